@@ -1,0 +1,36 @@
+//! The limits on input. `docs/limits.md` states each of them.
+
+/// Bytes in a model, observer, config or result file. Logs are streamed and have no such limit.
+pub const FILE_BYTES: u64 = 256 << 20;
+/// Levels of expressions, statements and types within each other, inlined calls included.
+pub const NESTING: usize = 1_000;
+/// Scalars in a model: each array element counts.
+pub const CELLS: usize = 1_000_000;
+pub const INSTANCES: u64 = 10_000;
+pub const EDGES: usize = 2_000_000;
+/// Operators and operands after calls are inlined and instances made.
+pub const EXPRESSION_NODES: usize = 10_000_000;
+pub const SET_MEMBERS: u64 = 64;
+/// The `N` of `id[N]`.
+pub const OPAQUE_NAMES: i64 = 4096;
+/// Turns of all loops in one guard or update.
+pub const LOOP_STEPS: u32 = 1_000_000;
+/// Ways in which the receivers of one broadcast can combine.
+pub const BROADCAST_COMBINATIONS: u64 = 1_000_000;
+/// Tokens of one observer.
+pub const TOKENS: usize = 4_000_000;
+/// Parameter values that one rule of an observer may try for one token.
+pub const RULE_CANDIDATES: u64 = 4_000_000;
+pub const THREADS: usize = 256;
+/// Valuations of one edge's arguments and selected values that are ever tried one by one.
+pub const ENUMERATED_VALUES: u64 = 1 << 24;
+/// Bytes in one line of a trace.
+pub const LINE_BYTES: usize = 1 << 20;
+/// Tests that have begun and not ended, in all traces together.
+pub const OPEN_TESTS: usize = 1_000_000;
+/// Runs of the model that explain one test at one moment.
+pub const RUNS: usize = 250_000;
+/// Events of a test with ports that may wait at once for their place in the order.
+pub const UNORDERED_EVENTS: usize = 128;
+/// Connections that `monitor --listen` serves at once.
+pub const CLIENTS: usize = 1_000;

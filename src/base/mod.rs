@@ -1,0 +1,55 @@
+//! What every layer needs: errors that know their place, source files, typed indices and limits.
+
+pub mod error;
+pub mod files;
+pub mod ids;
+pub mod limits;
+pub mod source;
+pub mod stop;
+pub mod suggest;
+pub mod threads;
+pub mod toml_file;
+
+/// The one place that names the hash function, so that it can be replaced.
+pub type Hasher = fxhash::FxBuildHasher;
+pub type Map<K, V> = std::collections::HashMap<K, V, Hasher>;
+pub type Set<T> = std::collections::HashSet<T, Hasher>;
+pub type OrderedMap<K, V> = indexmap::IndexMap<K, V, Hasher>;
+pub type OrderedSet<T> = indexmap::IndexSet<T, Hasher>;
+
+/// A seeded generator whose numbers are the same on every platform.
+pub type Random = rand_chacha::ChaCha8Rng;
+
+/// `1 test`, `2 tests`.
+pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
+    match count.try_into().unwrap_or(u64::MAX) {
+        1 => format!("1 {noun}"),
+        count => format!("{} {noun}s", grouped(count)),
+    }
+}
+
+/// `1,234,567`.
+pub fn grouped(number: impl TryInto<u64>) -> String {
+    indicatif::HumanCount(number.try_into().unwrap_or(u64::MAX)).to_string()
+}
+
+/// Users' text with its control characters escaped, so that it cannot steer a terminal.
+pub fn printable(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_control() {
+            safe.extend(character.escape_default());
+        } else {
+            safe.push(character);
+        }
+    }
+    safe
+}
+
+/// `text`, cut off with an ellipsis if it has more than `most` characters.
+pub fn shortened(text: &str, most: usize) -> String {
+    match text.char_indices().nth(most) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}

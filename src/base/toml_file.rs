@@ -1,0 +1,69 @@
+//! TOML files whose errors, and whose strings, keep their place.
+
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+use toml::Spanned;
+
+use super::error::{Error, Result};
+use super::source::{Escape, SourceFile, Span, Text};
+use super::suggest;
+
+#[derive(Clone)]
+pub struct TomlFile(pub Arc<SourceFile>);
+
+impl TomlFile {
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        toml::from_str(&self.0.text).map_err(|cause| {
+            let span = self.0.span(cause.span().unwrap_or(0..0));
+            in_plain_words(&span, cause.message())
+        })
+    }
+
+    pub fn span<T>(&self, value: &Spanned<T>) -> Span {
+        self.0.span(value.span())
+    }
+
+    pub fn text(&self, string: &Spanned<String>) -> Text {
+        self.text_at(string.get_ref(), string.span())
+    }
+
+    /// The string `value`, which stands in the file at `range`, quotes included.
+    pub fn text_at(&self, value: &str, range: std::ops::Range<usize>) -> Text {
+        let whole = self.0.span(range.clone());
+        let raw = whole.text();
+        let quotes = ["\"\"\"", "'''", "\"", "'"].into_iter().find(|quotes| raw.starts_with(quotes)).unwrap_or("");
+        let dropped_break = raw[quotes.len()..].starts_with('\n');
+        let inside = self.0.span(range.start + quotes.len() + usize::from(dropped_break)..range.end - quotes.len());
+        let has_escapes = quotes.starts_with('"');
+        Text::decoded(value, inside, |rest| escape(rest).filter(|_| has_escapes))
+    }
+}
+
+fn escape(raw: &str) -> Option<Escape> {
+    let after = raw.strip_prefix('\\')?;
+    let raw_bytes = match after.chars().next()? {
+        'x' => 4,
+        'u' => 6,
+        'U' => 10,
+        blank if blank.is_whitespace() => {
+            return Some(Escape { raw_bytes: raw.len() - after.trim_start().len(), gives_character: false });
+        }
+        _ => 2,
+    };
+    Some(Escape { raw_bytes, gives_character: true })
+}
+
+/// Serde lists the known keys between backticks, after the unknown one.
+fn in_plain_words(span: &Span, message: &str) -> Error {
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    match quoted.next() {
+        Some(key) if message.starts_with("unknown field") => Error::unknown(span, "key", key, quoted),
+        Some(value) if message.starts_with("unknown variant") => {
+            Error::at(span, format!("unknown value `{value}`")).maybe_help(suggest::hint(value, quoted))
+        }
+        Some(key) if message.starts_with("missing field") => Error::at(span, format!("the key `{key}` is missing")),
+        _ if message.contains("recurs") => Error::at(span, "this is nested too deeply"),
+        _ => Error::at(span, message.replace("a sequence", "a list").replace("a map", "a table")),
+    }
+}

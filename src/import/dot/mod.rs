@@ -1,0 +1,58 @@
+//! Mealy machines in DOT, as LearnLib and AALpy write them.
+
+mod syntax;
+
+use std::sync::{Arc, LazyLock};
+
+use regex::Regex;
+
+use self::syntax::{Arrow, Label};
+use super::machine::Machine;
+use crate::base::error::{Error, Result};
+use crate::base::source::SourceFile;
+use crate::model::Model;
+
+static LINE_BREAK: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)<br\b[^>]*>").expect("the pattern is valid"));
+static MARKUP: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"<[^>]*>").expect("the pattern is valid"));
+
+pub fn read(file: &Arc<SourceFile>) -> Result<Model> {
+    let graph = syntax::parse(file)?;
+    let is_marker = |name: &str| name.starts_with("__start");
+    let (starts, arrows): (Vec<Arrow>, Vec<Arrow>) =
+        graph.arrows.into_iter().partition(|arrow| is_marker(&arrow.source.text));
+    let Some(start) = starts.first() else {
+        let error = Error::at(&file.span(0..0), "the machine has no initial state");
+        return Err(error.help("mark it with an arrow: `__start0 -> s0;`"));
+    };
+    if let Some(other) = starts.iter().find(|other| other.target.text != start.target.text) {
+        return Err(Error::at(&other.span, "the machine has a second initial state"));
+    }
+
+    let mut machine = Machine::default();
+    for node in graph.nodes.into_iter().filter(|node| !is_marker(&node.text)) {
+        machine.template.location(node);
+    }
+    machine.template.initial = machine.template.location(start.target.clone());
+    for Arrow { source, target, label, span } in arrows {
+        let (source, target) = (machine.template.location(source), machine.template.location(target));
+        let Some((inputs, output)) = label.as_ref().and_then(actions) else {
+            return Err(Error::at(&span, "expected a Mealy machine's label: `label=\"input/output\"`"));
+        };
+        for input in inputs {
+            machine.add_edge(source, target, &input, &output, &span)?;
+        }
+    }
+    machine.finish(file.stem())
+}
+
+/// The inputs that an arrow stands for, and the output that each gives.
+fn actions(label: &Label) -> Option<(Vec<String>, String)> {
+    let plain = |html: &str| html_escape::decode_html_entities(&MARKUP.replace_all(html, "")).into_owned();
+    if let Some(line_break) = LINE_BREAK.find(&label.text).filter(|_| label.is_html) {
+        let (inputs, output) = (&label.text[..line_break.start()], &label.text[line_break.end()..]);
+        return Some((inputs.split('|').map(plain).collect(), plain(output)));
+    }
+    let text = if label.is_html { plain(&label.text) } else { label.text.clone() };
+    let (input, output) = text.split_once('/')?;
+    Some((vec![input.to_owned()], output.to_owned()))
+}

@@ -1,0 +1,120 @@
+//! The shape of a model's TOML file.
+
+use std::fmt;
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+use serde::de::{self, Deserializer, MapAccess, SeqAccess};
+use toml::Spanned;
+
+pub type Written = Spanned<String>;
+pub type Table<T> = IndexMap<Written, T>;
+/// Names and their types.
+pub type Parameters = Table<Spanned<Value>>;
+
+#[derive(Deserialize, Default)]
+#[serde(deny_unknown_fields, default)]
+pub struct Document {
+    pub constants: Table<Spanned<Value>>,
+    pub types: Table<Spanned<Value>>,
+    pub variables: Table<Spanned<Value>>,
+    pub inputs: Table<Parameters>,
+    pub outputs: Table<Parameters>,
+    pub channels: Table<Channel>,
+    pub invariant: Option<Written>,
+    pub functions: Option<Written>,
+    pub process: Table<Process>,
+    pub initial: Option<Written>,
+    pub location: Table<Location>,
+    pub edge: Vec<Spanned<Edge>>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(deny_unknown_fields, default, expecting = "a table such as `{}` or `{ broadcast = true }`")]
+pub struct Channel {
+    pub index: Option<Spanned<Value>>,
+    pub broadcast: bool,
+    pub urgent: bool,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(deny_unknown_fields, default, expecting = "a table: `[process.NAME]`")]
+pub struct Process {
+    #[serde(rename = "for")]
+    pub instances: Parameters,
+    pub variables: Table<Spanned<Value>>,
+    pub functions: Option<Written>,
+    pub initial: Option<Written>,
+    pub location: Table<Location>,
+    pub edge: Vec<Spanned<Edge>>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(deny_unknown_fields, default, expecting = "a table: `[location.NAME]`")]
+pub struct Location {
+    pub invariant: Option<Written>,
+    pub urgent: bool,
+    pub committed: bool,
+    pub tags: Vec<Written>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(deny_unknown_fields, default, expecting = "a table: `[[edge]]`")]
+pub struct Edge {
+    pub name: Option<Written>,
+    pub from: Option<Written>,
+    pub to: Option<Written>,
+    pub input: Option<Written>,
+    pub select: Parameters,
+    pub sync: Option<Written>,
+    pub guard: Option<Written>,
+    pub update: Option<Written>,
+    pub output: Option<Written>,
+    pub tags: Vec<Written>,
+    pub hidden: bool,
+}
+
+/// A value that may take several forms. Serde's untagged enums would lose the places of its parts.
+pub enum Value {
+    Integer(i64),
+    Bool(bool),
+    Text(String),
+    List(Vec<Spanned<Value>>),
+    Table(Table<Spanned<Value>>),
+}
+
+impl<'de> Deserialize<'de> for Value {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(ValueVisitor)
+    }
+}
+
+struct ValueVisitor;
+
+impl<'de> de::Visitor<'de> for ValueVisitor {
+    type Value = Value;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("an integer, a bool, a string, a list or a table")
+    }
+
+    fn visit_i64<E>(self, value: i64) -> Result<Value, E> {
+        Ok(Value::Integer(value))
+    }
+
+    fn visit_bool<E>(self, value: bool) -> Result<Value, E> {
+        Ok(Value::Bool(value))
+    }
+
+    fn visit_str<E>(self, value: &str) -> Result<Value, E> {
+        Ok(Value::Text(value.to_owned()))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Value, A::Error> {
+        Deserialize::deserialize(de::value::SeqAccessDeserializer::new(items)).map(Value::List)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, entries: A) -> Result<Value, A::Error> {
+        Deserialize::deserialize(de::value::MapAccessDeserializer::new(entries)).map(Value::Table)
+    }
+}

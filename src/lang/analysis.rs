@@ -1,0 +1,201 @@
+//! What can be told about checked code without running it.
+
+use std::collections::BTreeSet;
+
+use super::code::{Expr, ExprKind, Place, Stmt};
+use super::operators::{Binary, Unary};
+use super::program::{Cell, CellId, Role};
+use super::types::Interval;
+
+#[derive(Clone, Copy)]
+pub enum Node<'a> {
+    Expr(&'a Expr),
+    Stmt(&'a Stmt),
+}
+
+impl<'a> Node<'a> {
+    /// Shows `visit` this node and then everything within it.
+    pub fn walk(self, visit: &mut impl FnMut(Node<'a>)) {
+        visit(self);
+        for child in self.children() {
+            child.walk(visit);
+        }
+    }
+
+    /// The nodes directly within this one, in the order in which they run.
+    pub fn children(self) -> Vec<Node<'a>> {
+        let expressions = |list: &'a [Expr]| list.iter().map(Node::Expr);
+        let statements = |list: &'a [Stmt]| list.iter().map(Node::Stmt);
+        let indices = |place: &'a Place| place.subscripts.iter().map(|subscript| Node::Expr(&subscript.index));
+        match self {
+            Node::Expr(expr) => match &expr.kind {
+                ExprKind::Constant(_) | ExprKind::Cell(_) => Vec::new(),
+                ExprKind::Element(place) => indices(place).collect(),
+                ExprKind::Unary(_, inner) | ExprKind::Lookup(_, inner) | ExprKind::Old(inner) => {
+                    vec![Node::Expr(inner)]
+                }
+                ExprKind::Binary(_, left, right) => vec![Node::Expr(left), Node::Expr(right)],
+                ExprKind::All(list) | ExprKind::Any(list) | ExprKind::Query(_, list) => expressions(list).collect(),
+                ExprKind::Conditional(parts) | ExprKind::Within(parts) => expressions(&parts[..]).collect(),
+                ExprKind::Assign(place, value) => indices(place).chain([Node::Expr(value)]).collect(),
+                ExprKind::Block(body, result) => statements(body).chain([Node::Expr(result)]).collect(),
+            },
+            Node::Stmt(statement) => match statement {
+                Stmt::Expr(expr) => vec![Node::Expr(expr)],
+                Stmt::If { condition, then, otherwise } => {
+                    [Node::Expr(condition)].into_iter().chain(statements(then)).chain(statements(otherwise)).collect()
+                }
+                Stmt::While { condition, body } => {
+                    [Node::Expr(condition)].into_iter().chain(statements(body)).collect()
+                }
+                Stmt::Return | Stmt::Emit(_) | Stmt::Tag(_) => Vec::new(),
+            },
+        }
+    }
+}
+
+impl Expr {
+    /// The first expression, this one or one within it, that satisfies `wanted`.
+    pub fn find(&self, wanted: impl Fn(&Expr) -> bool) -> Option<&Expr> {
+        let mut found = None;
+        Node::Expr(self).walk(&mut |node| match node {
+            Node::Expr(expr) if found.is_none() && wanted(expr) => found = Some(expr),
+            _ => {}
+        });
+        found
+    }
+
+    /// Whether evaluating it twice is the same as evaluating it once.
+    pub fn is_pure(&self) -> bool {
+        self.find(|expr| matches!(expr.kind, ExprKind::Assign(..) | ExprKind::Block(..))).is_none()
+    }
+
+    /// An interval that holds every value which the expression can give without a fault.
+    pub fn bounds(&self, cells: &[Cell]) -> Interval {
+        let of_cell = |cell: CellId| match cells[cell].role {
+            Role::Fixed => Interval::point(cells[cell].initial),
+            _ => cells[cell].ty.bounds(),
+        };
+        match &self.kind {
+            ExprKind::Constant(value) => Interval::point(*value),
+            ExprKind::Cell(cell) => of_cell(*cell),
+            ExprKind::Element(place) => {
+                place.candidates(cells).into_iter().map(of_cell).reduce(Interval::hull).unwrap_or(Interval::point(0))
+            }
+            ExprKind::Unary(operator, operand) => unary_bounds(*operator, operand.bounds(cells)),
+            ExprKind::Binary(operator, left, right) => {
+                binary_bounds(*operator, left.bounds(cells), right.bounds(cells))
+            }
+            ExprKind::All(_) | ExprKind::Any(_) | ExprKind::Within(_) => Interval::BOOL,
+            ExprKind::Conditional(parts) => parts[1].bounds(cells).hull(parts[2].bounds(cells)),
+            ExprKind::Assign(_, inner) | ExprKind::Block(_, inner) | ExprKind::Old(inner) => inner.bounds(cells),
+            ExprKind::Lookup(table, _) => {
+                table.iter().copied().map(Interval::point).reduce(Interval::hull).unwrap_or(Interval::point(0))
+            }
+            ExprKind::Query(..) => Interval::INT,
+        }
+    }
+
+    /// False only where no state makes the expression fault.
+    pub fn may_fault(&self, cells: &[Cell]) -> bool {
+        let overflows = |bounds: Interval| bounds.low <= Interval::INT.low || bounds.high >= Interval::INT.high;
+        let risky = |expr: &Expr| match &expr.kind {
+            ExprKind::Assign(..) | ExprKind::Block(..) => true,
+            ExprKind::Element(place) => place.subscripts.iter().any(|at| !at.bounds.includes(at.index.bounds(cells))),
+            ExprKind::Unary(Unary::Singleton, bit) => !Interval::new(0, 63).includes(bit.bounds(cells)),
+            ExprKind::Unary(Unary::Negate | Unary::Abs, _) => overflows(expr.bounds(cells)),
+            ExprKind::Binary(Binary::Divide | Binary::Remainder, _, divisor) => {
+                divisor.bounds(cells).contains(0) || overflows(expr.bounds(cells))
+            }
+            ExprKind::Binary(Binary::ShiftLeft | Binary::ShiftRight, ..) => true,
+            ExprKind::Binary(Binary::Add | Binary::Subtract | Binary::Multiply, ..) => overflows(expr.bounds(cells)),
+            _ => false,
+        };
+        self.find(risky).is_some()
+    }
+}
+
+pub fn unary_bounds(operator: Unary, operand: Interval) -> Interval {
+    let number = operand.meet(Interval::INT);
+    match operator {
+        Unary::Negate => Interval::new(-number.high, -number.low).meet(Interval::INT),
+        Unary::Not => Interval::BOOL,
+        Unary::Complement => Interval::new(!number.high, !number.low),
+        Unary::Abs => Interval::new(0, number.low.abs().max(number.high.abs())).meet(Interval::INT),
+        Unary::Card => Interval::new(0, 64),
+        Unary::Singleton if (0..63).contains(&number.high) => Interval::new(1, 1 << number.high),
+        Unary::Singleton => Interval::ALL,
+    }
+}
+
+pub fn binary_bounds(operator: Binary, left: Interval, right: Interval) -> Interval {
+    let corners = |combine: fn(i64, i64) -> i64| {
+        let pairs = [(left.low, right.low), (left.low, right.high), (left.high, right.low), (left.high, right.high)];
+        let points = pairs.map(|(a, b)| Interval::point(combine(a, b).clamp(Interval::INT.low, Interval::INT.high)));
+        points.into_iter().fold(points[0], Interval::hull)
+    };
+    let magnitude = |interval: Interval| interval.low.saturating_abs().max(interval.high.saturating_abs());
+    let filled = |value: i64| (u64::MAX.checked_shr(value.leading_zeros()).unwrap_or(0)) as i64;
+    let natural = left.low >= 0 && right.low >= 0;
+    match operator {
+        Binary::Add => corners(i64::saturating_add),
+        Binary::Subtract => corners(i64::saturating_sub),
+        Binary::Multiply => corners(i64::saturating_mul),
+        Binary::Min => corners(i64::min),
+        Binary::Max => corners(i64::max),
+        Binary::Divide if right.low > 0 => corners(|a, b| a / b),
+        Binary::Divide => Interval::new(-magnitude(left), magnitude(left)).meet(Interval::INT),
+        Binary::Remainder => {
+            let largest = (magnitude(right) - 1).max(0);
+            Interval::new(left.low.clamp(-largest, 0), left.high.clamp(0, largest))
+        }
+        Binary::ShiftLeft => corners(|a, b| a.saturating_mul(1 << b.clamp(0, 31))),
+        Binary::ShiftRight => corners(|a, b| a >> b.clamp(0, 31)),
+        Binary::BitAnd if natural => Interval::new(0, left.high.min(right.high)),
+        Binary::Without if natural => Interval::new(0, left.high),
+        Binary::BitOr | Binary::BitXor if natural => Interval::new(0, filled(left.high | right.high)),
+        Binary::BitAnd | Binary::BitOr | Binary::BitXor | Binary::Without => {
+            let hull = left.hull(right);
+            let high = filled(hull.high.max(!hull.low).max(0));
+            Interval::new(!high, high)
+        }
+        _ => Interval::BOOL,
+    }
+}
+
+impl Place {
+    /// Every cell that the place can stand for.
+    pub fn candidates(&self, cells: &[Cell]) -> Vec<CellId> {
+        let mut found = vec![self.base];
+        for subscript in &self.subscripts {
+            let indices = subscript.index.bounds(cells).meet(subscript.bounds);
+            let offsets = indices.values().map(|index| (index - subscript.bounds.low) as u32 * subscript.stride);
+            found = found.iter().flat_map(|cell| offsets.clone().map(|offset| CellId(cell.0 + offset))).collect();
+        }
+        found
+    }
+}
+
+/// The cells that some code may read and write.
+#[derive(Clone, Debug, Default)]
+pub struct Accesses {
+    pub reads: BTreeSet<CellId>,
+    pub writes: BTreeSet<CellId>,
+}
+
+impl Accesses {
+    pub fn of<'a>(nodes: impl IntoIterator<Item = Node<'a>>, cells: &[Cell]) -> Self {
+        let mut accesses = Accesses::default();
+        let mut note = |node: Node| {
+            let Node::Expr(expr) = node else { return };
+            match &expr.kind {
+                ExprKind::Cell(cell) => accesses.reads.extend([*cell]),
+                ExprKind::Element(place) => accesses.reads.extend(place.candidates(cells)),
+                ExprKind::Assign(place, _) => accesses.writes.extend(place.candidates(cells)),
+                _ => {}
+            }
+        };
+        nodes.into_iter().for_each(|node| node.walk(&mut note));
+        accesses
+    }
+}

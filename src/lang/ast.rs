@@ -1,0 +1,178 @@
+//! Expressions, statements and declarations as they are written, before any name is looked up.
+
+use super::operators::{Binary, Unary};
+use crate::base::source::{Span, Text};
+
+#[derive(Clone, Debug)]
+pub struct Name {
+    pub text: String,
+    pub span: Span,
+}
+
+impl From<Text> for Name {
+    fn from(text: Text) -> Self {
+        Name { text: text.value, span: text.span }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Expr {
+    pub kind: ExprKind,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum ExprKind {
+    Number(i64),
+    Decimal(f64),
+    Bool(bool),
+    Name(String),
+    /// A name in quotes, which need not be an identifier.
+    Quoted(String),
+    Unary(Unary, Box<Expr>),
+    Binary(Binary, Box<Expr>, Box<Expr>),
+    All(Vec<Expr>),
+    Any(Vec<Expr>),
+    Conditional {
+        condition: Box<Expr>,
+        then: Box<Expr>,
+        otherwise: Box<Expr>,
+    },
+    /// `=`, or with an operator `+=` and its like, and `++x`.
+    Assign {
+        target: Box<Expr>,
+        operator: Option<Binary>,
+        value: Box<Expr>,
+    },
+    /// `x++` and `x--`, whose value is the one before the change.
+    Postfix {
+        target: Box<Expr>,
+        change: i64,
+    },
+    Index(Box<Expr>, Box<Expr>),
+    Member(Box<Expr>, Name),
+    Call(Box<Expr>, Vec<Expr>),
+    /// A set, or the initial value of an array or a struct.
+    List(Vec<Expr>),
+    Range(Box<Expr>, Box<Expr>),
+    In(Box<Expr>, Box<Expr>),
+    Quantified(Quantifier, Box<Binder>, Box<Expr>),
+}
+
+impl Expr {
+    /// The name, where the expression is nothing more.
+    pub fn as_name(&self) -> Option<&str> {
+        match &self.kind {
+            ExprKind::Name(name) | ExprKind::Quoted(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    /// `name(arguments)`, or a bare name as a call without any.
+    pub fn as_call(&self) -> Option<(Name, &[Expr])> {
+        let (callee, arguments) = match &self.kind {
+            ExprKind::Call(callee, arguments) => (&**callee, &arguments[..]),
+            _ => (self, &[][..]),
+        };
+        Some((Name { text: callee.as_name()?.to_owned(), span: callee.span.clone() }, arguments))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Quantifier {
+    Forall,
+    Exists,
+    Sum,
+}
+
+/// `name : type`.
+#[derive(Clone, Debug)]
+pub struct Binder {
+    pub name: Name,
+    pub domain: TypeExpr,
+}
+
+#[derive(Clone, Debug)]
+pub enum Stmt {
+    Expr(Expr),
+    Block(Vec<Stmt>),
+    Declare(Vec<Declaration>),
+    If {
+        condition: Expr,
+        then: Box<Stmt>,
+        otherwise: Box<Stmt>,
+    },
+    While {
+        condition: Expr,
+        body: Box<Stmt>,
+        tests_first: bool,
+    },
+    For(Binder, Box<Stmt>),
+    Return(Option<Expr>, Span),
+    /// A call-like expression that names an output.
+    Emit(Expr),
+    Tag(Name),
+}
+
+#[derive(Clone, Debug)]
+pub struct TypeExpr {
+    pub kind: TypeKind,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum TypeKind {
+    Void,
+    Bool,
+    /// `int` with no range.
+    Int,
+    Range(Box<Expr>, Box<Expr>),
+    /// A type's name or, between the brackets of an array, its length.
+    Expr(Box<Expr>),
+    Array {
+        index: Box<TypeExpr>,
+        element: Box<TypeExpr>,
+    },
+    Set(Box<TypeExpr>),
+    /// `id[N]`.
+    Opaque(Box<Expr>),
+    Struct(Vec<Binder>),
+}
+
+#[derive(Clone, Debug)]
+pub enum Declaration {
+    Variable(Variable),
+    Type(Binder),
+    Function(Function),
+}
+
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub name: Name,
+    pub ty: TypeExpr,
+    pub constant: bool,
+    pub initial: Option<Expr>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Parameter {
+    pub name: Name,
+    pub ty: TypeExpr,
+    pub constant: bool,
+    pub by_reference: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub name: Name,
+    pub result: TypeExpr,
+    pub parameters: Vec<Parameter>,
+    pub body: Vec<Stmt>,
+}
+
+/// `channel!` or `channel?`.
+#[derive(Clone, Debug)]
+pub struct Sync {
+    pub channel: Expr,
+    pub sends: bool,
+}

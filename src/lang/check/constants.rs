@@ -1,0 +1,61 @@
+//! Expressions whose value is known before any step: bounds, sizes and initial values.
+
+use super::Checker;
+use crate::base::Map;
+use crate::base::error::{Error, Result};
+use crate::lang::ast;
+use crate::lang::code::Expr;
+use crate::lang::evaluate::{Context, Evaluator};
+use crate::lang::program::{Cell, CellId, Role};
+use crate::lang::types::Type;
+
+/// Lets functions run on their own locals, and notices a read of anything that can change.
+struct BeforeAnyStep<'a> {
+    cells: &'a [Cell],
+    locals: Map<CellId, i64>,
+    changing: Option<CellId>,
+}
+
+impl Context for BeforeAnyStep<'_> {
+    fn read(&mut self, cell: CellId) -> i64 {
+        if let Some(&value) = self.locals.get(&cell) {
+            return value;
+        }
+        if self.cells[cell].role != Role::Fixed {
+            self.changing.get_or_insert(cell);
+        }
+        self.cells[cell].initial
+    }
+
+    fn write(&mut self, cell: CellId, value: i64, _since: usize) {
+        if self.cells[cell].role != Role::Temporary {
+            self.changing.get_or_insert(cell);
+        }
+        self.locals.insert(cell, value);
+    }
+}
+
+impl Checker {
+    pub fn constant(&mut self, syntax: &ast::Expr, ty: &Type) -> Result<i64> {
+        let expr = self.value_of(syntax, ty)?;
+        Ok(self.evaluate_constants(&[expr])?[0])
+    }
+
+    /// The values of `exprs`, in which a later one may read the temporaries that an earlier one set.
+    pub fn evaluate_constants(&self, exprs: &[Expr]) -> Result<Vec<i64>> {
+        let cells = &self.program.cells;
+        let mut evaluator = Evaluator::new(cells, BeforeAnyStep { cells, locals: Map::default(), changing: None });
+        let mut values = Vec::with_capacity(exprs.len());
+        for expr in exprs {
+            let value = evaluator.value(expr);
+            if let Some(cell) = evaluator.context.changing {
+                return Err(Error::at(
+                    &expr.span,
+                    format!("expected a constant, but `{}` can change", cells[cell].name),
+                ));
+            }
+            values.push(value?);
+        }
+        Ok(values)
+    }
+}

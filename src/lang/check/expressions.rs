@@ -1,0 +1,172 @@
+//! Expressions, and how the type that is expected guides them.
+
+use super::{Checker, Operand, Typed, mismatch};
+use crate::base::error::{Error, Result};
+use crate::base::source::Span;
+use crate::base::suggest;
+use crate::lang::ast::{self, ExprKind as Syntax};
+use crate::lang::code::Expr;
+use crate::lang::operators::{Binary, Unary};
+use crate::lang::types::{Interval, Origin, Type};
+
+impl Checker {
+    /// `expected` resolves literals. It is a hint: the caller checks the type that comes back.
+    pub fn operand(&mut self, syntax: &ast::Expr, expected: Option<&Type>) -> Result<Operand> {
+        let span = &syntax.span;
+        self.deeper(span, |checker| match (&syntax.kind, expected) {
+            (Syntax::Name(name), _) => checker.name(name, false, expected, span),
+            (Syntax::Quoted(name), _) => checker.name(name, true, expected, span),
+            (Syntax::Index(..) | Syntax::Member(..) | Syntax::Call(..), Some(Type::Enum(names)))
+                if names.origin == Origin::ModelNames && !checker.is_added_call(syntax) =>
+            {
+                checker.model_name(syntax, names).map(Operand::Value)
+            }
+            (Syntax::Index(array, index), _) => checker.element(array, index).map(Operand::Stored),
+            (Syntax::Member(owner, member), _) => checker.member(owner, member, span),
+            (Syntax::Call(callee, arguments), _) => checker.call(callee, arguments, span),
+            _ => checker.computed(syntax, expected).map(Operand::Value),
+        })
+    }
+
+    pub fn value(&mut self, syntax: &ast::Expr, expected: Option<&Type>) -> Result<Typed> {
+        let operand = self.operand(syntax, expected)?;
+        self.load(operand, &syntax.span)
+    }
+
+    pub fn value_of(&mut self, syntax: &ast::Expr, ty: &Type) -> Result<Expr> {
+        let value = self.value(syntax, Some(ty))?;
+        self.convert(value, ty)
+    }
+
+    /// An expression that gives 0 or 1. As in C, any number may be a condition.
+    pub fn condition(&mut self, syntax: &ast::Expr) -> Result<Expr> {
+        let value = self.value(syntax, Some(&Type::Bool))?;
+        match value.ty {
+            Type::Bool => Ok(value.expr),
+            Type::Int(_) => Ok(value.expr.equals(0).negated()),
+            _ => Err(mismatch(&syntax.span, "a bool", &value.ty)),
+        }
+    }
+
+    pub fn convert(&self, value: Typed, ty: &Type) -> Result<Expr> {
+        match (&value.ty, ty) {
+            _ if ty.accepts(&value.ty) => Ok(value.expr),
+            (Type::Enum(list), Type::Enum(wanted)) if list.origin == Origin::NameList => {
+                let number_of = |name: &str| {
+                    wanted.number_of(name).ok_or_else(|| {
+                        let message = format!("`{name}`, in the list of `{}`, is no {}", list.name, wanted.name);
+                        Error::at(&value.expr.span, message).maybe_help(suggest::hint(name, wanted.names()))
+                    })
+                };
+                let table = list.names().map(number_of).collect::<Result<_>>()?;
+                Ok(Expr::lookup(table, value.expr))
+            }
+            _ => Err(mismatch(&value.expr.span, &ty.described(), &value.ty)),
+        }
+    }
+
+    fn computed(&mut self, syntax: &ast::Expr, expected: Option<&Type>) -> Result<Typed> {
+        let span = &syntax.span;
+        let boolean = |expr| Typed { expr, ty: Type::Bool };
+        let integer = |expr| Typed { expr, ty: Type::INT };
+        Ok(match &syntax.kind {
+            Syntax::Number(number) if Interval::INT.contains(*number) => integer(Expr::constant(*number, span)),
+            Syntax::Number(_) => return Err(Error::at(span, "overflow: this number does not fit in 32 bits")),
+            Syntax::Decimal(_) => {
+                return Err(Error::at(span, "decimal numbers (doubles) are not supported: expected an integer"));
+            }
+            Syntax::Bool(value) => boolean(Expr::constant(i64::from(*value), span)),
+            Syntax::Unary(Unary::Not, operand) => boolean(Expr::unary(Unary::Not, self.condition(operand)?, span)),
+            Syntax::Unary(operator, operand) => {
+                integer(Expr::unary(*operator, self.value_of(operand, &Type::INT)?, span))
+            }
+            Syntax::Binary(operator, left, right) => self.binary(*operator, left, right, expected, span)?,
+            Syntax::All(operands) => boolean(Expr::all(self.conditions(operands)?, span)),
+            Syntax::Any(operands) => boolean(Expr::any(self.conditions(operands)?, span)),
+            Syntax::Conditional { condition, then, otherwise } => {
+                let condition = self.condition(condition)?;
+                let (then, otherwise) = self.pair(then, otherwise, expected)?;
+                let (then, otherwise) = (self.load(then, span)?, self.load(otherwise, span)?);
+                let ty = if then.ty.is_number() && then.ty != otherwise.ty { Type::INT } else { then.ty };
+                Typed { expr: Expr::conditional(condition, then.expr, self.convert(otherwise, &ty)?, span), ty }
+            }
+            Syntax::Assign { target, operator, value } => self.assignment(target, *operator, value, span)?,
+            Syntax::Postfix { target, change } => {
+                let amount = ast::Expr { kind: Syntax::Number(*change), span: span.clone() };
+                integer(self.assignment(target, Some(Binary::Add), &amount, span)?.expr.plus(-change))
+            }
+            Syntax::List(members) => self.set_literal(members, expected, span)?,
+            Syntax::In(member, collection) => boolean(self.membership(member, collection, span)?),
+            Syntax::Quantified(quantifier, binder, body) => self.quantified(*quantifier, binder, body, span)?,
+            Syntax::Range(..) => return Err(Error::at(span, "a range can only follow `in`")),
+            Syntax::Name(_) | Syntax::Quoted(_) | Syntax::Index(..) | Syntax::Member(..) | Syntax::Call(..) => {
+                self.value(syntax, expected)?
+            }
+        })
+    }
+
+    fn conditions(&mut self, operands: &[ast::Expr]) -> Result<Vec<Expr>> {
+        operands.iter().map(|operand| self.condition(operand)).collect()
+    }
+
+    /// Two operands of one type. The one that can tell the type is checked first.
+    fn pair(&mut self, left: &ast::Expr, right: &ast::Expr, expected: Option<&Type>) -> Result<(Operand, Operand)> {
+        if self.needs_context(left) && !self.needs_context(right) {
+            let (right, left) = self.pair(right, left, expected)?;
+            return Ok((left, right));
+        }
+        let left = self.operand(left, expected)?;
+        let right = self.operand(right, Some(left.ty()))?;
+        Ok((left, right))
+    }
+
+    fn binary(
+        &mut self,
+        operator: Binary,
+        left: &ast::Expr,
+        right: &ast::Expr,
+        expected: Option<&Type>,
+        span: &Span,
+    ) -> Result<Typed> {
+        let of_operands = expected.filter(|ty| matches!(ty, Type::Set(_)));
+        match self.pair(left, right, of_operands)? {
+            (Operand::Stored(ours), Operand::Stored(theirs))
+                if ours.ty.is_aggregate()
+                    && ours.ty.accepts(&theirs.ty)
+                    && matches!(operator, Binary::Equal | Binary::NotEqual) =>
+            {
+                self.spend(ours.ty.size(), span)?;
+                let pairs = self.contents(ours, &left.span)?.into_iter().zip(self.contents(theirs, &right.span)?);
+                let equal = Expr::all(pairs.map(|(a, b)| Expr::binary(Binary::Equal, a, b, span)).collect(), span);
+                Ok(Typed { expr: if operator == Binary::Equal { equal } else { equal.negated() }, ty: Type::Bool })
+            }
+            (ours, theirs) => self.apply(operator, self.load(ours, &left.span)?, self.load(theirs, &right.span)?, span),
+        }
+    }
+
+    pub(super) fn apply(&self, operator: Binary, left: Typed, right: Typed, span: &Span) -> Result<Typed> {
+        if matches!(left.ty, Type::Set(_)) {
+            return self.set_operation(operator, left, right, span);
+        }
+        if left.ty.as_opaque().is_some() && !matches!(operator, Binary::Equal | Binary::NotEqual) {
+            return Err(Error::at(span, format!("`{}` is opaque: it has only `==` and `!=`", left.ty)));
+        }
+        let common = match &left.ty {
+            _ if !operator.is_comparison() => Type::INT,
+            Type::Enum(list) if list.origin == Origin::NameList => right.ty.clone(),
+            Type::Void => Type::INT,
+            other => other.clone(),
+        };
+        let expr = Expr::binary(operator, self.convert(left, &common)?, self.convert(right, &common)?, span);
+        Ok(Typed { expr, ty: if operator.is_comparison() { Type::Bool } else { Type::INT } })
+    }
+}
+
+impl Operand {
+    pub fn ty(&self) -> &Type {
+        match self {
+            Operand::Value(value) => &value.ty,
+            Operand::Stored(stored) => &stored.ty,
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! `for (i : T)` and the quantifiers. Over a small type they are unrolled, so that `i` folds away.
+
+use super::{Checker, Symbol, Typed};
+use crate::base::error::Result;
+use crate::base::source::Span;
+use crate::lang::ast::{self, Binder, Quantifier};
+use crate::lang::code::{Expr, Place, Stmt};
+use crate::lang::operators::Binary;
+use crate::lang::types::Type;
+
+/// The most copies of one piece of code that nested loops are unrolled into.
+const MOST_COPIES: u64 = 1024;
+
+/// A loop's body: once for each value, or once with a counter.
+enum Iterations<T> {
+    Unrolled(Vec<T>),
+    Counted(Counter, T),
+}
+
+struct Counter {
+    cell: crate::lang::program::CellId,
+    ty: Type,
+    span: Span,
+}
+
+impl Checker {
+    fn iterate<T>(&mut self, binder: &Binder, mut body: impl FnMut(&mut Self) -> Result<T>) -> Result<Iterations<T>> {
+        let ty = self.ordinal_type(&binder.domain)?;
+        let span = binder.name.span.clone();
+        let around = self.copies;
+        if around.saturating_mul(ty.count()) > MOST_COPIES {
+            let cell = self.temporary(&binder.name.text, &ty, &span)?;
+            let body = self.scoped(|checker| checker.expose(cell).and_then(|()| body(checker)))?;
+            return Ok(Iterations::Counted(Counter { cell, ty, span }, body));
+        }
+        self.copies *= ty.count();
+        let copy = |value| {
+            self.scoped(|checker| {
+                checker.define(&binder.name, Symbol::Constant(value, ty.clone()))?;
+                body(checker)
+            })
+        };
+        let copies: Result<Vec<T>> = ty.values().map(copy).collect();
+        self.copies = around;
+        Ok(Iterations::Unrolled(copies?))
+    }
+
+    /// Runs `body` for each value of the counter, which never leaves its type.
+    fn count(&mut self, counter: Counter, mut body: Vec<Stmt>) -> Result<Vec<Stmt>> {
+        let Counter { cell, ty, span } = counter;
+        let more = self.temporary("more", &Type::Bool, &span)?;
+        let set = |cell, value| Stmt::assign(Place::of(cell), value, &span);
+        body.push(Stmt::If {
+            condition: Expr::cell(cell, &span).equals(ty.bounds().high),
+            then: vec![set(more, Expr::constant(0, &span))],
+            otherwise: vec![set(cell, Expr::cell(cell, &span).plus(1))],
+        });
+        Ok(vec![
+            set(cell, Expr::constant(ty.bounds().low, &span)),
+            set(more, Expr::constant(1, &span)),
+            Stmt::While { condition: Expr::cell(more, &span), body },
+        ])
+    }
+
+    pub(super) fn for_each(&mut self, binder: &Binder, body: &ast::Stmt) -> Result<Vec<Stmt>> {
+        match self.iterate(binder, |checker| checker.statement(body))? {
+            Iterations::Unrolled(copies) => Ok(copies.into_iter().flatten().collect()),
+            Iterations::Counted(counter, body) => self.count(counter, body),
+        }
+    }
+
+    pub(super) fn quantified(
+        &mut self,
+        quantifier: Quantifier,
+        binder: &Binder,
+        body: &ast::Expr,
+        span: &Span,
+    ) -> Result<Typed> {
+        let ty = if quantifier == Quantifier::Sum { Type::INT } else { Type::Bool };
+        let join = |operands| match quantifier {
+            Quantifier::Forall => Expr::all(operands, span),
+            Quantifier::Exists => Expr::any(operands, span),
+            Quantifier::Sum => Expr::joined(Binary::Add, operands, 0, span),
+        };
+        let iterations = self.iterate(binder, |checker| match quantifier {
+            Quantifier::Sum => checker.value_of(body, &Type::INT),
+            _ => checker.condition(body),
+        })?;
+        let expr = match iterations {
+            Iterations::Unrolled(operands) => join(operands),
+            Iterations::Counted(counter, operand) => {
+                let so_far = self.temporary("the sum", &ty, span)?;
+                let set = |value| Stmt::assign(Place::of(so_far), value, span);
+                let mut statements = vec![set(join(Vec::new()))];
+                statements.extend(self.count(counter, vec![set(join(vec![Expr::cell(so_far, span), operand]))])?);
+                Expr::cell(so_far, span).after(statements)
+            }
+        };
+        Ok(Typed { expr, ty })
+    }
+}

@@ -1,0 +1,73 @@
+//! Splits text into tokens. No word is reserved: the parser tells keywords by their place.
+
+use std::ops::Range;
+
+use logos::{FilterResult, Lexer, Logos};
+
+use crate::base::error::{Error, Result};
+use crate::base::source::Text;
+
+#[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
+#[logos(skip r"\s+")]
+#[logos(skip(r"//[^\n]*", allow_greedy = true))]
+pub enum Kind {
+    #[regex(r"[\p{XID_Start}_$][\p{XID_Continue}$]*")]
+    Word,
+    #[regex(r"[0-9]+|0[xX][0-9a-fA-F]+")]
+    Number,
+    #[regex(r"[0-9]+\.[0-9]+([eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]+")]
+    Decimal,
+    #[regex(r#""[^"\n]*""#)]
+    Quoted,
+    #[regex(r"[-+*/%&|^<>=!:]=|<<=|>>=|===|!==|<<|>>|<\?|>\?|\+\+|--|&&|\|\||\.\.|->")]
+    #[regex(r"[-+*/%&|^<>=!~?:;,.()\[\]{}'\\]")]
+    Symbol,
+    #[token("/*", skip_comment)]
+    Comment,
+    End,
+}
+
+fn skip_comment(lexer: &mut Lexer<Kind>) -> FilterResult<(), ()> {
+    match lexer.remainder().find("*/") {
+        Some(length) => {
+            lexer.bump(length + 2);
+            FilterResult::Skip
+        }
+        None => FilterResult::Error(()),
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Token {
+    pub kind: Kind,
+    pub range: Range<usize>,
+}
+
+/// The tokens of `text`, and a last one of kind `End`.
+pub fn tokens(text: &Text) -> Result<Vec<Token>> {
+    let mut lexer = Kind::lexer(&text.value);
+    let mut tokens: Vec<Token> = Vec::new();
+    while let Some(found) = lexer.next() {
+        let fail = |message: String| Error::at(&text.span_of(lexer.span()), message);
+        let mut kind = found.map_err(|()| match lexer.slice() {
+            "/*" => fail("this comment is never closed".into()),
+            quote if quote.starts_with('"') => fail("this quote is never closed".into()),
+            other => fail(format!("unexpected character `{other}`")),
+        })?;
+        if lexer.slice() == "'" && !is_rate_mark(lexer.remainder()) {
+            let line = lexer.remainder().split('\n').next().unwrap_or_default();
+            let length = line.find('\'').ok_or_else(|| fail("this quote is never closed".into()))?;
+            lexer.bump(length + 1);
+            kind = Kind::Quoted;
+        }
+        tokens.push(Token { kind, range: lexer.span() });
+    }
+    let end = text.value.trim_end().len();
+    tokens.push(Token { kind: Kind::End, range: end..end });
+    Ok(tokens)
+}
+
+/// An apostrophe opens a quoted name, except in a clock's rate: `x' == 0`.
+fn is_rate_mark(following: &str) -> bool {
+    following.trim_start().starts_with("==")
+}

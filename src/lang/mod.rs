@@ -1,0 +1,12 @@
+//! The C-like language of guards, updates and observers: from text to checked code, and running that code.
+
+pub mod analysis;
+pub mod ast;
+pub mod check;
+pub mod code;
+pub mod evaluate;
+mod lexer;
+pub mod operators;
+pub mod parse;
+pub mod program;
+pub mod types;

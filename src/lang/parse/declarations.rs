@@ -1,0 +1,168 @@
+//! Types, and declarations of variables, types and functions.
+
+use super::Parser;
+use super::expressions::RANGE_LEVEL;
+use crate::base::error::Result;
+use crate::lang::ast::{Binder, Declaration, Expr, ExprKind, Function, Name, Parameter, TypeExpr, TypeKind, Variable};
+
+impl Parser<'_> {
+    /// A type on its own: one that a declaration could have, or `LOW..HIGH`.
+    pub fn type_expression(&mut self) -> Result<TypeExpr> {
+        if self.at_type_keyword() {
+            return self.declared_type();
+        }
+        let Expr { kind, span } = self.binary(RANGE_LEVEL)?;
+        let kind = match kind {
+            ExprKind::Range(low, high) => TypeKind::Range(low, high),
+            ExprKind::Index(word, count) if word.as_name() == Some("id") => TypeKind::Opaque(count),
+            kind => TypeKind::Expr(Expr { kind, span: span.clone() }.into()),
+        };
+        Ok(TypeExpr { kind, span })
+    }
+
+    fn at_type_keyword(&self) -> bool {
+        match self.peek(0) {
+            "void" | "bool" | "int" | "struct" => true,
+            "set" => self.peek(1) == "of",
+            "array" => self.peek(1) == "[" && self.peek(self.after_brackets(1)) == "of",
+            _ => false,
+        }
+    }
+
+    /// How far ahead the token stands that follows the bracket which opens `ahead` places on.
+    fn after_brackets(&self, mut ahead: usize) -> usize {
+        let mut open = 0;
+        loop {
+            match self.peek(ahead) {
+                "[" => open += 1,
+                "]" => open -= 1,
+                "" => return ahead,
+                _ => {}
+            }
+            ahead += 1;
+            if open == 0 {
+                return ahead;
+            }
+        }
+    }
+
+    pub(super) fn at_declaration(&self) -> bool {
+        let two_names = self.is_word(0) && self.is_word(1) && !self.at("not");
+        let has_operator = matches!(self.peek(1), "in" | "and" | "or" | "imply" | "else");
+        self.at_type_keyword() || (two_names && !has_operator)
+    }
+
+    /// A type that a name may follow.
+    fn declared_type(&mut self) -> Result<TypeExpr> {
+        self.nested(|parser| {
+            let start = parser.span();
+            let kind = if parser.at_type_keyword() {
+                parser.keyword_type()?
+            } else {
+                let name = parser.name().map_err(|_| parser.unexpected("a type"))?;
+                TypeKind::Expr(Expr { kind: ExprKind::Name(name.text), span: name.span }.into())
+            };
+            Ok(TypeExpr { kind, span: parser.since(&start) })
+        })
+    }
+
+    fn keyword_type(&mut self) -> Result<TypeKind> {
+        Ok(match self.advance() {
+            "void" => TypeKind::Void,
+            "bool" => TypeKind::Bool,
+            "int" if self.accept("[") => {
+                let low = self.expression()?;
+                self.expect(",")?;
+                let high = self.expression()?;
+                self.expect("]")?;
+                TypeKind::Range(low.into(), high.into())
+            }
+            "int" => TypeKind::Int,
+            "set" => {
+                self.expect("of")?;
+                TypeKind::Set(self.type_expression()?.into())
+            }
+            "array" => {
+                let index = self.dimension()?.into();
+                self.expect("of")?;
+                TypeKind::Array { index, element: self.type_expression()?.into() }
+            }
+            _ => self.struct_fields()?,
+        })
+    }
+
+    fn struct_fields(&mut self) -> Result<TypeKind> {
+        self.expect("{")?;
+        let mut fields = Vec::new();
+        while !self.accept("}") {
+            let ty = self.declared_type()?;
+            fields.extend(self.separated(|parser| parser.declarator(&ty))?);
+            self.expect(";")?;
+        }
+        Ok(TypeKind::Struct(fields))
+    }
+
+    fn dimension(&mut self) -> Result<TypeExpr> {
+        self.expect("[")?;
+        let index = self.type_expression()?;
+        self.expect("]")?;
+        Ok(index)
+    }
+
+    /// A name and its array dimensions, as in `grid[3][4]`.
+    fn declarator(&mut self, element: &TypeExpr) -> Result<Binder> {
+        Ok(Binder { name: self.name()?, domain: self.dimensions(element)? })
+    }
+
+    fn dimensions(&mut self, element: &TypeExpr) -> Result<TypeExpr> {
+        if !self.at("[") {
+            return Ok(element.clone());
+        }
+        let start = self.span();
+        let index = self.dimension()?.into();
+        let element = self.nested(|parser| parser.dimensions(element))?.into();
+        Ok(TypeExpr { kind: TypeKind::Array { index, element }, span: self.since(&start) })
+    }
+
+    /// One declaration, which may declare several names.
+    pub fn declaration(&mut self) -> Result<Vec<Declaration>> {
+        if self.accept(";") {
+            return Ok(Vec::new());
+        }
+        let is_typedef = self.accept("typedef");
+        let constant = self.accept("const");
+        let ty = self.declared_type()?;
+        if !is_typedef && self.peek(1) == "(" {
+            let name = self.name()?;
+            return Ok(vec![Declaration::Function(self.function(name, ty)?)]);
+        }
+        let declarations = self.separated(|parser| {
+            let binder = parser.declarator(&ty)?;
+            if is_typedef {
+                return Ok(Declaration::Type(binder));
+            }
+            let has_initial = parser.accept("=") || parser.accept(":=");
+            let initial = if has_initial { Some(parser.expression()?) } else { None };
+            Ok(Declaration::Variable(Variable { name: binder.name, ty: binder.domain, constant, initial }))
+        })?;
+        self.end_of_statement()?;
+        Ok(declarations)
+    }
+
+    fn function(&mut self, name: Name, result: TypeExpr) -> Result<Function> {
+        self.expect("(")?;
+        if self.at("void") && self.peek(1) == ")" {
+            self.advance();
+        }
+        let parameters = self.listed(")", Parser::parameter)?;
+        Ok(Function { name, result, parameters, body: self.block()? })
+    }
+
+    pub fn parameter(&mut self) -> Result<Parameter> {
+        let constant = self.accept("const");
+        let ty = self.declared_type()?;
+        let by_reference = self.accept("&");
+        let binder = self.declarator(&ty)?;
+        Ok(Parameter { name: binder.name, ty: binder.domain, constant, by_reference })
+    }
+}

@@ -1,0 +1,115 @@
+//! What checked code refers to by number: cells, actions and tags.
+
+use std::sync::Arc;
+
+use super::types::{Enumeration, Type};
+use crate::base::ids::index_type;
+use crate::base::source::Span;
+use crate::base::{OrderedMap, OrderedSet};
+
+index_type!(
+    /// One scalar. Each array element and struct field is a cell of its own.
+    CellId
+);
+index_type!(ActionId);
+index_type!(TagId);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Variable,
+    /// The number of the location that a process is in.
+    Location,
+    /// An element of a constant array or struct, or a channel: it has a number but takes no room.
+    Fixed,
+    /// An argument, a selected value or a function's local variable. It lives for one step.
+    Temporary,
+}
+
+#[derive(Clone, Debug)]
+pub struct Cell {
+    pub name: String,
+    pub ty: Type,
+    pub role: Role,
+    pub initial: i64,
+    pub span: Span,
+}
+
+impl Cell {
+    pub fn is_in_state(&self) -> bool {
+        matches!(self.role, Role::Variable | Role::Location)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Direction {
+    Input,
+    Output,
+}
+
+impl Direction {
+    /// What follows an action's name where people read it.
+    pub fn mark(self) -> &'static str {
+        match self {
+            Direction::Input => "?",
+            Direction::Output => "!",
+        }
+    }
+
+    pub fn noun(self) -> &'static str {
+        match self {
+            Direction::Input => "input",
+            Direction::Output => "output",
+        }
+    }
+}
+
+/// Something that crosses the system's boundary.
+#[derive(Clone, Debug)]
+pub struct Action {
+    pub name: String,
+    pub direction: Direction,
+    /// Temporary cells, which hold the arguments while a step runs.
+    pub parameters: Vec<CellId>,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Program {
+    pub cells: Vec<Cell>,
+    pub actions: Vec<Action>,
+    /// Each tag, and where it first stands.
+    pub tags: OrderedMap<String, Span>,
+    pub enumerations: Vec<Arc<Enumeration>>,
+    /// The names of `actions`, in the same order.
+    action_names: OrderedSet<(Direction, String)>,
+}
+
+impl Program {
+    pub fn action_named(&self, direction: Direction, name: &str) -> Option<ActionId> {
+        self.action_names.get_index_of(&(direction, name.to_owned())).map(ActionId::from)
+    }
+
+    pub fn action_names(&self, direction: Direction) -> impl Iterator<Item = &str> {
+        self.actions.iter().filter(move |action| action.direction == direction).map(|action| action.name.as_str())
+    }
+
+    /// Adds the action, unless there is one of that name and direction.
+    pub fn add_action(&mut self, action: Action) -> ActionId {
+        let (index, is_new) = self.action_names.insert_full((action.direction, action.name.clone()));
+        if is_new {
+            self.actions.push(action);
+        }
+        index.into()
+    }
+
+    pub fn add_tag(&mut self, name: &str, span: &Span) -> TagId {
+        let entry = self.tags.entry(name.to_owned());
+        let id = entry.index().into();
+        entry.or_insert_with(|| span.clone());
+        id
+    }
+
+    pub fn types_of(&self, cells: &[CellId]) -> Vec<&Type> {
+        cells.iter().map(|&cell| &self.cells[cell].ty).collect()
+    }
+}

@@ -1,0 +1,293 @@
+//! Types. Every scalar is an `i64` at run time: a literal by its number, a set as a mask of bits.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::base::OrderedSet;
+
+/// The integers from `low` to `high`, both included.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Interval {
+    pub low: i64,
+    pub high: i64,
+}
+
+impl Interval {
+    pub const INT: Interval = Interval::new(i32::MIN as i64, i32::MAX as i64);
+    pub const BOOL: Interval = Interval::new(0, 1);
+    pub const ALL: Interval = Interval::new(i64::MIN, i64::MAX);
+
+    pub const fn new(low: i64, high: i64) -> Self {
+        Interval { low, high }
+    }
+
+    pub fn point(value: i64) -> Self {
+        Interval::new(value, value)
+    }
+
+    pub fn counting(count: usize) -> Self {
+        Interval::new(0, count as i64 - 1)
+    }
+
+    pub fn count(self) -> u64 {
+        if self.high < self.low { 0 } else { self.high.abs_diff(self.low).saturating_add(1) }
+    }
+
+    #[inline]
+    pub fn contains(self, value: i64) -> bool {
+        self.low <= value && value <= self.high
+    }
+
+    pub fn includes(self, other: Interval) -> bool {
+        self.low <= other.low && other.high <= self.high
+    }
+
+    pub fn hull(self, other: Interval) -> Interval {
+        Interval::new(self.low.min(other.low), self.high.max(other.high))
+    }
+
+    pub fn meet(self, other: Interval) -> Interval {
+        Interval::new(self.low.max(other.low), self.high.min(other.high))
+    }
+
+    pub fn values(self) -> std::ops::RangeInclusive<i64> {
+        self.low..=self.high
+    }
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Enumeration {
+    pub name: String,
+    pub literals: OrderedSet<String>,
+    pub origin: Origin,
+}
+
+/// Where an enumeration's literals come from, which decides how they may be written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// A type of the model.
+    Declared,
+    /// The model's own edges, variables and so on. A bare name means the literal, not what it names.
+    ModelNames,
+    /// An observer's list of names, which stand for the same names of any other enumeration.
+    NameList,
+    /// The slots of `id[N]`. Code cannot name or order them.
+    Opaque,
+}
+
+impl Enumeration {
+    pub fn new(name: &str, literals: impl IntoIterator<Item = String>, origin: Origin) -> Arc<Self> {
+        Arc::new(Enumeration { name: name.to_owned(), literals: literals.into_iter().collect(), origin })
+    }
+
+    pub fn number_of(&self, literal: &str) -> Option<i64> {
+        self.literals.get_index_of(literal).map(|index| index as i64)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.literals.iter().map(String::as_str)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Type {
+    Void,
+    Bool,
+    Int(Interval),
+    Enum(Arc<Enumeration>),
+    Set(Arc<Type>),
+    Channel { broadcast: bool, urgent: bool },
+    Array { index: Arc<Type>, element: Arc<Type> },
+    Struct(Arc<[(String, Type)]>),
+}
+
+impl Type {
+    pub const INT: Type = Type::Int(Interval::INT);
+
+    /// Integers and booleans, which mix as they do in C.
+    pub fn is_number(&self) -> bool {
+        matches!(self, Type::Int(_) | Type::Bool)
+    }
+
+    /// Whether the values are consecutive numbers, so that the type can index an array or drive a loop.
+    pub fn is_ordinal(&self) -> bool {
+        matches!(self, Type::Int(_) | Type::Bool | Type::Enum(_))
+    }
+
+    pub fn as_opaque(&self) -> Option<&Arc<Enumeration>> {
+        match self {
+            Type::Enum(slots) if slots.origin == Origin::Opaque => Some(slots),
+            _ => None,
+        }
+    }
+
+    /// Whether one number is a value of this type.
+    pub fn is_scalar(&self) -> bool {
+        self.is_ordinal() || matches!(self, Type::Set(_))
+    }
+
+    pub fn is_aggregate(&self) -> bool {
+        matches!(self, Type::Array { .. } | Type::Struct(_))
+    }
+
+    /// An interval that holds all values of a scalar type.
+    pub fn bounds(&self) -> Interval {
+        match self {
+            Type::Bool => Interval::BOOL,
+            Type::Int(interval) => *interval,
+            Type::Enum(enumeration) => Interval::counting(enumeration.literals.len()),
+            Type::Set(member) => match member.full_set() {
+                ..0 => Interval::ALL,
+                full => Interval::new(0, full),
+            },
+            _ => Interval::point(0),
+        }
+    }
+
+    /// The member that bit 0 stands for in a set of this type. Sets of small numbers all share 0, and so can mix.
+    pub fn set_base(&self) -> i64 {
+        let bounds = self.bounds();
+        if Interval::new(0, 63).includes(bounds) { 0 } else { bounds.low }
+    }
+
+    /// The set of all values of this type.
+    pub fn full_set(&self) -> i64 {
+        let bounds = self.bounds();
+        ((u64::MAX >> (64 - bounds.count())) << (bounds.low - self.set_base())) as i64
+    }
+
+    #[inline]
+    pub fn contains(&self, value: i64) -> bool {
+        match self {
+            Type::Int(interval) => interval.contains(value),
+            Type::Set(member) => value & !member.full_set() == 0,
+            _ => self.bounds().contains(value),
+        }
+    }
+
+    /// How many values a scalar type has, or `u64::MAX` if more.
+    pub fn count(&self) -> u64 {
+        match self {
+            Type::Set(member) => 1u64.checked_shl(member.count() as u32).unwrap_or(u64::MAX),
+            _ => self.bounds().count(),
+        }
+    }
+
+    /// The value at `position`, which is below `count()`.
+    pub fn nth(&self, position: u64) -> i64 {
+        match self {
+            Type::Set(member) => (position << (member.bounds().low - member.set_base())) as i64,
+            _ => self.bounds().low + position as i64,
+        }
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = i64> + '_ {
+        (0..self.count()).map(|position| self.nth(position))
+    }
+
+    pub fn default_value(&self) -> i64 {
+        if self.contains(0) { 0 } else { self.bounds().low }
+    }
+
+    /// The members of `set`, for the type of those members.
+    pub fn members(&self, set: i64) -> impl Iterator<Item = i64> + use<> {
+        let base = self.set_base();
+        (0..64).filter(move |bit| set >> bit & 1 == 1).map(move |bit| base + bit)
+    }
+
+    /// How many scalars a value of this type is made of, or `usize::MAX` if more.
+    pub fn size(&self) -> usize {
+        match self {
+            Type::Void => 0,
+            Type::Array { index, element } => (index.count() as usize).saturating_mul(element.size()),
+            Type::Struct(fields) => fields.iter().fold(0, |size, (_, field)| size.saturating_add(field.size())),
+            _ => 1,
+        }
+    }
+
+    /// The scalars that make up a value called `name`, in storage order: `name[0].x`, `name[0].y`, ...
+    pub fn leaves(&self, name: &str) -> Vec<(String, Type)> {
+        match self {
+            Type::Void => Vec::new(),
+            Type::Array { index, element } => {
+                index.values().flat_map(|at| element.leaves(&format!("{name}[{}]", index.spell(at)))).collect()
+            }
+            Type::Struct(fields) => {
+                fields.iter().flat_map(|(field, ty)| ty.leaves(&format!("{name}.{field}"))).collect()
+            }
+            _ => vec![(name.to_owned(), self.clone())],
+        }
+    }
+
+    /// A value as users write it.
+    pub fn spell(&self, value: i64) -> String {
+        match self {
+            Type::Bool if self.contains(value) => (value != 0).to_string(),
+            Type::Enum(enumeration) if self.contains(value) => enumeration.literals[value as usize].clone(),
+            Type::Set(member) => {
+                let members: Vec<String> = member.members(value).map(|value| member.spell(value)).collect();
+                format!("{{{}}}", members.join(", "))
+            }
+            _ => value.to_string(),
+        }
+    }
+
+    /// Whether a value of type `other` may be stored in this type. Its range is checked when that happens.
+    pub fn accepts(&self, other: &Type) -> bool {
+        match (self, other) {
+            (Type::Enum(ours), Type::Enum(theirs)) => Arc::ptr_eq(ours, theirs) || ours == theirs,
+            (Type::Set(ours), Type::Set(theirs)) => ours.accepts(theirs) && ours.set_base() == theirs.set_base(),
+            (Type::Array { index, element }, Type::Array { index: their_index, element: their_element }) => {
+                index.count() == their_index.count() && element.accepts(their_element)
+            }
+            (Type::Struct(ours), Type::Struct(theirs)) => {
+                ours.len() == theirs.len() && ours.iter().zip(theirs.iter()).all(|(a, b)| a.1.accepts(&b.1))
+            }
+            (Type::Channel { .. }, Type::Channel { .. }) => true,
+            _ => (self.is_number() && other.is_number()) || self == other,
+        }
+    }
+
+    /// The type within a sentence: "an integer", "a `Drink`".
+    pub fn described(&self) -> String {
+        match self {
+            Type::Void => "no value".into(),
+            Type::Bool => "a bool".into(),
+            Type::Int(_) => "an integer".into(),
+            Type::Channel { .. } => "a channel".into(),
+            Type::Struct(_) => "a struct".into(),
+            _ => format!("a value of type `{self}`"),
+        }
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Type::Void => write!(formatter, "void"),
+            Type::Bool => write!(formatter, "bool"),
+            Type::Int(interval) => write!(formatter, "{}..{}", interval.low, interval.high),
+            Type::Enum(enumeration) => write!(formatter, "{}", enumeration.name),
+            Type::Set(member) => write!(formatter, "set of {member}"),
+            Type::Channel { .. } => write!(formatter, "chan"),
+            Type::Array { index, element } => write!(formatter, "array[{index}] of {element}"),
+            Type::Struct(_) => write!(formatter, "struct"),
+        }
+    }
+}
+
+/// Every combination of one value from each of `types`, the last varying fastest.
+pub fn valuations<'a>(types: &'a [&'a Type]) -> impl Iterator<Item = Vec<i64>> + 'a {
+    (0..valuation_count(types)).map(move |mut number| {
+        let mut values = vec![0; types.len()];
+        for (value, ty) in values.iter_mut().zip(types).rev() {
+            *value = ty.nth(number % ty.count());
+            number /= ty.count();
+        }
+        values
+    })
+}
+
+pub fn valuation_count(types: &[&Type]) -> u64 {
+    types.iter().fold(1, |count, ty| count.saturating_mul(ty.count()))
+}

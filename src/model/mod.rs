@@ -1,0 +1,151 @@
+//! A network of extended finite state machines. It knows no file format.
+
+pub mod builder;
+
+use crate::base::ids::{index_type, numbered};
+use crate::base::source::Span;
+use crate::lang::analysis::{Accesses, Node};
+use crate::lang::check::Checker;
+use crate::lang::code::{Expr, Place, Stmt};
+use crate::lang::program::{ActionId, Cell, CellId, Program, Role, TagId};
+use crate::lang::types::Type;
+
+index_type!(ProcessId);
+index_type!(LocationId);
+index_type!(EdgeId);
+
+pub struct Model {
+    pub name: String,
+    /// The cells, actions and tags, and the names by which an observer can refer to them.
+    pub names: Checker,
+    pub processes: Vec<Process>,
+    pub locations: Vec<Location>,
+    pub edges: Vec<Edge>,
+    /// Must hold in every reachable state.
+    pub invariant: Option<Expr>,
+}
+
+pub struct Process {
+    /// Empty for a process written at the top level.
+    pub name: String,
+    /// Holds the position of the current location among the process's own.
+    pub cell: CellId,
+    pub first_location: LocationId,
+    pub initial: LocationId,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Urgency {
+    #[default]
+    Normal,
+    /// No time passes here.
+    Urgent,
+    /// No time passes here, and the next step must leave a committed location.
+    Committed,
+}
+
+pub struct Location {
+    pub name: String,
+    pub process: ProcessId,
+    pub urgency: Urgency,
+    /// A step cannot end in a state where this is false.
+    pub invariant: Option<Expr>,
+    /// Each step that enters the location has these.
+    pub tags: Vec<TagId>,
+    pub leaving: Vec<EdgeId>,
+    pub span: Span,
+}
+
+pub struct Edge {
+    pub name: String,
+    pub process: ProcessId,
+    pub source: LocationId,
+    pub target: LocationId,
+    pub input: Option<ActionId>,
+    /// The cells that are set before the guard runs: the input's parameters, then the selected values.
+    pub bound: Vec<CellId>,
+    /// How many of `bound` are the input's.
+    pub argument_count: usize,
+    pub sync: Option<Sync>,
+    pub guard: Expr,
+    pub update: Vec<Stmt>,
+    pub tags: Vec<TagId>,
+    pub hidden: bool,
+    pub span: Span,
+}
+
+pub struct Sync {
+    /// A channel is known by its cell.
+    pub channel: Place,
+    pub sends: bool,
+    pub broadcast: bool,
+}
+
+impl Process {
+    /// The full name of one of the process's edges, locations or variables.
+    pub fn qualify(&self, name: &str) -> String {
+        if self.name.is_empty() { name.to_owned() } else { format!("{}.{name}", self.name) }
+    }
+
+    pub fn location(&self, position: i64) -> LocationId {
+        LocationId(self.first_location.0 + position as u32)
+    }
+
+    pub fn position(&self, location: LocationId) -> i64 {
+        i64::from(location.0 - self.first_location.0)
+    }
+}
+
+impl Edge {
+    pub fn selects(&self) -> &[CellId] {
+        &self.bound[self.argument_count..]
+    }
+
+    pub fn receives(&self) -> bool {
+        self.sync.as_ref().is_some_and(|sync| !sync.sends)
+    }
+
+    /// The guard, the channel's indices and the update.
+    pub fn code(&self) -> impl Iterator<Item = Node<'_>> {
+        let subscripts = self.sync.iter().flat_map(|sync| &sync.channel.subscripts);
+        let conditions = [&self.guard].into_iter().chain(subscripts.map(|subscript| &subscript.index));
+        conditions.map(Node::Expr).chain(self.update.iter().map(Node::Stmt))
+    }
+}
+
+impl Model {
+    pub fn program(&self) -> &Program {
+        &self.names.program
+    }
+
+    pub fn cells(&self) -> &[Cell] {
+        &self.names.program.cells
+    }
+
+    pub fn variables(&self) -> impl Iterator<Item = (CellId, &Cell)> {
+        numbered(self.cells()).filter(|(_, cell)| cell.role == Role::Variable)
+    }
+
+    pub fn visible_edges(&self) -> impl Iterator<Item = (EdgeId, &Edge)> {
+        numbered(&self.edges).filter(|(_, edge)| !edge.hidden)
+    }
+
+    pub fn accesses(&self, edge: EdgeId) -> Accesses {
+        Accesses::of(self.edges[edge].code(), self.cells())
+    }
+
+    pub fn bound_types(&self, edge: EdgeId) -> Vec<&Type> {
+        self.program().types_of(&self.edges[edge].bound)
+    }
+
+    /// `money(2)`.
+    pub fn spell_action(&self, action: ActionId, arguments: &[i64]) -> String {
+        let action = &self.program().actions[action];
+        if arguments.is_empty() {
+            return action.name.clone();
+        }
+        let types = self.program().types_of(&action.parameters);
+        let values: Vec<String> = types.iter().zip(arguments).map(|(ty, &value)| ty.spell(value)).collect();
+        format!("{}({})", action.name, values.join(", "))
+    }
+}
