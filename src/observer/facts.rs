@@ -1,0 +1,137 @@
+//! What an observer can ask, and tables of the answers.
+
+use crate::lang::program::CellId;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Predicate {
+    Edge,
+    Moves,
+    Input,
+    Output,
+    Tag,
+    Def,
+    DefBy,
+    Use,
+    UseBy,
+    Passes,
+    Affects,
+    At,
+    Has,
+    State,
+    /// Not a condition: the value of a variable.
+    Value,
+    /// Not a condition: stands for an argument that the step does not have.
+    Absent,
+}
+
+/// The things of a model that a parameter can range over.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Domain {
+    Edge,
+    Location,
+    Variable,
+    Process,
+    Input,
+    Output,
+    Tag,
+    /// The values of the small variables, by how they are spelt.
+    Value,
+    /// Reachable states, numbered as they turn up.
+    State,
+}
+
+impl Domain {
+    pub const NAMED: [(&'static str, Domain); 9] = [
+        ("edge", Domain::Edge),
+        ("location", Domain::Location),
+        ("variable", Domain::Variable),
+        ("process", Domain::Process),
+        ("input", Domain::Input),
+        ("output", Domain::Output),
+        ("tag", Domain::Tag),
+        ("value", Domain::Value),
+        ("state", Domain::State),
+    ];
+}
+
+impl Predicate {
+    /// Each predicate's name and the domains of its arguments, in the order of the enum.
+    pub const SIGNATURES: [(Predicate, &'static str, &'static [Domain]); 16] = [
+        (Predicate::Edge, "edge", &[Domain::Edge]),
+        (Predicate::Moves, "moves", &[Domain::Process]),
+        (Predicate::Input, "input", &[Domain::Input]),
+        (Predicate::Output, "output", &[Domain::Output]),
+        (Predicate::Tag, "tag", &[Domain::Tag]),
+        (Predicate::Def, "def", &[Domain::Variable]),
+        (Predicate::DefBy, "def", &[Domain::Variable, Domain::Edge]),
+        (Predicate::Use, "use", &[Domain::Variable]),
+        (Predicate::UseBy, "use", &[Domain::Variable, Domain::Edge]),
+        (Predicate::Passes, "passes", &[Domain::Variable, Domain::Edge, Domain::Edge]),
+        (Predicate::Affects, "affects", &[Domain::Variable, Domain::Variable, Domain::Edge]),
+        (Predicate::At, "at", &[Domain::Location]),
+        (Predicate::Has, "has", &[Domain::Variable, Domain::Value]),
+        (Predicate::State, "state", &[Domain::State]),
+        (Predicate::Value, "value", &[Domain::Variable]),
+        (Predicate::Absent, "", &[]),
+    ];
+
+    pub fn from_query(query: u32) -> Predicate {
+        Predicate::SIGNATURES[query as usize].0
+    }
+
+    pub fn domains(self) -> &'static [Domain] {
+        Predicate::SIGNATURES[self as usize].2
+    }
+
+    pub fn reads_state(self) -> bool {
+        matches!(self, Predicate::At | Predicate::Has | Predicate::State | Predicate::Value)
+    }
+
+    pub fn is_condition(self) -> bool {
+        !matches!(self, Predicate::Value | Predicate::Absent)
+    }
+}
+
+/// Positions in the predicate's domains; unused ones are 0.
+pub type Arguments = [i64; 3];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Fact {
+    pub predicate: Predicate,
+    pub arguments: Arguments,
+}
+
+impl Fact {
+    pub fn new(predicate: Predicate, given: &[i64]) -> Self {
+        let mut arguments = Arguments::default();
+        arguments[..given.len()].copy_from_slice(given);
+        Fact { predicate, arguments }
+    }
+}
+
+/// What one step did, or what the model's text allows any step to do.
+#[derive(Clone, Default)]
+pub struct Facts {
+    sorted: Vec<Fact>,
+    /// The arguments of the step's inputs and outputs, in order.
+    action_arguments: Vec<(CellId, i64)>,
+}
+
+impl Facts {
+    pub fn new(mut facts: Vec<Fact>, action_arguments: Vec<(CellId, i64)>) -> Self {
+        facts.sort_unstable();
+        facts.dedup();
+        Facts { sorted: facts, action_arguments }
+    }
+
+    /// The facts whose first arguments are `prefix`.
+    pub fn matching(&self, predicate: Predicate, prefix: &[i64]) -> &[Fact] {
+        let order = |fact: &Fact| (fact.predicate, &fact.arguments[..prefix.len()]).cmp(&(predicate, prefix));
+        let from_first = &self.sorted[self.sorted.partition_point(|fact| order(fact).is_lt())..];
+        &from_first[..from_first.partition_point(|fact| order(fact).is_eq())]
+    }
+
+    pub fn action_argument(&self, parameter: CellId) -> Option<i64> {
+        self.action_arguments.iter().rev().find(|(cell, _)| *cell == parameter).map(|&(_, value)| value)
+    }
+}

@@ -1,0 +1,133 @@
+//! Tokens, their numbers, and sets of them as bitvectors.
+
+use std::sync::Mutex;
+
+use smallvec::SmallVec;
+
+use super::clause::ClauseId;
+use crate::base::OrderedSet;
+use crate::base::ids::index_type;
+use crate::lang::types::Type;
+
+index_type!(
+    /// A location of an observer, called a spot to tell it from a location of the model.
+    SpotId
+);
+index_type!(
+    /// An accepting token.
+    ItemId
+);
+index_type!(
+    /// A token that some rule leaves, and that therefore has a bit.
+    LiveId
+);
+
+impl SpotId {
+    /// All criteria share one `start`.
+    pub const START: SpotId = SpotId(0);
+}
+
+impl LiveId {
+    pub const START: LiveId = LiveId(0);
+
+    pub fn new(block: u32, bit: u32) -> Self {
+        LiveId(block * u64::BITS + bit)
+    }
+
+    pub fn block(self) -> u32 {
+        self.0 / u64::BITS
+    }
+
+    pub fn mask(self) -> u64 {
+        1 << (self.0 % u64::BITS)
+    }
+}
+
+pub struct Spot {
+    pub name: String,
+    pub criterion: usize,
+    pub types: Vec<Type>,
+    pub accepting: bool,
+    pub live: bool,
+    /// Those that leave it and must be tried at each step.
+    pub clauses: Vec<ClauseId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Token {
+    pub spot: SpotId,
+    pub arguments: SmallVec<[i64; 3]>,
+}
+
+/// Numbers tokens: first those that the model's text allows, and after them any that only a run turns up.
+#[derive(Default)]
+pub struct TokenTable {
+    pub foreseen: OrderedSet<Token>,
+    turned_up: Mutex<OrderedSet<Token>>,
+}
+
+impl TokenTable {
+    /// `None` once the table is full.
+    pub fn number(&self, token: &Token) -> Option<u32> {
+        if let Some(number) = self.foreseen.get_index_of(token) {
+            return Some(number as u32);
+        }
+        let mut turned_up = self.turned_up.lock().expect("no holder panics");
+        let number = match turned_up.get_index_of(token) {
+            None if turned_up.len() >= crate::base::limits::TOKENS => return None,
+            None => turned_up.insert_full(token.clone()).0,
+            Some(number) => number,
+        };
+        Some((self.foreseen.len() + number) as u32)
+    }
+
+    pub fn token(&self, number: u32) -> Token {
+        match self.foreseen.get_index(number as usize) {
+            Some(token) => token.clone(),
+            None => self.turned_up.lock().expect("no holder panics")[number as usize - self.foreseen.len()].clone(),
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        self.foreseen.len() + self.turned_up.lock().expect("no holder panics").len()
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.count() - self.foreseen.len() >= crate::base::limits::TOKENS
+    }
+}
+
+/// A bitvector of live tokens that stores only its words that are not zero, each with its block's number.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TokenSet(SmallVec<[(u32, u64); 1]>);
+
+impl TokenSet {
+    pub fn of(token: LiveId) -> Self {
+        TokenSet([(token.block(), token.mask())].into())
+    }
+
+    pub fn add(&mut self, block: u32, bits: u64) {
+        match self.0.binary_search_by_key(&block, |&(block, _)| block) {
+            Ok(position) => self.0[position].1 |= bits,
+            Err(position) if bits != 0 => self.0.insert(position, (block, bits)),
+            Err(_) => {}
+        }
+    }
+
+    pub fn blocks(&self) -> &[(u32, u64)] {
+        &self.0
+    }
+
+    pub fn contains(&self, token: LiveId) -> bool {
+        self.0.iter().any(|&(block, bits)| block == token.block() && bits & token.mask() != 0)
+    }
+}
+
+/// The positions of the bits that are set.
+pub fn ones(mut bits: u64) -> impl Iterator<Item = u32> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| bits.trailing_zeros())?;
+        bits &= bits - 1;
+        Some(lowest)
+    })
+}

@@ -1,0 +1,131 @@
+//! What the level-by-level search needs of a state space, and what a thread hands back from a piece of a level.
+
+use super::table::{NodeId, SHARDS};
+use crate::base::Set;
+use crate::base::error::{Error, Result};
+use crate::observer::Bits;
+use crate::observer::tokens::ItemId;
+use crate::observer::tracker::Sink;
+
+/// A node to expand, and the tokens that have newly reached it.
+#[derive(Clone, Copy)]
+pub struct Visit {
+    pub node: NodeId,
+    pub fresh: u64,
+}
+
+/// What is the same for all threads while they expand part of a level.
+#[derive(Clone, Copy)]
+pub struct Standing<'a> {
+    /// The items found so far.
+    pub settled: &'a Bits,
+    /// By block: the tokens that can still lead to another item. Blocks past the end are wholly useful.
+    pub useful: &'a [u64],
+}
+
+impl Standing<'_> {
+    #[inline]
+    pub fn useful(&self, block: u32, bits: u64) -> u64 {
+        self.useful.get(block as usize).map_or(bits, |useful| bits & useful)
+    }
+
+    #[inline]
+    pub fn is_settled(&self, item: ItemId) -> bool {
+        self.settled.get(item.index()).is_some_and(|settled| *settled)
+    }
+}
+
+/// Where an item was first covered.
+#[derive(Clone, Copy, Debug)]
+pub struct Sighting {
+    pub item: ItemId,
+    pub node: NodeId,
+    /// By a step that leaves the node, rather than by being in it.
+    pub by_step: bool,
+}
+
+/// The results of expanding one run of visits.
+pub struct Outbox {
+    /// For each shard, the successors that belong there, in the space's own encoding.
+    pub records: [Vec<u64>; SHARDS],
+    pub sightings: Vec<Sighting>,
+    sighted: Set<ItemId>,
+    pub transitions: u64,
+    pub deadlocks: u64,
+    pub failure: Option<(NodeId, Error)>,
+}
+
+impl Default for Outbox {
+    fn default() -> Self {
+        Outbox {
+            records: std::array::from_fn(|_| Vec::new()),
+            sightings: Vec::new(),
+            sighted: Set::default(),
+            transitions: 0,
+            deadlocks: 0,
+            failure: None,
+        }
+    }
+}
+
+impl Outbox {
+    pub fn clear(&mut self) {
+        self.records.iter_mut().for_each(Vec::clear);
+        self.sightings.clear();
+        self.sighted.clear();
+        (self.transitions, self.deadlocks) = (0, 0);
+    }
+}
+
+/// Hears the observer while one node is expanded.
+pub struct Listener<'a> {
+    pub standing: Standing<'a>,
+    pub outbox: &'a mut Outbox,
+    pub node: NodeId,
+    pub by_step: bool,
+    /// The tokens that the step at hand sends to other blocks.
+    pub carried: smallvec::SmallVec<[(u32, u64); 4]>,
+}
+
+impl Sink for Listener<'_> {
+    fn carry(&mut self, block: u32, bits: u64) {
+        match self.carried.iter_mut().find(|(known, _)| *known == block) {
+            Some((_, earlier)) => *earlier |= bits,
+            None => self.carried.push((block, bits)),
+        }
+    }
+
+    fn accept(&mut self, item: ItemId) {
+        if self.outbox.sighted.insert(item) {
+            self.outbox.sightings.push(Sighting { item, node: self.node, by_step: self.by_step });
+        }
+    }
+
+    #[inline]
+    fn is_settled(&self, item: ItemId) -> bool {
+        self.standing.is_settled(item)
+    }
+}
+
+/// One part of the stored nodes. Only one thread at a time writes to it.
+pub trait Shard: Send + Sync {
+    fn insert(&mut self, records: &[u64]);
+
+    /// Adds the visits that the insertions since the last call have made necessary.
+    fn close_level(&mut self, number: usize, visits: &mut Vec<Visit>);
+
+    /// The distinct states in it, clocks aside.
+    fn states(&self) -> u64;
+
+    fn bytes(&self) -> usize;
+}
+
+/// One thread's means of expanding nodes.
+pub trait Worker: Send {
+    type Shard: Shard;
+
+    fn expand(&mut self, shards: &[Self::Shard], visit: Visit, listener: &mut Listener) -> Result<()>;
+
+    /// Sets the bit of each edge that a step has taken.
+    fn mark_taken_edges(&self, taken: &mut Bits);
+}

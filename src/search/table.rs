@@ -1,0 +1,141 @@
+//! An open-addressed set of packed states. It stores whole states: a colliding fingerprint would be a false proof.
+
+use crate::semantics::expander::width;
+
+/// A power of two, and the same for any number of threads, so that states are numbered the same way too.
+pub const SHARDS: usize = 64;
+const SHARD_BITS: u32 = SHARDS.ilog2();
+const INDEX_BITS: u32 = u32::BITS - SHARD_BITS;
+const INDEX_MASK: u32 = (1 << INDEX_BITS) - 1;
+
+/// A stored state: its shard, and its index there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NodeId(pub u32);
+
+impl NodeId {
+    pub const NONE: NodeId = NodeId(u32::MAX);
+
+    #[inline]
+    pub fn new(shard: usize, index: usize) -> Self {
+        NodeId((shard as u32) << INDEX_BITS | index as u32)
+    }
+
+    #[inline]
+    pub fn shard(self) -> usize {
+        (self.0 >> INDEX_BITS) as usize
+    }
+
+    #[inline]
+    pub fn index(self) -> usize {
+        (self.0 & INDEX_MASK) as usize
+    }
+}
+
+/// From the top, the bits choose the shard, the slot's tag and the slot. Multiplying mixes those best.
+#[inline(always)]
+pub fn hash(key: &[u64]) -> u64 {
+    key.iter().fold(0, |hash: u64, &word| {
+        let mixed = (hash ^ word).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        (mixed ^ mixed >> 32).wrapping_mul(0xD6E8_FEB8_6659_FD93)
+    })
+}
+
+#[inline(always)]
+pub fn shard_of(key: &[u64]) -> usize {
+    (hash(key) >> (u64::BITS - SHARD_BITS)) as usize
+}
+
+pub struct Table {
+    key_words: usize,
+    /// In the order of insertion.
+    keys: Vec<u64>,
+    count: usize,
+    /// 0, or a tag from the key's hash above its index plus one.
+    slots: Vec<u32>,
+}
+
+impl Table {
+    pub fn new(key_words: usize) -> Self {
+        Table { key_words, keys: Vec::new(), count: 0, slots: vec![0; 16] }
+    }
+
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    pub fn bytes(&self) -> usize {
+        // Past half the indices, the table counts as filling any memory: one more batch cannot overflow them.
+        if self.count > INDEX_MASK as usize / 2 {
+            return usize::MAX / (2 * SHARDS);
+        }
+        size_of_val(&self.keys[..]) + size_of_val(&self.slots[..])
+    }
+
+    #[inline(always)]
+    pub fn key<const WIDTH: usize>(&self, index: usize) -> &[u64] {
+        let words = width::<WIDTH>(self.key_words);
+        &self.keys[index * words..][..words]
+    }
+
+    #[inline(always)]
+    fn home(&self, hash: u64) -> usize {
+        (hash << (2 * SHARD_BITS) >> (u64::BITS - self.slots.len().trailing_zeros())) as usize
+    }
+
+    #[inline(always)]
+    fn tag(hash: u64) -> u32 {
+        (hash << SHARD_BITS >> u32::BITS) as u32 & !INDEX_MASK
+    }
+
+    /// Pulls into the cache what inserting `keys` will read. Loads that do not wait for each other overlap, so this
+    /// costs about one miss for the whole batch.
+    #[inline(always)]
+    pub fn warm<'k, const WIDTH: usize>(&self, keys: impl Iterator<Item = &'k [u64]> + Clone) {
+        let slots = keys.map(|key| self.slots[self.home(hash(key))]);
+        std::hint::black_box(slots.clone().fold(0, |all, slot| all ^ slot));
+        let first_word = |slot: u32| {
+            let index = (slot & INDEX_MASK).saturating_sub(1) as usize;
+            self.keys.get(index * width::<WIDTH>(self.key_words)).copied().unwrap_or(0)
+        };
+        std::hint::black_box(slots.fold(0, |all, slot| all ^ first_word(slot)));
+    }
+
+    /// The key's index, and whether it is new.
+    #[inline(always)]
+    pub fn insert<const WIDTH: usize>(&mut self, key: &[u64]) -> (usize, bool) {
+        let key = &key[..width::<WIDTH>(self.key_words)];
+        let hash = hash(key);
+        let (tag, mut position) = (Table::tag(hash), self.home(hash));
+        loop {
+            let slot = self.slots[position];
+            if slot == 0 {
+                break;
+            }
+            let index = (slot & INDEX_MASK) as usize - 1;
+            if slot & !INDEX_MASK == tag && self.key::<WIDTH>(index) == key {
+                return (index, false);
+            }
+            position = (position + 1) & (self.slots.len() - 1);
+        }
+        self.keys.extend_from_slice(key);
+        self.count += 1;
+        self.slots[position] = tag | self.count as u32;
+        if 2 * self.count > self.slots.len() {
+            self.grow();
+        }
+        (self.count - 1, true)
+    }
+
+    #[inline(never)]
+    fn grow(&mut self) {
+        self.slots = vec![0; 2 * self.slots.len()];
+        for (index, key) in self.keys.chunks_exact(self.key_words).enumerate() {
+            let hash = hash(key);
+            let mut position = self.home(hash);
+            while self.slots[position] != 0 {
+                position = (position + 1) & (self.slots.len() - 1);
+            }
+            self.slots[position] = Table::tag(hash) | (index as u32 + 1);
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! What a step did, as far as an observer can ask about it.
+
+use crate::base::OrderedSet;
+use crate::base::ids::index_type;
+use crate::lang::program::{ActionId, CellId, TagId};
+use crate::model::EdgeId;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Effect {
+    Edge(EdgeId),
+    Action(ActionId),
+    /// A parameter of the `Action` before it.
+    Argument(CellId, i64),
+    Tag(TagId),
+    /// The edge made the last assignment.
+    Def(CellId, EdgeId),
+    /// The edge read the value from before the step.
+    Use(CellId, EdgeId),
+    /// The second edge read what the first one wrote.
+    Passes(CellId, EdgeId, EdgeId),
+    /// The edge assigned the second cell a value computed from the first one's value before the step.
+    Affects(CellId, CellId, EdgeId),
+}
+
+/// Which effects are recorded besides edges. The fewer there are, the more steps share one label.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Detail {
+    pub actions: bool,
+    pub arguments: bool,
+    pub tags: bool,
+    pub data_flow: bool,
+    pub affects: bool,
+}
+
+index_type!(
+    /// Stands for one list of effects. Steps with the same label do the same to an observer's tokens.
+    LabelId
+);
+
+#[derive(Default)]
+pub struct Labels(OrderedSet<Box<[Effect]>>);
+
+impl Labels {
+    /// Past this many, the owner forgets all labels and what it has derived from them.
+    const MOST: usize = 1 << 19;
+
+    pub fn intern(&mut self, effects: &[Effect]) -> LabelId {
+        self.0.get_index_of(effects).unwrap_or_else(|| self.0.insert_full(effects.into()).0).into()
+    }
+
+    #[inline]
+    pub fn effects(&self, label: LabelId) -> &[Effect] {
+        &self.0[label.index()]
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    #[inline]
+    pub fn is_full(&self) -> bool {
+        self.0.len() > Self::MOST
+    }
+}

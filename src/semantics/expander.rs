@@ -1,0 +1,265 @@
+//! The fast stepper, for searches. It gives the targets and labels that `Stepper` gives, in another order.
+//!
+//! What an edge does depends only on the few bits of the state that its code can touch: its footprint. So the result
+//! for those bits is remembered, as the bits to flip and the label, and most steps cost one table look-up.
+
+use smallvec::SmallVec;
+
+use super::Semantics;
+use super::effects::{LabelId, Labels};
+use super::layout::Field;
+use super::step::Part;
+use super::stepper::{Stepper, Trial};
+use crate::base::error::Result;
+use crate::base::ids::numbered;
+use crate::model::{EdgeId, LocationId, Urgency};
+
+/// The bits of one word that an edge can touch, and how far they are rotated to lie clear of the other words' bits.
+#[derive(Clone, Copy)]
+struct Piece {
+    word: u32,
+    rotation: u32,
+    mask: u64,
+}
+
+/// An edge with one valuation.
+struct Move {
+    footprint: SmallVec<[Piece; 1]>,
+    edge: EdgeId,
+    valuation: u32,
+}
+
+/// The moves that leave one location.
+#[derive(Clone, Copy)]
+struct Departures {
+    first: u32,
+    end: u32,
+    /// Whether the location has edges that are left to the plain stepper.
+    has_others: bool,
+    committed: bool,
+}
+
+/// The tables that all threads' expanders share.
+pub struct MovePlan {
+    moves: Vec<Move>,
+    departures: Vec<Departures>,
+    /// For each process, where its location is held and its first entry in `departures`.
+    processes: Vec<(Field, u32)>,
+    is_remembered: Vec<bool>,
+}
+
+impl MovePlan {
+    pub fn new(semantics: &Semantics) -> Self {
+        /// An edge with more valuations would push everything else out of the memory.
+        const MOST_VALUATIONS: u64 = 4096;
+        let model = &*semantics.model;
+        let processes =
+            model.processes.iter().map(|process| (semantics.layout.fields[process.cell], process.first_location.0));
+        let mut plan = MovePlan {
+            moves: Vec::new(),
+            departures: Vec::new(),
+            processes: processes.collect(),
+            is_remembered: vec![false; model.edges.len()],
+        };
+        for (_, location) in numbered::<LocationId, _>(&model.locations) {
+            let first = plan.moves.len() as u32;
+            for &edge in &location.leaving {
+                let valuations = semantics.offers[edge].count();
+                let acts_alone = model.edges[edge].sync.is_none() && semantics.constrained.is_empty();
+                let Some(footprint) =
+                    footprint(semantics, edge).filter(|_| acts_alone && valuations <= MOST_VALUATIONS)
+                else {
+                    continue;
+                };
+                plan.is_remembered[edge] = true;
+                plan.moves.extend((0..valuations as u32).map(|valuation| Move {
+                    footprint: footprint.clone(),
+                    edge,
+                    valuation,
+                }));
+            }
+            plan.departures.push(Departures {
+                first,
+                end: plan.moves.len() as u32,
+                has_others: location.leaving.iter().any(|&edge| !plan.is_remembered[edge]),
+                committed: location.urgency == Urgency::Committed,
+            });
+        }
+        plan
+    }
+}
+
+/// The edge's footprint, if its words can be rotated into one.
+fn footprint(semantics: &Semantics, edge: EdgeId) -> Option<SmallVec<[Piece; 1]>> {
+    let model = &*semantics.model;
+    let accesses = model.accesses(edge);
+    let location = model.processes[model.edges[edge].process].cell;
+    let mut pieces: SmallVec<[Piece; 1]> = SmallVec::new();
+    for &cell in
+        accesses.reads.union(&accesses.writes).chain([&location]).filter(|&&cell| model.cells()[cell].is_in_state())
+    {
+        let Field { word, shift, mask, .. } = semantics.layout.fields[cell];
+        match pieces.iter().position(|piece| piece.word == word) {
+            Some(known) => pieces[known].mask |= mask << shift,
+            None if pieces.len() < 64 => pieces.push(Piece { word, rotation: 0, mask: mask << shift }),
+            None => return None,
+        }
+    }
+    let mut occupied = 0;
+    for piece in &mut pieces {
+        piece.rotation = (0..64).find(|&rotation| piece.mask.rotate_left(rotation) & occupied == 0)?;
+        occupied |= piece.mask.rotate_left(piece.rotation);
+    }
+    Some(pieces)
+}
+
+#[derive(Clone, Copy)]
+struct Remembered {
+    before: u64,
+    flips: u64,
+    of_move: u32,
+    label: LabelId,
+}
+
+const DISABLED: LabelId = LabelId(u32::MAX);
+const NOTHING: Remembered = Remembered { before: 0, flips: 0, of_move: u32::MAX, label: DISABLED };
+const FEWEST_SLOTS: usize = 1 << 10;
+const MOST_SLOTS: usize = 1 << 17;
+
+/// The steps from one state.
+#[derive(Default)]
+pub struct Successors {
+    /// The targets, one after another.
+    pub words: Vec<u64>,
+    pub labels: Vec<LabelId>,
+}
+
+pub struct Expander<'a> {
+    plan: &'a MovePlan,
+    pub stepper: Stepper<'a>,
+    pub labels: Labels,
+    /// Direct-mapped: a newer result takes the place of an older one.
+    memory: Vec<Remembered>,
+    misses: usize,
+}
+
+/// The words in a state: `WIDTH` where that is known when compiling, which makes loops over them vanish; else 0.
+#[inline(always)]
+pub fn width<const WIDTH: usize>(at_run_time: usize) -> usize {
+    if WIDTH == 0 { at_run_time } else { WIDTH }
+}
+
+impl<'a> Expander<'a> {
+    pub fn new(semantics: &'a Semantics, plan: &'a MovePlan) -> Self {
+        Expander {
+            plan,
+            stepper: Stepper::new(semantics),
+            labels: Labels::default(),
+            memory: vec![NOTHING; FEWEST_SLOTS],
+            misses: 0,
+        }
+    }
+
+    pub fn forget_labels(&mut self) {
+        self.labels = Labels::default();
+        self.memory.fill(NOTHING);
+    }
+
+    #[inline]
+    pub fn expand<const WIDTH: usize>(&mut self, state: &[u64], found: &mut Successors) -> Result<()> {
+        let state = &state[..width::<WIDTH>(state.len())];
+        let plan = self.plan;
+        found.words.clear();
+        found.labels.clear();
+        let committed = self.stepper.semantics.is_committed(state);
+        let mut has_others = false;
+        for &(field, first_location) in &plan.processes {
+            let departures = plan.departures[first_location as usize + field.get(state) as usize];
+            has_others |= departures.has_others;
+            if committed && !departures.committed {
+                continue;
+            }
+            for number in departures.first..departures.end {
+                let footprint = &plan.moves[number as usize].footprint;
+                let before = gather::<WIDTH>(footprint, state);
+                let mut result = self.memory[self.slot(number, before)];
+                if result.of_move != number || result.before != before {
+                    result = self.compute(number, state)?;
+                }
+                if result.label == DISABLED {
+                    continue;
+                }
+                found.labels.push(result.label);
+                if WIDTH == 1 {
+                    found.words.push(state[0] ^ result.flips);
+                } else {
+                    let start = found.words.len();
+                    found.words.extend_from_slice(state);
+                    for piece in footprint {
+                        found.words[start + piece.word as usize] ^=
+                            result.flips.rotate_right(piece.rotation) & piece.mask;
+                    }
+                }
+            }
+        }
+        if has_others || committed { self.expand_others(state, committed, found) } else { Ok(()) }
+    }
+
+    #[inline(always)]
+    fn slot(&self, of_move: u32, before: u64) -> usize {
+        let mixed =
+            (before ^ u64::from(of_move).wrapping_mul(0xD6E8_FEB8_6659_FD93)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        (mixed >> (u64::BITS - MOST_SLOTS.ilog2())) as usize & (self.memory.len() - 1)
+    }
+
+    #[inline(never)]
+    fn compute(&mut self, number: u32, state: &[u64]) -> Result<Remembered> {
+        let semantics = self.stepper.semantics;
+        let Move { footprint, edge, valuation } = &self.plan.moves[number as usize];
+        let part = Part {
+            edge: *edge,
+            values: semantics.offers[*edge].valuation(&semantics.model, *edge, u64::from(*valuation)),
+        };
+        let before = gather::<0>(footprint, state);
+        let mut result = Remembered { before, of_move: number, ..NOTHING };
+        self.stepper.machine.load(state);
+        if self.stepper.is_enabled(&part)? && self.stepper.fire(state, &[part])? {
+            result.flips = before ^ gather::<0>(footprint, self.stepper.machine.state());
+            result.label = self.labels.intern(&self.stepper.machine.effects);
+        }
+        self.misses += 1;
+        if self.misses > self.memory.len() / 4 && self.memory.len() < MOST_SLOTS {
+            self.memory = vec![NOTHING; 2 * self.memory.len()];
+            self.misses = 0;
+        }
+        let slot = self.slot(number, before);
+        self.memory[slot] = result;
+        Ok(result)
+    }
+
+    #[inline(never)]
+    fn expand_others(&mut self, state: &[u64], committed: bool, found: &mut Successors) -> Result<()> {
+        let (plan, model) = (self.plan, &*self.stepper.semantics.model);
+        // A committed state passes over other processes' moves, whose guards may still fault.
+        let was_tried =
+            |id: EdgeId| plan.is_remembered[id] && (!committed || plan.departures[model.edges[id].source].committed);
+        self.stepper.find_choices(state, |id, _| if was_tried(id) { Trial::Skip } else { Trial::Offered })?;
+        let choices = std::mem::take(&mut self.stepper.choices);
+        for choice in &choices {
+            if self.stepper.fire(state, choice)? {
+                found.words.extend_from_slice(self.stepper.machine.state());
+                found.labels.push(self.labels.intern(&self.stepper.machine.effects));
+            }
+        }
+        self.stepper.choices = choices;
+        Ok(())
+    }
+}
+
+#[inline(always)]
+fn gather<const WIDTH: usize>(footprint: &[Piece], state: &[u64]) -> u64 {
+    if WIDTH == 1 {
+        return state[0] & footprint[0].mask;
+    }
+    footprint.iter().fold(0, |bits, piece| bits | (state[piece.word as usize] & piece.mask).rotate_left(piece.rotation))
+}

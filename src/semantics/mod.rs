@@ -1,0 +1,98 @@
+//! What a model does: packed states, and the steps between them.
+
+pub mod effects;
+pub mod expander;
+pub mod layout;
+mod machine;
+pub mod offers;
+pub mod step;
+pub mod stepper;
+pub mod story;
+
+use std::sync::Arc;
+
+use self::effects::{Detail, Effect};
+use self::layout::{Layout, State};
+use self::offers::Offer;
+use crate::base::ids::numbered;
+use crate::lang::program::CellId;
+use crate::model::{EdgeId, LocationId, Model, Process, ProcessId, Urgency};
+
+/// A model made ready to run. All threads share one.
+pub struct Semantics {
+    pub model: Arc<Model>,
+    pub layout: Layout,
+    /// What steps record for the observers.
+    pub detail: Detail,
+    /// For each edge, the arguments and selected values that a search tries.
+    pub offers: Vec<Offer>,
+    /// The processes that have a committed location.
+    may_commit: Vec<ProcessId>,
+    /// The processes that have a location with an invariant.
+    constrained: Vec<ProcessId>,
+}
+
+impl Semantics {
+    pub fn new(model: Arc<Model>, detail: Detail, offers: Vec<Offer>) -> Self {
+        let owners = |wanted: fn(&crate::model::Location) -> bool| {
+            let mut owners: Vec<ProcessId> =
+                model.locations.iter().filter(|at| wanted(at)).map(|at| at.process).collect();
+            owners.dedup();
+            owners
+        };
+        Semantics {
+            layout: Layout::new(model.cells()),
+            detail,
+            offers,
+            may_commit: owners(|location| location.urgency == Urgency::Committed),
+            constrained: owners(|location| location.invariant.is_some()),
+            model,
+        }
+    }
+
+    pub fn initial_state(&self) -> State {
+        self.layout.pack(self.model.cells(), |cell| self.model.cells()[cell].initial)
+    }
+
+    /// The effects of the step that begins a test in `state`.
+    pub fn entry_effects(&self, state: &[u64]) -> Vec<Effect> {
+        let locations = self.locations(state).map(|location| &self.model.locations[location]);
+        locations.flat_map(|location| &location.tags).map(|&tag| Effect::Tag(tag)).collect()
+    }
+
+    #[inline]
+    pub fn location(&self, state: &[u64], process: &Process) -> LocationId {
+        process.location(self.layout.get(state, process.cell))
+    }
+
+    pub fn locations<'a>(&'a self, state: &'a [u64]) -> impl Iterator<Item = LocationId> + 'a {
+        self.model.processes.iter().map(move |process| self.location(state, process))
+    }
+
+    /// Whether some process is in a committed location.
+    #[inline]
+    pub fn is_committed(&self, state: &[u64]) -> bool {
+        self.may_commit.iter().any(|&process| {
+            self.model.locations[self.location(state, &self.model.processes[process])].urgency == Urgency::Committed
+        })
+    }
+
+    /// The edges that a search tries on only some of their values.
+    pub fn sampled_edges(&self) -> impl Iterator<Item = EdgeId> {
+        numbered(&self.offers).filter(|(_, offer)| matches!(offer, Offer::Sample(_))).map(|(edge, _)| edge)
+    }
+
+    /// `idle, credit=2, wanted=tea`.
+    pub fn spell_state(&self, state: &[u64]) -> String {
+        let model = &self.model;
+        let has_choice = |location: &LocationId| {
+            model.cells()[model.processes[model.locations[*location].process].cell].ty.count() > 1
+        };
+        let locations = self.locations(state).filter(has_choice).map(|location| model.locations[location].name.clone());
+        let spell = |(id, cell): (CellId, &crate::lang::program::Cell)| {
+            format!("{}={}", cell.name, cell.ty.spell(self.layout.get(state, id)))
+        };
+        let parts: Vec<String> = locations.chain(model.variables().map(spell)).collect();
+        if parts.is_empty() { model.locations[0].name.clone() } else { parts.join(", ") }
+    }
+}

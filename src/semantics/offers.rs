@@ -1,0 +1,76 @@
+//! The arguments and selected values that a search tries on each edge.
+
+use super::step::Values;
+use crate::base::OrderedSet;
+use crate::base::ids::numbered;
+use crate::lang::analysis::Node;
+use crate::lang::types::{self, Type};
+use crate::model::{EdgeId, Model};
+
+#[derive(Clone, Debug)]
+pub enum Offer {
+    /// Every valuation; there are this many.
+    All(u64),
+    /// Some of too many. A search on these can cover items, but proves nothing.
+    Sample(Vec<Values>),
+}
+
+impl Offer {
+    pub fn count(&self) -> u64 {
+        match self {
+            Offer::All(count) => *count,
+            Offer::Sample(sample) => sample.len() as u64,
+        }
+    }
+
+    pub fn valuation(&self, model: &Model, edge: EdgeId, mut number: u64) -> Values {
+        if let Offer::Sample(sample) = self {
+            return sample[number as usize].clone();
+        }
+        let cells = &model.edges[edge].bound;
+        let mut values = Values::from_elem(0, cells.len());
+        for (value, &cell) in values.iter_mut().zip(cells).rev() {
+            let ty = &model.cells()[cell].ty;
+            *value = ty.nth(number % ty.count());
+            number /= ty.count();
+        }
+        values
+    }
+}
+
+/// Enumerates each edge that has at most `most` valuations, and samples the others.
+pub fn offers(model: &Model, most: u64) -> Vec<Offer> {
+    let offer = |edge: EdgeId| match types::valuation_count(&model.bound_types(edge)) {
+        count if count <= most => Offer::All(count),
+        _ => Offer::Sample(sample(model, edge)),
+    };
+    numbered(&model.edges).map(|(edge, _)| offer(edge)).collect()
+}
+
+/// The ends of each range, and the values at and beside the constants in the edge's code.
+fn sample(model: &Model, edge: EdgeId) -> Vec<Values> {
+    const MOST: usize = 256;
+    let mut constants = vec![0];
+    for node in model.edges[edge].code() {
+        node.walk(&mut |node| {
+            if let Node::Expr(expr) = node {
+                constants.extend(expr.as_constant());
+            }
+        });
+    }
+    let telling_values = |ty: &Type| {
+        let beside = constants.iter().flat_map(|constant| [0, 1, -1].map(|offset| constant.saturating_add(offset)));
+        let ends = [ty.nth(0), ty.nth(ty.count() - 1)];
+        beside.chain(ends).filter(|&value| ty.contains(value)).collect::<OrderedSet<i64>>()
+    };
+    let mut sample = vec![Values::new()];
+    for values in model.bound_types(edge).into_iter().map(telling_values) {
+        let extend = |&value: &i64, earlier: &Values| earlier.iter().copied().chain([value]).collect::<Values>();
+        sample = values
+            .iter()
+            .flat_map(|value| sample.iter().map(move |earlier| extend(value, earlier)))
+            .take(MOST)
+            .collect();
+    }
+    sample
+}

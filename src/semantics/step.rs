@@ -1,0 +1,76 @@
+//! One step of a model.
+
+use smallvec::SmallVec;
+
+use super::effects::Effect;
+use super::layout::State;
+use crate::lang::program::ActionId;
+use crate::model::{EdgeId, Model};
+
+pub type Values = SmallVec<[i64; 2]>;
+
+/// An edge, with a value for each of its `bound` cells.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Part {
+    pub edge: EdgeId,
+    pub values: Values,
+}
+
+/// All that decides a step from a given state: its edges, the sender first.
+pub type Choice = SmallVec<[Part; 1]>;
+
+/// An input or an output with its arguments.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Message {
+    pub action: ActionId,
+    pub arguments: Values,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Step {
+    pub choice: Choice,
+    /// The input, if there is one, and then the outputs.
+    pub messages: SmallVec<[Message; 2]>,
+    pub effects: Vec<Effect>,
+    pub target: State,
+}
+
+/// 0 for a step of hidden edges alone, otherwise 1.
+pub fn cost(model: &Model, choice: &[Part]) -> u32 {
+    u32::from(choice.iter().any(|part| !model.edges[part.edge].hidden))
+}
+
+pub fn has_input(model: &Model, choice: &[Part]) -> bool {
+    choice.iter().any(|part| model.edges[part.edge].input.is_some())
+}
+
+pub fn input(model: &Model, choice: &[Part]) -> Option<Message> {
+    choice.iter().find_map(|part| {
+        let edge = &model.edges[part.edge];
+        Some(Message { action: edge.input?, arguments: part.values[..edge.argument_count].into() })
+    })
+}
+
+/// `swap_to_next[next=3] + Gate.open`.
+pub fn spell_edges(model: &Model, choice: &[Part]) -> String {
+    let spell = |part: &Part| {
+        let edge = &model.edges[part.edge];
+        let selected = edge.selects().iter().zip(&part.values[edge.argument_count..]).map(|(&cell, &value)| {
+            let cell = &model.cells()[cell];
+            format!("{}={}", cell.name, cell.ty.spell(value))
+        });
+        let selected: Vec<String> = selected.collect();
+        if selected.is_empty() { edge.name.clone() } else { format!("{}[{}]", edge.name, selected.join(", ")) }
+    };
+    choice.iter().map(spell).collect::<Vec<_>>().join(" + ")
+}
+
+/// The edges, and the input if there is one: `pay, on money(2)`.
+pub fn spell_choice(model: &Model, choice: &[Part]) -> String {
+    match input(model, choice) {
+        Some(input) => {
+            format!("{}, on {}", spell_edges(model, choice), model.spell_action(input.action, &input.arguments))
+        }
+        None => spell_edges(model, choice),
+    }
+}

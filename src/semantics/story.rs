@@ -1,0 +1,41 @@
+//! Paths through a model, for people to read.
+
+use super::Semantics;
+use super::step::{self, Choice, Step};
+use super::stepper::Stepper;
+use crate::base::error::Error;
+use crate::base::{counted, grouped};
+use crate::model::Model;
+
+/// `pay: money(2)? prompt!`.
+pub fn spell_step(model: &Model, step: &Step) -> String {
+    let mut text = step::spell_edges(model, &step.choice);
+    for (position, message) in step.messages.iter().enumerate() {
+        let mark = model.program().actions[message.action].direction.mark();
+        let before = if position == 0 { ": " } else { " " };
+        text += &format!("{before}{}{mark}", model.spell_action(message.action, &message.arguments));
+    }
+    text
+}
+
+/// Adds to a model error the path, called `title`, to the state where it happens.
+pub fn with_trace(error: Error, semantics: &Semantics, title: &str, path: &[Choice]) -> Error {
+    /// Of a longer trace, this many steps at each end are shown.
+    const ENDS: usize = 100;
+    let mut lines = match path.len() {
+        0 => vec!["This happens in the initial state.".to_owned()],
+        steps => vec![format!("This happens after {title} of {}:", counted(steps, "step"))],
+    };
+    let (mut stepper, mut state) = (Stepper::new(semantics), semantics.initial_state());
+    for (position, choice) in path.iter().enumerate() {
+        let Ok(Some(step)) = stepper.take(&state, choice) else { break };
+        if position < ENDS || position + ENDS >= path.len() {
+            lines.push(format!("{:>5}. {}", position + 1, spell_step(&semantics.model, &step)));
+        } else if position == ENDS {
+            lines.push(format!("       ... {} more ...", grouped(path.len() - 2 * ENDS)));
+        }
+        state = step.target;
+    }
+    lines.push(format!("The state there: {}", crate::base::shortened(&semantics.spell_state(&state), 2000)));
+    error.story(lines)
+}

@@ -1,0 +1,10 @@
+//! Choosing short tests that cover given items.
+
+mod exact;
+mod flow;
+pub mod graph;
+pub mod greedy;
+pub mod paths;
+mod postman;
+pub mod shortest;
+mod tour;
