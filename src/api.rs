@@ -1,0 +1,150 @@
+//! The library's public face. It prints nothing and never exits.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::base::error::Result;
+use crate::base::files;
+use crate::base::source::SourceFile;
+use crate::base::threads::with_deep_stack;
+use crate::campaign::options::Options;
+use crate::campaign::result::{CheckReport, Report};
+use crate::campaign::{Campaign, check};
+use crate::monitor::Stream;
+use crate::monitor::outcome::Verdict;
+use crate::trace::write::Event;
+use crate::{import, model, monitor};
+
+/// A model that has been read and checked. Clones share it.
+#[derive(Clone)]
+pub struct Model(Arc<model::Model>);
+
+/// Generated tests, and what they cover.
+pub struct Suite {
+    /// The lines of all tests, in order.
+    pub events: Vec<Event>,
+    /// The coverage, and the size of the suite.
+    pub report: Report,
+}
+
+impl Model {
+    /// Reads a model in the format that the file's extension names.
+    ///
+    /// # Errors
+    /// If the file cannot be read, or is no valid model.
+    pub fn load(path: impl AsRef<Path>) -> Result<Model> {
+        let file = files::read(path.as_ref())?;
+        with_deep_stack(|| Ok(Model(import::model(&file)?.into())))
+    }
+
+    /// Reads a model from `text`, as if from a file called `name`.
+    ///
+    /// ```
+    /// let error = obscov::Model::parse("lamp.toml", "[[edge]]\nguard = 'lit'").err().unwrap();
+    /// assert!(error.to_string().contains("lamp.toml:2:10"));
+    /// ```
+    ///
+    /// # Errors
+    /// If the text is no valid model.
+    pub fn parse(name: &str, text: &str) -> Result<Model> {
+        with_deep_stack(|| Ok(Model(import::model(&SourceFile::new(name, text))?.into())))
+    }
+
+    /// Explores the model.
+    ///
+    /// ```
+    /// let report = obscov::Model::load("efsm/drinks.toml")?.check(&Default::default())?;
+    /// assert_eq!(report.dead_edges, ["serve_free"]);
+    /// # Ok::<(), obscov::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// On a model error, with a trace to it.
+    pub fn check(&self, options: &Options) -> Result<CheckReport> {
+        with_deep_stack(|| check::check(self.0.clone(), options))
+    }
+
+    /// Prepares to cover the criteria of `options`.
+    ///
+    /// # Errors
+    /// If a criterion is unknown, or its observer does not fit the model.
+    pub fn coverage(&self, options: &Options) -> Result<Coverage> {
+        with_deep_stack(|| Ok(Coverage(Campaign::new(self.0.clone(), options)?)))
+    }
+}
+
+/// A model with its criteria.
+pub struct Coverage(Campaign);
+
+impl Coverage {
+    /// A short suite that covers all that is feasible.
+    ///
+    /// # Errors
+    /// On a model error.
+    pub fn generate(&self) -> Result<Suite> {
+        with_deep_stack(|| {
+            let generated = self.0.generate(Vec::new())?;
+            Ok(Suite { events: self.0.events(&generated.tests).collect(), report: generated.report })
+        })
+    }
+
+    /// The verdicts and the coverage of the tests in the files `traces`.
+    ///
+    /// # Errors
+    /// On a model error, or a trace that cannot be read.
+    pub fn measure(&self, traces: &[impl AsRef<Path> + Sync]) -> Result<Report> {
+        with_deep_stack(|| self.0.measure(self.0.outcomes(traces)?))
+    }
+
+    /// A monitor to hand events to, one by one.
+    ///
+    /// # Errors
+    /// On a model error.
+    pub fn monitor(&self) -> Result<Monitor<'_>> {
+        Ok(Monitor { campaign: &self.0, monitor: self.0.monitor()?, stream: Stream::new("events") })
+    }
+}
+
+/// Judges and measures events within a Rust test.
+///
+/// ```
+/// use obscov::{Event, Model, Options, Verdict};
+///
+/// let coverage = Model::load("efsm/drinks.toml")?.coverage(&Options::default())?;
+/// let mut monitor = coverage.monitor()?;
+/// monitor.observe(&Event::input("money").arg("amount", 1))?;
+/// assert_eq!(monitor.observe(&Event::output("prompt"))?, Some(Verdict::Fail));
+///
+/// let report = monitor.finish()?;
+/// let story = report.tests()[0].story.as_ref().unwrap();
+/// assert_eq!(story.guards[0].guard, "credit >= PRICE");
+/// # Ok::<(), obscov::Error>(())
+/// ```
+pub struct Monitor<'a> {
+    campaign: &'a Campaign,
+    monitor: monitor::Monitor<'a>,
+    stream: Stream,
+}
+
+impl Monitor<'_> {
+    /// Takes the next event, and gives its test's verdict if the test can no longer pass.
+    ///
+    /// # Errors
+    /// On a model error, or an event that is malformed.
+    pub fn observe(&mut self, event: &Event) -> Result<Option<Verdict>> {
+        self.monitor.event(&mut self.stream, event)?;
+        let at_the_end = self.monitor.news.iter().find_map(monitor::News::verdict);
+        self.monitor.refuse_malformed()?;
+        Ok(self.stream.ruling().or(at_the_end))
+    }
+
+    /// Ends the open tests.
+    ///
+    /// # Errors
+    /// On a model error.
+    pub fn finish(mut self) -> Result<Report> {
+        self.monitor.close(&mut self.stream)?;
+        let (campaign, outcomes) = (self.campaign, self.monitor.into_outcomes());
+        with_deep_stack(|| campaign.measure(outcomes))
+    }
+}

@@ -1,0 +1,266 @@
+//! Results, as `--json` writes them and `merge` reads them.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::stop::Cut;
+use crate::monitor::outcome::{Story, Verdict};
+
+/// The version of the JSON form.
+pub const FORMAT: u32 = 1;
+
+/// The coverage of some criteria by a suite or by traces.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Report {
+    /// The version of the JSON form.
+    pub format: u32,
+    /// What was covered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<ModelSummary>,
+    /// No limit cut the search.
+    pub complete: bool,
+    /// Every state was seen. Without that, model errors may remain.
+    pub exhaustive: bool,
+    /// The limit that cut the search.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stopped: Option<Cut>,
+    /// The states that the search saw.
+    #[serde(default)]
+    pub states: u64,
+    /// In the order in which they were asked for.
+    pub criteria: Vec<CriterionReport>,
+    /// The size of a generated suite.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suite: Option<SuiteSummary>,
+    /// The verdicts of measured tests, in the order in which they began.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tests: Option<Vec<TestReport>>,
+}
+
+/// Tells one model from another.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ModelSummary {
+    /// The model's file, as it was given.
+    pub file: String,
+    /// Changes when edges, locations or variables come, go or are renamed.
+    pub digest: String,
+}
+
+/// The items of one criterion.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CriterionReport {
+    /// Its file's stem.
+    pub name: String,
+    /// What it asks for.
+    #[serde(default)]
+    pub description: String,
+    /// Everything that the model's text does not rule out.
+    pub items: Vec<Item>,
+}
+
+/// What is known of an item. `merge` keeps the least of two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    /// Every run that explains some test reaches it.
+    Covered,
+    /// Some, but not all, of the runs that explain a test reach it.
+    Possible,
+    /// Feasible, and no test reaches it.
+    Uncovered,
+    /// Proved unreachable.
+    Infeasible,
+    /// Not covered, and its feasibility is not settled.
+    Unknown,
+}
+
+impl Status {
+    /// Every status, in order.
+    pub const ALL: [Status; 5] =
+        [Status::Covered, Status::Possible, Status::Uncovered, Status::Infeasible, Status::Unknown];
+
+    /// As the JSON form spells it.
+    pub fn name(self) -> &'static str {
+        ["covered", "possible", "uncovered", "infeasible", "unknown"][self as usize]
+    }
+}
+
+/// How an item was proved infeasible.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Proof {
+    /// Every reachable state was seen.
+    Search,
+}
+
+impl Proof {
+    /// For people: "by exhaustive search".
+    pub fn explained(self) -> &'static str {
+        match self {
+            Proof::Search => "by exhaustive search",
+        }
+    }
+}
+
+/// One thing to cover.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Item {
+    /// Such as `du(credit, pay, serve)`.
+    pub name: String,
+    /// What is known of it.
+    pub status: Status,
+    /// The first test that covers it, or that possibly does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub test: Option<Arc<str>>,
+    /// The next few tests that do.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_tests: Vec<Arc<str>>,
+    /// How many do in all.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub test_count: usize,
+    /// Why it is infeasible.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub proof: Option<Proof>,
+    /// `file:line` of the last thing that it names.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<Arc<str>>,
+    /// The last edge that it names.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub edge: Option<Arc<str>>,
+    /// The last location that it names.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub location: Option<Arc<str>>,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
+}
+
+impl Item {
+    const MOST_OTHER_TESTS: usize = 9;
+    /// Ends the name of the item that stands for those which a cut search has not turned up.
+    pub(crate) const UNLISTED: &'static str = "(...)";
+
+    pub(crate) fn new(name: String, status: Status) -> Self {
+        Item {
+            name,
+            status,
+            test: None,
+            other_tests: Vec::new(),
+            test_count: 0,
+            proof: None,
+            source: None,
+            edge: None,
+            location: None,
+        }
+    }
+
+    /// Takes in that `test` gives the item `status`.
+    pub(crate) fn credit(&mut self, status: Status, test: &Arc<str>) {
+        if status < self.status || self.test.is_none() {
+            (self.status, self.test, self.test_count, self.proof) = (status, Some(test.clone()), 1, None);
+            self.other_tests.clear();
+        } else if status == self.status {
+            self.test_count += 1;
+            self.other_tests.extend((self.other_tests.len() < Item::MOST_OTHER_TESTS).then(|| test.clone()));
+        }
+    }
+}
+
+/// The size of a generated suite.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct SuiteSummary {
+    /// How many tests it has.
+    pub tests: u64,
+    /// Their steps, not counting those of hidden edges alone.
+    pub steps: u64,
+    /// The steps, and the reset cost for each test.
+    pub cost: u64,
+    /// No suite that covers the same items costs less.
+    pub lower_bound: u64,
+}
+
+/// The verdict on one measured test.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TestReport {
+    /// As the trace calls it, with a number if an earlier test had the same name.
+    pub name: Arc<str>,
+    /// How it ended.
+    pub verdict: Verdict,
+    /// The events up to its verdict.
+    #[serde(default)]
+    pub events: u64,
+    /// All tests with this mark can go at once, and coverage stays the same.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub redundant: bool,
+    /// Why it did not pass.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub story: Option<Box<Story>>,
+}
+
+impl CriterionReport {
+    /// How many items have `status`.
+    pub fn count(&self, status: Status) -> usize {
+        self.items.iter().filter(|item| item.status == status).count()
+    }
+
+    /// The covered items, and all items but the infeasible ones.
+    pub fn fraction(&self) -> (usize, usize) {
+        (self.count(Status::Covered), self.items.len() - self.count(Status::Infeasible))
+    }
+
+    /// `fraction` in percent, rounded down; `None` where nothing is feasible.
+    pub fn percent(&self) -> Option<usize> {
+        let (covered, feasible) = self.fraction();
+        (100 * covered).checked_div(feasible)
+    }
+}
+
+impl Report {
+    /// The measured tests; none for a generated suite.
+    pub fn tests(&self) -> &[TestReport] {
+        self.tests.as_deref().unwrap_or_default()
+    }
+
+    /// Whether every measured test passed.
+    pub fn passed(&self) -> bool {
+        self.tests().iter().all(|test| test.verdict == Verdict::Pass)
+    }
+
+    /// The criteria that are covered to less than `percent`. One with no feasible item always is.
+    pub fn below(&self, percent: f64) -> impl Iterator<Item = &CriterionReport> {
+        self.criteria.iter().filter(move |criterion| {
+            let (covered, feasible) = criterion.fraction();
+            feasible == 0 || 100.0 * (covered as f64) < percent * feasible as f64 - 1e-9
+        })
+    }
+}
+
+/// What exploring a model shows.
+#[derive(Clone, Debug, Serialize)]
+pub struct CheckReport {
+    /// The version of the JSON form.
+    pub format: u32,
+    /// No limit cut the search.
+    pub complete: bool,
+    /// Every state was seen.
+    pub exhaustive: bool,
+    /// The limit that cut the search.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stopped: Option<Cut>,
+    /// Distinct locations and variable values, clocks aside.
+    pub states: u64,
+    /// Steps, each argument and selected value apart. `None` for a timed model.
+    pub transitions: Option<u64>,
+    /// States with no step. `None` for a timed model.
+    pub deadlocks: Option<u64>,
+    /// Edges that are not hidden.
+    pub edges: usize,
+    /// Edges that are proved never to be taken.
+    pub dead_edges: Vec<String>,
+    /// Locations that are proved never to be reached.
+    pub dead_locations: Vec<String>,
+    /// Edges that were not seen taken, and are not proved dead.
+    pub unknown_edges: Vec<String>,
+}

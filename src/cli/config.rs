@@ -1,0 +1,86 @@
+//! The file of `--config`. Each key is an option's name, and the command line wins.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Deserializer};
+
+use super::export::Format;
+use super::shared::{Percent, Seconds};
+use crate::base::error::Result;
+use crate::base::files;
+use crate::base::toml_file::TomlFile;
+use crate::campaign::options::Start;
+use crate::observer::built_in::BUILT_IN;
+use crate::trace::settings::LogSettings;
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default, rename_all = "kebab-case")]
+pub struct Config {
+    #[serde(alias = "criterion", deserialize_with = "one_or_more")]
+    pub criteria: Vec<String>,
+    #[serde(deserialize_with = "one_or_more")]
+    pub only: Vec<String>,
+    #[serde(deserialize_with = "one_or_more")]
+    pub exclude: Vec<String>,
+    pub json: bool,
+    pub html: Option<PathBuf>,
+    pub junit: Option<PathBuf>,
+    #[serde(alias = "fail_under")]
+    pub fail_under: Option<Percent>,
+    pub threads: Option<std::num::NonZeroUsize>,
+    pub seed: Option<u64>,
+    #[serde(alias = "time_limit")]
+    pub time_limit: Option<Seconds>,
+    #[serde(alias = "memory_limit")]
+    pub memory_limit: Option<std::num::NonZeroUsize>,
+    pub output: Option<PathBuf>,
+    pub format: Option<Format>,
+    pub template: Option<PathBuf>,
+    #[serde(alias = "start_at")]
+    pub start_at: Option<String>,
+    pub optimal: bool,
+    #[serde(alias = "reset_cost")]
+    pub reset_cost: Option<u32>,
+    pub start: Option<Start>,
+    #[serde(alias = "quiet_after")]
+    pub quiet_after: Option<Seconds>,
+    pub record: Option<PathBuf>,
+    pub log: LogSettings,
+}
+
+fn one_or_more<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a string or a list of strings")]
+    enum Strings {
+        One(String),
+        More(Vec<String>),
+    }
+    Ok(match Strings::deserialize(deserializer)? {
+        Strings::One(only) => vec![only],
+        Strings::More(all) => all,
+    })
+}
+
+impl Config {
+    /// Paths in the file are relative to its folder, so that it means the same from anywhere.
+    pub fn read(path: Option<&Path>) -> Result<Config> {
+        let Some(path) = path else { return Ok(Config::default()) };
+        let mut config: Config = TomlFile(files::read(path)?).parse()?;
+        let folder = path.parent().unwrap_or(Path::new(""));
+        for file in [&mut config.html, &mut config.junit, &mut config.output, &mut config.record, &mut config.template]
+            .into_iter()
+            .flatten()
+        {
+            if file != Path::new("-") {
+                *file = folder.join(&file);
+            }
+        }
+        for criterion in &mut config.criteria {
+            let is_built_in = BUILT_IN.iter().any(|(name, _)| name == criterion);
+            if !is_built_in && (Path::new(criterion).extension().is_some() || folder.join(&criterion).is_file()) {
+                *criterion = folder.join(&criterion).display().to_string();
+            }
+        }
+        Ok(config)
+    }
+}

@@ -1,0 +1,89 @@
+use std::ffi::OsString;
+use std::io::{self, BufWriter, Seek, Write};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+
+use super::Exit;
+use super::live::Dashboard;
+use super::loading::ModelArguments;
+use super::outputs::{self, Outputs, ReportArguments};
+use super::shared::{CoverageArguments, Job, SearchArguments, Seconds};
+use crate::base::error::{Error, Result};
+use crate::campaign::options::Start;
+use crate::campaign::run::RunPlan;
+
+const EXAMPLES: &str = "\
+Examples:
+  obscov run model.toml -- python3 adapter.py
+  obscov run model.toml suite.jsonl --junit results.xml -- ./adapter --port 8080";
+
+/// Drive a system through an adapter: a suite, or on the fly
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    #[command(flatten)]
+    model: ModelArguments,
+    /// The tests to run. Without it, steer towards what is uncovered
+    suite: Option<PathBuf>,
+    /// The adapter: it reads inputs and writes outputs, as JSON Lines
+    #[arg(last = true, required = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+    /// Take silence for this long as {"quiet":true} [default: 1]
+    #[arg(long, value_name = "SECONDS")]
+    quiet_after: Option<Seconds>,
+    /// Write every event to this trace
+    #[arg(short = 'o', long, value_name = "FILE")]
+    record: Option<PathBuf>,
+    /// Do not look for a shorter test after a failure
+    #[arg(long)]
+    no_shrink: bool,
+    #[command(flatten)]
+    coverage: CoverageArguments,
+    #[command(flatten)]
+    search: SearchArguments,
+    #[command(flatten)]
+    reports: ReportArguments,
+}
+
+pub fn run(arguments: Arguments) -> Result<Exit> {
+    let mut job = Job::new(&arguments.model)?.searching(&arguments.search).covering(&arguments.coverage);
+    job.options.start = Start::Initial;
+    job.inputs.extend(arguments.suite.clone());
+    let record = arguments.record.or(job.config.record.clone());
+    let mut outputs = Outputs::new(arguments.reports, &job.config, record.as_deref(), &job.inputs)?;
+    outputs.tells_stories = false;
+    outputs.yields_standard_output = record.as_deref().is_some_and(outputs::is_standard_output);
+    let plan = RunPlan {
+        command: arguments.command,
+        suite: arguments.suite,
+        quiet_after: arguments
+            .quiet_after
+            .or(job.config.quiet_after)
+            .map_or(Duration::from_secs(1), |seconds| seconds.0),
+        shrinks: !arguments.no_shrink,
+        trace_name: record.as_ref().map_or("the run".to_owned(), |path| path.display().to_string()),
+    };
+    let campaign = job.campaign()?;
+    let survey = campaign.survey_before_running()?;
+    job.search_bar.clear();
+
+    let cannot_record = |cause: io::Error| Error::new(format!("cannot record the trace: {cause}"));
+    let mut draft =
+        record.as_ref().map(|_| tempfile::tempfile().map(BufWriter::new)).transpose().map_err(cannot_record)?;
+    let trace: &mut dyn Write = match &mut draft {
+        Some(draft) => draft,
+        None => &mut io::sink(),
+    };
+    let mut dashboard = Dashboard::new(&campaign.observer);
+    dashboard.feasible = survey.denominators();
+    let ran = campaign.run(&plan, &survey, trace, &mut |monitor| dashboard.update(monitor))?;
+    drop(dashboard);
+
+    if let Some((path, mut draft)) = record.zip(draft) {
+        outputs::write_to(&path, |out| draft.rewind().and_then(|()| io::copy(draft.get_mut(), out)).map(|_| ()))?;
+    }
+    let exit = outputs.deliver(&ran.report, Some(&job.model))?;
+    ran.trouble.map_or(Ok(exit), Err)
+}

@@ -1,0 +1,167 @@
+//! The options that several commands have, and setting a job up from them.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use clap::Args;
+use serde::Deserialize;
+
+use super::config::Config;
+use super::console::{self, SearchBar};
+use super::loading::ModelArguments;
+use crate::base::error::Result;
+use crate::campaign::Campaign;
+use crate::campaign::options::{Options, Start};
+use crate::model::Model;
+use crate::trace::settings::LogFormat;
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Seconds(pub Duration);
+
+impl TryFrom<f64> for Seconds {
+    type Error = &'static str;
+
+    fn try_from(seconds: f64) -> Result<Self, Self::Error> {
+        Duration::try_from_secs_f64(seconds)
+            .ok()
+            .filter(|time| !time.is_zero())
+            .map(Seconds)
+            .ok_or("expected a positive number of seconds")
+    }
+}
+
+impl FromStr for Seconds {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.trim_end_matches('s').parse().unwrap_or(f64::NAN).try_into()
+    }
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Percent(pub f64);
+
+impl TryFrom<f64> for Percent {
+    type Error = &'static str;
+
+    fn try_from(percent: f64) -> Result<Self, Self::Error> {
+        (0.0..=100.0).contains(&percent).then_some(Percent(percent)).ok_or("expected a percentage from 0 to 100")
+    }
+}
+
+impl FromStr for Percent {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.trim_end_matches('%').parse().unwrap_or(f64::NAN).try_into()
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Search")]
+pub struct SearchArguments {
+    /// Threads to search on; results do not depend on it [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    /// Decides every random choice [default: 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Stop searching then, and deliver what there is [default: 60, or 5 when only measuring]
+    #[arg(long, value_name = "SECONDS")]
+    time_limit: Option<Seconds>,
+    /// Likewise [default: half of the available memory]
+    #[arg(long, value_name = "MIB")]
+    memory_limit: Option<NonZeroUsize>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Coverage")]
+pub struct CoverageArguments {
+    /// A built-in criterion or an observer file; may be repeated [default: edges]
+    #[arg(short = 'c', long = "criterion", value_name = "CRITERION")]
+    criteria: Vec<String>,
+    /// Keep only the items with an argument that matches, such as 'Worker(0).*'
+    #[arg(long, value_name = "GLOB")]
+    only: Vec<String>,
+    /// Drop the items with an argument that matches
+    #[arg(long, value_name = "GLOB")]
+    exclude: Vec<String>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Traces")]
+pub struct TraceArguments {
+    /// Where each test begins [default: initial]
+    #[arg(long, value_name = "WHERE")]
+    start: Option<Start>,
+    /// The form of traces whose name does not tell [default: jsonl]
+    #[arg(long, value_name = "FORMAT")]
+    log_format: Option<LogFormat>,
+}
+
+/// A loaded model, and options that the arguments are still being added to.
+pub struct Job {
+    pub model: Arc<Model>,
+    pub config: Config,
+    pub options: Options,
+    /// The files that the job reads, which no output may replace.
+    pub inputs: Vec<PathBuf>,
+    pub search_bar: SearchBar,
+}
+
+impl Job {
+    pub fn new(arguments: &ModelArguments) -> Result<Job> {
+        let config = Config::read(arguments.config.as_deref())?;
+        let model = Arc::new(arguments.load(&config)?);
+        let search_bar = SearchBar::new();
+        let options = Options {
+            reset_cost: config.reset_cost.unwrap_or(1),
+            start: config.start.unwrap_or_default(),
+            log: config.log.clone(),
+            on_progress: Some(search_bar.reporter()),
+            ..Options::default()
+        };
+        Ok(Job { model, config, options, inputs: arguments.files(), search_bar })
+    }
+
+    pub fn searching(mut self, arguments: &SearchArguments) -> Job {
+        let (options, config) = (&mut self.options, &self.config);
+        options.threads = arguments.threads.or(config.threads).map(usize::from);
+        options.seed = arguments.seed.or(config.seed).unwrap_or_default();
+        options.time_limit = arguments.time_limit.or(config.time_limit).map(|seconds| seconds.0);
+        options.memory_limit =
+            arguments.memory_limit.or(config.memory_limit).map(|mebibytes| mebibytes.get().saturating_mul(1 << 20));
+        options.interrupt = console::interrupt_on_signals();
+        self
+    }
+
+    pub fn covering(mut self, arguments: &CoverageArguments) -> Job {
+        let (options, config) = (&mut self.options, &self.config);
+        for (option, given, configured) in [
+            (&mut options.criteria, &arguments.criteria, &config.criteria),
+            (&mut options.only, &arguments.only, &config.only),
+            (&mut options.exclude, &arguments.exclude, &config.exclude),
+        ] {
+            if let Some(chosen) = [given, configured].into_iter().find(|list| !list.is_empty()) {
+                option.clone_from(chosen);
+            }
+        }
+        self.inputs.extend(options.criteria.iter().map(PathBuf::from).filter(|path| path.extension().is_some()));
+        self
+    }
+
+    pub fn reading(mut self, arguments: &TraceArguments) -> Job {
+        self.options.start = arguments.start.unwrap_or(self.options.start);
+        self.options.log.format = arguments.log_format.or(self.options.log.format);
+        self
+    }
+
+    pub fn campaign(&self) -> Result<Campaign> {
+        Campaign::new(self.model.clone(), &self.options)
+    }
+}

@@ -1,0 +1,159 @@
+//! Where a live trace comes from: standard input, a growing file, or TCP connections. Each has a thread of its own.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::net::{SocketAddr, TcpListener};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use crossbeam::channel::{self, Receiver, Sender};
+
+use crate::base::error::{Error, Result};
+use crate::base::{files, limits};
+use crate::campaign::measure::STANDARD_INPUT;
+
+pub enum Delivery {
+    /// UTF-8, from the stream of that name.
+    Bytes(Arc<str>, Vec<u8>),
+    /// A followed file was truncated or replaced.
+    Restart(Arc<str>),
+    End(Arc<str>),
+    Trouble(Error),
+}
+
+const POLL: Duration = Duration::from_millis(25);
+
+/// A source that is faster than the monitor waits, so memory stays bounded.
+fn spawn(source: impl FnOnce(&Sender<Delivery>) + Send + 'static) -> Receiver<Delivery> {
+    let (sender, receiver) = channel::bounded(32);
+    std::thread::spawn(move || source(&sender));
+    receiver
+}
+
+/// Sends all of `bytes`. Fails if they cannot be read, or nobody listens any more.
+fn pump(name: &Arc<str>, bytes: impl Read, sender: &Sender<Delivery>) -> io::Result<()> {
+    let (mut text, mut part) = (files::decoded(bytes), vec![0; 1 << 16]);
+    loop {
+        match text.read(&mut part) {
+            Ok(0) => return Ok(()),
+            Ok(length) => sender
+                .send(Delivery::Bytes(name.clone(), part[..length].to_vec()))
+                .map_err(|_| io::ErrorKind::BrokenPipe)?,
+            Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
+            Err(cause) => return Err(cause),
+        }
+    }
+}
+
+pub fn standard_input() -> Receiver<Delivery> {
+    spawn(|sender| {
+        let name = STANDARD_INPUT.into();
+        let last = match pump(&name, io::stdin(), sender) {
+            Ok(()) => Delivery::End(name),
+            Err(cause) => Delivery::Trouble(files::cannot("read", STANDARD_INPUT.as_ref(), cause)),
+        };
+        let _ = sender.send(last);
+    })
+}
+
+/// From the file's beginning, and then whatever comes to stand under its name.
+pub fn follow(path: PathBuf) -> Receiver<Delivery> {
+    spawn(move |sender| {
+        let name: Arc<str> = path.display().to_string().into();
+        let cause = loop {
+            match Tail::open(&path).and_then(|tail| pump(&name, tail, sender)) {
+                Ok(()) if sender.send(Delivery::Restart(name.clone())).is_ok() => {}
+                Ok(()) => return,
+                Err(cause) if cause.kind() == io::ErrorKind::NotFound => std::thread::sleep(POLL),
+                Err(cause) => break cause,
+            }
+        };
+        let _ = sender.send(Delivery::Trouble(files::cannot("read", &path, cause)));
+    })
+}
+
+/// A file that ends only when it is truncated, or another takes its name.
+struct Tail<'a> {
+    path: &'a Path,
+    file: same_file::Handle,
+    position: u64,
+    /// The last bytes read. A file that is truncated and grows again between two looks has others there.
+    last_bytes: Vec<u8>,
+}
+
+impl<'a> Tail<'a> {
+    fn open(path: &'a Path) -> io::Result<Self> {
+        Ok(Tail { path, file: same_file::Handle::from_file(File::open(path)?)?, position: 0, last_bytes: Vec::new() })
+    }
+
+    fn was_truncated(&mut self) -> io::Result<bool> {
+        if !self.file.as_file().metadata()?.is_file() {
+            return Ok(false);
+        }
+        let mut there = Vec::new();
+        self.file.as_file().seek(SeekFrom::Start(self.position - self.last_bytes.len() as u64))?;
+        self.file.as_file().take(self.last_bytes.len() as u64).read_to_end(&mut there)?;
+        Ok(there != self.last_bytes)
+    }
+
+    /// A writer goes on with the renamed file until it reopens, so the old one is left only once the new one is in use.
+    fn was_replaced(&self) -> bool {
+        let is_in_use = self.path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() > 0);
+        is_in_use && same_file::Handle::from_path(self.path).is_ok_and(|current| current != self.file)
+    }
+}
+
+impl Read for Tail<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        const REMEMBERED: usize = 4096;
+        loop {
+            if self.was_truncated()? {
+                return Ok(0);
+            }
+            let was_replaced = self.was_replaced();
+            let length = self.file.as_file().read(buffer)?;
+            if length > 0 || was_replaced {
+                self.position += length as u64;
+                self.last_bytes.extend_from_slice(&buffer[..length]);
+                self.last_bytes.drain(..self.last_bytes.len().saturating_sub(REMEMBERED));
+                return Ok(length);
+            }
+            std::thread::sleep(POLL);
+        }
+    }
+}
+
+/// A bare port is on the loopback interface. Also gives the address that was bound.
+pub fn listen(address: &str) -> Result<(Receiver<Delivery>, SocketAddr)> {
+    let port = address.strip_prefix(':').unwrap_or(address).parse::<u16>();
+    let listener = port.map_or_else(|_| TcpListener::bind(address), |port| TcpListener::bind(("127.0.0.1", port)));
+    let refuse = |cause| Error::new(format!("cannot listen on {address}: {cause}"));
+    let listener = listener.map_err(refuse)?;
+    let bound = listener.local_addr().map_err(refuse)?;
+    Ok((spawn(move |sender| serve(&listener, sender)), bound))
+}
+
+fn serve(listener: &TcpListener, sender: &Sender<Delivery>) {
+    let connected = Arc::new(AtomicUsize::new(0));
+    for number in 1_u64.. {
+        // Further clients wait in the system's queue until one leaves.
+        while connected.load(Ordering::Relaxed) >= limits::CLIENTS {
+            std::thread::sleep(POLL);
+        }
+        let Ok((connection, _)) = listener.accept() else {
+            std::thread::sleep(POLL);
+            continue;
+        };
+        connected.fetch_add(1, Ordering::Relaxed);
+        let (name, sender, connected): (Arc<str>, _, _) =
+            (format!("client-{number}").into(), sender.clone(), connected.clone());
+        std::thread::spawn(move || {
+            // A connection that breaks has ended, like one that was closed.
+            let _ = pump(&name, connection, &sender);
+            let _ = sender.send(Delivery::End(name));
+            connected.fetch_sub(1, Ordering::Relaxed);
+        });
+    }
+}

@@ -1,0 +1,7 @@
+//! Driving a system under test through an adapter process.
+
+pub mod adapter;
+pub mod script;
+pub mod session;
+pub mod shrink;
+pub mod steer;

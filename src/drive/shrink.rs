@@ -1,0 +1,89 @@
+//! Cuts a failing test down to a short one that still fails, by trying it again with inputs left out.
+
+use std::time::{Duration, Instant};
+
+use super::session::Session;
+use crate::base::error::Result;
+use crate::monitor::Monitor;
+use crate::monitor::outcome::Verdict;
+use crate::trace::write::Event;
+
+const TIME: Duration = Duration::from_secs(20);
+
+/// If a test has failed and a shorter one does too, adds that one to the session. The trials are judged by `scratch`,
+/// so they count for nothing.
+pub fn add_shrunk_test(session: &mut Session, scratch: Monitor) -> Result<()> {
+    let Some((name, events)) = session.first_failure.clone() else { return Ok(()) };
+    let (mut nowhere, mut unheard) = (std::io::sink(), |monitor: &mut Monitor| monitor.news.clear());
+    let trials = Session::new(session.adapter, scratch, "trial", &mut nowhere, &mut unheard);
+    let mut shrinker = Shrinker { trials, began: Instant::now(), best: events.clone() };
+    let shrinking = shrinker.shrink();
+    let best = shrinker.best;
+    if inputs(&best).len() < inputs(&events).len() {
+        session.open(&format!("{name} shrunk"))?;
+        best.into_iter().try_for_each(|event| session.note(event))?;
+        session.end()?;
+    }
+    shrinking
+}
+
+fn inputs(events: &[Event]) -> Vec<Event> {
+    events.iter().filter(|event| event.input.is_some()).cloned().collect()
+}
+
+struct Shrinker<'s, 'a> {
+    trials: Session<'s, 'a>,
+    began: Instant,
+    /// The events of the shortest failing test so far.
+    best: Vec<Event>,
+}
+
+impl Shrinker<'_, '_> {
+    /// Leaves out runs of inputs, long ones first, until no run of any length can go.
+    fn shrink(&mut self) -> Result<()> {
+        // A test that is still this long is first thinned by halves, quarters and so on.
+        const SHORT: usize = 16;
+        // Even a test that cannot lose an input needs the adapter to be alive, or its silence was a hang.
+        self.trials.begin("trial")?;
+        loop {
+            let before = inputs(&self.best).len();
+            let mut length = before.saturating_sub(1);
+            while length > 0 {
+                self.leave_out_runs(length, if length > SHORT { length / 4 } else { 1 })?;
+                length = if length > SHORT { length / 2 } else { length - 1 };
+            }
+            if inputs(&self.best).len() == before {
+                return Ok(());
+            }
+        }
+    }
+
+    fn leave_out_runs(&mut self, length: usize, stride: usize) -> Result<()> {
+        let mut start = 0;
+        while self.began.elapsed() < TIME {
+            let mut candidate = inputs(&self.best);
+            // The last input is the one that the failure answers.
+            if start + length >= candidate.len() {
+                break;
+            }
+            candidate.drain(start..start + length);
+            if self.fails(candidate)? {
+                self.best = self.trials.events.clone();
+            } else {
+                start += stride;
+            }
+        }
+        Ok(())
+    }
+
+    /// An input that the model no longer allows, with its forerunners gone, is left out too.
+    fn fails(&mut self, inputs: Vec<Event>) -> Result<bool> {
+        self.trials.begin("trial")?;
+        for input in inputs {
+            if self.trials.ruling().is_none() && self.trials.is_safe(&input)? {
+                self.trials.send(input)?;
+            }
+        }
+        Ok(self.trials.ruling() == Some(Verdict::Fail))
+    }
+}

@@ -1,0 +1,185 @@
+//! Testing on the fly: heads for an item that is still uncovered, and plans again when the system goes another way.
+
+use rand::{Rng, SeedableRng};
+
+use super::session::Session;
+use crate::base::Random;
+use crate::base::error::Result;
+use crate::base::stop::Allowance;
+use crate::monitor::outcome::Verdict;
+use crate::monitor::runs::Run;
+use crate::observer::Observer;
+use crate::observer::tokens::ItemId;
+use crate::semantics::Semantics;
+use crate::semantics::step::{self, Message};
+use crate::suite::graph::{ArcId, Goal, Graph, NodeId};
+use crate::suite::greedy::Guide;
+use crate::suite::paths::Wave;
+use crate::trace::write::{self, Event};
+
+/// A test ends after about this many inputs, so that a failure has a history of a size that can be shrunk.
+const TEST_LENGTH: usize = 200;
+/// Steps of the model that one plan may compute.
+const GROWTH: u64 = 50_000;
+
+pub struct Steering<'a> {
+    semantics: &'a Semantics,
+    graph: Graph<'a>,
+    guide: &'a mut dyn Guide,
+    wave: Wave,
+    /// How often each goal was aimed at and missed. The least missed are tried first.
+    misses: Vec<u32>,
+    random: Random,
+    names_invented: u64,
+}
+
+struct Plan {
+    goal: Goal,
+    arcs: Vec<ArcId>,
+}
+
+impl<'a> Steering<'a> {
+    pub fn new(
+        semantics: &'a Semantics,
+        observer: &'a Observer,
+        items: &[ItemId],
+        guide: &'a mut dyn Guide,
+        seed: u64,
+    ) -> Result<Self> {
+        let graph = Graph::new(semantics, observer, items)?;
+        let misses = vec![0; graph.network.goal_count];
+        Ok(Steering {
+            semantics,
+            graph,
+            guide,
+            wave: Wave::default(),
+            misses,
+            random: Random::seed_from_u64(seed),
+            names_invented: 0,
+        })
+    }
+
+    /// Ends at full coverage, at the first failure, or when the allowance does.
+    pub fn play(&mut self, session: &mut Session, allowance: &Allowance) -> Result<()> {
+        for number in 1.. {
+            session.begin(&format!("t{number}"))?;
+            let goes_on = self.play_test(session, allowance)?;
+            if !goes_on || session.ruling() == Some(Verdict::Fail) {
+                break;
+            }
+        }
+        session.end()
+    }
+
+    /// Tells whether another test is called for.
+    fn play_test(&mut self, session: &mut Session, allowance: &Allowance) -> Result<bool> {
+        let mut inputs = 0;
+        loop {
+            let Some(wanted) = self.wanted(session).filter(|_| allowance.cut(self.graph.bytes()).is_none()) else {
+                return Ok(false);
+            };
+            if session.ruling().is_some() || inputs >= TEST_LENGTH {
+                return Ok(true);
+            }
+            let plan = match self.plan(session, &wanted)? {
+                Some(plan) => plan,
+                None if inputs > 0 => return Ok(true),
+                None => {
+                    let goal =
+                        wanted.iter().position(|&is_wanted| is_wanted).map(Goal::from).expect("some goal is wanted");
+                    Plan { goal, arcs: self.graph.add_path(&self.guide.path(self.graph.item(goal))?)? }
+                }
+            };
+            let sent = self.follow(session, &plan)?;
+            inputs += sent;
+            if !self.is_covered(session, plan.goal) {
+                self.misses[plan.goal] += 1;
+                if sent == 0 {
+                    return Ok(true);
+                }
+            }
+        }
+    }
+
+    fn is_covered(&self, session: &Session, goal: Goal) -> bool {
+        session.monitor.covered().get(self.graph.item(goal).index()).is_some_and(|covered| *covered)
+    }
+
+    /// For each goal, whether it is among the uncovered ones that were missed least; `None` if all are covered.
+    fn wanted(&self, session: &Session) -> Option<Vec<bool>> {
+        let misses = |goal: usize| (!self.is_covered(session, goal.into())).then_some(self.misses[goal]);
+        let least = (0..self.misses.len()).filter_map(misses).min()?;
+        Some((0..self.misses.len()).map(|goal| misses(goal) == Some(least)).collect())
+    }
+
+    /// The nodes that the system may be at, each with its run.
+    fn whereabouts(&mut self, session: &Session) -> Vec<(NodeId, Run)> {
+        session.runs().0.keys().map(|run| (self.graph.node(run.state.clone(), &run.tokens), run.clone())).collect()
+    }
+
+    /// A shortest path to a wanted goal, if the system makes the choices that suit us.
+    fn plan(&mut self, session: &mut Session, wanted: &[bool]) -> Result<Option<Plan>> {
+        let mut starts: Vec<NodeId> = self.whereabouts(session).into_iter().map(|(node, _)| node).collect();
+        starts.sort_by_cached_key(|_| self.random.random::<u32>());
+        self.wave.restart(starts);
+        let growth_ends = self.graph.steps_computed + GROWTH;
+        while let Some((node, distance)) = self.wave.nearest() {
+            if self.graph.steps_computed < growth_ends {
+                self.graph.expand(node)?;
+            }
+            // An input is only sent after silence, so not where the system is about to speak.
+            let may_wait =
+                session.monitor.engine().own_steps(self.graph.state(node))?.iter().all(|step| step.messages.is_empty());
+            let network = &self.graph.network;
+            let arcs = network.leaving(node);
+            let first = self.random.random_range(0..arcs.len().max(1));
+            for &arc in arcs[first..].iter().chain(&arcs[..first]) {
+                if !may_wait && step::has_input(&self.semantics.model, self.graph.choice(arc)) {
+                    continue;
+                }
+                if let Some(&goal) = network.goals(arc).iter().find(|&&goal| wanted[goal]) {
+                    return Ok(Some(Plan { goal, arcs: self.wave.path_through(network, arc) }));
+                }
+                self.wave.reach(network.arcs[arc].to, distance + 1, Some(arc));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Sends the plan's inputs for as long as the system stays on it, and tells how many that were.
+    fn follow(&mut self, session: &mut Session, plan: &Plan) -> Result<usize> {
+        let mut sent = 0;
+        for &arc in &plan.arcs {
+            let Some(message) = step::input(&self.semantics.model, self.graph.choice(arc)) else { continue };
+            let from = self.graph.network.arcs[arc].from;
+            let whereabouts = self.whereabouts(session);
+            let Some((_, run)) = whereabouts.iter().find(|(node, _)| *node == from) else { break };
+            let input = self.event(session, run, &message);
+            // An input that only some of the possible states allow is a last resort.
+            if session.ruling().is_some() || (self.misses[plan.goal] == 0 && !session.is_safe(&input)?) {
+                break;
+            }
+            session.send(input)?;
+            sent += 1;
+        }
+        Ok(sent)
+    }
+
+    /// An opaque argument gets the name that the run has for its slot, or a new one.
+    fn event(&mut self, session: &mut Session, run: &Run, message: &Message) -> Event {
+        let model = &self.semantics.model;
+        let mut event = write::message_event(model, message);
+        let (holders, mut names) = (&session.monitor.engine().holders, run.names.clone());
+        for (&cell, &value) in model.program().actions[message.action].parameters.iter().zip(&message.arguments) {
+            let Some(slot) = holders.slot(&model.cells()[cell].ty, value) else { continue };
+            if names.name_of(slot).is_none() {
+                self.names_invented += 1;
+                names.tie(slot, &format!("name{}", self.names_invented).into());
+            }
+            event
+                .args
+                .insert(model.cells()[cell].name.clone(), names.name_of(slot).map(|name| name.to_string()).into());
+        }
+        event
+    }
+}

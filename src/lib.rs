@@ -1,0 +1,47 @@
+//! Model-based test generation and coverage measurement with observer automata.
+//!
+//! Load a [`Model`], choose criteria in [`Options`], and then [generate](Coverage::generate) a suite,
+//! [measure](Coverage::measure) traces, or [monitor](Coverage::monitor) events from within a test.
+//!
+//! ```
+//! use obscov::{Model, Options};
+//!
+//! let options = Options { criteria: vec!["def-use".into()], ..Options::default() };
+//! let suite = Model::load("efsm/drinks.toml")?.coverage(&options)?.generate()?;
+//! assert_eq!(suite.report.criteria[0].percent(), Some(100));
+//! assert_eq!(suite.events[0].input.as_deref(), Some("money"));
+//! # Ok::<(), obscov::Error>(())
+//! ```
+
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
+
+mod api;
+mod base;
+mod campaign;
+mod cli;
+mod drive;
+mod import;
+mod lang;
+mod model;
+mod monitor;
+mod observer;
+mod report;
+mod search;
+mod semantics;
+mod suite;
+mod trace;
+
+pub use api::{Coverage, Model, Monitor, Suite};
+pub use base::error::Error;
+pub use base::stop::{Cut, Interrupt};
+pub use campaign::options::{Options, Start};
+pub use campaign::result::{
+    CheckReport, CriterionReport, Item, ModelSummary, Proof, Report, Status, SuiteSummary, TestReport,
+};
+#[doc(hidden)]
+pub use cli::main as command_line;
+pub use monitor::outcome::{FalseGuard, Story, StoryEvent, Verdict};
+pub use search::Progress;
+pub use trace::settings::{LogFormat, LogSettings};
+pub use trace::write::Event;

@@ -1,0 +1,5 @@
+//! The `obscov` command.
+
+fn main() -> std::process::ExitCode {
+    obscov::command_line()
+}

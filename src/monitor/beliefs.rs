@@ -1,0 +1,74 @@
+//! Remembers what each observation does to each set of runs. A long log visits few distinct sets, so following it
+//! becomes one table look-up for each event.
+
+use std::rc::Rc;
+
+use super::follow::{Engine, Followed};
+use super::runs::{self, Items, Runs};
+use crate::base::Map;
+use crate::trace::observation::Observation;
+
+/// A set of runs with a number of its own.
+#[derive(Clone)]
+pub struct Belief {
+    serial: u64,
+    pub runs: Rc<Runs>,
+}
+
+#[derive(Clone)]
+pub struct Transition {
+    pub to: Belief,
+    /// What all runs have covered on the way.
+    pub certain: Items,
+}
+
+#[derive(Default)]
+pub struct Beliefs {
+    serials: Map<Rc<Runs>, u64>,
+    transitions: Map<(u64, u64), Transition>,
+    can_fall_silent: Map<u64, bool>,
+    /// The runs and transitions in the tables.
+    size: usize,
+    last_serial: u64,
+}
+
+impl Beliefs {
+    const LARGEST: usize = 1 << 15;
+
+    pub fn intern(&mut self, mut runs: Runs) -> Transition {
+        let certain = runs::take_certain([&mut runs]);
+        runs.0.sort_unstable_keys();
+        if let Some((runs, &serial)) = self.serials.get_key_value(&runs) {
+            return Transition { to: Belief { serial, runs: runs.clone() }, certain };
+        }
+        self.last_serial += 1;
+        self.size += runs.0.len();
+        let to = Belief { serial: self.last_serial, runs: Rc::new(runs) };
+        self.serials.insert(to.runs.clone(), to.serial);
+        Transition { to, certain }
+    }
+
+    /// Leads to no runs if the observation is not explained.
+    #[inline]
+    pub fn after(&mut self, engine: &mut Engine, belief: &Belief, observation: &Observation) -> Followed<&Transition> {
+        let key = (belief.serial, observation.serial);
+        if !self.transitions.contains_key(&key) {
+            if self.size > Self::LARGEST {
+                *self = Beliefs { last_serial: self.last_serial, ..Beliefs::default() };
+            }
+            let transition = self.intern(engine.after(&belief.runs, observation)?);
+            self.size += 1;
+            self.transitions.insert(key, transition);
+        }
+        Ok(&self.transitions[&key])
+    }
+
+    pub fn can_fall_silent(&mut self, engine: &mut Engine, belief: &Belief) -> Followed<bool> {
+        if let Some(&known) = self.can_fall_silent.get(&belief.serial) {
+            return Ok(known);
+        }
+        let answer = engine.can_fall_silent(&belief.runs)?;
+        self.can_fall_silent.insert(belief.serial, answer);
+        Ok(answer)
+    }
+}

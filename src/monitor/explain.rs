@@ -1,0 +1,135 @@
+//! Says where the model could be when a test went wrong, what it allowed there, and which guard was false.
+
+use super::follow::{Engine, Followed};
+use super::outcome::{FalseGuard, Story};
+use super::runs::{Run, Runs};
+use crate::base::{OrderedSet, shortened};
+use crate::lang::analysis::{Accesses, Node};
+use crate::lang::code::Stmt;
+use crate::lang::program::{ActionId, Direction, Role};
+use crate::model::{Edge, EdgeId};
+use crate::semantics::step::{Message, Part};
+use crate::trace::observation::{Observation, Seen, Sign};
+
+const MOST_STATES: usize = 5;
+const MOST_ALLOWED: usize = 12;
+/// How many runs are asked what they allow.
+const MOST_RUNS: usize = 200;
+
+/// Fills in the parts of `story` that are about the model. `observation` is `None` at the end of a test.
+pub fn explain(engine: &mut Engine, runs: &Runs, observation: Option<&Observation>, story: &mut Story) -> Followed<()> {
+    let is_pinned = observation.is_some_and(|observation| observation.pins.is_some());
+    let closed = if is_pinned { runs.clone() } else { engine.closure(runs)? };
+    let states: OrderedSet<_> = closed.0.keys().map(|run| &run.state).collect();
+    story.state_count = states.len();
+    story.states =
+        states.iter().take(MOST_STATES).map(|state| shortened(&engine.semantics.spell_state(state), 400)).collect();
+
+    let mut allowed = OrderedSet::default();
+    for run in closed.0.keys().take(MOST_RUNS) {
+        allowed.extend(allowed_by(engine, run)?);
+        if let Some(observation) = observation.filter(|_| run.owed.is_empty()) {
+            for guard in false_guards(engine, run, observation) {
+                if story.guards.len() < MOST_STATES && !story.guards.iter().any(|known| known.edge == guard.edge) {
+                    story.guards.push(guard);
+                }
+            }
+        }
+    }
+    if engine.can_fall_silent(runs)? {
+        allowed.insert("quiet".to_owned());
+    }
+    allowed.sort_by_key(|event| event.ends_with('?'));
+    let more = (allowed.len() > MOST_ALLOWED).then(|| format!("and {} more", allowed.len() - MOST_ALLOWED));
+    story.allowed = allowed.into_iter().take(MOST_ALLOWED).chain(more).collect();
+    Ok(())
+}
+
+fn allowed_by(engine: &mut Engine, run: &Run) -> Followed<Vec<String>> {
+    let mut messages: Vec<Message> = run.owed.last().cloned().into_iter().collect();
+    if run.owed.is_empty() {
+        // A fault in a step that the test did not take is no part of its story.
+        let steps = engine.stepper.steps(&run.state).unwrap_or_default();
+        messages.extend(steps.iter().filter_map(|step| step.messages.first().cloned()));
+    }
+    let program = engine.semantics.model.program();
+    let spell = |message: &Message| {
+        let action = &program.actions[message.action];
+        let argument = |(ty, &value): (&crate::lang::types::Type, &i64)| match engine.holders.slot(ty, value) {
+            Some(slot) => run.names.name_of(slot).map_or("a new name".to_owned(), |name| name.to_string()),
+            None => ty.spell(value),
+        };
+        let arguments: Vec<String> =
+            program.types_of(&action.parameters).into_iter().zip(&message.arguments).map(argument).collect();
+        let list = if arguments.is_empty() { String::new() } else { format!("({})", arguments.join(", ")) };
+        format!("{}{list}{}", action.name, action.direction.mark())
+    };
+    Ok(messages.iter().map(spell).collect())
+}
+
+fn may_emit(edge: &Edge, output: ActionId) -> bool {
+    let mut found = false;
+    edge.code().for_each(|node| {
+        node.walk(&mut |node| found |= matches!(node, Node::Stmt(Stmt::Emit(action)) if *action == output))
+    });
+    found
+}
+
+fn false_guards(engine: &mut Engine, run: &Run, observation: &Observation) -> Vec<FalseGuard> {
+    let semantics = engine.semantics;
+    let model = &*semantics.model;
+    let (action, arguments) = match &observation.sign {
+        Sign::Message { direction: Direction::Input, action: Some(action), arguments } => {
+            (Some(*action), &arguments[..])
+        }
+        Sign::Message { action, .. } => (*action, &[][..]),
+        Sign::Quiet | Sign::Step => (None, &[][..]),
+    };
+    let is_meant = |id: EdgeId| match (&observation.pins, action) {
+        (Some(pins), _) => pins.iter().any(|pin| pin.edge == id),
+        (None, Some(action)) => {
+            model.edges[id].input == Some(action)
+                || (model.edges[id].input.is_none() && may_emit(&model.edges[id], action))
+        }
+        (None, None) => false,
+    };
+    let edges = semantics.locations(&run.state).flat_map(|location| &model.locations[location].leaving);
+    edges.filter(|&&edge| is_meant(edge)).filter_map(|&edge| false_guard(engine, run, edge, arguments)).collect()
+}
+
+/// The false part of the edge's guard, if no values that fit the trace make it true.
+fn false_guard(engine: &mut Engine, run: &Run, id: EdgeId, seen: &[Seen]) -> Option<FalseGuard> {
+    const MOST_TRIED: u64 = 4096;
+    let semantics = engine.semantics;
+    let (model, offer) = (&*semantics.model, &semantics.offers[id]);
+    let edge = &model.edges[id];
+    let known = match edge.input.filter(|_| !seen.is_empty()) {
+        Some(input) => engine.input_values(run, input, seen)?.0,
+        None => Vec::new(),
+    };
+    let mut first = None;
+    for number in 0..offer.count().min(MOST_TRIED) {
+        let mut values = offer.valuation(model, id, number);
+        values.iter_mut().zip(&known).for_each(|(value, known)| *value = known.unwrap_or(*value));
+        let part = Part { edge: id, values };
+        let condition = engine.stepper.false_condition(&run.state, &part)?;
+        first.get_or_insert((condition, part));
+    }
+    let (condition, part) = first?;
+    let reads = Accesses::of([Node::Expr(condition)], model.cells()).reads;
+    let spell = |&cell: &crate::lang::program::CellId| {
+        let declared = &model.cells()[cell];
+        let value = match edge.bound.iter().position(|&bound| bound == cell) {
+            Some(position) => part.values[position],
+            None => (declared.role == Role::Variable).then(|| semantics.layout.get(&run.state, cell))?,
+        };
+        Some(format!("{}={}", declared.name, declared.ty.spell(value)))
+    };
+    let values: Vec<String> = reads.iter().filter_map(spell).collect();
+    Some(FalseGuard {
+        edge: edge.name.clone(),
+        guard: condition.span.in_one_line(),
+        source: condition.span.to_string(),
+        values: shortened(&values.join(", "), 400),
+    })
+}

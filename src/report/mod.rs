@@ -1,0 +1,48 @@
+//! Results, suites and models in the forms that people and other tools read.
+
+pub mod dot;
+pub mod html;
+pub mod junit;
+mod layout;
+pub mod story;
+pub mod suite;
+pub mod summary;
+pub mod svg;
+
+use anstyle::{AnsiColor, Style};
+
+/// `text` between the escape codes of `style`. Streams that are no terminal strip them.
+fn styled(style: Style, text: impl std::fmt::Display) -> String {
+    format!("{style}{text}{style:#}")
+}
+
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+const GOOD: Style = AnsiColor::Green.on_default();
+const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
+const BAD: Style = AnsiColor::Red.on_default();
+
+/// One in which a line that holds only a tag leaves nothing behind.
+fn template_environment() -> minijinja::Environment<'static> {
+    let syntax = minijinja::syntax::SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build();
+    let mut environment = minijinja::Environment::new();
+    environment.set_syntax(syntax.expect("the delimiters are the usual ones"));
+    environment
+}
+
+/// Renders a template in which every value is escaped for HTML and XML.
+fn render_markup(template: &'static str, context: minijinja::Value) -> String {
+    let mut environment = template_environment();
+    environment.set_formatter(|output, _, value| {
+        let written =
+            if value.is_safe() { write!(output, "{value}") } else { output.write_str(&escaped(&value.to_string())) };
+        written.map_err(minijinja::Error::from)
+    });
+    environment.render_str(template, context).expect("the shipped templates are valid")
+}
+
+/// Text for an element or an attribute. XML has no way to write most control characters, so they are spelt out.
+fn escaped(text: &str) -> String {
+    let lines: Vec<String> = text.split('\n').map(crate::base::printable).collect();
+    html_escape::encode_quoted_attribute(&lines.join("\n")).replace(['\u{FFFE}', '\u{FFFF}'], "\u{FFFD}")
+}

@@ -1,0 +1,41 @@
+//! Why a test did not pass, as text.
+
+use super::{BAD, BOLD, DOUBTFUL, styled};
+use crate::base::{grouped, printable};
+use crate::monitor::outcome::{Story, Verdict};
+
+/// The lines below the reason.
+pub fn details(story: &Story) -> Vec<String> {
+    let mut lines = vec![format!("at {}:{}", story.file, story.line)];
+    if !story.events.is_empty() {
+        lines.push("the last events:".to_owned());
+        let marker = |line| if line == story.line { '>' } else { ' ' };
+        lines.extend(
+            story.events.iter().map(|event| format!("{} {:>6}  {}", marker(event.line), event.line, event.event)),
+        );
+    }
+    match &story.states[..] {
+        [] => {}
+        [only] if story.state_count == 1 => lines.push(format!("the model was in: {only}")),
+        states => {
+            lines.push(format!("the model was in one of {} states:", grouped(story.state_count)));
+            lines.extend(states.iter().map(|state| format!("    {state}")));
+            lines.extend((story.state_count > states.len()).then(|| "    ...".to_owned()));
+        }
+    }
+    if !story.allowed.is_empty() {
+        lines.push(format!("it allowed: {}", story.allowed.join(", ")));
+    }
+    for guard in &story.guards {
+        let values = if guard.values.is_empty() { String::new() } else { format!(", but {}", guard.values) };
+        lines.push(format!("{} needs `{}`{values} ({})", guard.edge, guard.guard, guard.source));
+    }
+    lines.iter().map(|line| printable(line)).collect()
+}
+
+pub fn for_terminal(test: &str, verdict: Verdict, story: &Story) -> String {
+    let colour = if verdict == Verdict::Fail { BAD } else { DOUBTFUL };
+    let heading =
+        format!("{} {}: {}", styled(colour.bold(), verdict), styled(BOLD, printable(test)), printable(&story.reason));
+    details(story).iter().fold(heading, |text, line| text + "\n  " + line)
+}

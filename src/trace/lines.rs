@@ -1,0 +1,84 @@
+//! Cuts a stream into lines as its bytes arrive, in bounded memory.
+
+use crate::base::error::{Error, Result};
+use crate::base::files;
+use crate::base::limits;
+use crate::base::source::SourceFile;
+
+#[derive(Clone, Copy)]
+pub struct Line<'a> {
+    pub file: &'a str,
+    /// From 1.
+    pub number: usize,
+    /// Of a line past the limit, only the beginning.
+    pub bytes: &'a [u8],
+}
+
+impl<'a> Line<'a> {
+    pub fn text(self) -> Result<&'a str> {
+        if self.bytes.len() > limits::LINE_BYTES {
+            return Err(
+                self.error(1, format!("this line is longer than the limit of {} MiB", limits::LINE_BYTES >> 20))
+            );
+        }
+        // Files joined with `cat` have a byte-order mark where each of them began.
+        Ok(files::as_text(self.bytes, self.file, self.number)?.trim_start_matches('\u{feff}'))
+    }
+
+    /// `column` counts bytes from 1.
+    pub fn error(self, column: usize, message: impl Into<String>) -> Error {
+        let excerpt = SourceFile::excerpt(self.file, &String::from_utf8_lossy(self.bytes), self.number);
+        Error::at(&excerpt.position(1, column), message)
+    }
+
+    /// An error about `part`, which is marked if the line has it.
+    pub fn error_about(self, part: &str, message: impl Into<String>) -> Error {
+        let excerpt = SourceFile::excerpt(self.file, &String::from_utf8_lossy(self.bytes), self.number);
+        let start = excerpt.text.find(part).unwrap_or(0);
+        Error::at(&excerpt.span(start..start + part.len()), message)
+    }
+}
+
+/// A line ends at LF, CRLF or CR.
+#[derive(Default)]
+pub struct Splitter {
+    unfinished: Vec<u8>,
+    lines: usize,
+    ended_with_cr: bool,
+}
+
+impl Splitter {
+    pub fn feed(&mut self, file: &str, mut bytes: &[u8], each: &mut impl FnMut(Line) -> Result<()>) -> Result<()> {
+        loop {
+            if !bytes.is_empty() && std::mem::take(&mut self.ended_with_cr) {
+                bytes = bytes.strip_prefix(b"\n").unwrap_or(bytes);
+            }
+            let Some(end) = memchr::memchr2(b'\n', b'\r', bytes) else { break };
+            self.ended_with_cr = bytes[end] == b'\r';
+            if self.unfinished.is_empty() {
+                self.lines += 1;
+                each(Line { file, number: self.lines, bytes: &bytes[..end] })?;
+            } else {
+                self.keep(&bytes[..end]);
+                self.finish(file, each)?;
+            }
+            bytes = &bytes[end + 1..];
+        }
+        self.keep(bytes);
+        Ok(())
+    }
+
+    fn keep(&mut self, bytes: &[u8]) {
+        let room = limits::LINE_BYTES + 1 - self.unfinished.len();
+        self.unfinished.extend_from_slice(&bytes[..bytes.len().min(room)]);
+    }
+
+    /// Hands on a last line that has no line end.
+    pub fn finish(&mut self, file: &str, each: &mut impl FnMut(Line) -> Result<()>) -> Result<()> {
+        if self.unfinished.is_empty() {
+            return Ok(());
+        }
+        self.lines += 1;
+        each(Line { file, number: self.lines, bytes: &std::mem::take(&mut self.unfinished) })
+    }
+}
