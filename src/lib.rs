@@ -16,10 +16,12 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
+mod animation;
 mod api;
 mod base;
 mod campaign;
 mod cli;
+mod clp;
 mod drive;
 mod import;
 mod lang;
@@ -29,18 +31,20 @@ mod observer;
 mod report;
 mod search;
 mod semantics;
+mod solver;
 mod suite;
 mod trace;
 
 pub use api::{Coverage, Model, Monitor, Suite};
 pub use base::error::Error;
 pub use base::stop::{Cut, Interrupt};
-pub use campaign::options::{Options, Start};
+pub use campaign::options::{Engine, Options, Start};
 pub use campaign::result::{
-    CheckReport, CriterionReport, Item, ModelSummary, Proof, Report, Status, SuiteSummary, TestReport,
+    CheckReport, CriterionReport, Item, ModelSummary, Report, Status, SuiteSummary, TestReport,
 };
 #[doc(hidden)]
 pub use cli::main as command_line;
+pub use clp::induction::Proof;
 pub use monitor::outcome::{FalseGuard, Story, StoryEvent, Verdict};
 pub use search::Progress;
 pub use trace::settings::{LogFormat, LogSettings};

@@ -34,3 +34,5 @@ pub const RUNS: usize = 250_000;
 pub const UNORDERED_EVENTS: usize = 128;
 /// Connections that `monitor --listen` serves at once.
 pub const CLIENTS: usize = 1_000;
+/// Behaviours of one edge, for one criterion.
+pub const PATHS: usize = 2_000;

@@ -60,6 +60,23 @@ impl Allowance {
         Allowance { deadline: Instant::now().checked_add(time), memory_bytes, interrupt }
     }
 
+    pub fn unlimited() -> Self {
+        Allowance { deadline: None, memory_bytes: usize::MAX, interrupt: Interrupt::default() }
+    }
+
+    pub fn less(self, spent: Duration) -> Allowance {
+        Allowance { deadline: self.deadline.and_then(|deadline| deadline.checked_sub(spent)), ..self }
+    }
+
+    /// With one in `parts` of the time that is left.
+    pub fn part(&self, parts: u32) -> Allowance {
+        let now = Instant::now();
+        Allowance {
+            deadline: self.deadline.map(|deadline| now + deadline.saturating_duration_since(now) / parts),
+            ..self.clone()
+        }
+    }
+
     /// The reason to stop now, for work that holds `bytes` of memory.
     pub fn cut(&self, bytes: usize) -> Option<Cut> {
         if self.interrupt.is_raised() {

@@ -2,16 +2,18 @@
 
 use super::Campaign;
 use super::options::SEARCH_TIME;
+use super::parts::Finisher;
 use super::result::{Report, SuiteSummary};
+use super::survey::Survey;
 use crate::base::Set;
 use crate::base::error::{Error, Result};
+use crate::base::stop::Allowance;
+use crate::clp::replay::Replayer;
 use crate::monitor::outcome::{Outcome, Verdict};
 use crate::monitor::{Monitor, Stream};
 use crate::observer::tokens::ItemId;
 use crate::semantics::step::{self, Choice, Step};
-use crate::semantics::stepper::Stepper;
-use crate::semantics::story;
-use crate::suite::shortest::{self, Request};
+use crate::suite::shortest::{self, Request, Suite};
 use crate::trace::write::{self, Event};
 
 pub struct Test {
@@ -27,37 +29,73 @@ pub struct Generated {
 impl Campaign {
     /// Leaves out what the `earlier` tests cover.
     pub fn generate(&self, mut earlier: Vec<Outcome>) -> Result<Generated> {
-        let allowance = self.options.allowance(SEARCH_TIME);
-        let settled: Set<ItemId> = earlier.iter().flat_map(|outcome| &outcome.covered).copied().collect();
-        let survey = self.survey(&allowance, &Vec::from_iter(settled.iter().copied()))?;
-        let mut items = survey.feasible_items();
-        items.retain(|item| !settled.contains(item));
-
-        let request = Request {
-            semantics: &self.semantics,
-            observer: &self.observer,
-            items: &items,
-            reset_cost: u64::from(self.options.reset_cost),
-            optimal: self.options.optimal,
-            seed: self.options.seed,
-            allowance: &allowance,
-            known_steps: survey.exploration.transitions,
-            is_enumerated: self.semantics.sampled_edges().next().is_none() || survey.exploration.is_exhaustive(),
-            least_depth: survey.least_depth(&items),
+        let allowance = self.options.allowance(SEARCH_TIME).less(self.preparation);
+        let observed = self.observed_inputs()?;
+        let preamble = self.options.preamble.as_deref().map(|path| self.preamble(path)).transpose()?;
+        let settled: Vec<ItemId> = earlier.iter().flat_map(|outcome| &outcome.covered).copied().collect();
+        let survey = self.survey(&allowance.part(if preamble.is_some() { 2 } else { 1 }), &settled)?;
+        let mut suite = match &preamble {
+            None => self.choose_tests(&survey, &settled, &allowance)?,
+            Some(steps) => self.choose_tests_after(steps, &settled, &allowance)?,
         };
-        let suite = shortest::shortest(&request, &mut survey.guide())?;
 
+        let mut finisher = Finisher {
+            replayer: Replayer::new(&self.semantics, &self.observer)?,
+            preamble: preamble.map_or(0, |steps| steps.len()),
+        };
+        let (mut unobserved, mut stranded) = (0, 0);
+        for test in &mut suite.tests {
+            unobserved += usize::from(!observed.is_empty() && !finisher.observe(test, &observed)?);
+            stranded += usize::from(self.options.postamble && !finisher.return_home(test)?);
+        }
         let taken: Set<&str> = earlier.iter().map(|outcome| outcome.name.as_str()).collect();
         let names = (1..).map(|number| format!("t{number}")).filter(|name| !taken.contains(name.as_str()));
-        let tests = names.zip(&suite.tests).map(|(name, path)| Ok(Test { name, steps: self.steps_of(path)? }));
+        let tests = names.zip(&suite.tests).map(|(name, path)| self.test(name, path));
         let tests = tests.collect::<Result<Vec<Test>>>()?;
         earlier.extend(self.replay(&tests)?);
 
         let mut report = self.tally(&survey, &earlier);
-        report.suite = Some(self.summarise(&tests, suite.lower_bound));
+        report.suite = Some(SuiteSummary { unobserved, stranded, ..self.summarise(&tests, suite.lower_bound) });
         report.stopped = report.stopped.or(suite.cut);
         report.complete = report.stopped.is_none();
         Ok(Generated { report, tests })
+    }
+
+    fn choose_tests(&self, survey: &Survey, settled: &[ItemId], allowance: &Allowance) -> Result<Suite> {
+        let (semantics, settled): (_, Set<&ItemId>) = (survey.richer_semantics(), settled.iter().collect());
+        let mut items = survey.feasible_items();
+        items.retain(|item| !settled.contains(item));
+        let is_enumerated = semantics.sampled_edges().next().is_none() || survey.exploration.is_exhaustive();
+        let is_whole = semantics.preamble.is_empty();
+        let request = Request {
+            semantics: &semantics,
+            observer: &self.observer,
+            items: &items,
+            reset_cost: u64::from(self.options.reset_cost) + semantics.preamble.len() as u64,
+            optimal: self.options.optimal,
+            seed: self.options.seed,
+            allowance,
+            known_steps: survey.exploration.transitions(),
+            is_enumerated,
+            least_depth: survey.least_depth(&items),
+        };
+        let mut suite = shortest::shortest(&request, &mut survey.guide())?;
+        if !is_whole {
+            // A suite without the preamble may be cheaper than any that this search has seen.
+            suite.lower_bound = u64::from(self.options.reset_cost) * suite.tests.len().min(1) as u64;
+        }
+        suite.cut = suite.cut.or(survey.cut);
+        Ok(suite)
+    }
+
+    /// What cannot be reached after the preamble stays uncovered.
+    fn choose_tests_after(&self, preamble: &[Step], settled: &[ItemId], allowance: &Allowance) -> Result<Suite> {
+        let semantics = self.semantics.after(preamble.to_vec());
+        let mut suite = self.choose_tests(&self.survey_of(&semantics, allowance, settled)?, settled, allowance)?;
+        for test in &mut suite.tests {
+            test.splice(0..0, preamble.iter().map(|step| step.choice.clone()));
+        }
+        Ok(suite)
     }
 
     pub(super) fn summarise(&self, tests: &[Test], lower_bound: u64) -> SuiteSummary {
@@ -67,23 +105,18 @@ impl Campaign {
             .map(|step| u64::from(step::cost(self.model(), &step.choice)))
             .sum();
         let tests = tests.len() as u64;
-        SuiteSummary { tests, steps, cost: steps + tests * u64::from(self.options.reset_cost), lower_bound }
+        SuiteSummary {
+            tests,
+            steps,
+            cost: steps + tests * u64::from(self.options.reset_cost),
+            lower_bound,
+            unobserved: 0,
+            stranded: 0,
+        }
     }
 
-    pub(super) fn steps_of(&self, path: &[Choice]) -> Result<Vec<Step>> {
-        let (mut stepper, initial) = (Stepper::new(&self.semantics), self.semantics.initial_state());
-        let mut steps: Vec<Step> = Vec::with_capacity(path.len());
-        for (position, choice) in path.iter().enumerate() {
-            let state = steps.last().map_or(&initial, |step| &step.target);
-            let step = stepper
-                .take(state, choice)?
-                .ok_or_else(|| Error::new("internal error: a test is no path of the model"))?;
-            stepper
-                .check_invariant(&step.target)
-                .map_err(|error| story::with_trace(error, &self.semantics, "a trace", &path[..=position]))?;
-            steps.push(step);
-        }
-        Ok(steps)
+    pub(super) fn test(&self, name: String, path: &[Choice]) -> Result<Test> {
+        Ok(Test { name, steps: Replayer::new(&self.semantics, &self.observer)?.follow(path)?.steps })
     }
 
     pub fn events<'a>(&'a self, tests: &'a [Test]) -> impl Iterator<Item = Event> + 'a {

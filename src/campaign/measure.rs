@@ -37,9 +37,10 @@ impl Campaign {
             return Ok(vec![self.semantics.initial_state()]);
         }
         let plain = Campaign::watching(self.model().clone(), &self.options, &[])?;
-        let settings = plain.search_settings(&self.options.allowance(SEARCH_TIME), &[]);
-        let settings = Settings { stops_when_covered: false, most_states: Some(limits::RUNS as u64), ..settings };
-        let exploration = search::explore(&plain.semantics, &plain.observer, &settings)?;
+        let settings =
+            Settings { stops_when_covered: false, ..plain.search_settings(&self.options.allowance(SEARCH_TIME)) };
+        let mut exploration = search::begin(&plain.semantics, &plain.observer, settings, &[])?;
+        exploration.run(Some(limits::RUNS as u64))?;
         if !exploration.is_exhaustive() {
             let limit = grouped(limits::RUNS);
             return Err(Error::new(format!(

@@ -1,37 +1,42 @@
 //! The jobs that users ask for. Each runs the engines in turn and gathers a result.
 
+pub mod animate;
 pub mod check;
 pub mod generate;
 pub mod measure;
 pub mod merge;
 pub mod options;
+mod parts;
+mod prepare;
 pub mod result;
 pub mod run;
 pub mod survey;
 pub mod tally;
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use self::options::Options;
 use crate::base::OrderedSet;
 use crate::base::error::{Error, Result};
 use crate::base::source::SourceFile;
 use crate::base::stop::Allowance;
+use crate::clp::replay::Path;
 use crate::model::Model;
 use crate::observer::filter::Filter;
-use crate::observer::tokens::ItemId;
 use crate::observer::{Observer, built_in};
 use crate::search;
-use crate::semantics::{Semantics, offers};
-
-/// An edge with more valuations than this is wide: a search tries only some of them.
-const ENUMERATED_VALUATIONS: u64 = 4096;
+use crate::semantics::Semantics;
 
 /// A model and its criteria, ready for any job.
 pub struct Campaign {
     pub options: Options,
     pub observer: Observer,
     pub semantics: Semantics,
+    /// Paths that were found while the items were being worked out.
+    known_paths: Vec<Path>,
+    /// How long that took. It counts against the time limit.
+    preparation: Duration,
 }
 
 impl Campaign {
@@ -49,23 +54,31 @@ impl Campaign {
 
     /// With these observers in place of the options' criteria.
     pub fn watching(model: Arc<Model>, options: &Options, observers: &[Arc<SourceFile>]) -> Result<Self> {
-        let observer = Observer::new(model.clone(), observers, Filter::new(&options.only, &options.exclude))?;
-        let offers = offers::offers(&model, ENUMERATED_VALUATIONS);
-        Ok(Campaign { options: options.clone(), semantics: Semantics::new(model, observer.detail, offers), observer })
+        let (began, allowance) = (Instant::now(), options.allowance(options::SEARCH_TIME));
+        let offers = prepare::offers(&model, options, &allowance);
+        let (behaviours, known_paths) = prepare::behaviours(&model, &offers, observers, options, &allowance)?;
+        let behaviours = Arc::new(behaviours);
+        let observer =
+            Observer::new(model.clone(), behaviours.clone(), observers, Filter::new(&options.only, &options.exclude))?;
+        let semantics = Semantics::new(model, observer.detail, behaviours, offers);
+        Ok(Campaign { options: options.clone(), observer, semantics, known_paths, preparation: began.elapsed() })
+    }
+
+    /// Another observer of the same model, for steps as the campaign's semantics records them.
+    fn observer_of(&self, sources: &[Arc<SourceFile>]) -> Result<Observer> {
+        Observer::new(self.model().clone(), self.semantics.behaviours.clone(), sources, Filter::default())
     }
 
     pub fn model(&self) -> &Arc<Model> {
         &self.semantics.model
     }
 
-    /// For a search that ends once it has found every item but the `settled` ones.
-    fn search_settings<'a>(&'a self, allowance: &Allowance, settled: &'a [ItemId]) -> search::Settings<'a> {
+    /// For a search that ends once it has found every item.
+    fn search_settings(&self, allowance: &Allowance) -> search::Settings<'_> {
         search::Settings {
             threads: self.options.thread_count(),
             allowance: allowance.clone(),
             stops_when_covered: true,
-            most_states: None,
-            settled,
             progress: self.options.on_progress.as_deref().map(|report| report as _),
         }
     }

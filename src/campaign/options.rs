@@ -1,5 +1,6 @@
 //! What a caller can choose.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,6 +19,19 @@ pub enum Start {
     Initial,
     /// In any reachable state.
     Any,
+}
+
+/// What settles which items are feasible.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Engine {
+    /// The search, and the solver for what that leaves.
+    #[default]
+    Auto,
+    /// The search alone, on every value of every argument.
+    Explicit,
+    /// The solver alone.
+    Symbolic,
 }
 
 /// The settings of every job. The default is edge coverage on all cores.
@@ -41,6 +55,14 @@ pub struct Options {
     pub reset_cost: u32,
     /// Search for the cheapest suite until it is proved so, or a limit is reached.
     pub optimal: bool,
+    /// What settles which items are feasible.
+    pub engine: Engine,
+    /// A trace of one test, with whose steps every generated test begins.
+    pub preamble: Option<PathBuf>,
+    /// Inputs that generated tests call to see the system's state.
+    pub observe: Vec<String>,
+    /// End each generated test with steps back to the initial state.
+    pub postamble: bool,
     /// Where the tests of a trace begin.
     pub start: Start,
     /// How to read logs.
@@ -63,6 +85,10 @@ impl Default for Options {
             memory_limit: None,
             reset_cost: 1,
             optimal: false,
+            engine: Engine::Auto,
+            preamble: None,
+            observe: Vec::new(),
+            postamble: false,
             start: Start::Initial,
             log: LogSettings::default(),
             interrupt: Interrupt::default(),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::base::stop::Cut;
+use crate::clp::induction::Proof;
 use crate::monitor::outcome::{Story, Verdict};
 
 /// The version of the JSON form.
@@ -86,23 +87,6 @@ impl Status {
     }
 }
 
-/// How an item was proved infeasible.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Proof {
-    /// Every reachable state was seen.
-    Search,
-}
-
-impl Proof {
-    /// For people: "by exhaustive search".
-    pub fn explained(self) -> &'static str {
-        match self {
-            Proof::Search => "by exhaustive search",
-        }
-    }
-}
-
 /// One thing to cover.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Item {
@@ -179,6 +163,12 @@ pub struct SuiteSummary {
     pub cost: u64,
     /// No suite that covers the same items costs less.
     pub lower_bound: u64,
+    /// The tests whose last state allows no observation call.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub unobserved: usize,
+    /// The tests that found no postamble back to the initial state.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub stranded: usize,
 }
 
 /// The verdict on one measured test.
@@ -263,4 +253,10 @@ pub struct CheckReport {
     pub dead_locations: Vec<String>,
     /// Edges that were not seen taken, and are not proved dead.
     pub unknown_edges: Vec<String>,
+    /// How the model's `invariant` was proved, if it has one and it was.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub invariant_proof: Option<Proof>,
+    /// How the model was proved to have no model error, if it was.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub errors_proof: Option<Proof>,
 }

@@ -1,13 +1,28 @@
-//! Settles which items are feasible.
+//! Settles which items are feasible: by the search first, and by the constraint engine where that is not enough.
 
 use super::Campaign;
-use super::result::Proof;
+use super::options::Engine;
+use crate::base::OrderedSet;
 use crate::base::error::Result;
 use crate::base::stop::{Allowance, Cut};
+use crate::clp::induction::Proof;
+use crate::clp::replay::{Path, Replayer};
+use crate::clp::targets::{self, Findings};
+use crate::lang::types;
 use crate::observer::tokens::ItemId;
 use crate::search::{self, Ending, Exploration};
-use crate::semantics::step::Choice;
+use crate::semantics::Semantics;
+use crate::semantics::offers::{self, Offer};
 use crate::suite::greedy::Guide;
+
+/// A search on samples of wide arguments hands over after this many states, and gives up after this many.
+const SAMPLED_STATES: (u64, u64) = (3_000, 100_000);
+/// A variable with more values is probably a counter that no search will see the end of.
+const WIDE_VARIABLE: u64 = 1 << 16;
+/// After this many states a search hands over, and goes on afterwards: with a wide variable, and without one.
+const PAUSES: (u64, u64) = (100_000, 12_000_000);
+/// Wide arguments are enumerated after all if that takes no more steps than this.
+const AFFORDABLE_STEPS: u64 = 10_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Feasibility {
@@ -18,26 +33,145 @@ pub enum Feasibility {
 
 pub struct Survey<'a> {
     campaign: &'a Campaign,
+    semantics: &'a Semantics,
     pub exploration: Exploration<'a>,
+    pub findings: Findings,
     pub cut: Option<Cut>,
 }
 
 impl Campaign {
     /// The `settled` items are left out: the caller knows about them.
     pub fn survey(&self, allowance: &Allowance, settled: &[ItemId]) -> Result<Survey<'_>> {
-        let exploration = search::explore(&self.semantics, &self.observer, &self.search_settings(allowance, settled))?;
-        let cut = if let Ending::Cut(cut) = exploration.ending { Some(cut) } else { None };
-        Ok(Survey { campaign: self, exploration, cut })
+        self.survey_of(&self.semantics, allowance, settled)
+    }
+
+    /// `semantics` is the campaign's own, or that after a preamble.
+    pub(super) fn survey_of<'a>(
+        &'a self,
+        semantics: &'a Semantics,
+        allowance: &Allowance,
+        settled: &[ItemId],
+    ) -> Result<Survey<'a>> {
+        let mut exploration = search::begin(semantics, &self.observer, self.search_settings(allowance), settled)?;
+        exploration.run(self.pause())?;
+        let mut survey = Survey { campaign: self, semantics, exploration, findings: Findings::default(), cut: None };
+        if self.needs_solver(&survey.exploration) {
+            survey.hand_over(allowance, settled)?;
+        }
+        let is_cut_short = !survey.open_items(settled).is_empty();
+        survey.cut = survey.exploration.cut().or(allowance.cut(0).filter(|_| is_cut_short));
+        Ok(survey)
+    }
+
+    /// After how many states the search lets the constraint engine try.
+    pub(super) fn pause(&self) -> Option<u64> {
+        match self.options.engine {
+            Engine::Explicit => None,
+            Engine::Symbolic => Some(0),
+            Engine::Auto if self.semantics.sampled_edges().next().is_some() => Some(SAMPLED_STATES.0),
+            Engine::Auto if self.model().variables().any(|(_, cell)| cell.ty.count() >= WIDE_VARIABLE) => {
+                Some(PAUSES.0)
+            }
+            Engine::Auto => Some(PAUSES.1),
+        }
+    }
+
+    pub(super) fn needs_solver(&self, exploration: &Exploration) -> bool {
+        self.options.engine != Engine::Explicit
+            && exploration.cut().is_none()
+            && (exploration.ending == Ending::Paused || exploration.was_sampled())
+    }
+
+    /// Lets a paused search go on, as far as is of use.
+    pub(super) fn resume(&self, exploration: &mut Exploration) -> Result<()> {
+        if self.options.engine == Engine::Symbolic || exploration.ending != Ending::Paused {
+            return Ok(());
+        }
+        exploration.run(exploration.was_sampled().then_some(SAMPLED_STATES.1))
+    }
+
+    /// The semantics with every argument enumerated and the states that this can afford, if that is at least as many as
+    /// a search on samples has found in all.
+    pub(super) fn enumerated(&self, semantics: &Semantics, sampled: &Exploration) -> Option<(Semantics, u64)> {
+        let model = self.model();
+        let valuations = semantics
+            .sampled_edges()
+            .fold(1, |all: u64, edge| all.saturating_add(types::valuation_count(&model.bound_types(edge))));
+        let most_states = AFFORDABLE_STEPS / valuations;
+        let is_promising = sampled.ending == Ending::Exhausted
+            && sampled.states() <= most_states
+            && self.options.engine == Engine::Auto;
+        is_promising.then(|| (semantics.offering(offers::offers(model, u64::MAX, |_| Vec::new())), most_states))
     }
 }
 
 impl Survey<'_> {
-    pub fn feasibility(&self, item: ItemId) -> Feasibility {
-        match self.exploration.depth(item) {
-            Some(_) => Feasibility::Feasible,
-            None if self.exploration.is_exhaustive() => Feasibility::Infeasible(Proof::Search),
-            None => Feasibility::Unknown,
+    fn open_items(&self, settled: &[ItemId]) -> OrderedSet<ItemId> {
+        let settled: crate::base::Set<&ItemId> = settled.iter().collect();
+        let foreseen = (0..self.campaign.observer.items.foreseen.len()).map(ItemId::from);
+        foreseen.filter(|item| !settled.contains(item) && self.feasibility(*item) == Feasibility::Unknown).collect()
+    }
+
+    fn hand_over(&mut self, allowance: &Allowance, settled: &[ItemId]) -> Result<()> {
+        let (campaign, mut open) = (self.campaign, self.open_items(settled));
+        let mut replayer = Replayer::new(self.semantics, &campaign.observer)?;
+        for path in &campaign.known_paths {
+            replayer.replay(path)?.inspect(|replay| self.findings.add_path(path, replay, &mut open));
         }
+        let known = self.deepest_paths()?;
+        targets::settle(self.semantics, &campaign.observer, open, &known, allowance, &mut self.findings)?;
+
+        if !self.open_items(settled).is_empty() || campaign.observer.is_open() {
+            self.exploration.settle(self.findings.settled());
+            campaign.resume(&mut self.exploration)?;
+            self.enumerate_after_all(allowance, settled)?;
+        }
+        Ok(())
+    }
+
+    /// Where the solver can go on from, the deepest last.
+    fn deepest_paths(&self) -> Result<Vec<Path>> {
+        const MOST: usize = 40;
+        const LONGEST: u32 = 200;
+        let mut items = self.feasible_items();
+        let mut guide = self.guide();
+        items.retain(|&item| guide.depth(item) <= LONGEST);
+        items.sort_by_key(|&item| guide.depth(item));
+        items[items.len().saturating_sub(MOST)..].iter().map(|&item| guide.path(item)).collect()
+    }
+
+    fn enumerate_after_all(&mut self, allowance: &Allowance, settled: &[ItemId]) -> Result<()> {
+        let (campaign, open) = (self.campaign, self.open_items(settled));
+        let Some((semantics, most_states)) = campaign
+            .enumerated(self.semantics, &self.exploration)
+            .filter(|_| !open.is_empty() && !self.exploration.is_exhaustive())
+        else {
+            return Ok(());
+        };
+        let mut whole = search::begin(&semantics, &campaign.observer, campaign.search_settings(allowance), &[])?;
+        whole.run(Some(most_states))?;
+        let mut witness = whole.witnesses();
+        for item in open {
+            if whole.depth(item).is_some() {
+                self.findings.paths.insert(item, witness(item)?);
+            } else if whole.is_exhaustive() {
+                self.findings.proofs.insert(item, Proof::Search);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn feasibility(&self, item: ItemId) -> Feasibility {
+        if self.exploration.depth(item).is_some() || self.findings.paths.contains_key(&item) {
+            return Feasibility::Feasible;
+        }
+        let by_search = || self.exploration.is_exhaustive().then_some(Proof::Search);
+        self.findings
+            .proofs
+            .get(&item)
+            .copied()
+            .or_else(by_search)
+            .map_or(Feasibility::Unknown, Feasibility::Infeasible)
     }
 
     /// For each criterion, how many items are not proved infeasible.
@@ -53,8 +187,10 @@ impl Survey<'_> {
 
     /// In the order of their numbers.
     pub fn feasible_items(&self) -> Vec<ItemId> {
-        let mut items: Vec<ItemId> = self.exploration.found_items().collect();
+        let mut items: Vec<ItemId> =
+            self.exploration.found_items().chain(self.findings.paths.keys().copied()).collect();
         items.sort_unstable();
+        items.dedup();
         items
     }
 
@@ -64,6 +200,21 @@ impl Survey<'_> {
             self.campaign.model().edges.iter().all(|edge| !edge.hidden) && !self.exploration.was_sampled();
         let depths = items.iter().filter_map(|&item| self.exploration.depth(item));
         depths.max().filter(|_| counts_costs).map_or(0, u64::from)
+    }
+
+    /// The semantics whose samples also have the values that the solver found, so that suites can use them anywhere.
+    pub fn richer_semantics(&self) -> Semantics {
+        const MOST_SAMPLED: usize = 96;
+        let mut offers = self.semantics.offers.clone();
+        for part in self.findings.paths.values().flatten().flatten() {
+            match &mut offers[part.edge] {
+                Offer::Sample(sample) if sample.len() < MOST_SAMPLED && !sample.contains(&part.values) => {
+                    sample.push(part.values.clone())
+                }
+                _ => {}
+            }
+        }
+        self.semantics.offering(offers)
     }
 
     pub fn guide(&self) -> impl Guide {
@@ -76,12 +227,13 @@ struct Witnesses<'s, 'a, R> {
     retrace: R,
 }
 
-impl<R: FnMut(ItemId) -> Result<Vec<Choice>>> Guide for Witnesses<'_, '_, R> {
+impl<R: FnMut(ItemId) -> Result<Path>> Guide for Witnesses<'_, '_, R> {
     fn depth(&self, item: ItemId) -> u32 {
-        self.survey.exploration.depth(item).unwrap_or_default()
+        let found = self.survey.findings.paths.get(&item).map(|path| path.len() as u32);
+        found.or(self.survey.exploration.depth(item)).unwrap_or_default()
     }
 
-    fn path(&mut self, item: ItemId) -> Result<Vec<Choice>> {
-        (self.retrace)(item)
+    fn path(&mut self, item: ItemId) -> Result<Path> {
+        self.survey.findings.paths.get(&item).cloned().map_or_else(|| (self.retrace)(item), Ok)
     }
 }

@@ -53,7 +53,7 @@ impl Campaign {
             complete: survey.cut.is_none(),
             exhaustive,
             stopped: survey.cut,
-            states: survey.exploration.states,
+            states: survey.exploration.states(),
             criteria,
             suite: None,
             tests: None,

@@ -9,7 +9,7 @@ use super::shared::{Percent, Seconds};
 use crate::base::error::Result;
 use crate::base::files;
 use crate::base::toml_file::TomlFile;
-use crate::campaign::options::Start;
+use crate::campaign::options::{Engine, Start};
 use crate::observer::built_in::BUILT_IN;
 use crate::trace::settings::LogSettings;
 
@@ -39,6 +39,11 @@ pub struct Config {
     #[serde(alias = "start_at")]
     pub start_at: Option<String>,
     pub optimal: bool,
+    pub engine: Option<Engine>,
+    pub preamble: Option<PathBuf>,
+    #[serde(deserialize_with = "one_or_more")]
+    pub observe: Vec<String>,
+    pub postamble: bool,
     #[serde(alias = "reset_cost")]
     pub reset_cost: Option<u32>,
     pub start: Option<Start>,
@@ -67,9 +72,16 @@ impl Config {
         let Some(path) = path else { return Ok(Config::default()) };
         let mut config: Config = TomlFile(files::read(path)?).parse()?;
         let folder = path.parent().unwrap_or(Path::new(""));
-        for file in [&mut config.html, &mut config.junit, &mut config.output, &mut config.record, &mut config.template]
-            .into_iter()
-            .flatten()
+        for file in [
+            &mut config.html,
+            &mut config.junit,
+            &mut config.output,
+            &mut config.record,
+            &mut config.template,
+            &mut config.preamble,
+        ]
+        .into_iter()
+        .flatten()
         {
             if file != Path::new("-") {
                 *file = folder.join(&file);

@@ -35,6 +35,15 @@ pub struct Arguments {
     /// Write only tests that add to what these traces cover
     #[arg(long, value_name = "TRACE", num_args = 1..)]
     after: Vec<PathBuf>,
+    /// Begin every test with the steps of this trace
+    #[arg(long, value_name = "TRACE")]
+    preamble: Option<PathBuf>,
+    /// Call this input to see the system's state; may be repeated
+    #[arg(long, value_name = "INPUT")]
+    observe: Vec<String>,
+    /// End every test with steps back to the initial state
+    #[arg(long)]
+    postamble: bool,
     #[command(flatten)]
     coverage: CoverageArguments,
     #[command(flatten)]
@@ -52,7 +61,10 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
         .reading(&arguments.traces);
     job.options.optimal = arguments.optimal || job.config.optimal;
     job.options.reset_cost = arguments.reset_cost.unwrap_or(job.options.reset_cost);
-    job.inputs.extend(arguments.after.iter().cloned());
+    job.options.preamble = arguments.preamble.or(job.config.preamble.clone());
+    job.options.observe = if arguments.observe.is_empty() { job.config.observe.clone() } else { arguments.observe };
+    job.options.postamble = arguments.postamble || job.config.postamble;
+    job.inputs.extend(arguments.after.iter().chain(&job.options.preamble).cloned());
     let export = Export::new(arguments.export, &job)?;
     let mut outputs = Outputs::new(arguments.reports, &job.config, export.path.as_deref(), &job.inputs)?;
     outputs.yields_standard_output = export.path.as_deref().is_some_and(outputs::is_standard_output);

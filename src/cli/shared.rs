@@ -14,7 +14,7 @@ use super::console::{self, SearchBar};
 use super::loading::ModelArguments;
 use crate::base::error::Result;
 use crate::campaign::Campaign;
-use crate::campaign::options::{Options, Start};
+use crate::campaign::options::{Engine, Options, Start};
 use crate::model::Model;
 use crate::trace::settings::LogFormat;
 
@@ -77,6 +77,9 @@ pub struct SearchArguments {
     /// Likewise [default: half of the available memory]
     #[arg(long, value_name = "MIB")]
     memory_limit: Option<NonZeroUsize>,
+    /// What settles which items are feasible [default: auto]
+    #[arg(long, value_name = "NAME")]
+    engine: Option<Engine>,
 }
 
 #[derive(Args)]
@@ -136,6 +139,7 @@ impl Job {
         options.time_limit = arguments.time_limit.or(config.time_limit).map(|seconds| seconds.0);
         options.memory_limit =
             arguments.memory_limit.or(config.memory_limit).map(|mebibytes| mebibytes.get().saturating_mul(1 << 20));
+        options.engine = arguments.engine.or(config.engine).unwrap_or_default();
         options.interrupt = console::interrupt_on_signals();
         self
     }

@@ -42,7 +42,7 @@ impl<'a> Node<'a> {
             },
             Node::Stmt(statement) => match statement {
                 Stmt::Expr(expr) => vec![Node::Expr(expr)],
-                Stmt::If { condition, then, otherwise } => {
+                Stmt::If { condition, then, otherwise, .. } => {
                     [Node::Expr(condition)].into_iter().chain(statements(then)).chain(statements(otherwise)).collect()
                 }
                 Stmt::While { condition, body } => {
@@ -82,9 +82,11 @@ impl Expr {
             ExprKind::Element(place) => {
                 place.candidates(cells).into_iter().map(of_cell).reduce(Interval::hull).unwrap_or(Interval::point(0))
             }
-            ExprKind::Unary(operator, operand) => unary_bounds(*operator, operand.bounds(cells)),
+            ExprKind::Unary(operator, operand) => {
+                operator.bounds(operand.bounds(cells)).unless_overflow(operator.can_overflow())
+            }
             ExprKind::Binary(operator, left, right) => {
-                binary_bounds(*operator, left.bounds(cells), right.bounds(cells))
+                operator.bounds(left.bounds(cells), right.bounds(cells)).unless_overflow(operator.can_overflow())
             }
             ExprKind::All(_) | ExprKind::Any(_) | ExprKind::Within(_) => Interval::BOOL,
             ExprKind::Conditional(parts) => parts[1].bounds(cells).hull(parts[2].bounds(cells)),
@@ -112,54 +114,6 @@ impl Expr {
             _ => false,
         };
         self.find(risky).is_some()
-    }
-}
-
-pub fn unary_bounds(operator: Unary, operand: Interval) -> Interval {
-    let number = operand.meet(Interval::INT);
-    match operator {
-        Unary::Negate => Interval::new(-number.high, -number.low).meet(Interval::INT),
-        Unary::Not => Interval::BOOL,
-        Unary::Complement => Interval::new(!number.high, !number.low),
-        Unary::Abs => Interval::new(0, number.low.abs().max(number.high.abs())).meet(Interval::INT),
-        Unary::Card => Interval::new(0, 64),
-        Unary::Singleton if (0..63).contains(&number.high) => Interval::new(1, 1 << number.high),
-        Unary::Singleton => Interval::ALL,
-    }
-}
-
-pub fn binary_bounds(operator: Binary, left: Interval, right: Interval) -> Interval {
-    let corners = |combine: fn(i64, i64) -> i64| {
-        let pairs = [(left.low, right.low), (left.low, right.high), (left.high, right.low), (left.high, right.high)];
-        let points = pairs.map(|(a, b)| Interval::point(combine(a, b).clamp(Interval::INT.low, Interval::INT.high)));
-        points.into_iter().fold(points[0], Interval::hull)
-    };
-    let magnitude = |interval: Interval| interval.low.saturating_abs().max(interval.high.saturating_abs());
-    let filled = |value: i64| (u64::MAX.checked_shr(value.leading_zeros()).unwrap_or(0)) as i64;
-    let natural = left.low >= 0 && right.low >= 0;
-    match operator {
-        Binary::Add => corners(i64::saturating_add),
-        Binary::Subtract => corners(i64::saturating_sub),
-        Binary::Multiply => corners(i64::saturating_mul),
-        Binary::Min => corners(i64::min),
-        Binary::Max => corners(i64::max),
-        Binary::Divide if right.low > 0 => corners(|a, b| a / b),
-        Binary::Divide => Interval::new(-magnitude(left), magnitude(left)).meet(Interval::INT),
-        Binary::Remainder => {
-            let largest = (magnitude(right) - 1).max(0);
-            Interval::new(left.low.clamp(-largest, 0), left.high.clamp(0, largest))
-        }
-        Binary::ShiftLeft => corners(|a, b| a.saturating_mul(1 << b.clamp(0, 31))),
-        Binary::ShiftRight => corners(|a, b| a >> b.clamp(0, 31)),
-        Binary::BitAnd if natural => Interval::new(0, left.high.min(right.high)),
-        Binary::Without if natural => Interval::new(0, left.high),
-        Binary::BitOr | Binary::BitXor if natural => Interval::new(0, filled(left.high | right.high)),
-        Binary::BitAnd | Binary::BitOr | Binary::BitXor | Binary::Without => {
-            let hull = left.hull(right);
-            let high = filled(hull.high.max(!hull.low).max(0));
-            Interval::new(!high, high)
-        }
-        _ => Interval::BOOL,
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::operators::{Binary, Unary};
-use super::program::{ActionId, CellId, TagId};
+use super::program::{ActionId, CellId, DecisionId, TagId};
 use super::types::Interval;
 use crate::base::source::Span;
 
@@ -58,6 +58,7 @@ pub struct Subscript {
 pub enum Stmt {
     Expr(Expr),
     If {
+        decision: DecisionId,
         condition: Expr,
         then: Vec<Stmt>,
         otherwise: Vec<Stmt>,

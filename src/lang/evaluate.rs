@@ -1,7 +1,7 @@
 //! Runs checked code. A `Context` holds the values and hears what the code does.
 
 use super::code::{Expr, ExprKind, Place, Stmt};
-use super::program::{ActionId, Cell, CellId, TagId};
+use super::program::{ActionId, Cell, CellId, DecisionId, TagId};
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::base::{grouped, limits};
@@ -19,6 +19,8 @@ pub trait Context {
     fn emit(&mut self, _output: ActionId) {}
 
     fn tag(&mut self, _tag: TagId) {}
+
+    fn decide(&mut self, _decision: DecisionId, _outcome: bool) {}
 
     fn answer(&mut self, _query: u32, _arguments: &[i64]) -> i64 {
         0
@@ -156,9 +158,10 @@ impl<'a, C: Context> Evaluator<'a, C> {
         for statement in statements {
             let flow = match statement {
                 Stmt::Expr(expr) => self.compute(expr).map(|_| Flow::Onward)?,
-                Stmt::If { condition, then, otherwise } => {
-                    let branch = if self.holds(condition)? { then } else { otherwise };
-                    self.flow(branch)?
+                Stmt::If { decision, condition, then, otherwise } => {
+                    let outcome = self.holds(condition)?;
+                    self.context.decide(*decision, outcome);
+                    self.flow(if outcome { then } else { otherwise })?
                 }
                 Stmt::While { condition, body } => self.repeat(condition, body)?,
                 Stmt::Return => Flow::Returned,

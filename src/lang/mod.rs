@@ -2,6 +2,7 @@
 
 pub mod analysis;
 pub mod ast;
+mod bounds;
 pub mod check;
 pub mod code;
 pub mod evaluate;

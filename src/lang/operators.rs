@@ -66,49 +66,85 @@ impl Unary {
     #[inline]
     pub fn apply(self, operand: i64) -> Result<i64, Fault> {
         match self {
-            Unary::Negate => in_32_bits(-operand),
-            Unary::Not => Ok(i64::from(operand == 0)),
-            Unary::Complement => Ok(!operand),
-            Unary::Abs => in_32_bits(operand.abs()),
-            Unary::Card => Ok(i64::from(operand.count_ones())),
-            Unary::Singleton if (0..64).contains(&operand) => Ok(1 << operand),
-            Unary::Singleton => Err(Fault::NotAMember),
+            Unary::Negate | Unary::Abs => in_32_bits(self.unchecked(operand)),
+            Unary::Singleton if !(0..64).contains(&operand) => Err(Fault::NotAMember),
+            _ => Ok(self.unchecked(operand)),
+        }
+    }
+
+    /// The exact result, or any value where `apply` has a fault other than overflow.
+    #[inline(always)]
+    pub fn unchecked(self, operand: i64) -> i64 {
+        match self {
+            Unary::Negate => operand.wrapping_neg(),
+            Unary::Not => i64::from(operand == 0),
+            Unary::Complement => !operand,
+            Unary::Abs => operand.wrapping_abs(),
+            Unary::Card => i64::from(operand.count_ones()),
+            Unary::Singleton => 1_i64.wrapping_shl(operand as u32),
         }
     }
 }
 
 impl Binary {
-    /// Integer operands fit in 32 bits, so no intermediate result here can overflow 64.
     #[inline(always)]
     pub fn apply(self, left: i64, right: i64) -> Result<i64, Fault> {
         match self {
-            Binary::Add => in_32_bits(left + right),
-            Binary::Subtract => in_32_bits(left - right),
-            Binary::Multiply => in_32_bits(left * right),
             Binary::Divide | Binary::Remainder if right == 0 => Err(Fault::DivisionByZero),
-            Binary::Divide => in_32_bits(left / right),
-            Binary::Remainder => Ok(left % right),
             Binary::ShiftLeft | Binary::ShiftRight if !(0..32).contains(&right) => Err(Fault::ShiftCount),
-            Binary::ShiftLeft => in_32_bits(left << right),
-            Binary::ShiftRight => Ok(left >> right),
-            Binary::BitAnd => Ok(left & right),
-            Binary::BitOr => Ok(left | right),
-            Binary::BitXor => Ok(left ^ right),
-            Binary::Min => Ok(left.min(right)),
-            Binary::Max => Ok(left.max(right)),
-            Binary::Equal => Ok(i64::from(left == right)),
-            Binary::NotEqual => Ok(i64::from(left != right)),
-            Binary::Less => Ok(i64::from(left < right)),
-            Binary::LessOrEqual => Ok(i64::from(left <= right)),
-            Binary::Greater => Ok(i64::from(left > right)),
-            Binary::GreaterOrEqual => Ok(i64::from(left >= right)),
-            Binary::Without => Ok(left & !right),
-            Binary::MemberOf => Ok(i64::from((0..64).contains(&left) && right >> left & 1 == 1)),
+            _ if self.can_overflow() => in_32_bits(self.unchecked(left, right)),
+            _ => Ok(self.unchecked(left, right)),
         }
     }
 
+    /// The exact result, as integer operands fit in 32 bits, or any value where `apply` has a fault other than overflow.
+    #[inline(always)]
+    pub fn unchecked(self, left: i64, right: i64) -> i64 {
+        match self {
+            Binary::Add => left.wrapping_add(right),
+            Binary::Subtract => left.wrapping_sub(right),
+            Binary::Multiply => left.wrapping_mul(right),
+            Binary::Divide => left.checked_div(right).unwrap_or(0),
+            Binary::Remainder => left.checked_rem(right).unwrap_or(0),
+            Binary::ShiftLeft => left.wrapping_shl(right as u32),
+            Binary::ShiftRight => left.wrapping_shr(right as u32),
+            Binary::BitAnd => left & right,
+            Binary::BitOr => left | right,
+            Binary::BitXor => left ^ right,
+            Binary::Min => left.min(right),
+            Binary::Max => left.max(right),
+            Binary::Equal => i64::from(left == right),
+            Binary::NotEqual => i64::from(left != right),
+            Binary::Less => i64::from(left < right),
+            Binary::LessOrEqual => i64::from(left <= right),
+            Binary::Greater => i64::from(left > right),
+            Binary::GreaterOrEqual => i64::from(left >= right),
+            Binary::Without => left & !right,
+            Binary::MemberOf => i64::from((0..64).contains(&left) && right >> left & 1 == 1),
+        }
+    }
+
+    pub fn symbol(self) -> &'static str {
+        const SYMBOLS: [&str; 20] = [
+            "+", "-", "*", "/", "%", "<<", ">>", "&", "|", "^", "<?", ">?", "==", "!=", "<", "<=", ">", ">=", "-", "in",
+        ];
+        SYMBOLS[self as usize]
+    }
+
+    /// The comparison that holds exactly when this one does not.
+    pub fn opposite(self) -> Option<Binary> {
+        Some(match self {
+            Binary::Equal => Binary::NotEqual,
+            Binary::NotEqual => Binary::Equal,
+            Binary::Less => Binary::GreaterOrEqual,
+            Binary::LessOrEqual => Binary::Greater,
+            Binary::Greater => Binary::LessOrEqual,
+            Binary::GreaterOrEqual => Binary::Less,
+            _ => return None,
+        })
+    }
+
     pub fn is_comparison(self) -> bool {
-        use Binary::*;
-        matches!(self, Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual)
+        self.opposite().is_some()
     }
 }

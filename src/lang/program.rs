@@ -13,6 +13,10 @@ index_type!(
 );
 index_type!(ActionId);
 index_type!(TagId);
+index_type!(
+    /// One `if` or guard, after inlining and unrolling.
+    DecisionId
+);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -80,6 +84,7 @@ pub struct Program {
     /// Each tag, and where it first stands.
     pub tags: OrderedMap<String, Span>,
     pub enumerations: Vec<Arc<Enumeration>>,
+    decisions: usize,
     /// The names of `actions`, in the same order.
     action_names: OrderedSet<(Direction, String)>,
 }
@@ -107,6 +112,11 @@ impl Program {
         let id = entry.index().into();
         entry.or_insert_with(|| span.clone());
         id
+    }
+
+    pub fn add_decision(&mut self) -> DecisionId {
+        self.decisions += 1;
+        (self.decisions - 1).into()
     }
 
     pub fn types_of(&self, cells: &[CellId]) -> Vec<&Type> {

@@ -273,8 +273,23 @@ fn check_edge(checker: &mut Checker, syntax: &EdgeSyntax, ends: Ends, tags: Vec<
     let sync = syntax.sync.as_ref().map(|sync| check_sync(checker, sync)).transpose()?;
     let update = checker.block(&syntax.update)?;
     let Ends { name, process, source, target } = ends;
-    let (hidden, span) = (syntax.hidden, syntax.span.clone());
-    Ok(Edge { name, process, source, target, input, bound, argument_count, sync, guard, update, tags, hidden, span })
+    let (hidden, span, decision) = (syntax.hidden, syntax.span.clone(), checker.program.add_decision());
+    Ok(Edge {
+        name,
+        process,
+        source,
+        target,
+        input,
+        bound,
+        argument_count,
+        sync,
+        guard,
+        decision,
+        update,
+        tags,
+        hidden,
+        span,
+    })
 }
 
 fn check_sync(checker: &mut Checker, syntax: &ast::Sync) -> Result<Sync> {

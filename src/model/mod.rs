@@ -1,5 +1,6 @@
 //! A network of extended finite state machines. It knows no file format.
 
+pub mod behaviours;
 pub mod builder;
 
 use crate::base::ids::{index_type, numbered};
@@ -7,7 +8,7 @@ use crate::base::source::Span;
 use crate::lang::analysis::{Accesses, Node};
 use crate::lang::check::Checker;
 use crate::lang::code::{Expr, Place, Stmt};
-use crate::lang::program::{ActionId, Cell, CellId, Program, Role, TagId};
+use crate::lang::program::{ActionId, Cell, CellId, DecisionId, Program, Role, TagId};
 use crate::lang::types::Type;
 
 index_type!(ProcessId);
@@ -68,6 +69,8 @@ pub struct Edge {
     pub argument_count: usize,
     pub sync: Option<Sync>,
     pub guard: Expr,
+    /// The guard's number among the decisions.
+    pub decision: DecisionId,
     pub update: Vec<Stmt>,
     pub tags: Vec<TagId>,
     pub hidden: bool,
@@ -120,6 +123,10 @@ impl Model {
 
     pub fn cells(&self) -> &[Cell] {
         &self.names.program.cells
+    }
+
+    pub fn is_timed(&self) -> bool {
+        false
     }
 
     pub fn variables(&self) -> impl Iterator<Item = (CellId, &Cell)> {

@@ -4,11 +4,13 @@ mod beliefs;
 mod explain;
 pub mod feed;
 pub mod follow;
+pub mod moves;
 pub mod names;
 pub mod outcome;
 mod ports;
 pub mod runs;
 mod test;
+pub mod witness;
 
 use std::rc::Rc;
 

@@ -4,6 +4,7 @@
 use indexmap::map::Entry;
 
 use super::names::Names;
+use crate::animation::Store;
 use crate::base::OrderedMap;
 use crate::observer::tokens::{ItemId, TokenSet};
 use crate::semantics::layout::State;
@@ -12,7 +13,7 @@ use crate::semantics::step::Message;
 /// Sorted, without repeats.
 pub type Items = smallvec::SmallVec<[ItemId; 4]>;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Run {
     /// Inside a step, these are already those after it.
     pub state: State,
@@ -22,6 +23,8 @@ pub struct Run {
     /// What that step covers once it is complete.
     pub promised: Items,
     pub names: Names,
+    /// The values that the trace has left unknown.
+    pub store: Store,
 }
 
 /// What the runs behind one entry have covered, beyond what all runs of the test have.

@@ -22,7 +22,12 @@ pub const BUILT_IN: &[(&str, &str)] = observers![
     "actions",
     "tags",
     "values",
-    "states"
+    "states",
+    "behaviours",
+    "conditions",
+    "mcdc",
+    "multiple-conditions",
+    "boundary"
 ];
 
 /// The observer that `criterion` names: a built-in one, or a file.

@@ -2,7 +2,8 @@
 
 use serde::Deserialize;
 
-use crate::import::native::document::{Parameters, Written};
+use super::facts::Domain;
+use crate::import::native::document::{Parameters, Value, Written};
 
 #[derive(Deserialize, Default)]
 #[serde(deny_unknown_fields, default)]
@@ -11,6 +12,17 @@ pub struct Document {
     pub parameters: Parameters,
     pub accepting: Vec<Written>,
     pub rule: Vec<Rule>,
+}
+
+impl Document {
+    /// The built-in domains that its parameters range over.
+    pub fn domains(&self) -> impl Iterator<Item = Domain> {
+        let words = self
+            .parameters
+            .values()
+            .filter_map(|ty| if let Value::Text(word) = ty.get_ref() { Some(word.trim()) } else { None });
+        words.filter_map(|word| Domain::NAMED.iter().find(|(name, _)| *name == word).map(|&(_, domain)| domain))
+    }
 }
 
 #[derive(Deserialize)]

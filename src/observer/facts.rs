@@ -1,6 +1,7 @@
 //! What an observer can ask, and tables of the answers.
 
 use crate::lang::program::CellId;
+use crate::model::behaviours::Split;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Predicate {
@@ -15,6 +16,11 @@ pub enum Predicate {
     UseBy,
     Passes,
     Affects,
+    Behaviour,
+    Condition,
+    Mcdc,
+    MultipleCondition,
+    Boundary,
     At,
     Has,
     State,
@@ -38,10 +44,13 @@ pub enum Domain {
     Value,
     /// Reachable states, numbered as they turn up.
     State,
+    /// The ways through edges, by their descriptions.
+    Way(Split),
+    Boundary,
 }
 
 impl Domain {
-    pub const NAMED: [(&'static str, Domain); 9] = [
+    pub const NAMED: [(&'static str, Domain); 14] = [
         ("edge", Domain::Edge),
         ("location", Domain::Location),
         ("variable", Domain::Variable),
@@ -51,12 +60,17 @@ impl Domain {
         ("tag", Domain::Tag),
         ("value", Domain::Value),
         ("state", Domain::State),
+        ("behaviour", Domain::Way(Split::Paths)),
+        ("condition", Domain::Way(Split::Conditions)),
+        ("mcdc", Domain::Way(Split::Mcdc)),
+        ("multiple_condition", Domain::Way(Split::Multiple)),
+        ("boundary", Domain::Boundary),
     ];
 }
 
 impl Predicate {
     /// Each predicate's name and the domains of its arguments, in the order of the enum.
-    pub const SIGNATURES: [(Predicate, &'static str, &'static [Domain]); 16] = [
+    pub const SIGNATURES: [(Predicate, &'static str, &'static [Domain]); 21] = [
         (Predicate::Edge, "edge", &[Domain::Edge]),
         (Predicate::Moves, "moves", &[Domain::Process]),
         (Predicate::Input, "input", &[Domain::Input]),
@@ -68,6 +82,11 @@ impl Predicate {
         (Predicate::UseBy, "use", &[Domain::Variable, Domain::Edge]),
         (Predicate::Passes, "passes", &[Domain::Variable, Domain::Edge, Domain::Edge]),
         (Predicate::Affects, "affects", &[Domain::Variable, Domain::Variable, Domain::Edge]),
+        (Predicate::Behaviour, "behaviour", &[Domain::Edge, Domain::Way(Split::Paths)]),
+        (Predicate::Condition, "condition", &[Domain::Edge, Domain::Way(Split::Conditions)]),
+        (Predicate::Mcdc, "mcdc", &[Domain::Edge, Domain::Way(Split::Mcdc)]),
+        (Predicate::MultipleCondition, "multiple_condition", &[Domain::Edge, Domain::Way(Split::Multiple)]),
+        (Predicate::Boundary, "boundary", &[Domain::Edge, Domain::Boundary]),
         (Predicate::At, "at", &[Domain::Location]),
         (Predicate::Has, "has", &[Domain::Variable, Domain::Value]),
         (Predicate::State, "state", &[Domain::State]),
@@ -77,6 +96,15 @@ impl Predicate {
 
     pub fn from_query(query: u32) -> Predicate {
         Predicate::SIGNATURES[query as usize].0
+    }
+
+    pub fn of_split(split: Split) -> Predicate {
+        match split {
+            Split::Paths => Predicate::Behaviour,
+            Split::Conditions => Predicate::Condition,
+            Split::Mcdc => Predicate::Mcdc,
+            Split::Multiple => Predicate::MultipleCondition,
+        }
     }
 
     pub fn domains(self) -> &'static [Domain] {
@@ -95,7 +123,7 @@ impl Predicate {
 /// Positions in the predicate's domains; unused ones are 0.
 pub type Arguments = [i64; 3];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Fact {
     pub predicate: Predicate,
     pub arguments: Arguments,

@@ -43,9 +43,18 @@ impl<'a> Follower<'a> {
         Follower { semantics, tracker: Tracker::new(observer, semantics), labels: Labels::default() }
     }
 
-    /// The step that begins every test.
+    /// The step that begins every test, and the preamble.
     pub fn begin(&mut self) -> Result<Advanced> {
-        self.begin_in(&self.semantics.initial_state())
+        let mut state = &self.semantics.state_before_preamble();
+        let mut begun = self.begin_in(state)?;
+        for step in &self.semantics.preamble {
+            let advanced = self.advance(&begun.tokens, state, step)?;
+            begun.items.extend(advanced.items);
+            (begun.tokens, state) = (advanced.tokens, &step.target);
+        }
+        begun.items.sort_unstable();
+        begun.items.dedup();
+        Ok(begun)
     }
 
     /// A first step that ends in `state`.

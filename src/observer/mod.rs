@@ -11,6 +11,7 @@ mod outline;
 mod predicates;
 mod read;
 pub mod solve;
+pub mod symbolic;
 pub mod tokens;
 pub mod tracker;
 pub mod vocabulary;
@@ -32,6 +33,7 @@ use crate::base::source::SourceFile;
 use crate::lang::analysis::Node;
 use crate::lang::code::ExprKind;
 use crate::lang::program::{Cell, Role};
+use crate::model::behaviours::Behaviours;
 use crate::model::{EdgeId, Model};
 use crate::semantics::Semantics;
 use crate::semantics::effects::Detail;
@@ -70,8 +72,13 @@ pub struct Observer {
 }
 
 impl Observer {
-    pub fn new(model: Arc<Model>, sources: &[Arc<SourceFile>], filter: Filter) -> Result<Self> {
-        let vocabulary = Arc::new(Vocabulary::new(model.clone()));
+    pub fn new(
+        model: Arc<Model>,
+        behaviours: Arc<Behaviours>,
+        sources: &[Arc<SourceFile>],
+        filter: Filter,
+    ) -> Result<Self> {
+        let vocabulary = Arc::new(Vocabulary::new(model.clone(), behaviours));
         let mut checker = model.names.clone();
         checker.extension = Some(Arc::new(Predicates::new(vocabulary.clone())));
         let start = Spot {

@@ -26,6 +26,7 @@ pub fn possible_facts(vocabulary: &Vocabulary, detail: Detail) -> Option<Facts> 
     }
     let mut facts = Vec::new();
     effects.into_iter().for_each(|effect| vocabulary.translate(effect, &mut facts));
+    facts.extend(model.visible_edges().flat_map(|(edge, _)| vocabulary.ways(edge)).map(|(fact, _)| fact));
     facts.extend((0..model.locations.len()).map(|location| Fact::new(Predicate::At, &[location as i64])));
     for (variable, numbers) in &vocabulary.small_values {
         facts.extend(numbers.values().map(|&number| Fact::new(Predicate::Has, &[*variable, number])));

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::clause::{Action, Clause, Goal, Reads, Term};
-use super::facts::{Arguments, Fact, Facts, Predicate};
+use super::facts::{Arguments, Domain, Fact, Facts, Predicate};
 use super::tokens::Token;
 use super::vocabulary::Vocabulary;
 use crate::base::error::{Error, Result};
@@ -79,7 +79,7 @@ impl<'a> Solver<'a> {
                 Some(_) => self.meet(rest, found),
             },
             Action::Compute(cell, value) if is_open && cells[*cell].ty.is_ordinal() => {
-                if matches!(&cells[*cell].ty, Type::Enum(states) if states.literals.is_empty()) {
+                if self.vocabulary.domain_of(&cells[*cell].ty) == Some(Domain::State) {
                     return Err(unforeseeable());
                 }
                 let bounds = value.bounds(cells).meet(cells[*cell].ty.bounds());

@@ -7,9 +7,10 @@ use crate::base::source::Span;
 use crate::base::{Map, OrderedSet};
 use crate::lang::program::{ActionId, CellId, Direction};
 use crate::lang::types::{Enumeration, Origin, Type};
+use crate::model::behaviours::Behaviours;
 use crate::model::{EdgeId, Model};
 use crate::semantics::Semantics;
-use crate::semantics::effects::Effect;
+use crate::semantics::effects::{self, Effect};
 use crate::semantics::layout::State;
 
 /// A variable is small, and has its values in the domain `value`, if it has no more than this many.
@@ -33,6 +34,7 @@ impl<Id: Copy> Numbering<Id> {
 
 pub struct Vocabulary {
     pub model: Arc<Model>,
+    pub behaviours: Arc<Behaviours>,
     enumerations: Map<Domain, Arc<Enumeration>>,
     pub edges: Numbering<EdgeId>,
     pub variables: Numbering<CellId>,
@@ -44,7 +46,7 @@ pub struct Vocabulary {
 }
 
 impl Vocabulary {
-    pub fn new(model: Arc<Model>) -> Self {
+    pub fn new(model: Arc<Model>, behaviours: Arc<Behaviours>) -> Self {
         let program = model.program();
         let actions = |direction| {
             let ids =
@@ -81,6 +83,10 @@ impl Vocabulary {
                 Domain::Tag => program.tags.keys().cloned().collect(),
                 Domain::Value => spellings.iter().cloned().collect(),
                 Domain::State => Vec::new(),
+                Domain::Way(split) => {
+                    behaviours.all.iter().filter(|way| way.split == split).map(|way| way.text.clone()).collect()
+                }
+                Domain::Boundary => behaviours.extremes.iter().map(|extreme| extreme.text.clone()).collect(),
             }
         };
         let enumerations =
@@ -94,6 +100,7 @@ impl Vocabulary {
             small_values,
             states: Mutex::default(),
             model: model.clone(),
+            behaviours,
         }
     }
 
@@ -139,7 +146,7 @@ impl Vocabulary {
                 add(Predicate::Moves, &[self.edge(edge).map(|_| i64::from(self.model.edges[edge].process.0))]);
             }
             Effect::Action(action) => facts.push(self.action(action)),
-            Effect::Argument(..) => {}
+            Effect::Argument(..) | Effect::Decision(_) | Effect::Case(..) | Effect::Extreme(_) => {}
             Effect::Tag(tag) => add(Predicate::Tag, &[Some(i64::from(tag.0))]),
             Effect::Def(cell, edge) => {
                 add(Predicate::Def, &[self.variable(cell)]);
@@ -158,12 +165,33 @@ impl Vocabulary {
         }
     }
 
+    /// The facts about how `edge` can be taken. Each holds in a step that takes it, and has or lacks the given effects.
+    pub fn ways(&self, edge: EdgeId) -> impl Iterator<Item = (Fact, Vec<(Effect, bool)>)> {
+        let behaviours = &self.behaviours;
+        let fact = move |predicate: Predicate, text: &str| {
+            Some(Fact::new(predicate, &[self.edge(edge)?, self.enumerations[&predicate.domains()[1]].number_of(text)?]))
+        };
+        let plain = behaviours.of_edge(edge).filter_map(move |(_, way)| {
+            Some((fact(Predicate::of_split(way.split), &way.text)?, effects::signs(behaviours, way)))
+        });
+        let extreme = behaviours.extremes_of(edge).filter_map(move |(position, extreme)| {
+            let mut signs = effects::signs(behaviours, &behaviours.all[extreme.behaviour]);
+            signs.push((Effect::Extreme(position as u32), true));
+            Some((fact(Predicate::Boundary, &extreme.text)?, signs))
+        });
+        plain.chain(extreme)
+    }
+
     pub fn facts(&self, effects: &[Effect]) -> Facts {
         let (mut facts, mut arguments) = (Vec::new(), Vec::new());
         for &effect in effects {
             match effect {
                 Effect::Argument(cell, value) => arguments.push((cell, value)),
                 _ => self.translate(effect, &mut facts),
+            }
+            if let Effect::Edge(edge) = effect {
+                let happened = |(effect, wanted): &(Effect, bool)| effects.contains(effect) == *wanted;
+                facts.extend(self.ways(edge).filter(|(_, signs)| signs.iter().all(happened)).map(|(fact, _)| fact));
             }
         }
         Facts::new(facts, arguments)
@@ -188,7 +216,7 @@ impl Vocabulary {
             Domain::Input => &model.program().actions[self.inputs.ids[position]].span,
             Domain::Output => &model.program().actions[self.outputs.ids[position]].span,
             Domain::Tag => &model.program().tags[position],
-            Domain::Process | Domain::Value | Domain::State => return None,
+            _ => return None,
         })
     }
 }

@@ -24,6 +24,18 @@ pub fn coverage(report: &Report, tells_stories: bool) -> String {
     }
     let mut closing = vec![search_line(report.states, report.exhaustive, report.stopped)];
     closing.extend(report.suite.map(suite_line));
+    for (count, lack) in report
+        .suite
+        .iter()
+        .flat_map(|suite| [(suite.unobserved, "the observation at its end"), (suite.stranded, "a postamble")])
+    {
+        closing.extend((count > 0).then(|| {
+            format!(
+                "        {}",
+                styled(DOUBTFUL, format!("{} without {lack}: none was found", counted(count, "test")))
+            )
+        }));
+    }
     closing.extend(report.tests.as_ref().map(|_| verdict_lines(report)).unwrap_or_default());
     sections.push(closing.join("\n"));
     sections.join("\n\n")
@@ -93,7 +105,7 @@ fn search_line(states: u64, exhaustive: bool, stopped: Option<Cut>) -> String {
         (Some(cut), true) => format!("search: {states}, which is all of them; then {}", styled(DOUBTFUL, cut)),
         (Some(cut), false) => format!("search: {} after {states}", styled(DOUBTFUL, cut)),
         (None, true) => format!("search: {states}, which is all of them"),
-        (None, false) => format!("search: {states}; the model has more"),
+        (None, false) => format!("search: {states}; the model may have more"),
     }
 }
 
@@ -151,10 +163,20 @@ pub fn check(report: &CheckReport, model: &Model) -> String {
             names.iter().map(|name| (name.as_str(), place(name).unwrap_or_default())),
         ));
     }
-    sections.push(match (report.exhaustive, report.stopped) {
-        (true, _) => format!("{}: every state was seen", styled(GOOD, "no model errors")),
-        (false, Some(cut)) => format!("no model errors so far: {}", styled(DOUBTFUL, cut)),
-        (false, None) => format!("no model errors so far: {}", styled(DOUBTFUL, "wide arguments were only sampled")),
+    let unfinished = report.stopped.map_or("the search could not see every state".to_owned(), |cut| cut.to_string());
+    let mut closing = Vec::from_iter(
+        (!report.exhaustive).then(|| format!("the counts are lower bounds: {}", styled(DOUBTFUL, &unfinished))),
+    );
+    if model.invariant.is_some() {
+        closing.push(match report.invariant_proof {
+            Some(proof) => format!("{}: proved {}", styled(GOOD, "the invariant holds"), proof.explained()),
+            None => format!("the invariant held wherever it was tried, but is {}", styled(DOUBTFUL, "not proved")),
+        });
+    }
+    closing.push(match report.errors_proof {
+        Some(proof) => format!("{}: proved {}", styled(GOOD, "no model errors"), proof.explained()),
+        None => format!("no model error was found, but their absence is {}", styled(DOUBTFUL, "not proved")),
     });
+    sections.push(closing.join("\n"));
     sections.join("\n\n")
 }

@@ -11,7 +11,7 @@ use crate::observer::tracker::Tracker;
 use crate::observer::{Bits, Observer};
 use crate::semantics::Semantics;
 use crate::semantics::effects::{Effect, LabelId};
-use crate::semantics::expander::{Expander, MovePlan, Successors, width};
+use crate::semantics::expander::{Expander, Successors, width};
 
 /// What the words of a key and of a record mean. A record is a key, the parent node, and perhaps tokens.
 #[derive(Clone, Copy)]
@@ -214,10 +214,10 @@ pub struct DiscreteWorker<'a> {
 }
 
 impl<'a> DiscreteWorker<'a> {
-    pub fn new(semantics: &'a Semantics, observer: &'a Observer, plan: &'a MovePlan) -> Self {
+    pub fn new(semantics: &'a Semantics, observer: &'a Observer) -> Self {
         DiscreteWorker {
             format: Format::new(semantics, observer),
-            expander: Expander::new(semantics, plan),
+            expander: Expander::new(semantics),
             tracker: Tracker::new(observer, semantics),
             successors: Successors::default(),
             taken: Bits::repeat(false, semantics.model.edges.len()),

@@ -10,6 +10,7 @@ use super::{Ending, Progress, Settings};
 use crate::base::error::Error;
 use crate::base::stop::Cut;
 use crate::base::threads;
+use crate::observer::tokens::ItemId;
 use crate::observer::{Bits, Observer};
 
 /// A search that has covered everything goes on to this many states: a small model is worth checking to its end.
@@ -22,7 +23,9 @@ const RUNS_PER_THREAD: usize = 8;
 
 pub struct Levels<'a, W: Worker> {
     observer: &'a Observer,
-    settings: &'a Settings<'a>,
+    settings: Settings<'a>,
+    /// The next level.
+    visits: Vec<Visit>,
     pub workers: Vec<W>,
     pub shards: Vec<W::Shard>,
     outboxes: Vec<Outbox>,
@@ -41,22 +44,17 @@ pub struct Levels<'a, W: Worker> {
 type Outcome<T> = Result<T, (NodeId, Error)>;
 
 impl<'a, W: Worker> Levels<'a, W> {
-    /// The shards hold the initial nodes. `settled` are the items that need no search.
-    pub fn new(
-        observer: &'a Observer,
-        settings: &'a Settings,
-        workers: Vec<W>,
-        shards: Vec<W::Shard>,
-        settled: Bits,
-    ) -> Self {
+    /// The shards hold the initial nodes.
+    pub fn new(observer: &'a Observer, settings: Settings<'a>, workers: Vec<W>, shards: Vec<W::Shard>) -> Self {
         Levels {
             observer,
             settings,
+            visits: Vec::new(),
             outboxes: (0..workers.len() * RUNS_PER_THREAD).map(|_| Outbox::default()).collect(),
             workers,
             shards,
             batch_visits: 16,
-            settled,
+            settled: Bits::repeat(false, observer.items.count()),
             useful: Vec::new(),
             since_pruning: (usize::MAX, usize::MAX),
             depth: 0,
@@ -70,15 +68,20 @@ impl<'a, W: Worker> Levels<'a, W> {
         self.shards.iter().map(Shard::states).sum()
     }
 
-    /// On a model error, gives the node whose expansion met it.
-    pub fn run(&mut self) -> Outcome<Ending> {
-        let mut visits = Vec::new();
-        let mut foreseen_left =
-            self.observer.items.foreseen.len() - self.settled[..self.observer.items.foreseen.len()].count_ones();
+    /// These items need no more searching.
+    pub fn settle(&mut self, items: impl Iterator<Item = ItemId>) {
+        items.for_each(|item| self.settled.set(item.index(), true));
+        self.since_pruning = (usize::MAX, usize::MAX);
+    }
+
+    /// Pauses between levels once there are more than `most_states`. On a model error, gives the node whose expansion
+    /// met it.
+    pub fn run(&mut self, most_states: Option<u64>) -> Outcome<Ending> {
+        let foreseen = self.observer.items.foreseen.len();
+        let mut foreseen_left = self.settled[..foreseen].count_zeros();
         loop {
-            visits.clear();
-            self.shards.iter_mut().enumerate().for_each(|(number, shard)| shard.close_level(number, &mut visits));
-            if visits.is_empty() {
+            self.shards.iter_mut().enumerate().for_each(|(number, shard)| shard.close_level(number, &mut self.visits));
+            if self.visits.is_empty() {
                 return Ok(Ending::Exhausted);
             }
             if self.settings.stops_when_covered
@@ -88,19 +91,20 @@ impl<'a, W: Worker> Levels<'a, W> {
             {
                 return Ok(Ending::AllCovered);
             }
-            if self.settings.most_states.is_some_and(|most| self.states() > most) {
+            if most_states.is_some_and(|most| self.states() > most) {
                 return Ok(Ending::Paused);
             }
             self.prune();
-            let known = self.sightings.len();
+            let (known, mut visits) = (self.sightings.len(), std::mem::take(&mut self.visits));
             if let Some(cut) = self.expand_level(&visits)? {
                 return Ok(Ending::Cut(cut));
             }
-            let is_foreseen =
-                |(sighting, _): &&(Sighting, u32)| sighting.item.index() < self.observer.items.foreseen.len();
-            foreseen_left -= self.sightings[known..].iter().filter(is_foreseen).count();
+            foreseen_left -=
+                self.sightings[known..].iter().filter(|(sighting, _)| sighting.item.index() < foreseen).count();
             self.since_pruning.0 = self.since_pruning.0.saturating_add(visits.len());
             self.depth += 1;
+            visits.clear();
+            self.visits = visits;
         }
     }
 

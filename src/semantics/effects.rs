@@ -2,8 +2,9 @@
 
 use crate::base::OrderedSet;
 use crate::base::ids::index_type;
-use crate::lang::program::{ActionId, CellId, TagId};
+use crate::lang::program::{ActionId, CellId, DecisionId, TagId};
 use crate::model::EdgeId;
+use crate::model::behaviours::{Behaviour, Behaviours};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Effect {
@@ -20,6 +21,20 @@ pub enum Effect {
     Passes(CellId, EdgeId, EdgeId),
     /// The edge assigned the second cell a value computed from the first one's value before the step.
     Affects(CellId, CellId, EdgeId),
+    Decision(DecisionId),
+    /// The decision went the way of its case with this position.
+    Case(DecisionId, u32),
+    /// The state and the arguments had the sums of the extreme with this position.
+    Extreme(u32),
+}
+
+/// The effects that a step along `way` has, and those that it lacks.
+pub fn signs(behaviours: &Behaviours, way: &Behaviour) -> Vec<(Effect, bool)> {
+    let sign = |decision: DecisionId| match way.cases.iter().find(|(own, _)| *own == decision) {
+        Some(&(_, case)) => (Effect::Case(decision, case), true),
+        None => (Effect::Decision(decision), false),
+    };
+    behaviours.decisions_of(way.edge).map(sign).collect()
 }
 
 /// Which effects are recorded besides edges. The fewer there are, the more steps share one label.

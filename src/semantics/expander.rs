@@ -135,7 +135,6 @@ pub struct Successors {
 }
 
 pub struct Expander<'a> {
-    plan: &'a MovePlan,
     pub stepper: Stepper<'a>,
     pub labels: Labels,
     /// Direct-mapped: a newer result takes the place of an older one.
@@ -150,9 +149,8 @@ pub fn width<const WIDTH: usize>(at_run_time: usize) -> usize {
 }
 
 impl<'a> Expander<'a> {
-    pub fn new(semantics: &'a Semantics, plan: &'a MovePlan) -> Self {
+    pub fn new(semantics: &'a Semantics) -> Self {
         Expander {
-            plan,
             stepper: Stepper::new(semantics),
             labels: Labels::default(),
             memory: vec![NOTHING; FEWEST_SLOTS],
@@ -168,7 +166,7 @@ impl<'a> Expander<'a> {
     #[inline]
     pub fn expand<const WIDTH: usize>(&mut self, state: &[u64], found: &mut Successors) -> Result<()> {
         let state = &state[..width::<WIDTH>(state.len())];
-        let plan = self.plan;
+        let plan = self.stepper.semantics.move_plan();
         found.words.clear();
         found.labels.clear();
         let committed = self.stepper.semantics.is_committed(state);
@@ -215,7 +213,7 @@ impl<'a> Expander<'a> {
     #[inline(never)]
     fn compute(&mut self, number: u32, state: &[u64]) -> Result<Remembered> {
         let semantics = self.stepper.semantics;
-        let Move { footprint, edge, valuation } = &self.plan.moves[number as usize];
+        let Move { footprint, edge, valuation } = &semantics.move_plan().moves[number as usize];
         let part = Part {
             edge: *edge,
             values: semantics.offers[*edge].valuation(&semantics.model, *edge, u64::from(*valuation)),
@@ -239,7 +237,7 @@ impl<'a> Expander<'a> {
 
     #[inline(never)]
     fn expand_others(&mut self, state: &[u64], committed: bool, found: &mut Successors) -> Result<()> {
-        let (plan, model) = (self.plan, &*self.stepper.semantics.model);
+        let (plan, model) = (self.stepper.semantics.move_plan(), &*self.stepper.semantics.model);
         // A committed state passes over other processes' moves, whose guards may still fault.
         let was_tried =
             |id: EdgeId| plan.is_remembered[id] && (!committed || plan.departures[model.edges[id].source].committed);

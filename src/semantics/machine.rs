@@ -10,7 +10,7 @@ use crate::base::Set;
 use crate::base::error::Result;
 use crate::lang::code::Expr;
 use crate::lang::evaluate::{Context, Evaluator};
-use crate::lang::program::{ActionId, CellId, Role, TagId};
+use crate::lang::program::{ActionId, CellId, DecisionId, Role, TagId};
 use crate::model::EdgeId;
 
 pub struct Machine<'a> {
@@ -104,6 +104,10 @@ impl<'a> Machine<'a> {
             if let Some(input) = edge.input {
                 self.send(input);
             }
+            if !self.semantics.behaviours.is_empty() {
+                self.note_extremes(part.edge);
+                self.note_cases(edge.decision, true);
+            }
             if detail.data_flow {
                 self.watched = Some(part.edge);
                 self.holds(&edge.guard)?;
@@ -138,6 +142,30 @@ impl<'a> Machine<'a> {
             self.effects.extend(parameters.iter().zip(&arguments).map(|(&cell, &value)| Effect::Argument(cell, value)));
         }
         self.messages.push(Message { action, arguments });
+    }
+
+    fn note_extremes(&mut self, edge: EdgeId) {
+        let semantics = self.semantics;
+        for (position, extreme) in semantics.behaviours.extremes_of(edge) {
+            if extreme.is_met(&semantics.model, |cell| self.fields[cell].get(&self.words)) {
+                self.effects.push(Effect::Extreme(position as u32));
+            }
+        }
+    }
+
+    /// Asks each operand of the decision on its own, which the code itself may not have done.
+    fn note_cases(&mut self, id: DecisionId, outcome: bool) {
+        let Some(decision) = self.semantics.behaviours.decisions.get(&id) else { return };
+        let watched = self.watched.take();
+        let mut holds = |(operand, wanted): &(Expr, bool)| self.holds(operand).is_ok_and(|value| value == *wanted);
+        let operands: SmallVec<[bool; 8]> = decision.operands.iter().map(&mut holds).collect();
+        self.watched = watched;
+        self.effects.push(Effect::Decision(id));
+        for (position, case) in decision.cases.iter().enumerate() {
+            if case.outcome == outcome && case.operands.iter().all(|&(operand, wanted)| operands[operand] == wanted) {
+                self.effects.push(Effect::Case(id, position as u32));
+            }
+        }
     }
 
     fn note_tag(&mut self, tag: TagId) {
@@ -221,6 +249,13 @@ impl Context for &mut Machine<'_> {
     #[inline(always)]
     fn mark(&self) -> usize {
         self.flow.origins.len()
+    }
+
+    #[inline]
+    fn decide(&mut self, decision: DecisionId, outcome: bool) {
+        if !self.semantics.behaviours.is_empty() {
+            self.note_cases(decision, outcome);
+        }
     }
 
     fn emit(&mut self, output: ActionId) {

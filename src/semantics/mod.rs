@@ -9,13 +9,16 @@ pub mod step;
 pub mod stepper;
 pub mod story;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use self::effects::{Detail, Effect};
+use self::expander::MovePlan;
 use self::layout::{Layout, State};
 use self::offers::Offer;
+use self::step::Step;
 use crate::base::ids::numbered;
 use crate::lang::program::CellId;
+use crate::model::behaviours::Behaviours;
 use crate::model::{EdgeId, LocationId, Model, Process, ProcessId, Urgency};
 
 /// A model made ready to run. All threads share one.
@@ -24,8 +27,12 @@ pub struct Semantics {
     pub layout: Layout,
     /// What steps record for the observers.
     pub detail: Detail,
+    pub behaviours: Arc<Behaviours>,
     /// For each edge, the arguments and selected values that a search tries.
     pub offers: Vec<Offer>,
+    /// Steps that every test begins with. Searches begin where they end.
+    pub preamble: Vec<Step>,
+    move_plan: OnceLock<MovePlan>,
     /// The processes that have a committed location.
     may_commit: Vec<ProcessId>,
     /// The processes that have a location with an invariant.
@@ -33,7 +40,7 @@ pub struct Semantics {
 }
 
 impl Semantics {
-    pub fn new(model: Arc<Model>, detail: Detail, offers: Vec<Offer>) -> Self {
+    pub fn new(model: Arc<Model>, detail: Detail, behaviours: Arc<Behaviours>, offers: Vec<Offer>) -> Self {
         let owners = |wanted: fn(&crate::model::Location) -> bool| {
             let mut owners: Vec<ProcessId> =
                 model.locations.iter().filter(|at| wanted(at)).map(|at| at.process).collect();
@@ -43,14 +50,38 @@ impl Semantics {
         Semantics {
             layout: Layout::new(model.cells()),
             detail,
+            behaviours,
             offers,
+            move_plan: OnceLock::new(),
+            preamble: Vec::new(),
             may_commit: owners(|location| location.urgency == Urgency::Committed),
             constrained: owners(|location| location.invariant.is_some()),
             model,
         }
     }
 
+    /// The same, but a search tries `offers`.
+    pub fn offering(&self, offers: Vec<Offer>) -> Semantics {
+        Semantics {
+            preamble: self.preamble.clone(),
+            ..Semantics::new(self.model.clone(), self.detail, self.behaviours.clone(), offers)
+        }
+    }
+
+    #[inline]
+    fn move_plan(&self) -> &MovePlan {
+        self.move_plan.get_or_init(|| MovePlan::new(self))
+    }
+
+    pub fn after(&self, preamble: Vec<Step>) -> Semantics {
+        Semantics { preamble, ..self.offering(self.offers.clone()) }
+    }
+
     pub fn initial_state(&self) -> State {
+        self.preamble.last().map_or_else(|| self.state_before_preamble(), |last| last.target.clone())
+    }
+
+    pub fn state_before_preamble(&self) -> State {
         self.layout.pack(self.model.cells(), |cell| self.model.cells()[cell].initial)
     }
 

@@ -38,17 +38,17 @@ impl Offer {
     }
 }
 
-/// Enumerates each edge that has at most `most` valuations, and samples the others.
-pub fn offers(model: &Model, most: u64) -> Vec<Offer> {
-    let offer = |edge: EdgeId| match types::valuation_count(&model.bound_types(edge)) {
+/// Enumerates each edge that has at most `most` valuations, and takes a `sample` of the others.
+pub fn offers(model: &Model, most: u64, mut sample: impl FnMut(EdgeId) -> Vec<Values>) -> Vec<Offer> {
+    let mut offer = |edge: EdgeId| match types::valuation_count(&model.bound_types(edge)) {
         count if count <= most => Offer::All(count),
-        _ => Offer::Sample(sample(model, edge)),
+        _ => Offer::Sample(sample(edge)),
     };
     numbered(&model.edges).map(|(edge, _)| offer(edge)).collect()
 }
 
 /// The ends of each range, and the values at and beside the constants in the edge's code.
-fn sample(model: &Model, edge: EdgeId) -> Vec<Values> {
+pub fn near_constants(model: &Model, edge: EdgeId) -> Vec<Values> {
     const MOST: usize = 256;
     let mut constants = vec![0];
     for node in model.edges[edge].code() {

@@ -43,7 +43,9 @@ impl Checker {
         let value = self.value(syntax, Some(&Type::Bool))?;
         match value.ty {
             Type::Bool => Ok(value.expr),
-            Type::Int(_) => Ok(value.expr.equals(0).negated()),
+            Type::Int(_) => {
+                Ok(Expr::binary(Binary::NotEqual, value.expr, Expr::constant(0, &syntax.span), &syntax.span))
+            }
             _ => Err(mismatch(&syntax.span, "a bool", &value.ty)),
         }
     }

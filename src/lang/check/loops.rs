@@ -51,6 +51,7 @@ impl Checker {
         let more = self.temporary("more", &Type::Bool, &span)?;
         let set = |cell, value| Stmt::assign(Place::of(cell), value, &span);
         body.push(Stmt::If {
+            decision: self.program.add_decision(),
             condition: Expr::cell(cell, &span).equals(ty.bounds().high),
             then: vec![set(more, Expr::constant(0, &span))],
             otherwise: vec![set(cell, Expr::cell(cell, &span).plus(1))],

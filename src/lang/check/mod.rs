@@ -124,6 +124,13 @@ impl Checker {
         self.scopes.iter().rev().find_map(|scope| scope.get(name))
     }
 
+    pub fn constant_names(&self) -> impl Iterator<Item = &str> {
+        self.scopes[0]
+            .iter()
+            .filter(|(_, symbol)| matches!(symbol, Symbol::Constant(..)))
+            .map(|(name, _)| name.as_str())
+    }
+
     /// What is declared globally and in each process.
     pub fn symbols(&self) -> impl Iterator<Item = &Symbol> {
         let members = self.processes.values().flatten().flat_map(|instance| instance.members.values());

@@ -35,7 +35,7 @@ impl Checker {
                 Ok(match condition.as_constant() {
                     Some(0) => otherwise,
                     Some(_) => then,
-                    None => vec![Stmt::If { condition, then, otherwise }],
+                    None => vec![Stmt::If { decision: checker.program.add_decision(), condition, then, otherwise }],
                 })
             }),
             ast::Stmt::While { condition, body, tests_first } => {

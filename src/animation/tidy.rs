@@ -1,0 +1,91 @@
+//! Keeps a store small: values that the constraints decide become known, and constraints that no longer matter go.
+
+use super::{Animator, Store, TooHard};
+use crate::base::{Map, Set};
+use crate::lang::operators::Binary;
+use crate::semantics::layout::State;
+use crate::solver::decider::Answer;
+use crate::solver::terms::{Meaning, Term};
+
+/// Past these, the oldest constraints and the make-up of a value are forgotten. That lets more runs explain a log.
+const MOST_CONSTRAINTS: usize = 200;
+const LARGEST_VALUE: usize = 400;
+
+impl Animator<'_> {
+    /// Puts into `state` the cells that can have only one value.
+    pub fn decide_cells(&mut self, state: &mut State, store: &mut Store) -> Result<(), TooHard> {
+        let Some(mut solution) = self.solve(&store.constraints)? else { return Ok(()) };
+        let watched =
+            self.terms.unknowns(store.values()).into_iter().chain(store.cells.iter().map(|&(_, value)| value));
+        let mut decided: Vec<(Term, i64)> = watched.map(|term| (term, solution.value(&self.terms, term))).collect();
+        while !decided.is_empty() {
+            let differences: Vec<Term> =
+                decided.iter().map(|&(term, value)| self.terms.compare(Binary::NotEqual, term, value)).collect();
+            match self.decider.solve_any(&self.terms, &store.constraints, &differences) {
+                Answer::Yes(mut other) => decided.retain(|&(term, value)| other.value(&self.terms, term) == value),
+                Answer::No => break,
+                Answer::Unknown => return Ok(()),
+            }
+        }
+        let mut known: Map<Term, Term> =
+            decided.into_iter().map(|(term, value)| (term, self.terms.constant(value))).collect();
+        for value in store.cells.iter_mut().map(|(_, value)| value).chain(store.owed.iter_mut().flatten()) {
+            *value = self.terms.substitute(*value, &mut known);
+        }
+        store.cells.retain(|&(cell, value)| {
+            let constant = self.terms.as_constant(value);
+            constant.inspect(|&constant| self.semantics.layout.fields[cell].set(state, constant)).is_none()
+        });
+        Ok(())
+    }
+
+    /// Drops what says nothing about the values that are still open.
+    pub fn forget(&mut self, store: &mut Store) -> Result<(), TooHard> {
+        let epoch = self.free_epoch(store);
+        for (cell, value) in &mut store.cells {
+            if self.terms.within_terms([*value], |_| false).len() > LARGEST_VALUE {
+                *value = self.terms.unknown(Meaning::Cell(*cell), epoch, &self.semantics.model.cells()[*cell].ty);
+            }
+        }
+        let open: Set<Term> = self.terms.unknowns(store.values()).into_iter().collect();
+        self.keep_connected(&mut store.constraints, open.clone());
+        let gone: Vec<Term> = self
+            .terms
+            .unknowns(store.constraints.iter().copied())
+            .into_iter()
+            .filter(|unknown| !open.contains(unknown))
+            .collect();
+        // Only the newest are tried: the others have been before.
+        for &unknown in gone.iter().rev().take(4) {
+            self.eliminate(&mut store.constraints, unknown)?;
+        }
+        store.constraints.drain(..store.constraints.len().saturating_sub(MOST_CONSTRAINTS));
+        Ok(())
+    }
+
+    fn keep_connected(&self, constraints: &mut Vec<Term>, mut reached: Set<Term>) {
+        let mut unreached: Vec<(Term, Vec<Term>)> =
+            constraints.iter().map(|&constraint| (constraint, self.terms.unknowns([constraint]))).collect();
+        while let Some(next) =
+            unreached.iter().position(|(_, unknowns)| unknowns.iter().any(|unknown| reached.contains(unknown)))
+        {
+            reached.extend(unreached.swap_remove(next).1);
+        }
+        constraints.retain(|constraint| unreached.iter().all(|(dropped, _)| dropped != constraint));
+    }
+
+    /// Drops the constraints on `unknown` if some value of it meets them whatever the other unknowns are.
+    fn eliminate(&mut self, constraints: &mut Vec<Term>, unknown: Term) -> Result<(), TooHard> {
+        let (own, mut others): (Vec<Term>, Vec<Term>) =
+            constraints.iter().partition(|&&constraint| self.terms.unknowns([constraint]).contains(&unknown));
+        let Some(solution) = self.solve(constraints)? else { return Ok(()) };
+        let condition = self.terms.all(own);
+        let can_be_met = self.for_some_values(condition, &[unknown], solution);
+        others.push(self.terms.not(can_be_met));
+        if self.decider.solve(&self.terms, &others).is_no() {
+            others.pop();
+            *constraints = others;
+        }
+        Ok(())
+    }
+}

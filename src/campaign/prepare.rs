@@ -1,0 +1,74 @@
+//! What must be worked out about a model before its observers can be read: sample values, behaviours and extremes.
+
+use std::sync::Arc;
+
+use super::options::{Engine, Options};
+use crate::base::error::Result;
+use crate::base::source::SourceFile;
+use crate::base::stop::Allowance;
+use crate::base::toml_file::TomlFile;
+use crate::base::{OrderedSet, limits};
+use crate::clp::boundary;
+use crate::clp::replay::Path;
+use crate::model::behaviours::{Behaviours, Split};
+use crate::model::{EdgeId, Model};
+use crate::observer::Observer;
+use crate::observer::document::Document;
+use crate::observer::facts::Domain;
+use crate::observer::filter::Filter;
+use crate::semantics::Semantics;
+use crate::semantics::effects::Detail;
+use crate::semantics::offers::{self, Offer};
+use crate::solver::paths;
+
+/// An edge with more valuations than this is wide: a search tries only some of them.
+const ENUMERATED_VALUATIONS: u64 = 4096;
+
+pub fn offers(model: &Arc<Model>, options: &Options, allowance: &Allowance) -> Vec<Offer> {
+    if options.engine == Engine::Explicit {
+        return offers::offers(model, limits::ENUMERATED_VALUES, |edge| offers::near_constants(model, edge));
+    }
+    offers::offers(model, ENUMERATED_VALUATIONS, |edge| match paths::boundary_values(model, edge, allowance) {
+        none if none.is_empty() => offers::near_constants(model, edge),
+        values => values,
+    })
+}
+
+/// The behaviours that `observers` ask about, and paths to their extremes.
+pub fn behaviours(
+    model: &Arc<Model>,
+    offers: &[Offer],
+    observers: &[Arc<SourceFile>],
+    options: &Options,
+    allowance: &Allowance,
+) -> Result<(Behaviours, Vec<Path>)> {
+    let mut domains = Vec::new();
+    for source in observers {
+        domains.extend(TomlFile(source.clone()).parse::<Document>()?.domains());
+    }
+    let split = |domain: &Domain| match domain {
+        Domain::Way(split) => Some(*split),
+        Domain::Boundary => Some(Split::Paths),
+        _ => None,
+    };
+    let splits = Vec::from_iter(domains.iter().filter_map(split).collect::<OrderedSet<Split>>());
+    if splits.is_empty() {
+        return Ok(Default::default());
+    }
+    let excluded = Filter::new(&[], &options.exclude);
+    let edges: Vec<EdgeId> = model
+        .visible_edges()
+        .filter(|(_, edge)| excluded.keeps(std::slice::from_ref(&edge.name)))
+        .map(|(id, _)| id)
+        .collect();
+    let mut found = paths::behaviours(model, &edges, &splits, allowance)?;
+    if !domains.contains(&Domain::Boundary) {
+        return Ok((found, Vec::new()));
+    }
+    let shared = Arc::new(found.clone());
+    let semantics = Semantics::new(model.clone(), Detail::default(), shared.clone(), offers.to_vec());
+    let observer = Observer::new(model.clone(), shared, &[], Filter::default())?;
+    let boundaries = boundary::find(&semantics, &observer, options.engine != Engine::Explicit, &allowance.part(2))?;
+    found.extremes = boundaries.extremes;
+    Ok((found, boundaries.paths))
+}

@@ -1,0 +1,8 @@
+//! The constraint engine: proves items infeasible, or finds the steps and arguments that reach them.
+
+pub mod boundary;
+mod candidates;
+mod hunt;
+pub mod induction;
+pub mod replay;
+pub mod targets;

@@ -1,0 +1,216 @@
+//! Decides conditions on terms by turning them into circuits. Every query has a budget.
+
+use super::bits::{self, Word};
+use super::circuit::{Bit, Circuit};
+use super::terms::{Assignment, FALSE, Node, Term, Terms};
+use crate::base::Map;
+use crate::base::stop::Allowance;
+use crate::lang::operators::Binary;
+use crate::lang::types::Interval;
+
+/// Conflicts for one query, unless its caller says otherwise.
+pub const USUAL_BUDGET: u64 = 20_000;
+
+pub enum Answer {
+    Yes(Assignment),
+    No,
+    /// The budget ran out. This proves nothing.
+    Unknown,
+}
+
+impl Answer {
+    pub fn is_no(&self) -> bool {
+        matches!(self, Answer::No)
+    }
+
+    pub fn solution(self) -> Option<Assignment> {
+        if let Answer::Yes(solution) = self { Some(solution) } else { None }
+    }
+}
+
+/// Which way a term is pushed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Towards {
+    Least,
+    Greatest,
+}
+
+impl Towards {
+    pub const BOTH: [Towards; 2] = [Towards::Least, Towards::Greatest];
+
+    /// 1 or -1: times this, a greater value is a more extreme one.
+    pub fn sign(self) -> i64 {
+        if self == Towards::Greatest { 1 } else { -1 }
+    }
+
+    /// That `term` is at `value` or beyond it.
+    pub fn reaches(self, terms: &mut Terms, term: Term, value: i64) -> Term {
+        terms.compare(if self == Towards::Greatest { Binary::GreaterOrEqual } else { Binary::LessOrEqual }, term, value)
+    }
+
+    /// The value halfway from `reached` to `limit`, rounded towards `limit`.
+    pub fn halfway(self, reached: i64, limit: i64) -> i64 {
+        reached + (limit - reached + self.sign()) / 2
+    }
+}
+
+pub struct Optimum {
+    pub solution: Assignment,
+    /// No solution lies beyond this. It is the solution's own value unless a query ran out of budget.
+    pub limit: i64,
+}
+
+pub struct Decider {
+    circuit: Circuit,
+    allowance: Allowance,
+    words: Map<Term, Word>,
+    unknowns: Vec<Term>,
+    pub budget: u64,
+    /// The circuit's size after the first query that it answered.
+    first_size: Option<usize>,
+    earlier_effort: u64,
+}
+
+impl Decider {
+    pub fn new(allowance: &Allowance) -> Self {
+        Decider {
+            circuit: Circuit::new(allowance),
+            allowance: allowance.clone(),
+            words: Map::default(),
+            unknowns: Vec::new(),
+            budget: USUAL_BUDGET,
+            first_size: None,
+            earlier_effort: 0,
+        }
+    }
+
+    pub fn effort(&self) -> u64 {
+        self.earlier_effort + self.circuit.effort()
+    }
+
+    pub fn bytes(&self) -> usize {
+        400 * self.circuit.size()
+    }
+
+    /// Every solution must give a value to all gates, those of long-answered queries too. Callers whose queries have
+    /// little in common call this between them, to start afresh once most gates are such.
+    pub fn tidy(&mut self) {
+        if self.first_size.is_some_and(|size| self.circuit.size() > 2 * size + 1_000) {
+            *self = Decider { earlier_effort: self.effort(), budget: self.budget, ..Decider::new(&self.allowance) };
+        }
+    }
+
+    fn bit(&mut self, terms: &Terms, condition: Term) -> Bit {
+        if !self.words.contains_key(&condition) {
+            for term in terms.within_terms([condition], |term| self.words.contains_key(&term)) {
+                let word = self.encode(terms, term);
+                self.words.insert(term, self.circuit.fitted(&word, terms.bounds(term)));
+            }
+        }
+        self.circuit.is_nonzero(&self.words[&condition])
+    }
+
+    fn encode(&mut self, terms: &Terms, term: Term) -> Word {
+        let (circuit, words, width) = (&mut self.circuit, &self.words, bits::width(terms.bounds(term)));
+        match terms.node(term) {
+            Node::Constant(value) => circuit.number(value),
+            Node::Unknown(..) => {
+                self.unknowns.push(term);
+                circuit.any_within(terms.bounds(term))
+            }
+            Node::Unary(operator, inner) => circuit.unary(operator, &words[&inner], width),
+            Node::Binary(operator, left, right) => circuit.binary(operator, &words[&left], &words[&right], width),
+            Node::Choice(condition, then, otherwise) => {
+                circuit.choose(words[&condition][0], &words[&then], &words[&otherwise])
+            }
+            Node::Narrowed(inner, _) => words[&inner].clone(),
+        }
+    }
+
+    /// Whether `all` can hold together.
+    pub fn solve(&mut self, terms: &Terms, all: &[Term]) -> Answer {
+        self.solve_with(terms, all, Vec::new())
+    }
+
+    /// Whether `all` can hold together with one of `some`.
+    pub fn solve_any(&mut self, terms: &Terms, all: &[Term], some: &[Term]) -> Answer {
+        let switch = self.circuit.fresh();
+        let clause: Vec<Bit> = some.iter().map(|&condition| self.bit(terms, condition)).chain([!switch]).collect();
+        self.circuit.require(&clause);
+        let answer = self.solve_with(terms, all, vec![switch]);
+        self.circuit.require(&[!switch]);
+        answer
+    }
+
+    fn solve_with(&mut self, terms: &Terms, all: &[Term], mut assumed: Vec<Bit>) -> Answer {
+        if all.contains(&FALSE) {
+            return Answer::No;
+        } else if self.allowance.cut(self.bytes()).is_some() {
+            return Answer::Unknown;
+        }
+        assumed.splice(0..0, all.iter().map(|&condition| self.bit(terms, condition)).collect::<Vec<_>>());
+        self.first_size.get_or_insert(self.circuit.size());
+        match self.circuit.is_satisfiable(&assumed, self.budget) {
+            Some(true) => Answer::Yes(Assignment(
+                self.unknowns.iter().map(|unknown| (*unknown, self.circuit.word_value(&self.words[unknown]))).collect(),
+            )),
+            Some(false) => Answer::No,
+            None => Answer::Unknown,
+        }
+    }
+
+    /// Pushes `objective` as far as `all` allows, by bisection. `solution` is any that satisfies them.
+    pub fn optimise(
+        &mut self,
+        terms: &mut Terms,
+        all: &[Term],
+        objective: Term,
+        towards: Towards,
+        mut solution: Assignment,
+    ) -> Optimum {
+        let Interval { low, high } = terms.bounds(objective);
+        let mut limit = if towards == Towards::Greatest { high } else { low };
+        let (mut untried, mut stride) = (limit, 1_i64);
+        let mut assumed = [all, &[FALSE]].concat();
+        loop {
+            let reached = solution.value(terms, objective);
+            let gap = (untried - reached) * towards.sign();
+            if gap <= 0 {
+                return Optimum { solution, limit };
+            }
+            // Most optima lie at the end of the range or just short of it, so the first probes creep in from there.
+            let probe = if stride <= 4 && stride < gap {
+                untried - (stride - 1) * towards.sign()
+            } else {
+                towards.halfway(reached, untried)
+            };
+            stride = stride.saturating_mul(2);
+            assumed[all.len()] = towards.reaches(terms, objective, probe);
+            match self.solve(terms, &assumed) {
+                Answer::Yes(better) => solution = better,
+                Answer::No => (limit, untried) = (probe - towards.sign(), probe - towards.sign()),
+                Answer::Unknown => untried = probe - towards.sign(),
+            }
+        }
+    }
+
+    /// Changes `solution` so that each of `wished`, in turn, is as near to 0 as `all` allows.
+    pub fn simplify(
+        &mut self,
+        terms: &mut Terms,
+        all: &[Term],
+        wished: &[Term],
+        mut solution: Assignment,
+    ) -> Assignment {
+        let mut fixed = all.to_vec();
+        for &term in wished {
+            if Interval::INT.includes(terms.bounds(term)) {
+                let size = terms.unary(crate::lang::operators::Unary::Abs, term);
+                solution = self.optimise(terms, &fixed, size, Towards::Least, solution).solution;
+            }
+            let value = solution.value(terms, term);
+            fixed.push(terms.equals(term, value));
+        }
+        solution
+    }
+}

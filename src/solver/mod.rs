@@ -1,0 +1,9 @@
+//! Terms, the symbolic step and behaviours. `circuit` is the only user of the SAT solver.
+
+mod bits;
+mod circuit;
+pub mod decider;
+pub mod executor;
+pub mod frame;
+pub mod paths;
+pub mod terms;
