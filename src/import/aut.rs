@@ -7,7 +7,6 @@ use crate::base::counted;
 use crate::base::error::{Error, Result};
 use crate::base::source::{SourceFile, Span};
 use crate::lang::ast::Name;
-use crate::model::Model;
 
 pub struct Automaton {
     pub initial: Name,
@@ -21,16 +20,16 @@ pub struct Transition {
     pub span: Span,
 }
 
-pub fn read(file: &Arc<SourceFile>) -> Result<Model> {
+pub fn read(file: &Arc<SourceFile>) -> Result<Machine> {
     let automaton = parse(file)?;
-    let mut machine = Machine::default();
+    let mut machine = Machine::new(file.stem());
     machine.template.initial = machine.template.location(automaton.initial);
     for Transition { source, label, target, span } in automaton.transitions {
         let (source, target) = (machine.template.location(source), machine.template.location(target));
         let (input, output) = actions(&label);
-        machine.add_edge(source, target, input, output, &span)?;
+        machine.add_edge(source, target, input, output, &span);
     }
-    machine.finish(file.stem())
+    Ok(machine)
 }
 
 /// A label's input and output, either of which may be empty.

@@ -1,41 +1,73 @@
-//! A plain labelled machine, as DOT and Aldebaran files describe one.
+//! One process with actions that have no parameters, as DOT, Aldebaran and GraphWalker files describe one.
 
+use crate::base::OrderedMap;
 use crate::base::error::Result;
 use crate::base::source::Span;
 use crate::lang::ast::{self, Name};
-use crate::lang::program::Direction;
+use crate::lang::check::Symbol;
+use crate::lang::program::{Direction, Role};
+use crate::lang::types::Type;
 use crate::model::Model;
 use crate::model::builder::{Builder, EdgeSyntax, ProcessName, Template};
+use crate::model::passage::Passage;
 
 #[derive(Default)]
 pub struct Machine {
-    builder: Builder,
+    pub name: String,
     pub template: Template,
+    pub variables: Vec<Variable>,
+    /// Each action, and where it first stands.
+    pub actions: OrderedMap<(Direction, String), Span>,
+    pub passages: Vec<Passage>,
+}
+
+pub struct Variable {
+    pub name: Name,
+    pub ty: Type,
+    pub initial: i64,
 }
 
 impl Machine {
+    pub fn new(name: String) -> Self {
+        Machine { name, ..Machine::default() }
+    }
+
     /// An empty `input` or `output` is none.
-    pub fn add_edge(&mut self, source: usize, target: usize, input: &str, output: &str, span: &Span) -> Result<()> {
-        let mut edge = EdgeSyntax::plain(source, target, span.clone());
-        edge.input = self.action(input, Direction::Input, span)?;
-        if let Some(Name { text, span }) = self.action(output, Direction::Output, span)? {
+    pub fn add_edge(&mut self, source: usize, target: usize, input: &str, output: &str, span: &Span) {
+        self.add_labelled(EdgeSyntax::plain(source, target, span.clone()), input, output);
+    }
+
+    pub fn add_labelled(&mut self, mut edge: EdgeSyntax, input: &str, output: &str) {
+        edge.input = self.action(input, Direction::Input, &edge.span);
+        if let Some(Name { text, span }) = self.action(output, Direction::Output, &edge.span) {
             edge.update.push(ast::Stmt::Emit(ast::Expr { kind: ast::ExprKind::Quoted(text), span }));
         }
         self.template.edges.push(edge);
-        Ok(())
     }
 
-    fn action(&mut self, name: &str, direction: Direction, span: &Span) -> Result<Option<Name>> {
-        let name = Name { text: name.trim().to_owned(), span: span.clone() };
-        if name.text.is_empty() {
-            return Ok(None);
+    fn action(&mut self, name: &str, direction: Direction, span: &Span) -> Option<Name> {
+        let text = Some(name.trim()).filter(|text| !text.is_empty())?.to_owned();
+        self.actions.entry((direction, text.clone())).or_insert_with(|| span.clone());
+        Some(Name { text, span: span.clone() })
+    }
+
+    pub fn into_model(self) -> Result<Model> {
+        let mut builder = Builder::default();
+        for ((direction, text), span) in self.actions {
+            builder.add_action(&Name { text, span }, direction, &[])?;
         }
-        self.builder.add_action(&name, direction, &[])?;
-        Ok(Some(name))
-    }
-
-    pub fn finish(mut self, name: String) -> Result<Model> {
-        self.builder.add_process(ProcessName::single(""), self.template.into(), Default::default())?;
-        self.builder.finish(name, None)
+        let checker = &mut builder.checker;
+        for Variable { name, ty, initial } in &self.variables {
+            if let Type::Enum(enumeration) = ty
+                && !checker.program.enumerations.contains(enumeration)
+            {
+                checker.program.enumerations.push(enumeration.clone());
+            }
+            let stored = checker.allocate(&name.text, ty, Role::Variable, &name.span)?;
+            checker.set_initial(&stored, &[*initial], &name.span)?;
+            checker.define(name, Symbol::Stored(stored))?;
+        }
+        builder.add_process(ProcessName::single(""), self.template.into(), Default::default())?;
+        Ok(Model { passages: self.passages, ..builder.finish(self.name, None)? })
     }
 }

@@ -10,12 +10,11 @@ use self::syntax::{Arrow, Label};
 use super::machine::Machine;
 use crate::base::error::{Error, Result};
 use crate::base::source::SourceFile;
-use crate::model::Model;
 
 static LINE_BREAK: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)<br\b[^>]*>").expect("the pattern is valid"));
 static MARKUP: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"<[^>]*>").expect("the pattern is valid"));
 
-pub fn read(file: &Arc<SourceFile>) -> Result<Model> {
+pub fn read(file: &Arc<SourceFile>) -> Result<Machine> {
     let graph = syntax::parse(file)?;
     let is_marker = |name: &str| name.starts_with("__start");
     let (starts, arrows): (Vec<Arrow>, Vec<Arrow>) =
@@ -28,7 +27,7 @@ pub fn read(file: &Arc<SourceFile>) -> Result<Model> {
         return Err(Error::at(&other.span, "the machine has a second initial state"));
     }
 
-    let mut machine = Machine::default();
+    let mut machine = Machine::new(file.stem());
     for node in graph.nodes.into_iter().filter(|node| !is_marker(&node.text)) {
         machine.template.location(node);
     }
@@ -39,10 +38,10 @@ pub fn read(file: &Arc<SourceFile>) -> Result<Model> {
             return Err(Error::at(&span, "expected a Mealy machine's label: `label=\"input/output\"`"));
         };
         for input in inputs {
-            machine.add_edge(source, target, &input, &output, &span)?;
+            machine.add_edge(source, target, &input, &output, &span);
         }
     }
-    machine.finish(file.stem())
+    Ok(machine)
 }
 
 /// The inputs that an arrow stands for, and the output that each gives.

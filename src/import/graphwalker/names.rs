@@ -1,0 +1,78 @@
+//! GraphWalker's names may repeat, and its strings may be any text. A model's names may not.
+
+use crate::base::source::Span;
+use crate::base::{Map, OrderedMap, Set};
+
+/// Hands out each name once.
+pub struct Unique {
+    separator: char,
+    taken: Set<String>,
+    repeats: Map<String, usize>,
+}
+
+impl Unique {
+    /// A name that is taken gets `separator` and a number.
+    pub fn new(separator: char) -> Self {
+        Unique { separator, taken: Set::default(), repeats: Map::default() }
+    }
+
+    pub fn take(&mut self, wished: &str) -> String {
+        let mut name = wished.to_owned();
+        while !self.taken.insert(name.clone()) {
+            let count = self.repeats.entry(wished.to_owned()).or_insert(1);
+            *count += 1;
+            name = format!("{wished}{}{count}", self.separator);
+        }
+        name
+    }
+}
+
+/// Words with a meaning of their own in obscov's language, which a converted model must not trip over.
+const RESERVED: &str = "true false and or not imply in if else while do for return emit tag forall exists sum \
+    min max abs card old int bool void const meta struct typedef clock chan urgent broadcast double scalar set array id";
+
+pub const STRINGS_TYPE: &str = "Text";
+
+/// The identifiers that stand for the scripts' variables and strings.
+pub struct Identifiers {
+    unique: Unique,
+    /// By the position of their model, or none for the global scope, and their name there.
+    by_scope: Map<(Option<usize>, String), String>,
+    /// Each variable's identifier, and where it first stands.
+    pub variables: OrderedMap<String, Span>,
+    /// Each string, and its identifier.
+    pub strings: OrderedMap<String, String>,
+}
+
+impl Identifiers {
+    pub fn new() -> Self {
+        let mut unique = Unique::new('_');
+        unique.taken.extend(RESERVED.split_whitespace().chain([STRINGS_TYPE]).map(str::to_owned));
+        Identifiers { unique, by_scope: Map::default(), variables: Default::default(), strings: Default::default() }
+    }
+
+    pub fn fresh(&mut self, wished: &str) -> String {
+        let plain = |next: char| if next.is_ascii_alphanumeric() || next.is_alphabetic() { next } else { '_' };
+        let identifier: String = wished.chars().map(plain).collect();
+        let lead = if identifier.starts_with(|first: char| !first.is_numeric()) { "" } else { "_" };
+        self.unique.take(&format!("{lead}{identifier}"))
+    }
+
+    pub fn variable(&mut self, scope: Option<usize>, prefix: &str, name: &str, span: &Span) -> String {
+        let key = (scope, name.to_owned());
+        if !self.by_scope.contains_key(&key) {
+            let identifier = self.fresh(&format!("{prefix}{name}"));
+            self.variables.insert(identifier.clone(), span.clone());
+            self.by_scope.insert(key.clone(), identifier);
+        }
+        self.by_scope[&key].clone()
+    }
+
+    pub fn string(&mut self, text: &str) -> String {
+        if !self.strings.contains_key(text) {
+            let identifier = self.fresh(if text.is_empty() { "empty" } else { text });
+            self.strings.insert(text.to_owned(), identifier);
+        }
+        self.strings[text].clone()
+    }
+}
