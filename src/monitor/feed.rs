@@ -2,45 +2,67 @@
 
 use super::{Monitor, Stream};
 use crate::base::error::{Error, Result};
+use crate::trace::array::{self, ArraySplitter, Piece};
 use crate::trace::decoder::Decoder;
 use crate::trace::lines::{Line, Splitter};
 use crate::trace::settings::LogSettings;
+use crate::trace::walk::WalkReader;
 
 pub struct Feed<'a> {
     splitter: Splitter,
-    decoder: Decoder<'a>,
+    array_splitter: ArraySplitter,
+    /// Whether the trace is a JSON array and not lines. Its first character tells.
+    is_array: Option<bool>,
+    reader: Reader<'a>,
     settings: &'a LogSettings,
     pub stream: Stream,
+}
+
+struct Reader<'a> {
+    decoder: Decoder<'a>,
+    /// Made when first needed: most traces are no walks.
+    walks: Option<WalkReader<'a>>,
 }
 
 impl<'a> Feed<'a> {
     pub fn new(name: &str, settings: &'a LogSettings) -> Self {
         Feed {
             splitter: Splitter::default(),
-            decoder: Decoder::new(name, settings),
+            array_splitter: ArraySplitter::default(),
+            is_array: None,
+            reader: Reader { decoder: Decoder::new(name, settings), walks: None },
             settings,
             stream: Stream::new(name),
         }
     }
 
     /// `bytes` are UTF-8, and may begin and end in the middle of a line.
-    pub fn push(&mut self, monitor: &mut Monitor, bytes: &[u8]) -> Result<()> {
-        let name = self.stream.name.clone();
-        self.splitter.feed(&name, bytes, &mut |line| deliver(monitor, &mut self.decoder, &mut self.stream, line))
+    pub fn push<'m: 'a>(&mut self, monitor: &mut Monitor<'m>, bytes: &[u8]) -> Result<()> {
+        let (name, reader, stream) = (self.stream.name.clone(), &mut self.reader, &mut self.stream);
+        self.is_array = self.is_array.or_else(|| Some(array::is_array(bytes)? && reader.decoder.reads_json()));
+        // Until it is known which of the two is needed, both count the empty lines.
+        if self.is_array != Some(false) {
+            self.array_splitter.feed(&name, bytes, &mut |piece| reader.deliver_piece(monitor, stream, piece))?;
+        }
+        if self.is_array != Some(true) {
+            self.splitter.feed(&name, bytes, &mut |line| reader.deliver(monitor, stream, line))?;
+        }
+        Ok(())
     }
 
     /// The bytes end here, whether or not the last line did.
-    pub fn flush(&mut self, monitor: &mut Monitor) -> Result<()> {
-        let name = self.stream.name.clone();
-        self.splitter.finish(&name, &mut |line| deliver(monitor, &mut self.decoder, &mut self.stream, line))
+    pub fn flush<'m: 'a>(&mut self, monitor: &mut Monitor<'m>) -> Result<()> {
+        let (name, reader, stream) = (self.stream.name.clone(), &mut self.reader, &mut self.stream);
+        self.array_splitter.finish(&name, &mut |piece| reader.deliver_piece(monitor, stream, piece))?;
+        self.splitter.finish(&name, &mut |line| reader.deliver(monitor, stream, line))
     }
 
     /// The next bytes begin a new file under the same name. Its tests go on, and so does a table's header.
-    pub fn restart(&mut self, monitor: &mut Monitor) -> Result<()> {
+    pub fn restart<'m: 'a>(&mut self, monitor: &mut Monitor<'m>) -> Result<()> {
         self.flush(monitor)?;
-        self.splitter = Splitter::default();
-        if self.decoder.problem_at_end().is_some() {
-            self.decoder = Decoder::new(&self.stream.name, self.settings);
+        (self.splitter, self.array_splitter, self.is_array) = Default::default();
+        if self.reader.decoder.problem_at_end().is_some() {
+            self.reader.decoder = Decoder::new(&self.stream.name, self.settings);
         }
         Ok(())
     }
@@ -48,7 +70,7 @@ impl<'a> Feed<'a> {
     /// Fails if a whole trace that ends here is bad input.
     pub fn check_whole(&self) -> Result<()> {
         let no_test = (self.stream.tests_begun == 0).then_some("it holds no test");
-        match self.decoder.problem_at_end().or(no_test) {
+        match self.reader.decoder.problem_at_end().or(self.array_splitter.problem_at_end()).or(no_test) {
             Some(problem) => {
                 let error = Error::new(format!("{}:1:1: cannot use this trace: {problem}", self.stream.name));
                 Err(error.help(
@@ -60,11 +82,29 @@ impl<'a> Feed<'a> {
     }
 }
 
-#[inline]
-fn deliver(monitor: &mut Monitor, decoder: &mut Decoder, stream: &mut Stream, line: Line) -> Result<()> {
-    match decoder.decode(line) {
-        Ok(Some(record)) => monitor.record(stream, &record, line),
-        Ok(None) => Ok(()),
-        Err(error) => monitor.spoil(stream, decoder.test_of_malformed(line).as_deref(), error, line),
+impl<'a> Reader<'a> {
+    #[inline]
+    fn deliver<'m: 'a>(&mut self, monitor: &mut Monitor<'m>, stream: &mut Stream, line: Line) -> Result<()> {
+        let mut record = match self.decoder.decode(line) {
+            Ok(Some(record)) => record,
+            Ok(None) => return Ok(()),
+            Err(error) => return monitor.spoil(stream, self.decoder.test_of_malformed(line).as_deref(), error, line),
+        };
+        if !record.is_event() && !record.end && self.decoder.reads_json() {
+            let semantics = monitor.engine().semantics;
+            self.walks.get_or_insert_with(|| WalkReader::new(&semantics.model)).complete(&mut record, line.text()?);
+        }
+        monitor.record(stream, &record, line)
+    }
+
+    /// The tests of an array end with it.
+    fn deliver_piece<'m: 'a>(&mut self, monitor: &mut Monitor<'m>, stream: &mut Stream, piece: Piece) -> Result<()> {
+        match piece {
+            Piece::Item(item) => self.deliver(monitor, stream, item),
+            Piece::EndOfArray => {
+                self.walks.iter_mut().for_each(WalkReader::end_walk);
+                monitor.close(stream)
+            }
+        }
     }
 }

@@ -60,6 +60,10 @@ impl<'a> Decoder<'a> {
         }
     }
 
+    pub fn reads_json(&self) -> bool {
+        matches!(self.form, Form::Json | Form::MappedJson)
+    }
+
     /// What is wrong with a trace that ends here.
     pub fn problem_at_end(&self) -> Option<&'static str> {
         if let Form::Table(table) = &self.form { table.problem_at_end() } else { None }

@@ -30,8 +30,11 @@ pub fn parse<'a, T: Deserialize<'a>>(line: Line, text: &'a str) -> Result<T> {
         let error = line.error(1, "expected an event: a JSON object on one line");
         return Err(error.help("a config's `[log]` table reads logs of other shapes"));
     }
-    serde_json::from_str(text)
-        .map_err(|cause| line.error(cause.column(), format!("this is not valid JSON: {}", cause_of(&cause))))
+    serde_json::from_str(text).map_err(|cause| {
+        // An item of an array may have several lines.
+        let before: usize = text.split_inclusive('\n').take(cause.line().saturating_sub(1)).map(str::len).sum();
+        line.error(before + cause.column(), format!("this is not valid JSON: {}", cause_of(&cause)))
+    })
 }
 
 /// The message without its place, which our own errors give.

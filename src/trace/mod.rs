@@ -1,5 +1,6 @@
 //! Suites and logs: from bytes to lines, from lines to records, from records to what they say about a model.
 
+pub mod array;
 pub mod decoder;
 pub mod json;
 pub mod lines;
@@ -8,4 +9,5 @@ pub mod record;
 pub mod settings;
 mod table;
 pub mod values;
+pub mod walk;
 pub mod write;

@@ -1,0 +1,95 @@
+//! Cuts JSON arrays of objects, such as AltWalker's steps files, into their items as the bytes arrive.
+
+use super::lines::Line;
+use crate::base::error::Result;
+use crate::base::limits;
+
+pub enum Piece<'a> {
+    /// It may span lines, and has the number of its first.
+    Item(Line<'a>),
+    EndOfArray,
+}
+
+/// Whether a trace that begins with `bytes` is an array, or `None` while they are all blank.
+pub fn is_array(bytes: &[u8]) -> Option<bool> {
+    bytes.iter().find(|&&byte| !is_blank(byte)).map(|&first| first == b'[')
+}
+
+/// Files joined with `cat` have a byte-order mark where each of them began.
+fn is_blank(byte: u8) -> bool {
+    byte.is_ascii_whitespace() || "\u{feff}".as_bytes().contains(&byte)
+}
+
+#[derive(Default)]
+pub struct ArraySplitter {
+    is_open: bool,
+    item: Vec<u8>,
+    /// The brackets that are open within the item.
+    depth: usize,
+    is_in_string: bool,
+    is_escaped: bool,
+    line_ends: usize,
+    line_ends_before_item: usize,
+    follows_cr: bool,
+}
+
+impl ArraySplitter {
+    pub fn feed(&mut self, file: &str, bytes: &[u8], each: &mut impl FnMut(Piece) -> Result<()>) -> Result<()> {
+        for &byte in bytes {
+            if std::mem::replace(&mut self.follows_cr, byte == b'\r') && byte == b'\n' {
+                continue;
+            }
+            let byte = if byte == b'\r' { b'\n' } else { byte };
+            self.line_ends += usize::from(byte == b'\n');
+            let is_outermost = self.depth == 0 && !self.is_in_string;
+            match byte {
+                b'[' if !self.is_open && self.item.is_empty() => self.is_open = true,
+                b',' | b'\n' if is_outermost => self.finish(file, each)?,
+                b']' if is_outermost && self.is_open => {
+                    self.finish(file, each)?;
+                    self.is_open = false;
+                    each(Piece::EndOfArray)?;
+                }
+                _ if self.item.is_empty() && is_blank(byte) => {}
+                _ => {
+                    self.keep(byte);
+                    if byte == b'}' && self.depth == 0 && !self.is_in_string {
+                        self.finish(file, each)?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn keep(&mut self, byte: u8) {
+        if self.item.is_empty() {
+            self.line_ends_before_item = self.line_ends;
+        }
+        if self.item.len() <= limits::LINE_BYTES {
+            self.item.push(byte);
+        }
+        match byte {
+            _ if std::mem::take(&mut self.is_escaped) => {}
+            b'"' => self.is_in_string = !self.is_in_string,
+            _ if self.is_in_string => self.is_escaped = byte == b'\\',
+            b'{' | b'[' => self.depth += 1,
+            b'}' | b']' => self.depth = self.depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+
+    /// Hands on what there is of an item.
+    pub fn finish(&mut self, file: &str, each: &mut impl FnMut(Piece) -> Result<()>) -> Result<()> {
+        if self.item.is_empty() {
+            return Ok(());
+        }
+        let item = std::mem::take(&mut self.item);
+        each(Piece::Item(Line { file, number: self.line_ends_before_item + 1, bytes: &item }))
+    }
+
+    /// What is wrong with a trace that ends here.
+    pub fn problem_at_end(&self) -> Option<&'static str> {
+        self.is_open.then_some("its `[` is never closed")
+    }
+}
