@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 use clap::{Args, ValueEnum};
 use serde::Deserialize;
 
-use super::outputs;
 use super::shared::Job;
-use crate::base::error::Result;
+use super::{outputs, steps_folder};
+use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::campaign::Campaign;
 use crate::campaign::generate::Generated;
+use crate::report::export::csv;
+use crate::report::export::template::Template;
 use crate::report::suite;
 
 #[derive(Args)]
@@ -21,6 +23,9 @@ pub struct ExportArguments {
     /// The suite's form [default: by the extension of --output, or jsonl]
     #[arg(long, value_name = "NAME")]
     format: Option<Format>,
+    /// Write the suite through a Jinja template: `pytest`, `rust` or a file
+    #[arg(long, value_name = "FILE", conflicts_with = "format")]
+    template: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum, Deserialize)]
@@ -30,36 +35,67 @@ pub enum Format {
     Jsonl,
     /// For people to read
     Text,
+    /// One event to a row, for spreadsheets; `measure` and `run` read it too
+    Csv,
+    /// A folder with one steps file for each test, for `altwalker walk`
+    Altwalker,
 }
 
 impl Format {
     fn of(path: &Path) -> Format {
         match files::extension(path).as_str() {
             "txt" => Format::Text,
+            "csv" => Format::Csv,
             _ => Format::Jsonl,
         }
     }
 }
 
+enum Form {
+    Format(Format),
+    Template(Template),
+}
+
 pub struct Export {
     pub path: Option<PathBuf>,
-    format: Format,
+    form: Form,
+    /// The files that the job reads.
+    inputs: Vec<PathBuf>,
 }
 
 impl Export {
     pub fn new(arguments: ExportArguments, job: &Job) -> Result<Export> {
         let path = arguments.output.or(job.config.output.clone());
-        let format = arguments.format.or(job.config.format).or(path.as_deref().map(Format::of));
-        Ok(Export { path, format: format.unwrap_or(Format::Jsonl) })
+        let (format, template) = match (arguments.format, arguments.template) {
+            (None, None) => (job.config.format, job.config.template.clone()),
+            given => given,
+        };
+        let form = match (format, template) {
+            (Some(_), Some(_)) => return Err(Error::new("the config has both `format` and `template`: choose one")),
+            (None, Some(template)) => {
+                outputs::check_destinations(&[path.as_deref()], std::slice::from_ref(&template))?;
+                Form::Template(Template::load(&template)?)
+            }
+            (_, None) => Form::Format(format.or(path.as_deref().map(Format::of)).unwrap_or(Format::Jsonl)),
+        };
+        if let (Form::Format(Format::Altwalker), Some(folder)) = (&form, &path) {
+            steps_folder::check(folder)?;
+        }
+        Ok(Export { path, form, inputs: job.inputs.clone() })
     }
 
     pub fn write(&self, campaign: &Campaign, generated: &Generated, prints_json: bool) -> Result<()> {
         // Text is there to be read, so with nowhere else to go it stands above the summary.
-        let beside_summary = (self.format == Format::Text && !prints_json).then_some(Path::new("-"));
+        let is_text = matches!(self.form, Form::Format(Format::Text));
+        let beside_summary = (is_text && !prints_json).then_some(Path::new("-"));
         let Some(path) = self.path.as_deref().or(beside_summary) else { return Ok(()) };
-        outputs::write_to(path, |out| match self.format {
-            Format::Jsonl => suite::json_lines(campaign, generated, out),
-            Format::Text => suite::text(campaign, generated, out),
-        })
+        let (model, tests) = (campaign.model(), &generated.tests);
+        match &self.form {
+            Form::Format(Format::Jsonl) => outputs::write_to(path, |out| suite::json_lines(campaign, generated, out)),
+            Form::Format(Format::Text) => outputs::write_to(path, |out| suite::text(campaign, generated, out)),
+            Form::Format(Format::Csv) => outputs::write_to(path, |out| csv::write(campaign.events(tests), out)),
+            Form::Format(Format::Altwalker) => steps_folder::write(path, model, tests, &self.inputs),
+            Form::Template(template) => outputs::write_text(path, &template.render(model, tests)?),
+        }
     }
 }

@@ -3,6 +3,7 @@
 mod check;
 mod config;
 mod console;
+mod convert;
 mod criteria;
 mod draw;
 mod export;
@@ -16,6 +17,7 @@ mod outputs;
 mod run;
 mod shared;
 mod sources;
+mod steps_folder;
 
 use std::process::ExitCode;
 
@@ -48,6 +50,7 @@ enum Command {
     Merge(merge::Arguments),
     Criteria(criteria::Arguments),
     Draw(draw::Arguments),
+    Convert(convert::Arguments),
 }
 
 /// How a command that ran to its end turned out.
@@ -68,6 +71,7 @@ fn dispatch(command: Command) -> Result<Exit> {
         Command::Merge(arguments) => merge::run(arguments),
         Command::Criteria(arguments) => criteria::run(arguments),
         Command::Draw(arguments) => draw::run(arguments),
+        Command::Convert(arguments) => convert::run(arguments),
     }
 }
 

@@ -1,6 +1,7 @@
 //! Results, suites and models in the forms that people and other tools read.
 
 pub mod dot;
+pub mod export;
 pub mod html;
 pub mod junit;
 mod layout;

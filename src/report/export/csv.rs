@@ -1,0 +1,52 @@
+//! A suite as a table, for spreadsheets and test management tools. `measure` reads it back.
+
+use std::io::{self, Write};
+
+use serde_json::{Map, Value};
+
+use crate::base::OrderedSet;
+use crate::trace::write::{Event, FORMULA_STARTS};
+
+pub fn write(events: impl Iterator<Item = Event>, out: &mut dyn Write) -> io::Result<()> {
+    let rows: Vec<Map<String, Value>> = events.map(|event| cells(&event)).collect();
+    let used = || rows.iter().flat_map(Map::keys).map(String::as_str);
+    let arguments = used().filter(|column| column.starts_with("args."));
+    let columns: OrderedSet<&str> = ["test", "input", "output"].into_iter().chain(arguments).chain(used()).collect();
+
+    writeln!(out, "{}", columns.iter().map(|column| escaped(column)).collect::<Vec<_>>().join(","))?;
+    for row in &rows {
+        let cells: Vec<String> = columns.iter().map(|&column| row.get(column).map(cell).unwrap_or_default()).collect();
+        writeln!(out, "{}", cells.join(","))?;
+    }
+    Ok(())
+}
+
+/// Each argument has a column of its own. Edges are joined as reports join them, unless that would be ambiguous.
+fn cells(event: &Event) -> Map<String, Value> {
+    let mut cells = super::fields(event);
+    cells.shift_remove("args");
+    cells.extend(event.args.iter().map(|(name, value)| (format!("args.{name}"), value.clone())));
+    let is_plain = |edge: &String| !edge.contains('+') && !edge.starts_with(['[', '\'']);
+    if let Some(edges) = cells.get_mut("edges").filter(|_| event.edges.iter().all(is_plain)) {
+        *edges = event.edges.join(" + ").into();
+    }
+    cells
+}
+
+fn cell(value: &Value) -> String {
+    match value {
+        Value::Number(number) => number.to_string(),
+        Value::String(text) => escaped(text),
+        other => escaped(&other.to_string()),
+    }
+}
+
+/// An apostrophe tells a spreadsheet that what follows is text and no formula.
+fn escaped(text: &str) -> String {
+    let mark = if text.starts_with(FORMULA_STARTS) { "'" } else { "" };
+    if text.contains([',', ';', '"', '\t', '\n', '\r']) {
+        format!("\"{mark}{}\"", text.replace('"', "\"\""))
+    } else {
+        format!("{mark}{text}")
+    }
+}

@@ -1,0 +1,95 @@
+//! A suite through a Jinja template: one that ships with obscov, or the user's own.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use minijinja::value::Serde;
+use minijinja::{AutoEscape, Environment, ErrorKind, UndefinedBehavior};
+use serde_json::{Value, json};
+
+use super::altwalker;
+use crate::base::error::{Error, Result};
+use crate::base::files;
+use crate::base::source::SourceFile;
+use crate::campaign::generate::Test;
+use crate::model::Model;
+use crate::trace::values::plain_text;
+use crate::trace::write;
+
+const SHIPPED: [(&str, &str); 2] = [
+    ("pytest", include_str!("../../../templates/pytest.py.jinja")),
+    ("rust", include_str!("../../../templates/rust.rs.jinja")),
+];
+
+/// Instructions that a template may run, and more for each event, so that only a runaway loop meets the limit.
+const FUEL: u64 = 10_000_000;
+const FUEL_PER_EVENT: u64 = 10_000;
+
+pub struct Template(Arc<SourceFile>);
+
+impl Template {
+    /// Reads the file or, if there is none, the shipped template of that name. Its syntax is checked at once.
+    pub fn load(path: &Path) -> Result<Template> {
+        let shipped = SHIPPED.iter().find(|(name, _)| path.file_name() == Some(name.as_ref()) && !path.is_file());
+        let template = Template(match shipped {
+            Some((name, text)) => SourceFile::new(*name, text),
+            None => files::read(path).map_err(|error| error.help("a template is a file, `pytest` or `rust`"))?,
+        });
+        environment().template_from_str(&template.0.text).map_err(|cause| template.error(&cause))?;
+        Ok(template)
+    }
+
+    pub fn render(&self, model: &Model, tests: &[Test]) -> Result<String> {
+        let events: usize = tests.iter().flat_map(|test| &test.steps).map(|step| 1 + step.messages.len()).sum();
+        let tests: Vec<Value> = tests.iter().map(|test| test_context(model, test)).collect();
+        let mut environment = environment();
+        environment.set_fuel(Some(FUEL + FUEL_PER_EVENT * events as u64));
+        let context = json!({ "model": model.name, "tests": tests });
+        environment.render_str(&self.0.text, Serde(&context)).map_err(|cause| self.error(&cause))
+    }
+
+    fn error(&self, cause: &minijinja::Error) -> Error {
+        let span = cause.range().map_or_else(|| self.0.position(cause.line().unwrap_or(1), 1), |at| self.0.span(at));
+        match (cause.kind(), cause.detail()) {
+            (ErrorKind::OutOfFuel, _) => Error::at(&span, "the template runs for too long"),
+            (kind, Some(detail)) => Error::at(&span, format!("{kind}: {detail}")),
+            (kind, None) => Error::at(&span, kind.to_string()),
+        }
+    }
+}
+
+fn test_context(model: &Model, test: &Test) -> Value {
+    let events = write::test_events(model, &test.name, &test.steps).map(|event| {
+        let mut fields = super::fields(&event);
+        fields.entry("args").or_insert(json!({}));
+        fields.entry("edges").or_insert(json!([]));
+        fields
+    });
+    json!({ "name": test.name, "events": events.collect::<Value>(), "steps": altwalker::steps(model, test) })
+}
+
+fn environment<'a>() -> Environment<'a> {
+    let mut environment: Environment = crate::report::template_environment();
+    environment.set_auto_escape_callback(|_| AutoEscape::None);
+    // A misspelt name may be tested, but not printed or looped over as if it were empty.
+    environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);
+    environment.add_filter("python", |Serde(value): Serde<Value>| python(&value));
+    environment.add_filter("rust", |Serde(value): Serde<Value>| format!("{:?}", plain_text(&value)));
+    environment.add_filter("identifier", |text: &str| super::identifier(text));
+    environment
+}
+
+fn python(value: &Value) -> String {
+    match value {
+        Value::Null => "None".to_owned(),
+        Value::Bool(true) => "True".to_owned(),
+        Value::Bool(false) => "False".to_owned(),
+        // JSON's numbers and strings are Python's too.
+        Value::Number(_) | Value::String(_) => value.to_string(),
+        Value::Array(items) => format!("[{}]", items.iter().map(python).collect::<Vec<_>>().join(", ")),
+        Value::Object(members) => {
+            let member = |(key, value): (&String, &Value)| format!("{}: {}", json!(key), python(value));
+            format!("{{{}}}", members.iter().map(member).collect::<Vec<_>>().join(", "))
+        }
+    }
+}
