@@ -1,15 +1,15 @@
 //! One process with actions that have no parameters, as DOT, Aldebaran and GraphWalker files describe one.
 
-use crate::base::OrderedMap;
 use crate::base::error::Result;
 use crate::base::source::Span;
+use crate::base::{OrderedMap, Set};
 use crate::lang::ast::{self, Name};
 use crate::lang::check::Symbol;
 use crate::lang::program::{Direction, Role};
 use crate::lang::types::Type;
-use crate::model::Model;
 use crate::model::builder::{Builder, EdgeSyntax, ProcessName, Template};
 use crate::model::passage::Passage;
+use crate::model::{EdgeId, Model};
 
 #[derive(Default)]
 pub struct Machine {
@@ -19,6 +19,7 @@ pub struct Machine {
     /// Each action, and where it first stands.
     pub actions: OrderedMap<(Direction, String), Span>,
     pub passages: Vec<Passage>,
+    pub dead_edges: Set<EdgeId>,
 }
 
 pub struct Variable {
@@ -68,6 +69,6 @@ impl Machine {
             checker.define(name, Symbol::Stored(stored))?;
         }
         builder.add_process(ProcessName::single(""), self.template.into(), Default::default())?;
-        Ok(Model { passages: self.passages, ..builder.finish(self.name, None)? })
+        Ok(Model { passages: self.passages, dead_edges: self.dead_edges, ..builder.finish(self.name, None)? })
     }
 }

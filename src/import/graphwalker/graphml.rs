@@ -102,7 +102,8 @@ fn label_of(file: &Arc<SourceFile>, owner: Node, tag: &str) -> Label {
 fn element(file: &Arc<SourceFile>, node: Node, fields: Fields) -> Element {
     let name = fields.name.unwrap_or_else(|| Name { text: String::new(), span: file.span(node.range()) });
     Element {
-        id: node.attribute("id").unwrap_or_default().to_owned(),
+        // GraphML lets an edge go without an id, but a start edge is found by its id.
+        id: node.attribute("id").map_or_else(|| format!("#{}", node.id().get()), str::to_owned),
         name: name.text,
         span: name.span,
         actions: fields.script.into_iter().collect(),

@@ -8,7 +8,7 @@ use super::counters::Ranges;
 use super::names::{STRINGS_TYPE, Unique};
 use super::network::{Element, Network, Start};
 use super::typing::{Kind, Kinds};
-use super::unset;
+use super::{dead, unset};
 use crate::base::source::Span;
 use crate::base::{Map, Set};
 use crate::import::machine::{Machine, Variable};
@@ -59,6 +59,7 @@ pub fn machine(file_stem: String, network: Network, kinds: &Kinds, ranges: &Rang
         let name = Name { text: flag, span: network.models[0].span.clone() };
         machine.variables.push(Variable { name, ty: Type::Bool, initial: 0 });
     }
+    machine.dead_edges = dead::edges(steps, machine.template.initial, &machine.variables);
     lowering.finish()
 }
 
@@ -179,7 +180,7 @@ impl Lowering {
         }
     }
 
-    fn add_starts(&mut self, first_actions: Vec<Action>) {
+    fn add_starts(&mut self, mut first_actions: Vec<Action>) {
         let starts = self.network.starts();
         let mut turn = None;
         for &start in &starts[1..] {
@@ -193,7 +194,6 @@ impl Lowering {
                 self.steps.len() - 1
             }
         };
-        let mut first_actions = first_actions;
         for (position, &start) in starts.iter().enumerate() {
             let Start::Edge(edge) = start else { continue };
             let only_once = if position == 0 { std::mem::take(&mut first_actions) } else { Vec::new() };

@@ -5,6 +5,7 @@
 
 mod code;
 mod counters;
+mod dead;
 mod drawing;
 mod graphml;
 mod json;

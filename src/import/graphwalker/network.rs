@@ -79,6 +79,11 @@ impl Network {
         }
         network.jumps = network.find_jumps()?;
         network.start = start_at.map_or_else(|| network.first_start(), |name| network.element_called(name))?;
+        if network.starts().len().saturating_sub(1) * network.vertices.len() > limits::EDGES {
+            let limit = grouped(limits::EDGES);
+            let message = format!("too many models have their own start: the limit is {limit} models times vertices");
+            return Err(Error::at(&network.models[0].span, message));
+        }
         Ok(network)
     }
 

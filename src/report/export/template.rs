@@ -22,7 +22,7 @@ const SHIPPED: [(&str, &str); 2] = [
 ];
 
 /// Instructions that a template may run, and more for each event, so that only a runaway loop meets the limit.
-const FUEL: u64 = 10_000_000;
+const FUEL: u64 = 1_000_000;
 const FUEL_PER_EVENT: u64 = 10_000;
 
 pub struct Template(Arc<SourceFile>);

@@ -1,0 +1,165 @@
+//! Proves edges unreachable where counters have no bound, so that a search need not look for them for ever.
+//!
+//! All values of a counter beyond some threshold are merged into one, on either side. Where that leaves a result open,
+//! every outcome is followed. The merged machine is finite and can do all that the real one can, so an edge that it
+//! never takes is dead.
+
+use super::code::{Action, Form, Term};
+use super::lower::Step;
+use crate::base::{Map, OrderedSet, Set};
+use crate::import::machine::Variable;
+use crate::lang::operators::{Binary, Unary};
+use crate::lang::types::{Interval, Type};
+use crate::model::EdgeId;
+
+/// Tried in turn: a higher one can prove more, but has more states.
+const THRESHOLDS: [i64; 4] = [1, 8, 64, 1024];
+/// The values of variables that one attempt may copy.
+const EFFORT: usize = 2_000_000;
+
+/// For each variable, its value or all those beyond the threshold.
+type Valuation = Vec<Interval>;
+
+pub fn edges(steps: &[Step], initial: usize, variables: &[Variable]) -> Set<EdgeId> {
+    let mut dead = Set::default();
+    if variables.iter().all(|variable| variable.ty != Type::INT) {
+        return dead;
+    }
+    let positions = variables.iter().enumerate().map(|(position, variable)| (&*variable.name.text, position));
+    let mut merged = Merged { variables, positions: positions.collect(), threshold: 0, effort: 0 };
+    for threshold in THRESHOLDS {
+        (merged.threshold, merged.effort) = (threshold, EFFORT);
+        let Some(is_taken) = merged.explore(steps, initial) else { break };
+        dead.extend((0..steps.len()).filter(|&step| !is_taken[step]).map(EdgeId::from));
+    }
+    dead
+}
+
+struct Merged<'a> {
+    variables: &'a [Variable],
+    positions: Map<&'a str, usize>,
+    threshold: i64,
+    effort: usize,
+}
+
+impl Merged<'_> {
+    /// Whether each step may be taken, or `None` if the effort runs out.
+    fn explore(&mut self, steps: &[Step], initial: usize) -> Option<Vec<bool>> {
+        let mut leaving: Map<usize, Vec<usize>> = Map::default();
+        steps.iter().enumerate().for_each(|(number, step)| leaving.entry(step.source).or_default().push(number));
+        let first: Valuation = self.variables.iter().map(|variable| Interval::point(variable.initial)).collect();
+        let mut states = OrderedSet::from_iter([(initial, first)]);
+        let (mut is_taken, mut next) = (vec![false; steps.len()], 0);
+        while let Some((location, values)) = states.get_index(next).cloned() {
+            for &number in leaving.get(&location).into_iter().flatten() {
+                let (step, before) = (&steps[number], self.copy(&values)?);
+                if step.conditions.iter().all(|condition| self.value(condition, &values).contains(1)) {
+                    is_taken[number] = true;
+                    states.extend(self.run(&step.actions, vec![before])?.into_iter().map(|after| (step.target, after)));
+                }
+            }
+            next += 1;
+        }
+        Some(is_taken)
+    }
+
+    fn copy(&mut self, values: &Valuation) -> Option<Valuation> {
+        self.effort = self.effort.checked_sub(values.len() + 8)?;
+        Some(values.clone())
+    }
+
+    fn run(&mut self, actions: &[Action], mut outcomes: Vec<Valuation>) -> Option<Vec<Valuation>> {
+        for action in actions {
+            for before in std::mem::take(&mut outcomes) {
+                outcomes.extend(self.outcomes(action, &before)?);
+            }
+        }
+        Some(outcomes)
+    }
+
+    fn outcomes(&mut self, action: &Action, before: &Valuation) -> Option<Vec<Valuation>> {
+        let mut outcomes = Vec::new();
+        match action {
+            Action::Set(name, term) => {
+                let position = self.positions[name.text.as_str()];
+                for class in self.classes(self.value(term, before), &self.variables[position].ty) {
+                    let mut after = self.copy(before)?;
+                    after[position] = class;
+                    outcomes.push(after);
+                }
+            }
+            Action::If(condition, then, otherwise) => {
+                for truth in self.value(condition, before).values() {
+                    let start = vec![self.copy(before)?];
+                    outcomes.extend(self.run(if truth == 1 { then } else { otherwise }, start)?);
+                }
+            }
+        }
+        Some(outcomes)
+    }
+
+    /// The merged values that `values` touches. Those of a variable with a small range stay apart.
+    fn classes(&self, values: Interval, ty: &Type) -> Vec<Interval> {
+        if *ty != Type::INT && values.count() == 1 {
+            return vec![values];
+        }
+        let (all, limit) = (ty.bounds(), self.threshold);
+        let beyond = [Interval::new(all.low, -limit - 1), Interval::new(limit + 1, all.high)];
+        let points = values.meet(all).meet(Interval::new(-limit, limit)).values().map(Interval::point);
+        points.chain(beyond.into_iter().filter(|class| class.meet(values).count() > 0)).collect()
+    }
+
+    /// All that the term may come to. A result that does not fit in 32 bits is a model error, and leads nowhere.
+    fn value(&self, term: &Term, values: &Valuation) -> Interval {
+        let operands: Vec<Interval> = term.operands().iter().map(|operand| self.value(operand, values)).collect();
+        let lows_and_highs = |pick: fn(i64, i64) -> i64, neutral| {
+            let combine = |a: Interval, b: &Interval| Interval::new(pick(a.low, b.low), pick(a.high, b.high));
+            operands.iter().fold(Interval::point(neutral), combine)
+        };
+        let result = match &term.form {
+            Form::Number(number) => Interval::point(*number),
+            Form::Bool(truth) => Interval::point(i64::from(*truth)),
+            Form::String(literal) => self.string(literal),
+            Form::Variable(name) => values[self.positions[name.as_str()]],
+            Form::Unary(Unary::Not, _) => Interval::new(1 - operands[0].high, 1 - operands[0].low),
+            Form::Unary(..) => Interval::new(-operands[0].high, -operands[0].low),
+            Form::Binary(operator, _) => binary(*operator, operands[0], operands[1]),
+            Form::All(_) => lows_and_highs(i64::min, 1),
+            Form::Any(_) => lows_and_highs(i64::max, 0),
+            Form::Conditional(_) if !operands[0].contains(0) => operands[1],
+            Form::Conditional(_) if !operands[0].contains(1) => operands[2],
+            Form::Conditional(_) => operands[1].hull(operands[2]),
+        };
+        let [low, high] = [result.low, result.high].map(|end| end.clamp(Interval::INT.low, Interval::INT.high));
+        Interval::new(low, high)
+    }
+
+    fn string(&self, literal: &str) -> Interval {
+        let number = self.variables.iter().find_map(|variable| match &variable.ty {
+            Type::Enum(strings) => strings.number_of(literal),
+            _ => None,
+        });
+        number.map_or(Interval::INT, Interval::point)
+    }
+}
+
+fn binary(operator: Binary, left: Interval, right: Interval) -> Interval {
+    let (is_exact, may_be_equal) = (left.count() == 1 && right.count() == 1, left.meet(right).count() > 0);
+    let at_the_corners = |apply: &dyn Fn(i64, i64) -> i64| {
+        let corners = [(left.low, right.high), (left.high, right.low), (left.high, right.high)];
+        let first = Interval::point(apply(left.low, right.low));
+        corners.into_iter().fold(first, |all, (a, b)| all.hull(Interval::point(apply(a, b))))
+    };
+    match operator {
+        Binary::Equal | Binary::NotEqual if may_be_equal && !is_exact => Interval::BOOL,
+        Binary::Remainder if is_exact && right.low != 0 => Interval::point(left.low % right.low),
+        Binary::Remainder => {
+            let most = (right.low.abs().max(right.high.abs()) - 1).max(0);
+            Interval::new(if left.low < 0 { -most } else { 0 }, if left.high > 0 { most } else { 0 })
+        }
+        Binary::Add => at_the_corners(&|a, b| a + b),
+        Binary::Subtract => at_the_corners(&|a, b| a - b),
+        Binary::Multiply => at_the_corners(&|a, b| a * b),
+        _ => at_the_corners(&|a, b| operator.apply(a, b).expect("comparisons, `min` and `max` cannot fault")),
+    }
+}
