@@ -1,0 +1,253 @@
+//! GraphWalker's models and logs, as the command reads them.
+
+mod workspace;
+
+use serde_json::{Value, json};
+use workspace::{Workspace, items};
+
+const DOOR: &str = include_str!("../examples/door/door.json");
+const KIOSK: &str = include_str!("fixtures/Kiosk.graphml");
+
+/// An edge's name, source, target, guard and action. A vertex's id is its name.
+type Edge<'a> = [&'a str; 5];
+
+fn model(name: &str, start: &str, actions: &str, edges: &[Edge]) -> Value {
+    let mut ids: Vec<&str> = edges.iter().flat_map(|edge| [edge[1], edge[2]]).filter(|id| !id.is_empty()).collect();
+    ids.sort_unstable();
+    ids.dedup();
+    let vertex = |id: &&str| json!({ "id": id, "name": id, "sharedState": id.strip_prefix("shared_") });
+    let edge = |[name, from, to, guard, action]: &Edge| json!({ "id": name, "name": name, "sourceVertexId": from, "targetVertexId": to, "guard": guard, "actions": [action] });
+    let (vertices, edges): (Value, Value) = (ids.iter().map(vertex).collect(), edges.iter().map(edge).collect());
+    json!({ "name": name, "startElementId": start, "actions": [actions], "vertices": vertices, "edges": edges })
+}
+
+fn workspace(models: &[Value]) -> Workspace {
+    Workspace::with(&[("m.json", &json!({ "models": models }).to_string())])
+}
+
+/// The edges that are proved infeasible. All others must be covered, with no limit met.
+fn infeasible(workspace: &Workspace) -> Vec<String> {
+    let result = workspace.json("generate m.json -o suite.jsonl");
+    assert_eq!((&result["complete"], items(&result, "unknown")), (&json!(true), vec![]));
+    assert_eq!(items(&workspace.json("measure m.json suite.jsonl"), "covered"), items(&result, "covered"));
+    items(&result, "infeasible").iter().map(|item| item["edge(".len()..item.len() - 1].to_owned()).collect()
+}
+
+/// Those of a model with one vertex, and a loop for each name, guard and action.
+fn infeasible_loops(actions: &str, loops: &[[&str; 3]]) -> Vec<String> {
+    let edges: Vec<Edge> = loops.iter().map(|&[name, guard, action]| [name, "v", "v", guard, action]).collect();
+    infeasible(&workspace(&[model("M", "v", actions, &edges)]))
+}
+
+fn assert_converts(workspace: &Workspace, file: &str) {
+    workspace.run(&format!("convert {file} -o converted.toml"));
+    let [original, converted] = [file, "converted.toml"].map(|file| workspace.json(&format!("check {file}")));
+    for key in ["complete", "states", "transitions", "deadlocks", "edges", "dead_edges"] {
+        assert_eq!(original[key], converted[key], "{key} of {file}");
+    }
+}
+
+fn offline(names: &str) -> String {
+    names.split(' ').map(|name| format!("{}\n", json!({ "currentElementName": name }))).collect()
+}
+
+#[test]
+fn scripts_mean_what_they_do_in_javascript() {
+    let actions = "var n = 2, on = false\nmode = 'log in'; if (n > 1.5) { on = !on } else n = 0";
+    let loops = [
+        ["all_set", "on && n === 2 && mode == \"log in\";", "mode = ''"],
+        ["emptied", "mode != 'log in'", "n = n > 0 ? -(n * 3 % 4) : n"],
+        ["negative", "-1.5 > n", ""],
+        ["off", "!on", ""],
+        ["fraction", "n == 1.5 || n > 2.5", ""],
+    ];
+    assert_eq!(infeasible_loops(actions, &loops), ["off", "fraction"]);
+}
+
+#[test]
+fn other_scripts_are_refused_with_their_element() {
+    for (guard, action, cause) in [
+        ("ready()", "", "a call"),
+        ("n", "", "expected a boolean, found an integer"),
+        ("typo > 0", "", "no action gives it a first value"),
+        ("n > 0 && global.n > 0", "", "no action gives it a first value"),
+        ("", "n = n / 2;", "division"),
+        ("", "n = 0.5;", "a fraction"),
+        ("", "n = 'one';", "expected an integer, found a string"),
+        ("", "n = 010;", "leading 0"),
+        ("", "n = 1 n = 2", "expected `;`"),
+        ("", "while (true) {}", "`while`"),
+    ] {
+        let workspace = workspace(&[model("M", "v", "n = 0;", &[["e_Odd", "v", "v", guard, action]])]);
+        workspace.fails(2, "check m.json", &[cause, "`e_Odd`", "m.json:1:"]);
+    }
+}
+
+#[test]
+fn errors_point_into_the_file() {
+    let workspace = Workspace::with(&[
+        ("door.json", &DOOR.replace("wrongCodes == 2", "\\t\\u0020wrongCodes == true")),
+        ("script.graphml", &KIOSK.replace("&lt; 4", "&lt; f()")),
+        ("label.graphml", &KIOSK.replace("e_Jam", "e-Jam")),
+        ("entities.graphml", "<!DOCTYPE a [<!ENTITY a 'b'>]><graphml/>"),
+        ("deep.graphml", &"<a>".repeat(100_000)),
+        ("cut.json", &DOOR[..40]),
+    ]);
+    workspace.fails(2, "check door.json", &["door.json:28:43"]);
+    workspace.fails(2, "check script.graphml", &["script.graphml:18:62", "`e_Buy`"]);
+    workspace.fails(2, "check label.graphml", &["label.graphml:21:", "`-Jam`"]);
+    workspace.fails(2, "check entities.graphml", &["document type"]);
+    workspace.fails(2, "check deep.graphml", &["nested too deeply"]);
+    workspace.fails(2, "check cut.json", &["cut.json:4:", "not valid JSON"]);
+}
+
+#[test]
+fn json_is_read_as_leniently_as_graphwalker_reads_it() {
+    let lenient = format!("\u{feff}/* \"é */\r\n{}", DOOR.replace("0;\"]", "0;\",] // again\r\n"));
+    assert_eq!(infeasible(&Workspace::with(&[("m.json", &lenient)])), ["e_Force"]);
+}
+
+#[test]
+fn counters_that_go_one_way_stop_past_their_last_comparison() {
+    let loops = [
+        ["up", "", "n++; left -= 2; log = log * 2"],
+        ["far", "n == top && left < -5", ""],
+        ["early", "n < 3 && left < -5", ""],
+    ];
+    assert_eq!(infeasible_loops("n = 0; left = 0; log = 1; top = 7", &loops), ["early"]);
+}
+
+#[test]
+fn counters_that_go_both_ways_still_allow_proofs() {
+    let loops = [
+        ["add", "", "n++"],
+        ["remove", "n > 0", "n--"],
+        ["many", "n == 20", "rich = true"],
+        ["spent", "rich && n == 0", ""],
+        ["debt", "n < 0", ""],
+    ];
+    assert_eq!(infeasible_loops("n = 0; rich = false", &loops), ["debt"]);
+}
+
+#[test]
+fn no_test_reads_an_unset_variable() {
+    let loops = [["set", "", "late = true"], ["true", "late", ""], ["false", "!late", ""]];
+    assert_eq!(infeasible_loops("", &loops), ["false"]);
+}
+
+#[test]
+fn a_guard_that_assigns_does_so_at_each_visit() {
+    assert_eq!(infeasible_loops("x = false", &[["slip", "x = true;", ""], ["after", "!x", ""]]), ["after"]);
+}
+
+#[test]
+fn a_start_edge_is_walked_first_and_without_its_guard() {
+    let edges = [["start", "a", "b", "false", ""], ["other", "a", "b", "", ""], ["stray", "", "b", "", ""]];
+    assert_eq!(infeasible(&workspace(&[model("M", "start", "", &edges)])), ["other", "stray"]);
+}
+
+#[test]
+fn start_at_serves_a_model_with_no_start() {
+    let workspace = workspace(&[model("M", "", "", &[["first", "a", "b", "", ""], ["second", "b", "c", "", ""]])]);
+    workspace.fails(2, "generate m.json", &["--start-at"]);
+    workspace.fails(2, "generate m.json --start-at secnd", &["did you mean `second`"]);
+    assert_eq!(items(&workspace.json("generate m.json --start-at b"), "covered"), ["edge(second)"]);
+}
+
+fn shop_and_cart() -> [Value; 2] {
+    let shop = [["add", "shared_s", "shared_s", "", "global.n++"], ["own", "shared_s", "shared_s", "n > 0", ""]];
+    let cart = [["pay", "shared_s", "paid", "global.n > 1", "n = 1"]];
+    [model("Shop", "shared_s", "n = 0", &shop), model("Cart", "", "global.n = 0", &cart)]
+}
+
+#[test]
+fn models_share_states_and_globals_but_not_variables() {
+    let workspace = workspace(&shop_and_cart());
+    assert_eq!(infeasible(&workspace), ["Shop.own"]);
+    assert_eq!(workspace.json("generate m.json")["suite"]["steps"], 3);
+    assert_converts(&workspace, "m.json");
+}
+
+#[test]
+fn a_walk_does_not_jump_straight_back() {
+    let here = model("Here", "shared_s", "global.seen = false", &[["use", "shared_s", "end", "global.seen", ""]]);
+    let mut there = model("There", "", "", &[["leave", "shared_s", "end", "", ""]]);
+    there["vertices"][1]["actions"] = json!(["global.seen = true"]);
+    assert_eq!(infeasible(&workspace(&[here.clone(), there.clone()])), ["Here.use"]);
+    there["edges"][0]["guard"] = json!("false");
+    assert_eq!(infeasible(&workspace(&[here, there])), ["There.leave"]);
+}
+
+#[test]
+fn a_walk_moves_on_to_models_with_their_own_start() {
+    let own = |name, start| model(name, start, "", &[["in", "", "a", "", ""], ["on", "a", "b", "", ""]]);
+    let workspace = workspace(&[own("A", "in"), own("B", "in"), own("C", "on"), own("D", "a"), own("E", "")]);
+    assert_eq!(infeasible(&workspace), ["C.in", "D.in", "E.in", "E.on"]);
+    workspace.write("walk.log", &offline("in a on b in a on b on b a on b"));
+    assert_eq!(items(&workspace.json("measure m.json walk.log"), "covered").len(), 6);
+}
+
+#[test]
+fn yed_files_join_others_by_shared_states() {
+    let help = model("Help", "", "", &[["e_Read", "shared_HOME", "shared_HOME", "", ""]]);
+    let workspace = workspace(&[help]);
+    workspace.write("Kiosk.graphml", KIOSK);
+    let alone = workspace.json("generate Kiosk.graphml -c edges -c tags");
+    let expected = ["edge(e_Init)", "edge(e_Coin)", "edge(e_Buy)", "edge(v_Paid->v_Idle)", "tag(R 1)", "tag(R2)"];
+    assert_eq!((items(&alone, "covered"), &alone["suite"]["steps"]), (expected.to_vec(), &json!(5)));
+    assert!(items(&workspace.json("generate Kiosk.graphml --with m.json"), "covered").contains(&"edge(Help.e_Read)"));
+}
+
+#[test]
+fn offline_walks_are_judged_and_measured() {
+    let workspace = Workspace::with(&[
+        ("Kiosk.graphml", KIOSK),
+        ("good.log", &offline("e_Init v_Idle e_Coin v_Idle e_Coin v_Idle e_Buy v_Paid  v_Idle")),
+        ("bad.log", &offline("e_Init v_Idle e_Coin v_Paid")),
+    ]);
+    assert_eq!(items(&workspace.json("measure Kiosk.graphml good.log"), "covered").len(), 4);
+    workspace.fails(1, "measure Kiosk.graphml bad.log", &["does not allow the output v_Paid", "bad.log:4"]);
+}
+
+#[test]
+fn ids_tell_edges_of_one_name_apart() {
+    let mut twins = model("M", "v", "", &[["e", "v", "v", "", ""], ["e", "v", "v", "", ""]]);
+    twins["edges"][1]["id"] = json!("second");
+    let workspace = workspace(&[twins]);
+    let step = |name| json!({ "modelName": "M", "name": name });
+    let mut steps = json!([step("v"), step("e"), step("v")]);
+    workspace.write("steps.json", &steps.to_string());
+    assert_eq!(items(&workspace.json("measure m.json steps.json"), "possible"), ["edge(e)", "edge(e#2)"]);
+    steps[1]["id"] = json!("second");
+    workspace.write("steps.json", &format!("{steps:#}\n{steps:#}"));
+    let result = workspace.json("measure m.json steps.json");
+    assert_eq!((items(&result, "covered"), result["tests"].as_array().unwrap().len()), (vec!["edge(e#2)"], 2));
+}
+
+#[test]
+fn broken_steps_files_are_bad_input() {
+    let step = r#"{"modelName": "Door", "name": "v_Closed"}"#;
+    let workspace = Workspace::with(&[
+        ("m.json", DOOR),
+        ("cut.json", &format!("[{step},")),
+        ("typo.json", &format!("[{step},\r\n{{\r\n\"name\" 1}}]")),
+    ]);
+    workspace.fails(2, "measure m.json cut.json", &["never closed"]);
+    workspace.fails(2, "measure m.json typo.json", &["typo.json:3:8"]);
+}
+
+#[test]
+fn converted_models_have_the_same_states() {
+    let action = "in = (in - (1 - in)) % 5; if (s == 's') s = 'it \"is\"'; else if (!(in < 2) == true) late = -in";
+    let tricky =
+        model("a b", "v", "in = 2; s = 's'", &[["e \"1\"", "v", "v", "", action], ["f", "v", "w", "late < 0", ""]]);
+    let workspace = workspace(&[tricky]);
+    workspace.write("Kiosk.graphml", KIOSK);
+    workspace.write("m.dot", r#"digraph { __start0 -> a; a -> "b c" [label="x(1)/A & B"]; "b c" -> a [label="y/"] }"#);
+    workspace.write("m.aut", "des (0, 3, 2)\n(0, \"go?\", 1)\n(1, \"done!\", 0)\n(1, tau, 1)\n");
+    for file in ["m.json", "m.dot", "m.aut", "Kiosk.graphml"] {
+        assert_converts(&workspace, file);
+    }
+    assert!(workspace.read("converted.toml").contains("guard = \"coins > 1 && coins < 4\""));
+    workspace.fails(2, "convert m.dot -o m.dot", &["is an input"]);
+}
