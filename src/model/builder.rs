@@ -187,7 +187,8 @@ impl Builder {
         }
         let invariant = invariant.map(|syntax| self.checker.guard(syntax)).transpose()?;
         let Builder { checker, processes, locations, edges, .. } = self;
-        Ok(Model { name, names: checker, processes, locations, edges, invariant })
+        let (passages, dead_edges) = Default::default();
+        Ok(Model { name, names: checker, processes, locations, edges, invariant, passages, dead_edges })
     }
 
     fn check_process(&mut self, id: ProcessId, template: &Template, scope: Arc<Scope>) -> Result<()> {

@@ -1,6 +1,7 @@
 //! A network of extended finite state machines. It knows no file format.
 
 pub mod builder;
+pub mod passage;
 
 use crate::base::ids::{index_type, numbered};
 use crate::base::source::Span;
@@ -23,6 +24,10 @@ pub struct Model {
     pub edges: Vec<Edge>,
     /// Must hold in every reachable state.
     pub invariant: Option<Expr>,
+    /// One for each edge of a model that was read from GraphWalker's files; otherwise none.
+    pub passages: Vec<passage::Passage>,
+    /// Edges that the reader has proved unreachable, in a model that may have too many states to search.
+    pub dead_edges: crate::base::Set<EdgeId>,
 }
 
 pub struct Process {
