@@ -92,6 +92,8 @@ impl Status {
 pub enum Proof {
     /// Every reachable state was seen.
     Search,
+    /// Not even a finite machine that can do all that the model can reaches it.
+    Abstraction,
 }
 
 impl Proof {
@@ -99,6 +101,7 @@ impl Proof {
     pub fn explained(self) -> &'static str {
         match self {
             Proof::Search => "by exhaustive search",
+            Proof::Abstraction => "by a search with large values merged",
         }
     }
 }

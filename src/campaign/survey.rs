@@ -25,9 +25,15 @@ pub struct Survey<'a> {
 impl Campaign {
     /// The `settled` items are left out: the caller knows about them.
     pub fn survey(&self, allowance: &Allowance, settled: &[ItemId]) -> Result<Survey<'_>> {
-        let exploration = search::explore(&self.semantics, &self.observer, &self.search_settings(allowance, settled))?;
+        let dead = (0..self.observer.items.count()).map(ItemId::from).filter(|&item| self.needs_dead_edge(item));
+        let settled: Vec<ItemId> = settled.iter().copied().chain(dead).collect();
+        let exploration = search::explore(&self.semantics, &self.observer, &self.search_settings(allowance, &settled))?;
         let cut = if let Ending::Cut(cut) = exploration.ending { Some(cut) } else { None };
         Ok(Survey { campaign: self, exploration, cut })
+    }
+
+    fn needs_dead_edge(&self, item: ItemId) -> bool {
+        self.observer.needed_edge(item).is_some_and(|edge| self.model().dead_edges.contains(&edge))
     }
 }
 
@@ -36,6 +42,7 @@ impl Survey<'_> {
         match self.exploration.depth(item) {
             Some(_) => Feasibility::Feasible,
             None if self.exploration.is_exhaustive() => Feasibility::Infeasible(Proof::Search),
+            None if self.campaign.needs_dead_edge(item) => Feasibility::Infeasible(Proof::Abstraction),
             None => Feasibility::Unknown,
         }
     }
