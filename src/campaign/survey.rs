@@ -53,6 +53,7 @@ impl Campaign {
         settled: &[ItemId],
     ) -> Result<Survey<'a>> {
         let mut exploration = search::begin(semantics, &self.observer, self.search_settings(allowance), settled)?;
+        exploration.settle((0..self.observer.items.foreseen.len()).map(ItemId::from).filter(|&item| self.needs_dead_edge(item)));
         exploration.run(self.pause())?;
         let mut survey = Survey { campaign: self, semantics, exploration, findings: Findings::default(), cut: None };
         if self.needs_solver(&survey.exploration) {
@@ -61,6 +62,10 @@ impl Campaign {
         let is_cut_short = !survey.open_items(settled).is_empty();
         survey.cut = survey.exploration.cut().or(allowance.cut(0).filter(|_| is_cut_short));
         Ok(survey)
+    }
+
+    fn needs_dead_edge(&self, item: ItemId) -> bool {
+        self.observer.needed_edge(item).is_some_and(|edge| self.model().dead_edges.contains(&edge))
     }
 
     /// After how many states the search lets the constraint engine try.
@@ -166,12 +171,8 @@ impl Survey<'_> {
             return Feasibility::Feasible;
         }
         let by_search = || self.exploration.is_exhaustive().then_some(Proof::Search);
-        self.findings
-            .proofs
-            .get(&item)
-            .copied()
-            .or_else(by_search)
-            .map_or(Feasibility::Unknown, Feasibility::Infeasible)
+        let by_the_reader = || self.campaign.needs_dead_edge(item).then_some(Proof::Abstraction);
+        self.findings.proofs.get(&item).copied().or_else(by_search).or_else(by_the_reader).map_or(Feasibility::Unknown, Feasibility::Infeasible)
     }
 
     /// For each criterion, how many items are not proved infeasible.

@@ -1,8 +1,10 @@
 //! The command line: one file for each command. Only this layer prints.
 
+mod animate;
 mod check;
 mod config;
 mod console;
+mod convert;
 mod criteria;
 mod draw;
 mod export;
@@ -16,6 +18,7 @@ mod outputs;
 mod run;
 mod shared;
 mod sources;
+mod steps_folder;
 
 use std::process::ExitCode;
 
@@ -45,9 +48,11 @@ enum Command {
     Measure(measure::Arguments),
     Monitor(monitor::Arguments),
     Run(run::Arguments),
+    Animate(animate::Arguments),
     Merge(merge::Arguments),
     Criteria(criteria::Arguments),
     Draw(draw::Arguments),
+    Convert(convert::Arguments),
 }
 
 /// How a command that ran to its end turned out.
@@ -65,9 +70,11 @@ fn dispatch(command: Command) -> Result<Exit> {
         Command::Measure(arguments) => measure::run(arguments),
         Command::Monitor(arguments) => monitor::run(arguments),
         Command::Run(arguments) => run::run(arguments),
+        Command::Animate(arguments) => animate::run(arguments),
         Command::Merge(arguments) => merge::run(arguments),
         Command::Criteria(arguments) => criteria::run(arguments),
         Command::Draw(arguments) => draw::run(arguments),
+        Command::Convert(arguments) => convert::run(arguments),
     }
 }
 

@@ -28,6 +28,8 @@ pub enum Proof {
     Unsatisfiable,
     /// No state that keeps the proved invariants has one.
     Induction,
+    /// Not even a finite machine that can do all that the model can reaches it.
+    Abstraction,
 }
 
 impl Proof {
@@ -37,6 +39,7 @@ impl Proof {
             Proof::Search => "by exhaustive search",
             Proof::Unsatisfiable => "its condition is unsatisfiable",
             Proof::Induction => "by induction",
+            Proof::Abstraction => "by a search with large values merged",
         }
     }
 }
