@@ -5,7 +5,7 @@ use clap::Args;
 use super::Exit;
 use super::config::Config;
 use super::outputs::{Outputs, ReportArguments};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::campaign::{merge, tally};
 use crate::import;
@@ -29,22 +29,26 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
     let config = Config::read(arguments.config.as_deref())?;
-    let inputs: Vec<PathBuf> =
-        arguments.results.iter().chain(&arguments.model).chain(&arguments.config).cloned().collect();
-    let outputs = Outputs::new(arguments.reports, &config, None, &inputs)?;
     let mut merged = merge::read(&arguments.results[0])?;
     for path in &arguments.results[1..] {
         merged.merge(merge::read(path)?)?;
     }
+    let named = merged.model.as_ref().map(|model| PathBuf::from(&model.file));
+    let inputs: Vec<PathBuf> =
+        arguments.results.iter().chain(&arguments.model).chain(&arguments.config).chain(&named).cloned().collect();
+    let outputs = Outputs::new(arguments.reports, &config, None, &inputs)?;
 
-    let load = |path: &PathBuf| import::model(&files::read(path)?);
-    let named = merged
-        .model
-        .as_ref()
-        .map(|model| PathBuf::from(&model.file))
-        .filter(|path| outputs.draws_model() && path.is_file());
-    let model = arguments.model.as_ref().map(load).transpose()?.or_else(|| load(&named?).ok());
-    let is_the_same =
-        |model: &_| merged.model.as_ref().is_none_or(|recorded| recorded.digest == tally::summary(model).digest);
-    outputs.deliver(&merged, model.filter(is_the_same).as_ref())
+    let load = |path: &PathBuf| {
+        let model = import::model(&files::read(path)?)?;
+        if merged.model.as_ref().is_some_and(|recorded| recorded.digest != tally::summary(&model).digest) {
+            return Err(Error::new(format!("{} is not the model that these results are about", path.display())));
+        }
+        Ok(model)
+    };
+    let model = match &arguments.model {
+        Some(path) => Some(load(path)?),
+        // Results travel without their model, and then the page says that it has no picture.
+        None => named.filter(|path| outputs.draws_model() && path.is_file()).and_then(|path| load(&path).ok()),
+    };
+    outputs.deliver(&merged, model.as_ref())
 }

@@ -66,6 +66,10 @@ impl Outputs {
         self.html.is_some()
     }
 
+    fn writes_file_to_standard_output(&self) -> bool {
+        self.html.iter().chain(&self.junit).any(|path| is_standard_output(path))
+    }
+
     pub fn write_files(&self, report: &Report, tests: &[TestReport], model: Option<&Model>) -> Result<()> {
         if let Some(path) = &self.html {
             write_text(path, &html::render(report, model))?;
@@ -77,7 +81,7 @@ impl Outputs {
     }
 
     pub fn print(&self, report: &Report) -> Result<Exit> {
-        match (self.json, self.yields_standard_output) {
+        match (self.json, self.yields_standard_output || self.writes_file_to_standard_output()) {
             (true, false) => console::json(report)?,
             (true, true) => console::remark(&serde_json::to_string(report).expect("a report has only string keys")),
             (false, false) => console::say(&summary::coverage(report, self.tells_stories))?,
@@ -105,7 +109,13 @@ impl Outputs {
 /// Fails, before any long work, on a file that cannot be written or that would replace an input or another output.
 pub fn check_destinations(destinations: &[Option<&Path>], inputs: &[PathBuf]) -> Result<()> {
     let files: Vec<&Path> = destinations.iter().flatten().copied().filter(|path| !is_standard_output(path)).collect();
+    if destinations.iter().flatten().count() > files.len() + 1 {
+        return Err(Error::new("two outputs would both be written to standard output"));
+    }
     for (position, path) in files.iter().enumerate() {
+        if path.is_dir() {
+            return Err(Error::new(format!("cannot write {}: it is a folder", path.display())));
+        }
         if let Some(folder) = path.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
             return Err(Error::new(format!(
                 "cannot write {}: there is no folder {}",
@@ -118,11 +128,17 @@ pub fn check_destinations(destinations: &[Option<&Path>], inputs: &[PathBuf]) ->
         {
             return Err(Error::new(format!("{} is an input, and writing to it would lose it", path.display())));
         }
-        if files[..position].contains(path) && (path.is_file() || !path.exists()) {
+        if files[..position].iter().any(|earlier| place(earlier) == place(path)) && (path.is_file() || !path.exists()) {
             return Err(Error::new(format!("two outputs would both be written to {}", path.display())));
         }
     }
     Ok(())
+}
+
+/// One spelling for all the paths to a file, which need not exist yet.
+fn place(path: &Path) -> PathBuf {
+    let in_folder = || Some(Path::new(".").join(path).parent()?.canonicalize().ok()?.join(path.file_name()?));
+    path.canonicalize().ok().or_else(in_folder).unwrap_or_else(|| path.to_owned())
 }
 
 pub fn is_standard_output(path: &Path) -> bool {

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::io::{Read, Write};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use crossbeam::channel::{self, Receiver, RecvTimeoutError, Sender};
@@ -19,6 +20,7 @@ const OUTPUT_NAME: &str = "the adapter's output";
 const PATIENCE: Duration = Duration::from_secs(5);
 /// How long a child may take to end once its input has.
 const FAREWELL: Duration = Duration::from_secs(1);
+const MOST_READ_AHEAD: usize = 1_000;
 
 pub enum Reply {
     Output(Event),
@@ -30,6 +32,8 @@ pub struct Adapter {
     child: Child,
     /// A thread does the writing, so that a child that stops reading cannot block us.
     requests: Option<Sender<String>>,
+    /// Ends early if no process reads what it writes.
+    writer: JoinHandle<()>,
     replies: Receiver<Result<Vec<Reply>>>,
     unread: std::collections::VecDeque<Reply>,
     quiet_after: Duration,
@@ -55,12 +59,13 @@ impl Adapter {
         let (requests, to_write) = channel::bounded(1024);
         let (to_read, replies) = channel::bounded(64);
         let (input, output) = (child.stdin.take().expect("it is piped"), child.stdout.take().expect("it is piped"));
-        std::thread::spawn(move || write_requests(input, &to_write));
+        let writer = std::thread::spawn(move || write_requests(input, &to_write));
         std::thread::spawn(move || read_replies(output, &to_read));
         let unread = Default::default();
         Ok(Adapter {
             child,
             requests: Some(requests),
+            writer,
             replies,
             unread,
             quiet_after,
@@ -106,6 +111,23 @@ impl Adapter {
         Err(error.help("if the system is only slow, raise `--quiet-after`"))
     }
 
+    /// Fails if the child says `quiet` more often than it was spoken to. Each then passes for the answer to a later
+    /// line, and a correct system seems silent.
+    pub fn check_in_step(&mut self) -> Result<()> {
+        let deadline = Instant::now() + self.quiet_after.min(FAREWELL);
+        while self.unread.len() < MOST_READ_AHEAD
+            && let Ok(replies) = self.replies.recv_deadline(deadline)
+        {
+            self.unread.extend(replies?);
+            if self.unread.iter().filter(|reply| matches!(reply, Reply::Quiet)).count() > self.unanswered {
+                let error =
+                    Error::new("the adapter is out of step: it said `quiet` more often than it was sent a line");
+                return Err(error.help(r#"answer each line, {"reset":true} too, with exactly one {"quiet":true}"#));
+            }
+        }
+        Ok(())
+    }
+
     /// `None` after `patience` of silence.
     fn next_reply(&mut self, patience: Duration) -> Result<Option<Reply>> {
         while self.fill(patience)? {
@@ -139,7 +161,7 @@ impl Adapter {
                 }
                 Err(RecvTimeoutError::Disconnected) => return Err(self.gone()),
                 // A grandchild may hold the pipe open after the child has died.
-                Err(RecvTimeoutError::Timeout) if self.has_failed() => return Err(self.gone()),
+                Err(RecvTimeoutError::Timeout) if self.has_left() => return Err(self.gone()),
                 Err(RecvTimeoutError::Timeout) if began.elapsed() >= patience => return Ok(false),
                 Err(RecvTimeoutError::Timeout) => {}
             }
@@ -147,8 +169,9 @@ impl Adapter {
         Ok(true)
     }
 
-    fn has_failed(&mut self) -> bool {
-        self.child.try_wait().is_ok_and(|status| status.is_some_and(|status| !status.success()))
+    /// A launcher may end well and leave the work to a process that has its input.
+    fn has_left(&mut self) -> bool {
+        self.child.try_wait().ok().flatten().is_some_and(|status| !status.success() || self.writer.is_finished())
     }
 
     fn gone(&mut self) -> Error {
@@ -166,6 +189,10 @@ impl Adapter {
                 status => return status.ok().flatten(),
             }
         }
+    }
+
+    pub fn says_quiet(&self) -> bool {
+        self.says_quiet
     }
 
     pub fn has_spoken(&self) -> bool {
@@ -194,10 +221,17 @@ fn write_requests(mut input: ChildStdin, requests: &Receiver<String>) {
 
 fn read_replies(output: ChildStdout, replies: &Sender<Result<Vec<Reply>>>) {
     let (mut output, mut splitter, mut part) = (files::decoded(output), Splitter::default(), vec![0; 1 << 16]);
-    let mut forward = |line: Line| replies.send(parse_reply(line)).map_err(|_| Error::new("nobody listens"));
+    let mut forward = |line: Line| match parse_reply(line) {
+        // An empty line is no sign of life, or a stream of them would put off silence for ever.
+        Ok(none) if none.is_empty() => Ok(()),
+        parsed => replies.send(parsed).map_err(|_| Error::new("nobody listens")),
+    };
     while let Ok(length @ 1..) = output.read(&mut part) {
         if splitter.feed(OUTPUT_NAME, &part[..length], &mut forward).is_err() {
             return;
+        }
+        if splitter.is_overfull() {
+            break;
         }
     }
     let _ = splitter.finish(OUTPUT_NAME, &mut forward);

@@ -89,7 +89,12 @@ impl<'s, 'a> Session<'s, 'a> {
             let expects_output =
                 !self.adapter.has_spoken() && matches!(self.monitor.engine().can_fall_silent(&runs), Ok(false));
             match self.adapter.receive(expects_output)? {
-                Reply::Quiet => break self.note(Event::quiet())?,
+                Reply::Quiet => {
+                    if self.would_be_first_to_fail_by_silence() {
+                        self.adapter.check_in_step()?;
+                    }
+                    break self.note(Event::quiet())?;
+                }
                 Reply::Output(_) if outputs.len() == MOST_OUTPUTS => {
                     return Err(Error::new(format!(
                         "the adapter babbles: {} outputs, and it has not fallen quiet",
@@ -104,6 +109,15 @@ impl<'s, 'a> Session<'s, 'a> {
         }
         (self.on_progress)(&mut self.monitor);
         Ok(outputs)
+    }
+
+    /// Only then is it worth a wait to see whether the adapter is to blame.
+    fn would_be_first_to_fail_by_silence(&mut self) -> bool {
+        let runs = self.runs();
+        self.first_failure.is_none()
+            && self.ruling().is_none()
+            && self.adapter.says_quiet()
+            && matches!(self.monitor.engine().can_fall_silent(&runs), Ok(false))
     }
 
     /// Adds an event to the test under way. After the verdict, the rest of the exchange is of no interest.

@@ -15,7 +15,8 @@ const TIME: Duration = Duration::from_secs(20);
 pub fn add_shrunk_test(session: &mut Session, scratch: Monitor) -> Result<()> {
     let Some((name, events)) = session.first_failure.clone() else { return Ok(()) };
     let (mut nowhere, mut unheard) = (std::io::sink(), |monitor: &mut Monitor| monitor.news.clear());
-    let trials = Session::new(session.adapter, scratch, "trial", &mut nowhere, &mut unheard);
+    let mut trials = Session::new(session.adapter, scratch, "trial", &mut nowhere, &mut unheard);
+    trials.first_failure = Some((name.clone(), events.clone()));
     let mut shrinker = Shrinker { trials, began: Instant::now(), best: events.clone() };
     let shrinking = shrinker.shrink();
     let best = shrinker.best;

@@ -15,6 +15,10 @@ use crate::trace::observation::Observation;
 type Taken = u128;
 const _: () = assert!(Taken::BITS as usize >= limits::UNORDERED_EVENTS);
 
+/// Events that may be tried in some place, on account of one new event. Orders multiply with the ports that wait at
+/// once, and past this a log would take hours.
+const MOST_TRIES: usize = 4 * limits::RUNS;
+
 type Cuts = OrderedMap<Taken, Runs>;
 
 pub struct Waiting {
@@ -73,13 +77,13 @@ impl Unordered {
         let newest = 1 << self.waiting.len();
         self.waiting.push(Waiting { observation: observation.clone(), line, port: port.to_owned(), after });
 
-        let mut cuts = std::mem::take(&mut self.cuts);
-        self.spread(engine, &mut cuts, newest, false)?;
+        let (mut cuts, mut tries) = (std::mem::take(&mut self.cuts), 0);
+        self.spread(engine, &mut cuts, newest, false, &mut tries)?;
         self.cuts = cuts;
         if direction == Some(Direction::Output) {
             let mut alive = Cuts::default();
             for (&taken, runs) in &self.cuts {
-                if self.may_explain_outputs(engine, taken, runs)? {
+                if self.may_explain_outputs(engine, taken, runs, &mut tries)? {
                     alive.insert(taken, runs.clone());
                 }
             }
@@ -94,7 +98,14 @@ impl Unordered {
 
     /// Adds to `cuts` all that follows by taking more events. Those that it has already try only the events in `first`.
     /// With `guesses`, outputs that the log has yet to show may come in between.
-    fn spread(&self, engine: &mut Engine, cuts: &mut Cuts, first: Taken, guesses: bool) -> Followed<()> {
+    fn spread(
+        &self,
+        engine: &mut Engine,
+        cuts: &mut Cuts,
+        first: Taken,
+        guesses: bool,
+        tries: &mut usize,
+    ) -> Followed<()> {
         // Fewer events first, so that a cut is whole before it is followed.
         let mut unfollowed: std::collections::BTreeMap<(u32, Taken), Taken> =
             cuts.keys().map(|&taken| ((taken.count_ones(), taken), first)).collect();
@@ -110,7 +121,8 @@ impl Unordered {
                 }
                 let next = engine.after(&cuts[&taken], &event.observation)?;
                 size += next.0.len();
-                if size > limits::RUNS {
+                *tries += 1;
+                if size > limits::RUNS || *tries > MOST_TRIES {
                     return Err(Halt::TooManyRuns);
                 }
                 if !next.is_empty() {
@@ -123,7 +135,7 @@ impl Unordered {
     }
 
     /// A cut that lacks a logged output is of use only if the system first sent another, on a port that is slower.
-    fn may_explain_outputs(&self, engine: &mut Engine, taken: Taken, runs: &Runs) -> Followed<bool> {
+    fn may_explain_outputs(&self, engine: &mut Engine, taken: Taken, runs: &Runs, tries: &mut usize) -> Followed<bool> {
         let outputs = self.outputs();
         if outputs & !taken == 0 {
             return Ok(true);
@@ -133,9 +145,9 @@ impl Unordered {
             return Ok(false);
         }
         let mut cuts = Cuts::from_iter([(taken, guessed)]);
-        match self.spread(engine, &mut cuts, Taken::MAX, true) {
+        match self.spread(engine, &mut cuts, Taken::MAX, true, tries) {
             Ok(()) => Ok(cuts.keys().any(|taken| outputs & !taken == 0)),
-            Err(Halt::TooManyRuns) => Ok(true),
+            Err(Halt::TooManyRuns) if *tries <= MOST_TRIES => Ok(true),
             Err(error) => Err(error),
         }
     }

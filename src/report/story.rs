@@ -6,7 +6,10 @@ use crate::monitor::outcome::{Story, Verdict};
 
 /// The lines below the reason.
 pub fn details(story: &Story) -> Vec<String> {
-    let mut lines = vec![format!("at {}:{}", story.file, story.line)];
+    let mut lines = vec![match story.line {
+        0 => format!("in {}, before any event", story.file),
+        line => format!("at {}:{line}", story.file),
+    }];
     if !story.events.is_empty() {
         lines.push("the last events:".to_owned());
         let marker = |line| if line == story.line { '>' } else { ' ' };

@@ -73,6 +73,11 @@ impl Splitter {
         self.unfinished.extend_from_slice(&bytes[..bytes.len().min(room)]);
     }
 
+    /// Whether the line under way is already too long, wherever it may end.
+    pub fn is_overfull(&self) -> bool {
+        self.unfinished.len() > limits::LINE_BYTES
+    }
+
     /// Hands on a last line that has no line end.
     pub fn finish(&mut self, file: &str, each: &mut impl FnMut(Line) -> Result<()>) -> Result<()> {
         if self.unfinished.is_empty() {

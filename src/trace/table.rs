@@ -4,7 +4,7 @@ use csv_core::{ReadRecordResult, Reader, ReaderBuilder};
 use serde_json::Value;
 
 use super::lines::Line;
-use super::record::{KEYS, Record};
+use super::record::{Field, KEYS, Record};
 use super::settings::LogSettings;
 use crate::base::error::Result;
 use crate::base::limits;
@@ -13,6 +13,8 @@ use crate::base::limits;
 #[derive(Default)]
 pub struct TableReader {
     header: Option<Header>,
+    /// What a row with no event had in the column `test`: a heading for the rows below it, or a footer such as "Total".
+    heading: Field<'static>,
 }
 
 struct Header {
@@ -87,7 +89,11 @@ impl TableReader {
         }
         let fields = header.fields.iter().map(String::as_str).zip(cells.into_iter().map(Value::String));
         let record = Record::from_fields(fields).map_err(|name| super::decoder::bad_field(line, name))?;
-        Ok(Some(Record { is_row: true, ..record }))
+        if !(record.is_event() || record.end || record.reset) {
+            self.heading = record.test.or(self.heading.take());
+            return Ok(None);
+        }
+        Ok(Some(Record { is_row: true, test: record.test.or(self.heading.take()), ..record }))
     }
 
     /// What is wrong with a file that ends here.
