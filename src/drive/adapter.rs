@@ -23,7 +23,7 @@ const FAREWELL: Duration = Duration::from_secs(1);
 const MOST_READ_AHEAD: usize = 1_000;
 
 pub enum Reply {
-    Output(Event),
+    Output(Box<Event>),
     /// Said, or shown by silence.
     Quiet,
 }
@@ -259,5 +259,5 @@ fn parse_reply(line: Line) -> Result<Vec<Reply>> {
         port: record.port.map(String::from),
         ..Event::default()
     });
-    Ok(output.map(Reply::Output).into_iter().chain(record.quiet.then_some(Reply::Quiet)).collect())
+    Ok(output.map(Box::new).map(Reply::Output).into_iter().chain(record.quiet.then_some(Reply::Quiet)).collect())
 }

@@ -102,8 +102,8 @@ impl<'s, 'a> Session<'s, 'a> {
                     )));
                 }
                 Reply::Output(output) => {
-                    self.note(output.clone())?;
-                    outputs.push(output);
+                    self.note(Event::clone(&output))?;
+                    outputs.push(*output);
                 }
             }
         }

@@ -15,9 +15,9 @@ use crate::trace::observation::Observation;
 type Taken = u128;
 const _: () = assert!(Taken::BITS as usize >= limits::UNORDERED_EVENTS);
 
-/// Events that may be tried in some place, on account of one new event. Orders multiply with the ports that wait at
-/// once, and past this a log would take hours.
-const MOST_TRIES: usize = 4 * limits::RUNS;
+/// Cuts that may be visited, on account of one event, to find out which are hopeless. Their number is exponential in
+/// the ports that wait at once, and past this a log would take hours.
+const MOST_GUESSES: usize = 50_000;
 
 type Cuts = OrderedMap<Taken, Runs>;
 
@@ -77,13 +77,13 @@ impl Unordered {
         let newest = 1 << self.waiting.len();
         self.waiting.push(Waiting { observation: observation.clone(), line, port: port.to_owned(), after });
 
-        let (mut cuts, mut tries) = (std::mem::take(&mut self.cuts), 0);
-        self.spread(engine, &mut cuts, newest, false, &mut tries)?;
+        let mut cuts = std::mem::take(&mut self.cuts);
+        self.spread(engine, &mut cuts, newest)?;
         self.cuts = cuts;
         if direction == Some(Direction::Output) {
-            let mut alive = Cuts::default();
+            let (mut alive, mut guesses) = (Cuts::default(), 0);
             for (&taken, runs) in &self.cuts {
-                if self.may_explain_outputs(engine, taken, runs, &mut tries)? {
+                if self.may_explain_outputs(engine, taken, runs, &mut guesses)? {
                     alive.insert(taken, runs.clone());
                 }
             }
@@ -97,23 +97,12 @@ impl Unordered {
     }
 
     /// Adds to `cuts` all that follows by taking more events. Those that it has already try only the events in `first`.
-    /// With `guesses`, outputs that the log has yet to show may come in between.
-    fn spread(
-        &self,
-        engine: &mut Engine,
-        cuts: &mut Cuts,
-        first: Taken,
-        guesses: bool,
-        tries: &mut usize,
-    ) -> Followed<()> {
+    fn spread(&self, engine: &mut Engine, cuts: &mut Cuts, first: Taken) -> Followed<()> {
         // Fewer events first, so that a cut is whole before it is followed.
         let mut unfollowed: std::collections::BTreeMap<(u32, Taken), Taken> =
             cuts.keys().map(|&taken| ((taken.count_ones(), taken), first)).collect();
         let mut size: usize = cuts.values().map(|runs| runs.0.len()).sum();
         while let Some(((_, taken), to_try)) = unfollowed.pop_first() {
-            if guesses {
-                guess_outputs(engine, &mut cuts[&taken])?;
-            }
             for (position, event) in self.waiting.iter().enumerate() {
                 let bit = 1 << position;
                 if to_try & !taken & bit == 0 || event.after & !taken != 0 {
@@ -121,8 +110,7 @@ impl Unordered {
                 }
                 let next = engine.after(&cuts[&taken], &event.observation)?;
                 size += next.0.len();
-                *tries += 1;
-                if size > limits::RUNS || *tries > MOST_TRIES {
+                if size > limits::RUNS {
                     return Err(Halt::TooManyRuns);
                 }
                 if !next.is_empty() {
@@ -135,7 +123,13 @@ impl Unordered {
     }
 
     /// A cut that lacks a logged output is of use only if the system first sent another, on a port that is slower.
-    fn may_explain_outputs(&self, engine: &mut Engine, taken: Taken, runs: &Runs, tries: &mut usize) -> Followed<bool> {
+    fn may_explain_outputs(
+        &self,
+        engine: &mut Engine,
+        taken: Taken,
+        runs: &Runs,
+        guesses: &mut usize,
+    ) -> Followed<bool> {
         let outputs = self.outputs();
         if outputs & !taken == 0 {
             return Ok(true);
@@ -144,12 +138,40 @@ impl Unordered {
         if guessed.is_empty() {
             return Ok(false);
         }
-        let mut cuts = Cuts::from_iter([(taken, guessed)]);
-        match self.spread(engine, &mut cuts, Taken::MAX, true, tries) {
-            Ok(()) => Ok(cuts.keys().any(|taken| outputs & !taken == 0)),
-            Err(Halt::TooManyRuns) if *tries <= MOST_TRIES => Ok(true),
-            Err(error) => Err(error),
+        // Depth first, as one order is enough.
+        let (mut cuts, mut unfollowed) = (Cuts::from_iter([(taken, guessed)]), vec![taken]);
+        while let Some(taken) = unfollowed.pop() {
+            *guesses += 1;
+            if *guesses > MOST_GUESSES {
+                return Err(Halt::TooManyRuns);
+            }
+            if outputs & !taken == 0 {
+                return Ok(true);
+            }
+            match self.guess_onwards(engine, &mut cuts, taken) {
+                Ok(grown) => unfollowed.extend(grown),
+                Err(Halt::TooManyRuns) => return Ok(true),
+                Err(error) => return Err(error),
+            }
         }
+        Ok(false)
+    }
+
+    /// Takes one more event, after any outputs that the log has yet to show. Gives the cuts that have grown by it.
+    fn guess_onwards(&self, engine: &mut Engine, cuts: &mut Cuts, taken: Taken) -> Followed<Vec<Taken>> {
+        guess_outputs(engine, &mut cuts[&taken])?;
+        let mut grown = Vec::new();
+        for (position, event) in self.waiting.iter().enumerate().rev() {
+            let further = taken | 1 << position;
+            if further == taken || event.after & !taken != 0 {
+                continue;
+            }
+            let next = engine.after(&cuts[&taken], &event.observation)?;
+            if !next.is_empty() && cuts.entry(further).or_default().add_all(next) {
+                grown.push(further);
+            }
+        }
+        Ok(grown)
     }
 
     /// Forgets the events that every cut has taken.
