@@ -1,0 +1,59 @@
+//! Bad input names its place and its cause, and damages nothing.
+
+mod common;
+
+use common::Folder;
+
+const DECLARATIONS: &str = r#"variables = { count = "0..3", row = "array[0..1] of bool" }
+inputs.go = { n = "0..3" }
+[[edge]]
+input = "go"
+"#;
+
+#[test]
+fn an_error_points_inside_the_string() {
+    for (line, place, cause) in [
+        (r#"guard = "cuont > 1""#, "5:10", "did you mean `count`?"),
+        (r#"guard = "count \u003e limit""#, "5:23", "unknown name `limit`"),
+        (r#"guard = "count = 1""#, "5:10", "`==` compares"),
+        ("update = '''\ncount = 1;\n  other++'''", "7:3", "unknown name `other`"),
+        (r#"gaurd = "true""#, "5:1", "did you mean `guard`?"),
+        (r#"update = "count = 1 / count""#, "5:", "division by zero"),
+        (r#"update = "row[n] = true""#, "5:15", "out of bounds"),
+        (r#"update = "count++""#, "5:11", "out of its range"),
+        (r#"update = "while (true) {}""#, "5:", "never ends"),
+    ] {
+        let folder = Folder::with("m.toml", format!("{DECLARATIONS}{line}"));
+        folder.run("check m.toml").exits(2).says(&format!("m.toml:{place}")).says(cause);
+    }
+}
+
+#[test]
+fn deep_nesting_is_refused() {
+    let model = format!("{DECLARATIONS}guard = '{}true{}'", "(".repeat(50_000), ")".repeat(50_000));
+    Folder::with("m.toml", model).run("check m.toml").exits(2).says("nested too deeply");
+}
+
+#[test]
+fn an_error_leaves_the_earlier_suite() {
+    let folder = Folder::with("m.toml", format!("{DECLARATIONS}update = 'count = 1 / count'"));
+    folder.write("suite.jsonl", "earlier").run("generate m.toml -o suite.jsonl").exits(2);
+    assert_eq!(folder.read("suite.jsonl"), "earlier");
+}
+
+#[test]
+fn every_reader_refuses_emptiness_and_noise() {
+    for content in [&b""[..], b"\xff\x00{[(\"\n"] {
+        for (name, command) in [
+            ("f.toml", "check"),
+            ("f.dot", "check"),
+            ("f.aut", "check"),
+            ("f.toml", "generate efsm/drinks.toml -c"),
+            ("f.jsonl", "measure efsm/drinks.toml"),
+            ("f.csv", "measure efsm/drinks.toml"),
+            ("f.json", "merge"),
+        ] {
+            Folder::with(name, content).run(&format!("{command} {name}")).exits(2).says(name);
+        }
+    }
+}

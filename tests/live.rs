@@ -1,0 +1,140 @@
+//! `monitor` and `run`.
+
+mod common;
+
+use std::io::{BufRead, BufReader, Write};
+use std::path::Path;
+use std::process::{Child, Stdio};
+
+use common::{Folder, Ran, TEA, TOO_CHEAP};
+
+const COUNTER: &str = r#"
+variables.count = "0..3"
+inputs = { up = {}, down = {}, read = {} }
+outputs.value = { n = "0..3" }
+edge = [
+    { name = "up", input = "up", guard = "count < 3", update = "count++" },
+    { name = "down", input = "down", guard = "count > 0", update = "count--" },
+    { name = "read", input = "read", guard = "count < 3", output = "value(count)" },
+    { name = "read_full", input = "read", guard = "count == 3", output = "value(count)" },
+]"#;
+
+/// `cargo test` builds the examples; `cargo test --test live` needs `cargo build --examples` first.
+fn drive(folder: &Folder, options: &str, fault: &str) -> Ran {
+    let adapter = Path::new(env!("CARGO_BIN_EXE_obscov")).with_file_name("examples").join("counter_adapter");
+    let mut command =
+        folder.write("m.toml", COUNTER).command(&format!("run m.toml --json --quiet-after 30 {options} --"));
+    command.arg(adapter).arg(fault).output().unwrap().into()
+}
+
+#[test]
+fn a_correct_system_is_covered_and_its_record_measures_the_same() {
+    let folder = Folder::new();
+    let ran = drive(&folder, "-c edge-pairs --fail-under 100 --record t.jsonl", "").exits(0);
+    let measured = folder.run("measure m.toml t.jsonl -c edge-pairs --json").exits(0);
+    assert_eq!(ran.items("covered"), measured.items("covered"));
+}
+
+#[test]
+fn a_suite_is_played() {
+    let folder = Folder::with("m.toml", COUNTER);
+    folder.run("generate m.toml -o suite.jsonl").exits(0);
+    drive(&folder, "suite.jsonl --fail-under 100", "").exits(0);
+    drive(&folder, "suite.jsonl", "forgets").exits(1).says("stayed silent");
+}
+
+#[test]
+fn a_failure_is_shrunk() {
+    let inputs = ["up", "read", "down", "up", "up", "read", "up", "read"];
+    let folder = Folder::with(
+        "long.jsonl",
+        inputs
+            .map(|input| match input {
+                "read" => "{\"input\":\"read\",\"output\":\"value\"}\n".to_owned(),
+                _ => format!("{{\"input\":\"{input}\"}}\n"),
+            })
+            .concat(),
+    );
+    drive(&folder, "long.jsonl --record t.jsonl", "sticks").exits(1);
+    let record = folder.read("t.jsonl");
+    assert_eq!(record.lines().filter(|line| line.contains("shrunk") && line.contains("input")).count(), 4);
+}
+
+#[test]
+fn a_broken_adapter_is_an_error_and_no_failure_of_the_system() {
+    for (fault, message) in [
+        ("crashes", "ended in the middle of the run"),
+        ("chats", "neither an output nor `quiet`"),
+        ("rambles", "longer than the limit"),
+        ("greets", "out of step"),
+    ] {
+        let ran = drive(&Folder::new(), "", fault).exits(2).says(message);
+        assert_eq!(ran.verdicts(), ["inconclusive"], "{fault}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn an_adapter_that_leaves_only_its_output_open_has_ended() {
+    // Nothing is read, so the second line meets a closed pipe at the latest.
+    let script = r#"exec <&-; sleep 600 & echo "{\"quiet\":true}""#;
+    let ran = Folder::new().run(&format!("run efsm/drinks.toml --quiet-after 30 -- sh -c '{script}'"));
+    ran.exits(2).says("ended in the middle of the run");
+}
+
+fn monitor(folder: &Folder, options: &str) -> Child {
+    let mut command = folder.command(&format!("monitor efsm/drinks.toml --json {options}"));
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+}
+
+fn await_remark(monitor: &mut Child, start: &str) -> String {
+    let remarks = BufReader::with_capacity(1, monitor.stderr.as_mut().unwrap());
+    remarks.lines().find_map(|line| Some(line.unwrap().strip_prefix(start)?.to_owned())).unwrap()
+}
+
+#[cfg(unix)]
+fn terminate(monitor: Child) -> Ran {
+    use rustix::process::{Pid, Signal, kill_process};
+    kill_process(Pid::from_child(&monitor), Signal::TERM).unwrap();
+    monitor.wait_with_output().unwrap().into()
+}
+
+#[test]
+fn a_failure_shows_before_the_input_ends_and_a_bad_line_spoils_one_test() {
+    let folder = Folder::new();
+    let mut monitor = monitor(&folder, "");
+    write!(monitor.stdin.as_ref().unwrap(), "{TOO_CHEAP}").unwrap();
+    await_remark(&mut monitor, "fail cheap");
+    write!(monitor.stdin.take().unwrap(), "{{\"test\":\"torn\",\"inp\n{TEA}").unwrap();
+    let ran = Ran::from(monitor.wait_with_output().unwrap()).exits(2).says(":3:");
+    assert_eq!(ran.verdicts(), ["fail", "inconclusive", "pass"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_file_is_followed_through_rotation_and_truncation() {
+    let folder = Folder::with("log", TOO_CHEAP);
+    let mut monitor = monitor(&folder, "--follow log");
+    await_remark(&mut monitor, "fail cheap");
+    std::fs::rename(folder.path("log"), folder.path("log.1")).unwrap();
+    folder.write("log", TOO_CHEAP.replace("cheap", "rotated"));
+    await_remark(&mut monitor, "fail rotated");
+    folder.write("log", TOO_CHEAP.replace("cheap", "cut") + "{\"half");
+    await_remark(&mut monitor, "fail cut");
+    assert_eq!(terminate(monitor).exits(1).verdicts(), ["fail"; 3]);
+}
+
+#[cfg(unix)]
+#[test]
+fn each_client_has_its_own_tests() {
+    let folder = Folder::new();
+    let mut monitor = monitor(&folder, "--listen 0");
+    let address = await_remark(&mut monitor, "listening on ");
+    assert!(address.starts_with("127.0.0.1:"));
+    let mut clients = [(); 3].map(|()| std::net::TcpStream::connect(&address).unwrap());
+    for client in &mut clients {
+        client.write_all(TOO_CHEAP.as_bytes()).unwrap();
+        await_remark(&mut monitor, "fail ");
+    }
+    assert_eq!(terminate(monitor).exits(1).verdicts(), ["fail"; 3]);
+}

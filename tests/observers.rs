@@ -1,0 +1,59 @@
+//! Built-in criteria, and observers of the user's own.
+
+mod common;
+
+use common::{Folder, Ran, TEA};
+
+fn generate(to: &str, when: &str) -> Ran {
+    let observer = format!(
+        "accepting = ['hit']\nparameters = {{ E = 'edge', K = 'Drink' }}\n\
+         rule = [{{ from = 'start', to = '{to}', when = \"{when}\" }}]"
+    );
+    Folder::with("own.toml", observer).run("generate efsm/drinks.toml -c own.toml --json")
+}
+
+#[test]
+fn rules_see_edges_arguments_and_both_states() {
+    assert_eq!(generate("hit(E)", "edge(E) && credit > old(credit)").items("covered"), ["hit(pay)"]);
+    assert_eq!(generate("hit(E)", "edge(E) && tag('REQ-serve')").items("covered"), ["hit(serve)"]);
+    assert_eq!(generate("hit(K)", "output(drink) && drink.kind == K").items("covered"), ["hit(coffee)", "hit(tea)"]);
+}
+
+#[test]
+fn a_mistyped_name_is_an_error() {
+    generate("hit", "edge(pya)").exits(2).says("did you mean `pay`?");
+    generate("hit", "at(idel)").exits(2).says("did you mean `idle`?");
+    generate("hti", "true").exits(2).says("no rules lead from `start` to `hit`");
+}
+
+#[test]
+fn a_copy_of_each_built_in_gives_the_same_suite_which_covers_it() {
+    let model = r#"
+variables = { a = "0..2", b = "0..2" }
+inputs = { set = { n = "0..2" }, copy = {} }
+edge = [{ input = "set", update = "a = n" }, { input = "copy", guard = "a != b", update = "b = a", tags = ["R1"] }]"#;
+    let folder = Folder::with("m.toml", model);
+    for criterion in folder.run("criteria --json").json().as_array().unwrap() {
+        let name = criterion["name"].as_str().unwrap();
+        folder.write("copy.toml", criterion["observer"].as_str().unwrap());
+        let suite = |criterion| folder.run(&format!("generate m.toml -c {criterion} -o -")).exits(0).stdout;
+        let built_in = suite(name);
+        assert_eq!(built_in, suite("copy.toml"), "{name}");
+        let measure = format!("measure m.toml suite.jsonl -c {name} --fail-under 100");
+        folder.write("suite.jsonl", built_in).run(&measure).exits(0);
+    }
+}
+
+#[test]
+fn def_use_pairs_a_definition_with_the_reads_that_it_reaches() {
+    let ran = Folder::with("log.jsonl", TEA).run("measure efsm/drinks.toml log.jsonl -c def-use --only credit --json");
+    assert_eq!(ran.items("covered"), ["du(credit, pay, enough)", "du(credit, pay, serve)"]);
+}
+
+#[test]
+fn a_suite_after_a_log_closes_the_gap() {
+    let folder = Folder::with("log.jsonl", TEA);
+    folder.run("generate efsm/drinks.toml --after log.jsonl -o rest.jsonl").exits(0);
+    assert!(!folder.read("rest.jsonl").contains("\"serve\""));
+    folder.run("measure efsm/drinks.toml log.jsonl rest.jsonl --fail-under 100").exits(0);
+}

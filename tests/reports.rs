@@ -1,0 +1,77 @@
+//! Report files, `merge`, `draw` and configs.
+
+mod common;
+
+use common::{Folder, TEA, TOO_CHEAP};
+
+const MEASURE: &str = "measure efsm/drinks.toml log.jsonl";
+
+fn with_results() -> Folder {
+    let folder = Folder::new();
+    for (name, log) in [("tea.json", TEA), ("cheap.json", &TOO_CHEAP.replace("prompt", "more_money"))] {
+        folder.write(name, folder.write("log.jsonl", log).run(&format!("{MEASURE} --json")).exits(0).stdout);
+    }
+    folder
+}
+
+#[test]
+fn merge_unites_coverage_and_tests() {
+    let merged = with_results().run("merge tea.json cheap.json --json").exits(0);
+    assert_eq!(merged.items("uncovered"), ["edge(run_out)"]);
+    assert_eq!(merged.verdicts(), ["pass", "pass"]);
+}
+
+#[test]
+fn merge_keeps_to_the_model_of_its_results() {
+    let folder = with_results();
+    folder.run("merge tea.json --html efsm/drinks.toml").exits(2).says("is an input");
+    folder.run("merge tea.json --model efsm/purse.toml --html r.html").exits(2).says("is not the model");
+    folder.run("merge tea.json --html r.html").exits(0);
+    assert!(folder.read("r.html").contains("<svg"));
+}
+
+#[test]
+fn names_stay_text_in_markup() {
+    let folder = Folder::with("log.jsonl", TOO_CHEAP.replace("cheap", "<i>&"));
+    folder.run(&format!("{MEASURE} --html r.html --junit r.xml")).exits(1);
+    assert!(!folder.read("r.html").contains("<i>&"));
+    let xml = folder.read("r.xml");
+    let junit = roxmltree::Document::parse(&xml).unwrap();
+    let failure = junit.descendants().find(|node| node.has_tag_name("failure")).unwrap();
+    assert_eq!(failure.parent().unwrap().attribute("name"), Some("<i>&"));
+}
+
+#[test]
+fn a_report_on_standard_output_is_alone_there() {
+    let ran = Folder::with("log.jsonl", TEA).run(&format!("{MEASURE} --junit -")).exits(0).says("1 passed");
+    roxmltree::Document::parse(&ran.stdout).unwrap();
+}
+
+#[test]
+fn destinations_that_cannot_work_are_refused() {
+    let folder = Folder::with("log.jsonl", TEA);
+    for (options, message) in [
+        ("--html r --junit efsm/../r", "two outputs"),
+        ("--html - --junit -", "two outputs"),
+        ("--html efsm", "it is a folder"),
+        ("--html missing/r.html", "there is no folder"),
+        ("--html log.jsonl", "is an input"),
+    ] {
+        folder.run(&format!("{MEASURE} {options}")).exits(2).says(message);
+    }
+    assert_eq!(folder.read("log.jsonl"), TEA);
+}
+
+#[test]
+fn a_drawing_has_every_edge() {
+    let svg = Folder::new().run("draw efsm/drinks.toml --format svg").exits(0).stdout;
+    let svg = roxmltree::Document::parse(&svg).unwrap();
+    assert_eq!(svg.descendants().filter(|node| node.has_attribute("data-edge")).count(), 7);
+}
+
+#[test]
+fn the_command_line_wins_over_a_config() {
+    let folder = Folder::with("log.jsonl", TEA);
+    folder.run(&format!("{MEASURE} --config configs/ci.toml")).exits(1).says("misses --fail-under 90");
+    folder.run(&format!("{MEASURE} --config configs/ci.toml --fail-under 50")).exits(0);
+}

@@ -1,0 +1,107 @@
+//! Verdicts and coverage of logs.
+
+mod common;
+
+use common::{Folder, Ran, TEA};
+
+fn measure(name: &str, log: impl AsRef<[u8]>, options: &str) -> Ran {
+    Folder::with(name, log).run(&format!("measure efsm/drinks.toml {name} --json {options}"))
+}
+
+#[test]
+fn verdicts_follow_ioco() {
+    for (rows, verdict) in [
+        ("money,prompt,2,", "pass"),
+        ("money,prompt,,", "pass"),
+        ("money,prompt,1,", "fail"),
+        ("money,,2,\n,,,true", "fail"),
+        ("money,,2,", "inconclusive"),
+        ("choose,,,", "inconclusive"),
+    ] {
+        assert_eq!(
+            measure("log.csv", format!("input,output,amount,quiet\n{rows}"), "").verdicts(),
+            [verdict],
+            "{rows}"
+        );
+    }
+}
+
+#[test]
+fn tables_read_as_people_save_them() {
+    let clean = "test,input,output,amount,kind\na,money,prompt,2,\na,choose,drink,,tea\n";
+    let utf16 = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let texts = [
+        format!("Nightly run\n\n{}", clean.to_uppercase().replace(',', "; ").replace('\n', "\r\n")),
+        format!("{clean}Total,,,2,\n"),
+        "test,input,output,amount,kind\na,,,,\n,money,prompt,2,\n,choose,drink,,tea\n".to_owned(),
+    ];
+    let expected = measure("log.csv", clean, "").exits(0).items("covered");
+    for table in texts.map(String::into_bytes).into_iter().chain([utf16]) {
+        let ran = measure("log.csv", table, "").exits(0);
+        assert_eq!(ran.verdicts(), ["pass"]);
+        assert_eq!(ran.items("covered"), expected);
+        assert_eq!(ran.json()["tests"][0]["name"].as_str().unwrap().to_lowercase(), "a");
+    }
+}
+
+#[test]
+fn a_log_may_start_anywhere_if_told() {
+    let log = TEA.lines().last().unwrap();
+    assert_eq!(measure("log.jsonl", log, "").verdicts(), ["inconclusive"]);
+    assert_eq!(measure("log.jsonl", log, "--start any").verdicts(), ["pass"]);
+}
+
+#[test]
+fn nested_fields_are_read_by_a_config() {
+    let log = r#"{"session":"s","event":{"name":"money","data":{"amount":1}}}
+{"session":"s","event":{"name":"heartbeat"}}
+{"session":"s","event":{"name":"more_money"}}"#;
+    let ran = measure("log.jsonl", log, "--config configs/nested-json.toml").exits(0);
+    assert_eq!(ran.items("covered"), ["edge(pay)", "edge(short)"]);
+}
+
+/// `clients` each ask for a ticket, and then the answers come, last first.
+fn tickets(clients: usize, answered: usize) -> Ran {
+    let model = r#"
+variables.next = "0..4"
+inputs.ask = { c = "0..15" }
+outputs.ticket = { c = "0..15", n = "0..4" }
+edge = [{ input = "ask", update = "next = (next + 1) % 5", output = "ticket(c, next)" }]"#;
+    let asks = (0..clients).map(|c| format!("{c},ask,,{c},\n"));
+    let answers = (0..clients).rev().take(answered).map(|c| format!("{c},,ticket,{c},{}\n", (c + 1) % 5));
+    let log = format!("port,input,output,c,n\n{}", asks.chain(answers).collect::<String>());
+    Folder::with("m.toml", model).write("log.csv", log).run("measure m.toml log.csv --json")
+}
+
+#[test]
+fn ports_free_the_order_but_lose_no_output() {
+    assert_eq!(tickets(5, 5).verdicts(), ["pass"]);
+    assert_ne!(tickets(5, 4).verdicts(), ["pass"]);
+}
+
+#[test]
+fn too_many_orders_reach_a_limit_instead_of_hanging() {
+    assert_eq!(tickets(16, 16).says("the limit").verdicts(), ["inconclusive"]);
+}
+
+#[test]
+fn what_only_some_runs_reach_is_possible() {
+    let model = r#"
+inputs.go = {}
+edge = [{ name = "left", input = "go" }, { name = "right", input = "go" }]"#;
+    let ran = Folder::with("m.toml", model).write("log.csv", "input\ngo").run("measure m.toml log.csv --json");
+    assert_eq!(ran.items("possible"), ["edge(left)", "edge(right)"]);
+}
+
+#[test]
+fn opaque_names_are_only_compared() {
+    let model = r#"
+types.Key = "id[2]"
+variables.held = "Key"
+inputs = { put = { key = "Key" }, get = {} }
+outputs.got = { key = "Key" }
+edge = [{ input = "put", update = "held = key" }, { input = "get", output = "got(held)" }]"#;
+    let log = "test,input,output,key\na,put,,x7\na,put,,y8\na,put,,z9\na,get,got,z9\nb,put,,x7\nb,get,got,y8\n";
+    let ran = Folder::with("m.toml", model).write("log.csv", log).run("measure m.toml log.csv --json");
+    assert_eq!(ran.verdicts(), ["pass", "fail"]);
+}
