@@ -47,5 +47,6 @@ pub use cli::main as command_line;
 pub use clp::induction::Proof;
 pub use monitor::outcome::{FalseGuard, Story, StoryEvent, Verdict};
 pub use search::Progress;
+pub use semantics::clocks::time::Time;
 pub use trace::settings::{LogFormat, LogSettings};
 pub use trace::write::Event;

@@ -36,3 +36,4 @@ pub const UNORDERED_EVENTS: usize = 128;
 pub const CLIENTS: usize = 1_000;
 /// Behaviours of one edge, for one criterion.
 pub const PATHS: usize = 2_000;
+pub const CLOCKS: u32 = 2_000;

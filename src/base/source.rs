@@ -141,6 +141,21 @@ impl Text {
         Text { value: value.to_owned(), span: raw, anchors }
     }
 
+    /// The text that stands in the file, as it is.
+    pub fn verbatim(span: Span) -> Self {
+        Text { value: span.text().to_owned(), anchors: vec![(0, span.start)], span }
+    }
+
+    pub fn part(&self, range: Range<usize>) -> Text {
+        let span = self.span_of(range.clone());
+        let inner = self.anchors.iter().filter(|(decoded, _)| range.contains(&(*decoded as usize)));
+        let anchors = [(0, span.start)]
+            .into_iter()
+            .chain(inner.map(|&(decoded, raw)| (decoded - range.start as u32, raw)))
+            .collect();
+        Text { value: self.value[range].to_owned(), span, anchors }
+    }
+
     pub fn span_of(&self, range: Range<usize>) -> Span {
         let in_file = |offset: usize| {
             let following = self.anchors.partition_point(|&(decoded, _)| decoded as usize <= offset);

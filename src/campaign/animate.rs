@@ -80,7 +80,7 @@ impl<'a> Animation<'a> {
             return Ok((Wish { input: Some(whole_input), ..Wish::default() }, None));
         }
         let file = SourceFile::new("input", typed);
-        let call = parse::expression(&Text::decoded(typed, file.span(0..typed.len()), |_| None))?;
+        let call = parse::expression(&Text::verbatim(file.span(0..typed.len())))?;
         let (name, arguments) = call.as_call().ok_or_else(|| {
             Error::at(&call.span, "expected an input, an edge or a command").help("`help` lists them")
         })?;
@@ -270,9 +270,8 @@ impl<'a> Animation<'a> {
             self.animator.solve(&constraints).and_then(|solution| solution.ok_or(TooHard)).map_err(too_hard)?;
         let Animator { terms, decider, .. } = &mut self.animator;
         let mut solution = decider.simplify(terms, &constraints, &values, solution);
-        let mut part = |(edge, values): &(EdgeId, Vec<Term>)| Part {
-            edge: *edge,
-            values: values.iter().map(|&value| solution.value(terms, value)).collect(),
+        let mut part = |(edge, values): &(EdgeId, Vec<Term>)| {
+            Part::new(*edge, values.iter().map(|&value| solution.value(terms, value)).collect())
         };
         Ok(self.history[1..].iter().map(|branch| branch.parts.iter().map(&mut part).collect()).collect())
     }

@@ -91,7 +91,8 @@ fn report(model: &Model, exploration: &Exploration, solved: &Solved) -> CheckRep
     };
     let mut taken = exploration.taken_edges();
     solved.reached_edges.iter().for_each(|&edge| taken.set(edge, true));
-    let proved_dead: Vec<usize> = model.dead_edges.iter().map(|edge| edge.index()).chain(solved.dead_edges.iter().copied()).collect();
+    let proved_dead: Vec<usize> =
+        model.dead_edges.iter().map(|edge| edge.index()).chain(solved.dead_edges.iter().copied()).collect();
     let (dead_edges, dead_locations) =
         (dead(taken.clone(), &proved_dead), dead(exploration.visited_locations(), &solved.dead_locations));
     let edges_where = |wanted: &dyn Fn(usize) -> bool| {

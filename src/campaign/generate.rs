@@ -5,14 +5,17 @@ use super::options::SEARCH_TIME;
 use super::parts::Finisher;
 use super::result::{Report, SuiteSummary};
 use super::survey::Survey;
-use crate::base::Set;
 use crate::base::error::{Error, Result};
 use crate::base::stop::Allowance;
-use crate::clp::replay::Replayer;
+use crate::base::{OrderedSet, Set};
+use crate::clp::replay::{Path, Replayer};
 use crate::monitor::outcome::{Outcome, Verdict};
 use crate::monitor::{Monitor, Stream};
 use crate::observer::tokens::ItemId;
+use crate::semantics::Semantics;
+use crate::semantics::clocks::schedule;
 use crate::semantics::step::{self, Choice, Step};
+use crate::suite::greedy::Guide;
 use crate::suite::shortest::{self, Request, Suite};
 use crate::trace::write::{self, Event};
 
@@ -35,7 +38,7 @@ impl Campaign {
         let settled: Vec<ItemId> = earlier.iter().flat_map(|outcome| &outcome.covered).copied().collect();
         let survey = self.survey(&allowance.part(if preamble.is_some() { 2 } else { 1 }), &settled)?;
         let mut suite = match &preamble {
-            None => self.choose_tests(&survey, &settled, &allowance)?,
+            None => self.choose_tests(&survey, &settled, &allowance, self.options.seed)?,
             Some(steps) => self.choose_tests_after(steps, &settled, &allowance)?,
         };
 
@@ -61,7 +64,13 @@ impl Campaign {
         Ok(Generated { report, tests })
     }
 
-    fn choose_tests(&self, survey: &Survey, settled: &[ItemId], allowance: &Allowance) -> Result<Suite> {
+    pub(super) fn choose_tests(
+        &self,
+        survey: &Survey,
+        settled: &[ItemId],
+        allowance: &Allowance,
+        seed: u64,
+    ) -> Result<Suite> {
         let (semantics, settled): (_, Set<&ItemId>) = (survey.richer_semantics(), settled.iter().collect());
         let mut items = survey.feasible_items();
         items.retain(|item| !settled.contains(item));
@@ -73,13 +82,16 @@ impl Campaign {
             items: &items,
             reset_cost: u64::from(self.options.reset_cost) + semantics.preamble.len() as u64,
             optimal: self.options.optimal,
-            seed: self.options.seed,
+            seed,
             allowance,
             known_steps: survey.exploration.transitions(),
             is_enumerated,
             least_depth: survey.least_depth(&items),
         };
         let mut suite = shortest::shortest(&request, &mut survey.guide())?;
+        if self.model().has_stopwatches {
+            self.make_real(&mut suite.tests, &semantics, survey, &items)?;
+        }
         if !is_whole {
             // A suite without the preamble may be cheaper than any that this search has seen.
             suite.lower_bound = u64::from(self.options.reset_cost) * suite.tests.len().min(1) as u64;
@@ -88,10 +100,35 @@ impl Campaign {
         Ok(suite)
     }
 
+    /// Zones overrate stopwatches, so a test ends where it has no real times any more, and witnesses make up for the rest.
+    fn make_real(&self, tests: &mut Vec<Path>, semantics: &Semantics, survey: &Survey, items: &[ItemId]) -> Result<()> {
+        let (mut replayer, mut guide) = (Replayer::new(semantics, &self.observer)?, survey.guide());
+        let mut lacking: OrderedSet<ItemId> = items.iter().copied().collect();
+        lacking.sort_by_key(|&item| guide.depth(item));
+        let mut planned = std::mem::take(tests).into_iter();
+        while let Some(&deepest) = lacking.last() {
+            let mut path = planned.next().map_or_else(|| guide.path(deepest).inspect(|_| _ = lacking.pop()), Ok)?;
+            let lengths: Vec<usize> = (1..=path.len()).collect();
+            path.truncate(
+                lengths
+                    .partition_point(|&length| replayer.replay(&path[..length]).is_ok_and(|replay| replay.is_some())),
+            );
+            let covered = replayer.follow(&path)?.items;
+            let last_gain = covered
+                .iter()
+                .filter(|(item, _)| lacking.shift_remove(item) || *item == deepest)
+                .map(|&(_, steps)| steps)
+                .max();
+            tests.extend(last_gain.or(tests.is_empty().then_some(0)).map(|steps| path[..steps].to_vec()));
+        }
+        Ok(())
+    }
+
     /// What cannot be reached after the preamble stays uncovered.
     fn choose_tests_after(&self, preamble: &[Step], settled: &[ItemId], allowance: &Allowance) -> Result<Suite> {
         let semantics = self.semantics.after(preamble.to_vec());
-        let mut suite = self.choose_tests(&self.survey_of(&semantics, allowance, settled)?, settled, allowance)?;
+        let mut suite =
+            self.choose_tests(&self.survey_of(&semantics, allowance, settled)?, settled, allowance, self.options.seed)?;
         for test in &mut suite.tests {
             test.splice(0..0, preamble.iter().map(|step| step.choice.clone()));
         }
@@ -112,11 +149,20 @@ impl Campaign {
             lower_bound,
             unobserved: 0,
             stranded: 0,
+            margin: self.model().is_timed().then_some(self.options.margin.units()),
         }
     }
 
     pub(super) fn test(&self, name: String, path: &[Choice]) -> Result<Test> {
-        Ok(Test { name, steps: Replayer::new(&self.semantics, &self.observer)?.follow(path)?.steps })
+        let mut replayer = Replayer::new(&self.semantics, &self.observer)?;
+        let mut steps = replayer.follow(path)?.steps;
+        if self.model().is_timed() {
+            let times = schedule::schedule(&mut replayer.walker.stepper, &steps, self.options.margin)?;
+            let times =
+                times.ok_or_else(|| Error::new(format!("the test {name} needs times with more than six decimals")))?;
+            steps.iter_mut().zip(times).for_each(|(step, time)| step.timing.at = Some(time));
+        }
+        Ok(Test { name, steps })
     }
 
     pub fn events<'a>(&'a self, tests: &'a [Test]) -> impl Iterator<Item = Event> + 'a {
@@ -125,7 +171,13 @@ impl Campaign {
 
     /// Only what the monitor finds in the very lines that will be written counts as covered.
     pub(super) fn replay(&self, tests: &[Test]) -> Result<Vec<Outcome>> {
-        let mut monitor = Monitor::new(&self.semantics, &self.observer, &[self.semantics.initial_state()], &[])?;
+        let mut monitor = Monitor::new(
+            &self.semantics,
+            &self.observer,
+            &[self.semantics.initial_state()],
+            &Default::default(),
+            Default::default(),
+        )?;
         let mut stream = Stream::new("the suite");
         for test in tests {
             self.events(std::slice::from_ref(test)).try_for_each(|event| monitor.event(&mut stream, &event))?;

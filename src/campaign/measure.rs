@@ -29,12 +29,21 @@ pub fn open_trace(path: &Path) -> Result<(Box<dyn Read + Send>, String)> {
 
 impl Campaign {
     pub fn monitor(&self) -> Result<Monitor<'_>> {
-        Monitor::new(&self.semantics, &self.observer, &self.start_states()?, &self.options.log.ignore)
+        Monitor::new(
+            &self.semantics,
+            &self.observer,
+            &self.start_states()?,
+            &self.options.log,
+            self.options.tolerance.unwrap_or_default(),
+        )
     }
 
     fn start_states(&self) -> Result<Vec<State>> {
         if self.options.start == Start::Initial {
             return Ok(vec![self.semantics.initial_state()]);
+        }
+        if self.model().is_timed() {
+            return Err(Error::new("`--start any` is for models without clocks"));
         }
         let plain = Campaign::watching(self.model().clone(), &self.options, &[])?;
         let settings =
@@ -47,7 +56,7 @@ impl Campaign {
                 "`--start any` needs a model whose states can all be listed, and at most {limit} of them"
             )));
         }
-        Ok(exploration.stored_states().collect())
+        Ok(exploration.stored_states())
     }
 
     /// Takes all of a trace to `monitor`, and calls `after_each_part` so that it can deal with the news.

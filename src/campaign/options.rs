@@ -8,6 +8,8 @@ use serde::Deserialize;
 
 use crate::base::stop::{Allowance, Interrupt};
 use crate::search::Progress;
+use crate::semantics::clocks::schedule::USUAL_MARGIN;
+use crate::semantics::clocks::time::Time;
 use crate::trace::settings::LogSettings;
 
 /// Where the tests of a trace begin.
@@ -65,6 +67,10 @@ pub struct Options {
     pub postamble: bool,
     /// Where the tests of a trace begin.
     pub start: Start,
+    /// How far past a strict bound on a clock a generated step is put, where there is room.
+    pub margin: Time,
+    /// How far an event may be from its recorded time. The default is not at all.
+    pub tolerance: Option<Time>,
     /// How to read logs.
     pub log: LogSettings,
     /// Lets another thread end a search early.
@@ -90,6 +96,8 @@ impl Default for Options {
             observe: Vec::new(),
             postamble: false,
             start: Start::Initial,
+            margin: USUAL_MARGIN,
+            tolerance: None,
             log: LogSettings::default(),
             interrupt: Interrupt::default(),
             on_progress: None,

@@ -10,8 +10,8 @@ use crate::drive::script;
 use crate::lang::program::{ActionId, Direction};
 use crate::monitor::witness;
 use crate::observer::tokens::ItemId;
-use crate::semantics::layout::State;
 use crate::semantics::step::{self, Choice, Step};
+use crate::semantics::walker::Situation;
 
 /// The steps that a search for an observation or a way back may compute.
 const EFFORT: usize = 300_000;
@@ -23,7 +23,7 @@ impl Campaign {
         let [script] = &script::read(self.model(), bytes, &name, &self.options.log)?[..] else {
             return Err(Error::new(format!("{name}:1:1: a preamble is one test, but this trace has several")));
         };
-        witness::explaining_run(&self.semantics, &self.observer, &script.planned)?.map_err(|unexplained| {
+        witness::explaining_run(&self.semantics, &self.observer, &script.observations)?.map_err(|unexplained| {
             Error::new(format!("{name}: the model does not allow the preamble's {unexplained}"))
                 .help("`obscov measure` tells why")
         })
@@ -64,7 +64,7 @@ impl Finisher<'_> {
         for (done, step) in (1..).zip(&body.steps).skip(self.preamble) {
             observed.push(step.choice.clone());
             if covering.contains(&done) && done < test.len() {
-                let offered = self.replayer.stepper.steps(&step.target)?;
+                let offered = self.replayer.walker.stepper.steps(&step.target)?;
                 let call = |&input: &ActionId| {
                     offered
                         .iter()
@@ -101,11 +101,11 @@ impl Finisher<'_> {
         ends: impl Fn(&Step) -> bool,
         allowed: impl Fn(&Step) -> bool,
     ) -> Result<bool> {
-        let start = self.replayer.follow(test)?.positions.pop().expect("a replay has its first position").state;
-        let mut parents: OrderedMap<State, Option<(usize, Choice)>> = OrderedMap::from_iter([(start, None)]);
+        let mut parents: OrderedMap<Situation, Option<(usize, Choice)>> =
+            OrderedMap::from_iter([(self.replayer.follow(test)?.end, None)]);
         let (mut done, mut effort) = (0, 0);
-        while let Some(state) = parents.get_index(done).map(|(state, _)| state.clone()).filter(|_| effort < EFFORT) {
-            for step in self.replayer.stepper.steps(&state)? {
+        while let Some(from) = parents.get_index(done).map(|(from, _)| from.clone()).filter(|_| effort < EFFORT) {
+            for (step, arrived) in self.replayer.walker.steps(&from)? {
                 effort += 1;
                 if ends(&step) {
                     let longer = [test.clone(), step::path_to(&parents, done), vec![step.choice.clone()]].concat();
@@ -114,7 +114,7 @@ impl Finisher<'_> {
                         return Ok(true);
                     }
                 } else if allowed(&step) {
-                    parents.entry(step.target).or_insert(Some((done, step.choice)));
+                    parents.entry(arrived).or_insert(Some((done, step.choice)));
                 }
             }
             done += 1;

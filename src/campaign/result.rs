@@ -58,6 +58,9 @@ pub struct CriterionReport {
     pub description: String,
     /// Everything that the model's text does not rule out.
     pub items: Vec<Item>,
+    /// Queries that could not become items, each with the reason.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skipped: Vec<(String, String)>,
 }
 
 /// What is known of an item. `merge` keeps the least of two.
@@ -163,6 +166,9 @@ pub struct SuiteSummary {
     pub cost: u64,
     /// No suite that covers the same items costs less.
     pub lower_bound: u64,
+    /// In a model with clocks: how far past a strict bound a step is put, where there is room.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub margin: Option<f64>,
     /// The tests whose last state allows no observation call.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub unobserved: usize,

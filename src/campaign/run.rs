@@ -12,17 +12,21 @@ use super::survey::Survey;
 use crate::base::error::{Error, Result};
 use crate::base::stop::Allowance;
 use crate::drive::adapter::Adapter;
+use crate::drive::real_time::{self, Pace};
 use crate::drive::script::{self, Script};
 use crate::drive::session::Session;
 use crate::drive::shrink;
 use crate::drive::steer::Steering;
 use crate::monitor::Monitor;
+use crate::observer::tokens::ItemId;
 
 pub struct RunPlan {
     pub command: Vec<std::ffi::OsString>,
     /// Without one, tests are made up on the fly.
     pub suite: Option<PathBuf>,
     pub quiet_after: Duration,
+    /// One unit of the model's time.
+    pub unit: Duration,
     pub shrinks: bool,
     /// What reports call the trace.
     pub trace_name: String,
@@ -54,7 +58,12 @@ impl Campaign {
 
         let mut adapter = Adapter::start(&plan.command, plan.quiet_after, self.options.interrupt.clone())?;
         let mut session = Session::new(&mut adapter, self.monitor()?, &plan.trace_name, trace, on_progress);
+        let is_timed = self.model().is_timed();
+        let pace =
+            Pace { unit: plan.unit, tolerance: self.options.tolerance.unwrap_or_default(), patience: plan.quiet_after };
         let played = match &scripts {
+            Some(scripts) if is_timed => real_time::play_all(&mut session, scripts, pace),
+            None if is_timed => self.improvise(&mut session, survey, pace),
             Some(scripts) => script::play_all(&mut session, scripts),
             None => {
                 let (items, mut guide) = (survey.feasible_items(), survey.guide());
@@ -63,11 +72,37 @@ impl Campaign {
                     .play(&mut session, &allowance)
             }
         };
-        let shrunk = played
-            .and_then(|()| if plan.shrinks { shrink::add_shrunk_test(&mut session, self.monitor()?) } else { Ok(()) });
+        let shrunk = played.and_then(|()| {
+            if plan.shrinks && !is_timed { shrink::add_shrunk_test(&mut session, self.monitor()?) } else { Ok(()) }
+        });
         let trouble = shrunk.err().filter(|_| !self.options.interrupt.is_raised());
         let outcomes = session.finish(trouble.as_ref())?;
         Ok(Ran { report: self.measured(survey, outcomes), trouble })
+    }
+
+    /// In real time there is no pause to plan in, so whole tests are made for what is uncovered, round after round.
+    fn improvise(&self, session: &mut Session, survey: &Survey, pace: Pace) -> Result<()> {
+        let allowance = self.options.allowance(SEARCH_TIME);
+        for round in 0.. {
+            let covered: Vec<ItemId> = session.monitor.covered().iter_ones().map(ItemId::from).collect();
+            let paths = self.choose_tests(survey, &covered, &allowance, self.options.seed.wrapping_add(round))?.tests;
+            for path in &paths {
+                if session.first_failure.is_some() || allowance.cut(0).is_some() {
+                    return Ok(());
+                }
+                let tests = [self.test(format!("t{}", session.monitor.tests_begun() + 1), path)?];
+                let lines: String = self.events(&tests).map(|event| event.to_json() + "\n").collect();
+                real_time::play_all(
+                    session,
+                    &script::read(self.model(), lines.as_bytes(), "the plan", &Default::default())?,
+                    pace,
+                )?;
+            }
+            if paths.is_empty() {
+                break;
+            }
+        }
+        Ok(())
     }
 
     fn scripts(&self, path: &std::path::Path) -> Result<Vec<Script>> {

@@ -36,6 +36,8 @@ pub struct Survey<'a> {
     semantics: &'a Semantics,
     pub exploration: Exploration<'a>,
     pub findings: Findings,
+    /// Items whose path through the zones has no real times.
+    unreal: crate::base::Set<ItemId>,
     pub cut: Option<Cut>,
 }
 
@@ -53,12 +55,22 @@ impl Campaign {
         settled: &[ItemId],
     ) -> Result<Survey<'a>> {
         let mut exploration = search::begin(semantics, &self.observer, self.search_settings(allowance), settled)?;
-        exploration.settle((0..self.observer.items.foreseen.len()).map(ItemId::from).filter(|&item| self.needs_dead_edge(item)));
+        exploration.settle(
+            (0..self.observer.items.foreseen.len()).map(ItemId::from).filter(|&item| self.needs_dead_edge(item)),
+        );
         exploration.run(self.pause())?;
-        let mut survey = Survey { campaign: self, semantics, exploration, findings: Findings::default(), cut: None };
+        let mut survey = Survey {
+            campaign: self,
+            semantics,
+            exploration,
+            findings: Findings::default(),
+            unreal: Default::default(),
+            cut: None,
+        };
         if self.needs_solver(&survey.exploration) {
             survey.hand_over(allowance, settled)?;
         }
+        survey.check_stopwatches()?;
         let is_cut_short = !survey.open_items(settled).is_empty();
         survey.cut = survey.exploration.cut().or(allowance.cut(0).filter(|_| is_cut_short));
         Ok(survey)
@@ -117,6 +129,16 @@ impl Survey<'_> {
         foreseen.filter(|item| !settled.contains(item) && self.feasibility(*item) == Feasibility::Unknown).collect()
     }
 
+    fn check_stopwatches(&mut self) -> Result<()> {
+        let mut replayer = Replayer::new(self.semantics, &self.campaign.observer)?;
+        for item in self.exploration.found_items().filter(|_| self.semantics.model.has_stopwatches) {
+            if replayer.replay(&self.exploration.witness(item)?)?.is_none() {
+                self.unreal.insert(item);
+            }
+        }
+        Ok(())
+    }
+
     fn hand_over(&mut self, allowance: &Allowance, settled: &[ItemId]) -> Result<()> {
         let (campaign, mut open) = (self.campaign, self.open_items(settled));
         let mut replayer = Replayer::new(self.semantics, &campaign.observer)?;
@@ -155,10 +177,9 @@ impl Survey<'_> {
         };
         let mut whole = search::begin(&semantics, &campaign.observer, campaign.search_settings(allowance), &[])?;
         whole.run(Some(most_states))?;
-        let mut witness = whole.witnesses();
         for item in open {
             if whole.depth(item).is_some() {
-                self.findings.paths.insert(item, witness(item)?);
+                self.findings.paths.insert(item, whole.witness(item)?);
             } else if whole.is_exhaustive() {
                 self.findings.proofs.insert(item, Proof::Search);
             }
@@ -167,12 +188,20 @@ impl Survey<'_> {
     }
 
     pub fn feasibility(&self, item: ItemId) -> Feasibility {
-        if self.exploration.depth(item).is_some() || self.findings.paths.contains_key(&item) {
+        if self.findings.paths.contains_key(&item) {
             return Feasibility::Feasible;
+        } else if self.exploration.depth(item).is_some() {
+            return if self.unreal.contains(&item) { Feasibility::Unknown } else { Feasibility::Feasible };
         }
         let by_search = || self.exploration.is_exhaustive().then_some(Proof::Search);
         let by_the_reader = || self.campaign.needs_dead_edge(item).then_some(Proof::Abstraction);
-        self.findings.proofs.get(&item).copied().or_else(by_search).or_else(by_the_reader).map_or(Feasibility::Unknown, Feasibility::Infeasible)
+        self.findings
+            .proofs
+            .get(&item)
+            .copied()
+            .or_else(by_search)
+            .or_else(by_the_reader)
+            .map_or(Feasibility::Unknown, Feasibility::Infeasible)
     }
 
     /// For each criterion, how many items are not proved infeasible.
@@ -190,6 +219,7 @@ impl Survey<'_> {
     pub fn feasible_items(&self) -> Vec<ItemId> {
         let mut items: Vec<ItemId> =
             self.exploration.found_items().chain(self.findings.paths.keys().copied()).collect();
+        items.retain(|&item| self.feasibility(item) == Feasibility::Feasible);
         items.sort_unstable();
         items.dedup();
         items
@@ -219,22 +249,17 @@ impl Survey<'_> {
     }
 
     pub fn guide(&self) -> impl Guide {
-        Witnesses { survey: self, retrace: self.exploration.witnesses() }
+        self
     }
 }
 
-struct Witnesses<'s, 'a, R> {
-    survey: &'s Survey<'a>,
-    retrace: R,
-}
-
-impl<R: FnMut(ItemId) -> Result<Path>> Guide for Witnesses<'_, '_, R> {
+impl Guide for &Survey<'_> {
     fn depth(&self, item: ItemId) -> u32 {
-        let found = self.survey.findings.paths.get(&item).map(|path| path.len() as u32);
-        found.or(self.survey.exploration.depth(item)).unwrap_or_default()
+        let found = self.findings.paths.get(&item).map(|path| path.len() as u32);
+        found.or(self.exploration.depth(item)).unwrap_or_default()
     }
 
     fn path(&mut self, item: ItemId) -> Result<Path> {
-        self.survey.findings.paths.get(&item).cloned().map_or_else(|| (self.retrace)(item), Ok)
+        self.findings.paths.get(&item).cloned().map_or_else(|| self.exploration.witness(item), Ok)
     }
 }

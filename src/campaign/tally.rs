@@ -30,6 +30,7 @@ impl Campaign {
             name: criterion.name.clone(),
             description: criterion.description.clone(),
             items: Vec::new(),
+            skipped: if criterion.asks_queries { self.model().annotations.skipped_queries.clone() } else { Vec::new() },
         };
         let mut criteria: Vec<CriterionReport> = observer.criteria.iter().map(empty).collect();
         let mut listed: Vec<(&Token, Item)> = tokens.iter().zip(items).collect();

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Deserializer};
 
 use super::export::Format;
-use super::shared::{Percent, Seconds};
+use super::shared::{Percent, Seconds, Units};
 use crate::base::error::Result;
 use crate::base::files;
 use crate::base::toml_file::TomlFile;
@@ -47,6 +47,10 @@ pub struct Config {
     #[serde(alias = "reset_cost")]
     pub reset_cost: Option<u32>,
     pub start: Option<Start>,
+    #[serde(deserialize_with = "one_or_more")]
+    pub system: Vec<String>,
+    pub margin: Option<Units>,
+    pub tolerance: Option<Units>,
     #[serde(alias = "quiet_after")]
     pub quiet_after: Option<Seconds>,
     pub record: Option<PathBuf>,

@@ -6,13 +6,13 @@ use clap::{Args, ValueEnum};
 use serde::Deserialize;
 
 use super::shared::Job;
-use super::{outputs, steps_folder};
+use super::{code_folder, outputs, steps_folder};
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::campaign::Campaign;
 use crate::campaign::generate::Generated;
-use crate::report::export::csv;
 use crate::report::export::template::Template;
+use crate::report::export::{csv, test_code};
 use crate::report::suite;
 
 #[derive(Args)]
@@ -39,6 +39,8 @@ pub enum Format {
     Csv,
     /// A folder with one steps file for each test, for `altwalker walk`
     Altwalker,
+    /// A folder with one file for each test, made of an UPPAAL model's test code
+    Testcode,
 }
 
 impl Format {
@@ -81,6 +83,9 @@ impl Export {
         if let (Form::Format(Format::Altwalker), Some(folder)) = (&form, &path) {
             steps_folder::check(folder)?;
         }
+        if matches!(form, Form::Format(Format::Testcode)) {
+            test_code::check(&job.model)?;
+        }
         Ok(Export { path, form, inputs: job.inputs.clone() })
     }
 
@@ -95,6 +100,7 @@ impl Export {
             Form::Format(Format::Text) => outputs::write_to(path, |out| suite::text(campaign, generated, out)),
             Form::Format(Format::Csv) => outputs::write_to(path, |out| csv::write(campaign.events(tests), out)),
             Form::Format(Format::Altwalker) => steps_folder::write(path, model, tests, &self.inputs),
+            Form::Format(Format::Testcode) => code_folder::write(path, &campaign.semantics, tests),
             Form::Template(template) => outputs::write_text(path, &template.render(model, tests)?),
         }
     }

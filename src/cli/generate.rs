@@ -6,7 +6,7 @@ use super::Exit;
 use super::export::{Export, ExportArguments};
 use super::loading::ModelArguments;
 use super::outputs::{self, Outputs, ReportArguments};
-use super::shared::{CoverageArguments, Job, SearchArguments, TraceArguments};
+use super::shared::{CoverageArguments, Job, SearchArguments, TraceArguments, Units};
 use crate::base::error::Result;
 use crate::campaign::generate::Test;
 use crate::campaign::result::TestReport;
@@ -35,6 +35,9 @@ pub struct Arguments {
     /// Write only tests that add to what these traces cover
     #[arg(long, value_name = "TRACE", num_args = 1..)]
     after: Vec<PathBuf>,
+    /// How far past a strict bound on a clock a step is put, in the model's units [default: 0.1]
+    #[arg(long, value_name = "UNITS")]
+    margin: Option<Units>,
     /// Begin every test with the steps of this trace
     #[arg(long, value_name = "TRACE")]
     preamble: Option<PathBuf>,
@@ -63,6 +66,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     job.options.reset_cost = arguments.reset_cost.unwrap_or(job.options.reset_cost);
     job.options.preamble = arguments.preamble.or(job.config.preamble.clone());
     job.options.observe = if arguments.observe.is_empty() { job.config.observe.clone() } else { arguments.observe };
+    job.options.margin = arguments.margin.or(job.config.margin).map_or(job.options.margin, |units| units.0);
     job.options.postamble = arguments.postamble || job.config.postamble;
     job.inputs.extend(arguments.after.iter().chain(&job.options.preamble).cloned());
     let export = Export::new(arguments.export, &job)?;

@@ -12,7 +12,7 @@ use crate::model::Model;
 
 #[derive(Args)]
 pub struct ModelArguments {
-    /// The model: .toml, .dot, .aut, or GraphWalker's .json or .graphml
+    /// The model: .toml, .dot, .aut, UPPAAL's .xml, .xta or .ta, or GraphWalker's .json or .graphml
     model: PathBuf,
     /// Another file of the same GraphWalker model; may be repeated
     #[arg(long, value_name = "FILE")]
@@ -20,6 +20,9 @@ pub struct ModelArguments {
     /// The vertex or edge at which a GraphWalker model starts [default: its start element]
     #[arg(long, value_name = "NAME")]
     start_at: Option<String>,
+    /// The processes that are the system under test; channels to the others become inputs and outputs
+    #[arg(long, value_name = "PROCESS")]
+    system: Vec<String>,
     /// Read options from a TOML file; those given here win
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
@@ -27,7 +30,10 @@ pub struct ModelArguments {
 
 impl ModelArguments {
     pub fn load(&self, config: &Config) -> Result<Model> {
-        import::model_with(&files::read(&self.model)?, &self.additions(config)?)
+        let mut model = import::model_with(&files::read(&self.model)?, &self.additions(config)?)?;
+        let system = if self.system.is_empty() { &config.system } else { &self.system };
+        model.draw_boundary(&system.iter().flat_map(|list| split_names(list)).collect::<Vec<_>>())?;
+        Ok(model)
     }
 
     pub fn load_as_toml(&self, config: &Config) -> Result<String> {
@@ -42,4 +48,14 @@ impl ModelArguments {
     pub fn files(&self) -> Vec<PathBuf> {
         [&self.model].into_iter().chain(&self.with).chain(&self.config).cloned().collect()
     }
+}
+
+/// `A,B(0,1)` names two processes.
+fn split_names(list: &str) -> Vec<String> {
+    let mut depth = 0;
+    let is_separator = |next: char| {
+        depth += i32::from(next == '(') - i32::from(next == ')');
+        next == ',' && depth == 0
+    };
+    list.split(is_separator).map(String::from).collect()
 }

@@ -2,6 +2,7 @@
 
 mod animate;
 mod check;
+mod code_folder;
 mod config;
 mod console;
 mod convert;

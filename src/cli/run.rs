@@ -9,15 +9,19 @@ use super::Exit;
 use super::live::Dashboard;
 use super::loading::ModelArguments;
 use super::outputs::{self, Outputs, ReportArguments};
-use super::shared::{CoverageArguments, Job, SearchArguments, Seconds};
+use super::shared::{CoverageArguments, Job, SearchArguments, Seconds, TimeArguments};
 use crate::base::error::{Error, Result};
 use crate::campaign::options::Start;
 use crate::campaign::run::RunPlan;
+use crate::semantics::clocks::time::Time;
 
 const EXAMPLES: &str = "\
 Examples:
   obscov run model.toml -- python3 adapter.py
   obscov run model.toml suite.jsonl --junit results.xml -- ./adapter --port 8080";
+
+/// What pipes and a busy machine may add to the time of an event.
+const USUAL_TOLERANCE: Duration = Duration::from_millis(50);
 
 /// Drive a system through an adapter: a suite, or on the fly
 #[derive(Args)]
@@ -42,14 +46,20 @@ pub struct Arguments {
     #[command(flatten)]
     coverage: CoverageArguments,
     #[command(flatten)]
+    time: TimeArguments,
+    #[command(flatten)]
     search: SearchArguments,
     #[command(flatten)]
     reports: ReportArguments,
 }
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
-    let mut job = Job::new(&arguments.model)?.searching(&arguments.search).covering(&arguments.coverage);
+    let mut job =
+        Job::new(&arguments.model)?.searching(&arguments.search).covering(&arguments.coverage).timing(&arguments.time);
     job.options.start = Start::Initial;
+    // The run stamps its own events, in the model's units.
+    let unit = job.options.log.time_unit.take().unwrap_or(Duration::from_secs(1));
+    job.options.tolerance = job.options.tolerance.or(Time::from_units(USUAL_TOLERANCE.div_duration_f64(unit)));
     job.inputs.extend(arguments.suite.clone());
     let record = arguments.record.or(job.config.record.clone());
     let mut outputs = Outputs::new(arguments.reports, &job.config, record.as_deref(), &job.inputs)?;
@@ -62,6 +72,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
             .quiet_after
             .or(job.config.quiet_after)
             .map_or(Duration::from_secs(1), |seconds| seconds.0),
+        unit,
         shrinks: !arguments.no_shrink,
         trace_name: record.as_ref().map_or("the run".to_owned(), |path| path.display().to_string()),
     };

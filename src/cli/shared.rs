@@ -16,7 +16,9 @@ use crate::base::error::Result;
 use crate::campaign::Campaign;
 use crate::campaign::options::{Engine, Options, Start};
 use crate::model::Model;
+use crate::semantics::clocks::time::Time;
 use crate::trace::settings::LogFormat;
+use crate::trace::stamps;
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "f64")]
@@ -62,6 +64,38 @@ impl FromStr for Percent {
     }
 }
 
+/// A length of the model's time.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Units(pub Time);
+
+impl TryFrom<f64> for Units {
+    type Error = &'static str;
+
+    fn try_from(units: f64) -> Result<Self, Self::Error> {
+        Time::from_units(units).map(Units).ok_or("expected a number of the model's time units")
+    }
+}
+
+impl FromStr for Units {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.parse().unwrap_or(f64::NAN).try_into()
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Time")]
+pub struct TimeArguments {
+    /// How far an event may be from its recorded time, in the model's units [default: 0; for `run`, 50 ms]
+    #[arg(long, value_name = "UNITS")]
+    tolerance: Option<Units>,
+    /// How long one unit of the model's time is, such as 100ms [default for `run`: 1s]
+    #[arg(long, value_name = "LENGTH", value_parser = stamps::parse_unit)]
+    time_unit: Option<Duration>,
+}
+
 #[derive(Args)]
 #[command(next_help_heading = "Search")]
 pub struct SearchArguments {
@@ -105,6 +139,8 @@ pub struct TraceArguments {
     /// The form of traces whose name does not tell [default: jsonl]
     #[arg(long, value_name = "FORMAT")]
     log_format: Option<LogFormat>,
+    #[command(flatten)]
+    time: TimeArguments,
 }
 
 /// A loaded model, and options that the arguments are still being added to.
@@ -162,6 +198,12 @@ impl Job {
     pub fn reading(mut self, arguments: &TraceArguments) -> Job {
         self.options.start = arguments.start.unwrap_or(self.options.start);
         self.options.log.format = arguments.log_format.or(self.options.log.format);
+        self.timing(&arguments.time)
+    }
+
+    pub fn timing(mut self, arguments: &TimeArguments) -> Job {
+        self.options.tolerance = arguments.tolerance.or(self.config.tolerance).map(|units| units.0);
+        self.options.log.time_unit = arguments.time_unit.or(self.options.log.time_unit);
         self
     }
 

@@ -18,6 +18,7 @@ use crate::observer::Observer;
 use crate::observer::symbolic::SymbolicObserver;
 use crate::semantics::layout::State;
 use crate::semantics::step::{Choice, Step, path_to};
+use crate::semantics::walker::Situation;
 use crate::semantics::{Semantics, effects, story};
 use crate::solver::decider::{Answer, Decider, Towards};
 use crate::solver::frame::{self, Frame, Picks};
@@ -183,25 +184,26 @@ impl<'a> Sides<'a> {
     fn scan(&mut self, replayer: &mut Replayer) -> Result<bool> {
         let is_sampled = self.semantics.sampled_edges().next().is_some();
         let most_steps = if is_sampled { 30_000 } else { 1_000_000 };
-        let mut parents: OrderedMap<State, Option<(usize, Choice)>> =
-            OrderedMap::from_iter([(replayer.start.state.clone(), None)]);
+        let mut parents: OrderedMap<Situation, Option<(usize, Choice)>> =
+            OrderedMap::from_iter([(replayer.first.clone(), None)]);
         let (mut done, mut steps_computed) = (0, 0);
-        while let Some(state) = parents.get_index(done).map(|(state, _)| state.clone()) {
+        while let Some(from) = parents.get_index(done).map(|(from, _)| from.clone()) {
             if steps_computed > most_steps || self.allowance.cut(0).is_some() {
                 return Ok(false);
             }
-            let steps = replayer.stepper.check_invariant(&state).and_then(|()| replayer.stepper.steps(&state));
-            for step in
+            let steps =
+                replayer.walker.stepper.check_invariant(&from.state).and_then(|()| replayer.walker.steps(&from));
+            for (step, arrived) in
                 steps.map_err(|error| story::with_trace(error, self.semantics, "a trace", &path_to(&parents, done)))?
             {
-                self.note(&state, &step, &|| [path_to(&parents, done), vec![step.choice.clone()]].concat());
-                parents.entry(step.target).or_insert(Some((done, step.choice)));
+                self.note(&from.state, &step, &|| [path_to(&parents, done), vec![step.choice.clone()]].concat());
+                parents.entry(arrived).or_insert(Some((done, step.choice)));
                 steps_computed += 1;
             }
             done += 1;
         }
         self.sides.iter_mut().for_each(|side| side.limit = side.reached.as_ref().map(|reached| reached.sum));
-        Ok(!is_sampled && !self.semantics.model.is_timed())
+        Ok(!is_sampled)
     }
 
     fn assume_the_types_limits(&mut self) {

@@ -36,7 +36,7 @@ pub fn samples(replayer: &mut Replayer, paths: &[Path]) -> Result<Vec<Position>>
         let mut position = starts.choose(&mut random).expect("the first position is there").clone();
         for _ in 0..WALK {
             // A model error here is for the hunt to find, with its trace.
-            let mut steps = replayer.stepper.steps(&position.state).unwrap_or_default();
+            let mut steps = replayer.walker.stepper.steps(&position.state).unwrap_or_default();
             steps_computed += 1 + steps.len();
             if steps.iter().any(|step| step.target != position.state) {
                 steps.retain(|step| step.target != position.state);

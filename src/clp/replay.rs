@@ -4,9 +4,10 @@ use crate::base::error::{Error, Result};
 use crate::observer::Observer;
 use crate::observer::follower::Follower;
 use crate::observer::tokens::{ItemId, TokenSet};
+use crate::semantics::clocks::stay::Purpose;
 use crate::semantics::layout::State;
 use crate::semantics::step::{Choice, Step};
-use crate::semantics::stepper::Stepper;
+use crate::semantics::walker::{Situation, Walker};
 use crate::semantics::{Semantics, story};
 
 pub type Path = Vec<Choice>;
@@ -22,40 +23,50 @@ pub struct Replay {
     /// One more than the steps.
     pub positions: Vec<Position>,
     pub steps: Vec<Step>,
+    pub end: Situation,
     /// Each with the number of steps after which it is covered, in that order.
     pub items: Vec<(ItemId, usize)>,
 }
 
 pub struct Replayer<'a> {
     pub semantics: &'a Semantics,
-    pub stepper: Stepper<'a>,
+    pub walker: Walker<'a>,
     pub follower: Follower<'a>,
     pub start: Position,
+    pub first: Situation,
 }
 
 impl<'a> Replayer<'a> {
     pub fn new(semantics: &'a Semantics, observer: &'a Observer) -> Result<Self> {
         let mut follower = Follower::new(observer, semantics);
         let start = Position { state: semantics.initial_state(), tokens: follower.begin()?.tokens };
-        Ok(Replayer { semantics, stepper: Stepper::new(semantics), follower, start })
+        let mut walker = Walker::new(semantics, Purpose::Reaching);
+        Ok(Replayer { semantics, first: walker.first()?, walker, follower, start })
     }
 
     /// `None` if the model does not allow the path. A model error comes with its trace.
     pub fn replay(&mut self, path: &[Choice]) -> Result<Option<Replay>> {
-        let mut replay = Replay { positions: vec![self.start.clone()], steps: Vec::new(), items: Vec::new() };
+        let mut replay = Replay {
+            positions: vec![self.start.clone()],
+            steps: Vec::new(),
+            end: self.first.clone(),
+            items: Vec::new(),
+        };
         for (done, choice) in path.iter().enumerate() {
             let traced = |error, steps: usize| story::with_trace(error, self.semantics, "a trace", &path[..steps]);
             let Position { state, tokens } = &replay.positions[done];
-            let Some(step) = self.stepper.take(state, choice).map_err(|error| traced(error, done))? else {
+            let Some((step, arrived)) = self.walker.take(&replay.end, choice).map_err(|error| traced(error, done))?
+            else {
                 return Ok(None);
             };
-            self.stepper.check_invariant(&step.target).map_err(|error| traced(error, done + 1))?;
+            self.walker.stepper.check_invariant(&step.target).map_err(|error| traced(error, done + 1))?;
             let advanced = self.follower.advance(tokens, state, &step)?;
             replay.items.extend(advanced.items.iter().map(|&item| (item, done + 1)));
             replay.positions.push(Position { state: step.target.clone(), tokens: advanced.tokens });
             replay.steps.push(step);
+            replay.end = arrived;
         }
-        Ok(Some(replay))
+        Ok(self.walker.is_real(&replay.steps)?.then_some(replay))
     }
 
     /// For a path that the model is known to allow.

@@ -74,7 +74,7 @@ pub fn settle(
         return Ok(());
     };
     let mut replayer = Replayer::new(semantics, observer)?;
-    replayer.stepper.check_invariant(&replayer.start.state)?;
+    replayer.walker.stepper.check_invariant(&replayer.start.state)?;
     let mut prover = Prover::new(semantics, &proving, allowance);
     prove(&mut prover, &mut open, findings);
     if !open.is_empty() || !findings.invariant_is_proved || !findings.faults_are_excluded {

@@ -15,6 +15,7 @@ use crate::trace::json;
 use crate::trace::lines::{Line, Splitter};
 use crate::trace::write::Event;
 
+pub const RESET: &str = r#"{"reset":true}"#;
 const OUTPUT_NAME: &str = "the adapter's output";
 /// How long a child may take to say its first word, or to catch up after a silence that it did not announce.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -87,6 +88,31 @@ impl Adapter {
             // A child that has gone is noticed, with its exit status, when its output ends.
             _ => Ok(()),
         }
+    }
+
+    /// Resets the system, and gives the outputs that come before the adapter has said that it is ready.
+    pub fn reset(&mut self) -> Result<Vec<Event>> {
+        // What the system still says about the test before is no part of this one.
+        while self.output_within(Duration::ZERO)?.is_some() {}
+        self.send(RESET.to_owned())?;
+        let mut early = Vec::new();
+        while let (Reply::Output(output), true) = (self.receive(true)?, early.len() < MOST_READ_AHEAD) {
+            early.push(*output);
+        }
+        Ok(early)
+    }
+
+    /// The next output, if one comes within `patience`.
+    pub fn output_within(&mut self, patience: Duration) -> Result<Option<Event>> {
+        let began = Instant::now();
+        while let Some(reply) = self.next_reply(patience.saturating_sub(began.elapsed()))? {
+            match reply {
+                Reply::Output(output) => return Ok(Some(*output)),
+                Reply::Quiet if began.elapsed() > patience => break,
+                Reply::Quiet => {}
+            }
+        }
+        Ok(None)
     }
 
     /// With `expects_output`, a child that is still starting up is given time to.

@@ -18,32 +18,36 @@ use crate::trace::values;
 use crate::trace::write::Event;
 
 pub struct Script {
-    name: String,
+    pub name: String,
+    pub observations: Vec<Rc<Observation>>,
+    origin: Option<i128>,
+}
+
+impl Script {
     /// Its inputs and outputs.
-    planned: Vec<Rc<Observation>>,
+    pub fn messages(&self) -> impl Iterator<Item = Rc<Observation>> {
+        self.observations.iter().filter(|observation| observation.direction().is_some()).cloned()
+    }
 }
 
 pub fn read(model: &Model, mut bytes: impl Read, file: &str, settings: &LogSettings) -> Result<Vec<Script>> {
-    let (mut decoder, mut resolver) = (Decoder::new(file, settings), Resolver::new(model, &settings.ignore));
+    let (mut decoder, mut resolver) =
+        (Decoder::new(file, settings), Resolver::new(model, settings, Default::default()));
     let mut scripts: Vec<Script> = Vec::new();
     let (mut open, mut current): (Map<String, usize>, Option<String>) = (Map::default(), None);
     let mut take = |line: Line| {
         let Some(record) = decoder.decode(line)? else { return Ok(()) };
-        if record.is_event() || record.test.is_some() {
-            let name = record
-                .test
-                .as_deref()
-                .or(current.as_deref())
-                .map_or_else(|| format!("t{}", scripts.len() + 1), String::from);
+        current = record.test.as_deref().map(String::from).or(current.take());
+        if record.is_event() || (record.end && record.test.is_some()) {
+            let name = current.get_or_insert_with(|| format!("t{}", scripts.len() + 1));
             let position = *open.entry(name.clone()).or_insert_with(|| {
-                scripts.push(Script { name: name.clone(), planned: Vec::new() });
+                scripts.push(Script { name: name.clone(), observations: Vec::new(), origin: None });
                 scripts.len() - 1
             });
-            let observations = resolver.resolve(&record, line)?;
-            scripts[position]
-                .planned
-                .extend(observations.iter().filter(|observation| observation.direction().is_some()).cloned());
-            current = Some(name);
+            let (script, observations) = (&mut scripts[position], resolver.resolve(&record, line)?);
+            script
+                .observations
+                .extend(resolver.stamp(observations, &record, line, &mut script.origin)?.iter().cloned());
         }
         if let Some(name) = current.take_if(|_| record.end || record.reset) {
             open.remove(&name);
@@ -65,21 +69,26 @@ pub fn read(model: &Model, mut bytes: impl Read, file: &str, settings: &LogSetti
 pub fn play_all(session: &mut Session, scripts: &[Script]) -> Result<()> {
     let model = session.monitor.engine().semantics.model.clone();
     for script in scripts {
-        Player { model: &model, names: Map::default() }.play(session, script)?;
+        Player::new(&model).play(session, script)?;
     }
     session.end()
 }
 
-struct Player<'m> {
+pub struct Player<'m> {
     model: &'m Model,
     /// For each opaque name of the suite that the system has chosen itself, the system's.
     names: Map<String, Value>,
 }
 
-impl Player<'_> {
+impl<'m> Player<'m> {
+    pub fn new(model: &'m Model) -> Self {
+        Player { model, names: Map::default() }
+    }
+
     fn play(&mut self, session: &mut Session, script: &Script) -> Result<()> {
         let mut outputs = session.begin(&script.name)?;
-        let mut rest = &script.planned[..];
+        let planned: Vec<_> = script.messages().collect();
+        let mut rest = &planned[..];
         while session.ruling().is_none() {
             let expected;
             (expected, rest) =
@@ -100,7 +109,7 @@ impl Player<'_> {
         Ok(())
     }
 
-    fn deviation(&mut self, expected: &[Rc<Observation>], heard: &[Event]) -> Option<String> {
+    pub fn deviation(&mut self, expected: &[Rc<Observation>], heard: &[Event]) -> Option<String> {
         let agreeing = expected.iter().zip(heard).take_while(|(planned, output)| self.fits(planned, output)).count();
         let planned = expected.get(agreeing).map_or("an input", |planned| planned.text.trim_end_matches('!'));
         let chosen = heard.get(agreeing).map_or("silence".to_owned(), Event::spelled);
@@ -129,7 +138,7 @@ impl Player<'_> {
         true
     }
 
-    fn event(&self, input: &Observation) -> Option<Event> {
+    pub fn event(&self, input: &Observation) -> Option<Event> {
         let Sign::Message { action, arguments, .. } = &input.sign else { return None };
         let action = &self.model.program().actions[(*action)?];
         let mut event = Event::input(&action.name);

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::rc::Rc;
 
-use super::adapter::{Adapter, Reply};
+use super::adapter::{Adapter, RESET, Reply};
 use crate::base::error::{Error, Result};
 use crate::base::grouped;
 use crate::monitor::outcome::{Outcome, Verdict};
@@ -50,7 +50,7 @@ impl<'s, 'a> Session<'s, 'a> {
     /// Resets the system, and gives what it then says of its own accord.
     pub fn begin(&mut self, name: &str) -> Result<Vec<Event>> {
         self.open(name)?;
-        self.adapter.send(r#"{"reset":true}"#.to_owned())?;
+        self.adapter.send(RESET.to_owned())?;
         self.listen()
     }
 
@@ -80,6 +80,12 @@ impl<'s, 'a> Session<'s, 'a> {
     pub fn is_safe(&mut self, input: &Event) -> Result<bool> {
         let runs = self.runs();
         self.monitor.is_allowed_by_all(&runs, input)
+    }
+
+    /// Whether `event` could come next without ending the test.
+    pub fn is_possible(&mut self, event: &Event) -> Result<bool> {
+        let runs = self.runs();
+        self.monitor.is_explained(&runs, event)
     }
 
     fn listen(&mut self) -> Result<Vec<Event>> {

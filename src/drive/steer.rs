@@ -12,6 +12,7 @@ use crate::observer::Observer;
 use crate::observer::tokens::ItemId;
 use crate::semantics::Semantics;
 use crate::semantics::step::{self, Message};
+use crate::semantics::walker::Situation;
 use crate::suite::graph::{ArcId, Goal, Graph, NodeId};
 use crate::suite::greedy::Guide;
 use crate::suite::paths::Wave;
@@ -114,7 +115,17 @@ impl<'a> Steering<'a> {
 
     /// The nodes that the system may be at, each with its run.
     fn whereabouts(&mut self, session: &Session) -> Vec<(NodeId, Run)> {
-        session.runs().0.keys().map(|run| (self.graph.node(run.state.clone(), &run.tokens), run.clone())).collect()
+        session
+            .runs()
+            .0
+            .keys()
+            .map(|run| {
+                (
+                    self.graph.node(Situation { state: run.state.clone(), ..Situation::default() }, &run.tokens),
+                    run.clone(),
+                )
+            })
+            .collect()
     }
 
     /// A shortest path to a wanted goal, if the system makes the choices that suit us.

@@ -6,6 +6,8 @@ mod dot;
 mod graphwalker;
 mod machine;
 pub mod native;
+mod uppaal;
+mod xml;
 
 use std::sync::Arc;
 
@@ -31,6 +33,7 @@ pub fn model(file: &Arc<SourceFile>) -> Result<Model> {
 pub fn model_with(file: &Arc<SourceFile>, additions: &Additions) -> Result<Model> {
     match files::extension(&file.name).as_str() {
         "toml" => refuse_additions(file, additions).and_then(|()| native::read(file)),
+        "xml" | "xta" | "ta" => refuse_additions(file, additions).and_then(|()| uppaal::read(file)),
         _ => machine(file, additions)?.into_model(),
     }
 }
@@ -53,9 +56,12 @@ fn machine(file: &Arc<SourceFile>, additions: &Additions) -> Result<Machine> {
         "json" | "graphml" => return graphwalker::read(file, additions),
         "dot" | "gv" => dot::read,
         "aut" => aut::read,
+        "xml" | "xta" | "ta" => {
+            return Err(Error::new("UPPAAL models cannot be converted: every command reads them as they are"));
+        }
         _ => {
             let error = Error::new(format!("cannot tell the format of the model {}", file.name));
-            return Err(error.help("a model's extension is .toml, .dot, .aut, .json or .graphml"));
+            return Err(error.help("a model's extension is .toml, .dot, .aut, .xml, .xta, .ta, .json or .graphml"));
         }
     };
     refuse_additions(file, additions)?;

@@ -22,6 +22,14 @@ impl<'a> Node<'a> {
         }
     }
 
+    /// The outermost expressions in it.
+    pub fn expressions(self) -> std::vec::IntoIter<&'a Expr> {
+        match self {
+            Node::Expr(expr) => vec![expr].into_iter(),
+            Node::Stmt(_) => self.children().into_iter().flat_map(Node::expressions).collect::<Vec<_>>().into_iter(),
+        }
+    }
+
     /// The nodes directly within this one, in the order in which they run.
     pub fn children(self) -> Vec<Node<'a>> {
         let expressions = |list: &'a [Expr]| list.iter().map(Node::Expr);
@@ -36,7 +44,10 @@ impl<'a> Node<'a> {
                 }
                 ExprKind::Binary(_, left, right) => vec![Node::Expr(left), Node::Expr(right)],
                 ExprKind::All(list) | ExprKind::Any(list) | ExprKind::Query(_, list) => expressions(list).collect(),
-                ExprKind::Conditional(parts) | ExprKind::Within(parts) => expressions(&parts[..]).collect(),
+                ExprKind::Conditional(parts) | ExprKind::Within(parts) | ExprKind::ClockBound(parts, _) => {
+                    expressions(&parts[..]).collect()
+                }
+                ExprKind::Rate(parts) | ExprKind::Reset(parts) => expressions(&parts[..]).collect(),
                 ExprKind::Assign(place, value) => indices(place).chain([Node::Expr(value)]).collect(),
                 ExprKind::Block(body, result) => statements(body).chain([Node::Expr(result)]).collect(),
             },
@@ -67,7 +78,7 @@ impl Expr {
 
     /// Whether evaluating it twice is the same as evaluating it once.
     pub fn is_pure(&self) -> bool {
-        self.find(|expr| matches!(expr.kind, ExprKind::Assign(..) | ExprKind::Block(..))).is_none()
+        self.find(|expr| matches!(expr.kind, ExprKind::Assign(..) | ExprKind::Block(..) | ExprKind::Reset(_))).is_none()
     }
 
     /// An interval that holds every value which the expression can give without a fault.
@@ -88,7 +99,17 @@ impl Expr {
             ExprKind::Binary(operator, left, right) => {
                 operator.bounds(left.bounds(cells), right.bounds(cells)).unless_overflow(operator.can_overflow())
             }
-            ExprKind::All(_) | ExprKind::Any(_) | ExprKind::Within(_) => Interval::BOOL,
+            ExprKind::All(_)
+            | ExprKind::Any(_)
+            | ExprKind::Within(_)
+            | ExprKind::ClockBound(..)
+            | ExprKind::Rate(_) => Interval::BOOL,
+            ExprKind::Reset(parts) => parts[1].bounds(cells),
+            // A function's result is one of the values that it returns.
+            ExprKind::Block(body, result) if matches!(result.kind, ExprKind::Cell(cell) if cells[cell].role == Role::Temporary) => {
+                assigned_bounds(body, result, cells)
+                    .map_or(result.bounds(cells), |assigned| assigned.meet(result.bounds(cells)))
+            }
             ExprKind::Conditional(parts) => parts[1].bounds(cells).hull(parts[2].bounds(cells)),
             ExprKind::Assign(_, inner) | ExprKind::Block(_, inner) | ExprKind::Old(inner) => inner.bounds(cells),
             ExprKind::Lookup(table, _) => {
@@ -115,6 +136,22 @@ impl Expr {
         };
         self.find(risky).is_some()
     }
+}
+
+/// The hull of all that `body` assigns to the cell which `result` reads, if that is sure to be one of those values.
+fn assigned_bounds(body: &[Stmt], result: &Expr, cells: &[Cell]) -> Option<Interval> {
+    let ExprKind::Cell(cell) = result.kind else { return None };
+    let mut hull: Option<Interval> = None;
+    for statement in body.iter().filter(|_| cells[cell].name.ends_with("()")) {
+        Node::Stmt(statement).walk(&mut |node| match node {
+            Node::Expr(Expr { kind: ExprKind::Assign(place, value), .. }) if place.fixed() == Some(cell) => {
+                let own = value.bounds(cells);
+                hull = Some(hull.map_or(own, |hull| hull.hull(own)));
+            }
+            _ => {}
+        });
+    }
+    hull.filter(|hull| hull.meet(cells[cell].ty.bounds()).count() > 0)
 }
 
 impl Place {

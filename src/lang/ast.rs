@@ -54,6 +54,8 @@ pub enum ExprKind {
     Call(Box<Expr>, Vec<Expr>),
     /// A set, or the initial value of an array or a struct.
     List(Vec<Expr>),
+    /// `x'`.
+    Rate(Box<Expr>),
     Range(Box<Expr>, Box<Expr>),
     In(Box<Expr>, Box<Expr>),
     Quantified(Quantifier, Box<Binder>, Box<Expr>),
@@ -137,6 +139,12 @@ pub enum TypeKind {
     /// `id[N]`.
     Opaque(Box<Expr>),
     Struct(Vec<Binder>),
+    Channel {
+        broadcast: bool,
+        urgent: bool,
+    },
+    /// UPPAAL's `scalar[N]`.
+    Scalar(Box<Expr>),
 }
 
 #[derive(Clone, Debug)]

@@ -37,6 +37,13 @@ pub enum ExprKind {
     Query(u32, Vec<Expr>),
     /// The value in the state before the step.
     Old(Box<Expr>),
+    /// Asks that the first clock less the second be at most the third value or, with `true`, below it. It gives 1:
+    /// the clocks have their say later.
+    ClockBound(Box<[Expr; 3]>, bool),
+    /// Says whether a clock runs in a location, and gives 1.
+    Rate(Box<[Expr; 2]>),
+    /// Sets a clock to the value, and gives that.
+    Reset(Box<[Expr; 2]>),
 }
 
 /// A cell: `base`, moved on by each subscript.

@@ -22,6 +22,13 @@ pub trait Context {
 
     fn decide(&mut self, _decision: DecisionId, _outcome: bool) {}
 
+    /// The clock numbered `left` less that numbered `right` must be at most `bound` or, if `is_strict`, below it.
+    fn compare_clocks(&mut self, _left: u32, _right: u32, _bound: i64, _is_strict: bool) {}
+
+    fn stop_clock(&mut self, _clock: u32) {}
+
+    fn reset_clock(&mut self, _clock: u32, _value: i64) {}
+
     fn answer(&mut self, _query: u32, _arguments: &[i64]) -> i64 {
         0
     }
@@ -98,6 +105,28 @@ impl<'a, C: Context> Evaluator<'a, C> {
             }
             ExprKind::Lookup(table, index) => Ok(table[self.value(index)? as usize]),
             ExprKind::Query(query, arguments) => self.ask(*query, arguments),
+            ExprKind::ClockBound(parts, is_strict) => {
+                let (left, right, bound) = (self.value(&parts[0])?, self.value(&parts[1])?, self.value(&parts[2])?);
+                self.context.compare_clocks(left as u32, right as u32, bound, *is_strict);
+                Ok(1)
+            }
+            ExprKind::Rate(parts) => {
+                match (self.value(&parts[0])?, self.value(&parts[1])?) {
+                    (clock, 0) => self.context.stop_clock(clock as u32),
+                    (_, 1) => {}
+                    (_, rate) => {
+                        return Err(Error::at(&expr.span, format!("a clock's rate must be 0 or 1, not {rate}")));
+                    }
+                }
+                Ok(1)
+            }
+            ExprKind::Reset(parts) => match (self.value(&parts[0])?, self.value(&parts[1])?) {
+                (_, value @ ..0) => Err(Error::at(&expr.span, format!("a clock cannot be set to {value}"))),
+                (clock, value) => {
+                    self.context.reset_clock(clock as u32, value);
+                    Ok(value)
+                }
+            },
             ExprKind::Old(inner) => {
                 let earlier_choice = self.context.look_back(true);
                 let value = self.value(inner);

@@ -23,7 +23,7 @@ pub enum Role {
     Variable,
     /// The number of the location that a process is in.
     Location,
-    /// An element of a constant array or struct, or a channel: it has a number but takes no room.
+    /// An element of a constant array or struct, a channel or a clock: it has a number but takes no room.
     Fixed,
     /// An argument, a selected value or a function's local variable. It lives for one step.
     Temporary,
@@ -84,6 +84,8 @@ pub struct Program {
     /// Each tag, and where it first stands.
     pub tags: OrderedMap<String, Span>,
     pub enumerations: Vec<Arc<Enumeration>>,
+    /// A clock is a fixed cell whose value is its number, from 1.
+    pub clocks: u32,
     decisions: usize,
     /// The names of `actions`, in the same order.
     action_names: OrderedSet<(Direction, String)>,

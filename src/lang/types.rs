@@ -96,6 +96,7 @@ pub enum Type {
     Int(Interval),
     Enum(Arc<Enumeration>),
     Set(Arc<Type>),
+    Clock,
     Channel { broadcast: bool, urgent: bool },
     Array { index: Arc<Type>, element: Arc<Type> },
     Struct(Arc<[(String, Type)]>),
@@ -124,6 +125,15 @@ impl Type {
     /// Whether one number is a value of this type.
     pub fn is_scalar(&self) -> bool {
         self.is_ordinal() || matches!(self, Type::Set(_))
+    }
+
+    /// Whether it has no clock and no channel in it.
+    pub fn is_data(&self) -> bool {
+        match self {
+            Type::Array { element, .. } => element.is_data(),
+            Type::Struct(fields) => fields.iter().all(|(_, field)| field.is_data()),
+            _ => self.is_scalar(),
+        }
     }
 
     pub fn is_aggregate(&self) -> bool {
@@ -254,6 +264,7 @@ impl Type {
             Type::Void => "no value".into(),
             Type::Bool => "a bool".into(),
             Type::Int(_) => "an integer".into(),
+            Type::Clock => "a clock".into(),
             Type::Channel { .. } => "a channel".into(),
             Type::Struct(_) => "a struct".into(),
             _ => format!("a value of type `{self}`"),
@@ -269,6 +280,7 @@ impl fmt::Display for Type {
             Type::Int(interval) => write!(formatter, "{}..{}", interval.low, interval.high),
             Type::Enum(enumeration) => write!(formatter, "{}", enumeration.name),
             Type::Set(member) => write!(formatter, "set of {member}"),
+            Type::Clock => write!(formatter, "clock"),
             Type::Channel { .. } => write!(formatter, "chan"),
             Type::Array { index, element } => write!(formatter, "array[{index}] of {element}"),
             Type::Struct(_) => write!(formatter, "struct"),

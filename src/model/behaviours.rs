@@ -5,6 +5,7 @@ use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::base::{OrderedMap, grouped, limits};
 use crate::lang::analysis::{Accesses, Node};
+use crate::lang::check::clocks::has_clocks;
 use crate::lang::code::{Expr, ExprKind, Stmt};
 use crate::lang::operators::Unary;
 use crate::lang::program::{CellId, DecisionId};
@@ -131,7 +132,7 @@ impl Behaviours {
                 splits.iter().flat_map(|split| outcomes.iter().map(move |outcome| (split, outcome)))
             {
                 let whole = || vec![Piece { operands: Vec::new(), texts: vec![spell(condition, outcome)] }];
-                let pieces = if split == Split::Paths || changes_state {
+                let pieces = if split == Split::Paths || changes_state || has_clocks(condition) {
                     Some(whole())
                 } else {
                     decision.pieces(condition, outcome, split)

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use super::{Edge, Location, LocationId, Model, Process, ProcessId, Sync, Urgency};
+use super::{Edge, Location, LocationId, Model, Priorities, Process, ProcessId, Sync, Urgency};
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::base::{Map, OrderedMap, Set, grouped, limits};
+use crate::lang::analysis::Node;
 use crate::lang::ast::{self, Name};
-use crate::lang::check::{Checker, Instance, Scope, Symbol};
-use crate::lang::code::Expr;
+use crate::lang::check::{Checker, Instance, Scope, Symbol, clocks};
+use crate::lang::code::{Expr, ExprKind};
 use crate::lang::program::{Action, ActionId, Direction, Role, TagId};
 use crate::lang::types::{Interval, Type};
 
@@ -113,6 +114,7 @@ impl ProcessName {
 #[derive(Default)]
 pub struct Builder {
     pub checker: Checker,
+    pub priorities: Option<Priorities>,
     processes: Vec<Process>,
     locations: Vec<Location>,
     edges: Vec<Edge>,
@@ -186,15 +188,33 @@ impl Builder {
             self.check_process(process.into(), &template, scope)?;
         }
         let invariant = invariant.map(|syntax| self.checker.guard(syntax)).transpose()?;
-        let Builder { checker, processes, locations, edges, .. } = self;
-        let (passages, dead_edges) = Default::default();
-        Ok(Model { name, names: checker, processes, locations, edges, invariant, passages, dead_edges })
+        let Builder { checker, priorities, processes, locations, mut edges, .. } = self;
+        edges.iter_mut().for_each(|edge| edge.can_intrude |= priorities.is_some());
+        let has_stopwatches = locations
+            .iter()
+            .filter_map(|location| location.invariant.as_ref())
+            .any(|invariant| rate_in(invariant).is_some());
+        let (passages, dead_edges, annotations, has_environment) = Default::default();
+        Ok(Model {
+            name,
+            names: checker,
+            processes,
+            locations,
+            edges,
+            invariant,
+            priorities,
+            has_stopwatches,
+            has_environment,
+            annotations,
+            passages,
+            dead_edges,
+        })
     }
 
     fn check_process(&mut self, id: ProcessId, template: &Template, scope: Arc<Scope>) -> Result<()> {
         for (position, syntax) in template.locations.values().enumerate() {
             if let Some(invariant) = &syntax.invariant {
-                let (invariant, _) = self.checker.within(scope.clone(), |checker| checker.guard(invariant))?;
+                let (invariant, _) = self.checker.within(scope.clone(), |checker| checker.timed_guard(invariant))?;
                 self.locations[self.processes[id].location(position as i64)].invariant = Some(invariant);
             }
         }
@@ -268,11 +288,20 @@ fn check_edge(checker: &mut Checker, syntax: &EdgeSyntax, ends: Ends, tags: Vec<
         checker.expose(cell)?;
     }
     let guard = match &syntax.guard {
-        Some(guard) => checker.guard(guard)?,
+        Some(guard) => checker.timed_guard(guard)?,
         None => Expr::constant(1, &syntax.span),
     };
     let sync = syntax.sync.as_ref().map(|sync| check_sync(checker, sync)).transpose()?;
     let update = checker.block(&syntax.update)?;
+    if let Some(rate) = rate_in(&guard) {
+        return Err(Error::at(&rate.span, "a rate belongs in a location's invariant"));
+    } else if sync.as_ref().is_some_and(|sync| sync.urgent) && clocks::has_clocks(&guard) {
+        return Err(Error::at(&guard.span, "an edge on an urgent channel cannot have a clock in its guard"));
+    }
+    for statement in &update {
+        Node::Stmt(statement).expressions().try_for_each(clocks::forbid_clocks)?;
+    }
+    let can_intrude = sync.as_ref().is_some_and(|sync| sync.broadcast && !sync.sends);
     let Ends { name, process, source, target } = ends;
     let (hidden, span, decision) = (syntax.hidden, syntax.span.clone(), checker.program.add_decision());
     Ok(Edge {
@@ -289,20 +318,26 @@ fn check_edge(checker: &mut Checker, syntax: &EdgeSyntax, ends: Ends, tags: Vec<
         update,
         tags,
         hidden,
+        can_intrude,
         span,
     })
+}
+
+fn rate_in(condition: &Expr) -> Option<&Expr> {
+    condition.find(|inner| matches!(inner.kind, ExprKind::Rate(_)))
 }
 
 fn check_sync(checker: &mut Checker, syntax: &ast::Sync) -> Result<Sync> {
     let span = &syntax.channel.span;
     let stored = checker.stored(&syntax.channel, "a channel")?;
-    let Type::Channel { broadcast, .. } = stored.ty else {
+    let Type::Channel { broadcast, urgent } = stored.ty else {
         let error = Error::at(span, format!("expected a channel, found {}", stored.ty.described()));
         let is_array = matches!(stored.ty, Type::Array { .. });
         return Err(error.maybe_help(is_array.then(|| format!("give an index: `{}[...]`", span.text()))));
     };
     for subscript in &stored.place.subscripts {
         checker.forbid_effects(&subscript.index)?;
+        clocks::forbid_clocks(&subscript.index)?;
     }
-    Ok(Sync { channel: stored.place, sends: syntax.sends, broadcast })
+    Ok(Sync { channel: stored.place, sends: syntax.sends, broadcast, urgent })
 }

@@ -1,7 +1,9 @@
 //! A network of extended finite state machines. It knows no file format.
 
+pub mod annotations;
 pub mod behaviours;
 pub mod builder;
+mod interface;
 pub mod passage;
 
 use crate::base::ids::{index_type, numbered};
@@ -25,10 +27,25 @@ pub struct Model {
     pub edges: Vec<Edge>,
     /// Must hold in every reachable state.
     pub invariant: Option<Expr>,
+    pub priorities: Option<Priorities>,
+    /// Whether some location stops a clock.
+    pub has_stopwatches: bool,
+    /// Whether some processes are not the system under test, but its environment.
+    pub has_environment: bool,
+    pub annotations: annotations::Annotations,
     /// One for each edge of a model that was read from GraphWalker's files; otherwise none.
     pub passages: Vec<passage::Passage>,
     /// Edges that the reader has proved unreachable, in a model that may have too many states to search.
     pub dead_edges: crate::base::Set<EdgeId>,
+}
+
+/// A greater number goes first.
+#[derive(Clone, Default)]
+pub struct Priorities {
+    pub channels: crate::base::Map<CellId, u32>,
+    /// Of other channels, and of steps without one.
+    pub default: u32,
+    pub processes: Vec<u32>,
 }
 
 pub struct Process {
@@ -79,6 +96,8 @@ pub struct Edge {
     pub update: Vec<Stmt>,
     pub tags: Vec<TagId>,
     pub hidden: bool,
+    /// Whether it can change a step that does not take it: as a receiver of a broadcast, or by its priority.
+    pub can_intrude: bool,
     pub span: Span,
 }
 
@@ -87,6 +106,7 @@ pub struct Sync {
     pub channel: Place,
     pub sends: bool,
     pub broadcast: bool,
+    pub urgent: bool,
 }
 
 impl Process {
@@ -131,7 +151,7 @@ impl Model {
     }
 
     pub fn is_timed(&self) -> bool {
-        false
+        self.program().clocks > 0
     }
 
     pub fn variables(&self) -> impl Iterator<Item = (CellId, &Cell)> {

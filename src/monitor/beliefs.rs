@@ -42,7 +42,7 @@ impl Beliefs {
             return Transition { to: Belief { serial, runs: runs.clone() }, certain };
         }
         self.last_serial += 1;
-        self.size += runs.0.len();
+        self.size += runs.0.keys().map(|run| 1 + run.zone.size().pow(2) / 64).sum::<usize>();
         let to = Belief { serial: self.last_serial, runs: Rc::new(runs) };
         self.serials.insert(to.runs.clone(), to.serial);
         Transition { to, certain }
@@ -52,7 +52,8 @@ impl Beliefs {
     #[inline]
     pub fn after(&mut self, engine: &mut Engine, belief: &Belief, observation: &Observation) -> Followed<&Transition> {
         let key = (belief.serial, observation.serial);
-        if !self.transitions.contains_key(&key) {
+        // An observation with a time has the number of the same one without, so its result serves only once.
+        if engine.semantics.model.is_timed() || !self.transitions.contains_key(&key) {
             if self.size > Self::LARGEST {
                 *self = Beliefs { last_serial: self.last_serial, ..Beliefs::default() };
             }

@@ -3,12 +3,15 @@
 use super::follow::{Engine, Followed};
 use super::outcome::{FalseGuard, Story};
 use super::runs::{Run, Runs};
+use super::timing;
 use crate::base::{OrderedSet, shortened};
 use crate::lang::analysis::{Accesses, Node};
+use crate::lang::check::clocks::has_clocks;
 use crate::lang::code::Stmt;
 use crate::lang::program::{ActionId, Direction, Role};
 use crate::model::{Edge, EdgeId};
-use crate::semantics::step::{Message, Part};
+use crate::semantics::step::{Message, Part, Step};
+use crate::semantics::stepper::Trial;
 use crate::trace::observation::{Observation, Seen, Sign};
 
 const MOST_STATES: usize = 5;
@@ -18,8 +21,18 @@ const MOST_RUNS: usize = 200;
 
 /// Fills in the parts of `story` that are about the model. `observation` is `None` at the end of a test.
 pub fn explain(engine: &mut Engine, runs: &Runs, observation: Option<&Observation>, story: &mut Story) -> Followed<()> {
-    let is_pinned = observation.is_some_and(|observation| observation.pins.is_some());
-    let closed = if is_pinned { runs.clone() } else { engine.closure(runs)? };
+    let reached = match observation {
+        Some(observation) => engine.before(runs, observation)?,
+        None => engine.closure(runs)?,
+    };
+    let mut closed = timing::narrow(reached.clone(), observation.and_then(|observation| observation.window));
+    if closed.is_empty()
+        || observation
+            .is_some_and(|observation| matches!(observation.sign, Sign::Quiet) && observation.window.is_some())
+    {
+        engine.explain_deadline(&reached, story);
+        closed = if reached.is_empty() { runs.clone() } else { reached };
+    }
     let states: OrderedSet<_> = closed.0.keys().map(|run| &run.state).collect();
     story.state_count = states.len();
     story.states =
@@ -49,8 +62,10 @@ fn allowed_by(engine: &mut Engine, run: &Run) -> Followed<Vec<String>> {
     let mut messages: Vec<Message> = run.owed.last().cloned().into_iter().collect();
     if run.owed.is_empty() {
         // A fault in a step that the test did not take is no part of its story.
-        let steps = engine.stepper.steps(&run.state).unwrap_or_default();
-        messages.extend(steps.iter().filter_map(|step| step.messages.first().cloned()));
+        let steps = engine.walker.stepper.steps(&run.state).unwrap_or_default();
+        let is_in_time =
+            |step: &&Step| engine.walker.cross(&run.state, &run.zone, step).is_ok_and(|arrived| arrived.is_some());
+        messages.extend(steps.iter().filter(is_in_time).filter_map(|step| step.messages.first().cloned()));
     }
     let program = engine.semantics.model.program();
     let spell = |message: &Message| {
@@ -94,7 +109,38 @@ fn false_guards(engine: &mut Engine, run: &Run, observation: &Observation) -> Ve
         (None, None) => false,
     };
     let edges = semantics.locations(&run.state).flat_map(|location| &model.locations[location].leaving);
-    edges.filter(|&&edge| is_meant(edge)).filter_map(|&edge| false_guard(engine, run, edge, arguments)).collect()
+    edges
+        .filter(|&&edge| is_meant(edge))
+        .filter_map(|&edge| false_guard(engine, run, edge, arguments).or_else(|| untimely_guard(engine, run, edge)))
+        .collect()
+}
+
+/// The edge's guard, if it is the clocks that keep it from every step.
+fn untimely_guard(engine: &mut Engine, run: &Run, id: EdgeId) -> Option<FalseGuard> {
+    let edge = &engine.semantics.model.edges[id];
+    let steps = engine
+        .walker
+        .stepper
+        .steps_where(&run.state, |_, _| Trial::Offered, |choice| choice.iter().any(|part| part.edge == id))
+        .ok()?;
+    let is_refused = steps
+        .iter()
+        .all(|step| engine.walker.cross(&run.state, &run.zone, step).is_ok_and(|arrived| arrived.is_none()));
+    let clocks: Vec<_> = steps
+        .first()
+        .filter(|_| is_refused && has_clocks(&edge.guard))?
+        .timing
+        .guard
+        .iter()
+        .flat_map(|bound| [bound.left, bound.right])
+        .collect();
+    let values = engine.spell_clocks(run, &clocks).ok()?;
+    Some(FalseGuard {
+        edge: edge.name.clone(),
+        guard: edge.guard.span.in_one_line(),
+        source: edge.guard.span.to_string(),
+        values,
+    })
 }
 
 /// The false part of the edge's guard, if no values that fit the trace make it true.
@@ -111,8 +157,8 @@ fn false_guard(engine: &mut Engine, run: &Run, id: EdgeId, seen: &[Seen]) -> Opt
     for number in 0..offer.count().min(MOST_TRIED) {
         let mut values = offer.valuation(model, id, number);
         values.iter_mut().zip(&known).for_each(|(value, known)| *value = known.unwrap_or(*value));
-        let part = Part { edge: id, values };
-        let condition = engine.stepper.false_condition(&run.state, &part)?;
+        let part = Part::new(id, values);
+        let condition = engine.walker.stepper.false_condition(&run.state, &part)?;
         first.get_or_insert((condition, part));
     }
     let (condition, part) = first?;

@@ -7,6 +7,7 @@ use petgraph::graph::DiGraph;
 use super::moves::{Mover, Opening};
 use super::names::{Holders, Names};
 use super::runs::{Gains, Run, Runs};
+use super::timing;
 use crate::animation::Store;
 use crate::base::error::Error;
 use crate::base::{OrderedSet, Set, limits};
@@ -58,11 +59,11 @@ impl<'a> Engine<'a> {
 
     /// The runs of a test that may begin in any of `states`.
     pub fn begin(&mut self, states: &[State]) -> Result<Runs, Error> {
-        let mut runs = Runs::default();
+        let (mut runs, zone) = (Runs::default(), self.mover.walker.very_first()?.zone);
         for state in states {
             let begun = self.mover.follower.begin_in(state)?;
             runs.add(
-                Run { state: state.clone(), tokens: begun.tokens, ..Run::default() },
+                Run { state: state.clone(), tokens: begun.tokens, zone: zone.clone(), ..Run::default() },
                 Gains::default().with(&begun.items),
             );
         }
@@ -71,21 +72,37 @@ impl<'a> Engine<'a> {
 
     /// `runs`, and all that they become by steps that show nothing.
     pub fn closure(&mut self, runs: &Runs) -> Followed<Runs> {
-        let mut closed = runs.clone();
-        let mut changed: VecDeque<usize> = (0..closed.0.len()).collect();
+        self.until(runs, None, true)
+    }
+
+    /// What `runs` can become before `observation`, whether or not they reach its time.
+    pub fn before(&mut self, runs: &Runs, observation: &Observation) -> Followed<Runs> {
+        // Silence lasts through its instant, so one tick more is needed to judge it.
+        self.until(runs, observation.window.map(|window| window.latest() + 1), observation.pins.is_none())
+    }
+
+    fn until(&mut self, runs: &Runs, horizon: Option<i64>, takes_silent_steps: bool) -> Followed<Runs> {
+        let mut closed = Runs::default();
+        for (run, gains) in &runs.0 {
+            self.wait(run.clone(), horizon)?.into_iter().for_each(|run| _ = closed.add(run, gains.clone()));
+        }
+        let mut changed: VecDeque<usize> = (0..closed.0.len()).filter(|_| takes_silent_steps).collect();
         while let Some(position) = changed.pop_front() {
             let (run, gains) = closed
                 .0
                 .get_index(position)
                 .map(|(run, gains)| (run.clone(), gains.clone()))
                 .expect("runs are only added");
-            if run.owed.is_empty() {
-                for next in self.mover.moves(&run, Opening::Nothing, None)? {
-                    changed.extend(self.admit(&mut closed, next, &gains)?);
-                }
+            for next in self.after_silent_steps(&run, horizon)? {
+                changed.extend(self.admit(&mut closed, next, &gains)?);
             }
         }
         Ok(closed)
+    }
+
+    fn after_silent_steps(&mut self, run: &Run, horizon: Option<i64>) -> Followed<Vec<Run>> {
+        let moved = if run.owed.is_empty() { self.mover.moves(run, Opening::Nothing, None)? } else { Vec::new() };
+        Ok(moved.into_iter().map(|next| self.wait(next, horizon)).collect::<Followed<Vec<_>>>()?.concat())
     }
 
     /// Adds `run` to `runs`, and gives its position if that changed anything. Its step counts once it owes nothing more.
@@ -119,10 +136,16 @@ impl<'a> Engine<'a> {
     /// Empty if no run explains the observation.
     pub fn after(&mut self, runs: &Runs, observation: &Observation) -> Followed<Runs> {
         let pins = observation.pins.as_deref();
-        let before = if pins.is_some() { runs.clone() } else { self.closure(runs)? };
+        let reached = self.before(runs, observation)?;
+        let outlasts = observation.window.map(|window| timing::latest(&reached) > Some(window.earliest()));
+        let mut before = timing::narrow(reached, observation.window);
         let mut next = Runs::default();
         match &observation.sign {
-            Sign::Quiet => return self.silent_ones(before),
+            Sign::Quiet if outlasts.is_none() => return self.silent_ones(before),
+            Sign::Quiet => {
+                before.0.retain(|run, _| run.owed.is_empty() && outlasts == Some(true));
+                return Ok(before);
+            }
             Sign::Message { action: None, .. } => {}
             Sign::Message { direction, action: Some(action), arguments } => {
                 for (run, gains) in &before.0 {
@@ -217,6 +240,7 @@ impl<'a> Engine<'a> {
     /// whether it showed the observation.
     pub fn steps_towards(&mut self, run: &Run, observation: &Observation) -> Followed<Vec<(Step, Run, bool)>> {
         let pins = observation.pins.as_deref();
+        let Some(run) = &self.wait(run.clone(), None)?.pop() else { return Ok(Vec::new()) };
         let silent = if pins.is_none() { self.mover.concrete_moves(run, Opening::Nothing, None)? } else { Vec::new() };
         let mut found: Vec<_> = silent.into_iter().map(|(step, next)| (step, next, false)).collect();
         let Sign::Message { direction, action, arguments } = &observation.sign else {
@@ -247,11 +271,11 @@ impl<'a> Engine<'a> {
     /// stuck, or are on a cycle of silent steps.
     fn silent_ones(&mut self, mut runs: Runs) -> Followed<Runs> {
         runs.0.retain(|run, _| run.owed.is_empty());
-        let place = |run: &Run| (run.state.clone(), run.store.clone());
+        let place = |run: &Run| (run.state.clone(), run.store.clone(), run.zone.clone());
         let places: OrderedSet<_> = runs.0.keys().map(place).collect();
         let mut links = Vec::new();
         for run in runs.0.keys() {
-            for mut next in self.mover.moves(run, Opening::Nothing, None)? {
+            for mut next in self.after_silent_steps(run, None)? {
                 self.complete(&mut next)?;
                 links.extend(
                     places

@@ -10,6 +10,7 @@ pub mod outcome;
 mod ports;
 pub mod runs;
 mod test;
+mod timing;
 pub mod witness;
 
 use std::rc::Rc;
@@ -23,11 +24,13 @@ use crate::base::error::{Error, Result};
 use crate::base::{Map, OrderedMap, grouped, limits};
 use crate::observer::{Bits, Observer};
 use crate::semantics::Semantics;
+use crate::semantics::clocks::time::Time;
 use crate::semantics::layout::State;
 use crate::trace::json;
 use crate::trace::lines::Line;
 use crate::trace::observation::Resolver;
 use crate::trace::record::Record;
+use crate::trace::settings::LogSettings;
 use crate::trace::write::Event;
 
 /// One file, connection or child process. Its tests are its own, whatever other streams call theirs.
@@ -37,6 +40,8 @@ pub struct Stream {
     open: OrderedMap<String, (usize, OpenTest)>,
     /// The position in `open` of the last line's test.
     current: Option<usize>,
+    /// The test that a line has named for the lines after it.
+    announced: Option<String>,
     pub tests_begun: usize,
     /// The events that it was handed whole, not as text.
     events: usize,
@@ -44,7 +49,14 @@ pub struct Stream {
 
 impl Stream {
     pub fn new(name: &str) -> Self {
-        Stream { name: name.into(), open: OrderedMap::default(), current: None, tests_begun: 0, events: 0 }
+        Stream {
+            name: name.into(),
+            open: OrderedMap::default(),
+            current: None,
+            announced: None,
+            tests_begun: 0,
+            events: 0,
+        }
     }
 
     fn current_test(&self) -> Option<&OpenTest> {
@@ -96,11 +108,17 @@ pub struct Monitor<'a> {
 
 impl<'a> Monitor<'a> {
     /// A test may begin in any of `states`.
-    pub fn new(semantics: &'a Semantics, observer: &'a Observer, states: &[State], ignored: &[String]) -> Result<Self> {
+    pub fn new(
+        semantics: &'a Semantics,
+        observer: &'a Observer,
+        states: &[State],
+        settings: &LogSettings,
+        tolerance: Time,
+    ) -> Result<Self> {
         let mut judge =
             Judge { engine: Engine::new(semantics, observer), beliefs: Beliefs::default(), covered: Bits::new() };
         let start = judge.beliefs.intern(judge.engine.begin(states)?);
-        let resolver = Resolver::new(&semantics.model, ignored);
+        let resolver = Resolver::new(&semantics.model, settings, tolerance);
         Ok(Monitor {
             judge,
             resolver,
@@ -134,16 +152,26 @@ impl<'a> Monitor<'a> {
         }
         if !record.is_event() && record.test.is_none() {
             return if record.end { self.end_current(stream) } else { Ok(()) };
+        } else if !record.is_event() && !record.end {
+            // A line that only names a test is no event of it, so a log of nothing else holds no test that could pass.
+            stream.announced = record.test.as_deref().map(String::from);
+            return Ok(());
         }
+        let announced = stream.announced.take();
+        let name = record.test.as_deref().or(announced.as_deref());
         let observations = match self.resolver.resolve(record, line) {
             Ok(observations) => observations,
-            Err(error) => return self.spoil(stream, record.test.as_deref(), error, line),
+            Err(error) => return self.spoil(stream, name, error, line),
         };
         if observations.is_empty() && record.is_event() && !record.end {
             return Ok(());
         }
-        let position = self.select_test(stream, record.test.as_deref(), line)?;
+        let position = self.select_test(stream, name, line)?;
         let (_, test) = &mut stream.open[position];
+        let observations = match self.resolver.stamp(observations, record, line, &mut test.origin) {
+            Ok(observations) => observations,
+            Err(error) => return self.spoil(stream, name, error, line),
+        };
         let had_ruling = test.ruling.is_some();
         for observation in observations.iter() {
             test.observe(&mut self.judge, observation, record.port.as_deref(), line.number)?;
@@ -171,20 +199,28 @@ impl<'a> Monitor<'a> {
 
     /// Whether each of `runs` allows `input`.
     pub fn is_allowed_by_all(&mut self, runs: &Runs, input: &Event) -> Result<bool> {
-        let text = input.to_json();
-        let line = Line { file: "input", number: 1, bytes: text.as_bytes() };
-        let observations = self.resolver.resolve(&json::record(line, &text)?, line)?;
         for (run, gains) in &runs.0 {
-            let alone = Runs([(run.clone(), gains.clone())].into_iter().collect());
-            for observation in observations.iter() {
-                match self.judge.engine.after(&alone, observation) {
-                    Ok(next) if !next.is_empty() => {}
-                    Err(Halt::Model(error)) => return Err(error),
-                    _ => return Ok(false),
-                }
+            if !self.is_explained(&Runs([(run.clone(), gains.clone())].into_iter().collect()), input)? {
+                return Ok(false);
             }
         }
         Ok(true)
+    }
+
+    /// Whether some of `runs` would explain `event`.
+    pub fn is_explained(&mut self, runs: &Runs, event: &Event) -> Result<bool> {
+        let text = event.to_json();
+        let line = Line { file: "input", number: 1, bytes: text.as_bytes() };
+        let record = json::record(line, &text)?;
+        let observations = self.resolver.resolve(&record, line)?;
+        let Some(first) = self.resolver.stamp(observations, &record, line, &mut None)?.first().cloned() else {
+            return Ok(true);
+        };
+        match self.judge.engine.after(runs, &first) {
+            Ok(next) => Ok(!next.is_empty()),
+            Err(Halt::Model(error)) => Err(error),
+            Err(Halt::TooManyRuns) => Ok(false),
+        }
     }
 
     /// The last line's test is being sent an input that the model allows in only some of its possible states. As the

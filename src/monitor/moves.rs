@@ -12,9 +12,11 @@ use crate::model::{Edge, EdgeId};
 use crate::observer::Observer;
 use crate::observer::follower::Follower;
 use crate::semantics::Semantics;
+use crate::semantics::clocks::stay::Purpose;
 use crate::semantics::layout::State;
 use crate::semantics::step::{self, Message, Part, Step};
-use crate::semantics::stepper::{self, Stepper, Trial};
+use crate::semantics::stepper::Trial;
+use crate::semantics::walker::Walker;
 use crate::trace::observation::{Pin, Seen};
 
 /// More valuations than this of what a trace leaves open are not tried one by one.
@@ -47,7 +49,7 @@ impl<'o> Opening<'o> {
 pub struct Mover<'a> {
     semantics: &'a Semantics,
     observer: &'a Observer,
-    pub stepper: Stepper<'a>,
+    pub walker: Walker<'a>,
     pub follower: Follower<'a>,
     /// The steps that need no input, by state.
     own_steps: Map<State, Rc<[Step]>>,
@@ -58,12 +60,12 @@ pub struct Mover<'a> {
 
 impl<'a> Mover<'a> {
     pub fn new(semantics: &'a Semantics, observer: &'a Observer) -> Self {
-        let (stepper, follower) = (Stepper::new(semantics), Follower::new(observer, semantics));
+        let (walker, follower) = (Walker::new(semantics, Purpose::Judging), Follower::new(observer, semantics));
         let has_wide_edges = semantics.sampled_edges().next().is_some() && !semantics.model.is_timed();
         Mover {
             semantics,
             observer,
-            stepper,
+            walker,
             follower,
             own_steps: Map::default(),
             remembered_steps: 0,
@@ -85,14 +87,16 @@ impl<'a> Mover<'a> {
             return Ok(fitting.map(|branch| self.enter_branch(run, branch)).collect());
         }
         let steps = self.steps(&run.state, opening, pins)?;
-        let fitting = steps.iter().filter(|step| opening.fits(step.messages.first().map(|message| message.action)));
-        Ok(fitting.map(|step| self.enter(run, step)).collect::<Result<_>>()?)
+        let fitting = steps
+            .iter()
+            .filter(|step| step.fault.is_some() || opening.fits(step.messages.first().map(|message| message.action)));
+        Ok(fitting.filter_map(|step| self.enter(run, step).transpose()).collect::<Result<_>>()?)
     }
 
     /// Like `moves`, with the steps themselves. Wide values that are left open are only sampled.
     pub fn concrete_moves(&mut self, run: &Run, opening: Opening, pins: Option<&[Pin]>) -> Result<Vec<(Step, Run)>> {
         let steps = if self.is_symbolic(run, opening, pins) {
-            self.stepper.steps(&run.state)?.into()
+            self.walker.stepper.steps(&run.state)?.into()
         } else {
             self.steps(&run.state, opening, pins)?
         };
@@ -102,12 +106,21 @@ impl<'a> Mover<'a> {
         let fitting = steps
             .iter()
             .filter(|step| opening.fits(step.messages.first().map(|message| message.action)) && is_pinned_so(step));
-        fitting.map(|step| Ok((step.clone(), self.enter(run, step)?))).collect()
+        fitting.filter_map(|step| self.enter(run, step).map(|next| Some((step.clone(), next?))).transpose()).collect()
     }
 
     /// `run`, narrowed to where it has no step but on an input; `None` if it always has one.
     pub fn waiting(&mut self, run: &Run) -> Followed<Option<Run>> {
-        if !self.is_symbolic(run, Opening::Nothing, None) {
+        if self.semantics.model.is_timed() {
+            // An output that nothing forces may be put off for ever.
+            let is_stuck = |mover: &mut Self| {
+                Ok::<_, Halt>(
+                    mover.moves(run, Opening::Nothing, None)?.is_empty()
+                        && mover.moves(run, Opening::AnyOutput, None)?.is_empty(),
+                )
+            };
+            return Ok((self.walker.known_stay(&run.state)?.is_endless() || is_stuck(self)?).then(|| run.clone()));
+        } else if !self.is_symbolic(run, Opening::Nothing, None) {
             return Ok(self.own_steps(&run.state)?.is_empty().then(|| run.clone()));
         }
         let (branches, mut narrowed) = (self.branches(run, None, None)?, run.clone());
@@ -127,11 +140,22 @@ impl<'a> Mover<'a> {
         !run.store.is_empty() || (self.has_wide_edges && edges.any(is_wide))
     }
 
-    fn enter(&mut self, run: &Run, step: &Step) -> Result<Run> {
-        self.stepper.check_invariant(&step.target)?;
+    /// `None` if the clocks do not allow the step.
+    fn enter(&mut self, run: &Run, step: &Step) -> Result<Option<Run>> {
+        let Some(arrived) = self.walker.cross(&run.state, &run.zone, step)? else { return Ok(None) };
+        self.walker.stepper.check_invariant(&step.target)?;
         let advanced = self.follower.advance(&run.tokens, &run.state, step)?;
         let owed = step.messages.iter().rev().cloned().collect();
-        Ok(Run { state: step.target.clone(), tokens: advanced.tokens, owed, promised: advanced.items, ..run.clone() })
+        let (names, store) = (run.names.clone(), Store::default());
+        Ok(Some(Run {
+            state: arrived.state,
+            zone: arrived.zone,
+            tokens: advanced.tokens,
+            owed,
+            promised: advanced.items,
+            names,
+            store,
+        }))
     }
 
     /// The steps that the system can take from `state` of its own accord.
@@ -142,6 +166,7 @@ impl<'a> Mover<'a> {
         }
         let model = &*self.semantics.model;
         let steps: Rc<[Step]> = self
+            .walker
             .stepper
             .steps_where(state, |id, edge| trial(id, edge, None, None), |choice| !step::has_input(model, choice))?
             .into();
@@ -175,7 +200,7 @@ impl<'a> Mover<'a> {
             has_the_input
                 && pins.is_none_or(|pins| choice.iter().map(|part| part.edge).eq(pins.iter().map(|pin| pin.edge)))
         };
-        Ok(self.stepper.steps_where(state, |id, edge| trial(id, edge, input, pins), is_wanted)?.into())
+        Ok(self.walker.stepper.steps_where(state, |id, edge| trial(id, edge, input, pins), is_wanted)?.into())
     }
 
     fn branches(
@@ -238,7 +263,7 @@ impl From<crate::animation::TooHard> for Halt {
 /// The values to try on an edge for a step with this input, or with none. A search may sample; a verdict may not.
 fn trial(id: EdgeId, edge: &Edge, input: Option<(ActionId, &[Option<i64>])>, pins: Option<&[Pin]>) -> Trial {
     let pin = pins.and_then(|pins| pins.iter().find(|pin| pin.edge == id));
-    let is_unasked = if stepper::can_intrude(edge) { Trial::Offered } else { Trial::Skip };
+    let is_unasked = if edge.can_intrude { Trial::Offered } else { Trial::Skip };
     let mut pattern = match (edge.input, input) {
         _ if pins.is_some() && pin.is_none() => return is_unasked,
         // An edge that acts alone and has no input cannot be part of a step that has one.

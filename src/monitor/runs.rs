@@ -7,6 +7,7 @@ use super::names::Names;
 use crate::animation::Store;
 use crate::base::OrderedMap;
 use crate::observer::tokens::{ItemId, TokenSet};
+use crate::semantics::clocks::zone::Zone;
 use crate::semantics::layout::State;
 use crate::semantics::step::Message;
 
@@ -25,6 +26,8 @@ pub struct Run {
     pub names: Names,
     /// The values that the trace has left unknown.
     pub store: Store,
+    /// In a model with clocks, their values at the last event.
+    pub zone: Zone,
 }
 
 /// What the runs behind one entry have covered, beyond what all runs of the test have.

@@ -9,12 +9,14 @@ use super::follow::{Engine, Followed, Halt};
 use super::outcome::{Outcome, Story, StoryEvent, Verdict};
 use super::ports::{Unexplained, Unordered};
 use super::runs::Runs;
+use super::timing;
 use crate::base::error::Result;
 use crate::base::{Set, grouped, limits, suggest};
 use crate::lang::program::Direction;
 use crate::observer::Bits;
 use crate::observer::tokens::ItemId;
-use crate::trace::observation::{Observation, Seen, Sign};
+use crate::semantics::clocks::time::Time;
+use crate::trace::observation::{Observation, Seen, Sign, Window};
 
 /// How many events before a failure its story shows.
 const RECENT: usize = 8;
@@ -37,6 +39,8 @@ pub struct OpenTest {
     recent: VecDeque<(usize, Rc<Observation>)>,
     events: u64,
     last_step_is_pinned: bool,
+    /// The log's own time of the first event.
+    pub origin: Option<i128>,
     /// Whether the system may be in a state of which the model promises nothing.
     pub is_in_doubt: bool,
     /// Once there is one, later events change nothing.
@@ -56,6 +60,7 @@ impl OpenTest {
             events: 0,
             last_step_is_pinned: true,
             is_in_doubt: false,
+            origin: None,
             ruling: None,
         };
         test.gain(&start.certain, &mut judge.covered);
@@ -153,6 +158,10 @@ impl OpenTest {
     fn refuse(&mut self, judge: &mut Judge, unexplained: Unexplained, owes_output: bool) -> Followed<()> {
         let Unexplained { observation, line, runs } = unexplained;
         let (mut verdict, mut reason) = reason(&judge.engine, &observation, owes_output);
+        if let Some(window) = observation.window {
+            (verdict, reason) = timed_reason(&mut judge.engine, &runs, &observation, window)?
+                .unwrap_or((verdict, reason.replace(" here", &format!(" at time {}", window.time))));
+        }
         if self.is_in_doubt && verdict == Verdict::Fail {
             verdict = Verdict::Inconclusive;
             reason += ", but an earlier input may have met the system in a state that does not allow it";
@@ -167,8 +176,12 @@ impl OpenTest {
     }
 
     fn story(&self, reason: String) -> Story {
-        let events =
-            self.recent.iter().map(|(line, observation)| StoryEvent { line: *line, event: observation.text.clone() });
+        let events = self.recent.iter().map(|(line, observation)| StoryEvent {
+            line: *line,
+            event: observation
+                .window
+                .map_or(observation.text.clone(), |window| format!("{} at {}", observation.text, window.time)),
+        });
         let line = self.recent.back().map_or(0, |(line, _)| *line);
         Story { reason, file: self.file.to_string(), line, events: events.collect(), ..Story::default() }
     }
@@ -209,7 +222,9 @@ impl OpenTest {
             return Ok(());
         }
         let runs: &Runs = &self.belief.runs;
-        let is_whole = if self.last_step_is_pinned {
+        let ends_in_timed_silence =
+            self.recent.back().is_some_and(|(_, last)| matches!(last.sign, Sign::Quiet) && last.window.is_some());
+        let is_whole = if self.last_step_is_pinned || ends_in_timed_silence {
             !runs.all_owe_output()
         } else {
             judge.beliefs.can_fall_silent(&mut judge.engine, &self.belief)?
@@ -272,4 +287,32 @@ fn reason(engine: &Engine, observation: &Observation, owes_output: bool) -> (Ver
         _ => format!("the model does not allow the {noun} {event} here"),
     };
     (if direction == Direction::Input { Verdict::Inconclusive } else { Verdict::Fail }, reason)
+}
+
+/// The ruling on an observation whose very time no run reaches. Where only the environment can act, the delay is its fault.
+fn timed_reason(
+    engine: &mut Engine,
+    runs: &Runs,
+    observation: &Observation,
+    window: Window,
+) -> Followed<Option<(Verdict, String)>> {
+    let reached = engine.before(runs, observation)?;
+    let is_silence = matches!(observation.sign, Sign::Quiet);
+    if !is_silence && !timing::narrow(reached.clone(), Some(window)).is_empty() {
+        return Ok(None);
+    }
+    let Some(deadline) = timing::latest(&reached) else {
+        return Ok(Some((Verdict::Fail, format!("the time {} lies before that of an earlier event", window.time))));
+    };
+    let deadline = Time(deadline.max(0));
+    if engine.semantics.model.has_environment && engine.after_any_output(&reached)?.is_empty() {
+        return Ok(Some((
+            Verdict::Inconclusive,
+            format!("the environment had to act by time {deadline}, but it is {}", window.time),
+        )));
+    }
+    Ok(Some((
+        Verdict::Fail,
+        format!("the model must act by time {deadline}, but nothing happened until {}", window.time),
+    )))
 }

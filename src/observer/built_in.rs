@@ -27,7 +27,8 @@ pub const BUILT_IN: &[(&str, &str)] = observers![
     "conditions",
     "mcdc",
     "multiple-conditions",
-    "boundary"
+    "boundary",
+    "queries"
 ];
 
 /// The observer that `criterion` names: a built-in one, or a file.

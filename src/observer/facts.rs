@@ -47,10 +47,12 @@ pub enum Domain {
     /// The ways through edges, by their descriptions.
     Way(Split),
     Boundary,
+    /// The reachability queries of an UPPAAL file.
+    Query,
 }
 
 impl Domain {
-    pub const NAMED: [(&'static str, Domain); 14] = [
+    pub const NAMED: [(&'static str, Domain); 15] = [
         ("edge", Domain::Edge),
         ("location", Domain::Location),
         ("variable", Domain::Variable),
@@ -65,6 +67,7 @@ impl Domain {
         ("mcdc", Domain::Way(Split::Mcdc)),
         ("multiple_condition", Domain::Way(Split::Multiple)),
         ("boundary", Domain::Boundary),
+        ("query", Domain::Query),
     ];
 }
 

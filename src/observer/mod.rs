@@ -46,6 +46,7 @@ pub struct Criterion {
     pub description: String,
     /// Its items cannot be listed from the model's text, so they turn up as runs reach them.
     pub open: bool,
+    pub asks_queries: bool,
 }
 
 /// Any number of criteria, as one automaton on one model.
@@ -98,7 +99,9 @@ impl Observer {
             }
             let mut reader =
                 read::Reader { vocabulary: &vocabulary, spots: &mut spots, clauses: &mut clauses, criterion };
-            criteria.push(Criterion { name, description: reader.read(&mut checker, source)?, open: false });
+            let document = reader.read(&mut checker, source)?;
+            let asks_queries = document.domains().any(|domain| domain == Domain::Query);
+            criteria.push(Criterion { name, description: document.description, open: false, asks_queries });
         }
 
         let mut state_clauses = Vec::new();

@@ -66,6 +66,20 @@ impl Predicates {
         Ok(Typed { expr, ty: self.vocabulary.ty(Domain::Process) })
     }
 
+    /// `query(Q)`: for each query, that `Q` is that one and its condition holds.
+    fn satisfies(&self, checker: &mut Checker, arguments: &[ast::Expr], span: &Span) -> Result<Typed> {
+        expect_arguments("query", 1, arguments.len(), span)?;
+        let chosen = checker.value_of(&arguments[0], &self.vocabulary.ty(Domain::Query))?;
+        let mut cases = Vec::new();
+        for (position, (_, condition)) in (0..).zip(&self.vocabulary.model.annotations.queries) {
+            cases.push(Expr::all(
+                vec![chosen.clone().equals(position), checker.as_in_the_model(|checker| checker.guard(condition))?],
+                span,
+            ));
+        }
+        Ok(Typed { expr: Expr::any(cases, span), ty: Type::Bool })
+    }
+
     fn parameter(&self, action: ActionId, name: &str) -> Option<CellId> {
         let program = self.vocabulary.model.program();
         program.actions[action].parameters.iter().copied().find(|&cell| program.cells[cell].name == name)
@@ -113,6 +127,7 @@ impl Predicates {
 impl Extension for Predicates {
     fn call(&self, checker: &mut Checker, name: &Name, arguments: &[ast::Expr], span: &Span) -> Option<Result<Typed>> {
         match name.text.as_str() {
+            "query" => Some(self.satisfies(checker, arguments, span)),
             "process" => Some(self.owner(checker, arguments, span)),
             "old" => Some(expect_arguments("old", 1, arguments.len(), span).and_then(|()| {
                 let Typed { expr, ty } = checker.value(&arguments[0], None)?;
@@ -147,6 +162,6 @@ impl Extension for Predicates {
 
     fn function_names(&self) -> Vec<&str> {
         let predicates = Predicate::SIGNATURES.iter().map(|(_, name, _)| *name).filter(|name| !name.is_empty());
-        predicates.chain(["process", "old"]).collect()
+        predicates.chain(["process", "old", "query"]).collect()
     }
 }

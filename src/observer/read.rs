@@ -45,8 +45,7 @@ pub struct Reader<'a> {
 type Parameters = OrderedMap<String, CellId>;
 
 impl Reader<'_> {
-    /// Gives the criterion's description.
-    pub fn read(&mut self, checker: &mut Checker, source: &Arc<SourceFile>) -> Result<String> {
+    pub fn read(&mut self, checker: &mut Checker, source: &Arc<SourceFile>) -> Result<Document> {
         let file = TomlFile(source.clone());
         let document: Document = file.parse()?;
         let rules = document.rule.iter().map(|rule| parse_rule(&file, rule)).collect::<Result<Vec<_>>>()?;
@@ -65,7 +64,7 @@ impl Reader<'_> {
             }
             Ok(())
         })?;
-        Ok(document.description)
+        Ok(document)
     }
 
     fn declare_parameters(&self, checker: &mut Checker, file: &TomlFile, document: &Document) -> Result<Parameters> {

@@ -83,6 +83,7 @@ impl Vocabulary {
                 Domain::Tag => program.tags.keys().cloned().collect(),
                 Domain::Value => spellings.iter().cloned().collect(),
                 Domain::State => Vec::new(),
+                Domain::Query => model.annotations.queries.iter().map(|(text, _)| text.clone()).collect(),
                 Domain::Way(split) => {
                     behaviours.all.iter().filter(|way| way.split == split).map(|way| way.text.clone()).collect()
                 }
@@ -216,6 +217,7 @@ impl Vocabulary {
             Domain::Input => &model.program().actions[self.inputs.ids[position]].span,
             Domain::Output => &model.program().actions[self.outputs.ids[position]].span,
             Domain::Tag => &model.program().tags[position],
+            Domain::Query => &model.annotations.queries[position].1.span,
             _ => return None,
         })
     }

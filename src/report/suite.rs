@@ -42,6 +42,7 @@ pub fn text(campaign: &Campaign, generated: &Generated, out: &mut dyn Write) -> 
                 } else {
                     Default::default()
                 };
+                let action = event.time.map_or(action.clone(), |time| format!("at {time:<7} {action}"));
                 rows.push((number, printable(&action), printable(&edges)));
             }
         }

@@ -21,9 +21,17 @@ pub fn coverage(report: &Report, tells_stories: bool) -> String {
     for criterion in &report.criteria {
         let statuses = [Status::Uncovered, Status::Possible, Status::Unknown, Status::Infeasible];
         sections.extend(statuses.into_iter().filter_map(|status| items(criterion, status)));
+        let skipped = criterion.skipped.iter().map(|(query, reason)| (query.as_str(), reason.clone()));
+        sections.extend(list(&format!("skipped in {}", printable(&criterion.name)), criterion.skipped.len(), skipped));
     }
     let mut closing = vec![search_line(report.states, report.exhaustive, report.stopped)];
     closing.extend(report.suite.map(suite_line));
+    closing.extend(
+        report
+            .suite
+            .and_then(|suite| suite.margin)
+            .map(|margin| format!("times:  the earliest, and up to {margin} past a strict bound")),
+    );
     for (count, lack) in report
         .suite
         .iter()
@@ -151,7 +159,8 @@ pub fn check(report: &CheckReport, model: &Model) -> String {
         |name: &String| model.edges.iter().find(|edge| edge.name == *name).map(|edge| edge.span.to_string());
     let location_place =
         |name: &String| model.locations.iter().find(|at| at.name == *name).map(|at| at.span.to_string());
-    let lists: [(&str, &[String], &dyn Fn(&String) -> Option<String>); 3] = [
+    type Place<'a> = &'a dyn Fn(&String) -> Option<String>;
+    let lists: [(&str, &[String], Place); 3] = [
         ("dead edges", &report.dead_edges, &edge_place),
         ("dead locations", &report.dead_locations, &location_place),
         ("edges neither taken nor proved dead", &report.unknown_edges, &edge_place),

@@ -4,14 +4,17 @@
 //! expanded again only for tokens that are new there. An observer with more than 64 live tokens has one node for each
 //! state and block, and the block's number is a last word of the key.
 
-use super::space::{Listener, Outbox, Shard, Visit, Worker};
+use super::space::{Listener, Outbox, Shard, Sighting, Visit, Worker};
 use super::table::{self, NodeId, Table};
+use super::witness::Retracer;
 use crate::base::error::Result;
 use crate::observer::tracker::Tracker;
 use crate::observer::{Bits, Observer};
 use crate::semantics::Semantics;
 use crate::semantics::effects::{Effect, LabelId};
 use crate::semantics::expander::{Expander, Successors, width};
+use crate::semantics::layout::State;
+use crate::semantics::step::Choice;
 
 /// What the words of a key and of a record mean. A record is a key, the parent node, and perhaps tokens.
 #[derive(Clone, Copy)]
@@ -100,10 +103,6 @@ impl DiscreteShard {
             revisited: Vec::new(),
             states: 0,
         }
-    }
-
-    pub fn node_count(&self) -> usize {
-        self.table.count()
     }
 
     /// The node's state and block.
@@ -197,6 +196,14 @@ impl Shard for DiscreteShard {
         self.states
     }
 
+    fn stored_states(&self) -> Vec<State> {
+        (0..self.table.count())
+            .map(|index| self.node(index))
+            .filter(|&(_, block)| block == 0)
+            .map(|(state, _)| state.into())
+            .collect()
+    }
+
     fn bytes(&self) -> usize {
         let lists =
             size_of_val(&self.first_parents[..]) + size_of_val(&self.seen[..]) + size_of_val(&self.last_arrivals[..]);
@@ -281,6 +288,20 @@ impl Worker for DiscreteWorker<'_> {
             (bits, 1) => self.expand_state::<1>(state, (block, bits), listener),
             (bits, 2) => self.expand_state::<2>(state, (block, bits), listener),
             (bits, _) => self.expand_state::<0>(state, (block, bits), listener),
+        }
+    }
+
+    fn path(
+        shards: &[DiscreteShard],
+        semantics: &Semantics,
+        observer: &Observer,
+        node: NodeId,
+        sighting: Option<Sighting>,
+    ) -> Result<Vec<Choice>> {
+        let mut retracer = Retracer::new(shards, semantics, observer);
+        match sighting {
+            Some(sighting) => retracer.covering(sighting),
+            None => retracer.path_to(node),
         }
     }
 

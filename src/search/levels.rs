@@ -12,6 +12,9 @@ use crate::base::stop::Cut;
 use crate::base::threads;
 use crate::observer::tokens::ItemId;
 use crate::observer::{Bits, Observer};
+use crate::semantics::Semantics;
+use crate::semantics::layout::State;
+use crate::semantics::step::Choice;
 
 /// A search that has covered everything goes on to this many states: a small model is worth checking to its end.
 const FEWEST_STATES: u64 = 100_000;
@@ -21,32 +24,65 @@ const BATCH_WORDS: usize = 400_000;
 const SHARED_BATCH: usize = 256;
 const RUNS_PER_THREAD: usize = 8;
 
-pub struct Levels<'a, W: Worker> {
-    observer: &'a Observer,
-    settings: Settings<'a>,
-    /// The next level.
-    visits: Vec<Visit>,
-    pub workers: Vec<W>,
-    pub shards: Vec<W::Shard>,
-    outboxes: Vec<Outbox>,
-    batch_visits: usize,
-    settled: Bits,
-    useful: Vec<u64>,
-    /// The visits expanded since the useful tokens were worked out, and the items that were settled then.
-    since_pruning: (usize, usize),
-    pub depth: u32,
+#[derive(Default)]
+pub struct Tally {
     /// Each with the depth of its node.
     pub sightings: Vec<(Sighting, u32)>,
     pub transitions: u64,
     pub deadlocks: u64,
 }
 
+/// A search of either kind of state space.
+pub trait Search: Send + Sync {
+    /// Pauses between levels once there are more than `most_states`, or as many zones. On a model error, gives the node
+    /// whose expansion met it.
+    fn run(&mut self, most_states: Option<u64>) -> Outcome<Ending>;
+
+    /// These items need no more searching.
+    fn settle(&mut self, items: &mut dyn Iterator<Item = ItemId>);
+
+    fn states(&self) -> u64;
+
+    fn tally(&self) -> &Tally;
+
+    fn taken_edges(&self) -> Bits;
+
+    fn path(&self, node: NodeId, sighting: Option<Sighting>) -> Result<Vec<Choice>, Error>;
+
+    fn stored_states(&self) -> Vec<State>;
+}
+
+pub struct Levels<'a, W: Worker> {
+    observer: &'a Observer,
+    settings: Settings<'a>,
+    /// The next level.
+    visits: Vec<Visit>,
+    semantics: &'a Semantics,
+    workers: Vec<W>,
+    shards: Vec<W::Shard>,
+    outboxes: Vec<Outbox>,
+    batch_visits: usize,
+    settled: Bits,
+    useful: Vec<u64>,
+    /// The visits expanded since the useful tokens were worked out, and the items that were settled then.
+    since_pruning: (usize, usize),
+    depth: u32,
+    tally: Tally,
+}
+
 type Outcome<T> = Result<T, (NodeId, Error)>;
 
 impl<'a, W: Worker> Levels<'a, W> {
     /// The shards hold the initial nodes.
-    pub fn new(observer: &'a Observer, settings: Settings<'a>, workers: Vec<W>, shards: Vec<W::Shard>) -> Self {
+    pub fn new(
+        semantics: &'a Semantics,
+        observer: &'a Observer,
+        settings: Settings<'a>,
+        workers: Vec<W>,
+        shards: Vec<W::Shard>,
+    ) -> Self {
         Levels {
+            semantics,
             observer,
             settings,
             visits: Vec::new(),
@@ -58,65 +94,24 @@ impl<'a, W: Worker> Levels<'a, W> {
             useful: Vec::new(),
             since_pruning: (usize::MAX, usize::MAX),
             depth: 0,
-            sightings: Vec::new(),
-            transitions: 0,
-            deadlocks: 0,
+            tally: Tally::default(),
         }
     }
 
-    pub fn states(&self) -> u64 {
-        self.shards.iter().map(Shard::states).sum()
-    }
-
-    /// These items need no more searching.
-    pub fn settle(&mut self, items: impl Iterator<Item = ItemId>) {
-        items.for_each(|item| self.settled.set(item.index(), true));
-        self.since_pruning = (usize::MAX, usize::MAX);
-    }
-
-    /// Pauses between levels once there are more than `most_states`. On a model error, gives the node whose expansion
-    /// met it.
-    pub fn run(&mut self, most_states: Option<u64>) -> Outcome<Ending> {
-        let foreseen = self.observer.items.foreseen.len();
-        let mut foreseen_left = self.settled[..foreseen].count_zeros();
-        loop {
-            self.shards.iter_mut().enumerate().for_each(|(number, shard)| shard.close_level(number, &mut self.visits));
-            if self.visits.is_empty() {
-                return Ok(Ending::Exhausted);
-            }
-            if self.settings.stops_when_covered
-                && foreseen_left == 0
-                && !self.observer.is_open()
-                && self.states() >= FEWEST_STATES
-            {
-                return Ok(Ending::AllCovered);
-            }
-            if most_states.is_some_and(|most| self.states() > most) {
-                return Ok(Ending::Paused);
-            }
-            self.prune();
-            let (known, mut visits) = (self.sightings.len(), std::mem::take(&mut self.visits));
-            if let Some(cut) = self.expand_level(&visits)? {
-                return Ok(Ending::Cut(cut));
-            }
-            foreseen_left -=
-                self.sightings[known..].iter().filter(|(sighting, _)| sighting.item.index() < foreseen).count();
-            self.since_pruning.0 = self.since_pruning.0.saturating_add(visits.len());
-            self.depth += 1;
-            visits.clear();
-            self.visits = visits;
-        }
+    fn nodes(&self) -> u64 {
+        self.shards.iter().map(Shard::nodes).sum()
     }
 
     /// Drops from the search the tokens that can only lead to items already found. That costs a pass over the
     /// observer, so it waits until the search has done as much work again.
     fn prune(&mut self) {
         let (visits, sightings) = self.since_pruning;
-        if self.observer.has_memory() && sightings != self.sightings.len() && visits >= self.observer.link_count() {
+        if self.observer.has_memory() && sightings != self.tally.sightings.len() && visits >= self.observer.link_count()
+        {
             let mut useful = self.observer.useful_tokens(|item| self.settled[item.index()]);
             useful.set_uninitialized(true);
             self.useful = useful.into_vec();
-            self.since_pruning = (0, self.sightings.len());
+            self.since_pruning = (0, self.tally.sightings.len());
         }
     }
 
@@ -137,7 +132,7 @@ impl<'a, W: Worker> Levels<'a, W> {
             if let Some(report) = self.settings.progress {
                 report(Progress {
                     states: self.states(),
-                    covered: self.sightings.len(),
+                    covered: self.tally.sightings.len(),
                     items: self.observer.items.foreseen.len(),
                 });
             }
@@ -178,11 +173,11 @@ impl<'a, W: Worker> Levels<'a, W> {
             for &sighting in &outbox.sightings {
                 self.settled.resize(self.settled.len().max(sighting.item.index() + 1), false);
                 if !self.settled.replace(sighting.item.index(), true) {
-                    self.sightings.push((sighting, self.depth));
+                    self.tally.sightings.push((sighting, self.depth));
                 }
             }
-            self.transitions += outbox.transitions;
-            self.deadlocks += outbox.deadlocks;
+            self.tally.transitions += outbox.transitions;
+            self.tally.deadlocks += outbox.deadlocks;
             words += outbox.records.iter().map(Vec::len).sum::<usize>();
         }
         let outboxes = &*outboxes;
@@ -195,5 +190,66 @@ impl<'a, W: Worker> Levels<'a, W> {
         let fitting = most_words.saturating_mul(batch.len()) / words.max(batch.len());
         self.batch_visits = fitting.clamp(1, (2 * batch.len()).max(self.batch_visits));
         Ok(cut.into_inner())
+    }
+}
+
+impl<W: Worker> Search for Levels<'_, W> {
+    fn states(&self) -> u64 {
+        self.shards.iter().map(Shard::states).sum()
+    }
+
+    fn settle(&mut self, items: &mut dyn Iterator<Item = ItemId>) {
+        items.for_each(|item| self.settled.set(item.index(), true));
+        self.since_pruning = (usize::MAX, usize::MAX);
+    }
+
+    fn run(&mut self, most_states: Option<u64>) -> Outcome<Ending> {
+        let foreseen = self.observer.items.foreseen.len();
+        let mut foreseen_left = self.settled[..foreseen].count_zeros();
+        loop {
+            self.shards.iter_mut().enumerate().for_each(|(number, shard)| shard.close_level(number, &mut self.visits));
+            if self.visits.is_empty() {
+                return Ok(Ending::Exhausted);
+            }
+            if self.settings.stops_when_covered
+                && foreseen_left == 0
+                && !self.observer.is_open()
+                && self.nodes() >= FEWEST_STATES
+            {
+                return Ok(Ending::AllCovered);
+            }
+            if most_states.is_some_and(|most| self.nodes() > most) {
+                return Ok(Ending::Paused);
+            }
+            self.prune();
+            let (known, mut visits) = (self.tally.sightings.len(), std::mem::take(&mut self.visits));
+            if let Some(cut) = self.expand_level(&visits)? {
+                return Ok(Ending::Cut(cut));
+            }
+            foreseen_left -=
+                self.tally.sightings[known..].iter().filter(|(sighting, _)| sighting.item.index() < foreseen).count();
+            self.since_pruning.0 = self.since_pruning.0.saturating_add(visits.len());
+            self.depth += 1;
+            visits.clear();
+            self.visits = visits;
+        }
+    }
+
+    fn tally(&self) -> &Tally {
+        &self.tally
+    }
+
+    fn taken_edges(&self) -> Bits {
+        let mut taken = Bits::repeat(false, self.semantics.model.edges.len());
+        self.workers.iter().for_each(|worker| worker.mark_taken_edges(&mut taken));
+        taken
+    }
+
+    fn path(&self, node: NodeId, sighting: Option<Sighting>) -> Result<Vec<Choice>, Error> {
+        W::path(&self.shards, self.semantics, self.observer, node, sighting)
+    }
+
+    fn stored_states(&self) -> Vec<State> {
+        self.shards.iter().flat_map(Shard::stored_states).collect()
     }
 }

@@ -4,13 +4,14 @@ mod discrete;
 mod levels;
 mod space;
 mod table;
+mod timed;
 mod witness;
 
 use self::discrete::{DiscreteShard, DiscreteWorker, Format};
-use self::levels::Levels;
+use self::levels::{Levels, Search};
 use self::space::{Outbox, Shard, Sighting, Worker};
 use self::table::{NodeId, SHARDS};
-use self::witness::Retracer;
+use self::timed::{TimedShard, TimedWorker};
 use crate::base::OrderedMap;
 use crate::base::error::Result;
 use crate::base::stop::{Allowance, Cut};
@@ -19,10 +20,11 @@ use crate::observer::follower::Follower;
 use crate::observer::tokens::ItemId;
 use crate::observer::{Bits, Observer};
 use crate::semantics::Semantics;
+use crate::semantics::clocks::stay::Purpose;
 use crate::semantics::layout::State;
 use crate::semantics::step::Choice;
-use crate::semantics::stepper::Stepper;
 use crate::semantics::story;
+use crate::semantics::walker::Walker;
 
 /// How far a search has come.
 #[derive(Clone, Copy, Debug)]
@@ -59,8 +61,7 @@ struct Found {
 
 pub struct Exploration<'a> {
     semantics: &'a Semantics,
-    observer: &'a Observer,
-    levels: Levels<'a, DiscreteWorker<'a>>,
+    levels: Box<dyn Search + 'a>,
     found: OrderedMap<ItemId, Found>,
     pub ending: Ending,
     was_sampled: bool,
@@ -73,23 +74,39 @@ pub fn begin<'a>(
     settings: Settings<'a>,
     settled: &[ItemId],
 ) -> Result<Exploration<'a>> {
-    Stepper::new(semantics).check_initial_state()?;
+    let first = Walker::new(semantics, Purpose::Reaching).first()?;
     let begun = Follower::new(observer, semantics).begin()?;
-    let format = Format::new(semantics, observer);
-    let mut first = Outbox::default();
+    let (format, is_timed, mut outbox) =
+        (Format::new(semantics, observer), semantics.model.is_timed(), Outbox::default());
     for &tokens in begun.tokens.blocks() {
-        format.post(&mut first, &semantics.initial_state(), tokens, NodeId::NONE);
+        let record = format.post(&mut outbox, &first.state, tokens, NodeId::NONE);
+        if is_timed {
+            timed::finish_record(record, 0, &first.zone);
+        }
     }
-    let mut shards: Vec<DiscreteShard> = (0..SHARDS).map(|_| DiscreteShard::new(format)).collect();
-    shards.iter_mut().zip(&first.records).for_each(|(shard, records)| shard.insert(records));
+    let mut levels = match is_timed {
+        true => levels(semantics, observer, settings, &outbox, TimedWorker::new, TimedShard::new),
+        false => levels(semantics, observer, settings, &outbox, DiscreteWorker::new, DiscreteShard::new),
+    };
+    levels.settle(&mut begun.items.iter().chain(settled).copied());
+    let found = begun.items.iter().map(|&item| (item, Found { sighting: None, steps: 0 })).collect();
+    Ok(Exploration { semantics, levels, found, ending: Ending::Paused, was_sampled: false })
+}
 
+fn levels<'a, W: Worker + 'a>(
+    semantics: &'a Semantics,
+    observer: &'a Observer,
+    settings: Settings<'a>,
+    first: &Outbox,
+    worker: fn(&'a Semantics, &'a Observer) -> W,
+    shard: fn(Format) -> W::Shard,
+) -> Box<dyn Search + 'a> {
+    let mut shards: Vec<W::Shard> = (0..SHARDS).map(|_| shard(Format::new(semantics, observer))).collect();
+    shards.iter_mut().zip(&first.records).for_each(|(shard, records)| shard.insert(records));
     // Tokens that turn up are numbered in the order in which they do, which only one thread keeps the same.
     let threads = if observer.is_open() { 1 } else { settings.threads };
-    let workers = (0..threads).map(|_| DiscreteWorker::new(semantics, observer)).collect();
-    let mut levels = Levels::new(observer, settings, workers, shards);
-    levels.settle(begun.items.iter().chain(settled).copied());
-    let found = begun.items.iter().map(|&item| (item, Found { sighting: None, steps: 0 })).collect();
-    Ok(Exploration { semantics, observer, levels, found, ending: Ending::Paused, was_sampled: false })
+    let workers = (0..threads).map(|_| worker(semantics, observer)).collect();
+    Box::new(Levels::new(semantics, observer, settings, workers, shards))
 }
 
 impl Exploration<'_> {
@@ -101,7 +118,7 @@ impl Exploration<'_> {
         self.ending = match outcome {
             Ok(ending) => ending,
             Err((node, error)) => {
-                let path = Retracer::new(&self.levels.shards, self.semantics, self.observer).path_to(node)?;
+                let path = self.levels.path(node, None)?;
                 return Err(story::with_trace(
                     error,
                     self.semantics,
@@ -110,7 +127,7 @@ impl Exploration<'_> {
                 ));
             }
         };
-        for &(sighting, depth) in &self.levels.sightings {
+        for &(sighting, depth) in &self.levels.tally().sightings {
             self.found
                 .entry(sighting.item)
                 .or_insert(Found { sighting: Some(sighting), steps: depth + u32::from(sighting.by_step) });
@@ -119,8 +136,8 @@ impl Exploration<'_> {
     }
 
     /// These items need no more searching.
-    pub fn settle(&mut self, items: impl Iterator<Item = ItemId>) {
-        self.levels.settle(items);
+    pub fn settle(&mut self, mut items: impl Iterator<Item = ItemId>) {
+        self.levels.settle(&mut items);
     }
 
     pub fn cut(&self) -> Option<Cut> {
@@ -132,17 +149,15 @@ impl Exploration<'_> {
     }
 
     pub fn transitions(&self) -> u64 {
-        self.levels.transitions
+        self.levels.tally().transitions
     }
 
     pub fn deadlocks(&self) -> u64 {
-        self.levels.deadlocks
+        self.levels.tally().deadlocks
     }
 
     pub fn taken_edges(&self) -> Bits {
-        let mut taken = Bits::repeat(false, self.semantics.model.edges.len());
-        self.levels.workers.iter().for_each(|worker| worker.mark_taken_edges(&mut taken));
-        taken
+        self.levels.taken_edges()
     }
 
     pub fn found_items(&self) -> impl Iterator<Item = ItemId> {
@@ -154,10 +169,9 @@ impl Exploration<'_> {
         self.found.get(&item).map(|found| found.steps)
     }
 
-    /// Gives a shortest path to any item that was found.
-    pub fn witnesses(&self) -> impl FnMut(ItemId) -> Result<Vec<Choice>> {
-        let mut retracer = Retracer::new(&self.levels.shards, self.semantics, self.observer);
-        move |item| self.found[&item].sighting.map_or(Ok(Vec::new()), |sighting| retracer.covering(sighting))
+    /// A shortest path to an item that was found.
+    pub fn witness(&self, item: ItemId) -> Result<Vec<Choice>> {
+        self.found[&item].sighting.map_or(Ok(Vec::new()), |sighting| self.levels.path(sighting.node, Some(sighting)))
     }
 
     pub fn visited_locations(&self) -> Bits {
@@ -181,8 +195,7 @@ impl Exploration<'_> {
         self.ending == Ending::Exhausted && !self.was_sampled()
     }
 
-    pub fn stored_states(&self) -> impl Iterator<Item = State> {
-        let nodes = self.levels.shards.iter().flat_map(|shard| (0..shard.node_count()).map(|index| shard.node(index)));
-        nodes.filter(|&(_, block)| block == 0).map(|(state, _)| state.into())
+    pub fn stored_states(&self) -> Vec<State> {
+        self.levels.stored_states()
     }
 }

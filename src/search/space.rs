@@ -3,9 +3,12 @@
 use super::table::{NodeId, SHARDS};
 use crate::base::Set;
 use crate::base::error::{Error, Result};
-use crate::observer::Bits;
 use crate::observer::tokens::ItemId;
 use crate::observer::tracker::Sink;
+use crate::observer::{Bits, Observer};
+use crate::semantics::Semantics;
+use crate::semantics::layout::State;
+use crate::semantics::step::Choice;
 
 /// A node to expand, and the tokens that have newly reached it.
 #[derive(Clone, Copy)]
@@ -117,15 +120,34 @@ pub trait Shard: Send + Sync {
     /// The distinct states in it, clocks aside.
     fn states(&self) -> u64;
 
+    /// With clocks, its zones; otherwise its states.
+    fn nodes(&self) -> u64 {
+        self.states()
+    }
+
     fn bytes(&self) -> usize;
+
+    /// Without clocks, its states.
+    fn stored_states(&self) -> Vec<State> {
+        Vec::new()
+    }
 }
 
 /// One thread's means of expanding nodes.
-pub trait Worker: Send {
+pub trait Worker: Send + Sync {
     type Shard: Shard;
 
     fn expand(&mut self, shards: &[Self::Shard], visit: Visit, listener: &mut Listener) -> Result<()>;
 
     /// Sets the bit of each edge that a step has taken.
     fn mark_taken_edges(&self, taken: &mut Bits);
+
+    /// A shortest path to `node` or, with a sighting there, one that covers its item.
+    fn path(
+        shards: &[Self::Shard],
+        semantics: &Semantics,
+        observer: &Observer,
+        node: NodeId,
+        sighting: Option<Sighting>,
+    ) -> Result<Vec<Choice>>;
 }

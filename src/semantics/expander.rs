@@ -65,7 +65,8 @@ impl MovePlan {
             let first = plan.moves.len() as u32;
             for &edge in &location.leaving {
                 let valuations = semantics.offers[edge].count();
-                let acts_alone = model.edges[edge].sync.is_none() && semantics.constrained.is_empty();
+                let acts_alone =
+                    model.edges[edge].sync.is_none() && semantics.constrained.is_empty() && model.priorities.is_none();
                 let Some(footprint) =
                     footprint(semantics, edge).filter(|_| acts_alone && valuations <= MOST_VALUATIONS)
                 else {
@@ -214,14 +215,11 @@ impl<'a> Expander<'a> {
     fn compute(&mut self, number: u32, state: &[u64]) -> Result<Remembered> {
         let semantics = self.stepper.semantics;
         let Move { footprint, edge, valuation } = &semantics.move_plan().moves[number as usize];
-        let part = Part {
-            edge: *edge,
-            values: semantics.offers[*edge].valuation(&semantics.model, *edge, u64::from(*valuation)),
-        };
+        let part = Part::new(*edge, semantics.offers[*edge].valuation(&semantics.model, *edge, u64::from(*valuation)));
         let before = gather::<0>(footprint, state);
         let mut result = Remembered { before, of_move: number, ..NOTHING };
         self.stepper.machine.load(state);
-        if self.stepper.is_enabled(&part)? && self.stepper.fire(state, &[part])? {
+        if self.stepper.is_enabled(&part)? && self.stepper.arrives(state, &[part])? {
             result.flips = before ^ gather::<0>(footprint, self.stepper.machine.state());
             result.label = self.labels.intern(&self.stepper.machine.effects);
         }
@@ -241,15 +239,14 @@ impl<'a> Expander<'a> {
         // A committed state passes over other processes' moves, whose guards may still fault.
         let was_tried =
             |id: EdgeId| plan.is_remembered[id] && (!committed || plan.departures[model.edges[id].source].committed);
-        self.stepper.find_choices(state, |id, _| if was_tried(id) { Trial::Skip } else { Trial::Offered })?;
-        let choices = std::mem::take(&mut self.stepper.choices);
-        for choice in &choices {
-            if self.stepper.fire(state, choice)? {
+        let steps = self.stepper.joined(state, |id, _| if was_tried(id) { Trial::Skip } else { Trial::Offered })?;
+        for joined in &steps {
+            if self.stepper.arrives(state, &joined.choice)? {
                 found.words.extend_from_slice(self.stepper.machine.state());
                 found.labels.push(self.labels.intern(&self.stepper.machine.effects));
             }
         }
-        self.stepper.choices = choices;
+        self.stepper.give_back(steps);
         Ok(())
     }
 }

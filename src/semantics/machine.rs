@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::Semantics;
+use super::clocks::{Bound, Clock, Constraint};
 use super::effects::Effect;
 use super::layout::Field;
 use super::step::{Message, Part};
@@ -20,6 +21,10 @@ pub struct Machine<'a> {
     pub words: Vec<u64>,
     pub effects: Vec<Effect>,
     pub messages: SmallVec<[Message; 2]>,
+    /// What the conditions since the last `clear` have asked of the clocks, and the clocks that they stop.
+    pub constraints: Vec<Constraint>,
+    pub stopped: Vec<Clock>,
+    pub resets: Vec<(Clock, i64)>,
     /// The edge whose reads and writes are being recorded, if any are.
     watched: Option<EdgeId>,
     flow: DataFlow,
@@ -52,6 +57,9 @@ impl<'a> Machine<'a> {
             words: vec![0; layout.working_words],
             effects: Vec::new(),
             messages: SmallVec::new(),
+            constraints: Vec::new(),
+            stopped: Vec::new(),
+            resets: Vec::new(),
             watched: None,
             flow: DataFlow { assignments: vec![None; layout.fields.len()], ..DataFlow::default() },
         }
@@ -88,6 +96,8 @@ impl<'a> Machine<'a> {
     pub fn fire(&mut self, choice: &[Part]) -> Result<()> {
         self.effects.clear();
         self.messages.clear();
+        self.resets.clear();
+        self.constraints.clear();
         let outcome = self.run_edges(choice);
         if self.watched.take().is_some() {
             self.close_data_flow();
@@ -256,6 +266,24 @@ impl Context for &mut Machine<'_> {
         if !self.semantics.behaviours.is_empty() {
             self.note_cases(decision, outcome);
         }
+    }
+
+    #[inline]
+    fn compare_clocks(&mut self, left: Clock, right: Clock, bound: i64, is_strict: bool) {
+        self.constraints.push(Constraint {
+            left,
+            right,
+            bound: if is_strict { Bound::below(bound) } else { Bound::at_most(bound) },
+        });
+    }
+
+    fn stop_clock(&mut self, clock: Clock) {
+        self.stopped.push(clock);
+    }
+
+    #[inline]
+    fn reset_clock(&mut self, clock: Clock, value: i64) {
+        self.resets.push((clock, value));
     }
 
     fn emit(&mut self, output: ActionId) {

@@ -1,22 +1,27 @@
 //! What a model does: packed states, and the steps between them.
 
+pub mod clocks;
 pub mod effects;
 pub mod expander;
+pub mod joining;
 pub mod layout;
 mod machine;
 pub mod offers;
 pub mod step;
 pub mod stepper;
 pub mod story;
+pub mod walker;
 
 use std::sync::{Arc, OnceLock};
 
+use self::clocks::ceilings::Ceilings;
 use self::effects::{Detail, Effect};
 use self::expander::MovePlan;
 use self::layout::{Layout, State};
 use self::offers::Offer;
 use self::step::Step;
 use crate::base::ids::numbered;
+use crate::lang::check::clocks::has_clocks;
 use crate::lang::program::CellId;
 use crate::model::behaviours::Behaviours;
 use crate::model::{EdgeId, LocationId, Model, Process, ProcessId, Urgency};
@@ -32,7 +37,11 @@ pub struct Semantics {
     pub offers: Vec<Offer>,
     /// Steps that every test begins with. Searches begin where they end.
     pub preamble: Vec<Step>,
+    pub ceilings: Ceilings,
     move_plan: OnceLock<MovePlan>,
+    has_urgent_channels: bool,
+    /// Whether one choice of edges can be several steps, with different clock guards.
+    has_variants: bool,
     /// The processes that have a committed location.
     may_commit: Vec<ProcessId>,
     /// The processes that have a location with an invariant.
@@ -52,7 +61,10 @@ impl Semantics {
             detail,
             behaviours,
             offers,
+            ceilings: Ceilings::new(&model),
             move_plan: OnceLock::new(),
+            has_urgent_channels: model.edges.iter().any(|edge| edge.sync.as_ref().is_some_and(|sync| sync.urgent)),
+            has_variants: model.edges.iter().any(|edge| edge.can_intrude && has_clocks(&edge.guard)),
             preamble: Vec::new(),
             may_commit: owners(|location| location.urgency == Urgency::Committed),
             constrained: owners(|location| location.invariant.is_some()),

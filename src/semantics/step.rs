@@ -2,9 +2,12 @@
 
 use smallvec::SmallVec;
 
+use super::clocks::Timing;
 use super::effects::Effect;
+use super::joining::Joined;
 use super::layout::State;
 use crate::base::OrderedMap;
+use crate::base::error::Error;
 use crate::lang::program::ActionId;
 use crate::model::{EdgeId, Model};
 
@@ -15,6 +18,15 @@ pub type Values = SmallVec<[i64; 2]>;
 pub struct Part {
     pub edge: EdgeId,
     pub values: Values,
+    /// On a step's first edge: which of the step's clock guards is meant, where it has several.
+    pub variant: u32,
+}
+
+impl Part {
+    #[inline]
+    pub fn new(edge: EdgeId, values: Values) -> Self {
+        Part { edge, values, variant: 0 }
+    }
 }
 
 /// All that decides a step from a given state: its edges, the sender first.
@@ -27,13 +39,30 @@ pub struct Message {
     pub arguments: Values,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug)]
 pub struct Step {
     pub choice: Choice,
     /// The input, if there is one, and then the outputs.
     pub messages: SmallVec<[Message; 2]>,
     pub effects: Vec<Effect>,
     pub target: State,
+    pub timing: Timing,
+    /// In a model with clocks, a step whose update faults is an error only if the clocks allow it.
+    pub fault: Option<Error>,
+}
+
+impl Step {
+    pub fn faulty(joined: Joined, state: &[u64], fault: Error) -> Step {
+        let timing = Timing { guard: joined.clock_guard.into_vec(), ..Timing::default() };
+        Step {
+            choice: joined.choice,
+            messages: SmallVec::new(),
+            effects: Vec::new(),
+            target: state.into(),
+            timing,
+            fault: Some(fault),
+        }
+    }
 }
 
 /// 0 for a step of hidden edges alone, otherwise 1.

@@ -1,14 +1,18 @@
 //! The plain stepper: finds the enabled edges, joins them into steps and runs them.
+//! It hands back what each step asks of the clocks, but does not look at them: `Walker` does.
 
 use super::Semantics;
+use super::clocks::{Clock, Constraint, Timing};
+use super::effects::Effect;
+use super::joining::{self, Enabled, Joined};
 use super::machine::Machine;
 use super::offers::Offer;
-use super::step::{self, Choice, Part, Step, Values};
+use super::step::{self, Part, Step, Values};
 use crate::base::error::{Error, Result};
 use crate::base::{grouped, limits};
 use crate::lang::code::Expr;
-use crate::lang::program::CellId;
-use crate::model::{Edge, EdgeId, Urgency};
+use crate::lang::types;
+use crate::model::{Edge, EdgeId};
 
 /// Which values to try on an edge.
 pub enum Trial {
@@ -20,10 +24,11 @@ pub enum Trial {
     Pattern(Vec<Option<i64>>),
 }
 
-/// An edge whose guard holds.
-struct Enabled {
-    part: Part,
-    channel: Option<CellId>,
+/// What a step has left in the machine.
+pub struct Fired<'m> {
+    pub state: &'m [u64],
+    pub effects: &'m [Effect],
+    pub resets: &'m [(Clock, i64)],
 }
 
 pub struct Stepper<'a> {
@@ -31,10 +36,9 @@ pub struct Stepper<'a> {
     pub(super) machine: Machine<'a>,
     /// The edges that begin a step: senders, and those with no channel.
     leaders: Vec<Enabled>,
-    /// By channel, and then by process.
     receivers: Vec<Enabled>,
-    /// The steps that the last call of `find_choices` found.
-    pub(super) choices: Vec<Choice>,
+    /// A list that a caller has given back, to be filled again.
+    spare: Vec<Joined>,
 }
 
 impl<'a> Stepper<'a> {
@@ -44,7 +48,7 @@ impl<'a> Stepper<'a> {
             machine: Machine::new(semantics),
             leaders: Vec::new(),
             receivers: Vec::new(),
-            choices: Vec::new(),
+            spare: Vec::new(),
         }
     }
 
@@ -60,27 +64,34 @@ impl<'a> Stepper<'a> {
         trial: impl Fn(EdgeId, &Edge) -> Trial,
         keep: impl Fn(&[Part]) -> bool,
     ) -> Result<Vec<Step>> {
-        self.find_choices(state, trial)?;
-        let mut steps = Vec::with_capacity(self.choices.len());
-        for choice in std::mem::take(&mut self.choices) {
-            if keep(&choice) && self.fire(state, &choice)? {
+        let kept = self.joined(state, trial)?.into_iter().filter(|joined| keep(&joined.choice));
+        kept.filter_map(|joined| self.run(state, joined).transpose()).collect()
+    }
+
+    /// `None` if the step ends outside a location's invariant.
+    pub fn run(&mut self, state: &[u64], joined: Joined) -> Result<Option<Step>> {
+        match self.arrives(state, &joined.choice) {
+            Ok(false) => Ok(None),
+            Ok(true) => {
                 let machine = &self.machine;
-                steps.push(Step {
-                    choice,
-                    messages: machine.messages.clone(),
-                    effects: machine.effects.clone(),
-                    target: machine.state().into(),
-                });
+                let timing = Timing { guard: joined.clock_guard.into_vec(), resets: machine.resets.clone(), at: None };
+                let (messages, effects, target) =
+                    (machine.messages.clone(), machine.effects.clone(), machine.state().into());
+                Ok(Some(Step { choice: joined.choice, messages, effects, target, timing, fault: None }))
             }
+            Err(fault) if self.semantics.model.is_timed() => Ok(Some(Step::faulty(joined, state, fault))),
+            Err(fault) => Err(fault),
         }
-        Ok(steps)
     }
 
     /// The step that `choice` makes from `state`, if the model allows it.
     pub fn take(&mut self, state: &[u64], choice: &[Part]) -> Result<Option<Step>> {
+        let offers = &self.semantics.offers;
         let trial = |id: EdgeId, edge: &Edge| match choice.iter().find(|part| part.edge == id) {
+            // Its other values may intrude as well, and they decide how the variants are numbered.
+            Some(_) if edge.can_intrude && matches!(offers[id], Offer::All(_)) => Trial::Offered,
             Some(part) => Trial::Exactly(part.values.clone()),
-            None if can_intrude(edge) => Trial::Offered,
+            None if edge.can_intrude => Trial::Offered,
             None => Trial::Skip,
         };
         Ok(self.steps_where(state, trial, |found| found == choice)?.pop())
@@ -97,6 +108,12 @@ impl<'a> Stepper<'a> {
         Err(Error::at(&self.first_false(invariant).unwrap_or(invariant).span, "the invariant is broken"))
     }
 
+    pub fn value(&mut self, state: &[u64], part: Option<&Part>, expr: &Expr) -> Result<i64> {
+        self.machine.load(state);
+        part.inspect(|part| self.machine.bind(part));
+        self.machine.evaluator().value(expr)
+    }
+
     /// The first operand of the guard's `&&` that is false in `state`, if one is.
     pub fn false_condition(&mut self, state: &[u64], part: &Part) -> Option<&'a Expr> {
         self.machine.load(state);
@@ -108,17 +125,32 @@ impl<'a> Stepper<'a> {
         condition.conjuncts().into_iter().find(|part| self.machine.holds(part).is_ok_and(|holds| !holds))
     }
 
-    /// Fails if the initial state is outside a location's invariant, as no run could then begin.
-    pub fn check_initial_state(&mut self) -> Result<()> {
-        self.machine.load(&self.semantics.initial_state());
-        match self.violated_location_invariant()? {
-            Some(invariant) => Err(Error::at(&invariant.span, "the initial state breaks this invariant")),
-            None => Ok(()),
-        }
+    /// Fails if the initial `state` is outside a location's invariant, as no run could then begin.
+    pub fn check_location_invariants(&mut self, state: &[u64]) -> Result<()> {
+        self.machine.load(state);
+        self.violated_location_invariant()?
+            .map_or(Ok(()), |invariant| Err(Error::at(&invariant.span, "the initial state breaks this invariant")))
     }
 
+    /// What the locations of `state` ask of the clocks, and which they stop. False if an invariant fails whatever the time.
+    pub fn read_invariants(
+        &mut self,
+        state: &[u64],
+        constraints: &mut Vec<Constraint>,
+        stopped: &mut Vec<Clock>,
+    ) -> Result<bool> {
+        self.machine.load(state);
+        let holds = self.violated_location_invariant()?.is_none();
+        std::mem::swap(constraints, &mut self.machine.constraints);
+        std::mem::swap(stopped, &mut self.machine.stopped);
+        Ok(holds)
+    }
+
+    #[inline]
     fn violated_location_invariant(&mut self) -> Result<Option<&'a Expr>> {
         let model = &*self.semantics.model;
+        self.machine.constraints.clear();
+        self.machine.stopped.clear();
         for &process in &self.semantics.constrained {
             let location = self.semantics.location(self.machine.state(), &model.processes[process]);
             if let Some(invariant) = &model.locations[location].invariant
@@ -130,12 +162,31 @@ impl<'a> Stepper<'a> {
         Ok(None)
     }
 
-    /// Runs `choice`, and tells whether its target, now in the machine, is a state that the model allows.
+    /// Whether a synchronisation on an urgent channel is enabled.
+    pub fn has_urgent_step(&mut self, state: &[u64]) -> Result<bool> {
+        if !self.semantics.has_urgent_channels {
+            return Ok(false);
+        }
+        let is_urgent = |edge: &Edge| edge.sync.as_ref().is_some_and(|sync| sync.urgent);
+        let steps = self.joined(state, |_, edge| if is_urgent(edge) { Trial::Offered } else { Trial::Skip })?;
+        let has_one = !steps.is_empty();
+        self.give_back(steps);
+        Ok(has_one)
+    }
+
+    /// Runs `choice`, whose guards are known to hold.
     #[inline]
-    pub(super) fn fire(&mut self, state: &[u64], choice: &[Part]) -> Result<bool> {
+    pub fn fire(&mut self, state: &[u64], choice: &[Part]) -> Result<Fired<'_>> {
         self.machine.load(state);
-        let outcome = self.machine.fire(choice).and_then(|()| Ok(self.violated_location_invariant()?.is_none()));
-        outcome.map_err(|error| self.blame(error, choice))
+        self.machine.fire(choice).map_err(|error| self.blame(error, choice))?;
+        Ok(Fired { state: self.machine.state(), effects: &self.machine.effects, resets: &self.machine.resets })
+    }
+
+    /// Runs `choice`, and tells whether its target, now in the machine, is within its locations' invariants.
+    #[inline]
+    pub(super) fn arrives(&mut self, state: &[u64], choice: &[Part]) -> Result<bool> {
+        self.fire(state, choice)?;
+        Ok(self.violated_location_invariant().map_err(|error| self.blame(error, choice))?.is_none())
     }
 
     #[cold]
@@ -147,60 +198,76 @@ impl<'a> Stepper<'a> {
     #[inline]
     pub(super) fn is_enabled(&mut self, part: &Part) -> Result<bool> {
         self.machine.bind(part);
+        self.machine.constraints.clear();
         let guard = &self.semantics.model.edges[part.edge].guard;
         self.machine.holds(guard).map_err(|error| self.blame(error, std::slice::from_ref(part)))
     }
 
-    pub(super) fn find_choices(&mut self, state: &[u64], trial: impl Fn(EdgeId, &Edge) -> Trial) -> Result<()> {
-        let semantics = self.semantics;
-        let model = &*semantics.model;
+    /// The steps that a search follows, not yet run.
+    pub fn offered(&mut self, state: &[u64]) -> Result<Vec<Joined>> {
+        self.joined(state, |_, _| Trial::Offered)
+    }
+
+    /// Saves the next list an allocation.
+    pub fn give_back(&mut self, mut steps: Vec<Joined>) {
+        steps.clear();
+        self.spare = steps;
+    }
+
+    pub(super) fn joined(&mut self, state: &[u64], trial: impl Fn(EdgeId, &Edge) -> Trial) -> Result<Vec<Joined>> {
+        let (semantics, model) = (self.semantics, &*self.semantics.model);
         self.leaders.clear();
         self.receivers.clear();
-        self.choices.clear();
         self.machine.load(state);
         for location in semantics.locations(state) {
             for &edge in &model.locations[location].leaving {
                 match trial(edge, &model.edges[edge]) {
                     Trial::Skip => {}
                     Trial::Offered => self.try_offer(edge, &semantics.offers[edge])?,
-                    Trial::Exactly(values) => self.try_part(Part { edge, values })?,
+                    Trial::Exactly(values) => self.try_part(Part::new(edge, values))?,
                     Trial::Pattern(pattern) => self.try_pattern(edge, &pattern)?,
                 }
             }
         }
         self.receivers.sort_by_key(|receiver| receiver.channel);
+        let mut steps = std::mem::take(&mut self.spare);
         for leader in &self.leaders {
-            join(semantics, leader, &self.receivers, &mut self.choices)?;
+            joining::join(model, leader, &self.receivers, &mut steps)?;
         }
         if semantics.is_committed(state) {
-            let leaves_committed =
-                |part: &Part| model.locations[model.edges[part.edge].source].urgency == Urgency::Committed;
-            self.choices.retain(|choice| choice.iter().any(leaves_committed));
+            joining::keep_committed(model, &mut steps);
         }
-        Ok(())
+        joining::apply_priorities(model, &mut steps)?;
+        if semantics.has_variants {
+            joining::number_variants(&mut steps);
+        }
+        Ok(steps)
     }
 
+    #[inline]
     fn try_offer(&mut self, edge: EdgeId, offer: &Offer) -> Result<()> {
         let model = &*self.semantics.model;
-        (0..offer.count())
-            .try_for_each(|number| self.try_part(Part { edge, values: offer.valuation(model, edge, number) }))
+        if model.edges[edge].bound.is_empty() {
+            return self.try_part(Part::new(edge, Values::new()));
+        }
+        (0..offer.count()).try_for_each(|number| self.try_part(Part::new(edge, offer.valuation(model, edge, number))))
     }
 
     fn try_pattern(&mut self, edge: EdgeId, pattern: &[Option<i64>]) -> Result<()> {
         let model = &*self.semantics.model;
         let types = model.bound_types(edge);
         let open: Vec<_> = types.iter().zip(pattern).filter(|(_, known)| known.is_none()).map(|(&ty, _)| ty).collect();
-        if crate::lang::types::valuation_count(&open) > limits::ENUMERATED_VALUES {
+        if types::valuation_count(&open) > limits::ENUMERATED_VALUES {
             let limit = grouped(limits::ENUMERATED_VALUES);
             return Err(Error::at(
                 &model.edges[edge].span,
                 format!("the trace leaves more than {limit} values of this edge open"),
             ));
         }
-        for chosen in crate::lang::types::valuations(&open) {
+        for chosen in types::valuations(&open) {
             let mut chosen = chosen.into_iter();
             let values = pattern.iter().filter_map(|known| known.or_else(|| chosen.next())).collect();
-            self.try_part(Part { edge, values })?;
+            self.try_part(Part::new(edge, values))?;
         }
         Ok(())
     }
@@ -214,62 +281,7 @@ impl<'a> Stepper<'a> {
         let channel = edge.sync.as_ref().map(|sync| self.machine.evaluator().locate(&sync.channel)).transpose();
         let channel = channel.map_err(|error| self.blame(error, std::slice::from_ref(&part)))?;
         let list = if edge.receives() { &mut self.receivers } else { &mut self.leaders };
-        list.push(Enabled { part, channel });
+        list.push(Enabled { part, channel, clock_guard: smallvec::SmallVec::from_slice(&self.machine.constraints) });
         Ok(())
-    }
-}
-
-/// Whether an edge can change a step that does not name it: a broadcast takes every receiver along.
-pub fn can_intrude(edge: &Edge) -> bool {
-    edge.sync.as_ref().is_some_and(|sync| sync.broadcast && !sync.sends)
-}
-
-/// Adds the steps that `leader` begins.
-fn join(semantics: &Semantics, leader: &Enabled, receivers: &[Enabled], choices: &mut Vec<Choice>) -> Result<()> {
-    let model = &*semantics.model;
-    let edge = &model.edges[leader.part.edge];
-    let alone: Choice = [leader.part.clone()].into();
-    let Some(sync) = &edge.sync else {
-        choices.push(alone);
-        return Ok(());
-    };
-    let process = |receiver: &Enabled| model.edges[receiver.part.edge].process;
-    let from_first = &receivers[receivers.partition_point(|receiver| receiver.channel < leader.channel)..];
-    let listening = &from_first[..from_first.partition_point(|receiver| receiver.channel == leader.channel)];
-    let by_process =
-        listening.chunk_by(|a, b| process(a) == process(b)).filter(|group| process(&group[0]) != edge.process);
-    let with = |choice: &Choice, receiver: &Enabled| choice.iter().chain([&receiver.part]).cloned().collect::<Choice>();
-
-    let first_new = choices.len();
-    if sync.broadcast {
-        let mut combinations = vec![alone];
-        for group in by_process {
-            if (combinations.len() * group.len()) as u64 > limits::BROADCAST_COMBINATIONS {
-                let limit = grouped(limits::BROADCAST_COMBINATIONS);
-                return Err(Error::at(
-                    &edge.span,
-                    format!("the receivers of this broadcast combine in more than {limit} ways"),
-                ));
-            }
-            match group {
-                [only] => combinations.iter_mut().for_each(|choice| choice.push(only.part.clone())),
-                _ => {
-                    combinations =
-                        combinations.iter().flat_map(|choice| group.iter().map(|next| with(choice, next))).collect()
-                }
-            }
-        }
-        choices.append(&mut combinations);
-    } else {
-        choices.extend(by_process.flatten().map(|receiver| with(&alone, receiver)));
-    }
-
-    let inputs = |choice: &&Choice| choice.iter().filter(|part| model.edges[part.edge].input.is_some()).count();
-    match choices[first_new..].iter().find(|choice| inputs(choice) > 1) {
-        Some(choice) => Err(Error::at(
-            &edge.span,
-            format!("a step has at most one input, but {} has more", step::spell_edges(model, choice)),
-        )),
-        None => Ok(()),
     }
 }

@@ -184,6 +184,19 @@ impl<'a, H: Host> Executor<'a, H> {
                 let answer = self.host.answer(self.terms, *query, &arguments, self.looks_back);
                 self.hosted(answer)
             }
+            ExprKind::ClockBound(parts, _) => {
+                parts.iter().for_each(|part| _ = self.value(part));
+                TRUE
+            }
+            ExprKind::Rate(parts) => {
+                let [_, rate] = [0, 1].map(|position| self.value(&parts[position]));
+                self.require_within(rate, Interval::BOOL);
+                TRUE
+            }
+            ExprKind::Reset(parts) => {
+                let [_, value] = [0, 1].map(|position| self.value(&parts[position]));
+                self.require_within(value, Interval::new(0, Interval::INT.high))
+            }
             ExprKind::Old(inner) => {
                 let earlier_choice = std::mem::replace(&mut self.looks_back, true);
                 let value = self.value(inner);

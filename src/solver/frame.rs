@@ -129,7 +129,7 @@ impl Frame {
 
 impl Candidate {
     pub fn part(&self, terms: &Terms, solution: &mut Assignment) -> Part {
-        Part { edge: self.edge, values: self.bound.iter().map(|&value| solution.value(terms, value)).collect() }
+        Part::new(self.edge, self.bound.iter().map(|&value| solution.value(terms, value)).collect())
     }
 }
 
@@ -190,7 +190,7 @@ impl FrameBuilder<'_> {
         let (semantics, model) = (self.semantics, &*self.semantics.model);
         let edge = &model.edges[id];
         let at_source = is_at(self.terms, semantics, &self.frame.before, edge.source);
-        if at_source == FALSE || (picks.fires(id) == Some(false) && !crate::semantics::stepper::can_intrude(edge)) {
+        if at_source == FALSE || (picks.fires(id) == Some(false) && !edge.can_intrude) {
             return;
         }
         let mut value = |&cell: &CellId| match picks.value(cell) {
@@ -290,7 +290,7 @@ impl FrameBuilder<'_> {
             let Some(sync) = edge.sync.as_ref().filter(|sync| !sync.sends) else { continue };
             let hears = self.terms.binary(crate::lang::operators::Binary::Equal, channel, spoken);
             rules.push(self.terms.implies(fires, hears));
-            if sync.broadcast {
+            if sync.broadcast && !crate::lang::check::clocks::has_clocks(&edge.guard) {
                 let own = self.firing(|other| other.process == edge.process);
                 let (must, moves) = (self.must_receive(id, spoken), self.terms.any(own));
                 rules.push(self.terms.implies(must, moves));

@@ -11,9 +11,10 @@ use crate::base::{OrderedSet, Set};
 use crate::observer::Observer;
 use crate::observer::follower::{Advanced, Follower};
 use crate::observer::tokens::{ItemId, TokenSet};
+use crate::semantics::clocks::stay::Purpose;
 use crate::semantics::layout::State;
 use crate::semantics::step::{self, Choice, Step};
-use crate::semantics::stepper::Stepper;
+use crate::semantics::walker::{Situation, Walker};
 use crate::semantics::{Semantics, story};
 
 index_type!(NodeId);
@@ -83,14 +84,15 @@ impl Network {
 
 pub struct Graph<'a> {
     pub network: Network,
-    stepper: Stepper<'a>,
+    walker: Walker<'a>,
     follower: Follower<'a>,
     goals: OrderedSet<ItemId>,
     /// By block: the tokens that can lead to a goal. Others would only multiply the nodes.
     useful: Vec<u64>,
-    nodes: OrderedSet<(State, TokenSet)>,
+    nodes: OrderedSet<(Situation, TokenSet)>,
     choices: OrderedSet<Choice>,
     expanded_nodes: usize,
+    node_bytes: usize,
     /// The steps computed so far: the measure of effort.
     pub steps_computed: u64,
 }
@@ -108,16 +110,18 @@ impl<'a> Graph<'a> {
         useful.set_uninitialized(true);
         let mut graph = Graph {
             network: Network { goal_count: goals.len(), ..Network::default() },
-            stepper: Stepper::new(semantics),
+            walker: Walker::new(semantics, Purpose::Reaching),
             follower,
             goals,
             useful: useful.into_vec(),
             nodes: OrderedSet::default(),
             choices: OrderedSet::default(),
             expanded_nodes: 0,
+            node_bytes: 0,
             steps_computed: 0,
         };
-        graph.node(semantics.initial_state(), &begun.tokens);
+        let first = graph.walker.first()?;
+        graph.node(first, &begun.tokens);
         Ok(graph)
     }
 
@@ -138,33 +142,35 @@ impl<'a> Graph<'a> {
     }
 
     pub fn bytes(&self) -> usize {
-        let state_bytes = size_of_val(&self.nodes[0].0[..]);
-        self.nodes.len() * (160 + state_bytes) + self.network.arcs.len() * 48
+        self.node_bytes + self.network.arcs.len() * 48
     }
 
     pub fn state(&self, node: NodeId) -> &State {
-        &self.nodes[node.index()].0
+        &self.nodes[node.index()].0.state
     }
 
-    pub fn node(&mut self, state: State, tokens: &TokenSet) -> NodeId {
+    pub fn node(&mut self, situation: Situation, tokens: &TokenSet) -> NodeId {
         let mut kept = TokenSet::default();
         for &(block, bits) in tokens.blocks() {
             kept.add(block, self.useful.get(block as usize).map_or(bits, |useful| bits & useful));
         }
-        let (index, is_new) = self.nodes.insert_full((state, kept));
+        let bytes = 200 + 8 * (situation.state.len() + situation.zone.words().len());
+        let (index, is_new) = self.nodes.insert_full((situation, kept));
         if is_new {
+            self.node_bytes += bytes;
             self.network.links.push(Links::default());
         }
         index.into()
     }
 
     /// Where `step` leads from `node`, what it costs and what it covers.
-    fn follow(&mut self, node: NodeId, step: &Step) -> Result<(NodeId, u32, Goals)> {
-        self.steps_computed += 1;
-        let (state, tokens) = &self.nodes[node.index()];
+    fn follow(&mut self, node: NodeId, step: &Step, arrived: Situation) -> Result<(NodeId, u32, Goals)> {
+        // A step with a zone, or in a wide state, costs as much as several without.
+        self.steps_computed += 1 + (arrived.zone.words().len().div_ceil(64) + arrived.state.len() / 2) as u64;
+        let (Situation { state, .. }, tokens) = &self.nodes[node.index()];
         let Advanced { tokens, items } = self.follower.advance(tokens, state, step)?;
         let goals = items.iter().filter_map(|item| self.goals.get_index_of(item)).map(Goal::from).collect();
-        Ok((self.node(step.target.clone(), &tokens), step::cost(&self.stepper.semantics.model, &step.choice), goals))
+        Ok((self.node(arrived, &tokens), step::cost(&self.walker.stepper.semantics.model, &step.choice), goals))
     }
 
     /// Adds all arcs that leave `node`. Of steps that differ in nothing that matters here, the first is kept.
@@ -182,11 +188,11 @@ impl<'a> Graph<'a> {
         let network = &self.network;
         let describe = |&arc: &ArcId| (network.arcs[arc].to, network.arcs[arc].cost, network.goals(arc).into());
         let mut known: Set<(NodeId, u32, Goals)> = network.leaving(node).iter().map(describe).collect();
-        let state = self.nodes[node.index()].0.clone();
-        self.stepper.check_invariant(&state)?;
+        let situation = self.nodes[node.index()].0.clone();
+        self.walker.stepper.check_invariant(&situation.state)?;
         self.steps_computed += 1;
-        for step in self.stepper.steps(&state)? {
-            let (to, cost, goals) = self.follow(node, &step)?;
+        for (step, arrived) in self.walker.steps(&situation)? {
+            let (to, cost, goals) = self.follow(node, &step, arrived)?;
             if (to != node || !goals.is_empty()) && known.insert((to, cost, goals.clone())) {
                 let choice = self.choices.insert_full(step.choice).0 as u32;
                 self.network.add_arc(node, to, cost, choice, &goals);
@@ -218,9 +224,9 @@ impl<'a> Graph<'a> {
     }
 
     fn add_step(&mut self, node: NodeId, choice: &Choice) -> Result<ArcId> {
-        let step = self.stepper.take(&self.nodes[node.index()].0, choice)?;
-        let step = step.ok_or_else(|| Error::new("internal error: a witness is no path of the model"))?;
-        let (to, cost, goals) = self.follow(node, &step)?;
+        let step = self.walker.take(&self.nodes[node.index()].0, choice)?;
+        let (step, arrived) = step.ok_or_else(|| Error::new("internal error: a witness is no path of the model"))?;
+        let (to, cost, goals) = self.follow(node, &step, arrived)?;
         let network = &self.network;
         let is_twin =
             |&arc: &ArcId| (network.arcs[arc].to, network.arcs[arc].cost, network.goals(arc)) == (to, cost, &goals[..]);
@@ -237,6 +243,6 @@ impl<'a> Graph<'a> {
         let arcs = std::iter::successors(arrival(node), |&arc| arrival(self.network.arcs[arc].from));
         let mut path: Vec<Choice> = arcs.map(|arc| self.choice(arc).clone()).collect();
         path.reverse();
-        story::with_trace(error, self.stepper.semantics, "a trace", &path)
+        story::with_trace(error, self.walker.stepper.semantics, "a trace", &path)
     }
 }

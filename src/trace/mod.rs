@@ -7,6 +7,7 @@ pub mod lines;
 pub mod observation;
 pub mod record;
 pub mod settings;
+pub mod stamps;
 mod table;
 pub mod values;
 pub mod walk;

@@ -7,12 +7,15 @@ use wildmatch::WildMatch;
 
 use super::lines::Line;
 use super::record::Record;
+use super::settings::LogSettings;
+use super::stamps;
 use super::{json, values};
 use crate::base::error::Result;
 use crate::base::{Map, suggest};
 use crate::lang::program::{ActionId, CellId, Direction};
 use crate::lang::types::Type;
 use crate::model::{EdgeId, Model};
+use crate::semantics::clocks::time::Time;
 
 /// An argument as the trace shows it.
 #[derive(Clone, Debug, PartialEq)]
@@ -50,8 +53,27 @@ pub struct Observation {
     pub serial: u64,
     pub sign: Sign,
     pub pins: Option<Vec<Pin>>,
+    /// In a model with clocks, when it happened.
+    pub window: Option<Window>,
     /// For people: `money(2)?`.
     pub text: String,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Window {
+    pub time: Time,
+    pub tolerance: Time,
+}
+
+/// Both ends are in ticks.
+impl Window {
+    pub fn earliest(self) -> i64 {
+        self.time.0 - self.tolerance.0
+    }
+
+    pub fn latest(self) -> i64 {
+        self.time.0 + self.tolerance.0
+    }
 }
 
 impl Observation {
@@ -68,15 +90,19 @@ pub struct Resolver<'a> {
     known: Map<Box<[u8]>, Rc<[Rc<Observation>]>>,
     key: Vec<u8>,
     serial: u64,
+    time_unit: Option<std::time::Duration>,
+    tolerance: Time,
 }
 
 type Arguments = Object<String, Value>;
 
 impl<'a> Resolver<'a> {
-    pub fn new(model: &'a Model, ignored: &[String]) -> Self {
+    pub fn new(model: &'a Model, settings: &LogSettings, tolerance: Time) -> Self {
         Resolver {
             model,
-            ignored: ignored.iter().map(|pattern| WildMatch::new(pattern)).collect(),
+            time_unit: settings.time_unit,
+            tolerance,
+            ignored: settings.ignore.iter().map(|pattern| WildMatch::new(pattern)).collect(),
             edges: crate::base::ids::numbered(&model.edges).map(|(id, edge)| (edge.name.as_str(), id)).collect(),
             known: Map::default(),
             key: Vec::new(),
@@ -109,6 +135,24 @@ impl<'a> Resolver<'a> {
         Ok(observations)
     }
 
+    /// The record's `observations`, with its time where the model has clocks. `origin` is kept for each test.
+    #[inline]
+    pub fn stamp(
+        &self,
+        observations: Rc<[Rc<Observation>]>,
+        record: &Record,
+        line: Line,
+        origin: &mut Option<i128>,
+    ) -> Result<Rc<[Rc<Observation>]>> {
+        let Some(text) = record.time.as_deref().filter(|_| self.model.is_timed()) else { return Ok(observations) };
+        let time = stamps::time_of(text, self.time_unit, origin).map_err(|cause| line.error_about(text, cause))?;
+        let window = Some(Window { time, tolerance: self.tolerance });
+        Ok(observations
+            .iter()
+            .map(|observation| Rc::new(Observation { window, ..Observation::clone(observation) }))
+            .collect())
+    }
+
     fn observations(&mut self, record: &Record, line: Line) -> Result<Vec<Observation>> {
         let arguments: Arguments =
             parsed(line, record.args.as_deref(), "`args` must be an object")?.unwrap_or_default();
@@ -133,7 +177,7 @@ impl<'a> Resolver<'a> {
         }
         let observation = |(sign, text)| {
             self.serial += 1;
-            Observation { serial: self.serial, sign, pins: pins.take(), text }
+            Observation { serial: self.serial, sign, pins: pins.take(), window: None, text }
         };
         Ok(signs.into_iter().map(observation).collect())
     }

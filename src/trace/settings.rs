@@ -30,7 +30,8 @@ pub struct LogSettings {
     /// Actions to pass over. `*` and `?` are wildcards.
     pub ignore: Vec<String>,
     /// How long one unit of the model's time is, such as `"ms"` or `"0.5 s"`.
-    pub time_unit: Option<String>,
+    #[serde(deserialize_with = "super::stamps::deserialize_unit")]
+    pub time_unit: Option<std::time::Duration>,
 }
 
 fn pattern<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Regex>, D::Error> {

@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 use super::values;
 use crate::lang::program::{CellId, Direction};
 use crate::model::Model;
+use crate::semantics::clocks::time::Time;
 use crate::semantics::step::{Message, Step};
 
 /// A spreadsheet takes a cell that begins with one of these for a formula.
@@ -17,6 +18,9 @@ pub struct Event {
     /// The test that the event belongs to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub test: Option<String>,
+    /// The time since the test began, in the model's units.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time: Option<Time>,
     /// What was sent to the system.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub input: Option<String>,
@@ -65,6 +69,11 @@ impl Event {
         self
     }
 
+    /// The event at this time since its test began.
+    pub fn at(self, time: Time) -> Event {
+        Event { time: Some(time), ..self }
+    }
+
     /// The event as part of the test `name`.
     pub fn in_test(self, name: &str) -> Event {
         Event { test: Some(name.to_owned()), ..self }
@@ -103,6 +112,7 @@ pub fn step_events(model: &Model, step: &Step) -> Vec<Event> {
     if events.is_empty() {
         events.push(Event::default());
     }
+    events.iter_mut().for_each(|event| event.time = step.timing.at);
     for part in &step.choice {
         let edge = &model.edges[part.edge];
         events[0].edges.push(edge.name.clone());

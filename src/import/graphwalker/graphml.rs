@@ -1,19 +1,19 @@
 //! A graph drawn in yEd. All that GraphWalker takes from it, besides its shape, is in the labels.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use regex::Regex;
-use roxmltree::{Document, Node};
+use roxmltree::Node;
 
 use super::drawing::{Drawing, Edge, Element, Vertex};
 use super::label::{self, Fields, Label, Owner};
+use crate::base::Set;
 use crate::base::error::{Error, Result};
 use crate::base::source::{SourceFile, Text};
-use crate::base::{Set, limits};
+use crate::import::xml::{self, children};
 use crate::lang::ast::Name;
 
 pub fn read(file: &Arc<SourceFile>) -> Result<Drawing> {
-    let document = parse(file)?;
+    let document = xml::parse(file, "GraphML")?;
     let root = document.root_element();
     let Some(graph) = children(root, "graph").next() else {
         return Err(Error::at(&file.span(root.range()), "expected GraphML: `<graphml>` with a `<graph>` in it"));
@@ -50,46 +50,6 @@ pub fn read(file: &Arc<SourceFile>) -> Result<Drawing> {
         drawing.edges.push(Edge { element, source: source.map(Into::into), target: target.map(Into::into), guard });
     }
     Ok(drawing)
-}
-
-/// A document type is refused, and with it every entity that could expand.
-fn parse(file: &Arc<SourceFile>) -> Result<Document<'_>> {
-    refuse_deep_nesting(file)?;
-    Document::parse(&file.text).map_err(|cause| {
-        let place = cause.pos();
-        let line = file.text.lines().nth(place.row as usize - 1).unwrap_or_default();
-        let column: usize = line.chars().take(place.col as usize - 1).map(char::len_utf8).sum();
-        let message = match cause {
-            roxmltree::Error::DtdDetected => "a document type (DTD) is not allowed".to_owned(),
-            _ => cause.to_string().replace(&format!(" at {place}"), ""),
-        };
-        Error::at(&file.position(place.row as usize, column + 1), format!("this is not valid GraphML: {message}"))
-    })
-}
-
-/// The XML parser recurses, so depth is counted before it runs.
-fn refuse_deep_nesting(file: &Arc<SourceFile>) -> Result<()> {
-    static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?s)<!--.*?-->|<!\[CDATA\[.*?\]\]>|<\?.*?\?>|<[^!?<>](?:[^<>"']|"[^"<]*"|'[^'<]*')*>"#)
-            .expect("the pattern is valid")
-    });
-    let mut depth = 0_usize;
-    for tag in MARKUP.find_iter(&file.text) {
-        match tag.as_str().as_bytes() {
-            [_, b'!' | b'?', ..] | [.., b'/', _] => {}
-            [_, b'/', ..] => depth = depth.saturating_sub(1),
-            _ => depth += 1,
-        }
-        if depth > limits::NESTING {
-            let message = format!("this is nested too deeply: the limit is {} levels", limits::NESTING);
-            return Err(Error::at(&file.span(tag.range()), message));
-        }
-    }
-    Ok(())
-}
-
-fn children<'a, 'input>(parent: Node<'a, 'input>, tag: &'static str) -> impl Iterator<Item = Node<'a, 'input>> {
-    parent.children().filter(move |child| child.has_tag_name(tag))
 }
 
 fn label_of(file: &Arc<SourceFile>, owner: Node, tag: &str) -> Label {

@@ -30,8 +30,8 @@ impl Checker {
     /// Checks the body once on stand-in arguments, so that a function has its errors reported even if nothing calls it.
     pub(super) fn declare_function(&mut self, syntax: &ast::Function) -> Result<()> {
         let parameter_types =
-            syntax.parameters.iter().map(|parameter| self.resolve(&parameter.ty)).collect::<Result<_>>()?;
-        let result_type = self.resolve(&syntax.result)?;
+            syntax.parameters.iter().map(|parameter| self.parameter_type(parameter)).collect::<Result<_>>()?;
+        let result_type = self.constant_type(&syntax.result)?;
         let mut function = Function {
             syntax: syntax.clone(),
             parameter_types,
@@ -40,7 +40,7 @@ impl Checker {
             scopes: self.scopes.len(),
         };
 
-        let cells_before = self.program.cells.len();
+        let (cells_before, clocks_before) = (self.program.cells.len(), self.program.clocks);
         let mut parameters = Scope::default();
         let mut extents = Vec::new();
         for (parameter, ty) in syntax.parameters.iter().zip(&function.parameter_types) {
@@ -61,7 +61,17 @@ impl Checker {
         let written = Accesses::of(body.iter().map(Node::Stmt), &self.program.cells).writes;
         function.assigns = extents.into_iter().map(|extent| written.range(extent).next().is_some()).collect();
         self.program.cells.truncate(cells_before);
+        self.program.clocks = clocks_before;
         self.define(&syntax.name, Symbol::Function(Arc::new(function)))
+    }
+
+    pub fn parameter_type(&mut self, parameter: &ast::Parameter) -> Result<Type> {
+        let ty = if parameter.constant { self.constant_type(&parameter.ty)? } else { self.stored_type(&parameter.ty)? };
+        if !parameter.by_reference && !ty.is_data() {
+            return Err(Error::at(&parameter.name.span, "a clock or a channel must be passed by reference")
+                .help("write `&` before its name"));
+        }
+        Ok(ty)
     }
 
     /// The function's result, whose `setup` is the body.

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use super::{Checker, Stored, Symbol, mismatch};
+use super::{Checker, Dialect, Stored, Symbol, mismatch};
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::base::{grouped, limits};
 use crate::lang::ast::{self, Declaration, Name, TypeExpr, TypeKind};
 use crate::lang::code::{Expr, Place, Stmt};
 use crate::lang::evaluate::out_of_range;
-use crate::lang::program::{Cell, CellId, Role};
+use crate::lang::program::{Cell, CellId, Program, Role};
 use crate::lang::types::{Enumeration, Interval, Origin, Type};
 
 impl Checker {
@@ -18,7 +18,14 @@ impl Checker {
         let ty = match &syntax.kind {
             TypeKind::Void => Type::Void,
             TypeKind::Bool => Type::Bool,
+            TypeKind::Int if self.dialect == Dialect::Uppaal => {
+                Type::Int(Interval::new(i16::MIN.into(), i16::MAX.into()))
+            }
             TypeKind::Int => Type::INT,
+            TypeKind::Channel { broadcast, urgent } => Type::Channel { broadcast: *broadcast, urgent: *urgent },
+            TypeKind::Scalar(size) => {
+                self.index_type(&TypeExpr { kind: TypeKind::Expr(size.clone()), span: span.clone() })?
+            }
             TypeKind::Range(low, high) => {
                 let range = Interval::new(self.constant(low, &Type::INT)?, self.constant(high, &Type::INT)?);
                 if range.count() == 0 {
@@ -64,6 +71,14 @@ impl Checker {
         Ok(ty)
     }
 
+    /// UPPAAL checks the range of a constant only if one is written.
+    pub fn constant_type(&mut self, syntax: &TypeExpr) -> Result<Type> {
+        let dialect = std::mem::replace(&mut self.dialect, Dialect::Native);
+        let ty = self.resolve(syntax);
+        self.dialect = dialect;
+        ty
+    }
+
     pub fn stored_type(&mut self, syntax: &TypeExpr) -> Result<Type> {
         let ty = self.resolve(syntax)?;
         if ty.size() == 0 { Err(mismatch(&syntax.span, "a type that has values", &ty)) } else { Ok(ty) }
@@ -76,10 +91,19 @@ impl Checker {
         match self.lookup(name) {
             Some(Symbol::Type(ty)) => Ok(ty.clone()),
             Some(_) => Err(Error::at(&syntax.span, format!("`{name}` is not a type"))),
+            None if name == "clock" => Ok(Type::Clock),
+            None if matches!(name, "double" | "string") => {
+                Err(Error::at(&syntax.span, format!("the type `{name}` is not supported")))
+            }
             None => {
                 let symbols = self.scopes.iter().flat_map(|scope| scope.iter());
                 let types = symbols.filter(|(_, symbol)| matches!(symbol, Symbol::Type(_)));
-                Err(Error::unknown(&syntax.span, "type", name, types.map(|(name, _)| name.as_str()).chain(["bool"])))
+                Err(Error::unknown(
+                    &syntax.span,
+                    "type",
+                    name,
+                    types.map(|(name, _)| name.as_str()).chain(["bool", "clock"]),
+                ))
             }
         }
     }
@@ -108,14 +132,24 @@ impl Checker {
 
     /// Makes the cells of a value called `name`, each with its type's default.
     pub fn allocate(&mut self, name: &str, ty: &Type, role: Role, span: &Span) -> Result<Stored> {
-        let cells = &mut self.program.cells;
+        let Program { cells, clocks, .. } = &mut self.program;
         if cells.len().saturating_add(ty.size()) > limits::CELLS {
             return Err(too_many_cells(span));
         }
         let base = CellId::from(cells.len());
         for (name, ty) in ty.leaves(name) {
-            let role = if matches!(ty, Type::Channel { .. }) { Role::Fixed } else { role };
-            cells.push(Cell { name, initial: ty.default_value(), ty, role, span: span.clone() });
+            *clocks += u32::from(ty == Type::Clock);
+            let initial = if ty == Type::Clock { i64::from(*clocks) } else { ty.default_value() };
+            cells.push(Cell {
+                name,
+                initial,
+                role: if ty.is_scalar() { role } else { Role::Fixed },
+                ty,
+                span: span.clone(),
+            });
+        }
+        if *clocks > limits::CLOCKS {
+            return Err(Error::at(span, format!("too many clocks: the limit is {}", grouped(limits::CLOCKS))));
         }
         Ok(Stored { setup: Vec::new(), place: Place::of(base), ty: ty.clone(), writable: role != Role::Fixed })
     }
@@ -137,7 +171,8 @@ impl Checker {
             Declaration::Type(binder) => self.declare_type(binder),
             Declaration::Function(function) => self.declare_function(function),
             Declaration::Variable(variable) => {
-                let ty = self.stored_type(&variable.ty)?;
+                let ty =
+                    if variable.constant { self.constant_type(&variable.ty)? } else { self.stored_type(&variable.ty)? };
                 let initial = variable.initial.as_ref().map(|syntax| self.initial_values(syntax, &ty)).transpose()?;
                 if variable.constant && initial.is_none() {
                     return Err(Error::at(&variable.name.span, "a constant needs a value"));
@@ -158,6 +193,14 @@ impl Checker {
     }
 
     pub fn initial_values(&mut self, syntax: &ast::Expr, ty: &Type) -> Result<Vec<i64>> {
+        if !ty.is_data() {
+            let is_zero = *ty == Type::Clock && self.constant(syntax, &Type::INT)? == 0;
+            return if is_zero {
+                Ok(Vec::new())
+            } else {
+                Err(Error::at(&syntax.span, "a clock begins at zero, and a channel has no value"))
+            };
+        }
         let leaves = self.leaves(syntax, ty)?;
         self.evaluate_constants(&leaves)
     }
@@ -182,6 +225,9 @@ impl Checker {
             }
         };
         let (name, ty) = (&variable.name, self.stored_type(&variable.ty)?);
+        if !ty.is_data() {
+            return Err(Error::at(&name.span, "a clock or a channel cannot be declared among statements"));
+        }
         let values = match &variable.initial {
             Some(syntax) => self.leaves(syntax, &ty)?,
             None => ty.leaves("").iter().map(|(_, leaf)| Expr::constant(leaf.default_value(), &name.span)).collect(),

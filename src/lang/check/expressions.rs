@@ -1,6 +1,6 @@
 //! Expressions, and how the type that is expected guides them.
 
-use super::{Checker, Operand, Typed, mismatch};
+use super::{Checker, Dialect, Operand, Typed, mismatch};
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::base::suggest;
@@ -43,15 +43,14 @@ impl Checker {
         let value = self.value(syntax, Some(&Type::Bool))?;
         match value.ty {
             Type::Bool => Ok(value.expr),
-            Type::Int(_) => {
-                Ok(Expr::binary(Binary::NotEqual, value.expr, Expr::constant(0, &syntax.span), &syntax.span))
-            }
+            Type::Int(_) => Ok(nonzero(value.expr)),
             _ => Err(mismatch(&syntax.span, "a bool", &value.ty)),
         }
     }
 
     pub fn convert(&self, value: Typed, ty: &Type) -> Result<Expr> {
         match (&value.ty, ty) {
+            (Type::Int(_), Type::Bool) if self.dialect == Dialect::Uppaal => Ok(nonzero(value.expr)),
             _ if ty.accepts(&value.ty) => Ok(value.expr),
             (Type::Enum(list), Type::Enum(wanted)) if list.origin == Origin::NameList => {
                 let number_of = |name: &str| {
@@ -82,6 +81,15 @@ impl Checker {
             Syntax::Unary(operator, operand) => {
                 integer(Expr::unary(*operator, self.value_of(operand, &Type::INT)?, span))
             }
+            Syntax::Binary(operator, left, right)
+                if operator.is_comparison() && (self.sums_clocks(left) || self.sums_clocks(right)) =>
+            {
+                self.clock_comparison(*operator, left, right, span)?
+            }
+            Syntax::Assign { target, operator, value } if self.sums_clocks(target) => {
+                self.reset(target, *operator, value, span)?
+            }
+            Syntax::Rate(_) => return Err(Error::at(span, "a rate belongs in an invariant, as `x' == 0`")),
             Syntax::Binary(operator, left, right) => self.binary(*operator, left, right, expected, span)?,
             Syntax::All(operands) => boolean(Expr::all(self.conditions(operands)?, span)),
             Syntax::Any(operands) => boolean(Expr::any(self.conditions(operands)?, span)),
@@ -156,12 +164,17 @@ impl Checker {
         let common = match &left.ty {
             _ if !operator.is_comparison() => Type::INT,
             Type::Enum(list) if list.origin == Origin::NameList => right.ty.clone(),
-            Type::Void => Type::INT,
+            Type::Void | Type::Bool => Type::INT,
             other => other.clone(),
         };
         let expr = Expr::binary(operator, self.convert(left, &common)?, self.convert(right, &common)?, span);
         Ok(Typed { expr, ty: if operator.is_comparison() { Type::Bool } else { Type::INT } })
     }
+}
+
+fn nonzero(number: Expr) -> Expr {
+    let span = number.span.clone();
+    Expr::binary(Binary::NotEqual, number, Expr::constant(0, &span), &span)
 }
 
 impl Operand {

@@ -1,6 +1,7 @@
 //! The type checker, which turns syntax into checked code.
 
 mod calls;
+pub mod clocks;
 mod constants;
 mod declarations;
 mod expressions;
@@ -80,6 +81,13 @@ pub trait Extension: Send + Sync {
     fn function_names(&self) -> Vec<&str>;
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    Native,
+    /// A plain `int` variable has 16 bits, any number can be stored in a `bool`, and a statement may do nothing.
+    Uppaal,
+}
+
 #[derive(Clone)]
 pub struct Checker {
     pub program: Program,
@@ -88,6 +96,7 @@ pub struct Checker {
     /// By the name of their template.
     pub processes: OrderedMap<String, Vec<Instance>>,
     pub extension: Option<Arc<dyn Extension>>,
+    pub dialect: Dialect,
     /// Where `return` puts its value, inside a function.
     result: Option<Stored>,
     depth: usize,
@@ -103,6 +112,7 @@ impl Default for Checker {
             scopes: vec![Arc::default()],
             processes: OrderedMap::default(),
             extension: None,
+            dialect: Dialect::Native,
             result: None,
             depth: 0,
             nodes: 0,
@@ -149,6 +159,15 @@ impl Checker {
         Ok((checked?, scope))
     }
 
+    /// Runs `check` with the model's global names alone, which no observer's word or parameter hides.
+    pub fn as_in_the_model<T>(&mut self, check: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let (extension, inner_scopes) = (self.extension.take(), self.scopes.split_off(1));
+        let checked = check(self);
+        self.extension = extension;
+        self.scopes.extend(inner_scopes);
+        checked
+    }
+
     pub fn scoped<T>(&mut self, check: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         Ok(self.within(Arc::default(), check)?.0)
     }
@@ -177,10 +196,11 @@ impl Checker {
         Ok(())
     }
 
-    /// A condition that only looks: a guard, an invariant or an observer's `when`.
+    /// A condition that only looks, and not at clocks: the model's invariant, or an observer's `when`.
     pub fn guard(&mut self, syntax: &ast::Expr) -> Result<Expr> {
         let condition = self.condition(syntax)?;
         self.forbid_effects(&condition)?;
+        clocks::forbid_clocks(&condition)?;
         Ok(condition)
     }
 
@@ -192,6 +212,11 @@ impl Checker {
             {
                 let error = Error::at(span, "a condition must not change a variable");
                 effect.get_or_insert(error.help("`=` assigns, `==` compares"));
+            }
+            Node::Expr(Expr { kind: ExprKind::Reset(_), span }) => {
+                effect.get_or_insert(
+                    Error::at(span, "a condition must not reset a clock").help("`=` assigns, `==` compares"),
+                );
             }
             Node::Stmt(Stmt::Emit(_) | Stmt::Tag(_)) => {
                 effect.get_or_insert(Error::at(

@@ -68,6 +68,8 @@ impl Checker {
             Operand::Stored(stored) if stored.ty.is_scalar() => {
                 Ok(Typed { expr: self.read(stored.place, span).after(stored.setup), ty: stored.ty })
             }
+            Operand::Stored(Stored { ty: Type::Clock, .. }) => Err(Error::at(span, "a clock has no integer value")
+                .help("it can be compared in a guard or an invariant, and reset in an update")),
             Operand::Stored(stored) => Err(mismatch(span, "a single value", &stored.ty)),
         }
     }
@@ -158,7 +160,9 @@ impl Checker {
         span: &Span,
     ) -> Result<Typed> {
         let mut stored = self.target(target)?;
-        if stored.ty.is_aggregate() && operator.is_none() {
+        if stored.ty.is_aggregate() && !stored.ty.is_data() {
+            return Err(Error::at(span, "an array or struct of clocks or channels cannot be assigned as a whole"));
+        } else if stored.ty.is_aggregate() && operator.is_none() {
             return self.assign_aggregate(stored, value, span);
         }
         let value = match operator {

@@ -47,6 +47,7 @@ impl Checker {
 
     pub(super) fn membership(&mut self, member: &ast::Expr, collection: &ast::Expr, span: &Span) -> Result<Expr> {
         match &collection.kind {
+            ast::ExprKind::Range(low, high) if self.sums_clocks(member) => self.clock_within(member, low, high, span),
             ast::ExprKind::Range(low, high) => {
                 let value = self.value(member, None)?;
                 if !value.ty.is_ordinal() || value.ty.as_opaque().is_some() {

@@ -1,7 +1,7 @@
 //! Statements.
 
 use super::declarations::assignments;
-use super::{Checker, Operand, expect_arguments};
+use super::{Checker, Dialect, Operand, expect_arguments};
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::lang::ast;
@@ -72,7 +72,10 @@ impl Checker {
                 Operand::Stored(stored) => Expr::constant(0, &syntax.span).after(stored.setup),
             },
         };
-        if expr.is_pure() && !matches!(syntax.kind, ast::ExprKind::Call(..) | ast::ExprKind::Conditional { .. }) {
+        if expr.is_pure()
+            && self.dialect == Dialect::Native
+            && !matches!(syntax.kind, ast::ExprKind::Call(..) | ast::ExprKind::Conditional { .. })
+        {
             return Err(Error::at(&syntax.span, "this statement has no effect").help("`=` assigns, `==` compares"));
         }
         Ok(vec![Stmt::Expr(expr)])

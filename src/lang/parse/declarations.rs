@@ -2,7 +2,7 @@
 
 use super::Parser;
 use super::expressions::RANGE_LEVEL;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::lang::ast::{Binder, Declaration, Expr, ExprKind, Function, Name, Parameter, TypeExpr, TypeKind, Variable};
 
 impl Parser<'_> {
@@ -23,6 +23,8 @@ impl Parser<'_> {
     fn at_type_keyword(&self) -> bool {
         match self.peek(0) {
             "void" | "bool" | "int" | "struct" => true,
+            "chan" | "urgent" | "broadcast" | "meta" => self.is_word(1) || self.peek(1) == "&",
+            "scalar" => self.peek(1) == "[" && self.is_word(self.after_brackets(1)),
             "set" => self.peek(1) == "of",
             "array" => self.peek(1) == "[" && self.peek(self.after_brackets(1)) == "of",
             _ => false,
@@ -53,7 +55,7 @@ impl Parser<'_> {
     }
 
     /// A type that a name may follow.
-    fn declared_type(&mut self) -> Result<TypeExpr> {
+    pub fn declared_type(&mut self) -> Result<TypeExpr> {
         self.nested(|parser| {
             let start = parser.span();
             let kind = if parser.at_type_keyword() {
@@ -68,6 +70,22 @@ impl Parser<'_> {
 
     fn keyword_type(&mut self) -> Result<TypeKind> {
         Ok(match self.advance() {
+            // UPPAAL leaves these out when it compares states, but real models carry values in them between steps.
+            "meta" => self.declared_type()?.kind,
+            "chan" => TypeKind::Channel { broadcast: false, urgent: false },
+            word @ ("urgent" | "broadcast") => match self.declared_type()? {
+                TypeExpr { kind: TypeKind::Channel { broadcast, urgent }, .. } => TypeKind::Channel {
+                    broadcast: broadcast || word == "broadcast",
+                    urgent: urgent || word == "urgent",
+                },
+                other => return Err(Error::at(&other.span, format!("expected `chan` after `{word}`"))),
+            },
+            "scalar" => {
+                self.expect("[")?;
+                let size = self.expression()?;
+                self.expect("]")?;
+                TypeKind::Scalar(size.into())
+            }
             "void" => TypeKind::Void,
             "bool" => TypeKind::Bool,
             "int" if self.accept("[") => {
@@ -110,7 +128,7 @@ impl Parser<'_> {
     }
 
     /// A name and its array dimensions, as in `grid[3][4]`.
-    fn declarator(&mut self, element: &TypeExpr) -> Result<Binder> {
+    pub fn declarator(&mut self, element: &TypeExpr) -> Result<Binder> {
         Ok(Binder { name: self.name()?, domain: self.dimensions(element)? })
     }
 
@@ -131,6 +149,9 @@ impl Parser<'_> {
         }
         let is_typedef = self.accept("typedef");
         let constant = self.accept("const");
+        if constant && self.at_old_constant() {
+            return self.old_constants();
+        }
         let ty = self.declared_type()?;
         if !is_typedef && self.peek(1) == "(" {
             let name = self.name()?;
@@ -144,6 +165,24 @@ impl Parser<'_> {
             let has_initial = parser.accept("=") || parser.accept(":=");
             let initial = if has_initial { Some(parser.expression()?) } else { None };
             Ok(Declaration::Variable(Variable { name: binder.name, ty: binder.domain, constant, initial }))
+        })?;
+        self.end_of_statement()?;
+        Ok(declarations)
+    }
+
+    /// After `const`, the old `.ta` syntax has a name and its value with no type and no `=`.
+    fn at_old_constant(&self) -> bool {
+        let after_name = if self.peek(1) == "[" { self.after_brackets(1) } else { 1 };
+        let goes_on_as_a_declaration = self.is_word(1) && matches!(self.peek(2), "=" | ":=" | "[" | "(");
+        !self.at_type_keyword() && !goes_on_as_a_declaration && !(after_name > 1 && self.is_word(after_name))
+    }
+
+    fn old_constants(&mut self) -> Result<Vec<Declaration>> {
+        let int = TypeExpr { kind: TypeKind::Int, span: self.span() };
+        let declarations = self.separated(|parser| {
+            let Binder { name, domain: ty } = parser.declarator(&int)?;
+            let _sign = parser.accept("=") || parser.accept(":=");
+            Ok(Declaration::Variable(Variable { name, ty, constant: true, initial: Some(parser.expression()?) }))
         })?;
         self.end_of_statement()?;
         Ok(declarations)

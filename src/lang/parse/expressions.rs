@@ -164,6 +164,8 @@ impl Parser<'_> {
                 ExprKind::Call(operand.into(), self.listed(")", Parser::expression)?)
             } else if self.accept(".") {
                 ExprKind::Member(operand.into(), self.name()?)
+            } else if self.accept("'") {
+                ExprKind::Rate(operand.into())
             } else if self.accept("++") {
                 ExprKind::Postfix { target: operand.into(), change: 1 }
             } else if self.accept("--") {

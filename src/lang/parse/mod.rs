@@ -165,8 +165,13 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
+    /// A name with its indices and fields, and no operator.
+    pub fn named_thing(&mut self) -> Result<Expr> {
+        self.nested(Parser::postfix)
+    }
+
     pub fn sync(&mut self) -> Result<Sync> {
-        let channel = self.nested(Parser::postfix)?;
+        let channel = self.named_thing()?;
         let sends = self.at("!");
         if !self.accept("!") && !self.accept("?") {
             return Err(self.unexpected("`!` to send or `?` to receive"));

@@ -34,7 +34,7 @@ impl Parser<'_> {
         Ok(body)
     }
 
-    pub(super) fn end_of_statement(&mut self) -> Result<()> {
+    pub fn end_of_statement(&mut self) -> Result<()> {
         let is_last = self.at_end() || self.at("}") || self.at("else");
         if is_last { Ok(()) } else { self.expect(";") }
     }

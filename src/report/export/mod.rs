@@ -3,6 +3,7 @@
 pub mod altwalker;
 pub mod csv;
 pub mod template;
+pub mod test_code;
 
 use serde_json::{Map, Value};
 

@@ -1,0 +1,33 @@
+//! What an UPPAAL file says about its model besides what it does: reachability queries and test code.
+
+use super::{EdgeId, LocationId};
+use crate::base::Map;
+use crate::lang::ast;
+use crate::lang::code::Expr;
+
+#[derive(Default)]
+pub struct Annotations {
+    /// Each `E<>` query's text and its condition, which is known to check.
+    pub queries: Vec<(String, ast::Expr)>,
+    /// Queries that cannot serve as items, each with the reason.
+    pub skipped_queries: Vec<(String, String)>,
+    pub test_code: TestCode,
+}
+
+#[derive(Default)]
+pub struct TestCode {
+    pub prefix: String,
+    pub postfix: String,
+    /// Stands for each delay, with `$(D)` for its length.
+    pub delay: Option<String>,
+    pub file_stem: Option<String>,
+    pub file_extension: Option<String>,
+    pub on_edges: Map<EdgeId, Snippet>,
+    pub on_entry: Map<LocationId, Snippet>,
+    pub on_exit: Map<LocationId, Snippet>,
+    /// What is wrong with it. That matters only to whoever asks for test code.
+    pub problem: Option<crate::base::error::Error>,
+}
+
+/// Text, with the model's values between its parts.
+pub type Snippet = Vec<(String, Option<Expr>)>;

@@ -1,0 +1,74 @@
+//! Time: bounds on clocks, zones, and concrete times for a path. A model without clocks never comes here.
+
+pub mod ceilings;
+pub mod schedule;
+pub mod stay;
+pub mod time;
+pub mod zone;
+
+use smallvec::SmallVec;
+
+/// A clock's number, from 1. Clock 0 is always zero.
+pub type Clock = u32;
+
+/// An upper bound, `<= value` or `< value`, encoded so that a tighter one is a smaller number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Bound(pub i64);
+
+impl Bound {
+    /// Far enough from overflow that two of them can be added.
+    pub const NONE: Bound = Bound(i64::MAX / 4);
+    pub const ZERO: Bound = Bound::at_most(0);
+
+    pub const fn at_most(value: i64) -> Bound {
+        Bound(2 * value + 1)
+    }
+
+    pub const fn below(value: i64) -> Bound {
+        Bound(2 * value)
+    }
+
+    pub fn value(self) -> i64 {
+        self.0 >> 1
+    }
+
+    pub fn is_strict(self) -> bool {
+        self.0 & 1 == 0
+    }
+
+    /// The same bound in units that are `scale` times as fine.
+    pub fn scaled(self, scale: i64) -> Bound {
+        Bound(2 * self.value() * scale + (self.0 & 1))
+    }
+
+    #[inline(always)]
+    pub fn plus(self, other: Bound) -> Bound {
+        if self.max(other) == Bound::NONE { Bound::NONE } else { Bound(self.0 + other.0 - ((self.0 | other.0) & 1)) }
+    }
+}
+
+/// `left - right` is within `bound`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Constraint {
+    pub left: Clock,
+    pub right: Clock,
+    pub bound: Bound,
+}
+
+impl Constraint {
+    pub fn negated(self) -> Constraint {
+        Constraint { left: self.right, right: self.left, bound: Bound(1 - self.bound.0) }
+    }
+}
+
+pub type Constraints = SmallVec<[Constraint; 2]>;
+
+/// What a step asks of the clocks, and does to them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Timing {
+    pub guard: Vec<Constraint>,
+    /// In order: a later one wins.
+    pub resets: Vec<(Clock, i64)>,
+    /// In a finished test, when the step is taken.
+    pub at: Option<time::Time>,
+}

@@ -1,0 +1,174 @@
+//! How time passes in one state, and how a zone crosses a step from one state to the next.
+
+use super::ceilings::{UNLIMITED, UNUSED};
+use super::time::Time;
+use super::zone::{Origin, Zone};
+use super::{Bound, Clock, Constraint};
+use crate::base::error::Result;
+use crate::model::Urgency;
+use crate::semantics::stepper::Stepper;
+
+/// The clock that a monitor adds: the time since the test began. It comes after all others.
+pub const TEST_CLOCK: Clock = Clock::MAX;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Purpose {
+    /// Zones are in whole units, and as wide as reachability allows.
+    #[default]
+    Reaching,
+    /// Zones are in ticks, have the test's clock, and keep apart whatever can behave differently.
+    Judging,
+}
+
+#[derive(Clone, Default)]
+pub struct Stay {
+    purpose: Purpose,
+    /// The clock of each row of a zone here: the zero clock, and the active ones in order.
+    rows: Vec<Clock>,
+    lower: Vec<i64>,
+    upper: Vec<i64>,
+    pub invariant: Vec<Constraint>,
+    pub may_delay: bool,
+    pub stopped: Vec<Clock>,
+    /// Scratch: each clock with its ceilings.
+    gathered: Vec<(Clock, i64, i64)>,
+}
+
+impl Stay {
+    /// Works out the stay in `state`, and tells whether the state is within its invariants, clocks aside.
+    pub fn fill(&mut self, stepper: &mut Stepper, state: &[u64], purpose: Purpose) -> Result<bool> {
+        let (semantics, model) = (stepper.semantics, &*stepper.semantics.model);
+        if !stepper.read_invariants(state, &mut self.invariant, &mut self.stopped)? {
+            return Ok(false);
+        }
+        self.purpose = purpose;
+        self.gathered.clone_from(&semantics.ceilings.everywhere);
+        self.may_delay = true;
+        for location in semantics.locations(state) {
+            self.gathered.extend(&semantics.ceilings.by_location[location]);
+            self.may_delay &= model.locations[location].urgency == Urgency::Normal;
+        }
+        self.may_delay = self.may_delay && !stepper.has_urgent_step(state)?;
+
+        self.gathered.sort_unstable();
+        self.gathered.insert(0, (0, 0, 0));
+        self.gathered.extend((purpose == Purpose::Judging).then_some((TEST_CLOCK, UNLIMITED, UNLIMITED)));
+        self.rows.clear();
+        self.lower.clear();
+        self.upper.clear();
+        for same_clock in self.gathered.chunk_by(|a, b| a.0 == b.0) {
+            let (lower, upper) =
+                same_clock.iter().fold((UNUSED, UNUSED), |(lower, upper), own| (lower.max(own.1), upper.max(own.2)));
+            let either = lower.max(upper).saturating_mul(Time::TICKS_PER_UNIT).min(UNLIMITED);
+            self.rows.push(same_clock[0].0);
+            self.lower.push(if purpose == Purpose::Judging { either } else { lower });
+            self.upper.push(if purpose == Purpose::Judging { either } else { upper });
+        }
+        Ok(true)
+    }
+
+    /// From now on widening forgets all about `clock`.
+    pub fn let_go(&mut self, clock: Clock) {
+        if let Some(row) = self.row(clock) {
+            (self.lower[row], self.upper[row]) = (UNUSED, UNUSED);
+        }
+    }
+
+    /// Whether time can pass here without end.
+    pub fn is_endless(&self) -> bool {
+        let ends_the_stay = |constraint: &Constraint| {
+            constraint.left != 0
+                && !self.stopped.contains(&constraint.left)
+                && (constraint.right == 0 || self.stopped.contains(&constraint.right))
+        };
+        self.may_delay && !self.invariant.iter().any(ends_the_stay)
+    }
+
+    fn scale(&self) -> i64 {
+        if self.purpose == Purpose::Judging { Time::TICKS_PER_UNIT } else { 1 }
+    }
+
+    #[inline]
+    pub fn row(&self, clock: Clock) -> Option<usize> {
+        self.rows.binary_search(&clock).ok()
+    }
+
+    #[inline]
+    fn in_rows(&self, constraint: &Constraint) -> (usize, usize, Bound) {
+        let row = |clock| self.row(clock).expect("a clock that is compared is active");
+        (row(constraint.left), row(constraint.right), constraint.bound.scaled(self.scale()))
+    }
+
+    /// False if the zone misses one of `constraints`. That is quick to see, and rules out most steps.
+    #[inline]
+    pub fn may_meet(&self, zone: &Zone, constraints: &[Constraint]) -> bool {
+        constraints
+            .iter()
+            .map(|constraint| self.in_rows(constraint))
+            .all(|(left, right, bound)| zone.allows(left, right, bound))
+    }
+
+    /// Keeps the part of `zone` that meets `constraints`, and tells whether there is one.
+    #[inline]
+    pub fn restrict(&self, zone: &mut Zone, constraints: &[Constraint]) -> bool {
+        constraints
+            .iter()
+            .map(|constraint| self.in_rows(constraint))
+            .all(|(left, right, bound)| zone.constrain(left, right, bound))
+    }
+
+    /// All clocks at zero; `None` if the invariant forbids that.
+    pub fn first_zone(&self) -> Option<Zone> {
+        let mut zone = Zone::default();
+        zone.rebuild(&Zone::point(), &vec![(0, 0); self.rows.len()]);
+        self.restrict(&mut zone, &self.invariant).then_some(zone)
+    }
+
+    /// Makes `arrived` the zone in which a step ends here that leaves `source` in `zone`, and tells whether there is one.
+    pub fn arrive(&self, arrived: &mut Zone, source: &Stay, zone: &Zone, resets: &[(Clock, i64)]) -> bool {
+        let origin = |&clock: &Clock| match resets.iter().rfind(|(reset, _)| *reset == clock) {
+            Some(&(_, value)) => (0, value * self.scale()),
+            None => {
+                (source.row(clock).expect("a clock that is active after a step and not reset was active before it"), 0)
+            }
+        };
+        arrived.rebuild(zone, &self.rows.iter().map(origin).collect::<smallvec::SmallVec<[Origin; 32]>>());
+        self.restrict(arrived, &self.invariant)
+    }
+
+    /// Adds all that the passing of time leads to.
+    pub fn pass_time(&self, zone: &mut Zone) {
+        if self.may_delay {
+            zone.delay(&self.stopped.iter().filter_map(|&clock| self.row(clock)).collect::<Vec<_>>());
+            self.restrict(zone, &self.invariant);
+        }
+    }
+
+    /// Widens `zone` so that only finitely many can turn up. That is sound only where no clocks are compared with each other.
+    pub fn extrapolate(&self, zone: &mut Zone) {
+        zone.extrapolate(&self.lower, &self.upper);
+    }
+
+    /// The same for any model: `zone` is cut along the `differences` that guards ask about, and each piece is widened
+    /// within its side of them. After Bengtsson and Yi.
+    pub fn split_and_normalise(&self, zone: Zone, differences: &[Constraint]) -> Vec<Zone> {
+        let mut pieces = vec![(zone, Vec::new())];
+        for &difference in differences {
+            let side = |(zone, sides): &(Zone, Vec<Constraint>), side: Constraint| {
+                let mut zone = zone.clone();
+                self.restrict(&mut zone, &[side]).then(|| (zone, [&sides[..], &[side]].concat()))
+            };
+            pieces = pieces
+                .iter()
+                .flat_map(|piece| [side(piece, difference), side(piece, difference.negated())])
+                .flatten()
+                .collect();
+        }
+        let greatest: Vec<i64> = self.lower.iter().zip(&self.upper).map(|(&lower, &upper)| lower.max(upper)).collect();
+        for (zone, sides) in &mut pieces {
+            zone.normalise(&greatest);
+            self.restrict(zone, sides);
+        }
+        pieces.into_iter().map(|(zone, _)| zone).collect()
+    }
+}

@@ -1,0 +1,168 @@
+//! A zone is a convex set of clock values, kept as a matrix of bounds on the differences of clocks.
+//!
+//! Clocks go by their rows here, and row 0 is the clock that is always zero. Every zone is canonical and not empty:
+//! each bound is as tight as the others imply.
+
+use super::Bound;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Zone {
+    /// 0 in a model without clocks.
+    size: usize,
+    bounds: Vec<Bound>,
+}
+
+/// Where a row of a new zone gets its value: from a row of the old one, plus a constant.
+pub type Origin = (usize, i64);
+
+impl Zone {
+    /// The zone with no clock but the zero one.
+    pub fn point() -> Zone {
+        Zone { size: 1, bounds: vec![Bound::ZERO] }
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    pub fn words(&self) -> impl ExactSizeIterator<Item = u64> {
+        self.bounds.iter().map(|bound| bound.0 as u64)
+    }
+
+    pub fn load(&mut self, words: &[u64]) {
+        self.size = words.len().isqrt();
+        self.bounds.clear();
+        self.bounds.extend(words.iter().map(|&word| Bound(word as i64)));
+    }
+
+    pub fn copy_from(&mut self, other: &Zone) {
+        self.size = other.size;
+        self.bounds.clone_from(&other.bounds);
+    }
+
+    #[inline(always)]
+    pub fn get(&self, left: usize, right: usize) -> Bound {
+        self.bounds[left * self.size + right]
+    }
+
+    #[inline(always)]
+    fn set(&mut self, left: usize, right: usize, bound: Bound) {
+        self.bounds[left * self.size + right] = bound;
+    }
+
+    /// Whether some of the zone has `left - right` within `bound`.
+    #[inline]
+    pub fn allows(&self, left: usize, right: usize, bound: Bound) -> bool {
+        self.get(right, left).plus(bound) >= Bound::ZERO
+    }
+
+    /// Keeps the part that has `left - right` within `bound`. Tells whether there is one; if not, nothing changes.
+    #[inline]
+    pub fn constrain(&mut self, left: usize, right: usize, bound: Bound) -> bool {
+        if bound >= self.get(left, right) {
+            return true;
+        } else if !self.allows(left, right, bound) {
+            return false;
+        }
+        for row in 0..self.size {
+            let through = self.get(row, left).plus(bound);
+            if through < self.get(row, right) {
+                self.tighten_row(row, right, through);
+            }
+        }
+        debug_assert!(self.is_canonical());
+        true
+    }
+
+    /// Tightens `row` by the paths that reach the other row `via` within `bound`.
+    #[inline(always)]
+    fn tighten_row(&mut self, row: usize, via: usize, bound: Bound) {
+        let size = self.size;
+        let Ok([ours, theirs]) =
+            self.bounds.get_disjoint_mut([row * size..(row + 1) * size, via * size..(via + 1) * size])
+        else {
+            return;
+        };
+        ours.iter_mut().zip(theirs.iter()).for_each(|(ours, &onward)| *ours = (*ours).min(bound.plus(onward)));
+    }
+
+    fn close(&mut self) {
+        for via in 0..self.size {
+            for row in 0..self.size {
+                let bound = self.get(row, via);
+                if bound != Bound::NONE {
+                    self.tighten_row(row, via, bound);
+                }
+            }
+        }
+    }
+
+    fn is_canonical(&self) -> bool {
+        let mut closed = self.clone();
+        closed.close();
+        closed == *self && (0..self.size).all(|row| self.get(row, row) == Bound::ZERO)
+    }
+
+    /// Becomes the zone whose rows have these origins in `old`. That resets, drops and adds clocks in one pass.
+    pub fn rebuild(&mut self, old: &Zone, origins: &[Origin]) {
+        self.size = origins.len();
+        self.bounds.clear();
+        for &(left, added) in origins {
+            let row = &old.bounds[left * old.size..][..old.size];
+            self.bounds.extend(origins.iter().map(|&(right, taken)| row[right].plus(Bound::at_most(added - taken))));
+        }
+    }
+
+    /// Lets any time pass. The rows in `stopped` stand still, and then the result is the least zone around the exact set.
+    pub fn delay(&mut self, stopped: &[usize]) {
+        for row in (1..self.size).filter(|row| !stopped.contains(row)) {
+            self.set(row, 0, Bound::NONE);
+            stopped.iter().for_each(|&still| self.set(row, still, Bound::NONE));
+        }
+    }
+
+    /// Widens the zone by values that can do no more than some value in it, as no guard compares a row from below with
+    /// more than `lower`, or from above with more than `upper`. This is Extra+LU of Behrmann, Bouyer, Larsen and Pelánek.
+    pub fn extrapolate(&mut self, lower: &[i64], upper: &[i64]) {
+        let (size, mut changed) = (self.size, false);
+        for row in (1..size).chain([0]) {
+            let is_past_lower = row > 0 && -self.get(0, row).value() > lower[row];
+            for column in (0..size).filter(|&column| column != row) {
+                let (bound, is_past_upper) =
+                    (self.get(row, column), column > 0 && -self.get(0, column).value() > upper[column]);
+                let widened = match row {
+                    0 if is_past_upper => Bound::below(-upper[column]).min(Bound::ZERO),
+                    0 => bound,
+                    _ if is_past_lower || is_past_upper || bound.value() > lower[row] => Bound::NONE,
+                    _ => bound,
+                };
+                changed |= widened != bound;
+                self.set(row, column, widened);
+            }
+        }
+        if changed {
+            self.close();
+        }
+    }
+
+    /// The classic widening by one greatest constant for each row, which keeps what differences of clocks can tell.
+    pub fn normalise(&mut self, greatest: &[i64]) {
+        for (row, column) in
+            (0..self.size).flat_map(|row| (0..self.size).map(move |column| (row, column))).collect::<Vec<_>>()
+        {
+            let bound = self.get(row, column);
+            if row != column && bound.value() > greatest[row] {
+                self.set(row, column, Bound::NONE);
+            } else if row != column && bound.value() < -greatest[column] {
+                self.set(row, column, Bound::below(-greatest[column]));
+            }
+        }
+        self.close();
+    }
+}
+
+/// Whether the zone in `inner` lies within that in `outer`. Both have the same clocks.
+#[inline]
+pub fn is_within(inner: &[u64], outer: &[u64]) -> bool {
+    inner.iter().zip(outer).all(|(&inner, &outer)| inner as i64 <= outer as i64)
+}

@@ -1,0 +1,139 @@
+//! Steps together with their zones. In a model without clocks the zone is empty, and this is the plain stepper.
+
+use std::rc::Rc;
+
+use super::Semantics;
+use super::clocks::schedule::{self, USUAL_MARGIN};
+use super::clocks::stay::{Purpose, Stay};
+use super::clocks::zone::Zone;
+use super::layout::State;
+use super::step::{Part, Step};
+use super::stepper::Stepper;
+use crate::base::Map;
+use crate::base::error::{Error, Result};
+
+/// A state, and the clock values with which a path can be in it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Situation {
+    pub state: State,
+    pub zone: Zone,
+}
+
+pub struct Walker<'a> {
+    pub stepper: Stepper<'a>,
+    purpose: Purpose,
+    /// `None` for a state that is outside its invariants.
+    stays: Map<State, Option<Rc<Stay>>>,
+}
+
+impl<'a> Walker<'a> {
+    pub fn new(semantics: &'a Semantics, purpose: Purpose) -> Self {
+        Walker { stepper: Stepper::new(semantics), purpose, stays: Map::default() }
+    }
+
+    pub fn stay(&mut self, state: &State) -> Result<Option<Rc<Stay>>> {
+        const MOST_REMEMBERED: usize = 4096;
+        if let Some(known) = self.stays.get(state) {
+            return Ok(known.clone());
+        } else if self.stays.len() >= MOST_REMEMBERED {
+            self.stays.clear();
+        }
+        let mut stay = Stay::default();
+        let stay = stay.fill(&mut self.stepper, state, self.purpose)?.then(|| Rc::new(stay));
+        self.stays.insert(state.clone(), stay.clone());
+        Ok(stay)
+    }
+
+    /// The stay in a state that some zone is known to be in.
+    pub fn known_stay(&mut self, state: &State) -> Result<Rc<Stay>> {
+        self.stay(state)?.ok_or_else(|| Error::new("internal error: a zone lies outside its state's invariants"))
+    }
+
+    /// Before any time has passed, or any step of a preamble.
+    pub fn very_first(&mut self) -> Result<Situation> {
+        let semantics = self.stepper.semantics;
+        let state = semantics.state_before_preamble();
+        self.stepper.check_location_invariants(&state)?;
+        if !semantics.model.is_timed() {
+            return Ok(Situation { state, zone: Zone::default() });
+        }
+        let invariants =
+            semantics.locations(&state).filter_map(|location| semantics.model.locations[location].invariant.as_ref());
+        let refuse = || {
+            invariants.last().map_or(Error::new("there is no initial state"), |last| {
+                Error::at(&last.span, "with all clocks at zero, the initial state breaks an invariant")
+            })
+        };
+        let zone = self.known_stay(&state)?.first_zone().ok_or_else(refuse)?;
+        Ok(Situation { state, zone })
+    }
+
+    /// Where searches begin.
+    pub fn first(&mut self) -> Result<Situation> {
+        let mut situation = self.very_first()?;
+        self.settle(&mut situation)?;
+        for step in &self.stepper.semantics.preamble {
+            situation =
+                self.after(&situation, step)?.ok_or_else(|| Error::new("the clocks do not allow the preamble"))?;
+        }
+        Ok(situation)
+    }
+
+    fn settle(&mut self, situation: &mut Situation) -> Result<()> {
+        let semantics = self.stepper.semantics;
+        if semantics.model.is_timed() {
+            let stay = self.known_stay(&situation.state)?;
+            stay.pass_time(&mut situation.zone);
+            if semantics.ceilings.everywhere.is_empty() {
+                stay.extrapolate(&mut situation.zone);
+            }
+        }
+        Ok(())
+    }
+
+    /// The moment just after `step`; `None` if the clocks do not allow it.
+    pub fn cross(&mut self, state: &State, zone: &Zone, step: &Step) -> Result<Option<Situation>> {
+        let mut arrived = Situation { state: step.target.clone(), zone: Zone::default() };
+        if !self.stepper.semantics.model.is_timed() {
+            return Ok(Some(arrived));
+        }
+        let (source, mut zone) = (self.known_stay(state)?, zone.clone());
+        if !source.restrict(&mut zone, &step.timing.guard) {
+            return Ok(None);
+        }
+        step.fault.as_ref().map_or(Ok(()), |fault| Err(fault.clone()))?;
+        let target = self.stay(&step.target)?;
+        Ok(target
+            .is_some_and(|target| target.arrive(&mut arrived.zone, &source, &zone, &step.timing.resets))
+            .then_some(arrived))
+    }
+
+    /// After `step` and any time.
+    pub fn after(&mut self, from: &Situation, step: &Step) -> Result<Option<Situation>> {
+        let Some(mut arrived) = self.cross(&from.state, &from.zone, step)? else { return Ok(None) };
+        self.settle(&mut arrived)?;
+        Ok(Some(arrived))
+    }
+
+    /// The steps that a search follows. With stopwatches a fault may be an artefact of the zones, so it is passed over:
+    /// the search, which can tell, reports it.
+    pub fn steps(&mut self, from: &Situation) -> Result<Vec<(Step, Situation)>> {
+        let (mut found, has_stopwatches) = (Vec::new(), self.stepper.semantics.model.has_stopwatches);
+        for step in self.stepper.steps(&from.state)?.into_iter().filter(|step| step.fault.is_none() || !has_stopwatches)
+        {
+            found.extend(self.after(from, &step)?.map(|arrived| (step, arrived)));
+        }
+        Ok(found)
+    }
+
+    pub fn take(&mut self, from: &Situation, choice: &[Part]) -> Result<Option<(Step, Situation)>> {
+        let Some(step) = self.stepper.take(&from.state, choice)? else { return Ok(None) };
+        Ok(self.after(from, &step)?.map(|arrived| (step, arrived)))
+    }
+
+    /// Whether steps that the zones allow have real times too. Only stopwatches can make zones too generous.
+    pub fn is_real(&mut self, steps: &[Step]) -> Result<bool> {
+        Ok(!self.stepper.semantics.model.has_stopwatches
+            || schedule::schedule(&mut self.stepper, steps, USUAL_MARGIN)?.is_some())
+    }
+}
