@@ -10,7 +10,7 @@ use crate::clp::replay::{Path, Replayer};
 use crate::clp::targets::{self, Findings};
 use crate::lang::types;
 use crate::observer::tokens::ItemId;
-use crate::search::{self, Ending, Exploration};
+use crate::search::{self, Bounds, Ending, Exploration, steering};
 use crate::semantics::Semantics;
 use crate::semantics::offers::{self, Offer};
 use crate::suite::greedy::Guide;
@@ -21,6 +21,8 @@ const SAMPLED_STATES: (u64, u64) = (3_000, 100_000);
 const WIDE_VARIABLE: u64 = 1 << 16;
 /// After this many states a search hands over, and goes on afterwards: with a wide variable, and without one.
 const PAUSES: (u64, u64) = (100_000, 12_000_000);
+/// States times processes that a search may head for before steered walks try: without clocks, and with them.
+const STEERING_WORK: (u64, u64) = (10_000_000, 2_000_000);
 /// Wide arguments are enumerated after all if that takes no more steps than this.
 const AFFORDABLE_STEPS: u64 = 10_000_000;
 
@@ -38,6 +40,7 @@ pub struct Survey<'a> {
     pub findings: Findings,
     /// Items whose path through the zones has no real times.
     unreal: crate::base::Set<ItemId>,
+    is_settled_by_walks: bool,
     pub cut: Option<Cut>,
 }
 
@@ -58,16 +61,21 @@ impl Campaign {
         exploration.settle(
             (0..self.observer.items.foreseen.len()).map(ItemId::from).filter(|&item| self.needs_dead_edge(item)),
         );
-        exploration.run(self.pause())?;
+        exploration.run_within(Bounds { held: self.pause(), expected: self.states_before_steering() })?;
         let mut survey = Survey {
             campaign: self,
             semantics,
             exploration,
             findings: Findings::default(),
             unreal: Default::default(),
+            is_settled_by_walks: false,
             cut: None,
         };
-        if self.needs_solver(&survey.exploration) {
+        let is_at_pause = self.pause().is_some_and(|most| survey.exploration.states() > most);
+        if survey.exploration.ending == Ending::Paused && !is_at_pause {
+            survey.steer(allowance, settled)?;
+        }
+        if self.needs_solver(&survey.exploration) && !survey.is_settled_by_walks {
             survey.hand_over(allowance, settled)?;
         }
         survey.check_stopwatches()?;
@@ -78,6 +86,13 @@ impl Campaign {
 
     fn needs_dead_edge(&self, item: ItemId) -> bool {
         self.observer.needed_edge(item).is_some_and(|edge| self.model().dead_edges.contains(&edge))
+    }
+
+    /// A search that is heading for more states than this lets steered walks try. The more processes, the dearer a state.
+    fn states_before_steering(&self) -> Option<u64> {
+        let work = if self.model().is_timed() { STEERING_WORK.1 } else { STEERING_WORK.0 };
+        let can_steer = self.options.engine != Engine::Symbolic && !self.observer.is_open();
+        can_steer.then(|| work / self.model().processes.len().max(5) as u64)
     }
 
     /// After how many states the search lets the constraint engine try.
@@ -127,6 +142,24 @@ impl Survey<'_> {
         let settled: crate::base::Set<&ItemId> = settled.iter().collect();
         let foreseen = (0..self.campaign.observer.items.foreseen.len()).map(ItemId::from);
         foreseen.filter(|item| !settled.contains(item) && self.feasibility(*item) == Feasibility::Unknown).collect()
+    }
+
+    /// If the walks leave an item open, the paused search goes on, and finds shorter paths to the others too.
+    fn steer(&mut self, allowance: &Allowance, settled: &[ItemId]) -> Result<()> {
+        let (campaign, open) = (self.campaign, self.open_items(settled));
+        let mut replayer = Replayer::new(self.semantics, &campaign.observer)?;
+        for walk in
+            steering::steer(self.semantics, &campaign.observer, open, campaign.options.seed, &allowance.part(2))?
+        {
+            for (item, steps) in walk.items {
+                let path = &walk.path[..steps];
+                if !self.semantics.model.has_stopwatches || replayer.replay(path)?.is_some() {
+                    self.findings.paths.insert(item, path.to_vec());
+                }
+            }
+        }
+        self.is_settled_by_walks = self.open_items(settled).is_empty() && !self.exploration.was_sampled();
+        if self.is_settled_by_walks { Ok(()) } else { self.exploration.run(campaign.pause()) }
     }
 
     fn check_stopwatches(&mut self) -> Result<()> {
@@ -248,6 +281,12 @@ impl Survey<'_> {
         self.semantics.offering(offers)
     }
 
+    /// The path that the solver or a walk found, unless the search has a shorter one.
+    fn better_path(&self, item: ItemId) -> Option<&Path> {
+        let searched = self.exploration.depth(item).filter(|_| !self.unreal.contains(&item));
+        self.findings.paths.get(&item).filter(|path| searched.is_none_or(|depth| path.len() <= depth as usize))
+    }
+
     pub fn guide(&self) -> impl Guide {
         self
     }
@@ -255,11 +294,11 @@ impl Survey<'_> {
 
 impl Guide for &Survey<'_> {
     fn depth(&self, item: ItemId) -> u32 {
-        let found = self.findings.paths.get(&item).map(|path| path.len() as u32);
+        let found = self.better_path(item).map(|path| path.len() as u32);
         found.or(self.exploration.depth(item)).unwrap_or_default()
     }
 
     fn path(&mut self, item: ItemId) -> Result<Path> {
-        self.findings.paths.get(&item).cloned().map_or_else(|| self.exploration.witness(item), Ok)
+        self.better_path(item).cloned().map_or_else(|| self.exploration.witness(item), Ok)
     }
 }

@@ -6,7 +6,7 @@
 
 use super::space::{Listener, Outbox, Shard, Sighting, Standing, Visit, Worker};
 use super::table::NodeId;
-use super::{Ending, Progress, Settings};
+use super::{Bounds, Ending, Progress, Settings};
 use crate::base::error::Error;
 use crate::base::stop::Cut;
 use crate::base::threads;
@@ -34,9 +34,8 @@ pub struct Tally {
 
 /// A search of either kind of state space.
 pub trait Search: Send + Sync {
-    /// Pauses between levels once there are more than `most_states`, or as many zones. On a model error, gives the node
-    /// whose expansion met it.
-    fn run(&mut self, most_states: Option<u64>) -> Outcome<Ending>;
+    /// On a model error, gives the node whose expansion met it.
+    fn run(&mut self, bounds: Bounds) -> Outcome<Ending>;
 
     /// These items need no more searching.
     fn settle(&mut self, items: &mut dyn Iterator<Item = ItemId>);
@@ -67,6 +66,8 @@ pub struct Levels<'a, W: Worker> {
     /// The visits expanded since the useful tokens were worked out, and the items that were settled then.
     since_pruning: (usize, usize),
     depth: u32,
+    /// The visits in the level before the next.
+    last_level: u64,
     tally: Tally,
 }
 
@@ -94,6 +95,7 @@ impl<'a, W: Worker> Levels<'a, W> {
             useful: Vec::new(),
             since_pruning: (usize::MAX, usize::MAX),
             depth: 0,
+            last_level: u64::MAX,
             tally: Tally::default(),
         }
     }
@@ -203,7 +205,7 @@ impl<W: Worker> Search for Levels<'_, W> {
         self.since_pruning = (usize::MAX, usize::MAX);
     }
 
-    fn run(&mut self, most_states: Option<u64>) -> Outcome<Ending> {
+    fn run(&mut self, bounds: Bounds) -> Outcome<Ending> {
         let foreseen = self.observer.items.foreseen.len();
         let mut foreseen_left = self.settled[..foreseen].count_zeros();
         loop {
@@ -218,7 +220,9 @@ impl<W: Worker> Search for Levels<'_, W> {
             {
                 return Ok(Ending::AllCovered);
             }
-            if most_states.is_some_and(|most| self.nodes() > most) {
+            let (nodes, level) = (self.nodes(), self.visits.len() as u64);
+            let expected = nodes + level * level / self.last_level.max(1);
+            if bounds.held.is_some_and(|most| nodes > most) || bounds.expected.is_some_and(|most| expected > most) {
                 return Ok(Ending::Paused);
             }
             self.prune();
@@ -230,6 +234,7 @@ impl<W: Worker> Search for Levels<'_, W> {
                 self.tally.sightings[known..].iter().filter(|(sighting, _)| sighting.item.index() < foreseen).count();
             self.since_pruning.0 = self.since_pruning.0.saturating_add(visits.len());
             self.depth += 1;
+            self.last_level = level;
             visits.clear();
             self.visits = visits;
         }

@@ -3,6 +3,7 @@
 mod discrete;
 mod levels;
 mod space;
+pub mod steering;
 mod table;
 mod timed;
 mod witness;
@@ -42,6 +43,14 @@ pub struct Settings<'a> {
     pub allowance: Allowance,
     pub stops_when_covered: bool,
     pub progress: Option<&'a (dyn Fn(Progress) + Sync)>,
+}
+
+/// The numbers of states, or zones, at which a search pauses between two levels.
+#[derive(Clone, Copy)]
+pub struct Bounds {
+    pub held: Option<u64>,
+    /// After the next level, if that grows as the last one did.
+    pub expected: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,7 +121,12 @@ fn levels<'a, W: Worker + 'a>(
 impl Exploration<'_> {
     /// Goes on, and pauses again once there are more than `most_states`. A model error comes with its trace.
     pub fn run(&mut self, most_states: Option<u64>) -> Result<()> {
-        let outcome = self.levels.run(most_states);
+        self.run_within(Bounds { held: most_states, expected: None })
+    }
+
+    /// The same, but it also pauses before a level that is expected to bring the states past `bounds.expected`.
+    pub fn run_within(&mut self, bounds: Bounds) -> Result<()> {
+        let outcome = self.levels.run(bounds);
         let (visited, model) = (self.visited_locations(), &self.semantics.model);
         self.was_sampled = self.semantics.sampled_edges().any(|edge| visited[model.edges[edge].source.index()]);
         self.ending = match outcome {

@@ -1,0 +1,217 @@
+//! Finds items in a space that is too large to enumerate, by seeded random walks that are steered towards them.
+//!
+//! A walk heads for the edges and locations that an item names, by their distance in the control graph. Other moves come
+//! from a few processes picked for that walk: one among hundreds would otherwise never get far enough to matter.
+//! A walk proves nothing about what it does not find.
+
+use std::collections::VecDeque;
+
+use rand::seq::IndexedRandom;
+use rand::{Rng, SeedableRng};
+
+use crate::base::error::Result;
+use crate::base::ids::numbered;
+use crate::base::stop::Allowance;
+use crate::base::{OrderedSet, Random};
+use crate::model::{EdgeId, LocationId, Model, ProcessId};
+use crate::observer::Observer;
+use crate::observer::facts::Domain;
+use crate::observer::follower::Follower;
+use crate::observer::tokens::ItemId;
+use crate::semantics::clocks::stay::Purpose;
+use crate::semantics::joining::Joined;
+use crate::semantics::step::{Choice, Step};
+use crate::semantics::walker::{Situation, Walker};
+use crate::semantics::{Semantics, story};
+
+/// Steering ends after this many steps without a new item, counted so that the same seed gives the same walks.
+const PATIENCE: u64 = 20_000;
+/// The steps that a walk may take beyond those it is sure to need, in the first round. Each round adds half as many.
+const FIRST_SLACK: usize = 8;
+const MOST_COMPANIONS: usize = 3;
+const UNREACHABLE: u32 = u32::MAX;
+
+/// A place that a walk has to pass.
+#[derive(Clone, Copy)]
+struct Waypoint {
+    location: LocationId,
+    /// The edge by which to leave it.
+    edge: Option<EdgeId>,
+}
+
+/// A walk, and the open items that it covers, each with the number of steps after which it does.
+pub struct Walk {
+    pub path: Vec<Choice>,
+    pub items: Vec<(ItemId, usize)>,
+}
+
+/// Walks that cover as many of `open` as steering can find. A model error comes with its trace.
+pub fn steer(
+    semantics: &Semantics,
+    observer: &Observer,
+    open: OrderedSet<ItemId>,
+    seed: u64,
+    allowance: &Allowance,
+) -> Result<Vec<Walk>> {
+    let mut steerer = Steerer {
+        model: &semantics.model,
+        observer,
+        walker: Walker::new(semantics, Purpose::Reaching),
+        follower: Follower::new(observer, semantics),
+        entering: entering_edges(&semantics.model),
+        random: Random::seed_from_u64(seed),
+        open,
+    };
+    let (mut walks, mut slack, mut fruitless_steps) = (Vec::new(), FIRST_SLACK, 0);
+    while !steerer.open.is_empty() {
+        for item in steerer.open.clone() {
+            if fruitless_steps > PATIENCE || allowance.cut(0).is_some() {
+                return Ok(walks);
+            } else if !steerer.open.contains(&item) {
+                continue;
+            }
+            let walk = steerer.walk_towards(item, slack)?;
+            if walk.items.is_empty() {
+                fruitless_steps += 1 + walk.path.len() as u64;
+            } else {
+                fruitless_steps = 0;
+                walks.push(walk);
+            }
+        }
+        // With few items left a round is short, and many short walks find more than one long one.
+        slack = (slack + FIRST_SLACK / 2).min(FIRST_SLACK << (fruitless_steps / 2_000).min(8)).max(2 * FIRST_SLACK);
+    }
+    Ok(walks)
+}
+
+fn entering_edges(model: &Model) -> Vec<Vec<EdgeId>> {
+    let mut entering = vec![Vec::new(); model.locations.len()];
+    numbered::<EdgeId, _>(&model.edges).for_each(|(id, edge)| entering[edge.target].push(id));
+    entering
+}
+
+struct Steerer<'a> {
+    model: &'a Model,
+    observer: &'a Observer,
+    walker: Walker<'a>,
+    follower: Follower<'a>,
+    /// By location.
+    entering: Vec<Vec<EdgeId>>,
+    random: Random,
+    open: OrderedSet<ItemId>,
+}
+
+/// Where a walk is going.
+struct Course {
+    waypoints: VecDeque<Waypoint>,
+    /// By location: the edges between it and the next waypoint.
+    distances: Vec<u32>,
+    company: Vec<ProcessId>,
+}
+
+impl Steerer<'_> {
+    fn waypoints(&self, item: ItemId) -> VecDeque<Waypoint> {
+        let by_edge = |edge: EdgeId| Waypoint { location: self.model.edges[edge].source, edge: Some(edge) };
+        let named = self.observer.named_things(&self.observer.items.foreseen[item.index()]);
+        let mut waypoints: VecDeque<Waypoint> = named
+            .filter_map(|(domain, position)| match domain {
+                Domain::Edge => Some(by_edge(self.observer.vocabulary.edges.ids[position as usize])),
+                Domain::Location => Some(Waypoint { location: LocationId::from(position as usize), edge: None }),
+                _ => None,
+            })
+            .collect();
+        if waypoints.is_empty() {
+            waypoints.extend(self.observer.needed_edge(item).map(by_edge));
+        }
+        waypoints
+    }
+
+    fn distances_to(&self, waypoint: Option<&Waypoint>) -> Vec<u32> {
+        let mut distances = vec![UNREACHABLE; self.model.locations.len()];
+        let mut queue: VecDeque<_> = waypoint.map(|waypoint| (waypoint.location, 0)).into_iter().collect();
+        while let Some((location, distance)) = queue.pop_front() {
+            if distances[location] == UNREACHABLE {
+                distances[location] = distance;
+                let sources = self.entering[location].iter().map(|&edge| self.model.edges[edge].source);
+                queue.extend(sources.map(|source| (source, distance + 1)));
+            }
+        }
+        distances
+    }
+
+    fn course(&mut self, item: ItemId) -> Course {
+        let waypoints = self.waypoints(item);
+        let mut company: Vec<_> = waypoints.iter().map(|point| self.model.locations[point.location].process).collect();
+        for _ in 0..self.random.random_range(1..=MOST_COMPANIONS) {
+            company.push(ProcessId::from(self.random.random_range(0..self.model.processes.len())));
+        }
+        Course { distances: self.distances_to(waypoints.front()), waypoints, company }
+    }
+
+    fn walk_towards(&mut self, item: ItemId, slack: usize) -> Result<Walk> {
+        let semantics = self.walker.stepper.semantics;
+        let mut course = self.course(item);
+        let (mut situation, mut tokens) = (self.walker.first()?, self.follower.begin()?.tokens);
+        let nearest = semantics.locations(&situation.state).map(|location| course.distances[location]).min();
+        let needed = nearest.filter(|&distance| distance != UNREACHABLE).unwrap_or(0) as usize;
+        let mut walk = Walk { path: Vec::new(), items: Vec::new() };
+        while walk.path.len() < needed + slack * course.waypoints.len().max(1) && self.open.contains(&item) {
+            let traced = |error, path: &[Choice]| story::with_trace(error, semantics, "a trace", path);
+            let next = self.next_step(&situation, &course).map_err(|error| traced(error, &walk.path))?;
+            let Some((step, arrived)) = next else { break };
+            walk.path.push(step.choice.clone());
+            self.walker.stepper.check_invariant(&step.target).map_err(|error| traced(error, &walk.path))?;
+            let advanced = self.follower.advance(&tokens, &situation.state, &step)?;
+            let new_items = advanced.items.into_iter().filter(|covered| self.open.swap_remove(covered));
+            walk.items.extend(new_items.map(|covered| (covered, walk.path.len())));
+            if course.waypoints.front().is_some_and(|&waypoint| self.passes(&step.choice, waypoint)) {
+                course.waypoints.pop_front();
+                course.distances = self.distances_to(course.waypoints.front());
+            }
+            (situation, tokens) = (arrived, advanced.tokens);
+        }
+        Ok(walk)
+    }
+
+    fn passes(&self, choice: &Choice, waypoint: Waypoint) -> bool {
+        choice.iter().any(|part| match waypoint.edge {
+            Some(edge) => part.edge == edge,
+            None => self.model.edges[part.edge].target == waypoint.location,
+        })
+    }
+
+    /// Lower is better. Half of the time coming closer counts for nothing, as others may have to move first.
+    fn rank(&self, joined: &Joined, course: &Course, is_eager: bool) -> u8 {
+        let edges = || joined.choice.iter().map(|part| &self.model.edges[part.edge]);
+        let companions = edges().filter(|edge| course.company.contains(&edge.process)).count();
+        if course.waypoints.front().is_some_and(|&waypoint| self.passes(&joined.choice, waypoint)) {
+            0
+        } else if is_eager && edges().any(|edge| course.distances[edge.target] < course.distances[edge.source]) {
+            1
+        } else if companions > 0 {
+            2
+        } else {
+            3
+        }
+    }
+
+    fn next_step(&mut self, from: &Situation, course: &Course) -> Result<Option<(Step, Situation)>> {
+        let mut offered = self.walker.stepper.offered(&from.state)?;
+        let (is_eager, strays) = (self.random.random_bool(0.5), self.random.random_ratio(1, 16));
+        while !offered.is_empty() {
+            let ranks: Vec<u8> = offered.iter().map(|joined| self.rank(joined, course, is_eager)).collect();
+            let best = ranks.iter().copied().min().unwrap_or_default();
+            let fitting = (0..ranks.len()).filter(|&at| ranks[at] == best || (strays && best > 0));
+            let chosen = fitting.collect::<Vec<_>>().choose(&mut self.random).copied().unwrap_or_default();
+            let Some(step) = self.walker.stepper.run(&from.state, offered.swap_remove(chosen))? else { continue };
+            // With stopwatches a fault may be an artefact of the zones.
+            if step.fault.is_some() && self.model.has_stopwatches {
+                continue;
+            }
+            if let Some(arrived) = self.walker.after(from, &step)? {
+                return Ok(Some((step, arrived)));
+            }
+        }
+        Ok(None)
+    }
+}
