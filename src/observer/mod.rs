@@ -192,6 +192,10 @@ impl Observer {
         self.needed_edges.get(item.index()).copied().flatten()
     }
 
+    pub fn has_state_rules(&self) -> bool {
+        !self.state_clauses.is_empty()
+    }
+
     /// The work of one call of `useful_tokens`.
     pub fn link_count(&self) -> usize {
         self.item_links.len() + self.live_links.len()

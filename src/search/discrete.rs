@@ -74,6 +74,7 @@ struct Arrival {
 }
 
 const NO_ARRIVAL: u32 = u32::MAX;
+const SIFTED_TOGETHER: usize = 128;
 
 pub struct DiscreteShard {
     format: Format,
@@ -127,13 +128,14 @@ impl DiscreteShard {
     }
 
     fn insert_records<const WIDTH: usize, const TOKENS: bool>(&mut self, records: &[u64]) {
-        const WARMED_TOGETHER: usize = 64;
         let key_words = width::<WIDTH>(self.format.key_words());
         let record_words = key_words + 1 + usize::from(TOKENS);
-        for group in records.chunks(record_words * WARMED_TOGETHER) {
-            self.table.warm::<WIDTH>(group.chunks_exact(record_words).map(|record| &record[..key_words]));
-            for record in group.chunks_exact(record_words) {
-                let (index, is_new) = self.table.insert::<WIDTH>(record);
+        let mut news = [(0, 0); SIFTED_TOGETHER];
+        for group in records.chunks(record_words * SIFTED_TOGETHER) {
+            let count = self.sift::<WIDTH, TOKENS>(group, &mut news);
+            for &(position, hash) in &news[..count] {
+                let record = &group[position * record_words..][..record_words];
+                let (index, is_new) = self.table.insert::<WIDTH>(record, hash);
                 let parent = NodeId(record[key_words] as u32);
                 if is_new {
                     self.first_parents.push(parent);
@@ -144,6 +146,36 @@ impl DiscreteShard {
                 }
             }
         }
+    }
+
+    /// Lists the position and hash of each record that may bring something new, and gives their number.
+    ///
+    /// Most records repeat what is in their likeliest slot. No branch here depends on a load, so the cache misses of the
+    /// whole group overlap, and what inserting the rest will read is in the cache afterwards.
+    #[inline(always)]
+    fn sift<const WIDTH: usize, const TOKENS: bool>(
+        &self,
+        group: &[u64],
+        news: &mut [(usize, u64); SIFTED_TOGETHER],
+    ) -> usize {
+        let key_words = width::<WIDTH>(self.format.key_words());
+        let records = group.chunks_exact(key_words + 1 + usize::from(TOKENS));
+        let mut guesses = [(0, 0); SIFTED_TOGETHER];
+        for (guess, record) in guesses.iter_mut().zip(records.clone()) {
+            let hash = table::hash(&record[..key_words]);
+            *guess = (self.table.likeliest(hash), hash);
+        }
+        let (mut count, is_empty) = (0, self.table.count() == 0);
+        for (position, (record, &(index, hash))) in records.zip(&guesses).enumerate() {
+            news[count] = (position, hash);
+            let differences = || {
+                let words = self.table.key::<WIDTH>(index).iter().zip(record);
+                let new_tokens = if TOKENS { record[key_words + 1] & !self.seen[index] } else { 0 };
+                words.fold(new_tokens, |bits, (stored, own)| bits | (stored ^ own))
+            };
+            count += usize::from(is_empty || differences() != 0);
+        }
+        count
     }
 
     #[inline(always)]
@@ -218,6 +250,8 @@ pub struct DiscreteWorker<'a> {
     successors: Successors,
     /// The edges of labels that have been forgotten.
     taken: Bits,
+    /// Whether there is an invariant, or a rule about states.
+    looks_at_states: bool,
 }
 
 impl<'a> DiscreteWorker<'a> {
@@ -227,6 +261,7 @@ impl<'a> DiscreteWorker<'a> {
             expander: Expander::new(semantics),
             tracker: Tracker::new(observer, semantics),
             successors: Successors::default(),
+            looks_at_states: semantics.model.invariant.is_some() || observer.has_state_rules(),
             taken: Bits::repeat(false, semantics.model.edges.len()),
         }
     }
@@ -241,19 +276,19 @@ impl<'a> DiscreteWorker<'a> {
         let format = Format { state_words: width::<WIDTH>(self.format.state_words), ..self.format };
         let (block, bits) = tokens;
         let is_first_visit = block == 0 && bits & 1 == 1;
-        if is_first_visit {
+        if is_first_visit && self.looks_at_states {
             self.expander.stepper.check_invariant(state)?;
             listener.by_step = false;
             self.tracker.observe_state(state, listener)?;
         }
         self.expander.expand::<WIDTH>(state, &mut self.successors)?;
         if is_first_visit {
-            listener.outbox.transitions += self.successors.labels.len() as u64;
-            listener.outbox.deadlocks += u64::from(self.successors.labels.is_empty());
+            listener.outbox.transitions += self.successors.count() as u64;
+            listener.outbox.deadlocks += u64::from(self.successors.count() == 0);
         }
         listener.by_step = true;
         let useful = listener.standing.useful(block, u64::MAX);
-        for (target, &label) in self.successors.words.chunks_exact(format.state_words).zip(&self.successors.labels) {
+        for (target, label) in self.successors.iter(format.state_words) {
             let staying =
                 useful & self.tracker.advance(&self.expander.labels, label, tokens, [state, target], listener)?;
             if staying != 0 {

@@ -87,24 +87,16 @@ impl Table {
         (hash << SHARD_BITS >> u32::BITS) as u32 & !INDEX_MASK
     }
 
-    /// Pulls into the cache what inserting `keys` will read. Loads that do not wait for each other overlap, so this
-    /// costs about one miss for the whole batch.
+    /// The index of the key in the first slot that `hash` would be looked for in; 0 if the slot is empty.
     #[inline(always)]
-    pub fn warm<'k, const WIDTH: usize>(&self, keys: impl Iterator<Item = &'k [u64]> + Clone) {
-        let slots = keys.map(|key| self.slots[self.home(hash(key))]);
-        std::hint::black_box(slots.clone().fold(0, |all, slot| all ^ slot));
-        let first_word = |slot: u32| {
-            let index = (slot & INDEX_MASK).saturating_sub(1) as usize;
-            self.keys.get(index * width::<WIDTH>(self.key_words)).copied().unwrap_or(0)
-        };
-        std::hint::black_box(slots.fold(0, |all, slot| all ^ first_word(slot)));
+    pub fn likeliest(&self, hash: u64) -> usize {
+        (self.slots[self.home(hash)] & INDEX_MASK).saturating_sub(1) as usize
     }
 
     /// The key's index, and whether it is new.
     #[inline(always)]
-    pub fn insert<const WIDTH: usize>(&mut self, key: &[u64]) -> (usize, bool) {
+    pub fn insert<const WIDTH: usize>(&mut self, key: &[u64], hash: u64) -> (usize, bool) {
         let key = &key[..width::<WIDTH>(self.key_words)];
-        let hash = hash(key);
         let (tag, mut position) = (Table::tag(hash), self.home(hash));
         loop {
             let slot = self.slots[position];
@@ -128,7 +120,10 @@ impl Table {
 
     #[inline(never)]
     fn grow(&mut self) {
-        self.slots = vec![0; 2 * self.slots.len()];
+        // Writing the zeros costs one page fault for each page. Fresh zeroed memory, read first, would cost two.
+        let size = 2 * self.slots.len();
+        self.slots.clear();
+        self.slots.resize(size, 0);
         for (index, key) in self.keys.chunks_exact(self.key_words).enumerate() {
             let hash = hash(key);
             let mut position = self.home(hash);

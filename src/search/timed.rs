@@ -5,7 +5,7 @@
 
 use super::discrete::Format;
 use super::space::{Listener, Shard, Sighting, Visit, Worker};
-use super::table::{NodeId, Table};
+use super::table::{self, NodeId, Table};
 use crate::base::error::{Error, Result};
 use crate::observer::follower::Follower;
 use crate::observer::tokens::TokenSet;
@@ -72,7 +72,7 @@ impl TimedShard {
     }
 
     fn add(&mut self, key: &[u64], zone: &[u64], mut tokens: u64, parent: NodeId, step: u32) {
-        let (index, is_new) = self.table.insert::<0>(key);
+        let (index, is_new) = self.table.insert::<0>(key, table::hash(key));
         if is_new {
             self.first_nodes.push(NO_NODE);
             self.states += u64::from(self.format.split(key).1 == 0);

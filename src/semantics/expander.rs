@@ -42,6 +42,8 @@ struct Departures {
 /// The tables that all threads' expanders share.
 pub struct MovePlan {
     moves: Vec<Move>,
+    /// By move: its whole footprint, where a state is one word.
+    first_masks: Vec<u64>,
     departures: Vec<Departures>,
     /// For each process, where its location is held and its first entry in `departures`.
     processes: Vec<(Field, u32)>,
@@ -57,6 +59,7 @@ impl MovePlan {
             model.processes.iter().map(|process| (semantics.layout.fields[process.cell], process.first_location.0));
         let mut plan = MovePlan {
             moves: Vec::new(),
+            first_masks: Vec::new(),
             departures: Vec::new(),
             processes: processes.collect(),
             is_remembered: vec![false; model.edges.len()],
@@ -86,7 +89,18 @@ impl MovePlan {
                 committed: location.urgency == Urgency::Committed,
             });
         }
+        plan.first_masks = plan.moves.iter().map(|each| each.footprint[0].mask).collect();
         plan
+    }
+
+    /// The bits of `state` that the move can touch, in one word.
+    #[inline(always)]
+    fn gather<const WIDTH: usize>(&self, of_move: u32, state: &[u64]) -> u64 {
+        if WIDTH == 1 {
+            return state[0] & self.first_masks[of_move as usize];
+        }
+        let pieces = self.moves[of_move as usize].footprint.iter();
+        pieces.fold(0, |bits, piece| bits | (state[piece.word as usize] & piece.mask).rotate_left(piece.rotation))
     }
 }
 
@@ -126,13 +140,43 @@ const DISABLED: LabelId = LabelId(u32::MAX);
 const NOTHING: Remembered = Remembered { before: 0, flips: 0, of_move: u32::MAX, label: DISABLED };
 const FEWEST_SLOTS: usize = 1 << 10;
 const MOST_SLOTS: usize = 1 << 17;
+/// Few locations have more moves than this.
+const LISTED_AT_ONCE: usize = 8;
 
 /// The steps from one state.
 #[derive(Default)]
 pub struct Successors {
-    /// The targets, one after another.
-    pub words: Vec<u64>,
-    pub labels: Vec<LabelId>,
+    /// The targets, one after another. Past `count`, both lists hold leftovers.
+    words: Vec<u64>,
+    labels: Vec<LabelId>,
+    count: usize,
+}
+
+impl Successors {
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// Each target with its label.
+    #[inline(always)]
+    pub fn iter(&self, state_words: usize) -> impl Iterator<Item = (&[u64], LabelId)> {
+        self.words.chunks_exact(state_words).zip(self.labels[..self.count].iter().copied())
+    }
+
+    #[inline(always)]
+    fn make_room(&mut self, steps: usize, state_words: usize) {
+        if self.labels.len() < steps {
+            self.labels.resize(steps, DISABLED);
+            self.words.resize(steps * state_words, 0);
+        }
+    }
+
+    fn push(&mut self, target: &[u64], label: LabelId) {
+        self.make_room(self.count + 1, target.len());
+        self.words[self.count * target.len()..][..target.len()].copy_from_slice(target);
+        self.labels[self.count] = label;
+        self.count += 1;
+    }
 }
 
 pub struct Expander<'a> {
@@ -141,6 +185,9 @@ pub struct Expander<'a> {
     /// Direct-mapped: a newer result takes the place of an older one.
     memory: Vec<Remembered>,
     misses: usize,
+    plan: &'a MovePlan,
+    /// Scratch: the moves that leave the state at hand.
+    listed: Vec<u32>,
 }
 
 /// The words in a state: `WIDTH` where that is known when compiling, which makes loops over them vanish; else 0.
@@ -156,6 +203,8 @@ impl<'a> Expander<'a> {
             labels: Labels::default(),
             memory: vec![NOTHING; FEWEST_SLOTS],
             misses: 0,
+            plan: semantics.move_plan(),
+            listed: vec![0; semantics.move_plan().moves.len() + LISTED_AT_ONCE],
         }
     }
 
@@ -164,44 +213,58 @@ impl<'a> Expander<'a> {
         self.memory.fill(NOTHING);
     }
 
-    #[inline]
+    /// Whether a move is at hand, and whether it is enabled, cannot be predicted. So neither is a branch here: each
+    /// result is written regardless, and counted only if it is wanted.
+    #[inline(always)]
     pub fn expand<const WIDTH: usize>(&mut self, state: &[u64], found: &mut Successors) -> Result<()> {
         let state = &state[..width::<WIDTH>(state.len())];
-        let plan = self.stepper.semantics.move_plan();
-        found.words.clear();
-        found.labels.clear();
+        let plan = self.plan;
         let committed = self.stepper.semantics.is_committed(state);
-        let mut has_others = false;
-        for &(field, first_location) in &plan.processes {
-            let departures = plan.departures[first_location as usize + field.get(state) as usize];
+        let (move_count, has_others) = self.list_moves(state, committed);
+        found.make_room(move_count, state.len());
+        let mut count = 0;
+        for position in 0..move_count {
+            let number = self.listed[position];
+            let before = plan.gather::<WIDTH>(number, state);
+            let mut result = self.memory[self.slot(number, before)];
+            if result.of_move != number || result.before != before {
+                result = self.compute(number, state)?;
+            }
+            found.labels[count] = result.label;
+            if WIDTH == 1 {
+                found.words[count] = state[0] ^ result.flips;
+            } else {
+                let target = &mut found.words[count * state.len()..][..state.len()];
+                target.copy_from_slice(state);
+                for piece in &plan.moves[number as usize].footprint {
+                    target[piece.word as usize] ^= result.flips.rotate_right(piece.rotation) & piece.mask;
+                }
+            }
+            count += usize::from(result.label != DISABLED);
+        }
+        found.count = count;
+        if has_others || committed { self.expand_others(state, committed, found) } else { Ok(()) }
+    }
+
+    /// Lists the moves that leave `state`. Gives their number, and whether it has edges that are not among them.
+    #[inline(always)]
+    fn list_moves(&mut self, state: &[u64], committed: bool) -> (usize, bool) {
+        let (mut count, mut has_others) = (0, false);
+        for &(field, first_location) in &self.plan.processes {
+            let departures = self.plan.departures[first_location as usize + field.get(state) as usize];
             has_others |= departures.has_others;
             if committed && !departures.committed {
                 continue;
             }
-            for number in departures.first..departures.end {
-                let footprint = &plan.moves[number as usize].footprint;
-                let before = gather::<WIDTH>(footprint, state);
-                let mut result = self.memory[self.slot(number, before)];
-                if result.of_move != number || result.before != before {
-                    result = self.compute(number, state)?;
-                }
-                if result.label == DISABLED {
-                    continue;
-                }
-                found.labels.push(result.label);
-                if WIDTH == 1 {
-                    found.words.push(state[0] ^ result.flips);
-                } else {
-                    let start = found.words.len();
-                    found.words.extend_from_slice(state);
-                    for piece in footprint {
-                        found.words[start + piece.word as usize] ^=
-                            result.flips.rotate_right(piece.rotation) & piece.mask;
-                    }
-                }
+            let first_few: [u32; LISTED_AT_ONCE] = std::array::from_fn(|offset| departures.first + offset as u32);
+            self.listed[count..][..LISTED_AT_ONCE].copy_from_slice(&first_few);
+            let own = (departures.end - departures.first) as usize;
+            for offset in LISTED_AT_ONCE..own {
+                self.listed[count + offset] = departures.first + offset as u32;
             }
+            count += own;
         }
-        if has_others || committed { self.expand_others(state, committed, found) } else { Ok(()) }
+        (count, has_others)
     }
 
     #[inline(always)]
@@ -214,13 +277,13 @@ impl<'a> Expander<'a> {
     #[inline(never)]
     fn compute(&mut self, number: u32, state: &[u64]) -> Result<Remembered> {
         let semantics = self.stepper.semantics;
-        let Move { footprint, edge, valuation } = &semantics.move_plan().moves[number as usize];
+        let Move { edge, valuation, .. } = &self.plan.moves[number as usize];
         let part = Part::new(*edge, semantics.offers[*edge].valuation(&semantics.model, *edge, u64::from(*valuation)));
-        let before = gather::<0>(footprint, state);
+        let before = self.plan.gather::<0>(number, state);
         let mut result = Remembered { before, of_move: number, ..NOTHING };
         self.stepper.machine.load(state);
         if self.stepper.is_enabled(&part)? && self.stepper.arrives(state, &[part])? {
-            result.flips = before ^ gather::<0>(footprint, self.stepper.machine.state());
+            result.flips = before ^ self.plan.gather::<0>(number, self.stepper.machine.state());
             result.label = self.labels.intern(&self.stepper.machine.effects);
         }
         self.misses += 1;
@@ -235,26 +298,17 @@ impl<'a> Expander<'a> {
 
     #[inline(never)]
     fn expand_others(&mut self, state: &[u64], committed: bool, found: &mut Successors) -> Result<()> {
-        let (plan, model) = (self.stepper.semantics.move_plan(), &*self.stepper.semantics.model);
+        let (plan, model) = (self.plan, &*self.stepper.semantics.model);
         // A committed state passes over other processes' moves, whose guards may still fault.
         let was_tried =
             |id: EdgeId| plan.is_remembered[id] && (!committed || plan.departures[model.edges[id].source].committed);
         let steps = self.stepper.joined(state, |id, _| if was_tried(id) { Trial::Skip } else { Trial::Offered })?;
         for joined in &steps {
             if self.stepper.arrives(state, &joined.choice)? {
-                found.words.extend_from_slice(self.stepper.machine.state());
-                found.labels.push(self.labels.intern(&self.stepper.machine.effects));
+                found.push(self.stepper.machine.state(), self.labels.intern(&self.stepper.machine.effects));
             }
         }
         self.stepper.give_back(steps);
         Ok(())
     }
-}
-
-#[inline(always)]
-fn gather<const WIDTH: usize>(footprint: &[Piece], state: &[u64]) -> u64 {
-    if WIDTH == 1 {
-        return state[0] & footprint[0].mask;
-    }
-    footprint.iter().fold(0, |bits, piece| bits | (state[piece.word as usize] & piece.mask).rotate_left(piece.rotation))
 }

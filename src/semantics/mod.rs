@@ -113,11 +113,12 @@ impl Semantics {
     }
 
     /// Whether some process is in a committed location.
-    #[inline]
+    #[inline(always)]
     pub fn is_committed(&self, state: &[u64]) -> bool {
-        self.may_commit.iter().any(|&process| {
-            self.model.locations[self.location(state, &self.model.processes[process])].urgency == Urgency::Committed
-        })
+        !self.may_commit.is_empty()
+            && self.may_commit.iter().any(|&process| {
+                self.model.locations[self.location(state, &self.model.processes[process])].urgency == Urgency::Committed
+            })
     }
 
     /// The edges that a search tries on only some of their values.
