@@ -198,3 +198,15 @@ fn outputs_are_judged_for_their_time() {
     assert_eq!(verdict(&log(40.5), ""), "fail");
     assert_eq!(verdict(&log(40.5), "--tolerance 1"), "pass");
 }
+
+#[test]
+fn steered_walks_cover_a_space_too_large_to_enumerate_and_prove_nothing() {
+    let model = "int[0,40] owner; typedef int[1,40] id;
+        process P(const id me) { clock x; state idle, asking { x <= 2 }, waiting, inside; init idle; trans
+            idle -> asking { guard owner == 0; assign x = 0; }, asking -> waiting { assign x = 0, owner = me; },
+            waiting -> inside { guard x > 2 && owner == me; }, inside -> idle { assign owner = 0; },
+            waiting -> asking { guard owner == 0; assign x = 0; }; }
+        system P;";
+    let ran = Folder::with("m.xta", model).run("generate m.xta --json --time-limit 3600 -o suite.jsonl").exits(0);
+    assert_eq!((ran.items("covered").len(), ran.json()["exhaustive"].as_bool()), (200, Some(false)));
+}

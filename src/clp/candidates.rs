@@ -16,6 +16,7 @@ use crate::lang::types::{Interval, Type};
 use crate::observer::Bits;
 use crate::observer::tokens::LiveId;
 use crate::semantics::Semantics;
+use crate::semantics::effects::Effect;
 use crate::solver::frame::{self, Frame};
 use crate::solver::terms::{Assignment, Meaning, Node, Term, Terms};
 
@@ -106,8 +107,12 @@ impl Guesser<'_> {
     fn conditions_of_the_model(&mut self) -> Vec<Term> {
         let frame = self.frame;
         let invariant = frame::keeps_invariant(self.terms, self.semantics, &frame.before);
-        let roots =
-            [frame.is_step, invariant].into_iter().chain(frame.after.iter().chain(frame.log.effects.values()).copied());
+        // Extremes are sums, not conditions of the model: many, dear to decide, and no help in other proofs.
+        let effects = frame.log.effects.iter().filter(|(effect, _)| !matches!(effect, Effect::Extreme(_)));
+        let roots = [frame.is_step, invariant]
+            .into_iter()
+            .chain(frame.after.iter().copied())
+            .chain(effects.map(|(_, &shown)| shown));
         let (mut of_state, mut found): (Map<Term, bool>, _) = (Map::default(), Vec::new());
         for term in self.terms.within_terms(roots, |_| false) {
             let node = self.terms.node(term);

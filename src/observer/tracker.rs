@@ -89,7 +89,7 @@ impl<'a> Tracker<'a> {
         if let Some(step) = self.first_block.get(label.index()).filter(|_| block == 0)
             && bits & (!step.known | step.detailed) == 0
         {
-            return Ok(bits & step.keep | step.started * (bits & 1));
+            return Ok((bits & step.keep) | (step.started * (bits & 1)));
         }
         self.advance_in_detail(labels, label, (block, bits), states, sink)
     }
@@ -124,7 +124,7 @@ impl<'a> Tracker<'a> {
             step.learn(&mut rules, LiveId::new(block, bit))?;
         }
 
-        let mut same_block = bits & step.keep | step.started * (bits & 1);
+        let mut same_block = (bits & step.keep) | (step.started * (bits & 1));
         let Some(details) = step.details.as_mut().filter(|_| bits & step.detailed != 0) else { return Ok(same_block) };
         let mut carry = |to_block, to_bits, sink: &mut dyn Sink| {
             if to_block == block { same_block |= to_bits } else { sink.carry(to_block, to_bits) }

@@ -30,7 +30,7 @@ pub fn time_of(text: &str, unit: Option<Duration>, origin: &mut Option<i128>) ->
         (None, Some(units)) if epoch_resolution(units).is_none() || units < 1e9 => units,
         (None, _) => {
             return Err(format!(
-                "`{text}` is no time in the model's units; for epoch and RFC 3339 times, set `time_unit` in a config's `[log]` table"
+                "`{text}` is no time in the model's units; for epoch and RFC 3339 times, give --time-unit"
             ));
         }
         (Some(unit), _) => {

@@ -174,7 +174,8 @@ impl Parser<'_> {
     fn at_old_constant(&self) -> bool {
         let after_name = if self.peek(1) == "[" { self.after_brackets(1) } else { 1 };
         let goes_on_as_a_declaration = self.is_word(1) && matches!(self.peek(2), "=" | ":=" | "[" | "(");
-        !self.at_type_keyword() && !goes_on_as_a_declaration && !(after_name > 1 && self.is_word(after_name))
+        let is_typed_array = after_name > 1 && self.is_word(after_name);
+        !(self.at_type_keyword() || goes_on_as_a_declaration || is_typed_array)
     }
 
     fn old_constants(&mut self) -> Result<Vec<Declaration>> {
