@@ -28,6 +28,7 @@ mod lang;
 mod model;
 mod monitor;
 mod observer;
+mod purpose;
 mod report;
 mod search;
 mod semantics;

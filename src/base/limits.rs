@@ -34,6 +34,12 @@ pub const RUNS: usize = 250_000;
 pub const UNORDERED_EVENTS: usize = 128;
 /// Connections that `monitor --listen` serves at once.
 pub const CLIENTS: usize = 1_000;
+/// Transitions that `synthesize` explores for one test case.
+pub const TEST_CASE_TRANSITIONS: usize = 200_000;
+/// Transitions that `synthesize --complete` and `audit` explore.
+pub const TEST_GRAPH_TRANSITIONS: usize = 1_000_000;
+/// Values that `audit` tries for the arguments that one expected output leaves open.
+pub const PATTERN_VALUES: usize = 100_000;
 /// Behaviours of one edge, for one criterion.
 pub const PATHS: usize = 2_000;
 pub const CLOCKS: u32 = 2_000;

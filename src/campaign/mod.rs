@@ -11,6 +11,7 @@ mod prepare;
 pub mod result;
 pub mod run;
 pub mod survey;
+pub mod synthesize;
 pub mod tally;
 
 use std::sync::Arc;
@@ -24,7 +25,7 @@ use crate::base::stop::Allowance;
 use crate::clp::replay::Path;
 use crate::model::Model;
 use crate::observer::filter::Filter;
-use crate::observer::{Observer, built_in};
+use crate::observer::{Observer, aut_purpose, built_in};
 use crate::search;
 use crate::semantics::Semantics;
 
@@ -42,7 +43,8 @@ pub struct Campaign {
 impl Campaign {
     pub fn new(model: Arc<Model>, options: &Options) -> Result<Self> {
         let criteria: OrderedSet<&String> = options.criteria.iter().collect();
-        let sources = criteria.into_iter().map(|criterion| built_in::source(criterion)).collect::<Result<Vec<_>>>()?;
+        let source = |criterion: &String| aut_purpose::lowered(&model, built_in::source(criterion)?);
+        let sources = criteria.into_iter().map(source).collect::<Result<Vec<_>>>()?;
         let campaign = Campaign::watching(model, options, &sources)?;
         let observer = &campaign.observer;
         if !options.only.is_empty() && !observer.is_open() && observer.items.foreseen.is_empty() {

@@ -190,6 +190,9 @@ pub struct TestReport {
     /// All tests with this mark can go at once, and coverage stays the same.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub redundant: bool,
+    /// It was an inconclusive attempt at a test purpose, and a later attempt counts in its place.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub retried: bool,
     /// Why it did not pass.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub story: Option<Box<Story>>,
@@ -221,7 +224,7 @@ impl Report {
 
     /// Whether every measured test passed.
     pub fn passed(&self) -> bool {
-        self.tests().iter().all(|test| test.verdict == Verdict::Pass)
+        self.tests().iter().all(|test| test.retried || matches!(test.verdict, Verdict::Pass | Verdict::WeakPass))
     }
 
     /// The criteria that are covered to less than `percent`. One with no feasible item always is.

@@ -1,4 +1,4 @@
-//! `run`: drives a system through an adapter, by a suite or on the fly.
+//! `run`: drives a system through an adapter, by a suite, towards a test purpose, or on the fly.
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -8,22 +8,26 @@ use super::Campaign;
 use super::measure::open_trace;
 use super::options::{DENOMINATOR_TIME, SEARCH_TIME};
 use super::result::Report;
-use super::survey::Survey;
+use super::survey::{Feasibility, Survey};
 use crate::base::error::{Error, Result};
 use crate::base::stop::Allowance;
 use crate::drive::adapter::Adapter;
+use crate::drive::pursue::Pursuit;
 use crate::drive::real_time::{self, Pace};
 use crate::drive::script::{self, Script};
 use crate::drive::session::Session;
 use crate::drive::shrink;
 use crate::drive::steer::Steering;
 use crate::monitor::Monitor;
+use crate::monitor::outcome::{Outcome, Story, Verdict};
 use crate::observer::tokens::ItemId;
 
 pub struct RunPlan {
     pub command: Vec<std::ffi::OsString>,
     /// Without one, tests are made up on the fly.
     pub suite: Option<PathBuf>,
+    /// If the campaign is for a test purpose, how often to try for it.
+    pub attempts: Option<usize>,
     pub quiet_after: Duration,
     /// One unit of the model's time.
     pub unit: Duration,
@@ -55,17 +59,22 @@ impl Campaign {
         on_progress: &mut dyn FnMut(&mut Monitor),
     ) -> Result<Ran> {
         let scripts = plan.suite.as_deref().map(|path| self.scripts(path)).transpose()?;
+        if let Some(proof) = plan.attempts.and_then(|_| self.refutation(survey)) {
+            let name = &self.observer.criteria[0].name;
+            return Err(Error::new(format!("the purpose {name} is unreachable: proved {}", proof.explained())));
+        }
 
         let mut adapter = Adapter::start(&plan.command, plan.quiet_after, self.options.interrupt.clone())?;
         let mut session = Session::new(&mut adapter, self.monitor()?, &plan.trace_name, trace, on_progress);
         let is_timed = self.model().is_timed();
         let pace =
             Pace { unit: plan.unit, tolerance: self.options.tolerance.unwrap_or_default(), patience: plan.quiet_after };
-        let played = match &scripts {
-            Some(scripts) if is_timed => real_time::play_all(&mut session, scripts, pace),
-            None if is_timed => self.improvise(&mut session, survey, pace),
-            Some(scripts) => script::play_all(&mut session, scripts),
-            None => {
+        let played = match (&scripts, plan.attempts) {
+            (Some(scripts), _) if is_timed => real_time::play_all(&mut session, scripts, pace),
+            (None, attempts) if is_timed => self.improvise(&mut session, survey, pace, attempts),
+            (Some(scripts), _) => script::play_all(&mut session, scripts),
+            (None, Some(attempts)) => self.pursue(&mut session, survey, attempts),
+            (None, None) => {
                 let (items, mut guide) = (survey.feasible_items(), survey.guide());
                 let allowance = self.options.allowance(SEARCH_TIME);
                 Steering::new(&self.semantics, &self.observer, &items, &mut guide, self.options.seed)?
@@ -77,17 +86,54 @@ impl Campaign {
         });
         let trouble = shrunk.err().filter(|_| !self.options.interrupt.is_raised());
         let outcomes = session.finish(trouble.as_ref())?;
-        Ok(Ran { report: self.measured(survey, outcomes), trouble })
+        let report = match plan.attempts {
+            Some(_) => self.attempts_report(survey, outcomes)?,
+            None => self.measured(survey, outcomes),
+        };
+        Ok(Ran { report, trouble })
+    }
+
+    fn pursue(&self, session: &mut Session, survey: &Survey, attempts: usize) -> Result<()> {
+        let mut items: Vec<ItemId> = (0..self.observer.items.count()).map(ItemId::from).collect();
+        items.retain(|&item| !matches!(survey.feasibility(item), Feasibility::Infeasible(_)));
+        let (semantics, mut guide) = (survey.richer_semantics(), survey.guide());
+        let mut pursuit = Pursuit {
+            steering: Steering::new(&semantics, &self.observer, &items, &mut guide, self.options.seed)?,
+            observer: &self.observer,
+            witnessed: survey.feasible_items().first().copied(),
+            allowance: self.options.allowance(SEARCH_TIME),
+        };
+        pursuit.play(session, attempts)
+    }
+
+    /// An attempt passes only by reaching the purpose, and only the last one counts.
+    fn attempts_report(&self, survey: &Survey, mut outcomes: Vec<Outcome>) -> Result<Report> {
+        let Some(last) = outcomes.len().checked_sub(1) else {
+            return Err(Error::new("no way to the purpose was found, and none is ruled out"));
+        };
+        for outcome in &mut outcomes {
+            if outcome.verdict == Verdict::Pass && outcome.covered.is_empty() && outcome.possible.is_empty() {
+                let reason = "the test ended without reaching the purpose".to_owned();
+                outcome.verdict = Verdict::Inconclusive;
+                outcome.story = Some(Story { reason, ..Story::default() }.into());
+            }
+        }
+        let mut report = self.measured(survey, outcomes);
+        for test in report.tests.iter_mut().flatten().take(last) {
+            test.retried = test.verdict == Verdict::Inconclusive;
+        }
+        Ok(report)
     }
 
     /// In real time there is no pause to plan in, so whole tests are made for what is uncovered, round after round.
-    fn improvise(&self, session: &mut Session, survey: &Survey, pace: Pace) -> Result<()> {
+    fn improvise(&self, session: &mut Session, survey: &Survey, pace: Pace, attempts: Option<usize>) -> Result<()> {
         let allowance = self.options.allowance(SEARCH_TIME);
         for round in 0.. {
             let covered: Vec<ItemId> = session.monitor.covered().iter_ones().map(ItemId::from).collect();
             let paths = self.choose_tests(survey, &covered, &allowance, self.options.seed.wrapping_add(round))?.tests;
             for path in &paths {
-                if session.first_failure.is_some() || allowance.cut(0).is_some() {
+                let is_done = |most| session.monitor.tests_begun() >= most || session.monitor.covered().any();
+                if session.first_failure.is_some() || attempts.is_some_and(is_done) || allowance.cut(0).is_some() {
                     return Ok(());
                 }
                 let tests = [self.test(format!("t{}", session.monitor.tests_begun() + 1), path)?];

@@ -84,15 +84,21 @@ impl Campaign {
         item
     }
 
+    fn is_weak(&self, outcome: &Outcome) -> bool {
+        let has_purpose = |items: &[ItemId]| items.iter().any(|&item| self.observer.is_purpose_item(item));
+        outcome.verdict == Verdict::Pass && has_purpose(&outcome.possible) && !has_purpose(&outcome.covered)
+    }
+
     /// A report with `tests`.
     pub fn measured(&self, survey: &Survey, outcomes: Vec<Outcome>) -> Report {
         let report = self.tally(survey, &outcomes);
         let redundant = redundant_tests(&outcomes, self.observer.items.count());
         let test = |(outcome, redundant): (Outcome, bool)| TestReport {
+            verdict: if self.is_weak(&outcome) { Verdict::WeakPass } else { outcome.verdict },
             name: outcome.name.into(),
-            verdict: outcome.verdict,
             events: outcome.events,
             redundant,
+            retried: false,
             story: outcome.story,
         };
         Report { tests: Some(outcomes.into_iter().zip(redundant).map(test).collect()), ..report }

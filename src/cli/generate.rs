@@ -83,6 +83,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
         verdict: Verdict::Pass,
         events: 0,
         redundant: false,
+        retried: false,
         story: None,
     };
     outputs.write_files(

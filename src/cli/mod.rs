@@ -1,6 +1,8 @@
 //! The command line: one file for each command. Only this layer prints.
 
 mod animate;
+mod audit;
+mod case_file;
 mod check;
 mod code_folder;
 mod config;
@@ -20,6 +22,7 @@ mod run;
 mod shared;
 mod sources;
 mod steps_folder;
+mod synthesize;
 
 use std::process::ExitCode;
 
@@ -50,6 +53,8 @@ enum Command {
     Monitor(monitor::Arguments),
     Run(run::Arguments),
     Animate(animate::Arguments),
+    Synthesize(synthesize::Arguments),
+    Audit(audit::Arguments),
     Merge(merge::Arguments),
     Criteria(criteria::Arguments),
     Draw(draw::Arguments),
@@ -72,6 +77,8 @@ fn dispatch(command: Command) -> Result<Exit> {
         Command::Monitor(arguments) => monitor::run(arguments),
         Command::Run(arguments) => run::run(arguments),
         Command::Animate(arguments) => animate::run(arguments),
+        Command::Synthesize(arguments) => synthesize::run(arguments),
+        Command::Audit(arguments) => audit::run(arguments),
         Command::Merge(arguments) => merge::run(arguments),
         Command::Criteria(arguments) => criteria::run(arguments),
         Command::Draw(arguments) => draw::run(arguments),

@@ -1,5 +1,6 @@
 use std::ffi::OsString;
 use std::io::{self, BufWriter, Seek, Write};
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -11,6 +12,7 @@ use super::loading::ModelArguments;
 use super::outputs::{self, Outputs, ReportArguments};
 use super::shared::{CoverageArguments, Job, SearchArguments, Seconds, TimeArguments};
 use crate::base::error::{Error, Result};
+use crate::campaign::Campaign;
 use crate::campaign::options::Start;
 use crate::campaign::run::RunPlan;
 use crate::semantics::clocks::time::Time;
@@ -18,6 +20,7 @@ use crate::semantics::clocks::time::Time;
 const EXAMPLES: &str = "\
 Examples:
   obscov run model.toml -- python3 adapter.py
+  obscov run model.toml --purpose purpose.toml -- python3 adapter.py
   obscov run model.toml suite.jsonl --junit results.xml -- ./adapter --port 8080";
 
 /// What pipes and a busy machine may add to the time of an event.
@@ -34,6 +37,12 @@ pub struct Arguments {
     /// The adapter: it reads inputs and writes outputs, as JSON Lines
     #[arg(last = true, required = true, value_name = "COMMAND")]
     command: Vec<OsString>,
+    /// Steer towards this test purpose, and begin again after an inconclusive attempt
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["suite", "criteria"])]
+    purpose: Option<PathBuf>,
+    /// How often to try for the purpose
+    #[arg(long, value_name = "N", default_value = "20", requires = "purpose")]
+    attempts: NonZeroUsize,
     /// Take silence for this long as {"quiet":true} [default: 1]
     #[arg(long, value_name = "SECONDS")]
     quiet_after: Option<Seconds>,
@@ -60,7 +69,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     // The run stamps its own events, in the model's units.
     let unit = job.options.log.time_unit.take().unwrap_or(Duration::from_secs(1));
     job.options.tolerance = job.options.tolerance.or(Time::from_units(USUAL_TOLERANCE.div_duration_f64(unit)));
-    job.inputs.extend(arguments.suite.clone());
+    job.inputs.extend(arguments.suite.iter().chain(&arguments.purpose).cloned());
     let record = arguments.record.or(job.config.record.clone());
     let mut outputs = Outputs::new(arguments.reports, &job.config, record.as_deref(), &job.inputs)?;
     outputs.tells_stories = false;
@@ -68,6 +77,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     let plan = RunPlan {
         command: arguments.command,
         suite: arguments.suite,
+        attempts: arguments.purpose.as_ref().map(|_| arguments.attempts.get()),
         quiet_after: arguments
             .quiet_after
             .or(job.config.quiet_after)
@@ -76,7 +86,10 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
         shrinks: !arguments.no_shrink,
         trace_name: record.as_ref().map_or("the run".to_owned(), |path| path.display().to_string()),
     };
-    let campaign = job.campaign()?;
+    let campaign = match &arguments.purpose {
+        Some(purpose) => Campaign::for_purpose(job.model.clone(), &job.options, purpose)?,
+        None => job.campaign()?,
+    };
     let survey = campaign.survey_before_running()?;
     job.search_bar.clear();
 

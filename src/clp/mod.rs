@@ -4,5 +4,6 @@ pub mod boundary;
 mod candidates;
 mod hunt;
 pub mod induction;
+pub mod onward;
 pub mod replay;
 pub mod targets;

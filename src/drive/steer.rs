@@ -6,12 +6,14 @@ use super::session::Session;
 use crate::base::Random;
 use crate::base::error::Result;
 use crate::base::stop::Allowance;
+use crate::model::Edge;
 use crate::monitor::outcome::Verdict;
 use crate::monitor::runs::Run;
 use crate::observer::Observer;
 use crate::observer::tokens::ItemId;
 use crate::semantics::Semantics;
 use crate::semantics::step::{self, Message};
+use crate::semantics::stepper::Trial;
 use crate::semantics::walker::Situation;
 use crate::suite::graph::{ArcId, Goal, Graph, NodeId};
 use crate::suite::greedy::Guide;
@@ -19,24 +21,24 @@ use crate::suite::paths::Wave;
 use crate::trace::write::{self, Event};
 
 /// A test ends after about this many inputs, so that a failure has a history of a size that can be shrunk.
-const TEST_LENGTH: usize = 200;
+pub(super) const TEST_LENGTH: usize = 200;
 /// Steps of the model that one plan may compute.
 const GROWTH: u64 = 50_000;
 
 pub struct Steering<'a> {
-    semantics: &'a Semantics,
-    graph: Graph<'a>,
-    guide: &'a mut dyn Guide,
+    pub(super) semantics: &'a Semantics,
+    pub(super) graph: Graph<'a>,
+    pub(super) guide: &'a mut dyn Guide,
     wave: Wave,
     /// How often each goal was aimed at and missed. The least missed are tried first.
-    misses: Vec<u32>,
+    pub(super) misses: Vec<u32>,
     random: Random,
     names_invented: u64,
 }
 
-struct Plan {
-    goal: Goal,
-    arcs: Vec<ArcId>,
+pub(super) struct Plan {
+    pub goal: Goal,
+    pub arcs: Vec<ArcId>,
 }
 
 impl<'a> Steering<'a> {
@@ -114,7 +116,7 @@ impl<'a> Steering<'a> {
     }
 
     /// The nodes that the system may be at, each with its run.
-    fn whereabouts(&mut self, session: &Session) -> Vec<(NodeId, Run)> {
+    pub(super) fn whereabouts(&mut self, session: &Session) -> Vec<(NodeId, Run)> {
         session
             .runs()
             .0
@@ -129,7 +131,7 @@ impl<'a> Steering<'a> {
     }
 
     /// A shortest path to a wanted goal, if the system makes the choices that suit us.
-    fn plan(&mut self, session: &mut Session, wanted: &[bool]) -> Result<Option<Plan>> {
+    pub(super) fn plan(&mut self, session: &mut Session, wanted: &[bool]) -> Result<Option<Plan>> {
         let mut starts: Vec<NodeId> = self.whereabouts(session).into_iter().map(|(node, _)| node).collect();
         starts.sort_by_cached_key(|_| self.random.random::<u32>());
         self.wave.restart(starts);
@@ -139,8 +141,7 @@ impl<'a> Steering<'a> {
                 self.graph.expand(node)?;
             }
             // An input is only sent after silence, so not where the system is about to speak.
-            let may_wait =
-                session.monitor.engine().own_steps(self.graph.state(node))?.iter().all(|step| step.messages.is_empty());
+            let may_wait = !self.may_speak(session, node)?;
             let network = &self.graph.network;
             let arcs = network.leaving(node);
             let first = self.random.random_range(0..arcs.len().max(1));
@@ -157,8 +158,20 @@ impl<'a> Steering<'a> {
         Ok(None)
     }
 
+    /// Samples will do for the system's wide choices, as this only guides the plan.
+    fn may_speak(&self, session: &mut Session, node: NodeId) -> Result<bool> {
+        let (engine, state, model) = (session.monitor.engine(), self.graph.state(node), &*self.semantics.model);
+        let trial =
+            |_, edge: &Edge| if edge.input.is_none() || edge.can_intrude { Trial::Offered } else { Trial::Skip };
+        let steps = match self.semantics.sampled_edges().next() {
+            Some(_) => engine.walker.stepper.steps_where(state, trial, |own| !step::has_input(model, own))?.into(),
+            None => engine.own_steps(state)?,
+        };
+        Ok(steps.iter().any(|step| !step.messages.is_empty()))
+    }
+
     /// Sends the plan's inputs for as long as the system stays on it, and tells how many that were.
-    fn follow(&mut self, session: &mut Session, plan: &Plan) -> Result<usize> {
+    pub(super) fn follow(&mut self, session: &mut Session, plan: &Plan) -> Result<usize> {
         let mut sent = 0;
         for &arc in &plan.arcs {
             let Some(message) = step::input(&self.semantics.model, self.graph.choice(arc)) else { continue };

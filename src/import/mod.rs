@@ -1,6 +1,6 @@
 //! One reader for each file format. All of them give the one `Model`.
 
-mod aut;
+pub mod aut;
 mod convert;
 mod dot;
 mod graphwalker;

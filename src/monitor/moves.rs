@@ -20,7 +20,7 @@ use crate::semantics::walker::Walker;
 use crate::trace::observation::{Pin, Seen};
 
 /// More valuations than this of what a trace leaves open are not tried one by one.
-const WIDE: u64 = 256;
+pub const WIDE: u64 = 256;
 
 /// What a step is to show first.
 #[derive(Clone, Copy)]

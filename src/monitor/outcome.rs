@@ -5,11 +5,13 @@ use serde::{Deserialize, Serialize};
 use crate::observer::tokens::ItemId;
 
 /// How a test ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
     /// The model explains all of it.
     Pass,
+    /// The model explains all of it, but only some of the explanations reach the test purpose.
+    WeakPass,
     /// It shows nothing either way: the model does not allow an input, or the test stops too soon.
     Inconclusive,
     /// The system did what the model forbids.
@@ -20,6 +22,7 @@ impl std::fmt::Display for Verdict {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         formatter.pad(match self {
             Verdict::Pass => "pass",
+            Verdict::WeakPass => "weak-pass",
             Verdict::Inconclusive => "inconclusive",
             Verdict::Fail => "fail",
         })

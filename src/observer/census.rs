@@ -39,8 +39,8 @@ pub struct CensusTaker<'a> {
 
 impl CensusTaker<'_> {
     /// `None` if the tokens are too many, or depend on values that only a run can tell.
-    pub fn take(&self) -> Option<Census> {
-        let start = Token { spot: SpotId::START, arguments: Default::default() };
+    pub fn take(&self, purpose_start: Option<SpotId>) -> Option<Census> {
+        let start = Token { spot: purpose_start.unwrap_or(SpotId::START), arguments: Default::default() };
         let mut census = Census { tokens: OrderedSet::from_iter([start]), links: Vec::new(), needed_edges: vec![None] };
         let mut situations: OrderedSet<(u32, Whereabouts)> = OrderedSet::from_iter([(0, None)]);
         let (mut values, mut effort, mut done) = (vec![0; self.cells.len()], EFFORT, 0);
@@ -74,8 +74,8 @@ impl CensusTaker<'_> {
                     if spot.live && clause.rule.to != SpotId::START {
                         let still = evaluated(solver, &clause.still_processes)?;
                         let next = next_whereabouts(&self.vocabulary.model, whereabouts, &edges, &still);
-                        // An accepting token stays through any step.
-                        situations.insert((target, next.filter(|_| !spot.accepting)));
+                        // An accepting token, or a purpose's, can stay through any step.
+                        situations.insert((target, next.filter(|_| !spot.accepting && purpose_start.is_none())));
                     }
                     Ok(census.tokens.len() <= limits::TOKENS)
                 });

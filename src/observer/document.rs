@@ -9,9 +9,22 @@ use crate::import::native::document::{Parameters, Value, Written};
 #[serde(deny_unknown_fields, default)]
 pub struct Document {
     pub description: String,
+    pub kind: Kind,
     pub parameters: Parameters,
     pub accepting: Vec<Written>,
+    pub refusing: Vec<Written>,
     pub rule: Vec<Rule>,
+}
+
+/// Which tokens stay through a step.
+#[derive(Deserialize, Default, Clone, Copy, PartialEq, Eq)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    /// `start` and the accepting ones.
+    #[default]
+    Coverage,
+    /// Those for which no rule fires.
+    Purpose,
 }
 
 impl Document {

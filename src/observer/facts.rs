@@ -146,13 +146,15 @@ pub struct Facts {
     sorted: Vec<Fact>,
     /// The arguments of the step's inputs and outputs, in order.
     action_arguments: Vec<(CellId, i64)>,
+    /// The same step as test purposes see it: one action at a time.
+    pub turns: Vec<Facts>,
 }
 
 impl Facts {
     pub fn new(mut facts: Vec<Fact>, action_arguments: Vec<(CellId, i64)>) -> Self {
         facts.sort_unstable();
         facts.dedup();
-        Facts { sorted: facts, action_arguments }
+        Facts { sorted: facts, action_arguments, turns: Vec::new() }
     }
 
     /// The facts whose first arguments are `prefix`.

@@ -36,11 +36,13 @@ pub struct Follower<'a> {
     semantics: &'a Semantics,
     tracker: Tracker<'a>,
     labels: Labels,
+    first_tokens: TokenSet,
 }
 
 impl<'a> Follower<'a> {
     pub fn new(observer: &'a Observer, semantics: &'a Semantics) -> Self {
-        Follower { semantics, tracker: Tracker::new(observer, semantics), labels: Labels::default() }
+        let (tracker, first_tokens) = (Tracker::new(observer, semantics), observer.first_tokens());
+        Follower { semantics, tracker, labels: Labels::default(), first_tokens }
     }
 
     /// The step that begins every test, and the preamble.
@@ -59,7 +61,7 @@ impl<'a> Follower<'a> {
 
     /// A first step that ends in `state`.
     pub fn begin_in(&mut self, state: &[u64]) -> Result<Advanced> {
-        self.follow(&TokenSet::of(LiveId::START), &self.semantics.entry_effects(state), [state, state])
+        self.follow(&self.first_tokens.clone(), &self.semantics.entry_effects(state), [state, state])
     }
 
     pub fn advance(&mut self, tokens: &TokenSet, before: &[u64], step: &Step) -> Result<Advanced> {

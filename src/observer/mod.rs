@@ -1,5 +1,6 @@
 //! Observers: from rules, through tokens, to a step on bitvectors.
 
+pub mod aut_purpose;
 pub mod built_in;
 mod census;
 pub mod clause;
@@ -7,8 +8,10 @@ pub mod document;
 pub mod facts;
 pub mod filter;
 pub mod follower;
+pub mod label;
 mod outline;
 mod predicates;
+pub mod purpose;
 mod read;
 pub mod solve;
 pub mod symbolic;
@@ -47,6 +50,8 @@ pub struct Criterion {
     /// Its items cannot be listed from the model's text, so they turn up as runs reach them.
     pub open: bool,
     pub asks_queries: bool,
+    /// For a test purpose, its own `start`.
+    pub purpose_start: Option<SpotId>,
 }
 
 /// Any number of criteria, as one automaton on one model.
@@ -101,7 +106,10 @@ impl Observer {
                 read::Reader { vocabulary: &vocabulary, spots: &mut spots, clauses: &mut clauses, criterion };
             let document = reader.read(&mut checker, source)?;
             let asks_queries = document.domains().any(|domain| domain == Domain::Query);
-            criteria.push(Criterion { name, description: document.description, open: false, asks_queries });
+            let own_start = spots.iter().rposition(|spot| spot.criterion == criterion && spot.name == "start");
+            let purpose_start = own_start.filter(|_| document.kind == document::Kind::Purpose).map(SpotId::from);
+            let description = document.description;
+            criteria.push(Criterion { name, description, open: false, asks_queries, purpose_start });
         }
 
         let mut state_clauses = Vec::new();
@@ -125,6 +133,8 @@ impl Observer {
             item_links: Vec::new(),
             live_links: Vec::new(),
         };
+        // A purpose takes a turn for each action, even if it asks about none.
+        observer.detail.actions |= observer.has_purpose();
         observer.foresee_tokens();
         Ok(observer)
     }
@@ -136,7 +146,7 @@ impl Observer {
             let clauses = self.clauses.iter().filter(|clause| clause.rule.criterion == criterion).collect();
             let take = |facts| {
                 CensusTaker { vocabulary: &self.vocabulary, cells: &self.cells, spots: &self.spots, clauses, facts }
-                    .take()
+                    .take(self.criteria[criterion].purpose_start)
             };
             match facts.as_ref().and_then(take) {
                 Some(census) => self.adopt(census),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::clause::{self, Clause, Rule};
-use super::document::{self, Document};
+use super::document::{self, Document, Kind};
 use super::facts::Domain;
 use super::tokens::{Spot, SpotId};
 use super::vocabulary::Vocabulary;
@@ -54,10 +54,12 @@ impl Reader<'_> {
             let error = Error::at(&source.span(0..0), "the observer accepts nothing");
             return Err(error.help("name the locations that are coverage items: `accepting = [\"done\"]`"));
         }
-        check_locations(&rules, &accepting)?;
+        let refusing = values::names(&file, &document.refusing)?;
+        check_refusing(&rules, &accepting, &refusing, document.kind)?;
+        check_locations(&rules, &accepting, &refusing)?;
         checker.scoped(|checker| {
             let parameters = self.declare_parameters(checker, &file, &document)?;
-            let spots = self.declare_spots(checker, &parameters, &rules, &accepting)?;
+            let spots = self.declare_spots(checker, &parameters, &rules, &accepting, document.kind)?;
             for written in &rules {
                 let rule = self.check_rule(checker, &parameters, &spots, written)?;
                 self.clauses.extend(clause::plan(&rule, &checker.program.cells, self.vocabulary)?);
@@ -109,6 +111,7 @@ impl Reader<'_> {
         parameters: &Parameters,
         rules: &[WrittenRule],
         accepting: &[Name],
+        kind: Kind,
     ) -> Result<OrderedMap<String, SpotId>> {
         let mut uses: OrderedMap<&str, Vec<&Pattern>> =
             accepting.iter().map(|name| (name.text.as_str(), Vec::new())).collect();
@@ -124,7 +127,7 @@ impl Reader<'_> {
                     format!("`{name}` has {} elsewhere", counted(arity, "argument")),
                 ));
             }
-            if name == "start" {
+            if name == "start" && kind != Kind::Purpose {
                 spots.insert(name.to_owned(), SpotId::START);
                 continue;
             }
@@ -202,8 +205,21 @@ fn parse_rule(file: &TomlFile, rule: &document::Rule) -> Result<WrittenRule> {
     })
 }
 
+fn check_refusing(rules: &[WrittenRule], accepting: &[Name], refusing: &[Name], kind: Kind) -> Result<()> {
+    for Name { text, span } in refusing {
+        if kind != Kind::Purpose {
+            return Err(Error::at(span, "only a test purpose can refuse").help("add `kind = \"purpose\"`"));
+        } else if accepting.iter().any(|accepted| accepted.text == *text) {
+            return Err(Error::at(span, format!("`{text}` both accepts and refuses")));
+        } else if let Some(rule) = rules.iter().find(|rule| rule.from.name.text == *text) {
+            return Err(Error::at(&rule.from.name.span, format!("`{text}` is refusing, so no rule can leave it")));
+        }
+    }
+    Ok(())
+}
+
 /// A mistyped location would silently give no items, so every location must be both reachable and of use.
-fn check_locations(rules: &[WrittenRule], accepting: &[Name]) -> Result<()> {
+fn check_locations(rules: &[WrittenRule], accepting: &[Name], refusing: &[Name]) -> Result<()> {
     let mut reached = crate::base::OrderedSet::from_iter(["start"]);
     let mut expanded = 0;
     while let Some(&name) = reached.get_index(expanded) {
@@ -213,14 +229,14 @@ fn check_locations(rules: &[WrittenRule], accepting: &[Name]) -> Result<()> {
     if let Some(name) = accepting.iter().find(|name| name.text == "start") {
         return Err(Error::at(&name.span, "`start` cannot be accepting"));
     }
-    let needed = || rules.iter().map(|rule| &rule.from.name).chain(accepting);
+    let needed = || rules.iter().map(|rule| &rule.from.name).chain(accepting).chain(refusing);
     if let Some(name) = needed().find(|name| !reached.contains(name.text.as_str())) {
         let error = Error::at(&name.span, format!("no rules lead from `start` to `{}`", name.text));
         return Err(error.maybe_help(suggest::hint(&name.text, reached.iter().copied())));
     }
     let leads_on = |name: &Name| {
         let leaves = |rule: &WrittenRule| rule.from.name.text == name.text && rule.to.name.text != name.text;
-        rules.iter().any(leaves) || accepting.iter().any(|accepted| accepted.text == name.text)
+        rules.iter().any(leaves) || accepting.iter().chain(refusing).any(|end| end.text == name.text)
     };
     match rules.iter().map(|rule| &rule.to.name).find(|name| !leads_on(name)) {
         Some(name) => {

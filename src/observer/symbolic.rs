@@ -62,7 +62,8 @@ impl<'a> SymbolicObserver<'a> {
                         observer.live.foreseen.get_index_of(&target).filter(|&live| useful[live]).map(LiveId::from);
                     let item =
                         observer.items.foreseen.get_index_of(&target).map(ItemId::from).filter(|&item| wanted(item));
-                    if live.is_some() || item.is_some() {
+                    // Even a rule that leads nowhere takes a purpose's token away.
+                    if live.is_some() || item.is_some() || observer.is_in_purpose(token.spot) {
                         own.push(Instance {
                             clause: id,
                             values: clause.rule.parameters.iter().map(|&cell| solver.values[cell]).collect(),
@@ -103,8 +104,13 @@ impl<'a> SymbolicObserver<'a> {
         let observer = self.observer;
         let view = StepView::new(terms, observer, semantics, frame);
         let (mut next, mut covers) = (Tokens::default(), Covers::default());
+        let mut of_purposes = Tokens::default();
         for (&token, &is_there) in tokens {
             let spot = observer.live.foreseen[token.index()].spot;
+            if observer.is_in_purpose(spot) {
+                of_purposes.insert(token, is_there);
+                continue;
+            }
             if spot == SpotId::START || observer.spots[spot].accepting {
                 add(terms, &mut next, token, is_there);
             }
@@ -115,7 +121,37 @@ impl<'a> SymbolicObserver<'a> {
                 instance.item.inspect(|&item| add(terms, &mut covers, item, arrives));
             }
         }
+        if !of_purposes.is_empty() {
+            for (turn, happens) in view.turns(terms) {
+                of_purposes = self.take_turn(terms, &turn, happens, &of_purposes, &mut covers);
+            }
+            next.extend(of_purposes);
+        }
         (next, covers)
+    }
+
+    /// The tokens of test purposes after a turn that the step has only if `happens`.
+    fn take_turn(
+        &self,
+        terms: &mut Terms,
+        turn: &StepView,
+        happens: Term,
+        tokens: &Tokens,
+        covers: &mut Covers,
+    ) -> Tokens {
+        let mut next = Tokens::default();
+        for (&token, &is_there) in tokens {
+            let (takes_part, mut stays) = (terms.and(is_there, happens), is_there);
+            for instance in &self.instances[&token] {
+                let fires = turn.fires(terms, instance);
+                let arrives = terms.and(takes_part, fires);
+                instance.live.inspect(|&live| add(terms, &mut next, live, arrives));
+                instance.item.inspect(|&item| add(terms, covers, item, arrives));
+                stays = terms.and_not(stays, arrives);
+            }
+            add(terms, &mut next, token, stays);
+        }
+        next
     }
 }
 
@@ -134,6 +170,7 @@ struct StepView<'a> {
     facts: OrderedMap<Fact, Term>,
     /// For each parameter of an action, its last value in the step, and when it has one.
     arguments: Map<CellId, (Term, Term)>,
+    after: &'a [Term],
 }
 
 impl<'a> StepView<'a> {
@@ -160,7 +197,38 @@ impl<'a> StepView<'a> {
                 arguments.insert(cell, (terms.choice(sending.when, value, earlier), terms.or(was_there, sending.when)));
             }
         }
-        StepView { observer, semantics, frame, facts, arguments }
+        StepView { observer, semantics, frame, facts, arguments, after: &frame.after }
+    }
+
+    /// The step as a test purpose sees it, each turn with when it happens: an action that another follows, and then
+    /// the last action along with all else.
+    fn turns(mut self, terms: &mut Terms) -> Vec<(StepView<'a>, Term)> {
+        let (frame, actions) = (self.frame, &self.semantics.model.program().actions);
+        self.facts.retain(|fact, _| !matches!(fact.predicate, Predicate::Input | Predicate::Output));
+        self.arguments.clear();
+        let (mut turns, mut is_followed) = (Vec::new(), FALSE);
+        for sending in frame.log.sendings.iter().rev() {
+            let fact = self.observer.vocabulary.action(sending.action);
+            let arguments = actions[sending.action].parameters.iter().copied().zip(sending.arguments.iter().copied());
+            let alone = StepView {
+                facts: OrderedMap::from_iter([(fact, TRUE)]),
+                arguments: arguments.clone().map(|(cell, value)| (cell, (value, TRUE))).collect(),
+                after: &frame.before,
+                ..self
+            };
+            turns.push((alone, terms.and(sending.when, is_followed)));
+
+            let is_last = terms.and_not(sending.when, is_followed);
+            add(terms, &mut self.facts, fact, is_last);
+            for (cell, value) in arguments {
+                let (other, has_other) = self.arguments.get(&cell).copied().unwrap_or((value, FALSE));
+                self.arguments.insert(cell, (terms.choice(is_last, value, other), terms.or(has_other, is_last)));
+            }
+            is_followed = terms.or(is_followed, sending.when);
+        }
+        turns.reverse();
+        turns.push((self, TRUE));
+        turns
     }
 
     fn fires(&self, terms: &mut Terms, instance: &Instance) -> Term {
@@ -173,7 +241,7 @@ impl<'a> StepView<'a> {
     }
 
     fn state(&self, looks_back: bool) -> &[Term] {
-        if looks_back { &self.frame.before } else { &self.frame.after }
+        if looks_back { &self.frame.before } else { self.after }
     }
 
     fn answer_known(&self, terms: &mut Terms, predicate: Predicate, arguments: &[i64], looks_back: bool) -> Term {

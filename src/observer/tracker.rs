@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use super::Observer;
 use super::clause::ClauseId;
 use super::facts::Facts;
+use super::purpose::Fate;
 use super::solve::{Solver, States, World};
 use super::tokens::{ItemId, LiveId, SpotId, Token, ones};
 use crate::base::Map;
@@ -46,6 +47,8 @@ struct Details {
     accepts: SmallVec<[(u64, ItemId); 1]>,
     /// The bit of a token, and a clause that fires for it in some states.
     guarded: Vec<(u32, ClauseId)>,
+    /// The tokens of test purposes whose fate depends on the state.
+    undecided: u64,
 }
 
 pub struct Tracker<'a> {
@@ -112,7 +115,7 @@ impl<'a> Tracker<'a> {
         if self.other_blocks.len() > MOST_REMEMBERED {
             self.other_blocks.clear();
         }
-        let facts = self.facts[label].get_or_insert_with(|| observer.vocabulary.facts(labels.effects(label)));
+        let facts = self.facts[label].get_or_insert_with(|| observer.step_facts(labels.effects(label)));
         let step = if block == 0 {
             &mut self.first_block[label]
         } else {
@@ -137,6 +140,15 @@ impl<'a> Tracker<'a> {
                 live.inspect(|live| carry(live.block(), live.mask(), sink));
                 item.filter(|&item| !sink.is_settled(item)).inspect(|&item| sink.accept(item));
             })?;
+        }
+        for bit in ones(bits & details.undecided) {
+            let fate = rules.fate(&observer.live.token(LiveId::new(block, bit).0))?;
+            fate.tokens.iter().for_each(|live| carry(live.block(), live.mask(), sink));
+            for item in fate.items {
+                if !sink.is_settled(item) {
+                    sink.accept(item);
+                }
+            }
         }
         let unsettled_before = details.accepts.len();
         details.accepts.retain(|(_, item)| !sink.is_settled(*item));
@@ -170,7 +182,7 @@ impl<'a> Tracker<'a> {
 /// The observer's rules, on one step.
 struct Rules<'a> {
     observer: &'a Observer,
-    semantics: &'a Semantics,
+    states: States<'a>,
     solver: Solver<'a>,
 }
 
@@ -184,7 +196,11 @@ impl<'a> Rules<'a> {
             world: World::Step(states),
             effort: u64::MAX,
         };
-        Rules { observer, semantics: states.semantics, solver }
+        Rules { observer, states, solver }
+    }
+
+    fn fate(&mut self, token: &Token) -> Result<Fate> {
+        self.observer.fate(token, self.solver.facts, self.states, self.solver.values)
     }
 
     /// Tells `made` of each token that `clause` makes from `token`, as a live token and as an item.
@@ -194,7 +210,7 @@ impl<'a> Rules<'a> {
         token: &Token,
         mut made: impl FnMut(Option<LiveId>, Option<ItemId>),
     ) -> Result<()> {
-        let (observer, semantics) = (self.observer, self.semantics);
+        let (observer, semantics) = (self.observer, self.states.semantics);
         let clause = &observer.clauses[clause];
         let spot = &observer.spots[clause.rule.to];
         self.solver.solve(clause, clause.goals.len(), token, &mut |solver| {
@@ -221,6 +237,9 @@ impl BlockStep {
     fn learn(&mut self, rules: &mut Rules, id: LiveId) -> Result<()> {
         let observer = rules.observer;
         let token = observer.live.token(id.0);
+        if observer.is_in_purpose(token.spot) {
+            return self.learn_fate(rules, id, &token);
+        }
         let spot = &observer.spots[token.spot];
         if token.spot == SpotId::START || spot.accepting {
             self.keep |= id.mask();
@@ -231,6 +250,18 @@ impl BlockStep {
             } else if rules.may_fire(clause, &token)? {
                 self.details_for(id).guarded.push((id.mask().trailing_zeros(), clause));
             }
+        }
+        self.known |= id.mask();
+        Ok(())
+    }
+
+    fn learn_fate(&mut self, rules: &mut Rules, id: LiveId, token: &Token) -> Result<()> {
+        if rules.observer.purpose_reads_state(token.spot) {
+            self.details_for(id).undecided |= id.mask();
+        } else {
+            let fate = rules.fate(token)?;
+            fate.tokens.into_iter().for_each(|live| self.add(id, Some(live), None));
+            fate.items.into_iter().for_each(|item| self.add(id, None, Some(item)));
         }
         self.known |= id.mask();
         Ok(())
@@ -267,6 +298,6 @@ impl Details {
         let moving = self.moves.iter().map(|(from, ..)| *from);
         let accepting = self.accepts.iter().map(|(from, _)| *from);
         let guarded = self.guarded.iter().map(|(bit, _)| 1 << bit);
-        moving.chain(accepting).chain(guarded).fold(0, |all, mask| all | mask)
+        moving.chain(accepting).chain(guarded).fold(self.undecided, |all, mask| all | mask)
     }
 }

@@ -28,7 +28,7 @@ pub fn render(report: &Report, model: Option<&Model>) -> String {
         stopped => report.stopped.map(|cut| cut.to_string()),
         suite => Serde(report.suite),
         is_measured => report.tests.is_some(),
-        passed => count(Verdict::Pass),
+        passed => count(Verdict::Pass) + count(Verdict::WeakPass),
         failed => count(Verdict::Fail),
         inconclusive => count(Verdict::Inconclusive),
         redundant => report.tests().iter().filter(|test| test.redundant).map(|test| test.name.clone()).collect::<Value>(),

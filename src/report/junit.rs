@@ -10,9 +10,9 @@ pub fn render(report: &Report, tests: &[TestReport]) -> String {
     let case = |test: &TestReport| {
         let reason = test.story.as_ref().map(|story| &story.reason);
         let details = test.story.as_ref().map(|story| story::details(story).join("\n"));
-        context! { name => &*test.name, verdict => test.verdict.to_string(), reason, details }
+        context! { name => &*test.name, verdict => test.verdict.to_string(), retried => test.retried, reason, details }
     };
-    let count = |verdict| tests.iter().filter(|test| test.verdict == verdict).count();
+    let count = |verdict| tests.iter().filter(|test| test.verdict == verdict && !test.retried).count();
     let coverage = report
         .criteria
         .iter()

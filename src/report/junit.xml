@@ -11,6 +11,10 @@
     <testcase name="{{ case.name }}" classname="{{ model }}">
       <failure type="fail" message="{{ case.reason }}">{{ case.details }}</failure>
     </testcase>
+{% elif case.retried %}
+    <testcase name="{{ case.name }}" classname="{{ model }}">
+      <skipped message="retried: {{ case.reason }}"/>
+    </testcase>
 {% elif case.verdict == "inconclusive" %}
     <testcase name="{{ case.name }}" classname="{{ model }}">
       <error type="inconclusive" message="{{ case.reason }}">{{ case.details }}</error>

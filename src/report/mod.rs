@@ -9,6 +9,8 @@ pub mod story;
 pub mod suite;
 pub mod summary;
 pub mod svg;
+pub mod test_case;
+pub mod ttcn;
 
 use anstyle::{AnsiColor, Style};
 

@@ -133,7 +133,11 @@ fn suite_line(suite: SuiteSummary) -> String {
 fn verdict_lines(report: &Report) -> Vec<String> {
     let count = |verdict| report.tests().iter().filter(|test| test.verdict == verdict).count();
     let mut counts = vec![styled(GOOD, format!("{} passed", grouped(count(Verdict::Pass))))];
-    for (verdict, word, style) in [(Verdict::Fail, "failed", BAD), (Verdict::Inconclusive, "inconclusive", DOUBTFUL)] {
+    for (verdict, word, style) in [
+        (Verdict::WeakPass, "passed weakly", DOUBTFUL),
+        (Verdict::Fail, "failed", BAD),
+        (Verdict::Inconclusive, "inconclusive", DOUBTFUL),
+    ] {
         counts.extend((count(verdict) > 0).then(|| styled(style, format!("{} {word}", grouped(count(verdict))))));
     }
     let mut lines = vec![format!("tests:  {}", counts.join(", "))];

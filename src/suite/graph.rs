@@ -213,7 +213,11 @@ impl<'a> Graph<'a> {
 
     /// Adds the arcs of a path that the model is known to allow.
     pub fn add_path(&mut self, path: &[Choice]) -> Result<Vec<ArcId>> {
-        let (mut node, mut arcs) = (ROOT, Vec::with_capacity(path.len()));
+        self.add_path_from(ROOT, path)
+    }
+
+    pub fn add_path_from(&mut self, mut node: NodeId, path: &[Choice]) -> Result<Vec<ArcId>> {
+        let mut arcs = Vec::with_capacity(path.len());
         for choice in path {
             let known = self.network.leaving(node).iter().copied().find(|&arc| self.choice(arc) == choice);
             let arc = known.map_or_else(|| self.add_step(node, choice), Ok)?;

@@ -1,0 +1,8 @@
+//! Branching test cases: synthesised from a test purpose after Jard and Jéron's TGV, or written by hand and audited.
+
+pub mod audit;
+pub mod case;
+pub mod product;
+pub mod select;
+pub mod view;
+pub mod written;

@@ -1,0 +1,171 @@
+//! The model as a tester sees it: internal steps hidden, silence made an event, and one successor for each event.
+//!
+//! A state of this view is a set of the monitor's runs, so a test case and the monitor agree on what is allowed.
+
+use std::collections::BTreeSet;
+
+use super::case::{Label, Quiescence};
+use crate::base::error::{Error, Result};
+use crate::base::stop::{Allowance, Cut};
+use crate::base::{grouped, limits};
+use crate::lang::program::Direction;
+use crate::lang::types;
+use crate::model::EdgeId;
+use crate::monitor::follow::{Engine, Followed, Halt};
+use crate::monitor::moves::WIDE;
+use crate::monitor::runs::Runs;
+use crate::observer::Observer;
+use crate::semantics::Semantics;
+use crate::semantics::step::{self, Message};
+use crate::trace::observation::{Observation, Seen, Sign};
+
+/// A set of runs, with all that they become by internal steps.
+pub struct Closed(Runs);
+
+pub struct View<'a> {
+    pub semantics: &'a Semantics,
+    engine: Engine<'a>,
+    allowance: &'a Allowance,
+    /// The memory that the caller holds, roughly.
+    pub bytes: usize,
+}
+
+impl<'a> View<'a> {
+    pub fn new(semantics: &'a Semantics, observer: &'a Observer, allowance: &'a Allowance) -> Self {
+        View { semantics, engine: Engine::new(semantics, observer), allowance, bytes: 0 }
+    }
+
+    /// Once there is a cut, the lists of events may be incomplete and must not be used.
+    pub fn cut(&self) -> Option<Cut> {
+        self.allowance.cut(self.bytes)
+    }
+
+    pub fn count_bytes(&mut self, runs: &Runs) {
+        self.bytes += 200 + runs.0.keys().map(|run| 400 + 8 * run.state.len()).sum::<usize>();
+    }
+
+    pub fn first(&mut self) -> Result<Runs> {
+        self.engine.begin(&[self.semantics.initial_state()])
+    }
+
+    pub fn close(&mut self, runs: &Runs) -> Result<Closed> {
+        self.check_width(runs)?;
+        let closed = within_limit(self.engine.closure(runs))?;
+        self.check_width(&closed)?;
+        Ok(Closed(closed))
+    }
+
+    /// A test case lists every output that is allowed, so it cannot make do with samples of the system's choices.
+    fn check_width(&self, runs: &Runs) -> Result<()> {
+        let model = &*self.semantics.model;
+        let is_wide = |&&edge: &&EdgeId| {
+            types::valuation_count(&model.bound_types(edge)[model.edges[edge].argument_count..]) > WIDE
+        };
+        let locations = runs.0.keys().flat_map(|run| self.semantics.locations(&run.state));
+        let Some(&edge) = locations.flat_map(|location| &model.locations[location].leaving).find(is_wide) else {
+            return Ok(());
+        };
+        let message = format!("this edge selects among more than {WIDE} values, which is the limit for a test case");
+        Err(Error::at(&model.edges[edge].span, message).help("`obscov run --purpose` has no such limit"))
+    }
+
+    /// Every output that may come next, and silence if it may, each with the runs afterwards.
+    pub fn reactions(&mut self, closed: &Closed) -> Result<Vec<(Label, Runs)>> {
+        let mut outputs = BTreeSet::new();
+        for run in closed.0.0.keys() {
+            match run.owed.last() {
+                Some(owed) => outputs.extend([owed.clone()]),
+                None => {
+                    let steps = self.engine.own_steps(&run.state)?;
+                    outputs.extend(steps.iter().filter_map(|step| step.messages.first().cloned()));
+                }
+            }
+        }
+        let mut reactions = Vec::new();
+        for output in outputs {
+            if self.cut().is_none() {
+                let next = self.after(&closed.0, sign(Direction::Output, &output))?;
+                reactions.push((Label::Output(output), next));
+            }
+        }
+        let silent = self.after(&closed.0, Sign::Quiet)?;
+        if !silent.is_empty() {
+            reactions.push((Label::Quiet(self.quiescence(&silent)?), silent));
+        }
+        Ok(reactions)
+    }
+
+    fn quiescence(&mut self, silent: &Runs) -> Result<Box<[Quiescence]>> {
+        let mut kinds = BTreeSet::new();
+        for run in silent.0.keys() {
+            kinds.insert(if !self.engine.own_steps(&run.state)?.is_empty() {
+                Quiescence::Livelock
+            } else if self.engine.walker.stepper.offered(&run.state)?.is_empty() {
+                Quiescence::Deadlock
+            } else {
+                Quiescence::Waiting
+            });
+        }
+        Ok(kinds.into_iter().collect())
+    }
+
+    /// The inputs that are safe to send, each with the runs afterwards. Wide arguments are sampled.
+    pub fn stimuli(&mut self, closed: &Closed) -> Result<Vec<(Label, Runs)>> {
+        let mut inputs = BTreeSet::new();
+        for run in closed.0.0.keys().filter(|run| run.owed.is_empty()) {
+            let offered = self.engine.walker.stepper.offered(&run.state)?;
+            inputs.extend(offered.iter().filter_map(|joined| step::input(&self.semantics.model, &joined.choice)));
+        }
+        let mut stimuli = Vec::new();
+        for input in inputs {
+            stimuli.extend(self.after_safe(closed, &input)?.map(|next| (Label::Input(input), next)));
+        }
+        Ok(stimuli)
+    }
+
+    /// `None` unless every run can take `input`. The model promises nothing about a system that cannot.
+    pub fn after_safe(&mut self, closed: &Closed, input: &Message) -> Result<Option<Runs>> {
+        let mut united = Runs::default();
+        for (run, gains) in &closed.0.0 {
+            if self.cut().is_some() {
+                return Ok(None);
+            }
+            let alone = Runs([(run.clone(), gains.clone())].into_iter().collect());
+            let next = self.after(&alone, sign(Direction::Input, input))?;
+            if next.is_empty() {
+                return Ok(None);
+            }
+            united.add_all(next);
+        }
+        united.0.sort_unstable_keys();
+        Ok(Some(united))
+    }
+
+    /// Whether some run can take `input`.
+    pub fn is_possible(&mut self, closed: &Closed, input: &Message) -> Result<bool> {
+        Ok(!self.after(&closed.0, sign(Direction::Input, input))?.is_empty())
+    }
+
+    /// Sorted, so that equal sets have equal hashes.
+    fn after(&mut self, runs: &Runs, sign: Sign) -> Result<Runs> {
+        let observation = Observation { serial: 0, sign, pins: None, window: None, text: String::new() };
+        let mut next = within_limit(self.engine.after(runs, &observation))?;
+        next.0.sort_unstable_keys();
+        Ok(next)
+    }
+}
+
+fn sign(direction: Direction, message: &Message) -> Sign {
+    let arguments = message.arguments.iter().copied().map(Seen::Value).collect();
+    Sign::Message { direction, action: Some(message.action), arguments }
+}
+
+fn within_limit<T>(followed: Followed<T>) -> Result<T> {
+    followed.map_err(|halt| match halt {
+        Halt::Model(error) => error,
+        Halt::TooManyRuns => Error::new(format!(
+            "more than {} runs of the model look the same to a tester, which is the limit",
+            grouped(limits::RUNS)
+        )),
+    })
+}

@@ -1,0 +1,220 @@
+//! Reads a branching test case, in the JSON or the `.aut` form that `synthesize` writes.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Map as Object, Value};
+
+use crate::base::error::{Error, Result};
+use crate::base::source::{SourceFile, Span};
+use crate::base::{OrderedMap, Set, files};
+use crate::import::aut;
+use crate::lang::program::Direction;
+use crate::model::Model;
+use crate::monitor::outcome::Verdict;
+use crate::observer::label::{self, Pattern};
+use crate::semantics::step::Message;
+
+/// The label of the loop that gives a state of an `.aut` file its verdict.
+pub fn verdict_mark(verdict: Verdict) -> String {
+    verdict.to_string().to_uppercase()
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Trigger {
+    Input(Message),
+    /// Arguments that are left out may have any value.
+    Output(Pattern),
+    Quiet,
+}
+
+pub struct Branch {
+    pub trigger: Trigger,
+    pub target: usize,
+    pub span: Span,
+}
+
+pub struct WrittenState {
+    pub verdict: Option<Verdict>,
+    /// Where several fit an output, the first counts.
+    pub branches: Vec<Branch>,
+    /// Where the file first names it.
+    pub span: Span,
+}
+
+pub struct WrittenCase {
+    pub name: String,
+    /// By name, the initial one first.
+    pub states: OrderedMap<String, WrittenState>,
+}
+
+pub fn read(model: &Model, file: &Arc<SourceFile>) -> Result<WrittenCase> {
+    let case = WrittenCase { name: file.stem(), states: OrderedMap::default() };
+    let mut reader = Reader { model, file, case, known: Set::default() };
+    match files::extension(&file.name).as_str() {
+        "aut" => reader.read_aut()?,
+        _ => reader.read_json()?,
+    }
+    let goes_on = |(_, state): &(&String, &WrittenState)| state.verdict.is_some() && !state.branches.is_empty();
+    if let Some((name, state)) = reader.case.states.iter().find(goes_on) {
+        return Err(Error::at(&state.branches[0].span, format!("state {name} has a verdict, so nothing can leave it")));
+    }
+    Ok(reader.case)
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "a test case: an object with `initial`, `verdicts` and `transitions`")]
+struct JsonCase<'a> {
+    #[serde(borrow)]
+    initial: &'a RawValue,
+    verdicts: OrderedMap<String, Verdict>,
+    #[serde(default)]
+    weak: Vec<&'a RawValue>,
+    transitions: Vec<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "a transition: an event with `from` and `to`")]
+struct JsonTransition<'a> {
+    #[serde(borrow)]
+    from: &'a RawValue,
+    to: &'a RawValue,
+    input: Option<String>,
+    output: Option<String>,
+    #[serde(default)]
+    args: Object<String, Value>,
+    #[serde(default)]
+    quiet: bool,
+}
+
+struct Reader<'a> {
+    model: &'a Model,
+    file: &'a Arc<SourceFile>,
+    case: WrittenCase,
+    known: Set<(usize, Trigger)>,
+}
+
+impl Reader<'_> {
+    fn state(&mut self, name: &str, span: &Span) -> usize {
+        let entry = self.case.states.entry(name.to_owned());
+        let number = entry.index();
+        entry.or_insert_with(|| WrittenState { verdict: None, branches: Vec::new(), span: span.clone() });
+        number
+    }
+
+    fn add(&mut self, source: usize, branch: Branch) -> Result<()> {
+        if !self.known.insert((source, branch.trigger.clone())) {
+            return Err(Error::at(&branch.span, "an earlier transition from this state has the same event"));
+        }
+        self.case.states[source].branches.push(branch);
+        Ok(())
+    }
+
+    fn trigger(&self, pattern: Pattern, span: &Span) -> Result<Trigger> {
+        let action = &self.model.program().actions[pattern.action];
+        match (action.direction, pattern.arguments.iter().copied().collect()) {
+            (Direction::Output, _) => Ok(Trigger::Output(pattern)),
+            (Direction::Input, Some(arguments)) => Ok(Trigger::Input(Message { action: pattern.action, arguments })),
+            (Direction::Input, None) => {
+                Err(Error::at(span, format!("the input `{}` needs a value for each argument", action.name)))
+            }
+        }
+    }
+
+    fn read_aut(&mut self) -> Result<()> {
+        let automaton = aut::parse(self.file)?;
+        self.state(&automaton.initial.text, &automaton.initial.span);
+        for aut::Transition { source, label, target, span } in &automaton.transitions {
+            let (source, target) = (self.state(&source.text, span), self.state(&target.text, span));
+            let verdicts = [Verdict::Pass, Verdict::WeakPass, Verdict::Inconclusive, Verdict::Fail];
+            match verdicts.into_iter().find(|&verdict| verdict_mark(verdict) == *label) {
+                Some(verdict) if source == target => self.case.states[source].verdict = Some(verdict),
+                Some(_) => {
+                    return Err(Error::at(
+                        span,
+                        format!("{label} marks a state, so it must lead back to the same one"),
+                    ));
+                }
+                None => {
+                    self.add(source, Branch { trigger: self.aut_trigger(label, span)?, target, span: span.clone() })?
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn aut_trigger(&self, label: &str, span: &Span) -> Result<Trigger> {
+        if label == "quiet" {
+            return Ok(Trigger::Quiet);
+        }
+        match &label::patterns(self.model, label, span)?[..] {
+            [pattern] => self.trigger(pattern.clone(), span),
+            [] => Err(label::unknown(self.model, label, span)),
+            _ => Err(Error::at(span, "both an input and an output have this name").help("mark it with `?` or `!`")),
+        }
+    }
+
+    fn read_json(&mut self) -> Result<()> {
+        let file = self.file;
+        let json: JsonCase = serde_json::from_str(&file.text)
+            .map_err(|cause| Error::at(&file.position(cause.line(), cause.column()), cause_alone(&cause)))?;
+        self.json_state(json.initial)?;
+        for raw in json.transitions {
+            let span = self.span(raw);
+            let written: JsonTransition =
+                serde_json::from_str(raw.get()).map_err(|cause| Error::at(&span, cause_alone(&cause)))?;
+            let (source, target) = (self.json_state(written.from)?, self.json_state(written.to)?);
+            self.add(source, Branch { trigger: self.json_trigger(&written, &span)?, target, span })?;
+        }
+        for (name, verdict) in json.verdicts {
+            self.case.states.entry(name).and_modify(|state| state.verdict = Some(verdict));
+        }
+        for raw in json.weak {
+            let state = self.json_state(raw)?;
+            self.case.states[state].verdict = Some(Verdict::WeakPass);
+        }
+        Ok(())
+    }
+
+    /// `raw` is a slice of the file's text.
+    fn span(&self, raw: &RawValue) -> Span {
+        let start = raw.get().as_ptr().addr() - self.file.text.as_ptr().addr();
+        self.file.span(start..start + raw.get().len())
+    }
+
+    fn json_state(&mut self, raw: &RawValue) -> Result<usize> {
+        let span = self.span(raw);
+        match serde_json::from_str(raw.get()) {
+            Ok(Value::String(name)) => Ok(self.state(&name, &span)),
+            Ok(Value::Number(number)) => Ok(self.state(&number.to_string(), &span)),
+            _ => Err(Error::at(&span, "expected a state: a number or a string")),
+        }
+    }
+
+    fn json_trigger(&self, written: &JsonTransition, span: &Span) -> Result<Trigger> {
+        let (direction, name) = match (&written.input, &written.output, written.quiet) {
+            (Some(input), None, false) => (Direction::Input, input),
+            (None, Some(output), false) => (Direction::Output, output),
+            (None, None, true) => return Ok(Trigger::Quiet),
+            _ => return Err(Error::at(span, "a transition has exactly one of `input`, `output` and `quiet`")),
+        };
+        let program = self.model.program();
+        let unknown = || Error::unknown(span, direction.noun(), name, program.action_names(direction));
+        let mut pattern = Pattern::any(self.model, program.action_named(direction, name).ok_or_else(unknown)?);
+        let parameters = &program.actions[pattern.action].parameters;
+        let names = || parameters.iter().map(|&cell| program.cells[cell].name.as_str());
+        for (name, value) in &written.args {
+            let position = names().position(|own| own == name);
+            let position = position.ok_or_else(|| Error::unknown(span, "parameter", name, names()))?;
+            pattern.arguments[position] = Some(label::argument(self.model, parameters[position], value, span)?);
+        }
+        self.trigger(pattern, span)
+    }
+}
+
+/// Without the place, which the error shows itself.
+fn cause_alone(cause: &serde_json::Error) -> String {
+    let text = cause.to_string();
+    text.rsplit_once(" at line ").map_or(text.as_str(), |(cause, _)| cause).to_owned()
+}

@@ -1,0 +1,256 @@
+//! Test purposes: as criteria, and with `synthesize`, `audit` and `run --purpose`.
+
+mod common;
+
+use std::path::Path;
+
+use common::{Folder, Ran};
+use serde_json::{Value, json};
+
+const SERVED: &str = r#"
+kind = "purpose"
+accepting = ["served"]
+refusing = ["short"]
+rule = [
+    { from = "start", to = "short", when = "output(more_money)" },
+    { from = "start", to = "served", when = "output(drink)" },
+]"#;
+
+/// A purpose that accepts once each of `steps` has held, in turn.
+fn sequence(steps: &[&str]) -> String {
+    let location = |position: usize| if position == 0 { "start".to_owned() } else { format!("s{position}") };
+    let rule = |(position, when): (usize, &&str)| {
+        format!("[[rule]]\nfrom = '{}'\nto = '{}'\nwhen = '{when}'\n", location(position), location(position + 1))
+    };
+    let rules: String = steps.iter().enumerate().map(rule).collect();
+    format!("kind = 'purpose'\naccepting = ['{}']\n{rules}", location(steps.len()))
+}
+
+fn folder(model: &str, purpose: &str) -> Folder {
+    let folder = Folder::with("m.toml", model);
+    folder.write("p.toml", purpose);
+    folder
+}
+
+fn drinks() -> Folder {
+    folder(include_str!("../efsm/drinks.toml"), SERVED)
+}
+
+/// Both engines must agree.
+fn is_feasible(model: &str, purpose: &str) -> bool {
+    let folder = folder(model, purpose);
+    let [explicit, symbolic] = ["explicit", "symbolic"].map(|engine| {
+        folder.run(&format!("generate m.toml -c p.toml --json --engine {engine}")).exits(0).items("covered")
+    });
+    assert_eq!(explicit, symbolic);
+    !explicit.is_empty()
+}
+
+const BURST: &str = r#"
+variables.done = "bool"
+inputs.go = {}
+outputs.say = { n = "0..3" }
+edge = [{ name = "burst", input = "go", guard = "!done", update = "done = true; emit say(1); emit say(2)" }]"#;
+
+#[test]
+fn a_purpose_takes_one_turn_for_each_action() {
+    assert!(is_feasible(BURST, &sequence(&["input(go)", "say.n == 1", "say.n == 2"])));
+    assert!(!is_feasible(BURST, &sequence(&["say.n == 2", "say.n == 1"])));
+    assert!(!is_feasible(BURST, &sequence(&["input(go) && output(say)"])));
+}
+
+#[test]
+fn edges_and_the_new_state_show_at_the_last_turn() {
+    assert!(is_feasible(BURST, &sequence(&["say.n == 1 && !done", "say.n == 2 && done && edge(burst)"])));
+    assert!(!is_feasible(BURST, &sequence(&["say.n == 1 && (done || edge(burst))"])));
+}
+
+#[test]
+fn a_refused_test_does_not_cover_a_purpose_but_covers_other_criteria() {
+    let log = r#"{"input":"money","args":{"amount":1},"output":"more_money"}
+        {"input":"money","args":{"amount":1},"output":"prompt"}
+        {"input":"choose","args":{"kind":"tea"},"output":"drink"}"#;
+    let ran = drinks().write("t.jsonl", log).run("measure m.toml t.jsonl -c p.toml -c tags --json").exits(0);
+    assert_eq!(ran.items("uncovered"), ["served"]);
+    assert_eq!(ran.json()["criteria"][1]["items"][0]["status"], "covered");
+}
+
+#[test]
+fn a_mistaken_purpose_is_refused_with_its_place() {
+    let folder = drinks();
+    for (name, text, message) in [
+        ("p.toml", SERVED.replace("kind = \"purpose\"", "").as_str(), "only a test purpose can refuse"),
+        ("p.toml", &SERVED.replace("[\"short\"]", "[\"served\"]"), "both accepts and refuses"),
+        ("p.aut", "des (0, 2, 2)\n(0, drinc, 1)\n(1, ACCEPT, 1)", "did you mean `drink`"),
+        ("p.aut", "des (0, 2, 2)\n(0, \"money(9)\", 1)\n(1, ACCEPT, 1)", "p.aut:2:1"),
+        ("p.aut", "des (0, 1, 2)\n(0, drink, 1)", "one that accepts"),
+    ] {
+        folder.write(name, text).run(&format!("synthesize m.toml {name}")).exits(2).says(message);
+    }
+    folder.run("synthesize m.toml observers/edges.toml").exits(2).says("not a test purpose");
+    folder.write("q.toml", sequence(&["true"])).run("synthesize efsm/lamp.toml q.toml").exits(2).says("without clocks");
+}
+
+#[test]
+fn an_aut_purpose_means_what_the_observer_does() {
+    let aut = "des (0, 5, 3)\n(0, \"more_.*!\", 2)\n(0, \"drink(_)\", 1)\n(0, *, 0)\n(1, ACCEPT, 1)\n(2, REFUSE, 2)";
+    let folder = drinks();
+    folder.write("p.aut", aut).run("generate m.toml -c p.aut --fail-under 100").exits(0);
+    let [ours, theirs] =
+        ["p.toml", "p.aut"].map(|file| folder.run(&format!("synthesize m.toml {file} --complete --json")));
+    assert_eq!(ours.json(), theirs.json());
+}
+
+#[test]
+fn a_star_stands_for_every_other_action() {
+    let aut = |amount| {
+        format!("des (0, 5, 4)\n(0, \"money({amount})?\", 1)\n(0, *, 3)\n(1, prompt, 2)\n(1, *, 3)\n(2, ACCEPT, 2)")
+    };
+    drinks().write("p.aut", aut(3)).run("synthesize m.toml p.aut").exits(0).says("money(3)?");
+    drinks().write("p.aut", aut(1)).run("synthesize m.toml p.aut").exits(1).says("unreachable");
+}
+
+#[test]
+fn an_unreachable_purpose_is_reported_and_writes_nothing() {
+    let folder = drinks();
+    folder.write("p.toml", sequence(&["edge(serve_free)"])).write("case.json", "earlier");
+    let ran = folder.run("synthesize m.toml p.toml -o case.json --json").exits(1);
+    assert_eq!((&ran.json()["purpose"], folder.read("case.json").as_str()), (&json!("unreachable"), "earlier"));
+    folder.run("run m.toml --purpose p.toml -- no-such-adapter").exits(2).says("unreachable");
+}
+
+const HIDDEN_CHOICE: &str = r#"
+initial = "idle"
+inputs = { go = {}, on = {} }
+outputs.done = {}
+edge = [
+    { name = "left", input = "go", to = "ready" },
+    { name = "right", input = "go", to = "stuck" },
+    { name = "spin", input = "go", to = "busy" },
+    { from = "busy" },
+    { from = "ready", input = "on", output = "done" },
+]"#;
+
+#[test]
+fn an_input_that_the_system_may_not_be_ready_for_is_never_sent() {
+    folder(HIDDEN_CHOICE, &sequence(&["output(done)"])).run("synthesize m.toml p.toml").exits(1).says("uncontrollable");
+}
+
+#[test]
+fn silence_is_marked_with_its_causes() {
+    let folder = folder(HIDDEN_CHOICE, &sequence(&["input(go)", "at(busy)"]));
+    let case = folder.run("synthesize m.toml p.toml --json").exits(0).json();
+    assert_eq!(case["transitions"][1]["quiescence"], json!(["waiting", "deadlock", "livelock"]));
+    assert_eq!(case["weak"], json!([2]));
+}
+
+#[test]
+fn names_stay_text_in_every_format() {
+    let folder = Folder::with("m.aut", "des (0, 2, 2)\n(0, \"a\"b\\?\", 1)\n(1, \"}; stop é!\", 0)");
+    folder.write("p.aut", "des (0, 2, 2)\n(0, \".*!\", 1)\n(1, ACCEPT, 1)");
+    folder.run("synthesize m.aut p.aut --format dot").exits(0).says(r#"[label="a\"b\\?"]"#);
+    let ttcn = folder.run("synthesize m.aut p.aut --format ttcn3").exits(0).says("pco.send(in0_a_b_:{})").stdout;
+    assert!(ttcn.is_ascii() && !ttcn.contains("}; stop"));
+    for file in ["case.aut", "case.json"] {
+        folder.run(&format!("synthesize m.aut p.aut -o {file}")).exits(0);
+        folder.run(&format!("audit m.aut {file}")).exits(0).says("sound and strict");
+    }
+}
+
+#[test]
+fn an_audit_finds_each_kind_of_flaw_and_its_correction_has_none() {
+    let case = json!({
+        "initial": "a",
+        "verdicts": { "ok": "pass", "bad": "fail" },
+        "transitions": [
+            { "from": "a", "input": "money", "args": { "amount": 2 }, "to": "b" },
+            { "from": "a", "input": "choose", "args": { "kind": "tea" }, "to": "d" },
+            { "from": "b", "output": "prompt", "to": "c" },
+            { "from": "b", "quiet": true, "to": "c" },
+            { "from": "b", "output": "sold_out", "to": "bad" },
+            { "from": "c", "input": "choose", "args": { "kind": "tea" }, "to": "d" },
+            { "from": "d", "output": "drink", "to": "ok" },
+        ],
+    });
+    let folder = drinks();
+    let result =
+        folder.write("c.json", case.to_string()).run("audit m.toml c.json -o fixed.aut --json").exits(1).json();
+    let spell = |finding: &Value| ["kind", "state", "event"].map(|key| finding[key].as_str().unwrap()).join(" ");
+    let findings: Vec<String> = result["findings"].as_array().unwrap().iter().map(spell).collect();
+    assert_eq!(findings, ["unsound a choose(tea)?", "lax b quiet", "lax d drink(coffee)!", "unsound d sold_out!"]);
+    folder.run("audit m.toml fixed.aut").exits(0);
+}
+
+#[test]
+fn a_malformed_case_is_refused_with_its_place() {
+    let folder = drinks();
+    for (transition, message) in [
+        (r#"{"from":0,"input":"money","to":1}"#, "needs a value for each argument"),
+        (r#"{"from":0,"output":"promt","to":1}"#, "did you mean `prompt`"),
+        (r#"{"from":1,"quiet":true,"to":1}"#, "nothing can leave it"),
+        (r#"{"from":0,"to":1}"#, "exactly one of"),
+        (r#"{"from":0,"quiet":true}"#, "missing field `to`"),
+        (r#"{"from":"#, "expected value"),
+    ] {
+        let case = format!("{{\"initial\":0,\"verdicts\":{{\"1\":\"pass\"}},\"transitions\":[\n{transition}]}}");
+        folder.write("c.json", case).run("audit m.toml c.json").exits(2).says(message).says("c.json:2:");
+    }
+}
+
+/// `cargo test` builds the examples; `cargo test --test purposes` needs `cargo build --examples` first.
+fn play(folder: &Folder, options: &str, answers: &[&str]) -> Ran {
+    let adapter = Path::new(env!("CARGO_BIN_EXE_obscov")).with_file_name("examples").join("scripted_adapter");
+    let mut command = folder.command(&format!("run m.toml --purpose p.toml --json --quiet-after 30 {options} --"));
+    command.arg(adapter).args(answers).output().unwrap().into()
+}
+
+const SILENCE: &str = "[]";
+const PROMPT: &str = r#"[{"output":"prompt"}]"#;
+const SOLD_OUT: &str = r#"[{"output":"sold_out"}]"#;
+const DRINK: &str = r#"[{"output":"drink","args":{"kind":$kind}}]"#;
+
+#[test]
+fn a_run_loops_while_the_purpose_is_within_reach() {
+    assert_eq!(play(&drinks(), "", &[SILENCE, PROMPT, SOLD_OUT, SOLD_OUT, DRINK]).exits(0).verdicts(), ["pass"]);
+}
+
+#[test]
+fn an_inconclusive_run_is_retried() {
+    let (folder, answers) = (drinks(), [SILENCE, PROMPT, SOLD_OUT, SILENCE, PROMPT, DRINK]);
+    folder.write(
+        "p.toml",
+        SERVED.replace("more_money", "sold_out").replace("output(drink)", "output(drink) && credit == 0"),
+    );
+    folder.write("m.toml", folder.read("m.toml").replace("1..4", "2..2"));
+    assert_eq!(play(&folder, "--junit j.xml", &answers).exits(0).verdicts(), ["inconclusive", "pass"]);
+    assert!(folder.read("j.xml").contains("errors=\"0\"") && folder.read("j.xml").contains("<skipped"));
+    assert_eq!(play(&folder, "--attempts 1", &answers).exits(1).verdicts(), ["inconclusive"]);
+}
+
+#[test]
+fn a_forbidden_output_fails_the_run() {
+    assert_eq!(play(&drinks(), "--no-shrink", &[SILENCE, SOLD_OUT]).exits(1).verdicts(), ["fail"]);
+}
+
+#[test]
+fn a_purpose_that_only_some_explanations_reach_is_a_weak_pass() {
+    assert_eq!(play(&folder(HIDDEN_CHOICE, &sequence(&["edge(left)"])), "", &[]).exits(0).verdicts(), ["weak-pass"]);
+}
+
+#[test]
+fn the_solver_answers_a_challenge_that_only_the_run_reveals() {
+    let model = r#"
+        initial = "idle"
+        variables.nonce = "0..1000000"
+        inputs = { hello = {}, answer = { code = "0..4000000" } }
+        outputs = { challenge = { n = "0..1000000" }, open = {} }
+        edge = [
+            { input = "hello", to = "asked", select = { n = "0..1000000" }, update = "nonce = n", output = "challenge(n)" },
+            { from = "asked", to = "in", input = "answer", guard = "code == 3 * nonce + 7", output = "open" },
+        ]"#;
+    let folder = folder(model, &sequence(&["output(open)"]));
+    let answers = [SILENCE, r#"[{"output":"challenge","args":{"n":271828}}]"#, r#"[{"output":"open"}]"#];
+    assert_eq!(play(&folder, "--record t.jsonl", &answers).exits(0).verdicts(), ["pass"]);
+    assert!(folder.read("t.jsonl").contains("815491"));
+    folder.run("synthesize m.toml p.toml").exits(2).says("selects among more than 256 values");
+}
