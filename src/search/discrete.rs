@@ -12,11 +12,11 @@ use crate::observer::tracker::Tracker;
 use crate::observer::{Bits, Observer};
 use crate::semantics::Semantics;
 use crate::semantics::effects::{Effect, LabelId};
-use crate::semantics::expander::{Expander, Successors, width};
+use crate::semantics::expander::{Expander, LastMove, Successors, width};
 use crate::semantics::layout::State;
 use crate::semantics::step::Choice;
 
-/// What the words of a key and of a record mean. A record is a key, the parent node, and perhaps tokens.
+/// What the words of a key and of a record mean. A record is a key, the parent node with its move, and perhaps tokens.
 #[derive(Clone, Copy)]
 pub struct Format {
     pub state_words: usize,
@@ -48,7 +48,7 @@ impl Format {
         outbox: &'o mut Outbox,
         state: &[u64],
         (block, bits): (u32, u64),
-        parent: NodeId,
+        (parent, last_move): (NodeId, LastMove),
     ) -> &'o mut Vec<u64> {
         // All blocks of a state share a shard; the shard's own hash takes in the block.
         let records = &mut outbox.records[table::shard_of(state)];
@@ -56,7 +56,7 @@ impl Format {
         if self.has_blocks {
             records.push(u64::from(block));
         }
-        records.push(u64::from(parent.0));
+        records.push(u64::from(last_move.0) << u32::BITS | u64::from(parent.0));
         if self.has_tokens {
             records.push(bits);
         }
@@ -80,6 +80,8 @@ pub struct DiscreteShard {
     format: Format,
     table: Table,
     first_parents: Vec<NodeId>,
+    /// For each node of the level that is being filled, if there are no tokens: they depend on the order of moves.
+    last_moves: Vec<LastMove>,
     /// By node, if there are tokens: all that have reached it, and its last arrival.
     seen: Vec<u64>,
     last_arrivals: Vec<u32>,
@@ -97,6 +99,7 @@ impl DiscreteShard {
             format,
             table: Table::new(format.key_words()),
             first_parents: Vec::new(),
+            last_moves: Vec::new(),
             seen: Vec::new(),
             last_arrivals: Vec::new(),
             arrivals: Vec::new(),
@@ -139,6 +142,7 @@ impl DiscreteShard {
                 let parent = NodeId(record[key_words] as u32);
                 if is_new {
                     self.first_parents.push(parent);
+                    self.last_moves.extend((!TOKENS).then_some(LastMove((record[key_words] >> u32::BITS) as u32)));
                     self.states += u64::from(!TOKENS || self.format.split(record).1 == 0);
                 }
                 if TOKENS {
@@ -215,12 +219,16 @@ impl Shard for DiscreteShard {
         for &index in &self.revisited {
             let fresh =
                 self.arrivals_since(index as usize, old_arrivals).fold(0, |fresh, arrival| fresh | arrival.bits);
-            visits.push(Visit { node: NodeId::new(number, index as usize), fresh });
+            visits.push(Visit { node: NodeId::new(number, index as usize), fresh, last_move: LastMove::UNKNOWN });
         }
         self.revisited.clear();
-        let first_visit =
-            |index| Visit { node: NodeId::new(number, index), fresh: self.seen.get(index).copied().unwrap_or(1) };
+        let first_visit = |index: usize| Visit {
+            node: NodeId::new(number, index),
+            fresh: self.seen.get(index).copied().unwrap_or(1),
+            last_move: self.last_moves.get(index - old_nodes).copied().unwrap_or(LastMove::UNKNOWN),
+        };
         visits.extend((old_nodes..self.table.count()).map(first_visit));
+        self.last_moves.clear();
         self.closed = (self.table.count(), self.arrivals.len() as u32);
     }
 
@@ -271,6 +279,7 @@ impl<'a> DiscreteWorker<'a> {
         &mut self,
         state: &[u64],
         tokens: (u32, u64),
+        last_move: LastMove,
         listener: &mut Listener,
     ) -> Result<()> {
         let format = Format { state_words: width::<WIDTH>(self.format.state_words), ..self.format };
@@ -281,23 +290,24 @@ impl<'a> DiscreteWorker<'a> {
             listener.by_step = false;
             self.tracker.observe_state(state, listener)?;
         }
-        self.expander.expand::<WIDTH>(state, &mut self.successors)?;
+        self.expander.expand::<WIDTH>(state, last_move, &mut self.successors)?;
         if is_first_visit {
             listener.outbox.transitions += self.successors.count() as u64;
             listener.outbox.deadlocks += u64::from(self.successors.count() == 0);
         }
         listener.by_step = true;
         let useful = listener.standing.useful(block, u64::MAX);
-        for (target, label) in self.successors.iter(format.state_words) {
+        for (target, (label, by_move)) in self.successors.iter(format.state_words) {
+            let origin = (listener.node, by_move);
             let staying =
                 useful & self.tracker.advance(&self.expander.labels, label, tokens, [state, target], listener)?;
-            if staying != 0 {
-                format.post(listener.outbox, target, (block, staying), listener.node);
+            if staying != 0 && by_move != LastMove::REDUNDANT {
+                format.post(listener.outbox, target, (block, staying), origin);
             }
             while let Some((block, bits)) = listener.carried.pop() {
                 let bits = listener.standing.useful(block, bits);
                 if bits != 0 {
-                    format.post(listener.outbox, target, (block, bits), listener.node);
+                    format.post(listener.outbox, target, (block, bits), origin);
                 }
             }
         }
@@ -320,9 +330,9 @@ impl Worker for DiscreteWorker<'_> {
         let (state, block) = shards[visit.node.shard()].node(visit.node.index());
         match (listener.standing.useful(block, visit.fresh), state.len()) {
             (0, _) => Ok(()),
-            (bits, 1) => self.expand_state::<1>(state, (block, bits), listener),
-            (bits, 2) => self.expand_state::<2>(state, (block, bits), listener),
-            (bits, _) => self.expand_state::<0>(state, (block, bits), listener),
+            (bits, 1) => self.expand_state::<1>(state, (block, bits), visit.last_move, listener),
+            (bits, 2) => self.expand_state::<2>(state, (block, bits), visit.last_move, listener),
+            (bits, _) => self.expand_state::<0>(state, (block, bits), visit.last_move, listener),
         }
     }
 

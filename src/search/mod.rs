@@ -22,6 +22,7 @@ use crate::observer::tokens::ItemId;
 use crate::observer::{Bits, Observer};
 use crate::semantics::Semantics;
 use crate::semantics::clocks::stay::Purpose;
+use crate::semantics::expander::LastMove;
 use crate::semantics::layout::State;
 use crate::semantics::step::Choice;
 use crate::semantics::story;
@@ -88,7 +89,7 @@ pub fn begin<'a>(
     let (format, is_timed, mut outbox) =
         (Format::new(semantics, observer), semantics.model.is_timed(), Outbox::default());
     for &tokens in begun.tokens.blocks() {
-        let record = format.post(&mut outbox, &first.state, tokens, NodeId::NONE);
+        let record = format.post(&mut outbox, &first.state, tokens, (NodeId::NONE, LastMove::UNKNOWN));
         if is_timed {
             timed::finish_record(record, 0, &first.zone);
         }

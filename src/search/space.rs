@@ -7,6 +7,7 @@ use crate::observer::tokens::ItemId;
 use crate::observer::tracker::Sink;
 use crate::observer::{Bits, Observer};
 use crate::semantics::Semantics;
+use crate::semantics::expander::LastMove;
 use crate::semantics::layout::State;
 use crate::semantics::step::Choice;
 
@@ -15,6 +16,7 @@ use crate::semantics::step::Choice;
 pub struct Visit {
     pub node: NodeId,
     pub fresh: u64,
+    pub last_move: LastMove,
 }
 
 /// What is the same for all threads while they expand part of a level.

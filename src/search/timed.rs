@@ -15,6 +15,7 @@ use crate::semantics::Semantics;
 use crate::semantics::clocks::stay::{Purpose, Stay};
 use crate::semantics::clocks::zone::{self, Zone};
 use crate::semantics::effects::Labels;
+use crate::semantics::expander::LastMove;
 use crate::semantics::joining::Joined;
 use crate::semantics::step::{Choice, Step};
 use crate::semantics::stepper::Stepper;
@@ -125,7 +126,11 @@ impl Shard for TimedShard {
 
     fn close_level(&mut self, number: usize, visits: &mut Vec<Visit>) {
         let new = self.nodes.iter().enumerate().skip(self.closed).filter(|(_, node)| node.tokens != 0);
-        visits.extend(new.map(|(index, node)| Visit { node: NodeId::new(number, index), fresh: node.tokens }));
+        visits.extend(new.map(|(index, node)| Visit {
+            node: NodeId::new(number, index),
+            fresh: node.tokens,
+            last_move: LastMove::UNKNOWN,
+        }));
         self.closed = self.nodes.len();
     }
 
@@ -215,7 +220,11 @@ impl<'a> TimedWorker<'a> {
         while let Some((block, bits)) = listener.carried.pop() {
             let bits = listener.standing.useful(block, bits);
             for zone in pieces.as_deref().unwrap_or(std::slice::from_ref(arrived)).iter().filter(|_| bits != 0) {
-                finish_record(self.format.post(listener.outbox, target, (block, bits), listener.node), position, zone);
+                finish_record(
+                    self.format.post(listener.outbox, target, (block, bits), (listener.node, LastMove::UNKNOWN)),
+                    position,
+                    zone,
+                );
             }
         }
         Ok(())

@@ -2,6 +2,11 @@
 //!
 //! What an edge does depends only on the few bits of the state that its code can touch: its footprint. So the result
 //! for those bits is remembered, as the bits to flip and the label, and most steps cost one table look-up.
+//!
+//! Two moves that write nothing in each other's footprints lead to the same state in either order. After one of them,
+//! the other is called redundant if its number is lower, and a breadth-first search need not store its target. For the
+//! other order reaches it no later: its second move has a higher number, and is either stored or redundant in turn, which
+//! cannot go on for ever. So every state is still found, at its true depth, whichever arrival counts as a state's last.
 
 use smallvec::SmallVec;
 
@@ -12,6 +17,7 @@ use super::step::Part;
 use super::stepper::{Stepper, Trial};
 use crate::base::error::Result;
 use crate::base::ids::numbered;
+use crate::lang::program::CellId;
 use crate::model::{EdgeId, LocationId, Urgency};
 
 /// The bits of one word that an edge can touch, and how far they are rotated to lie clear of the other words' bits.
@@ -29,6 +35,49 @@ struct Move {
     valuation: u32,
 }
 
+/// The bits that a move can touch and those that it can write, with all words folded into one. Folding can only make
+/// moves seem to interfere.
+#[derive(Clone, Copy)]
+struct Reach {
+    touches: u64,
+    writes: u64,
+}
+
+impl Reach {
+    const EVERYTHING: Reach = Reach { touches: u64::MAX, writes: u64::MAX };
+
+    fn of(semantics: &Semantics, edge: EdgeId) -> Reach {
+        // A committed location holds back moves that do not read it.
+        if !semantics.may_commit.is_empty() {
+            return Reach::EVERYTHING;
+        }
+        let (model, accesses) = (&*semantics.model, semantics.model.accesses(edge));
+        let bits = |cell: &CellId| {
+            let Field { word, shift, mask, .. } = semantics.layout.fields[*cell];
+            if model.cells()[*cell].is_in_state() { (mask << shift).rotate_left(23 * word) } else { 0 }
+        };
+        let location = bits(&model.processes[model.edges[edge].process].cell);
+        let writes = accesses.writes.iter().map(bits).fold(location, |all, own| all | own);
+        Reach { touches: accesses.reads.iter().map(bits).fold(writes, |all, own| all | own), writes }
+    }
+
+    #[inline(always)]
+    fn commutes_with(self, other: Reach) -> bool {
+        (self.writes & other.touches) | (other.writes & self.touches) == 0
+    }
+}
+
+/// The number of the move that led to a state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LastMove(pub u32);
+
+impl LastMove {
+    /// No move has a lower number, so none is redundant after this.
+    pub const UNKNOWN: LastMove = LastMove(0);
+    /// In place of a move: the step is redundant.
+    pub const REDUNDANT: LastMove = LastMove(u32::MAX);
+}
+
 /// The moves that leave one location.
 #[derive(Clone, Copy)]
 struct Departures {
@@ -44,6 +93,8 @@ pub struct MovePlan {
     moves: Vec<Move>,
     /// By move: its whole footprint, where a state is one word.
     first_masks: Vec<u64>,
+    /// By move.
+    reaches: Vec<Reach>,
     departures: Vec<Departures>,
     /// For each process, where its location is held and its first entry in `departures`.
     processes: Vec<(Field, u32)>,
@@ -60,6 +111,7 @@ impl MovePlan {
         let mut plan = MovePlan {
             moves: Vec::new(),
             first_masks: Vec::new(),
+            reaches: Vec::new(),
             departures: Vec::new(),
             processes: processes.collect(),
             is_remembered: vec![false; model.edges.len()],
@@ -76,6 +128,7 @@ impl MovePlan {
                     continue;
                 };
                 plan.is_remembered[edge] = true;
+                plan.reaches.extend(std::iter::repeat_n(Reach::of(semantics, edge), valuations as usize));
                 plan.moves.extend((0..valuations as u32).map(|valuation| Move {
                     footprint: footprint.clone(),
                     edge,
@@ -148,7 +201,7 @@ const LISTED_AT_ONCE: usize = 8;
 pub struct Successors {
     /// The targets, one after another. Past `count`, both lists hold leftovers.
     words: Vec<u64>,
-    labels: Vec<LabelId>,
+    steps: Vec<(LabelId, LastMove)>,
     count: usize,
 }
 
@@ -157,16 +210,16 @@ impl Successors {
         self.count
     }
 
-    /// Each target with its label.
+    /// Each target with its label and its move.
     #[inline(always)]
-    pub fn iter(&self, state_words: usize) -> impl Iterator<Item = (&[u64], LabelId)> {
-        self.words.chunks_exact(state_words).zip(self.labels[..self.count].iter().copied())
+    pub fn iter(&self, state_words: usize) -> impl Iterator<Item = (&[u64], (LabelId, LastMove))> {
+        self.words.chunks_exact(state_words).zip(self.steps[..self.count].iter().copied())
     }
 
     #[inline(always)]
     fn make_room(&mut self, steps: usize, state_words: usize) {
-        if self.labels.len() < steps {
-            self.labels.resize(steps, DISABLED);
+        if self.steps.len() < steps {
+            self.steps.resize(steps, (DISABLED, LastMove::UNKNOWN));
             self.words.resize(steps * state_words, 0);
         }
     }
@@ -174,7 +227,7 @@ impl Successors {
     fn push(&mut self, target: &[u64], label: LabelId) {
         self.make_room(self.count + 1, target.len());
         self.words[self.count * target.len()..][..target.len()].copy_from_slice(target);
-        self.labels[self.count] = label;
+        self.steps[self.count] = (label, LastMove::UNKNOWN);
         self.count += 1;
     }
 }
@@ -216,12 +269,13 @@ impl<'a> Expander<'a> {
     /// Whether a move is at hand, and whether it is enabled, cannot be predicted. So neither is a branch here: each
     /// result is written regardless, and counted only if it is wanted.
     #[inline(always)]
-    pub fn expand<const WIDTH: usize>(&mut self, state: &[u64], found: &mut Successors) -> Result<()> {
+    pub fn expand<const WIDTH: usize>(&mut self, state: &[u64], last: LastMove, found: &mut Successors) -> Result<()> {
         let state = &state[..width::<WIDTH>(state.len())];
         let plan = self.plan;
         let committed = self.stepper.semantics.is_committed(state);
         let (move_count, has_others) = self.list_moves(state, committed);
         found.make_room(move_count, state.len());
+        let last_reach = plan.reaches.get(last.0 as usize).copied().unwrap_or(Reach::EVERYTHING);
         let mut count = 0;
         for position in 0..move_count {
             let number = self.listed[position];
@@ -230,7 +284,8 @@ impl<'a> Expander<'a> {
             if result.of_move != number || result.before != before {
                 result = self.compute(number, state)?;
             }
-            found.labels[count] = result.label;
+            let is_redundant = (number < last.0) & plan.reaches[number as usize].commutes_with(last_reach);
+            found.steps[count] = (result.label, if is_redundant { LastMove::REDUNDANT } else { LastMove(number) });
             if WIDTH == 1 {
                 found.words[count] = state[0] ^ result.flips;
             } else {
