@@ -37,3 +37,11 @@ pub const CLIENTS: usize = 1_000;
 /// Behaviours of one edge, for one criterion.
 pub const PATHS: usize = 2_000;
 pub const CLOCKS: u32 = 2_000;
+/// Unfoldings of one scenario: as it is written, and again once tags have told them apart.
+pub const UNFOLDINGS: usize = 5_000;
+/// Inputs and predicates in one unfolding.
+pub const UNFOLDING_LENGTH: usize = 200;
+/// Inputs and predicates in all unfoldings of a scenario, a shared beginning counted once.
+pub const SCENARIO_POINTS: usize = 20_000;
+/// Steps in all the walks of a statistical suite.
+pub const RANDOM_STEPS: u64 = 2_000_000;

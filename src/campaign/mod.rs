@@ -56,10 +56,11 @@ impl Campaign {
     pub fn watching(model: Arc<Model>, options: &Options, observers: &[Arc<SourceFile>]) -> Result<Self> {
         let (began, allowance) = (Instant::now(), options.allowance(options::SEARCH_TIME));
         let offers = prepare::offers(&model, options, &allowance);
-        let (behaviours, known_paths) = prepare::behaviours(&model, &offers, observers, options, &allowance)?;
+        let (behaviours, mut known_paths) = prepare::behaviours(&model, &offers, observers, options, &allowance)?;
         let behaviours = Arc::new(behaviours);
-        let observer =
-            Observer::new(model.clone(), behaviours.clone(), observers, Filter::new(&options.only, &options.exclude))?;
+        let filter = Filter::new(&options.only, &options.exclude);
+        let mut observer = Observer::within(&allowance, model.clone(), behaviours.clone(), observers, filter)?;
+        known_paths.append(&mut observer.known_paths);
         let semantics = Semantics::new(model, observer.detail, behaviours, offers);
         Ok(Campaign { options: options.clone(), observer, semantics, known_paths, preparation: began.elapsed() })
     }

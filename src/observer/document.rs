@@ -12,6 +12,8 @@ pub struct Document {
     pub parameters: Parameters,
     pub accepting: Vec<Written>,
     pub rule: Vec<Rule>,
+    /// A regular expression over inputs, in place of the rules.
+    pub scenario: Option<Written>,
 }
 
 impl Document {

@@ -28,6 +28,8 @@ pub enum Predicate {
     Value,
     /// Not a condition: stands for an argument that the step does not have.
     Absent,
+    /// The step that begins a test. Only scenarios ask this.
+    Begins,
 }
 
 /// The things of a model that a parameter can range over.
@@ -73,7 +75,7 @@ impl Domain {
 
 impl Predicate {
     /// Each predicate's name and the domains of its arguments, in the order of the enum.
-    pub const SIGNATURES: [(Predicate, &'static str, &'static [Domain]); 21] = [
+    pub const SIGNATURES: [(Predicate, &'static str, &'static [Domain]); 22] = [
         (Predicate::Edge, "edge", &[Domain::Edge]),
         (Predicate::Moves, "moves", &[Domain::Process]),
         (Predicate::Input, "input", &[Domain::Input]),
@@ -95,6 +97,7 @@ impl Predicate {
         (Predicate::State, "state", &[Domain::State]),
         (Predicate::Value, "value", &[Domain::Variable]),
         (Predicate::Absent, "", &[]),
+        (Predicate::Begins, "", &[]),
     ];
 
     pub fn from_query(query: u32) -> Predicate {

@@ -10,6 +10,7 @@ pub mod follower;
 mod outline;
 mod predicates;
 mod read;
+mod scenario;
 pub mod solve;
 pub mod symbolic;
 pub mod tokens;
@@ -30,6 +31,7 @@ use self::vocabulary::Vocabulary;
 use crate::base::error::{Error, Result};
 use crate::base::ids::numbered;
 use crate::base::source::SourceFile;
+use crate::base::stop::Allowance;
 use crate::lang::analysis::Node;
 use crate::lang::code::ExprKind;
 use crate::lang::program::{Cell, Role};
@@ -37,6 +39,7 @@ use crate::model::behaviours::Behaviours;
 use crate::model::{EdgeId, Model};
 use crate::semantics::Semantics;
 use crate::semantics::effects::Detail;
+use crate::semantics::step::Choice;
 
 /// One bit for each item, or for each live token.
 pub type Bits = BitVec<u64>;
@@ -64,6 +67,8 @@ pub struct Observer {
     pub items: TokenTable,
     /// What steps must record for the rules to be answered.
     pub detail: Detail,
+    /// Paths that may cover items, found while scenarios were unfolded. They have not been replayed.
+    pub known_paths: Vec<Vec<Choice>>,
     filter: Filter,
     /// For each foreseen item, an edge that the step which covers it must take.
     needed_edges: Vec<Option<EdgeId>>,
@@ -79,6 +84,18 @@ impl Observer {
         sources: &[Arc<SourceFile>],
         filter: Filter,
     ) -> Result<Self> {
+        Observer::within(&Allowance::unlimited(), model, behaviours, sources, filter)
+    }
+
+    /// Scenarios are unfolded within `allowance`.
+    pub fn within(
+        allowance: &Allowance,
+        model: Arc<Model>,
+        behaviours: Arc<Behaviours>,
+        sources: &[Arc<SourceFile>],
+        filter: Filter,
+    ) -> Result<Self> {
+        let mut known_paths = Vec::new();
         let vocabulary = Arc::new(Vocabulary::new(model.clone(), behaviours));
         let mut checker = model.names.clone();
         checker.extension = Some(Arc::new(Predicates::new(vocabulary.clone())));
@@ -97,8 +114,14 @@ impl Observer {
                 return Err(Error::new(format!("two criteria are called `{name}`"))
                     .help("a criterion's name is its file's stem"));
             }
-            let mut reader =
-                read::Reader { vocabulary: &vocabulary, spots: &mut spots, clauses: &mut clauses, criterion };
+            let mut reader = read::Reader {
+                vocabulary: &vocabulary,
+                spots: &mut spots,
+                clauses: &mut clauses,
+                known_paths: &mut known_paths,
+                criterion,
+                allowance,
+            };
             let document = reader.read(&mut checker, source)?;
             let asks_queries = document.domains().any(|domain| domain == Domain::Query);
             criteria.push(Criterion { name, description: document.description, open: false, asks_queries });
@@ -120,6 +143,7 @@ impl Observer {
             state_clauses,
             live: TokenTable::default(),
             items: TokenTable::default(),
+            known_paths,
             filter,
             needed_edges: Vec::new(),
             item_links: Vec::new(),

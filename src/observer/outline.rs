@@ -24,7 +24,7 @@ pub fn possible_facts(vocabulary: &Vocabulary, detail: Detail) -> Option<Facts> 
     if detail.affects {
         affects(model, &mut effects)?;
     }
-    let mut facts = Vec::new();
+    let mut facts = vec![Fact::new(Predicate::Begins, &[])];
     effects.into_iter().for_each(|effect| vocabulary.translate(effect, &mut facts));
     facts.extend(model.visible_edges().flat_map(|(edge, _)| vocabulary.ways(edge)).map(|(fact, _)| fact));
     facts.extend((0..model.locations.len()).map(|location| Fact::new(Predicate::At, &[location as i64])));

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use super::clause::{self, Clause, Rule};
 use super::document::{self, Document};
 use super::facts::Domain;
+use super::scenario;
 use super::tokens::{Spot, SpotId};
 use super::vocabulary::Vocabulary;
 use crate::base::error::{Error, Result};
 use crate::base::source::SourceFile;
+use crate::base::stop::Allowance;
 use crate::base::toml_file::TomlFile;
 use crate::base::{OrderedMap, counted, suggest};
 use crate::import::native::document::{Value, Written};
@@ -21,6 +23,7 @@ use crate::lang::parse;
 use crate::lang::program::CellId;
 use crate::lang::types::{Origin, Type};
 use crate::model::builder;
+use crate::semantics::step::Choice;
 
 /// `name(arguments)` in a rule's `from` or `to`.
 struct Pattern {
@@ -39,7 +42,9 @@ pub struct Reader<'a> {
     pub vocabulary: &'a Vocabulary,
     pub spots: &'a mut Vec<Spot>,
     pub clauses: &'a mut Vec<Clause>,
+    pub known_paths: &'a mut Vec<Vec<Choice>>,
     pub criterion: usize,
+    pub allowance: &'a Allowance,
 }
 
 type Parameters = OrderedMap<String, CellId>;
@@ -48,6 +53,16 @@ impl Reader<'_> {
     pub fn read(&mut self, checker: &mut Checker, source: &Arc<SourceFile>) -> Result<Document> {
         let file = TomlFile(source.clone());
         let document: Document = file.parse()?;
+        if let Some(text) = &document.scenario {
+            if !document.rule.is_empty() || !document.accepting.is_empty() || !document.parameters.is_empty() {
+                return Err(Error::at(
+                    &file.span(text),
+                    "a scenario stands in place of `parameters`, `accepting` and rules",
+                ));
+            }
+            checker.scoped(|checker| scenario::read(self, checker, &file.text(text)))?;
+            return Ok(document);
+        }
         let rules = document.rule.iter().map(|rule| parse_rule(&file, rule)).collect::<Result<Vec<_>>>()?;
         let accepting = values::names(&file, &document.accepting)?;
         if accepting.is_empty() {

@@ -195,6 +195,9 @@ impl Vocabulary {
                 facts.extend(self.ways(edge).filter(|(_, signs)| signs.iter().all(happened)).map(|(fact, _)| fact));
             }
         }
+        if !effects.iter().any(|effect| matches!(effect, Effect::Edge(_))) {
+            facts.push(Fact::new(Predicate::Begins, &[]));
+        }
         Facts::new(facts, arguments)
     }
 

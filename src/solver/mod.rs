@@ -5,5 +5,6 @@ mod circuit;
 pub mod decider;
 pub mod executor;
 pub mod frame;
+pub mod one_step;
 pub mod paths;
 pub mod terms;

@@ -5,6 +5,7 @@ use toml::Spanned;
 use super::document::{Edge, Process};
 use super::values;
 use crate::base::error::{Error, Result};
+use crate::base::suggest;
 use crate::base::toml_file::TomlFile;
 use crate::lang::ast::{self, Name};
 use crate::lang::check::Checker;
@@ -30,6 +31,9 @@ pub fn read(file: &TomlFile, checker: &mut Checker, name: &Name, process: &Proce
         let error = Error::at(&other.name.span, "this process has locations, but no `initial` one");
         return Err(error.help(format!("add `initial = \"{}\"` above its first table", other.name.text)));
     }
+    if process.initial.is_some() {
+        refuse_misspelt_initial(&template)?;
+    }
     for (key, location) in &process.location {
         let name = values::name(file, key)?;
         let Some(position) = template.locations.get_index_of(&name.text) else {
@@ -50,6 +54,21 @@ pub fn read(file: &TomlFile, checker: &mut Checker, name: &Name, process: &Proce
         syntax.tags = values::names(file, &location.tags)?;
     }
     Ok(template)
+}
+
+/// An initial location that no edge touches is allowed, unless it is so like another one that it must be a slip.
+fn refuse_misspelt_initial(template: &Template) -> Result<()> {
+    if template.edges.iter().any(|edge| edge.source == template.initial || edge.target == template.initial) {
+        return Ok(());
+    }
+    let initial = &template.locations[template.initial].name;
+    // Short and numbered names, such as `a` and `b` or `step1` and `step2`, are alike on purpose.
+    let is_a_word = initial.text.len() > 3 && !initial.text.contains(|letter: char| letter.is_ascii_digit());
+    let may_be_meant = |name: &&str| *name != initial.text && (is_a_word || name.eq_ignore_ascii_case(&initial.text));
+    match suggest::nearest(&initial.text, template.locations.keys().map(String::as_str).filter(may_be_meant)) {
+        Some(meant) => Err(Error::unknown(&initial.span, "location", &initial.text, [meant])),
+        None => Ok(()),
+    }
 }
 
 fn read_edge(

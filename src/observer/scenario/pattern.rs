@@ -1,0 +1,151 @@
+//! A scenario as a regular expression, and the words that it stands for.
+
+use std::ops::RangeInclusive;
+use std::rc::Rc;
+
+use crate::base::error::{Error, Result};
+use crate::base::source::Span;
+use crate::base::{grouped, limits};
+use crate::lang::code::Expr;
+use crate::lang::program::{ActionId, TagId};
+
+pub enum Pattern {
+    Piece(Piece),
+    Sequence(Vec<Pattern>),
+    /// `a | b`.
+    Each(Vec<Pattern>),
+    /// `a (+) b`: all the words within make one piece.
+    Either(Box<Pattern>, Span),
+    Repeat(Box<Pattern>, RangeInclusive<usize>),
+}
+
+pub type Word = Vec<Piece>;
+
+#[derive(Clone)]
+pub enum Piece {
+    Call(Rc<Call>),
+    Goal(Rc<Goal>),
+    Either(Rc<Either>),
+}
+
+/// A step that takes an input.
+pub struct Call {
+    pub input: ActionId,
+    pub tags: TagRule,
+    pub span: Span,
+}
+
+#[derive(Clone)]
+pub enum TagRule {
+    With(TagId),
+    Without(Vec<TagId>),
+}
+
+/// `-> (condition)`.
+pub struct Goal {
+    pub condition: Expr,
+    pub span: Span,
+}
+
+pub struct Either {
+    pub words: Vec<Word>,
+    pub span: Span,
+}
+
+impl TagRule {
+    pub fn allows(&self, tags: &[TagId]) -> bool {
+        match self {
+            TagRule::With(wanted) => tags.contains(wanted),
+            TagRule::Without(barred) => barred.iter().all(|tag| !tags.contains(tag)),
+        }
+    }
+}
+
+impl Piece {
+    pub fn span(&self) -> &Span {
+        match self {
+            Piece::Call(call) => &call.span,
+            Piece::Goal(goal) => &goal.span,
+            Piece::Either(either) => &either.span,
+        }
+    }
+}
+
+impl Pattern {
+    /// Refuses, before making any, if they are too many or too long. `span` is the pattern's place.
+    pub fn words(&self, span: &Span) -> Result<Vec<Word>> {
+        let count = self.word_count();
+        if count > limits::UNFOLDINGS as u64 {
+            let spelled = if count == u64::MAX { format!("at least {}", grouped(count)) } else { grouped(count) };
+            return Err(too_many_unfoldings(span, &spelled));
+        }
+        if self.longest_word() > limits::UNFOLDING_LENGTH {
+            let limit = grouped(limits::UNFOLDING_LENGTH);
+            return Err(Error::at(
+                span,
+                format!("an unfolding is too long: the limit is {limit} inputs and predicates"),
+            ));
+        }
+        self.expand()
+    }
+
+    fn word_count(&self) -> u64 {
+        match self {
+            Pattern::Piece(_) | Pattern::Either(..) => 1,
+            Pattern::Sequence(parts) => parts.iter().map(Pattern::word_count).fold(1, u64::saturating_mul),
+            Pattern::Each(alternatives) => alternatives.iter().map(Pattern::word_count).fold(0, u64::saturating_add),
+            Pattern::Repeat(body, times) => {
+                let each = body.word_count();
+                times.clone().map(|times| each.saturating_pow(times as u32)).fold(0, u64::saturating_add)
+            }
+        }
+    }
+
+    fn longest_word(&self) -> usize {
+        match self {
+            Pattern::Piece(_) => 1,
+            Pattern::Either(inner, _) => inner.longest_word().max(1),
+            Pattern::Sequence(parts) => parts.iter().map(Pattern::longest_word).fold(0, usize::saturating_add),
+            Pattern::Each(alternatives) => alternatives.iter().map(Pattern::longest_word).max().unwrap_or(0),
+            Pattern::Repeat(body, times) => body.longest_word().saturating_mul(*times.end()),
+        }
+    }
+
+    fn expand(&self) -> Result<Vec<Word>> {
+        let only_the_empty_word = vec![Word::new()];
+        Ok(match self {
+            Pattern::Piece(piece) => vec![vec![piece.clone()]],
+            Pattern::Either(inner, span) => {
+                vec![vec![Piece::Either(Rc::new(Either { words: inner.words(span)?, span: span.clone() }))]]
+            }
+            Pattern::Sequence(parts) => {
+                parts.iter().try_fold(only_the_empty_word, |words, part| Ok(joined(&words, &part.expand()?)))?
+            }
+            Pattern::Each(alternatives) => {
+                alternatives.iter().map(Pattern::expand).collect::<Result<Vec<_>>>()?.concat()
+            }
+            // The count says nothing about a body that is never used, so it must not be expanded.
+            Pattern::Repeat(_, times) if *times.end() == 0 => only_the_empty_word,
+            Pattern::Repeat(body, times) => {
+                let (body, mut power, mut words) = (body.expand()?, only_the_empty_word, Vec::new());
+                for done in 0..*times.end() {
+                    if times.contains(&done) {
+                        words.extend(power.iter().cloned());
+                    }
+                    power = joined(&power, &body);
+                }
+                [words, power].concat()
+            }
+        })
+    }
+}
+
+/// Each of `firsts` followed by each of `seconds`.
+fn joined(firsts: &[Word], seconds: &[Word]) -> Vec<Word> {
+    firsts.iter().flat_map(|first| seconds.iter().map(move |second| [&first[..], second].concat())).collect()
+}
+
+pub fn too_many_unfoldings(span: &Span, count: &str) -> Error {
+    let message = format!("this scenario has {count} unfoldings, and the limit is {}", grouped(limits::UNFOLDINGS));
+    Error::at(span, message).help("repeat less, name inputs in place of `$OP`, or write `(+)` in place of `|`")
+}

@@ -1,0 +1,49 @@
+//! A frame for the steps that take one given input, or none.
+
+use super::frame::{Frame, Picks};
+use super::terms::{FALSE, Term, Terms};
+use crate::lang::program::ActionId;
+use crate::model::{EdgeId, Model};
+use crate::semantics::Semantics;
+
+struct Taking<'a> {
+    model: &'a Model,
+    input: Option<ActionId>,
+    /// The edge that is known to be the only one that can fire.
+    only: Option<EdgeId>,
+}
+
+impl Picks for Taking<'_> {
+    fn fires(&self, id: EdgeId) -> Option<bool> {
+        if let Some(only) = self.only {
+            return Some(id == only);
+        }
+        let edge = &self.model.edges[id];
+        let may_be_a_partner = edge.input.is_none() && edge.sync.is_some();
+        (edge.input != self.input && !may_be_a_partner).then_some(false)
+    }
+}
+
+/// The frame, and the condition that it is a step with `input`.
+pub fn with_input(
+    terms: &mut Terms,
+    semantics: &Semantics,
+    before: &[Term],
+    epoch: u32,
+    input: Option<ActionId>,
+) -> (Frame, Term) {
+    let model = &*semantics.model;
+    let mut frame = Frame::new(terms, semantics, before.to_vec(), epoch, &Taking { model, input, only: None });
+    let possible: Vec<EdgeId> =
+        frame.candidates.iter().filter(|candidate| candidate.fires != FALSE).map(|candidate| candidate.edge).collect();
+    // With no choice of edges left, known values stay known, and later frames stay small.
+    if let [only] = possible[..] {
+        frame = Frame::new(terms, semantics, before.to_vec(), epoch, &Taking { model, input, only: Some(only) });
+    }
+    let takers =
+        frame.candidates.iter().filter(|candidate| input.is_some() && model.edges[candidate.edge].input == input);
+    let has_input = terms.any(takers.map(|candidate| candidate.fires));
+    let is_as_wanted = terms.is(has_input, input.is_some());
+    let is_step = terms.and(frame.is_step, is_as_wanted);
+    (frame, is_step)
+}
