@@ -39,6 +39,7 @@ pub use api::{Coverage, Model, Monitor, Suite};
 pub use base::error::Error;
 pub use base::stop::{Cut, Interrupt};
 pub use campaign::options::{Engine, Options, Start};
+pub use campaign::reliability::{Claim, Reliability};
 pub use campaign::result::{
     CheckReport, CriterionReport, Item, ModelSummary, Report, Status, SuiteSummary, TestReport,
 };

@@ -149,6 +149,7 @@ impl Campaign {
             lower_bound,
             unobserved: 0,
             stranded: 0,
+            if_all_pass: None,
             margin: self.model().is_timed().then_some(self.options.margin.units()),
         }
     }

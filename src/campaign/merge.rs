@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::reliability::Reliability;
 use super::result::{CriterionReport, FORMAT, Item, Report};
 use crate::base::error::{Error, Result};
 use crate::base::{OrderedMap, files};
@@ -59,6 +60,7 @@ impl Report {
         if let Some(tests) = other.tests {
             self.tests.get_or_insert_default().extend(tests);
         }
+        self.reliability = Reliability::of(self.tests());
         Ok(())
     }
 }

@@ -8,8 +8,10 @@ pub mod merge;
 pub mod options;
 mod parts;
 mod prepare;
+pub mod reliability;
 pub mod result;
 pub mod run;
+pub mod statistical;
 pub mod survey;
 pub mod tally;
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::reliability::{Claim, Reliability};
 use crate::base::stop::Cut;
 use crate::clp::induction::Proof;
 use crate::monitor::outcome::{Story, Verdict};
@@ -37,6 +38,9 @@ pub struct Report {
     /// The verdicts of measured tests, in the order in which they began.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tests: Option<Vec<TestReport>>,
+    /// For each suite of `generate --random` among the measured tests, what its verdicts support.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reliability: Vec<Reliability>,
 }
 
 /// Tells one model from another.
@@ -175,6 +179,9 @@ pub struct SuiteSummary {
     /// The tests that found no postamble back to the initial state.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub stranded: usize,
+    /// For a suite of random walks: what it supports if a system passes all of them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub if_all_pass: Option<Claim>,
 }
 
 /// The verdict on one measured test.

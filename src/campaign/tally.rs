@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Campaign;
+use super::reliability::Reliability;
 use super::result::{CriterionReport, FORMAT, Item, ModelSummary, Report, Status, TestReport};
 use super::survey::{Feasibility, Survey};
 use crate::base::Map;
@@ -58,6 +59,7 @@ impl Campaign {
             criteria,
             suite: None,
             tests: None,
+            reliability: Vec::new(),
         }
     }
 
@@ -95,7 +97,8 @@ impl Campaign {
             redundant,
             story: outcome.story,
         };
-        Report { tests: Some(outcomes.into_iter().zip(redundant).map(test).collect()), ..report }
+        let tests: Vec<TestReport> = outcomes.into_iter().zip(redundant).map(test).collect();
+        Report { reliability: Reliability::of(&tests), tests: Some(tests), ..report }
     }
 }
 

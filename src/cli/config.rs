@@ -44,6 +44,11 @@ pub struct Config {
     #[serde(deserialize_with = "one_or_more")]
     pub observe: Vec<String>,
     pub postamble: bool,
+    pub random: bool,
+    #[serde(alias = "failure_rate")]
+    pub failure_rate: Option<f64>,
+    pub risk: Option<f64>,
+    pub profile: Option<PathBuf>,
     #[serde(alias = "reset_cost")]
     pub reset_cost: Option<u32>,
     pub start: Option<Start>,
@@ -83,6 +88,7 @@ impl Config {
             &mut config.record,
             &mut config.template,
             &mut config.preamble,
+            &mut config.profile,
         ]
         .into_iter()
         .flatten()

@@ -3,20 +3,25 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::Exit;
+use super::config::Config;
 use super::export::{Export, ExportArguments};
 use super::loading::ModelArguments;
 use super::outputs::{self, Outputs, ReportArguments};
 use super::shared::{CoverageArguments, Job, SearchArguments, TraceArguments, Units};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::campaign::generate::Test;
+use crate::campaign::options::Options;
+use crate::campaign::reliability::Claim;
 use crate::campaign::result::TestReport;
+use crate::campaign::statistical::RandomPlan;
 use crate::monitor::outcome::Verdict;
 
 const EXAMPLES: &str = "\
 Examples:
   obscov generate model.toml -o suite.jsonl
   obscov generate model.toml -c def-use -c edge-pairs --format text
-  obscov generate model.toml --after nightly.jsonl -o missing.jsonl";
+  obscov generate model.toml --after nightly.jsonl -o missing.jsonl
+  obscov generate model.toml --random --failure-rate 0.01 --risk 0.05 -o walks.jsonl";
 
 /// Write a short suite that covers all that is feasible
 #[derive(Args)]
@@ -48,6 +53,8 @@ pub struct Arguments {
     #[arg(long)]
     postamble: bool,
     #[command(flatten)]
+    random: RandomArguments,
+    #[command(flatten)]
     coverage: CoverageArguments,
     #[command(flatten)]
     search: SearchArguments,
@@ -55,6 +62,51 @@ pub struct Arguments {
     traces: TraceArguments,
     #[command(flatten)]
     reports: ReportArguments,
+}
+
+#[derive(Args)]
+struct RandomArguments {
+    /// Write independent random walks, as many as it takes to bound the failure rate
+    #[arg(long)]
+    random: bool,
+    /// With --random: the share of failing uses to rule out [default: 0.01]
+    #[arg(long, value_name = "E")]
+    failure_rate: Option<f64>,
+    /// With --random: the probability that a worse system passes all the same [default: 0.05]
+    #[arg(long, value_name = "A")]
+    risk: Option<f64>,
+    /// With --random: the length of a walk, and weights for inputs and classes of arguments
+    #[arg(long, value_name = "FILE")]
+    profile: Option<PathBuf>,
+}
+
+impl RandomArguments {
+    fn plan(self, config: &Config) -> Result<Option<RandomPlan>> {
+        if !self.random && !config.random {
+            if self.failure_rate.is_some() || self.risk.is_some() || self.profile.is_some() {
+                return Err(Error::new("`--failure-rate`, `--risk` and `--profile` need `--random`"));
+            }
+            return Ok(None);
+        }
+        let failure_rate = self.failure_rate.or(config.failure_rate).unwrap_or(0.01);
+        let claim = Claim::new(failure_rate, self.risk.or(config.risk).unwrap_or(0.05))?;
+        Ok(Some(RandomPlan { claim, profile: self.profile.or(config.profile.clone()) }))
+    }
+}
+
+/// These would change the walks, which then would not follow the profile.
+fn refuse_shaping_of_walks(options: &Options, after: &[PathBuf]) -> Result<()> {
+    let shaping = [
+        ("--optimal", options.optimal),
+        ("--after", !after.is_empty()),
+        ("--preamble", options.preamble.is_some()),
+        ("--observe", !options.observe.is_empty()),
+        ("--postamble", options.postamble),
+    ];
+    match shaping.into_iter().find(|(_, is_given)| *is_given) {
+        Some((name, _)) => Err(Error::new(format!("`--random` cannot be used with `{name}`"))),
+        None => Ok(()),
+    }
 }
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
@@ -69,12 +121,20 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     job.options.margin = arguments.margin.or(job.config.margin).map_or(job.options.margin, |units| units.0);
     job.options.postamble = arguments.postamble || job.config.postamble;
     job.inputs.extend(arguments.after.iter().chain(&job.options.preamble).cloned());
+    let random = arguments.random.plan(&job.config)?;
+    if let Some(plan) = &random {
+        refuse_shaping_of_walks(&job.options, &arguments.after)?;
+        job.inputs.extend(plan.profile.clone());
+    }
     let export = Export::new(arguments.export, &job)?;
     let mut outputs = Outputs::new(arguments.reports, &job.config, export.path.as_deref(), &job.inputs)?;
     outputs.yields_standard_output = export.path.as_deref().is_some_and(outputs::is_standard_output);
 
     let campaign = job.campaign()?;
-    let generated = campaign.generate(campaign.outcomes(&arguments.after)?)?;
+    let generated = match &random {
+        Some(plan) => campaign.generate_random(plan)?,
+        None => campaign.generate(campaign.outcomes(&arguments.after)?)?,
+    };
     job.search_bar.clear();
 
     export.write(&campaign, &generated, outputs.json)?;

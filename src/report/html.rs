@@ -27,6 +27,7 @@ pub fn render(report: &Report, model: Option<&Model>) -> String {
         exhaustive => report.exhaustive,
         stopped => report.stopped.map(|cut| cut.to_string()),
         suite => Serde(report.suite),
+        reliability => report.reliability.iter().map(super::reliability::sentence).collect::<Value>(),
         is_measured => report.tests.is_some(),
         passed => count(Verdict::Pass),
         failed => count(Verdict::Fail),

@@ -5,6 +5,7 @@ pub mod export;
 pub mod html;
 pub mod junit;
 mod layout;
+mod reliability;
 pub mod story;
 pub mod suite;
 pub mod summary;

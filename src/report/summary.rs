@@ -1,6 +1,6 @@
 //! The summary on a terminal.
 
-use super::{BAD, BOLD, DIM, DOUBTFUL, GOOD, story, styled};
+use super::{BAD, BOLD, DIM, DOUBTFUL, GOOD, reliability, story, styled};
 use crate::base::stop::Cut;
 use crate::base::{counted, grouped, printable};
 use crate::campaign::result::{CheckReport, CriterionReport, Report, Status, SuiteSummary};
@@ -45,6 +45,7 @@ pub fn coverage(report: &Report, tells_stories: bool) -> String {
         }));
     }
     closing.extend(report.tests.as_ref().map(|_| verdict_lines(report)).unwrap_or_default());
+    closing.extend(report.reliability.iter().map(|suite| format!("        {}", reliability::sentence(suite))));
     sections.push(closing.join("\n"));
     sections.join("\n\n")
 }
@@ -118,6 +119,10 @@ fn search_line(states: u64, exhaustive: bool, stopped: Option<Cut>) -> String {
 }
 
 fn suite_line(suite: SuiteSummary) -> String {
+    if let Some(claim) = suite.if_all_pass {
+        let (walks, steps) = (counted(suite.tests, "random walk"), counted(suite.steps, "step"));
+        return format!("suite:  {walks}, {steps}\n        if all pass, that supports {}", reliability::claim(claim));
+    }
     let quality = match suite.cost == suite.lower_bound {
         true => styled(GOOD, "the least possible"),
         false => format!("no suite costs less than {}", grouped(suite.lower_bound)),
@@ -138,7 +143,8 @@ fn verdict_lines(report: &Report) -> Vec<String> {
     }
     let mut lines = vec![format!("tests:  {}", counts.join(", "))];
     let redundant: Vec<&str> = report.tests().iter().filter(|test| test.redundant).map(|test| &*test.name).collect();
-    if !redundant.is_empty() {
+    // A random walk is there for the statistics, so it must not look as if it could go.
+    if !redundant.is_empty() && report.reliability.is_empty() {
         let names = printable(&redundant[..redundant.len().min(LISTED)].join(", "));
         let ending = if redundant.len() > LISTED { ", ..." } else { "" };
         let verb = if redundant.len() == 1 { "adds" } else { "add" };

@@ -6,5 +6,6 @@ pub mod graph;
 pub mod greedy;
 pub mod paths;
 mod postman;
+pub mod random;
 pub mod shortest;
 mod tour;

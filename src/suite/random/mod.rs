@@ -1,0 +1,187 @@
+//! Random walks through a model, drawn from an operational profile.
+
+mod classes;
+pub mod profile;
+mod values;
+
+use std::sync::Arc;
+
+use rand::Rng;
+use rand::seq::IndexedRandom;
+
+use self::classes::{Class, Group, Members};
+use self::profile::Profile;
+use crate::base::Random;
+use crate::base::error::Result;
+use crate::base::stop::Allowance;
+use crate::clp::replay::Path;
+use crate::lang::program::ActionId;
+use crate::model::{Edge, EdgeId};
+use crate::semantics::clocks::stay::Purpose;
+use crate::semantics::effects::{self, Detail};
+use crate::semantics::step::{self, Step};
+use crate::semantics::stepper::Trial;
+use crate::semantics::walker::{Situation, Walker};
+use crate::semantics::{Semantics, story};
+use crate::solver::executor::Executor;
+use crate::solver::frame::{self, Frame};
+use crate::solver::one_step;
+use crate::solver::terms::{FALSE, Meaning, TRUE, Term, Terms};
+
+/// A tester waits for the system to fall silent before it sends an input, but not for more steps than this.
+const PATIENCE: usize = 10;
+/// Hidden steps are not counted, so a walk also ends after this many of them in a row.
+const MOST_HIDDEN: usize = 100;
+/// Each draw has terms of its own, so all can use one epoch.
+const EPOCH: u32 = 1;
+
+/// What a walk draws from.
+pub struct Distribution<'a> {
+    profile: &'a Profile,
+    /// Knows the behaviours of the wide edges.
+    semantics: Semantics,
+    /// The steps that take no input.
+    own: Group,
+    inputs: Vec<Group>,
+}
+
+impl<'a> Distribution<'a> {
+    pub fn new(semantics: &Semantics, profile: &'a Profile, allowance: &Allowance) -> Self {
+        let behaviours = Arc::new(classes::wide_behaviours(semantics, allowance));
+        let semantics =
+            Semantics::new(semantics.model.clone(), Detail::default(), behaviours, semantics.offers.clone());
+        let (own, inputs) = classes::groups(&semantics, profile);
+        Distribution { profile, semantics, own, inputs }
+    }
+
+    /// A walk from the initial state. It is shorter than the profile asks only where no step can be drawn.
+    pub fn walk(&self, random: &mut Random, allowance: &Allowance) -> Result<Path> {
+        let mut walker = Walker::new(&self.semantics, Purpose::Reaching);
+        let at = walker.first()?;
+        let mut walk = Walk { distribution: self, walker, at, random, allowance };
+        let (model, mut path) = (&self.semantics.model, Path::new());
+        let (mut counted, mut own_in_a_row, mut hidden_in_a_row) = (0, 0, 0);
+        while counted < self.profile.steps && hidden_in_a_row < MOST_HIDDEN && allowance.cut(0).is_none() {
+            let waits = own_in_a_row < PATIENCE && !model.is_timed();
+            let drawn =
+                walk.step(waits).map_err(|error| story::with_trace(error, &self.semantics, "a trace", &path))?;
+            let Some((step, arrived)) = drawn else { break };
+            let cost = step::cost(model, &step.choice);
+            counted += cost;
+            hidden_in_a_row = if cost == 0 { hidden_in_a_row + 1 } else { 0 };
+            own_in_a_row = if step::has_input(model, &step.choice) { 0 } else { own_in_a_row + 1 };
+            path.push(step.choice);
+            walk.at = arrived;
+        }
+        Ok(path)
+    }
+}
+
+struct Walk<'a> {
+    distribution: &'a Distribution<'a>,
+    walker: Walker<'a>,
+    at: Situation,
+    random: &'a mut Random,
+    allowance: &'a Allowance,
+}
+
+type Drawn = Result<Option<(Step, Situation)>>;
+
+impl<'a> Walk<'a> {
+    /// If the tester `waits`, the system's own steps come before any input.
+    fn step(&mut self, waits: bool) -> Drawn {
+        let Distribution { own, inputs, .. } = self.distribution;
+        let mut groups: Vec<&Group> = inputs.iter().collect();
+        if !waits {
+            groups.push(own);
+        } else if let Some(drawn) = self.draw_from_group(own)? {
+            return Ok(Some(drawn));
+        }
+        self.draw_weighted(groups, |group| group.weight, Walk::draw_from_group)
+    }
+
+    fn draw_from_group(&mut self, group: &Group) -> Drawn {
+        self.draw_weighted(group.classes.iter().collect(), |class| class.weight, Walk::draw_from_class)
+    }
+
+    /// Drawing again without an option that has no step is the same as drawing among those that have one.
+    fn draw_weighted<T>(
+        &mut self,
+        mut options: Vec<&T>,
+        weight: fn(&T) -> f64,
+        draw: fn(&mut Self, &T) -> Drawn,
+    ) -> Drawn {
+        while let Ok(&chosen) = options.choose_weighted(self.random, |option| weight(option)) {
+            if let Some(drawn) = draw(self, chosen)? {
+                return Ok(Some(drawn));
+            }
+            options.retain(|option| !std::ptr::eq(*option, chosen));
+        }
+        Ok(None)
+    }
+
+    fn draw_from_class(&mut self, class: &Class) -> Drawn {
+        if matches!(class.members, Members::Listed) { self.draw_listed(class.input) } else { self.draw_solved(class) }
+    }
+
+    fn draw_listed(&mut self, input: Option<ActionId>) -> Drawn {
+        let model = &*self.distribution.semantics.model;
+        let trial = |_: EdgeId, edge: &Edge| {
+            let may_take_part = edge.input == input || edge.sync.is_some();
+            if may_take_part || edge.can_intrude { Trial::Offered } else { Trial::Skip }
+        };
+        let has_the_input = |choice: &[step::Part]| step::input(model, choice).map(|input| input.action) == input;
+        let mut steps = self.walker.stepper.steps_where(&self.at.state, trial, has_the_input)?;
+        while !steps.is_empty() {
+            let step = steps.swap_remove(self.random.random_range(0..steps.len()));
+            if let Some(arrived) = self.walker.after(&self.at, &step)? {
+                return Ok(Some((step, arrived)));
+            }
+        }
+        Ok(None)
+    }
+
+    fn draw_solved(&mut self, class: &Class) -> Drawn {
+        /// The solver knows nothing of clocks and priorities, so its values may be refused.
+        const ATTEMPTS: usize = 4;
+        let (semantics, mut terms) = (&self.distribution.semantics, Terms::default());
+        let before = frame::known_values(&mut terms, semantics, &self.at.state);
+        let (frame, is_step) = one_step::with_input(&mut terms, semantics, &before, EPOCH, class.input);
+        let is_member = self.membership(&mut terms, &frame, class);
+        let condition = terms.and(is_step, is_member);
+        let bound: Vec<Term> = frame.candidates.iter().flat_map(|candidate| candidate.bound.clone()).collect();
+        for _ in 0..ATTEMPTS {
+            let drawn = values::draw(&mut terms, condition, &bound, self.random, self.allowance);
+            let Some(mut solution) = drawn else { break };
+            let choice = frame.choice(&terms, semantics, &mut solution);
+            let taken = self.walker.take(&self.at, &choice)?;
+            if taken.is_some() {
+                return Ok(taken);
+            }
+        }
+        Ok(None)
+    }
+
+    /// That the frame's step belongs to `class`.
+    fn membership(&self, terms: &mut Terms, frame: &Frame, class: &Class) -> Term {
+        let Distribution { semantics, profile, .. } = self.distribution;
+        match &class.members {
+            Members::Listed | Members::All => TRUE,
+            Members::Behaviour(position) => {
+                let behaviour = &semantics.behaviours.all[*position];
+                let own = frame.candidates.iter().find(|candidate| candidate.edge == behaviour.edge);
+                let goes_this_way = frame.shows(terms, &effects::signs(&semantics.behaviours, behaviour));
+                terms.and(own.map_or(FALSE, |candidate| candidate.fires), goes_this_way)
+            }
+            Members::Where(condition) => {
+                let mut values = frame.before.clone();
+                values.extend(profile.cells[values.len()..].iter().map(|cell| terms.constant(cell.initial)));
+                for &cell in class.input.iter().flat_map(|&input| &semantics.model.program().actions[input].parameters)
+                {
+                    values[cell] = terms.unknown(Meaning::Cell(cell), EPOCH, &profile.cells[cell].ty);
+                }
+                Executor::new(terms, semantics, &profile.cells, &values[..]).holds_aside(condition, true)
+            }
+        }
+    }
+}
