@@ -228,8 +228,9 @@ impl<'a> Animator<'a> {
             for condition in [is_this, is_step].into_iter().flat_map(|condition| terms.conjuncts(condition)) {
                 constraints.extend((!constraints.contains(&condition)).then_some(condition));
             }
-            let sent: Vec<_> =
-                frame.log.sendings.iter().filter(|sending| solution.holds(terms, sending.when)).collect();
+            let shown =
+                frame.log.sendings.iter().filter(|sending| !model.program().abstract_inputs.contains(&sending.action));
+            let sent: Vec<_> = shown.filter(|sending| solution.holds(terms, sending.when)).collect();
             let (after, mut tokens) = (simplified(terms, &frame.after), TokenSet::default());
             next_tokens
                 .iter()

@@ -60,7 +60,7 @@ impl Campaign {
         let offers = prepare::offers(&model, options, &allowance);
         let (behaviours, mut known_paths) = prepare::behaviours(&model, &offers, observers, options, &allowance)?;
         let behaviours = Arc::new(behaviours);
-        let filter = Filter::new(&options.only, &options.exclude);
+        let filter = Filter::new(&options.only, &[options.exclude.clone(), model.names_in_refinements()].concat());
         let mut observer = Observer::within(&allowance, model.clone(), behaviours.clone(), observers, filter)?;
         known_paths.append(&mut observer.known_paths);
         let semantics = Semantics::new(model, observer.detail, behaviours, offers);

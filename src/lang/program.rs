@@ -81,6 +81,8 @@ pub struct Action {
 pub struct Program {
     pub cells: Vec<Cell>,
     pub actions: Vec<Action>,
+    /// The inputs that are refined. A step announces one to observers by `Emit`, but no trace shows it.
+    pub abstract_inputs: Vec<ActionId>,
     /// Each tag, and where it first stands.
     pub tags: OrderedMap<String, Span>,
     pub enumerations: Vec<Arc<Enumeration>>,

@@ -8,7 +8,7 @@ use crate::base::source::Span;
 use crate::base::{Map, OrderedMap, Set, grouped, limits};
 use crate::lang::analysis::Node;
 use crate::lang::ast::{self, Name};
-use crate::lang::check::{Checker, Instance, Scope, Symbol, clocks};
+use crate::lang::check::{Checker, Instance, Scope, Stored, Symbol, clocks};
 use crate::lang::code::{Expr, ExprKind};
 use crate::lang::program::{Action, ActionId, Direction, Role, TagId};
 use crate::lang::types::{Interval, Type};
@@ -111,10 +111,14 @@ impl ProcessName {
     }
 }
 
+/// For each refined input, the variables that its edges read in place of its parameters.
+type ComputedArguments = Map<ActionId, Vec<(Name, Stored)>>;
+
 #[derive(Default)]
 pub struct Builder {
     pub checker: Checker,
     pub priorities: Option<Priorities>,
+    pub computed_arguments: ComputedArguments,
     processes: Vec<Process>,
     locations: Vec<Location>,
     edges: Vec<Edge>,
@@ -129,6 +133,11 @@ impl Builder {
         let parameters = cells.collect::<Result<_>>()?;
         let action = Action { name: name.text.clone(), direction, parameters, span: name.span.clone() };
         Ok(self.checker.program.add_action(action))
+    }
+
+    /// The number that the next process to be added gets.
+    pub fn next_process(&self) -> ProcessId {
+        self.processes.len().into()
     }
 
     /// `scope` holds the instance's parameters, variables and functions.
@@ -208,6 +217,7 @@ impl Builder {
             annotations,
             passages,
             dead_edges,
+            refinements: Vec::new(),
         })
     }
 
@@ -223,7 +233,9 @@ impl Builder {
             let [source, target] = [syntax.source, syntax.target].map(|position| process.location(position as i64));
             let ends = Ends { name: process.qualify(&name), process: id, source, target };
             let tags = self.tags(&syntax.tags);
-            let check = |checker: &mut Checker| checker.scoped(|checker| check_edge(checker, syntax, ends, tags));
+            let computed = &self.computed_arguments;
+            let check =
+                |checker: &mut Checker| checker.scoped(|checker| check_edge(checker, syntax, ends, tags, computed));
             let (edge, _) = self.checker.within(scope.clone(), check)?;
             self.locations[source].leaving.push(self.edges.len().into());
             self.edges.push(edge);
@@ -268,7 +280,13 @@ struct Ends {
     target: LocationId,
 }
 
-fn check_edge(checker: &mut Checker, syntax: &EdgeSyntax, ends: Ends, tags: Vec<TagId>) -> Result<Edge> {
+fn check_edge(
+    checker: &mut Checker,
+    syntax: &EdgeSyntax,
+    ends: Ends,
+    tags: Vec<TagId>,
+    computed: &ComputedArguments,
+) -> Result<Edge> {
     let program = &checker.program;
     let find_input = |name: &Name| {
         let unknown = || Error::unknown(&name.span, "input", &name.text, program.action_names(Direction::Input));
@@ -276,6 +294,10 @@ fn check_edge(checker: &mut Checker, syntax: &EdgeSyntax, ends: Ends, tags: Vec<
     };
     let input = syntax.input.as_ref().map(find_input).transpose()?;
     let mut bound = input.map(|input| program.actions[input].parameters.clone()).unwrap_or_default();
+    for (name, variable) in input.and_then(|input| computed.get(&input)).into_iter().flatten() {
+        bound.clear();
+        checker.define(name, Symbol::Stored(variable.clone()))?;
+    }
     let argument_count = bound.len();
     for (name, domain) in &syntax.selects {
         let ty = match domain {

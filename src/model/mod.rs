@@ -5,6 +5,7 @@ pub mod behaviours;
 pub mod builder;
 mod interface;
 pub mod passage;
+pub mod refinement;
 
 use crate::base::ids::{index_type, numbered};
 use crate::base::source::Span;
@@ -37,6 +38,7 @@ pub struct Model {
     pub passages: Vec<passage::Passage>,
     /// Edges that the reader has proved unreachable, in a model that may have too many states to search.
     pub dead_edges: crate::base::Set<EdgeId>,
+    pub refinements: Vec<refinement::Refinement>,
 }
 
 /// A greater number goes first.

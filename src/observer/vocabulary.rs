@@ -49,10 +49,12 @@ impl Vocabulary {
     pub fn new(model: Arc<Model>, behaviours: Arc<Behaviours>) -> Self {
         let program = model.program();
         let actions = |direction| {
-            let ids =
-                (0..program.actions.len()).map(ActionId::from).filter(|&id| program.actions[id].direction == direction);
+            let is_observed =
+                |&id: &ActionId| program.actions[id].direction == direction && !model.is_concrete_input(id);
+            let ids = (0..program.actions.len()).map(ActionId::from).filter(is_observed);
             Numbering::new(ids.collect(), ActionId::index, program.actions.len())
         };
+        let (inputs, outputs) = (actions(Direction::Input), actions(Direction::Output));
         let edges = Numbering::new(model.visible_edges().map(|(id, _)| id).collect(), EdgeId::index, model.edges.len());
         let variables =
             Numbering::new(model.variables().map(|(id, _)| id).collect(), CellId::index, model.cells().len());
@@ -78,7 +80,7 @@ impl Vocabulary {
                     let name = |own: &String| if own.is_empty() { model.name.clone() } else { own.clone() };
                     model.processes.iter().map(|process| name(&process.name)).collect()
                 }
-                Domain::Input => program.action_names(Direction::Input).map(String::from).collect(),
+                Domain::Input => inputs.ids.iter().map(|&input| program.actions[input].name.clone()).collect(),
                 Domain::Output => program.action_names(Direction::Output).map(String::from).collect(),
                 Domain::Tag => program.tags.keys().cloned().collect(),
                 Domain::Value => spellings.iter().cloned().collect(),
@@ -96,8 +98,8 @@ impl Vocabulary {
             enumerations: enumerations.into_iter().collect(),
             edges,
             variables,
-            inputs: actions(Direction::Input),
-            outputs: actions(Direction::Output),
+            inputs,
+            outputs,
             small_values,
             states: Mutex::default(),
             model: model.clone(),
@@ -146,6 +148,8 @@ impl Vocabulary {
                 add(Predicate::Edge, &[self.edge(edge)]);
                 add(Predicate::Moves, &[self.edge(edge).map(|_| i64::from(self.model.edges[edge].process.0))]);
             }
+            // Observers do not see the concrete inputs of a refinement.
+            Effect::Action(action) if self.inputs.positions[action].or(self.outputs.positions[action]).is_none() => {}
             Effect::Action(action) => facts.push(self.action(action)),
             Effect::Argument(..) | Effect::Decision(_) | Effect::Case(..) | Effect::Extreme(_) => {}
             Effect::Tag(tag) => add(Predicate::Tag, &[Some(i64::from(tag.0))]),

@@ -151,7 +151,9 @@ impl<'a> Machine<'a> {
         if detail.arguments {
             self.effects.extend(parameters.iter().zip(&arguments).map(|(&cell, &value)| Effect::Argument(cell, value)));
         }
-        self.messages.push(Message { action, arguments });
+        if !self.semantics.model.program().abstract_inputs.contains(&action) {
+            self.messages.push(Message { action, arguments });
+        }
     }
 
     fn note_extremes(&mut self, edge: EdgeId) {

@@ -6,21 +6,26 @@ use crate::lang::program::ActionId;
 use crate::model::{EdgeId, Model};
 use crate::semantics::Semantics;
 
+/// Which input an edge is held to take: the one in traces, or the one that observers see.
+pub type InputOf = fn(&Model, EdgeId) -> Option<ActionId>;
+
+#[derive(Clone, Copy)]
 struct Taking<'a> {
     model: &'a Model,
     input: Option<ActionId>,
+    input_of: InputOf,
     /// The edge that is known to be the only one that can fire.
     only: Option<EdgeId>,
 }
 
 impl Picks for Taking<'_> {
-    fn fires(&self, id: EdgeId) -> Option<bool> {
+    fn fires(&self, edge: EdgeId) -> Option<bool> {
         if let Some(only) = self.only {
-            return Some(id == only);
+            return Some(edge == only);
         }
-        let edge = &self.model.edges[id];
-        let may_be_a_partner = edge.input.is_none() && edge.sync.is_some();
-        (edge.input != self.input && !may_be_a_partner).then_some(false)
+        let own = (self.input_of)(self.model, edge);
+        let may_be_a_partner = own.is_none() && self.model.edges[edge].sync.is_some();
+        (own != self.input && !may_be_a_partner).then_some(false)
     }
 }
 
@@ -31,17 +36,19 @@ pub fn with_input(
     before: &[Term],
     epoch: u32,
     input: Option<ActionId>,
+    input_of: InputOf,
 ) -> (Frame, Term) {
     let model = &*semantics.model;
-    let mut frame = Frame::new(terms, semantics, before.to_vec(), epoch, &Taking { model, input, only: None });
+    let taking = Taking { model, input, input_of, only: None };
+    let mut frame = Frame::new(terms, semantics, before.to_vec(), epoch, &taking);
     let possible: Vec<EdgeId> =
         frame.candidates.iter().filter(|candidate| candidate.fires != FALSE).map(|candidate| candidate.edge).collect();
     // With no choice of edges left, known values stay known, and later frames stay small.
     if let [only] = possible[..] {
-        frame = Frame::new(terms, semantics, before.to_vec(), epoch, &Taking { model, input, only: Some(only) });
+        frame = Frame::new(terms, semantics, before.to_vec(), epoch, &Taking { only: Some(only), ..taking });
     }
     let takers =
-        frame.candidates.iter().filter(|candidate| input.is_some() && model.edges[candidate.edge].input == input);
+        frame.candidates.iter().filter(|candidate| input.is_some() && input_of(model, candidate.edge) == input);
     let has_input = terms.any(takers.map(|candidate| candidate.fires));
     let is_as_wanted = terms.is(has_input, input.is_some());
     let is_step = terms.and(frame.is_step, is_as_wanted);

@@ -24,6 +24,7 @@ pub struct Document {
     pub invariant: Option<Written>,
     pub functions: Option<Written>,
     pub process: Table<Process>,
+    pub refine: Table<Refine>,
     pub initial: Option<Written>,
     pub location: Table<Location>,
     pub edge: Vec<Spanned<Edge>>,
@@ -46,6 +47,19 @@ pub struct Process {
     pub functions: Option<Written>,
     pub initial: Option<Written>,
     pub location: Table<Location>,
+    pub edge: Vec<Spanned<Edge>>,
+}
+
+/// A machine of concrete inputs that computes the arguments of an abstract one.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table: `[refine.INPUT]`")]
+pub struct Refine {
+    pub initial: Option<Written>,
+    /// A location, or a list of them.
+    #[serde(rename = "final")]
+    pub finals: Spanned<Value>,
+    #[serde(default)]
+    pub variables: Table<Spanned<Value>>,
     pub edge: Vec<Spanned<Edge>>,
 }
 

@@ -1,6 +1,7 @@
 //! obscov's own model format, in TOML.
 
 pub mod document;
+mod refine;
 mod template;
 pub mod values;
 
@@ -64,7 +65,12 @@ pub fn read(source: &Arc<SourceFile>) -> Result<Model> {
     for (name, process) in &document.process {
         reader.process(&mut builder, &values::name(&file, name)?, process)?;
     }
-    builder.finish(source.stem(), values::expression(&file, document.invariant.as_ref())?.as_ref())
+    let refinements =
+        document.refine.into_iter().map(|(input, refine)| reader.refinement(&mut builder, &input, refine));
+    let refinements = refinements.collect::<Result<_>>()?;
+    let mut model = builder.finish(source.stem(), values::expression(&file, document.invariant.as_ref())?.as_ref())?;
+    model.refine(refinements)?;
+    Ok(model)
 }
 
 /// Each `id[N]` that is given a name has N slots of its own.

@@ -7,7 +7,6 @@ use std::rc::Rc;
 
 use super::pattern::{Call, Goal, TagRule};
 use crate::base::OrderedSet;
-use crate::base::ids::numbered;
 use crate::base::stop::Allowance;
 use crate::lang::program::{ActionId, Cell, CellId, Role, TagId};
 use crate::model::{EdgeId, Model};
@@ -89,7 +88,8 @@ impl<'a> Animation<'a> {
     /// `runs` after one more step, which need not be possible.
     fn stepped(&mut self, runs: &Runs, input: Option<ActionId>) -> Result<(Runs, Rc<Frame>), TooHard> {
         let epoch = self.fresh_epoch();
-        let (frame, is_step) = one_step::with_input(&mut self.terms, self.semantics, &runs.values, epoch, input);
+        let (frame, is_step) =
+            one_step::with_input(&mut self.terms, self.semantics, &runs.values, epoch, input, Model::observed_input);
         let overruns = self.terms.all([frame.log.overrun, frame.is_allowed, runs.condition]);
         if self.solve(overruns)?.is_some() {
             return Err(TooHard);
@@ -208,7 +208,11 @@ fn own_cells(model: &Model) -> OrderedSet<CellId> {
         let variables = model.accesses(edge).writes.into_iter().filter(|&cell| model.cells()[cell].is_in_state());
         variables.chain([model.processes[model.edges[edge].process].cell])
     };
-    numbered(&model.edges).filter(|(_, edge)| edge.input.is_none()).flat_map(|(edge, _)| written(edge)).collect()
+    (0..model.edges.len())
+        .map(EdgeId::from)
+        .filter(|&edge| model.observed_input(edge).is_none())
+        .flat_map(written)
+        .collect()
 }
 
 /// Answers questions about the state, and lacks an answer to those about the step that led there.

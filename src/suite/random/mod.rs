@@ -146,7 +146,10 @@ impl<'a> Walk<'a> {
         const ATTEMPTS: usize = 4;
         let (semantics, mut terms) = (&self.distribution.semantics, Terms::default());
         let before = frame::known_values(&mut terms, semantics, &self.at.state);
-        let (frame, is_step) = one_step::with_input(&mut terms, semantics, &before, EPOCH, class.input);
+        let (frame, is_step) =
+            one_step::with_input(&mut terms, semantics, &before, EPOCH, class.input, |model, edge| {
+                model.edges[edge].input
+            });
         let is_member = self.membership(&mut terms, &frame, class);
         let condition = terms.and(is_step, is_member);
         let bound: Vec<Term> = frame.candidates.iter().flat_map(|candidate| candidate.bound.clone()).collect();
