@@ -57,3 +57,13 @@ fn every_reader_refuses_emptiness_and_noise() {
         }
     }
 }
+
+#[test]
+fn an_initial_location_that_is_a_slip_for_another_is_refused() {
+    let check = |initial: &str| {
+        let model = format!("initial = '{initial}'\n[[edge]]\nfrom = 'idle'\nto = 'step1'\n");
+        Folder::with("model.toml", model).run("check model.toml")
+    };
+    check("IDLE").exits(2).says("model.toml:1:12").says("did you mean `idle`?");
+    check("step2").exits(0);
+}

@@ -118,7 +118,8 @@ impl Behaviours {
     /// Adds the edge's decisions, with their cases under each of `splits`.
     pub fn add_decisions(&mut self, model: &Model, id: EdgeId, splits: &[Split]) -> Result<()> {
         let edge = &model.edges[id];
-        let mut conditions = vec![(edge.decision, &edge.guard, &[true][..])];
+        let guard = model.written_guard(edge);
+        let mut conditions = vec![(edge.decision, &*guard, &[true][..])];
         edge.update.iter().for_each(|statement| find_ifs(Node::Stmt(statement), &mut conditions));
         for (number, condition, outcomes) in conditions {
             let mut decision =

@@ -4,7 +4,10 @@
 //! location, and in the very next step it synchronises with an edge of the abstract input. So that edge stays one edge
 //! with its own name, reads its arguments from the machine's variables, and shows observers the abstract input.
 
+use std::borrow::Cow;
+
 use super::{Edge, EdgeId, LocationId, Model, ProcessId, Sync, Urgency};
+use crate::base::Set;
 use crate::base::error::{Error, Result};
 use crate::base::ids::numbered;
 use crate::base::source::Span;
@@ -12,7 +15,7 @@ use crate::lang::analysis::{Accesses, Node};
 use crate::lang::check::clocks;
 use crate::lang::code::{Expr, ExprKind, Place, Stmt};
 use crate::lang::program::{ActionId, CellId};
-use crate::lang::types::Type;
+use crate::lang::types::{self, Type};
 
 pub struct Refinement {
     pub input: ActionId,
@@ -32,9 +35,10 @@ impl Model {
     /// Ties the machines, which are among the processes already, to the edges of their abstract inputs.
     pub fn refine(&mut self, refinements: Vec<Refinement>) -> Result<()> {
         self.names.program.abstract_inputs = refinements.iter().map(|refinement| refinement.input).collect();
+        refinements.iter().try_for_each(|refinement| self.check_machine(refinement))?;
         for refinement in &refinements {
-            self.check_machine(refinement)?;
             let takers = self.takers(refinement)?;
+            self.forbid_dead_ends(refinement, &takers);
             self.bind_machine(refinement, &takers);
             takers.into_iter().for_each(|edge| self.bind_taker(refinement, edge));
         }
@@ -66,6 +70,22 @@ impl Model {
         let locations = self.locations.iter().filter(|at| self.is_machine(at.process)).map(|at| &at.name);
         let variables = self.refinements.iter().flat_map(|refinement| &refinement.variables);
         processes.chain(locations).chain(variables.map(|&cell| &self.cells()[cell].name)).cloned().collect()
+    }
+
+    /// The edge's guard without the conditions that refinements have put before it.
+    pub fn written_guard<'a>(&self, edge: &'a Edge) -> Cow<'a, Expr> {
+        let is_machine_cell = |cell| self.refinements.iter().any(|own| self.processes[own.process].cell == cell);
+        let is_added = |condition: &Expr| match &condition.kind {
+            ExprKind::Binary(_, left, _) => matches!(left.kind, ExprKind::Cell(cell) if is_machine_cell(cell)),
+            _ => false,
+        };
+        let mut guard = &edge.guard;
+        while let ExprKind::All(operands) = &guard.kind
+            && is_added(&operands[0])
+        {
+            guard = &operands[1];
+        }
+        if is_added(guard) { Cow::Owned(Expr::constant(1, &edge.span)) } else { Cow::Borrowed(guard) }
     }
 
     fn is_machine(&self, process: ProcessId) -> bool {
@@ -107,12 +127,69 @@ impl Model {
         Ok(takers)
     }
 
+    /// That some edge of the abstract input has its process at its source.
+    fn is_awaited(&self, takers: &[EdgeId], span: &Span) -> Expr {
+        Expr::any(takers.iter().map(|&edge| self.is_at(self.edges[edge].source, span)).collect(), span)
+    }
+
+    /// Lets the machine be in the middle of an input only if it can go on from there. Otherwise a sum of coins that no
+    /// coin can add to would still count as unfinished, and excuse the system's silence.
+    fn forbid_dead_ends(&mut self, refinement: &Refinement, takers: &[EdgeId]) {
+        let (span, unsteady) = (&refinement.span, self.written_while_awaited(takers));
+        for at in (0..self.locations.len()).map(LocationId::from) {
+            let location = &self.locations[at];
+            if location.process != refinement.process || at == self.processes[refinement.process].initial {
+                continue;
+            }
+            let onward = location.leaving.iter().filter(|&&edge| self.edges[edge].input.is_some());
+            let mut ways_on: Vec<Expr> = onward.map(|&edge| self.may_be_enabled(edge, &unsteady)).collect();
+            if !ways_on.is_empty() {
+                ways_on.insert(0, self.is_awaited(takers, span).negated());
+                self.locations[at].invariant = Some(Expr::any(ways_on, span));
+            }
+        }
+    }
+
+    /// The cells that the system may change of its own accord in the middle of the input.
+    fn written_while_awaited(&self, takers: &[EdgeId]) -> Set<CellId> {
+        let may_run = |edge: &Edge| {
+            let mut takers = takers.iter().map(|&taker| &self.edges[taker]);
+            takers.any(|taker| taker.process != edge.process || taker.source == edge.source)
+        };
+        let own = numbered(&self.edges).filter(|(_, edge)| edge.input.is_none() && may_run(edge));
+        own.flat_map(|(id, edge)| self.accesses(id).writes.into_iter().chain([self.processes[edge.process].cell]))
+            .collect()
+    }
+
+    /// That the guard holds for some values, as far as they can be listed and it reads nothing `unsteady`: an invariant
+    /// that did would hold back the system's own steps.
+    fn may_be_enabled(&self, id: EdgeId, unsteady: &Set<CellId>) -> Expr {
+        const MOST_LISTED: u64 = 64;
+        let (edge, types) = (&self.edges[id], self.bound_types(id));
+        if types::valuation_count(&types) > MOST_LISTED {
+            return Expr::constant(1, &edge.span);
+        }
+        let steady = self.leading_conjuncts(edge, |cell| !unsteady.contains(&cell));
+        let with_values = |values: Vec<i64>| {
+            let assignments = edge.bound.iter().zip(values).map(|(&cell, value)| assign(cell, value, &edge.span));
+            steady.clone().after(assignments.collect())
+        };
+        Expr::any(types::valuations(&types).map(with_values).collect(), &edge.span)
+    }
+
+    /// The guard up to its first conjunct that reads a clock, or a cell that is not `known`.
+    fn leading_conjuncts(&self, edge: &Edge, known: impl Fn(CellId) -> bool) -> Expr {
+        let is_decided = |conjunct: &&Expr| {
+            !clocks::has_clocks(conjunct)
+                && Accesses::of([Node::Expr(conjunct)], self.cells()).reads.into_iter().all(&known)
+        };
+        Expr::all(edge.guard.conjuncts().into_iter().take_while(is_decided).cloned().collect(), &edge.guard.span)
+    }
+
     fn bind_machine(&mut self, refinement: &Refinement, takers: &[EdgeId]) {
         let span = &refinement.span;
-        let is_awaited =
-            Expr::any(takers.iter().map(|&edge| self.is_at(self.edges[edge].source, span)).collect(), span);
-        let initial =
-            |&cell: &CellId| Stmt::assign(Place::of(cell), Expr::constant(self.cells()[cell].initial, span), span);
+        let is_awaited = self.is_awaited(takers, span);
+        let initial = |&cell: &CellId| assign(cell, self.cells()[cell].initial, span);
         let forget: Vec<Stmt> = refinement.variables.iter().map(initial).collect();
         let complete = self.complete_location(refinement);
         self.locations[complete].urgency = Urgency::Committed;
@@ -146,12 +223,8 @@ impl Model {
         }
         let may_fire = |&edge: &EdgeId| {
             let edge = &self.edges[edge];
-            let is_decided_now = |conjunct: &&Expr| {
-                let reads = Accesses::of([Node::Expr(conjunct)], self.cells()).reads;
-                !clocks::has_clocks(conjunct) && edge.selects().iter().all(|cell| !reads.contains(cell))
-            };
-            let conjuncts = edge.guard.conjuncts().into_iter().take_while(is_decided_now).cloned();
-            Expr::all([self.is_at(edge.source, span)].into_iter().chain(conjuncts).collect(), span)
+            let accepts = self.leading_conjuncts(edge, |cell| !edge.selects().contains(&cell));
+            Expr::all(vec![self.is_at(edge.source, span), accepts], span)
         };
         conditions.push(Expr::any(takers.iter().map(may_fire).collect(), span));
         Expr::all(conditions, span)
@@ -190,6 +263,10 @@ impl Model {
         let process = &self.processes[self.locations[location].process];
         Expr::cell(process.cell, span).equals(process.position(location))
     }
+}
+
+fn assign(cell: CellId, value: i64, span: &Span) -> Stmt {
+    Stmt::assign(Place::of(cell), Expr::constant(value, span), span)
 }
 
 fn require(edge: &mut Edge, condition: Expr) {

@@ -61,13 +61,14 @@ pub fn edge_label(model: &Model, edge: &Edge) -> String {
             if sync.channel.subscripts.is_empty() { channel } else { channel.split('[').next().unwrap_or(channel) };
         parts.insert(format!("{channel}{}", if sync.sends { '!' } else { '?' }));
     }
-    if edge.guard.as_constant() != Some(1) {
-        parts.insert(format!("[{}]", edge.guard.span.in_one_line()));
+    let guard = model.written_guard(edge);
+    if guard.as_constant() != Some(1) {
+        parts.insert(format!("[{}]", guard.span.in_one_line()));
     }
     for node in edge.code() {
         node.walk(&mut |node| {
             if let Node::Stmt(Stmt::Emit(output)) = node {
-                parts.insert(format!("{}!", actions[*output].name));
+                parts.insert(format!("{}{}", actions[*output].name, actions[*output].direction.mark()));
             }
         });
     }

@@ -30,8 +30,9 @@ use crate::solver::terms::{FALSE, Meaning, TRUE, Term, Terms};
 
 /// A tester waits for the system to fall silent before it sends an input, but not for more steps than this.
 const PATIENCE: usize = 10;
-/// Hidden steps are not counted, so a walk also ends after this many of them in a row.
+/// Hidden steps are not counted, so there must be a limit to those in a row, and to the attempts to get through them.
 const MOST_HIDDEN: usize = 100;
+const RETRIES: usize = 20;
 /// Each draw has terms of its own, so all can use one epoch.
 const EPOCH: u32 = 1;
 
@@ -58,22 +59,14 @@ impl<'a> Distribution<'a> {
     pub fn walk(&self, random: &mut Random, allowance: &Allowance) -> Result<Path> {
         let mut walker = Walker::new(&self.semantics, Purpose::Reaching);
         let at = walker.first()?;
-        let mut walk = Walk { distribution: self, walker, at, random, allowance };
-        let (model, mut path) = (&self.semantics.model, Path::new());
-        let (mut counted, mut own_in_a_row, mut hidden_in_a_row) = (0, 0, 0);
-        while counted < self.profile.steps && hidden_in_a_row < MOST_HIDDEN && allowance.cut(0).is_none() {
-            let waits = own_in_a_row < PATIENCE && !model.is_timed();
-            let drawn =
-                walk.step(waits).map_err(|error| story::with_trace(error, &self.semantics, "a trace", &path))?;
-            let Some((step, arrived)) = drawn else { break };
-            let cost = step::cost(model, &step.choice);
-            counted += cost;
-            hidden_in_a_row = if cost == 0 { hidden_in_a_row + 1 } else { 0 };
-            own_in_a_row = if step::has_input(model, &step.choice) { 0 } else { own_in_a_row + 1 };
-            path.push(step.choice);
-            walk.at = arrived;
+        let mut walk = Walk { distribution: self, walker, at, path: Path::new(), own_in_a_row: 0, random, allowance };
+        for _ in 0..self.profile.steps {
+            let goes_on = walk.add_counted_step();
+            if !goes_on.map_err(|error| story::with_trace(error, &self.semantics, "a trace", &walk.path))? {
+                break;
+            }
         }
-        Ok(path)
+        Ok(walk.path)
     }
 }
 
@@ -81,6 +74,9 @@ struct Walk<'a> {
     distribution: &'a Distribution<'a>,
     walker: Walker<'a>,
     at: Situation,
+    path: Path,
+    /// The steps since the last input.
+    own_in_a_row: usize,
     random: &'a mut Random,
     allowance: &'a Allowance,
 }
@@ -88,9 +84,36 @@ struct Walk<'a> {
 type Drawn = Result<Option<(Step, Situation)>>;
 
 impl<'a> Walk<'a> {
-    /// If the tester `waits`, the system's own steps come before any input.
-    fn step(&mut self, waits: bool) -> Drawn {
-        let Distribution { own, inputs, .. } = self.distribution;
+    /// Adds hidden steps and then one that counts, and tells whether it could. Hidden steps that lead nowhere, such as
+    /// the digits of a number that no guard accepts, are taken back.
+    fn add_counted_step(&mut self) -> Result<bool> {
+        let (length, at, own_in_a_row) = (self.path.len(), self.at.clone(), self.own_in_a_row);
+        let model = &*self.distribution.semantics.model;
+        for _ in 0..RETRIES {
+            while self.path.len() < length + MOST_HIDDEN
+                && self.allowance.cut(0).is_none()
+                && let Some((step, arrived)) = self.draw()?
+            {
+                let counts = step::cost(model, &step.choice) > 0;
+                self.own_in_a_row = if step::has_input(model, &step.choice) { 0 } else { self.own_in_a_row + 1 };
+                self.at = arrived;
+                self.path.push(step.choice);
+                if counts {
+                    return Ok(true);
+                }
+            }
+            if self.path.len() == length {
+                break;
+            }
+            self.path.truncate(length);
+            (self.at, self.own_in_a_row) = (at.clone(), own_in_a_row);
+        }
+        Ok(false)
+    }
+
+    fn draw(&mut self) -> Drawn {
+        let Distribution { own, inputs, semantics, .. } = self.distribution;
+        let waits = self.own_in_a_row < PATIENCE && !semantics.model.is_timed();
         let mut groups: Vec<&Group> = inputs.iter().collect();
         if !waits {
             groups.push(own);

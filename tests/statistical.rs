@@ -1,0 +1,118 @@
+//! `generate --random`, and what its walks are said to support.
+
+mod common;
+
+use common::{Folder, TEA};
+use serde_json::Value;
+
+const DIAL: &str = r#"
+[variables]
+secret = { type = "0..999999", init = 271828 }
+
+[inputs]
+dial = { n = "0..999999" }
+ring = {}
+
+[[edge]]
+input = "dial"
+guard = "n == secret || n in 500..599"
+
+[[edge]]
+input = "ring"
+"#;
+
+fn events(folder: &Folder, arguments: &str) -> Vec<Value> {
+    let ran = folder.run(&format!("generate {arguments} --random -o -")).exits(0);
+    ran.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+fn dialled(profile: &str) -> (Vec<i64>, usize) {
+    let folder = Folder::with("dial.toml", DIAL);
+    let events = events(folder.write("use.toml", profile), "dial.toml --profile use.toml --failure-rate 0.1");
+    (events.iter().filter_map(|event| event["args"]["n"].as_i64()).collect(), events.len())
+}
+
+#[test]
+fn inputs_and_classes_occur_as_often_as_the_profile_says() {
+    let profile = "steps = 40\n[inputs]\ndial = 3\n\
+        [[class]]\ninput = 'dial'\nwhen = 'n == secret'\nweight = 4\n[[class]]\ninput = 'dial'\nwhen = 'n < 1000'";
+    let (numbers, steps) = dialled(profile);
+    assert_eq!(steps, 29 * 40);
+    let secrets = numbers.iter().filter(|&&number| number == 271_828).count();
+    assert!((0.70..0.80).contains(&(numbers.len() as f64 / steps as f64)), "{} of {steps}", numbers.len());
+    assert!((0.75..0.85).contains(&(secrets as f64 / numbers.len() as f64)), "{secrets} of {}", numbers.len());
+}
+
+#[test]
+fn rare_values_are_drawn_evenly_among_those_that_the_guard_allows() {
+    let (numbers, _) = dialled("[inputs]\nring = 0\n[[class]]\ninput = 'dial'\nwhen = 'n < 1000'");
+    assert!(numbers.iter().all(|number| (500..600).contains(number)));
+    for quarter in [500..525, 525..550, 550..575, 575..600] {
+        let share = numbers.iter().filter(|&number| quarter.contains(number)).count() as f64 / numbers.len() as f64;
+        assert!((0.18..0.32).contains(&share), "{share} in {quarter:?}");
+    }
+}
+
+#[test]
+fn walks_personalise_the_purse_without_a_profile() {
+    let events = events(&Folder::new(), "efsm/purse.toml --failure-rate 0.05 --seed 1");
+    assert!(events.windows(2).any(|pair| pair[0]["input"] == "store_data" && pair[1]["args"]["word"] == "ok"));
+}
+
+#[test]
+fn the_seed_alone_decides_the_walks() {
+    let folder = Folder::with("dial.toml", DIAL);
+    let numbers = |options: &str| -> Vec<Value> {
+        events(&folder, &format!("dial.toml --failure-rate 0.5 {options}"))
+            .iter()
+            .map(|event| event["args"].clone())
+            .collect()
+    };
+    assert_eq!(numbers("--seed 1 --threads 1"), numbers("--seed 1 --threads 2"));
+    assert_ne!(numbers("--seed 1"), numbers("--seed 2"));
+}
+
+#[test]
+fn only_passed_walks_support_a_failure_rate_and_each_counts_once() {
+    let folder = Folder::with("tea.jsonl", TEA);
+    folder.run("generate efsm/drinks.toml --random --failure-rate 0.1 -o walks.jsonl").exits(0);
+    let measure = |traces: &str| folder.run(&format!("measure efsm/drinks.toml {traces} --json"));
+    assert_eq!(measure("tea.jsonl").json().get("reliability"), None);
+
+    let suite = &measure("walks.jsonl walks.jsonl tea.jsonl").json()["reliability"][0];
+    assert_eq!((&suite["passed"], &suite["claim"]["risk"]), (&29.into(), &0.05.into()));
+    let rate = suite["claim"]["failure_rate"].as_f64().unwrap();
+    assert!(((1.0 - rate).powi(29) - 0.05).abs() < 1e-12);
+
+    folder.write("failed.jsonl", r#"{"test":"walk7of29-seed0-risk0.05","output":"prompt"}"#);
+    assert_eq!(measure("walks.jsonl failed.jsonl").exits(1).json()["reliability"][0].get("claim"), None);
+    folder.write("good.json", measure("walks.jsonl").stdout).write("bad.json", measure("failed.jsonl").stdout);
+    folder.run("merge good.json bad.json").says("1 of 29 random walks failed, so no failure rate is supported");
+}
+
+#[test]
+fn bad_options_and_profiles_are_refused() {
+    let folder = Folder::new();
+    for (options, message) in [
+        ("--random --risk 5", "above 0 and below 1"),
+        ("--random --failure-rate NaN", "above 0 and below 1"),
+        ("--random --failure-rate 1e-300", "the limit is 2,000,000 steps"),
+        ("--risk 0.1", "need `--random`"),
+        ("--random --postamble", "cannot be used with `--postamble`"),
+    ] {
+        folder.run(&format!("generate efsm/drinks.toml {options}")).exits(2).says(message);
+    }
+    for (profile, message) in [
+        ("steps = 0", "use.toml:1:9"),
+        ("[inputs]\nmony = 1", "did you mean `money`?"),
+        ("[inputs]\nmoney = -1", "expected a weight"),
+        ("[inputs]\nmoney = 0", "no walk has a step"),
+        ("[[class]]\ninput = 'money'\nwhen = 'amont > 1'", "did you mean `amount`?"),
+    ] {
+        folder
+            .write("use.toml", profile)
+            .run("generate efsm/drinks.toml --random --profile use.toml")
+            .exits(2)
+            .says(message);
+    }
+}
