@@ -2,7 +2,9 @@
 
 mod common;
 
-use common::{Folder, TEA};
+use std::path::Path;
+
+use common::{Folder, Ran, TEA};
 use serde_json::Value;
 
 const DIAL: &str = r#"
@@ -115,4 +117,20 @@ fn bad_options_and_profiles_are_refused() {
             .exits(2)
             .says(message);
     }
+}
+
+/// `cargo test` builds the adapter; `cargo test --test statistical` needs `cargo build --examples` first.
+#[test]
+fn a_run_supports_a_failure_rate_for_a_correct_system_alone() {
+    let counter = "variables.count = '0..3'\ninputs = { up = {}, read = {} }\noutputs.value = { n = '0..3' }\n\
+        edge = [{ input = 'up', guard = 'count < 3', update = 'count++' }, { input = 'read', output = 'value(count)' }]";
+    let folder = Folder::with("counter.toml", counter);
+    folder.run("generate counter.toml --random --failure-rate 0.1 -o walks.jsonl").exits(0);
+    let adapter = Path::new(env!("CARGO_BIN_EXE_obscov")).with_file_name("examples").join("counter_adapter");
+    let run = |fault: &str| {
+        let mut command = folder.command("run counter.toml walks.jsonl --quiet-after 30 --");
+        Ran::from(command.arg(&adapter).arg(fault).output().unwrap())
+    };
+    run("").exits(0).says("29 random walks passed, which supports a failure rate of at most 9.82%, at a risk of 5%");
+    run("sticks").exits(1).says("no failure rate is supported");
 }
