@@ -14,6 +14,8 @@ pub struct Document {
     pub accepting: Vec<Written>,
     pub refusing: Vec<Written>,
     pub rule: Vec<Rule>,
+    /// A regular expression over inputs, in place of the rules.
+    pub scenario: Option<Written>,
 }
 
 /// Which tokens stay through a step.
