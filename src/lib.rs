@@ -23,6 +23,8 @@ mod campaign;
 mod cli;
 mod clp;
 mod drive;
+#[cfg(test)]
+mod fault_seeding;
 mod import;
 mod lang;
 mod model;
@@ -34,6 +36,8 @@ mod semantics;
 mod solver;
 mod suite;
 mod trace;
+#[cfg(test)]
+mod twins;
 
 pub use api::{Coverage, Model, Monitor, Suite};
 pub use base::error::Error;

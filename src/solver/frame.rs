@@ -33,6 +33,14 @@ pub fn unknown_values(terms: &mut Terms, semantics: &Semantics) -> Values {
     numbered(semantics.model.cells()).map(value).collect()
 }
 
+/// That `values` are those of `state`.
+pub fn is_state(terms: &mut Terms, semantics: &Semantics, values: &[Term], state: &[u64]) -> Term {
+    let cells = numbered::<CellId, _>(semantics.model.cells()).filter(|(_, cell)| cell.is_in_state());
+    let equalities: Vec<Term> =
+        cells.map(|(id, _)| terms.equals(values[id], semantics.layout.get(state, id))).collect();
+    terms.all(equalities)
+}
+
 pub fn is_at(terms: &mut Terms, semantics: &Semantics, values: &[Term], location: LocationId) -> Term {
     let process = &semantics.model.processes[semantics.model.locations[location].process];
     terms.equals(values[process.cell], process.position(location))

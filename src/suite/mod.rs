@@ -1,7 +1,7 @@
 //! Choosing short tests that cover given items.
 
 mod exact;
-mod flow;
+pub mod flow;
 pub mod graph;
 pub mod greedy;
 pub mod paths;
