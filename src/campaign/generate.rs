@@ -45,6 +45,7 @@ impl Campaign {
         let mut finisher = Finisher {
             replayer: Replayer::new(&self.semantics, &self.observer)?,
             preamble: preamble.map_or(0, |steps| steps.len()),
+            allowance: &allowance,
         };
         let (mut unobserved, mut stranded) = (0, 0);
         for test in &mut suite.tests {

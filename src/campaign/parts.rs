@@ -4,7 +4,9 @@ use std::path::Path as FilePath;
 
 use super::Campaign;
 use crate::base::error::{Error, Result};
+use crate::base::stop::Allowance;
 use crate::base::{OrderedMap, Set, suggest};
+use crate::clp::homing;
 use crate::clp::replay::{Path, Replayer};
 use crate::drive::script;
 use crate::lang::program::{ActionId, Direction};
@@ -46,6 +48,7 @@ impl Campaign {
 pub struct Finisher<'a> {
     pub replayer: Replayer<'a>,
     pub preamble: usize,
+    pub allowance: &'a Allowance,
 }
 
 impl Finisher<'_> {
@@ -90,8 +93,22 @@ impl Finisher<'_> {
     /// Leads the test back to the initial state, and tells whether that could be done.
     pub fn return_home(&mut self, test: &mut Path) -> Result<bool> {
         let home = self.replayer.start.state.clone();
-        let is_home = self.replayer.follow(test)?.positions.last().is_some_and(|position| position.state == home);
-        Ok(is_home || self.extend(test, |step| step.target == home, |_| true)?)
+        let end = self.replayer.follow(test)?.end.state;
+        if end == home {
+            return Ok(true);
+        }
+        // The way back seldom has one of the sampled values as its argument.
+        let semantics = self.replayer.semantics;
+        if semantics.sampled_edges().next().is_some()
+            && let Some(way) = homing::short_way(semantics, &end, &home, self.allowance)
+        {
+            let longer = [test.clone(), way].concat();
+            if self.replayer.replay(&longer)?.is_some() {
+                *test = longer;
+                return Ok(true);
+            }
+        }
+        self.extend(test, |step| step.target == home, |_| true)
     }
 
     /// Adds the fewest steps that are each `allowed`, and then one that `ends` the test, if there are such.

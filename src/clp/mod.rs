@@ -2,6 +2,7 @@
 
 pub mod boundary;
 mod candidates;
+pub mod homing;
 mod hunt;
 pub mod induction;
 pub mod replay;
