@@ -35,6 +35,10 @@ edge = [{ input = "set", update = "a = n" }, { input = "copy", guard = "a != b",
     let folder = Folder::with("m.toml", model);
     for criterion in folder.run("criteria --json").json().as_array().unwrap() {
         let name = criterion["name"].as_str().unwrap();
+        if name == "queries" {
+            // Only UPPAAL files have any.
+            continue;
+        }
         folder.write("copy.toml", criterion["observer"].as_str().unwrap());
         let suite = |criterion| folder.run(&format!("generate m.toml -c {criterion} -o -")).exits(0).stdout;
         let built_in = suite(name);

@@ -5,6 +5,7 @@ pub mod files;
 pub mod ids;
 pub mod limits;
 pub mod source;
+pub mod spanned;
 pub mod stop;
 pub mod suggest;
 pub mod threads;

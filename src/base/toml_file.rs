@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
-use toml::Spanned;
 
 use super::error::{Error, Result};
 use super::source::{Escape, SourceFile, Span, Text};
+use super::spanned::Spanned;
 use super::suggest;
 
 #[derive(Clone)]

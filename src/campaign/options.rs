@@ -13,7 +13,7 @@ use crate::semantics::clocks::time::Time;
 use crate::trace::settings::LogSettings;
 
 /// Where the tests of a trace begin.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Start {
     /// In the initial state.
@@ -24,7 +24,7 @@ pub enum Start {
 }
 
 /// What settles which items are feasible.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Engine {
     /// The search, and the solver for what that leaves.

@@ -13,14 +13,17 @@ use crate::campaign::options::{Engine, Start};
 use crate::observer::built_in::BUILT_IN;
 use crate::trace::settings::LogSettings;
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, default, rename_all = "kebab-case")]
 pub struct Config {
     #[serde(alias = "criterion", deserialize_with = "one_or_more")]
+    #[schemars(with = "Strings")]
     pub criteria: Vec<String>,
     #[serde(deserialize_with = "one_or_more")]
+    #[schemars(with = "Strings")]
     pub only: Vec<String>,
     #[serde(deserialize_with = "one_or_more")]
+    #[schemars(with = "Strings")]
     pub exclude: Vec<String>,
     pub json: bool,
     pub html: Option<PathBuf>,
@@ -42,12 +45,14 @@ pub struct Config {
     pub engine: Option<Engine>,
     pub preamble: Option<PathBuf>,
     #[serde(deserialize_with = "one_or_more")]
+    #[schemars(with = "Strings")]
     pub observe: Vec<String>,
     pub postamble: bool,
     #[serde(alias = "reset_cost")]
     pub reset_cost: Option<u32>,
     pub start: Option<Start>,
     #[serde(deserialize_with = "one_or_more")]
+    #[schemars(with = "Strings")]
     pub system: Vec<String>,
     pub margin: Option<Units>,
     pub tolerance: Option<Units>,
@@ -57,13 +62,14 @@ pub struct Config {
     pub log: LogSettings,
 }
 
+#[derive(Deserialize, schemars::JsonSchema)]
+#[serde(untagged, expecting = "expected a string or a list of strings")]
+enum Strings {
+    One(String),
+    More(Vec<String>),
+}
+
 fn one_or_more<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(untagged, expecting = "expected a string or a list of strings")]
-    enum Strings {
-        One(String),
-        More(Vec<String>),
-    }
     Ok(match Strings::deserialize(deserializer)? {
         Strings::One(only) => vec![only],
         Strings::More(all) => all,

@@ -28,7 +28,7 @@ pub struct ExportArguments {
     template: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Format {
     /// One event to a line, as `measure` and `run` read them
@@ -87,6 +87,11 @@ impl Export {
             test_code::check(&job.model)?;
         }
         Ok(Export { path, form, inputs: job.inputs.clone() })
+    }
+
+    /// The path, unless it names a folder to fill.
+    pub fn file(&self) -> Option<&Path> {
+        self.path.as_deref().filter(|_| !matches!(self.form, Form::Format(Format::Altwalker | Format::Testcode)))
     }
 
     pub fn write(&self, campaign: &Campaign, generated: &Generated, prints_json: bool) -> Result<()> {

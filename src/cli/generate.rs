@@ -70,7 +70,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     job.options.postamble = arguments.postamble || job.config.postamble;
     job.inputs.extend(arguments.after.iter().chain(&job.options.preamble).cloned());
     let export = Export::new(arguments.export, &job)?;
-    let mut outputs = Outputs::new(arguments.reports, &job.config, export.path.as_deref(), &job.inputs)?;
+    let mut outputs = Outputs::new(arguments.reports, &job.config, export.file(), &job.inputs)?;
     outputs.yields_standard_output = export.path.as_deref().is_some_and(outputs::is_standard_output);
 
     let campaign = job.campaign()?;

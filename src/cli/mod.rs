@@ -3,6 +3,7 @@
 mod animate;
 mod check;
 mod code_folder;
+mod completions;
 mod config;
 mod console;
 mod convert;
@@ -10,6 +11,7 @@ mod criteria;
 mod draw;
 mod export;
 mod generate;
+mod init;
 mod live;
 mod loading;
 mod measure;
@@ -17,6 +19,7 @@ mod merge;
 mod monitor;
 mod outputs;
 mod run;
+mod schema;
 mod shared;
 mod sources;
 mod steps_folder;
@@ -54,6 +57,9 @@ enum Command {
     Criteria(criteria::Arguments),
     Draw(draw::Arguments),
     Convert(convert::Arguments),
+    Init(init::Arguments),
+    Schema(schema::Arguments),
+    Completions(completions::Arguments),
 }
 
 /// How a command that ran to its end turned out.
@@ -76,6 +82,9 @@ fn dispatch(command: Command) -> Result<Exit> {
         Command::Criteria(arguments) => criteria::run(arguments),
         Command::Draw(arguments) => draw::run(arguments),
         Command::Convert(arguments) => convert::run(arguments),
+        Command::Init(arguments) => init::run(arguments),
+        Command::Schema(arguments) => schema::run(arguments),
+        Command::Completions(arguments) => completions::run(arguments),
     }
 }
 

@@ -20,8 +20,9 @@ use crate::semantics::clocks::time::Time;
 use crate::trace::settings::LogFormat;
 use crate::trace::stamps;
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, schemars::JsonSchema)]
 #[serde(try_from = "f64")]
+#[schemars(with = "f64")]
 pub struct Seconds(pub Duration);
 
 impl TryFrom<f64> for Seconds {
@@ -44,8 +45,9 @@ impl FromStr for Seconds {
     }
 }
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, schemars::JsonSchema)]
 #[serde(try_from = "f64")]
+#[schemars(with = "f64")]
 pub struct Percent(pub f64);
 
 impl TryFrom<f64> for Percent {
@@ -65,8 +67,9 @@ impl FromStr for Percent {
 }
 
 /// A length of the model's time.
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, schemars::JsonSchema)]
 #[serde(try_from = "f64")]
+#[schemars(with = "f64")]
 pub struct Units(pub Time);
 
 impl TryFrom<f64> for Units {

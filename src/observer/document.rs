@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::facts::Domain;
 use crate::import::native::document::{Parameters, Value, Written};
 
-#[derive(Deserialize, Default)]
+#[derive(Deserialize, Default, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Document {
     pub description: String,
@@ -25,7 +25,7 @@ impl Document {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table: `[[rule]]`")]
 pub struct Rule {
     pub from: Written,

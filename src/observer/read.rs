@@ -86,7 +86,7 @@ impl Reader<'_> {
         checker: &mut Checker,
         file: &TomlFile,
         name: &Written,
-        value: &toml::Spanned<Value>,
+        value: &crate::base::spanned::Spanned<Value>,
     ) -> Result<Type> {
         let syntax = match values::domain(file, checker, name.get_ref(), value, Origin::NameList)? {
             builder::Domain::Resolved(ty) => return Ok(ty),

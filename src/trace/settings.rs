@@ -5,7 +5,7 @@ use regex::Regex;
 use serde::{Deserialize, Deserializer};
 
 /// The form of a log's lines.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, clap::ValueEnum, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum LogFormat {
     /// One JSON object to a line.
@@ -17,7 +17,7 @@ pub enum LogFormat {
 }
 
 /// How to read logs that are not in obscov's own form.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct LogSettings {
     /// For a log whose name does not tell, such as standard input.
@@ -26,11 +26,13 @@ pub struct LogSettings {
     pub fields: IndexMap<String, String>,
     /// For text lines: a regular expression whose named groups are keys and arguments.
     #[serde(deserialize_with = "pattern")]
+    #[schemars(with = "Option<String>")]
     pub pattern: Option<Regex>,
     /// Actions to pass over. `*` and `?` are wildcards.
     pub ignore: Vec<String>,
     /// How long one unit of the model's time is, such as `"ms"` or `"0.5 s"`.
     #[serde(deserialize_with = "super::stamps::deserialize_unit")]
+    #[schemars(with = "Option<String>")]
     pub time_unit: Option<std::time::Duration>,
 }
 

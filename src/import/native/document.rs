@@ -2,17 +2,17 @@
 
 use std::fmt;
 
+use crate::base::spanned::Spanned;
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde::de::{self, Deserializer, MapAccess, SeqAccess};
-use toml::Spanned;
 
 pub type Written = Spanned<String>;
 pub type Table<T> = IndexMap<Written, T>;
 /// Names and their types.
 pub type Parameters = Table<Spanned<Value>>;
 
-#[derive(Deserialize, Default)]
+#[derive(Deserialize, Default, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Document {
     pub constants: Table<Spanned<Value>>,
@@ -29,7 +29,7 @@ pub struct Document {
     pub edge: Vec<Spanned<Edge>>,
 }
 
-#[derive(Deserialize, Default)]
+#[derive(Deserialize, Default, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, default, expecting = "a table such as `{}` or `{ broadcast = true }`")]
 pub struct Channel {
     pub index: Option<Spanned<Value>>,
@@ -37,7 +37,7 @@ pub struct Channel {
     pub urgent: bool,
 }
 
-#[derive(Deserialize, Default)]
+#[derive(Deserialize, Default, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, default, expecting = "a table: `[process.NAME]`")]
 pub struct Process {
     #[serde(rename = "for")]
@@ -49,7 +49,7 @@ pub struct Process {
     pub edge: Vec<Spanned<Edge>>,
 }
 
-#[derive(Deserialize, Default)]
+#[derive(Deserialize, Default, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, default, expecting = "a table: `[location.NAME]`")]
 pub struct Location {
     pub invariant: Option<Written>,
@@ -58,7 +58,7 @@ pub struct Location {
     pub tags: Vec<Written>,
 }
 
-#[derive(Deserialize, Default)]
+#[derive(Deserialize, Default, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, default, expecting = "a table: `[[edge]]`")]
 pub struct Edge {
     pub name: Option<Written>,
@@ -75,6 +75,8 @@ pub struct Edge {
 }
 
 /// A value that may take several forms. Serde's untagged enums would lose the places of its parts.
+#[derive(schemars::JsonSchema)]
+#[schemars(untagged)]
 pub enum Value {
     Integer(i64),
     Bool(bool),

@@ -6,7 +6,7 @@ pub mod values;
 
 use std::sync::Arc;
 
-use toml::Spanned;
+use crate::base::spanned::Spanned;
 
 use self::document::{Channel, Document, Parameters, Process, Table, Value, Written};
 use crate::base::error::{Error, Result};

@@ -1,6 +1,6 @@
 //! The locations and edges of a process in a TOML model.
 
-use toml::Spanned;
+use crate::base::spanned::Spanned;
 
 use super::document::{Edge, Process};
 use super::values;

@@ -1,6 +1,6 @@
 //! Names, types and initial values as a TOML file writes them. Models and observers share these forms.
 
-use toml::Spanned;
+use crate::base::spanned::Spanned;
 
 use super::document::{Value, Written};
 use crate::base::error::{Error, Result};
