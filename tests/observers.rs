@@ -61,3 +61,16 @@ fn a_suite_after_a_log_closes_the_gap() {
     assert!(!folder.read("rest.jsonl").contains("\"serve\""));
     folder.run("measure efsm/drinks.toml log.jsonl rest.jsonl --fail-under 100").exits(0);
 }
+
+#[test]
+fn the_names_of_a_list_may_stand_in_rules_without_their_parameter() {
+    let observer = r#"
+accepting = ["pays"]
+parameters.C = ["little", "much"]
+rule = [
+    { from = "start", to = "pays(little)", when = "money.amount == 1" },
+    { from = "start", to = "pays(much)", when = "money.amount > 1" },
+]"#;
+    let ran = Folder::with("o.toml", observer).run("generate efsm/drinks.toml -c o.toml --json").exits(0);
+    assert_eq!(ran.items("covered"), ["pays(little)", "pays(much)"]);
+}

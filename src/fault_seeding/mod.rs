@@ -18,7 +18,7 @@ use crate::trace::write;
 use crate::{Coverage, Event, Model, Options, import};
 
 const MODELS: [&str; 4] =
-    ["efsm/drinks.toml", "efsm/scheduler.toml", "efsm/sliding-window.toml", "examples/mqtt/mqtt.toml"];
+    ["efsm/drinks.toml", "efsm/scheduler.toml", "examples/mqtt/mqtt.toml", "templates/init/model.toml"];
 const CRITERIA: [&str; 6] = ["locations", "edges", "behaviours", "mcdc", "def-use", "edge-pairs"];
 const KINDS: [Kind; 4] = [Kind::Guard, Kind::Target, Kind::Update, Kind::Output];
 const WALK_SEEDS: u64 = 5;

@@ -33,13 +33,19 @@ pub fn explain(engine: &mut Engine, runs: &Runs, observation: Option<&Observatio
         engine.explain_deadline(&reached, story);
         closed = if reached.is_empty() { runs.clone() } else { reached };
     }
-    let states: OrderedSet<_> = closed.0.keys().map(|run| &run.state).collect();
+    let unknown_cells = |run: &Run| run.store.cells.iter().map(|&(cell, _)| cell).collect::<Vec<_>>();
+    let states: OrderedSet<_> = closed.0.keys().map(|run| (&run.state, unknown_cells(run))).collect();
     story.state_count = states.len();
-    story.states =
-        states.iter().take(MOST_STATES).map(|state| shortened(&engine.semantics.spell_state(state), 400)).collect();
+    story.states.clear();
+    for (state, unknown) in states.iter().take(MOST_STATES) {
+        let spelt = engine.semantics.spell_partly_known_state(state, |cell| unknown.contains(&cell));
+        story.states.push(shortened(&spelt, 400));
+    }
 
     let mut allowed = OrderedSet::default();
-    for run in closed.0.keys().take(MOST_RUNS) {
+    // Unknown values have stand-ins in a run, and what the model would do with those says nothing about the test.
+    let is_concrete = |run: &&Run| run.store.is_empty() || (!run.owed.is_empty() && run.store.owed.is_empty());
+    for run in closed.0.keys().filter(is_concrete).take(MOST_RUNS) {
         allowed.extend(allowed_by(engine, run)?);
         if let Some(observation) = observation.filter(|_| run.owed.is_empty()) {
             for guard in false_guards(engine, run, observation) {

@@ -248,7 +248,9 @@ fn argument_type(
         (Type::Enum(list), _) if list.origin == Origin::NameList => next,
         _ => so_far,
     });
-    match widest {
+    let first = patterns[0].arguments[position].as_name().filter(|name| checker.lookup(name).is_none());
+    let lists_it = |ty: &Type| matches!(ty, Type::Enum(list) if list.origin == Origin::NameList && list.names().any(|name| Some(name) == first));
+    match widest.or_else(|| parameters.values().map(|&cell| checker.program.cells[cell].ty.clone()).find(lists_it)) {
         Some(ty) => Ok(ty),
         None => match checker.value(&patterns[0].arguments[position], None)?.ty {
             Type::Int(_) => Ok(Type::INT),

@@ -127,13 +127,19 @@ impl Semantics {
 
     /// `idle, credit=2, wanted=tea`.
     pub fn spell_state(&self, state: &[u64]) -> String {
+        self.spell_partly_known_state(state, |_| false)
+    }
+
+    /// With `_` for each variable that is unknown.
+    pub fn spell_partly_known_state(&self, state: &[u64], is_unknown: impl Fn(CellId) -> bool) -> String {
         let model = &self.model;
         let has_choice = |location: &LocationId| {
             model.cells()[model.processes[model.locations[*location].process].cell].ty.count() > 1
         };
         let locations = self.locations(state).filter(has_choice).map(|location| model.locations[location].name.clone());
         let spell = |(id, cell): (CellId, &crate::lang::program::Cell)| {
-            format!("{}={}", cell.name, cell.ty.spell(self.layout.get(state, id)))
+            let value = if is_unknown(id) { "_".to_owned() } else { cell.ty.spell(self.layout.get(state, id)) };
+            format!("{}={value}", cell.name)
         };
         let parts: Vec<String> = locations.chain(model.variables().map(spell)).collect();
         if parts.is_empty() { model.locations[0].name.clone() } else { parts.join(", ") }
