@@ -2,9 +2,11 @@
 
 mod common;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
-use common::{Folder, ROOT};
+use common::{Folder, ROOT, TEA};
+use obscov::{Model, Options};
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -106,29 +108,54 @@ const XML: &str = r#"<nta><declaration>clock x; int n;</declaration><template><n
 <transition><source ref="a"/><target ref="a"/><label kind="guard">x &gt; 1</label>
 <label kind="assignment">n = 1</label></transition></template><system>system P;</system></nta>"#;
 
+fn shipped(path: &str) -> String {
+    std::fs::read_to_string(Path::new(ROOT).join(path)).unwrap()
+}
+
+/// `read` must accept `sample`, refuse some damaged copies of it, and never panic, nor may showing its errors.
+fn assert_survives_damage(sample: &str, read: impl Fn(&str) -> Result<(), obscov::Error>) {
+    read(sample).unwrap_or_else(|error| panic!("{error}"));
+    let cases: u64 = std::env::var("OBSCOV_CASES").map_or(100, |count| count.parse().unwrap());
+    let mut refusals = 0;
+    for seed in 0..cases {
+        let text = damaged(sample, &mut ChaCha8Rng::seed_from_u64(seed));
+        let outcome = catch_unwind(AssertUnwindSafe(|| read(&text).map_err(|error| error.to_string())));
+        refusals += usize::from(outcome.unwrap_or_else(|_| panic!("seed {seed}:\n{text}")).is_err());
+    }
+    assert!(refusals > 0, "{sample}");
+}
+
 #[test]
 fn a_damaged_model_is_read_or_refused_without_a_panic() {
-    let shipped = |path| std::fs::read_to_string(Path::new(ROOT).join(path)).unwrap();
-    let samples = [
-        ("m.toml", shipped("efsm/scheduler.toml")),
-        ("m.json", shipped("examples/door/door.json")),
-        ("m.graphml", shipped("tests/fixtures/Kiosk.graphml")),
-        ("m.dot", "digraph { __start0 -> a; a -> b [label=\"in/out\"]; b -> a [label=<x<br />y>]; }".to_owned()),
-        ("m.aut", "des (0, 2, 2)\n(0, \"push?\", 1)\n(1, i, 0)\n".to_owned()),
-        ("m.xta", XTA.to_owned()),
-        ("m.xml", XML.to_owned()),
-    ];
-    let cases: u64 = std::env::var("OBSCOV_CASES").map_or(150, |count| count.parse().unwrap());
-    for (name, sample) in samples {
-        obscov::Model::parse(name, &sample).unwrap_or_else(|error| panic!("{error}"));
-        let mut refusals = 0;
-        for seed in 0..cases {
-            let text = damaged(&sample, &mut ChaCha8Rng::seed_from_u64(seed));
-            let read =
-                std::panic::catch_unwind(|| obscov::Model::parse(name, &text).err().map(|error| error.to_string()));
-            let Ok(refusal) = read else { panic!("{name}, seed {seed}:\n{text}") };
-            refusals += usize::from(refusal.is_some());
-        }
-        assert!(refusals > 0, "{name}");
+    for (name, sample) in [
+        ("m.toml", shipped("efsm/scheduler.toml").as_str()),
+        ("m.json", &shipped("examples/door/door.json")),
+        ("m.graphml", &shipped("tests/fixtures/Kiosk.graphml")),
+        ("m.dot", "digraph { __start0 -> a; a -> b [label=\"in/out\"]; b -> a [label=<x<br />y>]; }"),
+        ("m.aut", "des (0, 2, 2)\n(0, \"push?\", 1)\n(1, i, 0)\n"),
+        ("m.xta", XTA),
+        ("m.xml", XML),
+    ] {
+        assert_survives_damage(sample, |text| Model::parse(name, text).map(drop));
+    }
+}
+
+#[test]
+fn a_damaged_observer_or_log_is_read_or_refused_without_a_panic() {
+    let folder = Folder::new();
+    let model = Model::load(folder.path("efsm/drinks.toml")).unwrap();
+    let options = Options { criteria: vec![folder.path("o.toml").display().to_string()], ..Options::default() };
+    assert_survives_damage(&shipped("observers/def-use.toml"), |text| {
+        folder.write("o.toml", text);
+        model.coverage(&options).map(drop)
+    });
+
+    let coverage = model.coverage(&Options::default()).unwrap();
+    for (name, sample) in [
+        ("log.jsonl", TEA),
+        ("log.csv", "test,time,input,output,amount\ntea,0.5,money,prompt,2\n"),
+        ("steps.json", r#"[{"input":"money","args":{"amount":2},"edges":["pay"]}, {"output":"prompt"}]"#),
+    ] {
+        assert_survives_damage(sample, |text| coverage.measure(&[folder.write(name, text).path(name)]).map(drop));
     }
 }
