@@ -5,5 +5,6 @@ mod candidates;
 pub mod homing;
 mod hunt;
 pub mod induction;
+pub mod onward;
 pub mod replay;
 pub mod targets;
