@@ -17,7 +17,7 @@ pub struct Document {
 }
 
 /// Which tokens stay through a step.
-#[derive(Deserialize, Default, Clone, Copy, PartialEq, Eq)]
+#[derive(Deserialize, Default, Clone, Copy, PartialEq, Eq, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     /// `start` and the accepting ones.

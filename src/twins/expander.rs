@@ -29,8 +29,7 @@ fn the_expander_gives_the_targets_and_effects_of_the_stepper() {
                 1 => expander.expand::<1>(&state, &mut found).unwrap(),
                 _ => expander.expand::<0>(&state, &mut found).unwrap(),
             }
-            let effects = found.labels.iter().map(|&label| expander.labels.effects(label));
-            let fast = counted(found.words.chunks(state.len()).zip(effects));
+            let fast = counted(found.iter(state.len()).map(|(target, label)| (target, expander.labels.effects(label))));
             let steps = stepper.steps(&state).unwrap();
             let plain = counted(steps.iter().map(|step| (&step.target[..], &step.effects[..])));
             assert_eq!(fast, plain, "from {}", semantics.spell_state(&state));
