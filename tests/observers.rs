@@ -35,6 +35,10 @@ edge = [{ input = "set", update = "a = n" }, { input = "copy", guard = "a != b",
     let folder = Folder::with("m.toml", model);
     for criterion in folder.run("criteria --json").json().as_array().unwrap() {
         let name = criterion["name"].as_str().unwrap();
+        if name == "queries" {
+            // Only UPPAAL files have any.
+            continue;
+        }
         folder.write("copy.toml", criterion["observer"].as_str().unwrap());
         let suite = |criterion| folder.run(&format!("generate m.toml -c {criterion} -o -")).exits(0).stdout;
         let built_in = suite(name);
@@ -56,4 +60,17 @@ fn a_suite_after_a_log_closes_the_gap() {
     folder.run("generate efsm/drinks.toml --after log.jsonl -o rest.jsonl").exits(0);
     assert!(!folder.read("rest.jsonl").contains("\"serve\""));
     folder.run("measure efsm/drinks.toml log.jsonl rest.jsonl --fail-under 100").exits(0);
+}
+
+#[test]
+fn the_names_of_a_list_may_stand_in_rules_without_their_parameter() {
+    let observer = r#"
+accepting = ["pays"]
+parameters.C = ["little", "much"]
+rule = [
+    { from = "start", to = "pays(little)", when = "money.amount == 1" },
+    { from = "start", to = "pays(much)", when = "money.amount > 1" },
+]"#;
+    let ran = Folder::with("o.toml", observer).run("generate efsm/drinks.toml -c o.toml --json").exits(0);
+    assert_eq!(ran.items("covered"), ["pays(little)", "pays(much)"]);
 }

@@ -127,7 +127,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
         job.inputs.extend(plan.profile.clone());
     }
     let export = Export::new(arguments.export, &job)?;
-    let mut outputs = Outputs::new(arguments.reports, &job.config, export.path.as_deref(), &job.inputs)?;
+    let mut outputs = Outputs::new(arguments.reports, &job.config, export.file(), &job.inputs)?;
     outputs.yields_standard_output = export.path.as_deref().is_some_and(outputs::is_standard_output);
 
     let campaign = job.campaign()?;

@@ -5,6 +5,7 @@ mod audit;
 mod case_file;
 mod check;
 mod code_folder;
+mod completions;
 mod config;
 mod console;
 mod convert;
@@ -12,6 +13,7 @@ mod criteria;
 mod draw;
 mod export;
 mod generate;
+mod init;
 mod live;
 mod loading;
 mod measure;
@@ -19,6 +21,7 @@ mod merge;
 mod monitor;
 mod outputs;
 mod run;
+mod schema;
 mod shared;
 mod sources;
 mod steps_folder;
@@ -59,6 +62,9 @@ enum Command {
     Criteria(criteria::Arguments),
     Draw(draw::Arguments),
     Convert(convert::Arguments),
+    Init(init::Arguments),
+    Schema(schema::Arguments),
+    Completions(completions::Arguments),
 }
 
 /// How a command that ran to its end turned out.
@@ -83,6 +89,9 @@ fn dispatch(command: Command) -> Result<Exit> {
         Command::Criteria(arguments) => criteria::run(arguments),
         Command::Draw(arguments) => draw::run(arguments),
         Command::Convert(arguments) => convert::run(arguments),
+        Command::Init(arguments) => init::run(arguments),
+        Command::Schema(arguments) => schema::run(arguments),
+        Command::Completions(arguments) => completions::run(arguments),
     }
 }
 

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::facts::Domain;
 use crate::import::native::document::{Parameters, Value, Written};
 
-#[derive(Deserialize, Default)]
+#[derive(Deserialize, Default, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Document {
     pub description: String,
@@ -19,7 +19,7 @@ pub struct Document {
 }
 
 /// Which tokens stay through a step.
-#[derive(Deserialize, Default, Clone, Copy, PartialEq, Eq)]
+#[derive(Deserialize, Default, Clone, Copy, PartialEq, Eq, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     /// `start` and the accepting ones.
@@ -40,7 +40,7 @@ impl Document {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table: `[[rule]]`")]
 pub struct Rule {
     pub from: Written,

@@ -54,10 +54,15 @@ impl Reader<'_> {
         let file = TomlFile(source.clone());
         let document: Document = file.parse()?;
         if let Some(text) = &document.scenario {
-            if !document.rule.is_empty() || !document.accepting.is_empty() || !document.parameters.is_empty() {
+            let has_locations = !document.accepting.is_empty() || !document.refusing.is_empty();
+            if has_locations
+                || !document.rule.is_empty()
+                || !document.parameters.is_empty()
+                || document.kind == Kind::Purpose
+            {
                 return Err(Error::at(
                     &file.span(text),
-                    "a scenario stands in place of `parameters`, `accepting` and rules",
+                    "a scenario stands in place of `kind`, `parameters`, `accepting`, `refusing` and rules",
                 ));
             }
             checker.scoped(|checker| scenario::read(self, checker, &file.text(text)))?;
@@ -103,7 +108,7 @@ impl Reader<'_> {
         checker: &mut Checker,
         file: &TomlFile,
         name: &Written,
-        value: &toml::Spanned<Value>,
+        value: &crate::base::spanned::Spanned<Value>,
     ) -> Result<Type> {
         let syntax = match values::domain(file, checker, name.get_ref(), value, Origin::NameList)? {
             builder::Domain::Resolved(ty) => return Ok(ty),
@@ -279,7 +284,9 @@ fn argument_type(
         (Type::Enum(list), _) if list.origin == Origin::NameList => next,
         _ => so_far,
     });
-    match widest {
+    let first = patterns[0].arguments[position].as_name().filter(|name| checker.lookup(name).is_none());
+    let lists_it = |ty: &Type| matches!(ty, Type::Enum(list) if list.origin == Origin::NameList && list.names().any(|name| Some(name) == first));
+    match widest.or_else(|| parameters.values().map(|&cell| checker.program.cells[cell].ty.clone()).find(lists_it)) {
         Some(ty) => Ok(ty),
         None => match checker.value(&patterns[0].arguments[position], None)?.ty {
             Type::Int(_) => Ok(Type::INT),
