@@ -7,6 +7,7 @@ use super::{Reader, template, values};
 use crate::base::Set;
 use crate::base::error::{Error, Result};
 use crate::base::ids::numbered;
+use crate::base::spanned::Spanned;
 use crate::lang::ast::Name;
 use crate::lang::check::{Scope, Stored, Symbol};
 use crate::lang::program::{ActionId, CellId, Direction, Program, Role};
@@ -59,12 +60,12 @@ impl Reader<'_> {
         })
     }
 
-    fn final_locations(&self, written: &Template, finals: &toml::Spanned<document::Value>) -> Result<Set<usize>> {
+    fn final_locations(&self, written: &Template, finals: &Spanned<document::Value>) -> Result<Set<usize>> {
         let listed = match finals.get_ref() {
             document::Value::List(listed) if !listed.is_empty() => &listed[..],
             _ => std::slice::from_ref(finals),
         };
-        let position = |value: &toml::Spanned<document::Value>| {
+        let position = |value: &Spanned<document::Value>| {
             let span = self.file.span(value);
             let document::Value::Text(name) = value.get_ref() else {
                 return Err(Error::at(&span, "expected a location, or a list of them"));

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use serde::Deserialize;
-use toml::Spanned;
 
 use crate::base::Map;
 use crate::base::error::{Error, Result};
 use crate::base::source::SourceFile;
+use crate::base::spanned::Spanned;
 use crate::base::toml_file::TomlFile;
 use crate::import::native::document::{Table, Written};
 use crate::import::native::values;
