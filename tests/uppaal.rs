@@ -210,3 +210,59 @@ fn steered_walks_cover_a_space_too_large_to_enumerate_and_prove_nothing() {
     let ran = Folder::with("m.xta", model).run("generate m.xta --json --time-limit 3600 -o suite.jsonl").exits(0);
     assert_eq!((ran.items("covered").len(), ran.json()["exhaustive"].as_bool()), (200, Some(false)));
 }
+
+#[test]
+fn a_log_that_leaves_a_stopwatch_open_does_not_pass() {
+    let model = "chan go, done;
+        process S() { clock x, z; state idle, a, b { x' == 0 }, c; init idle;
+            trans idle -> a { sync go?; assign x = 0; }, a -> b { assign z = 0; }, b -> c { guard x == 2 && z == 3; sync done!; }; }
+        process E() { state s; init s; trans s -> s { sync go!; }, s -> s { sync done?; }; }
+        system S, E;";
+    let folder = Folder::with("m.xta", model);
+    folder.write("log.jsonl", "{\"time\":0,\"input\":\"go\"}\n{\"time\":9,\"output\":\"done\"}\n");
+    assert_eq!(folder.run("measure m.xta log.jsonl --system S --json").verdicts(), ["inconclusive"]);
+    folder.run("generate m.xta --system S -o suite.jsonl").exits(0);
+    assert_eq!(folder.run("measure m.xta suite.jsonl --system S --json").verdicts(), ["pass"]);
+}
+
+#[test]
+fn a_late_environment_is_no_failure_of_the_system() {
+    let model = "chan go, done;
+        process S() { clock x; state s { x <= 100 }; init s; trans s -> s { sync go?; }, s -> s { sync done!; }; }
+        process E() { clock y; state s { y <= 10 }; init s; trans s -> s { sync go!; assign y = 0; }, s -> s { sync done?; }; }
+        system S, E;";
+    let folder = Folder::with("m.xta", model);
+    folder.write("log.jsonl", "{\"time\":11,\"input\":\"go\"}\n");
+    assert_eq!(folder.run("measure m.xta log.jsonl --system S --json").verdicts(), ["inconclusive"]);
+}
+
+#[test]
+fn a_query_goes_on_past_a_comment_and_a_backslash() {
+    let folder = Folder::with("m.xta", "int v; process P() { state a, b; init a; trans a -> b { }; } system P;");
+    folder.write("m.q", "/* one\nE<> P.a */\nE<> P.b /* both */ and v == 7 // never\nE<> P.b && \\\n v == 0\n");
+    let ran = folder.run("generate m.xta -c queries --json -o suite.jsonl").exits(0);
+    assert_eq!(ran.items("infeasible"), ["query(E<> P.b and v == 7)"]);
+    assert_eq!(ran.items("covered"), ["query(E<> P.b && v == 0)"]);
+}
+
+#[test]
+fn delays_may_add_up_to_the_size_of_an_epoch_time() {
+    let model = "clock x; process P() { state a, b, c; init a;
+        trans a -> b { guard x >= 900000000; assign x = 0; }, b -> c { guard x >= 900000000; }; } system P;";
+    let folder = Folder::with("m.xta", model);
+    folder.run("generate m.xta -o suite.jsonl").exits(0);
+    assert_eq!(times(&folder.read("suite.jsonl")), [9e8, 18e8]);
+}
+
+#[test]
+fn an_unnamed_location_gives_way_to_a_named_one() {
+    let model = r#"<nta><template><name>P</name><location id="id0"><name>id1</name></location><location id="id1"/>
+        <init ref="id0"/></template><system>system P;</system></nta>"#;
+    assert_eq!(Folder::with("m.xml", model).run("check m.xml --json").json()["dead_locations"][0], "P._id1");
+}
+
+#[test]
+fn stories_quote_xml_as_it_is_meant() {
+    let folder = Folder::with("log.jsonl", "{\"time\":0,\"input\":\"start\"}\n{\"time\":50,\"output\":\"whistle\"}\n");
+    folder.run("measure examples/uppaal/kettle.xml log.jsonl --system Kettle").exits(1).says("heating <= 40");
+}

@@ -70,7 +70,9 @@ impl Span {
 
     /// The text with each run of white space as one blank, and not too long for a line of a report.
     pub fn in_one_line(&self) -> String {
-        super::shortened(&self.text().split_whitespace().take(200).collect::<Vec<_>>().join(" "), 200)
+        let line = self.text().split_whitespace().take(200).collect::<Vec<_>>().join(" ");
+        let is_markup = matches!(super::files::extension(&self.file.name).as_str(), "xml" | "graphml");
+        super::shortened(&if is_markup { html_escape::decode_html_entities(&line) } else { line.as_str().into() }, 200)
     }
 
     fn line_index(&self) -> usize {

@@ -203,7 +203,7 @@ impl Builder {
             .iter()
             .filter_map(|location| location.invariant.as_ref())
             .any(|invariant| rate_in(invariant).is_some());
-        let (passages, dead_edges, annotations, has_environment) = Default::default();
+        let (passages, dead_edges, annotations, environment) = Default::default();
         Ok(Model {
             name,
             names: checker,
@@ -213,7 +213,7 @@ impl Builder {
             invariant,
             priorities,
             has_stopwatches,
-            has_environment,
+            environment,
             annotations,
             passages,
             dead_edges,

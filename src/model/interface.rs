@@ -2,7 +2,7 @@
 
 use wildmatch::WildMatch;
 
-use super::{EdgeId, Model};
+use super::{EdgeId, Model, ProcessId};
 use crate::base::error::{Error, Result};
 use crate::base::ids::numbered;
 use crate::base::{OrderedMap, suggest};
@@ -54,7 +54,7 @@ impl Model {
                 }
             }
         }
-        self.has_environment = is_system.contains(&false);
+        self.environment = (0..is_system.len()).filter(|&process| !is_system[process]).map(ProcessId::from).collect();
         Ok(())
     }
 

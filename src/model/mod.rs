@@ -31,8 +31,8 @@ pub struct Model {
     pub priorities: Option<Priorities>,
     /// Whether some location stops a clock.
     pub has_stopwatches: bool,
-    /// Whether some processes are not the system under test, but its environment.
-    pub has_environment: bool,
+    /// The processes that are not the system under test, but its environment.
+    pub environment: Vec<ProcessId>,
     pub annotations: annotations::Annotations,
     /// One for each edge of a model that was read from GraphWalker's files; otherwise none.
     pub passages: Vec<passage::Passage>,

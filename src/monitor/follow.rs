@@ -18,9 +18,13 @@ use crate::semantics::layout::State;
 use crate::semantics::step::Step;
 use crate::trace::observation::{Observation, Pin, Seen, Sign};
 
+pub const VAGUE_STOPWATCH: &str = "the trace leaves open when a stopwatch was stopped, so its times cannot be judged";
+
 /// Why a test cannot be followed any further.
 pub enum Halt {
     TooManyRuns,
+    /// From here on, zones would hold times that no run has.
+    VagueStopwatch,
     Model(Error),
 }
 

@@ -219,7 +219,7 @@ impl<'a> Monitor<'a> {
         match self.judge.engine.after(runs, &first) {
             Ok(next) => Ok(!next.is_empty()),
             Err(Halt::Model(error)) => Err(error),
-            Err(Halt::TooManyRuns) => Ok(false),
+            Err(Halt::TooManyRuns | Halt::VagueStopwatch) => Ok(false),
         }
     }
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::beliefs::{Belief, Beliefs, Transition};
 use super::explain::explain;
-use super::follow::{Engine, Followed, Halt};
+use super::follow::{Engine, Followed, Halt, VAGUE_STOPWATCH};
 use super::outcome::{Outcome, Story, StoryEvent, Verdict};
 use super::ports::{Unexplained, Unordered};
 use super::runs::Runs;
@@ -207,6 +207,10 @@ impl OpenTest {
                 );
                 Ok(())
             }
+            Err(Halt::VagueStopwatch) => {
+                self.give_up(VAGUE_STOPWATCH.to_owned(), None);
+                Ok(())
+            }
             Err(Halt::Model(error)) => {
                 let story = self.story(String::new());
                 let heading = format!("This happens in test {}, at {}:{}, after:", self.name, story.file, story.line);
@@ -289,7 +293,8 @@ fn reason(engine: &Engine, observation: &Observation, owes_output: bool) -> (Ver
     (if direction == Direction::Input { Verdict::Inconclusive } else { Verdict::Fail }, reason)
 }
 
-/// The ruling on an observation whose very time no run reaches. Where only the environment can act, the delay is its fault.
+/// The ruling on an observation whose very time no run reaches. Where only the environment can act, or only it
+/// has to, the delay is its fault.
 fn timed_reason(
     engine: &mut Engine,
     runs: &Runs,
@@ -305,7 +310,10 @@ fn timed_reason(
         return Ok(Some((Verdict::Fail, format!("the time {} lies before that of an earlier event", window.time))));
     };
     let deadline = Time(deadline.max(0));
-    if engine.semantics.model.has_environment && engine.after_any_output(&reached)?.is_empty() {
+    let has_environment = !engine.semantics.model.environment.is_empty();
+    if has_environment
+        && (engine.after_any_output(&reached)?.is_empty() || engine.could_system_wait(&reached, window)?)
+    {
         return Ok(Some((
             Verdict::Inconclusive,
             format!("the environment had to act by time {deadline}, but it is {}", window.time),

@@ -1,10 +1,11 @@
 //! The passing of time between the events of a test.
 
-use super::follow::{Engine, Followed};
+use super::follow::{Engine, Followed, Halt};
 use super::outcome::{FalseGuard, Story};
 use super::runs::{Run, Runs};
 use crate::lang::check::clocks::has_clocks;
 use crate::lang::types::Type;
+use crate::model::Urgency;
 use crate::semantics::clocks::stay::TEST_CLOCK;
 use crate::semantics::clocks::time::Time;
 use crate::semantics::clocks::zone::Zone;
@@ -44,6 +45,9 @@ impl Engine<'_> {
             return Ok(vec![run]);
         }
         let mut stay = self.walker.known_stay(&run.state)?;
+        if horizon.is_some() && !stay.passes_time_exactly(&run.zone) {
+            return Err(Halt::VagueStopwatch);
+        }
         stay.pass_time(&mut run.zone);
         match horizon {
             Some(horizon) if !run.zone.constrain(test_row(&run.zone), 0, Bound::at_most(horizon)) => {
@@ -62,6 +66,28 @@ impl Engine<'_> {
             .into_iter()
             .map(|zone| Run { zone, ..run.clone() })
             .collect())
+    }
+
+    /// Whether the system, if it were not for the environment's own deadlines, could stay in one of `runs` until `window`.
+    pub fn could_system_wait(&mut self, runs: &Runs, window: Window) -> Followed<bool> {
+        let (semantics, model) = (self.semantics, &*self.semantics.model);
+        for run in runs.0.keys().filter(|run| run.owed.is_empty()) {
+            let mut stay = (*self.walker.known_stay(&run.state)?).clone();
+            stay.invariant.clear();
+            stay.may_delay = !self.walker.stepper.has_urgent_step(&run.state)?;
+            for location in semantics.locations(&run.state) {
+                if !model.environment.contains(&model.locations[location].process) {
+                    stay.invariant.extend(self.walker.stepper.invariant_of(&run.state, location)?);
+                    stay.may_delay &= model.locations[location].urgency == Urgency::Normal;
+                }
+            }
+            let mut zone = run.zone.clone();
+            stay.pass_time(&mut zone);
+            if zone.allows(0, test_row(&zone), Bound::at_most(-window.earliest())) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Tells the story of a time that `runs`, which have waited as long as they can, do not reach.

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::follow::{Engine, Halt};
+use super::follow::{Engine, Halt, VAGUE_STOPWATCH};
 use super::runs::{Gains, Runs};
 use crate::base::OrderedMap;
 use crate::base::error::{Error, Result};
@@ -60,6 +60,7 @@ pub fn explaining_run(
 fn halted(halt: Halt) -> Error {
     match halt {
         Halt::Model(error) => error,
+        Halt::VagueStopwatch => Error::new(VAGUE_STOPWATCH),
         Halt::TooManyRuns => Error::new("too many runs of the model explain the trace"),
     }
 }

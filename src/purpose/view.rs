@@ -11,7 +11,7 @@ use crate::base::{grouped, limits};
 use crate::lang::program::Direction;
 use crate::lang::types;
 use crate::model::EdgeId;
-use crate::monitor::follow::{Engine, Followed, Halt};
+use crate::monitor::follow::{Engine, Followed, Halt, VAGUE_STOPWATCH};
 use crate::monitor::moves::WIDE;
 use crate::monitor::runs::Runs;
 use crate::observer::Observer;
@@ -163,6 +163,7 @@ fn sign(direction: Direction, message: &Message) -> Sign {
 fn within_limit<T>(followed: Followed<T>) -> Result<T> {
     followed.map_err(|halt| match halt {
         Halt::Model(error) => error,
+        Halt::VagueStopwatch => Error::new(VAGUE_STOPWATCH),
         Halt::TooManyRuns => Error::new(format!(
             "more than {} runs of the model look the same to a tester, which is the limit",
             grouped(limits::RUNS)

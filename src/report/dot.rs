@@ -23,7 +23,9 @@ pub fn draw(model: &Model) -> String {
             id.0, process.initial.0
         ));
         while let Some((at, location)) = locations.next_if(|(_, location)| location.process == id) {
-            lines.push(format!("    n{} [label={}];", at.0, quoted(own_name(model, id, &location.name))));
+            let mut label = own_name(model, id, &location.name).to_owned();
+            label.extend(location.invariant.iter().map(|invariant| format!(" [{}]", invariant.span.in_one_line())));
+            lines.push(format!("    n{} [label={}];", at.0, quoted(&label)));
             for edge in location.leaving.iter().map(|&edge| &model.edges[edge]) {
                 let style = if edge.hidden { ", style=dashed" } else { "" };
                 lines.push(format!(

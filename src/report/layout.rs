@@ -123,7 +123,11 @@ pub fn diagram(model: &Model, process: ProcessId) -> Diagram {
         edges,
     };
     let location = |&id: &LocationId| {
-        let name = shortened(own_name(model, process, &model.locations[id].name), LONGEST_LABEL);
+        let mut label = own_name(model, process, &model.locations[id].name).to_owned();
+        label.extend(
+            model.locations[id].invariant.iter().map(|invariant| format!(" [{}]", invariant.span.in_one_line())),
+        );
+        let name = shortened(&label, LONGEST_LABEL);
         (id, name.clone(), text_box([name].iter(), 13.0))
     };
     let mut diagram = Diagram {

@@ -76,6 +76,7 @@ struct Arrival {
 const NO_ARRIVAL: u32 = u32::MAX;
 const SIFTED_TOGETHER: usize = 128;
 
+#[repr(align(128))]
 pub struct DiscreteShard {
     format: Format,
     table: Table,
@@ -251,6 +252,7 @@ impl Shard for DiscreteShard {
     }
 }
 
+#[repr(align(128))]
 pub struct DiscreteWorker<'a> {
     format: Format,
     expander: Expander<'a>,

@@ -1,4 +1,7 @@
 //! What the level-by-level search needs of a state space, and what a thread hands back from a piece of a level.
+//!
+//! Outboxes, shards and workers lie side by side in lists while different threads write to them, so each is aligned to
+//! cache lines of its own.
 
 use super::table::{NodeId, SHARDS};
 use crate::base::Set;
@@ -50,6 +53,7 @@ pub struct Sighting {
 }
 
 /// The results of expanding one run of visits.
+#[repr(align(128))]
 pub struct Outbox {
     /// For each shard, the successors that belong there, in the space's own encoding.
     pub records: [Vec<u64>; SHARDS],

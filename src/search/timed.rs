@@ -36,6 +36,7 @@ struct Node {
     step: u32,
 }
 
+#[repr(align(128))]
 pub struct TimedShard {
     format: Format,
     table: Table,
@@ -150,6 +151,7 @@ impl Shard for TimedShard {
     }
 }
 
+#[repr(align(128))]
 pub struct TimedWorker<'a> {
     format: Format,
     stepper: Stepper<'a>,

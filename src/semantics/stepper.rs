@@ -12,7 +12,7 @@ use crate::base::error::{Error, Result};
 use crate::base::{grouped, limits};
 use crate::lang::code::Expr;
 use crate::lang::types;
-use crate::model::{Edge, EdgeId};
+use crate::model::{Edge, EdgeId, LocationId};
 
 /// Which values to try on an edge.
 pub enum Trial {
@@ -144,6 +144,16 @@ impl<'a> Stepper<'a> {
         std::mem::swap(constraints, &mut self.machine.constraints);
         std::mem::swap(stopped, &mut self.machine.stopped);
         Ok(holds)
+    }
+
+    /// What one of the locations of `state` asks of the clocks.
+    pub fn invariant_of(&mut self, state: &[u64], location: LocationId) -> Result<Vec<Constraint>> {
+        self.machine.load(state);
+        self.machine.constraints.clear();
+        if let Some(invariant) = &self.semantics.model.locations[location].invariant {
+            self.machine.holds(invariant)?;
+        }
+        Ok(self.machine.constraints.clone())
     }
 
     #[inline]

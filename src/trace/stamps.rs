@@ -6,6 +6,9 @@ use serde::{Deserialize, Deserializer};
 
 use crate::semantics::clocks::time::Time;
 
+/// UPPAAL's greatest clock bound. As an epoch time it lies in 2004.
+const LONGEST_FIRST_DELAY: f64 = (1 << 30) as f64;
+
 /// `"ms"`, `"100ms"` or `"0.5 s"`.
 pub fn parse_unit(text: &str) -> Result<Duration, String> {
     let counted = if text.trim_start().starts_with(|first: char| first.is_ascii_digit()) {
@@ -27,7 +30,11 @@ pub fn deserialize_unit<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Op
 pub fn time_of(text: &str, unit: Option<Duration>, origin: &mut Option<i128>) -> Result<Time, String> {
     let number: Option<f64> = text.trim().replace(',', ".").parse().ok().filter(|number: &f64| number.is_finite());
     let units = match (unit, number) {
-        (None, Some(units)) if epoch_resolution(units).is_none() || units < 1e9 => units,
+        // Only a test's first time can give an epoch time away: later ones may be as large as the model's delays add up to.
+        (None, Some(units)) if origin.is_some() || units <= LONGEST_FIRST_DELAY => {
+            *origin = Some(0);
+            units
+        }
         (None, _) => {
             return Err(format!(
                 "`{text}` is no time in the model's units; for epoch and RFC 3339 times, give --time-unit"

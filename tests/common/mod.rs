@@ -14,7 +14,7 @@ pub struct Folder(tempfile::TempDir);
 impl Folder {
     pub fn new() -> Self {
         let folder = Folder(tempfile::tempdir().unwrap());
-        for name in ["efsm", "observers", "configs", "examples", "templates"] {
+        for name in ["efsm", "observers", "configs", "profiles", "examples", "templates"] {
             let shipped = Path::new(ROOT).join(name);
             if shipped.is_dir() {
                 copy(&shipped, &folder.path(name));

@@ -17,21 +17,14 @@ use crate::model::annotations::{Snippet, TestCode};
 static COMMENT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?s)/\*.*?\*/|//[^\n]*").expect("the pattern is valid"));
 
-/// A `.q` file has a query on each line that is no comment.
+/// A `.q` file has a query on each line. A comment, or a backslash at its end, can carry a line on.
 pub fn queries_in(file: &Arc<SourceFile>) -> Vec<Text> {
-    let comments = COMMENT
-        .find_iter(&file.text)
-        .map(|comment| comment.range())
-        .chain(std::iter::once(file.text.len()..file.text.len()));
-    let (mut queries, mut start) = (Vec::new(), 0);
-    for comment in comments {
-        for line in file.text[start..comment.start].split_inclusive('\n') {
-            queries.push(Text::verbatim(file.span(start..start + line.trim_end().len())));
-            start += line.len();
-        }
-        start = comment.end;
-    }
-    queries
+    static LINE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?s)(?:/\*.*?\*/|//[^\n]*|\\\n|[^\n])+").expect("the pattern is valid"));
+    // Two blanks are as long as what they replace, so places in the query stay those in the file.
+    let query =
+        |line: regex::Match| Text::decoded(&line.as_str().replace("\\\n", "  "), file.span(line.range()), |_| None);
+    LINE.find_iter(&file.text).map(query).collect()
 }
 
 pub fn attach(model: &mut Model, document: &Document, processes: &[Made]) {

@@ -100,10 +100,15 @@ impl Reader<'_> {
         drawing.finish(name, parameters, declarations, &self.reference(element, "init")?)
     }
 
-    /// A location with no name is called by its id.
+    /// A location with no name is called by its id, after `_` if that is the name of another.
     fn location(&self, element: Node, drawing: &mut Drawing) -> Result<()> {
         let id = self.attribute(element, "id")?;
-        let mut location = LocationSyntax::plain(self.name(element).unwrap_or(id.clone()));
+        let is_taken = |other: Node| self.name(other).is_some_and(|name| name.text == id.text);
+        let by_id = || {
+            let mut others = element.parent().into_iter().flat_map(|template| children(template, "location"));
+            Name { text: if others.any(is_taken) { format!("_{}", id.text) } else { id.text.clone() }, ..id.clone() }
+        };
+        let mut location = LocationSyntax::plain(self.name(element).unwrap_or_else(by_id));
         location.invariant = parsed(self.label(element, "invariant"), grammar::condition)?;
         for (tag, urgency) in [("urgent", Urgency::Urgent), ("committed", Urgency::Committed)] {
             location.urgency = children(element, tag).next().map_or(location.urgency, |_| urgency);

@@ -136,10 +136,19 @@ impl Stay {
         self.restrict(arrived, &self.invariant)
     }
 
+    fn stopped_rows(&self) -> Vec<usize> {
+        self.stopped.iter().filter_map(|&clock| self.row(clock)).collect()
+    }
+
+    /// False if stopwatches would make `pass_time` add values that no run has.
+    pub fn passes_time_exactly(&self, zone: &Zone) -> bool {
+        !self.may_delay || self.stopped.is_empty() || zone.is_delayed_exactly(&self.stopped_rows())
+    }
+
     /// Adds all that the passing of time leads to.
     pub fn pass_time(&self, zone: &mut Zone) {
         if self.may_delay {
-            zone.delay(&self.stopped.iter().filter_map(|&clock| self.row(clock)).collect::<Vec<_>>());
+            zone.delay(&self.stopped_rows());
             self.restrict(zone, &self.invariant);
         }
     }

@@ -121,6 +121,13 @@ impl Zone {
         }
     }
 
+    /// Whether `delay` is exact. It is where nothing ties a row in `stopped` to one that runs.
+    pub fn is_delayed_exactly(&self, stopped: &[usize]) -> bool {
+        let is_free = |left, right| self.get(left, right) == self.get(left, 0).plus(self.get(0, right));
+        let mut running = (1..self.size).filter(|row| !stopped.contains(row));
+        running.all(|row| stopped.iter().all(|&still| is_free(row, still) && is_free(still, row)))
+    }
+
     /// Widens the zone by values that can do no more than some value in it, as no guard compares a row from below with
     /// more than `lower`, or from above with more than `upper`. This is Extra+LU of Behrmann, Bouyer, Larsen and Pelánek.
     pub fn extrapolate(&mut self, lower: &[i64], upper: &[i64]) {
