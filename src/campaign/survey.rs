@@ -40,7 +40,6 @@ pub struct Survey<'a> {
     pub findings: Findings,
     /// Items whose path through the zones has no real times.
     unreal: crate::base::Set<ItemId>,
-    is_settled_by_walks: bool,
     pub cut: Option<Cut>,
 }
 
@@ -68,17 +67,17 @@ impl Campaign {
             exploration,
             findings: Findings::default(),
             unreal: Default::default(),
-            is_settled_by_walks: false,
             cut: None,
         };
         let is_at_pause = self.pause().is_some_and(|most| survey.exploration.states() > most);
-        if survey.exploration.ending == Ending::Paused && !is_at_pause {
-            survey.steer(allowance, settled)?;
-        }
-        if self.needs_solver(&survey.exploration) && !survey.is_settled_by_walks {
+        let wants_walks = survey.exploration.ending == Ending::Paused && !is_at_pause;
+        let is_settled_by_walks = wants_walks && survey.steer(allowance, settled)?;
+        if !is_settled_by_walks && self.needs_solver(&survey.exploration) {
             survey.hand_over(allowance, settled)?;
         }
-        survey.check_stopwatches()?;
+        if self.model().has_stopwatches {
+            survey.check_stopwatches()?;
+        }
         let is_cut_short = !survey.open_items(settled).is_empty();
         survey.cut = survey.exploration.cut().or(allowance.cut(0).filter(|_| is_cut_short));
         Ok(survey)
@@ -144,8 +143,8 @@ impl Survey<'_> {
         foreseen.filter(|item| !settled.contains(item) && self.feasibility(*item) == Feasibility::Unknown).collect()
     }
 
-    /// If the walks leave an item open, the paused search goes on, and finds shorter paths to the others too.
-    fn steer(&mut self, allowance: &Allowance, settled: &[ItemId]) -> Result<()> {
+    /// Tells whether the walks settle everything. If not, the paused search goes on, and finds shorter paths to the others too.
+    fn steer(&mut self, allowance: &Allowance, settled: &[ItemId]) -> Result<bool> {
         let (campaign, open) = (self.campaign, self.open_items(settled));
         let mut replayer = Replayer::new(self.semantics, &campaign.observer)?;
         for walk in
@@ -158,13 +157,16 @@ impl Survey<'_> {
                 }
             }
         }
-        self.is_settled_by_walks = self.open_items(settled).is_empty() && !self.exploration.was_sampled();
-        if self.is_settled_by_walks { Ok(()) } else { self.exploration.run(campaign.pause()) }
+        let is_settled = self.open_items(settled).is_empty() && !self.exploration.was_sampled();
+        if !is_settled {
+            self.exploration.run(campaign.pause())?;
+        }
+        Ok(is_settled)
     }
 
     fn check_stopwatches(&mut self) -> Result<()> {
         let mut replayer = Replayer::new(self.semantics, &self.campaign.observer)?;
-        for item in self.exploration.found_items().filter(|_| self.semantics.model.has_stopwatches) {
+        for item in self.exploration.found_items() {
             if replayer.replay(&self.exploration.witness(item)?)?.is_none() {
                 self.unreal.insert(item);
             }

@@ -92,7 +92,7 @@ impl<'a> Tracker<'a> {
         if let Some(step) = self.first_block.get(label.index()).filter(|_| block == 0)
             && bits & (!step.known | step.detailed) == 0
         {
-            return Ok((bits & step.keep) | (step.started * (bits & 1)));
+            return Ok(step.plainly_after(bits));
         }
         self.advance_in_detail(labels, label, (block, bits), states, sink)
     }
@@ -127,7 +127,7 @@ impl<'a> Tracker<'a> {
             step.learn(&mut rules, LiveId::new(block, bit))?;
         }
 
-        let mut same_block = (bits & step.keep) | (step.started * (bits & 1));
+        let mut same_block = step.plainly_after(bits);
         let Some(details) = step.details.as_mut().filter(|_| bits & step.detailed != 0) else { return Ok(same_block) };
         let mut carry = |to_block, to_bits, sink: &mut dyn Sink| {
             if to_block == block { same_block |= to_bits } else { sink.carry(to_block, to_bits) }
@@ -234,6 +234,12 @@ impl<'a> Rules<'a> {
 }
 
 impl BlockStep {
+    /// The tokens that `bits` leave in their block, those that need `details` aside.
+    #[inline(always)]
+    fn plainly_after(&self, bits: u64) -> u64 {
+        (bits & self.keep) | (self.started * (bits & 1))
+    }
+
     fn learn(&mut self, rules: &mut Rules, id: LiveId) -> Result<()> {
         let observer = rules.observer;
         let token = observer.live.token(id.0);

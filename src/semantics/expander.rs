@@ -122,11 +122,10 @@ impl MovePlan {
                 let valuations = semantics.offers[edge].count();
                 let acts_alone =
                     model.edges[edge].sync.is_none() && semantics.constrained.is_empty() && model.priorities.is_none();
-                let Some(footprint) =
-                    footprint(semantics, edge).filter(|_| acts_alone && valuations <= MOST_VALUATIONS)
-                else {
+                if !acts_alone || valuations > MOST_VALUATIONS {
                     continue;
-                };
+                }
+                let Some(footprint) = footprint(semantics, edge) else { continue };
                 plan.is_remembered[edge] = true;
                 plan.reaches.extend(std::iter::repeat_n(Reach::of(semantics, edge), valuations as usize));
                 plan.moves.extend((0..valuations as u32).map(|valuation| Move {
