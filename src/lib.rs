@@ -25,6 +25,9 @@ mod clp;
 mod drive;
 #[cfg(test)]
 mod fault_seeding;
+#[cfg(any(test, fuzzing))]
+#[doc(hidden)]
+pub mod fuzzing;
 mod import;
 mod lang;
 mod model;

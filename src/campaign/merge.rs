@@ -1,19 +1,19 @@
 //! `merge`: unites results, so that logs can be measured in pieces.
 
-use std::path::Path;
+use std::sync::Arc;
 
 use super::reliability::Reliability;
 use super::result::{CriterionReport, FORMAT, Item, Report};
+use crate::base::OrderedMap;
 use crate::base::error::{Error, Result};
-use crate::base::{OrderedMap, files};
+use crate::base::source::SourceFile;
 use crate::trace::json;
 
-pub fn read(path: &Path) -> Result<Report> {
+pub fn parse(file: &Arc<SourceFile>) -> Result<Report> {
     #[derive(serde::Deserialize)]
     struct Version {
         format: u32,
     }
-    let file = files::read(path)?;
     let refuse = |cause: serde_json::Error| {
         let error = Error::at(
             &file.position(cause.line(), cause.column()),

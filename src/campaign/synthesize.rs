@@ -7,7 +7,7 @@ use super::Campaign;
 use super::options::{Options, SEARCH_TIME};
 use super::survey::{Feasibility, Survey};
 use crate::base::error::{Error, Result};
-use crate::base::files;
+use crate::base::source::SourceFile;
 use crate::base::stop::Cut;
 use crate::clp::induction::Proof;
 use crate::clp::replay::Replayer;
@@ -105,9 +105,9 @@ fn offers_with(survey: &Survey, steps: &[Step]) -> Vec<Offer> {
     offers
 }
 
-pub fn audit(model: Arc<Model>, options: &Options, case: &Path) -> Result<Audited> {
+pub fn audit(model: Arc<Model>, options: &Options, case: &Arc<SourceFile>) -> Result<Audited> {
     refuse_clocks(&model)?;
-    let written = written::read(&model, &files::read(case)?)?;
+    let written = written::read(&model, case)?;
     let (campaign, allowance) = (Campaign::watching(model, options, &[])?, options.allowance(SEARCH_TIME));
     audit::audit(View::new(&campaign.semantics, &campaign.observer, &allowance), &written)
 }

@@ -7,6 +7,7 @@ use super::case_file::{CaseArguments, CaseFile};
 use super::loading::ModelArguments;
 use super::shared::{Job, SearchArguments};
 use crate::base::error::Result;
+use crate::base::files;
 use crate::campaign::synthesize;
 use crate::report::test_case;
 
@@ -29,7 +30,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     let mut job = Job::new(&arguments.model)?.searching(&arguments.search);
     job.inputs.push(arguments.written.clone());
     let file = CaseFile::new(arguments.case, &job)?;
-    let audited = synthesize::audit(job.model.clone(), &job.options, &arguments.written)?;
+    let audited = synthesize::audit(job.model.clone(), &job.options, &files::read(&arguments.written)?)?;
     job.search_bar.clear();
 
     file.write(&audited.corrected)?;

@@ -1,6 +1,7 @@
 //! The file of `--config`. Each key is an option's name, and the command line wins.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer};
 
@@ -8,6 +9,7 @@ use super::export::Format;
 use super::shared::{Percent, Seconds, Units};
 use crate::base::error::Result;
 use crate::base::files;
+use crate::base::source::SourceFile;
 use crate::base::toml_file::TomlFile;
 use crate::campaign::options::{Engine, Start};
 use crate::observer::built_in::BUILT_IN;
@@ -82,10 +84,14 @@ fn one_or_more<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>
 }
 
 impl Config {
+    pub fn parse(file: Arc<SourceFile>) -> Result<Config> {
+        TomlFile(file).parse()
+    }
+
     /// Paths in the file are relative to its folder, so that it means the same from anywhere.
     pub fn read(path: Option<&Path>) -> Result<Config> {
         let Some(path) = path else { return Ok(Config::default()) };
-        let mut config: Config = TomlFile(files::read(path)?).parse()?;
+        let mut config = Config::parse(files::read(path)?)?;
         let folder = path.parent().unwrap_or(Path::new(""));
         for file in [
             &mut config.html,

@@ -29,9 +29,9 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
     let config = Config::read(arguments.config.as_deref())?;
-    let mut merged = merge::read(&arguments.results[0])?;
+    let mut merged = merge::parse(&files::read(&arguments.results[0])?)?;
     for path in &arguments.results[1..] {
-        merged.merge(merge::read(path)?)?;
+        merged.merge(merge::parse(&files::read(path)?)?)?;
     }
     let named = merged.model.as_ref().map(|model| PathBuf::from(&model.file));
     let inputs: Vec<PathBuf> =

@@ -6,7 +6,7 @@ mod case_file;
 mod check;
 mod code_folder;
 mod completions;
-mod config;
+pub mod config;
 mod console;
 mod convert;
 mod criteria;

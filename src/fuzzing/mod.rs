@@ -1,0 +1,123 @@
+//! One way in to every reader, for `cargo fuzz` and for the tests that keep its findings.
+//!
+//! What a reader accepts goes on to a short job, since an odd file often does its harm only there.
+
+#[cfg(test)]
+mod damage;
+
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use crate::base::error::Result;
+use crate::base::files;
+use crate::base::source::SourceFile;
+use crate::base::threads::with_deep_stack;
+use crate::campaign::animate::Animation;
+use crate::campaign::options::Options;
+use crate::campaign::{Campaign, merge, synthesize};
+use crate::cli::config::Config;
+use crate::import::{self, Additions};
+use crate::model::Model;
+use crate::monitor::feed::Feed;
+use crate::observer::aut_purpose;
+use crate::report::{html, summary, svg};
+use crate::suite::random::profile::Profile;
+
+static DRINKS: LazyLock<Campaign> = LazyLock::new(|| shipped("drinks.toml", include_str!("../../efsm/drinks.toml")));
+static LAMP: LazyLock<Campaign> = LazyLock::new(|| shipped("lamp.toml", include_str!("../../efsm/lamp.toml")));
+static DOOR: LazyLock<Campaign> = LazyLock::new(|| shipped("door.json", include_str!("../../examples/door/door.json")));
+
+fn shipped(name: &str, text: &str) -> Campaign {
+    let model = import::model(&SourceFile::new(name, text)).expect("a shipped model is valid");
+    Campaign::new(model.into(), &brief_options()).expect("a built-in criterion fits every model")
+}
+
+fn brief_options() -> Options {
+    Options {
+        threads: Some(1),
+        time_limit: Some(Duration::from_millis(20)),
+        memory_limit: Some(64 << 20),
+        ..Options::default()
+    }
+}
+
+/// Uses `bytes` as a file called `name`, which is that of a folder in `tests/samples`. Tells whether it was accepted.
+///
+/// # Panics
+/// On whatever a user must never see: a panic below, or an internal error.
+pub fn read(name: &str, bytes: &[u8]) -> bool {
+    let Err(error) = with_deep_stack(|| use_file(name, bytes)) else { return true };
+    let shown = error.to_string();
+    assert!(!error.message().starts_with("internal error"), "{shown}");
+    false
+}
+
+fn use_file(name: &str, bytes: &[u8]) -> Result<()> {
+    let file = || files::as_text(bytes, name, 1).map(|text| SourceFile::new(name, text));
+    let (kind, _extension) = name.split_once('.').expect("the name has an extension");
+    match kind {
+        "model" => use_model(&file()?),
+        "observer" | "scenario" | "purpose" => use_observer(file()?),
+        "log" => follow_log(&DRINKS, name, bytes, ""),
+        "text-log" => follow_log(&DRINKS, name, bytes, include_str!("../../configs/text-log.toml")),
+        "nested-log" => follow_log(&DRINKS, name, bytes, include_str!("../../configs/nested-json.toml")),
+        "timed-log" => follow_log(&LAMP, name, bytes, ""),
+        "walk" => follow_log(&DOOR, name, bytes, ""),
+        "config" => Config::parse(file()?).map(drop),
+        "profile" => Profile::read(DRINKS.model(), &file()?).map(drop),
+        "case" => synthesize::audit(DRINKS.model().clone(), &brief_options(), &file()?).map(drop),
+        "result" => use_result(&file()?),
+        "typed" => animate(&file()?.text),
+        _ => panic!("no reader takes {name}"),
+    }
+}
+
+fn use_model(file: &Arc<SourceFile>) -> Result<()> {
+    let model: Model = import::model(file)?;
+    svg::draw(&model);
+    // Most formats cannot be converted, which is no fault of the file.
+    let _ = import::as_toml(file, &Additions::default());
+    Campaign::new(model.into(), &brief_options())?.generate(Vec::new()).map(drop)
+}
+
+fn use_observer(file: Arc<SourceFile>) -> Result<()> {
+    let observer = aut_purpose::lowered(DRINKS.model(), file)?;
+    Campaign::watching(DRINKS.model().clone(), &brief_options(), &[observer])?.generate(Vec::new()).map(drop)
+}
+
+fn follow_log(campaign: &Campaign, name: &str, bytes: &[u8], config: &str) -> Result<()> {
+    let settings = Config::parse(SourceFile::new("config.toml", config))?.log;
+    let mut monitor = campaign.monitor()?;
+    let mut feed = Feed::new(name, &settings);
+
+    // A stream may be cut anywhere, even within a character.
+    let (first_half, second_half) = bytes.split_at(bytes.len() / 2);
+    feed.push(&mut monitor, first_half)?;
+    feed.push(&mut monitor, second_half)?;
+    feed.flush(&mut monitor)?;
+    monitor.close(&mut feed.stream)?;
+
+    monitor.refuse_malformed()?;
+    feed.check_whole()
+}
+
+fn use_result(file: &Arc<SourceFile>) -> Result<()> {
+    let mut report = merge::parse(file)?;
+    report.merge(report.clone())?;
+    summary::coverage(&report, true);
+    html::render(&report, None);
+    Ok(())
+}
+
+fn animate(typed: &str) -> Result<()> {
+    let mut animation = Animation::new(&DRINKS, false)?;
+    for line in typed.lines() {
+        let (wish, edge) = animation.wish(line)?;
+        if let Some(branch) = animation.branches(&wish, edge)?.pop() {
+            animation.describe(&branch);
+            animation.take(branch)?;
+        }
+        animation.standing();
+    }
+    Ok(())
+}
