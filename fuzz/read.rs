@@ -6,5 +6,5 @@ use std::sync::LazyLock;
 static READER: LazyLock<String> = LazyLock::new(|| std::env::var("READER").expect("READER is set"));
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    obscov::fuzzing::read(&READER, bytes);
+    let _ = obscov::fuzzing::read(&READER, bytes);
 });

@@ -31,6 +31,26 @@ fn merge_keeps_to_the_model_of_its_results() {
 }
 
 #[test]
+fn merge_draws_a_model_that_needs_options_to_load() {
+    let door = include_str!("../examples/door/door.json").replace(r#""startElementId": "closed","#, "");
+    let folder = Folder::with("door.json", door);
+    folder.write("r.json", folder.run("generate door.json --start-at closed --json").exits(0).stdout);
+    folder.run("merge r.json --start-at closed --html r.html").exits(0);
+    assert!(folder.read("r.html").contains("<svg"));
+}
+
+#[test]
+fn an_observer_file_is_an_input_whatever_its_name() {
+    let folder = Folder::with("mine", include_str!("../observers/edges.toml"));
+    folder.run("generate efsm/drinks.toml -c mine -o mine").exits(2).says("is an input");
+}
+
+#[test]
+fn a_channel_across_the_boundary_is_drawn_once() {
+    Folder::new().run("draw examples/uppaal/kettle.xml --system Kettle").exits(0).says(r#"[label="start!"]"#);
+}
+
+#[test]
 fn names_stay_text_in_markup() {
     let folder = Folder::with("log.jsonl", TOO_CHEAP.replace("cheap", "<i>&"));
     folder.run(&format!("{MEASURE} --html r.html --junit r.xml")).exits(1);
@@ -44,6 +64,8 @@ fn names_stay_text_in_markup() {
 #[test]
 fn a_report_on_standard_output_is_alone_there() {
     let ran = Folder::with("log.jsonl", TEA).run(&format!("{MEASURE} --junit -")).exits(0).says("1 passed");
+    roxmltree::Document::parse(&ran.stdout).unwrap();
+    let ran = Folder::new().run("generate efsm/drinks.toml --format text --junit -").exits(0);
     roxmltree::Document::parse(&ran.stdout).unwrap();
 }
 

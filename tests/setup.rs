@@ -8,7 +8,7 @@ use serde_json::Value;
 #[test]
 fn the_command_that_init_suggests_covers_everything() {
     let folder = Folder::new();
-    let printed = folder.run("init new/place").exits(0).stdout.replace('\\', "/");
+    let printed = folder.run("init 'new/odd place; $x'").exits(0).stdout;
     let (_, next) = printed.split_once("next: obscov ").unwrap();
     let ran = folder.run(&format!("{} --json", next.trim())).exits(0);
     assert_eq!(ran.items("covered"), ["edge(lock)", "edge(refuse)", "edge(unlock)"]);
@@ -28,6 +28,12 @@ fn completions_know_commands_and_options() {
     for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
         Folder::new().run(&format!("completions {shell}")).exits(0).says("generate").says("fail-under");
     }
+}
+
+#[test]
+fn the_schema_of_configs_describes_its_keys() {
+    let schema = Folder::new().run("schema config").exits(0).json();
+    assert_eq!(schema["properties"]["fail-under"]["description"], "Exit with 1 if any criterion is covered less");
 }
 
 #[test]

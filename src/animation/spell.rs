@@ -51,21 +51,12 @@ impl Speller<'_> {
             Node::Unary(Unary::Singleton, member) => return format!("{{{}}}", self.within(member, &Type::INT, 0)),
             Node::Unary(Unary::Abs, operand) => return format!("abs({})", inner(operand, ty)),
             Node::Unary(Unary::Card, set) => return format!("card({})", inner(set, ty)),
-            Node::Binary(Binary::BitAnd, ..) if is_condition => {
-                let parts: Vec<String> = self
-                    .terms
-                    .conjuncts(term)
-                    .into_iter()
-                    .filter(|&part| part != term)
-                    .map(|part| inner(part, ty))
-                    .collect();
-                if parts.is_empty() {
-                    format!(
-                        "{} is odd",
-                        self.terms.node(term).children().map(|child| inner(child, ty)).next().unwrap_or_default()
-                    )
+            Node::Binary(Binary::BitAnd, left, _) if is_condition => {
+                let conjuncts = self.terms.conjuncts(term);
+                if conjuncts == [term] {
+                    format!("{} is odd", inner(left, ty))
                 } else {
-                    parts.join(" && ")
+                    conjuncts.into_iter().map(|part| inner(part, ty)).collect::<Vec<_>>().join(" && ")
                 }
             }
             Node::Binary(Binary::BitOr, left, right) if is_condition => infix("||", left, right),

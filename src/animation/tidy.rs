@@ -10,6 +10,8 @@ use crate::solver::terms::{Meaning, Term};
 /// Past these, the oldest constraints and the make-up of a value are forgotten. That lets more runs explain a log.
 const MOST_CONSTRAINTS: usize = 200;
 const LARGEST_VALUE: usize = 400;
+/// Only the newest unknowns are tried: the others have been before.
+const ELIMINATED_AT_ONCE: usize = 4;
 
 impl Animator<'_> {
     /// Puts into `state` the cells that can have only one value.
@@ -27,15 +29,18 @@ impl Animator<'_> {
                 Answer::Unknown => return Ok(()),
             }
         }
+
         let mut known: Map<Term, Term> =
             decided.into_iter().map(|(term, value)| (term, self.terms.constant(value))).collect();
         for value in store.cells.iter_mut().map(|(_, value)| value).chain(store.owed.iter_mut().flatten()) {
             *value = self.terms.substitute(*value, &mut known);
         }
-        store.cells.retain(|&(cell, value)| {
-            let constant = self.terms.as_constant(value);
-            constant.inspect(|&constant| self.semantics.layout.fields[cell].set(state, constant)).is_none()
-        });
+        for &(cell, value) in &store.cells {
+            if let Some(constant) = self.terms.as_constant(value) {
+                self.semantics.layout.fields[cell].set(state, constant);
+            }
+        }
+        store.cells.retain(|&(_, value)| self.terms.as_constant(value).is_none());
         Ok(())
     }
 
@@ -49,14 +54,9 @@ impl Animator<'_> {
         }
         let open: Set<Term> = self.terms.unknowns(store.values()).into_iter().collect();
         self.keep_connected(&mut store.constraints, open.clone());
-        let gone: Vec<Term> = self
-            .terms
-            .unknowns(store.constraints.iter().copied())
-            .into_iter()
-            .filter(|unknown| !open.contains(unknown))
-            .collect();
-        // Only the newest are tried: the others have been before.
-        for &unknown in gone.iter().rev().take(4) {
+        let mut gone = self.terms.unknowns(store.constraints.iter().copied());
+        gone.retain(|unknown| !open.contains(unknown));
+        for &unknown in gone.iter().rev().take(ELIMINATED_AT_ONCE) {
             self.eliminate(&mut store.constraints, unknown)?;
         }
         store.constraints.drain(..store.constraints.len().saturating_sub(MOST_CONSTRAINTS));

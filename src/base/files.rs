@@ -1,7 +1,7 @@
-//! Reading text files, and replacing files atomically.
+//! Reading text files.
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Read, Write};
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -44,33 +44,4 @@ pub fn as_text<'a>(bytes: &'a [u8], name: &str, first_line: usize) -> Result<&'a
         let offset = file.text.find(char::REPLACEMENT_CHARACTER).unwrap_or(cause.valid_up_to());
         Error::at(&file.span(offset..offset + 3), "this is not UTF-8 text").help("save the file as UTF-8")
     })
-}
-
-/// Writes `path` so that a reader sees the whole earlier file or the whole new one, whatever happens.
-pub fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    replace_or_fail(path, write).map_err(|cause| cannot("write", path, cause))
-}
-
-fn replace_or_fail(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let write_all = |file: &File| {
-        let mut buffered = BufWriter::new(file);
-        write(&mut buffered)?;
-        buffered.flush()
-    };
-    let earlier = fs::metadata(path).ok();
-    if earlier.as_ref().is_some_and(|earlier| !earlier.is_file()) {
-        // A device or a pipe must be written to, not renamed over.
-        return write_all(&File::options().write(true).open(path)?);
-    }
-    let behind_links = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let folder = behind_links.parent().unwrap_or(Path::new("."));
-    // Created by us, the file gets the permissions of any new file instead of tempfile's private ones.
-    let draft = tempfile::Builder::new().prefix(".obscov-").make_in(folder, |path| File::create_new(path))?;
-    if let Some(earlier) = earlier {
-        draft.as_file().set_permissions(earlier.permissions())?;
-    }
-    write_all(draft.as_file())?;
-    draft.as_file().sync_all()?;
-    draft.persist(behind_links)?;
-    Ok(())
 }

@@ -4,6 +4,7 @@ pub mod error;
 pub mod files;
 pub mod ids;
 pub mod limits;
+pub mod replace;
 pub mod source;
 pub mod spanned;
 pub mod stop;

@@ -18,10 +18,15 @@ pub fn with_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 pub fn share<W: Send, J: Send>(workers: &mut [W], jobs: impl Iterator<Item = J>, work: impl Fn(&mut W, J) + Sync) {
     let (first, others) = workers.split_first_mut().expect("there is a worker");
     if others.is_empty() {
-        return jobs.for_each(|job| work(first, job));
+        for job in jobs {
+            work(first, job);
+        }
+        return;
     }
     let queue = SegQueue::new();
-    jobs.for_each(|job| queue.push(job));
+    for job in jobs {
+        queue.push(job);
+    }
     let drain = |worker: &mut W| {
         while let Some(job) = queue.pop() {
             work(worker, job);

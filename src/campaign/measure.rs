@@ -18,6 +18,9 @@ use crate::semantics::layout::State;
 /// What reports call standard input.
 pub const STANDARD_INPUT: &str = "stdin";
 
+/// How much of a trace is read at once.
+pub const READ_BYTES: usize = 1 << 16;
+
 /// The bytes of a trace as UTF-8, and its name. `-` is standard input.
 pub fn open_trace(path: &Path) -> Result<(Box<dyn Read + Send>, String)> {
     if path == Path::new("-") {
@@ -29,13 +32,8 @@ pub fn open_trace(path: &Path) -> Result<(Box<dyn Read + Send>, String)> {
 
 impl Campaign {
     pub fn monitor(&self) -> Result<Monitor<'_>> {
-        Monitor::new(
-            &self.semantics,
-            &self.observer,
-            &self.start_states()?,
-            &self.options.log,
-            self.options.tolerance.unwrap_or_default(),
-        )
+        let tolerance = self.options.tolerance.unwrap_or_default();
+        Monitor::new(&self.semantics, &self.observer, &self.start_states()?, &self.options.log, tolerance)
     }
 
     fn start_states(&self) -> Result<Vec<State>> {
@@ -68,7 +66,7 @@ impl Campaign {
     ) -> Result<()> {
         let (mut bytes, name) = open_trace(path)?;
         let mut feed = Feed::new(&name, &self.options.log);
-        let mut part = vec![0; 1 << 16];
+        let mut part = vec![0; READ_BYTES];
         let malformed_before = monitor.malformed_lines;
         loop {
             if self.options.interrupt.is_raised() {

@@ -15,19 +15,16 @@ pub fn parse(file: &Arc<SourceFile>) -> Result<Report> {
         format: u32,
     }
     let refuse = |cause: serde_json::Error| {
-        let error = Error::at(
-            &file.position(cause.line(), cause.column()),
-            format!("this is not a coverage result: {}", json::cause_of(&cause)),
-        );
+        let place = file.position(cause.line(), cause.column());
+        let error = Error::at(&place, format!("this is not a coverage result: {}", json::cause_of(&cause)));
         error.help("`generate`, `measure`, `monitor` and `run` print one with `--json`")
     };
-    match serde_json::from_str(&file.text).map_err(refuse)? {
-        Version { format: FORMAT } => serde_json::from_str(&file.text).map_err(refuse),
-        Version { format } => Err(Error::at(
-            &file.span(0..0),
-            format!("this result has format {format}, which needs another version of obscov"),
-        )),
+    let Version { format } = serde_json::from_str(&file.text).map_err(refuse)?;
+    if format != FORMAT {
+        let message = format!("this result has format {format}, which needs another version of obscov");
+        return Err(Error::at(&file.span(0..0), message));
     }
+    serde_json::from_str(&file.text).map_err(refuse)
 }
 
 impl Report {
@@ -73,8 +70,10 @@ fn merge_items(criterion: &mut CriterionReport, theirs: Vec<Item>) {
     for item in theirs {
         match merged.get_mut(&item.name) {
             Some(known) if known.status == item.status => {
-                let total = known.test_count + item.test_count;
-                item.test.iter().chain(&item.other_tests).for_each(|test| known.credit(item.status, test));
+                let total = known.test_count.saturating_add(item.test_count);
+                for test in item.test.iter().chain(&item.other_tests) {
+                    known.credit(item.status, test);
+                }
                 known.test_count = total;
             }
             Some(known) if known.status < item.status => {}

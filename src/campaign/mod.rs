@@ -2,7 +2,9 @@
 
 pub mod animate;
 pub mod check;
+mod choose;
 pub mod generate;
+mod handover;
 pub mod measure;
 pub mod merge;
 pub mod options;
@@ -14,7 +16,7 @@ pub mod run;
 pub mod statistical;
 pub mod survey;
 pub mod synthesize;
-pub mod tally;
+mod tally;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};

@@ -10,6 +10,7 @@ use crate::clp::homing;
 use crate::clp::replay::{Path, Replayer};
 use crate::drive::script;
 use crate::lang::program::{ActionId, Direction};
+use crate::model::Model;
 use crate::monitor::witness;
 use crate::observer::tokens::ItemId;
 use crate::semantics::step::{self, Choice, Step};
@@ -33,14 +34,15 @@ impl Campaign {
 
     pub(super) fn observed_inputs(&self) -> Result<Vec<ActionId>> {
         let program = self.model().program();
-        let find = |name: &String| {
-            let unknown = || {
-                Error::new(format!("the model has no input `{name}` to observe with"))
-                    .maybe_help(suggest::hint(name, program.action_names(Direction::Input)))
+        let mut inputs = Vec::new();
+        for name in &self.options.observe {
+            let Some(input) = program.action_named(Direction::Input, name) else {
+                let error = Error::new(format!("the model has no input `{name}` to observe with"));
+                return Err(error.maybe_help(suggest::hint(name, program.action_names(Direction::Input))));
             };
-            program.action_named(Direction::Input, name).ok_or_else(unknown)
-        };
-        self.options.observe.iter().map(find).collect()
+            inputs.push(input);
+        }
+        Ok(inputs)
     }
 }
 
@@ -55,39 +57,56 @@ impl Finisher<'_> {
     /// Calls each of `inputs` after every step that covers something new, where that leaves the state and the coverage
     /// as they are, and at the end. Tells whether all the calls at the end could be made.
     pub fn observe(&mut self, test: &mut Path, inputs: &[ActionId]) -> Result<bool> {
-        let model = self.replayer.semantics.model.clone();
-        let is_call = |step: &Step, input: ActionId| {
-            step::input(&model, &step.choice).is_some_and(|message| message.action == input)
-        };
+        self.observe_on_the_way(test, inputs)?;
+
+        let model = &self.replayer.semantics.model;
+        let mut made_all = true;
+        for &input in inputs {
+            let is_spontaneous = |step: &Step| !step::has_input(model, &step.choice);
+            made_all &= self.extend(test, |step| takes_input(model, step, input), is_spontaneous)?;
+        }
+        Ok(made_all)
+    }
+
+    fn observe_on_the_way(&mut self, test: &mut Path, inputs: &[ActionId]) -> Result<()> {
         let body = self.replayer.follow(test)?;
         let mut covered: Set<ItemId> = Set::default();
-        let covering: Set<usize> =
-            body.items.iter().filter(|(item, _)| covered.insert(*item)).map(|&(_, steps)| steps).collect();
-        let mut observed = test[..self.preamble].to_vec();
-        for (done, step) in (1..).zip(&body.steps).skip(self.preamble) {
-            observed.push(step.choice.clone());
-            if covering.contains(&done) && done < test.len() {
-                let offered = self.replayer.walker.stepper.steps(&step.target)?;
-                let call = |&input: &ActionId| {
-                    offered
-                        .iter()
-                        .find(|call| is_call(call, input) && call.target == step.target && !is_call(step, input))
-                };
-                observed.extend(inputs.iter().filter_map(call).map(|call| call.choice.clone()));
+        let mut covering_lengths: Set<usize> = Set::default();
+        for &(item, length) in &body.items {
+            if covered.insert(item) {
+                covering_lengths.insert(length);
             }
         }
+
+        let mut observed = test[..self.preamble].to_vec();
+        for (length, step) in (1..).zip(&body.steps).skip(self.preamble) {
+            observed.push(step.choice.clone());
+            if covering_lengths.contains(&length) && length < test.len() {
+                observed.extend(self.harmless_calls(step, inputs)?);
+            }
+        }
+
+        let replay = self.replayer.replay(&observed)?;
         let still_covered: Set<ItemId> =
-            self.replayer.replay(&observed)?.iter().flat_map(|replay| &replay.items).map(|&(item, _)| item).collect();
+            replay.iter().flat_map(|replay| &replay.items).map(|&(item, _)| item).collect();
         if still_covered.is_superset(&covered) {
             *test = observed;
         }
+        Ok(())
+    }
 
-        let mut made_all = true;
-        for &input in inputs {
-            made_all &=
-                self.extend(test, |step| is_call(step, input), |step| !step::has_input(&model, &step.choice))?;
+    /// A call of each of `inputs` that leaves the state after `step` as it is, unless `step` was such a call itself.
+    fn harmless_calls(&mut self, step: &Step, inputs: &[ActionId]) -> Result<Vec<Choice>> {
+        let model = &self.replayer.semantics.model;
+        let mut harmless = self.replayer.walker.stepper.steps(&step.target)?;
+        harmless.retain(|next| next.target == step.target);
+
+        let mut calls = Vec::new();
+        for &input in inputs.iter().filter(|&&input| !takes_input(model, step, input)) {
+            let call = harmless.iter().find(|next| takes_input(model, next, input));
+            calls.extend(call.map(|call| call.choice.clone()));
         }
-        Ok(made_all)
+        Ok(calls)
     }
 
     /// Leads the test back to the initial state, and tells whether that could be done.
@@ -121,8 +140,10 @@ impl Finisher<'_> {
         let mut parents: OrderedMap<Situation, Option<(usize, Choice)>> =
             OrderedMap::from_iter([(self.replayer.follow(test)?.end, None)]);
         let (mut done, mut effort) = (0, 0);
-        while let Some(from) = parents.get_index(done).map(|(from, _)| from.clone()).filter(|_| effort < EFFORT) {
-            for (step, arrived) in self.replayer.walker.steps(&from)? {
+        while effort < EFFORT
+            && let Some((from, _)) = parents.get_index(done)
+        {
+            for (step, arrived) in self.replayer.walker.steps(from)? {
                 effort += 1;
                 if ends(&step) {
                     let longer = [test.clone(), step::path_to(&parents, done), vec![step.choice.clone()]].concat();
@@ -138,4 +159,8 @@ impl Finisher<'_> {
         }
         Ok(false)
     }
+}
+
+fn takes_input(model: &Model, step: &Step, input: ActionId) -> bool {
+    step::input(model, &step.choice).is_some_and(|message| message.action == input)
 }

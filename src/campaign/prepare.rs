@@ -28,9 +28,9 @@ pub fn offers(model: &Arc<Model>, options: &Options, allowance: &Allowance) -> V
     if options.engine == Engine::Explicit {
         return offers::offers(model, limits::ENUMERATED_VALUES, |edge| offers::near_constants(model, edge));
     }
-    offers::offers(model, ENUMERATED_VALUATIONS, |edge| match paths::boundary_values(model, edge, allowance) {
-        none if none.is_empty() => offers::near_constants(model, edge),
-        values => values,
+    offers::offers(model, ENUMERATED_VALUATIONS, |edge| {
+        let values = paths::boundary_values(model, edge, allowance);
+        if values.is_empty() { offers::near_constants(model, edge) } else { values }
     })
 }
 

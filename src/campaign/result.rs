@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::reliability::{Claim, Reliability};
 use crate::base::stop::Cut;
 use crate::clp::induction::Proof;
+use crate::model::Model;
 use crate::monitor::outcome::{Story, Verdict};
 
 /// The version of the JSON form.
@@ -52,6 +53,25 @@ pub struct ModelSummary {
     pub digest: String,
 }
 
+impl ModelSummary {
+    pub(crate) fn of(model: &Model) -> ModelSummary {
+        let mut names: Vec<&str> = model.variables().map(|(_, cell)| cell.name.as_str()).collect();
+        for edge in &model.edges {
+            names.extend([&*edge.name, &model.locations[edge.source].name, &model.locations[edge.target].name]);
+        }
+        names.sort_unstable();
+        let digest = fnv_1a(names.into_iter().flat_map(|name| name.bytes().chain([0])));
+        ModelSummary { file: model.locations[0].span.file_name().to_owned(), digest: format!("{digest:016x}") }
+    }
+}
+
+/// Stored results must keep matching, so this is not the hash maps' function, which may be replaced.
+fn fnv_1a(bytes: impl Iterator<Item = u8>) -> u64 {
+    const OFFSET_BASIS: u64 = 0xCBF2_9CE4_8422_2325;
+    const PRIME: u64 = 0x0100_0000_01B3;
+    bytes.fold(OFFSET_BASIS, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(PRIME))
+}
+
 /// The items of one criterion.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CriterionReport {
@@ -90,7 +110,13 @@ impl Status {
 
     /// As the JSON form spells it.
     pub fn name(self) -> &'static str {
-        ["covered", "possible", "uncovered", "infeasible", "unknown"][self as usize]
+        match self {
+            Status::Covered => "covered",
+            Status::Possible => "possible",
+            Status::Uncovered => "uncovered",
+            Status::Infeasible => "infeasible",
+            Status::Unknown => "unknown",
+        }
     }
 }
 
@@ -150,11 +176,16 @@ impl Item {
     /// Takes in that `test` gives the item `status`.
     pub(crate) fn credit(&mut self, status: Status, test: &Arc<str>) {
         if status < self.status || self.test.is_none() {
-            (self.status, self.test, self.test_count, self.proof) = (status, Some(test.clone()), 1, None);
+            self.status = status;
+            self.proof = None;
+            self.test = Some(test.clone());
+            self.test_count = 1;
             self.other_tests.clear();
         } else if status == self.status {
-            self.test_count += 1;
-            self.other_tests.extend((self.other_tests.len() < Item::MOST_OTHER_TESTS).then(|| test.clone()));
+            self.test_count = self.test_count.saturating_add(1);
+            if self.other_tests.len() < Item::MOST_OTHER_TESTS {
+                self.other_tests.push(test.clone());
+            }
         }
     }
 }
@@ -229,6 +260,15 @@ impl Report {
         self.tests.as_deref().unwrap_or_default()
     }
 
+    /// How many measured tests have `verdict`.
+    pub fn count(&self, verdict: Verdict) -> usize {
+        self.tests().iter().filter(|test| test.verdict == verdict).count()
+    }
+
+    pub(crate) fn redundant_tests(&self) -> Vec<&str> {
+        self.tests().iter().filter(|test| test.redundant).map(|test| &*test.name).collect()
+    }
+
     /// Whether every measured test passed.
     pub fn passed(&self) -> bool {
         self.tests().iter().all(|test| test.retried || matches!(test.verdict, Verdict::Pass | Verdict::WeakPass))
@@ -236,9 +276,11 @@ impl Report {
 
     /// The criteria that are covered to less than `percent`. One with no feasible item always is.
     pub fn below(&self, percent: f64) -> impl Iterator<Item = &CriterionReport> {
+        /// A share that meets `percent` exactly must not miss it for an error in the last digit.
+        const ROUNDING: f64 = 1e-9;
         self.criteria.iter().filter(move |criterion| {
             let (covered, feasible) = criterion.fraction();
-            feasible == 0 || 100.0 * (covered as f64) < percent * feasible as f64 - 1e-9
+            feasible == 0 || 100.0 * (covered as f64) < percent * feasible as f64 - ROUNDING
         })
     }
 }

@@ -1,7 +1,8 @@
 //! `run`: drives a system through an adapter, by a suite, towards a test purpose, or on the fly.
 
+use std::ffi::OsString;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::Campaign;
@@ -21,9 +22,11 @@ use crate::drive::steer::Steering;
 use crate::monitor::Monitor;
 use crate::monitor::outcome::{Outcome, Story, Verdict};
 use crate::observer::tokens::ItemId;
+use crate::semantics::step::Choice;
+use crate::trace::settings::LogSettings;
 
 pub struct RunPlan {
-    pub command: Vec<std::ffi::OsString>,
+    pub command: Vec<OsString>,
     /// Without one, tests are made up on the fly.
     pub suite: Option<PathBuf>,
     /// If the campaign is for a test purpose, how often to try for it.
@@ -66,31 +69,42 @@ impl Campaign {
 
         let mut adapter = Adapter::start(&plan.command, plan.quiet_after, self.options.interrupt.clone())?;
         let mut session = Session::new(&mut adapter, self.monitor()?, &plan.trace_name, trace, on_progress);
-        let is_timed = self.model().is_timed();
-        let pace =
-            Pace { unit: plan.unit, tolerance: self.options.tolerance.unwrap_or_default(), patience: plan.quiet_after };
-        let played = match (&scripts, plan.attempts) {
-            (Some(scripts), _) if is_timed => real_time::play_all(&mut session, scripts, pace),
-            (None, attempts) if is_timed => self.improvise(&mut session, survey, pace, attempts),
-            (Some(scripts), _) => script::play_all(&mut session, scripts),
-            (None, Some(attempts)) => self.pursue(&mut session, survey, attempts),
-            (None, None) => {
-                let (items, mut guide) = (survey.feasible_items(), survey.guide());
-                let allowance = self.options.allowance(SEARCH_TIME);
-                Steering::new(&self.semantics, &self.observer, &items, &mut guide, self.options.seed)?
-                    .play(&mut session, &allowance)
-            }
-        };
-        let shrunk = played.and_then(|()| {
-            if plan.shrinks && !is_timed { shrink::add_shrunk_test(&mut session, self.monitor()?) } else { Ok(()) }
-        });
-        let trouble = shrunk.err().filter(|_| !self.options.interrupt.is_raised());
+        let mut played = self.play(&mut session, plan, scripts.as_deref(), survey);
+        if played.is_ok() && plan.shrinks && !self.model().is_timed() {
+            played = self.monitor().and_then(|judge| shrink::add_shrunk_test(&mut session, judge));
+        }
+
+        // What goes wrong with an adapter that the user's Ctrl-C has reached too is no news.
+        let trouble = played.err().filter(|_| !self.options.interrupt.is_raised());
         let outcomes = session.finish(trouble.as_ref())?;
         let report = match plan.attempts {
             Some(_) => self.attempts_report(survey, outcomes)?,
             None => self.measured(survey, outcomes),
         };
         Ok(Ran { report, trouble })
+    }
+
+    fn play(&self, session: &mut Session, plan: &RunPlan, scripts: Option<&[Script]>, survey: &Survey) -> Result<()> {
+        if self.model().is_timed() {
+            let tolerance = self.options.tolerance.unwrap_or_default();
+            let pace = Pace { unit: plan.unit, tolerance, patience: plan.quiet_after };
+            return match scripts {
+                Some(scripts) => real_time::play_all(session, scripts, pace),
+                None => self.improvise(session, survey, pace, plan.attempts),
+            };
+        }
+        match (scripts, plan.attempts) {
+            (Some(scripts), _) => script::play_all(session, scripts),
+            (None, Some(attempts)) => self.pursue(session, survey, attempts),
+            (None, None) => self.steer(session, survey),
+        }
+    }
+
+    fn steer(&self, session: &mut Session, survey: &Survey) -> Result<()> {
+        let (items, mut guide) = (survey.feasible_items(), survey.guide());
+        let allowance = self.options.allowance(SEARCH_TIME);
+        let mut steering = Steering::new(&self.semantics, &self.observer, &items, &mut guide, self.options.seed)?;
+        steering.play(session, &allowance)
     }
 
     fn pursue(&self, session: &mut Session, survey: &Survey, attempts: usize) -> Result<()> {
@@ -136,13 +150,8 @@ impl Campaign {
                 if session.first_failure.is_some() || attempts.is_some_and(is_done) || allowance.cut(0).is_some() {
                     return Ok(());
                 }
-                let tests = [self.test(format!("t{}", session.monitor.tests_begun() + 1), path)?];
-                let lines: String = self.events(&tests).map(|event| event.to_json() + "\n").collect();
-                real_time::play_all(
-                    session,
-                    &script::read(self.model(), lines.as_bytes(), "the plan", &Default::default())?,
-                    pace,
-                )?;
+                let scripts = self.as_scripts(format!("t{}", session.monitor.tests_begun() + 1), path)?;
+                real_time::play_all(session, &scripts, pace)?;
             }
             if paths.is_empty() {
                 break;
@@ -151,7 +160,14 @@ impl Campaign {
         Ok(())
     }
 
-    fn scripts(&self, path: &std::path::Path) -> Result<Vec<Script>> {
+    /// By way of the lines of a suite, so that a made-up test is run just as a written one is.
+    fn as_scripts(&self, name: String, path: &[Choice]) -> Result<Vec<Script>> {
+        let tests = [self.test(name, path)?];
+        let lines: String = self.events(&tests).map(|event| event.to_json() + "\n").collect();
+        script::read(self.model(), lines.as_bytes(), "the plan", &LogSettings::default())
+    }
+
+    fn scripts(&self, path: &Path) -> Result<Vec<Script>> {
         let (bytes, name) = open_trace(path)?;
         script::read(self.model(), bytes, &name, &self.options.log)
     }

@@ -1,30 +1,18 @@
 //! Settles which items are feasible: by the search first, and by the constraint engine where that is not enough.
 
 use super::Campaign;
-use super::options::Engine;
-use crate::base::OrderedSet;
+use super::handover::Enumeration;
 use crate::base::error::Result;
 use crate::base::stop::{Allowance, Cut};
+use crate::base::{OrderedSet, Set};
 use crate::clp::induction::Proof;
 use crate::clp::replay::{Path, Replayer};
 use crate::clp::targets::{self, Findings};
-use crate::lang::types;
 use crate::observer::tokens::ItemId;
 use crate::search::{self, Bounds, Ending, Exploration, steering};
 use crate::semantics::Semantics;
-use crate::semantics::offers::{self, Offer};
+use crate::semantics::offers::Offer;
 use crate::suite::greedy::Guide;
-
-/// A search on samples of wide arguments hands over after this many states, and gives up after this many.
-const SAMPLED_STATES: (u64, u64) = (3_000, 100_000);
-/// A variable with more values is probably a counter that no search will see the end of.
-const WIDE_VARIABLE: u64 = 1 << 16;
-/// After this many states a search hands over, and goes on afterwards: with a wide variable, and without one.
-const PAUSES: (u64, u64) = (100_000, 12_000_000);
-/// States times processes that a search may head for before steered walks try: without clocks, and with them.
-const STEERING_WORK: (u64, u64) = (10_000_000, 2_000_000);
-/// Wide arguments are enumerated after all if that takes no more steps than this.
-const AFFORDABLE_STEPS: u64 = 10_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Feasibility {
@@ -39,7 +27,7 @@ pub struct Survey<'a> {
     pub exploration: Exploration<'a>,
     pub findings: Findings,
     /// Items whose path through the zones has no real times.
-    unreal: crate::base::Set<ItemId>,
+    unreal: Set<ItemId>,
     pub cut: Option<Cut>,
 }
 
@@ -57,9 +45,7 @@ impl Campaign {
         settled: &[ItemId],
     ) -> Result<Survey<'a>> {
         let mut exploration = search::begin(semantics, &self.observer, self.search_settings(allowance), settled)?;
-        exploration.settle(
-            (0..self.observer.items.foreseen.len()).map(ItemId::from).filter(|&item| self.needs_dead_edge(item)),
-        );
+        exploration.settle(self.foreseen_items().filter(|&item| self.needs_dead_edge(item)));
         exploration.run_within(Bounds { held: self.pause(), expected: self.states_before_steering() })?;
         let mut survey = Survey {
             campaign: self,
@@ -69,6 +55,7 @@ impl Campaign {
             unreal: Default::default(),
             cut: None,
         };
+
         let is_at_pause = self.pause().is_some_and(|most| survey.exploration.states() > most);
         let wants_walks = survey.exploration.ending == Ending::Paused && !is_at_pause;
         let is_settled_by_walks = wants_walks && survey.steer(allowance, settled)?;
@@ -78,78 +65,34 @@ impl Campaign {
         if self.model().has_stopwatches {
             survey.check_stopwatches()?;
         }
+
         let is_cut_short = !survey.open_items(settled).is_empty();
         survey.cut = survey.exploration.cut().or(allowance.cut(0).filter(|_| is_cut_short));
         Ok(survey)
     }
 
+    fn foreseen_items(&self) -> impl Iterator<Item = ItemId> {
+        (0..self.observer.items.foreseen.len()).map(ItemId::from)
+    }
+
     fn needs_dead_edge(&self, item: ItemId) -> bool {
         self.observer.needed_edge(item).is_some_and(|edge| self.model().dead_edges.contains(&edge))
-    }
-
-    /// A search that is heading for more states than this lets steered walks try. The more processes, the dearer a state.
-    fn states_before_steering(&self) -> Option<u64> {
-        let work = if self.model().is_timed() { STEERING_WORK.1 } else { STEERING_WORK.0 };
-        let can_steer = self.options.engine != Engine::Symbolic && !self.observer.is_open();
-        can_steer.then(|| work / self.model().processes.len().max(5) as u64)
-    }
-
-    /// After how many states the search lets the constraint engine try.
-    pub(super) fn pause(&self) -> Option<u64> {
-        match self.options.engine {
-            Engine::Explicit => None,
-            Engine::Symbolic => Some(0),
-            Engine::Auto if self.semantics.sampled_edges().next().is_some() => Some(SAMPLED_STATES.0),
-            Engine::Auto if self.model().variables().any(|(_, cell)| cell.ty.count() >= WIDE_VARIABLE) => {
-                Some(PAUSES.0)
-            }
-            Engine::Auto => Some(PAUSES.1),
-        }
-    }
-
-    pub(super) fn needs_solver(&self, exploration: &Exploration) -> bool {
-        self.options.engine != Engine::Explicit
-            && exploration.cut().is_none()
-            && (exploration.ending == Ending::Paused || exploration.was_sampled())
-    }
-
-    /// Lets a paused search go on, as far as is of use.
-    pub(super) fn resume(&self, exploration: &mut Exploration) -> Result<()> {
-        if self.options.engine == Engine::Symbolic || exploration.ending != Ending::Paused {
-            return Ok(());
-        }
-        exploration.run(exploration.was_sampled().then_some(SAMPLED_STATES.1))
-    }
-
-    /// The semantics with every argument enumerated and the states that this can afford, if that is at least as many as
-    /// a search on samples has found in all.
-    pub(super) fn enumerated(&self, semantics: &Semantics, sampled: &Exploration) -> Option<(Semantics, u64)> {
-        let model = self.model();
-        let valuations = semantics
-            .sampled_edges()
-            .fold(1, |all: u64, edge| all.saturating_add(types::valuation_count(&model.bound_types(edge))));
-        let most_states = AFFORDABLE_STEPS / valuations;
-        let is_promising = sampled.ending == Ending::Exhausted
-            && sampled.states() <= most_states
-            && self.options.engine == Engine::Auto;
-        is_promising.then(|| (semantics.offering(offers::offers(model, u64::MAX, |_| Vec::new())), most_states))
     }
 }
 
 impl Survey<'_> {
     fn open_items(&self, settled: &[ItemId]) -> OrderedSet<ItemId> {
-        let settled: crate::base::Set<&ItemId> = settled.iter().collect();
-        let foreseen = (0..self.campaign.observer.items.foreseen.len()).map(ItemId::from);
-        foreseen.filter(|item| !settled.contains(item) && self.feasibility(*item) == Feasibility::Unknown).collect()
+        let settled: Set<&ItemId> = settled.iter().collect();
+        let is_open = |item: &ItemId| !settled.contains(item) && self.feasibility(*item) == Feasibility::Unknown;
+        self.campaign.foreseen_items().filter(is_open).collect()
     }
 
     /// Tells whether the walks settle everything. If not, the paused search goes on, and finds shorter paths to the others too.
     fn steer(&mut self, allowance: &Allowance, settled: &[ItemId]) -> Result<bool> {
         let (campaign, open) = (self.campaign, self.open_items(settled));
         let mut replayer = Replayer::new(self.semantics, &campaign.observer)?;
-        for walk in
-            steering::steer(self.semantics, &campaign.observer, open, campaign.options.seed, &allowance.part(2))?
-        {
+        let seed = campaign.options.seed;
+        for walk in steering::steer(self.semantics, &campaign.observer, open, seed, &allowance.part(2))? {
             for (item, steps) in walk.items {
                 let path = &walk.path[..steps];
                 if !self.semantics.model.has_stopwatches || replayer.replay(path)?.is_some() {
@@ -178,7 +121,9 @@ impl Survey<'_> {
         let (campaign, mut open) = (self.campaign, self.open_items(settled));
         let mut replayer = Replayer::new(self.semantics, &campaign.observer)?;
         for path in &campaign.known_paths {
-            replayer.replay(path)?.inspect(|replay| self.findings.add_path(path, replay, &mut open));
+            if let Some(replay) = replayer.replay(path)? {
+                self.findings.add_path(path, &replay, &mut open);
+            }
         }
         let known = self.deepest_paths()?;
         targets::settle(self.semantics, &campaign.observer, open, &known, allowance, &mut self.findings)?;
@@ -204,9 +149,10 @@ impl Survey<'_> {
 
     fn enumerate_after_all(&mut self, allowance: &Allowance, settled: &[ItemId]) -> Result<()> {
         let (campaign, open) = (self.campaign, self.open_items(settled));
-        let Some((semantics, most_states)) = campaign
-            .enumerated(self.semantics, &self.exploration)
-            .filter(|_| !open.is_empty() && !self.exploration.is_exhaustive())
+        if open.is_empty() || self.exploration.is_exhaustive() {
+            return Ok(());
+        }
+        let Some(Enumeration { semantics, most_states }) = campaign.enumeration(self.semantics, &self.exploration)
         else {
             return Ok(());
         };
@@ -224,19 +170,20 @@ impl Survey<'_> {
 
     pub fn feasibility(&self, item: ItemId) -> Feasibility {
         if self.findings.paths.contains_key(&item) {
-            return Feasibility::Feasible;
+            Feasibility::Feasible
+        } else if self.unreal.contains(&item) {
+            Feasibility::Unknown
         } else if self.exploration.depth(item).is_some() {
-            return if self.unreal.contains(&item) { Feasibility::Unknown } else { Feasibility::Feasible };
+            Feasibility::Feasible
+        } else if let Some(&proof) = self.findings.proofs.get(&item) {
+            Feasibility::Infeasible(proof)
+        } else if self.exploration.is_exhaustive() {
+            Feasibility::Infeasible(Proof::Search)
+        } else if self.campaign.needs_dead_edge(item) {
+            Feasibility::Infeasible(Proof::Abstraction)
+        } else {
+            Feasibility::Unknown
         }
-        let by_search = || self.exploration.is_exhaustive().then_some(Proof::Search);
-        let by_the_reader = || self.campaign.needs_dead_edge(item).then_some(Proof::Abstraction);
-        self.findings
-            .proofs
-            .get(&item)
-            .copied()
-            .or_else(by_search)
-            .or_else(by_the_reader)
-            .map_or(Feasibility::Unknown, Feasibility::Infeasible)
     }
 
     /// For each criterion, how many items are not proved infeasible.
@@ -273,11 +220,11 @@ impl Survey<'_> {
         const MOST_SAMPLED: usize = 96;
         let mut offers = self.semantics.offers.clone();
         for part in self.findings.paths.values().flatten().flatten() {
-            match &mut offers[part.edge] {
-                Offer::Sample(sample) if sample.len() < MOST_SAMPLED && !sample.contains(&part.values) => {
-                    sample.push(part.values.clone())
-                }
-                _ => {}
+            if let Offer::Sample(sample) = &mut offers[part.edge]
+                && sample.len() < MOST_SAMPLED
+                && !sample.contains(&part.values)
+            {
+                sample.push(part.values.clone());
             }
         }
         self.semantics.offering(offers)
@@ -301,6 +248,9 @@ impl Guide for &Survey<'_> {
     }
 
     fn path(&mut self, item: ItemId) -> Result<Path> {
-        self.better_path(item).cloned().map_or_else(|| self.exploration.witness(item), Ok)
+        match self.better_path(item) {
+            Some(path) => Ok(path.clone()),
+            None => self.exploration.witness(item),
+        }
     }
 }

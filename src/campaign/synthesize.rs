@@ -57,11 +57,13 @@ impl Campaign {
         if self.observer.is_open() {
             return (survey.exploration.is_exhaustive() && survey.feasible_items().is_empty()).then_some(Proof::Search);
         }
-        let mut items = (0..self.observer.items.count()).map(ItemId::from);
-        items.try_fold(Proof::Abstraction, |_, item| match survey.feasibility(item) {
-            Feasibility::Infeasible(proof) => Some(proof),
-            _ => None,
-        })
+        // A purpose with no item at all is ruled out by the model's text.
+        let mut last_proof = Proof::Abstraction;
+        for item in (0..self.observer.items.count()).map(ItemId::from) {
+            let Feasibility::Infeasible(proof) = survey.feasibility(item) else { return None };
+            last_proof = proof;
+        }
+        Some(last_proof)
     }
 
     pub fn synthesize(&self, shape: Shape) -> Result<Synthesized> {
@@ -108,7 +110,8 @@ fn offers_with(survey: &Survey, steps: &[Step]) -> Vec<Offer> {
 pub fn audit(model: Arc<Model>, options: &Options, case: &Arc<SourceFile>) -> Result<Audited> {
     refuse_clocks(&model)?;
     let written = written::read(&model, case)?;
-    let (campaign, allowance) = (Campaign::watching(model, options, &[])?, options.allowance(SEARCH_TIME));
+    let campaign = Campaign::watching(model, options, &[])?;
+    let allowance = options.allowance(SEARCH_TIME);
     audit::audit(View::new(&campaign.semantics, &campaign.observer, &allowance), &written)
 }
 

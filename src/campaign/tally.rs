@@ -7,51 +7,32 @@ use super::reliability::Reliability;
 use super::result::{CriterionReport, FORMAT, Item, ModelSummary, Report, Status, TestReport};
 use super::survey::{Feasibility, Survey};
 use crate::base::Map;
-use crate::model::Model;
 use crate::monitor::outcome::{Outcome, Verdict};
+use crate::observer::Criterion;
 use crate::observer::facts::Domain;
 use crate::observer::tokens::{ItemId, Token};
 
 impl Campaign {
     /// A report with no `suite` and no `tests`.
     pub(super) fn tally(&self, survey: &Survey, outcomes: &[Outcome]) -> Report {
-        let observer = &self.observer;
-        let tokens: Vec<Token> =
-            (0..observer.items.count() as u32).map(|number| observer.items.token(number)).collect();
-        let mut texts = SharedTexts::default();
-        let describe = |(number, token)| self.item(token, survey.feasibility(ItemId::from(number)), &mut texts);
-        let mut items: Vec<Item> = tokens.iter().enumerate().map(describe).collect();
-        for outcome in outcomes {
-            let test: Arc<str> = outcome.name.as_str().into();
-            outcome.covered.iter().for_each(|&item| items[item].credit(Status::Covered, &test));
-            outcome.possible.iter().for_each(|&item| items[item].credit(Status::Possible, &test));
-        }
-
-        let empty = |criterion: &crate::observer::Criterion| CriterionReport {
-            name: criterion.name.clone(),
-            description: criterion.description.clone(),
-            items: Vec::new(),
-            skipped: if criterion.asks_queries { self.model().annotations.skipped_queries.clone() } else { Vec::new() },
-        };
-        let mut criteria: Vec<CriterionReport> = observer.criteria.iter().map(empty).collect();
-        let mut listed: Vec<(&Token, Item)> = tokens.iter().zip(items).collect();
-        listed.sort_by_key(|(token, _)| *token);
-        for (token, item) in listed {
-            let criterion = observer.spots[token.spot].criterion;
+        let exhaustive = survey.exploration.is_exhaustive();
+        let mut criteria: Vec<CriterionReport> = self.observer.criteria.iter().map(|own| self.heading(own)).collect();
+        for (token, item) in self.items(survey, outcomes) {
+            let criterion = self.observer.spots[token.spot].criterion;
             // In an open criterion, a token that no run is known to reach was only a by-product of solving its rules.
-            if !observer.criteria[criterion].open || item.status < Status::Infeasible {
+            if !self.observer.criteria[criterion].open || item.status < Status::Infeasible {
                 criteria[criterion].items.push(item);
             }
         }
-        let exhaustive = survey.exploration.is_exhaustive();
-        for spot in
-            observer.spots.iter().filter(|spot| spot.accepting && observer.criteria[spot.criterion].open && !exhaustive)
-        {
-            criteria[spot.criterion].items.push(Item::new(format!("{}{}", spot.name, Item::UNLISTED), Status::Unknown));
+        for spot in &self.observer.spots {
+            if spot.accepting && self.observer.criteria[spot.criterion].open && !exhaustive {
+                let unlisted = Item::new(format!("{}{}", spot.name, Item::UNLISTED), Status::Unknown);
+                criteria[spot.criterion].items.push(unlisted);
+            }
         }
         Report {
             format: FORMAT,
-            model: Some(summary(self.model())),
+            model: Some(ModelSummary::of(self.model())),
             complete: survey.cut.is_none(),
             exhaustive,
             stopped: survey.cut,
@@ -61,6 +42,39 @@ impl Campaign {
             tests: None,
             reliability: Vec::new(),
         }
+    }
+
+    fn heading(&self, criterion: &Criterion) -> CriterionReport {
+        let skipped =
+            if criterion.asks_queries { self.model().annotations.skipped_queries.clone() } else { Vec::new() };
+        CriterionReport {
+            name: criterion.name.clone(),
+            description: criterion.description.clone(),
+            items: Vec::new(),
+            skipped,
+        }
+    }
+
+    /// In the order of their tokens, which unlike their numbers does not depend on what the search met first.
+    fn items(&self, survey: &Survey, outcomes: &[Outcome]) -> Vec<(Token, Item)> {
+        let mut texts = SharedTexts::default();
+        let mut items = Vec::new();
+        for id in (0..self.observer.items.count()).map(ItemId::from) {
+            let token = self.observer.items.token(id.0);
+            let item = self.item(&token, survey.feasibility(id), &mut texts);
+            items.push((token, item));
+        }
+        for outcome in outcomes {
+            let test: Arc<str> = outcome.name.as_str().into();
+            for (status, reached) in [(Status::Covered, &outcome.covered), (Status::Possible, &outcome.possible)] {
+                for &id in reached.iter() {
+                    let (_, item) = &mut items[id];
+                    item.credit(status, &test);
+                }
+            }
+        }
+        items.sort_by(|(one, _), (other, _)| one.cmp(other));
+        items
     }
 
     fn item(&self, token: &Token, feasibility: Feasibility, texts: &mut SharedTexts) -> Item {
@@ -113,34 +127,36 @@ type SharedTexts = Map<(Domain, i64), (Arc<str>, Arc<str>)>;
 
 /// Marks tests that can all go at once. The later of two equals goes, and a test that did not pass never does.
 fn redundant_tests(outcomes: &[Outcome], item_count: usize) -> Vec<bool> {
-    let (mut covering, mut touching) = (vec![0_usize; item_count], vec![0_usize; item_count]);
-    for outcome in outcomes {
-        outcome.covered.iter().for_each(|&item| covering[item] += 1);
-        outcome.possible.iter().for_each(|&item| touching[item] += 1);
-    }
+    let mut covering = TestCounts::of(outcomes.iter().flat_map(|outcome| &outcome.covered), item_count);
+    let mut touching = TestCounts::of(outcomes.iter().flat_map(|outcome| &outcome.possible), item_count);
     let mut redundant = vec![false; outcomes.len()];
-    for (position, outcome) in outcomes.iter().enumerate().rev().filter(|(_, outcome)| outcome.verdict == Verdict::Pass)
-    {
-        let others_cover = outcome.covered.iter().all(|&item| covering[item] > 1);
-        if others_cover && outcome.possible.iter().all(|&item| covering[item] > 0 || touching[item] > 1) {
-            outcome.covered.iter().for_each(|&item| covering[item] -= 1);
-            outcome.possible.iter().for_each(|&item| touching[item] -= 1);
+    for (position, outcome) in outcomes.iter().enumerate().rev() {
+        let others_cover = outcome.covered.iter().all(|&item| covering.0[item] > 1);
+        let others_touch = outcome.possible.iter().all(|&item| covering.0[item] > 0 || touching.0[item] > 1);
+        if outcome.verdict == Verdict::Pass && others_cover && others_touch {
+            covering.drop_test(&outcome.covered);
+            touching.drop_test(&outcome.possible);
             redundant[position] = true;
         }
     }
     redundant
 }
 
-pub fn summary(model: &Model) -> ModelSummary {
-    let edges = model
-        .edges
-        .iter()
-        .flat_map(|edge| [&edge.name, &model.locations[edge.source].name, &model.locations[edge.target].name]);
-    let mut names: Vec<&String> = edges.chain(model.variables().map(|(_, cell)| &cell.name)).collect();
-    names.sort_unstable();
-    // FNV-1a, as stored results must keep matching when the hash maps' function is replaced.
-    let bytes = names.into_iter().flat_map(|name| name.bytes().chain([0]));
-    let digest =
-        bytes.fold(0xCBF2_9CE4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01B3));
-    ModelSummary { file: model.locations[0].span.file_name().to_owned(), digest: format!("{digest:016x}") }
+/// For each item, how many tests reach it.
+struct TestCounts(Vec<usize>);
+
+impl TestCounts {
+    fn of<'a>(reached: impl Iterator<Item = &'a ItemId>, item_count: usize) -> TestCounts {
+        let mut counts = vec![0; item_count];
+        for &item in reached {
+            counts[item] += 1;
+        }
+        TestCounts(counts)
+    }
+
+    fn drop_test(&mut self, reached: &[ItemId]) {
+        for &item in reached {
+            self.0[item] -= 1;
+        }
+    }
 }

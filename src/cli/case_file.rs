@@ -1,13 +1,14 @@
 //! Where a branching test case goes, and in which form.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
-use serde_json::Value;
 
-use super::shared::{Job, Seconds};
-use super::{console, outputs};
+use super::console::Printer;
+use super::destinations;
+use super::job::Job;
+use super::values::Seconds;
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::purpose::case::TestCase;
@@ -39,32 +40,44 @@ enum Format {
     Ttcn3,
 }
 
+impl Format {
+    fn by_extension(path: &Path) -> Result<Format> {
+        match files::extension(path).as_str() {
+            "" | "json" => Ok(Format::Json),
+            "dot" | "gv" => Ok(Format::Dot),
+            "aut" => Ok(Format::Aut),
+            "ttcn" | "ttcn3" => Ok(Format::Ttcn3),
+            other => {
+                let error = Error::new(format!("cannot write a test case as a .{other} file"));
+                Err(error.help("a test case is .json, .dot, .aut or .ttcn"))
+            }
+        }
+    }
+}
+
 pub struct CaseFile<'a> {
     job: &'a Job,
     path: Option<PathBuf>,
     format: Format,
     quiet_after: Duration,
-    prints_json: bool,
+    pub printer: Printer,
 }
 
 impl<'a> CaseFile<'a> {
     pub fn new(arguments: CaseArguments, job: &'a Job) -> Result<Self> {
         // A format with no file can only be meant for standard output.
         let path = arguments.output.or(arguments.format.map(|_| PathBuf::from("-")));
-        outputs::check_destinations(&[path.as_deref()], &job.inputs)?;
-        let format = match (arguments.format, path.as_ref().map(files::extension).unwrap_or_default().as_str()) {
+        destinations::check(path.as_deref(), &job.inputs)?;
+        let format = match (arguments.format, &path) {
             (Some(format), _) => format,
-            (None, "" | "json") => Format::Json,
-            (None, "dot" | "gv") => Format::Dot,
-            (None, "aut") => Format::Aut,
-            (None, "ttcn" | "ttcn3") => Format::Ttcn3,
-            (None, other) => {
-                let error = Error::new(format!("cannot write a test case as a .{other} file"));
-                return Err(error.help("a test case is .json, .dot, .aut or .ttcn"));
-            }
+            (None, Some(path)) => Format::by_extension(path)?,
+            (None, None) => Format::Json,
         };
-        let quiet_after = arguments.quiet_after.or(job.config.quiet_after).map_or(Duration::from_secs(1), |own| own.0);
-        Ok(CaseFile { job, path, format, quiet_after, prints_json: arguments.json || job.config.json })
+        let printer = Printer {
+            is_json: arguments.json || job.config.json,
+            is_displaced: path.as_deref().is_some_and(destinations::is_standard_output),
+        };
+        Ok(CaseFile { job, path, format, quiet_after: job.quiet_after(arguments.quiet_after), printer })
     }
 
     pub fn is_wanted(&self) -> bool {
@@ -72,24 +85,14 @@ impl<'a> CaseFile<'a> {
     }
 
     pub fn write(&self, case: &TestCase) -> Result<()> {
-        let (Some(path), model) = (&self.path, &self.job.model) else { return Ok(()) };
+        let Some(path) = &self.path else { return Ok(()) };
+        let model = &self.job.model;
         let text = match self.format {
-            Format::Json => test_case::json_text(&test_case::json(model, case)),
+            Format::Json => test_case::json_text(model, case),
             Format::Dot => test_case::dot(model, case),
             Format::Aut => test_case::aut(model, case),
             Format::Ttcn3 => ttcn::render(model, case, self.quiet_after),
         };
-        outputs::write_text(path, &text)
-    }
-
-    /// On standard error if the test case has taken standard output.
-    pub fn print(&self, result: impl FnOnce() -> Value, summary: impl FnOnce() -> String) -> Result<()> {
-        match (self.prints_json, self.path.as_deref().is_some_and(outputs::is_standard_output)) {
-            (true, false) => console::json(&result())?,
-            (true, true) => console::remark(&result().to_string()),
-            (false, false) => console::say(&summary())?,
-            (false, true) => console::remark(&summary()),
-        }
-        Ok(())
+        destinations::write_text(path, &text)
     }
 }

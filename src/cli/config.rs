@@ -1,12 +1,13 @@
 //! The file of `--config`. Each key is an option's name, and the command line wins.
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer};
 
-use super::export::Format;
-use super::shared::{Percent, Seconds, Units};
+use super::destinations;
+use super::values::{Percent, Seconds, SuiteFormat, Units};
 use crate::base::error::Result;
 use crate::base::files;
 use crate::base::source::SourceFile;
@@ -32,14 +33,14 @@ pub struct Config {
     pub junit: Option<PathBuf>,
     #[serde(alias = "fail_under")]
     pub fail_under: Option<Percent>,
-    pub threads: Option<std::num::NonZeroUsize>,
+    pub threads: Option<NonZeroUsize>,
     pub seed: Option<u64>,
     #[serde(alias = "time_limit")]
     pub time_limit: Option<Seconds>,
     #[serde(alias = "memory_limit")]
-    pub memory_limit: Option<std::num::NonZeroUsize>,
+    pub memory_limit: Option<NonZeroUsize>,
     pub output: Option<PathBuf>,
-    pub format: Option<Format>,
+    pub format: Option<SuiteFormat>,
     pub template: Option<PathBuf>,
     #[serde(alias = "start_at")]
     pub start_at: Option<String>,
@@ -88,33 +89,36 @@ impl Config {
         TomlFile(file).parse()
     }
 
-    /// Paths in the file are relative to its folder, so that it means the same from anywhere.
     pub fn read(path: Option<&Path>) -> Result<Config> {
         let Some(path) = path else { return Ok(Config::default()) };
         let mut config = Config::parse(files::read(path)?)?;
-        let folder = path.parent().unwrap_or(Path::new(""));
-        for file in [
-            &mut config.html,
-            &mut config.junit,
-            &mut config.output,
-            &mut config.record,
-            &mut config.template,
-            &mut config.preamble,
-            &mut config.profile,
-        ]
-        .into_iter()
-        .flatten()
-        {
-            if file != Path::new("-") {
+        config.anchor_paths(path.parent().unwrap_or(Path::new("")));
+        Ok(config)
+    }
+
+    /// Paths in the file are relative to its folder, so that it means the same from anywhere.
+    fn anchor_paths(&mut self, folder: &Path) {
+        let Config { html, junit, output, record, template, preamble, profile, .. } = self;
+        for file in [html, junit, output, record, template, preamble, profile].into_iter().flatten() {
+            if !destinations::is_standard_output(file) {
                 *file = folder.join(&file);
             }
         }
-        for criterion in &mut config.criteria {
-            let is_built_in = BUILT_IN.iter().any(|(name, _)| name == criterion);
-            if !is_built_in && (Path::new(criterion).extension().is_some() || folder.join(&criterion).is_file()) {
-                *criterion = folder.join(&criterion).display().to_string();
+        for criterion in self.criteria.iter_mut().filter(|criterion| !is_built_in(criterion)) {
+            let path = folder.join(&criterion);
+            // Anything else is a misspelt name, and is best reported as it was typed.
+            if path.extension().is_some() || path.is_file() {
+                *criterion = path.display().to_string();
             }
         }
-        Ok(config)
     }
+}
+
+pub fn is_built_in(criterion: &str) -> bool {
+    BUILT_IN.iter().any(|(name, _)| name.eq_ignore_ascii_case(criterion))
+}
+
+/// A list on the command line takes the place of the config's.
+pub fn given_or(given: &[String], configured: &[String]) -> Vec<String> {
+    if given.is_empty() { configured } else { given }.to_vec()
 }

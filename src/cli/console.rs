@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use serde::Serialize;
 
 use crate::base::error::{Error, Result};
 use crate::base::grouped;
@@ -20,8 +21,11 @@ pub fn data(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> 
     tolerate_closed_pipe(write(&mut out).and_then(|()| out.flush()))
 }
 
-pub fn json(value: &impl serde::Serialize) -> Result<()> {
-    data(|out| serde_json::to_writer(&mut *out, value).map_err(io::Error::from).and_then(|()| writeln!(out)))
+pub fn json(value: &impl Serialize) -> Result<()> {
+    data(|out| {
+        serde_json::to_writer(&mut *out, value)?;
+        writeln!(out)
+    })
 }
 
 /// Writes text, which may be styled, to standard output.
@@ -42,6 +46,26 @@ fn tolerate_closed_pipe(written: io::Result<()>) -> Result<()> {
 pub fn remark(text: &str) {
     // There is nowhere left to report that this failed.
     let _ = BARS.suspend(|| writeln!(anstream::stderr(), "{text}"));
+}
+
+/// Prints a command's result, as JSON or for people.
+#[derive(Clone, Copy)]
+pub struct Printer {
+    pub is_json: bool,
+    /// Standard output carries a file, so the result goes to standard error.
+    pub is_displaced: bool,
+}
+
+impl Printer {
+    pub fn print<T: Serialize>(self, result: impl FnOnce() -> T, summary: impl FnOnce() -> String) -> Result<()> {
+        match (self.is_json, self.is_displaced) {
+            (true, false) => json(&result())?,
+            (true, true) => remark(&serde_json::to_string(&result()).expect("a result has only string keys")),
+            (false, false) => say(&summary())?,
+            (false, true) => remark(&summary()),
+        }
+        Ok(())
+    }
 }
 
 pub fn error(error: &Error) {

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::net::{SocketAddr, TcpListener};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -12,7 +12,7 @@ use crossbeam::channel::{self, Receiver, Sender};
 
 use crate::base::error::{Error, Result};
 use crate::base::{files, limits};
-use crate::campaign::measure::STANDARD_INPUT;
+use crate::campaign::measure::{READ_BYTES, STANDARD_INPUT};
 
 pub enum Delivery {
     /// UTF-8, from the stream of that name.
@@ -34,13 +34,15 @@ fn spawn(source: impl FnOnce(&Sender<Delivery>) + Send + 'static) -> Receiver<De
 
 /// Sends all of `bytes`. Fails if they cannot be read, or nobody listens any more.
 fn pump(name: &Arc<str>, bytes: impl Read, sender: &Sender<Delivery>) -> io::Result<()> {
-    let (mut text, mut part) = (files::decoded(bytes), vec![0; 1 << 16]);
+    let mut text = files::decoded(bytes);
+    let mut part = vec![0; READ_BYTES];
     loop {
         match text.read(&mut part) {
             Ok(0) => return Ok(()),
-            Ok(length) => sender
-                .send(Delivery::Bytes(name.clone(), part[..length].to_vec()))
-                .map_err(|_| io::ErrorKind::BrokenPipe)?,
+            Ok(length) => {
+                let delivery = Delivery::Bytes(name.clone(), part[..length].to_vec());
+                sender.send(delivery).map_err(|_| io::ErrorKind::BrokenPipe)?;
+            }
             Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
             Err(cause) => return Err(cause),
         }
@@ -128,7 +130,10 @@ impl Read for Tail<'_> {
 /// A bare port is on the loopback interface. Also gives the address that was bound.
 pub fn listen(address: &str) -> Result<(Receiver<Delivery>, SocketAddr)> {
     let port = address.strip_prefix(':').unwrap_or(address).parse::<u16>();
-    let listener = port.map_or_else(|_| TcpListener::bind(address), |port| TcpListener::bind(("127.0.0.1", port)));
+    let listener = match port {
+        Ok(port) => TcpListener::bind((Ipv4Addr::LOCALHOST, port)),
+        Err(_) => TcpListener::bind(address),
+    };
     let refuse = |cause| Error::new(format!("cannot listen on {address}: {cause}"));
     let listener = listener.map_err(refuse)?;
     let bound = listener.local_addr().map_err(refuse)?;
@@ -147,8 +152,8 @@ fn serve(listener: &TcpListener, sender: &Sender<Delivery>) {
             continue;
         };
         connected.fetch_add(1, Ordering::Relaxed);
-        let (name, sender, connected): (Arc<str>, _, _) =
-            (format!("client-{number}").into(), sender.clone(), connected.clone());
+        let name: Arc<str> = format!("client-{number}").into();
+        let (sender, connected) = (sender.clone(), connected.clone());
         std::thread::spawn(move || {
             // A connection that breaks has ended, like one that was closed.
             let _ = pump(&name, connection, &sender);

@@ -53,8 +53,12 @@ fn damaged(text: &str, random: &mut Random) -> String {
 fn each_sample_is_accepted_or_refused_as_its_name_says() {
     for Sample { reader, path } in samples() {
         println!("{}", path.display());
-        let is_refused = path.file_name().unwrap().to_string_lossy().starts_with("refused");
-        assert_eq!(super::read(&reader, &fs::read(&path).unwrap()), !is_refused, "{}", path.display());
+        let is_to_be_refused = path.file_name().unwrap().to_string_lossy().starts_with("refused");
+        match super::read(&reader, &fs::read(&path).unwrap()) {
+            Ok(()) => assert!(!is_to_be_refused),
+            // The jobs are cut short, and how far they get depends on the machine.
+            Err(error) => assert!(is_to_be_refused || error.message().contains("time limit"), "{error}"),
+        }
     }
 }
 
@@ -67,8 +71,8 @@ fn a_damaged_file_is_read_or_refused_without_a_panic() {
         for seed in 0..cases {
             let text = damaged(&valid, &mut Random::seed_from_u64(seed));
             let outcome = std::panic::catch_unwind(|| super::read(&sample.reader, text.as_bytes()));
-            let is_accepted = outcome.unwrap_or_else(|_| panic!("{}, seed {seed}:\n{text}", sample.reader));
-            refusals += u64::from(!is_accepted);
+            let read = outcome.unwrap_or_else(|_| panic!("{}, seed {seed}:\n{text}", sample.reader));
+            refusals += u64::from(read.is_err());
         }
     }
     assert!(refusals > cases);

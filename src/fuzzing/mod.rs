@@ -12,7 +12,7 @@ use crate::base::error::Result;
 use crate::base::files;
 use crate::base::source::SourceFile;
 use crate::base::threads::with_deep_stack;
-use crate::campaign::animate::Animation;
+use crate::campaign::animate::{Animation, Request};
 use crate::campaign::options::Options;
 use crate::campaign::{Campaign, merge, synthesize};
 use crate::cli::config::Config;
@@ -20,7 +20,8 @@ use crate::import::{self, Additions};
 use crate::model::Model;
 use crate::monitor::feed::Feed;
 use crate::observer::aut_purpose;
-use crate::report::{html, summary, svg};
+use crate::report::drawing::svg;
+use crate::report::{html, summary};
 use crate::suite::random::profile::Profile;
 
 static DRINKS: LazyLock<Campaign> = LazyLock::new(|| shipped("drinks.toml", include_str!("../../efsm/drinks.toml")));
@@ -41,15 +42,18 @@ fn brief_options() -> Options {
     }
 }
 
-/// Uses `bytes` as a file called `name`, which is that of a folder in `tests/samples`. Tells whether it was accepted.
+/// Uses `bytes` as a file called `name`, which is that of a folder in `tests/samples`.
+///
+/// # Errors
+/// If the file is refused.
 ///
 /// # Panics
 /// On whatever a user must never see: a panic below, or an internal error.
-pub fn read(name: &str, bytes: &[u8]) -> bool {
-    let Err(error) = with_deep_stack(|| use_file(name, bytes)) else { return true };
+pub fn read(name: &str, bytes: &[u8]) -> Result<()> {
+    let Err(error) = with_deep_stack(|| use_file(name, bytes)) else { return Ok(()) };
     let shown = error.to_string();
     assert!(!error.message().starts_with("internal error"), "{shown}");
-    false
+    Err(error)
 }
 
 fn use_file(name: &str, bytes: &[u8]) -> Result<()> {
@@ -104,16 +108,16 @@ fn follow_log(campaign: &Campaign, name: &str, bytes: &[u8], config: &str) -> Re
 fn use_result(file: &Arc<SourceFile>) -> Result<()> {
     let mut report = merge::parse(file)?;
     report.merge(report.clone())?;
-    summary::coverage(&report, true);
+    summary::coverage_with_stories(&report);
     html::render(&report, None);
     Ok(())
 }
 
 fn animate(typed: &str) -> Result<()> {
-    let mut animation = Animation::new(&DRINKS, false)?;
+    let mut animation = Animation::new(&DRINKS)?;
     for line in typed.lines() {
-        let (wish, edge) = animation.wish(line)?;
-        if let Some(branch) = animation.branches(&wish, edge)?.pop() {
+        let request = Request::parse(DRINKS.model(), line)?;
+        if let Some(branch) = animation.branches(&request)?.pop() {
             animation.describe(&branch);
             animation.take(branch)?;
         }

@@ -3,19 +3,17 @@
 use minijinja::value::Serde;
 use minijinja::{Value, context};
 
-use super::{story, svg};
+use super::drawing::svg;
+use super::story;
 use crate::base::grouped;
 use crate::campaign::result::{CriterionReport, Item, Report, Status, TestReport};
 use crate::model::Model;
-use crate::monitor::outcome::Verdict;
+use crate::monitor::outcome::{Story, Verdict};
 
 /// A model with more edges would make a picture that no browser shows in reasonable time.
 const MOST_DRAWN_EDGES: usize = 20_000;
 
 pub fn render(report: &Report, model: Option<&Model>) -> String {
-    let count = |verdict| report.tests().iter().filter(|test| test.verdict == verdict).count();
-    let mut troubled: Vec<&TestReport> = report.tests().iter().filter(|test| test.story.is_some()).collect();
-    troubled.sort_by_key(|test| test.verdict != Verdict::Fail);
     let drawn = model.filter(|model| model.edges.len() <= MOST_DRAWN_EDGES);
     let values = context! {
         title => report.model.as_ref().map_or("coverage", |model| &model.file),
@@ -29,22 +27,24 @@ pub fn render(report: &Report, model: Option<&Model>) -> String {
         suite => Serde(report.suite),
         reliability => report.reliability.iter().map(super::reliability::sentence).collect::<Value>(),
         is_measured => report.tests.is_some(),
-        passed => count(Verdict::Pass) + count(Verdict::WeakPass),
-        failed => count(Verdict::Fail),
-        inconclusive => count(Verdict::Inconclusive),
-        redundant => report.tests().iter().filter(|test| test.redundant).map(|test| test.name.clone()).collect::<Value>(),
-        stories => troubled.into_iter().filter_map(story_of).collect::<Value>(),
+        passed => report.count(Verdict::Pass) + report.count(Verdict::WeakPass),
+        failed => report.count(Verdict::Fail),
+        inconclusive => report.count(Verdict::Inconclusive),
+        redundant => Value::from_iter(report.redundant_tests()),
+        stories => story::troubled(report).into_iter().map(story_of).collect::<Value>(),
         statuses => Status::ALL.map(Status::name),
         criteria => report.criteria.iter().map(criterion).collect::<Value>(),
     };
     super::render_markup(include_str!("report.html"), values)
 }
 
-fn story_of(test: &TestReport) -> Option<Value> {
-    let why = test.story.as_ref()?;
-    Some(
-        context! { name => &*test.name, verdict => Serde(test.verdict), reason => &why.reason, details => story::details(why).join("\n") },
-    )
+fn story_of((test, why): (&TestReport, &Story)) -> Value {
+    context! {
+        name => &*test.name,
+        verdict => Serde(test.verdict),
+        reason => &why.reason,
+        details => story::details(why).join("\n"),
+    }
 }
 
 fn criterion(criterion: &CriterionReport) -> Value {
@@ -70,5 +70,12 @@ fn item(item: &Item) -> Value {
         }
         None => tests.join(", "),
     };
-    context! { name => &item.name, status => item.status.name(), source => item.source.as_deref().unwrap_or_default(), edge => item.edge.clone(), location => item.location.clone(), note }
+    context! {
+        name => &item.name,
+        status => item.status.name(),
+        source => item.source.as_deref().unwrap_or_default(),
+        edge => item.edge.clone(),
+        location => item.location.clone(),
+        note,
+    }
 }

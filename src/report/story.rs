@@ -2,7 +2,15 @@
 
 use super::{BAD, BOLD, DOUBTFUL, styled};
 use crate::base::{grouped, printable};
+use crate::campaign::result::{Report, TestReport};
 use crate::monitor::outcome::{Story, Verdict};
+
+/// The tests that did not pass, the failures first.
+pub fn troubled(report: &Report) -> Vec<(&TestReport, &Story)> {
+    let mut troubled: Vec<_> = report.tests().iter().filter_map(|test| Some((test, test.story.as_deref()?))).collect();
+    troubled.sort_by_key(|(test, _)| test.verdict != Verdict::Fail);
+    troubled
+}
 
 /// The lines below the reason.
 pub fn details(story: &Story) -> Vec<String> {
@@ -12,10 +20,10 @@ pub fn details(story: &Story) -> Vec<String> {
     }];
     if !story.events.is_empty() {
         lines.push("the last events:".to_owned());
-        let marker = |line| if line == story.line { '>' } else { ' ' };
-        lines.extend(
-            story.events.iter().map(|event| format!("{} {:>6}  {}", marker(event.line), event.line, event.event)),
-        );
+        for event in &story.events {
+            let marker = if event.line == story.line { '>' } else { ' ' };
+            lines.push(format!("{marker} {:>6}  {}", event.line, event.event));
+        }
     }
     match &story.states[..] {
         [] => {}
@@ -23,7 +31,9 @@ pub fn details(story: &Story) -> Vec<String> {
         states => {
             lines.push(format!("the model was in one of {} states:", grouped(story.state_count)));
             lines.extend(states.iter().map(|state| format!("    {state}")));
-            lines.extend((story.state_count > states.len()).then(|| "    ...".to_owned()));
+            if story.state_count > states.len() {
+                lines.push("    ...".to_owned());
+            }
         }
     }
     if !story.allowed.is_empty() {
@@ -40,5 +50,5 @@ pub fn for_terminal(test: &str, verdict: Verdict, story: &Story) -> String {
     let colour = if verdict == Verdict::Fail { BAD } else { DOUBTFUL };
     let heading =
         format!("{} {}: {}", styled(colour.bold(), verdict), styled(BOLD, printable(test)), printable(&story.reason));
-    details(story).iter().fold(heading, |text, line| text + "\n  " + line)
+    format!("{heading}\n  {}", details(story).join("\n  "))
 }

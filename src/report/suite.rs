@@ -1,58 +1,78 @@
-//! A generated suite, in each of its forms.
+//! A generated suite as JSON Lines, and as text.
 
 use std::io::{self, Write};
 
-use crate::base::{counted, printable};
-use crate::campaign::Campaign;
+use super::column_width;
+use crate::base::{Map, counted, printable};
 use crate::campaign::generate::Generated;
-use crate::campaign::result::Status;
-use crate::semantics::step;
-use crate::trace::write;
+use crate::campaign::result::{Report, Status};
+use crate::model::Model;
+use crate::semantics::step::{self, Step};
+use crate::trace::write::{self, Event};
 
-pub fn json_lines(campaign: &Campaign, generated: &Generated, out: &mut dyn Write) -> io::Result<()> {
-    campaign.events(&generated.tests).try_for_each(|event| writeln!(out, "{}", event.to_json()))
+pub fn json_lines(events: impl Iterator<Item = Event>, out: &mut dyn Write) -> io::Result<()> {
+    for event in events {
+        writeln!(out, "{}", event.to_json())?;
+    }
+    Ok(())
+}
+
+/// One event. Only the first of a step has the step's number and edges.
+#[derive(Default)]
+struct Row {
+    number: String,
+    action: String,
+    edges: String,
 }
 
 /// For people: what to send and what to expect, with the edges beside it.
-pub fn text(campaign: &Campaign, generated: &Generated, out: &mut dyn Write) -> io::Result<()> {
-    const WIDEST_ALIGNED: usize = 60;
-    let model = campaign.model();
-    let mut first_covered: crate::base::Map<&str, usize> = Default::default();
-    for item in generated
-        .report
-        .criteria
-        .iter()
-        .flat_map(|criterion| &criterion.items)
-        .filter(|item| item.status == Status::Covered)
-    {
-        *first_covered.entry(item.test.as_deref().unwrap_or_default()).or_default() += 1;
-    }
+pub fn text(model: &Model, generated: &Generated, out: &mut dyn Write) -> io::Result<()> {
+    let first_covered = first_covered(&generated.report);
     for test in &generated.tests {
-        let mut rows = Vec::new();
-        let shown = test.steps.iter().filter(|step| step::cost(model, &step.choice) > 0 || !step.messages.is_empty());
-        for (position, step) in shown.clone().enumerate() {
-            for (line, event) in write::step_events(model, step).iter().enumerate() {
-                let action = match (&event.input, &event.output) {
-                    (Some(_), _) => format!("send    {}", event.spelled()),
-                    (_, Some(_)) => format!("expect  {}", event.spelled()),
-                    _ => "(internal)".to_owned(),
-                };
-                let (number, edges) = if line == 0 {
-                    (format!("{}.", position + 1), step::spell_edges(model, &step.choice))
-                } else {
-                    Default::default()
-                };
-                let action = event.time.map_or(action.clone(), |time| format!("at {time:<7} {action}"));
-                rows.push((number, printable(&action), printable(&edges)));
-            }
-        }
+        let is_shown = |step: &&Step| step::cost(model, &step.choice) > 0 || !step.messages.is_empty();
+        let steps: Vec<&Step> = test.steps.iter().filter(is_shown).collect();
         let new_items = counted(first_covered.get(test.name.as_str()).copied().unwrap_or(0), "new item");
-        writeln!(out, "{}: {}, {new_items}", printable(&test.name), counted(shown.count(), "step"))?;
-        let width = rows.iter().map(|(_, action, _)| action.chars().count()).max().unwrap_or(0).min(WIDEST_ALIGNED);
-        for (number, action, edges) in rows {
+        writeln!(out, "{}: {}, {new_items}", printable(&test.name), counted(steps.len(), "step"))?;
+
+        let rows: Vec<Row> = (1..).zip(steps).flat_map(|(number, step)| rows(model, number, step)).collect();
+        let width = column_width(rows.iter().map(|row| &row.action));
+        for Row { number, action, edges } in rows {
             writeln!(out, "{}", format!("{number:>6} {action:width$}   {edges}").trim_end())?;
         }
         writeln!(out)?;
     }
     Ok(())
+}
+
+/// For each test, how many items it is the first to cover.
+fn first_covered(report: &Report) -> Map<&str, usize> {
+    let mut counts = Map::default();
+    for item in report.criteria.iter().flat_map(|criterion| &criterion.items) {
+        if let (Status::Covered, Some(test)) = (item.status, &item.test) {
+            *counts.entry(&**test).or_default() += 1;
+        }
+    }
+    counts
+}
+
+fn rows(model: &Model, number: usize, step: &Step) -> Vec<Row> {
+    let row = |event: &Event| Row { action: printable(&action(event)), ..Row::default() };
+    let mut rows: Vec<Row> = write::step_events(model, step).iter().map(row).collect();
+    if let Some(first) = rows.first_mut() {
+        first.number = format!("{number}.");
+        first.edges = printable(&step::spell_edges(model, &step.choice));
+    }
+    rows
+}
+
+fn action(event: &Event) -> String {
+    let action = match (&event.input, &event.output) {
+        (Some(_), _) => format!("send    {}", event.spelled()),
+        (_, Some(_)) => format!("expect  {}", event.spelled()),
+        _ => "(internal)".to_owned(),
+    };
+    match event.time {
+        Some(time) => format!("at {time:<7} {action}"),
+        None => action,
+    }
 }

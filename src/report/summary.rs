@@ -1,66 +1,50 @@
 //! The summary on a terminal.
 
-use super::{BAD, BOLD, DIM, DOUBTFUL, GOOD, reliability, story, styled};
-use crate::base::stop::Cut;
+use super::{BAD, BOLD, DIM, DOUBTFUL, GOOD, column_width, more, reliability, story, styled};
+use crate::base::source::Span;
 use crate::base::{counted, grouped, printable};
-use crate::campaign::result::{CheckReport, CriterionReport, Report, Status, SuiteSummary};
+use crate::campaign::result::{CheckReport, CriterionReport, Report, Status, SuiteSummary, TestReport};
 use crate::model::Model;
-use crate::monitor::outcome::Verdict;
+use crate::monitor::outcome::{Story, Verdict};
 
 /// How many entries of one list are shown.
 const LISTED: usize = 15;
 const STORIES: usize = 5;
+const WHERE_ALL_ARE: &str = "--json and --html list all";
+/// Before a closing line that goes on from the one above.
+const INDENT: &str = "        ";
 
-/// With `tells_stories`, says why each test did not pass; a live command has done so already.
-pub fn coverage(report: &Report, tells_stories: bool) -> String {
-    let mut sections = Vec::new();
-    if tells_stories {
-        sections.extend(stories(report));
-    }
-    sections.push(table(&report.criteria));
-    for criterion in &report.criteria {
-        let statuses = [Status::Uncovered, Status::Possible, Status::Unknown, Status::Infeasible];
-        sections.extend(statuses.into_iter().filter_map(|status| items(criterion, status)));
-        let skipped = criterion.skipped.iter().map(|(query, reason)| (query.as_str(), reason.clone()));
-        sections.extend(list(&format!("skipped in {}", printable(&criterion.name)), criterion.skipped.len(), skipped));
-    }
-    let mut closing = vec![search_line(report.states, report.exhaustive, report.stopped)];
-    closing.extend(report.suite.map(suite_line));
-    closing.extend(
-        report
-            .suite
-            .and_then(|suite| suite.margin)
-            .map(|margin| format!("times:  the earliest, and up to {margin} past a strict bound")),
-    );
-    for (count, lack) in report
-        .suite
-        .iter()
-        .flat_map(|suite| [(suite.unobserved, "the observation at its end"), (suite.stranded, "a postamble")])
-    {
-        closing.extend((count > 0).then(|| {
-            format!(
-                "        {}",
-                styled(DOUBTFUL, format!("{} without {lack}: none was found", counted(count, "test")))
-            )
-        }));
-    }
-    closing.extend(report.tests.as_ref().map(|_| verdict_lines(report)).unwrap_or_default());
-    closing.extend(report.reliability.iter().map(|suite| format!("        {}", reliability::sentence(suite))));
-    sections.push(closing.join("\n"));
+/// Begins with why tests did not pass.
+pub fn coverage_with_stories(report: &Report) -> String {
+    let troubled = story::troubled(report);
+    let tell = |(test, why): &(&TestReport, &Story)| story::for_terminal(&test.name, test.verdict, why);
+    let mut sections: Vec<String> = troubled.iter().take(STORIES).map(tell).collect();
+    sections.extend(more(troubled.len(), STORIES, WHERE_ALL_ARE));
+    sections.push(coverage(report));
     sections.join("\n\n")
 }
 
-fn stories(report: &Report) -> Vec<String> {
-    let mut troubled: Vec<_> = report.tests().iter().filter_map(|test| Some((test, test.story.as_ref()?))).collect();
-    troubled.sort_by_key(|(test, _)| test.verdict != Verdict::Fail);
-    let mut texts: Vec<String> =
-        troubled.iter().take(STORIES).map(|(test, why)| story::for_terminal(&test.name, test.verdict, why)).collect();
-    texts.extend(more(troubled.len(), STORIES));
-    texts
-}
+pub fn coverage(report: &Report) -> String {
+    let mut sections = vec![table(&report.criteria)];
+    for criterion in &report.criteria {
+        for status in [Status::Uncovered, Status::Possible, Status::Unknown, Status::Infeasible] {
+            sections.extend(items(criterion, status));
+        }
+        let skipped = criterion.skipped.iter().map(|(query, reason)| (query.as_str(), reason.clone()));
+        sections.extend(list(&format!("skipped in {}", printable(&criterion.name)), criterion.skipped.len(), skipped));
+    }
 
-fn more(total: usize, shown: usize) -> Option<String> {
-    (total > shown).then(|| styled(DIM, format!("... and {} more; --json and --html list all", grouped(total - shown))))
+    let mut closing = vec![search_line(report)];
+    if let Some(suite) = &report.suite {
+        closing.extend(suite_lines(suite));
+    }
+    if report.tests.is_some() {
+        closing.push(verdict_line(report));
+        closing.extend(redundancy_line(report));
+    }
+    closing.extend(report.reliability.iter().map(|suite| format!("{INDENT}{}", reliability::sentence(suite))));
+    sections.push(closing.join("\n"));
+    sections.join("\n\n")
 }
 
 fn table(criteria: &[CriterionReport]) -> String {
@@ -92,25 +76,23 @@ fn items(criterion: &CriterionReport, status: Status) -> Option<String> {
 
 /// A heading, and names with a note beside each.
 fn list<'a>(heading: &str, total: usize, entries: impl Iterator<Item = (&'a str, String)>) -> Option<String> {
-    const WIDEST_ALIGNED: usize = 60;
+    if total == 0 {
+        return None;
+    }
     let shown: Vec<(String, String)> =
         entries.take(LISTED).map(|(name, note)| (printable(name), printable(&note))).collect();
-    let width = shown.iter().map(|(name, _)| name.chars().count()).max()?.min(WIDEST_ALIGNED);
+    let width = column_width(shown.iter().map(|(name, _)| name));
     let mut lines = vec![styled(BOLD, format!("{heading}:"))];
     for (name, note) in shown {
-        lines.push(if note.is_empty() {
-            format!("  {name}")
-        } else {
-            format!("  {name:width$}  {}", styled(DIM, note))
-        });
+        lines.push(if note.is_empty() { name } else { format!("{name:width$}  {}", styled(DIM, note)) });
     }
-    lines.extend(more(total, LISTED).map(|more| format!("  {more}")));
-    Some(lines.join("\n"))
+    lines.extend(more(total, LISTED, WHERE_ALL_ARE));
+    Some(lines.join("\n  "))
 }
 
-fn search_line(states: u64, exhaustive: bool, stopped: Option<Cut>) -> String {
-    let states = counted(states, "state");
-    match (stopped, exhaustive) {
+fn search_line(report: &Report) -> String {
+    let states = counted(report.states, "state");
+    match (report.stopped, report.exhaustive) {
         (Some(cut), true) => format!("search: {states}, which is all of them; then {}", styled(DOUBTFUL, cut)),
         (Some(cut), false) => format!("search: {} after {states}", styled(DOUBTFUL, cut)),
         (None, true) => format!("search: {states}, which is all of them"),
@@ -118,84 +100,106 @@ fn search_line(states: u64, exhaustive: bool, stopped: Option<Cut>) -> String {
     }
 }
 
-fn suite_line(suite: SuiteSummary) -> String {
+fn suite_lines(suite: &SuiteSummary) -> Vec<String> {
+    let mut lines = Vec::new();
+    let steps = counted(suite.steps, "step");
     if let Some(claim) = suite.if_all_pass {
-        let (walks, steps) = (counted(suite.tests, "random walk"), counted(suite.steps, "step"));
-        return format!("suite:  {walks}, {steps}\n        if all pass, that supports {}", reliability::claim(claim));
+        lines.push(format!("suite:  {}, {steps}", counted(suite.tests, "random walk")));
+        lines.push(format!("{INDENT}if all pass, that supports {}", reliability::claim(claim)));
+    } else {
+        let quality = if suite.cost == suite.lower_bound {
+            styled(GOOD, "the least possible")
+        } else {
+            format!("no suite costs less than {}", grouped(suite.lower_bound))
+        };
+        let tests = counted(suite.tests, "test");
+        lines.push(format!("suite:  {tests}, {steps}, cost {} ({quality})", grouped(suite.cost)));
     }
-    let quality = match suite.cost == suite.lower_bound {
-        true => styled(GOOD, "the least possible"),
-        false => format!("no suite costs less than {}", grouped(suite.lower_bound)),
-    };
-    format!(
-        "suite:  {}, {}, cost {} ({quality})",
-        counted(suite.tests, "test"),
-        counted(suite.steps, "step"),
-        grouped(suite.cost)
-    )
-}
 
-fn verdict_lines(report: &Report) -> Vec<String> {
-    let count = |verdict| report.tests().iter().filter(|test| test.verdict == verdict).count();
-    let mut counts = vec![styled(GOOD, format!("{} passed", grouped(count(Verdict::Pass))))];
-    for (verdict, word, style) in [
-        (Verdict::WeakPass, "passed weakly", DOUBTFUL),
-        (Verdict::Fail, "failed", BAD),
-        (Verdict::Inconclusive, "inconclusive", DOUBTFUL),
-    ] {
-        counts.extend((count(verdict) > 0).then(|| styled(style, format!("{} {word}", grouped(count(verdict))))));
+    if let Some(margin) = suite.margin {
+        lines.push(format!("times:  the earliest, and up to {margin} past a strict bound"));
     }
-    let mut lines = vec![format!("tests:  {}", counts.join(", "))];
-    let redundant: Vec<&str> = report.tests().iter().filter(|test| test.redundant).map(|test| &*test.name).collect();
-    // A random walk is there for the statistics, so it must not look as if it could go.
-    if !redundant.is_empty() && report.reliability.is_empty() {
-        let names = printable(&redundant[..redundant.len().min(LISTED)].join(", "));
-        let ending = if redundant.len() > LISTED { ", ..." } else { "" };
-        let verb = if redundant.len() == 1 { "adds" } else { "add" };
-        lines.push(format!("        {} {verb} no coverage: {names}{ending}", counted(redundant.len(), "test")));
+    for (count, lack) in [(suite.unobserved, "the observation at its end"), (suite.stranded, "a postamble")] {
+        if count > 0 {
+            let warning = format!("{} without {lack}: none was found", counted(count, "test"));
+            lines.push(format!("{INDENT}{}", styled(DOUBTFUL, warning)));
+        }
     }
     lines
 }
 
-pub fn check(report: &CheckReport, model: &Model) -> String {
-    let mut figures = vec![("edges", report.edges as u64), ("states", report.states)];
-    figures.extend(report.transitions.map(|count| ("transitions", count)));
-    figures.extend(report.deadlocks.map(|count| ("deadlocks", count)));
-    let figures: Vec<String> =
-        figures.into_iter().map(|(name, count)| format!("{name:12}{:>14}", grouped(count))).collect();
-    let mut sections = vec![figures.join("\n")];
-
-    let edge_place =
-        |name: &String| model.edges.iter().find(|edge| edge.name == *name).map(|edge| edge.span.to_string());
-    let location_place =
-        |name: &String| model.locations.iter().find(|at| at.name == *name).map(|at| at.span.to_string());
-    type Place<'a> = &'a dyn Fn(&String) -> Option<String>;
-    let lists: [(&str, &[String], Place); 3] = [
-        ("dead edges", &report.dead_edges, &edge_place),
-        ("dead locations", &report.dead_locations, &location_place),
-        ("edges neither taken nor proved dead", &report.unknown_edges, &edge_place),
-    ];
-    for (heading, names, place) in lists {
-        sections.extend(list(
-            heading,
-            names.len(),
-            names.iter().map(|name| (name.as_str(), place(name).unwrap_or_default())),
-        ));
+fn verdict_line(report: &Report) -> String {
+    let mut counts = Vec::new();
+    for (verdict, word, style) in [
+        (Verdict::Pass, "passed", GOOD),
+        (Verdict::WeakPass, "passed weakly", DOUBTFUL),
+        (Verdict::Fail, "failed", BAD),
+        (Verdict::Inconclusive, "inconclusive", DOUBTFUL),
+    ] {
+        let count = report.count(verdict);
+        if count > 0 || verdict == Verdict::Pass {
+            counts.push(styled(style, format!("{} {word}", grouped(count))));
+        }
     }
-    let unfinished = report.stopped.map_or("the search could not see every state".to_owned(), |cut| cut.to_string());
-    let mut closing = Vec::from_iter(
-        (!report.exhaustive).then(|| format!("the counts are lower bounds: {}", styled(DOUBTFUL, &unfinished))),
-    );
+    format!("tests:  {}", counts.join(", "))
+}
+
+fn redundancy_line(report: &Report) -> Option<String> {
+    let redundant = report.redundant_tests();
+    // A random walk is there for the statistics, so it must not look as if it could go.
+    if redundant.is_empty() || !report.reliability.is_empty() {
+        return None;
+    }
+    let names = printable(&redundant[..redundant.len().min(LISTED)].join(", "));
+    let ending = if redundant.len() > LISTED { ", ..." } else { "" };
+    let verb = if redundant.len() == 1 { "adds" } else { "add" };
+    Some(format!("{INDENT}{} {verb} no coverage: {names}{ending}", counted(redundant.len(), "test")))
+}
+
+pub fn check(report: &CheckReport, model: &Model) -> String {
+    let edge_place = |name: &str| model.edges.iter().find(|edge| edge.name == name).map(|edge| &edge.span);
+    let location_place = |name: &str| model.locations.iter().find(|at| at.name == name).map(|at| &at.span);
+
+    let mut sections = vec![figures(report)];
+    sections.extend(places("dead edges", &report.dead_edges, edge_place));
+    sections.extend(places("dead locations", &report.dead_locations, location_place));
+    sections.extend(places("edges neither taken nor proved dead", &report.unknown_edges, edge_place));
+    sections.push(assurances(report, model));
+    sections.join("\n\n")
+}
+
+fn figures(report: &CheckReport) -> String {
+    let figures = [
+        ("edges", Some(report.edges as u64)),
+        ("states", Some(report.states)),
+        ("transitions", report.transitions),
+        ("deadlocks", report.deadlocks),
+    ];
+    let line = |(name, count): (&str, Option<u64>)| Some(format!("{name:12}{:>14}", grouped(count?)));
+    figures.into_iter().filter_map(line).collect::<Vec<_>>().join("\n")
+}
+
+fn places<'a>(heading: &str, names: &[String], place_of: impl Fn(&str) -> Option<&'a Span>) -> Option<String> {
+    let entries = names.iter().map(|name| (name.as_str(), place_of(name).map(Span::to_string).unwrap_or_default()));
+    list(heading, names.len(), entries)
+}
+
+/// What is proved, and what is not.
+fn assurances(report: &CheckReport, model: &Model) -> String {
+    let mut lines = Vec::new();
+    if !report.exhaustive {
+        let cause = report.stopped.map_or("the search could not see every state".to_owned(), |cut| cut.to_string());
+        lines.push(format!("the counts are lower bounds: {}", styled(DOUBTFUL, cause)));
+    }
     if model.invariant.is_some() {
-        closing.push(match report.invariant_proof {
+        lines.push(match report.invariant_proof {
             Some(proof) => format!("{}: proved {}", styled(GOOD, "the invariant holds"), proof.explained()),
             None => format!("the invariant held wherever it was tried, but is {}", styled(DOUBTFUL, "not proved")),
         });
     }
-    closing.push(match report.errors_proof {
+    lines.push(match report.errors_proof {
         Some(proof) => format!("{}: proved {}", styled(GOOD, "no model errors"), proof.explained()),
         None => format!("no model error was found, but their absence is {}", styled(DOUBTFUL, "not proved")),
     });
-    sections.push(closing.join("\n"));
-    sections.join("\n\n")
+    lines.join("\n")
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use minijinja::{Value, context};
 
+use super::in_ascii;
 use crate::base::ids::numbered;
 use crate::lang::program::{ActionId, Direction};
 use crate::lang::types::Type;
@@ -55,10 +56,6 @@ fn identifier(prefix: &str, number: usize, name: &str) -> String {
     if plain == name { format!("{prefix}_{plain}") } else { format!("{prefix}{number}_{plain}") }
 }
 
-fn in_ascii(name: &str) -> String {
-    name.chars().map(|own| if own.is_ascii_alphanumeric() { own } else { '_' }).collect()
-}
-
 fn record_name(model: &Model, id: ActionId) -> String {
     let action = &model.program().actions[id];
     identifier(if action.direction == Direction::Input { "in" } else { "out" }, id.index(), &action.name)
@@ -81,10 +78,8 @@ fn template(model: &Model, message: &Message) -> String {
 }
 
 fn braced(parts: impl Iterator<Item = String>) -> String {
-    match parts.collect::<Vec<_>>().join(", ") {
-        none if none.is_empty() => "{}".to_owned(),
-        list => format!("{{ {list} }}"),
-    }
+    let list = parts.collect::<Vec<_>>().join(", ");
+    if list.is_empty() { "{}".to_owned() } else { format!("{{ {list} }}") }
 }
 
 fn type_name(ty: &Type) -> String {

@@ -19,6 +19,6 @@ fn fields(event: &Event) -> Map<String, Value> {
 
 /// `text` with all that would not do in an identifier of most languages replaced by `_`.
 fn identifier(text: &str) -> String {
-    let plain: String = text.chars().map(|next| if next.is_ascii_alphanumeric() { next } else { '_' }).collect();
+    let plain = super::in_ascii(text);
     if plain.starts_with(|first: char| !first.is_ascii_digit()) { plain } else { format!("_{plain}") }
 }

@@ -1,0 +1,115 @@
+//! Choosing the paths of a suite, for the items that a survey has found feasible.
+
+use super::Campaign;
+use super::survey::Survey;
+use crate::base::error::Result;
+use crate::base::stop::Allowance;
+use crate::base::{OrderedSet, Set};
+use crate::clp::replay::{Path, Replayer};
+use crate::observer::tokens::ItemId;
+use crate::semantics::Semantics;
+use crate::semantics::step::Step;
+use crate::suite::greedy::Guide;
+use crate::suite::shortest::{self, Request, Suite};
+
+impl Campaign {
+    /// Leaves out the `settled` items.
+    pub(super) fn choose_tests(
+        &self,
+        survey: &Survey,
+        settled: &[ItemId],
+        allowance: &Allowance,
+        seed: u64,
+    ) -> Result<Suite> {
+        let settled: Set<&ItemId> = settled.iter().collect();
+        let mut items = survey.feasible_items();
+        items.retain(|item| !settled.contains(item));
+
+        let semantics = survey.richer_semantics();
+        let is_enumerated = semantics.sampled_edges().next().is_none() || survey.exploration.is_exhaustive();
+        let request = Request {
+            semantics: &semantics,
+            observer: &self.observer,
+            items: &items,
+            reset_cost: u64::from(self.options.reset_cost) + semantics.preamble.len() as u64,
+            optimal: self.options.optimal,
+            seed,
+            allowance,
+            known_steps: survey.exploration.transitions(),
+            is_enumerated,
+            least_depth: survey.least_depth(&items),
+        };
+        let mut suite = shortest::shortest(&request, &mut survey.guide())?;
+        if self.model().has_stopwatches {
+            suite.tests = self.with_real_times(suite.tests, &semantics, survey, &items)?;
+        }
+        if !semantics.preamble.is_empty() {
+            // A suite without the preamble may be cheaper than any that this search has seen.
+            suite.lower_bound = u64::from(self.options.reset_cost) * suite.tests.len().min(1) as u64;
+        }
+        suite.cut = suite.cut.or(survey.cut);
+        Ok(suite)
+    }
+
+    /// Zones overrate stopwatches, so a test ends where it has no real times any more, and witnesses make up for the rest.
+    fn with_real_times(
+        &self,
+        planned: Vec<Path>,
+        semantics: &Semantics,
+        survey: &Survey,
+        items: &[ItemId],
+    ) -> Result<Vec<Path>> {
+        let mut replayer = Replayer::new(semantics, &self.observer)?;
+        let mut guide = survey.guide();
+        let mut lacking: OrderedSet<ItemId> = items.iter().copied().collect();
+        lacking.sort_by_key(|&item| guide.depth(item));
+
+        let mut planned = planned.into_iter();
+        let mut tests = Vec::new();
+        while let Some(&deepest) = lacking.last() {
+            let mut path = match planned.next() {
+                Some(path) => path,
+                None => {
+                    // Each witness has one try, so that this ends.
+                    lacking.pop();
+                    guide.path(deepest)?
+                }
+            };
+            path.truncate(real_length(&mut replayer, &path));
+
+            let mut last_gain = None;
+            for (item, steps) in replayer.follow(&path)?.items {
+                if lacking.shift_remove(&item) || item == deepest {
+                    last_gain = last_gain.max(Some(steps));
+                }
+            }
+            if last_gain.is_some() || tests.is_empty() {
+                path.truncate(last_gain.unwrap_or(0));
+                tests.push(path);
+            }
+        }
+        Ok(tests)
+    }
+
+    /// What cannot be reached after the preamble stays uncovered.
+    pub(super) fn choose_tests_after(
+        &self,
+        preamble: &[Step],
+        settled: &[ItemId],
+        allowance: &Allowance,
+    ) -> Result<Suite> {
+        let semantics = self.semantics.after(preamble.to_vec());
+        let survey = self.survey_of(&semantics, allowance, settled)?;
+        let mut suite = self.choose_tests(&survey, settled, allowance, self.options.seed)?;
+        for test in &mut suite.tests {
+            test.splice(0..0, preamble.iter().map(|step| step.choice.clone()));
+        }
+        Ok(suite)
+    }
+}
+
+/// How many steps of `path` have real times.
+fn real_length(replayer: &mut Replayer, path: &Path) -> usize {
+    let lengths: Vec<usize> = (1..=path.len()).collect();
+    lengths.partition_point(|&length| matches!(replayer.replay(&path[..length]), Ok(Some(_))))
+}

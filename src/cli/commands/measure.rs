@@ -1,0 +1,66 @@
+use std::path::PathBuf;
+
+use clap::Args;
+
+use crate::base::counted;
+use crate::base::error::{Error, Result};
+use crate::cli::job::{Job, MeasuringArguments};
+use crate::cli::loading::ModelArguments;
+use crate::cli::reports::{ReportArguments, Reports};
+use crate::cli::{Exit, console};
+use crate::monitor::{Monitor, News};
+
+const EXAMPLES: &str = "\
+Examples:
+  obscov measure model.toml run.jsonl
+  obscov measure model.toml logs/*.csv -c def-use --html report.html --fail-under 80
+  obscov measure model.toml server.log --config log.toml";
+
+/// After this many, the trace is probably of another format altogether.
+const MOST_MALFORMED: usize = 10;
+
+/// Give the verdicts and the coverage of suites and logs
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    #[command(flatten)]
+    model: ModelArguments,
+    /// Suites or logs: JSON Lines, .csv or .tsv; `-` is standard input
+    #[arg(required = true, value_name = "TRACE")]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    measuring: MeasuringArguments,
+    #[command(flatten)]
+    reports: ReportArguments,
+}
+
+pub fn run(arguments: Arguments) -> Result<Exit> {
+    let mut job = Job::new(&arguments.model)?.measuring(&arguments.measuring);
+    job.inputs.extend(arguments.files.iter().cloned());
+    let reports = Reports::new(arguments.reports, &job.config, None, &job.inputs)?;
+    let campaign = job.campaign()?;
+
+    let mut monitor = campaign.monitor()?;
+    let mut malformed = 0;
+    let mut report_malformed = |monitor: &mut Monitor| {
+        for news in monitor.news.drain(..) {
+            let News::Malformed(error) = news else { continue };
+            console::error(&error);
+            malformed += 1;
+            if malformed == MOST_MALFORMED {
+                return Err(Error::new(format!("giving up after {MOST_MALFORMED} malformed lines")));
+            }
+        }
+        Ok(())
+    };
+    for file in &arguments.files {
+        campaign.follow_trace(&mut monitor, file, &mut report_malformed)?;
+    }
+    let report = campaign.measure(monitor.into_outcomes())?;
+    job.search_bar.clear();
+    if malformed == 0 {
+        return reports.deliver(&report, Some(&job.model));
+    }
+    reports.print(&report)?;
+    Err(Error::new(format!("{} could not be read, so no report file was written", counted(malformed, "line"))))
+}

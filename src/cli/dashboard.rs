@@ -1,0 +1,87 @@
+//! What `monitor` and `run` show while they work: a bar for each criterion, and each failure as it happens.
+
+use std::time::{Duration, Instant};
+
+use indicatif::ProgressBar;
+
+use super::console::{self, BARS};
+use crate::base::{counted, grouped, printable};
+use crate::monitor::outcome::Verdict;
+use crate::monitor::{Monitor, News};
+use crate::observer::Observer;
+use crate::report::story;
+
+const REFRESH: Duration = Duration::from_millis(100);
+
+pub struct Dashboard<'a> {
+    observer: &'a Observer,
+    bars: Vec<ProgressBar>,
+    totals: ProgressBar,
+    /// For each criterion, its items but those known to be infeasible.
+    pub feasible: Vec<usize>,
+    failed: usize,
+    drawn: Option<Instant>,
+}
+
+impl<'a> Dashboard<'a> {
+    pub fn new(observer: &'a Observer) -> Self {
+        let width = observer.criteria.iter().map(|criterion| criterion.name.chars().count()).max().unwrap_or(0);
+        let bar = |name: &str| {
+            let style = console::bar_style("{prefix} {bar:30.green/dim} {msg}");
+            BARS.add(ProgressBar::new(1).with_style(style).with_prefix(format!("{:width$}", printable(name))))
+        };
+        let mut feasible = vec![0; observer.criteria.len()];
+        for token in &observer.items.foreseen {
+            feasible[observer.spots[token.spot].criterion] += 1;
+        }
+        Dashboard {
+            observer,
+            bars: observer.criteria.iter().map(|criterion| bar(&criterion.name)).collect(),
+            totals: BARS.add(ProgressBar::no_length().with_style(console::bar_style("{msg}"))),
+            feasible,
+            failed: 0,
+            drawn: None,
+        }
+    }
+
+    pub fn update(&mut self, monitor: &mut Monitor) {
+        for news in monitor.news.drain(..) {
+            match news {
+                News::Malformed(error) => console::error(&error),
+                News::Ruling { test, verdict, story } => {
+                    self.failed += usize::from(verdict == Verdict::Fail);
+                    console::remark(&(story::for_terminal(&test, verdict, &story) + "\n"));
+                }
+            }
+        }
+        if !self.totals.is_hidden() && self.drawn.is_none_or(|drawn| drawn.elapsed() >= REFRESH) {
+            self.draw(monitor);
+            self.drawn = Some(Instant::now());
+        }
+    }
+
+    fn draw(&self, monitor: &Monitor) {
+        let mut covered = vec![0; self.bars.len()];
+        for item in monitor.covered().iter_ones() {
+            covered[self.observer.spots[self.observer.items.token(item as u32).spot].criterion] += 1;
+        }
+        for ((bar, covered), &feasible) in self.bars.iter().zip(covered).zip(&self.feasible) {
+            let feasible = feasible.max(covered);
+            bar.set_length(feasible.max(1) as u64);
+            bar.set_position(covered as u64);
+            let percent = 100 * covered / feasible.max(1);
+            bar.set_message(format!("{percent:>3}%  {} of {}", grouped(covered), grouped(feasible)));
+        }
+        let (events, tests) = (counted(monitor.events, "event"), counted(monitor.tests_begun(), "test"));
+        self.totals.set_message(format!("{events}, {tests}, {} failed", grouped(self.failed)));
+    }
+}
+
+impl Drop for Dashboard<'_> {
+    fn drop(&mut self) {
+        for bar in &self.bars {
+            bar.finish_and_clear();
+        }
+        self.totals.finish_and_clear();
+    }
+}

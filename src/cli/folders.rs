@@ -1,0 +1,108 @@
+//! Suites that are a folder with one file for each test. It may hold the user's own files too, which are never touched.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::destinations;
+use crate::base::error::{Error, Result};
+use crate::base::replace::Draft;
+use crate::base::{OrderedMap, OrderedSet, files};
+use crate::campaign::generate::Test;
+use crate::model::Model;
+use crate::report::export::{altwalker, test_code};
+use crate::semantics::Semantics;
+
+/// Test code is all the user's own text, so nothing in a file shows that it was generated. This list does.
+const TEST_CODE_LIST: &str = ".obscov-files";
+
+/// The text of each file.
+type Contents = OrderedMap<PathBuf, String>;
+
+/// Fails, before any long work, on a path that cannot be the folder.
+pub fn check_for_steps(folder: &Path) -> Result<()> {
+    if destinations::is_standard_output(folder) || (folder.exists() && !folder.is_dir()) {
+        let error = Error::new(format!("cannot write steps files into {}: it is no folder", folder.display()));
+        return Err(error.help("`--format altwalker` writes one file for each test, as in `-o steps`"));
+    }
+    Ok(())
+}
+
+/// The files of an earlier suite go, unless they are among this run's `inputs`.
+pub fn write_steps(folder: &Path, model: &Model, tests: &[Test], inputs: &[PathBuf]) -> Result<()> {
+    let file = |test: &Test| (folder.join(format!("{}.json", test.name)), altwalker::steps_file(model, test));
+    let contents: Contents = tests.iter().map(file).collect();
+
+    create(folder)?;
+    let mut earlier = entries(folder)?;
+    earlier.retain(|path| is_exported_steps_file(path) && !destinations::is_among(path, inputs));
+    supersede(&earlier, drafts(&contents, &earlier)?, &contents)
+}
+
+/// A steps file that was renamed has been adopted by the user.
+fn is_exported_steps_file(path: &Path) -> bool {
+    files::extension(path) == "json"
+        && path.symlink_metadata().is_ok_and(|metadata| metadata.is_file())
+        && files::read(path).is_ok_and(|file| altwalker::is_steps_file_of(&file.stem(), &file.text))
+}
+
+/// The files of an earlier suite go. `-` gets all tests, one after another.
+pub fn write_test_code(folder: &Path, semantics: &Semantics, tests: &[Test]) -> Result<()> {
+    let texts = tests.iter().map(|test| test_code::render(semantics, test)).collect::<Result<Vec<_>>>()?;
+    if destinations::is_standard_output(folder) {
+        return destinations::write_text(folder, &texts.join("\n"));
+    }
+    let paths = (0..tests.len()).map(|position| folder.join(test_code::file_name(&semantics.model, position)));
+    let contents: Contents = paths.zip(texts).collect();
+
+    create(folder)?;
+    let list = folder.join(TEST_CODE_LIST);
+    let listed_text = fs::read_to_string(&list).unwrap_or_default();
+    let listed: OrderedSet<PathBuf> = listed_text.lines().map(|name| folder.join(name)).collect();
+    let mut earlier = entries(folder)?;
+    earlier.retain(|path| listed.contains(path) && path.is_file());
+
+    let drafts = drafts(&contents, &earlier)?;
+    let final_list = list_draft(&list, contents.keys())?;
+    // Whenever the work is cut short, the list has every generated file that is there.
+    list_draft(&list, earlier.iter().chain(contents.keys()))?.put_in_place()?;
+    supersede(&earlier, drafts, &contents)?;
+    final_list.put_in_place()
+}
+
+fn list_draft<'a>(list: &Path, paths: impl Iterator<Item = &'a PathBuf>) -> Result<Draft> {
+    Draft::new(list, |out| {
+        for name in paths.filter_map(|path| path.file_name()) {
+            writeln!(out, "{}", name.display())?;
+        }
+        Ok(())
+    })
+}
+
+fn create(folder: &Path) -> Result<()> {
+    fs::create_dir_all(folder).map_err(|cause| files::cannot("create", folder, cause))
+}
+
+fn entries(folder: &Path) -> Result<OrderedSet<PathBuf>> {
+    let paths = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    paths.map_err(|cause| files::cannot("read", folder, cause))
+}
+
+/// All are on disk before any takes its place, so that a full disk leaves the earlier suite as it was.
+fn drafts(contents: &Contents, earlier: &OrderedSet<PathBuf>) -> Result<Vec<Draft>> {
+    let is_in_the_way = |path: &&PathBuf| path.symlink_metadata().is_ok() && !earlier.contains(*path);
+    if let Some(taken) = contents.keys().find(is_in_the_way) {
+        let error = Error::new(format!("{} is in the way, and is not left from an earlier export", taken.display()));
+        return Err(error.help("move it, or name another folder"));
+    }
+    contents.iter().map(|(path, text)| Draft::new(path, |out| out.write_all(text.as_bytes()))).collect()
+}
+
+fn supersede(earlier: &OrderedSet<PathBuf>, drafts: Vec<Draft>, contents: &Contents) -> Result<()> {
+    for draft in drafts {
+        draft.put_in_place()?;
+    }
+    for stale in earlier.iter().filter(|path| !contents.contains_key(*path)) {
+        fs::remove_file(stale).map_err(|cause| files::cannot("remove", stale, cause))?;
+    }
+    Ok(())
+}
