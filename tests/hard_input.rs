@@ -70,5 +70,6 @@ fn an_overlong_line_of_a_log_is_refused() {
 #[test]
 fn characters_that_only_look_like_those_of_toml_are_named() {
     refused("m.toml", "initial =\u{a0}\"idle\"\n[[edge]]", "U+00A0");
+    refused("m.toml", "invariant\u{a0}= 'true == true'\n[[edge]]", "U+00A0");
     refused("m.toml", "initial = “idle”\n[[edge]]", "typographic quote");
 }

@@ -15,9 +15,10 @@ pub struct TomlFile(pub Arc<SourceFile>);
 impl TomlFile {
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         toml::from_str(&self.0.text).map_err(|cause| {
-            let range = cause.span().unwrap_or(0..0);
-            let first_refused = self.0.text.get(range.start..).and_then(|rest| rest.chars().next());
-            in_plain_words(&self.0.span(range), cause.message()).maybe_help(first_refused.and_then(look_alike))
+            let span = self.0.span(cause.span().unwrap_or(0..0));
+            // The parser may stumble only some way after the character that misled it.
+            let (line, _) = span.first_line();
+            in_plain_words(&span, cause.message()).maybe_help(line.chars().find_map(look_alike))
         })
     }
 
@@ -70,11 +71,11 @@ fn in_plain_words(span: &Span, message: &str) -> Error {
 }
 
 /// Text from a web page or a word processor has characters that only look like TOML's own.
-fn look_alike(refused: char) -> Option<String> {
-    let help = match refused {
-        '“' | '”' | '‘' | '’' | '„' => "this is a typographic quote: type a straight one".to_owned(),
+fn look_alike(character: char) -> Option<String> {
+    let help = match character {
+        '“' | '”' | '‘' | '’' | '„' => "this line has a typographic quote: TOML's are straight".to_owned(),
         blank if blank.is_whitespace() && !blank.is_ascii() => {
-            format!("this is U+{:04X}, which only looks like a space: type a plain one", u32::from(blank))
+            format!("this line has U+{:04X}, which only looks like a space: type a plain one", u32::from(blank))
         }
         _ => return None,
     };
