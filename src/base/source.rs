@@ -1,5 +1,6 @@
 //! Files in memory, places in them, and strings that remember where each character came from.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 use std::path::Path;
@@ -30,12 +31,15 @@ impl SourceFile {
         Path::new(&self.name).file_stem().unwrap_or_default().to_string_lossy().into_owned()
     }
 
+    /// The part of the file in `range`, moved back to whole characters and cut off at the file's end.
     pub fn span(self: &Arc<Self>, range: Range<usize>) -> Span {
-        let boundary = |offset: usize| {
-            let within = 0..=offset.min(self.text.len());
-            within.rev().find(|&offset| self.text.is_char_boundary(offset)).unwrap_or(0) as u32
-        };
-        Span { file: self.clone(), start: boundary(range.start), end: boundary(range.end.max(range.start)) }
+        let source = Arc::new(Source { file: self.clone(), replacements: Vec::new() });
+        Span::within(source, range)
+    }
+
+    fn boundary_at_or_before(&self, offset: usize) -> u32 {
+        let within = 0..=offset.min(self.text.len());
+        within.rev().find(|&offset| self.text.is_char_boundary(offset)).unwrap_or(0) as u32
     }
 
     /// The place that a library reports as a line and a byte column, both from 1.
@@ -46,57 +50,104 @@ impl SourceFile {
     }
 }
 
+/// A file, and what its reader made of the escapes in one string of it.
+struct Source {
+    file: Arc<SourceFile>,
+    /// In the order of the file.
+    replacements: Vec<Replacement>,
+}
+
+/// An escape's place in the file, and what it stands for.
+struct Replacement {
+    raw: Range<u32>,
+    character: Option<char>,
+}
+
 #[derive(Clone)]
 pub struct Span {
-    file: Arc<SourceFile>,
+    source: Arc<Source>,
     start: u32,
     end: u32,
 }
 
 impl Span {
+    fn within(source: Arc<Source>, range: Range<usize>) -> Span {
+        let start = source.file.boundary_at_or_before(range.start);
+        let end = source.file.boundary_at_or_before(range.end.max(range.start));
+        Span { source, start, end }
+    }
+
+    fn file(&self) -> &Arc<SourceFile> {
+        &self.source.file
+    }
+
     /// From the start of this span to the end of `last`.
     pub fn to(&self, last: &Span) -> Span {
-        let end = if Arc::ptr_eq(&self.file, &last.file) { last.end.max(self.end) } else { self.end };
+        let end = if Arc::ptr_eq(self.file(), last.file()) { last.end.max(self.end) } else { self.end };
         Span { end, ..self.clone() }
     }
 
     pub fn file_name(&self) -> &str {
-        &self.file.name
+        &self.file().name
     }
 
+    /// As it stands in the file, escapes included.
     pub fn text(&self) -> &str {
-        &self.file.text[self.start as usize..self.end as usize]
+        &self.file().text[self.start as usize..self.end as usize]
     }
 
-    /// The text with each run of white space as one blank, and not too long for a line of a report.
+    /// The text as it is meant: in a span that comes from a `Text`, each escape gives way to what it stands for.
+    fn unescaped(&self) -> Cow<'_, str> {
+        let replacements = &self.source.replacements;
+        let first = replacements.partition_point(|replacement| replacement.raw.start < self.start);
+        let count = replacements[first..].partition_point(|replacement| replacement.raw.end <= self.end);
+        if count == 0 {
+            return self.text().into();
+        }
+
+        let whole = &self.file().text;
+        let mut text = String::new();
+        let mut copied_to = self.start as usize;
+        for Replacement { raw, character } in &replacements[first..first + count] {
+            text.push_str(&whole[copied_to..raw.start as usize]);
+            text.extend(character);
+            copied_to = raw.end as usize;
+        }
+        text.push_str(&whole[copied_to..self.end as usize]);
+        text.into()
+    }
+
+    /// The text as it is meant, with each run of white space as one blank, and not too long for a line of a report.
     pub fn in_one_line(&self) -> String {
-        let line = self.text().split_whitespace().take(200).collect::<Vec<_>>().join(" ");
-        let is_markup = matches!(super::files::extension(&self.file.name).as_str(), "xml" | "graphml");
-        super::shortened(&if is_markup { html_escape::decode_html_entities(&line) } else { line.as_str().into() }, 200)
+        const MOST_CHARACTERS: usize = 200;
+        let text = self.unescaped();
+        let words: Vec<&str> = text.split_whitespace().take(MOST_CHARACTERS).collect();
+        super::shortened(&words.join(" "), MOST_CHARACTERS)
     }
 
     fn line_index(&self) -> usize {
-        self.file.line_starts.partition_point(|&start| start <= self.start) - 1
+        self.file().line_starts.partition_point(|&start| start <= self.start) - 1
     }
 
     pub fn line(&self) -> usize {
-        self.line_index() + self.file.first_line
+        self.line_index() + self.file().first_line
     }
 
     /// The line on which the span starts, and the part of it that the span covers.
     pub fn first_line(&self) -> (&str, Range<usize>) {
+        let file = self.file();
         let index = self.line_index();
-        let start = self.file.line_starts[index] as usize;
-        let end = self.file.line_starts.get(index + 1).map_or(self.file.text.len(), |&next| next as usize - 1);
+        let start = file.line_starts[index] as usize;
+        let end = file.line_starts.get(index + 1).map_or(file.text.len(), |&next| next as usize - 1);
         let marked = self.start as usize - start..end.min(self.end as usize) - start;
-        (&self.file.text[start..end], marked)
+        (&file.text[start..end], marked)
     }
 }
 
 /// `file:line`.
 impl fmt::Display for Span {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "{}:{}", self.file.name, self.line())
+        write!(formatter, "{}:{}", self.file_name(), self.line())
     }
 }
 
@@ -118,14 +169,29 @@ pub struct Escape {
 pub struct Text {
     pub value: String,
     pub span: Span,
-    /// Offsets in `value` and in the file from which the two run in step again.
-    anchors: Vec<(u32, u32)>,
+    /// In order. The first is at the start of `value`.
+    anchors: Vec<Anchor>,
+}
+
+/// Offsets from which a decoded string and its file run in step, up to the next escape.
+#[derive(Clone, Copy, Debug)]
+struct Anchor {
+    in_value: u32,
+    in_file: u32,
+}
+
+impl Anchor {
+    fn at_start_of(span: &Span) -> Self {
+        Anchor { in_value: 0, in_file: span.start }
+    }
 }
 
 impl Text {
-    /// `value` was decoded from `raw`, in which `escape` recognises what does not stand for itself.
-    pub fn decoded(value: &str, raw: Span, escape: impl Fn(&str) -> Option<Escape>) -> Self {
-        let mut anchors = vec![(0, raw.start)];
+    /// `value` was decoded from `raw`. `escape` is shown the rest of `raw` at each place in turn, and recognises what
+    /// does not stand for itself.
+    pub fn decoded(value: &str, raw: Span, mut escape: impl FnMut(&str) -> Option<Escape>) -> Self {
+        let mut anchors = vec![Anchor::at_start_of(&raw)];
+        let mut replacements = Vec::new();
         let mut rest = raw.text();
         let mut characters = value.chars();
         while let Some(next) = rest.chars().next() {
@@ -134,36 +200,39 @@ impl Text {
                 characters.next();
                 continue;
             };
+            let start = raw.end - rest.len() as u32;
             rest = rest.get(escape.raw_bytes.max(1)..).unwrap_or_default();
-            if escape.gives_character {
-                characters.next();
-            }
-            anchors.push(((value.len() - characters.as_str().len()) as u32, raw.end - rest.len() as u32));
+            let end = raw.end - rest.len() as u32;
+
+            let character = if escape.gives_character { characters.next() } else { None };
+            replacements.push(Replacement { raw: start..end, character });
+            anchors.push(Anchor { in_value: (value.len() - characters.as_str().len()) as u32, in_file: end });
         }
-        Text { value: value.to_owned(), span: raw, anchors }
+        let source = Arc::new(Source { file: raw.file().clone(), replacements });
+        Text { value: value.to_owned(), span: Span { source, ..raw }, anchors }
     }
 
     /// The text that stands in the file, as it is.
     pub fn verbatim(span: Span) -> Self {
-        Text { value: span.text().to_owned(), anchors: vec![(0, span.start)], span }
+        Text { value: span.text().to_owned(), anchors: vec![Anchor::at_start_of(&span)], span }
     }
 
     pub fn part(&self, range: Range<usize>) -> Text {
         let span = self.span_of(range.clone());
-        let inner = self.anchors.iter().filter(|(decoded, _)| range.contains(&(*decoded as usize)));
-        let anchors = [(0, span.start)]
-            .into_iter()
-            .chain(inner.map(|&(decoded, raw)| (decoded - range.start as u32, raw)))
-            .collect();
+        let mut anchors = vec![Anchor::at_start_of(&span)];
+        for anchor in self.anchors.iter().filter(|anchor| range.contains(&(anchor.in_value as usize))) {
+            anchors.push(Anchor { in_value: anchor.in_value - range.start as u32, ..*anchor });
+        }
         Text { value: self.value[range].to_owned(), span, anchors }
     }
 
     pub fn span_of(&self, range: Range<usize>) -> Span {
-        let in_file = |offset: usize| {
-            let following = self.anchors.partition_point(|&(decoded, _)| decoded as usize <= offset);
-            let (decoded, raw) = self.anchors[following - 1];
-            (raw as usize + offset - decoded as usize).min(self.span.end as usize)
-        };
-        self.span.file.span(in_file(range.start)..in_file(range.end))
+        Span::within(self.span.source.clone(), self.offset_in_file(range.start)..self.offset_in_file(range.end))
+    }
+
+    fn offset_in_file(&self, offset: usize) -> usize {
+        let following = self.anchors.partition_point(|anchor| anchor.in_value as usize <= offset);
+        let anchor = self.anchors[following - 1];
+        (anchor.in_file as usize + offset - anchor.in_value as usize).min(self.span.end as usize)
     }
 }

@@ -1,5 +1,6 @@
 //! XML files, with bounds on what a file can make the parser do, and with text that keeps its place.
 
+use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
@@ -12,42 +13,90 @@ use crate::base::source::{Escape, SourceFile, Text};
 /// A document type may be named, but nothing is fetched, and no entity may be declared that could expand.
 pub fn parse<'a>(file: &'a Arc<SourceFile>, format: &str) -> Result<Document<'a>> {
     refuse_deep_nesting(file)?;
-    if let Some(offset) = file.text.find("<!ENTITY") {
-        return Err(Error::at(
-            &file.span(offset..offset + "<!ENTITY".len()),
-            "a document type (DTD) may not declare entities",
-        ));
-    }
-    Document::parse_with_options(&file.text, ParsingOptions { allow_dtd: true, ..ParsingOptions::default() }).map_err(
-        |cause| {
-            let place = cause.pos();
-            let line = file.text.lines().nth(place.row as usize - 1).unwrap_or_default();
-            let column: usize = line.chars().take(place.col as usize - 1).map(char::len_utf8).sum();
-            let message = cause.to_string().replace(&format!(" at {place}"), "");
-            Error::at(&file.position(place.row as usize, column + 1), format!("this is not valid {format}: {message}"))
-        },
-    )
+    refuse_entity_declarations(file)?;
+    let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
+    Document::parse_with_options(&file.text, options).map_err(|cause| syntax_error(file, format, &cause))
+}
+
+fn syntax_error(file: &Arc<SourceFile>, format: &str, cause: &roxmltree::Error) -> Error {
+    // The parser counts a column in characters, and the file in bytes.
+    let place = cause.pos();
+    let line = file.text.lines().nth(place.row as usize - 1).unwrap_or_default();
+    let bytes_before: usize = line.chars().take(place.col as usize - 1).map(char::len_utf8).sum();
+    let span = file.position(place.row as usize, bytes_before + 1);
+
+    let message = cause.to_string().replace(&format!(" at {place}"), "");
+    Error::at(&span, format!("this is not valid {format}: {message}"))
+}
+
+fn refuse_entity_declarations(file: &Arc<SourceFile>) -> Result<()> {
+    const DECLARATION: &str = "<!ENTITY";
+    let Some(offset) = file.text.find(DECLARATION) else { return Ok(()) };
+    Err(Error::at(&file.span(offset..offset + DECLARATION.len()), "a document type (DTD) may not declare entities"))
 }
 
 /// All the text directly within `element`.
 pub fn text(file: &Arc<SourceFile>, element: Node) -> Text {
-    let (whole, raw) = (element.range(), &file.text[element.range()]);
-    let inside = element.first_child().map_or(whole.end..whole.end, |_| {
-        whole.start + raw.find('>').map_or(0, |end| end + 1)..whole.start + raw.rfind('<').unwrap_or(0)
-    });
-    let value: String = element.children().filter(Node::is_text).filter_map(|child| child.text()).collect();
-    let is_verbatim = raw.contains("<![CDATA[");
-    Text::decoded(&value, file.span(inside), |rest| {
-        let up_to =
-            |end: &str, gives_character| Some(Escape { raw_bytes: rest.find(end)? + end.len(), gives_character });
-        match rest.as_bytes() {
-            [b'&', ..] if !is_verbatim => up_to(";", true),
-            _ if rest.starts_with("<![CDATA[") => up_to("A[", false),
-            _ if rest.starts_with("]]>") => up_to(">", false),
-            _ if rest.starts_with("<!--") => up_to("-->", false),
-            _ => None,
+    joined(file, element, element.children())
+}
+
+/// The text within `element` that comes before any element within it.
+pub fn leading_text(file: &Arc<SourceFile>, element: Node) -> Text {
+    joined(file, element, element.children().take_while(|child| !child.is_element()))
+}
+
+fn joined<'a, 'input: 'a>(
+    file: &Arc<SourceFile>,
+    element: Node,
+    children: impl Iterator<Item = Node<'a, 'input>>,
+) -> Text {
+    let value: String = children.filter(Node::is_text).filter_map(|child| child.text()).collect();
+    let mut escapes = Escapes::default();
+    Text::decoded(&value, file.span(content(file, element)), |rest| escapes.at_start_of(rest))
+}
+
+/// From an element's opening tag to its closing one, or to the first element within it.
+fn content(file: &SourceFile, element: Node) -> Range<usize> {
+    let whole = element.range();
+    if !element.has_children() {
+        return whole.end..whole.end;
+    }
+
+    // An attribute's value may hold a `>`.
+    let after_attributes = element.attributes().map(|attribute| attribute.range().end).max().unwrap_or(whole.start);
+    let start = after_attributes + file.text[after_attributes..].find('>').map_or(0, |end| end + 1);
+    let end = match element.first_element_child() {
+        Some(inner) => inner.range().start,
+        None => file.text[..whole.end].rfind('<').unwrap_or(start),
+    };
+    start..end
+}
+
+/// Tells, from left to right, what in an element's content does not stand for itself.
+#[derive(Default)]
+struct Escapes {
+    is_in_cdata: bool,
+}
+
+impl Escapes {
+    fn at_start_of(&mut self, rest: &str) -> Option<Escape> {
+        let markup = |raw_bytes| Escape { raw_bytes, gives_character: false };
+        let length_through = |end: &str| Some(rest.find(end)? + end.len());
+
+        let delimiter = if self.is_in_cdata { "]]>" } else { "<![CDATA[" };
+        if rest.starts_with(delimiter) {
+            self.is_in_cdata = !self.is_in_cdata;
+            Some(markup(delimiter.len()))
+        } else if self.is_in_cdata {
+            None
+        } else if rest.starts_with('&') {
+            Some(Escape { raw_bytes: length_through(";")?, gives_character: true })
+        } else if rest.starts_with("<!--") {
+            length_through("-->").map(markup)
+        } else {
+            None
         }
-    })
+    }
 }
 
 /// The XML parser recurses, so depth is counted before it runs.

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use roxmltree::Node;
 
 use super::drawing::{Drawing, Edge, Element, Vertex};
-use super::label::{self, Fields, Label, Owner};
+use super::label::{Fields, Label, Owner};
 use crate::base::Set;
 use crate::base::error::{Error, Result};
-use crate::base::source::{SourceFile, Text};
+use crate::base::source::SourceFile;
 use crate::import::xml::{self, children};
 use crate::lang::ast::Name;
 
@@ -18,45 +18,79 @@ pub fn read(file: &Arc<SourceFile>) -> Result<Drawing> {
     let Some(graph) = children(root, "graph").next() else {
         return Err(Error::at(&file.span(root.range()), "expected GraphML: `<graphml>` with a `<graph>` in it"));
     };
-    let (name, span) = (file.stem(), file.span(graph.range()));
-    let mut drawing = Drawing { name, span, actions: Vec::new(), vertices: Vec::new(), edges: Vec::new(), start: None };
+    let drawing = Drawing {
+        name: file.stem(),
+        span: file.span(graph.range()),
+        actions: Vec::new(),
+        vertices: Vec::new(),
+        edges: Vec::new(),
+        start: None,
+    };
+    let mut reader = Reader { file, drawing, start_nodes: Set::default(), notes: Set::default() };
 
-    let (mut start_nodes, mut notes) = (Set::default(), Set::default());
     let is_group = |node: &Node| children(*node, "graph").next().is_some();
     for node in graph.descendants().filter(|node| node.has_tag_name("node") && !is_group(node)) {
-        let (id, label) = (node.attribute("id"), label_of(file, node, "NodeLabel"));
+        reader.node(node)?;
+    }
+    for edge in children(graph, "edge") {
+        reader.edge(edge)?;
+    }
+    Ok(reader.drawing)
+}
+
+struct Reader<'a> {
+    file: &'a Arc<SourceFile>,
+    drawing: Drawing,
+    /// The ids of the nodes that are no vertices.
+    start_nodes: Set<&'a str>,
+    notes: Set<&'a str>,
+}
+
+impl<'a> Reader<'a> {
+    fn node(&mut self, node: Node<'a, '_>) -> Result<()> {
         if node.descendants().any(|shape| shape.has_tag_name("UMLNoteNode")) {
-            notes.extend(id);
-        } else if label.marks_the_start() {
-            start_nodes.extend(id);
-        } else {
-            let mut fields = label.fields(Owner::Vertex)?;
-            drawing.actions.extend(fields.script.take());
-            let shared_state = fields.shared_state.take();
-            drawing.vertices.push(Vertex { element: element(file, node, fields), shared_state });
+            self.notes.extend(node.attribute("id"));
+            return Ok(());
         }
+        let label = label_of(self.file, node, "NodeLabel");
+        if label.marks_the_start() {
+            self.start_nodes.extend(node.attribute("id"));
+            return Ok(());
+        }
+
+        let mut fields = label.fields(Owner::Vertex)?;
+        // `INIT` runs once for the model, not at each visit.
+        self.drawing.actions.extend(fields.script.take());
+        let shared_state = fields.shared_state.take();
+        self.drawing.vertices.push(Vertex { element: element(self.file, node, fields), shared_state });
+        Ok(())
     }
-    for node in children(graph, "edge") {
-        let [source, target] = ["source", "target"].map(|end| node.attribute(end));
-        if [source, target].iter().flatten().any(|end| notes.contains(end)) {
-            continue;
+
+    fn edge(&mut self, node: Node) -> Result<()> {
+        let (source, target) = (node.attribute("source"), node.attribute("target"));
+        if source.into_iter().chain(target).any(|end| self.notes.contains(end)) {
+            return Ok(());
         }
-        let mut fields = label_of(file, node, "EdgeLabel").fields(Owner::Edge)?;
+
+        let mut fields = label_of(self.file, node, "EdgeLabel").fields(Owner::Edge)?;
         let guard = fields.guard.take();
-        let element = element(file, node, fields);
-        if source.is_some_and(|source| start_nodes.contains(source)) {
-            drawing.start = Some(Name { text: element.id.clone(), span: element.span.clone() });
+        let element = element(self.file, node, fields);
+        if source.is_some_and(|source| self.start_nodes.contains(source)) {
+            self.drawing.start = Some(Name { text: element.id.clone(), span: element.span.clone() });
         }
-        drawing.edges.push(Edge { element, source: source.map(Into::into), target: target.map(Into::into), guard });
+        self.drawing.edges.push(Edge {
+            element,
+            source: source.map(Into::into),
+            target: target.map(Into::into),
+            guard,
+        });
+        Ok(())
     }
-    Ok(drawing)
 }
 
 fn label_of(file: &Arc<SourceFile>, owner: Node, tag: &str) -> Label {
     let labels = owner.descendants().filter(|node| node.has_tag_name(tag));
-    let texts = labels.filter_map(|label| label.first_child().filter(Node::is_text));
-    let piece = |node: Node| Text::decoded(node.text().unwrap_or_default(), file.span(node.range()), label::entity);
-    Label::new(texts.map(piece).collect())
+    Label::new(labels.map(|label| xml::leading_text(file, label)).collect())
 }
 
 fn element(file: &Arc<SourceFile>, node: Node, fields: Fields) -> Element {

@@ -6,8 +6,12 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use crate::base::error::{Error, Result};
-use crate::base::source::{Escape, Span, Text};
+use crate::base::shortened;
+use crate::base::source::{Span, Text};
 use crate::lang::ast::Name;
+
+/// How much of a label an error quotes.
+const QUOTED_CHARACTERS: usize = 60;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Owner {
@@ -38,27 +42,35 @@ enum Field {
     Name,
 }
 
-/// How each field begins, and who may have it where not both. A name comes last, as a keyword looks like one.
-static BEGINNINGS: LazyLock<[(Field, Option<Owner>, Regex); 9]> = LazyLock::new(|| {
-    let name = r"[\p{XID_Start}_$][\p{XID_Continue}$]*";
-    [
-        (Field::Guard, Some(Owner::Edge), r"\["),
-        (Field::Script, Some(Owner::Edge), "/"),
-        (Field::Script, Some(Owner::Vertex), r"INIT\s*:"),
-        (Field::Shared, Some(Owner::Vertex), &format!(r"SHARED\s*:\s*{name}(?:\.{name})*")),
-        (Field::Requirements, None, r"REQTAG\s*[:=]"),
-        (Field::Blocked, None, r"BLOCKED\b"),
-        (Field::Weight, Some(Owner::Edge), r"(?i)weight\s*=\s*[0-9]*\.?[0-9]+"),
-        (Field::Dependency, Some(Owner::Edge), r"(?i)dependency\s*=\s*[0-9]+"),
-        (Field::Name, None, &format!("{name}(?:[.;]{name})*")),
-    ]
-    .map(|(field, owner, pattern)| (field, owner, Regex::new(&format!("^{pattern}")).expect("the pattern is valid")))
-});
-
-pub fn entity(raw: &str) -> Option<Escape> {
-    let length = raw.strip_prefix('&')?.bytes().take(10).position(|byte| byte == b';')?;
-    Some(Escape { raw_bytes: length + 2, gives_character: true })
+/// How a field begins.
+struct Beginning {
+    field: Field,
+    owners: &'static [Owner],
+    pattern: Regex,
 }
+
+/// A name comes last, as a keyword looks like one.
+static BEGINNINGS: LazyLock<Vec<Beginning>> = LazyLock::new(|| {
+    const VERTEX: &[Owner] = &[Owner::Vertex];
+    const EDGE: &[Owner] = &[Owner::Edge];
+    const BOTH: &[Owner] = &[Owner::Vertex, Owner::Edge];
+    let name = r"[\p{XID_Start}_$][\p{XID_Continue}$]*";
+    let beginning = |field, owners, pattern: &str| {
+        let pattern = Regex::new(&format!("^{pattern}")).expect("the pattern is valid");
+        Beginning { field, owners, pattern }
+    };
+    vec![
+        beginning(Field::Guard, EDGE, r"\["),
+        beginning(Field::Script, EDGE, "/"),
+        beginning(Field::Script, VERTEX, r"INIT\s*:"),
+        beginning(Field::Shared, VERTEX, &format!(r"SHARED\s*:\s*{name}(?:\.{name})*")),
+        beginning(Field::Requirements, BOTH, r"REQTAG\s*[:=]"),
+        beginning(Field::Blocked, BOTH, r"BLOCKED\b"),
+        beginning(Field::Weight, EDGE, r"(?i)weight\s*=\s*[0-9]*\.?[0-9]+"),
+        beginning(Field::Dependency, EDGE, r"(?i)dependency\s*=\s*[0-9]+"),
+        beginning(Field::Name, BOTH, &format!("{name}(?:[.;]{name})*")),
+    ]
+});
 
 /// All the labels of one element, which read as one.
 pub struct Label {
@@ -82,18 +94,29 @@ impl Label {
     }
 
     pub fn fields(&self, owner: Owner) -> Result<Fields> {
-        let (mut fields, mut seen, mut position) = (Fields::default(), Vec::new(), 0);
+        let mut fields = Fields::default();
+        let mut seen = Vec::new();
+        let mut position = 0;
         while let Some(blanks) = self.text[position..].find(|next: char| !next.is_whitespace()) {
             let start = position + blanks;
-            let mut allowed = BEGINNINGS.iter().filter(|(_, only, _)| only.is_none_or(|only| only == owner));
-            let found = allowed.find_map(|(field, _, pattern)| Some((*field, pattern.find(&self.text[start..])?)));
-            let Some((field, beginning)) = found.filter(|(field, _)| !seen.contains(field)) else {
+            let Some((field, beginning)) = self.field_at(start, owner).filter(|(field, _)| !seen.contains(field))
+            else {
                 return Err(self.unexpected(start, owner));
             };
             seen.push(field);
-            position = self.read(field, start..start + beginning.len(), &mut fields)?;
+            position = self.read(field, beginning, &mut fields)?;
         }
         Ok(fields)
+    }
+
+    /// The field that begins at `start`, and the place of that beginning.
+    fn field_at(&self, start: usize, owner: Owner) -> Option<(Field, Range<usize>)> {
+        for beginning in BEGINNINGS.iter().filter(|beginning| beginning.owners.contains(&owner)) {
+            if let Some(found) = beginning.pattern.find(&self.text[start..]) {
+                return Some((beginning.field, start..start + found.len()));
+            }
+        }
+        None
     }
 
     /// Gives the position after the field.
@@ -129,17 +152,27 @@ impl Label {
     }
 
     fn script(&self, range: Range<usize>) -> Text {
-        Text::decoded(&self.text[range.clone()], self.span(range), entity)
+        let (piece, within) = self.piece_of(range.clone());
+        let mut script = piece.part(within);
+        // Comments are blanks here, and the script may go on in a later piece.
+        script.value = self.text[range].to_owned();
+        script
     }
 
-    /// As much of `range` as lies in the piece where it starts.
     fn span(&self, range: Range<usize>) -> Span {
+        let (piece, within) = self.piece_of(range);
+        piece.span_of(within)
+    }
+
+    /// The piece where `range` starts, and as much of `range` as lies in that piece.
+    fn piece_of(&self, range: Range<usize>) -> (&Text, Range<usize>) {
         let (mut before, mut index) = (0, 0);
         while index + 1 < self.pieces.len() && before + self.pieces[index].value.len() <= range.start {
             before += self.pieces[index].value.len();
             index += 1;
         }
-        self.pieces[index].span_of(range.start - before..range.end - before)
+        let piece = &self.pieces[index];
+        (piece, range.start - before..piece.value.len().min(range.end - before))
     }
 
     fn unexpected(&self, start: usize, owner: Owner) -> Error {
@@ -148,7 +181,7 @@ impl Label {
             Owner::Vertex => "a vertex's label has a name, `SHARED:id`, `INIT: script;`, `BLOCKED` and `REQTAG:a,b`",
             Owner::Edge => "an edge's label has a name, `[guard]`, `/script;`, `BLOCKED`, `weight=` and `REQTAG:a,b`",
         };
-        let whole = crate::base::shortened(self.text.trim(), 60);
+        let whole = shortened(self.text.trim(), QUOTED_CHARACTERS);
         Error::at(&self.span(start..start + word.len()), format!("unexpected `{word}` in the label `{whole}`"))
             .help(format!("{choices}, each at most once"))
     }

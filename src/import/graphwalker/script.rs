@@ -106,15 +106,9 @@ impl Script<'_> {
         if matches!(parser.peek(0), "var" | "let" | "const") && parser.is_word(1) {
             parser.advance();
         }
-        let start = parser.span();
         let actions = parser.separated(|parser| self.assignment(&parser.expression()?))?;
-        if parser.accept(";") || parser.at("}") || parser.at_end() {
-            return Ok(actions);
-        }
-        let (written, with_next) = (parser.since(&start), start.to(&parser.span()));
-        let gap = with_next.text().get(written.text().len()..).unwrap_or_default();
-        // In a JSON file, the line break is an escape.
-        if gap.contains('\n') || gap.contains("\\n") { Ok(actions) } else { Err(parser.unexpected("`;`")) }
+        let is_ended = parser.accept(";") || parser.at("}") || parser.at_end() || parser.at_new_line();
+        if is_ended { Ok(actions) } else { Err(parser.unexpected("`;`")) }
     }
 
     fn assignment(&mut self, written: &Expr) -> Result<Action> {

@@ -70,6 +70,12 @@ impl<'a> Parser<'a> {
         self.kind(0) == Kind::End
     }
 
+    /// Whether a line ends between the last token taken and the next.
+    pub fn at_new_line(&self) -> bool {
+        let Some(previous) = self.tokens[..self.position].last() else { return false };
+        self.text.value[previous.range.end..self.token(0).range.start].contains('\n')
+    }
+
     /// The place of the next token.
     pub fn span(&self) -> Span {
         self.text.span_of(self.token(0).range.clone())
@@ -96,6 +102,17 @@ impl<'a> Parser<'a> {
 
     pub fn expect(&mut self, token: &str) -> Result<()> {
         if self.accept(token) { Ok(()) } else { Err(self.unexpected(&format!("`{token}`"))) }
+    }
+
+    pub fn expect_each(&mut self, tokens: &[&str]) -> Result<()> {
+        tokens.iter().try_for_each(|token| self.expect(token))
+    }
+
+    /// Passes over all that comes before `token`, or before the end.
+    pub fn skip_to(&mut self, token: &str) {
+        while !self.at(token) && !self.at_end() {
+            self.advance();
+        }
     }
 
     pub fn unexpected(&self, expected: &str) -> Error {
