@@ -59,11 +59,42 @@ fn every_reader_refuses_emptiness_and_noise() {
 }
 
 #[test]
-fn an_initial_location_that_is_a_slip_for_another_is_refused() {
-    let check = |initial: &str| {
-        let model = format!("initial = '{initial}'\n[[edge]]\nfrom = 'idle'\nto = 'step1'\n");
+fn an_initial_location_that_no_edge_touches_is_refused() {
+    let check = |head: &str| {
+        let model = format!("{head}\n[[edge]]\nfrom = 'idle'\nto = 'step1'\n");
         Folder::with("model.toml", model).run("check model.toml")
     };
-    check("IDLE").exits(2).says("model.toml:1:12").says("did you mean `idle`?");
-    check("step2").exits(0);
+    check("initial = 'IDLE'").exits(2).says("model.toml:1:12").says("did you mean `idle`?");
+    check("initial = 'begin'")
+        .exits(2)
+        .says("no edge leaves or enters the initial location `begin`")
+        .says("idle, step1");
+    check("initial = 'begin'\nlocation.begin = {}").exits(0);
+    Folder::with("model.toml", "initial = 'alone'").run("check model.toml").exits(0);
+}
+
+#[test]
+fn a_machine_that_starts_apart_from_its_edges_converts() {
+    let folder = Folder::with("m.aut", "des (0, 1, 3)\n(1, \"a?\", 2)\n");
+    folder.run("convert m.aut -o m.toml").exits(0);
+    assert_eq!(folder.run("check m.toml --json").exits(0).json()["states"], 1);
+}
+
+#[test]
+fn a_definition_by_itself_is_refused() {
+    for definitions in [
+        "types = { A = 'array[2] of B', B = 'array[2] of A' }",
+        "constants = { M = 'N', N = 'M + 1' }",
+        "types.A = 'B'\nfunctions = 'typedef A B;'",
+    ] {
+        let model = format!("{definitions}\n[[edge]]");
+        Folder::with("m.toml", model).run("check m.toml").exits(2).says("cannot be defined by itself");
+    }
+}
+
+#[test]
+fn enums_with_their_literals_in_another_order_do_not_mix() {
+    let model = "process.P = { variables.mode = ['on', 'off'] }
+        process.Q = { variables.mode = ['off', 'on'], edge = [{ guard = 'mode == P.mode' }] }";
+    Folder::with("m.toml", model).run("check m.toml").exits(2).says("expected a value of type `mode`");
 }

@@ -71,3 +71,42 @@ fn dot_and_aldebaran_files_are_models() {
     assert_eq!(check("m.dot", dot)["dead_locations"], json!(["c"]));
     assert_eq!(check("m.aut", "des (0, 2, 3)\n(0, \"x?\", 1)\n(1, \"y!\", 2)\n")["deadlocks"], 1);
 }
+
+#[test]
+fn tables_use_the_types_and_constants_of_functions() {
+    let model = r#"functions = "const int N = M + 1; typedef int[0, N] Small; typedef Row Copy; int top() { return N + x; }"
+constants = { LAST = "N", M = 1 }
+types = { Row = "array[Small] of bool" }
+inputs.put = { n = "Small" }
+channels.tell = { index = "Small" }
+variables = { x = "Small", row = "Copy" }
+[process.P]
+functions = "const int K = LAST * 2; typedef int[K, K + 1] Own;"
+variables.y = "Own"
+edge = [{ name = "holds", input = "put", guard = "y == 4 && !row[2]", update = "x = n" }, { name = "fails", guard = "top() > 4" }]"#;
+    let result = check("m.toml", model);
+    assert_eq!((&result["states"], &result["dead_edges"]), (&json!(3), &json!(["P.fails"])));
+}
+
+#[test]
+fn a_long_chain_of_types_may_run_backwards() {
+    let chain: String = (0..20_000).map(|number| format!("T{number} = 'T{}'\n", number + 1)).collect();
+    let model = format!("variables.x = 'T0'\nedge = [{{ update = 'x = !x' }}]\n[types]\n{chain}T20000 = 'bool'");
+    assert_eq!(check("m.toml", &model)["states"], 2);
+}
+
+#[test]
+fn code_is_quoted_without_the_escapes_of_its_file() {
+    let toml = "variables.x = '0..1'\nedge = [{ guard = \"x \\u003c 1 &&\\n x < 2\" }]";
+    let json = r#"{"models": [{"startElementId": "v", "actions": ["x = 0"], "vertices": [{"id": "v"}],
+        "edges": [{"sourceVertexId": "v", "targetVertexId": "v", "guard": "x \u003c 1"}]}]}"#;
+    let xml = r#"<nta><declaration>int x, lt;</declaration><template><name>P</name><location id="a"/><init ref="a"/>
+        <transition><source ref="a"/><target ref="a"/><label note=">" kind="guard">x &lt; 1 <![CDATA[&& x&lt]]></label></transition>
+        </template><system>system P;</system></nta>"#;
+    for (name, model, guard) in
+        [("m.toml", toml, "[x < 1 && x < 2]"), ("m.json", json, "[x < 1]"), ("m.xml", xml, "[x < 1 && x&lt]")]
+    {
+        let drawing = Folder::with(name, model).run(&format!("draw {name}")).exits(0).stdout;
+        assert!(drawing.replace("&amp;", "&").contains(guard), "{drawing}");
+    }
+}

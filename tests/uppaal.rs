@@ -266,3 +266,24 @@ fn stories_quote_xml_as_it_is_meant() {
     let folder = Folder::with("log.jsonl", "{\"time\":0,\"input\":\"start\"}\n{\"time\":50,\"output\":\"whistle\"}\n");
     folder.run("measure examples/uppaal/kettle.xml log.jsonl --system Kettle").exits(1).says("heating <= 40");
 }
+
+#[test]
+fn what_would_be_lost_is_refused() {
+    for (declarations, body, cause) in [
+        ("", "init a, b;", "expected `;`"),
+        ("", "init a; trans a -> b { guard false; guard true; };", "a second `guard`"),
+        ("chan c; int n; chan priority c < n;", "init a;", "expected a channel"),
+        ("chan c[2]; int n; chan priority c[n] < default;", "init a;", "a constant index"),
+        (
+            "process Q(const int a, const int a) { state s; init s; } R = Q(1, 2); system R;",
+            "init a;",
+            "declared twice",
+        ),
+    ] {
+        let model = format!("{declarations} process P() {{ state a, b; {body} }} system P;");
+        Folder::with("m.xta", model).run("check m.xta").exits(2).says(cause);
+    }
+    let model = r#"<nta><template><name>P</name><location id="a"><label kind="invariant">true</label>
+        <label kind="invariant">false</label></location><init ref="a"/></template><system>system P;</system></nta>"#;
+    Folder::with("m.xml", model).run("check m.xml").exits(2).says("m.xml:2").says("a second label");
+}

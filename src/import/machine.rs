@@ -7,8 +7,9 @@ use crate::lang::ast::{self, Name};
 use crate::lang::check::Symbol;
 use crate::lang::program::{Direction, Role};
 use crate::lang::types::Type;
-use crate::model::builder::{Builder, EdgeSyntax, ProcessName, Template};
+use crate::model::builder::{Builder, ProcessName};
 use crate::model::passage::Passage;
+use crate::model::syntax::{EdgeSyntax, Template};
 use crate::model::{EdgeId, Model};
 
 #[derive(Default)]

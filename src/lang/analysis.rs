@@ -22,12 +22,17 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// The outermost expressions in it.
-    pub fn expressions(self) -> std::vec::IntoIter<&'a Expr> {
-        match self {
-            Node::Expr(expr) => vec![expr].into_iter(),
-            Node::Stmt(_) => self.children().into_iter().flat_map(Node::expressions).collect::<Vec<_>>().into_iter(),
-        }
+    /// The first answer that `ask` gives, for this node or one within it.
+    pub fn find_map<T>(self, ask: &impl Fn(Node<'a>) -> Option<T>) -> Option<T> {
+        ask(self).or_else(|| self.children().into_iter().find_map(|child| child.find_map(ask)))
+    }
+
+    /// The first expression, this node or one within it, that satisfies `wanted`.
+    pub fn find_expr(self, wanted: impl Fn(&Expr) -> bool) -> Option<&'a Expr> {
+        self.find_map(&|node| match node {
+            Node::Expr(expr) if wanted(expr) => Some(expr),
+            _ => None,
+        })
     }
 
     /// The nodes directly within this one, in the order in which they run.
@@ -68,12 +73,7 @@ impl<'a> Node<'a> {
 impl Expr {
     /// The first expression, this one or one within it, that satisfies `wanted`.
     pub fn find(&self, wanted: impl Fn(&Expr) -> bool) -> Option<&Expr> {
-        let mut found = None;
-        Node::Expr(self).walk(&mut |node| match node {
-            Node::Expr(expr) if found.is_none() && wanted(expr) => found = Some(expr),
-            _ => {}
-        });
-        found
+        Node::Expr(self).find_expr(wanted)
     }
 
     /// Whether evaluating it twice is the same as evaluating it once.

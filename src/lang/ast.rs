@@ -9,6 +9,14 @@ pub struct Name {
     pub span: Span,
 }
 
+impl Name {
+    /// `text` without the white space around it, or `None` if it is blank.
+    pub fn trimmed(text: Text) -> Option<Name> {
+        let trimmed = text.value.trim();
+        (!trimmed.is_empty()).then(|| Name { text: trimmed.to_owned(), span: text.span })
+    }
+}
+
 impl From<Text> for Name {
     fn from(text: Text) -> Self {
         Name { text: text.value, span: text.span }
@@ -152,6 +160,16 @@ pub enum Declaration {
     Variable(Variable),
     Type(Binder),
     Function(Function),
+}
+
+impl Declaration {
+    pub fn name(&self) -> &Name {
+        match self {
+            Declaration::Variable(variable) => &variable.name,
+            Declaration::Type(binder) => &binder.name,
+            Declaration::Function(function) => &function.name,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -7,6 +7,7 @@ pub mod check;
 pub mod code;
 pub mod evaluate;
 mod lexer;
+pub mod mentions;
 pub mod operators;
 pub mod parse;
 pub mod program;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::ast::Name;
 use super::types::{Enumeration, Type};
 use crate::base::ids::index_type;
 use crate::base::source::Span;
@@ -111,11 +112,16 @@ impl Program {
         index.into()
     }
 
-    pub fn add_tag(&mut self, name: &str, span: &Span) -> TagId {
-        let entry = self.tags.entry(name.to_owned());
+    /// Adds the tag, unless there is one of that name.
+    pub fn add_tag(&mut self, name: &Name) -> TagId {
+        let entry = self.tags.entry(name.text.clone());
         let id = entry.index().into();
-        entry.or_insert_with(|| span.clone());
+        entry.or_insert_with(|| name.span.clone());
         id
+    }
+
+    pub fn add_tags(&mut self, names: &[Name]) -> Vec<TagId> {
+        names.iter().map(|name| self.add_tag(name)).collect()
     }
 
     pub fn add_decision(&mut self) -> DecisionId {

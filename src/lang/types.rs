@@ -55,11 +55,18 @@ impl Interval {
     }
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, Eq)]
 pub struct Enumeration {
     pub name: String,
     pub literals: OrderedSet<String>,
     pub origin: Origin,
+}
+
+/// A value is a literal's position, so the order of the literals counts, which it does not in the equality of sets.
+impl PartialEq for Enumeration {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name && self.origin == other.origin && self.literals.as_slice() == other.literals.as_slice()
+    }
 }
 
 /// Where an enumeration's literals come from, which decides how they may be written.

@@ -2,6 +2,7 @@
 
 use super::{EdgeId, LocationId};
 use crate::base::Map;
+use crate::base::error::Error;
 use crate::lang::ast;
 use crate::lang::code::Expr;
 
@@ -26,7 +27,7 @@ pub struct TestCode {
     pub on_entry: Map<LocationId, Snippet>,
     pub on_exit: Map<LocationId, Snippet>,
     /// What is wrong with it. That matters only to whoever asks for test code.
-    pub problem: Option<crate::base::error::Error>,
+    pub problem: Option<Error>,
 }
 
 /// Text, with the model's values between its parts.

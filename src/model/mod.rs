@@ -3,12 +3,15 @@
 pub mod annotations;
 pub mod behaviours;
 pub mod builder;
+mod edge_check;
 mod interface;
 pub mod passage;
 pub mod refinement;
+pub mod syntax;
 
 use crate::base::ids::{index_type, numbered};
 use crate::base::source::Span;
+use crate::base::{Map, Set};
 use crate::lang::analysis::{Accesses, Node};
 use crate::lang::check::Checker;
 use crate::lang::code::{Expr, Place, Stmt};
@@ -37,14 +40,14 @@ pub struct Model {
     /// One for each edge of a model that was read from GraphWalker's files; otherwise none.
     pub passages: Vec<passage::Passage>,
     /// Edges that the reader has proved unreachable, in a model that may have too many states to search.
-    pub dead_edges: crate::base::Set<EdgeId>,
+    pub dead_edges: Set<EdgeId>,
     pub refinements: Vec<refinement::Refinement>,
 }
 
 /// A greater number goes first.
 #[derive(Clone, Default)]
 pub struct Priorities {
-    pub channels: crate::base::Map<CellId, u32>,
+    pub channels: Map<CellId, u32>,
     /// Of other channels, and of steps without one.
     pub default: u32,
     pub processes: Vec<u32>,
@@ -59,7 +62,8 @@ pub struct Process {
     pub initial: LocationId,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// Each includes those before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Urgency {
     #[default]
     Normal,

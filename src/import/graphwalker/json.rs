@@ -54,26 +54,22 @@ fn drawing(model: &Object, file: &SourceFile) -> Result<Drawing> {
         actions: model.texts("actions")?,
         vertices: model.objects("vertices")?.iter().map(vertex).collect::<Result<_>>()?,
         edges: model.objects("edges")?.iter().map(edge).collect::<Result<_>>()?,
-        start: model.text("startElementId")?.and_then(filled),
+        start: model.text("startElementId")?.and_then(Name::trimmed),
     })
 }
 
 fn element(object: &Object) -> Result<Element> {
     let properties = object.get("properties").map(|raw| object.reader.object(raw)).transpose()?;
     let blocked = properties.and_then(|properties| properties.get("blocked"));
-    let name = object.text("name")?.and_then(filled);
+    let name = object.text("name")?.and_then(Name::trimmed);
     Ok(Element {
         id: object.word("id")?.unwrap_or_default(),
         span: name.as_ref().map_or(&object.span, |name| &name.span).clone(),
         name: name.map(|name| name.text).unwrap_or_default(),
         actions: object.texts("actions")?,
-        requirements: object.texts("requirements")?.into_iter().filter_map(filled).collect(),
+        requirements: object.texts("requirements")?.into_iter().filter_map(Name::trimmed).collect(),
         is_blocked: blocked.is_some_and(|blocked| blocked.get().trim_matches('"') == "true"),
     })
-}
-
-fn filled(text: Text) -> Option<Name> {
-    Some(Name { text: text.value.trim().to_owned(), span: text.span }).filter(|name| !name.text.is_empty())
 }
 
 #[derive(Clone, Copy)]
@@ -135,7 +131,7 @@ impl<'a> Object<'a> {
 
     /// A blank string is none.
     fn word(&self, key: &str) -> Result<Option<String>> {
-        Ok(self.text(key)?.and_then(filled).map(|name| name.text))
+        Ok(self.text(key)?.and_then(Name::trimmed).map(|name| name.text))
     }
 
     fn list(&self, key: &str) -> Result<impl Iterator<Item = &'a RawValue>> {

@@ -15,8 +15,8 @@ use crate::import::machine::{Machine, Variable};
 use crate::lang::ast::Name;
 use crate::lang::operators::Binary;
 use crate::lang::types::{Enumeration, Interval, Origin, Type};
-use crate::model::builder::EdgeSyntax;
 use crate::model::passage::{self, Passage};
+use crate::model::syntax::EdgeSyntax;
 
 /// An edge of the machine. Locations are numbered as the vertices are, and then come those that walks start from.
 pub struct Step {

@@ -2,10 +2,12 @@
 
 use std::fmt;
 
-use crate::base::spanned::Spanned;
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde::de::{self, Deserializer, MapAccess, SeqAccess};
+
+use crate::base::spanned::Spanned;
+use crate::lang::program::Direction;
 
 pub type Written = Spanned<String>;
 pub type Table<T> = IndexMap<Written, T>;
@@ -28,6 +30,25 @@ pub struct Document {
     pub initial: Option<Written>,
     pub location: Table<Location>,
     pub edge: Vec<Spanned<Edge>>,
+}
+
+impl Document {
+    pub fn actions(&self) -> [(Direction, &Table<Parameters>); 2] {
+        [(Direction::Input, &self.inputs), (Direction::Output, &self.outputs)]
+    }
+
+    /// The process that is written at the top level, if any is. Its variables and functions are the model's.
+    pub fn take_top_level_process(&mut self) -> Option<Process> {
+        if self.initial.is_none() && self.edge.is_empty() && self.location.is_empty() {
+            return None;
+        }
+        Some(Process {
+            initial: self.initial.take(),
+            location: std::mem::take(&mut self.location),
+            edge: std::mem::take(&mut self.edge),
+            ..Process::default()
+        })
+    }
 }
 
 #[derive(Deserialize, Default, schemars::JsonSchema)]
@@ -88,7 +109,7 @@ pub struct Edge {
     pub hidden: bool,
 }
 
-/// A value that may take several forms. Serde's untagged enums would lose the places of its parts.
+/// A value that may take several forms.
 #[derive(schemars::JsonSchema)]
 #[schemars(untagged)]
 pub enum Value {
@@ -99,6 +120,7 @@ pub enum Value {
     Table(Table<Spanned<Value>>),
 }
 
+/// Serde's untagged enums would lose the places of the value's parts.
 impl<'de> Deserialize<'de> for Value {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(ValueVisitor)

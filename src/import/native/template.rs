@@ -1,113 +1,137 @@
 //! The locations and edges of a process in a TOML model.
 
-use crate::base::spanned::Spanned;
-
-use super::document::{Edge, Process};
+use super::document::{Edge, Location, Process, Written};
 use super::values;
 use crate::base::error::{Error, Result};
+use crate::base::spanned::Spanned;
 use crate::base::suggest;
 use crate::base::toml_file::TomlFile;
 use crate::lang::ast::{self, Name};
 use crate::lang::check::Checker;
 use crate::lang::parse;
+use crate::lang::program::Direction;
 use crate::lang::types::Origin;
 use crate::model::Urgency;
-use crate::model::builder::{EdgeSyntax, Template};
+use crate::model::syntax::{EdgeSyntax, Template};
 
 pub fn read(file: &TomlFile, checker: &mut Checker, name: &Name, process: &Process) -> Result<Template> {
-    let mut template = Template::default();
-    let initial = match &process.initial {
-        Some(initial) => values::name(file, initial)?,
-        None => Name { text: "main".into(), span: name.span.clone() },
-    };
-    template.initial = template.location(initial.clone());
-    for edge in &process.edge {
-        let edge = read_edge(file, checker, &mut template, edge)?;
-        template.edges.push(edge);
-    }
+    let mut reader = Reader { file, checker, template: Template::default() };
+    let initial = values::optional_name(file, process.initial.as_ref())?;
+    let initial = initial.unwrap_or_else(|| Name { text: "main".into(), span: name.span.clone() });
+    reader.template.initial = reader.template.location(initial);
 
-    let leaves_initial = template.edges.iter().any(|edge| edge.source == template.initial);
-    if let (None, false, Some(other)) = (&process.initial, leaves_initial, template.locations.values().nth(1)) {
-        let error = Error::at(&other.name.span, "this process has locations, but no `initial` one");
-        return Err(error.help(format!("add `initial = \"{}\"` above its first table", other.name.text)));
+    for edge in &process.edge {
+        reader.add_edge(edge)?;
     }
-    if process.initial.is_some() {
-        refuse_misspelt_initial(&template)?;
+    match process.initial {
+        Some(_) => refuse_stray_initial(&reader.template, process)?,
+        None => refuse_missing_initial(&reader.template)?,
     }
-    for (key, location) in &process.location {
-        let name = values::name(file, key)?;
-        let Some(position) = template.locations.get_index_of(&name.text) else {
-            return Err(Error::unknown(
-                &name.span,
-                "location",
-                &name.text,
-                template.locations.keys().map(String::as_str),
-            ));
-        };
-        let syntax = &mut template.locations[position];
-        syntax.urgency = match (location.committed, location.urgent) {
-            (true, _) => Urgency::Committed,
-            (false, true) => Urgency::Urgent,
-            (false, false) => Urgency::Normal,
-        };
-        syntax.invariant = values::expression(file, location.invariant.as_ref())?;
-        syntax.tags = values::names(file, &location.tags)?;
+    for (name, location) in &process.location {
+        reader.describe_location(name, location)?;
     }
-    Ok(template)
+    Ok(reader.template)
 }
 
-/// An initial location that no edge touches is allowed, unless it is so like another one that it must be a slip.
-fn refuse_misspelt_initial(template: &Template) -> Result<()> {
-    if template.edges.iter().any(|edge| edge.source == template.initial || edge.target == template.initial) {
+fn refuse_missing_initial(template: &Template) -> Result<()> {
+    let leaves_main = template.edges.iter().any(|edge| edge.source == template.initial);
+    match template.locations.values().nth(1) {
+        Some(named) if !leaves_main => {
+            let error = Error::at(&named.name.span, "this process has locations, but no `initial` one");
+            Err(error.help(format!("add `initial = \"{}\"` above its first table", named.name.text)))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Naming a location declares it, so a slip in `initial` would leave every edge dead without a word.
+fn refuse_stray_initial(template: &Template, process: &Process) -> Result<()> {
+    let initial = &template.locations[template.initial].name;
+    let is_touched =
+        template.edges.iter().any(|edge| edge.source == template.initial || edge.target == template.initial);
+    let has_a_table = process.location.keys().any(|name| name.get_ref().trim() == initial.text);
+    if template.edges.is_empty() || is_touched || has_a_table {
         return Ok(());
     }
-    let initial = &template.locations[template.initial].name;
-    // Short and numbered names, such as `a` and `b` or `step1` and `step2`, are alike on purpose.
-    let is_a_word = initial.text.len() > 3 && !initial.text.contains(|letter: char| letter.is_ascii_digit());
-    let may_be_meant = |name: &&str| *name != initial.text && (is_a_word || name.eq_ignore_ascii_case(&initial.text));
-    match suggest::nearest(&initial.text, template.locations.keys().map(String::as_str).filter(may_be_meant)) {
-        Some(meant) => Err(Error::unknown(&initial.span, "location", &initial.text, [meant])),
-        None => Ok(()),
-    }
+    let message = format!("no edge leaves or enters the initial location `{}`, so none can be taken", initial.text);
+    let others = template.location_names().filter(|&name| name != initial.text);
+    Err(Error::at(&initial.span, message).maybe_help(suggest::hint(&initial.text, others)))
 }
 
-fn read_edge(
-    file: &TomlFile,
-    checker: &mut Checker,
-    template: &mut Template,
-    table: &Spanned<Edge>,
-) -> Result<EdgeSyntax> {
-    let edge = table.get_ref();
-    let optional_name = |written: &Option<_>| written.as_ref().map(|written| values::name(file, written)).transpose();
-    let source = optional_name(&edge.from)?.map_or(template.initial, |name| template.location(name));
-    let target = optional_name(&edge.to)?.map_or(source, |name| template.location(name));
+struct Reader<'a> {
+    file: &'a TomlFile,
+    checker: &'a mut Checker,
+    template: Template,
+}
 
-    let mut selects = Vec::new();
-    for (name, ty) in &edge.select {
-        selects.push((values::name(file, name)?, values::domain(file, checker, name.get_ref(), ty, Origin::Declared)?));
+impl Reader<'_> {
+    fn describe_location(&mut self, name: &Written, written: &Location) -> Result<()> {
+        let name = values::name(self.file, name)?;
+        let Some(location) = self.template.locations.get_mut(&name.text) else {
+            return Err(Error::unknown(&name.span, "location", &name.text, self.template.location_names()));
+        };
+        location.urgency = match written {
+            Location { committed: true, .. } => Urgency::Committed,
+            Location { urgent: true, .. } => Urgency::Urgent,
+            _ => Urgency::Normal,
+        };
+        location.invariant = values::expression(self.file, written.invariant.as_ref())?;
+        location.tags = values::names(self.file, &written.tags)?;
+        Ok(())
     }
-    let mut update =
-        edge.update.as_ref().map(|text| parse::statements(&file.text(text))).transpose()?.unwrap_or_default();
-    if let Some(output) = &edge.output {
-        let is_whole_name =
-            checker.program.action_named(crate::lang::program::Direction::Output, output.get_ref()).is_some();
-        let whole_name =
-            ast::Expr { kind: ast::ExprKind::Quoted(output.get_ref().clone()), span: file.text(output).span };
-        let call = if is_whole_name { Some(whole_name) } else { values::expression(file, Some(output))? };
-        update.extend(call.map(ast::Stmt::Emit));
+
+    fn add_edge(&mut self, table: &Spanned<Edge>) -> Result<()> {
+        let (file, edge) = (self.file, table.get_ref());
+        let source = self.location_or(edge.from.as_ref(), self.template.initial)?;
+        let target = self.location_or(edge.to.as_ref(), source)?;
+
+        let mut selects = Vec::new();
+        for (name, ty) in &edge.select {
+            let domain = values::domain(file, self.checker, name.get_ref(), ty, Origin::Declared)?;
+            selects.push((values::name(file, name)?, domain));
+        }
+        let update = self.update(edge)?;
+        let name = values::optional_name(file, edge.name.as_ref())?;
+
+        self.template.edges.push(EdgeSyntax {
+            span: name.as_ref().map_or_else(|| file.span(table), |name| name.span.clone()),
+            name,
+            source,
+            target,
+            input: values::optional_name(file, edge.input.as_ref())?,
+            selects,
+            sync: edge.sync.as_ref().map(|text| parse::sync(&file.text(text))).transpose()?,
+            guard: values::expression(file, edge.guard.as_ref())?,
+            update,
+            tags: values::names(file, &edge.tags)?,
+            hidden: edge.hidden,
+        });
+        Ok(())
     }
-    let name = optional_name(&edge.name)?;
-    Ok(EdgeSyntax {
-        span: name.as_ref().map_or_else(|| file.span(table), |name| name.span.clone()),
-        name,
-        source,
-        target,
-        input: optional_name(&edge.input)?,
-        selects,
-        sync: edge.sync.as_ref().map(|text| parse::sync(&file.text(text))).transpose()?,
-        guard: values::expression(file, edge.guard.as_ref())?,
-        update,
-        tags: values::names(file, &edge.tags)?,
-        hidden: edge.hidden,
-    })
+
+    fn location_or(&mut self, written: Option<&Written>, default: usize) -> Result<usize> {
+        let Some(written) = written else { return Ok(default) };
+        Ok(self.template.location(values::name(self.file, written)?))
+    }
+
+    /// `output` is a last `emit`.
+    fn update(&self, edge: &Edge) -> Result<Vec<ast::Stmt>> {
+        let mut statements = match &edge.update {
+            Some(text) => parse::statements(&self.file.text(text))?,
+            None => Vec::new(),
+        };
+        if let Some(output) = &edge.output {
+            statements.extend(self.output(output)?.map(ast::Stmt::Emit));
+        }
+        Ok(statements)
+    }
+
+    /// An output's whole name needs no quotes, whatever characters it has.
+    fn output(&self, written: &Written) -> Result<Option<ast::Expr>> {
+        if self.checker.program.action_named(Direction::Output, written.get_ref()).is_none() {
+            return values::expression(self.file, Some(written));
+        }
+        let text = self.file.text(written);
+        Ok(Some(ast::Expr { kind: ast::ExprKind::Quoted(text.value), span: text.span }))
+    }
 }

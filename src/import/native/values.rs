@@ -1,22 +1,24 @@
 //! Names, types and initial values as a TOML file writes them. Models and observers share these forms.
 
-use crate::base::spanned::Spanned;
+use std::sync::Arc;
 
 use super::document::{Value, Written};
+use crate::base::OrderedSet;
 use crate::base::error::{Error, Result};
+use crate::base::spanned::Spanned;
 use crate::base::toml_file::TomlFile;
 use crate::lang::ast::{Expr, ExprKind, Name};
 use crate::lang::check::Checker;
 use crate::lang::parse;
 use crate::lang::types::{Enumeration, Origin, Type};
-use crate::model::builder::Domain;
+use crate::model::syntax::Domain;
 
 pub fn name(file: &TomlFile, written: &Written) -> Result<Name> {
-    let text = file.text(written);
-    match text.value.trim() {
-        "" => Err(Error::at(&file.span(written), "a name cannot be empty")),
-        trimmed => Ok(Name { text: trimmed.to_owned(), span: text.span.clone() }),
-    }
+    Name::trimmed(file.text(written)).ok_or_else(|| Error::at(&file.span(written), "a name cannot be empty"))
+}
+
+pub fn optional_name(file: &TomlFile, written: Option<&Written>) -> Result<Option<Name>> {
+    written.map(|written| name(file, written)).transpose()
 }
 
 pub fn names(file: &TomlFile, written: &[Written]) -> Result<Vec<Name>> {
@@ -37,34 +39,42 @@ pub fn domain(
     value: &Spanned<Value>,
     origin: Origin,
 ) -> Result<Domain> {
-    let literals = match value.get_ref() {
-        Value::Text(text) => return Ok(Domain::Written(parse::type_expression(&file.text_at(text, value.span()))?)),
-        Value::List(literals) if !literals.is_empty() => literals,
-        _ => {
-            return Err(Error::at(&file.span(value), "expected a type: a string such as \"0..9\", or a list of names"));
+    match value.get_ref() {
+        Value::Text(text) => Ok(Domain::Written(parse::type_expression(&file.text_at(text, value.span()))?)),
+        Value::List(listed) if !listed.is_empty() => {
+            let enumeration = Enumeration::new(name, literals(file, listed)?, origin);
+            Ok(Domain::Resolved(Type::Enum(register(checker, enumeration))))
         }
-    };
-    let mut names = crate::base::OrderedSet::default();
-    for literal in literals {
+        _ => Err(Error::at(&file.span(value), "expected a type: a string such as \"0..9\", or a list of names")),
+    }
+}
+
+fn literals(file: &TomlFile, listed: &[Spanned<Value>]) -> Result<OrderedSet<String>> {
+    let mut literals = OrderedSet::default();
+    for literal in listed {
         let Value::Text(text) = literal.get_ref() else {
             let error = Error::at(&file.span(literal), "expected a name in quotes");
             return Err(error.help("a range of integers is a string: \"0..9\""));
         };
-        if !names.insert(text.trim().to_owned()) {
+        if !literals.insert(text.trim().to_owned()) {
             return Err(Error::at(&file.span(literal), format!("`{text}` is listed twice")));
         }
     }
+    Ok(literals)
+}
+
+/// Makes a declared enumeration's literals known to code. One that is written again, as for each instance of a process,
+/// is the same type.
+fn register(checker: &mut Checker, enumeration: Arc<Enumeration>) -> Arc<Enumeration> {
+    if enumeration.origin != Origin::Declared {
+        return enumeration;
+    }
     let known = &mut checker.program.enumerations;
-    let same =
-        |other: &&std::sync::Arc<Enumeration>| other.name == name && other.names().eq(names.iter().map(String::as_str));
-    if let Some(repeated) = known.iter().find(same).filter(|other| other.origin == origin) {
-        return Ok(Domain::Resolved(Type::Enum(repeated.clone())));
+    if let Some(earlier) = known.iter().find(|&earlier| *earlier == enumeration) {
+        return earlier.clone();
     }
-    let enumeration = Enumeration::new(name, names, origin);
-    if origin == Origin::Declared {
-        known.push(enumeration.clone());
-    }
-    Ok(Domain::Resolved(Type::Enum(enumeration)))
+    known.push(enumeration.clone());
+    enumeration
 }
 
 /// A constant or an initial value of type `ty`: a TOML value, or an expression in a string.

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use super::document::{Document, Instance, Statement, Template};
 use crate::base::error::{Error, Result};
 use crate::base::source::{SourceFile, Span, Text};
-use crate::base::{OrderedMap, limits};
-use crate::lang::ast::{self, Declaration, ExprKind, Name, Parameter};
-use crate::lang::check::{self, Checker, Dialect, Scope, Symbol};
+use crate::base::{OrderedMap, Set};
+use crate::lang::ast::{self, ExprKind, Name, Parameter};
+use crate::lang::check::{self, Checker, Dialect, Scope, Stored, Symbol};
 use crate::lang::parse;
 use crate::lang::program::Role;
-use crate::lang::types::{self, Type};
-use crate::model::builder::{self, Builder, ProcessName};
+use crate::lang::types::Type;
+use crate::model::builder::{Builder, ProcessName};
 use crate::model::{Model, Priorities};
 
 /// What every UPPAAL model can use without declaring it.
@@ -39,65 +39,56 @@ impl Definition {
     }
 }
 
-/// A process's template and the names that it declares.
-pub type Made = (Arc<Template>, Arc<Scope>);
+pub struct Process {
+    pub template: Arc<Template>,
+    /// Its parameters, and what it declares.
+    pub scope: Arc<Scope>,
+}
 
 #[derive(Default)]
 struct System {
     builder: Builder,
     definitions: OrderedMap<String, Definition>,
     priorities: Priorities,
-    made: Vec<Made>,
+    processes: Vec<Process>,
 }
 
-pub fn build(document: &Document, file: &Arc<SourceFile>) -> Result<(Model, Vec<Made>)> {
+pub fn build(document: &Document, file: &Arc<SourceFile>) -> Result<(Model, Vec<Process>)> {
     let mut system = System::default();
     system.builder.checker.dialect = Dialect::Uppaal;
     system.predefine(document)?;
     for statement in &document.statements {
-        match statement {
-            Statement::Declare(declaration) => system.builder.checker.declare(declaration, "")?,
-            Statement::Template(template) => system.define(&template.name, Definition::Template(template.clone()))?,
-            Statement::Instance(instance) => system
-                .definition(&instance.of)
-                .and_then(|_| system.define(&instance.name, Definition::Instance(instance.clone())))?,
-            Statement::ChannelPriorities(levels) => system.rank_channels(levels)?,
-            Statement::System(levels) => (0..)
-                .zip(levels)
-                .try_for_each(|(rank, names)| names.iter().try_for_each(|name| system.add_processes(name, rank)))?,
-        }
+        system.add(statement)?;
     }
-    if system.made.is_empty() {
+
+    let System { mut builder, priorities, processes, .. } = system;
+    if processes.is_empty() {
         let end = file.text.trim_end().len();
         return Err(Error::at(&file.span(end..end), "the model has no `system` line"));
     }
-    let System { mut builder, priorities, made, .. } = system;
     let has_priorities = !priorities.channels.is_empty() || priorities.processes.iter().any(|&rank| rank > 0);
     builder.priorities = has_priorities.then_some(priorities);
-    Ok((builder.finish(file.stem(), None)?, made))
+    Ok((builder.finish(file.stem(), None)?, processes))
 }
 
-fn declared_name(declaration: &Declaration) -> &str {
-    match declaration {
-        Declaration::Variable(variable) => &variable.name.text,
-        Declaration::Type(binder) => &binder.name.text,
-        Declaration::Function(function) => &function.name.text,
-    }
+/// Each entry of `levels`, with the number of its level.
+fn ranked<T>(levels: &[Vec<T>]) -> impl Iterator<Item = (u32, &T)> {
+    (0..).zip(levels).flat_map(|(rank, level)| level.iter().map(move |entry| (rank, entry)))
 }
 
 impl System {
     /// Models from before these names existed declare them themselves.
     fn predefine(&mut self, document: &Document) -> Result<()> {
+        let mut own_names = Set::default();
+        for statement in &document.statements {
+            if let Statement::Declare(declaration) = statement {
+                own_names.insert(&declaration.name().text);
+            }
+        }
+
         let file = SourceFile::new("UPPAAL's predefined names", PREDEFINED);
-        let own: Vec<&str> = document
-            .statements
-            .iter()
-            .filter_map(
-                |statement| if let Statement::Declare(own) = statement { Some(declared_name(own)) } else { None },
-            )
-            .collect();
         for declaration in parse::declarations(&Text::verbatim(file.span(0..PREDEFINED.len())))? {
-            if !own.contains(&declared_name(&declaration)) {
+            if !own_names.contains(&declaration.name().text) {
                 // A type whose limits the model has taken over is left out with them.
                 let _ = self.builder.checker.declare(&declaration, "");
             }
@@ -105,9 +96,23 @@ impl System {
         Ok(())
     }
 
+    fn add(&mut self, statement: &Statement) -> Result<()> {
+        match statement {
+            Statement::Declare(declaration) => self.builder.checker.declare(declaration, ""),
+            Statement::Template(template) => self.define(&template.name, Definition::Template(template.clone())),
+            Statement::Instance(instance) => {
+                // An instance is of something above it, so a chain of them ends.
+                self.definition(&instance.of)?;
+                self.define(&instance.name, Definition::Instance(instance.clone()))
+            }
+            Statement::ChannelPriorities(levels) => self.rank_channels(levels),
+            Statement::System(levels) => ranked(levels).try_for_each(|(rank, name)| self.add_processes(name, rank)),
+        }
+    }
+
     fn define(&mut self, name: &Name, definition: Definition) -> Result<()> {
         match self.definitions.insert(name.text.clone(), definition) {
-            Some(_) => Err(Error::at(&name.span, format!("`{}` is declared twice", name.text))),
+            Some(_) => Err(check::declared_twice(name)),
             None => Ok(()),
         }
     }
@@ -120,15 +125,19 @@ impl System {
     }
 
     fn rank_channels(&mut self, levels: &[Vec<Option<ast::Expr>>]) -> Result<()> {
-        for (rank, entry) in (0..).zip(levels).flat_map(|(rank, level)| level.iter().map(move |entry| (rank, entry))) {
+        for (rank, entry) in ranked(levels) {
             let Some(syntax) = entry else {
                 self.priorities.default = rank;
                 continue;
             };
             let channels = self.builder.checker.stored(syntax, "a channel")?;
-            self.priorities
-                .channels
-                .extend((0..channels.ty.size()).map(|offset| (channels.place.offset(offset).base, rank)));
+            if channels.ty.is_data() || channels.ty == Type::Clock {
+                return Err(Error::at(&syntax.span, format!("expected a channel, found {}", channels.ty.described())));
+            }
+            expect_fixed(&channels, syntax)?;
+            for offset in 0..channels.ty.size() {
+                self.priorities.channels.insert(channels.place.offset(offset).base, rank);
+            }
         }
         Ok(())
     }
@@ -139,109 +148,105 @@ impl System {
         if self.builder.checker.processes.contains_key(&name.text) {
             return Err(Error::at(&name.span, format!("`{}` is on the `system` line twice", name.text)));
         }
-        let mut free = Vec::new();
-        for parameter in definition.parameters() {
-            let ty = self.builder.checker.parameter_type(parameter)?;
-            if parameter.by_reference || !ty.is_ordinal() || ty == Type::INT {
-                let error = Error::at(
-                    &name.span,
-                    format!(
-                        "the parameter `{}` of `{}` is no bounded integer, so it needs an argument",
-                        parameter.name.text, name.text
-                    ),
-                );
-                return Err(error.help(format!("declare an instance: `P = {}(...);`", name.text)));
-            }
-            free.push(ty);
-        }
-        let free: Vec<&Type> = free.iter().collect();
-        if types::valuation_count(&free) > limits::INSTANCES {
-            return Err(builder::too_many_instances(&name.span));
-        }
-        for values in types::valuations(&free) {
-            let arguments: Vec<ast::Expr> = values
-                .iter()
-                .map(|&value| ast::Expr { kind: ExprKind::Number(value), span: name.span.clone() })
-                .collect();
-            let process = ProcessName {
-                template: name.text.clone(),
-                arguments: values.into_iter().zip(free.iter().map(|&ty| ty.clone())).collect(),
-            };
-            let (template, scope) = self.instantiate(definition.clone(), arguments, &name.span, &process.prefix())?;
-            self.builder.add_process(process, template.graph.clone(), scope.clone())?;
+        let free_types = definition.parameters().iter().map(|parameter| self.free_type(parameter, name));
+        let free_types = free_types.collect::<Result<Vec<_>>>()?;
+
+        for instance in ProcessName::instances(&name.text, &free_types, &name.span)? {
+            let process = self.instantiate(definition.clone(), &instance, &name.span)?;
+            self.builder.add_process(instance, process.template.graph.syntax.clone(), process.scope.clone())?;
             self.priorities.processes.push(rank);
-            self.made.push((template, scope));
+            self.processes.push(process);
         }
         Ok(())
     }
 
-    /// Follows a chain of instances to its template, binding the parameters of each link by the arguments of the last.
-    fn instantiate(
-        &mut self,
-        mut definition: Definition,
-        mut arguments: Vec<ast::Expr>,
-        span: &Span,
-        prefix: &str,
-    ) -> Result<Made> {
-        let (mut scope, mut span) = (Arc::<Scope>::default(), span.clone());
-        loop {
-            let owner = matches!(definition, Definition::Template(_)).then_some(prefix);
-            scope = self
-                .builder
-                .checker
-                .within(scope, |checker| bind(checker, definition.parameters(), &arguments, &span, owner))?
-                .0
-                .into();
-            match definition {
-                Definition::Instance(instance) => {
-                    (definition, arguments, span) =
-                        (self.definition(&instance.of)?, instance.arguments.clone(), instance.span.clone())
-                }
-                Definition::Template(template) => {
-                    let declare = |checker: &mut Checker| {
-                        template.declarations.iter().try_for_each(|declaration| checker.declare(declaration, prefix))
-                    };
-                    let ((), scope) = self.builder.checker.within(scope, declare)?;
-                    return Ok((template, scope));
-                }
-            }
+    /// The type of a parameter that `owner` leaves free on the `system` line.
+    fn free_type(&mut self, parameter: &Parameter, owner: &Name) -> Result<Type> {
+        let ty = self.builder.checker.parameter_type(parameter)?;
+        if !parameter.by_reference && ty.is_ordinal() && ty != Type::INT {
+            return Ok(ty);
         }
+        let (parameter, template) = (&parameter.name.text, &owner.text);
+        let message =
+            format!("the parameter `{parameter}` of `{template}` is no bounded integer, so it needs an argument");
+        Err(Error::at(&owner.span, message).help(format!("declare an instance: `P = {template}(...);`")))
+    }
+
+    /// Follows a chain of instances to its template, binding the parameters of each link by the arguments of the last.
+    fn instantiate(&mut self, mut definition: Definition, name: &ProcessName, span: &Span) -> Result<Process> {
+        let number = |&(value, _): &(i64, Type)| ast::Expr { kind: ExprKind::Number(value), span: span.clone() };
+        let mut call =
+            Call { arguments: name.arguments.iter().map(number).collect(), scope: Arc::default(), span: span.clone() };
+        let template = loop {
+            let instance = match definition {
+                Definition::Template(template) => break template,
+                Definition::Instance(instance) => instance,
+            };
+            let scope = call.bind(&mut self.builder.checker, &instance.parameters, None)?;
+            call = Call { arguments: instance.arguments.clone(), scope, span: instance.span.clone() };
+            definition = self.definition(&instance.of)?;
+        };
+
+        let prefix = name.prefix();
+        let parameters = call.bind(&mut self.builder.checker, &template.parameters, Some(&prefix))?;
+        let scope = self.builder.checker.declare_in(parameters, |checker| {
+            template.declarations.iter().try_for_each(|declaration| checker.declare(declaration, &prefix))
+        })?;
+        Ok(Process { template, scope })
     }
 }
 
-/// `owner` is the prefix of the process whose variables the parameters by value become, once the template is reached.
-fn bind(
-    checker: &mut Checker,
-    parameters: &[Parameter],
-    arguments: &[ast::Expr],
-    span: &Span,
-    owner: Option<&str>,
-) -> Result<Scope> {
-    check::expect_arguments("the template", parameters.len(), arguments.len(), span)?;
-    let mut scope = Scope::default();
-    for (parameter, argument) in parameters.iter().zip(arguments) {
-        // A parameter's type may use the parameters before it.
-        let (ty, _) = checker.within(scope.clone().into(), |checker| checker.parameter_type(parameter))?;
-        let stored = if parameter.by_reference && !(parameter.constant && checker.initial_values(argument, &ty).is_ok())
-        {
-            let stored = checker.reference(argument, &ty, false)?;
-            if stored.place.fixed().is_none() {
-                return Err(Error::at(&argument.span, "expected a constant index that is within the array"));
+/// The arguments for a template or an instance, and the scope in which they are written.
+struct Call {
+    arguments: Vec<ast::Expr>,
+    scope: Arc<Scope>,
+    span: Span,
+}
+
+impl Call {
+    /// What `parameters` stand for. Those of a template have an `owner`: the prefix of the process whose variables the
+    /// ones passed by value become.
+    fn bind(&self, checker: &mut Checker, parameters: &[Parameter], owner: Option<&str>) -> Result<Arc<Scope>> {
+        check::expect_arguments("the template", parameters.len(), self.arguments.len(), &self.span)?;
+        checker.within(self.scope.clone(), |checker| {
+            let mut bound = Arc::<Scope>::default();
+            for (parameter, argument) in parameters.iter().zip(&self.arguments) {
+                // A parameter's type may use the parameters before it, but an argument may not.
+                let ty = checker.within(bound.clone(), |checker| checker.parameter_type(parameter))?;
+                let symbol = Symbol::Stored(pass(checker, parameter, &ty, argument, owner)?);
+                bound = checker.declare_in(bound, |checker| checker.define(&parameter.name, symbol))?;
             }
-            check::Stored { writable: stored.writable && !parameter.constant, ..stored }
-        } else {
-            let role = if owner.is_some() && !parameter.constant { Role::Variable } else { Role::Fixed };
-            let values = checker.initial_values(argument, &ty)?;
-            let stored = checker.allocate(
-                &format!("{}{}", owner.unwrap_or_default(), parameter.name.text),
-                &ty,
-                role,
-                &parameter.name.span,
-            )?;
-            checker.set_initial(&stored, &values, &argument.span)?;
-            stored
-        };
-        scope.insert(parameter.name.text.clone(), Symbol::Stored(stored));
+            Ok(bound)
+        })
     }
-    Ok(scope)
+}
+
+fn pass(
+    checker: &mut Checker,
+    parameter: &Parameter,
+    ty: &Type,
+    argument: &ast::Expr,
+    owner: Option<&str>,
+) -> Result<Stored> {
+    // A constant reference to a constant needs no variable behind it.
+    let is_reference = parameter.by_reference && !(parameter.constant && checker.initial_values(argument, ty).is_ok());
+    if is_reference {
+        let stored = checker.reference(argument, ty)?;
+        expect_fixed(&stored, argument)?;
+        return Ok(Stored { writable: stored.writable && !parameter.constant, ..stored });
+    }
+
+    let values = checker.initial_values(argument, ty)?;
+    let role = if owner.is_some() && !parameter.constant { Role::Variable } else { Role::Fixed };
+    let full_name = format!("{}{}", owner.unwrap_or_default(), parameter.name.text);
+    let stored = checker.allocate(&full_name, ty, role, &parameter.name.span)?;
+    checker.set_initial(&stored, &values, &argument.span)?;
+    Ok(stored)
+}
+
+fn expect_fixed(stored: &Stored, syntax: &ast::Expr) -> Result<()> {
+    if stored.place.fixed().is_some() {
+        return Ok(());
+    }
+    Err(Error::at(&syntax.span, "expected a constant index that is within the array"))
 }

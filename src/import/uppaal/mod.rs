@@ -1,28 +1,42 @@
 //! UPPAAL's `.xml`, `.xta` and `.ta` files.
+//!
+//! `xml_file` and `grammar` read a file into a `document`, and `instances` makes the processes of its `system` line.
 
-mod annotations;
 mod document;
+mod drawing;
 mod grammar;
 mod instances;
-mod text_file;
+mod labels;
+mod process;
+mod queries;
+mod test_code;
 mod xml_file;
 
 use std::path::Path;
 use std::sync::Arc;
 
+use self::document::Document;
 use crate::base::error::Result;
 use crate::base::files;
-use crate::base::source::SourceFile;
+use crate::base::source::{SourceFile, Text};
+use crate::lang::parse;
 use crate::model::Model;
 
 pub fn read(file: &Arc<SourceFile>) -> Result<Model> {
-    let mut document =
-        if files::extension(&file.name) == "xml" { xml_file::read(file)? } else { text_file::read(file)? };
+    let mut document = if files::extension(&file.name) == "xml" { xml_file::read(file)? } else { text_file(file)? };
     let query_file = Path::new(&file.name).with_extension("q");
     if document.queries.is_empty() && query_file.is_file() {
-        document.queries = annotations::queries_in(&files::read(&query_file)?);
+        document.queries = queries::in_file(&files::read(&query_file)?);
     }
-    let (mut model, templates) = instances::build(&document, file)?;
-    annotations::attach(&mut model, &document, &templates);
+
+    let (mut model, processes) = instances::build(&document, file)?;
+    queries::attach(&mut model, &document.queries);
+    test_code::attach(&mut model, document.system_text.as_ref(), &processes);
     Ok(model)
+}
+
+fn text_file(file: &Arc<SourceFile>) -> Result<Document> {
+    let text = Text::verbatim(file.span(0..file.text.len()));
+    let statements = parse::whole(&text, grammar::statements)?;
+    Ok(Document { statements, queries: Vec::new(), system_text: Some(text) })
 }

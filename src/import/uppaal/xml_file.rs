@@ -4,42 +4,21 @@ use std::sync::Arc;
 
 use roxmltree::Node;
 
-use super::document::{Document, Drawing, Statement, Template, Transition};
-use super::grammar;
+use super::document::{Document, LocationCode, Statement, Template};
+use super::drawing::{Drawing, Transition};
+use super::{grammar, labels};
+use crate::base::Set;
 use crate::base::error::{Error, Result};
 use crate::base::source::{SourceFile, Text};
 use crate::import::xml::{self, children};
-use crate::lang::ast::Name;
+use crate::lang::ast::{Declaration, Name};
 use crate::lang::parse::{self, Parser};
 use crate::model::Urgency;
-use crate::model::builder::{EdgeSyntax, LocationSyntax};
+use crate::model::syntax::{EdgeSyntax, LocationSyntax};
 
 pub fn read(file: &Arc<SourceFile>) -> Result<Document> {
     let tree = xml::parse(file, "XML")?;
-    let (root, reader, mut document) = (tree.root_element(), Reader { file }, Document::default());
-    if !root.has_tag_name("nta") && !root.has_tag_name("project") {
-        return Err(reader.error(root, "expected an UPPAAL model, which begins with `<nta>`"));
-    } else if let Some(chart) = children(root, "lsc").next() {
-        return Err(reader.error(chart, "live sequence charts are not supported"));
-    }
-    for element in root.children().filter(Node::is_element) {
-        match element.tag_name().name() {
-            tag @ ("declaration" | "instantiation" | "system") => {
-                let text = xml::text(file, element);
-                document.statements.extend(parse::whole(&text, grammar::statements)?);
-                document.system_text = (tag == "system").then_some(text).or(document.system_text);
-            }
-            "template" => document.statements.push(Statement::Template(reader.template(element)?.into())),
-            "queries" => document.queries.extend(
-                element
-                    .descendants()
-                    .filter(|node| node.has_tag_name("formula"))
-                    .map(|formula| xml::text(file, formula)),
-            ),
-            _ => {}
-        }
-    }
-    Ok(document)
+    Reader { file }.document(tree.root_element())
 }
 
 struct Reader<'a> {
@@ -47,94 +26,154 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn error(&self, element: Node, message: impl Into<String>) -> Error {
-        Error::at(&self.file.span(element.range()), message)
-    }
+    fn document(&self, root: Node) -> Result<Document> {
+        if !root.has_tag_name("nta") && !root.has_tag_name("project") {
+            return Err(self.error(root, "expected an UPPAAL model, which begins with `<nta>`"));
+        }
+        if let Some(chart) = children(root, "lsc").next() {
+            return Err(self.error(chart, "live sequence charts are not supported"));
+        }
 
-    fn attribute(&self, element: Node, name: &str) -> Result<Name> {
-        let text =
-            element.attribute(name).ok_or_else(|| self.error(element, format!("this element lacks its `{name}`")))?;
-        Ok(Name { text: text.to_owned(), span: self.file.span(element.range()) })
-    }
-
-    fn reference(&self, parent: Node, tag: &'static str) -> Result<Name> {
-        self.attribute(
-            children(parent, tag)
-                .next()
-                .ok_or_else(|| self.error(parent, format!("this element lacks its `<{tag}>`")))?,
-            "ref",
-        )
-    }
-
-    fn name(&self, parent: Node) -> Option<Name> {
-        let text = xml::text(self.file, children(parent, "name").next()?);
-        Some(Name { text: text.value.trim().to_owned(), span: text.span }).filter(|name| !name.text.is_empty())
-    }
-
-    fn label(&self, parent: Node, kind: &str) -> Option<Text> {
-        children(parent, "label")
-            .find(|label| label.attribute("kind") == Some(kind))
-            .map(|label| xml::text(self.file, label))
+        let mut document = Document::default();
+        for element in root.children().filter(Node::is_element) {
+            match element.tag_name().name() {
+                tag @ ("declaration" | "instantiation" | "system") => {
+                    let text = xml::text(self.file, element);
+                    document.statements.extend(parse::whole(&text, grammar::statements)?);
+                    if tag == "system" {
+                        document.system_text = Some(text);
+                    }
+                }
+                "template" => document.statements.push(Statement::Template(self.template(element)?.into())),
+                "queries" => {
+                    let formulas = element.descendants().filter(|node| node.has_tag_name("formula"));
+                    document.queries.extend(formulas.map(|formula| xml::text(self.file, formula)));
+                }
+                _ => {}
+            }
+        }
+        Ok(document)
     }
 
     fn template(&self, element: Node) -> Result<Template> {
         let name = self.name(element).ok_or_else(|| self.error(element, "this template has no name"))?;
-        let part = |tag| children(element, tag).next().map(|child| xml::text(self.file, child));
-        let parameters = parsed(part("parameter"), grammar::parameters)?.unwrap_or_default();
-        let mut declarations = Vec::new();
-        for statement in parsed(part("declaration"), grammar::statements)?.unwrap_or_default() {
-            let Statement::Declare(declaration) = statement else {
-                return Err(Error::at(&name.span, "this template may declare only variables, types and functions"));
-            };
-            declarations.push(declaration);
-        }
+        let parameters = parsed(self.child_text(element, "parameter"), labels::parameters)?.unwrap_or_default();
+        let declarations = self.declarations(element, &name)?;
+
+        let named_locations = children(element, "location").filter_map(|location| self.name(location));
+        let location_names: Set<String> = named_locations.map(|name| name.text).collect();
         let mut drawing = Drawing::default();
         for child in element.children().filter(Node::is_element) {
             match child.tag_name().name() {
-                "location" => self.location(child, &mut drawing)?,
+                "location" => self.add_location(child, &location_names, &mut drawing)?,
                 "branchpoint" => drawing.branch_points.push(self.attribute(child, "id")?.text),
                 "transition" => drawing.transitions.push(self.transition(child)?),
                 _ => {}
             }
         }
-        drawing.finish(name, parameters, declarations, &self.reference(element, "init")?)
+        let graph = drawing.finish(&self.reference(element, "init")?)?;
+        Ok(Template { name, parameters, declarations, graph })
     }
 
-    /// A location with no name is called by its id, after `_` if that is the name of another.
-    fn location(&self, element: Node, drawing: &mut Drawing) -> Result<()> {
-        let id = self.attribute(element, "id")?;
-        let is_taken = |other: Node| self.name(other).is_some_and(|name| name.text == id.text);
-        let by_id = || {
-            let mut others = element.parent().into_iter().flat_map(|template| children(template, "location"));
-            Name { text: if others.any(is_taken) { format!("_{}", id.text) } else { id.text.clone() }, ..id.clone() }
+    fn declarations(&self, template: Node, name: &Name) -> Result<Vec<Declaration>> {
+        let statements = parsed(self.child_text(template, "declaration"), grammar::statements)?;
+        let declaration = |statement| match statement {
+            Statement::Declare(declaration) => Ok(declaration),
+            _ => Err(Error::at(&name.span, "this template may declare only variables, types and functions")),
         };
-        let mut location = LocationSyntax::plain(self.name(element).unwrap_or_else(by_id));
-        location.invariant = parsed(self.label(element, "invariant"), grammar::condition)?;
+        statements.unwrap_or_default().into_iter().map(declaration).collect()
+    }
+
+    /// A location with no name is called by its id, after `_` if that is among the `names` of the others.
+    fn add_location(&self, element: Node, names: &Set<String>, drawing: &mut Drawing) -> Result<()> {
+        let id = self.attribute(element, "id")?;
+        let name = match self.name(element) {
+            Some(name) => name,
+            None if names.contains(&id.text) => Name { text: format!("_{}", id.text), span: id.span.clone() },
+            None => id.clone(),
+        };
+        let invariant = self.only_label(element, "invariant", labels::condition)?;
+        let code = LocationCode {
+            on_entry: self.label(element, "testcodeEnter"),
+            on_exit: self.label(element, "testcodeExit"),
+        };
+        drawing.add_location(&id, LocationSyntax { invariant, ..LocationSyntax::plain(name) }, code)?;
+
         for (tag, urgency) in [("urgent", Urgency::Urgent), ("committed", Urgency::Committed)] {
-            location.urgency = children(element, tag).next().map_or(location.urgency, |_| urgency);
+            if children(element, tag).next().is_some() {
+                drawing.hasten(&id, urgency)?;
+            }
         }
-        drawing.add_location(&id, location, ["testcodeEnter", "testcodeExit"].map(|kind| self.label(element, kind)))
+        Ok(())
     }
 
     fn transition(&self, element: Node) -> Result<Transition> {
+        let statements = |parser: &mut Parser| parser.until_end(Parser::statement);
         let edge = EdgeSyntax {
-            selects: parsed(self.label(element, "select"), grammar::selects)?.unwrap_or_default(),
-            guard: parsed(self.label(element, "guard"), grammar::condition)?,
-            sync: parsed(self.label(element, "synchronisation"), |parser| parser.sync())?,
-            update: self
-                .label(element, "assignment")
-                .map(|text| parse::statements(&text))
-                .transpose()?
-                .unwrap_or_default(),
+            selects: self.only_label(element, "select", labels::selects)?.unwrap_or_default(),
+            guard: self.only_label(element, "guard", labels::condition)?,
+            sync: self.only_label(element, "synchronisation", |parser| parser.sync())?,
+            update: self.only_label(element, "assignment", statements)?.unwrap_or_default(),
             ..EdgeSyntax::plain(0, 0, self.file.span(element.range()))
         };
-        let (source, target) = (self.reference(element, "source")?, self.reference(element, "target")?);
-        Ok(Transition { source, target, edge, code: self.label(element, "testcode").into_iter().collect() })
+        Ok(Transition {
+            source: self.reference(element, "source")?,
+            target: self.reference(element, "target")?,
+            edge,
+            code: self.label(element, "testcode").into_iter().collect(),
+        })
+    }
+
+    /// What the label of this kind says. A second one that says something is an error, as it would be lost.
+    fn only_label<T>(&self, parent: Node, kind: &str, rule: impl Fn(&mut Parser) -> Result<T>) -> Result<Option<T>> {
+        let mut found = None;
+        for label in labels_of_kind(parent, kind) {
+            let Some(meaning) = parsed(Some(xml::text(self.file, label)), &rule)? else { continue };
+            if found.replace(meaning).is_some() {
+                return Err(self.error(label, format!("this is a second label of the kind `{kind}`")));
+            }
+        }
+        Ok(found)
+    }
+
+    fn label(&self, parent: Node, kind: &str) -> Option<Text> {
+        labels_of_kind(parent, kind).next().map(|label| xml::text(self.file, label))
+    }
+
+    fn child_text(&self, parent: Node, tag: &'static str) -> Option<Text> {
+        children(parent, tag).next().map(|child| xml::text(self.file, child))
+    }
+
+    fn name(&self, parent: Node) -> Option<Name> {
+        Name::trimmed(self.child_text(parent, "name")?)
+    }
+
+    /// The id in `<tag ref="id"/>`.
+    fn reference(&self, parent: Node, tag: &'static str) -> Result<Name> {
+        match children(parent, tag).next() {
+            Some(child) => self.attribute(child, "ref"),
+            None => Err(self.error(parent, format!("this element lacks its `<{tag}>`"))),
+        }
+    }
+
+    fn attribute(&self, element: Node, name: &str) -> Result<Name> {
+        match element.attribute(name) {
+            Some(text) => Ok(Name { text: text.to_owned(), span: self.file.span(element.range()) }),
+            None => Err(self.error(element, format!("this element lacks its `{name}`"))),
+        }
+    }
+
+    fn error(&self, element: Node, message: impl Into<String>) -> Error {
+        Error::at(&self.file.span(element.range()), message)
     }
 }
 
-/// `None` for a label that is missing, blank, or all comment.
-fn parsed<T>(text: Option<Text>, rule: impl for<'a> FnOnce(&mut Parser<'a>) -> Result<T>) -> Result<Option<T>> {
+fn labels_of_kind<'a, 'input>(parent: Node<'a, 'input>, kind: &str) -> impl Iterator<Item = Node<'a, 'input>> {
+    children(parent, "label").filter(move |label| label.attribute("kind") == Some(kind))
+}
+
+/// `None` for a text that is missing, blank, or all comment.
+fn parsed<T>(text: Option<Text>, rule: impl FnOnce(&mut Parser) -> Result<T>) -> Result<Option<T>> {
     let Some(text) = text else { return Ok(None) };
     parse::whole(&text, |parser| if parser.at_end() { Ok(None) } else { rule(parser).map(Some) })
 }

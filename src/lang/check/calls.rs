@@ -83,7 +83,7 @@ impl Checker {
         let body = self.within(parameters.into(), |checker| checker.block(&function.syntax.body));
         self.result = callers_result;
         self.scopes.extend(hidden_scopes);
-        Ok(Stored { setup: body?.0, writable: false, ..result })
+        Ok(Stored { setup: body?, writable: false, ..result })
     }
 
     /// Whether `syntax` calls one of the extension's functions.
@@ -126,7 +126,7 @@ impl Checker {
         let callers_scopes = self.scopes.split_off(1);
         let called = self.within(instance.members.clone(), |checker| checker.enter(function, parameters, setup, span));
         self.scopes.extend(callers_scopes);
-        Ok(called?.0)
+        called
     }
 
     fn call_function(&mut self, function: &Function, arguments: &[ast::Expr], span: &Span) -> Result<Operand> {
@@ -143,7 +143,13 @@ impl Checker {
             let (ty, assigns) = (&function.parameter_types[position], function.assigns[position]);
             let is_constant_scalar = parameter.constant && ty.is_scalar();
             let symbol = if parameter.by_reference && !is_constant_scalar {
-                let mut stored = self.reference(argument, ty, assigns)?;
+                let mut stored = self.reference(argument, ty)?;
+                if assigns && !stored.writable {
+                    return Err(Error::at(
+                        &argument.span,
+                        "the function assigns this argument, so it must be a variable",
+                    ));
+                }
                 setup.append(&mut stored.setup);
                 Symbol::Stored(stored)
             } else {
@@ -158,13 +164,10 @@ impl Checker {
     }
 
     /// The argument of a parameter of type `ty` that is passed by reference.
-    pub fn reference(&mut self, argument: &ast::Expr, ty: &Type, is_assigned: bool) -> Result<Stored> {
+    pub fn reference(&mut self, argument: &ast::Expr, ty: &Type) -> Result<Stored> {
         let mut stored = self.stored(argument, "a variable")?;
         if !ty.accepts(&stored.ty) {
             return Err(mismatch(&argument.span, &ty.described(), &stored.ty));
-        }
-        if is_assigned && !stored.writable {
-            return Err(Error::at(&argument.span, "the function assigns this argument, so it must be a variable"));
         }
         self.pin(&mut stored)?;
         Ok(stored)

@@ -3,6 +3,7 @@
 use super::{Checker, Symbol, Typed, mismatch};
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
+use crate::lang::analysis::Node;
 use crate::lang::ast::{self, ExprKind as Syntax};
 use crate::lang::code::{Expr, ExprKind};
 use crate::lang::operators::{Binary, Unary};
@@ -16,8 +17,16 @@ struct Sum {
     integers: Vec<Expr>,
 }
 
+fn asks_a_clock(expr: &Expr) -> bool {
+    matches!(expr.kind, ExprKind::ClockBound(..) | ExprKind::Rate(_))
+}
+
 pub fn has_clocks(expr: &Expr) -> bool {
-    expr.find(|inner| matches!(inner.kind, ExprKind::ClockBound(..) | ExprKind::Rate(_))).is_some()
+    expr.find(asks_a_clock).is_some()
+}
+
+pub fn rate_in(condition: &Expr) -> Option<&Expr> {
+    condition.find(|inner| matches!(inner.kind, ExprKind::Rate(_)))
 }
 
 /// `left - right` is below `bound`, or at most that.
@@ -165,12 +174,12 @@ impl Checker {
 }
 
 pub fn forbid_clocks(expr: &Expr) -> Result<()> {
-    match expr.find(|inner| matches!(inner.kind, ExprKind::ClockBound(..) | ExprKind::Rate(_))) {
-        Some(inner) => {
-            Err(Error::at(&inner.span, "a clock can only be compared in a guard or in a location's invariant"))
-        }
-        None => Ok(()),
-    }
+    forbid_clocks_in(Node::Expr(expr))
+}
+
+pub fn forbid_clocks_in(code: Node) -> Result<()> {
+    let Some(question) = code.find_expr(asks_a_clock) else { return Ok(()) };
+    Err(Error::at(&question.span, "a clock can only be compared in a guard or in a location's invariant"))
 }
 
 /// `expr`, or with `holds` false its negation, in a form where each comparison of clocks that is evaluated must hold.

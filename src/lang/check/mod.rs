@@ -16,7 +16,7 @@ use std::sync::Arc;
 use super::analysis::Node;
 use super::ast;
 use super::code::{Expr, ExprKind, Place, Stmt};
-use super::program::{CellId, Program};
+use super::program::{ActionId, CellId, Direction, Program};
 use super::types::Type;
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
@@ -126,7 +126,7 @@ impl Checker {
         let innermost = self.scopes.last_mut().expect("the global scope is never left");
         match Arc::make_mut(innermost).insert(name.text.clone(), symbol) {
             None => Ok(()),
-            Some(_) => Err(Error::at(&name.span, format!("`{}` is declared twice", name.text))),
+            Some(_) => Err(declared_twice(name)),
         }
     }
 
@@ -147,16 +147,29 @@ impl Checker {
         self.scopes[0].values().chain(members)
     }
 
-    /// Runs `check` within `scope`, and returns the scope as it then is.
-    pub fn within<T>(
-        &mut self,
-        scope: Arc<Scope>,
-        check: impl FnOnce(&mut Self) -> Result<T>,
-    ) -> Result<(T, Arc<Scope>)> {
+    /// Runs `check` with `scope` as the innermost one. What it declares there is forgotten.
+    pub fn within<T>(&mut self, scope: Arc<Scope>, check: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.scopes.push(scope);
         let checked = check(self);
-        let scope = self.scopes.pop().expect("it was pushed above");
-        Ok((checked?, scope))
+        self.scopes.pop();
+        checked
+    }
+
+    /// `scope`, with what `declare` adds to it.
+    pub fn declare_in(
+        &mut self,
+        scope: Arc<Scope>,
+        declare: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<Arc<Scope>> {
+        self.within(scope, |checker| {
+            declare(checker)?;
+            Ok(checker.scopes.last().expect("it was just entered").clone())
+        })
+    }
+
+    pub fn find_action(&self, direction: Direction, name: &ast::Name) -> Result<ActionId> {
+        let unknown = || Error::unknown(&name.span, direction.noun(), &name.text, self.program.action_names(direction));
+        self.program.action_named(direction, &name.text).ok_or_else(unknown)
     }
 
     /// Runs `check` with the model's global names alone, which no observer's word or parameter hides.
@@ -169,7 +182,7 @@ impl Checker {
     }
 
     pub fn scoped<T>(&mut self, check: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        Ok(self.within(Arc::default(), check)?.0)
+        self.within(Arc::default(), check)
     }
 
     /// Inlining and unrolling can make code far larger and deeper than its text, so the limits apply here too.
@@ -240,4 +253,8 @@ pub fn expect_arguments(name: &str, expected: usize, given: usize, span: &Span) 
         return Ok(());
     }
     Err(Error::at(span, format!("`{name}` takes {}, not {given}", crate::base::counted(expected, "argument"))))
+}
+
+pub fn declared_twice(name: &ast::Name) -> Error {
+    Error::at(&name.span, format!("`{}` is declared twice", name.text))
 }

@@ -44,7 +44,7 @@ impl Checker {
             ast::Stmt::For(binder, body) => self.deeper(&binder.name.span, |checker| checker.for_each(binder, body)),
             ast::Stmt::Return(value, span) => self.return_statement(value.as_ref(), span),
             ast::Stmt::Emit(output) => self.emit(output),
-            ast::Stmt::Tag(name) => Ok(vec![Stmt::Tag(self.program.add_tag(&name.text, &name.span))]),
+            ast::Stmt::Tag(name) => Ok(vec![Stmt::Tag(self.program.add_tag(name))]),
         }
     }
 

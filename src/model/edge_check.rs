@@ -1,0 +1,121 @@
+//! Checks the code of an edge, and the rules on where in it clocks may stand.
+
+use super::syntax::{Domain, EdgeSyntax};
+use super::{Edge, Process, ProcessId, Sync};
+use crate::base::Map;
+use crate::base::error::{Error, Result};
+use crate::lang::analysis::Node;
+use crate::lang::ast::{self, Name};
+use crate::lang::check::{Checker, Stored, Symbol, clocks};
+use crate::lang::code::Expr;
+use crate::lang::program::{ActionId, CellId, Direction};
+use crate::lang::types::Type;
+
+/// For each refined input, the variables that its edges read in place of its parameters.
+pub type ComputedArguments = Map<ActionId, Vec<(Name, Stored)>>;
+
+/// Checks the edges of one process.
+pub struct EdgeCheck<'a> {
+    pub id: ProcessId,
+    pub process: &'a Process,
+    pub computed: &'a ComputedArguments,
+}
+
+impl EdgeCheck<'_> {
+    /// `checker` is within the process's scope.
+    pub fn edge(&self, checker: &mut Checker, syntax: &EdgeSyntax, name: &str) -> Result<Edge> {
+        checker.scoped(|checker| {
+            let edge = self.in_own_scope(checker, syntax, name)?;
+            refuse_misplaced_clocks(&edge)?;
+            Ok(edge)
+        })
+    }
+
+    fn in_own_scope(&self, checker: &mut Checker, syntax: &EdgeSyntax, name: &str) -> Result<Edge> {
+        let tags = checker.program.add_tags(&syntax.tags);
+        let input = syntax.input.as_ref().map(|name| checker.find_action(Direction::Input, name)).transpose()?;
+        let mut bound = match input {
+            Some(input) => self.argument_cells(checker, input)?,
+            None => Vec::new(),
+        };
+        let argument_count = bound.len();
+        bound.extend(selected_cells(checker, &syntax.selects)?);
+        for &cell in &bound {
+            checker.expose(cell)?;
+        }
+
+        let guard = match &syntax.guard {
+            Some(guard) => checker.timed_guard(guard)?,
+            None => Expr::constant(1, &syntax.span),
+        };
+        let sync = syntax.sync.as_ref().map(|sync| check_sync(checker, sync)).transpose()?;
+        let update = checker.block(&syntax.update)?;
+
+        Ok(Edge {
+            name: self.process.qualify(name),
+            process: self.id,
+            source: self.process.location(syntax.source as i64),
+            target: self.process.location(syntax.target as i64),
+            input,
+            bound,
+            argument_count,
+            can_intrude: sync.as_ref().is_some_and(|sync| sync.broadcast && !sync.sends),
+            sync,
+            guard,
+            decision: checker.program.add_decision(),
+            update,
+            tags,
+            hidden: syntax.hidden,
+            span: syntax.span.clone(),
+        })
+    }
+
+    /// The cells that a step sets to the input's arguments. A refined input has none: its machine's variables come into
+    /// scope instead.
+    fn argument_cells(&self, checker: &mut Checker, input: ActionId) -> Result<Vec<CellId>> {
+        if let Some(variables) = self.computed.get(&input) {
+            for (name, variable) in variables {
+                checker.define(name, Symbol::Stored(variable.clone()))?;
+            }
+            return Ok(Vec::new());
+        }
+        Ok(checker.program.actions[input].parameters.clone())
+    }
+}
+
+fn selected_cells(checker: &mut Checker, selects: &[(Name, Domain)]) -> Result<Vec<CellId>> {
+    let mut cells = Vec::new();
+    for (name, domain) in selects {
+        let ty = match domain {
+            Domain::Resolved(ty) => ty.clone(),
+            Domain::Written(syntax) => checker.scalar_type(syntax)?,
+        };
+        cells.push(checker.temporary(&name.text, &ty, &name.span)?);
+    }
+    Ok(cells)
+}
+
+fn refuse_misplaced_clocks(edge: &Edge) -> Result<()> {
+    if let Some(rate) = clocks::rate_in(&edge.guard) {
+        return Err(Error::at(&rate.span, "a rate belongs in a location's invariant"));
+    }
+    if edge.sync.as_ref().is_some_and(|sync| sync.urgent) && clocks::has_clocks(&edge.guard) {
+        return Err(Error::at(&edge.guard.span, "an edge on an urgent channel cannot have a clock in its guard"));
+    }
+    edge.update.iter().try_for_each(|statement| clocks::forbid_clocks_in(Node::Stmt(statement)))
+}
+
+fn check_sync(checker: &mut Checker, syntax: &ast::Sync) -> Result<Sync> {
+    let span = &syntax.channel.span;
+    let stored = checker.stored(&syntax.channel, "a channel")?;
+    let Type::Channel { broadcast, urgent } = stored.ty else {
+        let error = Error::at(span, format!("expected a channel, found {}", stored.ty.described()));
+        let is_array = matches!(stored.ty, Type::Array { .. });
+        return Err(error.maybe_help(is_array.then(|| format!("give an index: `{}[...]`", span.text()))));
+    };
+    for subscript in &stored.place.subscripts {
+        checker.forbid_effects(&subscript.index)?;
+        clocks::forbid_clocks(&subscript.index)?;
+    }
+    Ok(Sync { channel: stored.place, sends: syntax.sends, broadcast, urgent })
+}
