@@ -98,3 +98,15 @@ fn enums_with_their_literals_in_another_order_do_not_mix() {
         process.Q = { variables.mode = ['off', 'on'], edge = [{ guard = 'mode == P.mode' }] }";
     Folder::with("m.toml", model).run("check m.toml").exits(2).says("expected a value of type `mode`");
 }
+
+#[test]
+fn malformed_types_are_refused() {
+    let deep: String = (0..2000).map(|level| format!("typedef T{level} T{}[1];", level + 1)).collect();
+    for (functions, cause) in [
+        ("const struct {} nothing = {};", "at least one field"),
+        ("typedef struct { int a; bool a; } Pair;", "`a` is declared twice"),
+        (&format!("typedef bool T0; {deep}"), "nested too deeply"),
+    ] {
+        Folder::with("m.toml", format!("functions = '{functions}'\n[[edge]]")).run("check m.toml").exits(2).says(cause);
+    }
+}

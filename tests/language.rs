@@ -110,3 +110,11 @@ fn code_is_quoted_without_the_escapes_of_its_file() {
         assert!(drawing.replace("&amp;", "&").contains(guard), "{drawing}");
     }
 }
+
+#[test]
+fn declarations_shadow_assert_and_switch() {
+    let model = r#"functions = "void assert(int a, int b) { x = a + b; } void switch(int a) { assert(a, 1); }"
+variables.x = "0..2"
+edge = [{ update = "switch(1)" }]"#;
+    assert_eq!(check("m.toml", model)["states"], 2);
+}

@@ -287,3 +287,43 @@ fn what_would_be_lost_is_refused() {
         <label kind="invariant">false</label></location><init ref="a"/></template><system>system P;</system></nta>"#;
     Folder::with("m.xml", model).run("check m.xml").exits(2).says("m.xml:2").says("a second label");
 }
+
+#[test]
+fn powers_group_from_the_left_and_bind_between_a_sign_and_a_product() {
+    holds_after("const int K = 2 ** 3; int v[K]; int n;", "n = 2 * 2 ** 3 ** 2", "n == 128 && v[7] == 0");
+    let variables = "int two = 2, zero, last = 31; int32_t n;";
+    holds_after(variables, "n = -two ** last", "n == INT32_MIN && zero ** zero == 1 && (two + 1) ** (two + 3) == 243");
+    let back_off = "clock x; int[0,3] k = 3;
+        process P() { state a { x <= 2 ** k }, last, late; init a; trans a -> last { guard x == 8; }, a -> late { guard x > 8; }; }
+        system P;";
+    assert_eq!(dead_locations(back_off), ["P.late"]);
+}
+
+/// Checks a model that calls `body` for ever.
+fn check_function(body: &str) -> common::Ran {
+    let model = format!(
+        "int[0,3] n;\nvoid f() {{ {body} }}\nprocess P() {{ state a; init a; trans a -> a {{ assign f(); }}; }} system P;"
+    );
+    Folder::with("m.xta", model).run("check m.xta")
+}
+
+#[test]
+fn a_false_assertion_and_a_bad_power_are_model_errors() {
+    check_function("assert(n < 3); assert !(n > 2); n = (n + 1) % 3;").exits(0);
+    check_function("assert n < 2; n++;").exits(2).says("m.xta:2:12").says("this assertion fails").says("2 steps");
+    check_function("n = 2 ** (n - 1);").exits(2).says("`the exponent` would be -1");
+    check_function("n = (n + 2) ** 31 % 2;").exits(2).says("overflow");
+}
+
+#[test]
+fn jumps_are_refused_by_name() {
+    check_function("while (true) break;").exits(2).says("`break` is not supported");
+    check_function("while (true) { continue; }").exits(2).says("`continue` is not supported");
+    check_function("switch (n) { case 0: n++; }").exits(2).says("`switch` is not supported");
+}
+
+#[test]
+fn a_parameter_may_be_assigned_in_a_branch_that_never_runs() {
+    let declarations = "const bool DEBUG = false; int n; int f(int a) { if (DEBUG) a = 0; return a; }";
+    holds_after(declarations, "n = f(2) + f(n + 1)", "n == 3");
+}

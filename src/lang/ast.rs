@@ -1,6 +1,7 @@
 //! Expressions, statements and declarations as they are written, before any name is looked up.
 
 use super::operators::{Binary, Unary};
+use crate::base::error::Error;
 use crate::base::source::{Span, Text};
 
 #[derive(Clone, Debug)]
@@ -39,6 +40,8 @@ pub enum ExprKind {
     Quoted(String),
     Unary(Unary, Box<Expr>),
     Binary(Binary, Box<Expr>, Box<Expr>),
+    /// `base ** exponent`.
+    Power(Box<Expr>, Box<Expr>),
     All(Vec<Expr>),
     Any(Vec<Expr>),
     Conditional {
@@ -88,6 +91,10 @@ impl Expr {
     }
 }
 
+pub fn number_too_large(span: &Span) -> Error {
+    Error::at(span, "overflow: this number does not fit in 32 bits")
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Quantifier {
     Forall,
@@ -115,7 +122,10 @@ pub enum Stmt {
     While {
         condition: Expr,
         body: Box<Stmt>,
-        tests_first: bool,
+    },
+    DoWhile {
+        body: Box<Stmt>,
+        condition: Expr,
     },
     For(Binder, Box<Stmt>),
     Return(Option<Expr>, Span),

@@ -1,19 +1,10 @@
-//! Interval arithmetic: what an operator can give on operands within bounds, before any check for overflow.
+//! Interval arithmetic: the values that an operator or an expression can give, and whether it can fault.
 
+use super::analysis::Node;
+use super::code::{Expr, ExprKind, Place, Stmt};
+use super::interval::Interval;
 use super::operators::{Binary, Unary};
-use super::types::Interval;
-
-impl Interval {
-    /// The part that remains where results outside 32 bits are faults.
-    pub fn unless_overflow(self, can_overflow: bool) -> Interval {
-        let clamp = |value: i64| if can_overflow { value.clamp(Interval::INT.low, Interval::INT.high) } else { value };
-        Interval::new(clamp(self.low), clamp(self.high))
-    }
-
-    fn magnitude(self) -> i64 {
-        self.low.saturating_abs().max(self.high.saturating_abs())
-    }
-}
+use super::program::{Cell, CellId, Role};
 
 /// The least number of the form 2^n - 1 that is at least `value`, which is not negative.
 fn filled(value: i64) -> i64 {
@@ -21,10 +12,7 @@ fn filled(value: i64) -> i64 {
 }
 
 impl Unary {
-    pub fn can_overflow(self) -> bool {
-        matches!(self, Unary::Negate | Unary::Abs)
-    }
-
+    /// Before any check for overflow.
     pub fn bounds(self, operand: Interval) -> Interval {
         match self {
             Unary::Negate => Interval::new(operand.high.saturating_neg(), operand.low.saturating_neg()),
@@ -32,26 +20,20 @@ impl Unary {
             Unary::Complement => Interval::new(!operand.high, !operand.low),
             Unary::Abs => Interval::new(0, operand.magnitude()),
             Unary::Card if operand.low >= 0 => Interval::new(0, i64::from(filled(operand.high).count_ones())),
-            Unary::Card => Interval::new(0, 64),
-            Unary::Singleton if (0..63).contains(&operand.high) => Interval::new(1, 1 << operand.high),
+            Unary::Card => Interval::new(0, i64::BITS.into()),
+            Unary::Singleton if (0..Interval::SET_BITS.high).contains(&operand.high) => {
+                Interval::new(1, 1 << operand.high)
+            }
             Unary::Singleton => Interval::ALL,
         }
     }
 }
 
 impl Binary {
-    pub fn can_overflow(self) -> bool {
-        matches!(self, Binary::Add | Binary::Subtract | Binary::Multiply | Binary::Divide | Binary::ShiftLeft)
-    }
-
+    /// Before any check for overflow.
     pub fn bounds(self, left: Interval, right: Interval) -> Interval {
-        let corners = |combine: fn(i64, i64) -> i64| {
-            let pairs =
-                [(left.low, right.low), (left.low, right.high), (left.high, right.low), (left.high, right.high)];
-            let points = pairs.map(|(a, b)| Interval::point(combine(a, b)));
-            points.into_iter().fold(points[0], Interval::hull)
-        };
-        let natural = left.low >= 0 && right.low >= 0;
+        let corners = |combine: fn(i64, i64) -> i64| left.at_corners(right, combine);
+        let are_natural = left.low >= 0 && right.low >= 0;
         match self {
             Binary::Add => corners(i64::saturating_add),
             Binary::Subtract => corners(i64::saturating_sub),
@@ -64,11 +46,11 @@ impl Binary {
                 let largest = (right.magnitude() - 1).max(0);
                 Interval::new(left.low.clamp(-largest, 0), left.high.clamp(0, largest))
             }
-            Binary::ShiftLeft => corners(|a, b| a.saturating_mul(1 << b.clamp(0, 31))),
-            Binary::ShiftRight => corners(|a, b| a >> b.clamp(0, 31)),
-            Binary::BitAnd if natural => Interval::new(0, left.high.min(right.high)),
-            Binary::Without if natural => Interval::new(0, left.high),
-            Binary::BitOr | Binary::BitXor if natural => Interval::new(0, filled(left.high | right.high)),
+            Binary::ShiftLeft => corners(|a, b| a.saturating_mul(1 << Interval::SHIFTS.clamp(b))),
+            Binary::ShiftRight => corners(|a, b| a >> Interval::SHIFTS.clamp(b)),
+            Binary::BitAnd if are_natural => Interval::new(0, left.high.min(right.high)),
+            Binary::Without if are_natural => Interval::new(0, left.high),
+            Binary::BitOr | Binary::BitXor if are_natural => Interval::new(0, filled(left.high | right.high)),
             Binary::BitAnd | Binary::BitOr | Binary::BitXor | Binary::Without => {
                 let hull = left.hull(right);
                 let high = filled(hull.high.max(!hull.low).max(0));
@@ -76,5 +58,115 @@ impl Binary {
             }
             _ => Interval::BOOL,
         }
+    }
+}
+
+impl Cell {
+    fn bounds(&self) -> Interval {
+        if self.role == Role::Fixed { Interval::point(self.initial) } else { self.ty.bounds() }
+    }
+}
+
+/// What a read that always faults is said to give.
+const NO_VALUE: Interval = Interval::new(0, 0);
+
+impl Expr {
+    /// An interval that holds every value which the expression can give without a fault.
+    pub fn bounds(&self, cells: &[Cell]) -> Interval {
+        match &self.kind {
+            ExprKind::Constant(value) => Interval::point(*value),
+            ExprKind::Cell(cell) => cells[*cell].bounds(),
+            ExprKind::Element(place) => {
+                let candidates = place.candidates(cells).into_iter();
+                candidates.map(|cell| cells[cell].bounds()).reduce(Interval::hull).unwrap_or(NO_VALUE)
+            }
+            ExprKind::Unary(operator, operand) => {
+                let exact = operator.bounds(operand.bounds(cells));
+                if operator.can_overflow() { exact.in_32_bits() } else { exact }
+            }
+            ExprKind::Binary(operator, left, right) => {
+                let exact = operator.bounds(left.bounds(cells), right.bounds(cells));
+                if operator.can_overflow() { exact.in_32_bits() } else { exact }
+            }
+            ExprKind::All(_)
+            | ExprKind::Any(_)
+            | ExprKind::Within(_)
+            | ExprKind::ClockBound(..)
+            | ExprKind::Rate(_) => Interval::BOOL,
+            ExprKind::Reset(parts) => {
+                let [_clock, value] = &**parts;
+                value.bounds(cells)
+            }
+            ExprKind::Conditional(parts) => {
+                let [_condition, then, otherwise] = &**parts;
+                then.bounds(cells).hull(otherwise.bounds(cells))
+            }
+            ExprKind::Block(body, result) => {
+                returned_bounds(body, result, cells).unwrap_or_else(|| result.bounds(cells))
+            }
+            ExprKind::Assign(_, inner) | ExprKind::Old(inner) => inner.bounds(cells),
+            ExprKind::Lookup(table, _) => {
+                table.iter().copied().map(Interval::point).reduce(Interval::hull).unwrap_or(NO_VALUE)
+            }
+            ExprKind::Query(..) => Interval::INT,
+        }
+    }
+
+    /// False only where no state makes the expression fault.
+    pub fn may_fault(&self, cells: &[Cell]) -> bool {
+        self.find(|inner| inner.may_fault_itself(cells)).is_some()
+    }
+
+    fn may_fault_itself(&self, cells: &[Cell]) -> bool {
+        // Bounds stop at 32 bits, so one that touches that limit may have gone past it.
+        let may_overflow = || {
+            let bounds = self.bounds(cells);
+            bounds.low <= Interval::INT.low || bounds.high >= Interval::INT.high
+        };
+        match &self.kind {
+            ExprKind::Assign(..) | ExprKind::Block(..) => true,
+            ExprKind::Element(place) => place.subscripts.iter().any(|at| !at.bounds.includes(at.index.bounds(cells))),
+            ExprKind::Unary(Unary::Singleton, bit) => !Interval::SET_BITS.includes(bit.bounds(cells)),
+            ExprKind::Unary(operator, _) => operator.can_overflow() && may_overflow(),
+            ExprKind::Binary(Binary::Divide | Binary::Remainder, _, divisor) => {
+                divisor.bounds(cells).contains(0) || may_overflow()
+            }
+            ExprKind::Binary(Binary::ShiftLeft | Binary::ShiftRight, ..) => true,
+            ExprKind::Binary(operator, ..) => operator.can_overflow() && may_overflow(),
+            _ => false,
+        }
+    }
+}
+
+/// If `result` reads a function's result, the hull of all that `body` returns, which may be far less than its type.
+fn returned_bounds(body: &[Stmt], result: &Expr, cells: &[Cell]) -> Option<Interval> {
+    let ExprKind::Cell(cell) = result.kind else { return None };
+    if !cells[cell].is_result() {
+        return None;
+    }
+    let mut returned = Vec::new();
+    for statement in body {
+        Node::Stmt(statement).walk(&mut |node| {
+            if let Node::Expr(Expr { kind: ExprKind::Assign(place, value), .. }) = node
+                && place.fixed() == Some(cell)
+            {
+                returned.push(value.bounds(cells));
+            }
+        });
+    }
+    let (hull, allowed) = (returned.into_iter().reduce(Interval::hull)?, cells[cell].ty.bounds());
+    hull.overlaps(allowed).then(|| hull.meet(allowed))
+}
+
+impl Place {
+    /// Every cell that the place can stand for.
+    pub fn candidates(&self, cells: &[Cell]) -> Vec<CellId> {
+        let mut found = vec![self.base];
+        for subscript in &self.subscripts {
+            let indices = subscript.index.bounds(cells).meet(subscript.bounds);
+            let offsets = indices.values().map(|index| subscript.offset(index));
+            found = found.iter().flat_map(|cell| offsets.clone().map(|offset| CellId(cell.0 + offset))).collect();
+        }
+        found
     }
 }

@@ -80,6 +80,14 @@ pub enum Stmt {
     Tag(TagId),
 }
 
+impl Subscript {
+    /// Cells from the first element to the one at `index`, which is within bounds.
+    #[inline]
+    pub fn offset(&self, index: i64) -> u32 {
+        (index - self.bounds.low) as u32 * self.stride
+    }
+}
+
 impl Place {
     pub fn of(cell: CellId) -> Self {
         Place { base: cell, subscripts: Vec::new() }
@@ -131,16 +139,21 @@ impl Expr {
     }
 
     pub fn plus(self, amount: i64) -> Self {
-        if amount == 0 {
-            return self;
-        }
-        let span = self.span.clone();
-        Expr::binary(Binary::Add, self, Expr::constant(amount, &span), &span)
+        if amount == 0 { self } else { self.with_constant(Binary::Add, amount) }
     }
 
     pub fn equals(self, value: i64) -> Self {
+        self.with_constant(Binary::Equal, value)
+    }
+
+    /// 0 or 1, for a number that serves as a condition.
+    pub fn nonzero(self) -> Self {
+        self.with_constant(Binary::NotEqual, 0)
+    }
+
+    pub fn with_constant(self, operator: Binary, right: i64) -> Self {
         let span = self.span.clone();
-        Expr::binary(Binary::Equal, self, Expr::constant(value, &span), &span)
+        Expr::binary(operator, self, Expr::constant(right, &span), &span)
     }
 
     pub fn negated(self) -> Self {
@@ -196,6 +209,7 @@ impl Expr {
         }
     }
 
+    /// Runs `statements` first.
     pub fn after(self, statements: Vec<Stmt>) -> Self {
         if statements.is_empty() {
             return self;
@@ -215,6 +229,10 @@ impl Expr {
 }
 
 impl Stmt {
+    pub fn set(cell: CellId, value: Expr, span: &Span) -> Self {
+        Stmt::assign(Place::of(cell), value, span)
+    }
+
     pub fn assign(target: Place, value: Expr, span: &Span) -> Self {
         Stmt::Expr(Expr::new(ExprKind::Assign(target, value.into()), span))
     }

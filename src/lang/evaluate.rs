@@ -94,8 +94,8 @@ impl<'a, C: Context> Evaluator<'a, C> {
                 self.value(chosen)
             }
             ExprKind::Within(parts) => {
-                let value = self.value(&parts[0])?;
-                let (low, high) = (self.value(&parts[1])?, self.value(&parts[2])?);
+                let [value, low, high] = &**parts;
+                let (value, low, high) = (self.value(value)?, self.value(low)?, self.value(high)?);
                 Ok(i64::from(low <= value && value <= high))
             }
             ExprKind::Assign(target, value) => self.assign(target, value, &expr.span),
@@ -106,34 +106,41 @@ impl<'a, C: Context> Evaluator<'a, C> {
             ExprKind::Lookup(table, index) => Ok(table[self.value(index)? as usize]),
             ExprKind::Query(query, arguments) => self.ask(*query, arguments),
             ExprKind::ClockBound(parts, is_strict) => {
-                let (left, right, bound) = (self.value(&parts[0])?, self.value(&parts[1])?, self.value(&parts[2])?);
+                let [left, right, bound] = &**parts;
+                let (left, right, bound) = (self.value(left)?, self.value(right)?, self.value(bound)?);
                 self.context.compare_clocks(left as u32, right as u32, bound, *is_strict);
                 Ok(1)
             }
-            ExprKind::Rate(parts) => {
-                match (self.value(&parts[0])?, self.value(&parts[1])?) {
-                    (clock, 0) => self.context.stop_clock(clock as u32),
-                    (_, 1) => {}
-                    (_, rate) => {
-                        return Err(Error::at(&expr.span, format!("a clock's rate must be 0 or 1, not {rate}")));
-                    }
-                }
-                Ok(1)
-            }
-            ExprKind::Reset(parts) => match (self.value(&parts[0])?, self.value(&parts[1])?) {
-                (_, value @ ..0) => Err(Error::at(&expr.span, format!("a clock cannot be set to {value}"))),
-                (clock, value) => {
-                    self.context.reset_clock(clock as u32, value);
-                    Ok(value)
-                }
-            },
-            ExprKind::Old(inner) => {
-                let earlier_choice = self.context.look_back(true);
-                let value = self.value(inner);
-                self.context.look_back(earlier_choice);
-                value
-            }
+            ExprKind::Rate(parts) => self.set_rate(parts, &expr.span),
+            ExprKind::Reset(parts) => self.reset(parts, &expr.span),
+            ExprKind::Old(inner) => self.old_value(inner),
         }
+    }
+
+    fn set_rate(&mut self, [clock, rate]: &[Expr; 2], span: &Span) -> Result<i64> {
+        let clock = self.value(clock)? as u32;
+        match self.value(rate)? {
+            0 => self.context.stop_clock(clock),
+            1 => {}
+            rate => return Err(Error::at(span, format!("a clock's rate must be 0 or 1, not {rate}"))),
+        }
+        Ok(1)
+    }
+
+    fn reset(&mut self, [clock, value]: &[Expr; 2], span: &Span) -> Result<i64> {
+        let (clock, value) = (self.value(clock)? as u32, self.value(value)?);
+        if value < 0 {
+            return Err(Error::at(span, format!("a clock cannot be set to {value}")));
+        }
+        self.context.reset_clock(clock, value);
+        Ok(value)
+    }
+
+    fn old_value(&mut self, expr: &Expr) -> Result<i64> {
+        let earlier_choice = self.context.look_back(true);
+        let value = self.value(expr);
+        self.context.look_back(earlier_choice);
+        value
     }
 
     #[inline]
@@ -174,7 +181,7 @@ impl<'a, C: Context> Evaluator<'a, C> {
                 let message = format!("the index {index} is out of bounds: {}..{}", bounds.low, bounds.high);
                 return Err(Error::at(&subscript.index.span, message));
             }
-            cell += (index - bounds.low) as u32 * subscript.stride;
+            cell += subscript.offset(index);
         }
         Ok(CellId(cell))
     }
@@ -228,6 +235,9 @@ impl<'a, C: Context> Evaluator<'a, C> {
 
 #[cold]
 pub fn out_of_range(cell: &Cell, value: i64, span: &Span) -> Error {
+    if cell.is_assertion() {
+        return Error::at(span, "this assertion fails");
+    }
     let message = format!("`{}` would be {}, which is out of its range: {}", cell.name, cell.ty.spell(value), cell.ty);
     Error::at(span, message)
 }

@@ -19,7 +19,7 @@ pub enum Kind {
     Decimal,
     #[regex(r#""[^"\n]*""#)]
     Quoted,
-    #[regex(r"[-+*/%&|^<>=!:]=|<<=|>>=|===|!==|<<|>>|<\?|>\?|\+\+|--|&&|\|\||\.\.|->")]
+    #[regex(r"[-+*/%&|^<>=!:]=|<<=|>>=|===|!==|<<|>>|<\?|>\?|\+\+|--|\*\*|&&|\|\||\.\.|->")]
     #[regex(r"[-+*/%&|^<>=!~?:;,.()\[\]{}'\\]")]
     Symbol,
     #[token("/*", skip_comment)]
@@ -46,25 +46,34 @@ pub struct Token {
 /// The tokens of `text`, and a last one of kind `End`.
 pub fn tokens(text: &Text) -> Result<Vec<Token>> {
     let mut lexer = Kind::lexer(&text.value);
-    let mut tokens: Vec<Token> = Vec::new();
+    let mut tokens = Vec::new();
     while let Some(found) = lexer.next() {
-        let fail = |message: String| Error::at(&text.span_of(lexer.span()), message);
-        let mut kind = found.map_err(|()| match lexer.slice() {
-            "/*" => fail("this comment is never closed".into()),
-            quote if quote.starts_with('"') => fail("this quote is never closed".into()),
-            other => fail(format!("unexpected character `{other}`")),
-        })?;
-        if lexer.slice() == "'" && !is_rate_mark(lexer.remainder()) {
-            let line = lexer.remainder().split('\n').next().unwrap_or_default();
-            let length = line.find('\'').ok_or_else(|| fail("this quote is never closed".into()))?;
-            lexer.bump(length + 1);
-            kind = Kind::Quoted;
-        }
+        let is_quote = lexer.slice() == "'" && !is_rate_mark(lexer.remainder());
+        let kind = if is_quote { take_quoted(&mut lexer) } else { found.ok() };
+        let Some(kind) = kind else {
+            return Err(Error::at(&text.span_of(lexer.span()), why_refused(lexer.slice())));
+        };
         tokens.push(Token { kind, range: lexer.span() });
     }
     let end = text.value.trim_end().len();
     tokens.push(Token { kind: Kind::End, range: end..end });
     Ok(tokens)
+}
+
+/// Extends an apostrophe to the next one on its line.
+fn take_quoted(lexer: &mut Lexer<Kind>) -> Option<Kind> {
+    let rest = lexer.remainder();
+    let length = rest.find(['\'', '\n']).filter(|&end| rest[end..].starts_with('\''))?;
+    lexer.bump(length + 1);
+    Some(Kind::Quoted)
+}
+
+fn why_refused(text: &str) -> String {
+    match text {
+        "/*" => "this comment is never closed".into(),
+        _ if text.starts_with(['"', '\'']) => "this quote is never closed".into(),
+        _ => format!("unexpected character `{text}`"),
+    }
 }
 
 /// An apostrophe opens a quoted name, except in a clock's rate: `x' == 0`.

@@ -30,6 +30,7 @@ impl Mentions for Expr {
             | ExprKind::Rate(inner) => inner.add_mentions(names),
             ExprKind::Binary(_, left, right)
             | ExprKind::Assign { target: left, value: right, .. }
+            | ExprKind::Power(left, right)
             | ExprKind::Index(left, right)
             | ExprKind::Range(left, right)
             | ExprKind::In(left, right) => add_each([&**left, right], names),

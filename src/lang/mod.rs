@@ -6,6 +6,7 @@ mod bounds;
 pub mod check;
 pub mod code;
 pub mod evaluate;
+mod interval;
 mod lexer;
 pub mod mentions;
 pub mod operators;

@@ -1,5 +1,7 @@
 //! The operators and what they compute. Constant folding and evaluation share this one definition.
 
+use super::interval::Interval;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Unary {
     Negate,
@@ -63,11 +65,15 @@ fn in_32_bits(value: i64) -> Result<i64, Fault> {
 }
 
 impl Unary {
+    pub fn can_overflow(self) -> bool {
+        matches!(self, Unary::Negate | Unary::Abs)
+    }
+
     #[inline]
     pub fn apply(self, operand: i64) -> Result<i64, Fault> {
         match self {
             Unary::Negate | Unary::Abs => in_32_bits(self.unchecked(operand)),
-            Unary::Singleton if !(0..64).contains(&operand) => Err(Fault::NotAMember),
+            Unary::Singleton if !Interval::SET_BITS.contains(operand) => Err(Fault::NotAMember),
             _ => Ok(self.unchecked(operand)),
         }
     }
@@ -87,11 +93,16 @@ impl Unary {
 }
 
 impl Binary {
+    #[inline]
+    pub fn can_overflow(self) -> bool {
+        matches!(self, Binary::Add | Binary::Subtract | Binary::Multiply | Binary::Divide | Binary::ShiftLeft)
+    }
+
     #[inline(always)]
     pub fn apply(self, left: i64, right: i64) -> Result<i64, Fault> {
         match self {
             Binary::Divide | Binary::Remainder if right == 0 => Err(Fault::DivisionByZero),
-            Binary::ShiftLeft | Binary::ShiftRight if !(0..32).contains(&right) => Err(Fault::ShiftCount),
+            Binary::ShiftLeft | Binary::ShiftRight if !Interval::SHIFTS.contains(right) => Err(Fault::ShiftCount),
             _ if self.can_overflow() => in_32_bits(self.unchecked(left, right)),
             _ => Ok(self.unchecked(left, right)),
         }
@@ -120,15 +131,32 @@ impl Binary {
             Binary::Greater => i64::from(left > right),
             Binary::GreaterOrEqual => i64::from(left >= right),
             Binary::Without => left & !right,
-            Binary::MemberOf => i64::from((0..64).contains(&left) && right >> left & 1 == 1),
+            Binary::MemberOf => i64::from(Interval::SET_BITS.contains(left) && right >> left & 1 == 1),
         }
     }
 
     pub fn symbol(self) -> &'static str {
-        const SYMBOLS: [&str; 20] = [
-            "+", "-", "*", "/", "%", "<<", ">>", "&", "|", "^", "<?", ">?", "==", "!=", "<", "<=", ">", ">=", "-", "in",
-        ];
-        SYMBOLS[self as usize]
+        match self {
+            Binary::Add => "+",
+            Binary::Subtract | Binary::Without => "-",
+            Binary::Multiply => "*",
+            Binary::Divide => "/",
+            Binary::Remainder => "%",
+            Binary::ShiftLeft => "<<",
+            Binary::ShiftRight => ">>",
+            Binary::BitAnd => "&",
+            Binary::BitOr => "|",
+            Binary::BitXor => "^",
+            Binary::Min => "<?",
+            Binary::Max => ">?",
+            Binary::Equal => "==",
+            Binary::NotEqual => "!=",
+            Binary::Less => "<",
+            Binary::LessOrEqual => "<=",
+            Binary::Greater => ">",
+            Binary::GreaterOrEqual => ">=",
+            Binary::MemberOf => "in",
+        }
     }
 
     /// The comparison that holds exactly when this one does not.
@@ -142,6 +170,10 @@ impl Binary {
             Binary::GreaterOrEqual => Binary::Less,
             _ => return None,
         })
+    }
+
+    pub fn is_equality(self) -> bool {
+        matches!(self, Binary::Equal | Binary::NotEqual)
     }
 
     pub fn is_comparison(self) -> bool {

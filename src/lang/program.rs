@@ -40,6 +40,19 @@ pub struct Cell {
 }
 
 impl Cell {
+    /// What follows a function's name in the name of the cell for its result.
+    pub const RESULT_MARK: &str = "()";
+    /// The name of a cell whose only value is 1, so that storing a false condition in it is a model error.
+    pub const ASSERTION: &str = "an assertion";
+
+    pub fn is_result(&self) -> bool {
+        self.role == Role::Temporary && self.name.ends_with(Cell::RESULT_MARK)
+    }
+
+    pub fn is_assertion(&self) -> bool {
+        self.role == Role::Temporary && self.name == Cell::ASSERTION
+    }
+
     pub fn is_in_state(&self) -> bool {
         matches!(self.role, Role::Variable | Role::Location)
     }

@@ -3,57 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+pub use super::interval::Interval;
 use crate::base::OrderedSet;
-
-/// The integers from `low` to `high`, both included.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Interval {
-    pub low: i64,
-    pub high: i64,
-}
-
-impl Interval {
-    pub const INT: Interval = Interval::new(i32::MIN as i64, i32::MAX as i64);
-    pub const BOOL: Interval = Interval::new(0, 1);
-    pub const ALL: Interval = Interval::new(i64::MIN, i64::MAX);
-
-    pub const fn new(low: i64, high: i64) -> Self {
-        Interval { low, high }
-    }
-
-    pub fn point(value: i64) -> Self {
-        Interval::new(value, value)
-    }
-
-    pub fn counting(count: usize) -> Self {
-        Interval::new(0, count as i64 - 1)
-    }
-
-    pub fn count(self) -> u64 {
-        if self.high < self.low { 0 } else { self.high.abs_diff(self.low).saturating_add(1) }
-    }
-
-    #[inline]
-    pub fn contains(self, value: i64) -> bool {
-        self.low <= value && value <= self.high
-    }
-
-    pub fn includes(self, other: Interval) -> bool {
-        self.low <= other.low && other.high <= self.high
-    }
-
-    pub fn hull(self, other: Interval) -> Interval {
-        Interval::new(self.low.min(other.low), self.high.max(other.high))
-    }
-
-    pub fn meet(self, other: Interval) -> Interval {
-        Interval::new(self.low.max(other.low), self.high.min(other.high))
-    }
-
-    pub fn values(self) -> std::ops::RangeInclusive<i64> {
-        self.low..=self.high
-    }
-}
 
 #[derive(Debug, Eq)]
 pub struct Enumeration {
@@ -164,13 +115,14 @@ impl Type {
     /// The member that bit 0 stands for in a set of this type. Sets of small numbers all share 0, and so can mix.
     pub fn set_base(&self) -> i64 {
         let bounds = self.bounds();
-        if Interval::new(0, 63).includes(bounds) { 0 } else { bounds.low }
+        if Interval::SET_BITS.includes(bounds) { 0 } else { bounds.low }
     }
 
     /// The set of all values of this type.
     pub fn full_set(&self) -> i64 {
         let bounds = self.bounds();
-        ((u64::MAX >> (64 - bounds.count())) << (bounds.low - self.set_base())) as i64
+        let ones = u64::MAX >> (Interval::SET_BITS.count() - bounds.count());
+        (ones << (bounds.low - self.set_base())) as i64
     }
 
     #[inline]
@@ -209,7 +161,7 @@ impl Type {
     /// The members of `set`, for the type of those members.
     pub fn members(&self, set: i64) -> impl Iterator<Item = i64> + use<> {
         let base = self.set_base();
-        (0..64).filter(move |bit| set >> bit & 1 == 1).map(move |bit| base + bit)
+        Interval::SET_BITS.values().filter(move |bit| set >> bit & 1 == 1).map(move |bit| base + bit)
     }
 
     /// How many scalars a value of this type is made of, or `usize::MAX` if more.
@@ -219,6 +171,15 @@ impl Type {
             Type::Array { index, element } => (index.count() as usize).saturating_mul(element.size()),
             Type::Struct(fields) => fields.iter().fold(0, |size, (_, field)| size.saturating_add(field.size())),
             _ => 1,
+        }
+    }
+
+    /// How many levels of arrays and structs it has.
+    pub fn depth(&self) -> usize {
+        match self {
+            Type::Array { element, .. } => 1 + element.depth(),
+            Type::Struct(fields) => 1 + fields.iter().map(|(_, field)| field.depth()).max().unwrap_or(0),
+            _ => 0,
         }
     }
 
@@ -258,7 +219,8 @@ impl Type {
                 index.count() == their_index.count() && element.accepts(their_element)
             }
             (Type::Struct(ours), Type::Struct(theirs)) => {
-                ours.len() == theirs.len() && ours.iter().zip(theirs.iter()).all(|(a, b)| a.1.accepts(&b.1))
+                let mut pairs = ours.iter().zip(theirs.iter());
+                ours.len() == theirs.len() && pairs.all(|((_, ours), (_, theirs))| ours.accepts(theirs))
             }
             (Type::Channel { .. }, Type::Channel { .. }) => true,
             _ => (self.is_number() && other.is_number()) || self == other,

@@ -1,6 +1,6 @@
 //! Clocks. They are compared in guards and invariants, and reset in updates; nothing else can be done with one.
 
-use super::{Checker, Symbol, Typed, mismatch};
+use super::{Checker, Symbol, mismatch};
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::lang::analysis::Node;
@@ -9,12 +9,53 @@ use crate::lang::code::{Expr, ExprKind};
 use crate::lang::operators::{Binary, Unary};
 use crate::lang::types::{Interval, Type};
 
-/// Clocks, each added or subtracted, and an integer.
+/// The terms of a comparison, with the clocks moved to its left and the integers to its right.
 #[derive(Default)]
-struct Sum {
+struct Terms {
     added: Vec<Expr>,
     subtracted: Vec<Expr>,
     integers: Vec<Expr>,
+}
+
+/// The sign that a term has on the left of a comparison.
+#[derive(Clone, Copy)]
+enum Sign {
+    Plus,
+    Minus,
+}
+
+impl Sign {
+    fn flipped(self) -> Sign {
+        match self {
+            Sign::Plus => Sign::Minus,
+            Sign::Minus => Sign::Plus,
+        }
+    }
+}
+
+/// One clock less another, to be compared with `bound`. The clock numbered 0 is always zero.
+#[derive(Clone)]
+pub(super) struct Difference {
+    pub plus: Expr,
+    pub minus: Expr,
+    pub bound: Expr,
+    pub span: Span,
+}
+
+impl Difference {
+    pub fn below(self) -> Expr {
+        Expr::new(ExprKind::ClockBound([self.plus, self.minus, self.bound].into(), true), &self.span)
+    }
+
+    pub fn at_most(self) -> Expr {
+        Expr::new(ExprKind::ClockBound([self.plus, self.minus, self.bound].into(), false), &self.span)
+    }
+
+    /// With both sides negated, which turns a bound from above into one from below.
+    pub fn reversed(self) -> Difference {
+        let bound = Expr::unary(Unary::Negate, self.bound, &self.span);
+        Difference { plus: self.minus, minus: self.plus, bound, span: self.span }
+    }
 }
 
 fn asks_a_clock(expr: &Expr) -> bool {
@@ -29,29 +70,37 @@ pub fn rate_in(condition: &Expr) -> Option<&Expr> {
     condition.find(|inner| matches!(inner.kind, ExprKind::Rate(_)))
 }
 
-/// `left - right` is below `bound`, or at most that.
-fn bounded(left: &Expr, right: &Expr, bound: Expr, is_strict: bool, span: &Span) -> Expr {
-    Expr::new(ExprKind::ClockBound([left.clone(), right.clone(), bound].into(), is_strict), span)
+pub fn forbid_clocks(expr: &Expr) -> Result<()> {
+    forbid_clocks_in(Node::Expr(expr))
+}
+
+pub fn forbid_clocks_in(code: Node) -> Result<()> {
+    let Some(question) = code.find_expr(asks_a_clock) else { return Ok(()) };
+    Err(Error::at(&question.span, "a clock can only be compared in a guard or in a location's invariant"))
 }
 
 impl Checker {
     /// The type of a variable, element or field, told without checking any index.
-    fn declared_type<'c>(&'c self, syntax: &ast::Expr) -> Option<&'c Type> {
-        let of_symbol = |symbol: &'c Symbol| if let Symbol::Stored(stored) = symbol { Some(&stored.ty) } else { None };
-        match &syntax.kind {
-            Syntax::Name(name) => of_symbol(self.lookup(name)?),
-            Syntax::Index(array, _) => match self.declared_type(array)? {
-                Type::Array { element, .. } => Some(element),
-                _ => None,
-            },
-            Syntax::Member(owner, member) => match self.declared_type(owner) {
-                Some(Type::Struct(fields)) => fields.iter().find(|(name, _)| *name == member.text).map(|(_, ty)| ty),
-                _ => of_symbol(self.processes.get(&owner.as_call()?.0.text)?[0].members.get(&member.text)?),
-            },
-            _ => None,
-        }
+    fn declared_type(&self, syntax: &ast::Expr) -> Option<&Type> {
+        let symbol = match &syntax.kind {
+            Syntax::Name(name) => self.lookup(name)?,
+            Syntax::Index(array, _) => {
+                let Type::Array { element, .. } = self.declared_type(array)? else { return None };
+                return Some(element);
+            }
+            Syntax::Member(owner, member) => {
+                if let Some(Type::Struct(fields)) = self.declared_type(owner) {
+                    return fields.iter().find(|(name, _)| *name == member.text).map(|(_, ty)| ty);
+                }
+                let (template, _) = owner.as_call()?;
+                self.processes.get(&template.text)?[0].members.get(&member.text)?
+            }
+            _ => return None,
+        };
+        if let Symbol::Stored(stored) = symbol { Some(&stored.ty) } else { None }
     }
 
+    /// Whether `syntax` is a clock, a rate, or a sum with one of those among its terms.
     pub(super) fn sums_clocks(&self, syntax: &ast::Expr) -> bool {
         match &syntax.kind {
             _ if self.program.clocks == 0 => false,
@@ -73,20 +122,41 @@ impl Checker {
         Ok(self.read(stored.place, &syntax.span).after(stored.setup))
     }
 
-    fn add_to(&mut self, sum: &mut Sum, syntax: &ast::Expr, is_added: bool) -> Result<()> {
-        match &syntax.kind {
-            _ if !self.sums_clocks(syntax) => {
-                let value = self.value_of(syntax, &Type::INT)?;
-                sum.integers.push(if is_added { Expr::unary(Unary::Negate, value, &syntax.span) } else { value });
+    fn collect_terms(&mut self, syntax: &ast::Expr, sign: Sign, terms: &mut Terms) -> Result<()> {
+        if !self.sums_clocks(syntax) {
+            let value = self.value_of(syntax, &Type::INT)?;
+            terms.integers.push(match sign {
+                Sign::Plus => Expr::unary(Unary::Negate, value, &syntax.span),
+                Sign::Minus => value,
+            });
+            return Ok(());
+        }
+        match (&syntax.kind, sign) {
+            (Syntax::Binary(operator, left, right), _) => {
+                self.collect_terms(left, sign, terms)?;
+                self.collect_terms(right, if *operator == Binary::Add { sign } else { sign.flipped() }, terms)?;
             }
-            Syntax::Binary(operator, left, right) => {
-                self.add_to(sum, left, is_added)?;
-                self.add_to(sum, right, is_added == (*operator == Binary::Add))?;
-            }
-            Syntax::Unary(_, inner) => self.add_to(sum, inner, !is_added)?,
-            _ => if is_added { &mut sum.added } else { &mut sum.subtracted }.push(self.clock(syntax)?),
+            (Syntax::Unary(_, negated), _) => self.collect_terms(negated, sign.flipped(), terms)?,
+            (_, Sign::Plus) => terms.added.push(self.clock(syntax)?),
+            (_, Sign::Minus) => terms.subtracted.push(self.clock(syntax)?),
         }
         Ok(())
+    }
+
+    fn difference(&mut self, left: &ast::Expr, right: &ast::Expr, span: &Span) -> Result<Difference> {
+        let mut terms = Terms::default();
+        self.collect_terms(left, Sign::Plus, &mut terms)?;
+        self.collect_terms(right, Sign::Minus, &mut terms)?;
+        if terms.added.len() > 1 || terms.subtracted.len() > 1 {
+            return Err(Error::at(span, "only one clock, or the difference of two, can be compared"));
+        }
+        let zero_clock = || Expr::constant(0, span);
+        Ok(Difference {
+            plus: terms.added.pop().unwrap_or_else(zero_clock),
+            minus: terms.subtracted.pop().unwrap_or_else(zero_clock),
+            bound: Expr::joined(Binary::Add, terms.integers, 0, span),
+            span: span.clone(),
+        })
     }
 
     pub(super) fn clock_comparison(
@@ -95,29 +165,19 @@ impl Checker {
         left: &ast::Expr,
         right: &ast::Expr,
         span: &Span,
-    ) -> Result<Typed> {
+    ) -> Result<Expr> {
         if let (Syntax::Rate(clock), Binary::Equal) = (&left.kind, operator) {
             return self.rate(clock, right, span);
         }
-        let mut sum = Sum::default();
-        self.add_to(&mut sum, left, true)?;
-        self.add_to(&mut sum, right, false)?;
-        if sum.added.len() > 1 || sum.subtracted.len() > 1 {
-            return Err(Error::at(span, "only one clock, or the difference of two, can be compared"));
-        }
-        let [plus, minus] =
-            [sum.added, sum.subtracted].map(|mut clocks| clocks.pop().unwrap_or_else(|| Expr::constant(0, span)));
-        let bound = Expr::joined(Binary::Add, sum.integers, 0, span);
-        let from_above = |is_strict| bounded(&plus, &minus, bound.clone(), is_strict, span);
-        let from_below =
-            |is_strict| bounded(&minus, &plus, Expr::unary(Unary::Negate, bound.clone(), span), is_strict, span);
-        let expr = match operator {
-            Binary::Less | Binary::LessOrEqual => from_above(operator == Binary::Less),
-            Binary::Greater | Binary::GreaterOrEqual => from_below(operator == Binary::Greater),
-            Binary::Equal => Expr::all(vec![from_above(false), from_below(false)], span),
-            _ => Expr::any(vec![from_above(true), from_below(true)], span),
-        };
-        Ok(Typed { expr, ty: Type::Bool })
+        let difference = self.difference(left, right, span)?;
+        Ok(match operator {
+            Binary::Less => difference.below(),
+            Binary::LessOrEqual => difference.at_most(),
+            Binary::Greater => difference.reversed().below(),
+            Binary::GreaterOrEqual => difference.reversed().at_most(),
+            Binary::Equal => Expr::all(vec![difference.clone().at_most(), difference.reversed().at_most()], span),
+            _ => Expr::any(vec![difference.clone().below(), difference.reversed().below()], span),
+        })
     }
 
     /// `clock in low..high`.
@@ -128,23 +188,23 @@ impl Checker {
         high: &ast::Expr,
         span: &Span,
     ) -> Result<Expr> {
-        let (above, below) = (
-            self.clock_comparison(Binary::GreaterOrEqual, clock, low, span)?,
-            self.clock_comparison(Binary::LessOrEqual, clock, high, span)?,
-        );
-        Ok(Expr::all(vec![above.expr, below.expr], span))
+        let from_below = self.clock_comparison(Binary::GreaterOrEqual, clock, low, span)?;
+        let from_above = self.clock_comparison(Binary::LessOrEqual, clock, high, span)?;
+        Ok(Expr::all(vec![from_below, from_above], span))
     }
 
-    fn rate(&mut self, clock: &ast::Expr, rate: &ast::Expr, span: &Span) -> Result<Typed> {
-        let refuse = || Error::at(span, "differential equations are not supported: a clock's rate must be 0 or 1");
-        let (clock, rate) =
-            (self.clock(clock)?, if self.sums_clocks(rate) { Err(refuse()) } else { self.value_of(rate, &Type::INT) }?);
-        if rate.bounds(&self.program.cells).meet(Interval::BOOL).count() == 0 {
-            return Err(refuse());
+    fn rate(&mut self, clock: &ast::Expr, rate: &ast::Expr, span: &Span) -> Result<Expr> {
+        let refusal = || Error::at(span, "differential equations are not supported: a clock's rate must be 0 or 1");
+        let clock = self.clock(clock)?;
+        if self.sums_clocks(rate) {
+            return Err(refusal());
         }
-        let expr =
-            if rate.as_constant() == Some(1) { rate } else { Expr::new(ExprKind::Rate([clock, rate].into()), span) };
-        Ok(Typed { expr, ty: Type::Bool })
+        let rate = self.value_of(rate, &Type::INT)?;
+        if !rate.bounds(&self.program.cells).overlaps(Interval::BOOL) {
+            return Err(refusal());
+        }
+        // Clocks run unless they are stopped, so a rate of 1 is merely true.
+        Ok(if rate.as_constant() == Some(1) { rate } else { Expr::new(ExprKind::Rate([clock, rate].into()), span) })
     }
 
     /// Its value is the one assigned, so that `x = y = 0` resets both.
@@ -154,67 +214,12 @@ impl Checker {
         operator: Option<Binary>,
         value: &ast::Expr,
         span: &Span,
-    ) -> Result<Typed> {
+    ) -> Result<Expr> {
         if operator.is_some() || self.sums_clocks(value) {
-            return Err(Error::at(
-                span,
-                "a clock can only be set to an integer, not to a value that depends on a clock",
-            ));
+            let message = "a clock can only be set to an integer, not to a value that depends on a clock";
+            return Err(Error::at(span, message));
         }
         let parts = [self.clock(clock)?, self.value_of(value, &Type::INT)?];
-        Ok(Typed { expr: Expr::new(ExprKind::Reset(parts.into()), span), ty: Type::INT })
-    }
-
-    /// A guard or a location's invariant: in any one state, it asks a conjunction of the clocks.
-    pub fn timed_guard(&mut self, syntax: &ast::Expr) -> Result<Expr> {
-        let condition = self.condition(syntax)?;
-        self.forbid_effects(&condition)?;
-        convex(condition, true)
-    }
-}
-
-pub fn forbid_clocks(expr: &Expr) -> Result<()> {
-    forbid_clocks_in(Node::Expr(expr))
-}
-
-pub fn forbid_clocks_in(code: Node) -> Result<()> {
-    let Some(question) = code.find_expr(asks_a_clock) else { return Ok(()) };
-    Err(Error::at(&question.span, "a clock can only be compared in a guard or in a location's invariant"))
-}
-
-/// `expr`, or with `holds` false its negation, in a form where each comparison of clocks that is evaluated must hold.
-fn convex(expr: Expr, holds: bool) -> Result<Expr> {
-    if !has_clocks(&expr) {
-        return Ok(if holds { expr } else { expr.negated() });
-    }
-    let (span, is_conjunction) = (expr.span.clone(), matches!(expr.kind, ExprKind::All(_)) == holds);
-    match expr.kind {
-        ExprKind::Unary(Unary::Not, inner) => convex(*inner, !holds),
-        ExprKind::ClockBound(ref parts, _) if holds => parts.iter().try_for_each(forbid_clocks).map(|()| expr.clone()),
-        ExprKind::ClockBound(parts, is_strict) => convex(
-            bounded(&parts[1], &parts[0], Expr::unary(Unary::Negate, parts[2].clone(), &span), !is_strict, &span),
-            true,
-        ),
-        ExprKind::Rate(_) if holds => Ok(expr),
-        ExprKind::All(operands) | ExprKind::Any(operands) => {
-            let mut operands =
-                operands.into_iter().map(|operand| convex(operand, holds)).collect::<Result<Vec<_>>>()?;
-            if is_conjunction {
-                return Ok(Expr::all(operands, &span));
-            }
-            // The clocks are asked last, and so only if nothing else has made the whole true.
-            operands.sort_by_key(has_clocks);
-            if operands.iter().filter(|operand| has_clocks(operand)).count() > 1 {
-                return Err(Error::at(&span, "clocks cannot be compared in more than one alternative, nor with `!=`")
-                    .help("make an edge for each alternative"));
-            }
-            Ok(Expr::any(operands, &span))
-        }
-        ExprKind::Conditional(parts) => {
-            let [condition, then, otherwise] = *parts;
-            forbid_clocks(&condition)?;
-            Ok(Expr::conditional(condition, convex(then, holds)?, convex(otherwise, holds)?, &span))
-        }
-        _ => forbid_clocks(&expr).map(|()| expr),
+        Ok(Expr::new(ExprKind::Reset(parts.into()), span))
     }
 }

@@ -49,10 +49,8 @@ impl Checker {
         for expr in exprs {
             let value = evaluator.value(expr);
             if let Some(cell) = evaluator.context.changing {
-                return Err(Error::at(
-                    &expr.span,
-                    format!("expected a constant, but `{}` can change", cells[cell].name),
-                ));
+                let message = format!("expected a constant, but `{}` can change", cells[cell].name);
+                return Err(Error::at(&expr.span, message));
             }
             values.push(value?);
         }

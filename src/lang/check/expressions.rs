@@ -1,21 +1,22 @@
 //! Expressions, and how the type that is expected guides them.
 
-use super::{Checker, Dialect, Operand, Typed, mismatch};
+use super::names::Spelling;
+use super::{Checker, Dialect, Operand, Stored, Typed, mismatch};
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::base::suggest;
 use crate::lang::ast::{self, ExprKind as Syntax};
 use crate::lang::code::Expr;
 use crate::lang::operators::{Binary, Unary};
-use crate::lang::types::{Interval, Origin, Type};
+use crate::lang::types::{Enumeration, Interval, Origin, Type};
 
 impl Checker {
     /// `expected` resolves literals. It is a hint: the caller checks the type that comes back.
-    pub fn operand(&mut self, syntax: &ast::Expr, expected: Option<&Type>) -> Result<Operand> {
+    pub(super) fn operand(&mut self, syntax: &ast::Expr, expected: Option<&Type>) -> Result<Operand> {
         let span = &syntax.span;
         self.deeper(span, |checker| match (&syntax.kind, expected) {
-            (Syntax::Name(name), _) => checker.name(name, false, expected, span),
-            (Syntax::Quoted(name), _) => checker.name(name, true, expected, span),
+            (Syntax::Name(name), _) => checker.name(name, Spelling::Bare, expected, span),
+            (Syntax::Quoted(name), _) => checker.name(name, Spelling::Quoted, expected, span),
             (Syntax::Index(..) | Syntax::Member(..) | Syntax::Call(..), Some(Type::Enum(names)))
                 if names.origin == Origin::ModelNames && !checker.is_added_call(syntax) =>
             {
@@ -43,76 +44,78 @@ impl Checker {
         let value = self.value(syntax, Some(&Type::Bool))?;
         match value.ty {
             Type::Bool => Ok(value.expr),
-            Type::Int(_) => Ok(nonzero(value.expr)),
+            Type::Int(_) => Ok(value.expr.nonzero()),
             _ => Err(mismatch(&syntax.span, "a bool", &value.ty)),
         }
     }
 
-    pub fn convert(&self, value: Typed, ty: &Type) -> Result<Expr> {
+    pub(super) fn convert(&self, value: Typed, ty: &Type) -> Result<Expr> {
         match (&value.ty, ty) {
-            (Type::Int(_), Type::Bool) if self.dialect == Dialect::Uppaal => Ok(nonzero(value.expr)),
+            (Type::Int(_), Type::Bool) if self.dialect == Dialect::Uppaal => Ok(value.expr.nonzero()),
             _ if ty.accepts(&value.ty) => Ok(value.expr),
             (Type::Enum(list), Type::Enum(wanted)) if list.origin == Origin::NameList => {
-                let number_of = |name: &str| {
-                    wanted.number_of(name).ok_or_else(|| {
-                        let message = format!("`{name}`, in the list of `{}`, is no {}", list.name, wanted.name);
-                        Error::at(&value.expr.span, message).maybe_help(suggest::hint(name, wanted.names()))
-                    })
-                };
-                let table = list.names().map(number_of).collect::<Result<_>>()?;
-                Ok(Expr::lookup(table, value.expr))
+                by_name(value.expr, list, wanted)
             }
             _ => Err(mismatch(&value.expr.span, &ty.described(), &value.ty)),
         }
     }
 
+    /// An expression that names nothing stored.
     fn computed(&mut self, syntax: &ast::Expr, expected: Option<&Type>) -> Result<Typed> {
         let span = &syntax.span;
-        let boolean = |expr| Typed { expr, ty: Type::Bool };
-        let integer = |expr| Typed { expr, ty: Type::INT };
         Ok(match &syntax.kind {
-            Syntax::Number(number) if Interval::INT.contains(*number) => integer(Expr::constant(*number, span)),
-            Syntax::Number(_) => return Err(Error::at(span, "overflow: this number does not fit in 32 bits")),
+            Syntax::Number(number) if Interval::INT.contains(*number) => Typed::integer(Expr::constant(*number, span)),
+            Syntax::Number(_) => return Err(ast::number_too_large(span)),
             Syntax::Decimal(_) => {
                 return Err(Error::at(span, "decimal numbers (doubles) are not supported: expected an integer"));
             }
-            Syntax::Bool(value) => boolean(Expr::constant(i64::from(*value), span)),
-            Syntax::Unary(Unary::Not, operand) => boolean(Expr::unary(Unary::Not, self.condition(operand)?, span)),
-            Syntax::Unary(operator, operand) => {
-                integer(Expr::unary(*operator, self.value_of(operand, &Type::INT)?, span))
-            }
-            Syntax::Binary(operator, left, right)
-                if operator.is_comparison() && (self.sums_clocks(left) || self.sums_clocks(right)) =>
-            {
-                self.clock_comparison(*operator, left, right, span)?
+            Syntax::Bool(value) => Typed::boolean(Expr::constant(i64::from(*value), span)),
+            Syntax::Unary(operator, operand) => self.unary(*operator, operand, span)?,
+            Syntax::Binary(operator, left, right) => self.binary(*operator, left, right, expected, span)?,
+            Syntax::Power(base, exponent) => Typed::integer(self.power(base, exponent, span)?),
+            Syntax::All(operands) => Typed::boolean(Expr::all(self.conditions(operands)?, span)),
+            Syntax::Any(operands) => Typed::boolean(Expr::any(self.conditions(operands)?, span)),
+            Syntax::Conditional { condition, then, otherwise } => {
+                self.conditional(condition, then, otherwise, expected, span)?
             }
             Syntax::Assign { target, operator, value } if self.sums_clocks(target) => {
-                self.reset(target, *operator, value, span)?
-            }
-            Syntax::Rate(_) => return Err(Error::at(span, "a rate belongs in an invariant, as `x' == 0`")),
-            Syntax::Binary(operator, left, right) => self.binary(*operator, left, right, expected, span)?,
-            Syntax::All(operands) => boolean(Expr::all(self.conditions(operands)?, span)),
-            Syntax::Any(operands) => boolean(Expr::any(self.conditions(operands)?, span)),
-            Syntax::Conditional { condition, then, otherwise } => {
-                let condition = self.condition(condition)?;
-                let (then, otherwise) = self.pair(then, otherwise, expected)?;
-                let (then, otherwise) = (self.load(then, span)?, self.load(otherwise, span)?);
-                let ty = if then.ty.is_number() && then.ty != otherwise.ty { Type::INT } else { then.ty };
-                Typed { expr: Expr::conditional(condition, then.expr, self.convert(otherwise, &ty)?, span), ty }
+                Typed::integer(self.reset(target, *operator, value, span)?)
             }
             Syntax::Assign { target, operator, value } => self.assignment(target, *operator, value, span)?,
-            Syntax::Postfix { target, change } => {
-                let amount = ast::Expr { kind: Syntax::Number(*change), span: span.clone() };
-                integer(self.assignment(target, Some(Binary::Add), &amount, span)?.expr.plus(-change))
-            }
+            Syntax::Postfix { target, change } => Typed::integer(self.increment(target, *change, span)?.plus(-change)),
             Syntax::List(members) => self.set_literal(members, expected, span)?,
-            Syntax::In(member, collection) => boolean(self.membership(member, collection, span)?),
+            Syntax::In(member, collection) => Typed::boolean(self.membership(member, collection, span)?),
             Syntax::Quantified(quantifier, binder, body) => self.quantified(*quantifier, binder, body, span)?,
+            Syntax::Rate(_) => return Err(Error::at(span, "a rate belongs in an invariant, as `x' == 0`")),
             Syntax::Range(..) => return Err(Error::at(span, "a range can only follow `in`")),
             Syntax::Name(_) | Syntax::Quoted(_) | Syntax::Index(..) | Syntax::Member(..) | Syntax::Call(..) => {
                 self.value(syntax, expected)?
             }
         })
+    }
+
+    fn unary(&mut self, operator: Unary, operand: &ast::Expr, span: &Span) -> Result<Typed> {
+        Ok(match operator {
+            Unary::Not => Typed::boolean(Expr::unary(operator, self.condition(operand)?, span)),
+            _ => Typed::integer(Expr::unary(operator, self.value_of(operand, &Type::INT)?, span)),
+        })
+    }
+
+    fn conditional(
+        &mut self,
+        condition: &ast::Expr,
+        then: &ast::Expr,
+        otherwise: &ast::Expr,
+        expected: Option<&Type>,
+        span: &Span,
+    ) -> Result<Typed> {
+        let condition = self.condition(condition)?;
+        let (then, otherwise) = self.pair(then, otherwise, expected)?;
+        let (then, otherwise) = (self.load(then, span)?, self.load(otherwise, span)?);
+
+        let ty = if then.ty.is_number() && then.ty != otherwise.ty { Type::INT } else { then.ty };
+        let otherwise = self.convert(otherwise, &ty)?;
+        Ok(Typed { expr: Expr::conditional(condition, then.expr, otherwise, span), ty })
     }
 
     fn conditions(&mut self, operands: &[ast::Expr]) -> Result<Vec<Expr>> {
@@ -138,17 +141,18 @@ impl Checker {
         expected: Option<&Type>,
         span: &Span,
     ) -> Result<Typed> {
+        if operator.is_comparison() && (self.sums_clocks(left) || self.sums_clocks(right)) {
+            return self.clock_comparison(operator, left, right, span).map(Typed::boolean);
+        }
+        // Only the operators of sets give the type that they take.
         let of_operands = expected.filter(|ty| matches!(ty, Type::Set(_)));
+        let are_alike = |ours: &Stored, theirs: &Stored| ours.ty.is_aggregate() && ours.ty.accepts(&theirs.ty);
+
         match self.pair(left, right, of_operands)? {
-            (Operand::Stored(ours), Operand::Stored(theirs))
-                if ours.ty.is_aggregate()
-                    && ours.ty.accepts(&theirs.ty)
-                    && matches!(operator, Binary::Equal | Binary::NotEqual) =>
-            {
+            (Operand::Stored(ours), Operand::Stored(theirs)) if operator.is_equality() && are_alike(&ours, &theirs) => {
                 self.spend(ours.ty.size(), span)?;
-                let pairs = self.contents(ours, &left.span)?.into_iter().zip(self.contents(theirs, &right.span)?);
-                let equal = Expr::all(pairs.map(|(a, b)| Expr::binary(Binary::Equal, a, b, span)).collect(), span);
-                Ok(Typed { expr: if operator == Binary::Equal { equal } else { equal.negated() }, ty: Type::Bool })
+                let equal = all_equal(self.contents(ours, &left.span)?, self.contents(theirs, &right.span)?, span);
+                Ok(Typed::boolean(if operator == Binary::Equal { equal } else { equal.negated() }))
             }
             (ours, theirs) => self.apply(operator, self.load(ours, &left.span)?, self.load(theirs, &right.span)?, span),
         }
@@ -158,7 +162,7 @@ impl Checker {
         if matches!(left.ty, Type::Set(_)) {
             return self.set_operation(operator, left, right, span);
         }
-        if left.ty.as_opaque().is_some() && !matches!(operator, Binary::Equal | Binary::NotEqual) {
+        if left.ty.as_opaque().is_some() && !operator.is_equality() {
             return Err(Error::at(span, format!("`{}` is opaque: it has only `==` and `!=`", left.ty)));
         }
         let common = match &left.ty {
@@ -172,16 +176,21 @@ impl Checker {
     }
 }
 
-fn nonzero(number: Expr) -> Expr {
-    let span = number.span.clone();
-    Expr::binary(Binary::NotEqual, number, Expr::constant(0, &span), &span)
+fn all_equal(ours: Vec<Expr>, theirs: Vec<Expr>, span: &Span) -> Expr {
+    let comparisons =
+        ours.into_iter().zip(theirs).map(|(ours, theirs)| Expr::binary(Binary::Equal, ours, theirs, span));
+    Expr::all(comparisons.collect(), span)
 }
 
-impl Operand {
-    pub fn ty(&self) -> &Type {
-        match self {
-            Operand::Value(value) => &value.ty,
-            Operand::Stored(stored) => &stored.ty,
-        }
+/// The literal of `wanted` that has the name of `position` in `list`.
+fn by_name(position: Expr, list: &Enumeration, wanted: &Enumeration) -> Result<Expr> {
+    let mut table = Vec::new();
+    for name in list.names() {
+        let Some(number) = wanted.number_of(name) else {
+            let message = format!("`{name}`, in the list of `{}`, is no {}", list.name, wanted.name);
+            return Err(Error::at(&position.span, message).maybe_help(suggest::hint(name, wanted.names())));
+        };
+        table.push(number);
     }
+    Ok(Expr::lookup(table.into(), position))
 }

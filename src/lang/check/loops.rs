@@ -1,11 +1,12 @@
-//! `for (i : T)` and the quantifiers. Over a small type they are unrolled, so that `i` folds away.
+//! Loops and quantifiers. Those over a small type are unrolled, so that their counter folds away.
 
 use super::{Checker, Symbol, Typed};
 use crate::base::error::Result;
 use crate::base::source::Span;
 use crate::lang::ast::{self, Binder, Quantifier};
-use crate::lang::code::{Expr, Place, Stmt};
+use crate::lang::code::{Expr, Stmt};
 use crate::lang::operators::Binary;
+use crate::lang::program::CellId;
 use crate::lang::types::Type;
 
 /// The most copies of one piece of code that nested loops are unrolled into.
@@ -18,38 +19,65 @@ enum Iterations<T> {
 }
 
 struct Counter {
-    cell: crate::lang::program::CellId,
+    cell: CellId,
     ty: Type,
     span: Span,
 }
 
 impl Checker {
+    pub(super) fn while_loop(&mut self, condition: &ast::Expr, body: &ast::Stmt) -> Result<Vec<Stmt>> {
+        Ok(vec![Stmt::While { condition: self.condition(condition)?, body: self.statement(body)? }])
+    }
+
+    pub(super) fn do_while_loop(&mut self, body: &ast::Stmt, condition: &ast::Expr) -> Result<Vec<Stmt>> {
+        let span = &condition.span;
+        let (condition, mut body) = (self.condition(condition)?, self.statement(body)?);
+        let again = self.temporary("again", &Type::Bool, span)?;
+        body.push(Stmt::set(again, condition, span));
+
+        let first_turn = Stmt::set(again, Expr::constant(1, span), span);
+        Ok(vec![first_turn, Stmt::While { condition: Expr::cell(again, span), body }])
+    }
+
     fn iterate<T>(&mut self, binder: &Binder, mut body: impl FnMut(&mut Self) -> Result<T>) -> Result<Iterations<T>> {
         let ty = self.ordinal_type(&binder.domain)?;
-        let span = binder.name.span.clone();
-        let around = self.copies;
-        if around.saturating_mul(ty.count()) > MOST_COPIES {
-            let cell = self.temporary(&binder.name.text, &ty, &span)?;
-            let body = self.scoped(|checker| checker.expose(cell).and_then(|()| body(checker)))?;
-            return Ok(Iterations::Counted(Counter { cell, ty, span }, body));
+        if self.copies.saturating_mul(ty.count()) <= MOST_COPIES {
+            return self.unroll(&binder.name, &ty, body).map(Iterations::Unrolled);
         }
+
+        let span = binder.name.span.clone();
+        let cell = self.temporary(&binder.name.text, &ty, &span)?;
+        let body = self.scoped(|checker| {
+            checker.expose(cell)?;
+            body(checker)
+        })?;
+        Ok(Iterations::Counted(Counter { cell, ty, span }, body))
+    }
+
+    fn unroll<T>(
+        &mut self,
+        name: &ast::Name,
+        ty: &Type,
+        mut body: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let copies_around = self.copies;
         self.copies *= ty.count();
         let copy = |value| {
             self.scoped(|checker| {
-                checker.define(&binder.name, Symbol::Constant(value, ty.clone()))?;
+                checker.define(name, Symbol::Constant(value, ty.clone()))?;
                 body(checker)
             })
         };
-        let copies: Result<Vec<T>> = ty.values().map(copy).collect();
-        self.copies = around;
-        Ok(Iterations::Unrolled(copies?))
+        let copies = ty.values().map(copy).collect();
+        self.copies = copies_around;
+        copies
     }
 
     /// Runs `body` for each value of the counter, which never leaves its type.
     fn count(&mut self, counter: Counter, mut body: Vec<Stmt>) -> Result<Vec<Stmt>> {
         let Counter { cell, ty, span } = counter;
         let more = self.temporary("more", &Type::Bool, &span)?;
-        let set = |cell, value| Stmt::assign(Place::of(cell), value, &span);
+        let set = |cell, value| Stmt::set(cell, value, &span);
         body.push(Stmt::If {
             decision: self.program.add_decision(),
             condition: Expr::cell(cell, &span).equals(ty.bounds().high),
@@ -91,9 +119,10 @@ impl Checker {
             Iterations::Unrolled(operands) => join(operands),
             Iterations::Counted(counter, operand) => {
                 let so_far = self.temporary("the sum", &ty, span)?;
-                let set = |value| Stmt::assign(Place::of(so_far), value, span);
+                let set = |value| Stmt::set(so_far, value, span);
                 let mut statements = vec![set(join(Vec::new()))];
-                statements.extend(self.count(counter, vec![set(join(vec![Expr::cell(so_far, span), operand]))])?);
+                let accumulate = set(join(vec![Expr::cell(so_far, span), operand]));
+                statements.extend(self.count(counter, vec![accumulate])?);
                 Expr::cell(so_far, span).after(statements)
             }
         };

@@ -1,32 +1,59 @@
 //! The type checker, which turns syntax into checked code.
 
+mod assignments;
+mod built_in;
 mod calls;
 pub mod clocks;
 mod constants;
 mod declarations;
 mod expressions;
+mod guards;
 mod loops;
+mod members;
+mod model_names;
 mod names;
 mod places;
+mod scopes;
 mod sets;
 mod statements;
+mod types;
 
 use std::sync::Arc;
 
-use super::analysis::Node;
 use super::ast;
-use super::code::{Expr, ExprKind, Place, Stmt};
-use super::program::{ActionId, CellId, Direction, Program};
+use super::code::{Expr, Place, Stmt};
+use super::program::{CellId, Program};
 use super::types::Type;
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
-use crate::base::{OrderedMap, grouped, limits};
+use crate::base::{OrderedMap, Set, counted, grouped, limits};
+
+/// Code is as deep as its own text and that of the functions which it calls, together.
+const MOST_DEPTH: usize = 2 * limits::NESTING;
+
+/// The help wherever `=` may be a slip for `==`, or the other way round.
+pub const ASSIGN_OR_COMPARE: &str = "`=` assigns, `==` compares";
 
 /// A checked expression with a scalar value, or with none.
 #[derive(Clone, Debug)]
 pub struct Typed {
     pub expr: Expr,
     pub ty: Type,
+}
+
+impl Typed {
+    fn boolean(expr: Expr) -> Self {
+        Typed { expr, ty: Type::Bool }
+    }
+
+    fn integer(expr: Expr) -> Self {
+        Typed { expr, ty: Type::INT }
+    }
+
+    /// Runs `statements`, and has no value.
+    fn void(statements: Vec<Stmt>, span: &Span) -> Self {
+        Typed { expr: Expr::constant(0, span).after(statements), ty: Type::Void }
+    }
 }
 
 /// Something that occupies cells: a variable, an element, a field or a function's result.
@@ -43,6 +70,15 @@ pub struct Stored {
 pub enum Operand {
     Value(Typed),
     Stored(Stored),
+}
+
+impl Operand {
+    fn ty(&self) -> &Type {
+        match self {
+            Operand::Value(value) => &value.ty,
+            Operand::Stored(stored) => &stored.ty,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -99,7 +135,10 @@ pub struct Checker {
     pub dialect: Dialect,
     /// Where `return` puts its value, inside a function.
     result: Option<Stored>,
+    /// While a function is being declared: a cell of each variable that its text assigns.
+    assigned: Option<Set<CellId>>,
     depth: usize,
+    /// Operations so far, against the limit on a model's size.
     nodes: usize,
     /// How many copies of the code at hand the loops around it make.
     copies: u64,
@@ -114,6 +153,7 @@ impl Default for Checker {
             extension: None,
             dialect: Dialect::Native,
             result: None,
+            assigned: None,
             depth: 0,
             nodes: 0,
             copies: 1,
@@ -122,73 +162,10 @@ impl Default for Checker {
 }
 
 impl Checker {
-    pub fn define(&mut self, name: &ast::Name, symbol: Symbol) -> Result<()> {
-        let innermost = self.scopes.last_mut().expect("the global scope is never left");
-        match Arc::make_mut(innermost).insert(name.text.clone(), symbol) {
-            None => Ok(()),
-            Some(_) => Err(declared_twice(name)),
-        }
-    }
-
-    pub fn lookup(&self, name: &str) -> Option<&Symbol> {
-        self.scopes.iter().rev().find_map(|scope| scope.get(name))
-    }
-
-    pub fn constant_names(&self) -> impl Iterator<Item = &str> {
-        self.scopes[0]
-            .iter()
-            .filter(|(_, symbol)| matches!(symbol, Symbol::Constant(..)))
-            .map(|(name, _)| name.as_str())
-    }
-
-    /// What is declared globally and in each process.
-    pub fn symbols(&self) -> impl Iterator<Item = &Symbol> {
-        let members = self.processes.values().flatten().flat_map(|instance| instance.members.values());
-        self.scopes[0].values().chain(members)
-    }
-
-    /// Runs `check` with `scope` as the innermost one. What it declares there is forgotten.
-    pub fn within<T>(&mut self, scope: Arc<Scope>, check: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        self.scopes.push(scope);
-        let checked = check(self);
-        self.scopes.pop();
-        checked
-    }
-
-    /// `scope`, with what `declare` adds to it.
-    pub fn declare_in(
-        &mut self,
-        scope: Arc<Scope>,
-        declare: impl FnOnce(&mut Self) -> Result<()>,
-    ) -> Result<Arc<Scope>> {
-        self.within(scope, |checker| {
-            declare(checker)?;
-            Ok(checker.scopes.last().expect("it was just entered").clone())
-        })
-    }
-
-    pub fn find_action(&self, direction: Direction, name: &ast::Name) -> Result<ActionId> {
-        let unknown = || Error::unknown(&name.span, direction.noun(), &name.text, self.program.action_names(direction));
-        self.program.action_named(direction, &name.text).ok_or_else(unknown)
-    }
-
-    /// Runs `check` with the model's global names alone, which no observer's word or parameter hides.
-    pub fn as_in_the_model<T>(&mut self, check: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let (extension, inner_scopes) = (self.extension.take(), self.scopes.split_off(1));
-        let checked = check(self);
-        self.extension = extension;
-        self.scopes.extend(inner_scopes);
-        checked
-    }
-
-    pub fn scoped<T>(&mut self, check: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        self.within(Arc::default(), check)
-    }
-
     /// Inlining and unrolling can make code far larger and deeper than its text, so the limits apply here too.
     fn deeper<T>(&mut self, span: &Span, check: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.spend(1, span)?;
-        if self.depth >= 2 * limits::NESTING {
+        if self.depth >= MOST_DEPTH {
             return Err(Error::at(span, "this is nested too deeply, with the functions that it calls"));
         }
         self.depth += 1;
@@ -201,45 +178,10 @@ impl Checker {
         self.nodes += nodes;
         if self.nodes > limits::EXPRESSION_NODES {
             let limit = grouped(limits::EXPRESSION_NODES);
-            return Err(Error::at(
-                span,
-                format!("the model is too large: its code expands past the limit of {limit} operations"),
-            ));
+            let message = format!("the model is too large: its code expands past the limit of {limit} operations");
+            return Err(Error::at(span, message));
         }
         Ok(())
-    }
-
-    /// A condition that only looks, and not at clocks: the model's invariant, or an observer's `when`.
-    pub fn guard(&mut self, syntax: &ast::Expr) -> Result<Expr> {
-        let condition = self.condition(syntax)?;
-        self.forbid_effects(&condition)?;
-        clocks::forbid_clocks(&condition)?;
-        Ok(condition)
-    }
-
-    pub fn forbid_effects(&self, expr: &Expr) -> Result<()> {
-        let mut effect = None;
-        Node::Expr(expr).walk(&mut |node| match node {
-            Node::Expr(Expr { kind: ExprKind::Assign(place, _), span })
-                if self.program.cells[place.base].is_in_state() =>
-            {
-                let error = Error::at(span, "a condition must not change a variable");
-                effect.get_or_insert(error.help("`=` assigns, `==` compares"));
-            }
-            Node::Expr(Expr { kind: ExprKind::Reset(_), span }) => {
-                effect.get_or_insert(
-                    Error::at(span, "a condition must not reset a clock").help("`=` assigns, `==` compares"),
-                );
-            }
-            Node::Stmt(Stmt::Emit(_) | Stmt::Tag(_)) => {
-                effect.get_or_insert(Error::at(
-                    &expr.span,
-                    "a condition must not call a function that has `emit` or `tag`",
-                ));
-            }
-            _ => {}
-        });
-        effect.map_or(Ok(()), Err)
     }
 }
 
@@ -252,7 +194,7 @@ pub fn expect_arguments(name: &str, expected: usize, given: usize, span: &Span) 
     if expected == given {
         return Ok(());
     }
-    Err(Error::at(span, format!("`{name}` takes {}, not {given}", crate::base::counted(expected, "argument"))))
+    Err(Error::at(span, format!("`{name}` takes {}, not {given}", counted(expected, "argument"))))
 }
 
 pub fn declared_twice(name: &ast::Name) -> Error {

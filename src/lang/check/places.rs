@@ -1,17 +1,15 @@
-//! Variables, elements and fields: finding them, reading them and assigning them.
+//! Variables, elements and fields: finding them and reading them.
 
-use super::declarations::assignments;
 use super::{Checker, Operand, Stored, Typed, mismatch};
-use crate::base::counted;
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::lang::ast::{self, Name};
 use crate::lang::code::{Expr, ExprKind, Place, Stmt, Subscript};
-use crate::lang::operators::Binary;
 use crate::lang::program::Role;
 use crate::lang::types::Type;
 
 impl Checker {
+    /// `expected` says, for an error, what kind of thing `syntax` should be.
     pub fn stored(&mut self, syntax: &ast::Expr, expected: &str) -> Result<Stored> {
         match self.operand(syntax, None)? {
             Operand::Stored(stored) => Ok(stored),
@@ -41,12 +39,8 @@ impl Checker {
             return Err(mismatch(&owner.span, "a struct or a process", &stored.ty));
         };
         let Some(position) = fields.iter().position(|(field, _)| *field == name.text) else {
-            return Err(Error::unknown(
-                &name.span,
-                "field",
-                &name.text,
-                fields.iter().map(|(field, _)| field.as_str()),
-            ));
+            let known = fields.iter().map(|(field, _)| field.as_str());
+            return Err(Error::unknown(&name.span, "field", &name.text, known));
         };
         let offset = fields[..position].iter().map(|(_, ty)| ty.size()).sum();
         Ok(Stored { place: stored.place.offset(offset), ty: fields[position].1.clone(), ..stored })
@@ -81,7 +75,7 @@ impl Checker {
         }
         let span = expr.span.clone();
         let kept = self.temporary("a value", &Type::Int(expr.bounds(&self.program.cells)), &span)?;
-        setup.push(Stmt::assign(Place::of(kept), expr, &span));
+        setup.push(Stmt::set(kept, expr, &span));
         Ok(Expr::cell(kept, &span))
     }
 
@@ -93,46 +87,6 @@ impl Checker {
         Ok(())
     }
 
-    /// One expression for each scalar of a value of type `ty`.
-    pub(super) fn leaves(&mut self, syntax: &ast::Expr, ty: &Type) -> Result<Vec<Expr>> {
-        let span = &syntax.span;
-        let parts: Vec<&Type> = match ty {
-            Type::Array { index, element } => vec![element; index.count() as usize],
-            Type::Struct(fields) => fields.iter().map(|(_, field)| field).collect(),
-            _ => return Ok(vec![self.value_of(syntax, ty)?]),
-        };
-        self.spend(ty.size(), span)?;
-        let is_one_set = |items: &[ast::Expr]| {
-            let has_sets = items.iter().any(|item| matches!(item.kind, ast::ExprKind::List(_)));
-            matches!(parts[0], Type::Set(_)) && !has_sets
-        };
-        match &syntax.kind {
-            ast::ExprKind::List(items) if !is_one_set(items) => {
-                if items.len() != parts.len() {
-                    return Err(Error::at(
-                        span,
-                        format!("expected {}, found {}", counted(parts.len(), "value"), items.len()),
-                    ));
-                }
-                let leaves = items.iter().zip(parts).map(|(item, part)| self.leaves(item, part));
-                return Ok(leaves.collect::<Result<Vec<_>>>()?.concat());
-            }
-            ast::ExprKind::List(_) => {}
-            _ if self.needs_context(syntax) => {}
-            _ => match self.operand(syntax, Some(parts[0]))? {
-                Operand::Stored(stored) if ty.accepts(&stored.ty) => return self.contents(stored, span),
-                Operand::Stored(stored) if stored.ty.is_aggregate() => {
-                    return Err(mismatch(span, &ty.described(), &stored.ty));
-                }
-                _ => {}
-            },
-        }
-        if matches!(ty, Type::Struct(_)) {
-            return Err(Error::at(span, "expected a struct, or its fields in braces"));
-        }
-        Ok(vec![self.leaves(syntax, parts[0])?; parts.len()].concat())
-    }
-
     /// Reads of all the scalars of an array or a struct.
     pub(super) fn contents(&mut self, mut stored: Stored, span: &Span) -> Result<Vec<Expr>> {
         self.pin(&mut stored)?;
@@ -140,58 +94,5 @@ impl Checker {
             (0..stored.ty.size()).map(|offset| self.read(stored.place.offset(offset), span)).collect();
         reads[0] = reads[0].clone().after(stored.setup);
         Ok(reads)
-    }
-
-    fn target(&mut self, syntax: &ast::Expr) -> Result<Stored> {
-        match self.operand(syntax, None)? {
-            Operand::Stored(stored) if stored.writable && !matches!(stored.ty, Type::Channel { .. }) => Ok(stored),
-            _ => Err(Error::at(
-                &syntax.span,
-                format!("`{}` cannot be assigned: it is not a variable", syntax.span.text()),
-            )),
-        }
-    }
-
-    pub(super) fn assignment(
-        &mut self,
-        target: &ast::Expr,
-        operator: Option<Binary>,
-        value: &ast::Expr,
-        span: &Span,
-    ) -> Result<Typed> {
-        let mut stored = self.target(target)?;
-        if stored.ty.is_aggregate() && !stored.ty.is_data() {
-            return Err(Error::at(span, "an array or struct of clocks or channels cannot be assigned as a whole"));
-        } else if stored.ty.is_aggregate() && operator.is_none() {
-            return self.assign_aggregate(stored, value, span);
-        }
-        let value = match operator {
-            None => self.value_of(value, &stored.ty)?,
-            Some(operator) => {
-                if !stored.place.subscripts.iter().all(|subscript| subscript.index.is_pure()) {
-                    self.pin(&mut stored)?;
-                }
-                let earlier =
-                    self.load(Operand::Stored(Stored { setup: Vec::new(), ..stored.clone() }), &target.span)?;
-                let change = self.value(value, Some(&stored.ty))?;
-                let result = self.apply(operator, earlier, change, span)?;
-                self.convert(result, &stored.ty)?
-            }
-        };
-        let expr = Expr::new(ExprKind::Assign(stored.place, value.into()), span);
-        Ok(Typed { expr: expr.after(stored.setup), ty: stored.ty })
-    }
-
-    fn assign_aggregate(&mut self, mut stored: Stored, value: &ast::Expr, span: &Span) -> Result<Typed> {
-        self.pin(&mut stored)?;
-        let mut values = self.leaves(value, &stored.ty)?;
-        let mut statements = stored.setup;
-        if matches!(value.kind, ast::ExprKind::List(_)) {
-            // In `pair = {pair[1], pair[0]}`, every read comes before the first write.
-            values =
-                values.into_iter().map(|value| self.evaluate_once(value, &mut statements)).collect::<Result<_>>()?;
-        }
-        statements.extend(assignments(&stored.place, values));
-        Ok(Typed { expr: Expr::constant(0, span).after(statements), ty: Type::Void })
     }
 }

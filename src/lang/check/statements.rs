@@ -1,12 +1,11 @@
 //! Statements.
 
-use super::declarations::assignments;
-use super::{Checker, Dialect, Operand, expect_arguments};
+use super::assignments::assignments;
+use super::{ASSIGN_OR_COMPARE, Checker, Dialect, Operand, expect_arguments};
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::lang::ast;
-use crate::lang::code::{Expr, Place, Stmt};
-use crate::lang::operators::Binary;
+use crate::lang::code::{Expr, Stmt};
 use crate::lang::program::Direction;
 use crate::lang::types::Type;
 
@@ -29,17 +28,14 @@ impl Checker {
                 let declared = declarations.iter().map(|declaration| self.declare_local(declaration));
                 Ok(declared.collect::<Result<Vec<_>>>()?.concat())
             }
-            ast::Stmt::If { condition, then, otherwise } => self.deeper(&condition.span, |checker| {
-                let condition = checker.condition(condition)?;
-                let (then, otherwise) = (checker.statement(then)?, checker.statement(otherwise)?);
-                Ok(match condition.as_constant() {
-                    Some(0) => otherwise,
-                    Some(_) => then,
-                    None => vec![Stmt::If { decision: checker.program.add_decision(), condition, then, otherwise }],
-                })
-            }),
-            ast::Stmt::While { condition, body, tests_first } => {
-                self.deeper(&condition.span, |checker| checker.while_loop(condition, body, *tests_first))
+            ast::Stmt::If { condition, then, otherwise } => {
+                self.deeper(&condition.span, |checker| checker.if_statement(condition, then, otherwise))
+            }
+            ast::Stmt::While { condition, body } => {
+                self.deeper(&condition.span, |checker| checker.while_loop(condition, body))
+            }
+            ast::Stmt::DoWhile { body, condition } => {
+                self.deeper(&condition.span, |checker| checker.do_while_loop(body, condition))
             }
             ast::Stmt::For(binder, body) => self.deeper(&binder.name.span, |checker| checker.for_each(binder, body)),
             ast::Stmt::Return(value, span) => self.return_statement(value.as_ref(), span),
@@ -48,35 +44,30 @@ impl Checker {
         }
     }
 
-    fn while_loop(&mut self, condition: &ast::Expr, body: &ast::Stmt, tests_first: bool) -> Result<Vec<Stmt>> {
-        let span = &condition.span;
-        let (condition, mut body) = (self.condition(condition)?, self.statement(body)?);
-        if tests_first {
-            return Ok(vec![Stmt::While { condition, body }]);
-        }
-        let again = self.temporary("again", &Type::Bool, span)?;
-        body.push(Stmt::assign(Place::of(again), condition, span));
-        let first_turn = Stmt::assign(Place::of(again), Expr::constant(1, span), span);
-        Ok(vec![first_turn, Stmt::While { condition: Expr::cell(again, span), body }])
+    fn if_statement(&mut self, condition: &ast::Expr, then: &ast::Stmt, otherwise: &ast::Stmt) -> Result<Vec<Stmt>> {
+        let condition = self.condition(condition)?;
+        let (then, otherwise) = (self.statement(then)?, self.statement(otherwise)?);
+        Ok(match condition.as_constant() {
+            Some(0) => otherwise,
+            Some(_) => then,
+            None => vec![Stmt::If { decision: self.program.add_decision(), condition, then, otherwise }],
+        })
     }
 
     /// An expression that is there for what it does.
     fn effect(&mut self, syntax: &ast::Expr) -> Result<Vec<Stmt>> {
+        let span = &syntax.span;
         let expr = match &syntax.kind {
-            ast::ExprKind::Postfix { target, change } => {
-                let amount = ast::Expr { kind: ast::ExprKind::Number(*change), span: syntax.span.clone() };
-                self.assignment(target, Some(Binary::Add), &amount, &syntax.span)?.expr
-            }
+            ast::ExprKind::Postfix { target, change } => self.increment(target, *change, span)?,
             _ => match self.operand(syntax, None)? {
                 Operand::Value(value) => value.expr,
-                Operand::Stored(stored) => Expr::constant(0, &syntax.span).after(stored.setup),
+                Operand::Stored(stored) => Expr::constant(0, span).after(stored.setup),
             },
         };
-        if expr.is_pure()
-            && self.dialect == Dialect::Native
-            && !matches!(syntax.kind, ast::ExprKind::Call(..) | ast::ExprKind::Conditional { .. })
-        {
-            return Err(Error::at(&syntax.span, "this statement has no effect").help("`=` assigns, `==` compares"));
+        // What these do may have been folded away.
+        let may_do_nothing = matches!(syntax.kind, ast::ExprKind::Call(..) | ast::ExprKind::Conditional { .. });
+        if self.dialect == Dialect::Native && !may_do_nothing && expr.is_pure() {
+            return Err(Error::at(span, "this statement has no effect").help(ASSIGN_OR_COMPARE));
         }
         Ok(vec![Stmt::Expr(expr)])
     }
@@ -96,19 +87,18 @@ impl Checker {
     }
 
     /// `syntax` is `name` or `name(arguments)`.
-    pub fn emit(&mut self, syntax: &ast::Expr) -> Result<Vec<Stmt>> {
-        let (name, arguments) = syntax
-            .as_call()
-            .ok_or_else(|| Error::at(&syntax.span, "expected an output, such as `done` or `show(x)`"))?;
-        let Some(output) = self.program.action_named(Direction::Output, &name.text) else {
-            return Err(Error::unknown(&name.span, "output", &name.text, self.program.action_names(Direction::Output)));
+    fn emit(&mut self, syntax: &ast::Expr) -> Result<Vec<Stmt>> {
+        let Some((name, arguments)) = syntax.as_call() else {
+            return Err(Error::at(&syntax.span, "expected an output, such as `done` or `show(x)`"));
         };
+        let output = self.find_action(Direction::Output, &name)?;
         let parameters = self.program.actions[output].parameters.clone();
         expect_arguments(&name.text, parameters.len(), arguments.len(), &syntax.span)?;
+
         let mut statements = Vec::new();
         for (argument, parameter) in arguments.iter().zip(parameters) {
             let ty = self.program.cells[parameter].ty.clone();
-            statements.push(Stmt::assign(Place::of(parameter), self.value_of(argument, &ty)?, &argument.span));
+            statements.push(Stmt::set(parameter, self.value_of(argument, &ty)?, &argument.span));
         }
         statements.push(Stmt::Emit(output));
         Ok(statements)

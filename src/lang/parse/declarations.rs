@@ -1,145 +1,14 @@
-//! Types, and declarations of variables, types and functions.
+//! Declarations of variables, types and functions.
 
 use super::Parser;
-use super::expressions::RANGE_LEVEL;
-use crate::base::error::{Error, Result};
-use crate::lang::ast::{Binder, Declaration, Expr, ExprKind, Function, Name, Parameter, TypeExpr, TypeKind, Variable};
+use crate::base::error::Result;
+use crate::lang::ast::{Binder, Declaration, Function, Name, Parameter, TypeExpr, TypeKind, Variable};
 
 impl Parser<'_> {
-    /// A type on its own: one that a declaration could have, or `LOW..HIGH`.
-    pub fn type_expression(&mut self) -> Result<TypeExpr> {
-        if self.at_type_keyword() {
-            return self.declared_type();
-        }
-        let Expr { kind, span } = self.binary(RANGE_LEVEL)?;
-        let kind = match kind {
-            ExprKind::Range(low, high) => TypeKind::Range(low, high),
-            ExprKind::Index(word, count) if word.as_name() == Some("id") => TypeKind::Opaque(count),
-            kind => TypeKind::Expr(Expr { kind, span: span.clone() }.into()),
-        };
-        Ok(TypeExpr { kind, span })
-    }
-
-    fn at_type_keyword(&self) -> bool {
-        match self.peek(0) {
-            "void" | "bool" | "int" | "struct" => true,
-            "chan" | "urgent" | "broadcast" | "meta" => self.is_word(1) || self.peek(1) == "&",
-            "scalar" => self.peek(1) == "[" && self.is_word(self.after_brackets(1)),
-            "set" => self.peek(1) == "of",
-            "array" => self.peek(1) == "[" && self.peek(self.after_brackets(1)) == "of",
-            _ => false,
-        }
-    }
-
-    /// How far ahead the token stands that follows the bracket which opens `ahead` places on.
-    fn after_brackets(&self, mut ahead: usize) -> usize {
-        let mut open = 0;
-        loop {
-            match self.peek(ahead) {
-                "[" => open += 1,
-                "]" => open -= 1,
-                "" => return ahead,
-                _ => {}
-            }
-            ahead += 1;
-            if open == 0 {
-                return ahead;
-            }
-        }
-    }
-
     pub(super) fn at_declaration(&self) -> bool {
         let two_names = self.is_word(0) && self.is_word(1) && !self.at("not");
         let has_operator = matches!(self.peek(1), "in" | "and" | "or" | "imply" | "else");
         self.at_type_keyword() || (two_names && !has_operator)
-    }
-
-    /// A type that a name may follow.
-    pub fn declared_type(&mut self) -> Result<TypeExpr> {
-        self.nested(|parser| {
-            let start = parser.span();
-            let kind = if parser.at_type_keyword() {
-                parser.keyword_type()?
-            } else {
-                let name = parser.name().map_err(|_| parser.unexpected("a type"))?;
-                TypeKind::Expr(Expr { kind: ExprKind::Name(name.text), span: name.span }.into())
-            };
-            Ok(TypeExpr { kind, span: parser.since(&start) })
-        })
-    }
-
-    fn keyword_type(&mut self) -> Result<TypeKind> {
-        Ok(match self.advance() {
-            // UPPAAL leaves these out when it compares states, but real models carry values in them between steps.
-            "meta" => self.declared_type()?.kind,
-            "chan" => TypeKind::Channel { broadcast: false, urgent: false },
-            word @ ("urgent" | "broadcast") => match self.declared_type()? {
-                TypeExpr { kind: TypeKind::Channel { broadcast, urgent }, .. } => TypeKind::Channel {
-                    broadcast: broadcast || word == "broadcast",
-                    urgent: urgent || word == "urgent",
-                },
-                other => return Err(Error::at(&other.span, format!("expected `chan` after `{word}`"))),
-            },
-            "scalar" => {
-                self.expect("[")?;
-                let size = self.expression()?;
-                self.expect("]")?;
-                TypeKind::Scalar(size.into())
-            }
-            "void" => TypeKind::Void,
-            "bool" => TypeKind::Bool,
-            "int" if self.accept("[") => {
-                let low = self.expression()?;
-                self.expect(",")?;
-                let high = self.expression()?;
-                self.expect("]")?;
-                TypeKind::Range(low.into(), high.into())
-            }
-            "int" => TypeKind::Int,
-            "set" => {
-                self.expect("of")?;
-                TypeKind::Set(self.type_expression()?.into())
-            }
-            "array" => {
-                let index = self.dimension()?.into();
-                self.expect("of")?;
-                TypeKind::Array { index, element: self.type_expression()?.into() }
-            }
-            _ => self.struct_fields()?,
-        })
-    }
-
-    fn struct_fields(&mut self) -> Result<TypeKind> {
-        self.expect("{")?;
-        let mut fields = Vec::new();
-        while !self.accept("}") {
-            let ty = self.declared_type()?;
-            fields.extend(self.separated(|parser| parser.declarator(&ty))?);
-            self.expect(";")?;
-        }
-        Ok(TypeKind::Struct(fields))
-    }
-
-    fn dimension(&mut self) -> Result<TypeExpr> {
-        self.expect("[")?;
-        let index = self.type_expression()?;
-        self.expect("]")?;
-        Ok(index)
-    }
-
-    /// A name and its array dimensions, as in `grid[3][4]`.
-    pub fn declarator(&mut self, element: &TypeExpr) -> Result<Binder> {
-        Ok(Binder { name: self.name()?, domain: self.dimensions(element)? })
-    }
-
-    fn dimensions(&mut self, element: &TypeExpr) -> Result<TypeExpr> {
-        if !self.at("[") {
-            return Ok(element.clone());
-        }
-        let start = self.span();
-        let index = self.dimension()?.into();
-        let element = self.nested(|parser| parser.dimensions(element))?.into();
-        Ok(TypeExpr { kind: TypeKind::Array { index, element }, span: self.since(&start) })
     }
 
     /// One declaration, which may declare several names.
@@ -162,12 +31,15 @@ impl Parser<'_> {
             if is_typedef {
                 return Ok(Declaration::Type(binder));
             }
-            let has_initial = parser.accept("=") || parser.accept(":=");
-            let initial = if has_initial { Some(parser.expression()?) } else { None };
+            let initial = if parser.accept_assignment() { Some(parser.expression()?) } else { None };
             Ok(Declaration::Variable(Variable { name: binder.name, ty: binder.domain, constant, initial }))
         })?;
         self.end_of_statement()?;
         Ok(declarations)
+    }
+
+    fn accept_assignment(&mut self) -> bool {
+        self.accept("=") || self.accept(":=")
     }
 
     /// After `const`, the old `.ta` syntax has a name and its value with no type and no `=`.
@@ -182,7 +54,7 @@ impl Parser<'_> {
         let int = TypeExpr { kind: TypeKind::Int, span: self.span() };
         let declarations = self.separated(|parser| {
             let Binder { name, domain: ty } = parser.declarator(&int)?;
-            let _sign = parser.accept("=") || parser.accept(":=");
+            parser.accept_assignment();
             Ok(Declaration::Variable(Variable { name, ty, constant: true, initial: Some(parser.expression()?) }))
         })?;
         self.end_of_statement()?;

@@ -1,9 +1,9 @@
 //! Expressions, by precedence climbing.
 
 use super::Parser;
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::source::Span;
-use crate::lang::ast::{Binder, Expr, ExprKind, Quantifier};
+use crate::lang::ast::{Binder, Expr, ExprKind, Quantifier, number_too_large};
 use crate::lang::lexer::Kind;
 use crate::lang::operators::{Binary, Unary};
 
@@ -14,38 +14,56 @@ enum Infix {
     And,
     In,
     Range,
+    Power,
     Plain(Binary),
 }
 
-/// How tightly `..` binds. A type such as `0..N - 1` is parsed from this level.
-pub(super) const RANGE_LEVEL: u8 = 8;
+/// How tightly an operator binds, from the loosest to the tightest.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(super) enum Level {
+    /// Looser than any operator.
+    Whole,
+    Or,
+    And,
+    BitOr,
+    BitXor,
+    BitAnd,
+    Equality,
+    Order,
+    Range,
+    Extreme,
+    Shift,
+    Sum,
+    Product,
+    Power,
+}
 
-/// The operator and its level; a higher level binds tighter.
-fn infix(token: &str) -> Option<(Infix, u8)> {
+fn infix(token: &str) -> Option<(Infix, Level)> {
     Some(match token {
-        "||" | "or" => (Infix::Or, 1),
-        "imply" => (Infix::Imply, 1),
-        "&&" | "and" => (Infix::And, 2),
-        "|" => (Infix::Plain(Binary::BitOr), 3),
-        "^" => (Infix::Plain(Binary::BitXor), 4),
-        "&" => (Infix::Plain(Binary::BitAnd), 5),
-        "==" | "===" => (Infix::Plain(Binary::Equal), 6),
-        "!=" | "!==" => (Infix::Plain(Binary::NotEqual), 6),
-        "<" => (Infix::Plain(Binary::Less), 7),
-        "<=" => (Infix::Plain(Binary::LessOrEqual), 7),
-        ">" => (Infix::Plain(Binary::Greater), 7),
-        ">=" => (Infix::Plain(Binary::GreaterOrEqual), 7),
-        "in" => (Infix::In, 7),
-        ".." => (Infix::Range, RANGE_LEVEL),
-        "<?" => (Infix::Plain(Binary::Min), 9),
-        ">?" => (Infix::Plain(Binary::Max), 9),
-        "<<" => (Infix::Plain(Binary::ShiftLeft), 10),
-        ">>" => (Infix::Plain(Binary::ShiftRight), 10),
-        "+" => (Infix::Plain(Binary::Add), 11),
-        "-" => (Infix::Plain(Binary::Subtract), 11),
-        "*" => (Infix::Plain(Binary::Multiply), 12),
-        "/" => (Infix::Plain(Binary::Divide), 12),
-        "%" => (Infix::Plain(Binary::Remainder), 12),
+        "||" | "or" => (Infix::Or, Level::Or),
+        "imply" => (Infix::Imply, Level::Or),
+        "&&" | "and" => (Infix::And, Level::And),
+        "|" => (Infix::Plain(Binary::BitOr), Level::BitOr),
+        "^" => (Infix::Plain(Binary::BitXor), Level::BitXor),
+        "&" => (Infix::Plain(Binary::BitAnd), Level::BitAnd),
+        "==" | "===" => (Infix::Plain(Binary::Equal), Level::Equality),
+        "!=" | "!==" => (Infix::Plain(Binary::NotEqual), Level::Equality),
+        "<" => (Infix::Plain(Binary::Less), Level::Order),
+        "<=" => (Infix::Plain(Binary::LessOrEqual), Level::Order),
+        ">" => (Infix::Plain(Binary::Greater), Level::Order),
+        ">=" => (Infix::Plain(Binary::GreaterOrEqual), Level::Order),
+        "in" => (Infix::In, Level::Order),
+        ".." => (Infix::Range, Level::Range),
+        "<?" => (Infix::Plain(Binary::Min), Level::Extreme),
+        ">?" => (Infix::Plain(Binary::Max), Level::Extreme),
+        "<<" => (Infix::Plain(Binary::ShiftLeft), Level::Shift),
+        ">>" => (Infix::Plain(Binary::ShiftRight), Level::Shift),
+        "+" => (Infix::Plain(Binary::Add), Level::Sum),
+        "-" => (Infix::Plain(Binary::Subtract), Level::Sum),
+        "*" => (Infix::Plain(Binary::Multiply), Level::Product),
+        "/" => (Infix::Plain(Binary::Divide), Level::Product),
+        "%" => (Infix::Plain(Binary::Remainder), Level::Product),
+        "**" => (Infix::Power, Level::Power),
         _ => return None,
     })
 }
@@ -61,30 +79,29 @@ fn assignment(token: &str) -> Option<Option<Binary>> {
     }
 }
 
-fn combine(operator: Infix, left: Expr, right: Expr) -> ExprKind {
-    match (operator, left.kind) {
-        (Infix::And, ExprKind::All(mut operands)) => {
-            operands.push(right);
-            ExprKind::All(operands)
+/// Whether `operator` only adds an operand to `left`, as the second `&&` does in `a && b && c`.
+fn continues(operator: Infix, left: &Expr) -> bool {
+    matches!((operator, &left.kind), (Infix::And, ExprKind::All(_)) | (Infix::Or, ExprKind::Any(_)))
+}
+
+fn combine(operator: Infix, mut left: Expr, right: Expr) -> ExprKind {
+    if continues(operator, &left)
+        && let ExprKind::All(operands) | ExprKind::Any(operands) = &mut left.kind
+    {
+        operands.push(right);
+        return left.kind;
+    }
+    match operator {
+        Infix::And => ExprKind::All(vec![left, right]),
+        Infix::Or => ExprKind::Any(vec![left, right]),
+        Infix::Imply => {
+            let span = left.span.clone();
+            ExprKind::Any(vec![Expr { kind: ExprKind::Unary(Unary::Not, left.into()), span }, right])
         }
-        (Infix::Or, ExprKind::Any(mut operands)) => {
-            operands.push(right);
-            ExprKind::Any(operands)
-        }
-        (operator, kind) => {
-            let left = Expr { kind, span: left.span };
-            match operator {
-                Infix::And => ExprKind::All(vec![left, right]),
-                Infix::Or => ExprKind::Any(vec![left, right]),
-                Infix::Imply => {
-                    let span = left.span.clone();
-                    ExprKind::Any(vec![Expr { kind: ExprKind::Unary(Unary::Not, left.into()), span }, right])
-                }
-                Infix::In => ExprKind::In(left.into(), right.into()),
-                Infix::Range => ExprKind::Range(left.into(), right.into()),
-                Infix::Plain(operator) => ExprKind::Binary(operator, left.into(), right.into()),
-            }
-        }
+        Infix::In => ExprKind::In(left.into(), right.into()),
+        Infix::Range => ExprKind::Range(left.into(), right.into()),
+        Infix::Power => ExprKind::Power(left.into(), right.into()),
+        Infix::Plain(operator) => ExprKind::Binary(operator, left.into(), right.into()),
     }
 }
 
@@ -95,7 +112,7 @@ impl Parser<'_> {
 
     pub fn expression(&mut self) -> Result<Expr> {
         let start = self.span();
-        let left = self.binary(1)?;
+        let left = self.tighter_than(Level::Whole)?;
         if self.accept("?") {
             let then = self.nested(Parser::expression)?.into();
             self.expect(":")?;
@@ -110,18 +127,26 @@ impl Parser<'_> {
         Ok(left)
     }
 
-    pub(super) fn binary(&mut self, lowest: u8) -> Result<Expr> {
+    /// An expression, and then the token `end`.
+    pub(super) fn expression_before(&mut self, end: &str) -> Result<Expr> {
+        let expr = self.expression()?;
+        self.expect(end)?;
+        Ok(expr)
+    }
+
+    /// An expression of operators that bind tighter than `outer`. All of them group from the left.
+    pub(super) fn tighter_than(&mut self, outer: Level) -> Result<Expr> {
         self.nested(|parser| {
             let start = parser.span();
             let mut left = parser.prefix()?;
-            while let Some((operator, level)) = infix(parser.peek(0)).filter(|&(_, level)| level >= lowest) {
-                let stays_flat =
-                    matches!((operator, &left.kind), (Infix::And, ExprKind::All(_)) | (Infix::Or, ExprKind::Any(_)));
-                if !stays_flat {
+            while let Some((operator, level)) = infix(parser.peek(0))
+                && level > outer
+            {
+                if !continues(operator, &left) {
                     parser.deepen()?;
                 }
                 parser.advance();
-                let right = parser.binary(level + 1)?;
+                let right = parser.tighter_than(level)?;
                 left = parser.finish(&start, combine(operator, left, right));
             }
             Ok(left)
@@ -157,9 +182,7 @@ impl Parser<'_> {
         let mut operand = self.primary()?;
         loop {
             let kind = if self.accept("[") {
-                let index = self.expression()?;
-                self.expect("]")?;
-                ExprKind::Index(operand.into(), index.into())
+                ExprKind::Index(operand.into(), self.expression_before("]")?.into())
             } else if self.accept("(") {
                 ExprKind::Call(operand.into(), self.listed(")", Parser::expression)?)
             } else if self.accept(".") {
@@ -189,9 +212,7 @@ impl Parser<'_> {
             (Kind::Word, _) => ExprKind::Name(self.name()?.text),
             (_, "(") => {
                 self.advance();
-                let inner = self.expression()?;
-                self.expect(")")?;
-                return Ok(inner);
+                return self.expression_before(")");
             }
             (_, "{") => {
                 self.advance();
@@ -202,17 +223,14 @@ impl Parser<'_> {
         Ok(self.finish(&start, kind))
     }
 
-    pub fn number(&mut self) -> Result<i64> {
-        if self.kind(0) != Kind::Number {
-            return Err(self.unexpected("a number"));
-        }
+    fn number(&mut self) -> Result<i64> {
         let span = self.span();
         let digits = self.advance().to_lowercase();
         let number = match digits.strip_prefix("0x") {
             Some(hexadecimal) => i64::from_str_radix(hexadecimal, 16),
             None => digits.parse(),
         };
-        number.map_err(|_| Error::at(&span, "overflow: this number does not fit in 32 bits"))
+        number.map_err(|_| number_too_large(&span))
     }
 
     fn quantified(&mut self) -> Result<ExprKind> {

@@ -3,6 +3,7 @@
 mod declarations;
 mod expressions;
 mod statements;
+mod types;
 
 use super::ast::{Declaration, Expr, Name, Stmt, Sync, TypeExpr};
 use super::lexer::{self, Kind, Token};

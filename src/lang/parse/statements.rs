@@ -1,7 +1,8 @@
 //! Statements.
 
 use super::Parser;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
+use crate::base::source::Span;
 use crate::lang::ast::{Expr, ExprKind, Stmt};
 use crate::lang::lexer::Kind;
 
@@ -15,13 +16,21 @@ impl Parser<'_> {
             "do" => parser.do_statement(),
             "for" => parser.for_statement(),
             "return" => parser.return_statement(),
-            _ if !parser.at_added_statement() && parser.at_declaration() => Ok(Stmt::Declare(parser.declaration()?)),
-            _ => {
-                let statements = parser.simple_statements()?;
-                parser.end_of_statement()?;
-                Ok(statements)
-            }
+            "break" | "continue" if matches!(parser.peek(1), ";" | "}" | "") => Err(unsupported(&parser.span())),
+            _ if !parser.at_keyword_statement() && parser.at_declaration() => Ok(Stmt::Declare(parser.declaration()?)),
+            _ => parser.simple_statement_line(),
         })
+    }
+
+    fn simple_statement_line(&mut self) -> Result<Stmt> {
+        let (first_word, start) = (self.peek(0), self.span());
+        let statements = self.simple_statements()?;
+        // Up to its brace, a `switch` reads like a call.
+        if first_word == "switch" && self.at("{") {
+            return Err(unsupported(&start));
+        }
+        self.end_of_statement()?;
+        Ok(statements)
     }
 
     pub(super) fn block(&mut self) -> Result<Vec<Stmt>> {
@@ -39,31 +48,41 @@ impl Parser<'_> {
         if is_last { Ok(()) } else { self.expect(";") }
     }
 
-    /// `emit` and `tag` are ordinary names unless another name follows.
-    fn at_added_statement(&self) -> bool {
-        matches!(self.peek(0), "emit" | "tag") && matches!(self.kind(1), Kind::Word | Kind::Quoted)
+    /// `emit`, `tag` and `assert` are ordinary names, unless what follows could not follow a name.
+    fn at_keyword_statement(&self) -> bool {
+        match self.peek(0) {
+            "emit" | "tag" => matches!(self.kind(1), Kind::Word | Kind::Quoted),
+            "assert" => matches!(self.kind(1), Kind::Word | Kind::Number) || self.peek(1) == "!",
+            _ => false,
+        }
     }
 
-    /// Assignments, calls, `emit` and `tag`, with commas between them.
+    /// Assignments, calls, `emit`, `tag` and `assert`, with commas between them.
     pub fn simple_statements(&mut self) -> Result<Stmt> {
-        let statements = self.separated(|parser| {
-            if !parser.at_added_statement() {
-                Ok(Stmt::Expr(parser.expression()?))
-            } else if parser.advance() == "emit" {
-                Ok(Stmt::Emit(parser.expression()?))
-            } else {
-                Ok(Stmt::Tag(parser.name()?))
-            }
-        })?;
-        Ok(Stmt::Block(statements))
+        self.separated(Parser::simple_statement).map(Stmt::Block)
     }
 
-    fn condition_after(&mut self, keyword: &str) -> Result<Expr> {
-        self.expect(keyword)?;
-        self.expect("(")?;
-        let condition = self.expression()?;
-        self.expect(")")?;
-        Ok(condition)
+    fn simple_statement(&mut self) -> Result<Stmt> {
+        if !self.at_keyword_statement() {
+            return self.expression().map(Stmt::Expr);
+        }
+        let start = self.span();
+        match self.advance() {
+            "emit" => self.expression().map(Stmt::Emit),
+            "tag" => self.name().map(Stmt::Tag),
+            // `assert p` is the call `assert(p)`.
+            function => {
+                let callee = Expr { kind: ExprKind::Name(function.to_owned()), span: start.clone() };
+                let kind = ExprKind::Call(callee.into(), vec![self.expression()?]);
+                Ok(Stmt::Expr(Expr { kind, span: self.since(&start) }))
+            }
+        }
+    }
+
+    /// `keyword (condition)`.
+    pub fn condition_after(&mut self, keyword: &str) -> Result<Expr> {
+        self.expect_each(&[keyword, "("])?;
+        self.expression_before(")")
     }
 
     fn if_statement(&mut self) -> Result<Stmt> {
@@ -75,7 +94,7 @@ impl Parser<'_> {
 
     fn while_statement(&mut self) -> Result<Stmt> {
         let condition = self.condition_after("while")?;
-        Ok(Stmt::While { condition, body: self.statement()?.into(), tests_first: true })
+        Ok(Stmt::While { condition, body: self.statement()?.into() })
     }
 
     fn do_statement(&mut self) -> Result<Stmt> {
@@ -83,25 +102,25 @@ impl Parser<'_> {
         let body = self.statement()?.into();
         let condition = self.condition_after("while")?;
         self.end_of_statement()?;
-        Ok(Stmt::While { condition, body, tests_first: false })
+        Ok(Stmt::DoWhile { body, condition })
     }
 
     fn for_statement(&mut self) -> Result<Stmt> {
         let span = self.span();
-        self.expect("for")?;
-        self.expect("(")?;
+        self.expect_each(&["for", "("])?;
         if self.peek(1) == ":" {
             let binder = self.binder()?;
             self.expect(")")?;
             return Ok(Stmt::For(binder, self.statement()?.into()));
         }
+
         let start = self.statement()?;
         let condition = if self.at(";") { Expr { kind: ExprKind::Bool(true), span } } else { self.expression()? };
         self.expect(";")?;
         let next = if self.at(")") { Stmt::Block(Vec::new()) } else { self.simple_statements()? };
         self.expect(")")?;
         let body = Stmt::Block(vec![self.statement()?, next]).into();
-        Ok(Stmt::Block(vec![start, Stmt::While { condition, body, tests_first: true }]))
+        Ok(Stmt::Block(vec![start, Stmt::While { condition, body }]))
     }
 
     fn return_statement(&mut self) -> Result<Stmt> {
@@ -112,4 +131,9 @@ impl Parser<'_> {
         self.end_of_statement()?;
         Ok(Stmt::Return(value, span))
     }
+}
+
+/// UPPAAL's grammar has these keywords, but UPPAAL refuses them too.
+fn unsupported(keyword: &Span) -> Error {
+    Error::at(keyword, format!("`{}` is not supported", keyword.text())).help("use `if`, or `return` from a function")
 }

@@ -1,0 +1,144 @@
+//! Assignments, and the values of whole arrays and structs.
+
+use super::{Checker, Operand, Stored, Typed, mismatch};
+use crate::base::counted;
+use crate::base::error::{Error, Result};
+use crate::base::source::Span;
+use crate::lang::ast::{self, ExprKind as Syntax};
+use crate::lang::code::{Expr, ExprKind, Place, Stmt};
+use crate::lang::operators::Binary;
+use crate::lang::types::Type;
+
+impl Checker {
+    fn target(&mut self, syntax: &ast::Expr) -> Result<Stored> {
+        let stored = match self.operand(syntax, None)? {
+            Operand::Stored(stored) if stored.writable && !matches!(stored.ty, Type::Channel { .. }) => stored,
+            _ => {
+                let message = format!("`{}` cannot be assigned: it is not a variable", syntax.span.in_one_line());
+                return Err(Error::at(&syntax.span, message));
+            }
+        };
+        if let Some(assigned) = &mut self.assigned {
+            assigned.insert(stored.place.base);
+        }
+        Ok(stored)
+    }
+
+    /// `target = value`, or with an operator `target += value` and its like.
+    pub(super) fn assignment(
+        &mut self,
+        target: &ast::Expr,
+        operator: Option<Binary>,
+        value: &ast::Expr,
+        span: &Span,
+    ) -> Result<Typed> {
+        let mut stored = self.target(target)?;
+        if stored.ty.is_aggregate() && !stored.ty.is_data() {
+            return Err(Error::at(span, "an array or struct of clocks or channels cannot be assigned as a whole"));
+        }
+        let value = match operator {
+            None if stored.ty.is_aggregate() => return self.assign_aggregate(stored, value, span),
+            None => self.value_of(value, &stored.ty)?,
+            Some(operator) => {
+                let earlier = self.read_before_writing(&mut stored, &target.span)?;
+                let change = self.value(value, Some(&stored.ty))?;
+                let result = self.apply(operator, earlier, change, span)?;
+                self.convert(result, &stored.ty)?
+            }
+        };
+        let expr = Expr::new(ExprKind::Assign(stored.place, value.into()), span);
+        Ok(Typed { expr: expr.after(stored.setup), ty: stored.ty })
+    }
+
+    /// `target += change`.
+    pub(super) fn increment(&mut self, target: &ast::Expr, change: i64, span: &Span) -> Result<Expr> {
+        let amount = ast::Expr { kind: Syntax::Number(change), span: span.clone() };
+        Ok(self.assignment(target, Some(Binary::Add), &amount, span)?.expr)
+    }
+
+    /// The place is used twice, but what its indices do must happen once.
+    fn read_before_writing(&mut self, stored: &mut Stored, span: &Span) -> Result<Typed> {
+        if !stored.place.subscripts.iter().all(|subscript| subscript.index.is_pure()) {
+            self.pin(stored)?;
+        }
+        self.load(Operand::Stored(Stored { setup: Vec::new(), ..stored.clone() }), span)
+    }
+
+    fn assign_aggregate(&mut self, mut stored: Stored, value: &ast::Expr, span: &Span) -> Result<Typed> {
+        self.pin(&mut stored)?;
+        let mut values = self.leaves(value, &stored.ty)?;
+        let mut statements = stored.setup;
+        if matches!(value.kind, Syntax::List(_)) {
+            // In `pair = {pair[1], pair[0]}`, every read comes before the first write.
+            values =
+                values.into_iter().map(|value| self.evaluate_once(value, &mut statements)).collect::<Result<_>>()?;
+        }
+        statements.extend(assignments(&stored.place, values));
+        Ok(Typed::void(statements, span))
+    }
+
+    /// One expression for each scalar of a value of type `ty`. That of an array or a struct is a list of its parts,
+    /// another like it or, for an array, one value that fills it.
+    pub(super) fn leaves(&mut self, syntax: &ast::Expr, ty: &Type) -> Result<Vec<Expr>> {
+        let span = &syntax.span;
+        let parts: Vec<&Type> = match ty {
+            Type::Array { index, element } => vec![element; index.count() as usize],
+            Type::Struct(fields) => fields.iter().map(|(_, field)| field).collect(),
+            _ => return Ok(vec![self.value_of(syntax, ty)?]),
+        };
+        self.spend(ty.size(), span)?;
+
+        if let Syntax::List(items) = &syntax.kind
+            && !is_one_set(items, parts[0])
+        {
+            return self.listed_leaves(items, &parts, span);
+        }
+        if let Some(whole) = self.whole_value(syntax, ty, parts[0])? {
+            return self.contents(whole, span);
+        }
+        if matches!(ty, Type::Struct(_)) {
+            return Err(Error::at(span, "expected a struct, or its fields in braces"));
+        }
+        let element = self.leaves(syntax, parts[0])?;
+        Ok(vec![element; parts.len()].concat())
+    }
+
+    fn listed_leaves(&mut self, items: &[ast::Expr], parts: &[&Type], span: &Span) -> Result<Vec<Expr>> {
+        if items.len() != parts.len() {
+            return Err(Error::at(span, format!("expected {}, found {}", counted(parts.len(), "value"), items.len())));
+        }
+        let mut leaves = Vec::new();
+        for (item, part) in items.iter().zip(parts) {
+            leaves.extend(self.leaves(item, part)?);
+        }
+        Ok(leaves)
+    }
+
+    /// The array or struct of type `ty` that `syntax` stands for, or `None` if it is a single value.
+    fn whole_value(&mut self, syntax: &ast::Expr, ty: &Type, first_part: &Type) -> Result<Option<Stored>> {
+        if self.needs_context(syntax) {
+            return Ok(None);
+        }
+        match self.operand(syntax, Some(first_part))? {
+            Operand::Stored(stored) if ty.accepts(&stored.ty) => Ok(Some(stored)),
+            Operand::Stored(stored) if stored.ty.is_aggregate() => {
+                Err(mismatch(&syntax.span, &ty.described(), &stored.ty))
+            }
+            _ => Ok(None),
+        }
+    }
+}
+
+/// Where the parts are sets, `{a, b}` is one of them and `{{a}, {b}}` a list of them.
+fn is_one_set(items: &[ast::Expr], part: &Type) -> bool {
+    matches!(part, Type::Set(_)) && !items.iter().any(|item| matches!(item.kind, Syntax::List(_)))
+}
+
+/// Stores `values` in the cells from `target` on.
+pub(super) fn assignments(target: &Place, values: Vec<Expr>) -> Vec<Stmt> {
+    let assign = |(offset, value): (usize, Expr)| {
+        let span = value.span.clone();
+        Stmt::assign(target.offset(offset), value, &span)
+    };
+    values.into_iter().enumerate().map(assign).collect()
+}

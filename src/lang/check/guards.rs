@@ -1,0 +1,105 @@
+//! Conditions that only look: guards, invariants and observers' rules.
+
+use super::clocks::{Difference, forbid_clocks, has_clocks};
+use super::{ASSIGN_OR_COMPARE, Checker};
+use crate::base::error::{Error, Result};
+use crate::base::source::Span;
+use crate::lang::analysis::Node;
+use crate::lang::ast;
+use crate::lang::code::{Expr, ExprKind, Stmt};
+use crate::lang::operators::Unary;
+
+impl Checker {
+    /// A condition that only looks, and not at clocks: the model's invariant, or an observer's `when`.
+    pub fn guard(&mut self, syntax: &ast::Expr) -> Result<Expr> {
+        let condition = self.condition(syntax)?;
+        self.forbid_effects(&condition)?;
+        forbid_clocks(&condition)?;
+        Ok(condition)
+    }
+
+    /// A guard or a location's invariant: in any one state, it asks a conjunction of the clocks.
+    pub fn timed_guard(&mut self, syntax: &ast::Expr) -> Result<Expr> {
+        let condition = self.condition(syntax)?;
+        self.forbid_effects(&condition)?;
+        convex(condition, Polarity::Plain)
+    }
+
+    pub fn forbid_effects(&self, condition: &Expr) -> Result<()> {
+        let refusal = |node: Node| match node {
+            Node::Expr(Expr { kind: ExprKind::Assign(place, _), span })
+                if self.program.cells[place.base].is_in_state() =>
+            {
+                Some(Error::at(span, "a condition must not change a variable").help(ASSIGN_OR_COMPARE))
+            }
+            Node::Expr(Expr { kind: ExprKind::Reset(_), span }) => {
+                Some(Error::at(span, "a condition must not reset a clock").help(ASSIGN_OR_COMPARE))
+            }
+            Node::Stmt(Stmt::Emit(_) | Stmt::Tag(_)) => {
+                Some(Error::at(&condition.span, "a condition must not call a function that has `emit` or `tag`"))
+            }
+            _ => None,
+        };
+        Node::Expr(condition).find_map(&refusal).map_or(Ok(()), Err)
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Polarity {
+    Plain,
+    Negated,
+}
+
+/// `expr` or its negation, in a form where each comparison of clocks that is evaluated must hold.
+fn convex(expr: Expr, polarity: Polarity) -> Result<Expr> {
+    use Polarity::{Negated, Plain};
+
+    if !has_clocks(&expr) {
+        return Ok(match polarity {
+            Plain => expr,
+            Negated => expr.negated(),
+        });
+    }
+    let Expr { kind, span } = expr;
+    let each =
+        |operands: Vec<Expr>| operands.into_iter().map(|part| convex(part, polarity)).collect::<Result<Vec<_>>>();
+    match (kind, polarity) {
+        (ExprKind::Unary(Unary::Not, inner), Plain) => convex(*inner, Negated),
+        (ExprKind::Unary(Unary::Not, inner), Negated) => convex(*inner, Plain),
+        (ExprKind::ClockBound(parts, is_strict), _) => {
+            parts.iter().try_for_each(forbid_clocks)?;
+            let [plus, minus, bound] = *parts;
+            let difference = Difference { plus, minus, bound, span };
+            Ok(match (polarity, is_strict) {
+                (Plain, true) => difference.below(),
+                (Plain, false) => difference.at_most(),
+                (Negated, true) => difference.reversed().at_most(),
+                (Negated, false) => difference.reversed().below(),
+            })
+        }
+        (rate @ ExprKind::Rate(_), Plain) => Ok(Expr::new(rate, &span)),
+        (ExprKind::All(operands), Plain) | (ExprKind::Any(operands), Negated) => Ok(Expr::all(each(operands)?, &span)),
+        (ExprKind::Any(operands), Plain) | (ExprKind::All(operands), Negated) => alternatives(each(operands)?, &span),
+        (ExprKind::Conditional(parts), _) => {
+            let [condition, then, otherwise] = *parts;
+            forbid_clocks(&condition)?;
+            Ok(Expr::conditional(condition, convex(then, polarity)?, convex(otherwise, polarity)?, &span))
+        }
+        (kind, _) => {
+            let expr = Expr { kind, span };
+            forbid_clocks(&expr)?;
+            Ok(expr)
+        }
+    }
+}
+
+/// The clocks are asked last, and so only if nothing else has made the whole true.
+fn alternatives(operands: Vec<Expr>, span: &Span) -> Result<Expr> {
+    let (timed, mut operands): (Vec<Expr>, Vec<Expr>) = operands.into_iter().partition(has_clocks);
+    if timed.len() > 1 {
+        let error = Error::at(span, "clocks cannot be compared in more than one alternative, nor with `!=`");
+        return Err(error.help("make an edge for each alternative"));
+    }
+    operands.extend(timed);
+    Ok(Expr::any(operands, span))
+}

@@ -1,0 +1,134 @@
+//! Types.
+
+use super::Parser;
+use super::expressions::Level;
+use crate::base::error::{Error, Result};
+use crate::lang::ast::{Binder, Expr, ExprKind, TypeExpr, TypeKind};
+
+impl Parser<'_> {
+    /// A type on its own: one that a declaration could have, or `LOW..HIGH`.
+    pub(super) fn type_expression(&mut self) -> Result<TypeExpr> {
+        if self.at_type_keyword() {
+            return self.declared_type();
+        }
+        let Expr { kind, span } = self.tighter_than(Level::Order)?;
+        let kind = match kind {
+            ExprKind::Range(low, high) => TypeKind::Range(low, high),
+            ExprKind::Index(word, count) if word.as_name() == Some("id") => TypeKind::Opaque(count),
+            kind => TypeKind::Expr(Expr { kind, span: span.clone() }.into()),
+        };
+        Ok(TypeExpr { kind, span })
+    }
+
+    pub(super) fn at_type_keyword(&self) -> bool {
+        match self.peek(0) {
+            "void" | "bool" | "int" | "struct" => true,
+            "chan" | "urgent" | "broadcast" | "meta" => self.is_word(1) || self.peek(1) == "&",
+            "scalar" => self.peek(1) == "[" && self.is_word(self.after_brackets(1)),
+            "set" => self.peek(1) == "of",
+            "array" => self.peek(1) == "[" && self.peek(self.after_brackets(1)) == "of",
+            _ => false,
+        }
+    }
+
+    /// How far ahead the token stands that follows the bracket which opens `ahead` places on.
+    pub(super) fn after_brackets(&self, mut ahead: usize) -> usize {
+        let mut open = 0;
+        loop {
+            match self.peek(ahead) {
+                "[" => open += 1,
+                "]" => open -= 1,
+                "" => return ahead,
+                _ => {}
+            }
+            ahead += 1;
+            if open == 0 {
+                return ahead;
+            }
+        }
+    }
+
+    /// A type that a name may follow.
+    pub(super) fn declared_type(&mut self) -> Result<TypeExpr> {
+        self.nested(|parser| {
+            let start = parser.span();
+            let kind = if parser.at_type_keyword() {
+                parser.keyword_type()?
+            } else {
+                let name = parser.name().map_err(|_| parser.unexpected("a type"))?;
+                TypeKind::Expr(Expr { kind: ExprKind::Name(name.text), span: name.span }.into())
+            };
+            Ok(TypeExpr { kind, span: parser.since(&start) })
+        })
+    }
+
+    fn keyword_type(&mut self) -> Result<TypeKind> {
+        Ok(match self.advance() {
+            // UPPAAL leaves these out when it compares states, but real models carry values in them between steps.
+            "meta" => self.declared_type()?.kind,
+            "chan" => TypeKind::Channel { broadcast: false, urgent: false },
+            prefix @ ("urgent" | "broadcast") => self.channel_after(prefix)?,
+            "scalar" => {
+                self.expect("[")?;
+                TypeKind::Scalar(self.expression_before("]")?.into())
+            }
+            "void" => TypeKind::Void,
+            "bool" => TypeKind::Bool,
+            "int" if self.accept("[") => {
+                TypeKind::Range(self.expression_before(",")?.into(), self.expression_before("]")?.into())
+            }
+            "int" => TypeKind::Int,
+            "set" => {
+                self.expect("of")?;
+                TypeKind::Set(self.type_expression()?.into())
+            }
+            "array" => {
+                let index = self.dimension()?.into();
+                self.expect("of")?;
+                TypeKind::Array { index, element: self.type_expression()?.into() }
+            }
+            _ => self.struct_fields()?,
+        })
+    }
+
+    fn channel_after(&mut self, prefix: &str) -> Result<TypeKind> {
+        let rest = self.declared_type()?;
+        let TypeKind::Channel { broadcast, urgent } = rest.kind else {
+            return Err(Error::at(&rest.span, format!("expected `chan` after `{prefix}`")));
+        };
+        Ok(TypeKind::Channel { broadcast: broadcast || prefix == "broadcast", urgent: urgent || prefix == "urgent" })
+    }
+
+    fn struct_fields(&mut self) -> Result<TypeKind> {
+        self.expect("{")?;
+        let mut fields = Vec::new();
+        while !self.accept("}") {
+            let ty = self.declared_type()?;
+            fields.extend(self.separated(|parser| parser.declarator(&ty))?);
+            self.expect(";")?;
+        }
+        Ok(TypeKind::Struct(fields))
+    }
+
+    fn dimension(&mut self) -> Result<TypeExpr> {
+        self.expect("[")?;
+        let index = self.type_expression()?;
+        self.expect("]")?;
+        Ok(index)
+    }
+
+    /// A name and its array dimensions, as in `grid[3][4]`.
+    pub(super) fn declarator(&mut self, element: &TypeExpr) -> Result<Binder> {
+        Ok(Binder { name: self.name()?, domain: self.dimensions(element)? })
+    }
+
+    fn dimensions(&mut self, element: &TypeExpr) -> Result<TypeExpr> {
+        if !self.at("[") {
+            return Ok(element.clone());
+        }
+        let start = self.span();
+        let index = self.dimension()?.into();
+        let element = self.nested(|parser| parser.dimensions(element))?.into();
+        Ok(TypeExpr { kind: TypeKind::Array { index, element }, span: self.since(&start) })
+    }
+}
