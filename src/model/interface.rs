@@ -2,24 +2,58 @@
 
 use wildmatch::WildMatch;
 
-use super::{EdgeId, Model, ProcessId};
+use super::{Edge, EdgeId, Model, Process, ProcessId};
 use crate::base::error::{Error, Result};
 use crate::base::ids::numbered;
+use crate::base::source::Span;
 use crate::base::{OrderedMap, suggest};
-use crate::lang::check::Symbol;
-use crate::lang::code::{Expr, Place, Stmt};
+use crate::lang::check::{Stored, Symbol};
+use crate::lang::code::{Expr, Place};
 use crate::lang::operators::Binary;
-use crate::lang::program::{Action, CellId, Direction};
+use crate::lang::program::{Action, ActionId, CellId, Direction};
 use crate::lang::types::Type;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Side {
+    System,
+    Environment,
+}
+
+impl Side {
+    /// What a message is that this side sends to the other.
+    fn sends(self) -> Direction {
+        match self {
+            Side::System => Direction::Output,
+            Side::Environment => Direction::Input,
+        }
+    }
+}
 
 /// A channel, or a whole array of them.
 struct Family {
     first: CellId,
-    /// The type of each index, and how many channels one step of it spans.
-    dimensions: Vec<(Type, usize)>,
-    /// The edges that use it, each with whether it is the system's.
-    senders: Vec<(EdgeId, bool)>,
-    receivers: Vec<(EdgeId, bool)>,
+    dimensions: Vec<Dimension>,
+    senders: Vec<User>,
+    receivers: Vec<User>,
+}
+
+struct Dimension {
+    index: Type,
+    /// How many channels one step of the index spans.
+    stride: usize,
+}
+
+/// An edge that uses a channel.
+struct User {
+    edge: EdgeId,
+    side: Side,
+}
+
+/// The edges of one side that send on a family of channels to which the other side listens.
+struct Crossing<'a> {
+    family: &'a Family,
+    from: Side,
+    senders: Vec<EdgeId>,
 }
 
 impl Model {
@@ -28,134 +62,120 @@ impl Model {
         if patterns.is_empty() {
             return Ok(());
         }
-        let mut is_system = vec![false; self.processes.len()];
-        for pattern in patterns {
-            let glob = WildMatch::new(pattern.trim());
-            let matching: Vec<usize> = (0..is_system.len())
-                .filter(|&process| {
-                    [&*self.processes[process].name, template_of(&self.processes[process].name)]
-                        .iter()
-                        .any(|name| glob.matches(name))
-                })
-                .collect();
-            if matching.is_empty() {
-                let error = Error::new(format!("the model has no process `{pattern}` to be the system"));
-                return Err(error
-                    .maybe_help(suggest::hint(pattern, self.processes.iter().map(|process| process.name.as_str()))));
-            }
-            matching.into_iter().for_each(|process| is_system[process] = true);
-        }
-        for family in self.families(&is_system) {
-            for (direction, from_system) in [(Direction::Input, false), (Direction::Output, true)] {
-                let senders: Vec<EdgeId> =
-                    family.senders.iter().filter(|(_, side)| *side == from_system).map(|&(edge, _)| edge).collect();
-                if !senders.is_empty() && family.receivers.iter().any(|(_, side)| *side != from_system) {
-                    self.expose(&family, &senders, direction, from_system)?;
+        let sides = self.sides(patterns)?;
+        for family in self.families(&sides) {
+            for side in [Side::Environment, Side::System] {
+                if let Some(crossing) = family.crossing_from(side) {
+                    self.expose(&crossing)?;
                 }
             }
         }
-        self.environment = (0..is_system.len()).filter(|&process| !is_system[process]).map(ProcessId::from).collect();
+        let outside = numbered::<ProcessId, _>(&sides).filter(|(_, side)| **side == Side::Environment);
+        self.environment = outside.map(|(process, _)| process).collect();
         Ok(())
     }
 
-    fn families(&self, is_system: &[bool]) -> Vec<Family> {
-        let arrays: Vec<(CellId, &Type)> = self
-            .names
-            .symbols()
-            .filter_map(
-                |symbol| if let Symbol::Stored(stored) = symbol { Some((stored.place.base, &stored.ty)) } else { None },
-            )
-            .collect();
-        let mut families: OrderedMap<CellId, Family> = OrderedMap::default();
-        for (id, edge, sync) in numbered(&self.edges).filter_map(|(id, edge)| Some((id, edge, edge.sync.as_ref()?))) {
-            let holds_it = |(first, ty): &&(CellId, &Type)| {
-                (first.index()..first.index() + ty.size()).contains(&sync.channel.base.index())
-                    && !matches!(ty, Type::Struct(_))
-            };
-            let (first, mut ty) = arrays
-                .iter()
-                .filter(holds_it)
-                .max_by_key(|(_, ty)| ty.size())
-                .copied()
-                .unwrap_or((sync.channel.base, &Type::Void));
-            let mut dimensions = Vec::new();
-            while let Type::Array { index, element } = ty {
-                dimensions.push(((**index).clone(), element.size()));
-                ty = element;
+    /// The side of each process.
+    fn sides(&self, patterns: &[String]) -> Result<Vec<Side>> {
+        let mut sides = vec![Side::Environment; self.processes.len()];
+        for pattern in patterns {
+            let glob = WildMatch::new(pattern.trim());
+            let matches = |process: &Process| glob.matches(&process.name) || glob.matches(template_of(&process.name));
+            if !self.processes.iter().any(matches) {
+                let names = self.processes.iter().map(|process| process.name.as_str());
+                let error = Error::new(format!("the model has no process `{pattern}` to be the system"));
+                return Err(error.maybe_help(suggest::hint(pattern, names)));
             }
-            let family = families.entry(first).or_insert(Family {
-                first,
-                dimensions,
-                senders: Vec::new(),
-                receivers: Vec::new(),
-            });
-            if sync.sends { &mut family.senders } else { &mut family.receivers }.push((id, is_system[edge.process]));
+            for (process, side) in self.processes.iter().zip(&mut sides) {
+                if matches(process) {
+                    *side = Side::System;
+                }
+            }
+        }
+        Ok(sides)
+    }
+
+    fn families(&self, sides: &[Side]) -> Vec<Family> {
+        let mut arrays = Vec::new();
+        for symbol in self.names.symbols() {
+            if let Symbol::Stored(stored @ Stored { ty: Type::Array { .. }, .. }) = symbol {
+                arrays.push(stored);
+            }
+        }
+
+        let mut families: OrderedMap<CellId, Family> = OrderedMap::default();
+        for (id, edge) in numbered(&self.edges) {
+            let Some(sync) = &edge.sync else { continue };
+            let family = Family::around(sync.channel.base, &arrays);
+            let family = families.entry(family.first).or_insert(family);
+            let users = if sync.sends { &mut family.senders } else { &mut family.receivers };
+            users.push(User { edge: id, side: sides[edge.process] });
         }
         families.into_values().collect()
     }
 
-    /// Gives each of `senders` the channel as its action, with the indices as arguments.
-    fn expose(&mut self, family: &Family, senders: &[EdgeId], direction: Direction, from_system: bool) -> Result<()> {
-        let cell = self.cells()[family.first].clone();
-        let name =
-            if family.dimensions.is_empty() { &cell.name[..] } else { cell.name.split('[').next().unwrap_or_default() };
-        let stays_inside = |&&(receiver, side): &&(EdgeId, bool)| {
-            side == from_system
-                && senders.iter().any(|&sender| self.edges[sender].process != self.edges[receiver].process)
-        };
-        if let Some(&(receiver, _)) = family
-            .receivers
-            .iter()
-            .find(stays_inside)
-            .filter(|_| matches!(cell.ty, Type::Channel { broadcast: false, .. }))
-        {
-            let message = format!(
-                "`{name}` has receivers on both sides of the system's boundary, so it is no plain {}",
-                direction.noun()
-            );
-            return Err(Error::at(&self.edges[receiver].span, message)
-                .help("move this process to the other side, or give it a channel of its own"));
-        } else if self.program().action_named(direction, name).is_some()
-            || senders.iter().any(|&edge| self.edges[edge].input.is_some() && direction == Direction::Input)
-        {
-            return Err(Error::at(
-                &cell.span,
-                format!(
-                    "`{name}` crosses the system's boundary, but it or its edges have an {} already",
-                    direction.noun()
-                ),
-            ));
-        }
+    /// Gives each sender the channel as its action, with the indices as arguments.
+    fn expose(&mut self, crossing: &Crossing) -> Result<()> {
+        let (family, direction) = (crossing.family, crossing.from.sends());
+        let name = self.action_name(family).to_owned();
+        self.refuse_receivers_on_both_sides(crossing, &name)?;
+        self.refuse_second_action(crossing, &name)?;
+
+        let span = self.cells()[family.first].span.clone();
         let mut parameters = Vec::new();
-        for (position, (ty, _)) in family.dimensions.iter().enumerate() {
-            let name = if position == 0 { "index".to_owned() } else { format!("index{}", position + 1) };
-            parameters.push(self.names.temporary(&name, ty, &cell.span)?);
+        for (number, dimension) in (1..).zip(&family.dimensions) {
+            let name = if number == 1 { "index".to_owned() } else { format!("index{number}") };
+            parameters.push(self.names.temporary(&name, &dimension.index, &span)?);
         }
-        let action = self.names.program.add_action(Action {
-            name: name.to_owned(),
-            direction,
-            parameters: parameters.clone(),
-            span: cell.span,
-        });
-        for &sender in senders {
+        let action = self.names.program.add_action(Action { name, direction, parameters: parameters.clone(), span });
+
+        for &sender in &crossing.senders {
             let edge = &mut self.edges[sender];
-            let (span, channel) = (
-                edge.span.clone(),
-                edge.sync.as_ref().map(|sync| sync.channel.clone()).expect("a sender has a channel"),
-            );
-            let indices = parameters.iter().copied().zip(indices(family, &channel, &span));
-            if direction == Direction::Output {
-                let sending = indices
-                    .map(|(parameter, index)| Stmt::assign(Place::of(parameter), index, &span))
-                    .chain([Stmt::Emit(action)]);
-                edge.update.splice(0..0, sending);
-            } else {
-                let matching = indices
-                    .map(|(parameter, index)| Expr::binary(Binary::Equal, Expr::cell(parameter, &span), index, &span));
-                edge.guard = Expr::all([edge.guard.clone()].into_iter().chain(matching).collect(), &edge.guard.span);
-                edge.bound.splice(0..0, parameters.iter().copied());
-                (edge.input, edge.argument_count) = (Some(action), parameters.len());
+            let channel = &edge.sync.as_ref().expect("a sender has a channel").channel;
+            let arguments = parameters.iter().copied().zip(family.indices(channel, &edge.span)).collect();
+            match direction {
+                Direction::Input => edge.take_input(action, arguments),
+                Direction::Output => edge.send_first(action, arguments),
             }
+        }
+        Ok(())
+    }
+
+    fn action_name(&self, family: &Family) -> &str {
+        let first = &self.cells()[family.first].name;
+        match first.split_once('[') {
+            Some((array, _)) if !family.dimensions.is_empty() => array,
+            _ => first,
+        }
+    }
+
+    /// A message that may or may not cross the boundary is neither internal nor an action. A broadcast always crosses.
+    fn refuse_receivers_on_both_sides(&self, crossing: &Crossing, name: &str) -> Result<()> {
+        if !matches!(self.cells()[crossing.family.first].ty, Type::Channel { broadcast: false, .. }) {
+            return Ok(());
+        }
+        for User { edge, side } in &crossing.family.receivers {
+            let receiver = &self.edges[*edge];
+            let can_meet = |&sender: &EdgeId| self.edges[sender].process != receiver.process;
+            if *side == crossing.from && crossing.senders.iter().any(can_meet) {
+                let noun = crossing.from.sends().noun();
+                let message =
+                    format!("`{name}` has receivers on both sides of the system's boundary, so it is no plain {noun}");
+                let help = "move this process to the other side, or give it a channel of its own";
+                return Err(Error::at(&receiver.span, message).help(help));
+            }
+        }
+        Ok(())
+    }
+
+    fn refuse_second_action(&self, crossing: &Crossing, name: &str) -> Result<()> {
+        let direction = crossing.from.sends();
+        let name_is_taken = self.program().action_named(direction, name).is_some();
+        let has_input = crossing.senders.iter().any(|&edge| self.edges[edge].input.is_some());
+        if name_is_taken || (direction == Direction::Input && has_input) {
+            let noun = direction.noun();
+            let message = format!("`{name}` crosses the system's boundary, but it or its edges have an {noun} already");
+            return Err(Error::at(&self.cells()[crossing.family.first].span, message));
         }
         Ok(())
     }
@@ -165,16 +185,60 @@ fn template_of(process: &str) -> &str {
     process.split('(').next().unwrap_or(process)
 }
 
-/// The value of each of the family's indices in `channel`.
-fn indices(family: &Family, channel: &Place, span: &crate::base::source::Span) -> Vec<Expr> {
-    let with = |operator, left: Expr, right: i64| Expr::binary(operator, left, Expr::constant(right, span), span);
-    let steps = channel.subscripts.iter().map(|subscript| {
-        with(Binary::Multiply, subscript.index.clone().plus(-subscript.bounds.low), i64::from(subscript.stride))
-    });
-    let offset = Expr::joined(Binary::Add, steps.collect(), 0, span).plus(i64::from(channel.base.0 - family.first.0));
-    let index = |(ty, stride): &(Type, usize)| {
-        with(Binary::Remainder, with(Binary::Divide, offset.clone(), *stride as i64), ty.count() as i64)
-            .plus(ty.bounds().low)
-    };
-    family.dimensions.iter().map(index).collect()
+impl Family {
+    /// The largest of `arrays` that holds `channel`, or else the channel alone. A reference parameter may name only a
+    /// part of an array.
+    fn around(channel: CellId, arrays: &[&Stored]) -> Family {
+        let mut family = Family { first: channel, dimensions: Vec::new(), senders: Vec::new(), receivers: Vec::new() };
+        let holds_it =
+            |array: &&&Stored| (array.place.base..array.place.offset(array.ty.size()).base).contains(&channel);
+        let Some(array) = arrays.iter().filter(holds_it).max_by_key(|array| array.ty.size()) else { return family };
+
+        family.first = array.place.base;
+        let mut ty = &array.ty;
+        while let Type::Array { index, element } = ty {
+            family.dimensions.push(Dimension { index: (**index).clone(), stride: element.size() });
+            ty = element;
+        }
+        family
+    }
+
+    fn crossing_from(&self, from: Side) -> Option<Crossing<'_>> {
+        let senders: Vec<EdgeId> = self.senders.iter().filter(|user| user.side == from).map(|user| user.edge).collect();
+        let is_heard = self.receivers.iter().any(|user| user.side != from);
+        (is_heard && !senders.is_empty()).then_some(Crossing { family: self, from, senders })
+    }
+
+    /// The value of each of the family's indices in `channel`.
+    fn indices(&self, channel: &Place, span: &Span) -> Vec<Expr> {
+        let with = |left, operator, right| Expr::binary(operator, left, Expr::constant(right, span), span);
+        let mut computed = Vec::new();
+        for subscript in &channel.subscripts {
+            let from_zero = subscript.index.clone().plus(-subscript.bounds.low);
+            computed.push(with(from_zero, Binary::Multiply, i64::from(subscript.stride)));
+        }
+        let offset = Expr::joined(Binary::Add, computed, 0, span).plus(i64::from(channel.base.0 - self.first.0));
+
+        let mut indices = Vec::new();
+        for Dimension { index, stride } in &self.dimensions {
+            let steps = with(offset.clone(), Binary::Divide, *stride as i64);
+            indices.push(with(steps, Binary::Remainder, index.count() as i64).plus(index.bounds().low));
+        }
+        indices
+    }
+}
+
+impl Edge {
+    /// Makes the edge take `input`, but only with these values for its parameters.
+    fn take_input(&mut self, input: ActionId, arguments: Vec<(CellId, Expr)>) {
+        self.input = Some(input);
+        self.argument_count = arguments.len();
+        self.bound.splice(0..0, arguments.iter().map(|(parameter, _)| *parameter));
+
+        let mut conditions = vec![self.guard.clone()];
+        for (parameter, value) in arguments {
+            conditions.push(Expr::binary(Binary::Equal, Expr::cell(parameter, &self.span), value, &self.span));
+        }
+        self.guard = Expr::all(conditions, &self.guard.span);
+    }
 }

@@ -139,6 +139,12 @@ impl Edge {
         self.sync.as_ref().is_some_and(|sync| !sync.sends)
     }
 
+    /// Makes the edge announce `action`, with these values for its parameters, before its update changes anything.
+    fn send_first(&mut self, action: ActionId, arguments: Vec<(CellId, Expr)>) {
+        let assignments = arguments.into_iter().map(|(parameter, value)| Stmt::set(parameter, value, &self.span));
+        self.update.splice(0..0, assignments.chain([Stmt::Emit(action)]));
+    }
+
     /// The guard, the channel's indices and the update.
     pub fn code(&self) -> impl Iterator<Item = Node<'_>> {
         let subscripts = self.sync.iter().flat_map(|sync| &sync.channel.subscripts);

@@ -1,12 +1,6 @@
-//! Action refinement: an abstract input is given by a small machine of concrete ones.
-//!
-//! The machine is a process of hidden edges. The concrete input that completes the abstract one takes it to a committed
-//! location, and in the very next step it synchronises with an edge of the abstract input. So that edge stays one edge
-//! with its own name, reads its arguments from the machine's variables, and shows observers the abstract input.
+//! Ties the machine of a refinement to the edges of its abstract input, which are called its takers.
 
-use std::borrow::Cow;
-
-use super::{Edge, EdgeId, LocationId, Model, ProcessId, Sync, Urgency};
+use super::Refinement;
 use crate::base::Set;
 use crate::base::error::{Error, Result};
 use crate::base::ids::numbered;
@@ -14,82 +8,34 @@ use crate::base::source::Span;
 use crate::lang::analysis::{Accesses, Node};
 use crate::lang::check::clocks;
 use crate::lang::code::{Expr, ExprKind, Place, Stmt};
-use crate::lang::program::{ActionId, CellId};
+use crate::lang::program::CellId;
 use crate::lang::types::{self, Type};
+use crate::model::{Edge, EdgeId, LocationId, Model, Sync, Urgency};
 
-pub struct Refinement {
-    pub input: ActionId,
-    /// The machine. It is in its initial location just when no concrete input has begun the abstract one.
-    pub process: ProcessId,
-    /// The position, in the machine, of the location where the abstract input is complete.
-    pub complete: usize,
-    pub variables: Vec<CellId>,
-    /// Of `variables`, the one for each parameter of the input.
-    pub arguments: Vec<CellId>,
-    /// On which the abstract edges meet the machine.
-    pub channel: CellId,
-    pub span: Span,
-}
+/// The most values of an edge's arguments and selects that an invariant tries one by one.
+const MOST_LISTED: u64 = 64;
 
 impl Model {
-    /// Ties the machines, which are among the processes already, to the edges of their abstract inputs.
+    /// The machines are among the processes already.
     pub fn refine(&mut self, refinements: Vec<Refinement>) -> Result<()> {
         self.names.program.abstract_inputs = refinements.iter().map(|refinement| refinement.input).collect();
-        refinements.iter().try_for_each(|refinement| self.check_machine(refinement))?;
+        for refinement in &refinements {
+            self.check_machine(refinement)?;
+        }
         for refinement in &refinements {
             let takers = self.takers(refinement)?;
             self.forbid_dead_ends(refinement, &takers);
             self.bind_machine(refinement, &takers);
-            takers.into_iter().for_each(|edge| self.bind_taker(refinement, edge));
+            for taker in takers {
+                self.bind_taker(refinement, taker);
+            }
         }
-        refinements.iter().for_each(|refinement| self.hold_back_other_inputs(refinement));
+        // This comes last, as a taker has no input once it is bound.
+        for refinement in &refinements {
+            self.hold_back_other_inputs(refinement);
+        }
         self.refinements = refinements;
         Ok(())
-    }
-
-    /// The input that observers see when a step takes `edge`.
-    pub fn observed_input(&self, edge: EdgeId) -> Option<ActionId> {
-        let edge = &self.edges[edge];
-        if self.is_machine(edge.process) {
-            return None;
-        }
-        let channel = edge.sync.as_ref().map(|sync| sync.channel.base);
-        let refinement = self.refinements.iter().find(|refinement| Some(refinement.channel) == channel);
-        refinement.map(|refinement| refinement.input).or(edge.input)
-    }
-
-    /// Whether only the machines of refinements take `input`.
-    pub fn is_concrete_input(&self, input: ActionId) -> bool {
-        let mut takers = self.edges.iter().filter(|edge| edge.input == Some(input)).peekable();
-        !self.refinements.is_empty() && takers.peek().is_some() && takers.all(|edge| self.is_machine(edge.process))
-    }
-
-    /// The names of the machines, and of their locations and variables.
-    pub fn names_in_refinements(&self) -> Vec<String> {
-        let processes = self.refinements.iter().map(|refinement| &self.processes[refinement.process].name);
-        let locations = self.locations.iter().filter(|at| self.is_machine(at.process)).map(|at| &at.name);
-        let variables = self.refinements.iter().flat_map(|refinement| &refinement.variables);
-        processes.chain(locations).chain(variables.map(|&cell| &self.cells()[cell].name)).cloned().collect()
-    }
-
-    /// The edge's guard without the conditions that refinements have put before it.
-    pub fn written_guard<'a>(&self, edge: &'a Edge) -> Cow<'a, Expr> {
-        let is_machine_cell = |cell| self.refinements.iter().any(|own| self.processes[own.process].cell == cell);
-        let is_added = |condition: &Expr| match &condition.kind {
-            ExprKind::Binary(_, left, _) => matches!(left.kind, ExprKind::Cell(cell) if is_machine_cell(cell)),
-            _ => false,
-        };
-        let mut guard = &edge.guard;
-        while let ExprKind::All(operands) = &guard.kind
-            && is_added(&operands[0])
-        {
-            guard = &operands[1];
-        }
-        if is_added(guard) { Cow::Owned(Expr::constant(1, &edge.span)) } else { Cow::Borrowed(guard) }
-    }
-
-    fn is_machine(&self, process: ProcessId) -> bool {
-        self.refinements.iter().any(|refinement| refinement.process == process)
     }
 
     /// A machine that did more than compute arguments would make the concrete model differ from the abstract one.
@@ -112,7 +58,8 @@ impl Model {
 
     /// The edges of the abstract input.
     fn takers(&self, refinement: &Refinement) -> Result<Vec<EdgeId>> {
-        let (mut takers, name) = (Vec::new(), &self.program().actions[refinement.input].name);
+        let name = &self.program().actions[refinement.input].name;
+        let mut takers = Vec::new();
         for (id, edge) in numbered(&self.edges).filter(|(_, edge)| edge.input == Some(refinement.input)) {
             if edge.sync.is_some() || self.locations[edge.source].urgency == Urgency::Committed {
                 let message =
@@ -152,19 +99,20 @@ impl Model {
 
     /// The cells that the system may change of its own accord in the middle of the input.
     fn written_while_awaited(&self, takers: &[EdgeId]) -> Set<CellId> {
-        let may_run = |edge: &Edge| {
-            let mut takers = takers.iter().map(|&taker| &self.edges[taker]);
-            takers.any(|taker| taker.process != edge.process || taker.source == edge.source)
-        };
-        let own = numbered(&self.edges).filter(|(_, edge)| edge.input.is_none() && may_run(edge));
-        own.flat_map(|(id, edge)| self.accesses(id).writes.into_iter().chain([self.processes[edge.process].cell]))
-            .collect()
+        let mut written = Set::default();
+        for (id, edge) in numbered(&self.edges).filter(|(_, edge)| edge.input.is_none()) {
+            let may_run_beside = |taker: &Edge| taker.process != edge.process || taker.source == edge.source;
+            if takers.iter().any(|&taker| may_run_beside(&self.edges[taker])) {
+                written.extend(self.accesses(id).writes);
+                written.insert(self.processes[edge.process].cell);
+            }
+        }
+        written
     }
 
     /// That the guard holds for some values, as far as they can be listed and it reads nothing `unsteady`: an invariant
     /// that did would hold back the system's own steps.
     fn may_be_enabled(&self, id: EdgeId, unsteady: &Set<CellId>) -> Expr {
-        const MOST_LISTED: u64 = 64;
         let (edge, types) = (&self.edges[id], self.bound_types(id));
         if types::valuation_count(&types) > MOST_LISTED {
             return Expr::constant(1, &edge.span);
@@ -203,7 +151,7 @@ impl Model {
             // The edges without an input lead back to the start: with the abstract edge, or once none awaits the input.
             edge.update.clone_from(&forget);
             if edge.source == complete {
-                edge.sync = Some(channel_end(refinement, false));
+                edge.sync = Some(receiving_end(refinement));
             } else {
                 require(edge, is_awaited.clone().negated());
             }
@@ -212,7 +160,8 @@ impl Model {
 
     /// That the arguments have their types, and some edge's guard may accept them.
     fn can_be_taken(&self, refinement: &Refinement, takers: &[EdgeId]) -> Expr {
-        let (span, mut conditions) = (&refinement.span, Vec::new());
+        let span = &refinement.span;
+        let mut conditions = Vec::new();
         let parameters = self.program().types_of(&self.program().actions[refinement.input].parameters);
         for (&argument, ty) in refinement.arguments.iter().zip(parameters) {
             if let Type::Int(range) = ty {
@@ -221,6 +170,7 @@ impl Model {
                 conditions.push(Expr::new(ExprKind::Within(operands.into()), span));
             }
         }
+
         let may_fire = |&edge: &EdgeId| {
             let edge = &self.edges[edge];
             let accepts = self.leading_conjuncts(edge, |cell| !edge.selects().contains(&cell));
@@ -232,15 +182,15 @@ impl Model {
 
     fn bind_taker(&mut self, refinement: &Refinement, id: EdgeId) {
         let span = &refinement.span;
-        let parameters = self.program().actions[refinement.input].parameters.iter().zip(&refinement.arguments);
-        let copy = |(&parameter, &argument)| Stmt::assign(Place::of(parameter), Expr::cell(argument, span), span);
-        let announce: Vec<Stmt> = parameters.map(copy).chain([Stmt::Emit(refinement.input)]).collect();
+        let parameters = self.program().actions[refinement.input].parameters.iter().copied();
+        let arguments = parameters.zip(refinement.arguments.iter().map(|&cell| Expr::cell(cell, span))).collect();
         let is_complete = self.is_at(self.complete_location(refinement), span);
         let may_fault = self.edges[id].guard.may_fault(self.cells());
 
         let edge = &mut self.edges[id];
-        (edge.input, edge.sync) = (None, Some(channel_end(refinement, true)));
-        edge.update.splice(0..0, announce);
+        edge.input = None;
+        edge.sync = Some(Sync { sends: true, ..receiving_end(refinement) });
+        edge.send_first(refinement.input, arguments);
         // Guards are asked in every state, and half-computed arguments must not count as a model error.
         if may_fault {
             require(edge, is_complete);
@@ -266,26 +216,23 @@ impl Model {
 }
 
 fn assign(cell: CellId, value: i64, span: &Span) -> Stmt {
-    Stmt::assign(Place::of(cell), Expr::constant(value, span), span)
+    Stmt::set(cell, Expr::constant(value, span), span)
 }
 
+/// `Model::written_guard` relies on the condition coming first.
 fn require(edge: &mut Edge, condition: Expr) {
     edge.guard = Expr::all(vec![condition, edge.guard.clone()], &edge.guard.span);
 }
 
-fn channel_end(refinement: &Refinement, sends: bool) -> Sync {
-    Sync { channel: Place::of(refinement.channel), sends, broadcast: false, urgent: false }
+fn receiving_end(refinement: &Refinement) -> Sync {
+    Sync { channel: Place::of(refinement.channel), sends: false, broadcast: false, urgent: false }
 }
 
+/// Whether the edge does something that a test or an observer could see.
 fn is_noticeable(edge: &Edge) -> bool {
-    let mut is_noticeable = !edge.tags.is_empty();
-    for node in edge.code() {
-        node.walk(&mut |node| {
-            is_noticeable |= matches!(
-                node,
-                Node::Stmt(Stmt::Emit(_) | Stmt::Tag(_)) | Node::Expr(Expr { kind: ExprKind::Reset(_), .. })
-            );
-        });
-    }
-    is_noticeable
+    let noticeable = |node: Node| match node {
+        Node::Stmt(Stmt::Emit(_) | Stmt::Tag(_)) | Node::Expr(Expr { kind: ExprKind::Reset(_), .. }) => Some(()),
+        _ => None,
+    };
+    !edge.tags.is_empty() || edge.code().any(|code| code.find_map(&noticeable).is_some())
 }

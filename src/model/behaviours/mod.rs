@@ -1,0 +1,179 @@
+//! The ways through an edge: its decisions, the cases that a criterion splits each into, and sequences of those.
+
+mod cases;
+
+pub use self::cases::Split;
+use self::cases::{Piece, Splitter};
+use super::{EdgeId, Model};
+use crate::base::error::{Error, Result};
+use crate::base::source::Span;
+use crate::base::{OrderedMap, grouped, limits};
+use crate::lang::analysis::{Accesses, Node};
+use crate::lang::check::clocks::has_clocks;
+use crate::lang::code::{Expr, Stmt};
+use crate::lang::program::{CellId, DecisionId};
+use crate::lang::types::Type;
+
+/// A guard, or an `if` that is in no `while` loop.
+#[derive(Clone)]
+pub struct Decision {
+    pub edge: EdgeId,
+    pub span: Span,
+    /// Parts of the condition, each with the value that makes it hold. One that faults does not hold.
+    pub operands: Vec<(Expr, bool)>,
+    pub cases: Vec<Case>,
+}
+
+#[derive(Clone)]
+pub struct Case {
+    pub split: Split,
+    pub outcome: bool,
+    /// Positions in the decision's operands, and whether each must hold.
+    pub operands: Vec<(usize, bool)>,
+    pub text: String,
+}
+
+#[derive(Clone)]
+pub struct Behaviour {
+    pub edge: EdgeId,
+    pub split: Split,
+    /// The decisions that it meets, each with the position of its case.
+    pub cases: Vec<(DecisionId, u32)>,
+    pub text: String,
+    /// The integer and set variables that its condition depends on.
+    pub measured: Vec<CellId>,
+}
+
+/// A behaviour, taken when the measured variables have one sum and perhaps its arguments another.
+#[derive(Clone)]
+pub struct Extreme {
+    pub edge: EdgeId,
+    /// A position in `Behaviours::all`.
+    pub behaviour: usize,
+    pub sums: Vec<(Vec<CellId>, i64)>,
+    pub text: String,
+}
+
+/// The sum of some integers and sizes of sets.
+pub fn sum(model: &Model, cells: &[CellId], value: impl Fn(CellId) -> i64) -> i64 {
+    let size = |&cell: &CellId| {
+        if matches!(model.cells()[cell].ty, Type::Set(_)) { i64::from(value(cell).count_ones()) } else { value(cell) }
+    };
+    cells.iter().map(size).sum()
+}
+
+pub fn is_summed(ty: &Type) -> bool {
+    matches!(ty, Type::Int(_) | Type::Set(_))
+}
+
+impl Extreme {
+    pub fn is_met(&self, model: &Model, value: impl Fn(CellId) -> i64) -> bool {
+        self.sums.iter().all(|(cells, wanted)| sum(model, cells, &value) == *wanted)
+    }
+}
+
+/// Each list is in the order of the edges.
+#[derive(Clone, Default)]
+pub struct Behaviours {
+    pub decisions: OrderedMap<DecisionId, Decision>,
+    pub all: Vec<Behaviour>,
+    pub extremes: Vec<Extreme>,
+}
+
+/// The entries of `edge`, with their positions, in a list that is in the order of the edges.
+fn entries_of<T>(list: &[T], edge: EdgeId, edge_of: fn(&T) -> EdgeId) -> impl Iterator<Item = (usize, &T)> {
+    let first = list.partition_point(|entry| edge_of(entry) < edge);
+    (first..).zip(&list[first..]).take_while(move |(_, entry)| edge_of(entry) == edge)
+}
+
+impl Behaviours {
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.decisions.is_empty()
+    }
+
+    pub fn of_edge(&self, edge: EdgeId) -> impl Iterator<Item = (usize, &Behaviour)> {
+        entries_of(&self.all, edge, |way| way.edge)
+    }
+
+    pub fn extremes_of(&self, edge: EdgeId) -> impl Iterator<Item = (usize, &Extreme)> {
+        entries_of(&self.extremes, edge, |extreme| extreme.edge)
+    }
+
+    /// In the order in which they run.
+    pub fn decisions_of(&self, edge: EdgeId) -> impl Iterator<Item = DecisionId> {
+        let first = self.decisions.partition_point(|_, decision| decision.edge < edge);
+        self.decisions[first..].iter().take_while(move |(_, decision)| decision.edge == edge).map(|(&id, _)| id)
+    }
+
+    /// Adds the edge's decisions, with their cases under each of `splits`.
+    pub fn add_decisions(&mut self, model: &Model, id: EdgeId, splits: &[Split]) -> Result<()> {
+        let edge = &model.edges[id];
+        let guard = model.written_guard(edge);
+        let mut conditions = vec![Condition { number: edge.decision, expr: &guard, outcomes: &[true] }];
+        for statement in &edge.update {
+            find_ifs(Node::Stmt(statement), &mut conditions);
+        }
+
+        for condition in conditions {
+            let decision = condition.decision(model, id, splits).ok_or_else(|| too_many_paths(model, id))?;
+            self.decisions.insert(condition.number, decision);
+        }
+        Ok(())
+    }
+}
+
+pub fn too_many_paths(model: &Model, edge: EdgeId) -> Error {
+    let edge = &model.edges[edge];
+    let message = format!("the edge `{}` has too many paths: the limit is {}", edge.name, grouped(limits::PATHS));
+    Error::at(&edge.span, message)
+        .help("`if`s in a row, or in a `for`, multiply the paths; split the edge, or leave it out with `--exclude`")
+}
+
+/// A decision as it stands in the code.
+struct Condition<'a> {
+    number: DecisionId,
+    expr: &'a Expr,
+    /// Those that a step can have: a guard that is false makes no step.
+    outcomes: &'static [bool],
+}
+
+impl Condition<'_> {
+    /// `None` if it has too many cases.
+    fn decision(&self, model: &Model, edge: EdgeId, splits: &[Split]) -> Option<Decision> {
+        // Asking the operands of a condition that changes the state would change it twice.
+        let writes = Accesses::of([Node::Expr(self.expr)], model.cells()).writes;
+        let changes_state = writes.iter().any(|&cell| model.cells()[cell].is_in_state());
+        let stays_whole = changes_state || has_clocks(self.expr);
+
+        let mut decision = Decision { edge, span: self.expr.span.clone(), operands: Vec::new(), cases: Vec::new() };
+        for &split in splits {
+            for &outcome in self.outcomes {
+                let pieces = if stays_whole || split == Split::Paths {
+                    vec![Piece::whole(self.expr, outcome)]
+                } else {
+                    Splitter { split, operands: &mut decision.operands }.pieces(self.expr, outcome)?
+                };
+                for piece in pieces {
+                    decision.cases.push(Case { split, outcome, text: piece.text(), operands: piece.operands });
+                }
+            }
+        }
+        Some(decision)
+    }
+}
+
+/// A function that a condition calls is part of that condition, and a `while` loop is one statement.
+fn find_ifs<'a>(node: Node<'a>, found: &mut Vec<Condition<'a>>) {
+    let inner = match node {
+        Node::Stmt(Stmt::While { .. }) => return,
+        Node::Stmt(Stmt::If { decision, condition, then, otherwise }) => {
+            found.push(Condition { number: *decision, expr: condition, outcomes: &[true, false] });
+            then.iter().chain(otherwise).map(Node::Stmt).collect()
+        }
+        _ => node.children(),
+    };
+    for node in inner {
+        find_ifs(node, found);
+    }
+}
