@@ -251,3 +251,12 @@ fn converted_models_have_the_same_states() {
     assert!(workspace.read("converted.toml").contains("guard = \"coins > 1 && coins < 4\""));
     workspace.fails(2, "convert m.dot -o m.dot", &["is an input"]);
 }
+
+#[test]
+fn a_line_break_ends_a_statement_however_the_file_spells_it() {
+    let graphml = r#"<graphml><graph><node id="s"><NodeLabel>Start</NodeLabel></node>
+        <node id="v"><NodeLabel>v INIT: a = true&#10;b = a;</NodeLabel></node>
+        <edge id="e" source="s" target="v"><EdgeLabel>e</EdgeLabel></edge></graph></graphml>"#;
+    assert_eq!(Workspace::with(&[("m.graphml", graphml)]).json("check m.graphml")["states"], 2);
+    assert_eq!(infeasible_loops("a = true\nb = a", &[["on", "b", ""], ["off", "!b", ""]]), ["off"]);
+}

@@ -7,6 +7,7 @@ use crate::base::counted;
 use crate::base::error::{Error, Result};
 use crate::base::source::{SourceFile, Span};
 use crate::lang::ast::Name;
+use crate::model::syntax::EdgeSyntax;
 
 pub struct Automaton {
     pub initial: Name,
@@ -27,13 +28,13 @@ pub fn read(file: &Arc<SourceFile>) -> Result<Machine> {
     for Transition { source, label, target, span } in automaton.transitions {
         let (source, target) = (machine.template.location(source), machine.template.location(target));
         let (input, output) = actions(&label);
-        machine.add_edge(source, target, input, output, &span);
+        machine.add_edge(EdgeSyntax::plain(source, target, span), input, output);
     }
     Ok(machine)
 }
 
 /// A label's input and output, either of which may be empty.
-pub fn actions(label: &str) -> (&str, &str) {
+fn actions(label: &str) -> (&str, &str) {
     let marked = |mark: char| label.strip_prefix(mark).or_else(|| label.strip_suffix(mark));
     if matches!(label, "i" | "tau") {
         ("", "")
@@ -47,45 +48,71 @@ pub fn actions(label: &str) -> (&str, &str) {
 }
 
 pub fn parse(file: &Arc<SourceFile>) -> Result<Automaton> {
-    let mut lines = filled_lines(file);
-    let header = lines.next().unwrap_or_else(|| file.span(0..0));
-    let bad_header = || Error::at(&header, "expected `des (initial state, transitions, states)`");
-    let keyword = header.text().get(..3).filter(|keyword| keyword.eq_ignore_ascii_case("des"));
-    let [initial, announced, states] = keyword.and_then(|_| triple(&header.text()[3..])).ok_or_else(bad_header)?;
-    let [announced, states] = [announced, states].map(|number| number.parse::<usize>().map_err(|_| bad_header()));
-    let (announced, states) = (announced?, states?);
-
-    let state = |text: &str, span: &Span| match text.parse::<usize>() {
-        Ok(number) if number < states => Ok(Name { text: number.to_string(), span: span.clone() }),
-        _ => Err(Error::at(span, format!("expected a state's number below {states}, found `{text}`"))),
+    let mut lines = filled_lines(file).into_iter();
+    let first_line = lines.next().unwrap_or_else(|| file.span(0..0));
+    let Some(header) = Header::parse(first_line.text()) else {
+        return Err(Error::at(&first_line, "expected `des (initial state, transitions, states)`"));
     };
-    let mut transitions = Vec::new();
-    for span in lines {
-        let [source, label, target] =
-            triple(span.text()).ok_or_else(|| Error::at(&span, "expected `(from, \"label\", to)`"))?;
-        let label = label.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(label).trim().to_owned();
-        transitions.push(Transition {
-            source: state(source, &span)?,
-            label,
-            target: state(target, &span)?,
-            span: span.clone(),
-        });
+
+    let transitions = lines.map(|line| header.transition(line)).collect::<Result<Vec<_>>>()?;
+    if transitions.len() != header.transitions {
+        let announced = counted(header.transitions, "transition");
+        let message = format!("this announces {announced}, but the file has {}", transitions.len());
+        return Err(Error::at(&first_line, message));
     }
-    if transitions.len() != announced {
-        let message =
-            format!("this announces {}, but the file has {}", counted(announced, "transition"), transitions.len());
-        return Err(Error::at(&header, message));
-    }
-    Ok(Automaton { initial: state(initial, &header)?, transitions })
+    Ok(Automaton { initial: header.state(header.initial, &first_line)?, transitions })
 }
 
-fn filled_lines(file: &Arc<SourceFile>) -> impl Iterator<Item = Span> {
+struct Header<'a> {
+    initial: &'a str,
+    transitions: usize,
+    states: usize,
+}
+
+impl<'a> Header<'a> {
+    fn parse(line: &'a str) -> Option<Self> {
+        const KEYWORD: &str = "des";
+        let (keyword, rest) = line.split_at_checked(KEYWORD.len())?;
+        if !keyword.eq_ignore_ascii_case(KEYWORD) {
+            return None;
+        }
+        let [initial, transitions, states] = triple(rest)?;
+        Some(Header { initial, transitions: transitions.parse().ok()?, states: states.parse().ok()? })
+    }
+
+    fn state(&self, text: &str, line: &Span) -> Result<Name> {
+        match text.parse::<usize>() {
+            Ok(number) if number < self.states => Ok(Name { text: number.to_string(), span: line.clone() }),
+            _ => Err(Error::at(line, format!("expected a state's number below {}, found `{text}`", self.states))),
+        }
+    }
+
+    fn transition(&self, line: Span) -> Result<Transition> {
+        let Some([source, label, target]) = triple(line.text()) else {
+            return Err(Error::at(&line, "expected `(from, \"label\", to)`"));
+        };
+        let unquoted = label.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+        Ok(Transition {
+            source: self.state(source, &line)?,
+            label: unquoted.unwrap_or(label).trim().to_owned(),
+            target: self.state(target, &line)?,
+            span: line,
+        })
+    }
+}
+
+/// The lines that are not blank, without the white space around them.
+fn filled_lines(file: &Arc<SourceFile>) -> Vec<Span> {
+    let mut lines = Vec::new();
     let mut offset = 0;
-    file.text.split_inclusive('\n').filter_map(move |line| {
-        let start = offset + line.len() - line.trim_start().len();
+    for line in file.text.split_inclusive('\n') {
+        let indentation = line.len() - line.trim_start().len();
+        if indentation < line.len() {
+            lines.push(file.span(offset + indentation..offset + line.trim_end().len()));
+        }
         offset += line.len();
-        (!line.trim().is_empty()).then(|| file.span(start..start + line.trim().len()))
-    })
+    }
+    lines
 }
 
 /// `(a, b, c)`, where only `b` may hold commas.

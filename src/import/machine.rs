@@ -4,7 +4,7 @@ use crate::base::error::Result;
 use crate::base::source::Span;
 use crate::base::{OrderedMap, Set};
 use crate::lang::ast::{self, Name};
-use crate::lang::check::Symbol;
+use crate::lang::check::{Checker, Symbol};
 use crate::lang::program::{Direction, Role};
 use crate::lang::types::Type;
 use crate::model::builder::{Builder, ProcessName};
@@ -29,17 +29,24 @@ pub struct Variable {
     pub initial: i64,
 }
 
+impl Variable {
+    fn declare(&self, checker: &mut Checker) -> Result<()> {
+        if let Type::Enum(enumeration) = &self.ty {
+            checker.program.add_enumeration(enumeration.clone());
+        }
+        let stored = checker.allocate(&self.name.text, &self.ty, Role::Variable, &self.name.span)?;
+        checker.set_initial(&stored, &[self.initial], &self.name.span)?;
+        checker.define(&self.name, Symbol::Stored(stored))
+    }
+}
+
 impl Machine {
     pub fn new(name: String) -> Self {
         Machine { name, ..Machine::default() }
     }
 
     /// An empty `input` or `output` is none.
-    pub fn add_edge(&mut self, source: usize, target: usize, input: &str, output: &str, span: &Span) {
-        self.add_labelled(EdgeSyntax::plain(source, target, span.clone()), input, output);
-    }
-
-    pub fn add_labelled(&mut self, mut edge: EdgeSyntax, input: &str, output: &str) {
+    pub fn add_edge(&mut self, mut edge: EdgeSyntax, input: &str, output: &str) {
         edge.input = self.action(input, Direction::Input, &edge.span);
         if let Some(Name { text, span }) = self.action(output, Direction::Output, &edge.span) {
             edge.update.push(ast::Stmt::Emit(ast::Expr { kind: ast::ExprKind::Quoted(text), span }));
@@ -58,16 +65,8 @@ impl Machine {
         for ((direction, text), span) in self.actions {
             builder.add_action(&Name { text, span }, direction, &[])?;
         }
-        let checker = &mut builder.checker;
-        for Variable { name, ty, initial } in &self.variables {
-            if let Type::Enum(enumeration) = ty
-                && !checker.program.enumerations.contains(enumeration)
-            {
-                checker.program.enumerations.push(enumeration.clone());
-            }
-            let stored = checker.allocate(&name.text, ty, Role::Variable, &name.span)?;
-            checker.set_initial(&stored, &[*initial], &name.span)?;
-            checker.define(name, Symbol::Stored(stored))?;
+        for variable in &self.variables {
+            variable.declare(&mut builder.checker)?;
         }
         builder.add_process(ProcessName::single(""), self.template.into(), Default::default())?;
         Ok(Model { passages: self.passages, dead_edges: self.dead_edges, ..builder.finish(self.name, None)? })

@@ -11,7 +11,6 @@ mod xml;
 
 use std::sync::Arc;
 
-use self::machine::Machine;
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::base::source::SourceFile;
@@ -25,52 +24,68 @@ pub struct Additions {
     pub start_at: Option<String>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Format {
+    Native,
+    Uppaal,
+    GraphWalker,
+    Dot,
+    Aldebaran,
+}
+
+impl Format {
+    /// The format that the extension of `file` names, which must be one that takes the `additions`.
+    fn of(file: &SourceFile, additions: &Additions) -> Result<Format> {
+        let format = match files::extension(&file.name).as_str() {
+            "toml" => Format::Native,
+            "xml" | "xta" | "ta" => Format::Uppaal,
+            "json" | "graphml" => Format::GraphWalker,
+            "dot" | "gv" => Format::Dot,
+            "aut" => Format::Aldebaran,
+            _ => {
+                let error = Error::new(format!("cannot tell the format of the model {}", file.name));
+                return Err(error.help("a model's extension is .toml, .dot, .aut, .xml, .xta, .ta, .json or .graphml"));
+            }
+        };
+        let has_additions = !additions.files.is_empty() || additions.start_at.is_some();
+        if has_additions && format != Format::GraphWalker {
+            let message = format!("--with and --start-at are for GraphWalker models, and {} is none", file.name);
+            return Err(Error::new(message));
+        }
+        Ok(format)
+    }
+}
+
 /// Reads `file` in the format that its extension names.
 pub fn model(file: &Arc<SourceFile>) -> Result<Model> {
     model_with(file, &Additions::default())
 }
 
 pub fn model_with(file: &Arc<SourceFile>, additions: &Additions) -> Result<Model> {
-    match files::extension(&file.name).as_str() {
-        "toml" => refuse_additions(file, additions).and_then(|()| native::read(file)),
-        "xml" | "xta" | "ta" => refuse_additions(file, additions).and_then(|()| uppaal::read(file)),
-        _ => machine(file, additions)?.into_model(),
+    match Format::of(file, additions)? {
+        Format::Native => native::read(file),
+        Format::Uppaal => uppaal::read(file),
+        Format::GraphWalker => graphwalker::read(file, additions)?.into_model(),
+        Format::Dot => dot::read(file)?.into_model(),
+        Format::Aldebaran => aut::read(file)?.into_model(),
     }
 }
 
 /// The model as the text of a TOML file.
 pub fn as_toml(file: &Arc<SourceFile>, additions: &Additions) -> Result<String> {
-    if files::extension(&file.name) == "toml" {
-        return Err(Error::new(format!("{} is TOML already", file.name)));
-    }
-    let machine = machine(file, additions)?;
+    let machine = match Format::of(file, additions)? {
+        Format::Native => return Err(Error::new(format!("{} is TOML already", file.name))),
+        Format::Uppaal => {
+            return Err(Error::new("UPPAAL models cannot be converted: every command reads them as they are"));
+        }
+        Format::GraphWalker => graphwalker::read(file, additions)?,
+        Format::Dot => dot::read(file)?,
+        Format::Aldebaran => aut::read(file)?,
+    };
     let text = convert::to_toml(&machine);
+
     // Errors that the original has are best shown in the original.
     machine.into_model()?;
     native::read(&SourceFile::new("the converted model", &text))?;
     Ok(text)
-}
-
-fn machine(file: &Arc<SourceFile>, additions: &Additions) -> Result<Machine> {
-    let read = match files::extension(&file.name).as_str() {
-        "json" | "graphml" => return graphwalker::read(file, additions),
-        "dot" | "gv" => dot::read,
-        "aut" => aut::read,
-        "xml" | "xta" | "ta" => {
-            return Err(Error::new("UPPAAL models cannot be converted: every command reads them as they are"));
-        }
-        _ => {
-            let error = Error::new(format!("cannot tell the format of the model {}", file.name));
-            return Err(error.help("a model's extension is .toml, .dot, .aut, .xml, .xta, .ta, .json or .graphml"));
-        }
-    };
-    refuse_additions(file, additions)?;
-    read(file)
-}
-
-fn refuse_additions(file: &SourceFile, additions: &Additions) -> Result<()> {
-    if additions.files.is_empty() && additions.start_at.is_none() {
-        return Ok(());
-    }
-    Err(Error::new(format!("--with and --start-at are for GraphWalker models, and {} is none", file.name)))
 }

@@ -137,6 +137,15 @@ impl Program {
         names.iter().map(|name| self.add_tag(name)).collect()
     }
 
+    /// Makes the literals known to code, and gives the one copy that stands for all enumerations equal to this one.
+    pub fn add_enumeration(&mut self, enumeration: Arc<Enumeration>) -> Arc<Enumeration> {
+        if let Some(earlier) = self.enumerations.iter().find(|&earlier| *earlier == enumeration) {
+            return earlier.clone();
+        }
+        self.enumerations.push(enumeration.clone());
+        enumeration
+    }
+
     pub fn add_decision(&mut self) -> DecisionId {
         self.decisions += 1;
         (self.decisions - 1).into()

@@ -1,42 +1,11 @@
 //! The DOT language, reduced to nodes and arrows with their labels.
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use logos::{Lexer, Logos};
-
+use super::lexer::{self, Kind, Token};
 use crate::base::error::{Error, Result};
 use crate::base::source::{SourceFile, Span};
 use crate::lang::ast::Name;
-
-#[derive(Logos, Clone, Copy, PartialEq)]
-#[logos(skip r"\s+")]
-#[logos(skip(r"(//|#)[^\n]*", allow_greedy = true))]
-#[logos(skip r"/\*([^*]|\*+[^*/])*\*+/")]
-enum Kind {
-    #[regex(r"[A-Za-z0-9_.[^\x00-\x7F\s]]+|-[0-9.]+")]
-    Word,
-    #[regex(r#""([^"\\]|\\(.|\n))*""#)]
-    Quoted,
-    #[token("<", html)]
-    Html,
-    #[regex(r"->|--|[{}\[\];,=:+]")]
-    Symbol,
-    End,
-}
-
-/// An HTML string runs to the `>` that balances its `<`.
-fn html(lexer: &mut Lexer<Kind>) -> bool {
-    let mut open = 1;
-    for (offset, byte) in lexer.remainder().bytes().enumerate() {
-        open += i32::from(byte == b'<') - i32::from(byte == b'>');
-        if open == 0 {
-            lexer.bump(offset + 1);
-            return true;
-        }
-    }
-    false
-}
 
 #[derive(Clone)]
 pub struct Label {
@@ -60,61 +29,56 @@ pub struct Graph {
 
 struct Parser<'a> {
     file: &'a Arc<SourceFile>,
-    /// The last token first.
-    tokens: Vec<(Kind, Range<usize>)>,
-    previous_end: usize,
+    tokens: Vec<Token>,
+    position: usize,
     default_label: Option<Label>,
     graph: Graph,
 }
 
 pub fn parse(file: &Arc<SourceFile>) -> Result<Graph> {
-    let mut tokens = Vec::new();
-    for (kind, range) in Kind::lexer(&file.text).spanned() {
-        let problem = match file.text[range.start..].chars().next() {
-            Some('"' | '<') => "this label is never closed",
-            _ => "unexpected character",
-        };
-        tokens.push((kind.map_err(|()| Error::at(&file.span(range.clone()), problem))?, range));
-    }
-    let end = file.text.trim_end().len();
-    tokens.push((Kind::End, end..end));
-    tokens.reverse();
-    let mut parser = Parser { file, tokens, previous_end: 0, default_label: None, graph: Graph::default() };
+    let tokens = lexer::tokens(file)?;
+    let mut parser = Parser { file, tokens, position: 0, default_label: None, graph: Graph::default() };
     parser.graph()?;
     Ok(parser.graph)
 }
 
 impl<'a> Parser<'a> {
-    fn peek(&self) -> (Kind, &'a str) {
-        let (kind, range) = &self.tokens[self.tokens.len() - 1];
-        (*kind, &self.file.text[range.clone()])
+    fn kind(&self) -> Kind {
+        self.tokens[self.position].kind
     }
 
-    fn start(&self) -> usize {
-        self.tokens[self.tokens.len() - 1].1.start
+    fn peek(&self) -> &'a str {
+        &self.file.text[self.tokens[self.position].range.clone()]
+    }
+
+    /// From the token at `first` to the last one taken.
+    fn since(&self, first: usize) -> Span {
+        self.file.span(self.tokens[first].range.start..self.tokens[self.position - 1].range.end)
     }
 
     fn advance(&mut self) {
-        if let Some((_, range)) = self.tokens.pop_if(|(kind, _)| *kind != Kind::End) {
-            self.previous_end = range.end;
+        if self.kind() != Kind::End {
+            self.position += 1;
         }
     }
 
     /// DOT's keywords are the same in any letter case.
     fn accept(&mut self, token: &str) -> bool {
-        let found = self.peek().1.eq_ignore_ascii_case(token);
+        let found = self.peek().eq_ignore_ascii_case(token);
         if found {
             self.advance();
         }
         found
     }
 
+    fn accept_separator(&mut self) -> bool {
+        self.accept(";") || self.accept(",")
+    }
+
     fn unexpected(&self, expected: &str) -> Error {
-        let span = self.file.span(self.start()..self.start() + self.peek().1.len());
-        match self.peek() {
-            (Kind::End, _) => Error::at(&span, format!("expected {expected}, found the end of the file")),
-            (_, found) => Error::at(&span, format!("expected {expected}, found `{found}`")),
-        }
+        let found = if self.kind() == Kind::End { "the end of the file".into() } else { format!("`{}`", self.peek()) };
+        let span = self.file.span(self.tokens[self.position].range.clone());
+        Error::at(&span, format!("expected {expected}, found {found}"))
     }
 
     fn graph(&mut self) -> Result<()> {
@@ -123,24 +87,25 @@ impl<'a> Parser<'a> {
             return Err(self.unexpected("`digraph`"));
         }
         self.open_group()?;
+
         // Subgraphs only group, so one flat loop reads them however deep they nest.
         let mut outer_defaults = vec![None];
         while !outer_defaults.is_empty() {
             if self.accept("}") {
                 self.default_label = outer_defaults.pop().flatten();
-            } else if self.accept("subgraph") || self.peek().1 == "{" {
+            } else if self.accept("subgraph") || self.peek() == "{" {
                 self.open_group()?;
                 outer_defaults.push(self.default_label.clone());
-            } else if !self.accept(";") && !self.accept(",") {
+            } else if !self.accept_separator() {
                 self.statement()?;
             }
         }
         self.accept(";");
-        if self.peek().0 == Kind::End { Ok(()) } else { Err(self.unexpected("the end of the file")) }
+        if self.kind() == Kind::End { Ok(()) } else { Err(self.unexpected("the end of the file")) }
     }
 
     fn open_group(&mut self) -> Result<()> {
-        if self.peek().1 != "{" {
+        if self.peek() != "{" {
             self.identifier()?;
         }
         if self.accept("{") { Ok(()) } else { Err(self.unexpected("`{`")) }
@@ -149,39 +114,46 @@ impl<'a> Parser<'a> {
     fn statement(&mut self) -> Result<()> {
         if self.accept("edge") {
             self.default_label = self.attributes()?.or(self.default_label.take());
-            return Ok(());
+        } else if self.accept("node") || self.accept("graph") {
+            self.attributes()?;
+        } else {
+            let start = self.position;
+            let first = self.node()?;
+            if self.accept("=") {
+                // An attribute of the graph.
+                self.identifier()?;
+            } else {
+                self.node_or_arrows(first, start)?;
+            }
         }
-        if self.accept("node") || self.accept("graph") {
-            return self.attributes().map(|_| ());
-        }
-        let start = self.start();
-        let mut chain = vec![self.node()?];
-        if self.accept("=") {
-            return self.identifier().map(|_| ());
-        }
+        Ok(())
+    }
+
+    /// The rest of `a [attributes]` or `a -> b -> c [attributes]`, which began at the token `start`.
+    fn node_or_arrows(&mut self, first: Name, start: usize) -> Result<()> {
+        let mut targets = Vec::new();
         while self.accept("->") {
-            chain.push(self.node()?);
+            targets.push(self.node()?);
         }
         let label = self.attributes()?.or_else(|| self.default_label.clone());
-        let span = self.file.span(start..self.previous_end);
-        for ends in chain.windows(2) {
-            self.graph.arrows.push(Arrow {
-                source: ends[0].clone(),
-                target: ends[1].clone(),
-                label: label.clone(),
-                span: span.clone(),
-            });
+        if targets.is_empty() {
+            self.graph.nodes.push(first);
+            return Ok(());
         }
-        if chain.len() == 1 {
-            self.graph.nodes.append(&mut chain);
+
+        let span = self.since(start);
+        let mut source = first;
+        for target in targets {
+            self.graph.arrows.push(Arrow { source, target: target.clone(), label: label.clone(), span: span.clone() });
+            source = target;
         }
         Ok(())
     }
 
     fn node(&mut self) -> Result<Name> {
-        let start = self.start();
+        let start = self.position;
         let text = self.identifier()?.text;
-        let span = self.file.span(start..self.previous_end);
+        let span = self.since(start);
         // Ports only say where on a node an arrow is drawn.
         while self.accept(":") {
             self.identifier()?;
@@ -197,18 +169,20 @@ impl<'a> Parser<'a> {
                 let key = self.identifier()?.text;
                 if self.accept("=") {
                     let value = self.identifier()?;
-                    label = if key.eq_ignore_ascii_case("label") { Some(value) } else { label };
+                    if key.eq_ignore_ascii_case("label") {
+                        label = Some(value);
+                    }
                 }
-                let _separator = self.accept(",") || self.accept(";");
+                self.accept_separator();
             }
         }
         Ok(label)
     }
 
     fn identifier(&mut self) -> Result<Label> {
-        let mut label = Label { text: String::new(), is_html: self.peek().0 == Kind::Html };
+        let mut label = Label { text: String::new(), is_html: self.kind() == Kind::Html };
         loop {
-            let (kind, raw) = self.peek();
+            let (kind, raw) = (self.kind(), self.peek());
             match kind {
                 Kind::Word => label.text.push_str(raw),
                 Kind::Html => label.text.push_str(&raw[1..raw.len() - 1]),

@@ -28,7 +28,15 @@ pub enum Form {
 #[derive(Clone)]
 pub enum Action {
     Set(Name, Term),
-    If(Term, Vec<Action>, Vec<Action>),
+    If { condition: Term, then: Vec<Action>, otherwise: Vec<Action> },
+}
+
+/// A term that a script may evaluate.
+#[derive(Clone, Copy)]
+pub struct Evaluation<'a> {
+    /// `None` for a condition.
+    pub assigned_to: Option<&'a Name>,
+    pub term: &'a Term,
 }
 
 impl Form {
@@ -112,21 +120,21 @@ impl Action {
                 let kind = ast::ExprKind::Assign { target, operator: None, value: value.syntax().into() };
                 ast::Stmt::Expr(ast::Expr { kind, span: name.span.to(&value.span) })
             }
-            Action::If(condition, then, otherwise) => {
+            Action::If { condition, then, otherwise } => {
                 ast::Stmt::If { condition: condition.syntax(), then: block(then), otherwise: block(otherwise) }
             }
         }
     }
 }
 
-/// Each term that `actions` may evaluate, with the variable that it is assigned to, unless it is a condition.
-pub fn evaluations(actions: &[Action]) -> Vec<(Option<&Name>, &Term)> {
+/// In the order of the text.
+pub fn evaluations(actions: &[Action]) -> Vec<Evaluation<'_>> {
     let mut found = Vec::new();
     for action in actions {
         match action {
-            Action::Set(name, value) => found.push((Some(name), value)),
-            Action::If(condition, then, otherwise) => {
-                found.push((None, condition));
+            Action::Set(name, value) => found.push(Evaluation { assigned_to: Some(name), term: value }),
+            Action::If { condition, then, otherwise } => {
+                found.push(Evaluation { assigned_to: None, term: condition });
                 found.extend(evaluations(then));
                 found.extend(evaluations(otherwise));
             }
@@ -140,10 +148,10 @@ pub fn rewrite(actions: &mut Vec<Action>, replace: &impl Fn(Name, Term) -> Vec<A
     for action in std::mem::take(actions) {
         match action {
             Action::Set(name, value) => actions.extend(replace(name, value)),
-            Action::If(condition, mut then, mut otherwise) => {
+            Action::If { condition, mut then, mut otherwise } => {
                 rewrite(&mut then, replace);
                 rewrite(&mut otherwise, replace);
-                actions.push(Action::If(condition, then, otherwise));
+                actions.push(Action::If { condition, then, otherwise });
             }
         }
     }

@@ -3,14 +3,15 @@
 //! A counter that only rises, and is only compared with known values, acts the same anywhere above the greatest of
 //! them, so it can stop there. Likewise one that only falls. One that nothing reads is left out.
 
-use super::code::{Action, Form, Term};
-use super::network::{Evaluation, Network};
+use super::code::{Action, Evaluation, Form, Term};
+use super::network::Network;
 use super::typing::{Kind, Kinds};
 use crate::base::{Map, Set};
+use crate::lang::ast::Name;
 use crate::lang::operators::Binary;
 use crate::lang::types::Interval;
 
-/// Of the integer variables that are kept.
+/// Of the integer variables that are kept. One that has no bound has all of `Interval::INT`.
 pub type Ranges = Map<String, Interval>;
 
 #[derive(Default)]
@@ -28,33 +29,46 @@ struct Usage<'a> {
 
 type Usages<'a> = Map<&'a str, Usage<'a>>;
 
+/// Also rewrites the assignments, so that counters stay within their ranges and those that are left out have none.
 pub fn bound(network: &mut Network, kinds: &Kinds) -> Ranges {
     let evaluations = network.evaluations();
-    let usages = usages(&evaluations);
-    let integers = usages.iter().filter(|(name, _)| kinds.get(**name) == Some(&Kind::Integer));
-    let mut ranges: Ranges =
-        integers.map(|(&name, usage)| (name.to_owned(), usage.range(&usages).unwrap_or(Interval::INT))).collect();
+    let mut ranges = integer_ranges(&evaluations, kinds);
     let needed = needed(&evaluations, &ranges);
-    let unneeded: Set<String> = ranges.keys().filter(|name| !needed.contains(name.as_str())).cloned().collect();
-    ranges.retain(|name, _| !unneeded.contains(name));
+    let left_out: Set<String> = ranges.keys().filter(|name| !needed.contains(name.as_str())).cloned().collect();
+    ranges.retain(|name, _| !left_out.contains(name));
 
     network.rewrite_assignments(&|name, value| {
-        if unneeded.contains(&name.text) {
+        if left_out.contains(&name.text) {
             return Vec::new();
         }
-        let range = ranges.get(&name.text).filter(|range| **range != Interval::INT);
-        let value = match (range, change(&name.text, &value)) {
-            (Some(range), Some(amount)) if amount > 0 => {
-                value.combined(Binary::Min, Form::Number(range.high).at(&name.span))
-            }
-            (Some(range), Some(amount)) if amount < 0 => {
-                value.combined(Binary::Max, Form::Number(range.low).at(&name.span))
-            }
+        let value = match ranges.get(&name.text) {
+            Some(&range) if range != Interval::INT => stopped(&name, value, range),
             _ => value,
         };
         vec![Action::Set(name, value)]
     });
     ranges
+}
+
+fn integer_ranges(evaluations: &[Evaluation], kinds: &Kinds) -> Ranges {
+    let usages = usages(evaluations);
+    let mut ranges = Ranges::default();
+    for (&name, usage) in &usages {
+        if kinds.get(name) == Some(&Kind::Integer) {
+            ranges.insert(name.to_owned(), usage.range(&usages).unwrap_or(Interval::INT));
+        }
+    }
+    ranges
+}
+
+/// `value`, made to stop at the end of `range` if it counts towards that.
+fn stopped(counter: &Name, value: Term, range: Interval) -> Term {
+    let (operator, end) = match change(&counter.text, &value) {
+        Some(amount) if amount > 0 => (Binary::Min, range.high),
+        Some(amount) if amount < 0 => (Binary::Max, range.low),
+        _ => return value,
+    };
+    value.combined(operator, Form::Number(end).at(&counter.span))
 }
 
 /// The constant that `value` adds to `variable`, if that is all it does.
@@ -71,7 +85,7 @@ fn change(variable: &str, value: &Term) -> Option<i64> {
 
 fn usages<'a>(evaluations: &[Evaluation<'a>]) -> Usages<'a> {
     let mut usages = Usages::default();
-    for &Evaluation { assigned_to, term, .. } in evaluations {
+    for &Evaluation { assigned_to, term } in evaluations {
         if let Some(name) = assigned_to {
             let usage = usages.entry(&name.text).or_default();
             if let Some(amount) = change(&name.text, term) {
@@ -108,18 +122,24 @@ impl Usage<'_> {
         self.constants.filter(|_| !self.rises && !self.falls && !self.is_computed)
     }
 
+    /// `None` if no range short of 32 bits keeps every guard's value.
     fn range(&self, usages: &Usages) -> Option<Interval> {
         if self.rises == self.falls || self.is_computed || self.is_operand {
             return self.fixed_range();
         }
-        let values = |other: &Term| match other.as_variable() {
-            Some(name) => usages[name].fixed_range(),
-            None => other.as_number().map(Interval::point),
-        };
         let assigned = self.constants?;
-        let telling = self.compared_with.iter().try_fold(assigned, |all, other| Some(all.hull(values(other)?)))?;
-        let stop = if self.rises { telling.high + 1 } else { telling.low - 1 };
-        Some(assigned.hull(Interval::point(stop))).filter(|&range| Interval::INT.includes(range))
+
+        // Beyond these values, no comparison can tell one from the next.
+        let mut told_apart = assigned;
+        for other in &self.compared_with {
+            told_apart = told_apart.hull(match other.as_variable() {
+                Some(name) => usages[name].fixed_range()?,
+                None => Interval::point(other.as_number()?),
+            });
+        }
+        let stop = if self.rises { told_apart.high + 1 } else { told_apart.low - 1 };
+        let range = assigned.hull(Interval::point(stop));
+        Interval::INT.includes(range).then_some(range)
     }
 }
 
@@ -133,8 +153,11 @@ fn needed<'a>(evaluations: &[Evaluation<'a>], ranges: &Ranges) -> Set<&'a str> {
             continue;
         };
         sources.entry(name).or_default().extend(evaluation.term.reads());
-        open.extend((ranges.get(name) != Some(&Interval::INT)).then_some(name));
+        if ranges.get(name) != Some(&Interval::INT) {
+            open.push(name);
+        }
     }
+
     let mut needed = Set::default();
     while let Some(name) = open.pop() {
         needed.insert(name);

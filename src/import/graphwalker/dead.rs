@@ -5,7 +5,7 @@
 //! never takes is dead.
 
 use super::code::{Action, Form, Term};
-use super::lower::Step;
+use super::step::{self, Step};
 use crate::base::{Map, OrderedSet, Set};
 use crate::import::machine::Variable;
 use crate::lang::operators::{Binary, Unary};
@@ -16,6 +16,8 @@ use crate::model::EdgeId;
 const THRESHOLDS: [i64; 4] = [1, 8, 64, 1024];
 /// The values of variables that one attempt may copy.
 const EFFORT: usize = 2_000_000;
+/// What a copy costs besides its values.
+const EFFORT_OF_A_COPY: usize = 8;
 
 /// For each variable, its value or all those beyond the threshold.
 type Valuation = Vec<Interval>;
@@ -25,10 +27,10 @@ pub fn edges(steps: &[Step], initial: usize, variables: &[Variable]) -> Set<Edge
     if variables.iter().all(|variable| variable.ty != Type::INT) {
         return dead;
     }
-    let positions = variables.iter().enumerate().map(|(position, variable)| (&*variable.name.text, position));
-    let mut merged = Merged { variables, positions: positions.collect(), threshold: 0, effort: 0 };
+    let names = variables.iter().map(|variable| variable.name.text.as_str());
+    let positions = names.zip(0..).collect();
     for threshold in THRESHOLDS {
-        (merged.threshold, merged.effort) = (threshold, EFFORT);
+        let mut merged = Merged { variables, positions: &positions, threshold, effort: EFFORT };
         let Some(is_taken) = merged.explore(steps, initial) else { break };
         dead.extend((0..steps.len()).filter(|&step| !is_taken[step]).map(EdgeId::from));
     }
@@ -37,7 +39,7 @@ pub fn edges(steps: &[Step], initial: usize, variables: &[Variable]) -> Set<Edge
 
 struct Merged<'a> {
     variables: &'a [Variable],
-    positions: Map<&'a str, usize>,
+    positions: &'a Map<&'a str, usize>,
     threshold: i64,
     effort: usize,
 }
@@ -45,17 +47,21 @@ struct Merged<'a> {
 impl Merged<'_> {
     /// Whether each step may be taken, or `None` if the effort runs out.
     fn explore(&mut self, steps: &[Step], initial: usize) -> Option<Vec<bool>> {
-        let mut leaving: Map<usize, Vec<usize>> = Map::default();
-        steps.iter().enumerate().for_each(|(number, step)| leaving.entry(step.source).or_default().push(number));
+        let leaving = step::leaving(steps, initial);
         let first: Valuation = self.variables.iter().map(|variable| Interval::point(variable.initial)).collect();
         let mut states = OrderedSet::from_iter([(initial, first)]);
-        let (mut is_taken, mut next) = (vec![false; steps.len()], 0);
+        let mut is_taken = vec![false; steps.len()];
+
+        let mut next = 0;
         while let Some((location, values)) = states.get_index(next).cloned() {
-            for &number in leaving.get(&location).into_iter().flatten() {
-                let (step, before) = (&steps[number], self.copy(&values)?);
+            for &position in &leaving[location] {
+                let step = &steps[position];
+                // A step that is disabled costs effort too.
+                let before = self.copy(&values)?;
                 if step.conditions.iter().all(|condition| self.value(condition, &values).contains(1)) {
-                    is_taken[number] = true;
-                    states.extend(self.run(&step.actions, vec![before])?.into_iter().map(|after| (step.target, after)));
+                    is_taken[position] = true;
+                    let outcomes = self.run(&step.actions, before)?;
+                    states.extend(outcomes.into_iter().map(|after| (step.target, after)));
                 }
             }
             next += 1;
@@ -64,11 +70,12 @@ impl Merged<'_> {
     }
 
     fn copy(&mut self, values: &Valuation) -> Option<Valuation> {
-        self.effort = self.effort.checked_sub(values.len() + 8)?;
+        self.effort = self.effort.checked_sub(values.len() + EFFORT_OF_A_COPY)?;
         Some(values.clone())
     }
 
-    fn run(&mut self, actions: &[Action], mut outcomes: Vec<Valuation>) -> Option<Vec<Valuation>> {
+    fn run(&mut self, actions: &[Action], start: Valuation) -> Option<Vec<Valuation>> {
+        let mut outcomes = vec![start];
         for action in actions {
             for before in std::mem::take(&mut outcomes) {
                 outcomes.extend(self.outcomes(action, &before)?);
@@ -88,9 +95,9 @@ impl Merged<'_> {
                     outcomes.push(after);
                 }
             }
-            Action::If(condition, then, otherwise) => {
+            Action::If { condition, then, otherwise } => {
                 for truth in self.value(condition, before).values() {
-                    let start = vec![self.copy(before)?];
+                    let start = self.copy(before)?;
                     outcomes.extend(self.run(if truth == 1 { then } else { otherwise }, start)?);
                 }
             }
@@ -106,7 +113,7 @@ impl Merged<'_> {
         let (all, limit) = (ty.bounds(), self.threshold);
         let beyond = [Interval::new(all.low, -limit - 1), Interval::new(limit + 1, all.high)];
         let points = values.meet(all).meet(Interval::new(-limit, limit)).values().map(Interval::point);
-        points.chain(beyond.into_iter().filter(|class| class.meet(values).count() > 0)).collect()
+        points.chain(beyond.into_iter().filter(|class| class.overlaps(values))).collect()
     }
 
     /// All that the term may come to. A result that does not fit in 32 bits is a model error, and leads nowhere.
@@ -130,8 +137,7 @@ impl Merged<'_> {
             Form::Conditional(_) if !operands[0].contains(1) => operands[2],
             Form::Conditional(_) => operands[1].hull(operands[2]),
         };
-        let [low, high] = [result.low, result.high].map(|end| end.clamp(Interval::INT.low, Interval::INT.high));
-        Interval::new(low, high)
+        result.in_32_bits()
     }
 
     fn string(&self, literal: &str) -> Interval {
@@ -143,23 +149,12 @@ impl Merged<'_> {
     }
 }
 
+/// Unlike `Binary::bounds`, this decides comparisons where it can, and is exact on single values.
 fn binary(operator: Binary, left: Interval, right: Interval) -> Interval {
-    let (is_exact, may_be_equal) = (left.count() == 1 && right.count() == 1, left.meet(right).count() > 0);
-    let at_the_corners = |apply: &dyn Fn(i64, i64) -> i64| {
-        let corners = [(left.low, right.high), (left.high, right.low), (left.high, right.high)];
-        let first = Interval::point(apply(left.low, right.low));
-        corners.into_iter().fold(first, |all, (a, b)| all.hull(Interval::point(apply(a, b))))
-    };
+    let is_exact = left.count() == 1 && right.count() == 1;
     match operator {
-        Binary::Equal | Binary::NotEqual if may_be_equal && !is_exact => Interval::BOOL,
-        Binary::Remainder if is_exact && right.low != 0 => Interval::point(left.low % right.low),
-        Binary::Remainder => {
-            let most = (right.low.abs().max(right.high.abs()) - 1).max(0);
-            Interval::new(if left.low < 0 { -most } else { 0 }, if left.high > 0 { most } else { 0 })
-        }
-        Binary::Add => at_the_corners(&|a, b| a + b),
-        Binary::Subtract => at_the_corners(&|a, b| a - b),
-        Binary::Multiply => at_the_corners(&|a, b| a * b),
-        _ => at_the_corners(&|a, b| operator.apply(a, b).expect("comparisons, `min` and `max` cannot fault")),
+        _ if operator.is_equality() && left.overlaps(right) && !is_exact => Interval::BOOL,
+        Binary::Remainder if !is_exact || right.low == 0 => operator.bounds(left, right),
+        _ => left.at_corners(right, |left, right| operator.unchecked(left, right)),
     }
 }

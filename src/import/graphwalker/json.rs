@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use regex::{Captures, Regex};
+use regex::Regex;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -30,24 +30,28 @@ pub fn read(file: &Arc<SourceFile>) -> Result<Vec<Drawing>> {
 
 /// GraphWalker allows comments, and a comma after the last item. They become blanks, so that every place stays.
 fn without_leniencies(text: &str) -> String {
-    static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-        [r"(?s:/\*.*?\*/)|//.*", r",\s*([\]}])"]
-            .map(|lenient| Regex::new(&format!(r#""(?:[^"\\]|\\.)*"|{lenient}"#)).expect("the pattern is valid"))
-    });
-    let blank = |found: &Captures| match (&found[0], found.get(1)) {
-        (string, _) if string.starts_with('"') => string.to_owned(),
-        (comma, Some(_)) => comma.replacen(',', " ", 1),
-        (comment, None) => comment.bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }).collect(),
-    };
-    PATTERNS.iter().fold(text.to_owned(), |text, pattern| pattern.replace_all(&text, blank).into_owned())
+    static COMMENT: LazyLock<Regex> = LazyLock::new(|| outside_strings(r"(?<blank>(?s:/\*.*?\*/)|//.*)"));
+    static LAST_COMMA: LazyLock<Regex> = LazyLock::new(|| outside_strings(r"(?<blank>,)\s*[\]}]"));
+    blanked(&blanked(text, &COMMENT), &LAST_COMMA)
+}
+
+/// Also matches each string whole, so that `pattern` is never found within one.
+fn outside_strings(pattern: &str) -> Regex {
+    Regex::new(&format!(r#""(?:[^"\\]|\\.)*"|{pattern}"#)).expect("the pattern is valid")
+}
+
+/// `text` with a space for each byte, line breaks aside, that the group `blank` of `pattern` matches.
+fn blanked(text: &str, pattern: &Regex) -> String {
+    let mut result = String::with_capacity(text.len());
+    for part in pattern.captures_iter(text).filter_map(|found| found.name("blank")) {
+        result.push_str(&text[result.len()..part.start()]);
+        result.extend(part.as_str().bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }));
+    }
+    result.push_str(&text[result.len()..]);
+    result
 }
 
 fn drawing(model: &Object, file: &SourceFile) -> Result<Drawing> {
-    let vertex = |object: &Object| Ok(Vertex { element: element(object)?, shared_state: object.word("sharedState")? });
-    let edge = |object: &Object| {
-        let (source, target) = (object.word("sourceVertexId")?, object.word("targetVertexId")?);
-        Ok(Edge { element: element(object)?, source, target, guard: object.text("guard")? })
-    };
     Ok(Drawing {
         name: model.word("name")?.unwrap_or_else(|| file.stem()),
         span: model.span.clone(),
@@ -55,6 +59,19 @@ fn drawing(model: &Object, file: &SourceFile) -> Result<Drawing> {
         vertices: model.objects("vertices")?.iter().map(vertex).collect::<Result<_>>()?,
         edges: model.objects("edges")?.iter().map(edge).collect::<Result<_>>()?,
         start: model.text("startElementId")?.and_then(Name::trimmed),
+    })
+}
+
+fn vertex(object: &Object) -> Result<Vertex> {
+    Ok(Vertex { element: element(object)?, shared_state: object.word("sharedState")? })
+}
+
+fn edge(object: &Object) -> Result<Edge> {
+    Ok(Edge {
+        source: object.word("sourceVertexId")?,
+        target: object.word("targetVertexId")?,
+        element: element(object)?,
+        guard: object.text("guard")?,
     })
 }
 
@@ -106,6 +123,7 @@ impl<'a> Reader<'a> {
 
 fn escape(raw: &str) -> Option<Escape> {
     let raw_bytes = match raw.as_bytes() {
+        // The first half of a surrogate pair, which makes one character with the second.
         [b'\\', b'u', b'd' | b'D', b'8' | b'9' | b'a' | b'b' | b'A' | b'B', ..] => 12,
         [b'\\', b'u', ..] => 6,
         [b'\\', ..] => 2,
@@ -134,10 +152,13 @@ impl<'a> Object<'a> {
         Ok(self.text(key)?.and_then(Name::trimmed).map(|name| name.text))
     }
 
+    /// A missing list is empty, and a `null` in one is passed over.
     fn list(&self, key: &str) -> Result<impl Iterator<Item = &'a RawValue>> {
-        let items: Option<Vec<Option<&RawValue>>> =
-            self.get(key).map(|raw| self.reader.parse(raw, "a list")).transpose()?;
-        Ok(items.into_iter().flatten().flatten())
+        let items: Vec<Option<&RawValue>> = match self.get(key) {
+            Some(raw) => self.reader.parse(raw, "a list")?,
+            None => Vec::new(),
+        };
+        Ok(items.into_iter().flatten())
     }
 
     fn texts(&self, key: &str) -> Result<Vec<Text>> {

@@ -1,19 +1,21 @@
 //! GraphWalker's models, from its JSON and from yEd's GraphML.
 //!
-//! Both readers give `drawing`s. `script` turns their JavaScript into `code`, `typing` and `counters` find the
-//! variables' types, and `lower` makes one machine of them all.
+//! Both readers give `drawing`s. `join` makes one `network` of them, in which `script` has turned their JavaScript
+//! into `code`. `typing` and `counters` find the variables' types, and `lower` makes the machine.
 
 mod code;
 mod counters;
 mod dead;
 mod drawing;
 mod graphml;
+mod join;
 mod json;
 mod label;
 mod lower;
 mod names;
 mod network;
 mod script;
+mod step;
 mod typing;
 mod unset;
 
@@ -34,7 +36,7 @@ pub fn read(first: &Arc<SourceFile>, additions: &Additions) -> Result<Machine> {
             _ => return Err(Error::new(format!("{} is no GraphWalker model: expected .json or .graphml", file.name))),
         }
     }
-    let mut network = network::Network::join(drawings, additions.start_at.as_deref())?;
+    let mut network = join::network(drawings, additions.start_at.as_deref())?;
     let kinds = typing::infer(&network)?;
     let ranges = counters::bound(&mut network, &kinds);
     Ok(lower::machine(first.stem(), network, &kinds, &ranges))

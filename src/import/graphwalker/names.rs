@@ -33,10 +33,25 @@ const RESERVED: &str = "true false and or not imply in if else while do for retu
 
 pub const STRINGS_TYPE: &str = "Text";
 
+/// Where a script's variables live.
+#[derive(Clone)]
+pub struct Scope {
+    /// The position of their model, or none for the global scope.
+    pub model: Option<usize>,
+    /// What their identifiers begin with.
+    pub prefix: String,
+}
+
+impl Scope {
+    pub fn global() -> Self {
+        Scope { model: None, prefix: "global_".to_owned() }
+    }
+}
+
 /// The identifiers that stand for the scripts' variables and strings.
 pub struct Identifiers {
     unique: Unique,
-    /// By the position of their model, or none for the global scope, and their name there.
+    /// By the model of their scope, and their name there.
     by_scope: Map<(Option<usize>, String), String>,
     /// Each variable's identifier, and where it first stands.
     pub variables: OrderedMap<String, Span>,
@@ -51,6 +66,7 @@ impl Identifiers {
         Identifiers { unique, by_scope: Map::default(), variables: Default::default(), strings: Default::default() }
     }
 
+    /// An identifier that nothing has yet, as like `wished` as it can be.
     pub fn fresh(&mut self, wished: &str) -> String {
         let plain = |next: char| if next.is_ascii_alphanumeric() || next.is_alphabetic() { next } else { '_' };
         let identifier: String = wished.chars().map(plain).collect();
@@ -58,10 +74,10 @@ impl Identifiers {
         self.unique.take(&format!("{lead}{identifier}"))
     }
 
-    pub fn variable(&mut self, scope: Option<usize>, prefix: &str, name: &str, span: &Span) -> String {
-        let key = (scope, name.to_owned());
+    pub fn variable(&mut self, scope: &Scope, name: &str, span: &Span) -> String {
+        let key = (scope.model, name.to_owned());
         if !self.by_scope.contains_key(&key) {
-            let identifier = self.fresh(&format!("{prefix}{name}"));
+            let identifier = self.fresh(&format!("{}{name}", scope.prefix));
             self.variables.insert(identifier.clone(), span.clone());
             self.by_scope.insert(key.clone(), identifier);
         }

@@ -1,10 +1,10 @@
 //! The JavaScript of guards and actions. What would mean something else on integers is refused.
 
 use super::code::{Action, Form, Term};
-use super::names::Identifiers;
+use super::names::{Identifiers, Scope};
 use crate::base::error::{Error, Result};
 use crate::base::source::{Span, Text};
-use crate::lang::ast::{Expr, ExprKind, Name};
+use crate::lang::ast::{Expr, ExprKind, Name, number_too_large};
 use crate::lang::operators::{Binary, Unary};
 use crate::lang::parse::{self, Parser};
 use crate::lang::types::Interval;
@@ -15,9 +15,15 @@ const SUPPORTED: &str = "scripts may use booleans, integers and strings, with `=
 /// Reads the scripts of one model.
 pub struct Scripts<'a> {
     pub identifiers: &'a mut Identifiers,
-    pub model: usize,
-    /// What the identifiers of the model's own variables begin with.
-    pub prefix: String,
+    pub scope: Scope,
+}
+
+#[derive(Default)]
+pub struct Guard {
+    /// `None` for an empty guard.
+    pub condition: Option<Term>,
+    /// A guard such as `done = true` also assigns.
+    pub assignment: Option<Action>,
 }
 
 impl Scripts<'_> {
@@ -32,8 +38,7 @@ impl Scripts<'_> {
         Ok(actions)
     }
 
-    /// The condition, and the assignment if the guard is one.
-    pub fn guard(&mut self, text: &Text, owner: &str) -> Result<(Option<Term>, Option<Action>)> {
+    pub fn guard(&mut self, text: &Text, owner: &str) -> Result<Guard> {
         let mut script = self.script(text);
         parse::whole(text, |parser| script.guard(parser))
             .map_err(|error| error.help(format!("this is the guard of {owner}")))
@@ -41,16 +46,14 @@ impl Scripts<'_> {
 
     /// A script that says `global.` anywhere runs wholly in the global scope.
     fn script(&mut self, text: &Text) -> Script<'_> {
-        let is_global = text.value.contains("global.");
-        let (scope, prefix) = if is_global { (None, "global_") } else { (Some(self.model), &*self.prefix) };
-        Script { identifiers: self.identifiers, scope, prefix }
+        let scope = if text.value.contains("global.") { Scope::global() } else { self.scope.clone() };
+        Script { identifiers: self.identifiers, scope }
     }
 }
 
 struct Script<'a> {
     identifiers: &'a mut Identifiers,
-    scope: Option<usize>,
-    prefix: &'a str,
+    scope: Scope,
 }
 
 fn unsupported(span: &Span, what: &str) -> Error {
@@ -58,15 +61,15 @@ fn unsupported(span: &Span, what: &str) -> Error {
 }
 
 impl Script<'_> {
-    fn guard(&mut self, parser: &mut Parser) -> Result<(Option<Term>, Option<Action>)> {
+    fn guard(&mut self, parser: &mut Parser) -> Result<Guard> {
         let written = if parser.at_end() || parser.at(";") { None } else { Some(parser.expression()?) };
         while parser.accept(";") {}
-        let Some(written) = written else { return Ok((None, None)) };
+        let Some(written) = written else { return Ok(Guard::default()) };
         match &written.kind {
             ExprKind::Assign { operator: None, value, .. } if matches!(value.kind, ExprKind::Bool(_)) => {
-                Ok((Some(self.term(value)?), Some(self.assignment(&written)?)))
+                Ok(Guard { condition: Some(self.term(value)?), assignment: Some(self.assignment(&written)?) })
             }
-            _ => Ok((Some(self.term(&written)?), None)),
+            _ => Ok(Guard { condition: Some(self.term(&written)?), assignment: None }),
         }
     }
 
@@ -92,13 +95,10 @@ impl Script<'_> {
     }
 
     fn choice(&mut self, parser: &mut Parser) -> Result<Action> {
-        parser.expect("if")?;
-        parser.expect("(")?;
-        let condition = self.term(&parser.expression()?)?;
-        parser.expect(")")?;
+        let condition = self.term(&parser.condition_after("if")?)?;
         let then = self.statement(parser)?;
         let otherwise = if parser.accept("else") { self.statement(parser)? } else { Vec::new() };
-        Ok(Action::If(condition, then, otherwise))
+        Ok(Action::If { condition, then, otherwise })
     }
 
     /// JavaScript needs no `;` at the end of a line.
@@ -113,23 +113,26 @@ impl Script<'_> {
 
     fn assignment(&mut self, written: &Expr) -> Result<Action> {
         let span = &written.span;
-        let (target, operator, value) = match &written.kind {
+        let (target, operator, mut value) = match &written.kind {
             ExprKind::Assign { target, operator, value } => (target, *operator, self.term(value)?),
             ExprKind::Postfix { target, change } => {
                 let operator = if *change > 0 { Binary::Add } else { Binary::Subtract };
                 (target, Some(operator), Form::Number(1).at(span))
             }
-            _ => return self.term(written).and(Err(unsupported(span, "a statement that assigns nothing"))),
+            _ => {
+                // A call, say, is better refused as what it is.
+                self.term(written)?;
+                return Err(unsupported(span, "a statement that assigns nothing"));
+            }
         };
+
         let target = self.term(target)?;
         let Some(variable) = target.as_variable() else { return Err(Error::at(&target.span, "expected a variable")) };
         let name = Name { text: variable.to_owned(), span: target.span.clone() };
-        Ok(match operator {
-            Some(operator) => {
-                Action::Set(name, Form::Binary(supported(operator, span)?, [target, value].into()).at(span))
-            }
-            None => Action::Set(name, value),
-        })
+        if let Some(operator) = operator {
+            value = Form::Binary(supported(operator, span)?, [target, value].into()).at(span);
+        }
+        Ok(Action::Set(name, value))
     }
 
     fn term(&mut self, written: &Expr) -> Result<Term> {
@@ -174,31 +177,51 @@ impl Script<'_> {
         if matches!(name, "null" | "undefined" | "NaN" | "Infinity" | "this" | "new" | "typeof") {
             return Err(unsupported(span, &format!("`{name}`")));
         }
-        Ok(Form::Variable(self.identifiers.variable(self.scope, self.prefix, name, span)))
+        Ok(Form::Variable(self.identifiers.variable(&self.scope, name, span)))
     }
 
     fn binary(&mut self, operator: Binary, left: &Expr, right: &Expr) -> Result<Form> {
-        let fraction = |side: &Expr| match side.kind {
-            ExprKind::Decimal(number) if operator.is_comparison() && number.fract() != 0.0 => Some(number),
-            _ => None,
-        };
-        let is_less = matches!(operator, Binary::Less | Binary::LessOrEqual);
-        let (whole, fraction, span, must_be_below) = match (fraction(left), fraction(right)) {
-            (_, Some(fraction)) => (self.term(left)?, fraction, &right.span, is_less),
-            (Some(fraction), _) => (self.term(right)?, fraction, &left.span, !is_less),
-            (None, None) => return Ok(Form::Binary(operator, [self.term(left)?, self.term(right)?].into())),
-        };
-        // No integer lies between the fraction and its floor.
-        let floor = integer(fraction.floor() as i64, span)?.at(span);
-        let [below, above] =
-            [Binary::LessOrEqual, Binary::Greater].map(|operator| whole.clone().combined(operator, floor.clone()));
-        Ok(match operator {
-            Binary::Equal => Form::All(vec![below, above]),
-            Binary::NotEqual => Form::Any(vec![below, above]),
-            _ if must_be_below => below.form,
-            _ => above.form,
-        })
+        if operator.is_comparison() {
+            if let Some(fraction) = as_fraction(right) {
+                return compare_with_fraction(self.term(left)?, operator, fraction, &right.span);
+            }
+            if let Some(fraction) = as_fraction(left) {
+                return compare_with_fraction(self.term(right)?, mirrored(operator), fraction, &left.span);
+            }
+        }
+        Ok(Form::Binary(operator, [self.term(left)?, self.term(right)?].into()))
     }
+}
+
+fn as_fraction(written: &Expr) -> Option<f64> {
+    match written.kind {
+        ExprKind::Decimal(number) if number.fract() != 0.0 => Some(number),
+        _ => None,
+    }
+}
+
+/// The comparison that says the same with its sides exchanged.
+fn mirrored(comparison: Binary) -> Binary {
+    match comparison {
+        Binary::Less => Binary::Greater,
+        Binary::LessOrEqual => Binary::GreaterOrEqual,
+        Binary::Greater => Binary::Less,
+        Binary::GreaterOrEqual => Binary::LessOrEqual,
+        symmetric => symmetric,
+    }
+}
+
+/// No integer lies between a fraction and its floor. Even `==`, which is never true, still reads its left side.
+fn compare_with_fraction(left: Term, comparison: Binary, fraction: f64, span: &Span) -> Result<Form> {
+    let floor = integer(fraction.floor() as i64, span)?.at(span);
+    let below = left.clone().combined(Binary::LessOrEqual, floor.clone());
+    let above = left.combined(Binary::Greater, floor);
+    Ok(match comparison {
+        Binary::Equal => Form::All(vec![below, above]),
+        Binary::NotEqual => Form::Any(vec![below, above]),
+        Binary::Less | Binary::LessOrEqual => below.form,
+        _ => above.form,
+    })
 }
 
 fn supported(operator: Binary, span: &Span) -> Result<Binary> {
@@ -215,6 +238,5 @@ fn is_octal(written: &str) -> bool {
 }
 
 fn integer(number: i64, span: &Span) -> Result<Form> {
-    let fits = Interval::INT.contains(number);
-    fits.then_some(Form::Number(number)).ok_or_else(|| Error::at(span, "overflow: this number does not fit in 32 bits"))
+    if Interval::INT.contains(number) { Ok(Form::Number(number)) } else { Err(number_too_large(span)) }
 }

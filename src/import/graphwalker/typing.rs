@@ -1,10 +1,10 @@
 //! Infers what kind of value each variable holds, and refuses scripts that lean on JavaScript's conversions.
 
-use super::code::{Form, Term};
-use super::network::{Evaluation, Network};
+use super::code::{Evaluation, Form, Term};
+use super::network::{Network, Scripted};
 use crate::base::Map;
 use crate::base::error::{Error, Result};
-use crate::lang::operators::{Binary, Unary};
+use crate::lang::operators::Unary;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -27,28 +27,41 @@ impl Kind {
 pub type Kinds = Map<String, Kind>;
 
 pub fn infer(network: &Network) -> Result<Kinds> {
-    let evaluations = network.evaluations();
-    let mut kinds = Kinds::default();
-    let mut waiting: Vec<_> = evaluations.iter().filter_map(|each| Some((each.assigned_to?, each.term))).collect();
-    loop {
-        let count = waiting.len();
-        waiting.retain(|(name, value)| {
-            let Some(kind) = evident(value, &kinds) else { return true };
-            kinds.entry(name.text.clone()).or_insert(kind);
-            false
-        });
-        if waiting.len() == count {
-            break;
+    let kinds = first_assigned_kinds(network.evaluations());
+    for Scripted { owner, evaluations } in network.scripted() {
+        for evaluation in evaluations {
+            check(evaluation, &kinds).map_err(|error| error.help(format!("this is in a script of {owner}")))?;
         }
     }
-    for Evaluation { assigned_to, term, owner } in &evaluations {
-        let checked = match assigned_to {
-            Some(name) => kind_of(term, &kinds).and_then(|_| expect(term, kinds[&name.text], &kinds)),
-            None => expect(term, Kind::Bool, &kinds),
-        };
-        checked.map_err(|error| error.help(format!("this is in a script of {owner}")))?;
-    }
     Ok(kinds)
+}
+
+/// Each variable gets the kind of the first value assigned to it whose kind can be told, which may depend on others.
+fn first_assigned_kinds(mut waiting: Vec<Evaluation>) -> Kinds {
+    let mut kinds = Kinds::default();
+    loop {
+        let mut still_waiting = Vec::new();
+        for &evaluation in &waiting {
+            let Some(name) = evaluation.assigned_to else { continue };
+            match evident(evaluation.term, &kinds) {
+                Some(kind) => {
+                    kinds.entry(name.text.clone()).or_insert(kind);
+                }
+                None => still_waiting.push(evaluation),
+            }
+        }
+        if still_waiting.len() == waiting.len() {
+            return kinds;
+        }
+        waiting = still_waiting;
+    }
+}
+
+fn check(Evaluation { assigned_to, term }: Evaluation, kinds: &Kinds) -> Result<()> {
+    let Some(name) = assigned_to else { return expect(term, Kind::Bool, kinds) };
+    // A value that is well typed has an evident kind, so the variable has one too.
+    kind_of(term, kinds)?;
+    expect(term, kinds[&name.text], kinds)
 }
 
 /// The kind that a term has if it is well typed. A variable that is only ever computed from itself has none.
@@ -67,19 +80,34 @@ fn evident(term: &Term, kinds: &Kinds) -> Option<Kind> {
 }
 
 fn kind_of(term: &Term, kinds: &Kinds) -> Result<Kind> {
-    let all_are = |kind| term.operands().iter().try_for_each(|operand| expect(operand, kind, kinds)).map(|()| kind);
-    let common = |first, second| kind_of(first, kinds).and_then(|kind| expect(second, kind, kinds).map(|()| kind));
-    match &term.form {
-        Form::Number(_) => Ok(Kind::Integer),
-        Form::Bool(_) => Ok(Kind::Bool),
-        Form::String(_) => Ok(Kind::String),
-        Form::Variable(name) => kinds.get(name).copied().ok_or_else(|| never_set(term)),
-        Form::Unary(Unary::Not, _) | Form::All(_) | Form::Any(_) => all_are(Kind::Bool),
-        Form::Binary(Binary::Equal | Binary::NotEqual, sides) => common(&sides[0], &sides[1]).map(|_| Kind::Bool),
-        Form::Binary(operator, _) if operator.is_comparison() => all_are(Kind::Integer).map(|_| Kind::Bool),
-        Form::Unary(..) | Form::Binary(..) => all_are(Kind::Integer),
-        Form::Conditional(parts) => expect(&parts[0], Kind::Bool, kinds).and_then(|()| common(&parts[1], &parts[2])),
+    let (of_operands, result) = match &term.form {
+        Form::Number(_) => return Ok(Kind::Integer),
+        Form::Bool(_) => return Ok(Kind::Bool),
+        Form::String(_) => return Ok(Kind::String),
+        Form::Variable(name) => return kinds.get(name).copied().ok_or_else(|| never_set(term)),
+        Form::Conditional(parts) => {
+            let [condition, then, otherwise] = &**parts;
+            expect(condition, Kind::Bool, kinds)?;
+            return common_kind(then, otherwise, kinds);
+        }
+        Form::Binary(operator, sides) if operator.is_equality() => {
+            common_kind(&sides[0], &sides[1], kinds)?;
+            return Ok(Kind::Bool);
+        }
+        Form::Unary(Unary::Not, _) | Form::All(_) | Form::Any(_) => (Kind::Bool, Kind::Bool),
+        Form::Binary(operator, _) if operator.is_comparison() => (Kind::Integer, Kind::Bool),
+        Form::Unary(..) | Form::Binary(..) => (Kind::Integer, Kind::Integer),
+    };
+    for operand in term.operands() {
+        expect(operand, of_operands, kinds)?;
     }
+    Ok(result)
+}
+
+fn common_kind(first: &Term, second: &Term, kinds: &Kinds) -> Result<Kind> {
+    let kind = kind_of(first, kinds)?;
+    expect(second, kind, kinds)?;
+    Ok(kind)
 }
 
 fn expect(term: &Term, expected: Kind, kinds: &Kinds) -> Result<()> {
@@ -90,6 +118,7 @@ fn expect(term: &Term, expected: Kind, kinds: &Kinds) -> Result<()> {
 }
 
 fn never_set(variable: &Term) -> Error {
-    Error::at(&variable.span, format!("`{}` is read, but no action gives it a first value", variable.span.text()))
+    let message = format!("`{}` is read, but no action gives it a first value", variable.span.in_one_line());
+    Error::at(&variable.span, message)
         .help("each model has its own variables, and a script that says `global.` sees only the global ones")
 }

@@ -3,8 +3,8 @@
 //! Most variables are set on every path to where they are read. Each of the others gets a flag that guards test.
 
 use super::code::{self, Action, Form, Term};
-use super::lower::Step;
 use super::names::Identifiers;
+use super::step::{self, Step};
 use crate::base::{OrderedMap, Set};
 
 type Variables = Set<String>;
@@ -14,36 +14,21 @@ pub fn forbid_reads(steps: &mut [Step], initial: usize, unset: Variables, names:
     let unset_at = maybe_unset(steps, initial, unset);
     let mut flags = Flags { names, by_variable: OrderedMap::default() };
     for step in steps.iter_mut() {
-        let Some(mut unset) = unset_at[step.source].clone() else { continue };
-        let mut conditions = Vec::new();
-        for condition in std::mem::take(&mut step.conditions) {
-            conditions.push(flags.guarded(condition, &unset, true));
+        if let Some(unset) = &unset_at[step.source] {
+            flags.test_before_reading(step, unset.clone());
         }
-        for action in &step.actions {
-            let (Action::Set(_, term) | Action::If(term, ..)) = action;
-            conditions.extend(flags.for_certain_reads(term, &unset));
-            // What may have been set by now is not held against the step.
-            for name in code::evaluations(std::slice::from_ref(action)).into_iter().filter_map(|(name, _)| name) {
-                unset.remove(&name.text);
-            }
-        }
-        step.conditions = conditions;
     }
+    // Only now is it known which variables have a flag.
     for step in steps {
-        code::rewrite(&mut step.actions, &|name, value| {
-            let raise = flags.by_variable.get(&name.text).map(|flag| Action::set(flag, Form::Bool(true), &name.span));
-            [Action::Set(name, value)].into_iter().chain(raise).collect()
-        });
+        flags.raise_on_assigning(step);
     }
     flags.by_variable.into_values().collect()
 }
 
 /// For each location that a path leads to, the variables that some such path does not set.
 fn maybe_unset(steps: &[Step], initial: usize, unset: Variables) -> Vec<Option<Variables>> {
-    let locations = steps.iter().map(|step| step.source.max(step.target)).fold(initial, usize::max) + 1;
-    let mut leaving = vec![Vec::new(); locations];
-    steps.iter().for_each(|step| leaving[step.source].push(step));
-    let mut unset_at = vec![None; locations];
+    let leaving = step::leaving(steps, initial);
+    let mut unset_at = vec![None; leaving.len()];
     let mut open = vec![(initial, unset)];
     while let Some((location, arriving)) = open.pop() {
         if unset_at[location].as_ref().is_some_and(|known| arriving.is_subset(known)) {
@@ -51,17 +36,21 @@ fn maybe_unset(steps: &[Step], initial: usize, unset: Variables) -> Vec<Option<V
         }
         let known = unset_at[location].get_or_insert_default();
         known.extend(arriving);
-        for step in &leaving[location] {
-            let mut after = known.clone();
-            for action in &step.actions {
-                if let Action::Set(name, _) = action {
-                    after.remove(&name.text);
-                }
-            }
-            open.push((step.target, after));
+        for &position in &leaving[location] {
+            open.push((steps[position].target, maybe_unset_after(&steps[position], known.clone())));
         }
     }
     unset_at
+}
+
+/// An assignment under an `if` may not run.
+fn maybe_unset_after(step: &Step, mut unset: Variables) -> Variables {
+    for action in &step.actions {
+        if let Action::Set(name, _) = action {
+            unset.remove(&name.text);
+        }
+    }
+    unset
 }
 
 struct Flags<'a> {
@@ -70,6 +59,29 @@ struct Flags<'a> {
 }
 
 impl Flags<'_> {
+    fn test_before_reading(&mut self, step: &mut Step, mut unset: Variables) {
+        let conditions = std::mem::take(&mut step.conditions).into_iter();
+        step.conditions = conditions.map(|condition| self.guarded(condition, &unset, true)).collect();
+
+        for action in &step.actions {
+            let (Action::Set(_, first_evaluated) | Action::If { condition: first_evaluated, .. }) = action;
+            step.conditions.extend(self.for_certain_reads(first_evaluated, &unset));
+            // What may have been set by now is not held against the step.
+            for evaluation in code::evaluations(std::slice::from_ref(action)) {
+                if let Some(name) = evaluation.assigned_to {
+                    unset.remove(&name.text);
+                }
+            }
+        }
+    }
+
+    fn raise_on_assigning(&self, step: &mut Step) {
+        code::rewrite(&mut step.actions, &|name, value| {
+            let raise = self.by_variable.get(&name.text).map(|flag| Action::set(flag, Form::Bool(true), &name.span));
+            [Action::Set(name, value)].into_iter().chain(raise).collect()
+        });
+    }
+
     /// The flags of the `unset` variables that `term` reads whatever its short circuits do.
     fn for_certain_reads(&mut self, term: &Term, unset: &Variables) -> Vec<Term> {
         if let Some(name) = term.as_variable().filter(|name| unset.contains(*name)) {

@@ -1,7 +1,5 @@
 //! Names, types and initial values as a TOML file writes them. Models and observers share these forms.
 
-use std::sync::Arc;
-
 use super::document::{Value, Written};
 use crate::base::OrderedSet;
 use crate::base::error::{Error, Result};
@@ -42,8 +40,11 @@ pub fn domain(
     match value.get_ref() {
         Value::Text(text) => Ok(Domain::Written(parse::type_expression(&file.text_at(text, value.span()))?)),
         Value::List(listed) if !listed.is_empty() => {
-            let enumeration = Enumeration::new(name, literals(file, listed)?, origin);
-            Ok(Domain::Resolved(Type::Enum(register(checker, enumeration))))
+            let mut enumeration = Enumeration::new(name, literals(file, listed)?, origin);
+            if origin == Origin::Declared {
+                enumeration = checker.program.add_enumeration(enumeration);
+            }
+            Ok(Domain::Resolved(Type::Enum(enumeration)))
         }
         _ => Err(Error::at(&file.span(value), "expected a type: a string such as \"0..9\", or a list of names")),
     }
@@ -61,20 +62,6 @@ fn literals(file: &TomlFile, listed: &[Spanned<Value>]) -> Result<OrderedSet<Str
         }
     }
     Ok(literals)
-}
-
-/// Makes a declared enumeration's literals known to code. One that is written again, as for each instance of a process,
-/// is the same type.
-fn register(checker: &mut Checker, enumeration: Arc<Enumeration>) -> Arc<Enumeration> {
-    if enumeration.origin != Origin::Declared {
-        return enumeration;
-    }
-    let known = &mut checker.program.enumerations;
-    if let Some(earlier) = known.iter().find(|&earlier| *earlier == enumeration) {
-        return earlier.clone();
-    }
-    known.push(enumeration.clone());
-    enumeration
 }
 
 /// A constant or an initial value of type `ty`: a TOML value, or an expression in a string.

@@ -1,0 +1,77 @@
+//! Turns the finished steps into the machine's edges, with their names, actions and tags.
+
+use super::Lowering;
+use crate::import::graphwalker::code::{Action, Term};
+use crate::import::graphwalker::names::Unique;
+use crate::import::graphwalker::network::Element;
+use crate::import::graphwalker::step::Step;
+use crate::import::machine::Machine;
+use crate::lang::ast::Name;
+use crate::model::passage::{self, Passage};
+use crate::model::syntax::EdgeSyntax;
+
+impl Lowering {
+    pub(super) fn finish(mut self) -> Machine {
+        for (position, vertex) in self.network.vertices.iter().enumerate() {
+            if !self.start_sources.contains(&position) {
+                self.machine.template.locations[position].tags = vertex.element.drawn.requirements.clone();
+            }
+        }
+
+        let mut edge_names = Unique::new('#');
+        for step in std::mem::take(&mut self.steps) {
+            let passage = self.passage(&step);
+            let mut names = passage.iter().map(|element| element.name.as_str());
+            let (input, output) = (names.next().unwrap_or_default(), names.next().unwrap_or_default());
+
+            let edge = self.edge_syntax(step, &mut edge_names);
+            self.machine.add_edge(edge, input, output);
+            self.machine.passages.push(passage);
+        }
+        self.machine
+    }
+
+    fn walked(&self, step: &Step) -> Option<&Element> {
+        step.edge().map(|edge| &self.network.edges[edge].element)
+    }
+
+    fn passage(&self, step: &Step) -> Passage {
+        let visited = step.visited_vertex().map(|vertex| &self.network.vertices[vertex].element);
+        let named = self.walked(step).into_iter().chain(visited).filter(|element| !element.drawn.name.is_empty());
+        let original = |Element { model, drawn, .. }: &Element| passage::Element {
+            model: self.network.models[*model].name.clone(),
+            name: drawn.name.clone(),
+            id: drawn.id.clone(),
+        };
+        named.map(original).collect()
+    }
+
+    /// A vertex that a walk starts at without visiting it cannot have its requirements as a location's tags, so the
+    /// steps that do visit it have them.
+    fn tags(&self, step: &Step) -> Vec<Name> {
+        let mut tags = self.walked(step).map(|edge| edge.drawn.requirements.clone()).unwrap_or_default();
+        if let Some(vertex) = step.visited_vertex().filter(|vertex| self.start_sources.contains(vertex)) {
+            tags.extend_from_slice(&self.network.vertices[vertex].element.drawn.requirements);
+        }
+        tags
+    }
+
+    fn edge_syntax(&self, step: Step, names: &mut Unique) -> EdgeSyntax {
+        let [from, to] = [step.source, step.target].map(|location| &self.machine.template.locations[location].name);
+        let walked = self.walked(&step);
+        let wished = match walked {
+            Some(edge) if !edge.drawn.name.is_empty() => self.network.qualified(edge.model, &edge.drawn.name),
+            Some(_) => format!("{}->{}", from.text, to.text),
+            None => format!("{}=>{}", from.text, to.text),
+        };
+        let span = walked.map_or(&to.span, |edge| &edge.drawn.span).clone();
+        EdgeSyntax {
+            name: Some(Name { text: names.take(&wished), span: span.clone() }),
+            tags: self.tags(&step),
+            guard: Term::all(step.conditions).map(|guard| guard.syntax()),
+            update: step.actions.iter().map(Action::syntax).collect(),
+            hidden: walked.is_none(),
+            ..EdgeSyntax::plain(step.source, step.target, span)
+        }
+    }
+}
