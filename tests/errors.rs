@@ -110,3 +110,18 @@ fn malformed_types_are_refused() {
         Folder::with("m.toml", format!("functions = '{functions}'\n[[edge]]")).run("check m.toml").exits(2).says(cause);
     }
 }
+
+#[test]
+fn functions_that_would_be_misread_are_refused() {
+    for (functions, cause) in [
+        ("int v[3]; void f(int &a[int[1, 3]]) {} void g() { f(v); }", "its parameter's indices and fields"),
+        (
+            "struct { int a, b; } s; void f(struct { int b, a; } &p) {} void g() { f(s); }",
+            "its parameter's indices and fields",
+        ),
+        ("int f(bool c) { if (c) int z = 5; return z; }", "unknown name `z`"),
+        ("typedef struct { clock c; } S; S s; S f() { return s; }", "cannot return a clock"),
+    ] {
+        Folder::with("m.toml", format!("functions = '{functions}'\n[[edge]]")).run("check m.toml").exits(2).says(cause);
+    }
+}

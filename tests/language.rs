@@ -118,3 +118,14 @@ variables.x = "0..2"
 edge = [{ update = "switch(1)" }]"#;
     assert_eq!(check("m.toml", model)["states"], 2);
 }
+
+#[test]
+fn the_value_that_fills_an_array_is_evaluated_once() {
+    let model = r#"variables = { grid = "array[2] of array[2] of 0..9", n = "0..9" }
+initial = "a"
+edge = [
+    { to = "b", update = "grid = grid[0][0] + 1; int row[3] = n++; n += row[2]" },
+    { name = "holds", from = "b", guard = "grid[1][1] == 1 && n == 1" },
+]"#;
+    assert_eq!(check("m.toml", model)["dead_edges"], json!([]));
+}

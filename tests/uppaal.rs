@@ -327,3 +327,12 @@ fn a_parameter_may_be_assigned_in_a_branch_that_never_runs() {
     let declarations = "const bool DEBUG = false; int n; int f(int a) { if (DEBUG) a = 0; return a; }";
     holds_after(declarations, "n = f(2) + f(n + 1)", "n == 3");
 }
+
+#[test]
+fn a_local_constant_has_32_bits_and_an_endless_do_loop_may_return() {
+    holds_after(
+        "int n; int f() { const int big = 100000; do { return big / 1000; } while (true); }",
+        "n = f()",
+        "n == 100",
+    );
+}

@@ -108,7 +108,7 @@ impl Binary {
         }
     }
 
-    /// The exact result, as integer operands fit in 32 bits, or any value where `apply` has a fault other than overflow.
+    /// The exact result, as integer operands fit in 32 bits. Any value where `apply` has a fault other than overflow.
     #[inline(always)]
     pub fn unchecked(self, left: i64, right: i64) -> i64 {
         match self {

@@ -227,6 +227,20 @@ impl Type {
         }
     }
 
+    /// Whether each index and field stands for the same part in `other`, which this type accepts.
+    pub fn has_shape_of(&self, other: &Type) -> bool {
+        match (self, other) {
+            (Type::Array { index, element }, Type::Array { index: their_index, element: their_element }) => {
+                index.bounds() == their_index.bounds() && element.has_shape_of(their_element)
+            }
+            (Type::Struct(ours), Type::Struct(theirs)) => {
+                let mut pairs = ours.iter().zip(theirs.iter());
+                pairs.all(|((name, ty), (their_name, their_type))| name == their_name && ty.has_shape_of(their_type))
+            }
+            _ => true,
+        }
+    }
+
     /// The type within a sentence: "an integer", "a `Drink`".
     pub fn described(&self) -> String {
         match self {

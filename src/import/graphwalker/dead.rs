@@ -119,9 +119,9 @@ impl Merged<'_> {
     /// All that the term may come to. A result that does not fit in 32 bits is a model error, and leads nowhere.
     fn value(&self, term: &Term, values: &Valuation) -> Interval {
         let operands: Vec<Interval> = term.operands().iter().map(|operand| self.value(operand, values)).collect();
-        let lows_and_highs = |pick: fn(i64, i64) -> i64, neutral| {
-            let combine = |a: Interval, b: &Interval| Interval::new(pick(a.low, b.low), pick(a.high, b.high));
-            operands.iter().fold(Interval::point(neutral), combine)
+        // On truth values, `&&` is the minimum and `||` the maximum.
+        let joined = |operator: Binary, neutral| {
+            operands.iter().fold(Interval::point(neutral), |so_far, &next| operator.bounds(so_far, next))
         };
         let result = match &term.form {
             Form::Number(number) => Interval::point(*number),
@@ -129,10 +129,10 @@ impl Merged<'_> {
             Form::String(literal) => self.string(literal),
             Form::Variable(name) => values[self.positions[name.as_str()]],
             Form::Unary(Unary::Not, _) => Interval::new(1 - operands[0].high, 1 - operands[0].low),
-            Form::Unary(..) => Interval::new(-operands[0].high, -operands[0].low),
+            Form::Unary(operator, _) => operator.bounds(operands[0]),
             Form::Binary(operator, _) => binary(*operator, operands[0], operands[1]),
-            Form::All(_) => lows_and_highs(i64::min, 1),
-            Form::Any(_) => lows_and_highs(i64::max, 0),
+            Form::All(_) => joined(Binary::Min, 1),
+            Form::Any(_) => joined(Binary::Max, 0),
             Form::Conditional(_) if !operands[0].contains(0) => operands[1],
             Form::Conditional(_) if !operands[0].contains(1) => operands[2],
             Form::Conditional(_) => operands[1].hull(operands[2]),

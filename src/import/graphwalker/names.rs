@@ -29,7 +29,8 @@ impl Unique {
 
 /// Words with a meaning of their own in obscov's language, which a converted model must not trip over.
 const RESERVED: &str = "true false and or not imply in if else while do for return emit tag forall exists sum \
-    min max abs card old int bool void const meta struct typedef clock chan urgent broadcast double scalar set array id";
+    min max abs card old int bool void const meta struct typedef clock chan urgent broadcast double scalar set \
+    array id";
 
 pub const STRINGS_TYPE: &str = "Text";
 

@@ -70,8 +70,7 @@ impl Checker {
         let mut statements = stored.setup;
         if matches!(value.kind, Syntax::List(_)) {
             // In `pair = {pair[1], pair[0]}`, every read comes before the first write.
-            values =
-                values.into_iter().map(|value| self.evaluate_once(value, &mut statements)).collect::<Result<_>>()?;
+            values = self.evaluate_each_once(values, &mut statements)?;
         }
         statements.extend(assignments(&stored.place, values));
         Ok(Typed::void(statements, span))
@@ -100,7 +99,20 @@ impl Checker {
             return Err(Error::at(span, "expected a struct, or its fields in braces"));
         }
         let element = self.leaves(syntax, parts[0])?;
-        Ok(vec![element; parts.len()].concat())
+        self.repeated(element, parts.len())
+    }
+
+    /// `count` copies of `element`, which is evaluated once: in `row = row[0] + 1`, before the first write.
+    fn repeated(&mut self, element: Vec<Expr>, count: usize) -> Result<Vec<Expr>> {
+        let mut setup = Vec::new();
+        let element = self.evaluate_each_once(element, &mut setup)?;
+        let mut leaves = vec![element; count].concat();
+        leaves[0] = leaves[0].clone().after(setup);
+        Ok(leaves)
+    }
+
+    fn evaluate_each_once(&mut self, values: Vec<Expr>, setup: &mut Vec<Stmt>) -> Result<Vec<Expr>> {
+        values.into_iter().map(|value| self.evaluate_once(value, setup)).collect()
     }
 
     fn listed_leaves(&mut self, items: &[ast::Expr], parts: &[&Type], span: &Span) -> Result<Vec<Expr>> {

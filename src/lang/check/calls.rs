@@ -47,11 +47,12 @@ impl Checker {
         let mut function = Function {
             name: syntax.name.clone(),
             parameters,
-            result: self.constant_type(&syntax.result)?,
+            result: self.result_type(&syntax.result)?,
             body: syntax.body.clone(),
             scopes: self.scopes.len(),
         };
 
+        // The cells of the rehearsal are not the model's.
         let (cells_before, clocks_before) = (self.program.cells.len(), self.program.clocks);
         self.rehearse(&mut function)?;
         self.program.cells.truncate(cells_before);
@@ -89,6 +90,14 @@ impl Checker {
             return Err(Error::at(&name.span, format!("`{}` can end without returning a value", name.text)));
         }
         Ok(())
+    }
+
+    fn result_type(&mut self, syntax: &ast::TypeExpr) -> Result<Type> {
+        let ty = self.constant_type(syntax)?;
+        if ty != Type::Void && !ty.is_data() {
+            return Err(Error::at(&syntax.span, "a function cannot return a clock or a channel"));
+        }
+        Ok(ty)
     }
 
     pub fn parameter_type(&mut self, parameter: &ast::Parameter) -> Result<Type> {
@@ -197,6 +206,11 @@ impl Checker {
         let mut stored = self.stored(argument, "a variable")?;
         if !ty.accepts(&stored.ty) {
             return Err(mismatch(&argument.span, &ty.described(), &stored.ty));
+        }
+        // The code behind the parameter will use the argument's own indices and fields.
+        if !ty.has_shape_of(&stored.ty) {
+            let message = "an argument that is passed by reference must have its parameter's indices and fields";
+            return Err(Error::at(&argument.span, message));
         }
         self.pin(&mut stored)?;
         Ok(stored)

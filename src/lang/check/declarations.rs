@@ -119,15 +119,20 @@ impl Checker {
                 return Err(Error::at(&function.name.span, "a function cannot be declared among statements"));
             }
         };
-        let (name, ty) = (&variable.name, self.stored_type(&variable.ty)?);
+        let name = &variable.name;
+        let (ty, access) = if variable.constant {
+            (self.constant_type(&variable.ty)?, Access::ReadOnly)
+        } else {
+            (self.stored_type(&variable.ty)?, Access::Writable)
+        };
         if !ty.is_data() {
             return Err(Error::at(&name.span, "a clock or a channel cannot be declared among statements"));
         }
+
         let values = match &variable.initial {
             Some(syntax) => self.leaves(syntax, &ty)?,
             None => ty.leaves("").iter().map(|(_, leaf)| Expr::constant(leaf.default_value(), &name.span)).collect(),
         };
-        let access = if variable.constant { Access::ReadOnly } else { Access::Writable };
         let (symbol, statements) = self.local(name, &ty, values, access)?;
         self.define(name, symbol)?;
         Ok(statements)

@@ -26,12 +26,17 @@ struct Counter {
 
 impl Checker {
     pub(super) fn while_loop(&mut self, condition: &ast::Expr, body: &ast::Stmt) -> Result<Vec<Stmt>> {
-        Ok(vec![Stmt::While { condition: self.condition(condition)?, body: self.statement(body)? }])
+        Ok(vec![Stmt::While { condition: self.condition(condition)?, body: self.body(body)? }])
     }
 
     pub(super) fn do_while_loop(&mut self, body: &ast::Stmt, condition: &ast::Expr) -> Result<Vec<Stmt>> {
         let span = &condition.span;
-        let (condition, mut body) = (self.condition(condition)?, self.statement(body)?);
+        let (condition, mut body) = (self.condition(condition)?, self.body(body)?);
+        if condition.as_constant() == Some(1) {
+            // In this form, a function that only returns from within the loop is seen to return.
+            return Ok(vec![Stmt::While { condition, body }]);
+        }
+
         let again = self.temporary("again", &Type::Bool, span)?;
         body.push(Stmt::set(again, condition, span));
 
@@ -92,7 +97,7 @@ impl Checker {
     }
 
     pub(super) fn for_each(&mut self, binder: &Binder, body: &ast::Stmt) -> Result<Vec<Stmt>> {
-        match self.iterate(binder, |checker| checker.statement(body))? {
+        match self.iterate(binder, |checker| checker.body(body))? {
             Iterations::Unrolled(copies) => Ok(copies.into_iter().flatten().collect()),
             Iterations::Counted(counter, body) => self.count(counter, body),
         }

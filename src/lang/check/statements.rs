@@ -20,7 +20,12 @@ impl Checker {
         })
     }
 
-    pub(super) fn statement(&mut self, syntax: &ast::Stmt) -> Result<Vec<Stmt>> {
+    /// The statement under an `if` or a loop. It may not run, so what it declares must not be seen after it.
+    pub(super) fn body(&mut self, syntax: &ast::Stmt) -> Result<Vec<Stmt>> {
+        self.block(std::slice::from_ref(syntax))
+    }
+
+    fn statement(&mut self, syntax: &ast::Stmt) -> Result<Vec<Stmt>> {
         match syntax {
             ast::Stmt::Expr(expr) => self.effect(expr),
             ast::Stmt::Block(body) => self.block(body),
@@ -46,7 +51,7 @@ impl Checker {
 
     fn if_statement(&mut self, condition: &ast::Expr, then: &ast::Stmt, otherwise: &ast::Stmt) -> Result<Vec<Stmt>> {
         let condition = self.condition(condition)?;
-        let (then, otherwise) = (self.statement(then)?, self.statement(otherwise)?);
+        let (then, otherwise) = (self.body(then)?, self.body(otherwise)?);
         Ok(match condition.as_constant() {
             Some(0) => otherwise,
             Some(_) => then,
