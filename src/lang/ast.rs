@@ -1,12 +1,21 @@
 //! Expressions, statements and declarations as they are written, before any name is looked up.
 
 use super::operators::{Binary, Unary};
+use crate::base::error::Error;
 use crate::base::source::{Span, Text};
 
 #[derive(Clone, Debug)]
 pub struct Name {
     pub text: String,
     pub span: Span,
+}
+
+impl Name {
+    /// `text` without the white space around it, or `None` if it is blank.
+    pub fn trimmed(text: Text) -> Option<Name> {
+        let trimmed = text.value.trim();
+        (!trimmed.is_empty()).then(|| Name { text: trimmed.to_owned(), span: text.span })
+    }
 }
 
 impl From<Text> for Name {
@@ -31,6 +40,8 @@ pub enum ExprKind {
     Quoted(String),
     Unary(Unary, Box<Expr>),
     Binary(Binary, Box<Expr>, Box<Expr>),
+    /// `base ** exponent`.
+    Power(Box<Expr>, Box<Expr>),
     All(Vec<Expr>),
     Any(Vec<Expr>),
     Conditional {
@@ -80,6 +91,10 @@ impl Expr {
     }
 }
 
+pub fn number_too_large(span: &Span) -> Error {
+    Error::at(span, "overflow: this number does not fit in 32 bits")
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Quantifier {
     Forall,
@@ -107,7 +122,10 @@ pub enum Stmt {
     While {
         condition: Expr,
         body: Box<Stmt>,
-        tests_first: bool,
+    },
+    DoWhile {
+        body: Box<Stmt>,
+        condition: Expr,
     },
     For(Binder, Box<Stmt>),
     Return(Option<Expr>, Span),
@@ -152,6 +170,16 @@ pub enum Declaration {
     Variable(Variable),
     Type(Binder),
     Function(Function),
+}
+
+impl Declaration {
+    pub fn name(&self) -> &Name {
+        match self {
+            Declaration::Variable(variable) => &variable.name,
+            Declaration::Type(binder) => &binder.name,
+            Declaration::Function(function) => &function.name,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

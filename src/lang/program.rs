@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::ast::Name;
 use super::types::{Enumeration, Type};
 use crate::base::ids::index_type;
 use crate::base::source::Span;
@@ -39,6 +40,19 @@ pub struct Cell {
 }
 
 impl Cell {
+    /// What follows a function's name in the name of the cell for its result.
+    pub const RESULT_MARK: &str = "()";
+    /// The name of a cell whose only value is 1, so that storing a false condition in it is a model error.
+    pub const ASSERTION: &str = "an assertion";
+
+    pub fn is_result(&self) -> bool {
+        self.role == Role::Temporary && self.name.ends_with(Cell::RESULT_MARK)
+    }
+
+    pub fn is_assertion(&self) -> bool {
+        self.role == Role::Temporary && self.name == Cell::ASSERTION
+    }
+
     pub fn is_in_state(&self) -> bool {
         matches!(self.role, Role::Variable | Role::Location)
     }
@@ -111,11 +125,25 @@ impl Program {
         index.into()
     }
 
-    pub fn add_tag(&mut self, name: &str, span: &Span) -> TagId {
-        let entry = self.tags.entry(name.to_owned());
+    /// Adds the tag, unless there is one of that name.
+    pub fn add_tag(&mut self, name: &Name) -> TagId {
+        let entry = self.tags.entry(name.text.clone());
         let id = entry.index().into();
-        entry.or_insert_with(|| span.clone());
+        entry.or_insert_with(|| name.span.clone());
         id
+    }
+
+    pub fn add_tags(&mut self, names: &[Name]) -> Vec<TagId> {
+        names.iter().map(|name| self.add_tag(name)).collect()
+    }
+
+    /// Makes the literals known to code, and gives the one copy that stands for all enumerations equal to this one.
+    pub fn add_enumeration(&mut self, enumeration: Arc<Enumeration>) -> Arc<Enumeration> {
+        if let Some(earlier) = self.enumerations.iter().find(|&earlier| *earlier == enumeration) {
+            return earlier.clone();
+        }
+        self.enumerations.push(enumeration.clone());
+        enumeration
     }
 
     pub fn add_decision(&mut self) -> DecisionId {
