@@ -1,9 +1,9 @@
 //! Suites for AltWalker, as CSV and through templates. `.ci/exports` has the real tools run them.
 
-mod workspace;
+mod common;
 
+use common::{Folder, items};
 use serde_json::Value;
-use workspace::{Workspace, items};
 
 const DOOR: &str = include_str!("../examples/door/door.json");
 
@@ -27,62 +27,62 @@ output = "-ok\nnext"
 to = "c"
 "#;
 
-fn workspace() -> Workspace {
-    Workspace::with(&[("door.json", DOOR), ("odd-names.toml", AWKWARD)])
+fn odd_models() -> Folder {
+    Folder::with_files(&[("door.json", DOOR), ("odd-names.toml", AWKWARD)])
 }
 
 #[test]
 fn csv_is_measured_like_the_suite_and_holds_no_formula() {
-    let workspace = workspace();
-    workspace.write("window.toml", include_str!("../efsm/sliding-window.toml"));
+    let folder = odd_models();
+    folder.write("window.toml", include_str!("../efsm/sliding-window.toml"));
     for model in ["door.json", "window.toml", "odd-names.toml"] {
-        let generated = workspace.json(&format!("generate {model} -o suite.csv"));
-        let measured = workspace.json(&format!("measure {model} suite.csv"));
+        let generated = folder.json(&format!("generate {model} -o suite.csv"));
+        let measured = folder.json(&format!("measure {model} suite.csv"));
         assert_eq!(items(&measured, "covered"), items(&generated, "covered"));
     }
-    let table = workspace.read("suite.csv");
+    let table = folder.read("suite.csv");
     assert!(table.starts_with("test,input,output,args.n,args.test,args.word,edges,select\n"), "{table}");
     assert!(table.contains(r#","'=say ""hi"", \n",,-2,true,'@home,"#), "{table}");
 }
 
 #[test]
 fn steps_files_name_the_original_elements() {
-    let workspace = workspace();
-    let generated = workspace.json("generate door.json --format altwalker -o steps");
-    let steps: Vec<Value> = serde_json::from_str(&workspace.read("steps/t1.json")).unwrap();
+    let folder = odd_models();
+    let generated = folder.json("generate door.json --format altwalker -o steps");
+    let steps: Vec<Value> = serde_json::from_str(&folder.read("steps/t1.json")).unwrap();
     let names: Vec<&str> = steps.iter().map(|step| step["name"].as_str().unwrap()).collect();
     assert!(names.starts_with(&["v_Closed"]) && names.ends_with(&["e_WrongCode", "v_Alarm"]), "{names:?}");
     assert!(steps.iter().all(|step| step["modelName"] == "Door"));
-    assert_eq!(items(&workspace.json("measure door.json steps/t1.json"), "covered"), items(&generated, "covered"));
+    assert_eq!(items(&folder.json("measure door.json steps/t1.json"), "covered"), items(&generated, "covered"));
 }
 
 #[test]
 fn a_steps_folder_loses_only_stale_steps() {
-    let workspace = workspace();
-    workspace.run("generate odd-names.toml --format altwalker -o steps");
-    assert!(workspace.read("steps/t2.json").contains(r#""modelName":"OddNames""#));
-    assert_eq!(items(&workspace.json("measure odd-names.toml steps/t1.json steps/t2.json"), "covered").len(), 2);
+    let folder = odd_models();
+    folder.run("generate odd-names.toml --format altwalker -o steps").exits(0);
+    assert!(folder.read("steps/t2.json").contains(r#""modelName":"OddNames""#));
+    assert_eq!(items(&folder.json("measure odd-names.toml steps/t1.json steps/t2.json"), "covered").len(), 2);
 
     let own = r#"[{"modelName":"Door","name":"v_Closed"}]"#;
-    workspace.write("steps/t3.json", own);
-    workspace.run("generate door.json --format altwalker -o steps");
-    assert!(!workspace.path("steps/t2.json").exists());
-    workspace.run("generate door.json --after steps/t1.json --format altwalker -o steps");
-    assert!(workspace.path("steps/t1.json").exists());
+    folder.write("steps/t3.json", own);
+    folder.run("generate door.json --format altwalker -o steps").exits(0);
+    assert!(!folder.path("steps/t2.json").exists());
+    folder.run("generate door.json --after steps/t1.json --format altwalker -o steps").exits(0);
+    assert!(folder.path("steps/t1.json").exists());
 
-    workspace.write("steps/t1.json", own);
-    workspace.fails(2, "generate door.json --format altwalker -o steps", &["t1.json is in the way"]);
-    workspace.fails(2, "generate door.json --format altwalker -o odd-names.toml", &["no folder"]);
-    assert_eq!([workspace.read("steps/t1.json"), workspace.read("steps/t3.json")], [own, own]);
+    folder.write("steps/t1.json", own);
+    folder.run("generate door.json --format altwalker -o steps").exits(2).says("t1.json is in the way");
+    folder.run("generate door.json --format altwalker -o odd-names.toml").exits(2).says("no folder");
+    assert_eq!([folder.read("steps/t1.json"), folder.read("steps/t3.json")], [own, own]);
 }
 
 #[test]
 fn shipped_templates_escape_names_and_values() {
-    let workspace = workspace();
-    let python = workspace.run("generate odd-names.toml --template pytest -o -");
+    let folder = odd_models();
+    let python = folder.run("generate odd-names.toml --template pytest -o -").exits(0).stdout;
     assert!(python.contains(r#"send("=say \"hi\", \\n", {"n": -2, "test": True, "word": "@home"})"#), "{python}");
     assert!(python.contains(r#"== ("-ok\nnext", {})"#) && python.contains("(system):\n    pass\n"), "{python}");
-    let rust = workspace.run("generate odd-names.toml --template rust -o -");
+    let rust = folder.run("generate odd-names.toml --template rust -o -").exits(0).stdout;
     assert!(
         rust.contains(r#"send("=say \"hi\", \\n", &[("n", "-2"), ("test", "true"), ("word", "@home")]);"#),
         "{rust}"
@@ -91,21 +91,21 @@ fn shipped_templates_escape_names_and_values() {
 
 #[test]
 fn a_template_of_ones_own_comes_from_the_config() {
-    let workspace = workspace();
-    workspace.write("own.html", "{{ model }}:{% for test in tests %}{{ test.steps[0].name | python }}{% endfor %}");
-    workspace.write("config.toml", "template = 'own.html'");
-    assert_eq!(workspace.run("generate door.json --config config.toml -o -"), "door:\"v_Closed\"");
-    workspace.fails(2, "generate door.json --template own.html -o own.html", &["is an input"]);
+    let folder = odd_models();
+    folder.write("own.html", "{{ model }}:{% for test in tests %}{{ test.steps[0].name | python }}{% endfor %}");
+    folder.write("config.toml", "template = 'own.html'");
+    assert_eq!(folder.run("generate door.json --config config.toml -o -").exits(0).stdout, "door:\"v_Closed\"");
+    folder.run("generate door.json --template own.html -o own.html").exits(2).says("is an input");
 }
 
 #[test]
 fn a_bad_template_is_shown_and_leaves_the_output_alone() {
-    let workspace = workspace();
-    workspace.write("out", "earlier");
+    let folder = odd_models();
+    folder.write("out", "earlier");
     let endless = "\n{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}";
     for (template, cause) in [("\n{% for %}", "syntax error"), ("\n{{ modle }}", "undefined"), (endless, "too long")] {
-        workspace.write("bad.jinja", template);
-        workspace.fails(2, "generate door.json --template bad.jinja -o out", &[cause, "bad.jinja:2:"]);
+        folder.write("bad.jinja", template);
+        folder.run("generate door.json --template bad.jinja -o out").exits(2).says(cause).says("bad.jinja:2:");
     }
-    assert_eq!(workspace.read("out"), "earlier");
+    assert_eq!(folder.read("out"), "earlier");
 }

@@ -1,9 +1,9 @@
 //! GraphWalker's models and logs, as the command reads them.
 
-mod workspace;
+mod common;
 
+use common::{Folder, items};
 use serde_json::{Value, json};
-use workspace::{Workspace, items};
 
 const DOOR: &str = include_str!("../examples/door/door.json");
 const KIOSK: &str = include_str!("fixtures/Kiosk.graphml");
@@ -21,27 +21,27 @@ fn model(name: &str, start: &str, actions: &str, edges: &[Edge]) -> Value {
     json!({ "name": name, "startElementId": start, "actions": [actions], "vertices": vertices, "edges": edges })
 }
 
-fn workspace(models: &[Value]) -> Workspace {
-    Workspace::with(&[("m.json", &json!({ "models": models }).to_string())])
+fn folder_of(models: &[Value]) -> Folder {
+    Folder::with_files(&[("m.json", &json!({ "models": models }).to_string())])
 }
 
 /// The edges that are proved infeasible. All others must be covered, with no limit met.
-fn infeasible(workspace: &Workspace) -> Vec<String> {
-    let result = workspace.json("generate m.json -o suite.jsonl");
+fn infeasible(folder: &Folder) -> Vec<String> {
+    let result = folder.json("generate m.json -o suite.jsonl");
     assert_eq!((&result["complete"], items(&result, "unknown")), (&json!(true), vec![]));
-    assert_eq!(items(&workspace.json("measure m.json suite.jsonl"), "covered"), items(&result, "covered"));
+    assert_eq!(items(&folder.json("measure m.json suite.jsonl"), "covered"), items(&result, "covered"));
     items(&result, "infeasible").iter().map(|item| item["edge(".len()..item.len() - 1].to_owned()).collect()
 }
 
 /// Those of a model with one vertex, and a loop for each name, guard and action.
 fn infeasible_loops(actions: &str, loops: &[[&str; 3]]) -> Vec<String> {
     let edges: Vec<Edge> = loops.iter().map(|&[name, guard, action]| [name, "v", "v", guard, action]).collect();
-    infeasible(&workspace(&[model("M", "v", actions, &edges)]))
+    infeasible(&folder_of(&[model("M", "v", actions, &edges)]))
 }
 
-fn assert_converts(workspace: &Workspace, file: &str) {
-    workspace.run(&format!("convert {file} -o converted.toml"));
-    let [original, converted] = [file, "converted.toml"].map(|file| workspace.json(&format!("check {file}")));
+fn assert_converts(folder: &Folder, file: &str) {
+    folder.run(&format!("convert {file} -o converted.toml")).exits(0);
+    let [original, converted] = [file, "converted.toml"].map(|file| folder.json(&format!("check {file}")));
     for key in ["complete", "states", "transitions", "deadlocks", "edges", "dead_edges"] {
         assert_eq!(original[key], converted[key], "{key} of {file}");
     }
@@ -78,14 +78,14 @@ fn other_scripts_are_refused_with_their_element() {
         ("", "n = 1 n = 2", "expected `;`"),
         ("", "while (true) {}", "`while`"),
     ] {
-        let workspace = workspace(&[model("M", "v", "n = 0;", &[["e_Odd", "v", "v", guard, action]])]);
-        workspace.fails(2, "check m.json", &[cause, "`e_Odd`", "m.json:1:"]);
+        let folder = folder_of(&[model("M", "v", "n = 0;", &[["e_Odd", "v", "v", guard, action]])]);
+        folder.run("check m.json").exits(2).says(cause).says("`e_Odd`").says("m.json:1:");
     }
 }
 
 #[test]
 fn errors_point_into_the_file() {
-    let workspace = Workspace::with(&[
+    let folder = Folder::with_files(&[
         ("door.json", &DOOR.replace("wrongCodes == 2", "\\t\\u0020wrongCodes == true")),
         ("script.graphml", &KIOSK.replace("&lt; 4", "&lt; f()")),
         ("label.graphml", &KIOSK.replace("e_Jam", "e-Jam")),
@@ -93,18 +93,18 @@ fn errors_point_into_the_file() {
         ("deep.graphml", &"<a>".repeat(100_000)),
         ("cut.json", &DOOR[..40]),
     ]);
-    workspace.fails(2, "check door.json", &["door.json:28:43"]);
-    workspace.fails(2, "check script.graphml", &["script.graphml:18:62", "`e_Buy`"]);
-    workspace.fails(2, "check label.graphml", &["label.graphml:21:", "`-Jam`"]);
-    workspace.fails(2, "check entities.graphml", &["document type"]);
-    workspace.fails(2, "check deep.graphml", &["nested too deeply"]);
-    workspace.fails(2, "check cut.json", &["cut.json:4:", "not valid JSON"]);
+    folder.run("check door.json").exits(2).says("door.json:28:43");
+    folder.run("check script.graphml").exits(2).says("script.graphml:18:62").says("`e_Buy`");
+    folder.run("check label.graphml").exits(2).says("label.graphml:21:").says("`-Jam`");
+    folder.run("check entities.graphml").exits(2).says("document type");
+    folder.run("check deep.graphml").exits(2).says("nested too deeply");
+    folder.run("check cut.json").exits(2).says("cut.json:4:").says("not valid JSON");
 }
 
 #[test]
 fn json_is_read_as_leniently_as_graphwalker_reads_it() {
     let lenient = format!("\u{feff}/* \"é */\r\n{}", DOOR.replace("0;\"]", "0;\",] // again\r\n"));
-    assert_eq!(infeasible(&Workspace::with(&[("m.json", &lenient)])), ["e_Force"]);
+    assert_eq!(infeasible(&Folder::with_files(&[("m.json", &lenient)])), ["e_Force"]);
 }
 
 #[test]
@@ -143,15 +143,15 @@ fn a_guard_that_assigns_does_so_at_each_visit() {
 #[test]
 fn a_start_edge_is_walked_first_and_without_its_guard() {
     let edges = [["start", "a", "b", "false", ""], ["other", "a", "b", "", ""], ["stray", "", "b", "", ""]];
-    assert_eq!(infeasible(&workspace(&[model("M", "start", "", &edges)])), ["other", "stray"]);
+    assert_eq!(infeasible(&folder_of(&[model("M", "start", "", &edges)])), ["other", "stray"]);
 }
 
 #[test]
 fn start_at_serves_a_model_with_no_start() {
-    let workspace = workspace(&[model("M", "", "", &[["first", "a", "b", "", ""], ["second", "b", "c", "", ""]])]);
-    workspace.fails(2, "generate m.json", &["--start-at"]);
-    workspace.fails(2, "generate m.json --start-at secnd", &["did you mean `second`"]);
-    assert_eq!(items(&workspace.json("generate m.json --start-at b"), "covered"), ["edge(second)"]);
+    let folder = folder_of(&[model("M", "", "", &[["first", "a", "b", "", ""], ["second", "b", "c", "", ""]])]);
+    folder.run("generate m.json").exits(2).says("--start-at");
+    folder.run("generate m.json --start-at secnd").exits(2).says("did you mean `second`");
+    assert_eq!(items(&folder.json("generate m.json --start-at b"), "covered"), ["edge(second)"]);
 }
 
 fn shop_and_cart() -> [Value; 2] {
@@ -162,10 +162,10 @@ fn shop_and_cart() -> [Value; 2] {
 
 #[test]
 fn models_share_states_and_globals_but_not_variables() {
-    let workspace = workspace(&shop_and_cart());
-    assert_eq!(infeasible(&workspace), ["Shop.own"]);
-    assert_eq!(workspace.json("generate m.json")["suite"]["steps"], 3);
-    assert_converts(&workspace, "m.json");
+    let folder = folder_of(&shop_and_cart());
+    assert_eq!(infeasible(&folder), ["Shop.own"]);
+    assert_eq!(folder.json("generate m.json")["suite"]["steps"], 3);
+    assert_converts(&folder, "m.json");
 }
 
 #[test]
@@ -173,67 +173,67 @@ fn a_walk_does_not_jump_straight_back() {
     let here = model("Here", "shared_s", "global.seen = false", &[["use", "shared_s", "end", "global.seen", ""]]);
     let mut there = model("There", "", "", &[["leave", "shared_s", "end", "", ""]]);
     there["vertices"][1]["actions"] = json!(["global.seen = true"]);
-    assert_eq!(infeasible(&workspace(&[here.clone(), there.clone()])), ["Here.use"]);
+    assert_eq!(infeasible(&folder_of(&[here.clone(), there.clone()])), ["Here.use"]);
     there["edges"][0]["guard"] = json!("false");
-    assert_eq!(infeasible(&workspace(&[here, there])), ["There.leave"]);
+    assert_eq!(infeasible(&folder_of(&[here, there])), ["There.leave"]);
 }
 
 #[test]
 fn a_walk_moves_on_to_models_with_their_own_start() {
     let own = |name, start| model(name, start, "", &[["in", "", "a", "", ""], ["on", "a", "b", "", ""]]);
-    let workspace = workspace(&[own("A", "in"), own("B", "in"), own("C", "on"), own("D", "a"), own("E", "")]);
-    assert_eq!(infeasible(&workspace), ["C.in", "D.in", "E.in", "E.on"]);
-    workspace.write("walk.log", &offline("in a on b in a on b on b a on b"));
-    assert_eq!(items(&workspace.json("measure m.json walk.log"), "covered").len(), 6);
+    let folder = folder_of(&[own("A", "in"), own("B", "in"), own("C", "on"), own("D", "a"), own("E", "")]);
+    assert_eq!(infeasible(&folder), ["C.in", "D.in", "E.in", "E.on"]);
+    folder.write("walk.log", offline("in a on b in a on b on b a on b"));
+    assert_eq!(items(&folder.json("measure m.json walk.log"), "covered").len(), 6);
 }
 
 #[test]
 fn yed_files_join_others_by_shared_states() {
     let help = model("Help", "", "", &[["e_Read", "shared_HOME", "shared_HOME", "", ""]]);
-    let workspace = workspace(&[help]);
-    workspace.write("Kiosk.graphml", KIOSK);
-    let alone = workspace.json("generate Kiosk.graphml -c edges -c tags");
+    let folder = folder_of(&[help]);
+    folder.write("Kiosk.graphml", KIOSK);
+    let alone = folder.json("generate Kiosk.graphml -c edges -c tags");
     let expected = ["edge(e_Init)", "edge(e_Coin)", "edge(e_Buy)", "edge(v_Paid->v_Idle)", "tag(R 1)", "tag(R2)"];
     assert_eq!((items(&alone, "covered"), &alone["suite"]["steps"]), (expected.to_vec(), &json!(5)));
-    assert!(items(&workspace.json("generate Kiosk.graphml --with m.json"), "covered").contains(&"edge(Help.e_Read)"));
+    assert!(items(&folder.json("generate Kiosk.graphml --with m.json"), "covered").contains(&"edge(Help.e_Read)"));
 }
 
 #[test]
 fn offline_walks_are_judged_and_measured() {
-    let workspace = Workspace::with(&[
+    let folder = Folder::with_files(&[
         ("Kiosk.graphml", KIOSK),
         ("good.log", &offline("e_Init v_Idle e_Coin v_Idle e_Coin v_Idle e_Buy v_Paid  v_Idle")),
         ("bad.log", &offline("e_Init v_Idle e_Coin v_Paid")),
     ]);
-    assert_eq!(items(&workspace.json("measure Kiosk.graphml good.log"), "covered").len(), 4);
-    workspace.fails(1, "measure Kiosk.graphml bad.log", &["does not allow the output v_Paid", "bad.log:4"]);
+    assert_eq!(items(&folder.json("measure Kiosk.graphml good.log"), "covered").len(), 4);
+    folder.run("measure Kiosk.graphml bad.log").exits(1).says("does not allow the output v_Paid").says("bad.log:4");
 }
 
 #[test]
 fn ids_tell_edges_of_one_name_apart() {
     let mut twins = model("M", "v", "", &[["e", "v", "v", "", ""], ["e", "v", "v", "", ""]]);
     twins["edges"][1]["id"] = json!("second");
-    let workspace = workspace(&[twins]);
+    let folder = folder_of(&[twins]);
     let step = |name| json!({ "modelName": "M", "name": name });
     let mut steps = json!([step("v"), step("e"), step("v")]);
-    workspace.write("steps.json", &steps.to_string());
-    assert_eq!(items(&workspace.json("measure m.json steps.json"), "possible"), ["edge(e)", "edge(e#2)"]);
+    folder.write("steps.json", steps.to_string());
+    assert_eq!(items(&folder.json("measure m.json steps.json"), "possible"), ["edge(e)", "edge(e#2)"]);
     steps[1]["id"] = json!("second");
-    workspace.write("steps.json", &format!("{steps:#}\n{steps:#}"));
-    let result = workspace.json("measure m.json steps.json");
+    folder.write("steps.json", format!("{steps:#}\n{steps:#}"));
+    let result = folder.json("measure m.json steps.json");
     assert_eq!((items(&result, "covered"), result["tests"].as_array().unwrap().len()), (vec!["edge(e#2)"], 2));
 }
 
 #[test]
 fn broken_steps_files_are_bad_input() {
     let step = r#"{"modelName": "Door", "name": "v_Closed"}"#;
-    let workspace = Workspace::with(&[
+    let folder = Folder::with_files(&[
         ("m.json", DOOR),
         ("cut.json", &format!("[{step},")),
         ("typo.json", &format!("[{step},\r\n{{\r\n\"name\" 1}}]")),
     ]);
-    workspace.fails(2, "measure m.json cut.json", &["never closed"]);
-    workspace.fails(2, "measure m.json typo.json", &["typo.json:3:8"]);
+    folder.run("measure m.json cut.json").exits(2).says("never closed");
+    folder.run("measure m.json typo.json").exits(2).says("typo.json:3:8");
 }
 
 #[test]
@@ -241,15 +241,15 @@ fn converted_models_have_the_same_states() {
     let action = "in = (in - (1 - in)) % 5; if (s == 's') s = 'it \"is\"'; else if (!(in < 2) == true) late = -in";
     let tricky =
         model("a b", "v", "in = 2; s = 's'", &[["e \"1\"", "v", "v", "", action], ["f", "v", "w", "late < 0", ""]]);
-    let workspace = workspace(&[tricky]);
-    workspace.write("Kiosk.graphml", KIOSK);
-    workspace.write("m.dot", r#"digraph { __start0 -> a; a -> "b c" [label="x(1)/A & B"]; "b c" -> a [label="y/"] }"#);
-    workspace.write("m.aut", "des (0, 3, 2)\n(0, \"go?\", 1)\n(1, \"done!\", 0)\n(1, tau, 1)\n");
+    let folder = folder_of(&[tricky]);
+    folder.write("Kiosk.graphml", KIOSK);
+    folder.write("m.dot", r#"digraph { __start0 -> a; a -> "b c" [label="x(1)/A & B"]; "b c" -> a [label="y/"] }"#);
+    folder.write("m.aut", "des (0, 3, 2)\n(0, \"go?\", 1)\n(1, \"done!\", 0)\n(1, tau, 1)\n");
     for file in ["m.json", "m.dot", "m.aut", "Kiosk.graphml"] {
-        assert_converts(&workspace, file);
+        assert_converts(&folder, file);
     }
-    assert!(workspace.read("converted.toml").contains("guard = \"coins > 1 && coins < 4\""));
-    workspace.fails(2, "convert m.dot -o m.dot", &["is an input"]);
+    assert!(folder.read("converted.toml").contains("guard = \"coins > 1 && coins < 4\""));
+    folder.run("convert m.dot -o m.dot").exits(2).says("is an input");
 }
 
 #[test]
@@ -257,6 +257,6 @@ fn a_line_break_ends_a_statement_however_the_file_spells_it() {
     let graphml = r#"<graphml><graph><node id="s"><NodeLabel>Start</NodeLabel></node>
         <node id="v"><NodeLabel>v INIT: a = true&#10;b = a;</NodeLabel></node>
         <edge id="e" source="s" target="v"><EdgeLabel>e</EdgeLabel></edge></graph></graphml>"#;
-    assert_eq!(Workspace::with(&[("m.graphml", graphml)]).json("check m.graphml")["states"], 2);
+    assert_eq!(Folder::with_files(&[("m.graphml", graphml)]).json("check m.graphml")["states"], 2);
     assert_eq!(infeasible_loops("a = true\nb = a", &[["on", "b", ""], ["off", "!b", ""]]), ["off"]);
 }

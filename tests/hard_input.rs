@@ -73,3 +73,11 @@ fn characters_that_only_look_like_those_of_toml_are_named() {
     refused("m.toml", "invariant\u{a0}= 'true == true'\n[[edge]]", "U+00A0");
     refused("m.toml", "initial = “idle”\n[[edge]]", "typographic quote");
 }
+
+#[test]
+fn calls_that_double_with_each_function_are_refused() {
+    let function = |level: u32| format!("int f{level}() {{ return f{0}() + f{0}(); }}\n", level - 1);
+    let functions: String = (1..60).map(function).collect();
+    let model = format!("variables.n = '0..9'\nfunctions = '''int f0() {{ return n; }}\n{functions}'''\n[[edge]]");
+    refused("m.toml", &model, "a function expands past the limit");
+}

@@ -10,6 +10,8 @@ pub const INSTANCES: u64 = 10_000;
 pub const EDGES: usize = 2_000_000;
 /// Operators and operands after calls are inlined and instances made.
 pub const EXPRESSION_NODES: usize = 10_000_000;
+/// The same for one function. Calls of calls can double its size with each line, so this is met long before.
+pub const FUNCTION_NODES: usize = 1_000_000;
 pub const SET_MEMBERS: u64 = 64;
 /// The `N` of `id[N]`.
 pub const OPAQUE_NAMES: i64 = 4096;

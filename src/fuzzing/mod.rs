@@ -23,10 +23,19 @@ use crate::observer::aut_purpose;
 use crate::report::drawing::svg;
 use crate::report::{html, summary};
 use crate::suite::random::profile::Profile;
+use crate::trace::settings::LogSettings;
 
 static DRINKS: LazyLock<Campaign> = LazyLock::new(|| shipped("drinks.toml", include_str!("../../efsm/drinks.toml")));
 static LAMP: LazyLock<Campaign> = LazyLock::new(|| shipped("lamp.toml", include_str!("../../efsm/lamp.toml")));
 static DOOR: LazyLock<Campaign> = LazyLock::new(|| shipped("door.json", include_str!("../../examples/door/door.json")));
+
+static TEXT_LOG: LazyLock<LogSettings> = LazyLock::new(|| log_settings(include_str!("../../configs/text-log.toml")));
+static NESTED_LOG: LazyLock<LogSettings> =
+    LazyLock::new(|| log_settings(include_str!("../../configs/nested-json.toml")));
+
+fn log_settings(config: &str) -> LogSettings {
+    Config::parse(SourceFile::new("config.toml", config)).expect("a shipped config is valid").log
+}
 
 fn shipped(name: &str, text: &str) -> Campaign {
     let model = import::model(&SourceFile::new(name, text)).expect("a shipped model is valid");
@@ -62,11 +71,11 @@ fn use_file(name: &str, bytes: &[u8]) -> Result<()> {
     match kind {
         "model" => use_model(&file()?),
         "observer" | "scenario" | "purpose" => use_observer(file()?),
-        "log" => follow_log(&DRINKS, name, bytes, ""),
-        "text-log" => follow_log(&DRINKS, name, bytes, include_str!("../../configs/text-log.toml")),
-        "nested-log" => follow_log(&DRINKS, name, bytes, include_str!("../../configs/nested-json.toml")),
-        "timed-log" => follow_log(&LAMP, name, bytes, ""),
-        "walk" => follow_log(&DOOR, name, bytes, ""),
+        "log" => follow_log(&DRINKS, name, bytes, &LogSettings::default()),
+        "text-log" => follow_log(&DRINKS, name, bytes, &TEXT_LOG),
+        "nested-log" => follow_log(&DRINKS, name, bytes, &NESTED_LOG),
+        "timed-log" => follow_log(&LAMP, name, bytes, &LogSettings::default()),
+        "walk" => follow_log(&DOOR, name, bytes, &LogSettings::default()),
         "config" => Config::parse(file()?).map(drop),
         "profile" => Profile::read(DRINKS.model(), &file()?).map(drop),
         "case" => synthesize::audit(DRINKS.model().clone(), &brief_options(), &file()?).map(drop),
@@ -89,10 +98,9 @@ fn use_observer(file: Arc<SourceFile>) -> Result<()> {
     Campaign::watching(DRINKS.model().clone(), &brief_options(), &[observer])?.generate(Vec::new()).map(drop)
 }
 
-fn follow_log(campaign: &Campaign, name: &str, bytes: &[u8], config: &str) -> Result<()> {
-    let settings = Config::parse(SourceFile::new("config.toml", config))?.log;
+fn follow_log(campaign: &Campaign, name: &str, bytes: &[u8], settings: &LogSettings) -> Result<()> {
     let mut monitor = campaign.monitor()?;
-    let mut feed = Feed::new(name, &settings);
+    let mut feed = Feed::new(name, settings);
 
     // A stream may be cut anywhere, even within a character.
     let (first_half, second_half) = bytes.split_at(bytes.len() / 2);

@@ -7,6 +7,7 @@ use crate::base::counted;
 use crate::base::error::{Error, Result};
 use crate::base::source::{SourceFile, Span};
 use crate::lang::ast::Name;
+use crate::model::builder::check_edge_count;
 use crate::model::syntax::EdgeSyntax;
 
 pub struct Automaton {
@@ -54,6 +55,7 @@ pub fn parse(file: &Arc<SourceFile>) -> Result<Automaton> {
         return Err(Error::at(&first_line, "expected `des (initial state, transitions, states)`"));
     };
 
+    check_edge_count(lines.len(), &first_line)?;
     let transitions = lines.map(|line| header.transition(line)).collect::<Result<Vec<_>>>()?;
     if transitions.len() != header.transitions {
         let announced = counted(header.transitions, "transition");

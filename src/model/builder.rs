@@ -111,12 +111,7 @@ impl Builder {
         }
         self.edge_count += template.edges.len();
         let location_count = self.locations.len() + template.locations.len();
-        if self.edge_count.max(location_count) > limits::EDGES {
-            let limit = grouped(limits::EDGES);
-            let message = format!("the model is too large: the limit is {limit} edges, and as many locations");
-            return Err(Error::at(span, message));
-        }
-        Ok(())
+        check_edge_count(self.edge_count.max(location_count), span)
     }
 
     fn add_locations(&mut self, process: ProcessId, template: &Template) {
@@ -191,6 +186,15 @@ impl Builder {
         }
         Ok(())
     }
+}
+
+/// A reader that knows the count early calls this too, and saves building what will be refused.
+pub fn check_edge_count(count: usize, span: &Span) -> Result<()> {
+    if count <= limits::EDGES {
+        return Ok(());
+    }
+    let limit = grouped(limits::EDGES);
+    Err(Error::at(span, format!("the model is too large: the limit is {limit} edges, and as many locations")))
 }
 
 fn too_many_instances(span: &Span) -> Error {

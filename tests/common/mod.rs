@@ -29,6 +29,14 @@ impl Folder {
         folder
     }
 
+    pub fn with_files(files: &[(&str, &str)]) -> Self {
+        let folder = Folder::new();
+        for (name, text) in files {
+            folder.write(name, text);
+        }
+        folder
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
@@ -52,6 +60,12 @@ impl Folder {
 
     pub fn run(&self, arguments: &str) -> Ran {
         self.command(arguments).output().unwrap().into()
+    }
+
+    /// The result of a command that must succeed.
+    #[track_caller]
+    pub fn json(&self, arguments: &str) -> Value {
+        self.run(&format!("{arguments} --json")).exits(0).json()
     }
 }
 
@@ -112,6 +126,13 @@ impl Ran {
         names.sort();
         names
     }
+}
+
+/// The names of the items of all criteria that have `status`, in the result's order.
+pub fn items<'a>(result: &'a Value, status: &str) -> Vec<&'a str> {
+    let criteria = result["criteria"].as_array().unwrap();
+    let all = criteria.iter().flat_map(|criterion| criterion["items"].as_array().unwrap());
+    all.filter(|item| item["status"] == status).map(|item| item["name"].as_str().unwrap()).collect()
 }
 
 /// Logs for `efsm/drinks.toml`.

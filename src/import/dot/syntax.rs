@@ -6,6 +6,7 @@ use super::lexer::{self, Kind, Token};
 use crate::base::error::{Error, Result};
 use crate::base::source::{SourceFile, Span};
 use crate::lang::ast::Name;
+use crate::model::builder::check_edge_count;
 
 #[derive(Clone)]
 pub struct Label {
@@ -142,6 +143,7 @@ impl<'a> Parser<'a> {
         }
 
         let span = self.since(start);
+        check_edge_count(self.graph.arrows.len() + targets.len(), &span)?;
         let mut source = first;
         for target in targets {
             self.graph.arrows.push(Arrow { source, target: target.clone(), label: label.clone(), span: span.clone() });

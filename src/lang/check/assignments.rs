@@ -18,8 +18,8 @@ impl Checker {
                 return Err(Error::at(&syntax.span, message));
             }
         };
-        if let Some(assigned) = &mut self.assigned {
-            assigned.insert(stored.place.base);
+        if let Some(rehearsal) = &mut self.rehearsal {
+            rehearsal.assigned.insert(stored.place.base);
         }
         Ok(stored)
     }

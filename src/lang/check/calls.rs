@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use super::declarations::Access;
-use super::{Checker, Operand, Scope, Stored, Symbol, Typed, declared_twice, expect_arguments, mismatch};
-use crate::base::Set;
+use super::{Checker, Operand, Rehearsal, Scope, Stored, Symbol, Typed, declared_twice, expect_arguments, mismatch};
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::lang::ast::{self, Name};
@@ -75,9 +74,9 @@ impl Checker {
         }
 
         // The checked body will not tell, as it lacks the branches that were folded away.
-        self.assigned = Some(Set::default());
+        self.rehearsal = Some(Rehearsal::default());
         let inlined = self.inline(function, stand_ins);
-        let assigned = self.assigned.take().unwrap_or_default();
+        let assigned = self.rehearsal.take().unwrap_or_default().assigned;
         for (parameter, extent) in function.parameters.iter_mut().zip(extents) {
             if assigned.iter().any(|cell| extent.contains(cell)) {
                 parameter.access = Access::Writable;

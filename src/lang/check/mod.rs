@@ -124,6 +124,14 @@ pub enum Dialect {
     Uppaal,
 }
 
+/// What checking a function's body on stand-in arguments shows.
+#[derive(Clone, Default)]
+struct Rehearsal {
+    /// A cell of each variable that its text assigns.
+    assigned: Set<CellId>,
+    nodes: usize,
+}
+
 #[derive(Clone)]
 pub struct Checker {
     pub program: Program,
@@ -135,8 +143,8 @@ pub struct Checker {
     pub dialect: Dialect,
     /// Where `return` puts its value, inside a function.
     result: Option<Stored>,
-    /// While a function is being declared: a cell of each variable that its text assigns.
-    assigned: Option<Set<CellId>>,
+    /// While a function is being declared.
+    rehearsal: Option<Rehearsal>,
     depth: usize,
     /// Operations so far, against the limit on a model's size.
     nodes: usize,
@@ -153,7 +161,7 @@ impl Default for Checker {
             extension: None,
             dialect: Dialect::Native,
             result: None,
-            assigned: None,
+            rehearsal: None,
             depth: 0,
             nodes: 0,
             copies: 1,
@@ -175,6 +183,15 @@ impl Checker {
     }
 
     fn spend(&mut self, nodes: usize, span: &Span) -> Result<()> {
+        if let Some(rehearsal) = &mut self.rehearsal {
+            rehearsal.nodes += nodes;
+            if rehearsal.nodes > limits::FUNCTION_NODES {
+                let limit = grouped(limits::FUNCTION_NODES);
+                let message =
+                    format!("with its calls and loops, a function expands past the limit of {limit} operations");
+                return Err(Error::at(span, message));
+            }
+        }
         self.nodes += nodes;
         if self.nodes > limits::EXPRESSION_NODES {
             let limit = grouped(limits::EXPRESSION_NODES);
