@@ -82,6 +82,41 @@ fn an_adapter_that_leaves_only_its_output_open_has_ended() {
     ran.exits(2).says("ended in the middle of the run");
 }
 
+/// Runs a shell script as the adapter of `model`. It answers each reset, and treats other lines with `on_input`.
+#[cfg(unix)]
+fn drive_by_shell(folder: &Folder, model_and_options: &str, on_input: &str) -> Ran {
+    let script = format!(
+        r#"while read -r line; do case "$line" in *reset*) echo '{{"quiet":true}}';; *) {on_input};; esac; done"#
+    );
+    folder.write("adapter.sh", script).run(&format!("run {model_and_options} --json -- sh adapter.sh"))
+}
+
+#[cfg(unix)]
+#[test]
+fn an_adapter_that_hangs_fails_no_test() {
+    for options in ["efsm/drinks.toml", "efsm/drinks.toml --no-shrink", "efsm/lamp.toml"] {
+        let ran = drive_by_shell(&Folder::new(), options, "sleep 600").exits(2).says("the adapter hangs");
+        assert_eq!(ran.verdicts(), ["inconclusive"], "{options}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn silence_from_an_adapter_that_is_alive_is_the_systems() {
+    let ran = drive_by_shell(&Folder::new(), "efsm/drinks.toml", "true").exits(1).says("stayed silent");
+    assert_eq!(ran.verdicts(), ["fail"]);
+}
+
+#[test]
+fn a_suites_tests_are_told_apart_as_a_logs_are() {
+    let suite = "test,input,reset\ncaf\u{e9},up,\ncafe\u{301},down,\nb,up,\nb,up,true\n";
+    let folder = Folder::with("suite.csv", suite);
+    let ran = drive(&folder, "suite.csv", "").exits(0);
+    assert_eq!(ran.verdicts(), ["pass"; 3]);
+    assert_eq!(ran.json()["tests"][2]["name"], "b (2)");
+    assert_eq!(folder.run("measure m.toml suite.csv --json").json()["tests"][2]["name"], "b (2)");
+}
+
 fn monitor(folder: &Folder, options: &str) -> Child {
     let mut command = folder.command(&format!("monitor efsm/drinks.toml --json {options}"));
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()

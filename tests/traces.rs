@@ -81,7 +81,59 @@ fn ports_free_the_order_but_lose_no_output() {
 
 #[test]
 fn too_many_orders_reach_a_limit_instead_of_hanging() {
-    assert_eq!(tickets(16, 16).says("the limit").verdicts(), ["inconclusive"]);
+    assert_eq!(tickets(16, 16).says("50,000 guesses").verdicts(), ["inconclusive"]);
+}
+
+/// The lamp goes on at time 0, and must go dark by time 12.
+fn lamp(later_lines: &str, options: &str) -> Ran {
+    let log = format!(r#"{{"test":"t","time":0,"input":"press","output":"light"}}{}{later_lines}"#, "\n");
+    Folder::with("log.jsonl", log).run(&format!("measure efsm/lamp.toml log.jsonl --json {options}"))
+}
+
+#[test]
+fn a_deadline_that_passes_before_the_end_is_missed() {
+    for end in [r#"{"test":"t","time":13,"end":true}"#, r#"{"time":13,"end":true}"#] {
+        assert_eq!(lamp(end, "").exits(1).says("must act by time 12").verdicts(), ["fail"]);
+        assert_eq!(lamp(end, "--tolerance 1").verdicts(), ["inconclusive"]);
+    }
+}
+
+#[test]
+fn an_end_within_the_deadline_changes_no_verdict() {
+    for (lines, verdict) in [
+        (r#"{"time":12,"end":true}"#, "inconclusive"),
+        ("{\"time\":5,\"quiet\":true}\n{\"time\":5,\"end\":true}", "pass"),
+        ("{\"time\":11,\"output\":\"light\"}\n{\"time\":99,\"end\":true}", "pass"),
+    ] {
+        assert_eq!(lamp(lines, "").verdicts(), [verdict], "{lines}");
+    }
+}
+
+#[test]
+fn a_time_may_have_an_exponent() {
+    assert_eq!(lamp(r#"{"time":1.1e1,"output":"light"}"#, "--time-unit s").verdicts(), ["pass"]);
+    assert_eq!(lamp(r#"{"time":10.0e1,"output":"light"}"#, "--time-unit s").verdicts(), ["fail"]);
+}
+
+#[test]
+fn names_are_the_same_in_each_unicode_normal_form() {
+    let model = "inputs.order = { what = ['caf\u{e9}'] }\noutputs.done = {}\n\
+                 edge = [{ name = 'th\u{e9}', input = 'order', output = 'done' }]";
+    let csv = "test,input,output,what,edges\n\u{e9},order,,cafe\u{301},the\u{301}\ne\u{301},,done,,\n";
+    let json = "{\"test\":\"e\u{301}\",\"input\":\"order\"}\n{\"test\":\"\u{e9}\",\"output\":\"done\"}";
+    for (name, log) in [("log.csv", csv), ("log.jsonl", json)] {
+        let ran = Folder::with("m.toml", model).write(name, log).run(&format!("measure m.toml {name} --json"));
+        assert_eq!(ran.verdicts(), ["pass"], "{name}");
+        assert_eq!(ran.json()["tests"][0]["name"], "\u{e9}");
+    }
+}
+
+#[test]
+fn the_schema_has_each_log_format_that_a_config_may_name() {
+    let schema = Folder::new().run("schema config").json();
+    for format in ["jsonl", "csv", "tsv"] {
+        assert!(schema["definitions"]["LogFormat"]["enum"].as_array().unwrap().contains(&format.into()), "{format}");
+    }
 }
 
 #[test]

@@ -1,9 +1,13 @@
 //! Driving a system under test through an adapter process.
 
 pub mod adapter;
+mod interpreter;
+mod process;
 pub mod pursue;
 pub mod real_time;
+mod reply;
 pub mod script;
 pub mod session;
 pub mod shrink;
 pub mod steer;
+mod suite_file;

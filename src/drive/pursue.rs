@@ -23,6 +23,13 @@ pub struct Pursuit<'a> {
     pub allowance: Allowance,
 }
 
+/// Whether the purpose can be reached from where the system is.
+enum Reach {
+    Planned(Plan),
+    Impossible,
+    Unknown,
+}
+
 impl Pursuit<'_> {
     /// Ends with the first attempt that is not inconclusive.
     pub fn play(&mut self, session: &mut Session, attempts: usize) -> Result<()> {
@@ -31,8 +38,8 @@ impl Pursuit<'_> {
             if let Some(reason) = self.attempt(session)? {
                 session.give_up(reason);
             }
-            if session.ruling() != Some(Verdict::Inconclusive) || is_covered(session) || self.allowance.cut(0).is_some()
-            {
+            let is_settled = session.ruling() != Some(Verdict::Inconclusive) || is_covered(session);
+            if is_settled || self.allowance.cut(0).is_some() {
                 break;
             }
         }
@@ -42,50 +49,68 @@ impl Pursuit<'_> {
     /// Gives the reason if it has to give up.
     fn attempt(&mut self, session: &mut Session) -> Result<Option<String>> {
         let mut inputs = 0;
-        while session.ruling().is_none() && !is_covered(session) && session.runs().possible().next().is_none() {
-            if !session.runs().0.keys().any(|run| purpose::is_alive(&run.tokens)) {
-                return Ok(Some("the system did what the model allows but the purpose refuses".to_owned()));
-            } else if let Some(cut) = self.allowance.cut(self.steering.graph.bytes()) {
-                return Ok(Some(cut.to_string()));
-            } else if inputs >= TEST_LENGTH {
-                return Ok(Some(format!("the purpose was not reached in {inputs} inputs")));
+        while !session.is_over() && !may_be_covered(session) {
+            if let Some(reason) = self.obstacle(session, inputs) {
+                return Ok(Some(reason));
             }
-            let Some(plan) = self.plan(session, inputs == 0)? else {
-                return Ok(Some("no way to the purpose was found from here".to_owned()));
+            let plan = match self.plan(session)? {
+                Reach::Planned(plan) => Some(plan),
+                Reach::Unknown if inputs == 0 => self.plan_as_surveyed()?,
+                Reach::Unknown | Reach::Impossible => None,
             };
-            match self.steering.follow(session, &plan)? {
-                0 => {
-                    self.steering.misses[plan.goal] += 1;
-                    return Ok(Some("no input that is safe to send leads to the purpose from here".to_owned()));
-                }
-                sent => inputs += sent,
+            let Some(plan) = plan else { return Ok(Some("no way to the purpose was found from here".to_owned())) };
+
+            let sent = self.steering.follow(session, &plan)?;
+            if sent == 0 {
+                self.steering.misses[plan.goal] += 1;
+                return Ok(Some("no input that is safe to send leads to the purpose from here".to_owned()));
             }
+            inputs += sent;
         }
         Ok(None)
     }
 
-    /// By a search on samples of wide arguments, or else by the solver, or else as the survey found it.
-    fn plan(&mut self, session: &mut Session, is_at_start: bool) -> Result<Option<Plan>> {
+    /// What keeps an attempt from going on after so many `inputs`.
+    fn obstacle(&self, session: &Session, inputs: usize) -> Option<String> {
+        if !session.runs().iter().any(|run| purpose::is_alive(&run.tokens)) {
+            Some("the system did what the model allows but the purpose refuses".to_owned())
+        } else if let Some(cut) = self.allowance.cut(self.steering.graph.bytes()) {
+            Some(cut.to_string())
+        } else if inputs >= TEST_LENGTH {
+            Some(format!("the purpose was not reached in {inputs} inputs"))
+        } else {
+            None
+        }
+    }
+
+    /// By a search on samples of wide arguments, or else by the solver.
+    fn plan(&mut self, session: &mut Session) -> Result<Reach> {
         let steering = &mut self.steering;
-        let goals = steering.misses.len();
-        if let Some(plan) = steering.plan(session, &vec![true; goals])? {
-            return Ok(Some(plan));
+        let every_goal = vec![true; steering.misses.len()];
+        if let Some(plan) = steering.plan(session, &every_goal)? {
+            return Ok(Reach::Planned(plan));
         }
-        let is_out_of_reach = steering.graph.is_complete() && steering.semantics.sampled_edges().next().is_none();
-        if is_out_of_reach {
-            return Ok(None);
+        if steering.graph.is_complete() && steering.semantics.sampled_edges().next().is_none() {
+            return Ok(Reach::Impossible);
         }
+
         let hopeful = steering.whereabouts(session).into_iter().filter(|(_, run)| purpose::is_alive(&run.tokens));
         for (node, run) in hopeful.take(SOLVED_STATES) {
             let start = Position { state: run.state, tokens: run.tokens };
             if let Some(path) = onward::path_from(steering.semantics, self.observer, start, &self.allowance)? {
                 let arcs = steering.graph.add_path_from(node, &path)?;
-                return Ok(plan_along(steering, arcs));
+                return Ok(plan_along(steering, arcs).map_or(Reach::Unknown, Reach::Planned));
             }
         }
-        let Some(item) = self.witnessed.filter(|_| is_at_start) else { return Ok(None) };
-        let arcs = steering.graph.add_path(&steering.guide.path(item)?)?;
-        Ok(plan_along(steering, arcs))
+        Ok(Reach::Unknown)
+    }
+
+    /// The survey's path, which begins in the initial state.
+    fn plan_as_surveyed(&mut self) -> Result<Option<Plan>> {
+        let Some(item) = self.witnessed else { return Ok(None) };
+        let path = self.steering.guide.path(item)?;
+        let arcs = self.steering.graph.add_path(&path)?;
+        Ok(plan_along(&self.steering, arcs))
     }
 }
 
@@ -96,4 +121,9 @@ fn plan_along(steering: &Steering, arcs: Vec<ArcId>) -> Option<Plan> {
 
 fn is_covered(session: &Session) -> bool {
     session.monitor.covered().any()
+}
+
+/// Whether at least some of the runs that explain the test have reached the purpose.
+fn may_be_covered(session: &Session) -> bool {
+    is_covered(session) || session.runs().possible().next().is_some()
 }

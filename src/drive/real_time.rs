@@ -2,8 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use super::script::{Player, Script};
+use super::interpreter::Interpreter;
 use super::session::Session;
+use super::suite_file::Script;
 use crate::base::error::Result;
 use crate::lang::program::Direction;
 use crate::semantics::clocks::time::Time;
@@ -14,6 +15,8 @@ use crate::trace::write::Event;
 const GLANCE: Duration = Duration::from_millis(20);
 /// After a test's last event, an output that falls due within this time is waited for.
 const LAST_WAIT: Duration = Duration::from_secs(5);
+/// Decades: as good as for ever, and safe to add to an `Instant`.
+const LONGEST_WAIT: Duration = Duration::from_secs(1 << 30);
 
 #[derive(Clone, Copy)]
 pub struct Pace {
@@ -24,49 +27,91 @@ pub struct Pace {
     pub patience: Duration,
 }
 
-struct Clockwork<'p, 's, 'a> {
-    session: &'p mut Session<'s, 'a>,
-    pace: Pace,
-    began: Instant,
+impl Pace {
+    fn length(self, ticks: i64) -> Duration {
+        let seconds = self.unit.as_secs_f64() * Time(ticks.max(0)).units();
+        Duration::try_from_secs_f64(seconds).map_or(LONGEST_WAIT, |length| length.min(LONGEST_WAIT))
+    }
 }
 
 pub fn play_all(session: &mut Session, scripts: &[Script], pace: Pace) -> Result<()> {
     let model = session.monitor.engine().semantics.model.clone();
+    let pace = Pace { patience: pace.patience.min(LONGEST_WAIT), ..pace };
     for script in scripts {
         session.open(&script.name)?;
         let early = session.adapter.reset()?;
-        Clockwork { session, pace, began: Instant::now() }.play(&mut Player::new(&model), script, early)?;
+        let interpreter = Interpreter::new(&model);
+        Player { session, interpreter, pace, began: Instant::now() }.play(script, early)?;
     }
     session.end()
 }
 
-impl Clockwork<'_, '_, '_> {
-    fn time_at(&self, instant: Instant) -> Time {
-        Time::from_units(instant.duration_since(self.began).div_duration_f64(self.pace.unit)).unwrap_or_default()
+/// Plays one test.
+struct Player<'p, 's, 'a> {
+    session: &'p mut Session<'s, 'a>,
+    interpreter: Interpreter<'p>,
+    pace: Pace,
+    began: Instant,
+}
+
+impl Player<'_, '_, '_> {
+    /// `early` are the outputs that came before the reset was acknowledged.
+    fn play(&mut self, script: &Script, early: Vec<Event>) -> Result<()> {
+        for output in &early {
+            self.session.note(output.clone().at(Time::default()))?;
+        }
+        let mut early = early.into_iter();
+
+        // Delays count from the last event as it really happened, as the system may be slower than the plan.
+        let mut last_planned = 0;
+        let mut last_happened = self.began;
+        for planned in script.messages() {
+            let delay = planned.window.map_or(0, |window| window.time.0 - last_planned);
+            let due = last_happened + self.pace.length(delay);
+            let is_input = planned.direction() == Some(Direction::Input);
+            let heard = match early.next() {
+                Some(output) => Some(output),
+                None if is_input => self.send(planned, due, delay)?,
+                None => self.await_output(due + self.pace.patience)?,
+            };
+
+            let expected = if is_input { None } else { Some(planned) };
+            if let Some(reason) = self.interpreter.deviation(expected.as_slice(), heard.as_slice()) {
+                self.session.give_up(reason);
+            }
+            if self.session.is_over() {
+                return Ok(());
+            }
+            last_planned += delay;
+            last_happened = Instant::now();
+        }
+
+        self.await_output(Instant::now().max(self.began + self.pace.patience))?;
+        self.session.note(self.stamped(&Event::quiet(), Instant::now()))
     }
 
-    fn length(&self, ticks: i64) -> Duration {
-        Duration::try_from_secs_f64(self.pace.unit.as_secs_f64() * Time(ticks.max(0)).units())
-            .unwrap_or(Duration::MAX)
-            .min(Duration::from_secs(1 << 30))
+    fn stamped(&self, event: &Event, instant: Instant) -> Event {
+        let units = instant.duration_since(self.began).div_duration_f64(self.pace.unit);
+        event.clone().at(Time::from_units(units).unwrap_or_default())
     }
 
-    fn is_over(&self) -> bool {
-        self.session.ruling().is_some()
+    fn is_possible(&mut self, event: &Event, instant: Instant) -> Result<bool> {
+        let stamped = self.stamped(event, instant);
+        self.session.is_possible(&stamped)
     }
 
     /// The next output, if one comes before `until`. A silence that the model forbids ends the test.
     fn listen(&mut self, until: Instant) -> Result<Option<Event>> {
-        while !self.is_over() {
-            if let Some(output) =
-                self.session.adapter.output_within(until.saturating_duration_since(Instant::now()).min(GLANCE))?
-            {
-                self.session.note(output.clone().at(self.time_at(Instant::now())))?;
+        while !self.session.is_over() {
+            let patience = until.saturating_duration_since(Instant::now()).min(GLANCE);
+            if let Some(output) = self.session.adapter.output_within(patience)? {
+                self.session.note(self.stamped(&output, Instant::now()))?;
                 return Ok(Some(output));
             }
-            let silence = Event::quiet().at(self.time_at(Instant::now()));
+
+            let silence = self.stamped(&Event::quiet(), Instant::now());
             if !self.session.is_possible(&silence)? {
-                self.session.note(silence)?;
+                self.session.note_forbidden_silence(silence)?;
             } else if Instant::now() >= until {
                 break;
             }
@@ -74,73 +119,49 @@ impl Clockwork<'_, '_, '_> {
         Ok(None)
     }
 
-    /// `early` are the outputs that came before the reset was acknowledged.
-    fn play(&mut self, player: &mut Player, script: &Script, early: Vec<Event>) -> Result<()> {
-        early.iter().try_for_each(|output| self.session.note(output.clone().at(Time::default())))?;
-        let mut early = early.into_iter();
-        // Delays count from the last event as it really happened, as the system may be slower than the plan.
-        let (mut planned_before, mut happened_before) = (0, self.began);
-        for planned in script.messages() {
-            let at = planned.window.map_or(planned_before, |window| window.time.0);
-            let due = happened_before + self.length(at - planned_before);
-            let is_input = planned.direction() == Some(Direction::Input);
-            let heard = match early.next() {
-                Some(output) => Some(output),
-                None if is_input => self.send(player, &planned, due, at > planned_before)?,
-                None => self.await_output(due)?,
-            };
-            let expected = if is_input { &[][..] } else { std::slice::from_ref(&planned) };
-            if let Some(reason) = player.deviation(expected, heard.as_slice()) {
-                self.session.give_up(reason);
-            }
-            if self.is_over() {
-                return Ok(());
-            }
-            (planned_before, happened_before) = (at, Instant::now());
-        }
-        self.await_output(Instant::now() - self.pace.patience.min(self.began.elapsed()))?;
-        self.session.note(Event::quiet().at(self.time_at(Instant::now())))
-    }
-
-    /// Waits until a while after `due`, and on for as long as the model sets the output a deadline that is near.
-    fn await_output(&mut self, due: Instant) -> Result<Option<Event>> {
-        let limit = due + self.pace.patience;
-        let may_stay_silent =
-            self.session.is_possible(&Event::quiet().at(self.time_at(limit.max(Instant::now()) + LAST_WAIT)))?;
+    /// Waits until `limit`, and on for as long as the model sets the output a deadline that is near.
+    fn await_output(&mut self, limit: Instant) -> Result<Option<Event>> {
+        let may_stay_silent = self.is_possible(&Event::quiet(), limit.max(Instant::now()) + LAST_WAIT)?;
         self.listen(if may_stay_silent { limit } else { limit + LAST_WAIT })
     }
 
-    /// Sends the input at `due`, or as soon after as the model allows. Gives the output that came first, if one did.
-    fn send(
-        &mut self,
-        player: &Player,
-        planned: &Observation,
-        due: Instant,
-        follows_a_delay: bool,
-    ) -> Result<Option<Event>> {
-        let Some(input) = player.event(planned) else {
-            self.session.give_up(format!("the suite's input {} is not one of the model's", planned.text));
-            return Ok(None);
+    /// Sends the input at `due`, which is `delay` ticks after the last event, or as soon after as the model allows.
+    /// Gives the output that came first, if one did.
+    fn send(&mut self, planned: &Observation, due: Instant, delay: i64) -> Result<Option<Event>> {
+        let input = match self.interpreter.input(planned) {
+            Ok(input) => input,
+            Err(reason) => {
+                self.session.give_up(reason);
+                return Ok(None);
+            }
         };
-        // A test is as early as can be, so the system's own clock may be just short of a bound that ours has reached.
-        let tolerance = self.length(self.pace.tolerance.0);
-        let has_room =
-            follows_a_delay && self.session.is_possible(&input.clone().at(self.time_at(due + 3 * tolerance)))?;
-        let mut when = if has_room { due + tolerance } else { due };
+
+        let mut when = if delay > 0 { self.with_margin(&input, due)? } else { due };
         loop {
             if let Some(output) = self.listen(when)? {
                 return Ok(Some(output));
             }
-            let stamped = input.clone().at(self.time_at(Instant::now()));
-            if self.is_over() || self.session.is_possible(&stamped)? || when > due + self.pace.patience {
-                self.session.note(stamped)?;
-                return if self.is_over() {
-                    Ok(None)
-                } else {
-                    self.session.adapter.send(input.to_json()).map(|()| None)
-                };
+            let now = Instant::now();
+            let is_overdue = when > due + self.pace.patience;
+            if self.session.is_over() || self.is_possible(&input, now)? || is_overdue {
+                self.session.note(self.stamped(&input, now))?;
+                break;
             }
             when += GLANCE;
         }
+
+        if !self.session.is_over() {
+            self.session.adapter.send(&input)?;
+        }
+        Ok(None)
+    }
+
+    /// A test is as early as can be, so the system's own clock may be just short of a bound that ours has reached.
+    /// Where the model leaves room, the input therefore comes one tolerance later.
+    fn with_margin(&mut self, input: &Event, due: Instant) -> Result<Instant> {
+        let tolerance = self.pace.length(self.pace.tolerance.0);
+        // One for the margin, one for the system's clock, and one that the monitor forgives anyway.
+        let has_room = self.is_possible(input, due + 3 * tolerance)?;
+        Ok(if has_room { due + tolerance } else { due })
     }
 }

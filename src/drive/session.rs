@@ -3,7 +3,8 @@
 use std::io::Write;
 use std::rc::Rc;
 
-use super::adapter::{Adapter, RESET, Reply};
+use super::adapter::{Adapter, Silence};
+use super::reply::Reply;
 use crate::base::error::{Error, Result};
 use crate::base::grouped;
 use crate::monitor::outcome::{Outcome, Verdict};
@@ -50,7 +51,7 @@ impl<'s, 'a> Session<'s, 'a> {
     /// Resets the system, and gives what it then says of its own accord.
     pub fn begin(&mut self, name: &str) -> Result<Vec<Event>> {
         self.open(name)?;
-        self.adapter.send(RESET.to_owned())?;
+        self.adapter.send_reset()?;
         self.listen()
     }
 
@@ -64,15 +65,14 @@ impl<'s, 'a> Session<'s, 'a> {
 
     /// Sends an input unless the model forbids it, and gives the outputs up to the next silence.
     pub fn send(&mut self, input: Event) -> Result<Vec<Event>> {
-        let line = input.to_json();
         if !self.is_safe(&input)? {
             self.monitor.doubt(&mut self.stream);
         }
-        self.note(input)?;
-        if self.ruling().is_some() {
+        self.note(input.clone())?;
+        if self.is_over() {
             return Ok(Vec::new());
         }
-        self.adapter.send(line)?;
+        self.adapter.send(&input)?;
         self.listen()
     }
 
@@ -90,51 +90,70 @@ impl<'s, 'a> Session<'s, 'a> {
 
     fn listen(&mut self) -> Result<Vec<Event>> {
         let mut outputs = Vec::new();
-        loop {
-            let runs = self.runs();
-            let expects_output =
-                !self.adapter.has_spoken() && matches!(self.monitor.engine().can_fall_silent(&runs), Ok(false));
-            match self.adapter.receive(expects_output)? {
-                Reply::Quiet => {
-                    if self.would_be_first_to_fail_by_silence() {
-                        self.adapter.check_in_step()?;
-                    }
-                    break self.note(Event::quiet())?;
-                }
-                Reply::Output(_) if outputs.len() == MOST_OUTPUTS => {
-                    return Err(Error::new(format!(
-                        "the adapter babbles: {} outputs, and it has not fallen quiet",
-                        grouped(MOST_OUTPUTS)
-                    )));
-                }
-                Reply::Output(output) => {
-                    self.note(Event::clone(&output))?;
-                    outputs.push(*output);
-                }
+        while let Some(output) = self.next_output()? {
+            if outputs.len() == MOST_OUTPUTS {
+                let count = grouped(MOST_OUTPUTS);
+                return Err(Error::new(format!("the adapter babbles: {count} outputs, and it has not fallen quiet")));
             }
+            self.note(output.clone())?;
+            outputs.push(output);
+        }
+
+        if !self.is_over() && self.adapter.says_quiet() && self.silence() == Silence::Forbidden {
+            if !self.adapter.owes_quiet() && self.first_failure.is_none() {
+                self.adapter.check_in_step()?;
+            }
+            self.note_forbidden_silence(Event::quiet())?;
+        } else {
+            self.note(Event::quiet())?;
         }
         (self.on_progress)(&mut self.monitor);
         Ok(outputs)
     }
 
-    /// Only then is it worth a wait to see whether the adapter is to blame.
-    fn would_be_first_to_fail_by_silence(&mut self) -> bool {
+    fn next_output(&mut self) -> Result<Option<Event>> {
+        // The model's view matters only to how long a first word is waited for.
+        let silence = if self.adapter.has_spoken() { Silence::Allowed } else { self.silence() };
+        Ok(match self.adapter.receive(silence)? {
+            Reply::Output(output) => Some(*output),
+            Reply::Quiet => None,
+        })
+    }
+
+    /// Notes a silence that ends the test, unless it is the adapter that hangs.
+    pub fn note_forbidden_silence(&mut self, silence: Event) -> Result<()> {
+        if !self.adapter.owes_quiet() {
+            return self.note(silence);
+        }
+        self.adapter.check_alive()?;
+        self.note(silence)?;
+        // Outputs with ports may have made the silence allowed after all, but the system is no longer where it was.
+        self.give_up("the adapter left out a `quiet`, and was reset to see whether it hangs".to_owned());
+        Ok(())
+    }
+
+    /// Trouble with the model is left for the monitor to report, when it is given the silence.
+    fn silence(&mut self) -> Silence {
         let runs = self.runs();
-        self.first_failure.is_none()
-            && self.ruling().is_none()
-            && self.adapter.says_quiet()
-            && matches!(self.monitor.engine().can_fall_silent(&runs), Ok(false))
+        match self.monitor.engine().can_fall_silent(&runs) {
+            Ok(false) => Silence::Forbidden,
+            Ok(true) | Err(_) => Silence::Allowed,
+        }
     }
 
     /// Adds an event to the test under way. After the verdict, the rest of the exchange is of no interest.
     pub fn note(&mut self, event: Event) -> Result<()> {
-        if self.ruling().is_some() && !event.end {
-            return Ok(());
+        if !self.is_over() {
+            self.record(event.clone())?;
+            self.events.push(event);
         }
-        let named = Event { test: self.test.clone(), ..event.clone() };
+        Ok(())
+    }
+
+    fn record(&mut self, event: Event) -> Result<()> {
+        let named = Event { test: self.test.clone(), ..event };
         writeln!(self.trace, "{}", named.to_json())
             .map_err(|cause| Error::new(format!("cannot record the trace: {cause}")))?;
-        self.events.extend((!event.end).then_some(event));
         self.monitor.event(&mut self.stream, &named)
     }
 
@@ -146,6 +165,11 @@ impl<'s, 'a> Session<'s, 'a> {
         self.stream.ruling()
     }
 
+    /// Whether the test under way cannot pass any more.
+    pub fn is_over(&self) -> bool {
+        self.ruling().is_some()
+    }
+
     pub fn give_up(&mut self, reason: String) {
         self.monitor.give_up(&mut self.stream, reason);
     }
@@ -155,7 +179,7 @@ impl<'s, 'a> Session<'s, 'a> {
         if self.ruling() == Some(Verdict::Fail) {
             self.first_failure.get_or_insert_with(|| (name, self.events.clone()));
         }
-        self.note(Event { end: true, ..Event::default() })?;
+        self.record(Event::end())?;
         self.test = None;
         (self.on_progress)(&mut self.monitor);
         Ok(())

@@ -9,20 +9,30 @@ use crate::monitor::outcome::Verdict;
 use crate::trace::write::Event;
 
 const TIME: Duration = Duration::from_secs(20);
+/// Runs of more inputs than this are not tried at every length and place, but by halves, quarters and so on.
+const SHORT: usize = 16;
 
 /// If a test has failed and a shorter one does too, adds that one to the session. The trials are judged by `scratch`,
 /// so they count for nothing.
 pub fn add_shrunk_test(session: &mut Session, scratch: Monitor) -> Result<()> {
     let Some((name, events)) = session.first_failure.clone() else { return Ok(()) };
-    let (mut nowhere, mut unheard) = (std::io::sink(), |monitor: &mut Monitor| monitor.news.clear());
-    let mut trials = Session::new(session.adapter, scratch, "trial", &mut nowhere, &mut unheard);
+    let input_count = inputs(&events).len();
+
+    let mut nowhere = std::io::sink();
+    let mut drop_news = |monitor: &mut Monitor| monitor.news.clear();
+    let mut trials = Session::new(session.adapter, scratch, "trial", &mut nowhere, &mut drop_news);
+    // The adapter has been checked at the first failure, and need not be at each trial's.
     trials.first_failure = Some((name.clone(), events.clone()));
-    let mut shrinker = Shrinker { trials, began: Instant::now(), best: events.clone() };
+    let mut shrinker = Shrinker { trials, began: Instant::now(), best: events };
+
+    // What was found counts even if the adapter breaks on the way.
     let shrinking = shrinker.shrink();
     let best = shrinker.best;
-    if inputs(&best).len() < inputs(&events).len() {
+    if inputs(&best).len() < input_count {
         session.open(&format!("{name} shrunk"))?;
-        best.into_iter().try_for_each(|event| session.note(event))?;
+        for event in best {
+            session.note(event)?;
+        }
         session.end()?;
     }
     shrinking
@@ -42,16 +52,15 @@ struct Shrinker<'s, 'a> {
 impl Shrinker<'_, '_> {
     /// Leaves out runs of inputs, long ones first, until no run of any length can go.
     fn shrink(&mut self) -> Result<()> {
-        // A test that is still this long is first thinned by halves, quarters and so on.
-        const SHORT: usize = 16;
-        // Even a test that cannot lose an input needs the adapter to be alive, or its silence was a hang.
-        self.trials.begin("trial")?;
         loop {
             let before = inputs(&self.best).len();
             let mut length = before.saturating_sub(1);
-            while length > 0 {
-                self.leave_out_runs(length, if length > SHORT { length / 4 } else { 1 })?;
-                length = if length > SHORT { length / 2 } else { length - 1 };
+            while length > SHORT {
+                self.leave_out_runs(length, length / 4)?;
+                length /= 2;
+            }
+            for length in (1..=length).rev() {
+                self.leave_out_runs(length, 1)?;
             }
             if inputs(&self.best).len() == before {
                 return Ok(());
@@ -81,7 +90,7 @@ impl Shrinker<'_, '_> {
     fn fails(&mut self, inputs: Vec<Event>) -> Result<bool> {
         self.trials.begin("trial")?;
         for input in inputs {
-            if self.trials.ruling().is_none() && self.trials.is_safe(&input)? {
+            if !self.trials.is_over() && self.trials.is_safe(&input)? {
                 self.trials.send(input)?;
             }
         }

@@ -12,7 +12,7 @@ use crate::monitor::runs::Run;
 use crate::observer::Observer;
 use crate::observer::tokens::ItemId;
 use crate::semantics::Semantics;
-use crate::semantics::step::{self, Message};
+use crate::semantics::step::{self, Message, Part};
 use crate::semantics::stepper::Trial;
 use crate::semantics::walker::Situation;
 use crate::suite::graph::{ArcId, Goal, Graph, NodeId};
@@ -41,6 +41,12 @@ pub(super) struct Plan {
     pub arcs: Vec<ArcId>,
 }
 
+#[derive(PartialEq)]
+enum Next {
+    AnotherTest,
+    Stop,
+}
+
 impl<'a> Steering<'a> {
     pub fn new(
         semantics: &'a Semantics,
@@ -66,42 +72,45 @@ impl<'a> Steering<'a> {
     pub fn play(&mut self, session: &mut Session, allowance: &Allowance) -> Result<()> {
         for number in 1.. {
             session.begin(&format!("t{number}"))?;
-            let goes_on = self.play_test(session, allowance)?;
-            if !goes_on || session.ruling() == Some(Verdict::Fail) {
+            if self.play_test(session, allowance)? == Next::Stop || session.ruling() == Some(Verdict::Fail) {
                 break;
             }
         }
         session.end()
     }
 
-    /// Tells whether another test is called for.
-    fn play_test(&mut self, session: &mut Session, allowance: &Allowance) -> Result<bool> {
+    /// Plays one test, and tells what should follow.
+    fn play_test(&mut self, session: &mut Session, allowance: &Allowance) -> Result<Next> {
         let mut inputs = 0;
-        loop {
-            let Some(wanted) = self.wanted(session).filter(|_| allowance.cut(self.graph.bytes()).is_none()) else {
-                return Ok(false);
-            };
-            if session.ruling().is_some() || inputs >= TEST_LENGTH {
-                return Ok(true);
+        while let Some(wanted) = self.wanted(session)
+            && allowance.cut(self.graph.bytes()).is_none()
+        {
+            if session.is_over() || inputs >= TEST_LENGTH {
+                return Ok(Next::AnotherTest);
             }
             let plan = match self.plan(session, &wanted)? {
                 Some(plan) => plan,
-                None if inputs > 0 => return Ok(true),
-                None => {
-                    let goal =
-                        wanted.iter().position(|&is_wanted| is_wanted).map(Goal::from).expect("some goal is wanted");
-                    Plan { goal, arcs: self.graph.add_path(&self.guide.path(self.graph.item(goal))?)? }
-                }
+                None if inputs > 0 => return Ok(Next::AnotherTest),
+                None => self.plan_from_the_start(&wanted)?,
             };
+
             let sent = self.follow(session, &plan)?;
             inputs += sent;
             if !self.is_covered(session, plan.goal) {
                 self.misses[plan.goal] += 1;
                 if sent == 0 {
-                    return Ok(true);
+                    return Ok(Next::AnotherTest);
                 }
             }
         }
+        Ok(Next::Stop)
+    }
+
+    /// The survey's path to a wanted goal, for one that is too far for a plan of our own.
+    fn plan_from_the_start(&mut self, wanted: &[bool]) -> Result<Plan> {
+        let goal = Goal::from(wanted.iter().position(|&is_wanted| is_wanted).expect("some goal is wanted"));
+        let path = self.guide.path(self.graph.item(goal))?;
+        Ok(Plan { goal, arcs: self.graph.add_path(&path)? })
     }
 
     fn is_covered(&self, session: &Session, goal: Goal) -> bool {
@@ -117,17 +126,12 @@ impl<'a> Steering<'a> {
 
     /// The nodes that the system may be at, each with its run.
     pub(super) fn whereabouts(&mut self, session: &Session) -> Vec<(NodeId, Run)> {
-        session
-            .runs()
-            .0
-            .keys()
-            .map(|run| {
-                (
-                    self.graph.node(Situation { state: run.state.clone(), ..Situation::default() }, &run.tokens),
-                    run.clone(),
-                )
-            })
-            .collect()
+        let mut found = Vec::new();
+        for run in session.runs().iter() {
+            let situation = Situation { state: run.state.clone(), ..Situation::default() };
+            found.push((self.graph.node(situation, &run.tokens), run.clone()));
+        }
+        found
     }
 
     /// A shortest path to a wanted goal, if the system makes the choices that suit us.
@@ -143,6 +147,7 @@ impl<'a> Steering<'a> {
             // An input is only sent after silence, so not where the system is about to speak.
             let may_wait = !self.may_speak(session, node)?;
             let network = &self.graph.network;
+            // Starting at a random arc varies the plans among those that are equally short.
             let arcs = network.leaving(node);
             let first = self.random.random_range(0..arcs.len().max(1));
             for &arc in arcs[first..].iter().chain(&arcs[..first]) {
@@ -160,12 +165,15 @@ impl<'a> Steering<'a> {
 
     /// Samples will do for the system's wide choices, as this only guides the plan.
     fn may_speak(&self, session: &mut Session, node: NodeId) -> Result<bool> {
-        let (engine, state, model) = (session.monitor.engine(), self.graph.state(node), &*self.semantics.model);
-        let trial =
-            |_, edge: &Edge| if edge.input.is_none() || edge.can_intrude { Trial::Offered } else { Trial::Skip };
-        let steps = match self.semantics.sampled_edges().next() {
-            Some(_) => engine.walker.stepper.steps_where(state, trial, |own| !step::has_input(model, own))?.into(),
-            None => engine.own_steps(state)?,
+        let mover = &mut session.monitor.engine().mover;
+        let state = self.graph.state(node);
+        let steps = if self.semantics.sampled_edges().next().is_none() {
+            mover.own_steps(state)?
+        } else {
+            let trial =
+                |_, edge: &Edge| if edge.input.is_none() || edge.can_intrude { Trial::Offered } else { Trial::Skip };
+            let is_own = |choice: &[Part]| !step::has_input(&self.semantics.model, choice);
+            mover.walker.stepper.steps_where(state, trial, is_own)?.into()
         };
         Ok(steps.iter().any(|step| !step.messages.is_empty()))
     }
@@ -180,7 +188,8 @@ impl<'a> Steering<'a> {
             let Some((_, run)) = whereabouts.iter().find(|(node, _)| *node == from) else { break };
             let input = self.event(session, run, &message);
             // An input that only some of the possible states allow is a last resort.
-            if session.ruling().is_some() || (self.misses[plan.goal] == 0 && !session.is_safe(&input)?) {
+            let takes_risks = self.misses[plan.goal] > 0;
+            if session.is_over() || !(takes_risks || session.is_safe(&input)?) {
                 break;
             }
             session.send(input)?;
@@ -192,17 +201,17 @@ impl<'a> Steering<'a> {
     /// An opaque argument gets the name that the run has for its slot, or a new one.
     fn event(&mut self, session: &mut Session, run: &Run, message: &Message) -> Event {
         let model = &self.semantics.model;
+        let holders = &session.monitor.engine().holders;
         let mut event = write::message_event(model, message);
-        let (holders, mut names) = (&session.monitor.engine().holders, run.names.clone());
+        let mut names = run.names.clone();
         for (&cell, &value) in model.program().actions[message.action].parameters.iter().zip(&message.arguments) {
-            let Some(slot) = holders.slot(&model.cells()[cell].ty, value) else { continue };
+            let parameter = &model.cells()[cell];
+            let Some(slot) = holders.slot(&parameter.ty, value) else { continue };
             if names.name_of(slot).is_none() {
                 self.names_invented += 1;
                 names.tie(slot, &format!("name{}", self.names_invented).into());
             }
-            event
-                .args
-                .insert(model.cells()[cell].name.clone(), names.name_of(slot).map(|name| name.to_string()).into());
+            event = event.arg(&parameter.name, names.name_of(slot).map(|name| name.to_string()));
         }
         event
     }

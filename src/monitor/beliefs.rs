@@ -3,8 +3,9 @@
 
 use std::rc::Rc;
 
-use super::follow::{Engine, Followed};
-use super::runs::{self, Items, Runs};
+use super::follow::Engine;
+use super::halt::Followed;
+use super::runs::{self, Items, Run, Runs};
 use crate::base::Map;
 use crate::trace::observation::Observation;
 
@@ -25,6 +26,7 @@ pub struct Transition {
 #[derive(Default)]
 pub struct Beliefs {
     serials: Map<Rc<Runs>, u64>,
+    /// By the serial numbers of the belief and of the observation.
     transitions: Map<(u64, u64), Transition>,
     can_fall_silent: Map<u64, bool>,
     /// The runs and transitions in the tables.
@@ -33,16 +35,17 @@ pub struct Beliefs {
 }
 
 impl Beliefs {
+    /// Past this size the tables are emptied. Serial numbers are never used again, so open tests keep their beliefs.
     const LARGEST: usize = 1 << 15;
 
     pub fn intern(&mut self, mut runs: Runs) -> Transition {
         let certain = runs::take_certain([&mut runs]);
-        runs.0.sort_unstable_keys();
+        runs.sort();
         if let Some((runs, &serial)) = self.serials.get_key_value(&runs) {
             return Transition { to: Belief { serial, runs: runs.clone() }, certain };
         }
         self.last_serial += 1;
-        self.size += runs.0.keys().map(|run| 1 + run.zone.size().pow(2) / 64).sum::<usize>();
+        self.size += runs.iter().map(weight).sum::<usize>();
         let to = Belief { serial: self.last_serial, runs: Rc::new(runs) };
         self.serials.insert(to.runs.clone(), to.serial);
         Transition { to, certain }
@@ -72,4 +75,10 @@ impl Beliefs {
         self.can_fall_silent.insert(belief.serial, answer);
         Ok(answer)
     }
+}
+
+/// What a run adds to the size of the tables. Its zone is a square matrix, and may dwarf the rest.
+fn weight(run: &Run) -> usize {
+    const BOUNDS_AS_LARGE_AS_A_RUN: usize = 64;
+    1 + run.zone.size().pow(2) / BOUNDS_AS_LARGE_AS_A_RUN
 }

@@ -39,7 +39,9 @@ impl<'a> Feed<'a> {
     /// `bytes` are UTF-8, and may begin and end in the middle of a line.
     pub fn push<'m: 'a>(&mut self, monitor: &mut Monitor<'m>, bytes: &[u8]) -> Result<()> {
         let (name, reader, stream) = (self.stream.name.clone(), &mut self.reader, &mut self.stream);
-        self.is_array = self.is_array.or_else(|| Some(array::is_array(bytes)? && reader.decoder.reads_json()));
+        if self.is_array.is_none() {
+            self.is_array = array::is_array(bytes).map(|looks_so| looks_so && reader.decoder.reads_json());
+        }
         // Until it is known which of the two is needed, both count the empty lines.
         if self.is_array != Some(false) {
             self.array_splitter.feed(&name, bytes, &mut |piece| reader.deliver_piece(monitor, stream, piece))?;
@@ -60,7 +62,9 @@ impl<'a> Feed<'a> {
     /// The next bytes begin a new file under the same name. Its tests go on, and so does a table's header.
     pub fn restart<'m: 'a>(&mut self, monitor: &mut Monitor<'m>) -> Result<()> {
         self.flush(monitor)?;
-        (self.splitter, self.array_splitter, self.is_array) = Default::default();
+        self.splitter = Splitter::default();
+        self.array_splitter = ArraySplitter::default();
+        self.is_array = None;
         if self.reader.decoder.problem_at_end().is_some() {
             self.reader.decoder = Decoder::new(&self.stream.name, self.settings);
         }
@@ -70,15 +74,11 @@ impl<'a> Feed<'a> {
     /// Fails if a whole trace that ends here is bad input.
     pub fn check_whole(&self) -> Result<()> {
         let no_test = (self.stream.tests_begun == 0).then_some("it holds no test");
-        match self.reader.decoder.problem_at_end().or(self.array_splitter.problem_at_end()).or(no_test) {
-            Some(problem) => {
-                let error = Error::new(format!("{}:1:1: cannot use this trace: {problem}", self.stream.name));
-                Err(error.help(
-                    "an event has an `input` or an `output`; a config's `[log]` table reads logs of other shapes",
-                ))
-            }
-            None => Ok(()),
-        }
+        let problem = self.reader.decoder.problem_at_end().or(self.array_splitter.problem_at_end()).or(no_test);
+        let Some(problem) = problem else { return Ok(()) };
+
+        let error = Error::new(format!("{}:1:1: cannot use this trace: {problem}", self.stream.name));
+        Err(error.help("an event has an `input` or an `output`; a config's `[log]` table reads logs of other shapes"))
     }
 }
 
@@ -91,8 +91,9 @@ impl<'a> Reader<'a> {
             Err(error) => return monitor.spoil(stream, self.decoder.test_of_malformed(line).as_deref(), error, line),
         };
         if !record.is_event() && !record.end && self.decoder.reads_json() {
-            let semantics = monitor.engine().semantics;
-            self.walks.get_or_insert_with(|| WalkReader::new(&semantics.model)).complete(&mut record, line.text()?);
+            let model = &monitor.engine().semantics.model;
+            let walks = self.walks.get_or_insert_with(|| WalkReader::new(model));
+            walks.complete(&mut record, line.text()?);
         }
         monitor.record(stream, &record, line)
     }
@@ -102,7 +103,9 @@ impl<'a> Reader<'a> {
         match piece {
             Piece::Item(item) => self.deliver(monitor, stream, item),
             Piece::EndOfArray => {
-                self.walks.iter_mut().for_each(WalkReader::end_walk);
+                if let Some(walks) = &mut self.walks {
+                    walks.end_walk();
+                }
                 monitor.close(stream)
             }
         }

@@ -12,17 +12,19 @@ use crate::semantics::Semantics;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Slot {
     class: usize,
-    pub number: i64,
+    number: i64,
 }
 
 /// The names that one run has given to slots, sorted.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Names(Vec<(Slot, Rc<str>)>);
 
+/// How a cell holds slots.
 enum Hold {
     Value {
         class: usize,
     },
+    /// The cell is a set.
     Members {
         class: usize,
     },
@@ -31,54 +33,47 @@ enum Hold {
 }
 
 /// Knows which variables can hold a slot.
-#[derive(Default)]
-pub struct Holders {
+pub struct Holders<'a> {
+    semantics: &'a Semantics,
+    /// The model's `id[N]` types.
     classes: Vec<Arc<Enumeration>>,
     holds: Vec<(CellId, Hold)>,
 }
 
-impl Holders {
-    pub fn new(semantics: &Semantics) -> Self {
-        let (model, mut holders) = (&semantics.model, Holders::default());
-        for slots in model.cells().iter().filter_map(|cell| cell.ty.as_opaque()) {
-            holders.register(slots);
+impl<'a> Holders<'a> {
+    pub fn new(semantics: &'a Semantics) -> Self {
+        let model = &semantics.model;
+        let mut holders = Holders { semantics, classes: Vec::new(), holds: Vec::new() };
+        for cell in model.cells() {
+            holders.register(&cell.ty);
         }
         for symbol in model.names.symbols() {
-            match symbol {
-                Symbol::Stored(stored) if model.cells()[stored.place.base].role == Role::Variable => {
-                    holders.add(&stored.ty, stored.place.base.index())
-                }
-                _ => {}
+            if let Symbol::Stored(stored) = symbol
+                && model.cells()[stored.place.base].role == Role::Variable
+            {
+                holders.add(&stored.ty, stored.place.base.index());
             }
         }
         holders
     }
 
-    fn register(&mut self, slots: &Arc<Enumeration>) -> usize {
-        self.class(slots).unwrap_or_else(|| {
+    /// The class of `ty`, if it is opaque.
+    fn register(&mut self, ty: &Type) -> Option<usize> {
+        let slots = ty.as_opaque()?;
+        if self.class(slots).is_none() {
             self.classes.push(slots.clone());
-            self.classes.len() - 1
-        })
+        }
+        self.class(slots)
     }
 
     fn class(&self, slots: &Enumeration) -> Option<usize> {
         self.classes.iter().position(|known| known.name == slots.name)
     }
 
+    /// Notes what a variable of type `ty` holds, whose cells begin at `first`.
     fn add(&mut self, ty: &Type, first: usize) {
         match ty {
-            Type::Array { index, element } => {
-                for number in index.values() {
-                    let start = first + (number - index.bounds().low) as usize * element.size();
-                    if let Some(class) = index.as_opaque().map(|slots| self.register(slots)) {
-                        self.holds.extend(
-                            (start..start + element.size())
-                                .map(|cell| (cell.into(), Hold::Index(Slot { class, number }))),
-                        );
-                    }
-                    self.add(element, start);
-                }
-            }
+            Type::Array { index, element } => self.add_array(index, element, first),
             Type::Struct(fields) => {
                 let mut start = first;
                 for (_, field) in fields.iter() {
@@ -87,13 +82,27 @@ impl Holders {
                 }
             }
             Type::Set(member) => {
-                let class = member.as_opaque().map(|slots| self.register(slots));
-                self.holds.extend(class.map(|class| (first.into(), Hold::Members { class })));
+                if let Some(class) = self.register(member) {
+                    self.holds.push((first.into(), Hold::Members { class }));
+                }
             }
             _ => {
-                let class = ty.as_opaque().map(|slots| self.register(slots));
-                self.holds.extend(class.map(|class| (first.into(), Hold::Value { class })));
+                if let Some(class) = self.register(ty) {
+                    self.holds.push((first.into(), Hold::Value { class }));
+                }
             }
+        }
+    }
+
+    fn add_array(&mut self, index: &Type, element: &Type, first: usize) {
+        let class = self.register(index);
+        for (position, number) in index.values().enumerate() {
+            let start = first + position * element.size();
+            if let Some(class) = class {
+                let cells = (start..start + element.size()).map(CellId::from);
+                self.holds.extend(cells.map(|cell| (cell, Hold::Index(Slot { class, number }))));
+            }
+            self.add(element, start);
         }
     }
 
@@ -102,7 +111,8 @@ impl Holders {
         Some(Slot { class: self.class(ty.as_opaque()?)?, number })
     }
 
-    pub fn is_held(&self, semantics: &Semantics, state: &[u64], slot: Slot) -> bool {
+    fn is_held(&self, state: &[u64], slot: Slot) -> bool {
+        let semantics = self.semantics;
         self.holds.iter().any(|(cell, hold)| {
             let value = semantics.layout.get(state, *cell);
             match *hold {
@@ -138,24 +148,19 @@ impl Names {
 
     /// The slot of a name that the system is sent. A new one takes a slot that no variable holds or, if there is none,
     /// one that is held only because a variable must have some value.
-    pub fn take_slot(
-        &mut self,
-        holders: &Holders,
-        semantics: &Semantics,
-        state: &[u64],
-        ty: &Type,
-        name: &Rc<str>,
-    ) -> Option<i64> {
-        let class = holders.slot(ty, 0)?.class;
+    pub fn take_slot(&mut self, holders: &Holders, state: &[u64], ty: &Type, name: &Rc<str>) -> Option<i64> {
+        let class = holders.class(ty.as_opaque()?)?;
+        if let Some(known) = self.slot_of(class, name) {
+            return Some(known.number);
+        }
         let unnamed = || ty.values().map(|number| Slot { class, number }).filter(|&slot| self.name_of(slot).is_none());
-        let free = || unnamed().find(|&slot| !holders.is_held(semantics, state, slot));
-        let slot = self.slot_of(class, name).or_else(free).or_else(|| unnamed().next())?;
+        let slot = unnamed().find(|&slot| !holders.is_held(state, slot)).or_else(|| unnamed().next())?;
         self.tie(slot, name);
         Some(slot.number)
     }
 
     /// Forgets the names of the slots that no variable holds any longer.
-    pub fn release(&mut self, holders: &Holders, semantics: &Semantics, state: &[u64]) {
-        self.0.retain(|&(slot, _)| holders.is_held(semantics, state, slot));
+    pub fn release(&mut self, holders: &Holders, state: &[u64]) {
+        self.0.retain(|&(slot, _)| holders.is_held(state, slot));
     }
 }

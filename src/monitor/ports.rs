@@ -1,58 +1,90 @@
 //! Follows a test whose events have ports, and so may have happened in another order than the log's.
 //!
-//! Two orders bind: that within one port and direction, and that of an output before later inputs. For each set of the
-//! recent events that can come first in some order, there are the runs that have taken just those.
+//! Two orders bind: that within one port and direction, and that of an output before later inputs. A *cut* is a set of
+//! the recent events that can come first in some order. For each cut, there are the runs that have taken just those.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::follow::{Engine, Followed, Halt};
+use super::blame::Unexplained;
+use super::follow::Engine;
+use super::halt::{Followed, Halt, Limit, MOST_GUESSES};
 use super::runs::{self, Items, Runs};
 use crate::base::{OrderedMap, limits};
 use crate::lang::program::Direction;
 use crate::trace::observation::Observation;
+use crate::trace::spelling;
 
-/// One bit for each waiting event.
-type Taken = u128;
-const _: () = assert!(Taken::BITS as usize >= limits::UNORDERED_EVENTS);
+/// A set of waiting events, by their positions.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Events(u128);
+const _: () = assert!(u128::BITS as usize >= limits::UNORDERED_EVENTS);
 
-/// Cuts that may be visited, on account of one event, to find out which are hopeless. Their number is exponential in
-/// the ports that wait at once, and past this a log would take hours.
-const MOST_GUESSES: usize = 50_000;
+impl Events {
+    const NONE: Events = Events(0);
+    const ALL: Events = Events(u128::MAX);
 
-type Cuts = OrderedMap<Taken, Runs>;
+    fn with(self, position: usize) -> Events {
+        Events(self.0 | 1 << position)
+    }
 
-pub struct Waiting {
-    pub observation: Rc<Observation>,
-    pub line: usize,
+    fn has(self, position: usize) -> bool {
+        self.0 >> position & 1 == 1
+    }
+
+    fn includes(self, others: Events) -> bool {
+        others.0 & !self.0 == 0
+    }
+
+    fn count(self) -> u32 {
+        self.0.count_ones()
+    }
+
+    /// The same events once the one at `position` no longer waits, and the later ones have moved up.
+    fn closing_gap(self, position: usize) -> Events {
+        let earlier = self.0 & ((1 << position) - 1);
+        let later = self.0 >> position >> 1;
+        Events(earlier | later << position)
+    }
+}
+
+type Cuts = OrderedMap<Events, Runs>;
+
+struct Waiting {
+    observation: Rc<Observation>,
+    line: usize,
     port: String,
     /// The waiting events that must come before it.
-    after: Taken,
+    after: Events,
+}
+
+impl Waiting {
+    fn is_output(&self) -> bool {
+        self.observation.direction() == Some(Direction::Output)
+    }
 }
 
 pub struct Unordered {
     /// In the order of the log: the events that some runs have not taken.
     waiting: Vec<Waiting>,
+    /// Never empty.
     cuts: Cuts,
-}
-
-/// An event that no order explains, and the runs that came nearest.
-pub struct Unexplained {
-    pub observation: Rc<Observation>,
-    pub line: usize,
-    pub runs: Runs,
 }
 
 impl Unordered {
     pub fn new(runs: Runs) -> Self {
-        Unordered { waiting: Vec::new(), cuts: Cuts::from_iter([(0, runs)]) }
+        Unordered { waiting: Vec::new(), cuts: Cuts::from_iter([(Events::NONE, runs)]) }
     }
 
-    fn those(&self, wanted: impl Fn(&Waiting) -> bool) -> Taken {
-        self.waiting.iter().enumerate().filter(|(_, event)| wanted(event)).map(|(position, _)| 1 << position).sum()
+    fn those(&self, is_wanted: impl Fn(&Waiting) -> bool) -> Events {
+        let positions = (0..self.waiting.len()).filter(|&position| is_wanted(&self.waiting[position]));
+        positions.fold(Events::NONE, Events::with)
     }
 
-    fn outputs(&self) -> Taken {
-        self.those(|event| event.observation.direction() == Some(Direction::Output))
+    /// The positions of the events that can come next after `cut`.
+    fn due(&self, cut: Events) -> impl DoubleEndedIterator<Item = usize> {
+        (0..self.waiting.len())
+            .filter(move |&position| !cut.has(position) && cut.includes(self.waiting[position].after))
     }
 
     /// Adds an input or an output, and gives the items that have become certain.
@@ -63,94 +95,110 @@ impl Unordered {
         port: &str,
         line: usize,
     ) -> Followed<Result<Items, Unexplained>> {
-        if self.waiting.len() == limits::UNORDERED_EVENTS {
-            // The oldest event has had its chance to be overtaken.
-            if self.cuts.keys().all(|taken| taken & 1 == 0) {
-                return Ok(Err(self.first_unexplained()));
-            }
-            self.cuts.retain(|taken, _| taken & 1 == 1);
-            self.retire();
+        if self.waiting.len() == limits::UNORDERED_EVENTS && !self.fix_oldest() {
+            return Ok(Err(self.first_unexplained()));
         }
-        let direction = observation.direction();
-        let in_line = self.those(|earlier| earlier.port == port && earlier.observation.direction() == direction);
-        let after = in_line | if direction == Some(Direction::Input) { self.outputs() } else { 0 };
-        let newest = 1 << self.waiting.len();
-        self.waiting.push(Waiting { observation: observation.clone(), line, port: port.to_owned(), after });
 
-        let mut cuts = std::mem::take(&mut self.cuts);
-        self.spread(engine, &mut cuts, newest)?;
-        self.cuts = cuts;
-        if direction == Some(Direction::Output) {
-            let (mut alive, mut guesses) = (Cuts::default(), 0);
-            for (&taken, runs) in &self.cuts {
-                if self.may_explain_outputs(engine, taken, runs, &mut guesses)? {
-                    alive.insert(taken, runs.clone());
-                }
-            }
-            if alive.is_empty() {
-                return Ok(Err(self.first_unexplained()));
-            }
-            self.cuts = alive;
+        let (port, direction) = (spelling::composed(port).into_owned(), observation.direction());
+        let is_input = direction == Some(Direction::Input);
+        let after = self.those(|earlier| {
+            let is_in_line = earlier.port == port && earlier.observation.direction() == direction;
+            is_in_line || (is_input && earlier.is_output())
+        });
+        self.waiting.push(Waiting { observation: observation.clone(), line, port, after });
+
+        self.cuts = self.spread(engine)?;
+        if !is_input && !self.drop_hopeless_cuts(engine)? {
+            return Ok(Err(self.first_unexplained()));
         }
         self.retire();
         Ok(Ok(runs::take_certain(self.cuts.values_mut())))
     }
 
-    /// Adds to `cuts` all that follows by taking more events. Those that it has already try only the events in `first`.
-    fn spread(&self, engine: &mut Engine, cuts: &mut Cuts, first: Taken) -> Followed<()> {
-        // Fewer events first, so that a cut is whole before it is followed.
-        let mut unfollowed: std::collections::BTreeMap<(u32, Taken), Taken> =
-            cuts.keys().map(|&taken| ((taken.count_ones(), taken), first)).collect();
-        let mut size: usize = cuts.values().map(|runs| runs.0.len()).sum();
-        while let Some(((_, taken), to_try)) = unfollowed.pop_first() {
-            for (position, event) in self.waiting.iter().enumerate() {
-                let bit = 1 << position;
-                if to_try & !taken & bit == 0 || event.after & !taken != 0 {
-                    continue;
-                }
-                let next = engine.after(&cuts[&taken], &event.observation)?;
-                size += next.0.len();
-                if size > limits::RUNS {
-                    return Err(Halt::TooManyRuns);
+    /// The oldest event has had its chance to be overtaken. Tells whether some cut has taken it.
+    fn fix_oldest(&mut self) -> bool {
+        if !self.cuts.keys().any(|cut| cut.has(0)) {
+            return false;
+        }
+        self.cuts.retain(|cut, _| cut.has(0));
+        self.retire();
+        true
+    }
+
+    /// Takes the cuts out, and gives them with all that follow from them by way of the newest event.
+    fn spread(&mut self, engine: &mut Engine) -> Followed<Cuts> {
+        let mut cuts = std::mem::take(&mut self.cuts);
+        let newest = Events::NONE.with(self.waiting.len() - 1);
+        let mut run_count: usize = cuts.values().map(Runs::len).sum();
+        // Each cut with the events that it has yet to try. Small cuts come first, so that each is whole by its turn.
+        let mut untried: BTreeMap<(u32, Events), Events> =
+            cuts.keys().map(|&cut| ((cut.count(), cut), newest)).collect();
+
+        while let Some(((_, cut), to_try)) = untried.pop_first() {
+            for position in self.due(cut).filter(|&position| to_try.has(position)) {
+                let next = engine.after(&cuts[&cut], &self.waiting[position].observation)?;
+                run_count += next.len();
+                if run_count > limits::RUNS {
+                    return Err(Halt::Limit(Limit::Runs));
                 }
                 if !next.is_empty() {
-                    cuts.entry(taken | bit).or_default().add_all(next);
-                    unfollowed.insert((taken.count_ones() + 1, taken | bit), Taken::MAX);
+                    let larger = cut.with(position);
+                    cuts.entry(larger).or_default().add_all(next);
+                    untried.insert((larger.count(), larger), Events::ALL);
                 }
             }
         }
-        Ok(())
+        Ok(cuts)
+    }
+
+    /// Keeps the cuts that may yet explain every logged output. If there are none, it keeps all and says so.
+    fn drop_hopeless_cuts(&mut self, engine: &mut Engine) -> Followed<bool> {
+        let mut hopeful = Cuts::default();
+        let mut guesses = 0;
+        for (&cut, runs) in &self.cuts {
+            if self.may_explain_outputs(engine, cut, runs, &mut guesses)? {
+                hopeful.insert(cut, runs.clone());
+            }
+        }
+        if hopeful.is_empty() {
+            return Ok(false);
+        }
+        self.cuts = hopeful;
+        Ok(true)
     }
 
     /// A cut that lacks a logged output is of use only if the system first sent another, on a port that is slower.
     fn may_explain_outputs(
         &self,
         engine: &mut Engine,
-        taken: Taken,
+        cut: Events,
         runs: &Runs,
         guesses: &mut usize,
     ) -> Followed<bool> {
-        let outputs = self.outputs();
-        if outputs & !taken == 0 {
+        let outputs = self.those(Waiting::is_output);
+        if cut.includes(outputs) {
             return Ok(true);
         }
         let guessed = engine.after_any_output(runs)?;
         if guessed.is_empty() {
             return Ok(false);
         }
+
         // Depth first, as one order is enough.
-        let (mut cuts, mut unfollowed) = (Cuts::from_iter([(taken, guessed)]), vec![taken]);
-        while let Some(taken) = unfollowed.pop() {
+        let mut cuts = Cuts::from_iter([(cut, guessed)]);
+        let mut unfollowed = vec![cut];
+        while let Some(cut) = unfollowed.pop() {
             *guesses += 1;
             if *guesses > MOST_GUESSES {
-                return Err(Halt::TooManyRuns);
+                return Err(Halt::Limit(Limit::Guesses));
             }
-            if outputs & !taken == 0 {
+            if cut.includes(outputs) {
                 return Ok(true);
             }
-            match self.guess_onwards(engine, &mut cuts, taken) {
+            match self.guess_onwards(engine, &mut cuts, cut) {
                 Ok(grown) => unfollowed.extend(grown),
-                Err(Halt::TooManyRuns) => return Ok(true),
+                // Keeping a hopeless cut costs only time.
+                Err(Halt::Limit(_)) => return Ok(true),
                 Err(error) => return Err(error),
             }
         }
@@ -158,17 +206,14 @@ impl Unordered {
     }
 
     /// Takes one more event, after any outputs that the log has yet to show. Gives the cuts that have grown by it.
-    fn guess_onwards(&self, engine: &mut Engine, cuts: &mut Cuts, taken: Taken) -> Followed<Vec<Taken>> {
-        guess_outputs(engine, &mut cuts[&taken])?;
+    fn guess_onwards(&self, engine: &mut Engine, cuts: &mut Cuts, cut: Events) -> Followed<Vec<Events>> {
+        guess_outputs(engine, &mut cuts[&cut])?;
         let mut grown = Vec::new();
-        for (position, event) in self.waiting.iter().enumerate().rev() {
-            let further = taken | 1 << position;
-            if further == taken || event.after & !taken != 0 {
-                continue;
-            }
-            let next = engine.after(&cuts[&taken], &event.observation)?;
-            if !next.is_empty() && cuts.entry(further).or_default().add_all(next) {
-                grown.push(further);
+        for position in self.due(cut).rev() {
+            let next = engine.after(&cuts[&cut], &self.waiting[position].observation)?;
+            let larger = cut.with(position);
+            if !next.is_empty() && cuts.entry(larger).or_default().add_all(next) {
+                grown.push(larger);
             }
         }
         Ok(grown)
@@ -176,30 +221,35 @@ impl Unordered {
 
     /// Forgets the events that every cut has taken.
     fn retire(&mut self) {
-        let by_all = self.cuts.keys().fold(Taken::MAX, |all, taken| all & taken);
-        for position in (0..self.waiting.len()).rev().filter(|position| by_all >> position & 1 == 1) {
-            let without = |bits: Taken| bits & ((1 << position) - 1) | bits >> position >> 1 << position;
+        let by_all = Events(self.cuts.keys().fold(u128::MAX, |all, cut| all & cut.0));
+        for position in (0..self.waiting.len()).rev().filter(|&position| by_all.has(position)) {
             self.waiting.remove(position);
-            self.waiting.iter_mut().for_each(|event| event.after = without(event.after));
-            self.cuts = self.cuts.drain(..).map(|(taken, runs)| (without(taken), runs)).collect();
+            for event in &mut self.waiting {
+                event.after = event.after.closing_gap(position);
+            }
+            self.cuts = self.cuts.drain(..).map(|(cut, runs)| (cut.closing_gap(position), runs)).collect();
         }
     }
 
     /// An input that no order allows is blamed before an output, as the model promises nothing after it.
     fn first_unexplained(&self) -> Unexplained {
-        let by_any = self.cuts.keys().fold(0, |any, taken| any | taken);
-        let (&farthest, runs) = self
-            .cuts
-            .iter()
-            .max_by_key(|(taken, _)| (taken.count_ones(), taken.reverse_bits()))
-            .expect("a cut is always kept");
-        let is_due = |position: usize| farthest >> position & 1 == 0 && self.waiting[position].after & !farthest == 0;
-        let is_refused_input = |&position: &usize| (by_any | self.outputs()) >> position & 1 == 0;
-        let is_output = |&position: &usize| self.outputs() >> position & 1 == 1;
-        let due = || (0..self.waiting.len()).filter(|&position| is_due(position));
+        // Of the cuts with the most events, the one with the earliest.
+        let progress = |(cut, _): &(&Events, &Runs)| (cut.count(), cut.0.reverse_bits());
+        let (&farthest, runs) = self.cuts.iter().max_by_key(progress).expect("a cut is always kept");
+
+        let is_output = |&position: &usize| self.waiting[position].is_output();
+        let is_refused_input =
+            |position: &usize| !is_output(position) && !self.cuts.keys().any(|cut| cut.has(*position));
+        let due = || self.due(farthest);
         let blamed = due().find(is_refused_input).or_else(|| due().find(is_output)).or_else(|| due().next());
+
         let event = &self.waiting[blamed.expect("the farthest cut lacks an event")];
-        Unexplained { observation: event.observation.clone(), line: event.line, runs: runs.clone() }
+        Unexplained {
+            observation: event.observation.clone(),
+            line: event.line,
+            runs: runs.clone(),
+            lacks_output: false,
+        }
     }
 
     /// The runs that have taken every event, for when nothing more can be on its way.
@@ -211,11 +261,11 @@ impl Unordered {
 /// Adds what `runs` become by any number of outputs. This only serves to drop cuts early, so it may give up soon.
 fn guess_outputs(engine: &mut Engine, runs: &mut Runs) -> Followed<()> {
     const MOST_RUNS: usize = 256;
-    while runs.0.len() <= MOST_RUNS {
+    while runs.len() <= MOST_RUNS {
         let guessed = engine.after_any_output(runs)?;
         if !runs.add_all(guessed) {
             return Ok(());
         }
     }
-    Err(Halt::TooManyRuns)
+    Err(Halt::Limit(Limit::Guesses))
 }

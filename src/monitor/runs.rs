@@ -7,9 +7,11 @@ use super::names::Names;
 use crate::animation::Store;
 use crate::base::OrderedMap;
 use crate::observer::tokens::{ItemId, TokenSet};
+use crate::semantics::clocks::Bound;
 use crate::semantics::clocks::zone::Zone;
 use crate::semantics::layout::State;
 use crate::semantics::step::Message;
+use crate::trace::observation::Window;
 
 /// Sorted, without repeats.
 pub type Items = smallvec::SmallVec<[ItemId; 4]>;
@@ -28,6 +30,32 @@ pub struct Run {
     pub store: Store,
     /// In a model with clocks, their values at the last event.
     pub zone: Zone,
+}
+
+impl Run {
+    pub fn owes_output(&self) -> bool {
+        !self.owed.is_empty()
+    }
+
+    /// The latest time in its test that the run can be at, in ticks.
+    pub fn latest(&self) -> i64 {
+        self.zone.get(test_row(&self.zone), 0).value()
+    }
+
+    /// Keeps the times from `ticks` on, and tells whether any are left.
+    pub fn keep_from(&mut self, ticks: i64) -> bool {
+        self.zone.constrain(0, test_row(&self.zone), Bound::at_most(-ticks))
+    }
+
+    /// Keeps the times up to `ticks`, and tells whether any are left.
+    pub fn keep_until(&mut self, ticks: i64) -> bool {
+        self.zone.constrain(test_row(&self.zone), 0, Bound::at_most(ticks))
+    }
+}
+
+/// The test's clock has the last row of every zone.
+fn test_row(zone: &Zone) -> usize {
+    zone.size() - 1
 }
 
 /// What the runs behind one entry have covered, beyond what all runs of the test have.
@@ -67,13 +95,37 @@ pub struct Runs(pub OrderedMap<Run, Gains>);
 
 impl std::hash::Hash for Runs {
     fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
-        self.0.iter().for_each(|entry| entry.hash(hasher));
+        for entry in &self.0 {
+            entry.hash(hasher);
+        }
     }
 }
 
 impl Runs {
+    pub fn single(run: Run, gains: Gains) -> Self {
+        Runs(OrderedMap::from_iter([(run, gains)]))
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Run> {
+        self.0.keys()
+    }
+
+    /// Each run as a set of its own.
+    pub fn each_alone(&self) -> impl Iterator<Item = Runs> {
+        self.0.iter().map(|(run, gains)| Runs::single(run.clone(), gains.clone()))
+    }
+
+    /// Equal sets have equal hashes only once they are sorted.
+    pub fn sort(&mut self) {
+        self.0.sort_unstable_keys();
     }
 
     /// The entry's position, if it is new or has changed.
@@ -86,7 +138,11 @@ impl Runs {
 
     /// Whether anything changed.
     pub fn add_all(&mut self, others: Runs) -> bool {
-        others.0.into_iter().fold(false, |changed, (run, gains)| self.add(run, gains).is_some() | changed)
+        let mut has_changed = false;
+        for (run, gains) in others.0 {
+            has_changed |= self.add(run, gains).is_some();
+        }
+        has_changed
     }
 
     /// The items that some run has covered.
@@ -95,7 +151,24 @@ impl Runs {
     }
 
     pub fn all_owe_output(&self) -> bool {
-        self.0.keys().all(|run| !run.owed.is_empty())
+        self.iter().all(Run::owes_output)
+    }
+
+    /// The part of the runs whose time is within `window`, or all of them if there is none.
+    pub fn within(self, window: Option<Window>) -> Runs {
+        let Some(window) = window else { return self };
+        let mut narrowed = Runs::default();
+        for (mut run, gains) in self.0 {
+            if run.keep_from(window.earliest()) && run.keep_until(window.latest()) {
+                narrowed.add(run, gains);
+            }
+        }
+        narrowed
+    }
+
+    /// The latest time that any run can be at, in ticks.
+    pub fn latest(&self) -> Option<i64> {
+        self.iter().map(Run::latest).max()
     }
 }
 

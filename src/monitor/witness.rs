@@ -2,16 +2,19 @@
 
 use std::rc::Rc;
 
-use super::follow::{Engine, Halt, VAGUE_STOPWATCH};
-use super::runs::{Gains, Runs};
+use super::follow::{Engine, TakenInput};
+use super::halt::{Followed, Halt};
+use super::runs::{Gains, Run, Runs};
+use super::wanted::{Opening, Wanted};
 use crate::base::OrderedMap;
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
+use crate::lang::program::Direction;
 use crate::observer::Observer;
 use crate::semantics::Semantics;
 use crate::semantics::step::Step;
 use crate::trace::observation::{Observation, Sign};
 
-/// How many pairs of a state and a place in the trace are tried.
+/// How many points are tried.
 const MOST_TRIED: usize = 200_000;
 
 /// The fewest steps that show `observations`, or else the first observation that no steps show. The trace may stop
@@ -20,47 +23,117 @@ pub fn explaining_run(
     semantics: &Semantics,
     observer: &Observer,
     observations: &[Rc<Observation>],
-) -> Result<std::result::Result<Vec<Step>, String>> {
-    let observations: Vec<&Observation> = observations
-        .iter()
-        .map(|observation| &**observation)
-        .filter(|seen| !matches!(seen.sign, Sign::Quiet))
-        .collect();
-    let mut engine = Engine::new(semantics, observer);
-    let first = engine.begin(&[semantics.initial_state()])?.0.into_keys().next().expect("one state gives one run");
-    let mut parents = OrderedMap::from_iter([((first, 0), None::<(usize, Step)>)]);
-    let mut done = 0;
-    while let Some((run, shown)) = parents.get_index(done).map(|(key, _)| key.clone()).filter(|_| done < MOST_TRIED) {
-        if shown == observations.len() {
-            let arrivals = std::iter::successors(parents[done].as_ref(), |(parent, _)| parents[*parent].as_ref());
-            let mut steps: Vec<Step> = arrivals.map(|(_, step)| step.clone()).collect();
-            steps.reverse();
-            return Ok(Ok(steps));
-        }
-        for (step, next, is_shown) in engine.steps_towards(&run, observations[shown]).map_err(halted)? {
-            let (mut runs, mut shown) = (Runs::default(), shown + usize::from(is_shown));
-            runs.add(next, Gains::default());
-            while runs.all_owe_output() && !runs.is_empty() && shown < observations.len() {
-                (runs, shown) = (engine.after(&runs, observations[shown]).map_err(halted)?, shown + 1);
-            }
-            for run in runs.0.into_keys() {
-                parents.entry((run, shown)).or_insert(Some((done, step.clone())));
-            }
-        }
-        done += 1;
-    }
-    let farthest = parents.keys().map(|(_, shown)| *shown).max().unwrap_or(0);
-    Ok(Err(format!(
-        "event {}, {}, or what it leads to",
-        farthest + 1,
-        observations[farthest.min(observations.len() - 1)].text
-    )))
+) -> Result<Result<Vec<Step>, String>> {
+    let is_shown_by_a_step = |observation: &&Observation| !matches!(observation.sign, Sign::Quiet);
+    let mut search = Search {
+        engine: Engine::new(semantics, observer),
+        observations: observations.iter().map(Rc::as_ref).filter(is_shown_by_a_step).collect(),
+        points: OrderedMap::default(),
+    };
+    let end = search.run().map_err(Halt::into_error)?;
+    Ok(end.map(|end| search.steps_to(end)).ok_or_else(|| search.obstacle()))
 }
 
-fn halted(halt: Halt) -> Error {
-    match halt {
-        Halt::Model(error) => error,
-        Halt::VagueStopwatch => Error::new(VAGUE_STOPWATCH),
-        Halt::TooManyRuns => Error::new("too many runs of the model explain the trace"),
+/// A run, and how many of the observations it has shown.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Point {
+    run: Run,
+    shown: usize,
+}
+
+struct Search<'a> {
+    engine: Engine<'a>,
+    observations: Vec<&'a Observation>,
+    /// Breadth first, each with the position of the point before it and the step from there.
+    points: OrderedMap<Point, Option<(usize, Step)>>,
+}
+
+impl Search<'_> {
+    /// The position of a point that has shown everything.
+    fn run(&mut self) -> Followed<Option<usize>> {
+        let first = self.engine.begin(&[self.engine.semantics.initial_state()])?;
+        self.points.extend(first.0.into_keys().map(|run| (Point { run, shown: 0 }, None)));
+
+        for position in 0..MOST_TRIED {
+            let Some((point, _)) = self.points.get_index(position) else { break };
+            if point.shown == self.observations.len() {
+                return Ok(Some(position));
+            }
+            for (step, inside) in self.steps_from(point.clone())? {
+                for next in self.finish_step(inside)? {
+                    self.points.entry(next).or_insert_with(|| Some((position, step.clone())));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// The steps that come silently before the next observation, and those that show it.
+    fn steps_from(&mut self, Point { run, shown }: Point) -> Followed<Vec<(Step, Point)>> {
+        let observation = self.observations[shown];
+        let Some(run) = self.engine.mover.wait(run, None)?.pop() else { return Ok(Vec::new()) };
+
+        let mut found = Vec::new();
+        if observation.pins.is_none() {
+            for (step, run) in self.engine.mover.concrete_moves(&run, Wanted::SILENT_STEP)? {
+                found.push((step, Point { run, shown }));
+            }
+        }
+        for (step, run) in self.steps_showing(run, observation)? {
+            found.push((step, Point { run, shown: shown + 1 }));
+        }
+        Ok(found)
+    }
+
+    fn steps_showing(&mut self, mut run: Run, observation: &Observation) -> Followed<Vec<(Step, Run)>> {
+        let (engine, pins) = (&mut self.engine, observation.pins.as_deref());
+        let Sign::Message { direction, action, arguments } = &observation.sign else {
+            return Ok(engine.mover.concrete_moves(&run, Wanted { opening: Opening::Nothing, pins })?);
+        };
+        let Some(action) = *action else { return Ok(Vec::new()) };
+
+        let moves = match direction {
+            Direction::Output => {
+                engine.mover.concrete_moves(&run, Wanted { opening: Opening::Output(action), pins })?
+            }
+            Direction::Input => {
+                let Some(TakenInput { values, names }) = engine.take_input(&run, action, arguments) else {
+                    return Ok(Vec::new());
+                };
+                run.names = names;
+                engine.mover.concrete_moves(&run, Wanted { opening: Opening::Input(action, &values), pins })?
+            }
+        };
+        let mut found = Vec::new();
+        for (step, inside) in moves {
+            found.extend(engine.show(inside, arguments)?.map(|shown| (step, shown)));
+        }
+        Ok(found)
+    }
+
+    /// The points after the outputs that the step under way still owes, as far as the trace goes.
+    fn finish_step(&mut self, Point { run, mut shown }: Point) -> Followed<Vec<Point>> {
+        let mut runs = Runs::single(run, Gains::default());
+        while !runs.is_empty() && runs.all_owe_output() && shown < self.observations.len() {
+            runs = self.engine.after(&runs, self.observations[shown])?;
+            shown += 1;
+        }
+        Ok(runs.0.into_keys().map(|run| Point { run, shown }).collect())
+    }
+
+    fn steps_to(&self, mut position: usize) -> Vec<Step> {
+        let mut steps = Vec::new();
+        while let Some((parent, step)) = &self.points[position] {
+            steps.push(step.clone());
+            position = *parent;
+        }
+        steps.reverse();
+        steps
+    }
+
+    fn obstacle(&self) -> String {
+        let farthest = self.points.keys().map(|point| point.shown).max().unwrap_or(0);
+        let observation = self.observations[farthest.min(self.observations.len() - 1)];
+        format!("event {}, {}, or what it leads to", farthest + 1, observation.text)
     }
 }

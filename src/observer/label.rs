@@ -8,6 +8,7 @@ use crate::base::source::Span;
 use crate::lang::program::{ActionId, CellId, Direction};
 use crate::model::Model;
 use crate::semantics::step::Message;
+use crate::trace::spelling::LetterCase;
 use crate::trace::values;
 
 /// An action, and those of its arguments that matter.
@@ -78,7 +79,7 @@ fn with_arguments(model: &Model, action: ActionId, list: &str, span: &Span) -> R
 
 pub fn argument(model: &Model, parameter: CellId, written: &Value, span: &Span) -> Result<i64> {
     let parameter = &model.cells()[parameter];
-    values::from_json(&parameter.ty, written, false).ok_or_else(|| {
+    values::from_json(&parameter.ty, written, LetterCase::Matters).ok_or_else(|| {
         let found = values::plain_text(written);
         Error::at(span, format!("expected a value of {} for `{}`, found `{found}`", parameter.ty, parameter.name))
     })

@@ -11,16 +11,23 @@ use crate::base::{grouped, limits};
 use crate::lang::program::Direction;
 use crate::lang::types;
 use crate::model::EdgeId;
-use crate::monitor::follow::{Engine, Followed, Halt, VAGUE_STOPWATCH};
+use crate::monitor::follow::Engine;
+use crate::monitor::halt::{Followed, Halt, Limit};
 use crate::monitor::moves::WIDE;
-use crate::monitor::runs::Runs;
+use crate::monitor::runs::{Run, Runs};
 use crate::observer::Observer;
 use crate::semantics::Semantics;
 use crate::semantics::step::{self, Message};
 use crate::trace::observation::{Observation, Seen, Sign};
 
 /// A set of runs, with all that they become by internal steps.
-pub struct Closed(Runs);
+pub struct Closed {
+    runs: Runs,
+}
+
+/// Roughly, the bytes of a set of runs, and of each run in it apart from its state.
+const SET_BYTES: usize = 200;
+const RUN_BYTES: usize = 400;
 
 pub struct View<'a> {
     pub semantics: &'a Semantics,
@@ -41,7 +48,7 @@ impl<'a> View<'a> {
     }
 
     pub fn count_bytes(&mut self, runs: &Runs) {
-        self.bytes += 200 + runs.0.keys().map(|run| 400 + 8 * run.state.len()).sum::<usize>();
+        self.bytes += SET_BYTES + runs.iter().map(|run| RUN_BYTES + size_of_val(&run.state[..])).sum::<usize>();
     }
 
     pub fn first(&mut self) -> Result<Runs> {
@@ -52,7 +59,7 @@ impl<'a> View<'a> {
         self.check_width(runs)?;
         let closed = within_limit(self.engine.closure(runs))?;
         self.check_width(&closed)?;
-        Ok(Closed(closed))
+        Ok(Closed { runs: closed })
     }
 
     /// A test case lists every output that is allowed, so it cannot make do with samples of the system's choices.
@@ -61,7 +68,7 @@ impl<'a> View<'a> {
         let is_wide = |&&edge: &&EdgeId| {
             types::valuation_count(&model.bound_types(edge)[model.edges[edge].argument_count..]) > WIDE
         };
-        let locations = runs.0.keys().flat_map(|run| self.semantics.locations(&run.state));
+        let locations = runs.iter().flat_map(|run| self.semantics.locations(&run.state));
         let Some(&edge) = locations.flat_map(|location| &model.locations[location].leaving).find(is_wide) else {
             return Ok(());
         };
@@ -71,49 +78,53 @@ impl<'a> View<'a> {
 
     /// Every output that may come next, and silence if it may, each with the runs afterwards.
     pub fn reactions(&mut self, closed: &Closed) -> Result<Vec<(Label, Runs)>> {
-        let mut outputs = BTreeSet::new();
-        for run in closed.0.0.keys() {
-            match run.owed.last() {
-                Some(owed) => outputs.extend([owed.clone()]),
-                None => {
-                    let steps = self.engine.own_steps(&run.state)?;
-                    outputs.extend(steps.iter().filter_map(|step| step.messages.first().cloned()));
-                }
-            }
-        }
         let mut reactions = Vec::new();
-        for output in outputs {
-            if self.cut().is_none() {
-                let next = self.after(&closed.0, sign(Direction::Output, &output))?;
-                reactions.push((Label::Output(output), next));
+        for output in self.next_outputs(closed)? {
+            if self.cut().is_some() {
+                break;
             }
+            let next = self.after(&closed.runs, sign(Direction::Output, &output))?;
+            reactions.push((Label::Output(output), next));
         }
-        let silent = self.after(&closed.0, Sign::Quiet)?;
+
+        let silent = self.after(&closed.runs, Sign::Quiet)?;
         if !silent.is_empty() {
-            reactions.push((Label::Quiet(self.quiescence(&silent)?), silent));
+            let kinds: BTreeSet<Quiescence> = silent.iter().map(|run| self.quiescence(run)).collect::<Result<_>>()?;
+            reactions.push((Label::Quiet(kinds.into_iter().collect()), silent));
         }
         Ok(reactions)
     }
 
-    fn quiescence(&mut self, silent: &Runs) -> Result<Box<[Quiescence]>> {
-        let mut kinds = BTreeSet::new();
-        for run in silent.0.keys() {
-            kinds.insert(if !self.engine.own_steps(&run.state)?.is_empty() {
-                Quiescence::Livelock
-            } else if self.engine.walker.stepper.offered(&run.state)?.is_empty() {
-                Quiescence::Deadlock
+    fn next_outputs(&mut self, closed: &Closed) -> Result<BTreeSet<Message>> {
+        let mut outputs = BTreeSet::new();
+        for run in closed.runs.iter() {
+            if let Some(owed) = run.owed.last() {
+                outputs.insert(owed.clone());
             } else {
-                Quiescence::Waiting
-            });
+                let steps = self.engine.mover.own_steps(&run.state)?;
+                outputs.extend(steps.iter().filter_map(|step| step.messages.first().cloned()));
+            }
         }
-        Ok(kinds.into_iter().collect())
+        Ok(outputs)
+    }
+
+    /// Why `run`, which may stay silent, does.
+    fn quiescence(&mut self, run: &Run) -> Result<Quiescence> {
+        let mover = &mut self.engine.mover;
+        Ok(if !mover.own_steps(&run.state)?.is_empty() {
+            Quiescence::Livelock
+        } else if mover.walker.stepper.offered(&run.state)?.is_empty() {
+            Quiescence::Deadlock
+        } else {
+            Quiescence::Waiting
+        })
     }
 
     /// The inputs that are safe to send, each with the runs afterwards. Wide arguments are sampled.
     pub fn stimuli(&mut self, closed: &Closed) -> Result<Vec<(Label, Runs)>> {
         let mut inputs = BTreeSet::new();
-        for run in closed.0.0.keys().filter(|run| run.owed.is_empty()) {
-            let offered = self.engine.walker.stepper.offered(&run.state)?;
+        for run in closed.runs.iter().filter(|run| !run.owes_output()) {
+            let offered = self.engine.mover.walker.stepper.offered(&run.state)?;
             inputs.extend(offered.iter().filter_map(|joined| step::input(&self.semantics.model, &joined.choice)));
         }
         let mut stimuli = Vec::new();
@@ -126,31 +137,30 @@ impl<'a> View<'a> {
     /// `None` unless every run can take `input`. The model promises nothing about a system that cannot.
     pub fn after_safe(&mut self, closed: &Closed, input: &Message) -> Result<Option<Runs>> {
         let mut united = Runs::default();
-        for (run, gains) in &closed.0.0 {
+        for alone in closed.runs.each_alone() {
             if self.cut().is_some() {
                 return Ok(None);
             }
-            let alone = Runs([(run.clone(), gains.clone())].into_iter().collect());
             let next = self.after(&alone, sign(Direction::Input, input))?;
             if next.is_empty() {
                 return Ok(None);
             }
             united.add_all(next);
         }
-        united.0.sort_unstable_keys();
+        united.sort();
         Ok(Some(united))
     }
 
     /// Whether some run can take `input`.
     pub fn is_possible(&mut self, closed: &Closed, input: &Message) -> Result<bool> {
-        Ok(!self.after(&closed.0, sign(Direction::Input, input))?.is_empty())
+        Ok(!self.after(&closed.runs, sign(Direction::Input, input))?.is_empty())
     }
 
     /// Sorted, so that equal sets have equal hashes.
     fn after(&mut self, runs: &Runs, sign: Sign) -> Result<Runs> {
-        let observation = Observation { serial: 0, sign, pins: None, window: None, text: String::new() };
+        let observation = Observation::new(sign, String::new());
         let mut next = within_limit(self.engine.after(runs, &observation))?;
-        next.0.sort_unstable_keys();
+        next.sort();
         Ok(next)
     }
 }
@@ -162,11 +172,10 @@ fn sign(direction: Direction, message: &Message) -> Sign {
 
 fn within_limit<T>(followed: Followed<T>) -> Result<T> {
     followed.map_err(|halt| match halt {
-        Halt::Model(error) => error,
-        Halt::VagueStopwatch => Error::new(VAGUE_STOPWATCH),
-        Halt::TooManyRuns => Error::new(format!(
-            "more than {} runs of the model look the same to a tester, which is the limit",
-            grouped(limits::RUNS)
-        )),
+        Halt::Limit(Limit::Runs) => {
+            let most = grouped(limits::RUNS);
+            Error::new(format!("more than {most} runs of the model look the same to a tester, which is the limit"))
+        }
+        other => other.into_error(),
     })
 }

@@ -36,30 +36,39 @@ pub struct ArraySplitter {
 impl ArraySplitter {
     pub fn feed(&mut self, file: &str, bytes: &[u8], each: &mut impl FnMut(Piece) -> Result<()>) -> Result<()> {
         for &byte in bytes {
-            if std::mem::replace(&mut self.follows_cr, byte == b'\r') && byte == b'\n' {
-                continue;
+            let completes_crlf = self.follows_cr && byte == b'\n';
+            self.follows_cr = byte == b'\r';
+            if !completes_crlf {
+                self.take(file, if byte == b'\r' { b'\n' } else { byte }, each)?;
             }
-            let byte = if byte == b'\r' { b'\n' } else { byte };
-            self.line_ends += usize::from(byte == b'\n');
-            let is_outermost = self.depth == 0 && !self.is_in_string;
-            match byte {
-                b'[' if !self.is_open && self.item.is_empty() => self.is_open = true,
-                b',' | b'\n' if is_outermost => self.finish(file, each)?,
-                b']' if is_outermost && self.is_open => {
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn take(&mut self, file: &str, byte: u8, each: &mut impl FnMut(Piece) -> Result<()>) -> Result<()> {
+        self.line_ends += usize::from(byte == b'\n');
+        match byte {
+            b'[' if !self.is_open && self.item.is_empty() => self.is_open = true,
+            b',' | b'\n' if self.is_outermost() => self.finish(file, each)?,
+            b']' if self.is_outermost() && self.is_open => {
+                self.finish(file, each)?;
+                self.is_open = false;
+                each(Piece::EndOfArray)?;
+            }
+            _ if self.item.is_empty() && is_blank(byte) => {}
+            _ => {
+                self.keep(byte);
+                if byte == b'}' && self.is_outermost() {
                     self.finish(file, each)?;
-                    self.is_open = false;
-                    each(Piece::EndOfArray)?;
-                }
-                _ if self.item.is_empty() && is_blank(byte) => {}
-                _ => {
-                    self.keep(byte);
-                    if byte == b'}' && self.depth == 0 && !self.is_in_string {
-                        self.finish(file, each)?;
-                    }
                 }
             }
         }
         Ok(())
+    }
+
+    fn is_outermost(&self) -> bool {
+        self.depth == 0 && !self.is_in_string
     }
 
     fn keep(&mut self, byte: u8) {
@@ -70,7 +79,7 @@ impl ArraySplitter {
             self.item.push(byte);
         }
         match byte {
-            _ if std::mem::take(&mut self.is_escaped) => {}
+            _ if self.is_escaped => self.is_escaped = false,
             b'"' => self.is_in_string = !self.is_in_string,
             _ if self.is_in_string => self.is_escaped = byte == b'\\',
             b'{' | b'[' => self.depth += 1,

@@ -10,7 +10,7 @@ use super::lines::Line;
 use super::record::{KEYS, Record};
 use super::settings::{LogFormat, LogSettings, group_field};
 use super::table::TableReader;
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::files;
 
 enum Form {
@@ -50,13 +50,7 @@ impl<'a> Decoder<'a> {
             _ if text.trim_start().is_empty() => Ok(None),
             Form::Json => json::record(line, text).map(Some),
             Form::MappedJson => mapped(line, &json::parse(line, text)?, self.settings).map(Some),
-            Form::Text(pattern) => {
-                let Some(captures) = pattern.captures(text) else { return Ok(None) };
-                let groups = pattern.capture_names().flatten();
-                let fields =
-                    groups.filter_map(|group| Some((group_field(group), captures.name(group)?.as_str().into())));
-                Record::from_fields(fields).map(Some).map_err(|name| bad_field(line, name))
-            }
+            Form::Text(pattern) => matched(line, text, pattern),
         }
     }
 
@@ -72,32 +66,41 @@ impl<'a> Decoder<'a> {
     /// A guess at the test of a line that could not be read.
     pub fn test_of_malformed(&self, line: Line) -> Option<String> {
         static MEMBER: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#""([^"]*)"\s*:\s*(?:("(?:[^"\\]|\\.)*")|(-?[0-9]+))"#).expect("the pattern is valid")
+            Regex::new(r#""(?<key>[^"]*)"\s*:\s*(?:(?<string>"(?:[^"\\]|\\.)*")|(?<number>-?[0-9]+))"#)
+                .expect("the pattern is valid")
         });
         let pointer = self.settings.fields.get("test").map_or("test", String::as_str);
         let key = pointer.rsplit('/').next()?;
-        let member = MEMBER.captures_iter(line.bytes).find(|member| &member[1] == key.as_bytes())?;
-        match member.get(2) {
+
+        let member = MEMBER.captures_iter(line.bytes).find(|member| &member["key"] == key.as_bytes())?;
+        match member.name("string") {
             Some(string) => serde_json::from_slice(string.as_bytes()).ok(),
-            None => String::from_utf8(member[3].to_vec()).ok(),
+            None => String::from_utf8(member["number"].to_vec()).ok(),
         }
     }
 }
 
-/// Keys that `[log] fields` does not move are where they always are.
+/// The named groups of `pattern` are the record's fields.
+fn matched(line: Line, text: &str, pattern: &regex::Regex) -> Result<Option<Record<'static>>> {
+    let Some(captures) = pattern.captures(text) else { return Ok(None) };
+    let field = |group| Some((group_field(group), captures.name(group)?.as_str().into()));
+    Record::from_fields(line, pattern.capture_names().flatten().filter_map(field)).map(Some)
+}
+
+/// Keys that `[log] fields` does not move are where they always are, unless their place holds another field.
 fn mapped(line: Line, object: &Value, settings: &LogSettings) -> Result<Record<'static>> {
-    let unmoved = KEYS.into_iter().filter(|&key| key != "action" && !settings.fields.contains_key(key));
-    let is_moved_here =
-        |key: &str| settings.fields.values().any(|place| place.trim_start_matches('/').split('/').next() == Some(key));
-    let usual = unmoved.filter(|key| !is_moved_here(key)).filter_map(|key| Some((key, object.get(key)?.clone())));
+    let holds_a_field = |key: &str| settings.fields.values().any(|place| outermost_key(place) == key);
+    let is_as_usual = |key: &&str| *key != "action" && !settings.fields.contains_key(*key) && !holds_a_field(key);
+    let usual = KEYS.into_iter().filter(is_as_usual).filter_map(|key| Some((key, object.get(key)?.clone())));
+
     let moved = settings.fields.iter().filter_map(|(field, place)| {
         let value = if place.starts_with('/') { object.pointer(place) } else { object.get(place) };
         Some((field.as_str(), value?.clone()))
     });
-    Record::from_fields(usual.chain(moved)).map_err(|name| bad_field(line, name))
+    Record::from_fields(line, usual.chain(moved))
 }
 
-pub(super) fn bad_field(line: Line, name: &str) -> Error {
-    let expected = if name == "args" { "a JSON object" } else { "true or false" };
-    line.error(1, format!("`{name}` must be {expected}"))
+/// `event`, for the JSON pointer `/event/name`.
+fn outermost_key(pointer: &str) -> &str {
+    pointer.trim_start_matches('/').split('/').next().unwrap_or_default()
 }

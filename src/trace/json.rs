@@ -7,10 +7,11 @@ use serde_json::value::RawValue;
 
 use super::lines::Line;
 use super::record::{Field, Record};
+use super::spelling::LetterCase;
 use crate::base::error::{Error, Result};
 
 #[derive(Deserialize)]
-struct Event<'a> {
+struct Members<'a> {
     #[serde(borrow)]
     test: Option<&'a RawValue>,
     input: Option<&'a RawValue>,
@@ -44,7 +45,7 @@ pub fn cause_of(error: &serde_json::Error) -> String {
 }
 
 pub fn record<'a>(line: Line, text: &'a str) -> Result<Record<'a>> {
-    let event: Event = parse(line, text)?;
+    let event: Members = parse(line, text)?;
     let raw = |value: Option<&'a RawValue>| value.map(|value| Cow::Borrowed(value.get()));
     Ok(Record {
         test: name(line, event.test)?,
@@ -59,7 +60,7 @@ pub fn record<'a>(line: Line, text: &'a str) -> Result<Record<'a>> {
         quiet: event.quiet.unwrap_or(false),
         end: event.end.unwrap_or(false),
         reset: event.reset.unwrap_or(false),
-        is_row: false,
+        case: LetterCase::Matters,
     })
 }
 

@@ -1,5 +1,7 @@
 //! Cuts a stream into lines as its bytes arrive, in bounded memory.
 
+use std::sync::Arc;
+
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::base::limits;
@@ -17,9 +19,8 @@ pub struct Line<'a> {
 impl<'a> Line<'a> {
     pub fn text(self) -> Result<&'a str> {
         if self.bytes.len() > limits::LINE_BYTES {
-            return Err(
-                self.error(1, format!("this line is longer than the limit of {} MiB", limits::LINE_BYTES >> 20))
-            );
+            let mebibytes = limits::LINE_BYTES >> 20;
+            return Err(self.error(1, format!("this line is longer than the limit of {mebibytes} MiB")));
         }
         // Files joined with `cat` have a byte-order mark where each of them began.
         Ok(files::as_text(self.bytes, self.file, self.number)?.trim_start_matches('\u{feff}'))
@@ -27,13 +28,16 @@ impl<'a> Line<'a> {
 
     /// `column` counts bytes from 1.
     pub fn error(self, column: usize, message: impl Into<String>) -> Error {
-        let excerpt = SourceFile::excerpt(self.file, &String::from_utf8_lossy(self.bytes), self.number);
-        Error::at(&excerpt.position(1, column), message)
+        Error::at(&self.excerpt().position(1, column), message)
+    }
+
+    fn excerpt(self) -> Arc<SourceFile> {
+        SourceFile::excerpt(self.file, &String::from_utf8_lossy(self.bytes), self.number)
     }
 
     /// An error about `part`, which is marked if the line has it.
     pub fn error_about(self, part: &str, message: impl Into<String>) -> Error {
-        let excerpt = SourceFile::excerpt(self.file, &String::from_utf8_lossy(self.bytes), self.number);
+        let excerpt = self.excerpt();
         let start = excerpt.text.find(part).unwrap_or(0);
         Error::at(&excerpt.span(start..start + part.len()), message)
     }

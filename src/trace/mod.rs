@@ -2,11 +2,15 @@
 
 pub mod array;
 pub mod decoder;
+mod event;
 pub mod json;
 pub mod lines;
 pub mod observation;
 pub mod record;
+pub mod resolver;
+mod rows;
 pub mod settings;
+pub mod spelling;
 pub mod stamps;
 mod table;
 pub mod values;

@@ -4,6 +4,11 @@ use std::borrow::Cow;
 
 use serde_json::{Map, Value};
 
+use super::lines::Line;
+use super::spelling::LetterCase;
+use super::values;
+use crate::base::error::Result;
+
 pub type Field<'a> = Option<Cow<'a, str>>;
 
 #[derive(Clone, Debug, Default)]
@@ -22,8 +27,8 @@ pub struct Record<'a> {
     pub quiet: bool,
     pub end: bool,
     pub reset: bool,
-    /// From a spreadsheet, where letter case is not kept and any other column counts as an argument.
-    pub is_row: bool,
+    /// In names and values. Spreadsheets do not keep it.
+    pub case: LetterCase,
 }
 
 /// The names of a record's own fields. Any other name is an argument's.
@@ -36,16 +41,15 @@ impl Record<'_> {
         self.input.is_some() || self.output.is_some() || self.action.is_some() || self.edges.is_some() || self.quiet
     }
 
-    /// From columns, a pattern's groups or the values at JSON pointers. Gives the name of a flag that is no bool.
-    pub fn from_fields<'n>(fields: impl IntoIterator<Item = (&'n str, Value)>) -> Result<Record<'static>, &'n str> {
-        let (mut record, mut arguments) = (Record::default(), Map::new());
+    /// From the columns of `line`, a pattern's groups in it, or the values at JSON pointers.
+    pub fn from_fields<'n>(line: Line, fields: impl IntoIterator<Item = (&'n str, Value)>) -> Result<Record<'static>> {
+        let mut record = Record::default();
+        let mut arguments = Map::new();
         for (name, value) in fields {
-            let text = match &value {
-                Value::Null => continue,
-                Value::String(text) if text.trim().is_empty() => continue,
-                Value::String(text) => text.trim().to_owned(),
-                other => other.to_string(),
-            };
+            let text = values::plain_text(&value);
+            if value.is_null() || text.is_empty() {
+                continue;
+            }
             match name {
                 "test" => record.test = Some(text.into()),
                 "input" => record.input = Some(text.into()),
@@ -54,27 +58,36 @@ impl Record<'_> {
                 "select" => record.select = Some(text.into()),
                 "time" => record.time = Some(text.into()),
                 "port" => record.port = Some(text.into()),
-                "quiet" => record.quiet = flag(name, &text).ok_or(name)?,
-                "end" => record.end = flag(name, &text).ok_or(name)?,
-                "reset" => record.reset = flag(name, &text).ok_or(name)?,
-                "edges" if text.starts_with('[') => record.edges = Some(text.into()),
-                "edges" => record.edges = Some(Value::from_iter(text.split(" + ").map(str::trim)).to_string().into()),
-                "args" => arguments.extend(serde_json::from_str::<Map<String, Value>>(&text).map_err(|_| name)?),
+                "quiet" => record.quiet = flag(line, name, &text)?,
+                "end" => record.end = flag(line, name, &text)?,
+                "reset" => record.reset = flag(line, name, &text)?,
+                "edges" => record.edges = Some(edge_list(text).into()),
+                "args" => arguments.extend(argument_object(line, &text)?),
                 _ => {
                     arguments.insert(name.strip_prefix("args.").unwrap_or(name).to_owned(), value);
                 }
             }
         }
-        record.args = (!arguments.is_empty()).then(|| Value::Object(arguments).to_string().into());
+        if !arguments.is_empty() {
+            record.args = Some(Value::Object(arguments).to_string().into());
+        }
         Ok(record)
     }
 }
 
 /// A flag is also set by its own name, which is what a pattern's group `(?<end>END)` captures.
-fn flag(name: &str, text: &str) -> Option<bool> {
+fn flag(line: Line, name: &str, text: &str) -> Result<bool> {
     if text.eq_ignore_ascii_case(name) || text.eq_ignore_ascii_case("x") {
-        Some(true)
-    } else {
-        super::values::truth(text)
+        return Ok(true);
     }
+    values::truth(text).ok_or_else(|| line.error(1, format!("`{name}` must be true or false")))
+}
+
+/// A JSON array, from one or from `send + receive`.
+fn edge_list(text: String) -> String {
+    if text.starts_with('[') { text } else { Value::from_iter(text.split(" + ").map(str::trim)).to_string() }
+}
+
+fn argument_object(line: Line, text: &str) -> Result<Map<String, Value>> {
+    serde_json::from_str(text).map_err(|_| line.error(1, "`args` must be a JSON object"))
 }

@@ -1,11 +1,14 @@
 //! How to read logs that are not in obscov's own form: a config's `[log]` table.
 
+use std::borrow::Cow;
+
 use indexmap::IndexMap;
 use regex::Regex;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer};
 
 /// The form of a log's lines.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, clap::ValueEnum, schemars::JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum LogFormat {
     /// One JSON object to a line.
@@ -16,8 +19,23 @@ pub enum LogFormat {
     Csv,
 }
 
+/// A derived schema would leave out the alias, and editors would flag it.
+impl JsonSchema for LogFormat {
+    fn schema_name() -> Cow<'static, str> {
+        "LogFormat".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({
+            "description": "The form of a log's lines: one JSON object to a line, or rows under a header.",
+            "type": "string",
+            "enum": ["jsonl", "csv", "tsv"],
+        })
+    }
+}
+
 /// How to read logs that are not in obscov's own form.
-#[derive(Clone, Debug, Default, Deserialize, schemars::JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct LogSettings {
     /// For a log whose name does not tell, such as standard input.
@@ -37,18 +55,26 @@ pub struct LogSettings {
 }
 
 fn pattern<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Regex>, D::Error> {
-    let refuse = |cause: String| serde::de::Error::custom(format!("bad pattern: {cause}"));
-    let regex = Regex::new(&String::deserialize(deserializer)?);
-    let regex =
-        regex.map_err(|cause| refuse(cause.to_string().rsplit("error: ").next().unwrap_or_default().to_owned()))?;
-    if !regex.capture_names().flatten().any(|name| ["input", "output", "action"].contains(&group_field(name))) {
-        return Err(refuse("it needs a group called `input`, `output` or `action`, as in (?<input>\\w+)".into()));
+    let text = String::deserialize(deserializer)?;
+    compile(&text).map(Some).map_err(|cause| serde::de::Error::custom(format!("bad pattern: {cause}")))
+}
+
+fn compile(pattern: &str) -> Result<Regex, String> {
+    // The library's message draws the pattern first, which our own errors do.
+    let last_part = |cause: regex::Error| cause.to_string().rsplit("error: ").next().unwrap_or_default().to_owned();
+    let regex = Regex::new(pattern).map_err(last_part)?;
+
+    let names_an_action = |group| matches!(group_field(group), "input" | "output" | "action");
+    if !regex.capture_names().flatten().any(names_an_action) {
+        return Err("it needs a group called `input`, `output` or `action`, as in (?<input>\\w+)".into());
     }
-    Ok(Some(regex))
+    Ok(regex)
 }
 
 /// Groups cannot share a name, so `amount__2` is another place for `amount`.
 pub fn group_field(group: &str) -> &str {
-    let numbered = group.rsplit_once("__").filter(|(_, number)| number.parse::<u32>().is_ok());
-    numbered.map_or(group, |(field, _)| field)
+    match group.rsplit_once("__") {
+        Some((field, number)) if number.parse::<u32>().is_ok() => field,
+        _ => group,
+    }
 }

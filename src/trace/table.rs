@@ -1,13 +1,17 @@
 //! Rows of CSV and TSV as records.
 
-use csv_core::{ReadRecordResult, Reader, ReaderBuilder};
 use serde_json::Value;
 
 use super::lines::Line;
 use super::record::{Field, KEYS, Record};
+use super::rows::Rows;
 use super::settings::LogSettings;
+use super::spelling::{self, LetterCase};
 use crate::base::error::Result;
 use crate::base::limits;
+
+/// Where several give a header as many columns, the last one counts.
+const DELIMITERS: [u8; 4] = [b'|', b'\t', b';', b','];
 
 /// Finds the header first, passing over any title above it.
 #[derive(Default)]
@@ -17,6 +21,32 @@ pub struct TableReader {
     heading: Field<'static>,
 }
 
+impl TableReader {
+    pub fn read(&mut self, line: Line, text: &str, settings: &LogSettings) -> Result<Option<Record<'static>>> {
+        let Some(header) = &mut self.header else {
+            self.header = Header::find(line, text, settings)?;
+            return Ok(None);
+        };
+        let Some(mut record) = header.read_row(line, text)? else { return Ok(None) };
+
+        let test = record.test.take().or(self.heading.take());
+        if !(record.is_event() || record.end || record.reset) {
+            self.heading = test;
+            return Ok(None);
+        }
+        Ok(Some(Record { test, case: LetterCase::Ignored, ..record }))
+    }
+
+    /// What is wrong with a file that ends here.
+    pub fn problem_at_end(&self) -> Option<&'static str> {
+        match &self.header {
+            None => Some("no row names the columns: expected one called `input` or `output`"),
+            Some(header) if header.rows.is_inside_a_row() => Some("a quote is never closed"),
+            Some(_) => None,
+        }
+    }
+}
+
 struct Header {
     rows: Rows,
     titles: Vec<String>,
@@ -24,127 +54,72 @@ struct Header {
     fields: Vec<String>,
 }
 
-struct Rows {
-    reader: Reader,
-    cells: Vec<u8>,
-    ends: Vec<usize>,
-    /// How much of `cells` and `ends` a row that continues on the next line has filled.
-    filled: (usize, usize),
-}
-
-impl Rows {
-    fn new(delimiter: u8) -> Self {
-        Rows {
-            reader: ReaderBuilder::new().delimiter(delimiter).build(),
-            cells: Vec::new(),
-            ends: Vec::new(),
-            filled: (0, 0),
-        }
-    }
-
-    /// The cells of the row that `text` ends, or `None` while a quoted cell goes on.
-    fn read(&mut self, text: &str) -> Option<Vec<String>> {
-        self.cells.resize(self.filled.0 + text.len() + 2, 0);
-        self.ends.resize(self.filled.1 + text.len() + 2, 0);
-        let mut outcome = ReadRecordResult::InputEmpty;
-        for input in [text.as_bytes(), b"\n"].into_iter().filter(|input| !input.is_empty()) {
-            let (cells, ends) = (&mut self.cells[self.filled.0..], &mut self.ends[self.filled.1..]);
-            let (result, _, bytes, fields) = self.reader.read_record(input, cells, ends);
-            (outcome, self.filled) = (result, (self.filled.0 + bytes, self.filled.1 + fields));
-        }
-        if outcome != ReadRecordResult::Record {
-            return None;
-        }
-        let ends = &self.ends[..std::mem::take(&mut self.filled).1];
-        let starts = std::iter::once(&0).chain(ends);
-        Some(starts.zip(ends).map(|(&start, &end)| cell_text(&self.cells[start..end])).collect())
-    }
-}
-
-/// A space after the separator hides the cell's quotes from the CSV grammar. An apostrophe before a formula's first
-/// character is how a spreadsheet is told that a cell is text.
-fn cell_text(bytes: &[u8]) -> String {
-    let text = String::from_utf8_lossy(bytes);
-    let after_space = text.strip_prefix(' ').and_then(|text| text.trim().strip_prefix('"')?.strip_suffix('"'));
-    let text = after_space.unwrap_or(&text).trim();
-    text.strip_prefix('\'').filter(|rest| rest.starts_with(super::write::FORMULA_STARTS)).unwrap_or(text).to_owned()
-}
-
-impl TableReader {
-    pub fn read(&mut self, line: Line, text: &str, settings: &LogSettings) -> Result<Option<Record<'static>>> {
-        let Some(header) = &mut self.header else {
-            self.header = Header::find(line, text, settings)?;
-            return Ok(None);
-        };
-        if header.rows.filled.0 > limits::LINE_BYTES {
-            header.rows.reader.reset();
-            header.rows.filled = (0, 0);
-            return Err(line.error(1, "a quote above this line is never closed"));
-        }
-        let Some(cells) = header.rows.read(text).filter(|cells| *cells != header.titles) else { return Ok(None) };
-        if let Some(extra) = cells.iter().skip(header.fields.len()).find(|cell| !cell.is_empty()) {
-            return Err(
-                line.error_about(extra, format!("this row has more cells than the header's {}", header.fields.len()))
-            );
-        }
-        let fields = header.fields.iter().map(String::as_str).zip(cells.into_iter().map(Value::String));
-        let record = Record::from_fields(fields).map_err(|name| super::decoder::bad_field(line, name))?;
-        if !(record.is_event() || record.end || record.reset) {
-            self.heading = record.test.or(self.heading.take());
-            return Ok(None);
-        }
-        Ok(Some(Record { is_row: true, test: record.test.or(self.heading.take()), ..record }))
-    }
-
-    /// What is wrong with a file that ends here.
-    pub fn problem_at_end(&self) -> Option<&'static str> {
-        match &self.header {
-            None => Some("no row names the columns: expected one called `input` or `output`"),
-            Some(header) if header.rows.filled != (0, 0) => Some("a quote is never closed"),
-            Some(_) => None,
-        }
-    }
-}
-
 impl Header {
+    /// `None` if no delimiter makes a header of the line.
     fn find(line: Line, text: &str, settings: &LogSettings) -> Result<Option<Header>> {
-        let field = |title: &String| {
-            let mapped = settings.fields.iter().find(|(_, column)| column.to_lowercase() == title.to_lowercase());
-            let key =
-                KEYS.into_iter().find(|key| key.eq_ignore_ascii_case(title) && !settings.fields.contains_key(*key));
-            match (mapped, key) {
-                (Some((field, _)), _) => field.clone(),
-                (None, Some(key)) => key.to_owned(),
-                (None, None) => format!("args.{}", title.strip_prefix("args.").unwrap_or(title)),
-            }
-        };
-        let split = |delimiter| {
-            let mut rows = Rows::new(delimiter);
-            let titles = rows.read(text)?;
-            Some(Header { rows, fields: titles.iter().map(field).collect(), titles })
-        };
-        let names_events = |header: &Header| {
-            header.fields.iter().any(|field| ["input", "output", "action", "edges"].contains(&field.as_str()))
-        };
-        let candidates = [b'|', b'\t', b';', b','].into_iter().filter_map(split).filter(names_events);
+        let splits = DELIMITERS.into_iter().filter_map(|delimiter| Header::split(text, delimiter, settings));
+        let candidates = splits.filter(|header| header.has_any(&["input", "output", "action", "edges"]));
         let Some(mut header) = candidates.max_by_key(|header| header.fields.len()) else { return Ok(None) };
 
-        if header.fields.iter().any(|field| field == "input" || field == "output")
-            && !settings.fields.contains_key("action")
-        {
-            header.fields.iter_mut().filter(|field| *field == "action").for_each(|field| field.insert_str(0, "args."));
+        // Beside a column for inputs or outputs, `action` is an argument like any other.
+        if header.has_any(&["input", "output"]) && !settings.fields.contains_key("action") {
+            for field in header.fields.iter_mut().filter(|field| *field == "action") {
+                field.insert_str(0, "args.");
+            }
         }
-        for (position, (field, title)) in header.fields.iter().zip(&header.titles).enumerate() {
-            if !title.is_empty() && header.fields[..position].contains(field) {
+        header.check(line, settings)?;
+        Ok(Some(header))
+    }
+
+    fn split(text: &str, delimiter: u8, settings: &LogSettings) -> Option<Header> {
+        let mut rows = Rows::new(delimiter);
+        let titles = rows.read(text)?;
+        let fields = titles.iter().map(|title| field_under(title, settings)).collect();
+        Some(Header { rows, titles, fields })
+    }
+
+    fn has_any(&self, keys: &[&str]) -> bool {
+        self.fields.iter().any(|field| keys.contains(&field.as_str()))
+    }
+
+    fn check(&self, line: Line, settings: &LogSettings) -> Result<()> {
+        for (position, (field, title)) in self.fields.iter().zip(&self.titles).enumerate() {
+            if !title.is_empty() && self.fields[..position].contains(field) {
                 return Err(line.error_about(title, format!("two columns are called `{title}`")));
             }
         }
-        match settings.fields.iter().find(|(field, _)| !header.fields.contains(field)) {
-            Some((_, column)) => {
-                Err(line
-                    .error(1, format!("the config's `[log]` table names a column `{column}`, which this header lacks")))
-            }
-            None => Ok(Some(header)),
+        if let Some((_, column)) = settings.fields.iter().find(|(field, _)| !self.fields.contains(field)) {
+            let message = format!("the config's `[log]` table names a column `{column}`, which this header lacks");
+            return Err(line.error(1, message));
         }
+        Ok(())
+    }
+
+    /// `None` for a row that goes on in the next line, or that repeats the header.
+    fn read_row(&mut self, line: Line, text: &str) -> Result<Option<Record<'static>>> {
+        if self.rows.unfinished_bytes() > limits::LINE_BYTES {
+            self.rows.drop_unfinished();
+            return Err(line.error(1, "a quote above this line is never closed"));
+        }
+        let Some(cells) = self.rows.read(text).filter(|cells| *cells != self.titles) else { return Ok(None) };
+
+        let width = self.fields.len();
+        if let Some(extra) = cells.iter().skip(width).find(|cell| !cell.is_empty()) {
+            return Err(line.error_about(extra, format!("this row has more cells than the header's {width}")));
+        }
+        let fields = self.fields.iter().map(String::as_str).zip(cells.into_iter().map(Value::String));
+        Record::from_fields(line, fields).map(Some)
+    }
+}
+
+/// The key or argument that a column with this title holds.
+fn field_under(title: &str, settings: &LogSettings) -> String {
+    let is_this = |column: &str| spelling::is_same(column, title, LetterCase::Ignored);
+    if let Some((field, _)) = settings.fields.iter().find(|(_, column)| is_this(column)) {
+        return field.clone();
+    }
+    match KEYS.into_iter().find(|key| key.eq_ignore_ascii_case(title)) {
+        Some(key) if !settings.fields.contains_key(key) => key.to_owned(),
+        _ => format!("args.{}", title.strip_prefix("args.").unwrap_or(title)),
     }
 }

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::spelling::{self, LetterCase};
 use crate::lang::types::Type;
 
 pub fn to_json(ty: &Type, value: i64) -> Value {
@@ -19,38 +20,37 @@ pub fn plain_text(json: &Value) -> String {
 }
 
 /// `None` for what is no value of `ty`. Text stands for what it spells, as tables and text logs have nothing else.
-pub fn from_json(ty: &Type, json: &Value, ignores_case: bool) -> Option<i64> {
+pub fn from_json(ty: &Type, json: &Value, case: LetterCase) -> Option<i64> {
     let value = match (ty, json) {
-        (Type::Set(member), Value::Array(members)) => {
-            let bit = |json| Some(1 << (from_json(member, json, ignores_case)? - member.set_base()));
-            members.iter().try_fold(0, |set, json| Some(set | bit(json)?))?
-        }
-        (Type::Set(_), Value::String(text)) => {
-            let members =
-                text.split([',', ';', '{', '}', '[', ']', '"']).map(str::trim).filter(|member| !member.is_empty());
-            from_json(ty, &members.collect(), ignores_case)?
-        }
-        (Type::Set(_), Value::Null | Value::Object(_)) => return None,
-        (Type::Set(_), single) => from_json(ty, &Value::Array(vec![single.clone()]), ignores_case)?,
+        (Type::Set(member), _) => set(member, json, case)?,
         (Type::Bool, Value::Bool(truth)) => i64::from(*truth),
         (Type::Bool, Value::String(text)) => i64::from(truth(text.trim())?),
         (Type::Bool | Type::Int(_), Value::Number(number)) => whole(number.as_f64()?)?,
         (Type::Int(_), Value::String(text)) => integer(text.trim())?,
-        (Type::Enum(literals), Value::String(text)) => find(literals.names(), text.trim(), ignores_case)? as i64,
+        (Type::Enum(literals), Value::String(text)) => spelling::find(literals.names(), text.trim(), case)? as i64,
         (Type::Enum(literals), Value::Number(_) | Value::Bool(_)) => literals.number_of(&json.to_string())?,
         _ => return None,
     };
     ty.contains(value).then_some(value)
 }
 
-/// The position of `wanted` among `names` or, with `ignores_case`, of the only one that differs from it in case alone.
-pub fn find<'a>(names: impl Iterator<Item = &'a str>, wanted: &str, ignores_case: bool) -> Option<usize> {
-    let names: Vec<&str> = names.collect();
-    names.iter().position(|name| *name == wanted).or_else(|| {
-        let mut alike = (0..names.len())
-            .filter(|&position| ignores_case && names[position].to_lowercase() == wanted.to_lowercase());
-        alike.next().filter(|_| alike.next().is_none())
-    })
+/// From an array, from text that lists the members, or from a lone member.
+fn set(member_type: &Type, json: &Value, case: LetterCase) -> Option<i64> {
+    const PUNCTUATION: [char; 7] = [',', ';', '{', '}', '[', ']', '"'];
+    let members: Vec<Value> = match json {
+        Value::Array(members) => members.clone(),
+        Value::String(text) => {
+            text.split(PUNCTUATION).map(str::trim).filter(|member| !member.is_empty()).map(Value::from).collect()
+        }
+        Value::Null | Value::Object(_) => return None,
+        lone => vec![lone.clone()],
+    };
+
+    let mut bits = 0;
+    for member in &members {
+        bits |= 1 << (from_json(member_type, member, case)? - member_type.set_base());
+    }
+    Some(bits)
 }
 
 pub fn truth(text: &str) -> Option<bool> {
@@ -78,8 +78,12 @@ fn integer(text: &str) -> Option<i64> {
 
 /// Whether `text` reads as a number with its thousands marked. `1,000` might as well be one with three decimals.
 pub fn is_grouped(text: &str) -> bool {
-    let mut groups = text.trim().trim_start_matches(['-', '+']).split([',', '.', ' ', '\'', '\u{a0}', '\u{202f}']);
-    let is_digits = |group: &str| !group.is_empty() && group.bytes().all(|byte| byte.is_ascii_digit());
-    let has_first = groups.next().is_some_and(|first| is_digits(first) && first.len() <= 3 && !first.starts_with('0'));
-    has_first && groups.next().is_some_and(|second| is_digits(second) && second.len() == 3) && groups.all(is_digits)
+    const SEPARATORS: [char; 6] = [',', '.', ' ', '\'', '\u{a0}', '\u{202f}'];
+    let groups: Vec<&str> = text.trim().trim_start_matches(['-', '+']).split(SEPARATORS).collect();
+    let [first, second, ..] = groups[..] else { return false };
+    groups.iter().all(|group| is_digits(group)) && first.len() <= 3 && !first.starts_with('0') && second.len() == 3
+}
+
+pub(super) fn is_digits(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }

@@ -4,13 +4,14 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::record::Record;
+use super::spelling::only;
 use super::values::plain_text;
 use crate::base::{Map, Set};
 use crate::lang::analysis::Node;
 use crate::lang::code::Stmt;
 use crate::lang::program::{ActionId, Direction};
 use crate::model::passage::Element;
-use crate::model::{LocationId, Model};
+use crate::model::{Edge, LocationId, Model};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -22,12 +23,31 @@ struct Step {
     id: Option<Value>,
 }
 
+impl Step {
+    /// In AltWalker's form, `name` counts only beside `modelName`: other logs have a `name` too.
+    fn element_name(&self) -> Option<&str> {
+        let name = match (&self.current_element_name, &self.model_name) {
+            (Some(name), _) => name,
+            (None, Some(_)) => self.name.as_ref()?,
+            (None, None) => return None,
+        };
+        Some(name.trim()).filter(|name| !name.is_empty())
+    }
+}
+
+/// An element that begins a step.
+struct Beginning<'a> {
+    element: &'a Element,
+    /// The step's edge, if a pin may name it.
+    pin: Option<&'a str>,
+}
+
 pub struct WalkReader<'a> {
     model: &'a Model,
     /// Each input, with each output that an edge may give for it.
     answers: Set<(ActionId, ActionId)>,
-    /// By name, the elements that begin a step, each with the step's edge if a pin may name it.
-    beginnings: Map<&'a str, Vec<(&'a Element, Option<&'a str>)>>,
+    /// By the element's name.
+    beginnings: Map<&'a str, Vec<Beginning<'a>>>,
     /// The element before, if it was an input.
     last_input: Option<ActionId>,
 }
@@ -36,31 +56,17 @@ impl<'a> WalkReader<'a> {
     pub fn new(model: &'a Model) -> Self {
         let mut answers = Set::default();
         for edge in &model.edges {
-            edge.code().for_each(|code| {
-                code.walk(&mut |node| {
-                    if let Node::Stmt(Stmt::Emit(output)) = node {
-                        answers.extend(edge.input.map(|input| (input, *output)));
-                    }
-                })
-            });
+            if let Some(input) = edge.input {
+                answers.extend(possible_outputs(edge).into_iter().map(|output| (input, output)));
+            }
         }
-        // No unrecorded step may come before a pinned one, and a step that passes no name is never recorded.
-        let passages = || model.edges.iter().zip(&model.passages);
-        let nameless = passages().filter(|(_, passage)| passage.is_empty());
-        let entered_unseen: Set<LocationId> = nameless.map(|(edge, _)| edge.target).collect();
-        let mut beginnings: Map<&str, Vec<_>> = Map::default();
-        for (edge, first) in passages().filter_map(|(edge, passage)| Some((edge, passage.first()?))) {
-            let pin = (!entered_unseen.contains(&edge.source)).then_some(edge.name.as_str());
-            beginnings.entry(&first.name).or_default().push((first, pin));
-        }
-        WalkReader { model, answers, beginnings, last_input: None }
+        WalkReader { model, answers, beginnings: beginnings(model), last_input: None }
     }
 
     /// Makes an event of `record`, which is none so far, if its line names an element of a walk.
     pub fn complete(&mut self, record: &mut Record, line: &str) {
         let Ok(step) = serde_json::from_str::<Step>(line) else { return };
-        let name = step.current_element_name.as_ref().or(step.model_name.as_ref().and(step.name.as_ref()));
-        let Some(name) = name.map(|name| name.trim()).filter(|name| !name.is_empty()) else { return };
+        let Some(name) = step.element_name() else { return };
 
         let action = |direction| self.model.program().action_named(direction, name);
         let (input, output) = (action(Direction::Input), action(Direction::Output));
@@ -79,15 +85,42 @@ impl<'a> WalkReader<'a> {
     fn pin(&self, name: &str, step: &Step) -> Option<&'a str> {
         let named = self.beginnings.get(name).filter(|named| named.len() > 1)?;
         let id = step.id.as_ref().map(plain_text);
-        let mut fitting = named.iter().filter(|(element, _)| {
+        let fits = |Beginning { element, .. }: &&Beginning| {
             step.model_name.as_ref().is_none_or(|model| *model == element.model)
                 && id.as_ref().is_none_or(|id| *id == element.id)
-        });
-        let (_, edge) = fitting.next().filter(|_| fitting.next().is_none())?;
-        *edge
+        };
+        only(named.iter().filter(fits))?.pin
     }
 
     pub fn end_walk(&mut self) {
         self.last_input = None;
     }
+}
+
+fn beginnings(model: &Model) -> Map<&str, Vec<Beginning<'_>>> {
+    // No unrecorded step may come before a pinned one, and a step that passes no name is never recorded.
+    let passages = || model.edges.iter().zip(&model.passages);
+    let nameless = passages().filter(|(_, passage)| passage.is_empty());
+    let entered_unseen: Set<LocationId> = nameless.map(|(edge, _)| edge.target).collect();
+
+    let mut beginnings: Map<&str, Vec<Beginning>> = Map::default();
+    for (edge, passage) in passages() {
+        let Some(element) = passage.first() else { continue };
+        let pin = (!entered_unseen.contains(&edge.source)).then_some(edge.name.as_str());
+        beginnings.entry(&element.name).or_default().push(Beginning { element, pin });
+    }
+    beginnings
+}
+
+/// The outputs that the edge's text can send.
+pub fn possible_outputs(edge: &Edge) -> Vec<ActionId> {
+    let mut outputs = Vec::new();
+    for code in edge.code() {
+        code.walk(&mut |node| {
+            if let Node::Stmt(Stmt::Emit(output)) = node {
+                outputs.push(*output);
+            }
+        });
+    }
+    outputs
 }

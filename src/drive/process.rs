@@ -1,0 +1,154 @@
+//! The adapter as a child process: its start, its pipes and its end.
+
+use std::ffi::OsString;
+use std::io::{Read, Write};
+use std::process::{Child, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use crossbeam::channel::{self, Receiver, RecvTimeoutError, Sender, TrySendError};
+
+use super::reply::{self, Reply};
+use crate::base::error::{Error, Result};
+use crate::base::files;
+use crate::base::stop::Interrupt;
+use crate::trace::lines::{Line, Splitter};
+
+const OUTPUT_NAME: &str = "the adapter's output";
+/// How long a child may take to end once its input has.
+const FAREWELL: Duration = Duration::from_secs(1);
+/// How often a wait looks whether the child has died, or the user has had enough.
+const GLANCE: Duration = Duration::from_millis(50);
+/// Lines that may wait to be written, and to be taken after they were read.
+const MOST_UNWRITTEN: usize = 1024;
+const MOST_UNTAKEN: usize = 64;
+const READ_BYTES: usize = 1 << 16;
+
+/// Threads do the writing and the reading, so that a child that stops either cannot block us.
+pub struct Process {
+    child: Child,
+    /// Dropping it closes the child's input.
+    requests: Option<Sender<String>>,
+    /// Ends early if no process reads what it writes.
+    writer: JoinHandle<()>,
+    /// Line by line.
+    replies: Receiver<Result<Vec<Reply>>>,
+    interrupt: Interrupt,
+}
+
+impl Process {
+    pub fn start(command: &[OsString], interrupt: Interrupt) -> Result<Self> {
+        let [program, arguments @ ..] = command else { return Err(Error::new("the adapter's command is missing")) };
+        let mut command = Command::new(program);
+        command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped());
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        let mut child = command.spawn().map_err(|cause| files::cannot("start", program.as_ref(), cause))?;
+
+        let input = child.stdin.take().expect("it is piped");
+        let (requests, to_write) = channel::bounded(MOST_UNWRITTEN);
+        let writer = std::thread::spawn(move || write_requests(input, &to_write));
+
+        let output = child.stdout.take().expect("it is piped");
+        let (to_take, replies) = channel::bounded(MOST_UNTAKEN);
+        std::thread::spawn(move || read_replies(output, &to_take));
+
+        Ok(Process { child, requests: Some(requests), writer, replies, interrupt })
+    }
+
+    pub fn write(&mut self, line: String) -> Result<()> {
+        match self.requests.as_ref().map(|requests| requests.try_send(line)) {
+            Some(Err(TrySendError::Full(_))) => Err(Error::new("the adapter hangs: it has stopped reading its input")),
+            // A child that has gone is noticed, with its exit status, when its output ends.
+            _ => Ok(()),
+        }
+    }
+
+    /// What the next line says, if one comes within `patience`. Fails if the child has gone.
+    pub fn read(&mut self, patience: Duration) -> Result<Option<Vec<Reply>>> {
+        let began = Instant::now();
+        loop {
+            if self.interrupt.is_raised() {
+                return Err(Error::new("the run was interrupted"));
+            }
+            match self.replies.recv_timeout(patience.saturating_sub(began.elapsed()).min(GLANCE)) {
+                Ok(replies) => return replies.map(Some),
+                Err(RecvTimeoutError::Disconnected) => return Err(self.gone()),
+                // A grandchild may hold the pipe open after the child has died.
+                Err(RecvTimeoutError::Timeout) if self.has_left() => return Err(self.gone()),
+                Err(RecvTimeoutError::Timeout) if began.elapsed() >= patience => return Ok(None),
+                Err(RecvTimeoutError::Timeout) => {}
+            }
+        }
+    }
+
+    /// Like `read`, but a child that has gone merely has no more to say.
+    pub fn read_if_any(&mut self, deadline: Instant) -> Result<Option<Vec<Reply>>> {
+        self.replies.recv_deadline(deadline).ok().transpose()
+    }
+
+    /// A launcher may end well and leave the work to a process that has its input.
+    fn has_left(&mut self) -> bool {
+        matches!(self.child.try_wait(), Ok(Some(status)) if !status.success() || self.writer.is_finished())
+    }
+
+    fn gone(&mut self) -> Error {
+        match self.wait_briefly() {
+            Some(status) => Error::new(format!("the adapter ended in the middle of the run ({status})")),
+            None => Error::new("the adapter closed its output in the middle of the run"),
+        }
+    }
+
+    fn wait_briefly(&mut self) -> Option<ExitStatus> {
+        const PAUSE: Duration = Duration::from_millis(2);
+        let began = Instant::now();
+        loop {
+            match self.child.try_wait() {
+                Ok(None) if began.elapsed() < FAREWELL => std::thread::sleep(PAUSE),
+                status => return status.ok().flatten(),
+            }
+        }
+    }
+}
+
+impl Drop for Process {
+    /// Ends the child and whatever it started. Any of them may have ended already, so errors mean nothing.
+    fn drop(&mut self) {
+        self.requests = None;
+        self.wait_briefly();
+        #[cfg(unix)]
+        {
+            use rustix::process::{Pid, Signal, kill_process_group};
+            let _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
+        }
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+fn write_requests(mut input: ChildStdin, requests: &Receiver<String>) {
+    for line in requests {
+        if input.write_all((line + "\n").as_bytes()).is_err() {
+            return;
+        }
+    }
+}
+
+/// Fails only when nobody takes the replies any more.
+fn read_replies(output: ChildStdout, replies: &Sender<Result<Vec<Reply>>>) -> Result<()> {
+    let mut forward = |line: Line| match reply::parse(line) {
+        // An empty line is no sign of life, or a stream of them would put off silence for ever.
+        Ok(none) if none.is_empty() => Ok(()),
+        parsed => replies.send(parsed).map_err(|_| Error::new("nobody listens")),
+    };
+
+    let mut output = files::decoded(output);
+    let mut splitter = Splitter::default();
+    let mut part = vec![0; READ_BYTES];
+    while !splitter.is_overfull()
+        && let Ok(length @ 1..) = output.read(&mut part)
+    {
+        splitter.feed(OUTPUT_NAME, &part[..length], &mut forward)?;
+    }
+    splitter.finish(OUTPUT_NAME, &mut forward)
+}

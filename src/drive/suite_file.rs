@@ -1,0 +1,101 @@
+//! Reads a trace whole, as tests to be played.
+
+use std::io::Read;
+use std::rc::Rc;
+
+use crate::base::error::{Error, Result};
+use crate::base::{Map, files};
+use crate::model::Model;
+use crate::semantics::clocks::time::Time;
+use crate::trace::decoder::Decoder;
+use crate::trace::lines::{Line, Splitter};
+use crate::trace::observation::Observation;
+use crate::trace::record::Record;
+use crate::trace::resolver::{self, Resolver};
+use crate::trace::settings::LogSettings;
+use crate::trace::spelling;
+use crate::trace::stamps::TestClock;
+
+pub struct Script {
+    pub name: String,
+    pub observations: Vec<Rc<Observation>>,
+    clock: TestClock,
+}
+
+impl Script {
+    /// Its inputs and outputs.
+    pub fn messages(&self) -> impl Iterator<Item = &Observation> {
+        self.observations.iter().map(Rc::as_ref).filter(|observation| observation.direction().is_some())
+    }
+}
+
+pub fn read(model: &Model, mut bytes: impl Read, file: &str, settings: &LogSettings) -> Result<Vec<Script>> {
+    let mut text = Vec::new();
+    bytes.read_to_end(&mut text).map_err(|cause| files::cannot("read", file.as_ref(), cause))?;
+
+    let mut reader = Reader {
+        decoder: Decoder::new(file, settings),
+        resolver: Resolver::new(model, settings, Time::default()),
+        scripts: Vec::new(),
+        open: Map::default(),
+        current: None,
+    };
+    let mut splitter = Splitter::default();
+    splitter.feed(file, &text, &mut |line| reader.take(line))?;
+    splitter.finish(file, &mut |line| reader.take(line))?;
+
+    if reader.scripts.is_empty() {
+        return Err(Error::new(format!("{file}:1:1: cannot use this suite: it holds no test")));
+    }
+    Ok(reader.scripts)
+}
+
+struct Reader<'a> {
+    decoder: Decoder<'a>,
+    resolver: Resolver<'a>,
+    scripts: Vec<Script>,
+    /// By name, the positions of the tests that have not ended.
+    open: Map<String, usize>,
+    /// The name of the last line's test.
+    current: Option<String>,
+}
+
+impl Reader<'_> {
+    fn take(&mut self, line: Line) -> Result<()> {
+        let Some(record) = self.decoder.decode(line)? else { return Ok(()) };
+        let name = record.test.as_deref().map(|name| spelling::composed(name).into_owned());
+        // As in a log, a reset comes before any event on its line.
+        if record.reset {
+            self.current = name.clone().or(self.current.take());
+            self.end_current();
+        }
+        self.current = name.or(self.current.take());
+        if record.is_event() || (record.end && record.test.is_some()) {
+            self.add(&record, line)?;
+        }
+        if record.end {
+            self.end_current();
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, record: &Record, line: Line) -> Result<()> {
+        let name = self.current.get_or_insert_with(|| format!("t{}", self.scripts.len() + 1));
+        let position = *self.open.entry(name.clone()).or_insert(self.scripts.len());
+        if position == self.scripts.len() {
+            self.scripts.push(Script { name: name.clone(), observations: Vec::new(), clock: TestClock::default() });
+        }
+
+        let script = &mut self.scripts[position];
+        let timeless = self.resolver.resolve(record, line)?;
+        let window = self.resolver.window(record, line, &mut script.clock)?;
+        script.observations.extend_from_slice(&resolver::stamped(timeless, window));
+        Ok(())
+    }
+
+    fn end_current(&mut self) {
+        if let Some(name) = self.current.take() {
+            self.open.remove(&name);
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! Whose fault it is that the model does not explain an event, and the sentence that says so.
+
+use std::rc::Rc;
+
+use super::follow::Engine;
+use super::halt::Followed;
+use super::outcome::Verdict;
+use super::runs::{Run, Runs};
+use crate::base::suggest;
+use crate::lang::program::{ActionId, Direction, Program};
+use crate::model::Urgency;
+use crate::semantics::clocks::time::Time;
+use crate::trace::observation::{Observation, Seen, Sign, Window};
+
+/// An event that the model does not explain.
+pub struct Unexplained {
+    pub observation: Rc<Observation>,
+    pub line: usize,
+    /// The runs before it; with ports, those that came nearest to explaining it.
+    pub runs: Runs,
+    /// Whether an output is known to be missing before it. With ports, that output may still be on its way.
+    pub lacks_output: bool,
+}
+
+pub struct Blame {
+    pub verdict: Verdict,
+    pub reason: String,
+}
+
+impl Blame {
+    fn on_system(reason: String) -> Self {
+        Blame { verdict: Verdict::Fail, reason }
+    }
+
+    fn on_environment(reason: String) -> Self {
+        Blame { verdict: Verdict::Inconclusive, reason }
+    }
+
+    /// Turns a failure into an inconclusive test, for the reason `doubt`.
+    pub fn excuse(&mut self, doubt: &str) {
+        if self.verdict == Verdict::Fail {
+            self.verdict = Verdict::Inconclusive;
+            self.reason = format!("{}, {doubt}", self.reason);
+        }
+    }
+}
+
+pub fn blame(engine: &mut Engine, unexplained: &Unexplained) -> Followed<Blame> {
+    let Unexplained { observation, runs, .. } = unexplained;
+    if let Some(window) = observation.window {
+        let reached = engine.before(runs, observation)?;
+        if observation.is_timed_silence() || reached.clone().within(Some(window)).is_empty() {
+            return blame_time(engine, &reached, window);
+        }
+    }
+    Ok(blame_event(engine.semantics.model.program(), unexplained))
+}
+
+fn blame_event(program: &Program, unexplained: &Unexplained) -> Blame {
+    let observation = &unexplained.observation;
+    let event = observation.text.trim_end_matches(['?', '!']);
+    let moment = observation.window.map_or("here".to_owned(), |window| format!("at time {}", window.time));
+    let (direction, action, arguments) = match &observation.sign {
+        Sign::Message { direction, action, arguments } => (*direction, *action, arguments),
+        Sign::Step => return Blame::on_system(format!("the model cannot take {event} {moment}")),
+        Sign::Quiet | Sign::End => {
+            return Blame::on_system("the system stayed silent, but the model has an output to give".to_owned());
+        }
+    };
+    if direction == Direction::Input && unexplained.lacks_output {
+        return Blame::on_system(format!("the input {event} came while an output was still owed"));
+    }
+
+    let noun = direction.noun();
+    let reason = match action.map(|action| foreign_argument(program, action, arguments)) {
+        Some(None) => format!("the model does not allow the {noun} {event} {moment}"),
+        Some(Some(mismatch)) => format!("in the {noun} {event}, {mismatch}"),
+        None => match suggest::nearest(event, program.action_names(direction)) {
+            Some(near) => format!("the model has no {noun} {event}; did you mean {near}?"),
+            None => format!("the model has no {noun} {event}"),
+        },
+    };
+    match direction {
+        Direction::Input => Blame::on_environment(reason),
+        Direction::Output => Blame::on_system(reason),
+    }
+}
+
+fn foreign_argument(program: &Program, action: ActionId, arguments: &[Seen]) -> Option<String> {
+    let position = arguments.iter().position(|argument| *argument == Seen::Foreign)?;
+    let parameter = &program.cells[program.actions[action].parameters[position]];
+    Some(format!("`{}` is not in {}", parameter.name, parameter.ty))
+}
+
+/// For a time that the runs do not get to; they have `reached` as far as they can. Where only the environment can act,
+/// or only it has to, the delay is its fault.
+fn blame_time(engine: &mut Engine, reached: &Runs, window: Window) -> Followed<Blame> {
+    let time = window.time;
+    let Some(latest) = reached.latest() else {
+        return Ok(Blame::on_system(format!("the time {time} lies before that of an earlier event")));
+    };
+    let deadline = Time(latest.max(0));
+
+    let has_environment = !engine.semantics.model.environment.is_empty();
+    if has_environment && !is_system_late(engine, reached, window)? {
+        return Ok(Blame::on_environment(format!("the environment had to act by time {deadline}, but it is {time}")));
+    }
+    Ok(Blame::on_system(format!("the model must act by time {deadline}, but nothing happened until {time}")))
+}
+
+fn is_system_late(engine: &mut Engine, reached: &Runs, window: Window) -> Followed<bool> {
+    if engine.after_any_output(reached)?.is_empty() {
+        return Ok(false);
+    }
+    for run in reached.iter().filter(|run| !run.owes_output()) {
+        if could_system_wait(engine, run, window)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// Whether `run` could stay as it is until `window`, if it were not for the environment's own deadlines.
+fn could_system_wait(engine: &mut Engine, run: &Run, window: Window) -> Followed<bool> {
+    let (semantics, walker) = (engine.semantics, &mut engine.mover.walker);
+    let model = &*semantics.model;
+
+    let mut stay = (*walker.known_stay(&run.state)?).clone();
+    stay.invariant.clear();
+    stay.may_delay = !walker.stepper.has_urgent_step(&run.state)?;
+    for location in semantics.locations(&run.state) {
+        if !model.environment.contains(&model.locations[location].process) {
+            stay.invariant.extend(walker.stepper.invariant_of(&run.state, location)?);
+            stay.may_delay &= model.locations[location].urgency == Urgency::Normal;
+        }
+    }
+
+    let mut later = run.clone();
+    stay.pass_time(&mut later.zone);
+    Ok(later.keep_from(window.earliest()))
+}

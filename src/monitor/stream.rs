@@ -1,0 +1,89 @@
+//! The open tests of one trace, and which of them a line belongs to.
+
+use std::rc::Rc;
+
+use super::outcome::Verdict;
+use super::runs::Runs;
+use super::test::OpenTest;
+use crate::base::OrderedMap;
+use crate::trace::spelling;
+
+/// One file, connection or child process. Its tests are its own, whatever other streams call theirs.
+pub struct Stream {
+    pub name: Rc<str>,
+    /// By their names in the trace, [composed](spelling::composed). A test with no name has the empty one.
+    open: OrderedMap<String, OpenTest>,
+    /// The position in `open` of the last line's test.
+    current: Option<usize>,
+    /// The test that a line has named for the lines after it.
+    pub(super) announced: Option<String>,
+    pub tests_begun: usize,
+    /// The events that it was handed whole, not as text.
+    pub(super) events: usize,
+}
+
+impl Stream {
+    pub fn new(name: &str) -> Self {
+        Stream {
+            name: name.into(),
+            open: OrderedMap::default(),
+            current: None,
+            announced: None,
+            tests_begun: 0,
+            events: 0,
+        }
+    }
+
+    /// The runs that explain the last line's test.
+    pub fn runs(&self) -> Option<Rc<Runs>> {
+        Some(self.open[self.current?].belief.runs.clone())
+    }
+
+    /// The verdict of the last line's test, once it cannot pass any more.
+    pub fn ruling(&self) -> Option<Verdict> {
+        Some(self.open[self.current?].ruling.as_ref()?.verdict)
+    }
+
+    pub(super) fn current_test(&mut self) -> Option<&mut OpenTest> {
+        Some(&mut self.open[self.current?])
+    }
+
+    /// The position of the open test that a line with this `name`, or with none, belongs to.
+    #[inline]
+    pub(super) fn find(&self, name: Option<&str>) -> Option<usize> {
+        if let Some(current) = self.current
+            && name.is_none_or(|name| self.open.get_index(current).is_some_and(|(own, _)| own == name))
+        {
+            return Some(current);
+        }
+        let name = name.unwrap_or_default();
+        self.open.get_index_of(name).or_else(|| self.find_spelt_otherwise(name))
+    }
+
+    fn find_spelt_otherwise(&self, name: &str) -> Option<usize> {
+        if name.is_ascii() { None } else { self.open.get_index_of(&*spelling::composed(name)) }
+    }
+
+    /// Gives the test's position.
+    pub(super) fn add(&mut self, composed_name: String, test: OpenTest) -> usize {
+        self.tests_begun += 1;
+        self.open.insert_full(composed_name, test).0
+    }
+
+    /// Makes the test at `position` the last line's.
+    #[inline]
+    pub(super) fn select(&mut self, position: usize) -> &mut OpenTest {
+        self.current = Some(position);
+        &mut self.open[position]
+    }
+
+    pub(super) fn take_current(&mut self) -> Option<OpenTest> {
+        let (_, test) = self.open.swap_remove_index(self.current.take()?)?;
+        Some(test)
+    }
+
+    pub(super) fn take_all(&mut self) -> impl Iterator<Item = OpenTest> {
+        self.current = None;
+        self.open.drain(..).map(|(_, test)| test)
+    }
+}

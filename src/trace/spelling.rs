@@ -1,0 +1,42 @@
+//! How traces spell names, and when two spellings are the same name.
+
+use std::borrow::Cow;
+
+use unicode_normalization::{UnicodeNormalization, is_nfc};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum LetterCase {
+    #[default]
+    Matters,
+    Ignored,
+}
+
+/// `name` in Unicode's form NFC. Systems differ in whether they write `é` as one character or as two.
+pub fn composed(name: &str) -> Cow<'_, str> {
+    if name.is_ascii() || is_nfc(name) { name.into() } else { name.nfc().collect::<String>().into() }
+}
+
+pub fn is_same(ours: &str, theirs: &str, case: LetterCase) -> bool {
+    let (ours, theirs) = (composed(ours), composed(theirs));
+    ours == theirs || (case == LetterCase::Ignored && ours.to_lowercase() == theirs.to_lowercase())
+}
+
+/// The position of `wanted` among `names`, or else that of the only name which is another spelling of it.
+pub fn find<'a>(names: impl Iterator<Item = &'a str>, wanted: &str, case: LetterCase) -> Option<usize> {
+    let names: Vec<&str> = names.collect();
+    if let Some(exact) = names.iter().position(|name| *name == wanted) {
+        return Some(exact);
+    }
+    only((0..names.len()).filter(|&position| is_same(names[position], wanted, case)))
+}
+
+/// The item, if there is just one.
+pub(super) fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
+    let first = items.next()?;
+    items.next().is_none().then_some(first)
+}
+
+/// `money(2)`, or `prompt` where there are no arguments.
+pub fn call(action: &str, arguments: &[String]) -> String {
+    if arguments.is_empty() { action.to_owned() } else { format!("{action}({})", arguments.join(", ")) }
+}
