@@ -27,6 +27,18 @@ fn a_mistyped_name_is_an_error() {
 }
 
 #[test]
+fn a_name_that_lacks_its_quotes_gets_a_hint() {
+    for (when, name) in [("tag(REQ-serve)", "REQ-serve"), ("tag(REQ-x)", "REQ-x"), ("tag(REQ-1a)", "REQ-1a")] {
+        generate("hit", when).exits(2).says(&format!("needs quotes: `'{name}'`"));
+    }
+    let scenario = Folder::with("s.toml", "scenario = '[money /w {REQ-serve}]'");
+    scenario.run("generate efsm/drinks.toml -c s.toml").exits(2).says("needs quotes: `'REQ-serve'`");
+
+    let ran = generate("hit", "tag('REQ-serve') && edge(pya)").exits(2);
+    assert!(!ran.stderr.contains("quotes"), "{}", ran.stderr);
+}
+
+#[test]
 fn a_copy_of_each_built_in_gives_the_same_suite_which_covers_it() {
     let model = r#"
 variables = { a = "0..2", b = "0..2" }

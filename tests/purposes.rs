@@ -66,6 +66,15 @@ fn edges_and_the_new_state_show_at_the_last_turn() {
 }
 
 #[test]
+fn a_purpose_does_not_see_the_concrete_inputs_of_a_refinement() {
+    let model = include_str!("../efsm/drinks-coins.toml");
+    assert!(is_feasible(model, SERVED));
+
+    let aut = "des (0, 4, 3)\n(0, prompt, 1)\n(0, \"c.*?\", 2)\n(1, ACCEPT, 1)\n(2, REFUSE, 2)";
+    folder(model, "").write("p.aut", aut).run("generate m.toml -c p.aut --fail-under 100").exits(0);
+}
+
+#[test]
 fn a_refused_test_does_not_cover_a_purpose_but_covers_other_criteria() {
     let log = r#"{"input":"money","args":{"amount":1},"output":"more_money"}
         {"input":"money","args":{"amount":1},"output":"prompt"}

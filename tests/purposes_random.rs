@@ -24,6 +24,8 @@ struct Edge {
 /// A location, and the actions that the step which leads there has yet to show.
 type State = (usize, Vec<&'static str>);
 
+const INITIAL: State = (0, Vec::new());
+
 struct Machine(Vec<Edge>);
 
 impl Machine {
@@ -61,10 +63,14 @@ impl Machine {
 
     /// The states after one or more internal steps.
     fn drift(&self, state: &State) -> BTreeSet<State> {
-        let (mut reached, mut waiting) = (BTreeSet::new(), vec![state.clone()]);
+        let mut reached = BTreeSet::new();
+        let mut waiting = vec![state.clone()];
         while let Some(state) = waiting.pop() {
-            let internal = self.moves(&state).into_iter().filter(|(action, _)| action.is_none());
-            waiting.extend(internal.map(|(_, next)| next).filter(|next| reached.insert(next.clone())));
+            for (action, next) in self.moves(&state) {
+                if action.is_none() && reached.insert(next.clone()) {
+                    waiting.push(next);
+                }
+            }
         }
         reached
     }
@@ -76,15 +82,17 @@ impl Machine {
 
     /// Whether some run shows `first` and later `second`, and no `refused` before that.
     fn reaches(&self, [first, second, refused]: [&str; 3]) -> bool {
-        let (mut seen, mut waiting) = (HashSet::new(), vec![((0, Vec::new()), false)]);
+        let mut seen = HashSet::new();
+        let mut waiting = vec![(INITIAL, false)];
         while let Some((state, has_first)) = waiting.pop() {
             for (action, next) in self.moves(&state).into_iter().filter(|(action, _)| *action != Some(refused)) {
                 if has_first && action == Some(second) {
                     return true;
                 }
-                waiting.extend(
-                    Some((next, has_first || action == Some(first))).filter(|place| seen.insert(place.clone())),
-                );
+                let place = (next, has_first || action == Some(first));
+                if seen.insert(place.clone()) {
+                    waiting.push(place);
+                }
             }
         }
         false
@@ -92,46 +100,50 @@ impl Machine {
 
     /// Plays `case` against every behaviour of the machine, and tells whether one passes.
     fn never_fails(&self, case: &Value, is_controllable: bool) -> bool {
-        let (mut seen, mut passes) = (HashSet::new(), false);
-        let mut waiting: Vec<(u64, State)> = vec![(case["initial"].as_u64().unwrap(), (0, Vec::new()))];
+        let mut passes = false;
+        let mut seen = HashSet::new();
+        let mut waiting = vec![(case["initial"].as_u64().unwrap(), INITIAL)];
         while let Some((node, state)) = waiting.pop() {
             if let Some(verdict) = case["verdicts"][node.to_string()].as_str() {
                 assert_ne!(verdict, "fail");
                 passes |= verdict == "pass";
-                continue;
-            } else if !seen.insert((node, state.clone())) {
-                continue;
-            }
-            let leaving: Vec<&Value> =
-                case["transitions"].as_array().unwrap().iter().filter(|own| own["from"] == node).collect();
-            let target = |key: &str, value: Value| {
-                leaving.iter().find(|own| own[key] == value).map(|own| own["to"].as_u64().unwrap())
-            };
-            let sent: Vec<&str> = leaving.iter().filter_map(|own| own["input"].as_str()).collect();
-            assert!(!is_controllable || sent.is_empty() || leaving.len() == 1, "state {node} has a choice");
-            let listens = !is_controllable || sent.is_empty();
-
-            let soon: Vec<_> = self.drift(&state).iter().chain([&state]).flat_map(|own| self.moves(own)).collect();
-            for input in &sent {
-                assert!(soon.iter().any(|(action, _)| *action == Some(input)), "{state:?} cannot take {input}");
-            }
-            for (action, next) in self.moves(&state) {
-                match action {
-                    None => waiting.push((node, next)),
-                    Some(input) if INPUTS.contains(&input) => {
-                        waiting.extend(target("input", input.into()).map(|to| (to, next)))
-                    }
-                    Some(output) if listens => {
-                        waiting.push((target("output", output.into()).expect("an output fails"), next))
-                    }
-                    Some(_) => {}
-                }
-            }
-            if listens && self.can_be_quiet(&state) {
-                waiting.push((target("quiet", true.into()).expect("silence fails"), state));
+            } else if seen.insert((node, state.clone())) {
+                waiting.extend(self.play_one_step(case, is_controllable, node, state));
             }
         }
         passes
+    }
+
+    /// Where the case and the machine can be next. Panics if the case misjudges the machine on the way.
+    fn play_one_step(&self, case: &Value, is_controllable: bool, node: u64, state: State) -> Vec<(u64, State)> {
+        let transitions = case["transitions"].as_array().unwrap();
+        let leaving: Vec<&Value> = transitions.iter().filter(|own| own["from"] == node).collect();
+        let target = |key: &str, value: Value| {
+            leaving.iter().find(|own| own[key] == value).map(|own| own["to"].as_u64().unwrap())
+        };
+
+        let sent: Vec<&str> = leaving.iter().filter_map(|own| own["input"].as_str()).collect();
+        let listens = !is_controllable || sent.is_empty();
+        assert!(listens || leaving.len() == 1, "state {node} has a choice");
+        let soon: Vec<_> = self.drift(&state).iter().chain([&state]).flat_map(|own| self.moves(own)).collect();
+        for input in &sent {
+            assert!(soon.iter().any(|(action, _)| *action == Some(input)), "{state:?} cannot take {input}");
+        }
+
+        let mut successors = Vec::new();
+        for (action, next) in self.moves(&state) {
+            let to = match action {
+                None => Some(node),
+                Some(input) if INPUTS.contains(&input) => target("input", input.into()),
+                Some(output) if listens => Some(target("output", output.into()).expect("an output fails")),
+                Some(_) => None,
+            };
+            successors.extend(to.map(|to| (to, next)));
+        }
+        if listens && self.can_be_quiet(&state) {
+            successors.push((target("quiet", true.into()).expect("silence fails"), state));
+        }
+        successors
     }
 }
 

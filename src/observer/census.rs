@@ -3,19 +3,21 @@
 //! The rules are run on every fact that any step might have. With each token goes what is known of where one process
 //! is, so that a rule about an edge and the next one yields only edges that meet, not all pairs.
 
+use super::Observer;
 use super::clause::Clause;
 use super::facts::Facts;
 use super::solve::{Solver, World};
-use super::tokens::{Spot, SpotId, Token};
+use super::tokens::{SpotId, Token};
 use super::vocabulary::Vocabulary;
 use crate::base::error::Result;
 use crate::base::{OrderedSet, limits};
 use crate::lang::code::Expr;
-use crate::lang::program::Cell;
 use crate::model::{EdgeId, LocationId, Model};
 
 /// How many parameter values the census of one criterion may try.
 const EFFORT: u64 = 50_000_000;
+/// Listing this many edges costs about as much as trying one value.
+const EDGES_PER_TRY: u64 = 8;
 
 /// Where a process is, or was before it took hidden edges.
 type Whereabouts = Option<LocationId>;
@@ -29,105 +31,136 @@ pub struct Census {
     pub needed_edges: Vec<Option<EdgeId>>,
 }
 
-pub struct CensusTaker<'a> {
-    pub vocabulary: &'a Vocabulary,
-    pub cells: &'a [Cell],
-    pub spots: &'a [Spot],
-    pub clauses: Vec<&'a Clause>,
-    pub facts: &'a Facts,
-}
-
-impl CensusTaker<'_> {
-    /// `None` if the tokens are too many, or depend on values that only a run can tell.
-    pub fn take(&self, purpose_start: Option<SpotId>) -> Option<Census> {
-        let start = Token { spot: purpose_start.unwrap_or(SpotId::START), arguments: Default::default() };
-        let mut census = Census { tokens: OrderedSet::from_iter([start]), links: Vec::new(), needed_edges: vec![None] };
-        let mut situations: OrderedSet<(u32, Whereabouts)> = OrderedSet::from_iter([(0, None)]);
-        let (mut values, mut effort, mut done) = (vec![0; self.cells.len()], EFFORT, 0);
-        while let Some(&(number, whereabouts)) = situations.get_index(done) {
-            done += 1;
-            let token = census.tokens[number as usize].clone();
-            let possible_edges = whereabouts.map(|location| self.possible_edges(location));
-            effort = effort.checked_sub(possible_edges.as_ref().map_or(0, Vec::len) as u64 / 8)?;
-            let world = World::Text { possible_edges: possible_edges.as_deref() };
-            let mut solver = Solver {
-                vocabulary: self.vocabulary,
-                cells: self.cells,
-                values: &mut values,
-                facts: self.facts,
-                world,
-                effort,
-            };
-            for clause in self.clauses.iter().filter(|clause| clause.rule.from == token.spot) {
-                let outcome = solver.solve(clause, clause.goals.len(), &token, &mut |solver| {
-                    let edges = evaluated(solver, &clause.taken_edges)?;
-                    if possible_edges
-                        .as_ref()
-                        .is_some_and(|possible| edges.iter().any(|edge| possible.binary_search(edge).is_err()))
-                    {
-                        return Ok(true);
-                    }
-                    let edges: Vec<EdgeId> =
-                        edges.into_iter().map(|edge| self.vocabulary.edges.ids[edge as usize]).collect();
-                    let target = census.add(number, solver.target(clause), edges.last().copied());
-                    let spot = &self.spots[clause.rule.to];
-                    if spot.live && clause.rule.to != SpotId::START {
-                        let still = evaluated(solver, &clause.still_processes)?;
-                        let next = next_whereabouts(&self.vocabulary.model, whereabouts, &edges, &still);
-                        // An accepting token, or a purpose's, can stay through any step.
-                        situations.insert((target, next.filter(|_| !spot.accepting && purpose_start.is_none())));
-                    }
-                    Ok(census.tokens.len() <= limits::TOKENS)
-                });
-                if outcome.is_err() || census.tokens.len() > limits::TOKENS {
-                    return None;
-                }
-            }
-            effort = solver.effort;
-        }
-        Some(census)
-    }
-
-    /// The sorted positions of the visible edges that can come next when a process is known to be at `location`.
-    fn possible_edges(&self, location: LocationId) -> Vec<i64> {
-        let model = &*self.vocabulary.model;
-        let mut near = OrderedSet::from_iter([location]);
-        let (mut edges, mut done) = (Vec::new(), 0);
-        while let Some(&at) = near.get_index(done) {
-            done += 1;
-            for &edge in &model.locations[at].leaving {
-                match self.vocabulary.edge(edge) {
-                    Some(position) => edges.push(position),
-                    None => near.extend([model.edges[edge].target]),
-                }
-            }
-        }
-        // A process's edges are numbered together, so those of the others lie before and after them.
-        let (owner, visible) = (model.locations[location].process, &self.vocabulary.edges.ids);
-        let first_own = visible.partition_point(|&edge| model.edges[edge].process < owner);
-        let after_own = visible.partition_point(|&edge| model.edges[edge].process <= owner);
-        edges.sort_unstable();
-        (0..first_own as i64).chain(edges).chain(after_own as i64..visible.len() as i64).collect()
-    }
-}
-
 impl Census {
+    /// Gives the position of `token`, which a rule makes from the one at `source`.
     fn add(&mut self, source: u32, token: Token, needed_edge: Option<EdgeId>) -> u32 {
-        let (number, is_new) = self.tokens.insert_full(token);
+        let (position, is_new) = self.tokens.insert_full(token);
+        let target = position as u32;
+        if target == source {
+            return target;
+        }
         if is_new {
             self.needed_edges.push(needed_edge);
-        } else if self.needed_edges[number] != needed_edge && number as u32 != source {
-            self.needed_edges[number] = None;
+        } else if self.needed_edges[position] != needed_edge {
+            self.needed_edges[position] = None;
         }
-        if number as u32 != source && self.links.last() != Some(&(source, number as u32)) {
-            self.links.push((source, number as u32));
+        if self.links.last() != Some(&(source, target)) {
+            self.links.push((source, target));
         }
-        number as u32
+        target
+    }
+
+    fn has_room(&self) -> bool {
+        self.tokens.len() <= limits::TOKENS
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Situation {
+    /// Its position in the census.
+    token: u32,
+    whereabouts: Whereabouts,
+}
+
+/// `None` if the tokens are too many, or depend on values that only a run can tell.
+pub fn take(observer: &Observer, criterion: usize, facts: &Facts) -> Option<Census> {
+    let start = Token::bare(observer.criteria[criterion].purpose_start.unwrap_or(SpotId::START));
+    let clauses: Vec<&Clause> = observer.clauses.iter().filter(|clause| clause.rule.criterion == criterion).collect();
+    let mut taker = Taker {
+        observer,
+        census: Census { tokens: OrderedSet::from_iter([start]), links: Vec::new(), needed_edges: vec![None] },
+        situations: OrderedSet::from_iter([Situation { token: 0, whereabouts: None }]),
+    };
+
+    let mut values = vec![0; observer.cells.len()];
+    let mut effort = EFFORT;
+    let mut done = 0;
+    while let Some(&situation) = taker.situations.get_index(done) {
+        let edges = situation.whereabouts.map(|location| possible_edges(&observer.vocabulary, location));
+        let mut solver = observer.solver(&mut values, facts, World::Text { possible_edges: edges.as_deref() });
+        solver.effort = effort.checked_sub(edges.as_ref().map_or(0, Vec::len) as u64 / EDGES_PER_TRY)?;
+        taker.expand(&mut solver, &clauses, situation)?;
+        effort = solver.effort;
+        done += 1;
+    }
+    Some(taker.census)
+}
+
+struct Taker<'a> {
+    observer: &'a Observer,
+    census: Census,
+    situations: OrderedSet<Situation>,
+}
+
+impl Taker<'_> {
+    fn expand(&mut self, solver: &mut Solver, clauses: &[&Clause], situation: Situation) -> Option<()> {
+        let token = self.census.tokens[situation.token as usize].clone();
+        for clause in clauses.iter().filter(|clause| clause.rule.from == token.spot) {
+            let solved = solver.solve(clause, &token, &mut |solver| {
+                self.add_solution(solver, clause, situation)?;
+                Ok(self.census.has_room())
+            });
+            if solved.is_err() || !self.census.has_room() {
+                return None;
+            }
+        }
+        Some(())
+    }
+
+    fn add_solution(&mut self, solver: &mut Solver, clause: &Clause, from: Situation) -> Result<()> {
+        let observer = self.observer;
+        let positions = evaluated(solver, &clause.taken_edges)?;
+        if let World::Text { possible_edges: Some(possible) } = solver.world
+            && positions.iter().any(|position| possible.binary_search(position).is_err())
+        {
+            return Ok(());
+        }
+        let visible = &observer.vocabulary.edges.ids;
+        let edges: Vec<EdgeId> = positions.into_iter().map(|position| visible[position as usize]).collect();
+        let token = self.census.add(from.token, solver.target(clause), edges.last().copied());
+
+        let to = clause.rule.to;
+        if observer.spots[to].live && to != SpotId::START {
+            let still = evaluated(solver, &clause.still_processes)?;
+            // A token that can stay through any step knows nothing of where a process is.
+            let whereabouts = if observer.always_stays(to) || observer.is_in_purpose(to) {
+                None
+            } else {
+                next_whereabouts(&observer.vocabulary.model, from.whereabouts, &edges, &still)
+            };
+            self.situations.insert(Situation { token, whereabouts });
+        }
+        Ok(())
     }
 }
 
 fn evaluated(solver: &mut Solver, exprs: &[Expr]) -> Result<Vec<i64>> {
     exprs.iter().filter_map(|expr| solver.evaluate(expr).transpose()).collect()
+}
+
+/// The sorted positions of the visible edges that can come next when a process is known to be at `location`.
+fn possible_edges(vocabulary: &Vocabulary, location: LocationId) -> Vec<i64> {
+    let model = &*vocabulary.model;
+    let mut own = Vec::new();
+    let mut by_hidden_edges = OrderedSet::from_iter([location]);
+    let mut done = 0;
+    while let Some(&at) = by_hidden_edges.get_index(done) {
+        for &edge in &model.locations[at].leaving {
+            if let Some(position) = vocabulary.edge(edge) {
+                own.push(position);
+            } else {
+                by_hidden_edges.insert(model.edges[edge].target);
+            }
+        }
+        done += 1;
+    }
+    own.sort_unstable();
+
+    // A process's edges are numbered together, so those of the others lie before and after them.
+    let (owner, visible) = (model.locations[location].process, &vocabulary.edges.ids);
+    let first_own = visible.partition_point(|&edge| model.edges[edge].process < owner);
+    let after_own = visible.partition_point(|&edge| model.edges[edge].process <= owner);
+    (0..first_own as i64).chain(own).chain(after_own as i64..visible.len() as i64).collect()
 }
 
 /// What is known after a step that takes `edges` and does not move the processes `still`.

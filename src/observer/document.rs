@@ -32,11 +32,16 @@ pub enum Kind {
 impl Document {
     /// The built-in domains that its parameters range over.
     pub fn domains(&self) -> impl Iterator<Item = Domain> {
-        let words = self
-            .parameters
-            .values()
-            .filter_map(|ty| if let Value::Text(word) = ty.get_ref() { Some(word.trim()) } else { None });
-        words.filter_map(|word| Domain::NAMED.iter().find(|(name, _)| *name == word).map(|&(_, domain)| domain))
+        self.parameters.values().filter_map(|ty| match ty.get_ref() {
+            Value::Text(word) => Domain::named(word.trim()),
+            _ => None,
+        })
+    }
+
+    /// Whether it has any of what a scenario stands in place of.
+    pub fn has_automaton(&self) -> bool {
+        let has_locations = !self.accepting.is_empty() || !self.refusing.is_empty();
+        has_locations || !self.rule.is_empty() || !self.parameters.is_empty() || self.kind == Kind::Purpose
     }
 }
 

@@ -71,37 +71,69 @@ impl Domain {
         ("boundary", Domain::Boundary),
         ("query", Domain::Query),
     ];
+
+    pub fn named(word: &str) -> Option<Domain> {
+        Domain::NAMED.iter().find(|(name, _)| *name == word).map(|&(_, domain)| domain)
+    }
+}
+
+struct Signature {
+    predicate: Predicate,
+    /// Empty if users cannot write the predicate.
+    name: &'static str,
+    /// Of its arguments.
+    domains: &'static [Domain],
+}
+
+impl Signature {
+    const fn new(predicate: Predicate, name: &'static str, domains: &'static [Domain]) -> Self {
+        Signature { predicate, name, domains }
+    }
 }
 
 impl Predicate {
-    /// Each predicate's name and the domains of its arguments, in the order of the enum.
-    pub const SIGNATURES: [(Predicate, &'static str, &'static [Domain]); 22] = [
-        (Predicate::Edge, "edge", &[Domain::Edge]),
-        (Predicate::Moves, "moves", &[Domain::Process]),
-        (Predicate::Input, "input", &[Domain::Input]),
-        (Predicate::Output, "output", &[Domain::Output]),
-        (Predicate::Tag, "tag", &[Domain::Tag]),
-        (Predicate::Def, "def", &[Domain::Variable]),
-        (Predicate::DefBy, "def", &[Domain::Variable, Domain::Edge]),
-        (Predicate::Use, "use", &[Domain::Variable]),
-        (Predicate::UseBy, "use", &[Domain::Variable, Domain::Edge]),
-        (Predicate::Passes, "passes", &[Domain::Variable, Domain::Edge, Domain::Edge]),
-        (Predicate::Affects, "affects", &[Domain::Variable, Domain::Variable, Domain::Edge]),
-        (Predicate::Behaviour, "behaviour", &[Domain::Edge, Domain::Way(Split::Paths)]),
-        (Predicate::Condition, "condition", &[Domain::Edge, Domain::Way(Split::Conditions)]),
-        (Predicate::Mcdc, "mcdc", &[Domain::Edge, Domain::Way(Split::Mcdc)]),
-        (Predicate::MultipleCondition, "multiple_condition", &[Domain::Edge, Domain::Way(Split::Multiple)]),
-        (Predicate::Boundary, "boundary", &[Domain::Edge, Domain::Boundary]),
-        (Predicate::At, "at", &[Domain::Location]),
-        (Predicate::Has, "has", &[Domain::Variable, Domain::Value]),
-        (Predicate::State, "state", &[Domain::State]),
-        (Predicate::Value, "value", &[Domain::Variable]),
-        (Predicate::Absent, "", &[]),
-        (Predicate::Begins, "", &[]),
+    /// In the order of the enum.
+    const SIGNATURES: [Signature; 22] = [
+        Signature::new(Predicate::Edge, "edge", &[Domain::Edge]),
+        Signature::new(Predicate::Moves, "moves", &[Domain::Process]),
+        Signature::new(Predicate::Input, "input", &[Domain::Input]),
+        Signature::new(Predicate::Output, "output", &[Domain::Output]),
+        Signature::new(Predicate::Tag, "tag", &[Domain::Tag]),
+        Signature::new(Predicate::Def, "def", &[Domain::Variable]),
+        Signature::new(Predicate::DefBy, "def", &[Domain::Variable, Domain::Edge]),
+        Signature::new(Predicate::Use, "use", &[Domain::Variable]),
+        Signature::new(Predicate::UseBy, "use", &[Domain::Variable, Domain::Edge]),
+        Signature::new(Predicate::Passes, "passes", &[Domain::Variable, Domain::Edge, Domain::Edge]),
+        Signature::new(Predicate::Affects, "affects", &[Domain::Variable, Domain::Variable, Domain::Edge]),
+        Signature::new(Predicate::Behaviour, "behaviour", &[Domain::Edge, Domain::Way(Split::Paths)]),
+        Signature::new(Predicate::Condition, "condition", &[Domain::Edge, Domain::Way(Split::Conditions)]),
+        Signature::new(Predicate::Mcdc, "mcdc", &[Domain::Edge, Domain::Way(Split::Mcdc)]),
+        Signature::new(
+            Predicate::MultipleCondition,
+            "multiple_condition",
+            &[Domain::Edge, Domain::Way(Split::Multiple)],
+        ),
+        Signature::new(Predicate::Boundary, "boundary", &[Domain::Edge, Domain::Boundary]),
+        Signature::new(Predicate::At, "at", &[Domain::Location]),
+        Signature::new(Predicate::Has, "has", &[Domain::Variable, Domain::Value]),
+        Signature::new(Predicate::State, "state", &[Domain::State]),
+        Signature::new(Predicate::Value, "value", &[Domain::Variable]),
+        Signature::new(Predicate::Absent, "", &[]),
+        Signature::new(Predicate::Begins, "", &[]),
     ];
 
+    /// Of the predicates called `word`, the one whose number of arguments is nearest to `arity`.
+    pub fn named(word: &str, arity: usize) -> Option<Predicate> {
+        let overloads = Predicate::SIGNATURES.iter().filter(|signature| signature.name == word && !word.is_empty());
+        overloads.min_by_key(|signature| signature.domains.len().abs_diff(arity)).map(|signature| signature.predicate)
+    }
+
+    pub fn names<'a>() -> impl Iterator<Item = &'a str> {
+        Predicate::SIGNATURES.iter().map(|signature| signature.name).filter(|name| !name.is_empty())
+    }
+
     pub fn from_query(query: u32) -> Predicate {
-        Predicate::SIGNATURES[query as usize].0
+        Predicate::SIGNATURES[query as usize].predicate
     }
 
     pub fn of_split(split: Split) -> Predicate {
@@ -114,7 +146,7 @@ impl Predicate {
     }
 
     pub fn domains(self) -> &'static [Domain] {
-        Predicate::SIGNATURES[self as usize].2
+        Predicate::SIGNATURES[self as usize].domains
     }
 
     pub fn reads_state(self) -> bool {

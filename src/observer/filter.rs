@@ -15,8 +15,9 @@ impl Filter {
         Filter { only: compile(only), exclude: compile(exclude) }
     }
 
-    pub fn keeps_all(&self) -> bool {
-        self.only.is_empty() && self.exclude.is_empty()
+    /// Like `keeps`, but `arguments` are spelt only if there are patterns.
+    pub fn keeps_spelt(&self, arguments: impl FnOnce() -> Vec<String>) -> bool {
+        (self.only.is_empty() && self.exclude.is_empty()) || self.keeps(&arguments())
     }
 
     pub fn keeps(&self, arguments: &[String]) -> bool {

@@ -5,6 +5,7 @@ use serde_json::Value;
 use crate::base::counted;
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
+use crate::import::aut::Transition;
 use crate::lang::program::{ActionId, CellId, Direction};
 use crate::model::Model;
 use crate::semantics::step::Message;
@@ -55,6 +56,14 @@ pub fn patterns(model: &Model, label: &str, span: &Span) -> Result<Vec<Pattern>>
     }
 }
 
+/// The state that a transition with a label such as `ACCEPT` or `PASS` marks.
+pub fn marked_state(Transition { source, label, target, span }: &Transition) -> Result<&str> {
+    if source.text != target.text {
+        return Err(Error::at(span, format!("{label} marks a state, so it must lead back to the same one")));
+    }
+    Ok(&source.text)
+}
+
 /// The error for a label that names no action.
 pub fn unknown(model: &Model, label: &str, span: &Span) -> Error {
     let (text, directions) = unmarked(label);
@@ -64,7 +73,8 @@ pub fn unknown(model: &Model, label: &str, span: &Span) -> Error {
 }
 
 fn with_arguments(model: &Model, action: ActionId, list: &str, span: &Span) -> Result<Pattern> {
-    let (declared, written) = (&model.program().actions[action], split_arguments(list));
+    let declared = &model.program().actions[action];
+    let written = split_arguments(list);
     if written.len() != declared.parameters.len() {
         let expected = counted(declared.parameters.len(), "argument");
         return Err(Error::at(span, format!("`{}` has {expected}", declared.name)).help("`_` stands for any value"));

@@ -12,44 +12,63 @@ use crate::lang::program::{CellId, Role, TagId};
 use crate::model::{Edge, EdgeId, Model};
 use crate::semantics::effects::{Detail, Effect};
 
-/// `None` if there are too many to list.
+const MOST_EFFECTS: usize = 4 * limits::TOKENS;
+
+/// `None` if there are too many to list. So say the functions below.
 pub fn possible_facts(vocabulary: &Vocabulary, detail: Detail) -> Option<Facts> {
     let model = &*vocabulary.model;
     let mut effects: Vec<Effect> = numbered(&model.edges).map(|(edge, _)| Effect::Edge(edge)).collect();
     effects.extend(numbered(&model.program().actions).map(|(action, _)| Effect::Action(action)));
     effects.extend((0..model.program().tags.len()).map(|tag| Effect::Tag(TagId::from(tag))));
     if detail.data_flow {
-        data_flow(model, &mut effects)?;
+        add_accesses(model, &mut effects)?;
+        add_passes(model, &mut effects)?;
     }
     if detail.affects {
-        affects(model, &mut effects)?;
+        add_affects(model, &mut effects)?;
     }
+
     let mut facts = vec![Fact::new(Predicate::Begins, &[])];
-    effects.into_iter().for_each(|effect| vocabulary.translate(effect, &mut facts));
+    for effect in effects {
+        vocabulary.translate(effect, &mut facts);
+    }
     facts.extend(model.visible_edges().flat_map(|(edge, _)| vocabulary.ways(edge)).map(|(fact, _)| fact));
     facts.extend((0..model.locations.len()).map(|location| Fact::new(Predicate::At, &[location as i64])));
-    for (variable, numbers) in &vocabulary.small_values {
-        facts.extend(numbers.values().map(|&number| Fact::new(Predicate::Has, &[*variable, number])));
+    for variable in &vocabulary.small_variables {
+        facts.extend(variable.numbers.values().map(|&number| Fact::new(Predicate::Has, &[variable.position, number])));
     }
     Some(Facts::new(facts, Vec::new()))
 }
 
-fn has_room<T>(list: &[T]) -> Option<()> {
-    (list.len() <= 4 * limits::TOKENS).then_some(())
+fn has_room(effects: &[Effect]) -> Option<()> {
+    (effects.len() <= MOST_EFFECTS).then_some(())
 }
 
-fn data_flow(model: &Model, effects: &mut Vec<Effect>) -> Option<()> {
-    let is_variable = |cell: &&CellId| model.cells()[**cell].role == Role::Variable;
-    let mut synchronised_writers: Map<CellId, Vec<EdgeId>> = Map::default();
-    for (id, edge) in numbered(&model.edges) {
-        let Accesses { reads, writes } = model.accesses(id);
-        effects.extend(reads.iter().filter(is_variable).map(|&cell| Effect::Use(cell, id)));
-        effects.extend(writes.iter().filter(is_variable).map(|&cell| Effect::Def(cell, id)));
-        for &cell in writes.iter().filter(is_variable).filter(|_| edge.sync.is_some()) {
-            synchronised_writers.entry(cell).or_default().push(id);
-        }
+fn variables(model: &Model, cells: impl IntoIterator<Item = CellId>) -> impl Iterator<Item = CellId> {
+    cells.into_iter().filter(|&cell| model.cells()[cell].role == Role::Variable)
+}
+
+fn add_accesses(model: &Model, effects: &mut Vec<Effect>) -> Option<()> {
+    for (edge, _) in numbered(&model.edges) {
+        let Accesses { reads, writes } = model.accesses(edge);
+        effects.extend(variables(model, reads).map(|cell| Effect::Use(cell, edge)));
+        effects.extend(variables(model, writes).map(|cell| Effect::Def(cell, edge)));
         has_room(effects)?;
     }
+    Some(())
+}
+
+/// `effects` already has the definitions.
+fn add_passes(model: &Model, effects: &mut Vec<Effect>) -> Option<()> {
+    let mut synchronised_writers: Map<CellId, Vec<EdgeId>> = Map::default();
+    for effect in effects.iter() {
+        if let Effect::Def(cell, writer) = *effect
+            && model.edges[writer].sync.is_some()
+        {
+            synchronised_writers.entry(cell).or_default().push(writer);
+        }
+    }
+
     for (reader, edge) in numbered(&model.edges).filter(|(_, edge)| edge.receives()) {
         for cell in Accesses::of(edge.update.iter().map(Node::Stmt), model.cells()).reads {
             let writers = synchronised_writers.get(&cell).into_iter().flatten();
@@ -77,45 +96,53 @@ fn can_run_before(model: &Model, first: &Edge, receiver: &Edge) -> bool {
 type Sources = Map<CellId, BTreeSet<CellId>>;
 
 fn sources(model: &Model, edge: &Edge) -> Option<Sources> {
-    let (mut sources, mut size) = (Sources::default(), 0);
+    let mut sources = Sources::default();
+    let mut size = 0;
     let mut note = |node: Node| {
-        if let Node::Expr(expr) = node
-            && let ExprKind::Assign(place, value) = &expr.kind
-        {
-            let (targets, reads) =
-                (place.candidates(model.cells()), Accesses::of([Node::Expr(value)], model.cells()).reads);
-            size += targets.len() * reads.len();
-            for target in targets.into_iter().filter(|_| size <= limits::TOKENS) {
+        let Node::Expr(expr) = node else { return };
+        let ExprKind::Assign(place, value) = &expr.kind else { return };
+        let targets = place.candidates(model.cells());
+        let reads = Accesses::of([Node::Expr(value)], model.cells()).reads;
+        size += targets.len() * reads.len();
+        if size <= limits::TOKENS {
+            for target in targets {
                 sources.entry(target).or_default().extend(&reads);
             }
         }
     };
-    edge.code().for_each(|node| node.walk(&mut note));
+    for code in edge.code() {
+        code.walk(&mut note);
+    }
     (size <= limits::TOKENS).then_some(sources)
 }
 
-fn affects(model: &Model, effects: &mut Vec<Effect>) -> Option<()> {
-    let is_variable = |cell: &CellId| model.cells()[*cell].role == Role::Variable;
+fn add_affects(model: &Model, effects: &mut Vec<Effect>) -> Option<()> {
     let all_sources: Vec<Sources> = model.edges.iter().map(|edge| sources(model, edge)).collect::<Option<_>>()?;
-    let synchronised: Vec<_> = model
-        .edges
-        .iter()
-        .zip(&all_sources)
-        .filter(|(edge, sources)| edge.sync.is_some() && !sources.is_empty())
-        .collect();
-    for ((id, edge), own) in numbered(&model.edges).zip(&all_sources).filter(|(_, own)| !own.is_empty()) {
-        let partners = synchronised.iter().filter(|(first, _)| can_run_before(model, first, edge));
+    let assigning = || numbered(&model.edges).zip(&all_sources).filter(|(_, sources)| !sources.is_empty());
+    let synchronised: Vec<_> = assigning().filter(|((_, edge), _)| edge.sync.is_some()).collect();
+
+    for ((id, edge), own) in assigning() {
+        let partners = synchronised.iter().filter(|((_, first), _)| can_run_before(model, first, edge));
         let in_step: Vec<&Sources> = partners.map(|&(_, sources)| sources).chain([own]).collect();
-        for (&target, direct) in own.iter().filter(|(target, _)| is_variable(target)) {
-            let mut origins = direct.clone();
-            let mut unexpanded: Vec<CellId> = direct.iter().copied().collect();
-            while let Some(cell) = unexpanded.pop() {
-                let earlier = in_step.iter().filter_map(|sources| sources.get(&cell)).flatten();
-                unexpanded.extend(earlier.filter(|&&source| origins.insert(source)));
-            }
-            effects.extend(origins.into_iter().filter(is_variable).map(|origin| Effect::Affects(origin, target, id)));
+        for target in variables(model, own.keys().copied()) {
+            let origins = variables(model, origins(&own[&target], &in_step));
+            effects.extend(origins.map(|origin| Effect::Affects(origin, target, id)));
             has_room(effects)?;
         }
     }
     Some(())
+}
+
+/// `direct`, and whatever those cells may be computed from by the assignments of the same step.
+fn origins(direct: &BTreeSet<CellId>, in_step: &[&Sources]) -> BTreeSet<CellId> {
+    let mut origins = direct.clone();
+    let mut unexpanded = Vec::from_iter(direct.iter().copied());
+    while let Some(cell) = unexpanded.pop() {
+        for &source in in_step.iter().filter_map(|sources| sources.get(&cell)).flatten() {
+            if origins.insert(source) {
+                unexpanded.push(source);
+            }
+        }
+    }
+    origins
 }

@@ -38,11 +38,11 @@ impl Predicates {
     ) -> Result<Typed> {
         let domains = predicate.domains();
         expect_arguments(name, domains.len(), arguments.len(), span)?;
-        let values = arguments
-            .iter()
-            .zip(domains)
-            .map(|(syntax, &domain)| checker.value_of(syntax, &self.vocabulary.ty(domain)));
-        let values = values.collect::<Result<Vec<Expr>>>()?;
+        let mut values = Vec::new();
+        for (syntax, &domain) in arguments.iter().zip(domains) {
+            values.push(checker.value_of(syntax, &self.vocabulary.ty(domain))?);
+        }
+
         let ty = match (predicate, values[0].as_constant()) {
             (Predicate::Value, Some(position)) => {
                 let cell = self.vocabulary.variables.ids[position as usize];
@@ -54,16 +54,15 @@ impl Predicates {
         Ok(Typed { expr: Expr::new(ExprKind::Query(predicate as u32, values), span), ty })
     }
 
+    /// `process(E)` or `process(L)`. What is neither is reported as no edge.
     fn owner(&self, checker: &mut Checker, arguments: &[ast::Expr], span: &Span) -> Result<Typed> {
         expect_arguments("process", 1, arguments.len(), span)?;
-        let mut of = |domain, owners: &Arc<[i64]>| {
-            checker
-                .value_of(&arguments[0], &self.vocabulary.ty(domain))
-                .map(|position| Expr::lookup(owners.clone(), position))
+        let mut position_in = |domain| checker.value_of(&arguments[0], &self.vocabulary.ty(domain));
+        let (owners, position) = match position_in(Domain::Edge) {
+            Ok(edge) => (&self.edge_owners, edge),
+            Err(no_edge) => (&self.location_owners, position_in(Domain::Location).map_err(|_| no_edge)?),
         };
-        let expr = of(Domain::Edge, &self.edge_owners)
-            .or_else(|error| of(Domain::Location, &self.location_owners).map_err(|_| error))?;
-        Ok(Typed { expr, ty: self.vocabulary.ty(Domain::Process) })
+        Ok(Typed { expr: Expr::lookup(owners.clone(), position), ty: self.vocabulary.ty(Domain::Process) })
     }
 
     /// `query(Q)`: for each query, that `Q` is that one and its condition holds.
@@ -72,10 +71,8 @@ impl Predicates {
         let chosen = checker.value_of(&arguments[0], &self.vocabulary.ty(Domain::Query))?;
         let mut cases = Vec::new();
         for (position, (_, condition)) in (0..).zip(&self.vocabulary.model.annotations.queries) {
-            cases.push(Expr::all(
-                vec![chosen.clone().equals(position), checker.as_in_the_model(|checker| checker.guard(condition))?],
-                span,
-            ));
+            let holds = checker.as_in_the_model(|checker| checker.guard(condition))?;
+            cases.push(Expr::all(vec![chosen.clone().equals(position), holds], span));
         }
         Ok(Typed { expr: Expr::any(cases, span), ty: Type::Bool })
     }
@@ -92,13 +89,9 @@ impl Predicates {
         match cells[..] {
             [cell] => Ok(Typed { expr: Expr::cell(cell, &member.span), ty: program.cells[cell].ty.clone() }),
             [] => {
-                let known = actions.iter().flat_map(|&action| &program.actions[action].parameters);
-                Err(Error::unknown(
-                    &member.span,
-                    "parameter",
-                    &member.text,
-                    known.map(|&cell| program.cells[cell].name.as_str()),
-                ))
+                let parameters = actions.iter().flat_map(|&action| &program.actions[action].parameters);
+                let known = parameters.map(|&cell| program.cells[cell].name.as_str());
+                Err(Error::unknown(&member.span, "parameter", &member.text, known))
             }
             _ => Err(Error::at(&member.span, "both an input and an output have this name and this parameter")),
         }
@@ -106,21 +99,21 @@ impl Predicates {
 
     /// `A.amount`, where the observer's parameter `A`, in `chooser`, ranges over `actions`.
     fn chosen_argument(&self, chooser: CellId, actions: &[ActionId], member: &Name) -> Result<Typed> {
-        let span = &member.span;
-        let mut chosen: Option<Typed> = None;
-        for (position, &action) in actions.iter().enumerate() {
-            let Some(cell) = self.parameter(action, &member.text) else { continue };
-            let own = self.vocabulary.model.cells()[cell].ty.clone();
-            let absent =
-                Typed { expr: Expr::new(ExprKind::Query(Predicate::Absent as u32, Vec::new()), span), ty: own.clone() };
-            let Typed { expr: others, ty } = chosen.unwrap_or(absent);
-            if !ty.accepts(&own) {
+        let (cells, span) = (self.vocabulary.model.cells(), &member.span);
+        let parameters = actions.iter().map(|&action| self.parameter(action, &member.text));
+        let Some(first) = parameters.clone().flatten().next() else { return self.named_argument(actions, member) };
+        let ty = cells[first].ty.clone();
+
+        let mut expr = Expr::new(ExprKind::Query(Predicate::Absent as u32, Vec::new()), span);
+        for (position, parameter) in (0..).zip(parameters) {
+            let Some(cell) = parameter else { continue };
+            if !ty.accepts(&cells[cell].ty) {
                 return Err(Error::at(span, format!("`{}` has different types in different actions", member.text)));
             }
-            let is_chosen = Expr::cell(chooser, span).equals(position as i64);
-            chosen = Some(Typed { expr: Expr::conditional(is_chosen, Expr::cell(cell, span), others, span), ty });
+            let is_chosen = Expr::cell(chooser, span).equals(position);
+            expr = Expr::conditional(is_chosen, Expr::cell(cell, span), expr, span);
         }
-        chosen.map_or_else(|| self.named_argument(actions, member), Ok)
+        Ok(Typed { expr, ty })
     }
 }
 
@@ -129,39 +122,32 @@ impl Extension for Predicates {
         match name.text.as_str() {
             "query" => Some(self.satisfies(checker, arguments, span)),
             "process" => Some(self.owner(checker, arguments, span)),
-            "old" => Some(expect_arguments("old", 1, arguments.len(), span).and_then(|()| {
-                let Typed { expr, ty } = checker.value(&arguments[0], None)?;
-                Ok(Typed { expr: Expr::new(ExprKind::Old(expr.into()), span), ty })
-            })),
-            word => {
-                let overloads = Predicate::SIGNATURES.iter().filter(|(_, own, _)| *own == word);
-                let (predicate, ..) =
-                    overloads.min_by_key(|(_, _, domains)| domains.len().abs_diff(arguments.len()))?;
-                Some(self.query(checker, *predicate, word, arguments, span))
-            }
+            "old" => Some(old(checker, arguments, span)),
+            word => Some(self.query(checker, Predicate::named(word, arguments.len())?, word, arguments, span)),
         }
     }
 
     fn member(&self, checker: &Checker, owner: &str, member: &Name) -> Option<Result<Typed>> {
-        if let Some(Symbol::Stored(stored)) = checker.lookup(owner) {
-            match self.vocabulary.domain_of(&stored.ty) {
-                Some(Domain::Input) => {
-                    return Some(self.chosen_argument(stored.place.base, &self.vocabulary.inputs.ids, member));
-                }
-                Some(Domain::Output) => {
-                    return Some(self.chosen_argument(stored.place.base, &self.vocabulary.outputs.ids, member));
-                }
-                _ => {}
-            }
+        let vocabulary = &self.vocabulary;
+        if let Some(Symbol::Stored(stored)) = checker.lookup(owner)
+            && let Some(domain @ (Domain::Input | Domain::Output)) = vocabulary.domain_of(&stored.ty)
+        {
+            let actions = if domain == Domain::Input { &vocabulary.inputs } else { &vocabulary.outputs };
+            return Some(self.chosen_argument(stored.place.base, &actions.ids, member));
         }
-        let named =
-            [Direction::Input, Direction::Output].map(|direction| checker.program.action_named(direction, owner));
-        let actions: Vec<ActionId> = named.into_iter().flatten().collect();
+
+        let named = |direction| checker.program.action_named(direction, owner);
+        let actions: Vec<ActionId> = [Direction::Input, Direction::Output].into_iter().filter_map(named).collect();
         (!actions.is_empty()).then(|| self.named_argument(&actions, member))
     }
 
     fn function_names(&self) -> Vec<&str> {
-        let predicates = Predicate::SIGNATURES.iter().map(|(_, name, _)| *name).filter(|name| !name.is_empty());
-        predicates.chain(["process", "old", "query"]).collect()
+        Predicate::names().chain(["process", "old", "query"]).collect()
     }
+}
+
+fn old(checker: &mut Checker, arguments: &[ast::Expr], span: &Span) -> Result<Typed> {
+    expect_arguments("old", 1, arguments.len(), span)?;
+    let Typed { expr, ty } = checker.value(&arguments[0], None)?;
+    Ok(Typed { expr: Expr::new(ExprKind::Old(expr.into()), span), ty })
 }

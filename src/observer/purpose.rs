@@ -23,8 +23,9 @@ impl Observer {
     pub fn first_tokens(&self) -> TokenSet {
         let mut tokens = TokenSet::of(LiveId::START);
         for spot in self.criteria.iter().filter_map(|criterion| criterion.purpose_start) {
-            let start = self.live.number(&Token { spot, arguments: SmallVec::new() }).map(LiveId);
-            start.inspect(|start| tokens.add(start.block(), start.mask()));
+            if let Some(start) = self.live.number(&Token::bare(spot)).map(LiveId) {
+                tokens.add(start.block(), start.mask());
+            }
         }
         tokens
     }
@@ -61,14 +62,7 @@ impl Observer {
         let (mut tokens, mut fate) = (vec![token.clone()], Fate::default());
         for (position, turn) in facts.turns.iter().enumerate() {
             let after = if position + 1 == facts.turns.len() { states.after } else { states.before };
-            let mut solver = Solver {
-                vocabulary: &self.vocabulary,
-                cells: &self.cells,
-                values,
-                facts: turn,
-                world: World::Step(States { after, ..states }),
-                effort: u64::MAX,
-            };
+            let mut solver = self.solver(values, turn, World::Step(States { after, ..states }));
             for token in std::mem::take(&mut tokens) {
                 let targets = self.targets(&mut solver, &token)?;
                 if targets.is_empty() {
@@ -87,7 +81,7 @@ impl Observer {
     fn targets(&self, solver: &mut Solver, token: &Token) -> Result<Vec<Token>> {
         let mut targets = Vec::new();
         for clause in self.spots[token.spot].clauses.iter().map(|&clause| &self.clauses[clause]) {
-            solver.solve(clause, clause.goals.len(), token, &mut |solver| {
+            solver.solve(clause, token, &mut |solver| {
                 targets.push(solver.target(clause));
                 Ok(true)
             })?;

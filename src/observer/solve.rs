@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::clause::{Action, Clause, Goal, Reads, Term};
+use super::clause::{Action, Clause, Goal, Term};
 use super::facts::{Arguments, Domain, Fact, Facts, Predicate};
 use super::tokens::Token;
 use super::vocabulary::Vocabulary;
@@ -12,6 +12,9 @@ use crate::lang::evaluate::{Context, Evaluator};
 use crate::lang::program::{Cell, CellId, Role};
 use crate::lang::types::Type;
 use crate::semantics::Semantics;
+
+/// Past this many values of one parameter, listing those that never occur would drown those that do.
+const MOST_FORESEEN: u64 = 1 << 16;
 
 /// The states on both sides of a step.
 #[derive(Clone, Copy)]
@@ -31,6 +34,12 @@ pub enum World<'a> {
     },
 }
 
+impl World<'_> {
+    fn is_text(self) -> bool {
+        matches!(self, World::Text { .. })
+    }
+}
+
 pub struct Solver<'a> {
     pub vocabulary: &'a Vocabulary,
     pub cells: &'a [Cell],
@@ -46,13 +55,22 @@ pub struct Solver<'a> {
 pub type OnSolution<'s, 'a> = &'s mut dyn FnMut(&mut Solver<'a>) -> Result<bool>;
 
 impl<'a> Solver<'a> {
-    /// Finds the ways in which `token` meets the first `goals` goals of `clause`.
-    pub fn solve(&mut self, clause: &Clause, goals: usize, token: &Token, found: OnSolution<'_, 'a>) -> Result<()> {
-        let fits = clause.rule.from_cells.iter().zip(&token.arguments).all(|(&cell, &value)| self.bind(cell, value));
-        if fits {
-            self.meet(&clause.goals[..goals], found)?;
+    /// Finds the ways in which `clause` fires for `token`.
+    pub fn solve(&mut self, clause: &Clause, token: &Token, found: OnSolution<'_, 'a>) -> Result<()> {
+        if self.bind_token(clause, token) {
+            self.meet(&clause.goals, found)?;
         }
         Ok(())
+    }
+
+    /// Whether the step's facts leave it possible for `clause` to fire for `token`, in some state.
+    pub fn may_fire(&mut self, clause: &Clause, token: &Token) -> Result<bool> {
+        let stop_at_the_first = &mut |_: &mut Solver| Ok(false);
+        Ok(self.bind_token(clause, token) && !self.meet(&clause.goals[..clause.stateless_goals], stop_at_the_first)?)
+    }
+
+    fn bind_token(&mut self, clause: &Clause, token: &Token) -> bool {
+        clause.rule.from_cells.iter().zip(&token.arguments).all(|(&cell, &value)| self.bind(cell, value))
     }
 
     /// The token that the solution at hand leads to.
@@ -60,6 +78,7 @@ impl<'a> Solver<'a> {
         Token { spot: clause.rule.to, arguments: clause.rule.to_cells.iter().map(|&cell| self.values[cell]).collect() }
     }
 
+    /// Tells whether the value is one of the cell's type.
     fn bind(&mut self, cell: CellId, value: i64) -> bool {
         self.values[cell.index()] = value;
         let ty = &self.cells[cell].ty;
@@ -67,32 +86,48 @@ impl<'a> Solver<'a> {
         matches!(ty, Type::Enum(_)) || ty.contains(value)
     }
 
+    /// Finds the ways to meet all of `goals`, and tells whether to look for more. So do the functions below.
     fn meet(&mut self, goals: &[Goal], found: OnSolution<'_, 'a>) -> Result<bool> {
         let Some((goal, rest)) = goals.split_first() else { return found(self) };
-        let is_open = matches!(self.world, World::Text { .. }) && goal.reads != Reads::default();
-        let cells = self.cells;
+        let needs_a_run = self.world.is_text() && !goal.reads.is_nothing();
         match &goal.action {
             Action::Match(predicate, terms) => self.meet_facts(*predicate, terms, rest, found),
-            Action::Test(_) if is_open => self.meet(rest, found),
+            Action::Test(_) if needs_a_run => self.meet(rest, found),
             Action::Test(condition) => match self.evaluate(condition)? {
                 None | Some(0) => Ok(true),
                 Some(_) => self.meet(rest, found),
             },
-            Action::Compute(cell, value) if is_open && cells[*cell].ty.is_ordinal() => {
-                if self.vocabulary.domain_of(&cells[*cell].ty) == Some(Domain::State) {
-                    return Err(unforeseeable());
-                }
-                let bounds = value.bounds(cells).meet(cells[*cell].ty.bounds());
-                self.try_each(*cell, bounds.count(), bounds.values(), rest, found)
-            }
-            Action::Compute(cell, value) if !is_open => {
+            Action::Compute(cell, value) if needs_a_run => self.try_all_results(*cell, value, rest, found),
+            Action::Compute(cell, value) => {
                 let value = self.evaluate(value)?;
                 self.try_each(*cell, 1, value.into_iter(), rest, found)
             }
-            Action::Compute(cell, _) | Action::Enumerate(cell) => {
-                self.try_each(*cell, cells[*cell].ty.count(), cells[*cell].ty.values(), rest, found)
-            }
+            Action::Enumerate(cell) => self.try_all(*cell, rest, found),
         }
+    }
+
+    fn try_all(&mut self, cell: CellId, rest: &[Goal], found: OnSolution<'_, 'a>) -> Result<bool> {
+        let ty = &self.cells[cell].ty;
+        self.try_each(cell, ty.count(), ty.values(), rest, found)
+    }
+
+    /// Tries for `cell` whatever `value` may come to in some run.
+    fn try_all_results(
+        &mut self,
+        cell: CellId,
+        value: &Expr,
+        rest: &[Goal],
+        found: OnSolution<'_, 'a>,
+    ) -> Result<bool> {
+        let ty = &self.cells[cell].ty;
+        if !ty.is_ordinal() {
+            return self.try_all(cell, rest, found);
+        }
+        if self.vocabulary.domain_of(ty) == Some(Domain::State) {
+            return Err(unforeseeable());
+        }
+        let bounds = value.bounds(self.cells).meet(ty.bounds());
+        self.try_each(cell, bounds.count(), bounds.values(), rest, found)
     }
 
     fn spend(&mut self, tries: u64) -> Result<()> {
@@ -108,12 +143,7 @@ impl<'a> Solver<'a> {
         rest: &[Goal],
         found: OnSolution<'_, 'a>,
     ) -> Result<bool> {
-        /// Past this many values of one parameter, listing those that never occur would drown those that do.
-        const MOST_FORESEEN: u64 = 1 << 16;
-        if count > MOST_FORESEEN
-            && matches!(self.world, World::Text { .. })
-            && matches!(self.cells[cell].ty, Type::Int(_) | Type::Set(_))
-        {
+        if count > MOST_FORESEEN && self.world.is_text() && matches!(self.cells[cell].ty, Type::Int(_) | Type::Set(_)) {
             return Err(unforeseeable());
         }
         self.spend(count)?;
@@ -137,6 +167,7 @@ impl<'a> Solver<'a> {
             known.push(if let Term::Known(value) = term { self.evaluate(value)? } else { None });
         }
         let prefix: SmallVec<[i64; 3]> = known.iter().map_while(|&value| value).collect();
+
         let computed: SmallVec<[Fact; 8]>;
         let candidates = match (self.world, predicate) {
             (World::Text { .. }, Predicate::State) => return Err(unforeseeable()),
@@ -145,11 +176,12 @@ impl<'a> Solver<'a> {
                 &computed
             }
             (World::Step(states), _) if predicate.reads_state() => {
-                computed = state_facts(self.vocabulary, states.semantics, states.after, predicate, &prefix);
+                computed = self.vocabulary.state_facts(states.semantics, states.after, predicate, &prefix);
                 &computed
             }
             _ => self.facts.matching(predicate, &prefix),
         };
+
         self.spend(candidates.len() as u64)?;
         for fact in candidates {
             if self.unify(terms, &known, fact.arguments) && !self.meet(rest, found)? {
@@ -168,7 +200,7 @@ impl<'a> Solver<'a> {
 
     /// `None` if the expression reads an argument that the step does not have.
     pub fn evaluate(&mut self, expr: &Expr) -> Result<Option<i64>> {
-        let is_on_text = matches!(self.world, World::Text { .. });
+        let is_on_text = self.world.is_text();
         let mut evaluator = Evaluator::new(self.cells, View { solver: self, looks_back: false, lacks_argument: false });
         let value = evaluator.value(expr);
         // On the text, a condition that protects this one may have been taken as true without being so.
@@ -181,32 +213,7 @@ fn unforeseeable() -> Error {
     Error::new("too many tokens to list")
 }
 
-/// The facts about `state` that may begin with `prefix`.
-fn state_facts(
-    vocabulary: &Vocabulary,
-    semantics: &Semantics,
-    state: &[u64],
-    predicate: Predicate,
-    prefix: &[i64],
-) -> SmallVec<[Fact; 8]> {
-    let model = &*semantics.model;
-    let at = |location: crate::model::LocationId| Fact::new(predicate, &[i64::from(location.0)]);
-    match (predicate, prefix.first()) {
-        (Predicate::At, Some(&location)) => {
-            let process = &model.processes[model.locations[location as usize].process];
-            SmallVec::from_elem(at(semantics.location(state, process)), 1)
-        }
-        (Predicate::At, None) => semantics.locations(state).map(at).collect(),
-        (Predicate::Has, wanted) => {
-            let small =
-                vocabulary.small_values.iter().filter(|(variable, _)| wanted.is_none_or(|wanted| wanted == variable));
-            let value = |variable: i64| semantics.layout.get(state, vocabulary.variables.ids[variable as usize]);
-            small.map(|(variable, numbers)| Fact::new(predicate, &[*variable, numbers[&value(*variable)]])).collect()
-        }
-        _ => SmallVec::from_elem(Fact::new(predicate, &[vocabulary.state_number(state)]), 1),
-    }
-}
-
+/// The step, for the evaluator of expressions.
 struct View<'s, 'a> {
     solver: &'s mut Solver<'a>,
     looks_back: bool,
@@ -253,10 +260,8 @@ impl Context for View<'_, '_> {
             Predicate::Value => self.read(vocabulary.variables.ids[arguments[0] as usize]),
             predicate if predicate.reads_state() => {
                 let (semantics, state) = self.state();
-                i64::from(
-                    state_facts(vocabulary, semantics, state, predicate, arguments)
-                        .contains(&Fact::new(predicate, arguments)),
-                )
+                let facts = vocabulary.state_facts(semantics, state, predicate, arguments);
+                i64::from(facts.contains(&Fact::new(predicate, arguments)))
             }
             predicate => i64::from(!self.solver.facts.matching(predicate, arguments).is_empty()),
         }

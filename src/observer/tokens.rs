@@ -1,13 +1,11 @@
 //! Tokens, their numbers, and sets of them as bitvectors.
 
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard};
 
 use smallvec::SmallVec;
 
-use super::clause::ClauseId;
-use crate::base::OrderedSet;
 use crate::base::ids::index_type;
-use crate::lang::types::Type;
+use crate::base::{OrderedSet, limits};
 
 index_type!(
     /// A location of an observer, called a spot to tell it from a location of the model.
@@ -38,25 +36,26 @@ impl LiveId {
         self.0 / u64::BITS
     }
 
-    pub fn mask(self) -> u64 {
-        1 << (self.0 % u64::BITS)
+    pub fn bit(self) -> u32 {
+        self.0 % u64::BITS
     }
-}
 
-pub struct Spot {
-    pub name: String,
-    pub criterion: usize,
-    pub types: Vec<Type>,
-    pub accepting: bool,
-    pub live: bool,
-    /// Those that leave it and must be tried at each step.
-    pub clauses: Vec<ClauseId>,
+    pub fn mask(self) -> u64 {
+        1 << self.bit()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Token {
     pub spot: SpotId,
     pub arguments: SmallVec<[i64; 3]>,
+}
+
+impl Token {
+    /// At a spot that has no arguments.
+    pub fn bare(spot: SpotId) -> Self {
+        Token { spot, arguments: SmallVec::new() }
+    }
 }
 
 /// Numbers tokens: first those that the model's text allows, and after them any that only a run turns up.
@@ -72,9 +71,9 @@ impl TokenTable {
         if let Some(number) = self.foreseen.get_index_of(token) {
             return Some(number as u32);
         }
-        let mut turned_up = self.turned_up.lock().expect("no holder panics");
+        let mut turned_up = self.turned_up();
         let number = match turned_up.get_index_of(token) {
-            None if turned_up.len() >= crate::base::limits::TOKENS => return None,
+            None if turned_up.len() >= limits::TOKENS => return None,
             None => turned_up.insert_full(token.clone()).0,
             Some(number) => number,
         };
@@ -84,16 +83,20 @@ impl TokenTable {
     pub fn token(&self, number: u32) -> Token {
         match self.foreseen.get_index(number as usize) {
             Some(token) => token.clone(),
-            None => self.turned_up.lock().expect("no holder panics")[number as usize - self.foreseen.len()].clone(),
+            None => self.turned_up()[number as usize - self.foreseen.len()].clone(),
         }
     }
 
     pub fn count(&self) -> usize {
-        self.foreseen.len() + self.turned_up.lock().expect("no holder panics").len()
+        self.foreseen.len() + self.turned_up().len()
     }
 
     pub fn is_full(&self) -> bool {
-        self.count() - self.foreseen.len() >= crate::base::limits::TOKENS
+        self.turned_up().len() >= limits::TOKENS
+    }
+
+    fn turned_up(&self) -> MutexGuard<'_, OrderedSet<Token>> {
+        self.turned_up.lock().expect("no holder panics")
     }
 }
 

@@ -10,11 +10,14 @@ use super::clause::ClauseId;
 use super::facts::Facts;
 use super::purpose::Fate;
 use super::solve::{Solver, States, World};
-use super::tokens::{ItemId, LiveId, SpotId, Token, ones};
+use super::tokens::{ItemId, LiveId, Token, ones};
 use crate::base::Map;
 use crate::base::error::Result;
 use crate::semantics::Semantics;
 use crate::semantics::effects::{LabelId, Labels};
+
+/// Of the steps of other blocks than the first.
+const MOST_REMEMBERED: usize = 1 << 18;
 
 /// Hears where tokens go.
 pub trait Sink {
@@ -27,50 +30,27 @@ pub trait Sink {
     fn is_settled(&self, item: ItemId) -> bool;
 }
 
-/// What one label does to the tokens of one block.
-#[derive(Clone, Default)]
-struct BlockStep {
-    /// The tokens that have been worked into the rest.
-    known: u64,
-    keep: u64,
-    /// The tokens of this block that `start` makes.
-    started: u64,
-    /// The tokens that appear in `details`.
-    detailed: u64,
-    details: Option<Box<Details>>,
-}
-
-#[derive(Clone, Default)]
-struct Details {
-    /// From one of these tokens, to that block and those tokens.
-    moves: SmallVec<[(u64, u32, u64); 1]>,
-    accepts: SmallVec<[(u64, ItemId); 1]>,
-    /// The bit of a token, and a clause that fires for it in some states.
-    guarded: Vec<(u32, ClauseId)>,
-    /// The tokens of test purposes whose fate depends on the state.
-    undecided: u64,
-}
-
 pub struct Tracker<'a> {
     observer: &'a Observer,
     semantics: &'a Semantics,
+    /// By label.
     facts: Vec<Option<Facts>>,
     /// By label. Most observers have no more than this block.
     first_block: Vec<BlockStep>,
     other_blocks: Map<(LabelId, u32), BlockStep>,
+    /// The solver's room for the values of parameters.
     values: Vec<i64>,
 }
 
 impl<'a> Tracker<'a> {
     pub fn new(observer: &'a Observer, semantics: &'a Semantics) -> Self {
-        let values = vec![0; observer.cells.len()];
         Tracker {
             observer,
             semantics,
             facts: Vec::new(),
             first_block: Vec::new(),
             other_blocks: Map::default(),
-            values,
+            values: vec![0; observer.cells.len()],
         }
     }
 
@@ -79,14 +59,14 @@ impl<'a> Tracker<'a> {
         *self = Tracker::new(self.observer, self.semantics);
     }
 
-    /// Advances the tokens `bits` of `block` by a step from `states[0]` to `states[1]`, and gives those of the same block.
+    /// Advances the tokens `bits` of `block` by a step from `before` to `after`, and gives those of the same block.
     #[inline(always)]
     pub fn advance(
         &mut self,
         labels: &Labels,
         label: LabelId,
         (block, bits): (u32, u64),
-        states: [&[u64]; 2],
+        [before, after]: [&[u64]; 2],
         sink: &mut impl Sink,
     ) -> Result<u64> {
         if let Some(step) = self.first_block.get(label.index()).filter(|_| block == 0)
@@ -94,6 +74,7 @@ impl<'a> Tracker<'a> {
         {
             return Ok(step.plainly_after(bits));
         }
+        let states = States { semantics: self.semantics, before, after };
         self.advance_in_detail(labels, label, (block, bits), states, sink)
     }
 
@@ -103,11 +84,35 @@ impl<'a> Tracker<'a> {
         labels: &Labels,
         label: LabelId,
         (block, bits): (u32, u64),
-        states: [&[u64]; 2],
+        states: States,
         sink: &mut impl Sink,
     ) -> Result<u64> {
-        const MOST_REMEMBERED: usize = 1 << 18;
-        let (observer, semantics) = (self.observer, self.semantics);
+        self.make_room(label);
+        let facts = self.facts[label].get_or_insert_with(|| self.observer.step_facts(labels.effects(label)));
+        let step = match block {
+            0 => &mut self.first_block[label],
+            _ => self.other_blocks.entry((label, block)).or_default(),
+        };
+        let mut rules = Rules::new(self.observer, &mut self.values, facts, states);
+        for bit in ones(bits & !step.known) {
+            step.learn(&mut rules, LiveId::new(block, bit))?;
+        }
+
+        let mut arrivals = Arrivals { block, same_block: step.plainly_after(bits), sink };
+        if bits & step.detailed != 0
+            && let Some(details) = &mut step.details
+        {
+            details.move_tokens(&mut rules, bits, &mut arrivals)?;
+            let has_shrunk = details.accept(bits, arrivals.sink);
+            if has_shrunk {
+                step.detailed = details.tokens();
+            }
+        }
+        Ok(arrivals.same_block)
+    }
+
+    #[inline]
+    fn make_room(&mut self, label: LabelId) {
         if self.facts.len() <= label.index() {
             self.facts.resize(label.index() + 1, None);
             self.first_block.resize(label.index() + 1, BlockStep::default());
@@ -115,48 +120,6 @@ impl<'a> Tracker<'a> {
         if self.other_blocks.len() > MOST_REMEMBERED {
             self.other_blocks.clear();
         }
-        let facts = self.facts[label].get_or_insert_with(|| observer.step_facts(labels.effects(label)));
-        let step = if block == 0 {
-            &mut self.first_block[label]
-        } else {
-            self.other_blocks.entry((label, block)).or_default()
-        };
-        let mut rules =
-            Rules::new(observer, &mut self.values, facts, States { semantics, before: states[0], after: states[1] });
-        for bit in ones(bits & !step.known) {
-            step.learn(&mut rules, LiveId::new(block, bit))?;
-        }
-
-        let mut same_block = step.plainly_after(bits);
-        let Some(details) = step.details.as_mut().filter(|_| bits & step.detailed != 0) else { return Ok(same_block) };
-        let mut carry = |to_block, to_bits, sink: &mut dyn Sink| {
-            if to_block == block { same_block |= to_bits } else { sink.carry(to_block, to_bits) }
-        };
-        for &(_, to_block, to_bits) in details.moves.iter().filter(|(from, ..)| from & bits != 0) {
-            carry(to_block, to_bits, sink);
-        }
-        for &(bit, clause) in details.guarded.iter().filter(|(bit, _)| bits >> bit & 1 == 1) {
-            rules.fire(clause, &observer.live.token(LiveId::new(block, bit).0), |live, item| {
-                live.inspect(|live| carry(live.block(), live.mask(), sink));
-                item.filter(|&item| !sink.is_settled(item)).inspect(|&item| sink.accept(item));
-            })?;
-        }
-        for bit in ones(bits & details.undecided) {
-            let fate = rules.fate(&observer.live.token(LiveId::new(block, bit).0))?;
-            fate.tokens.iter().for_each(|live| carry(live.block(), live.mask(), sink));
-            for item in fate.items {
-                if !sink.is_settled(item) {
-                    sink.accept(item);
-                }
-            }
-        }
-        let unsettled_before = details.accepts.len();
-        details.accepts.retain(|(_, item)| !sink.is_settled(*item));
-        details.accepts.iter().filter(|(from, _)| from & bits != 0).for_each(|&(_, item)| sink.accept(item));
-        if details.accepts.len() < unsettled_before {
-            step.detailed = details.tokens();
-        }
-        Ok(same_block)
     }
 
     /// Tells `sink` of the items that being in `state` covers.
@@ -164,18 +127,39 @@ impl<'a> Tracker<'a> {
     pub fn observe_state(&mut self, state: &[u64], sink: &mut impl Sink) -> Result<()> {
         let observer = self.observer;
         for &clause in &observer.state_clauses {
-            let no_facts = Facts::default();
-            let mut rules = Rules::new(
-                observer,
-                &mut self.values,
-                &no_facts,
-                States { semantics: self.semantics, before: state, after: state },
-            );
-            rules.fire(clause, &observer.live.foreseen[LiveId::START.index()], |_, item| {
-                item.filter(|&item| !sink.is_settled(item)).inspect(|&item| sink.accept(item));
-            })?;
+            let (no_facts, start) = (Facts::default(), &observer.live.foreseen[LiveId::START.index()]);
+            let states = States { semantics: self.semantics, before: state, after: state };
+            let mut rules = Rules::new(observer, &mut self.values, &no_facts, states);
+            rules.fire(clause, start, |_, item| offer(sink, item))?;
         }
         Ok(())
+    }
+}
+
+#[inline]
+fn offer(sink: &mut impl Sink, item: Option<ItemId>) {
+    if let Some(item) = item
+        && !sink.is_settled(item)
+    {
+        sink.accept(item);
+    }
+}
+
+/// Where the tokens of one block arrive.
+struct Arrivals<'s, S> {
+    block: u32,
+    same_block: u64,
+    sink: &'s mut S,
+}
+
+impl<S: Sink> Arrivals<'_, S> {
+    #[inline]
+    fn add(&mut self, block: u32, bits: u64) {
+        if block == self.block {
+            self.same_block |= bits;
+        } else {
+            self.sink.carry(block, bits);
+        }
     }
 }
 
@@ -187,16 +171,13 @@ struct Rules<'a> {
 }
 
 impl<'a> Rules<'a> {
+    #[inline]
     fn new(observer: &'a Observer, values: &'a mut [i64], facts: &'a Facts, states: States<'a>) -> Self {
-        let solver = Solver {
-            vocabulary: &observer.vocabulary,
-            cells: &observer.cells,
-            values,
-            facts,
-            world: World::Step(states),
-            effort: u64::MAX,
-        };
-        Rules { observer, states, solver }
+        Rules { observer, states, solver: observer.solver(values, facts, World::Step(states)) }
+    }
+
+    fn token(&self, id: LiveId) -> Token {
+        self.observer.live.token(id.0)
     }
 
     fn fate(&mut self, token: &Token) -> Result<Fate> {
@@ -213,51 +194,60 @@ impl<'a> Rules<'a> {
         let (observer, semantics) = (self.observer, self.states.semantics);
         let clause = &observer.clauses[clause];
         let spot = &observer.spots[clause.rule.to];
-        self.solver.solve(clause, clause.goals.len(), token, &mut |solver| {
+        self.solver.solve(clause, token, &mut |solver| {
             let target = solver.target(clause);
             let live = if spot.live { observer.live.number(&target).map(LiveId) } else { None };
-            made(live, if spot.accepting { observer.item(semantics, &target) } else { None });
+            let item = if spot.accepting { observer.item(semantics, &target) } else { None };
+            made(live, item);
             Ok(true)
         })
     }
+}
 
-    /// Whether the step's facts leave it possible for `clause` to fire for `token`.
-    fn may_fire(&mut self, clause: ClauseId, token: &Token) -> Result<bool> {
-        let clause = &self.observer.clauses[clause];
-        let mut possible = false;
-        self.solver.solve(clause, clause.stateless_goals, token, &mut |_| {
-            possible = true;
-            Ok(false)
-        })?;
-        Ok(possible)
-    }
+/// What one label does to the tokens of one block.
+#[derive(Clone, Default)]
+struct BlockStep {
+    /// The tokens that have been worked into the rest.
+    known: u64,
+    keep: u64,
+    /// The tokens of this block that `start` makes.
+    started: u64,
+    /// The tokens that appear in `details`.
+    detailed: u64,
+    details: Option<Box<Details>>,
 }
 
 impl BlockStep {
     /// The tokens that `bits` leave in their block, those that need `details` aside.
     #[inline(always)]
     fn plainly_after(&self, bits: u64) -> u64 {
+        // `start` is the lowest bit of the first block, and in any other `started` is empty.
         (bits & self.keep) | (self.started * (bits & 1))
     }
 
     fn learn(&mut self, rules: &mut Rules, id: LiveId) -> Result<()> {
-        let observer = rules.observer;
-        let token = observer.live.token(id.0);
-        if observer.is_in_purpose(token.spot) {
-            return self.learn_fate(rules, id, &token);
-        }
-        let spot = &observer.spots[token.spot];
-        if token.spot == SpotId::START || spot.accepting {
-            self.keep |= id.mask();
-        }
-        for &clause in &spot.clauses {
-            if !observer.clauses[clause].reads_state() {
-                rules.fire(clause, &token, |live, item| self.add(id, live, item))?;
-            } else if rules.may_fire(clause, &token)? {
-                self.details_for(id).guarded.push((id.mask().trailing_zeros(), clause));
-            }
+        let token = rules.token(id);
+        if rules.observer.is_in_purpose(token.spot) {
+            self.learn_fate(rules, id, &token)?;
+        } else {
+            self.learn_clauses(rules, id, &token)?;
         }
         self.known |= id.mask();
+        Ok(())
+    }
+
+    fn learn_clauses(&mut self, rules: &mut Rules, id: LiveId, token: &Token) -> Result<()> {
+        let observer = rules.observer;
+        if observer.always_stays(token.spot) {
+            self.keep |= id.mask();
+        }
+        for &clause in &observer.spots[token.spot].clauses {
+            if !observer.clauses[clause].reads_state() {
+                rules.fire(clause, token, |live, item| self.add_results(id, live, item))?;
+            } else if rules.solver.may_fire(&observer.clauses[clause], token)? {
+                self.details_for(id).guarded.push((id, clause));
+            }
+        }
         Ok(())
     }
 
@@ -266,10 +256,8 @@ impl BlockStep {
             self.details_for(id).undecided |= id.mask();
         } else {
             let fate = rules.fate(token)?;
-            fate.tokens.into_iter().for_each(|live| self.add(id, Some(live), None));
-            fate.items.into_iter().for_each(|item| self.add(id, None, Some(item)));
+            self.add_results(id, fate.tokens, fate.items);
         }
-        self.known |= id.mask();
         Ok(())
     }
 
@@ -278,32 +266,102 @@ impl BlockStep {
         self.details.get_or_insert_default()
     }
 
-    fn add(&mut self, source: LiveId, live: Option<LiveId>, item: Option<ItemId>) {
-        match live {
-            Some(target) if target == source => self.keep |= source.mask(),
-            Some(target) if source == LiveId::START && target.block() == 0 => self.started |= target.mask(),
-            Some(target) => {
-                let moves = &mut self.details_for(source).moves;
-                match moves.last_mut() {
-                    Some((from, block, bits)) if (*from, *block) == (source.mask(), target.block()) => {
-                        *bits |= target.mask()
-                    }
-                    _ => moves.push((source.mask(), target.block(), target.mask())),
-                }
+    /// Notes what `source` becomes in every state.
+    fn add_results(
+        &mut self,
+        source: LiveId,
+        tokens: impl IntoIterator<Item = LiveId>,
+        items: impl IntoIterator<Item = ItemId>,
+    ) {
+        for target in tokens {
+            if target == source {
+                self.keep |= source.mask();
+            } else if source == LiveId::START && target.block() == 0 {
+                self.started |= target.mask();
+            } else {
+                self.details_for(source).add_move(source, target);
             }
-            None => {}
         }
-        if let Some(item) = item {
+        for item in items {
             self.details_for(source).accepts.push((source.mask(), item));
         }
     }
 }
 
+/// What does not fit the masks of a `BlockStep`.
+#[derive(Clone, Default)]
+struct Details {
+    moves: SmallVec<[Move; 1]>,
+    /// The mask of a token, and an item that it makes.
+    accepts: SmallVec<[(u64, ItemId); 1]>,
+    /// A token, and a clause that fires for it in some states.
+    guarded: Vec<(LiveId, ClauseId)>,
+    /// The tokens of test purposes whose fate depends on the state.
+    undecided: u64,
+}
+
+/// The token with the mask `from` makes `to_bits` of `to_block`.
+#[derive(Clone)]
+struct Move {
+    from: u64,
+    to_block: u32,
+    to_bits: u64,
+}
+
 impl Details {
+    fn add_move(&mut self, source: LiveId, target: LiveId) {
+        match self.moves.last_mut() {
+            Some(last) if last.from == source.mask() && last.to_block == target.block() => {
+                last.to_bits |= target.mask()
+            }
+            _ => self.moves.push(Move { from: source.mask(), to_block: target.block(), to_bits: target.mask() }),
+        }
+    }
+
+    #[inline]
+    fn move_tokens(&self, rules: &mut Rules, bits: u64, arrivals: &mut Arrivals<impl Sink>) -> Result<()> {
+        for fixed in self.moves.iter().filter(|fixed| fixed.from & bits != 0) {
+            arrivals.add(fixed.to_block, fixed.to_bits);
+        }
+
+        for &(id, clause) in self.guarded.iter().filter(|(id, _)| id.mask() & bits != 0) {
+            rules.fire(clause, &rules.token(id), |live, item| {
+                if let Some(live) = live {
+                    arrivals.add(live.block(), live.mask());
+                }
+                offer(arrivals.sink, item);
+            })?;
+        }
+
+        for bit in ones(bits & self.undecided) {
+            let fate = rules.fate(&rules.token(LiveId::new(arrivals.block, bit)))?;
+            for live in fate.tokens {
+                arrivals.add(live.block(), live.mask());
+            }
+            for item in fate.items {
+                offer(arrivals.sink, Some(item));
+            }
+        }
+        Ok(())
+    }
+
+    /// Tells `sink` of the items that `bits` make, and forgets those that are settled, so that their tokens can take
+    /// the plain step again. Tells whether it forgot any.
+    #[inline]
+    fn accept(&mut self, bits: u64, sink: &mut impl Sink) -> bool {
+        let count_before = self.accepts.len();
+        self.accepts.retain(|(_, item)| !sink.is_settled(*item));
+        for &(_, item) in self.accepts.iter().filter(|(from, _)| from & bits != 0) {
+            sink.accept(item);
+        }
+        self.accepts.len() < count_before
+    }
+
+    /// All that it says something about.
     fn tokens(&self) -> u64 {
-        let moving = self.moves.iter().map(|(from, ..)| *from);
+        let moving = self.moves.iter().map(|fixed| fixed.from);
         let accepting = self.accepts.iter().map(|(from, _)| *from);
-        let guarded = self.guarded.iter().map(|(bit, _)| 1 << bit);
+        let guarded = self.guarded.iter().map(|(id, _)| id.mask());
         moving.chain(accepting).chain(guarded).fold(self.undecided, |all, mask| all | mask)
     }
 }

@@ -2,13 +2,15 @@
 
 use std::sync::{Arc, Mutex};
 
+use smallvec::{SmallVec, smallvec};
+
 use super::facts::{Domain, Fact, Facts, Predicate};
 use crate::base::source::Span;
 use crate::base::{Map, OrderedSet};
 use crate::lang::program::{ActionId, CellId, Direction};
 use crate::lang::types::{Enumeration, Origin, Type};
 use crate::model::behaviours::Behaviours;
-use crate::model::{EdgeId, Model};
+use crate::model::{EdgeId, LocationId, Model};
 use crate::semantics::Semantics;
 use crate::semantics::effects::{self, Effect};
 use crate::semantics::layout::State;
@@ -32,6 +34,13 @@ impl<Id: Copy> Numbering<Id> {
     }
 }
 
+pub struct SmallVariable {
+    /// In the domain `variable`.
+    pub position: i64,
+    /// For each of its values, the position in the domain `value`.
+    pub numbers: Map<i64, i64>,
+}
+
 pub struct Vocabulary {
     pub model: Arc<Model>,
     pub behaviours: Arc<Behaviours>,
@@ -40,70 +49,55 @@ pub struct Vocabulary {
     pub variables: Numbering<CellId>,
     pub inputs: Numbering<ActionId>,
     pub outputs: Numbering<ActionId>,
-    /// For each small variable, its position and what each of its values is in the domain `value`.
-    pub small_values: Vec<(i64, Map<i64, i64>)>,
+    pub small_variables: Vec<SmallVariable>,
+    /// The domain `state`, as far as it has turned up.
     states: Mutex<OrderedSet<State>>,
 }
 
 impl Vocabulary {
     pub fn new(model: Arc<Model>, behaviours: Arc<Behaviours>) -> Self {
-        let program = model.program();
-        let actions = |direction| {
-            let is_observed =
-                |&id: &ActionId| program.actions[id].direction == direction && !model.is_concrete_input(id);
-            let ids = (0..program.actions.len()).map(ActionId::from).filter(is_observed);
-            Numbering::new(ids.collect(), ActionId::index, program.actions.len())
-        };
-        let (inputs, outputs) = (actions(Direction::Input), actions(Direction::Output));
-        let edges = Numbering::new(model.visible_edges().map(|(id, _)| id).collect(), EdgeId::index, model.edges.len());
-        let variables =
-            Numbering::new(model.variables().map(|(id, _)| id).collect(), CellId::index, model.cells().len());
-
-        let small = || model.variables().map(|(_, cell)| &cell.ty).enumerate().filter(|(_, ty)| ty.count() <= SMALL);
-        let mut values: Vec<(bool, i64, String)> = Vec::new();
-        for ty in small().map(|(_, ty)| ty) {
-            values.extend(ty.values().map(|value| (!matches!(ty, Type::Int(_)), value, ty.spell(value))));
-        }
-        values.sort();
-        let spellings: OrderedSet<String> = values.into_iter().map(|(_, _, spelling)| spelling).collect();
-        let numbered_values = |ty: &Type| {
-            ty.values().filter_map(|value| Some((value, spellings.get_index_of(&ty.spell(value))? as i64))).collect()
-        };
-        let small_values = small().map(|(position, ty)| (position as i64, numbered_values(ty))).collect();
-
-        let names = |domain: Domain| -> Vec<String> {
-            match domain {
-                Domain::Edge => model.visible_edges().map(|(_, edge)| edge.name.clone()).collect(),
-                Domain::Location => model.locations.iter().map(|location| location.name.clone()).collect(),
-                Domain::Variable => model.variables().map(|(_, cell)| cell.name.clone()).collect(),
-                Domain::Process => {
-                    let name = |own: &String| if own.is_empty() { model.name.clone() } else { own.clone() };
-                    model.processes.iter().map(|process| name(&process.name)).collect()
-                }
-                Domain::Input => inputs.ids.iter().map(|&input| program.actions[input].name.clone()).collect(),
-                Domain::Output => program.action_names(Direction::Output).map(String::from).collect(),
-                Domain::Tag => program.tags.keys().cloned().collect(),
-                Domain::Value => spellings.iter().cloned().collect(),
-                Domain::State => Vec::new(),
-                Domain::Query => model.annotations.queries.iter().map(|(text, _)| text.clone()).collect(),
-                Domain::Way(split) => {
-                    behaviours.all.iter().filter(|way| way.split == split).map(|way| way.text.clone()).collect()
-                }
-                Domain::Boundary => behaviours.extremes.iter().map(|extreme| extreme.text.clone()).collect(),
-            }
-        };
-        let enumerations =
-            Domain::NAMED.map(|(name, domain)| (domain, Enumeration::new(name, names(domain), Origin::ModelNames)));
-        Vocabulary {
-            enumerations: enumerations.into_iter().collect(),
-            edges,
-            variables,
-            inputs,
-            outputs,
-            small_values,
+        let edges = model.visible_edges().map(|(id, _)| id).collect();
+        let variables = model.variables().map(|(id, _)| id).collect();
+        let values = small_values(&model);
+        let mut vocabulary = Vocabulary {
+            enumerations: Map::default(),
+            edges: Numbering::new(edges, EdgeId::index, model.edges.len()),
+            variables: Numbering::new(variables, CellId::index, model.cells().len()),
+            inputs: observed_actions(&model, Direction::Input),
+            outputs: observed_actions(&model, Direction::Output),
+            small_variables: small_variables(&model, &values),
             states: Mutex::default(),
-            model: model.clone(),
+            model,
             behaviours,
+        };
+        for (name, domain) in Domain::NAMED {
+            let enumeration = Enumeration::new(name, vocabulary.names(domain, &values), Origin::ModelNames);
+            vocabulary.enumerations.insert(domain, enumeration);
+        }
+        vocabulary
+    }
+
+    fn names(&self, domain: Domain, values: &OrderedSet<String>) -> Vec<String> {
+        let (model, program) = (&self.model, self.model.program());
+        let action_names = |ids: &[ActionId]| ids.iter().map(|&id| program.actions[id].name.clone()).collect();
+        match domain {
+            Domain::Edge => model.visible_edges().map(|(_, edge)| edge.name.clone()).collect(),
+            Domain::Location => model.locations.iter().map(|location| location.name.clone()).collect(),
+            Domain::Variable => model.variables().map(|(_, cell)| cell.name.clone()).collect(),
+            Domain::Process => {
+                let name = |own: &String| if own.is_empty() { model.name.clone() } else { own.clone() };
+                model.processes.iter().map(|process| name(&process.name)).collect()
+            }
+            Domain::Input => action_names(&self.inputs.ids),
+            Domain::Output => action_names(&self.outputs.ids),
+            Domain::Tag => program.tags.keys().cloned().collect(),
+            Domain::Value => values.iter().cloned().collect(),
+            Domain::State => Vec::new(),
+            Domain::Query => model.annotations.queries.iter().map(|(text, _)| text.clone()).collect(),
+            Domain::Way(split) => {
+                self.behaviours.all.iter().filter(|way| way.split == split).map(|way| way.text.clone()).collect()
+            }
+            Domain::Boundary => self.behaviours.extremes.iter().map(|extreme| extreme.text.clone()).collect(),
         }
     }
 
@@ -126,21 +120,55 @@ impl Vocabulary {
         self.variables.positions[cell].map(i64::from)
     }
 
-    pub fn action(&self, action: ActionId) -> Fact {
-        match (self.inputs.positions[action], self.outputs.positions[action]) {
-            (Some(input), _) => Fact::new(Predicate::Input, &[i64::from(input)]),
-            (None, output) => Fact::new(Predicate::Output, &[i64::from(output.unwrap_or_default())]),
+    /// `None` for a concrete input of a refinement, which observers do not see.
+    pub fn action(&self, action: ActionId) -> Option<Fact> {
+        let (predicate, position) = match self.inputs.positions[action] {
+            Some(input) => (Predicate::Input, input),
+            None => (Predicate::Output, self.outputs.positions[action]?),
+        };
+        Some(Fact::new(predicate, &[i64::from(position)]))
+    }
+
+    /// The facts of `predicate`, which is about the state, that hold in `state` and may begin with `prefix`.
+    pub fn state_facts(
+        &self,
+        semantics: &Semantics,
+        state: &[u64],
+        predicate: Predicate,
+        prefix: &[i64],
+    ) -> SmallVec<[Fact; 8]> {
+        let model = &*semantics.model;
+        let at = |location: LocationId| Fact::new(predicate, &[i64::from(location.0)]);
+        let has = |variable: &SmallVariable| {
+            let value = semantics.layout.get(state, self.variables.ids[variable.position as usize]);
+            Fact::new(predicate, &[variable.position, variable.numbers[&value]])
+        };
+        match (predicate, prefix.first()) {
+            (Predicate::At, Some(&location)) => {
+                let process = &model.processes[model.locations[location as usize].process];
+                smallvec![at(semantics.location(state, process))]
+            }
+            (Predicate::At, None) => semantics.locations(state).map(at).collect(),
+            (Predicate::Has, Some(&variable)) => self.small_variable(variable).map(has).into_iter().collect(),
+            (Predicate::Has, None) => self.small_variables.iter().map(has).collect(),
+            _ => smallvec![Fact::new(predicate, &[self.state_number(state)])],
         }
     }
 
-    pub fn state_number(&self, state: &[u64]) -> i64 {
+    /// The variable at `position`, if it is small.
+    pub fn small_variable(&self, position: i64) -> Option<&SmallVariable> {
+        let found = self.small_variables.binary_search_by_key(&position, |variable| variable.position);
+        Some(&self.small_variables[found.ok()?])
+    }
+
+    fn state_number(&self, state: &[u64]) -> i64 {
         self.states.lock().expect("no holder panics").insert_full(state.into()).0 as i64
     }
 
     /// Adds the facts that follow from `effect`. Those that would name a hidden edge are left out.
     pub fn translate(&self, effect: Effect, facts: &mut Vec<Fact>) {
         let mut add = |predicate, arguments: &[Option<i64>]| {
-            let arguments: Option<smallvec::SmallVec<[i64; 3]>> = arguments.iter().copied().collect();
+            let arguments: Option<SmallVec<[i64; 3]>> = arguments.iter().copied().collect();
             facts.extend(arguments.map(|arguments| Fact::new(predicate, &arguments)));
         };
         match effect {
@@ -148,9 +176,7 @@ impl Vocabulary {
                 add(Predicate::Edge, &[self.edge(edge)]);
                 add(Predicate::Moves, &[self.edge(edge).map(|_| i64::from(self.model.edges[edge].process.0))]);
             }
-            // Observers do not see the concrete inputs of a refinement.
-            Effect::Action(action) if self.inputs.positions[action].or(self.outputs.positions[action]).is_none() => {}
-            Effect::Action(action) => facts.push(self.action(action)),
+            Effect::Action(action) => facts.extend(self.action(action)),
             Effect::Argument(..) | Effect::Decision(_) | Effect::Case(..) | Effect::Extreme(_) => {}
             Effect::Tag(tag) => add(Predicate::Tag, &[Some(i64::from(tag.0))]),
             Effect::Def(cell, edge) => {
@@ -187,16 +213,19 @@ impl Vocabulary {
         plain.chain(extreme)
     }
 
+    /// The facts of a step that has just these `effects`.
     pub fn facts(&self, effects: &[Effect]) -> Facts {
+        let is_as_wanted = |(effect, is_wanted): &(Effect, bool)| effects.contains(effect) == *is_wanted;
         let (mut facts, mut arguments) = (Vec::new(), Vec::new());
         for &effect in effects {
+            self.translate(effect, &mut facts);
             match effect {
                 Effect::Argument(cell, value) => arguments.push((cell, value)),
-                _ => self.translate(effect, &mut facts),
-            }
-            if let Effect::Edge(edge) = effect {
-                let happened = |(effect, wanted): &(Effect, bool)| effects.contains(effect) == *wanted;
-                facts.extend(self.ways(edge).filter(|(_, signs)| signs.iter().all(happened)).map(|(fact, _)| fact));
+                Effect::Edge(edge) => {
+                    let taken = self.ways(edge).filter(|(_, signs)| signs.iter().all(is_as_wanted));
+                    facts.extend(taken.map(|(fact, _)| fact));
+                }
+                _ => {}
             }
         }
         if !effects.iter().any(|effect| matches!(effect, Effect::Edge(_))) {
@@ -228,4 +257,35 @@ impl Vocabulary {
             _ => return None,
         })
     }
+}
+
+fn observed_actions(model: &Model, direction: Direction) -> Numbering<ActionId> {
+    let actions = &model.program().actions;
+    let is_observed = |&id: &ActionId| actions[id].direction == direction && !model.is_concrete_input(id);
+    let ids = (0..actions.len()).map(ActionId::from).filter(is_observed);
+    Numbering::new(ids.collect(), ActionId::index, actions.len())
+}
+
+/// Each with its variable's position.
+fn small_types(model: &Model) -> impl Iterator<Item = (usize, &Type)> {
+    model.variables().map(|(_, cell)| &cell.ty).enumerate().filter(|(_, ty)| ty.count() <= SMALL)
+}
+
+/// The domain `value`: the integers in order, and then all else.
+fn small_values(model: &Model) -> OrderedSet<String> {
+    let mut values = Vec::new();
+    for (_, ty) in small_types(model) {
+        let comes_late = !matches!(ty, Type::Int(_));
+        values.extend(ty.values().map(|value| ((comes_late, value), ty.spell(value))));
+    }
+    values.sort();
+    values.into_iter().map(|(_, spelling)| spelling).collect()
+}
+
+fn small_variables(model: &Model, values: &OrderedSet<String>) -> Vec<SmallVariable> {
+    let variable = |(position, ty): (usize, &Type)| {
+        let numbered = |value| Some((value, values.get_index_of(&ty.spell(value))? as i64));
+        SmallVariable { position: position as i64, numbers: ty.values().filter_map(numbered).collect() }
+    };
+    small_types(model).map(variable).collect()
 }

@@ -7,7 +7,7 @@ use super::view::{Closed, View};
 use super::written::{Branch, Trigger, WrittenCase, WrittenState};
 use crate::base::error::Result;
 use crate::base::source::Span;
-use crate::base::{OrderedMap, OrderedSet, Set, limits};
+use crate::base::{OrderedMap, Set, limits};
 use crate::lang::types;
 use crate::model::Model;
 use crate::monitor::outcome::Verdict;
@@ -48,8 +48,12 @@ pub struct Audited {
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Place {
     Ended(Verdict),
+    /// In a written state.
     At(usize, Runs),
 }
+
+/// The written case's initial state.
+const INITIAL: usize = 0;
 
 struct Auditor<'a> {
     view: View<'a>,
@@ -59,40 +63,56 @@ struct Auditor<'a> {
     places: OrderedMap<Place, Option<(usize, Label)>>,
     /// The number of the place being examined.
     current: usize,
-    reported: Set<(Flaw, usize, String)>,
-    findings: Vec<Finding>,
+    /// One for each subject, in however many places it shows.
+    findings: OrderedMap<Subject, Finding>,
 }
 
-pub fn audit<'a>(mut view: View<'a>, written: &'a WrittenCase) -> Result<Audited> {
-    let (first, model) = (view.first()?, &*view.semantics.model);
-    let places = OrderedMap::default();
-    let mut auditor =
-        Auditor { view, model, written, places, current: 0, reported: Set::default(), findings: Vec::new() };
-    let first = auditor.place(0, first).unwrap_or(Place::Ended(Verdict::Inconclusive));
-    auditor.places.insert(first, None);
-    if written.states[0].verdict == Some(Verdict::Fail) {
-        auditor.report(Flaw::Unsound, 0, "the start".to_owned(), "fails every system", &written.states[0].span);
-    }
+#[derive(PartialEq, Eq, Hash)]
+struct Subject {
+    kind: Flaw,
+    state: usize,
+    event: String,
+}
 
-    let (mut states, mut transition_count, mut is_whole) = (Vec::new(), 0, true);
+pub fn audit<'a>(view: View<'a>, written: &'a WrittenCase) -> Result<Audited> {
+    let model = &*view.semantics.model;
+    let mut auditor =
+        Auditor { view, model, written, places: OrderedMap::default(), current: 0, findings: OrderedMap::default() };
+    auditor.begin()?;
+
+    let mut states = Vec::new();
+    let mut transition_count = 0;
+    let mut is_whole = true;
     while let Some((place, _)) = auditor.places.get_index(states.len()) {
         auditor.current = states.len();
-        let (verdict, transitions) = match place.clone() {
-            Place::Ended(verdict) => (verdict, Vec::new()),
-            Place::At(state, runs) => {
-                let has_room = is_whole && transition_count < limits::TEST_GRAPH_TRANSITIONS;
-                let examined = if has_room { auditor.examine(state, &runs)? } else { None };
-                is_whole &= examined.is_some();
-                (Verdict::Inconclusive, examined.unwrap_or_default())
-            }
+        is_whole &= matches!(place, Place::Ended(_)) || transition_count < limits::TEST_GRAPH_TRANSITIONS;
+        let examined = match place.clone() {
+            Place::Ended(verdict) => Some(CaseState::ended(verdict)),
+            Place::At(state, runs) if is_whole => auditor.examine(state, &runs)?,
+            Place::At(..) => None,
         };
-        transition_count += transitions.len();
-        states.push(CaseState { verdict: transitions.is_empty().then_some(verdict), transitions });
+        is_whole &= examined.is_some();
+
+        let state = examined.unwrap_or(CaseState::ended(Verdict::Inconclusive));
+        transition_count += state.transitions.len();
+        states.push(state);
     }
-    Ok(Audited { findings: auditor.findings, corrected: TestCase { name: written.name.clone(), states }, is_whole })
+
+    let findings = auditor.findings.into_values().collect();
+    Ok(Audited { findings, corrected: TestCase { name: written.name.clone(), states }, is_whole })
 }
 
 impl Auditor<'_> {
+    fn begin(&mut self) -> Result<()> {
+        let runs = self.view.first()?;
+        self.places.insert(self.place(INITIAL, runs).unwrap_or(Place::Ended(Verdict::Inconclusive)), None);
+        let initial = &self.written.states[INITIAL];
+        if initial.fails() {
+            self.report(Flaw::Unsound, INITIAL, "the start".to_owned(), "fails every system", &initial.span);
+        }
+        Ok(())
+    }
+
     /// `None` if the written state is a `fail`.
     fn place(&self, state: usize, runs: Runs) -> Option<Place> {
         match self.written.states[state].verdict {
@@ -102,29 +122,37 @@ impl Auditor<'_> {
         }
     }
 
-    /// The corrected transitions; `None` if the work was cut short.
-    fn examine(&mut self, state: usize, runs: &Runs) -> Result<Option<Vec<(Label, usize)>>> {
+    /// The corrected state; `None` if the work was cut short.
+    fn examine(&mut self, state: usize, runs: &Runs) -> Result<Option<CaseState>> {
         let closed = self.view.close(runs)?;
         let reactions = self.view.reactions(&closed)?;
         if self.view.cut().is_some() {
             return Ok(None);
         }
+
         self.report_lax_branches(state, &reactions);
         let mut next = self.examine_inputs(state, &closed)?;
         next.extend(self.examine_reactions(state, reactions));
         if self.view.cut().is_some() {
             return Ok(None);
         }
-        Ok(Some(next.into_iter().map(|(label, place)| (label.clone(), self.number(place, label))).collect()))
+
+        if next.is_empty() {
+            return Ok(Some(CaseState::ended(Verdict::Inconclusive)));
+        }
+        let transitions = next.into_iter().map(|(label, place)| (label.clone(), self.number(place, label))).collect();
+        Ok(Some(CaseState { verdict: None, transitions }))
     }
 
+    /// The number of the place that `label` leads to from the current one.
     fn number(&mut self, place: Place, label: Label) -> usize {
-        self.places.get_index_of(&place).unwrap_or_else(|| {
-            if let Place::At(_, runs) = &place {
-                self.view.count_bytes(runs);
-            }
-            self.places.insert_full(place, Some((self.current, label))).0
-        })
+        if let Some(known) = self.places.get_index_of(&place) {
+            return known;
+        }
+        if let Place::At(_, runs) = &place {
+            self.view.count_bytes(runs);
+        }
+        self.places.insert_full(place, Some((self.current, label))).0
     }
 
     fn examine_inputs(&mut self, state: usize, closed: &Closed) -> Result<Vec<(Label, Place)>> {
@@ -132,12 +160,12 @@ impl Auditor<'_> {
         for branch in &self.written.states[state].branches {
             let Trigger::Input(input) = &branch.trigger else { continue };
             let label = Label::Input(input.clone());
-            let reason = match self.view.after_safe(closed, input)?.map(|runs| self.place(branch.target, runs)) {
-                Some(Some(place)) => {
-                    kept.push((label, place));
+            let reason = match self.view.after_safe(closed, input)? {
+                Some(_) if self.written.states[branch.target].fails() => "fails the system for being sent an input",
+                Some(runs) => {
+                    kept.extend(self.place(branch.target, runs).map(|place| (label, place)));
                     continue;
                 }
-                Some(None) => "fails the system for being sent an input",
                 None if self.view.cut().is_some() => break,
                 None if self.view.is_possible(closed, input)? => "is sent, but the system may not be ready for it",
                 None => "is sent, but the model does not allow it",
@@ -150,16 +178,18 @@ impl Auditor<'_> {
     /// What the model allows and the case did not foresee becomes inconclusive.
     fn examine_reactions(&mut self, state: usize, reactions: Vec<(Label, Runs)>) -> Vec<(Label, Place)> {
         let written = &self.written.states[state];
-        let inputs = written.branches.iter().filter(|branch| matches!(branch.trigger, Trigger::Input(_))).count();
-        if inputs > 0 && inputs == written.branches.len() {
+        let is_input = |branch: &Branch| matches!(branch.trigger, Trigger::Input(_));
+        let sends = written.branches.iter().any(is_input);
+        if sends && written.branches.iter().all(is_input) {
             return Vec::new();
         }
+
         let mut kept = Vec::new();
         for (label, runs) in reactions {
-            let branch = taken_branch(written, label.message());
+            let branch = written.branch_for(label.message());
             let place = branch.and_then(|branch| self.place(branch.target, runs));
             // A state that sends does not wait, so it fails only what it names.
-            if place.is_none() && (inputs == 0 || branch.is_some()) {
+            if place.is_none() && (!sends || branch.is_some()) {
                 let span = branch.or(written.branches.first()).map_or(&written.span, |branch| &branch.span);
                 self.report(Flaw::Unsound, state, label.spell(self.model), "fails, but the model allows it", span);
             }
@@ -169,55 +199,55 @@ impl Auditor<'_> {
     }
 
     fn report_lax_branches(&mut self, state: usize, reactions: &[(Label, Runs)]) {
-        let (states, allowed) =
-            (&self.written.states, OrderedSet::from_iter(reactions.iter().map(|(label, _)| label.message())));
-        for branch in
-            states[state].branches.iter().filter(|branch| states[branch.target].verdict != Some(Verdict::Fail))
-        {
-            let forbidden = match &branch.trigger {
-                Trigger::Input(_) => None,
-                Trigger::Quiet => (!allowed.contains(&None)).then(|| Label::Quiet(Box::default())),
-                Trigger::Output(pattern) => {
-                    let slips_through = |output: &Message| {
-                        !allowed.contains(&Some(output))
-                            && taken_branch(&states[state], Some(output))
-                                .is_some_and(|taken| std::ptr::eq(taken, branch))
-                    };
-                    find_instance(self.model, pattern, slips_through).map(Label::Output)
-                }
-            };
-            if let Some(label) = forbidden {
-                self.report(
-                    Flaw::Lax,
-                    state,
-                    label.spell(self.model),
-                    "is accepted, but the model forbids it",
-                    &branch.span,
-                );
+        let states = &self.written.states;
+        let allowed: Set<Option<&Message>> = reactions.iter().map(|(label, _)| label.message()).collect();
+        for branch in states[state].branches.iter().filter(|branch| !states[branch.target].fails()) {
+            if let Some(label) = forbidden_event(self.model, &states[state], branch, &allowed) {
+                let reason = "is accepted, but the model forbids it";
+                self.report(Flaw::Lax, state, label.spell(self.model), reason, &branch.span);
             }
         }
     }
 
     fn report(&mut self, kind: Flaw, state: usize, event: String, reason: &'static str, span: &Span) {
-        if !self.reported.insert((kind, state, event.clone())) {
+        let subject = Subject { kind, state, event: event.clone() };
+        if self.findings.contains_key(&subject) {
             return;
         }
-        let arrivals =
-            std::iter::successors(self.places[self.current].as_ref(), |(before, _)| self.places[*before].as_ref());
-        let mut after: Vec<String> = arrivals.map(|(_, label)| label.spell(self.model)).collect();
-        after.reverse();
         let state = self.written.states.get_index(state).map(|(name, _)| name.clone()).unwrap_or_default();
-        self.findings.push(Finding { kind, state, event, reason, source: span.to_string(), after });
+        let finding = Finding { kind, state, event, reason, source: span.to_string(), after: self.way_here() };
+        self.findings.insert(subject, finding);
+    }
+
+    fn way_here(&self) -> Vec<String> {
+        let mut events = Vec::new();
+        let mut place = self.current;
+        while let Some((before, label)) = &self.places[place] {
+            events.push(label.spell(self.model));
+            place = *before;
+        }
+        events.reverse();
+        events
     }
 }
 
-/// The branch for an output, or for silence.
-fn taken_branch<'w>(state: &'w WrittenState, output: Option<&Message>) -> Option<&'w Branch> {
-    state.branches.iter().find(|branch| match (&branch.trigger, output) {
-        (Trigger::Output(pattern), Some(output)) => pattern.fits(output),
-        (Trigger::Quiet, None) => true,
-        _ => false,
-    })
+/// An event that takes `branch` of `state`, though it is not among the `allowed` outputs. There, `None` is silence.
+fn forbidden_event(
+    model: &Model,
+    state: &WrittenState,
+    branch: &Branch,
+    allowed: &Set<Option<&Message>>,
+) -> Option<Label> {
+    match &branch.trigger {
+        Trigger::Input(_) => None,
+        Trigger::Quiet => (!allowed.contains(&None)).then(|| Label::Quiet(Box::default())),
+        Trigger::Output(pattern) => {
+            let takes_it =
+                |output: &Message| state.branch_for(Some(output)).is_some_and(|own| std::ptr::eq(own, branch));
+            find_instance(model, pattern, |output| !allowed.contains(&Some(output)) && takes_it(output))
+                .map(Label::Output)
+        }
+    }
 }
 
 fn find_instance(model: &Model, pattern: &Pattern, is_wanted: impl Fn(&Message) -> bool) -> Option<Message> {

@@ -58,6 +58,12 @@ pub struct CaseState {
     pub transitions: Vec<(Label, usize)>,
 }
 
+impl CaseState {
+    pub fn ended(verdict: Verdict) -> Self {
+        CaseState { verdict: Some(verdict), transitions: Vec::new() }
+    }
+}
+
 /// State 0 is the initial one.
 pub struct TestCase {
     pub name: String,
@@ -66,8 +72,7 @@ pub struct TestCase {
 
 impl TestCase {
     pub fn giving_up(name: &str) -> TestCase {
-        let only = CaseState { verdict: Some(Verdict::Inconclusive), transitions: Vec::new() };
-        TestCase { name: name.to_owned(), states: vec![only] }
+        TestCase { name: name.to_owned(), states: vec![CaseState::ended(Verdict::Inconclusive)] }
     }
 
     /// Each as its source, label and target.

@@ -22,7 +22,7 @@ impl Node {
             Node::Ended(Verdict::Pass)
         } else if runs.possible().next().is_some() {
             Node::Ended(Verdict::WeakPass)
-        } else if runs.0.keys().any(|run| purpose::is_alive(&run.tokens) || !run.promised.is_empty()) {
+        } else if runs.iter().any(|run| purpose::is_alive(&run.tokens) || !run.promised.is_empty()) {
             Node::Open(runs)
         } else {
             Node::Ended(Verdict::Inconclusive)
@@ -75,13 +75,17 @@ impl<'a> Product<'a> {
 
     /// Tells whether the node is expanded now, which only a cut prevents.
     fn expand(&mut self, node: usize) -> Result<bool> {
-        let (Node::Open(runs), None) = (&self.nodes[node], &self.arcs[node]) else { return Ok(true) };
+        let Node::Open(runs) = &self.nodes[node] else { return Ok(true) };
+        if self.arcs[node].is_some() {
+            return Ok(true);
+        }
         let closed = self.view.close(runs)?;
         let mut events = self.view.stimuli(&closed)?;
         events.extend(self.view.reactions(&closed)?);
         if self.view.cut().is_some() {
             return Ok(false);
         }
+
         self.arc_count += events.len();
         self.view.bytes += events.len() * size_of::<(Label, usize)>();
         self.arcs[node] = Some(events.into_iter().map(|(label, next)| (label, self.add(next))).collect());
@@ -98,12 +102,14 @@ impl<'a> Product<'a> {
                 None => return Ok(()),
             }
         }
-        self.expand(node).map(|_| ())
+        self.expand(node)?;
+        Ok(())
     }
 
     /// Expands what `seeds` lead to, the nearest first, until there are `most_arcs`. Tells whether that was all of it.
     pub fn grow(&mut self, seeds: &[usize], most_arcs: usize) -> Result<bool> {
-        let (mut reached, mut done) = (OrderedSet::from_iter(seeds.iter().copied()), 0);
+        let mut reached = OrderedSet::from_iter(seeds.iter().copied());
+        let mut done = 0;
         while let Some(&node) = reached.get_index(done) {
             if self.arcs[node].is_none() && (self.arc_count >= most_arcs || !self.expand(node)?) {
                 return Ok(false);

@@ -44,7 +44,8 @@ pub fn select(product: &mut Product, shape: Shape, name: &str) -> Result<Selecte
 fn grow_where_undecided(product: &mut Product) -> Result<bool> {
     product.grow(&[ROOT], product.arc_count + FIRST_GROWTH)?;
     loop {
-        let (dead_ends, known) = (Routes::new(product).dead_ends(), product.arc_count);
+        let dead_ends = Routes::new(product).dead_ends();
+        let known = product.arc_count;
         let is_whole = product.grow(&dead_ends, (2 * known).min(limits::TEST_CASE_TRANSITIONS))?;
         if product.arc_count == known {
             return Ok(is_whole);
@@ -52,34 +53,54 @@ fn grow_where_undecided(product: &mut Product) -> Result<bool> {
     }
 }
 
+/// A way from `node` to a pass. Ways are compared by their costs first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Way {
+    cost: u64,
+    node: usize,
+    /// The position of its first arc among those that leave `node`.
+    arc: usize,
+}
+
+/// By node, the arcs that arrive there, each as a way of that one arc.
+fn arriving_arcs(product: &Product) -> Vec<Vec<Way>> {
+    let mut arriving = vec![Vec::new(); product.node_count()];
+    for node in 0..product.node_count() {
+        let may_speak = product.leaving(node).iter().any(|(label, _)| matches!(label, Label::Output(_)));
+        for (arc, (label, target)) in product.leaving(node).iter().enumerate() {
+            let cost = if may_speak && label.is_input() { RACE_COST } else { 1 };
+            arriving[*target].push(Way { cost, node, arc });
+        }
+    }
+    arriving
+}
+
 struct Routes<'p, 'a> {
     product: &'p Product<'a>,
-    /// By node: the cost of the cheapest way to a pass, and the position of its first arc.
-    best: Vec<Option<(u64, usize)>>,
+    /// By node, the cheapest way.
+    best: Vec<Option<Way>>,
 }
 
 impl<'p, 'a> Routes<'p, 'a> {
     /// Dijkstra's algorithm, backwards from the passes. Each choice gets nearer to one, so none leads into a trap.
     fn new(product: &'p Product<'a>) -> Self {
-        let mut arriving = vec![Vec::new(); product.node_count()];
         let mut nearest = BinaryHeap::new();
         for node in 0..product.node_count() {
-            let may_speak = product.leaving(node).iter().any(|(label, _)| matches!(label, Label::Output(_)));
-            for (position, (label, target)) in product.leaving(node).iter().enumerate() {
-                arriving[*target].push((if may_speak && label.is_input() { RACE_COST } else { 1 }, node, position));
-            }
-            match product.verdict(node) {
-                Some(Verdict::Pass) => nearest.push(Reverse((0, node, 0))),
-                Some(Verdict::WeakPass) => nearest.push(Reverse((WEAK_COST, node, 0))),
-                _ => {}
-            }
+            let cost = match product.verdict(node) {
+                Some(Verdict::Pass) => 0,
+                Some(Verdict::WeakPass) => WEAK_COST,
+                _ => continue,
+            };
+            nearest.push(Reverse(Way { cost, node, arc: 0 }));
         }
+
+        let arriving = arriving_arcs(product);
         let mut best = vec![None; product.node_count()];
-        while let Some(Reverse((cost, node, position))) = nearest.pop() {
-            if best[node].is_none() {
-                best[node] = Some((cost, position));
-                nearest
-                    .extend(arriving[node].iter().map(|&(own, from, position)| Reverse((cost + own, from, position))));
+        while let Some(Reverse(way)) = nearest.pop() {
+            if best[way.node].is_none() {
+                best[way.node] = Some(way);
+                let longer = arriving[way.node].iter().map(|&first| Way { cost: first.cost + way.cost, ..first });
+                nearest.extend(longer.map(Reverse));
             }
         }
         Routes { product, best }
@@ -89,9 +110,10 @@ impl<'p, 'a> Routes<'p, 'a> {
         self.best[node].is_some()
     }
 
+    /// The arcs from `node` that a test case of this shape has.
     fn kept(&self, node: usize, shape: Shape) -> Vec<&'p (Label, usize)> {
         let arcs = self.product.leaving(node);
-        let Some(chosen) = self.best[node].and_then(|(_, position)| arcs.get(position)) else { return Vec::new() };
+        let Some(chosen) = self.best[node].and_then(|way| arcs.get(way.arc)) else { return Vec::new() };
         match shape {
             Shape::Controllable if chosen.0.is_input() => vec![chosen],
             Shape::Controllable => arcs.iter().filter(|(label, _)| !label.is_input()).collect(),
@@ -101,7 +123,8 @@ impl<'p, 'a> Routes<'p, 'a> {
 
     /// The nodes of the controllable case from which no pass is known.
     fn dead_ends(&self) -> Vec<usize> {
-        let (mut reached, mut done) = (OrderedSet::from_iter([ROOT]), 0);
+        let mut reached = OrderedSet::from_iter([ROOT]);
+        let mut done = 0;
         while let Some(&node) = reached.get_index(done) {
             reached.extend(self.kept(node, Shape::Controllable).into_iter().map(|&(_, target)| target));
             done += 1;
@@ -114,13 +137,16 @@ impl<'p, 'a> Routes<'p, 'a> {
         let mut numbers: OrderedSet<Option<usize>> = OrderedSet::from_iter([Some(ROOT)]);
         let mut states = Vec::new();
         while let Some(&node) = numbers.get_index(states.len()) {
-            let verdict = node.map_or(Some(Verdict::Inconclusive), |node| self.product.verdict(node));
-            let mut state = CaseState { verdict, transitions: Vec::new() };
-            for (label, target) in node.into_iter().flat_map(|node| self.kept(node, shape)) {
-                let (number, _) = numbers.insert_full(Some(*target).filter(|&target| self.leads_on(target)));
-                state.transitions.push((label.clone(), number));
+            let Some(node) = node else {
+                states.push(CaseState::ended(Verdict::Inconclusive));
+                continue;
+            };
+            let mut transitions = Vec::new();
+            for (label, target) in self.kept(node, shape) {
+                let (number, _) = numbers.insert_full(self.leads_on(*target).then_some(*target));
+                transitions.push((label.clone(), number));
             }
-            states.push(state);
+            states.push(CaseState { verdict: self.product.verdict(node), transitions });
         }
         TestCase { name: name.to_owned(), states }
     }

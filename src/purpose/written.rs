@@ -15,6 +15,7 @@ use crate::model::Model;
 use crate::monitor::outcome::Verdict;
 use crate::observer::label::{self, Pattern};
 use crate::semantics::step::Message;
+use crate::trace::json::cause_of;
 
 /// The label of the loop that gives a state of an `.aut` file its verdict.
 pub fn verdict_mark(verdict: Verdict) -> String {
@@ -43,6 +44,21 @@ pub struct WrittenState {
     pub span: Span,
 }
 
+impl WrittenState {
+    /// The branch for an output, or for silence.
+    pub fn branch_for(&self, output: Option<&Message>) -> Option<&Branch> {
+        self.branches.iter().find(|branch| match (&branch.trigger, output) {
+            (Trigger::Output(pattern), Some(output)) => pattern.fits(output),
+            (Trigger::Quiet, None) => true,
+            _ => false,
+        })
+    }
+
+    pub fn fails(&self) -> bool {
+        self.verdict == Some(Verdict::Fail)
+    }
+}
+
 pub struct WrittenCase {
     pub name: String,
     /// By name, the initial one first.
@@ -56,9 +72,11 @@ pub fn read(model: &Model, file: &Arc<SourceFile>) -> Result<WrittenCase> {
         "aut" => reader.read_aut()?,
         _ => reader.read_json()?,
     }
-    let goes_on = |(_, state): &(&String, &WrittenState)| state.verdict.is_some() && !state.branches.is_empty();
-    if let Some((name, state)) = reader.case.states.iter().find(goes_on) {
-        return Err(Error::at(&state.branches[0].span, format!("state {name} has a verdict, so nothing can leave it")));
+
+    for (name, state) in reader.case.states.iter().filter(|(_, state)| state.verdict.is_some()) {
+        if let Some(branch) = state.branches.first() {
+            return Err(Error::at(&branch.span, format!("state {name} has a verdict, so nothing can leave it")));
+        }
     }
     Ok(reader.case)
 }
@@ -92,6 +110,7 @@ struct Reader<'a> {
     model: &'a Model,
     file: &'a Arc<SourceFile>,
     case: WrittenCase,
+    /// Each branch so far, by its state.
     known: Set<(usize, Trigger)>,
 }
 
@@ -123,23 +142,20 @@ impl Reader<'_> {
     }
 
     fn read_aut(&mut self) -> Result<()> {
+        const VERDICTS: [Verdict; 4] = [Verdict::Pass, Verdict::WeakPass, Verdict::Inconclusive, Verdict::Fail];
         let automaton = aut::parse(self.file)?;
         self.state(&automaton.initial.text, &automaton.initial.span);
-        for aut::Transition { source, label, target, span } in &automaton.transitions {
-            let (source, target) = (self.state(&source.text, span), self.state(&target.text, span));
-            let verdicts = [Verdict::Pass, Verdict::WeakPass, Verdict::Inconclusive, Verdict::Fail];
-            match verdicts.into_iter().find(|&verdict| verdict_mark(verdict) == *label) {
-                Some(verdict) if source == target => self.case.states[source].verdict = Some(verdict),
-                Some(_) => {
-                    return Err(Error::at(
-                        span,
-                        format!("{label} marks a state, so it must lead back to the same one"),
-                    ));
-                }
-                None => {
-                    self.add(source, Branch { trigger: self.aut_trigger(label, span)?, target, span: span.clone() })?
-                }
+        for transition in &automaton.transitions {
+            let span = &transition.span;
+            if let Some(verdict) = VERDICTS.into_iter().find(|&verdict| verdict_mark(verdict) == transition.label) {
+                let state = self.state(label::marked_state(transition)?, span);
+                self.case.states[state].verdict = Some(verdict);
+                continue;
             }
+            let source = self.state(&transition.source.text, span);
+            let target = self.state(&transition.target.text, span);
+            let trigger = self.aut_trigger(&transition.label, span)?;
+            self.add(source, Branch { trigger, target, span: span.clone() })?;
         }
         Ok(())
     }
@@ -158,23 +174,32 @@ impl Reader<'_> {
     fn read_json(&mut self) -> Result<()> {
         let file = self.file;
         let json: JsonCase = serde_json::from_str(&file.text)
-            .map_err(|cause| Error::at(&file.position(cause.line(), cause.column()), cause_alone(&cause)))?;
+            .map_err(|cause| Error::at(&file.position(cause.line(), cause.column()), cause_of(&cause)))?;
         self.json_state(json.initial)?;
         for raw in json.transitions {
-            let span = self.span(raw);
-            let written: JsonTransition =
-                serde_json::from_str(raw.get()).map_err(|cause| Error::at(&span, cause_alone(&cause)))?;
-            let (source, target) = (self.json_state(written.from)?, self.json_state(written.to)?);
-            self.add(source, Branch { trigger: self.json_trigger(&written, &span)?, target, span })?;
+            self.json_transition(raw)?;
         }
+
         for (name, verdict) in json.verdicts {
-            self.case.states.entry(name).and_modify(|state| state.verdict = Some(verdict));
+            if let Some(state) = self.case.states.get_mut(&name) {
+                state.verdict = Some(verdict);
+            }
         }
         for raw in json.weak {
             let state = self.json_state(raw)?;
             self.case.states[state].verdict = Some(Verdict::WeakPass);
         }
         Ok(())
+    }
+
+    fn json_transition(&mut self, raw: &RawValue) -> Result<()> {
+        let span = self.span(raw);
+        let written: JsonTransition =
+            serde_json::from_str(raw.get()).map_err(|cause| Error::at(&span, cause_of(&cause)))?;
+        let source = self.json_state(written.from)?;
+        let target = self.json_state(written.to)?;
+        let trigger = self.json_trigger(&written, &span)?;
+        self.add(source, Branch { trigger, target, span })
     }
 
     /// `raw` is a slice of the file's text.
@@ -200,9 +225,12 @@ impl Reader<'_> {
             _ => return Err(Error::at(span, "a transition has exactly one of `input`, `output` and `quiet`")),
         };
         let program = self.model.program();
-        let unknown = || Error::unknown(span, direction.noun(), name, program.action_names(direction));
-        let mut pattern = Pattern::any(self.model, program.action_named(direction, name).ok_or_else(unknown)?);
-        let parameters = &program.actions[pattern.action].parameters;
+        let Some(action) = program.action_named(direction, name) else {
+            return Err(Error::unknown(span, direction.noun(), name, program.action_names(direction)));
+        };
+
+        let mut pattern = Pattern::any(self.model, action);
+        let parameters = &program.actions[action].parameters;
         let names = || parameters.iter().map(|&cell| program.cells[cell].name.as_str());
         for (name, value) in &written.args {
             let position = names().position(|own| own == name);
@@ -211,10 +239,4 @@ impl Reader<'_> {
         }
         self.trigger(pattern, span)
     }
-}
-
-/// Without the place, which the error shows itself.
-fn cause_alone(cause: &serde_json::Error) -> String {
-    let text = cause.to_string();
-    text.rsplit_once(" at line ").map_or(text.as_str(), |(cause, _)| cause).to_owned()
 }

@@ -5,11 +5,12 @@
 
 use std::rc::Rc;
 
-use super::pattern::{Call, Goal, TagRule};
-use crate::base::OrderedSet;
+use super::pattern::{Call, Goal};
+use crate::base::ids::numbered;
 use crate::base::stop::Allowance;
+use crate::base::{OrderedSet, limits};
 use crate::lang::program::{ActionId, Cell, CellId, Role, TagId};
-use crate::model::{EdgeId, Model};
+use crate::model::Model;
 use crate::observer::facts::Predicate;
 use crate::semantics::Semantics;
 use crate::semantics::effects::Effect;
@@ -22,16 +23,30 @@ use crate::solver::terms::{Assignment, FALSE, Meaning, TRUE, Term, Terms};
 
 /// The system's own steps in a row that are followed one by one.
 const OWN_STEPS: usize = 12;
+/// Roughly.
+const TERM_BYTES: usize = 64;
 
 /// The solver ran out of budget, or a loop is longer than it follows.
 pub struct TooHard;
+
+/// A step that some of the runs have.
+#[derive(Clone)]
+struct TakenStep {
+    when: Term,
+    frame: Rc<Frame>,
+}
+
+impl TakenStep {
+    fn is_same(&self, other: &TakenStep) -> bool {
+        self.when == other.when && Rc::ptr_eq(&self.frame, &other.frame)
+    }
+}
 
 #[derive(Clone)]
 pub struct Runs {
     values: Values,
     condition: Term,
-    /// Each step, with the condition under which a run has it.
-    steps: Vec<(Term, Rc<Frame>)>,
+    steps: Vec<TakenStep>,
     /// False once some steps have been summed up by forgetting what they write.
     is_exact: bool,
 }
@@ -54,7 +69,7 @@ impl<'a> Animation<'a> {
     }
 
     pub fn bytes(&self) -> usize {
-        64 * self.terms.count() + self.decider.bytes()
+        TERM_BYTES * self.terms.count() + self.decider.bytes()
     }
 
     pub fn start(&mut self) -> Runs {
@@ -94,31 +109,25 @@ impl<'a> Animation<'a> {
         if self.solve(overruns)?.is_some() {
             return Err(TooHard);
         }
-        let (frame, mut next) = (Rc::new(frame), runs.clone());
+
+        let frame = Rc::new(frame);
+        let mut next = runs.clone();
         next.values.clone_from(&frame.after);
         next.condition = self.terms.and(runs.condition, is_step);
-        next.steps.push((TRUE, frame.clone()));
+        next.steps.push(TakenStep { when: TRUE, frame: frame.clone() });
         Ok((next, frame))
     }
 
     /// For each set of tags that a step with `input` can have, in order, the runs after such a step.
     pub fn split_by_tags(&mut self, runs: &Runs, input: ActionId) -> Result<Vec<(Vec<TagId>, Runs)>, TooHard> {
-        const MOST: usize = crate::base::limits::UNFOLDINGS;
         let (next, frame) = self.stepped(runs, Some(input))?;
-        let tags = (0..self.semantics.model.program().tags.len()).map(TagId::from);
-        let tags: Vec<(TagId, Term)> = tags.map(|tag| (tag, frame.log.when(&Effect::Tag(tag)))).collect();
-        let (mut found, mut remaining) = (Vec::new(), next.condition);
+        let mut found = Vec::new();
+        let mut remaining = next.condition;
         while let Some(mut solution) = self.solve(remaining)? {
-            let (mut present, mut has_just_these) = (Vec::new(), TRUE);
-            for &(tag, when) in &tags {
-                let is_present = solution.holds(&self.terms, when);
-                present.extend(is_present.then_some(tag));
-                let agrees = self.terms.is(when, is_present);
-                has_just_these = self.terms.and(has_just_these, agrees);
-            }
+            let (tags, has_just_these) = self.tags_in(&frame, &mut solution);
             remaining = self.terms.and_not(remaining, has_just_these);
-            found.push((present, Runs { condition: self.terms.and(next.condition, has_just_these), ..next.clone() }));
-            if found.len() > MOST {
+            found.push((tags, Runs { condition: self.terms.and(next.condition, has_just_these), ..next.clone() }));
+            if found.len() > limits::UNFOLDINGS {
                 return Err(TooHard);
             }
         }
@@ -126,13 +135,27 @@ impl<'a> Animation<'a> {
         Ok(found)
     }
 
+    /// The tags that the step has in `solution`, and the condition under which it has just those.
+    fn tags_in(&mut self, frame: &Frame, solution: &mut Assignment) -> (Vec<TagId>, Term) {
+        let mut present = Vec::new();
+        let mut has_just_these = TRUE;
+        for tag in (0..self.semantics.model.program().tags.len()).map(TagId::from) {
+            let has_tag = frame.log.when(&Effect::Tag(tag));
+            let is_present = solution.holds(&self.terms, has_tag);
+            if is_present {
+                present.push(tag);
+            }
+            let agrees = self.terms.is(has_tag, is_present);
+            has_just_these = self.terms.and(has_just_these, agrees);
+        }
+        (present, has_just_these)
+    }
+
     /// The runs after a step that makes `call`, whatever other tags it has.
     pub fn call(&mut self, runs: &Runs, call: &Call) -> Result<Option<Runs>, TooHard> {
         let (next, frame) = self.stepped(runs, Some(call.input))?;
-        let signs = match &call.tags {
-            TagRule::With(tag) => vec![(Effect::Tag(*tag), true)],
-            TagRule::Without(tags) => tags.iter().map(|&tag| (Effect::Tag(tag), false)).collect(),
-        };
+        let signs: Vec<_> =
+            call.tags.signs().into_iter().map(|(tag, is_wanted)| (Effect::Tag(tag), is_wanted)).collect();
         let has_the_tags = frame.shows(&mut self.terms, &signs);
         self.narrowed(&next, has_the_tags)
     }
@@ -156,31 +179,42 @@ impl<'a> Animation<'a> {
         if self.own_cells.is_empty() {
             return Ok(runs.clone());
         }
-        let (mut earlier, mut last) = (Vec::new(), runs.clone());
+        let mut earlier = Vec::new();
+        let mut last = runs.clone();
         while runs.is_exact && earlier.len() < OWN_STEPS {
             let (next, _) = self.stepped(&last, None)?;
             if self.solve(next.condition)?.is_none() {
                 return Ok(earlier.into_iter().rfold(last, |longer, shorter| self.united(shorter, longer)));
             }
-            earlier.push(std::mem::replace(&mut last, next));
+            earlier.push(last);
+            last = next;
         }
-        let (epoch, mut vague) = (self.fresh_epoch(), Runs { is_exact: false, ..runs.clone() });
+        Ok(self.forgetting_own_cells(runs))
+    }
+
+    /// More than any number of the system's own steps can make of `runs`.
+    fn forgetting_own_cells(&mut self, runs: &Runs) -> Runs {
+        let epoch = self.fresh_epoch();
+        let mut vague = Runs { is_exact: false, ..runs.clone() };
         for &cell in &self.own_cells {
             vague.values[cell] = self.terms.unknown(Meaning::Cell(cell), epoch, &self.cells[cell].ty);
         }
-        Ok(vague)
+        vague
     }
 
     pub fn united(&mut self, first: Runs, second: Runs) -> Runs {
         let epoch = self.fresh_epoch();
         let terms = &mut self.terms;
         let is_first = terms.flag(Meaning::Anything(0), epoch);
-        let in_step = first.steps.iter().zip(&second.steps);
-        let shared = in_step.take_while(|(ours, theirs)| ours.0 == theirs.0 && Rc::ptr_eq(&ours.1, &theirs.1)).count();
+
+        let shared = first.steps.iter().zip(&second.steps).take_while(|(ours, theirs)| ours.is_same(theirs)).count();
         let mut steps = first.steps[..shared].to_vec();
         for (runs, is_taken) in [(&first, is_first), (&second, terms.not(is_first))] {
-            steps.extend(runs.steps[shared..].iter().map(|(when, frame)| (terms.and(is_taken, *when), frame.clone())));
+            for step in &runs.steps[shared..] {
+                steps.push(TakenStep { when: terms.and(is_taken, step.when), frame: step.frame.clone() });
+            }
         }
+
         let values = first.values.iter().zip(&second.values);
         Runs {
             values: values.map(|(&ours, &theirs)| terms.choice(is_first, ours, theirs)).collect(),
@@ -194,7 +228,7 @@ impl<'a> Animation<'a> {
     pub fn example(&mut self, runs: &Runs) -> Result<Option<Vec<Choice>>, TooHard> {
         let Some(mut solution) = self.solve(runs.condition)?.filter(|_| runs.is_exact) else { return Ok(None) };
         let mut path = Vec::new();
-        for (when, frame) in &runs.steps {
+        for TakenStep { when, frame } in &runs.steps {
             if solution.holds(&self.terms, *when) {
                 path.push(frame.choice(&self.terms, self.semantics, &mut solution));
             }
@@ -204,15 +238,12 @@ impl<'a> Animation<'a> {
 }
 
 fn own_cells(model: &Model) -> OrderedSet<CellId> {
-    let written = |edge: EdgeId| {
-        let variables = model.accesses(edge).writes.into_iter().filter(|&cell| model.cells()[cell].is_in_state());
-        variables.chain([model.processes[model.edges[edge].process].cell])
-    };
-    (0..model.edges.len())
-        .map(EdgeId::from)
-        .filter(|&edge| model.observed_input(edge).is_none())
-        .flat_map(written)
-        .collect()
+    let mut cells = OrderedSet::default();
+    for (id, edge) in numbered(&model.edges).filter(|&(id, _)| model.observed_input(id).is_none()) {
+        cells.extend(model.accesses(id).writes.into_iter().filter(|&cell| model.cells()[cell].is_in_state()));
+        cells.insert(model.processes[edge.process].cell);
+    }
+    cells
 }
 
 /// Answers questions about the state, and lacks an answer to those about the step that led there.

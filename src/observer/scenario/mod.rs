@@ -9,14 +9,20 @@ mod rules;
 mod syntax;
 mod unfold;
 
-use super::read::Reader;
+use super::automaton::Automaton;
+use super::quoting;
 use crate::base::error::Result;
 use crate::base::source::Text;
+use crate::base::stop::Allowance;
 use crate::lang::check::Checker;
 
-pub(super) fn read(reader: &mut Reader, checker: &mut Checker, text: &Text) -> Result<()> {
-    let words = syntax::parse(text, checker, reader.vocabulary)?.words(&text.span)?;
-    let mut tree = unfold::unfold(&words, reader.vocabulary, &checker.program.cells, reader.allowance, &text.span)?;
-    reader.known_paths.append(&mut tree.paths);
-    rules::write(reader, checker, &tree, &text.span)
+pub(super) fn read(automaton: &mut Automaton, checker: &mut Checker, text: &Text, allowance: &Allowance) -> Result<()> {
+    let vocabulary = automaton.vocabulary;
+    let pattern = syntax::parse(text, checker, vocabulary)
+        .map_err(|error| error.maybe_help(quoting::hint(vocabulary, [text.value.as_str()])))?;
+    let words = pattern.words(&text.span)?;
+
+    let mut tree = unfold::unfold(&words, vocabulary, &checker.program.cells, allowance, &text.span)?;
+    automaton.known_paths.append(&mut tree.paths);
+    rules::write(automaton, checker, &tree, &text.span)
 }

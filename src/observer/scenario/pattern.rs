@@ -53,11 +53,16 @@ pub struct Either {
 }
 
 impl TagRule {
-    pub fn allows(&self, tags: &[TagId]) -> bool {
+    /// Each tag that it names, with whether a step must have it or lack it.
+    pub fn signs(&self) -> Vec<(TagId, bool)> {
         match self {
-            TagRule::With(wanted) => tags.contains(wanted),
-            TagRule::Without(barred) => barred.iter().all(|tag| !tags.contains(tag)),
+            TagRule::With(wanted) => vec![(*wanted, true)],
+            TagRule::Without(barred) => barred.iter().map(|&tag| (tag, false)).collect(),
         }
+    }
+
+    pub fn allows(&self, tags: &[TagId]) -> bool {
+        self.signs().into_iter().all(|(tag, is_wanted)| tags.contains(&tag) == is_wanted)
     }
 }
 
@@ -81,10 +86,8 @@ impl Pattern {
         }
         if self.longest_word() > limits::UNFOLDING_LENGTH {
             let limit = grouped(limits::UNFOLDING_LENGTH);
-            return Err(Error::at(
-                span,
-                format!("an unfolding is too long: the limit is {limit} inputs and predicates"),
-            ));
+            let message = format!("an unfolding is too long: the limit is {limit} inputs and predicates");
+            return Err(Error::at(span, message));
         }
         self.expand()
     }
@@ -112,32 +115,44 @@ impl Pattern {
     }
 
     fn expand(&self) -> Result<Vec<Word>> {
-        let only_the_empty_word = vec![Word::new()];
-        Ok(match self {
-            Pattern::Piece(piece) => vec![vec![piece.clone()]],
+        let mut words = Vec::new();
+        match self {
+            Pattern::Piece(piece) => words.push(vec![piece.clone()]),
             Pattern::Either(inner, span) => {
-                vec![vec![Piece::Either(Rc::new(Either { words: inner.words(span)?, span: span.clone() }))]]
+                let either = Either { words: inner.words(span)?, span: span.clone() };
+                words.push(vec![Piece::Either(either.into())]);
             }
             Pattern::Sequence(parts) => {
-                parts.iter().try_fold(only_the_empty_word, |words, part| Ok(joined(&words, &part.expand()?)))?
+                words.push(Word::new());
+                for part in parts {
+                    words = joined(&words, &part.expand()?);
+                }
             }
             Pattern::Each(alternatives) => {
-                alternatives.iter().map(Pattern::expand).collect::<Result<Vec<_>>>()?.concat()
+                for alternative in alternatives {
+                    words.extend(alternative.expand()?);
+                }
             }
             // The count says nothing about a body that is never used, so it must not be expanded.
-            Pattern::Repeat(_, times) if *times.end() == 0 => only_the_empty_word,
-            Pattern::Repeat(body, times) => {
-                let (body, mut power, mut words) = (body.expand()?, only_the_empty_word, Vec::new());
-                for done in 0..*times.end() {
-                    if times.contains(&done) {
-                        words.extend(power.iter().cloned());
-                    }
-                    power = joined(&power, &body);
-                }
-                [words, power].concat()
-            }
-        })
+            Pattern::Repeat(_, times) if *times.end() == 0 => words.push(Word::new()),
+            Pattern::Repeat(body, times) => words = repeated(&body.expand()?, times),
+        }
+        Ok(words)
     }
+}
+
+/// The shortest first.
+fn repeated(body: &[Word], times: &RangeInclusive<usize>) -> Vec<Word> {
+    let mut words = Vec::new();
+    let mut power = vec![Word::new()];
+    for done in 0..*times.end() {
+        if times.contains(&done) {
+            words.extend_from_slice(&power);
+        }
+        power = joined(&power, body);
+    }
+    words.extend(power);
+    words
 }
 
 /// Each of `firsts` followed by each of `seconds`.

@@ -44,7 +44,9 @@ impl Grammar<'_> {
         let start = parser.span();
         let mut alternatives = vec![self.sequence(parser)?];
         while parser.at("(") && parser.peek(1) == "+" {
-            ["(", "+", ")"].into_iter().try_for_each(|token| parser.expect(token))?;
+            for token in ["(", "+", ")"] {
+                parser.expect(token)?;
+            }
             alternatives.push(self.sequence(parser)?);
         }
         if alternatives.len() == 1 {
@@ -86,24 +88,31 @@ impl Grammar<'_> {
     }
 
     fn primary(&mut self, parser: &mut Parser) -> Result<Pattern> {
-        if parser.accept("(") {
-            let inner = self.alternatives(parser)?;
-            return parser.expect(")").map(|()| inner);
+        if !parser.accept("(") {
+            return self.calls(parser);
         }
+        let inner = self.alternatives(parser)?;
+        parser.expect(")")?;
+        Ok(inner)
+    }
+
+    /// `op`, `$OP` or `[op /w {t, u}]`: one call for each input and each rule on its tags.
+    fn calls(&self, parser: &mut Parser) -> Result<Pattern> {
         let start = parser.span();
-        let is_directed = parser.accept("[");
+        let has_brackets = parser.accept("[");
         let inputs = self.inputs(parser)?;
-        let mut rules = vec![TagRule::Without(Vec::new())];
-        if is_directed {
-            if parser.accept("/") {
-                rules = self.tag_rules(parser)?;
-            }
+        let has_rules = has_brackets && parser.accept("/");
+        let rules = if has_rules { self.tag_rules(parser)? } else { vec![TagRule::Without(Vec::new())] };
+        if has_brackets {
             parser.expect("]")?;
         }
+
         let mut calls = Vec::new();
         for input in inputs {
-            let call = |tags: &TagRule| Call { input, tags: tags.clone(), span: parser.since(&start) };
-            calls.extend(rules.iter().map(|tags| Pattern::Piece(Piece::Call(Rc::new(call(tags))))));
+            for tags in &rules {
+                let call = Call { input, tags: tags.clone(), span: parser.since(&start) };
+                calls.push(Pattern::Piece(Piece::Call(call.into())));
+            }
         }
         Ok(Pattern::Each(calls))
     }
@@ -158,7 +167,8 @@ impl Grammar<'_> {
 fn names(parser: &mut Parser) -> Result<Vec<Name>> {
     parser.expect("{")?;
     let names = parser.separated(Parser::name)?;
-    parser.expect("}").map(|()| names)
+    parser.expect("}")?;
+    Ok(names)
 }
 
 /// What follows the `{` of `a{3}` or `a{1,3}`.
@@ -169,7 +179,8 @@ fn repetitions(parser: &mut Parser) -> Result<std::ops::RangeInclusive<usize>> {
     if least > most {
         return Err(Error::at(&parser.since(&start), "the smaller number of repetitions comes first"));
     }
-    parser.expect("}").map(|()| least..=most)
+    parser.expect("}")?;
+    Ok(least..=most)
 }
 
 fn repetition(parser: &mut Parser) -> Result<usize> {

@@ -18,10 +18,20 @@ use crate::semantics::step::Choice;
 pub enum Node {
     Root,
     /// After a step with this input and just these tags.
-    Step(usize, ActionId, Vec<TagId>),
+    Step {
+        parent: usize,
+        input: ActionId,
+        tags: Vec<TagId>,
+    },
     /// After a step that makes the call, within a `(+)`.
-    Call(usize, Rc<Call>),
-    Goal(usize, Rc<Goal>),
+    Call {
+        parent: usize,
+        call: Rc<Call>,
+    },
+    Goal {
+        parent: usize,
+        goal: Rc<Goal>,
+    },
     /// At any of these, the ends of the alternatives of a `(+)`.
     Join(Vec<usize>),
 }
@@ -53,12 +63,13 @@ pub fn unfold(
         animation: Animation::new(&semantics, cells, allowance),
         tree: Tree { nodes: vec![Node::Root], ..Tree::default() },
         labels: Vec::new(),
-        furthest: (0, span.clone()),
+        deepest: span.clone(),
+        deepest_level: 0,
     };
     let start = Point { node: 0, runs: unfolder.animation.start() };
     unfolder.follow(&start, words.iter().map(|word| &word[..]).collect())?;
     if unfolder.tree.unfoldings.is_empty() {
-        let error = Error::at(&unfolder.furthest.1, "no run of the model follows the scenario past this point");
+        let error = Error::at(&unfolder.deepest, "no run of the model follows the scenario past this point");
         return Err(error.help("a scenario begins in the initial state, and names every input from there on"));
     }
     Ok(unfolder.tree)
@@ -85,8 +96,9 @@ struct Unfolder<'a> {
     tree: Tree,
     /// The parts of the name of the point at hand.
     labels: Vec<String>,
-    /// The deepest piece that was tried, with its depth.
-    furthest: (usize, Span),
+    /// The deepest piece that was tried, and how many come before it.
+    deepest: Span,
+    deepest_level: usize,
 }
 
 impl Unfolder<'_> {
@@ -102,15 +114,18 @@ impl Unfolder<'_> {
         if groups.is_empty() {
             return Ok(());
         }
+
         let ready = self.ready(point)?;
         for (key, group) in groups {
-            if self.labels.len() >= self.furthest.0 {
-                self.furthest = (self.labels.len(), group[0][0].span().clone());
+            let piece = &group[0][0];
+            if self.labels.len() >= self.deepest_level {
+                self.deepest_level = self.labels.len();
+                self.deepest = piece.span().clone();
             }
             match key {
                 Key::Input(input) => self.follow_input(&ready, input, &group)?,
                 Key::Text(label) => {
-                    if let Some(next) = self.pass(&ready, &group[0][0])? {
+                    if let Some(next) = self.pass(&ready, piece)? {
                         self.follow_as(label, &next, &group)?;
                     }
                 }
@@ -126,7 +141,7 @@ impl Unfolder<'_> {
             fitting.retain(|rest| matches!(&rest[0], Piece::Call(call) if call.tags.allows(&tags)));
             if !fitting.is_empty() {
                 let label = self.spell_step(input, &tags);
-                let next = self.add(Node::Step(ready.node, input, tags), runs)?;
+                let next = self.add(Node::Step { parent: ready.node, input, tags }, runs)?;
                 self.follow_as(label, &next, &fitting)?;
             }
         }
@@ -143,9 +158,10 @@ impl Unfolder<'_> {
 
     /// The point after `piece`, however a run gets through it.
     fn pass(&mut self, ready: &Point, piece: &Piece) -> Result<Option<Point>> {
+        let parent = ready.node;
         let (outcome, node) = match piece {
-            Piece::Call(call) => (self.animation.call(&ready.runs, call), Node::Call(ready.node, call.clone())),
-            Piece::Goal(goal) => (self.animation.reach(&ready.runs, goal), Node::Goal(ready.node, goal.clone())),
+            Piece::Call(call) => (self.animation.call(&ready.runs, call), Node::Call { parent, call: call.clone() }),
+            Piece::Goal(goal) => (self.animation.reach(&ready.runs, goal), Node::Goal { parent, goal: goal.clone() }),
             Piece::Either(either) => return self.pass_either(ready, either),
         };
         self.solved(outcome, piece.span())?.map(|runs| self.add(node, runs)).transpose()
@@ -164,7 +180,10 @@ impl Unfolder<'_> {
     fn pass_word(&mut self, ready: &Point, word: &[Piece]) -> Result<Option<Point>> {
         let Some((first, rest)) = word.split_first() else { return Ok(Some(ready.clone())) };
         match self.pass(ready, first)? {
-            Some(next) if !rest.is_empty() => self.ready(&next).and_then(|ready| self.pass_word(&ready, rest)),
+            Some(next) if !rest.is_empty() => {
+                let ready = self.ready(&next)?;
+                self.pass_word(&ready, rest)
+            }
             end => Ok(end),
         }
     }
@@ -178,10 +197,8 @@ impl Unfolder<'_> {
     fn add(&mut self, node: Node, runs: Runs) -> Result<Point> {
         if self.tree.nodes.len() >= limits::SCENARIO_POINTS {
             let limit = grouped(limits::SCENARIO_POINTS);
-            return Err(Error::at(
-                self.span,
-                format!("this scenario unfolds into more than {limit} steps, which is the limit"),
-            ));
+            let message = format!("this scenario unfolds into more than {limit} steps, which is the limit");
+            return Err(Error::at(self.span, message));
         }
         self.tree.nodes.push(node);
         Ok(Point { node: self.tree.nodes.len() - 1, runs })
@@ -202,10 +219,8 @@ impl Unfolder<'_> {
     fn solved<T>(&self, outcome: Result<T, TooHard>, span: &Span) -> Result<T> {
         if let Some(cut) = self.allowance.cut(self.animation.bytes()) {
             let found = grouped(self.tree.unfoldings.len());
-            return Err(Error::at(
-                self.span,
-                format!("{cut} while unfolding this scenario, with {found} found so far"),
-            ));
+            let message = format!("{cut} while unfolding this scenario, with {found} found so far");
+            return Err(Error::at(self.span, message));
         }
         outcome.map_err(|TooHard| Error::at(span, "the solver cannot tell which ways the model can go here"))
     }
