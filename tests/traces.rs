@@ -84,6 +84,15 @@ fn too_many_orders_reach_a_limit_instead_of_hanging() {
     assert_eq!(tickets(16, 16).says("50,000 guesses").verdicts(), ["inconclusive"]);
 }
 
+#[test]
+fn an_output_that_is_logged_too_late_to_be_ordered_fails_no_test() {
+    let model = "initial = 'new'\ninputs.stop = {}\noutputs = { hello = {}, tick = {} }\n\
+                 edge = [{ to = 'up', output = 'hello' }, { from = 'up', output = 'tick' }]";
+    let log = format!("port,output\n{}slow,hello\n", "fast,tick\n".repeat(130));
+    let ran = Folder::with("m.toml", model).write("log.csv", log).run("measure m.toml log.csv --json");
+    assert_eq!(ran.says("more than 128 events").verdicts(), ["inconclusive"]);
+}
+
 /// The lamp goes on at time 0, and must go dark by time 12.
 fn lamp(later_lines: &str, options: &str) -> Ran {
     let log = format!(r#"{{"test":"t","time":0,"input":"press","output":"light"}}{}{later_lines}"#, "\n");

@@ -135,7 +135,7 @@ impl Adapter {
         Ok(Reply::Quiet)
     }
 
-    /// Fails if the child hangs. It is asked by a reset, the only line that is always allowed, so the test must be over.
+    /// Fails if the child hangs. It is asked by a reset, the only line that is always allowed, which ends the test.
     pub fn check_alive(&mut self) -> Result<()> {
         self.send_reset()?;
         self.await_sign_of_life(self.long_patience())?;

@@ -106,7 +106,7 @@ impl<'a> Engine<'a> {
         Ok(successors)
     }
 
-    /// Adds `run` to `runs`, and gives its position if that changed anything. Its step counts once it owes nothing more.
+    /// Adds `run` to `runs`, and gives its position if that changed anything. Its step counts once it owes nothing.
     fn admit(&mut self, runs: &mut Runs, mut run: Run, gains: &Gains) -> Followed<Option<usize>> {
         if !run.store.is_empty() && runs.len() >= MOST_RUNS_WITH_UNKNOWNS {
             return Err(Halt::Limit(Limit::RunsWithUnknowns));

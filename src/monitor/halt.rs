@@ -25,6 +25,7 @@ pub enum Limit {
     Runs,
     RunsWithUnknowns,
     Guesses,
+    UnorderedEvents,
     Solver,
     /// From here on, zones would hold times that no run has.
     VagueStopwatch,
@@ -36,6 +37,7 @@ impl fmt::Display for Limit {
             Limit::Runs => (limits::RUNS, "runs of the model explain the test"),
             Limit::RunsWithUnknowns => (MOST_RUNS_WITH_UNKNOWNS, "runs with unknown values explain the test"),
             Limit::Guesses => (MOST_GUESSES, "guesses are needed to order the events of the ports"),
+            Limit::UnorderedEvents => (limits::UNORDERED_EVENTS, "events with ports wait for their place in the order"),
             Limit::Solver => {
                 return formatter.write_str("the solver reached its limit on the values that the trace leaves unknown");
             }

@@ -96,7 +96,12 @@ impl Unordered {
         line: usize,
     ) -> Followed<Result<Items, Unexplained>> {
         if self.waiting.len() == limits::UNORDERED_EVENTS && !self.fix_oldest() {
-            return Ok(Err(self.first_unexplained()));
+            let unexplained = self.first_unexplained();
+            // An output that is logged later still might explain this one, so the system is not to blame.
+            if unexplained.observation.direction() == Some(Direction::Output) {
+                return Err(Halt::Limit(Limit::UnorderedEvents));
+            }
+            return Ok(Err(unexplained));
         }
 
         let (port, direction) = (spelling::composed(port).into_owned(), observation.direction());

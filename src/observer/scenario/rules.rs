@@ -1,4 +1,5 @@
-//! Writes the tree of unfoldings as rules: a location for each node that a run can wait at, and an item for each unfolding.
+//! Writes the tree of unfoldings as rules: a location for each node that a run can wait at, and an item for each
+//! unfolding.
 
 use super::unfold::{Node, Tree};
 use crate::base::error::Result;
