@@ -5,9 +5,11 @@ use serde_json::Value;
 use crate::base::counted;
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
+use crate::import::aut::Transition;
 use crate::lang::program::{ActionId, CellId, Direction};
 use crate::model::Model;
 use crate::semantics::step::Message;
+use crate::trace::spelling::LetterCase;
 use crate::trace::values;
 
 /// An action, and those of its arguments that matter.
@@ -54,6 +56,14 @@ pub fn patterns(model: &Model, label: &str, span: &Span) -> Result<Vec<Pattern>>
     }
 }
 
+/// The state that a transition with a label such as `ACCEPT` or `PASS` marks.
+pub fn marked_state(Transition { source, label, target, span }: &Transition) -> Result<&str> {
+    if source.text != target.text {
+        return Err(Error::at(span, format!("{label} marks a state, so it must lead back to the same one")));
+    }
+    Ok(&source.text)
+}
+
 /// The error for a label that names no action.
 pub fn unknown(model: &Model, label: &str, span: &Span) -> Error {
     let (text, directions) = unmarked(label);
@@ -63,7 +73,8 @@ pub fn unknown(model: &Model, label: &str, span: &Span) -> Error {
 }
 
 fn with_arguments(model: &Model, action: ActionId, list: &str, span: &Span) -> Result<Pattern> {
-    let (declared, written) = (&model.program().actions[action], split_arguments(list));
+    let declared = &model.program().actions[action];
+    let written = split_arguments(list);
     if written.len() != declared.parameters.len() {
         let expected = counted(declared.parameters.len(), "argument");
         return Err(Error::at(span, format!("`{}` has {expected}", declared.name)).help("`_` stands for any value"));
@@ -78,7 +89,7 @@ fn with_arguments(model: &Model, action: ActionId, list: &str, span: &Span) -> R
 
 pub fn argument(model: &Model, parameter: CellId, written: &Value, span: &Span) -> Result<i64> {
     let parameter = &model.cells()[parameter];
-    values::from_json(&parameter.ty, written, false).ok_or_else(|| {
+    values::from_json(&parameter.ty, written, LetterCase::Matters).ok_or_else(|| {
         let found = values::plain_text(written);
         Error::at(span, format!("expected a value of {} for `{}`, found `{found}`", parameter.ty, parameter.name))
     })
