@@ -36,6 +36,13 @@ fn a_correct_system_is_covered_and_its_record_measures_the_same() {
 }
 
 #[test]
+fn a_steps_file_is_played_like_any_suite() {
+    let folder = Folder::with("m.toml", COUNTER);
+    folder.run("generate m.toml --format altwalker -o steps").exits(0);
+    drive(&folder, "steps/t1.json --fail-under 100", "").exits(0);
+}
+
+#[test]
 fn a_suite_is_played() {
     let folder = Folder::with("m.toml", COUNTER);
     folder.run("generate m.toml -o suite.jsonl").exits(0);

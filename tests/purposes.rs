@@ -167,6 +167,14 @@ fn names_stay_text_in_every_format() {
 }
 
 #[test]
+fn a_state_is_the_same_with_a_decimal_point() {
+    let case = r#"{ "initial": 0.0, "verdicts": { "2": "pass" }, "transitions": [
+        { "from": 0, "input": "money", "args": { "amount": 2 }, "to": 1.0 },
+        { "from": 1, "output": "prompt", "to": 2.0 }] }"#;
+    Folder::with("case.json", case).run("audit efsm/drinks.toml case.json").exits(0).says("sound and strict");
+}
+
+#[test]
 fn an_audit_finds_each_kind_of_flaw_and_its_correction_has_none() {
     let case = json!({
         "initial": "a",

@@ -37,6 +37,18 @@ fn the_schema_of_configs_describes_its_keys() {
 }
 
 #[test]
+fn the_schema_of_configs_has_just_the_keys_that_are_read() {
+    let folder = Folder::new();
+    let schema = folder.run("schema config").exits(0).json();
+    let keys = schema["properties"].as_object().unwrap();
+    assert!(keys.contains_key("fail_under") && keys.contains_key("criterion"));
+    for key in keys.keys() {
+        let ran = folder.write("c.toml", format!("{key} = 1979-05-27")).run("merge none.json --config c.toml").exits(2);
+        assert!(!ran.stderr.contains(&format!("unknown key `{key}`")), "{}", ran.stderr);
+    }
+}
+
+#[test]
 fn the_schemas_are_closed_and_have_every_key_of_the_shipped_files() {
     let folder = Folder::new();
     for (kind, shipped) in [("model", "efsm"), ("observer", "observers"), ("config", "configs")] {

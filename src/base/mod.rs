@@ -3,6 +3,7 @@
 pub mod error;
 pub mod files;
 pub mod ids;
+pub mod json_file;
 pub mod limits;
 pub mod replace;
 pub mod source;

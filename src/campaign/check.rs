@@ -64,7 +64,7 @@ fn solve(plain: &Campaign, exploration: &Exploration, allowance: &Allowance) -> 
         Some(Element::Location(location)) => !visited[location],
         None => false,
     };
-    let open = (0..observer.items.foreseen.len()).map(ItemId::from).filter(is_open).collect();
+    let open = observer.foreseen_items().filter(is_open).collect();
 
     let mut findings = Findings::default();
     targets::settle(&plain.semantics, &observer, open, &[], allowance, &mut findings)?;

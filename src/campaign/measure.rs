@@ -65,7 +65,7 @@ impl Campaign {
         after_each_part: &mut dyn FnMut(&mut Monitor) -> Result<()>,
     ) -> Result<()> {
         let (mut bytes, name) = open_trace(path)?;
-        let mut feed = Feed::new(&name, &self.options.log);
+        let mut feed = Feed::new(&name, self.model(), &self.options.log);
         let mut part = vec![0; READ_BYTES];
         let malformed_before = monitor.malformed_lines;
         loop {
@@ -78,8 +78,7 @@ impl Campaign {
             }
             after_each_part(monitor)?;
         }
-        feed.flush(monitor)?;
-        monitor.close(&mut feed.stream)?;
+        feed.end(monitor)?;
         after_each_part(monitor)?;
         if monitor.malformed_lines == malformed_before { feed.check_whole() } else { Ok(()) }
     }

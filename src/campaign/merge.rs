@@ -6,8 +6,8 @@ use super::reliability::Reliability;
 use super::result::{CriterionReport, FORMAT, Item, Report};
 use crate::base::OrderedMap;
 use crate::base::error::{Error, Result};
+use crate::base::json_file::{cause_of, place_of};
 use crate::base::source::SourceFile;
-use crate::trace::json;
 
 pub fn parse(file: &Arc<SourceFile>) -> Result<Report> {
     #[derive(serde::Deserialize)]
@@ -15,8 +15,7 @@ pub fn parse(file: &Arc<SourceFile>) -> Result<Report> {
         format: u32,
     }
     let refuse = |cause: serde_json::Error| {
-        let place = file.position(cause.line(), cause.column());
-        let error = Error::at(&place, format!("this is not a coverage result: {}", json::cause_of(&cause)));
+        let error = Error::at(&place_of(&cause, file), format!("this is not a coverage result: {}", cause_of(&cause)));
         error.help("`generate`, `measure`, `monitor` and `run` print one with `--json`")
     };
     let Version { format } = serde_json::from_str(&file.text).map_err(refuse)?;

@@ -8,7 +8,7 @@ use crate::base::stop::Allowance;
 use crate::base::{OrderedMap, Set, suggest};
 use crate::clp::homing;
 use crate::clp::replay::{Path, Replayer};
-use crate::drive::script;
+use crate::drive::suite_file;
 use crate::lang::program::{ActionId, Direction};
 use crate::model::Model;
 use crate::monitor::witness;
@@ -23,7 +23,7 @@ impl Campaign {
     /// The steps of a run that explains the one test in the trace at `path`.
     pub(super) fn preamble(&self, path: &FilePath) -> Result<Vec<Step>> {
         let (bytes, name) = super::measure::open_trace(path)?;
-        let [script] = &script::read(self.model(), bytes, &name, &self.options.log)?[..] else {
+        let [script] = &suite_file::read(self.model(), bytes, &name, &self.options.log)?[..] else {
             return Err(Error::new(format!("{name}:1:1: a preamble is one test, but this trace has several")));
         };
         witness::explaining_run(&self.semantics, &self.observer, &script.observations)?.map_err(|unexplained| {

@@ -15,10 +15,11 @@ use crate::base::stop::Allowance;
 use crate::drive::adapter::Adapter;
 use crate::drive::pursue::Pursuit;
 use crate::drive::real_time::{self, Pace};
-use crate::drive::script::{self, Script};
+use crate::drive::script;
 use crate::drive::session::Session;
 use crate::drive::shrink;
 use crate::drive::steer::Steering;
+use crate::drive::suite_file::{self, Script};
 use crate::monitor::Monitor;
 use crate::monitor::outcome::{Outcome, Story, Verdict};
 use crate::observer::tokens::ItemId;
@@ -108,7 +109,7 @@ impl Campaign {
     }
 
     fn pursue(&self, session: &mut Session, survey: &Survey, attempts: usize) -> Result<()> {
-        let mut items: Vec<ItemId> = (0..self.observer.items.count()).map(ItemId::from).collect();
+        let mut items: Vec<ItemId> = self.observer.item_ids().collect();
         items.retain(|&item| !matches!(survey.feasibility(item), Feasibility::Infeasible(_)));
         let (semantics, mut guide) = (survey.richer_semantics(), survey.guide());
         let mut pursuit = Pursuit {
@@ -164,11 +165,11 @@ impl Campaign {
     fn as_scripts(&self, name: String, path: &[Choice]) -> Result<Vec<Script>> {
         let tests = [self.test(name, path)?];
         let lines: String = self.events(&tests).map(|event| event.to_json() + "\n").collect();
-        script::read(self.model(), lines.as_bytes(), "the plan", &LogSettings::default())
+        suite_file::read(self.model(), lines.as_bytes(), "the plan", &LogSettings::default())
     }
 
     fn scripts(&self, path: &Path) -> Result<Vec<Script>> {
         let (bytes, name) = open_trace(path)?;
-        script::read(self.model(), bytes, &name, &self.options.log)
+        suite_file::read(self.model(), bytes, &name, &self.options.log)
     }
 }

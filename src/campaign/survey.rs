@@ -45,7 +45,7 @@ impl Campaign {
         settled: &[ItemId],
     ) -> Result<Survey<'a>> {
         let mut exploration = search::begin(semantics, &self.observer, self.search_settings(allowance), settled)?;
-        exploration.settle(self.foreseen_items().filter(|&item| self.needs_dead_edge(item)));
+        exploration.settle(self.observer.foreseen_items().filter(|&item| self.needs_dead_edge(item)));
         exploration.run_within(Bounds { held: self.pause(), expected: self.states_before_steering() })?;
         let mut survey = Survey {
             campaign: self,
@@ -71,10 +71,6 @@ impl Campaign {
         Ok(survey)
     }
 
-    fn foreseen_items(&self) -> impl Iterator<Item = ItemId> {
-        (0..self.observer.items.foreseen.len()).map(ItemId::from)
-    }
-
     fn needs_dead_edge(&self, item: ItemId) -> bool {
         self.observer.needed_edge(item).is_some_and(|edge| self.model().dead_edges.contains(&edge))
     }
@@ -84,7 +80,7 @@ impl Survey<'_> {
     fn open_items(&self, settled: &[ItemId]) -> OrderedSet<ItemId> {
         let settled: Set<&ItemId> = settled.iter().collect();
         let is_open = |item: &ItemId| !settled.contains(item) && self.feasibility(*item) == Feasibility::Unknown;
-        self.campaign.foreseen_items().filter(is_open).collect()
+        self.campaign.observer.foreseen_items().filter(is_open).collect()
     }
 
     /// Tells whether the walks settle everything. If not, the paused search goes on, and finds shorter paths to the others too.
@@ -190,8 +186,8 @@ impl Survey<'_> {
     pub fn denominators(&self) -> Vec<usize> {
         let observer = &self.campaign.observer;
         let mut counts = vec![0; observer.criteria.len()];
-        for item in (0..observer.items.count()).map(ItemId::from) {
-            let criterion = observer.spots[observer.items.token(item.0).spot].criterion;
+        for item in observer.item_ids() {
+            let criterion = observer.criterion_of(item);
             counts[criterion] += usize::from(!matches!(self.feasibility(item), Feasibility::Infeasible(_)));
         }
         counts

@@ -12,7 +12,6 @@ use crate::base::stop::Cut;
 use crate::clp::induction::Proof;
 use crate::clp::replay::Replayer;
 use crate::model::Model;
-use crate::observer::tokens::ItemId;
 use crate::purpose::audit::{self, Audited};
 use crate::purpose::case::TestCase;
 use crate::purpose::product::Product;
@@ -59,7 +58,7 @@ impl Campaign {
         }
         // A purpose with no item at all is ruled out by the model's text.
         let mut last_proof = Proof::Abstraction;
-        for item in (0..self.observer.items.count()).map(ItemId::from) {
+        for item in self.observer.item_ids() {
             let Feasibility::Infeasible(proof) = survey.feasibility(item) else { return None };
             last_proof = proof;
         }

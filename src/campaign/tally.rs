@@ -59,7 +59,7 @@ impl Campaign {
     fn items(&self, survey: &Survey, outcomes: &[Outcome]) -> Vec<(Token, Item)> {
         let mut texts = SharedTexts::default();
         let mut items = Vec::new();
-        for id in (0..self.observer.items.count()).map(ItemId::from) {
+        for id in self.observer.item_ids() {
             let token = self.observer.items.token(id.0);
             let item = self.item(&token, survey.feasibility(id), &mut texts);
             items.push((token, item));

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer};
+use serde_json::{Value, json};
 
 use super::destinations;
 use super::values::{Percent, Seconds, SuiteFormat, Units};
@@ -18,6 +19,7 @@ use crate::trace::settings::LogSettings;
 
 #[derive(Default, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, default, rename_all = "kebab-case")]
+#[schemars(transform = add_aliases)]
 pub struct Config {
     #[serde(alias = "criterion", deserialize_with = "one_or_more")]
     #[schemars(with = "Strings")]
@@ -68,6 +70,15 @@ pub struct Config {
     pub quiet_after: Option<Seconds>,
     pub record: Option<PathBuf>,
     pub log: LogSettings,
+}
+
+/// A derived schema leaves out the aliases, and editors would flag them.
+fn add_aliases(schema: &mut schemars::Schema) {
+    let Some(Value::Object(keys)) = schema.get_mut("properties") else { return };
+    for key in keys.clone().keys() {
+        let alias = if key == "criteria" { "criterion".to_owned() } else { key.replace('-', "_") };
+        keys.entry(alias).or_insert(json!({ "$ref": format!("#/properties/{key}") }));
+    }
 }
 
 #[derive(Deserialize, schemars::JsonSchema)]

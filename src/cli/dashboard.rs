@@ -31,8 +31,8 @@ impl<'a> Dashboard<'a> {
             BARS.add(ProgressBar::new(1).with_style(style).with_prefix(format!("{:width$}", printable(name))))
         };
         let mut feasible = vec![0; observer.criteria.len()];
-        for token in &observer.items.foreseen {
-            feasible[observer.spots[token.spot].criterion] += 1;
+        for item in observer.foreseen_items() {
+            feasible[observer.criterion_of(item)] += 1;
         }
         Dashboard {
             observer,
@@ -63,7 +63,7 @@ impl<'a> Dashboard<'a> {
     fn draw(&self, monitor: &Monitor) {
         let mut covered = vec![0; self.bars.len()];
         for item in monitor.covered().iter_ones() {
-            covered[self.observer.spots[self.observer.items.token(item as u32).spot].criterion] += 1;
+            covered[self.observer.criterion_of(item.into())] += 1;
         }
         for ((bar, covered), &feasible) in self.bars.iter().zip(covered).zip(&self.feasible) {
             let feasible = feasible.max(covered);

@@ -10,4 +10,4 @@ pub mod script;
 pub mod session;
 pub mod shrink;
 pub mod steer;
-mod suite_file;
+pub mod suite_file;

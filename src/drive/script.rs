@@ -2,7 +2,7 @@
 
 use super::interpreter::Interpreter;
 use super::session::Session;
-pub use super::suite_file::{Script, read};
+use super::suite_file::Script;
 use crate::base::error::Result;
 use crate::lang::program::Direction;
 use crate::trace::observation::Observation;

@@ -7,9 +7,9 @@ use crate::base::error::{Error, Result};
 use crate::base::{Map, files};
 use crate::model::Model;
 use crate::semantics::clocks::time::Time;
-use crate::trace::decoder::Decoder;
-use crate::trace::lines::{Line, Splitter};
+use crate::trace::lines::Line;
 use crate::trace::observation::Observation;
+use crate::trace::reader::{Reader, RecordSink};
 use crate::trace::record::Record;
 use crate::trace::resolver::{self, Resolver};
 use crate::trace::settings::LogSettings;
@@ -33,25 +33,16 @@ pub fn read(model: &Model, mut bytes: impl Read, file: &str, settings: &LogSetti
     let mut text = Vec::new();
     bytes.read_to_end(&mut text).map_err(|cause| files::cannot("read", file.as_ref(), cause))?;
 
-    let mut reader = Reader {
-        decoder: Decoder::new(file, settings),
-        resolver: Resolver::new(model, settings, Time::default()),
-        scripts: Vec::new(),
-        open: Map::default(),
-        current: None,
-    };
-    let mut splitter = Splitter::default();
-    splitter.feed(file, &text, &mut |line| reader.take(line))?;
-    splitter.finish(file, &mut |line| reader.take(line))?;
-
-    if reader.scripts.is_empty() {
-        return Err(Error::new(format!("{file}:1:1: cannot use this suite: it holds no test")));
-    }
-    Ok(reader.scripts)
+    let resolver = Resolver::new(model, settings, Time::default());
+    let mut suite = Suite { resolver, scripts: Vec::new(), open: Map::default(), current: None };
+    let mut reader = Reader::new(file, model, settings);
+    reader.push(&text, &mut suite)?;
+    reader.flush(&mut suite)?;
+    reader.check_whole(suite.scripts.len())?;
+    Ok(suite.scripts)
 }
 
-struct Reader<'a> {
-    decoder: Decoder<'a>,
+struct Suite<'a> {
     resolver: Resolver<'a>,
     scripts: Vec<Script>,
     /// By name, the positions of the tests that have not ended.
@@ -60,9 +51,8 @@ struct Reader<'a> {
     current: Option<String>,
 }
 
-impl Reader<'_> {
-    fn take(&mut self, line: Line) -> Result<()> {
-        let Some(record) = self.decoder.decode(line)? else { return Ok(()) };
+impl RecordSink for Suite<'_> {
+    fn record(&mut self, record: &Record, line: Line) -> Result<()> {
         let name = record.test.as_deref().map(|name| spelling::composed(name).into_owned());
         // As in a log, a reset comes before any event on its line.
         if record.reset {
@@ -71,7 +61,7 @@ impl Reader<'_> {
         }
         self.current = name.or(self.current.take());
         if record.is_event() || (record.end && record.test.is_some()) {
-            self.add(&record, line)?;
+            self.add(record, line)?;
         }
         if record.end {
             self.end_current();
@@ -79,6 +69,18 @@ impl Reader<'_> {
         Ok(())
     }
 
+    fn malformed(&mut self, _test: Option<&str>, error: Error, _line: Line) -> Result<()> {
+        Err(error)
+    }
+
+    fn end_of_array(&mut self) -> Result<()> {
+        self.open.clear();
+        self.current = None;
+        Ok(())
+    }
+}
+
+impl Suite<'_> {
     fn add(&mut self, record: &Record, line: Line) -> Result<()> {
         let name = self.current.get_or_insert_with(|| format!("t{}", self.scripts.len() + 1));
         let position = *self.open.entry(name.clone()).or_insert(self.scripts.len());

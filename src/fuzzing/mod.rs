@@ -16,6 +16,7 @@ use crate::campaign::animate::{Animation, Request};
 use crate::campaign::options::Options;
 use crate::campaign::{Campaign, merge, synthesize};
 use crate::cli::config::Config;
+use crate::drive::suite_file;
 use crate::import::{self, Additions};
 use crate::model::Model;
 use crate::monitor::feed::Feed;
@@ -100,17 +101,17 @@ fn use_observer(file: Arc<SourceFile>) -> Result<()> {
 
 fn follow_log(campaign: &Campaign, name: &str, bytes: &[u8], settings: &LogSettings) -> Result<()> {
     let mut monitor = campaign.monitor()?;
-    let mut feed = Feed::new(name, settings);
+    let mut feed = Feed::new(name, campaign.model(), settings);
 
     // A stream may be cut anywhere, even within a character.
     let (first_half, second_half) = bytes.split_at(bytes.len() / 2);
     feed.push(&mut monitor, first_half)?;
     feed.push(&mut monitor, second_half)?;
-    feed.flush(&mut monitor)?;
-    monitor.close(&mut feed.stream)?;
+    feed.end(&mut monitor)?;
 
     monitor.refuse_malformed()?;
-    feed.check_whole()
+    feed.check_whole()?;
+    suite_file::read(campaign.model(), bytes, name, settings).map(drop)
 }
 
 fn use_result(file: &Arc<SourceFile>) -> Result<()> {

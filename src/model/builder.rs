@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::edge_check::{ComputedArguments, EdgeCheck};
-pub use super::syntax::Domain;
 use super::syntax::Template;
 use super::{Edge, Location, Model, Priorities, Process, ProcessId};
 use crate::base::error::{Error, Result};

@@ -139,6 +139,19 @@ impl Edge {
         self.sync.as_ref().is_some_and(|sync| !sync.sends)
     }
 
+    /// The outputs that the edge's text can send.
+    pub fn possible_outputs(&self) -> Vec<ActionId> {
+        let mut outputs = Vec::new();
+        for code in self.code() {
+            code.walk(&mut |node| {
+                if let Node::Stmt(Stmt::Emit(output)) = node {
+                    outputs.push(*output);
+                }
+            });
+        }
+        outputs
+    }
+
     /// Makes the edge announce `action`, with these values for its parameters, before its update changes anything.
     fn send_first(&mut self, action: ActionId, arguments: Vec<(CellId, Expr)>) {
         let assignments = arguments.into_iter().map(|(parameter, value)| Stmt::set(parameter, value, &self.span));

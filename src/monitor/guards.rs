@@ -16,7 +16,6 @@ use crate::semantics::clocks::{Bound, Clock};
 use crate::semantics::step::Part;
 use crate::semantics::stepper::Trial;
 use crate::trace::observation::{Observation, Seen, Sign};
-use crate::trace::walk::possible_outputs;
 
 /// The characters that a list of values may take in a story.
 pub const LONGEST_VALUES: usize = 400;
@@ -55,7 +54,7 @@ fn could_show(semantics: &Semantics, id: EdgeId, observation: &Observation) -> b
     let edge = &semantics.model.edges[id];
     match edge.input {
         Some(input) => input == action,
-        None => possible_outputs(edge).contains(&action),
+        None => edge.possible_outputs().contains(&action),
     }
 }
 

@@ -123,6 +123,21 @@ impl Observer {
         self.needed_edges.get(item.index()).copied().flatten()
     }
 
+    /// Those that are known so far. An open criterion gains more as a search goes on.
+    pub fn item_ids(&self) -> impl Iterator<Item = ItemId> + use<> {
+        (0..self.items.count()).map(ItemId::from)
+    }
+
+    /// Those that the model's text allows.
+    pub fn foreseen_items(&self) -> impl Iterator<Item = ItemId> + use<> {
+        (0..self.items.foreseen.len()).map(ItemId::from)
+    }
+
+    /// A position in `criteria`.
+    pub fn criterion_of(&self, item: ItemId) -> usize {
+        self.spots[self.items.token(item.0).spot].criterion
+    }
+
     pub fn has_state_rules(&self) -> bool {
         !self.state_clauses.is_empty()
     }

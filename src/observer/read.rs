@@ -24,7 +24,7 @@ use crate::lang::code::Expr;
 use crate::lang::operators::Binary;
 use crate::lang::program::CellId;
 use crate::lang::types::{Origin, Type};
-use crate::model::builder;
+use crate::model::syntax;
 
 /// Adds one criterion to `automaton`. A scenario is unfolded within `allowance`.
 pub fn read(
@@ -100,8 +100,8 @@ impl<'r, 'a> Reader<'r, 'a> {
 
     fn parameter_type(&mut self, name: &Written, value: &Spanned<Value>) -> Result<Type> {
         let syntax = match values::domain(self.file, self.checker, name.get_ref(), value, Origin::NameList)? {
-            builder::Domain::Resolved(ty) => return Ok(ty),
-            builder::Domain::Written(syntax) => syntax,
+            syntax::Domain::Resolved(ty) => return Ok(ty),
+            syntax::Domain::Written(syntax) => syntax,
         };
         if let TypeKind::Expr(expr) = &syntax.kind
             && let Some(word) = expr.as_name()

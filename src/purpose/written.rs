@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use serde_json::{Map as Object, Value};
+use serde_json::{Map as Object, Number, Value};
 
 use crate::base::error::{Error, Result};
+use crate::base::json_file::{cause_of, place_of};
 use crate::base::source::{SourceFile, Span};
 use crate::base::{OrderedMap, Set, files};
 use crate::import::aut;
@@ -15,7 +16,6 @@ use crate::model::Model;
 use crate::monitor::outcome::Verdict;
 use crate::observer::label::{self, Pattern};
 use crate::semantics::step::Message;
-use crate::trace::json::cause_of;
 
 /// The label of the loop that gives a state of an `.aut` file its verdict.
 pub fn verdict_mark(verdict: Verdict) -> String {
@@ -173,8 +173,8 @@ impl Reader<'_> {
 
     fn read_json(&mut self) -> Result<()> {
         let file = self.file;
-        let json: JsonCase = serde_json::from_str(&file.text)
-            .map_err(|cause| Error::at(&file.position(cause.line(), cause.column()), cause_of(&cause)))?;
+        let json: JsonCase =
+            serde_json::from_str(&file.text).map_err(|cause| Error::at(&place_of(&cause, file), cause_of(&cause)))?;
         self.json_state(json.initial)?;
         for raw in json.transitions {
             self.json_transition(raw)?;
@@ -212,7 +212,7 @@ impl Reader<'_> {
         let span = self.span(raw);
         match serde_json::from_str(raw.get()) {
             Ok(Value::String(name)) => Ok(self.state(&name, &span)),
-            Ok(Value::Number(number)) => Ok(self.state(&number.to_string(), &span)),
+            Ok(Value::Number(number)) => Ok(self.state(&spelt_plainly(&number), &span)),
             _ => Err(Error::at(&span, "expected a state: a number or a string")),
         }
     }
@@ -238,5 +238,13 @@ impl Reader<'_> {
             pattern.arguments[position] = Some(label::argument(self.model, parameters[position], value, span)?);
         }
         self.trigger(pattern, span)
+    }
+}
+
+/// Some tools write the state 2 as `2.0`, but leave it `"2"` where it is a key.
+fn spelt_plainly(number: &Number) -> String {
+    match number.as_f64() {
+        Some(float) if number.is_f64() => float.to_string(),
+        _ => number.to_string(),
     }
 }

@@ -9,6 +9,7 @@ use super::lines::Line;
 use super::record::{Field, Record};
 use super::spelling::LetterCase;
 use crate::base::error::{Error, Result};
+use crate::base::json_file::cause_of;
 
 #[derive(Deserialize)]
 struct Members<'a> {
@@ -36,12 +37,6 @@ pub fn parse<'a, T: Deserialize<'a>>(line: Line, text: &'a str) -> Result<T> {
         let before: usize = text.split_inclusive('\n').take(cause.line().saturating_sub(1)).map(str::len).sum();
         line.error(before + cause.column(), format!("this is not valid JSON: {}", cause_of(&cause)))
     })
-}
-
-/// The message without its place, which our own errors give.
-pub fn cause_of(error: &serde_json::Error) -> String {
-    let message = error.to_string();
-    message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause).replace("EOF", "the end")
 }
 
 pub fn record<'a>(line: Line, text: &'a str) -> Result<Record<'a>> {

@@ -1,11 +1,12 @@
 //! Suites and logs: from bytes to lines, from lines to records, from records to what they say about a model.
 
-pub mod array;
-pub mod decoder;
+mod array;
+mod decoder;
 mod event;
 pub mod json;
 pub mod lines;
 pub mod observation;
+pub mod reader;
 pub mod record;
 pub mod resolver;
 mod rows;
@@ -14,5 +15,5 @@ pub mod spelling;
 pub mod stamps;
 mod table;
 pub mod values;
-pub mod walk;
+mod walk;
 pub mod write;

@@ -12,9 +12,10 @@ use super::record::Record;
 use super::settings::LogSettings;
 use super::spelling::{self, LetterCase};
 use super::stamps::TestClock;
-use super::{json, values};
+use super::values;
 use crate::base::error::Result;
 use crate::base::ids::numbered;
+use crate::base::json_file::cause_of;
 use crate::base::{Map, shortened, suggest};
 use crate::lang::program::{ActionId, Cell, CellId, Direction};
 use crate::lang::types::Type;
@@ -261,7 +262,6 @@ impl Reading<'_> {
     /// A field that is left out is empty. `rule` says what it must be.
     fn parse<T: serde::de::DeserializeOwned + Default>(&self, field: Option<&str>, rule: &str) -> Result<T> {
         let Some(text) = field else { return Ok(T::default()) };
-        serde_json::from_str(text)
-            .map_err(|cause| self.line.error_about(text, format!("{rule}: {}", json::cause_of(&cause))))
+        serde_json::from_str(text).map_err(|cause| self.line.error_about(text, format!("{rule}: {}", cause_of(&cause))))
     }
 }

@@ -7,11 +7,9 @@ use super::record::Record;
 use super::spelling::only;
 use super::values::plain_text;
 use crate::base::{Map, Set};
-use crate::lang::analysis::Node;
-use crate::lang::code::Stmt;
 use crate::lang::program::{ActionId, Direction};
 use crate::model::passage::Element;
-use crate::model::{Edge, LocationId, Model};
+use crate::model::{LocationId, Model};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -57,7 +55,7 @@ impl<'a> WalkReader<'a> {
         let mut answers = Set::default();
         for edge in &model.edges {
             if let Some(input) = edge.input {
-                answers.extend(possible_outputs(edge).into_iter().map(|output| (input, output)));
+                answers.extend(edge.possible_outputs().into_iter().map(|output| (input, output)));
             }
         }
         WalkReader { model, answers, beginnings: beginnings(model), last_input: None }
@@ -110,17 +108,4 @@ fn beginnings(model: &Model) -> Map<&str, Vec<Beginning<'_>>> {
         beginnings.entry(&element.name).or_default().push(Beginning { element, pin });
     }
     beginnings
-}
-
-/// The outputs that the edge's text can send.
-pub fn possible_outputs(edge: &Edge) -> Vec<ActionId> {
-    let mut outputs = Vec::new();
-    for code in edge.code() {
-        code.walk(&mut |node| {
-            if let Node::Stmt(Stmt::Emit(output)) = node {
-                outputs.push(*output);
-            }
-        });
-    }
-    outputs
 }

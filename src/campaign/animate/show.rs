@@ -51,7 +51,7 @@ impl<'a> Animation<'a> {
 
     fn is_naming(&self, item: ItemId) -> bool {
         let observer = &self.campaign.observer;
-        observer.criteria[observer.spots[observer.items.token(item.0).spot].criterion].name == NAMING_CRITERION
+        observer.criteria[observer.criterion_of(item)].name == NAMING_CRITERION
     }
 
     pub fn describe(&self, branch: &Branch) -> Description {

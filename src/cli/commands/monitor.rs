@@ -123,8 +123,8 @@ impl<'a> Watch<'a> {
         let Watch { campaign, monitor, feeds } = self;
         match delivery {
             Delivery::Bytes(name, bytes) => {
-                let feed = feeds.entry(name.clone()).or_insert_with(|| Feed::new(&name, &campaign.options.log));
-                feed.push(monitor, &bytes)
+                let begin = || Feed::new(&name, campaign.model(), &campaign.options.log);
+                feeds.entry(name.clone()).or_insert_with(begin).push(monitor, &bytes)
             }
             Delivery::Restart(name) => {
                 let Some(feed) = feeds.get_mut(&name) else { return Ok(()) };
@@ -132,8 +132,7 @@ impl<'a> Watch<'a> {
             }
             Delivery::End(name) => {
                 let Some(mut feed) = feeds.swap_remove(&name) else { return Ok(()) };
-                feed.flush(monitor)?;
-                monitor.close(&mut feed.stream)
+                feed.end(monitor)
             }
             Delivery::Trouble(error) => Err(error),
         }

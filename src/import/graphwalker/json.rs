@@ -9,16 +9,15 @@ use serde_json::value::RawValue;
 use super::drawing::{Drawing, Edge, Element, Vertex};
 use crate::base::OrderedMap;
 use crate::base::error::{Error, Result};
+use crate::base::json_file::{cause_of, place_of};
 use crate::base::source::{Escape, SourceFile, Span, Text};
 use crate::lang::ast::Name;
-use crate::trace::json::cause_of;
 
 pub fn read(file: &Arc<SourceFile>) -> Result<Vec<Drawing>> {
     let strict = without_leniencies(&file.text);
     let reader = Reader { file, strict: &strict };
-    let whole: &RawValue = serde_json::from_str(&strict).map_err(|cause| {
-        Error::at(&file.position(cause.line(), cause.column()), format!("this is not valid JSON: {}", cause_of(&cause)))
-    })?;
+    let whole: &RawValue = serde_json::from_str(&strict)
+        .map_err(|cause| Error::at(&place_of(&cause, file), format!("this is not valid JSON: {}", cause_of(&cause))))?;
     let document = reader.object(whole)?;
     let models = document.objects("models")?;
     if models.is_empty() {

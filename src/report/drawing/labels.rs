@@ -1,8 +1,6 @@
 //! What drawings call a model's locations and edges.
 
 use crate::base::OrderedSet;
-use crate::lang::analysis::Node;
-use crate::lang::code::Stmt;
 use crate::lang::program::ActionId;
 use crate::model::{Edge, Location, Model, ProcessId};
 
@@ -38,13 +36,7 @@ pub fn of_edge(model: &Model, edge: &Edge) -> String {
     if guard.as_constant() != Some(1) {
         parts.insert(format!("[{}]", guard.span.in_one_line()));
     }
-    for code in edge.code() {
-        code.walk(&mut |node| {
-            if let Node::Stmt(Stmt::Emit(output)) = node {
-                parts.insert(marked(model, *output));
-            }
-        });
-    }
+    parts.extend(edge.possible_outputs().into_iter().map(|output| marked(model, output)));
     if parts.is_empty() { name.to_owned() } else { Vec::from_iter(parts).join(" ") }
 }
 
