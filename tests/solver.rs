@@ -64,6 +64,49 @@ edge = [{ input = "call", update = "if (3 * n + 1 == 1234564) x = 10;" }]"#;
 }
 
 #[test]
+fn a_return_that_only_a_late_turn_of_a_loop_reaches_is_not_refuted() {
+    let model = r#"
+functions = "bool far(int n) { int i = 0; while (i < n) { if (i == 50) return true; i++; } return false; }"
+inputs.call = { n = "0..100", key = "0..1000000" }
+edge = [{ name = "far", input = "call", guard = "3 * key + 1 == 1234564 && far(n)" }]"#;
+    let ran = Folder::with("m.toml", model).run("generate m.toml --json").exits(0);
+    assert_eq!(ran.items("infeasible"), [""; 0]);
+}
+
+#[test]
+fn a_fault_in_a_late_turn_of_a_loop_in_a_condition_is_not_proved_away() {
+    let common = r#"
+functions = "bool slow(int n) { int i = 0; int s = 0; while (i < n) { s = 100 / (60 - i); i++; } return true; }"
+variables.x = "0..100"
+inputs.call = { n = "0..100", key = "0..1000000" }"#;
+    let setting = r#"edge = [{ to = "set", input = "call", update = "x = n * (3 * key + 1 == 1234564)" }]"#;
+    let conditions = [
+        r#"edge = [{ input = "call", guard = "3 * key + 1 == 1234564 && slow(n) && n < 0" }]"#.to_owned(),
+        format!("initial = 'idle'\n{setting}\nlocation.set.invariant = 'slow(x)'"),
+        format!("initial = 'idle'\n{setting}\ninvariant = 'slow(x)'"),
+    ];
+    for condition in conditions {
+        let ran = Folder::with("m.toml", format!("{common}\n{condition}")).run("check m.toml");
+        let is_unsure = ran.status == Some(0) && !ran.stdout.contains("no model errors");
+        assert!(is_unsure || ran.stderr.contains("division by zero"), "{condition}: {ran:#?}");
+    }
+}
+
+#[test]
+fn an_index_that_is_out_of_bounds_in_the_initial_state_yields_no_false_invariant() {
+    let model = r#"
+variables = { x = "0..4", row = "array[0..3] of bool", pin = { type = "0..1000000", init = 777 } }
+inputs = { dial = { a = "0..1000000" }, mark = {}, start = {} }
+edge = [
+    { name = "open", input = "dial", guard = "x == 0 && a == 3 * pin + 5", update = "x = 2; pin = 0" },
+    { name = "start", input = "start", guard = "x == 0", update = "x = 1; pin = 0" },
+    { name = "mark", input = "mark", guard = "x > 0", update = "row[x - 1] = true" },
+]"#;
+    let ran = Folder::with("m.toml", model).run("generate m.toml --json").exits(0);
+    assert_eq!(ran.items("covered"), ["edge(mark)", "edge(open)", "edge(start)"]);
+}
+
+#[test]
 fn each_criterion_on_conditions_splits_a_disjunction_in_its_own_way() {
     let folder = Folder::with("m.toml", EITHER);
     let operands = |criterion: &str, items: usize| {

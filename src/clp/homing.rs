@@ -1,7 +1,7 @@
 //! A short way from one state to another, with whatever arguments it takes.
 
+use super::is_within_reach;
 use super::replay::Path;
-use super::targets;
 use crate::base::stop::Allowance;
 use crate::semantics::Semantics;
 use crate::solver::decider::{Answer, Decider};
@@ -12,7 +12,7 @@ const MOST_STEPS: u32 = 6;
 
 /// Frames leave clocks and priorities out, so the caller must replay the path.
 pub fn short_way(semantics: &Semantics, from: &[u64], to: &[u64], allowance: &Allowance) -> Option<Path> {
-    if !targets::is_within_reach(semantics) {
+    if !is_within_reach(semantics) {
         return None;
     }
     let (mut terms, mut decider) = (Terms::default(), Decider::new(allowance));
@@ -30,8 +30,8 @@ pub fn short_way(semantics: &Semantics, from: &[u64], to: &[u64], allowance: &Al
             Answer::No => continue,
             Answer::Unknown => return None,
         };
-        let candidates = frames.iter().flat_map(|frame| &frame.candidates);
-        let arguments: Vec<Term> = candidates.flat_map(|candidate| candidate.bound.clone()).collect();
+
+        let arguments: Vec<Term> = frames.iter().flat_map(Frame::bound_values).collect();
         let mut simplest = decider.simplify(&mut terms, &conditions, &arguments, solution);
         return Some(frames.iter().map(|frame| frame.choice(&terms, semantics, &mut simplest)).collect());
     }

@@ -5,14 +5,15 @@
 //! where it ended. So what lies just beyond known ground is found cheaply, while the probe from the initial state
 //! keeps the search complete.
 
-use super::replay::{Path, Position, Replay, Replayer};
+use super::replay::{Path, Position, Replayer};
 use crate::base::error::Result;
 use crate::base::stop::Allowance;
 use crate::observer::symbolic::{Covers, SymbolicObserver, Tokens};
 use crate::semantics::Semantics;
-use crate::solver::decider::{Answer, Decider};
+use crate::semantics::step::Choice;
+use crate::solver::decider::Decider;
 use crate::solver::frame::{self, AnyStep, Frame};
-use crate::solver::terms::{Assignment, FALSE, Term, Terms};
+use crate::solver::terms::{Assignment, FALSE, FIRST_EPOCH, Term, Terms};
 
 const DEEPEST: usize = 100;
 const MOST_PROBES: usize = 12;
@@ -21,6 +22,8 @@ const FIRST_PROBES_SHARE: u64 = 6;
 const CONFLICTS: u64 = 6_000;
 /// Building a frame costs about this many propagations for each of its terms.
 const EFFORT_PER_TERM: u64 = 10;
+/// So that even queries which fold away use up the patience.
+const EFFORT_PER_QUERY: u64 = 100;
 
 /// One step of a probe.
 pub struct Stage {
@@ -46,7 +49,23 @@ struct Probe {
     /// The stage to ask about next.
     depth: usize,
     decider: Decider,
+    /// The effort of its misses in the hunt under way.
     spent: u64,
+}
+
+impl Probe {
+    fn add_stage(&mut self, terms: &mut Terms, semantics: &Semantics, observer: &SymbolicObserver) {
+        let (before, tokens) = match self.stages.last() {
+            Some(stage) => (stage.frame.after.clone(), stage.tokens.clone()),
+            None => {
+                let Position { state, tokens } = &self.position;
+                (frame::known_values(terms, semantics, state), observer.known_tokens(tokens))
+            }
+        };
+        let frame = Frame::new(terms, semantics, before, FIRST_EPOCH + self.stages.len() as u32, &AnyStep);
+        let (tokens, covers) = observer.advance(terms, semantics, &frame, &tokens);
+        self.stages.push(Stage { frame, covers, tokens });
+    }
 }
 
 pub struct Hunter<'a> {
@@ -74,19 +93,16 @@ impl<'a> Hunter<'a> {
 
     /// Also probes from the end of `path`. The dearest of the later probes makes room for it.
     pub fn add_probe(&mut self, path: Path) -> Result<()> {
-        let Some(position) = self.replayer.replay(&path)?.and_then(|Replay { mut positions, .. }| positions.pop())
-        else {
-            return Ok(());
-        };
+        let Some(position) = self.replayer.end_of(&path)? else { return Ok(()) };
         if self.probes.iter().any(|probe| probe.position == position) {
             return Ok(());
         }
-        if let Some(dearest) = (1..self.probes.len())
-            .max_by_key(|&probe| self.probes[probe].spent)
-            .filter(|_| self.probes.len() == MOST_PROBES)
+        if self.probes.len() == MOST_PROBES
+            && let Some(dearest) = (1..MOST_PROBES).max_by_key(|&probe| self.probes[probe].spent)
         {
             self.probes.remove(dearest);
         }
+
         let mut decider = Decider::new(self.allowance);
         decider.budget = CONFLICTS;
         self.probes.push(Probe { path, position, stages: Vec::new(), depth: 0, decider, spent: 0 });
@@ -95,68 +111,67 @@ impl<'a> Hunter<'a> {
 
     /// Goes on until all is caught, or `patience` has been spent since the last catch.
     pub fn hunt(&mut self, quarry: &mut dyn Quarry, patience: u64) -> Result<()> {
-        self.probes.iter_mut().for_each(|probe| (probe.depth, probe.spent) = (0, 0));
+        for probe in &mut self.probes {
+            probe.depth = 0;
+            probe.spent = 0;
+        }
+
         let mut wasted = 0;
         while !quarry.is_all_caught() && wasted < patience && self.allowance.cut(self.bytes()).is_none() {
-            let cost = |&(number, probe): &(usize, &Probe)| {
-                if number == 0 { probe.spent } else { probe.spent * FIRST_PROBES_SHARE }
-            };
-            let Some((number, _)) =
-                self.probes.iter().enumerate().filter(|(_, probe)| probe.depth < DEEPEST).min_by_key(cost)
-            else {
-                break;
-            };
-            let before = self.effort(number);
-            let found = self.ask(number, quarry);
-            let spent = self.effort(number) - before + 100;
-            match found.map(|path| quarry.catch(&mut self.replayer, path)).transpose()?.flatten() {
-                Some(end) => {
-                    wasted = 0;
-                    self.add_probe(end)?;
-                }
-                None => {
-                    wasted += spent;
-                    self.probes[number].spent += spent;
-                    self.probes[number].depth += 1;
-                }
+            let Some(probe) = self.cheapest_probe() else { break };
+            let effort_before = self.effort(probe);
+            let found = self.ask(probe, quarry);
+            let spent = self.effort(probe) - effort_before + EFFORT_PER_QUERY;
+
+            if let Some(path) = found
+                && let Some(onward) = quarry.catch(&mut self.replayer, path)?
+            {
+                wasted = 0;
+                self.add_probe(onward)?;
+            } else {
+                wasted += spent;
+                self.probes[probe].spent += spent;
+                self.probes[probe].depth += 1;
             }
         }
         Ok(())
     }
 
+    /// Of those that can go deeper.
+    fn cheapest_probe(&self) -> Option<usize> {
+        let cost = |&probe: &usize| self.probes[probe].spent * if probe == 0 { 1 } else { FIRST_PROBES_SHARE };
+        (0..self.probes.len()).filter(|&probe| self.probes[probe].depth < DEEPEST).min_by_key(cost)
+    }
+
     fn bytes(&self) -> usize {
-        64 * self.terms.count() + self.probes.iter().map(|probe| probe.decider.bytes()).sum::<usize>()
+        self.terms.bytes() + self.probes.iter().map(|probe| probe.decider.bytes()).sum::<usize>()
     }
 
     fn effort(&self, probe: usize) -> u64 {
         self.probes[probe].decider.effort() + EFFORT_PER_TERM * self.terms.count() as u64
     }
 
-    fn ask(&mut self, number: usize, quarry: &dyn Quarry) -> Option<Path> {
-        let (terms, semantics, probe) = (&mut self.terms, self.semantics, &mut self.probes[number]);
+    /// A path whose step at the probe's depth the solver believes to be a wanted one.
+    fn ask(&mut self, probe: usize, quarry: &dyn Quarry) -> Option<Path> {
+        let (terms, semantics, probe) = (&mut self.terms, self.semantics, &mut self.probes[probe]);
         if probe.stages.len() == probe.depth {
-            let (before, tokens) = match probe.stages.last() {
-                Some(stage) => (stage.frame.after.clone(), stage.tokens.clone()),
-                None => (
-                    frame::known_values(terms, semantics, &probe.position.state),
-                    self.observer.known_tokens(&probe.position.tokens),
-                ),
-            };
-            let frame = Frame::new(terms, semantics, before, probe.depth as u32 + 1, &AnyStep);
-            let (tokens, covers) = self.observer.advance(terms, semantics, &frame, &tokens);
-            probe.stages.push(Stage { frame, covers, tokens });
+            probe.add_stage(terms, semantics, self.observer);
         }
-        let (last, earlier) = probe.stages[..=probe.depth].split_last()?;
+        let (earlier, last) = (&probe.stages[..probe.depth], &probe.stages[probe.depth]);
+
         let steps: Vec<Term> = earlier.iter().map(|stage| stage.frame.is_step).collect();
         let mut wanted = quarry.wanted(terms, last);
         wanted.retain(|&condition| condition != FALSE);
         if steps.contains(&FALSE) {
+            // No run is this long, so the probe is done.
             probe.depth = DEEPEST;
             return None;
-        } else if wanted.is_empty() {
+        }
+        if wanted.is_empty() {
             return None;
         }
-        let Answer::Yes(mut solution) = probe.decider.solve_any(terms, &steps, &wanted) else { return None };
+
+        let mut solution = probe.decider.solve_any(terms, &steps, &wanted).solution()?;
         let mut path = probe.path.clone();
         path.extend(earlier.iter().map(|stage| stage.frame.choice(terms, semantics, &mut solution)));
         path.push(last_choice(terms, semantics, &last.frame, &mut solution));
@@ -165,12 +180,7 @@ impl<'a> Hunter<'a> {
 }
 
 /// The last step may be there to show an error, and a guard that faults shows one without being part of any step.
-fn last_choice(
-    terms: &Terms,
-    semantics: &Semantics,
-    frame: &Frame,
-    solution: &mut Assignment,
-) -> crate::semantics::step::Choice {
+fn last_choice(terms: &Terms, semantics: &Semantics, frame: &Frame, solution: &mut Assignment) -> Choice {
     match frame.candidates.iter().find(|candidate| solution.holds(terms, candidate.guard_faults)) {
         Some(faulting) => [faulting.part(terms, solution)].into(),
         None => frame.choice(terms, semantics, solution),

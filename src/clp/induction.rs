@@ -5,18 +5,16 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::candidates::Guesser;
+use super::guesses::Guesser;
 use super::replay::Position;
-use crate::base::Map;
-use crate::base::ids::numbered;
 use crate::base::stop::Allowance;
-use crate::lang::program::CellId;
+use crate::base::{Map, Set};
 use crate::observer::symbolic::{Covers, SymbolicObserver, Tokens};
 use crate::observer::tokens::{ItemId, LiveId};
 use crate::semantics::Semantics;
 use crate::solver::decider::{Answer, Decider};
 use crate::solver::frame::{self, AnyStep, Frame};
-use crate::solver::terms::{FALSE, Meaning, TRUE, Term, Terms};
+use crate::solver::terms::{FALSE, FIRST_EPOCH, Meaning, STATE_EPOCH, TRUE, Term, Terms};
 
 /// How an item was proved infeasible.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -62,21 +60,31 @@ pub struct Prover<'a> {
     is_exact: bool,
 }
 
+#[derive(Clone, Copy)]
+struct Guess {
+    /// Before the step.
+    holds: Term,
+    /// After it.
+    is_broken: Term,
+}
+
 impl<'a> Prover<'a> {
     pub fn new(semantics: &'a Semantics, observer: &SymbolicObserver, allowance: &'a Allowance) -> Self {
         let mut terms = Terms::default();
         let before = frame::unknown_values(&mut terms, semantics);
-        let frame = Frame::new(&mut terms, semantics, before, 1, &AnyStep);
-        let is_there =
-            |token: LiveId| (token, if token == LiveId::START { TRUE } else { terms.flag(Meaning::Token(token.0), 0) });
-        let tokens: Tokens = observer.tokens().map(is_there).collect();
+        let frame = Frame::new(&mut terms, semantics, before, FIRST_EPOCH, &AnyStep);
+        let tokens = unknown_tokens(&mut terms, observer);
         let (next_tokens, covers) = observer.advance(&mut terms, semantics, &frame, &tokens);
 
-        let mut primed: Map<Term, Term> =
-            tokens.iter().map(|(token, &now)| (now, next_tokens.get(token).copied().unwrap_or(FALSE))).collect();
-        for (cell, _) in numbered::<CellId, _>(semantics.model.cells()) {
-            primed.extend(terms.unknowns([frame.before[cell]]).into_iter().map(|unknown| (unknown, frame.after[cell])));
+        let mut primed = Map::default();
+        for (token, &is_there) in &tokens {
+            primed.insert(is_there, next_tokens.get(token).copied().unwrap_or(FALSE));
         }
+        for (&before, &after) in frame.before.iter().zip(&frame.after) {
+            // A set's term is its unknown within a mask.
+            primed.extend(terms.unknowns([before]).into_iter().map(|unknown| (unknown, after)));
+        }
+
         let mut decider = Decider::new(allowance);
         let is_exact = decider.solve(&terms, &[frame.is_allowed, frame.log.overrun]).is_no();
         Prover { semantics, allowance, terms, frame, covers, tokens, primed, decider, invariants: Vec::new(), is_exact }
@@ -84,63 +92,60 @@ impl<'a> Prover<'a> {
 
     /// Adds what can be proved with the help of `samples`, which begin with the first position, and of `hints`.
     pub fn find_invariants(&mut self, samples: &[Position], hints: &[Term]) {
-        if !self.is_exact {
+        if !self.is_exact || self.allowance.cut(0).is_some() {
             return;
         }
-        let tokens = self.tokens.values().copied().collect();
-        let guesses =
-            Guesser { terms: &mut self.terms, semantics: self.semantics, frame: &self.frame, tokens, samples }
-                .guesses(hints);
-        let mut broken_by = |guess: Term| {
-            let after = self.terms.substitute(guess, &mut self.primed);
-            (guess, self.terms.not(after))
-        };
+        let guesses = self.guesses(samples, hints);
+
         // Single conditions are few and settle most pairs, so they go first.
-        let (pairs, singles): (Vec<_>, Vec<_>) = guesses
-            .into_iter()
-            .map(&mut broken_by)
-            .collect::<Vec<_>>()
-            .into_iter()
-            .partition(|&(guess, _)| self.disjuncts(guess).is_some());
+        let (pairs, singles): (Vec<Guess>, Vec<Guess>) =
+            guesses.into_iter().partition(|guess| self.terms.disjuncts(guess.holds).is_some());
         self.keep_inductive(singles.clone());
-        let known: crate::base::Set<Term> = self.invariants.iter().copied().collect();
-        let is_news = |&(guess, _): &(Term, Term)| {
-            !known.contains(&guess)
-                && self.disjuncts(guess).is_none_or(|parts| !parts.iter().any(|part| known.contains(part)))
+
+        let known: Set<Term> = self.invariants.iter().copied().collect();
+        let is_implied = |guess: &Guess| {
+            let parts = self.terms.disjuncts(guess.holds).into_iter().flatten();
+            parts.chain([guess.holds]).any(|part| known.contains(&part))
         };
-        self.keep_inductive(singles.into_iter().chain(pairs).filter(is_news).collect());
+        self.keep_inductive(singles.into_iter().chain(pairs).filter(|guess| !is_implied(guess)).collect());
     }
 
-    fn disjuncts(&self, guess: Term) -> Option<[Term; 2]> {
-        match self.terms.node(guess) {
-            crate::solver::terms::Node::Binary(crate::lang::operators::Binary::BitOr, left, right) => {
-                Some([left, right])
-            }
-            _ => None,
+    fn guesses(&mut self, samples: &[Position], hints: &[Term]) -> Vec<Guess> {
+        let tokens = self.tokens.values().copied().collect();
+        let mut guesser =
+            Guesser { terms: &mut self.terms, semantics: self.semantics, frame: &self.frame, tokens, samples };
+
+        let mut guesses = Vec::new();
+        for holds in guesser.guesses(hints) {
+            let holds_after = self.terms.substitute(holds, &mut self.primed);
+            guesses.push(Guess { holds, is_broken: self.terms.not(holds_after) });
         }
+        guesses
     }
 
-    /// Each guess comes with the condition under which the step breaks it.
-    fn keep_inductive(&mut self, mut guesses: Vec<(Term, Term)>) {
+    /// Adds to the invariants those of `guesses` that no step breaks while they all hold; none if the effort runs out.
+    fn keep_inductive(&mut self, mut guesses: Vec<Guess>) {
         let mut decider = Decider::new(self.allowance);
+        // Dropping a guess weakens what the others were checked under, so the checking then begins again.
+        let mut checked = 0;
         // A query that is too hard is asked again about half as many, until the guess that makes it so can be dropped.
-        let (mut checked, mut batch) = (0, usize::MAX);
+        let mut batch = usize::MAX;
         while checked < guesses.len() {
             if decider.effort() > EFFORT || self.allowance.cut(decider.bytes()).is_some() {
                 return;
             }
-            let assumed: Vec<Term> = self
-                .invariants
-                .iter()
-                .copied()
-                .chain(guesses.iter().map(|&(guess, _)| guess))
-                .chain([self.frame.is_step])
-                .collect();
-            let breaking: Vec<Term> = guesses[checked..].iter().take(batch).map(|&(_, broken)| broken).collect();
+            let mut assumed = self.invariants.clone();
+            assumed.extend(guesses.iter().map(|guess| guess.holds));
+            assumed.push(self.frame.is_step);
+            let breaking: Vec<Term> = guesses[checked..].iter().take(batch).map(|guess| guess.is_broken).collect();
+
             match decider.solve_any(&self.terms, &assumed, &breaking) {
-                Answer::No => (checked, batch) = (checked + breaking.len(), batch.saturating_mul(2)),
+                Answer::No => {
+                    checked += breaking.len();
+                    batch = batch.saturating_mul(2);
+                }
                 Answer::Yes(mut step) => {
-                    guesses.retain(|&(_, broken)| !step.holds(&self.terms, broken));
+                    guesses.retain(|guess| !step.holds(&self.terms, guess.is_broken));
                     checked = 0;
                 }
                 Answer::Unknown if breaking.len() > 1 => batch = breaking.len() / 2,
@@ -150,40 +155,57 @@ impl<'a> Prover<'a> {
                 }
             }
         }
-        self.invariants.extend(guesses.into_iter().map(|(guess, _)| guess));
+        self.invariants.extend(guesses.iter().map(|guess| guess.holds));
     }
 
-    fn refutes(&mut self, conditions: &[Term], uses_invariants: bool) -> bool {
-        let invariants = if uses_invariants { &self.invariants[..] } else { &[] };
-        self.decider.effort() <= EFFORT && self.decider.solve(&self.terms, &[invariants, conditions].concat()).is_no()
+    /// Whether `conditions` can hold together in no state that the types allow.
+    fn is_unsatisfiable(&mut self, conditions: &[Term]) -> bool {
+        self.decider.effort() <= EFFORT && self.decider.solve(&self.terms, conditions).is_no()
+    }
+
+    /// Whether they can in no state that keeps the invariants.
+    fn is_unreachable(&mut self, conditions: &[Term]) -> bool {
+        self.is_unsatisfiable(&[&self.invariants[..], conditions].concat())
     }
 
     /// Why no step covers `item`, if that can be shown.
     pub fn refute(&mut self, item: ItemId) -> Option<Proof> {
         let covers = self.covers.get(&item).copied().unwrap_or(FALSE);
         let is_covered = self.terms.and(self.frame.is_step, covers);
-        let may_be_covered = self.terms.and(self.frame.is_allowed, self.frame.log.overrun);
-        let conditions = [self.terms.or(is_covered, may_be_covered)];
-        if !self.refutes(&conditions, true) {
-            return None;
-        }
-        Some(if self.invariants.is_empty() || self.refutes(&conditions, false) {
-            Proof::Unsatisfiable
+        let is_unfollowed = self.frame.is_unfollowed(&mut self.terms);
+        let may_be_covered = self.terms.or(is_covered, is_unfollowed);
+
+        if !self.is_unreachable(&[may_be_covered]) {
+            None
+        } else if self.invariants.is_empty() || self.is_unsatisfiable(&[may_be_covered]) {
+            Some(Proof::Unsatisfiable)
         } else {
-            Proof::Induction
-        })
+            Some(Proof::Induction)
+        }
     }
 
     /// Whether the model's `invariant` holds after every step. That it holds at first is for the caller to check.
     pub fn proves_invariant(&mut self) -> bool {
-        let [before, after] = [&self.frame.before, &self.frame.after]
-            .map(|values| frame::keeps_invariant(&mut self.terms, self.semantics, values));
-        let broken = self.terms.not(after);
-        (self.is_exact || broken == FALSE) && self.refutes(&[before, self.frame.is_step, broken], true)
+        let before = frame::check_invariant(&mut self.terms, self.semantics, &self.frame.before);
+        let after = frame::check_invariant(&mut self.terms, self.semantics, &self.frame.after);
+        let is_broken = self.terms.not(after.holds);
+        let may_fail = self.terms.or(is_broken, after.overrun);
+        (self.is_exact || may_fail == FALSE) && self.is_unreachable(&[before.holds, self.frame.is_step, may_fail])
     }
 
     /// Whether no reachable step has a fault.
     pub fn excludes_faults(&mut self) -> bool {
-        self.is_exact && self.refutes(&[self.frame.has_error], true)
+        let may_fault = self.terms.or(self.frame.has_error, self.frame.condition_overruns);
+        self.is_exact && self.is_unreachable(&[may_fault])
     }
+}
+
+/// Any set of tokens that has `start`.
+fn unknown_tokens(terms: &mut Terms, observer: &SymbolicObserver) -> Tokens {
+    let mut tokens = Tokens::default();
+    for token in observer.tokens() {
+        let is_there = if token == LiveId::START { TRUE } else { terms.flag(Meaning::Token(token.0), STATE_EPOCH) };
+        tokens.insert(token, is_there);
+    }
+    tokens
 }

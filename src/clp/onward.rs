@@ -1,8 +1,8 @@
 //! Asks the solver for a way to an item from wherever a running test has got to.
 
 use super::hunt::{Hunter, Quarry, Stage};
+use super::is_within_reach;
 use super::replay::{Path, Position, Replayer};
-use super::targets;
 use crate::base::error::Result;
 use crate::base::stop::Allowance;
 use crate::observer::Observer;
@@ -20,8 +20,11 @@ pub fn path_from(
     start: Position,
     allowance: &Allowance,
 ) -> Result<Option<Path>> {
-    let symbolic = targets::is_within_reach(semantics).then(|| SymbolicObserver::new(observer, |_| true));
-    let Some(symbolic) = symbolic.flatten() else { return Ok(None) };
+    if !is_within_reach(semantics) {
+        return Ok(None);
+    }
+    let Some(symbolic) = SymbolicObserver::new(observer, |_| true) else { return Ok(None) };
+
     let mut replayer = Replayer::new(semantics, observer)?;
     replayer.first.state = start.state.clone();
     replayer.start = start;

@@ -28,6 +28,12 @@ pub struct Replay {
     pub items: Vec<(ItemId, usize)>,
 }
 
+impl Replay {
+    pub fn covers(&self, wanted: ItemId) -> bool {
+        self.items.iter().any(|&(item, _)| item == wanted)
+    }
+}
+
 pub struct Replayer<'a> {
     pub semantics: &'a Semantics,
     pub walker: Walker<'a>,
@@ -60,6 +66,7 @@ impl<'a> Replayer<'a> {
                 return Ok(None);
             };
             self.walker.stepper.check_invariant(&step.target).map_err(|error| traced(error, done + 1))?;
+
             let advanced = self.follower.advance(tokens, state, &step)?;
             replay.items.extend(advanced.items.iter().map(|&item| (item, done + 1)));
             replay.positions.push(Position { state: step.target.clone(), tokens: advanced.tokens });
@@ -69,58 +76,13 @@ impl<'a> Replayer<'a> {
         Ok(self.walker.is_real(&replay.steps)?.then_some(replay))
     }
 
+    /// Where the path ends; `None` if the model does not allow it.
+    pub fn end_of(&mut self, path: &[Choice]) -> Result<Option<Position>> {
+        Ok(self.replay(path)?.and_then(|mut replay| replay.positions.pop()))
+    }
+
     /// For a path that the model is known to allow.
     pub fn follow(&mut self, path: &[Choice]) -> Result<Replay> {
         self.replay(path)?.ok_or_else(|| Error::new("internal error: a test is no path of the model"))
-    }
-
-    /// Drops steps and makes values simple, for as long as the path's replay `serves`.
-    pub fn simplify(&mut self, mut path: Path, serves: impl Fn(Result<Option<Replay>>) -> bool) -> Path {
-        /// Trying every change costs the square of the length.
-        const LONGEST: usize = 200;
-        if path.len() > LONGEST {
-            return path;
-        }
-        for length in [1, 2, 3, 1] {
-            for start in (0..path.len()).rev() {
-                let shorter = path.get(start + length..).map(|rest| [&path[..start], rest].concat());
-                path = shorter.filter(|shorter| serves(self.replay(shorter))).unwrap_or(path);
-            }
-        }
-        let model = &*self.semantics.model;
-        let mut values: Vec<i64> = path.iter().flatten().flat_map(|part| part.values.iter().copied()).collect();
-        values.sort_unstable();
-        values.dedup();
-        // Values that must be equal, like a PIN that is set and then entered, can only change together.
-        for value in values.into_iter().filter(|value| value.unsigned_abs() > 9) {
-            let replaced = |simple: i64| {
-                let mut changed = path.clone();
-                for part in changed.iter_mut().flatten() {
-                    let typed = part.values.iter_mut().zip(model.bound_types(part.edge));
-                    typed.filter(|(own, ty)| **own == value && ty.contains(simple)).for_each(|(own, _)| *own = simple);
-                }
-                changed
-            };
-            let candidates = [0, 1, 2, 3, -1, 10, 100, 1000]
-                .into_iter()
-                .filter(|simple: &i64| simple.unsigned_abs() < value.unsigned_abs());
-            path = candidates
-                .map(replaced)
-                .find(|changed| *changed != path && serves(self.replay(changed)))
-                .unwrap_or(path);
-        }
-        for step in 0..path.len() {
-            for (part, position) in (0..path[step].len())
-                .flat_map(|part| (0..path[step][part].values.len()).map(move |at| (part, at)))
-                .collect::<Vec<_>>()
-            {
-                let simple = model.bound_types(path[step][part].edge)[position].default_value();
-                let own = std::mem::replace(&mut path[step][part].values[position], simple);
-                if own != simple && !serves(self.replay(&path)) {
-                    path[step][part].values[position] = own;
-                }
-            }
-        }
-        path
     }
 }

@@ -1,9 +1,11 @@
 //! Settles the items that a search has left open, and looks for the model errors that it could have missed.
 
-use super::candidates;
 use super::hunt::{Hunter, Quarry, Stage};
 use super::induction::{Proof, Prover};
+use super::is_within_reach;
 use super::replay::{Path, Replay, Replayer};
+use super::samples::samples;
+use super::simplify::simplify;
 use crate::base::error::Result;
 use crate::base::stop::Allowance;
 use crate::base::{Map, OrderedMap, OrderedSet};
@@ -11,7 +13,8 @@ use crate::observer::Observer;
 use crate::observer::symbolic::SymbolicObserver;
 use crate::observer::tokens::ItemId;
 use crate::semantics::Semantics;
-use crate::solver::frame;
+use crate::semantics::step::Choice;
+use crate::solver::frame::{self, Frame};
 use crate::solver::terms::{Term, Terms};
 
 /// The effort, in propagations of the SAT solver, that may pass without a catch. It is a second or two.
@@ -29,12 +32,7 @@ pub struct Findings {
 
 impl Findings {
     /// Takes the path as a witness of each of `open` that it covers, and takes those out.
-    pub fn add_path(
-        &mut self,
-        path: &[crate::semantics::step::Choice],
-        replay: &Replay,
-        open: &mut OrderedSet<ItemId>,
-    ) {
+    pub fn add_path(&mut self, path: &[Choice], replay: &Replay, open: &mut OrderedSet<ItemId>) {
         for &(item, steps) in &replay.items {
             if open.swap_remove(&item) {
                 self.paths.insert(item, path[..steps].to_vec());
@@ -42,16 +40,13 @@ impl Findings {
         }
     }
 
+    fn excludes_errors(&self) -> bool {
+        self.invariant_is_proved && self.faults_are_excluded
+    }
+
     pub fn settled(&self) -> impl Iterator<Item = ItemId> {
         self.paths.keys().chain(self.proofs.keys()).copied()
     }
-}
-
-/// A model so large that one frame of it would use up all patience gets nothing from the solver.
-pub fn is_within_reach(semantics: &Semantics) -> bool {
-    const MOST_EDGES: usize = 5_000;
-    const MOST_CELLS: usize = 20_000;
-    semantics.model.edges.len() <= MOST_EDGES && semantics.model.cells().len() <= MOST_CELLS
 }
 
 /// `known` are paths of the model, the most telling ones last. Fails on a model error.
@@ -63,90 +58,115 @@ pub fn settle(
     allowance: &Allowance,
     findings: &mut Findings,
 ) -> Result<()> {
-    let symbolic = |open: &OrderedSet<ItemId>| SymbolicObserver::new(observer, |item| open.contains(&item));
     if !is_within_reach(semantics) {
         return Ok(());
     }
-    let Some(proving) = symbolic(&open).or_else(|| {
+    let observer_for = |open: &OrderedSet<ItemId>| SymbolicObserver::new(observer, |item| open.contains(&item));
+    let mut proving = observer_for(&open);
+    if proving.is_none() {
+        // The observer is too large for the solver, which can still look for errors.
         open.clear();
-        symbolic(&open)
-    }) else {
-        return Ok(());
-    };
+        proving = observer_for(&open);
+    }
+    let Some(proving) = proving else { return Ok(()) };
+
     let mut replayer = Replayer::new(semantics, observer)?;
     replayer.walker.stepper.check_invariant(&replayer.start.state)?;
     let mut prover = Prover::new(semantics, &proving, allowance);
     prove(&mut prover, &mut open, findings);
-    if !open.is_empty() || !findings.invariant_is_proved || !findings.faults_are_excluded {
-        prover.find_invariants(&candidates::samples(&mut replayer, known)?, &[]);
+    if !open.is_empty() || !findings.excludes_errors() {
+        prover.find_invariants(&samples(&mut replayer, known, allowance)?, &[]);
         prove(&mut prover, &mut open, findings);
     }
 
-    let hunting = symbolic(&open).unwrap_or(proving);
+    let hunting = observer_for(&open).unwrap_or(proving);
     let mut hunter = Hunter::new(replayer, &hunting, allowance)?;
-    known.iter().try_for_each(|path| hunter.add_probe(path.clone()))?;
-    let mut quarry = Targets { semantics, open, findings, seeks_only_errors: false };
+    for path in known {
+        hunter.add_probe(path.clone())?;
+    }
+    let mut quarry = Targets { semantics, open, findings, sought: Sought::Items };
     hunter.hunt(&mut quarry, PATIENCE)?;
-    quarry.seeks_only_errors = true;
+    quarry.sought = Sought::Errors;
     hunter.hunt(&mut quarry, PATIENCE_FOR_ERRORS)
 }
 
 fn prove(prover: &mut Prover, open: &mut OrderedSet<ItemId>, findings: &mut Findings) {
     findings.invariant_is_proved = findings.invariant_is_proved || prover.proves_invariant();
     findings.faults_are_excluded = findings.faults_are_excluded || prover.excludes_faults();
-    findings.proofs.extend(open.iter().filter_map(|&item| Some((item, prover.refute(item)?))));
+    for &item in &*open {
+        if let Some(proof) = prover.refute(item) {
+            findings.proofs.insert(item, proof);
+        }
+    }
     open.retain(|item| !findings.proofs.contains_key(item));
+}
+
+/// What the solver is asked for. A path that it gives may bring the other kind too, and then that counts as well.
+enum Sought {
+    Items,
+    Errors,
 }
 
 struct Targets<'a> {
     semantics: &'a Semantics,
     open: OrderedSet<ItemId>,
     findings: &'a mut Findings,
-    seeks_only_errors: bool,
+    sought: Sought,
+}
+
+impl Targets<'_> {
+    fn covering(&self, terms: &mut Terms, stage: &Stage) -> Vec<Term> {
+        let covers = stage.covers.iter().filter(|(item, _)| self.open.contains(*item));
+        covers.map(|(_, &covers)| terms.and(stage.frame.is_step, covers)).collect()
+    }
+
+    fn erring(&self, terms: &mut Terms, frame: &Frame) -> Vec<Term> {
+        let is_kept = frame::check_invariant(terms, self.semantics, &frame.after).holds;
+        let breaks_invariant = (!self.findings.invariant_is_proved).then(|| terms.and_not(frame.is_step, is_kept));
+
+        let mut errors = Vec::new();
+        if !self.findings.faults_are_excluded {
+            // A loop that runs for long may be one that never ends; the replay tells.
+            errors.extend([frame.has_error, frame.is_unfollowed(terms)]);
+        }
+        errors.extend(breaks_invariant);
+        errors
+    }
 }
 
 impl Quarry for Targets<'_> {
     fn is_all_caught(&self) -> bool {
-        if self.seeks_only_errors {
-            self.findings.invariant_is_proved && self.findings.faults_are_excluded
-        } else {
-            self.open.is_empty()
+        match self.sought {
+            Sought::Items => self.open.is_empty(),
+            Sought::Errors => self.findings.excludes_errors(),
         }
     }
 
     fn wanted(&self, terms: &mut Terms, stage: &Stage) -> Vec<Term> {
-        let frame = &stage.frame;
-        if !self.seeks_only_errors {
-            let covers = stage.covers.iter().filter(|(item, _)| self.open.contains(*item));
-            return covers.map(|(_, &covers)| terms.and(frame.is_step, covers)).collect();
+        match self.sought {
+            Sought::Items => self.covering(terms, stage),
+            Sought::Errors => self.erring(terms, &stage.frame),
         }
-        let is_kept = frame::keeps_invariant(terms, self.semantics, &frame.after);
-        let breaks_invariant = (!self.findings.invariant_is_proved).then(|| terms.and_not(frame.is_step, is_kept));
-        // A loop that runs for long may be one that never ends; the replay tells.
-        let faults = [frame.has_error, terms.and(frame.is_allowed, frame.log.overrun)];
-        faults.into_iter().filter(|_| !self.findings.faults_are_excluded).chain(breaks_invariant).collect()
     }
 
     fn catch(&mut self, replayer: &mut Replayer, path: Path) -> Result<Option<Path>> {
-        let gained: Vec<ItemId> = match replayer.replay(&path) {
-            Ok(replay) => replay
-                .iter()
-                .flat_map(|replay| &replay.items)
-                .map(|&(item, _)| item)
-                .filter(|item| self.open.contains(item))
-                .collect(),
+        let replay = match replayer.replay(&path) {
+            Ok(Some(replay)) => replay,
+            Ok(None) => return Ok(None),
             Err(error) => {
-                let shortened = replayer.simplify(path, |replay| replay.is_err());
+                let shortened = simplify(replayer, path, |replay| replay.is_err());
                 return Err(replayer.replay(&shortened).err().unwrap_or(error));
             }
         };
+        let gained: Vec<ItemId> =
+            replay.items.iter().map(|&(item, _)| item).filter(|item| self.open.contains(item)).collect();
         if gained.is_empty() {
             return Ok(None);
         }
-        let covers_all =
-            |replay: &Replay| gained.iter().all(|wanted| replay.items.iter().any(|(item, _)| item == wanted));
-        let path = replayer.simplify(path, |replay| replay.is_ok_and(|replay| replay.as_ref().is_some_and(covers_all)));
-        replayer.replay(&path)?.inspect(|replay| self.findings.add_path(&path, replay, &mut self.open));
+
+        let covers_all = |replay: &Replay| gained.iter().all(|&item| replay.covers(item));
+        let path = simplify(replayer, path, |replay| matches!(replay, Ok(Some(replay)) if covers_all(&replay)));
+        self.findings.add_path(&path, &replayer.follow(&path)?, &mut self.open);
         Ok(Some(path))
     }
 }

@@ -38,19 +38,26 @@ pub struct Circuit {
     solver: Solver<Budget>,
     gates: Map<Gate, Bit>,
     pub one: Bit,
+    /// Scratch.
     clause: Vec<Bit>,
 }
 
 impl Circuit {
     pub fn new(allowance: &Allowance) -> Self {
-        let mut solver = Solver::new(
-            SolverOpts::default(),
-            Budget { conflicts_left: 0, allowance: allowance.clone(), is_cut: false },
-        );
+        let budget = Budget { conflicts_left: 0, allowance: allowance.clone(), is_cut: false };
+        let mut solver = Solver::new(SolverOpts::default(), budget);
         let one = Bit::new(solver.new_var_default(), true);
         let mut circuit = Circuit { solver, gates: Map::default(), one, clause: Vec::new() };
         circuit.require(&[one]);
         circuit
+    }
+
+    pub fn zero(&self) -> Bit {
+        !self.one
+    }
+
+    pub fn constant(&self, value: bool) -> Bit {
+        if value { self.one } else { self.zero() }
     }
 
     pub fn size(&self) -> usize {
@@ -91,7 +98,9 @@ impl Circuit {
             return known;
         }
         let output = self.fresh();
-        clauses(output).iter().for_each(|clause| self.require(clause));
+        for clause in clauses(output) {
+            self.require(&clause);
+        }
         self.gates.insert(gate, output);
         output
     }
@@ -100,7 +109,7 @@ impl Circuit {
         // The constants are the least bits.
         let (a, b) = (a.min(b), a.max(b));
         match a {
-            _ if a == !self.one || a == !b => !self.one,
+            _ if a == self.zero() || a == !b => self.zero(),
             _ if a == self.one || a == b => b,
             _ => self.gate(Gate::And(a, b), |out| [[!a, !b, out], [a, !out, !out], [b, !out, !out]]),
         }
@@ -114,7 +123,7 @@ impl Circuit {
         let is_flipped = a.sign() != b.sign();
         let [a, b] = [a.min(b), a.max(b)].map(|bit| Bit::new(bit.var(), true));
         let output = match a {
-            _ if a == b => !self.one,
+            _ if a == b => self.zero(),
             _ if a == self.one => !b,
             _ => self.gate(Gate::Xor(a, b), |out| [[!a, !b, !out], [a, b, !out], [a, !b, out], [!a, b, out]]),
         };
@@ -122,7 +131,7 @@ impl Circuit {
     }
 
     pub fn mux(&mut self, when: Bit, then: Bit, otherwise: Bit) -> Bit {
-        let (one, zero) = (self.one, !self.one);
+        let (one, zero) = (self.one, self.zero());
         match (when, then, otherwise) {
             _ if when == one || then == otherwise => then,
             _ if when == zero => otherwise,

@@ -5,11 +5,11 @@ use super::circuit::{Bit, Circuit};
 use super::terms::{Assignment, FALSE, Node, Term, Terms};
 use crate::base::Map;
 use crate::base::stop::Allowance;
-use crate::lang::operators::Binary;
+use crate::lang::operators::{Binary, Unary};
 use crate::lang::types::Interval;
 
 /// Conflicts for one query, unless its caller says otherwise.
-pub const USUAL_BUDGET: u64 = 20_000;
+const USUAL_BUDGET: u64 = 20_000;
 
 pub enum Answer {
     Yes(Assignment),
@@ -43,6 +43,16 @@ impl Towards {
         if self == Towards::Greatest { 1 } else { -1 }
     }
 
+    /// Whether `value` is more extreme than `other`.
+    pub fn is_beyond(self, value: i64, other: i64) -> bool {
+        if self == Towards::Greatest { value > other } else { value < other }
+    }
+
+    /// The most extreme value in `bounds`.
+    pub fn end_of(self, bounds: Interval) -> i64 {
+        if self == Towards::Greatest { bounds.high } else { bounds.low }
+    }
+
     /// That `term` is at `value` or beyond it.
     pub fn reaches(self, terms: &mut Terms, term: Term, value: i64) -> Term {
         terms.compare(if self == Towards::Greatest { Binary::GreaterOrEqual } else { Binary::LessOrEqual }, term, value)
@@ -50,7 +60,9 @@ impl Towards {
 
     /// The value halfway from `reached` to `limit`, rounded towards `limit`.
     pub fn halfway(self, reached: i64, limit: i64) -> i64 {
-        reached + (limit - reached + self.sign()) / 2
+        // The two can be further apart than an `i64` holds, as sets of 64 members are.
+        let gap = i128::from(limit) - i128::from(reached);
+        (i128::from(reached) + (gap + i128::from(self.sign())) / 2) as i64
     }
 }
 
@@ -89,15 +101,22 @@ impl Decider {
     }
 
     pub fn bytes(&self) -> usize {
-        400 * self.circuit.size()
+        const PER_GATE: usize = 400;
+        PER_GATE * self.circuit.size()
     }
 
     /// Every solution must give a value to all gates, those of long-answered queries too. Callers whose queries have
     /// little in common call this between them, to start afresh once most gates are such.
     pub fn tidy(&mut self) {
-        if self.first_size.is_some_and(|size| self.circuit.size() > 2 * size + 1_000) {
+        /// So few gates are not worth a fresh start.
+        const SLACK: usize = 1_000;
+        if self.first_size.is_some_and(|size| self.circuit.size() > 2 * size + SLACK) {
             *self = Decider { earlier_effort: self.effort(), budget: self.budget, ..Decider::new(&self.allowance) };
         }
+    }
+
+    fn bits(&mut self, terms: &Terms, conditions: &[Term]) -> Vec<Bit> {
+        conditions.iter().map(|&condition| self.bit(terms, condition)).collect()
     }
 
     fn bit(&mut self, terms: &Terms, condition: Term) -> Bit {
@@ -129,34 +148,43 @@ impl Decider {
 
     /// Whether `all` can hold together.
     pub fn solve(&mut self, terms: &Terms, all: &[Term]) -> Answer {
-        self.solve_with(terms, all, Vec::new())
+        self.solve_with(terms, all, None)
     }
 
     /// Whether `all` can hold together with one of `some`.
     pub fn solve_any(&mut self, terms: &Terms, all: &[Term], some: &[Term]) -> Answer {
+        // A clause cannot be taken back, so this one binds only while its switch is assumed.
         let switch = self.circuit.fresh();
-        let clause: Vec<Bit> = some.iter().map(|&condition| self.bit(terms, condition)).chain([!switch]).collect();
+        let mut clause = self.bits(terms, some);
+        clause.push(!switch);
         self.circuit.require(&clause);
-        let answer = self.solve_with(terms, all, vec![switch]);
+
+        let answer = self.solve_with(terms, all, Some(switch));
         self.circuit.require(&[!switch]);
         answer
     }
 
-    fn solve_with(&mut self, terms: &Terms, all: &[Term], mut assumed: Vec<Bit>) -> Answer {
+    fn solve_with(&mut self, terms: &Terms, all: &[Term], switch: Option<Bit>) -> Answer {
         if all.contains(&FALSE) {
             return Answer::No;
-        } else if self.allowance.cut(self.bytes()).is_some() {
+        }
+        if self.allowance.cut(self.bytes()).is_some() {
             return Answer::Unknown;
         }
-        assumed.splice(0..0, all.iter().map(|&condition| self.bit(terms, condition)).collect::<Vec<_>>());
+
+        let mut assumed = self.bits(terms, all);
+        assumed.extend(switch);
         self.first_size.get_or_insert(self.circuit.size());
         match self.circuit.is_satisfiable(&assumed, self.budget) {
-            Some(true) => Answer::Yes(Assignment(
-                self.unknowns.iter().map(|unknown| (*unknown, self.circuit.word_value(&self.words[unknown]))).collect(),
-            )),
+            Some(true) => Answer::Yes(self.last_solution()),
             Some(false) => Answer::No,
             None => Answer::Unknown,
         }
+    }
+
+    fn last_solution(&self) -> Assignment {
+        let with_value = |&unknown: &Term| (unknown, self.circuit.word_value(&self.words[&unknown]));
+        Assignment(self.unknowns.iter().map(with_value).collect())
     }
 
     /// Pushes `objective` as far as `all` allows, by bisection. `solution` is any that satisfies them.
@@ -168,27 +196,30 @@ impl Decider {
         towards: Towards,
         mut solution: Assignment,
     ) -> Optimum {
-        let Interval { low, high } = terms.bounds(objective);
-        let mut limit = if towards == Towards::Greatest { high } else { low };
-        let (mut untried, mut stride) = (limit, 1_i64);
-        let mut assumed = [all, &[FALSE]].concat();
+        /// Most optima lie at the end of the range or just short of it, so the first probes creep in from there.
+        const FIRST_OFFSETS: [i64; 3] = [0, 1, 3];
+        let mut offsets = FIRST_OFFSETS.into_iter();
+        let mut limit = towards.end_of(terms.bounds(objective));
+        let mut untried = limit;
         loop {
             let reached = solution.value(terms, objective);
-            let gap = (untried - reached) * towards.sign();
-            if gap <= 0 {
+            if !towards.is_beyond(untried, reached) {
                 return Optimum { solution, limit };
             }
-            // Most optima lie at the end of the range or just short of it, so the first probes creep in from there.
-            let probe = if stride <= 4 && stride < gap {
-                untried - (stride - 1) * towards.sign()
-            } else {
-                towards.halfway(reached, untried)
+
+            let probe = match offsets.next() {
+                Some(offset) if offset.unsigned_abs() + 1 < untried.abs_diff(reached) => {
+                    untried - offset * towards.sign()
+                }
+                _ => towards.halfway(reached, untried),
             };
-            stride = stride.saturating_mul(2);
-            assumed[all.len()] = towards.reaches(terms, objective, probe);
-            match self.solve(terms, &assumed) {
+            let reaches_probe = towards.reaches(terms, objective, probe);
+            match self.solve(terms, &[all, &[reaches_probe]].concat()) {
                 Answer::Yes(better) => solution = better,
-                Answer::No => (limit, untried) = (probe - towards.sign(), probe - towards.sign()),
+                Answer::No => {
+                    untried = probe - towards.sign();
+                    limit = untried;
+                }
                 Answer::Unknown => untried = probe - towards.sign(),
             }
         }
@@ -205,7 +236,7 @@ impl Decider {
         let mut fixed = all.to_vec();
         for &term in wished {
             if Interval::INT.includes(terms.bounds(term)) {
-                let size = terms.unary(crate::lang::operators::Unary::Abs, term);
+                let size = terms.unary(Unary::Abs, term);
                 solution = self.optimise(terms, &fixed, size, Towards::Least, solution).solution;
             }
             let value = solution.value(terms, term);

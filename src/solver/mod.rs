@@ -5,6 +5,7 @@ mod circuit;
 pub mod decider;
 pub mod executor;
 pub mod frame;
+pub mod log;
 pub mod one_step;
 pub mod paths;
 pub mod terms;

@@ -41,12 +41,14 @@ pub fn with_input(
     let model = &*semantics.model;
     let taking = Taking { model, input, input_of, only: None };
     let mut frame = Frame::new(terms, semantics, before.to_vec(), epoch, &taking);
+
     let possible: Vec<EdgeId> =
         frame.candidates.iter().filter(|candidate| candidate.fires != FALSE).map(|candidate| candidate.edge).collect();
     // With no choice of edges left, known values stay known, and later frames stay small.
     if let [only] = possible[..] {
         frame = Frame::new(terms, semantics, before.to_vec(), epoch, &Taking { only: Some(only), ..taking });
     }
+
     let takers =
         frame.candidates.iter().filter(|candidate| input.is_some() && input_of(model, candidate.edge) == input);
     let has_input = terms.any(takers.map(|candidate| candidate.fires));

@@ -3,6 +3,7 @@
 mod commuting;
 mod expander;
 mod flow;
+mod induction;
 mod models;
 mod observer;
 mod search;

@@ -18,23 +18,21 @@ use crate::clp::replay::Path;
 use crate::lang::program::ActionId;
 use crate::model::{Edge, EdgeId};
 use crate::semantics::clocks::stay::Purpose;
-use crate::semantics::effects::{self, Detail};
+use crate::semantics::effects::Detail;
 use crate::semantics::step::{self, Step};
 use crate::semantics::stepper::Trial;
 use crate::semantics::walker::{Situation, Walker};
 use crate::semantics::{Semantics, story};
 use crate::solver::executor::Executor;
 use crate::solver::frame::{self, Frame};
-use crate::solver::one_step;
-use crate::solver::terms::{FALSE, Meaning, TRUE, Term, Terms};
+use crate::solver::one_step::{self, InputOf};
+use crate::solver::terms::{FIRST_EPOCH, Meaning, TRUE, Term, Terms};
 
 /// A tester waits for the system to fall silent before it sends an input, but not for more steps than this.
 const PATIENCE: usize = 10;
 /// Hidden steps are not counted, so there must be a limit to those in a row, and to the attempts to get through them.
 const MOST_HIDDEN: usize = 100;
 const RETRIES: usize = 20;
-/// Each draw has terms of its own, so all can use one epoch.
-const EPOCH: u32 = 1;
 
 /// What a walk draws from.
 pub struct Distribution<'a> {
@@ -169,13 +167,12 @@ impl<'a> Walk<'a> {
         const ATTEMPTS: usize = 4;
         let (semantics, mut terms) = (&self.distribution.semantics, Terms::default());
         let before = frame::known_values(&mut terms, semantics, &self.at.state);
-        let (frame, is_step) =
-            one_step::with_input(&mut terms, semantics, &before, EPOCH, class.input, |model, edge| {
-                model.edges[edge].input
-            });
+        let input_of: InputOf = |model, edge| model.edges[edge].input;
+        let (frame, is_step) = one_step::with_input(&mut terms, semantics, &before, FIRST_EPOCH, class.input, input_of);
         let is_member = self.membership(&mut terms, &frame, class);
         let condition = terms.and(is_step, is_member);
-        let bound: Vec<Term> = frame.candidates.iter().flat_map(|candidate| candidate.bound.clone()).collect();
+
+        let bound: Vec<Term> = frame.bound_values().collect();
         for _ in 0..ATTEMPTS {
             let drawn = values::draw(&mut terms, condition, &bound, self.random, self.allowance);
             let Some(mut solution) = drawn else { break };
@@ -193,18 +190,14 @@ impl<'a> Walk<'a> {
         let Distribution { semantics, profile, .. } = self.distribution;
         match &class.members {
             Members::Listed | Members::All => TRUE,
-            Members::Behaviour(position) => {
-                let behaviour = &semantics.behaviours.all[*position];
-                let own = frame.candidates.iter().find(|candidate| candidate.edge == behaviour.edge);
-                let goes_this_way = frame.shows(terms, &effects::signs(&semantics.behaviours, behaviour));
-                terms.and(own.map_or(FALSE, |candidate| candidate.fires), goes_this_way)
-            }
+            Members::Behaviour(position) => frame.takes(terms, semantics, &semantics.behaviours.all[*position]),
             Members::Where(condition) => {
                 let mut values = frame.before.clone();
                 values.extend(profile.cells[values.len()..].iter().map(|cell| terms.constant(cell.initial)));
-                for &cell in class.input.iter().flat_map(|&input| &semantics.model.program().actions[input].parameters)
-                {
-                    values[cell] = terms.unknown(Meaning::Cell(cell), EPOCH, &profile.cells[cell].ty);
+                // The parameters are the very unknowns that the frame has for its arguments.
+                let actions = &semantics.model.program().actions;
+                for &cell in class.input.iter().flat_map(|&input| &actions[input].parameters) {
+                    values[cell] = terms.unknown(Meaning::Cell(cell), FIRST_EPOCH, &profile.cells[cell].ty);
                 }
                 Executor::new(terms, semantics, &profile.cells, &values[..]).holds_aside(condition, true)
             }

@@ -2,8 +2,12 @@
 //!
 //! Arithmetic here is exact: a result is as wide as it needs to be. Conditions are terms that are 0 or 1.
 
+mod assignment;
+mod walks;
+
+pub use self::assignment::Assignment;
+use crate::base::OrderedMap;
 use crate::base::ids::index_type;
-use crate::base::{Map, OrderedMap, Set};
 use crate::lang::operators::{Binary, Unary};
 use crate::lang::program::CellId;
 use crate::lang::types::{Interval, Type};
@@ -13,6 +17,11 @@ index_type!(Term);
 
 pub const FALSE: Term = Term(0);
 pub const TRUE: Term = Term(1);
+
+/// The epoch of the unknowns that describe a state rather than a step.
+pub const STATE_EPOCH: u32 = 0;
+/// The epoch of the first step from there.
+pub const FIRST_EPOCH: u32 = 1;
 
 /// What an unknown stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -29,7 +38,7 @@ pub enum Meaning {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Node {
     Constant(i64),
-    /// The number tells the unknowns of one step from those of another.
+    /// The number is its epoch, which tells the unknowns of one step from those of another.
     Unknown(Meaning, u32),
     Unary(Unary, Term),
     Binary(Binary, Term, Term),
@@ -48,6 +57,24 @@ impl Node {
         };
         children.into_iter().flatten()
     }
+
+    fn map_children(self, new: impl Fn(Term) -> Term) -> Node {
+        match self {
+            Node::Constant(_) | Node::Unknown(..) => self,
+            Node::Unary(operator, inner) => Node::Unary(operator, new(inner)),
+            Node::Binary(operator, left, right) => Node::Binary(operator, new(left), new(right)),
+            Node::Choice(condition, then, otherwise) => Node::Choice(new(condition), new(then), new(otherwise)),
+            Node::Narrowed(inner, bounds) => Node::Narrowed(new(inner), bounds),
+        }
+    }
+
+    /// The cell, if this is the unknown for its value in the state that steps begin from.
+    pub fn as_state_cell(self) -> Option<CellId> {
+        match self {
+            Node::Unknown(Meaning::Cell(cell), STATE_EPOCH) => Some(cell),
+            _ => None,
+        }
+    }
 }
 
 pub struct Terms {
@@ -63,6 +90,12 @@ impl Default for Terms {
 impl Terms {
     pub fn count(&self) -> usize {
         self.nodes.len()
+    }
+
+    /// An estimate of the memory that they take.
+    pub fn bytes(&self) -> usize {
+        const PER_TERM: usize = 64;
+        PER_TERM * self.count()
     }
 
     pub fn node(&self, term: Term) -> Node {
@@ -128,6 +161,7 @@ impl Terms {
         if let Some((left, right)) = self.as_constant(left).zip(self.as_constant(right)) {
             return self.constant(operator.unchecked(left, right));
         }
+
         let are_conditions = self.is_condition(left) && self.is_condition(right);
         match operator {
             // All comparisons come down to `==` and `<`, so that one condition written two ways is one term.
@@ -136,10 +170,13 @@ impl Terms {
                 self.not(opposite)
             }
             Binary::Greater => self.binary(Binary::Less, right, left),
+
             Binary::Less if ours.high < theirs.low => TRUE,
             Binary::Less if ours.low >= theirs.high || left == right => FALSE,
             Binary::Equal if left == right => TRUE,
             Binary::Equal if ours.meet(theirs).count() == 0 => FALSE,
+
+            // A constant goes to the right, where the rules below look for it. `FALSE` is 0 there, and `TRUE` is 1.
             Binary::Equal | Binary::Add | Binary::Multiply | Binary::BitAnd | Binary::BitOr if ours.count() == 1 => {
                 self.binary(operator, right, left)
             }
@@ -206,12 +243,13 @@ impl Terms {
     }
 
     pub fn at_most_one(&mut self, conditions: impl IntoIterator<Item = Term>) -> Term {
-        let (mut some, mut two) = (FALSE, FALSE);
+        let (mut has_one, mut has_two) = (FALSE, FALSE);
         for condition in conditions {
-            let second = self.and(some, condition);
-            (some, two) = (self.or(some, condition), self.or(two, second));
+            let is_second = self.and(has_one, condition);
+            has_one = self.or(has_one, condition);
+            has_two = self.or(has_two, is_second);
         }
-        self.not(two)
+        self.not(has_two)
     }
 
     pub fn compare(&mut self, operator: Binary, term: Term, value: i64) -> Term {
@@ -224,10 +262,8 @@ impl Terms {
     }
 
     pub fn within(&mut self, term: Term, bounds: Interval) -> Term {
-        let (above, below) = (
-            self.compare(Binary::GreaterOrEqual, term, bounds.low),
-            self.compare(Binary::LessOrEqual, term, bounds.high),
-        );
+        let above = self.compare(Binary::GreaterOrEqual, term, bounds.low);
+        let below = self.compare(Binary::LessOrEqual, term, bounds.high);
         self.and(above, below)
     }
 
@@ -237,91 +273,5 @@ impl Terms {
             let size = if matches!(ty, Type::Set(_)) { self.unary(Unary::Card, value) } else { value };
             self.binary(Binary::Add, sum, size)
         })
-    }
-
-    /// `roots` and all terms within them that `is_known` does not hold back, each after those within it.
-    pub fn within_terms(&self, roots: impl IntoIterator<Item = Term>, is_known: impl Fn(Term) -> bool) -> Vec<Term> {
-        let (mut seen, mut unexpanded): (Set<Term>, Vec<Term>) = (Set::default(), roots.into_iter().collect());
-        while let Some(term) = unexpanded.pop() {
-            if !is_known(term) && seen.insert(term) {
-                unexpanded.extend(self.node(term).children());
-            }
-        }
-        let mut terms = Vec::from_iter(seen);
-        terms.sort_unstable();
-        terms
-    }
-
-    pub fn unknowns(&self, roots: impl IntoIterator<Item = Term>) -> Vec<Term> {
-        let mut terms = self.within_terms(roots, |_| false);
-        terms.retain(|&term| matches!(self.node(term), Node::Unknown(..)));
-        terms
-    }
-
-    /// The operands of `&&`, however deep; otherwise the condition itself.
-    pub fn conjuncts(&self, condition: Term) -> Vec<Term> {
-        let (mut found, mut unsplit) = (Vec::new(), vec![condition]);
-        while let Some(term) = unsplit.pop() {
-            match self.node(term) {
-                Node::Binary(Binary::BitAnd, left, right) if self.is_condition(left) && self.is_condition(right) => {
-                    unsplit.extend([right, left])
-                }
-                _ if term == TRUE => {}
-                _ => found.push(term),
-            }
-        }
-        found
-    }
-
-    /// `root` with the keys of `replaced` replaced by their values. Adds what it works out to `replaced`.
-    pub fn substitute(&mut self, root: Term, replaced: &mut Map<Term, Term>) -> Term {
-        for term in self.within_terms([root], |term| replaced.contains_key(&term)) {
-            let new = match self.node(term) {
-                Node::Constant(_) | Node::Unknown(..) => term,
-                Node::Unary(operator, inner) => self.unary(operator, replaced[&inner]),
-                Node::Binary(operator, left, right) => self.binary(operator, replaced[&left], replaced[&right]),
-                Node::Choice(condition, then, otherwise) => {
-                    self.choice(replaced[&condition], replaced[&then], replaced[&otherwise])
-                }
-                Node::Narrowed(inner, bounds) => self.narrowed(replaced[&inner], bounds),
-            };
-            replaced.insert(term, new);
-        }
-        replaced[&root]
-    }
-}
-
-/// Values for unknowns, and for the terms that have been asked about. An unknown without one is as simple as it can be.
-#[derive(Clone, Default)]
-pub struct Assignment(pub Map<Term, i64>);
-
-impl Assignment {
-    pub fn value(&mut self, terms: &Terms, root: Term) -> i64 {
-        if let Some(&known) = self.0.get(&root) {
-            return known;
-        }
-        let missing = terms.within_terms([root], |term| self.0.contains_key(&term));
-        self.evaluate(terms, &missing, |_, bounds| 0.clamp(bounds.low, bounds.high));
-        self.0[&root]
-    }
-
-    /// Works out `order`, in which each term comes after those within it.
-    pub fn evaluate(&mut self, terms: &Terms, order: &[Term], of_unknown: impl Fn(Meaning, Interval) -> i64) {
-        for &term in order {
-            let of = |inner: Term| self.0[&inner];
-            let value = match terms.node(term) {
-                Node::Constant(value) => value,
-                Node::Unknown(meaning, _) => of_unknown(meaning, terms.bounds(term)),
-                Node::Unary(operator, inner) => operator.unchecked(of(inner)),
-                Node::Binary(operator, left, right) => operator.unchecked(of(left), of(right)),
-                Node::Choice(condition, then, otherwise) => of(if of(condition) != 0 { then } else { otherwise }),
-                Node::Narrowed(inner, _) => of(inner),
-            };
-            self.0.insert(term, value);
-        }
-    }
-
-    pub fn holds(&mut self, terms: &Terms, condition: Term) -> bool {
-        self.value(terms, condition) != 0
     }
 }
