@@ -4,25 +4,35 @@
 //! threads fill one shard each, from the outboxes in order. No lock is taken, and each shard receives its successors in
 //! the order of the level whatever the number of threads, so the result is the same too.
 
-use super::space::{Listener, Outbox, Shard, Sighting, Standing, Visit, Worker};
-use super::table::NodeId;
-use super::{Bounds, Ending, Progress, Settings};
-use crate::base::error::Error;
-use crate::base::stop::Cut;
+use std::sync::OnceLock;
+
+use super::record::{Format, Origin};
+use super::settings::{Bounds, Ending, Progress, Settings};
+use super::space::{Failure, Listener, Outbox, Shard, Sighting, Standing, Stored, Visit, Worker};
+use super::table::{NodeId, SHARDS};
+use crate::base::error::Result;
+use crate::base::stop::{Allowance, Cut};
 use crate::base::threads;
-use crate::observer::tokens::ItemId;
+use crate::observer::tokens::{ItemId, TokenSet};
 use crate::observer::{Bits, Observer};
 use crate::semantics::Semantics;
 use crate::semantics::layout::State;
 use crate::semantics::step::Choice;
+use crate::semantics::walker::Situation;
 
 /// A search that has covered everything goes on to this many states: a small model is worth checking to its end.
 const FEWEST_STATES: u64 = 100_000;
 /// The words of successors that a batch aims at, for each thread: enough to pay for starting it, few enough to stay cached.
 const BATCH_WORDS: usize = 400_000;
+/// A batch has at most one word for every so many bytes of the memory limit: an eighth of it.
+const BYTES_PER_BATCH_WORD: usize = 64;
+const FIRST_BATCH: usize = 16;
 /// Fewer visits than this are not worth a second thread.
 const SHARED_BATCH: usize = 256;
 const RUNS_PER_THREAD: usize = 8;
+/// One state may take long, so a run looks at the clock before every so many visits, the first time early on.
+const VISITS_PER_LOOK: usize = 64;
+const FIRST_LOOK: usize = 8;
 
 #[derive(Default)]
 pub struct Tally {
@@ -32,9 +42,10 @@ pub struct Tally {
     pub deadlocks: u64,
 }
 
+type Outcome<T> = std::result::Result<T, Failure>;
+
 /// A search of either kind of state space.
 pub trait Search: Send + Sync {
-    /// On a model error, gives the node whose expansion met it.
     fn run(&mut self, bounds: Bounds) -> Outcome<Ending>;
 
     /// These items need no more searching.
@@ -46,198 +57,272 @@ pub trait Search: Send + Sync {
 
     fn taken_edges(&self) -> Bits;
 
-    fn path(&self, node: NodeId, sighting: Option<Sighting>) -> Result<Vec<Choice>, Error>;
+    fn path_to(&self, node: NodeId) -> Result<Vec<Choice>>;
+
+    fn path_covering(&self, node: NodeId, item: ItemId) -> Result<Vec<Choice>>;
 
     fn stored_states(&self) -> Vec<State>;
 }
 
-pub struct Levels<'a, W: Worker> {
+pub struct Levels<'a, W: Worker<'a>> {
+    semantics: &'a Semantics,
     observer: &'a Observer,
     settings: Settings<'a>,
-    /// The next level.
-    visits: Vec<Visit>,
-    semantics: &'a Semantics,
     workers: Vec<W>,
     shards: Vec<W::Shard>,
     outboxes: Vec<Outbox>,
+    /// The next level, and its depth.
+    visits: Vec<Visit>,
+    depth: u32,
+    /// The visits in the level before it.
+    last_level: u64,
     batch_visits: usize,
     settled: Bits,
-    useful: Vec<u64>,
-    /// The visits expanded since the useful tokens were worked out, and the items that were settled then.
-    since_pruning: (usize, usize),
-    depth: u32,
-    /// The visits in the level before the next.
-    last_level: u64,
+    pruning: Pruning,
     tally: Tally,
 }
 
-type Outcome<T> = Result<T, (NodeId, Error)>;
+/// Drops from the search the tokens that can only lead to settled items.
+#[derive(Default)]
+struct Pruning {
+    /// By block.
+    useful: Vec<u64>,
+    /// Whether items have been settled since `useful` was worked out.
+    is_stale: bool,
+    /// Working it out costs a pass over the observer, so that waits until the search has done as much work again.
+    visits_to_wait: usize,
+}
 
-impl<'a, W: Worker> Levels<'a, W> {
-    /// The shards hold the initial nodes.
+impl Pruning {
+    fn update(&mut self, observer: &Observer, settled: &Bits) {
+        if observer.has_memory() && self.is_stale && self.visits_to_wait == 0 {
+            let mut useful = observer.useful_tokens(|item| settled[item.index()]);
+            useful.set_uninitialized(true);
+            *self = Pruning { useful: useful.into_vec(), is_stale: false, visits_to_wait: observer.link_count() };
+        }
+    }
+}
+
+impl<'a, W: Worker<'a>> Levels<'a, W> {
+    /// A search that begins in `first`, with `tokens`.
     pub fn new(
         semantics: &'a Semantics,
         observer: &'a Observer,
         settings: Settings<'a>,
-        workers: Vec<W>,
-        shards: Vec<W::Shard>,
+        first: &Situation,
+        tokens: &TokenSet,
     ) -> Self {
+        // Tokens that turn up are numbered in the order in which they do, which only one thread keeps the same.
+        let threads = if observer.is_open() { 1 } else { settings.threads };
         Levels {
             semantics,
             observer,
             settings,
+            workers: (0..threads).map(|_| W::new(semantics, observer)).collect(),
+            shards: first_shards(Format::new(semantics, observer), first, tokens),
+            outboxes: (0..threads * RUNS_PER_THREAD).map(|_| Outbox::default()).collect(),
             visits: Vec::new(),
-            outboxes: (0..workers.len() * RUNS_PER_THREAD).map(|_| Outbox::default()).collect(),
-            workers,
-            shards,
-            batch_visits: 16,
-            settled: Bits::repeat(false, observer.items.count()),
-            useful: Vec::new(),
-            since_pruning: (usize::MAX, usize::MAX),
             depth: 0,
             last_level: u64::MAX,
+            batch_visits: FIRST_BATCH,
+            settled: Bits::repeat(false, observer.items.count()),
+            pruning: Pruning { is_stale: true, ..Pruning::default() },
             tally: Tally::default(),
         }
     }
 
-    fn nodes(&self) -> u64 {
-        self.shards.iter().map(Shard::nodes).sum()
+    fn stored(&self) -> Stored<'_, W::Shard> {
+        Stored { shards: &self.shards, semantics: self.semantics, observer: self.observer }
     }
 
-    /// Drops from the search the tokens that can only lead to items already found. That costs a pass over the
-    /// observer, so it waits until the search has done as much work again.
-    fn prune(&mut self) {
-        let (visits, sightings) = self.since_pruning;
-        if self.observer.has_memory() && sightings != self.tally.sightings.len() && visits >= self.observer.link_count()
-        {
-            let mut useful = self.observer.useful_tokens(|item| self.settled[item.index()]);
-            useful.set_uninitialized(true);
-            self.useful = useful.into_vec();
-            self.since_pruning = (0, self.tally.sightings.len());
+    /// Why the next level is not to be expanded, if it is not.
+    fn ending(&self, bounds: Bounds, unsettled_items: usize) -> Option<Ending> {
+        let nodes: u64 = self.shards.iter().map(Shard::nodes).sum();
+        let level = self.visits.len() as u64;
+        let expected = nodes + level * level / self.last_level.max(1);
+        let is_all_covered = unsettled_items == 0 && !self.observer.is_open();
+
+        if level == 0 {
+            Some(Ending::Exhausted)
+        } else if self.settings.stops_when_covered && is_all_covered && nodes >= FEWEST_STATES {
+            Some(Ending::AllCovered)
+        } else if bounds.held.is_some_and(|most| nodes > most) || bounds.expected.is_some_and(|most| expected > most) {
+            Some(Ending::Paused)
+        } else {
+            None
         }
     }
 
-    fn expand_level(&mut self, mut visits: &[Visit]) -> Outcome<Option<Cut>> {
-        let level_bytes = size_of_val(visits);
-        while !visits.is_empty() {
-            let bytes = self.shards.iter().map(Shard::bytes).sum::<usize>() + level_bytes;
-            let overflow = (self.observer.is_open() && (self.observer.items.is_full() || self.observer.live.is_full()))
-                .then_some(Cut::TokenLimit);
-            if let Some(cut) = self.settings.allowance.cut(bytes).or(overflow) {
+    fn expand_level(&mut self) -> Outcome<Option<Cut>> {
+        let mut visits = std::mem::take(&mut self.visits);
+        let mut waiting = &visits[..];
+        while !waiting.is_empty() {
+            if let Some(cut) = self.limit_reached(size_of_val(&visits[..])) {
                 return Ok(Some(cut));
             }
             let batch;
-            (batch, visits) = visits.split_at(self.batch_visits.min(visits.len()));
+            (batch, waiting) = waiting.split_at(self.batch_visits.min(waiting.len()));
             if let Some(cut) = self.expand_batch(batch)? {
                 return Ok(Some(cut));
             }
-            if let Some(report) = self.settings.progress {
-                report(Progress {
-                    states: self.states(),
-                    covered: self.tally.sightings.len(),
-                    items: self.observer.items.foreseen.len(),
-                });
-            }
+            self.report_progress();
         }
+
+        self.pruning.visits_to_wait = self.pruning.visits_to_wait.saturating_sub(visits.len());
+        self.depth += 1;
+        self.last_level = visits.len() as u64;
+        visits.clear();
+        self.visits = visits;
         Ok(None)
+    }
+
+    fn limit_reached(&self, level_bytes: usize) -> Option<Cut> {
+        let bytes = self.shards.iter().map(Shard::bytes).sum::<usize>() + level_bytes;
+        let observer = self.observer;
+        let has_too_many_tokens = observer.is_open() && (observer.items.is_full() || observer.live.is_full());
+        self.settings.allowance.cut(bytes).or(has_too_many_tokens.then_some(Cut::TokenLimit))
+    }
+
+    fn report_progress(&self) {
+        if let Some(report) = self.settings.progress {
+            let (covered, items) = (self.tally.sightings.len(), self.observer.items.foreseen.len());
+            report(Progress { states: self.states(), covered, items });
+        }
     }
 
     fn expand_batch(&mut self, batch: &[Visit]) -> Outcome<Option<Cut>> {
         let threads = if batch.len() < SHARED_BATCH { 1 } else { self.workers.len() };
-        let runs = batch.chunks(batch.len().div_ceil(if threads == 1 { 1 } else { self.outboxes.len() }));
-        let outboxes = &mut self.outboxes[..runs.len()];
+        let run_length = if threads == 1 { batch.len() } else { batch.len().div_ceil(self.outboxes.len()) };
+        let runs = batch.len().div_ceil(run_length);
+
+        let cut = self.fill_outboxes(batch.chunks(run_length), threads);
+        self.tally_outboxes(runs)?;
+        self.fill_shards(runs, threads);
+        self.resize_batches(batch.len(), self.outboxes[..runs].iter().map(Outbox::record_words).sum());
+        Ok(cut)
+    }
+
+    fn fill_outboxes<'v>(&mut self, runs: impl Iterator<Item = &'v [Visit]>, threads: usize) -> Option<Cut> {
         let (shards, allowance) = (&self.shards, &self.settings.allowance);
-        let standing = Standing { settled: &self.settled, useful: &self.useful };
-        let cut = std::sync::OnceLock::new();
-        threads::share(&mut self.workers[..threads], runs.zip(outboxes.iter_mut()), |worker, (run, outbox)| {
+        let standing = Standing { settled: &self.settled, useful: &self.pruning.useful };
+        let first_cut = OnceLock::new();
+        threads::share(&mut self.workers[..threads], runs.zip(&mut self.outboxes), |worker, (run, outbox)| {
             outbox.clear();
-            let mut listener =
-                Listener { standing, outbox, node: NodeId::NONE, by_step: false, carried: Default::default() };
-            for (position, &visit) in run.iter().enumerate() {
-                // One state may take long, so a batch cannot wait for its end to look at the clock.
-                if let Some(reason) = (position % 64 == 8).then(|| allowance.cut(0)).flatten() {
-                    cut.get_or_init(|| reason);
-                    return;
-                }
-                listener.node = visit.node;
-                if let Err(error) = worker.expand(shards, visit, &mut listener) {
-                    listener.outbox.failure = Some((visit.node, error));
-                    return;
-                }
+            if let Some(cut) = expand_run(worker, shards, run, Listener::new(standing, outbox), allowance) {
+                first_cut.get_or_init(|| cut);
             }
         });
+        first_cut.into_inner()
+    }
 
-        let mut words = 0;
-        for outbox in outboxes.iter_mut() {
+    fn tally_outboxes(&mut self, runs: usize) -> Outcome<()> {
+        for outbox in &mut self.outboxes[..runs] {
             if let Some(failure) = outbox.failure.take() {
                 return Err(failure);
             }
             for &sighting in &outbox.sightings {
-                self.settled.resize(self.settled.len().max(sighting.item.index() + 1), false);
-                if !self.settled.replace(sighting.item.index(), true) {
+                let item = sighting.item.index();
+                self.settled.resize(self.settled.len().max(item + 1), false);
+                let was_settled = self.settled.replace(item, true);
+                if !was_settled {
                     self.tally.sightings.push((sighting, self.depth));
+                    self.pruning.is_stale = true;
                 }
             }
             self.tally.transitions += outbox.transitions;
             self.tally.deadlocks += outbox.deadlocks;
-            words += outbox.records.iter().map(Vec::len).sum::<usize>();
         }
-        let outboxes = &*outboxes;
-        threads::share(&mut vec![(); threads], self.shards.iter_mut().enumerate(), |(), (number, shard)| {
-            let filled = outboxes.iter().map(|outbox| &outbox.records[number]).filter(|records| !records.is_empty());
-            filled.for_each(|records| shard.insert(records));
-        });
+        Ok(())
+    }
 
-        let most_words = (BATCH_WORDS * self.workers.len()).min(self.settings.allowance.memory_bytes / 64);
-        let fitting = most_words.saturating_mul(batch.len()) / words.max(batch.len());
-        self.batch_visits = fitting.clamp(1, (2 * batch.len()).max(self.batch_visits));
-        Ok(cut.into_inner())
+    fn fill_shards(&mut self, runs: usize, threads: usize) {
+        let outboxes = &self.outboxes[..runs];
+        threads::share(&mut vec![(); threads], self.shards.iter_mut().enumerate(), |(), (number, shard)| {
+            for records in outboxes.iter().map(|outbox| &outbox.records[number]) {
+                if !records.is_empty() {
+                    shard.insert(records);
+                }
+            }
+        });
+    }
+
+    /// The last batch had so many `visits`, which gave so many `words`. The next is at most twice as large.
+    fn resize_batches(&mut self, visits: usize, words: usize) {
+        let affordable_words = self.settings.allowance.memory_bytes / BYTES_PER_BATCH_WORD;
+        let most_words = (BATCH_WORDS * self.workers.len()).min(affordable_words);
+        let fitting = most_words.saturating_mul(visits) / words.max(visits);
+        self.batch_visits = fitting.clamp(1, (2 * visits).max(self.batch_visits));
     }
 }
 
-impl<W: Worker> Search for Levels<'_, W> {
-    fn states(&self) -> u64 {
-        self.shards.iter().map(Shard::states).sum()
+fn first_shards<S: Shard>(format: Format, first: &Situation, tokens: &TokenSet) -> Vec<S> {
+    let mut records = Outbox::default().records;
+    for &block in tokens.blocks() {
+        S::finish_first_record(format.post(&mut records, &first.state, block, Origin::NONE), &first.zone);
+    }
+    let mut shards: Vec<S> = (0..SHARDS).map(|_| S::new(format)).collect();
+    for (shard, records) in shards.iter_mut().zip(&records) {
+        shard.insert(records);
+    }
+    shards
+}
+
+/// Ends early at a model error, which it leaves in the outbox, or at a limit, which it gives.
+#[inline]
+fn expand_run<'a, W: Worker<'a>>(
+    worker: &mut W,
+    shards: &[W::Shard],
+    run: &[Visit],
+    mut listener: Listener,
+    allowance: &Allowance,
+) -> Option<Cut> {
+    for (position, &visit) in run.iter().enumerate() {
+        if position % VISITS_PER_LOOK == FIRST_LOOK
+            && let Some(cut) = allowance.cut(0)
+        {
+            return Some(cut);
+        }
+        listener.node = visit.node;
+        if let Err(error) = worker.expand(shards, visit, &mut listener) {
+            listener.outbox.failure = Some(Failure { node: visit.node, error });
+            break;
+        }
+    }
+    None
+}
+
+impl<'a, W: Worker<'a>> Search for Levels<'a, W> {
+    fn run(&mut self, bounds: Bounds) -> Outcome<Ending> {
+        let foreseen = self.observer.items.foreseen.len();
+        let mut unsettled_items = self.settled[..foreseen].count_zeros();
+        loop {
+            for (number, shard) in self.shards.iter_mut().enumerate() {
+                shard.close_level(number, &mut self.visits);
+            }
+            if let Some(ending) = self.ending(bounds, unsettled_items) {
+                return Ok(ending);
+            }
+
+            self.pruning.update(self.observer, &self.settled);
+            let known = self.tally.sightings.len();
+            if let Some(cut) = self.expand_level()? {
+                return Ok(Ending::Cut(cut));
+            }
+            let news = &self.tally.sightings[known..];
+            unsettled_items -= news.iter().filter(|(sighting, _)| sighting.item.index() < foreseen).count();
+        }
     }
 
     fn settle(&mut self, items: &mut dyn Iterator<Item = ItemId>) {
-        items.for_each(|item| self.settled.set(item.index(), true));
-        self.since_pruning = (usize::MAX, usize::MAX);
+        for item in items {
+            self.settled.set(item.index(), true);
+        }
+        self.pruning.is_stale = true;
+        self.pruning.visits_to_wait = 0;
     }
 
-    fn run(&mut self, bounds: Bounds) -> Outcome<Ending> {
-        let foreseen = self.observer.items.foreseen.len();
-        let mut foreseen_left = self.settled[..foreseen].count_zeros();
-        loop {
-            self.shards.iter_mut().enumerate().for_each(|(number, shard)| shard.close_level(number, &mut self.visits));
-            if self.visits.is_empty() {
-                return Ok(Ending::Exhausted);
-            }
-            if self.settings.stops_when_covered
-                && foreseen_left == 0
-                && !self.observer.is_open()
-                && self.nodes() >= FEWEST_STATES
-            {
-                return Ok(Ending::AllCovered);
-            }
-            let (nodes, level) = (self.nodes(), self.visits.len() as u64);
-            let expected = nodes + level * level / self.last_level.max(1);
-            if bounds.held.is_some_and(|most| nodes > most) || bounds.expected.is_some_and(|most| expected > most) {
-                return Ok(Ending::Paused);
-            }
-            self.prune();
-            let (known, mut visits) = (self.tally.sightings.len(), std::mem::take(&mut self.visits));
-            if let Some(cut) = self.expand_level(&visits)? {
-                return Ok(Ending::Cut(cut));
-            }
-            foreseen_left -=
-                self.tally.sightings[known..].iter().filter(|(sighting, _)| sighting.item.index() < foreseen).count();
-            self.since_pruning.0 = self.since_pruning.0.saturating_add(visits.len());
-            self.depth += 1;
-            self.last_level = level;
-            visits.clear();
-            self.visits = visits;
-        }
+    fn states(&self) -> u64 {
+        self.shards.iter().map(Shard::states).sum()
     }
 
     fn tally(&self) -> &Tally {
@@ -246,12 +331,18 @@ impl<W: Worker> Search for Levels<'_, W> {
 
     fn taken_edges(&self) -> Bits {
         let mut taken = Bits::repeat(false, self.semantics.model.edges.len());
-        self.workers.iter().for_each(|worker| worker.mark_taken_edges(&mut taken));
+        for worker in &self.workers {
+            worker.mark_taken_edges(&mut taken);
+        }
         taken
     }
 
-    fn path(&self, node: NodeId, sighting: Option<Sighting>) -> Result<Vec<Choice>, Error> {
-        W::path(&self.shards, self.semantics, self.observer, node, sighting)
+    fn path_to(&self, node: NodeId) -> Result<Vec<Choice>> {
+        W::path_to(self.stored(), node)
+    }
+
+    fn path_covering(&self, node: NodeId, item: ItemId) -> Result<Vec<Choice>> {
+        W::path_covering(self.stored(), node, item)
     }
 
     fn stored_states(&self) -> Vec<State> {

@@ -3,13 +3,17 @@
 //! Outboxes, shards and workers lie side by side in lists while different threads write to them, so each is aligned to
 //! cache lines of its own.
 
-use super::table::{NodeId, SHARDS};
+use smallvec::SmallVec;
+
+use super::record::{Format, Records, Tokens};
+use super::table::NodeId;
 use crate::base::Set;
 use crate::base::error::{Error, Result};
 use crate::observer::tokens::ItemId;
 use crate::observer::tracker::Sink;
 use crate::observer::{Bits, Observer};
 use crate::semantics::Semantics;
+use crate::semantics::clocks::zone::Zone;
 use crate::semantics::expander::LastMove;
 use crate::semantics::layout::State;
 use crate::semantics::step::Choice;
@@ -52,16 +56,21 @@ pub struct Sighting {
     pub by_step: bool,
 }
 
+/// A model error, and the node whose expansion met it.
+pub struct Failure {
+    pub node: NodeId,
+    pub error: Error,
+}
+
 /// The results of expanding one run of visits.
 #[repr(align(128))]
 pub struct Outbox {
-    /// For each shard, the successors that belong there, in the space's own encoding.
-    pub records: [Vec<u64>; SHARDS],
+    pub records: Records,
     pub sightings: Vec<Sighting>,
     sighted: Set<ItemId>,
     pub transitions: u64,
     pub deadlocks: u64,
-    pub failure: Option<(NodeId, Error)>,
+    pub failure: Option<Failure>,
 }
 
 impl Default for Outbox {
@@ -82,7 +91,12 @@ impl Outbox {
         self.records.iter_mut().for_each(Vec::clear);
         self.sightings.clear();
         self.sighted.clear();
-        (self.transitions, self.deadlocks) = (0, 0);
+        self.transitions = 0;
+        self.deadlocks = 0;
+    }
+
+    pub fn record_words(&self) -> usize {
+        self.records.iter().map(Vec::len).sum()
     }
 }
 
@@ -93,7 +107,25 @@ pub struct Listener<'a> {
     pub node: NodeId,
     pub by_step: bool,
     /// The tokens that the step at hand sends to other blocks.
-    pub carried: smallvec::SmallVec<[(u32, u64); 4]>,
+    pub carried: SmallVec<[Tokens; 4]>,
+}
+
+impl<'a> Listener<'a> {
+    pub fn new(standing: Standing<'a>, outbox: &'a mut Outbox) -> Self {
+        Listener { standing, outbox, node: NodeId::NONE, by_step: false, carried: SmallVec::new() }
+    }
+
+    /// Takes out the next of the carried blocks that has useful tokens, and gives those.
+    #[inline(always)]
+    pub fn next_carried(&mut self) -> Option<Tokens> {
+        while let Some((block, bits)) = self.carried.pop() {
+            let bits = self.standing.useful(block, bits);
+            if bits != 0 {
+                return Some((block, bits));
+            }
+        }
+        None
+    }
 }
 
 impl Sink for Listener<'_> {
@@ -118,6 +150,11 @@ impl Sink for Listener<'_> {
 
 /// One part of the stored nodes. Only one thread at a time writes to it.
 pub trait Shard: Send + Sync {
+    fn new(format: Format) -> Self;
+
+    /// Ends a record that `Format::post` has begun for an initial node.
+    fn finish_first_record(_words: &mut Vec<u64>, _zone: &Zone) {}
+
     fn insert(&mut self, records: &[u64]);
 
     /// Adds the visits that the insertions since the last call have made necessary.
@@ -140,20 +177,26 @@ pub trait Shard: Send + Sync {
 }
 
 /// One thread's means of expanding nodes.
-pub trait Worker: Send + Sync {
+pub trait Worker<'a>: Send + Sync {
     type Shard: Shard;
+
+    fn new(semantics: &'a Semantics, observer: &'a Observer) -> Self;
 
     fn expand(&mut self, shards: &[Self::Shard], visit: Visit, listener: &mut Listener) -> Result<()>;
 
     /// Sets the bit of each edge that a step has taken.
     fn mark_taken_edges(&self, taken: &mut Bits);
 
-    /// A shortest path to `node` or, with a sighting there, one that covers its item.
-    fn path(
-        shards: &[Self::Shard],
-        semantics: &Semantics,
-        observer: &Observer,
-        node: NodeId,
-        sighting: Option<Sighting>,
-    ) -> Result<Vec<Choice>>;
+    /// A shortest path to `node`.
+    fn path_to(stored: Stored<Self::Shard>, node: NodeId) -> Result<Vec<Choice>>;
+
+    /// A shortest path whose last step leaves `node` and covers `item`. The search has seen that there is one.
+    fn path_covering(stored: Stored<Self::Shard>, node: NodeId, item: ItemId) -> Result<Vec<Choice>>;
+}
+
+/// What paths are recovered from.
+pub struct Stored<'a, S> {
+    pub shards: &'a [S],
+    pub semantics: &'a Semantics,
+    pub observer: &'a Observer,
 }

@@ -10,7 +10,6 @@ use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 
 use crate::base::error::Result;
-use crate::base::ids::numbered;
 use crate::base::stop::Allowance;
 use crate::base::{OrderedSet, Random};
 use crate::model::{EdgeId, LocationId, Model, ProcessId};
@@ -22,13 +21,18 @@ use crate::semantics::clocks::stay::Purpose;
 use crate::semantics::joining::Joined;
 use crate::semantics::step::{Choice, Step};
 use crate::semantics::walker::{Situation, Walker};
-use crate::semantics::{Semantics, story};
+use crate::semantics::{Semantics, story, syntax};
 
 /// Steering ends after this many steps without a new item, counted so that the same seed gives the same walks.
 const PATIENCE: u64 = 20_000;
 /// The steps that a walk may take beyond those it is sure to need, in the first round. Each round adds half as many.
 const FIRST_SLACK: usize = 8;
 const MOST_COMPANIONS: usize = 3;
+/// The slack may double for every so many steps without a new item, and so many times.
+const STEPS_PER_DOUBLING: u64 = 2_000;
+const MOST_DOUBLINGS: u64 = 8;
+/// One step in so many is any at all, unless one passes the waypoint.
+const STRAYING: u32 = 16;
 const UNREACHABLE: u32 = u32::MAX;
 
 /// A place that a walk has to pass.
@@ -58,18 +62,23 @@ pub fn steer(
         observer,
         walker: Walker::new(semantics, Purpose::Reaching),
         follower: Follower::new(observer, semantics),
-        entering: entering_edges(&semantics.model),
+        entering: syntax::entering_edges(&semantics.model),
         random: Random::seed_from_u64(seed),
         open,
     };
-    let (mut walks, mut slack, mut fruitless_steps) = (Vec::new(), FIRST_SLACK, 0);
+
+    let mut walks = Vec::new();
+    let mut slack = FIRST_SLACK;
+    let mut fruitless_steps = 0;
     while !steerer.open.is_empty() {
         for item in steerer.open.clone() {
             if fruitless_steps > PATIENCE || allowance.cut(0).is_some() {
                 return Ok(walks);
-            } else if !steerer.open.contains(&item) {
+            }
+            if !steerer.open.contains(&item) {
                 continue;
             }
+
             let walk = steerer.walk_towards(item, slack)?;
             if walk.items.is_empty() {
                 fruitless_steps += 1 + walk.path.len() as u64;
@@ -78,16 +87,16 @@ pub fn steer(
                 walks.push(walk);
             }
         }
-        // With few items left a round is short, and many short walks find more than one long one.
-        slack = (slack + FIRST_SLACK / 2).min(FIRST_SLACK << (fruitless_steps / 2_000).min(8)).max(2 * FIRST_SLACK);
+        slack = next_slack(slack, fruitless_steps);
     }
     Ok(walks)
 }
 
-fn entering_edges(model: &Model) -> Vec<Vec<EdgeId>> {
-    let mut entering = vec![Vec::new(); model.locations.len()];
-    numbered::<EdgeId, _>(&model.edges).for_each(|(id, edge)| entering[edge.target].push(id));
-    entering
+/// With few items left a round is short, and many short walks find more than one long one. So the slack grows with the
+/// rounds only as far as the fruitless steps warrant.
+fn next_slack(slack: usize, fruitless_steps: u64) -> usize {
+    let warranted = FIRST_SLACK << (fruitless_steps / STEPS_PER_DOUBLING).min(MOST_DOUBLINGS);
+    (slack + FIRST_SLACK / 2).min(warranted).max(2 * FIRST_SLACK)
 }
 
 struct Steerer<'a> {
@@ -106,7 +115,17 @@ struct Course {
     waypoints: VecDeque<Waypoint>,
     /// By location: the edges between it and the next waypoint.
     distances: Vec<u32>,
+    /// The processes that the walk prefers to move.
     company: Vec<ProcessId>,
+}
+
+/// How much a step helps, the best first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    PassesWaypoint,
+    ComesCloser,
+    MovesCompany,
+    Other,
 }
 
 impl Steerer<'_> {
@@ -150,21 +169,28 @@ impl Steerer<'_> {
 
     fn walk_towards(&mut self, item: ItemId, slack: usize) -> Result<Walk> {
         let semantics = self.walker.stepper.semantics;
+        let traced = |error, path: &[Choice]| story::with_trace(error, semantics, "a trace", path);
         let mut course = self.course(item);
-        let (mut situation, mut tokens) = (self.walker.first()?, self.follower.begin()?.tokens);
+        let mut situation = self.walker.first()?;
+        let mut tokens = self.follower.begin()?.tokens;
+
         let nearest = semantics.locations(&situation.state).map(|location| course.distances[location]).min();
         let needed = nearest.filter(|&distance| distance != UNREACHABLE).unwrap_or(0) as usize;
         let mut walk = Walk { path: Vec::new(), items: Vec::new() };
         while walk.path.len() < needed + slack * course.waypoints.len().max(1) && self.open.contains(&item) {
-            let traced = |error, path: &[Choice]| story::with_trace(error, semantics, "a trace", path);
             let next = self.next_step(&situation, &course).map_err(|error| traced(error, &walk.path))?;
             let Some((step, arrived)) = next else { break };
             walk.path.push(step.choice.clone());
             self.walker.stepper.check_invariant(&step.target).map_err(|error| traced(error, &walk.path))?;
+
             let advanced = self.follower.advance(&tokens, &situation.state, &step)?;
-            let new_items = advanced.items.into_iter().filter(|covered| self.open.swap_remove(covered));
-            walk.items.extend(new_items.map(|covered| (covered, walk.path.len())));
-            if course.waypoints.front().is_some_and(|&waypoint| self.passes(&step.choice, waypoint)) {
+            for covered in advanced.items {
+                if self.open.swap_remove(&covered) {
+                    walk.items.push((covered, walk.path.len()));
+                }
+            }
+
+            if self.passes_waypoint(&step.choice, &course) {
                 course.waypoints.pop_front();
                 course.distances = self.distances_to(course.waypoints.front());
             }
@@ -173,42 +199,43 @@ impl Steerer<'_> {
         Ok(walk)
     }
 
-    fn passes(&self, choice: &Choice, waypoint: Waypoint) -> bool {
+    fn passes_waypoint(&self, choice: &Choice, course: &Course) -> bool {
+        let Some(waypoint) = course.waypoints.front() else { return false };
         choice.iter().any(|part| match waypoint.edge {
             Some(edge) => part.edge == edge,
             None => self.model.edges[part.edge].target == waypoint.location,
         })
     }
 
-    /// Lower is better. Half of the time coming closer counts for nothing, as others may have to move first.
-    fn rank(&self, joined: &Joined, course: &Course, is_eager: bool) -> u8 {
+    /// Coming closer counts only if the walk `is_eager`, which it is half of the time: others may have to move first.
+    fn rank(&self, joined: &Joined, course: &Course, is_eager: bool) -> Rank {
         let edges = || joined.choice.iter().map(|part| &self.model.edges[part.edge]);
-        let companions = edges().filter(|edge| course.company.contains(&edge.process)).count();
-        if course.waypoints.front().is_some_and(|&waypoint| self.passes(&joined.choice, waypoint)) {
-            0
+        if self.passes_waypoint(&joined.choice, course) {
+            Rank::PassesWaypoint
         } else if is_eager && edges().any(|edge| course.distances[edge.target] < course.distances[edge.source]) {
-            1
-        } else if companions > 0 {
-            2
+            Rank::ComesCloser
+        } else if edges().any(|edge| course.company.contains(&edge.process)) {
+            Rank::MovesCompany
         } else {
-            3
+            Rank::Other
         }
     }
 
+    /// Tries the steps in the order of their ranks, until the invariants and the clocks allow one.
     fn next_step(&mut self, from: &Situation, course: &Course) -> Result<Option<(Step, Situation)>> {
         let mut offered = self.walker.stepper.offered(&from.state)?;
-        let (is_eager, strays) = (self.random.random_bool(0.5), self.random.random_ratio(1, 16));
-        while !offered.is_empty() {
-            let ranks: Vec<u8> = offered.iter().map(|joined| self.rank(joined, course, is_eager)).collect();
-            let best = ranks.iter().copied().min().unwrap_or_default();
-            let fitting = (0..ranks.len()).filter(|&at| ranks[at] == best || (strays && best > 0));
-            let chosen = fitting.collect::<Vec<_>>().choose(&mut self.random).copied().unwrap_or_default();
+        let is_eager = self.random.random_bool(0.5);
+        let strays = self.random.random_ratio(1, STRAYING);
+        let mut ranks: Vec<Rank> = offered.iter().map(|joined| self.rank(joined, course, is_eager)).collect();
+
+        while let Some(&best) = ranks.iter().min() {
+            let takes_any = strays && best != Rank::PassesWaypoint;
+            let fitting: Vec<usize> = (0..ranks.len()).filter(|&step| takes_any || ranks[step] == best).collect();
+            let chosen = *fitting.choose(&mut self.random).expect("some step has the best rank");
+            ranks.swap_remove(chosen);
+
             let Some(step) = self.walker.stepper.run(&from.state, offered.swap_remove(chosen))? else { continue };
-            // With stopwatches a fault may be an artefact of the zones.
-            if step.fault.is_some() && self.model.has_stopwatches {
-                continue;
-            }
-            if let Some(arrived) = self.walker.after(from, &step)? {
+            if let Some(arrived) = self.walker.after_unless_doubtful(from, &step)? {
                 return Ok(Some((step, arrived)));
             }
         }

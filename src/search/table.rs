@@ -1,12 +1,13 @@
 //! An open-addressed set of packed states. It stores whole states: a colliding fingerprint would be a false proof.
 
-use crate::semantics::expander::width;
+use crate::semantics::layout::width;
 
 /// A power of two, and the same for any number of threads, so that states are numbered the same way too.
 pub const SHARDS: usize = 64;
 const SHARD_BITS: u32 = SHARDS.ilog2();
 const INDEX_BITS: u32 = u32::BITS - SHARD_BITS;
 const INDEX_MASK: u32 = (1 << INDEX_BITS) - 1;
+const FIRST_SLOTS: usize = 16;
 
 /// A stored state: its shard, and its index there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,6 +46,12 @@ pub fn shard_of(key: &[u64]) -> usize {
     (hash(key) >> (u64::BITS - SHARD_BITS)) as usize
 }
 
+/// The memory that a shard counts as taking. Past half the indices that a `NodeId` has, it fills any memory, which
+/// ends the search before one more batch could overflow them.
+pub fn bytes_of_shard(nodes: usize, bytes: usize) -> usize {
+    if nodes > INDEX_MASK as usize / 2 { usize::MAX / (2 * SHARDS) } else { bytes }
+}
+
 pub struct Table {
     key_words: usize,
     /// In the order of insertion.
@@ -56,7 +63,7 @@ pub struct Table {
 
 impl Table {
     pub fn new(key_words: usize) -> Self {
-        Table { key_words, keys: Vec::new(), count: 0, slots: vec![0; 16] }
+        Table { key_words, keys: Vec::new(), count: 0, slots: vec![0; FIRST_SLOTS] }
     }
 
     pub fn count(&self) -> usize {
@@ -64,10 +71,6 @@ impl Table {
     }
 
     pub fn bytes(&self) -> usize {
-        // Past half the indices, the table counts as filling any memory: one more batch cannot overflow them.
-        if self.count > INDEX_MASK as usize / 2 {
-            return usize::MAX / (2 * SHARDS);
-        }
         size_of_val(&self.keys[..]) + size_of_val(&self.slots[..])
     }
 
@@ -77,11 +80,13 @@ impl Table {
         &self.keys[index * words..][..words]
     }
 
+    /// The slot where the look-up of `hash` begins. It comes from the bits below those of the shard and the tag.
     #[inline(always)]
     fn home(&self, hash: u64) -> usize {
         (hash << (2 * SHARD_BITS) >> (u64::BITS - self.slots.len().trailing_zeros())) as usize
     }
 
+    /// Fills the bits of a slot that the index leaves free, and saves most comparisons of keys.
     #[inline(always)]
     fn tag(hash: u64) -> u32 {
         (hash << SHARD_BITS >> u32::BITS) as u32 & !INDEX_MASK
@@ -109,6 +114,7 @@ impl Table {
             }
             position = (position + 1) & (self.slots.len() - 1);
         }
+
         self.keys.extend_from_slice(key);
         self.count += 1;
         self.slots[position] = tag | self.count as u32;

@@ -68,8 +68,9 @@ impl Labels {
         &self.0[label.index()]
     }
 
-    pub fn count(&self) -> usize {
-        self.0.len()
+    /// Each edge of each label.
+    pub fn edges(&self) -> impl Iterator<Item = EdgeId> {
+        self.0.iter().flatten().filter_map(|effect| if let Effect::Edge(edge) = effect { Some(*edge) } else { None })
     }
 
     #[inline]

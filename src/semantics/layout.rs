@@ -8,6 +8,15 @@ use crate::lang::types::Interval;
 
 pub type State = SmallVec<[u64; 2]>;
 
+/// In place of the number of words in a state, where that is not known when compiling.
+pub const ANY_WIDTH: usize = 0;
+
+/// The words in a state. Code that is generic over `WIDTH` has its loops over them compiled away.
+#[inline(always)]
+pub fn width<const WIDTH: usize>(at_run_time: usize) -> usize {
+    if WIDTH == ANY_WIDTH { at_run_time } else { WIDTH }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Field {
     pub word: u32,
@@ -19,6 +28,11 @@ pub struct Field {
 }
 
 impl Field {
+    /// The bits of its word that it takes.
+    pub fn bits(self) -> u64 {
+        self.mask << self.shift
+    }
+
     #[inline(always)]
     pub fn get(self, words: &[u64]) -> i64 {
         ((words[self.word as usize] >> self.shift & self.mask) as i64).wrapping_add(self.low)
@@ -40,8 +54,10 @@ pub struct Layout {
 
 impl Layout {
     pub fn new(cells: &[Cell]) -> Self {
+        // A cell with one value has no bits, and reads as that value.
         let mut fields: Vec<Field> =
             cells.iter().map(|cell| Field { word: 0, shift: 0, mask: 0, low: cell.initial }).collect();
+
         let (mut word, mut used) = (0, 0);
         for (field, cell) in fields.iter_mut().zip(cells).filter(|(_, cell)| cell.is_in_state()) {
             let Interval { low, high } = cell.ty.bounds();
@@ -56,6 +72,7 @@ impl Layout {
             used += bits;
         }
         let state_words = word as usize + 1;
+
         for (field, _) in fields.iter_mut().zip(cells).filter(|(_, cell)| cell.role == Role::Temporary) {
             word += 1;
             *field = Field { word, shift: 0, mask: u64::MAX, low: 0 };

@@ -25,7 +25,7 @@ use crate::base::ids::numbered;
 use crate::lang::check::clocks::has_clocks;
 use crate::lang::program::CellId;
 use crate::model::behaviours::Behaviours;
-use crate::model::{EdgeId, LocationId, Model, Process, ProcessId, Urgency};
+use crate::model::{EdgeId, Location, LocationId, Model, Process, ProcessId, Urgency};
 
 /// A model made ready to run. All threads share one.
 pub struct Semantics {
@@ -51,12 +51,6 @@ pub struct Semantics {
 
 impl Semantics {
     pub fn new(model: Arc<Model>, detail: Detail, behaviours: Arc<Behaviours>, offers: Vec<Offer>) -> Self {
-        let owners = |wanted: fn(&crate::model::Location) -> bool| {
-            let mut owners: Vec<ProcessId> =
-                model.locations.iter().filter(|at| wanted(at)).map(|at| at.process).collect();
-            owners.dedup();
-            owners
-        };
         Semantics {
             layout: Layout::new(model.cells()),
             detail,
@@ -67,8 +61,8 @@ impl Semantics {
             has_urgent_channels: model.edges.iter().any(|edge| edge.sync.as_ref().is_some_and(|sync| sync.urgent)),
             has_variants: model.edges.iter().any(|edge| edge.can_intrude && has_clocks(&edge.guard)),
             preamble: Vec::new(),
-            may_commit: owners(|location| location.urgency == Urgency::Committed),
-            constrained: owners(|location| location.invariant.is_some()),
+            may_commit: owners(&model, |location| location.urgency == Urgency::Committed),
+            constrained: owners(&model, |location| location.invariant.is_some()),
             model,
         }
     }
@@ -86,6 +80,7 @@ impl Semantics {
         self.move_plan.get_or_init(|| MovePlan::new(self))
     }
 
+    /// The same, but every test begins with `preamble`.
     pub fn after(&self, preamble: Vec<Step>) -> Semantics {
         Semantics { preamble, ..self.offering(self.offers.clone()) }
     }
@@ -135,15 +130,24 @@ impl Semantics {
     /// With `_` for each variable that is unknown.
     pub fn spell_partly_known_state(&self, state: &[u64], is_unknown: impl Fn(CellId) -> bool) -> String {
         let model = &self.model;
-        let has_choice = |location: &LocationId| {
-            model.cells()[model.processes[model.locations[*location].process].cell].ty.count() > 1
-        };
-        let locations = self.locations(state).filter(has_choice).map(|location| model.locations[location].name.clone());
-        let spell = |(id, cell): (CellId, &crate::lang::program::Cell)| {
+        let mut parts = Vec::new();
+        for process in &model.processes {
+            let has_several_locations = model.cells()[process.cell].ty.count() > 1;
+            if has_several_locations {
+                parts.push(model.locations[self.location(state, process)].name.clone());
+            }
+        }
+        for (id, cell) in model.variables() {
             let value = if is_unknown(id) { "_".to_owned() } else { cell.ty.spell(self.layout.get(state, id)) };
-            format!("{}={value}", cell.name)
-        };
-        let parts: Vec<String> = locations.chain(model.variables().map(spell)).collect();
+            parts.push(format!("{}={value}", cell.name));
+        }
         if parts.is_empty() { model.locations[0].name.clone() } else { parts.join(", ") }
     }
+}
+
+/// The processes that have a location which is `wanted`.
+fn owners(model: &Model, wanted: fn(&Location) -> bool) -> Vec<ProcessId> {
+    let mut owners: Vec<ProcessId> = model.locations.iter().filter(|at| wanted(at)).map(|at| at.process).collect();
+    owners.dedup();
+    owners
 }

@@ -50,6 +50,22 @@ pub fn offers(model: &Model, most: u64, mut sample: impl FnMut(EdgeId) -> Vec<Va
 /// The ends of each range, and the values at and beside the constants in the edge's code.
 pub fn near_constants(model: &Model, edge: EdgeId) -> Vec<Values> {
     const MOST: usize = 256;
+    let constants = constants_in(model, edge);
+    let mut sample = vec![Values::new()];
+    for ty in model.bound_types(edge) {
+        let earlier = std::mem::take(&mut sample);
+        for value in telling_values(ty, &constants) {
+            for mut values in earlier.iter().take(MOST - sample.len()).cloned() {
+                values.push(value);
+                sample.push(values);
+            }
+        }
+    }
+    sample
+}
+
+/// With 0 as the first.
+fn constants_in(model: &Model, edge: EdgeId) -> Vec<i64> {
     let mut constants = vec![0];
     for node in model.edges[edge].code() {
         node.walk(&mut |node| {
@@ -58,19 +74,11 @@ pub fn near_constants(model: &Model, edge: EdgeId) -> Vec<Values> {
             }
         });
     }
-    let telling_values = |ty: &Type| {
-        let beside = constants.iter().flat_map(|constant| [0, 1, -1].map(|offset| constant.saturating_add(offset)));
-        let ends = [ty.nth(0), ty.nth(ty.count() - 1)];
-        beside.chain(ends).filter(|&value| ty.contains(value)).collect::<OrderedSet<i64>>()
-    };
-    let mut sample = vec![Values::new()];
-    for values in model.bound_types(edge).into_iter().map(telling_values) {
-        let extend = |&value: &i64, earlier: &Values| earlier.iter().copied().chain([value]).collect::<Values>();
-        sample = values
-            .iter()
-            .flat_map(|value| sample.iter().map(move |earlier| extend(value, earlier)))
-            .take(MOST)
-            .collect();
-    }
-    sample
+    constants
+}
+
+fn telling_values(ty: &Type, constants: &[i64]) -> OrderedSet<i64> {
+    let beside = constants.iter().flat_map(|constant| [0, 1, -1].map(|offset| constant.saturating_add(offset)));
+    let ends = [ty.nth(0), ty.nth(ty.count() - 1)];
+    beside.chain(ends).filter(|&value| ty.contains(value)).collect()
 }

@@ -4,7 +4,6 @@ use smallvec::SmallVec;
 
 use super::clocks::Timing;
 use super::effects::Effect;
-use super::joining::Joined;
 use super::layout::State;
 use crate::base::OrderedMap;
 use crate::base::error::Error;
@@ -51,20 +50,6 @@ pub struct Step {
     pub fault: Option<Error>,
 }
 
-impl Step {
-    pub fn faulty(joined: Joined, state: &[u64], fault: Error) -> Step {
-        let timing = Timing { guard: joined.clock_guard.into_vec(), ..Timing::default() };
-        Step {
-            choice: joined.choice,
-            messages: SmallVec::new(),
-            effects: Vec::new(),
-            target: state.into(),
-            timing,
-            fault: Some(fault),
-        }
-    }
-}
-
 /// 0 for a step of hidden edges alone, otherwise 1.
 pub fn cost(model: &Model, choice: &[Part]) -> u32 {
     u32::from(choice.iter().any(|part| !model.edges[part.edge].hidden))
@@ -83,16 +68,17 @@ pub fn input(model: &Model, choice: &[Part]) -> Option<Message> {
 
 /// `swap_to_next[next=3] + Gate.open`.
 pub fn spell_edges(model: &Model, choice: &[Part]) -> String {
-    let spell = |part: &Part| {
-        let edge = &model.edges[part.edge];
-        let selected = edge.selects().iter().zip(&part.values[edge.argument_count..]).map(|(&cell, &value)| {
-            let cell = &model.cells()[cell];
-            format!("{}={}", cell.name, cell.ty.spell(value))
-        });
-        let selected: Vec<String> = selected.collect();
-        if selected.is_empty() { edge.name.clone() } else { format!("{}[{}]", edge.name, selected.join(", ")) }
-    };
-    choice.iter().map(spell).collect::<Vec<_>>().join(" + ")
+    choice.iter().map(|part| spell_part(model, part)).collect::<Vec<_>>().join(" + ")
+}
+
+fn spell_part(model: &Model, part: &Part) -> String {
+    let edge = &model.edges[part.edge];
+    let mut selected = Vec::new();
+    for (&cell, &value) in edge.selects().iter().zip(&part.values[edge.argument_count..]) {
+        let cell = &model.cells()[cell];
+        selected.push(format!("{}={}", cell.name, cell.ty.spell(value)));
+    }
+    if selected.is_empty() { edge.name.clone() } else { format!("{}[{}]", edge.name, selected.join(", ")) }
 }
 
 /// The edges, and the input if there is one: `pay, on money(2)`.

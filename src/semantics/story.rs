@@ -4,7 +4,7 @@ use super::Semantics;
 use super::step::{self, Choice, Step};
 use super::stepper::Stepper;
 use crate::base::error::Error;
-use crate::base::{counted, grouped};
+use crate::base::{counted, grouped, shortened};
 use crate::model::Model;
 
 /// `pay: money(2)? prompt!`.
@@ -22,10 +22,12 @@ pub fn spell_step(model: &Model, step: &Step) -> String {
 pub fn with_trace(error: Error, semantics: &Semantics, title: &str, path: &[Choice]) -> Error {
     /// Of a longer trace, this many steps at each end are shown.
     const ENDS: usize = 100;
+    const LONGEST_STATE: usize = 2_000;
     let mut lines = match path.len() {
         0 => vec!["This happens in the initial state.".to_owned()],
         steps => vec![format!("This happens after {title} of {}:", counted(steps, "step"))],
     };
+
     let (mut stepper, mut state) = (Stepper::new(semantics), semantics.initial_state());
     for (position, choice) in path.iter().enumerate() {
         let Ok(Some(step)) = stepper.take(&state, choice) else { break };
@@ -36,6 +38,7 @@ pub fn with_trace(error: Error, semantics: &Semantics, title: &str, path: &[Choi
         }
         state = step.target;
     }
-    lines.push(format!("The state there: {}", crate::base::shortened(&semantics.spell_state(&state), 2000)));
+
+    lines.push(format!("The state there: {}", shortened(&semantics.spell_state(&state), LONGEST_STATE)));
     error.story(lines)
 }

@@ -35,7 +35,9 @@ impl<'a> Walker<'a> {
         const MOST_REMEMBERED: usize = 4096;
         if let Some(known) = self.stays.get(state) {
             return Ok(known.clone());
-        } else if self.stays.len() >= MOST_REMEMBERED {
+        }
+
+        if self.stays.len() >= MOST_REMEMBERED {
             self.stays.clear();
         }
         let mut stay = Stay::default();
@@ -57,15 +59,16 @@ impl<'a> Walker<'a> {
         if !semantics.model.is_timed() {
             return Ok(Situation { state, zone: Zone::default() });
         }
+        if let Some(zone) = self.known_stay(&state)?.first_zone() {
+            return Ok(Situation { state, zone });
+        }
+
         let invariants =
             semantics.locations(&state).filter_map(|location| semantics.model.locations[location].invariant.as_ref());
-        let refuse = || {
-            invariants.last().map_or(Error::new("there is no initial state"), |last| {
-                Error::at(&last.span, "with all clocks at zero, the initial state breaks an invariant")
-            })
-        };
-        let zone = self.known_stay(&state)?.first_zone().ok_or_else(refuse)?;
-        Ok(Situation { state, zone })
+        Err(match invariants.last() {
+            Some(last) => Error::at(&last.span, "with all clocks at zero, the initial state breaks an invariant"),
+            None => Error::new("there is no initial state"),
+        })
     }
 
     /// Where searches begin.
@@ -79,12 +82,13 @@ impl<'a> Walker<'a> {
         Ok(situation)
     }
 
+    /// Lets time pass. The zone is widened only where that needs no splitting.
     fn settle(&mut self, situation: &mut Situation) -> Result<()> {
         let semantics = self.stepper.semantics;
         if semantics.model.is_timed() {
             let stay = self.known_stay(&situation.state)?;
             stay.pass_time(&mut situation.zone);
-            if semantics.ceilings.everywhere.is_empty() {
+            if !semantics.ceilings.compares_clocks() {
                 stay.extrapolate(&mut situation.zone);
             }
         }
@@ -101,11 +105,12 @@ impl<'a> Walker<'a> {
         if !source.restrict(&mut zone, &step.timing.guard) {
             return Ok(None);
         }
-        step.fault.as_ref().map_or(Ok(()), |fault| Err(fault.clone()))?;
-        let target = self.stay(&step.target)?;
-        Ok(target
-            .is_some_and(|target| target.arrive(&mut arrived.zone, &source, &zone, &step.timing.resets))
-            .then_some(arrived))
+        if let Some(fault) = &step.fault {
+            return Err(fault.clone());
+        }
+
+        let Some(target) = self.stay(&step.target)? else { return Ok(None) };
+        Ok(target.arrive(&mut arrived.zone, &source, &zone, &step.timing.resets).then_some(arrived))
     }
 
     /// After `step` and any time.
@@ -115,13 +120,20 @@ impl<'a> Walker<'a> {
         Ok(Some(arrived))
     }
 
-    /// The steps that a search follows. With stopwatches a fault may be an artefact of the zones, so it is passed over:
-    /// the search, which can tell, reports it.
+    /// The same, but a step whose fault may be an artefact of the zones, as with stopwatches, is passed over. The
+    /// search, which can tell, reports it.
+    pub fn after_unless_doubtful(&mut self, from: &Situation, step: &Step) -> Result<Option<Situation>> {
+        let is_doubtful = step.fault.is_some() && self.stepper.semantics.model.has_stopwatches;
+        if is_doubtful { Ok(None) } else { self.after(from, step) }
+    }
+
+    /// The steps that a search follows.
     pub fn steps(&mut self, from: &Situation) -> Result<Vec<(Step, Situation)>> {
-        let (mut found, has_stopwatches) = (Vec::new(), self.stepper.semantics.model.has_stopwatches);
-        for step in self.stepper.steps(&from.state)?.into_iter().filter(|step| step.fault.is_none() || !has_stopwatches)
-        {
-            found.extend(self.after(from, &step)?.map(|arrived| (step, arrived)));
+        let mut found = Vec::new();
+        for step in self.stepper.steps(&from.state)? {
+            if let Some(arrived) = self.after_unless_doubtful(from, &step)? {
+                found.push((step, arrived));
+            }
         }
         Ok(found)
     }

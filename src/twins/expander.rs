@@ -6,12 +6,15 @@ use super::{campaign, cases, models, reachable_states};
 use crate::base::Map;
 use crate::campaign::options::Options;
 use crate::semantics::expander::{Expander, LastMove, Successors};
+use crate::semantics::layout::ANY_WIDTH;
 use crate::semantics::stepper::Stepper;
 
 /// How often each occurs, as the two give their steps in different orders.
 fn counted<T: Hash + Eq>(all: impl Iterator<Item = T>) -> Map<T, usize> {
     let mut counts = Map::default();
-    all.for_each(|each| *counts.entry(each).or_default() += 1);
+    for each in all {
+        *counts.entry(each).or_default() += 1;
+    }
     counts
 }
 
@@ -27,7 +30,8 @@ fn the_expander_gives_the_targets_and_effects_of_the_stepper() {
             widths.insert(state.len());
             match state.len() {
                 1 => expander.expand::<1>(&state, LastMove::UNKNOWN, &mut found).unwrap(),
-                _ => expander.expand::<0>(&state, LastMove::UNKNOWN, &mut found).unwrap(),
+                2 => expander.expand::<2>(&state, LastMove::UNKNOWN, &mut found).unwrap(),
+                _ => expander.expand::<ANY_WIDTH>(&state, LastMove::UNKNOWN, &mut found).unwrap(),
             }
             let fast =
                 counted(found.iter(state.len()).map(|(target, (label, _))| (target, expander.labels.effects(label))));

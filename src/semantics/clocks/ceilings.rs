@@ -9,36 +9,46 @@ use crate::lang::analysis::Node;
 use crate::lang::code::{Expr, ExprKind, Stmt};
 use crate::lang::program::{Cell, Role};
 use crate::lang::types::Interval;
-use crate::model::{EdgeId, Model};
+use crate::model::Model;
+use crate::semantics::syntax;
 
 /// Below every constant: no guard compares the clock that way.
 pub const UNUSED: i64 = -1;
 /// Above every constant: the clock's value is kept exactly.
 pub const UNLIMITED: i64 = i64::MAX / 16;
+/// With more comparisons of two clocks than this, zones are not split on them, and those clocks are kept exactly.
+const MOST_SPLITS: u64 = 256;
 
-/// The greatest constants in lower bounds and in upper bounds.
-type Ceiling = (i64, i64);
-type ByClock = BTreeMap<Clock, Ceiling>;
+/// The greatest constants in a clock's lower bounds and in its upper bounds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Ceiling {
+    pub lower: i64,
+    pub upper: i64,
+}
+
+impl Ceiling {
+    pub const fn both(constant: i64) -> Ceiling {
+        Ceiling { lower: constant, upper: constant }
+    }
+
+    #[inline]
+    pub fn raised(self, other: Ceiling) -> Ceiling {
+        Ceiling { lower: self.lower.max(other.lower), upper: self.upper.max(other.upper) }
+    }
+
+    #[inline]
+    pub fn either(self) -> i64 {
+        self.lower.max(self.upper)
+    }
+}
 
 #[derive(Default)]
 pub struct Ceilings {
-    pub by_location: Vec<Vec<(Clock, i64, i64)>>,
+    pub by_location: Vec<Vec<(Clock, Ceiling)>>,
     /// The clocks that are compared with each other. They are active everywhere.
-    pub everywhere: Vec<(Clock, i64, i64)>,
+    pub everywhere: Vec<(Clock, Ceiling)>,
     /// Every such comparison, if they are few enough to split zones on.
     pub differences: Vec<Constraint>,
-}
-
-fn raise(ceilings: &mut ByClock, clock: Clock, (lower, upper): Ceiling) -> bool {
-    let known = ceilings.entry(clock).or_insert((UNUSED, UNUSED));
-    let raised = (known.0.max(lower), known.1.max(upper));
-    std::mem::replace(known, raised) != raised
-}
-
-struct Analysis {
-    /// With the variables that nothing assigns as constants.
-    cells: Vec<Cell>,
-    differences: Vec<(Vec<Clock>, Vec<Clock>, bool, Interval)>,
 }
 
 impl Ceilings {
@@ -46,35 +56,125 @@ impl Ceilings {
         if !model.is_timed() {
             return Ceilings::default();
         }
-        let mut analysis = Analysis { cells: model.cells().to_vec(), differences: Vec::new() };
-        let assigned: BTreeSet<_> = numbered(&model.edges).flat_map(|(edge, _)| model.accesses(edge).writes).collect();
-        model
-            .variables()
-            .filter(|(cell, _)| !assigned.contains(cell))
-            .for_each(|(cell, _)| analysis.cells[cell].role = Role::Fixed);
+        let mut analysis = Analysis { model, cells: cells_with_constants(model), differences: Vec::new() };
+        let mut by_location = analysis.own_ceilings();
+        propagate(model, &mut by_location);
 
-        let mut ceilings = vec![ByClock::new(); model.locations.len()];
-        for (location, own) in model.locations.iter().zip(&mut ceilings) {
-            location.invariant.iter().for_each(|invariant| analysis.note(invariant, false, own));
-            // An edge that can intrude on a step shapes it by being disabled too, so its guard counts both ways.
-            location
-                .leaving
-                .iter()
-                .map(|&edge| &model.edges[edge])
-                .for_each(|edge| analysis.note(&edge.guard, edge.can_intrude, own));
-        }
-        propagate(model, &mut ceilings);
-        let (everywhere, differences) = analysis.differences(model, &ceilings);
-        let listed = |own: ByClock| own.into_iter().map(|(clock, (lower, upper))| (clock, lower, upper)).collect();
+        let can_split = analysis.differences.iter().map(Difference::count).fold(0, u64::saturating_add) <= MOST_SPLITS;
+        let everywhere = analysis.compared_clocks(&by_location, can_split);
         Ceilings {
-            by_location: ceilings.into_iter().map(listed).collect(),
-            everywhere: listed(everywhere),
-            differences,
+            by_location: by_location.into_iter().map(Vec::from_iter).collect(),
+            everywhere: Vec::from_iter(everywhere),
+            differences: if can_split { analysis.splits() } else { Vec::new() },
         }
+    }
+
+    /// Whether the model compares clocks with each other.
+    #[inline]
+    pub fn compares_clocks(&self) -> bool {
+        !self.everywhere.is_empty()
     }
 }
 
-impl Analysis {
+type ByClock = BTreeMap<Clock, Ceiling>;
+
+/// Tells whether the clock's ceiling has changed.
+fn raise(ceilings: &mut ByClock, clock: Clock, ceiling: Ceiling) -> bool {
+    let known = ceilings.entry(clock).or_insert(Ceiling::both(UNUSED));
+    let before = *known;
+    *known = before.raised(ceiling);
+    *known != before
+}
+
+/// The model's cells, with the variables that nothing assigns as constants.
+fn cells_with_constants(model: &Model) -> Vec<Cell> {
+    let assigned: BTreeSet<_> = numbered(&model.edges).flat_map(|(edge, _)| model.accesses(edge).writes).collect();
+    let mut cells = model.cells().to_vec();
+    for (cell, _) in model.variables().filter(|(cell, _)| !assigned.contains(cell)) {
+        cells[cell].role = Role::Fixed;
+    }
+    cells
+}
+
+/// A bound on `left - right` in the model's text, with all that each of its parts can be.
+struct Difference {
+    lefts: Vec<Clock>,
+    rights: Vec<Clock>,
+    constants: Interval,
+    is_strict: bool,
+}
+
+impl Difference {
+    /// The constraints that it can be.
+    fn count(&self) -> u64 {
+        self.constants.count().saturating_mul((self.lefts.len() * self.rights.len()) as u64)
+    }
+
+    fn pairs(&self) -> impl Iterator<Item = (Clock, Clock)> {
+        let all = self.lefts.iter().flat_map(|&left| self.rights.iter().map(move |&right| (left, right)));
+        all.filter(|(left, right)| left != right)
+    }
+}
+
+/// In which ways a condition bears on the steps.
+#[derive(Clone, Copy)]
+enum Counts {
+    WhenTrue,
+    BothWays,
+}
+
+struct Analysis<'a> {
+    model: &'a Model,
+    cells: Vec<Cell>,
+    /// Those of two real clocks.
+    differences: Vec<Difference>,
+}
+
+impl Analysis<'_> {
+    /// By location, from its invariant and the guards of the edges that leave it.
+    fn own_ceilings(&mut self) -> Vec<ByClock> {
+        let model = self.model;
+        let mut ceilings = vec![ByClock::new(); model.locations.len()];
+        for (location, own) in model.locations.iter().zip(&mut ceilings) {
+            if let Some(invariant) = &location.invariant {
+                self.note(invariant, Counts::WhenTrue, own);
+            }
+            for &edge in &location.leaving {
+                // An edge that can intrude on a step shapes it by being disabled too.
+                let edge = &model.edges[edge];
+                self.note(&edge.guard, if edge.can_intrude { Counts::BothWays } else { Counts::WhenTrue }, own);
+            }
+        }
+        ceilings
+    }
+
+    fn note(&mut self, condition: &Expr, counts: Counts, ceilings: &mut ByClock) {
+        Node::Expr(condition).walk(&mut |node| {
+            if let Node::Expr(Expr { kind: ExprKind::ClockBound(parts, is_strict), .. }) = node {
+                let [left, right, constant] = &**parts;
+                let (lefts, rights) = (self.clocks(left), self.clocks(right));
+                let bound =
+                    Difference { lefts, rights, constants: constant.bounds(&self.cells), is_strict: *is_strict };
+                self.note_bound(bound, counts, ceilings);
+            }
+        });
+    }
+
+    fn note_bound(&mut self, bound: Difference, counts: Counts, ceilings: &mut ByClock) {
+        let (clocks, mut ceiling) = match (&bound.lefts[..], &bound.rights[..]) {
+            (clocks, [0]) => (clocks, Ceiling { lower: UNUSED, upper: bound.constants.high.max(0) }),
+            ([0], clocks) => (clocks, Ceiling { lower: (-bound.constants.low).max(0), upper: UNUSED }),
+            _ => return self.differences.push(bound),
+        };
+        if let Counts::BothWays = counts {
+            ceiling = Ceiling::both(ceiling.either());
+        }
+        for &clock in clocks {
+            raise(ceilings, clock, ceiling);
+        }
+    }
+
+    /// The clocks that an expression can name.
     fn clocks(&self, clock: &Expr) -> Vec<Clock> {
         match &clock.kind {
             ExprKind::Element(place) => {
@@ -85,100 +185,87 @@ impl Analysis {
         }
     }
 
-    fn note(&mut self, condition: &Expr, is_also_negated: bool, ceilings: &mut ByClock) {
-        Node::Expr(condition).walk(&mut |node| {
-            let Node::Expr(Expr { kind: ExprKind::ClockBound(parts, is_strict), .. }) = node else { return };
-            let (lefts, rights, bounds) =
-                (self.clocks(&parts[0]), self.clocks(&parts[1]), parts[2].bounds(&self.cells));
-            let other_way = |constant: i64| if is_also_negated { constant } else { UNUSED };
-            let (clocks, ceiling) = match (&lefts[..], &rights[..]) {
-                (_, [0]) => (lefts, (other_way(bounds.high.max(0)), bounds.high.max(0))),
-                ([0], _) => (rights, ((-bounds.low).max(0), other_way((-bounds.low).max(0)))),
-                _ => return self.differences.push((lefts, rights, *is_strict, bounds)),
-            };
-            for clock in clocks {
-                raise(ceilings, clock, ceiling);
+    /// For each clock that is compared with another, one ceiling that serves in every location.
+    fn compared_clocks(&self, by_location: &[ByClock], can_split: bool) -> ByClock {
+        let mut everywhere = ByClock::new();
+        if self.differences.is_empty() {
+            return everywhere;
+        }
+
+        let greatest_reset = self.greatest_reset();
+        for Difference { lefts, rights, constants, .. } in &self.differences {
+            // After `y = k`, `x - y < c` asks whether `x < c + k`.
+            let needed = if can_split { constants.high.max(-constants.low) + greatest_reset } else { UNLIMITED };
+            for &clock in lefts.iter().chain(rights) {
+                raise(&mut everywhere, clock, Ceiling::both(needed));
             }
-        });
+        }
+        for (clock, own) in by_location.iter().flatten() {
+            if let Some(ceiling) = everywhere.get_mut(clock) {
+                *ceiling = ceiling.raised(Ceiling::both(own.either()));
+            }
+        }
+        everywhere
     }
 
-    fn differences(&self, model: &Model, ceilings: &[ByClock]) -> (ByClock, Vec<Constraint>) {
-        const MOST_SPLITS: u64 = 256;
-        let mut greatest_reset = 0;
-        for node in model.edges.iter().flat_map(|edge| edge.code()).filter(|_| !self.differences.is_empty()) {
+    fn greatest_reset(&self) -> i64 {
+        let mut greatest = 0;
+        for node in self.model.edges.iter().flat_map(|edge| edge.code()) {
             node.walk(&mut |node| {
                 if let Node::Expr(Expr { kind: ExprKind::Reset(parts), .. }) = node {
-                    greatest_reset = greatest_reset.max(parts[1].bounds(&self.cells).high);
+                    greatest = greatest.max(parts[1].bounds(&self.cells).high);
                 }
             });
         }
-        let count: u64 = self
-            .differences
-            .iter()
-            .map(|(lefts, rights, _, bounds)| bounds.count().saturating_mul((lefts.len() * rights.len()) as u64))
-            .fold(0, u64::saturating_add);
-        let (mut everywhere, mut splits) = (ByClock::new(), BTreeSet::new());
-        for (lefts, rights, is_strict, bounds) in &self.differences {
-            // After `y = k`, `x - y < c` asks whether `x < c + k`.
-            let needed = if count > MOST_SPLITS { UNLIMITED } else { bounds.high.max(-bounds.low) + greatest_reset };
-            for &clock in lefts.iter().chain(rights) {
-                let elsewhere = ceilings
-                    .iter()
-                    .filter_map(|own| own.get(&clock))
-                    .fold(needed, |greatest, &(lower, upper)| greatest.max(lower).max(upper));
-                raise(&mut everywhere, clock, (elsewhere, elsewhere));
-            }
-            let pairs = lefts
-                .iter()
-                .flat_map(|&left| rights.iter().map(move |&right| (left, right)))
-                .filter(|(left, right)| left != right && count <= MOST_SPLITS);
-            for (left, right) in pairs {
-                let constraints = bounds.values().map(|value| Constraint {
-                    left,
-                    right,
-                    bound: if *is_strict { Bound::below(value) } else { Bound::at_most(value) },
-                });
-                splits.extend(constraints.map(|constraint| constraint.min(constraint.negated())));
+        greatest
+    }
+
+    /// A constraint and its negation split a zone alike, so only the lesser of the two is listed.
+    fn splits(&self) -> Vec<Constraint> {
+        let mut splits = BTreeSet::new();
+        for difference in &self.differences {
+            for (left, right) in difference.pairs() {
+                for constant in difference.constants.values() {
+                    let constraint = Constraint { left, right, bound: Bound::new(constant, difference.is_strict) };
+                    splits.insert(constraint.min(constraint.negated()));
+                }
             }
         }
-        (everywhere, splits.into_iter().collect())
+        Vec::from_iter(splits)
     }
 }
 
 /// What matters after an edge matters before it too, unless the edge is sure to reset the clock.
 fn propagate(model: &Model, ceilings: &mut [ByClock]) {
-    let mut entering = vec![Vec::new(); model.locations.len()];
-    for (id, edge) in numbered::<EdgeId, _>(&model.edges) {
-        let mut reset = Vec::new();
-        sure_resets(&edge.update, &mut reset);
-        entering[edge.target].push((id, reset));
-    }
+    let entering = syntax::entering_edges(model);
+    let resets: Vec<Vec<Clock>> = model.edges.iter().map(|edge| sure_resets(&edge.update)).collect();
+
     let mut changed: BTreeSet<usize> = (0..model.locations.len()).collect();
     while let Some(target) = changed.pop_last() {
-        for (edge, reset) in &entering[target] {
-            let source = model.edges[*edge].source.index();
-            for (clock, ceiling) in ceilings[target].clone().into_iter().filter(|(clock, _)| !reset.contains(clock)) {
-                changed.extend(raise(&mut ceilings[source], clock, ceiling).then_some(source));
+        let after = ceilings[target].clone();
+        for &edge in &entering[target] {
+            let source = model.edges[edge].source.index();
+            for (&clock, &ceiling) in &after {
+                if !resets[edge].contains(&clock) && raise(&mut ceilings[source], clock, ceiling) {
+                    changed.insert(source);
+                }
             }
         }
     }
 }
 
-fn sure_resets(statements: &[Stmt], reset: &mut Vec<Clock>) {
+/// The clocks that every run of `statements` resets.
+fn sure_resets(statements: &[Stmt]) -> Vec<Clock> {
+    let mut clocks = Vec::new();
     for statement in statements {
         match statement {
             Stmt::Expr(Expr { kind: ExprKind::Reset(parts), .. }) => {
-                reset.extend(parts[0].as_constant().map(|clock| clock as Clock))
+                clocks.extend(parts[0].as_constant().map(|clock| clock as Clock));
             }
-            Stmt::Expr(Expr { kind: ExprKind::Block(inner, _), .. }) => sure_resets(inner, reset),
-            Stmt::Expr(_) | Stmt::Emit(_) | Stmt::Tag(_) => {}
-            Stmt::If { .. } | Stmt::While { .. } | Stmt::Return => {
-                let mut may_return = false;
-                Node::Stmt(statement).walk(&mut |node| may_return |= matches!(node, Node::Stmt(Stmt::Return)));
-                if may_return {
-                    return;
-                }
-            }
+            Stmt::Expr(Expr { kind: ExprKind::Block(inner, _), .. }) => clocks.extend(sure_resets(inner)),
+            Stmt::If { .. } | Stmt::While { .. } | Stmt::Return if syntax::may_return(statement) => break,
+            _ => {}
         }
     }
+    clocks
 }

@@ -1,6 +1,7 @@
 //! Time: bounds on clocks, zones, and concrete times for a path. A model without clocks never comes here.
 
 pub mod ceilings;
+mod demands;
 pub mod schedule;
 pub mod stay;
 pub mod time;
@@ -19,6 +20,11 @@ impl Bound {
     /// Far enough from overflow that two of them can be added.
     pub const NONE: Bound = Bound(i64::MAX / 4);
     pub const ZERO: Bound = Bound::at_most(0);
+
+    #[inline]
+    pub fn new(value: i64, is_strict: bool) -> Bound {
+        if is_strict { Bound::below(value) } else { Bound::at_most(value) }
+    }
 
     pub const fn at_most(value: i64) -> Bound {
         Bound(2 * value + 1)
@@ -43,6 +49,7 @@ impl Bound {
 
     #[inline(always)]
     pub fn plus(self, other: Bound) -> Bound {
+        // The last bit of the sum is set only if it is in both: one strict bound makes the sum strict.
         if self.max(other) == Bound::NONE { Bound::NONE } else { Bound(self.0 + other.0 - ((self.0 | other.0) & 1)) }
     }
 }

@@ -1,6 +1,8 @@
 //! How time passes in one state, and how a zone crosses a step from one state to the next.
 
-use super::ceilings::{UNLIMITED, UNUSED};
+use smallvec::SmallVec;
+
+use super::ceilings::{Ceiling, UNLIMITED, UNUSED};
 use super::time::Time;
 use super::zone::{Origin, Zone};
 use super::{Bound, Clock, Constraint};
@@ -25,13 +27,14 @@ pub struct Stay {
     purpose: Purpose,
     /// The clock of each row of a zone here: the zero clock, and the active ones in order.
     rows: Vec<Clock>,
+    /// By row: the ceilings.
     lower: Vec<i64>,
     upper: Vec<i64>,
     pub invariant: Vec<Constraint>,
     pub may_delay: bool,
     pub stopped: Vec<Clock>,
-    /// Scratch: each clock with its ceilings.
-    gathered: Vec<(Clock, i64, i64)>,
+    /// Scratch: each clock with a ceiling, once for each location that has one for it.
+    gathered: Vec<(Clock, Ceiling)>,
 }
 
 impl Stay {
@@ -41,30 +44,41 @@ impl Stay {
         if !stepper.read_invariants(state, &mut self.invariant, &mut self.stopped)? {
             return Ok(false);
         }
+
         self.purpose = purpose;
         self.gathered.clone_from(&semantics.ceilings.everywhere);
-        self.may_delay = true;
+        let mut is_urgent = false;
         for location in semantics.locations(state) {
             self.gathered.extend(&semantics.ceilings.by_location[location]);
-            self.may_delay &= model.locations[location].urgency == Urgency::Normal;
+            is_urgent |= model.locations[location].urgency != Urgency::Normal;
         }
-        self.may_delay = self.may_delay && !stepper.has_urgent_step(state)?;
+        self.may_delay = !is_urgent && !stepper.has_urgent_step(state)?;
+        self.lay_out_rows();
+        Ok(true)
+    }
 
-        self.gathered.sort_unstable();
-        self.gathered.insert(0, (0, 0, 0));
-        self.gathered.extend((purpose == Purpose::Judging).then_some((TEST_CLOCK, UNLIMITED, UNLIMITED)));
+    /// Gives each of the gathered clocks one row, with the greatest of its ceilings.
+    #[inline]
+    fn lay_out_rows(&mut self) {
+        self.gathered.sort_unstable_by_key(|&(clock, _)| clock);
+        self.gathered.insert(0, (0, Ceiling::both(0)));
+        if self.purpose == Purpose::Judging {
+            self.gathered.push((TEST_CLOCK, Ceiling::both(UNLIMITED)));
+        }
+
         self.rows.clear();
         self.lower.clear();
         self.upper.clear();
         for same_clock in self.gathered.chunk_by(|a, b| a.0 == b.0) {
-            let (lower, upper) =
-                same_clock.iter().fold((UNUSED, UNUSED), |(lower, upper), own| (lower.max(own.1), upper.max(own.2)));
-            let either = lower.max(upper).saturating_mul(Time::TICKS_PER_UNIT).min(UNLIMITED);
-            self.rows.push(same_clock[0].0);
-            self.lower.push(if purpose == Purpose::Judging { either } else { lower });
-            self.upper.push(if purpose == Purpose::Judging { either } else { upper });
+            let (clock, first) = same_clock[0];
+            let mut ceiling = same_clock[1..].iter().fold(first, |greatest, &(_, own)| greatest.raised(own));
+            if self.purpose == Purpose::Judging {
+                ceiling = Ceiling::both(ceiling.either().saturating_mul(Time::TICKS_PER_UNIT).min(UNLIMITED));
+            }
+            self.rows.push(clock);
+            self.lower.push(ceiling.lower);
+            self.upper.push(ceiling.upper);
         }
-        Ok(true)
     }
 
     /// From now on widening forgets all about `clock`.
@@ -120,19 +134,18 @@ impl Stay {
     /// All clocks at zero; `None` if the invariant forbids that.
     pub fn first_zone(&self) -> Option<Zone> {
         let mut zone = Zone::default();
-        zone.rebuild(&Zone::point(), &vec![(0, 0); self.rows.len()]);
+        zone.rebuild(&Zone::point(), &vec![Origin { row: 0, offset: 0 }; self.rows.len()]);
         self.restrict(&mut zone, &self.invariant).then_some(zone)
     }
 
     /// Makes `arrived` the zone in which a step ends here that leaves `source` in `zone`, and tells whether there is one.
     pub fn arrive(&self, arrived: &mut Zone, source: &Stay, zone: &Zone, resets: &[(Clock, i64)]) -> bool {
         let origin = |&clock: &Clock| match resets.iter().rfind(|(reset, _)| *reset == clock) {
-            Some(&(_, value)) => (0, value * self.scale()),
-            None => {
-                (source.row(clock).expect("a clock that is active after a step and not reset was active before it"), 0)
-            }
+            Some(&(_, value)) => Origin { row: 0, offset: value * self.scale() },
+            None => Origin { row: source.row(clock).expect("an active clock was reset, or active before"), offset: 0 },
         };
-        arrived.rebuild(zone, &self.rows.iter().map(origin).collect::<smallvec::SmallVec<[Origin; 32]>>());
+        let origins: SmallVec<[Origin; 32]> = self.rows.iter().map(origin).collect();
+        arrived.rebuild(zone, &origins);
         self.restrict(arrived, &self.invariant)
     }
 
@@ -161,23 +174,34 @@ impl Stay {
     /// The same for any model: `zone` is cut along the `differences` that guards ask about, and each piece is widened
     /// within its side of them. After Bengtsson and Yi.
     pub fn split_and_normalise(&self, zone: Zone, differences: &[Constraint]) -> Vec<Zone> {
-        let mut pieces = vec![(zone, Vec::new())];
+        let mut pieces = vec![Piece { zone, sides: Vec::new() }];
         for &difference in differences {
-            let side = |(zone, sides): &(Zone, Vec<Constraint>), side: Constraint| {
-                let mut zone = zone.clone();
-                self.restrict(&mut zone, &[side]).then(|| (zone, [&sides[..], &[side]].concat()))
-            };
-            pieces = pieces
-                .iter()
-                .flat_map(|piece| [side(piece, difference), side(piece, difference.negated())])
-                .flatten()
-                .collect();
+            for piece in std::mem::take(&mut pieces) {
+                pieces.extend(self.part_on(difference, piece.clone()));
+                pieces.extend(self.part_on(difference.negated(), piece));
+            }
         }
+
         let greatest: Vec<i64> = self.lower.iter().zip(&self.upper).map(|(&lower, &upper)| lower.max(upper)).collect();
-        for (zone, sides) in &mut pieces {
+        for Piece { zone, sides } in &mut pieces {
             zone.normalise(&greatest);
             self.restrict(zone, sides);
         }
-        pieces.into_iter().map(|(zone, _)| zone).collect()
+        pieces.into_iter().map(|piece| piece.zone).collect()
     }
+
+    fn part_on(&self, side: Constraint, mut piece: Piece) -> Option<Piece> {
+        if !self.restrict(&mut piece.zone, &[side]) {
+            return None;
+        }
+        piece.sides.push(side);
+        Some(piece)
+    }
+}
+
+/// Part of a zone, and the side of each difference that it lies on.
+#[derive(Clone)]
+struct Piece {
+    zone: Zone,
+    sides: Vec<Constraint>,
 }

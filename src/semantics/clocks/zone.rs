@@ -13,7 +13,11 @@ pub struct Zone {
 }
 
 /// Where a row of a new zone gets its value: from a row of the old one, plus a constant.
-pub type Origin = (usize, i64);
+#[derive(Clone, Copy)]
+pub struct Origin {
+    pub row: usize,
+    pub offset: i64,
+}
 
 impl Zone {
     /// The zone with no clock but the zero one.
@@ -50,6 +54,11 @@ impl Zone {
         self.bounds[left * self.size + right] = bound;
     }
 
+    #[inline(always)]
+    fn least_value(&self, row: usize) -> i64 {
+        -self.get(0, row).value()
+    }
+
     /// Whether some of the zone has `left - right` within `bound`.
     #[inline]
     pub fn allows(&self, left: usize, right: usize, bound: Bound) -> bool {
@@ -61,16 +70,18 @@ impl Zone {
     pub fn constrain(&mut self, left: usize, right: usize, bound: Bound) -> bool {
         if bound >= self.get(left, right) {
             return true;
-        } else if !self.allows(left, right, bound) {
+        }
+        if !self.allows(left, right, bound) {
             return false;
         }
+
         for row in 0..self.size {
             let through = self.get(row, left).plus(bound);
             if through < self.get(row, right) {
                 self.tighten_row(row, right, through);
             }
         }
-        debug_assert!(self.is_canonical());
+        self.assert_canonical();
         true
     }
 
@@ -83,9 +94,12 @@ impl Zone {
         else {
             return;
         };
-        ours.iter_mut().zip(theirs.iter()).for_each(|(ours, &onward)| *ours = (*ours).min(bound.plus(onward)));
+        for (ours, &onward) in ours.iter_mut().zip(theirs.iter()) {
+            *ours = (*ours).min(bound.plus(onward));
+        }
     }
 
+    /// Makes the zone canonical again, by Floyd and Warshall.
     fn close(&mut self) {
         for via in 0..self.size {
             for row in 0..self.size {
@@ -95,6 +109,13 @@ impl Zone {
                 }
             }
         }
+    }
+
+    /// The check costs the cube of the size, so even a debug build makes it only on small zones.
+    #[inline(always)]
+    fn assert_canonical(&self) {
+        const LARGEST_CHECKED: usize = 8;
+        debug_assert!(self.size > LARGEST_CHECKED || self.is_canonical(), "{self:?} is not canonical");
     }
 
     fn is_canonical(&self) -> bool {
@@ -107,18 +128,23 @@ impl Zone {
     pub fn rebuild(&mut self, old: &Zone, origins: &[Origin]) {
         self.size = origins.len();
         self.bounds.clear();
-        for &(left, added) in origins {
-            let row = &old.bounds[left * old.size..][..old.size];
-            self.bounds.extend(origins.iter().map(|&(right, taken)| row[right].plus(Bound::at_most(added - taken))));
+        for left in origins {
+            let old_row = &old.bounds[left.row * old.size..][..old.size];
+            let bound = |right: &Origin| old_row[right.row].plus(Bound::at_most(left.offset - right.offset));
+            self.bounds.extend(origins.iter().map(bound));
         }
+        self.assert_canonical();
     }
 
     /// Lets any time pass. The rows in `stopped` stand still, and then the result is the least zone around the exact set.
     pub fn delay(&mut self, stopped: &[usize]) {
         for row in (1..self.size).filter(|row| !stopped.contains(row)) {
             self.set(row, 0, Bound::NONE);
-            stopped.iter().for_each(|&still| self.set(row, still, Bound::NONE));
+            for &still in stopped {
+                self.set(row, still, Bound::NONE);
+            }
         }
+        self.assert_canonical();
     }
 
     /// Whether `delay` is exact. It is where nothing ties a row in `stopped` to one that runs.
@@ -132,11 +158,12 @@ impl Zone {
     /// more than `lower`, or from above with more than `upper`. This is Extra+LU of Behrmann, Bouyer, Larsen and Pelánek.
     pub fn extrapolate(&mut self, lower: &[i64], upper: &[i64]) {
         let (size, mut changed) = (self.size, false);
+        // Row 0 holds the least values, which all rows are widened by, so it changes last.
         for row in (1..size).chain([0]) {
-            let is_past_lower = row > 0 && -self.get(0, row).value() > lower[row];
+            let is_past_lower = row > 0 && self.least_value(row) > lower[row];
             for column in (0..size).filter(|&column| column != row) {
-                let (bound, is_past_upper) =
-                    (self.get(row, column), column > 0 && -self.get(0, column).value() > upper[column]);
+                let bound = self.get(row, column);
+                let is_past_upper = column > 0 && self.least_value(column) > upper[column];
                 let widened = match row {
                     0 if is_past_upper => Bound::below(-upper[column]).min(Bound::ZERO),
                     0 => bound,
@@ -147,24 +174,27 @@ impl Zone {
                 self.set(row, column, widened);
             }
         }
+
         if changed {
             self.close();
         }
+        self.assert_canonical();
     }
 
     /// The classic widening by one greatest constant for each row, which keeps what differences of clocks can tell.
     pub fn normalise(&mut self, greatest: &[i64]) {
-        for (row, column) in
-            (0..self.size).flat_map(|row| (0..self.size).map(move |column| (row, column))).collect::<Vec<_>>()
-        {
-            let bound = self.get(row, column);
-            if row != column && bound.value() > greatest[row] {
-                self.set(row, column, Bound::NONE);
-            } else if row != column && bound.value() < -greatest[column] {
-                self.set(row, column, Bound::below(-greatest[column]));
+        for row in 0..self.size {
+            for column in (0..self.size).filter(|&column| column != row) {
+                let value = self.get(row, column).value();
+                if value > greatest[row] {
+                    self.set(row, column, Bound::NONE);
+                } else if value < -greatest[column] {
+                    self.set(row, column, Bound::below(-greatest[column]));
+                }
             }
         }
         self.close();
+        self.assert_canonical();
     }
 }
 

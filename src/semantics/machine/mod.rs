@@ -1,51 +1,35 @@
 //! The working memory of a step, and the record of what its code reads, writes and sends.
 
+mod data_flow;
+
 use smallvec::SmallVec;
 
+use self::data_flow::DataFlow;
 use super::Semantics;
 use super::clocks::{Bound, Clock, Constraint};
 use super::effects::Effect;
 use super::layout::Field;
-use super::step::{Message, Part};
-use crate::base::Set;
+use super::step::{Message, Part, Values};
 use crate::base::error::Result;
 use crate::lang::code::Expr;
 use crate::lang::evaluate::{Context, Evaluator};
-use crate::lang::program::{ActionId, CellId, DecisionId, Role, TagId};
+use crate::lang::program::{ActionId, CellId, DecisionId, TagId};
 use crate::model::EdgeId;
 
 pub struct Machine<'a> {
     semantics: &'a Semantics,
     fields: &'a [Field],
     /// The state, and then the temporaries.
-    pub words: Vec<u64>,
+    words: Vec<u64>,
     pub effects: Vec<Effect>,
     pub messages: SmallVec<[Message; 2]>,
-    /// What the conditions since the last `clear` have asked of the clocks, and the clocks that they stop.
+    /// What the conditions since these were last cleared have asked of the clocks, and the clocks that they stop.
     pub constraints: Vec<Constraint>,
     pub stopped: Vec<Clock>,
     pub resets: Vec<(Clock, i64)>,
     /// The edge whose reads and writes are being recorded, if any are.
     watched: Option<EdgeId>,
-    flow: DataFlow,
-}
-
-#[derive(Default)]
-struct DataFlow {
-    /// For each cell, its last assignment in this step.
-    assignments: Vec<Option<Assignment>>,
-    assigned: Vec<CellId>,
-    /// For each read in turn, the variables whose earlier values it depends on.
-    origins: Vec<CellId>,
-    /// Loops would otherwise record the same effect without end.
-    recorded: Set<Effect>,
-}
-
-#[derive(Clone)]
-struct Assignment {
-    edge: EdgeId,
-    /// The variables from whose values before the step it was computed.
-    origins: SmallVec<[CellId; 4]>,
+    flow: DataFlow<'a>,
 }
 
 impl<'a> Machine<'a> {
@@ -61,7 +45,7 @@ impl<'a> Machine<'a> {
             stopped: Vec::new(),
             resets: Vec::new(),
             watched: None,
-            flow: DataFlow { assignments: vec![None; layout.fields.len()], ..DataFlow::default() },
+            flow: DataFlow::new(semantics),
         }
     }
 
@@ -98,52 +82,77 @@ impl<'a> Machine<'a> {
         self.messages.clear();
         self.resets.clear();
         self.constraints.clear();
+
         let outcome = self.run_edges(choice);
         if self.watched.take().is_some() {
-            self.close_data_flow();
+            self.flow.end_step(&mut self.effects);
         }
         outcome
     }
 
+    /// All guards see the state before the step, and all updates the locations before it.
     fn run_edges(&mut self, choice: &[Part]) -> Result<()> {
-        let (model, detail) = (&*self.semantics.model, self.semantics.detail);
         for part in choice {
-            let edge = &model.edges[part.edge];
-            self.effects.push(Effect::Edge(part.edge));
-            self.bind(part);
-            if let Some(input) = edge.input {
-                self.send(input);
-            }
-            if !self.semantics.behaviours.is_empty() {
-                self.note_extremes(part.edge);
-                self.note_cases(edge.decision, true);
-            }
-            if detail.data_flow {
-                self.watched = Some(part.edge);
-                self.holds(&edge.guard)?;
-                edge.sync.as_ref().map(|sync| self.evaluator().locate(&sync.channel)).transpose()?;
-            }
+            self.begin_edge(part)?;
         }
         for part in choice {
-            let edge = &model.edges[part.edge];
-            self.watched = detail.data_flow.then_some(part.edge);
-            self.evaluator().run(&edge.update)?;
-            if detail.tags {
-                edge.tags.iter().chain(&model.locations[edge.target].tags).for_each(|&tag| self.note_tag(tag));
-            }
+            self.run_update(part.edge)?;
         }
         for part in choice {
-            let edge = &model.edges[part.edge];
-            let process = &model.processes[edge.process];
-            self.fields[process.cell].set(&mut self.words, process.position(edge.target));
+            self.move_process(part.edge);
         }
         Ok(())
     }
 
+    #[inline(always)]
+    fn begin_edge(&mut self, part: &Part) -> Result<()> {
+        let edge = &self.semantics.model.edges[part.edge];
+        self.effects.push(Effect::Edge(part.edge));
+        self.bind(part);
+        if let Some(input) = edge.input {
+            self.send(input);
+        }
+        if !self.semantics.behaviours.is_empty() {
+            self.note_extremes(part.edge);
+            self.note_cases(edge.decision, true);
+        }
+
+        // The guard and the channel are evaluated once more, for what they read.
+        if self.semantics.detail.data_flow {
+            self.watched = Some(part.edge);
+            self.holds(&edge.guard)?;
+            if let Some(sync) = &edge.sync {
+                self.evaluator().locate(&sync.channel)?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn run_update(&mut self, id: EdgeId) -> Result<()> {
+        let (model, detail) = (&*self.semantics.model, self.semantics.detail);
+        let edge = &model.edges[id];
+        self.watched = detail.data_flow.then_some(id);
+        self.evaluator().run(&edge.update)?;
+        if detail.tags {
+            for &tag in edge.tags.iter().chain(&model.locations[edge.target].tags) {
+                self.note_tag(tag);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn move_process(&mut self, edge: EdgeId) {
+        let model = &*self.semantics.model;
+        let edge = &model.edges[edge];
+        let process = &model.processes[edge.process];
+        self.fields[process.cell].set(&mut self.words, process.position(edge.target));
+    }
+
     fn send(&mut self, action: ActionId) {
         let parameters = &self.semantics.model.program().actions[action].parameters;
-        let arguments: super::step::Values =
-            parameters.iter().map(|&cell| self.fields[cell].get(&self.words)).collect();
+        let arguments: Values = parameters.iter().map(|&cell| self.fields[cell].get(&self.words)).collect();
         let detail = self.semantics.detail;
         if detail.actions {
             self.effects.push(Effect::Action(action));
@@ -172,6 +181,7 @@ impl<'a> Machine<'a> {
         let mut holds = |(operand, wanted): &(Expr, bool)| self.holds(operand).is_ok_and(|value| value == *wanted);
         let operands: SmallVec<[bool; 8]> = decision.operands.iter().map(&mut holds).collect();
         self.watched = watched;
+
         self.effects.push(Effect::Decision(id));
         for (position, case) in decision.cases.iter().enumerate() {
             if case.outcome == outcome && case.operands.iter().all(|&(operand, wanted)| operands[operand] == wanted) {
@@ -185,67 +195,13 @@ impl<'a> Machine<'a> {
             self.effects.push(Effect::Tag(tag));
         }
     }
-
-    fn is_variable(&self, cell: CellId) -> bool {
-        self.semantics.model.cells()[cell].role == Role::Variable
-    }
-
-    fn record(&mut self, effect: Effect) {
-        if self.flow.recorded.insert(effect) {
-            self.effects.push(effect);
-        }
-    }
-
-    #[inline(never)]
-    fn note_read(&mut self, cell: CellId, reader: EdgeId) {
-        let follows_values = self.semantics.detail.affects;
-        match self.flow.assignments[cell].clone() {
-            Some(Assignment { edge, origins }) => {
-                if edge != reader && self.is_variable(cell) {
-                    self.record(Effect::Passes(cell, edge, reader));
-                }
-                self.flow.origins.extend(origins);
-            }
-            None if self.is_variable(cell) => {
-                self.record(Effect::Use(cell, reader));
-                self.flow.origins.extend(follows_values.then_some(cell));
-            }
-            None => {}
-        }
-    }
-
-    #[inline(never)]
-    fn note_write(&mut self, cell: CellId, edge: EdgeId, since: usize) {
-        let mut origins: SmallVec<[CellId; 4]> = self.flow.origins[since..].into();
-        origins.sort_unstable();
-        origins.dedup();
-        if self.is_variable(cell) {
-            origins.iter().for_each(|&origin| self.record(Effect::Affects(origin, cell, edge)));
-        }
-        let assignment = Assignment { edge, origins };
-        if self.flow.assignments[cell].replace(assignment).is_none() {
-            self.flow.assigned.push(cell);
-        }
-    }
-
-    fn close_data_flow(&mut self) {
-        for position in 0..self.flow.assigned.len() {
-            let cell = self.flow.assigned[position];
-            if let Some(last) = self.flow.assignments[cell].take().filter(|_| self.is_variable(cell)) {
-                self.effects.push(Effect::Def(cell, last.edge));
-            }
-        }
-        self.flow.assigned.clear();
-        self.flow.origins.clear();
-        self.flow.recorded.clear();
-    }
 }
 
 impl Context for &mut Machine<'_> {
     #[inline(always)]
     fn read(&mut self, cell: CellId) -> i64 {
         if let Some(reader) = self.watched {
-            self.note_read(cell, reader);
+            self.flow.note_read(cell, reader, &mut self.effects);
         }
         self.fields[cell].get(&self.words)
     }
@@ -253,14 +209,14 @@ impl Context for &mut Machine<'_> {
     #[inline(always)]
     fn write(&mut self, cell: CellId, value: i64, since: usize) {
         if let Some(writer) = self.watched {
-            self.note_write(cell, writer, since);
+            self.flow.note_write(cell, writer, since, &mut self.effects);
         }
         self.fields[cell].set(&mut self.words, value);
     }
 
     #[inline(always)]
     fn mark(&self) -> usize {
-        self.flow.origins.len()
+        self.flow.mark()
     }
 
     #[inline]
@@ -272,11 +228,7 @@ impl Context for &mut Machine<'_> {
 
     #[inline]
     fn compare_clocks(&mut self, left: Clock, right: Clock, bound: i64, is_strict: bool) {
-        self.constraints.push(Constraint {
-            left,
-            right,
-            bound: if is_strict { Bound::below(bound) } else { Bound::at_most(bound) },
-        });
+        self.constraints.push(Constraint { left, right, bound: Bound::new(bound, is_strict) });
     }
 
     fn stop_clock(&mut self, clock: Clock) {

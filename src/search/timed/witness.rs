@@ -1,0 +1,49 @@
+//! Recovers the steps that lead to a node, or to an item, from its chain of parents.
+
+use super::shard::{self, TimedShard};
+use crate::base::error::Result;
+use crate::observer::follower::Follower;
+use crate::observer::tokens::{ItemId, TokenSet};
+use crate::search::space::Stored;
+use crate::search::table::NodeId;
+use crate::semantics::Semantics;
+use crate::semantics::clocks::stay::Purpose;
+use crate::semantics::clocks::zone::Zone;
+use crate::semantics::step::{Choice, Step};
+use crate::semantics::stepper::Stepper;
+use crate::semantics::walker::{Situation, Walker};
+
+pub fn steps_to(shards: &[TimedShard], semantics: &Semantics, node: NodeId) -> Result<Vec<Step>> {
+    let mut stepper = Stepper::new(semantics);
+    let mut steps = Vec::new();
+    let mut node = shard::node(shards, node);
+    while node.parent != NodeId::NONE {
+        let parent = shard::node(shards, node.parent);
+        let joined = stepper.offered(parent.state)?.swap_remove(node.step);
+        steps.extend(stepper.run(parent.state, joined)?);
+        node = parent;
+    }
+    steps.reverse();
+    Ok(steps)
+}
+
+pub fn path_to(stored: &Stored<TimedShard>, node: NodeId) -> Result<Vec<Choice>> {
+    Ok(steps_to(stored.shards, stored.semantics, node)?.into_iter().map(|step| step.choice).collect())
+}
+
+/// The first step from `node` that covers `item`.
+pub fn step_covering(stored: &Stored<TimedShard>, node: NodeId, item: ItemId) -> Result<Option<Choice>> {
+    let node = shard::node(stored.shards, node);
+    let mut situation = Situation { state: node.state.into(), zone: Zone::default() };
+    situation.zone.load(node.zone);
+    let mut tokens = TokenSet::default();
+    tokens.add(node.block, node.tokens);
+
+    let mut follower = Follower::new(stored.observer, stored.semantics);
+    for (step, _) in Walker::new(stored.semantics, Purpose::Reaching).steps(&situation)? {
+        if follower.advance(&tokens, node.state, &step)?.items.contains(&item) {
+            return Ok(Some(step.choice));
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,184 @@
+//! The fast stepper, for searches. It gives the targets and labels that `Stepper` gives, in another order.
+//!
+//! What an edge does depends only on the few bits of the state that its code can touch: its footprint. So the result
+//! for those bits is remembered, as the bits to flip and the label, and most steps cost one table look-up.
+//!
+//! Two moves that write nothing in each other's footprints lead to the same state in either order. After one of them,
+//! the other is called redundant if its number is lower, and a breadth-first search need not store its target. For the
+//! other order reaches it no later: its second move has a higher number, and is either stored or redundant in turn, which
+//! cannot go on for ever. So every state is still found, at its true depth, whichever arrival counts as a state's last.
+
+mod footprint;
+mod plan;
+mod successors;
+
+use self::footprint::Reach;
+use self::plan::Move;
+pub(super) use self::plan::MovePlan;
+pub use self::successors::{LastMove, Successors};
+use super::Semantics;
+use super::effects::{LabelId, Labels};
+use super::layout::{ANY_WIDTH, width};
+use super::step::Part;
+use super::stepper::{Stepper, Trial};
+use crate::base::error::Result;
+use crate::model::EdgeId;
+
+/// What a move does where its footprint holds the bits `before`.
+#[derive(Clone, Copy)]
+struct Remembered {
+    before: u64,
+    flips: u64,
+    of_move: u32,
+    label: LabelId,
+}
+
+/// In place of a label: the move cannot be taken.
+const DISABLED: LabelId = LabelId(u32::MAX);
+const NOTHING: Remembered = Remembered { before: 0, flips: 0, of_move: u32::MAX, label: DISABLED };
+const FEWEST_SLOTS: usize = 1 << 10;
+const MOST_SLOTS: usize = 1 << 17;
+/// Few locations have more moves than this.
+const LISTED_AT_ONCE: usize = 8;
+
+pub struct Expander<'a> {
+    pub stepper: Stepper<'a>,
+    pub labels: Labels,
+    /// Direct-mapped: a newer result takes the place of an older one.
+    memory: Vec<Remembered>,
+    /// Since the memory last grew.
+    misses: usize,
+    plan: &'a MovePlan,
+    /// Scratch: the moves that leave the state at hand.
+    listed: Vec<u32>,
+}
+
+impl<'a> Expander<'a> {
+    pub fn new(semantics: &'a Semantics) -> Self {
+        Expander {
+            stepper: Stepper::new(semantics),
+            labels: Labels::default(),
+            memory: vec![NOTHING; FEWEST_SLOTS],
+            misses: 0,
+            plan: semantics.move_plan(),
+            listed: vec![0; semantics.move_plan().moves.len() + LISTED_AT_ONCE],
+        }
+    }
+
+    pub fn forget_labels(&mut self) {
+        self.labels = Labels::default();
+        self.memory.fill(NOTHING);
+    }
+
+    /// Whether a move is at hand, and whether it is enabled, cannot be predicted. So neither is a branch here: each
+    /// result is written regardless, and counted only if it is wanted.
+    #[inline(always)]
+    pub fn expand<const WIDTH: usize>(&mut self, state: &[u64], last: LastMove, found: &mut Successors) -> Result<()> {
+        let state = &state[..width::<WIDTH>(state.len())];
+        let plan = self.plan;
+        let committed = self.stepper.semantics.is_committed(state);
+        let (move_count, has_others) = self.list_moves(state, committed);
+        found.make_room(move_count, state.len());
+
+        let last_reach = plan.reaches.get(last.0 as usize).copied().unwrap_or(Reach::EVERYTHING);
+        let mut count = 0;
+        for position in 0..move_count {
+            let number = self.listed[position];
+            let before = plan.gather::<WIDTH>(number, state);
+            let mut result = self.memory[self.slot(number, before)];
+            if result.of_move != number || result.before != before {
+                result = self.compute(number, state)?;
+            }
+
+            let is_redundant = (number < last.0) & plan.reaches[number as usize].commutes_with(last_reach);
+            found.steps[count] = (result.label, if is_redundant { LastMove::REDUNDANT } else { LastMove(number) });
+            if WIDTH == 1 {
+                found.words[count] = state[0] ^ result.flips;
+            } else {
+                let target = &mut found.words[count * state.len()..][..state.len()];
+                target.copy_from_slice(state);
+                plan.moves[number as usize].footprint.flip(target, result.flips);
+            }
+            count += usize::from(result.label != DISABLED);
+        }
+        found.count = count;
+
+        if has_others || committed { self.expand_others(state, committed, found) } else { Ok(()) }
+    }
+
+    /// Lists the moves that leave `state`. Gives their number, and whether it has edges that are not among them.
+    #[inline(always)]
+    fn list_moves(&mut self, state: &[u64], committed: bool) -> (usize, bool) {
+        let (mut count, mut has_others) = (0, false);
+        for &(field, first_location) in &self.plan.processes {
+            let departures = self.plan.departures[first_location as usize + field.get(state) as usize];
+            has_others |= departures.has_others;
+            if committed && !departures.is_committed {
+                continue;
+            }
+
+            // A fixed number are written, which takes no branch. The next process overwrites those that are too many.
+            let first_few: [u32; LISTED_AT_ONCE] = std::array::from_fn(|offset| departures.first + offset as u32);
+            self.listed[count..][..LISTED_AT_ONCE].copy_from_slice(&first_few);
+            let own = (departures.end - departures.first) as usize;
+            for offset in LISTED_AT_ONCE..own {
+                self.listed[count + offset] = departures.first + offset as u32;
+            }
+            count += own;
+        }
+        (count, has_others)
+    }
+
+    #[inline(always)]
+    fn slot(&self, of_move: u32, before: u64) -> usize {
+        let mixed =
+            (before ^ u64::from(of_move).wrapping_mul(0xD6E8_FEB8_6659_FD93)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        (mixed >> (u64::BITS - MOST_SLOTS.ilog2())) as usize & (self.memory.len() - 1)
+    }
+
+    #[inline(never)]
+    fn compute(&mut self, number: u32, state: &[u64]) -> Result<Remembered> {
+        let semantics = self.stepper.semantics;
+        let Move { edge, valuation, .. } = &self.plan.moves[number as usize];
+        let part = Part::new(*edge, semantics.offers[*edge].valuation(&semantics.model, *edge, u64::from(*valuation)));
+        let before = self.plan.gather::<ANY_WIDTH>(number, state);
+
+        let mut result = Remembered { before, of_move: number, ..NOTHING };
+        self.stepper.machine.load(state);
+        if self.stepper.is_enabled(&part)? && self.stepper.arrives(state, &[part])? {
+            result.flips = before ^ self.plan.gather::<ANY_WIDTH>(number, self.stepper.machine.state());
+            result.label = self.labels.intern(&self.stepper.machine.effects);
+        }
+        self.remember(result);
+        Ok(result)
+    }
+
+    /// A memory that has missed often starts afresh at twice the size.
+    fn remember(&mut self, result: Remembered) {
+        self.misses += 1;
+        if self.misses > self.memory.len() / 4 && self.memory.len() < MOST_SLOTS {
+            self.memory = vec![NOTHING; 2 * self.memory.len()];
+            self.misses = 0;
+        }
+        let slot = self.slot(result.of_move, result.before);
+        self.memory[slot] = result;
+    }
+
+    /// Adds the steps of the edges that are not remembered.
+    #[inline(never)]
+    fn expand_others(&mut self, state: &[u64], committed: bool, found: &mut Successors) -> Result<()> {
+        let (plan, model) = (self.plan, &*self.stepper.semantics.model);
+        // A committed state passes over other processes' moves, whose guards may still fault.
+        let was_tried =
+            |id: EdgeId| plan.is_remembered[id] && (!committed || plan.departures[model.edges[id].source].is_committed);
+        let steps = self.stepper.joined(state, |id, _| if was_tried(id) { Trial::Skip } else { Trial::Offered })?;
+
+        for joined in &steps {
+            if self.stepper.arrives(state, &joined.choice)? {
+                found.push(self.stepper.machine.state(), self.labels.intern(&self.stepper.machine.effects));
+            }
+        }
+        self.stepper.give_back(steps);
+        Ok(())
+    }
+}
