@@ -6,77 +6,42 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::graph::{ArcId, Goal, Graph, Network, NodeId, ROOT};
-use super::paths::{UNREACHED, Wave};
+use bitvec::slice::BitSlice;
+
+use super::estimate::Estimate;
+use super::graph::Graph;
+use super::network::{ArcId, Goal, Network, NodeId, ROOT};
 use super::tour::Tour;
 use crate::base::error::Result;
+use crate::base::ids::index_type;
+use crate::observer::Bits;
 
-/// Bounds from below what covering the remaining goals must cost. It needs the whole graph.
-pub struct Estimate {
-    /// For each node and then each goal, the cost of the nearest arc that covers it, by a reset if need be.
-    distances: Vec<u32>,
-    /// For each goal, the least share of a step's cost that it bears.
-    shares: Vec<f64>,
-}
+/// Effort is counted in arcs looked at. Weighing a pair takes about as long as this many, its goals and rivals aside.
+const EFFORT_PER_OFFER: u64 = 16;
+const EFFORT_PER_RIVAL: u64 = 2;
 
-impl Estimate {
-    pub fn new(network: &Network, reset_cost: u64, effort: u64) -> Self {
-        const MOST_DISTANCES: usize = 50_000_000;
-        let mut shares = vec![1.0_f64; network.goal_count];
-        let mut covering = vec![Vec::new(); network.goal_count];
-        let mut entering = vec![Vec::new(); network.node_count()];
-        for arc in network.arc_ids() {
-            entering[network.arcs[arc].to].push(arc);
-            for &goal in network.goals(arc) {
-                shares[goal] = shares[goal].min(f64::from(network.arcs[arc].cost) / network.goals(arc).len() as f64);
-                covering[goal].push(arc);
-            }
-        }
-        let size = network.goal_count * network.node_count();
-        if size > MOST_DISTANCES || (network.goal_count * network.arcs.len()) as u64 > effort {
-            return Estimate { distances: Vec::new(), shares };
-        }
-
-        let (mut distances, mut wave) = (vec![0; size], Wave::default());
-        for (goal, arcs) in covering.iter_mut().enumerate() {
-            wave.restart([]);
-            arcs.sort_by_key(|&arc| network.arcs[arc].cost);
-            arcs.iter().for_each(|&arc| wave.reach(network.arcs[arc].from, network.arcs[arc].cost, None));
-            while let Some((node, distance)) = wave.nearest() {
-                entering[node]
-                    .iter()
-                    .for_each(|&arc| wave.reach(network.arcs[arc].from, distance + network.arcs[arc].cost, None));
-            }
-            let by_reset = wave.distance(ROOT).saturating_add(u32::try_from(reset_cost).unwrap_or(UNREACHED));
-            for node in 0..network.node_count() {
-                distances[node * network.goal_count + goal] = wave.distance(node.into()).min(by_reset);
-            }
-        }
-        Estimate { distances, shares }
-    }
-
-    fn at(&self, node: NodeId, lacking: impl Iterator<Item = Goal>) -> u64 {
-        let distances = self.distances.chunks_exact(self.shares.len()).nth(node.index());
-        let (mut farthest, mut steps) = (0, 0.0);
-        for goal in lacking {
-            farthest = farthest.max(distances.map_or(0, |distances| distances[goal]));
-            steps += self.shares[goal];
-        }
-        // Rounding errors in the sum must not push it past a whole number.
-        u64::from(farthest).max((steps - 1e-6).ceil() as u64)
-    }
-
-    pub fn at_start(&self) -> u64 {
-        self.at(ROOT, (0..self.shares.len()).map(Goal::from))
-    }
-}
+index_type!(PairId);
 
 struct Pair {
     node: NodeId,
     cost: u64,
-    /// The pair before, and the arc from it, or `None` for a reset.
-    origin: Option<(u32, Option<ArcId>)>,
+    origin: Origin,
     is_dominated: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Origin {
+    Start,
+    Step(PairId, ArcId),
+    Reset(PairId),
+}
+
+/// The least total goes first, and of those the one that has come farthest.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Waiting {
+    total: Reverse<u64>,
+    cost: u64,
+    pair: PairId,
 }
 
 pub struct Exact<'e> {
@@ -87,9 +52,8 @@ pub struct Exact<'e> {
     lacking: Vec<u64>,
     words: usize,
     /// By node, the pairs that no other dominates.
-    best_at: Vec<Vec<u32>>,
-    /// The least total first, and of those the one that has come farthest.
-    open: BinaryHeap<(Reverse<u64>, u64, u32)>,
+    best_at: Vec<Vec<PairId>>,
+    waiting: BinaryHeap<Waiting>,
     to_beat: u64,
     pub effort: u64,
 }
@@ -101,7 +65,13 @@ pub enum Outcome {
 }
 
 fn goals_in(words: &[u64]) -> impl Iterator<Item = Goal> {
-    bitvec::slice::BitSlice::<u64>::from_slice(words).iter_ones().map(Goal::from)
+    BitSlice::<u64>::from_slice(words).iter_ones().map(Goal::from)
+}
+
+fn remove_goals(words: &mut [u64], goals: &[Goal]) {
+    for goal in goals {
+        words[(goal.0 / u64::BITS) as usize] &= !(1 << (goal.0 % u64::BITS));
+    }
 }
 
 fn is_subset(ours: &[u64], theirs: &[u64]) -> bool {
@@ -110,94 +80,111 @@ fn is_subset(ours: &[u64], theirs: &[u64]) -> bool {
 
 impl<'e> Exact<'e> {
     pub fn new(goal_count: usize, reset_cost: u64, estimate: Option<&'e Estimate>, to_beat: u64) -> Self {
-        let mut all = crate::observer::Bits::repeat(true, goal_count);
-        all.set_uninitialized(false);
-        let words = all.as_raw_slice().len();
+        let mut all_goals = Bits::repeat(true, goal_count);
+        all_goals.set_uninitialized(false);
         let mut search = Exact {
             reset_cost,
             estimate,
             pairs: Vec::new(),
             lacking: Vec::new(),
-            words,
+            words: all_goals.as_raw_slice().len(),
             best_at: Vec::new(),
-            open: BinaryHeap::new(),
+            waiting: BinaryHeap::new(),
             to_beat,
             effort: 0,
         };
-        search.offer(Pair { node: ROOT, cost: reset_cost, origin: None, is_dominated: false }, all.as_raw_slice());
+        search.offer(ROOT, reset_cost, Origin::Start, all_goals.as_raw_slice());
         search
     }
 
     pub fn bytes(&self) -> usize {
-        self.pairs.len() * (size_of::<Pair>() + 32 + 8 * self.words)
+        let per_pair = size_of::<Pair>() + size_of::<Waiting>() + size_of::<PairId>() + size_of::<u64>() * self.words;
+        self.pairs.len() * per_pair
     }
 
-    fn lacking(&self, pair: u32) -> &[u64] {
-        &self.lacking[pair as usize * self.words..][..self.words]
+    fn lacking(&self, pair: PairId) -> &[u64] {
+        &self.lacking[pair.index() * self.words..][..self.words]
     }
 
-    pub fn run(&mut self, graph: &mut Graph, goes_on: impl Fn(&Self, &Graph) -> bool) -> Result<Outcome> {
-        while let Some((Reverse(total), cost, number)) = self.open.pop() {
-            let Pair { node, is_dominated, .. } = self.pairs[number as usize];
-            let lacking = self.lacking(number).to_vec();
-            if lacking.iter().all(|&word| word == 0) {
-                return Ok(Outcome::Cheapest(self.tour_to(number)));
-            } else if !goes_on(self, graph) {
+    pub fn run(&mut self, graph: &mut Graph, mut goes_on: impl FnMut(&Self, &Graph) -> bool) -> Result<Outcome> {
+        while let Some(Waiting { total: Reverse(total), pair, .. }) = self.waiting.pop() {
+            if self.lacking(pair).iter().all(|&word| word == 0) {
+                return Ok(Outcome::Cheapest(self.tour_to(pair)));
+            }
+            if !goes_on(self, graph) {
                 return Ok(Outcome::Bound(total));
-            } else if is_dominated {
-                continue;
             }
-            graph.expand(node)?;
-            let network = &graph.network;
-            let mut after = lacking.clone();
-            for &arc in network.leaving(node) {
-                after.copy_from_slice(&lacking);
-                network.goals(arc).iter().for_each(|goal| after[goal.index() / 64] &= !(1 << (goal.index() % 64)));
-                let (node, cost) = (network.arcs[arc].to, cost + u64::from(network.arcs[arc].cost));
-                self.offer(Pair { node, cost, origin: Some((number, Some(arc))), is_dominated: false }, &after);
+            if !self.pairs[pair].is_dominated {
+                graph.expand(self.pairs[pair].node)?;
+                self.offer_successors(&graph.network, pair);
             }
-            self.offer(
-                Pair { node: ROOT, cost: cost + self.reset_cost, origin: Some((number, None)), is_dominated: false },
-                &lacking,
-            );
         }
         Ok(Outcome::Bound(self.to_beat))
     }
 
-    fn offer(&mut self, pair: Pair, lacking: &[u64]) {
-        self.effort += 16 + lacking.iter().map(|word| u64::from(word.count_ones())).sum::<u64>();
-        let total = pair.cost + self.estimate.map_or(0, |estimate| estimate.at(pair.node, goals_in(lacking)));
+    fn offer_successors(&mut self, network: &Network, pair: PairId) {
+        let Pair { node, cost, .. } = self.pairs[pair];
+        let before = self.lacking(pair).to_vec();
+        let mut after = before.clone();
+        for &id in network.leaving(node) {
+            let arc = &network.arcs[id];
+            after.copy_from_slice(&before);
+            remove_goals(&mut after, network.goals(id));
+            self.offer(arc.to, cost + u64::from(arc.cost), Origin::Step(pair, id), &after);
+        }
+        self.offer(ROOT, cost + self.reset_cost, Origin::Reset(pair), &before);
+    }
+
+    /// Stores the pair, unless it cannot beat the best suite or another dominates it.
+    fn offer(&mut self, node: NodeId, cost: u64, origin: Origin, lacking: &[u64]) {
+        self.effort += EFFORT_PER_OFFER + lacking.iter().map(|word| u64::from(word.count_ones())).sum::<u64>();
+        let total = cost + self.estimate.map_or(0, |estimate| estimate.at(node, goals_in(lacking)));
         if total >= self.to_beat {
             return;
         }
-        if self.best_at.len() <= pair.node.index() {
-            self.best_at.resize(pair.node.index() + 1, Vec::new());
+
+        if self.best_at.len() <= node.index() {
+            self.best_at.resize(node.index() + 1, Vec::new());
         }
-        self.effort += 2 * self.best_at[pair.node].len() as u64;
-        let dominates =
-            |&other: &u32| self.pairs[other as usize].cost <= pair.cost && is_subset(self.lacking(other), lacking);
-        if self.best_at[pair.node].iter().rev().any(dominates) {
+        self.effort += EFFORT_PER_RIVAL * self.best_at[node].len() as u64;
+        let dominates = |&rival: &PairId| self.pairs[rival].cost <= cost && is_subset(self.lacking(rival), lacking);
+        if self.best_at[node].iter().rev().any(dominates) {
             return;
         }
-        let mut rivals = std::mem::take(&mut self.best_at[pair.node]);
-        rivals.retain(|&other| {
-            let is_dominated = pair.cost <= self.pairs[other as usize].cost && is_subset(lacking, self.lacking(other));
-            self.pairs[other as usize].is_dominated = is_dominated;
-            !is_dominated
-        });
-        let number = self.pairs.len() as u32;
-        rivals.push(number);
-        self.best_at[pair.node] = rivals;
-        self.open.push((Reverse(total), pair.cost, number));
+        self.drop_dominated(node, cost, lacking);
+
+        let pair = PairId::from(self.pairs.len());
+        self.pairs.push(Pair { node, cost, origin, is_dominated: false });
         self.lacking.extend(lacking);
-        self.pairs.push(pair);
+        self.best_at[node].push(pair);
+        self.waiting.push(Waiting { total: Reverse(total), cost, pair });
     }
 
-    fn tour_to(&self, last: u32) -> Tour {
-        let origins =
-            std::iter::successors(self.pairs[last as usize].origin, |&(before, _)| self.pairs[before as usize].origin);
-        let mut moves: Vec<Option<ArcId>> = origins.map(|(_, arc)| arc).collect();
-        moves.reverse();
-        Tour { tests: moves.split(Option::is_none).map(|test| test.iter().flatten().copied().collect()).collect() }
+    fn drop_dominated(&mut self, node: NodeId, cost: u64, lacking: &[u64]) {
+        let mut rivals = std::mem::take(&mut self.best_at[node]);
+        rivals.retain(|&rival| {
+            let is_dominated = cost <= self.pairs[rival].cost && is_subset(lacking, self.lacking(rival));
+            self.pairs[rival].is_dominated = is_dominated;
+            !is_dominated
+        });
+        self.best_at[node] = rivals;
+    }
+
+    fn tour_to(&self, mut pair: PairId) -> Tour {
+        let mut tests = Vec::new();
+        let mut test = Vec::new();
+        loop {
+            let origin = self.pairs[pair].origin;
+            if let Origin::Step(before, arc) = origin {
+                test.push(arc);
+                pair = before;
+                continue;
+            }
+            tests.push(test.drain(..).rev().collect());
+            let Origin::Reset(before) = origin else { break };
+            pair = before;
+        }
+        tests.reverse();
+        Tour { tests }
     }
 }

@@ -4,6 +4,10 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
+use super::effort::Effort;
+
+const NO_LEVEL: u32 = u32::MAX;
+
 #[derive(Clone, Copy)]
 pub struct Pipe {
     pub from: u32,
@@ -29,9 +33,9 @@ pub struct FlowNetwork {
 struct Solution<'a> {
     network: &'a FlowNetwork,
     flow: Vec<i64>,
+    /// By node: what it has still to send, or below 0 to receive.
     surplus: Vec<i64>,
     potential: Vec<i64>,
-    effort: u64,
 }
 
 impl FlowNetwork {
@@ -44,6 +48,8 @@ impl FlowNetwork {
         for node in 1..=nodes {
             starts[node] += starts[node - 1];
         }
+
+        // Each entry is now where its node ends, and counts down to where it starts.
         let mut residuals = vec![Residual { pipe: 0, to: 0, forward: true }; 2 * pipes.len()];
         for (number, pipe) in pipes.iter().enumerate().rev() {
             for (from, to, forward) in [(pipe.from, pipe.to, true), (pipe.to, pipe.from, false)] {
@@ -58,38 +64,24 @@ impl FlowNetwork {
         &self.residuals[self.starts[node]..self.starts[node + 1]]
     }
 
-    /// The cheapest flow in each pipe that carries every node's surplus to the nodes that lack as much.
-    /// Each node must be able to reach each other. Takes the arcs that it looks at from `effort`, and gives `None` if
-    /// that runs out.
-    pub fn balance(&self, surplus: Vec<i64>, effort: &mut u64) -> Option<Vec<i64>> {
+    /// The cheapest flow in each pipe that carries every node's surplus to the nodes that lack as much; `None` if
+    /// `effort` runs out. Each node must be able to reach each other.
+    pub fn balance(&self, surplus: Vec<i64>, effort: &mut Effort) -> Option<Vec<i64>> {
         let potential = vec![0; surplus.len()];
-        let mut solution =
-            Solution { network: self, flow: vec![0; self.pipes.len()], surplus, potential, effort: *effort };
-        let outcome = solution.solve();
-        *effort = solution.effort;
-        outcome.map(|()| solution.flow)
+        let mut solution = Solution { network: self, flow: vec![0; self.pipes.len()], surplus, potential };
+        while solution.sources().next().is_some() {
+            effort.spend(self.residuals.len())?;
+            solution.raise_potentials();
+            while let Some(levels) = solution.levels() {
+                effort.spend(self.residuals.len())?;
+                solution.push_blocking_flow(&levels);
+            }
+        }
+        Some(solution.flow)
     }
 }
 
 impl Solution<'_> {
-    fn solve(&mut self) -> Option<()> {
-        while self.sources().next().is_some() {
-            self.spend_a_pass()?;
-            self.raise_potentials();
-            while let Some(levels) = self.levels() {
-                self.spend_a_pass()?;
-                self.push_blocking_flow(&levels);
-            }
-        }
-        Some(())
-    }
-
-    fn spend_a_pass(&mut self) -> Option<()> {
-        let left = self.effort.checked_sub(self.network.residuals.len() as u64);
-        self.effort = left.unwrap_or(0);
-        left.map(|_| ())
-    }
-
     fn sources(&self) -> impl Iterator<Item = usize> {
         (0..self.surplus.len()).filter(|&node| self.surplus[node] > 0)
     }
@@ -104,8 +96,12 @@ impl Solution<'_> {
     /// Afterwards every node has a path of reduced cost zero from some source, and no reduced cost is negative.
     fn raise_potentials(&mut self) {
         let mut distance = vec![i64::MAX; self.surplus.len()];
-        let mut nearest: BinaryHeap<_> = self.sources().map(|node| Reverse((0, node))).collect();
-        self.sources().for_each(|node| distance[node] = 0);
+        let mut nearest = BinaryHeap::new();
+        for source in self.sources() {
+            distance[source] = 0;
+            nearest.push(Reverse((0, source)));
+        }
+
         while let Some(Reverse((so_far, node))) = nearest.pop() {
             if so_far > distance[node] {
                 continue;
@@ -118,20 +114,26 @@ impl Solution<'_> {
                 }
             }
         }
-        self.potential.iter_mut().zip(distance).for_each(|(potential, distance)| *potential += distance);
+
+        for (potential, distance) in self.potential.iter_mut().zip(distance) {
+            *potential += distance;
+        }
     }
 
     /// Each node's hops from the sources by free arcs, if they lead to any node that lacks flow.
     fn levels(&self) -> Option<Vec<u32>> {
-        let mut levels = vec![u32::MAX; self.surplus.len()];
+        let mut levels = vec![NO_LEVEL; self.surplus.len()];
         let mut queue: VecDeque<usize> = self.sources().collect();
-        queue.iter().for_each(|&node| levels[node] = 0);
+        for &source in &queue {
+            levels[source] = 0;
+        }
+
         let mut reaches_a_sink = false;
         while let Some(node) = queue.pop_front() {
             reaches_a_sink |= self.surplus[node] < 0;
             for &residual in self.network.leaving(node) {
                 let to = residual.to as usize;
-                if levels[to] == u32::MAX && self.reduced_cost(node, residual) == Some(0) {
+                if levels[to] == NO_LEVEL && self.reduced_cost(node, residual) == Some(0) {
                     levels[to] = levels[node] + 1;
                     queue.push_back(to);
                 }
@@ -141,27 +143,32 @@ impl Solution<'_> {
     }
 
     fn push_blocking_flow(&mut self, levels: &[u32]) {
-        let network = self.network;
-        let mut tried = vec![0; levels.len()];
+        let mut dead_ends = vec![0; levels.len()];
         for source in self.sources().collect::<Vec<_>>() {
-            let mut path: Vec<Residual> = Vec::new();
-            while self.surplus[source] > 0 {
-                let node = path.last().map_or(source, |last| last.to as usize);
-                if self.surplus[node] < 0 {
-                    let intact = self.augment(source, node, &path);
-                    path.truncate(intact);
-                    continue;
+            self.drain(source, levels, &mut dead_ends);
+        }
+    }
+
+    /// Sends the source's surplus along free arcs that each go one level up, depth first. `dead_ends` has for each
+    /// node how many of its first arcs are known to lead nowhere.
+    fn drain(&mut self, source: usize, levels: &[u32], dead_ends: &mut [usize]) {
+        let end_of = |path: &[Residual]| path.last().map_or(source, |last| last.to as usize);
+        let mut path = Vec::new();
+        while self.surplus[source] > 0 {
+            let node = end_of(&path);
+            if self.surplus[node] < 0 {
+                let intact = self.augment(source, node, &path);
+                path.truncate(intact);
+            } else if let Some(&next) = self.network.leaving(node).get(dead_ends[node]) {
+                if levels[next.to as usize] == levels[node] + 1 && self.reduced_cost(node, next) == Some(0) {
+                    path.push(next);
+                } else {
+                    dead_ends[node] += 1;
                 }
-                match network.leaving(node).get(tried[node]) {
-                    Some(&next)
-                        if levels[next.to as usize] == levels[node] + 1 && self.reduced_cost(node, next) == Some(0) =>
-                    {
-                        path.push(next)
-                    }
-                    Some(_) => tried[node] += 1,
-                    None if path.pop().is_some() => tried[path.last().map_or(source, |last| last.to as usize)] += 1,
-                    None => break,
-                }
+            } else if path.pop().is_some() {
+                dead_ends[end_of(&path)] += 1;
+            } else {
+                return;
             }
         }
     }

@@ -1,12 +1,9 @@
 //! The graph on which suites are walks. A node is a state with the observer's live tokens, so that what an arc covers
 //! does not depend on the way there. Nodes are expanded on demand, as the whole may be far too large.
 
-use std::ops::Range;
-
-use smallvec::SmallVec;
-
+pub use super::network::{ArcId, Goal, NodeId};
+use super::network::{Network, Outcome, ROOT};
 use crate::base::error::{Error, Result};
-use crate::base::ids::index_type;
 use crate::base::{OrderedSet, Set};
 use crate::observer::Observer;
 use crate::observer::follower::{Advanced, Follower};
@@ -17,70 +14,9 @@ use crate::semantics::step::{self, Choice, Step};
 use crate::semantics::walker::{Situation, Walker};
 use crate::semantics::{Semantics, story};
 
-index_type!(NodeId);
-index_type!(ArcId);
-index_type!(
-    /// An item that the suite must cover, numbered without gaps.
-    Goal
-);
-
-/// Where every test begins.
-pub const ROOT: NodeId = NodeId(0);
-
-pub struct Arc {
-    pub from: NodeId,
-    pub to: NodeId,
-    /// 0 or 1.
-    pub cost: u32,
-    choice: u32,
-    goals: Range<u32>,
-}
-
-#[derive(Default)]
-struct Links {
-    leaving: Vec<ArcId>,
-    expanded: bool,
-    first_arrival: Option<ArcId>,
-}
-
-/// The nodes and arcs known so far.
-#[derive(Default)]
-pub struct Network {
-    pub arcs: Vec<Arc>,
-    links: Vec<Links>,
-    arc_goals: Vec<Goal>,
-    pub goal_count: usize,
-}
-
-impl Network {
-    pub fn node_count(&self) -> usize {
-        self.links.len()
-    }
-
-    pub fn leaving(&self, node: NodeId) -> &[ArcId] {
-        &self.links[node].leaving
-    }
-
-    pub fn goals(&self, arc: ArcId) -> &[Goal] {
-        let Range { start, end } = self.arcs[arc].goals;
-        &self.arc_goals[start as usize..end as usize]
-    }
-
-    pub fn arc_ids(&self) -> impl Iterator<Item = ArcId> + use<> {
-        (0..self.arcs.len()).map(ArcId::from)
-    }
-
-    fn add_arc(&mut self, from: NodeId, to: NodeId, cost: u32, choice: u32, goals: &[Goal]) -> ArcId {
-        let (id, first_goal) = (self.arcs.len().into(), self.arc_goals.len() as u32);
-        self.arc_goals.extend(goals);
-        self.arcs.push(Arc { from, to, cost, choice, goals: first_goal..self.arc_goals.len() as u32 });
-        self.links[from].leaving.push(id);
-        if to != ROOT {
-            self.links[to].first_arrival.get_or_insert(id);
-        }
-        id
-    }
-}
+/// Estimates of the memory that each takes, a node's state and zone aside.
+const NODE_BYTES: usize = 200;
+const ARC_BYTES: usize = 48;
 
 pub struct Graph<'a> {
     pub network: Network,
@@ -91,13 +27,13 @@ pub struct Graph<'a> {
     useful: Vec<u64>,
     nodes: OrderedSet<(Situation, TokenSet)>,
     choices: OrderedSet<Choice>,
+    /// By node.
+    is_expanded: Vec<bool>,
     expanded_nodes: usize,
     node_bytes: usize,
     /// The steps computed so far: the measure of effort.
     pub steps_computed: u64,
 }
-
-type Goals = SmallVec<[Goal; 4]>;
 
 impl<'a> Graph<'a> {
     /// The goals are those of `items` that the step which begins every test does not cover already.
@@ -108,14 +44,16 @@ impl<'a> Graph<'a> {
             items.iter().copied().filter(|item| begun.items.binary_search(item).is_err()).collect();
         let mut useful = observer.useful_tokens(|item| !goals.contains(&item));
         useful.set_uninitialized(true);
+
         let mut graph = Graph {
-            network: Network { goal_count: goals.len(), ..Network::default() },
+            network: Network::new(goals.len()),
             walker: Walker::new(semantics, Purpose::Reaching),
             follower,
             goals,
             useful: useful.into_vec(),
             nodes: OrderedSet::default(),
             choices: OrderedSet::default(),
+            is_expanded: Vec::new(),
             expanded_nodes: 0,
             node_bytes: 0,
             steps_computed: 0,
@@ -137,65 +75,69 @@ impl<'a> Graph<'a> {
         self.expanded_nodes == self.nodes.len()
     }
 
-    pub fn is_expanded(&self, node: NodeId) -> bool {
-        self.network.links[node].expanded
-    }
-
     pub fn bytes(&self) -> usize {
-        self.node_bytes + self.network.arcs.len() * 48
+        self.node_bytes + self.network.arcs.len() * ARC_BYTES
     }
 
     pub fn state(&self, node: NodeId) -> &State {
         &self.nodes[node.index()].0.state
     }
 
+    /// The node for `situation` with the useful ones of `tokens`, which is added if it is new.
     pub fn node(&mut self, situation: Situation, tokens: &TokenSet) -> NodeId {
         let mut kept = TokenSet::default();
         for &(block, bits) in tokens.blocks() {
             kept.add(block, self.useful.get(block as usize).map_or(bits, |useful| bits & useful));
         }
-        let bytes = 200 + 8 * (situation.state.len() + situation.zone.words().len());
+
+        let bytes = NODE_BYTES + size_of::<u64>() * (situation.state.len() + situation.zone.words().len());
         let (index, is_new) = self.nodes.insert_full((situation, kept));
         if is_new {
             self.node_bytes += bytes;
-            self.network.links.push(Links::default());
+            self.network.add_node();
+            self.is_expanded.push(false);
         }
         index.into()
     }
 
-    /// Where `step` leads from `node`, what it costs and what it covers.
-    fn follow(&mut self, node: NodeId, step: &Step, arrived: Situation) -> Result<(NodeId, u32, Goals)> {
-        // A step with a zone, or in a wide state, costs as much as several without.
-        self.steps_computed += 1 + (arrived.zone.words().len().div_ceil(64) + arrived.state.len() / 2) as u64;
+    fn follow(&mut self, node: NodeId, step: &Step, arrived: Situation) -> Result<Outcome> {
+        self.steps_computed += weight_of_step_to(&arrived);
         let (Situation { state, .. }, tokens) = &self.nodes[node.index()];
         let Advanced { tokens, items } = self.follower.advance(tokens, state, step)?;
-        let goals = items.iter().filter_map(|item| self.goals.get_index_of(item)).map(Goal::from).collect();
-        Ok((self.node(arrived, &tokens), step::cost(&self.walker.stepper.semantics.model, &step.choice), goals))
+        Ok(Outcome {
+            to: self.node(arrived, &tokens),
+            cost: step::cost(&self.walker.stepper.semantics.model, &step.choice),
+            goals: items.iter().filter_map(|item| self.goals.get_index_of(item)).map(Goal::from).collect(),
+        })
+    }
+
+    fn add_arc(&mut self, from: NodeId, choice: Choice, outcome: &Outcome) -> ArcId {
+        let (choice, _) = self.choices.insert_full(choice);
+        self.network.add_arc(from, choice as u32, outcome)
     }
 
     /// Adds all arcs that leave `node`. Of steps that differ in nothing that matters here, the first is kept.
     pub fn expand(&mut self, node: NodeId) -> Result<()> {
-        if self.is_expanded(node) {
+        if self.is_expanded[node] {
             return Ok(());
         }
         self.add_all_arcs(node).map_err(|error| self.with_trace(error, node))?;
-        self.network.links[node].expanded = true;
+        self.is_expanded[node] = true;
         self.expanded_nodes += 1;
         Ok(())
     }
 
     fn add_all_arcs(&mut self, node: NodeId) -> Result<()> {
-        let network = &self.network;
-        let describe = |&arc: &ArcId| (network.arcs[arc].to, network.arcs[arc].cost, network.goals(arc).into());
-        let mut known: Set<(NodeId, u32, Goals)> = network.leaving(node).iter().map(describe).collect();
         let situation = self.nodes[node.index()].0.clone();
         self.walker.stepper.check_invariant(&situation.state)?;
         self.steps_computed += 1;
+
+        let mut known: Set<Outcome> = self.network.leaving(node).iter().map(|&arc| self.network.outcome(arc)).collect();
         for (step, arrived) in self.walker.steps(&situation)? {
-            let (to, cost, goals) = self.follow(node, &step, arrived)?;
-            if (to != node || !goals.is_empty()) && known.insert((to, cost, goals.clone())) {
-                let choice = self.choices.insert_full(step.choice).0 as u32;
-                self.network.add_arc(node, to, cost, choice, &goals);
+            let outcome = self.follow(node, &step, arrived)?;
+            let is_idle = outcome.to == node && outcome.goals.is_empty();
+            if !is_idle && known.insert(outcome.clone()) {
+                self.add_arc(node, step.choice, &outcome);
             }
         }
         Ok(())
@@ -219,34 +161,39 @@ impl<'a> Graph<'a> {
     pub fn add_path_from(&mut self, mut node: NodeId, path: &[Choice]) -> Result<Vec<ArcId>> {
         let mut arcs = Vec::with_capacity(path.len());
         for choice in path {
-            let known = self.network.leaving(node).iter().copied().find(|&arc| self.choice(arc) == choice);
-            let arc = known.map_or_else(|| self.add_step(node, choice), Ok)?;
+            let arc = self.add_step(node, choice)?;
             arcs.push(arc);
             node = self.network.arcs[arc].to;
         }
         Ok(arcs)
     }
 
+    /// The arc for `choice`, or one with the same outcome.
     fn add_step(&mut self, node: NodeId, choice: &Choice) -> Result<ArcId> {
+        if let Some(&known) = self.network.leaving(node).iter().find(|&&arc| self.choice(arc) == choice) {
+            return Ok(known);
+        }
         let step = self.walker.take(&self.nodes[node.index()].0, choice)?;
         let (step, arrived) = step.ok_or_else(|| Error::new("internal error: a witness is no path of the model"))?;
-        let (to, cost, goals) = self.follow(node, &step, arrived)?;
-        let network = &self.network;
-        let is_twin =
-            |&arc: &ArcId| (network.arcs[arc].to, network.arcs[arc].cost, network.goals(arc)) == (to, cost, &goals[..]);
-        if let Some(twin) = network.leaving(node).iter().copied().find(is_twin) {
-            return Ok(twin);
-        }
-        let choice = self.choices.insert_full(step.choice).0 as u32;
-        Ok(self.network.add_arc(node, to, cost, choice, &goals))
+        let outcome = self.follow(node, &step, arrived)?;
+        Ok(self.network.find_arc(node, &outcome).unwrap_or_else(|| self.add_arc(node, step.choice, &outcome)))
+    }
+
+    /// The steps of `arcs`.
+    pub(super) fn path(&self, arcs: &[ArcId]) -> Vec<Choice> {
+        arcs.iter().map(|&arc| self.choice(arc).clone()).collect()
     }
 
     /// A search that stopped early may leave model errors for this graph to meet.
     fn with_trace(&self, error: Error, node: NodeId) -> Error {
-        let arrival = |node: NodeId| self.network.links[node].first_arrival;
-        let arcs = std::iter::successors(arrival(node), |&arc| arrival(self.network.arcs[arc].from));
-        let mut path: Vec<Choice> = arcs.map(|arc| self.choice(arc).clone()).collect();
-        path.reverse();
+        let path = self.path(&self.network.first_path_to(node));
         story::with_trace(error, self.walker.stepper.semantics, "a trace", &path)
     }
+}
+
+/// A step with a zone, or in a wide state, takes as long as several without.
+fn weight_of_step_to(arrived: &Situation) -> u64 {
+    const BOUNDS_PER_STEP: usize = 64;
+    const STATE_WORDS_PER_STEP: usize = 2;
+    (1 + arrived.zone.words().len().div_ceil(BOUNDS_PER_STEP) + arrived.state.len() / STATE_WORDS_PER_STEP) as u64
 }

@@ -1,9 +1,12 @@
 //! Choosing short tests that cover given items.
 
+pub mod effort;
+mod estimate;
 mod exact;
 pub mod flow;
 pub mod graph;
 pub mod greedy;
+mod network;
 pub mod paths;
 mod postman;
 pub mod random;

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::graph::{ArcId, Network, NodeId};
+use super::network::{ArcId, Network, NodeId};
 
 pub const UNREACHED: u32 = u32::MAX;
 
@@ -18,9 +18,13 @@ pub struct Wave {
 impl Wave {
     /// Begins again, at a cost that depends on the last search and not on the size of the graph.
     pub fn restart(&mut self, sources: impl IntoIterator<Item = NodeId>) {
-        self.reached.drain(..).for_each(|node| self.distance[node] = UNREACHED);
+        for node in self.reached.drain(..) {
+            self.distance[node] = UNREACHED;
+        }
         self.queue.clear();
-        sources.into_iter().for_each(|source| self.reach(source, 0, None));
+        for source in sources {
+            self.reach(source, 0, None);
+        }
     }
 
     pub fn distance(&self, node: NodeId) -> u32 {
@@ -36,7 +40,9 @@ impl Wave {
             self.distance.resize(node.index() + 1, UNREACHED);
             self.arrival.resize(node.index() + 1, None);
         }
-        (self.distance[node], self.arrival[node]) = (distance, arrival);
+
+        self.distance[node] = distance;
+        self.arrival[node] = arrival;
         self.reached.push(node);
         match self.queue.back() {
             Some(&(_, farthest)) if distance < farthest => self.queue.push_front((node, distance)),
@@ -44,6 +50,7 @@ impl Wave {
         }
     }
 
+    /// Passes over the entries of nodes that have since been reached by a shorter way.
     pub fn nearest(&mut self) -> Option<(NodeId, u32)> {
         std::iter::from_fn(|| self.queue.pop_front()).find(|&(node, distance)| self.distance[node] == distance)
     }
@@ -63,7 +70,8 @@ impl Wave {
 
 /// From some sources to every node.
 pub struct ShortestPaths {
-    wave: Wave,
+    /// It has run to its end.
+    pub wave: Wave,
     pub nearest_first: Vec<NodeId>,
 }
 
@@ -78,13 +86,5 @@ impl ShortestPaths {
             }
         }
         ShortestPaths { wave, nearest_first }
-    }
-}
-
-impl std::ops::Deref for ShortestPaths {
-    type Target = Wave;
-
-    fn deref(&self) -> &Wave {
-        &self.wave
     }
 }

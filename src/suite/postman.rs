@@ -4,8 +4,9 @@
 //! flow then adds the arcs that let every node be left as often as it is entered. No tour costs less. If the arcs hang
 //! together, an Euler circuit walks them and is optimal; otherwise paths are added to join them, and it may not be.
 
+use super::effort::Effort;
 use super::flow::{FlowNetwork, Pipe};
-use super::graph::{ArcId, Network, NodeId, ROOT};
+use super::network::{ArcId, Network, NodeId, ROOT};
 use super::paths::ShortestPaths;
 use super::tour::Tour;
 
@@ -31,30 +32,39 @@ impl<'a> Postman<'a> {
     }
 
     /// `None` if `effort` runs out.
-    pub fn route(&self, required: &[ArcId], effort: &mut u64) -> Option<Route> {
+    pub fn route(&self, required: &[ArcId], effort: &mut Effort) -> Option<Route> {
         let pipes = &self.flow.pipes;
         let mut demanded = vec![0; pipes.len()];
-        required.iter().for_each(|&arc| demanded[arc] = 1);
+        for &arc in required {
+            demanded[arc] = 1;
+        }
+        // There is at least one test.
         demanded[pipes.len() - 1] = 1;
-        let mut lower_bound = None;
-        loop {
-            let mut surplus = vec![0; self.network.node_count() + 1];
-            for (pipe, times) in pipes.iter().zip(&demanded) {
-                surplus[pipe.to as usize] += times;
-                surplus[pipe.from as usize] -= times;
-            }
-            let mut times = self.flow.balance(surplus, effort)?;
-            times.iter_mut().zip(&demanded).for_each(|(times, demanded)| *times += demanded);
-            let cost = pipes.iter().zip(&times).map(|(pipe, times)| (pipe.cost * times) as u64).sum();
-            let lower_bound = *lower_bound.get_or_insert(cost);
 
-            *effort = effort.checked_sub(2 * pipes.len() as u64)?;
+        let mut times = self.balanced(&demanded, effort)?;
+        let lower_bound = pipes.iter().zip(&times).map(|(pipe, times)| (pipe.cost * times) as u64).sum();
+        loop {
+            effort.left = effort.left.checked_sub(2 * pipes.len() as u64)?;
             let (tour, visited) = self.circuit(&mut times);
             if required.iter().all(|&arc| visited[self.network.arcs[arc].from]) {
                 return Some(Route { tour, lower_bound });
             }
-            self.joining_arcs(&visited, &times).into_iter().for_each(|arc| demanded[arc] = 1);
+            for arc in self.joining_arcs(&visited, &times) {
+                demanded[arc] = 1;
+            }
+            times = self.balanced(&demanded, effort)?;
         }
+    }
+
+    /// How often to take each pipe, no less than `demanded`, so that every node is left as often as it is entered.
+    fn balanced(&self, demanded: &[i64], effort: &mut Effort) -> Option<Vec<i64>> {
+        let mut surplus = vec![0; self.network.node_count() + 1];
+        for (pipe, times) in self.flow.pipes.iter().zip(demanded) {
+            surplus[pipe.to as usize] += times;
+            surplus[pipe.from as usize] -= times;
+        }
+        let added = self.flow.balance(surplus, effort)?;
+        Some(added.into_iter().zip(demanded).map(|(added, demanded)| added + demanded).collect())
     }
 
     /// Walks from the hub all the arcs that hang together with it, and takes them out of `times`.
@@ -65,24 +75,34 @@ impl<'a> Postman<'a> {
         for (number, pipe) in pipes.iter().enumerate().rev().filter(|&(number, _)| times[number] > 0) {
             unwalked[pipe.from as usize].push(number);
         }
+
+        // Hierholzer's method: a pipe leaves the open path for the circuit once nothing is left to walk beyond it.
         let mut visited = vec![false; hub + 1];
-        let (mut open, mut reversed): (Vec<usize>, Vec<usize>) = (Vec::new(), Vec::new());
+        let mut open: Vec<usize> = Vec::new();
+        let mut circuit = Vec::new();
         loop {
             let node = open.last().map_or(hub, |&last| pipes[last].to as usize);
             visited[node] = true;
             if let Some(&next) = unwalked[node].last() {
                 times[next] -= 1;
-                unwalked[node].pop_if(|_| times[next] == 0);
+                if times[next] == 0 {
+                    unwalked[node].pop();
+                }
                 open.push(next);
             } else if let Some(done) = open.pop() {
-                reversed.push(done);
+                circuit.push(done);
             } else {
                 break;
             }
         }
-        reversed.reverse();
-        let tests = reversed.split(|&pipe| pipe >= self.network.arcs.len()).filter(|test| !test.is_empty());
-        (Tour { tests: tests.map(|test| test.iter().map(|&pipe| pipe.into()).collect()).collect() }, visited)
+        circuit.reverse();
+        (self.cut_at_resets(&circuit), visited)
+    }
+
+    fn cut_at_resets(&self, pipes: &[usize]) -> Tour {
+        let is_reset = |&pipe: &usize| pipe >= self.network.arcs.len();
+        let tests = pipes.split(is_reset).filter(|test| !test.is_empty());
+        Tour { tests: tests.map(|test| test.iter().copied().map(ArcId::from).collect()).collect() }
     }
 
     /// For each group of arcs that `left` still has, a shortest path to it from the `visited` nodes.
@@ -92,19 +112,24 @@ impl<'a> Postman<'a> {
             |node: NodeId| network.leaving(node).iter().filter(|&&arc| left[arc] > 0).map(|&arc| network.arcs[arc].to);
         let paths =
             ShortestPaths::new(network, (0..network.node_count()).filter(|&node| visited[node]).map(NodeId::from));
-        let (mut joined, mut arcs) = (visited.to_vec(), Vec::new());
+
+        let mut joined = visited.to_vec();
+        let mut arcs = Vec::new();
         for &nearest in &paths.nearest_first {
             if joined[nearest] || onward(nearest).next().is_none() {
                 continue;
             }
+
             let mut group = vec![nearest];
-            for arc in paths.arcs_back_from(network, nearest) {
+            for arc in paths.wave.arcs_back_from(network, nearest) {
                 arcs.push(arc);
                 if joined[network.arcs[arc].from] {
                     break;
                 }
                 group.push(network.arcs[arc].from);
             }
+
+            // All that hangs on the new path is joined with it.
             while let Some(node) = group.pop() {
                 if !std::mem::replace(&mut joined[node], true) {
                     group.extend(onward(node));

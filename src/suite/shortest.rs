@@ -5,9 +5,11 @@
 use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 
-use super::exact::{Estimate, Exact, Outcome};
-use super::graph::{ArcId, Graph, Network};
-use super::greedy::{Greedy, Guide};
+use super::effort::Effort;
+use super::estimate::Estimate;
+use super::exact::{Exact, Outcome};
+use super::graph::Graph;
+use super::greedy::{Greedy, Guide, Heading};
 use super::postman::Postman;
 use super::tour::Tour;
 use crate::base::error::Result;
@@ -21,14 +23,27 @@ use crate::semantics::step::Choice;
 
 /// Steps of the model that may be computed to build the whole graph; more where there are many goals.
 const BUILDING: u64 = 400_000;
+const BUILDING_PER_GOAL: u64 = 4;
+/// The same under `--optimal`. A graph that is still not whole is searched as it grows, without an estimate.
+const BUILDING_FOR_OPTIMUM: u64 = 5_000_000;
+
 /// Steps that may be computed to grow a graph that is too large to build.
 const GROWING: u64 = 300_000;
+const GROWING_IN_A_HURRY: u64 = GROWING / 10;
+const GROWING_TO_PROVE: u64 = GROWING / 4;
+
 /// Arcs that the exact tour, the improvement rounds and the exact search may each look at.
 const ROUTING: u64 = 4_000_000_000;
 const IMPROVING: u64 = 40_000_000;
 const PROVING: u64 = 40_000_000;
+const ESTIMATING_FOR_OPTIMUM: u64 = 50 * PROVING;
+
 /// Rounds without a gain after which improving stops.
 const STALE_ROUNDS: u32 = 400;
+/// A tour is worth reordering if it costs at most one part in this many more than the best.
+const PROMISING: u64 = 20;
+/// A round takes away up to this many whole tests.
+const MOST_DROPPED: usize = 2;
 
 pub struct Request<'a> {
     pub semantics: &'a Semantics,
@@ -61,21 +76,30 @@ pub fn shortest(request: &Request, guide: &mut dyn Guide) -> Result<Suite> {
         let tests = if request.items.is_empty() { Vec::new() } else { vec![Vec::new()] };
         return Ok(Suite { lower_bound: request.reset_cost * tests.len() as u64, tests, cut: None });
     }
+
     let needed_edges = request.items.iter().filter_map(|&item| request.observer.needed_edge(item)).collect();
     let least_steps = steps_to_take(&request.semantics.model, &needed_edges).max(request.least_depth);
     let random = Random::seed_from_u64(request.seed);
-    let mut planner = Planner { request, graph, random, best: None, lower_bound: request.reset_cost + least_steps };
+    let mut planner = Planner {
+        request,
+        graph,
+        random,
+        best: Tour::default(),
+        best_cost: u64::MAX,
+        lower_bound: request.reset_cost + least_steps,
+    };
     let cut = planner.plan(guide)?;
 
-    let (tour, _) = planner.best.expect("planning ends with a suite");
-    let tests = tour.tests.iter().map(|test| test.iter().map(|&arc| planner.graph.choice(arc).clone()).collect());
-    Ok(Suite { tests: tests.collect(), lower_bound: planner.lower_bound, cut })
+    let tests = planner.best.tests.iter().map(|test| planner.graph.path(test)).collect();
+    Ok(Suite { tests, lower_bound: planner.lower_bound, cut })
 }
 
 /// A step takes at most one edge of each process, and exactly one edge that does not receive.
 fn steps_to_take(model: &Model, edges: &Set<EdgeId>) -> u64 {
     let mut by_process: Map<_, u64> = Map::default();
-    edges.iter().for_each(|&edge| *by_process.entry(model.edges[edge].process).or_default() += 1);
+    for &edge in edges {
+        *by_process.entry(model.edges[edge].process).or_default() += 1;
+    }
     let leading = edges.iter().filter(|&&edge| !model.edges[edge].receives()).count() as u64;
     by_process.into_values().fold(leading, u64::max)
 }
@@ -84,47 +108,48 @@ struct Planner<'a> {
     request: &'a Request<'a>,
     graph: Graph<'a>,
     random: Random,
-    best: Option<(Tour, u64)>,
+    /// Until a suite is found this is empty, and its cost is the greatest there is.
+    best: Tour,
+    best_cost: u64,
     lower_bound: u64,
 }
 
 impl Planner<'_> {
+    /// Goes from cheap methods to dear ones, until the best suite meets the lower bound.
     fn plan(&mut self, guide: &mut dyn Guide) -> Result<Option<Cut>> {
-        let request = self.request;
+        let Request { allowance, reset_cost, known_steps, optimal, .. } = *self.request;
         // After a search that a limit cut, the user is waiting: the witnesses, lightly joined, will do.
-        let is_hurried = request.allowance.cut(0).is_some();
-        let building = BUILDING.max(4 * self.graph.network.goal_count as u64);
-        if request.known_steps <= building && !is_hurried {
-            self.graph.expand_all(|graph| {
-                graph.steps_computed <= building && request.allowance.cut(graph.bytes()).is_none()
-            })?;
+        let is_hurried = allowance.cut(0).is_some();
+
+        let building = BUILDING.max(BUILDING_PER_GOAL * self.graph.network.goal_count as u64);
+        if known_steps <= building && !is_hurried {
+            self.graph
+                .expand_all(|graph| graph.steps_computed <= building && allowance.cut(graph.bytes()).is_none())?;
         }
         if self.graph.is_complete() {
             self.route_sole_arcs();
         }
+
         if !self.is_proved() {
-            let growth = if is_hurried { GROWING / 10 } else { GROWING };
-            let mut greedy = Greedy::new(&self.graph, guide, request.reset_cost, growth);
+            let growth = if is_hurried { GROWING_IN_A_HURRY } else { GROWING };
+            let mut greedy = Greedy::new(&self.graph, guide, reset_cost, growth);
             if self.graph.is_complete() {
-                self.raise_bound(request.reset_cost + u64::from(greedy.greatest_depth()));
+                self.raise_bound(reset_cost + u64::from(greedy.greatest_depth()));
             }
             self.improve(&mut greedy)?;
         }
-        if !self.is_proved() && !is_hurried {
-            self.search_exactly(false)?;
-        }
-        if !self.is_proved() && request.optimal {
-            return self.search_exactly(true);
-        }
-        Ok(request.allowance.cut(0).filter(|_| !self.is_proved()))
-    }
 
-    fn best_cost(&self) -> u64 {
-        self.best.as_ref().map_or(u64::MAX, |(_, cost)| *cost)
+        if !self.is_proved() && !is_hurried {
+            self.search_briefly()?;
+        }
+        if !self.is_proved() && optimal {
+            return self.search_to_the_end();
+        }
+        Ok(allowance.cut(0).filter(|_| !self.is_proved()))
     }
 
     fn is_proved(&self) -> bool {
-        self.best_cost() <= self.lower_bound
+        self.best_cost <= self.lower_bound
     }
 
     fn raise_bound(&mut self, in_graph: u64) {
@@ -137,8 +162,9 @@ impl Planner<'_> {
     fn consider(&mut self, mut tour: Tour) {
         tour.trim(&self.graph.network);
         let cost = tour.cost(&self.graph.network, self.request.reset_cost);
-        if cost <= self.best_cost() {
-            self.best = Some((tour, cost));
+        if cost <= self.best_cost {
+            self.best = tour;
+            self.best_cost = cost;
         }
     }
 
@@ -146,11 +172,11 @@ impl Planner<'_> {
     /// Where they are all that is needed, as for a Mealy machine's edges, it is the optimum.
     fn route_sole_arcs(&mut self) {
         let network = &self.graph.network;
-        let Some(route) = Postman::new(network, self.request.reset_cost).route(&sole_arcs(network), &mut { ROUTING })
-        else {
-            return;
-        };
-        let covers_all = route.tour.counts(network).iter().all(|&count| count > 0);
+        let postman = Postman::new(network, self.request.reset_cost);
+        let mut effort = Effort::new(ROUTING, self.request.allowance);
+        let Some(route) = postman.route(&network.sole_arcs(), &mut effort) else { return };
+
+        let covers_all = route.tour.covers_all(network);
         self.raise_bound(route.lower_bound);
         if covers_all {
             self.consider(route.tour);
@@ -159,85 +185,102 @@ impl Planner<'_> {
 
     /// Each round takes part of the best suite away, completes it greedily, and lets the postman reorder the result.
     fn improve(&mut self, greedy: &mut Greedy) -> Result<()> {
-        let (mut routing, mut stale) = (IMPROVING, 0);
+        let mut reordering = Effort::uninterrupted(IMPROVING);
+        let mut stale_rounds = 0;
         for round in 0.. {
-            let cost_before = self.best_cost();
-            let kept = if round < 2 { Tour::default() } else { self.part_of_best() };
-            let far_first = if round < 2 { round == 0 } else { self.random.random_ratio(1, 3) };
-            let tour = greedy.complete(&mut self.graph, kept, far_first, &mut self.random)?;
-            let is_promising =
-                tour.cost(&self.graph.network, self.request.reset_cost) <= cost_before.saturating_add(cost_before / 20);
-            if is_promising && routing > 0 {
-                self.reorder(&tour, &mut routing);
+            let cost_before = self.best_cost;
+            let (kept, heading) = self.start_of_round(round);
+            let tour = greedy.complete(&mut self.graph, kept, heading, &mut self.random)?;
+
+            let cost = tour.cost(&self.graph.network, self.request.reset_cost);
+            let is_promising = cost <= cost_before.saturating_add(cost_before / PROMISING);
+            if is_promising && reordering.left > 0 {
+                self.reorder(&tour, &mut reordering);
             }
             self.consider(tour);
-            stale = if self.best_cost() < cost_before { 0 } else { stale + 1 };
-            if self.is_proved()
-                || stale > STALE_ROUNDS
-                || greedy.effort > IMPROVING
-                || self.request.allowance.cut(0).is_some()
-            {
+
+            stale_rounds = if self.best_cost < cost_before { 0 } else { stale_rounds + 1 };
+            let is_spent = stale_rounds > STALE_ROUNDS || greedy.effort > IMPROVING;
+            if self.is_proved() || is_spent || self.request.allowance.cut(0).is_some() {
                 break;
             }
         }
         Ok(())
     }
 
+    /// The first two rounds start from nothing, one with each heading.
+    fn start_of_round(&mut self, round: u32) -> (Tour, Heading) {
+        match round {
+            0 => (Tour::default(), Heading::Farthest),
+            1 => (Tour::default(), Heading::Nearest),
+            _ => {
+                (self.part_of_best(), if self.random.random_ratio(1, 3) { Heading::Farthest } else { Heading::Nearest })
+            }
+        }
+    }
+
     fn part_of_best(&mut self) -> Tour {
-        let mut tour = self.best.as_ref().map(|(tour, _)| tour.clone()).unwrap_or_default();
+        let mut tour = self.best.clone();
         tour.tests.shuffle(&mut self.random);
-        let dropped = self.random.random_range(0..3.min(tour.tests.len()));
+        let dropped = self.random.random_range(0..tour.tests.len().min(MOST_DROPPED + 1));
         tour.tests.truncate(tour.tests.len() - dropped);
+
         let last = tour.tests.last_mut().expect("one test is always kept");
         last.truncate(self.random.random_range(0..=last.len()));
         tour.tests.retain(|test| !test.is_empty());
         tour
     }
 
-    fn reorder(&mut self, tour: &Tour, effort: &mut u64) {
+    fn reorder(&mut self, tour: &Tour, effort: &mut Effort) {
+        /// Setting the postman up takes about as long as this many passes over the arcs.
+        const SETTING_UP: u64 = 4;
         let network = &self.graph.network;
         let essential = tour.essential_arcs(network, |arcs| arcs.shuffle(&mut self.random));
-        *effort = effort.saturating_sub(4 * network.arcs.len() as u64);
+        effort.left = effort.left.saturating_sub(SETTING_UP * network.arcs.len() as u64);
         if let Some(route) = Postman::new(network, self.request.reset_cost).route(&essential, effort) {
             self.consider(route.tour);
         }
     }
 
-    /// With `to_the_end`, the allowance is the only limit, and the one that was reached is given.
-    fn search_exactly(&mut self, to_the_end: bool) -> Result<Option<Cut>> {
-        /// A graph that is still not whole after this many steps is searched as it grows, without an estimate.
-        const BUILDING_FOR_OPTIMUM: u64 = 5_000_000;
-        let Request { allowance, reset_cost, known_steps, .. } = *self.request;
-        if to_the_end && known_steps <= BUILDING_FOR_OPTIMUM {
+    fn search_briefly(&mut self) -> Result<()> {
+        let growth_ends = self.graph.steps_computed + GROWING_TO_PROVE;
+        self.search_exactly(PROVING, |search, graph| search.effort < PROVING && graph.steps_computed < growth_ends)?;
+        Ok(())
+    }
+
+    /// The allowance is the only limit.
+    fn search_to_the_end(&mut self) -> Result<Option<Cut>> {
+        let Request { allowance, known_steps, .. } = *self.request;
+        if known_steps <= BUILDING_FOR_OPTIMUM {
+            // Half of the memory is left for the search.
             self.graph.expand_all(|graph| {
                 graph.steps_computed <= BUILDING_FOR_OPTIMUM && allowance.cut(2 * graph.bytes()).is_none()
             })?;
         }
-        let effort = if to_the_end { 50 * PROVING } else { PROVING };
+        self.search_exactly(ESTIMATING_FOR_OPTIMUM, |_, _| true)
+    }
+
+    /// Gives the limit of the allowance that ended the search, if one did.
+    fn search_exactly(&mut self, estimating: u64, goes_on: impl Fn(&Exact, &Graph) -> bool) -> Result<Option<Cut>> {
+        let Request { allowance, reset_cost, .. } = *self.request;
+        let effort = Effort::new(estimating, allowance);
         let estimate = self.graph.is_complete().then(|| Estimate::new(&self.graph.network, reset_cost, effort));
         self.raise_bound(reset_cost + estimate.as_ref().map_or(0, Estimate::at_start));
 
-        let growth_ends = self.graph.steps_computed + GROWING / 4;
-        let cut = std::cell::Cell::new(None);
-        let goes_on = |search: &Exact, graph: &Graph| {
-            cut.set(allowance.cut(search.bytes() + graph.bytes()));
-            cut.get().is_none() && (to_the_end || (search.effort < effort && graph.steps_computed < growth_ends))
-        };
-        let mut search = Exact::new(self.graph.network.goal_count, reset_cost, estimate.as_ref(), self.best_cost());
-        match search.run(&mut self.graph, goes_on)? {
+        let mut cut = None;
+        let mut search = Exact::new(self.graph.network.goal_count, reset_cost, estimate.as_ref(), self.best_cost);
+        let outcome = search.run(&mut self.graph, |search, graph| {
+            cut = allowance.cut(search.bytes() + graph.bytes());
+            cut.is_none() && goes_on(search, graph)
+        })?;
+
+        match outcome {
             Outcome::Bound(bound) => self.raise_bound(bound),
             Outcome::Cheapest(tour) => {
                 self.consider(tour);
-                self.raise_bound(self.best_cost());
+                self.raise_bound(self.best_cost);
             }
         }
-        Ok(cut.get())
+        Ok(cut)
     }
-}
-
-/// The arcs that are the only ones to cover some goal.
-fn sole_arcs(network: &Network) -> Vec<ArcId> {
-    let mut counts = vec![0_u32; network.goal_count];
-    network.arc_ids().flat_map(|arc| network.goals(arc)).for_each(|&goal| counts[goal] += 1);
-    network.arc_ids().filter(|&arc| network.goals(arc).iter().any(|&goal| counts[goal] == 1)).collect()
 }

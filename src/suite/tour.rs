@@ -1,6 +1,6 @@
 //! A suite as walks from the root, and the parts of it that are needed.
 
-use super::graph::{ArcId, Network};
+use super::network::{ArcId, Network};
 
 #[derive(Clone, Debug, Default)]
 pub struct Tour {
@@ -16,16 +16,13 @@ impl Tour {
         self.arcs().map(|arc| u64::from(network.arcs[arc].cost)).sum::<u64>() + reset_cost * self.tests.len() as u64
     }
 
-    /// How often each goal is covered.
-    pub fn counts(&self, network: &Network) -> Vec<u32> {
-        let mut counts = vec![0; network.goal_count];
-        self.arcs().flat_map(|arc| network.goals(arc)).for_each(|&goal| counts[goal] += 1);
-        counts
+    pub fn covers_all(&self, network: &Network) -> bool {
+        network.goal_counts(self.arcs()).iter().all(|&count| count > 0)
     }
 
     /// Cuts from each test the last steps that cover nothing of their own, and drops the tests that this empties.
     pub fn trim(&mut self, network: &Network) {
-        let mut counts = self.counts(network);
+        let mut counts = network.goal_counts(self.arcs());
         for test in &mut self.tests {
             while test.pop_if(|arc| release(network, *arc, &mut counts)).is_some() {}
         }
@@ -34,7 +31,7 @@ impl Tour {
 
     /// Arcs of the tour that cover all it covers, and of which none can be spared. Those early in `order` go first.
     pub fn essential_arcs(&self, network: &Network, order: impl FnOnce(&mut [ArcId])) -> Vec<ArcId> {
-        let mut counts = self.counts(network);
+        let mut counts = network.goal_counts(self.arcs());
         let mut arcs: Vec<ArcId> = self.arcs().collect();
         order(&mut arcs);
         arcs.retain(|&arc| !release(network, arc, &mut counts));
@@ -46,7 +43,9 @@ impl Tour {
 fn release(network: &Network, arc: ArcId, counts: &mut [u32]) -> bool {
     let is_spare = network.goals(arc).iter().all(|&goal| counts[goal] > 1);
     if is_spare {
-        network.goals(arc).iter().for_each(|goal| counts[goal.index()] -= 1);
+        for goal in network.goals(arc) {
+            counts[goal.index()] -= 1;
+        }
     }
     is_spare
 }

@@ -4,6 +4,8 @@ use rand::Rng;
 
 use super::cases;
 use crate::base::Random;
+use crate::base::stop::Allowance;
+use crate::suite::effort::Effort;
 use crate::suite::flow::{FlowNetwork, Pipe};
 
 /// A ring, so that each node reaches each other, and then any pipes.
@@ -55,7 +57,7 @@ fn the_flow_balances_every_node_at_the_least_cost() {
             send_a_unit(&pipes, &mut plain, surplus.len(), source, sink);
         }
 
-        let mut effort = u64::MAX;
+        let mut effort = Effort::uninterrupted(u64::MAX);
         let fast = FlowNetwork::new(surplus.len(), pipes.clone()).balance(surplus.clone(), &mut effort).unwrap();
         for (pipe, &amount) in pipes.iter().zip(&fast) {
             assert!(amount >= 0);
@@ -66,4 +68,15 @@ fn the_flow_balances_every_node_at_the_least_cost() {
         let cost = |flow: &[i64]| pipes.iter().zip(flow).map(|(pipe, amount)| pipe.cost * amount).sum::<i64>();
         assert_eq!(cost(&fast), cost(&plain));
     }
+}
+
+#[test]
+fn an_interrupt_ends_the_flow_whatever_effort_is_left() {
+    let network = FlowNetwork::new(2, vec![Pipe { from: 0, to: 1, cost: 1 }, Pipe { from: 1, to: 0, cost: 1 }]);
+    let allowance = Allowance::unlimited();
+    let mut effort = Effort::new(u64::MAX, &allowance);
+    assert_eq!(network.balance(vec![1, -1], &mut effort), Some(vec![1, 0]));
+
+    allowance.interrupt.raise();
+    assert_eq!(network.balance(vec![1, -1], &mut effort), None);
 }

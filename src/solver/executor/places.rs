@@ -29,7 +29,7 @@ impl<H: Host> Executor<'_, H> {
     }
 
     /// The cell's value, without recording a read.
-    pub(super) fn current(&mut self, cell: CellId) -> Term {
+    fn current(&mut self, cell: CellId) -> Term {
         if let Some(&value) = self.assigned.get(&cell) {
             return value;
         }
@@ -64,16 +64,21 @@ impl<H: Host> Executor<'_, H> {
 
         for (cell, is_this) in targets {
             let when = self.terms.and(self.live, is_this);
-            // A temporary is assigned before it is read, so it has no earlier value to keep.
-            let earlier = if self.cells[cell].is_in_state() {
-                self.current(cell)
-            } else {
-                self.assigned.get(&cell).copied().unwrap_or(value)
-            };
-            self.assigned.insert(cell, self.terms.choice(when, value, earlier));
+            self.store(cell, when, value);
             self.note_write(cell, when, first_read);
         }
         value
+    }
+
+    /// Gives the cell `value` under the condition `when`, without recording a write.
+    pub(super) fn store(&mut self, cell: CellId, when: Term, value: Term) {
+        // A temporary is assigned before it is read, so it has no earlier value to keep.
+        let earlier = if self.cells[cell].is_in_state() {
+            self.current(cell)
+        } else {
+            self.assigned.get(&cell).copied().unwrap_or(value)
+        };
+        self.assigned.insert(cell, self.terms.choice(when, value, earlier));
     }
 
     fn require_type(&mut self, value: Term, ty: &Type) -> Term {

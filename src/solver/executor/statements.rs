@@ -88,8 +88,7 @@ impl<H: Host> Executor<'_, H> {
         self.log.overrun = self.terms.or(self.log.overrun, self.live);
         for cell in Accesses::of([Node::Stmt(whole)], self.cells).writes {
             let anything = self.terms.unknown(self.fresh_meaning(), STATE_EPOCH, &self.cells[cell].ty);
-            let earlier = self.current(cell);
-            self.assigned.insert(cell, self.terms.choice(self.live, anything, earlier));
+            self.store(cell, self.live, anything);
         }
         let ends = self.terms.flag(self.fresh_meaning(), STATE_EPOCH);
         self.terms.and(self.live, ends)

@@ -58,6 +58,7 @@ pub fn groups(semantics: &Semantics, profile: &Profile) -> (Group, Vec<Group>) {
         }
         classes
     };
+
     let mut groups = Vec::new();
     for input in inputs(&semantics.model) {
         let classes = classes(Some(input));

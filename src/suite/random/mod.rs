@@ -86,25 +86,36 @@ impl<'a> Walk<'a> {
     /// the digits of a number that no guard accepts, are taken back.
     fn add_counted_step(&mut self) -> Result<bool> {
         let (length, at, own_in_a_row) = (self.path.len(), self.at.clone(), self.own_in_a_row);
-        let model = &*self.distribution.semantics.model;
         for _ in 0..RETRIES {
-            while self.path.len() < length + MOST_HIDDEN
-                && self.allowance.cut(0).is_none()
-                && let Some((step, arrived)) = self.draw()?
-            {
-                let counts = step::cost(model, &step.choice) > 0;
-                self.own_in_a_row = if step::has_input(model, &step.choice) { 0 } else { self.own_in_a_row + 1 };
-                self.at = arrived;
-                self.path.push(step.choice);
-                if counts {
-                    return Ok(true);
-                }
+            if self.draw_until_one_counts()? {
+                return Ok(true);
             }
-            if self.path.len() == length {
+            let is_stuck = self.path.len() == length;
+            if is_stuck {
                 break;
             }
             self.path.truncate(length);
-            (self.at, self.own_in_a_row) = (at.clone(), own_in_a_row);
+            self.at = at.clone();
+            self.own_in_a_row = own_in_a_row;
+        }
+        Ok(false)
+    }
+
+    fn draw_until_one_counts(&mut self) -> Result<bool> {
+        let model = &*self.distribution.semantics.model;
+        for _ in 0..MOST_HIDDEN {
+            if self.allowance.cut(0).is_some() {
+                break;
+            }
+            let Some((step, arrived)) = self.draw()? else { break };
+
+            let counts = step::cost(model, &step.choice) > 0;
+            self.own_in_a_row = if step::has_input(model, &step.choice) { 0 } else { self.own_in_a_row + 1 };
+            self.at = arrived;
+            self.path.push(step.choice);
+            if counts {
+                return Ok(true);
+            }
         }
         Ok(false)
     }

@@ -60,10 +60,12 @@ impl Profile {
         let file = TomlFile(source.clone());
         let document: Document = file.parse()?;
         let steps = document.steps.as_ref().map_or(Ok(USUAL_STEPS), |written| steps(&file, written))?;
+
         let mut weights = Map::default();
         for (name, written) in &document.inputs {
             weights.insert(input(&file, model, name)?, weight(&file, written)?);
         }
+
         let mut checker = model.names.clone();
         let classes = document.class.iter().map(|written| class(&file, model, &mut checker, written));
         let classes = classes.collect::<Result<_>>()?;

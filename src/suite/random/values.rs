@@ -28,6 +28,7 @@ pub fn draw(
     }
     let unknowns = terms.unknowns(others.iter().copied().chain([condition]));
     let space = Space { order: terms.within_terms([condition], |term| unknowns.contains(&term)), unknowns, condition };
+
     for _ in 0..GUESSES {
         let guess: Vec<i64> =
             space.unknowns.iter().map(|&unknown| random.random_range(terms.bounds(unknown).values())).collect();
@@ -35,9 +36,12 @@ pub fn draw(
             return Some(space.assignment(&guess));
         }
     }
+
     let mut point = space.some_points(terms, allowance).choose(random)?.clone();
     for _ in 0..SWEEPS {
-        (0..point.len()).for_each(|position| space.redraw(terms, &mut point, position, random));
+        for position in 0..point.len() {
+            space.redraw(terms, &mut point, position, random);
+        }
     }
     Some(space.assignment(&point))
 }
@@ -62,12 +66,15 @@ impl Space {
     }
 
     fn some_points(&self, terms: &mut Terms, allowance: &Allowance) -> Vec<Vec<i64>> {
-        let (mut decider, constrained) = (Decider::new(allowance), terms.unknowns([self.condition]));
-        let (mut points, mut conditions) = (Vec::new(), vec![self.condition]);
+        let constrained = terms.unknowns([self.condition]);
+        let mut decider = Decider::new(allowance);
+        let mut conditions = vec![self.condition];
+        let mut points = Vec::new();
         while points.len() < SOLUTIONS
             && let Some(mut solution) = decider.solve(terms, &conditions).solution()
         {
             points.push(self.unknowns.iter().map(|&unknown| solution.value(terms, unknown)).collect());
+
             let mut is_the_same = Vec::new();
             for &unknown in &constrained {
                 let value = solution.value(terms, unknown);
