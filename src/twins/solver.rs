@@ -2,6 +2,7 @@
 //! because constants would be folded by the very code that the stepper uses.
 
 use rand::Rng;
+use rand::seq::IndexedRandom;
 
 use super::{campaign, cases, models, reachable_states};
 use crate::base::Random;
@@ -10,7 +11,8 @@ use crate::campaign::options::{Engine, Options};
 use crate::lang::types::Interval;
 use crate::model::EdgeId;
 use crate::semantics::Semantics;
-use crate::semantics::step::Part;
+use crate::semantics::effects::Effect;
+use crate::semantics::step::{Part, Step};
 use crate::semantics::stepper::Stepper;
 use crate::solver::decider::{Answer, Decider};
 use crate::solver::frame::{self, AnyStep, Frame};
@@ -38,6 +40,40 @@ impl<'a> Symbolic<'a> {
 
     fn ends_in(&mut self, state: &[u64]) -> Term {
         frame::is_state(&mut self.terms, self.semantics, &self.frame.after, state)
+    }
+
+    /// That the edges which fire, and their values, are those of `choice`.
+    fn chooses(&mut self, choice: &[Part]) -> Term {
+        let mut conditions = Vec::new();
+        for candidate in &self.frame.candidates {
+            let part = choice.iter().find(|part| part.edge == candidate.edge);
+            conditions.push(self.terms.is(candidate.fires, part.is_some()));
+            for (&bound, &value) in candidate.bound.iter().zip(part.iter().flat_map(|part| &part.values)) {
+                conditions.push(self.terms.equals(bound, value));
+            }
+        }
+        self.terms.all(conditions)
+    }
+
+    /// Asserts that the step from `state` has just the effects of `step`, of the kinds that both record.
+    fn assert_has_effects(&mut self, state: &[u64], step: &Step) {
+        let given = [self.starts_in(state), self.chooses(&step.choice), self.frame.is_step];
+        assert!(self.can_hold(&given), "{:?} is no symbolic step", step.choice);
+
+        let detail = self.semantics.detail;
+        let effects: Vec<Effect> = self.frame.log.effects.keys().chain(&step.effects).copied().collect();
+        for effect in effects {
+            let is_recorded_by_both = match effect {
+                Effect::Argument(..) => false,
+                Effect::Action(_) => detail.actions,
+                Effect::Tag(_) => detail.tags,
+                _ => true,
+            };
+            if is_recorded_by_both {
+                let differs = self.terms.is(self.frame.log.when(&effect), !step.effects.contains(&effect));
+                assert!(!self.can_hold(&[&given[..], &[differs]].concat()), "{effect:?} differs in {step:?}");
+            }
+        }
     }
 
     fn can_hold(&mut self, all: &[Term]) -> bool {
@@ -71,6 +107,20 @@ fn a_symbolic_step_of_a_network_leads_where_the_stepper_does() {
             let steps = stepper.steps(&state).unwrap();
             let given = symbolic.starts_in(&state);
             symbolic.assert_leads_to(given, &steps.iter().map(|step| &step.target[..]).collect::<Vec<_>>());
+        }
+    }
+}
+
+#[test]
+fn a_symbolic_step_of_a_network_has_the_effects_that_the_stepper_records() {
+    for mut random in cases(20) {
+        let criterion = ["def-use", "affect-pairs", "actions", "tags", "mcdc"].choose(&mut random).unwrap();
+        let campaign = campaign(&models::model(&mut random, 8), criterion, &Options::default());
+        let (mut symbolic, mut stepper) = (Symbolic::new(&campaign.semantics), Stepper::new(&campaign.semantics));
+        for state in reachable_states(&campaign.semantics, 6) {
+            for step in stepper.steps(&state).unwrap() {
+                symbolic.assert_has_effects(&state, &step);
+            }
         }
     }
 }
