@@ -81,3 +81,34 @@ fn zones_reach_what_whole_number_delays_reach() {
     }
     assert!(dead_edges > CASES, "the models are too permissive to tell anything");
 }
+
+/// The two stopwatches always add up to `wall`, which no zone can say. So zones reach `unreal`, and no run does.
+fn with_stopwatches(update: &str, more_edges: &str) -> String {
+    format!(
+        "clock wall, a, b; int[0,1] n;
+        process P() {{ state first {{ b' == 0 }}, second {{ a' == 0 }}, unreal, done; init first; trans
+            first -> second {{}}, second -> done {{ guard a >= 1; }},
+            second -> unreal {{ guard a >= 2 && b >= 2 && wall <= 3; assign {update}; }} {more_edges}; }}
+        system P;"
+    )
+}
+
+const FAULTY_GUARD: &str = ", unreal -> done { guard 1 / n == 1; }";
+
+#[test]
+fn an_error_that_only_zones_reach_is_not_reported() {
+    for model in [with_stopwatches("n = 2", ""), with_stopwatches("n = 0", FAULTY_GUARD)] {
+        let folder = Folder::with("m.xta", model);
+        for options in ["", "--engine symbolic", "-c boundary"] {
+            let ran = folder.run(&format!("generate m.xta --json {options}")).exits(0);
+            assert_eq!(ran.items("covered").len(), 2, "{options}");
+        }
+    }
+}
+
+#[test]
+fn an_error_that_zones_reach_before_a_run_does_is_not_proved_away() {
+    let model = with_stopwatches("n = 0", &format!("{FAULTY_GUARD}, done -> unreal {{}}"));
+    let ran = Folder::with("m.xta", model).run("check m.xta").exits(0);
+    assert!(!ran.stdout.contains("no model errors"), "{}", ran.stdout);
+}

@@ -58,22 +58,34 @@ impl<'a> Replayer<'a> {
             end: self.first.clone(),
             items: Vec::new(),
         };
+        let outcome = self.extend(&mut replay, path);
+        // An error too counts only if the steps up to it have real times.
+        if matches!(outcome, Ok(false)) || !self.walker.is_real(&replay.steps)? {
+            return Ok(None);
+        }
+        outcome.map(|_| Some(replay))
+    }
+
+    /// Tells whether the zones allow all of `path`. If a step fails, it is the last of the replay's.
+    fn extend(&mut self, replay: &mut Replay, path: &[Choice]) -> Result<bool> {
         for (done, choice) in path.iter().enumerate() {
             let traced = |error, steps: usize| story::with_trace(error, self.semantics, "a trace", &path[..steps]);
-            let Position { state, tokens } = &replay.positions[done];
-            let Some((step, arrived)) = self.walker.take(&replay.end, choice).map_err(|error| traced(error, done))?
-            else {
-                return Ok(None);
-            };
+            let step = self.walker.stepper.take(&replay.end.state, choice).map_err(|error| traced(error, done))?;
+            let Some(step) = step else { return Ok(false) };
+            replay.steps.push(step);
+            let step = &replay.steps[done];
+
+            let arrived = self.walker.after(&replay.end, step).map_err(|error| traced(error, done))?;
+            let Some(arrived) = arrived else { return Ok(false) };
             self.walker.stepper.check_invariant(&step.target).map_err(|error| traced(error, done + 1))?;
 
-            let advanced = self.follower.advance(tokens, state, &step)?;
+            let Position { state, tokens } = &replay.positions[done];
+            let advanced = self.follower.advance(tokens, state, step)?;
             replay.items.extend(advanced.items.iter().map(|&item| (item, done + 1)));
             replay.positions.push(Position { state: step.target.clone(), tokens: advanced.tokens });
-            replay.steps.push(step);
             replay.end = arrived;
         }
-        Ok(self.walker.is_real(&replay.steps)?.then_some(replay))
+        Ok(true)
     }
 
     /// Where the path ends; `None` if the model does not allow it.

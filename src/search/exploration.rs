@@ -144,9 +144,9 @@ impl Exploration<'_> {
         self.was_sampled
     }
 
-    /// Whether every reachable state was seen, so that what was not found is infeasible.
+    /// Whether every reachable state was seen, so that what was not found is infeasible, and there is no model error.
     pub fn is_exhaustive(&self) -> bool {
-        self.ending == Ending::Exhausted && !self.was_sampled()
+        self.ending == Ending::Exhausted && !self.was_sampled && !self.levels.has_dismissed_an_error()
     }
 
     pub fn stored_states(&self) -> Vec<State> {

@@ -57,6 +57,8 @@ pub trait Search: Send + Sync {
 
     fn taken_edges(&self) -> Bits;
 
+    fn has_dismissed_an_error(&self) -> bool;
+
     fn path_to(&self, node: NodeId) -> Result<Vec<Choice>>;
 
     fn path_covering(&self, node: NodeId, item: ItemId) -> Result<Vec<Choice>>;
@@ -335,6 +337,10 @@ impl<'a, W: Worker<'a>> Search for Levels<'a, W> {
             worker.mark_taken_edges(&mut taken);
         }
         taken
+    }
+
+    fn has_dismissed_an_error(&self) -> bool {
+        self.workers.iter().any(W::has_dismissed_an_error)
     }
 
     fn path_to(&self, node: NodeId) -> Result<Vec<Choice>> {

@@ -187,6 +187,11 @@ pub trait Worker<'a>: Send + Sync {
     /// Sets the bit of each edge that a step has taken.
     fn mark_taken_edges(&self, taken: &mut Bits);
 
+    /// Whether it met a model error on a path that has no real times. The node may stand for other paths too, which do.
+    fn has_dismissed_an_error(&self) -> bool {
+        false
+    }
+
     /// A shortest path to `node`.
     fn path_to(stored: Stored<Self::Shard>, node: NodeId) -> Result<Vec<Choice>>;
 

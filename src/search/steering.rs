@@ -178,10 +178,11 @@ impl Steerer<'_> {
         let needed = nearest.filter(|&distance| distance != UNREACHABLE).unwrap_or(0) as usize;
         let mut walk = Walk { path: Vec::new(), items: Vec::new() };
         while walk.path.len() < needed + slack * course.waypoints.len().max(1) && self.open.contains(&item) {
-            let next = self.next_step(&situation, &course).map_err(|error| traced(error, &walk.path))?;
+            let next = self.next_step(&situation, &course);
+            let next = self.walker.unless_doubtful(next).map_err(|error| traced(error, &walk.path))?;
             let Some((step, arrived)) = next else { break };
             walk.path.push(step.choice.clone());
-            self.walker.stepper.check_invariant(&step.target).map_err(|error| traced(error, &walk.path))?;
+            self.walker.check_invariant(&step.target).map_err(|error| traced(error, &walk.path))?;
 
             let advanced = self.follower.advance(&tokens, &situation.state, &step)?;
             for covered in advanced.items {
@@ -235,7 +236,7 @@ impl Steerer<'_> {
             ranks.swap_remove(chosen);
 
             let Some(step) = self.walker.stepper.run(&from.state, offered.swap_remove(chosen))? else { continue };
-            if let Some(arrived) = self.walker.after_unless_doubtful(from, &step)? {
+            if let Some(arrived) = self.walker.after(from, &step)? {
                 return Ok(Some((step, arrived)));
             }
         }

@@ -120,22 +120,32 @@ impl<'a> Walker<'a> {
         Ok(Some(arrived))
     }
 
-    /// The same, but a step whose fault may be an artefact of the zones, as with stopwatches, is passed over. The
-    /// search, which can tell, reports it.
-    pub fn after_unless_doubtful(&mut self, from: &Situation, step: &Step) -> Result<Option<Situation>> {
-        let is_doubtful = step.fault.is_some() && self.stepper.semantics.model.has_stopwatches;
-        if is_doubtful { Ok(None) } else { self.after(from, step) }
+    /// Passes over a model error that may be an artefact of the zones, as any may with stopwatches. The search, which
+    /// can tell, reports it.
+    pub fn unless_doubtful<T: Default>(&self, outcome: Result<T>) -> Result<T> {
+        match outcome {
+            Err(_) if self.stepper.semantics.model.has_stopwatches => Ok(T::default()),
+            outcome => outcome,
+        }
     }
 
     /// The steps that a search follows.
     pub fn steps(&mut self, from: &Situation) -> Result<Vec<(Step, Situation)>> {
+        let steps = self.stepper.steps(&from.state);
         let mut found = Vec::new();
-        for step in self.stepper.steps(&from.state)? {
-            if let Some(arrived) = self.after_unless_doubtful(from, &step)? {
+        for step in self.unless_doubtful(steps)? {
+            let arrived = self.after(from, &step);
+            if let Some(arrived) = self.unless_doubtful(arrived)? {
                 found.push((step, arrived));
             }
         }
         Ok(found)
+    }
+
+    /// Fails if `state` breaks the model's invariant, and that is not doubtful.
+    pub fn check_invariant(&mut self, state: &[u64]) -> Result<()> {
+        let outcome = self.stepper.check_invariant(state);
+        self.unless_doubtful(outcome)
     }
 
     pub fn take(&mut self, from: &Situation, choice: &[Part]) -> Result<Option<(Step, Situation)>> {

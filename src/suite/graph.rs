@@ -129,7 +129,7 @@ impl<'a> Graph<'a> {
 
     fn add_all_arcs(&mut self, node: NodeId) -> Result<()> {
         let situation = self.nodes[node.index()].0.clone();
-        self.walker.stepper.check_invariant(&situation.state)?;
+        self.walker.check_invariant(&situation.state)?;
         self.steps_computed += 1;
 
         let mut known: Set<Outcome> = self.network.leaving(node).iter().map(|&arc| self.network.outcome(arc)).collect();

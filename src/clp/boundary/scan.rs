@@ -39,6 +39,6 @@ pub fn scan(sides: &mut Sides, replayer: &mut Replayer, allowance: &Allowance) -
 }
 
 fn checked_steps(walker: &mut Walker, from: &Situation) -> Result<Vec<(Step, Situation)>> {
-    walker.stepper.check_invariant(&from.state)?;
+    walker.check_invariant(&from.state)?;
     walker.steps(from)
 }

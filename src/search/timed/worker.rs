@@ -28,6 +28,7 @@ pub struct TimedWorker<'a> {
     tracker: Tracker<'a>,
     taken: Bits,
     crossing: Crossing,
+    has_dismissed_an_error: bool,
 }
 
 /// The step at hand. Its memory is kept from one to the next, so that a step allocates nothing.
@@ -128,7 +129,11 @@ impl TimedWorker<'_> {
         if let Some(joined) = last {
             steps.push(joined.clone().faulty(shard::node(shards, node).state, error.clone()));
         }
-        if Walker::new(semantics, Purpose::Reaching).is_real(&steps)? { Err(error) } else { Ok(()) }
+        if Walker::new(semantics, Purpose::Reaching).is_real(&steps)? {
+            return Err(error);
+        }
+        self.has_dismissed_an_error = true;
+        Ok(())
     }
 }
 
@@ -143,6 +148,7 @@ impl<'a> Worker<'a> for TimedWorker<'a> {
             tracker: Tracker::new(observer, semantics),
             taken: Bits::repeat(false, semantics.model.edges.len()),
             crossing: Crossing::default(),
+            has_dismissed_an_error: false,
         }
     }
 
@@ -184,6 +190,10 @@ impl<'a> Worker<'a> for TimedWorker<'a> {
 
     fn mark_taken_edges(&self, taken: &mut Bits) {
         *taken |= &self.taken;
+    }
+
+    fn has_dismissed_an_error(&self) -> bool {
+        self.has_dismissed_an_error
     }
 
     fn path_to(stored: Stored<TimedShard>, node: NodeId) -> Result<Vec<Choice>> {
