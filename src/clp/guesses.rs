@@ -1,7 +1,8 @@
 //! Guesses at what holds in every reachable state, for induction to sort out.
 //!
 //! The raw material, the atoms, are the model's own conditions on the state, the values of its small variables and the
-//! observer's tokens. A guess is one of those, its negation, or one implying another, and must hold in a sample of states.
+//! observer's tokens. A guess is one of those, its negation, or one implying another, and must hold in a sample of
+//! states.
 //!
 //! The first sample is the base case of the induction. So a guess must mean to the solver just what it means here, even
 //! in a state where the code that it came from would fault: each is made total first.

@@ -15,10 +15,12 @@ use crate::solver::decider::Decider;
 use crate::solver::frame::{self, AnyStep, Frame};
 use crate::solver::terms::{Assignment, FALSE, FIRST_EPOCH, Term, Terms};
 
+/// The steps that one probe looks ahead.
 const DEEPEST: usize = 100;
 const MOST_PROBES: usize = 12;
 /// The first probe gets as much effort as this many of the others.
 const FIRST_PROBES_SHARE: u64 = 6;
+/// For each query. A probe whose query is too hard goes a step deeper instead.
 const CONFLICTS: u64 = 6_000;
 /// Building a frame costs about this many propagations for each of its terms.
 const EFFORT_PER_TERM: u64 = 10;
@@ -38,7 +40,8 @@ pub trait Quarry {
     /// Conditions, each of which makes the stage's step a wanted one.
     fn wanted(&self, terms: &mut Terms, stage: &Stage) -> Vec<Term>;
 
-    /// Takes a path that the solver believes to end in a wanted step. If it gains anything, gives the path to go on from.
+    /// Takes a path that the solver believes to end in a wanted step. If it gains anything, gives the path to go on
+    /// from.
     fn catch(&mut self, replayer: &mut Replayer, path: Path) -> Result<Option<Path>>;
 }
 

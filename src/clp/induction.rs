@@ -145,7 +145,12 @@ impl<'a> Prover<'a> {
                     batch = batch.saturating_mul(2);
                 }
                 Answer::Yes(mut step) => {
+                    let count = guesses.len();
                     guesses.retain(|guess| !step.holds(&self.terms, guess.is_broken));
+                    if guesses.len() == count {
+                        debug_assert!(false, "the circuit breaks a guess that its solution's values keep");
+                        return;
+                    }
                     checked = 0;
                 }
                 Answer::Unknown if breaking.len() > 1 => batch = breaking.len() / 2,

@@ -22,7 +22,8 @@ use crate::semantics::walker::Situation;
 
 /// A search that has covered everything goes on to this many states: a small model is worth checking to its end.
 const FEWEST_STATES: u64 = 100_000;
-/// The words of successors that a batch aims at, for each thread: enough to pay for starting it, few enough to stay cached.
+/// The words of successors that a batch aims at, for each thread: enough to pay for starting it, few enough to stay
+/// cached.
 const BATCH_WORDS: usize = 400_000;
 /// A batch has at most one word for every so many bytes of the memory limit: an eighth of it.
 const BYTES_PER_BATCH_WORD: usize = 64;

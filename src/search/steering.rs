@@ -1,7 +1,7 @@
 //! Finds items in a space that is too large to enumerate, by seeded random walks that are steered towards them.
 //!
-//! A walk heads for the edges and locations that an item names, by their distance in the control graph. Other moves come
-//! from a few processes picked for that walk: one among hundreds would otherwise never get far enough to matter.
+//! A walk heads for the edges and locations that an item names, by their distance in the control graph. Other moves
+//! come from a few processes picked for that walk: one among hundreds would otherwise never get far enough to matter.
 //! A walk proves nothing about what it does not find.
 
 use std::collections::VecDeque;

@@ -1,4 +1,5 @@
-//! A limit on work that is counted, so that the same inputs give the same result, and that the user can still cut short.
+//! A limit on work that is counted, so that the same inputs give the same result, and that the user can still cut
+//! short.
 
 use crate::base::stop::Allowance;
 

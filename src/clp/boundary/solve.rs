@@ -18,6 +18,7 @@ use crate::solver::decider::{Answer, Decider, Towards};
 use crate::solver::frame::{self, Frame, Picks, Values};
 use crate::solver::terms::{FIRST_EPOCH, Term, Terms};
 
+/// The effort, in propagations of the SAT solver, that may pass without a catch.
 const PATIENCE: u64 = 6_000_000;
 /// For each round of closing in.
 const SHORT_PATIENCE: u64 = 400_000;

@@ -104,8 +104,8 @@ impl DiscreteShard {
 
     /// Lists the position and hash of each record that may bring something new, and gives their number.
     ///
-    /// Most records repeat what is in their likeliest slot. No branch here depends on a load, so the cache misses of the
-    /// whole group overlap, and what inserting the rest will read is in the cache afterwards.
+    /// Most records repeat what is in their likeliest slot. No branch here depends on a load, so the cache misses of
+    /// the whole group overlap, and what inserting the rest will read is in the cache afterwards.
     #[inline(always)]
     fn sift<const WIDTH: usize, const TOKENS: bool>(
         &self,

@@ -133,7 +133,8 @@ impl TimedShard {
         tokens
     }
 
-    /// Takes `tokens` from the nodes after `newest` whose zones lie within `zone`, and unlinks those that have none left.
+    /// Takes `tokens` from the nodes after `newest` whose zones lie within `zone`, and unlinks those that have none
+    /// left.
     #[inline]
     fn take_over(&mut self, newest: usize, zone: &[u64], tokens: u64) {
         let mut previous = newest;

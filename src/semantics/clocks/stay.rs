@@ -138,7 +138,8 @@ impl Stay {
         self.restrict(&mut zone, &self.invariant).then_some(zone)
     }
 
-    /// Makes `arrived` the zone in which a step ends here that leaves `source` in `zone`, and tells whether there is one.
+    /// Makes `arrived` the zone in which a step ends here that leaves `source` in `zone`, and tells whether there is
+    /// one.
     pub fn arrive(&self, arrived: &mut Zone, source: &Stay, zone: &Zone, resets: &[(Clock, i64)]) -> bool {
         let origin = |&clock: &Clock| match resets.iter().rfind(|(reset, _)| *reset == clock) {
             Some(&(_, value)) => Origin { row: 0, offset: value * self.scale() },
@@ -166,7 +167,8 @@ impl Stay {
         }
     }
 
-    /// Widens `zone` so that only finitely many can turn up. That is sound only where no clocks are compared with each other.
+    /// Widens `zone` so that only finitely many can turn up. That is sound only where no clocks are compared with each
+    /// other.
     pub fn extrapolate(&self, zone: &mut Zone) {
         zone.extrapolate(&self.lower, &self.upper);
     }

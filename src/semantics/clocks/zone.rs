@@ -136,7 +136,8 @@ impl Zone {
         self.assert_canonical();
     }
 
-    /// Lets any time pass. The rows in `stopped` stand still, and then the result is the least zone around the exact set.
+    /// Lets any time pass. The rows in `stopped` stand still, and then the result is the least zone around the exact
+    /// set.
     pub fn delay(&mut self, stopped: &[usize]) {
         for row in (1..self.size).filter(|row| !stopped.contains(row)) {
             self.set(row, 0, Bound::NONE);
@@ -155,7 +156,8 @@ impl Zone {
     }
 
     /// Widens the zone by values that can do no more than some value in it, as no guard compares a row from below with
-    /// more than `lower`, or from above with more than `upper`. This is Extra+LU of Behrmann, Bouyer, Larsen and Pelánek.
+    /// more than `lower`, or from above with more than `upper`. This is Extra+LU of Behrmann, Bouyer, Larsen and
+    /// Pelánek.
     pub fn extrapolate(&mut self, lower: &[i64], upper: &[i64]) {
         let (size, mut changed) = (self.size, false);
         // Row 0 holds the least values, which all rows are widened by, so it changes last.

@@ -5,8 +5,9 @@
 //!
 //! Two moves that write nothing in each other's footprints lead to the same state in either order. After one of them,
 //! the other is called redundant if its number is lower, and a breadth-first search need not store its target. For the
-//! other order reaches it no later: its second move has a higher number, and is either stored or redundant in turn, which
-//! cannot go on for ever. So every state is still found, at its true depth, whichever arrival counts as a state's last.
+//! other order reaches it no later: its second move has a higher number, and is either stored or redundant in turn,
+//! which cannot go on for ever. So every state is still found, at its true depth, whichever arrival counts as a state's
+//! last.
 
 mod footprint;
 mod plan;

@@ -47,7 +47,8 @@ impl<'a> Stepper<'a> {
         }
     }
 
-    /// What the locations of `state` ask of the clocks, and which they stop. False if an invariant fails whatever the time.
+    /// What the locations of `state` ask of the clocks, and which they stop. False if an invariant fails whatever the
+    /// time.
     pub fn read_invariants(
         &mut self,
         state: &[u64],

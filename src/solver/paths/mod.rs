@@ -1,4 +1,5 @@
-//! Lists each edge's behaviours, and the argument values at their boundaries. Here the state is any that the types allow.
+//! Lists each edge's behaviours, and the argument values at their boundaries. Here the state is any that the types
+//! allow.
 
 mod explorer;
 mod values;

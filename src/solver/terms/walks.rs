@@ -58,7 +58,8 @@ impl Terms {
     /// A term that equals `root` wherever computing that has no fault, and has one definite value elsewhere too.
     ///
     /// After a fault, folding, circuits and assignments each give a term another value. Within a step that does no
-    /// harm, but it does to a term that is taken out of its step and asked about any state. `known` holds earlier results.
+    /// harm, but it does to a term that is taken out of its step and asked about any state. `known` holds earlier
+    /// results.
     pub fn made_total(&mut self, root: Term, known: &mut Map<Term, Term>) -> Term {
         self.rewrite(root, known, |terms, node| match node {
             Node::Narrowed(inner, bounds) => {
