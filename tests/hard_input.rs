@@ -81,3 +81,10 @@ fn calls_that_double_with_each_function_are_refused() {
     let model = format!("variables.n = '0..9'\nfunctions = '''int f0() {{ return n; }}\n{functions}'''\n[[edge]]");
     refused("m.toml", &model, "a function expands past the limit");
 }
+
+#[test]
+fn a_broadcast_with_too_many_combinations_is_refused() {
+    let model = "channels.c = { broadcast = true }\nprocess.S.edge = [{ sync = 'c!' }]\n\
+                 [process.R]\nfor = { i = '0..59' }\nedge = [{ sync = 'c?' }, { sync = 'c?' }]";
+    refused("m.toml", model, "more than 1,000,000 ways");
+}

@@ -98,7 +98,8 @@ impl Finisher<'_> {
     /// A call of each of `inputs` that leaves the state after `step` as it is, unless `step` was such a call itself.
     fn harmless_calls(&mut self, step: &Step, inputs: &[ActionId]) -> Result<Vec<Choice>> {
         let model = &self.replayer.semantics.model;
-        let mut harmless = self.replayer.walker.stepper.steps(&step.target)?;
+        let offered = self.replayer.walker.stepper.steps(&step.target);
+        let mut harmless = self.replayer.walker.unless_doubtful(offered)?;
         harmless.retain(|next| next.target == step.target);
 
         let mut calls = Vec::new();

@@ -183,6 +183,15 @@ impl Model {
         numbered(self.cells()).filter(|(_, cell)| cell.role == Role::Variable)
     }
 
+    /// For each location, the edges that end there.
+    pub fn entering_edges(&self) -> Vec<Vec<EdgeId>> {
+        let mut entering = vec![Vec::new(); self.locations.len()];
+        for (id, edge) in numbered(&self.edges) {
+            entering[edge.target].push(id);
+        }
+        entering
+    }
+
     pub fn visible_edges(&self) -> impl Iterator<Item = (EdgeId, &Edge)> {
         numbered(&self.edges).filter(|(_, edge)| !edge.hidden)
     }

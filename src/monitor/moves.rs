@@ -73,7 +73,7 @@ impl<'a> Mover<'a> {
         }
 
         let ceilings = &self.semantics.ceilings;
-        if ceilings.everywhere.is_empty() {
+        if !ceilings.compares_clocks() {
             stay.extrapolate(&mut run.zone);
             return Ok(vec![run]);
         }

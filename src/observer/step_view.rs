@@ -6,8 +6,9 @@ use super::facts::{Fact, Predicate};
 use crate::base::{Map, OrderedMap};
 use crate::lang::program::{CellId, Role};
 use crate::semantics::Semantics;
-use crate::solver::executor::{Executor, Host, Sending};
+use crate::solver::executor::{Executor, Host};
 use crate::solver::frame::{self, Frame};
+use crate::solver::log::Sending;
 use crate::solver::terms::{FALSE, TRUE, Term, Terms};
 
 /// Makes `when` one more condition under which `key` holds.

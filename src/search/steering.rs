@@ -21,7 +21,7 @@ use crate::semantics::clocks::stay::Purpose;
 use crate::semantics::joining::Joined;
 use crate::semantics::step::{Choice, Step};
 use crate::semantics::walker::{Situation, Walker};
-use crate::semantics::{Semantics, story, syntax};
+use crate::semantics::{Semantics, story};
 
 /// Steering ends after this many steps without a new item, counted so that the same seed gives the same walks.
 const PATIENCE: u64 = 20_000;
@@ -62,7 +62,7 @@ pub fn steer(
         observer,
         walker: Walker::new(semantics, Purpose::Reaching),
         follower: Follower::new(observer, semantics),
-        entering: syntax::entering_edges(&semantics.model),
+        entering: semantics.model.entering_edges(),
         random: Random::seed_from_u64(seed),
         open,
     };

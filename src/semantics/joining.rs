@@ -120,8 +120,14 @@ fn listening(receivers: &[Enabled], channel: Option<CellId>) -> &[Enabled] {
 fn broadcast<'e>(
     model: &Model,
     sender: Joined,
-    by_process: impl Iterator<Item = &'e [Enabled]>,
+    by_process: impl Iterator<Item = &'e [Enabled]> + Clone,
 ) -> Result<Vec<Joined>> {
+    // Counting first saves building a million combinations only to refuse them.
+    let with_all_processes = by_process.clone().map(|receivers| receivers.len() as u64).fold(1, u64::saturating_mul);
+    if with_all_processes > limits::BROADCAST_COMBINATIONS {
+        return Err(too_many_ways(model, &sender));
+    }
+
     let mut combinations = vec![sender];
     for receivers in by_process {
         let earlier = std::mem::take(&mut combinations);
@@ -146,12 +152,13 @@ fn check_inputs(model: &Model, choice: &[Part]) -> Result<()> {
 }
 
 fn within_limit(model: &Model, steps: &[Joined]) -> Result<()> {
-    if steps.len() as u64 <= limits::BROADCAST_COMBINATIONS {
-        return Ok(());
-    }
-    let message =
-        format!("a step of this edge can be taken in more than {} ways", grouped(limits::BROADCAST_COMBINATIONS));
-    Err(Error::at(&model.edges[steps[0].choice[0].edge].span, message))
+    if steps.len() as u64 <= limits::BROADCAST_COMBINATIONS { Ok(()) } else { Err(too_many_ways(model, &steps[0])) }
+}
+
+fn too_many_ways(model: &Model, one_way: &Joined) -> Error {
+    let limit = grouped(limits::BROADCAST_COMBINATIONS);
+    let message = format!("a step of this edge can be taken in more than {limit} ways");
+    Error::at(&model.edges[one_way.choice[0].edge].span, message)
 }
 
 /// For a state with a committed location.

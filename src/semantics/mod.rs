@@ -10,7 +10,6 @@ pub mod offers;
 pub mod step;
 pub mod stepper;
 pub mod story;
-pub mod syntax;
 pub mod walker;
 
 use std::sync::{Arc, OnceLock};

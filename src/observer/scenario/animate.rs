@@ -23,8 +23,6 @@ use crate::solver::terms::{Assignment, FALSE, Meaning, TRUE, Term, Terms};
 
 /// The system's own steps in a row that are followed one by one.
 const OWN_STEPS: usize = 12;
-/// Roughly.
-const TERM_BYTES: usize = 64;
 
 /// The solver ran out of budget, or a loop is longer than it follows.
 pub struct TooHard;
@@ -69,7 +67,7 @@ impl<'a> Animation<'a> {
     }
 
     pub fn bytes(&self) -> usize {
-        TERM_BYTES * self.terms.count() + self.decider.bytes()
+        self.terms.bytes() + self.decider.bytes()
     }
 
     pub fn start(&mut self) -> Runs {
@@ -105,7 +103,8 @@ impl<'a> Animation<'a> {
         let epoch = self.fresh_epoch();
         let (frame, is_step) =
             one_step::with_input(&mut self.terms, self.semantics, &runs.values, epoch, input, Model::observed_input);
-        let overruns = self.terms.all([frame.log.overrun, frame.is_allowed, runs.condition]);
+        let is_unfollowed = frame.is_unfollowed(&mut self.terms);
+        let overruns = self.terms.and(is_unfollowed, runs.condition);
         if self.solve(overruns)?.is_some() {
             return Err(TooHard);
         }

@@ -6,11 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Bound, Clock, Constraint};
 use crate::base::ids::numbered;
 use crate::lang::analysis::Node;
+use crate::lang::analysis::may_return;
 use crate::lang::code::{Expr, ExprKind, Stmt};
 use crate::lang::program::{Cell, Role};
 use crate::lang::types::Interval;
 use crate::model::Model;
-use crate::semantics::syntax;
 
 /// Below every constant: no guard compares the clock that way.
 pub const UNUSED: i64 = -1;
@@ -237,7 +237,7 @@ impl Analysis<'_> {
 
 /// What matters after an edge matters before it too, unless the edge is sure to reset the clock.
 fn propagate(model: &Model, ceilings: &mut [ByClock]) {
-    let entering = syntax::entering_edges(model);
+    let entering = model.entering_edges();
     let resets: Vec<Vec<Clock>> = model.edges.iter().map(|edge| sure_resets(&edge.update)).collect();
 
     let mut changed: BTreeSet<usize> = (0..model.locations.len()).collect();
@@ -263,7 +263,7 @@ fn sure_resets(statements: &[Stmt]) -> Vec<Clock> {
                 clocks.extend(parts[0].as_constant().map(|clock| clock as Clock));
             }
             Stmt::Expr(Expr { kind: ExprKind::Block(inner, _), .. }) => clocks.extend(sure_resets(inner)),
-            Stmt::If { .. } | Stmt::While { .. } | Stmt::Return if syntax::may_return(statement) => break,
+            Stmt::If { .. } | Stmt::While { .. } | Stmt::Return if may_return(statement) => break,
             _ => {}
         }
     }

@@ -1,10 +1,10 @@
 //! Branches and loops.
 
 use super::{Executor, Host};
+use crate::lang::analysis::may_return;
 use crate::lang::analysis::{Accesses, Node};
 use crate::lang::code::{Expr, Stmt};
 use crate::semantics::effects::Effect;
-use crate::semantics::syntax::may_return;
 use crate::solver::terms::{FALSE, Meaning, STATE_EPOCH, TRUE, Term};
 
 /// The turns for which a loop is followed if its end depends on unknowns.
