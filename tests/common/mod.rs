@@ -53,7 +53,9 @@ impl Folder {
 
     /// `arguments` are split as a shell would.
     pub fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_obscov"));
+        // Many random cases go faster with a release build.
+        let binary = std::env::var("OBSCOV").unwrap_or(env!("CARGO_BIN_EXE_obscov").into());
+        let mut command = Command::new(binary);
         command.args(shlex::split(arguments).unwrap()).current_dir(self.0.path()).env("NO_COLOR", "1");
         command
     }

@@ -1,0 +1,195 @@
+//! The solver alone against the exhaustive search, on random code that uses the whole language and may have errors.
+
+mod common;
+
+use common::{Folder, items};
+use rand::seq::IndexedRandom;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use serde_json::Value;
+
+const DECLARATIONS: &str = r#"
+types.Small = "0..2"
+inputs = { put = { n = "0..3" }, poke = {} }
+outputs.show = { v = "0..3" }
+channels = { pair = {}, all = { broadcast = true } }
+variables = { a = "0..3", b = "-2..2", far = "0..50", flag = "bool", row = "array[Small] of Small", seen = "set of Small" }
+"#;
+
+const CRITERIA: [&str; 8] =
+    ["edges", "edge-pairs", "def-use", "affect-pairs", "behaviours", "conditions", "mcdc", "boundary"];
+
+struct Writer {
+    random: ChaCha8Rng,
+    /// The chance that a range, an index or a divisor is left unguarded.
+    recklessness: f64,
+    /// The integers in scope.
+    names: Vec<&'static str>,
+    is_in_function: bool,
+}
+
+impl Writer {
+    fn pick(&mut self, choices: &[&'static str]) -> &'static str {
+        choices.choose(&mut self.random).unwrap()
+    }
+
+    fn with_name(&mut self, name: &'static str, write: impl FnOnce(&mut Self) -> String) -> String {
+        self.names.push(name);
+        let text = write(self);
+        self.names.pop();
+        text
+    }
+
+    fn within(&mut self, low: i32, high: i32, depth: u32) -> String {
+        let value = self.integer(depth);
+        if self.random.random_bool(self.recklessness) { value } else { format!("min(max({value}, {low}), {high})") }
+    }
+
+    fn integer(&mut self, depth: u32) -> String {
+        let Some(below) = depth.checked_sub(1) else {
+            let name = self.names.choose(&mut self.random).unwrap();
+            return if self.random.random_bool(0.7) { name } else { self.pick(&["0", "1", "2", "45"]) }.to_string();
+        };
+        match self.random.random_range(0..12) {
+            0..3 => format!("({} {} {})", self.integer(below), self.pick(&["+", "-", "*", "&", "^"]), self.integer(0)),
+            3 => format!("({} {} {})", self.integer(below), self.pick(&["/", "%"]), self.within(1, 3, 0)),
+            4 => format!("({} {} {})", self.integer(below), self.pick(&["<<", ">>", "**"]), self.within(0, 2, 0)),
+            5 => format!("row[{}]", self.within(0, 2, below)),
+            6 => format!("({} ? {} : {})", self.condition(below), self.integer(below), self.integer(0)),
+            7 if !self.is_in_function => format!("pure({})", self.integer(below)),
+            8 => format!("(sum (k : Small) {})", self.with_name("k", |writer| writer.integer(below))),
+            9 => "card(seen)".to_owned(),
+            _ => self.integer(0),
+        }
+    }
+
+    fn condition(&mut self, depth: u32) -> String {
+        let below = depth.saturating_sub(1);
+        match self.random.random_range(if depth == 0 { 3 } else { 0 }..10) {
+            0 | 1 => format!("({} {} {})", self.condition(below), self.pick(&["&&", "||"]), self.condition(below)),
+            2 => {
+                let quantifier = self.pick(&["forall", "exists"]);
+                format!("({quantifier} (k : Small) {})", self.with_name("k", |writer| writer.condition(below)))
+            }
+            3 => self.pick(&["flag", "!flag"]).to_owned(),
+            4 => format!("({} in seen)", self.within(0, 2, 0)),
+            _ => format!("({} {} {})", self.integer(depth), self.pick(&["==", "!=", "<", ">="]), self.integer(0)),
+        }
+    }
+
+    fn statement(&mut self, depth: u32) -> String {
+        let below = depth.saturating_sub(1);
+        match self.random.random_range(if depth == 0 { 4 } else { 0 }..13) {
+            0 | 1 => {
+                format!("if ({}) {{ {} }} else {{ {} }}", self.condition(1), self.statement(below), self.statement(0))
+            }
+            2 => format!("for (i : Small) {{ {} }}", self.with_name("i", |writer| writer.statement(below))),
+            3 => format!("{{ int t = {}; while (t > 0) {{ t--; {} }} }}", self.pick(&["a", "far"]), self.statement(0)),
+            4 | 5 => format!("a = {};", self.within(0, 3, 2)),
+            6 => format!("b = {};", self.within(-2, 2, 2)),
+            7 => format!("far = {} ? 45 : 2;", self.condition(0)),
+            8 => format!("flag = {};", self.condition(1)),
+            9 => format!("row[{}] = {};", self.within(0, 2, 1), self.within(0, 2, 1)),
+            10 => format!("seen = seen {} {{{}}};", self.pick(&["|", "-"]), self.within(0, 2, 0)),
+            11 => format!("bump(row[{}]);", self.within(0, 2, 0)),
+            _ => format!("emit show({});", self.within(0, 3, 1)),
+        }
+    }
+
+    /// Its loop may run for longer than the solver follows one, and may be left early.
+    fn pure_function(&mut self) -> String {
+        self.is_in_function = true;
+        let text = self.with_name("j", |writer| {
+            let (leaves, early) = (writer.condition(1), writer.integer(1));
+            format!(
+                "int pure(int m) {{ for (int j = 0; j < min(m, 50); j++) if ({leaves}) return {early}; return 1; }}"
+            )
+        });
+        self.is_in_function = false;
+        text
+    }
+
+    fn edge(&mut self) -> String {
+        let (from, to) = (self.pick(&["p", "p", "q"]), self.pick(&["p", "q"]));
+        let trigger = self.pick(&[
+            "input = 'put'",
+            "input = 'put'",
+            "select.n = '0..3'",
+            "input = 'poke'",
+            "sync = 'pair!'",
+            "sync = 'pair?'",
+            "sync = 'all!'",
+            "sync = 'all?'",
+        ]);
+        let has_argument = trigger.contains("put") || trigger.contains("select");
+        let code = self.with_name(if has_argument { "n" } else { "a" }, |writer| {
+            let guard = if writer.random.random_bool(0.6) { writer.condition(2) } else { "true".to_owned() };
+            format!("guard = '{guard}'\nupdate = '{} {}'", writer.statement(2), writer.statement(0))
+        });
+        format!("from = '{from}'\nto = '{to}'\n{trigger}\n{code}")
+    }
+
+    fn model(&mut self) -> String {
+        let bump = "void bump(Small &r) { if (r == 2) return; r++; }";
+        let mut text = format!("functions = '{bump} {}'{DECLARATIONS}", self.pure_function());
+        if self.random.random_bool(self.recklessness * 4.0) {
+            text += &format!("invariant = 'a == 0 || {}'\n", self.condition(2));
+        }
+        for process in ["A", "B"] {
+            text += &format!("[process.{process}]\ninitial = 'p'\nlocation.p = {{}}\n");
+            text += &format!("location.q.committed = {}\n", self.random.random_bool(0.1));
+            for _ in 0..3 {
+                text += &format!("[[process.{process}.edge]]\n{}\n", self.edge());
+            }
+        }
+        text
+    }
+}
+
+const SEARCH: &str = "m.toml --json --threads 1 --engine explicit";
+const SOLVER: &str = "m.toml --json --threads 1 --engine symbolic --time-limit 2";
+
+fn assert_agree_on_items(folder: &Folder, criterion: &str) {
+    let searched = folder.run(&format!("generate {SEARCH} -c {criterion}"));
+    if searched.stderr.contains("too many") {
+        return;
+    }
+    let searched = searched.exits(0).json();
+    let solved = folder.run(&format!("generate {SOLVER} -c {criterion}")).exits(0).json();
+    for (one, other) in [(&searched, &solved), (&solved, &searched)] {
+        let covered = items(other, "covered");
+        for item in items(one, "infeasible") {
+            assert!(!covered.contains(&item), "{item} of {criterion} is both infeasible and covered");
+        }
+    }
+}
+
+#[test]
+fn the_solver_proves_nothing_that_the_search_refutes() {
+    let cases: u64 = std::env::var("OBSCOV_CASES").map_or(6, |count| count.parse().unwrap());
+    let first: u64 = std::env::var("OBSCOV_FIRST_CASE").map_or(0, |seed| seed.parse().unwrap());
+    let folder = Folder::new();
+    let mut sound_models = 0;
+    for seed in first..first + cases {
+        let mut writer = Writer {
+            random: ChaCha8Rng::seed_from_u64(seed),
+            recklessness: if seed % 2 == 0 { 0.0 } else { 0.1 },
+            names: vec!["a", "b", "far"],
+            is_in_function: false,
+        };
+        let model = writer.model();
+        println!("seed {seed}\n{model}");
+        folder.write("m.toml", model);
+
+        let searched = folder.run(&format!("check {SEARCH}"));
+        let solved = folder.run(&format!("check {SOLVER}"));
+        if searched.status == Some(0) {
+            solved.exits(0);
+            assert_agree_on_items(&folder, writer.pick(&CRITERIA));
+            sound_models += 1;
+        } else if solved.status != Some(2) {
+            assert_eq!(solved.exits(0).json()["errors_proof"], Value::Null, "{}", searched.stderr);
+        }
+    }
+    assert!(sound_models > 0);
+}
