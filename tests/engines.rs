@@ -109,21 +109,22 @@ impl Writer {
         text
     }
 
-    fn edge(&mut self) -> String {
-        let (from, to) = (self.pick(&["p", "p", "q"]), self.pick(&["p", "q"]));
-        let trigger = self.pick(&[
-            "input = 'put'",
-            "input = 'put'",
-            "select.n = '0..3'",
-            "input = 'poke'",
-            "sync = 'pair!'",
-            "sync = 'pair?'",
-            "sync = 'all!'",
-            "sync = 'all?'",
-        ]);
-        let has_argument = trigger.contains("put") || trigger.contains("select");
+    /// The first two edges of a process make a cycle, so that few models are stuck at once.
+    fn edge(&mut self, number: usize) -> String {
+        let (from, to) = match number {
+            0 => ("p", "q"),
+            1 => ("q", "p"),
+            _ => (self.pick(&["p", "q"]), self.pick(&["p", "q"])),
+        };
+        let trigger = if number < 2 || self.random.random_bool(0.4) {
+            self.pick(&["input = 'put'", "select.n = '0..3'", "input = 'poke'"])
+        } else {
+            self.pick(&["sync = 'pair!'", "sync = 'pair?'", "sync = 'all!'", "sync = 'all?'"])
+        };
+        let has_argument = trigger.ends_with("'put'") || trigger.contains("select");
         let code = self.with_name(if has_argument { "n" } else { "a" }, |writer| {
-            let guard = if writer.random.random_bool(0.6) { writer.condition(2) } else { "true".to_owned() };
+            let guard =
+                if number > 0 && writer.random.random_bool(0.6) { writer.condition(2) } else { "true".to_owned() };
             format!("guard = '{guard}'\nupdate = '{} {}'", writer.statement(2), writer.statement(0))
         });
         format!("from = '{from}'\nto = '{to}'\n{trigger}\n{code}")
@@ -136,10 +137,10 @@ impl Writer {
             text += &format!("invariant = 'a == 0 || {}'\n", self.condition(2));
         }
         for process in ["A", "B"] {
-            text += &format!("[process.{process}]\ninitial = 'p'\nlocation.p = {{}}\n");
+            text += &format!("[process.{process}]\ninitial = 'p'\n");
             text += &format!("location.q.committed = {}\n", self.random.random_bool(0.1));
-            for _ in 0..3 {
-                text += &format!("[[process.{process}.edge]]\n{}\n", self.edge());
+            for number in 0..3 {
+                text += &format!("[[process.{process}.edge]]\n{}\n", self.edge(number));
             }
         }
         text
@@ -173,7 +174,7 @@ fn the_solver_proves_nothing_that_the_search_refutes() {
     for seed in first..first + cases {
         let mut writer = Writer {
             random: ChaCha8Rng::seed_from_u64(seed),
-            recklessness: if seed % 2 == 0 { 0.0 } else { 0.1 },
+            recklessness: if seed % 2 == 0 { 0.0 } else { 0.15 },
             names: vec!["a", "b", "far"],
             is_in_function: false,
         };
@@ -187,7 +188,11 @@ fn the_solver_proves_nothing_that_the_search_refutes() {
             solved.exits(0);
             assert_agree_on_items(&folder, writer.pick(&CRITERIA));
             sound_models += 1;
-        } else if solved.status != Some(2) {
+            continue;
+        }
+        // Only a model error comes with a state. Any other error is a slip of the writer.
+        let searched = searched.says("state");
+        if solved.status != Some(2) {
             assert_eq!(solved.exits(0).json()["errors_proof"], Value::Null, "{}", searched.stderr);
         }
     }
