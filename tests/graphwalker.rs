@@ -260,3 +260,10 @@ fn a_line_break_ends_a_statement_however_the_file_spells_it() {
     assert_eq!(Folder::with_files(&[("m.graphml", graphml)]).json("check m.graphml")["states"], 2);
     assert_eq!(infeasible_loops("a = true\nb = a", &[["on", "b", ""], ["off", "!b", ""]]), ["off"]);
 }
+
+#[test]
+fn the_added_start_is_not_among_the_locations_to_cover() {
+    let result = Folder::new().json("generate examples/door/door.json -c locations");
+    let vertices = ["location(v_Closed)", "location(v_Open)", "location(v_Locked)", "location(v_Alarm)"];
+    assert_eq!(items(&result, "covered"), vertices);
+}

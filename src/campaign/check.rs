@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
+use serde::Serialize;
+
 use super::Campaign;
 use super::handover::Enumeration;
 use super::options::{Options, SEARCH_TIME};
-use super::result::{CheckReport, FORMAT};
+use super::result::FORMAT;
 use crate::base::Set;
 use crate::base::error::Result;
-use crate::base::stop::Allowance;
+use crate::base::stop::{Allowance, Cut};
 use crate::clp::induction::Proof;
 use crate::clp::targets::{self, Findings};
 use crate::model::Model;
@@ -16,6 +18,40 @@ use crate::observer::facts::Domain;
 use crate::observer::tokens::ItemId;
 use crate::observer::{Observer, built_in};
 use crate::search::{self, Exploration, Settings};
+
+/// What exploring a model shows.
+#[derive(Clone, Debug, Serialize)]
+pub struct CheckReport {
+    /// The version of the JSON form.
+    pub format: u32,
+    /// No limit cut the search.
+    pub complete: bool,
+    /// Every state was seen.
+    pub exhaustive: bool,
+    /// The limit that cut the search.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stopped: Option<Cut>,
+    /// Distinct locations and variable values, clocks aside.
+    pub states: u64,
+    /// Steps, each argument and selected value apart. `None` for a timed model.
+    pub transitions: Option<u64>,
+    /// States with no step. `None` for a timed model.
+    pub deadlocks: Option<u64>,
+    /// Edges that are not hidden.
+    pub edges: usize,
+    /// Edges that are proved never to be taken.
+    pub dead_edges: Vec<String>,
+    /// Locations that are proved never to be reached.
+    pub dead_locations: Vec<String>,
+    /// Edges that were not seen taken, and are not proved dead.
+    pub unknown_edges: Vec<String>,
+    /// How the model's `invariant` was proved, if it has one and it was.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub invariant_proof: Option<Proof>,
+    /// How the model was proved to have no model error, if it was.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub errors_proof: Option<Proof>,
+}
 
 /// An edge or a location, by its index.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::reliability::Reliability;
 use super::result::{CriterionReport, FORMAT, Item, Report};
 use crate::base::OrderedMap;
 use crate::base::error::{Error, Result};
@@ -56,7 +55,7 @@ impl Report {
         if let Some(tests) = other.tests {
             self.tests.get_or_insert_default().extend(tests);
         }
-        self.reliability = Reliability::of(self.tests());
+        self.judge_reliability();
         Ok(())
     }
 }

@@ -9,7 +9,6 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::result::TestReport;
 use crate::base::error::{Error, Result};
 use crate::base::{Map, OrderedMap};
 use crate::monitor::outcome::Verdict;
@@ -92,13 +91,13 @@ pub struct Reliability {
 
 impl Reliability {
     /// One for each statistical suite that has a walk among `tests`.
-    pub(crate) fn of(tests: &[TestReport]) -> Vec<Reliability> {
+    pub(crate) fn of<'a>(tests: impl Iterator<Item = (&'a str, Verdict)>) -> Vec<Reliability> {
         let mut suites: OrderedMap<(u64, u64, u64), Map<u64, Verdict>> = OrderedMap::default();
-        for test in tests {
-            let Some((Drawing { seed, walks, risk }, number)) = Drawing::of_test(&test.name) else { continue };
-            let worst = suites.entry((seed, walks, risk.to_bits())).or_default().entry(number).or_insert(test.verdict);
-            if *worst == Verdict::Pass || test.verdict == Verdict::Fail {
-                *worst = test.verdict;
+        for (name, verdict) in tests {
+            let Some((Drawing { seed, walks, risk }, number)) = Drawing::of_test(name) else { continue };
+            let worst = suites.entry((seed, walks, risk.to_bits())).or_default().entry(number).or_insert(verdict);
+            if *worst == Verdict::Pass || verdict == Verdict::Fail {
+                *worst = verdict;
             }
         }
         let judge = |((seed, walks, risk), verdicts): ((u64, u64, u64), Map<u64, Verdict>)| {

@@ -1,4 +1,4 @@
-//! Results, as `--json` writes them and `merge` reads them.
+//! Coverage results, as `--json` writes them and `merge` reads them.
 
 use std::sync::Arc;
 
@@ -265,6 +265,10 @@ impl Report {
         self.tests().iter().filter(|test| test.verdict == verdict).count()
     }
 
+    pub(crate) fn judge_reliability(&mut self) {
+        self.reliability = Reliability::of(self.tests().iter().map(|test| (&*test.name, test.verdict)));
+    }
+
     pub(crate) fn redundant_tests(&self) -> Vec<&str> {
         self.tests().iter().filter(|test| test.redundant).map(|test| &*test.name).collect()
     }
@@ -283,38 +287,4 @@ impl Report {
             feasible == 0 || 100.0 * (covered as f64) < percent * feasible as f64 - ROUNDING
         })
     }
-}
-
-/// What exploring a model shows.
-#[derive(Clone, Debug, Serialize)]
-pub struct CheckReport {
-    /// The version of the JSON form.
-    pub format: u32,
-    /// No limit cut the search.
-    pub complete: bool,
-    /// Every state was seen.
-    pub exhaustive: bool,
-    /// The limit that cut the search.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub stopped: Option<Cut>,
-    /// Distinct locations and variable values, clocks aside.
-    pub states: u64,
-    /// Steps, each argument and selected value apart. `None` for a timed model.
-    pub transitions: Option<u64>,
-    /// States with no step. `None` for a timed model.
-    pub deadlocks: Option<u64>,
-    /// Edges that are not hidden.
-    pub edges: usize,
-    /// Edges that are proved never to be taken.
-    pub dead_edges: Vec<String>,
-    /// Locations that are proved never to be reached.
-    pub dead_locations: Vec<String>,
-    /// Edges that were not seen taken, and are not proved dead.
-    pub unknown_edges: Vec<String>,
-    /// How the model's `invariant` was proved, if it has one and it was.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub invariant_proof: Option<Proof>,
-    /// How the model was proved to have no model error, if it was.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub errors_proof: Option<Proof>,
 }

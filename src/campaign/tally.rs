@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::Campaign;
-use super::reliability::Reliability;
 use super::result::{CriterionReport, FORMAT, Item, ModelSummary, Report, Status, TestReport};
 use super::survey::{Feasibility, Survey};
 use crate::base::Map;
@@ -107,7 +106,7 @@ impl Campaign {
 
     /// A report with `tests`.
     pub fn measured(&self, survey: &Survey, outcomes: Vec<Outcome>) -> Report {
-        let report = self.tally(survey, &outcomes);
+        let mut report = self.tally(survey, &outcomes);
         let redundant = redundant_tests(&outcomes, self.observer.items.count());
         let test = |(outcome, redundant): (Outcome, bool)| TestReport {
             verdict: if self.is_weak(&outcome) { Verdict::WeakPass } else { outcome.verdict },
@@ -118,7 +117,9 @@ impl Campaign {
             story: outcome.story,
         };
         let tests: Vec<TestReport> = outcomes.into_iter().zip(redundant).map(test).collect();
-        Report { reliability: Reliability::of(&tests), tests: Some(tests), ..report }
+        report.tests = Some(tests);
+        report.judge_reliability();
+        report
     }
 }
 

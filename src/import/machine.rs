@@ -10,7 +10,7 @@ use crate::lang::types::Type;
 use crate::model::builder::{Builder, ProcessName};
 use crate::model::passage::Passage;
 use crate::model::syntax::{EdgeSyntax, Template};
-use crate::model::{EdgeId, Model};
+use crate::model::{EdgeId, LocationId, Model};
 
 #[derive(Default)]
 pub struct Machine {
@@ -21,6 +21,7 @@ pub struct Machine {
     pub actions: OrderedMap<(Direction, String), Span>,
     pub passages: Vec<Passage>,
     pub dead_edges: Set<EdgeId>,
+    pub added_locations: Set<LocationId>,
 }
 
 pub struct Variable {
@@ -69,6 +70,7 @@ impl Machine {
             variable.declare(&mut builder.checker)?;
         }
         builder.add_process(ProcessName::single(""), self.template.into(), Default::default())?;
-        Ok(Model { passages: self.passages, dead_edges: self.dead_edges, ..builder.finish(self.name, None)? })
+        let Machine { name, passages, dead_edges, added_locations, .. } = self;
+        Ok(Model { passages, dead_edges, added_locations, ..builder.finish(name, None)? })
     }
 }

@@ -163,6 +163,7 @@ impl Builder {
             annotations: Default::default(),
             passages: Vec::new(),
             dead_edges: Default::default(),
+            added_locations: Default::default(),
             refinements: Vec::new(),
         })
     }

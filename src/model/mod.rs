@@ -41,6 +41,8 @@ pub struct Model {
     pub passages: Vec<passage::Passage>,
     /// Edges that the reader has proved unreachable, in a model that may have too many states to search.
     pub dead_edges: Set<EdgeId>,
+    /// Locations that the reader made up. No item names one.
+    pub added_locations: Set<LocationId>,
     pub refinements: Vec<refinement::Refinement>,
 }
 

@@ -108,7 +108,8 @@ impl Observer {
             numbers.live = Some(self.live.foreseen.insert_full(token.clone()).0.into());
         }
         let arguments = || spot.types.iter().zip(&token.arguments).map(|(ty, &value)| ty.spell(value)).collect();
-        if spot.accepting && self.filter.keeps_spelt(arguments) {
+        let is_written = self.vocabulary.are_all_written(&spot.types, &token.arguments);
+        if spot.accepting && is_written && self.filter.keeps_spelt(arguments) {
             numbers.item = Some(self.items.foreseen.insert_full(token).0.into());
             self.needed_edges.push(needed_edge);
         }

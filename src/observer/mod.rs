@@ -111,7 +111,10 @@ impl Observer {
     /// The item that an accepting token is, unless the filter drops it.
     pub fn item(&self, semantics: &Semantics, token: &Token) -> Option<ItemId> {
         let spot = &self.spots[token.spot];
-        let is_kept = || self.filter.keeps_spelt(|| self.spelled_arguments(semantics, token));
+        let is_kept = || {
+            self.vocabulary.are_all_written(&spot.types, &token.arguments)
+                && self.filter.keeps_spelt(|| self.spelled_arguments(semantics, token))
+        };
         match self.items.foreseen.get_index_of(token) {
             Some(number) => Some(number.into()),
             None if spot.accepting && is_kept() => self.items.number(token).map(ItemId),

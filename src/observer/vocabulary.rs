@@ -105,6 +105,15 @@ impl Vocabulary {
         Type::Enum(self.enumerations[&domain].clone())
     }
 
+    /// Whether none of these values is a location that only the model's reader knows.
+    pub fn are_all_written(&self, types: &[Type], values: &[i64]) -> bool {
+        let added = &self.model.added_locations;
+        let is_added = |(ty, &value): (&Type, &i64)| {
+            self.domain_of(ty) == Some(Domain::Location) && added.contains(&LocationId::from(value as usize))
+        };
+        added.is_empty() || !types.iter().zip(values).any(is_added)
+    }
+
     pub fn domain_of(&self, ty: &Type) -> Option<Domain> {
         let Type::Enum(enumeration) = ty else { return None };
         self.enumerations.iter().find(|(_, own)| Arc::ptr_eq(own, enumeration)).map(|(&domain, _)| domain)

@@ -3,7 +3,8 @@
 use super::{BAD, BOLD, DIM, DOUBTFUL, GOOD, column_width, more, reliability, story, styled};
 use crate::base::source::Span;
 use crate::base::{counted, grouped, printable};
-use crate::campaign::result::{CheckReport, CriterionReport, Report, Status, SuiteSummary, TestReport};
+use crate::campaign::check::CheckReport;
+use crate::campaign::result::{CriterionReport, Report, Status, SuiteSummary, TestReport};
 use crate::model::Model;
 use crate::monitor::outcome::{Story, Verdict};
 

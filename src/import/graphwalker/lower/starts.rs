@@ -47,7 +47,9 @@ impl Lowering {
     /// A location that is no vertex, for walks to start from.
     fn add_outside(&mut self, start: Start) -> usize {
         let element = self.network.element(start);
-        self.add_location(element.model, "Start", element.drawn.span.clone())
+        let outside = self.add_location(element.model, "Start", element.drawn.span.clone());
+        self.machine.added_locations.insert(outside.into());
+        outside
     }
 
     /// Lets a walk move on to `start` from any vertex, unless it has been in that model, and once the flag
