@@ -180,3 +180,13 @@ fn each_client_has_its_own_tests() {
     }
     assert_eq!(terminate(monitor).exits(1).verdicts(), ["fail"; 3]);
 }
+
+#[test]
+fn an_adapter_that_never_answers_replaces_no_earlier_result() {
+    let folder = Folder::with_files(&[("m.toml", COUNTER), ("t.jsonl", "earlier"), ("r.xml", "earlier")]);
+    // Any program that ends at once, with nothing on its standard output, will do.
+    let mut command = folder.command("run m.toml --record t.jsonl --junit r.xml --");
+    let output = command.args([env!("CARGO_BIN_EXE_obscov"), "no-such-command"]).output().unwrap();
+    Ran::from(output).exits(2).says("the adapter");
+    assert_eq!([folder.read("t.jsonl"), folder.read("r.xml")], ["earlier", "earlier"]);
+}

@@ -97,3 +97,53 @@ fn the_command_line_wins_over_a_config() {
     folder.run(&format!("{MEASURE} --config configs/ci.toml")).exits(1).says("misses --fail-under 90");
     folder.run(&format!("{MEASURE} --config configs/ci.toml --fail-under 50")).exits(0);
 }
+
+#[test]
+fn results_are_not_merged_across_an_edit_of_the_model_or_the_observer() {
+    let folder = Folder::with("mine.toml", include_str!("../observers/edge-pairs.toml"));
+    let save = |name: &str| folder.write(name, folder.json("generate efsm/drinks.toml -c mine.toml").to_string());
+    let edit = |file: &str, from: &str, to: &str| folder.write(file, folder.read(file).replace(from, to));
+    save("first.json");
+
+    edit("efsm/drinks.toml", "\n", " \r\n");
+    save("windows.json").run("merge first.json windows.json").exits(0);
+    edit("efsm/drinks.toml", "PRICE = 2", "PRICE = 3");
+    save("dearer.json").run("merge first.json dearer.json").exits(2).says("different models");
+    folder.write("mine.toml", include_str!("../observers/edges.toml"));
+    save("other.json").run("merge dearer.json other.json").exits(2).says("different observers called mine");
+}
+
+#[test]
+fn results_are_not_merged_across_starts() {
+    let folder = Folder::new();
+    for start in ["v_Open", "v_Locked"] {
+        folder.write(start, folder.json(&format!("generate examples/door/door.json --start-at {start}")).to_string());
+    }
+    folder.run("merge v_Open v_Locked").exits(2).says("different models");
+}
+
+#[test]
+fn a_file_on_standard_input_is_an_input() {
+    let folder = Folder::with("log.jsonl", TEA);
+    for command in ["measure efsm/drinks.toml -", "monitor efsm/drinks.toml"] {
+        let log = std::fs::File::open(folder.path("log.jsonl")).unwrap();
+        let output = folder.command(&format!("{command} --html log.jsonl")).stdin(log).output().unwrap();
+        common::Ran::from(output).exits(2).says("is an input");
+    }
+}
+
+#[test]
+fn a_trace_is_written_in_the_form_that_its_name_says_or_not_at_all() {
+    let folder = Folder::new();
+    folder.run("generate efsm/drinks.toml -o suite.tsv").exits(0);
+    assert!(folder.read("suite.tsv").starts_with("test\tinput\toutput"));
+    folder.run("measure efsm/drinks.toml suite.tsv --fail-under 100").exits(0);
+    folder.run("run efsm/drinks.toml --record run.csv -- adapter").exits(2).says("is JSON Lines");
+}
+
+#[test]
+fn a_config_value_of_the_wrong_kind_is_refused_in_plain_words() {
+    for (config, expected) in [("fail-under = '100%'", "expected a number"), ("memory-limit = 0", "1 or more")] {
+        Folder::with("c.toml", config).run("check efsm/drinks.toml --config c.toml").exits(2).says(expected);
+    }
+}

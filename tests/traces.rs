@@ -166,3 +166,46 @@ edge = [{ input = "put", update = "held = key" }, { input = "get", output = "got
     let ran = Folder::with("m.toml", model).write("log.csv", log).run("measure m.toml log.csv --json");
     assert_eq!(ran.verdicts(), ["pass", "fail"]);
 }
+
+const LOCK: &str = "inputs.enter = { code = '0..9' }\noutputs = { click = {}, buzz = { tries_left = '0..2' } }\n\
+    edge = [{ input = 'enter', guard = 'code == 7', output = 'click' }, { input = 'enter', output = 'buzz(2)' }]";
+
+fn measured_on_lock(name: &str, log: &str, config: &str) -> common::Ran {
+    let folder = Folder::with_files(&[("m.toml", LOCK), (name, log), ("c.toml", config)]);
+    folder.run(&format!("measure m.toml {name} --config c.toml"))
+}
+
+#[test]
+fn an_argument_is_checked_however_its_words_are_joined() {
+    for title in ["Tries left", "triesLeft", "tries-left", "Tries left (max 2)"] {
+        let log = |tries: u32| format!("Input;Output;Code;{title};Mode\nenter;buzz;1;{tries};x\n");
+        measured_on_lock("l.csv", &log(2), "").exits(0);
+        measured_on_lock("l.csv", &log(0), "").exits(1).says("buzz(0)");
+    }
+}
+
+#[test]
+fn a_slip_in_the_name_of_an_argument_lets_no_value_pass() {
+    let pattern = r"log.pattern = '(?<action>\w+)(?: code=(?<cod>\d+))?'";
+    let pointer = "log.fields = { code = '/data/cod' }";
+    for (name, log, config) in [
+        ("l.jsonl", r#"{"input":"enter","args":{"cod":1},"output":"click"}"#, ""),
+        ("l.csv", "input,output,Cdoe\nenter,click,1", ""),
+        ("l.log", "enter code=1\nclick", pattern),
+        ("l.jsonl", r#"{"input":"enter","data":{"code":1},"output":"click"}"#, pointer),
+    ] {
+        measured_on_lock(name, log, config).exits(2).says("did you mean `code`?");
+    }
+    measured_on_lock("l.csv", "input,output,mode,code2\nenter,click,1,1", "").exits(0);
+}
+
+#[test]
+fn a_call_in_place_of_an_action_is_explained() {
+    measured_on_lock("l.csv", "input,output\nenter(7),click", "").exits(2).says("give `code` in `args`");
+}
+
+#[test]
+fn a_title_that_looks_like_a_header_gives_way_to_the_header() {
+    let log = "Door tests, run 3; input, output\n\nTest,Input,Output,Code\nt,enter,click,1\n";
+    measured_on_lock("l.csv", log, "").exits(1).says("does not allow the output click");
+}

@@ -77,7 +77,7 @@ impl Span {
         Span { source, start, end }
     }
 
-    fn file(&self) -> &Arc<SourceFile> {
+    pub fn file(&self) -> &Arc<SourceFile> {
         &self.source.file
     }
 

@@ -66,8 +66,22 @@ fn in_plain_words(span: &Span, message: &str) -> Error {
         }
         Some(key) if message.starts_with("missing field") => Error::at(span, format!("the key `{key}` is missing")),
         _ if message.contains("recurs") => Error::at(span, "this is nested too deeply"),
-        _ => Error::at(span, message.replace("a sequence", "a list").replace("a map", "a table")),
+        _ => Error::at(span, without_type_names(message)),
     }
+}
+
+/// Serde says what it found and expected in Rust's words.
+fn without_type_names(message: &str) -> String {
+    let message = message.replace("a sequence", "a list").replace("a map", "a table");
+    let Some((found, expected)) = message.rsplit_once("expected ") else { return message };
+    let plainly = match expected {
+        "f64" => "a number",
+        "i32" | "i64" => "a whole number",
+        "u32" | "u64" | "usize" => "a whole number, 0 or more",
+        _ if expected.starts_with("a nonzero") => "a whole number, 1 or more",
+        _ => expected,
+    };
+    format!("{found}expected {plainly}")
 }
 
 /// Text from a web page or a word processor has characters that only look like TOML's own.

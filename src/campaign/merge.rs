@@ -29,13 +29,21 @@ impl Report {
     /// Adds the results of other tests of the same model. Each item keeps the better of its two statuses.
     ///
     /// # Errors
-    /// If the two are about different models.
+    /// If the two are about different models, or different observers of the same name.
     pub fn merge(&mut self, other: Report) -> Result<()> {
+        for theirs in &other.criteria {
+            if self.criteria.iter().any(|ours| ours.name == theirs.name && ours.digest != theirs.digest) {
+                let message = format!("results for different observers called {} cannot be merged", theirs.name);
+                return Err(Error::new(message).help("its file has been edited in between"));
+            }
+        }
         match (&self.model, other.model) {
             (Some(ours), Some(theirs)) if ours.digest != theirs.digest => {
                 let message =
                     format!("results for different models cannot be merged: {} and {}", ours.file, theirs.file);
-                return Err(Error::new(message).help("the two differ in their edges, locations or variables"));
+                return Err(
+                    Error::new(message).help("the model has been edited in between, or was read with other options")
+                );
             }
             (None, theirs) => self.model = theirs,
             _ => {}

@@ -3,6 +3,7 @@
 pub mod animate;
 pub mod check;
 mod choose;
+mod digest;
 pub mod generate;
 mod handover;
 pub mod measure;
@@ -38,6 +39,8 @@ pub struct Campaign {
     pub options: Options,
     pub observer: Observer,
     pub semantics: Semantics,
+    /// One for each of the observer's criteria.
+    observer_digests: Vec<Option<String>>,
     /// Paths that were found while the items were being worked out.
     known_paths: Vec<Path>,
     /// How long that took. It counts against the time limit.
@@ -68,7 +71,15 @@ impl Campaign {
         let mut observer = Observer::within(&allowance, model.clone(), behaviours.clone(), observers, filter)?;
         known_paths.append(&mut observer.known_paths);
         let semantics = Semantics::new(model, observer.detail, behaviours, offers);
-        Ok(Campaign { options: options.clone(), observer, semantics, known_paths, preparation: began.elapsed() })
+        let observer_digests = observers.iter().map(|file| digest::of_observer(file)).collect();
+        Ok(Campaign {
+            options: options.clone(),
+            observer,
+            semantics,
+            observer_digests,
+            known_paths,
+            preparation: began.elapsed(),
+        })
     }
 
     /// Another observer of the same model, for steps as the campaign's semantics records them.

@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use super::reliability::{Claim, Reliability};
 use crate::base::stop::Cut;
 use crate::clp::induction::Proof;
-use crate::model::Model;
 use crate::monitor::outcome::{Story, Verdict};
 
 /// The version of the JSON form.
@@ -49,27 +48,8 @@ pub struct Report {
 pub struct ModelSummary {
     /// The model's file, as it was given.
     pub file: String,
-    /// Changes when edges, locations or variables come, go or are renamed.
+    /// Changes with anything in the model's files but white space, and with the options that say how to read them.
     pub digest: String,
-}
-
-impl ModelSummary {
-    pub(crate) fn of(model: &Model) -> ModelSummary {
-        let mut names: Vec<&str> = model.variables().map(|(_, cell)| cell.name.as_str()).collect();
-        for edge in &model.edges {
-            names.extend([&*edge.name, &model.locations[edge.source].name, &model.locations[edge.target].name]);
-        }
-        names.sort_unstable();
-        let digest = fnv_1a(names.into_iter().flat_map(|name| name.bytes().chain([0])));
-        ModelSummary { file: model.locations[0].span.file_name().to_owned(), digest: format!("{digest:016x}") }
-    }
-}
-
-/// Stored results must keep matching, so this is not the hash maps' function, which may be replaced.
-fn fnv_1a(bytes: impl Iterator<Item = u8>) -> u64 {
-    const OFFSET_BASIS: u64 = 0xCBF2_9CE4_8422_2325;
-    const PRIME: u64 = 0x0100_0000_01B3;
-    bytes.fold(OFFSET_BASIS, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(PRIME))
 }
 
 /// The items of one criterion.
@@ -80,6 +60,9 @@ pub struct CriterionReport {
     /// What it asks for.
     #[serde(default)]
     pub description: String,
+    /// Tells one observer of this name from another. A built-in one has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub digest: Option<String>,
     /// Everything that the model's text does not rule out.
     pub items: Vec<Item>,
     /// Queries that could not become items, each with the reason.

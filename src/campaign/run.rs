@@ -78,6 +78,12 @@ impl Campaign {
         // What goes wrong with an adapter that the user's Ctrl-C has reached too is no news.
         let trouble = played.err().filter(|_| !self.options.interrupt.is_raised());
         let outcomes = session.finish(trouble.as_ref())?;
+        // An adapter that never answered has given no result that should replace an earlier one.
+        if !adapter.has_spoken()
+            && let Some(error) = trouble
+        {
+            return Err(error);
+        }
         let report = match plan.attempts {
             Some(_) => self.attempts_report(survey, outcomes)?,
             None => self.measured(survey, outcomes),

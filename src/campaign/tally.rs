@@ -7,7 +7,6 @@ use super::result::{CriterionReport, FORMAT, Item, ModelSummary, Report, Status,
 use super::survey::{Feasibility, Survey};
 use crate::base::Map;
 use crate::monitor::outcome::{Outcome, Verdict};
-use crate::observer::Criterion;
 use crate::observer::facts::Domain;
 use crate::observer::tokens::{ItemId, Token};
 
@@ -15,7 +14,8 @@ impl Campaign {
     /// A report with no `suite` and no `tests`.
     pub(super) fn tally(&self, survey: &Survey, outcomes: &[Outcome]) -> Report {
         let exhaustive = survey.exploration.is_exhaustive();
-        let mut criteria: Vec<CriterionReport> = self.observer.criteria.iter().map(|own| self.heading(own)).collect();
+        let mut criteria: Vec<CriterionReport> =
+            (0..self.observer.criteria.len()).map(|own| self.heading(own)).collect();
         for (token, item) in self.items(survey, outcomes) {
             let criterion = self.observer.spots[token.spot].criterion;
             // In an open criterion, a token that no run is known to reach was only a by-product of solving its rules.
@@ -43,12 +43,14 @@ impl Campaign {
         }
     }
 
-    fn heading(&self, criterion: &Criterion) -> CriterionReport {
+    fn heading(&self, position: usize) -> CriterionReport {
+        let criterion = &self.observer.criteria[position];
         let skipped =
             if criterion.asks_queries { self.model().annotations.skipped_queries.clone() } else { Vec::new() };
         CriterionReport {
             name: criterion.name.clone(),
             description: criterion.description.clone(),
+            digest: self.observer_digests[position].clone(),
             items: Vec::new(),
             skipped,
         }

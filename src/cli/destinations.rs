@@ -3,9 +3,11 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use same_file::Handle;
+
 use super::console;
 use crate::base::error::{Error, Result};
-use crate::base::replace;
+use crate::base::{files, replace};
 
 pub fn is_standard_output(path: &Path) -> bool {
     path == Path::new("-")
@@ -39,6 +41,15 @@ pub fn check<'a>(destinations: impl IntoIterator<Item = &'a Path>, inputs: &[Pat
     Ok(())
 }
 
+/// For a trace that is always JSON Lines. Under a table's name it could not be read back.
+pub fn check_json_lines(path: &Path) -> Result<()> {
+    if matches!(files::extension(path).as_str(), "csv" | "tsv") {
+        let error = Error::new(format!("cannot write {} as a table: this trace is JSON Lines", path.display()));
+        return Err(error.help("end its name with .jsonl"));
+    }
+    Ok(())
+}
+
 fn check_writable(path: &Path) -> Result<()> {
     let refuse = |cause: &str| Err(Error::new(format!("cannot write {}: {cause}", path.display())));
     if path.is_dir() {
@@ -52,10 +63,13 @@ fn check_writable(path: &Path) -> Result<()> {
     }
 }
 
-/// Only plain files are compared: that opens them, and opening a named pipe would wait for its other end.
-pub fn is_among(path: &Path, files: &[PathBuf]) -> bool {
-    let is_the_same = |file: &PathBuf| file.is_file() && same_file::is_same_file(file, path).unwrap_or(false);
-    path.is_file() && files.iter().any(is_the_same)
+/// An input `-` is whichever file standard input was redirected from.
+pub fn is_among(path: &Path, inputs: &[PathBuf]) -> bool {
+    // Comparing files opens them, and opening a named pipe would wait for its other end.
+    let plain_file = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok()).flatten();
+    let Some(own) = plain_file(path) else { return false };
+    let handle = |input: &PathBuf| if input == Path::new("-") { Handle::stdin().ok() } else { plain_file(input) };
+    inputs.iter().filter_map(handle).any(|input| input == own)
 }
 
 /// The same for all the paths to a file, which need not exist yet.

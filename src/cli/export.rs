@@ -9,6 +9,7 @@ use super::job::Job;
 use super::values::SuiteFormat;
 use super::{destinations, folders};
 use crate::base::error::{Error, Result};
+use crate::base::files;
 use crate::campaign::Campaign;
 use crate::campaign::generate::Generated;
 use crate::report::export::template::Template;
@@ -90,7 +91,10 @@ impl<'a> Export<'a> {
         match format {
             SuiteFormat::Jsonl => destinations::write(path, |out| suite::json_lines(campaign.events(tests), out)),
             SuiteFormat::Text => destinations::write(path, |out| suite::text(model, generated, out)),
-            SuiteFormat::Csv => destinations::write(path, |out| csv::write(campaign.events(tests), out)),
+            SuiteFormat::Csv => {
+                let separator = if files::extension(path) == "tsv" { "\t" } else { "," };
+                destinations::write(path, |out| csv::write(campaign.events(tests), separator, out))
+            }
             SuiteFormat::Altwalker => folders::write_steps(path, model, tests, &self.job.inputs),
             SuiteFormat::Testcode => folders::write_test_code(path, &campaign.semantics, tests),
         }

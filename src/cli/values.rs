@@ -102,7 +102,7 @@ impl SuiteFormat {
     pub fn by_extension(path: &Path) -> SuiteFormat {
         match files::extension(path).as_str() {
             "txt" => SuiteFormat::Text,
-            "csv" => SuiteFormat::Csv,
+            "csv" | "tsv" => SuiteFormat::Csv,
             _ => SuiteFormat::Jsonl,
         }
     }

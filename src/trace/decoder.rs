@@ -9,6 +9,7 @@ use super::json;
 use super::lines::Line;
 use super::record::{KEYS, Record};
 use super::settings::{LogFormat, LogSettings, group_field};
+use super::spelling;
 use super::table::TableReader;
 use crate::base::error::Result;
 use crate::base::files;
@@ -93,11 +94,30 @@ fn mapped(line: Line, object: &Value, settings: &LogSettings) -> Result<Record<'
     let is_as_usual = |key: &&str| *key != "action" && !settings.fields.contains_key(*key) && !holds_a_field(key);
     let usual = KEYS.into_iter().filter(is_as_usual).filter_map(|key| Some((key, object.get(key)?.clone())));
 
-    let moved = settings.fields.iter().filter_map(|(field, place)| {
+    let mut fields: Vec<(&str, Value)> = usual.collect();
+    for (field, place) in &settings.fields {
         let value = if place.starts_with('/') { object.pointer(place) } else { object.get(place) };
-        Some((field.as_str(), value?.clone()))
-    });
-    Record::from_fields(line, usual.chain(moved))
+        match value {
+            Some(value) => fields.push((field, value.clone())),
+            None => refuse_misspelt_place(line, object, place, settings)?,
+        }
+    }
+    Record::from_fields(line, fields)
+}
+
+/// A field that is never found is never checked, so a slip in its pointer would let any value pass.
+fn refuse_misspelt_place(line: Line, object: &Value, place: &str, settings: &LogSettings) -> Result<()> {
+    let (above, wanted) = place.rsplit_once('/').unwrap_or(("", place));
+    let Some(Value::Object(siblings)) = object.pointer(above) else { return Ok(()) };
+    let is_in_use = |key: &str| {
+        KEYS.contains(&key) || settings.fields.values().any(|other| other.split('/').any(|part| part == key))
+    };
+    // Most lines lack some field, so what is cheap to rule out goes first.
+    let alike = siblings.keys().filter(|key| key.len().abs_diff(wanted.len()) <= 1 && !is_in_use(key));
+    let mut meant = alike.filter(|key| key.eq_ignore_ascii_case(wanted) || spelling::is_slip(key, wanted));
+    let Some(key) = meant.next() else { return Ok(()) };
+    let error = line.error_about(key, format!("the config's `[log]` table names `{place}`, which this line lacks"));
+    Err(error.help(format!("did you mean `{key}`?")))
 }
 
 /// `event`, for the JSON pointer `/event/name`.

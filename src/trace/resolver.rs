@@ -29,8 +29,6 @@ const LONGEST_KNOWN: usize = 4096;
 const END_OF_FIELD: u8 = 0xFF;
 /// The characters of an event that reports show.
 const LONGEST_TEXT: usize = 200;
-/// Shorter names differ from each other by one letter on purpose.
-const SHORTEST_MISSPELT: usize = 5;
 
 /// A record's input, output and silence, in that order.
 pub type Observations = Rc<[Rc<Observation>]>;
@@ -178,11 +176,25 @@ impl Reading<'_> {
 
     fn message(&self, direction: Direction, name: &str, given: &Arguments) -> Result<Observation> {
         let action = self.action(direction, name);
+        if action.is_none() {
+            self.refuse_call(direction, name)?;
+        }
         let parameters = action.map_or(&[][..], |action| &self.model.program().actions[action].parameters);
         let (arguments, spelled): (Vec<Seen>, Vec<String>) = self.values(parameters, given)?.into_iter().unzip();
 
         let text = shortened(&spelling::call(name, &spelled), LONGEST_TEXT) + direction.mark();
         Ok(Observation::new(Sign::Message { direction, action, arguments }, text))
+    }
+
+    /// `money(2)` is how reports write an event, so people type it too.
+    fn refuse_call(&self, direction: Direction, name: &str) -> Result<()> {
+        let called = name.split_once('(').and_then(|(head, _)| self.action(direction, head));
+        let Some(&first) = called.and_then(|action| self.model.program().actions[action].parameters.first()) else {
+            return Ok(());
+        };
+        let parameter = &self.model.cells()[first].name;
+        let error = self.line.error_about(name, "arguments do not stand after the action's name");
+        Err(error.help(format!("give `{parameter}` in `args`, or in a column of its own")))
     }
 
     /// What `given` says of each of `cells`, and how it spells that.
@@ -191,10 +203,7 @@ impl Reading<'_> {
     }
 
     fn value(&self, Cell { name, ty, .. }: &Cell, given: &Arguments) -> Result<(Seen, String)> {
-        let position = spelling::find(given.keys().map(String::as_str), name, LetterCase::Ignored);
-        let json = position.and_then(|position| given.values().nth(position));
-        let Some(json) = json.filter(|json| !json.is_null()) else {
-            self.refuse_misspelling(name, given)?;
+        let Some(json) = self.argument(name, given)?.filter(|json| !json.is_null()) else {
             return Ok((Seen::Unknown, "_".to_owned()));
         };
 
@@ -214,15 +223,22 @@ impl Reading<'_> {
         Ok((seen, text))
     }
 
-    /// An argument that is left out is not checked, so one that is merely misspelt would let any value pass.
-    fn refuse_misspelling(&self, missing: &str, given: &Arguments) -> Result<()> {
-        if missing.len() < SHORTEST_MISSPELT {
-            return Ok(());
+    /// An argument that is left out is not checked, so one that is merely spelt otherwise would let any value pass.
+    fn argument<'g>(&self, parameter: &str, given: &'g Arguments) -> Result<Option<&'g Value>> {
+        if let Some(position) = spelling::find(given.keys().map(String::as_str), parameter, LetterCase::Ignored) {
+            return Ok(given.values().nth(position));
         }
-        let is_slip = |key: &&String| strsim::osa_distance(key, missing) == 1 && !self.is_parameter(key);
-        let Some(key) = given.keys().find(is_slip) else { return Ok(()) };
-        let error = self.line.error_about(key, format!("unknown argument `{key}`"));
-        Err(error.help(format!("did you mean `{missing}`?")))
+        let bare = spelling::bare(parameter);
+        let is_alike = |key: &&String| spelling::bare(key) == bare || spelling::is_slip(key, parameter);
+        let alike: Vec<&String> = given.keys().filter(is_alike).filter(|key| !self.is_parameter(key)).collect();
+        match alike[..] {
+            [] => Ok(None),
+            [key] if spelling::bare(key) == bare => Ok(given.get(key)),
+            [key, ..] => {
+                let error = self.line.error_about(key, format!("unknown argument `{key}`"));
+                Err(error.help(format!("did you mean `{parameter}`?")))
+            }
+        }
     }
 
     /// Of any action.

@@ -30,6 +30,27 @@ pub fn find<'a>(names: impl Iterator<Item = &'a str>, wanted: &str, case: Letter
     only((0..names.len()).filter(|&position| is_same(names[position], wanted, case)))
 }
 
+/// What `tries_left`, `triesLeft` and `Tries left (max 3)` have in common.
+pub fn bare(name: &str) -> String {
+    let without_remark = name.split(['(', '[']).next().unwrap_or(name);
+    composed(without_remark).chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+/// Whether one of two names is probably a slip for the other.
+pub fn is_slip(one: &str, other: &str) -> bool {
+    /// Shorter names, such as `id` and `uid`, are alike on purpose.
+    const SHORTEST: usize = 4;
+    /// Shorter names, such as `code` and `mode`, have one letter changed on purpose.
+    const SHORTEST_WITH_A_WRONG_LETTER: usize = 5;
+    let (one, other) = (bare(one), bare(other));
+    let lengths = [one.chars().count(), other.chars().count()];
+    let has_a_wrong_letter = lengths[0] == lengths[1] && strsim::levenshtein(&one, &other) == 1;
+    let shortest = if has_a_wrong_letter { SHORTEST_WITH_A_WRONG_LETTER } else { SHORTEST };
+    // Numbered names are alike on purpose too.
+    let differ_in_letters = one.replace(char::is_numeric, "") != other.replace(char::is_numeric, "");
+    lengths[0].max(lengths[1]) >= shortest && differ_in_letters && strsim::osa_distance(&one, &other) == 1
+}
+
 /// The item, if there is just one.
 pub(super) fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
     let first = items.next()?;

@@ -17,6 +17,8 @@ const DELIMITERS: [u8; 4] = [b'|', b'\t', b';', b','];
 #[derive(Default)]
 pub struct TableReader {
     header: Option<Header>,
+    /// Until a row has come, what was taken for the header may turn out to be a title.
+    has_rows: bool,
     /// What a row with no event had in the column `test`: a heading for the rows below it, or a footer such as "Total".
     heading: Field<'static>,
 }
@@ -27,6 +29,13 @@ impl TableReader {
             self.header = Header::find(line, text, settings)?;
             return Ok(None);
         };
+        if !self.has_rows
+            && let Ok(Some(later)) = Header::find(line, text, settings)
+            && later.key_count() > header.key_count().max(1)
+        {
+            *header = later;
+            return Ok(None);
+        }
         let Some(mut record) = header.read_row(line, text)? else { return Ok(None) };
 
         let test = record.test.take().or(self.heading.take());
@@ -34,6 +43,7 @@ impl TableReader {
             self.heading = test;
             return Ok(None);
         }
+        self.has_rows = true;
         Ok(Some(Record { test, case: LetterCase::Ignored, ..record }))
     }
 
@@ -76,6 +86,10 @@ impl Header {
         let titles = rows.read(text)?;
         let fields = titles.iter().map(|title| field_under(title, settings)).collect();
         Some(Header { rows, titles, fields })
+    }
+
+    fn key_count(&self) -> usize {
+        self.fields.iter().filter(|field| KEYS.contains(&field.as_str())).count()
     }
 
     fn has_any(&self, keys: &[&str]) -> bool {

@@ -46,7 +46,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
     let mut job = Job::new(&arguments.model)?.measuring(&arguments.measuring);
-    job.inputs.extend(arguments.follow.clone());
+    job.inputs.push(arguments.follow.clone().unwrap_or_else(|| "-".into()));
     job.search_bar.clear();
     let mut reports = Reports::new(arguments.reports, &job.config, None, &job.inputs)?;
     reports.tells_stories = false;

@@ -74,6 +74,9 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     job.options.tolerance = job.options.tolerance.or(Time::from_units(USUAL_TOLERANCE.div_duration_f64(unit)));
     job.inputs.extend(arguments.suite.iter().chain(&arguments.purpose).cloned());
     let record = arguments.record.or(job.config.record.clone());
+    if let Some(path) = &record {
+        destinations::check_json_lines(path)?;
+    }
     let mut reports = Reports::new(arguments.reports, &job.config, record.as_deref(), &job.inputs)?;
     reports.tells_stories = false;
     let plan = RunPlan {

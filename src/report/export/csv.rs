@@ -7,16 +7,16 @@ use serde_json::{Map, Value};
 use crate::base::OrderedSet;
 use crate::trace::write::{Event, FORMULA_STARTS};
 
-pub fn write(events: impl Iterator<Item = Event>, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(events: impl Iterator<Item = Event>, separator: &str, out: &mut dyn Write) -> io::Result<()> {
     let rows: Vec<Map<String, Value>> = events.map(|event| cells(&event)).collect();
     let used = || rows.iter().flat_map(Map::keys).map(String::as_str);
     let arguments = used().filter(|column| column.starts_with("args."));
     let columns: OrderedSet<&str> = ["test", "input", "output"].into_iter().chain(arguments).chain(used()).collect();
 
-    writeln!(out, "{}", columns.iter().map(|column| escaped(column)).collect::<Vec<_>>().join(","))?;
+    writeln!(out, "{}", columns.iter().map(|column| escaped(column)).collect::<Vec<_>>().join(separator))?;
     for row in &rows {
         let cells: Vec<String> = columns.iter().map(|&column| row.get(column).map(cell).unwrap_or_default()).collect();
-        writeln!(out, "{}", cells.join(","))?;
+        writeln!(out, "{}", cells.join(separator))?;
     }
     Ok(())
 }

@@ -168,6 +168,7 @@ impl Prompt<'_> {
     /// What the file holds stays, and the new test gets a name that it does not have.
     fn save(&mut self, path: &Path) -> Result<()> {
         destinations::check([path], &self.job.inputs)?;
+        destinations::check_json_lines(path)?;
         let mut text = String::new();
         let mut earlier = Vec::new();
         if path.metadata().is_ok_and(|metadata| metadata.len() > 0) {
