@@ -114,6 +114,22 @@ fn silence_from_an_adapter_that_is_alive_is_the_systems() {
     assert_eq!(ran.verdicts(), ["fail"]);
 }
 
+#[cfg(unix)]
+#[test]
+fn inputs_that_get_no_quiet_pass_only_if_the_adapter_still_answers_a_reset() {
+    let run = |adapter: &'static str| {
+        std::thread::spawn(move || {
+            let folder = Folder::with_files(&[("m.toml", COUNTER), ("s.csv", "input\nup\nup\nup\ndown\n")]);
+            let mut command = folder.command("run m.toml s.csv --json --quiet-after 0.2 -- sh -c");
+            Ran::from(command.arg(adapter).output().unwrap())
+        })
+    };
+    let terse = run(r#"while read line; do case $line in *reset*) echo '{"quiet":true}';; esac; done"#);
+    let stuck = run(r#"read line; echo '{"quiet":true}'; sleep 600"#);
+    assert_eq!(terse.join().unwrap().exits(0).verdicts(), ["pass"]);
+    assert_eq!(stuck.join().unwrap().exits(2).says("the adapter hangs").verdicts(), ["inconclusive"]);
+}
+
 #[test]
 fn a_suites_tests_are_told_apart_as_a_logs_are() {
     let suite = "test,input,reset\ncaf\u{e9},up,\ncafe\u{301},down,\nb,up,\nb,up,true\n";

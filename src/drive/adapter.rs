@@ -34,6 +34,10 @@ pub struct Adapter {
     has_spoken: bool,
     /// Whether it has ever said `quiet`. One that has is expected to answer each line so.
     says_quiet: bool,
+    /// Whether a `quiet` that it owed has been given up on. From then on only the last line is waited for.
+    omits_quiet: bool,
+    last_line_was_reset: bool,
+    answers_resets: bool,
     /// Since when it has said nothing, though lines are unanswered.
     mute_since: Option<Instant>,
 }
@@ -47,6 +51,9 @@ impl Adapter {
             unanswered: 0,
             has_spoken: false,
             says_quiet: false,
+            omits_quiet: false,
+            last_line_was_reset: false,
+            answers_resets: false,
             mute_since: None,
         })
     }
@@ -64,16 +71,23 @@ impl Adapter {
         self.says_quiet && self.unanswered > 0
     }
 
+    /// Whether its long silence may be a hang, and a reset would tell.
+    pub fn may_hang(&self) -> bool {
+        self.omits_quiet && self.answers_resets && self.mute_since.is_some()
+    }
+
     pub fn send(&mut self, input: &Event) -> Result<()> {
+        self.last_line_was_reset = false;
         self.send_line(input.to_json())
     }
 
     pub fn send_reset(&mut self) -> Result<()> {
+        self.last_line_was_reset = true;
         self.send_line(r#"{"reset":true}"#.to_owned())
     }
 
     fn send_line(&mut self, line: String) -> Result<()> {
-        self.unanswered += 1;
+        self.unanswered = if self.omits_quiet { 1 } else { self.unanswered + 1 };
         self.mute_since.get_or_insert_with(Instant::now);
         self.process.write(line)
     }
@@ -129,8 +143,8 @@ impl Adapter {
         }
 
         let is_far_behind = self.says_quiet && self.unanswered > 1;
-        if is_far_behind {
-            self.await_sign_of_life(PATIENCE.saturating_sub(self.mute_for()))?;
+        if is_far_behind && !self.fill(PATIENCE.saturating_sub(self.mute_for()))? {
+            self.omits_quiet = true;
         }
         Ok(Reply::Quiet)
     }
@@ -138,21 +152,15 @@ impl Adapter {
     /// Fails if the child hangs. It is asked by a reset, the only line that is always allowed, which ends the test.
     pub fn check_alive(&mut self) -> Result<()> {
         self.send_reset()?;
-        self.await_sign_of_life(self.long_patience())?;
+        if !self.fill(self.long_patience())? {
+            let seconds = self.mute_for().as_secs();
+            let error = Error::new(format!("the adapter hangs: it has said nothing for {seconds} s"));
+            return Err(error.help("if the system is only slow, raise `--quiet-after`"));
+        }
         self.discard_outputs(self.long_patience())?;
         // A `quiet` that has not come by now was left out.
         self.unanswered = 0;
         Ok(())
-    }
-
-    fn await_sign_of_life(&mut self, patience: Duration) -> Result<()> {
-        let silent_so_far = self.mute_for();
-        if self.fill(patience)? {
-            return Ok(());
-        }
-        let seconds = silent_so_far.saturating_add(patience).as_secs();
-        let error = Error::new(format!("the adapter hangs: it has said nothing for {seconds} s"));
-        Err(error.help("if the system is only slow, raise `--quiet-after`"))
     }
 
     fn long_patience(&self) -> Duration {
@@ -187,6 +195,7 @@ impl Adapter {
             let reply = self.unread.pop_front();
             if let Some(Reply::Quiet) = reply {
                 self.says_quiet = true;
+                self.answers_resets |= self.last_line_was_reset;
                 self.unanswered = self.unanswered.saturating_sub(1);
                 // One that comes late answers an earlier line, and says nothing about the last.
                 if self.unanswered > 0 {
@@ -204,6 +213,8 @@ impl Adapter {
             && let Some(replies) = self.process.read(patience)?
         {
             self.unread.extend(replies);
+            // The first line is a reset, however many have followed it while the child was starting.
+            self.answers_resets |= !self.has_spoken && matches!(self.unread.front(), Some(Reply::Quiet));
             self.has_spoken = true;
             self.mute_since = None;
         }

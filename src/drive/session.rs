@@ -176,6 +176,10 @@ impl<'s, 'a> Session<'s, 'a> {
 
     pub fn end(&mut self) -> Result<()> {
         let Some(name) = self.test.clone() else { return Ok(()) };
+        // A test must not pass on the silence of an adapter that has stopped working.
+        if !self.is_over() && self.adapter.may_hang() {
+            self.adapter.check_alive()?;
+        }
         if self.ruling() == Some(Verdict::Fail) {
             self.first_failure.get_or_insert_with(|| (name, self.events.clone()));
         }
