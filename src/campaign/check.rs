@@ -79,16 +79,19 @@ pub fn check(model: Arc<Model>, options: &Options) -> Result<CheckReport> {
     if !campaign.needs_solver(&exploration) {
         return Ok(report(campaign.model(), &exploration, &Solved::default()));
     }
+    let mut cut = None;
     if let Some(Enumeration { semantics, most_states }) = campaign.enumeration(&campaign.semantics, &exploration) {
         let mut whole = search::begin(&semantics, &campaign.observer, settings(), &[])?;
         whole.run(Some(most_states))?;
         if whole.is_exhaustive() {
             return Ok(report(campaign.model(), &whole, &Solved::default()));
         }
+        cut = whole.cut();
     }
     let solved = solve(&campaign, &exploration, &allowance)?;
     campaign.resume(&mut exploration)?;
-    Ok(report(campaign.model(), &exploration, &solved))
+    let stopped = exploration.cut().or(cut);
+    Ok(CheckReport { complete: stopped.is_none(), stopped, ..report(campaign.model(), &exploration, &solved) })
 }
 
 fn solve(plain: &Campaign, exploration: &Exploration, allowance: &Allowance) -> Result<Solved> {

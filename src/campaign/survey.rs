@@ -67,7 +67,7 @@ impl Campaign {
         }
 
         let is_cut_short = !survey.open_items(settled).is_empty();
-        survey.cut = survey.exploration.cut().or(allowance.cut(0).filter(|_| is_cut_short));
+        survey.cut = survey.exploration.cut().or(survey.cut.or(allowance.cut(0)).filter(|_| is_cut_short));
         Ok(survey)
     }
 
@@ -154,6 +154,7 @@ impl Survey<'_> {
         };
         let mut whole = search::begin(&semantics, &campaign.observer, campaign.search_settings(allowance), &[])?;
         whole.run(Some(most_states))?;
+        self.cut = whole.cut();
         for item in open {
             if whole.depth(item).is_some() {
                 self.findings.paths.insert(item, whole.witness(item)?);

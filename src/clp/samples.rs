@@ -27,7 +27,7 @@ pub fn samples(replayer: &mut Replayer, paths: &[Path], allowance: &Allowance) -
     let mut sampler = Sampler { replayer, seen, random: Random::seed_from_u64(0), effort: 0 };
     while sampler.effort < EFFORT && sampler.seen.len() < MOST_SAMPLES && allowance.cut(0).is_none() {
         let start = starts.choose(&mut sampler.random).expect("the first position is there");
-        sampler.walk(start.clone())?;
+        sampler.walk(start.clone(), allowance)?;
     }
     Ok(sampler.seen.into_iter().collect())
 }
@@ -40,10 +40,15 @@ struct Sampler<'s, 'a> {
 }
 
 impl Sampler<'_, '_> {
-    fn walk(&mut self, mut position: Position) -> Result<()> {
+    fn walk(&mut self, mut position: Position, allowance: &Allowance) -> Result<()> {
         for _ in 0..WALK_LENGTH {
             // A model error here is for the hunt to find, with its trace.
-            let mut steps = self.replayer.walker.stepper.steps(&position.state).unwrap_or_default();
+            let stepper = &mut self.replayer.walker.stepper;
+            stepper.watch(allowance);
+            let mut steps = stepper.steps(&position.state).unwrap_or_default();
+            if stepper.unwatch().is_some() {
+                self.effort = EFFORT;
+            }
             self.effort += 1 + steps.len();
             if steps.iter().any(|step| step.target != position.state) {
                 steps.retain(|step| step.target != position.state);

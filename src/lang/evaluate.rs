@@ -56,6 +56,12 @@ impl<'a, C: Context> Evaluator<'a, C> {
         Evaluator { cells, context, loop_steps_left: limits::LOOP_STEPS }
     }
 
+    /// The turns of all loops so far.
+    #[inline]
+    pub fn turns(&self) -> usize {
+        (limits::LOOP_STEPS - self.loop_steps_left) as usize
+    }
+
     #[inline]
     pub fn holds(&mut self, condition: &Expr) -> Result<bool> {
         Ok(self.value(condition)? != 0)

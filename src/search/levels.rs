@@ -5,6 +5,7 @@
 //! the order of the level whatever the number of threads, so the result is the same too.
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::record::{Format, Origin};
 use super::settings::{Bounds, Ending, Progress, Settings};
@@ -34,6 +35,10 @@ const RUNS_PER_THREAD: usize = 8;
 /// One state may take long, so a run looks at the clock before every so many visits, the first time early on.
 const VISITS_PER_LOOK: usize = 64;
 const FIRST_LOOK: usize = 8;
+/// A run weighs its outbox whenever it has posted about so many more words.
+const WORDS_PER_WEIGHING: usize = 1 << 16;
+/// A batch is sized by the one before it. It ends early if it turns out so many times larger than can be afforded.
+const OVERSIZE: usize = 2;
 
 #[derive(Default)]
 pub struct Tally {
@@ -117,11 +122,12 @@ impl<'a, W: Worker<'a>> Levels<'a, W> {
     ) -> Self {
         // Tokens that turn up are numbered in the order in which they do, which only one thread keeps the same.
         let threads = if observer.is_open() { 1 } else { settings.threads };
+        let allowance = settings.allowance.clone();
         Levels {
             semantics,
             observer,
             settings,
-            workers: (0..threads).map(|_| W::new(semantics, observer)).collect(),
+            workers: (0..threads).map(|_| W::new(semantics, observer, &allowance)).collect(),
             shards: first_shards(Format::new(semantics, observer), first, tokens),
             outboxes: (0..threads * RUNS_PER_THREAD).map(|_| Outbox::default()).collect(),
             visits: Vec::new(),
@@ -163,9 +169,7 @@ impl<'a, W: Worker<'a>> Levels<'a, W> {
             if let Some(cut) = self.limit_reached(size_of_val(&visits[..])) {
                 return Ok(Some(cut));
             }
-            let batch;
-            (batch, waiting) = waiting.split_at(self.batch_visits.min(waiting.len()));
-            if let Some(cut) = self.expand_batch(batch)? {
+            if let Some(cut) = self.expand_batch(&mut waiting)? {
                 return Ok(Some(cut));
             }
             self.report_progress();
@@ -193,29 +197,43 @@ impl<'a, W: Worker<'a>> Levels<'a, W> {
         }
     }
 
-    fn expand_batch(&mut self, batch: &[Visit]) -> Outcome<Option<Cut>> {
+    /// Takes the visits that it expands off `waiting`.
+    fn expand_batch(&mut self, waiting: &mut &[Visit]) -> Outcome<Option<Cut>> {
+        let batch = &waiting[..self.batch_visits.min(waiting.len())];
         let threads = if batch.len() < SHARED_BATCH { 1 } else { self.workers.len() };
         let run_length = if threads == 1 { batch.len() } else { batch.len().div_ceil(self.outboxes.len()) };
-        let runs = batch.len().div_ceil(run_length);
 
-        let cut = self.fill_outboxes(batch.chunks(run_length), threads);
+        let (runs, cut) = self.fill_outboxes(batch.chunks(run_length), threads);
         self.tally_outboxes(runs)?;
         self.fill_shards(runs, threads);
-        self.resize_batches(batch.len(), self.outboxes[..runs].iter().map(Outbox::record_words).sum());
+        let visits = self.outboxes[..runs].iter().map(|outbox| outbox.visits).sum();
+        *waiting = &waiting[visits..];
+        self.resize_batches(visits, self.outboxes[..runs].iter().map(Outbox::record_words).sum());
         Ok(cut)
     }
 
-    fn fill_outboxes<'v>(&mut self, runs: impl Iterator<Item = &'v [Visit]>, threads: usize) -> Option<Cut> {
+    /// Gives the number of runs that count. Those after one that ended early do not, as the shards must receive their
+    /// successors in the order of the level.
+    fn fill_outboxes(&mut self, runs: std::slice::Chunks<Visit>, threads: usize) -> (usize, Option<Cut>) {
+        let most_words = OVERSIZE * self.affordable_words() / runs.len();
+        let counting_runs = AtomicUsize::new(runs.len());
         let (shards, allowance) = (&self.shards, &self.settings.allowance);
         let standing = Standing { settled: &self.settled, useful: &self.pruning.useful };
         let first_cut = OnceLock::new();
-        threads::share(&mut self.workers[..threads], runs.zip(&mut self.outboxes), |worker, (run, outbox)| {
+        let runs = runs.zip(&mut self.outboxes).enumerate();
+        threads::share(&mut self.workers[..threads], runs, |worker, (number, (run, outbox))| {
+            if number >= counting_runs.load(Ordering::Relaxed) {
+                return;
+            }
             outbox.clear();
-            if let Some(cut) = expand_run(worker, shards, run, Listener::new(standing, outbox), allowance) {
+            if let Some(cut) = expand_run(worker, shards, run, Listener::new(standing, outbox), allowance, most_words) {
                 first_cut.get_or_init(|| cut);
             }
+            if outbox.visits < run.len() {
+                counting_runs.fetch_min(number + 1, Ordering::Relaxed);
+            }
         });
-        first_cut.into_inner()
+        (counting_runs.into_inner(), first_cut.into_inner())
     }
 
     fn tally_outboxes(&mut self, runs: usize) -> Outcome<()> {
@@ -249,11 +267,14 @@ impl<'a, W: Worker<'a>> Levels<'a, W> {
         });
     }
 
+    fn affordable_words(&self) -> usize {
+        self.settings.allowance.memory_bytes / BYTES_PER_BATCH_WORD
+    }
+
     /// The last batch had so many `visits`, which gave so many `words`. The next is at most twice as large.
     fn resize_batches(&mut self, visits: usize, words: usize) {
-        let affordable_words = self.settings.allowance.memory_bytes / BYTES_PER_BATCH_WORD;
-        let most_words = (BATCH_WORDS * self.workers.len()).min(affordable_words);
-        let fitting = most_words.saturating_mul(visits) / words.max(visits);
+        let most_words = (BATCH_WORDS * self.workers.len()).min(self.affordable_words());
+        let fitting = most_words.saturating_mul(visits) / words.max(visits).max(1);
         self.batch_visits = fitting.clamp(1, (2 * visits).max(self.batch_visits));
     }
 }
@@ -270,7 +291,8 @@ fn first_shards<S: Shard>(format: Format, first: &Situation, tokens: &TokenSet) 
     shards
 }
 
-/// Ends early at a model error, which it leaves in the outbox, or at a limit, which it gives.
+/// Ends early at a model error, which it leaves in the outbox, at a limit, which it gives, or once the outbox
+/// has more than `most_words`.
 #[inline]
 fn expand_run<'a, W: Worker<'a>>(
     worker: &mut W,
@@ -278,6 +300,7 @@ fn expand_run<'a, W: Worker<'a>>(
     run: &[Visit],
     mut listener: Listener,
     allowance: &Allowance,
+    most_words: usize,
 ) -> Option<Cut> {
     for (position, &visit) in run.iter().enumerate() {
         if position % VISITS_PER_LOOK == FIRST_LOOK
@@ -287,8 +310,17 @@ fn expand_run<'a, W: Worker<'a>>(
         }
         listener.node = visit.node;
         if let Err(error) = worker.expand(shards, visit, &mut listener) {
-            listener.outbox.failure = Some(Failure { node: visit.node, error });
-            break;
+            if worker.cut().is_none() {
+                listener.outbox.failure = Some(Failure { node: visit.node, error });
+            }
+            return worker.cut();
+        }
+        listener.outbox.visits = position + 1;
+        if listener.posted > WORDS_PER_WEIGHING {
+            listener.posted = 0;
+            if listener.outbox.record_words() > most_words {
+                break;
+            }
         }
     }
     None

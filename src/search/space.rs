@@ -9,6 +9,7 @@ use super::record::{Format, Records, Tokens};
 use super::table::NodeId;
 use crate::base::Set;
 use crate::base::error::{Error, Result};
+use crate::base::stop::{Allowance, Cut};
 use crate::observer::tokens::ItemId;
 use crate::observer::tracker::Sink;
 use crate::observer::{Bits, Observer};
@@ -71,6 +72,8 @@ pub struct Outbox {
     pub transitions: u64,
     pub deadlocks: u64,
     pub failure: Option<Failure>,
+    /// The visits of the run that were expanded before the outbox was full.
+    pub visits: usize,
 }
 
 impl Default for Outbox {
@@ -82,6 +85,7 @@ impl Default for Outbox {
             transitions: 0,
             deadlocks: 0,
             failure: None,
+            visits: 0,
         }
     }
 }
@@ -93,6 +97,8 @@ impl Outbox {
         self.sighted.clear();
         self.transitions = 0;
         self.deadlocks = 0;
+        self.failure = None;
+        self.visits = 0;
     }
 
     pub fn record_words(&self) -> usize {
@@ -108,11 +114,13 @@ pub struct Listener<'a> {
     pub by_step: bool,
     /// The tokens that the step at hand sends to other blocks.
     pub carried: SmallVec<[Tokens; 4]>,
+    /// Roughly, the words that have been posted. Counting those in the outbox would take too long for each node.
+    pub posted: usize,
 }
 
 impl<'a> Listener<'a> {
     pub fn new(standing: Standing<'a>, outbox: &'a mut Outbox) -> Self {
-        Listener { standing, outbox, node: NodeId::NONE, by_step: false, carried: SmallVec::new() }
+        Listener { standing, outbox, node: NodeId::NONE, by_step: false, carried: SmallVec::new(), posted: 0 }
     }
 
     /// Takes out the next of the carried blocks that has useful tokens, and gives those.
@@ -180,7 +188,10 @@ pub trait Shard: Send + Sync {
 pub trait Worker<'a>: Send + Sync {
     type Shard: Shard;
 
-    fn new(semantics: &'a Semantics, observer: &'a Observer) -> Self;
+    fn new(semantics: &'a Semantics, observer: &'a Observer, allowance: &Allowance) -> Self;
+
+    /// The limit at which an expansion has failed, if it was no model error.
+    fn cut(&self) -> Option<Cut>;
 
     fn expand(&mut self, shards: &[Self::Shard], visit: Visit, listener: &mut Listener) -> Result<()>;
 

@@ -66,6 +66,7 @@ pub fn steer(
         random: Random::seed_from_u64(seed),
         open,
     };
+    steerer.walker.stepper.watch(allowance);
 
     let mut walks = Vec::new();
     let mut slack = FIRST_SLACK;
@@ -79,7 +80,10 @@ pub fn steer(
                 continue;
             }
 
-            let walk = steerer.walk_towards(item, slack)?;
+            let walk = match steerer.walk_towards(item, slack) {
+                Err(_) if steerer.walker.stepper.cut().is_some() => return Ok(walks),
+                walk => walk?,
+            };
             if walk.items.is_empty() {
                 fruitless_steps += 1 + walk.path.len() as u64;
             } else {

@@ -11,6 +11,7 @@ use super::step::{Part, Step};
 use super::stepper::Stepper;
 use crate::base::Map;
 use crate::base::error::{Error, Result};
+use crate::base::stop::{Allowance, Cut};
 
 /// A state, and the clock values with which a path can be in it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -124,7 +125,7 @@ impl<'a> Walker<'a> {
     /// can tell, reports it.
     pub fn unless_doubtful<T: Default>(&self, outcome: Result<T>) -> Result<T> {
         match outcome {
-            Err(_) if self.stepper.semantics.model.has_stopwatches => Ok(T::default()),
+            Err(_) if self.stepper.semantics.model.has_stopwatches && self.stepper.cut().is_none() => Ok(T::default()),
             outcome => outcome,
         }
     }
@@ -132,14 +133,24 @@ impl<'a> Walker<'a> {
     /// The steps that a search follows.
     pub fn steps(&mut self, from: &Situation) -> Result<Vec<(Step, Situation)>> {
         let steps = self.stepper.steps(&from.state);
-        let mut found = Vec::new();
+        let (mut found, mut held) = (Vec::new(), 0);
         for step in self.unless_doubtful(steps)? {
             let arrived = self.after(from, &step);
             if let Some(arrived) = self.unless_doubtful(arrived)? {
+                let words = arrived.state.len() + arrived.zone.words().len();
+                held += words;
+                self.stepper.heed(words, held)?;
                 found.push((step, arrived));
             }
         }
         Ok(found)
+    }
+
+    /// The same, or the limit that ended the work on them.
+    pub fn steps_within(&mut self, from: &Situation, allowance: &Allowance) -> Result<Result<Vec<(Step, Situation)>, Cut>> {
+        self.stepper.watch(allowance);
+        let steps = self.steps(from);
+        self.stepper.unwatch().map_or(steps.map(Ok), |cut| Ok(Err(cut)))
     }
 
     /// Fails if `state` breaks the model's invariant, and that is not doubtful.

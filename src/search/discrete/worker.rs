@@ -3,6 +3,7 @@
 use super::shard::DiscreteShard;
 use super::witness::Retracer;
 use crate::base::error::Result;
+use crate::base::stop::{Allowance, Cut};
 use crate::observer::tokens::ItemId;
 use crate::observer::tracker::Tracker;
 use crate::observer::{Bits, Observer};
@@ -62,6 +63,7 @@ impl DiscreteWorker<'_> {
         let (block, _) = tokens;
         let useful = listener.standing.useful(block, u64::MAX);
         listener.by_step = true;
+        listener.posted += self.successors.count() * format.state_words;
 
         for (target, (label, by_move)) in self.successors.iter(format.state_words) {
             let origin = Origin { parent: listener.node, by_move };
@@ -95,15 +97,21 @@ fn mark_labelled_edges(expander: &Expander, taken: &mut Bits) {
 impl<'a> Worker<'a> for DiscreteWorker<'a> {
     type Shard = DiscreteShard;
 
-    fn new(semantics: &'a Semantics, observer: &'a Observer) -> Self {
+    fn new(semantics: &'a Semantics, observer: &'a Observer, allowance: &Allowance) -> Self {
+        let mut expander = Expander::new(semantics);
+        expander.stepper.watch(allowance);
         DiscreteWorker {
             format: Format::new(semantics, observer),
-            expander: Expander::new(semantics),
+            expander,
             tracker: Tracker::new(observer, semantics),
             successors: Successors::default(),
             looks_at_states: semantics.model.invariant.is_some() || observer.has_state_rules(),
             taken: Bits::repeat(false, semantics.model.edges.len()),
         }
+    }
+
+    fn cut(&self) -> Option<Cut> {
+        self.expander.stepper.cut()
     }
 
     #[inline]

@@ -3,6 +3,7 @@
 use super::shard::{self, TimedShard};
 use super::witness;
 use crate::base::error::{Error, Result};
+use crate::base::stop::{Allowance, Cut};
 use crate::observer::tokens::ItemId;
 use crate::observer::tracker::Tracker;
 use crate::observer::{Bits, Observer};
@@ -113,6 +114,7 @@ impl TimedWorker<'_> {
             for zone in zones {
                 let words = self.format.post(&mut listener.outbox.records, target_state, tokens, origin);
                 shard::finish_record(words, position, zone);
+                listener.posted += target_state.len() + zone.words().len();
             }
         }
     }
@@ -122,7 +124,7 @@ impl TimedWorker<'_> {
     #[cold]
     fn confirm(&mut self, error: Error, shards: &[TimedShard], node: NodeId, last: Option<&Joined>) -> Result<()> {
         let semantics = self.stepper.semantics;
-        if !semantics.model.has_stopwatches {
+        if !semantics.model.has_stopwatches || self.stepper.cut().is_some() {
             return Err(error);
         }
         let mut steps = witness::steps_to(shards, semantics, node)?;
@@ -140,16 +142,22 @@ impl TimedWorker<'_> {
 impl<'a> Worker<'a> for TimedWorker<'a> {
     type Shard = TimedShard;
 
-    fn new(semantics: &'a Semantics, observer: &'a Observer) -> Self {
+    fn new(semantics: &'a Semantics, observer: &'a Observer, allowance: &Allowance) -> Self {
+        let mut stepper = Stepper::new(semantics);
+        stepper.watch(allowance);
         TimedWorker {
             format: Format::new(semantics, observer),
-            stepper: Stepper::new(semantics),
+            stepper,
             labels: Labels::default(),
             tracker: Tracker::new(observer, semantics),
             taken: Bits::repeat(false, semantics.model.edges.len()),
             crossing: Crossing::default(),
             has_dismissed_an_error: false,
         }
+    }
+
+    fn cut(&self) -> Option<Cut> {
+        self.stepper.cut()
     }
 
     fn expand(&mut self, shards: &[TimedShard], visit: Visit, listener: &mut Listener) -> Result<()> {
@@ -179,7 +187,9 @@ impl<'a> Worker<'a> for TimedWorker<'a> {
             Ok(steps) => steps,
             Err(error) => return self.confirm(error, shards, visit.node, None),
         };
+        let posted_before = listener.posted;
         for (position, joined) in steps.iter().enumerate() {
+            self.stepper.heed(state.len() + node.zone.len(), listener.posted - posted_before)?;
             if let Err(error) = self.follow(state, tokens, joined, position, listener) {
                 self.confirm(error, shards, visit.node, Some(joined))?;
             }

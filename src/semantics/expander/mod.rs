@@ -79,7 +79,10 @@ impl<'a> Expander<'a> {
         let plan = self.plan;
         let committed = self.stepper.semantics.is_committed(state);
         let (move_count, has_others) = self.list_moves(state, committed);
-        found.make_room(move_count, state.len());
+        if !found.has_room(move_count) {
+            self.stepper.look(move_count * state.len())?;
+            found.make_room(move_count, state.len());
+        }
 
         let last_reach = plan.reaches.get(last.0 as usize).copied().unwrap_or(Reach::EVERYTHING);
         let mut count = 0;
@@ -139,6 +142,7 @@ impl<'a> Expander<'a> {
 
     #[inline(never)]
     fn compute(&mut self, number: u32, state: &[u64]) -> Result<Remembered> {
+        self.stepper.heed(state.len(), 0)?;
         let semantics = self.stepper.semantics;
         let Move { edge, valuation, .. } = &self.plan.moves[number as usize];
         let part = Part::new(*edge, semantics.offers[*edge].valuation(&semantics.model, *edge, u64::from(*valuation)));
@@ -175,6 +179,7 @@ impl<'a> Expander<'a> {
         let steps = self.stepper.joined(state, |id, _| if was_tried(id) { Trial::Skip } else { Trial::Offered })?;
 
         for joined in &steps {
+            self.stepper.heed(state.len(), found.count * state.len())?;
             if self.stepper.arrives(state, &joined.choice)? {
                 found.push(self.stepper.machine.state(), self.labels.intern(&self.stepper.machine.effects));
             }

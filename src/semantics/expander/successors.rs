@@ -35,8 +35,13 @@ impl Successors {
     }
 
     #[inline(always)]
+    pub(super) fn has_room(&self, steps: usize) -> bool {
+        steps <= self.steps.len()
+    }
+
+    #[inline(always)]
     pub(super) fn make_room(&mut self, steps: usize, state_words: usize) {
-        if self.steps.len() < steps {
+        if !self.has_room(steps) {
             self.steps.resize(steps, (LabelId::default(), LastMove::UNKNOWN));
             self.words.resize(steps * state_words, 0);
         }

@@ -27,6 +27,8 @@ pub struct Machine<'a> {
     pub constraints: Vec<Constraint>,
     pub stopped: Vec<Clock>,
     pub resets: Vec<(Clock, i64)>,
+    /// The turns of loops since this was last cleared, and whatever its owner counts as such.
+    pub work: usize,
     /// The edge whose reads and writes are being recorded, if any are.
     watched: Option<EdgeId>,
     flow: DataFlow<'a>,
@@ -44,6 +46,7 @@ impl<'a> Machine<'a> {
             constraints: Vec::new(),
             stopped: Vec::new(),
             resets: Vec::new(),
+            work: 0,
             watched: None,
             flow: DataFlow::new(semantics),
         }
@@ -73,7 +76,10 @@ impl<'a> Machine<'a> {
 
     #[inline]
     pub fn holds(&mut self, condition: &Expr) -> Result<bool> {
-        self.evaluator().holds(condition)
+        let mut evaluator = self.evaluator();
+        let outcome = evaluator.holds(condition);
+        self.work += evaluator.turns();
+        outcome
     }
 
     /// Runs the step that `choice` makes from the loaded state. Its guards are known to hold.
@@ -133,7 +139,9 @@ impl<'a> Machine<'a> {
         let (model, detail) = (&*self.semantics.model, self.semantics.detail);
         let edge = &model.edges[id];
         self.watched = detail.data_flow.then_some(id);
-        self.evaluator().run(&edge.update)?;
+        let mut evaluator = self.evaluator();
+        evaluator.run(&edge.update)?;
+        self.work += evaluator.turns();
         if detail.tags {
             for &tag in edge.tags.iter().chain(&model.locations[edge.target].tags) {
                 self.note_tag(tag);

@@ -1,5 +1,6 @@
 //! Finds the steps that can leave a state, without running them.
 
+use super::watch::words_of;
 use super::{Stepper, Trial};
 use crate::base::error::{Error, Result};
 use crate::base::{grouped, limits};
@@ -105,6 +106,7 @@ impl Stepper<'_> {
 
     #[inline]
     fn try_part(&mut self, part: Part) -> Result<()> {
+        self.heed(0, (self.leaders.len() + self.receivers.len()) * words_of::<Enabled>())?;
         if !self.is_enabled(&part)? {
             return Ok(());
         }

@@ -3,7 +3,9 @@
 
 mod conditions;
 mod enabling;
+mod watch;
 
+use self::watch::{Watch, words_of};
 use super::Semantics;
 use super::clocks::{Clock, Timing};
 use super::effects::Effect;
@@ -39,6 +41,7 @@ pub struct Stepper<'a> {
     receivers: Vec<Enabled>,
     /// A list that a caller has given back, to be filled again.
     spare: Vec<Joined>,
+    watch: Option<Watch>,
 }
 
 impl<'a> Stepper<'a> {
@@ -49,6 +52,7 @@ impl<'a> Stepper<'a> {
             leaders: Vec::new(),
             receivers: Vec::new(),
             spare: Vec::new(),
+            watch: None,
         }
     }
 
@@ -64,10 +68,16 @@ impl<'a> Stepper<'a> {
         trial: impl Fn(EdgeId, &Edge) -> Trial,
         keep: impl Fn(&[Part]) -> bool,
     ) -> Result<Vec<Step>> {
+        let joined = self.joined(state, trial)?;
+        self.run_all(state, joined, keep)
+    }
+
+    fn run_all(&mut self, state: &[u64], joined: Vec<Joined>, keep: impl Fn(&[Part]) -> bool) -> Result<Vec<Step>> {
         let mut steps = Vec::new();
-        for joined in self.joined(state, trial)? {
+        for joined in joined {
             if keep(&joined.choice) {
                 steps.extend(self.run(state, joined)?);
+                self.heed(state.len(), steps.len() * (words_of::<Step>() + state.len()))?;
             }
         }
         Ok(steps)

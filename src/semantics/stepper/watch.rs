@@ -1,0 +1,57 @@
+//! Lets a limit end the work on one state, whose steps alone may take minutes and gigabytes.
+//!
+//! The stepper gives up by failing. Whoever has set a watch asks `cut` to tell that from a model error.
+
+use super::Stepper;
+use crate::base::error::{Error, Result};
+use crate::base::stop::{Allowance, Cut};
+
+/// Work is counted in turns of loops, and the clock is read after so many: about a millisecond.
+const WORK_PER_LOOK: usize = 1 << 16;
+/// What a guard or a step counts as, besides its loops.
+const WORK_PER_TRY: usize = 64;
+/// The steps of one state are copied on their way to where they are kept, so they may take only a part of the memory.
+const COPIES: usize = 4;
+
+pub(super) struct Watch {
+    allowance: Allowance,
+    cut: Option<Cut>,
+}
+
+impl Stepper<'_> {
+    /// From now on it fails once `allowance` is spent.
+    pub fn watch(&mut self, allowance: &Allowance) {
+        self.watch = Some(Watch { allowance: allowance.clone(), cut: None });
+    }
+
+    /// Ends the watch, and gives its `cut`.
+    pub fn unwatch(&mut self) -> Option<Cut> {
+        self.watch.take()?.cut
+    }
+
+    /// The limit at which it has given up.
+    pub fn cut(&self) -> Option<Cut> {
+        self.watch.as_ref()?.cut
+    }
+
+    /// Counts one guard or step, which has added `words` to the `held` words of its state's steps.
+    #[inline]
+    pub fn heed(&mut self, words: usize, held: usize) -> Result<()> {
+        self.machine.work += WORK_PER_TRY + words;
+        if self.machine.work < WORK_PER_LOOK { Ok(()) } else { self.look(held) }
+    }
+
+    /// Fails if the time is up, or if the steps of one state may not take `held` words.
+    #[cold]
+    pub fn look(&mut self, held: usize) -> Result<()> {
+        self.machine.work = 0;
+        let Some(watch) = &mut self.watch else { return Ok(()) };
+        watch.cut = watch.cut.or_else(|| watch.allowance.cut(held.saturating_mul(COPIES * size_of::<u64>())));
+        watch.cut.map_or(Ok(()), |cut| Err(Error::new(cut.to_string())))
+    }
+}
+
+/// The words that a `T` takes.
+pub const fn words_of<T>() -> usize {
+    size_of::<T>() / size_of::<u64>()
+}
