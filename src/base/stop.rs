@@ -1,7 +1,7 @@
 //! When long work must end early.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
@@ -51,17 +51,39 @@ impl Interrupt {
 #[derive(Clone, Debug)]
 pub struct Allowance {
     pub deadline: Option<Instant>,
+    /// The time that there was at first.
+    time: Duration,
     pub memory_bytes: usize,
     pub interrupt: Interrupt,
+    grace: Option<Arc<Grace>>,
+}
+
+/// Time to deliver what has been found. It begins when the work first sees that it must stop.
+#[derive(Debug)]
+struct Grace {
+    length: Duration,
+    began: OnceLock<Instant>,
+}
+
+impl Grace {
+    /// Also all that there is after an interrupt, as then the user is waiting.
+    const SHORTEST: Duration = Duration::from_secs(1);
+    /// A longer one is one part in so many of the time limit.
+    const PARTS: u32 = 10;
+
+    fn is_over(&self, cut: Cut) -> bool {
+        let length = if cut == Cut::Interrupted { self.length.min(Grace::SHORTEST) } else { self.length };
+        self.began.get_or_init(Instant::now).elapsed() >= length
+    }
 }
 
 impl Allowance {
     pub fn new(time: Duration, memory_bytes: usize, interrupt: Interrupt) -> Self {
-        Allowance { deadline: Instant::now().checked_add(time), memory_bytes, interrupt }
+        Allowance { deadline: Instant::now().checked_add(time), time, memory_bytes, interrupt, grace: None }
     }
 
     pub fn unlimited() -> Self {
-        Allowance { deadline: None, memory_bytes: usize::MAX, interrupt: Interrupt::default() }
+        Allowance::new(Duration::MAX, usize::MAX, Interrupt::default())
     }
 
     pub fn less(self, spent: Duration) -> Allowance {
@@ -77,13 +99,25 @@ impl Allowance {
         }
     }
 
+    /// For one stage of turning what has been found into a result, which may go on for a short while after the time is up.
+    pub fn with_grace(&self) -> Allowance {
+        self.with_part_of_grace(1)
+    }
+
+    /// With one in `parts` of that while.
+    pub fn with_part_of_grace(&self, parts: u32) -> Allowance {
+        let length = (self.time / Grace::PARTS).max(Grace::SHORTEST) / parts;
+        Allowance { grace: Some(Arc::new(Grace { length, began: OnceLock::new() })), ..self.clone() }
+    }
+
     /// The reason to stop now, for work that holds `bytes` of memory.
     pub fn cut(&self, bytes: usize) -> Option<Cut> {
-        if self.interrupt.is_raised() {
+        let is_due = |cut| self.grace.as_ref().is_none_or(|grace| grace.is_over(cut));
+        if self.interrupt.is_raised() && is_due(Cut::Interrupted) {
             Some(Cut::Interrupted)
         } else if bytes > self.memory_bytes {
             Some(Cut::MemoryLimit)
-        } else if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+        } else if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) && is_due(Cut::TimeLimit) {
             Some(Cut::TimeLimit)
         } else {
             None

@@ -12,6 +12,9 @@ use crate::semantics::step::Step;
 use crate::suite::greedy::Guide;
 use crate::suite::shortest::{self, Request, Suite};
 
+/// An estimate of the memory that a step of a suite takes in all its forms, its state aside.
+const STEP_BYTES: usize = 640;
+
 impl Campaign {
     /// Leaves out the `settled` items.
     pub(super) fn choose_tests(
@@ -35,13 +38,14 @@ impl Campaign {
             optimal: self.options.optimal,
             seed,
             allowance,
+            most_steps: allowance.memory_bytes / (STEP_BYTES + size_of::<u64>() * semantics.layout.state_words),
             known_steps: survey.exploration.transitions(),
             is_enumerated,
             least_depth: survey.least_depth(&items),
         };
         let mut suite = shortest::shortest(&request, &mut survey.guide())?;
         if self.model().has_stopwatches {
-            suite.tests = self.with_real_times(suite.tests, &semantics, survey, &items)?;
+            self.keep_to_real_times(&mut suite, &semantics, survey, &items, &allowance.with_grace())?;
         }
         if !semantics.preamble.is_empty() {
             // A suite without the preamble may be cheaper than any that this search has seen.
@@ -52,21 +56,25 @@ impl Campaign {
     }
 
     /// Zones overrate stopwatches, so a test ends where it has no real times any more, and witnesses make up for the rest.
-    fn with_real_times(
+    fn keep_to_real_times(
         &self,
-        planned: Vec<Path>,
+        suite: &mut Suite,
         semantics: &Semantics,
         survey: &Survey,
         items: &[ItemId],
-    ) -> Result<Vec<Path>> {
+        allowance: &Allowance,
+    ) -> Result<()> {
         let mut replayer = Replayer::new(semantics, &self.observer)?;
         let mut guide = survey.guide();
         let mut lacking: OrderedSet<ItemId> = items.iter().copied().collect();
         lacking.sort_by_key(|&item| guide.depth(item));
 
-        let mut planned = planned.into_iter();
-        let mut tests = Vec::new();
+        let mut planned = std::mem::take(&mut suite.tests).into_iter();
         while let Some(&deepest) = lacking.last() {
+            if let Some(cut) = allowance.cut(0) {
+                suite.cut = Some(cut);
+                break;
+            }
             let mut path = match planned.next() {
                 Some(path) => path,
                 None => {
@@ -83,12 +91,12 @@ impl Campaign {
                     last_gain = last_gain.max(Some(steps));
                 }
             }
-            if last_gain.is_some() || tests.is_empty() {
+            if last_gain.is_some() || suite.tests.is_empty() {
                 path.truncate(last_gain.unwrap_or(0));
-                tests.push(path);
+                suite.tests.push(path);
             }
         }
-        Ok(tests)
+        Ok(())
     }
 
     /// What cannot be reached after the preamble stays uncovered.

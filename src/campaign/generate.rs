@@ -7,6 +7,7 @@ use super::result::{Report, SuiteSummary};
 use crate::base::Set;
 use crate::base::error::{Error, Result};
 use crate::clp::replay::Replayer;
+use crate::model::Model;
 use crate::monitor::outcome::{Outcome, Verdict};
 use crate::monitor::{Monitor, Stream};
 use crate::observer::tokens::ItemId;
@@ -48,27 +49,37 @@ impl Campaign {
             Some(steps) => self.choose_tests_after(steps, &settled, &allowance)?,
         };
 
+        let grace = allowance.with_grace();
         let mut finisher = Finisher {
             replayer: Replayer::new(&self.semantics, &self.observer)?,
             preamble: preamble.map_or(0, |steps| steps.len()),
-            allowance: &allowance,
+            allowance: &grace,
         };
+        let mut verifier = Verifier::new(self)?;
         let (mut unobserved, mut stranded) = (0, 0);
-        let mut tests = Vec::new();
+        let (mut tests, mut cut) = (Vec::new(), None);
         for (mut path, name) in suite.tests.into_iter().zip(unused_test_names(&earlier)) {
-            if !observed.is_empty() && !finisher.observe(&mut path, &observed)? {
-                unobserved += 1;
+            let is_observed = observed.is_empty() || finisher.observe(&mut path, &observed)?;
+            let is_home = !self.options.postamble || finisher.return_home(&mut path)?;
+            let steps = finisher.replayer.steps_within(&path, &grace)?;
+            let is_whole = steps.len() == path.len();
+            if is_whole || steps.len() > finisher.preamble {
+                unobserved += usize::from(!is_observed || (!is_whole && !observed.is_empty()));
+                stranded += usize::from(!is_home || (!is_whole && self.options.postamble));
+                let test = self.scheduled(name, steps, &mut finisher.replayer)?;
+                verifier.follow(&test)?;
+                tests.push(test);
             }
-            if self.options.postamble && !finisher.return_home(&mut path)? {
-                stranded += 1;
+            if !is_whole {
+                cut = grace.cut(0);
+                break;
             }
-            tests.push(self.test(name, &path)?);
         }
-        earlier.extend(self.replay(&tests)?);
+        earlier.extend(verifier.into_outcomes()?);
 
         let mut report = self.tally(&survey, &earlier);
         report.suite = Some(SuiteSummary { unobserved, stranded, ..self.summarise(&tests, suite.lower_bound) });
-        report.stopped = report.stopped.or(suite.cut);
+        report.stopped = report.stopped.or(suite.cut).or(cut);
         report.complete = report.stopped.is_none();
         Ok(Generated { report, tests })
     }
@@ -91,7 +102,10 @@ impl Campaign {
 
     pub(super) fn test(&self, name: String, path: &[Choice]) -> Result<Test> {
         let mut replayer = Replayer::new(&self.semantics, &self.observer)?;
-        let mut steps = replayer.follow(path)?.steps;
+        self.scheduled(name, replayer.follow(path)?.steps, &mut replayer)
+    }
+
+    fn scheduled(&self, name: String, mut steps: Vec<Step>, replayer: &mut Replayer) -> Result<Test> {
         if self.model().is_timed() {
             let Some(times) = schedule::schedule(&mut replayer.walker.stepper, &steps, self.options.margin)? else {
                 return Err(Error::new(format!("the test {name} needs times with more than six decimals")));
@@ -107,20 +121,37 @@ impl Campaign {
         tests.iter().flat_map(|test| write::test_events(self.model(), &test.name, &test.steps))
     }
 
-    /// Only what the monitor finds in the very lines that will be written counts as covered.
     pub(super) fn replay(&self, tests: &[Test]) -> Result<Vec<Outcome>> {
-        let start = [self.semantics.initial_state()];
-        let no_tolerance = Time::default();
-        let mut monitor = Monitor::new(&self.semantics, &self.observer, &start, &LogSettings::default(), no_tolerance)?;
-        let mut stream = Stream::new("the suite");
-        for test in tests {
-            for event in write::test_events(self.model(), &test.name, &test.steps) {
-                monitor.event(&mut stream, &event)?;
-            }
-            monitor.close(&mut stream)?;
-        }
+        let mut verifier = Verifier::new(self)?;
+        tests.iter().try_for_each(|test| verifier.follow(test))?;
+        verifier.into_outcomes()
+    }
+}
 
-        let outcomes = monitor.into_outcomes();
+/// Only what the monitor finds in the very lines that will be written counts as covered.
+struct Verifier<'a> {
+    model: &'a Model,
+    monitor: Monitor<'a>,
+    stream: Stream,
+}
+
+impl<'a> Verifier<'a> {
+    fn new(Campaign { semantics, observer, .. }: &'a Campaign) -> Result<Self> {
+        let start = [semantics.initial_state()];
+        let no_tolerance = Time::default();
+        let monitor = Monitor::new(semantics, observer, &start, &LogSettings::default(), no_tolerance)?;
+        Ok(Verifier { model: &semantics.model, monitor, stream: Stream::new("the suite") })
+    }
+
+    fn follow(&mut self, test: &Test) -> Result<()> {
+        for event in write::test_events(self.model, &test.name, &test.steps) {
+            self.monitor.event(&mut self.stream, &event)?;
+        }
+        self.monitor.close(&mut self.stream)
+    }
+
+    fn into_outcomes(self) -> Result<Vec<Outcome>> {
+        let outcomes = self.monitor.into_outcomes();
         if let Some(Outcome { name, story, .. }) = outcomes.iter().find(|outcome| outcome.verdict != Verdict::Pass) {
             let reason = story.as_ref().map_or("", |story| &story.reason);
             return Err(Error::new(format!("internal error: the generated test {name} does not replay: {reason}")));

@@ -144,7 +144,8 @@ impl Finisher<'_> {
         while effort < EFFORT
             && let Some((from, _)) = parents.get_index(done)
         {
-            for (step, arrived) in self.replayer.walker.steps(from)? {
+            let Ok(steps) = self.replayer.walker.steps_within(from, self.allowance)? else { break };
+            for (step, arrived) in steps {
                 effort += 1;
                 if ends(&step) {
                     let longer = [test.clone(), step::path_to(&parents, done), vec![step.choice.clone()]].concat();

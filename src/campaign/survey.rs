@@ -63,7 +63,7 @@ impl Campaign {
             survey.hand_over(allowance, settled)?;
         }
         if self.model().has_stopwatches {
-            survey.check_stopwatches()?;
+            survey.check_stopwatches(&allowance.with_grace())?;
         }
 
         let is_cut_short = !survey.open_items(settled).is_empty();
@@ -103,10 +103,11 @@ impl Survey<'_> {
         Ok(is_settled)
     }
 
-    fn check_stopwatches(&mut self) -> Result<()> {
+    /// An item that there is no time to check stays unknown.
+    fn check_stopwatches(&mut self, allowance: &Allowance) -> Result<()> {
         let mut replayer = Replayer::new(self.semantics, &self.campaign.observer)?;
         for item in self.exploration.found_items() {
-            if replayer.replay(&self.exploration.witness(item)?)?.is_none() {
+            if allowance.cut(0).is_some() || replayer.replay(&self.exploration.witness(item)?)?.is_none() {
                 self.unreal.insert(item);
             }
         }
@@ -155,8 +156,12 @@ impl Survey<'_> {
         let mut whole = search::begin(&semantics, &campaign.observer, campaign.search_settings(allowance), &[])?;
         whole.run(Some(most_states))?;
         self.cut = whole.cut();
+        let grace = allowance.with_grace();
         for item in open {
             if whole.depth(item).is_some() {
+                if grace.cut(0).is_some() {
+                    break;
+                }
                 self.findings.paths.insert(item, whole.witness(item)?);
             } else if whole.is_exhaustive() {
                 self.findings.proofs.insert(item, Proof::Search);

@@ -1,6 +1,7 @@
 //! Runs paths on the concrete model. Nothing that the solver finds counts until it has been through here.
 
 use crate::base::error::{Error, Result};
+use crate::base::stop::Allowance;
 use crate::observer::Observer;
 use crate::observer::follower::Follower;
 use crate::observer::tokens::{ItemId, TokenSet};
@@ -66,9 +67,9 @@ impl<'a> Replayer<'a> {
         outcome.map(|_| Some(replay))
     }
 
-    /// Tells whether the zones allow all of `path`. If a step fails, it is the last of the replay's.
+    /// Tells whether the zones allow the rest of `path`. If a step fails, it is the last of the replay's.
     fn extend(&mut self, replay: &mut Replay, path: &[Choice]) -> Result<bool> {
-        for (done, choice) in path.iter().enumerate() {
+        for (done, choice) in path.iter().enumerate().skip(replay.steps.len()) {
             let traced = |error, steps: usize| story::with_trace(error, self.semantics, "a trace", &path[..steps]);
             let step = self.walker.stepper.take(&replay.end.state, choice).map_err(|error| traced(error, done))?;
             let Some(step) = step else { return Ok(false) };
@@ -88,6 +89,18 @@ impl<'a> Replayer<'a> {
         Ok(true)
     }
 
+    /// The first steps of a path that the model is known to allow: as many as there is time for.
+    pub fn steps_within(&mut self, path: &[Choice], allowance: &Allowance) -> Result<Vec<Step>> {
+        let mut replay = self.follow(&[])?;
+        while replay.steps.len() < path.len() && allowance.cut(0).is_none() {
+            let longer = &path[..=replay.steps.len()];
+            if !self.extend(&mut replay, longer)? {
+                return Err(no_path());
+            }
+        }
+        Ok(replay.steps)
+    }
+
     /// Where the path ends; `None` if the model does not allow it.
     pub fn end_of(&mut self, path: &[Choice]) -> Result<Option<Position>> {
         Ok(self.replay(path)?.and_then(|mut replay| replay.positions.pop()))
@@ -95,6 +108,10 @@ impl<'a> Replayer<'a> {
 
     /// For a path that the model is known to allow.
     pub fn follow(&mut self, path: &[Choice]) -> Result<Replay> {
-        self.replay(path)?.ok_or_else(|| Error::new("internal error: a test is no path of the model"))
+        self.replay(path)?.ok_or_else(no_path)
     }
+}
+
+fn no_path() -> Error {
+    Error::new("internal error: a test is no path of the model")
 }

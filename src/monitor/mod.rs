@@ -10,6 +10,7 @@ pub mod halt;
 pub mod moves;
 pub mod names;
 pub mod outcome;
+mod owed;
 mod ports;
 pub mod runs;
 mod stream;

@@ -4,11 +4,13 @@
 use std::rc::Rc;
 
 use super::halt::{Followed, Halt, Limit};
+use super::owed::Owed;
 use super::runs::Run;
 use super::wanted::Wanted;
 use crate::animation::{Animator, Branch, Store};
 use crate::base::Map;
 use crate::base::error::Result;
+use crate::model::{Edge, EdgeId};
 use crate::observer::Observer;
 use crate::observer::follower::Follower;
 use crate::semantics::Semantics;
@@ -171,7 +173,12 @@ impl<'a> Mover<'a> {
     fn compute_steps(&mut self, state: &State, wanted: Wanted) -> Result<Rc<[Step]>> {
         let model = &*self.semantics.model;
         let fits = |choice: &[Part]| wanted.fits_input(model, choice) && wanted.fits_pins(choice);
-        Ok(self.walker.stepper.steps_where(state, |id, edge| wanted.trial(id, edge), fits)?.into())
+        let trial = |id: EdgeId, edge: &Edge| wanted.trial(id, edge);
+        let steps = match wanted.pins {
+            Some(pins) => self.walker.stepper.steps_among(state, pins.iter().map(|pin| pin.edge), trial, fits)?,
+            None => self.walker.stepper.steps_where(state, trial, fits)?,
+        };
+        Ok(steps.into())
     }
 
     /// `None` if the clocks do not allow the step.
@@ -183,7 +190,7 @@ impl<'a> Mover<'a> {
             state: arrived.state,
             zone: arrived.zone,
             tokens: advanced.tokens,
-            owed: step.messages.iter().rev().cloned().collect(),
+            owed: Owed::new(step.messages.iter().rev().cloned()),
             promised: advanced.items,
             names: run.names.clone(),
             store: Store::default(),
@@ -210,6 +217,7 @@ impl<'a> Mover<'a> {
             owed.push(Message { action, arguments });
             store.owed.push(values);
         }
+        let owed = Owed::new(owed.into_iter());
         Run { state: branch.state, tokens: branch.tokens, owed, promised: branch.items.into(), store, ..run.clone() }
     }
 }

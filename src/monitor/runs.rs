@@ -4,13 +4,13 @@
 use indexmap::map::Entry;
 
 use super::names::Names;
+use super::owed::Owed;
 use crate::animation::Store;
 use crate::base::OrderedMap;
 use crate::observer::tokens::{ItemId, TokenSet};
 use crate::semantics::clocks::Bound;
 use crate::semantics::clocks::zone::Zone;
 use crate::semantics::layout::State;
-use crate::semantics::step::Message;
 use crate::trace::observation::Window;
 
 /// Sorted, without repeats.
@@ -22,7 +22,7 @@ pub struct Run {
     pub state: State,
     pub tokens: TokenSet,
     /// The outputs of the step under way that the trace has yet to show, the next one last.
-    pub owed: Vec<Message>,
+    pub owed: Owed,
     /// What that step covers once it is complete.
     pub promised: Items,
     pub names: Names,

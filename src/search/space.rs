@@ -10,6 +10,7 @@ use super::table::NodeId;
 use crate::base::Set;
 use crate::base::error::{Error, Result};
 use crate::base::stop::{Allowance, Cut};
+use crate::model::{Edge, EdgeId};
 use crate::observer::tokens::ItemId;
 use crate::observer::tracker::Sink;
 use crate::observer::{Bits, Observer};
@@ -215,4 +216,18 @@ pub struct Stored<'a, S> {
     pub shards: &'a [S],
     pub semantics: &'a Semantics,
     pub observer: &'a Observer,
+}
+
+impl<'a, S> Stored<'a, S> {
+    /// Tells the edges that can be part of a step that covers `item`.
+    pub fn edges_covering(&self, item: ItemId) -> impl Fn(EdgeId, &Edge) -> bool + use<'a, S> {
+        // An observer with a memory may have seen the edge that it needs in an earlier step.
+        let needed = self.observer.needed_edge(item).filter(|_| !self.observer.has_memory());
+        let edges = &self.semantics.model.edges;
+        move |id, edge| needed.is_none_or(|needed| id == needed || can_be_partners(edge, &edges[needed]))
+    }
+}
+
+fn can_be_partners(one: &Edge, other: &Edge) -> bool {
+    one.sync.is_some() && other.sync.is_some() && one.receives() != other.receives()
 }

@@ -40,6 +40,8 @@ pub struct Semantics {
     pub ceilings: Ceilings,
     move_plan: OnceLock<MovePlan>,
     has_urgent_channels: bool,
+    /// Whether some edge can change a step that does not take it.
+    has_intruders: bool,
     /// Whether one choice of edges can be several steps, with different clock guards.
     has_variants: bool,
     /// The processes that have a committed location.
@@ -58,6 +60,7 @@ impl Semantics {
             ceilings: Ceilings::new(&model),
             move_plan: OnceLock::new(),
             has_urgent_channels: model.edges.iter().any(|edge| edge.sync.as_ref().is_some_and(|sync| sync.urgent)),
+            has_intruders: model.edges.iter().any(|edge| edge.can_intrude),
             has_variants: model.edges.iter().any(|edge| edge.can_intrude && has_clocks(&edge.guard)),
             preamble: Vec::new(),
             may_commit: owners(&model, |location| location.urgency == Urgency::Committed),

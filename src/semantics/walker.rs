@@ -147,7 +147,11 @@ impl<'a> Walker<'a> {
     }
 
     /// The same, or the limit that ended the work on them.
-    pub fn steps_within(&mut self, from: &Situation, allowance: &Allowance) -> Result<Result<Vec<(Step, Situation)>, Cut>> {
+    pub fn steps_within(
+        &mut self,
+        from: &Situation,
+        allowance: &Allowance,
+    ) -> Result<Result<Vec<(Step, Situation)>, Cut>> {
         self.stepper.watch(allowance);
         let steps = self.steps(from);
         self.stepper.unwatch().map_or(steps.map(Ok), |cut| Ok(Err(cut)))

@@ -4,6 +4,7 @@
 pub use super::network::{ArcId, Goal, NodeId};
 use super::network::{Network, Outcome, ROOT};
 use crate::base::error::{Error, Result};
+use crate::base::stop::{Allowance, Cut};
 use crate::base::{OrderedSet, Set};
 use crate::observer::Observer;
 use crate::observer::follower::{Advanced, Follower};
@@ -33,6 +34,10 @@ pub struct Graph<'a> {
     node_bytes: usize,
     /// The steps computed so far: the measure of effort.
     pub steps_computed: u64,
+    /// For the steps of one node, which alone may take long.
+    pub allowance: Allowance,
+    /// The limit that has ended the work on a node. After that no more are expanded.
+    pub cut: Option<Cut>,
 }
 
 impl<'a> Graph<'a> {
@@ -57,6 +62,8 @@ impl<'a> Graph<'a> {
             expanded_nodes: 0,
             node_bytes: 0,
             steps_computed: 0,
+            allowance: Allowance::unlimited(),
+            cut: None,
         };
         let first = graph.walker.first()?;
         graph.node(first, &begun.tokens);
@@ -117,36 +124,43 @@ impl<'a> Graph<'a> {
     }
 
     /// Adds all arcs that leave `node`. Of steps that differ in nothing that matters here, the first is kept.
+    /// If there is a `cut` afterwards, the node may lack its arcs.
     pub fn expand(&mut self, node: NodeId) -> Result<()> {
-        if self.is_expanded[node] {
+        if self.is_expanded[node] || self.cut.is_some() {
             return Ok(());
         }
-        self.add_all_arcs(node).map_err(|error| self.with_trace(error, node))?;
-        self.is_expanded[node] = true;
-        self.expanded_nodes += 1;
+        self.cut = self.add_all_arcs(node).map_err(|error| self.with_trace(error, node))?;
+        if self.cut.is_none() {
+            self.is_expanded[node] = true;
+            self.expanded_nodes += 1;
+        }
         Ok(())
     }
 
-    fn add_all_arcs(&mut self, node: NodeId) -> Result<()> {
+    fn add_all_arcs(&mut self, node: NodeId) -> Result<Option<Cut>> {
         let situation = self.nodes[node.index()].0.clone();
         self.walker.check_invariant(&situation.state)?;
         self.steps_computed += 1;
 
+        let steps = match self.walker.steps_within(&situation, &self.allowance)? {
+            Ok(steps) => steps,
+            Err(cut) => return Ok(Some(cut)),
+        };
         let mut known: Set<Outcome> = self.network.leaving(node).iter().map(|&arc| self.network.outcome(arc)).collect();
-        for (step, arrived) in self.walker.steps(&situation)? {
+        for (step, arrived) in steps {
             let outcome = self.follow(node, &step, arrived)?;
             let is_idle = outcome.to == node && outcome.goals.is_empty();
             if !is_idle && known.insert(outcome.clone()) {
                 self.add_arc(node, step.choice, &outcome);
             }
         }
-        Ok(())
+        Ok(None)
     }
 
     /// Expands nodes in the order of their discovery until all are, or `goes_on` says no.
     pub fn expand_all(&mut self, goes_on: impl Fn(&Self) -> bool) -> Result<()> {
         let mut next = 0;
-        while next < self.nodes.len() && goes_on(self) {
+        while next < self.nodes.len() && self.cut.is_none() && goes_on(self) {
             self.expand(next.into())?;
             next += 1;
         }

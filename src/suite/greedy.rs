@@ -11,6 +11,7 @@ use super::paths::{ShortestPaths, UNREACHED, Wave};
 use super::tour::Tour;
 use crate::base::Random;
 use crate::base::error::{Error, Result};
+use crate::base::stop::{Allowance, Cut};
 use crate::observer::tokens::ItemId;
 use crate::semantics::step::Choice;
 
@@ -68,6 +69,8 @@ pub struct Greedy<'g> {
     growth: u64,
     /// The arcs looked at so far.
     pub effort: u64,
+    allowance: Allowance,
+    most_steps: usize,
 }
 
 /// What one completion of a tour still lacks.
@@ -100,7 +103,14 @@ impl Lacking {
 }
 
 impl<'g> Greedy<'g> {
-    pub fn new(graph: &Graph, guide: &'g mut dyn Guide, reset_cost: u64, growth: u64) -> Self {
+    pub fn new(
+        graph: &Graph,
+        guide: &'g mut dyn Guide,
+        reset_cost: u64,
+        growth: u64,
+        allowance: Allowance,
+        most_steps: usize,
+    ) -> Self {
         let network = &graph.network;
         let from_root = ShortestPaths::new(network, [ROOT]);
         let mut approaches = vec![Approach { cost: UNREACHED, last_arc: None }; network.goal_count];
@@ -116,7 +126,18 @@ impl<'g> Greedy<'g> {
 
         let mut nearest_first: Vec<Goal> = (0..network.goal_count).map(Goal::from).collect();
         nearest_first.sort_by_key(|&goal| approaches[goal].cost);
-        Greedy { guide, reset_cost, wave: Wave::default(), from_root, approaches, nearest_first, growth, effort: 0 }
+        Greedy {
+            guide,
+            reset_cost,
+            wave: Wave::default(),
+            from_root,
+            approaches,
+            nearest_first,
+            growth,
+            effort: 0,
+            allowance,
+            most_steps,
+        }
     }
 
     /// The cost of the cheapest known test for the dearest goal, the reset aside.
@@ -124,25 +145,32 @@ impl<'g> Greedy<'g> {
         self.nearest_first.last().map_or(0, |&goal| self.approaches[goal].cost)
     }
 
-    /// Extends the last test of `tour`, and adds more, until every goal is covered.
+    /// Extends the last test of `tour`, and adds more, until every goal is covered or the limit that it gives is met.
     pub fn complete(
         &mut self,
         graph: &mut Graph,
         mut tour: Tour,
         heading: Heading,
         random: &mut Random,
-    ) -> Result<Tour> {
+    ) -> Result<(Tour, Option<Cut>)> {
         let count = graph.network.goal_count;
         let mut lacking = Lacking { is_lacking: vec![true; count], count, window: 0..count };
         lacking.cover(&graph.network, tour.arcs());
-        self.effort += (count + tour.arcs().count()) as u64;
+        let mut steps = tour.arcs().count();
+        self.effort += (count + steps) as u64;
 
+        let mut cut = None;
         while let Some(target) = lacking.next(&self.nearest_first, heading) {
+            cut = self.allowance.cut(0).or((steps > self.most_steps).then_some(Cut::MemoryLimit));
+            if cut.is_some() {
+                break;
+            }
             let new_test_cost = self.reset_cost + u64::from(self.approaches[target].cost);
             if let Some(test) = tour.tests.last_mut() {
                 let end = test.last().map_or(ROOT, |&arc| graph.network.arcs[arc].to);
                 if let Some(path) = self.onward(graph, end, &lacking, new_test_cost, random)? {
                     lacking.cover(&graph.network, path.iter().copied());
+                    steps += path.len();
                     test.extend(path);
                     continue;
                 }
@@ -154,10 +182,11 @@ impl<'g> Greedy<'g> {
             };
             let test = nearest.map_or_else(|| self.approach(graph, target), Ok)?;
             lacking.cover(&graph.network, test.iter().copied());
+            steps += test.len();
             tour.tests.push(test);
         }
         tour.trim(&graph.network);
-        Ok(tour)
+        Ok((tour, cut))
     }
 
     /// The cheapest known test that covers `goal`.

@@ -14,6 +14,7 @@ pub struct Postman<'a> {
     network: &'a Network,
     /// The network's arcs, then each node's arc to the hub, then the hub's to the root.
     flow: FlowNetwork,
+    most_steps: usize,
 }
 
 pub struct Route {
@@ -23,15 +24,19 @@ pub struct Route {
 }
 
 impl<'a> Postman<'a> {
-    pub fn new(network: &'a Network, reset_cost: u64) -> Self {
+    pub fn new(network: &'a Network, reset_cost: u64, most_steps: usize) -> Self {
         let hub = network.node_count() as u32;
         let steps = network.arcs.iter().map(|arc| Pipe { from: arc.from.0, to: arc.to.0, cost: i64::from(arc.cost) });
         let ends = (0..hub).map(|from| Pipe { from, to: hub, cost: 0 });
         let begin = Pipe { from: hub, to: ROOT.0, cost: reset_cost as i64 };
-        Postman { network, flow: FlowNetwork::new(hub as usize + 1, steps.chain(ends).chain([begin]).collect()) }
+        Postman {
+            network,
+            most_steps,
+            flow: FlowNetwork::new(hub as usize + 1, steps.chain(ends).chain([begin]).collect()),
+        }
     }
 
-    /// `None` if `effort` runs out.
+    /// `None` if `effort` runs out, or the tour would have too many steps.
     pub fn route(&self, required: &[ArcId], effort: &mut Effort) -> Option<Route> {
         let pipes = &self.flow.pipes;
         let mut demanded = vec![0; pipes.len()];
@@ -44,6 +49,9 @@ impl<'a> Postman<'a> {
         let mut times = self.balanced(&demanded, effort)?;
         let lower_bound = pipes.iter().zip(&times).map(|(pipe, times)| (pipe.cost * times) as u64).sum();
         loop {
+            if times[..self.network.arcs.len()].iter().sum::<i64>() as usize > self.most_steps {
+                return None;
+            }
             effort.left = effort.left.checked_sub(2 * pipes.len() as u64)?;
             let (tour, visited) = self.circuit(&mut times);
             if required.iter().all(|&arc| visited[self.network.arcs[arc].from]) {

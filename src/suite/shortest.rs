@@ -55,6 +55,8 @@ pub struct Request<'a> {
     pub optimal: bool,
     pub seed: u64,
     pub allowance: &'a Allowance,
+    /// As many steps as the memory can hold, once they are tests.
+    pub most_steps: usize,
     /// How many steps the model is known to have.
     pub known_steps: u64,
     /// Whether the graph's arcs are all the steps that the model has, so that bounds from it hold.
@@ -71,7 +73,9 @@ pub struct Suite {
 }
 
 pub fn shortest(request: &Request, guide: &mut dyn Guide) -> Result<Suite> {
-    let graph = Graph::new(request.semantics, request.observer, request.items)?;
+    let mut graph = Graph::new(request.semantics, request.observer, request.items)?;
+    // The rest of the grace is for the witnesses, which need no expanded nodes.
+    graph.allowance = request.allowance.with_part_of_grace(2);
     if graph.network.goal_count == 0 {
         let tests = if request.items.is_empty() { Vec::new() } else { vec![Vec::new()] };
         return Ok(Suite { lower_bound: request.reset_cost * tests.len() as u64, tests, cut: None });
@@ -117,7 +121,7 @@ struct Planner<'a> {
 impl Planner<'_> {
     /// Goes from cheap methods to dear ones, until the best suite meets the lower bound.
     fn plan(&mut self, guide: &mut dyn Guide) -> Result<Option<Cut>> {
-        let Request { allowance, reset_cost, known_steps, optimal, .. } = *self.request;
+        let Request { allowance, reset_cost, known_steps, optimal, most_steps, .. } = *self.request;
         // After a search that a limit cut, the user is waiting: the witnesses, lightly joined, will do.
         let is_hurried = allowance.cut(0).is_some();
 
@@ -132,11 +136,13 @@ impl Planner<'_> {
 
         if !self.is_proved() {
             let growth = if is_hurried { GROWING_IN_A_HURRY } else { GROWING };
-            let mut greedy = Greedy::new(&self.graph, guide, reset_cost, growth);
+            let mut greedy = Greedy::new(&self.graph, guide, reset_cost, growth, allowance.with_grace(), most_steps);
             if self.graph.is_complete() {
                 self.raise_bound(reset_cost + u64::from(greedy.greatest_depth()));
             }
-            self.improve(&mut greedy)?;
+            if let Some(cut) = self.improve(&mut greedy)? {
+                return Ok(Some(cut));
+            }
         }
 
         if !self.is_proved() && !is_hurried {
@@ -145,7 +151,7 @@ impl Planner<'_> {
         if !self.is_proved() && optimal {
             return self.search_to_the_end();
         }
-        Ok(allowance.cut(0).filter(|_| !self.is_proved()))
+        Ok(allowance.cut(0).or(self.graph.cut).filter(|_| !self.is_proved()))
     }
 
     fn is_proved(&self) -> bool {
@@ -172,7 +178,7 @@ impl Planner<'_> {
     /// Where they are all that is needed, as for a Mealy machine's edges, it is the optimum.
     fn route_sole_arcs(&mut self) {
         let network = &self.graph.network;
-        let postman = Postman::new(network, self.request.reset_cost);
+        let postman = Postman::new(network, self.request.reset_cost, self.request.most_steps);
         let mut effort = Effort::new(ROUTING, self.request.allowance);
         let Some(route) = postman.route(&network.sole_arcs(), &mut effort) else { return };
 
@@ -184,13 +190,20 @@ impl Planner<'_> {
     }
 
     /// Each round takes part of the best suite away, completes it greedily, and lets the postman reorder the result.
-    fn improve(&mut self, greedy: &mut Greedy) -> Result<()> {
+    /// Gives the limit, if one leaves the best suite without some of its goals.
+    fn improve(&mut self, greedy: &mut Greedy) -> Result<Option<Cut>> {
         let mut reordering = Effort::uninterrupted(IMPROVING);
         let mut stale_rounds = 0;
         for round in 0.. {
             let cost_before = self.best_cost;
             let (kept, heading) = self.start_of_round(round);
-            let tour = greedy.complete(&mut self.graph, kept, heading, &mut self.random)?;
+            let (tour, cut) = greedy.complete(&mut self.graph, kept, heading, &mut self.random)?;
+            if cut.is_some() && self.best.tests.is_empty() {
+                self.best = tour;
+                return Ok(cut);
+            } else if cut.is_some() {
+                break;
+            }
 
             let cost = tour.cost(&self.graph.network, self.request.reset_cost);
             let is_promising = cost <= cost_before.saturating_add(cost_before / PROMISING);
@@ -205,7 +218,7 @@ impl Planner<'_> {
                 break;
             }
         }
-        Ok(())
+        Ok(None)
     }
 
     /// The first two rounds start from nothing, one with each heading.
@@ -237,7 +250,9 @@ impl Planner<'_> {
         let network = &self.graph.network;
         let essential = tour.essential_arcs(network, |arcs| arcs.shuffle(&mut self.random));
         effort.left = effort.left.saturating_sub(SETTING_UP * network.arcs.len() as u64);
-        if let Some(route) = Postman::new(network, self.request.reset_cost).route(&essential, effort) {
+        if let Some(route) =
+            Postman::new(network, self.request.reset_cost, self.request.most_steps).route(&essential, effort)
+        {
             self.consider(route.tour);
         }
     }
@@ -271,8 +286,12 @@ impl Planner<'_> {
         let mut search = Exact::new(self.graph.network.goal_count, reset_cost, estimate.as_ref(), self.best_cost);
         let outcome = search.run(&mut self.graph, |search, graph| {
             cut = allowance.cut(search.bytes() + graph.bytes());
-            cut.is_none() && goes_on(search, graph)
+            cut.is_none() && graph.cut.is_none() && goes_on(search, graph)
         })?;
+        // A search that has met a node without its arcs proves nothing.
+        if self.graph.cut.is_some() {
+            return Ok(self.graph.cut);
+        }
 
         match outcome {
             Outcome::Bound(bound) => self.raise_bound(bound),

@@ -2,6 +2,7 @@
 
 use super::shard::DiscreteShard;
 use crate::base::error::Result;
+use crate::model::{Edge, EdgeId};
 use crate::observer::follower::{Advanced, Follower};
 use crate::observer::tokens::{ItemId, LiveId, TokenSet, ones};
 use crate::search::space::Stored;
@@ -10,7 +11,7 @@ use crate::semantics::step::{Choice, Step};
 use crate::semantics::stepper::Stepper;
 
 pub struct Retracer<'a> {
-    shards: &'a [DiscreteShard],
+    stored: Stored<'a, DiscreteShard>,
     stepper: Stepper<'a>,
     follower: Follower<'a>,
 }
@@ -24,8 +25,9 @@ struct Presence {
 }
 
 impl<'a> Retracer<'a> {
-    pub fn new(Stored { shards, semantics, observer }: Stored<'a, DiscreteShard>) -> Self {
-        Retracer { shards, stepper: Stepper::new(semantics), follower: Follower::new(observer, semantics) }
+    pub fn new(stored: Stored<'a, DiscreteShard>) -> Self {
+        let Stored { semantics, observer, .. } = stored;
+        Retracer { stored, stepper: Stepper::new(semantics), follower: Follower::new(observer, semantics) }
     }
 
     pub fn path_to(&mut self, node: NodeId) -> Result<Vec<Choice>> {
@@ -33,19 +35,20 @@ impl<'a> Retracer<'a> {
     }
 
     pub fn path_covering(&mut self, node: NodeId, item: ItemId) -> Result<Vec<Choice>> {
-        let (cause, last) = self.earliest_cause(node, |_| true, |after| after.items.contains(&item))?;
+        let edges = self.stored.edges_covering(item);
+        let (cause, last) = self.earliest_cause(node, edges, |_| true, |after| after.items.contains(&item))?;
         let mut path = self.path_bringing(cause)?;
         path.push(last);
         Ok(path)
     }
 
     fn state(&self, node: NodeId) -> &'a [u64] {
-        self.shards[node.shard()].node(node.index()).0
+        self.stored.shards[node.shard()].node(node.index()).0
     }
 
     /// In the order of their arrival.
     fn presences(&self, node: NodeId) -> Vec<Presence> {
-        let shard = &self.shards[node.shard()];
+        let shard = &self.stored.shards[node.shard()];
         let (_, block) = shard.node(node.index());
         let mut presences = Vec::new();
         for (bits, parent) in shard.history(node.index()) {
@@ -56,12 +59,15 @@ impl<'a> Retracer<'a> {
 
     /// The path that first brought the token to its node.
     fn path_bringing(&mut self, mut presence: Presence) -> Result<Vec<Choice>> {
+        let semantics = self.stored.semantics;
         let mut path = Vec::new();
         while presence.parent != NodeId::NONE {
             let target = self.state(presence.node);
+            let ends_there =
+                |_, edge: &Edge| semantics.location(target, &semantics.model.processes[edge.process]) == edge.target;
             let leads_there = |step: &Step| step.target[..] == *target;
             let brings_the_token = |after: &Advanced| after.tokens.contains(presence.token);
-            let (cause, choice) = self.earliest_cause(presence.parent, leads_there, brings_the_token)?;
+            let (cause, choice) = self.earliest_cause(presence.parent, ends_there, leads_there, brings_the_token)?;
             path.push(choice);
             presence = cause;
         }
@@ -74,16 +80,25 @@ impl<'a> Retracer<'a> {
     fn earliest_cause(
         &mut self,
         node: NodeId,
+        edges: impl Fn(EdgeId, &Edge) -> bool,
         fits: impl Fn(&Step) -> bool,
         result: impl Fn(&Advanced) -> bool,
     ) -> Result<(Presence, Choice)> {
         let state = self.state(node);
-        let mut steps = self.stepper.steps(state)?;
-        steps.retain(fits);
+        // There is a witness for each item, so no step is run before it is needed.
+        let mut unrun = self.stepper.offered_with(state, edges)?.into_iter();
+        let mut steps = Vec::new();
 
         for presence in self.presences(node) {
-            for step in &steps {
-                if result(&self.follower.advance(&TokenSet::of(presence.token), state, step)?) {
+            let tokens = TokenSet::of(presence.token);
+            for position in 0.. {
+                while position == steps.len()
+                    && let Some(joined) = unrun.next()
+                {
+                    steps.extend(self.stepper.run(state, joined)?.filter(&fits));
+                }
+                let Some(step) = steps.get(position) else { break };
+                if result(&self.follower.advance(&tokens, state, step)?) {
                     return Ok((presence, step.choice.clone()));
                 }
             }

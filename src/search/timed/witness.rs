@@ -19,7 +19,7 @@ pub fn steps_to(shards: &[TimedShard], semantics: &Semantics, node: NodeId) -> R
     let mut node = shard::node(shards, node);
     while node.parent != NodeId::NONE {
         let parent = shard::node(shards, node.parent);
-        let joined = stepper.offered(parent.state)?.swap_remove(node.step);
+        let joined = stepper.offered_at(parent.state, node.step)?;
         steps.extend(stepper.run(parent.state, joined)?);
         node = parent;
     }
@@ -40,8 +40,14 @@ pub fn step_covering(stored: &Stored<TimedShard>, node: NodeId, item: ItemId) ->
     tokens.add(node.block, node.tokens);
 
     let mut follower = Follower::new(stored.observer, stored.semantics);
-    for (step, _) in Walker::new(stored.semantics, Purpose::Reaching).steps(&situation)? {
-        if follower.advance(&tokens, node.state, &step)?.items.contains(&item) {
+    let mut walker = Walker::new(stored.semantics, Purpose::Reaching);
+    let offered = walker.stepper.offered_with(node.state, stored.edges_covering(item));
+    for joined in walker.unless_doubtful(offered)? {
+        let Some(step) = walker.stepper.run(node.state, joined)? else { continue };
+        let arrived = walker.after(&situation, &step);
+        if walker.unless_doubtful(arrived)?.is_some()
+            && follower.advance(&tokens, node.state, &step)?.items.contains(&item)
+        {
             return Ok(Some(step.choice));
         }
     }

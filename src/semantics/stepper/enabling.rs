@@ -1,11 +1,14 @@
 //! Finds the steps that can leave a state, without running them.
 
+use smallvec::SmallVec;
+
 use super::watch::words_of;
 use super::{Stepper, Trial};
 use crate::base::error::{Error, Result};
 use crate::base::{grouped, limits};
 use crate::lang::types;
 use crate::model::{Edge, EdgeId};
+use crate::semantics::Semantics;
 use crate::semantics::clocks::Constraints;
 use crate::semantics::joining::{self, Enabled, Joined};
 use crate::semantics::offers::Offer;
@@ -26,6 +29,20 @@ impl Stepper<'_> {
         self.joined(state, |_, _| Trial::Offered)
     }
 
+    /// Those of them whose edges are all `wanted`, and perhaps others.
+    pub fn offered_with(&mut self, state: &[u64], wanted: impl Fn(EdgeId, &Edge) -> bool) -> Result<Vec<Joined>> {
+        self.joined(state, |id, edge| if edge.can_intrude || wanted(id, edge) { Trial::Offered } else { Trial::Skip })
+    }
+
+    /// The one at `position` among them.
+    pub fn offered_at(&mut self, state: &[u64], position: usize) -> Result<Joined> {
+        let semantics = self.semantics;
+        // Where steps are ruled out after they are joined, all are needed to tell a position.
+        let is_filtered = semantics.model.priorities.is_some() || semantics.is_committed(state);
+        self.find_enabled(state, leaving(semantics, state), |_, _| Trial::Offered)?;
+        Ok(self.join_enabled(state, if is_filtered { usize::MAX } else { position + 1 })?.swap_remove(position))
+    }
+
     /// Saves the next list an allocation.
     pub fn give_back(&mut self, mut steps: Vec<Joined>) {
         steps.clear();
@@ -37,12 +54,40 @@ impl Stepper<'_> {
         state: &[u64],
         trial: impl Fn(EdgeId, &Edge) -> Trial,
     ) -> Result<Vec<Joined>> {
-        let (semantics, model) = (self.semantics, &*self.semantics.model);
-        self.find_enabled(state, trial)?;
+        self.find_enabled(state, leaving(self.semantics, state), trial)?;
+        self.join_enabled(state, usize::MAX)
+    }
 
+    pub(super) fn joined_among(
+        &mut self,
+        state: &[u64],
+        edges: impl Iterator<Item = EdgeId>,
+        trial: impl Fn(EdgeId, &Edge) -> Trial,
+    ) -> Result<Vec<Joined>> {
+        let (semantics, model) = (self.semantics, &*self.semantics.model);
+        if semantics.has_intruders {
+            return self.joined(state, trial);
+        }
+        let leaves = |edge: &Edge| semantics.location(state, &model.processes[edge.process]) == edge.source;
+        let mut edges: SmallVec<[EdgeId; 2]> = edges.filter(|&edge| leaves(&model.edges[edge])).collect();
+        edges.sort_unstable_by_key(|&edge| (model.edges[edge].process, edge));
+        edges.dedup();
+        self.find_enabled(state, std::iter::once(&edges[..]), trial)?;
+        self.join_enabled(state, usize::MAX)
+    }
+
+    /// Takes no further leader once there are `enough` steps.
+    #[inline]
+    fn join_enabled(&mut self, state: &[u64], enough: usize) -> Result<Vec<Joined>> {
+        let (semantics, model) = (self.semantics, &*self.semantics.model);
         let mut steps = std::mem::take(&mut self.spare);
-        for leader in &self.leaders {
-            joining::join(model, leader, &self.receivers, &mut steps)?;
+        for leader in 0..self.leaders.len() {
+            let before = steps.len();
+            joining::join(model, &self.leaders[leader], &self.receivers, &mut steps)?;
+            if steps.len() >= enough {
+                break;
+            }
+            self.heed(steps.len() - before, steps.len() * words_of::<Joined>())?;
         }
         if semantics.is_committed(state) {
             joining::keep_committed(model, &mut steps);
@@ -54,16 +99,21 @@ impl Stepper<'_> {
         Ok(steps)
     }
 
-    /// Fills the leaders and the receivers.
+    /// Fills the leaders and the receivers, from lists of edges that leave `state`, in the order of their processes.
     #[inline]
-    fn find_enabled(&mut self, state: &[u64], trial: impl Fn(EdgeId, &Edge) -> Trial) -> Result<()> {
+    fn find_enabled<'e>(
+        &mut self,
+        state: &[u64],
+        lists: impl Iterator<Item = &'e [EdgeId]>,
+        trial: impl Fn(EdgeId, &Edge) -> Trial,
+    ) -> Result<()> {
         let (semantics, model) = (self.semantics, &*self.semantics.model);
         self.leaders.clear();
         self.receivers.clear();
         self.machine.load(state);
 
-        for location in semantics.locations(state) {
-            for &edge in &model.locations[location].leaving {
+        for list in lists {
+            for &edge in list {
                 match trial(edge, &model.edges[edge]) {
                     Trial::Skip => {}
                     Trial::Offered => self.try_offer(edge, &semantics.offers[edge])?,
@@ -130,4 +180,10 @@ impl Stepper<'_> {
         self.give_back(steps);
         Ok(has_one)
     }
+}
+
+/// For each process, the edges that leave its location.
+#[inline]
+fn leaving<'s>(semantics: &'s Semantics, state: &'s [u64]) -> impl Iterator<Item = &'s [EdgeId]> {
+    semantics.locations(state).map(|location| &semantics.model.locations[location].leaving[..])
 }

@@ -72,6 +72,18 @@ impl<'a> Stepper<'a> {
         self.run_all(state, joined, keep)
     }
 
+    /// The same, for a `trial` that skips all but `edges` and those that can intrude. A state may have very many others.
+    pub fn steps_among(
+        &mut self,
+        state: &[u64],
+        edges: impl Iterator<Item = EdgeId>,
+        trial: impl Fn(EdgeId, &Edge) -> Trial,
+        keep: impl Fn(&[Part]) -> bool,
+    ) -> Result<Vec<Step>> {
+        let joined = self.joined_among(state, edges, trial)?;
+        self.run_all(state, joined, keep)
+    }
+
     fn run_all(&mut self, state: &[u64], joined: Vec<Joined>, keep: impl Fn(&[Part]) -> bool) -> Result<Vec<Step>> {
         let mut steps = Vec::new();
         for joined in joined {
@@ -114,7 +126,8 @@ impl<'a> Stepper<'a> {
             None if edge.can_intrude => Trial::Offered,
             None => Trial::Skip,
         };
-        Ok(self.steps_where(state, trial, |found| found == choice)?.pop())
+        let edges = choice.iter().map(|part| part.edge);
+        Ok(self.steps_among(state, edges, trial, |found| found == choice)?.pop())
     }
 
     /// Runs `choice`, whose guards are known to hold.
