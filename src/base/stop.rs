@@ -79,11 +79,14 @@ impl Grace {
 
 impl Allowance {
     pub fn new(time: Duration, memory_bytes: usize, interrupt: Interrupt) -> Self {
+        // Growing lists and the threads' stacks reserve addresses that they do not fill.
+        let memory_bytes = address_space().map_or(memory_bytes, |bytes| memory_bytes.min(bytes / 2));
         Allowance { deadline: Instant::now().checked_add(time), time, memory_bytes, interrupt, grace: None }
     }
 
     pub fn unlimited() -> Self {
-        Allowance::new(Duration::MAX, usize::MAX, Interrupt::default())
+        let interrupt = Interrupt::default();
+        Allowance { deadline: None, time: Duration::MAX, memory_bytes: usize::MAX, interrupt, grace: None }
     }
 
     pub fn less(self, spent: Duration) -> Allowance {
@@ -123,4 +126,14 @@ impl Allowance {
             None
         }
     }
+}
+
+/// The cap that `ulimit -v` sets, where the system tells it. An allocation past it aborts, however much memory is free.
+fn address_space() -> Option<usize> {
+    static BYTES: OnceLock<Option<usize>> = OnceLock::new();
+    *BYTES.get_or_init(|| {
+        let limits = std::fs::read_to_string("/proc/self/limits").ok()?;
+        let figures = limits.lines().find_map(|line| line.strip_prefix("Max address space"))?;
+        figures.split_whitespace().next()?.parse().ok()
+    })
 }
