@@ -142,6 +142,14 @@ fn a_state_may_have_very_many_edges() {
 }
 
 #[test]
+fn a_suite_too_long_for_the_time_is_delivered_in_part() {
+    let folder = Folder::with("m.dot", chain(2000));
+    let result = folder.json("generate m.dot --time-limit 0.3 -o suite.jsonl");
+    assert_eq!(result["stopped"], "time-limit");
+    assert_eq!(result["suite"]["steps"], folder.read("suite.jsonl").matches("\"input\"").count());
+}
+
+#[test]
 fn a_suite_that_exceeds_the_memory_is_delivered_in_part() {
     let folder = Folder::with("m.dot", chain(200));
     let result = folder.json("generate m.dot --memory-limit 2 -o suite.jsonl");

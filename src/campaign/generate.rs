@@ -6,6 +6,7 @@ use super::parts::Finisher;
 use super::result::{Report, SuiteSummary};
 use crate::base::Set;
 use crate::base::error::{Error, Result};
+use crate::base::stop::Allowance;
 use crate::clp::replay::Replayer;
 use crate::model::Model;
 use crate::monitor::outcome::{Outcome, Verdict};
@@ -49,7 +50,8 @@ impl Campaign {
             Some(steps) => self.choose_tests_after(steps, &settled, &allowance)?,
         };
 
-        let grace = allowance.with_grace();
+        // One long test may use up the first grace before the monitor has seen any of it.
+        let (grace, grace_to_verify) = (allowance.with_grace(), allowance.with_grace());
         let mut finisher = Finisher {
             replayer: Replayer::new(&self.semantics, &self.observer)?,
             preamble: preamble.map_or(0, |steps| steps.len()),
@@ -62,16 +64,21 @@ impl Campaign {
             let is_observed = observed.is_empty() || finisher.observe(&mut path, &observed)?;
             let is_home = !self.options.postamble || finisher.return_home(&mut path)?;
             let steps = finisher.replayer.steps_within(&path, &grace)?;
-            let is_whole = steps.len() == path.len();
-            if is_whole || steps.len() > finisher.preamble {
-                unobserved += usize::from(!is_observed || (!is_whole && !observed.is_empty()));
-                stranded += usize::from(!is_home || (!is_whole && self.options.postamble));
-                let test = self.scheduled(name, steps, &mut finisher.replayer)?;
-                verifier.follow(&test)?;
-                tests.push(test);
+            if steps.len() < path.len() && steps.len() <= finisher.preamble {
+                cut = allowance.cut(0);
+                break;
             }
+
+            let mut test = self.scheduled(name, steps, &mut finisher.replayer)?;
+            let followed = verifier.follow(&test, finisher.preamble + 1, &grace_to_verify)?;
+            test.steps.truncate(followed);
+            tests.push(test);
+
+            let is_whole = followed == path.len();
+            unobserved += usize::from(!is_observed || (!is_whole && !observed.is_empty()));
+            stranded += usize::from(!is_home || (!is_whole && self.options.postamble));
             if !is_whole {
-                cut = grace.cut(0);
+                cut = allowance.cut(0);
                 break;
             }
         }
@@ -123,7 +130,9 @@ impl Campaign {
 
     pub(super) fn replay(&self, tests: &[Test]) -> Result<Vec<Outcome>> {
         let mut verifier = Verifier::new(self)?;
-        tests.iter().try_for_each(|test| verifier.follow(test))?;
+        for test in tests {
+            verifier.follow(test, 0, &Allowance::unlimited())?;
+        }
         verifier.into_outcomes()
     }
 }
@@ -143,11 +152,21 @@ impl<'a> Verifier<'a> {
         Ok(Verifier { model: &semantics.model, monitor, stream: Stream::new("the suite") })
     }
 
-    fn follow(&mut self, test: &Test) -> Result<()> {
-        for event in write::test_events(self.model, &test.name, &test.steps) {
-            self.monitor.event(&mut self.stream, &event)?;
+    /// Follows as many steps as there is time for, but no fewer than `fewest` if it has them, and gives their number.
+    fn follow(&mut self, test: &Test, fewest: usize, allowance: &Allowance) -> Result<usize> {
+        let mut followed = 0;
+        loop {
+            // A test of no steps has a line too.
+            let next = &test.steps[followed..test.steps.len().min(followed + 1)];
+            for event in write::test_events(self.model, &test.name, next) {
+                self.monitor.event(&mut self.stream, &event)?;
+            }
+            followed += next.len();
+            if followed == test.steps.len() || (followed >= fewest && allowance.cut(0).is_some()) {
+                self.monitor.close(&mut self.stream)?;
+                return Ok(followed);
+            }
         }
-        self.monitor.close(&mut self.stream)
     }
 
     fn into_outcomes(self) -> Result<Vec<Outcome>> {
