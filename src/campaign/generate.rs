@@ -6,7 +6,9 @@ use super::parts::Finisher;
 use super::result::{Report, SuiteSummary};
 use crate::base::Set;
 use crate::base::error::{Error, Result};
+use crate::base::stop::Allowance;
 use crate::clp::replay::Replayer;
+use crate::model::Model;
 use crate::monitor::outcome::{Outcome, Verdict};
 use crate::monitor::{Monitor, Stream};
 use crate::observer::tokens::ItemId;
@@ -48,27 +50,43 @@ impl Campaign {
             Some(steps) => self.choose_tests_after(steps, &settled, &allowance)?,
         };
 
+        // One long test may use up the first grace before the monitor has seen any of it.
+        let (grace, grace_to_verify) = (allowance.with_grace(), allowance.with_grace());
         let mut finisher = Finisher {
             replayer: Replayer::new(&self.semantics, &self.observer)?,
             preamble: preamble.map_or(0, |steps| steps.len()),
-            allowance: &allowance,
+            allowance: &grace,
         };
+        let mut verifier = Verifier::new(self)?;
         let (mut unobserved, mut stranded) = (0, 0);
-        let mut tests = Vec::new();
+        let (mut tests, mut cut) = (Vec::new(), None);
         for (mut path, name) in suite.tests.into_iter().zip(unused_test_names(&earlier)) {
-            if !observed.is_empty() && !finisher.observe(&mut path, &observed)? {
-                unobserved += 1;
+            let is_observed = observed.is_empty() || finisher.observe(&mut path, &observed)?;
+            let is_home = !self.options.postamble || finisher.return_home(&mut path)?;
+            let steps = finisher.replayer.steps_within(&path, &grace)?;
+            if steps.len() < path.len() && steps.len() <= finisher.preamble {
+                cut = allowance.cut(0);
+                break;
             }
-            if self.options.postamble && !finisher.return_home(&mut path)? {
-                stranded += 1;
+
+            let mut test = self.scheduled(name, steps, &mut finisher.replayer)?;
+            let followed = verifier.follow(&test, finisher.preamble + 1, &grace_to_verify)?;
+            test.steps.truncate(followed);
+            tests.push(test);
+
+            let is_whole = followed == path.len();
+            unobserved += usize::from(!is_observed || (!is_whole && !observed.is_empty()));
+            stranded += usize::from(!is_home || (!is_whole && self.options.postamble));
+            if !is_whole {
+                cut = allowance.cut(0);
+                break;
             }
-            tests.push(self.test(name, &path)?);
         }
-        earlier.extend(self.replay(&tests)?);
+        earlier.extend(verifier.into_outcomes()?);
 
         let mut report = self.tally(&survey, &earlier);
         report.suite = Some(SuiteSummary { unobserved, stranded, ..self.summarise(&tests, suite.lower_bound) });
-        report.stopped = report.stopped.or(suite.cut);
+        report.stopped = report.stopped.or(suite.cut).or(cut);
         report.complete = report.stopped.is_none();
         Ok(Generated { report, tests })
     }
@@ -91,7 +109,10 @@ impl Campaign {
 
     pub(super) fn test(&self, name: String, path: &[Choice]) -> Result<Test> {
         let mut replayer = Replayer::new(&self.semantics, &self.observer)?;
-        let mut steps = replayer.follow(path)?.steps;
+        self.scheduled(name, replayer.follow(path)?.steps, &mut replayer)
+    }
+
+    fn scheduled(&self, name: String, mut steps: Vec<Step>, replayer: &mut Replayer) -> Result<Test> {
         if self.model().is_timed() {
             let Some(times) = schedule::schedule(&mut replayer.walker.stepper, &steps, self.options.margin)? else {
                 return Err(Error::new(format!("the test {name} needs times with more than six decimals")));
@@ -107,20 +128,49 @@ impl Campaign {
         tests.iter().flat_map(|test| write::test_events(self.model(), &test.name, &test.steps))
     }
 
-    /// Only what the monitor finds in the very lines that will be written counts as covered.
     pub(super) fn replay(&self, tests: &[Test]) -> Result<Vec<Outcome>> {
-        let start = [self.semantics.initial_state()];
-        let no_tolerance = Time::default();
-        let mut monitor = Monitor::new(&self.semantics, &self.observer, &start, &LogSettings::default(), no_tolerance)?;
-        let mut stream = Stream::new("the suite");
+        let mut verifier = Verifier::new(self)?;
         for test in tests {
-            for event in write::test_events(self.model(), &test.name, &test.steps) {
-                monitor.event(&mut stream, &event)?;
-            }
-            monitor.close(&mut stream)?;
+            verifier.follow(test, 0, &Allowance::unlimited())?;
         }
+        verifier.into_outcomes()
+    }
+}
 
-        let outcomes = monitor.into_outcomes();
+/// Only what the monitor finds in the very lines that will be written counts as covered.
+struct Verifier<'a> {
+    model: &'a Model,
+    monitor: Monitor<'a>,
+    stream: Stream,
+}
+
+impl<'a> Verifier<'a> {
+    fn new(Campaign { semantics, observer, .. }: &'a Campaign) -> Result<Self> {
+        let start = [semantics.initial_state()];
+        let no_tolerance = Time::default();
+        let monitor = Monitor::new(semantics, observer, &start, &LogSettings::default(), no_tolerance)?;
+        Ok(Verifier { model: &semantics.model, monitor, stream: Stream::new("the suite") })
+    }
+
+    /// Follows as many steps as there is time for, but no fewer than `fewest` if it has them, and gives their number.
+    fn follow(&mut self, test: &Test, fewest: usize, allowance: &Allowance) -> Result<usize> {
+        let mut followed = 0;
+        loop {
+            // A test of no steps has a line too.
+            let next = &test.steps[followed..test.steps.len().min(followed + 1)];
+            for event in write::test_events(self.model, &test.name, next) {
+                self.monitor.event(&mut self.stream, &event)?;
+            }
+            followed += next.len();
+            if followed == test.steps.len() || (followed >= fewest && allowance.cut(0).is_some()) {
+                self.monitor.close(&mut self.stream)?;
+                return Ok(followed);
+            }
+        }
+    }
+
+    fn into_outcomes(self) -> Result<Vec<Outcome>> {
+        let outcomes = self.monitor.into_outcomes();
         if let Some(Outcome { name, story, .. }) = outcomes.iter().find(|outcome| outcome.verdict != Verdict::Pass) {
             let reason = story.as_ref().map_or("", |story| &story.reason);
             return Err(Error::new(format!("internal error: the generated test {name} does not replay: {reason}")));
