@@ -3,19 +3,17 @@
 use super::Campaign;
 use super::options::SEARCH_TIME;
 use super::parts::Finisher;
-use super::result::{Report, SuiteSummary};
+use super::result::{Report, Status, SuiteSummary};
+use super::verify::Verifier;
 use crate::base::Set;
 use crate::base::error::{Error, Result};
-use crate::base::stop::Allowance;
-use crate::clp::replay::Replayer;
-use crate::model::Model;
-use crate::monitor::outcome::{Outcome, Verdict};
-use crate::monitor::{Monitor, Stream};
+use crate::base::stop::{Allowance, Cut};
+use crate::clp::replay::{Path, Replayer};
+use crate::lang::program::ActionId;
+use crate::monitor::outcome::Outcome;
 use crate::observer::tokens::ItemId;
 use crate::semantics::clocks::schedule;
-use crate::semantics::clocks::time::Time;
 use crate::semantics::step::{self, Choice, Step};
-use crate::trace::settings::LogSettings;
 use crate::trace::write::{self, Event};
 
 pub struct Test {
@@ -26,6 +24,15 @@ pub struct Test {
 pub struct Generated {
     pub report: Report,
     pub tests: Vec<Test>,
+}
+
+struct Finished {
+    tests: Vec<Test>,
+    outcomes: Vec<Outcome>,
+    /// How many of the tests lack their last observation, and how many their postamble.
+    unobserved: usize,
+    stranded: usize,
+    cut: Option<Cut>,
 }
 
 /// `t1`, `t2` and so on, but for those that the `earlier` tests have.
@@ -50,18 +57,41 @@ impl Campaign {
             Some(steps) => self.choose_tests_after(steps, &settled, &allowance)?,
         };
 
+        let names = unused_test_names(&earlier);
+        let finished =
+            self.finish(suite.tests, names, preamble.map_or(0, |steps| steps.len()), &observed, &allowance)?;
+        let Finished { tests, outcomes, unobserved, stranded, cut } = finished;
+        earlier.extend(outcomes);
+
+        let mut report = self.tally(&survey, &earlier);
+        // The planner's bound is for all feasible items, and a suite that was cut short may lack the dearest.
+        let lacks_items = report.criteria.iter().any(|criterion| criterion.count(Status::Uncovered) > 0);
+        let of_one_test = u64::from(self.options.reset_cost) * tests.len().min(1) as u64;
+        let lower_bound = if lacks_items { of_one_test } else { suite.lower_bound };
+        report.suite = Some(SuiteSummary { unobserved, stranded, ..self.summarise(&tests, lower_bound) });
+        report.stopped = report.stopped.or(suite.cut).or(cut);
+        report.complete = report.stopped.is_none();
+        Ok(Generated { report, tests })
+    }
+
+    /// Makes tests of `paths`, whose first `preamble` steps are given, and replays them, for as long as there is time.
+    fn finish(
+        &self,
+        paths: Vec<Path>,
+        names: impl Iterator<Item = String>,
+        preamble: usize,
+        observed: &[ActionId],
+        allowance: &Allowance,
+    ) -> Result<Finished> {
         // One long test may use up the first grace before the monitor has seen any of it.
         let (grace, grace_to_verify) = (allowance.with_grace(), allowance.with_grace());
-        let mut finisher = Finisher {
-            replayer: Replayer::new(&self.semantics, &self.observer)?,
-            preamble: preamble.map_or(0, |steps| steps.len()),
-            allowance: &grace,
-        };
+        let mut finisher =
+            Finisher { replayer: Replayer::new(&self.semantics, &self.observer)?, preamble, allowance: &grace };
         let mut verifier = Verifier::new(self)?;
         let (mut unobserved, mut stranded) = (0, 0);
         let (mut tests, mut cut) = (Vec::new(), None);
-        for (mut path, name) in suite.tests.into_iter().zip(unused_test_names(&earlier)) {
-            let is_observed = observed.is_empty() || finisher.observe(&mut path, &observed)?;
+        for (mut path, name) in paths.into_iter().zip(names) {
+            let is_observed = observed.is_empty() || finisher.observe(&mut path, observed)?;
             let is_home = !self.options.postamble || finisher.return_home(&mut path)?;
             let steps = finisher.replayer.steps_within(&path, &grace)?;
             if steps.len() < path.len() && steps.len() <= finisher.preamble {
@@ -70,7 +100,7 @@ impl Campaign {
             }
 
             let mut test = self.scheduled(name, steps, &mut finisher.replayer)?;
-            let followed = verifier.follow(&test, finisher.preamble + 1, &grace_to_verify)?;
+            let followed = verifier.follow(&test.name, &test.steps, finisher.preamble + 1, &grace_to_verify)?;
             test.steps.truncate(followed);
             tests.push(test);
 
@@ -82,13 +112,7 @@ impl Campaign {
                 break;
             }
         }
-        earlier.extend(verifier.into_outcomes()?);
-
-        let mut report = self.tally(&survey, &earlier);
-        report.suite = Some(SuiteSummary { unobserved, stranded, ..self.summarise(&tests, suite.lower_bound) });
-        report.stopped = report.stopped.or(suite.cut).or(cut);
-        report.complete = report.stopped.is_none();
-        Ok(Generated { report, tests })
+        Ok(Finished { tests, outcomes: verifier.into_outcomes()?, unobserved, stranded, cut })
     }
 
     pub(super) fn summarise(&self, tests: &[Test], lower_bound: u64) -> SuiteSummary {
@@ -131,50 +155,8 @@ impl Campaign {
     pub(super) fn replay(&self, tests: &[Test]) -> Result<Vec<Outcome>> {
         let mut verifier = Verifier::new(self)?;
         for test in tests {
-            verifier.follow(test, 0, &Allowance::unlimited())?;
+            verifier.follow(&test.name, &test.steps, 0, &Allowance::unlimited())?;
         }
         verifier.into_outcomes()
-    }
-}
-
-/// Only what the monitor finds in the very lines that will be written counts as covered.
-struct Verifier<'a> {
-    model: &'a Model,
-    monitor: Monitor<'a>,
-    stream: Stream,
-}
-
-impl<'a> Verifier<'a> {
-    fn new(Campaign { semantics, observer, .. }: &'a Campaign) -> Result<Self> {
-        let start = [semantics.initial_state()];
-        let no_tolerance = Time::default();
-        let monitor = Monitor::new(semantics, observer, &start, &LogSettings::default(), no_tolerance)?;
-        Ok(Verifier { model: &semantics.model, monitor, stream: Stream::new("the suite") })
-    }
-
-    /// Follows as many steps as there is time for, but no fewer than `fewest` if it has them, and gives their number.
-    fn follow(&mut self, test: &Test, fewest: usize, allowance: &Allowance) -> Result<usize> {
-        let mut followed = 0;
-        loop {
-            // A test of no steps has a line too.
-            let next = &test.steps[followed..test.steps.len().min(followed + 1)];
-            for event in write::test_events(self.model, &test.name, next) {
-                self.monitor.event(&mut self.stream, &event)?;
-            }
-            followed += next.len();
-            if followed == test.steps.len() || (followed >= fewest && allowance.cut(0).is_some()) {
-                self.monitor.close(&mut self.stream)?;
-                return Ok(followed);
-            }
-        }
-    }
-
-    fn into_outcomes(self) -> Result<Vec<Outcome>> {
-        let outcomes = self.monitor.into_outcomes();
-        if let Some(Outcome { name, story, .. }) = outcomes.iter().find(|outcome| outcome.verdict != Verdict::Pass) {
-            let reason = story.as_ref().map_or("", |story| &story.reason);
-            return Err(Error::new(format!("internal error: the generated test {name} does not replay: {reason}")));
-        }
-        Ok(outcomes)
     }
 }

@@ -18,6 +18,7 @@ pub mod statistical;
 pub mod survey;
 pub mod synthesize;
 mod tally;
+mod verify;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
