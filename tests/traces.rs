@@ -209,3 +209,9 @@ fn a_title_that_looks_like_a_header_gives_way_to_the_header() {
     let log = "Door tests, run 3; input, output\n\nTest,Input,Output,Code\nt,enter,click,1\n";
     measured_on_lock("l.csv", log, "").exits(1).says("does not allow the output click");
 }
+
+#[test]
+fn a_line_within_a_quoted_cell_is_no_header() {
+    let log = "Input,Output,Code,Note\nenter,click,1,\"the columns are\ntest,input,output\nand so on\"\n";
+    measured_on_lock("l.csv", log, "").exits(1).says("does not allow the output click");
+}

@@ -13,12 +13,15 @@ use crate::base::limits;
 /// Where several give a header as many columns, the last one counts.
 const DELIMITERS: [u8; 4] = [b'|', b'\t', b';', b','];
 
+/// How far the header may stand below a title that looks like one.
+const TITLE_LINES: usize = 10;
+
 /// Finds the header first, passing over any title above it.
 #[derive(Default)]
 pub struct TableReader {
     header: Option<Header>,
-    /// Until a row has come, what was taken for the header may turn out to be a title.
-    has_rows: bool,
+    /// For so many more lines, what was taken for the header may turn out to be a title.
+    doubtful_lines: usize,
     /// What a row with no event had in the column `test`: a heading for the rows below it, or a footer such as "Total".
     heading: Field<'static>,
 }
@@ -27,9 +30,12 @@ impl TableReader {
     pub fn read(&mut self, line: Line, text: &str, settings: &LogSettings) -> Result<Option<Record<'static>>> {
         let Some(header) = &mut self.header else {
             self.header = Header::find(line, text, settings)?;
+            self.doubtful_lines = TITLE_LINES;
             return Ok(None);
         };
-        if !self.has_rows
+        let may_be_header = self.doubtful_lines > 0 && !header.rows.is_inside_a_row();
+        self.doubtful_lines = self.doubtful_lines.saturating_sub(1);
+        if may_be_header
             && let Ok(Some(later)) = Header::find(line, text, settings)
             && later.key_count() > header.key_count().max(1)
         {
@@ -43,7 +49,7 @@ impl TableReader {
             self.heading = test;
             return Ok(None);
         }
-        self.has_rows = true;
+        self.doubtful_lines = 0;
         Ok(Some(Record { test, case: LetterCase::Ignored, ..record }))
     }
 
