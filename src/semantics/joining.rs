@@ -120,10 +120,11 @@ fn listening(receivers: &[Enabled], channel: Option<CellId>) -> &[Enabled] {
 fn broadcast<'e>(
     model: &Model,
     sender: Joined,
-    by_process: impl Iterator<Item = &'e [Enabled]> + Clone,
+    by_process: impl Iterator<Item = &'e [Enabled]>,
 ) -> Result<Vec<Joined>> {
+    let by_process: SmallVec<[&[Enabled]; 8]> = by_process.collect();
     // Counting first saves building a million combinations only to refuse them.
-    let with_all_processes = by_process.clone().map(|receivers| receivers.len() as u64).fold(1, u64::saturating_mul);
+    let with_all_processes = by_process.iter().map(|receivers| receivers.len() as u64).fold(1, u64::saturating_mul);
     if with_all_processes > limits::BROADCAST_COMBINATIONS {
         return Err(too_many_ways(model, &sender));
     }
