@@ -47,10 +47,6 @@ impl Campaign {
         if self.model().has_stopwatches {
             self.keep_to_real_times(&mut suite, &semantics, survey, &items, &allowance.with_grace())?;
         }
-        if !semantics.preamble.is_empty() {
-            // A suite without the preamble may be cheaper than any that this search has seen.
-            suite.lower_bound = u64::from(self.options.reset_cost) * suite.tests.len().min(1) as u64;
-        }
         suite.cut = suite.cut.or(survey.cut);
         Ok(suite)
     }

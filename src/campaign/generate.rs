@@ -58,16 +58,16 @@ impl Campaign {
         };
 
         let names = unused_test_names(&earlier);
-        let finished =
-            self.finish(suite.tests, names, preamble.map_or(0, |steps| steps.len()), &observed, &allowance)?;
+        let preamble_length = preamble.map_or(0, |steps| steps.len());
+        let finished = self.finish(suite.tests, names, preamble_length, &observed, &allowance)?;
         let Finished { tests, outcomes, unobserved, stranded, cut } = finished;
         earlier.extend(outcomes);
 
         let mut report = self.tally(&survey, &earlier);
-        // The planner's bound is for all feasible items, and a suite that was cut short may lack the dearest.
+        // The planner's bound is for suites that have the preamble and all feasible items. Others may be cheaper.
         let lacks_items = report.criteria.iter().any(|criterion| criterion.count(Status::Uncovered) > 0);
         let of_one_test = u64::from(self.options.reset_cost) * tests.len().min(1) as u64;
-        let lower_bound = if lacks_items { of_one_test } else { suite.lower_bound };
+        let lower_bound = if lacks_items || preamble_length > 0 { of_one_test } else { suite.lower_bound };
         report.suite = Some(SuiteSummary { unobserved, stranded, ..self.summarise(&tests, lower_bound) });
         report.stopped = report.stopped.or(suite.cut).or(cut);
         report.complete = report.stopped.is_none();

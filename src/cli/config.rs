@@ -14,7 +14,7 @@ use crate::base::files;
 use crate::base::source::SourceFile;
 use crate::base::toml_file::TomlFile;
 use crate::campaign::options::{Engine, Start};
-use crate::observer::built_in::BUILT_IN;
+use crate::observer::built_in;
 use crate::trace::settings::LogSettings;
 
 #[derive(Default, Deserialize, schemars::JsonSchema)]
@@ -115,7 +115,7 @@ impl Config {
                 *file = folder.join(&file);
             }
         }
-        for criterion in self.criteria.iter_mut().filter(|criterion| !is_built_in(criterion)) {
+        for criterion in self.criteria.iter_mut().filter(|criterion| built_in::find(criterion).is_none()) {
             let path = folder.join(&criterion);
             // Anything else is a misspelt name, and is best reported as it was typed.
             if path.extension().is_some() || path.is_file() {
@@ -123,10 +123,6 @@ impl Config {
             }
         }
     }
-}
-
-pub fn is_built_in(criterion: &str) -> bool {
-    BUILT_IN.iter().any(|(name, _)| name.eq_ignore_ascii_case(criterion))
 }
 
 /// A list on the command line takes the place of the config's.

@@ -15,6 +15,7 @@ use crate::base::error::Result;
 use crate::campaign::Campaign;
 use crate::campaign::options::{Engine, Options, Start};
 use crate::model::Model;
+use crate::observer::built_in;
 use crate::trace::settings::LogFormat;
 use crate::trace::stamps;
 
@@ -133,7 +134,7 @@ impl Job {
         options.only = config::given_or(&arguments.only, &config.only);
         options.exclude = config::given_or(&arguments.exclude, &config.exclude);
 
-        let observer_files = options.criteria.iter().filter(|criterion| !config::is_built_in(criterion));
+        let observer_files = options.criteria.iter().filter(|criterion| built_in::find(criterion).is_none());
         self.inputs.extend(observer_files.map(PathBuf::from));
         self
     }

@@ -31,9 +31,14 @@ pub const BUILT_IN: &[(&str, &str)] = observers![
     "queries"
 ];
 
+/// The built-in criterion's own spelling of its name, and its text.
+pub fn find(criterion: &str) -> Option<(&'static str, &'static str)> {
+    BUILT_IN.iter().copied().find(|(name, _)| name.eq_ignore_ascii_case(criterion))
+}
+
 /// The observer that `criterion` names: a built-in one, or a file.
 pub fn source(criterion: &str) -> Result<Arc<SourceFile>> {
-    if let Some((name, text)) = BUILT_IN.iter().find(|(name, _)| name.eq_ignore_ascii_case(criterion)) {
+    if let Some((name, text)) = find(criterion) {
         return Ok(SourceFile::new(format!("{name}.toml"), text));
     }
     let path = Path::new(criterion);
