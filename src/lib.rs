@@ -16,46 +16,38 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
-mod animation;
 mod api;
 mod base;
-mod campaign;
 mod cli;
-mod clp;
-mod drive;
+mod conform;
+mod criteria;
+mod engines;
 #[cfg(test)]
 mod fault_seeding;
+mod formats;
 #[cfg(any(test, fuzzing))]
 #[doc(hidden)]
 pub mod fuzzing;
-mod import;
-mod lang;
+mod generate;
 mod model;
-mod monitor;
-mod observer;
-mod purpose;
 mod report;
-mod search;
 mod semantics;
-mod solver;
-mod suite;
-mod trace;
 #[cfg(test)]
-mod twins;
+mod testing;
 
-pub use api::{Coverage, Model, Monitor, Suite};
+pub use api::check::CheckReport;
+pub use api::handles::{Coverage, Model, Monitor, Suite};
+pub use api::options::{Engine, Options, Start};
+pub use api::reliability::{Claim, Reliability};
+pub use api::result::{Basis, CriterionReport, Item, ModelSummary, Report, Status, SuiteSummary, TestReport};
 pub use base::error::Error;
 pub use base::stop::{Cut, Interrupt};
-pub use campaign::check::CheckReport;
-pub use campaign::options::{Engine, Options, Start};
-pub use campaign::reliability::{Claim, Reliability};
-pub use campaign::result::{Basis, CriterionReport, Item, ModelSummary, Report, Status, SuiteSummary, TestReport};
 #[doc(hidden)]
 pub use cli::main as command_line;
-pub use clp::induction::Proof;
-pub use monitor::outcome::{FalseGuard, Story, StoryEvent, Verdict};
-pub use search::Progress;
+pub use conform::monitor::outcome::{FalseGuard, Story, StoryEvent, Verdict};
+pub use engines::search::Progress;
+pub use engines::symbolic::induction::Proof;
+pub use formats::trace::reading::Reading;
+pub use formats::trace::settings::{LogFormat, LogSettings};
+pub use formats::trace::write::Event;
 pub use semantics::clocks::time::Time;
-pub use trace::reading::Reading;
-pub use trace::settings::{LogFormat, LogSettings};
-pub use trace::write::Event;

@@ -52,7 +52,7 @@ impl Interrupt {
 
 /// The time and memory that a search may use.
 #[derive(Clone, Debug)]
-pub struct Allowance {
+pub struct Budget {
     pub deadline: Option<Instant>,
     /// The time that there was at first.
     time: Duration,
@@ -80,40 +80,40 @@ impl Grace {
     }
 }
 
-impl Allowance {
+impl Budget {
     pub fn new(time: Duration, memory_bytes: usize, interrupt: Interrupt) -> Self {
         // Growing lists and the threads' stacks reserve addresses that they do not fill.
         let memory_bytes = address_space().map_or(memory_bytes, |bytes| memory_bytes.min(bytes / 2));
-        Allowance { deadline: Instant::now().checked_add(time), time, memory_bytes, interrupt, grace: None }
+        Budget { deadline: Instant::now().checked_add(time), time, memory_bytes, interrupt, grace: None }
     }
 
     pub fn unlimited() -> Self {
         let interrupt = Interrupt::default();
-        Allowance { deadline: None, time: Duration::MAX, memory_bytes: usize::MAX, interrupt, grace: None }
+        Budget { deadline: None, time: Duration::MAX, memory_bytes: usize::MAX, interrupt, grace: None }
     }
 
-    pub fn less(self, spent: Duration) -> Allowance {
-        Allowance { deadline: self.deadline.and_then(|deadline| deadline.checked_sub(spent)), ..self }
+    pub fn less(self, spent: Duration) -> Budget {
+        Budget { deadline: self.deadline.and_then(|deadline| deadline.checked_sub(spent)), ..self }
     }
 
     /// With one in `parts` of the time that is left.
-    pub fn part(&self, parts: u32) -> Allowance {
+    pub fn part(&self, parts: u32) -> Budget {
         let now = Instant::now();
-        Allowance {
+        Budget {
             deadline: self.deadline.map(|deadline| now + deadline.saturating_duration_since(now) / parts),
             ..self.clone()
         }
     }
 
     /// For one stage of turning what has been found into a result, which may go on for a short while after the time is up.
-    pub fn with_grace(&self) -> Allowance {
+    pub fn with_grace(&self) -> Budget {
         self.with_part_of_grace(1)
     }
 
     /// With one in `parts` of that while.
-    pub fn with_part_of_grace(&self, parts: u32) -> Allowance {
+    pub fn with_part_of_grace(&self, parts: u32) -> Budget {
         let length = (self.time / Grace::PARTS).max(Grace::SHORTEST) / parts;
-        Allowance { grace: Some(Arc::new(Grace { length, began: OnceLock::new() })), ..self.clone() }
+        Budget { grace: Some(Arc::new(Grace { length, began: OnceLock::new() })), ..self.clone() }
     }
 
     /// The reason to stop now, for work that holds `bytes` of memory.

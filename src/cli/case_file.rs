@@ -11,7 +11,7 @@ use super::job::Job;
 use super::values::Seconds;
 use crate::base::error::{Error, Result};
 use crate::base::files;
-use crate::purpose::case::TestCase;
+use crate::conform::purpose::case::TestCase;
 use crate::report::{test_case, ttcn};
 
 #[derive(Args)]

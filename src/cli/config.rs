@@ -8,13 +8,13 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
 use super::values::{Percent, Seconds, SuiteFormat, Units};
+use crate::api::options::{Engine, Start};
 use crate::base::error::Result;
 use crate::base::files;
 use crate::base::source::SourceFile;
 use crate::base::toml_file::TomlFile;
-use crate::campaign::options::{Engine, Start};
-use crate::observer::built_in;
-use crate::trace::settings::LogSettings;
+use crate::criteria::built_in;
+use crate::formats::trace::settings::LogSettings;
 
 #[derive(Default, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, default, rename_all = "kebab-case")]

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::base::error::{Error, Result};
 use crate::base::grouped;
-use crate::search::Progress;
+use crate::engines::search::Progress;
 
 /// All bars, so that messages can go above them. Off a terminal it draws nothing.
 pub static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);

@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 use indicatif::ProgressBar;
 
 use super::console::{self, BARS};
+use crate::api::survey::Survey;
 use crate::base::{counted, grouped, printable};
-use crate::campaign::survey::Survey;
-use crate::monitor::outcome::Verdict;
-use crate::monitor::{Monitor, News};
-use crate::observer::Observer;
+use crate::conform::monitor::outcome::Verdict;
+use crate::conform::monitor::{Monitor, News};
+use crate::criteria::Observer;
 use crate::report::story;
 
 const REFRESH: Duration = Duration::from_millis(100);

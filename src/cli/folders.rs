@@ -4,11 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::destinations;
+use crate::api::Campaign;
+use crate::api::generate::Test;
 use crate::base::error::{Error, Result};
 use crate::base::replace::Draft;
 use crate::base::{OrderedMap, OrderedSet, files};
-use crate::campaign::Campaign;
-use crate::campaign::generate::Test;
 use crate::report::export::{altwalker, script, test_code};
 use crate::semantics::Semantics;
 

@@ -12,13 +12,13 @@ use super::console::SearchBar;
 use super::loading::ModelArguments;
 use super::signals;
 use super::values::{Seconds, Units};
+use crate::api::Campaign;
+use crate::api::options::{Engine, Options, Start};
 use crate::base::error::Result;
-use crate::campaign::Campaign;
-use crate::campaign::options::{Engine, Options, Start};
+use crate::criteria::built_in;
+use crate::formats::trace::settings::LogFormat;
+use crate::formats::trace::stamps;
 use crate::model::Model;
-use crate::observer::built_in;
-use crate::trace::settings::LogFormat;
-use crate::trace::stamps;
 
 #[derive(Args)]
 #[command(next_help_heading = "Time")]

@@ -7,7 +7,7 @@ use clap::Args;
 use super::config::{self, Config};
 use crate::base::error::Result;
 use crate::base::files;
-use crate::import::{self, Additions};
+use crate::formats::{self, Additions};
 use crate::model::Model;
 
 #[derive(Args)]
@@ -27,7 +27,7 @@ impl ModelArguments {
     }
 
     pub fn load_as_toml(&self, config: &Config) -> Result<String> {
-        import::as_toml(&files::read(&self.model)?, &self.reading.additions(config)?)
+        formats::as_toml(&files::read(&self.model)?, &self.reading.additions(config)?)
     }
 
     pub fn files(&self) -> Vec<PathBuf> {
@@ -57,7 +57,7 @@ pub struct ReadingArguments {
 
 impl ReadingArguments {
     pub fn load(&self, path: &Path, config: &Config) -> Result<Model> {
-        let mut model = import::model_with(&files::read(path)?, &self.additions(config)?)?;
+        let mut model = formats::model_with(&files::read(path)?, &self.additions(config)?)?;
         let lists = config::given_or(&self.system, &config.system);
         let system: Vec<String> = lists.iter().flat_map(|list| split_names(list)).collect();
         model.draw_boundary(&system)?;

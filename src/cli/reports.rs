@@ -8,10 +8,10 @@ use super::config::Config;
 use super::console::{self, Printer};
 use super::values::Percent;
 use super::{Exit, destinations};
+use crate::api::gate::Gated;
+use crate::api::result::Report;
 use crate::base::error::{Error, Result};
 use crate::base::printable;
-use crate::campaign::gate::Gated;
-use crate::campaign::result::Report;
 use crate::model::Model;
 use crate::report::{html, junit, summary};
 

@@ -13,9 +13,9 @@ use std::time::Duration;
 use crossbeam::channel::{self, Receiver, Sender};
 use same_file::Handle;
 
+use crate::api::measure::{READ_BYTES, STANDARD_INPUT};
 use crate::base::error::{Error, Result};
 use crate::base::{counted, files, limits};
-use crate::campaign::measure::{READ_BYTES, STANDARD_INPUT};
 
 pub enum Delivery {
     /// UTF-8, from the stream of that name.

@@ -8,16 +8,16 @@ use serde::de::IgnoredAny;
 
 use super::dashboard::Dashboard;
 use super::sources::Delivery;
+use crate::api::Campaign;
+use crate::api::measure::READ_BYTES;
+use crate::api::survey::Survey;
 use crate::base::error::{Error, Result};
 use crate::base::stop::Interrupt;
 use crate::base::{OrderedMap, counted, limits};
-use crate::campaign::Campaign;
-use crate::campaign::measure::READ_BYTES;
-use crate::campaign::survey::Survey;
-use crate::monitor::Monitor;
-use crate::monitor::feed::Feed;
-use crate::monitor::outcome::Outcome;
-use crate::trace::reading::Reading;
+use crate::conform::monitor::Monitor;
+use crate::conform::monitor::feed::Feed;
+use crate::conform::monitor::outcome::Outcome;
+use crate::formats::trace::reading::Reading;
 
 /// After a signal, what has been written already is still read, but not for longer than this.
 pub const LONGEST_DRAINING: Duration = Duration::from_secs(3);

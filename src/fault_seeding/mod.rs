@@ -8,14 +8,14 @@ use rand::SeedableRng;
 use rand::seq::IndexedRandom;
 
 use self::mutants::Kind;
+use crate::api::Campaign;
 use crate::base::Random;
 use crate::base::source::SourceFile;
-use crate::campaign::Campaign;
+use crate::formats::trace::write;
 use crate::semantics::Semantics;
 use crate::semantics::step::Step;
 use crate::semantics::stepper::Stepper;
-use crate::trace::write;
-use crate::{Coverage, Event, Model, Options, import};
+use crate::{Coverage, Event, Model, Options, formats};
 
 const MODELS: [&str; 4] =
     ["efsm/drinks.toml", "efsm/scheduler.toml", "examples/mqtt/mqtt.toml", "templates/init/model.toml"];
@@ -73,7 +73,7 @@ fn judge(text: &str) -> Option<Coverage> {
 /// Adds one model's results to `rows`, and gives the kind of each of its mutants.
 fn add_model(path: &str, rows: &mut [Row]) -> Vec<Kind> {
     let text = std::fs::read_to_string(path).unwrap();
-    let model = Arc::new(import::model(&SourceFile::new(path, &text)).unwrap());
+    let model = Arc::new(formats::model(&SourceFile::new(path, &text)).unwrap());
     let mutants: Vec<_> =
         mutants::all(&text).into_iter().filter_map(|(kind, text)| Some((kind, judge(&text)?))).collect();
     let original = [(Kind::Guard, judge(&text).unwrap())];

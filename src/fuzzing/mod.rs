@@ -8,23 +8,23 @@ mod damage;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use crate::api::animate::{Animation, Request};
+use crate::api::options::Options;
+use crate::api::{Campaign, merge, synthesize};
 use crate::base::error::Result;
 use crate::base::files;
 use crate::base::source::SourceFile;
 use crate::base::threads::with_deep_stack;
-use crate::campaign::animate::{Animation, Request};
-use crate::campaign::options::Options;
-use crate::campaign::{Campaign, merge, synthesize};
 use crate::cli::config::Config;
-use crate::drive::suite_file;
-use crate::import::{self, Additions};
+use crate::conform::drive::suite_file;
+use crate::conform::monitor::feed::Feed;
+use crate::criteria::aut_purpose;
+use crate::formats::trace::settings::LogSettings;
+use crate::formats::{self, Additions};
+use crate::generate::random::profile::Profile;
 use crate::model::Model;
-use crate::monitor::feed::Feed;
-use crate::observer::aut_purpose;
 use crate::report::drawing::svg;
 use crate::report::{html, summary};
-use crate::suite::random::profile::Profile;
-use crate::trace::settings::LogSettings;
 
 static DRINKS: LazyLock<Campaign> = LazyLock::new(|| shipped("drinks.toml", include_str!("../../efsm/drinks.toml")));
 static LAMP: LazyLock<Campaign> = LazyLock::new(|| shipped("lamp.toml", include_str!("../../efsm/lamp.toml")));
@@ -39,7 +39,7 @@ fn log_settings(config: &str) -> LogSettings {
 }
 
 fn shipped(name: &str, text: &str) -> Campaign {
-    let model = import::model(&SourceFile::new(name, text)).expect("a shipped model is valid");
+    let model = formats::model(&SourceFile::new(name, text)).expect("a shipped model is valid");
     Campaign::new(model.into(), &brief_options()).expect("a built-in criterion fits every model")
 }
 
@@ -87,10 +87,10 @@ fn use_file(name: &str, bytes: &[u8]) -> Result<()> {
 }
 
 fn use_model(file: &Arc<SourceFile>) -> Result<()> {
-    let model: Model = import::model(file)?;
+    let model: Model = formats::model(file)?;
     svg::draw(&model);
     // Most formats cannot be converted, which is no fault of the file.
-    let _ = import::as_toml(file, &Additions::default());
+    let _ = formats::as_toml(file, &Additions::default());
     Campaign::new(model.into(), &brief_options())?.generate(Vec::new()).map(drop)
 }
 

@@ -3,8 +3,8 @@
 use super::{EdgeId, LocationId};
 use crate::base::Map;
 use crate::base::error::Error;
-use crate::lang::ast;
-use crate::lang::code::Expr;
+use crate::model::lang::ast;
+use crate::model::lang::code::Expr;
 
 #[derive(Default)]
 pub struct Annotations {

@@ -8,11 +8,11 @@ use super::{Edge, Location, Model, Priorities, Process, ProcessId};
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::base::{grouped, limits};
-use crate::lang::ast::{self, Name};
-use crate::lang::check::clocks::alternatives_in;
-use crate::lang::check::{Checker, Instance, Scope, Symbol};
-use crate::lang::program::{Action, Direction, Role};
-use crate::lang::types::{self, Interval, Type};
+use crate::model::lang::ast::{self, Name};
+use crate::model::lang::check::clocks::alternatives_in;
+use crate::model::lang::check::{Checker, Instance, Scope, Symbol};
+use crate::model::lang::program::{Action, Direction, Role};
+use crate::model::lang::types::{self, Interval, Type};
 
 /// A process's name: its template's, and the values that tell it from the other instances.
 pub struct ProcessName {
@@ -38,17 +38,17 @@ impl ProcessName {
         Ok(types::valuations(&types).map(instance).collect())
     }
 
-    pub fn spelled(&self) -> String {
+    pub fn formatted(&self) -> String {
         if self.arguments.is_empty() {
             return self.template.clone();
         }
-        let values: Vec<String> = self.arguments.iter().map(|(value, ty)| ty.spell(*value)).collect();
+        let values: Vec<String> = self.arguments.iter().map(|(value, ty)| ty.format(*value)).collect();
         format!("{}({})", self.template, values.join(","))
     }
 
     /// What the full names of the process's variables begin with.
     pub fn prefix(&self) -> String {
-        if self.template.is_empty() { String::new() } else { self.spelled() + "." }
+        if self.template.is_empty() { String::new() } else { self.formatted() + "." }
     }
 }
 
@@ -86,11 +86,11 @@ impl Builder {
         self.make_room_for(&template, span)?;
 
         let positions = Type::Int(Interval::counting(template.locations.len()));
-        let stored = self.checker.allocate(&name.spelled(), &positions, Role::Location, span)?;
+        let stored = self.checker.allocate(&name.formatted(), &positions, Role::Location, span)?;
         self.checker.set_initial(&stored, &[template.initial as i64], span)?;
         let id = ProcessId::from(self.processes.len());
         self.processes.push(Process {
-            name: name.spelled(),
+            name: name.formatted(),
             cell: stored.place.base,
             first_location: self.locations.len().into(),
             initial: (self.locations.len() + template.initial).into(),
@@ -145,7 +145,7 @@ impl Builder {
         let invariant = invariant.map(|syntax| self.checker.guard(syntax)).transpose()?;
         if self.priorities.is_some() {
             for edge in &mut self.edges {
-                edge.can_intrude = true;
+                edge.can_preempt = true;
             }
         }
         let has_stopwatches = self.locations.iter().any(Location::stops_a_clock);

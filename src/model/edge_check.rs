@@ -4,12 +4,12 @@ use super::syntax::{Branch, Domain, EdgeSyntax};
 use super::{Edge, Process, ProcessId, Sync};
 use crate::base::Map;
 use crate::base::error::{Error, Result};
-use crate::lang::analysis::Node;
-use crate::lang::ast::{self, Name};
-use crate::lang::check::{Checker, Stored, Symbol, clocks};
-use crate::lang::code::Expr;
-use crate::lang::program::{ActionId, CellId, Direction};
-use crate::lang::types::Type;
+use crate::model::lang::analysis::Node;
+use crate::model::lang::ast::{self, Name};
+use crate::model::lang::check::{Checker, Stored, Symbol, clocks};
+use crate::model::lang::code::Expr;
+use crate::model::lang::program::{ActionId, CellId, Direction};
+use crate::model::lang::types::Type;
 
 /// For each refined input, the variables that its edges read in place of its parameters.
 pub type ComputedArguments = Map<ActionId, Vec<(Name, Stored)>>;
@@ -60,7 +60,7 @@ impl EdgeCheck<'_> {
             input,
             bound,
             argument_count,
-            can_intrude: sync.as_ref().is_some_and(|sync| sync.broadcast && !sync.sends),
+            can_preempt: sync.as_ref().is_some_and(|sync| sync.broadcast && !sync.sends),
             sync,
             guard,
             decision: checker.program.add_decision(),

@@ -7,11 +7,11 @@ use crate::base::error::{Error, Result};
 use crate::base::ids::numbered;
 use crate::base::source::Span;
 use crate::base::{OrderedMap, Set, suggest};
-use crate::lang::check::{Stored, Symbol};
-use crate::lang::code::{Expr, Place};
-use crate::lang::operators::Binary;
-use crate::lang::program::{Action, ActionId, CellId, Direction};
-use crate::lang::types::Type;
+use crate::model::lang::check::{Stored, Symbol};
+use crate::model::lang::code::{Expr, Place};
+use crate::model::lang::operators::Binary;
+use crate::model::lang::program::{Action, ActionId, CellId, Direction};
+use crate::model::lang::types::Type;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Side {

@@ -5,6 +5,7 @@ pub mod behaviours;
 pub mod builder;
 mod edge_check;
 mod interface;
+pub mod lang;
 mod open_channels;
 pub mod passage;
 pub mod refinement;
@@ -13,11 +14,11 @@ pub mod syntax;
 use crate::base::ids::{index_type, numbered};
 use crate::base::source::Span;
 use crate::base::{Map, Set};
-use crate::lang::analysis::{Accesses, Node};
-use crate::lang::check::{Checker, clocks};
-use crate::lang::code::{Expr, Place, Stmt};
-use crate::lang::program::{ActionId, Cell, CellId, DecisionId, Program, Role, TagId};
-use crate::lang::types::Type;
+use crate::model::lang::analysis::{Accesses, Node};
+use crate::model::lang::check::{Checker, clocks};
+use crate::model::lang::code::{Expr, Place, Stmt};
+use crate::model::lang::program::{ActionId, Cell, CellId, DecisionId, Program, Role, TagId};
+use crate::model::lang::types::Type;
 
 index_type!(ProcessId);
 index_type!(LocationId);
@@ -106,7 +107,7 @@ pub struct Edge {
     pub tags: Vec<TagId>,
     pub hidden: bool,
     /// Whether it can change a step that does not take it: as a receiver of a broadcast, or by its priority.
-    pub can_intrude: bool,
+    pub can_preempt: bool,
     pub span: Span,
 }
 
@@ -218,13 +219,13 @@ impl Model {
     }
 
     /// `money(2)`.
-    pub fn spell_action(&self, action: ActionId, arguments: &[i64]) -> String {
+    pub fn format_action(&self, action: ActionId, arguments: &[i64]) -> String {
         let action = &self.program().actions[action];
         if arguments.is_empty() {
             return action.name.clone();
         }
         let types = self.program().types_of(&action.parameters);
-        let values: Vec<String> = types.iter().zip(arguments).map(|(ty, &value)| ty.spell(value)).collect();
+        let values: Vec<String> = types.iter().zip(arguments).map(|(ty, &value)| ty.format(value)).collect();
         format!("{}({})", action.name, values.join(", "))
     }
 }

@@ -4,10 +4,10 @@ use super::{Edge, EdgeId, Location, LocationId, Model, Process, ProcessId, Sync,
 use crate::base::error::Result;
 use crate::base::ids::numbered;
 use crate::base::{OrderedSet, Set};
-use crate::lang::Dialect;
-use crate::lang::code::{Expr, Place};
-use crate::lang::program::{CellId, Role};
-use crate::lang::types::{Interval, Type};
+use crate::model::lang::Dialect;
+use crate::model::lang::code::{Expr, Place};
+use crate::model::lang::program::{CellId, Role};
+use crate::model::lang::types::{Interval, Type};
 
 /// The name of the process that is added to send. No UPPAAL process can have it.
 const SENDER: &str = "(environment)";
@@ -97,7 +97,7 @@ impl Model {
             update: Vec::new(),
             tags: Vec::new(),
             hidden: true,
-            can_intrude: self.priorities.is_some(),
+            can_preempt: self.priorities.is_some(),
             span: cell.span,
         }
     }

@@ -4,8 +4,8 @@ use super::Urgency;
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::base::{Map, OrderedMap, Set};
-use crate::lang::ast::{self, Name};
-use crate::lang::types::Type;
+use crate::model::lang::ast::{self, Name};
+use crate::model::lang::types::Type;
 
 #[derive(Clone)]
 pub struct LocationSyntax {

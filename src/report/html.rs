@@ -6,11 +6,11 @@ use minijinja::{Value, context};
 use super::drawing::svg;
 use super::story;
 use super::summary::reading;
+use crate::api::gate::Gated;
+use crate::api::result::{CriterionReport, Item, Status, TestReport};
 use crate::base::grouped;
-use crate::campaign::gate::Gated;
-use crate::campaign::result::{CriterionReport, Item, Status, TestReport};
+use crate::conform::monitor::outcome::{Story, Verdict};
 use crate::model::Model;
-use crate::monitor::outcome::{Story, Verdict};
 
 /// A model with more edges would make a picture that no browser shows in reasonable time.
 const MOST_DRAWN_EDGES: usize = 20_000;

@@ -3,9 +3,9 @@
 use minijinja::{Value, context};
 
 use super::story;
-use crate::campaign::gate::Gated;
-use crate::campaign::result::{CriterionReport, Report, TestReport};
-use crate::monitor::outcome::Verdict;
+use crate::api::gate::Gated;
+use crate::api::result::{CriterionReport, Report, TestReport};
+use crate::conform::monitor::outcome::Verdict;
 
 struct Case {
     name: String,

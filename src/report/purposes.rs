@@ -3,13 +3,13 @@
 use serde_json::{Value, json};
 
 use super::{BAD, BOLD, DIM, DOUBTFUL, GOOD, column_width, more, styled, test_case};
+use crate::api::result::FORMAT;
+use crate::api::synthesize::{Synthesis, Synthesized};
 use crate::base::{counted, grouped, printable};
-use crate::campaign::result::FORMAT;
-use crate::campaign::synthesize::{Synthesis, Synthesized};
+use crate::conform::monitor::outcome::Verdict;
+use crate::conform::purpose::audit::{Audited, Flaw};
+use crate::conform::purpose::case::TestCase;
 use crate::model::Model;
-use crate::monitor::outcome::Verdict;
-use crate::purpose::audit::{Audited, Flaw};
-use crate::purpose::case::TestCase;
 
 /// How many transitions or findings a summary shows.
 const LISTED: usize = 40;
@@ -55,7 +55,7 @@ fn size(case: &TestCase) -> String {
 
 pub fn listing(model: &Model, case: &TestCase) -> Vec<String> {
     let shown = || case.transitions().take(LISTED);
-    let labels: Vec<String> = shown().map(|(_, label, _)| printable(&label.spell(model))).collect();
+    let labels: Vec<String> = shown().map(|(_, label, _)| printable(&label.format(model))).collect();
     let width = column_width(labels.iter());
     let mut lines = Vec::new();
     for ((from, _, to), label) in shown().zip(&labels) {

@@ -1,7 +1,7 @@
 //! What a statistical suite supports, in words.
 
+use crate::api::reliability::{Claim, Reliability};
 use crate::base::{counted, grouped};
-use crate::campaign::reliability::{Claim, Reliability};
 
 /// `a failure rate of at most 0.997%, at a risk of 5%`.
 pub fn claim(claim: Claim) -> String {

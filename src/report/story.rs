@@ -1,9 +1,9 @@
 //! Why a test did not pass, as text.
 
 use super::{BAD, BOLD, DOUBTFUL, styled};
+use crate::api::result::{Report, TestReport};
 use crate::base::{grouped, printable};
-use crate::campaign::result::{Report, TestReport};
-use crate::monitor::outcome::{Story, Verdict};
+use crate::conform::monitor::outcome::{Story, Verdict};
 
 /// The tests that did not pass, the failures first.
 pub fn troubled(report: &Report) -> Vec<(&TestReport, &Story)> {

@@ -3,12 +3,12 @@
 use std::io::{self, Write};
 
 use super::column_width;
+use crate::api::generate::Generated;
+use crate::api::result::{Report, Status};
 use crate::base::{Map, counted, printable};
-use crate::campaign::generate::Generated;
-use crate::campaign::result::{Report, Status};
+use crate::formats::trace::write::{self, Event};
 use crate::model::Model;
 use crate::semantics::step::{self, Step};
-use crate::trace::write::{self, Event};
 
 pub fn json_lines(events: impl Iterator<Item = Event>, out: &mut dyn Write) -> io::Result<()> {
     for event in events {
@@ -60,15 +60,15 @@ fn rows(model: &Model, number: usize, step: &Step) -> Vec<Row> {
     let mut rows: Vec<Row> = write::step_events(model, step).iter().map(row).collect();
     if let Some(first) = rows.first_mut() {
         first.number = format!("{number}.");
-        first.edges = printable(&step::spell_edges(model, &step.choice));
+        first.edges = printable(&step::format_edges(model, &step.choice));
     }
     rows
 }
 
 fn action(event: &Event) -> String {
     let action = match (&event.input, &event.output) {
-        (Some(_), _) => format!("send    {}", event.spelled()),
-        (_, Some(_)) => format!("expect  {}", event.spelled()),
+        (Some(_), _) => format!("send    {}", event.formatted()),
+        (_, Some(_)) => format!("expect  {}", event.formatted()),
         _ => "(internal)".to_owned(),
     };
     match event.time {

@@ -3,12 +3,12 @@
 pub(super) mod reading;
 
 use super::{BAD, BOLD, DIM, DOUBTFUL, GOOD, column_width, more, reliability, story, styled};
+use crate::api::check::CheckReport;
+use crate::api::gate::Gated;
+use crate::api::result::{CriterionReport, Report, Status, SuiteSummary, TestReport};
 use crate::base::{counted, grouped, printable};
-use crate::campaign::check::CheckReport;
-use crate::campaign::gate::Gated;
-use crate::campaign::result::{CriterionReport, Report, Status, SuiteSummary, TestReport};
+use crate::conform::monitor::outcome::{Story, Verdict};
 use crate::model::Model;
-use crate::monitor::outcome::{Story, Verdict};
 
 /// How many entries of one list are shown.
 const LISTED: usize = 15;

@@ -4,13 +4,13 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::drawing::dot::quoted;
+use crate::api::result::FORMAT;
 use crate::base::{OrderedMap, printable};
-use crate::campaign::result::FORMAT;
+use crate::conform::monitor::outcome::Verdict;
+use crate::conform::purpose::case::{Label, Quiescence, TestCase};
+use crate::conform::purpose::written::verdict_mark;
+use crate::formats::trace::write::Event;
 use crate::model::Model;
-use crate::monitor::outcome::Verdict;
-use crate::purpose::case::{Label, Quiescence, TestCase};
-use crate::purpose::written::verdict_mark;
-use crate::trace::write::Event;
 
 #[derive(Serialize)]
 struct JsonTransition<'a> {
@@ -57,7 +57,7 @@ pub fn json_text(model: &Model, case: &TestCase) -> String {
 }
 
 pub fn aut(model: &Model, case: &TestCase) -> String {
-    let events = case.transitions().map(|(from, label, to)| (from, printable(&label.spell(model)), to));
+    let events = case.transitions().map(|(from, label, to)| (from, printable(&label.format(model)), to));
     let marks = case.verdicts().map(|(state, verdict)| (state, verdict_mark(verdict), state));
     let lines: Vec<String> =
         events.chain(marks).map(|(from, label, to)| format!("({from}, \"{label}\", {to})\n")).collect();
@@ -73,7 +73,7 @@ pub fn dot(model: &Model, case: &TestCase) -> String {
     }
     for (from, label, to) in case.transitions() {
         let style = if label.message().is_none() { ", style=dashed" } else { "" };
-        lines.push(format!("  {from} -> {to} [label={}{style}];", quoted(&label.spell(model))));
+        lines.push(format!("  {from} -> {to} [label={}{style}];", quoted(&label.format(model))));
     }
     lines.join("\n") + "\n}\n"
 }

@@ -6,11 +6,11 @@ use minijinja::{Value, context};
 
 use super::in_ascii;
 use crate::base::ids::numbered;
-use crate::lang::program::{ActionId, Direction};
-use crate::lang::types::Type;
+use crate::conform::monitor::outcome::Verdict;
+use crate::conform::purpose::case::{CaseState, Label, TestCase};
 use crate::model::Model;
-use crate::monitor::outcome::Verdict;
-use crate::purpose::case::{CaseState, Label, TestCase};
+use crate::model::lang::program::{ActionId, Direction};
+use crate::model::lang::types::Type;
 use crate::semantics::step::Message;
 
 pub fn render(model: &Model, case: &TestCase, quiet_after: Duration) -> String {
@@ -94,7 +94,7 @@ fn type_name(ty: &Type) -> String {
 fn literal(ty: &Type, value: i64) -> String {
     match ty {
         Type::Bool => (value != 0).to_string(),
-        Type::Enum(_) => string(&ty.spell(value)),
+        Type::Enum(_) => string(&ty.format(value)),
         Type::Set(member) => braced(member.members(value).map(|value| literal(member, value))),
         _ => value.to_string(),
     }

@@ -2,9 +2,9 @@
 
 use crate::base::OrderedSet;
 use crate::base::ids::index_type;
-use crate::lang::program::{ActionId, CellId, DecisionId, TagId};
 use crate::model::EdgeId;
 use crate::model::behaviours::{Behaviour, Behaviours};
+use crate::model::lang::program::{ActionId, CellId, DecisionId, TagId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Effect {

@@ -3,8 +3,8 @@
 use smallvec::{SmallVec, smallvec};
 
 use crate::base::ids::numbered;
-use crate::lang::program::{Cell, CellId, Role};
-use crate::lang::types::Interval;
+use crate::model::lang::program::{Cell, CellId, Role};
+use crate::model::lang::types::Interval;
 
 pub type State = SmallVec<[u64; 2]>;
 

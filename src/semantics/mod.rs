@@ -11,7 +11,8 @@ pub mod precision;
 pub mod step;
 pub mod stepper;
 pub mod story;
-pub mod walker;
+pub mod symbolic;
+pub mod zone_graph;
 
 use std::sync::{Arc, OnceLock};
 
@@ -23,9 +24,9 @@ use self::offers::Offer;
 use self::precision::Precision;
 use self::step::{Step, Values};
 use crate::base::ids::numbered;
-use crate::lang::check::clocks::{alternatives_in, has_clocks};
-use crate::lang::program::CellId;
 use crate::model::behaviours::Behaviours;
+use crate::model::lang::check::clocks::{alternatives_in, has_clocks};
+use crate::model::lang::program::CellId;
 use crate::model::{EdgeId, Location, LocationId, Model, Process, ProcessId, Urgency};
 
 /// Finds, without trying each, valuations that enable an edge in a state: one for each channel and clock guard that the
@@ -49,7 +50,7 @@ pub struct Semantics {
     move_plan: OnceLock<MovePlan>,
     has_urgent_channels: bool,
     /// Whether some edge can change a step that does not take it.
-    has_intruders: bool,
+    has_preemption: bool,
     /// Whether one choice of edges can be several steps, with different clock guards.
     pub has_variants: bool,
     /// By edge: whether its guard compares clocks in several alternatives. Empty if none does.
@@ -66,7 +67,7 @@ impl Semantics {
         if model.is_timed() && model.edges.iter().any(|edge| alternatives_in(&edge.guard).is_some()) {
             has_alternatives.extend(model.edges.iter().map(|edge| alternatives_in(&edge.guard).is_some()));
         }
-        let has_timed_intruders = model.edges.iter().any(|edge| edge.can_intrude && has_clocks(&edge.guard));
+        let has_timed_preemption = model.edges.iter().any(|edge| edge.can_preempt && has_clocks(&edge.guard));
         Semantics {
             layout: Layout::new(model.cells()),
             detail,
@@ -76,8 +77,8 @@ impl Semantics {
             ceilings: Ceilings::new(&model),
             move_plan: OnceLock::new(),
             has_urgent_channels: model.edges.iter().any(|edge| edge.sync.as_ref().is_some_and(|sync| sync.urgent)),
-            has_intruders: model.edges.iter().any(|edge| edge.can_intrude),
-            has_variants: has_timed_intruders || !has_alternatives.is_empty(),
+            has_preemption: model.edges.iter().any(|edge| edge.can_preempt),
+            has_variants: has_timed_preemption || !has_alternatives.is_empty(),
             has_alternatives,
             preamble: Vec::new(),
             may_commit: owners(&model, |location| location.urgency == Urgency::Committed),
@@ -158,12 +159,12 @@ impl Semantics {
     }
 
     /// `idle, credit=2, wanted=tea`.
-    pub fn spell_state(&self, state: &[u64]) -> String {
-        self.spell_partly_known_state(state, |_| false)
+    pub fn format_state(&self, state: &[u64]) -> String {
+        self.format_partly_known_state(state, |_| false)
     }
 
     /// With `_` for each variable that is unknown.
-    pub fn spell_partly_known_state(&self, state: &[u64], is_unknown: impl Fn(CellId) -> bool) -> String {
+    pub fn format_partly_known_state(&self, state: &[u64], is_unknown: impl Fn(CellId) -> bool) -> String {
         let model = &self.model;
         let mut parts = Vec::new();
         for process in &model.processes {
@@ -173,7 +174,7 @@ impl Semantics {
             }
         }
         for (id, cell) in model.variables() {
-            let value = if is_unknown(id) { "_".to_owned() } else { cell.ty.spell(self.layout.get(state, id)) };
+            let value = if is_unknown(id) { "_".to_owned() } else { cell.ty.format(self.layout.get(state, id)) };
             parts.push(format!("{}={value}", cell.name));
         }
         if parts.is_empty() { model.locations[0].name.clone() } else { parts.join(", ") }

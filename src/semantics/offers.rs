@@ -4,8 +4,8 @@ use super::precision::Precision;
 use super::step::Values;
 use crate::base::OrderedSet;
 use crate::base::ids::numbered;
-use crate::lang::analysis::Node;
-use crate::lang::types::{self, Type};
+use crate::model::lang::analysis::Node;
+use crate::model::lang::types::{self, Type};
 use crate::model::{EdgeId, Model};
 
 #[derive(Clone, Debug)]

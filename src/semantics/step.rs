@@ -9,7 +9,7 @@ use super::effects::Effect;
 use super::layout::State;
 use crate::base::OrderedMap;
 use crate::base::error::Error;
-use crate::lang::program::ActionId;
+use crate::model::lang::program::ActionId;
 use crate::model::{EdgeId, Model};
 
 pub type Values = SmallVec<[i64; 2]>;
@@ -69,27 +69,27 @@ pub fn input(model: &Model, choice: &[Part]) -> Option<Message> {
 }
 
 /// `swap_to_next[next=3] + Gate.open`.
-pub fn spell_edges(model: &Model, choice: &[Part]) -> String {
-    choice.iter().map(|part| spell_part(model, part)).collect::<Vec<_>>().join(" + ")
+pub fn format_edges(model: &Model, choice: &[Part]) -> String {
+    choice.iter().map(|part| format_part(model, part)).collect::<Vec<_>>().join(" + ")
 }
 
-fn spell_part(model: &Model, part: &Part) -> String {
+fn format_part(model: &Model, part: &Part) -> String {
     let edge = &model.edges[part.edge];
     let mut selected = Vec::new();
     for (&cell, &value) in edge.selects().iter().zip(&part.values[edge.argument_count..]) {
         let cell = &model.cells()[cell];
-        selected.push(format!("{}={}", cell.name, cell.ty.spell(value)));
+        selected.push(format!("{}={}", cell.name, cell.ty.format(value)));
     }
     if selected.is_empty() { edge.name.clone() } else { format!("{}[{}]", edge.name, selected.join(", ")) }
 }
 
 /// The edges, and the input if there is one: `pay, on money(2)`.
-pub fn spell_choice(model: &Model, choice: &[Part]) -> String {
+pub fn format_choice(model: &Model, choice: &[Part]) -> String {
     match input(model, choice) {
         Some(input) => {
-            format!("{}, on {}", spell_edges(model, choice), model.spell_action(input.action, &input.arguments))
+            format!("{}, on {}", format_edges(model, choice), model.format_action(input.action, &input.arguments))
         }
-        None => spell_edges(model, choice),
+        None => format_edges(model, choice),
     }
 }
 

@@ -1,20 +1,20 @@
 //! Paths through a model, for people to read.
 
 use super::Semantics;
-use super::clocks::stay::Purpose;
+use super::clocks::context::ZoneMode;
 use super::step::{self, Choice, Step};
-use super::walker::Walker;
+use super::zone_graph::ZoneGraph;
 use crate::base::error::Error;
 use crate::base::{counted, grouped, shortened};
 use crate::model::Model;
 
 /// `pay: money(2)? prompt!`.
-pub fn spell_step(model: &Model, step: &Step) -> String {
-    let mut text = step::spell_edges(model, &step.choice);
+pub fn format_step(model: &Model, step: &Step) -> String {
+    let mut text = step::format_edges(model, &step.choice);
     for (position, message) in step.messages.iter().enumerate() {
         let mark = model.program().actions[message.action].direction.mark();
         let before = if position == 0 { ": " } else { " " };
-        text += &format!("{before}{}{mark}", model.spell_action(message.action, &message.arguments));
+        text += &format!("{before}{}{mark}", model.format_action(message.action, &message.arguments));
     }
     text
 }
@@ -29,18 +29,18 @@ pub fn with_trace(error: Error, semantics: &Semantics, title: &str, path: &[Choi
         steps => vec![format!("This happens after {title} of {}:", counted(steps, "step"))],
     };
 
-    let mut walker = Walker::new(semantics, Purpose::Reaching);
-    let Ok(mut situation) = walker.first() else { return error.story(lines) };
+    let mut zone_graph = ZoneGraph::new(semantics, ZoneMode::Reachability);
+    let Ok(mut zone_state) = zone_graph.first() else { return error.story(lines) };
     for (position, choice) in path.iter().enumerate() {
-        let Ok(Some((step, arrived))) = walker.take(&situation, choice) else { break };
+        let Ok(Some((step, arrived))) = zone_graph.take(&zone_state, choice) else { break };
         if position < ENDS || position + ENDS >= path.len() {
-            lines.push(format!("{:>5}. {}", position + 1, spell_step(&semantics.model, &step)));
+            lines.push(format!("{:>5}. {}", position + 1, format_step(&semantics.model, &step)));
         } else if position == ENDS {
             lines.push(format!("       ... {} more ...", grouped(path.len() - 2 * ENDS)));
         }
-        situation = arrived;
+        zone_state = arrived;
     }
 
-    lines.push(format!("The state there: {}", shortened(&semantics.spell_state(&situation.state), LONGEST_STATE)));
+    lines.push(format!("The state there: {}", shortened(&semantics.format_state(&zone_state.state), LONGEST_STATE)));
     error.story(lines)
 }

@@ -2,9 +2,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use crate::api::synthesize;
 use crate::base::error::Result;
 use crate::base::files;
-use crate::campaign::synthesize;
 use crate::cli::Exit;
 use crate::cli::case_file::{CaseArguments, CaseFile};
 use crate::cli::job::{Job, SearchArguments};

@@ -1,7 +1,7 @@
 use clap::Args;
 
+use crate::api::check::check;
 use crate::base::error::Result;
-use crate::campaign::check::check;
 use crate::cli::Exit;
 use crate::cli::console::Printer;
 use crate::cli::job::{Job, SearchArguments};

@@ -4,8 +4,8 @@ use serde::Serialize;
 use crate::base::error::Result;
 use crate::base::toml_file::TomlFile;
 use crate::cli::{Exit, console};
-use crate::observer::built_in::{self, BUILT_IN};
-use crate::observer::document::Document;
+use crate::criteria::built_in::{self, BUILT_IN};
+use crate::criteria::document::Document;
 
 /// List the built-in criteria, or show one's observer file
 #[derive(Args)]

@@ -2,10 +2,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use crate::api::options::Options;
+use crate::api::reliability::Claim;
+use crate::api::statistical::RandomPlan;
 use crate::base::error::{Error, Result};
-use crate::campaign::options::Options;
-use crate::campaign::reliability::Claim;
-use crate::campaign::statistical::RandomPlan;
 use crate::cli::Exit;
 use crate::cli::config::{self, Config};
 use crate::cli::export::{Export, ExportArguments};

@@ -8,7 +8,7 @@ use crate::cli::job::{Job, MeasuringArguments};
 use crate::cli::loading::ModelArguments;
 use crate::cli::reports::{ReportArguments, Reports};
 use crate::cli::{Exit, console};
-use crate::monitor::{Monitor, News};
+use crate::conform::monitor::{Monitor, News};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -2,10 +2,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use crate::api::merge;
+use crate::api::result::ModelSummary;
 use crate::base::error::{Error, Result};
 use crate::base::files;
-use crate::campaign::merge;
-use crate::campaign::result::ModelSummary;
 use crate::cli::Exit;
 use crate::cli::config::Config;
 use crate::cli::loading::ReadingArguments;

@@ -4,9 +4,9 @@ use std::sync::OnceLock;
 use clap::Args;
 use crossbeam::channel::Receiver;
 
+use crate::api::options::DENOMINATOR_TIME;
 use crate::base::error::Result;
 use crate::base::threads;
-use crate::campaign::options::DENOMINATOR_TIME;
 use crate::cli::job::{Job, MeasuringArguments};
 use crate::cli::loading::ModelArguments;
 use crate::cli::reports::{ReportArguments, Reports};
@@ -53,7 +53,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
 
     // The search for the denominator runs beside the monitor, so that it delays no failure.
     let survey = OnceLock::new();
-    let search = || campaign.survey(&job.options.allowance(DENOMINATOR_TIME), &[]);
+    let search = || campaign.survey(&job.options.budget(DENOMINATOR_TIME), &[]);
     let watched = std::thread::scope(|scope| {
         scope.spawn(|| _ = survey.set(threads::with_deep_stack(search)));
         let watched = watch::until_the_end(&campaign, &deliveries, &survey, &signalled);

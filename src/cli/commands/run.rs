@@ -6,18 +6,18 @@ use std::time::Duration;
 
 use clap::Args;
 
+use crate::api::Campaign;
+use crate::api::options::Start;
+use crate::api::run::RunPlan;
 use crate::base::error::Result;
-use crate::campaign::Campaign;
-use crate::campaign::options::Start;
-use crate::campaign::run::RunPlan;
 use crate::cli::dashboard::Dashboard;
 use crate::cli::job::{CoverageArguments, Job, SearchArguments, TimeArguments};
 use crate::cli::loading::ModelArguments;
 use crate::cli::reports::{ReportArguments, Reports};
 use crate::cli::values::Seconds;
 use crate::cli::{Exit, destinations, signals};
-use crate::drive::adapter::Timeouts;
-use crate::drive::real_time::LONGEST_WAIT;
+use crate::conform::drive::adapter::Timeouts;
+use crate::conform::drive::real_time::LONGEST_WAIT;
 use crate::semantics::clocks::time::Time;
 
 const EXAMPLES: &str = "\

@@ -5,8 +5,8 @@ use schemars::generate::SchemaSettings;
 use crate::base::error::Result;
 use crate::cli::config::Config;
 use crate::cli::{CommandLine, Exit, console};
-use crate::import::native;
-use crate::observer;
+use crate::criteria;
+use crate::formats::native;
 
 /// Print the JSON Schema of a kind of TOML file, with which editors complete and check it
 #[derive(Args)]
@@ -29,7 +29,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     let generator = SchemaSettings::draft07().into_generator();
     let (title, mut schema) = match arguments.kind {
         Kind::Model => ("obscov model", generator.into_root_schema_for::<native::document::Document>()),
-        Kind::Observer => ("obscov observer", generator.into_root_schema_for::<observer::document::Document>()),
+        Kind::Observer => ("obscov observer", generator.into_root_schema_for::<criteria::document::Document>()),
         Kind::Config => ("obscov config", described(generator.into_root_schema_for::<Config>())),
     };
     schema.insert("title".to_owned(), title.into());

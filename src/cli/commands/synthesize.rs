@@ -2,14 +2,14 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use crate::api::Campaign;
+use crate::api::synthesize::Synthesis;
 use crate::base::error::Result;
-use crate::campaign::Campaign;
-use crate::campaign::synthesize::Synthesis;
 use crate::cli::Exit;
 use crate::cli::case_file::{CaseArguments, CaseFile};
 use crate::cli::job::{Job, SearchArguments};
 use crate::cli::loading::ModelArguments;
-use crate::purpose::select::Shape;
+use crate::conform::purpose::select::Shape;
 use crate::report::purposes;
 
 const EXAMPLES: &str = "\

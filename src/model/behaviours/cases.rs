@@ -1,8 +1,8 @@
 //! Splits a condition into the ways in which it can be true or false, and puts each into words.
 
 use crate::base::limits;
-use crate::lang::code::{Expr, ExprKind};
-use crate::lang::operators::Unary;
+use crate::model::lang::code::{Expr, ExprKind};
+use crate::model::lang::operators::Unary;
 
 /// What becomes of `p || q`, once negations are pushed inwards.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,7 +28,7 @@ pub struct Piece {
 impl Piece {
     /// That `expr` has `value`, in whatever way.
     pub fn whole(expr: &Expr, value: bool) -> Piece {
-        Piece { operands: Vec::new(), conjuncts: vec![spell(expr, value)] }
+        Piece { operands: Vec::new(), conjuncts: vec![format(expr, value)] }
     }
 
     pub fn text(&self) -> String {
@@ -131,11 +131,11 @@ fn subsets(count: usize, split: Split) -> Option<Vec<Vec<usize>>> {
 }
 
 /// That `expr` has `value`, in the model's own words.
-fn spell(expr: &Expr, value: bool) -> String {
+fn format(expr: &Expr, value: bool) -> String {
     let text = expr.span.in_one_line();
     match &expr.kind {
         ExprKind::Constant(_) => String::new(),
-        ExprKind::Unary(Unary::Not, inner) => spell(inner, !value),
+        ExprKind::Unary(Unary::Not, inner) => format(inner, !value),
         ExprKind::Any(_) if value => format!("({text})"),
         _ if value => text,
         // The parts of a comparison that the checker made up all have the span of the whole.

@@ -8,11 +8,11 @@ use super::{EdgeId, Model};
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::base::{OrderedMap, grouped, limits};
-use crate::lang::analysis::{Accesses, Node};
-use crate::lang::check::clocks::has_clocks;
-use crate::lang::code::{Expr, Stmt};
-use crate::lang::program::{CellId, DecisionId};
-use crate::lang::types::Type;
+use crate::model::lang::analysis::{Accesses, Node};
+use crate::model::lang::check::clocks::has_clocks;
+use crate::model::lang::code::{Expr, Stmt};
+use crate::model::lang::program::{CellId, DecisionId};
+use crate::model::lang::types::Type;
 
 /// A guard, or an `if` that is in no `while` loop.
 #[derive(Clone)]

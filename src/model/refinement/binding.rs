@@ -5,11 +5,11 @@ use crate::base::Set;
 use crate::base::error::{Error, Result};
 use crate::base::ids::numbered;
 use crate::base::source::Span;
-use crate::lang::analysis::{Accesses, Node};
-use crate::lang::check::clocks;
-use crate::lang::code::{Expr, ExprKind, Place, Stmt};
-use crate::lang::program::CellId;
-use crate::lang::types::{self, Type};
+use crate::model::lang::analysis::{Accesses, Node};
+use crate::model::lang::check::clocks;
+use crate::model::lang::code::{Expr, ExprKind, Place, Stmt};
+use crate::model::lang::program::CellId;
+use crate::model::lang::types::{self, Type};
 use crate::model::{Edge, EdgeId, LocationId, Model, Sync, Urgency};
 
 /// The most values of an edge's arguments and selects that an invariant tries one by one.

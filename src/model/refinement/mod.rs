@@ -10,8 +10,8 @@ use std::borrow::Cow;
 
 use super::{Edge, EdgeId, Model, ProcessId};
 use crate::base::source::Span;
-use crate::lang::code::{Expr, ExprKind};
-use crate::lang::program::{ActionId, CellId};
+use crate::model::lang::code::{Expr, ExprKind};
+use crate::model::lang::program::{ActionId, CellId};
 
 pub struct Refinement {
     pub input: ActionId,

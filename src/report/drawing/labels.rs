@@ -1,7 +1,7 @@
 //! What drawings call a model's locations and edges.
 
 use crate::base::OrderedSet;
-use crate::lang::program::ActionId;
+use crate::model::lang::program::ActionId;
 use crate::model::{Edge, Location, Model, ProcessId};
 
 /// A name without its process.

@@ -119,9 +119,9 @@ impl Diagram {
             let end = if self.goes_back(arrow) { arrow.target } else { arrow.source };
             Rectangle { y: self.nodes[end].outline.y, ..arrow.label }
         };
-        let wished = arrows.iter().map(beside_its_left_end).collect();
+        let preferred = arrows.iter().map(beside_its_left_end).collect();
         // Backwards, so that the first arrow into a node has the last word.
-        for (&number, placed) in arrows.iter().zip(stack(wished, left)).rev() {
+        for (&number, placed) in arrows.iter().zip(stack(preferred, left)).rev() {
             let arrow = &mut self.arrows[number];
             arrow.label = placed;
             if self.nodes[arrow.target].column > self.nodes[arrow.source].column {
@@ -187,11 +187,11 @@ fn stack(mut boxes: Vec<Rectangle>, left: &mut f64) -> Vec<Rectangle> {
     let mut bottom = f64::NEG_INFINITY;
     let mut displacement = 0.0;
     for placed in from_the_top {
-        let wished = placed.y;
+        let preferred = placed.y;
         placed.x = *left + width / 2.0;
-        placed.y = wished.max(bottom + ROW_GAP + placed.height / 2.0);
+        placed.y = preferred.max(bottom + ROW_GAP + placed.height / 2.0);
         bottom = placed.bottom();
-        displacement += placed.y - wished;
+        displacement += placed.y - preferred;
     }
 
     // Boxes only ever gave way downwards, so the column is lifted by their average.

@@ -3,11 +3,11 @@
 use serde_json::{Map, Value, json};
 
 use super::script::{self, Script};
+use crate::api::generate::Test;
 use crate::base::error::Result;
-use crate::campaign::generate::Test;
+use crate::formats::trace::write::{self, Event};
 use crate::model::Model;
 use crate::model::passage::Spellings;
-use crate::trace::write::{self, Event};
 
 /// Fails if the system has a choice in the test, as AltWalker would fail a right system for making another.
 pub fn steps_file(model: &Model, test: &Test, script: &Script) -> Result<String> {

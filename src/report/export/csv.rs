@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use serde_json::{Map, Value};
 
 use crate::base::OrderedSet;
-use crate::trace::write::{Event, FORMULA_STARTS};
+use crate::formats::trace::write::{Event, FORMULA_STARTS};
 
 pub fn write(events: impl Iterator<Item = Event>, separator: &str, out: &mut dyn Write) -> io::Result<()> {
     let rows: Vec<Map<String, Value>> = events.map(|event| cells(&event)).collect();

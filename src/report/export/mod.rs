@@ -10,7 +10,7 @@ mod timed;
 
 use serde_json::{Map, Value};
 
-use crate::trace::write::Event;
+use crate::formats::trace::write::Event;
 
 /// The keys of the event's line in a suite. All exports start from these, so a key that events gain reaches them all.
 fn fields(event: &Event) -> Map<String, Value> {

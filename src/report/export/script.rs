@@ -6,21 +6,21 @@
 use serde::Serialize;
 
 use super::ending::{self, Ending};
+use crate::api::Campaign;
+use crate::api::generate::Test;
+use crate::api::options::SEARCH_TIME;
 use crate::base::error::{Error, Result};
-use crate::base::stop::Allowance;
+use crate::base::stop::Budget;
 use crate::base::{OrderedSet, Set};
-use crate::campaign::Campaign;
-use crate::campaign::generate::Test;
-use crate::campaign::options::SEARCH_TIME;
-use crate::lang::program::Direction;
+use crate::conform::monitor::follow::Engine;
+use crate::conform::monitor::halt::Halt;
+use crate::conform::monitor::runs::{Gains, Runs};
+use crate::formats::trace::observation::{Observation, Seen, Sign};
+use crate::formats::trace::write::{self, Event};
+use crate::model::lang::program::Direction;
 use crate::model::{EdgeId, Model};
-use crate::monitor::follow::Engine;
-use crate::monitor::halt::Halt;
-use crate::monitor::runs::{Gains, Runs};
 use crate::semantics::Semantics;
 use crate::semantics::step::Message;
-use crate::trace::observation::{Observation, Seen, Sign};
-use crate::trace::write::{self, Event};
 
 /// How many outputs the system may choose among at one point.
 pub(super) const MOST_CHOICES: usize = 4096;
@@ -70,7 +70,7 @@ pub fn scripts(campaign: &Campaign, tests: &[Test]) -> Result<Vec<Script>> {
     let mut writer = Writer {
         model: &semantics.model,
         engine: Engine::new(semantics, &campaign.observer),
-        allowance: allowance(campaign),
+        budget: budget(campaign),
         wide_edges: wide_edges(semantics),
     };
     for_each_test(tests, |test| writer.script(test))
@@ -81,12 +81,12 @@ pub(super) fn for_each_test<S>(tests: &[Test], mut script: impl FnMut(&Test) -> 
     tests.iter().map(|test| script(test).map_err(|cause| refuse(test, cause))).collect()
 }
 
-pub(super) fn allowance(campaign: &Campaign) -> Allowance {
-    campaign.options.allowance(SEARCH_TIME).with_grace()
+pub(super) fn budget(campaign: &Campaign) -> Budget {
+    campaign.options.budget(SEARCH_TIME).with_grace()
 }
 
-pub(super) fn heed(allowance: &Allowance) -> Result<()> {
-    allowance.cut(0).map_or(Ok(()), |cut| Err(Error::new(format!("{cut} while working out what the system may do"))))
+pub(super) fn check_budget(budget: &Budget) -> Result<()> {
+    budget.cut(0).map_or(Ok(()), |cut| Err(Error::new(format!("{cut} while working out what the system may do"))))
 }
 
 /// Those that the system may take of its own accord, with more values than can be listed.
@@ -105,7 +105,7 @@ pub(super) fn refuse_names_of_the_system(model: &Model, test: &Test) -> Result<(
         let action = &model.program().actions[message.action];
         for (&cell, &value) in action.parameters.iter().zip(&message.arguments) {
             let parameter = &model.cells()[cell];
-            let is_new = parameter.ty.as_opaque().is_some() && sent.insert(parameter.ty.spell(value));
+            let is_new = parameter.ty.as_opaque().is_some() && sent.insert(parameter.ty.format(value));
             if is_new && action.direction == Direction::Output {
                 let (name, output) = (&parameter.name, &action.name);
                 return Err(Error::new(format!(
@@ -125,7 +125,7 @@ type Point = (Runs, Vec<Showing>);
 struct Writer<'a> {
     model: &'a Model,
     engine: Engine<'a>,
-    allowance: Allowance,
+    budget: Budget,
     wide_edges: Set<EdgeId>,
 }
 
@@ -183,7 +183,7 @@ impl Writer<'_> {
         overtaken: &mut OrderedSet<Showing>,
     ) -> Result<Line> {
         if overtaken.contains(planned) {
-            let output = self.event(planned).spelled();
+            let output = self.event(planned).formatted();
             return Err(Error::new(format!("test code cannot tell whether {output} came before an input or after it")));
         }
         let mut others = allowed;
@@ -233,7 +233,7 @@ impl Writer<'_> {
     }
 
     fn after(&mut self, runs: &Runs, showing: &Showing) -> Result<Runs> {
-        heed(&self.allowance)?;
+        check_budget(&self.budget)?;
         let sign = showing.as_ref().map_or(Sign::Quiet, |message| Sign::Message {
             direction: self.direction(message),
             action: Some(message.action),
@@ -248,7 +248,7 @@ impl Writer<'_> {
             // A run that is not at rest leads to others, and asking each of them would take quadratic time.
             let is_at_rest = !run.owes_output() && self.engine.mover.own_steps(&run.state)?.is_empty();
             if is_at_rest && self.after(&alone, input)?.is_empty() {
-                let input = self.event(input).spelled();
+                let input = self.event(input).formatted();
                 return Err(Error::new(format!("the system may unseen reach a state that does not take {input}")));
             }
         }

@@ -8,15 +8,15 @@ use minijinja::{AutoEscape, Environment, ErrorKind, UndefinedBehavior};
 use serde_json::{Value, json};
 
 use super::{altwalker, script, timed};
+use crate::api::Campaign;
+use crate::api::generate::Test;
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::base::source::SourceFile;
-use crate::campaign::Campaign;
-use crate::campaign::generate::Test;
+use crate::formats::trace::values::plain_text;
+use crate::formats::trace::write;
 use crate::model::Model;
 use crate::semantics::clocks::time::Time;
-use crate::trace::values::plain_text;
-use crate::trace::write;
 
 /// Each name, with the templates for models without clocks and with them.
 const SHIPPED: [(&str, &str, &str); 2] = [

@@ -1,7 +1,7 @@
 //! Tests made of the test code in an UPPAAL model's labels.
 
+use crate::api::generate::Test;
 use crate::base::error::{Error, Result};
-use crate::campaign::generate::Test;
 use crate::model::Model;
 use crate::model::annotations::Snippet;
 use crate::semantics::Semantics;

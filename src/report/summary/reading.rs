@@ -1,7 +1,7 @@
 //! What went unread or unchecked, in words.
 
 use crate::base::{counted, grouped};
-use crate::trace::reading::Reading;
+use crate::formats::trace::reading::Reading;
 
 /// How many parameters are named.
 const NAMED: usize = 5;

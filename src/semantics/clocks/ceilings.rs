@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Bound, Clock, Constraint};
 use crate::base::ids::numbered;
-use crate::lang::analysis::Node;
-use crate::lang::analysis::may_return;
-use crate::lang::check::clocks;
-use crate::lang::code::{Expr, ExprKind, Stmt};
-use crate::lang::program::{Cell, Role};
-use crate::lang::types::Interval;
 use crate::model::Model;
+use crate::model::lang::analysis::Node;
+use crate::model::lang::analysis::may_return;
+use crate::model::lang::check::clocks;
+use crate::model::lang::code::{Expr, ExprKind, Stmt};
+use crate::model::lang::program::{Cell, Role};
+use crate::model::lang::types::Interval;
 
 /// Below every constant: no guard compares the clock that way.
 pub const UNUSED: i64 = -1;
@@ -154,7 +154,7 @@ impl Analysis<'_> {
             for &edge in &location.leaving {
                 // An edge that can intrude on a step shapes it by being disabled too.
                 let edge = &model.edges[edge];
-                self.note(&edge.guard, if edge.can_intrude { Counts::BothWays } else { Counts::WhenTrue }, own);
+                self.note(&edge.guard, if edge.can_preempt { Counts::BothWays } else { Counts::WhenTrue }, own);
             }
         }
         ceilings

@@ -1,9 +1,9 @@
 //! Time: bounds on clocks, zones, and concrete times for a path. A model without clocks never comes here.
 
 pub mod ceilings;
+pub mod context;
 mod demands;
 pub mod schedule;
-pub mod stay;
 pub mod time;
 pub mod values;
 pub mod zone;

@@ -5,8 +5,8 @@
 
 use std::collections::BTreeMap;
 
+use super::context::{ClockContext, ZoneMode};
 use super::demands::{self, Demand, Moment};
-use super::stay::{Purpose, Stay};
 use super::time::Time;
 use super::{Bound, Clock, Constraint, Reset};
 use crate::base::Map;
@@ -21,15 +21,15 @@ pub const USUAL_MARGIN: Time = Time(Time::TICKS_PER_UNIT / 10);
 pub fn schedule(stepper: &mut Stepper, steps: &[Step], margin: Time) -> Result<Option<Vec<Time>>> {
     let semantics = stepper.semantics;
     let mut timeline = Timeline::default();
-    let mut stay = Stay::default();
-    stay.fill(stepper, &semantics.state_before_preamble(), Purpose::Reaching)?;
+    let mut context = ClockContext::default();
+    context.fill(stepper, &semantics.state_before_preamble(), ZoneMode::Reachability)?;
     for step in semantics.preamble.iter().chain(steps) {
-        timeline.wait(&stay);
+        timeline.wait(&context);
         timeline.take(step);
-        if !stay.fill(stepper, &step.target, Purpose::Reaching)? {
+        if !context.fill(stepper, &step.target, ZoneMode::Reachability)? {
             return Ok(None);
         }
-        timeline.require(&stay.invariant);
+        timeline.require(&context.invariant);
     }
 
     let tenth = |&margin: &i64| (margin > 1).then_some((margin / 10).max(1));
@@ -55,17 +55,17 @@ struct Timeline {
 }
 
 impl Timeline {
-    /// Moves on to the next moment, at the end of `stay`.
-    fn wait(&mut self, stay: &Stay) {
-        self.stop_only(&stay.stopped);
+    /// Moves on to the next moment, at the end of `context`.
+    fn wait(&mut self, context: &ClockContext) {
+        self.stop_only(&context.stopped);
         let before = self.now;
         self.now += 1;
 
         self.order(before, self.now);
-        if !stay.may_delay {
+        if !context.may_delay {
             self.order(self.now, before);
         }
-        self.require(&stay.invariant);
+        self.require(&context.invariant);
     }
 
     fn take(&mut self, step: &Step) {

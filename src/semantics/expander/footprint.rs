@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 
-use crate::lang::program::CellId;
 use crate::model::EdgeId;
+use crate::model::lang::program::CellId;
 use crate::semantics::Semantics;
 use crate::semantics::layout::Field;
 

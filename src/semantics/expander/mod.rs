@@ -12,6 +12,8 @@
 mod footprint;
 mod plan;
 mod successors;
+#[cfg(test)]
+mod twin;
 
 use self::footprint::Reach;
 use self::plan::Move;
@@ -142,7 +144,7 @@ impl<'a> Expander<'a> {
 
     #[inline(never)]
     fn compute(&mut self, number: u32, state: &[u64]) -> Result<Remembered> {
-        self.stepper.heed(state.len(), 0)?;
+        self.stepper.check_budget(state.len(), 0)?;
         let semantics = self.stepper.semantics;
         let Move { edge, valuation, .. } = &self.plan.moves[number as usize];
         let part = Part::new(*edge, semantics.offers[*edge].valuation(&semantics.model, *edge, u64::from(*valuation)));
@@ -180,7 +182,7 @@ impl<'a> Expander<'a> {
             self.stepper.joined(state.into(), |id, _| if was_tried(id) { Trial::Skip } else { Trial::Offered })?;
 
         for joined in &steps {
-            self.stepper.heed(state.len(), found.count * state.len())?;
+            self.stepper.check_budget(state.len(), found.count * state.len())?;
             if self.stepper.arrives(state, &joined.choice)? {
                 found.push(self.stepper.machine.state(), self.labels.intern(&self.stepper.machine.effects));
             }

@@ -2,6 +2,8 @@
 
 mod partial;
 pub mod priorities;
+#[cfg(test)]
+mod twin;
 
 use smallvec::SmallVec;
 
@@ -11,7 +13,7 @@ use super::clocks::{Constraints, Timing};
 use super::step::{self, Choice, Part, Step};
 use crate::base::error::{Error, Result};
 use crate::base::{grouped, limits};
-use crate::lang::program::CellId;
+use crate::model::lang::program::CellId;
 use crate::model::{Model, Urgency};
 
 /// An edge whose guard holds, as far as that can be told without the clocks.
@@ -142,7 +144,7 @@ fn check_inputs(model: &Model, choice: &[Part]) -> Result<()> {
     if choice.iter().filter(|part| model.edges[part.edge].input.is_some()).count() <= 1 {
         return Ok(());
     }
-    let message = format!("a step has at most one input, but {} has more", step::spell_edges(model, choice));
+    let message = format!("a step has at most one input, but {} has more", step::format_edges(model, choice));
     Err(Error::at(&model.edges[choice[0].edge].span, message))
 }
 

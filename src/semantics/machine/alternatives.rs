@@ -3,8 +3,8 @@
 use super::Machine;
 use crate::base::error::{Error, Result};
 use crate::base::{grouped, limits};
-use crate::lang::check::clocks::has_clocks;
-use crate::lang::code::{Expr, ExprKind};
+use crate::model::lang::check::clocks::has_clocks;
+use crate::model::lang::code::{Expr, ExprKind};
 use crate::semantics::clocks::Constraints;
 
 impl Machine<'_> {

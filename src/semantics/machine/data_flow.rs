@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 
 use crate::base::Set;
-use crate::lang::program::{Cell, CellId, Role};
 use crate::model::EdgeId;
+use crate::model::lang::program::{Cell, CellId, Role};
 use crate::semantics::Semantics;
 use crate::semantics::effects::Effect;
 

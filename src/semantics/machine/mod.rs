@@ -12,10 +12,10 @@ use super::effects::Effect;
 use super::layout::Field;
 use super::step::{Message, Part, Values};
 use crate::base::error::Result;
-use crate::lang::code::Expr;
-use crate::lang::evaluate::{Context, Evaluator};
-use crate::lang::program::{ActionId, CellId, DecisionId, TagId};
 use crate::model::EdgeId;
+use crate::model::lang::code::Expr;
+use crate::model::lang::evaluate::{Context, Evaluator};
+use crate::model::lang::program::{ActionId, CellId, DecisionId, TagId};
 
 pub struct Machine<'a> {
     semantics: &'a Semantics,

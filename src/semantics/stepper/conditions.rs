@@ -2,8 +2,8 @@
 
 use super::Stepper;
 use crate::base::error::{Error, Result};
-use crate::lang::code::Expr;
 use crate::model::LocationId;
+use crate::model::lang::code::Expr;
 use crate::semantics::clocks::{Clock, Constraint, Constraints};
 use crate::semantics::step::Part;
 

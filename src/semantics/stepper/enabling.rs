@@ -6,7 +6,7 @@ use super::watch::words_of;
 use super::{Listing, Source, Stepper, Trial};
 use crate::base::error::{Error, Result};
 use crate::base::{grouped, limits};
-use crate::lang::types;
+use crate::model::lang::types;
 use crate::model::{Edge, EdgeId};
 use crate::semantics::Semantics;
 use crate::semantics::clocks::Constraints;
@@ -76,7 +76,7 @@ impl Stepper<'_> {
         listing: impl Fn(EdgeId, &Edge) -> Listing,
     ) -> Result<Vec<Joined>> {
         let (semantics, model, state) = (self.semantics, &*self.semantics.model, from.state);
-        if let Some(edges) = among.filter(|_| !semantics.has_intruders) {
+        if let Some(edges) = among.filter(|_| !semantics.has_preemption) {
             let leaves = |edge: &Edge| semantics.location(state, &model.processes[edge.process]) == edge.source;
             let mut edges: SmallVec<[EdgeId; 2]> = edges.filter(|&edge| leaves(&model.edges[edge])).collect();
             edges.sort_unstable_by_key(|&edge| (model.edges[edge].process, edge));
@@ -103,7 +103,7 @@ impl Stepper<'_> {
             if steps.len() >= enough {
                 break;
             }
-            self.heed(steps.len() - before, steps.len() * words_of::<Joined>())?;
+            self.check_budget(steps.len() - before, steps.len() * words_of::<Joined>())?;
         }
 
         let is_committed = semantics.is_committed(from.state);
@@ -136,17 +136,17 @@ impl Stepper<'_> {
             for &id in list {
                 let edge = &model.edges[id];
                 match listing(id, edge) {
-                    Listing::Nothing if edge.can_intrude => self.add_representatives(id, false)?,
+                    Listing::Nothing if edge.can_preempt => self.add_representatives(id, false)?,
                     Listing::Nothing => {}
                     Listing::Offered => {
                         self.try_offer(id)?;
-                        if edge.can_intrude && !semantics.offers[id].precision().is_complete() {
+                        if edge.can_preempt && !semantics.offers[id].precision().is_complete() {
                             self.add_representatives(id, true)?;
                         }
                     }
                     Listing::Matching(pattern) => {
                         self.try_pattern(id, &pattern)?;
-                        if edge.can_intrude && pattern.iter().any(Option::is_some) {
+                        if edge.can_preempt && pattern.iter().any(Option::is_some) {
                             self.add_representatives(id, false)?;
                         }
                     }
@@ -192,7 +192,7 @@ impl Stepper<'_> {
     /// Adds `part` to the leaders or the receivers, once for each clock guard under which it is enabled.
     #[inline]
     pub(super) fn try_part(&mut self, part: Part, is_wanted: bool) -> Result<()> {
-        self.heed(0, (self.leaders.len() + self.receivers.len()) * words_of::<Enabled>())?;
+        self.check_budget(0, (self.leaders.len() + self.receivers.len()) * words_of::<Enabled>())?;
         if self.semantics.has_alternatives(part.edge) {
             return self.try_alternatives(part, is_wanted);
         }

@@ -1,5 +1,5 @@
 //! The plain stepper: finds the enabled edges, joins them into steps and runs them.
-//! It hands back what each step asks of the clocks, but does not follow them: `Walker` does.
+//! It hands back what each step asks of the clocks, but does not follow them: `ZoneGraph` does.
 //!
 //! Every step that it gives is one of the model's. There are two ways to ask. A search asks for what is offered, and
 //! gets fewer steps than there are if some edge is sampled. A verdict asks by patterns, and gets all or an error.
@@ -141,7 +141,7 @@ impl<'a> Stepper<'a> {
         for joined in joined {
             if keep(&joined.choice) {
                 steps.extend(self.run(state, joined)?);
-                self.heed(state.len(), steps.len() * (words_of::<Step>() + state.len()))?;
+                self.check_budget(state.len(), steps.len() * (words_of::<Step>() + state.len()))?;
             }
         }
         Ok(steps)
@@ -220,6 +220,6 @@ impl<'a> Stepper<'a> {
 
     #[cold]
     fn blame(&self, error: Error, choice: &[Part]) -> Error {
-        error.help(format!("the failing step is {}", step::spell_choice(&self.semantics.model, choice)))
+        error.help(format!("the failing step is {}", step::format_choice(&self.semantics.model, choice)))
     }
 }

@@ -4,7 +4,7 @@
 
 use super::Stepper;
 use crate::base::error::{Error, Result};
-use crate::base::stop::{Allowance, Cut};
+use crate::base::stop::{Budget, Cut};
 
 /// Work is counted in turns of loops, and the clock is read after so many: about a millisecond.
 const WORK_PER_LOOK: usize = 1 << 16;
@@ -14,14 +14,14 @@ const WORK_PER_TRY: usize = 64;
 const COPIES: usize = 4;
 
 pub(super) struct Watch {
-    allowance: Allowance,
+    budget: Budget,
     cut: Option<Cut>,
 }
 
 impl Stepper<'_> {
-    /// From now on it fails once `allowance` is spent.
-    pub fn watch(&mut self, allowance: &Allowance) {
-        self.watch = Some(Watch { allowance: allowance.clone(), cut: None });
+    /// From now on it fails once `budget` is spent.
+    pub fn watch(&mut self, budget: &Budget) {
+        self.watch = Some(Watch { budget: budget.clone(), cut: None });
     }
 
     /// Ends the watch, and gives its `cut`.
@@ -36,7 +36,7 @@ impl Stepper<'_> {
 
     /// Counts one guard or step, which has added `words` to the `held` words of its state's steps.
     #[inline]
-    pub fn heed(&mut self, words: usize, held: usize) -> Result<()> {
+    pub fn check_budget(&mut self, words: usize, held: usize) -> Result<()> {
         self.machine.work += WORK_PER_TRY + words;
         if self.machine.work < WORK_PER_LOOK { Ok(()) } else { self.look(held) }
     }
@@ -46,7 +46,7 @@ impl Stepper<'_> {
     pub fn look(&mut self, held: usize) -> Result<()> {
         self.machine.work = 0;
         let Some(watch) = &mut self.watch else { return Ok(()) };
-        watch.cut = watch.cut.or_else(|| watch.allowance.cut(held.saturating_mul(COPIES * size_of::<u64>())));
+        watch.cut = watch.cut.or_else(|| watch.budget.cut(held.saturating_mul(COPIES * size_of::<u64>())));
         watch.cut.map_or(Ok(()), |cut| Err(Error::new(cut.to_string()).into_limit()))
     }
 

@@ -8,16 +8,16 @@ use rustyline::error::ReadlineError;
 use rustyline::{CompletionType, Editor};
 
 use self::words::Words;
-use crate::animation::Branch;
+use crate::api::Campaign;
+use crate::api::animate::{Animation, Description, NAMING_CRITERION, Request};
+use crate::api::generate::unused_test_names;
 use crate::base::error::{Error, Result};
 use crate::base::{counted, files, printable};
-use crate::campaign::Campaign;
-use crate::campaign::animate::{Animation, Description, NAMING_CRITERION, Request};
-use crate::campaign::generate::unused_test_names;
 use crate::cli::destinations;
 use crate::cli::job::{CoverageArguments, Job};
 use crate::cli::loading::ModelArguments;
 use crate::cli::{Exit, console};
+use crate::engines::animation::Branch;
 use crate::report::{column_width, suite};
 
 /// Step through a model by hand, with concrete or unknown arguments

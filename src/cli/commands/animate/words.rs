@@ -2,8 +2,8 @@
 
 use rustyline::completion::Completer;
 
-use crate::lang::program::Direction;
 use crate::model::Model;
+use crate::model::lang::program::Direction;
 
 const COMMANDS: [&str; 7] = ["list", "state", "undo", "reset", "save ", "help", "quit"];
 

@@ -2,16 +2,16 @@
 
 use super::history::{History, Run};
 use crate::base::error::{Error, Result};
-use crate::base::stop::Allowance;
+use crate::base::stop::Budget;
 use crate::base::{OrderedMap, Set};
 use crate::model::{Edge, EdgeId};
-use crate::report::export::script::{heed, too_many_choices, wide_edges};
+use crate::report::export::script::{check_budget, too_many_choices, wide_edges};
 use crate::semantics::Semantics;
-use crate::semantics::clocks::stay::Purpose;
+use crate::semantics::clocks::context::ZoneMode;
 use crate::semantics::clocks::zone::{Origin, Zone};
 use crate::semantics::clocks::{Bound, Clock, Constraint};
 use crate::semantics::step::{self, Message, Part, Step};
-use crate::semantics::walker::Walker;
+use crate::semantics::zone_graph::ZoneGraph;
 
 /// Ways to go unseen from one event to the next.
 const MOST_RUNS: usize = 1_000;
@@ -51,15 +51,15 @@ pub struct Move {
 
 pub struct Forecaster<'a> {
     semantics: &'a Semantics,
-    walker: Walker<'a>,
-    allowance: Allowance,
+    zone_graph: ZoneGraph<'a>,
+    budget: Budget,
     wide_edges: Set<EdgeId>,
 }
 
 impl<'a> Forecaster<'a> {
-    pub fn new(semantics: &'a Semantics, allowance: Allowance) -> Self {
-        let walker = Walker::new(semantics, Purpose::Reaching);
-        Forecaster { semantics, walker, allowance, wide_edges: wide_edges(semantics) }
+    pub fn new(semantics: &'a Semantics, budget: Budget) -> Self {
+        let zone_graph = ZoneGraph::new(semantics, ZoneMode::Reachability);
+        Forecaster { semantics, zone_graph, budget, wide_edges: wide_edges(semantics) }
     }
 
     fn clocks(&self) -> usize {
@@ -74,7 +74,7 @@ impl<'a> Forecaster<'a> {
     pub fn extend(&mut self, history: &History, runs: Vec<Run>) -> Result<History> {
         let mut stays = OrderedMap::default();
         for run in &runs {
-            stays.insert(run.state.clone(), self.walker.known_stay(&run.state)?);
+            stays.insert(run.state.clone(), self.zone_graph.known_context(&run.state)?);
         }
         let next = history.extended(runs, |run, clock| stays[&run.state].row(clock as Clock).is_some());
         if next.stamp_count() > MOST_STAMPS {
@@ -88,7 +88,7 @@ impl<'a> Forecaster<'a> {
         let mut forecast = Forecast::default();
         let mut open = history.runs.clone();
         while let Some(mut run) = open.pop() {
-            heed(&self.allowance)?;
+            check_budget(&self.budget)?;
             if let Some(output) = run.owed.pop() {
                 forecast.outputs.entry(output).or_default().push(run);
                 continue;
@@ -109,21 +109,21 @@ impl<'a> Forecaster<'a> {
     }
 
     fn silence(&mut self, run: Run, moves: &[Move]) -> Result<Silence> {
-        let stay = self.walker.known_stay(&run.state)?;
-        let mut stuck = if stay.is_endless() { Vec::new() } else { vec![run.zone.clone()] };
+        let context = self.zone_graph.known_context(&run.state)?;
+        let mut stuck = if context.is_endless() { Vec::new() } else { vec![run.zone.clone()] };
         for own in moves {
             // Without its lower bounds, a zone also has the values that get into it by waiting.
-            let ahead = constraints(&own.enabled).filter(|constraint| !stay.may_delay || constraint.left != 0);
+            let ahead = constraints(&own.enabled).filter(|constraint| !context.may_delay || constraint.left != 0);
             stuck = without(stuck, &ahead.collect::<Vec<_>>());
         }
         stuck.iter_mut().for_each(|zone| zone.delay(&[]));
-        Ok(Silence { run, lasts: stay.may_delay, stuck })
+        Ok(Silence { run, lasts: context.may_delay, stuck })
     }
 
     pub fn reception(&mut self, forecast: &Forecast, input: &Message) -> Result<Reception> {
         let mut reception = Reception::default();
         for Silence { run, lasts, stuck } in &forecast.silences {
-            heed(&self.allowance)?;
+            check_budget(&self.budget)?;
             // A run in which no time passes has moved on before the input comes, unless it is stuck.
             let mut refusals: Vec<Zone> = lasts.then_some(&run.zone).into_iter().chain(stuck).cloned().collect();
             for Move { enabled, mut after } in self.moves(run, Some(input))? {
@@ -138,13 +138,13 @@ impl<'a> Forecaster<'a> {
 
     /// Lets any time pass that the model allows.
     pub fn wait(&mut self, run: &mut Run) -> Result<()> {
-        let stay = self.walker.known_stay(&run.state)?;
-        if stay.stopped.iter().any(|&clock| stay.row(clock).is_some()) {
+        let context = self.zone_graph.known_context(&run.state)?;
+        if context.stopped.iter().any(|&clock| context.row(clock).is_some()) {
             return Err(Error::new("a clock is stopped in it, and test code keeps only clocks that run"));
         }
-        if stay.may_delay {
+        if context.may_delay {
             run.zone.delay(&[]);
-            restrict(&mut run.zone, &stay.invariant);
+            restrict(&mut run.zone, &context.invariant);
         }
         Ok(())
     }
@@ -170,7 +170,7 @@ impl<'a> Forecaster<'a> {
         };
         let fits = |choice: &[Part]| step::input(model, choice).as_ref() == input;
         let steps =
-            self.walker.stepper.all_matching((&run.state).into(), None::<std::iter::Empty<_>>, pattern, fits)?;
+            self.zone_graph.stepper.all_matching((&run.state).into(), None::<std::iter::Empty<_>>, pattern, fits)?;
         steps.iter().filter_map(|step| self.take(run, step).transpose()).collect()
     }
 
@@ -183,7 +183,7 @@ impl<'a> Forecaster<'a> {
         if let Some(fault) = &step.fault {
             return Err(fault.clone());
         }
-        let Some(target) = self.walker.stay(&step.target)? else { return Ok(None) };
+        let Some(target) = self.zone_graph.context(&step.target)? else { return Ok(None) };
 
         let first_stamp = self.clocks() + 1;
         let origin = |row: usize| match step.timing.resets.iter().rfind(|reset| reset.clock as usize == row) {

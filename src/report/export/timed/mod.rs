@@ -10,15 +10,15 @@ use self::forecast::{Forecast, Forecaster, MOST_STAMPS};
 use self::history::{History, Run, Span, Window};
 use super::ending::{self, Ending};
 use super::script;
+use crate::api::Campaign;
+use crate::api::generate::Test;
 use crate::base::error::{Error, Result};
 use crate::base::{Map, OrderedSet};
-use crate::campaign::Campaign;
-use crate::campaign::generate::Test;
+use crate::formats::trace::write::{self, Event};
 use crate::model::Model;
 use crate::semantics::clocks::time::Time;
 use crate::semantics::clocks::zone::Zone;
 use crate::semantics::step::{self, Message, Step};
-use crate::trace::write::{self, Event};
 
 /// How many runs are followed from all points of one ending. A test whose system goes on beyond them is inconclusive.
 const MOST_RUNS_IN_AN_ENDING: usize = 1_000;
@@ -66,7 +66,7 @@ struct Allowed {
 }
 
 pub fn scripts(campaign: &Campaign, tests: &[Test]) -> Result<Vec<TimedScript>> {
-    let forecaster = Forecaster::new(&campaign.semantics, script::allowance(campaign));
+    let forecaster = Forecaster::new(&campaign.semantics, script::budget(campaign));
     let mut writer = Writer { model: campaign.model(), forecaster };
     script::for_each_test(tests, |test| writer.script(test))
 }

@@ -1,0 +1,150 @@
+//! `animate`: one run that a person steers, in which arguments may stay unknown.
+
+mod request;
+mod show;
+
+pub use self::request::Request;
+pub use self::show::Description;
+use super::Campaign;
+use super::generate::Test;
+use crate::base::error::{Error, Result};
+use crate::criteria::follower::Follower;
+use crate::criteria::replay::Path;
+use crate::engines::animation::{Animator, Branch, Origin, Store};
+use crate::semantics::clocks::context::ZoneMode;
+use crate::semantics::clocks::values::ClockValues;
+use crate::semantics::step::Part;
+use crate::semantics::stepper::Source;
+use crate::semantics::symbolic::terms::Term;
+use crate::semantics::zone_graph::ZoneGraph;
+
+/// The criterion whose items name the branches of a step.
+pub const NAMING_CRITERION: &str = "behaviours";
+
+pub struct Animation<'a> {
+    campaign: &'a Campaign,
+    animator: Animator<'a>,
+    /// The step that begins every test, and then the user's.
+    history: Vec<Branch>,
+    /// Whether the user asked for the naming criterion too.
+    pub shows_behaviours: bool,
+}
+
+fn with_advice(error: Error) -> Error {
+    if error.is_limit() { error.help("give more of the arguments") } else { error }
+}
+
+impl<'a> Animation<'a> {
+    pub fn new(campaign: &'a Campaign) -> Result<Self> {
+        let (semantics, observer) = (&campaign.semantics, &campaign.observer);
+        let begun = Follower::new(observer, semantics).begin()?;
+        let first = Branch {
+            parts: Vec::new(),
+            messages: Vec::new(),
+            state: semantics.initial_state(),
+            store: Store::default(),
+            tokens: begun.tokens,
+            items: begun.items.to_vec(),
+            variants: Vec::new(),
+        };
+        Ok(Animation {
+            campaign,
+            animator: Animator::new(semantics, observer),
+            history: vec![first],
+            shows_behaviours: false,
+        })
+    }
+
+    fn last(&self) -> &Branch {
+        self.history.last().expect("the first step is never undone")
+    }
+
+    pub fn step_count(&self) -> usize {
+        self.history.len() - 1
+    }
+
+    /// The ways on from here that fit `request`.
+    pub fn branches(&mut self, request: &Request) -> Result<Vec<Branch>> {
+        let Branch { state, store, tokens, .. } = &self.last().clone();
+        let (is_timed, epoch) = (self.campaign.model().is_timed(), self.history.len() as u32);
+        let mut zone_graph = ZoneGraph::new(&self.campaign.semantics, ZoneMode::Reachability);
+        let ends = if is_timed { zone_graph.runs_along(&self.simplest_path()?)? } else { Default::default() };
+
+        let mut list = |clocks| {
+            let origin = Origin { source: Source { state, clocks }, store, tokens };
+            self.animator.branches(&origin, &request.step_filter, epoch).map_err(with_advice)
+        };
+        let context = ends.first().map(|(end, _)| zone_graph.known_context(&end.state)).transpose()?;
+        let branches = match (ends.first(), &context) {
+            (Some((end, _)), Some(context)) if ends.len() == 1 => list(context.values(&end.zone))?,
+            _ => list(ClockValues::any())?,
+        };
+
+        let mut fitting = Vec::new();
+        for branch in branches {
+            let has_the_edge = request.edge.is_none_or(|edge| branch.parts.iter().any(|(own, _)| *own == edge));
+            if has_the_edge && (!is_timed || self.is_in_time(&branch)?) {
+                fitting.push(branch);
+            }
+        }
+        Ok(fitting)
+    }
+
+    fn is_in_time(&mut self, branch: &Branch) -> Result<bool> {
+        self.history.push(branch.clone());
+        let path = self.timed_path();
+        self.history.pop();
+        Ok(path?.is_some())
+    }
+
+    /// The simplest path, with clock guards under which it has real times.
+    fn timed_path(&mut self) -> Result<Option<Path>> {
+        let mut zone_graph = ZoneGraph::new(&self.campaign.semantics, ZoneMode::Reachability);
+        for path in zone_graph.runs_along(&self.simplest_path()?)?.into_values() {
+            if zone_graph.has_real_run(&path)? {
+                return Ok(Some(path));
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn take(&mut self, mut branch: Branch) -> Result<()> {
+        self.animator.decide_cells(&mut branch.state, &mut branch.store).map_err(with_advice)?;
+        self.history.push(branch);
+        Ok(())
+    }
+
+    pub fn go_back_to(&mut self, step_count: usize) {
+        self.history.truncate(1 + step_count);
+    }
+
+    /// The run with the simplest values that its constraints allow.
+    fn simplest_path(&mut self) -> Result<Path> {
+        let constraints = self.last().store.constraints.clone();
+        let solution = self.animator.solve(&constraints).map_err(with_advice)?.ok_or_else(no_run)?;
+
+        let steps = &self.history[1..];
+        let parts = steps.iter().flat_map(|branch| &branch.parts);
+        let unknowns: Vec<Term> = parts.flat_map(|(_, values)| values.clone()).collect();
+        let Animator { terms, decider, .. } = &mut self.animator;
+        let mut solution = decider.simplify(terms, &constraints, &unknowns, solution);
+
+        let mut path = Path::new();
+        for branch in steps {
+            let choice = branch.parts.iter().map(|(edge, values)| {
+                Part::new(*edge, values.iter().map(|&value| solution.value(terms, value)).collect())
+            });
+            path.push(choice.collect());
+        }
+        Ok(path)
+    }
+
+    pub fn as_test(&mut self, name: String) -> Result<Test> {
+        let path = self.timed_path()?.ok_or_else(no_run)?;
+        self.campaign.test(name, &path)
+    }
+}
+
+fn no_run() -> Error {
+    Error::new("internal error: the animation is no run of the model")
+}

@@ -1,0 +1,70 @@
+//! What a person types to ask for a step.
+
+use crate::base::error::{Error, Result};
+use crate::base::source::{SourceFile, Text};
+use crate::engines::animation::StepFilter;
+use crate::model::lang::ast::Expr;
+use crate::model::lang::check::expect_arguments;
+use crate::model::lang::evaluate::out_of_range;
+use crate::model::lang::parse;
+use crate::model::lang::program::{Cell, Direction};
+use crate::model::{EdgeId, Model};
+
+const UNKNOWN: &str = "_";
+
+/// The default asks for any step.
+#[derive(Default)]
+pub struct Request {
+    pub step_filter: StepFilter,
+    /// An edge that must take part.
+    pub edge: Option<EdgeId>,
+}
+
+impl Request {
+    /// `put_data(0, _)`, or the name of an input or an edge.
+    pub fn parse(model: &Model, typed: &str) -> Result<Request> {
+        if let Some(input) = model.program().action_named(Direction::Input, typed) {
+            return Ok(Request {
+                step_filter: StepFilter { input: Some(Some(input)), ..StepFilter::default() },
+                edge: None,
+            });
+        }
+        if let Some(edge) = model.edges.iter().position(|edge| edge.name == typed) {
+            return Ok(Request { step_filter: StepFilter::default(), edge: Some(edge.into()) });
+        }
+        let file = SourceFile::new("input", typed);
+        let call = parse::expression(&Text::verbatim(file.span(0..typed.len())))?;
+        Ok(Request { step_filter: filter_for_call(model, &call)?, edge: None })
+    }
+}
+
+fn filter_for_call(model: &Model, call: &Expr) -> Result<StepFilter> {
+    let program = model.program();
+    let Some((name, arguments)) = call.as_call() else {
+        return Err(Error::at(&call.span, "expected an input, an edge or a command").help("`help` lists them"));
+    };
+    let Some(input) = program.action_named(Direction::Input, &name.text) else {
+        let known = program.action_names(Direction::Input).chain(model.edges.iter().map(|edge| edge.name.as_str()));
+        return Err(Error::unknown(&name.span, "input or edge", &name.text, known));
+    };
+    let parameters = &program.actions[input].parameters;
+    expect_arguments(&name.text, parameters.len(), arguments.len(), &call.span)?;
+
+    let mut values = Vec::new();
+    for (argument, &parameter) in arguments.iter().zip(parameters) {
+        if argument.as_name() != Some(UNKNOWN) {
+            values.push((parameter, value_of(model, argument, &program.cells[parameter])?));
+        }
+    }
+    Ok(StepFilter { input: Some(Some(input)), edges: None, values })
+}
+
+fn value_of(model: &Model, argument: &Expr, parameter: &Cell) -> Result<i64> {
+    if let (Some(slots), Some(name)) = (parameter.ty.as_opaque(), argument.as_name())
+        && let Some(slot) = slots.number_of(name)
+    {
+        return Ok(slot);
+    }
+    let value = model.names.clone().constant(argument, &parameter.ty)?;
+    if parameter.ty.contains(value) { Ok(value) } else { Err(out_of_range(parameter, value, &argument.span)) }
+}

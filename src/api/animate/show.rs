@@ -1,0 +1,188 @@
+//! An animation's branches and its current state, for people.
+
+use super::{Animation, NAMING_CRITERION};
+use crate::api::Campaign;
+use crate::base::shortened;
+use crate::criteria::tokens::{ItemId, LiveId, ones};
+use crate::engines::animation::format::TermFormatter;
+use crate::engines::animation::{Animator, Branch, Store};
+use crate::engines::sat::decider::Towards;
+use crate::model::lang::operators::Binary;
+use crate::model::lang::program::ActionId;
+use crate::model::lang::types::Type;
+use crate::semantics::symbolic::terms::Term;
+
+/// Characters of a spelt term, by where it stands.
+const LONGEST_ARGUMENT: usize = 40;
+const LONGEST_VALUE: usize = 120;
+const LONGEST_CONSTRAINT: usize = 200;
+
+pub struct Description {
+    /// The inputs and outputs.
+    pub events: String,
+    /// Which way the branch goes through its edges.
+    pub way: String,
+}
+
+pub struct Standing {
+    pub state: Vec<String>,
+    /// What is left of the range of each unknown and open variable.
+    pub domains: Vec<String>,
+    /// Those that say more than the domains.
+    pub constraints: Vec<String>,
+    pub tokens: Vec<String>,
+    /// What the last step covered for the first time.
+    pub covered: Vec<String>,
+}
+
+/// An unknown argument, or a variable that is computed from some.
+struct OpenValue<'a> {
+    name: String,
+    term: Term,
+    ty: &'a Type,
+    is_argument: bool,
+}
+
+impl<'a> Animation<'a> {
+    fn format(&self, term: Term, ty: &Type, longest: usize) -> String {
+        let formatter = TermFormatter { terms: &self.animator.terms, model: self.campaign.model() };
+        shortened(&formatter.format(term, ty), longest)
+    }
+
+    fn is_naming(&self, item: ItemId) -> bool {
+        let observer = &self.campaign.observer;
+        observer.criteria[observer.criterion_of(item)].name == NAMING_CRITERION
+    }
+
+    pub fn describe(&self, branch: &Branch) -> Description {
+        let Campaign { observer, semantics, .. } = self.campaign;
+        let mut ways = Vec::new();
+        for item in branch.items.iter().filter(|&&item| self.is_naming(item)) {
+            ways.push(observer.format_arguments(semantics, &observer.items.token(item.0)).join(": "));
+        }
+        if ways.is_empty() {
+            ways.extend(branch.parts.iter().map(|&(edge, _)| semantics.model.edges[edge].name.clone()));
+        }
+        let events: Vec<String> = branch.messages.iter().map(|(action, values)| self.event(*action, values)).collect();
+        let events = if events.is_empty() { "(internal)".to_owned() } else { events.join(" ") };
+        Description { events, way: ways.join(" + ") }
+    }
+
+    fn event(&self, action: ActionId, values: &[Term]) -> String {
+        let program = self.campaign.model().program();
+        let action = &program.actions[action];
+        let typed = values.iter().zip(program.types_of(&action.parameters));
+        let arguments: Vec<String> = typed.map(|(&value, ty)| self.format(value, ty, LONGEST_ARGUMENT)).collect();
+        let list = if arguments.is_empty() { String::new() } else { format!("({})", arguments.join(", ")) };
+        format!("{}{list}{}", action.name, action.direction.mark())
+    }
+
+    pub fn standing(&mut self) -> Standing {
+        let store = self.last().store.clone();
+        let (domains, ranges) = self.domains(&store);
+        let telling = self.beyond(ranges, &store);
+        Standing {
+            state: self.state(),
+            domains,
+            constraints: telling.into_iter().map(|term| self.format(term, &Type::Bool, LONGEST_CONSTRAINT)).collect(),
+            tokens: self.tokens(),
+            covered: self.newly_covered(),
+        }
+    }
+
+    fn state(&self) -> Vec<String> {
+        let Branch { state, store, .. } = self.last();
+        let (semantics, model) = (&self.campaign.semantics, self.campaign.model());
+        let mut parts: Vec<String> = semantics.locations(state).map(|at| model.locations[at].name.clone()).collect();
+        for (id, cell) in model.variables() {
+            let value = match store.cells.iter().find(|(open, _)| *open == id) {
+                Some(&(_, term)) => self.format(term, &cell.ty, LONGEST_VALUE),
+                None => cell.ty.format(semantics.layout.get(state, id)),
+            };
+            parts.push(format!("{}={value}", cell.name));
+        }
+        parts
+    }
+
+    fn tokens(&self) -> Vec<String> {
+        let Campaign { observer, semantics, .. } = self.campaign;
+        let mut spelt = Vec::new();
+        for &(block, bits) in self.last().tokens.blocks() {
+            for token in ones(bits).map(|bit| LiveId::new(block, bit)).filter(|&token| token != LiveId::START) {
+                spelt.push(observer.format(semantics, &observer.live.token(token.0)));
+            }
+        }
+        spelt
+    }
+
+    fn newly_covered(&self) -> Vec<String> {
+        let Campaign { observer, semantics, .. } = self.campaign;
+        let earlier = &self.history[..self.step_count()];
+        let mut spelt = Vec::new();
+        for &item in &self.last().items {
+            let is_new = earlier.iter().all(|branch| !branch.items.contains(&item));
+            if is_new && (self.shows_behaviours || !self.is_naming(item)) {
+                spelt.push(observer.format(semantics, &observer.items.token(item.0)));
+            }
+        }
+        spelt
+    }
+
+    fn open_values(&self, store: &Store) -> Vec<OpenValue<'a>> {
+        let model = self.campaign.model();
+        let mut values = Vec::new();
+        for (edge, bound) in self.history.iter().flat_map(|branch| &branch.parts) {
+            for (&term, ty) in bound.iter().zip(model.bound_types(*edge)) {
+                if self.animator.terms.as_constant(term).is_none() {
+                    values.push(OpenValue { name: self.format(term, ty, LONGEST_VALUE), term, ty, is_argument: true });
+                }
+            }
+        }
+        for &(cell, term) in &store.cells {
+            if !values.iter().any(|value| value.is_argument && value.term == term) {
+                let cell = &model.cells()[cell];
+                values.push(OpenValue { name: cell.name.clone(), term, ty: &cell.ty, is_argument: false });
+            }
+        }
+        values.retain(|value| value.ty.is_ordinal());
+        values
+    }
+
+    /// The spelt range of each open value, and those of the arguments as conditions.
+    fn domains(&mut self, store: &Store) -> (Vec<String>, Vec<Term>) {
+        let open = self.open_values(store);
+        let Animator { terms, decider, .. } = &mut self.animator;
+        let (mut domains, mut conditions) = (Vec::new(), Vec::new());
+        let Some(solution) = decider.solve(terms, &store.constraints).solution() else { return (domains, conditions) };
+        for OpenValue { name, term, ty, is_argument } in open {
+            let extreme = |towards| decider.optimise(terms, &store.constraints, term, towards, solution.clone()).limit;
+            let [low, high] = Towards::BOTH.map(extreme);
+            if low == high {
+                domains.push(format!("{name} = {}", ty.format(low)));
+            } else {
+                domains.push(format!("{name} in {}..{}", ty.format(low), ty.format(high)));
+            }
+            if is_argument {
+                conditions.push(terms.compare(Binary::GreaterOrEqual, term, low));
+                conditions.push(terms.compare(Binary::LessOrEqual, term, high));
+            }
+        }
+        (domains, conditions)
+    }
+
+    /// The constraints that follow neither from what is `known` nor from smaller ones.
+    fn beyond(&mut self, mut known: Vec<Term>, store: &Store) -> Vec<Term> {
+        let Animator { terms, decider, .. } = &mut self.animator;
+        let mut by_size = store.constraints.clone();
+        by_size.sort_by_key(|&constraint| terms.within_terms([constraint], |_| false).len());
+
+        let first_telling = known.len();
+        for constraint in by_size {
+            let denial = terms.not(constraint);
+            if !decider.solve(terms, &[&known[..], &[denial]].concat()).is_no() {
+                known.push(constraint);
+            }
+        }
+        known.split_off(first_telling)
+    }
+}

@@ -1,0 +1,128 @@
+//! Says why an edge can never be taken, where the model's text has a simple cause.
+//!
+//! The proof comes from an engine. These sentences only explain it, and are asked for only of what is proved infeasible.
+
+use crate::base::ids::numbered;
+use crate::base::{Map, Set};
+use crate::engines::search::Exploration;
+use crate::model::lang::analysis::{Accesses, Node};
+use crate::model::lang::check::clocks::has_clocks;
+use crate::model::lang::code::Expr;
+use crate::model::lang::program::{CellId, Role};
+use crate::model::{EdgeId, LocationId, Model, ProcessId};
+use crate::semantics::Semantics;
+use crate::semantics::stepper::Stepper;
+
+/// How many variables a sentence names.
+const MOST_NAMED: usize = 3;
+
+/// The edges that have a simple cause of never being taken, each with a sentence that gives it.
+pub fn of_dead_edges(semantics: &Semantics, exploration: &Exploration) -> Map<EdgeId, String> {
+    let (model, taken) = (&*semantics.model, exploration.taken_edges());
+    let is_dead =
+        |edge: EdgeId| (exploration.is_exhaustive() && !taken[edge.index()]) || model.dead_edges.contains(&edge);
+    let mut finder = Finder::new(semantics, is_dead);
+
+    let mut causes = Map::default();
+    for edge in taken.iter_zeros().map(EdgeId::from) {
+        let from_the_reader = model.annotations.causes.get(&edge).cloned();
+        let cause = from_the_reader.or_else(|| finder.missing_partner(edge)).or_else(|| finder.constant_guard(edge));
+        causes.extend(cause.map(|cause| (edge, cause)));
+    }
+
+    let reached = reachable_locations(model, |edge| !is_dead(edge) && !causes.contains_key(&edge));
+    for (id, edge) in numbered(&model.edges).filter(|(_, edge)| !reached.contains(&edge.source)) {
+        causes.entry(id).or_insert_with(|| format!("`{}` is never reached", model.locations[edge.source].name));
+    }
+    causes
+}
+
+fn reachable_locations(model: &Model, may_be_taken: impl Fn(EdgeId) -> bool) -> Set<LocationId> {
+    let mut unexpanded: Vec<LocationId> = model.processes.iter().map(|process| process.initial).collect();
+    let mut reached = Set::from_iter(unexpanded.iter().copied());
+    while let Some(location) = unexpanded.pop() {
+        let live = model.locations[location].leaving.iter().filter(|&&edge| may_be_taken(edge));
+        unexpanded.extend(live.map(|&edge| model.edges[edge].target).filter(|&target| reached.insert(target)));
+    }
+    reached
+}
+
+struct Finder<'a> {
+    model: &'a Model,
+    stepper: Stepper<'a>,
+    /// For each channel, and for sending or receiving, one or two of the processes that have such an edge.
+    users: Map<(CellId, bool), Vec<ProcessId>>,
+    /// For each variable that some edge assigns, whether such an edge may be taken.
+    is_changed: Map<CellId, bool>,
+}
+
+impl<'a> Finder<'a> {
+    fn new(semantics: &'a Semantics, is_dead: impl Fn(EdgeId) -> bool) -> Self {
+        let model = &*semantics.model;
+        let (mut users, mut is_changed): (Map<_, Vec<ProcessId>>, Map<CellId, bool>) = Default::default();
+        for (id, edge) in numbered(&model.edges) {
+            for cell in model.accesses(id).writes {
+                *is_changed.entry(cell).or_default() |= !is_dead(id);
+            }
+            let Some(sync) = &edge.sync else { continue };
+            for channel in sync.channel.candidates(model.cells()) {
+                let processes = users.entry((channel, sync.sends)).or_default();
+                if processes.len() < 2 && !processes.contains(&edge.process) {
+                    processes.push(edge.process);
+                }
+            }
+        }
+        Finder { model, stepper: Stepper::new(semantics), users, is_changed }
+    }
+
+    fn missing_partner(&self, edge: EdgeId) -> Option<String> {
+        let edge = &self.model.edges[edge];
+        let sync = edge.sync.as_ref().filter(|sync| !(sync.sends && sync.broadcast))?;
+        let channels = sync.channel.candidates(self.model.cells());
+        let partners: Vec<ProcessId> =
+            channels.iter().filter_map(|&channel| self.users.get(&(channel, !sync.sends))).flatten().copied().collect();
+        if partners.iter().any(|&partner| partner != edge.process) {
+            return None;
+        }
+
+        let name = &self.model.cells()[sync.channel.base].name;
+        let name = if sync.channel.fixed().is_some() { name } else { name.split('[').next()? };
+        let who = if partners.is_empty() { "nobody" } else { "no other process" };
+        Some(format!("{who} {} on `{name}`", if sync.sends { "receives" } else { "sends" }))
+    }
+
+    /// A part of the guard that is false at first, and reads only variables that keep their first values.
+    fn constant_guard(&mut self, edge: EdgeId) -> Option<String> {
+        let model = self.model;
+        let guard = model.written_guard(&model.edges[edge]);
+        guard.conjuncts().into_iter().find_map(|condition| self.stays_false(condition, &model.edges[edge].bound))
+    }
+
+    fn stays_false(&mut self, condition: &Expr, bound: &[CellId]) -> Option<String> {
+        let (model, semantics) = (self.model, self.stepper.semantics);
+        let mut reads = Accesses::of([Node::Expr(condition)], model.cells()).reads;
+        let may_change = |cell: &CellId| {
+            let role = model.cells()[*cell].role;
+            bound.contains(cell)
+                || role == Role::Location
+                || (role == Role::Variable && self.is_changed.get(cell) == Some(&true))
+        };
+        if has_clocks(condition) || reads.iter().any(may_change) {
+            return None;
+        }
+        if self.stepper.value(&semantics.state_before_preamble(), None, condition).ok()? != 0 {
+            return None;
+        }
+
+        reads.retain(|&cell| model.cells()[cell].role == Role::Variable);
+        if reads.is_empty() {
+            return Some("the guard is always false".to_owned());
+        }
+        let name = |&cell: &CellId| format!("`{}`", model.cells()[cell].name);
+        let mut names: Vec<String> = reads.iter().take(MOST_NAMED).map(name).collect();
+        names.extend((reads.len() > MOST_NAMED).then(|| "the others".to_owned()));
+        let who =
+            if reads.iter().any(|cell| self.is_changed.contains_key(cell)) { "no feasible edge" } else { "no edge" };
+        Some(format!("`{}` is false, and {who} changes {}", condition.span.in_one_line(), names.join(" or ")))
+    }
+}

@@ -1,0 +1,47 @@
+//! Tells one model, or one observer, from another, so that only results about the same are merged.
+//!
+//! A digest is of the text and not of the checked code, which another version of obscov may lay out differently.
+
+use std::collections::BTreeSet;
+
+use super::result::ModelSummary;
+use crate::base::Map;
+use crate::base::source::SourceFile;
+use crate::criteria::built_in::BUILT_IN;
+use crate::model::Model;
+
+impl ModelSummary {
+    pub(crate) fn of(model: &Model) -> ModelSummary {
+        let spans = model.locations.iter().map(|location| &location.span);
+        let files: Map<&str, &SourceFile> = spans.map(|span| (span.file_name(), &**span.file())).collect();
+        let mut parts: BTreeSet<String> = files.values().map(|file| digest(&file.text)).collect();
+
+        // What `--start-at` and `--system` decide.
+        for process in &model.processes {
+            let initial = &model.locations[process.initial];
+            parts.insert(format!("initial {}", initial.name));
+            parts.extend(initial.leaving.iter().map(|&edge| format!("first {}", model.edges[edge].name)));
+        }
+        parts.extend(model.environment.iter().map(|&process| format!("outside {}", model.processes[process].name)));
+        parts.extend(model.annotations.options.iter().cloned());
+
+        let file = model.locations[0].span.file_name().to_owned();
+        ModelSummary { file, digest: digest(&Vec::from_iter(parts).join(";")) }
+    }
+}
+
+/// A built-in criterion means the same in every version, however its file is worded, so it has none.
+pub fn of_observer(file: &SourceFile) -> Option<String> {
+    let own = digest(&file.text);
+    let is_built_in = BUILT_IN.iter().any(|(name, text)| *name == file.stem() && digest(text) == own);
+    (!is_built_in).then_some(own)
+}
+
+/// FNV-1a of all but the white space. Stored results must keep matching, so this is not the hash maps' function, which
+/// may be replaced.
+fn digest(text: &str) -> String {
+    const OFFSET_BASIS: u64 = 0xCBF2_9CE4_8422_2325;
+    const PRIME: u64 = 0x0100_0000_01B3;
+    let bytes = text.bytes().filter(|byte| !byte.is_ascii_whitespace());
+    format!("{:016x}", bytes.fold(OFFSET_BASIS, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(PRIME)))
+}

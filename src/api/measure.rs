@@ -1,0 +1,137 @@
+//! `measure`: follows whole traces, and then finds out what else was feasible.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use super::Campaign;
+use super::generate::Generated;
+use super::options::{DENOMINATOR_TIME, SEARCH_TIME, Start};
+use super::result::Report;
+use crate::base::error::{Error, Result};
+use crate::base::{counted, files, grouped, limits};
+use crate::conform::monitor::Monitor;
+use crate::conform::monitor::feed::Feed;
+use crate::conform::monitor::outcome::{Outcome, Verdict};
+use crate::criteria::tokens::ItemId;
+use crate::engines::search::{self, Settings};
+use crate::formats::trace::reading::Reading;
+use crate::semantics::layout::State;
+
+/// What reports call standard input.
+pub const STANDARD_INPUT: &str = "stdin";
+
+/// How much of a trace is read at once.
+pub const READ_BYTES: usize = 1 << 16;
+
+/// The bytes of a trace as UTF-8, and its name. `-` is standard input.
+pub fn open_trace(path: &Path) -> Result<(Box<dyn Read + Send>, String)> {
+    if path == Path::new("-") {
+        return Ok((Box::new(files::decoded(std::io::stdin())), STANDARD_INPUT.to_owned()));
+    }
+    let file = std::fs::File::open(path).map_err(|cause| files::cannot("read", path, cause))?;
+    Ok((Box::new(files::decoded(file)), path.display().to_string()))
+}
+
+impl Campaign {
+    pub fn monitor(&self) -> Result<Monitor<'_>> {
+        let tolerance = self.options.tolerance.unwrap_or_default();
+        let mut monitor =
+            Monitor::new(&self.semantics, &self.observer, &self.start_states()?, &self.options.log, tolerance)?;
+        monitor.engine().interrupt = self.options.interrupt.clone();
+        Ok(monitor)
+    }
+
+    fn start_states(&self) -> Result<Vec<State>> {
+        if self.options.start == Start::Initial {
+            return Ok(vec![self.semantics.initial_state()]);
+        }
+        if self.model().is_timed() {
+            return Err(Error::new("`--start any` is for models without clocks"));
+        }
+        let plain = Campaign::watching(self.model().clone(), &self.options, &[])?;
+        let settings =
+            Settings { stops_when_covered: false, ..plain.search_settings(&self.options.budget(SEARCH_TIME)) };
+        let mut exploration = search::begin(&plain.semantics, &plain.observer, settings, &[])?;
+        exploration.run(Some(limits::RUNS as u64))?;
+        if !exploration.is_exhaustive() {
+            let limit = grouped(limits::RUNS);
+            return Err(Error::new(format!(
+                "`--start any` needs a model whose states can all be listed, and at most {limit} of them"
+            )));
+        }
+        Ok(exploration.stored_states())
+    }
+
+    /// Takes all of a trace to `monitor`, and calls `after_each_part` so that it can deal with the news.
+    pub fn follow_trace(
+        &self,
+        monitor: &mut Monitor,
+        path: &Path,
+        after_each_part: &mut dyn FnMut(&mut Monitor) -> Result<()>,
+    ) -> Result<()> {
+        let (mut bytes, name) = open_trace(path)?;
+        let mut feed = Feed::new(&name, self.model(), &self.options.log);
+        let mut part = vec![0; READ_BYTES];
+        let malformed_before = monitor.malformed_lines;
+        loop {
+            if self.options.interrupt.is_raised() {
+                return Err(Error::new(format!("interrupted while reading {name}")));
+            }
+            match bytes.read(&mut part).map_err(|cause| files::cannot("read", path, cause))? {
+                0 => break,
+                length => feed.push(monitor, &part[..length])?,
+            }
+            after_each_part(monitor)?;
+        }
+        feed.end(monitor)?;
+        after_each_part(monitor)?;
+        if monitor.malformed_lines == malformed_before { feed.check_whole() } else { Ok(()) }
+    }
+
+    /// A monitor that has followed `traces`, in which any malformed line is an error.
+    pub fn follow_all(&self, traces: &[impl AsRef<Path>]) -> Result<Monitor<'_>> {
+        let mut monitor = self.monitor()?;
+        for trace in traces {
+            self.follow_trace(&mut monitor, trace.as_ref(), &mut |monitor| monitor.refuse_malformed())?;
+        }
+        Ok(monitor)
+    }
+
+    pub fn outcomes(&self, traces: &[impl AsRef<Path>]) -> Result<Vec<Outcome>> {
+        Ok(self.follow_all(traces)?.into_outcomes())
+    }
+
+    /// A suite for what `traces` do not cover.
+    pub fn generate_after(&self, traces: &[PathBuf]) -> Result<Generated> {
+        let monitor = (!traces.is_empty()).then(|| self.follow_all(traces)).transpose()?;
+        let (reading, earlier) =
+            monitor.map(|monitor| (monitor.reading(), monitor.into_outcomes())).unwrap_or_default();
+        let unpassed = earlier.iter().filter(|outcome| outcome.verdict != Verdict::Pass).count();
+
+        let mut generated = self.generate(earlier)?;
+        self.filter.refuse_unmatched(generated.report.exhaustive)?;
+        generated.report.reading = reading;
+        if unpassed > 0 {
+            let tests = counted(unpassed, "earlier test");
+            generated.report.notes.push(format!("{tests} did not pass; `measure` tells why"));
+        }
+        Ok(generated)
+    }
+
+    /// Like `measure`, with what went unread in the traces of `outcomes`.
+    pub fn measure_read(&self, reading: Reading, outcomes: Vec<Outcome>) -> Result<Report> {
+        let mut report = Report { reading, ..self.measure(outcomes)? };
+        report.judge_reliability();
+        Ok(report)
+    }
+
+    pub fn measure(&self, outcomes: Vec<Outcome>) -> Result<Report> {
+        let mut reached: Vec<ItemId> =
+            outcomes.iter().flat_map(|outcome| outcome.covered.iter().chain(&outcome.possible)).copied().collect();
+        reached.sort_unstable();
+        reached.dedup();
+        let survey = self.survey(&self.options.budget(DENOMINATOR_TIME), &reached)?;
+        self.filter.refuse_unmatched(survey.exploration.is_exhaustive())?;
+        Ok(self.measured(&survey, outcomes))
+    }
+}

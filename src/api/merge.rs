@@ -1,0 +1,144 @@
+//! `merge`: unites results, so that logs can be measured in pieces.
+
+use std::sync::Arc;
+
+use super::result::{Basis, CriterionReport, FORMAT, Item, Report, Status};
+use crate::base::error::{Error, Result};
+use crate::base::json_file::{cause_of, place_of};
+use crate::base::source::SourceFile;
+use crate::base::{OrderedMap, Set};
+use crate::conform::monitor::MALFORMED;
+
+const PLANS_DO_NOT_COUNT: &str = "what a generated suite only plans to cover counts as uncovered beside measured tests";
+
+pub fn parse(file: &Arc<SourceFile>) -> Result<Report> {
+    #[derive(serde::Deserialize)]
+    struct Version {
+        format: u32,
+    }
+    let refuse = |cause: serde_json::Error| {
+        let error = Error::at(&place_of(&cause, file), format!("this is not a coverage result: {}", cause_of(&cause)));
+        error.help("`generate`, `measure`, `monitor` and `run` print one with `--json`")
+    };
+    let Version { format } = serde_json::from_str(&file.text).map_err(refuse)?;
+    if format != FORMAT {
+        let message = format!("this result has format {format}, which needs another version of obscov");
+        return Err(Error::at(&file.span(0..0), message));
+    }
+    let mut report: Report = serde_json::from_str(&file.text).map_err(refuse)?;
+    report.work_out_basis();
+    Ok(report)
+}
+
+impl Report {
+    /// Adds the results of other tests of the same model. Each item keeps the better of its two statuses. Where
+    /// only one of the two is planned, what that one covers is merely known to be feasible.
+    ///
+    /// # Errors
+    /// If the two are about different models, or different observers of the same name.
+    pub fn merge(&mut self, mut other: Report) -> Result<()> {
+        for theirs in &other.criteria {
+            if self.criteria.iter().any(|ours| ours.name == theirs.name && ours.digest != theirs.digest) {
+                let message = format!("results for different observers called {} cannot be merged", theirs.name);
+                return Err(Error::new(message).help("its file has been edited in between"));
+            }
+        }
+        match (&self.model, other.model.take()) {
+            (Some(ours), Some(theirs)) if ours.digest != theirs.digest => {
+                let message =
+                    format!("results for different models cannot be merged: {} and {}", ours.file, theirs.file);
+                return Err(
+                    Error::new(message).help("the model has been edited in between, or was read with other options")
+                );
+            }
+            (None, theirs) => self.model = theirs,
+            _ => {}
+        }
+        self.work_out_basis();
+        other.work_out_basis();
+        if self.coverage != other.coverage {
+            if self.is_planned() { &mut *self } else { &mut other }.discount_plans(|_| true);
+            self.coverage = Some(Basis::Achieved);
+        }
+        self.reading.add(other.reading);
+        add_new(&mut self.errors, other.errors);
+        add_new(&mut self.notes, other.notes);
+        self.complete &= other.complete;
+        self.exhaustive |= other.exhaustive;
+        self.stopped = self.stopped.or(other.stopped);
+        self.states = self.states.max(other.states);
+        self.suite = None;
+        for theirs in other.criteria {
+            match self.criteria.iter_mut().find(|ours| ours.name == theirs.name) {
+                Some(ours) => merge_items(ours, theirs.items),
+                None => self.criteria.push(theirs),
+            }
+        }
+        // A test that is redundant in its own part is so in the whole, so the marks stay true.
+        if let Some(tests) = other.tests {
+            self.tests.get_or_insert_default().extend(tests);
+        }
+        self.judge_reliability();
+        Ok(())
+    }
+
+    /// A result of version 0.1.0 records neither its basis nor its malformed lines, but its tests show both.
+    fn work_out_basis(&mut self) {
+        if self.coverage.is_some() {
+            return;
+        }
+        self.coverage = Some(if self.is_planned() { Basis::Planned } else { Basis::Achieved });
+        if self.tests.is_some() {
+            // That version's `merge` let generated tests cover items beside measured ones.
+            let measured: Set<Arc<str>> = self.tests().iter().map(|test| test.name.clone()).collect();
+            self.discount_plans(|item| !item.tests().any(|test| measured.contains(test)));
+        }
+        let stories = self.tests().iter().filter_map(|test| test.story.as_ref());
+        let spoilt_tests = stories.filter(|story| story.reason.starts_with(MALFORMED)).count();
+        self.reading.malformed_lines = self.reading.malformed_lines.max(spoilt_tests);
+        self.judge_reliability();
+    }
+
+    fn discount_plans(&mut self, is_only_planned: impl Fn(&Item) -> bool) {
+        let items = self.criteria.iter_mut().flat_map(|criterion| &mut criterion.items);
+        let mut has_discounted = false;
+        for item in items.filter(|item| item.status < Status::Uncovered && is_only_planned(item)) {
+            (item.status, item.test, item.other_tests, item.test_count) = (Status::Uncovered, None, Vec::new(), 0);
+            has_discounted = true;
+        }
+        add_new(&mut self.notes, has_discounted.then(|| PLANS_DO_NOT_COUNT.to_owned()));
+    }
+}
+
+fn add_new(sentences: &mut Vec<String>, more: impl IntoIterator<Item = String>) {
+    for sentence in more {
+        if !sentences.contains(&sentence) {
+            sentences.push(sentence);
+        }
+    }
+}
+
+fn merge_items(criterion: &mut CriterionReport, theirs: Vec<Item>) {
+    // A result that was made with `--only` or `--exclude` may list all of its own items, and yet not all of the other's.
+    let lengths =
+        [&criterion.items, &theirs].map(|items| (!items.iter().any(Item::is_unlisted)).then_some(items.len()));
+    let mut merged: OrderedMap<String, Item> =
+        criterion.items.drain(..).map(|item| (item.name.clone(), item)).collect();
+    for item in theirs {
+        match merged.get_mut(&item.name) {
+            Some(known) if known.status == item.status => {
+                let total = known.test_count.saturating_add(item.test_count);
+                for test in item.tests() {
+                    known.credit(item.status, test);
+                }
+                known.test_count = total;
+            }
+            Some(known) if known.status < item.status => {}
+            _ => {
+                merged.insert(item.name.clone(), item);
+            }
+        }
+    }
+    let one_lists_all = lengths.contains(&Some(merged.values().filter(|item| !item.is_unlisted()).count()));
+    criterion.items = merged.into_values().filter(|item| !(one_lists_all && item.is_unlisted())).collect();
+}

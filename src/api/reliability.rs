@@ -1,0 +1,139 @@
+//! What passed random walks say about a system's failure rate.
+//!
+//! If a share E of the profile's uses fail, N independent walks all pass with the probability (1 - E)^N. So once they
+//! have, a rate above E is ruled out at that risk. Tests that were chosen in any other way support no such claim, so
+//! walks carry their origin in their names, which every trace format and adapter keeps. A name also has a fingerprint
+//! of its walk, and the monitor holds the test's events against that.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use super::result::TestReport;
+use crate::base::error::{Error, Result};
+use crate::base::{Map, OrderedMap};
+use crate::conform::monitor::fingerprint::WALK;
+use crate::conform::monitor::outcome::Verdict;
+
+/// A bound on the share of a profile's uses in which a system fails.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Claim {
+    /// The bound, between 0 and 1.
+    pub failure_rate: f64,
+    /// The greatest probability that a system with a higher rate passes the tests all the same.
+    pub risk: f64,
+}
+
+impl Claim {
+    pub(crate) fn new(failure_rate: f64, risk: f64) -> Result<Claim> {
+        for (name, value) in [("--failure-rate", failure_rate), ("--risk", risk)] {
+            if !(value > 0.0 && value < 1.0) {
+                let error = Error::new(format!("`{name}` must be above 0 and below 1, not {value}"));
+                return Err(error.help("5% is written 0.05"));
+            }
+        }
+        Ok(Claim { failure_rate, risk })
+    }
+
+    pub(crate) fn walks_needed(self) -> u64 {
+        /// A quotient that is whole must not be rounded up for an error in its last digit.
+        const ROUNDING: f64 = 1e-9;
+        ((self.risk.ln() / (-self.failure_rate).ln_1p() - ROUNDING).ceil() as u64).max(1)
+    }
+
+    pub(crate) fn supported_by(passed: u64, risk: f64) -> Claim {
+        Claim { failure_rate: -(risk.ln() / passed as f64).exp_m1(), risk }
+    }
+}
+
+/// One call of `generate --random`.
+#[derive(Clone, Copy)]
+pub struct Drawing {
+    pub seed: u64,
+    pub walks: u64,
+    pub risk: f64,
+}
+
+impl Drawing {
+    /// The walk's name, but for its fingerprint.
+    pub fn name_stem(self, number: u64) -> String {
+        let Drawing { seed, walks, risk } = self;
+        format!("{WALK}{number}of{walks}-seed{seed}-risk{risk:?}")
+    }
+
+    /// The drawing and the walk's number. A walk that was run again has a count after its name.
+    fn of_test(name: &str) -> Option<(Drawing, u64)> {
+        static NAME: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"^walk(\d+)of(\d+)-seed(\d+)-risk([.\d]+(?:e-\d+)?)(?:-[0-9a-f]{8})?(?: \(\d+\))*$")
+                .expect("the pattern is valid")
+        });
+        if !name.starts_with(WALK) {
+            return None;
+        }
+        let (_, [number, walks, seed, risk]) = NAME.captures(name)?.extract();
+        let drawing = Drawing { seed: seed.parse().ok()?, walks: walks.parse().ok()?, risk: risk.parse().ok()? };
+        let number = number.parse().ok().filter(|number| (1..=drawing.walks).contains(number))?;
+        (drawing.risk > 0.0 && drawing.risk < 1.0).then_some((drawing, number))
+    }
+}
+
+/// How the walks of one statistical suite fared.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reliability {
+    /// The seed that the suite was drawn with.
+    pub seed: u64,
+    /// How many walks were asked for.
+    pub walks: u64,
+    /// The walks that were whole, and passed, each time they were run.
+    pub passed: u64,
+    /// The walks that failed at least once.
+    pub failed: u64,
+    /// The walks that passed with other events than were drawn, or with fewer. The rest were inconclusive or not run.
+    #[serde(default)]
+    pub altered: u64,
+    /// What the passed walks support. There is nothing if a walk failed or was altered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub claim: Option<Claim>,
+}
+
+/// How a walk fared. Of several runs, the greatest counts.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fate {
+    Passed,
+    Inconclusive,
+    Altered,
+    Failed,
+}
+
+impl Fate {
+    fn of(test: &TestReport) -> Fate {
+        match test.verdict {
+            Verdict::Pass | Verdict::WeakPass if test.whole_walk => Fate::Passed,
+            Verdict::Pass | Verdict::WeakPass => Fate::Altered,
+            Verdict::Inconclusive => Fate::Inconclusive,
+            Verdict::Fail => Fate::Failed,
+        }
+    }
+}
+
+impl Reliability {
+    /// One for each statistical suite that has a walk among `tests`.
+    pub(crate) fn of(tests: &[TestReport]) -> Vec<Reliability> {
+        let mut suites: OrderedMap<(u64, u64, u64), Map<u64, Fate>> = OrderedMap::default();
+        for test in tests {
+            let Some((Drawing { seed, walks, risk }, number)) = Drawing::of_test(&test.name) else { continue };
+            let worst = suites.entry((seed, walks, risk.to_bits())).or_default().entry(number).or_insert(Fate::Passed);
+            *worst = Fate::of(test).max(*worst);
+        }
+        let judge = |((seed, walks, risk), fates): ((u64, u64, u64), Map<u64, Fate>)| {
+            let count = |wanted| fates.values().filter(|&&fate| fate == wanted).count() as u64;
+            let (passed, failed, altered) = (count(Fate::Passed), count(Fate::Failed), count(Fate::Altered));
+            // A walk that stops short may have met a system that crashed, so it is not merely left out.
+            let is_supported = passed > 0 && failed == 0 && altered == 0;
+            let claim = is_supported.then(|| Claim::supported_by(passed, f64::from_bits(risk)));
+            Reliability { seed, walks, passed, failed, altered, claim }
+        };
+        suites.into_iter().map(judge).collect()
+    }
+}

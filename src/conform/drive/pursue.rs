@@ -1,0 +1,129 @@
+//! Plays a test purpose: steers towards it, and begins again when the system goes where it cannot be reached.
+
+use super::session::Session;
+use super::steer::{Plan, Steering, TEST_LENGTH};
+use crate::base::error::Result;
+use crate::base::stop::Budget;
+use crate::conform::monitor::outcome::Verdict;
+use crate::criteria::replay::Position;
+use crate::criteria::tokens::ItemId;
+use crate::criteria::{Observer, purpose};
+use crate::engines::symbolic::onward;
+use crate::generate::graph::ArcId;
+
+/// How many of the states that the system may be in are put to the solver.
+const SOLVED_STATES: usize = 4;
+
+pub struct Pursuit<'a> {
+    pub steering: Steering<'a>,
+    /// The purpose, and no other criterion.
+    pub observer: &'a Observer,
+    /// An item of the purpose to which the survey has a path.
+    pub witnessed: Option<ItemId>,
+    pub budget: Budget,
+}
+
+/// Whether the purpose can be reached from where the system is.
+enum Reach {
+    Planned(Plan),
+    Impossible,
+    Unknown,
+}
+
+impl Pursuit<'_> {
+    /// Ends with the first attempt that is not inconclusive. The last one is left open.
+    pub fn play(&mut self, session: &mut Session, attempts: usize) -> Result<()> {
+        for number in 1..=attempts {
+            session.begin(&format!("t{number}"))?;
+            if let Some(reason) = self.attempt(session)? {
+                session.give_up(reason);
+            }
+            let is_settled = session.ruling() != Some(Verdict::Inconclusive) || is_covered(session);
+            if is_settled || self.budget.cut(0).is_some() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the reason if it has to give up.
+    fn attempt(&mut self, session: &mut Session) -> Result<Option<String>> {
+        let mut inputs = 0;
+        while !session.is_over() && !may_be_covered(session) {
+            if let Some(reason) = self.obstacle(session, inputs) {
+                return Ok(Some(reason));
+            }
+            let plan = match self.plan(session)? {
+                Reach::Planned(plan) => Some(plan),
+                Reach::Unknown if inputs == 0 => self.plan_as_surveyed()?,
+                Reach::Unknown | Reach::Impossible => None,
+            };
+            let Some(plan) = plan else { return Ok(Some("no way to the purpose was found from here".to_owned())) };
+
+            let sent = self.steering.follow(session, &plan)?;
+            if sent == 0 {
+                self.steering.misses[plan.goal] += 1;
+                return Ok(Some("no input that is safe to send leads to the purpose from here".to_owned()));
+            }
+            inputs += sent;
+        }
+        Ok(None)
+    }
+
+    /// What keeps an attempt from going on after so many `inputs`.
+    fn obstacle(&self, session: &Session, inputs: usize) -> Option<String> {
+        if !session.runs().iter().any(|run| purpose::is_alive(&run.tokens)) {
+            Some("the system did what the model allows but the purpose refuses".to_owned())
+        } else if let Some(cut) = self.budget.cut(self.steering.graph.bytes()) {
+            Some(cut.to_string())
+        } else if inputs >= TEST_LENGTH {
+            Some(format!("the purpose was not reached in {inputs} inputs"))
+        } else {
+            None
+        }
+    }
+
+    /// By a search on samples of wide arguments, or else by the solver.
+    fn plan(&mut self, session: &mut Session) -> Result<Reach> {
+        let steering = &mut self.steering;
+        let every_goal = vec![true; steering.misses.len()];
+        if let Some(plan) = steering.plan(session, &every_goal)? {
+            return Ok(Reach::Planned(plan));
+        }
+        if steering.graph.is_complete() && steering.semantics.sampled_edges().next().is_none() {
+            return Ok(Reach::Impossible);
+        }
+
+        let hopeful = steering.whereabouts(session).into_iter().filter(|(_, run)| purpose::is_alive(&run.tokens));
+        for (node, run) in hopeful.take(SOLVED_STATES) {
+            let start = Position { state: run.state, tokens: run.tokens };
+            if let Some(path) = onward::path_from(steering.semantics, self.observer, start, &self.budget)? {
+                let arcs = steering.graph.add_path_from(node, &path)?;
+                return Ok(plan_along(steering, arcs).map_or(Reach::Unknown, Reach::Planned));
+            }
+        }
+        Ok(Reach::Unknown)
+    }
+
+    /// The survey's path, which begins in the initial state.
+    fn plan_as_surveyed(&mut self) -> Result<Option<Plan>> {
+        let Some(item) = self.witnessed else { return Ok(None) };
+        let path = self.steering.guide.path(item)?;
+        let arcs = self.steering.graph.add_path(&path)?;
+        Ok(plan_along(&self.steering, arcs))
+    }
+}
+
+fn plan_along(steering: &Steering, arcs: Vec<ArcId>) -> Option<Plan> {
+    let goal = *arcs.iter().find_map(|&arc| steering.graph.network.goals(arc).first())?;
+    Some(Plan { goal, arcs })
+}
+
+fn is_covered(session: &Session) -> bool {
+    session.monitor.covered().any()
+}
+
+/// Whether at least some of the runs that explain the test have reached the purpose.
+fn may_be_covered(session: &Session) -> bool {
+    is_covered(session) || session.runs().possible().next().is_some()
+}

@@ -1,0 +1,222 @@
+//! Testing on the fly: heads for an item that is still uncovered, and plans again when the system goes another way.
+
+use rand::{Rng, SeedableRng};
+
+use super::session::Session;
+use crate::base::Random;
+use crate::base::error::Result;
+use crate::base::stop::{Budget, Cut};
+use crate::conform::monitor::outcome::Verdict;
+use crate::conform::monitor::runs::Run;
+use crate::criteria::Observer;
+use crate::criteria::tokens::ItemId;
+use crate::formats::trace::write::{self, Event};
+use crate::generate::graph::{ArcId, Goal, Graph, NodeId};
+use crate::generate::greedy::Guide;
+use crate::generate::paths::Frontier;
+use crate::model::Edge;
+use crate::semantics::Semantics;
+use crate::semantics::step::{self, Message, Part};
+use crate::semantics::stepper::Trial;
+use crate::semantics::zone_graph::ZoneState;
+
+/// A test ends after about this many inputs, so that a failure has a history of a size that can be shrunk.
+pub(super) const TEST_LENGTH: usize = 200;
+/// Steps of the model that one plan may compute.
+const GROWTH: u64 = 50_000;
+
+pub struct Steering<'a> {
+    pub(super) semantics: &'a Semantics,
+    pub(super) graph: Graph<'a>,
+    pub(super) guide: &'a mut dyn Guide,
+    frontier: Frontier,
+    /// How often each goal was aimed at and missed. The least missed are tried first.
+    pub(super) misses: Vec<u32>,
+    random: Random,
+    names_invented: u64,
+}
+
+pub(super) struct Plan {
+    pub goal: Goal,
+    pub arcs: Vec<ArcId>,
+}
+
+#[derive(PartialEq)]
+enum Next {
+    AnotherTest,
+    Stop,
+}
+
+impl<'a> Steering<'a> {
+    pub fn new(
+        semantics: &'a Semantics,
+        observer: &'a Observer,
+        items: &[ItemId],
+        guide: &'a mut dyn Guide,
+        seed: u64,
+    ) -> Result<Self> {
+        let graph = Graph::new(semantics, observer, items)?;
+        let misses = vec![0; graph.network.goal_count];
+        Ok(Steering {
+            semantics,
+            graph,
+            guide,
+            frontier: Frontier::default(),
+            misses,
+            random: Random::seed_from_u64(seed),
+            names_invented: 0,
+        })
+    }
+
+    /// Ends at full coverage, at the first failure, or at the limit that it gives. The last test is left open.
+    pub fn play(&mut self, session: &mut Session, budget: &Budget) -> Result<Option<Cut>> {
+        for number in 1.. {
+            session.begin(&format!("t{number}"))?;
+            if self.play_test(session, budget)? == Next::Stop || session.ruling() == Some(Verdict::Fail) {
+                break;
+            }
+        }
+        let is_unfinished = !session.has_failure() && self.wanted(session).is_some();
+        Ok(budget.cut(self.graph.bytes()).filter(|_| is_unfinished))
+    }
+
+    /// Plays one test, and tells what should follow.
+    fn play_test(&mut self, session: &mut Session, budget: &Budget) -> Result<Next> {
+        let mut inputs = 0;
+        while let Some(wanted) = self.wanted(session)
+            && budget.cut(self.graph.bytes()).is_none()
+        {
+            if session.is_over() || inputs >= TEST_LENGTH {
+                return Ok(Next::AnotherTest);
+            }
+            let plan = match self.plan(session, &wanted)? {
+                Some(plan) => plan,
+                None if inputs > 0 => return Ok(Next::AnotherTest),
+                None => self.plan_from_the_start(&wanted)?,
+            };
+
+            let sent = self.follow(session, &plan)?;
+            inputs += sent;
+            if !self.is_covered(session, plan.goal) {
+                self.misses[plan.goal] += 1;
+                if sent == 0 {
+                    return Ok(Next::AnotherTest);
+                }
+            }
+        }
+        Ok(Next::Stop)
+    }
+
+    /// The survey's path to a wanted goal, for one that is too far for a plan of our own.
+    fn plan_from_the_start(&mut self, wanted: &[bool]) -> Result<Plan> {
+        let goal = Goal::from(wanted.iter().position(|&is_wanted| is_wanted).expect("some goal is wanted"));
+        let path = self.guide.path(self.graph.item(goal))?;
+        Ok(Plan { goal, arcs: self.graph.add_path(&path)? })
+    }
+
+    fn is_covered(&self, session: &Session, goal: Goal) -> bool {
+        session.monitor.covered().get(self.graph.item(goal).index()).is_some_and(|covered| *covered)
+    }
+
+    /// For each goal, whether it is among the uncovered ones that were missed least; `None` if all are covered.
+    fn wanted(&self, session: &Session) -> Option<Vec<bool>> {
+        let misses = |goal: usize| (!self.is_covered(session, goal.into())).then_some(self.misses[goal]);
+        let least = (0..self.misses.len()).filter_map(misses).min()?;
+        Some((0..self.misses.len()).map(|goal| misses(goal) == Some(least)).collect())
+    }
+
+    /// The nodes that the system may be at, each with its run.
+    pub(super) fn whereabouts(&mut self, session: &Session) -> Vec<(NodeId, Run)> {
+        let mut found = Vec::new();
+        for run in session.runs().iter() {
+            let zone_state = ZoneState { state: run.state.clone(), ..ZoneState::default() };
+            found.push((self.graph.node(zone_state, &run.tokens), run.clone()));
+        }
+        found
+    }
+
+    /// A shortest path to a wanted goal, if the system makes the choices that suit us.
+    pub(super) fn plan(&mut self, session: &mut Session, wanted: &[bool]) -> Result<Option<Plan>> {
+        let mut starts: Vec<NodeId> = self.whereabouts(session).into_iter().map(|(node, _)| node).collect();
+        starts.sort_by_cached_key(|_| self.random.random::<u32>());
+        self.frontier.restart(starts);
+        let growth_ends = self.graph.steps_computed + GROWTH;
+        while let Some((node, distance)) = self.frontier.nearest() {
+            if self.graph.steps_computed < growth_ends {
+                self.graph.expand(node)?;
+            }
+            // An input is only sent after silence, so not where the system is about to speak.
+            let may_wait = !self.may_speak(session, node)?;
+            let network = &self.graph.network;
+            // Starting at a random arc varies the plans among those that are equally short.
+            let arcs = network.leaving(node);
+            let first = self.random.random_range(0..arcs.len().max(1));
+            for &arc in arcs[first..].iter().chain(&arcs[..first]) {
+                if !may_wait && step::has_input(&self.semantics.model, self.graph.choice(arc)) {
+                    continue;
+                }
+                if let Some(&goal) = network.goals(arc).iter().find(|&&goal| wanted[goal]) {
+                    return Ok(Some(Plan { goal, arcs: self.frontier.path_through(network, arc) }));
+                }
+                self.frontier.reach(network.arcs[arc].to, distance + 1, Some(arc));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Samples will do for the system's wide choices, as this only guides the plan.
+    fn may_speak(&self, session: &mut Session, node: NodeId) -> Result<bool> {
+        let mover = &mut session.monitor.engine().mover;
+        let state = self.graph.state(node);
+        let steps = if self.semantics.sampled_edges().next().is_none() {
+            mover.own_steps(state)?
+        } else {
+            // The stepper itself weighs the edges that outrank a step, but a broadcast needs its receivers on offer.
+            let hears_broadcasts = |edge: &Edge| edge.sync.as_ref().is_some_and(|sync| sync.broadcast && !sync.sends);
+            let trial = |_, edge: &Edge| {
+                if edge.input.is_none() || hears_broadcasts(edge) { Trial::Offered } else { Trial::Skip }
+            };
+            let is_own = |choice: &[Part]| !step::has_input(&self.semantics.model, choice);
+            mover.zone_graph.stepper.steps_where(state, trial, is_own)?.into()
+        };
+        Ok(steps.iter().any(|step| !step.messages.is_empty()))
+    }
+
+    /// Sends the plan's inputs for as long as the system stays on it, and tells how many that were.
+    pub(super) fn follow(&mut self, session: &mut Session, plan: &Plan) -> Result<usize> {
+        let mut sent = 0;
+        for &arc in &plan.arcs {
+            let Some(message) = step::input(&self.semantics.model, self.graph.choice(arc)) else { continue };
+            let from = self.graph.network.arcs[arc].from;
+            let whereabouts = self.whereabouts(session);
+            let Some((_, run)) = whereabouts.iter().find(|(node, _)| *node == from) else { break };
+            let input = self.event(session, run, &message);
+            // An input that only some of the possible states allow is a last resort.
+            let takes_risks = self.misses[plan.goal] > 0;
+            if session.is_over() || !(takes_risks || session.is_safe(&input)?) {
+                break;
+            }
+            session.send(input)?;
+            sent += 1;
+        }
+        Ok(sent)
+    }
+
+    /// An opaque argument gets the name that the run has for its slot, or a new one.
+    fn event(&mut self, session: &mut Session, run: &Run, message: &Message) -> Event {
+        let model = &self.semantics.model;
+        let holders = &session.monitor.engine().holders;
+        let mut event = write::message_event(model, message);
+        let mut names = run.names.clone();
+        for (&cell, &value) in model.program().actions[message.action].parameters.iter().zip(&message.arguments) {
+            let parameter = &model.cells()[cell];
+            let Some(slot) = holders.slot(&parameter.ty, value) else { continue };
+            if names.name_of(slot).is_none() {
+                self.names_invented += 1;
+                names.tie(slot, &format!("name{}", self.names_invented).into());
+            }
+            event = event.arg(&parameter.name, names.name_of(slot).map(|name| name.to_string()));
+        }
+        event
+    }
+}

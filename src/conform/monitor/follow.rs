@@ -1,0 +1,296 @@
+//! Moves a set of runs on by one observation, after Tretmans' ioco.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use smallvec::{SmallVec, smallvec};
+
+use super::halt::{Followed, Halt, Limit, MOST_RUNS_WITH_UNKNOWNS};
+use super::moves::Mover;
+use super::names::{Holders, Names};
+use super::runs::{Approximation, Gains, Run, Runs};
+use super::wanted::{Opening, Wanted};
+use crate::base::error::Result;
+use crate::base::limits;
+use crate::base::stop::Interrupt;
+use crate::criteria::Observer;
+use crate::engines::animation::Store;
+use crate::formats::trace::observation::{Observation, Pin, Seen, Sign};
+use crate::model::lang::program::{ActionId, Direction};
+use crate::semantics::Semantics;
+use crate::semantics::layout::State;
+use crate::semantics::precision::Precision;
+
+/// An input as one run takes it.
+pub struct TakenInput {
+    /// Its arguments, as far as they are known.
+    pub values: Vec<Option<i64>>,
+    /// The run's names, with those that the input brings.
+    pub names: Names,
+}
+
+pub struct Engine<'a> {
+    pub semantics: &'a Semantics,
+    pub holders: Holders<'a>,
+    pub mover: Mover<'a>,
+    /// Ends long work on one event.
+    pub interrupt: Interrupt,
+    /// When the engine first saw that.
+    interrupted: Option<Instant>,
+}
+
+impl<'a> Engine<'a> {
+    pub fn new(semantics: &'a Semantics, observer: &'a Observer) -> Self {
+        Engine {
+            semantics,
+            holders: Holders::new(semantics),
+            mover: Mover::new(semantics, observer),
+            interrupt: Interrupt::default(),
+            interrupted: None,
+        }
+    }
+
+    /// After an interrupt there is still a moment for the events at hand, which mostly take next to no time.
+    fn check_interrupt(&mut self) -> Followed<()> {
+        const GRACE: Duration = Duration::from_secs(1);
+        if self.interrupt.is_raised() && self.interrupted.get_or_insert_with(Instant::now).elapsed() > GRACE {
+            return Err(Halt::Limit(Limit::Interrupted));
+        }
+        Ok(())
+    }
+
+    /// The runs of a test that may begin in any of `states`.
+    pub fn begin(&mut self, states: &[State]) -> Result<Runs> {
+        let zone = self.mover.zone_graph.very_first()?.zone;
+        let mut runs = Runs::default();
+        for state in states {
+            let begun = self.mover.follower.begin_in(state)?;
+            let run = Run { state: state.clone(), tokens: begun.tokens, zone: zone.clone(), ..Run::default() };
+            runs.add(run, Gains::default().with(&begun.items));
+        }
+        Ok(runs)
+    }
+
+    /// `runs`, and all that they become by steps that show nothing.
+    pub fn closure(&mut self, runs: &Runs) -> Followed<Runs> {
+        let waited = self.after_waiting(runs, None)?;
+        self.with_silent_steps(waited, None)
+    }
+
+    /// What `runs` can become before `observation`, whether or not they reach its time.
+    pub fn before(&mut self, runs: &Runs, observation: &Observation) -> Followed<Runs> {
+        // Silence lasts through its instant, so one tick more is needed to judge it.
+        let horizon = observation.window.map(|window| window.latest() + 1);
+        let waited = self.after_waiting(runs, horizon)?;
+        // No unrecorded step comes before a pinned line.
+        if observation.pins.is_some() { Ok(waited) } else { self.with_silent_steps(waited, horizon) }
+    }
+
+    fn after_waiting(&mut self, runs: &Runs, horizon: Option<i64>) -> Followed<Runs> {
+        let mut waited = Runs::default();
+        for (run, gains) in &runs.0 {
+            self.check_interrupt()?;
+            for later in self.mover.wait(run.clone(), horizon)? {
+                waited.add(later, gains.clone());
+            }
+        }
+        Ok(waited)
+    }
+
+    fn with_silent_steps(&mut self, mut runs: Runs, horizon: Option<i64>) -> Followed<Runs> {
+        let mut changed: VecDeque<usize> = (0..runs.len()).collect();
+        while let Some(position) = changed.pop_front() {
+            let (run, gains) = runs.0.get_index(position).expect("runs are only added");
+            let successors = self.after_silent_step(run, horizon)?;
+            let gains = gains.clone();
+            for next in successors {
+                changed.extend(self.admit(&mut runs, next, &gains)?);
+            }
+        }
+        Ok(runs)
+    }
+
+    /// `run` after each step that shows nothing, and any time after it.
+    pub(super) fn after_silent_step(&mut self, run: &Run, horizon: Option<i64>) -> Followed<Vec<Run>> {
+        self.check_interrupt()?;
+        let mut successors = Vec::new();
+        if !run.owes_output() {
+            for moved in self.mover.moves(run, Wanted::SILENT_STEP)? {
+                successors.extend(self.mover.wait(moved, horizon)?);
+            }
+        }
+        Ok(successors)
+    }
+
+    /// Adds `run` to `runs`, and gives the positions that this has changed. Its step counts once it owes nothing.
+    pub(super) fn admit(&mut self, runs: &mut Runs, mut run: Run, gains: &Gains) -> Followed<SmallVec<[usize; 2]>> {
+        self.check_interrupt()?;
+        if !run.store.is_empty() && runs.len() >= MOST_RUNS_WITH_UNKNOWNS {
+            return Err(Halt::Limit(Limit::RunsWithUnknowns));
+        }
+        if runs.len() >= limits::RUNS {
+            return Err(Halt::Limit(Limit::Runs));
+        }
+        if run.owes_output() {
+            return Ok(runs.add(run, gains.clone()).into_iter().collect());
+        }
+        let gains = gains.with(&std::mem::take(&mut run.promised));
+        let (was_open, mut changed) = (!run.store.cells.is_empty(), SmallVec::new());
+        for run in self.completed(run)? {
+            // Rules about states could not see this one while it was open.
+            let is_decided = was_open && run.store.is_empty();
+            let items = if is_decided { self.mover.follower.items_of_state(&run.state)? } else { Default::default() };
+            changed.extend(runs.add(run, gains.with(&items)));
+        }
+        Ok(changed)
+    }
+
+    /// A run whose step is over, in its usual form.
+    pub(super) fn completed(&mut self, mut run: Run) -> Followed<SmallVec<[Run; 1]>> {
+        self.tidy(&mut run)?;
+        if run.store.is_empty() || !self.mover.animator().is_oversized(&run.store) {
+            return Ok(smallvec![run]);
+        }
+
+        let mut parts = SmallVec::new();
+        if let Some(mut looser) = run.clone().approximated(Precision::More, Approximation::Unknowns) {
+            self.mover.animator().loosen(&mut looser.store)?;
+            parts.push(looser);
+        }
+        if let Some(mut tighter) = run.approximated(Precision::Fewer, Approximation::Unknowns) {
+            self.mover.animator().tighten(&mut tighter.store)?;
+            self.tidy(&mut tighter)?;
+            parts.push(tighter);
+        }
+        Ok(parts)
+    }
+
+    fn tidy(&mut self, run: &mut Run) -> Followed<()> {
+        if !run.store.is_empty() {
+            let animator = self.mover.animator();
+            animator.decide_cells(&mut run.state, &mut run.store)?;
+            animator.drop_idle_constraints(&mut run.store)?;
+        }
+        if run.store.is_empty() {
+            run.store = Store::default();
+        }
+        run.names.release(&self.holders, &run.state);
+        Ok(())
+    }
+
+    /// Empty if no run explains the observation. Otherwise at least one of the runs is real.
+    pub fn after(&mut self, runs: &Runs, observation: &Observation) -> Followed<Runs> {
+        let (pins, window) = (observation.pins.as_deref(), observation.window);
+        let reached = self.before(runs, observation)?;
+        beyond_doubt(match (&observation.sign, window) {
+            (Sign::Quiet, None) => self.silent_ones(reached)?,
+            (Sign::Quiet, Some(window)) => reached.silent_through(window),
+            (Sign::End, _) => reached.within(window),
+            (Sign::Step, _) => self.after_pinned_step(&reached.within(window), pins)?,
+            (Sign::Message { action: None, .. }, _) => Runs::default(),
+            (Sign::Message { direction, action: Some(action), arguments }, _) => {
+                let mut next = Runs::default();
+                for (run, gains) in &reached.within(window).0 {
+                    let inside = self.about_to_show(run, *direction, *action, arguments, pins)?;
+                    self.admit_shown(&mut next, inside, arguments, gains)?;
+                }
+                next
+            }
+        })
+    }
+
+    fn after_pinned_step(&mut self, runs: &Runs, pins: Option<&[Pin]>) -> Followed<Runs> {
+        let mut next = Runs::default();
+        for (run, gains) in runs.0.iter().filter(|(run, _)| !run.owes_output()) {
+            for moved in self.mover.moves(run, Wanted { opening: Opening::Nothing, pins })? {
+                self.admit(&mut next, moved, gains)?;
+            }
+        }
+        Ok(next)
+    }
+
+    /// The runs after an output that no trace has shown yet, whichever it is.
+    pub fn after_any_output(&mut self, runs: &Runs) -> Followed<Runs> {
+        let mut next = Runs::default();
+        for (run, gains) in &self.closure(runs)?.0 {
+            let inside =
+                if run.owes_output() { vec![run.clone()] } else { self.mover.moves(run, Wanted::ANY_OUTPUT)? };
+            self.admit_shown(&mut next, inside, &[], gains)?;
+        }
+        Ok(next)
+    }
+
+    /// The runs, from `run`, whose next message has this action.
+    fn about_to_show(
+        &mut self,
+        run: &Run,
+        direction: Direction,
+        action: ActionId,
+        seen: &[Seen],
+        pins: Option<&[Pin]>,
+    ) -> Followed<Vec<Run>> {
+        if let Some(owed) = run.owed.last() {
+            // Only the first line of a step has pins.
+            let goes_on = owed.action == action && pins.is_none();
+            return Ok(if goes_on { vec![run.clone()] } else { Vec::new() });
+        }
+        if direction == Direction::Output {
+            return self.mover.moves(run, Wanted { opening: Opening::Output(action), pins });
+        }
+        let Some(TakenInput { values, names }) = self.take_input(run, action, seen) else { return Ok(Vec::new()) };
+        self.mover.moves(&Run { names, ..run.clone() }, Wanted { opening: Opening::Input(action, &values), pins })
+    }
+
+    /// Adds to `runs` each of `inside` after its next message, if that can have the arguments `seen`.
+    fn admit_shown(&mut self, runs: &mut Runs, inside: Vec<Run>, seen: &[Seen], gains: &Gains) -> Followed<()> {
+        for run in inside {
+            if let Some(shown) = self.show(run, seen)? {
+                self.admit(runs, shown, gains)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// `run` after its next message, if that can have the arguments `seen`.
+    pub(super) fn show(&mut self, mut run: Run, seen: &[Seen]) -> Followed<Option<Run>> {
+        let program = self.semantics.model.program();
+        let message = run.owed.pop().expect("the run is inside a step");
+        let terms = run.store.owed.pop();
+        for (position, (seen, &value)) in seen.iter().zip(&message.arguments).enumerate() {
+            let ty = &program.cells[program.actions[message.action].parameters[position]].ty;
+            let fits = match (seen, &terms) {
+                (Seen::Unknown, _) => true,
+                (Seen::Value(seen), None) => *seen == value,
+                (Seen::Value(seen), Some(terms)) => {
+                    self.mover.animator().assume(&mut run.store, terms[position], *seen)?
+                }
+                (Seen::Name(name), _) => self.holders.slot(ty, value).is_some_and(|slot| run.names.tie(slot, name)),
+                (Seen::Foreign, _) => false,
+            };
+            if !fits {
+                return Ok(None);
+            }
+        }
+        Ok(Some(run))
+    }
+
+    /// `None` if an argument is no value of its type, or a name for which `run` has no slot left.
+    pub(super) fn take_input(&self, run: &Run, action: ActionId, seen: &[Seen]) -> Option<TakenInput> {
+        let program = self.semantics.model.program();
+        let mut names = run.names.clone();
+        let mut values = Vec::with_capacity(seen.len());
+        for (seen, &cell) in seen.iter().zip(&program.actions[action].parameters) {
+            values.push(match seen {
+                Seen::Unknown => None,
+                Seen::Value(value) => Some(*value),
+                Seen::Name(name) => Some(names.take_slot(&self.holders, &run.state, &program.cells[cell].ty, name)?),
+                Seen::Foreign => return None,
+            });
+        }
+        Some(TakenInput { values, names })
+    }
+}
+
+pub(super) fn beyond_doubt(runs: Runs) -> Followed<Runs> {
+    runs.doubt().map_or(Ok(runs), |cause| Err(Halt::Limit(Limit::Approximated(cause))))
+}

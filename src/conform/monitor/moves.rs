@@ -1,0 +1,265 @@
+//! What one run can do next: let time pass, or take a step. Steps come from the stepper, or from symbolic animation
+//! where values are wide and unknown.
+
+use std::rc::Rc;
+
+use super::halt::Followed;
+use super::owed::Owed;
+use super::runs::{Approximation, Run};
+use super::wanted::Wanted;
+use crate::base::error::Result;
+use crate::base::ids::numbered;
+use crate::base::{Map, limits};
+use crate::criteria::Observer;
+use crate::criteria::follower::Follower;
+use crate::engines::animation::{Animator, Branch, Origin, Store};
+use crate::model::lang::types;
+use crate::model::{Edge, EdgeId};
+use crate::semantics::Semantics;
+use crate::semantics::clocks::context::{ClockContext, TEST_CLOCK, ZoneMode};
+use crate::semantics::clocks::zone::Zone;
+use crate::semantics::layout::State;
+use crate::semantics::precision::Precision;
+use crate::semantics::step::{Message, Part, Step};
+use crate::semantics::zone_graph::ZoneGraph;
+
+/// More valuations than this of what a trace leaves open are not tried one by one.
+pub const WIDE: u64 = 256;
+const MOST_REMEMBERED_STEPS: usize = 20_000;
+
+pub struct Mover<'a> {
+    semantics: &'a Semantics,
+    observer: &'a Observer,
+    pub zone_graph: ZoneGraph<'a>,
+    pub follower: Follower<'a>,
+    /// The steps that need no input, by state.
+    own_steps: Map<State, Rc<[Step]>>,
+    remembered_steps: usize,
+    /// Made when first needed: most traces leave nothing wide open.
+    animator: Option<Animator<'a>>,
+    /// Up to so many valuations of an edge that a trace leaves open are tried one by one. `None` for any number, in a
+    /// model that has no wide edge.
+    pub most_enumerated: Option<u64>,
+}
+
+impl<'a> Mover<'a> {
+    pub fn new(semantics: &'a Semantics, observer: &'a Observer) -> Self {
+        let model = &*semantics.model;
+        let is_wide = |(edge, _)| types::valuation_count(&model.bound_types(edge)) > limits::NARROW_VALUATIONS;
+        Mover {
+            semantics,
+            observer,
+            zone_graph: ZoneGraph::new(semantics, ZoneMode::Monitoring),
+            follower: Follower::new(observer, semantics),
+            own_steps: Map::default(),
+            remembered_steps: 0,
+            animator: None,
+            most_enumerated: numbered(&model.edges).any(is_wide).then_some(WIDE),
+        }
+    }
+
+    pub fn animator(&mut self) -> &mut Animator<'a> {
+        self.animator.get_or_insert_with(|| Animator::new(self.semantics, self.observer))
+    }
+
+    /// `run` after any time up to `horizon`, in ticks. With none, the test's clock is let go, so that runs can repeat.
+    /// A step takes no time, so a run inside one stays as it is.
+    pub fn wait(&mut self, mut run: Run, horizon: Option<i64>) -> Followed<Vec<Run>> {
+        if !self.semantics.model.is_timed() || run.owes_output() {
+            return Ok(vec![run]);
+        }
+        let mut context = self.zone_graph.known_context(&run.state)?;
+        if horizon.is_none() {
+            Rc::make_mut(&mut context).let_go(TEST_CLOCK);
+        }
+        if context.passes_time_exactly(&run.zone) {
+            context.pass_time(&mut run.zone);
+            return Ok(self.widened(run, &context, horizon));
+        }
+
+        let mut later = Vec::new();
+        if let Some(mut fewer) = run.clone().approximated(Precision::Fewer, Approximation::Stopwatch) {
+            context.pass_time_in_part(&mut fewer.zone);
+            later.extend(self.widened(fewer, &context, horizon));
+        }
+        if let Some(mut more) = run.approximated(Precision::More, Approximation::Stopwatch) {
+            context.pass_time(&mut more.zone);
+            later.extend(self.widened(more, &context, horizon));
+        }
+        Ok(later)
+    }
+
+    /// `run` up to `horizon`, with the clock values that no guard can tell from its own.
+    fn widened(&self, mut run: Run, context: &ClockContext, horizon: Option<i64>) -> Vec<Run> {
+        if horizon.is_some_and(|horizon| !run.keep_until(horizon)) {
+            return Vec::new();
+        }
+        let ceilings = &self.semantics.ceilings;
+        if !ceilings.compares_clocks() {
+            context.extrapolate(&mut run.zone);
+            return vec![run];
+        }
+        let zones = context.split_and_normalise(run.zone.clone(), &ceilings.differences);
+        zones.into_iter().map(|zone| Run { zone, ..run.clone() }).collect()
+    }
+
+    /// The runs just inside each wanted step from `run`: they owe all of its messages.
+    pub fn moves(&mut self, run: &Run, wanted: Wanted) -> Followed<Vec<Run>> {
+        let mut moved = Vec::new();
+        if let Some(branches) = self.branches_if_wide(run, wanted)? {
+            for branch in branches {
+                if wanted.opens_with(branch.messages.first().map(|(action, _)| *action)) {
+                    moved.extend(self.enter_branch(run, branch)?);
+                }
+            }
+            return Ok(moved);
+        }
+        for step in self.steps(run, wanted)?.iter() {
+            // A step that faults has not shown all of its messages, so it may be the wanted one.
+            if step.fault.is_some() || wanted.fits_opening(step) {
+                moved.extend(self.enter(run, step)?);
+            }
+        }
+        Ok(moved)
+    }
+
+    /// Like `moves`, with the steps themselves. Wide values that are left open are only sampled.
+    pub fn concrete_moves(&mut self, run: &Run, wanted: Wanted) -> Result<Vec<(Step, Run)>> {
+        let steps = if self.is_wide(run, wanted) {
+            self.zone_graph.ask(&run.state, &run.zone, |stepper, from| stepper.steps(from))?.into()
+        } else {
+            self.steps(run, wanted)?
+        };
+        let mut moved = Vec::new();
+        for step in steps.iter().filter(|step| wanted.fits_opening(step) && wanted.fits_pins(&step.choice)) {
+            if let Some(next) = self.enter(run, step)? {
+                moved.push((step.clone(), next));
+            }
+        }
+        Ok(moved)
+    }
+
+    /// `run`, narrowed to where it has no step but on an input; `None` if it always has one.
+    pub fn waiting(&mut self, run: &Run) -> Followed<Option<Run>> {
+        // With clocks, an output that nothing forces may be put off for ever.
+        if self.semantics.model.is_timed() && self.zone_graph.known_context(&run.state)?.is_endless() {
+            return Ok(Some(run.clone()));
+        }
+        let Some(branches) = self.branches_if_wide(run, Wanted::SILENT_STEP)? else {
+            let steps = self.steps(run, Wanted::SILENT_STEP)?;
+            return Ok((!self.zone_graph.allows_any(&run.state, &run.zone, &steps)?).then(|| run.clone()));
+        };
+
+        let mut timely = Vec::new();
+        for branch in branches {
+            if self.zone_graph.allows_any(&run.state, &run.zone, &branch.variants)? {
+                timely.push(branch);
+            }
+        }
+        let mut narrowed = run.clone();
+        Ok(self.animator().exclude(&mut narrowed.store, &timely)?.then_some(narrowed))
+    }
+
+    pub fn is_wide(&self, run: &Run, wanted: Wanted) -> bool {
+        let model = &*self.semantics.model;
+        let mut edges = self.semantics.locations(&run.state).flat_map(|location| &model.locations[location].leaving);
+        let is_open = |most| edges.any(|&edge| wanted.open_valuations(model, edge) > most);
+        !run.store.is_empty() || self.most_enumerated.is_some_and(is_open)
+    }
+
+    /// The wanted steps by symbolic animation. `None` if they are to be listed one by one, which is also the last resort
+    /// where the solver reaches a limit.
+    fn branches_if_wide(&mut self, run: &Run, wanted: Wanted) -> Result<Option<Vec<Branch>>> {
+        if !self.is_wide(run, wanted) {
+            return Ok(None);
+        }
+        match self.branches(run, wanted) {
+            Err(error) if error.is_limit() && run.store.is_empty() && self.steps(run, wanted).is_ok() => Ok(None),
+            branches => branches.map(Some),
+        }
+    }
+
+    /// The steps that the system can take from `state` of its own accord, in a model where the clocks split no step.
+    pub fn own_steps(&mut self, state: &State) -> Result<Rc<[Step]>> {
+        if let Some(steps) = self.own_steps.get(state) {
+            return Ok(steps.clone());
+        }
+        let steps = self.compute_steps(state, &Zone::default(), Wanted::SILENT_STEP)?;
+
+        self.remembered_steps += 1 + steps.len();
+        if self.remembered_steps > MOST_REMEMBERED_STEPS {
+            self.own_steps.clear();
+            self.remembered_steps = 0;
+        }
+        self.own_steps.insert(state.clone(), steps.clone());
+        Ok(steps)
+    }
+
+    /// The steps with the wanted input and edges, whatever outputs they have.
+    fn steps(&mut self, run: &Run, wanted: Wanted) -> Result<Rc<[Step]>> {
+        if wanted.is_any_own_step() && !self.semantics.has_variants {
+            return self.own_steps(&run.state);
+        }
+        self.compute_steps(&run.state, &run.zone, wanted)
+    }
+
+    fn compute_steps(&mut self, state: &State, zone: &Zone, wanted: Wanted) -> Result<Rc<[Step]>> {
+        let model = &*self.semantics.model;
+        let fits = |choice: &[Part]| wanted.fits_input(model, choice) && wanted.fits_pins(choice);
+        let pattern = |id: EdgeId, edge: &Edge| wanted.pattern(id, edge);
+        let pinned = wanted.pins.map(|pins| pins.iter().map(|pin| pin.edge));
+        Ok(self.zone_graph.ask(state, zone, |stepper, from| stepper.all_matching(from, pinned, pattern, fits))?.into())
+    }
+
+    /// `None` if the clocks do not allow the step.
+    fn enter(&mut self, run: &Run, step: &Step) -> Result<Option<Run>> {
+        let Some(arrived) = self.zone_graph.cross(&run.state, &run.zone, step)? else { return Ok(None) };
+        self.zone_graph.stepper.check_invariant(&step.target)?;
+        let advanced = self.follower.advance(&run.tokens, &run.state, step)?;
+        Ok(Some(Run {
+            state: arrived.state,
+            zone: arrived.zone,
+            tokens: advanced.tokens,
+            owed: Owed::new(step.messages.iter().rev().cloned()),
+            promised: advanced.items,
+            names: run.names.clone(),
+            store: Store::default(),
+            precision: run.precision,
+            approximation: run.approximation,
+        }))
+    }
+
+    fn branches(&mut self, run: &Run, wanted: Wanted) -> Result<Vec<Branch>> {
+        let Some(step_filter) = wanted.step_filter(&self.semantics.model) else { return Ok(Vec::new()) };
+        let animator = self.animator.get_or_insert_with(|| Animator::new(self.semantics, self.observer));
+        let epoch = animator.free_epoch(&run.store);
+        self.zone_graph.ask(&run.state, &run.zone, |_, source| {
+            animator.branches(&Origin { source, store: &run.store, tokens: &run.tokens }, &step_filter, epoch)
+        })
+    }
+
+    /// One run for each variant that the clocks allow. In `owed`, an argument that is still open has its type's default,
+    /// and the store has its term.
+    fn enter_branch(&mut self, run: &Run, branch: Branch) -> Result<Vec<Run>> {
+        let program = self.semantics.model.program();
+        let terms = &self.animator().terms;
+        let mut owed = Vec::new();
+        let mut store = Store { owed: Vec::new(), ..branch.store };
+        for (action, values) in branch.messages.into_iter().rev() {
+            let typed = values.iter().zip(program.types_of(&program.actions[action].parameters));
+            let arguments = typed.map(|(&value, ty)| terms.as_constant(value).unwrap_or(ty.default_value())).collect();
+            owed.push(Message { action, arguments });
+            store.owed.push(values);
+        }
+        let owed = Owed::new(owed.into_iter());
+        let (state, tokens, promised) = (branch.state, branch.tokens, branch.items.into());
+        let inside = Run { state, tokens, owed, promised, store, ..run.clone() };
+
+        let mut entered = Vec::new();
+        for variant in &branch.variants {
+            let arrived = self.zone_graph.cross(&run.state, &run.zone, variant)?;
+            entered.extend(arrived.map(|arrived| Run { zone: arrived.zone, ..inside.clone() }));
+        }
+        Ok(entered)
+    }
+}

@@ -1,0 +1,87 @@
+//! What becomes of a test.
+
+use serde::{Deserialize, Serialize};
+
+use crate::criteria::tokens::ItemId;
+
+/// How a test ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    /// The model explains all of it.
+    Pass,
+    /// The model explains all of it, but only some of the explanations reach the test purpose.
+    WeakPass,
+    /// It shows nothing either way: the model does not allow an input, or the test stops too soon.
+    Inconclusive,
+    /// The system did what the model forbids.
+    Fail,
+}
+
+impl std::fmt::Display for Verdict {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.pad(match self {
+            Verdict::Pass => "pass",
+            Verdict::WeakPass => "weak-pass",
+            Verdict::Inconclusive => "inconclusive",
+            Verdict::Fail => "fail",
+        })
+    }
+}
+
+/// Why a test did not pass.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Story {
+    /// One sentence.
+    pub reason: String,
+    /// The trace.
+    pub file: String,
+    /// The line of the event that the model does not explain.
+    pub line: usize,
+    /// The last events, up to that one.
+    pub events: Vec<StoryEvent>,
+    /// Some of the states that the model could be in.
+    pub states: Vec<String>,
+    /// How many there are in all.
+    pub state_count: usize,
+    /// What the model allowed there.
+    pub allowed: Vec<String>,
+    /// The guards that stood in the event's way.
+    pub guards: Vec<FalseGuard>,
+}
+
+/// An event of a trace, for people to read.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StoryEvent {
+    /// Its line in the trace.
+    pub line: usize,
+    /// An input ends in `?` and an output in `!`.
+    pub event: String,
+}
+
+/// An edge that has the event's action, and the part of its guard that was false.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FalseGuard {
+    /// The edge's name.
+    pub edge: String,
+    /// The condition as the model writes it.
+    pub guard: String,
+    /// `file:line`.
+    pub source: String,
+    /// The values that it read.
+    pub values: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    pub name: String,
+    pub verdict: Verdict,
+    pub events: u64,
+    /// It is a random walk, and did all that it was drawn to do.
+    pub is_whole_walk: bool,
+    /// Sorted.
+    pub covered: Box<[ItemId]>,
+    pub possible: Box<[ItemId]>,
+    pub story: Option<Box<Story>>,
+}

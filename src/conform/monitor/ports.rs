@@ -1,0 +1,293 @@
+//! Follows a test whose events have ports, and so may have happened in another order than the log's.
+//!
+//! Two orders bind: that within one port and direction, and that of an output before later inputs. A *cut* is a set of
+//! the recent events that can come first in some order. For each cut, there are the runs that have taken just those.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use super::blame::Unexplained;
+use super::follow::Engine;
+use super::halt::{Followed, Halt, Limit, MOST_GUESSES};
+use super::runs::{self, Approximation, Items, Runs};
+use crate::base::{OrderedMap, limits};
+use crate::formats::trace::observation::Observation;
+use crate::formats::trace::spelling;
+use crate::model::lang::program::Direction;
+use crate::semantics::precision::Precision;
+
+/// A set of waiting events, by their positions.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Events(u128);
+const _: () = assert!(u128::BITS as usize >= limits::UNORDERED_EVENTS);
+
+impl Events {
+    const NONE: Events = Events(0);
+    const ALL: Events = Events(u128::MAX);
+
+    fn with(self, position: usize) -> Events {
+        Events(self.0 | 1 << position)
+    }
+
+    fn has(self, position: usize) -> bool {
+        self.0 >> position & 1 == 1
+    }
+
+    fn includes(self, others: Events) -> bool {
+        others.0 & !self.0 == 0
+    }
+
+    fn count(self) -> u32 {
+        self.0.count_ones()
+    }
+
+    /// The same events once the one at `position` no longer waits, and the later ones have moved up.
+    fn closing_gap(self, position: usize) -> Events {
+        let earlier = self.0 & ((1 << position) - 1);
+        let later = self.0 >> position >> 1;
+        Events(earlier | later << position)
+    }
+}
+
+type Cuts = OrderedMap<Events, Runs>;
+
+struct Waiting {
+    observation: Rc<Observation>,
+    line: usize,
+    port: String,
+    /// The waiting events that must come before it.
+    after: Events,
+}
+
+impl Waiting {
+    fn is_output(&self) -> bool {
+        self.observation.direction() == Some(Direction::Output)
+    }
+}
+
+/// The cuts that were reached, on account of one event, by way of outputs that the log has yet to show.
+#[derive(Default)]
+struct Guesses(Vec<Events>);
+
+pub struct Unordered {
+    /// In the order of the log: the events that some runs have not taken.
+    waiting: Vec<Waiting>,
+    /// Never empty.
+    cuts: Cuts,
+}
+
+impl Unordered {
+    pub fn new(runs: Runs) -> Self {
+        Unordered { waiting: Vec::new(), cuts: Cuts::from_iter([(Events::NONE, runs)]) }
+    }
+
+    fn those(&self, is_wanted: impl Fn(&Waiting) -> bool) -> Events {
+        let positions = (0..self.waiting.len()).filter(|&position| is_wanted(&self.waiting[position]));
+        positions.fold(Events::NONE, Events::with)
+    }
+
+    /// The positions of the events that can come next after `cut`.
+    fn due(&self, cut: Events) -> impl DoubleEndedIterator<Item = usize> {
+        (0..self.waiting.len())
+            .filter(move |&position| !cut.has(position) && cut.includes(self.waiting[position].after))
+    }
+
+    /// Adds an input or an output, and gives the items that have become certain.
+    pub fn add(
+        &mut self,
+        engine: &mut Engine,
+        observation: &Rc<Observation>,
+        port: &str,
+        line: usize,
+    ) -> Followed<Result<Items, Unexplained>> {
+        if self.waiting.len() == limits::UNORDERED_EVENTS {
+            self.fix_oldest()?;
+        }
+
+        let (port, direction) = (spelling::composed(port).into_owned(), observation.direction());
+        let is_input = direction == Some(Direction::Input);
+        let after = self.those(|earlier| {
+            let is_in_line = earlier.port == port && earlier.observation.direction() == direction;
+            is_in_line || (is_input && earlier.is_output())
+        });
+        self.waiting.push(Waiting { observation: observation.clone(), line, port, after });
+
+        self.cuts = self.spread(engine)?;
+        let mut guesses = Guesses::default();
+        if !is_input && !self.drop_hopeless_cuts(engine, &mut guesses)? {
+            return Ok(Err(self.first_unexplained(&guesses)));
+        }
+        self.retire();
+        Ok(Ok(runs::take_certain(self.cuts.values_mut())))
+    }
+
+    /// Makes room by dropping the orders in which the oldest event is still to come. One of those may have been the true
+    /// one, so the test can still pass, but no longer fail.
+    fn fix_oldest(&mut self) -> Followed<()> {
+        let mut kept = Cuts::default();
+        for (&cut, runs) in self.cuts.iter().filter(|(cut, _)| cut.has(0)) {
+            for (run, gains) in &runs.0 {
+                if let Some(run) = run.clone().approximated(Precision::Fewer, Approximation::Order) {
+                    kept.entry(cut).or_default().add(run, gains.clone());
+                }
+            }
+        }
+        if kept.is_empty() {
+            return Err(Halt::Limit(Limit::UnorderedEvents));
+        }
+        self.cuts = kept;
+        self.retire();
+        Ok(())
+    }
+
+    /// Takes the cuts out, and gives them with all that follow from them by way of the newest event.
+    fn spread(&mut self, engine: &mut Engine) -> Followed<Cuts> {
+        let mut cuts = std::mem::take(&mut self.cuts);
+        let newest = Events::NONE.with(self.waiting.len() - 1);
+        let mut run_count: usize = cuts.values().map(Runs::len).sum();
+        // Each cut with the events that it has yet to try. Small cuts come first, so that each is whole by its turn.
+        let mut untried: BTreeMap<(u32, Events), Events> =
+            cuts.keys().map(|&cut| ((cut.count(), cut), newest)).collect();
+
+        while let Some(((_, cut), to_try)) = untried.pop_first() {
+            for position in self.due(cut).filter(|&position| to_try.has(position)) {
+                let next = engine.after(&cuts[&cut], &self.waiting[position].observation)?;
+                run_count += next.len();
+                if run_count > limits::RUNS {
+                    return Err(Halt::Limit(Limit::Runs));
+                }
+                if !next.is_empty() {
+                    let larger = cut.with(position);
+                    cuts.entry(larger).or_default().add_all(next);
+                    untried.insert((larger.count(), larger), Events::ALL);
+                }
+            }
+        }
+        Ok(cuts)
+    }
+
+    /// Keeps the cuts that may yet explain every logged output. If there are none, it keeps all and says so.
+    fn drop_hopeless_cuts(&mut self, engine: &mut Engine, guesses: &mut Guesses) -> Followed<bool> {
+        let mut hopeful = Cuts::default();
+        for (&cut, runs) in &self.cuts {
+            if self.may_explain_outputs(engine, cut, runs, guesses)? {
+                hopeful.insert(cut, runs.clone());
+            }
+        }
+        if hopeful.is_empty() {
+            return Ok(false);
+        }
+        self.cuts = hopeful;
+        Ok(true)
+    }
+
+    /// A cut that lacks a logged output is of use only if the system first sent another, on a port that is slower.
+    fn may_explain_outputs(
+        &self,
+        engine: &mut Engine,
+        cut: Events,
+        runs: &Runs,
+        guesses: &mut Guesses,
+    ) -> Followed<bool> {
+        let outputs = self.those(Waiting::is_output);
+        if cut.includes(outputs) {
+            return Ok(true);
+        }
+        let guessed = engine.after_any_output(runs)?;
+        if guessed.is_empty() {
+            return Ok(false);
+        }
+
+        // Depth first, as one order is enough.
+        let mut cuts = Cuts::from_iter([(cut, guessed)]);
+        let mut unfollowed = vec![cut];
+        while let Some(cut) = unfollowed.pop() {
+            guesses.0.push(cut);
+            if guesses.0.len() > MOST_GUESSES {
+                return Err(Halt::Limit(Limit::Guesses));
+            }
+            if cut.includes(outputs) {
+                return Ok(true);
+            }
+            match self.guess_onwards(engine, &mut cuts, cut) {
+                Ok(grown) => unfollowed.extend(grown),
+                // Keeping a hopeless cut costs only time.
+                Err(Halt::Limit(_)) => return Ok(true),
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(false)
+    }
+
+    /// Takes one more event, after any outputs that the log has yet to show. Gives the cuts that have grown by it.
+    fn guess_onwards(&self, engine: &mut Engine, cuts: &mut Cuts, cut: Events) -> Followed<Vec<Events>> {
+        guess_outputs(engine, &mut cuts[&cut])?;
+        let mut grown = Vec::new();
+        for position in self.due(cut).rev() {
+            let next = engine.after(&cuts[&cut], &self.waiting[position].observation)?;
+            let larger = cut.with(position);
+            if !next.is_empty() && cuts.entry(larger).or_default().add_all(next) {
+                grown.push(larger);
+            }
+        }
+        Ok(grown)
+    }
+
+    /// Forgets the events that every cut has taken.
+    fn retire(&mut self) {
+        let by_all = Events(self.cuts.keys().fold(u128::MAX, |all, cut| all & cut.0));
+        for position in (0..self.waiting.len()).rev().filter(|&position| by_all.has(position)) {
+            self.waiting.remove(position);
+            for event in &mut self.waiting {
+                event.after = event.after.closing_gap(position);
+            }
+            self.cuts = self.cuts.drain(..).map(|(cut, runs)| (cut.closing_gap(position), runs)).collect();
+        }
+    }
+
+    /// An input that no order allows is blamed before an output, as the model promises nothing after it.
+    fn first_unexplained(&self, guesses: &Guesses) -> Unexplained {
+        // Of the cuts with the most events, the one with the earliest.
+        let progress = |(cut, _): &(&Events, &Runs)| (cut.count(), cut.0.reverse_bits());
+        let (&farthest, runs) = self.cuts.iter().max_by_key(progress).expect("a cut is always kept");
+
+        let is_output = |&position: &usize| self.waiting[position].is_output();
+        // An input that only waits for an output which the log lacks is not refused, unless a later one then is.
+        let reached = || self.cuts.keys().chain(&guesses.0);
+        let taken = reached().fold(Events::NONE, |all, cut| Events(all.0 | cut.0));
+        let has_refused_input =
+            reached().any(|&cut| self.due(cut).any(|position| !is_output(&position) && !taken.has(position)));
+        let is_refused_input = |position: &usize| {
+            has_refused_input && !is_output(position) && !self.cuts.keys().any(|cut| cut.has(*position))
+        };
+        let due = || self.due(farthest);
+        // Guesses explained the earlier outputs until the newest came.
+        let newest = (!has_refused_input && !guesses.0.is_empty()).then(|| self.waiting.len() - 1);
+        let blamed = due().find(is_refused_input).or(newest).or_else(|| due().find(is_output)).or_else(|| due().next());
+
+        let event = &self.waiting[blamed.expect("the farthest cut lacks an event")];
+        Unexplained {
+            observation: event.observation.clone(),
+            line: event.line,
+            runs: runs.clone(),
+            lacks_output: false,
+        }
+    }
+
+    /// The runs that have taken every event, for when nothing more can be on its way.
+    pub fn settled(&self) -> Result<Runs, Unexplained> {
+        self.cuts.get(&self.those(|_| true)).cloned().ok_or_else(|| self.first_unexplained(&Guesses::default()))
+    }
+}
+
+/// Adds what `runs` become by any number of outputs. This only serves to drop cuts early, so it may give up soon.
+fn guess_outputs(engine: &mut Engine, runs: &mut Runs) -> Followed<()> {
+    const MOST_RUNS: usize = 256;
+    while runs.len() <= MOST_RUNS {
+        let guessed = engine.after_any_output(runs)?;
+        if !runs.add_all(guessed) {
+            return Ok(());
+        }
+    }
+    Err(Halt::Limit(Limit::Guesses))
+}

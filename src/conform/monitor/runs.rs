@@ -1,0 +1,223 @@
+//! The set of runs that explain a test so far. Runs with the same future are one entry, so the set does not grow with
+//! the length of the test.
+
+use indexmap::map::Entry;
+
+use super::names::Names;
+use super::owed::Owed;
+use crate::base::OrderedMap;
+use crate::criteria::tokens::{ItemId, TokenSet};
+use crate::engines::animation::Store;
+use crate::formats::trace::observation::Window;
+use crate::semantics::clocks::Bound;
+use crate::semantics::clocks::zone::Zone;
+use crate::semantics::layout::State;
+use crate::semantics::precision::Precision;
+
+/// Sorted, without repeats.
+pub type Items = smallvec::SmallVec<[ItemId; 4]>;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Run {
+    /// Inside a step, these are already those after it.
+    pub state: State,
+    pub tokens: TokenSet,
+    /// The outputs of the step under way that the trace has yet to show, the next one last.
+    pub owed: Owed,
+    /// What that step covers once it is complete.
+    pub promised: Items,
+    pub names: Names,
+    /// The values that the trace has left unknown.
+    pub store: Store,
+    /// In a model with clocks, their values at the last event.
+    pub zone: Zone,
+    /// Of the runs of the model that this one stands for. Where a run cannot be followed exactly, it gives way to one
+    /// with more, on which a test can fail, and one with fewer, on which it can pass.
+    pub precision: Precision,
+    /// Why that is not exact.
+    pub approximation: Option<Approximation>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Approximation {
+    Unknowns,
+    Stopwatch,
+    /// Of events with ports. The orders that were dropped have no run with more to stand in for them.
+    Order,
+}
+
+impl Run {
+    /// `None` if the run was approximated the other way before, so that it would be evidence of nothing.
+    pub fn approximated(self, further: Precision, cause: Approximation) -> Option<Run> {
+        Some(Run { precision: self.precision.and(further)?, approximation: Some(cause), ..self })
+    }
+
+    pub fn owes_output(&self) -> bool {
+        !self.owed.is_empty()
+    }
+
+    /// The latest time in its test that the run can be at, in ticks.
+    pub fn latest(&self) -> i64 {
+        self.zone.get(test_row(&self.zone), 0).value()
+    }
+
+    /// Keeps the times from `ticks` on, and tells whether any are left.
+    pub fn keep_from(&mut self, ticks: i64) -> bool {
+        self.zone.constrain(0, test_row(&self.zone), Bound::at_most(-ticks))
+    }
+
+    /// Keeps the times up to `ticks`, and tells whether any are left.
+    pub fn keep_until(&mut self, ticks: i64) -> bool {
+        self.zone.constrain(test_row(&self.zone), 0, Bound::at_most(ticks))
+    }
+}
+
+/// The test's clock has the last row of every zone.
+fn test_row(zone: &Zone) -> usize {
+    zone.size() - 1
+}
+
+/// What the runs behind one entry have covered, beyond what all runs of the test have.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Gains {
+    pub by_all: Items,
+    pub by_some: Items,
+}
+
+fn unite(ours: &mut Items, theirs: &[ItemId]) {
+    for item in theirs {
+        if let Err(position) = ours.binary_search(item) {
+            ours.insert(position, *item);
+        }
+    }
+}
+
+impl Gains {
+    pub fn with(&self, items: &[ItemId]) -> Gains {
+        let mut gains = self.clone();
+        unite(&mut gains.by_all, items);
+        unite(&mut gains.by_some, items);
+        gains
+    }
+
+    /// Takes in other runs with the same future, and tells whether that changed anything.
+    fn merge(&mut self, other: &Gains) -> bool {
+        let before = (self.by_all.len(), self.by_some.len());
+        self.by_all.retain(|item| other.by_all.binary_search(item).is_ok());
+        unite(&mut self.by_some, &other.by_some);
+        before != (self.by_all.len(), self.by_some.len())
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Runs(pub OrderedMap<Run, Gains>);
+
+impl std::hash::Hash for Runs {
+    fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
+        for entry in &self.0 {
+            entry.hash(hasher);
+        }
+    }
+}
+
+impl Runs {
+    pub fn single(run: Run, gains: Gains) -> Self {
+        Runs(OrderedMap::from_iter([(run, gains)]))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Run> {
+        self.0.keys()
+    }
+
+    /// Each run as a set of its own.
+    pub fn each_alone(&self) -> impl Iterator<Item = Runs> {
+        self.0.iter().map(|(run, gains)| Runs::single(run.clone(), gains.clone()))
+    }
+
+    /// Equal sets have equal hashes only once they are sorted.
+    pub fn sort(&mut self) {
+        self.0.sort_unstable_keys();
+    }
+
+    /// The entry's position, if it is new or has changed.
+    pub fn add(&mut self, run: Run, gains: Gains) -> Option<usize> {
+        match self.0.entry(run) {
+            Entry::Occupied(mut known) => known.get_mut().merge(&gains).then_some(known.index()),
+            Entry::Vacant(new) => Some(new.insert_entry(gains).index()),
+        }
+    }
+
+    /// Whether anything changed.
+    pub fn add_all(&mut self, others: Runs) -> bool {
+        let mut has_changed = false;
+        for (run, gains) in others.0 {
+            has_changed |= self.add(run, gains).is_some();
+        }
+        has_changed
+    }
+
+    /// The items that some run has covered.
+    pub fn possible(&self) -> impl Iterator<Item = ItemId> {
+        let real = self.0.iter().filter(|(run, _)| run.precision.is_real());
+        real.flat_map(|(_, gains)| gains.by_some.iter().copied())
+    }
+
+    /// If there are runs but none is known to be real, why. The test can then not pass.
+    pub fn doubt(&self) -> Option<Approximation> {
+        self.iter().all(|run| !run.precision.is_real()).then(|| self.iter().next()?.approximation)?
+    }
+
+    /// If runs that explain the test may be missing, why. The test can then not fail.
+    pub fn loss(&self) -> Option<Approximation> {
+        let is_lacking = !self.is_empty() && self.iter().all(|run| !run.precision.is_complete());
+        is_lacking.then_some(Approximation::Order)
+    }
+
+    pub fn all_owe_output(&self) -> bool {
+        self.iter().all(Run::owes_output)
+    }
+
+    /// The part of the runs whose time is within `window`, or all of them if there is none.
+    pub fn within(self, window: Option<Window>) -> Runs {
+        let Some(window) = window else { return self };
+        let mut narrowed = Runs::default();
+        for (mut run, gains) in self.0 {
+            if run.keep_from(window.earliest()) && run.keep_until(window.latest()) {
+                narrowed.add(run, gains);
+            }
+        }
+        narrowed
+    }
+
+    /// The latest time that any run can be at, in ticks.
+    pub fn latest(&self) -> Option<i64> {
+        self.iter().map(Run::latest).max()
+    }
+}
+
+/// Takes out of `sets` the items that all their runs have covered, unless runs may be missing.
+pub fn take_certain<'a>(sets: impl IntoIterator<Item = &'a mut Runs>) -> Items {
+    let (mut all, mut is_complete): (Vec<&mut Gains>, bool) = (Vec::new(), false);
+    for (run, gains) in sets.into_iter().flat_map(|runs| &mut runs.0) {
+        is_complete |= run.precision.is_complete();
+        all.push(gains);
+    }
+    if !is_complete {
+        return Items::new();
+    }
+    let mut certain = all.first().map(|gains| gains.by_all.clone()).unwrap_or_default();
+    certain.retain(|item| all.iter().all(|gains| gains.by_all.binary_search(item).is_ok()));
+    for gains in &mut all {
+        gains.by_all.retain(|item| certain.binary_search(item).is_err());
+        gains.by_some.retain(|item| certain.binary_search(item).is_err());
+    }
+    certain
+}

@@ -1,0 +1,78 @@
+//! Which runs can stay silent: for ever, or through one instant.
+
+use petgraph::graph::DiGraph;
+
+use super::follow::{Engine, beyond_doubt};
+use super::halt::Followed;
+use super::runs::{Run, Runs};
+use crate::base::{OrderedSet, Set};
+use crate::engines::animation::Store;
+use crate::formats::trace::observation::Window;
+use crate::semantics::clocks::zone::Zone;
+use crate::semantics::layout::State;
+use crate::semantics::precision::Precision;
+
+/// The part of a run that decides which steps it has.
+type Place = (State, Store, Zone, Precision);
+
+fn place(run: &Run) -> Place {
+    (run.state.clone(), run.store.clone(), run.zone.clone(), run.precision)
+}
+
+impl Engine<'_> {
+    pub fn can_fall_silent(&mut self, runs: &Runs) -> Followed<bool> {
+        let closed = self.closure(runs)?;
+        Ok(!beyond_doubt(self.silent_ones(closed)?)?.is_empty())
+    }
+
+    /// Of runs that are closed under silent steps, those that can stay silent for ever: they wait for an input, are
+    /// stuck, or are on a cycle of silent steps.
+    pub(super) fn silent_ones(&mut self, mut runs: Runs) -> Followed<Runs> {
+        runs.0.retain(|run, _| !run.owes_output());
+        let places: OrderedSet<Place> = runs.iter().map(place).collect();
+        let on_cycles = nodes_on_cycles(&self.silent_links(&runs, &places)?);
+
+        let mut silent = Runs::default();
+        for (run, gains) in runs.0 {
+            let is_on_cycle = places.get_index_of(&place(&run)).is_some_and(|node| on_cycles.contains(&node));
+            let staying = if is_on_cycle { Some(run) } else { self.mover.waiting(&run)? };
+            if let Some(run) = staying {
+                self.admit(&mut silent, run, &gains)?;
+            }
+        }
+        Ok(silent)
+    }
+
+    /// The silent steps of `runs`, each as the positions of its two ends in `places`.
+    fn silent_links(&mut self, runs: &Runs, places: &OrderedSet<Place>) -> Followed<Vec<(u32, u32)>> {
+        let node = |run: &Run| places.get_index_of(&place(run)).map(|position| position as u32);
+        let mut links = Vec::new();
+        for run in runs.iter() {
+            for next in self.after_silent_step(run, None)? {
+                links.extend(self.completed(next)?.iter().filter_map(|next| node(run).zip(node(next))));
+            }
+        }
+        Ok(links)
+    }
+}
+
+impl Runs {
+    /// Those that are at the time of `window`, provided that time can go on past it with no output.
+    pub(super) fn silent_through(self, window: Window) -> Runs {
+        let goes_on = |run: &Run| run.latest() > window.earliest();
+        if !self.iter().any(goes_on) {
+            return Runs::default();
+        }
+        let is_sure = self.iter().any(|run| goes_on(run) && run.precision.is_real());
+        let mut silent = self.within(Some(window));
+        silent.0.retain(|run, _| !run.owes_output() && (is_sure || !run.precision.is_real()));
+        silent
+    }
+}
+
+fn nodes_on_cycles(links: &[(u32, u32)]) -> Set<usize> {
+    let loops = links.iter().filter(|(from, to)| from == to).map(|&(node, _)| node as usize);
+    let components = petgraph::algo::kosaraju_scc(&DiGraph::<(), ()>::from_edges(links));
+    let in_larger_cycles = components.iter().filter(|component| component.len() > 1).flatten();
+    loops.chain(in_larger_cycles.map(|node| node.index())).collect()
+}

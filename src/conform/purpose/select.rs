@@ -1,0 +1,153 @@
+//! Picks from the product what leads to the purpose: all of it, or one choice for the tester in each state.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::case::{CaseState, Label, TestCase};
+use super::product::{Product, ROOT};
+use crate::base::OrderedSet;
+use crate::base::error::Result;
+use crate::base::limits;
+use crate::conform::monitor::outcome::Verdict;
+
+/// An input that may cross an output on its way is worth a long detour, and a weak pass a longer one still.
+const RACE_COST: u64 = 1 << 16;
+const WEAK_COST: u64 = 1 << 48;
+/// Up to this many transitions are explored before any choice is made, so that small models get the best one.
+const FIRST_GROWTH: usize = 2_000;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shape {
+    /// In each state the tester sends one input or waits.
+    Controllable,
+    /// Every input that keeps the purpose within reach.
+    Complete,
+}
+
+pub struct Selected {
+    /// `None` if no way to the purpose was found.
+    pub case: Option<TestCase>,
+    /// Whether the product was explored far enough to show that no `inconclusive` could have gone on.
+    pub is_settled: bool,
+}
+
+pub fn select(product: &mut Product, shape: Shape, name: &str) -> Result<Selected> {
+    let is_settled = match shape {
+        Shape::Complete => product.grow(&[ROOT], limits::TEST_GRAPH_TRANSITIONS)?,
+        Shape::Controllable => grow_where_undecided(product)?,
+    };
+    let routes = Routes::new(product);
+    Ok(Selected { case: routes.leads_on(ROOT).then(|| routes.case(shape, name)), is_settled })
+}
+
+/// Only the places where the test case would give up need a closer look.
+fn grow_where_undecided(product: &mut Product) -> Result<bool> {
+    product.grow(&[ROOT], product.arc_count + FIRST_GROWTH)?;
+    loop {
+        let dead_ends = Routes::new(product).dead_ends();
+        let known = product.arc_count;
+        let is_whole = product.grow(&dead_ends, (2 * known).min(limits::TEST_CASE_TRANSITIONS))?;
+        if product.arc_count == known {
+            return Ok(is_whole);
+        }
+    }
+}
+
+/// A way from `node` to a pass. Ways are compared by their costs first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Way {
+    cost: u64,
+    node: usize,
+    /// The position of its first arc among those that leave `node`.
+    arc: usize,
+}
+
+/// By node, the arcs that arrive there, each as a way of that one arc.
+fn arriving_arcs(product: &Product) -> Vec<Vec<Way>> {
+    let mut arriving = vec![Vec::new(); product.node_count()];
+    for node in 0..product.node_count() {
+        let may_speak = product.leaving(node).iter().any(|(label, _)| matches!(label, Label::Output(_)));
+        for (arc, (label, target)) in product.leaving(node).iter().enumerate() {
+            let cost = if may_speak && label.is_input() { RACE_COST } else { 1 };
+            arriving[*target].push(Way { cost, node, arc });
+        }
+    }
+    arriving
+}
+
+struct Routes<'p, 'a> {
+    product: &'p Product<'a>,
+    /// By node, the cheapest way.
+    best: Vec<Option<Way>>,
+}
+
+impl<'p, 'a> Routes<'p, 'a> {
+    /// Dijkstra's algorithm, backwards from the passes. Each choice gets nearer to one, so none leads into a trap.
+    fn new(product: &'p Product<'a>) -> Self {
+        let mut nearest = BinaryHeap::new();
+        for node in 0..product.node_count() {
+            let cost = match product.verdict(node) {
+                Some(Verdict::Pass) => 0,
+                Some(Verdict::WeakPass) => WEAK_COST,
+                _ => continue,
+            };
+            nearest.push(Reverse(Way { cost, node, arc: 0 }));
+        }
+
+        let arriving = arriving_arcs(product);
+        let mut best = vec![None; product.node_count()];
+        while let Some(Reverse(way)) = nearest.pop() {
+            if best[way.node].is_none() {
+                best[way.node] = Some(way);
+                let longer = arriving[way.node].iter().map(|&first| Way { cost: first.cost + way.cost, ..first });
+                nearest.extend(longer.map(Reverse));
+            }
+        }
+        Routes { product, best }
+    }
+
+    fn leads_on(&self, node: usize) -> bool {
+        self.best[node].is_some()
+    }
+
+    /// The arcs from `node` that a test case of this shape has.
+    fn kept(&self, node: usize, shape: Shape) -> Vec<&'p (Label, usize)> {
+        let arcs = self.product.leaving(node);
+        let Some(chosen) = self.best[node].and_then(|way| arcs.get(way.arc)) else { return Vec::new() };
+        match shape {
+            Shape::Controllable if chosen.0.is_input() => vec![chosen],
+            Shape::Controllable => arcs.iter().filter(|(label, _)| !label.is_input()).collect(),
+            Shape::Complete => arcs.iter().filter(|(label, to)| !label.is_input() || self.leads_on(*to)).collect(),
+        }
+    }
+
+    /// The nodes of the controllable case from which no pass is known.
+    fn dead_ends(&self) -> Vec<usize> {
+        let mut reached = OrderedSet::from_iter([ROOT]);
+        let mut done = 0;
+        while let Some(&node) = reached.get_index(done) {
+            reached.extend(self.kept(node, Shape::Controllable).into_iter().map(|&(_, target)| target));
+            done += 1;
+        }
+        reached.into_iter().filter(|&node| !self.leads_on(node)).collect()
+    }
+
+    fn case(&self, shape: Shape, name: &str) -> TestCase {
+        // `None` stands for all dead ends.
+        let mut numbers: OrderedSet<Option<usize>> = OrderedSet::from_iter([Some(ROOT)]);
+        let mut states = Vec::new();
+        while let Some(&node) = numbers.get_index(states.len()) {
+            let Some(node) = node else {
+                states.push(CaseState::ended(Verdict::Inconclusive));
+                continue;
+            };
+            let mut transitions = Vec::new();
+            for (label, target) in self.kept(node, shape) {
+                let (number, _) = numbers.insert_full(self.leads_on(*target).then_some(*target));
+                transitions.push((label.clone(), number));
+            }
+            states.push(CaseState { verdict: self.product.verdict(node), transitions });
+        }
+        TestCase { name: name.to_owned(), states }
+    }
+}

@@ -1,0 +1,181 @@
+//! The model as a tester sees it: internal steps hidden, silence made an event, and one successor for each event.
+//!
+//! A state of this view is a set of the monitor's runs, so a test case and the monitor agree on what is allowed.
+
+use std::collections::BTreeSet;
+
+use super::case::{Label, Quiescence};
+use crate::base::error::{Error, Result};
+use crate::base::stop::{Budget, Cut};
+use crate::base::{grouped, limits};
+use crate::conform::monitor::follow::Engine;
+use crate::conform::monitor::halt::{Followed, Halt, Limit};
+use crate::conform::monitor::moves::WIDE;
+use crate::conform::monitor::runs::{Run, Runs};
+use crate::criteria::Observer;
+use crate::formats::trace::observation::{Observation, Seen, Sign};
+use crate::model::EdgeId;
+use crate::model::lang::program::Direction;
+use crate::model::lang::types;
+use crate::semantics::Semantics;
+use crate::semantics::step::{self, Message};
+
+/// A set of runs, with all that they become by internal steps.
+pub struct Closed {
+    runs: Runs,
+}
+
+/// Roughly, the bytes of a set of runs, and of each run in it apart from its state.
+const SET_BYTES: usize = 200;
+const RUN_BYTES: usize = 400;
+
+pub struct View<'a> {
+    pub semantics: &'a Semantics,
+    engine: Engine<'a>,
+    budget: &'a Budget,
+    /// The memory that the caller holds, roughly.
+    pub bytes: usize,
+}
+
+impl<'a> View<'a> {
+    pub fn new(semantics: &'a Semantics, observer: &'a Observer, budget: &'a Budget) -> Self {
+        View { semantics, engine: Engine::new(semantics, observer), budget, bytes: 0 }
+    }
+
+    /// Once there is a cut, the lists of events may be incomplete and must not be used.
+    pub fn cut(&self) -> Option<Cut> {
+        self.budget.cut(self.bytes)
+    }
+
+    pub fn count_bytes(&mut self, runs: &Runs) {
+        self.bytes += SET_BYTES + runs.iter().map(|run| RUN_BYTES + size_of_val(&run.state[..])).sum::<usize>();
+    }
+
+    pub fn first(&mut self) -> Result<Runs> {
+        self.engine.begin(&[self.semantics.initial_state()])
+    }
+
+    pub fn close(&mut self, runs: &Runs) -> Result<Closed> {
+        self.check_width(runs)?;
+        let closed = within_limit(self.engine.closure(runs))?;
+        self.check_width(&closed)?;
+        Ok(Closed { runs: closed })
+    }
+
+    /// A test case lists every output that is allowed, so it cannot make do with samples of the system's choices.
+    fn check_width(&self, runs: &Runs) -> Result<()> {
+        let model = &*self.semantics.model;
+        let is_wide = |&&edge: &&EdgeId| {
+            types::valuation_count(&model.bound_types(edge)[model.edges[edge].argument_count..]) > WIDE
+        };
+        let locations = runs.iter().flat_map(|run| self.semantics.locations(&run.state));
+        let Some(&edge) = locations.flat_map(|location| &model.locations[location].leaving).find(is_wide) else {
+            return Ok(());
+        };
+        let message = format!("this edge selects among more than {WIDE} values, which is the limit for a test case");
+        Err(Error::at(&model.edges[edge].span, message).help("`obscov run --purpose` has no such limit"))
+    }
+
+    /// Every output that may come next, and silence if it may, each with the runs afterwards.
+    pub fn reactions(&mut self, closed: &Closed) -> Result<Vec<(Label, Runs)>> {
+        let mut reactions = Vec::new();
+        for output in self.next_outputs(closed)? {
+            if self.cut().is_some() {
+                break;
+            }
+            let next = self.after(&closed.runs, sign(Direction::Output, &output))?;
+            reactions.push((Label::Output(output), next));
+        }
+
+        let silent = self.after(&closed.runs, Sign::Quiet)?;
+        if !silent.is_empty() {
+            let kinds: BTreeSet<Quiescence> = silent.iter().map(|run| self.quiescence(run)).collect::<Result<_>>()?;
+            reactions.push((Label::Quiet(kinds.into_iter().collect()), silent));
+        }
+        Ok(reactions)
+    }
+
+    fn next_outputs(&mut self, closed: &Closed) -> Result<BTreeSet<Message>> {
+        let mut outputs = BTreeSet::new();
+        for run in closed.runs.iter() {
+            if let Some(owed) = run.owed.last() {
+                outputs.insert(owed.clone());
+            } else {
+                let steps = self.engine.mover.own_steps(&run.state)?;
+                outputs.extend(steps.iter().filter_map(|step| step.messages.first().cloned()));
+            }
+        }
+        Ok(outputs)
+    }
+
+    /// Why `run`, which may stay silent, does.
+    fn quiescence(&mut self, run: &Run) -> Result<Quiescence> {
+        let mover = &mut self.engine.mover;
+        Ok(if !mover.own_steps(&run.state)?.is_empty() {
+            Quiescence::Livelock
+        } else if !mover.zone_graph.stepper.has_any_step(&run.state)? {
+            Quiescence::Deadlock
+        } else {
+            Quiescence::Waiting
+        })
+    }
+
+    /// The inputs that are safe to send, each with the runs afterwards. Wide arguments are sampled.
+    pub fn stimuli(&mut self, closed: &Closed) -> Result<Vec<(Label, Runs)>> {
+        let mut inputs = BTreeSet::new();
+        for run in closed.runs.iter().filter(|run| !run.owes_output()) {
+            let offered = self.engine.mover.zone_graph.stepper.offered(&run.state)?;
+            inputs.extend(offered.iter().filter_map(|joined| step::input(&self.semantics.model, &joined.choice)));
+        }
+        let mut stimuli = Vec::new();
+        for input in inputs {
+            stimuli.extend(self.after_safe(closed, &input)?.map(|next| (Label::Input(input), next)));
+        }
+        Ok(stimuli)
+    }
+
+    /// `None` unless every run can take `input`. The model promises nothing about a system that cannot.
+    pub fn after_safe(&mut self, closed: &Closed, input: &Message) -> Result<Option<Runs>> {
+        let mut united = Runs::default();
+        for alone in closed.runs.each_alone() {
+            if self.cut().is_some() {
+                return Ok(None);
+            }
+            let next = self.after(&alone, sign(Direction::Input, input))?;
+            if next.is_empty() {
+                return Ok(None);
+            }
+            united.add_all(next);
+        }
+        united.sort();
+        Ok(Some(united))
+    }
+
+    /// Whether some run can take `input`.
+    pub fn is_possible(&mut self, closed: &Closed, input: &Message) -> Result<bool> {
+        Ok(!self.after(&closed.runs, sign(Direction::Input, input))?.is_empty())
+    }
+
+    /// Sorted, so that equal sets have equal hashes.
+    fn after(&mut self, runs: &Runs, sign: Sign) -> Result<Runs> {
+        let observation = Observation::new(sign, String::new());
+        let mut next = within_limit(self.engine.after(runs, &observation))?;
+        next.sort();
+        Ok(next)
+    }
+}
+
+fn sign(direction: Direction, message: &Message) -> Sign {
+    let arguments = message.arguments.iter().copied().map(Seen::Value).collect();
+    Sign::Message { direction, action: Some(message.action), arguments }
+}
+
+fn within_limit<T>(followed: Followed<T>) -> Result<T> {
+    followed.map_err(|halt| match halt {
+        Halt::Limit(Limit::Runs) => {
+            let most = grouped(limits::RUNS);
+            Error::new(format!("more than {most} runs of the model look the same to a tester, which is the limit"))
+        }
+        other => other.into_error(),
+    })
+}

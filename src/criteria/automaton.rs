@@ -1,0 +1,57 @@
+//! The tables that all criteria share, while they are being read.
+
+use super::clause::{Clause, Rule, Spot};
+use super::plan::plan;
+use super::tokens::SpotId;
+use super::vocabulary::Vocabulary;
+use crate::base::error::Result;
+use crate::model::lang::program::Cell;
+use crate::model::lang::types::Type;
+use crate::semantics::step::Choice;
+
+/// The name of the location in which every observer begins.
+pub const START: &str = "start";
+
+pub struct Automaton<'a> {
+    pub vocabulary: &'a Vocabulary,
+    /// The criterion that is being read.
+    pub criterion: usize,
+    pub spots: Vec<Spot>,
+    pub clauses: Vec<Clause>,
+    pub known_paths: Vec<Vec<Choice>>,
+}
+
+impl<'a> Automaton<'a> {
+    /// It has only `SpotId::START`.
+    pub fn new(vocabulary: &'a Vocabulary) -> Self {
+        let mut automaton =
+            Automaton { vocabulary, criterion: 0, spots: Vec::new(), clauses: Vec::new(), known_paths: Vec::new() };
+        let start = automaton.add_spot(START, Vec::new());
+        automaton.spots[start.index()].live = true;
+        automaton
+    }
+
+    /// It does not accept, and becomes live once a rule leaves it.
+    pub fn add_spot(&mut self, name: &str, types: Vec<Type>) -> SpotId {
+        let (name, criterion) = (name.to_owned(), self.criterion);
+        self.spots.push(Spot { name, criterion, types, accepting: false, live: false, clauses: Vec::new() });
+        SpotId::from(self.spots.len() - 1)
+    }
+
+    /// The tokens at `spot` are items.
+    pub fn accept(&mut self, spot: SpotId) {
+        self.spots[spot.index()].accepting = true;
+    }
+
+    pub fn add_rule(&mut self, rule: &Rule, cells: &[Cell]) -> Result<()> {
+        self.spots[rule.from.index()].live = true;
+        self.clauses.extend(plan(rule, cells, self.vocabulary)?);
+        Ok(())
+    }
+
+    /// The `start` of the criterion that is being read, if it is a test purpose and so has one of its own.
+    pub fn own_start(&self) -> Option<SpotId> {
+        let is_it = |spot: &Spot| spot.criterion == self.criterion && spot.name == START;
+        self.spots.iter().rposition(is_it).map(SpotId::from).filter(|&spot| spot != SpotId::START)
+    }
+}

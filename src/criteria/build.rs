@@ -1,0 +1,185 @@
+//! Joins criteria into one observer, and lists the tokens that the model's text allows.
+
+use std::sync::Arc;
+
+use super::automaton::Automaton;
+use super::census::{self, Census};
+use super::clause::{Clause, ClauseId, Spot};
+use super::facts::{Domain, Predicate};
+use super::filter::Filter;
+use super::predicates::Predicates;
+use super::tokens::{ItemId, LiveId, SpotId, Token, TokenTable};
+use super::vocabulary::Vocabulary;
+use super::{Criterion, LiveLink, Observer, outline, read};
+use crate::base::error::{Error, Result};
+use crate::base::ids::numbered;
+use crate::base::source::SourceFile;
+use crate::base::stop::Budget;
+use crate::model::behaviours::Behaviours;
+use crate::model::lang::analysis::Node;
+use crate::model::lang::check::Checker;
+use crate::model::lang::code::ExprKind;
+use crate::model::lang::program::Role;
+use crate::model::{EdgeId, Model};
+use crate::semantics::effects::Detail;
+
+/// What a token of a census is in the observer's tables.
+#[derive(Clone, Copy)]
+struct Numbers {
+    live: Option<LiveId>,
+    item: Option<ItemId>,
+}
+
+impl Observer {
+    pub fn new(
+        model: Arc<Model>,
+        behaviours: Arc<Behaviours>,
+        sources: &[Arc<SourceFile>],
+        filter: Filter,
+    ) -> Result<Self> {
+        Observer::within(&Budget::unlimited(), model, behaviours, sources, filter)
+    }
+
+    /// Scenarios are unfolded within `budget`.
+    pub fn within(
+        budget: &Budget,
+        model: Arc<Model>,
+        behaviours: Arc<Behaviours>,
+        sources: &[Arc<SourceFile>],
+        filter: Filter,
+    ) -> Result<Self> {
+        let vocabulary = Arc::new(Vocabulary::new(model.clone(), behaviours));
+        let mut checker = model.names.clone();
+        checker.extension = Some(Arc::new(Predicates::new(vocabulary.clone())));
+
+        let mut automaton = Automaton::new(&vocabulary);
+        let criteria = read_criteria(&mut automaton, &mut checker, sources, budget)?;
+        let Automaton { mut spots, clauses, known_paths, .. } = automaton;
+
+        let mut observer = Observer {
+            detail: needed_detail(&model, &clauses),
+            state_clauses: hand_out_clauses(&clauses, &mut spots),
+            vocabulary,
+            cells: checker.program.cells,
+            criteria,
+            spots,
+            clauses,
+            live: TokenTable::default(),
+            items: TokenTable::default(),
+            known_paths,
+            filter,
+            needed_edges: Vec::new(),
+            item_links: Vec::new(),
+            live_links: Vec::new(),
+        };
+        // A purpose takes a turn for each action, even if it asks about none.
+        observer.detail.actions |= observer.has_purpose();
+        observer.foresee_tokens();
+        Ok(observer)
+    }
+
+    fn foresee_tokens(&mut self) {
+        self.live.foreseen.insert(Token::bare(SpotId::START));
+        let facts = outline::possible_facts(&self.vocabulary, self.detail);
+        for criterion in 0..self.criteria.len() {
+            match facts.as_ref().and_then(|facts| census::take(self, criterion, facts)) {
+                Some(census) => self.adopt(census),
+                None => self.criteria[criterion].open = true,
+            }
+        }
+        self.live_links.sort_unstable();
+    }
+
+    fn adopt(&mut self, census: Census) {
+        let tokens = census.tokens.into_iter().zip(census.needed_edges);
+        let numbers: Vec<Numbers> = tokens.map(|(token, needed_edge)| self.foresee(token, needed_edge)).collect();
+        for (source, target) in census.links {
+            let Some(source) = numbers[source as usize].live else { continue };
+            let Numbers { live, item } = numbers[target as usize];
+            self.live_links.extend(live.map(|made| LiveLink { made, source }));
+            self.item_links.extend(item.map(|item| (source, item)));
+        }
+    }
+
+    fn foresee(&mut self, token: Token, needed_edge: Option<EdgeId>) -> Numbers {
+        let spot = &self.spots[token.spot];
+        let mut numbers = Numbers { live: None, item: None };
+        if spot.live {
+            numbers.live = Some(self.live.foreseen.insert_full(token.clone()).0.into());
+        }
+        let arguments = || spot.types.iter().zip(&token.arguments).map(|(ty, &value)| ty.format(value)).collect();
+        let is_written = self.vocabulary.are_all_written(&spot.types, &token.arguments);
+        if spot.accepting && is_written && self.filter.keeps_lazily(arguments) {
+            numbers.item = Some(self.items.foreseen.insert_full(token).0.into());
+            self.needed_edges.push(needed_edge);
+        }
+        numbers
+    }
+}
+
+fn read_criteria(
+    automaton: &mut Automaton,
+    checker: &mut Checker,
+    sources: &[Arc<SourceFile>],
+    budget: &Budget,
+) -> Result<Vec<Criterion>> {
+    let mut criteria: Vec<Criterion> = Vec::new();
+    for source in sources {
+        let name = source.stem();
+        if criteria.iter().any(|earlier| earlier.name == name) {
+            let error = Error::new(format!("two criteria are called `{name}`"));
+            return Err(error.help("a criterion's name is its file's stem"));
+        }
+        automaton.criterion = criteria.len();
+        let document = read::read(automaton, checker, source, budget)?;
+        let asks_queries = document.domains().any(|domain| domain == Domain::Query);
+        criteria.push(Criterion {
+            name,
+            description: document.description,
+            open: false,
+            asks_queries,
+            purpose_start: automaton.own_start(),
+        });
+    }
+    Ok(criteria)
+}
+
+/// Gives each clause to the spot that it leaves, but for the state clauses, which it gives back.
+fn hand_out_clauses(clauses: &[Clause], spots: &mut [Spot]) -> Vec<ClauseId> {
+    let mut state_clauses = Vec::new();
+    for (id, clause) in numbered(clauses) {
+        let (from, to) = (clause.rule.from, clause.rule.to);
+        if from == SpotId::START && !spots[to.index()].live && !clause.reads_step() {
+            state_clauses.push(id);
+        } else {
+            spots[from.index()].clauses.push(id);
+        }
+    }
+    state_clauses
+}
+
+fn needed_detail(model: &Model, clauses: &[Clause]) -> Detail {
+    let mut detail = Detail::default();
+    for clause in clauses {
+        Node::Expr(&clause.rule.when).walk(&mut |node| {
+            let Node::Expr(expr) = node else { return };
+            match expr.kind {
+                ExprKind::Query(query, _) => add_detail_for(Predicate::from_query(query), &mut detail),
+                // The model's temporaries are the arguments of actions.
+                ExprKind::Cell(cell) => {
+                    detail.arguments |= model.cells().get(cell.index()).is_some_and(|cell| cell.role == Role::Temporary)
+                }
+                _ => {}
+            }
+        });
+    }
+    detail
+}
+
+fn add_detail_for(predicate: Predicate, detail: &mut Detail) {
+    use Predicate::{Affects, Def, DefBy, Input, Output, Passes, Tag, Use, UseBy};
+    detail.actions |= matches!(predicate, Input | Output);
+    detail.tags |= predicate == Tag;
+    detail.data_flow |= matches!(predicate, Def | DefBy | Use | UseBy | Passes | Affects);
+    detail.affects |= predicate == Affects;
+}

@@ -1,0 +1,54 @@
+//! The shape of an observer's TOML file.
+
+use serde::Deserialize;
+
+use super::facts::Domain;
+use crate::formats::native::document::{Parameters, Value, Written};
+
+#[derive(Deserialize, Default, schemars::JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Document {
+    pub description: String,
+    pub kind: Kind,
+    pub parameters: Parameters,
+    pub accepting: Vec<Written>,
+    pub refusing: Vec<Written>,
+    pub rule: Vec<Rule>,
+    /// A regular expression over inputs, in place of the rules.
+    pub scenario: Option<Written>,
+}
+
+/// Which tokens stay through a step.
+#[derive(Deserialize, Default, Clone, Copy, PartialEq, Eq, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    /// `start` and the accepting ones.
+    #[default]
+    Coverage,
+    /// Those for which no rule fires.
+    Purpose,
+}
+
+impl Document {
+    /// The built-in domains that its parameters range over.
+    pub fn domains(&self) -> impl Iterator<Item = Domain> {
+        self.parameters.values().filter_map(|ty| match ty.get_ref() {
+            Value::Text(word) => Domain::named(word.trim()),
+            _ => None,
+        })
+    }
+
+    /// Whether it has any of what a scenario stands in place of.
+    pub fn has_automaton(&self) -> bool {
+        let has_locations = !self.accepting.is_empty() || !self.refusing.is_empty();
+        has_locations || !self.rule.is_empty() || !self.parameters.is_empty() || self.kind == Kind::Purpose
+    }
+}
+
+#[derive(Deserialize, schemars::JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table: `[[rule]]`")]
+pub struct Rule {
+    pub from: Written,
+    pub to: Written,
+    pub when: Option<Written>,
+}

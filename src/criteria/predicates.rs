@@ -1,0 +1,153 @@
+//! The words that observers add to the expression language.
+
+use std::sync::Arc;
+
+use super::facts::{Domain, Predicate};
+use super::vocabulary::Vocabulary;
+use crate::base::error::{Error, Result};
+use crate::base::source::Span;
+use crate::model::lang::ast::{self, Name};
+use crate::model::lang::check::{Checker, Extension, Symbol, Typed, expect_arguments};
+use crate::model::lang::code::{Expr, ExprKind};
+use crate::model::lang::program::{ActionId, CellId, Direction};
+use crate::model::lang::types::Type;
+
+pub struct Predicates {
+    vocabulary: Arc<Vocabulary>,
+    edge_owners: Arc<[i64]>,
+    location_owners: Arc<[i64]>,
+}
+
+impl Predicates {
+    pub fn new(vocabulary: Arc<Vocabulary>) -> Self {
+        let model = &vocabulary.model;
+        Predicates {
+            edge_owners: model.visible_edges().map(|(_, edge)| i64::from(edge.process.0)).collect(),
+            location_owners: model.locations.iter().map(|location| i64::from(location.process.0)).collect(),
+            vocabulary,
+        }
+    }
+
+    fn query(
+        &self,
+        checker: &mut Checker,
+        predicate: Predicate,
+        name: &str,
+        arguments: &[ast::Expr],
+        span: &Span,
+    ) -> Result<Typed> {
+        let domains = predicate.domains();
+        expect_arguments(name, domains.len(), arguments.len(), span)?;
+        let mut values = Vec::new();
+        for (syntax, &domain) in arguments.iter().zip(domains) {
+            values.push(checker.value_of(syntax, &self.vocabulary.ty(domain))?);
+        }
+
+        let ty = match (predicate, values[0].as_constant()) {
+            (Predicate::Value, Some(position)) => {
+                let cell = self.vocabulary.variables.ids[position as usize];
+                return Ok(Typed { expr: Expr::cell(cell, span), ty: checker.program.cells[cell].ty.clone() });
+            }
+            (Predicate::Value, None) => Type::INT,
+            _ => Type::Bool,
+        };
+        Ok(Typed { expr: Expr::new(ExprKind::Query(predicate as u32, values), span), ty })
+    }
+
+    /// `process(E)` or `process(L)`. What is neither is reported as no edge.
+    fn owner(&self, checker: &mut Checker, arguments: &[ast::Expr], span: &Span) -> Result<Typed> {
+        expect_arguments("process", 1, arguments.len(), span)?;
+        let mut position_in = |domain| checker.value_of(&arguments[0], &self.vocabulary.ty(domain));
+        let (owners, position) = match position_in(Domain::Edge) {
+            Ok(edge) => (&self.edge_owners, edge),
+            Err(no_edge) => (&self.location_owners, position_in(Domain::Location).map_err(|_| no_edge)?),
+        };
+        Ok(Typed { expr: Expr::lookup(owners.clone(), position), ty: self.vocabulary.ty(Domain::Process) })
+    }
+
+    /// `query(Q)`: for each query, that `Q` is that one and its condition holds.
+    fn satisfies(&self, checker: &mut Checker, arguments: &[ast::Expr], span: &Span) -> Result<Typed> {
+        expect_arguments("query", 1, arguments.len(), span)?;
+        let chosen = checker.value_of(&arguments[0], &self.vocabulary.ty(Domain::Query))?;
+        let mut cases = Vec::new();
+        for (position, (_, condition)) in (0..).zip(&self.vocabulary.model.annotations.queries) {
+            let holds = checker.as_in_the_model(|checker| checker.guard(condition))?;
+            cases.push(Expr::all(vec![chosen.clone().equals(position), holds], span));
+        }
+        Ok(Typed { expr: Expr::any(cases, span), ty: Type::Bool })
+    }
+
+    fn parameter(&self, action: ActionId, name: &str) -> Option<CellId> {
+        let program = self.vocabulary.model.program();
+        program.actions[action].parameters.iter().copied().find(|&cell| program.cells[cell].name == name)
+    }
+
+    /// `money.amount`, where `actions` are the input and the output of that name.
+    fn named_argument(&self, actions: &[ActionId], member: &Name) -> Result<Typed> {
+        let program = self.vocabulary.model.program();
+        let cells: Vec<CellId> = actions.iter().filter_map(|&action| self.parameter(action, &member.text)).collect();
+        match cells[..] {
+            [cell] => Ok(Typed { expr: Expr::cell(cell, &member.span), ty: program.cells[cell].ty.clone() }),
+            [] => {
+                let parameters = actions.iter().flat_map(|&action| &program.actions[action].parameters);
+                let known = parameters.map(|&cell| program.cells[cell].name.as_str());
+                Err(Error::unknown(&member.span, "parameter", &member.text, known))
+            }
+            _ => Err(Error::at(&member.span, "both an input and an output have this name and this parameter")),
+        }
+    }
+
+    /// `A.amount`, where the observer's parameter `A`, in `chooser`, ranges over `actions`.
+    fn chosen_argument(&self, chooser: CellId, actions: &[ActionId], member: &Name) -> Result<Typed> {
+        let (cells, span) = (self.vocabulary.model.cells(), &member.span);
+        let parameters = actions.iter().map(|&action| self.parameter(action, &member.text));
+        let Some(first) = parameters.clone().flatten().next() else { return self.named_argument(actions, member) };
+        let ty = cells[first].ty.clone();
+
+        let mut expr = Expr::new(ExprKind::Query(Predicate::Absent as u32, Vec::new()), span);
+        for (position, parameter) in (0..).zip(parameters) {
+            let Some(cell) = parameter else { continue };
+            if !ty.accepts(&cells[cell].ty) {
+                return Err(Error::at(span, format!("`{}` has different types in different actions", member.text)));
+            }
+            let is_chosen = Expr::cell(chooser, span).equals(position);
+            expr = Expr::conditional(is_chosen, Expr::cell(cell, span), expr, span);
+        }
+        Ok(Typed { expr, ty })
+    }
+}
+
+impl Extension for Predicates {
+    fn call(&self, checker: &mut Checker, name: &Name, arguments: &[ast::Expr], span: &Span) -> Option<Result<Typed>> {
+        match name.text.as_str() {
+            "query" => Some(self.satisfies(checker, arguments, span)),
+            "process" => Some(self.owner(checker, arguments, span)),
+            "old" => Some(old(checker, arguments, span)),
+            word => Some(self.query(checker, Predicate::named(word, arguments.len())?, word, arguments, span)),
+        }
+    }
+
+    fn member(&self, checker: &Checker, owner: &str, member: &Name) -> Option<Result<Typed>> {
+        let vocabulary = &self.vocabulary;
+        if let Some(Symbol::Stored(stored)) = checker.lookup(owner)
+            && let Some(domain @ (Domain::Input | Domain::Output)) = vocabulary.domain_of(&stored.ty)
+        {
+            let actions = if domain == Domain::Input { &vocabulary.inputs } else { &vocabulary.outputs };
+            return Some(self.chosen_argument(stored.place.base, &actions.ids, member));
+        }
+
+        let named = |direction| checker.program.action_named(direction, owner);
+        let actions: Vec<ActionId> = [Direction::Input, Direction::Output].into_iter().filter_map(named).collect();
+        (!actions.is_empty()).then(|| self.named_argument(&actions, member))
+    }
+
+    fn function_names(&self) -> Vec<&str> {
+        Predicate::names().chain(["process", "old", "query"]).collect()
+    }
+}
+
+fn old(checker: &mut Checker, arguments: &[ast::Expr], span: &Span) -> Result<Typed> {
+    expect_arguments("old", 1, arguments.len(), span)?;
+    let Typed { expr, ty } = checker.value(&arguments[0], None)?;
+    Ok(Typed { expr: Expr::new(ExprKind::Old(expr.into()), span), ty })
+}

@@ -1,0 +1,229 @@
+//! From an observer file to checked rules.
+
+use std::sync::Arc;
+
+use super::automaton::{Automaton, START};
+use super::clause::Rule;
+use super::document::{self, Document, Kind};
+use super::facts::Domain;
+use super::tokens::SpotId;
+use super::vocabulary::Vocabulary;
+use super::written::{Pattern, WrittenObserver, WrittenRule};
+use super::{quoting, scenario};
+use crate::base::error::{Error, Result};
+use crate::base::source::SourceFile;
+use crate::base::spanned::Spanned;
+use crate::base::stop::Budget;
+use crate::base::toml_file::TomlFile;
+use crate::base::{OrderedMap, suggest};
+use crate::formats::native::document::{Value, Written};
+use crate::formats::native::values;
+use crate::model::lang::ast::{self, TypeKind};
+use crate::model::lang::check::Checker;
+use crate::model::lang::code::Expr;
+use crate::model::lang::operators::Binary;
+use crate::model::lang::program::CellId;
+use crate::model::lang::types::{Origin, Type};
+use crate::model::syntax;
+
+/// Adds one criterion to `automaton`. A scenario is unfolded within `budget`.
+pub fn read(
+    automaton: &mut Automaton,
+    checker: &mut Checker,
+    source: &Arc<SourceFile>,
+    budget: &Budget,
+) -> Result<Document> {
+    let file = TomlFile(source.clone());
+    let document: Document = file.parse()?;
+    checker.scoped(|checker| match &document.scenario {
+        Some(text) if document.has_automaton() => {
+            let message = "a scenario stands in place of `kind`, `parameters`, `accepting`, `refusing` and rules";
+            Err(Error::at(&file.span(text), message))
+        }
+        Some(text) => scenario::read(automaton, checker, &file.text(text), budget),
+        None => Reader::new(automaton, checker, &file).read(&document),
+    })?;
+    Ok(document)
+}
+
+/// Reads the rules of one criterion.
+struct Reader<'r, 'a> {
+    automaton: &'r mut Automaton<'a>,
+    checker: &'r mut Checker,
+    file: &'r TomlFile,
+    parameters: OrderedMap<String, CellId>,
+    spots: OrderedMap<String, SpotId>,
+}
+
+/// What the arguments of one rule's locations add to it.
+#[derive(Default)]
+struct Additions {
+    conditions: Vec<Expr>,
+    parameters: Vec<CellId>,
+}
+
+impl<'r, 'a> Reader<'r, 'a> {
+    fn new(automaton: &'r mut Automaton<'a>, checker: &'r mut Checker, file: &'r TomlFile) -> Self {
+        Reader { automaton, checker, file, parameters: OrderedMap::default(), spots: OrderedMap::default() }
+    }
+
+    fn read(&mut self, document: &Document) -> Result<()> {
+        let vocabulary = self.automaton.vocabulary;
+        let mut rules = Vec::new();
+        for rule in &document.rule {
+            rules.push(WrittenRule::parse(self.file, rule).map_err(|error| with_hint(error, vocabulary, [rule]))?);
+        }
+        let observer = WrittenObserver::new(self.file, document, rules)?;
+
+        self.declare_parameters(document)?;
+        self.declare_spots(&observer).map_err(|error| with_hint(error, vocabulary, &document.rule))?;
+        for (written, rule) in observer.rules.iter().zip(&document.rule) {
+            let checked = self.check_rule(written).map_err(|error| with_hint(error, vocabulary, [rule]))?;
+            self.automaton.add_rule(&checked, &self.checker.program.cells)?;
+        }
+        Ok(())
+    }
+
+    /// All types are resolved first, so that no parameter hides the type of another.
+    fn declare_parameters(&mut self, document: &Document) -> Result<()> {
+        let mut types = Vec::new();
+        for (name, value) in &document.parameters {
+            types.push((values::name(self.file, name)?, self.parameter_type(name, value)?));
+        }
+        for (name, ty) in types {
+            let cell = self.checker.temporary(&name.text, &ty, &name.span)?;
+            self.checker.expose(cell)?;
+            self.parameters.insert(name.text, cell);
+        }
+        Ok(())
+    }
+
+    fn parameter_type(&mut self, name: &Written, value: &Spanned<Value>) -> Result<Type> {
+        let syntax = match values::domain(self.file, self.checker, name.get_ref(), value, Origin::NameList)? {
+            syntax::Domain::Resolved(ty) => return Ok(ty),
+            syntax::Domain::Written(syntax) => syntax,
+        };
+        if let TypeKind::Expr(expr) = &syntax.kind
+            && let Some(word) = expr.as_name()
+        {
+            if let Some(domain) = Domain::named(word) {
+                return Ok(self.automaton.vocabulary.ty(domain));
+            }
+            let domains = Domain::NAMED.map(|(name, _)| name);
+            if self.checker.lookup(word).is_none() && suggest::nearest(word, domains).is_some() {
+                return Err(Error::unknown(&syntax.span, "type", word, domains));
+            }
+        }
+        self.checker.scalar_type(&syntax)
+    }
+
+    fn declare_spots(&mut self, observer: &WrittenObserver) -> Result<()> {
+        for location in observer.locations()? {
+            // A purpose can leave its `start` for good, so it cannot share it with other criteria.
+            let spot = if location.name == START && observer.kind != Kind::Purpose {
+                SpotId::START
+            } else {
+                let types = (0..location.arity).map(|position| self.argument_type(&location.uses, position));
+                let types = types.collect::<Result<_>>()?;
+                self.automaton.add_spot(location.name, types)
+            };
+            if observer.accepts(location.name) {
+                self.automaton.accept(spot);
+            }
+            self.spots.insert(location.name.to_owned(), spot);
+        }
+        Ok(())
+    }
+
+    /// The type of a location's argument: that of the parameters that stand there, or else of the first expression.
+    fn argument_type(&mut self, uses: &[&Pattern], position: usize) -> Result<Type> {
+        let parameters = uses.iter().filter_map(|pattern| self.as_parameter(&pattern.arguments[position]));
+        if let Some(ty) = parameters.map(|cell| self.type_of(cell).clone()).reduce(wider) {
+            return Ok(ty);
+        }
+        let first = &uses[0].arguments[position];
+        if let Some(list) = self.list_that_names(first) {
+            return Ok(list.clone());
+        }
+        Ok(match self.checker.value(first, None)?.ty {
+            Type::Int(_) => Type::INT,
+            ty => ty,
+        })
+    }
+
+    fn as_parameter(&self, expr: &ast::Expr) -> Option<CellId> {
+        self.parameters.get(expr.as_name()?).copied()
+    }
+
+    fn type_of(&self, cell: CellId) -> &Type {
+        &self.checker.program.cells[cell].ty
+    }
+
+    /// The type of a parameter whose list has `expr`, a name that means nothing else.
+    fn list_that_names(&self, expr: &ast::Expr) -> Option<&Type> {
+        let name = expr.as_name().filter(|name| self.checker.lookup(name).is_none())?;
+        self.parameters.values().map(|&cell| self.type_of(cell)).find(|ty| match ty {
+            Type::Enum(list) => list.origin == Origin::NameList && list.number_of(name).is_some(),
+            _ => false,
+        })
+    }
+
+    /// The order of the conditions matters, as earlier ones protect later ones from faults.
+    fn check_rule(&mut self, written: &WrittenRule) -> Result<Rule> {
+        let mut additions = Additions::default();
+        let from_cells = self.argument_cells(&written.from, &mut additions)?;
+        if let Some(when) = &written.when {
+            additions.conditions.push(self.checker.guard(when)?);
+        }
+        let to_cells = self.argument_cells(&written.to, &mut additions)?;
+
+        let span = written.when.as_ref().map_or(&written.to.name.span, |when| &when.span);
+        Ok(Rule {
+            criterion: self.automaton.criterion,
+            from: self.spots[&written.from.name.text],
+            from_cells,
+            to: self.spots[&written.to.name.text],
+            to_cells,
+            when: Expr::all(additions.conditions, span),
+            parameters: self.parameters.values().copied().chain(additions.parameters).collect(),
+        })
+    }
+
+    /// An argument that is more than a fresh parameter becomes one, and a condition that ties the two.
+    fn argument_cells(&mut self, pattern: &Pattern, additions: &mut Additions) -> Result<Vec<CellId>> {
+        let spot = self.spots[&pattern.name.text];
+        let mut cells = Vec::new();
+        for (argument, ty) in pattern.arguments.iter().zip(&self.automaton.spots[spot].types) {
+            if let Some(cell) = self.as_parameter(argument)
+                && ty.accepts(self.type_of(cell))
+                && !cells.contains(&cell)
+            {
+                cells.push(cell);
+                continue;
+            }
+            let value = self.checker.value_of(argument, ty)?;
+            self.checker.forbid_effects(&value)?;
+
+            let span = &argument.span;
+            let cell = self.checker.temporary(span.text(), ty, span)?;
+            additions.conditions.push(Expr::binary(Binary::Equal, Expr::cell(cell, span), value, span));
+            additions.parameters.push(cell);
+            cells.push(cell);
+        }
+        Ok(cells)
+    }
+}
+
+/// A list of names gives way to the type that its names are from.
+fn wider(first: Type, second: Type) -> Type {
+    match (&first, &second) {
+        (Type::Int(ours), Type::Int(theirs)) => Type::Int(ours.hull(*theirs)),
+        (Type::Enum(list), _) if list.origin == Origin::NameList => second,
+        _ => first,
+    }
+}
+
+fn with_hint<'d>(error: Error, vocabulary: &Vocabulary, rules: impl IntoIterator<Item = &'d document::Rule>) -> Error {
+    let parts = rules.into_iter().flat_map(|rule| [&rule.from, &rule.to].into_iter().chain(&rule.when));
+    error.maybe_help(quoting::hint(vocabulary, parts.map(|part| part.get_ref().as_str())))
+}

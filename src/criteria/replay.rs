@@ -1,0 +1,118 @@
+//! Runs paths on the concrete model. Nothing that the solver finds counts until it has been through here.
+
+use crate::base::error::{Error, Result};
+use crate::base::stop::Budget;
+use crate::criteria::Observer;
+use crate::criteria::follower::Follower;
+use crate::criteria::tokens::{ItemId, TokenSet};
+use crate::semantics::clocks::context::ZoneMode;
+use crate::semantics::layout::State;
+use crate::semantics::step::{Choice, Step};
+use crate::semantics::zone_graph::{ZoneGraph, ZoneState};
+use crate::semantics::{Semantics, story};
+
+pub type Path = Vec<Choice>;
+
+/// A reachable state with the observer's tokens there.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Position {
+    pub state: State,
+    pub tokens: TokenSet,
+}
+
+pub struct Replay {
+    /// One more than the steps.
+    pub positions: Vec<Position>,
+    pub steps: Vec<Step>,
+    pub end: ZoneState,
+    /// Each with the number of steps after which it is covered, in that order.
+    pub items: Vec<(ItemId, usize)>,
+}
+
+impl Replay {
+    pub fn covers(&self, wanted: ItemId) -> bool {
+        self.items.iter().any(|&(item, _)| item == wanted)
+    }
+}
+
+pub struct Replayer<'a> {
+    pub semantics: &'a Semantics,
+    pub zone_graph: ZoneGraph<'a>,
+    pub follower: Follower<'a>,
+    pub start: Position,
+    pub first: ZoneState,
+}
+
+impl<'a> Replayer<'a> {
+    pub fn new(semantics: &'a Semantics, observer: &'a Observer) -> Result<Self> {
+        let mut follower = Follower::new(observer, semantics);
+        let start = Position { state: semantics.initial_state(), tokens: follower.begin()?.tokens };
+        let mut zone_graph = ZoneGraph::new(semantics, ZoneMode::Reachability);
+        Ok(Replayer { semantics, first: zone_graph.first()?, zone_graph, follower, start })
+    }
+
+    /// `None` if the model does not allow the path, or a limit leaves that open. A model error comes with its trace.
+    pub fn replay(&mut self, path: &[Choice]) -> Result<Option<Replay>> {
+        let mut replay = Replay {
+            positions: vec![self.start.clone()],
+            steps: Vec::new(),
+            end: self.first.clone(),
+            items: Vec::new(),
+        };
+        let outcome = self.extend(&mut replay, path);
+        // An error too counts only if the steps up to it have real times.
+        let is_refused = outcome.as_ref().map_or_else(Error::is_limit, |is_allowed| !is_allowed);
+        if is_refused || !self.zone_graph.is_real(&replay.steps)? {
+            return Ok(None);
+        }
+        outcome.map(|_| Some(replay))
+    }
+
+    /// Tells whether the zones allow the rest of `path`. If a step fails, it is the last of the replay's.
+    fn extend(&mut self, replay: &mut Replay, path: &[Choice]) -> Result<bool> {
+        for (done, choice) in path.iter().enumerate().skip(replay.steps.len()) {
+            let traced = |error, steps: usize| story::with_trace(error, self.semantics, "a trace", &path[..steps]);
+            let step = self.zone_graph.step_of(&replay.end, choice).map_err(|error| traced(error, done))?;
+            let Some(step) = step else { return Ok(false) };
+            replay.steps.push(step);
+            let step = &replay.steps[done];
+
+            let arrived = self.zone_graph.after(&replay.end, step).map_err(|error| traced(error, done))?;
+            let Some(arrived) = arrived else { return Ok(false) };
+            self.zone_graph.stepper.check_invariant(&step.target).map_err(|error| traced(error, done + 1))?;
+
+            let Position { state, tokens } = &replay.positions[done];
+            let advanced = self.follower.advance(tokens, state, step)?;
+            replay.items.extend(advanced.items.iter().map(|&item| (item, done + 1)));
+            replay.positions.push(Position { state: step.target.clone(), tokens: advanced.tokens });
+            replay.end = arrived;
+        }
+        Ok(true)
+    }
+
+    /// The first steps of a path that the model is known to allow: as many as there is time for.
+    pub fn steps_within(&mut self, path: &[Choice], budget: &Budget) -> Result<Vec<Step>> {
+        let mut replay = self.follow(&[])?;
+        while replay.steps.len() < path.len() && budget.cut(0).is_none() {
+            let longer = &path[..=replay.steps.len()];
+            if !self.extend(&mut replay, longer)? {
+                return Err(no_path());
+            }
+        }
+        Ok(replay.steps)
+    }
+
+    /// Where the path ends; `None` if the model does not allow it.
+    pub fn end_of(&mut self, path: &[Choice]) -> Result<Option<Position>> {
+        Ok(self.replay(path)?.and_then(|mut replay| replay.positions.pop()))
+    }
+
+    /// For a path that the model is known to allow.
+    pub fn follow(&mut self, path: &[Choice]) -> Result<Replay> {
+        self.replay(path)?.ok_or_else(no_path)
+    }
+}
+
+fn no_path() -> Error {
+    Error::new("internal error: a test is no path of the model")
+}

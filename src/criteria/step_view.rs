@@ -1,0 +1,188 @@
+//! A step on terms, in the words of observers.
+
+use super::Observer;
+use super::clause::ClauseId;
+use super::facts::{Fact, Predicate};
+use crate::base::{Map, OrderedMap};
+use crate::model::lang::program::{CellId, Role};
+use crate::semantics::Semantics;
+use crate::semantics::symbolic::executor::{Executor, Host};
+use crate::semantics::symbolic::frame::{self, Frame};
+use crate::semantics::symbolic::log::Sending;
+use crate::semantics::symbolic::terms::{FALSE, TRUE, Term, Terms};
+
+/// Makes `when` one more condition under which `key` holds.
+pub fn add<K: std::hash::Hash + Eq>(terms: &mut Terms, map: &mut OrderedMap<K, Term>, key: K, when: Term) {
+    if when != FALSE {
+        let known = map.entry(key).or_insert(FALSE);
+        *known = terms.or(*known, when);
+    }
+}
+
+/// The argument of an action, in a step that may or may not have that action.
+#[derive(Clone, Copy)]
+struct Argument {
+    value: Term,
+    is_there: Term,
+}
+
+/// A frame, or one turn of it.
+pub struct StepView<'a> {
+    observer: &'a Observer,
+    semantics: &'a Semantics,
+    frame: &'a Frame,
+    /// When each holds. One that is missing never does.
+    facts: OrderedMap<Fact, Term>,
+    /// For each parameter of an action, its last value in the step.
+    arguments: Map<CellId, Argument>,
+    after: &'a [Term],
+}
+
+impl<'a> StepView<'a> {
+    pub fn new(terms: &mut Terms, observer: &'a Observer, semantics: &'a Semantics, frame: &'a Frame) -> Self {
+        let (facts, arguments) = (OrderedMap::default(), Map::default());
+        let mut view = StepView { observer, semantics, frame, facts, arguments, after: &frame.after };
+        view.add_facts(terms);
+        if observer.detail.arguments {
+            for sending in &frame.log.sendings {
+                view.set_arguments(terms, sending, sending.when);
+            }
+        }
+        view
+    }
+
+    fn add_facts(&mut self, terms: &mut Terms) {
+        let (vocabulary, frame) = (&self.observer.vocabulary, self.frame);
+        let mut following = Vec::new();
+        for (&effect, &when) in &frame.log.effects {
+            vocabulary.translate(effect, &mut following);
+            for fact in following.drain(..) {
+                add(terms, &mut self.facts, fact, when);
+            }
+        }
+        for candidate in &frame.candidates {
+            for (fact, signs) in vocabulary.ways(candidate.edge) {
+                let goes_this_way = frame.shows(terms, &signs);
+                let when = terms.and(candidate.fires, goes_this_way);
+                add(terms, &mut self.facts, fact, when);
+            }
+        }
+    }
+
+    /// Where `when` holds, the arguments of `sending` replace any others.
+    fn set_arguments(&mut self, terms: &mut Terms, sending: &Sending, when: Term) {
+        let parameters = &self.semantics.model.program().actions[sending.action].parameters;
+        for (&cell, &value) in parameters.iter().zip(&sending.arguments) {
+            let argument = self.arguments.entry(cell).or_insert(Argument { value, is_there: FALSE });
+            argument.value = terms.choice(when, value, argument.value);
+            argument.is_there = terms.or(argument.is_there, when);
+        }
+    }
+
+    /// Adds the action of `sending` and its arguments, where `when` holds.
+    fn add_sending(&mut self, terms: &mut Terms, sending: &Sending, when: Term) {
+        if let Some(fact) = self.observer.vocabulary.action(sending.action) {
+            add(terms, &mut self.facts, fact, when);
+        }
+        self.set_arguments(terms, sending, when);
+    }
+
+    /// The step as a test purpose sees it, each turn with when it happens: an action that another follows, and then
+    /// the last action along with all else.
+    pub fn turns(mut self, terms: &mut Terms) -> Vec<(StepView<'a>, Term)> {
+        let frame = self.frame;
+        self.facts.retain(|fact, _| !matches!(fact.predicate, Predicate::Input | Predicate::Output));
+        self.arguments.clear();
+
+        let mut turns = Vec::new();
+        let mut is_followed = FALSE;
+        for sending in frame.log.sendings.iter().rev() {
+            let mut alone =
+                StepView { facts: OrderedMap::default(), arguments: Map::default(), after: &frame.before, ..self };
+            alone.add_sending(terms, sending, TRUE);
+            turns.push((alone, terms.and(sending.when, is_followed)));
+
+            let is_last = terms.and_not(sending.when, is_followed);
+            self.add_sending(terms, sending, is_last);
+            is_followed = terms.or(is_followed, sending.when);
+        }
+        turns.reverse();
+        turns.push((self, TRUE));
+        turns
+    }
+
+    /// When the condition of `clause` holds, with `values` for its parameters.
+    pub fn holds(&self, terms: &mut Terms, clause: ClauseId, values: &[i64]) -> Term {
+        let rule = &self.observer.clauses[clause].rule;
+        let values: Vec<Term> = values.iter().map(|&value| terms.constant(value)).collect();
+        let mut executor = Executor::new(terms, self.semantics, &self.observer.cells, self);
+        executor.assigned.extend(rule.parameters.iter().copied().zip(values));
+        let holds = executor.holds_aside(&rule.when, true);
+        let lacks_argument = executor.lacking;
+        terms.and_not(holds, lacks_argument)
+    }
+
+    fn state(&self, looks_back: bool) -> &[Term] {
+        if looks_back { &self.frame.before } else { self.after }
+    }
+
+    fn answer_known(&self, terms: &mut Terms, predicate: Predicate, arguments: &[i64], looks_back: bool) -> Term {
+        let (vocabulary, state) = (&self.observer.vocabulary, self.state(looks_back));
+        let variable = || state[vocabulary.variables.ids[arguments[0] as usize]];
+        match predicate {
+            Predicate::At => frame::is_at(terms, self.semantics, state, (arguments[0] as usize).into()),
+            Predicate::Value => variable(),
+            Predicate::Has => {
+                let mut numbers = vocabulary.small_variable(arguments[0]).into_iter().flat_map(|small| &small.numbers);
+                let meant = numbers.find(|(_, number)| **number == arguments[1]);
+                meant.map_or(FALSE, |(&value, _)| terms.equals(variable(), value))
+            }
+            _ => self.facts.get(&Fact::new(predicate, arguments)).copied().unwrap_or(FALSE),
+        }
+    }
+}
+
+impl Host for &StepView<'_> {
+    fn read(&mut self, terms: &mut Terms, cell: CellId, looks_back: bool) -> (Term, Term) {
+        let declared = &self.observer.cells[cell];
+        match declared.role {
+            Role::Variable | Role::Location => (self.state(looks_back)[cell], TRUE),
+            Role::Temporary if cell.index() < self.frame.before.len() => {
+                let missing = Argument { value: terms.constant(declared.initial), is_there: FALSE };
+                let Argument { value, is_there } = self.arguments.get(&cell).copied().unwrap_or(missing);
+                (value, is_there)
+            }
+            Role::Temporary | Role::Fixed => (terms.constant(declared.initial), TRUE),
+        }
+    }
+
+    fn answer(&mut self, terms: &mut Terms, query: u32, arguments: &[Term], looks_back: bool) -> (Term, Term) {
+        let predicate = Predicate::from_query(query);
+        if predicate == Predicate::Absent {
+            return (FALSE, FALSE);
+        }
+        let mut answer = FALSE;
+        for (when, values) in cases(terms, arguments) {
+            let in_this_case = self.answer_known(terms, predicate, &values, looks_back);
+            answer = terms.choice(when, in_this_case, answer);
+        }
+        (answer, TRUE)
+    }
+}
+
+/// The values that `arguments` may have, each list with its condition. There are several where an argument depends on
+/// the state, as in `at(Worker(turn).idle)`.
+fn cases(terms: &mut Terms, arguments: &[Term]) -> Vec<(Term, Vec<i64>)> {
+    let mut cases = vec![(TRUE, Vec::new())];
+    for &argument in arguments {
+        let mut longer = Vec::new();
+        for value in terms.bounds(argument).values() {
+            let is_this = terms.equals(argument, value);
+            for (when, earlier) in &cases {
+                longer.push((terms.and(*when, is_this), [&earlier[..], &[value]].concat()));
+            }
+        }
+        cases = longer;
+    }
+    cases
+}

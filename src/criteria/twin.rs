@@ -1,0 +1,102 @@
+//! The bitvector step against the definition: every token tries every rule with every value of its parameters.
+
+use std::collections::BTreeSet;
+
+use rand::seq::IndexedRandom;
+
+use crate::api::Campaign;
+use crate::api::options::Options;
+use crate::criteria::clause::Rule;
+use crate::criteria::follower::{Advanced, Follower};
+use crate::criteria::solve::{Solver, States, World};
+use crate::criteria::tokens::{LiveId, SpotId, Token, ones};
+use crate::model::lang::program::CellId;
+use crate::semantics::effects::Effect;
+use crate::semantics::stepper::Stepper;
+use crate::testing::{campaign, cases, models};
+
+type Tokens = BTreeSet<Token>;
+
+/// The tokens after a step, accepting ones included.
+fn plain_step(campaign: &Campaign, tokens: &Tokens, effects: &[Effect], before: &[u64], after: &[u64]) -> Tokens {
+    let observer = &campaign.observer;
+    let mut solver = Solver {
+        vocabulary: &observer.vocabulary,
+        cells: &observer.cells,
+        values: &mut vec![0; observer.cells.len()],
+        facts: &observer.vocabulary.facts(effects),
+        world: World::Step(States { semantics: &campaign.semantics, before, after }),
+        effort: u64::MAX,
+    };
+    let stays = |token: &&Token| token.spot == SpotId::START || observer.spots[token.spot].accepting;
+    let mut next: Tokens = tokens.iter().filter(stays).cloned().collect();
+    for token in tokens {
+        for rule in observer.clauses.iter().map(|clause| &clause.rule).filter(|rule| rule.from == token.spot) {
+            for (&cell, &value) in rule.from_cells.iter().zip(&token.arguments) {
+                solver.values[cell.index()] = value;
+            }
+            let free: Vec<CellId> =
+                rule.parameters.iter().copied().filter(|cell| !rule.from_cells.contains(cell)).collect();
+            try_all_values(&mut solver, rule, &free, &mut next);
+        }
+    }
+    next
+}
+
+fn try_all_values(solver: &mut Solver, rule: &Rule, free: &[CellId], made: &mut Tokens) {
+    if let Some((&cell, rest)) = free.split_first() {
+        for value in solver.cells[cell].ty.values() {
+            solver.values[cell.index()] = value;
+            try_all_values(solver, rule, rest, made);
+        }
+    } else if solver.evaluate(&rule.when).unwrap().is_some_and(|holds| holds != 0) {
+        let arguments = rule.to_cells.iter().map(|cell| solver.values[cell.index()]).collect();
+        made.insert(Token { spot: rule.to, arguments });
+    }
+}
+
+/// The live tokens of `advanced`, after adding its items to `items`.
+fn decoded(campaign: &Campaign, advanced: &Advanced, items: &mut Tokens) -> Tokens {
+    let observer = &campaign.observer;
+    items.extend(advanced.items.iter().map(|item| observer.items.token(item.0)));
+    let blocks = advanced.tokens.blocks().iter();
+    let live = blocks.flat_map(|&(block, bits)| ones(bits).map(move |bit| LiveId::new(block, bit)));
+    live.map(|id| observer.live.token(id.0)).collect()
+}
+
+/// Gives the most blocks of 64 tokens that were in use at once.
+fn compare_along_a_walk(campaign: &Campaign, random: &mut crate::base::Random) -> usize {
+    let (semantics, spots) = (&campaign.semantics, &campaign.observer.spots);
+    let (mut stepper, mut follower) = (Stepper::new(semantics), Follower::new(&campaign.observer, semantics));
+    let mut state = semantics.initial_state();
+    let start = Token { spot: SpotId::START, arguments: Default::default() };
+    let mut plain = plain_step(campaign, &[start].into(), &semantics.entry_effects(&state), &state, &state);
+    let mut fast = follower.begin().unwrap();
+    let (mut items, mut most_blocks) = (Tokens::new(), 0);
+    for _ in 0..25 {
+        let live = decoded(campaign, &fast, &mut items);
+        assert_eq!(live, plain.iter().filter(|token| spots[token.spot].live).cloned().collect());
+        assert_eq!(items, plain.iter().filter(|token| spots[token.spot].accepting).cloned().collect());
+        most_blocks = most_blocks.max(fast.tokens.blocks().len());
+
+        let steps = stepper.steps(&state).unwrap();
+        let Some(step) = steps.choose(random) else { break };
+        plain = plain_step(campaign, &plain, &step.effects, &state, &step.target);
+        fast = follower.advance(&fast.tokens, &state, step).unwrap();
+        state = step.target.clone();
+    }
+    most_blocks
+}
+
+#[test]
+fn the_bitvector_step_moves_tokens_as_the_rules_say() {
+    let mut most_blocks = 0;
+    for mut random in cases(8) {
+        let model = models::model(&mut random, 14);
+        for criterion in models::CRITERIA {
+            let campaign = campaign(&model, criterion, &Options::default());
+            most_blocks = most_blocks.max(compare_along_a_walk(&campaign, &mut random));
+        }
+    }
+    assert!(most_blocks > 1, "some case must have tokens in several words");
+}

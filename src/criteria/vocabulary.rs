@@ -1,0 +1,300 @@
+//! A model as observers see it: its edges, variables and so on, each kind as an enumeration.
+
+use std::sync::{Arc, Mutex};
+
+use smallvec::{SmallVec, smallvec};
+
+use super::facts::{Domain, Fact, Facts, Predicate};
+use crate::base::source::Span;
+use crate::base::{Map, OrderedSet};
+use crate::model::behaviours::Behaviours;
+use crate::model::lang::program::{ActionId, CellId, Direction};
+use crate::model::lang::types::{Enumeration, Origin, Type};
+use crate::model::{EdgeId, LocationId, Model};
+use crate::semantics::Semantics;
+use crate::semantics::effects::{self, Effect};
+use crate::semantics::layout::State;
+
+/// A variable is small, and has its values in the domain `value`, if it has no more than this many.
+const SMALL: u64 = 64;
+
+/// Some of a model's things, numbered without gaps.
+pub struct Numbering<Id> {
+    pub ids: Vec<Id>,
+    positions: Vec<Option<u32>>,
+}
+
+impl<Id: Copy> Numbering<Id> {
+    fn new(ids: Vec<Id>, index: fn(Id) -> usize, total: usize) -> Self {
+        let mut positions = vec![None; total];
+        for (position, &id) in ids.iter().enumerate() {
+            positions[index(id)] = Some(position as u32);
+        }
+        Numbering { ids, positions }
+    }
+}
+
+pub struct SmallVariable {
+    /// In the domain `variable`.
+    pub position: i64,
+    /// For each of its values, the position in the domain `value`.
+    pub numbers: Map<i64, i64>,
+}
+
+pub struct Vocabulary {
+    pub model: Arc<Model>,
+    pub behaviours: Arc<Behaviours>,
+    enumerations: Map<Domain, Arc<Enumeration>>,
+    pub edges: Numbering<EdgeId>,
+    pub variables: Numbering<CellId>,
+    pub inputs: Numbering<ActionId>,
+    pub outputs: Numbering<ActionId>,
+    pub small_variables: Vec<SmallVariable>,
+    /// The domain `state`, as far as it has turned up.
+    states: Mutex<OrderedSet<State>>,
+}
+
+impl Vocabulary {
+    pub fn new(model: Arc<Model>, behaviours: Arc<Behaviours>) -> Self {
+        let edges = model.visible_edges().map(|(id, _)| id).collect();
+        let variables = model.variables().map(|(id, _)| id).collect();
+        let values = small_values(&model);
+        let mut vocabulary = Vocabulary {
+            enumerations: Map::default(),
+            edges: Numbering::new(edges, EdgeId::index, model.edges.len()),
+            variables: Numbering::new(variables, CellId::index, model.cells().len()),
+            inputs: observed_actions(&model, Direction::Input),
+            outputs: observed_actions(&model, Direction::Output),
+            small_variables: small_variables(&model, &values),
+            states: Mutex::default(),
+            model,
+            behaviours,
+        };
+        for (name, domain) in Domain::NAMED {
+            let enumeration = Enumeration::new(name, vocabulary.names(domain, &values), Origin::ModelNames);
+            vocabulary.enumerations.insert(domain, enumeration);
+        }
+        vocabulary
+    }
+
+    fn names(&self, domain: Domain, values: &OrderedSet<String>) -> Vec<String> {
+        let (model, program) = (&self.model, self.model.program());
+        let action_names = |ids: &[ActionId]| ids.iter().map(|&id| program.actions[id].name.clone()).collect();
+        match domain {
+            Domain::Edge => model.visible_edges().map(|(_, edge)| edge.name.clone()).collect(),
+            Domain::Location => model.locations.iter().map(|location| location.name.clone()).collect(),
+            Domain::Variable => model.variables().map(|(_, cell)| cell.name.clone()).collect(),
+            Domain::Process => {
+                let name = |own: &String| if own.is_empty() { model.name.clone() } else { own.clone() };
+                model.processes.iter().map(|process| name(&process.name)).collect()
+            }
+            Domain::Input => action_names(&self.inputs.ids),
+            Domain::Output => action_names(&self.outputs.ids),
+            Domain::Tag => program.tags.keys().cloned().collect(),
+            Domain::Value => values.iter().cloned().collect(),
+            Domain::State => Vec::new(),
+            Domain::Query => model.annotations.queries.iter().map(|(text, _)| text.clone()).collect(),
+            Domain::Way(split) => {
+                self.behaviours.all.iter().filter(|way| way.split == split).map(|way| way.text.clone()).collect()
+            }
+            Domain::Boundary => self.behaviours.extremes.iter().map(|extreme| extreme.text.clone()).collect(),
+        }
+    }
+
+    pub fn ty(&self, domain: Domain) -> Type {
+        Type::Enum(self.enumerations[&domain].clone())
+    }
+
+    /// Whether none of these values is a location that only the model's reader knows.
+    pub fn are_all_written(&self, types: &[Type], values: &[i64]) -> bool {
+        let added = &self.model.added_locations;
+        let is_added = |(ty, &value): (&Type, &i64)| {
+            self.domain_of(ty) == Some(Domain::Location) && added.contains(&LocationId::from(value as usize))
+        };
+        added.is_empty() || !types.iter().zip(values).any(is_added)
+    }
+
+    pub fn domain_of(&self, ty: &Type) -> Option<Domain> {
+        let Type::Enum(enumeration) = ty else { return None };
+        self.enumerations.iter().find(|(_, own)| Arc::ptr_eq(own, enumeration)).map(|(&domain, _)| domain)
+    }
+
+    /// `None` for a hidden edge.
+    pub fn edge(&self, edge: EdgeId) -> Option<i64> {
+        self.edges.positions[edge].map(i64::from)
+    }
+
+    /// `None` for a cell that is no variable.
+    pub fn variable(&self, cell: CellId) -> Option<i64> {
+        self.variables.positions[cell].map(i64::from)
+    }
+
+    /// `None` for a concrete input of a refinement, which observers do not see.
+    pub fn action(&self, action: ActionId) -> Option<Fact> {
+        let (predicate, position) = match self.inputs.positions[action] {
+            Some(input) => (Predicate::Input, input),
+            None => (Predicate::Output, self.outputs.positions[action]?),
+        };
+        Some(Fact::new(predicate, &[i64::from(position)]))
+    }
+
+    /// The facts of `predicate`, which is about the state, that hold in `state` and may begin with `prefix`.
+    pub fn state_facts(
+        &self,
+        semantics: &Semantics,
+        state: &[u64],
+        predicate: Predicate,
+        prefix: &[i64],
+    ) -> SmallVec<[Fact; 8]> {
+        let model = &*semantics.model;
+        let at = |location: LocationId| Fact::new(predicate, &[i64::from(location.0)]);
+        let has = |variable: &SmallVariable| {
+            let value = semantics.layout.get(state, self.variables.ids[variable.position as usize]);
+            Fact::new(predicate, &[variable.position, variable.numbers[&value]])
+        };
+        match (predicate, prefix.first()) {
+            (Predicate::At, Some(&location)) => {
+                let process = &model.processes[model.locations[location as usize].process];
+                smallvec![at(semantics.location(state, process))]
+            }
+            (Predicate::At, None) => semantics.locations(state).map(at).collect(),
+            (Predicate::Has, Some(&variable)) => self.small_variable(variable).map(has).into_iter().collect(),
+            (Predicate::Has, None) => self.small_variables.iter().map(has).collect(),
+            _ => smallvec![Fact::new(predicate, &[self.state_number(state)])],
+        }
+    }
+
+    /// The variable at `position`, if it is small.
+    pub fn small_variable(&self, position: i64) -> Option<&SmallVariable> {
+        let found = self.small_variables.binary_search_by_key(&position, |variable| variable.position);
+        Some(&self.small_variables[found.ok()?])
+    }
+
+    fn state_number(&self, state: &[u64]) -> i64 {
+        self.states.lock().expect("no holder panics").insert_full(state.into()).0 as i64
+    }
+
+    /// Adds the facts that follow from `effect`. Those that would name a hidden edge are left out.
+    pub fn translate(&self, effect: Effect, facts: &mut Vec<Fact>) {
+        let mut add = |predicate, arguments: &[Option<i64>]| {
+            let arguments: Option<SmallVec<[i64; 3]>> = arguments.iter().copied().collect();
+            facts.extend(arguments.map(|arguments| Fact::new(predicate, &arguments)));
+        };
+        match effect {
+            Effect::Edge(edge) => {
+                add(Predicate::Edge, &[self.edge(edge)]);
+                add(Predicate::Moves, &[self.edge(edge).map(|_| i64::from(self.model.edges[edge].process.0))]);
+            }
+            Effect::Action(action) => facts.extend(self.action(action)),
+            Effect::Argument(..) | Effect::Decision(_) | Effect::Case(..) | Effect::Extreme(_) => {}
+            Effect::Tag(tag) => add(Predicate::Tag, &[Some(i64::from(tag.0))]),
+            Effect::Def(cell, edge) => {
+                add(Predicate::Def, &[self.variable(cell)]);
+                add(Predicate::DefBy, &[self.variable(cell), self.edge(edge)]);
+            }
+            Effect::Use(cell, edge) => {
+                add(Predicate::Use, &[self.variable(cell)]);
+                add(Predicate::UseBy, &[self.variable(cell), self.edge(edge)]);
+            }
+            Effect::Passes(cell, from, to) => {
+                add(Predicate::Passes, &[self.variable(cell), self.edge(from), self.edge(to)])
+            }
+            Effect::Affects(from, to, edge) => {
+                add(Predicate::Affects, &[self.variable(from), self.variable(to), self.edge(edge)])
+            }
+        }
+    }
+
+    /// The facts about how `edge` can be taken. Each holds in a step that takes it, and has or lacks the given effects.
+    pub fn ways(&self, edge: EdgeId) -> impl Iterator<Item = (Fact, Vec<(Effect, bool)>)> {
+        let behaviours = &self.behaviours;
+        let fact = move |predicate: Predicate, text: &str| {
+            Some(Fact::new(predicate, &[self.edge(edge)?, self.enumerations[&predicate.domains()[1]].number_of(text)?]))
+        };
+        let plain = behaviours.of_edge(edge).filter_map(move |(_, way)| {
+            Some((fact(Predicate::of_split(way.split), &way.text)?, effects::signs(behaviours, way)))
+        });
+        let extreme = behaviours.extremes_of(edge).filter_map(move |(position, extreme)| {
+            let mut signs = effects::signs(behaviours, &behaviours.all[extreme.behaviour]);
+            signs.push((Effect::Extreme(position as u32), true));
+            Some((fact(Predicate::Boundary, &extreme.text)?, signs))
+        });
+        plain.chain(extreme)
+    }
+
+    /// The facts of a step that has just these `effects`.
+    pub fn facts(&self, effects: &[Effect]) -> Facts {
+        let is_as_wanted = |(effect, is_wanted): &(Effect, bool)| effects.contains(effect) == *is_wanted;
+        let (mut facts, mut arguments) = (Vec::new(), Vec::new());
+        for &effect in effects {
+            self.translate(effect, &mut facts);
+            match effect {
+                Effect::Argument(cell, value) => arguments.push((cell, value)),
+                Effect::Edge(edge) => {
+                    let taken = self.ways(edge).filter(|(_, signs)| signs.iter().all(is_as_wanted));
+                    facts.extend(taken.map(|(fact, _)| fact));
+                }
+                _ => {}
+            }
+        }
+        if !effects.iter().any(|effect| matches!(effect, Effect::Edge(_))) {
+            facts.push(Fact::new(Predicate::Begins, &[]));
+        }
+        Facts::new(facts, arguments)
+    }
+
+    pub fn format(&self, semantics: &Semantics, ty: &Type, value: i64) -> String {
+        match ty {
+            Type::Enum(states) if states.literals.is_empty() => {
+                semantics.format_state(&self.states.lock().expect("no holder panics")[value as usize])
+            }
+            _ => ty.format(value),
+        }
+    }
+
+    /// Where the model declares the thing.
+    pub fn source(&self, domain: Domain, position: i64) -> Option<&Span> {
+        let (model, position) = (&self.model, position as usize);
+        Some(match domain {
+            Domain::Edge => &model.edges[self.edges.ids[position]].span,
+            Domain::Location => &model.locations[position].span,
+            Domain::Variable => &model.cells()[self.variables.ids[position]].span,
+            Domain::Input => &model.program().actions[self.inputs.ids[position]].span,
+            Domain::Output => &model.program().actions[self.outputs.ids[position]].span,
+            Domain::Tag => &model.program().tags[position],
+            Domain::Query => &model.annotations.queries[position].1.span,
+            _ => return None,
+        })
+    }
+}
+
+fn observed_actions(model: &Model, direction: Direction) -> Numbering<ActionId> {
+    let actions = &model.program().actions;
+    let is_observed = |&id: &ActionId| actions[id].direction == direction && !model.is_concrete_input(id);
+    let ids = (0..actions.len()).map(ActionId::from).filter(is_observed);
+    Numbering::new(ids.collect(), ActionId::index, actions.len())
+}
+
+/// Each with its variable's position.
+fn small_types(model: &Model) -> impl Iterator<Item = (usize, &Type)> {
+    model.variables().map(|(_, cell)| &cell.ty).enumerate().filter(|(_, ty)| ty.count() <= SMALL)
+}
+
+/// The domain `value`: the integers in order, and then all else.
+fn small_values(model: &Model) -> OrderedSet<String> {
+    let mut values = Vec::new();
+    for (_, ty) in small_types(model) {
+        let comes_late = !matches!(ty, Type::Int(_));
+        values.extend(ty.values().map(|value| ((comes_late, value), ty.format(value))));
+    }
+    values.sort();
+    values.into_iter().map(|(_, spelling)| spelling).collect()
+}
+
+fn small_variables(model: &Model, values: &OrderedSet<String>) -> Vec<SmallVariable> {
+    let variable = |(position, ty): (usize, &Type)| {
+        let numbered = |value| Some((value, values.get_index_of(&ty.format(value))? as i64));
+        SmallVariable { position: position as i64, numbers: ty.values().filter_map(numbered).collect() }
+    };
+    small_types(model).map(variable).collect()
+}

@@ -1,0 +1,289 @@
+//! The ways that one step can go from a state with unknowns.
+
+use super::{Animator, Store};
+use crate::base::error::{Error, Result};
+use crate::base::{Map, grouped};
+use crate::criteria::tokens::{ItemId, LiveId, TokenSet};
+use crate::model::lang::program::{ActionId, CellId};
+use crate::model::{EdgeId, Model};
+use crate::semantics::layout::State;
+use crate::semantics::step::{self, Choice, Step};
+use crate::semantics::stepper::Source;
+use crate::semantics::symbolic::executor::OPEN_TURNS;
+use crate::semantics::symbolic::frame::{self, Frame, Picks};
+use crate::semantics::symbolic::terms::{Assignment, Term, Terms};
+
+const MOST_BRANCHES: usize = 1_000;
+/// For rules without terms, each value of a variable that has no more than so many is a branch of its own.
+const FEW_VALUES: u64 = 16;
+
+/// Where a step begins. The state has the initial values of the cells that the store leaves open.
+pub struct Origin<'o> {
+    pub source: Source<'o>,
+    pub store: &'o Store,
+    pub tokens: &'o TokenSet,
+}
+
+/// Which steps are wanted.
+#[derive(Clone, Default)]
+pub struct StepFilter {
+    /// `None` for any step; `Some(None)` for one with no input.
+    pub input: Option<Option<ActionId>>,
+    /// Exactly these edges, where they are given.
+    pub edges: Option<Vec<EdgeId>>,
+    /// Arguments and selected values that are known.
+    pub values: Vec<(CellId, i64)>,
+}
+
+struct Picked<'a> {
+    model: &'a Model,
+    step_filter: &'a StepFilter,
+}
+
+impl Picks for Picked<'_> {
+    fn fires(&self, id: EdgeId) -> Option<bool> {
+        if let Some(edges) = &self.step_filter.edges {
+            return Some(edges.contains(&id));
+        }
+        let edge = &self.model.edges[id];
+        let has_the_input = edge.input == self.step_filter.input?;
+        let may_join_it = edge.input.is_none() && edge.sync.is_some();
+        if has_the_input || may_join_it { None } else { Some(false) }
+    }
+
+    fn value(&self, cell: CellId) -> Option<i64> {
+        self.step_filter.values.iter().find(|(known, _)| *known == cell).map(|&(_, value)| value)
+    }
+}
+
+/// One way that a step can go.
+#[derive(Clone)]
+pub struct Branch {
+    /// The edges, the sender first, each with its arguments and selected values.
+    pub parts: Vec<(EdgeId, Vec<Term>)>,
+    pub messages: Vec<(ActionId, Vec<Term>)>,
+    pub state: State,
+    /// With all earlier constraints, and nothing owed.
+    pub store: Store,
+    pub tokens: TokenSet,
+    pub items: Vec<ItemId>,
+    /// One member of the branch, once for each clock guard that it can have. All members have the same timing.
+    pub variants: Vec<Step>,
+}
+
+/// A step whose edges are known, with the condition under which it makes each token and covers each item.
+struct OpenStep<'a> {
+    frame: &'a Frame,
+    edges: &'a [EdgeId],
+    constraints: &'a [Term],
+    tokens: Vec<(LiveId, Term)>,
+    items: Vec<(ItemId, Term)>,
+}
+
+/// One combination of the values that a branch must know.
+struct Case {
+    solution: Assignment,
+    condition: Term,
+    /// Each of those terms, with its value as a constant.
+    decided: Map<Term, Term>,
+}
+
+impl Case {
+    fn simplified(&mut self, terms: &mut Terms, values: &[Term]) -> Vec<Term> {
+        values.iter().map(|&value| terms.substitute(value, &mut self.decided)).collect()
+    }
+
+    fn those_that_hold<T: Copy>(&mut self, terms: &Terms, conditional: &[(T, Term)]) -> Vec<T> {
+        let holding = conditional.iter().filter(|(_, condition)| self.solution.holds(terms, *condition));
+        holding.map(|&(thing, _)| thing).collect()
+    }
+}
+
+impl Animator<'_> {
+    pub fn branches(&mut self, origin: &Origin, step_filter: &StepFilter, epoch: u32) -> Result<Vec<Branch>> {
+        let (semantics, model, constraints) = (self.semantics, &*self.semantics.model, &origin.store.constraints);
+        self.decider.tidy();
+        let mut before = frame::known_values(&mut self.terms, semantics, origin.source.state);
+        for &(cell, value) in &origin.store.cells {
+            before[cell] = value;
+        }
+
+        // The edges are chosen first, so that each branch's terms are about its own edges alone.
+        let any_step = Frame::new(&mut self.terms, semantics, before.clone(), epoch, &Picked { model, step_filter });
+        self.refuse_long_loops(&any_step, constraints)?;
+        let mut branches = Vec::new();
+        for edges in self.edge_sets(&any_step, origin, step_filter)? {
+            let step_filter = &StepFilter { edges: Some(edges.clone()), ..step_filter.clone() };
+            let frame = Frame::new(&mut self.terms, semantics, before.clone(), epoch, &Picked { model, step_filter });
+            let known_tokens = self.observer.known_tokens(origin.tokens);
+            let (tokens, items) = self.observer.advance(&mut self.terms, semantics, &frame, &known_tokens);
+            let step = OpenStep {
+                frame: &frame,
+                edges: &edges,
+                constraints,
+                tokens: tokens.into_iter().collect(),
+                items: items.into_iter().collect(),
+            };
+            branches.extend(self.split(&step, origin)?);
+        }
+        Ok(branches)
+    }
+
+    /// A frame lacks the steps whose loops it has not followed to their end.
+    fn refuse_long_loops(&mut self, frame: &Frame, constraints: &[Term]) -> Result<()> {
+        let is_unfollowed = frame.is_unfollowed(&mut self.terms);
+        let overruns = self.terms.or(is_unfollowed, frame.condition_overruns);
+        if self.solve(&[constraints, &[overruns]].concat())?.is_none() {
+            return Ok(());
+        }
+        let message = format!("a loop on unknown values can take more than {OPEN_TURNS} turns, which is the limit");
+        Err(Error::new(message).into_limit())
+    }
+
+    /// The sets of edges that may make a wanted step, each with the sender first.
+    fn edge_sets(&mut self, any_step: &Frame, origin: &Origin, step_filter: &StepFilter) -> Result<Vec<Vec<EdgeId>>> {
+        let (semantics, model) = (self.semantics, &*self.semantics.model);
+        // A frame allows every set of the receivers that have clock guards, where the zone may allow only one.
+        let is_enumerable = origin.store.cells.is_empty() && semantics.sampled_edges().next().is_none();
+        let choices: Vec<Choice> = if semantics.has_variants && is_enumerable {
+            self.stepper.offered(origin.source.clone())?.into_iter().map(|joined| joined.choice).collect()
+        } else {
+            let fires: Vec<Term> = any_step.candidates.iter().map(|candidate| candidate.fires).collect();
+            let cases = self.cases(&origin.store.constraints, any_step.is_step, &fires)?;
+            cases.into_iter().map(|mut case| any_step.choice(&self.terms, semantics, &mut case.solution)).collect()
+        };
+
+        let has_the_input = |choice: &Choice| {
+            step_filter.input.is_none_or(|wanted| wanted == step::input(model, choice).map(|input| input.action))
+        };
+        let edges_of = |choice: Choice| choice.iter().map(|part| part.edge).collect();
+        let mut sets: Vec<Vec<EdgeId>> = choices.into_iter().filter(has_the_input).map(edges_of).collect();
+        sets.retain(|edges| step_filter.edges.as_ref().is_none_or(|wanted| wanted == edges));
+        sets.sort();
+        sets.dedup();
+        Ok(sets)
+    }
+
+    /// Every combination of values that `watched` can take.
+    fn cases(&mut self, constraints: &[Term], is_step: Term, watched: &[Term]) -> Result<Vec<Case>> {
+        let conditions = [constraints, &[is_step]].concat();
+        let Some(solutions) = self.decider.cases(&mut self.terms, &conditions, watched, MOST_BRANCHES) else {
+            let most = grouped(MOST_BRANCHES);
+            let message =
+                format!("a step on unknown values reached the solver's limit on effort, or that of {most} cases");
+            return Err(Error::new(message).into_limit());
+        };
+
+        let mut cases = Vec::new();
+        for mut solution in solutions {
+            let mut decided = Map::default();
+            for &term in watched {
+                let value = solution.value(&self.terms, term);
+                decided.insert(term, self.terms.constant(value));
+            }
+            cases.push(Case { condition: solution.as_condition(&mut self.terms, watched), solution, decided });
+        }
+        Ok(cases)
+    }
+
+    fn split(&mut self, step: &OpenStep, origin: &Origin) -> Result<Vec<Branch>> {
+        let mut watched = self.needing_values(step);
+        watched.extend(self.deciding_terms(step.frame, step.edges[0], step.constraints)?);
+        watched.retain(|&term| self.terms.as_constant(term).is_none());
+
+        let mut branches = Vec::new();
+        for mut case in self.cases(step.constraints, step.frame.is_step, &watched)? {
+            let variants = self.variants(step.frame, &mut case.solution, &origin.source.clocks)?;
+            if !variants.is_empty() {
+                let branch = self.branch(step, case, variants);
+                branches.push(self.observed_concretely(branch, origin)?);
+            }
+        }
+        branches.sort_by(|a, b| a.items.cmp(&b.items));
+        Ok(branches)
+    }
+
+    /// Rules without terms see a step only if nothing that they can ask about is open. Otherwise they count too little,
+    /// and never too much.
+    fn observed_concretely(&mut self, branch: Branch, origin: &Origin) -> Result<Branch> {
+        let mut arguments = branch.messages.iter().flat_map(|(_, arguments)| arguments);
+        let is_known = origin.store.cells.is_empty()
+            && branch.store.cells.is_empty()
+            && (!self.semantics.detail.arguments || arguments.all(|&term| self.terms.as_constant(term).is_some()));
+        let Some(follower) = self.follower.as_mut().filter(|_| is_known) else { return Ok(branch) };
+        let advanced = follower.advance(origin.tokens, origin.source.state, &branch.variants[0])?;
+        Ok(Branch { tokens: advanced.tokens, items: advanced.items.into_vec(), ..branch })
+    }
+
+    /// What a branch cannot leave open: which messages, tokens and items it has.
+    fn needing_values(&self, step: &OpenStep) -> Vec<Term> {
+        let model = &self.semantics.model;
+        let sendings = &step.frame.log.sendings;
+        let mut watched: Vec<Term> = sendings.iter().map(|sending| sending.when).collect();
+        watched.extend(step.tokens.iter().map(|&(_, is_there)| is_there));
+        watched.extend(step.items.iter().map(|&(_, is_covered)| is_covered));
+
+        if self.follower.is_some() {
+            let narrow = model.variables().filter(|(_, cell)| cell.ty.count() <= FEW_VALUES);
+            watched.extend(narrow.map(|(cell, _)| step.frame.after[cell]));
+            watched.extend(step.frame.log.effects.values());
+        }
+
+        // Opaque names are tied to slots, so those must be known too.
+        let mut values: Vec<(CellId, Term)> = Vec::new();
+        for sending in sendings {
+            let parameters = &model.program().actions[sending.action].parameters;
+            values.extend(parameters.iter().copied().zip(sending.arguments.iter().copied()));
+        }
+        values.extend(model.variables().map(|(cell, _)| (cell, step.frame.after[cell])));
+        values.retain(|&(cell, _)| model.cells()[cell].ty.as_opaque().is_some());
+        watched.extend(values.into_iter().map(|(_, value)| value));
+        watched
+    }
+
+    fn branch(&mut self, step: &OpenStep, mut case: Case, variants: Vec<Step>) -> Branch {
+        let (terms, frame) = (&mut self.terms, step.frame);
+        let model = &self.semantics.model;
+
+        let is_step = terms.substitute(frame.is_step, &mut case.decided);
+        let mut constraints = step.constraints.to_vec();
+        for condition in [terms.conjuncts(case.condition), terms.conjuncts(is_step)].concat() {
+            if !constraints.contains(&condition) {
+                constraints.push(condition);
+            }
+        }
+
+        let after = case.simplified(terms, &frame.after);
+        let mut cells: Vec<(CellId, Term)> = model.variables().map(|(cell, _)| (cell, after[cell])).collect();
+        cells.retain(|&(_, value)| terms.as_constant(value).is_none());
+        let known_value = |cell: CellId| terms.as_constant(after[cell]).unwrap_or(model.cells()[cell].initial);
+        let state = self.semantics.layout.pack(model.cells(), known_value);
+
+        let mut messages = Vec::new();
+        for sending in &frame.log.sendings {
+            let is_shown = !model.program().abstract_inputs.contains(&sending.action);
+            if is_shown && case.solution.holds(terms, sending.when) {
+                messages.push((sending.action, case.simplified(terms, &sending.arguments)));
+            }
+        }
+
+        let mut tokens = TokenSet::default();
+        for token in case.those_that_hold(terms, &step.tokens) {
+            tokens.add(token.block(), token.mask());
+        }
+        let mut items = case.those_that_hold(terms, &step.items);
+        items.sort_unstable();
+
+        let candidate_of = |&edge: &EdgeId| frame.candidates.iter().find(|candidate| candidate.edge == edge);
+        let parts = step.edges.iter().filter_map(candidate_of).map(|own| (own.edge, own.bound.clone())).collect();
+        Branch {
+            parts,
+            messages,
+            state,
+            store: Store { cells, owed: Vec::new(), constraints },
+            tokens,
+            items,
+            variants,
+        }
+    }
+}

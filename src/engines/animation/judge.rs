@@ -1,0 +1,112 @@
+//! Has the stepper decide what a frame leaves out: priorities, who must receive a broadcast, and the clocks.
+//!
+//! A step is split into cases until all that those rules look at is the same throughout each case. Then one member of a
+//! case, taken on concrete values, speaks for all of it.
+
+use super::{Animator, too_hard};
+use crate::base::error::Result;
+use crate::engines::sat::enabling::Enabling;
+use crate::model::lang::analysis::{Accesses, Node};
+use crate::model::lang::program::CellId;
+use crate::model::lang::types;
+use crate::model::{Edge, EdgeId, LocationId};
+use crate::semantics::clocks::values::ClockValues;
+use crate::semantics::step::Step;
+use crate::semantics::stepper::{Source, has_one_class};
+use crate::semantics::symbolic::frame::Frame;
+use crate::semantics::symbolic::terms::{Assignment, Term};
+
+/// An edge with no more valuations than this has each looked at.
+const FEW_VALUATIONS: u64 = 64;
+
+impl<'a> Animator<'a> {
+    /// The terms on which it depends whether the stepper allows the frame's step, whose first edge is `leader`, and how.
+    pub(super) fn deciding_terms(&mut self, frame: &Frame, leader: EdgeId, constraints: &[Term]) -> Result<Vec<Term>> {
+        let model = &*self.semantics.model;
+        let mut deciding = frame.log.timing.clone();
+
+        let leader = &model.edges[leader];
+        let is_broadcast = leader.sync.as_ref().is_some_and(|sync| sync.broadcast);
+        if model.priorities.is_some() || is_broadcast {
+            deciding.extend(frame.firing_channels());
+            for location in self.locations(&frame.before) {
+                for &edge in model.locations[location].leaving.iter().filter(|&&edge| model.edges[edge].can_preempt) {
+                    deciding.extend(self.enabling_terms(&frame.before, edge, constraints)?);
+                }
+            }
+        }
+        if model.is_timed() {
+            deciding.extend(self.cells_that_time_depends_on(&frame.after).map(|cell| frame.after[cell]));
+        }
+        Ok(deciding)
+    }
+
+    fn locations(&self, values: &[Term]) -> Vec<LocationId> {
+        let position = |cell: CellId| self.terms.as_constant(values[cell]).expect("locations are always known");
+        self.semantics.model.processes.iter().map(|process| process.location(position(process.cell))).collect()
+    }
+
+    /// Those that the invariants of a state read, and the guards of its urgent channels.
+    fn cells_that_time_depends_on(&self, values: &[Term]) -> impl Iterator<Item = CellId> + use<'a> {
+        let model = &*self.semantics.model;
+        let is_urgent = |edge: &&Edge| edge.sync.as_ref().is_some_and(|sync| sync.urgent);
+        let mut code = Vec::new();
+        for location in self.locations(values).into_iter().map(|location| &model.locations[location]) {
+            code.extend(location.invariant.iter().map(Node::Expr));
+            let urgent = location.leaving.iter().map(|&edge| &model.edges[edge]).filter(is_urgent);
+            code.extend(urgent.flat_map(Edge::conditions));
+        }
+        Accesses::of(code, model.cells()).reads.into_iter()
+    }
+
+    /// Terms whose values tell on which channels, and under which clock guards, the edge is enabled.
+    fn enabling_terms(&mut self, values: &[Term], edge: EdgeId, constraints: &[Term]) -> Result<Vec<Term>> {
+        let model = &*self.semantics.model;
+        let reads = Accesses::of(model.edges[edge].conditions(), model.cells()).reads;
+        let mut open: Vec<Term> = reads.into_iter().map(|cell| values[cell]).collect();
+        open.retain(|&value| self.terms.as_constant(value).is_none());
+        if open.is_empty() {
+            return Ok(open);
+        }
+
+        let Enabling { bound, holds, class, overrun, .. } =
+            Enabling::new(&mut self.terms, self.semantics, values, edge);
+        if self.solve(&[constraints, &[overrun]].concat())?.is_some() {
+            return Ok(open);
+        }
+        let types = model.bound_types(edge);
+        if types::valuation_count(&types) <= FEW_VALUATIONS {
+            let mut instances = Vec::new();
+            for valuation in types::valuations(&types) {
+                let constants = valuation.into_iter().map(|value| self.terms.constant(value));
+                let mut known = bound.iter().copied().zip(constants).collect();
+                instances.extend(class.iter().chain([&holds]).map(|&term| self.terms.substitute(term, &mut known)));
+            }
+            return Ok(instances);
+        }
+        if has_one_class(&model.edges[edge])
+            && let Ok(is_enabled) = self.exists(&self.terms.unknowns(bound), holds, constraints)
+        {
+            return Ok(vec![is_enabled]);
+        }
+        Ok(open)
+    }
+
+    /// The step that `solution` makes, once for each clock guard that it can have. None if the model forbids it.
+    pub(super) fn variants(
+        &mut self,
+        frame: &Frame,
+        solution: &mut Assignment,
+        clocks: &ClockValues,
+    ) -> Result<Vec<Step>> {
+        let (semantics, cells) = (self.semantics, self.semantics.model.cells());
+        let before: Vec<i64> = frame.before.iter().map(|&value| solution.value(&self.terms, value)).collect();
+        // Where constraints have been forgotten, a variable's term may have lost its range with them.
+        if cells.iter().zip(&before).any(|(cell, &value)| cell.is_in_state() && !cell.ty.contains(value)) {
+            return Err(too_hard());
+        }
+        let state = semantics.layout.pack(cells, |cell| before[cell]);
+        let choice = frame.choice(&self.terms, semantics, solution);
+        self.stepper.variants(Source { state: &state, clocks: clocks.clone() }, &choice)
+    }
+}

@@ -1,0 +1,123 @@
+//! Symbolic animation: runs in which some values are unknown, and constraints say what they can be.
+//!
+//! Locations and the observer's tokens are always known. Where the unknowns leave them open, a step has several branches.
+//! Branches are exact: where the solver cannot make them so, the result is an error that names the limit.
+
+mod branch;
+pub mod format;
+mod judge;
+mod quantify;
+mod tidy;
+
+pub use self::branch::{Branch, Origin, StepFilter};
+use crate::base::Set;
+use crate::base::error::{Error, Result};
+use crate::base::stop::Budget;
+use crate::criteria::Observer;
+use crate::criteria::follower::Follower;
+use crate::criteria::symbolic::SymbolicObserver;
+use crate::engines::sat::decider::{Answer, Decider};
+use crate::model::lang::operators::Binary;
+use crate::model::lang::program::CellId;
+use crate::semantics::Semantics;
+use crate::semantics::stepper::Stepper;
+use crate::semantics::symbolic::terms::{Assignment, FALSE, Node, TRUE, Term, Terms};
+
+/// What a state leaves open. The state itself has the initial values of these cells.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Store {
+    pub cells: Vec<(CellId, Term)>,
+    /// The arguments of outputs that are yet to be shown, the next one last.
+    pub owed: Vec<Vec<Term>>,
+    pub constraints: Vec<Term>,
+}
+
+impl Store {
+    pub fn is_empty(&self) -> bool {
+        self.cells.is_empty() && self.owed.is_empty()
+    }
+
+    fn values(&self) -> impl Iterator<Item = Term> {
+        self.cells.iter().map(|&(_, value)| value).chain(self.owed.iter().flatten().copied())
+    }
+}
+
+fn too_hard() -> Error {
+    Error::new("the solver reached its limit on effort with the values that are unknown").into_limit()
+}
+
+pub struct Animator<'a> {
+    semantics: &'a Semantics,
+    observer: SymbolicObserver<'a>,
+    /// For an observer that has no terms for some of its rules: one whose items only a search can list, or a huge one.
+    follower: Option<Follower<'a>>,
+    stepper: Stepper<'a>,
+    pub terms: Terms,
+    pub decider: Decider,
+}
+
+impl<'a> Animator<'a> {
+    pub fn new(semantics: &'a Semantics, observer: &'a Observer) -> Self {
+        let symbolic = SymbolicObserver::new(observer, |_| true);
+        Animator {
+            semantics,
+            follower: (symbolic.is_none() || observer.is_open()).then(|| Follower::new(observer, semantics)),
+            observer: symbolic.unwrap_or_else(|| SymbolicObserver::blind(observer)),
+            stepper: Stepper::new(semantics),
+            terms: Terms::default(),
+            decider: Decider::new(&Budget::unlimited()),
+        }
+    }
+
+    fn unknowns_of(&self, store: &Store) -> Vec<Term> {
+        self.terms.unknowns(store.values().chain(store.constraints.iter().copied()))
+    }
+
+    /// The least number that tells new unknowns from those of `store`. Using numbers again lets equal runs merge.
+    pub fn free_epoch(&self, store: &Store) -> u32 {
+        let mut used = Set::default();
+        for unknown in self.unknowns_of(store) {
+            if let Node::Unknown(_, epoch) = self.terms.node(unknown) {
+                used.insert(epoch);
+            }
+        }
+        (1..).find(|epoch| !used.contains(epoch)).unwrap_or(u32::MAX)
+    }
+
+    pub fn solve(&mut self, conditions: &[Term]) -> Result<Option<Assignment>> {
+        match self.decider.solve(&self.terms, conditions) {
+            Answer::Yes(solution) => Ok(Some(solution)),
+            Answer::No => Ok(None),
+            Answer::Unknown => Err(too_hard()),
+        }
+    }
+
+    /// Adds that `term` has `value`, and tells whether that can be.
+    pub fn assume(&mut self, store: &mut Store, term: Term, value: i64) -> Result<bool> {
+        let equality = self.terms.compare(Binary::Equal, term, value);
+        self.constrain(store, equality)
+    }
+
+    fn constrain(&mut self, store: &mut Store, condition: Term) -> Result<bool> {
+        if condition == TRUE || condition == FALSE {
+            return Ok(condition == TRUE);
+        }
+        store.constraints.extend(self.terms.conjuncts(condition));
+        Ok(self.solve(&store.constraints)?.is_some())
+    }
+
+    /// Adds that none of `branches`, which come from `store`, can be taken, and tells whether that can be.
+    pub fn exclude(&mut self, store: &mut Store, branches: &[Branch]) -> Result<bool> {
+        let earlier = self.unknowns_of(store);
+        let mut can_move = FALSE;
+        for branch in branches {
+            let condition = self.terms.all(branch.store.constraints[store.constraints.len()..].iter().copied());
+            let mut own = self.terms.unknowns([condition]);
+            own.retain(|unknown| !earlier.contains(unknown));
+            let is_enabled = self.exists(&own, condition, &store.constraints)?;
+            can_move = self.terms.or(can_move, is_enabled);
+        }
+        let cannot_move = self.terms.not(can_move);
+        self.constrain(store, cannot_move)
+    }
+}

@@ -1,0 +1,6 @@
+//! The engines that find which items are feasible, and prove the others infeasible.
+
+pub mod animation;
+pub mod sat;
+pub mod search;
+pub mod symbolic;

@@ -1,0 +1,59 @@
+//! How one edge is enabled, as terms: its guard, its channel and what it asks of the clocks.
+
+use crate::base::stop::Budget;
+use crate::engines::sat::decider::{Answer, Decider};
+use crate::model::EdgeId;
+use crate::semantics::Semantics;
+use crate::semantics::step::Values;
+use crate::semantics::symbolic::frame::{self, edge};
+use crate::semantics::symbolic::terms::{Assignment, FALSE, Meaning, Term, Terms};
+
+/// Keeps the unknowns of a guard that is asked on its own apart from those of any step.
+const ASIDE_EPOCH: u32 = u32::MAX;
+const MOST_CLASSES: usize = 256;
+
+/// An edge's guard on unknown arguments and selected values.
+pub struct Enabling {
+    pub bound: Vec<Term>,
+    /// The guard holds, with no fault.
+    pub holds: Term,
+    /// Two valuations for which the guard holds have the same channel and clock guard if these have the same values.
+    pub class: Vec<Term>,
+    pub fault: Term,
+    /// A loop was not followed to its end, so the other terms say nothing.
+    pub overrun: Term,
+}
+
+impl Enabling {
+    pub fn new(terms: &mut Terms, semantics: &Semantics, values: &[Term], id: EdgeId) -> Self {
+        let model = &*semantics.model;
+        let unknown = |&cell| terms.unknown(Meaning::Cell(cell), ASIDE_EPOCH, &model.cells()[cell].ty);
+        let bound: Vec<Term> = model.edges[id].bound.iter().map(unknown).collect();
+        let mut executor = edge::executor(terms, semantics, values, id, &bound);
+        let guard = edge::run_guard(&mut executor, semantics, id);
+        let log = executor.log;
+
+        let holds = terms.and_not(guard.holds, log.fault);
+        let class =
+            log.timing.into_iter().chain([guard.channel]).map(|term| terms.choice(holds, term, FALSE)).collect();
+        Enabling { bound, holds, class, fault: log.fault, overrun: log.overrun }
+    }
+}
+
+/// The solver's answer to `Semantics::find_enabling`. It starts afresh each time, so that threads get the same answers.
+pub fn representatives(semantics: &Semantics, state: &[u64], edge: EdgeId) -> Option<Vec<Values>> {
+    let (mut terms, mut decider) = (Terms::default(), Decider::new(&Budget::unlimited()));
+    let values = frame::known_values(&mut terms, semantics, state);
+    let Enabling { bound, holds, class, fault, overrun } = Enabling::new(&mut terms, semantics, &values, edge);
+    if !decider.solve(&terms, &[overrun]).is_no() {
+        return None;
+    }
+
+    let solutions = match decider.solve(&terms, &[fault]) {
+        Answer::Yes(faulting) => vec![faulting],
+        Answer::No => decider.cases(&mut terms, &[holds], &class, MOST_CLASSES)?,
+        Answer::Unknown => return None,
+    };
+    let values_in = |mut solution: Assignment| bound.iter().map(|&value| solution.value(&terms, value)).collect();
+    Some(solutions.into_iter().map(values_in).collect())
+}

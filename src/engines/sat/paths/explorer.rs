@@ -1,0 +1,150 @@
+//! Finds the paths through the decisions of one edge.
+
+use crate::base::ids::numbered;
+use crate::base::stop::Budget;
+use crate::base::{OrderedSet, limits};
+use crate::engines::sat::decider::Decider;
+use crate::model::behaviours::{self, Split};
+use crate::model::lang::program::{CellId, DecisionId, Role};
+use crate::model::{EdgeId, Model, ProcessId};
+use crate::semantics::Semantics;
+use crate::semantics::effects::Effect;
+use crate::semantics::symbolic::frame::{self, Values, edge};
+use crate::semantics::symbolic::log::Log;
+use crate::semantics::symbolic::terms::{FIRST_EPOCH, Meaning, Term, Terms};
+
+pub struct Explorer<'a> {
+    semantics: &'a Semantics,
+    pub terms: Terms,
+    pub decider: Decider,
+    state: Values,
+    /// The variables that an edge of each process may have assigned before a receiver's update runs.
+    shared: OrderedSet<(ProcessId, CellId)>,
+}
+
+/// One edge, run on its own.
+pub struct Run {
+    edge: EdgeId,
+    pub bound: Vec<Term>,
+    /// Its guard holds, and nothing faults.
+    pub is_taken: Term,
+    log: Log,
+}
+
+#[derive(Clone, Default)]
+pub struct Path {
+    /// The decisions that it meets, each with the position of its case.
+    pub cases: Vec<(DecisionId, u32)>,
+    /// That it takes those cases and misses the other decisions, faults aside.
+    pub conditions: Vec<Term>,
+}
+
+/// The beginning of a path.
+struct Prefix {
+    path: Path,
+    /// How many of the edge's decisions lie behind it.
+    decided: usize,
+}
+
+impl<'a> Explorer<'a> {
+    pub fn new(semantics: &'a Semantics, budget: &Budget) -> Self {
+        let mut terms = Terms::default();
+        let state = frame::unknown_values(&mut terms, semantics);
+        let shared = written_when_synchronising(&semantics.model);
+        Explorer { semantics, terms, decider: Decider::new(budget), state, shared }
+    }
+
+    pub fn run(&mut self, id: EdgeId) -> Run {
+        let (semantics, model) = (self.semantics, &*self.semantics.model);
+        let edge = &model.edges[id];
+        let mut unknown = |cell: CellId| self.terms.unknown(Meaning::Cell(cell), FIRST_EPOCH, &model.cells()[cell].ty);
+        let bound: Vec<Term> = edge.bound.iter().map(|&cell| unknown(cell)).collect();
+        let mut overwritten = Vec::new();
+        if edge.receives() {
+            let from_others = self.shared.iter().filter(|(writer, _)| *writer != edge.process);
+            overwritten.extend(from_others.map(|&(_, cell)| (cell, unknown(cell))));
+        }
+
+        let mut executor = edge::executor(&mut self.terms, semantics, &self.state, id, &bound);
+        let guard = edge::run_guard(&mut executor, semantics, id);
+        executor.assigned.extend(overwritten);
+        executor.run(&edge.update);
+
+        let log = executor.log;
+        Run { edge: id, bound, is_taken: self.terms.and_not(guard.holds, log.fault), log }
+    }
+
+    /// `None` past the limit.
+    pub fn paths(&mut self, run: &Run, split: Split) -> Option<Vec<Path>> {
+        let decisions: Vec<DecisionId> = self.semantics.behaviours.decisions_of(run.edge).collect();
+        let mut finished = Vec::new();
+        let mut unfinished = vec![Prefix { path: Path::default(), decided: 0 }];
+        while let Some(prefix) = unfinished.pop() {
+            if prefix.decided == decisions.len() {
+                finished.push(prefix.path);
+            } else if finished.len() + unfinished.len() > limits::PATHS {
+                return None;
+            } else {
+                self.decider.tidy();
+                unfinished.extend(self.continuations(prefix, run, &decisions, split).into_iter().rev());
+            }
+        }
+        Some(finished)
+    }
+
+    /// The ways on through the next of `decisions`, and the way past it. A case that cannot follow those before it
+    /// ends a path of its own, so that dead code shows as an infeasible item.
+    fn continuations(&mut self, prefix: Prefix, run: &Run, decisions: &[DecisionId], split: Split) -> Vec<Prefix> {
+        let Prefix { mut path, decided } = prefix;
+        let id = decisions[decided];
+        let is_guard = decided == 0;
+        let is_met = run.log.when(&Effect::Decision(id));
+        let is_missed = self.terms.not(is_met);
+
+        let mut continuations = Vec::new();
+        if is_guard || self.is_possible(&path, is_met) {
+            let cases = &self.semantics.behaviours.decisions[&id].cases;
+            for (case, _) in (0..).zip(cases).filter(|(_, case)| case.split == split) {
+                let when = run.log.when(&Effect::Case(id, case));
+                let goes_on = decisions.len() == 1 || self.is_possible(&path, when);
+
+                let mut path = path.clone();
+                path.cases.push((id, case));
+                path.conditions.push(when);
+                continuations.push(Prefix { path, decided: if goes_on { decided + 1 } else { decisions.len() } });
+            }
+        }
+        if !is_guard && self.is_possible(&path, is_missed) {
+            path.conditions.push(is_missed);
+            continuations.push(Prefix { path, decided: decided + 1 });
+        }
+        continuations
+    }
+
+    /// Faults do not count here: a branch that always faults is still a branch.
+    fn is_possible(&mut self, path: &Path, condition: Term) -> bool {
+        !self.decider.solve(&self.terms, &[&path.conditions[..], &[condition]].concat()).is_no()
+    }
+
+    /// The variables in the path's conditions whose sum its boundaries are measured by.
+    pub fn measured(&self, path: &Path) -> Vec<CellId> {
+        let is_measured = |&cell: &CellId| {
+            let cell = &self.semantics.model.cells()[cell];
+            cell.role == Role::Variable && behaviours::is_summed(&cell.ty)
+        };
+        let unknowns = self.terms.unknowns(path.conditions.iter().copied());
+        unknowns.into_iter().filter_map(|term| self.terms.node(term).as_state_cell()).filter(is_measured).collect()
+    }
+}
+
+fn written_when_synchronising(model: &Model) -> OrderedSet<(ProcessId, CellId)> {
+    let mut written = OrderedSet::default();
+    for (id, edge) in numbered(&model.edges).filter(|(_, edge)| edge.sync.is_some()) {
+        for cell in model.accesses(id).writes {
+            if model.cells()[cell].role == Role::Variable {
+                written.insert((edge.process, cell));
+            }
+        }
+    }
+    written
+}

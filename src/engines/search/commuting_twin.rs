@@ -1,0 +1,62 @@
+//! The search, which stores a state for only one order of moves that commute, against one that tries every order.
+
+use rand::Rng;
+use rand::seq::IndexedRandom;
+
+use crate::api::options::{Options, SEARCH_TIME};
+use crate::base::{Map, OrderedMap, Random};
+use crate::model::EdgeId;
+use crate::semantics::Semantics;
+use crate::semantics::stepper::Stepper;
+use crate::testing::{campaign, cases};
+
+/// Three processes over four variables, so that some moves commute and others do not.
+fn model(random: &mut Random) -> String {
+    let padding = if random.random_bool(0.3) { "padding = 'array[0..2] of 0..2000000000'" } else { "" };
+    let mut text =
+        format!("[channels]\nc = {{}}\n[variables]\na = '0..1'\nb = '0..1'\n{padding}\nv = 'array[0..1] of 0..1'\n");
+    for process in 0..3 {
+        text += &format!("[process.P{process}]\ninitial = 'l0'\n");
+        let locations = random.random_range(1..=3);
+        for number in 0..4 {
+            let [read, tested, written] = [(); 3].map(|()| ["a", "b", "v[0]", "v[1]", "v[a]"].choose(random).unwrap());
+            let (from, to) = (number % locations, random.random_range(0..locations));
+            text += &format!("[[process.P{process}.edge]]\nfrom = 'l{from}'\nto = 'l{to}'\n");
+            let optional = [
+                (0.4, format!("guard = '{tested} == {}'\n", number % 2)),
+                (0.6, format!("update = '{written} = 1 - {read}'\n")),
+                (0.1, format!("sync = 'c{}'\n", ["!", "?"][number % 2])),
+            ];
+            text.extend(optional.into_iter().filter(|(chance, _)| random.random_bool(*chance)).map(|(_, line)| line));
+        }
+    }
+    text
+}
+
+/// The number of states, and the least number of steps that ends with each edge.
+fn explore_plainly(semantics: &Semantics) -> (u64, Map<EdgeId, u32>) {
+    let mut stepper = Stepper::new(semantics);
+    let mut depths: OrderedMap<_, u32> = [(semantics.initial_state(), 0)].into_iter().collect();
+    let (mut edge_depths, mut expanded) = (Map::default(), 0);
+    while let Some((state, &depth)) = depths.get_index(expanded) {
+        for step in stepper.steps(state).unwrap() {
+            for part in &step.choice {
+                edge_depths.entry(part.edge).or_insert(depth + 1);
+            }
+            depths.entry(step.target).or_insert(depth + 1);
+        }
+        expanded += 1;
+    }
+    (depths.len() as u64, edge_depths)
+}
+
+#[test]
+fn no_state_is_lost_and_no_path_gets_longer() {
+    for mut random in cases(150) {
+        let campaign = campaign(&model(&mut random), "edges", &Options::default());
+        let survey = campaign.survey(&campaign.options.budget(SEARCH_TIME), &[]).unwrap();
+        let with_depth = |item| (campaign.observer.needed_edge(item).unwrap(), survey.exploration.depth(item).unwrap());
+        let edge_depths = survey.exploration.found_items().map(with_depth).collect();
+        assert_eq!((survey.exploration.states(), edge_depths), explore_plainly(&campaign.semantics));
+    }
+}

@@ -1,0 +1,199 @@
+//! A search as its callers see it: begun, run in stages, and asked what it has found.
+
+use super::discrete::DiscreteWorker;
+use super::levels::{Levels, Search};
+use super::settings::{Bounds, Ending, Settings};
+use super::space::{Failure, Sighting};
+use super::timed::TimedWorker;
+use crate::base::error::{Error, Result};
+use crate::base::stop::{Budget, Cut};
+use crate::base::{OrderedMap, Set};
+use crate::criteria::follower::Follower;
+use crate::criteria::tokens::ItemId;
+use crate::criteria::{Bits, Observer};
+use crate::semantics::clocks::context::ZoneMode;
+use crate::semantics::layout::State;
+use crate::semantics::precision::Precision;
+use crate::semantics::step::Choice;
+use crate::semantics::zone_graph::ZoneGraph;
+use crate::semantics::{Semantics, story};
+
+struct Found {
+    /// `None` for an item of the step that begins every test.
+    sighting: Option<Sighting>,
+    steps: u32,
+}
+
+pub struct Exploration<'a> {
+    semantics: &'a Semantics,
+    levels: Box<dyn Search + 'a>,
+    budget: Budget,
+    /// Only items that a real run reaches.
+    found: OrderedMap<ItemId, Found>,
+    /// Items that the zones reach, by a path for which no real times are known.
+    unconfirmed: Set<ItemId>,
+    pub ending: Ending,
+    /// Of the steps from the states so far.
+    steps: Precision,
+}
+
+/// A search that is paused at the initial state. The `settled` items are known to be feasible, or not to be.
+pub fn begin<'a>(
+    semantics: &'a Semantics,
+    observer: &'a Observer,
+    settings: Settings<'a>,
+    settled: &[ItemId],
+) -> Result<Exploration<'a>> {
+    let first = ZoneGraph::new(semantics, ZoneMode::Reachability).first()?;
+    let begun = Follower::new(observer, semantics).begin()?;
+    let budget = settings.budget.clone();
+    let mut levels: Box<dyn Search> = if semantics.model.is_timed() {
+        Box::new(Levels::<TimedWorker>::new(semantics, observer, settings, &first, &begun.tokens))
+    } else {
+        Box::new(Levels::<DiscreteWorker>::new(semantics, observer, settings, &first, &begun.tokens))
+    };
+
+    levels.settle(&mut begun.items.iter().chain(settled).copied());
+    let found = begun.items.iter().map(|&item| (item, Found { sighting: None, steps: 0 })).collect();
+    let (unconfirmed, ending, steps) = (Set::default(), Ending::Paused, Precision::Exact);
+    Ok(Exploration { semantics, levels, budget, found, unconfirmed, ending, steps })
+}
+
+impl Exploration<'_> {
+    /// Goes on, and pauses again once there are more than `most_states`. A model error comes with its trace.
+    pub fn run(&mut self, most_states: Option<u64>) -> Result<()> {
+        self.run_within(Bounds { held: most_states, expected: None })
+    }
+
+    /// The same, but it also pauses before a level that is expected to bring the states past `bounds.expected`.
+    pub fn run_within(&mut self, bounds: Bounds) -> Result<()> {
+        // A cut drops the rest of its level. A search that went on from there could seem exhaustive, and not be.
+        if self.cut().is_some() {
+            return Ok(());
+        }
+        let outcome = self.levels.run(bounds);
+
+        let (visited, edges) = (self.visited_locations(), &self.semantics.model.edges);
+        if self.semantics.sampled_edges().any(|edge| visited[edges[edge].source.index()]) {
+            self.steps = Precision::Fewer;
+        }
+        self.ending = outcome.map_err(|failure| self.with_trace(failure))?;
+
+        let grace = self.budget.with_grace();
+        for &(sighting, depth) in &self.levels.tally().sightings {
+            if self.found.contains_key(&sighting.item) || self.unconfirmed.contains(&sighting.item) {
+                continue;
+            }
+            if self.is_real(sighting, &grace)? {
+                let steps = depth + u32::from(sighting.by_step);
+                self.found.insert(sighting.item, Found { sighting: Some(sighting), steps });
+            } else {
+                self.unconfirmed.insert(sighting.item);
+            }
+        }
+        Ok(())
+    }
+
+    /// False also where there is no time left to tell.
+    fn is_real(&self, sighting: Sighting, budget: &Budget) -> Result<bool> {
+        if self.semantics.zone_precision().is_real() {
+            return Ok(true);
+        }
+        if budget.cut(0).is_some() {
+            return Ok(false);
+        }
+        ZoneGraph::new(self.semantics, ZoneMode::Reachability).has_real_run(&self.path_of(sighting)?)
+    }
+
+    fn path_of(&self, sighting: Sighting) -> Result<Vec<Choice>> {
+        if sighting.by_step {
+            self.levels.path_covering(sighting.node, sighting.item)
+        } else {
+            self.levels.path_to(sighting.node)
+        }
+    }
+
+    fn with_trace(&self, failure: Failure) -> Error {
+        let title = if self.was_sampled() { "a trace" } else { "a shortest trace" };
+        match self.levels.path_to(failure.node) {
+            Ok(path) => story::with_trace(failure.error, self.semantics, title, &path),
+            Err(error) => error,
+        }
+    }
+
+    /// These items need no more searching.
+    pub fn settle(&mut self, mut items: impl Iterator<Item = ItemId>) {
+        self.levels.settle(&mut items);
+    }
+
+    pub fn cut(&self) -> Option<Cut> {
+        if let Ending::Cut(cut) = self.ending { Some(cut) } else { None }
+    }
+
+    pub fn states(&self) -> u64 {
+        self.levels.states()
+    }
+
+    pub fn transitions(&self) -> u64 {
+        self.levels.tally().transitions
+    }
+
+    /// `None` where a state with no sampled step may still have others.
+    pub fn deadlocks(&self) -> Option<u64> {
+        self.steps.is_complete().then_some(self.levels.tally().deadlocks)
+    }
+
+    pub fn taken_edges(&self) -> Bits {
+        self.levels.taken_edges()
+    }
+
+    pub fn found_items(&self) -> impl Iterator<Item = ItemId> {
+        self.found.keys().copied()
+    }
+
+    /// The steps in a shortest path to `item`, hidden ones included; `None` if it was not found.
+    pub fn depth(&self, item: ItemId) -> Option<u32> {
+        self.found.get(&item).map(|found| found.steps)
+    }
+
+    /// A shortest path to an item that was found.
+    pub fn witness(&self, item: ItemId) -> Result<Vec<Choice>> {
+        self.found[&item].sighting.map_or(Ok(Vec::new()), |sighting| self.path_of(sighting))
+    }
+
+    /// Whether the search proves that no run reaches `item`.
+    pub fn refutes(&self, item: ItemId) -> bool {
+        self.is_exhaustive() && !self.found.contains_key(&item) && !self.unconfirmed.contains(&item)
+    }
+
+    /// Whether the zones reach an item for which no real run is known.
+    pub fn has_unconfirmed_items(&self) -> bool {
+        !self.unconfirmed.is_empty()
+    }
+
+    pub fn visited_locations(&self) -> Bits {
+        let model = &self.semantics.model;
+        let mut visited = Bits::repeat(false, model.locations.len());
+        for location in self.semantics.locations(&self.semantics.initial_state()) {
+            visited.set(location.index(), true);
+        }
+        for edge in self.taken_edges().iter_ones() {
+            visited.set(model.edges[edge].target.index(), true);
+        }
+        visited
+    }
+
+    /// Whether the search met an edge that it tried on only some of its values.
+    pub fn was_sampled(&self) -> bool {
+        !self.steps.is_complete()
+    }
+
+    /// Whether every reachable state was seen, and there is no model error.
+    pub fn is_exhaustive(&self) -> bool {
+        self.ending == Ending::Exhausted && self.steps.is_complete() && !self.levels.has_dismissed_an_error()
+    }
+
+    pub fn stored_states(&self) -> Vec<State> {
+        self.levels.stored_states()
+    }
+}

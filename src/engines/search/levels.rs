@@ -1,0 +1,390 @@
+//! Breadth-first search, level by level, on all threads.
+//!
+//! Each batch of a level has two phases. First threads expand runs of visits into outboxes, reading the shards. Then
+//! threads fill one shard each, from the outboxes in order. No lock is taken, and each shard receives its successors in
+//! the order of the level whatever the number of threads, so the result is the same too.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::record::{Format, Origin};
+use super::settings::{Bounds, Ending, Progress, Settings};
+use super::space::{Failure, Listener, Outbox, Shard, Sighting, Standing, Stored, Visit, Worker};
+use super::table::{NodeId, SHARDS};
+use crate::base::error::Result;
+use crate::base::stop::{Budget, Cut};
+use crate::base::threads;
+use crate::criteria::tokens::{ItemId, TokenSet};
+use crate::criteria::{Bits, Observer};
+use crate::semantics::Semantics;
+use crate::semantics::layout::State;
+use crate::semantics::step::Choice;
+use crate::semantics::zone_graph::ZoneState;
+
+/// A search that has covered everything goes on to this many states: a small model is worth checking to its end.
+const FEWEST_STATES: u64 = 100_000;
+/// The words of successors that a batch aims at, for each thread: enough to pay for starting it, few enough to stay
+/// cached.
+const BATCH_WORDS: usize = 400_000;
+/// A batch has at most one word for every so many bytes of the memory limit: an eighth of it.
+const BYTES_PER_BATCH_WORD: usize = 64;
+const FIRST_BATCH: usize = 16;
+/// Fewer visits than this are not worth a second thread.
+const SHARED_BATCH: usize = 256;
+const RUNS_PER_THREAD: usize = 8;
+/// One state may take long, so a run looks at the clock before every so many visits, the first time early on.
+const VISITS_PER_LOOK: usize = 64;
+const FIRST_LOOK: usize = 8;
+/// A run weighs its outbox whenever it has posted about so many more words.
+const WORDS_PER_WEIGHING: usize = 1 << 16;
+/// A batch is sized by the one before it. It ends early if it turns out so many times larger than can be afforded.
+const OVERSIZE: usize = 2;
+
+#[derive(Default)]
+pub struct Tally {
+    /// Each with the depth of its node.
+    pub sightings: Vec<(Sighting, u32)>,
+    pub transitions: u64,
+    pub deadlocks: u64,
+}
+
+type Outcome<T> = std::result::Result<T, Failure>;
+
+/// A search of either kind of state space.
+pub trait Search: Send + Sync {
+    fn run(&mut self, bounds: Bounds) -> Outcome<Ending>;
+
+    /// These items need no more searching.
+    fn settle(&mut self, items: &mut dyn Iterator<Item = ItemId>);
+
+    fn states(&self) -> u64;
+
+    fn tally(&self) -> &Tally;
+
+    fn taken_edges(&self) -> Bits;
+
+    fn has_dismissed_an_error(&self) -> bool;
+
+    fn path_to(&self, node: NodeId) -> Result<Vec<Choice>>;
+
+    fn path_covering(&self, node: NodeId, item: ItemId) -> Result<Vec<Choice>>;
+
+    fn stored_states(&self) -> Vec<State>;
+}
+
+pub struct Levels<'a, W: Worker<'a>> {
+    semantics: &'a Semantics,
+    observer: &'a Observer,
+    settings: Settings<'a>,
+    workers: Vec<W>,
+    shards: Vec<W::Shard>,
+    outboxes: Vec<Outbox>,
+    /// The next level, and its depth.
+    visits: Vec<Visit>,
+    depth: u32,
+    /// The visits in the level before it.
+    last_level: u64,
+    batch_visits: usize,
+    settled: Bits,
+    pruning: Pruning,
+    tally: Tally,
+}
+
+/// Drops from the search the tokens that can only lead to settled items.
+#[derive(Default)]
+struct Pruning {
+    /// By block.
+    useful: Vec<u64>,
+    /// Whether items have been settled since `useful` was worked out.
+    is_stale: bool,
+    /// Working it out costs a pass over the observer, so that waits until the search has done as much work again.
+    visits_to_wait: usize,
+}
+
+impl Pruning {
+    fn update(&mut self, observer: &Observer, settled: &Bits) {
+        if observer.has_memory() && self.is_stale && self.visits_to_wait == 0 {
+            let mut useful = observer.useful_tokens(|item| settled[item.index()]);
+            useful.set_uninitialized(true);
+            *self = Pruning { useful: useful.into_vec(), is_stale: false, visits_to_wait: observer.link_count() };
+        }
+    }
+}
+
+impl<'a, W: Worker<'a>> Levels<'a, W> {
+    /// A search that begins in `first`, with `tokens`.
+    pub fn new(
+        semantics: &'a Semantics,
+        observer: &'a Observer,
+        settings: Settings<'a>,
+        first: &ZoneState,
+        tokens: &TokenSet,
+    ) -> Self {
+        // Tokens that turn up are numbered in the order in which they do, which only one thread keeps the same.
+        let threads = if observer.is_open() { 1 } else { settings.threads };
+        let budget = settings.budget.clone();
+        Levels {
+            semantics,
+            observer,
+            settings,
+            workers: (0..threads).map(|_| W::new(semantics, observer, &budget)).collect(),
+            shards: first_shards(Format::new(semantics, observer), first, tokens),
+            outboxes: (0..threads * RUNS_PER_THREAD).map(|_| Outbox::default()).collect(),
+            visits: Vec::new(),
+            depth: 0,
+            last_level: u64::MAX,
+            batch_visits: FIRST_BATCH,
+            settled: Bits::repeat(false, observer.items.count()),
+            pruning: Pruning { is_stale: true, ..Pruning::default() },
+            tally: Tally::default(),
+        }
+    }
+
+    fn stored(&self) -> Stored<'_, W::Shard> {
+        Stored { shards: &self.shards, semantics: self.semantics, observer: self.observer }
+    }
+
+    /// Why the next level is not to be expanded, if it is not.
+    fn ending(&self, bounds: Bounds, unsettled_items: usize) -> Option<Ending> {
+        let nodes: u64 = self.shards.iter().map(Shard::nodes).sum();
+        let level = self.visits.len() as u64;
+        let expected = nodes + level * level / self.last_level.max(1);
+        let is_all_covered = unsettled_items == 0 && !self.observer.is_open();
+
+        if level == 0 {
+            Some(Ending::Exhausted)
+        } else if self.settings.stops_when_covered && is_all_covered && nodes >= FEWEST_STATES {
+            Some(Ending::AllCovered)
+        } else if bounds.held.is_some_and(|most| nodes > most) || bounds.expected.is_some_and(|most| expected > most) {
+            Some(Ending::Paused)
+        } else {
+            None
+        }
+    }
+
+    fn expand_level(&mut self) -> Outcome<Option<Cut>> {
+        let mut visits = std::mem::take(&mut self.visits);
+        let mut waiting = &visits[..];
+        while !waiting.is_empty() {
+            if let Some(cut) = self.limit_reached(size_of_val(&visits[..])) {
+                return Ok(Some(cut));
+            }
+            if let Some(cut) = self.expand_batch(&mut waiting)? {
+                return Ok(Some(cut));
+            }
+            self.report_progress();
+        }
+
+        self.pruning.visits_to_wait = self.pruning.visits_to_wait.saturating_sub(visits.len());
+        self.depth += 1;
+        self.last_level = visits.len() as u64;
+        visits.clear();
+        self.visits = visits;
+        Ok(None)
+    }
+
+    fn limit_reached(&self, level_bytes: usize) -> Option<Cut> {
+        let bytes = self.shards.iter().map(Shard::bytes).sum::<usize>() + level_bytes;
+        let observer = self.observer;
+        let has_too_many_tokens = observer.is_open() && (observer.items.is_full() || observer.live.is_full());
+        self.settings.budget.cut(bytes).or(has_too_many_tokens.then_some(Cut::TokenLimit))
+    }
+
+    fn report_progress(&self) {
+        if let Some(report) = self.settings.progress {
+            let (covered, items) = (self.tally.sightings.len(), self.observer.items.foreseen.len());
+            report(Progress { states: self.states(), covered, items });
+        }
+    }
+
+    /// Takes the visits that it expands off `waiting`.
+    fn expand_batch(&mut self, waiting: &mut &[Visit]) -> Outcome<Option<Cut>> {
+        let batch = &waiting[..self.batch_visits.min(waiting.len())];
+        let threads = if batch.len() < SHARED_BATCH { 1 } else { self.workers.len() };
+        let run_length = if threads == 1 { batch.len() } else { batch.len().div_ceil(self.outboxes.len()) };
+
+        let (runs, cut) = self.fill_outboxes(batch.chunks(run_length), threads);
+        self.tally_outboxes(runs)?;
+        self.fill_shards(runs, threads);
+        let visits = self.outboxes[..runs].iter().map(|outbox| outbox.visits).sum();
+        *waiting = &waiting[visits..];
+        self.resize_batches(visits, self.outboxes[..runs].iter().map(Outbox::record_words).sum());
+        Ok(cut)
+    }
+
+    /// Gives the number of runs that count. Those after one that ended early do not, as the shards must receive their
+    /// successors in the order of the level.
+    fn fill_outboxes(&mut self, runs: std::slice::Chunks<Visit>, threads: usize) -> (usize, Option<Cut>) {
+        let most_words = OVERSIZE * self.affordable_words() / runs.len();
+        let counting_runs = AtomicUsize::new(runs.len());
+        let (shards, budget) = (&self.shards, &self.settings.budget);
+        let standing = Standing { settled: &self.settled, useful: &self.pruning.useful };
+        let first_cut = OnceLock::new();
+        let runs = runs.zip(&mut self.outboxes).enumerate();
+        threads::share(&mut self.workers[..threads], runs, |worker, (number, (run, outbox))| {
+            if number >= counting_runs.load(Ordering::Relaxed) {
+                return;
+            }
+            outbox.clear();
+            if let Some(cut) = expand_run(worker, shards, run, Listener::new(standing, outbox), budget, most_words) {
+                first_cut.get_or_init(|| cut);
+            }
+            if outbox.visits < run.len() {
+                counting_runs.fetch_min(number + 1, Ordering::Relaxed);
+            }
+        });
+        (counting_runs.into_inner(), first_cut.into_inner())
+    }
+
+    fn tally_outboxes(&mut self, runs: usize) -> Outcome<()> {
+        for outbox in &mut self.outboxes[..runs] {
+            if let Some(failure) = outbox.failure.take() {
+                return Err(failure);
+            }
+            for &sighting in &outbox.sightings {
+                let item = sighting.item.index();
+                self.settled.resize(self.settled.len().max(item + 1), false);
+                let was_settled = self.settled.replace(item, true);
+                if !was_settled {
+                    self.tally.sightings.push((sighting, self.depth));
+                    self.pruning.is_stale = true;
+                }
+            }
+            self.tally.transitions += outbox.transitions;
+            self.tally.deadlocks += outbox.deadlocks;
+        }
+        Ok(())
+    }
+
+    fn fill_shards(&mut self, runs: usize, threads: usize) {
+        let outboxes = &self.outboxes[..runs];
+        threads::share(&mut vec![(); threads], self.shards.iter_mut().enumerate(), |(), (number, shard)| {
+            for records in outboxes.iter().map(|outbox| &outbox.records[number]) {
+                if !records.is_empty() {
+                    shard.insert(records);
+                }
+            }
+        });
+    }
+
+    fn affordable_words(&self) -> usize {
+        self.settings.budget.memory_bytes / BYTES_PER_BATCH_WORD
+    }
+
+    /// The last batch had so many `visits`, which gave so many `words`. The next is at most twice as large.
+    fn resize_batches(&mut self, visits: usize, words: usize) {
+        let most_words = (BATCH_WORDS * self.workers.len()).min(self.affordable_words());
+        let fitting = most_words.saturating_mul(visits) / words.max(visits).max(1);
+        self.batch_visits = fitting.clamp(1, (2 * visits).max(self.batch_visits));
+    }
+}
+
+fn first_shards<S: Shard>(format: Format, first: &ZoneState, tokens: &TokenSet) -> Vec<S> {
+    let mut records = Outbox::default().records;
+    for &block in tokens.blocks() {
+        S::finish_first_record(format.post(&mut records, &first.state, block, Origin::NONE), &first.zone);
+    }
+    let mut shards: Vec<S> = (0..SHARDS).map(|_| S::new(format)).collect();
+    for (shard, records) in shards.iter_mut().zip(&records) {
+        shard.insert(records);
+    }
+    shards
+}
+
+/// Ends early at a model error, which it leaves in the outbox, at a limit, which it gives, or once the outbox
+/// has more than `most_words`.
+#[inline]
+fn expand_run<'a, W: Worker<'a>>(
+    worker: &mut W,
+    shards: &[W::Shard],
+    run: &[Visit],
+    mut listener: Listener,
+    budget: &Budget,
+    most_words: usize,
+) -> Option<Cut> {
+    for (position, &visit) in run.iter().enumerate() {
+        if position % VISITS_PER_LOOK == FIRST_LOOK
+            && let Some(cut) = budget.cut(0)
+        {
+            return Some(cut);
+        }
+        listener.node = visit.node;
+        if let Err(error) = worker.expand(shards, visit, &mut listener) {
+            if worker.cut().is_none() {
+                listener.outbox.failure = Some(Failure { node: visit.node, error });
+            }
+            return worker.cut();
+        }
+        listener.outbox.visits = position + 1;
+        if listener.posted > WORDS_PER_WEIGHING {
+            listener.posted = 0;
+            if listener.outbox.record_words() > most_words {
+                break;
+            }
+        }
+    }
+    None
+}
+
+impl<'a, W: Worker<'a>> Search for Levels<'a, W> {
+    fn run(&mut self, bounds: Bounds) -> Outcome<Ending> {
+        let foreseen = self.observer.items.foreseen.len();
+        let mut unsettled_items = self.settled[..foreseen].count_zeros();
+        loop {
+            for (number, shard) in self.shards.iter_mut().enumerate() {
+                shard.close_level(number, &mut self.visits);
+            }
+            if let Some(ending) = self.ending(bounds, unsettled_items) {
+                return Ok(ending);
+            }
+
+            self.pruning.update(self.observer, &self.settled);
+            let known = self.tally.sightings.len();
+            if let Some(cut) = self.expand_level()? {
+                return Ok(Ending::Cut(cut));
+            }
+            let news = &self.tally.sightings[known..];
+            unsettled_items -= news.iter().filter(|(sighting, _)| sighting.item.index() < foreseen).count();
+        }
+    }
+
+    fn settle(&mut self, items: &mut dyn Iterator<Item = ItemId>) {
+        for item in items {
+            self.settled.set(item.index(), true);
+        }
+        self.pruning.is_stale = true;
+        self.pruning.visits_to_wait = 0;
+    }
+
+    fn states(&self) -> u64 {
+        self.shards.iter().map(Shard::states).sum()
+    }
+
+    fn tally(&self) -> &Tally {
+        &self.tally
+    }
+
+    fn taken_edges(&self) -> Bits {
+        let mut taken = Bits::repeat(false, self.semantics.model.edges.len());
+        for worker in &self.workers {
+            worker.mark_taken_edges(&mut taken);
+        }
+        taken
+    }
+
+    fn has_dismissed_an_error(&self) -> bool {
+        self.workers.iter().any(W::has_dismissed_an_error)
+    }
+
+    fn path_to(&self, node: NodeId) -> Result<Vec<Choice>> {
+        W::path_to(self.stored(), node)
+    }
+
+    fn path_covering(&self, node: NodeId, item: ItemId) -> Result<Vec<Choice>> {
+        W::path_covering(self.stored(), node, item)
+    }
+
+    fn stored_states(&self) -> Vec<State> {
+        self.shards.iter().flat_map(Shard::stored_states).collect()
+    }
+}

@@ -1,0 +1,233 @@
+//! What the level-by-level search needs of a state space, and what a thread hands back from a piece of a level.
+//!
+//! Outboxes, shards and workers lie side by side in lists while different threads write to them, so each is aligned to
+//! cache lines of its own.
+
+use smallvec::SmallVec;
+
+use super::record::{Format, Records, Tokens};
+use super::table::NodeId;
+use crate::base::Set;
+use crate::base::error::{Error, Result};
+use crate::base::stop::{Budget, Cut};
+use crate::criteria::tokens::ItemId;
+use crate::criteria::tracker::Sink;
+use crate::criteria::{Bits, Observer};
+use crate::model::{Edge, EdgeId};
+use crate::semantics::Semantics;
+use crate::semantics::clocks::zone::Zone;
+use crate::semantics::expander::LastMove;
+use crate::semantics::layout::State;
+use crate::semantics::step::Choice;
+
+/// A node to expand, and the tokens that have newly reached it.
+#[derive(Clone, Copy)]
+pub struct Visit {
+    pub node: NodeId,
+    pub fresh: u64,
+    pub last_move: LastMove,
+}
+
+/// What is the same for all threads while they expand part of a level.
+#[derive(Clone, Copy)]
+pub struct Standing<'a> {
+    /// The items found so far.
+    pub settled: &'a Bits,
+    /// By block: the tokens that can still lead to another item. Blocks past the end are wholly useful.
+    pub useful: &'a [u64],
+}
+
+impl Standing<'_> {
+    #[inline]
+    pub fn useful(&self, block: u32, bits: u64) -> u64 {
+        self.useful.get(block as usize).map_or(bits, |useful| bits & useful)
+    }
+
+    #[inline]
+    pub fn is_settled(&self, item: ItemId) -> bool {
+        self.settled.get(item.index()).is_some_and(|settled| *settled)
+    }
+}
+
+/// Where an item was first covered.
+#[derive(Clone, Copy, Debug)]
+pub struct Sighting {
+    pub item: ItemId,
+    pub node: NodeId,
+    /// By a step that leaves the node, rather than by being in it.
+    pub by_step: bool,
+}
+
+/// A model error, and the node whose expansion met it.
+pub struct Failure {
+    pub node: NodeId,
+    pub error: Error,
+}
+
+/// The results of expanding one run of visits.
+#[repr(align(128))]
+pub struct Outbox {
+    pub records: Records,
+    pub sightings: Vec<Sighting>,
+    sighted: Set<ItemId>,
+    pub transitions: u64,
+    pub deadlocks: u64,
+    pub failure: Option<Failure>,
+    /// The visits of the run that were expanded before the outbox was full.
+    pub visits: usize,
+}
+
+impl Default for Outbox {
+    fn default() -> Self {
+        Outbox {
+            records: std::array::from_fn(|_| Vec::new()),
+            sightings: Vec::new(),
+            sighted: Set::default(),
+            transitions: 0,
+            deadlocks: 0,
+            failure: None,
+            visits: 0,
+        }
+    }
+}
+
+impl Outbox {
+    pub fn clear(&mut self) {
+        self.records.iter_mut().for_each(Vec::clear);
+        self.sightings.clear();
+        self.sighted.clear();
+        self.transitions = 0;
+        self.deadlocks = 0;
+        self.failure = None;
+        self.visits = 0;
+    }
+
+    pub fn record_words(&self) -> usize {
+        self.records.iter().map(Vec::len).sum()
+    }
+}
+
+/// Hears the observer while one node is expanded.
+pub struct Listener<'a> {
+    pub standing: Standing<'a>,
+    pub outbox: &'a mut Outbox,
+    pub node: NodeId,
+    pub by_step: bool,
+    /// The tokens that the step at hand sends to other blocks.
+    pub carried: SmallVec<[Tokens; 4]>,
+    /// Roughly, the words that have been posted. Counting those in the outbox would take too long for each node.
+    pub posted: usize,
+}
+
+impl<'a> Listener<'a> {
+    pub fn new(standing: Standing<'a>, outbox: &'a mut Outbox) -> Self {
+        Listener { standing, outbox, node: NodeId::NONE, by_step: false, carried: SmallVec::new(), posted: 0 }
+    }
+
+    /// Takes out the next of the carried blocks that has useful tokens, and gives those.
+    #[inline(always)]
+    pub fn next_carried(&mut self) -> Option<Tokens> {
+        while let Some((block, bits)) = self.carried.pop() {
+            let bits = self.standing.useful(block, bits);
+            if bits != 0 {
+                return Some((block, bits));
+            }
+        }
+        None
+    }
+}
+
+impl Sink for Listener<'_> {
+    fn carry(&mut self, block: u32, bits: u64) {
+        match self.carried.iter_mut().find(|(known, _)| *known == block) {
+            Some((_, earlier)) => *earlier |= bits,
+            None => self.carried.push((block, bits)),
+        }
+    }
+
+    fn accept(&mut self, item: ItemId) {
+        if self.outbox.sighted.insert(item) {
+            self.outbox.sightings.push(Sighting { item, node: self.node, by_step: self.by_step });
+        }
+    }
+
+    #[inline]
+    fn is_settled(&self, item: ItemId) -> bool {
+        self.standing.is_settled(item)
+    }
+}
+
+/// One part of the stored nodes. Only one thread at a time writes to it.
+pub trait Shard: Send + Sync {
+    fn new(format: Format) -> Self;
+
+    /// Ends a record that `Format::post` has begun for an initial node.
+    fn finish_first_record(_words: &mut Vec<u64>, _zone: &Zone) {}
+
+    fn insert(&mut self, records: &[u64]);
+
+    /// Adds the visits that the insertions since the last call have made necessary.
+    fn close_level(&mut self, number: usize, visits: &mut Vec<Visit>);
+
+    /// The distinct states in it, clocks aside.
+    fn states(&self) -> u64;
+
+    /// With clocks, its zones; otherwise its states.
+    fn nodes(&self) -> u64 {
+        self.states()
+    }
+
+    fn bytes(&self) -> usize;
+
+    /// Without clocks, its states.
+    fn stored_states(&self) -> Vec<State> {
+        Vec::new()
+    }
+}
+
+/// One thread's means of expanding nodes.
+pub trait Worker<'a>: Send + Sync {
+    type Shard: Shard;
+
+    fn new(semantics: &'a Semantics, observer: &'a Observer, budget: &Budget) -> Self;
+
+    /// The limit at which an expansion has failed, if it was no model error.
+    fn cut(&self) -> Option<Cut>;
+
+    fn expand(&mut self, shards: &[Self::Shard], visit: Visit, listener: &mut Listener) -> Result<()>;
+
+    /// Sets the bit of each edge that a step has taken.
+    fn mark_taken_edges(&self, taken: &mut Bits);
+
+    /// Whether it met a model error on a path that has no real times. The node may stand for other paths too, which do.
+    fn has_dismissed_an_error(&self) -> bool {
+        false
+    }
+
+    /// A shortest path to `node`.
+    fn path_to(stored: Stored<Self::Shard>, node: NodeId) -> Result<Vec<Choice>>;
+
+    /// A shortest path whose last step leaves `node` and covers `item`. The search has seen that there is one.
+    fn path_covering(stored: Stored<Self::Shard>, node: NodeId, item: ItemId) -> Result<Vec<Choice>>;
+}
+
+/// What paths are recovered from.
+pub struct Stored<'a, S> {
+    pub shards: &'a [S],
+    pub semantics: &'a Semantics,
+    pub observer: &'a Observer,
+}
+
+impl<'a, S> Stored<'a, S> {
+    /// Tells the edges that can be part of a step that covers `item`.
+    pub fn edges_covering(&self, item: ItemId) -> impl Fn(EdgeId, &Edge) -> bool + use<'a, S> {
+        // An observer with a memory may have seen the edge that it needs in an earlier step.
+        let needed = self.observer.needed_edge(item).filter(|_| !self.observer.has_memory());
+        let edges = &self.semantics.model.edges;
+        move |id, edge| needed.is_none_or(|needed| id == needed || can_be_partners(edge, &edges[needed]))
+    }
+}
+
+fn can_be_partners(one: &Edge, other: &Edge) -> bool {
+    one.sync.is_some() && other.sync.is_some() && one.receives() != other.receives()
+}

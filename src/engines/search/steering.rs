@@ -1,0 +1,254 @@
+//! Finds items in a space that is too large to enumerate, by seeded random walks that are steered towards them.
+//!
+//! A walk heads for the edges and locations that an item names, by their distance in the control graph. Other moves
+//! come from a few processes picked for that walk: one among hundreds would otherwise never get far enough to matter.
+//! A walk proves nothing about what it does not find.
+
+use std::collections::VecDeque;
+
+use rand::seq::IndexedRandom;
+use rand::{Rng, SeedableRng};
+
+use crate::base::error::Result;
+use crate::base::stop::Budget;
+use crate::base::{OrderedSet, Random};
+use crate::criteria::Observer;
+use crate::criteria::facts::Domain;
+use crate::criteria::follower::Follower;
+use crate::criteria::tokens::ItemId;
+use crate::model::{EdgeId, LocationId, Model, ProcessId};
+use crate::semantics::clocks::context::ZoneMode;
+use crate::semantics::joining::Joined;
+use crate::semantics::step::{Choice, Step};
+use crate::semantics::zone_graph::{ZoneGraph, ZoneState};
+use crate::semantics::{Semantics, story};
+
+/// Steering ends after this many steps without a new item, counted so that the same seed gives the same walks.
+const PATIENCE: u64 = 20_000;
+/// The steps that a walk may take beyond those it is sure to need, in the first round. Each round adds half as many.
+const FIRST_SLACK: usize = 8;
+const MOST_COMPANIONS: usize = 3;
+/// The slack may double for every so many steps without a new item, and so many times.
+const STEPS_PER_DOUBLING: u64 = 2_000;
+const MOST_DOUBLINGS: u64 = 8;
+/// One step in so many is any at all, unless one passes the waypoint.
+const STRAYING: u32 = 16;
+const UNREACHABLE: u32 = u32::MAX;
+
+/// A place that a walk has to pass.
+#[derive(Clone, Copy)]
+struct Waypoint {
+    location: LocationId,
+    /// The edge by which to leave it.
+    edge: Option<EdgeId>,
+}
+
+/// A walk, and the open items that it covers, each with the number of steps after which it does.
+pub struct Walk {
+    pub path: Vec<Choice>,
+    pub items: Vec<(ItemId, usize)>,
+}
+
+/// Walks that cover as many of `open` as steering can find. A model error comes with its trace.
+pub fn steer(
+    semantics: &Semantics,
+    observer: &Observer,
+    open: OrderedSet<ItemId>,
+    seed: u64,
+    budget: &Budget,
+) -> Result<Vec<Walk>> {
+    let mut steerer = Steerer {
+        model: &semantics.model,
+        observer,
+        zone_graph: ZoneGraph::new(semantics, ZoneMode::Reachability),
+        follower: Follower::new(observer, semantics),
+        entering: semantics.model.entering_edges(),
+        random: Random::seed_from_u64(seed),
+        open,
+    };
+    steerer.zone_graph.stepper.watch(budget);
+
+    let mut walks = Vec::new();
+    let mut slack = FIRST_SLACK;
+    let mut fruitless_steps = 0;
+    while !steerer.open.is_empty() {
+        for item in steerer.open.clone() {
+            if fruitless_steps > PATIENCE || budget.cut(0).is_some() {
+                return Ok(walks);
+            }
+            if !steerer.open.contains(&item) {
+                continue;
+            }
+
+            let walk = match steerer.walk_towards(item, slack) {
+                Err(_) if steerer.zone_graph.stepper.cut().is_some() => return Ok(walks),
+                walk => walk?,
+            };
+            if walk.items.is_empty() {
+                fruitless_steps += 1 + walk.path.len() as u64;
+            } else {
+                fruitless_steps = 0;
+                walks.push(walk);
+            }
+        }
+        slack = next_slack(slack, fruitless_steps);
+    }
+    Ok(walks)
+}
+
+/// With few items left a round is short, and many short walks find more than one long one. So the slack grows with the
+/// rounds only as far as the fruitless steps warrant.
+fn next_slack(slack: usize, fruitless_steps: u64) -> usize {
+    let warranted = FIRST_SLACK << (fruitless_steps / STEPS_PER_DOUBLING).min(MOST_DOUBLINGS);
+    (slack + FIRST_SLACK / 2).min(warranted).max(2 * FIRST_SLACK)
+}
+
+struct Steerer<'a> {
+    model: &'a Model,
+    observer: &'a Observer,
+    zone_graph: ZoneGraph<'a>,
+    follower: Follower<'a>,
+    /// By location.
+    entering: Vec<Vec<EdgeId>>,
+    random: Random,
+    open: OrderedSet<ItemId>,
+}
+
+/// Where a walk is going.
+struct Course {
+    waypoints: VecDeque<Waypoint>,
+    /// By location: the edges between it and the next waypoint.
+    distances: Vec<u32>,
+    /// The processes that the walk prefers to move.
+    company: Vec<ProcessId>,
+}
+
+/// How much a step helps, the best first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    PassesWaypoint,
+    ComesCloser,
+    MovesCompany,
+    Other,
+}
+
+impl Steerer<'_> {
+    fn waypoints(&self, item: ItemId) -> VecDeque<Waypoint> {
+        let by_edge = |edge: EdgeId| Waypoint { location: self.model.edges[edge].source, edge: Some(edge) };
+        let named = self.observer.named_things(&self.observer.items.foreseen[item.index()]);
+        let mut waypoints: VecDeque<Waypoint> = named
+            .filter_map(|(domain, position)| match domain {
+                Domain::Edge => Some(by_edge(self.observer.vocabulary.edges.ids[position as usize])),
+                Domain::Location => Some(Waypoint { location: LocationId::from(position as usize), edge: None }),
+                _ => None,
+            })
+            .collect();
+        if waypoints.is_empty() {
+            waypoints.extend(self.observer.needed_edge(item).map(by_edge));
+        }
+        waypoints
+    }
+
+    fn distances_to(&self, waypoint: Option<&Waypoint>) -> Vec<u32> {
+        let mut distances = vec![UNREACHABLE; self.model.locations.len()];
+        let mut queue: VecDeque<_> = waypoint.map(|waypoint| (waypoint.location, 0)).into_iter().collect();
+        while let Some((location, distance)) = queue.pop_front() {
+            if distances[location] == UNREACHABLE {
+                distances[location] = distance;
+                let sources = self.entering[location].iter().map(|&edge| self.model.edges[edge].source);
+                queue.extend(sources.map(|source| (source, distance + 1)));
+            }
+        }
+        distances
+    }
+
+    fn course(&mut self, item: ItemId) -> Course {
+        let waypoints = self.waypoints(item);
+        let mut company: Vec<_> = waypoints.iter().map(|point| self.model.locations[point.location].process).collect();
+        for _ in 0..self.random.random_range(1..=MOST_COMPANIONS) {
+            company.push(ProcessId::from(self.random.random_range(0..self.model.processes.len())));
+        }
+        Course { distances: self.distances_to(waypoints.front()), waypoints, company }
+    }
+
+    fn walk_towards(&mut self, item: ItemId, slack: usize) -> Result<Walk> {
+        let semantics = self.zone_graph.stepper.semantics;
+        let traced = |error, path: &[Choice]| story::with_trace(error, semantics, "a trace", path);
+        let mut course = self.course(item);
+        let mut zone_state = self.zone_graph.first()?;
+        let mut tokens = self.follower.begin()?.tokens;
+
+        let nearest = semantics.locations(&zone_state.state).map(|location| course.distances[location]).min();
+        let needed = nearest.filter(|&distance| distance != UNREACHABLE).unwrap_or(0) as usize;
+        let (mut walk, mut steps) = (Walk { path: Vec::new(), items: Vec::new() }, Vec::new());
+        while walk.path.len() < needed + slack * course.waypoints.len().max(1) && self.open.contains(&item) {
+            let next = self.next_step(&zone_state, &course);
+            let next = self.zone_graph.unless_doubtful(next).map_err(|error| traced(error, &walk.path))?;
+            let Some((step, arrived)) = next else { break };
+            walk.path.push(step.choice.clone());
+            self.zone_graph.check_invariant(&step.target).map_err(|error| traced(error, &walk.path))?;
+
+            let advanced = self.follower.advance(&tokens, &zone_state.state, &step)?;
+            let passes_waypoint = self.passes_waypoint(&step.choice, &course);
+            steps.push(step);
+            if advanced.items.iter().any(|item| self.open.contains(item)) && !self.zone_graph.is_real(&steps)? {
+                break;
+            }
+            for covered in advanced.items {
+                if self.open.swap_remove(&covered) {
+                    walk.items.push((covered, walk.path.len()));
+                }
+            }
+
+            if passes_waypoint {
+                course.waypoints.pop_front();
+                course.distances = self.distances_to(course.waypoints.front());
+            }
+            (zone_state, tokens) = (arrived, advanced.tokens);
+        }
+        Ok(walk)
+    }
+
+    fn passes_waypoint(&self, choice: &Choice, course: &Course) -> bool {
+        let Some(waypoint) = course.waypoints.front() else { return false };
+        choice.iter().any(|part| match waypoint.edge {
+            Some(edge) => part.edge == edge,
+            None => self.model.edges[part.edge].target == waypoint.location,
+        })
+    }
+
+    /// Coming closer counts only if the walk `is_eager`, which it is half of the time: others may have to move first.
+    fn rank(&self, joined: &Joined, course: &Course, is_eager: bool) -> Rank {
+        let edges = || joined.choice.iter().map(|part| &self.model.edges[part.edge]);
+        if self.passes_waypoint(&joined.choice, course) {
+            Rank::PassesWaypoint
+        } else if is_eager && edges().any(|edge| course.distances[edge.target] < course.distances[edge.source]) {
+            Rank::ComesCloser
+        } else if edges().any(|edge| course.company.contains(&edge.process)) {
+            Rank::MovesCompany
+        } else {
+            Rank::Other
+        }
+    }
+
+    /// Tries the steps in the order of their ranks, until the invariants and the clocks allow one.
+    fn next_step(&mut self, from: &ZoneState, course: &Course) -> Result<Option<(Step, ZoneState)>> {
+        let mut offered = self.zone_graph.ask(&from.state, &from.zone, |stepper, from| stepper.offered(from))?;
+        let is_eager = self.random.random_bool(0.5);
+        let strays = self.random.random_ratio(1, STRAYING);
+        let mut ranks: Vec<Rank> = offered.iter().map(|joined| self.rank(joined, course, is_eager)).collect();
+
+        while let Some(&best) = ranks.iter().min() {
+            let takes_any = strays && best != Rank::PassesWaypoint;
+            let fitting: Vec<usize> = (0..ranks.len()).filter(|&step| takes_any || ranks[step] == best).collect();
+            let chosen = *fitting.choose(&mut self.random).expect("some step has the best rank");
+            ranks.swap_remove(chosen);
+
+            let Some(step) = self.zone_graph.stepper.run(&from.state, offered.swap_remove(chosen))? else { continue };
+            if let Some(arrived) = self.zone_graph.after(from, &step)? {
+                return Ok(Some((step, arrived)));
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,219 @@
+//! Expands the nodes of a model with clocks.
+
+use super::shard::{self, TimedShard};
+use super::witness;
+use crate::base::error::{Error, Result};
+use crate::base::stop::{Budget, Cut};
+use crate::criteria::tokens::ItemId;
+use crate::criteria::tracker::Tracker;
+use crate::criteria::{Bits, Observer};
+use crate::engines::search::record::{self, Format, Origin, Tokens};
+use crate::engines::search::space::{Listener, Stored, Visit, Worker};
+use crate::engines::search::table::NodeId;
+use crate::semantics::Semantics;
+use crate::semantics::clocks::Reset;
+use crate::semantics::clocks::context::{ClockContext, ZoneMode};
+use crate::semantics::clocks::zone::Zone;
+use crate::semantics::effects::{LabelId, Labels};
+use crate::semantics::expander::LastMove;
+use crate::semantics::joining::Joined;
+use crate::semantics::step::Choice;
+use crate::semantics::stepper::{Source, Stepper};
+use crate::semantics::zone_graph::ZoneGraph;
+
+#[repr(align(128))]
+pub struct TimedWorker<'a> {
+    format: Format,
+    stepper: Stepper<'a>,
+    labels: Labels,
+    tracker: Tracker<'a>,
+    taken: Bits,
+    crossing: Crossing,
+    has_dismissed_an_error: bool,
+}
+
+/// The step at hand. Its memory is kept from one to the next, so that a step allocates nothing.
+#[derive(Default)]
+struct Crossing {
+    source: ClockContext,
+    source_zone: Zone,
+    /// The part of that zone which meets the step's guard.
+    guarded: Zone,
+    resets: Vec<Reset>,
+    target_state: Vec<u64>,
+    target: ClockContext,
+    target_zone: Zone,
+}
+
+impl TimedWorker<'_> {
+    /// Works out where `joined` leads from the source, time passing included. `None` if the clocks do not allow it.
+    #[inline]
+    fn cross(&mut self, state: &[u64], joined: &Joined) -> Result<Option<LabelId>> {
+        let Crossing { source, source_zone, guarded, resets, target_state, target, target_zone } = &mut self.crossing;
+        if !source.may_meet(source_zone, &joined.clock_guard) {
+            return Ok(None);
+        }
+        guarded.copy_from(source_zone);
+        if !source.restrict(guarded, &joined.clock_guard) {
+            return Ok(None);
+        }
+
+        let fired = self.stepper.fire(state, &joined.choice)?;
+        let label = self.labels.intern(fired.effects);
+        fired.state.clone_into(target_state);
+        fired.resets.clone_into(resets);
+
+        if !target.fill(&mut self.stepper, target_state, ZoneMode::Reachability)?
+            || !target.arrive(target_zone, source, guarded, resets)
+        {
+            return Ok(None);
+        }
+        target.pass_time(target_zone);
+        Ok(Some(label))
+    }
+
+    /// `joined` has this `position` among the steps from `state`.
+    fn follow(
+        &mut self,
+        state: &[u64],
+        tokens: Tokens,
+        joined: &Joined,
+        position: usize,
+        listener: &mut Listener,
+    ) -> Result<()> {
+        let Some(label) = self.cross(state, joined)? else { return Ok(()) };
+        for part in &joined.choice {
+            self.taken.set(part.edge.index(), true);
+        }
+        listener.outbox.transitions += 1;
+
+        let (block, _) = tokens;
+        let staying =
+            self.tracker.advance(&self.labels, label, tokens, [state, &self.crossing.target_state], listener)?;
+        listener.carried.push((block, staying));
+        self.post_target(position, listener);
+        Ok(())
+    }
+
+    /// Widens the target's zone, and posts it for each block of tokens that arrives there.
+    #[inline]
+    fn post_target(&mut self, position: usize, listener: &mut Listener) {
+        let Crossing { target_state, target, target_zone, .. } = &mut self.crossing;
+        let ceilings = &self.stepper.semantics.ceilings;
+        let pieces;
+        let zones = if ceilings.compares_clocks() {
+            pieces = target.split_and_normalise(target_zone.clone(), &ceilings.differences);
+            &pieces[..]
+        } else {
+            target.extrapolate(target_zone);
+            std::slice::from_ref(target_zone)
+        };
+
+        let origin = Origin { parent: listener.node, by_move: LastMove::UNKNOWN };
+        while let Some(tokens) = listener.next_carried() {
+            for zone in zones {
+                let words = self.format.post(&mut listener.outbox.records, target_state, tokens, origin);
+                shard::finish_record(words, position, zone);
+                listener.posted += target_state.len() + zone.words().len();
+            }
+        }
+    }
+
+    /// Fails with an `error` met in `node`, or in the `last` step from it, if it counts. With stopwatches a zone may
+    /// hold values that no run has, and it counts only if a real run meets it.
+    #[cold]
+    fn confirm(&mut self, error: Error, shards: &[TimedShard], node: NodeId, last: Option<&Joined>) -> Result<()> {
+        let semantics = self.stepper.semantics;
+        if semantics.zone_precision().is_real() || error.is_limit() {
+            return Err(error);
+        }
+        let mut steps = witness::steps_to(shards, semantics, node)?;
+        if let Some(joined) = last {
+            steps.push(joined.clone().faulty(shard::node(shards, node).state, error.clone()));
+        }
+        if ZoneGraph::new(semantics, ZoneMode::Reachability).is_real(&steps)? {
+            return Err(error);
+        }
+        self.has_dismissed_an_error = true;
+        Ok(())
+    }
+}
+
+impl<'a> Worker<'a> for TimedWorker<'a> {
+    type Shard = TimedShard;
+
+    fn new(semantics: &'a Semantics, observer: &'a Observer, budget: &Budget) -> Self {
+        let mut stepper = Stepper::new(semantics);
+        stepper.watch(budget);
+        TimedWorker {
+            format: Format::new(semantics, observer),
+            stepper,
+            labels: Labels::default(),
+            tracker: Tracker::new(observer, semantics),
+            taken: Bits::repeat(false, semantics.model.edges.len()),
+            crossing: Crossing::default(),
+            has_dismissed_an_error: false,
+        }
+    }
+
+    fn cut(&self) -> Option<Cut> {
+        self.stepper.cut()
+    }
+
+    fn expand(&mut self, shards: &[TimedShard], visit: Visit, listener: &mut Listener) -> Result<()> {
+        if self.labels.is_full() {
+            self.labels = Labels::default();
+            self.tracker.forget_labels();
+        }
+        let node = shard::node(shards, visit.node);
+        let bits = listener.standing.useful(node.block, visit.fresh);
+        if bits == 0 {
+            return Ok(());
+        }
+        let (state, tokens) = (node.state, (node.block, bits));
+
+        if let Err(error) = self.stepper.check_invariant(state) {
+            self.confirm(error, shards, visit.node, None)?;
+        }
+        if record::has_start(tokens) {
+            listener.by_step = false;
+            self.tracker.observe_state(state, listener)?;
+        }
+
+        listener.by_step = true;
+        self.crossing.source_zone.load(node.zone);
+        self.crossing.source.fill(&mut self.stepper, state, ZoneMode::Reachability)?;
+        let clocks = self.crossing.source.values(&self.crossing.source_zone);
+        let steps = match self.stepper.offered(Source { state, clocks }) {
+            Ok(steps) => steps,
+            Err(error) => return self.confirm(error, shards, visit.node, None),
+        };
+        let posted_before = listener.posted;
+        for (position, joined) in steps.iter().enumerate() {
+            self.stepper.check_budget(state.len() + node.zone.len(), listener.posted - posted_before)?;
+            if let Err(error) = self.follow(state, tokens, joined, position, listener) {
+                self.confirm(error, shards, visit.node, Some(joined))?;
+            }
+        }
+        self.stepper.give_back(steps);
+        Ok(())
+    }
+
+    fn mark_taken_edges(&self, taken: &mut Bits) {
+        *taken |= &self.taken;
+    }
+
+    fn has_dismissed_an_error(&self) -> bool {
+        self.has_dismissed_an_error
+    }
+
+    fn path_to(stored: Stored<TimedShard>, node: NodeId) -> Result<Vec<Choice>> {
+        witness::path_to(&stored, node)
+    }
+
+    fn path_covering(stored: Stored<TimedShard>, node: NodeId, item: ItemId) -> Result<Vec<Choice>> {
+        let mut path = witness::path_to(&stored, node)?;
+        path.extend(witness::step_covering(&stored, node, item)?);
+        Ok(path)
+    }
+}

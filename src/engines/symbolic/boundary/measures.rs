@@ -1,0 +1,84 @@
+//! The two sums by which a step along a behaviour is measured, on values and on terms.
+
+use crate::model::behaviours::{self, Behaviour, Split};
+use crate::model::lang::program::CellId;
+use crate::model::lang::types::{Interval, Type};
+use crate::model::{EdgeId, Model};
+use crate::semantics::step::{Part, Step};
+use crate::semantics::symbolic::frame::Frame;
+use crate::semantics::symbolic::terms::{FALSE, Term, Terms};
+use crate::semantics::{Semantics, effects};
+
+#[derive(Clone, Copy)]
+pub struct Measure {
+    /// A position in `Behaviours::all`.
+    pub behaviour: usize,
+    pub variables: i64,
+    pub arguments: i64,
+}
+
+/// One for each behaviour that `step` takes from `state`.
+pub fn of_step(semantics: &Semantics, state: &[u64], step: &Step) -> Vec<Measure> {
+    step.choice.iter().filter_map(|part| of_part(semantics, state, step, part)).collect()
+}
+
+fn of_part(semantics: &Semantics, state: &[u64], step: &Step, part: &Part) -> Option<Measure> {
+    let is_taken = |way: &Behaviour| {
+        let signs = effects::signs(&semantics.behaviours, way);
+        signs.iter().all(|(effect, wanted)| step.effects.contains(effect) == *wanted)
+    };
+    let (behaviour, way) =
+        semantics.behaviours.of_edge(part.edge).find(|(_, way)| way.split == Split::Paths && is_taken(way))?;
+
+    let model = &*semantics.model;
+    let bound = &model.edges[part.edge].bound;
+    let argument = |cell| bound.iter().position(|&own| own == cell).map_or(0, |position| part.values[position]);
+    Some(Measure {
+        behaviour,
+        variables: behaviours::sum(model, &way.measured, |cell| semantics.layout.get(state, cell)),
+        arguments: behaviours::sum(model, &summed_arguments(model, part.edge), argument),
+    })
+}
+
+pub fn summed_arguments(model: &Model, edge: EdgeId) -> Vec<CellId> {
+    let edge = &model.edges[edge];
+    let arguments = edge.bound[..edge.argument_count].iter().copied();
+    arguments.filter(|&cell| behaviours::is_summed(&model.cells()[cell].ty)).collect()
+}
+
+/// What the types allow the sum of the edge's arguments to be.
+pub fn bounds_of_arguments(model: &Model, edge: EdgeId) -> Interval {
+    let cells = summed_arguments(model, edge);
+    let end = |of_set: fn(&Type) -> i64, of_range: fn(Interval) -> i64| {
+        behaviours::sum(model, &cells, |cell| match &model.cells()[cell].ty {
+            Type::Set(member) => of_set(member),
+            other => of_range(other.bounds()),
+        })
+    };
+    Interval::new(end(|_| 0, |range| range.low), end(Type::full_set, |range| range.high))
+}
+
+pub struct SymbolicMeasure {
+    /// That the frame's step goes along the behaviour.
+    pub is_taken: Term,
+    pub variables: Term,
+    pub arguments: Term,
+}
+
+pub fn of_frame(terms: &mut Terms, semantics: &Semantics, frame: &Frame, way: &Behaviour) -> SymbolicMeasure {
+    let Some(candidate) = frame.candidate(way.edge) else {
+        return SymbolicMeasure { is_taken: FALSE, variables: FALSE, arguments: FALSE };
+    };
+    let model = &*semantics.model;
+    let goes_this_way = frame.shows(terms, &effects::signs(&semantics.behaviours, way));
+
+    let arguments = &candidate.bound[..model.edges[way.edge].argument_count];
+    let typed = arguments.iter().copied().zip(model.bound_types(way.edge));
+    let arguments = terms.sum(typed.filter(|(_, ty)| behaviours::is_summed(ty)));
+    let variables = sum_of_variables(terms, model, &frame.before, way);
+    SymbolicMeasure { is_taken: terms.all([frame.is_step, candidate.fires, goes_this_way]), variables, arguments }
+}
+
+pub fn sum_of_variables(terms: &mut Terms, model: &Model, values: &[Term], way: &Behaviour) -> Term {
+    terms.sum(way.measured.iter().map(|&cell| (values[cell], &model.cells()[cell].ty)))
+}

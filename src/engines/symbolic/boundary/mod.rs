@@ -1,0 +1,119 @@
+//! Finds each behaviour's extremes: the least and greatest sums of its variables in reachable states, and there the
+//! least and greatest sums of its arguments.
+//!
+//! A small model is scanned. Otherwise the solver bounds each sum under the proved invariants and hunts for a path to
+//! the bound. A sum is called an extreme only once the two meet. Where they do not, the bound stays an unknown item.
+
+mod measures;
+mod scan;
+mod sides;
+mod solve;
+#[cfg(test)]
+mod twin;
+
+use self::scan::Scan;
+use self::sides::Sides;
+use self::solve::Solver;
+use super::is_within_reach;
+use crate::base::error::Result;
+use crate::base::stop::Budget;
+use crate::criteria::Observer;
+use crate::criteria::replay::{Path, Replayer};
+use crate::criteria::symbolic::SymbolicObserver;
+use crate::model::behaviours::Extreme;
+use crate::model::lang::types;
+use crate::semantics::{Semantics, offers};
+
+/// The valuations that the first scan may try.
+const FIRST_SCAN: u64 = 1_000_000;
+/// A scan on samples of wide arguments settles nothing, and only gives the solver a start.
+const SAMPLED_SCAN: u64 = 60_000;
+/// For a scan of every valuation, as the last resort.
+const LAST_SCAN: u64 = 10_000_000;
+/// That is tried only if it can afford so many states.
+const FEWEST_STATES: u64 = 10;
+
+pub struct Boundaries {
+    pub extremes: Vec<Extreme>,
+    /// Paths to them.
+    pub paths: Vec<Path>,
+}
+
+/// `observer` has no criteria. With `uses_solver` false, only what a scan finds is an extreme.
+pub fn find(semantics: &Semantics, observer: &Observer, uses_solver: bool, budget: &Budget) -> Result<Boundaries> {
+    let mut sides = Sides::new(semantics);
+    let mut scan = Scan::new(semantics, budget)?;
+    let is_sampled = semantics.sampled_edges().next().is_some();
+    if scan.breadth_first(&mut sides, if is_sampled { SAMPLED_SCAN } else { FIRST_SCAN })? {
+        sides.limit_to_what_is_reached();
+        return Ok(sides.into());
+    }
+
+    sides.limit_by_types();
+    let symbolic = SymbolicObserver::new(observer, |_| false).filter(|_| uses_solver && is_within_reach(semantics));
+    // With wide arguments the solver goes first, because it finds far shorter paths than a climb on samples does.
+    if !is_sampled || symbolic.is_none() {
+        scan.climb(&mut sides)?;
+    }
+    if let Some(symbolic) = symbolic {
+        let mut solver = Solver::new(Replayer::new(semantics, observer)?, &symbolic, budget)?;
+        solver.approach(&mut sides)?;
+        if is_sampled {
+            scan.climb(&mut sides)?;
+        }
+        solver.bound_by_what_is_reached(&mut sides)?;
+
+        let mut of_arguments = sides.of_arguments();
+        solver.approach(&mut of_arguments)?;
+        sides.adopt_arguments(of_arguments);
+    }
+    drop(scan);
+
+    if !sides.are_settled() && sees_every_step(&mut sides, budget)? {
+        sides.limit_to_what_is_reached();
+    }
+    Ok(sides.into())
+}
+
+fn sees_every_step(sides: &mut Sides, budget: &Budget) -> Result<bool> {
+    let model = &sides.semantics.model;
+    let valuations = sides.semantics.sampled_edges().map(|edge| types::valuation_count(&model.bound_types(edge)));
+    if valuations.fold(0, u64::saturating_add) > LAST_SCAN / FEWEST_STATES {
+        return Ok(false);
+    }
+    let whole = sides.semantics.offering(offers::offers(model, u64::MAX, |_| Vec::new()));
+    Scan::new(&whole, budget)?.breadth_first(sides, LAST_SCAN)
+}
+
+impl From<Sides<'_>> for Boundaries {
+    fn from(sides: Sides) -> Self {
+        Boundaries { extremes: sides.extremes(), paths: sides.known_paths() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::api::options::Options;
+    use crate::testing::campaign;
+
+    #[test]
+    fn a_scan_that_is_cut_names_no_extreme_and_a_climb_reaches_it() {
+        let model = r#"
+variables = { n = "0..1000", a = "0..999" }
+edge = [{ guard = "n < 900", update = "n++" }, { update = "a = (a + 1) % 1000" }, { name = "peek", guard = "n > 0" }]"#;
+        let (semantics, budget) = (campaign(model, "behaviours", &Options::default()).semantics, Budget::unlimited());
+        let (mut sides, mut scan) = (Sides::new(&semantics), Scan::new(&semantics, &budget).unwrap());
+        let greatest = |sides: &Sides| {
+            let own = sides.extremes().into_iter().filter(|extreme| semantics.model.edges[extreme.edge].name == "peek");
+            let sums = own.filter_map(|own| Some((own.text.split_once("greatest sum ")?.1.to_owned(), own.is_bound)));
+            Vec::from_iter(sums)
+        };
+
+        assert!(!scan.breadth_first(&mut sides, 1_000).unwrap());
+        sides.limit_by_types();
+        assert_eq!(greatest(&sides), [("found so far 25".to_owned(), false), ("1000".to_owned(), true)]);
+        scan.climb(&mut sides).unwrap();
+        assert_eq!(greatest(&sides), [("found so far 900".to_owned(), false), ("1000".to_owned(), true)]);
+    }
+}

@@ -1,0 +1,269 @@
+//! What is known so far of each behaviour's extremes.
+
+use super::measures::{self, Measure, SymbolicMeasure};
+use crate::base::OrderedSet;
+use crate::criteria::replay::Path;
+use crate::engines::sat::decider::Towards;
+use crate::model::Model;
+use crate::model::behaviours::{Behaviour, Extreme, Split};
+use crate::semantics::Semantics;
+use crate::semantics::step::Step;
+use crate::semantics::symbolic::frame;
+use crate::semantics::symbolic::terms::{Term, Terms};
+
+/// A sum that is not known to be the extreme is not worth a longer test than this.
+const LONGEST_PATH_SHORT_OF_THE_EXTREME: usize = 1_000;
+
+/// One sum of one behaviour, pushed one way.
+pub struct Side<'a> {
+    /// The position of `way` in `Behaviours::all`.
+    pub behaviour: usize,
+    pub way: &'a Behaviour,
+    pub towards: Towards,
+    /// `None` if the sum is that of the variables. Otherwise it is that of the arguments, where the variables have this.
+    among: Option<i64>,
+    /// No reachable sum lies beyond this; `None` if the behaviour is infeasible.
+    pub limit: Option<i64>,
+    reached: Option<Reached>,
+}
+
+/// The most extreme sum so far.
+struct Reached {
+    sum: i64,
+    /// The least and the greatest sum of the arguments there.
+    arguments: [Arguments; 2],
+}
+
+#[derive(Clone)]
+struct Arguments {
+    sum: i64,
+    /// No sum lies beyond this.
+    limit: i64,
+    path: Path,
+}
+
+impl Side<'_> {
+    pub fn reached_sum(&self) -> Option<i64> {
+        self.reached.as_ref().map(|reached| reached.sum)
+    }
+
+    /// A path whose last step has the sum reached.
+    pub fn path(&self) -> Option<&Path> {
+        self.reached.as_ref().map(|reached| &reached.arguments[0].path)
+    }
+
+    pub fn is_settled(&self) -> bool {
+        self.limit == self.reached_sum()
+    }
+
+    pub fn is_of_variables(&self) -> bool {
+        self.among.is_none()
+    }
+
+    /// That a step counts for this side, and its sum.
+    pub fn objective(&self, terms: &mut Terms, measure: SymbolicMeasure) -> (Term, Term) {
+        let Some(variables) = self.among else { return (measure.is_taken, measure.variables) };
+        let has_the_variables = terms.equals(measure.variables, variables);
+        (terms.and(measure.is_taken, has_the_variables), measure.arguments)
+    }
+
+    /// Tells whether the sum is a new extreme.
+    fn note(&mut self, model: &Model, measure: Measure, path: &dyn Fn() -> Path) -> bool {
+        let sum = match self.among {
+            None => measure.variables,
+            Some(variables) if variables == measure.variables => measure.arguments,
+            Some(_) => return false,
+        };
+        match &mut self.reached {
+            Some(reached) if self.towards.is_beyond(reached.sum, sum) => false,
+            Some(reached) if reached.sum == sum => {
+                for (best, towards) in reached.arguments.iter_mut().zip(Towards::BOTH) {
+                    if towards.is_beyond(measure.arguments, best.sum) {
+                        (best.sum, best.path) = (measure.arguments, path());
+                    }
+                }
+                false
+            }
+            _ => {
+                let (path, bounds) = (path(), measures::bounds_of_arguments(model, self.way.edge));
+                let first = |towards: Towards| Arguments {
+                    sum: measure.arguments,
+                    limit: towards.end_of(bounds),
+                    path: path.clone(),
+                };
+                self.reached = Some(Reached { sum, arguments: Towards::BOTH.map(first) });
+                true
+            }
+        }
+    }
+
+    /// The sums that are worth a test.
+    fn worthwhile(&self) -> Option<&Reached> {
+        let is_near = |reached: &&Reached| reached.arguments[0].path.len() <= LONGEST_PATH_SHORT_OF_THE_EXTREME;
+        self.reached.as_ref().filter(|reached| self.is_settled() || is_near(reached))
+    }
+
+    /// Those that were reached, and the limits that were not.
+    fn extremes(&self, model: &Model) -> Vec<Extreme> {
+        let summed = measures::summed_arguments(model, self.way.edge);
+        let mut extremes = Vec::new();
+        if let Some(reached) = self.worthwhile() {
+            let at_the_sum = self.extreme_at(reached.sum, self.is_settled());
+            let with_arguments = |towards: Towards, sum: i64, is_extreme: bool| {
+                let mut extreme = at_the_sum.clone();
+                if !summed.is_empty() {
+                    extreme.sums.push((summed.clone(), sum));
+                    extreme.text += &format!("; {} arguments {}", format(towards), qualified(sum, is_extreme));
+                }
+                extreme
+            };
+            for (best, towards) in reached.arguments.iter().zip(Towards::BOTH) {
+                extremes.push(with_arguments(towards, best.sum, best.sum == best.limit));
+                if self.is_settled() && best.sum != best.limit {
+                    let is_bound = best.sum.abs_diff(best.limit) > 1;
+                    extremes.push(Extreme { is_bound, ..with_arguments(towards, best.limit, true) });
+                }
+            }
+        }
+        if let Some(limit) = self.limit.filter(|_| !self.is_settled()) {
+            let is_next = self.worthwhile().is_some_and(|reached| reached.sum.abs_diff(limit) == 1);
+            extremes
+                .push(Extreme { is_bound: !is_next && !self.way.measured.is_empty(), ..self.extreme_at(limit, true) });
+        }
+        extremes
+    }
+
+    /// `is_extreme` tells whether the sum is the extreme if some run has it.
+    fn extreme_at(&self, sum: i64, is_extreme: bool) -> Extreme {
+        let way = self.way;
+        let mut text = way.text.clone();
+        if !way.measured.is_empty() {
+            text += &format!("; {} sum {}", format(self.towards), qualified(sum, is_extreme));
+        }
+        let sums = vec![(way.measured.clone(), sum)];
+        Extreme { edge: way.edge, behaviour: self.behaviour, sums, is_bound: false, text }
+    }
+}
+
+fn qualified(sum: i64, is_extreme: bool) -> String {
+    if is_extreme { sum.to_string() } else { format!("found so far {sum}") }
+}
+
+fn format(towards: Towards) -> &'static str {
+    match towards {
+        Towards::Least => "least",
+        Towards::Greatest => "greatest",
+    }
+}
+
+pub struct Sides<'a> {
+    pub semantics: &'a Semantics,
+    /// In the order of the behaviours.
+    pub all: Vec<Side<'a>>,
+}
+
+impl<'a> Sides<'a> {
+    pub fn new(semantics: &'a Semantics) -> Self {
+        let mut all = Vec::new();
+        for (behaviour, way) in semantics.behaviours.all.iter().enumerate().filter(|(_, way)| way.split == Split::Paths)
+        {
+            all.extend(Towards::BOTH.map(|towards| Side {
+                behaviour,
+                way,
+                towards,
+                among: None,
+                limit: None,
+                reached: None,
+            }));
+        }
+        Sides { semantics, all }
+    }
+
+    /// Gives the sides that `step`, the last of `path`, takes to a new extreme.
+    pub fn note(&mut self, state: &[u64], step: &Step, path: &dyn Fn() -> Path) -> Vec<usize> {
+        let mut improved = Vec::new();
+        for measure in measures::of_step(self.semantics, state, step) {
+            let first = self.all.partition_point(|side| side.behaviour < measure.behaviour);
+            let own = self.all[first..].iter_mut().take_while(|side| side.behaviour == measure.behaviour);
+            for (position, side) in (first..).zip(own) {
+                if side.note(&self.semantics.model, measure, path) {
+                    improved.push(position);
+                }
+            }
+        }
+        improved
+    }
+
+    /// For when every step of the model has been noted.
+    pub fn limit_to_what_is_reached(&mut self) {
+        for side in &mut self.all {
+            side.limit = side.reached_sum();
+            for best in side.reached.iter_mut().flat_map(|reached| &mut reached.arguments) {
+                best.limit = best.sum;
+            }
+        }
+    }
+
+    pub fn are_settled(&self) -> bool {
+        let mut arguments = self.all.iter().flat_map(|side| &side.reached).flat_map(|reached| &reached.arguments);
+        self.all.iter().all(Side::is_settled) && arguments.all(|best| best.sum == best.limit)
+    }
+
+    /// The sides of the arguments, in the extreme states that are known.
+    pub fn of_arguments(&self) -> Sides<'a> {
+        let mut all = Vec::new();
+        for side in self.all.iter().filter(|side| side.is_settled()) {
+            let Some(Reached { sum, arguments }) = &side.reached else { continue };
+            for (best, towards) in arguments.iter().zip(Towards::BOTH) {
+                let reached = Some(Reached { sum: best.sum, arguments: [best.clone(), best.clone()] });
+                all.push(Side { towards, among: Some(*sum), limit: Some(best.limit), reached, ..*side });
+            }
+        }
+        Sides { semantics: self.semantics, all }
+    }
+
+    /// Takes back what has become of `of_arguments()`.
+    pub fn adopt_arguments(&mut self, of_arguments: Sides) {
+        let settled = self.all.iter_mut().filter(|side| side.is_settled()).flat_map(|side| &mut side.reached);
+        for (best, side) in settled.flat_map(|reached| &mut reached.arguments).zip(of_arguments.all) {
+            if let (Some(Reached { sum, arguments: [Arguments { path, .. }, _] }), Some(limit)) =
+                (side.reached, side.limit)
+            {
+                *best = Arguments { sum, limit, path };
+            }
+        }
+    }
+
+    pub fn limit_by_types(&mut self) {
+        let mut terms = Terms::default();
+        let values = frame::unknown_values(&mut terms, self.semantics);
+        for side in &mut self.all {
+            let sum = measures::sum_of_variables(&mut terms, &self.semantics.model, &values, side.way);
+            side.limit = Some(side.towards.end_of(terms.bounds(sum)));
+        }
+    }
+
+    /// The shortest first.
+    pub fn known_paths(&self) -> Vec<Path> {
+        let reached = self.all.iter().filter_map(Side::worthwhile);
+        let distinct: OrderedSet<&Path> =
+            reached.flat_map(|reached| &reached.arguments).map(|best| &best.path).collect();
+        let mut paths: Vec<Path> = distinct.into_iter().cloned().collect();
+        paths.sort_by_key(Vec::len);
+        paths
+    }
+
+    /// Where both sides of a behaviour have the same sums, the first names them.
+    pub fn extremes(&self) -> Vec<Extreme> {
+        let mut extremes: Vec<Extreme> = Vec::new();
+        for both_sides in self.all.chunks(Towards::BOTH.len()) {
+            let first = extremes.len();
+            for extreme in both_sides.iter().flat_map(|side| side.extremes(&self.semantics.model)) {
+                if extremes[first..].iter().all(|other| other.sums != extreme.sums) {
+                    extremes.push(extreme);
+                }
+            }
+        }
+        extremes
+    }
+}

@@ -1,0 +1,205 @@
+//! Guesses at what holds in every reachable state, for induction to sort out.
+//!
+//! The raw material, the atoms, are the model's own conditions on the state, the values of its small variables and the
+//! observer's tokens. A guess is one of those, its negation, or one implying another, and must hold in a sample of
+//! states.
+//!
+//! The first sample is the base case of the induction. So a guess must mean to the solver just what it means here, even
+//! in a state where the code that it came from would fault: each is made total first.
+
+use crate::base::ids::numbered;
+use crate::base::{Map, OrderedSet, Set};
+use crate::criteria::Bits;
+use crate::criteria::replay::Position;
+use crate::criteria::tokens::LiveId;
+use crate::model::lang::operators::Binary;
+use crate::model::lang::program::{Cell, CellId, Role};
+use crate::model::lang::types::{Interval, Type};
+use crate::semantics::Semantics;
+use crate::semantics::effects::Effect;
+use crate::semantics::symbolic::frame::{self, Frame};
+use crate::semantics::symbolic::terms::{Assignment, Meaning, Node, Term, Terms};
+
+const MOST_ATOMS: usize = 2_000;
+/// The first atoms, of which every two are tried together.
+const MOST_PAIRED: usize = 160;
+/// A number with no more values than this has an atom for each.
+const FEW_VALUES: u64 = 8;
+
+pub struct Guesser<'a> {
+    pub terms: &'a mut Terms,
+    pub semantics: &'a Semantics,
+    /// From any state.
+    pub frame: &'a Frame,
+    pub tokens: Vec<Term>,
+    pub samples: &'a [Position],
+}
+
+/// An atom or its negation.
+struct Literal {
+    term: Term,
+    /// In which samples it holds.
+    truth: Bits,
+    unknowns: Vec<Term>,
+}
+
+impl Literal {
+    /// A literal that holds in every sample pairs too: the samples may have missed where it fails.
+    fn pairs_with(&self, other: &Literal) -> bool {
+        let is_about_one_cell = self.unknowns.len() == 1 && self.unknowns == other.unknowns;
+        !is_about_one_cell && self.truth.any() && other.truth.any() && (self.truth.clone() | &other.truth).all()
+    }
+}
+
+impl Guesser<'_> {
+    /// `hints` are more atoms.
+    pub fn guesses(&mut self, hints: &[Term]) -> Vec<Term> {
+        let atoms = self.atoms(hints);
+        let wholes = self.whole_guesses();
+        let mut truths = self.truths(&[&atoms[..], &wholes[..]].concat());
+        let truths_of_wholes = truths.split_off(atoms.len());
+
+        let unrefuted = wholes.into_iter().zip(truths_of_wholes).filter(|(_, truth)| truth.all());
+        let mut guesses: Vec<Term> = unrefuted.map(|(whole, _)| whole).collect();
+
+        let literals = self.literals(atoms, truths);
+        guesses.extend(literals.iter().filter(|literal| literal.truth.all()).map(|literal| literal.term));
+
+        let paired = &literals[..literals.len().min(2 * MOST_PAIRED)];
+        for (position, first) in paired.iter().enumerate() {
+            for second in paired[..position].iter().filter(|second| first.pairs_with(second)) {
+                guesses.push(self.terms.or(first.term, second.term));
+            }
+        }
+        guesses
+    }
+
+    fn atoms(&mut self, hints: &[Term]) -> Vec<Term> {
+        let mut atoms: OrderedSet<Term> = hints.iter().chain(&self.tokens).copied().collect();
+        let conditions = self.conditions_of_the_model();
+        atoms.extend(self.made_total(conditions));
+        for (id, cell) in numbered(self.semantics.model.cells()).filter(|(_, cell)| cell.is_in_state()) {
+            atoms.extend(self.atoms_of_cell(id, cell));
+        }
+        atoms.into_iter().filter(|&atom| self.terms.as_constant(atom).is_none()).take(MOST_ATOMS).collect()
+    }
+
+    fn made_total(&mut self, conditions: impl IntoIterator<Item = Term>) -> Vec<Term> {
+        let mut known = Map::default();
+        conditions.into_iter().map(|condition| self.terms.made_total(condition, &mut known)).collect()
+    }
+
+    fn literals(&mut self, atoms: Vec<Term>, truths: Vec<Bits>) -> Vec<Literal> {
+        let mut literals = Vec::new();
+        for (atom, truth) in atoms.into_iter().zip(truths) {
+            let unknowns = self.terms.unknowns([atom]);
+            literals.push(Literal { term: atom, truth: truth.clone(), unknowns: unknowns.clone() });
+            literals.push(Literal { term: self.terms.not(atom), truth: !truth, unknowns });
+        }
+        literals
+    }
+
+    /// The comparisons in the model's code and invariant that depend on the state alone.
+    fn conditions_of_the_model(&mut self) -> Vec<Term> {
+        let frame = self.frame;
+        let mut roots = vec![frame.is_step, frame::check_invariant(self.terms, self.semantics, &frame.before).holds];
+        roots.extend(&frame.after);
+        // Extremes are sums, not conditions of the model: many, dear to decide, and no help in other proofs.
+        let effects = frame.log.effects.iter().filter(|(effect, _)| !matches!(effect, Effect::Extreme(_)));
+        roots.extend(effects.map(|(_, &when)| when));
+
+        let mut of_state = Set::default();
+        let mut comparisons = Vec::new();
+        for term in self.terms.within_terms(roots, |_| false) {
+            let node = self.terms.node(term);
+            let is_of_state = match node {
+                Node::Unknown(..) => node.as_state_cell().is_some(),
+                _ => node.children().all(|child| of_state.contains(&child)),
+            };
+            if !is_of_state {
+                continue;
+            }
+            of_state.insert(term);
+            if matches!(node, Node::Binary(Binary::Equal | Binary::Less | Binary::MemberOf, ..)) {
+                comparisons.push(term);
+            }
+        }
+        comparisons
+    }
+
+    fn atoms_of_cell(&mut self, id: CellId, cell: &Cell) -> Vec<Term> {
+        let value = self.frame.before[id];
+        match &cell.ty {
+            Type::Set(member) => {
+                let bits: Vec<Term> = member.values().map(|own| self.terms.constant(own - member.set_base())).collect();
+                bits.into_iter().map(|bit| self.terms.binary(Binary::MemberOf, bit, value)).collect()
+            }
+            Type::Int(_) if cell.role == Role::Variable && cell.ty.count() > FEW_VALUES => self.bounds_and_parity(id),
+            ty => {
+                // Of two values, one is the negation of the other.
+                let values = ty.values().skip(usize::from(ty.count() == 2)).take(MOST_ATOMS);
+                values.map(|own| self.terms.equals(value, own)).collect()
+            }
+        }
+    }
+
+    /// What the samples suggest for a number with many values.
+    fn bounds_and_parity(&mut self, cell: CellId) -> Vec<Term> {
+        let (value, initial) = (self.frame.before[cell], self.semantics.model.cells()[cell].initial);
+        let sampled = self.samples.iter().map(|sample| Interval::point(self.semantics.layout.get(&sample.state, cell)));
+        let seen = sampled.fold(Interval::point(initial), Interval::hull);
+
+        let mut atoms = vec![
+            self.terms.compare(Binary::GreaterOrEqual, value, seen.low),
+            self.terms.compare(Binary::LessOrEqual, value, seen.high),
+            self.terms.compare(Binary::GreaterOrEqual, value, 0),
+            self.terms.equals(value, initial),
+        ];
+        let last_bit = self.terms.compare(Binary::BitAnd, value, 1);
+        if seen.count() > 1 {
+            atoms.push(self.terms.equals(last_bit, 1));
+        }
+        atoms
+    }
+
+    /// Each part of the model's invariant, and that a guard's conditions on the state never hold, with its location
+    /// and without.
+    fn whole_guesses(&mut self) -> Vec<Term> {
+        let invariant = frame::check_invariant(self.terms, self.semantics, &self.frame.before).holds;
+        let mut guesses: OrderedSet<Term> = self.terms.conjuncts(invariant).into_iter().collect();
+        for candidate in &self.frame.candidates {
+            let mut parts = self.terms.conjuncts(candidate.enabled);
+            parts.retain(|&part| self.is_of_state(part));
+            // The location comes first.
+            for skipped in 0..parts.len().min(2) {
+                let holds = self.terms.all(parts[skipped..].iter().copied());
+                guesses.insert(self.terms.not(holds));
+            }
+        }
+        self.made_total(guesses)
+    }
+
+    fn is_of_state(&self, term: Term) -> bool {
+        self.terms.unknowns([term]).into_iter().all(|unknown| self.terms.node(unknown).as_state_cell().is_some())
+    }
+
+    /// For each condition, in which samples it holds.
+    fn truths(&self, conditions: &[Term]) -> Vec<Bits> {
+        let order = self.terms.within_terms(conditions.iter().copied(), |_| false);
+        let mut truths = vec![Bits::new(); conditions.len()];
+        let mut assignment = Assignment::default();
+        for sample in self.samples {
+            assignment.evaluate(self.terms, &order, |meaning, bounds| match meaning {
+                Meaning::Cell(cell) if self.semantics.model.cells()[cell].is_in_state() => {
+                    self.semantics.layout.get(&sample.state, cell)
+                }
+                Meaning::Token(token) => i64::from(sample.tokens.contains(LiveId(token))),
+                _ => 0.clamp(bounds.low, bounds.high),
+            });
+            for (truth, &condition) in truths.iter_mut().zip(conditions) {
+                truth.push(assignment.holds(self.terms, condition));
+            }
+        }
+        truths
+    }
+}

@@ -1,0 +1,205 @@
+//! Gives integer variables finite ranges where that changes no guard's value, so that searches can end.
+//!
+//! A counter that only rises, and is only compared with known values, acts the same anywhere above the greatest of
+//! them, so it can stop there. Likewise one that only falls. One that nothing reads is left out.
+
+use std::collections::BTreeMap;
+
+use super::code::{self, Action, Evaluation, Form, Term};
+use super::magnitudes;
+use super::step::Step;
+use crate::base::{Map, Set};
+use crate::model::lang::ast::Name;
+use crate::model::lang::operators::Binary;
+use crate::model::lang::types::Interval;
+
+/// Of the integer variables that are kept. One that has no bound has all of `Interval::INT`.
+type Ranges = Map<String, Interval>;
+
+pub struct Bounds {
+    pub ranges: Ranges,
+    /// The selected variables and their totals for which greater values could make a difference, each with its limit.
+    pub guessed: BTreeMap<String, i64>,
+}
+
+#[derive(Default)]
+struct Usage<'a> {
+    /// Of the constants that are assigned.
+    constants: Option<Interval>,
+    rises: bool,
+    falls: bool,
+    /// Some assignment is neither a constant nor a constant change.
+    is_computed: bool,
+    compared_with: Vec<&'a Term>,
+    /// It is read other than as one side of a comparison.
+    is_operand: bool,
+}
+
+type Usages<'a> = Map<&'a str, Usage<'a>>;
+
+/// Also rewrites the assignments, so that counters stay within their ranges and those that are left out have none.
+/// Steps select the values of the variables in `selected`, which nothing assigns. A total that passes its limit raises
+/// the flag `out_of_range`.
+pub fn bound(
+    steps: &mut [Step],
+    initial: &mut Vec<Action>,
+    integers: &Set<&str>,
+    selected: &Set<&str>,
+    out_of_range: &str,
+) -> Bounds {
+    let evaluations: Vec<_> =
+        code::evaluations(initial).into_iter().chain(steps.iter().flat_map(Step::evaluations)).collect();
+    let Bounds { mut ranges, mut guessed } = integer_ranges(&evaluations, integers, selected);
+    let needed = needed(&evaluations, &ranges);
+    let left_out: Set<String> = ranges.keys().filter(|name| !needed.contains(name.as_str())).cloned().collect();
+    ranges.retain(|name, _| !left_out.contains(name));
+    guessed.retain(|name, _| ranges.contains_key(name));
+
+    let bounded = |name: Name, value| {
+        if left_out.contains(&name.text) {
+            return Vec::new();
+        }
+        let value = match ranges.get(&name.text) {
+            Some(&range) if range != Interval::INT => stopped(&name, value, range),
+            _ => value,
+        };
+        let check = guessed.get(&name.text).map(|&limit| magnitudes::check_total(&name, limit, out_of_range));
+        [Action::Set(name, value)].into_iter().chain(check).collect()
+    };
+    for step in steps {
+        code::rewrite(&mut step.actions, &bounded);
+    }
+    initial.retain(|action| !matches!(action, Action::Set(name, _) if left_out.contains(&name.text)));
+    Bounds { ranges, guessed }
+}
+
+fn integer_ranges(evaluations: &[Evaluation], integers: &Set<&str>, selected: &Set<&str>) -> Bounds {
+    let usages = usages(evaluations);
+    let (mut ranges, mut guessed) = (Ranges::default(), Vec::new());
+    for (&name, usage) in usages.iter().filter(|(name, _)| integers.contains(*name)) {
+        if !selected.contains(name) {
+            ranges.insert(name.to_owned(), usage.range(&usages).unwrap_or(Interval::INT));
+        } else if let Some(range) = usage.selected_range(&usages) {
+            ranges.insert(name.to_owned(), range);
+        } else {
+            guessed.push(name);
+        }
+    }
+    let limits = magnitudes::limits(&guessed, evaluations);
+    ranges.extend(guessed.into_iter().map(|name| (name.to_owned(), Interval::new(-limits[name], limits[name]))));
+    Bounds { ranges, guessed: limits.into_iter().map(|(name, limit)| (name.to_owned(), limit)).collect() }
+}
+
+/// `value`, made to stop at the end of `range` if it counts towards that.
+fn stopped(counter: &Name, value: Term, range: Interval) -> Term {
+    let (operator, end) = match change(&counter.text, &value) {
+        Some(amount) if amount > 0 => (Binary::Min, range.high),
+        Some(amount) if amount < 0 => (Binary::Max, range.low),
+        _ => return value,
+    };
+    value.combined(operator, Form::Number(end).at(&counter.span))
+}
+
+/// The constant that `value` adds to `variable`, if that is all it does.
+fn change(variable: &str, value: &Term) -> Option<i64> {
+    let Form::Binary(operator, sides) = &value.form else { return None };
+    let is_itself = |side: usize| sides[side].as_variable() == Some(variable);
+    match operator {
+        Binary::Add if is_itself(0) => sides[1].as_number(),
+        Binary::Add if is_itself(1) => sides[0].as_number(),
+        Binary::Subtract if is_itself(0) => sides[1].as_number().map(|amount| -amount),
+        _ => None,
+    }
+}
+
+fn usages<'a>(evaluations: &[Evaluation<'a>]) -> Usages<'a> {
+    let mut usages = Usages::default();
+    for &Evaluation { assigned_to, term } in evaluations {
+        if let Some(name) = assigned_to {
+            let usage = usages.entry(&name.text).or_default();
+            if let Some(amount) = change(&name.text, term) {
+                usage.rises |= amount > 0;
+                usage.falls |= amount < 0;
+                continue;
+            }
+            match term.as_number().map(Interval::point) {
+                Some(constant) => usage.constants = Some(usage.constants.unwrap_or(constant).hull(constant)),
+                None => usage.is_computed = true,
+            }
+        }
+        note_reads(term, &mut usages);
+    }
+    usages
+}
+
+fn note_reads<'a>(term: &'a Term, usages: &mut Usages<'a>) {
+    let is_comparison = matches!(term.form, Form::Binary(operator, _) if operator.is_comparison());
+    if let Some(name) = term.as_variable() {
+        usages.entry(name).or_default().is_operand = true;
+    }
+    for (position, operand) in term.operands().iter().enumerate() {
+        match operand.as_variable().filter(|_| is_comparison) {
+            Some(name) => usages.entry(name).or_default().compared_with.push(&term.operands()[1 - position]),
+            None => note_reads(operand, usages),
+        }
+    }
+}
+
+impl Usage<'_> {
+    /// Of a variable that is only assigned constants.
+    fn fixed_range(&self) -> Option<Interval> {
+        self.constants.filter(|_| !self.rises && !self.falls && !self.is_computed)
+    }
+
+    /// `None` if no range short of 32 bits keeps every guard's value.
+    fn range(&self, usages: &Usages) -> Option<Interval> {
+        if self.rises == self.falls || self.is_computed || self.is_operand {
+            return self.fixed_range();
+        }
+        let assigned = self.constants?;
+
+        let told_apart = self.told_apart(assigned, usages)?;
+        let stop = if self.rises { told_apart.high + 1 } else { told_apart.low - 1 };
+        let range = assigned.hull(Interval::point(stop));
+        Interval::INT.includes(range).then_some(range)
+    }
+
+    /// For a variable that may be anything: a range that has a value for each outcome of the comparisons.
+    fn selected_range(&self, usages: &Usages) -> Option<Interval> {
+        let told_apart = self.told_apart(Interval::point(0), usages).filter(|_| !self.is_operand)?;
+        Some(Interval::new(told_apart.low - 1, told_apart.high + 1).in_32_bits())
+    }
+
+    /// Widens `range` until no comparison can tell one value beyond it from the next.
+    fn told_apart(&self, range: Interval, usages: &Usages) -> Option<Interval> {
+        self.compared_with.iter().try_fold(range, |range, other| {
+            Some(range.hull(match other.as_variable() {
+                Some(name) => usages[name].fixed_range()?,
+                None => Interval::point(other.as_number()?),
+            }))
+        })
+    }
+}
+
+/// The variables with few values, and those that a condition or a needed variable is computed from.
+fn needed<'a>(evaluations: &[Evaluation<'a>], ranges: &Ranges) -> Set<&'a str> {
+    let mut sources: Map<&str, Vec<&str>> = Map::default();
+    let mut open = Vec::new();
+    for evaluation in evaluations {
+        let Some(name) = evaluation.assigned_to.map(|name| name.text.as_str()) else {
+            open.extend(evaluation.term.reads());
+            continue;
+        };
+        sources.entry(name).or_default().extend(evaluation.term.reads());
+        if ranges.get(name) != Some(&Interval::INT) {
+            open.push(name);
+        }
+    }
+
+    let mut needed = Set::default();
+    while let Some(name) = open.pop() {
+        needed.insert(name);
+        open.extend(sources.remove(name).unwrap_or_default());
+    }
+    needed
+}

@@ -1,0 +1,105 @@
+//! Turns the finished steps into the machine's edges, with their names, actions and tags.
+
+use std::sync::Arc;
+
+use super::Lowering;
+use crate::base::source::Span;
+use crate::base::{Map, OrderedSet, Set};
+use crate::formats::graphwalker::code::{self, Action, Term};
+use crate::formats::graphwalker::names::Unique;
+use crate::formats::graphwalker::network::Element;
+use crate::formats::graphwalker::step::Step;
+use crate::formats::machine::Machine;
+use crate::model::lang::ast::Name;
+use crate::model::passage::{self, Passage, Spellings};
+use crate::model::syntax::{Domain, EdgeSyntax};
+
+impl Lowering {
+    pub(super) fn finish(mut self, spellings: &Arc<Spellings>) -> Machine {
+        for (position, vertex) in self.network.vertices.iter().enumerate() {
+            if !self.start_sources.contains(&position) {
+                self.machine.template.locations[position].tags = vertex.element.drawn.requirements.clone();
+            }
+        }
+
+        let mut forbidden: Map<usize, OrderedSet<&String>> = Map::default();
+        for step in &self.steps {
+            let assigned = code::assigned(&step.actions);
+            for flag in
+                self.read_unset.iter().chain([&self.out_of_range]).filter(|flag| assigned.contains(flag.as_str()))
+            {
+                forbidden.entry(step.target).or_default().insert(flag);
+            }
+        }
+        for (location, flags) in forbidden {
+            let target = &mut self.machine.template.locations[location];
+            let lowered = flags.iter().map(|flag| Term::variable(flag, &target.name.span).negated());
+            target.invariant = Term::all(lowered.collect()).map(|condition| condition.syntax());
+        }
+
+        let mut edge_names = Unique::new('#');
+        for step in std::mem::take(&mut self.steps) {
+            let passage = self.passage(&step, spellings.clone());
+            let mut names = passage.named().map(|element| element.name.as_str());
+            let (input, output) = (names.next().unwrap_or_default(), names.next().unwrap_or_default());
+
+            let edge = self.edge_syntax(step, &mut edge_names);
+            self.machine.add_edge(edge, input, output);
+            self.machine.passages.push(passage);
+        }
+        self.machine
+    }
+
+    fn walked(&self, step: &Step) -> Option<&Element> {
+        step.edge().map(|edge| &self.network.edges[edge].element)
+    }
+
+    fn passage(&self, step: &Step, spellings: Arc<Spellings>) -> Passage {
+        let visited = step.visited_vertex().map(|vertex| &self.network.vertices[vertex].element);
+        let original = |Element { model, drawn, .. }: &Element| passage::Element {
+            model: self.network.models[*model].name.clone(),
+            name: drawn.name.clone(),
+            id: drawn.id.clone(),
+        };
+        let elements = self.walked(step).into_iter().chain(visited).map(original).collect();
+        Passage { elements, later_start: step.later_start.clone(), narrowed: step.narrowed.clone(), spellings }
+    }
+
+    /// A vertex that a walk starts at without visiting it cannot have its requirements as a location's tags, so the
+    /// steps that do visit it have them.
+    fn tags(&self, step: &Step) -> Vec<Name> {
+        let mut tags = self.walked(step).map(|edge| edge.drawn.requirements.clone()).unwrap_or_default();
+        if let Some(vertex) = step.visited_vertex().filter(|vertex| self.start_sources.contains(vertex)) {
+            tags.extend_from_slice(&self.network.vertices[vertex].element.drawn.requirements);
+        }
+        tags
+    }
+
+    fn selects(&self, step: &Step, span: &Span) -> Vec<(Name, Domain)> {
+        let read: Set<&str> = step.evaluations().flat_map(|evaluation| evaluation.term.reads()).collect();
+        let selected = self.selected.iter().filter(|(name, _)| read.contains(name.as_str()));
+        selected
+            .map(|(name, ty)| (Name { text: name.clone(), span: span.clone() }, Domain::Resolved(ty.clone())))
+            .collect()
+    }
+
+    fn edge_syntax(&self, step: Step, names: &mut Unique) -> EdgeSyntax {
+        let [from, to] = [step.source, step.target].map(|location| &self.machine.template.locations[location].name);
+        let walked = self.walked(&step);
+        let preferred = match walked {
+            Some(edge) if !edge.drawn.name.is_empty() => self.network.qualified(edge.model, &edge.drawn.name),
+            Some(_) => format!("{}->{}", from.text, to.text),
+            None => format!("{}=>{}", from.text, to.text),
+        };
+        let span = walked.map_or(&to.span, |edge| &edge.drawn.span).clone();
+        EdgeSyntax {
+            name: Some(Name { text: names.take(&preferred), span: span.clone() }),
+            tags: self.tags(&step),
+            selects: self.selects(&step, &span),
+            guard: Term::all(step.guard_parts().cloned().collect()).map(|guard| guard.syntax()),
+            update: step.actions.iter().map(Action::syntax).collect(),
+            hidden: walked.is_none(),
+            ..EdgeSyntax::plain(step.source, step.target, span)
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! The machine's variables and their initial values.
+
+use std::sync::Arc;
+
+use super::Lowering;
+use crate::base::error::Result;
+use crate::base::source::Span;
+use crate::base::{Map, OrderedSet, Set};
+use crate::formats::graphwalker::code::{self, Action, Form};
+use crate::formats::graphwalker::counters::{self, Bounds};
+use crate::formats::graphwalker::kind::Kind;
+use crate::formats::graphwalker::names::STRINGS_TYPE;
+use crate::formats::graphwalker::{typing, unset};
+use crate::formats::machine::Variable;
+use crate::model::lang::ast::Name;
+use crate::model::lang::types::{Enumeration, Origin, Type};
+
+impl Lowering {
+    /// Runs the models' actions for as long as they assign constants. Gives the remaining ones, which the first step
+    /// must run.
+    pub(super) fn set_initial_values(&mut self) -> Vec<Action> {
+        let is_constant = |action: &Action| matches!(action, Action::Set(_, term) if term.is_constant());
+        self.initial = self.network.models.iter().flat_map(|model| &model.actions).cloned().collect();
+        self.initial.split_off(self.initial.iter().take_while(|action| is_constant(action)).count())
+    }
+
+    /// Adds a boolean or an integer of the lowering's own, and gives its identifier.
+    pub(super) fn add_variable(&mut self, preferred: &str, initial: Form, span: &Span) -> String {
+        let identifier = self.network.identifiers.added(preferred, span);
+        self.initialise(&identifier, initial, span);
+        identifier
+    }
+
+    fn initialise(&mut self, identifier: &str, initial: Form, span: &Span) {
+        self.types.add(identifier, if matches!(initial, Form::Bool(_)) { Kind::Bool } else { Kind::Integer });
+        self.initial.push(Action::set(identifier, initial, span));
+    }
+
+    pub(super) fn forbid_unset_reads(&mut self, external: &OrderedSet<String>) {
+        let (identifiers, are_set) = (&mut self.network.identifiers, code::assigned(&self.initial));
+        let unset =
+            identifiers.written.keys().filter(|&name| !are_set.contains(name.as_str()) && !external.contains(name));
+        let unset = unset.cloned().collect();
+        let flags = unset::forbid_reads(&mut self.steps, self.machine.template.initial, unset, identifiers);
+
+        let span = self.network.models[0].span.clone();
+        for flag in flags.by_variable.values().chain(&flags.read_unset) {
+            self.initialise(flag, Form::Bool(false), &span);
+        }
+        self.read_unset = flags.read_unset;
+    }
+
+    /// Up to here, the code has had JavaScript's values.
+    pub(super) fn make_typed(&mut self) -> Result<()> {
+        let (types, identifiers) = (&self.types, &self.network.identifiers);
+        self.initial = typing::actions(&self.initial, types, identifiers)?;
+        for step in &mut self.steps {
+            for condition in step.can_read_guard.iter_mut().chain(&mut step.conditions) {
+                *condition = typing::condition(condition, types, identifiers)?;
+            }
+            step.actions = typing::actions(&step.actions, types, identifiers)?;
+        }
+        Ok(())
+    }
+
+    /// Gives the type of strings.
+    pub(super) fn declare_variables(&mut self, external: &OrderedSet<String>) -> Arc<Enumeration> {
+        let of_external = external.iter().flat_map(|name| self.types.holders(name));
+        let selected: Set<&str> = of_external.map(|(holder, _)| holder).collect();
+        let other_count = self.other_string_count(&selected);
+        let identifiers = &mut self.network.identifiers;
+        let holders = identifiers.variables.keys().flat_map(|name| self.types.holders(name));
+        let integers: Set<&str> =
+            holders.filter(|&(_, kind)| kind == Kind::Integer).map(|(holder, _)| holder).collect();
+        let Bounds { ranges, guessed } =
+            counters::bound(&mut self.steps, &mut self.initial, &integers, &selected, &self.out_of_range);
+        for (name, limit) in guessed {
+            let note = format!("test code is taken to keep `{name}` within -{limit}..{limit}");
+            self.machine.annotations.notes.push(note);
+        }
+
+        // Test code may also set strings that no script has.
+        let others = Vec::from_iter((0..other_count).map(|_| identifiers.fresh("any_other")));
+        let strings =
+            Enumeration::new(STRINGS_TYPE, identifiers.strings.values().cloned().chain(others), Origin::Declared);
+        let initial = code::evaluations(&self.initial).into_iter();
+        let initial: Map<&str, &Form> =
+            initial.filter_map(|set| Some((set.assigned_to?.text.as_str(), &set.term.form))).collect();
+        let is_used = step_variables(self.steps.iter().flat_map(|step| step.evaluations()));
+
+        for (variable, span) in &identifiers.variables {
+            for (holder, kind) in self.types.holders(variable) {
+                let ty = match (kind, ranges.get(holder)) {
+                    _ if !is_used.contains(holder) && !initial.contains_key(holder) => continue,
+                    (Kind::Integer, Some(&range)) => Type::Int(range),
+                    (Kind::String, _) => Type::Enum(strings.clone()),
+                    _ => Type::Bool,
+                };
+                if selected.contains(holder) {
+                    self.selected.insert(holder.to_owned(), ty);
+                    continue;
+                }
+                let initial = initial.get(holder).and_then(|form| as_constant(form, &strings));
+                let name = Name { text: holder.to_owned(), span: span.clone() };
+                self.machine.variables.push(Variable { name, initial: initial.unwrap_or(ty.bounds().clamp(0)), ty });
+            }
+        }
+        strings
+    }
+}
+
+/// Those that are read or assigned.
+fn step_variables<'a>(evaluations: impl Iterator<Item = code::Evaluation<'a>>) -> Set<&'a str> {
+    let mut variables = Set::default();
+    for evaluation in evaluations {
+        variables.extend(evaluation.term.reads());
+        variables.extend(evaluation.assigned_to.map(|name| name.text.as_str()));
+    }
+    variables
+}
+
+fn as_constant(value: &Form, strings: &Enumeration) -> Option<i64> {
+    match value {
+        Form::Number(number) => Some(*number),
+        Form::Bool(truth) => Some(i64::from(*truth)),
+        Form::String(literal) => strings.number_of(literal),
+        _ => None,
+    }
+}

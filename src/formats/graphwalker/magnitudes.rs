@@ -1,0 +1,95 @@
+//! How far from 0 test code is taken to set an integer that the scripts compute with.
+//!
+//! JavaScript's numbers do not overflow, so the range must not be so wide that the model's 32 bits do.
+
+use super::code::{Action, Evaluation, Form, Term};
+use super::narrowing::dependents;
+use crate::base::Map;
+use crate::model::lang::ast::Name;
+use crate::model::lang::operators::{Binary, Unary};
+use crate::model::lang::types::Interval;
+
+/// The product of two such values fits in 32 bits.
+const USUAL: i64 = 32_767;
+/// A narrower range would be of no use.
+const LEAST: i64 = 8;
+/// How many assignments in a row a value is followed through.
+const ROUNDS: usize = 8;
+
+type Magnitudes<'a> = Map<&'a str, i64>;
+
+/// The greatest magnitude of each of the `selected` variables, and of each total that they feed, as in `sum += amount`.
+pub fn limits<'a>(selected: &[&'a str], evaluations: &[Evaluation<'a>]) -> Magnitudes<'a> {
+    let greatest = evaluations.iter().map(|evaluation| greatest_constant(evaluation.term)).max().unwrap_or(0);
+    let widest = USUAL.max(2 * greatest + 1).min(Interval::INT.high);
+    let mut limits: Magnitudes = selected.iter().map(|&name| (name, widest)).collect();
+
+    let influenced_by = |name: &'a str| dependents([name], evaluations.iter().copied());
+    let feeds_itself = |name: &&'a str| {
+        let own = influenced_by(name);
+        let mut assignments =
+            evaluations.iter().filter(|set| set.assigned_to.is_some_and(|target| target.text == *name));
+        assignments.any(|set| set.term.reads().iter().any(|read| own.contains(read)))
+    };
+    let totals = dependents(selected.iter().copied(), evaluations.iter().copied()).into_iter().filter(feeds_itself);
+    limits.extend(totals.map(|name| (name, Interval::INT.high)));
+
+    // Of those that have a part in an overflow, the widest give way first.
+    let influenced = Vec::from_iter(limits.keys().map(|&name| (name, influenced_by(name))));
+    loop {
+        let read = read_in_overflows(&limits, evaluations);
+        let to_blame = influenced.iter().filter(|(_, own)| read.iter().any(|name| own.contains(name)));
+        let Some(widest) = to_blame.clone().map(|(name, _)| limits[name]).max().filter(|&widest| widest > LEAST) else {
+            return limits;
+        };
+        for (name, _) in to_blame {
+            limits.insert(name, limits[name].min(widest * 15 / 16));
+        }
+    }
+}
+
+/// What follows an assignment to a total. Past its `limit`, the total raises the `flag`, in which no step may end.
+pub fn check_total(Name { text, span }: &Name, limit: i64, flag: &str) -> Action {
+    let beyond = |operator, end| Term::variable(text, span).combined(operator, Form::Number(end).at(span));
+    Action::If {
+        condition: Form::Any(vec![beyond(Binary::Less, -limit), beyond(Binary::Greater, limit)]).at(span),
+        then: vec![Action::set(text, Form::Number(0), span), Action::set(flag, Form::Bool(true), span)],
+        otherwise: Vec::new(),
+    }
+}
+
+fn greatest_constant(term: &Term) -> i64 {
+    term.operands().iter().map(greatest_constant).fold(term.as_number().unwrap_or(0).abs(), i64::max)
+}
+
+/// The variables in those terms that may leave 32 bits.
+fn read_in_overflows<'a>(limits: &Magnitudes<'a>, evaluations: &[Evaluation<'a>]) -> Vec<&'a str> {
+    let (mut magnitudes, mut read) = (limits.clone(), Vec::new());
+    for Evaluation { assigned_to, term } in evaluations.repeat(ROUNDS) {
+        let found = magnitude(term, &magnitudes, &mut read);
+        if let Some(name) = assigned_to.filter(|name| !limits.contains_key(name.text.as_str())) {
+            let known = magnitudes.entry(&name.text).or_default();
+            *known = found.max(*known);
+        }
+    }
+    read
+}
+
+fn magnitude<'a>(term: &'a Term, magnitudes: &Magnitudes, read: &mut Vec<&'a str>) -> i64 {
+    let operands = Vec::from_iter(term.operands().iter().map(|operand| magnitude(operand, magnitudes, read)));
+    let found = match &term.form {
+        Form::Number(number) => number.abs(),
+        Form::Variable(name) => magnitudes.get(name.as_str()).copied().unwrap_or(0),
+        Form::Unary(Unary::Negate, _) => operands[0],
+        Form::Binary(Binary::Add | Binary::Subtract, _) => operands[0] + operands[1],
+        Form::Binary(Binary::Multiply, _) => operands[0] * operands[1],
+        Form::Binary(Binary::Remainder, _) => operands[0].min(operands[1]),
+        Form::Binary(Binary::Min | Binary::Max, _) => operands[0].max(operands[1]),
+        Form::Conditional(_) => operands[1].max(operands[2]),
+        _ => 1,
+    };
+    if found > Interval::INT.high {
+        read.extend(term.reads());
+    }
+    found.min(Interval::INT.high)
+}

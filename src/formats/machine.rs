@@ -1,0 +1,101 @@
+//! One process with actions that have no parameters, as DOT, Aldebaran and GraphWalker files describe one.
+
+use std::sync::Arc;
+
+use crate::base::error::Result;
+use crate::base::source::Span;
+use crate::base::{OrderedMap, Set};
+use crate::model::annotations::Annotations;
+use crate::model::builder::{Builder, ProcessName};
+use crate::model::lang::ast::{self, Name};
+use crate::model::lang::check::{Checker, Symbol};
+use crate::model::lang::program::{Direction, Role};
+use crate::model::lang::types::{Enumeration, Type};
+use crate::model::passage::Passage;
+use crate::model::syntax::{Domain, EdgeSyntax, Template};
+use crate::model::{EdgeId, LocationId, Model};
+
+#[derive(Default)]
+pub struct Machine {
+    pub name: String,
+    pub template: Template,
+    pub variables: Vec<Variable>,
+    /// Each action, and where it first stands.
+    pub actions: OrderedMap<(Direction, String), Span>,
+    pub passages: Vec<Passage>,
+    pub dead_edges: Set<EdgeId>,
+    pub added_locations: Set<LocationId>,
+    pub annotations: Annotations,
+}
+
+pub struct Variable {
+    pub name: Name,
+    pub ty: Type,
+    pub initial: i64,
+}
+
+impl Variable {
+    fn declare(&self, checker: &mut Checker) -> Result<()> {
+        let stored = checker.allocate(&self.name.text, &self.ty, Role::Variable, &self.name.span)?;
+        checker.set_initial(&stored, &[self.initial], &self.name.span)?;
+        checker.define(&self.name, Symbol::Stored(stored))
+    }
+}
+
+/// A machine's edges have no type that is yet to be worked out.
+pub fn selected_types(edge: &EdgeSyntax) -> impl Iterator<Item = (&Name, &Type)> {
+    edge.selects.iter().filter_map(|(name, domain)| match domain {
+        Domain::Resolved(ty) => Some((name, ty)),
+        Domain::Written(_) => None,
+    })
+}
+
+impl Machine {
+    pub fn new(name: String) -> Self {
+        Machine { name, ..Machine::default() }
+    }
+
+    /// An empty `input` or `output` is none.
+    pub fn add_edge(&mut self, mut edge: EdgeSyntax, input: &str, output: &str) {
+        edge.input = self.action(input, Direction::Input, &edge.span);
+        if let Some(Name { text, span }) = self.action(output, Direction::Output, &edge.span) {
+            edge.update.push(ast::Stmt::Emit(ast::Expr { kind: ast::ExprKind::Quoted(text), span }));
+        }
+        self.template.edges.push(edge);
+    }
+
+    fn action(&mut self, name: &str, direction: Direction, span: &Span) -> Option<Name> {
+        let text = Some(name.trim()).filter(|text| !text.is_empty())?.to_owned();
+        self.actions.entry((direction, text.clone())).or_insert_with(|| span.clone());
+        Some(Name { text, span: span.clone() })
+    }
+
+    /// Those of the variables and of the selected values, each once.
+    pub fn enumerations(&self) -> Vec<Arc<Enumeration>> {
+        let selected = self.template.edges.iter().flat_map(selected_types).map(|(_, ty)| ty);
+        let mut by_name = OrderedMap::default();
+        for ty in self.variables.iter().map(|variable| &variable.ty).chain(selected) {
+            if let Type::Enum(enumeration) = ty {
+                by_name.insert(&enumeration.name, enumeration.clone());
+            }
+        }
+        by_name.into_values().collect()
+    }
+
+    pub fn into_model(self) -> Result<Model> {
+        let enumerations = self.enumerations();
+        let mut builder = Builder::default();
+        for ((direction, text), span) in self.actions {
+            builder.add_action(&Name { text, span }, direction, &[])?;
+        }
+        for enumeration in enumerations {
+            builder.checker.program.add_enumeration(enumeration);
+        }
+        for variable in &self.variables {
+            variable.declare(&mut builder.checker)?;
+        }
+        builder.add_process(ProcessName::single(""), self.template.into(), Default::default())?;
+        let Machine { name, passages, dead_edges, added_locations, annotations, .. } = self;
+        Ok(Model { passages, dead_edges, added_locations, annotations, ..builder.finish(name, None)? })
+    }
+}

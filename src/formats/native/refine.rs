@@ -1,0 +1,186 @@
+//! `[refine.INPUT]`: reads the machine of concrete inputs, and adds it to the model as a process.
+
+use std::sync::Arc;
+
+use super::declarations::Declarations;
+use super::document::{Process, Refine, Value, Written};
+use super::{template, values};
+use crate::base::Set;
+use crate::base::error::{Error, Result};
+use crate::base::ids::numbered;
+use crate::base::spanned::Spanned;
+use crate::base::toml_file::TomlFile;
+use crate::model::builder::{Builder, ProcessName};
+use crate::model::lang::ast::Name;
+use crate::model::lang::check::{Scope, Stored, Symbol};
+use crate::model::lang::program::{ActionId, CellId, Direction, Program, Role};
+use crate::model::lang::types::Type;
+use crate::model::refinement::Refinement;
+use crate::model::syntax::{EdgeSyntax, Template};
+
+/// Positions of the two locations that every machine has besides those which the file names.
+const AT_REST: usize = 0;
+const COMPLETE: usize = 1;
+
+pub fn read(file: &TomlFile, builder: &mut Builder, key: &Written, refine: Refine) -> Result<Refinement> {
+    let name = values::name(file, key)?;
+    let input = builder.checker.find_action(Direction::Input, &name)?;
+    let process_name = ProcessName::single(&format!("refine.{}", name.text));
+
+    let written = Process { initial: refine.initial, edge: refine.edge, ..Process::default() };
+    let written = template::read(file, &mut builder.checker, &name, &written)?;
+    let machine = Sketch::new(file, &written, &refine.finals)?.machine(&name)?;
+
+    let first_cell = builder.checker.program.cells.len();
+    let scope = builder.checker.declare_in(Arc::default(), |checker| {
+        Declarations::local(file, None, &process_name.prefix())?.finish(checker, &refine.variables)
+    })?;
+    let variables = variables_from(&builder.checker.program, first_cell);
+    let arguments = arguments(&builder.checker.program, input, &scope, &name)?;
+    let argument_cells = arguments.iter().map(|(_, stored)| stored.place.base).collect();
+    builder.computed_arguments.insert(input, arguments);
+
+    let channel = Type::Channel { broadcast: false, urgent: false };
+    let channel = builder.checker.allocate(&process_name.formatted(), &channel, Role::Fixed, &name.span)?.place.base;
+    let process = builder.add_process(process_name, machine.into(), scope)?;
+    Ok(Refinement {
+        input,
+        process,
+        complete: COMPLETE,
+        variables,
+        arguments: argument_cells,
+        channel,
+        span: name.span,
+    })
+}
+
+fn variables_from(program: &Program, first_cell: usize) -> Vec<CellId> {
+    let cells = numbered(&program.cells).skip(first_cell);
+    cells.filter(|(_, cell)| cell.role == Role::Variable).map(|(id, _)| id).collect()
+}
+
+/// The variables of `scope` that are named after the input's parameters, read-only.
+fn arguments(program: &Program, input: ActionId, scope: &Scope, name: &Name) -> Result<Vec<(Name, Stored)>> {
+    let argument = |&parameter: &CellId| {
+        let parameter = &program.cells[parameter];
+        let Some(Symbol::Stored(variable)) = scope.get(&parameter.name) else {
+            let message = format!("this refinement has no variable `{}` to compute that argument in", parameter.name);
+            return Err(Error::at(&name.span, message));
+        };
+        if !variable.ty.is_scalar() || !parameter.ty.accepts(&variable.ty) {
+            let message = format!("expected {}, as in the input `{}`", parameter.ty.described(), name.text);
+            return Err(Error::at(&program.cells[variable.place.base].span, message));
+        }
+        let name = Name { text: parameter.name.clone(), span: parameter.span.clone() };
+        Ok((name, Stored { writable: false, ..variable.clone() }))
+    };
+    program.actions[input].parameters.iter().map(argument).collect()
+}
+
+/// The machine as it is written. Each set holds positions of its locations.
+struct Sketch<'a> {
+    template: &'a Template,
+    finals: Set<usize>,
+    entered: Set<usize>,
+    left: Set<usize>,
+}
+
+/// One end of a copy of an edge, and what it adds to the copy's name.
+struct End {
+    location: usize,
+    suffix: &'static str,
+}
+
+impl<'a> Sketch<'a> {
+    fn new(file: &TomlFile, template: &'a Template, finals: &Spanned<Value>) -> Result<Self> {
+        let entered = template.edges.iter().map(|edge| edge.target).collect();
+        let left = template.edges.iter().map(|edge| edge.source).collect();
+        let mut sketch = Sketch { template, finals: Set::default(), entered, left };
+
+        let listed = match finals.get_ref() {
+            Value::List(listed) if !listed.is_empty() => &listed[..],
+            _ => std::slice::from_ref(finals),
+        };
+        for value in listed {
+            sketch.finals.insert(sketch.final_location(file, value)?);
+        }
+        Ok(sketch)
+    }
+
+    fn final_location(&self, file: &TomlFile, value: &Spanned<Value>) -> Result<usize> {
+        let span = file.span(value);
+        let Value::Text(name) = value.get_ref() else {
+            return Err(Error::at(&span, "expected a location, or a list of them"));
+        };
+        match self.template.locations.get_index_of(name.trim()) {
+            Some(position) if self.entered.contains(&position) => Ok(position),
+            Some(_) => Err(Error::at(&span, format!("no edge leads to `{name}`"))),
+            None => Err(Error::unknown(&span, "location", name, self.template.location_names())),
+        }
+    }
+
+    /// The machine, made to begin at rest and to come back there.
+    fn machine(&self, input: &Name) -> Result<Template> {
+        let named = |text: &str| Name { text: text.to_owned(), span: input.span.clone() };
+        let mut machine = Template::default();
+        machine.location(named("#rest"));
+        machine.location(named("#complete"));
+
+        for edge in &self.template.edges {
+            self.check(edge)?;
+            self.add_copies(edge, &mut machine);
+        }
+        for source in COMPLETE..machine.locations.len() {
+            let suffix = if source == COMPLETE { "" } else { "#abandon" };
+            let name = named(&format!("{}{suffix}", machine.locations[source].name.text));
+            let back = EdgeSyntax::plain(source, AT_REST, input.span.clone());
+            machine.edges.push(EdgeSyntax { name: Some(name), hidden: true, ..back });
+        }
+        Ok(machine)
+    }
+
+    fn check(&self, edge: &EdgeSyntax) -> Result<()> {
+        if edge.input.is_none() || edge.sync.is_some() {
+            return Err(Error::at(&edge.span, "an edge of a refinement has an `input`, and no `sync`"));
+        }
+        if !self.finals.contains(&edge.target) && !self.left.contains(&edge.target) {
+            let target = &self.template.locations[edge.target].name;
+            return Err(Error::at(&target.span, format!("`{}` is not final, and no edge leaves it", target.text)));
+        }
+        Ok(())
+    }
+
+    /// An input that leads to a final location may complete the abstract one or, if edges leave that location, be
+    /// followed by more; silence may follow it only in the second case.
+    fn add_copies(&self, edge: &EdgeSyntax, machine: &mut Template) {
+        let mut midway = |position: usize| {
+            let location = machine.location(self.template.locations[position].name.clone());
+            End { location, suffix: "" }
+        };
+        let mut sources = Vec::new();
+        if edge.source == self.template.initial {
+            sources.push(End { location: AT_REST, suffix: "#first" });
+        }
+        if self.entered.contains(&edge.source) {
+            sources.push(midway(edge.source));
+        }
+        let mut targets = Vec::new();
+        if self.finals.contains(&edge.target) {
+            targets.push(End { location: COMPLETE, suffix: "#last" });
+        }
+        if self.left.contains(&edge.target) {
+            targets.push(midway(edge.target));
+        }
+
+        for source in &sources {
+            for target in &targets {
+                let mut copy =
+                    EdgeSyntax { source: source.location, target: target.location, hidden: true, ..edge.clone() };
+                if let Some(name) = &mut copy.name {
+                    name.text.extend([source.suffix, target.suffix]);
+                }
+                machine.edges.push(copy);
+            }
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Names, types and initial values as a TOML file writes them. Models and observers share these forms.
+
+use super::document::{Value, Written};
+use crate::base::OrderedSet;
+use crate::base::error::{Error, Result};
+use crate::base::spanned::Spanned;
+use crate::base::toml_file::TomlFile;
+use crate::model::lang::ast::{Expr, ExprKind, Name};
+use crate::model::lang::check::Checker;
+use crate::model::lang::parse;
+use crate::model::lang::types::{Enumeration, Origin, Type};
+use crate::model::syntax::Domain;
+
+pub fn name(file: &TomlFile, written: &Written) -> Result<Name> {
+    Name::trimmed(file.text(written)).ok_or_else(|| Error::at(&file.span(written), "a name cannot be empty"))
+}
+
+pub fn optional_name(file: &TomlFile, written: Option<&Written>) -> Result<Option<Name>> {
+    written.map(|written| name(file, written)).transpose()
+}
+
+pub fn names(file: &TomlFile, written: &[Written]) -> Result<Vec<Name>> {
+    written.iter().map(|written| name(file, written)).collect()
+}
+
+/// The expression in a string. A blank string is none.
+pub fn expression(file: &TomlFile, written: Option<&Written>) -> Result<Option<Expr>> {
+    let filled = written.filter(|written| !written.get_ref().trim().is_empty());
+    filled.map(|written| parse::expression(&file.text(written))).transpose()
+}
+
+/// A type in a string, or a list of literals, which makes an enumeration called `name`.
+pub fn domain(
+    file: &TomlFile,
+    checker: &mut Checker,
+    name: &str,
+    value: &Spanned<Value>,
+    origin: Origin,
+) -> Result<Domain> {
+    match value.get_ref() {
+        Value::Text(text) => Ok(Domain::Written(parse::type_expression(&file.text_at(text, value.span()))?)),
+        Value::List(listed) if !listed.is_empty() => {
+            let mut enumeration = Enumeration::new(name, literals(file, listed)?, origin);
+            if origin == Origin::Declared {
+                enumeration = checker.program.add_enumeration(enumeration);
+            }
+            Ok(Domain::Resolved(Type::Enum(enumeration)))
+        }
+        _ => Err(Error::at(&file.span(value), "expected a type: a string such as \"0..9\", or a list of names")),
+    }
+}
+
+fn literals(file: &TomlFile, listed: &[Spanned<Value>]) -> Result<OrderedSet<String>> {
+    let mut literals = OrderedSet::default();
+    for literal in listed {
+        let Value::Text(text) = literal.get_ref() else {
+            let error = Error::at(&file.span(literal), "expected a name in quotes");
+            return Err(error.help("a range of integers is a string: \"0..9\""));
+        };
+        if !literals.insert(text.trim().to_owned()) {
+            return Err(Error::at(&file.span(literal), format!("`{text}` is listed twice")));
+        }
+    }
+    Ok(literals)
+}
+
+/// A constant or an initial value of type `ty`: a TOML value, or an expression in a string.
+pub fn initial(file: &TomlFile, value: &Spanned<Value>, ty: &Type) -> Result<Expr> {
+    let span = file.span(value);
+    let kind = match (value.get_ref(), ty) {
+        (Value::Integer(number), _) => ExprKind::Number(*number),
+        (Value::Bool(truth), _) => ExprKind::Bool(*truth),
+        (Value::Text(text), Type::Enum(enumeration)) if enumeration.number_of(text).is_some() => {
+            ExprKind::Quoted(text.clone())
+        }
+        (Value::Text(_), Type::Array { element, .. }) => return initial(file, value, element),
+        (Value::Text(text), _) => return parse::expression(&file.text_at(text, value.span())),
+        (Value::List(items), Type::Array { element: part, .. } | Type::Set(part)) => {
+            ExprKind::List(items.iter().map(|item| initial(file, item, part)).collect::<Result<_>>()?)
+        }
+        _ => return Err(Error::at(&span, format!("expected {}", ty.described()))),
+    };
+    Ok(Expr { kind, span })
+}

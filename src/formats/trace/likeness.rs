@@ -1,0 +1,114 @@
+//! Whether a value that a line has left over could be the argument or the time that it lacks.
+
+use super::record::{Kind, Other};
+use super::{nested, spelling, stamps, values};
+use crate::model::lang::types::{Enumeration, Type};
+
+/// Keys under which logs say where a line comes from, or remark on it.
+const KEYS_OF_LOGS: [&str; 16] = [
+    "logger",
+    "module",
+    "file",
+    "caller",
+    "host",
+    "hostname",
+    "service",
+    "thread",
+    "stream",
+    "msg",
+    "message",
+    "note",
+    "notes",
+    "remark",
+    "comment",
+    "description",
+];
+/// A `level` may well be an argument, so these keys are the log's own only with one of `SEVERITIES`.
+const KEYS_OF_SEVERITIES: [&str; 5] = ["level", "lvl", "levelname", "loglevel", "severity"];
+const SEVERITIES: [&str; 10] =
+    ["trace", "debug", "info", "information", "notice", "warn", "warning", "error", "critical", "fatal"];
+/// Text of so many words is a remark, and no name.
+const WORDS_OF_A_REMARK: usize = 3;
+
+/// A broken system may well give a value outside of `ty`, so only a value of another kind is above suspicion.
+pub fn could_be_argument(parameter: &str, ty: &Type, other: &Other) -> bool {
+    let text = other.value.text();
+    let is_nested = other.value.is_nested();
+    match ty {
+        Type::Set(member) => values::fits(ty, &other.value.to_json()) || could_be_argument(parameter, member, other),
+        Type::Int(_) if is_nested || other.kind == Kind::Rest => has_digit(&text),
+        _ if is_nested => nested::parts(other)
+            .iter()
+            .filter(|part| !part.value.is_nested())
+            .any(|part| spelling::has_same_letters(&part.name, parameter) || could_be_argument(parameter, ty, part)),
+        Type::Int(_) => begins_with_number(&text) && !stamps::is_dated(&text),
+        Type::Bool if other.kind == Kind::Rest => text.contains(char::is_alphanumeric),
+        Type::Bool => is_a_switch(&text),
+        _ if stamps::is_dated(&text) => false,
+        Type::Enum(literals) => points_to(parameter, literals, other) || could_be_a_name(ty, literals, other),
+        _ => true,
+    }
+}
+
+/// Whether `other` has the parameter's name in its own, or one of `literals` in its value.
+fn points_to(parameter: &str, literals: &Enumeration, other: &Other) -> bool {
+    /// Shorter names are within other words by chance.
+    const SHORTEST_PART: usize = 4;
+    let (key, parameter, text) = (other.key().to_lowercase(), parameter.to_lowercase(), other.value.text());
+    let is_a_literal = |word: &str| literals.names().any(|literal| spelling::has_same_letters(literal, word));
+    words(&key).any(|word| word == parameter)
+        || (parameter.len() >= SHORTEST_PART && key.contains(&parameter))
+        || words(&text).chain([&*text]).any(is_a_literal)
+}
+
+/// Whether `other` could be an opaque name, or a wrong value in place of one of `literals`.
+fn could_be_a_name(ty: &Type, literals: &Enumeration, other: &Other) -> bool {
+    let (key, text) = (spelling::bare(other.key()), other.value.text().to_lowercase());
+    let is_a_severity = KEYS_OF_SEVERITIES.contains(&&*key) && SEVERITIES.contains(&&*text);
+    let is_the_logs_own = other.kind != Kind::Rest && (KEYS_OF_LOGS.contains(&&*key) || is_a_severity);
+    let is_a_remark = text.split_whitespace().count() >= WORDS_OF_A_REMARK && !text.contains('=');
+    if is_the_logs_own || words(&text).next().is_none() {
+        false
+    } else if ty.as_opaque().is_some() {
+        !is_a_remark || has_digit(&text)
+    } else if is_an_identifier(other.key()) {
+        false
+    } else if begins_with_number(&text) {
+        literals.names().any(begins_with_number)
+    } else if matches!(&*text, "true" | "false") {
+        literals.names().any(is_a_switch)
+    } else {
+        !is_a_remark
+    }
+}
+
+/// As the keys `request_id` and `traceId` are, and `fluid` is not.
+fn is_an_identifier(key: &str) -> bool {
+    let last_word = key.rsplit(|next: char| !next.is_alphanumeric()).next().unwrap_or(key);
+    let stem = key.strip_suffix("Id").or_else(|| key.strip_suffix("ID"));
+    last_word.eq_ignore_ascii_case("id") || stem.is_some_and(|stem| stem.ends_with(char::is_lowercase))
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|next: char| !next.is_alphanumeric() && next != '_').filter(|word| !word.is_empty())
+}
+
+fn is_a_switch(text: &str) -> bool {
+    values::truth(text).is_some()
+        || ["on", "off", "y", "n", "t", "f", "x"].iter().any(|word| text.eq_ignore_ascii_case(word))
+}
+
+pub fn could_be_time(Other { value, kind, .. }: &Other) -> bool {
+    let text = value.text();
+    let holds_more = value.is_nested() || *kind == Kind::Rest || text.contains(':');
+    if holds_more { has_digit(&text) } else { begins_with_number(&text) }
+}
+
+fn has_digit(text: &str) -> bool {
+    text.contains(|next: char| next.is_ascii_digit())
+}
+
+/// As `-2`, `$2` and `2 ms` do.
+fn begins_with_number(text: &str) -> bool {
+    text.chars().find(|next| next.is_alphanumeric()).is_some_and(|first| first.is_ascii_digit())
+}

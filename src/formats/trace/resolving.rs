@@ -1,0 +1,174 @@
+//! Holds one record against a model: names become actions and edges, and JSON becomes values.
+
+use serde_json::value::RawValue;
+
+use super::arguments::Arguments;
+use super::lines::Line;
+use super::observation::{Observation, Pin, Seen, Sign};
+use super::record::Record;
+use super::settings::LogSettings;
+use super::spelling::{self, LetterCase};
+use super::{left_over, values};
+use crate::base::error::Result;
+use crate::base::json_file::cause_of;
+use crate::base::{Map, shortened, suggest};
+use crate::model::lang::program::{ActionId, Cell, CellId, Direction};
+use crate::model::lang::types::Type;
+use crate::model::{EdgeId, Model};
+
+/// The characters of an event that reports show.
+const LONGEST_TEXT: usize = 200;
+
+/// One record that is being resolved.
+pub struct Resolving<'r> {
+    pub model: &'r Model,
+    pub settings: &'r LogSettings,
+    pub edges: &'r Map<&'r str, EdgeId>,
+    pub record: &'r Record<'r>,
+    pub line: Line<'r>,
+}
+
+impl Resolving<'_> {
+    pub fn observations(&self, arguments: &mut Arguments) -> Result<Vec<Observation>> {
+        let record = self.record;
+        let pins = self.pins()?;
+
+        let mut observations = Vec::new();
+        for (name, direction) in
+            [(&record.input, Some(Direction::Input)), (&record.action, None), (&record.output, Some(Direction::Output))]
+        {
+            let Some(name) = name.as_deref() else { continue };
+            if self.settings.ignores(name, record.case) {
+                // The answer to an ignored request means nothing to the model either.
+                break;
+            }
+            let direction = direction.map_or_else(|| self.direction_of(name), Ok)?;
+            if direction == Direction::Input || !self.is_unheard(name) {
+                observations.push(self.message(direction, name, arguments)?);
+            }
+        }
+        if observations.is_empty() && !pins.is_empty() {
+            let names: Vec<&str> = pins.iter().map(|pin| self.model.edges[pin.edge].name.as_str()).collect();
+            observations.push(Observation::new(Sign::Step, names.join(" + ")));
+        }
+        if record.quiet {
+            observations.push(Observation::new(Sign::Quiet, "quiet".to_owned()));
+        }
+
+        if !pins.is_empty() {
+            observations[0].pins = Some(pins);
+        }
+        Ok(observations)
+    }
+
+    /// Whether it is a broadcast that the system may send, but that is no output as its environment never receives it.
+    fn is_unheard(&self, name: &str) -> bool {
+        let broadcasts = self.model.annotations.unheard_broadcasts.iter().map(String::as_str);
+        spelling::find(broadcasts, name.trim(), self.record.case).is_some()
+    }
+
+    fn action(&self, direction: Direction, name: &str) -> Option<ActionId> {
+        let program = self.model.program();
+        program.action_named(direction, name.trim()).or_else(|| {
+            let position = spelling::find(program.action_names(direction), name.trim(), self.record.case)?;
+            program.action_named(direction, program.action_names(direction).nth(position)?)
+        })
+    }
+
+    /// An action that the model lacks counts as an output: the system did what the model forbids.
+    fn direction_of(&self, name: &str) -> Result<Direction> {
+        if self.action(Direction::Input, name).is_none() {
+            return Ok(Direction::Output);
+        }
+        if self.action(Direction::Output, name).is_some() {
+            let message = format!("`{name}` is both an input and an output, so the log must say which");
+            return Err(self.line.error_about(name, message));
+        }
+        Ok(Direction::Input)
+    }
+
+    fn message(&self, direction: Direction, name: &str, given: &mut Arguments) -> Result<Observation> {
+        let action = self.action(direction, name);
+        if action.is_none() {
+            self.refuse_call(direction, name)?;
+        }
+        let parameters = action.map_or(&[][..], |action| &self.model.program().actions[action].parameters);
+        let (arguments, formatted): (Vec<Seen>, Vec<String>) = self.values(parameters, given)?.into_iter().unzip();
+
+        let text = shortened(&spelling::call(name, &formatted), LONGEST_TEXT) + direction.mark();
+        Ok(Observation::new(Sign::Message { direction, action, arguments }, text))
+    }
+
+    /// `money(2)` is how reports write an event, so people type it too.
+    fn refuse_call(&self, direction: Direction, name: &str) -> Result<()> {
+        let called = name.split_once('(').and_then(|(head, _)| self.action(direction, head));
+        let Some(&first) = called.and_then(|action| self.model.program().actions[action].parameters.first()) else {
+            return Ok(());
+        };
+        let parameter = &self.model.cells()[first].name;
+        let error = self.line.error_about(name, "arguments do not stand after the action's name");
+        Err(error.help(format!("give `{parameter}` in `args`, or in a column of its own")))
+    }
+
+    /// What `given` says of each of `cells`, and how it spells that.
+    fn values(&self, cells: &[CellId], given: &mut Arguments) -> Result<Vec<(Seen, String)>> {
+        cells.iter().map(|&cell| self.value(&self.model.cells()[cell], given.claim(cell, cells)?)).collect()
+    }
+
+    fn value(&self, Cell { ty, .. }: &Cell, given: Option<serde_json::Value>) -> Result<(Seen, String)> {
+        let Some(json) = &given else { return Ok((Seen::Unknown, "_".to_owned())) };
+
+        let text = values::plain_text(json);
+        if matches!(ty, Type::Int(_)) && json.is_string() && values::is_grouped(&text) {
+            return Err(values::grouping_error(self.line, &text));
+        }
+
+        // A suite, which has pins, names slots, as it comes from the model. A log has the system's own names.
+        let is_opaque = ty.as_opaque().is_some();
+        let seen = match values::from_json(ty, json, self.record.case) {
+            Some(value) if !is_opaque || self.record.edges.is_some() => Seen::Value(value),
+            _ if is_opaque => Seen::Name(text.as_str().into()),
+            _ => Seen::Foreign,
+        };
+        Ok((seen, text))
+    }
+
+    fn pins(&self) -> Result<Vec<Pin>> {
+        let names: Vec<String> = self.parse(self.record.edges.as_deref(), "`edges` must be a list of names")?;
+        if names.is_empty() {
+            return Ok(Vec::new());
+        }
+        const SELECT_RULE: &str = "`select` must be a list of objects";
+        let selects: Vec<Box<RawValue>> = self.parse(self.record.select.as_deref(), SELECT_RULE)?;
+
+        let mut pins = Vec::new();
+        for (position, name) in names.iter().enumerate() {
+            let edge = self.edge(name)?;
+            let object = selects.get(position).map(|object| object.get());
+            let mut given = Arguments::of_object(self.model, object, SELECT_RULE, self.line)?;
+            let cells = self.model.edges[edge].selects();
+            let values = self.values(cells, &mut given)?;
+            let unclaimed = given.unclaimed();
+            for (&cell, _) in cells.iter().zip(&values).filter(|(_, (seen, _))| *seen == Seen::Unknown) {
+                left_over::refuse_slip(self.line, &unclaimed, &self.model.cells()[cell].name)?;
+            }
+            pins.push(Pin { edge, selects: values.into_iter().map(|(seen, _)| seen).collect() });
+        }
+        Ok(pins)
+    }
+
+    fn edge(&self, name: &str) -> Result<EdgeId> {
+        let known = || self.model.edges.iter().map(|edge| edge.name.as_str());
+        let spelt_otherwise = || spelling::find(known(), name, LetterCase::Matters).map(EdgeId::from);
+        self.edges.get(name).copied().or_else(spelt_otherwise).ok_or_else(|| {
+            let error = self.line.error_about(name, format!("the model has no edge `{name}`"));
+            error.maybe_help(suggest::hint(name, known()))
+        })
+    }
+
+    /// A field that is left out is empty. `rule` says what it must be.
+    fn parse<T: serde::de::DeserializeOwned + Default>(&self, field: Option<&str>, rule: &str) -> Result<T> {
+        let Some(text) = field else { return Ok(T::default()) };
+        serde_json::from_str(text).map_err(|cause| self.line.error_about(text, format!("{rule}: {}", cause_of(&cause))))
+    }
+}

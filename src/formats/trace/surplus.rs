@@ -1,0 +1,249 @@
+//! Refuses a line that has, where nothing reads it, an action or a second value for an argument.
+
+use serde_json::Value;
+
+use super::actions::ActionNames;
+use super::arguments::Arguments;
+use super::lines::Line;
+use super::record::{self, Key, Kind, Other, Record};
+use super::settings::LogSettings;
+use super::{json, left_over, nested, spelling, tail, values};
+use crate::base::error::{Error, Result};
+use crate::model::Model;
+use crate::model::lang::program::{Action, Cell, CellId, Direction};
+use crate::model::lang::types::Type;
+
+/// Under a key that has one of these words, a test's name is only that, even if an action is called so too.
+const WORDS_FOR_A_TEST: [&str; 6] = ["name", "title", "test", "case", "scenario", "description"];
+
+const SETTLING_A_TAIL: &str = "in the config's `[log]` table, widen `pattern` to read it; if it means nothing, \
+                               end the pattern with `.*`, or list an expression for such lines in `skip`";
+
+pub struct Surplus<'r> {
+    pub model: &'r Model,
+    pub settings: &'r LogSettings,
+    pub actions: &'r ActionNames<'r>,
+    pub record: &'r Record<'r>,
+    pub line: Line<'r>,
+}
+
+impl<'r> Surplus<'r> {
+    /// Whether `other` is worth a `check`. Beside an output, few plain values could be a second one or its argument.
+    #[inline]
+    pub fn may_be_in(record: &Record, other: &Other) -> bool {
+        match other.kind {
+            Kind::Beside => {
+                !is_a_remark(record, other) || record.input.is_some() || claims_to_be_the_output(&other.name)
+            }
+            Kind::Nested | Kind::Lead | Kind::Rest => true,
+            Kind::Within | Kind::Parameter | Kind::Mapped | Kind::Unused => false,
+        }
+    }
+
+    /// `other` is a part of the line that is not read.
+    pub fn check(&self, other: &Other) -> Result<()> {
+        let checked = match other.kind {
+            Kind::Lead => self.check_lead(other.value.raw()),
+            Kind::Rest => self.check_tail(other.value.raw()),
+            _ => self.check_value(other),
+        };
+        checked.or_else(|error| if self.is_passed_over(other) { Ok(()) } else { Err(error) })
+    }
+
+    fn is_passed_over(&self, other: &Other) -> bool {
+        let record = self.record;
+        let request = record.input.as_deref().or(record.action.as_deref());
+        let may_be_skipped = matches!(other.kind, Kind::Lead | Kind::Rest) || !record.is_event();
+        request.is_some_and(|name| self.settings.ignores(name, record.case))
+            || (may_be_skipped && self.settings.skips(self.line))
+            || (other.kind == Kind::Within
+                && [&*other.name, &as_unused(other)].iter().any(|name| self.settings.is_unused(name)))
+    }
+
+    /// The line's input and output, in that order.
+    fn own_actions(&self) -> impl Iterator<Item = &'r Action> {
+        let names = [&self.record.input, &self.record.action, &self.record.output];
+        names.into_iter().filter_map(|name| self.actions.called(name.as_deref()?))
+    }
+
+    fn own_output(&self) -> Option<&'r Action> {
+        let name = self.record.output.as_deref().or(self.record.action.as_deref())?;
+        self.actions.called(name).filter(|action| action.direction == Direction::Output)
+    }
+
+    fn check_value(&self, other: &Other) -> Result<()> {
+        if !nested::is_compound(&other.value) {
+            return self.check_part(other, other);
+        }
+        let parameters = self.own_output().map_or(&[][..], |output| &output.parameters);
+        let is_wanted = |word: &str| {
+            self.actions.called(word).is_some() || parameters.iter().any(|&cell| self.is_called(cell, word))
+        };
+        if !is_wanted(other.key()) && !nested::may_hold(&other.value, is_wanted) {
+            return Ok(());
+        }
+        nested::parts(other).iter().try_for_each(|part| self.check_part(other, part))
+    }
+
+    /// `part` is `whole`, or stands within it.
+    fn check_part(&self, whole: &Other, part: &Other) -> Result<()> {
+        let text = part.value.text();
+        if (!is_a_remark(self.record, whole) || claims_to_be_the_output(&whole.name))
+            && let Some(action) = self.actions.called(&text)
+            && self.is_unread(action, whole)
+            && !self.is_the_tests_name(part)
+        {
+            return Err(self.unread_action(action, whole));
+        }
+
+        let Some(output) = self.own_output() else { return Ok(()) };
+        let is_renamed = |cell| !nested::is_compound(&whole.value) && self.is_renamed(output, cell, part, &text);
+        let named = output.parameters.iter().find(|&&cell| self.is_called(cell, part.key()));
+        let Some(&cell) = named.or_else(|| output.parameters.iter().find(|&&cell| is_renamed(cell))) else {
+            return Ok(());
+        };
+        let Cell { name, ty, .. } = &self.model.cells()[cell];
+        // The items of a set are parts too, but no values of it.
+        let is_an_item = matches!(ty, Type::Set(_)) && !part.value.is_nested() && nested::is_compound(&whole.value);
+        let second = part.value.to_json();
+        if !is_an_item && (self.is_lent(name) || values::fits(ty, &second)) && self.differs(output, cell, &second)? {
+            return Err(record::given_twice(self.line, name).help(format!(
+                "if `{0}` has the output's own, the output needs a line of its own; \
+                 if not, a config's `[log]` table needs `unused = [{0:?}]`",
+                as_unused(whole)
+            )));
+        }
+        Ok(())
+    }
+
+    /// An input that has the parameter too lends the output its argument, so a second is likely the output's own.
+    fn is_lent(&self, parameter: &str) -> bool {
+        let has_it = |action: &&Action| action.parameters.iter().any(|&cell| self.is_called(cell, parameter));
+        self.own_actions().filter(has_it).count() > 1
+    }
+
+    /// Whether `other` seems to be the argument that `output` only borrows for `cell`: it is a literal of its enum, or
+    /// its key is such as `Output kind` or `drink_kind`. Numbers fit a type by chance too often.
+    fn is_renamed(&self, output: &Action, cell: CellId, other: &Other, text: &str) -> bool {
+        let Cell { name, ty, .. } = &self.model.cells()[cell];
+        let is_a_literal = matches!(ty, Type::Enum(literals) if ty.as_opaque().is_none()
+            && text.starts_with(char::is_alphabetic)
+            && literals.names().any(|literal| spelling::is_same(literal, text, self.record.case)));
+        let is_qualified_by = |owner: &str| {
+            let key = spelling::bare(other.key());
+            [[owner, name], [name, owner]].iter().any(|words| spelling::has_same_letters(&key, &words.concat()))
+        };
+        let may_be_qualified = spelling::has_part(other.key(), "output") || spelling::has_part(other.key(), name);
+        (is_a_literal || (may_be_qualified && ["output", &output.name].into_iter().any(is_qualified_by)))
+            && self.is_lent(name)
+    }
+
+    fn is_called(&self, cell: CellId, key: &str) -> bool {
+        spelling::has_same_letters(&self.model.cells()[cell].name, key)
+    }
+
+    /// A line with no event may have any action under another name, and one with an event a further output.
+    fn is_unread(&self, action: &Action, whole: &Other) -> bool {
+        if !self.record.is_event() {
+            return true;
+        }
+        // `[log] fields` has taken one item of an array, and this is another.
+        let is_a_sibling = whole.kind == Kind::Nested && values::is_digits(whole.key());
+        let is_own = || self.own_actions().any(|own| own.name == action.name);
+        let is_silence = self.record.quiet && self.own_actions().next().is_none() && !nested::is_compound(&whole.value);
+        let is_only_pinned = self.record.edges.is_some() && self.own_actions().next().is_none();
+        (action.direction == Direction::Output || is_silence) && !is_only_pinned && (is_a_sibling || !is_own())
+    }
+
+    fn is_the_tests_name(&self, part: &Other) -> bool {
+        let key = part.key().to_lowercase();
+        self.record.test.as_deref() == Some(&part.value.text())
+            && WORDS_FOR_A_TEST.iter().any(|word| key.contains(word))
+    }
+
+    fn unread_action(&self, Action { name, .. }: &Action, whole: &Other) -> Error {
+        let place = as_unused(whole);
+        let error = self.line.error_about(name, format!("`{place}` holds the action `{name}`, but is no event key"));
+        if self.own_output().is_some() || self.record.action.is_some() || nested::is_compound(&whole.value) {
+            return error.help(format!(
+                "give each output a line of its own, or point to it with `fields` in a config's `[log]` table; \
+                 if this is none, `unused = [{place:?}]`"
+            ));
+        }
+        let field = if self.record.input.is_some() { Key::Output } else { Key::Action };
+        let mapped = left_over::place_of(whole, self.record, self.settings);
+        error.help(left_over::settling(field.name(), &mapped, &[place]))
+    }
+
+    /// Whether the line's argument for `cell` of `action` is another than `second`.
+    fn differs(&self, action: &Action, cell: CellId, second: &Value) -> Result<bool> {
+        let first = Arguments::of_record(self.model, self.record, self.line)?.claim(cell, &action.parameters)?;
+        Ok(first.is_some_and(|first| !values::agree(&self.model.cells()[cell].ty, &first, second)))
+    }
+
+    /// `lead` is the text before the pattern's match.
+    fn check_lead(&self, lead: &str) -> Result<()> {
+        let is_further = |output: &&Action| self.own_actions().all(|own| own.name != output.name);
+        let Some(Action { name, .. }) = tail::lone_outputs(lead, self.actions).find(is_further) else { return Ok(()) };
+        let message = format!("this line has the action `{name}` before the match of `pattern`, where it is not read");
+        Err(self.line.error_about(name, message).help(
+            "give each event a line of its own; if this is none, begin `pattern` in the config's `[log]` table \
+             with `^.*?`, or list an expression for such lines in `skip`",
+        ))
+    }
+
+    /// `tail` is the text after the pattern's match.
+    fn check_tail(&self, tail: &str) -> Result<()> {
+        let tail = &*anstream::adapter::strip_str(tail).to_string();
+        let own: Vec<&Action> = self.own_actions().collect();
+        let refusal = |part: &str, what: String| {
+            let message = format!("this line has {what} after the match of `pattern`, where it is not read");
+            Err(self.line.error_about(part, message).help(SETTLING_A_TAIL))
+        };
+        if let Some(Action { name, .. }) = tail::action(tail, self.model, self.actions, &own) {
+            return refusal(tail, format!("the action `{name}`"));
+        }
+
+        for (position, action) in own.iter().enumerate() {
+            let is_a_call = position + 1 == own.len() && self.line.lossy_text().contains(&(action.name.clone() + tail));
+            let mut listed = tail::listed(tail).filter(|_| is_a_call).into_iter().flatten();
+            for &cell in &action.parameters {
+                let Cell { name, ty, .. } = &self.model.cells()[cell];
+                let mut seconds = tail::values(tail, name);
+                seconds.extend(listed.next().map(|item| (item, true)));
+                if matches!(ty, Type::Enum(_)) && ty.as_opaque().is_none() {
+                    seconds.push((tail.trim_matches(|next: char| !next.is_alphanumeric()), false));
+                }
+                for (text, is_sure) in seconds {
+                    let second = Value::from(text);
+                    if (is_sure || values::fits(ty, &second)) && self.differs(action, cell, &second)? {
+                        return refusal(tail, format!("a second value for `{name}`"));
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Whether `other` is a plain value beside an output, such as `expected`. As a rule, that is no second output.
+#[inline]
+fn is_a_remark(record: &Record, other: &Other) -> bool {
+    let is_beside_an_output = match other.kind {
+        Kind::Beside => record.output.is_some() || record.action.is_some(),
+        Kind::Within => record.output.is_some() && json::usual_key(&other.name).is_none(),
+        _ => false,
+    };
+    is_beside_an_output && !nested::is_compound(&other.value)
+}
+
+/// As `Actual output` does, and `Expected output` does not.
+#[inline]
+fn claims_to_be_the_output(key: &str) -> bool {
+    (spelling::has_part(key, "output") || spelling::has_part(key, "actual")) && !spelling::has_part(key, "expect")
+}
+
+/// How `[log] unused` names `other` and nothing else. To list a bare `output` would hide the event key too.
+fn as_unused(other: &Other) -> String {
+    if other.kind == Kind::Within { format!("args.{}", other.name) } else { other.name.to_string() }
+}

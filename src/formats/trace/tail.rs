@@ -1,0 +1,104 @@
+//! Tells actions and arguments from prose, in the text around a pattern's match.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::actions::ActionNames;
+use super::record::Key;
+use super::spelling;
+use crate::model::Model;
+use crate::model::lang::program::{Action, Direction};
+
+static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\w+").expect("the pattern is valid"));
+static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(\w+)["']?\s*([=:])\s*["']?([\[{][^\]}]*[\]}]|[^\s,;"')}\]]+)"#).expect("the pattern is valid")
+});
+
+/// After one of these words, an output is only spoken of: `waiting for prompt`.
+const MENTIONS: [&str; 16] = [
+    "a",
+    "an",
+    "the",
+    "no",
+    "not",
+    "your",
+    "of",
+    "for",
+    "to",
+    "after",
+    "before",
+    "until",
+    "without",
+    "awaiting",
+    "expecting",
+    "next",
+];
+
+/// An action that `tail` seems to report. An output counts unless it is only spoken of, as a test passes if one is
+/// lost. Inputs and the line's `own` actions are everyday words of its prose, so they count only outside of a sentence.
+pub fn action<'a>(tail: &str, model: &Model, actions: &ActionNames<'a>, own: &[&Action]) -> Option<&'a Action> {
+    let is_own = |action: &Action| own.iter().any(|own| own.name == action.name);
+    // A number is a size or a time far more often than an action such as `404`.
+    let mut words = WORD.find_iter(tail).filter(|word| !word.as_str().starts_with(char::is_numeric));
+    let reported = words.find_map(|word| {
+        let action = actions.called(word.as_str())?;
+        let (before, after) = (tail[..word.start()].trim_end(), &tail[word.end()..]);
+        let word_before = before.rsplit(|next: char| !next.is_alphabetic()).next().unwrap_or_default().to_lowercase();
+        let is_its_parameter = |name: &str| action.parameters.iter().any(|&cell| model.cells()[cell].name == name);
+        let has_arguments = after.starts_with('(')
+            || ASSIGNMENT
+                .captures(after)
+                .is_some_and(|first| after.trim_start().starts_with(&first[0]) && is_its_parameter(&first[1]));
+
+        let counts = if is_within_a_token(&tail[..word.start()], after) {
+            false
+        } else if action.direction == Direction::Output && !is_own(action) {
+            !MENTIONS.contains(&&*word_before)
+        } else if let Some(key) = assigned_key(before) {
+            Key::named(key).is_some()
+        } else {
+            matches!(&*word_before, "" | "then" | "and") && !after.trim_start().starts_with(char::is_alphabetic)
+        };
+        ((counts || has_arguments) && !after.starts_with('=')).then_some(action)
+    });
+    reported.or_else(|| actions.among_phrases(tail).filter(|action| !is_own(action)))
+}
+
+/// Whether the word between the two is only a part of a path or a name, as in `/api/drink` and `drink.go`.
+fn is_within_a_token(before: &str, after: &str) -> bool {
+    const JOINTS: [char; 4] = ['-', '.', '/', '\\'];
+    let ends_a_token = |start: &str| start.ends_with(|last: char| last.is_alphanumeric() || last == '=');
+    before.strip_suffix(JOINTS).is_some_and(ends_a_token)
+        || after.strip_prefix(JOINTS).is_some_and(|rest| rest.starts_with(char::is_alphanumeric))
+}
+
+/// `handler`, if `text` ends with `handler=`.
+fn assigned_key(text: &str) -> Option<&str> {
+    let start = text.trim_end_matches(['"', '\'']).strip_suffix('=')?;
+    start.rsplit(|next: char| !next.is_alphanumeric() && next != '_').next().filter(|key| !key.is_empty())
+}
+
+/// The outputs that stand alone in `lead`, the text before a match. There, `drink[33]:` or `[drink]` is a line's source.
+pub fn lone_outputs<'a>(lead: &str, actions: &ActionNames<'a>) -> impl Iterator<Item = &'a Action> {
+    let words_before = std::iter::once("").chain(lead.split_whitespace());
+    lead.split_whitespace().zip(words_before).filter_map(|(token, before)| {
+        let word = token.split_once('(').map_or(token, |(name, _)| name).trim_end_matches([',', ';', '!']);
+        let action = actions.called(word).filter(|_| !word.starts_with(char::is_numeric))?;
+        (action.direction == Direction::Output && !MENTIONS.contains(&&*before.to_lowercase())).then_some(action)
+    })
+}
+
+/// What `tail` gives for `parameter`, each with whether it surely is a value: prose has colons too.
+pub fn values<'t>(tail: &'t str, parameter: &str) -> Vec<(&'t str, bool)> {
+    let assignments = ASSIGNMENT.captures_iter(tail).map(|assignment| assignment.extract().1);
+    let to_it = assignments.filter(|[name, _, _]| spelling::has_same_letters(name, parameter));
+    to_it.map(|[_, sign, value]| (value.trim_end_matches('.'), sign == "=")).collect()
+}
+
+/// `tea` and `2`, for `(tea, 2)`.
+pub fn listed(tail: &str) -> Option<impl Iterator<Item = &str>> {
+    let (list, _) = tail.strip_prefix('(')?.split_once(')')?;
+    let items = list.split(',').filter(|item| !item.contains(['=', ':']));
+    Some(items.map(|item| item.trim_matches([' ', '"', '\''])).filter(|item| !item.is_empty()))
+}

@@ -1,0 +1,49 @@
+//! UPPAAL's `.xml`, `.xta` and `.ta` files.
+//!
+//! `xml_file` and `grammar` read a file into a `document`, and `instances` makes the processes of its `system` line.
+
+mod document;
+mod drawing;
+mod grammar;
+mod instances;
+mod labels;
+mod left_out;
+mod process;
+mod queries;
+mod test_code;
+mod xml_file;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use self::document::{Document, Statement};
+use crate::base::error::Result;
+use crate::base::files;
+use crate::base::source::{SourceFile, Text};
+use crate::model::Model;
+use crate::model::lang::{Dialect, parse};
+
+pub fn read(file: &Arc<SourceFile>) -> Result<Model> {
+    let mut document = if files::extension(&file.name) == "xml" { xml_file::read(file)? } else { text_file(file)? };
+    for statement in &document.statements {
+        if let Statement::Query(query) = statement {
+            document.queries.push(query.clone());
+        }
+    }
+    let query_file = Path::new(&file.name).with_extension("q");
+    if document.queries.is_empty() && query_file.is_file() {
+        document.queries = queries::in_file(&files::read(&query_file)?);
+    }
+
+    let (mut model, processes) = instances::build(&document, file)?;
+    left_out::finish(&mut model)?;
+    queries::attach(&mut model, &document.queries);
+    test_code::attach(&mut model, document.system_text.as_ref(), &processes);
+    Ok(model)
+}
+
+fn text_file(file: &Arc<SourceFile>) -> Result<Document> {
+    let text = Text::verbatim(file.span(0..file.text.len()));
+    let statements = parse::whole_in(Dialect::Uppaal, &text, grammar::statements)?;
+    Ok(Document { statements, queries: Vec::new(), system_text: Some(text) })
+}

@@ -1,0 +1,62 @@
+//! A file's `E<>` queries. They do not bear on the model, so one that cannot be used is skipped, not refused.
+
+use std::sync::{Arc, LazyLock};
+
+use regex::Regex;
+
+use crate::base::error::{Error, Result};
+use crate::base::source::{SourceFile, Text};
+use crate::model::Model;
+use crate::model::lang::check::Checker;
+use crate::model::lang::{Dialect, ast, parse};
+
+/// A `.q` file has a query on each line. A comment, or a backslash at its end, can carry a line on.
+pub fn in_file(file: &Arc<SourceFile>) -> Vec<Text> {
+    static LINE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?s)(?:/\*.*?\*/|//[^\n]*|\\\n|[^\n])+").expect("the pattern is valid"));
+    // Two blanks are as long as what they replace, so places in the query stay those in the file.
+    let query =
+        |line: regex::Match| Text::decoded(&line.as_str().replace("\\\n", "  "), file.span(line.range()), |_| None);
+    LINE.find_iter(&file.text).map(query).collect()
+}
+
+pub fn attach(model: &mut Model, queries: &[Text]) {
+    let annotations = &mut model.annotations;
+    for query in queries {
+        let text = in_one_line(&query.value);
+        let asks_reachability = text.replace(' ', "").starts_with("E<>");
+        let is_repeated = annotations.queries.iter().any(|(earlier, _)| *earlier == text);
+        if !asks_reachability || is_repeated {
+            continue;
+        }
+        // Checking makes cells, which the model must not keep.
+        match condition(&mut model.names.clone(), query) {
+            Ok(condition) => annotations.queries.push((text, condition)),
+            Err(error) => annotations.skipped_queries.push((text, why_skipped(&error))),
+        }
+    }
+}
+
+/// Without comments, and with each run of white space as one blank.
+fn in_one_line(query: &str) -> String {
+    static COMMENT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?s)/\*.*?\*/|//[^\n]*").expect("the pattern is valid"));
+    COMMENT.replace_all(query, " ").split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+fn condition(checker: &mut Checker, query: &Text) -> Result<ast::Expr> {
+    let condition = parse::whole_in(Dialect::Uppaal, query, |parser| {
+        parser.expect_each(&["E", "<", ">"])?;
+        parser.expression()
+    })?;
+    checker.guard(&condition)?;
+    Ok(condition)
+}
+
+fn why_skipped(error: &Error) -> String {
+    match error.message() {
+        "unknown name `deadlock`" => "it asks about deadlock".to_owned(),
+        message if message.starts_with("a clock") => "it asks about clocks".to_owned(),
+        message => message.to_owned(),
+    }
+}

@@ -1,0 +1,190 @@
+//! The cheapest suite, by A* over (node, goals covered).
+//!
+//! A pair is dropped when a stored one has the same node, at least its goals and no greater cost. A node includes the
+//! live tokens, so the two have the same futures.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use bitvec::slice::BitSlice;
+
+use super::estimate::Estimate;
+use super::graph::Graph;
+use super::network::{ArcId, Goal, Network, NodeId, ROOT};
+use super::tour::Tour;
+use crate::base::error::Result;
+use crate::base::ids::index_type;
+use crate::criteria::Bits;
+
+/// Effort is counted in arcs looked at. Weighing a pair takes about as long as this many, its goals and rivals aside.
+const EFFORT_PER_OFFER: u64 = 16;
+const EFFORT_PER_RIVAL: u64 = 2;
+
+index_type!(PairId);
+
+struct Pair {
+    node: NodeId,
+    cost: u64,
+    origin: Origin,
+    is_dominated: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Origin {
+    Start,
+    Step(PairId, ArcId),
+    Reset(PairId),
+}
+
+/// The least total goes first, and of those the one that has come farthest.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Waiting {
+    total: Reverse<u64>,
+    cost: u64,
+    pair: PairId,
+}
+
+pub struct Exact<'e> {
+    reset_cost: u64,
+    estimate: Option<&'e Estimate>,
+    pairs: Vec<Pair>,
+    /// For each pair, the same number of words with a bit for each goal that it lacks.
+    lacking: Vec<u64>,
+    words: usize,
+    /// By node, the pairs that no other dominates.
+    best_at: Vec<Vec<PairId>>,
+    waiting: BinaryHeap<Waiting>,
+    to_beat: u64,
+    pub effort: u64,
+}
+
+pub enum Outcome {
+    Cheapest(Tour),
+    /// No suite costs less than this. It is the cost to beat if the search ran to its end.
+    Bound(u64),
+}
+
+fn goals_in(words: &[u64]) -> impl Iterator<Item = Goal> {
+    BitSlice::<u64>::from_slice(words).iter_ones().map(Goal::from)
+}
+
+fn remove_goals(words: &mut [u64], goals: &[Goal]) {
+    for goal in goals {
+        words[(goal.0 / u64::BITS) as usize] &= !(1 << (goal.0 % u64::BITS));
+    }
+}
+
+fn is_subset(ours: &[u64], theirs: &[u64]) -> bool {
+    ours.iter().zip(theirs).all(|(ours, theirs)| ours & !theirs == 0)
+}
+
+impl<'e> Exact<'e> {
+    pub fn new(goal_count: usize, reset_cost: u64, estimate: Option<&'e Estimate>, to_beat: u64) -> Self {
+        let mut all_goals = Bits::repeat(true, goal_count);
+        all_goals.set_uninitialized(false);
+        let mut search = Exact {
+            reset_cost,
+            estimate,
+            pairs: Vec::new(),
+            lacking: Vec::new(),
+            words: all_goals.as_raw_slice().len(),
+            best_at: Vec::new(),
+            waiting: BinaryHeap::new(),
+            to_beat,
+            effort: 0,
+        };
+        search.offer(ROOT, reset_cost, Origin::Start, all_goals.as_raw_slice());
+        search
+    }
+
+    pub fn bytes(&self) -> usize {
+        let per_pair = size_of::<Pair>() + size_of::<Waiting>() + size_of::<PairId>() + size_of::<u64>() * self.words;
+        self.pairs.len() * per_pair
+    }
+
+    fn lacking(&self, pair: PairId) -> &[u64] {
+        &self.lacking[pair.index() * self.words..][..self.words]
+    }
+
+    pub fn run(&mut self, graph: &mut Graph, mut goes_on: impl FnMut(&Self, &Graph) -> bool) -> Result<Outcome> {
+        while let Some(Waiting { total: Reverse(total), pair, .. }) = self.waiting.pop() {
+            if self.lacking(pair).iter().all(|&word| word == 0) {
+                return Ok(Outcome::Cheapest(self.tour_to(pair)));
+            }
+            if !goes_on(self, graph) {
+                return Ok(Outcome::Bound(total));
+            }
+            if !self.pairs[pair].is_dominated {
+                graph.expand(self.pairs[pair].node)?;
+                self.offer_successors(&graph.network, pair);
+            }
+        }
+        Ok(Outcome::Bound(self.to_beat))
+    }
+
+    fn offer_successors(&mut self, network: &Network, pair: PairId) {
+        let Pair { node, cost, .. } = self.pairs[pair];
+        let before = self.lacking(pair).to_vec();
+        let mut after = before.clone();
+        for &id in network.leaving(node) {
+            let arc = &network.arcs[id];
+            after.copy_from_slice(&before);
+            remove_goals(&mut after, network.goals(id));
+            self.offer(arc.to, cost + u64::from(arc.cost), Origin::Step(pair, id), &after);
+        }
+        self.offer(ROOT, cost + self.reset_cost, Origin::Reset(pair), &before);
+    }
+
+    /// Stores the pair, unless it cannot beat the best suite or another dominates it.
+    fn offer(&mut self, node: NodeId, cost: u64, origin: Origin, lacking: &[u64]) {
+        self.effort += EFFORT_PER_OFFER + lacking.iter().map(|word| u64::from(word.count_ones())).sum::<u64>();
+        let total = cost + self.estimate.map_or(0, |estimate| estimate.at(node, goals_in(lacking)));
+        if total >= self.to_beat {
+            return;
+        }
+
+        if self.best_at.len() <= node.index() {
+            self.best_at.resize(node.index() + 1, Vec::new());
+        }
+        self.effort += EFFORT_PER_RIVAL * self.best_at[node].len() as u64;
+        let dominates = |&rival: &PairId| self.pairs[rival].cost <= cost && is_subset(self.lacking(rival), lacking);
+        if self.best_at[node].iter().rev().any(dominates) {
+            return;
+        }
+        self.drop_dominated(node, cost, lacking);
+
+        let pair = PairId::from(self.pairs.len());
+        self.pairs.push(Pair { node, cost, origin, is_dominated: false });
+        self.lacking.extend(lacking);
+        self.best_at[node].push(pair);
+        self.waiting.push(Waiting { total: Reverse(total), cost, pair });
+    }
+
+    fn drop_dominated(&mut self, node: NodeId, cost: u64, lacking: &[u64]) {
+        let mut rivals = std::mem::take(&mut self.best_at[node]);
+        rivals.retain(|&rival| {
+            let is_dominated = cost <= self.pairs[rival].cost && is_subset(lacking, self.lacking(rival));
+            self.pairs[rival].is_dominated = is_dominated;
+            !is_dominated
+        });
+        self.best_at[node] = rivals;
+    }
+
+    fn tour_to(&self, mut pair: PairId) -> Tour {
+        let mut tests = Vec::new();
+        let mut test = Vec::new();
+        loop {
+            let origin = self.pairs[pair].origin;
+            if let Origin::Step(before, arc) = origin {
+                test.push(arc);
+                pair = before;
+                continue;
+            }
+            tests.push(test.drain(..).rev().collect());
+            let Origin::Reset(before) = origin else { break };
+            pair = before;
+        }
+        tests.reverse();
+        Tour { tests }
+    }
+}

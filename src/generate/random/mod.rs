@@ -1,0 +1,260 @@
+//! Random walks through a model, drawn from an operational profile.
+
+mod classes;
+pub mod profile;
+mod values;
+
+use std::sync::Arc;
+
+use rand::Rng;
+use rand::seq::IndexedRandom;
+
+use self::classes::{Class, Group, Members};
+use self::profile::Profile;
+use crate::base::Random;
+use crate::base::error::Result;
+use crate::base::stop::Budget;
+use crate::criteria::Observer;
+use crate::criteria::filter::Filter;
+use crate::criteria::replay::Path;
+use crate::criteria::tokens::TokenSet;
+use crate::engines::animation::{Animator, Origin, StepFilter, Store};
+use crate::model::lang::program::ActionId;
+use crate::model::{Edge, EdgeId};
+use crate::semantics::clocks::context::ZoneMode;
+use crate::semantics::effects::Detail;
+use crate::semantics::step::{self, Choice, Step};
+use crate::semantics::stepper::Trial;
+use crate::semantics::symbolic::executor::Executor;
+use crate::semantics::symbolic::frame::{self, Frame};
+use crate::semantics::symbolic::one_step::{self, InputOf};
+use crate::semantics::symbolic::terms::{FALSE, FIRST_EPOCH, Meaning, TRUE, Term, Terms};
+use crate::semantics::zone_graph::{ZoneGraph, ZoneState};
+use crate::semantics::{Semantics, story};
+
+/// A tester waits for the system to fall silent before it sends an input, but not for more steps than this.
+const PATIENCE: usize = 10;
+/// Hidden steps are not counted, so there must be a limit to those in a row, and to the attempts to get through them.
+const MOST_HIDDEN: usize = 100;
+const RETRIES: usize = 20;
+
+/// What a walk draws from.
+pub struct Distribution<'a> {
+    profile: &'a Profile,
+    /// Knows the behaviours of the wide edges.
+    semantics: Semantics,
+    /// An observer with no criteria.
+    blind: Observer,
+    /// The steps that take no input.
+    own: Group,
+    inputs: Vec<Group>,
+}
+
+impl<'a> Distribution<'a> {
+    pub fn new(semantics: &Semantics, profile: &'a Profile, budget: &Budget) -> Result<Self> {
+        let behaviours = Arc::new(classes::wide_behaviours(semantics, budget));
+        let semantics = semantics.recording(Detail::default(), behaviours);
+        let (own, inputs) = classes::groups(&semantics, profile);
+        let blind = Observer::new(semantics.model.clone(), semantics.behaviours.clone(), &[], Filter::default())?;
+        Ok(Distribution { profile, semantics, blind, own, inputs })
+    }
+
+    /// A walk from the initial state. It is shorter than the profile asks only where no step can be drawn.
+    pub fn walk(&self, random: &mut Random, budget: &Budget) -> Result<Path> {
+        let mut zone_graph = ZoneGraph::new(&self.semantics, ZoneMode::Reachability);
+        let at = zone_graph.first()?;
+        let mut walk = Walk { distribution: self, zone_graph, at, path: Path::new(), own_in_a_row: 0, random, budget };
+        for _ in 0..self.profile.steps {
+            let goes_on = walk.add_counted_step();
+            if !goes_on.map_err(|error| story::with_trace(error, &self.semantics, "a trace", &walk.path))? {
+                break;
+            }
+        }
+        Ok(walk.path)
+    }
+}
+
+struct Walk<'a> {
+    distribution: &'a Distribution<'a>,
+    zone_graph: ZoneGraph<'a>,
+    at: ZoneState,
+    path: Path,
+    /// The steps since the last input.
+    own_in_a_row: usize,
+    random: &'a mut Random,
+    budget: &'a Budget,
+}
+
+type Drawn = Result<Option<(Step, ZoneState)>>;
+
+impl<'a> Walk<'a> {
+    /// Adds hidden steps and then one that counts, and tells whether it could. Hidden steps that lead nowhere, such as
+    /// the digits of a number that no guard accepts, are taken back.
+    fn add_counted_step(&mut self) -> Result<bool> {
+        let (length, at, own_in_a_row) = (self.path.len(), self.at.clone(), self.own_in_a_row);
+        for _ in 0..RETRIES {
+            if self.draw_until_one_counts()? {
+                return Ok(true);
+            }
+            let is_stuck = self.path.len() == length;
+            if is_stuck {
+                break;
+            }
+            self.path.truncate(length);
+            self.at = at.clone();
+            self.own_in_a_row = own_in_a_row;
+        }
+        Ok(false)
+    }
+
+    fn draw_until_one_counts(&mut self) -> Result<bool> {
+        let model = &*self.distribution.semantics.model;
+        for _ in 0..MOST_HIDDEN {
+            if self.budget.cut(0).is_some() {
+                break;
+            }
+            let Some((step, arrived)) = self.draw()? else { break };
+
+            let counts = step::cost(model, &step.choice) > 0;
+            self.own_in_a_row = if step::has_input(model, &step.choice) { 0 } else { self.own_in_a_row + 1 };
+            self.at = arrived;
+            self.path.push(step.choice);
+            if counts {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn draw(&mut self) -> Drawn {
+        let Distribution { own, inputs, semantics, .. } = self.distribution;
+        let waits = self.own_in_a_row < PATIENCE && !semantics.model.is_timed();
+        let mut groups: Vec<&Group> = inputs.iter().collect();
+        if !waits {
+            groups.push(own);
+        } else if let Some(drawn) = self.draw_from_group(own)? {
+            return Ok(Some(drawn));
+        }
+        self.draw_weighted(groups, |group| group.weight, Walk::draw_from_group)
+    }
+
+    fn draw_from_group(&mut self, group: &Group) -> Drawn {
+        self.draw_weighted(group.classes.iter().collect(), |class| class.weight, Walk::draw_from_class)
+    }
+
+    /// Drawing again without an option that has no step is the same as drawing among those that have one.
+    fn draw_weighted<T>(
+        &mut self,
+        mut options: Vec<&T>,
+        weight: fn(&T) -> f64,
+        draw: fn(&mut Self, &T) -> Drawn,
+    ) -> Drawn {
+        while let Ok(&chosen) = options.choose_weighted(self.random, |option| weight(option)) {
+            if let Some(drawn) = draw(self, chosen)? {
+                return Ok(Some(drawn));
+            }
+            options.retain(|option| !std::ptr::eq(*option, chosen));
+        }
+        Ok(None)
+    }
+
+    fn draw_from_class(&mut self, class: &Class) -> Drawn {
+        if matches!(class.members, Members::Listed) { self.draw_listed(class.input) } else { self.draw_solved(class) }
+    }
+
+    fn draw_listed(&mut self, input: Option<ActionId>) -> Drawn {
+        let model = &*self.distribution.semantics.model;
+        let trial = |_: EdgeId, edge: &Edge| {
+            if edge.input == input || edge.sync.is_some() { Trial::Offered } else { Trial::Skip }
+        };
+        let has_the_input = |choice: &[step::Part]| step::input(model, choice).map(|input| input.action) == input;
+        let mut steps = self
+            .zone_graph
+            .ask(&self.at.state, &self.at.zone, |stepper, from| stepper.steps_where(from, trial, has_the_input))?;
+        while !steps.is_empty() {
+            let step = steps.swap_remove(self.random.random_range(0..steps.len()));
+            if let Some(arrived) = self.zone_graph.after(&self.at, &step)? {
+                return Ok(Some((step, arrived)));
+            }
+        }
+        Ok(None)
+    }
+
+    fn draw_solved(&mut self, class: &Class) -> Drawn {
+        /// A frame has more steps than the model, but mostly not many more, and drawing from it is cheap.
+        const ATTEMPTS: usize = 4;
+        let mut terms = Terms::default();
+        let (frame, is_member) = self.members(&mut terms, class);
+        for _ in 0..ATTEMPTS {
+            let Some(choice) = self.draw_choice(&mut terms, &frame, is_member) else { return Ok(None) };
+            let taken = self.zone_graph.take(&self.at, &choice)?;
+            if taken.is_some() {
+                return Ok(taken);
+            }
+        }
+        self.draw_exactly(class)
+    }
+
+    /// Draws among just those steps of the class that the model allows. If the class were dropped for want of luck, the
+    /// walks would not follow the profile that their claim is about.
+    fn draw_exactly(&mut self, class: &Class) -> Drawn {
+        let Distribution { semantics, blind, .. } = self.distribution;
+        let (mut animator, ZoneState { state, zone }) = (Animator::new(semantics, blind), &self.at.clone());
+        let step_filter = StepFilter { input: Some(class.input), ..StepFilter::default() };
+        let branches = self.zone_graph.ask(state, zone, |_, source| {
+            let origin = Origin { source, store: &Store::default(), tokens: &TokenSet::default() };
+            animator.branches(&origin, &step_filter, FIRST_EPOCH)
+        })?;
+
+        let terms = &mut animator.terms;
+        let (frame, is_member) = self.members(terms, class);
+        let mut is_allowed = FALSE;
+        for branch in branches {
+            if self.zone_graph.allows_any(state, zone, &branch.variants)? {
+                let fires = |edge| branch.parts.iter().any(|(own, _)| *own == edge);
+                let edges: Vec<Term> =
+                    frame.candidates.iter().map(|own| terms.is(own.fires, fires(own.edge))).collect();
+                let is_this_branch = terms.all(edges.into_iter().chain(branch.store.constraints));
+                is_allowed = terms.or(is_allowed, is_this_branch);
+            }
+        }
+        let condition = terms.and(is_member, is_allowed);
+        let Some(choice) = self.draw_choice(terms, &frame, condition) else { return Ok(None) };
+        self.zone_graph.take(&self.at, &choice)
+    }
+
+    /// The frame of the steps with the class's input, and the condition that its step is one of the class.
+    fn members(&self, terms: &mut Terms, class: &Class) -> (Frame, Term) {
+        let semantics = &self.distribution.semantics;
+        let before = frame::known_values(terms, semantics, &self.at.state);
+        let input_of: InputOf = |model, edge| model.edges[edge].input;
+        let (frame, is_step) = one_step::with_input(terms, semantics, &before, FIRST_EPOCH, class.input, input_of);
+        let is_member = self.membership(terms, &frame, class);
+        (frame, terms.and(is_step, is_member))
+    }
+
+    fn draw_choice(&mut self, terms: &mut Terms, frame: &Frame, condition: Term) -> Option<Choice> {
+        let bound: Vec<Term> = frame.bound_values().collect();
+        let mut solution = values::draw(terms, condition, &bound, self.random, self.budget)?;
+        Some(frame.choice(terms, &self.distribution.semantics, &mut solution))
+    }
+
+    /// That the frame's step belongs to `class`.
+    fn membership(&self, terms: &mut Terms, frame: &Frame, class: &Class) -> Term {
+        let Distribution { semantics, profile, .. } = self.distribution;
+        match &class.members {
+            Members::Listed | Members::All => TRUE,
+            Members::Behaviour(position) => frame.takes(terms, semantics, &semantics.behaviours.all[*position]),
+            Members::Where(condition) => {
+                let mut values = frame.before.clone();
+                values.extend(profile.cells[values.len()..].iter().map(|cell| terms.constant(cell.initial)));
+                // The parameters are the very unknowns that the frame has for its arguments.
+                let actions = &semantics.model.program().actions;
+                for &cell in class.input.iter().flat_map(|&input| &actions[input].parameters) {
+                    values[cell] = terms.unknown(Meaning::Cell(cell), FIRST_EPOCH, &profile.cells[cell].ty);
+                }
+                Executor::new(terms, semantics, &profile.cells, &values[..]).holds_aside(condition, true)
+            }
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! An operational profile: how long a use of the system is, and how often each input and kind of argument occurs.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use crate::base::Map;
+use crate::base::error::{Error, Result};
+use crate::base::source::SourceFile;
+use crate::base::spanned::Spanned;
+use crate::base::toml_file::TomlFile;
+use crate::formats::native::document::{Table, Written};
+use crate::formats::native::values;
+use crate::model::Model;
+use crate::model::lang::check::Checker;
+use crate::model::lang::code::Expr;
+use crate::model::lang::program::{ActionId, Cell, Direction};
+
+const USUAL_STEPS: u32 = 20;
+/// Keeps every sum of weights finite.
+const HEAVIEST: f64 = 1e12;
+
+#[derive(Deserialize, Default)]
+#[serde(deny_unknown_fields, default)]
+struct Document {
+    steps: Option<Spanned<i64>>,
+    inputs: Table<Spanned<f64>>,
+    class: Vec<WrittenClass>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table: `[[class]]`")]
+struct WrittenClass {
+    input: Written,
+    when: Option<Written>,
+    weight: Option<Spanned<f64>>,
+}
+
+pub struct Profile {
+    pub steps: u32,
+    /// Of the inputs that the profile weighs.
+    pub weights: Map<ActionId, f64>,
+    pub classes: Vec<ArgumentClass>,
+    /// The model's cells, and after them those of the classes' conditions.
+    pub cells: Vec<Cell>,
+}
+
+pub struct ArgumentClass {
+    pub input: ActionId,
+    pub when: Option<Expr>,
+    pub weight: f64,
+}
+
+impl Profile {
+    pub fn usual(model: &Model) -> Profile {
+        Profile { steps: USUAL_STEPS, weights: Map::default(), classes: Vec::new(), cells: model.cells().to_vec() }
+    }
+
+    pub fn read(model: &Model, source: &Arc<SourceFile>) -> Result<Profile> {
+        let file = TomlFile(source.clone());
+        let document: Document = file.parse()?;
+        let steps = document.steps.as_ref().map_or(Ok(USUAL_STEPS), |written| steps(&file, written))?;
+
+        let mut weights = Map::default();
+        for (name, written) in &document.inputs {
+            weights.insert(input(&file, model, name)?, weight(&file, written)?);
+        }
+
+        let mut checker = model.names.clone();
+        let classes = document.class.iter().map(|written| class(&file, model, &mut checker, written));
+        let classes = classes.collect::<Result<_>>()?;
+        Ok(Profile { steps, weights, classes, cells: checker.program.cells })
+    }
+}
+
+fn steps(file: &TomlFile, written: &Spanned<i64>) -> Result<u32> {
+    let steps = u32::try_from(*written.get_ref()).ok().filter(|&steps| steps > 0);
+    steps.ok_or_else(|| Error::at(&file.span(written), "expected a number of steps, from 1 up"))
+}
+
+fn input(file: &TomlFile, model: &Model, written: &Written) -> Result<ActionId> {
+    let (name, program) = (values::name(file, written)?, model.program());
+    let Some(input) = program.action_named(Direction::Input, &name.text) else {
+        return Err(Error::unknown(&name.span, "input", &name.text, program.action_names(Direction::Input)));
+    };
+    if model.edges.iter().all(|edge| edge.input != Some(input)) {
+        let error = Error::at(&name.span, format!("no edge takes `{}`, so no walk can send it", name.text));
+        return Err(error.help("a profile names the concrete inputs of a refined one"));
+    }
+    Ok(input)
+}
+
+fn weight(file: &TomlFile, written: &Spanned<f64>) -> Result<f64> {
+    let weight = Some(*written.get_ref()).filter(|weight| (0.0..=HEAVIEST).contains(weight));
+    weight.ok_or_else(|| Error::at(&file.span(written), format!("expected a weight from 0 to {HEAVIEST:e}")))
+}
+
+fn class(file: &TomlFile, model: &Model, checker: &mut Checker, written: &WrittenClass) -> Result<ArgumentClass> {
+    let input = input(file, model, &written.input)?;
+    let syntax = values::expression(file, written.when.as_ref())?;
+    let when = checker.scoped(|checker| {
+        model.program().actions[input].parameters.iter().try_for_each(|&cell| checker.expose(cell))?;
+        syntax.map(|syntax| checker.guard(&syntax)).transpose()
+    })?;
+    let weight = written.weight.as_ref().map_or(Ok(1.0), |written| weight(file, written))?;
+    Ok(ArgumentClass { input, when, weight })
+}

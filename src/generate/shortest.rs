@@ -1,0 +1,307 @@
+//! Chooses the tests: exactly where that is affordable, otherwise by improving a greedy suite.
+//!
+//! All effort is counted, never timed, so the same inputs give the same suite.
+
+use rand::seq::SliceRandom;
+use rand::{Rng, SeedableRng};
+
+use super::effort::Effort;
+use super::estimate::Estimate;
+use super::exact::{Exact, Outcome};
+use super::graph::Graph;
+use super::greedy::{Greedy, Guide, Heading};
+use super::postman::Postman;
+use super::tour::Tour;
+use crate::base::error::Result;
+use crate::base::stop::{Budget, Cut};
+use crate::base::{Map, Random, Set};
+use crate::criteria::Observer;
+use crate::criteria::tokens::ItemId;
+use crate::model::{EdgeId, Model};
+use crate::semantics::Semantics;
+use crate::semantics::step::Choice;
+
+/// Steps of the model that may be computed to build the whole graph; more where there are many goals.
+const BUILDING: u64 = 400_000;
+const BUILDING_PER_GOAL: u64 = 4;
+/// The same under `--optimal`. A graph that is still not whole is searched as it grows, without an estimate.
+const BUILDING_FOR_OPTIMUM: u64 = 5_000_000;
+
+/// Steps that may be computed to grow a graph that is too large to build.
+const GROWING: u64 = 300_000;
+const GROWING_IN_A_HURRY: u64 = GROWING / 10;
+const GROWING_TO_PROVE: u64 = GROWING / 4;
+
+/// Arcs that the exact tour, the improvement rounds and the exact search may each look at.
+const ROUTING: u64 = 4_000_000_000;
+const IMPROVING: u64 = 40_000_000;
+const PROVING: u64 = 40_000_000;
+const ESTIMATING_FOR_OPTIMUM: u64 = 50 * PROVING;
+
+/// Rounds without a gain after which improving stops.
+const STALE_ROUNDS: u32 = 400;
+/// A tour is worth reordering if it costs at most one part in this many more than the best.
+const PROMISING: u64 = 20;
+/// A round takes away up to this many whole tests.
+const MOST_DROPPED: usize = 2;
+
+pub struct Request<'a> {
+    pub semantics: &'a Semantics,
+    pub observer: &'a Observer,
+    /// Feasible items, in an order that does not depend on the threads.
+    pub items: &'a [ItemId],
+    pub reset_cost: u64,
+    /// Search for the optimum for as long as the allowance lasts.
+    pub optimal: bool,
+    pub seed: u64,
+    pub budget: &'a Budget,
+    /// As many steps as the memory can hold, once they are tests.
+    pub most_steps: usize,
+    /// How many steps the model is known to have.
+    pub known_steps: u64,
+    /// Whether the graph's arcs are all the steps that the model has, so that bounds from it hold.
+    pub is_enumerated: bool,
+    /// A bound that is known already, on the steps of some test.
+    pub least_depth: u64,
+}
+
+pub struct Suite {
+    pub tests: Vec<Vec<Choice>>,
+    pub lower_bound: u64,
+    /// The limit that ended the planning early.
+    pub cut: Option<Cut>,
+}
+
+pub fn shortest(request: &Request, guide: &mut dyn Guide) -> Result<Suite> {
+    let mut graph = Graph::new(request.semantics, request.observer, request.items)?;
+    // The rest of the grace is for the witnesses, which need no expanded nodes.
+    graph.budget = request.budget.with_part_of_grace(2);
+    if graph.network.goal_count == 0 {
+        let tests = if request.items.is_empty() { Vec::new() } else { vec![Vec::new()] };
+        return Ok(Suite { lower_bound: request.reset_cost * tests.len() as u64, tests, cut: None });
+    }
+
+    // What the preamble covers takes no further step.
+    let goals: Vec<ItemId> = (0..graph.network.goal_count).map(|goal| graph.item(goal.into())).collect();
+    let least_steps = steps_for(&request.semantics.model, request.observer, &goals).max(request.least_depth);
+    let random = Random::seed_from_u64(request.seed);
+    let mut planner = Planner {
+        request,
+        graph,
+        random,
+        best: Tour::default(),
+        best_cost: u64::MAX,
+        lower_bound: request.reset_cost + least_steps,
+    };
+    let cut = planner.plan(guide)?;
+
+    let tests = planner.best.tests.iter().map(|test| planner.graph.path(test)).collect();
+    Ok(Suite { tests, lower_bound: planner.lower_bound, cut })
+}
+
+/// A bound on the steps that cover `items`, from the edges that they need. A step takes at most one edge of each
+/// process, and exactly one edge that does not receive.
+pub fn steps_for(model: &Model, observer: &Observer, items: &[ItemId]) -> u64 {
+    let edges: Set<EdgeId> = items.iter().filter_map(|&item| observer.needed_edge(item)).collect();
+    let mut by_process: Map<_, u64> = Map::default();
+    for &edge in &edges {
+        *by_process.entry(model.edges[edge].process).or_default() += 1;
+    }
+    let leading = edges.iter().filter(|&&edge| !model.edges[edge].receives()).count() as u64;
+    by_process.into_values().fold(leading, u64::max)
+}
+
+struct Planner<'a> {
+    request: &'a Request<'a>,
+    graph: Graph<'a>,
+    random: Random,
+    /// Until a suite is found this is empty, and its cost is the greatest there is.
+    best: Tour,
+    best_cost: u64,
+    lower_bound: u64,
+}
+
+impl Planner<'_> {
+    /// Goes from cheap methods to dear ones, until the best suite meets the lower bound.
+    fn plan(&mut self, guide: &mut dyn Guide) -> Result<Option<Cut>> {
+        let Request { budget, reset_cost, known_steps, optimal, most_steps, .. } = *self.request;
+        // After a search that a limit cut, the user is waiting: the witnesses, lightly joined, will do.
+        let is_hurried = budget.cut(0).is_some();
+
+        let building = BUILDING.max(BUILDING_PER_GOAL * self.graph.network.goal_count as u64);
+        if known_steps <= building && !is_hurried {
+            self.graph.expand_all(|graph| graph.steps_computed <= building && budget.cut(graph.bytes()).is_none())?;
+        }
+        if self.graph.is_complete() {
+            self.route_sole_arcs();
+        }
+
+        if !self.is_proved() {
+            let growth = if is_hurried { GROWING_IN_A_HURRY } else { GROWING };
+            let mut greedy = Greedy::new(&self.graph, guide, reset_cost, growth, budget.with_grace(), most_steps);
+            if self.graph.is_complete() {
+                self.raise_bound(reset_cost + u64::from(greedy.greatest_depth()));
+            }
+            if let Some(cut) = self.improve(&mut greedy)? {
+                return Ok(Some(cut));
+            }
+        }
+
+        if !self.is_proved() && !is_hurried {
+            self.search_briefly()?;
+        }
+        if !self.is_proved() && optimal {
+            return self.search_to_the_end();
+        }
+        Ok(budget.cut(0).or(self.graph.cut).filter(|_| !self.is_proved()))
+    }
+
+    fn is_proved(&self) -> bool {
+        self.best_cost <= self.lower_bound
+    }
+
+    fn raise_bound(&mut self, in_graph: u64) {
+        if self.request.is_enumerated {
+            self.lower_bound = self.lower_bound.max(in_graph);
+        }
+    }
+
+    /// Keeps `tour` unless it is dearer than the best. Taking equals lets the rounds drift.
+    fn consider(&mut self, mut tour: Tour) {
+        tour.trim(&self.graph.network);
+        let cost = tour.cost(&self.graph.network, self.request.reset_cost);
+        if cost <= self.best_cost {
+            self.best = tour;
+            self.best_cost = cost;
+        }
+    }
+
+    /// Every suite takes each arc that alone covers some goal, so the postman tour of those arcs is a lower bound.
+    /// Where they are all that is needed, as for a Mealy machine's edges, it is the optimum.
+    fn route_sole_arcs(&mut self) {
+        let network = &self.graph.network;
+        let postman = Postman::new(network, self.request.reset_cost, self.request.most_steps);
+        let mut effort = Effort::new(ROUTING, self.request.budget);
+        let Some(route) = postman.route(&network.sole_arcs(), &mut effort) else { return };
+
+        let covers_all = route.tour.covers_all(network);
+        self.raise_bound(route.lower_bound);
+        if covers_all {
+            self.consider(route.tour);
+        }
+    }
+
+    /// Each round takes part of the best suite away, completes it greedily, and lets the postman reorder the result.
+    /// Gives the limit, if one leaves the best suite without some of its goals.
+    fn improve(&mut self, greedy: &mut Greedy) -> Result<Option<Cut>> {
+        let mut reordering = Effort::uninterrupted(IMPROVING);
+        let mut stale_rounds = 0;
+        for round in 0.. {
+            let cost_before = self.best_cost;
+            let (kept, heading) = self.start_of_round(round);
+            let (tour, cut) = greedy.complete(&mut self.graph, kept, heading, &mut self.random)?;
+            if cut.is_some() && self.best.tests.is_empty() {
+                self.best = tour;
+                return Ok(cut);
+            } else if cut.is_some() {
+                break;
+            }
+
+            let cost = tour.cost(&self.graph.network, self.request.reset_cost);
+            let is_promising = cost <= cost_before.saturating_add(cost_before / PROMISING);
+            if is_promising && reordering.left > 0 {
+                self.reorder(&tour, &mut reordering);
+            }
+            self.consider(tour);
+
+            stale_rounds = if self.best_cost < cost_before { 0 } else { stale_rounds + 1 };
+            let is_spent = stale_rounds > STALE_ROUNDS || greedy.effort > IMPROVING;
+            if self.is_proved() || is_spent || self.request.budget.cut(0).is_some() {
+                break;
+            }
+        }
+        Ok(None)
+    }
+
+    /// The first two rounds start from nothing, one with each heading.
+    fn start_of_round(&mut self, round: u32) -> (Tour, Heading) {
+        match round {
+            0 => (Tour::default(), Heading::Farthest),
+            1 => (Tour::default(), Heading::Nearest),
+            _ => {
+                (self.part_of_best(), if self.random.random_ratio(1, 3) { Heading::Farthest } else { Heading::Nearest })
+            }
+        }
+    }
+
+    fn part_of_best(&mut self) -> Tour {
+        let mut tour = self.best.clone();
+        tour.tests.shuffle(&mut self.random);
+        let dropped = self.random.random_range(0..tour.tests.len().min(MOST_DROPPED + 1));
+        tour.tests.truncate(tour.tests.len() - dropped);
+
+        let last = tour.tests.last_mut().expect("one test is always kept");
+        last.truncate(self.random.random_range(0..=last.len()));
+        tour.tests.retain(|test| !test.is_empty());
+        tour
+    }
+
+    fn reorder(&mut self, tour: &Tour, effort: &mut Effort) {
+        /// Setting the postman up takes about as long as this many passes over the arcs.
+        const SETTING_UP: u64 = 4;
+        let network = &self.graph.network;
+        let essential = tour.essential_arcs(network, |arcs| arcs.shuffle(&mut self.random));
+        effort.left = effort.left.saturating_sub(SETTING_UP * network.arcs.len() as u64);
+        if let Some(route) =
+            Postman::new(network, self.request.reset_cost, self.request.most_steps).route(&essential, effort)
+        {
+            self.consider(route.tour);
+        }
+    }
+
+    fn search_briefly(&mut self) -> Result<()> {
+        let growth_ends = self.graph.steps_computed + GROWING_TO_PROVE;
+        self.search_exactly(PROVING, |search, graph| search.effort < PROVING && graph.steps_computed < growth_ends)?;
+        Ok(())
+    }
+
+    /// The allowance is the only limit.
+    fn search_to_the_end(&mut self) -> Result<Option<Cut>> {
+        let Request { budget, known_steps, .. } = *self.request;
+        if known_steps <= BUILDING_FOR_OPTIMUM {
+            // Half of the memory is left for the search.
+            self.graph.expand_all(|graph| {
+                graph.steps_computed <= BUILDING_FOR_OPTIMUM && budget.cut(2 * graph.bytes()).is_none()
+            })?;
+        }
+        self.search_exactly(ESTIMATING_FOR_OPTIMUM, |_, _| true)
+    }
+
+    /// Gives the limit of the allowance that ended the search, if one did.
+    fn search_exactly(&mut self, estimating: u64, goes_on: impl Fn(&Exact, &Graph) -> bool) -> Result<Option<Cut>> {
+        let Request { budget, reset_cost, .. } = *self.request;
+        let effort = Effort::new(estimating, budget);
+        let estimate = self.graph.is_complete().then(|| Estimate::new(&self.graph.network, reset_cost, effort));
+        self.raise_bound(reset_cost + estimate.as_ref().map_or(0, Estimate::at_start));
+
+        let mut cut = None;
+        let mut search = Exact::new(self.graph.network.goal_count, reset_cost, estimate.as_ref(), self.best_cost);
+        let outcome = search.run(&mut self.graph, |search, graph| {
+            cut = budget.cut(search.bytes() + graph.bytes());
+            cut.is_none() && graph.cut.is_none() && goes_on(search, graph)
+        })?;
+        // A search that has met a node without its arcs proves nothing.
+        if self.graph.cut.is_some() {
+            return Ok(self.graph.cut);
+        }
+
+        match outcome {
+            Outcome::Bound(bound) => self.raise_bound(bound),
+            Outcome::Cheapest(tour) => {
+                self.consider(tour);
+                self.raise_bound(self.best_cost);
+            }
+        }
+        Ok(cut)
+    }
+}

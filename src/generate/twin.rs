@@ -1,0 +1,143 @@
+//! The pruned search and the choice of tests against the whole product of the model and the observer.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, BinaryHeap};
+
+use rand::Rng;
+
+use crate::api::Campaign;
+use crate::api::options::{Engine, Options};
+use crate::api::result::{Report, Status};
+use crate::base::{OrderedSet, Set};
+use crate::criteria::follower::Follower;
+use crate::criteria::tokens::ItemId;
+use crate::semantics::stepper::Stepper;
+use crate::testing::{campaign, cases, models};
+
+/// Every reachable pair of a state and a set of tokens. The first is where tests begin.
+struct Product {
+    first_items: Vec<ItemId>,
+    /// For each pair, where each step leads and the items that it covers.
+    steps: Vec<Vec<(usize, Vec<ItemId>)>>,
+}
+
+impl Product {
+    /// `None` if it is too large for a quick test.
+    fn new(campaign: &Campaign) -> Option<Product> {
+        const MOST_PAIRS: usize = 1_500;
+        let semantics = &campaign.semantics;
+        let (mut stepper, mut follower) = (Stepper::new(semantics), Follower::new(&campaign.observer, semantics));
+        let begun = follower.begin().unwrap();
+        let mut product = Product { first_items: begun.items.to_vec(), steps: Vec::new() };
+        let mut pairs: OrderedSet<_> = [(semantics.initial_state(), begun.tokens)].into_iter().collect();
+        while let Some((state, tokens)) = pairs.get_index(product.steps.len()).cloned() {
+            let mut leaving = Vec::new();
+            for step in stepper.steps(&state).unwrap() {
+                let advanced = follower.advance(&tokens, &state, &step).unwrap();
+                let (target, _) = pairs.insert_full((step.target, advanced.tokens));
+                leaving.push((target, advanced.items.to_vec()));
+            }
+            product.steps.push(leaving);
+            if pairs.len() > MOST_PAIRS {
+                return None;
+            }
+        }
+        Some(product)
+    }
+
+    fn items(&self) -> OrderedSet<ItemId> {
+        let of_steps = self.steps.iter().flatten().flat_map(|(_, items)| items);
+        self.first_items.iter().chain(of_steps).copied().collect()
+    }
+
+    /// Dijkstra's search over each pair with each set of covered items. `None` if those are too many.
+    fn least_cost(&self, reset_cost: u64) -> Option<u64> {
+        const MOST_NODES: usize = 20_000;
+        let items = self.items();
+        if !(1..64).contains(&items.len()) {
+            return None;
+        }
+        let bits = |some: &[ItemId]| some.iter().fold(0, |bits, item| bits | 1 << items.get_index_of(item).unwrap());
+        let all: u64 = (1 << items.len()) - 1;
+        let mut waiting = BinaryHeap::from([Reverse((reset_cost, 0, bits(&self.first_items)))]);
+        let mut done = Set::default();
+        while done.len() < MOST_NODES {
+            let Reverse((cost, pair, covered)) = waiting.pop().expect("resets lead to every item");
+            if covered == all {
+                return Some(cost);
+            }
+            if done.insert((pair, covered)) {
+                waiting.push(Reverse((cost + reset_cost, 0, covered)));
+                for (target, gained) in &self.steps[pair] {
+                    waiting.push(Reverse((cost + 1, *target, covered | bits(gained))));
+                }
+            }
+        }
+        None
+    }
+}
+
+fn names(report: &Report, status: Status) -> BTreeSet<String> {
+    report.criteria[0].items.iter().filter(|item| item.status == status).map(|item| item.name.clone()).collect()
+}
+
+fn feasible_names(campaign: &Campaign, product: &Product) -> BTreeSet<String> {
+    let observer = &campaign.observer;
+    product.items().iter().map(|item| observer.format(&campaign.semantics, &observer.items.token(item.0))).collect()
+}
+
+#[test]
+fn the_pruned_search_finds_the_items_of_the_unpruned_one() {
+    let mut compared = 0;
+    for mut random in cases(60) {
+        let options = Options { threads: Some(random.random_range(1..=3)), ..Options::default() };
+        let campaign = campaign(&models::model(&mut random, 8), models::criterion(&mut random), &options);
+        let Some(product) = Product::new(&campaign) else { continue };
+        let report = campaign.measure(Vec::new()).unwrap();
+        assert_eq!(names(&report, Status::Uncovered), feasible_names(&campaign, &product));
+        assert_eq!(names(&report, Status::Unknown), BTreeSet::new());
+        compared += 1;
+    }
+    assert!(compared >= 30, "only {compared} cases were small enough");
+}
+
+#[test]
+fn the_solver_alone_covers_and_refutes_only_what_the_unpruned_search_does() {
+    let (mut covered, mut refuted) = (0, 0);
+    for mut random in cases(12) {
+        let options = Options { engine: Engine::Symbolic, ..Options::default() };
+        let campaign = campaign(&models::model(&mut random, 4), "edge-pairs", &options);
+        let Some(product) = Product::new(&campaign) else { continue };
+        let (report, feasible) = (campaign.measure(Vec::new()).unwrap(), feasible_names(&campaign, &product));
+        let (found, infeasible) = (names(&report, Status::Uncovered), names(&report, Status::Infeasible));
+        assert!(found.is_subset(&feasible), "{found:?}");
+        assert!(infeasible.is_disjoint(&feasible), "{infeasible:?}");
+        covered += found.len();
+        refuted += infeasible.len();
+    }
+    assert!(covered > 0 && refuted > 0);
+}
+
+#[test]
+fn optimal_suites_cost_what_brute_force_finds_and_no_lower_bound_is_above_that() {
+    let mut compared = 0;
+    for mut random in cases(40) {
+        let (model, criterion) = (models::model(&mut random, 6), models::criterion(&mut random));
+        let options = Options { reset_cost: random.random_range(0..4), ..Options::default() };
+        let mut campaign = campaign(&model, criterion, &options);
+        let Some(product) = Product::new(&campaign) else { continue };
+        let Some(least) = product.least_cost(options.reset_cost.into()) else { continue };
+        for optimal in [false, true] {
+            campaign.options.optimal = optimal;
+            let report = campaign.generate(Vec::new()).unwrap().report;
+            assert_eq!(names(&report, Status::Covered), feasible_names(&campaign, &product));
+            let suite = report.suite.unwrap();
+            assert!((suite.lower_bound..=suite.cost).contains(&least), "{least} is the least: {suite:?}");
+            if optimal {
+                assert_eq!((suite.lower_bound, suite.cost), (least, least));
+            }
+        }
+        compared += 1;
+    }
+    assert!(compared >= 20, "only {compared} cases were small enough");
+}

@@ -1,0 +1,277 @@
+//! Functions. Every call is inlined, so each gets its own folding and later stages meet no calls.
+
+use std::sync::Arc;
+
+use super::declarations::Access;
+use super::scopes::Horizon;
+use super::{Checker, Operand, Rehearsal, Scope, Stored, Symbol, Typed, declared_twice, expect_arguments, mismatch};
+use crate::base::error::{Error, Result};
+use crate::base::source::Span;
+use crate::model::lang::ast::{self, Name};
+use crate::model::lang::code::{Expr, Stmt};
+use crate::model::lang::program::{Cell, Role};
+use crate::model::lang::types::Type;
+
+#[derive(Debug)]
+pub struct Function {
+    pub name: Name,
+    parameters: Vec<Parameter>,
+    result: Type,
+    body: Vec<ast::Stmt>,
+    /// How many scopes were open where the function was declared. Its body sees only those.
+    scopes: usize,
+    horizon: Option<Horizon>,
+}
+
+#[derive(Debug)]
+struct Parameter {
+    syntax: ast::Parameter,
+    ty: Type,
+    /// Writable only if the body assigns it, so that other arguments can fold.
+    access: Access,
+}
+
+/// What the parameters stand for in one call, and the code that evaluates the arguments.
+#[derive(Default)]
+struct Arguments {
+    scope: Scope,
+    setup: Vec<Stmt>,
+}
+
+impl Checker {
+    pub(super) fn declare_function(&mut self, syntax: &ast::Function) -> Result<()> {
+        let mut parameters = Vec::new();
+        for parameter in &syntax.parameters {
+            let (mut syntax, mut ty) = self.parameter(parameter)?;
+            if !parameter.by_reference && self.clock_as_double(ty.clone()).is_double() {
+                (syntax.by_reference, ty) = (false, Type::DOUBLE);
+            }
+            parameters.push(Parameter { syntax, ty, access: Access::ReadOnly });
+        }
+        let mut function = Function {
+            name: syntax.name.clone(),
+            parameters,
+            result: self.result_type(&syntax.result)?,
+            body: syntax.body.clone(),
+            scopes: self.scopes.len(),
+            horizon: self.current_horizon(),
+        };
+
+        // The cells of the rehearsal are not the model's.
+        let (cells_before, clocks_before) = (self.program.cells.len(), self.program.clocks);
+        self.rehearse(&mut function)?;
+        self.program.cells.truncate(cells_before);
+        self.program.clocks = clocks_before;
+        self.define(&syntax.name, Symbol::Function(Arc::new(function)))
+    }
+
+    /// Checks the body on stand-in arguments, so that a function has its errors reported even if nothing calls it, and
+    /// notes which parameters it assigns.
+    fn rehearse(&mut self, function: &mut Function) -> Result<()> {
+        let mut stand_ins = Scope::default();
+        let mut extents = Vec::new();
+        for Parameter { syntax, ty, .. } in &function.parameters {
+            let stand_in = self.allocate(&syntax.name.text, ty, Role::Temporary, &syntax.name.span)?;
+            extents.push(stand_in.place.base..stand_in.place.offset(ty.size()).base);
+            let symbol = Symbol::Stored(Stored { writable: !syntax.constant, ..stand_in });
+            if stand_ins.insert(syntax.name.text.clone(), symbol).is_some() {
+                return Err(declared_twice(&syntax.name));
+            }
+        }
+
+        // The checked body will not tell, as it lacks the branches that were folded away.
+        self.rehearsal = Some(Rehearsal::default());
+        let inlined = self.inline(function, stand_ins);
+        let assigned = self.rehearsal.take().unwrap_or_default().assigned;
+        for (parameter, extent) in function.parameters.iter_mut().zip(extents) {
+            if assigned.iter().any(|cell| extent.contains(cell)) {
+                parameter.access = Access::Writable;
+            }
+        }
+
+        let body = inlined?.setup;
+        if function.result != Type::Void && !always_returns(&body) {
+            let name = &function.name;
+            return Err(Error::at(&name.span, format!("`{}` can end without returning a value", name.text)));
+        }
+        Ok(())
+    }
+
+    fn result_type(&mut self, syntax: &ast::TypeExpr) -> Result<Type> {
+        let ty = self.constant_type(syntax)?;
+        if ty != Type::Void && !ty.is_data() {
+            return Err(Error::at(&syntax.span, "a function cannot return a clock or a channel"));
+        }
+        Ok(ty)
+    }
+
+    /// The parameter as it is meant, and its type. UPPAAL's old syntax has no `&` before a clock or a channel.
+    pub fn parameter(&mut self, parameter: &ast::Parameter) -> Result<(ast::Parameter, Type)> {
+        let constant = parameter.constant || self.is_constant_type(&parameter.ty);
+        let ty = if constant { self.constant_type(&parameter.ty)? } else { self.stored_type(&parameter.ty)? };
+        let by_reference = parameter.by_reference || (self.is_uppaal() && !ty.is_data());
+        if !by_reference && !ty.is_data() {
+            let error = Error::at(&parameter.name.span, "a clock or a channel must be passed by reference");
+            return Err(error.help("write `&` before its name"));
+        }
+        Ok((ast::Parameter { constant, by_reference, ..parameter.clone() }, ty))
+    }
+
+    /// The function's result, whose `setup` is the body.
+    fn inline(&mut self, function: &Function, parameters: Scope) -> Result<Stored> {
+        let name = format!("{}{}", function.name.text, Cell::RESULT_MARK);
+        let result = self.allocate(&name, &function.result, Role::Temporary, &function.name.span)?;
+
+        let callers_result = self.result.replace(result.clone());
+        let callers_horizon = std::mem::replace(&mut self.horizon, function.horizon);
+        let body = self.with_outer_scopes(function.scopes, |checker| {
+            checker.within(parameters.into(), |checker| checker.block(&function.body))
+        });
+        (self.result, self.horizon) = (callers_result, callers_horizon);
+        Ok(Stored { setup: body?, writable: false, ..result })
+    }
+
+    /// Whether `syntax` calls one of the extension's functions.
+    pub(super) fn is_added_call(&self, syntax: &ast::Expr) -> bool {
+        let (Some((name, _)), Some(extension)) = (syntax.as_call(), &self.extension) else { return false };
+        extension.function_names().contains(&name.text.as_str())
+    }
+
+    pub(super) fn call(&mut self, callee: &ast::Expr, arguments: &[ast::Expr], span: &Span) -> Result<Operand> {
+        if let ast::ExprKind::Member(owner, name) = &callee.kind {
+            return self.call_member(owner, name, arguments, span);
+        }
+        let Some((name, [])) = callee.as_call() else {
+            return Err(Error::at(&callee.span, "expected the name of a function"));
+        };
+        // A model's own function must not change what a built-in observer means, but it may call its own by any name.
+        let extension = self.extension.clone().filter(|_| self.result.is_none());
+        if let Some(value) = extension.and_then(|extension| extension.call(self, &name, arguments, span)) {
+            return value.map(Operand::Value);
+        }
+        match self.lookup(&name.text) {
+            Some(Symbol::Function(function)) => {
+                let function = function.clone();
+                if let Some(either) = self.call_for_either_place(&function, callee, arguments, span) {
+                    return either;
+                }
+                let arguments = self.pass(&function, arguments, span)?;
+                self.enter(&function, arguments, span)
+            }
+            _ => self.call_built_in(&name, arguments, span).map(Operand::Value),
+        }
+    }
+
+    /// `None` unless `?:` chooses an argument that is passed by reference.
+    fn call_for_either_place(
+        &mut self,
+        function: &Function,
+        callee: &ast::Expr,
+        arguments: &[ast::Expr],
+        span: &Span,
+    ) -> Option<Result<Operand>> {
+        let mut pairs = function.parameters.iter().zip(arguments);
+        let position =
+            pairs.position(|(parameter, argument)| parameter.syntax.by_reference && argument.as_choice().is_some())?;
+        self.for_either_place(&arguments[position], span, |place| {
+            let mut arguments = arguments.to_vec();
+            arguments[position] = place;
+            ast::ExprKind::Call(callee.clone().into(), arguments)
+        })
+    }
+
+    /// `Process.function(arguments)`.
+    fn call_member(&mut self, owner: &ast::Expr, name: &Name, arguments: &[ast::Expr], span: &Span) -> Result<Operand> {
+        let process = owner.as_call().filter(|(template, _)| self.processes.contains_key(&template.text));
+        let Some((template, instance_arguments)) = process else {
+            return Err(Error::at(&owner.span, "expected a process"));
+        };
+        let [instance] = &self.instances(&template, instance_arguments)?[..] else {
+            return Err(Error::at(&owner.span, "a process whose function is called must be named by constants"));
+        };
+        let members = &instance.meant.members;
+        let Some(Symbol::Function(function)) = members.get(&name.text) else {
+            return Err(Error::at(&name.span, format!("`{}` has no function `{}`", template.text, name.text)));
+        };
+
+        let arguments = self.pass(function, arguments, span)?;
+        self.with_outer_scopes(1, |checker| {
+            checker.within(members.clone(), |checker| checker.enter(function, arguments, span))
+        })
+    }
+
+    fn pass(&mut self, function: &Function, written: &[ast::Expr], span: &Span) -> Result<Arguments> {
+        expect_arguments(&function.name.text, function.parameters.len(), written.len(), span)?;
+        let mut arguments = Arguments::default();
+        for (parameter, argument) in function.parameters.iter().zip(written) {
+            let (symbol, setup) = self.pass_one(parameter, argument)?;
+            arguments.scope.insert(parameter.syntax.name.text.clone(), symbol);
+            arguments.setup.extend(setup);
+        }
+        Ok(arguments)
+    }
+
+    /// What the parameter stands for, and the code that evaluates its argument.
+    fn pass_one(
+        &mut self,
+        Parameter { syntax, ty, access }: &Parameter,
+        argument: &ast::Expr,
+    ) -> Result<(Symbol, Vec<Stmt>)> {
+        // In UPPAAL, a constant reference to a variable sees what the function assigns to that variable.
+        let is_variable = self.is_uppaal() && self.declared_type(argument).is_some_and(|own| ty.accepts(own));
+        let is_copied = syntax.constant && (ty.is_scalar() || ty.is_double()) && !is_variable;
+        if !syntax.by_reference || is_copied {
+            let values = self.leaves(argument, ty)?;
+            return self.local(&syntax.name, ty, values, *access);
+        }
+
+        let mut stored = self.reference(argument, ty)?;
+        if *access == Access::Writable && !stored.writable {
+            return Err(Error::at(&argument.span, "the function assigns this argument, so it must be a variable"));
+        }
+        let setup = std::mem::take(&mut stored.setup);
+        Ok((Symbol::Stored(stored), setup))
+    }
+
+    /// The argument of a parameter of type `ty` that is passed by reference.
+    pub fn reference(&mut self, argument: &ast::Expr, ty: &Type) -> Result<Stored> {
+        let mut stored = self.stored(argument, "a variable")?;
+        // A hybrid clock has the type of a double, and passes for a clock.
+        let are_clocks = [ty, &stored.ty].iter().all(|&ty| self.clock_as_double(ty.clone()).is_double());
+        if !ty.accepts(&stored.ty) && !are_clocks {
+            return Err(mismatch(&argument.span, &ty.described(), &stored.ty));
+        }
+        // The code behind the parameter will use the argument's own indices and fields.
+        if !ty.has_shape_of(&stored.ty) {
+            let message = "an argument that is passed by reference must have its parameter's indices and fields";
+            return Err(Error::at(&argument.span, message));
+        }
+        self.pin(&mut stored)?;
+        Ok(stored)
+    }
+
+    fn enter(
+        &mut self,
+        function: &Function,
+        Arguments { scope, mut setup }: Arguments,
+        span: &Span,
+    ) -> Result<Operand> {
+        let mut result = self.inline(function, scope)?;
+        // The block stops the body's `Return` from ending the code around the call.
+        let body = Expr::constant(0, span).after(std::mem::take(&mut result.setup));
+        setup.push(Stmt::Expr(body));
+        Ok(match result.ty {
+            Type::Void => Operand::Value(Typed::void(setup, span)),
+            _ => Operand::Stored(Stored { setup, ..result }),
+        })
+    }
+}
+
+pub(super) fn always_returns(body: &[Stmt]) -> bool {
+    body.iter().any(|statement| match statement {
+        Stmt::Return => true,
+        Stmt::If { then, otherwise, .. } => always_returns(then) && always_returns(otherwise),
+        Stmt::While { condition, .. } => condition.as_constant() == Some(1),
+        _ => false,
+    })
+}

@@ -1,0 +1,324 @@
+//! Clocks. They are compared in guards and invariants, and reset in updates; nothing else can be done with one.
+
+use super::{Checker, Symbol, Typed, doubles, mismatch};
+use crate::base::error::{Error, Result};
+use crate::base::source::Span;
+use crate::model::lang::analysis::Node;
+use crate::model::lang::ast::{self, ExprKind as Syntax};
+use crate::model::lang::code::{Expr, ExprKind, Stmt};
+use crate::model::lang::mentions::Mentions;
+use crate::model::lang::operators::{Binary, Unary};
+use crate::model::lang::program::Cell;
+use crate::model::lang::types::{Interval, Type};
+
+/// The terms of a comparison, with the clocks moved to its left and the integers to its right.
+#[derive(Default)]
+struct Terms {
+    added: Vec<Expr>,
+    subtracted: Vec<Expr>,
+    integers: Vec<Expr>,
+}
+
+/// The sign that a term has on the left of a comparison.
+#[derive(Clone, Copy)]
+enum Sign {
+    Plus,
+    Minus,
+}
+
+impl Sign {
+    fn flipped(self) -> Sign {
+        match self {
+            Sign::Plus => Sign::Minus,
+            Sign::Minus => Sign::Plus,
+        }
+    }
+}
+
+/// One clock less another, to be compared with `bound`. The clock numbered 0 is always zero.
+#[derive(Clone)]
+pub(super) struct Difference {
+    pub plus: Expr,
+    pub minus: Expr,
+    pub bound: Expr,
+    pub span: Span,
+}
+
+impl Difference {
+    pub fn below(self) -> Expr {
+        Expr::new(ExprKind::ClockBound([self.plus, self.minus, self.bound].into(), true), &self.span)
+    }
+
+    pub fn at_most(self) -> Expr {
+        Expr::new(ExprKind::ClockBound([self.plus, self.minus, self.bound].into(), false), &self.span)
+    }
+
+    /// With both sides negated, which turns a bound from above into one from below.
+    pub fn reversed(self) -> Difference {
+        let bound = Expr::unary(Unary::Negate, self.bound, &self.span);
+        Difference { plus: self.minus, minus: self.plus, bound, span: self.span }
+    }
+}
+
+fn asks_a_clock(expr: &Expr) -> bool {
+    matches!(expr.kind, ExprKind::ClockBound(..) | ExprKind::Rate(_))
+}
+
+pub fn has_clocks(expr: &Expr) -> bool {
+    expr.find(asks_a_clock).is_some()
+}
+
+/// An `||` in `condition` that compares clocks in more than one of its operands.
+pub fn alternatives_in(condition: &Expr) -> Option<&Expr> {
+    condition.find(|inner| match &inner.kind {
+        ExprKind::Any(operands) => operands.iter().filter(|operand| has_clocks(operand)).count() > 1,
+        _ => false,
+    })
+}
+
+pub fn rate_in(condition: &Expr) -> Option<&Expr> {
+    condition.find(|inner| matches!(inner.kind, ExprKind::Rate(_)))
+}
+
+pub fn forbid_clocks(expr: &Expr) -> Result<()> {
+    forbid_clocks_in(Node::Expr(expr))
+}
+
+pub fn forbid_clocks_in(code: Node) -> Result<()> {
+    let Some(question) = code.find_expr(asks_a_clock) else { return Ok(()) };
+    Err(misplaced(&question.span))
+}
+
+pub(super) fn misplaced(comparison: &Span) -> Error {
+    Error::at(comparison, "a clock can only be compared in a guard or in a location's invariant")
+}
+
+pub(super) fn bad_rate(span: &Span) -> Error {
+    Error::at(span, "differential equations are not supported: a clock's rate must be 0 or 1")
+}
+
+pub(super) fn bad_reset(span: &Span) -> Error {
+    Error::at(span, "a clock can only be set to an integer from 0 up, or to a clock plus such an integer")
+}
+
+/// The numbers of the clocks that `clock` can stand for.
+pub fn numbers(clock: &Expr, cells: &[Cell]) -> Vec<i64> {
+    match &clock.kind {
+        ExprKind::Element(place) => place.candidates(cells).into_iter().map(|cell| cells[cell].initial).collect(),
+        ExprKind::Block(_, inner) => numbers(inner, cells),
+        _ => clock.bounds(cells).values().collect(),
+    }
+}
+
+/// By their numbers, each clock that `update` may set from another, with that other.
+pub fn copies(update: &[Stmt], cells: &[Cell]) -> Vec<(i64, i64)> {
+    let mut pairs = Vec::new();
+    for statement in update {
+        Node::Stmt(statement).walk(&mut |node| {
+            let Node::Expr(Expr { kind: ExprKind::Reset(parts), .. }) = node else { return };
+            for source in numbers(&parts[1], cells).into_iter().filter(|&source| source != 0) {
+                pairs.extend(numbers(&parts[0], cells).into_iter().map(|clock| (clock, source)));
+            }
+        });
+    }
+    pairs
+}
+
+impl Checker {
+    /// The type of a variable, element or field, told without checking any index.
+    pub(super) fn declared_type(&self, syntax: &ast::Expr) -> Option<&Type> {
+        let symbol = match &syntax.kind {
+            Syntax::Name(name) => self.lookup(name)?,
+            Syntax::Index(array, _) => {
+                let Type::Array { element, .. } = self.declared_type(array)? else { return None };
+                return Some(element);
+            }
+            Syntax::Member(owner, member) => {
+                if let Some(Type::Struct(fields)) = self.declared_type(owner) {
+                    return fields.iter().find(|(name, _)| *name == member.text).map(|(_, ty)| ty);
+                }
+                let (template, _) = owner.as_call()?;
+                self.processes.get(&template.text)?[0].members.get(&member.text)?
+            }
+            _ => return None,
+        };
+        if let Symbol::Stored(stored) = symbol { Some(&stored.ty) } else { None }
+    }
+
+    /// Whether `syntax` has the name of a clock in it, or that of an array or struct with clocks.
+    pub(super) fn names_a_clock(&self, syntax: &ast::Expr) -> bool {
+        let has_clock = |name| matches!(self.lookup(name), Some(Symbol::Stored(stored)) if stored.ty.has_leaf(|leaf| *leaf == Type::Clock));
+        self.program.clocks > 0 && syntax.mentions().into_iter().any(has_clock)
+    }
+
+    /// Whether `syntax` is a clock, a rate, or a sum with one of those among its terms.
+    pub(super) fn sums_clocks(&self, syntax: &ast::Expr) -> bool {
+        match &syntax.kind {
+            Syntax::Rate(_) if self.left_out.is_some() => true,
+            _ if self.program.clocks == 0 => false,
+            Syntax::Binary(Binary::Add | Binary::Subtract, left, right) => {
+                self.sums_clocks(right) || self.sums_clocks(left)
+            }
+            Syntax::Unary(Unary::Negate, inner) => self.sums_clocks(inner),
+            Syntax::Rate(_) => true,
+            _ => self.declared_type(syntax) == Some(&Type::Clock),
+        }
+    }
+
+    /// The number of the clock that `syntax` names.
+    fn clock(&mut self, syntax: &ast::Expr) -> Result<Expr> {
+        let stored = self.stored(syntax, "a clock")?;
+        if stored.ty != Type::Clock {
+            return Err(mismatch(&syntax.span, "a clock", &stored.ty));
+        }
+        if self.program.cells[stored.place.base].ty.is_double() {
+            return Err(doubles::left_out(&syntax.span));
+        }
+        Ok(self.read(stored.place, &syntax.span).after(stored.setup))
+    }
+
+    fn collect_terms(&mut self, syntax: &ast::Expr, sign: Sign, terms: &mut Terms) -> Result<()> {
+        if !self.sums_clocks(syntax) {
+            let value = self.value(syntax, Some(&Type::INT))?;
+            let value = self.as_integer_for_a_clock(value)?;
+            terms.integers.push(match sign {
+                Sign::Plus => Expr::unary(Unary::Negate, value, &syntax.span),
+                Sign::Minus => value,
+            });
+            return Ok(());
+        }
+        match (&syntax.kind, sign) {
+            (Syntax::Binary(operator, left, right), _) => {
+                self.collect_terms(left, sign, terms)?;
+                self.collect_terms(right, if *operator == Binary::Add { sign } else { sign.flipped() }, terms)?;
+            }
+            (Syntax::Unary(_, negated), _) => self.collect_terms(negated, sign.flipped(), terms)?,
+            (_, Sign::Plus) => terms.added.push(self.clock(syntax)?),
+            (_, Sign::Minus) => terms.subtracted.push(self.clock(syntax)?),
+        }
+        Ok(())
+    }
+
+    fn difference(&mut self, left: &ast::Expr, right: &ast::Expr, span: &Span) -> Result<Difference> {
+        let mut terms = Terms::default();
+        self.collect_terms(left, Sign::Plus, &mut terms)?;
+        self.collect_terms(right, Sign::Minus, &mut terms)?;
+        if terms.added.len() > 1 || terms.subtracted.len() > 1 {
+            return Err(Error::at(span, "only one clock, or the difference of two, can be compared"));
+        }
+        let zero_clock = || Expr::constant(0, span);
+        Ok(Difference {
+            plus: terms.added.pop().unwrap_or_else(zero_clock),
+            minus: terms.subtracted.pop().unwrap_or_else(zero_clock),
+            bound: Expr::joined(Binary::Add, terms.integers, 0, span),
+            span: span.clone(),
+        })
+    }
+
+    pub(super) fn clock_comparison(
+        &mut self,
+        operator: Binary,
+        left: &ast::Expr,
+        right: &ast::Expr,
+        span: &Span,
+    ) -> Result<Expr> {
+        match (&left.kind, operator, &right.kind) {
+            (Syntax::Rate(clock), Binary::Equal, _) => return self.rate(clock, right, span),
+            (_, Binary::Equal, Syntax::Rate(clock)) => return self.rate(clock, left, span),
+            _ => {}
+        }
+        let difference = self.difference(left, right, span)?;
+        Ok(match operator {
+            Binary::Less => difference.below(),
+            Binary::LessOrEqual => difference.at_most(),
+            Binary::Greater => difference.reversed().below(),
+            Binary::GreaterOrEqual => difference.reversed().at_most(),
+            Binary::Equal => Expr::all(vec![difference.clone().at_most(), difference.reversed().at_most()], span),
+            _ => Expr::any(vec![difference.clone().below(), difference.reversed().below()], span),
+        })
+    }
+
+    /// `clock in low..high`.
+    pub(super) fn clock_within(
+        &mut self,
+        clock: &ast::Expr,
+        low: &ast::Expr,
+        high: &ast::Expr,
+        span: &Span,
+    ) -> Result<Expr> {
+        let from_below = self.clock_comparison(Binary::GreaterOrEqual, clock, low, span)?;
+        let from_above = self.clock_comparison(Binary::LessOrEqual, clock, high, span)?;
+        Ok(Expr::all(vec![from_below, from_above], span))
+    }
+
+    fn rate(&mut self, clock: &ast::Expr, rate: &ast::Expr, span: &Span) -> Result<Expr> {
+        if self.sums_clocks(rate) && self.left_out.is_none() {
+            return Err(bad_rate(span));
+        }
+        let rate = self.value(rate, Some(&Type::INT))?;
+        if !self.sums_clocks(clock) && self.value(clock, None)?.ty.is_double() {
+            return Ok(Expr::constant(1, span));
+        }
+
+        let (clock, mut rate) = (self.clock(clock)?, self.as_integer_for_a_clock(rate)?);
+        if !rate.bounds(&self.program.cells).overlaps(Interval::BOOL) {
+            rate = self.unknown(Vec::new(), span).map_err(|_| bad_rate(span))?;
+        }
+        // Clocks run unless they are stopped, so a rate of 1 is merely true.
+        Ok(if rate.as_constant() == Some(1) { rate } else { Expr::new(ExprKind::Rate([clock, rate].into()), span) })
+    }
+
+    /// Its value is the one assigned, so that `x = y = 0` resets both.
+    pub(super) fn reset(
+        &mut self,
+        clock: &ast::Expr,
+        operator: Option<Binary>,
+        value: &ast::Expr,
+        span: &Span,
+    ) -> Result<Typed> {
+        let depends_on_a_clock = operator.is_some() || self.sums_clocks(value);
+        if depends_on_a_clock && let Some(copy) = self.copy(clock, operator, value, span)? {
+            // The value of a clock is no integer, so nothing else can be set to it in passing.
+            return Ok(Typed::double(None, vec![copy], span));
+        }
+        if depends_on_a_clock && self.left_out.is_none() {
+            return Err(bad_reset(span));
+        }
+        let (clock, value) = (self.clock(clock)?, self.value(value, Some(&Type::INT))?);
+        let mut value = self.as_integer_for_a_clock(value)?;
+        let is_negative = self.left_out.is_some() && value.as_constant().is_some_and(|value| value < 0);
+        if depends_on_a_clock || is_negative {
+            value = self.unknown(vec![value], span)?;
+        }
+        Ok(Typed::integer(Expr::new(ExprKind::Reset([clock, Expr::constant(0, span), value].into()), span)))
+    }
+
+    /// `x = y + 3` or `x += 3`. `None` if the new value is not one clock plus an integer that may be 0 or more.
+    fn copy(
+        &mut self,
+        clock: &ast::Expr,
+        operator: Option<Binary>,
+        value: &ast::Expr,
+        span: &Span,
+    ) -> Result<Option<Expr>> {
+        let mut terms = Terms::default();
+        match operator {
+            None => {}
+            Some(Binary::Add) => terms.added.push(self.clock(clock)?),
+            Some(_) => return Ok(None),
+        }
+        match self.collect_terms(value, Sign::Plus, &mut terms) {
+            // In UPPAAL the value may be that of a hybrid clock, which is left out.
+            Err(_) if self.left_out.is_some() => return Ok(None),
+            collected => collected?,
+        }
+
+        let offset = Expr::unary(Unary::Negate, Expr::joined(Binary::Add, terms.integers, 0, span), span);
+        let is_negative = !doubles::depends_on_double(&offset) && offset.bounds(&self.program.cells).high < 0;
+        let Ok([source]) = <[Expr; 1]>::try_from(terms.added) else { return Ok(None) };
+        if is_negative || !terms.subtracted.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(Expr::new(ExprKind::Reset([self.clock(clock)?, source, offset].into()), span)))
+    }
+}

@@ -1,0 +1,96 @@
+//! Expressions whose value is known before any step: bounds, sizes and initial values.
+
+use super::{Checker, doubles};
+use crate::base::Map;
+use crate::base::error::{Error, Result};
+use crate::model::lang::ast;
+use crate::model::lang::code::Expr;
+use crate::model::lang::evaluate::{Context, Evaluator};
+use crate::model::lang::program::{Cell, CellId, Role};
+use crate::model::lang::types::Type;
+
+/// Lets functions run on their own locals, and notices a read of anything that can change.
+struct BeforeAnyStep<'a> {
+    cells: &'a [Cell],
+    locals: Map<CellId, i64>,
+    changing: Option<CellId>,
+    /// The numbers of the clocks that were set to something other than zero.
+    advanced_clocks: Vec<i64>,
+}
+
+impl<'a> BeforeAnyStep<'a> {
+    fn evaluator(cells: &'a [Cell]) -> Evaluator<'a, Self> {
+        Evaluator::new(
+            cells,
+            BeforeAnyStep { cells, locals: Map::default(), changing: None, advanced_clocks: Vec::new() },
+        )
+    }
+}
+
+impl Context for BeforeAnyStep<'_> {
+    fn read(&mut self, cell: CellId) -> i64 {
+        if let Some(&value) = self.locals.get(&cell) {
+            return value;
+        }
+        if self.cells[cell].role != Role::Fixed {
+            self.changing.get_or_insert(cell);
+        }
+        self.cells[cell].initial
+    }
+
+    fn write(&mut self, cell: CellId, value: i64, _since: usize) {
+        if self.cells[cell].role != Role::Temporary {
+            self.changing.get_or_insert(cell);
+        }
+        self.locals.insert(cell, value);
+    }
+
+    fn reset_clock(&mut self, clock: u32, _source: u32, value: i64) {
+        self.advanced_clocks.extend((value != 0).then_some(i64::from(clock)));
+    }
+}
+
+impl Checker {
+    pub fn constant(&mut self, syntax: &ast::Expr, ty: &Type) -> Result<i64> {
+        let expr = self.value_of(syntax, ty)?;
+        Ok(self.evaluate_constants(&[expr])?[0])
+    }
+
+    /// The values of `exprs`, in which a later one may read the temporaries that an earlier one set.
+    pub fn evaluate_constants(&self, exprs: &[Expr]) -> Result<Vec<i64>> {
+        let cells = &self.program.cells;
+        let mut evaluator = BeforeAnyStep::evaluator(cells);
+        let mut values = Vec::with_capacity(exprs.len());
+        for expr in exprs {
+            let value = match doubles::depends_on_double(expr) {
+                true => evaluator.value(&self.sliced_constant(expr)?),
+                false => evaluator.value(expr),
+            };
+            if let Some(cell) = evaluator.context.changing {
+                let message = format!("expected a constant, but `{}` can change", cells[cell].name);
+                return Err(Error::at(&expr.span, message));
+            }
+            values.push(value?);
+        }
+        Ok(values)
+    }
+
+    /// Runs `call` before any step: what it assigns is what the variables begin with.
+    pub fn initialise_by(&mut self, call: ast::Expr) -> Result<()> {
+        let span = &call.span.clone();
+        let code = self.update(&[ast::Stmt::Expr(call)])?;
+        let mut evaluator = BeforeAnyStep::evaluator(&self.program.cells);
+        evaluator.run(&code)?;
+
+        let BeforeAnyStep { locals, advanced_clocks, .. } = evaluator.context;
+        for (cell, value) in locals {
+            if self.program.cells[cell].is_in_state() {
+                self.program.cells[cell].initial = value;
+            }
+        }
+        if let Some(left_out) = &mut self.left_out {
+            advanced_clocks.into_iter().for_each(|clock| left_out.add_advanced_clock(clock, span));
+        }
+        Ok(())
+    }
+}

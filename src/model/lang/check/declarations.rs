@@ -1,0 +1,188 @@
+//! Declarations, and the cells that they make.
+
+use super::types::too_many_cells;
+use super::{Checker, Stored, Symbol, doubles};
+use crate::base::error::{Error, Result};
+use crate::base::source::Span;
+use crate::base::{grouped, limits};
+use crate::model::lang::ast::{self, Declaration, Name};
+use crate::model::lang::code::{Expr, Place, Stmt};
+use crate::model::lang::evaluate::out_of_range;
+use crate::model::lang::program::{Cell, CellId, Program, Role};
+use crate::model::lang::types::Type;
+
+/// Whether code may assign a local variable or a parameter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Access {
+    ReadOnly,
+    Writable,
+}
+
+impl Checker {
+    /// Makes the cells of a value called `name`, each with its type's default.
+    pub fn allocate(&mut self, name: &str, ty: &Type, role: Role, span: &Span) -> Result<Stored> {
+        let Program { cells, clocks, .. } = &mut self.program;
+        if cells.len().saturating_add(ty.size()) > limits::CELLS {
+            return Err(too_many_cells(span));
+        }
+
+        let base = CellId::from(cells.len());
+        for (name, ty) in ty.leaves(name) {
+            let mut cell = Cell { name, initial: ty.default_value(), role, ty, span: span.clone() };
+            if !cell.ty.is_scalar() {
+                cell.role = Role::Fixed;
+            }
+            if cell.ty == Type::Clock {
+                *clocks += 1;
+                cell.initial = i64::from(*clocks);
+            }
+            cells.push(cell);
+        }
+        if *clocks > limits::CLOCKS {
+            return Err(Error::at(span, format!("too many clocks: the limit is {}", grouped(limits::CLOCKS))));
+        }
+        Ok(Stored { setup: Vec::new(), place: Place::of(base), ty: ty.clone(), writable: role != Role::Fixed })
+    }
+
+    pub fn temporary(&mut self, name: &str, ty: &Type, span: &Span) -> Result<CellId> {
+        Ok(self.allocate(name, ty, Role::Temporary, span)?.place.base)
+    }
+
+    /// Lets code read, but not assign, `cell` by its name.
+    pub fn expose(&mut self, cell: CellId) -> Result<()> {
+        let Cell { name, span, .. } = self.program.cells[cell].clone();
+        self.expose_as(&Name { text: name, span }, cell)
+    }
+
+    pub fn expose_as(&mut self, name: &Name, cell: CellId) -> Result<()> {
+        let ty = self.program.cells[cell].ty.clone();
+        self.define(name, Symbol::Stored(Stored { setup: Vec::new(), place: Place::of(cell), ty, writable: false }))
+    }
+
+    /// A declaration outside any function. The names of its cells begin with `prefix`.
+    pub fn declare(&mut self, declaration: &Declaration, prefix: &str) -> Result<()> {
+        match declaration {
+            Declaration::Type(binder) => self.declare_type(binder),
+            Declaration::Function(function) => self.declare_function(function),
+            Declaration::Variable(variable) => self.declare_variable(variable, prefix),
+        }
+    }
+
+    fn declare_variable(&mut self, variable: &ast::Variable, prefix: &str) -> Result<()> {
+        let name = &variable.name;
+        let (ty, access) = self.variable_type(variable)?;
+        let role = if access == Access::ReadOnly { Role::Fixed } else { Role::Variable };
+        self.note_doubles(name, &ty, access);
+        if let (Some(syntax), Role::Fixed, Type::Double(_)) = (&variable.initial, role, &ty) {
+            let constant = self.double_constant(syntax)?;
+            return self.define(name, constant);
+        }
+        let (values, span) = match &variable.initial {
+            Some(syntax) => (self.initial_values(syntax, &ty)?, &syntax.span),
+            None if role == Role::Fixed => return Err(Error::at(&name.span, "a constant needs a value")),
+            None => (Vec::new(), &name.span),
+        };
+
+        let stored = self.allocate(&format!("{prefix}{}", name.text), &ty, role, &name.span)?;
+        self.set_initial(&stored, &values, span)?;
+        self.define(name, Symbol::Stored(stored))
+    }
+
+    fn variable_type(&mut self, variable: &ast::Variable) -> Result<(Type, Access)> {
+        Ok(if variable.constant || self.is_constant_type(&variable.ty) {
+            (self.constant_type(&variable.ty)?, Access::ReadOnly)
+        } else {
+            (self.stored_type(&variable.ty)?, Access::Writable)
+        })
+    }
+
+    fn declare_type(&mut self, binder: &ast::Binder) -> Result<()> {
+        let ty = self.resolve(&binder.domain)?;
+        let symbol = if self.is_constant_type(&binder.domain) { Symbol::ConstantType(ty) } else { Symbol::Type(ty) };
+        self.define(&binder.name, symbol)
+    }
+
+    /// One value for each scalar of `ty`. That of a double is its bits.
+    pub fn initial_values(&mut self, syntax: &ast::Expr, ty: &Type) -> Result<Vec<i64>> {
+        let may_have_clocks = self.left_out.is_some() && !ty.has_leaf(|leaf| matches!(leaf, Type::Channel { .. }));
+        if ty.is_data() || may_have_clocks {
+            let leaves = self.leaves(syntax, ty)?;
+            let values = self.evaluate_constants(&leaves)?;
+            self.with_doubles(values, syntax, ty)
+        } else if *ty == Type::Clock && self.constant(syntax, &Type::INT)? == 0 {
+            Ok(Vec::new())
+        } else {
+            Err(Error::at(&syntax.span, "a clock begins at zero, and a channel has no value"))
+        }
+    }
+
+    pub fn set_initial(&mut self, stored: &Stored, values: &[i64], span: &Span) -> Result<()> {
+        for (cell, &value) in self.program.cells[stored.place.base.index()..].iter_mut().zip(values) {
+            match (&cell.ty, &mut self.left_out) {
+                (Type::Clock, Some(left_out)) if value != 0 => left_out.add_advanced_clock(cell.initial, span),
+                (Type::Double(_), _) if !stored.writable => cell.ty = doubles::constant_with_bits(value),
+                (Type::Clock | Type::Double(_), _) => {}
+                (ty, _) if ty.contains(value) => cell.initial = value,
+                _ => return Err(out_of_range(cell, value, span)),
+            }
+        }
+        Ok(())
+    }
+
+    /// A declaration among statements, and the code that gives its variable a value each time it is reached.
+    pub(super) fn declare_local(&mut self, declaration: &Declaration) -> Result<Vec<Stmt>> {
+        let variable = match declaration {
+            Declaration::Variable(variable) => variable,
+            Declaration::Type(binder) => return self.declare_type(binder).map(|()| Vec::new()),
+            Declaration::Function(function) => {
+                return Err(Error::at(&function.name.span, "a function cannot be declared among statements"));
+            }
+        };
+        let name = &variable.name;
+        let (ty, access) = self.variable_type(variable)?;
+        let ty = self.clock_as_double(ty);
+        self.note_doubles(name, &ty, access);
+        if !ty.is_data() {
+            return Err(Error::at(&name.span, "a clock or a channel cannot be declared among statements"));
+        }
+
+        let values = match &variable.initial {
+            Some(syntax) => self.leaves(syntax, &ty)?,
+            None => ty.leaves("").iter().map(|(_, leaf)| Expr::constant(leaf.default_value(), &name.span)).collect(),
+        };
+        // In UPPAAL, the elements of a constant table may serve as lengths and bounds.
+        let constants: Option<Vec<i64>> = values.iter().map(Expr::as_constant).collect();
+        if let Some(syntax) = &variable.initial
+            && let Some(constants) =
+                constants.filter(|_| self.is_uppaal() && ty.is_aggregate() && access == Access::ReadOnly)
+        {
+            let constants = self.with_doubles(constants, syntax, &ty)?;
+            let table = self.allocate(&name.text, &ty, Role::Fixed, &name.span)?;
+            self.set_initial(&table, &constants, &name.span)?;
+            return self.define(name, Symbol::Stored(table)).map(|()| Vec::new());
+        }
+        let (symbol, statements) = self.local(name, &ty, values, access)?;
+        self.define(name, symbol)?;
+        Ok(statements)
+    }
+
+    /// A local variable and its initialisation, or a constant if that is all it can ever be.
+    pub(super) fn local(
+        &mut self,
+        name: &Name,
+        ty: &Type,
+        values: Vec<Expr>,
+        access: Access,
+    ) -> Result<(Symbol, Vec<Stmt>)> {
+        if access == Access::ReadOnly
+            && ty.is_scalar()
+            && let Some(value) = values[0].as_constant()
+            && ty.contains(value)
+        {
+            return Ok((Symbol::Constant(value, ty.clone()), Vec::new()));
+        }
+        let stored = self.allocate(&name.text, ty, Role::Temporary, &name.span)?;
+        let statements = self.assignments(&stored.place, values);
+        Ok((Symbol::Stored(Stored { writable: access == Access::Writable, ..stored }), statements))
+    }
+}

@@ -1,0 +1,129 @@
+//! `owner.member`, where the owner is an enum, a process, something of an extension, or a struct.
+
+use super::names::{literal, meaning};
+use super::{Checker, Instance, Operand, Symbol, Typed, expect_arguments};
+use crate::base::error::{Error, Result};
+use crate::base::source::Span;
+use crate::base::{limits, suggest};
+use crate::model::lang::ast::{self, Name};
+use crate::model::lang::code::Expr;
+use crate::model::lang::types::Type;
+
+/// Each alternative of a computed name is one more level of `? :`.
+pub(super) const MOST_ALTERNATIVES: u64 = limits::NESTING as u64;
+
+/// One thing that a name with computed parts can mean, and when it does.
+pub(super) struct Alternative<T> {
+    pub when: Expr,
+    pub meant: T,
+}
+
+pub(super) fn too_many_alternatives(span: &Span) -> Error {
+    Error::at(span, format!("a computed name may stand for at most {MOST_ALTERNATIVES} things"))
+}
+
+impl Checker {
+    pub(super) fn member(&mut self, owner: &ast::Expr, member: &Name, span: &Span) -> Result<Operand> {
+        if let Some((name, arguments)) = owner.as_call()
+            && let Some(found) = self.member_of_named(&name, arguments, member, span)?
+        {
+            return Ok(found);
+        }
+        self.field(owner, member).map(Operand::Stored)
+    }
+
+    /// `None` where the owner can only be a struct.
+    fn member_of_named(
+        &mut self,
+        owner: &Name,
+        arguments: &[ast::Expr],
+        member: &Name,
+        span: &Span,
+    ) -> Result<Option<Operand>> {
+        let is_declared = match self.lookup(&owner.text) {
+            Some(Symbol::Type(Type::Enum(enumeration))) => {
+                return Ok(Some(Operand::Value(literal(enumeration, &member.text, span)?)));
+            }
+            Some(Symbol::Stored(stored)) if matches!(stored.ty, Type::Struct(_)) => return Ok(None),
+            Some(Symbol::Function(_)) => return Ok(None),
+            other => other.is_some(),
+        };
+        if self.processes.contains_key(&owner.text) {
+            return self.process_member(owner, arguments, member, span).map(Some);
+        }
+        if let Some(extension) = &self.extension
+            && let Some(found) = extension.member(self, &owner.text, member)
+        {
+            return Ok(Some(Operand::Value(found?)));
+        }
+
+        let processes = || self.processes.keys().map(String::as_str);
+        if !is_declared && suggest::nearest(&owner.text, processes()).is_some() {
+            return Err(Error::unknown(&owner.span, "process", &owner.text, processes()));
+        }
+        Ok(None)
+    }
+
+    fn process_member(
+        &mut self,
+        template: &Name,
+        arguments: &[ast::Expr],
+        member: &Name,
+        span: &Span,
+    ) -> Result<Operand> {
+        let mut instances = self.instances(template, arguments)?;
+        let last = instances.pop().expect("the arguments are within the instances' types");
+
+        let mut chosen = last.meant.member(member, span)?;
+        for Alternative { when, meant } in instances.into_iter().rev() {
+            let own = self.load(meant.member(member, span)?, span)?;
+            let rest = self.load(chosen, span)?;
+            chosen = Operand::Value(Typed { expr: Expr::conditional(when, own.expr, rest.expr, span), ty: rest.ty });
+        }
+        Ok(chosen)
+    }
+
+    /// The instances of `template` that `arguments` can name.
+    pub(super) fn instances(&mut self, template: &Name, arguments: &[ast::Expr]) -> Result<Vec<Alternative<Instance>>> {
+        let values = self.instance_arguments(template, arguments)?;
+        let mut found = Vec::new();
+        for instance in &self.processes[&template.text] {
+            let matches = values.iter().zip(&instance.arguments).map(|(value, (own, _))| value.clone().equals(*own));
+            let when = Expr::all(matches.collect(), &template.span);
+            if when.as_constant() != Some(0) {
+                found.push(Alternative { when, meant: instance.clone() });
+            }
+        }
+        if found.len() as u64 > MOST_ALTERNATIVES {
+            return Err(too_many_alternatives(&template.span));
+        }
+        Ok(found)
+    }
+
+    /// The values of `arguments`, which must name some instance of `template` in every state.
+    fn instance_arguments(&mut self, template: &Name, arguments: &[ast::Expr]) -> Result<Vec<Expr>> {
+        let parameters = self.processes[&template.text][0].arguments.clone();
+        expect_arguments(&template.text, parameters.len(), arguments.len(), &template.span)?;
+
+        let mut values = Vec::new();
+        for (syntax, (_, ty)) in arguments.iter().zip(&parameters) {
+            let value = self.value_of(syntax, ty)?;
+            if !ty.bounds().includes(value.bounds(&self.program.cells)) {
+                let message = format!("this may name no instance of `{}`, whose argument is in {ty}", template.text);
+                return Err(Error::at(&value.span, message));
+            }
+            values.push(value);
+        }
+        Ok(values)
+    }
+}
+
+impl Instance {
+    fn member(&self, name: &Name, span: &Span) -> Result<Operand> {
+        let Some(symbol) = self.members.get(&name.text) else {
+            let known = self.members.keys().map(String::as_str);
+            return Err(Error::unknown(&name.span, "variable or location", &name.text, known));
+        };
+        meaning(symbol, &name.text, span)
+    }
+}

@@ -1,0 +1,135 @@
+//! Bare names: declared ones and enum literals.
+
+use std::sync::Arc;
+
+use super::{Checker, Operand, Symbol, Typed};
+use crate::base::error::{Error, Result};
+use crate::base::source::Span;
+use crate::base::suggest;
+use crate::model::lang::ast;
+use crate::model::lang::code::Expr;
+use crate::model::lang::operators::Binary;
+use crate::model::lang::types::{Enumeration, Origin, Type};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Spelling {
+    Bare,
+    Quoted,
+}
+
+pub(super) fn literal(enumeration: &Arc<Enumeration>, name: &str, span: &Span) -> Result<Typed> {
+    match enumeration.number_of(name) {
+        _ if enumeration.origin == Origin::Opaque => {
+            Err(Error::at(span, format!("`{}` is opaque: code cannot name its values", enumeration.name)))
+        }
+        Some(number) => Ok(Typed { expr: Expr::constant(number, span), ty: Type::Enum(enumeration.clone()) }),
+        None if enumeration.origin == Origin::ModelNames => {
+            Err(Error::unknown(span, &enumeration.name, name, enumeration.names()))
+        }
+        None => {
+            let message = format!("`{name}` is not a value of `{}`", enumeration.name);
+            Err(Error::at(span, message).maybe_help(suggest::hint(name, enumeration.names())))
+        }
+    }
+}
+
+pub(super) fn meaning(symbol: &Symbol, name: &str, span: &Span) -> Result<Operand> {
+    match symbol {
+        Symbol::Constant(value, ty) => Ok(Operand::Value(Typed { expr: Expr::constant(*value, span), ty: ty.clone() })),
+        Symbol::Stored(stored) => Ok(Operand::Stored(stored.clone())),
+        Symbol::Location(cell, number) => Ok(Operand::Value(Typed::boolean(Expr::cell(*cell, span).equals(*number)))),
+        Symbol::Type(_) | Symbol::ConstantType(_) => Err(Error::at(span, format!("`{name}` is a type, not a value"))),
+        Symbol::Function(_) => {
+            Err(Error::at(span, format!("`{name}` is a function")).help(format!("call it: `{name}(...)`")))
+        }
+    }
+}
+
+impl Checker {
+    pub(super) fn name(&self, name: &str, spelling: Spelling, expected: Option<&Type>, span: &Span) -> Result<Operand> {
+        if let Some(Type::Enum(enumeration)) = expected
+            && self.means_a_literal(name, enumeration)
+        {
+            let found = literal(enumeration, name, span);
+            let may_be_a_slip = spelling == Spelling::Bare && enumeration.origin == Origin::Declared;
+            if found.is_err() && may_be_a_slip && self.nearest_name(name).is_some() {
+                return Err(self.unknown_name(name, span));
+            }
+            return found.map(Operand::Value);
+        }
+        match self.lookup(name) {
+            Some(symbol) => meaning(symbol, name, span),
+            None => self.literal_of_any_type(name, span).map(Operand::Value),
+        }
+    }
+
+    /// Whether `name`, where a value of `enumeration` is expected, is meant as one of its literals.
+    fn means_a_literal(&self, name: &str, enumeration: &Arc<Enumeration>) -> bool {
+        match enumeration.origin {
+            Origin::Opaque => false,
+            _ if self.is_value_of(name, enumeration) => false,
+            Origin::ModelNames => true,
+            Origin::Declared | Origin::NameList => enumeration.number_of(name).is_some() || self.lookup(name).is_none(),
+        }
+    }
+
+    fn types_with_literal(&self, name: &str) -> impl Iterator<Item = &Arc<Enumeration>> {
+        self.program.enumerations.iter().filter(move |owner| owner.number_of(name).is_some())
+    }
+
+    fn literal_of_any_type(&self, name: &str, span: &Span) -> Result<Typed> {
+        let mut owners = self.types_with_literal(name);
+        match (owners.next(), owners.next()) {
+            (None, _) => Err(self.unknown_name(name, span)),
+            (Some(owner), None) => literal(owner, name, span),
+            (Some(first), Some(second)) => {
+                let message = format!("`{name}` is a value of both `{}` and `{}`", first.name, second.name);
+                Err(Error::at(span, message).help(format!("write `{}.{name}`", first.name)))
+            }
+        }
+    }
+
+    /// Whether `name` is declared as a value that could stand for a literal of `enumeration`.
+    fn is_value_of(&self, name: &str, enumeration: &Arc<Enumeration>) -> bool {
+        let ty = match self.lookup(name) {
+            Some(Symbol::Constant(_, ty)) => ty,
+            Some(Symbol::Stored(stored)) => &stored.ty,
+            _ => return false,
+        };
+        matches!(ty, Type::Enum(own) if Arc::ptr_eq(own, enumeration) || own.origin == Origin::NameList)
+    }
+
+    fn nearest_name(&self, name: &str) -> Option<&str> {
+        let declared = self.scopes.iter().flat_map(|scope| scope.keys().map(String::as_str));
+        let literals = self.program.enumerations.iter().flat_map(|enumeration| enumeration.names());
+        suggest::nearest(name, declared.chain(literals).chain(["true", "false"]).filter(|&known| known != name))
+    }
+
+    fn unknown_name(&self, name: &str, span: &Span) -> Error {
+        let owner = self.processes.iter().find(|(_, instances)| instances[0].members.contains_key(name));
+        let help = match owner {
+            Some((owner, instances)) => {
+                let arguments = if instances[0].arguments.is_empty() { "" } else { "(...)" };
+                Some(format!("did you mean `{owner}{arguments}.{name}`?"))
+            }
+            None => self.nearest_name(name).map(|near| format!("did you mean `{near}`?")),
+        };
+        Error::at(span, format!("unknown name `{name}`")).maybe_help(help)
+    }
+
+    /// Whether the expression's type can only be told from what is expected of it.
+    pub(super) fn needs_context(&self, syntax: &ast::Expr) -> bool {
+        match &syntax.kind {
+            ast::ExprKind::Name(name) => match self.lookup(name) {
+                Some(Symbol::Stored(stored)) => matches!(&stored.ty, Type::Enum(own) if own.origin == Origin::NameList),
+                Some(Symbol::Constant(..)) => false,
+                _ => self.extension.is_some() || self.types_with_literal(name).next().is_some(),
+            },
+            ast::ExprKind::Quoted(_) | ast::ExprKind::List(_) => true,
+            ast::ExprKind::Binary(Binary::BitOr | Binary::BitAnd | Binary::Subtract, left, right) => {
+                self.needs_context(left) && self.needs_context(right)
+            }
+            _ => false,
+        }
+    }
+}

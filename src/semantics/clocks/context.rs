@@ -1,0 +1,230 @@
+//! How time passes in one state, and how a zone crosses a step from one state to the next.
+
+use smallvec::SmallVec;
+
+use super::ceilings::{Ceiling, UNLIMITED, UNUSED};
+use super::time::Time;
+use super::values::ClockValues;
+use super::zone::{Origin, Zone};
+use super::{Bound, Clock, Constraint, Reset};
+use crate::base::error::Result;
+use crate::model::Urgency;
+use crate::semantics::stepper::Stepper;
+
+/// The clock that a monitor adds: the time since the test began. It comes after all others.
+pub const TEST_CLOCK: Clock = Clock::MAX;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum ZoneMode {
+    /// Zones are in whole units, and as wide as reachability allows.
+    #[default]
+    Reachability,
+    /// Zones are in ticks, have the test's clock, and keep apart whatever can behave differently.
+    Monitoring,
+}
+
+#[derive(Clone, Default)]
+pub struct ClockContext {
+    mode: ZoneMode,
+    /// The clock of each row of a zone here: the zero clock, and the active ones in order.
+    rows: Vec<Clock>,
+    /// By row: the ceilings.
+    lower: Vec<i64>,
+    upper: Vec<i64>,
+    pub invariant: Vec<Constraint>,
+    pub may_delay: bool,
+    pub stopped: Vec<Clock>,
+    /// Scratch: each clock with a ceiling, once for each location that has one for it.
+    gathered: Vec<(Clock, Ceiling)>,
+}
+
+impl ClockContext {
+    /// Works out the stay in `state`, and tells whether the state is within its invariants, clocks aside.
+    pub fn fill(&mut self, stepper: &mut Stepper, state: &[u64], mode: ZoneMode) -> Result<bool> {
+        let (semantics, model) = (stepper.semantics, &*stepper.semantics.model);
+        if !stepper.read_invariants(state, &mut self.invariant, &mut self.stopped)? {
+            return Ok(false);
+        }
+
+        self.mode = mode;
+        self.gathered.clone_from(&semantics.ceilings.everywhere);
+        let mut is_urgent = false;
+        for location in semantics.locations(state) {
+            self.gathered.extend(&semantics.ceilings.by_location[location]);
+            is_urgent |= model.locations[location].urgency != Urgency::Normal;
+        }
+        self.may_delay = !is_urgent && !stepper.has_urgent_step(state)?;
+        self.lay_out_rows();
+        Ok(true)
+    }
+
+    /// Gives each of the gathered clocks one row, with the greatest of its ceilings.
+    #[inline]
+    fn lay_out_rows(&mut self) {
+        self.gathered.sort_unstable_by_key(|&(clock, _)| clock);
+        self.gathered.insert(0, (0, Ceiling::both(0)));
+        if self.mode == ZoneMode::Monitoring {
+            self.gathered.push((TEST_CLOCK, Ceiling::both(UNLIMITED)));
+        }
+
+        self.rows.clear();
+        self.lower.clear();
+        self.upper.clear();
+        for same_clock in self.gathered.chunk_by(|a, b| a.0 == b.0) {
+            let (clock, first) = same_clock[0];
+            let mut ceiling = same_clock[1..].iter().fold(first, |greatest, &(_, own)| greatest.raised(own));
+            if self.mode == ZoneMode::Monitoring {
+                ceiling = Ceiling::both(ceiling.either().saturating_mul(Time::TICKS_PER_UNIT).min(UNLIMITED));
+            }
+            self.rows.push(clock);
+            self.lower.push(ceiling.lower);
+            self.upper.push(ceiling.upper);
+        }
+    }
+
+    /// From now on widening forgets all about `clock`.
+    pub fn let_go(&mut self, clock: Clock) {
+        if let Some(row) = self.row(clock) {
+            (self.lower[row], self.upper[row]) = (UNUSED, UNUSED);
+        }
+    }
+
+    /// Whether time can pass here without end.
+    pub fn is_endless(&self) -> bool {
+        let ends_the_stay = |constraint: &Constraint| {
+            constraint.left != 0
+                && !self.stopped.contains(&constraint.left)
+                && (constraint.right == 0 || self.stopped.contains(&constraint.right))
+        };
+        self.may_delay && !self.invariant.iter().any(ends_the_stay)
+    }
+
+    fn scale(&self) -> i64 {
+        if self.mode == ZoneMode::Monitoring { Time::TICKS_PER_UNIT } else { 1 }
+    }
+
+    #[inline]
+    pub fn row(&self, clock: Clock) -> Option<usize> {
+        self.rows.binary_search(&clock).ok()
+    }
+
+    #[inline]
+    fn in_rows(&self, constraint: &Constraint) -> (usize, usize, Bound) {
+        let row = |clock| self.row(clock).expect("a clock that is compared is active");
+        (row(constraint.left), row(constraint.right), constraint.bound.scaled(self.scale()))
+    }
+
+    #[inline]
+    pub fn values<'z>(&'z self, zone: &'z Zone) -> ClockValues<'z> {
+        ClockValues::new(&self.rows, self.scale(), zone)
+    }
+
+    /// False if the zone misses one of `constraints`. That is quick to see, and rules out most steps.
+    #[inline]
+    pub fn may_meet(&self, zone: &Zone, constraints: &[Constraint]) -> bool {
+        constraints
+            .iter()
+            .map(|constraint| self.in_rows(constraint))
+            .all(|(left, right, bound)| zone.allows(left, right, bound))
+    }
+
+    /// Keeps the part of `zone` that meets `constraints`, and tells whether there is one.
+    #[inline]
+    pub fn restrict(&self, zone: &mut Zone, constraints: &[Constraint]) -> bool {
+        constraints
+            .iter()
+            .map(|constraint| self.in_rows(constraint))
+            .all(|(left, right, bound)| zone.constrain(left, right, bound))
+    }
+
+    /// All clocks at zero; `None` if the invariant forbids that.
+    pub fn first_zone(&self) -> Option<Zone> {
+        let mut zone = Zone::default();
+        zone.rebuild(&Zone::point(), &vec![Origin { row: 0, offset: 0 }; self.rows.len()]);
+        self.restrict(&mut zone, &self.invariant).then_some(zone)
+    }
+
+    /// Makes `arrived` the zone in which a step ends here that leaves `source` in `zone`, and tells whether there is
+    /// one.
+    pub fn arrive(&self, arrived: &mut Zone, source: &ClockContext, zone: &Zone, resets: &[Reset]) -> bool {
+        let origin = |&clock: &Clock| {
+            let reset = resets.iter().rfind(|reset| reset.clock == clock);
+            let (earlier, offset) = reset.map_or((clock, 0), |reset| (reset.source, reset.offset));
+            let row = source.row(earlier).expect("an active clock has its value from one that was active");
+            Origin { row, offset: offset * self.scale() }
+        };
+        let origins: SmallVec<[Origin; 32]> = self.rows.iter().map(origin).collect();
+        arrived.rebuild(zone, &origins);
+        self.restrict(arrived, &self.invariant)
+    }
+
+    fn stopped_rows(&self) -> Vec<usize> {
+        self.stopped.iter().filter_map(|&clock| self.row(clock)).collect()
+    }
+
+    /// False if stopwatches would make `pass_time` add values that no run has.
+    pub fn passes_time_exactly(&self, zone: &Zone) -> bool {
+        !self.may_delay || self.stopped.is_empty() || zone.is_delayed_exactly(&self.stopped_rows())
+    }
+
+    /// Lets time pass in a part of `zone` where that is exact: where each stopwatch has its least value. If one has no
+    /// least value, no time passes.
+    pub fn pass_time_in_part(&self, zone: &mut Zone) {
+        for row in self.stopped_rows() {
+            let least = zone.get(0, row);
+            if least.is_strict() {
+                return;
+            }
+            zone.constrain(row, 0, Bound::at_most(-least.value()));
+        }
+        self.pass_time(zone);
+    }
+
+    /// Adds all that the passing of time leads to.
+    pub fn pass_time(&self, zone: &mut Zone) {
+        if self.may_delay {
+            zone.delay(&self.stopped_rows());
+            self.restrict(zone, &self.invariant);
+        }
+    }
+
+    /// Widens `zone` so that only finitely many can turn up. That is sound only where no clocks are compared with each
+    /// other.
+    pub fn extrapolate(&self, zone: &mut Zone) {
+        zone.extrapolate(&self.lower, &self.upper);
+    }
+
+    /// The same for any model: `zone` is cut along the `differences` that guards ask about, and each piece is widened
+    /// within its side of them. After Bengtsson and Yi.
+    pub fn split_and_normalise(&self, zone: Zone, differences: &[Constraint]) -> Vec<Zone> {
+        let mut pieces = vec![Piece { zone, sides: Vec::new() }];
+        for &difference in differences {
+            for piece in std::mem::take(&mut pieces) {
+                pieces.extend(self.part_on(difference, piece.clone()));
+                pieces.extend(self.part_on(difference.negated(), piece));
+            }
+        }
+
+        let greatest: Vec<i64> = self.lower.iter().zip(&self.upper).map(|(&lower, &upper)| lower.max(upper)).collect();
+        for Piece { zone, sides } in &mut pieces {
+            zone.normalise(&greatest);
+            self.restrict(zone, sides);
+        }
+        pieces.into_iter().map(|piece| piece.zone).collect()
+    }
+
+    fn part_on(&self, side: Constraint, mut piece: Piece) -> Option<Piece> {
+        if !self.restrict(&mut piece.zone, &[side]) {
+            return None;
+        }
+        piece.sides.push(side);
+        Some(piece)
+    }
+}
+
+/// Part of a zone, and the side of each difference that it lies on.
+#[derive(Clone)]
+struct Piece {
+    zone: Zone,
+    sides: Vec<Constraint>,
+}

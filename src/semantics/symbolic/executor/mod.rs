@@ -1,0 +1,111 @@
+//! Runs checked code on terms. Both sides of each branch run, under opposite conditions, so paths never multiply.
+//! It mirrors `lang::evaluate` and `semantics::machine`: each fault and effect there has a condition here.
+
+mod expressions;
+mod places;
+mod recording;
+mod statements;
+
+pub use self::statements::OPEN_TURNS;
+use crate::base::OrderedMap;
+use crate::model::EdgeId;
+use crate::model::lang::code::Expr;
+use crate::model::lang::program::{Cell, CellId};
+use crate::model::lang::types::Interval;
+use crate::semantics::Semantics;
+use crate::semantics::symbolic::log::Log;
+use crate::semantics::symbolic::terms::{FALSE, TRUE, Term, Terms};
+
+/// What the code's surroundings hold.
+pub trait Host {
+    /// The value of a cell that the code has not assigned, and the condition under which it has one.
+    fn read(&mut self, terms: &mut Terms, cell: CellId, looks_back: bool) -> (Term, Term);
+
+    /// The answer to a query, and the condition under which there is one.
+    fn answer(&mut self, _terms: &mut Terms, _query: u32, _arguments: &[Term], _looks_back: bool) -> (Term, Term) {
+        (FALSE, TRUE)
+    }
+}
+
+impl Host for &[Term] {
+    fn read(&mut self, _terms: &mut Terms, cell: CellId, _looks_back: bool) -> (Term, Term) {
+        (self[cell], TRUE)
+    }
+}
+
+pub struct Executor<'a, H> {
+    pub(super) terms: &'a mut Terms,
+    semantics: &'a Semantics,
+    cells: &'a [Cell],
+    host: H,
+    pub assigned: OrderedMap<CellId, Term>,
+    /// The condition under which the code at hand runs.
+    pub(super) live: Term,
+    pub log: Log,
+    /// The edge whose effects are logged.
+    pub(super) watched: Option<EdgeId>,
+    /// The code read something that the host lacks.
+    pub lacking: Term,
+    /// The code at hand is within `old`.
+    looks_back: bool,
+    /// For each read in turn, the variables whose earlier values it depends on, and when.
+    trail: Vec<(CellId, Term)>,
+}
+
+impl<'a, H: Host> Executor<'a, H> {
+    pub fn new(terms: &'a mut Terms, semantics: &'a Semantics, cells: &'a [Cell], host: H) -> Self {
+        Executor {
+            terms,
+            semantics,
+            cells,
+            host,
+            assigned: OrderedMap::default(),
+            live: TRUE,
+            log: Log::default(),
+            watched: None,
+            lacking: FALSE,
+            looks_back: false,
+            trail: Vec::new(),
+        }
+    }
+
+    /// That `condition` has the value `wanted`, with no fault and leaving no trace.
+    pub fn holds_aside(&mut self, condition: &Expr, wanted: bool) -> Term {
+        let watched = self.watched.take();
+        let earlier_fault = std::mem::replace(&mut self.log.fault, FALSE);
+        let value = self.value(condition);
+        let fault = std::mem::replace(&mut self.log.fault, earlier_fault);
+        self.watched = watched;
+
+        let is_wanted = self.terms.is(value, wanted);
+        self.terms.and_not(is_wanted, fault)
+    }
+
+    /// The code at hand faults unless `condition` holds.
+    fn require(&mut self, condition: Term) {
+        let fails = self.terms.and_not(self.live, condition);
+        self.log.fault = self.terms.or(self.log.fault, fails);
+    }
+
+    fn require_within(&mut self, term: Term, bounds: Interval) -> Term {
+        let is_within = self.terms.within(term, bounds);
+        self.require(is_within);
+        self.terms.narrowed(term, bounds)
+    }
+
+    /// Takes the value out of what the host gave.
+    fn hosted(&mut self, (value, is_there): (Term, Term)) -> Term {
+        let lacks = self.terms.and_not(self.live, is_there);
+        self.lacking = self.terms.or(self.lacking, lacks);
+        value
+    }
+
+    /// Runs code that is reached only under `condition`. A `return` within it ends nothing outside.
+    fn under<T>(&mut self, condition: Term, run: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.live;
+        self.live = self.terms.and(outer, condition);
+        let result = run(self);
+        self.live = outer;
+        result
+    }
+}

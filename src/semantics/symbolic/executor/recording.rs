@@ -1,0 +1,91 @@
+//! Logs the effects that observers can ask about: actions, decisions and the flow of data.
+
+use super::{Executor, Host};
+use crate::model::EdgeId;
+use crate::model::lang::program::{ActionId, CellId, DecisionId, Role};
+use crate::semantics::effects::Effect;
+use crate::semantics::symbolic::log::Sending;
+use crate::semantics::symbolic::terms::{TRUE, Term};
+
+impl<H: Host> Executor<'_, H> {
+    pub(super) fn note(&mut self, effect: Effect, when: Term) {
+        let when = self.terms.and(self.live, when);
+        self.log.note(self.terms, effect, when);
+    }
+
+    pub fn send(&mut self, action: ActionId) {
+        let parameters = &self.semantics.model.program().actions[action].parameters;
+        let arguments = parameters.iter().map(|&cell| self.read(cell, TRUE)).collect();
+        self.note(Effect::Action(action), TRUE);
+        self.log.sendings.push(Sending { when: self.live, action, arguments });
+    }
+
+    /// Asks each operand of the decision on its own, which the code itself may not have done.
+    pub fn note_cases(&mut self, id: DecisionId, outcome: Term) {
+        if self.watched.is_none() {
+            return;
+        }
+        let Some(decision) = self.semantics.behaviours.decisions.get(&id) else { return };
+        let operands: Vec<Term> =
+            decision.operands.iter().map(|(operand, wanted)| self.holds_aside(operand, *wanted)).collect();
+
+        self.note(Effect::Decision(id), TRUE);
+        for (position, case) in decision.cases.iter().enumerate() {
+            let mut conditions = vec![self.terms.is(outcome, case.outcome)];
+            conditions.extend(case.operands.iter().map(|&(operand, wanted)| self.terms.is(operands[operand], wanted)));
+            let when = self.terms.all(conditions);
+            self.note(Effect::Case(id, position as u32), when);
+        }
+    }
+
+    /// The edge whose reads and writes are logged, if any are.
+    fn flow_edge(&self) -> Option<EdgeId> {
+        self.watched.filter(|_| self.semantics.detail.data_flow)
+    }
+
+    pub(super) fn note_read(&mut self, cell: CellId, when: Term) {
+        let Some(reader) = self.flow_edge() else { return };
+        let mut origins = self.log.origins.get(&cell).cloned().unwrap_or_default().0;
+        if self.cells[cell].role == Role::Variable {
+            let reads_old_value = self.note_use(cell, reader, when);
+            origins.push((cell, reads_old_value));
+        }
+
+        if self.semantics.detail.affects {
+            let here = self.terms.and(self.live, when);
+            for (origin, flows) in origins {
+                self.trail.push((origin, self.terms.and(here, flows)));
+            }
+        }
+    }
+
+    /// Gives the condition under which the variable still has its value from before the step.
+    fn note_use(&mut self, variable: CellId, reader: EdgeId, when: Term) -> Term {
+        let writers = self.log.writers.get(&variable).cloned().unwrap_or_default().0;
+        for &(writer, wrote) in writers.iter().filter(|(writer, _)| *writer != reader) {
+            let passes = self.terms.and(when, wrote);
+            self.note(Effect::Passes(variable, writer, reader), passes);
+        }
+
+        let was_assigned = self.terms.any(writers.iter().map(|&(_, wrote)| wrote));
+        let is_old = self.terms.and_not(when, was_assigned);
+        self.note(Effect::Use(variable, reader), is_old);
+        is_old
+    }
+
+    /// The value was computed from the reads in the trail from `first_read` on.
+    pub(super) fn note_write(&mut self, cell: CellId, when: Term, first_read: usize) {
+        let Some(writer) = self.flow_edge() else { return };
+        let terms = &mut *self.terms;
+        let origins: Vec<(CellId, Term)> =
+            self.trail[first_read..].iter().map(|&(origin, flows)| (origin, terms.and(flows, when))).collect();
+
+        if self.cells[cell].role == Role::Variable {
+            for &(origin, flows) in &origins {
+                self.log.note(terms, Effect::Affects(origin, cell, writer), flows);
+            }
+            self.log.writers.entry(cell).or_default().overwrite(terms, when, &[(writer, when)]);
+        }
+        self.log.origins.entry(cell).or_default().overwrite(terms, when, &origins);
+    }
+}
