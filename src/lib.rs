@@ -40,7 +40,7 @@ pub use api::handles::{Coverage, Model, Monitor, Suite};
 pub use api::options::{Engine, Options, Start};
 pub use api::reliability::{Claim, Reliability};
 pub use api::result::{Basis, CriterionReport, Item, ModelSummary, Report, Status, SuiteSummary, TestReport};
-pub use base::error::Error;
+pub use base::error::{Error, ErrorKind, Result};
 pub use base::stop::{Cut, Interrupt};
 #[doc(hidden)]
 pub use cli::main as command_line;

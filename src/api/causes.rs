@@ -2,7 +2,6 @@
 //!
 //! The proof comes from an engine. These sentences only explain it, and are asked for only of what is proved infeasible.
 
-use crate::base::ids::numbered;
 use crate::base::{Map, Set};
 use crate::engines::search::Exploration;
 use crate::model::lang::analysis::{Accesses, Node};
@@ -31,7 +30,7 @@ pub fn of_dead_edges(semantics: &Semantics, exploration: &Exploration) -> Map<Ed
     }
 
     let reached = reachable_locations(model, |edge| !is_dead(edge) && !causes.contains_key(&edge));
-    for (id, edge) in numbered(&model.edges).filter(|(_, edge)| !reached.contains(&edge.source)) {
+    for (id, edge) in model.edges.iter_enumerated().filter(|(_, edge)| !reached.contains(&edge.source)) {
         causes.entry(id).or_insert_with(|| format!("`{}` is never reached", model.locations[edge.source].name));
     }
     causes
@@ -60,7 +59,7 @@ impl<'a> Finder<'a> {
     fn new(semantics: &'a Semantics, is_dead: impl Fn(EdgeId) -> bool) -> Self {
         let model = &*semantics.model;
         let (mut users, mut is_changed): (Map<_, Vec<ProcessId>>, Map<CellId, bool>) = Default::default();
-        for (id, edge) in numbered(&model.edges) {
+        for (id, edge) in model.edges.iter_enumerated() {
             for cell in model.accesses(id).writes {
                 *is_changed.entry(cell).or_default() |= !is_dead(id);
             }

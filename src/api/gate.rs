@@ -73,7 +73,7 @@ impl Report {
 
     pub(crate) fn refuse_defects(&self) -> Result<()> {
         let defects = self.defects();
-        if defects.is_empty() { Ok(()) } else { Err(Error::new(defects.join("; "))) }
+        if defects.is_empty() { Ok(()) } else { Err(Error::input(defects.join("; "))) }
     }
 }
 

@@ -3,7 +3,6 @@
 use super::Campaign;
 use super::choose::later_starts::has_later_starts;
 use super::options::SEARCH_TIME;
-use super::parts::Finisher;
 use super::result::{Report, Status, SuiteSummary};
 use super::verify::Verifier;
 use crate::base::Set;
@@ -13,6 +12,7 @@ use crate::conform::monitor::outcome::Outcome;
 use crate::criteria::replay::{Path, Replayer};
 use crate::criteria::tokens::ItemId;
 use crate::formats::trace::write::{self, Event};
+use crate::generate::finish::Finisher;
 use crate::model::lang::program::ActionId;
 use crate::semantics::clocks::schedule;
 use crate::semantics::step::{self, Choice, Step};
@@ -142,7 +142,7 @@ impl Campaign {
     fn scheduled(&self, name: String, mut steps: Vec<Step>, replayer: &mut Replayer) -> Result<Test> {
         if self.model().is_timed() {
             let Some(times) = schedule::schedule(&mut replayer.zone_graph.stepper, &steps, self.options.margin)? else {
-                return Err(Error::new(format!("the test {name} needs times with more than six decimals")));
+                return Err(Error::input(format!("the test {name} needs times with more than six decimals")));
             };
             for (step, time) in steps.iter_mut().zip(times) {
                 step.timing.at = Some(time);

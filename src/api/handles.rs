@@ -97,7 +97,7 @@ impl Coverage {
     /// On a model error, a trace that cannot be read, or no trace at all.
     pub fn measure(&self, traces: &[impl AsRef<Path> + Sync]) -> Result<Report> {
         if traces.is_empty() {
-            return Err(Error::new("no trace was given"));
+            return Err(Error::input("no trace was given"));
         }
         with_deep_stack(|| {
             let monitor = self.0.follow_all(traces)?;
@@ -158,7 +158,7 @@ impl Monitor<'_> {
     pub fn finish(mut self) -> Result<Report> {
         self.monitor.close(&mut self.stream)?;
         if self.monitor.tests_begun() == 0 {
-            return Err(Error::new("no test was seen").help("an event has an `input` or an `output`"));
+            return Err(Error::input("no test was seen").help("an event has an `input` or an `output`"));
         }
         let (campaign, reading, outcomes) = (self.campaign, self.monitor.reading(), self.monitor.into_outcomes());
         let mut report = with_deep_stack(|| campaign.measure_read(reading, outcomes))?;

@@ -46,7 +46,7 @@ impl Campaign {
             return Ok(vec![self.semantics.initial_state()]);
         }
         if self.model().is_timed() {
-            return Err(Error::new("`--start any` is for models without clocks"));
+            return Err(Error::input("`--start any` is for models without clocks"));
         }
         let plain = Campaign::watching(self.model().clone(), &self.options, &[])?;
         let settings =
@@ -55,7 +55,7 @@ impl Campaign {
         exploration.run(Some(limits::RUNS as u64))?;
         if !exploration.is_exhaustive() {
             let limit = grouped(limits::RUNS);
-            return Err(Error::new(format!(
+            return Err(Error::input(format!(
                 "`--start any` needs a model whose states can all be listed, and at most {limit} of them"
             )));
         }
@@ -75,7 +75,7 @@ impl Campaign {
         let malformed_before = monitor.malformed_lines;
         loop {
             if self.options.interrupt.is_raised() {
-                return Err(Error::new(format!("interrupted while reading {name}")));
+                return Err(Error::input(format!("interrupted while reading {name}")));
             }
             match bytes.read(&mut part).map_err(|cause| files::cannot("read", path, cause))? {
                 0 => break,

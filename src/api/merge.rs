@@ -40,7 +40,7 @@ impl Report {
         for theirs in &other.criteria {
             if self.criteria.iter().any(|ours| ours.name == theirs.name && ours.digest != theirs.digest) {
                 let message = format!("results for different observers called {} cannot be merged", theirs.name);
-                return Err(Error::new(message).help("its file has been edited in between"));
+                return Err(Error::input(message).help("its file has been edited in between"));
             }
         }
         match (&self.model, other.model.take()) {
@@ -48,7 +48,7 @@ impl Report {
                 let message =
                     format!("results for different models cannot be merged: {} and {}", ours.file, theirs.file);
                 return Err(
-                    Error::new(message).help("the model has been edited in between, or was read with other options")
+                    Error::input(message).help("the model has been edited in between, or was read with other options")
                 );
             }
             (None, theirs) => self.model = theirs,

@@ -71,7 +71,10 @@ impl Campaign {
         if !observer.is_open() {
             campaign.filter.refuse_unmatched(true)?;
             if !options.only.is_empty() && observer.items.foreseen.is_empty() {
-                return Err(Error::new(format!("no item is left by `--only {}`", options.only.join("` and `--only "))));
+                return Err(Error::input(format!(
+                    "no item is left by `--only {}`",
+                    options.only.join("` and `--only ")
+                )));
             }
         }
         Ok(campaign)

@@ -4,31 +4,21 @@ use std::path::Path as FilePath;
 
 use super::Campaign;
 use crate::base::error::{Error, Result};
-use crate::base::stop::Budget;
-use crate::base::{OrderedMap, Set, suggest};
+use crate::base::suggest;
 use crate::conform::drive::suite_file;
 use crate::conform::monitor::witness;
-use crate::criteria::replay::{Path, Replayer};
-use crate::criteria::tokens::ItemId;
-use crate::engines::symbolic::homing;
 use crate::model::lang::program::{ActionId, Direction};
-use crate::model::{Edge, Model};
-use crate::semantics::step::{self, Choice, Step};
-use crate::semantics::stepper::Trial;
-use crate::semantics::zone_graph::ZoneState;
-
-/// The steps that a search for an observation or a way back may compute.
-const EFFORT: usize = 300_000;
+use crate::semantics::step::Step;
 
 impl Campaign {
     /// The steps of a run that explains the one test in the trace at `path`.
     pub(super) fn preamble(&self, path: &FilePath) -> Result<Vec<Step>> {
         let (bytes, name) = super::measure::open_trace(path)?;
         let [script] = &suite_file::read(self.model(), bytes, &name, &self.options.log)?[..] else {
-            return Err(Error::new(format!("{name}:1:1: a preamble is one test, but this trace has several")));
+            return Err(Error::input(format!("{name}:1:1: a preamble is one test, but this trace has several")));
         };
         witness::explaining_run(&self.semantics, &self.observer, &script.observations)?.map_err(|unexplained| {
-            Error::new(format!("{name}: the model does not allow the preamble's {unexplained}"))
+            Error::input(format!("{name}: the model does not allow the preamble's {unexplained}"))
                 .help("`obscov measure` tells why")
         })
     }
@@ -38,137 +28,11 @@ impl Campaign {
         let mut inputs = Vec::new();
         for name in &self.options.observe {
             let Some(input) = program.action_named(Direction::Input, name) else {
-                let error = Error::new(format!("the model has no input `{name}` to observe with"));
+                let error = Error::input(format!("the model has no input `{name}` to observe with"));
                 return Err(error.maybe_help(suggest::hint(name, program.action_names(Direction::Input))));
             };
             inputs.push(input);
         }
         Ok(inputs)
     }
-}
-
-/// Adds to one test. Its first `preamble` steps stay as they are.
-pub struct Finisher<'a> {
-    pub replayer: Replayer<'a>,
-    pub preamble: usize,
-    pub budget: &'a Budget,
-}
-
-impl Finisher<'_> {
-    /// Calls each of `inputs` after every step that covers something new, where that leaves the state and the coverage
-    /// as they are, and at the end. Tells whether all the calls at the end could be made.
-    pub fn observe(&mut self, test: &mut Path, inputs: &[ActionId]) -> Result<bool> {
-        self.observe_on_the_way(test, inputs)?;
-
-        let model = &self.replayer.semantics.model;
-        let mut made_all = true;
-        for &input in inputs {
-            let is_spontaneous = |step: &Step| !step::has_input(model, &step.choice);
-            made_all &= self.extend(test, |step| takes_input(model, step, input), is_spontaneous)?;
-        }
-        Ok(made_all)
-    }
-
-    fn observe_on_the_way(&mut self, test: &mut Path, inputs: &[ActionId]) -> Result<()> {
-        let body = self.replayer.follow(test)?;
-        let mut covered: Set<ItemId> = Set::default();
-        let mut covering_lengths: Set<usize> = Set::default();
-        for &(item, length) in &body.items {
-            if covered.insert(item) {
-                covering_lengths.insert(length);
-            }
-        }
-
-        let mut observed = test[..self.preamble].to_vec();
-        for (length, step) in (1..).zip(&body.steps).skip(self.preamble) {
-            observed.push(step.choice.clone());
-            if covering_lengths.contains(&length) && length < test.len() {
-                observed.extend(self.harmless_calls(step, inputs)?);
-            }
-        }
-
-        let replay = self.replayer.replay(&observed)?;
-        let still_covered: Set<ItemId> =
-            replay.iter().flat_map(|replay| &replay.items).map(|&(item, _)| item).collect();
-        if still_covered.is_superset(&covered) {
-            *test = observed;
-        }
-        Ok(())
-    }
-
-    /// A call of each of `inputs` that leaves the state after `step` as it is, unless `step` was such a call itself.
-    fn harmless_calls(&mut self, step: &Step, inputs: &[ActionId]) -> Result<Vec<Choice>> {
-        let model = &self.replayer.semantics.model;
-        let is_call = |edge: &Edge| edge.input.is_some_and(|input| inputs.contains(&input));
-        let trial = |_, edge: &Edge| if is_call(edge) || edge.sync.is_some() { Trial::Offered } else { Trial::Skip };
-        let offered = self.replayer.zone_graph.stepper.steps_where(&step.target, trial, |_| true);
-        let mut harmless = match offered {
-            Err(error) if error.is_limit() => Vec::new(),
-            offered => self.replayer.zone_graph.unless_doubtful(offered)?,
-        };
-        harmless.retain(|next| next.target == step.target);
-
-        let mut calls = Vec::new();
-        for &input in inputs.iter().filter(|&&input| !takes_input(model, step, input)) {
-            let call = harmless.iter().find(|next| takes_input(model, next, input));
-            calls.extend(call.map(|call| call.choice.clone()));
-        }
-        Ok(calls)
-    }
-
-    /// Leads the test back to the initial state, and tells whether that could be done.
-    pub fn return_home(&mut self, test: &mut Path) -> Result<bool> {
-        let home = self.replayer.start.state.clone();
-        let end = self.replayer.follow(test)?.end.state;
-        if end == home {
-            return Ok(true);
-        }
-        // The way back seldom has one of the sampled values as its argument.
-        let semantics = self.replayer.semantics;
-        if semantics.sampled_edges().next().is_some()
-            && let Some(way) = homing::short_way(semantics, &end, &home, self.budget)
-        {
-            let longer = [test.clone(), way].concat();
-            if self.replayer.replay(&longer)?.is_some() {
-                *test = longer;
-                return Ok(true);
-            }
-        }
-        self.extend(test, |step| step.target == home, |_| true)
-    }
-
-    /// Adds the fewest steps that are each `allowed`, and then one that `ends` the test, if there are such.
-    fn extend(
-        &mut self,
-        test: &mut Path,
-        ends: impl Fn(&Step) -> bool,
-        allowed: impl Fn(&Step) -> bool,
-    ) -> Result<bool> {
-        let mut parents: OrderedMap<ZoneState, Option<(usize, Choice)>> =
-            OrderedMap::from_iter([(self.replayer.follow(test)?.end, None)]);
-        let (mut done, mut effort) = (0, 0);
-        while effort < EFFORT
-            && let Some((from, _)) = parents.get_index(done)
-        {
-            let Ok(steps) = self.replayer.zone_graph.steps_within(from, self.budget)? else { break };
-            for (step, arrived) in steps {
-                effort += 1;
-                if ends(&step) {
-                    let longer = [test.clone(), step::path_to(&parents, done), vec![step.choice.clone()]].concat();
-                    if self.replayer.replay(&longer)?.is_some() {
-                        *test = longer;
-                        return Ok(true);
-                    }
-                } else if allowed(&step) {
-                    parents.entry(arrived).or_insert(Some((done, step.choice)));
-                }
-            }
-            done += 1;
-        }
-        Ok(false)
-    }
-}
-
-fn takes_input(model: &Model, step: &Step, input: ActionId) -> bool {
-    step::input(model, &step.choice).is_some_and(|message| message.action == input)
 }

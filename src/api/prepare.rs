@@ -19,7 +19,7 @@ use crate::model::behaviours::{Behaviours, Split};
 use crate::model::{EdgeId, Model};
 use crate::semantics::Semantics;
 use crate::semantics::effects::Detail;
-use crate::semantics::offers::{self, Offer};
+use crate::semantics::offers::{self, Offers};
 
 /// One whose steps record nothing for observers.
 pub fn semantics(model: &Arc<Model>, options: &Options, budget: &Budget) -> Semantics {
@@ -29,7 +29,7 @@ pub fn semantics(model: &Arc<Model>, options: &Options, budget: &Budget) -> Sema
     semantics
 }
 
-fn offers(model: &Arc<Model>, options: &Options, budget: &Budget) -> Vec<Offer> {
+fn offers(model: &Arc<Model>, options: &Options, budget: &Budget) -> Offers {
     if options.engine == Engine::Explicit {
         return offers::offers(model, limits::ENUMERATED_VALUES, |edge| offers::near_constants(model, edge));
     }

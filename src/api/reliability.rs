@@ -29,7 +29,7 @@ impl Claim {
     pub(crate) fn new(failure_rate: f64, risk: f64) -> Result<Claim> {
         for (name, value) in [("--failure-rate", failure_rate), ("--risk", risk)] {
             if !(value > 0.0 && value < 1.0) {
-                let error = Error::new(format!("`{name}` must be above 0 and below 1, not {value}"));
+                let error = Error::input(format!("`{name}` must be above 0 and below 1, not {value}"));
                 return Err(error.help("5% is written 0.05"));
             }
         }

@@ -65,12 +65,12 @@ impl Campaign {
         let scripts = plan.suite.as_deref().map(|path| self.scripts(path)).transpose()?;
         if let Some(proof) = plan.attempts.and_then(|_| self.refutation(survey)) {
             let name = &self.observer.criteria[0].name;
-            return Err(Error::new(format!("the purpose {name} is unreachable: proved {}", proof.explained())));
+            return Err(Error::input(format!("the purpose {name} is unreachable: proved {}", proof.explained())));
         }
 
         let process = Process::start(&plan.command, self.options.interrupt.clone())?;
         let mut adapter = Adapter::new(process, ReplyReader::new(self.model(), &self.options.log), plan.timeouts);
-        let cannot_record = |cause| Error::new(format!("cannot record the trace: {cause}"));
+        let cannot_record = |cause| Error::input(format!("cannot record the trace: {cause}"));
         // There are at most three rounds, as the adapter's habit can be misjudged only twice.
         loop {
             let mut file =
@@ -201,7 +201,7 @@ impl Campaign {
     /// An attempt passes only by reaching the purpose, and only the last one counts.
     fn attempts_report(&self, survey: &Survey, mut outcomes: Vec<Outcome>) -> Result<Report> {
         let Some(last) = outcomes.len().checked_sub(1) else {
-            return Err(Error::new("no way to the purpose was found, and none is ruled out"));
+            return Err(Error::input("no way to the purpose was found, and none is ruled out"));
         };
         for outcome in &mut outcomes {
             if outcome.verdict == Verdict::Pass && outcome.covered.is_empty() && outcome.possible.is_empty() {

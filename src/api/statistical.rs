@@ -50,9 +50,9 @@ impl Campaign {
             tests.push(Test { name: fingerprint::walk_name(model, &walk.name, &walk.steps), ..walk });
         }
         if let Some(cut) = cut.filter(|_| tests.is_empty()) {
-            return Err(Error::new(format!("{cut} before the first walk was drawn")));
+            return Err(Error::input(format!("{cut} before the first walk was drawn")));
         } else if steps == 0 {
-            return Err(Error::new("no walk has a step: the model and the profile allow none in the initial state"));
+            return Err(Error::input("no walk has a step: the model and the profile allow none in the initial state"));
         }
 
         let mut report = self.measure(self.replay(&tests)?)?;
@@ -68,11 +68,11 @@ impl Campaign {
 
     fn refuse_undrawable(&self, walks: u64, steps: u32) -> Result<()> {
         if self.model().has_stopwatches {
-            return Err(Error::new("`--random` is for models that stop no clock"));
+            return Err(Error::input("`--random` is for models that stop no clock"));
         }
         if walks.saturating_mul(steps.into()) > limits::RANDOM_STEPS {
             let (walks, steps, limit) = (counted(walks, "walk"), counted(steps, "step"), grouped(limits::RANDOM_STEPS));
-            let error = Error::new(format!("this takes {walks} of {steps}, and the limit is {limit} steps in all"));
+            let error = Error::input(format!("this takes {walks} of {steps}, and the limit is {limit} steps in all"));
             return Err(error.help("allow a higher `--failure-rate` or `--risk`, or take fewer `steps` in a profile"));
         }
         Ok(())

@@ -19,7 +19,7 @@ use crate::criteria::replay::Replayer;
 use crate::engines::symbolic::induction::Proof;
 use crate::generate::greedy::Guide;
 use crate::model::Model;
-use crate::semantics::offers::Offer;
+use crate::semantics::offers::{Offer, Offers};
 use crate::semantics::step::Step;
 
 pub enum Synthesis {
@@ -45,7 +45,7 @@ impl Campaign {
         let campaign =
             Campaign::new(model, &Options { criteria: vec![path.display().to_string()], ..options.clone() })?;
         if !campaign.observer.has_purpose() {
-            let error = Error::new(format!("{} is a coverage criterion, not a test purpose", path.display()));
+            let error = Error::input(format!("{} is a coverage criterion, not a test purpose", path.display()));
             return Err(error.help("a purpose is an observer with `kind = \"purpose\"`, or an .aut file"));
         }
         Ok(campaign)
@@ -96,7 +96,7 @@ impl Campaign {
 }
 
 /// The samples of wide arguments, with those that the solver found and those of `steps`.
-fn offers_with(survey: &Survey, steps: &[Step]) -> Vec<Offer> {
+fn offers_with(survey: &Survey, steps: &[Step]) -> Offers {
     let mut offers = survey.richer_semantics().offers;
     for part in steps.iter().flat_map(|step| &step.choice) {
         if let Offer::Sample(sample) = &mut offers[part.edge]
@@ -118,7 +118,7 @@ pub fn audit(model: Arc<Model>, options: &Options, case: &Arc<SourceFile>) -> Re
 
 fn refuse_clocks(model: &Model) -> Result<()> {
     if model.is_timed() {
-        let error = Error::new("branching test cases are for models without clocks");
+        let error = Error::input("branching test cases are for models without clocks");
         return Err(error.help("`generate -c PURPOSE` and `run --purpose PURPOSE` take models with clocks"));
     }
     Ok(())

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use index_vec::{IndexVec, index_vec};
+
 use super::Campaign;
 use super::result::{Basis, CriterionReport, FORMAT, Item, ModelSummary, Report, Status, TestReport};
 use super::survey::{Feasibility, Survey};
@@ -63,7 +65,7 @@ impl Campaign {
     /// In the order of their tokens, which unlike their numbers does not depend on what the search met first.
     fn items(&self, survey: &Survey, outcomes: &[Outcome]) -> Vec<(Token, Item)> {
         let mut texts = SharedTexts::default();
-        let mut items = Vec::new();
+        let mut items = IndexVec::<ItemId, _>::new();
         for id in self.observer.item_ids() {
             let token = self.observer.items.token(id.0);
             let mut item = self.item(&token, survey.feasibility(id), &mut texts);
@@ -80,7 +82,7 @@ impl Campaign {
             }
         }
         items.sort_by(|(one, _), (other, _)| one.cmp(other));
-        items
+        items.raw
     }
 
     fn item(&self, token: &Token, feasibility: Feasibility, texts: &mut SharedTexts) -> Item {
@@ -152,11 +154,11 @@ fn redundant_tests(outcomes: &[Outcome], item_count: usize) -> Vec<bool> {
 }
 
 /// For each item, how many tests reach it.
-struct TestCounts(Vec<usize>);
+struct TestCounts(IndexVec<ItemId, usize>);
 
 impl TestCounts {
     fn of<'a>(reached: impl Iterator<Item = &'a ItemId>, item_count: usize) -> TestCounts {
-        let mut counts = vec![0; item_count];
+        let mut counts: IndexVec<ItemId, _> = index_vec![0; item_count];
         for &item in reached {
             counts[item] += 1;
         }

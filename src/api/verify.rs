@@ -46,7 +46,7 @@ impl<'a> Verifier<'a> {
         let outcomes = self.monitor.into_outcomes();
         if let Some(Outcome { name, story, .. }) = outcomes.iter().find(|outcome| outcome.verdict != Verdict::Pass) {
             let reason = story.as_ref().map_or("", |story| &story.reason);
-            return Err(Error::new(format!("internal error: the generated test {name} does not replay: {reason}")));
+            return Err(Error::internal(format!("the generated test {name} does not replay: {reason}")));
         }
         Ok(outcomes)
     }

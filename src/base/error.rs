@@ -7,44 +7,88 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use super::source::Span;
 use super::{printable, suggest};
 
+/// The result of a job.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Bad input or a model error. Its `Display` form names the place and shows the source.
+/// Why a job could not be done. Its `Display` form names the place and shows the source.
 #[derive(Clone)]
 pub struct Error(Box<Details>);
 
+/// What an [`Error`] is about, so that a program can tell who must act.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A model, observer, config, trace or result is not valid, or is larger than obscov reads.
+    Input,
+    /// An option or argument does not fit the model, the job or another option.
+    Usage,
+    /// The model goes wrong when it runs: a value leaves its range, for example, or an invariant is broken.
+    Model,
+    /// A file or socket could not be read or written.
+    Io,
+    /// The system under test, or its adapter, could not be started or did not keep to the protocol.
+    System,
+    /// The work needed more time, memory or effort than it may use. This says nothing about the model or the system.
+    Limit,
+    /// An [`Interrupt`](crate::Interrupt) was raised before there was any result.
+    Interrupted,
+    /// A fault in obscov itself.
+    Internal,
+}
+
 #[derive(Clone)]
 struct Details {
+    kind: ErrorKind,
     message: String,
     span: Option<Span>,
     help: Vec<String>,
     /// Shown below the source, line by line: a trace, for instance.
     story: Vec<String>,
-    /// The work ran into a limit of ours, so this says nothing about the model or the system.
-    is_limit: bool,
 }
 
 impl Error {
-    pub(crate) fn new(message: impl Into<String>) -> Self {
-        let message = message.into();
-        Error(Box::new(Details { message, span: None, help: Vec::new(), story: Vec::new(), is_limit: false }))
+    /// An error of this kind, with no place in a file.
+    pub fn of_kind(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Error(Box::new(Details { kind, message: message.into(), span: None, help: Vec::new(), story: Vec::new() }))
     }
 
-    /// Marks the error as a limit on work. A caller that can answer "unknown" or "inconclusive" does so instead.
-    pub(crate) fn into_limit(mut self) -> Self {
-        self.0.is_limit = true;
+    pub(crate) fn input(message: impl Into<String>) -> Self {
+        Error::of_kind(ErrorKind::Input, message)
+    }
+
+    pub(crate) fn usage(message: impl Into<String>) -> Self {
+        Error::of_kind(ErrorKind::Usage, message)
+    }
+
+    /// A caller that can answer "unknown" or "inconclusive" does so instead of passing this on.
+    pub(crate) fn limit(message: impl Into<String>) -> Self {
+        Error::of_kind(ErrorKind::Limit, message)
+    }
+
+    pub(crate) fn internal(message: impl fmt::Display) -> Self {
+        Error::of_kind(ErrorKind::Internal, format!("internal error: {message}"))
+    }
+
+    /// Bad input at `span`.
+    #[cold]
+    pub(crate) fn at(span: &Span, message: impl Into<String>) -> Self {
+        let mut error = Error::input(message);
+        error.0.span = Some(span.clone());
+        error
+    }
+
+    pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = kind;
         self
     }
 
-    pub(crate) fn is_limit(&self) -> bool {
-        self.0.is_limit
+    /// What the error is about.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
     }
 
-    #[cold]
-    pub(crate) fn at(span: &Span, message: impl Into<String>) -> Self {
-        let mut error = Error::new(message);
-        error.0.span = Some(span.clone());
-        error
+    pub(crate) fn is_limit(&self) -> bool {
+        self.kind() == ErrorKind::Limit
     }
 
     /// A name that nothing declares, with the nearest one that something does.
@@ -52,7 +96,8 @@ impl Error {
         Error::at(span, format!("unknown {what} `{name}`")).maybe_help(suggest::hint(name, known))
     }
 
-    pub(crate) fn help(mut self, help: impl Into<String>) -> Self {
+    /// Adds a line of advice.
+    pub fn help(mut self, help: impl Into<String>) -> Self {
         self.0.help.push(help.into());
         self
     }
@@ -72,7 +117,8 @@ impl Error {
         &self.0.message
     }
 
-    pub(crate) fn render(&self, colour: bool) -> String {
+    /// The `Display` form, with terminal colours if `colour` is set.
+    pub fn render(&self, colour: bool) -> String {
         let details = &self.0;
         let message = printable(&details.message);
         let mut group = Group::with_title(Level::ERROR.primary_title(&message));

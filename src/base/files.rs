@@ -9,7 +9,7 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use regex::bytes::Regex;
 
-use super::error::{Error, Result};
+use super::error::{Error, ErrorKind, Result};
 use super::limits;
 use super::source::SourceFile;
 
@@ -19,7 +19,7 @@ pub fn decoded<R: Read>(bytes: R) -> impl Read + use<R> {
 }
 
 pub fn cannot(verb: &str, path: &Path, cause: io::Error) -> Error {
-    Error::new(format!("cannot {verb} {}: {cause}", path.display()))
+    Error::of_kind(ErrorKind::Io, format!("cannot {verb} {}: {cause}", path.display()))
 }
 
 /// The extension in lower case, or an empty string.
@@ -34,7 +34,7 @@ pub fn read(path: &Path) -> Result<Arc<SourceFile>> {
         .map_err(|cause| cannot("read", path, cause))?;
     let name = path.display().to_string();
     if bytes.len() as u64 > limits::FILE_BYTES {
-        return Err(Error::new(format!("{name} is larger than the limit of {} MiB", limits::FILE_BYTES >> 20)));
+        return Err(Error::input(format!("{name} is larger than the limit of {} MiB", limits::FILE_BYTES >> 20)));
     }
     let declared = || declared_encoding(&bytes).or_else(|| graph_charset(path, &bytes));
     let (encoding, mark) = Encoding::for_bom(&bytes).unwrap_or_else(|| (declared().unwrap_or(UTF_8), 0));

@@ -1,6 +1,6 @@
 //! Typed indices, so that an edge's number cannot be mistaken for a location's.
 
-/// Declares an index type, and lets it index slices and vectors of anything.
+/// Declares an index type. It fits an `IndexVec` or `IndexSlice` of that type, and no other list.
 macro_rules! index_type {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
@@ -21,33 +21,17 @@ macro_rules! index_type {
             }
         }
 
-        impl<T> std::ops::Index<$name> for [T] {
-            type Output = T;
+        impl index_vec::Idx for $name {
             #[inline]
-            fn index(&self, id: $name) -> &T {
-                &self[id.index()]
+            fn from_usize(index: usize) -> Self {
+                index.into()
             }
-        }
 
-        impl<T> std::ops::Index<$name> for Vec<T> {
-            type Output = T;
             #[inline]
-            fn index(&self, id: $name) -> &T {
-                &self[id.index()]
-            }
-        }
-
-        impl<T> std::ops::IndexMut<$name> for Vec<T> {
-            #[inline]
-            fn index_mut(&mut self, id: $name) -> &mut T {
-                &mut self[id.index()]
+            fn index(self) -> usize {
+                $name::index(self)
             }
         }
     };
 }
 pub(crate) use index_type;
-
-/// Like `iter().enumerate()`, with a typed index.
-pub fn numbered<I: From<usize>, T>(items: &[T]) -> impl Iterator<Item = (I, &T)> + Clone {
-    items.iter().enumerate().map(|(index, item)| (I::from(index), item))
-}

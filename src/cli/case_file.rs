@@ -48,7 +48,7 @@ impl Format {
             "aut" => Ok(Format::Aut),
             "ttcn" | "ttcn3" => Ok(Format::Ttcn3),
             other => {
-                let error = Error::new(format!("cannot write a test case as a .{other} file"));
+                let error = Error::input(format!("cannot write a test case as a .{other} file"));
                 Err(error.help("a test case is .json, .dot, .aut or .ttcn"))
             }
         }

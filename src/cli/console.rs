@@ -35,7 +35,7 @@ pub fn say(text: &str) -> Result<()> {
 fn tolerate_closed_pipe(written: io::Result<()>) -> Result<()> {
     match written {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Error::new(format!("cannot write to standard output: {cause}")))
+            Err(Error::input(format!("cannot write to standard output: {cause}")))
         }
         _ => Ok(()),
     }

@@ -50,7 +50,7 @@ pub fn write_text(path: &Path, text: &str) -> Result<()> {
 pub fn check<'a>(destinations: impl IntoIterator<Item = &'a Path>, inputs: &[PathBuf]) -> Result<()> {
     let destinations: Vec<&Path> = destinations.into_iter().collect();
     if destinations.iter().filter(|path| is_standard_output(path)).count() > 1 {
-        return Err(Error::new("two outputs would both be written to standard output"));
+        return Err(Error::input("two outputs would both be written to standard output"));
     }
     let mut taken = Vec::new();
     for path in destinations.into_iter().filter(|path| *path != Path::new("-")) {
@@ -58,10 +58,10 @@ pub fn check<'a>(destinations: impl IntoIterator<Item = &'a Path>, inputs: &[Pat
         // A file that `monitor` waits for is an input before it exists.
         let is_awaited = |input: &PathBuf| Target::of(input).is_ok_and(|input| input == target);
         if is_among(path, inputs) || (!path.exists() && inputs.iter().any(is_awaited)) {
-            return Err(Error::new(format!("{} is an input, and writing to it would lose it", path.display())));
+            return Err(Error::input(format!("{} is an input, and writing to it would lose it", path.display())));
         }
         if matches!(target, Target::File(_)) && taken.contains(&target) {
-            return Err(Error::new(format!("two outputs would both be written to {}", path.display())));
+            return Err(Error::input(format!("two outputs would both be written to {}", path.display())));
         }
         taken.push(target);
     }
@@ -71,14 +71,14 @@ pub fn check<'a>(destinations: impl IntoIterator<Item = &'a Path>, inputs: &[Pat
 /// For a trace that is always JSON Lines. Under a table's name it could not be read back.
 pub fn check_json_lines(path: &Path) -> Result<()> {
     if matches!(files::extension(path).as_str(), "csv" | "tsv") {
-        let error = Error::new(format!("cannot write {} as a table: this trace is JSON Lines", path.display()));
+        let error = Error::input(format!("cannot write {} as a table: this trace is JSON Lines", path.display()));
         return Err(error.help("end its name with .jsonl"));
     }
     Ok(())
 }
 
 fn writable_target(path: &Path) -> Result<Target> {
-    let refuse = |cause: &dyn Display| Error::new(format!("cannot write {}: {cause}", path.display()));
+    let refuse = |cause: &dyn Display| Error::input(format!("cannot write {}: {cause}", path.display()));
     if path.is_dir() {
         return Err(refuse(&"it is a folder"));
     }

@@ -55,7 +55,7 @@ impl<'a> Export<'a> {
             given => given,
         };
         let form = match (format, template) {
-            (Some(_), Some(_)) => return Err(Error::new("the config has both `format` and `template`: choose one")),
+            (Some(_), Some(_)) => return Err(Error::input("the config has both `format` and `template`: choose one")),
             (Some(format), None) => Form::Format(format),
             (None, Some(template)) => Form::Template(Template::load(&template, &job.model)?),
             (None, None) => Form::Format(path.as_deref().map_or(SuiteFormat::Jsonl, SuiteFormat::by_extension)),

@@ -21,7 +21,7 @@ type Contents = OrderedMap<PathBuf, String>;
 /// Fails, before any long work, on a path that cannot be the folder.
 pub fn check_for_steps(folder: &Path) -> Result<()> {
     if destinations::is_standard_output(folder) || (folder.exists() && !folder.is_dir()) {
-        let error = Error::new(format!("cannot write steps files into {}: it is no folder", folder.display()));
+        let error = Error::input(format!("cannot write steps files into {}: it is no folder", folder.display()));
         return Err(error.help("`--format altwalker` writes one file for each test, as in `-o steps`"));
     }
     Ok(())
@@ -94,7 +94,7 @@ fn entries(folder: &Path) -> Result<OrderedSet<PathBuf>> {
 fn drafts(contents: &Contents, earlier: &OrderedSet<PathBuf>) -> Result<Vec<Draft>> {
     let is_in_the_way = |path: &&PathBuf| path.symlink_metadata().is_ok() && !earlier.contains(*path);
     if let Some(taken) = contents.keys().find(is_in_the_way) {
-        let error = Error::new(format!("{} is in the way, and is not left from an earlier export", taken.display()));
+        let error = Error::input(format!("{} is in the way, and is not left from an earlier export", taken.display()));
         return Err(error.help("move it, or name another folder"));
     }
     contents.iter().map(|(path, text)| Draft::new(path, |out| out.write_all(text.as_bytes()))).collect()

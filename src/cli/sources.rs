@@ -83,7 +83,7 @@ fn follow_files(path: &Path, sender: &Sender<Delivery>) -> io::Result<Infallible
         pump(&name, &mut tail, sender)?;
         if tail.length > tail.position {
             let unread = counted(tail.length - tail.position, "byte");
-            send(Delivery::Lost(Error::new(format!("{name} was truncated while {unread} of it had not been read"))))?;
+            send(Delivery::Lost(Error::input(format!("{name} was truncated while {unread} of it had not been read"))))?;
         }
         send(Delivery::Restart(name.clone()))?;
     }
@@ -165,7 +165,7 @@ pub fn listen(address: &str) -> Result<(Receiver<Delivery>, SocketAddr)> {
         Ok(port) => TcpListener::bind((Ipv4Addr::LOCALHOST, port)),
         Err(_) => TcpListener::bind(address),
     };
-    let refuse = |cause| Error::new(format!("cannot listen on {address}: {cause}"));
+    let refuse = |cause| Error::input(format!("cannot listen on {address}: {cause}"));
     let listener = listener.map_err(refuse)?;
     let bound = listener.local_addr().map_err(refuse)?;
     Ok((spawn(move |sender| serve(&listener, sender)), bound))

@@ -128,7 +128,7 @@ impl Watch<'_> {
                 return Ok(());
             }
             if self.campaign.options.interrupt.is_raised() {
-                return Err(Error::new("the watch was stopped before it had read all that was written"));
+                return Err(Error::input("the watch was stopped before it had read all that was written"));
             }
         }
     }
@@ -185,7 +185,7 @@ impl Watch<'_> {
                 [b'{', ..] => self.notes.push(format!("the last line of {name} is half written, and was not read")),
                 _ => {
                     let message = format!("the last line of {name} has no line end, so it may be half written");
-                    self.loss.get_or_insert(Error::new(message));
+                    self.loss.get_or_insert(Error::input(message));
                 }
             }
         }
@@ -200,8 +200,8 @@ impl Watch<'_> {
         let reading = self.monitor.reading();
         if self.monitor.tests_begun() == 0 {
             return Err(trouble.unwrap_or_else(|| match reading.malformed_lines {
-                0 => Error::new("no test was seen").help("an event has an `input` or an `output`"),
-                lines => Error::new(format!("{} could not be read", counted(lines, "line"))),
+                0 => Error::input("no test was seen").help("an event has an `input` or an `output`"),
+                lines => Error::input(format!("{} could not be read", counted(lines, "line"))),
             }));
         }
         Ok(Watched { outcomes: self.monitor.into_outcomes(), reading, notes: self.notes, trouble })

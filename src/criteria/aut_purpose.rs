@@ -6,7 +6,6 @@ use regex::Regex;
 
 use super::label::{self, Pattern};
 use crate::base::error::{Error, Result};
-use crate::base::ids::numbered;
 use crate::base::source::{SourceFile, Span};
 use crate::base::{Map, OrderedMap, OrderedSet, files};
 use crate::formats::aut::{self, Transition};
@@ -155,7 +154,7 @@ fn matching_actions(model: &Model, label: &str) -> Vec<Pattern> {
     let (text, directions) = label::unmarked(label);
     let Ok(regex) = Regex::new(&format!("^(?:{text})$")) else { return Vec::new() };
     let mut patterns = Vec::new();
-    for (id, action) in numbered(&model.program().actions) {
+    for (id, action) in model.program().actions.iter_enumerated() {
         if directions.contains(&action.direction) && !model.is_concrete_input(id) && regex.is_match(&action.name) {
             patterns.push(Pattern::any(model, id));
         }

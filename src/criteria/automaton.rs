@@ -1,11 +1,13 @@
 //! The tables that all criteria share, while they are being read.
 
-use super::clause::{Clause, Rule, Spot};
+use index_vec::IndexVec;
+
+use super::clause::{Clause, ClauseId, Rule, Spot};
 use super::plan::plan;
 use super::tokens::SpotId;
 use super::vocabulary::Vocabulary;
 use crate::base::error::Result;
-use crate::model::lang::program::Cell;
+use crate::model::lang::program::Cells;
 use crate::model::lang::types::Type;
 use crate::semantics::step::Choice;
 
@@ -16,16 +18,21 @@ pub struct Automaton<'a> {
     pub vocabulary: &'a Vocabulary,
     /// The criterion that is being read.
     pub criterion: usize,
-    pub spots: Vec<Spot>,
-    pub clauses: Vec<Clause>,
+    pub spots: IndexVec<SpotId, Spot>,
+    pub clauses: IndexVec<ClauseId, Clause>,
     pub known_paths: Vec<Vec<Choice>>,
 }
 
 impl<'a> Automaton<'a> {
     /// It has only `SpotId::START`.
     pub fn new(vocabulary: &'a Vocabulary) -> Self {
-        let mut automaton =
-            Automaton { vocabulary, criterion: 0, spots: Vec::new(), clauses: Vec::new(), known_paths: Vec::new() };
+        let mut automaton = Automaton {
+            vocabulary,
+            criterion: 0,
+            spots: IndexVec::new(),
+            clauses: IndexVec::new(),
+            known_paths: Vec::new(),
+        };
         let start = automaton.add_spot(START, Vec::new());
         automaton.spots[start.index()].live = true;
         automaton
@@ -43,7 +50,7 @@ impl<'a> Automaton<'a> {
         self.spots[spot.index()].accepting = true;
     }
 
-    pub fn add_rule(&mut self, rule: &Rule, cells: &[Cell]) -> Result<()> {
+    pub fn add_rule(&mut self, rule: &Rule, cells: &Cells) -> Result<()> {
         self.spots[rule.from.index()].live = true;
         self.clauses.extend(plan(rule, cells, self.vocabulary)?);
         Ok(())

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use index_vec::IndexSlice;
+
 use super::automaton::Automaton;
 use super::census::{self, Census};
 use super::clause::{Clause, ClauseId, Spot};
@@ -12,7 +14,6 @@ use super::tokens::{ItemId, LiveId, SpotId, Token, TokenTable};
 use super::vocabulary::Vocabulary;
 use super::{Criterion, LiveLink, Observer, outline, read};
 use crate::base::error::{Error, Result};
-use crate::base::ids::numbered;
 use crate::base::source::SourceFile;
 use crate::base::stop::Budget;
 use crate::model::behaviours::Behaviours;
@@ -127,7 +128,7 @@ fn read_criteria(
     for source in sources {
         let name = source.stem();
         if criteria.iter().any(|earlier| earlier.name == name) {
-            let error = Error::new(format!("two criteria are called `{name}`"));
+            let error = Error::input(format!("two criteria are called `{name}`"));
             return Err(error.help("a criterion's name is its file's stem"));
         }
         automaton.criterion = criteria.len();
@@ -145,9 +146,9 @@ fn read_criteria(
 }
 
 /// Gives each clause to the spot that it leaves, but for the state clauses, which it gives back.
-fn hand_out_clauses(clauses: &[Clause], spots: &mut [Spot]) -> Vec<ClauseId> {
+fn hand_out_clauses(clauses: &IndexSlice<ClauseId, [Clause]>, spots: &mut IndexSlice<SpotId, [Spot]>) -> Vec<ClauseId> {
     let mut state_clauses = Vec::new();
-    for (id, clause) in numbered(clauses) {
+    for (id, clause) in clauses.iter_enumerated() {
         let (from, to) = (clause.rule.from, clause.rule.to);
         if from == SpotId::START && !spots[to.index()].live && !clause.reads_step() {
             state_clauses.push(id);
@@ -158,7 +159,7 @@ fn hand_out_clauses(clauses: &[Clause], spots: &mut [Spot]) -> Vec<ClauseId> {
     state_clauses
 }
 
-fn needed_detail(model: &Model, clauses: &[Clause]) -> Detail {
+fn needed_detail(model: &Model, clauses: &IndexSlice<ClauseId, [Clause]>) -> Detail {
     let mut detail = Detail::default();
     for clause in clauses {
         Node::Expr(&clause.rule.when).walk(&mut |node| {

@@ -32,6 +32,7 @@ mod written;
 use std::sync::Arc;
 
 use bitvec::vec::BitVec;
+use index_vec::IndexVec;
 
 use self::clause::{Clause, ClauseId, Spot};
 use self::facts::{Domain, Facts};
@@ -40,7 +41,7 @@ use self::solve::{Solver, World};
 use self::tokens::{ItemId, LiveId, SpotId, Token, TokenTable};
 use self::vocabulary::Vocabulary;
 use crate::model::EdgeId;
-use crate::model::lang::program::Cell;
+use crate::model::lang::program::{Cell, CellId};
 use crate::semantics::Semantics;
 use crate::semantics::effects::Detail;
 use crate::semantics::step::Choice;
@@ -62,10 +63,10 @@ pub struct Criterion {
 pub struct Observer {
     pub vocabulary: Arc<Vocabulary>,
     /// The model's cells, and after them the observers' own.
-    pub cells: Vec<Cell>,
+    pub cells: IndexVec<CellId, Cell>,
     pub criteria: Vec<Criterion>,
-    pub spots: Vec<Spot>,
-    pub clauses: Vec<Clause>,
+    pub spots: IndexVec<SpotId, Spot>,
+    pub clauses: IndexVec<ClauseId, Clause>,
     /// The clauses that lead from `start` straight to an item by looking at the new state alone.
     /// A search asks them once for each state, not once for each step.
     pub state_clauses: Vec<ClauseId>,
@@ -108,7 +109,7 @@ impl Observer {
 
     /// Whether any token but `start` is ever live.
     pub fn has_memory(&self) -> bool {
-        self.spots[1..].iter().any(|spot| spot.live)
+        self.spots.iter().skip(1).any(|spot| spot.live)
     }
 
     /// The item that an accepting token is, unless the filter drops it.

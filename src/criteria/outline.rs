@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use super::facts::{Fact, Facts, Predicate};
 use super::vocabulary::Vocabulary;
-use crate::base::ids::numbered;
 use crate::base::{Map, limits};
 use crate::model::lang::analysis::{Accesses, Node};
 use crate::model::lang::code::ExprKind;
@@ -17,8 +16,8 @@ const MOST_EFFECTS: usize = 4 * limits::TOKENS;
 /// `None` if there are too many to list. So say the functions below.
 pub fn possible_facts(vocabulary: &Vocabulary, detail: Detail) -> Option<Facts> {
     let model = &*vocabulary.model;
-    let mut effects: Vec<Effect> = numbered(&model.edges).map(|(edge, _)| Effect::Edge(edge)).collect();
-    effects.extend(numbered(&model.program().actions).map(|(action, _)| Effect::Action(action)));
+    let mut effects: Vec<Effect> = model.edges.iter_enumerated().map(|(edge, _)| Effect::Edge(edge)).collect();
+    effects.extend(model.program().actions.iter_enumerated().map(|(action, _)| Effect::Action(action)));
     effects.extend((0..model.program().tags.len()).map(|tag| Effect::Tag(TagId::from(tag))));
     if detail.data_flow {
         add_accesses(model, &mut effects)?;
@@ -49,7 +48,7 @@ fn variables(model: &Model, cells: impl IntoIterator<Item = CellId>) -> impl Ite
 }
 
 fn add_accesses(model: &Model, effects: &mut Vec<Effect>) -> Option<()> {
-    for (edge, _) in numbered(&model.edges) {
+    for (edge, _) in model.edges.iter_enumerated() {
         let Accesses { reads, writes } = model.accesses(edge);
         effects.extend(variables(model, reads).map(|cell| Effect::Use(cell, edge)));
         effects.extend(variables(model, writes).map(|cell| Effect::Def(cell, edge)));
@@ -69,7 +68,7 @@ fn add_passes(model: &Model, effects: &mut Vec<Effect>) -> Option<()> {
         }
     }
 
-    for (reader, edge) in numbered(&model.edges).filter(|(_, edge)| edge.receives()) {
+    for (reader, edge) in model.edges.iter_enumerated().filter(|(_, edge)| edge.receives()) {
         for cell in Accesses::of(edge.update.iter().map(Node::Stmt), model.cells()).reads {
             let writers = synchronised_writers.get(&cell).into_iter().flatten();
             let earlier = writers.filter(|&&writer| can_run_before(model, &model.edges[writer], edge));
@@ -118,7 +117,7 @@ fn sources(model: &Model, edge: &Edge) -> Option<Sources> {
 
 fn add_affects(model: &Model, effects: &mut Vec<Effect>) -> Option<()> {
     let all_sources: Vec<Sources> = model.edges.iter().map(|edge| sources(model, edge)).collect::<Option<_>>()?;
-    let assigning = || numbered(&model.edges).zip(&all_sources).filter(|(_, sources)| !sources.is_empty());
+    let assigning = || model.edges.iter_enumerated().zip(&all_sources).filter(|(_, sources)| !sources.is_empty());
     let synchronised: Vec<_> = assigning().filter(|((_, edge), _)| edge.sync.is_some()).collect();
 
     for ((id, edge), own) in assigning() {

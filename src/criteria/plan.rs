@@ -13,19 +13,19 @@ use crate::base::{grouped, limits};
 use crate::model::lang::analysis::{Accesses, Node};
 use crate::model::lang::code::{Expr, ExprKind};
 use crate::model::lang::operators::{Binary, Unary};
-use crate::model::lang::program::{Cell, CellId, Role};
+use crate::model::lang::program::{Cell, CellId, Cells, Role};
 
 /// Past this many clauses, a condition is evaluated whole instead of being split further.
 const MOST_ALTERNATIVES: usize = 64;
 
-pub fn plan(rule: &Rule, cells: &[Cell], vocabulary: &Vocabulary) -> Result<Vec<Clause>> {
+pub fn plan(rule: &Rule, cells: &Cells, vocabulary: &Vocabulary) -> Result<Vec<Clause>> {
     let planner = Planner { rule, cells, vocabulary };
     planner.alternatives(&rule.when).into_iter().map(|conditions| planner.clause(&conditions)).collect()
 }
 
 struct Planner<'a> {
     rule: &'a Rule,
-    cells: &'a [Cell],
+    cells: &'a Cells,
     vocabulary: &'a Vocabulary,
 }
 

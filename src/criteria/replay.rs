@@ -114,5 +114,5 @@ impl<'a> Replayer<'a> {
 }
 
 fn no_path() -> Error {
-    Error::new("internal error: a test is no path of the model")
+    Error::internal("a test is no path of the model")
 }

@@ -9,7 +9,7 @@ use super::vocabulary::Vocabulary;
 use crate::base::error::{Error, Result};
 use crate::model::lang::code::Expr;
 use crate::model::lang::evaluate::{Context, Evaluator};
-use crate::model::lang::program::{Cell, CellId, Role};
+use crate::model::lang::program::{CellId, Cells, Role};
 use crate::model::lang::types::Type;
 use crate::semantics::Semantics;
 
@@ -42,7 +42,7 @@ impl World<'_> {
 
 pub struct Solver<'a> {
     pub vocabulary: &'a Vocabulary,
-    pub cells: &'a [Cell],
+    pub cells: &'a Cells,
     /// The values of parameters and other temporaries, by cell.
     pub values: &'a mut [i64],
     pub facts: &'a Facts,
@@ -75,7 +75,10 @@ impl<'a> Solver<'a> {
 
     /// The token that the solution at hand leads to.
     pub fn target(&self, clause: &Clause) -> Token {
-        Token { spot: clause.rule.to, arguments: clause.rule.to_cells.iter().map(|&cell| self.values[cell]).collect() }
+        Token {
+            spot: clause.rule.to,
+            arguments: clause.rule.to_cells.iter().map(|&cell| self.values[cell.index()]).collect(),
+        }
     }
 
     /// Tells whether the value is one of the cell's type.
@@ -210,7 +213,7 @@ impl<'a> Solver<'a> {
 
 /// The tokens cannot be listed from the text alone. The census catches this error; users never see it.
 fn unforeseeable() -> Error {
-    Error::new("too many tokens to list")
+    Error::input("too many tokens to list")
 }
 
 /// The step, for the evaluator of expressions.
@@ -234,7 +237,7 @@ impl Context for View<'_, '_> {
         let solver = &self.solver;
         match solver.cells[cell].role {
             Role::Fixed => solver.cells[cell].initial,
-            Role::Temporary if cell.index() >= solver.vocabulary.model.cells().len() => solver.values[cell],
+            Role::Temporary if cell.index() >= solver.vocabulary.model.cells().len() => solver.values[cell.index()],
             Role::Temporary => solver.facts.action_argument(cell).unwrap_or_else(|| {
                 self.lacks_argument = true;
                 solver.cells[cell].initial

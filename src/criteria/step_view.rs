@@ -7,7 +7,7 @@ use crate::base::{Map, OrderedMap};
 use crate::model::lang::program::{CellId, Role};
 use crate::semantics::Semantics;
 use crate::semantics::symbolic::executor::{Executor, Host};
-use crate::semantics::symbolic::frame::{self, Frame};
+use crate::semantics::symbolic::frame::{self, Frame, Values};
 use crate::semantics::symbolic::log::Sending;
 use crate::semantics::symbolic::terms::{FALSE, TRUE, Term, Terms};
 
@@ -35,7 +35,7 @@ pub struct StepView<'a> {
     facts: OrderedMap<Fact, Term>,
     /// For each parameter of an action, its last value in the step.
     arguments: Map<CellId, Argument>,
-    after: &'a [Term],
+    after: &'a Values,
 }
 
 impl<'a> StepView<'a> {
@@ -122,7 +122,7 @@ impl<'a> StepView<'a> {
         terms.and_not(holds, lacks_argument)
     }
 
-    fn state(&self, looks_back: bool) -> &[Term] {
+    fn state(&self, looks_back: bool) -> &Values {
         if looks_back { &self.frame.before } else { self.after }
     }
 

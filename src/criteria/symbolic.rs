@@ -7,7 +7,6 @@ use super::step_view::{StepView, add};
 use super::tokens::{ItemId, LiveId, Token, TokenSet};
 use super::{Bits, Observer};
 use crate::base::OrderedMap;
-use crate::base::ids::numbered;
 use crate::semantics::Semantics;
 use crate::semantics::symbolic::frame::Frame;
 use crate::semantics::symbolic::terms::{TRUE, Term, Terms};
@@ -65,7 +64,7 @@ impl<W: Fn(ItemId) -> bool> Lister<'_, W> {
     fn instances_from(&mut self, solver: &mut Solver, token: &Token) -> Option<Vec<Instance>> {
         let observer = self.observer;
         let mut found = Vec::new();
-        for (id, clause) in numbered(&observer.clauses) {
+        for (id, clause) in observer.clauses.iter_enumerated() {
             if clause.rule.from != token.spot || observer.criteria[clause.rule.criterion].open {
                 continue;
             }
@@ -93,7 +92,7 @@ impl<W: Fn(ItemId) -> bool> Lister<'_, W> {
         if live.is_none() && item.is_none() && !observer.is_in_purpose(clause.rule.from) {
             return None;
         }
-        let values = clause.rule.parameters.iter().map(|&cell| solver.values[cell]).collect();
+        let values = clause.rule.parameters.iter().map(|&cell| solver.values[cell.index()]).collect();
         Some(Instance { clause: id, values, live, item })
     }
 }

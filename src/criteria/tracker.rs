@@ -3,6 +3,7 @@
 //! The first time a token meets a label, its rules are solved and the result is folded into masks. After that the step
 //! is an AND and a few ORs. Only rules that read the state are solved again each time.
 
+use index_vec::IndexVec;
 use smallvec::SmallVec;
 
 use super::Observer;
@@ -34,9 +35,9 @@ pub struct Tracker<'a> {
     observer: &'a Observer,
     semantics: &'a Semantics,
     /// By label.
-    facts: Vec<Option<Facts>>,
+    facts: IndexVec<LabelId, Option<Facts>>,
     /// By label. Most observers have no more than this block.
-    first_block: Vec<BlockStep>,
+    first_block: IndexVec<LabelId, BlockStep>,
     other_blocks: Map<(LabelId, u32), BlockStep>,
     /// The solver's room for the values of parameters.
     values: Vec<i64>,
@@ -47,8 +48,8 @@ impl<'a> Tracker<'a> {
         Tracker {
             observer,
             semantics,
-            facts: Vec::new(),
-            first_block: Vec::new(),
+            facts: IndexVec::new(),
+            first_block: IndexVec::new(),
             other_blocks: Map::default(),
             values: vec![0; observer.cells.len()],
         }

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use index_vec::{Idx, IndexVec, index_vec};
 use smallvec::{SmallVec, smallvec};
 
 use super::facts::{Domain, Fact, Facts, Predicate};
@@ -19,16 +20,16 @@ use crate::semantics::layout::State;
 const SMALL: u64 = 64;
 
 /// Some of a model's things, numbered without gaps.
-pub struct Numbering<Id> {
+pub struct Numbering<Id: Idx> {
     pub ids: Vec<Id>,
-    positions: Vec<Option<u32>>,
+    positions: IndexVec<Id, Option<u32>>,
 }
 
-impl<Id: Copy> Numbering<Id> {
-    fn new(ids: Vec<Id>, index: fn(Id) -> usize, total: usize) -> Self {
-        let mut positions = vec![None; total];
+impl<Id: Idx> Numbering<Id> {
+    fn new(ids: Vec<Id>, total: usize) -> Self {
+        let mut positions = index_vec![None; total];
         for (position, &id) in ids.iter().enumerate() {
-            positions[index(id)] = Some(position as u32);
+            positions[id] = Some(position as u32);
         }
         Numbering { ids, positions }
     }
@@ -61,8 +62,8 @@ impl Vocabulary {
         let values = small_values(&model);
         let mut vocabulary = Vocabulary {
             enumerations: Map::default(),
-            edges: Numbering::new(edges, EdgeId::index, model.edges.len()),
-            variables: Numbering::new(variables, CellId::index, model.cells().len()),
+            edges: Numbering::new(edges, model.edges.len()),
+            variables: Numbering::new(variables, model.cells().len()),
             inputs: observed_actions(&model, Direction::Input),
             outputs: observed_actions(&model, Direction::Output),
             small_variables: small_variables(&model, &values),
@@ -272,7 +273,7 @@ fn observed_actions(model: &Model, direction: Direction) -> Numbering<ActionId> 
     let actions = &model.program().actions;
     let is_observed = |&id: &ActionId| actions[id].direction == direction && !model.is_concrete_input(id);
     let ids = (0..actions.len()).map(ActionId::from).filter(is_observed);
-    Numbering::new(ids.collect(), ActionId::index, actions.len())
+    Numbering::new(ids.collect(), actions.len())
 }
 
 /// Each with its variable's position.

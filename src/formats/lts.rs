@@ -182,7 +182,7 @@ fn marked_action<'l>(mark: &str, name: &'l str) -> Option<(&'l str, &'l str)> {
 
 fn matches_nothing(glob: &str, unmarked: &[&str], file: &SourceFile) -> Error {
     const SHOWN: usize = 8;
-    let error = Error::new(format!("--outputs `{glob}` matches no unmarked label of {}", file.name));
+    let error = Error::input(format!("--outputs `{glob}` matches no unmarked label of {}", file.name));
     if unmarked.is_empty() {
         return error.help("each of its labels is internal, or has a `?` or `!` already");
     }

@@ -96,6 +96,6 @@ impl Machine {
         }
         builder.add_process(ProcessName::single(""), self.template.into(), Default::default())?;
         let Machine { name, passages, dead_edges, added_locations, annotations, .. } = self;
-        Ok(Model { passages, dead_edges, added_locations, annotations, ..builder.finish(name, None)? })
+        Ok(Model { passages: passages.into(), dead_edges, added_locations, annotations, ..builder.finish(name, None)? })
     }
 }

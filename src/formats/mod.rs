@@ -49,7 +49,7 @@ impl Format {
             "dot" | "gv" => Format::Dot,
             "aut" => Format::Aldebaran,
             _ => {
-                let error = Error::new(format!("cannot tell the format of the model {}", file.name));
+                let error = Error::input(format!("cannot tell the format of the model {}", file.name));
                 return Err(error.help("a model's extension is .toml, .dot, .aut, .xml, .xta, .ta, .json or .graphml"));
             }
         };
@@ -61,7 +61,7 @@ impl Format {
         ];
         for (option, is_given, formats, their_names) in options {
             if is_given && !formats.contains(&format) {
-                return Err(Error::new(format!("{option} is for {their_names} models, and {} is none", file.name)));
+                return Err(Error::input(format!("{option} is for {their_names} models, and {} is none", file.name)));
             }
         }
         Ok(format)
@@ -86,9 +86,9 @@ pub fn model_with(file: &Arc<SourceFile>, additions: &Additions) -> Result<Model
 /// The model as the text of a TOML file.
 pub fn as_toml(file: &Arc<SourceFile>, additions: &Additions) -> Result<String> {
     let machine = match Format::of(file, additions)? {
-        Format::Native => return Err(Error::new(format!("{} is TOML already", file.name))),
+        Format::Native => return Err(Error::input(format!("{} is TOML already", file.name))),
         Format::Uppaal => {
-            return Err(Error::new("UPPAAL models cannot be converted: every command reads them as they are"));
+            return Err(Error::input("UPPAAL models cannot be converted: every command reads them as they are"));
         }
         Format::GraphWalker => graphwalker::read(file, additions)?,
         Format::Dot => dot::read(file, additions)?,

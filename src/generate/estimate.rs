@@ -1,5 +1,7 @@
 //! Bounds from below what covering the remaining goals must cost. It needs the whole graph.
 
+use index_vec::{IndexSlice, IndexVec, index_vec};
+
 use super::effort::Effort;
 use super::network::{ArcId, Goal, Network, NodeId, ROOT};
 use super::paths::{Frontier, UNREACHED};
@@ -11,9 +13,9 @@ const ROUNDING: f64 = 1e-6;
 pub struct Estimate {
     /// For each node and then each goal, the cost of the nearest arc that covers it, by a reset if need be. Empty
     /// where that was too much work.
-    distances: Vec<u32>,
+    distances: IndexVec<Goal, u32>,
     /// For each goal, the least share of a step's cost that it bears.
-    shares: Vec<f64>,
+    shares: IndexVec<Goal, f64>,
 }
 
 impl Estimate {
@@ -36,8 +38,8 @@ impl Estimate {
     }
 }
 
-fn shares(network: &Network) -> Vec<f64> {
-    let mut shares = vec![1.0_f64; network.goal_count];
+fn shares(network: &Network) -> IndexVec<Goal, f64> {
+    let mut shares: IndexVec<Goal, _> = index_vec![1.0_f64; network.goal_count];
     for arc in network.arc_ids() {
         let goals = network.goals(arc);
         for &goal in goals {
@@ -47,14 +49,14 @@ fn shares(network: &Network) -> Vec<f64> {
     shares
 }
 
-fn distances(network: &Network, reset_cost: u64, mut effort: Effort) -> Option<Vec<u32>> {
+fn distances(network: &Network, reset_cost: u64, mut effort: Effort) -> Option<IndexVec<Goal, u32>> {
     let size = network.goal_count * network.node_count();
     if size > MOST_DISTANCES || (network.goal_count * network.arcs.len()) as u64 > effort.left {
         return None;
     }
 
-    let mut covering = vec![Vec::new(); network.goal_count];
-    let mut entering = vec![Vec::new(); network.node_count()];
+    let mut covering: IndexVec<Goal, _> = index_vec![Vec::new(); network.goal_count];
+    let mut entering: IndexVec<NodeId, _> = index_vec![Vec::new(); network.node_count()];
     for arc in network.arc_ids() {
         entering[network.arcs[arc].to].push(arc);
         for &goal in network.goals(arc) {
@@ -62,7 +64,7 @@ fn distances(network: &Network, reset_cost: u64, mut effort: Effort) -> Option<V
         }
     }
 
-    let mut distances = vec![0; size];
+    let mut distances: IndexVec<Goal, _> = index_vec![0; size];
     let mut frontier = Frontier::default();
     for (goal, arcs) in covering.iter_mut().enumerate() {
         effort.spend(network.arcs.len())?;
@@ -76,7 +78,12 @@ fn distances(network: &Network, reset_cost: u64, mut effort: Effort) -> Option<V
 }
 
 /// Leaves in `frontier` the cost from each node of a path that ends with one of `last_arcs`.
-fn spread_backwards(frontier: &mut Frontier, network: &Network, entering: &[Vec<ArcId>], last_arcs: &mut [ArcId]) {
+fn spread_backwards(
+    frontier: &mut Frontier,
+    network: &Network,
+    entering: &IndexSlice<NodeId, [Vec<ArcId>]>,
+    last_arcs: &mut [ArcId],
+) {
     frontier.restart([]);
     last_arcs.sort_by_key(|&arc| network.arcs[arc].cost);
     for &arc in &*last_arcs {

@@ -7,6 +7,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use bitvec::slice::BitSlice;
+use index_vec::IndexVec;
 
 use super::estimate::Estimate;
 use super::graph::Graph;
@@ -47,12 +48,12 @@ struct Waiting {
 pub struct Exact<'e> {
     reset_cost: u64,
     estimate: Option<&'e Estimate>,
-    pairs: Vec<Pair>,
+    pairs: IndexVec<PairId, Pair>,
     /// For each pair, the same number of words with a bit for each goal that it lacks.
     lacking: Vec<u64>,
     words: usize,
     /// By node, the pairs that no other dominates.
-    best_at: Vec<Vec<PairId>>,
+    best_at: IndexVec<NodeId, Vec<PairId>>,
     waiting: BinaryHeap<Waiting>,
     to_beat: u64,
     pub effort: u64,
@@ -85,10 +86,10 @@ impl<'e> Exact<'e> {
         let mut search = Exact {
             reset_cost,
             estimate,
-            pairs: Vec::new(),
+            pairs: IndexVec::new(),
             lacking: Vec::new(),
             words: all_goals.as_raw_slice().len(),
-            best_at: Vec::new(),
+            best_at: IndexVec::new(),
             waiting: BinaryHeap::new(),
             to_beat,
             effort: 0,

@@ -1,6 +1,8 @@
 //! The graph on which suites are walks. A node is a state with the observer's live tokens, so that what an arc covers
 //! does not depend on the way there. Nodes are expanded on demand, as the whole may be far too large.
 
+use index_vec::IndexVec;
+
 pub use super::network::{ArcId, Goal, NodeId};
 use super::network::{Network, Outcome, ROOT};
 use crate::base::error::{Error, Result};
@@ -29,7 +31,7 @@ pub struct Graph<'a> {
     nodes: OrderedSet<(ZoneState, TokenSet)>,
     choices: OrderedSet<Choice>,
     /// By node.
-    is_expanded: Vec<bool>,
+    is_expanded: IndexVec<NodeId, bool>,
     expanded_nodes: usize,
     node_bytes: usize,
     /// The steps computed so far: the measure of effort.
@@ -58,7 +60,7 @@ impl<'a> Graph<'a> {
             useful: useful.into_vec(),
             nodes: OrderedSet::default(),
             choices: OrderedSet::default(),
-            is_expanded: Vec::new(),
+            is_expanded: IndexVec::new(),
             expanded_nodes: 0,
             node_bytes: 0,
             steps_computed: 0,
@@ -188,7 +190,7 @@ impl<'a> Graph<'a> {
             return Ok(known);
         }
         let step = self.zone_graph.take(&self.nodes[node.index()].0, choice)?;
-        let (step, arrived) = step.ok_or_else(|| Error::new("internal error: a witness is no path of the model"))?;
+        let (step, arrived) = step.ok_or_else(|| Error::internal("a witness is no path of the model"))?;
         let outcome = self.follow(node, &step, arrived)?;
         Ok(self.network.find_arc(node, &outcome).unwrap_or_else(|| self.add_arc(node, step.choice, &outcome)))
     }

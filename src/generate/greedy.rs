@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
+use index_vec::{IndexVec, index_vec};
 use rand::Rng;
 
 use super::graph::Graph;
@@ -63,7 +64,7 @@ pub struct Greedy<'g> {
     frontier: Frontier,
     from_root: ShortestPaths,
     /// By goal.
-    approaches: Vec<Approach>,
+    approaches: IndexVec<Goal, Approach>,
     nearest_first: Vec<Goal>,
     /// How many more steps of the model may be computed to grow the graph.
     growth: u64,
@@ -75,7 +76,7 @@ pub struct Greedy<'g> {
 
 /// What one completion of a tour still lacks.
 struct Lacking {
-    is_lacking: Vec<bool>,
+    is_lacking: IndexVec<Goal, bool>,
     count: usize,
     /// The part of `nearest_first` outside which nothing is lacking.
     window: Range<usize>,
@@ -113,7 +114,8 @@ impl<'g> Greedy<'g> {
     ) -> Self {
         let network = &graph.network;
         let from_root = ShortestPaths::new(network, [ROOT]);
-        let mut approaches = vec![Approach { cost: UNREACHED, last_arc: None }; network.goal_count];
+        let mut approaches: IndexVec<Goal, _> =
+            index_vec![Approach { cost: UNREACHED, last_arc: None }; network.goal_count];
         for arc in network.arc_ids() {
             let cost = from_root.frontier.distance(network.arcs[arc].from) + network.arcs[arc].cost;
             for &goal in network.goals(arc) {
@@ -154,7 +156,7 @@ impl<'g> Greedy<'g> {
         random: &mut Random,
     ) -> Result<(Tour, Option<Cut>)> {
         let count = graph.network.goal_count;
-        let mut lacking = Lacking { is_lacking: vec![true; count], count, window: 0..count };
+        let mut lacking = Lacking { is_lacking: index_vec![true; count], count, window: 0..count };
         lacking.cover(&graph.network, tour.arcs());
         let mut steps = tour.arcs().count();
         self.effort += (count + steps) as u64;
@@ -197,7 +199,7 @@ impl<'g> Greedy<'g> {
         let path = graph.add_path(&self.guide.path(graph.item(goal))?)?;
         self.effort += EFFORT_PER_GUIDED_STEP * path.len() as u64;
         let is_covered = path.iter().any(|&arc| graph.network.goals(arc).contains(&goal));
-        if is_covered { Ok(path) } else { Err(Error::new("internal error: a witness does not cover its item")) }
+        if is_covered { Ok(path) } else { Err(Error::internal("a witness does not cover its item")) }
     }
 
     /// A shortest path from `start` to something lacking, if one costs at most `most`.

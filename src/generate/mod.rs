@@ -3,6 +3,7 @@
 pub mod effort;
 mod estimate;
 mod exact;
+pub mod finish;
 pub mod flow;
 #[cfg(test)]
 mod flow_twin;

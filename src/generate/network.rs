@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use index_vec::{IndexVec, index_vec};
 use smallvec::SmallVec;
 
 use crate::base::ids::index_type;
@@ -43,8 +44,8 @@ struct Links {
 /// The nodes and arcs known so far.
 #[derive(Default)]
 pub struct Network {
-    pub arcs: Vec<Arc>,
-    links: Vec<Links>,
+    pub arcs: IndexVec<ArcId, Arc>,
+    links: IndexVec<NodeId, Links>,
     arc_goals: Vec<Goal>,
     pub goal_count: usize,
 }
@@ -72,8 +73,8 @@ impl Network {
     }
 
     /// For each goal, how many of `arcs` cover it.
-    pub(super) fn goal_counts(&self, arcs: impl Iterator<Item = ArcId>) -> Vec<u32> {
-        let mut counts = vec![0; self.goal_count];
+    pub(super) fn goal_counts(&self, arcs: impl Iterator<Item = ArcId>) -> IndexVec<Goal, u32> {
+        let mut counts: IndexVec<Goal, _> = index_vec![0; self.goal_count];
         for &goal in arcs.flat_map(|arc| self.goals(arc)) {
             counts[goal] += 1;
         }

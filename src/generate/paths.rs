@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 
+use index_vec::IndexVec;
+
 use super::network::{ArcId, Network, NodeId};
 
 pub const UNREACHED: u32 = u32::MAX;
@@ -9,8 +11,8 @@ pub const UNREACHED: u32 = u32::MAX;
 /// Hands out nodes in the order of their distance.
 #[derive(Default)]
 pub struct Frontier {
-    distance: Vec<u32>,
-    arrival: Vec<Option<ArcId>>,
+    distance: IndexVec<NodeId, u32>,
+    arrival: IndexVec<NodeId, Option<ArcId>>,
     reached: Vec<NodeId>,
     queue: VecDeque<(NodeId, u32)>,
 }

@@ -4,6 +4,8 @@
 //! flow then adds the arcs that let every node be left as often as it is entered. No tour costs less. If the arcs hang
 //! together, an Euler circuit walks them and is optimal; otherwise paths are added to join them, and it may not be.
 
+use index_vec::{IndexSlice, IndexVec, index_vec};
+
 use super::effort::Effort;
 use super::flow::{FlowNetwork, Pipe};
 use super::network::{ArcId, Network, NodeId, ROOT};
@@ -39,7 +41,7 @@ impl<'a> Postman<'a> {
     /// `None` if `effort` runs out, or the tour would have too many steps.
     pub fn route(&self, required: &[ArcId], effort: &mut Effort) -> Option<Route> {
         let pipes = &self.flow.pipes;
-        let mut demanded = vec![0; pipes.len()];
+        let mut demanded: IndexVec<ArcId, _> = index_vec![0; pipes.len()];
         for &arc in required {
             demanded[arc] = 1;
         }
@@ -54,10 +56,10 @@ impl<'a> Postman<'a> {
             }
             effort.left = effort.left.checked_sub(2 * pipes.len() as u64)?;
             let (tour, visited) = self.circuit(&mut times);
-            if required.iter().all(|&arc| visited[self.network.arcs[arc].from]) {
+            if required.iter().all(|&arc| visited[self.network.arcs[arc].from.index()]) {
                 return Some(Route { tour, lower_bound });
             }
-            for arc in self.joining_arcs(&visited, &times) {
+            for arc in self.joining_arcs(IndexSlice::new(&visited), IndexSlice::new(&times)) {
                 demanded[arc] = 1;
             }
             times = self.balanced(&demanded, effort)?;
@@ -65,7 +67,7 @@ impl<'a> Postman<'a> {
     }
 
     /// How often to take each pipe, no less than `demanded`, so that every node is left as often as it is entered.
-    fn balanced(&self, demanded: &[i64], effort: &mut Effort) -> Option<Vec<i64>> {
+    fn balanced(&self, demanded: &IndexSlice<ArcId, [i64]>, effort: &mut Effort) -> Option<Vec<i64>> {
         let mut surplus = vec![0; self.network.node_count() + 1];
         for (pipe, times) in self.flow.pipes.iter().zip(demanded) {
             surplus[pipe.to as usize] += times;
@@ -114,7 +116,7 @@ impl<'a> Postman<'a> {
     }
 
     /// For each group of arcs that `left` still has, a shortest path to it from the `visited` nodes.
-    fn joining_arcs(&self, visited: &[bool], left: &[i64]) -> Vec<ArcId> {
+    fn joining_arcs(&self, visited: &IndexSlice<NodeId, [bool]>, left: &IndexSlice<ArcId, [i64]>) -> Vec<ArcId> {
         let network = self.network;
         let onward =
             |node: NodeId| network.leaving(node).iter().filter(|&&arc| left[arc] > 0).map(|&arc| network.arcs[arc].to);

@@ -1,6 +1,8 @@
 //! A suite as walks from the root, and the parts of it that are needed.
 
-use super::network::{ArcId, Network};
+use index_vec::IndexSlice;
+
+use super::network::{ArcId, Goal, Network};
 
 #[derive(Clone, Debug, Default)]
 pub struct Tour {
@@ -40,7 +42,7 @@ impl Tour {
 }
 
 /// Takes one use of `arc` out of `counts`, unless that would leave a goal uncovered.
-fn release(network: &Network, arc: ArcId, counts: &mut [u32]) -> bool {
+fn release(network: &Network, arc: ArcId, counts: &mut IndexSlice<Goal, [u32]>) -> bool {
     let is_spare = network.goals(arc).iter().all(|&goal| counts[goal] > 1);
     if is_spare {
         for goal in network.goals(arc) {

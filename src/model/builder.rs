@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use index_vec::IndexVec;
+
 use super::edge_check::{ComputedArguments, EdgeCheck};
 use super::syntax::Template;
-use super::{Edge, Location, Model, Priorities, Process, ProcessId};
+use super::{Edge, EdgeId, Location, LocationId, Model, Priorities, Process, ProcessId};
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::base::{grouped, limits};
@@ -57,9 +59,9 @@ pub struct Builder {
     pub checker: Checker,
     pub priorities: Option<Priorities>,
     pub computed_arguments: ComputedArguments,
-    processes: Vec<Process>,
-    locations: Vec<Location>,
-    edges: Vec<Edge>,
+    processes: IndexVec<ProcessId, Process>,
+    locations: IndexVec<LocationId, Location>,
+    edges: IndexVec<EdgeId, Edge>,
     /// Code is checked last, so that it can name any process.
     unchecked: Vec<Unchecked>,
     edge_count: usize,
@@ -161,7 +163,7 @@ impl Builder {
             has_stopwatches,
             environment: Vec::new(),
             annotations: Default::default(),
-            passages: Vec::new(),
+            passages: IndexVec::new(),
             dead_edges: Default::default(),
             added_locations: Default::default(),
             refinements: Vec::new(),

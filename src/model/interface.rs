@@ -1,10 +1,10 @@
 //! Draws the system's boundary through a closed network: the channels that cross it become inputs and outputs.
 
+use index_vec::{IndexSlice, IndexVec, index_vec};
 use wildmatch::WildMatch;
 
 use super::{Edge, EdgeId, Model, Process, ProcessId};
 use crate::base::error::{Error, Result};
-use crate::base::ids::numbered;
 use crate::base::source::Span;
 use crate::base::{OrderedMap, Set, suggest};
 use crate::model::lang::check::{Stored, Symbol};
@@ -100,20 +100,20 @@ impl Model {
                 "tests do not expect the broadcasts that the environment never receives, and logs may have them or not";
             self.annotations.notes.push(format!("{what}: `{names}`"));
         }
-        let outside = numbered::<ProcessId, _>(&sides).filter(|(_, side)| **side == Side::Environment);
+        let outside = sides.iter_enumerated().filter(|(_, side)| **side == Side::Environment);
         self.environment = outside.map(|(process, _)| process).collect();
         Ok(())
     }
 
     /// The side of each process.
-    fn sides(&self, patterns: &[String]) -> Result<Vec<Side>> {
-        let mut sides = vec![Side::Environment; self.processes.len()];
+    fn sides(&self, patterns: &[String]) -> Result<IndexVec<ProcessId, Side>> {
+        let mut sides: IndexVec<ProcessId, _> = index_vec![Side::Environment; self.processes.len()];
         for pattern in patterns {
             let glob = WildMatch::new(pattern.trim());
             let matches = |process: &Process| glob.matches(&process.name) || glob.matches(template_of(&process.name));
             if !self.processes.iter().any(matches) {
                 let names = self.processes.iter().map(|process| process.name.as_str());
-                let error = Error::new(format!("the model has no process `{pattern}` to be the system"));
+                let error = Error::input(format!("the model has no process `{pattern}` to be the system"));
                 return Err(error.maybe_help(suggest::hint(pattern, names)));
             }
             for (process, side) in self.processes.iter().zip(&mut sides) {
@@ -125,7 +125,7 @@ impl Model {
         Ok(sides)
     }
 
-    fn families(&self, sides: &[Side]) -> Vec<Family> {
+    fn families(&self, sides: &IndexSlice<ProcessId, [Side]>) -> Vec<Family> {
         let mut arrays = Vec::new();
         for symbol in self.names.symbols() {
             if let Symbol::Stored(stored @ Stored { ty: Type::Array { .. }, .. }) = symbol {
@@ -134,7 +134,7 @@ impl Model {
         }
 
         let mut families: OrderedMap<CellId, Family> = OrderedMap::default();
-        for (id, edge) in numbered(&self.edges) {
+        for (id, edge) in self.edges.iter_enumerated() {
             let Some(sync) = &edge.sync else { continue };
             let family = Family::around(sync.channel.base, &arrays);
             let family = families.entry(family.first).or_insert(family);

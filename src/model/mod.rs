@@ -11,13 +11,15 @@ pub mod passage;
 pub mod refinement;
 pub mod syntax;
 
-use crate::base::ids::{index_type, numbered};
+use index_vec::{IndexVec, index_vec};
+
+use crate::base::ids::index_type;
 use crate::base::source::Span;
 use crate::base::{Map, Set};
 use crate::model::lang::analysis::{Accesses, Node};
 use crate::model::lang::check::{Checker, clocks};
 use crate::model::lang::code::{Expr, Place, Stmt};
-use crate::model::lang::program::{ActionId, Cell, CellId, DecisionId, Program, Role, TagId};
+use crate::model::lang::program::{ActionId, Cell, CellId, Cells, DecisionId, Program, Role, TagId};
 use crate::model::lang::types::Type;
 
 index_type!(ProcessId);
@@ -28,9 +30,9 @@ pub struct Model {
     pub name: String,
     /// The cells, actions and tags, and the names by which an observer can refer to them.
     pub names: Checker,
-    pub processes: Vec<Process>,
-    pub locations: Vec<Location>,
-    pub edges: Vec<Edge>,
+    pub processes: IndexVec<ProcessId, Process>,
+    pub locations: IndexVec<LocationId, Location>,
+    pub edges: IndexVec<EdgeId, Edge>,
     /// Must hold in every reachable state.
     pub invariant: Option<Expr>,
     pub priorities: Option<Priorities>,
@@ -40,7 +42,7 @@ pub struct Model {
     pub environment: Vec<ProcessId>,
     pub annotations: annotations::Annotations,
     /// One for each edge of a model that was read from GraphWalker's files; otherwise none.
-    pub passages: Vec<passage::Passage>,
+    pub passages: IndexVec<EdgeId, passage::Passage>,
     /// Edges that the reader has proved unreachable, in a model that may have too many states to search.
     pub dead_edges: Set<EdgeId>,
     /// Locations that the reader made up. No item names one.
@@ -54,7 +56,7 @@ pub struct Priorities {
     pub channels: Map<CellId, u32>,
     /// Of other channels, and of steps without one.
     pub default: u32,
-    pub processes: Vec<u32>,
+    pub processes: IndexVec<ProcessId, u32>,
 }
 
 pub struct Process {
@@ -185,7 +187,7 @@ impl Model {
         &self.names.program
     }
 
-    pub fn cells(&self) -> &[Cell] {
+    pub fn cells(&self) -> &Cells {
         &self.names.program.cells
     }
 
@@ -194,20 +196,20 @@ impl Model {
     }
 
     pub fn variables(&self) -> impl Iterator<Item = (CellId, &Cell)> {
-        numbered(self.cells()).filter(|(_, cell)| cell.role == Role::Variable)
+        self.cells().iter_enumerated().filter(|(_, cell)| cell.role == Role::Variable)
     }
 
     /// For each location, the edges that end there.
-    pub fn entering_edges(&self) -> Vec<Vec<EdgeId>> {
-        let mut entering = vec![Vec::new(); self.locations.len()];
-        for (id, edge) in numbered(&self.edges) {
+    pub fn entering_edges(&self) -> IndexVec<LocationId, Vec<EdgeId>> {
+        let mut entering: IndexVec<LocationId, _> = index_vec![Vec::new(); self.locations.len()];
+        for (id, edge) in self.edges.iter_enumerated() {
             entering[edge.target].push(id);
         }
         entering
     }
 
     pub fn visible_edges(&self) -> impl Iterator<Item = (EdgeId, &Edge)> {
-        numbered(&self.edges).filter(|(_, edge)| !edge.hidden)
+        self.edges.iter_enumerated().filter(|(_, edge)| !edge.hidden)
     }
 
     pub fn accesses(&self, edge: EdgeId) -> Accesses {

@@ -2,7 +2,6 @@
 
 use super::{Edge, EdgeId, Location, LocationId, Model, Process, ProcessId, Sync, Urgency};
 use crate::base::error::Result;
-use crate::base::ids::numbered;
 use crate::base::{OrderedSet, Set};
 use crate::model::lang::Dialect;
 use crate::model::lang::code::{Expr, Place};
@@ -20,8 +19,7 @@ impl Model {
         if self.names.dialect != Dialect::Uppaal {
             return Ok(Set::default());
         }
-        let syncs =
-            || numbered::<EdgeId, _>(&self.edges).filter_map(|(id, edge)| Some((id, edge, edge.sync.as_ref()?)));
+        let syncs = || self.edges.iter_enumerated().filter_map(|(id, edge)| Some((id, edge, edge.sync.as_ref()?)));
         let mut ends = Set::default();
         for (_, _, sync) in syncs() {
             ends.extend(sync.channel.candidates(self.cells()).into_iter().map(|channel| (channel, sync.sends)));

@@ -5,7 +5,6 @@ use std::time::Duration;
 use minijinja::{Value, context};
 
 use super::in_ascii;
-use crate::base::ids::numbered;
 use crate::conform::monitor::outcome::Verdict;
 use crate::conform::purpose::case::{CaseState, Label, TestCase};
 use crate::model::Model;
@@ -14,7 +13,7 @@ use crate::model::lang::types::Type;
 use crate::semantics::step::Message;
 
 pub fn render(model: &Model, case: &TestCase, quiet_after: Duration) -> String {
-    let actions = || numbered::<ActionId, _>(&model.program().actions);
+    let actions = || model.program().actions.iter_enumerated();
     let records = |direction| -> Vec<String> {
         actions().filter(|(_, action)| action.direction == direction).map(|(id, _)| record_name(model, id)).collect()
     };

@@ -1,9 +1,9 @@
 //! Where each cell's bits lie. A state is a few words, with each cell as narrow as its range allows.
 
+use index_vec::IndexVec;
 use smallvec::{SmallVec, smallvec};
 
-use crate::base::ids::numbered;
-use crate::model::lang::program::{Cell, CellId, Role};
+use crate::model::lang::program::{CellId, Cells, Role};
 use crate::model::lang::types::Interval;
 
 pub type State = SmallVec<[u64; 2]>;
@@ -46,16 +46,16 @@ impl Field {
 }
 
 pub struct Layout {
-    pub fields: Vec<Field>,
+    pub fields: IndexVec<CellId, Field>,
     pub state_words: usize,
     /// The state's words and, after them, one for each temporary cell.
     pub working_words: usize,
 }
 
 impl Layout {
-    pub fn new(cells: &[Cell]) -> Self {
+    pub fn new(cells: &Cells) -> Self {
         // A cell with one value has no bits, and reads as that value.
-        let mut fields: Vec<Field> =
+        let mut fields: IndexVec<CellId, Field> =
             cells.iter().map(|cell| Field { word: 0, shift: 0, mask: 0, low: cell.initial }).collect();
 
         let (mut word, mut used) = (0, 0);
@@ -85,9 +85,9 @@ impl Layout {
         self.fields[cell].get(words)
     }
 
-    pub fn pack(&self, cells: &[Cell], value: impl Fn(CellId) -> i64) -> State {
+    pub fn pack(&self, cells: &Cells, value: impl Fn(CellId) -> i64) -> State {
         let mut state: State = smallvec![0; self.state_words];
-        for (id, _) in numbered::<CellId, _>(cells).filter(|(_, cell)| cell.is_in_state()) {
+        for (id, _) in cells.iter_enumerated().filter(|(_, cell)| cell.is_in_state()) {
             self.fields[id].set(&mut state, value(id));
         }
         state

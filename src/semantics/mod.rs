@@ -20,10 +20,9 @@ use self::clocks::ceilings::Ceilings;
 use self::effects::{Detail, Effect};
 use self::expander::MovePlan;
 use self::layout::{Layout, State};
-use self::offers::Offer;
+use self::offers::Offers;
 use self::precision::Precision;
 use self::step::{Step, Values};
-use crate::base::ids::numbered;
 use crate::model::behaviours::Behaviours;
 use crate::model::lang::check::clocks::{alternatives_in, has_clocks};
 use crate::model::lang::program::CellId;
@@ -41,7 +40,7 @@ pub struct Semantics {
     pub detail: Detail,
     pub behaviours: Arc<Behaviours>,
     /// For each edge, the arguments and selected values that a search tries.
-    pub offers: Vec<Offer>,
+    pub offers: Offers,
     /// Asked about a sampled edge that could rule out other steps. Without an answer, every valuation is tried.
     pub find_enabling: FindEnabling,
     /// Steps that every test begins with. Searches begin where they end.
@@ -62,7 +61,7 @@ pub struct Semantics {
 }
 
 impl Semantics {
-    pub fn new(model: Arc<Model>, detail: Detail, behaviours: Arc<Behaviours>, offers: Vec<Offer>) -> Self {
+    pub fn new(model: Arc<Model>, detail: Detail, behaviours: Arc<Behaviours>, offers: Offers) -> Self {
         let mut has_alternatives = Vec::new();
         if model.is_timed() && model.edges.iter().any(|edge| alternatives_in(&edge.guard).is_some()) {
             has_alternatives.extend(model.edges.iter().map(|edge| alternatives_in(&edge.guard).is_some()));
@@ -88,7 +87,7 @@ impl Semantics {
     }
 
     /// The same, but a search tries `offers`.
-    pub fn offering(&self, offers: Vec<Offer>) -> Semantics {
+    pub fn offering(&self, offers: Offers) -> Semantics {
         Semantics { offers, ..self.recording(self.detail, self.behaviours.clone()) }
     }
 
@@ -155,7 +154,7 @@ impl Semantics {
 
     /// The edges that a search tries on only some of their values.
     pub fn sampled_edges(&self) -> impl Iterator<Item = EdgeId> {
-        numbered(&self.offers).filter(|(_, offer)| !offer.precision().is_complete()).map(|(edge, _)| edge)
+        self.offers.iter_enumerated().filter(|(_, offer)| !offer.precision().is_complete()).map(|(edge, _)| edge)
     }
 
     /// `idle, credit=2, wanted=tea`.

@@ -1,12 +1,15 @@
 //! The arguments and selected values that a search tries on each edge.
 
+use index_vec::IndexVec;
+
 use super::precision::Precision;
 use super::step::Values;
 use crate::base::OrderedSet;
-use crate::base::ids::numbered;
 use crate::model::lang::analysis::Node;
 use crate::model::lang::types::{self, Type};
 use crate::model::{EdgeId, Model};
+
+pub type Offers = IndexVec<EdgeId, Offer>;
 
 #[derive(Clone, Debug)]
 pub enum Offer {
@@ -44,12 +47,12 @@ impl Offer {
 }
 
 /// Enumerates each edge that has at most `most` valuations, and takes a `sample` of the others.
-pub fn offers(model: &Model, most: u64, mut sample: impl FnMut(EdgeId) -> Vec<Values>) -> Vec<Offer> {
+pub fn offers(model: &Model, most: u64, mut sample: impl FnMut(EdgeId) -> Vec<Values>) -> Offers {
     let mut offer = |edge: EdgeId| match types::valuation_count(&model.bound_types(edge)) {
         count if count <= most => Offer::All(count),
         _ => Offer::Sample(sample(edge)),
     };
-    numbered(&model.edges).map(|(edge, _)| offer(edge)).collect()
+    model.edges.iter_enumerated().map(|(edge, _)| offer(edge)).collect()
 }
 
 /// The ends of each range, and the values at and beside the constants in the edge's code.

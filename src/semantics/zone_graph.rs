@@ -49,7 +49,7 @@ impl<'a> ZoneGraph<'a> {
 
     /// The stay in a state that some zone is known to be in.
     pub fn known_context(&mut self, state: &State) -> Result<Rc<ClockContext>> {
-        self.context(state)?.ok_or_else(|| Error::new("internal error: a zone lies outside its state's invariants"))
+        self.context(state)?.ok_or_else(|| Error::internal("a zone lies outside its state's invariants"))
     }
 
     /// Lets `ask` put a question to the stepper about the steps from `state` with the clock values `zone`.
@@ -82,7 +82,7 @@ impl<'a> ZoneGraph<'a> {
             semantics.locations(&state).filter_map(|location| semantics.model.locations[location].invariant.as_ref());
         Err(match invariants.last() {
             Some(last) => Error::at(&last.span, "with all clocks at zero, the initial state breaks an invariant"),
-            None => Error::new("there is no initial state"),
+            None => Error::input("there is no initial state"),
         })
     }
 
@@ -92,7 +92,7 @@ impl<'a> ZoneGraph<'a> {
         self.settle(&mut zone_state)?;
         for step in &self.stepper.semantics.preamble {
             zone_state =
-                self.after(&zone_state, step)?.ok_or_else(|| Error::new("the clocks do not allow the preamble"))?;
+                self.after(&zone_state, step)?.ok_or_else(|| Error::input("the clocks do not allow the preamble"))?;
         }
         Ok(zone_state)
     }

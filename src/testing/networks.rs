@@ -10,7 +10,6 @@ use rand::seq::IndexedRandom;
 use crate::api::Campaign;
 use crate::api::options::Options;
 use crate::base::Random;
-use crate::base::ids::numbered;
 use crate::base::source::SourceFile;
 use crate::criteria::built_in;
 use crate::formats;
@@ -121,7 +120,7 @@ fn edge(random: &mut Random, process: usize, number: usize, is_timed: bool) -> S
 
 /// TOML has no way to write them.
 fn add_priorities(model: &mut Model, random: &mut Random) {
-    let channels = numbered(model.cells()).filter(|(_, cell)| matches!(cell.ty, Type::Channel { .. }));
+    let channels = model.cells().iter_enumerated().filter(|(_, cell)| matches!(cell.ty, Type::Channel { .. }));
     let priorities = Priorities {
         channels: channels.map(|(channel, _)| (channel, random.random_range(0..3))).collect(),
         default: 1,

@@ -146,5 +146,5 @@ impl<'a> Animation<'a> {
 }
 
 fn no_run() -> Error {
-    Error::new("internal error: the animation is no run of the model")
+    Error::internal("the animation is no run of the model")
 }

@@ -38,7 +38,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
         (Some(Format::Svg), _) | (None, "svg") => svg::draw(&job.model),
         (Some(Format::Dot), _) | (None, "" | "dot" | "gv") => dot::draw(&job.model),
         (None, other) => {
-            return Err(Error::new(format!("cannot draw a .{other} file")).help("a drawing is .svg or .dot"));
+            return Err(Error::input(format!("cannot draw a .{other} file")).help("a drawing is .svg or .dot"));
         }
     };
     destinations::write_text(&arguments.output, &drawing)?;

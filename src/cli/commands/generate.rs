@@ -98,7 +98,7 @@ impl RandomArguments {
     fn plan(self, config: &Config) -> Result<Option<RandomPlan>> {
         if !self.random && !config.random {
             if self.failure_rate.is_some() || self.risk.is_some() || self.profile.is_some() {
-                return Err(Error::new("`--failure-rate`, `--risk` and `--profile` need `--random`"));
+                return Err(Error::input("`--failure-rate`, `--risk` and `--profile` need `--random`"));
             }
             return Ok(None);
         }
@@ -118,7 +118,7 @@ fn refuse_shaping_of_walks(options: &Options, after: &[PathBuf]) -> Result<()> {
         ("--postamble", options.postamble),
     ];
     match shaping.into_iter().find(|(_, is_given)| *is_given) {
-        Some((name, _)) => Err(Error::new(format!("`--random` cannot be used with `{name}`"))),
+        Some((name, _)) => Err(Error::input(format!("`--random` cannot be used with `{name}`"))),
         None => Ok(()),
     }
 }

@@ -27,7 +27,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     let shown = |path: &Path| printable(&path.display().to_string());
     let paths = STARTERS.map(|(name, _)| folder.join(name));
     if let Some(taken) = paths.iter().find(|path| path.symlink_metadata().is_ok()) {
-        let error = Error::new(format!("{} exists already, so nothing was written", taken.display()));
+        let error = Error::input(format!("{} exists already, so nothing was written", taken.display()));
         return Err(error.help("name another folder: `obscov init FOLDER`"));
     }
     std::fs::create_dir_all(&folder).map_err(|cause| files::cannot("create", &folder, cause))?;

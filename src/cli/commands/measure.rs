@@ -48,7 +48,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
             console::error(&error);
             malformed += 1;
             if malformed == MOST_MALFORMED {
-                return Err(Error::new(format!("giving up after {MOST_MALFORMED} malformed lines")));
+                return Err(Error::input(format!("giving up after {MOST_MALFORMED} malformed lines")));
             }
         }
         Ok(())
@@ -62,5 +62,5 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
         return reports.deliver(&report, Some(&job.model));
     }
     reports.print(&report)?;
-    Err(Error::new(format!("{} could not be read, so no report file was written", counted(malformed, "line"))))
+    Err(Error::input(format!("{} could not be read, so no report file was written", counted(malformed, "line"))))
 }

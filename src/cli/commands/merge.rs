@@ -44,7 +44,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     let load = |path: &PathBuf| {
         let model = arguments.reading.load(path, &config)?;
         if merged.model.as_ref().is_some_and(|recorded| recorded.digest != ModelSummary::of(&model).digest) {
-            return Err(Error::new(format!("{} is not the model that these results are about", path.display())));
+            return Err(Error::input(format!("{} is not the model that these results are about", path.display())));
         }
         Ok(model)
     };

@@ -103,7 +103,7 @@ impl<'m> Adapter<'m> {
     /// The error that ends the tests so that they can begin again, now that the adapter's habit is known.
     pub fn misjudged(&mut self) -> Error {
         self.was_misjudged = true;
-        Error::new("the adapter's habit was misjudged")
+        Error::input("the adapter's habit was misjudged")
     }
 
     /// Whether the last error was that of `misjudged`.
@@ -176,7 +176,8 @@ impl<'m> Adapter<'m> {
     }
 
     fn hang(&self, symptom: &str) -> Error {
-        let error = Error::new(format!("the adapter hangs: {symptom} in {} s", self.timeouts.hang_after.as_secs_f64()));
+        let error =
+            Error::input(format!("the adapter hangs: {symptom} in {} s", self.timeouts.hang_after.as_secs_f64()));
         error.help("if the system is only slow, raise `--hang-after`").help(ONE_QUIET_EACH)
     }
 
@@ -278,7 +279,7 @@ impl<'m> Adapter<'m> {
         for reply in std::mem::take(&mut self.unread).into_iter().chain(self.reader.read(&farewell.lines)) {
             match reply? {
                 Reply::Output(_) if !self.has_spoken => {
-                    let error = Error::new("the adapter wrote nothing until its input had ended");
+                    let error = Error::input("the adapter wrote nothing until its input had ended");
                     return Err(error.help(ONE_QUIET_EACH));
                 }
                 Reply::Output(output) => outputs.push(*output),
@@ -288,7 +289,7 @@ impl<'m> Adapter<'m> {
         }
         match farewell.status {
             Some(status) if !status.success() => {
-                let error = Error::new(format!("the adapter failed at the end of the run ({status})"));
+                let error = Error::input(format!("the adapter failed at the end of the run ({status})"));
                 Err(error.help("at the end of its input, it must exit with status 0"))
             }
             None if must_exit => Err(self.hang("it has neither answered nor exited")),
@@ -338,7 +339,7 @@ impl<'m> Adapter<'m> {
             // In real time a `quiet` does not mean that no output follows, so one too many does no harm.
             Habit::AlwaysQuiet { owed: 0 } if !self.reader.model.is_timed() => {
                 let message = "the adapter is out of step: it said `quiet` more often than it was sent a line";
-                return Err(Error::new(message).help(ONE_QUIET_EACH));
+                return Err(Error::input(message).help(ONE_QUIET_EACH));
             }
             Habit::AlwaysQuiet { owed } => self.habit = Habit::AlwaysQuiet { owed: owed.saturating_sub(1) },
             Habit::SometimesQuiet => {}

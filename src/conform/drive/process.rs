@@ -60,7 +60,7 @@ pub struct Process {
 
 impl Process {
     pub fn start(command: &[OsString], interrupt: Interrupt) -> Result<Self> {
-        let [program, arguments @ ..] = command else { return Err(Error::new("the adapter's command is missing")) };
+        let [program, arguments @ ..] = command else { return Err(Error::input("the adapter's command is missing")) };
         let mut command = Command::new(program);
         command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped());
         #[cfg(unix)]
@@ -80,7 +80,9 @@ impl Process {
 
     pub fn write(&mut self, line: String) -> Result<()> {
         match self.requests.as_ref().map(|requests| requests.try_send(line)) {
-            Some(Err(TrySendError::Full(_))) => Err(Error::new("the adapter hangs: it has stopped reading its input")),
+            Some(Err(TrySendError::Full(_))) => {
+                Err(Error::input("the adapter hangs: it has stopped reading its input"))
+            }
             // A child that has gone is noticed, with its exit status, when its output ends.
             _ => Ok(()),
         }
@@ -105,7 +107,7 @@ impl Process {
         let began = Instant::now();
         loop {
             if self.interrupt.is_raised() {
-                return Err(Error::new("the run was interrupted"));
+                return Err(Error::input("the run was interrupted"));
             }
             let wait = patience.saturating_sub(began.elapsed()).min(GLANCE);
             match self.replies.recv_timeout(wait) {
@@ -142,8 +144,8 @@ impl Process {
 
     fn gone(&mut self) -> Error {
         match self.wait_briefly() {
-            Some(status) => Error::new(format!("the adapter ended in the middle of the run ({status})")),
-            None => Error::new("the adapter closed its output in the middle of the run"),
+            Some(status) => Error::input(format!("the adapter ended in the middle of the run ({status})")),
+            None => Error::input("the adapter closed its output in the middle of the run"),
         }
     }
 
@@ -203,7 +205,7 @@ fn read_replies(output: ChildStdout, replies: &Sender<Vec<OutputLine>>) -> Resul
             _ => splitter.feed(OUTPUT_NAME, &part[..length], &mut keep)?,
         }
         if !lines.is_empty() {
-            replies.send(lines).map_err(|_| Error::new("nobody listens"))?;
+            replies.send(lines).map_err(|_| Error::input("nobody listens"))?;
         }
         if length == 0 {
             return Ok(());

@@ -1,5 +1,7 @@
 //! Plays a test purpose: steers towards it, and begins again when the system goes where it cannot be reached.
 
+use index_vec::{IndexVec, index_vec};
+
 use super::session::Session;
 use super::steer::{Plan, Steering, TEST_LENGTH};
 use crate::base::error::Result;
@@ -9,7 +11,7 @@ use crate::criteria::replay::Position;
 use crate::criteria::tokens::ItemId;
 use crate::criteria::{Observer, purpose};
 use crate::engines::symbolic::onward;
-use crate::generate::graph::ArcId;
+use crate::generate::graph::{ArcId, Goal};
 
 /// How many of the states that the system may be in are put to the solver.
 const SOLVED_STATES: usize = 4;
@@ -86,7 +88,7 @@ impl Pursuit<'_> {
     /// By a search on samples of wide arguments, or else by the solver.
     fn plan(&mut self, session: &mut Session) -> Result<Reach> {
         let steering = &mut self.steering;
-        let every_goal = vec![true; steering.misses.len()];
+        let every_goal: IndexVec<Goal, _> = index_vec![true; steering.misses.len()];
         if let Some(plan) = steering.plan(session, &every_goal)? {
             return Ok(Reach::Planned(plan));
         }

@@ -104,7 +104,7 @@ impl<'s, 'a> Session<'s, 'a> {
                 Answer::Output(_) if outputs.len() == MOST_OUTPUTS => {
                     let count = grouped(MOST_OUTPUTS);
                     let message = format!("the adapter babbles: {count} outputs, and it has not fallen quiet");
-                    return Err(Error::new(message));
+                    return Err(Error::input(message));
                 }
                 Answer::Output(output) => {
                     self.note((*output).clone())?;
@@ -199,7 +199,7 @@ impl<'s, 'a> Session<'s, 'a> {
             named.inconclusive = Some(excuse.to_owned());
         }
         writeln!(self.trace, "{}", named.to_json())
-            .map_err(|cause| Error::new(format!("cannot record the trace: {cause}")))?;
+            .map_err(|cause| Error::input(format!("cannot record the trace: {cause}")))?;
         judged
     }
 

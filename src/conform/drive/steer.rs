@@ -1,5 +1,6 @@
 //! Testing on the fly: heads for an item that is still uncovered, and plans again when the system goes another way.
 
+use index_vec::{IndexSlice, IndexVec, index_vec};
 use rand::{Rng, SeedableRng};
 
 use super::session::Session;
@@ -31,7 +32,7 @@ pub struct Steering<'a> {
     pub(super) guide: &'a mut dyn Guide,
     frontier: Frontier,
     /// How often each goal was aimed at and missed. The least missed are tried first.
-    pub(super) misses: Vec<u32>,
+    pub(super) misses: IndexVec<Goal, u32>,
     random: Random,
     names_invented: u64,
 }
@@ -56,7 +57,7 @@ impl<'a> Steering<'a> {
         seed: u64,
     ) -> Result<Self> {
         let graph = Graph::new(semantics, observer, items)?;
-        let misses = vec![0; graph.network.goal_count];
+        let misses: IndexVec<Goal, _> = index_vec![0; graph.network.goal_count];
         Ok(Steering {
             semantics,
             graph,
@@ -108,7 +109,7 @@ impl<'a> Steering<'a> {
     }
 
     /// The survey's path to a wanted goal, for one that is too far for a plan of our own.
-    fn plan_from_the_start(&mut self, wanted: &[bool]) -> Result<Plan> {
+    fn plan_from_the_start(&mut self, wanted: &IndexSlice<Goal, [bool]>) -> Result<Plan> {
         let goal = Goal::from(wanted.iter().position(|&is_wanted| is_wanted).expect("some goal is wanted"));
         let path = self.guide.path(self.graph.item(goal))?;
         Ok(Plan { goal, arcs: self.graph.add_path(&path)? })
@@ -119,7 +120,7 @@ impl<'a> Steering<'a> {
     }
 
     /// For each goal, whether it is among the uncovered ones that were missed least; `None` if all are covered.
-    fn wanted(&self, session: &Session) -> Option<Vec<bool>> {
+    fn wanted(&self, session: &Session) -> Option<IndexVec<Goal, bool>> {
         let misses = |goal: usize| (!self.is_covered(session, goal.into())).then_some(self.misses[goal]);
         let least = (0..self.misses.len()).filter_map(misses).min()?;
         Some((0..self.misses.len()).map(|goal| misses(goal) == Some(least)).collect())
@@ -136,7 +137,7 @@ impl<'a> Steering<'a> {
     }
 
     /// A shortest path to a wanted goal, if the system makes the choices that suit us.
-    pub(super) fn plan(&mut self, session: &mut Session, wanted: &[bool]) -> Result<Option<Plan>> {
+    pub(super) fn plan(&mut self, session: &mut Session, wanted: &IndexSlice<Goal, [bool]>) -> Result<Option<Plan>> {
         let mut starts: Vec<NodeId> = self.whereabouts(session).into_iter().map(|(node, _)| node).collect();
         starts.sort_by_cached_key(|_| self.random.random::<u32>());
         self.frontier.restart(starts);

@@ -61,7 +61,7 @@ impl Halt {
     pub fn into_error(self) -> Error {
         match self {
             Halt::Limit(Limit::InStep(error)) | Halt::Model(error) => error,
-            Halt::Limit(limit) => Error::new(limit.to_string()).into_limit(),
+            Halt::Limit(limit) => Error::limit(limit.to_string()),
         }
     }
 }

@@ -8,7 +8,6 @@ use super::owed::Owed;
 use super::runs::{Approximation, Run};
 use super::wanted::Wanted;
 use crate::base::error::Result;
-use crate::base::ids::numbered;
 use crate::base::{Map, limits};
 use crate::criteria::Observer;
 use crate::criteria::follower::Follower;
@@ -54,7 +53,7 @@ impl<'a> Mover<'a> {
             own_steps: Map::default(),
             remembered_steps: 0,
             animator: None,
-            most_enumerated: numbered(&model.edges).any(is_wide).then_some(WIDE),
+            most_enumerated: model.edges.iter_enumerated().any(is_wide).then_some(WIDE),
         }
     }
 

@@ -34,7 +34,7 @@ pub fn explaining_run(
     };
     let end = search.run().map_err(Halt::into_error)?;
     if end.is_none() && !search.precision.is_complete() {
-        let error = Error::new(format!("no run was found that explains {}", search.obstacle()));
+        let error = Error::input(format!("no run was found that explains {}", search.obstacle()));
         return Err(
             error.help("wide arguments and selected values that are left out are only sampled here, so give them")
         );
@@ -76,7 +76,8 @@ impl Search<'_> {
             }
         }
         let most = grouped(MOST_TRIED);
-        Err(Error::new(format!("no run that explains the trace is among the first {most}, which is the limit")).into())
+        Err(Error::input(format!("no run that explains the trace is among the first {most}, which is the limit"))
+            .into())
     }
 
     /// The steps that come silently before the next observation, and those that show it.

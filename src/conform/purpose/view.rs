@@ -174,7 +174,7 @@ fn within_limit<T>(followed: Followed<T>) -> Result<T> {
     followed.map_err(|halt| match halt {
         Halt::Limit(Limit::Runs) => {
             let most = grouped(limits::RUNS);
-            Error::new(format!("more than {most} runs of the model look the same to a tester, which is the limit"))
+            Error::input(format!("more than {most} runs of the model look the same to a tester, which is the limit"))
         }
         other => other.into_error(),
     })

@@ -6,13 +6,12 @@
 use std::rc::Rc;
 
 use super::pattern::{Call, Goal};
-use crate::base::ids::numbered;
 use crate::base::stop::Budget;
 use crate::base::{OrderedSet, limits};
 use crate::criteria::facts::Predicate;
 use crate::engines::sat::decider::{Answer, Decider};
 use crate::model::Model;
-use crate::model::lang::program::{ActionId, Cell, CellId, Role, TagId};
+use crate::model::lang::program::{ActionId, CellId, Cells, Role, TagId};
 use crate::semantics::Semantics;
 use crate::semantics::effects::Effect;
 use crate::semantics::step::Choice;
@@ -52,7 +51,7 @@ pub struct Runs {
 pub struct Animation<'a> {
     semantics: &'a Semantics,
     /// The model's cells, and those of the scenario's predicates.
-    cells: &'a [Cell],
+    cells: &'a Cells,
     terms: Terms,
     decider: Decider,
     epoch: u32,
@@ -61,7 +60,7 @@ pub struct Animation<'a> {
 }
 
 impl<'a> Animation<'a> {
-    pub fn new(semantics: &'a Semantics, cells: &'a [Cell], budget: &Budget) -> Self {
+    pub fn new(semantics: &'a Semantics, cells: &'a Cells, budget: &Budget) -> Self {
         let (terms, decider) = (Terms::default(), Decider::new(budget));
         Animation { semantics, cells, terms, decider, epoch: 0, own_cells: own_cells(&semantics.model) }
     }
@@ -238,7 +237,7 @@ impl<'a> Animation<'a> {
 
 fn own_cells(model: &Model) -> OrderedSet<CellId> {
     let mut cells = OrderedSet::default();
-    for (id, edge) in numbered(&model.edges).filter(|&(id, _)| model.observed_input(id).is_none()) {
+    for (id, edge) in model.edges.iter_enumerated().filter(|&(id, _)| model.observed_input(id).is_none()) {
         cells.extend(model.accesses(id).writes.into_iter().filter(|&cell| model.cells()[cell].is_in_state()));
         cells.insert(model.processes[edge.process].cell);
     }
@@ -248,7 +247,7 @@ fn own_cells(model: &Model) -> OrderedSet<CellId> {
 /// Answers questions about the state, and lacks an answer to those about the step that led there.
 struct StateOnly<'a> {
     semantics: &'a Semantics,
-    values: &'a [Term],
+    values: &'a Values,
 }
 
 impl Host for StateOnly<'_> {

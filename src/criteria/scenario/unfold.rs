@@ -9,9 +9,10 @@ use crate::base::source::Span;
 use crate::base::stop::Budget;
 use crate::base::{OrderedMap, grouped, limits};
 use crate::criteria::vocabulary::Vocabulary;
-use crate::model::lang::program::{ActionId, Cell, TagId};
+use crate::model::lang::program::{ActionId, Cells, TagId};
 use crate::semantics::Semantics;
 use crate::semantics::effects::Detail;
+use crate::semantics::offers::Offers;
 use crate::semantics::step::Choice;
 
 /// A point in the scenario. It is known by its position in `Tree::nodes`, where it comes after those that lead to it.
@@ -46,10 +47,10 @@ pub struct Tree {
 }
 
 /// `span` is the place of the whole scenario.
-pub fn unfold(words: &[Word], vocabulary: &Vocabulary, cells: &[Cell], budget: &Budget, span: &Span) -> Result<Tree> {
+pub fn unfold(words: &[Word], vocabulary: &Vocabulary, cells: &Cells, budget: &Budget, span: &Span) -> Result<Tree> {
     let model = &vocabulary.model;
     let detail = Detail { tags: true, ..Detail::default() };
-    let semantics = Semantics::new(model.clone(), detail, Default::default(), Vec::new());
+    let semantics = Semantics::new(model.clone(), detail, Default::default(), Offers::new());
     let mut unfolder = Unfolder {
         vocabulary,
         budget,

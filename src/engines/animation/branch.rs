@@ -10,7 +10,7 @@ use crate::semantics::layout::State;
 use crate::semantics::step::{self, Choice, Step};
 use crate::semantics::stepper::Source;
 use crate::semantics::symbolic::executor::OPEN_TURNS;
-use crate::semantics::symbolic::frame::{self, Frame, Picks};
+use crate::semantics::symbolic::frame::{self, Frame, Picks, Values};
 use crate::semantics::symbolic::terms::{Assignment, Term, Terms};
 
 const MOST_BRANCHES: usize = 1_000;
@@ -137,7 +137,7 @@ impl Animator<'_> {
             return Ok(());
         }
         let message = format!("a loop on unknown values can take more than {OPEN_TURNS} turns, which is the limit");
-        Err(Error::new(message).into_limit())
+        Err(Error::limit(message))
     }
 
     /// The sets of edges that may make a wanted step, each with the sender first.
@@ -171,7 +171,7 @@ impl Animator<'_> {
             let most = grouped(MOST_BRANCHES);
             let message =
                 format!("a step on unknown values reached the solver's limit on effort, or that of {most} cases");
-            return Err(Error::new(message).into_limit());
+            return Err(Error::limit(message));
         };
 
         let mut cases = Vec::new();
@@ -253,7 +253,7 @@ impl Animator<'_> {
             }
         }
 
-        let after = case.simplified(terms, &frame.after);
+        let after = Values::from_vec(case.simplified(terms, &frame.after.raw));
         let mut cells: Vec<(CellId, Term)> = model.variables().map(|(cell, _)| (cell, after[cell])).collect();
         cells.retain(|&(_, value)| terms.as_constant(value).is_none());
         let known_value = |cell: CellId| terms.as_constant(after[cell]).unwrap_or(model.cells()[cell].initial);

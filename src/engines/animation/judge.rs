@@ -3,6 +3,8 @@
 //! A step is split into cases until all that those rules look at is the same throughout each case. Then one member of a
 //! case, taken on concrete values, speaks for all of it.
 
+use index_vec::IndexVec;
+
 use super::{Animator, too_hard};
 use crate::base::error::Result;
 use crate::engines::sat::enabling::Enabling;
@@ -13,7 +15,7 @@ use crate::model::{Edge, EdgeId, LocationId};
 use crate::semantics::clocks::values::ClockValues;
 use crate::semantics::step::Step;
 use crate::semantics::stepper::{Source, has_one_class};
-use crate::semantics::symbolic::frame::Frame;
+use crate::semantics::symbolic::frame::{Frame, Values};
 use crate::semantics::symbolic::terms::{Assignment, Term};
 
 /// An edge with no more valuations than this has each looked at.
@@ -41,13 +43,13 @@ impl<'a> Animator<'a> {
         Ok(deciding)
     }
 
-    fn locations(&self, values: &[Term]) -> Vec<LocationId> {
+    fn locations(&self, values: &Values) -> Vec<LocationId> {
         let position = |cell: CellId| self.terms.as_constant(values[cell]).expect("locations are always known");
         self.semantics.model.processes.iter().map(|process| process.location(position(process.cell))).collect()
     }
 
     /// Those that the invariants of a state read, and the guards of its urgent channels.
-    fn cells_that_time_depends_on(&self, values: &[Term]) -> impl Iterator<Item = CellId> + use<'a> {
+    fn cells_that_time_depends_on(&self, values: &Values) -> impl Iterator<Item = CellId> + use<'a> {
         let model = &*self.semantics.model;
         let is_urgent = |edge: &&Edge| edge.sync.as_ref().is_some_and(|sync| sync.urgent);
         let mut code = Vec::new();
@@ -60,7 +62,7 @@ impl<'a> Animator<'a> {
     }
 
     /// Terms whose values tell on which channels, and under which clock guards, the edge is enabled.
-    fn enabling_terms(&mut self, values: &[Term], edge: EdgeId, constraints: &[Term]) -> Result<Vec<Term>> {
+    fn enabling_terms(&mut self, values: &Values, edge: EdgeId, constraints: &[Term]) -> Result<Vec<Term>> {
         let model = &*self.semantics.model;
         let reads = Accesses::of(model.edges[edge].conditions(), model.cells()).reads;
         let mut open: Vec<Term> = reads.into_iter().map(|cell| values[cell]).collect();
@@ -100,7 +102,8 @@ impl<'a> Animator<'a> {
         clocks: &ClockValues,
     ) -> Result<Vec<Step>> {
         let (semantics, cells) = (self.semantics, self.semantics.model.cells());
-        let before: Vec<i64> = frame.before.iter().map(|&value| solution.value(&self.terms, value)).collect();
+        let before: IndexVec<CellId, i64> =
+            frame.before.iter().map(|&value| solution.value(&self.terms, value)).collect();
         // Where constraints have been forgotten, a variable's term may have lost its range with them.
         if cells.iter().zip(&before).any(|(cell, &value)| cell.is_in_state() && !cell.ty.contains(value)) {
             return Err(too_hard());

@@ -43,7 +43,7 @@ impl Store {
 }
 
 fn too_hard() -> Error {
-    Error::new("the solver reached its limit on effort with the values that are unknown").into_limit()
+    Error::limit("the solver reached its limit on effort with the values that are unknown")
 }
 
 pub struct Animator<'a> {

@@ -25,7 +25,7 @@ pub struct Enabling {
 }
 
 impl Enabling {
-    pub fn new(terms: &mut Terms, semantics: &Semantics, values: &[Term], id: EdgeId) -> Self {
+    pub fn new(terms: &mut Terms, semantics: &Semantics, values: &frame::Values, id: EdgeId) -> Self {
         let model = &*semantics.model;
         let unknown = |&cell| terms.unknown(Meaning::Cell(cell), ASIDE_EPOCH, &model.cells()[cell].ty);
         let bound: Vec<Term> = model.edges[id].bound.iter().map(unknown).collect();

@@ -6,6 +6,7 @@
 
 use std::collections::VecDeque;
 
+use index_vec::{IndexVec, index_vec};
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 
@@ -109,7 +110,7 @@ struct Steerer<'a> {
     zone_graph: ZoneGraph<'a>,
     follower: Follower<'a>,
     /// By location.
-    entering: Vec<Vec<EdgeId>>,
+    entering: IndexVec<LocationId, Vec<EdgeId>>,
     random: Random,
     open: OrderedSet<ItemId>,
 }
@@ -118,7 +119,7 @@ struct Steerer<'a> {
 struct Course {
     waypoints: VecDeque<Waypoint>,
     /// By location: the edges between it and the next waypoint.
-    distances: Vec<u32>,
+    distances: IndexVec<LocationId, u32>,
     /// The processes that the walk prefers to move.
     company: Vec<ProcessId>,
 }
@@ -149,8 +150,8 @@ impl Steerer<'_> {
         waypoints
     }
 
-    fn distances_to(&self, waypoint: Option<&Waypoint>) -> Vec<u32> {
-        let mut distances = vec![UNREACHABLE; self.model.locations.len()];
+    fn distances_to(&self, waypoint: Option<&Waypoint>) -> IndexVec<LocationId, u32> {
+        let mut distances: IndexVec<LocationId, _> = index_vec![UNREACHABLE; self.model.locations.len()];
         let mut queue: VecDeque<_> = waypoint.map(|waypoint| (waypoint.location, 0)).into_iter().collect();
         while let Some((location, distance)) = queue.pop_front() {
             if distances[location] == UNREACHABLE {

@@ -7,7 +7,6 @@
 //! The first sample is the base case of the induction. So a guess must mean to the solver just what it means here, even
 //! in a state where the code that it came from would fault: each is made total first.
 
-use crate::base::ids::numbered;
 use crate::base::{Map, OrderedSet, Set};
 use crate::criteria::Bits;
 use crate::criteria::replay::Position;
@@ -78,7 +77,7 @@ impl Guesser<'_> {
         let mut atoms: OrderedSet<Term> = hints.iter().chain(&self.tokens).copied().collect();
         let conditions = self.conditions_of_the_model();
         atoms.extend(self.made_total(conditions));
-        for (id, cell) in numbered(self.semantics.model.cells()).filter(|(_, cell)| cell.is_in_state()) {
+        for (id, cell) in self.semantics.model.cells().iter_enumerated().filter(|(_, cell)| cell.is_in_state()) {
             atoms.extend(self.atoms_of_cell(id, cell));
         }
         atoms.into_iter().filter(|&atom| self.terms.as_constant(atom).is_none()).take(MOST_ATOMS).collect()

@@ -47,7 +47,9 @@ pub fn read(file: &Arc<SourceFile>, additions: &Additions) -> Result<Machine> {
     if reading.kind != Kind::Labelled && !additions.outputs.is_empty() {
         let (_, noun) = reading.names();
         let message = format!("--outputs is for graphs with one action on each arrow, and {} is {noun}", file.name);
-        return Err(Error::new(message).help("if each label is one action, put the line `automaton=lts` in the graph"));
+        return Err(
+            Error::input(message).help("if each label is one action, put the line `automaton=lts` in the graph")
+        );
     }
 
     let edges = Edges::new(file, &graph, &parts, &start);

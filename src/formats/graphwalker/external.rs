@@ -24,7 +24,7 @@ pub fn find(network: &Network, wanted: &[String]) -> Result<OrderedSet<String>> 
         if meant.is_empty() {
             let alike =
                 known.iter().map(|(known, _)| known.as_str()).filter(|known| known.contains('.') == name.contains('.'));
-            let error = Error::new(format!("--external {name}: no script has a variable of that name"));
+            let error = Error::input(format!("--external {name}: no script has a variable of that name"));
             return Err(error.maybe_help(suggest::hint(name, OrderedSet::from_iter(alike))));
         }
         found.extend(meant.into_iter().map(|&(_, identifier)| identifier.clone()));

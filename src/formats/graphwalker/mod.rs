@@ -41,7 +41,9 @@ pub fn read(first: &Arc<SourceFile>, additions: &Additions) -> Result<Machine> {
         match files::extension(&file.name).as_str() {
             "json" => drawings.extend(json::read(file)?),
             "graphml" => drawings.push(graphml::read(file)?),
-            _ => return Err(Error::new(format!("{} is no GraphWalker model: expected .json or .graphml", file.name))),
+            _ => {
+                return Err(Error::input(format!("{} is no GraphWalker model: expected .json or .graphml", file.name)));
+            }
         }
     }
     let identifiers = names::Identifiers::new(!additions.external.is_empty());

@@ -7,7 +7,6 @@ use super::document::{Process, Refine, Value, Written};
 use super::{template, values};
 use crate::base::Set;
 use crate::base::error::{Error, Result};
-use crate::base::ids::numbered;
 use crate::base::spanned::Spanned;
 use crate::base::toml_file::TomlFile;
 use crate::model::builder::{Builder, ProcessName};
@@ -55,7 +54,7 @@ pub fn read(file: &TomlFile, builder: &mut Builder, key: &Written, refine: Refin
 }
 
 fn variables_from(program: &Program, first_cell: usize) -> Vec<CellId> {
-    let cells = numbered(&program.cells).skip(first_cell);
+    let cells = program.cells.iter_enumerated().skip(first_cell);
     cells.filter(|(_, cell)| cell.role == Role::Variable).map(|(id, _)| id).collect()
 }
 

@@ -93,7 +93,7 @@ impl<'a> Reader<'a> {
         let problem = self.parser.decoder.problem_at_end().or(self.array_splitter.problem_at_end()).or(no_test);
         let Some(problem) = problem else { return Ok(()) };
 
-        let error = Error::new(format!("{}:1:1: cannot use this trace: {problem}", self.name));
+        let error = Error::input(format!("{}:1:1: cannot use this trace: {problem}", self.name));
         Err(error.help("an event has an `input` or an `output`; a config's `[log]` table reads logs of other shapes"))
     }
 }

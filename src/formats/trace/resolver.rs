@@ -15,7 +15,6 @@ use super::stamps::{Scale, TestClock};
 use super::surplus::Surplus;
 use crate::base::Map;
 use crate::base::error::Result;
-use crate::base::ids::numbered;
 use crate::model::lang::program::{ActionId, CellId};
 use crate::model::{EdgeId, Model};
 use crate::semantics::clocks::time::Time;
@@ -59,7 +58,7 @@ impl<'a> Resolver<'a> {
             model,
             settings: settings.clone(),
             is_timed: model.is_timed(),
-            edges: numbered(&model.edges).map(|(id, edge)| (edge.name.as_str(), id)).collect(),
+            edges: model.edges.iter_enumerated().map(|(id, edge)| (edge.name.as_str(), id)).collect(),
             actions: OnceCell::new(),
             known: Map::default(),
             key: Vec::new(),

@@ -2,7 +2,6 @@
 
 use super::profile::Profile;
 use crate::base::Set;
-use crate::base::ids::numbered;
 use crate::base::stop::Budget;
 use crate::engines::sat::paths;
 use crate::model::behaviours::{Behaviours, Split};
@@ -42,7 +41,7 @@ fn wide_inputs(semantics: &Semantics) -> Set<Option<ActionId>> {
 pub fn wide_behaviours(semantics: &Semantics, budget: &Budget) -> Behaviours {
     let (model, wide) = (&semantics.model, wide_inputs(semantics));
     let edges: Vec<EdgeId> =
-        numbered(&model.edges).filter(|(_, edge)| wide.contains(&edge.input)).map(|(id, _)| id).collect();
+        model.edges.iter_enumerated().filter(|(_, edge)| wide.contains(&edge.input)).map(|(id, _)| id).collect();
     // Past the limit on behaviours, each input is one class.
     paths::behaviours(model, &edges, &[Split::Paths], budget).unwrap_or_default()
 }
@@ -72,7 +71,12 @@ pub fn groups(semantics: &Semantics, profile: &Profile) -> (Group, Vec<Group>) {
 }
 
 fn inputs(model: &Model) -> impl Iterator<Item = ActionId> {
-    numbered(&model.program().actions).filter(|(_, action)| action.direction == Direction::Input).map(|(id, _)| id)
+    model
+        .program()
+        .actions
+        .iter_enumerated()
+        .filter(|(_, action)| action.direction == Direction::Input)
+        .map(|(id, _)| id)
 }
 
 fn written_classes(profile: &Profile, input: Option<ActionId>) -> Vec<Class> {

@@ -247,13 +247,13 @@ impl<'a> Walk<'a> {
             Members::Behaviour(position) => frame.takes(terms, semantics, &semantics.behaviours.all[*position]),
             Members::Where(condition) => {
                 let mut values = frame.before.clone();
-                values.extend(profile.cells[values.len()..].iter().map(|cell| terms.constant(cell.initial)));
+                values.extend(profile.cells[values.next_idx()..].iter().map(|cell| terms.constant(cell.initial)));
                 // The parameters are the very unknowns that the frame has for its arguments.
                 let actions = &semantics.model.program().actions;
                 for &cell in class.input.iter().flat_map(|&input| &actions[input].parameters) {
                     values[cell] = terms.unknown(Meaning::Cell(cell), FIRST_EPOCH, &profile.cells[cell].ty);
                 }
-                Executor::new(terms, semantics, &profile.cells, &values[..]).holds_aside(condition, true)
+                Executor::new(terms, semantics, &profile.cells, &values).holds_aside(condition, true)
             }
         }
     }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use index_vec::IndexVec;
 use serde::Deserialize;
 
 use crate::base::Map;
@@ -14,7 +15,7 @@ use crate::formats::native::values;
 use crate::model::Model;
 use crate::model::lang::check::Checker;
 use crate::model::lang::code::Expr;
-use crate::model::lang::program::{ActionId, Cell, Direction};
+use crate::model::lang::program::{ActionId, Cell, CellId, Direction};
 
 const USUAL_STEPS: u32 = 20;
 /// Keeps every sum of weights finite.
@@ -42,7 +43,7 @@ pub struct Profile {
     pub weights: Map<ActionId, f64>,
     pub classes: Vec<ArgumentClass>,
     /// The model's cells, and after them those of the classes' conditions.
-    pub cells: Vec<Cell>,
+    pub cells: IndexVec<CellId, Cell>,
 }
 
 pub struct ArgumentClass {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::code::{Expr, ExprKind, Place, Stmt};
-use super::program::{Cell, CellId};
+use super::program::{CellId, Cells};
 
 #[derive(Clone, Copy)]
 pub enum Node<'a> {
@@ -144,7 +144,7 @@ pub struct Accesses {
 }
 
 impl Accesses {
-    pub fn of<'a>(nodes: impl IntoIterator<Item = Node<'a>>, cells: &[Cell]) -> Self {
+    pub fn of<'a>(nodes: impl IntoIterator<Item = Node<'a>>, cells: &Cells) -> Self {
         let mut accesses = Accesses::default();
         for node in nodes {
             node.walk(&mut |inner| accesses.note(inner, cells));
@@ -152,7 +152,7 @@ impl Accesses {
         accesses
     }
 
-    fn note(&mut self, node: Node, cells: &[Cell]) {
+    fn note(&mut self, node: Node, cells: &Cells) {
         let Node::Expr(expr) = node else { return };
         match &expr.kind {
             ExprKind::Cell(cell) => self.reads.extend([*cell]),

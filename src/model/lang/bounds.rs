@@ -4,7 +4,7 @@ use super::analysis::Node;
 use super::code::{Expr, ExprKind, Place, Stmt, Subscript};
 use super::interval::Interval;
 use super::operators::{Binary, Unary};
-use super::program::{Cell, CellId, Role};
+use super::program::{Cell, CellId, Cells, Role};
 
 /// The least number of the form 2^n - 1 that is at least `value`, which is not negative.
 fn filled(value: i64) -> i64 {
@@ -72,7 +72,7 @@ const NO_VALUE: Interval = Interval::new(0, 0);
 
 impl Expr {
     /// An interval that holds every value which the expression can give without a fault.
-    pub fn bounds(&self, cells: &[Cell]) -> Interval {
+    pub fn bounds(&self, cells: &Cells) -> Interval {
         match &self.kind {
             ExprKind::Constant(value) => Interval::point(*value),
             ExprKind::Cell(cell) => cells[*cell].bounds(),
@@ -113,11 +113,11 @@ impl Expr {
     }
 
     /// False only where no state makes the expression fault.
-    pub fn may_fault(&self, cells: &[Cell]) -> bool {
+    pub fn may_fault(&self, cells: &Cells) -> bool {
         self.find(|inner| inner.may_fault_itself(cells)).is_some()
     }
 
-    fn may_fault_itself(&self, cells: &[Cell]) -> bool {
+    fn may_fault_itself(&self, cells: &Cells) -> bool {
         // Bounds stop at 32 bits, so one that touches that limit may have gone past it.
         let may_overflow = || {
             let bounds = self.bounds(cells);
@@ -139,7 +139,7 @@ impl Expr {
 }
 
 /// If `result` reads a function's result, the hull of all that `body` returns, which may be far less than its type.
-fn returned_bounds(body: &[Stmt], result: &Expr, cells: &[Cell]) -> Option<Interval> {
+fn returned_bounds(body: &[Stmt], result: &Expr, cells: &Cells) -> Option<Interval> {
     let ExprKind::Cell(cell) = result.kind else { return None };
     if !cells[cell].is_result() {
         return None;
@@ -160,7 +160,7 @@ fn returned_bounds(body: &[Stmt], result: &Expr, cells: &[Cell]) -> Option<Inter
 
 impl Place {
     /// Every cell that the place can stand for.
-    pub fn candidates(&self, cells: &[Cell]) -> Vec<CellId> {
+    pub fn candidates(&self, cells: &Cells) -> Vec<CellId> {
         self.within(|subscript| subscript.index.bounds(cells).meet(subscript.bounds))
     }
 

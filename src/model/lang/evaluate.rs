@@ -1,7 +1,7 @@
 //! Runs checked code. A `Context` holds the values and hears what the code does.
 
 use super::code::{Expr, ExprKind, Place, Stmt};
-use super::program::{ActionId, Cell, CellId, DecisionId, TagId};
+use super::program::{ActionId, Cell, CellId, Cells, DecisionId, TagId};
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::base::{grouped, limits};
@@ -41,7 +41,7 @@ pub trait Context {
 }
 
 pub struct Evaluator<'a, C> {
-    cells: &'a [Cell],
+    cells: &'a Cells,
     pub context: C,
     loop_steps_left: u32,
 }
@@ -53,7 +53,7 @@ enum Flow {
 }
 
 impl<'a, C: Context> Evaluator<'a, C> {
-    pub fn new(cells: &'a [Cell], context: C) -> Self {
+    pub fn new(cells: &'a Cells, context: C) -> Self {
         Evaluator { cells, context, loop_steps_left: limits::LOOP_STEPS }
     }
 

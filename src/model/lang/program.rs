@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use index_vec::{IndexSlice, IndexVec};
+
 use super::ast::Name;
 use super::types::{Enumeration, Type};
 use crate::base::ids::index_type;
@@ -18,6 +20,8 @@ index_type!(
     /// One `if` or guard, after inlining and unrolling.
     DecisionId
 );
+
+pub type Cells = IndexSlice<CellId, [Cell]>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -93,8 +97,8 @@ pub struct Action {
 
 #[derive(Clone, Debug, Default)]
 pub struct Program {
-    pub cells: Vec<Cell>,
-    pub actions: Vec<Action>,
+    pub cells: IndexVec<CellId, Cell>,
+    pub actions: IndexVec<ActionId, Action>,
     /// The inputs that are refined. A step announces one to observers by `Emit`, but no trace shows it.
     pub abstract_inputs: Vec<ActionId>,
     /// Each tag, and where it first stands.

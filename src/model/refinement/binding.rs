@@ -3,7 +3,6 @@
 use super::Refinement;
 use crate::base::Set;
 use crate::base::error::{Error, Result};
-use crate::base::ids::numbered;
 use crate::base::source::Span;
 use crate::model::lang::analysis::{Accesses, Node};
 use crate::model::lang::check::clocks;
@@ -40,7 +39,7 @@ impl Model {
 
     /// A machine that did more than compute arguments would make the concrete model differ from the abstract one.
     fn check_machine(&self, refinement: &Refinement) -> Result<()> {
-        for (id, edge) in numbered(&self.edges).filter(|(_, edge)| edge.process == refinement.process) {
+        for (id, edge) in self.edges.iter_enumerated().filter(|(_, edge)| edge.process == refinement.process) {
             let is_foreign = |cell: &CellId| self.cells()[*cell].is_in_state() && !refinement.variables.contains(cell);
             let refusal = if edge.input.is_some_and(|input| self.program().abstract_inputs.contains(&input)) {
                 "take an input that is itself refined".to_owned()
@@ -60,7 +59,7 @@ impl Model {
     fn takers(&self, refinement: &Refinement) -> Result<Vec<EdgeId>> {
         let name = &self.program().actions[refinement.input].name;
         let mut takers = Vec::new();
-        for (id, edge) in numbered(&self.edges).filter(|(_, edge)| edge.input == Some(refinement.input)) {
+        for (id, edge) in self.edges.iter_enumerated().filter(|(_, edge)| edge.input == Some(refinement.input)) {
             if edge.sync.is_some() || self.locations[edge.source].urgency == Urgency::Committed {
                 let message =
                     format!("`{name}` is refined, so its edges cannot have `sync` or leave a committed location");
@@ -100,7 +99,7 @@ impl Model {
     /// The cells that the system may change of its own accord in the middle of the input.
     fn written_while_awaited(&self, takers: &[EdgeId]) -> Set<CellId> {
         let mut written = Set::default();
-        for (id, edge) in numbered(&self.edges).filter(|(_, edge)| edge.input.is_none()) {
+        for (id, edge) in self.edges.iter_enumerated().filter(|(_, edge)| edge.input.is_none()) {
             let may_run_beside = |taker: &Edge| taker.process != edge.process || taker.source == edge.source;
             if takers.iter().any(|&taker| may_run_beside(&self.edges[taker])) {
                 written.extend(self.accesses(id).writes);

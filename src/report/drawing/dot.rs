@@ -1,9 +1,8 @@
 //! A model in Graphviz's DOT.
 
 use super::labels;
-use crate::base::ids::numbered;
 use crate::base::printable;
-use crate::model::{Edge, LocationId, Model, ProcessId};
+use crate::model::{Edge, Model};
 
 /// A DOT string that shows `text` as it is.
 pub fn quoted(text: &str) -> String {
@@ -13,8 +12,8 @@ pub fn quoted(text: &str) -> String {
 pub fn draw(model: &Model) -> String {
     let mut lines = vec![format!("digraph {} {{", quoted(&model.name)), "  rankdir=LR;".to_owned()];
     lines.push("  node [shape=box, style=rounded];".to_owned());
-    let mut locations = numbered::<LocationId, _>(&model.locations).peekable();
-    for (id, process) in numbered::<ProcessId, _>(&model.processes) {
+    let mut locations = model.locations.iter_enumerated().peekable();
+    for (id, process) in model.processes.iter_enumerated() {
         let kind = if process.name.is_empty() { "process" } else { "cluster" };
         lines.push(format!("  subgraph {kind}{} {{", id.0));
         lines.push(format!("    label={};", quoted(&process.name)));

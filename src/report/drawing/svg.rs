@@ -1,8 +1,7 @@
 //! A model as an SVG picture.
 
 use super::layout::{Arrow, Diagram, LINE_HEIGHT, Node, Rectangle};
-use crate::base::ids::numbered;
-use crate::model::{Model, ProcessId, Urgency};
+use crate::model::{Model, Urgency};
 use crate::report::escaped;
 
 const TITLE_HEIGHT: f64 = 26.0;
@@ -16,7 +15,7 @@ pub fn draw(model: &Model) -> String {
     let mut body = String::new();
     let (mut left, mut top) = (0.0, 0.0);
     let (mut width, mut height) = (0.0_f64, 0.0_f64);
-    for (id, process) in numbered::<ProcessId, _>(&model.processes) {
+    for (id, process) in model.processes.iter_enumerated() {
         let diagram = Diagram::of(model, id);
         if left > 0.0 && left + diagram.width > PAGE_WIDTH {
             (left, top) = (0.0, height);

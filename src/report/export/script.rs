@@ -55,13 +55,13 @@ pub struct Line {
 pub fn check(model: &Model) -> Result<()> {
     if model.is_timed() {
         let message = "cannot export the tests of a model with clocks in this form: it keeps no time";
-        return Err(Error::new(message).help("`--template pytest` and `--template rust` do, as does `obscov run`"));
+        return Err(Error::input(message).help("`--template pytest` and `--template rust` do, as does `obscov run`"));
     }
     Ok(())
 }
 
 pub fn refusal(message: String) -> Error {
-    Error::new(message).help("write the suite as .jsonl or .csv, and play it with `obscov run`")
+    Error::input(message).help("write the suite as .jsonl or .csv, and play it with `obscov run`")
 }
 
 pub fn scripts(campaign: &Campaign, tests: &[Test]) -> Result<Vec<Script>> {
@@ -86,7 +86,7 @@ pub(super) fn budget(campaign: &Campaign) -> Budget {
 }
 
 pub(super) fn check_budget(budget: &Budget) -> Result<()> {
-    budget.cut(0).map_or(Ok(()), |cut| Err(Error::new(format!("{cut} while working out what the system may do"))))
+    budget.cut(0).map_or(Ok(()), |cut| Err(Error::input(format!("{cut} while working out what the system may do"))))
 }
 
 /// Those that the system may take of its own accord, with more values than can be listed.
@@ -95,7 +95,7 @@ pub(super) fn wide_edges(semantics: &Semantics) -> Set<EdgeId> {
 }
 
 pub(super) fn too_many_choices() -> Error {
-    Error::new("the system may choose among more values than test code can list")
+    Error::input("the system may choose among more values than test code can list")
 }
 
 /// A suite's opaque names stand for whichever names the system picks, unless the test has sent them first.
@@ -108,7 +108,7 @@ pub(super) fn refuse_names_of_the_system(model: &Model, test: &Test) -> Result<(
             let is_new = parameter.ty.as_opaque().is_some() && sent.insert(parameter.ty.format(value));
             if is_new && action.direction == Direction::Output {
                 let (name, output) = (&parameter.name, &action.name);
-                return Err(Error::new(format!(
+                return Err(Error::input(format!(
                     "the system picks the `{name}` of {output}, which no test can foresee"
                 )));
             }
@@ -184,7 +184,9 @@ impl Writer<'_> {
     ) -> Result<Line> {
         if overtaken.contains(planned) {
             let output = self.event(planned).formatted();
-            return Err(Error::new(format!("test code cannot tell whether {output} came before an input or after it")));
+            return Err(Error::input(format!(
+                "test code cannot tell whether {output} came before an input or after it"
+            )));
         }
         let mut others = allowed;
         others.extend(overtaken.drain(..));
@@ -249,7 +251,7 @@ impl Writer<'_> {
             let is_at_rest = !run.owes_output() && self.engine.mover.own_steps(&run.state)?.is_empty();
             if is_at_rest && self.after(&alone, input)?.is_empty() {
                 let input = self.event(input).formatted();
-                return Err(Error::new(format!("the system may unseen reach a state that does not take {input}")));
+                return Err(Error::input(format!("the system may unseen reach a state that does not take {input}")));
             }
         }
         Ok(())

@@ -52,7 +52,7 @@ impl Template {
             script::check(model).map_err(|error| error.help("a template for such a model uses `timed_scripts`"))?;
         }
         if self.uses("timed_scripts") && !model.is_timed() {
-            return Err(Error::new("the template uses `timed_scripts`, and the model has no clocks"));
+            return Err(Error::input("the template uses `timed_scripts`, and the model has no clocks"));
         }
         Ok(())
     }

@@ -3,15 +3,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use index_vec::{IndexSlice, IndexVec, index_vec};
+
 use super::{Bound, Clock, Constraint};
-use crate::base::ids::numbered;
-use crate::model::Model;
 use crate::model::lang::analysis::Node;
 use crate::model::lang::analysis::may_return;
 use crate::model::lang::check::clocks;
 use crate::model::lang::code::{Expr, ExprKind, Stmt};
-use crate::model::lang::program::{Cell, Role};
+use crate::model::lang::program::{Cell, CellId, Role};
 use crate::model::lang::types::Interval;
+use crate::model::{EdgeId, LocationId, Model};
 
 /// Below every constant: no guard compares the clock that way.
 pub const UNUSED: i64 = -1;
@@ -45,7 +46,7 @@ impl Ceiling {
 
 #[derive(Default)]
 pub struct Ceilings {
-    pub by_location: Vec<Vec<(Clock, Ceiling)>>,
+    pub by_location: IndexVec<LocationId, Vec<(Clock, Ceiling)>>,
     /// The clocks that are compared with each other. They are active everywhere.
     pub everywhere: Vec<(Clock, Ceiling)>,
     /// Every such comparison, if they are few enough to split zones on.
@@ -92,8 +93,9 @@ fn raise(ceilings: &mut ByClock, clock: Clock, ceiling: Ceiling) -> bool {
 }
 
 /// The model's cells, with the variables that nothing assigns as constants.
-fn cells_with_constants(model: &Model) -> Vec<Cell> {
-    let assigned: BTreeSet<_> = numbered(&model.edges).flat_map(|(edge, _)| model.accesses(edge).writes).collect();
+fn cells_with_constants(model: &Model) -> IndexVec<CellId, Cell> {
+    let assigned: BTreeSet<_> =
+        model.edges.iter_enumerated().flat_map(|(edge, _)| model.accesses(edge).writes).collect();
     let mut cells = model.cells().to_vec();
     for (cell, _) in model.variables().filter(|(cell, _)| !assigned.contains(cell)) {
         cells[cell].role = Role::Fixed;
@@ -137,16 +139,16 @@ enum Counts {
 
 struct Analysis<'a> {
     model: &'a Model,
-    cells: Vec<Cell>,
+    cells: IndexVec<CellId, Cell>,
     /// Those of two real clocks.
     differences: Vec<Difference>,
 }
 
 impl Analysis<'_> {
     /// By location, from its invariant and the guards of the edges that leave it.
-    fn own_ceilings(&mut self) -> Vec<ByClock> {
+    fn own_ceilings(&mut self) -> IndexVec<LocationId, ByClock> {
         let model = self.model;
-        let mut ceilings = vec![ByClock::new(); model.locations.len()];
+        let mut ceilings = index_vec![ByClock::new(); model.locations.len()];
         for (location, own) in model.locations.iter().zip(&mut ceilings) {
             if let Some(invariant) = &location.invariant {
                 self.note(invariant, Counts::WhenTrue, own);
@@ -207,7 +209,7 @@ impl Analysis<'_> {
     }
 
     /// Where a clock is copied, its value matters as far as that of the copy does in any location of any process.
-    fn raise_sources(&self, copies: &[ClockCopy], by_location: &mut [ByClock]) {
+    fn raise_sources(&self, copies: &[ClockCopy], by_location: &mut IndexSlice<LocationId, [ByClock]>) {
         let mut anywhere = ByClock::new();
         for (&clock, &ceiling) in by_location.iter().flatten().filter(|_| !copies.is_empty()) {
             raise(&mut anywhere, clock, ceiling);
@@ -232,7 +234,7 @@ impl Analysis<'_> {
     }
 
     /// For each clock that is compared with another, one ceiling that serves in every location.
-    fn compared_clocks(&self, by_location: &[ByClock], can_split: bool) -> ByClock {
+    fn compared_clocks(&self, by_location: &IndexSlice<LocationId, [ByClock]>, can_split: bool) -> ByClock {
         let mut everywhere = ByClock::new();
         if self.differences.is_empty() {
             return everywhere;
@@ -282,9 +284,9 @@ impl Analysis<'_> {
 }
 
 /// What matters after an edge matters before it too, unless the edge is sure to reset the clock.
-fn propagate(model: &Model, ceilings: &mut [ByClock]) {
+fn propagate(model: &Model, ceilings: &mut IndexSlice<LocationId, [ByClock]>) {
     let entering = model.entering_edges();
-    let resets: Vec<Vec<Clock>> = model.edges.iter().map(|edge| sure_resets(&edge.update)).collect();
+    let resets: IndexVec<EdgeId, Vec<Clock>> = model.edges.iter().map(|edge| sure_resets(&edge.update)).collect();
 
     let mut changed: BTreeSet<usize> = (0..model.locations.len()).collect();
     while let Some(target) = changed.pop_last() {

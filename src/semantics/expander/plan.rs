@@ -1,7 +1,9 @@
 //! The tables that all threads' expanders share: which edges are remembered, as which moves.
 
+use index_vec::{IndexVec, index_vec};
+
 use super::footprint::{Footprint, Reach, Touched};
-use crate::model::{EdgeId, Urgency};
+use crate::model::{EdgeId, LocationId, Urgency};
 use crate::semantics::Semantics;
 use crate::semantics::layout::Field;
 
@@ -33,17 +35,17 @@ pub struct MovePlan {
     /// By move.
     pub(super) reaches: Vec<Reach>,
     /// By location.
-    pub(super) departures: Vec<Departures>,
+    pub(super) departures: IndexVec<LocationId, Departures>,
     /// For each process, where its location is held and its first entry in `departures`.
     pub(super) processes: Vec<(Field, u32)>,
     /// By edge.
-    pub(super) is_remembered: Vec<bool>,
+    pub(super) is_remembered: IndexVec<EdgeId, bool>,
 }
 
 impl MovePlan {
     pub fn new(semantics: &Semantics) -> Self {
         let model = &*semantics.model;
-        let mut plan = MovePlan { is_remembered: vec![false; model.edges.len()], ..MovePlan::default() };
+        let mut plan = MovePlan { is_remembered: index_vec![false; model.edges.len()], ..MovePlan::default() };
         for process in &model.processes {
             plan.processes.push((semantics.layout.fields[process.cell], process.first_location.0));
         }

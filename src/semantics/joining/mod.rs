@@ -11,7 +11,7 @@ use self::partial::Partial;
 use super::clocks::values::ClockValues;
 use super::clocks::{Constraints, Timing};
 use super::step::{self, Choice, Part, Step};
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::{grouped, limits};
 use crate::model::lang::program::CellId;
 use crate::model::{Model, Urgency};
@@ -154,5 +154,5 @@ fn within_limit(model: &Model, one_way: &Joined, ways: usize) -> Result<()> {
     }
     let limit = grouped(limits::BROADCAST_COMBINATIONS);
     let message = format!("a step of this edge can be taken in more than {limit} ways");
-    Err(Error::at(&model.edges[one_way.choice[0].edge].span, message).into_limit())
+    Err(Error::at(&model.edges[one_way.choice[0].edge].span, message).with_kind(ErrorKind::Limit))
 }

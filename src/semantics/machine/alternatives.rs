@@ -1,7 +1,7 @@
 //! Guards that compare clocks in several alternatives of an `||`. A zone is convex, so each alternative is a step.
 
 use super::Machine;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::{grouped, limits};
 use crate::model::lang::check::clocks::has_clocks;
 use crate::model::lang::code::{Expr, ExprKind};
@@ -37,7 +37,7 @@ impl Machine<'_> {
                 let limit = grouped(limits::CLOCK_ALTERNATIVES);
                 let message =
                     format!("this guard compares clocks in more than {limit} alternatives, which is the limit");
-                return Err(Error::at(&operand.span, message).into_limit());
+                return Err(Error::at(&operand.span, message).with_kind(ErrorKind::Limit));
             }
             let continued = |beginning: &Constraints| {
                 Vec::from_iter(endings.iter().map(|ending| beginning.iter().chain(ending).copied().collect()))

@@ -1,19 +1,20 @@
 //! Follows the reads and writes of one step, and turns them into the effects that data-flow criteria ask about.
 
+use index_vec::{IndexVec, index_vec};
 use smallvec::SmallVec;
 
 use crate::base::Set;
 use crate::model::EdgeId;
-use crate::model::lang::program::{Cell, CellId, Role};
+use crate::model::lang::program::{CellId, Cells, Role};
 use crate::semantics::Semantics;
 use crate::semantics::effects::Effect;
 
 pub struct DataFlow<'a> {
-    cells: &'a [Cell],
+    cells: &'a Cells,
     /// Whether it matters what a value was computed from.
     follows_values: bool,
     /// For each cell, its last assignment in this step.
-    assignments: Vec<Option<Assignment>>,
+    assignments: IndexVec<CellId, Option<Assignment>>,
     assigned: Vec<CellId>,
     /// For each read in turn, the variables whose earlier values it depends on.
     origins: Vec<CellId>,
@@ -34,7 +35,7 @@ impl<'a> DataFlow<'a> {
         DataFlow {
             cells,
             follows_values: semantics.detail.affects,
-            assignments: vec![None; cells.len()],
+            assignments: index_vec![None; cells.len()],
             assigned: Vec::new(),
             origins: Vec::new(),
             recorded: Set::default(),

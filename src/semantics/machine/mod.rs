@@ -3,6 +3,7 @@
 mod alternatives;
 mod data_flow;
 
+use index_vec::IndexSlice;
 use smallvec::SmallVec;
 
 use self::data_flow::DataFlow;
@@ -19,7 +20,7 @@ use crate::model::lang::program::{ActionId, CellId, DecisionId, TagId};
 
 pub struct Machine<'a> {
     semantics: &'a Semantics,
-    fields: &'a [Field],
+    fields: &'a IndexSlice<CellId, [Field]>,
     /// The state, and then the temporaries.
     words: Vec<u64>,
     pub effects: Vec<Effect>,

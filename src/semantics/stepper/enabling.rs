@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::watch::words_of;
 use super::{Listing, Source, Stepper, Trial};
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::{grouped, limits};
 use crate::model::lang::types;
 use crate::model::{Edge, EdgeId};
@@ -178,7 +178,7 @@ impl Stepper<'_> {
         let open: Vec<_> = types.iter().zip(pattern).filter(|(_, known)| known.is_none()).map(|(&ty, _)| ty).collect();
         if types::valuation_count(&open) > limits::RUNS as u64 {
             let message = format!("the trace leaves more than {} values of this edge open", grouped(limits::RUNS));
-            return Err(Error::at(&model.edges[edge].span, message).into_limit());
+            return Err(Error::at(&model.edges[edge].span, message).with_kind(ErrorKind::Limit));
         }
 
         for chosen in types::valuations(&open) {

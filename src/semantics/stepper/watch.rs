@@ -3,7 +3,7 @@
 //! The stepper gives up by failing. Whoever has set a watch asks `cut` to tell that from a model error.
 
 use super::Stepper;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::stop::{Budget, Cut};
 
 /// Work is counted in turns of loops, and the clock is read after so many: about a millisecond.
@@ -47,7 +47,7 @@ impl Stepper<'_> {
         self.machine.work = 0;
         let Some(watch) = &mut self.watch else { return Ok(()) };
         watch.cut = watch.cut.or_else(|| watch.budget.cut(held.saturating_mul(COPIES * size_of::<u64>())));
-        watch.cut.map_or(Ok(()), |cut| Err(Error::new(cut.to_string()).into_limit()))
+        watch.cut.map_or(Ok(()), |cut| Err(Error::limit(cut.to_string())))
     }
 
     /// For a question about a state that is too hard to answer, for the reason `error`.
@@ -56,7 +56,7 @@ impl Stepper<'_> {
         if let Some(watch) = &mut self.watch {
             watch.cut = watch.cut.or(Some(Cut::EffortLimit));
         }
-        error.into_limit()
+        error.with_kind(ErrorKind::Limit)
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::model::lang::program::ActionId;
 use crate::model::{EdgeId, Model};
 use crate::semantics::Semantics;
-use crate::semantics::symbolic::frame::{Frame, Picks};
+use crate::semantics::symbolic::frame::{Frame, Picks, Values};
 use crate::semantics::symbolic::terms::{FALSE, Term, Terms};
 
 /// Which input an edge is held to take: the one in traces, or the one that observers see.
@@ -33,7 +33,7 @@ impl Picks for Taking<'_> {
 pub fn with_input(
     terms: &mut Terms,
     semantics: &Semantics,
-    before: &[Term],
+    before: &Values,
     epoch: u32,
     input: Option<ActionId>,
     input_of: InputOf,

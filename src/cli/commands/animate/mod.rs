@@ -52,7 +52,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     animation.shows_behaviours = shows_behaviours;
     let mut prompt = Prompt { animation, campaign: &campaign, job: &job, listed: Vec::new() };
 
-    let unusable = |cause: ReadlineError| Error::new(format!("cannot read the terminal: {cause}"));
+    let unusable = |cause: ReadlineError| Error::input(format!("cannot read the terminal: {cause}"));
     let config = rustyline::Config::builder().auto_add_history(true).completion_type(CompletionType::List).build();
     let mut editor: Editor<Words, _> = Editor::with_config(config).map_err(unusable)?;
     editor.set_helper(Some(Words::of(campaign.model())));
@@ -99,7 +99,7 @@ impl Prompt<'_> {
             "help" | "?" => console::say(HELP),
             "undo" => self.go_back_to(self.animation.step_count().saturating_sub(1)),
             "reset" => self.go_back_to(0),
-            "save" => Err(Error::new("`save` needs a file's name")),
+            "save" => Err(Error::input("`save` needs a file's name")),
             typed => self.take_or_list(typed),
         }
     }
@@ -119,7 +119,7 @@ impl Prompt<'_> {
         let request = Request::parse(self.campaign.model(), typed)?;
         let mut branches = self.animation.branches(&request)?;
         match branches.len() {
-            0 => Err(Error::new("that is not enabled here").help("`list` shows what is")),
+            0 => Err(Error::input("that is not enabled here").help("`list` shows what is")),
             1 => self.take(branches.remove(0)),
             _ => self.list(branches),
         }
@@ -138,7 +138,7 @@ impl Prompt<'_> {
     fn take_listed(&mut self, number: usize) -> Result<()> {
         match number.checked_sub(1).and_then(|position| self.listed.get(position)) {
             Some(branch) => self.take(branch.clone()),
-            None => Err(Error::new(format!("the last list has no entry {number}")).help("`list` makes one")),
+            None => Err(Error::input(format!("the last list has no entry {number}")).help("`list` makes one")),
         }
     }
 
@@ -175,7 +175,10 @@ impl Prompt<'_> {
             earlier = self.campaign.outcomes(&[path])?;
             text = format!("{}\n", files::read(path)?.text.trim_end());
             if !text.trim_start().starts_with('{') {
-                return Err(Error::new(format!("{} is not JSON Lines, so no test can be added to it", path.display())));
+                return Err(Error::input(format!(
+                    "{} is not JSON Lines, so no test can be added to it",
+                    path.display()
+                )));
             }
         }
 

@@ -1,6 +1,5 @@
 //! Finds the paths through the decisions of one edge.
 
-use crate::base::ids::numbered;
 use crate::base::stop::Budget;
 use crate::base::{OrderedSet, limits};
 use crate::engines::sat::decider::Decider;
@@ -139,7 +138,7 @@ impl<'a> Explorer<'a> {
 
 fn written_when_synchronising(model: &Model) -> OrderedSet<(ProcessId, CellId)> {
     let mut written = OrderedSet::default();
-    for (id, edge) in numbered(&model.edges).filter(|(_, edge)| edge.sync.is_some()) {
+    for (id, edge) in model.edges.iter_enumerated().filter(|(_, edge)| edge.sync.is_some()) {
         for cell in model.accesses(id).writes {
             if model.cells()[cell].role == Role::Variable {
                 written.insert((edge.process, cell));

@@ -16,6 +16,7 @@ use crate::model::lang::program::DecisionId;
 use crate::model::{EdgeId, Model};
 use crate::semantics::Semantics;
 use crate::semantics::effects::Detail;
+use crate::semantics::offers::Offers;
 
 /// The behaviours of `edges` under each of `splits`.
 pub fn behaviours(model: &Arc<Model>, edges: &[EdgeId], splits: &[Split], budget: &Budget) -> Result<Behaviours> {
@@ -24,7 +25,7 @@ pub fn behaviours(model: &Arc<Model>, edges: &[EdgeId], splits: &[Split], budget
         found.add_decisions(model, edge, splits)?;
     }
 
-    let semantics = Semantics::new(model.clone(), Detail::default(), found.clone().into(), Vec::new());
+    let semantics = Semantics::new(model.clone(), Detail::default(), found.clone().into(), Offers::new());
     let mut explorer = Explorer::new(&semantics, budget);
     for &edge in edges {
         let run = explorer.run(edge);

@@ -10,6 +10,7 @@ use crate::model::behaviours::{Behaviours, Split};
 use crate::model::{EdgeId, Model};
 use crate::semantics::Semantics;
 use crate::semantics::effects::Detail;
+use crate::semantics::offers::Offers;
 use crate::semantics::step::Values;
 use crate::semantics::symbolic::terms::{Assignment, Term};
 
@@ -22,7 +23,7 @@ const CONFLICTS: u64 = 1_000;
 pub fn boundary_values(model: &Arc<Model>, edge: EdgeId, budget: &Budget) -> Vec<Values> {
     let mut decisions = Behaviours::default();
     decisions.add_decisions(model, edge, &[Split::Paths]).expect("a condition that is not split has two cases");
-    let semantics = Semantics::new(model.clone(), Detail::default(), decisions.into(), Vec::new());
+    let semantics = Semantics::new(model.clone(), Detail::default(), decisions.into(), Offers::new());
     let mut explorer = Explorer::new(&semantics, budget);
     explorer.decider.conflict_limit = CONFLICTS;
 

@@ -5,7 +5,7 @@ use crate::model::lang::program::CellId;
 use crate::model::lang::types::{Interval, Type};
 use crate::model::{EdgeId, Model};
 use crate::semantics::step::{Part, Step};
-use crate::semantics::symbolic::frame::Frame;
+use crate::semantics::symbolic::frame::{Frame, Values};
 use crate::semantics::symbolic::terms::{FALSE, Term, Terms};
 use crate::semantics::{Semantics, effects};
 
@@ -79,6 +79,6 @@ pub fn of_frame(terms: &mut Terms, semantics: &Semantics, frame: &Frame, way: &B
     SymbolicMeasure { is_taken: terms.all([frame.is_step, candidate.fires, goes_this_way]), variables, arguments }
 }
 
-pub fn sum_of_variables(terms: &mut Terms, model: &Model, values: &[Term], way: &Behaviour) -> Term {
+pub fn sum_of_variables(terms: &mut Terms, model: &Model, values: &Values, way: &Behaviour) -> Term {
     terms.sum(way.measured.iter().map(|&cell| (values[cell], &model.cells()[cell].ty)))
 }

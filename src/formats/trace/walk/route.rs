@@ -2,7 +2,6 @@
 //!
 //! Names repeat, and a log may print unnamed elements or leave them out. So the walk may be at several places at once.
 
-use crate::base::ids::numbered;
 use crate::base::{Map, OrderedSet};
 use crate::model::passage::Element;
 use crate::model::{EdgeId, LocationId, Model};
@@ -52,7 +51,7 @@ pub struct Route<'a> {
 impl<'a> Route<'a> {
     pub fn new(model: &'a Model) -> Self {
         let mut by_first_name: Map<&str, Vec<EdgeId>> = Map::default();
-        for (edge, passage) in numbered(&model.passages) {
+        for (edge, passage) in model.passages.iter_enumerated() {
             by_first_name.entry(passage.named().next().map_or("", |first| &first.name)).or_default().push(edge);
         }
         Route { model, by_first_name, places: OrderedSet::default() }

@@ -8,7 +8,7 @@ use crate::model::lang::ast::{self, ExprKind as Syntax};
 use crate::model::lang::code::{Expr, ExprKind, Stmt};
 use crate::model::lang::mentions::Mentions;
 use crate::model::lang::operators::{Binary, Unary};
-use crate::model::lang::program::Cell;
+use crate::model::lang::program::Cells;
 use crate::model::lang::types::{Interval, Type};
 
 /// The terms of a comparison, with the clocks moved to its left and the integers to its right.
@@ -102,7 +102,7 @@ pub(super) fn bad_reset(span: &Span) -> Error {
 }
 
 /// The numbers of the clocks that `clock` can stand for.
-pub fn numbers(clock: &Expr, cells: &[Cell]) -> Vec<i64> {
+pub fn numbers(clock: &Expr, cells: &Cells) -> Vec<i64> {
     match &clock.kind {
         ExprKind::Element(place) => place.candidates(cells).into_iter().map(|cell| cells[cell].initial).collect(),
         ExprKind::Block(_, inner) => numbers(inner, cells),
@@ -111,7 +111,7 @@ pub fn numbers(clock: &Expr, cells: &[Cell]) -> Vec<i64> {
 }
 
 /// By their numbers, each clock that `update` may set from another, with that other.
-pub fn copies(update: &[Stmt], cells: &[Cell]) -> Vec<(i64, i64)> {
+pub fn copies(update: &[Stmt], cells: &Cells) -> Vec<(i64, i64)> {
     let mut pairs = Vec::new();
     for statement in update {
         Node::Stmt(statement).walk(&mut |node| {

@@ -6,12 +6,12 @@ use crate::base::error::{Error, Result};
 use crate::model::lang::ast;
 use crate::model::lang::code::Expr;
 use crate::model::lang::evaluate::{Context, Evaluator};
-use crate::model::lang::program::{Cell, CellId, Role};
+use crate::model::lang::program::{CellId, Cells, Role};
 use crate::model::lang::types::Type;
 
 /// Lets functions run on their own locals, and notices a read of anything that can change.
 struct BeforeAnyStep<'a> {
-    cells: &'a [Cell],
+    cells: &'a Cells,
     locals: Map<CellId, i64>,
     changing: Option<CellId>,
     /// The numbers of the clocks that were set to something other than zero.
@@ -19,7 +19,7 @@ struct BeforeAnyStep<'a> {
 }
 
 impl<'a> BeforeAnyStep<'a> {
-    fn evaluator(cells: &'a [Cell]) -> Evaluator<'a, Self> {
+    fn evaluator(cells: &'a Cells) -> Evaluator<'a, Self> {
         Evaluator::new(
             cells,
             BeforeAnyStep { cells, locals: Map::default(), changing: None, advanced_clocks: Vec::new() },

@@ -117,7 +117,7 @@ impl Checker {
     }
 
     pub fn set_initial(&mut self, stored: &Stored, values: &[i64], span: &Span) -> Result<()> {
-        for (cell, &value) in self.program.cells[stored.place.base.index()..].iter_mut().zip(values) {
+        for (cell, &value) in self.program.cells[stored.place.base..].iter_mut().zip(values) {
             match (&cell.ty, &mut self.left_out) {
                 (Type::Clock, Some(left_out)) if value != 0 => left_out.add_advanced_clock(cell.initial, span),
                 (Type::Double(_), _) if !stored.writable => cell.ty = doubles::constant_with_bits(value),

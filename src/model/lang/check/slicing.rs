@@ -11,7 +11,7 @@ use crate::base::source::Span;
 use crate::model::lang::analysis::Node;
 use crate::model::lang::ast;
 use crate::model::lang::code::{Expr, ExprKind, Place, Stmt};
-use crate::model::lang::program::{Cell, CellId, Role};
+use crate::model::lang::program::{CellId, Cells, Role};
 
 /// What makes a value or a condition unknown, if anything does.
 type Taint = Option<Origin>;
@@ -62,14 +62,14 @@ impl Checker {
 
 /// Its methods rewrite code in place. `control` is the taint of the conditions under which that code runs.
 struct Slicer<'a> {
-    cells: &'a [Cell],
+    cells: &'a Cells,
     left_out: &'a mut LeftOut,
     is_update: bool,
     unknown_locals: Map<CellId, Origin>,
 }
 
 impl<'a> Slicer<'a> {
-    fn new(cells: &'a [Cell], left_out: &'a mut LeftOut) -> Self {
+    fn new(cells: &'a Cells, left_out: &'a mut LeftOut) -> Self {
         Slicer { cells, left_out, is_update: false, unknown_locals: Map::default() }
     }
 

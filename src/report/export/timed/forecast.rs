@@ -79,7 +79,7 @@ impl<'a> Forecaster<'a> {
         let next = history.extended(runs, |run, clock| stays[&run.state].row(clock as Clock).is_some());
         if next.stamp_count() > MOST_STAMPS {
             let message = format!("what the system may do depends on the times of over {MOST_STAMPS} earlier events");
-            return Err(Error::new(message));
+            return Err(Error::input(message));
         }
         Ok(next)
     }
@@ -99,7 +99,7 @@ impl<'a> Forecaster<'a> {
             }
             if forecast.silences.len() == MOST_RUNS {
                 let message = format!("steps that show nothing give over {MOST_RUNS} timings between two events");
-                return Err(Error::new(message));
+                return Err(Error::input(message));
             }
             let moves = self.own_moves(&run)?;
             forecast.silences.push(self.silence(run, &moves)?);
@@ -140,7 +140,7 @@ impl<'a> Forecaster<'a> {
     pub fn wait(&mut self, run: &mut Run) -> Result<()> {
         let context = self.zone_graph.known_context(&run.state)?;
         if context.stopped.iter().any(|&clock| context.row(clock).is_some()) {
-            return Err(Error::new("a clock is stopped in it, and test code keeps only clocks that run"));
+            return Err(Error::input("a clock is stopped in it, and test code keeps only clocks that run"));
         }
         if context.may_delay {
             run.zone.delay(&[]);

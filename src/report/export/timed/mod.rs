@@ -169,5 +169,5 @@ fn windows<'z>(history: &History, zones: impl IntoIterator<Item = &'z Zone>) -> 
 }
 
 fn impossible_test() -> Error {
-    Error::new("internal error: the clocks do not allow a step of the test")
+    Error::internal("the clocks do not allow a step of the test")
 }

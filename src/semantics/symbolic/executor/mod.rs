@@ -6,11 +6,13 @@ mod places;
 mod recording;
 mod statements;
 
+use index_vec::IndexVec;
+
 pub use self::statements::OPEN_TURNS;
 use crate::base::OrderedMap;
 use crate::model::EdgeId;
 use crate::model::lang::code::Expr;
-use crate::model::lang::program::{Cell, CellId};
+use crate::model::lang::program::{CellId, Cells};
 use crate::model::lang::types::Interval;
 use crate::semantics::Semantics;
 use crate::semantics::symbolic::log::Log;
@@ -27,7 +29,7 @@ pub trait Host {
     }
 }
 
-impl Host for &[Term] {
+impl Host for &IndexVec<CellId, Term> {
     fn read(&mut self, _terms: &mut Terms, cell: CellId, _looks_back: bool) -> (Term, Term) {
         (self[cell], TRUE)
     }
@@ -36,7 +38,7 @@ impl Host for &[Term] {
 pub struct Executor<'a, H> {
     pub(super) terms: &'a mut Terms,
     semantics: &'a Semantics,
-    cells: &'a [Cell],
+    cells: &'a Cells,
     host: H,
     pub assigned: OrderedMap<CellId, Term>,
     /// The condition under which the code at hand runs.
@@ -53,7 +55,7 @@ pub struct Executor<'a, H> {
 }
 
 impl<'a, H: Host> Executor<'a, H> {
-    pub fn new(terms: &'a mut Terms, semantics: &'a Semantics, cells: &'a [Cell], host: H) -> Self {
+    pub fn new(terms: &'a mut Terms, semantics: &'a Semantics, cells: &'a Cells, host: H) -> Self {
         Executor {
             terms,
             semantics,

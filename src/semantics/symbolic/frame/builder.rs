@@ -2,7 +2,6 @@
 
 use super::rules::Rules;
 use super::{Candidate, Frame, Picks, Values, edge, is_at};
-use crate::base::ids::numbered;
 use crate::model::lang::program::{CellId, Role};
 use crate::model::{EdgeId, Model};
 use crate::semantics::Semantics;
@@ -23,7 +22,7 @@ pub fn build(terms: &mut Terms, semantics: &Semantics, before: Values, epoch: u3
         log: Log::default(),
     };
     let mut builder = Builder { terms, semantics, model: &semantics.model, epoch, picks, frame };
-    for (edge, _) in numbered(&semantics.model.edges) {
+    for (edge, _) in semantics.model.edges.iter_enumerated() {
         builder.consider(edge);
     }
     builder.frame.is_allowed = Rules::new(builder.terms, semantics, &builder.frame).all();
@@ -184,10 +183,10 @@ impl Builder<'_> {
 
     fn arrival(&mut self, earlier_fault: Term) -> Arrival {
         let mut arrival = Arrival { is_within_invariants: TRUE, fault: earlier_fault, overrun: FALSE };
-        for (id, location) in numbered(&self.model.locations) {
+        for (id, location) in self.model.locations.iter_enumerated() {
             let Some(invariant) = &location.invariant else { continue };
             let is_there = is_at(self.terms, self.semantics, &self.frame.after, id);
-            let mut executor = Executor::new(self.terms, self.semantics, self.model.cells(), &self.frame.after[..]);
+            let mut executor = Executor::new(self.terms, self.semantics, self.model.cells(), &self.frame.after);
             executor.live = is_there;
             let holds = executor.value(invariant);
             let log = executor.log;

@@ -3,9 +3,10 @@
 use crate::model::EdgeId;
 use crate::semantics::Semantics;
 use crate::semantics::symbolic::executor::Executor;
+use crate::semantics::symbolic::frame::Values;
 use crate::semantics::symbolic::terms::{FALSE, TRUE, Term, Terms};
 
-pub type EdgeExecutor<'a> = Executor<'a, &'a [Term]>;
+pub type EdgeExecutor<'a> = Executor<'a, &'a Values>;
 
 pub struct Guard {
     pub holds: Term,
@@ -17,7 +18,7 @@ pub struct Guard {
 pub fn executor<'a>(
     terms: &'a mut Terms,
     semantics: &'a Semantics,
-    values: &'a [Term],
+    values: &'a Values,
     edge: EdgeId,
     bound: &[Term],
 ) -> EdgeExecutor<'a> {

@@ -2,7 +2,6 @@
 
 use super::{Candidate, Frame, edge, is_at};
 use crate::base::OrderedMap;
-use crate::base::ids::numbered;
 use crate::model::lang::check::clocks::has_clocks;
 use crate::model::lang::operators::Binary;
 use crate::model::lang::types;
@@ -126,7 +125,7 @@ impl<'a> Rules<'a> {
     fn leave_committed_locations(&mut self) {
         let is_committed = |location: LocationId| self.model.locations[location].urgency == Urgency::Committed;
         let mut occupied = Vec::new();
-        for (location, _) in numbered(&self.model.locations).filter(|&(location, _)| is_committed(location)) {
+        for (location, _) in self.model.locations.iter_enumerated().filter(|&(location, _)| is_committed(location)) {
             occupied.push(is_at(self.terms, self.semantics, &self.frame.before, location));
         }
         let leaving = self.firing(|edge| is_committed(edge.source));

@@ -1,6 +1,7 @@
 //! A state as terms, and conditions on it.
 
-use crate::base::ids::numbered;
+use index_vec::IndexVec;
+
 use crate::model::LocationId;
 use crate::model::lang::program::CellId;
 use crate::semantics::Semantics;
@@ -8,11 +9,11 @@ use crate::semantics::symbolic::executor::Executor;
 use crate::semantics::symbolic::terms::{FALSE, Meaning, STATE_EPOCH, TRUE, Term, Terms};
 
 /// A term for each cell.
-pub type Values = Vec<Term>;
+pub type Values = IndexVec<CellId, Term>;
 
 pub fn known_values(terms: &mut Terms, semantics: &Semantics, state: &[u64]) -> Values {
     let mut values = Values::new();
-    for (id, cell) in numbered(semantics.model.cells()) {
+    for (id, cell) in semantics.model.cells().iter_enumerated() {
         let value = if cell.is_in_state() { semantics.layout.get(state, id) } else { cell.initial };
         values.push(terms.constant(value));
     }
@@ -22,7 +23,7 @@ pub fn known_values(terms: &mut Terms, semantics: &Semantics, state: &[u64]) -> 
 /// Any state that the types allow.
 pub fn unknown_values(terms: &mut Terms, semantics: &Semantics) -> Values {
     let mut values = Values::new();
-    for (id, cell) in numbered(semantics.model.cells()) {
+    for (id, cell) in semantics.model.cells().iter_enumerated() {
         values.push(if cell.is_in_state() {
             terms.unknown(Meaning::Cell(id), STATE_EPOCH, &cell.ty)
         } else {
@@ -33,14 +34,14 @@ pub fn unknown_values(terms: &mut Terms, semantics: &Semantics) -> Values {
 }
 
 /// That `values` are those of `state`.
-pub fn is_state(terms: &mut Terms, semantics: &Semantics, values: &[Term], state: &[u64]) -> Term {
-    let cells = numbered::<CellId, _>(semantics.model.cells()).filter(|(_, cell)| cell.is_in_state());
+pub fn is_state(terms: &mut Terms, semantics: &Semantics, values: &Values, state: &[u64]) -> Term {
+    let cells = semantics.model.cells().iter_enumerated().filter(|(_, cell)| cell.is_in_state());
     let equalities: Vec<Term> =
         cells.map(|(id, _)| terms.equals(values[id], semantics.layout.get(state, id))).collect();
     terms.all(equalities)
 }
 
-pub fn is_at(terms: &mut Terms, semantics: &Semantics, values: &[Term], location: LocationId) -> Term {
+pub fn is_at(terms: &mut Terms, semantics: &Semantics, values: &Values, location: LocationId) -> Term {
     let process = &semantics.model.processes[semantics.model.locations[location].process];
     terms.equals(values[process.cell], process.position(location))
 }
@@ -53,7 +54,7 @@ pub struct InvariantCheck {
     pub overrun: Term,
 }
 
-pub fn check_invariant(terms: &mut Terms, semantics: &Semantics, values: &[Term]) -> InvariantCheck {
+pub fn check_invariant(terms: &mut Terms, semantics: &Semantics, values: &Values) -> InvariantCheck {
     let Some(invariant) = &semantics.model.invariant else { return InvariantCheck { holds: TRUE, overrun: FALSE } };
     let mut executor = Executor::new(terms, semantics, semantics.model.cells(), values);
     let holds = executor.holds_aside(invariant, true);
