@@ -70,7 +70,7 @@ impl Predicates {
         expect_arguments("query", 1, arguments.len(), span)?;
         let chosen = checker.value_of(&arguments[0], &self.vocabulary.ty(Domain::Query))?;
         let mut cases = Vec::new();
-        for (position, (_, condition)) in (0..).zip(&self.vocabulary.model.annotations.queries) {
+        for (position, (_, condition)) in (0..).zip(&self.vocabulary.model.queries) {
             let holds = checker.as_in_the_model(|checker| checker.guard(condition))?;
             cases.push(Expr::all(vec![chosen.clone().equals(position), holds], span));
         }

@@ -94,7 +94,7 @@ impl Vocabulary {
             Domain::Tag => program.tags.keys().cloned().collect(),
             Domain::Value => values.iter().cloned().collect(),
             Domain::State => Vec::new(),
-            Domain::Query => model.annotations.queries.iter().map(|(text, _)| text.clone()).collect(),
+            Domain::Query => model.queries.iter().map(|(text, _)| text.clone()).collect(),
             Domain::Way(split) => {
                 self.behaviours.all.iter().filter(|way| way.split == split).map(|way| way.text.clone()).collect()
             }
@@ -108,11 +108,10 @@ impl Vocabulary {
 
     /// Whether none of these values is a location that only the model's reader knows.
     pub fn are_all_written(&self, types: &[Type], values: &[i64]) -> bool {
-        let added = &self.model.added_locations;
-        let is_added = |(ty, &value): (&Type, &i64)| {
-            self.domain_of(ty) == Some(Domain::Location) && added.contains(&LocationId::from(value as usize))
+        let is_hidden = |(ty, &value): (&Type, &i64)| {
+            self.domain_of(ty) == Some(Domain::Location) && self.model.locations[value as usize].hidden
         };
-        added.is_empty() || !types.iter().zip(values).any(is_added)
+        !types.iter().zip(values).any(is_hidden)
     }
 
     pub fn domain_of(&self, ty: &Type) -> Option<Domain> {
@@ -263,7 +262,7 @@ impl Vocabulary {
             Domain::Input => &model.program().actions[self.inputs.ids[position]].span,
             Domain::Output => &model.program().actions[self.outputs.ids[position]].span,
             Domain::Tag => &model.program().tags[position],
-            Domain::Query => &model.annotations.queries[position].1.span,
+            Domain::Query => &model.queries[position].1.span,
             _ => return None,
         })
     }

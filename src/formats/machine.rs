@@ -96,6 +96,10 @@ impl Machine {
         }
         builder.add_process(ProcessName::single(""), self.template.into(), Default::default())?;
         let Machine { name, passages, dead_edges, added_locations, annotations, .. } = self;
-        Ok(Model { passages: passages.into(), dead_edges, added_locations, annotations, ..builder.finish(name, None)? })
+        let mut model = Model { passages: passages.into(), dead_edges, annotations, ..builder.finish(name, None)? };
+        for location in added_locations {
+            model.locations[location].hidden = true;
+        }
+        Ok(model)
     }
 }

@@ -3,7 +3,6 @@
 use super::{EdgeId, LocationId};
 use crate::base::Map;
 use crate::base::error::Error;
-use crate::model::lang::ast;
 use crate::model::lang::code::Expr;
 
 #[derive(Default)]
@@ -14,10 +13,6 @@ pub struct Annotations {
     pub options: Vec<String>,
     /// For edges that the reader knows can never be taken, the reason in the file's own terms.
     pub causes: Map<EdgeId, String>,
-    /// The broadcasts of the system that its environment never receives. A log may have them or not.
-    pub unheard_broadcasts: Vec<String>,
-    /// Each `E<>` query's text and its condition, which is known to check.
-    pub queries: Vec<(String, ast::Expr)>,
     /// Queries that cannot serve as items, each with the reason.
     pub skipped_queries: Vec<(String, String)>,
     pub test_code: TestCode,

@@ -125,6 +125,7 @@ impl Builder {
                 invariant: None,
                 tags: self.checker.program.add_tags(&syntax.tags),
                 leaving: Vec::new(),
+                hidden: false,
                 span: syntax.name.span.clone(),
             });
         }
@@ -165,7 +166,8 @@ impl Builder {
             annotations: Default::default(),
             passages: IndexVec::new(),
             dead_edges: Default::default(),
-            added_locations: Default::default(),
+            unobserved_broadcasts: Vec::new(),
+            queries: Vec::new(),
             refinements: Vec::new(),
         })
     }

@@ -94,8 +94,8 @@ impl Model {
             }
             self.note_if_unheard(&crossings[1]);
         }
-        if !self.annotations.unheard_broadcasts.is_empty() {
-            let names = self.annotations.unheard_broadcasts.join("`, `");
+        if !self.unobserved_broadcasts.is_empty() {
+            let names = self.unobserved_broadcasts.join("`, `");
             let what =
                 "tests do not expect the broadcasts that the environment never receives, and logs may have them or not";
             self.annotations.notes.push(format!("{what}: `{names}`"));
@@ -180,7 +180,7 @@ impl Model {
         let is_sent = family.senders.iter().any(|sender| sender.side == Side::System);
         if self.is_broadcast(family) && is_sent && outputs.senders.is_empty() {
             let name = self.action_name(family).to_owned();
-            self.annotations.unheard_broadcasts.push(name);
+            self.unobserved_broadcasts.push(name);
         }
     }
 

@@ -17,6 +17,7 @@ use crate::base::ids::index_type;
 use crate::base::source::Span;
 use crate::base::{Map, Set};
 use crate::model::lang::analysis::{Accesses, Node};
+use crate::model::lang::ast;
 use crate::model::lang::check::{Checker, clocks};
 use crate::model::lang::code::{Expr, Place, Stmt};
 use crate::model::lang::program::{ActionId, Cell, CellId, Cells, DecisionId, Program, Role, TagId};
@@ -45,8 +46,10 @@ pub struct Model {
     pub passages: IndexVec<EdgeId, passage::Passage>,
     /// Edges that the reader has proved unreachable, in a model that may have too many states to search.
     pub dead_edges: Set<EdgeId>,
-    /// Locations that the reader made up. No item names one.
-    pub added_locations: Set<LocationId>,
+    /// The broadcasts of the system that its environment never receives. A log may have them or not.
+    pub unobserved_broadcasts: Vec<String>,
+    /// Each reachability query's text and its condition, which is known to pass the type checker.
+    pub queries: Vec<(String, ast::Expr)>,
     pub refinements: Vec<refinement::Refinement>,
 }
 
@@ -88,6 +91,8 @@ pub struct Location {
     /// Each step that enters the location has these.
     pub tags: Vec<TagId>,
     pub leaving: Vec<EdgeId>,
+    /// It was added by obscov and is not in the user's file, so no item names it.
+    pub hidden: bool,
     pub span: Span,
 }
 

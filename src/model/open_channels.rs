@@ -65,11 +65,11 @@ impl Model {
                 !sync.channel.candidates(&self.names.program.cells).iter().all(|channel| channels.contains(channel));
         }
 
-        self.added_locations.insert(location);
         self.locations.push(Location {
             name: format!("{SENDER}.ready"),
             process,
             urgency: Urgency::Normal,
+            hidden: true,
             invariant: None,
             tags: Vec::new(),
             leaving: (first_edge..self.edges.len()).map(EdgeId::from).collect(),

@@ -63,7 +63,7 @@ impl Resolving<'_> {
 
     /// Whether it is a broadcast that the system may send, but that is no output as its environment never receives it.
     fn is_unheard(&self, name: &str) -> bool {
-        let broadcasts = self.model.annotations.unheard_broadcasts.iter().map(String::as_str);
+        let broadcasts = self.model.unobserved_broadcasts.iter().map(String::as_str);
         spelling::find(broadcasts, name.trim(), self.record.case).is_some()
     }
 

@@ -21,18 +21,17 @@ pub fn in_file(file: &Arc<SourceFile>) -> Vec<Text> {
 }
 
 pub fn attach(model: &mut Model, queries: &[Text]) {
-    let annotations = &mut model.annotations;
     for query in queries {
         let text = in_one_line(&query.value);
         let asks_reachability = text.replace(' ', "").starts_with("E<>");
-        let is_repeated = annotations.queries.iter().any(|(earlier, _)| *earlier == text);
+        let is_repeated = model.queries.iter().any(|(earlier, _)| *earlier == text);
         if !asks_reachability || is_repeated {
             continue;
         }
         // Checking makes cells, which the model must not keep.
         match condition(&mut model.names.clone(), query) {
-            Ok(condition) => annotations.queries.push((text, condition)),
-            Err(error) => annotations.skipped_queries.push((text, why_skipped(&error))),
+            Ok(condition) => model.queries.push((text, condition)),
+            Err(error) => model.annotations.skipped_queries.push((text, why_skipped(&error))),
         }
     }
 }

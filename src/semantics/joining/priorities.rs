@@ -28,7 +28,7 @@ impl<'a> Rivals<'a> {
     ) -> Self {
         let mut rivals = Rivals { model, priorities, guards: Vec::new() };
         // The environment that `--system` adds may send at any time but need not, so its steps rule out no other.
-        let is_added = |leader: &&Enabled| model.added_locations.contains(&model.edges[leader.part.edge].source);
+        let is_added = |leader: &&Enabled| model.locations[model.edges[leader.part.edge].source].hidden;
         for leader in leaders.iter().filter(|leader| !is_added(leader)) {
             rivals.add_steps_of(leader, receivers, is_committed);
         }
