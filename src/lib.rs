@@ -36,8 +36,11 @@ mod semantics;
 mod testing;
 
 pub use api::check::CheckReport;
-pub use api::handles::{Coverage, Model, Monitor, Suite};
-pub use api::options::{Engine, Options, Start};
+pub use api::coverage::Coverage;
+pub use api::generate::Suite;
+pub use api::model::Model;
+pub use api::monitor::Monitor;
+pub use api::options::{Options, Start};
 pub use api::reliability::{Claim, Reliability};
 pub use api::result::{Basis, CriterionReport, Item, ModelSummary, Report, Status, SuiteSummary, TestReport};
 pub use base::error::{Error, ErrorKind, Result};
@@ -45,6 +48,7 @@ pub use base::stop::{Cut, Interrupt};
 #[doc(hidden)]
 pub use cli::main as command_line;
 pub use conform::monitor::outcome::{FalseGuard, Story, StoryEvent, Verdict};
+pub use engines::portfolio::Engine;
 pub use engines::search::Progress;
 pub use engines::symbolic::induction::Proof;
 pub use formats::trace::reading::Reading;

@@ -1,25 +1,38 @@
 //! `check`: explores a model to its end or, where that cannot be done, proves what it can.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::handover::Enumeration;
+use super::coverage::Coverage;
+use super::model::Model;
 use super::options::{Options, SEARCH_TIME};
 use super::result::FORMAT;
-use super::{Campaign, causes};
-use crate::base::Set;
 use crate::base::error::Result;
-use crate::base::stop::{Budget, Cut};
-use crate::criteria::facts::Domain;
-use crate::criteria::tokens::ItemId;
-use crate::criteria::{Observer, built_in};
-use crate::engines::search::{self, Exploration, Settings};
+use crate::base::stop::Cut;
+use crate::base::threads::with_deep_stack;
+use crate::engines::portfolio::{self, Analysis, Feasibility};
 use crate::engines::symbolic::induction::Proof;
-use crate::engines::symbolic::targets::{self, Findings};
-use crate::model::{EdgeId, Model};
-use crate::semantics::Semantics;
+use crate::model::EdgeId;
+
+impl Model {
+    /// Explores the model: counts its states, and finds dead edges and model errors. The criteria play no part.
+    ///
+    /// ```
+    /// let report = obscov::Model::load("efsm/drinks.toml")?.check(&Default::default())?;
+    /// assert_eq!(report.dead_edges, ["serve_free"]);
+    /// # Ok::<(), obscov::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// On a model error, with a trace to it.
+    pub fn check(&self, options: &Options) -> Result<CheckReport> {
+        with_deep_stack(|| {
+            let without_criteria = Coverage::new(&self.0, options, &[])?;
+            Ok(report(&portfolio::explore(&without_criteria.problem, &options.budget(SEARCH_TIME))?))
+        })
+    }
+}
 
 /// What exploring a model shows.
 #[derive(Clone, Debug, Serialize)]
@@ -61,128 +74,36 @@ pub struct CheckReport {
     pub notes: Vec<String>,
 }
 
-/// An edge or a location, by its index.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Element {
-    Edge(usize),
-    Location(usize),
-}
-
-/// What the constraint engine adds to an exploration.
-#[derive(Default)]
-struct Solved {
-    reached: Set<Element>,
-    dead: Set<Element>,
-    invariant_is_proved: bool,
-    faults_are_excluded: bool,
-}
-
-pub fn check(model: Arc<Model>, options: &Options) -> Result<CheckReport> {
-    let options = &Options { only: Vec::new(), exclude: Vec::new(), ..options.clone() };
-    let campaign = Campaign::watching(model, options, &[])?;
-    let budget = options.budget(SEARCH_TIME);
-    let settings = || Settings { stops_when_covered: false, ..campaign.search_settings(&budget) };
-    let mut exploration = search::begin(&campaign.semantics, &campaign.observer, settings(), &[])?;
-    exploration.run(campaign.pause())?;
-    if !campaign.needs_solver(&exploration) {
-        return Ok(report(&campaign.semantics, &exploration, &Solved::default()));
-    }
-    let mut cut = None;
-    if let Some(Enumeration { semantics, most_states }) = campaign.enumeration(&campaign.semantics, &exploration) {
-        let mut whole = search::begin(&semantics, &campaign.observer, settings(), &[])?;
-        whole.run(Some(most_states))?;
-        if whole.is_exhaustive() {
-            return Ok(report(&campaign.semantics, &whole, &Solved::default()));
-        }
-        cut = whole.cut();
-    }
-    let solved = solve(&campaign, &exploration, &budget)?;
-    campaign.resume(&mut exploration)?;
-    let report = report(&campaign.semantics, &exploration, &solved);
-    let is_open = !report.unknown_edges.is_empty() || report.errors_proof.is_none();
-    let stopped = exploration.cut().or(cut).or(is_open.then(|| budget.cut(0).unwrap_or(Cut::EffortLimit)));
-    Ok(CheckReport { complete: stopped.is_none(), stopped, ..report })
-}
-
-fn solve(plain: &Campaign, exploration: &Exploration, budget: &Budget) -> Result<Solved> {
-    let observer = plain.observer_of(&[built_in::source("edges")?, built_in::source("locations")?])?;
-    let element = |item: &ItemId| element_of(&observer, *item);
-    let (taken, visited) = (exploration.taken_edges(), exploration.visited_locations());
-    let is_open = |item: &ItemId| match element(item) {
-        Some(Element::Edge(edge)) => !taken[edge],
-        Some(Element::Location(location)) => !visited[location],
-        None => false,
-    };
-    let open = observer.foreseen_items().filter(is_open).collect();
-
-    let mut findings = Findings::default();
-    targets::settle(&plain.semantics, &observer, open, &[], budget, &mut findings)?;
-    Ok(Solved {
-        reached: findings.paths.keys().filter_map(element).collect(),
-        dead: findings.proofs.keys().filter_map(element).collect(),
-        invariant_is_proved: findings.invariant_is_proved,
-        faults_are_excluded: findings.faults_are_excluded,
-    })
-}
-
-fn element_of(observer: &Observer, item: ItemId) -> Option<Element> {
-    match observer.named_things(&observer.items.foreseen[item.index()]).next()? {
-        (Domain::Edge, position) => Some(Element::Edge(observer.vocabulary.edges.ids[position as usize].index())),
-        (_, position) => Some(Element::Location(position as usize)),
-    }
-}
-
-fn report(semantics: &Semantics, exploration: &Exploration, solved: &Solved) -> CheckReport {
-    let (model, exhaustive) = (&*semantics.model, exploration.is_exhaustive());
-
-    let (taken, narrowing) = (exploration.taken_edges(), model.narrowing());
-    let is_dead = |is_missed: bool, element| narrowing.is_none() && (is_missed || solved.dead.contains(&element));
-    let (mut dead_edges, mut unknown_edges) = (Vec::new(), Vec::new());
-    let dead_in_the_text: Set<_> = model.dead_edges.iter().collect();
-    for (id, edge) in model.visible_edges() {
-        let element = Element::Edge(id.index());
-        if taken[id.index()] || solved.reached.contains(&element) {
-            continue;
-        }
-        if is_dead(exhaustive, element) || dead_in_the_text.contains(&id) {
-            dead_edges.push(id);
-        } else {
-            unknown_edges.push(edge.name.clone());
-        }
-    }
+fn report(analysis: &Analysis) -> CheckReport {
+    let Analysis { problem, exploration, cut, .. } = analysis;
+    let (model, provenance) = (problem.model(), &problem.provenance);
 
     let name = |edge: EdgeId| model.edges[edge].name.clone();
-    let mut known =
-        if dead_edges.is_empty() { Default::default() } else { causes::of_dead_edges(semantics, exploration) };
-    let causes = dead_edges.iter().filter_map(|&edge| Some((name(edge), known.remove(&edge)?))).collect();
+    let dead_edges: Vec<EdgeId> =
+        analysis.edges().filter(|(_, found)| found.is_infeasible()).map(|(edge, _)| edge).collect();
+    let unknown_edges = analysis.edges().filter(|(_, found)| *found == Feasibility::Unknown);
+    let dead_locations = analysis.locations().filter(|(_, found)| found.is_infeasible());
 
-    let visited = exploration.visited_locations();
-    let mut dead_locations = Vec::new();
-    for (index, location) in model.locations.iter().enumerate() {
-        if is_dead(exhaustive && !visited[index], Element::Location(index)) {
-            dead_locations.push(location.name.clone());
-        }
+    let mut notes = provenance.notes.clone();
+    if !problem.semantics.zone_precision().is_real() {
+        notes.push("zones overrate stopwatches, so a state or an edge that is counted may have no real run".to_owned());
     }
-
-    let proof =
-        |by_induction: bool| if exhaustive { Some(Proof::Search) } else { by_induction.then_some(Proof::Induction) };
-    let on_stopwatches = (!semantics.zone_precision().is_real())
-        .then(|| "zones overrate stopwatches, so a state or an edge that is counted may have no real run".to_owned());
+    notes.extend(provenance.under_approximation.clone());
     CheckReport {
         format: FORMAT,
-        complete: exploration.cut().is_none(),
-        exhaustive,
-        stopped: exploration.cut(),
+        complete: cut.is_none(),
+        exhaustive: exploration.is_exhaustive(),
+        stopped: *cut,
         states: exploration.states(),
         transitions: (!model.is_timed()).then_some(exploration.transitions()),
         deadlocks: exploration.deadlocks().filter(|_| !model.is_timed()),
         edges: model.visible_edges().count(),
+        causes: dead_edges.iter().filter_map(|&edge| Some((name(edge), analysis.cause(edge)?))).collect(),
         dead_edges: dead_edges.into_iter().map(name).collect(),
-        causes,
-        dead_locations,
-        unknown_edges,
-        invariant_proof: proof(solved.invariant_is_proved).filter(|_| model.invariant.is_some()),
-        errors_proof: proof(solved.invariant_is_proved && solved.faults_are_excluded),
-        notes: model.annotations.notes.iter().cloned().chain(on_stopwatches).chain(narrowing).collect(),
+        dead_locations: dead_locations.map(|(location, _)| model.locations[location].name.clone()).collect(),
+        unknown_edges: unknown_edges.map(|(edge, _)| name(edge)).collect(),
+        invariant_proof: analysis.invariant_proof().filter(|_| model.invariant.is_some()),
+        errors_proof: analysis.errors_proof(),
+        notes,
     }
 }

@@ -8,10 +8,10 @@ use super::result::ModelSummary;
 use crate::base::Map;
 use crate::base::source::SourceFile;
 use crate::criteria::built_in::BUILT_IN;
-use crate::model::Model;
+use crate::formats::Loaded;
 
 impl ModelSummary {
-    pub(crate) fn of(model: &Model) -> ModelSummary {
+    pub(crate) fn of(Loaded { model, provenance }: &Loaded) -> ModelSummary {
         let spans = model.locations.iter().map(|location| &location.span);
         let files: Map<&str, &SourceFile> = spans.map(|span| (span.file_name(), &**span.file())).collect();
         let mut parts: BTreeSet<String> = files.values().map(|file| digest(&file.text)).collect();
@@ -23,7 +23,7 @@ impl ModelSummary {
             parts.extend(initial.leaving.iter().map(|&edge| format!("first {}", model.edges[edge].name)));
         }
         parts.extend(model.environment.iter().map(|&process| format!("outside {}", model.processes[process].name)));
-        parts.extend(model.annotations.options.iter().cloned());
+        parts.extend(provenance.options.iter().cloned());
 
         let file = model.locations[0].span.file_name().to_owned();
         ModelSummary { file, digest: digest(&Vec::from_iter(parts).join(";")) }

@@ -1,165 +1,208 @@
 //! `generate`: finds what is feasible, chooses tests for it, and replays them.
 
-use super::Campaign;
-use super::choose::later_starts::has_later_starts;
-use super::options::SEARCH_TIME;
+use std::path::Path as FilePath;
+
+use super::coverage::Coverage;
+use super::empty_suite::why_no_step;
+use super::measure::open_trace;
 use super::result::{Report, Status, SuiteSummary};
+use super::tally;
 use super::verify::Verifier;
-use crate::base::Set;
 use crate::base::error::{Error, Result};
 use crate::base::stop::{Budget, Cut};
-use crate::conform::monitor::outcome::Outcome;
+use crate::base::threads::with_deep_stack;
+use crate::base::{Set, counted, suggest};
+use crate::conform::drive::suite_file;
+use crate::conform::monitor::outcome::{Outcome, Verdict};
+use crate::conform::monitor::witness;
 use crate::criteria::replay::{Path, Replayer};
 use crate::criteria::tokens::ItemId;
-use crate::formats::trace::write::{self, Event};
+use crate::formats::trace::write::Event;
 use crate::generate::finish::Finisher;
-use crate::model::lang::program::ActionId;
-use crate::semantics::clocks::schedule;
-use crate::semantics::step::{self, Choice, Step};
+use crate::generate::later_starts;
+use crate::generate::plan::Planner;
+use crate::generate::test::Test;
+use crate::model::lang::program::{ActionId, Direction};
+use crate::semantics::step::{self, Step};
 
-pub struct Test {
-    pub name: String,
-    pub steps: Vec<Step>,
-}
-
-pub struct Generated {
+/// Generated tests, and what they cover.
+pub struct Suite {
+    /// The lines of all tests, in order.
+    pub events: Vec<Event>,
+    /// The coverage, and the size of the suite.
     pub report: Report,
-    pub tests: Vec<Test>,
+    /// Exports need the steps behind the lines, and the model that they are steps of.
+    pub(crate) tests: Vec<Test>,
+    pub(crate) coverage: Coverage,
 }
 
-struct Finished {
-    tests: Vec<Test>,
-    outcomes: Vec<Outcome>,
-    /// How many of the tests lack their last observation, and how many their postamble.
-    unobserved: usize,
-    stranded: usize,
-    cut: Option<Cut>,
+impl Suite {
+    pub(super) fn new(coverage: &Coverage, tests: Vec<Test>, report: Report) -> Suite {
+        let events = tests.iter().flat_map(|test| test.events(coverage.model())).collect();
+        Suite { events, report, tests, coverage: coverage.clone() }
+    }
 }
 
-/// `t1`, `t2` and so on, but for those that the `earlier` tests have.
+impl Coverage {
+    /// A short suite that covers all that is feasible.
+    ///
+    /// # Errors
+    /// On a model error, or if the `preamble` or the inputs to `observe` do not fit the model.
+    pub fn generate(&self) -> Result<Suite> {
+        with_deep_stack(|| generate(self, Vec::new()))
+    }
+
+    /// A short suite that covers what the tests in the files `traces` leave uncovered. Its report counts them too.
+    ///
+    /// # Errors
+    /// As [`generate`](Self::generate), or if a trace cannot be read.
+    pub fn generate_after(&self, traces: &[impl AsRef<FilePath> + Sync]) -> Result<Suite> {
+        if traces.is_empty() {
+            return self.generate();
+        }
+        with_deep_stack(|| {
+            let monitor = self.follow_all(traces)?;
+            let (reading, earlier) = (monitor.reading(), monitor.into_outcomes());
+            let unpassed = earlier.iter().filter(|outcome| outcome.verdict != Verdict::Pass).count();
+
+            let mut suite = generate(self, earlier)?;
+            suite.report.reading = reading;
+            if unpassed > 0 {
+                let tests = counted(unpassed, "earlier test");
+                suite.report.notes.push(format!("{tests} did not pass; `measure` tells why"));
+            }
+            Ok(suite)
+        })
+    }
+}
+
+/// Leaves out what the `earlier` tests cover.
+fn generate(coverage: &Coverage, earlier: Vec<Outcome>) -> Result<Suite> {
+    let (problem, options, budget) = (&coverage.problem, &coverage.options, coverage.remaining_budget());
+    let observed = observed_inputs(coverage)?;
+    let preamble = options.preamble.as_deref().map(|path| read_preamble(coverage, path)).transpose()?;
+    let settled: Vec<ItemId> = earlier.iter().flat_map(|outcome| &outcome.covered).copied().collect();
+
+    let planner = Planner { reset_cost: options.reset_cost, optimal: options.optimal, seed: options.seed };
+    let plan = if later_starts::has_jumps(problem) { later_starts::plan } else { Planner::plan };
+    let (analysis, planned) = plan(planner, problem, preamble.as_deref(), &settled, &budget)?;
+
+    let preamble_length = preamble.map_or(0, |steps| steps.len());
+    let named_paths = unused_test_names(&earlier).zip(planned.tests);
+    let finished = finish(coverage, named_paths, preamble_length, &observed, &budget)?;
+    let Finished { tests, outcomes, unobserved, stranded, cut } = finished;
+
+    let follows_earlier_tests = !earlier.is_empty();
+    let mut report = tally::planned(coverage, &analysis, &Vec::from_iter(earlier.into_iter().chain(outcomes)));
+    coverage.filter.refuse_unmatched(report.exhaustive)?;
+
+    // The planner's bound is for suites that have the preamble and all feasible items. Others may be cheaper.
+    let lacks_items = report.criteria.iter().any(|criterion| criterion.count(Status::Uncovered) > 0);
+    let cost_of_one_test = u64::from(options.reset_cost) * tests.len().min(1) as u64;
+    let lower_bound = if lacks_items || preamble_length > 0 { cost_of_one_test } else { planned.lower_bound };
+    report.suite = Some(SuiteSummary { unobserved, stranded, ..summarise(coverage, &tests, lower_bound) });
+    report.stopped = report.stopped.or(planned.cut).or(cut);
+    report.complete = report.stopped.is_none();
+    if tests.iter().all(|test| test.steps.is_empty()) {
+        report.notes.push(why_no_step(coverage, &report, follows_earlier_tests));
+    }
+    Ok(Suite::new(coverage, tests, report))
+}
+
+fn observed_inputs(coverage: &Coverage) -> Result<Vec<ActionId>> {
+    let program = coverage.model().program();
+    let input = |name: &String| {
+        program.action_named(Direction::Input, name).ok_or_else(|| {
+            Error::usage(format!("the model has no input `{name}` to observe with"))
+                .maybe_help(suggest::hint(name, program.action_names(Direction::Input)))
+        })
+    };
+    coverage.options.observe.iter().map(input).collect()
+}
+
+/// The steps of a run that explains the one test in the trace at `path`.
+fn read_preamble(coverage: &Coverage, path: &FilePath) -> Result<Vec<Step>> {
+    let (bytes, name) = open_trace(path)?;
+    let [script] = &suite_file::read(&coverage.loaded, bytes, &name, &coverage.options.log)?[..] else {
+        return Err(Error::input(format!("{name}:1:1: a preamble is one test, but this trace has several")));
+    };
+    witness::explaining_run(coverage.semantics(), coverage.observer(), &script.observations)?.map_err(|unexplained| {
+        Error::input(format!("{name}: the model does not allow the preamble's {unexplained}"))
+            .help("`obscov measure` tells why")
+    })
+}
+
+/// `t1`, `t2` and so on, without the names that the `earlier` tests have.
 pub fn unused_test_names(earlier: &[Outcome]) -> impl Iterator<Item = String> {
     let taken: Set<&str> = earlier.iter().map(|outcome| outcome.name.as_str()).collect();
     (1_u64..).map(|number| format!("t{number}")).filter(move |name| !taken.contains(name.as_str()))
 }
 
-impl Campaign {
-    /// Leaves out what the `earlier` tests cover.
-    pub fn generate(&self, mut earlier: Vec<Outcome>) -> Result<Generated> {
-        let budget = self.options.budget(SEARCH_TIME).less(self.preparation);
-        let observed = self.observed_inputs()?;
-        let preamble = self.options.preamble.as_deref().map(|path| self.preamble(path)).transpose()?;
-        let settled: Vec<ItemId> = earlier.iter().flat_map(|outcome| &outcome.covered).copied().collect();
+struct Finished {
+    tests: Vec<Test>,
+    /// What the monitor has found in each test.
+    outcomes: Vec<Outcome>,
+    /// How many of the tests lack their last observation call.
+    unobserved: usize,
+    /// How many of the tests lack their postamble.
+    stranded: usize,
+    cut: Option<Cut>,
+}
 
-        let (survey, suite) = if has_later_starts(self.model()) {
-            self.survey_and_choose_with_few_moves(preamble.as_deref(), &settled, &budget)?
-        } else {
-            self.survey_and_choose(preamble.as_deref(), &settled, &budget)?
-        };
+/// Turns paths into tests: adds observation calls and postambles after their first `preamble` steps, gives the steps
+/// their times, and replays them. When time runs out, the suite ends with the last step that has been replayed.
+fn finish(
+    coverage: &Coverage,
+    named_paths: impl Iterator<Item = (String, Path)>,
+    preamble: usize,
+    observed: &[ActionId],
+    budget: &Budget,
+) -> Result<Finished> {
+    // Replaying has a grace period of its own, as one long test may use up the other before any of it is replayed.
+    let (grace, grace_to_verify) = (budget.with_grace(), budget.with_grace());
+    let (options, replayer) = (&coverage.options, Replayer::new(coverage.semantics(), coverage.observer())?);
+    let mut finisher = Finisher { replayer, preamble, budget: &grace };
+    let mut verifier = Verifier::new(coverage)?;
+    let (mut unobserved, mut stranded) = (0, 0);
+    let (mut tests, mut cut) = (Vec::new(), None);
 
-        let names = unused_test_names(&earlier);
-        let preamble_length = preamble.map_or(0, |steps| steps.len());
-        let finished = self.finish(suite.tests, names, preamble_length, &observed, &budget)?;
-        let Finished { tests, outcomes, unobserved, stranded, cut } = finished;
-        let follows_earlier_tests = !earlier.is_empty();
-        earlier.extend(outcomes);
-
-        let mut report = self.tally(&survey, &earlier);
-        // The planner's bound is for suites that have the preamble and all feasible items. Others may be cheaper.
-        let lacks_items = report.criteria.iter().any(|criterion| criterion.count(Status::Uncovered) > 0);
-        let of_one_test = u64::from(self.options.reset_cost) * tests.len().min(1) as u64;
-        let lower_bound = if lacks_items || preamble_length > 0 { of_one_test } else { suite.lower_bound };
-        report.suite = Some(SuiteSummary { unobserved, stranded, ..self.summarise(&tests, lower_bound) });
-        report.stopped = report.stopped.or(suite.cut).or(cut);
-        report.complete = report.stopped.is_none();
-        if tests.iter().all(|test| test.steps.is_empty()) {
-            report.notes.push(self.why_no_step(&report, follows_earlier_tests));
+    for (name, mut path) in named_paths {
+        let is_observed = observed.is_empty() || finisher.observe(&mut path, observed)?;
+        let is_home = !options.postamble || finisher.return_home(&mut path)?;
+        let steps = finisher.replayer.steps_within(&path, &grace)?;
+        if steps.len() < path.len() && steps.len() <= preamble {
+            cut = budget.cut(0);
+            break;
         }
-        Ok(Generated { report, tests })
-    }
 
-    /// Makes tests of `paths`, whose first `preamble` steps are given, and replays them, for as long as there is time.
-    fn finish(
-        &self,
-        paths: Vec<Path>,
-        names: impl Iterator<Item = String>,
-        preamble: usize,
-        observed: &[ActionId],
-        budget: &Budget,
-    ) -> Result<Finished> {
-        // One long test may use up the first grace before the monitor has seen any of it.
-        let (grace, grace_to_verify) = (budget.with_grace(), budget.with_grace());
-        let mut finisher =
-            Finisher { replayer: Replayer::new(&self.semantics, &self.observer)?, preamble, budget: &grace };
-        let mut verifier = Verifier::new(self)?;
-        let (mut unobserved, mut stranded) = (0, 0);
-        let (mut tests, mut cut) = (Vec::new(), None);
-        for (mut path, name) in paths.into_iter().zip(names) {
-            let is_observed = observed.is_empty() || finisher.observe(&mut path, observed)?;
-            let is_home = !self.options.postamble || finisher.return_home(&mut path)?;
-            let steps = finisher.replayer.steps_within(&path, &grace)?;
-            if steps.len() < path.len() && steps.len() <= finisher.preamble {
-                cut = budget.cut(0);
-                break;
-            }
+        let mut test = Test::scheduled(&mut finisher.replayer.zone_graph.stepper, name, steps, options.margin)?;
+        let replayed = verifier.follow(&test.name, &test.steps, preamble + 1, &grace_to_verify)?;
+        test.steps.truncate(replayed);
+        tests.push(test);
 
-            let mut test = self.scheduled(name, steps, &mut finisher.replayer)?;
-            let followed = verifier.follow(&test.name, &test.steps, finisher.preamble + 1, &grace_to_verify)?;
-            test.steps.truncate(followed);
-            tests.push(test);
-
-            let is_whole = followed == path.len();
-            unobserved += usize::from(!is_observed || (!is_whole && !observed.is_empty()));
-            stranded += usize::from(!is_home || (!is_whole && self.options.postamble));
-            if !is_whole {
-                cut = budget.cut(0);
-                break;
-            }
-        }
-        Ok(Finished { tests, outcomes: verifier.into_outcomes()?, unobserved, stranded, cut })
-    }
-
-    pub(super) fn summarise(&self, tests: &[Test], lower_bound: u64) -> SuiteSummary {
-        let cost_of = |step: &Step| u64::from(step::cost(self.model(), &step.choice));
-        let steps = tests.iter().flat_map(|test| &test.steps).map(cost_of).sum();
-        let tests = tests.len() as u64;
-        SuiteSummary {
-            tests,
-            steps,
-            cost: steps + tests * u64::from(self.options.reset_cost),
-            lower_bound,
-            unobserved: 0,
-            stranded: 0,
-            if_all_pass: None,
-            margin: self.model().is_timed().then_some(self.options.margin.units()),
+        let is_whole = replayed == path.len();
+        unobserved += usize::from(!is_observed || (!is_whole && !observed.is_empty()));
+        stranded += usize::from(!is_home || (!is_whole && options.postamble));
+        if !is_whole {
+            cut = budget.cut(0);
+            break;
         }
     }
+    Ok(Finished { tests, outcomes: verifier.into_outcomes()?, unobserved, stranded, cut })
+}
 
-    pub(super) fn test(&self, name: String, path: &[Choice]) -> Result<Test> {
-        let mut replayer = Replayer::new(&self.semantics, &self.observer)?;
-        self.scheduled(name, replayer.follow(path)?.steps, &mut replayer)
-    }
-
-    fn scheduled(&self, name: String, mut steps: Vec<Step>, replayer: &mut Replayer) -> Result<Test> {
-        if self.model().is_timed() {
-            let Some(times) = schedule::schedule(&mut replayer.zone_graph.stepper, &steps, self.options.margin)? else {
-                return Err(Error::input(format!("the test {name} needs times with more than six decimals")));
-            };
-            for (step, time) in steps.iter_mut().zip(times) {
-                step.timing.at = Some(time);
-            }
-        }
-        Ok(Test { name, steps })
-    }
-
-    pub fn events<'a>(&'a self, tests: &'a [Test]) -> impl Iterator<Item = Event> + 'a {
-        tests.iter().flat_map(|test| write::test_events(self.model(), &test.name, &test.steps))
-    }
-
-    pub(super) fn replay(&self, tests: &[Test]) -> Result<Vec<Outcome>> {
-        let mut verifier = Verifier::new(self)?;
-        for test in tests {
-            verifier.follow(&test.name, &test.steps, 0, &Budget::unlimited())?;
-        }
-        verifier.into_outcomes()
+pub(super) fn summarise(coverage: &Coverage, tests: &[Test], lower_bound: u64) -> SuiteSummary {
+    let (model, options) = (coverage.model(), &coverage.options);
+    let steps = tests.iter().flat_map(|test| &test.steps).map(|step| u64::from(step::cost(model, &step.choice))).sum();
+    let tests = tests.len() as u64;
+    SuiteSummary {
+        tests,
+        steps,
+        cost: steps + tests * u64::from(options.reset_cost),
+        lower_bound,
+        unobserved: 0,
+        stranded: 0,
+        if_all_pass: None,
+        margin: model.is_timed().then_some(options.margin.units()),
     }
 }

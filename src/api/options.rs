@@ -7,6 +7,8 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use crate::base::stop::{Budget, Interrupt};
+use crate::base::{memory, threads};
+use crate::engines::portfolio::{self, Engine};
 use crate::engines::search::Progress;
 use crate::formats::trace::settings::LogSettings;
 use crate::semantics::clocks::schedule::USUAL_MARGIN;
@@ -21,19 +23,6 @@ pub enum Start {
     Initial,
     /// In any reachable state.
     Any,
-}
-
-/// What settles which items are feasible.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum, schemars::JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Engine {
-    /// The search, and the solver for what that leaves.
-    #[default]
-    Auto,
-    /// The search alone, on every value of every argument.
-    Explicit,
-    /// The solver alone.
-    Symbolic,
 }
 
 /// The settings of every job. The default is edge coverage on all cores.
@@ -111,22 +100,12 @@ pub const DENOMINATOR_TIME: Duration = Duration::from_secs(5);
 impl Options {
     /// The limits of work that begins now.
     pub(crate) fn budget(&self, usual_time: Duration) -> Budget {
-        let memory = self.memory_limit.unwrap_or_else(|| available_memory() / 2);
+        let memory = self.memory_limit.unwrap_or_else(|| memory::available() / 2);
         Budget::new(self.time_limit.unwrap_or(usual_time), memory, self.interrupt.clone())
     }
 
-    pub(crate) fn thread_count(&self) -> usize {
-        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        self.threads.unwrap_or_else(cores).clamp(1, crate::base::limits::THREADS)
+    pub(crate) fn engine_settings(&self) -> portfolio::Settings {
+        let threads = threads::count(self.threads);
+        portfolio::Settings { engine: self.engine, threads, seed: self.seed, on_progress: self.on_progress.clone() }
     }
-}
-
-fn available_memory() -> usize {
-    const WHERE_UNKNOWN: u64 = 4 << 30;
-    let mut system = sysinfo::System::new();
-    system.refresh_memory();
-    let of_machine = Some(system.available_memory()).filter(|&bytes| bytes > 0).unwrap_or(WHERE_UNKNOWN);
-    // A container's free memory counts its file cache as used, so its limit less its processes is the better figure.
-    let of_container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
-    usize::try_from(of_machine.min(of_container)).unwrap_or(usize::MAX)
 }

@@ -6,11 +6,11 @@ use std::io::{self, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::Campaign;
+use super::coverage::Coverage;
 use super::measure::open_trace;
 use super::options::{DENOMINATOR_TIME, SEARCH_TIME};
 use super::result::Report;
-use super::survey::{Feasibility, Survey};
+use super::tally;
 use crate::base::error::{Error, Result};
 use crate::base::stop::{Budget, Cut};
 use crate::conform::drive::adapter::{Adapter, Timeouts};
@@ -26,7 +26,10 @@ use crate::conform::drive::suite_file::{self, Script};
 use crate::conform::monitor::Monitor;
 use crate::conform::monitor::outcome::{Outcome, Story, Verdict};
 use crate::criteria::tokens::ItemId;
+use crate::engines::portfolio::{self, Analysis, Feasibility};
 use crate::formats::trace::settings::LogSettings;
+use crate::generate::plan::Planner;
+use crate::generate::test::Test;
 use crate::semantics::step::Choice;
 
 pub struct RunPlan {
@@ -52,19 +55,24 @@ pub struct Ran {
     pub trace: Option<File>,
 }
 
-impl Campaign {
+impl Coverage {
     /// The time limit is the run's, so the search before it takes only a part of a long one.
-    pub fn survey_before_running(&self) -> Result<Survey<'_>> {
+    pub(crate) fn analyse_before_running(&self) -> Result<Analysis<'_>> {
         let whole = self.options.budget(SEARCH_TIME);
         let time = self.options.time_limit.map_or(DENOMINATOR_TIME, |limit| limit.min(DENOMINATOR_TIME.max(limit / 4)));
-        self.survey(&Budget::new(time, whole.memory_bytes, whole.interrupt), &[])
+        portfolio::analyse(&self.problem, &[], &Budget::new(time, whole.memory_bytes, whole.interrupt))
     }
 
     /// Calls `on_progress` after each exchange with the adapter.
-    pub fn run(&self, plan: &RunPlan, survey: &Survey, on_progress: &mut dyn FnMut(&mut Monitor)) -> Result<Ran> {
+    pub(crate) fn run(
+        &self,
+        plan: &RunPlan,
+        analysis: &Analysis,
+        on_progress: &mut dyn FnMut(&mut Monitor),
+    ) -> Result<Ran> {
         let scripts = plan.suite.as_deref().map(|path| self.scripts(path)).transpose()?;
-        if let Some(proof) = plan.attempts.and_then(|_| self.refutation(survey)) {
-            let name = &self.observer.criteria[0].name;
+        if let Some(proof) = plan.attempts.and_then(|_| analysis.refutation()) {
+            let name = &self.observer().criteria[0].name;
             return Err(Error::input(format!("the purpose {name} is unreachable: proved {}", proof.explained())));
         }
 
@@ -79,15 +87,15 @@ impl Campaign {
                 Some(file) => file,
                 None => &mut io::sink(),
             };
-            let mut session = Session::new(&mut adapter, self.monitor()?, &plan.trace_name, trace, on_progress);
-            let played = self.play(&mut session, plan, scripts.as_deref(), survey);
+            let mut session = Session::new(&mut adapter, self.new_monitor()?, &plan.trace_name, trace, on_progress);
+            let played = self.play(&mut session, plan, scripts.as_deref(), analysis);
             let cut = played.as_ref().ok().copied().flatten();
             let played = played.and_then(|_| self.conclude(&mut session, plan));
             if session.adapter.take_misjudgement() {
                 continue;
             }
 
-            let mut ran = self.results(session, plan, scripts.as_deref(), survey, played)?;
+            let mut ran = self.results(session, plan, scripts.as_deref(), analysis, played)?;
             ran.report.notes.extend(cut.map(|cut| format!("the run ended with items still to cover: {cut}")));
             ran.trace = file.map(rewound).transpose().map_err(cannot_record)?;
             return Ok(ran);
@@ -100,7 +108,7 @@ impl Campaign {
         if session.has_failure() {
             session.end()?;
             if plan.shrinks && !self.model().is_timed() {
-                shrink::add_shrunk_test(session, self.monitor()?)?;
+                shrink::add_shrunk_test(session, self.new_monitor()?)?;
             }
         }
         // Only its exit shows whether an adapter that has said nothing was at work, and the silence the system's.
@@ -119,7 +127,7 @@ impl Campaign {
         mut session: Session,
         plan: &RunPlan,
         scripts: Option<&[Script]>,
-        survey: &Survey,
+        analysis: &Analysis,
         played: Result<()>,
     ) -> Result<Ran> {
         // What goes wrong with an adapter that the user's Ctrl-C has reached too is no news.
@@ -148,8 +156,8 @@ impl Campaign {
 
         let (reading, outcomes) = (session.monitor.reading(), session.monitor.into_outcomes());
         let mut report = match plan.attempts {
-            Some(_) => self.attempts_report(survey, outcomes)?,
-            None => self.measured(survey, outcomes),
+            Some(_) => self.attempts_report(analysis, outcomes)?,
+            None => tally::measured(self, analysis, outcomes),
         };
         report.reading = reading;
         report.notes.extend(session.adapter.reader.notes());
@@ -165,41 +173,41 @@ impl Campaign {
         session: &mut Session,
         plan: &RunPlan,
         scripts: Option<&[Script]>,
-        survey: &Survey,
+        analysis: &Analysis,
     ) -> Result<Option<Cut>> {
         let tolerance = self.options.tolerance.unwrap_or_default();
         let pace = self.model().is_timed().then_some(Pace { unit: plan.unit, tolerance, timeouts: plan.timeouts });
         match (scripts, pace, plan.attempts) {
             (Some(scripts), Some(pace), _) => real_time::play_all(session, scripts, pace).map(|()| None),
             (Some(scripts), None, _) => script::play_all(session, scripts).map(|()| None),
-            (None, Some(pace), attempts) => self.improvise(session, survey, pace, attempts),
-            (None, None, Some(attempts)) => self.pursue(session, survey, attempts).map(|()| None),
-            (None, None, None) => self.steer(session, survey),
+            (None, Some(pace), attempts) => self.improvise(session, analysis, pace, attempts),
+            (None, None, Some(attempts)) => self.pursue(session, analysis, attempts).map(|()| None),
+            (None, None, None) => self.steer(session, analysis),
         }
     }
 
-    fn steer(&self, session: &mut Session, survey: &Survey) -> Result<Option<Cut>> {
-        let (items, mut guide) = (survey.feasible_items(), survey.guide());
+    fn steer(&self, session: &mut Session, analysis: &Analysis) -> Result<Option<Cut>> {
+        let items = analysis.feasible_items();
         let budget = self.options.budget(SEARCH_TIME);
-        let mut steering = Steering::new(&self.semantics, &self.observer, &items, &mut guide, self.options.seed)?;
+        let mut steering = Steering::new(self.semantics(), self.observer(), &items, analysis, self.options.seed)?;
         steering.play(session, &budget)
     }
 
-    fn pursue(&self, session: &mut Session, survey: &Survey, attempts: usize) -> Result<()> {
-        let mut items: Vec<ItemId> = self.observer.item_ids().collect();
-        items.retain(|&item| !matches!(survey.feasibility(item), Feasibility::Infeasible(_)));
-        let (semantics, mut guide) = (survey.richer_semantics(), survey.guide());
+    fn pursue(&self, session: &mut Session, analysis: &Analysis, attempts: usize) -> Result<()> {
+        let mut items: Vec<ItemId> = self.observer().item_ids().collect();
+        items.retain(|&item| !matches!(analysis.feasibility(item), Feasibility::Infeasible(_)));
+        let semantics = analysis.semantics_with_witness_values();
         let mut pursuit = Pursuit {
-            steering: Steering::new(&semantics, &self.observer, &items, &mut guide, self.options.seed)?,
-            observer: &self.observer,
-            witnessed: survey.feasible_items().first().copied(),
+            steering: Steering::new(&semantics, self.observer(), &items, analysis, self.options.seed)?,
+            observer: self.observer(),
+            witnessed: analysis.feasible_items().first().copied(),
             budget: self.options.budget(SEARCH_TIME),
         };
         pursuit.play(session, attempts)
     }
 
     /// An attempt passes only by reaching the purpose, and only the last one counts.
-    fn attempts_report(&self, survey: &Survey, mut outcomes: Vec<Outcome>) -> Result<Report> {
+    fn attempts_report(&self, analysis: &Analysis, mut outcomes: Vec<Outcome>) -> Result<Report> {
         let Some(last) = outcomes.len().checked_sub(1) else {
             return Err(Error::input("no way to the purpose was found, and none is ruled out"));
         };
@@ -210,7 +218,7 @@ impl Campaign {
                 outcome.story = Some(Story { reason, ..Story::default() }.into());
             }
         }
-        let mut report = self.measured(survey, outcomes);
+        let mut report = tally::measured(self, analysis, outcomes);
         for test in report.tests.iter_mut().flatten().take(last) {
             test.retried = test.verdict == Verdict::Inconclusive;
         }
@@ -221,14 +229,16 @@ impl Campaign {
     fn improvise(
         &self,
         session: &mut Session,
-        survey: &Survey,
+        analysis: &Analysis,
         pace: Pace,
         attempts: Option<usize>,
     ) -> Result<Option<Cut>> {
         let budget = self.options.budget(SEARCH_TIME);
         for round in 0.. {
             let covered: Vec<ItemId> = session.monitor.covered().iter_ones().map(ItemId::from).collect();
-            let paths = self.choose_tests(survey, &covered, &budget, self.options.seed.wrapping_add(round))?.tests;
+            let seed = self.options.seed.wrapping_add(round);
+            let planner = Planner { reset_cost: self.options.reset_cost, optimal: self.options.optimal, seed };
+            let paths = planner.choose(analysis, &covered, &budget)?.tests;
             for path in &paths {
                 let is_done = |most| session.monitor.tests_begun() >= most || session.monitor.covered().any();
                 if session.has_failure() || attempts.is_some_and(is_done) {
@@ -249,14 +259,14 @@ impl Campaign {
 
     /// By way of the lines of a suite, so that a made-up test is run just as a written one is.
     fn as_scripts(&self, name: String, path: &[Choice]) -> Result<Vec<Script>> {
-        let tests = [self.test(name, path)?];
-        let lines: String = self.events(&tests).map(|event| event.to_json() + "\n").collect();
-        suite_file::read(self.model(), lines.as_bytes(), "the plan", &LogSettings::default())
+        let test = Test::along(&self.problem, name, path, self.options.margin)?;
+        let lines: String = test.events(self.model()).map(|event| event.to_json() + "\n").collect();
+        suite_file::read(&self.loaded, lines.as_bytes(), "the plan", &LogSettings::default())
     }
 
     fn scripts(&self, path: &Path) -> Result<Vec<Script>> {
         let (bytes, name) = open_trace(path)?;
-        suite_file::read(self.model(), bytes, &name, &self.options.log)
+        suite_file::read(&self.loaded, bytes, &name, &self.options.log)
     }
 }
 

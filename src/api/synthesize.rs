@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::Campaign;
+use super::coverage::Coverage;
+use super::model::Model;
 use super::options::{Options, SEARCH_TIME};
-use super::survey::{Feasibility, Survey};
 use crate::base::error::{Error, Result};
 use crate::base::source::SourceFile;
 use crate::base::stop::Cut;
@@ -16,9 +16,9 @@ use crate::conform::purpose::select::{self, Selected, Shape};
 use crate::conform::purpose::view::View;
 use crate::conform::purpose::written;
 use crate::criteria::replay::Replayer;
+use crate::engines::portfolio::{self, Analysis};
 use crate::engines::symbolic::induction::Proof;
-use crate::generate::greedy::Guide;
-use crate::model::Model;
+use crate::model;
 use crate::semantics::offers::{Offer, Offers};
 use crate::semantics::step::Step;
 
@@ -39,54 +39,36 @@ pub struct Synthesized {
     pub cut: Option<Cut>,
 }
 
-impl Campaign {
+impl Coverage {
     /// With the test purpose in `path` as its one criterion.
-    pub fn for_purpose(model: Arc<Model>, options: &Options, path: &Path) -> Result<Campaign> {
-        let campaign =
-            Campaign::new(model, &Options { criteria: vec![path.display().to_string()], ..options.clone() })?;
-        if !campaign.observer.has_purpose() {
+    pub(crate) fn for_purpose(model: &Model, options: &Options, path: &Path) -> Result<Coverage> {
+        let coverage = model.coverage(&Options { criteria: vec![path.display().to_string()], ..options.clone() })?;
+        if !coverage.observer().has_purpose() {
             let error = Error::input(format!("{} is a coverage criterion, not a test purpose", path.display()));
             return Err(error.help("a purpose is an observer with `kind = \"purpose\"`, or an .aut file"));
         }
-        Ok(campaign)
+        Ok(coverage)
     }
 
-    /// The proof that no run reaches the campaign's purpose, if the survey has one.
-    pub(super) fn refutation(&self, survey: &Survey) -> Option<Proof> {
-        if self.observer.is_open() {
-            let is_refuted = |item| survey.exploration.refutes(item);
-            let are_all_refuted = survey.exploration.is_exhaustive() && self.observer.item_ids().all(is_refuted);
-            return are_all_refuted.then_some(Proof::Search);
-        }
-        // A purpose with no item at all is ruled out by the model's text.
-        let mut last_proof = Proof::Abstraction;
-        for item in self.observer.item_ids() {
-            let Feasibility::Infeasible(proof) = survey.feasibility(item) else { return None };
-            last_proof = proof;
-        }
-        Some(last_proof)
-    }
-
-    pub fn synthesize(&self, shape: Shape) -> Result<Synthesized> {
+    pub(crate) fn synthesize(&self, shape: Shape) -> Result<Synthesized> {
         refuse_clocks(self.model())?;
-        let budget = self.options.budget(SEARCH_TIME).less(self.preparation);
-        let survey = self.survey(&budget.part(2), &[])?;
-        if let Some(proof) = self.refutation(&survey) {
+        let budget = self.remaining_budget();
+        let analysis = portfolio::analyse(&self.problem, &[], &budget.part(2))?;
+        if let Some(proof) = analysis.refutation() {
             let result = Synthesis::Unreachable(proof);
             return Ok(Synthesized { result, is_complete: true, is_sampled: false, cut: None });
         }
-        let mut guide = survey.guide();
-        let Some(nearest) = survey.feasible_items().into_iter().min_by_key(|&item| guide.depth(item)) else {
-            let (is_complete, is_sampled) = (survey.cut.is_none(), survey.exploration.was_sampled());
-            return Ok(Synthesized { result: Synthesis::Unknown, is_complete, is_sampled, cut: survey.cut });
+        let Some(nearest) = analysis.feasible_items().into_iter().min_by_key(|&item| analysis.depth(item)) else {
+            let (is_complete, is_sampled) = (analysis.cut.is_none(), analysis.exploration.was_sampled());
+            return Ok(Synthesized { result: Synthesis::Unknown, is_complete, is_sampled, cut: analysis.cut });
         };
 
         // In a large model, growing breadth first might never get as deep as the search and the solver have.
-        let witness = Replayer::new(&self.semantics, &self.observer)?.follow(&guide.path(nearest)?)?;
-        let semantics = self.semantics.offering(offers_with(&survey, &witness.steps));
-        let mut product = Product::new(View::new(&semantics, &self.observer, &budget))?;
+        let witness = Replayer::new(self.semantics(), self.observer())?.follow(&analysis.witness(nearest)?)?;
+        let semantics = self.semantics().offering(offers_with(&analysis, &witness.steps));
+        let mut product = Product::new(View::new(&semantics, self.observer(), &budget))?;
         product.follow(witness.steps.iter().flat_map(|step| &step.messages))?;
-        let Selected { case, is_settled } = select::select(&mut product, shape, &self.observer.criteria[0].name)?;
+        let Selected { case, is_settled } = select::select(&mut product, shape, &self.observer().criteria[0].name)?;
 
         let is_sampled = semantics.sampled_edges().next().is_some();
         let otherwise = if is_settled && !is_sampled { Synthesis::Uncontrollable } else { Synthesis::Unknown };
@@ -96,8 +78,8 @@ impl Campaign {
 }
 
 /// The samples of wide arguments, with those that the solver found and those of `steps`.
-fn offers_with(survey: &Survey, steps: &[Step]) -> Offers {
-    let mut offers = survey.richer_semantics().offers;
+fn offers_with(analysis: &Analysis, steps: &[Step]) -> Offers {
+    let mut offers = analysis.semantics_with_witness_values().offers;
     for part in steps.iter().flat_map(|step| &step.choice) {
         if let Offer::Sample(sample) = &mut offers[part.edge]
             && !sample.contains(&part.values)
@@ -108,15 +90,15 @@ fn offers_with(survey: &Survey, steps: &[Step]) -> Offers {
     offers
 }
 
-pub fn audit(model: Arc<Model>, options: &Options, case: &Arc<SourceFile>) -> Result<Audited> {
-    refuse_clocks(&model)?;
-    let written = written::read(&model, case)?;
-    let campaign = Campaign::watching(model, options, &[])?;
+pub fn audit(model: &Model, options: &Options, case: &Arc<SourceFile>) -> Result<Audited> {
+    refuse_clocks(&model.0.model)?;
+    let written = written::read(&model.0.model, case)?;
+    let coverage = Coverage::new(&model.0, options, &[])?;
     let budget = options.budget(SEARCH_TIME);
-    audit::audit(View::new(&campaign.semantics, &campaign.observer, &budget), &written)
+    audit::audit(View::new(coverage.semantics(), coverage.observer(), &budget), &written)
 }
 
-fn refuse_clocks(model: &Model) -> Result<()> {
+fn refuse_clocks(model: &model::Model) -> Result<()> {
     if model.is_timed() {
         let error = Error::input("branching test cases are for models without clocks");
         return Err(error.help("`generate -c PURPOSE` and `run --purpose PURPOSE` take models with clocks"));

@@ -4,133 +4,130 @@ use std::sync::Arc;
 
 use index_vec::{IndexVec, index_vec};
 
-use super::Campaign;
+use super::coverage::Coverage;
 use super::result::{Basis, CriterionReport, FORMAT, Item, ModelSummary, Report, Status, TestReport};
-use super::survey::{Feasibility, Survey};
 use crate::base::Map;
 use crate::conform::monitor::outcome::{Outcome, Verdict};
 use crate::criteria::facts::Domain;
 use crate::criteria::tokens::{ItemId, Token};
+use crate::engines::portfolio::{Analysis, Feasibility};
 
-impl Campaign {
-    /// A report with no `suite` and no `tests`.
-    pub(super) fn tally(&self, survey: &Survey, outcomes: &[Outcome]) -> Report {
-        let exhaustive = survey.exploration.is_exhaustive();
-        let mut criteria: Vec<CriterionReport> =
-            (0..self.observer.criteria.len()).map(|own| self.heading(own)).collect();
-        for (token, item) in self.items(survey, outcomes) {
-            let criterion = self.observer.spots[token.spot].criterion;
-            // In an open criterion, a token that no run is known to reach was only a by-product of solving its rules.
-            if !self.observer.criteria[criterion].open || item.status < Status::Infeasible {
-                criteria[criterion].items.push(item);
+/// A report with no `suite` and no `tests`.
+pub fn planned(coverage: &Coverage, analysis: &Analysis, outcomes: &[Outcome]) -> Report {
+    let exhaustive = analysis.exploration.is_exhaustive();
+    let mut criteria: Vec<CriterionReport> =
+        (0..coverage.observer().criteria.len()).map(|own| heading(coverage, own)).collect();
+    for (token, item) in items(coverage, analysis, outcomes) {
+        let criterion = coverage.observer().spots[token.spot].criterion;
+        // In an open criterion, a token that no run is known to reach was only a by-product of solving its rules.
+        if !coverage.observer().criteria[criterion].open || item.status < Status::Infeasible {
+            criteria[criterion].items.push(item);
+        }
+    }
+    for spot in &coverage.observer().spots {
+        if spot.accepting && coverage.observer().criteria[spot.criterion].open && !exhaustive {
+            let unlisted = Item::new(format!("{}{}", spot.name, Item::UNLISTED), Status::Unknown);
+            criteria[spot.criterion].items.push(unlisted);
+        }
+    }
+    Report {
+        format: FORMAT,
+        model: Some(ModelSummary::of(&coverage.loaded)),
+        coverage: Some(Basis::Planned),
+        complete: analysis.cut.is_none(),
+        exhaustive,
+        stopped: analysis.cut,
+        states: analysis.exploration.states(),
+        criteria,
+        suite: None,
+        tests: None,
+        reliability: Vec::new(),
+        reading: Default::default(),
+        errors: Vec::from_iter(coverage.filter.refuse_unmatched(exhaustive).err().map(|error| error.message().into())),
+        notes: coverage.loaded.provenance.notes.iter().cloned().chain(analysis.obstacle()).collect(),
+    }
+}
+
+fn heading(coverage: &Coverage, position: usize) -> CriterionReport {
+    let criterion = &coverage.observer().criteria[position];
+    let skipped = if criterion.asks_queries { coverage.loaded.provenance.skipped_queries.clone() } else { Vec::new() };
+    CriterionReport {
+        name: criterion.name.clone(),
+        description: criterion.description.clone(),
+        digest: coverage.observer_digests[position].clone(),
+        items: Vec::new(),
+        skipped,
+    }
+}
+
+/// In the order of their tokens, which unlike their numbers does not depend on what the search met first.
+fn items(coverage: &Coverage, analysis: &Analysis, outcomes: &[Outcome]) -> Vec<(Token, Item)> {
+    let mut texts = SharedTexts::default();
+    let mut items = IndexVec::<ItemId, _>::new();
+    for id in coverage.observer().item_ids() {
+        let token = coverage.observer().items.token(id.0);
+        let mut item = new_item(coverage, &token, analysis.feasibility(id), &mut texts);
+        item.cause = item.proof.and_then(|_| coverage.observer().needed_edge(id)).and_then(|edge| analysis.cause(edge));
+        items.push((token, item));
+    }
+    for outcome in outcomes {
+        let test: Arc<str> = outcome.name.as_str().into();
+        for (status, reached) in [(Status::Covered, &outcome.covered), (Status::Possible, &outcome.possible)] {
+            for &id in reached.iter() {
+                let (_, item) = &mut items[id];
+                item.credit(status, &test);
             }
         }
-        for spot in &self.observer.spots {
-            if spot.accepting && self.observer.criteria[spot.criterion].open && !exhaustive {
-                let unlisted = Item::new(format!("{}{}", spot.name, Item::UNLISTED), Status::Unknown);
-                criteria[spot.criterion].items.push(unlisted);
-            }
-        }
-        Report {
-            format: FORMAT,
-            model: Some(ModelSummary::of(self.model())),
-            coverage: Some(Basis::Planned),
-            complete: survey.cut.is_none(),
-            exhaustive,
-            stopped: survey.cut,
-            states: survey.exploration.states(),
-            criteria,
-            suite: None,
-            tests: None,
-            reliability: Vec::new(),
-            reading: Default::default(),
-            errors: Vec::from_iter(self.filter.refuse_unmatched(exhaustive).err().map(|error| error.message().into())),
-            notes: self.model().annotations.notes.iter().cloned().chain(survey.obstacle()).collect(),
-        }
     }
+    items.sort_by(|(one, _), (other, _)| one.cmp(other));
+    items.raw
+}
 
-    fn heading(&self, position: usize) -> CriterionReport {
-        let criterion = &self.observer.criteria[position];
-        let skipped =
-            if criterion.asks_queries { self.model().annotations.skipped_queries.clone() } else { Vec::new() };
-        CriterionReport {
-            name: criterion.name.clone(),
-            description: criterion.description.clone(),
-            digest: self.observer_digests[position].clone(),
-            items: Vec::new(),
-            skipped,
+fn new_item(coverage: &Coverage, token: &Token, feasibility: Feasibility, texts: &mut SharedTexts) -> Item {
+    let (observer, vocabulary) = (coverage.observer(), &coverage.observer().vocabulary);
+    let (status, proof) = match feasibility {
+        Feasibility::Feasible => (Status::Uncovered, None),
+        Feasibility::Infeasible(proof) => (Status::Infeasible, Some(proof)),
+        Feasibility::Unknown => (Status::Unknown, None),
+    };
+    let mut item = Item { proof, ..Item::new(observer.format(coverage.semantics(), token), status) };
+    for thing @ (domain, position) in observer.named_things(token) {
+        let Some(span) = vocabulary.source(domain, position) else { continue };
+        let (name, source) = texts
+            .entry(thing)
+            .or_insert_with(|| (vocabulary.ty(domain).format(position).into(), span.to_string().into()));
+        item.source = Some(source.clone());
+        match domain {
+            Domain::Edge => item.edge = Some(name.clone()),
+            Domain::Location => item.location = Some(name.clone()),
+            _ => {}
         }
     }
+    item
+}
 
-    /// In the order of their tokens, which unlike their numbers does not depend on what the search met first.
-    fn items(&self, survey: &Survey, outcomes: &[Outcome]) -> Vec<(Token, Item)> {
-        let mut texts = SharedTexts::default();
-        let mut items = IndexVec::<ItemId, _>::new();
-        for id in self.observer.item_ids() {
-            let token = self.observer.items.token(id.0);
-            let mut item = self.item(&token, survey.feasibility(id), &mut texts);
-            item.cause = item.proof.and_then(|_| survey.cause(id));
-            items.push((token, item));
-        }
-        for outcome in outcomes {
-            let test: Arc<str> = outcome.name.as_str().into();
-            for (status, reached) in [(Status::Covered, &outcome.covered), (Status::Possible, &outcome.possible)] {
-                for &id in reached.iter() {
-                    let (_, item) = &mut items[id];
-                    item.credit(status, &test);
-                }
-            }
-        }
-        items.sort_by(|(one, _), (other, _)| one.cmp(other));
-        items.raw
-    }
+fn is_weak(coverage: &Coverage, outcome: &Outcome) -> bool {
+    let has_purpose = |items: &[ItemId]| items.iter().any(|&item| coverage.observer().is_purpose_item(item));
+    outcome.verdict == Verdict::Pass && has_purpose(&outcome.possible) && !has_purpose(&outcome.covered)
+}
 
-    fn item(&self, token: &Token, feasibility: Feasibility, texts: &mut SharedTexts) -> Item {
-        let (observer, vocabulary) = (&self.observer, &self.observer.vocabulary);
-        let (status, proof) = match feasibility {
-            Feasibility::Feasible => (Status::Uncovered, None),
-            Feasibility::Infeasible(proof) => (Status::Infeasible, Some(proof)),
-            Feasibility::Unknown => (Status::Unknown, None),
-        };
-        let mut item = Item { proof, ..Item::new(observer.format(&self.semantics, token), status) };
-        for thing @ (domain, position) in observer.named_things(token) {
-            let Some(span) = vocabulary.source(domain, position) else { continue };
-            let (name, source) = texts
-                .entry(thing)
-                .or_insert_with(|| (vocabulary.ty(domain).format(position).into(), span.to_string().into()));
-            item.source = Some(source.clone());
-            match domain {
-                Domain::Edge => item.edge = Some(name.clone()),
-                Domain::Location => item.location = Some(name.clone()),
-                _ => {}
-            }
-        }
-        item
-    }
-
-    fn is_weak(&self, outcome: &Outcome) -> bool {
-        let has_purpose = |items: &[ItemId]| items.iter().any(|&item| self.observer.is_purpose_item(item));
-        outcome.verdict == Verdict::Pass && has_purpose(&outcome.possible) && !has_purpose(&outcome.covered)
-    }
-
-    /// A report with `tests`.
-    pub fn measured(&self, survey: &Survey, outcomes: Vec<Outcome>) -> Report {
-        let mut report = self.tally(survey, &outcomes);
-        let redundant = redundant_tests(&outcomes, self.observer.items.count());
-        let test = |(outcome, redundant): (Outcome, bool)| TestReport {
-            verdict: if self.is_weak(&outcome) { Verdict::WeakPass } else { outcome.verdict },
-            name: outcome.name.into(),
-            events: outcome.events,
-            redundant,
-            retried: false,
-            whole_walk: outcome.is_whole_walk,
-            story: outcome.story,
-        };
-        let tests: Vec<TestReport> = outcomes.into_iter().zip(redundant).map(test).collect();
-        (report.coverage, report.tests) = (Some(Basis::Achieved), Some(tests));
-        report.judge_reliability();
-        report
-    }
+/// A report with `tests`.
+pub fn measured(coverage: &Coverage, analysis: &Analysis, outcomes: Vec<Outcome>) -> Report {
+    let mut report = planned(coverage, analysis, &outcomes);
+    let redundant = redundant_tests(&outcomes, coverage.observer().items.count());
+    let test = |(outcome, redundant): (Outcome, bool)| TestReport {
+        verdict: if is_weak(coverage, &outcome) { Verdict::WeakPass } else { outcome.verdict },
+        name: outcome.name.into(),
+        events: outcome.events,
+        redundant,
+        retried: false,
+        whole_walk: outcome.is_whole_walk,
+        story: outcome.story,
+    };
+    let tests: Vec<TestReport> = outcomes.into_iter().zip(redundant).map(test).collect();
+    (report.coverage, report.tests) = (Some(Basis::Achieved), Some(tests));
+    report.judge_reliability();
+    report
 }
 
 /// The name and the source of each thing of the model, which many items share.

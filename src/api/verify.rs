@@ -1,12 +1,13 @@
 //! Replays generated tests. Only what the monitor finds in the very lines that will be written counts as covered.
 
-use super::Campaign;
+use super::coverage::Coverage;
 use crate::base::error::{Error, Result};
 use crate::base::stop::Budget;
 use crate::conform::monitor::outcome::{Outcome, Verdict};
 use crate::conform::monitor::{Monitor, Stream};
 use crate::formats::trace::settings::LogSettings;
 use crate::formats::trace::write;
+use crate::generate::test::Test;
 use crate::model::Model;
 use crate::semantics::clocks::time::Time;
 use crate::semantics::step::Step;
@@ -18,7 +19,8 @@ pub struct Verifier<'a> {
 }
 
 impl<'a> Verifier<'a> {
-    pub fn new(Campaign { semantics, observer, .. }: &'a Campaign) -> Result<Self> {
+    pub fn new(coverage: &'a Coverage) -> Result<Self> {
+        let (semantics, observer) = (coverage.semantics(), coverage.observer());
         let start = [semantics.initial_state()];
         let no_tolerance = Time::default();
         let monitor = Monitor::new(semantics, observer, &start, &LogSettings::default(), no_tolerance)?;
@@ -50,4 +52,12 @@ impl<'a> Verifier<'a> {
         }
         Ok(outcomes)
     }
+}
+
+pub fn replay(coverage: &Coverage, tests: &[Test]) -> Result<Vec<Outcome>> {
+    let mut verifier = Verifier::new(coverage)?;
+    for test in tests {
+        verifier.follow(&test.name, &test.steps, 0, &Budget::unlimited())?;
+    }
+    verifier.into_outcomes()
 }

@@ -5,6 +5,7 @@ pub mod files;
 pub mod ids;
 pub mod json_file;
 pub mod limits;
+pub mod memory;
 pub mod replace;
 pub mod source;
 pub mod spanned;

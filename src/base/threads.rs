@@ -41,3 +41,9 @@ pub fn share<W: Send, J: Send>(workers: &mut [W], jobs: impl Iterator<Item = J>,
     });
     outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
+
+/// The number of threads to search on: as many as were `asked` for, or else one for each core.
+pub fn count(asked: Option<usize>) -> usize {
+    let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+    asked.unwrap_or_else(cores).clamp(1, super::limits::THREADS)
+}

@@ -86,7 +86,7 @@ impl<'a> CaseFile<'a> {
 
     pub fn write(&self, case: &TestCase) -> Result<()> {
         let Some(path) = &self.path else { return Ok(()) };
-        let model = &self.job.model;
+        let model = &self.job.model.0.model;
         let text = match self.format {
             Format::Json => test_case::json_text(model, case),
             Format::Dot => test_case::dot(model, case),

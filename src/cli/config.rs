@@ -8,7 +8,8 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
 use super::values::{Percent, Seconds, SuiteFormat, Units};
-use crate::api::options::{Engine, Start};
+use crate::Engine;
+use crate::api::options::Start;
 use crate::base::error::Result;
 use crate::base::files;
 use crate::base::source::SourceFile;

@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 use indicatif::ProgressBar;
 
 use super::console::{self, BARS};
-use crate::api::survey::Survey;
 use crate::base::{counted, grouped, printable};
 use crate::conform::monitor::outcome::Verdict;
 use crate::conform::monitor::{Monitor, News};
 use crate::criteria::Observer;
+use crate::engines::portfolio::Analysis;
 use crate::report::story;
 
 const REFRESH: Duration = Duration::from_millis(100);
@@ -47,8 +47,8 @@ impl<'a> Dashboard<'a> {
         }
     }
 
-    pub fn learn_denominators(&mut self, survey: &Survey) {
-        self.feasible = counted_only(self.observer, survey.denominators(), survey.exploration.is_exhaustive());
+    pub fn learn_denominators(&mut self, analysis: &Analysis) {
+        self.feasible = counted_only(self.observer, analysis.denominators(), analysis.exploration.is_exhaustive());
     }
 
     pub fn update(&mut self, monitor: &mut Monitor) {

@@ -8,8 +8,7 @@ use super::config::Config;
 use super::job::Job;
 use super::values::SuiteFormat;
 use super::{destinations, folders};
-use crate::api::Campaign;
-use crate::api::generate::Generated;
+use crate::api::generate::Suite;
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::report::export::template::Template;
@@ -57,15 +56,15 @@ impl<'a> Export<'a> {
         let form = match (format, template) {
             (Some(_), Some(_)) => return Err(Error::input("the config has both `format` and `template`: choose one")),
             (Some(format), None) => Form::Format(format),
-            (None, Some(template)) => Form::Template(Template::load(&template, &job.model)?),
+            (None, Some(template)) => Form::Template(Template::load(&template, &job.model.0.model)?),
             (None, None) => Form::Format(path.as_deref().map_or(SuiteFormat::Jsonl, SuiteFormat::by_extension)),
         };
         match (&form, &path) {
             (Form::Format(SuiteFormat::Altwalker), Some(folder)) => {
-                folders::check_for_steps(folder).and(script::check(&job.model))?
+                folders::check_for_steps(folder).and(script::check(&job.model.0.model))?
             }
-            (Form::Template(template), Some(_)) => template.check(&job.model)?,
-            (Form::Format(SuiteFormat::Testcode), _) => test_code::check(&job.model)?,
+            (Form::Template(template), Some(_)) => template.check(&job.model.0.model)?,
+            (Form::Format(SuiteFormat::Testcode), _) => test_code::check(&job.model.0.provenance.test_code)?,
             _ => {}
         }
         Ok(Export { job, path, form })
@@ -84,22 +83,25 @@ impl<'a> Export<'a> {
         }
     }
 
-    pub fn write(&self, campaign: &Campaign, generated: &Generated) -> Result<()> {
+    pub fn write(&self, generated: &Suite) -> Result<()> {
+        let coverage = &generated.coverage;
         let Some(path) = &self.path else { return Ok(()) };
-        let (model, tests) = (campaign.model(), &generated.tests);
+        let (model, tests) = (coverage.model(), &generated.tests);
         let format = match &self.form {
             Form::Format(format) => format,
-            Form::Template(template) => return destinations::write_text(path, &template.render(campaign, tests)?),
+            Form::Template(template) => return destinations::write_text(path, &template.render(coverage, tests)?),
         };
         match format {
-            SuiteFormat::Jsonl => destinations::write(path, |out| suite::json_lines(campaign.events(tests), out)),
+            SuiteFormat::Jsonl => {
+                destinations::write(path, |out| suite::json_lines(generated.events.iter().cloned(), out))
+            }
             SuiteFormat::Text => destinations::write(path, |out| suite::text(model, generated, out)),
             SuiteFormat::Csv => {
                 let separator = if files::extension(path) == "tsv" { "\t" } else { "," };
-                destinations::write(path, |out| csv::write(campaign.events(tests), separator, out))
+                destinations::write(path, |out| csv::write(generated.events.iter().cloned(), separator, out))
             }
-            SuiteFormat::Altwalker => folders::write_steps(path, campaign, tests, &self.job.inputs),
-            SuiteFormat::Testcode => folders::write_test_code(path, &campaign.semantics, tests),
+            SuiteFormat::Altwalker => folders::write_steps(path, coverage, tests, &self.job.inputs),
+            SuiteFormat::Testcode => folders::write_test_code(path, coverage, tests),
         }
     }
 }

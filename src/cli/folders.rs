@@ -4,13 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::destinations;
-use crate::api::Campaign;
-use crate::api::generate::Test;
+use crate::api::coverage::Coverage;
 use crate::base::error::{Error, Result};
 use crate::base::replace::Draft;
 use crate::base::{OrderedMap, OrderedSet, files};
+use crate::generate::test::Test;
 use crate::report::export::{altwalker, script, test_code};
-use crate::semantics::Semantics;
 
 /// Test code is all the user's own text, so nothing in a file shows that it was generated. This list does.
 const TEST_CODE_LIST: &str = ".obscov-files";
@@ -28,10 +27,10 @@ pub fn check_for_steps(folder: &Path) -> Result<()> {
 }
 
 /// The files of an earlier suite go, unless they are among this run's `inputs`.
-pub fn write_steps(folder: &Path, campaign: &Campaign, tests: &[Test], inputs: &[PathBuf]) -> Result<()> {
+pub fn write_steps(folder: &Path, coverage: &Coverage, tests: &[Test], inputs: &[PathBuf]) -> Result<()> {
     let mut contents = Contents::default();
-    for (test, script) in tests.iter().zip(script::scripts(campaign, tests)?) {
-        let text = altwalker::steps_file(campaign.model(), test, &script)?;
+    for (test, script) in tests.iter().zip(script::scripts(coverage, tests)?) {
+        let text = altwalker::steps_file(&coverage.loaded, test, &script)?;
         contents.insert(folder.join(format!("{}.json", test.name)), text);
     }
 
@@ -49,12 +48,14 @@ fn is_exported_steps_file(path: &Path) -> bool {
 }
 
 /// The files of an earlier suite go. `-` gets all tests, one after another.
-pub fn write_test_code(folder: &Path, semantics: &Semantics, tests: &[Test]) -> Result<()> {
-    let texts = tests.iter().map(|test| test_code::render(semantics, test)).collect::<Result<Vec<_>>>()?;
+pub fn write_test_code(folder: &Path, coverage: &Coverage, tests: &[Test]) -> Result<()> {
+    let code = &coverage.loaded.provenance.test_code;
+    let texts =
+        tests.iter().map(|test| test_code::render(coverage.semantics(), code, test)).collect::<Result<Vec<_>>>()?;
     if destinations::is_standard_output(folder) {
         return destinations::write_text(folder, &texts.join("\n"));
     }
-    let paths = (0..tests.len()).map(|position| folder.join(test_code::file_name(&semantics.model, position)));
+    let paths = (0..tests.len()).map(|position| folder.join(test_code::file_name(code, position)));
     let contents: Contents = paths.zip(texts).collect();
 
     create(folder)?;

@@ -2,7 +2,6 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
@@ -12,13 +11,14 @@ use super::console::SearchBar;
 use super::loading::ModelArguments;
 use super::signals;
 use super::values::{Seconds, Units};
-use crate::api::Campaign;
-use crate::api::options::{Engine, Options, Start};
+use crate::Engine;
+use crate::Model;
+use crate::api::coverage::Coverage;
+use crate::api::options::{Options, Start};
 use crate::base::error::Result;
 use crate::criteria::built_in;
 use crate::formats::trace::settings::LogFormat;
 use crate::formats::trace::stamps;
-use crate::model::Model;
 
 #[derive(Args)]
 #[command(next_help_heading = "Time")]
@@ -91,7 +91,7 @@ pub struct MeasuringArguments {
 
 /// A loaded model, and options that the arguments are still being added to.
 pub struct Job {
-    pub model: Arc<Model>,
+    pub model: Model,
     pub config: Config,
     pub options: Options,
     /// The files that the job reads, which no output may replace.
@@ -102,7 +102,7 @@ pub struct Job {
 impl Job {
     pub fn new(arguments: &ModelArguments) -> Result<Job> {
         let config = Config::read(arguments.config.as_deref())?;
-        let model = Arc::new(arguments.load(&config)?);
+        let model = arguments.load(&config)?;
         let search_bar = SearchBar::new();
         let options = Options {
             reset_cost: config.reset_cost.unwrap_or(1),
@@ -161,7 +161,7 @@ impl Job {
         given.or(self.config.quiet_after).map_or(Duration::from_secs(1), |seconds| seconds.0)
     }
 
-    pub fn campaign(&self) -> Result<Campaign> {
-        Campaign::new(self.model.clone(), &self.options)
+    pub fn coverage(&self) -> Result<Coverage> {
+        self.model.coverage(&self.options)
     }
 }

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::config::{self, Config};
+use crate::Model;
 use crate::base::error::Result;
 use crate::base::files;
 use crate::formats::{self, Additions};
-use crate::model::Model;
 
 #[derive(Args)]
 pub struct ModelArguments {
@@ -57,17 +57,14 @@ pub struct ReadingArguments {
 
 impl ReadingArguments {
     pub fn load(&self, path: &Path, config: &Config) -> Result<Model> {
-        let mut model = formats::model_with(&files::read(path)?, &self.additions(config)?)?;
-        let lists = config::given_or(&self.system, &config.system);
-        let system: Vec<String> = lists.iter().flat_map(|list| split_names(list)).collect();
-        model.draw_boundary(&system)?;
-        Ok(model)
+        Ok(Model(formats::read(&files::read(path)?, &self.additions(config)?)?))
     }
 
     fn additions(&self, config: &Config) -> Result<Additions> {
         let files = self.with.iter().map(|path| files::read(path)).collect::<Result<_>>()?;
         Ok(Additions {
             files,
+            system: config::given_or(&self.system, &config.system).iter().flat_map(|list| split_names(list)).collect(),
             start_at: self.start_at.clone().or(config.start_at.clone()),
             external: config::given_or(&self.external, &config.external),
             outputs: config::given_or(&self.outputs, &config.outputs),

@@ -8,15 +8,15 @@ use serde::de::IgnoredAny;
 
 use super::dashboard::Dashboard;
 use super::sources::Delivery;
-use crate::api::Campaign;
+use crate::api::coverage::Coverage;
 use crate::api::measure::READ_BYTES;
-use crate::api::survey::Survey;
 use crate::base::error::{Error, Result};
 use crate::base::stop::Interrupt;
 use crate::base::{OrderedMap, counted, limits};
 use crate::conform::monitor::Monitor;
 use crate::conform::monitor::feed::Feed;
 use crate::conform::monitor::outcome::Outcome;
+use crate::engines::portfolio::Analysis;
 use crate::formats::trace::reading::Reading;
 
 /// After a signal, what has been written already is still read, but not for longer than this.
@@ -35,15 +35,20 @@ pub struct Watched {
 
 /// Watches until the sources end, or a signal has come and all that they hold has been read.
 pub fn until_the_end(
-    campaign: &Campaign,
+    coverage: &Coverage,
     deliveries: &Receiver<Delivery>,
-    survey: &OnceLock<Result<Survey>>,
+    analysis: &OnceLock<Result<Analysis>>,
     signalled: &Interrupt,
 ) -> Result<Watched> {
-    let mut dashboard = Dashboard::new(&campaign.observer);
-    let mut watch =
-        Watch { campaign, monitor: campaign.monitor()?, sources: OrderedMap::default(), notes: Vec::new(), loss: None };
-    let ended = watch.read(deliveries, survey, signalled, &mut dashboard).and_then(|()| watch.read_last_lines());
+    let mut dashboard = Dashboard::new(coverage.observer());
+    let mut watch = Watch {
+        coverage,
+        monitor: coverage.new_monitor()?,
+        sources: OrderedMap::default(),
+        notes: Vec::new(),
+        loss: None,
+    };
+    let ended = watch.read(deliveries, analysis, signalled, &mut dashboard).and_then(|()| watch.read_last_lines());
     let closed = watch.close_streams();
     dashboard.update(&mut watch.monitor);
     let trouble = ended.and(closed).err().or(watch.loss.take());
@@ -51,7 +56,7 @@ pub fn until_the_end(
 }
 
 struct Watch<'a> {
-    campaign: &'a Campaign,
+    coverage: &'a Coverage,
     monitor: Monitor<'a>,
     sources: OrderedMap<Arc<str>, Source<'a>>,
     notes: Vec<String>,
@@ -96,7 +101,7 @@ impl Watch<'_> {
     fn read(
         &mut self,
         deliveries: &Receiver<Delivery>,
-        survey: &OnceLock<Result<Survey>>,
+        analysis: &OnceLock<Result<Analysis>>,
         signalled: &Interrupt,
         dashboard: &mut Dashboard,
     ) -> Result<()> {
@@ -118,8 +123,8 @@ impl Watch<'_> {
                 Err(RecvTimeoutError::Timeout) if draining_since.is_none() => {}
                 Err(_) => return Ok(()),
             }
-            if !has_denominator && let Some(survey) = survey.get() {
-                dashboard.learn_denominators(survey.as_ref().map_err(Error::clone)?);
+            if !has_denominator && let Some(analysis) = analysis.get() {
+                dashboard.learn_denominators(analysis.as_ref().map_err(Error::clone)?);
                 has_denominator = true;
             }
             dashboard.update(&mut self.monitor);
@@ -127,18 +132,18 @@ impl Watch<'_> {
             if has_drained_long && !may_have_more && deliveries.is_empty() {
                 return Ok(());
             }
-            if self.campaign.options.interrupt.is_raised() {
+            if self.coverage.options.interrupt.is_raised() {
                 return Err(Error::input("the watch was stopped before it had read all that was written"));
             }
         }
     }
 
     fn take(&mut self, delivery: Delivery) -> Result<()> {
-        let Watch { campaign, monitor, sources, .. } = self;
+        let Watch { coverage, monitor, sources, .. } = self;
         match delivery {
             Delivery::Bytes(name, bytes) => {
                 let begin = || {
-                    let feed = Feed::new(&name, campaign.model(), &campaign.options.log);
+                    let feed = Feed::new(&name, &coverage.loaded, &coverage.options.log);
                     Source { feed, unfinished: Vec::new(), first_byte: None, is_malformed: false }
                 };
                 sources.entry(name.clone()).or_insert_with(begin).push(monitor, &bytes)

@@ -103,6 +103,18 @@ impl Observer {
         spot == SpotId::START || self.spots[spot].accepting
     }
 
+    pub fn has_tokens_about(&self, is_wanted: impl Fn(Domain) -> bool) -> bool {
+        let types = self.spots.iter().flat_map(|spot| &spot.types);
+        types.filter_map(|ty| self.vocabulary.domain_of(ty)).any(is_wanted)
+    }
+
+    /// Whether some items are behaviours or boundaries of edges.
+    pub fn splits_edges(&self) -> bool {
+        let types = self.spots.iter().filter(|spot| spot.accepting).flat_map(|spot| &spot.types);
+        let mut domains = types.filter_map(|ty| self.vocabulary.domain_of(ty));
+        domains.any(|domain| matches!(domain, Domain::Way(_) | Domain::Boundary))
+    }
+
     pub fn is_open(&self) -> bool {
         self.criteria.iter().any(|criterion| criterion.open)
     }

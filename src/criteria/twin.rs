@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rand::seq::IndexedRandom;
 
-use crate::api::Campaign;
+use crate::api::coverage::Coverage;
 use crate::api::options::Options;
 use crate::criteria::clause::Rule;
 use crate::criteria::follower::{Advanced, Follower};
@@ -13,19 +13,19 @@ use crate::criteria::tokens::{LiveId, SpotId, Token, ones};
 use crate::model::lang::program::CellId;
 use crate::semantics::effects::Effect;
 use crate::semantics::stepper::Stepper;
-use crate::testing::{campaign, cases, models};
+use crate::testing::{cases, coverage, models};
 
 type Tokens = BTreeSet<Token>;
 
 /// The tokens after a step, accepting ones included.
-fn plain_step(campaign: &Campaign, tokens: &Tokens, effects: &[Effect], before: &[u64], after: &[u64]) -> Tokens {
-    let observer = &campaign.observer;
+fn plain_step(coverage: &Coverage, tokens: &Tokens, effects: &[Effect], before: &[u64], after: &[u64]) -> Tokens {
+    let observer = coverage.observer();
     let mut solver = Solver {
         vocabulary: &observer.vocabulary,
         cells: &observer.cells,
         values: &mut vec![0; observer.cells.len()],
         facts: &observer.vocabulary.facts(effects),
-        world: World::Step(States { semantics: &campaign.semantics, before, after }),
+        world: World::Step(States { semantics: coverage.semantics(), before, after }),
         effort: u64::MAX,
     };
     let stays = |token: &&Token| token.spot == SpotId::START || observer.spots[token.spot].accepting;
@@ -56,8 +56,8 @@ fn try_all_values(solver: &mut Solver, rule: &Rule, free: &[CellId], made: &mut 
 }
 
 /// The live tokens of `advanced`, after adding its items to `items`.
-fn decoded(campaign: &Campaign, advanced: &Advanced, items: &mut Tokens) -> Tokens {
-    let observer = &campaign.observer;
+fn decoded(coverage: &Coverage, advanced: &Advanced, items: &mut Tokens) -> Tokens {
+    let observer = coverage.observer();
     items.extend(advanced.items.iter().map(|item| observer.items.token(item.0)));
     let blocks = advanced.tokens.blocks().iter();
     let live = blocks.flat_map(|&(block, bits)| ones(bits).map(move |bit| LiveId::new(block, bit)));
@@ -65,23 +65,23 @@ fn decoded(campaign: &Campaign, advanced: &Advanced, items: &mut Tokens) -> Toke
 }
 
 /// Gives the most blocks of 64 tokens that were in use at once.
-fn compare_along_a_walk(campaign: &Campaign, random: &mut crate::base::Random) -> usize {
-    let (semantics, spots) = (&campaign.semantics, &campaign.observer.spots);
-    let (mut stepper, mut follower) = (Stepper::new(semantics), Follower::new(&campaign.observer, semantics));
+fn compare_along_a_walk(coverage: &Coverage, random: &mut crate::base::Random) -> usize {
+    let (semantics, spots) = (coverage.semantics(), &coverage.observer().spots);
+    let (mut stepper, mut follower) = (Stepper::new(semantics), Follower::new(coverage.observer(), semantics));
     let mut state = semantics.initial_state();
     let start = Token { spot: SpotId::START, arguments: Default::default() };
-    let mut plain = plain_step(campaign, &[start].into(), &semantics.entry_effects(&state), &state, &state);
+    let mut plain = plain_step(coverage, &[start].into(), &semantics.entry_effects(&state), &state, &state);
     let mut fast = follower.begin().unwrap();
     let (mut items, mut most_blocks) = (Tokens::new(), 0);
     for _ in 0..25 {
-        let live = decoded(campaign, &fast, &mut items);
+        let live = decoded(coverage, &fast, &mut items);
         assert_eq!(live, plain.iter().filter(|token| spots[token.spot].live).cloned().collect());
         assert_eq!(items, plain.iter().filter(|token| spots[token.spot].accepting).cloned().collect());
         most_blocks = most_blocks.max(fast.tokens.blocks().len());
 
         let steps = stepper.steps(&state).unwrap();
         let Some(step) = steps.choose(random) else { break };
-        plain = plain_step(campaign, &plain, &step.effects, &state, &step.target);
+        plain = plain_step(coverage, &plain, &step.effects, &state, &step.target);
         fast = follower.advance(&fast.tokens, &state, step).unwrap();
         state = step.target.clone();
     }
@@ -94,8 +94,8 @@ fn the_bitvector_step_moves_tokens_as_the_rules_say() {
     for mut random in cases(8) {
         let model = models::model(&mut random, 14);
         for criterion in models::CRITERIA {
-            let campaign = campaign(&model, criterion, &Options::default());
-            most_blocks = most_blocks.max(compare_along_a_walk(&campaign, &mut random));
+            let coverage = coverage(&model, criterion, &Options::default());
+            most_blocks = most_blocks.max(compare_along_a_walk(&coverage, &mut random));
         }
     }
     assert!(most_blocks > 1, "some case must have tokens in several words");

@@ -2,20 +2,16 @@
 
 mod mutants;
 
-use std::sync::Arc;
-
 use rand::SeedableRng;
 use rand::seq::IndexedRandom;
 
 use self::mutants::Kind;
-use crate::api::Campaign;
 use crate::base::Random;
-use crate::base::source::SourceFile;
 use crate::formats::trace::write;
 use crate::semantics::Semantics;
 use crate::semantics::step::Step;
 use crate::semantics::stepper::Stepper;
-use crate::{Coverage, Event, Model, Options, formats};
+use crate::{Coverage, Event, Model, Options};
 
 const MODELS: [&str; 4] =
     ["efsm/drinks.toml", "efsm/scheduler.toml", "examples/mqtt/mqtt.toml", "templates/init/model.toml"];
@@ -73,16 +69,16 @@ fn judge(text: &str) -> Option<Coverage> {
 /// Adds one model's results to `rows`, and gives the kind of each of its mutants.
 fn add_model(path: &str, rows: &mut [Row]) -> Vec<Kind> {
     let text = std::fs::read_to_string(path).unwrap();
-    let model = Arc::new(formats::model(&SourceFile::new(path, &text)).unwrap());
+    let model = Model::parse(path, &text).unwrap();
     let mutants: Vec<_> =
         mutants::all(&text).into_iter().filter_map(|(kind, text)| Some((kind, judge(&text)?))).collect();
     let original = [(Kind::Guard, judge(&text).unwrap())];
     for (criterion, row) in CRITERIA.iter().zip(rows) {
         let options = Options { criteria: vec![criterion.to_string()], ..Options::default() };
-        let campaign = Campaign::new(model.clone(), &options).unwrap();
-        let generated = campaign.generate(Vec::new()).unwrap();
+        let coverage = model.coverage(&options).unwrap();
+        let generated = coverage.generate().unwrap();
         assert!(generated.report.complete, "a limit cut the search, so the figures would depend on the machine");
-        let (semantics, tests) = (&campaign.semantics, generated.tests.into_iter().map(|test| test.steps).collect());
+        let (semantics, tests) = (coverage.semantics(), generated.tests.into_iter().map(|test| test.steps).collect());
         assert_eq!(detected(semantics, &tests, &original), [], "the model itself must pass");
 
         row.steps += tests.iter().map(Vec::len).sum::<usize>();

@@ -41,8 +41,8 @@ pub fn read(file: &Arc<SourceFile>, outputs: &[String]) -> Result<Machine> {
     }
 
     let mut machine = lts.finish("name the outputs with --outputs GLOB, or end their labels with `!`");
-    machine.annotations.options = marks.options();
-    machine.annotations.notes.extend(first_distribution.map(|_| PROBABILITIES_DROPPED.to_owned()));
+    machine.provenance.options = marks.options();
+    machine.provenance.notes.extend(first_distribution.map(|_| PROBABILITIES_DROPPED.to_owned()));
     Ok(machine)
 }
 

@@ -99,7 +99,7 @@ impl Lts {
     pub fn finish(mut self, next_step: &str) -> Machine {
         if !self.machine.actions.keys().any(|(direction, _)| *direction == Direction::Output) {
             self.machine
-                .annotations
+                .provenance
                 .notes
                 .push(format!("the model has no outputs, so tests expect nothing: {next_step}"));
         }

@@ -5,15 +5,14 @@ use std::sync::Arc;
 use crate::base::error::Result;
 use crate::base::source::Span;
 use crate::base::{OrderedMap, Set};
-use crate::model::annotations::Annotations;
+use crate::formats::provenance::Provenance;
 use crate::model::builder::{Builder, ProcessName};
 use crate::model::lang::ast::{self, Name};
 use crate::model::lang::check::{Checker, Symbol};
 use crate::model::lang::program::{Direction, Role};
 use crate::model::lang::types::{Enumeration, Type};
-use crate::model::passage::Passage;
 use crate::model::syntax::{Domain, EdgeSyntax, Template};
-use crate::model::{EdgeId, LocationId, Model};
+use crate::model::{LocationId, Model};
 
 #[derive(Default)]
 pub struct Machine {
@@ -22,10 +21,8 @@ pub struct Machine {
     pub variables: Vec<Variable>,
     /// Each action, and where it first stands.
     pub actions: OrderedMap<(Direction, String), Span>,
-    pub passages: Vec<Passage>,
-    pub dead_edges: Set<EdgeId>,
     pub added_locations: Set<LocationId>,
-    pub annotations: Annotations,
+    pub provenance: Provenance,
 }
 
 pub struct Variable {
@@ -82,7 +79,7 @@ impl Machine {
         by_name.into_values().collect()
     }
 
-    pub fn into_model(self) -> Result<Model> {
+    pub fn into_model(self) -> Result<(Model, Provenance)> {
         let enumerations = self.enumerations();
         let mut builder = Builder::default();
         for ((direction, text), span) in self.actions {
@@ -95,11 +92,13 @@ impl Machine {
             variable.declare(&mut builder.checker)?;
         }
         builder.add_process(ProcessName::single(""), self.template.into(), Default::default())?;
-        let Machine { name, passages, dead_edges, added_locations, annotations, .. } = self;
-        let mut model = Model { passages: passages.into(), dead_edges, annotations, ..builder.finish(name, None)? };
+        let Machine { name, added_locations, mut provenance, .. } = self;
+        let mut model = builder.finish(name, None)?;
+        let mut steps = provenance.passages.iter().zip(&model.edges);
+        provenance.under_approximation = steps.find_map(|(passage, edge)| passage.under_approximation(&edge.name));
         for location in added_locations {
             model.locations[location].hidden = true;
         }
-        Ok(model)
+        Ok((model, provenance))
     }
 }

@@ -7,12 +7,14 @@ mod graphwalker;
 mod lts;
 mod machine;
 pub mod native;
+pub mod provenance;
 pub mod trace;
 mod uppaal;
 mod xml;
 
 use std::sync::Arc;
 
+use self::provenance::Provenance;
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::base::source::SourceFile;
@@ -28,6 +30,15 @@ pub struct Additions {
     pub external: Vec<String>,
     /// Patterns for the unmarked labels of an Aldebaran or DOT file that are outputs.
     pub outputs: Vec<String>,
+    /// Patterns for the processes that are the system under test. The others are its environment.
+    pub system: Vec<String>,
+}
+
+/// A model that has been read, with its provenance. Clones share both.
+#[derive(Clone)]
+pub struct Loaded {
+    pub model: Arc<Model>,
+    pub provenance: Arc<Provenance>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -69,18 +80,22 @@ impl Format {
 }
 
 /// Reads `file` in the format that its extension names.
-pub fn model(file: &Arc<SourceFile>) -> Result<Model> {
-    model_with(file, &Additions::default())
-}
-
-pub fn model_with(file: &Arc<SourceFile>, additions: &Additions) -> Result<Model> {
-    match Format::of(file, additions)? {
-        Format::Native => native::read(file),
-        Format::Uppaal => uppaal::read(file),
-        Format::GraphWalker => graphwalker::read(file, additions)?.into_model(),
-        Format::Dot => dot::read(file, additions)?.into_model(),
-        Format::Aldebaran => aut::read(file, &additions.outputs)?.into_model(),
+pub fn read(file: &Arc<SourceFile>, additions: &Additions) -> Result<Loaded> {
+    let (mut model, mut provenance) = match Format::of(file, additions)? {
+        Format::Native => (native::read(file)?, Provenance::default()),
+        Format::Uppaal => uppaal::read(file)?,
+        Format::GraphWalker => graphwalker::read(file, additions)?.into_model()?,
+        Format::Dot => dot::read(file, additions)?.into_model()?,
+        Format::Aldebaran => aut::read(file, &additions.outputs)?.into_model()?,
+    };
+    model.draw_boundary(&additions.system)?;
+    if !model.unobserved_broadcasts.is_empty() {
+        let names = model.unobserved_broadcasts.join("`, `");
+        let what =
+            "tests do not expect the broadcasts that the environment never receives, and logs may have them or not";
+        provenance.notes.push(format!("{what}: `{names}`"));
     }
+    Ok(Loaded { model: model.into(), provenance: provenance.into() })
 }
 
 /// The model as the text of a TOML file.

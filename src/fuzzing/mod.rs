@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use crate::api::animate::{Animation, Request};
 use crate::api::options::Options;
-use crate::api::{Campaign, merge, synthesize};
+use crate::api::{merge, synthesize};
 use crate::base::error::Result;
 use crate::base::files;
 use crate::base::source::SourceFile;
@@ -22,13 +22,13 @@ use crate::criteria::aut_purpose;
 use crate::formats::trace::settings::LogSettings;
 use crate::formats::{self, Additions};
 use crate::generate::random::profile::Profile;
-use crate::model::Model;
 use crate::report::drawing::svg;
 use crate::report::{html, summary};
+use crate::{Coverage, Model};
 
-static DRINKS: LazyLock<Campaign> = LazyLock::new(|| shipped("drinks.toml", include_str!("../../efsm/drinks.toml")));
-static LAMP: LazyLock<Campaign> = LazyLock::new(|| shipped("lamp.toml", include_str!("../../efsm/lamp.toml")));
-static DOOR: LazyLock<Campaign> = LazyLock::new(|| shipped("door.json", include_str!("../../examples/door/door.json")));
+static DRINKS: LazyLock<Coverage> = LazyLock::new(|| shipped("drinks.toml", include_str!("../../efsm/drinks.toml")));
+static LAMP: LazyLock<Coverage> = LazyLock::new(|| shipped("lamp.toml", include_str!("../../efsm/lamp.toml")));
+static DOOR: LazyLock<Coverage> = LazyLock::new(|| shipped("door.json", include_str!("../../examples/door/door.json")));
 
 static TEXT_LOG: LazyLock<LogSettings> = LazyLock::new(|| log_settings(include_str!("../../configs/text-log.toml")));
 static NESTED_LOG: LazyLock<LogSettings> =
@@ -38,9 +38,9 @@ fn log_settings(config: &str) -> LogSettings {
     Config::parse(SourceFile::new("config.toml", config)).expect("a shipped config is valid").log
 }
 
-fn shipped(name: &str, text: &str) -> Campaign {
-    let model = formats::model(&SourceFile::new(name, text)).expect("a shipped model is valid");
-    Campaign::new(model.into(), &brief_options()).expect("a built-in criterion fits every model")
+fn shipped(name: &str, text: &str) -> Coverage {
+    let model = Model::parse(name, text).expect("a shipped model is valid");
+    model.coverage(&brief_options()).expect("a built-in criterion fits every model")
 }
 
 fn brief_options() -> Options {
@@ -79,7 +79,7 @@ fn use_file(name: &str, bytes: &[u8]) -> Result<()> {
         "walk" => follow_log(&DOOR, name, bytes, &LogSettings::default()),
         "config" => Config::parse(file()?).map(drop),
         "profile" => Profile::read(DRINKS.model(), &file()?).map(drop),
-        "case" => synthesize::audit(DRINKS.model().clone(), &brief_options(), &file()?).map(drop),
+        "case" => synthesize::audit(&Model(DRINKS.loaded.clone()), &brief_options(), &file()?).map(drop),
         "result" => use_result(&file()?),
         "typed" => animate(&file()?.text),
         _ => panic!("no reader takes {name}"),
@@ -87,21 +87,21 @@ fn use_file(name: &str, bytes: &[u8]) -> Result<()> {
 }
 
 fn use_model(file: &Arc<SourceFile>) -> Result<()> {
-    let model: Model = formats::model(file)?;
-    svg::draw(&model);
+    let model = Model(formats::read(file, &Additions::default())?);
+    svg::draw(&model.0.model);
     // Most formats cannot be converted, which is no fault of the file.
     let _ = formats::as_toml(file, &Additions::default());
-    Campaign::new(model.into(), &brief_options())?.generate(Vec::new()).map(drop)
+    model.coverage(&brief_options())?.generate().map(drop)
 }
 
 fn use_observer(file: Arc<SourceFile>) -> Result<()> {
     let observer = aut_purpose::lowered(DRINKS.model(), file)?;
-    Campaign::watching(DRINKS.model().clone(), &brief_options(), &[observer])?.generate(Vec::new()).map(drop)
+    Coverage::new(&DRINKS.loaded, &brief_options(), &[observer])?.generate().map(drop)
 }
 
-fn follow_log(campaign: &Campaign, name: &str, bytes: &[u8], settings: &LogSettings) -> Result<()> {
-    let mut monitor = campaign.monitor()?;
-    let mut feed = Feed::new(name, campaign.model(), settings);
+fn follow_log(coverage: &Coverage, name: &str, bytes: &[u8], settings: &LogSettings) -> Result<()> {
+    let mut monitor = coverage.new_monitor()?;
+    let mut feed = Feed::new(name, &coverage.loaded, settings);
 
     // A stream may be cut anywhere, even within a character.
     let (first_half, second_half) = bytes.split_at(bytes.len() / 2);
@@ -111,7 +111,7 @@ fn follow_log(campaign: &Campaign, name: &str, bytes: &[u8], settings: &LogSetti
 
     monitor.refuse_malformed()?;
     feed.check_whole()?;
-    suite_file::read(campaign.model(), bytes, name, settings).map(drop)
+    suite_file::read(&coverage.loaded, bytes, name, settings).map(drop)
 }
 
 fn use_result(file: &Arc<SourceFile>) -> Result<()> {

@@ -13,8 +13,7 @@ use super::tour::Tour;
 use crate::base::Random;
 use crate::base::error::{Error, Result};
 use crate::base::stop::{Budget, Cut};
-use crate::criteria::tokens::ItemId;
-use crate::semantics::step::Choice;
+use crate::engines::portfolio::Analysis;
 
 /// Past this much effort in all, each search gives up soon, so that the time stays in proportion to the goals.
 const PATIENCE: u64 = 200_000_000;
@@ -23,14 +22,6 @@ const LEAST_PATIENCE: u64 = 10_000;
 const GROWTH_SHARES: u64 = 4;
 /// Recovering one step of a guide's path takes about as long as looking at this many arcs.
 const EFFORT_PER_GUIDED_STEP: u64 = 100;
-
-/// Knows a path to each goal without the graph.
-pub trait Guide {
-    /// The steps of that path.
-    fn depth(&self, item: ItemId) -> u32;
-
-    fn path(&mut self, item: ItemId) -> Result<Vec<Choice>>;
-}
 
 /// Which lacking goal a new test heads for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -59,7 +50,7 @@ struct Find {
 }
 
 pub struct Greedy<'g> {
-    guide: &'g mut dyn Guide,
+    analysis: &'g Analysis<'g>,
     reset_cost: u64,
     frontier: Frontier,
     from_root: ShortestPaths,
@@ -106,7 +97,7 @@ impl Lacking {
 impl<'g> Greedy<'g> {
     pub fn new(
         graph: &Graph,
-        guide: &'g mut dyn Guide,
+        analysis: &'g Analysis<'g>,
         reset_cost: u64,
         growth: u64,
         budget: Budget,
@@ -123,13 +114,13 @@ impl<'g> Greedy<'g> {
             }
         }
         for (goal, approach) in approaches.iter_mut().enumerate().filter(|(_, approach)| approach.last_arc.is_none()) {
-            approach.cost = guide.depth(graph.item(goal.into()));
+            approach.cost = analysis.depth(graph.item(goal.into()));
         }
 
         let mut nearest_first: Vec<Goal> = (0..network.goal_count).map(Goal::from).collect();
         nearest_first.sort_by_key(|&goal| approaches[goal].cost);
         Greedy {
-            guide,
+            analysis,
             reset_cost,
             frontier: Frontier::default(),
             from_root,
@@ -196,7 +187,7 @@ impl<'g> Greedy<'g> {
         if let Some(last) = self.approaches[goal].last_arc {
             return Ok(self.from_root.frontier.path_through(&graph.network, last));
         }
-        let path = graph.add_path(&self.guide.path(graph.item(goal))?)?;
+        let path = graph.add_path(&self.analysis.witness(graph.item(goal))?)?;
         self.effort += EFFORT_PER_GUIDED_STEP * path.len() as u64;
         let is_covered = path.iter().any(|&arc| graph.network.goals(arc).contains(&goal));
         if is_covered { Ok(path) } else { Err(Error::internal("a witness does not cover its item")) }

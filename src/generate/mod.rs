@@ -9,11 +9,14 @@ pub mod flow;
 mod flow_twin;
 pub mod graph;
 pub mod greedy;
+pub mod later_starts;
 mod network;
 pub mod paths;
+pub mod plan;
 mod postman;
 pub mod random;
 pub mod shortest;
+pub mod test;
 mod tour;
 #[cfg(test)]
 mod twin;

@@ -9,7 +9,7 @@ use super::effort::Effort;
 use super::estimate::Estimate;
 use super::exact::{Exact, Outcome};
 use super::graph::Graph;
-use super::greedy::{Greedy, Guide, Heading};
+use super::greedy::{Greedy, Heading};
 use super::postman::Postman;
 use super::tour::Tour;
 use crate::base::error::Result;
@@ -17,6 +17,7 @@ use crate::base::stop::{Budget, Cut};
 use crate::base::{Map, Random, Set};
 use crate::criteria::Observer;
 use crate::criteria::tokens::ItemId;
+use crate::engines::portfolio::Analysis;
 use crate::model::{EdgeId, Model};
 use crate::semantics::Semantics;
 use crate::semantics::step::Choice;
@@ -72,7 +73,7 @@ pub struct Suite {
     pub cut: Option<Cut>,
 }
 
-pub fn shortest(request: &Request, guide: &mut dyn Guide) -> Result<Suite> {
+pub fn shortest(request: &Request, analysis: &Analysis) -> Result<Suite> {
     let mut graph = Graph::new(request.semantics, request.observer, request.items)?;
     // The rest of the grace is for the witnesses, which need no expanded nodes.
     graph.budget = request.budget.with_part_of_grace(2);
@@ -93,7 +94,7 @@ pub fn shortest(request: &Request, guide: &mut dyn Guide) -> Result<Suite> {
         best_cost: u64::MAX,
         lower_bound: request.reset_cost + least_steps,
     };
-    let cut = planner.plan(guide)?;
+    let cut = planner.plan(analysis)?;
 
     let tests = planner.best.tests.iter().map(|test| planner.graph.path(test)).collect();
     Ok(Suite { tests, lower_bound: planner.lower_bound, cut })
@@ -123,7 +124,7 @@ struct Planner<'a> {
 
 impl Planner<'_> {
     /// Goes from cheap methods to dear ones, until the best suite meets the lower bound.
-    fn plan(&mut self, guide: &mut dyn Guide) -> Result<Option<Cut>> {
+    fn plan(&mut self, analysis: &Analysis) -> Result<Option<Cut>> {
         let Request { budget, reset_cost, known_steps, optimal, most_steps, .. } = *self.request;
         // After a search that a limit cut, the user is waiting: the witnesses, lightly joined, will do.
         let is_hurried = budget.cut(0).is_some();
@@ -138,7 +139,7 @@ impl Planner<'_> {
 
         if !self.is_proved() {
             let growth = if is_hurried { GROWING_IN_A_HURRY } else { GROWING };
-            let mut greedy = Greedy::new(&self.graph, guide, reset_cost, growth, budget.with_grace(), most_steps);
+            let mut greedy = Greedy::new(&self.graph, analysis, reset_cost, growth, budget.with_grace(), most_steps);
             if self.graph.is_complete() {
                 self.raise_bound(reset_cost + u64::from(greedy.greatest_depth()));
             }

@@ -5,14 +5,15 @@ use std::collections::{BTreeSet, BinaryHeap};
 
 use rand::Rng;
 
-use crate::api::Campaign;
-use crate::api::options::{Engine, Options};
+use crate::Engine;
+use crate::api::coverage::Coverage;
+use crate::api::options::Options;
 use crate::api::result::{Report, Status};
 use crate::base::{OrderedSet, Set};
 use crate::criteria::follower::Follower;
 use crate::criteria::tokens::ItemId;
 use crate::semantics::stepper::Stepper;
-use crate::testing::{campaign, cases, models};
+use crate::testing::{cases, coverage, models};
 
 /// Every reachable pair of a state and a set of tokens. The first is where tests begin.
 struct Product {
@@ -23,10 +24,10 @@ struct Product {
 
 impl Product {
     /// `None` if it is too large for a quick test.
-    fn new(campaign: &Campaign) -> Option<Product> {
+    fn new(coverage: &Coverage) -> Option<Product> {
         const MOST_PAIRS: usize = 1_500;
-        let semantics = &campaign.semantics;
-        let (mut stepper, mut follower) = (Stepper::new(semantics), Follower::new(&campaign.observer, semantics));
+        let semantics = coverage.semantics();
+        let (mut stepper, mut follower) = (Stepper::new(semantics), Follower::new(coverage.observer(), semantics));
         let begun = follower.begin().unwrap();
         let mut product = Product { first_items: begun.items.to_vec(), steps: Vec::new() };
         let mut pairs: OrderedSet<_> = [(semantics.initial_state(), begun.tokens)].into_iter().collect();
@@ -81,9 +82,9 @@ fn names(report: &Report, status: Status) -> BTreeSet<String> {
     report.criteria[0].items.iter().filter(|item| item.status == status).map(|item| item.name.clone()).collect()
 }
 
-fn feasible_names(campaign: &Campaign, product: &Product) -> BTreeSet<String> {
-    let observer = &campaign.observer;
-    product.items().iter().map(|item| observer.format(&campaign.semantics, &observer.items.token(item.0))).collect()
+fn feasible_names(coverage: &Coverage, product: &Product) -> BTreeSet<String> {
+    let observer = coverage.observer();
+    product.items().iter().map(|item| observer.format(coverage.semantics(), &observer.items.token(item.0))).collect()
 }
 
 #[test]
@@ -91,10 +92,10 @@ fn the_pruned_search_finds_the_items_of_the_unpruned_one() {
     let mut compared = 0;
     for mut random in cases(60) {
         let options = Options { threads: Some(random.random_range(1..=3)), ..Options::default() };
-        let campaign = campaign(&models::model(&mut random, 8), models::criterion(&mut random), &options);
-        let Some(product) = Product::new(&campaign) else { continue };
-        let report = campaign.measure(Vec::new()).unwrap();
-        assert_eq!(names(&report, Status::Uncovered), feasible_names(&campaign, &product));
+        let coverage = coverage(&models::model(&mut random, 8), models::criterion(&mut random), &options);
+        let Some(product) = Product::new(&coverage) else { continue };
+        let report = coverage.measure_outcomes(Vec::new()).unwrap();
+        assert_eq!(names(&report, Status::Uncovered), feasible_names(&coverage, &product));
         assert_eq!(names(&report, Status::Unknown), BTreeSet::new());
         compared += 1;
     }
@@ -106,9 +107,9 @@ fn the_solver_alone_covers_and_refutes_only_what_the_unpruned_search_does() {
     let (mut covered, mut refuted) = (0, 0);
     for mut random in cases(12) {
         let options = Options { engine: Engine::Symbolic, ..Options::default() };
-        let campaign = campaign(&models::model(&mut random, 4), "edge-pairs", &options);
-        let Some(product) = Product::new(&campaign) else { continue };
-        let (report, feasible) = (campaign.measure(Vec::new()).unwrap(), feasible_names(&campaign, &product));
+        let coverage = coverage(&models::model(&mut random, 4), "edge-pairs", &options);
+        let Some(product) = Product::new(&coverage) else { continue };
+        let (report, feasible) = (coverage.measure_outcomes(Vec::new()).unwrap(), feasible_names(&coverage, &product));
         let (found, infeasible) = (names(&report, Status::Uncovered), names(&report, Status::Infeasible));
         assert!(found.is_subset(&feasible), "{found:?}");
         assert!(infeasible.is_disjoint(&feasible), "{infeasible:?}");
@@ -124,13 +125,13 @@ fn optimal_suites_cost_what_brute_force_finds_and_no_lower_bound_is_above_that()
     for mut random in cases(40) {
         let (model, criterion) = (models::model(&mut random, 6), models::criterion(&mut random));
         let options = Options { reset_cost: random.random_range(0..4), ..Options::default() };
-        let mut campaign = campaign(&model, criterion, &options);
-        let Some(product) = Product::new(&campaign) else { continue };
+        let mut coverage = coverage(&model, criterion, &options);
+        let Some(product) = Product::new(&coverage) else { continue };
         let Some(least) = product.least_cost(options.reset_cost.into()) else { continue };
         for optimal in [false, true] {
-            campaign.options.optimal = optimal;
-            let report = campaign.generate(Vec::new()).unwrap().report;
-            assert_eq!(names(&report, Status::Covered), feasible_names(&campaign, &product));
+            coverage.options = Options { optimal, ..options.clone() }.into();
+            let report = coverage.generate().unwrap().report;
+            assert_eq!(names(&report, Status::Covered), feasible_names(&coverage, &product));
             let suite = report.suite.unwrap();
             assert!((suite.lower_bound..=suite.cost).contains(&least), "{least} is the least: {suite:?}");
             if optimal {

@@ -94,12 +94,6 @@ impl Model {
             }
             self.note_if_unheard(&crossings[1]);
         }
-        if !self.unobserved_broadcasts.is_empty() {
-            let names = self.unobserved_broadcasts.join("`, `");
-            let what =
-                "tests do not expect the broadcasts that the environment never receives, and logs may have them or not";
-            self.annotations.notes.push(format!("{what}: `{names}`"));
-        }
         let outside = sides.iter_enumerated().filter(|(_, side)| **side == Side::Environment);
         self.environment = outside.map(|(process, _)| process).collect();
         Ok(())

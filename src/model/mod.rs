@@ -1,13 +1,11 @@
 //! A network of extended finite state machines. It knows no file format.
 
-pub mod annotations;
 pub mod behaviours;
 pub mod builder;
 mod edge_check;
 mod interface;
 pub mod lang;
 mod open_channels;
-pub mod passage;
 pub mod refinement;
 pub mod syntax;
 
@@ -41,11 +39,6 @@ pub struct Model {
     pub has_stopwatches: bool,
     /// The processes that are not the system under test, but its environment.
     pub environment: Vec<ProcessId>,
-    pub annotations: annotations::Annotations,
-    /// One for each edge of a model that was read from GraphWalker's files; otherwise none.
-    pub passages: IndexVec<EdgeId, passage::Passage>,
-    /// Edges that the reader has proved unreachable, in a model that may have too many states to search.
-    pub dead_edges: Set<EdgeId>,
     /// The broadcasts of the system that its environment never receives. A log may have them or not.
     pub unobserved_broadcasts: Vec<String>,
     /// Each reachability query's text and its condition, which is known to pass the type checker.
@@ -211,6 +204,17 @@ impl Model {
             entering[edge.target].push(id);
         }
         entering
+    }
+
+    /// The locations to which edges that `may_be_taken` lead from an initial one, whatever their guards say.
+    pub fn reachable_locations(&self, may_be_taken: impl Fn(EdgeId) -> bool) -> Set<LocationId> {
+        let mut unexpanded: Vec<LocationId> = self.processes.iter().map(|process| process.initial).collect();
+        let mut reached = Set::from_iter(unexpanded.iter().copied());
+        while let Some(location) = unexpanded.pop() {
+            let live = self.locations[location].leaving.iter().filter(|&&edge| may_be_taken(edge));
+            unexpanded.extend(live.map(|&edge| self.edges[edge].target).filter(|&target| reached.insert(target)));
+        }
+        reached
     }
 
     pub fn visible_edges(&self) -> impl Iterator<Item = (EdgeId, &Edge)> {

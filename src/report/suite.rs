@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::column_width;
-use crate::api::generate::Generated;
+use crate::api::generate::Suite;
 use crate::api::result::{Report, Status};
 use crate::base::{Map, counted, printable};
 use crate::formats::trace::write::{self, Event};
@@ -26,7 +26,7 @@ struct Row {
 }
 
 /// For people: what to send and what to expect, with the edges beside it.
-pub fn text(model: &Model, generated: &Generated, out: &mut dyn Write) -> io::Result<()> {
+pub fn text(model: &Model, generated: &Suite, out: &mut dyn Write) -> io::Result<()> {
     let first_covered = first_covered(&generated.report);
     for test in &generated.tests {
         let is_shown = |step: &&Step| step::cost(model, &step.choice) > 0 || !step.messages.is_empty();

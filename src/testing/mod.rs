@@ -3,16 +3,13 @@
 pub mod models;
 pub mod networks;
 
-use std::sync::Arc;
-
 use rand::SeedableRng;
 
-use crate::api::Campaign;
+use crate::api::coverage::Coverage;
 use crate::api::options::Options;
 use crate::base::source::SourceFile;
 use crate::base::{OrderedSet, Random};
 use crate::criteria::built_in;
-use crate::formats;
 use crate::semantics::Semantics;
 use crate::semantics::layout::State;
 use crate::semantics::stepper::Stepper;
@@ -24,15 +21,15 @@ pub fn cases(usual_count: u64) -> impl Iterator<Item = Random> {
 }
 
 /// `criterion` is a built-in one's name, or an observer's text.
-pub fn campaign(model: &str, criterion: &str, options: &Options) -> Campaign {
+pub fn coverage(model: &str, criterion: &str, options: &Options) -> Coverage {
     println!("{model}\n{criterion}");
-    let model = formats::model(&SourceFile::new("random.toml", model)).unwrap_or_else(|error| panic!("{error}"));
+    let model = crate::Model::parse("random.toml", model).unwrap_or_else(|error| panic!("{error}"));
     let observer = if criterion.contains('\n') {
         SourceFile::new("custom.toml", criterion)
     } else {
         built_in::source(criterion).unwrap()
     };
-    Campaign::watching(Arc::new(model), options, &[observer]).unwrap_or_else(|error| panic!("{error}"))
+    Coverage::new(&model.0, options, &[observer]).unwrap_or_else(|error| panic!("{error}"))
 }
 
 /// The first `most` states, breadth first.

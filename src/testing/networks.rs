@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
-use crate::api::Campaign;
+use crate::api::coverage::Coverage;
 use crate::api::options::Options;
 use crate::base::Random;
 use crate::base::source::SourceFile;
@@ -73,7 +73,8 @@ pub fn model(random: &mut Random, is_timed: bool) -> Arc<Model> {
     }
     println!("{text}");
 
-    let mut model = formats::model(&SourceFile::new("random.toml", &text)).unwrap_or_else(|error| panic!("{error}"));
+    let mut model =
+        formats::native::read(&SourceFile::new("random.toml", &text)).unwrap_or_else(|error| panic!("{error}"));
     if random.random_bool(0.5) {
         add_priorities(&mut model, random);
     }
@@ -137,16 +138,18 @@ fn pick(random: &mut Random, choices: &[&'static str]) -> &'static str {
     choices.choose(random).unwrap()
 }
 
-pub fn enumerating(model: &Arc<Model>, criterion: &str) -> Campaign {
+pub fn enumerating(model: &Arc<Model>, criterion: &str) -> Coverage {
     let options = Options { threads: Some(1), ..Options::default() };
-    Campaign::watching(model.clone(), &options, &[built_in::source(criterion).unwrap()]).unwrap()
+    let loaded = formats::Loaded { model: model.clone(), provenance: Arc::default() };
+    Coverage::new(&loaded, &options, &[built_in::source(criterion).unwrap()]).unwrap()
 }
 
 /// With the poorest of samples: 0 alone.
-pub fn sampling(model: &Arc<Model>, criterion: &str) -> Campaign {
-    let mut campaign = enumerating(model, criterion);
-    campaign.semantics = campaign.semantics.offering(offers::offers(model, 1, |_| vec![[0].into_iter().collect()]));
-    campaign
+pub fn sampling(model: &Arc<Model>, criterion: &str) -> Coverage {
+    let mut coverage = enumerating(model, criterion);
+    let samples = offers::offers(model, 1, |_| vec![[0].into_iter().collect()]);
+    coverage.problem = coverage.problem.with_semantics(coverage.semantics().offering(samples)).into();
+    coverage
 }
 
 /// The ends of all steps of a random walk, with the start.

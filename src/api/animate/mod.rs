@@ -5,12 +5,12 @@ mod show;
 
 pub use self::request::Request;
 pub use self::show::Description;
-use super::Campaign;
-use super::generate::Test;
+use super::coverage::Coverage;
 use crate::base::error::{Error, Result};
 use crate::criteria::follower::Follower;
 use crate::criteria::replay::Path;
 use crate::engines::animation::{Animator, Branch, Origin, Store};
+use crate::generate::test::Test;
 use crate::semantics::clocks::context::ZoneMode;
 use crate::semantics::clocks::values::ClockValues;
 use crate::semantics::step::Part;
@@ -22,7 +22,7 @@ use crate::semantics::zone_graph::ZoneGraph;
 pub const NAMING_CRITERION: &str = "behaviours";
 
 pub struct Animation<'a> {
-    campaign: &'a Campaign,
+    coverage: &'a Coverage,
     animator: Animator<'a>,
     /// The step that begins every test, and then the user's.
     history: Vec<Branch>,
@@ -35,8 +35,8 @@ fn with_advice(error: Error) -> Error {
 }
 
 impl<'a> Animation<'a> {
-    pub fn new(campaign: &'a Campaign) -> Result<Self> {
-        let (semantics, observer) = (&campaign.semantics, &campaign.observer);
+    pub fn new(coverage: &'a Coverage) -> Result<Self> {
+        let (semantics, observer) = (coverage.semantics(), coverage.observer());
         let begun = Follower::new(observer, semantics).begin()?;
         let first = Branch {
             parts: Vec::new(),
@@ -48,7 +48,7 @@ impl<'a> Animation<'a> {
             variants: Vec::new(),
         };
         Ok(Animation {
-            campaign,
+            coverage,
             animator: Animator::new(semantics, observer),
             history: vec![first],
             shows_behaviours: false,
@@ -66,8 +66,8 @@ impl<'a> Animation<'a> {
     /// The ways on from here that fit `request`.
     pub fn branches(&mut self, request: &Request) -> Result<Vec<Branch>> {
         let Branch { state, store, tokens, .. } = &self.last().clone();
-        let (is_timed, epoch) = (self.campaign.model().is_timed(), self.history.len() as u32);
-        let mut zone_graph = ZoneGraph::new(&self.campaign.semantics, ZoneMode::Reachability);
+        let (is_timed, epoch) = (self.coverage.model().is_timed(), self.history.len() as u32);
+        let mut zone_graph = ZoneGraph::new(self.coverage.semantics(), ZoneMode::Reachability);
         let ends = if is_timed { zone_graph.runs_along(&self.simplest_path()?)? } else { Default::default() };
 
         let mut list = |clocks| {
@@ -99,7 +99,7 @@ impl<'a> Animation<'a> {
 
     /// The simplest path, with clock guards under which it has real times.
     fn timed_path(&mut self) -> Result<Option<Path>> {
-        let mut zone_graph = ZoneGraph::new(&self.campaign.semantics, ZoneMode::Reachability);
+        let mut zone_graph = ZoneGraph::new(self.coverage.semantics(), ZoneMode::Reachability);
         for path in zone_graph.runs_along(&self.simplest_path()?)?.into_values() {
             if zone_graph.has_real_run(&path)? {
                 return Ok(Some(path));
@@ -141,7 +141,7 @@ impl<'a> Animation<'a> {
 
     pub fn as_test(&mut self, name: String) -> Result<Test> {
         let path = self.timed_path()?.ok_or_else(no_run)?;
-        self.campaign.test(name, &path)
+        Test::along(&self.coverage.problem, name, &path, self.coverage.options.margin)
     }
 }
 

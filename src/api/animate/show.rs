@@ -1,7 +1,6 @@
 //! An animation's branches and its current state, for people.
 
 use super::{Animation, NAMING_CRITERION};
-use crate::api::Campaign;
 use crate::base::shortened;
 use crate::criteria::tokens::{ItemId, LiveId, ones};
 use crate::engines::animation::format::TermFormatter;
@@ -45,17 +44,17 @@ struct OpenValue<'a> {
 
 impl<'a> Animation<'a> {
     fn format(&self, term: Term, ty: &Type, longest: usize) -> String {
-        let formatter = TermFormatter { terms: &self.animator.terms, model: self.campaign.model() };
+        let formatter = TermFormatter { terms: &self.animator.terms, model: self.coverage.model() };
         shortened(&formatter.format(term, ty), longest)
     }
 
     fn is_naming(&self, item: ItemId) -> bool {
-        let observer = &self.campaign.observer;
+        let observer = self.coverage.observer();
         observer.criteria[observer.criterion_of(item)].name == NAMING_CRITERION
     }
 
     pub fn describe(&self, branch: &Branch) -> Description {
-        let Campaign { observer, semantics, .. } = self.campaign;
+        let (observer, semantics) = (self.coverage.observer(), self.coverage.semantics());
         let mut ways = Vec::new();
         for item in branch.items.iter().filter(|&&item| self.is_naming(item)) {
             ways.push(observer.format_arguments(semantics, &observer.items.token(item.0)).join(": "));
@@ -69,7 +68,7 @@ impl<'a> Animation<'a> {
     }
 
     fn event(&self, action: ActionId, values: &[Term]) -> String {
-        let program = self.campaign.model().program();
+        let program = self.coverage.model().program();
         let action = &program.actions[action];
         let typed = values.iter().zip(program.types_of(&action.parameters));
         let arguments: Vec<String> = typed.map(|(&value, ty)| self.format(value, ty, LONGEST_ARGUMENT)).collect();
@@ -92,7 +91,7 @@ impl<'a> Animation<'a> {
 
     fn state(&self) -> Vec<String> {
         let Branch { state, store, .. } = self.last();
-        let (semantics, model) = (&self.campaign.semantics, self.campaign.model());
+        let (semantics, model) = (self.coverage.semantics(), self.coverage.model());
         let mut parts: Vec<String> = semantics.locations(state).map(|at| model.locations[at].name.clone()).collect();
         for (id, cell) in model.variables() {
             let value = match store.cells.iter().find(|(open, _)| *open == id) {
@@ -105,7 +104,7 @@ impl<'a> Animation<'a> {
     }
 
     fn tokens(&self) -> Vec<String> {
-        let Campaign { observer, semantics, .. } = self.campaign;
+        let (observer, semantics) = (self.coverage.observer(), self.coverage.semantics());
         let mut spelt = Vec::new();
         for &(block, bits) in self.last().tokens.blocks() {
             for token in ones(bits).map(|bit| LiveId::new(block, bit)).filter(|&token| token != LiveId::START) {
@@ -116,7 +115,7 @@ impl<'a> Animation<'a> {
     }
 
     fn newly_covered(&self) -> Vec<String> {
-        let Campaign { observer, semantics, .. } = self.campaign;
+        let (observer, semantics) = (self.coverage.observer(), self.coverage.semantics());
         let earlier = &self.history[..self.step_count()];
         let mut spelt = Vec::new();
         for &item in &self.last().items {
@@ -129,7 +128,7 @@ impl<'a> Animation<'a> {
     }
 
     fn open_values(&self, store: &Store) -> Vec<OpenValue<'a>> {
-        let model = self.campaign.model();
+        let model = self.coverage.model();
         let mut values = Vec::new();
         for (edge, bound) in self.history.iter().flat_map(|branch| &branch.parts) {
             for (&term, ty) in bound.iter().zip(model.bound_types(*edge)) {

@@ -30,10 +30,10 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     let mut job = Job::new(&arguments.model)?.searching(&arguments.search);
     job.inputs.push(arguments.written.clone());
     let file = CaseFile::new(arguments.case, &job)?;
-    let audited = synthesize::audit(job.model.clone(), &job.options, &files::read(&arguments.written)?)?;
+    let audited = synthesize::audit(&job.model, &job.options, &files::read(&arguments.written)?)?;
     job.search_bar.clear();
 
     file.write(&audited.corrected)?;
-    file.printer.print(|| purposes::audit_json(&job.model, &audited), || purposes::audit_summary(&audited))?;
+    file.printer.print(|| purposes::audit_json(&job.model.0.model, &audited), || purposes::audit_summary(&audited))?;
     Ok(if audited.findings.is_empty() && audited.is_whole { Exit::Success } else { Exit::Shortfall })
 }

@@ -1,6 +1,5 @@
 use clap::Args;
 
-use crate::api::check::check;
 use crate::base::error::Result;
 use crate::cli::Exit;
 use crate::cli::console::Printer;
@@ -23,9 +22,9 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
     let job = Job::new(&arguments.model)?.searching(&arguments.search);
-    let report = check(job.model.clone(), &job.options)?;
+    let report = job.model.check(&job.options)?;
     job.search_bar.clear();
     let printer = Printer { is_json: arguments.json || job.config.json, is_displaced: false };
-    printer.print(|| &report, || summary::check(&report, &job.model))?;
+    printer.print(|| &report, || summary::check(&report, &job.model.0.model))?;
     Ok(Exit::Success)
 }

@@ -35,8 +35,8 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     let job = Job::new(&arguments.model)?;
     destinations::check([arguments.output.as_path()], &job.inputs)?;
     let drawing = match (arguments.format, files::extension(&arguments.output).as_str()) {
-        (Some(Format::Svg), _) | (None, "svg") => svg::draw(&job.model),
-        (Some(Format::Dot), _) | (None, "" | "dot" | "gv") => dot::draw(&job.model),
+        (Some(Format::Svg), _) | (None, "svg") => svg::draw(&job.model.0.model),
+        (Some(Format::Dot), _) | (None, "" | "dot" | "gv") => dot::draw(&job.model.0.model),
         (None, other) => {
             return Err(Error::input(format!("cannot draw a .{other} file")).help("a drawing is .svg or .dot"));
         }

@@ -3,8 +3,8 @@ use std::path::PathBuf;
 use clap::Args;
 
 use crate::api::options::Options;
+use crate::api::random::RandomPlan;
 use crate::api::reliability::Claim;
-use crate::api::statistical::RandomPlan;
 use crate::base::error::{Error, Result};
 use crate::cli::Exit;
 use crate::cli::config::{self, Config};
@@ -139,15 +139,15 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
         export.join_the_summary();
     }
 
-    let campaign = job.campaign()?;
+    let coverage = job.coverage()?;
     let generated = match &random {
-        Some(plan) => campaign.generate_random(plan)?,
-        None => campaign.generate_after(&arguments.shape.after)?,
+        Some(plan) => coverage.generate_random(plan)?,
+        None => coverage.generate_after(&arguments.shape.after)?,
     };
     job.search_bar.clear();
 
-    export.write(&campaign, &generated)?;
+    export.write(&generated)?;
     let names: Vec<&str> = generated.tests.iter().map(|test| test.name.as_str()).collect();
-    reports.write_files(&generated.report, &names, Some(&job.model))?;
+    reports.write_files(&generated.report, &names, Some(&job.model.0.model))?;
     reports.print(&generated.report)
 }

@@ -38,9 +38,9 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     let mut job = Job::new(&arguments.model)?.measuring(&arguments.measuring);
     job.inputs.extend(arguments.files.iter().cloned());
     let reports = Reports::new(arguments.reports, &job.config, None, &job.inputs)?;
-    let campaign = job.campaign()?;
+    let coverage = job.coverage()?;
 
-    let mut monitor = campaign.monitor()?;
+    let mut monitor = coverage.new_monitor()?;
     let mut malformed = 0;
     let mut report_malformed = |monitor: &mut Monitor| {
         for news in monitor.news.drain(..) {
@@ -54,12 +54,12 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
         Ok(())
     };
     for file in &arguments.files {
-        campaign.follow_trace(&mut monitor, file, &mut report_malformed)?;
+        coverage.follow_trace(&mut monitor, file, &mut report_malformed)?;
     }
-    let report = campaign.measure_read(monitor.reading(), monitor.into_outcomes())?;
+    let report = coverage.measure_read(monitor.reading(), monitor.into_outcomes())?;
     job.search_bar.clear();
     if malformed == 0 {
-        return reports.deliver(&report, Some(&job.model));
+        return reports.deliver(&report, Some(&job.model.0.model));
     }
     reports.print(&report)?;
     Err(Error::input(format!("{} could not be read, so no report file was written", counted(malformed, "line"))))

@@ -43,7 +43,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
 
     let load = |path: &PathBuf| {
         let model = arguments.reading.load(path, &config)?;
-        if merged.model.as_ref().is_some_and(|recorded| recorded.digest != ModelSummary::of(&model).digest) {
+        if merged.model.as_ref().is_some_and(|recorded| recorded.digest != ModelSummary::of(&model.0).digest) {
             return Err(Error::input(format!("{} is not the model that these results are about", path.display())));
         }
         Ok(model)
@@ -53,5 +53,5 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
         // Results travel without their model, and then the page says that it has no picture.
         None => named.filter(|path| reports.draws_model() && path.is_file()).and_then(|path| load(&path).ok()),
     };
-    reports.conclude(merged, None, model.as_ref())
+    reports.conclude(merged, None, model.as_ref().map(|model| &*model.0.model))
 }

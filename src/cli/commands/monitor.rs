@@ -5,6 +5,7 @@ use clap::Args;
 use crossbeam::channel::Receiver;
 
 use crate::api::options::DENOMINATOR_TIME;
+use crate::api::tally;
 use crate::base::error::Result;
 use crate::base::threads;
 use crate::cli::job::{Job, MeasuringArguments};
@@ -13,6 +14,7 @@ use crate::cli::reports::{ReportArguments, Reports};
 use crate::cli::sources::{self, Delivery};
 use crate::cli::watch::{self, Watched};
 use crate::cli::{Exit, console, signals};
+use crate::engines::portfolio;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -48,15 +50,15 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     job.search_bar.clear();
     let mut reports = Reports::new(arguments.reports, &job.config, None, &job.inputs)?;
     reports.tells_stories = false;
-    let campaign = job.campaign()?;
+    let coverage = job.coverage()?;
     let deliveries = open(arguments.follow, arguments.listen.as_deref())?;
 
     // The search for the denominator runs beside the monitor, so that it delays no failure.
-    let survey = OnceLock::new();
-    let search = || campaign.survey(&job.options.budget(DENOMINATOR_TIME), &[]);
+    let analysis = OnceLock::new();
+    let search = || portfolio::analyse(&coverage.problem, &[], &job.options.budget(DENOMINATOR_TIME));
     let watched = std::thread::scope(|scope| {
-        scope.spawn(|| _ = survey.set(threads::with_deep_stack(search)));
-        let watched = watch::until_the_end(&campaign, &deliveries, &survey, &signalled);
+        scope.spawn(|| _ = analysis.set(threads::with_deep_stack(search)));
+        let watched = watch::until_the_end(&coverage, &deliveries, &analysis, &signalled);
         if signalled.is_raised() {
             job.options.interrupt.raise();
         }
@@ -64,10 +66,10 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     });
     signals::begin_delivery();
     let Watched { outcomes, reading, notes, trouble } = watched?;
-    let mut report = campaign.measured(&survey.into_inner().expect("the search has ended")?, outcomes);
+    let mut report = tally::measured(&coverage, &analysis.into_inner().expect("the search has ended")?, outcomes);
     report.reading = reading;
     report.notes.extend(notes);
-    reports.conclude(report, trouble, Some(&job.model))
+    reports.conclude(report, trouble, Some(&job.model.0.model))
 }
 
 fn open(follow: Option<PathBuf>, listen: Option<&str>) -> Result<Receiver<Delivery>> {

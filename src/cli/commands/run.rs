@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::Args;
 
-use crate::api::Campaign;
+use crate::api::coverage::Coverage;
 use crate::api::options::Start;
 use crate::api::run::RunPlan;
 use crate::base::error::Result;
@@ -98,16 +98,16 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
         records: record.is_some(),
         trace_name: record.as_ref().map_or("the run".to_owned(), |path| path.display().to_string()),
     };
-    let campaign = match &arguments.purpose {
-        Some(purpose) => Campaign::for_purpose(job.model.clone(), &job.options, purpose)?,
-        None => job.campaign()?,
+    let coverage = match &arguments.purpose {
+        Some(purpose) => Coverage::for_purpose(&job.model, &job.options, purpose)?,
+        None => job.coverage()?,
     };
-    let survey = campaign.survey_before_running()?;
+    let analysis = coverage.analyse_before_running()?;
     job.search_bar.clear();
 
-    let mut dashboard = Dashboard::new(&campaign.observer);
-    dashboard.learn_denominators(&survey);
-    let ran = campaign.run(&plan, &survey, &mut |monitor| dashboard.update(monitor))?;
+    let mut dashboard = Dashboard::new(coverage.observer());
+    dashboard.learn_denominators(&analysis);
+    let ran = coverage.run(&plan, &analysis, &mut |monitor| dashboard.update(monitor))?;
     drop(dashboard);
 
     signals::begin_delivery();
@@ -115,7 +115,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
         (Some(path), Some(mut trace)) => destinations::write(&path, |out| io::copy(&mut trace, out).map(drop)),
         _ => Ok(()),
     };
-    reports.conclude(ran.report, ran.trouble.or(recorded.err()), Some(&job.model))
+    reports.conclude(ran.report, ran.trouble.or(recorded.err()), Some(&job.model.0.model))
 }
 
 fn timeouts(job: &Job, given_quiet_after: Option<Seconds>, given_hang_after: Option<Seconds>) -> Timeouts {

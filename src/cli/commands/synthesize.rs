@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::api::Campaign;
+use crate::api::coverage::Coverage;
 use crate::api::synthesize::Synthesis;
 use crate::base::error::Result;
 use crate::cli::Exit;
@@ -38,21 +38,21 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     let mut job = Job::new(&arguments.model)?.searching(&arguments.search);
     job.inputs.push(arguments.purpose.clone());
     let file = CaseFile::new(arguments.case, &job)?;
-    let campaign = Campaign::for_purpose(job.model.clone(), &job.options, &arguments.purpose)?;
-    let synthesized = campaign.synthesize(if arguments.complete { Shape::Complete } else { Shape::Controllable })?;
+    let coverage = Coverage::for_purpose(&job.model, &job.options, &arguments.purpose)?;
+    let synthesized = coverage.synthesize(if arguments.complete { Shape::Complete } else { Shape::Controllable })?;
     job.search_bar.clear();
 
-    let name = &campaign.observer.criteria[0].name;
+    let name = &coverage.observer().criteria[0].name;
     let mut summary = vec![purposes::synthesis_heading(name, &synthesized.result)];
     let mut exit = Exit::Shortfall;
     if let Synthesis::Case(case) = &synthesized.result {
         file.write(case)?;
         if !file.is_wanted() {
-            summary.extend(purposes::listing(&job.model, case));
+            summary.extend(purposes::listing(&job.model.0.model, case));
         }
         exit = Exit::Success;
     }
     summary.extend(purposes::synthesis_caveats(&synthesized));
-    file.printer.print(|| purposes::synthesis_json(&job.model, name, &synthesized), || summary.join("\n"))?;
+    file.printer.print(|| purposes::synthesis_json(&job.model.0.model, name, &synthesized), || summary.join("\n"))?;
     Ok(exit)
 }

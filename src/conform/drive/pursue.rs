@@ -110,7 +110,7 @@ impl Pursuit<'_> {
     /// The survey's path, which begins in the initial state.
     fn plan_as_surveyed(&mut self) -> Result<Option<Plan>> {
         let Some(item) = self.witnessed else { return Ok(None) };
-        let path = self.steering.guide.path(item)?;
+        let path = self.steering.analysis.witness(item)?;
         let arcs = self.steering.graph.add_path(&path)?;
         Ok(plan_along(&self.steering, arcs))
     }

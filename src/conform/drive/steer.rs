@@ -11,9 +11,9 @@ use crate::conform::monitor::outcome::Verdict;
 use crate::conform::monitor::runs::Run;
 use crate::criteria::Observer;
 use crate::criteria::tokens::ItemId;
+use crate::engines::portfolio::Analysis;
 use crate::formats::trace::write::{self, Event};
 use crate::generate::graph::{ArcId, Goal, Graph, NodeId};
-use crate::generate::greedy::Guide;
 use crate::generate::paths::Frontier;
 use crate::model::Edge;
 use crate::semantics::Semantics;
@@ -29,7 +29,7 @@ const GROWTH: u64 = 50_000;
 pub struct Steering<'a> {
     pub(super) semantics: &'a Semantics,
     pub(super) graph: Graph<'a>,
-    pub(super) guide: &'a mut dyn Guide,
+    pub(super) analysis: &'a Analysis<'a>,
     frontier: Frontier,
     /// How often each goal was aimed at and missed. The least missed are tried first.
     pub(super) misses: IndexVec<Goal, u32>,
@@ -53,7 +53,7 @@ impl<'a> Steering<'a> {
         semantics: &'a Semantics,
         observer: &'a Observer,
         items: &[ItemId],
-        guide: &'a mut dyn Guide,
+        analysis: &'a Analysis<'a>,
         seed: u64,
     ) -> Result<Self> {
         let graph = Graph::new(semantics, observer, items)?;
@@ -61,7 +61,7 @@ impl<'a> Steering<'a> {
         Ok(Steering {
             semantics,
             graph,
-            guide,
+            analysis,
             frontier: Frontier::default(),
             misses,
             random: Random::seed_from_u64(seed),
@@ -111,7 +111,7 @@ impl<'a> Steering<'a> {
     /// The survey's path to a wanted goal, for one that is too far for a plan of our own.
     fn plan_from_the_start(&mut self, wanted: &IndexSlice<Goal, [bool]>) -> Result<Plan> {
         let goal = Goal::from(wanted.iter().position(|&is_wanted| is_wanted).expect("some goal is wanted"));
-        let path = self.guide.path(self.graph.item(goal))?;
+        let path = self.analysis.witness(self.graph.item(goal))?;
         Ok(Plan { goal, arcs: self.graph.add_path(&path)? })
     }
 

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use crate::base::error::{Error, Result};
 use crate::base::{Map, files};
+use crate::formats::Loaded;
 use crate::formats::trace::lines::Line;
 use crate::formats::trace::observation::Observation;
 use crate::formats::trace::reader::{Reader, RecordSink};
@@ -13,7 +14,6 @@ use crate::formats::trace::resolver::{self, Resolver};
 use crate::formats::trace::settings::LogSettings;
 use crate::formats::trace::spelling;
 use crate::formats::trace::stamps::TestClock;
-use crate::model::Model;
 use crate::semantics::clocks::time::Time;
 
 pub struct Script {
@@ -29,13 +29,13 @@ impl Script {
     }
 }
 
-pub fn read(model: &Model, mut bytes: impl Read, file: &str, settings: &LogSettings) -> Result<Vec<Script>> {
+pub fn read(loaded: &Loaded, mut bytes: impl Read, file: &str, settings: &LogSettings) -> Result<Vec<Script>> {
     let mut text = Vec::new();
     bytes.read_to_end(&mut text).map_err(|cause| files::cannot("read", file.as_ref(), cause))?;
 
-    let resolver = Resolver::new(model, settings, Time::default());
+    let resolver = Resolver::new(&loaded.model, settings, Time::default());
     let mut suite = Suite { resolver, scripts: Vec::new(), open: Map::default(), current: None };
-    let mut reader = Reader::new(file, model, settings);
+    let mut reader = Reader::new(file, loaded, settings);
     reader.push(&text, &mut suite)?;
     reader.flush(&mut suite)?;
     reader.check_whole(suite.scripts.len())?;

@@ -2,11 +2,11 @@
 
 use super::{Monitor, Stream};
 use crate::base::error::{Error, Result};
+use crate::formats::Loaded;
 use crate::formats::trace::lines::Line;
 use crate::formats::trace::reader::{Reader, RecordSink};
 use crate::formats::trace::record::Record;
 use crate::formats::trace::settings::LogSettings;
-use crate::model::Model;
 
 pub struct Feed<'a> {
     reader: Reader<'a>,
@@ -14,8 +14,8 @@ pub struct Feed<'a> {
 }
 
 impl<'a> Feed<'a> {
-    pub fn new(name: &str, model: &'a Model, settings: &'a LogSettings) -> Self {
-        Feed { reader: Reader::new(name, model, settings), stream: Stream::new(name) }
+    pub fn new(name: &str, loaded: &'a Loaded, settings: &'a LogSettings) -> Self {
+        Feed { reader: Reader::new(name, loaded, settings), stream: Stream::new(name) }
     }
 
     /// `bytes` are UTF-8, and may begin and end in the middle of a line.

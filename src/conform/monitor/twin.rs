@@ -3,7 +3,7 @@
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
-use crate::api::Campaign;
+use crate::api::coverage::Coverage;
 use crate::base::{Random, Set};
 use crate::conform::monitor::Stream;
 use crate::conform::monitor::outcome::{Outcome, Verdict};
@@ -14,8 +14,8 @@ use crate::semantics::zone_graph::ZoneGraph;
 use crate::testing::{cases, networks};
 
 /// What a right system might log, with arguments left out, and half of the time with one slip.
-fn log(campaign: &Campaign, random: &mut Random, length: usize) -> Vec<Event> {
-    let (model, mut zone_graph) = (campaign.model(), ZoneGraph::new(&campaign.semantics, ZoneMode::Reachability));
+fn log(coverage: &Coverage, random: &mut Random, length: usize) -> Vec<Event> {
+    let (model, mut zone_graph) = (coverage.model(), ZoneGraph::new(coverage.semantics(), ZoneMode::Reachability));
     let (mut at, mut steps) = (zone_graph.first().unwrap(), Vec::new());
     while steps.len() < length
         && let Some((step, arrived)) = zone_graph.steps(&at).unwrap().choose(random).cloned()
@@ -45,8 +45,8 @@ fn log(campaign: &Campaign, random: &mut Random, length: usize) -> Vec<Event> {
     events
 }
 
-fn judge(campaign: &Campaign, events: &[Event], most_enumerated: Option<u64>) -> Outcome {
-    let (mut monitor, mut stream) = (campaign.monitor().unwrap(), Stream::new("log"));
+fn judge(coverage: &Coverage, events: &[Event], most_enumerated: Option<u64>) -> Outcome {
+    let (mut monitor, mut stream) = (coverage.new_monitor().unwrap(), Stream::new("log"));
     monitor.engine().mover.most_enumerated = most_enumerated;
     monitor.open_test(&mut stream, "t").unwrap();
     for event in events {

@@ -4,7 +4,8 @@
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
-use crate::api::options::{Engine, Options};
+use crate::Engine;
+use crate::api::options::Options;
 use crate::base::Random;
 use crate::base::stop::Budget;
 use crate::engines::sat::decider::{Answer, Decider};
@@ -16,7 +17,7 @@ use crate::semantics::step::{Part, Step};
 use crate::semantics::stepper::Stepper;
 use crate::semantics::symbolic::frame::{self, AnyStep, Frame};
 use crate::semantics::symbolic::terms::{Term, Terms};
-use crate::testing::{campaign, cases, models, reachable_states};
+use crate::testing::{cases, coverage, models, reachable_states};
 
 /// One step from any state.
 struct Symbolic<'a> {
@@ -101,9 +102,9 @@ impl<'a> Symbolic<'a> {
 #[test]
 fn a_symbolic_step_of_a_network_leads_where_the_stepper_does() {
     for mut random in cases(25) {
-        let campaign = campaign(&models::model(&mut random, 8), "edges", &Options::default());
-        let (mut symbolic, mut stepper) = (Symbolic::new(&campaign.semantics), Stepper::new(&campaign.semantics));
-        for state in reachable_states(&campaign.semantics, 12) {
+        let coverage = coverage(&models::model(&mut random, 8), "edges", &Options::default());
+        let (mut symbolic, mut stepper) = (Symbolic::new(coverage.semantics()), Stepper::new(coverage.semantics()));
+        for state in reachable_states(coverage.semantics(), 12) {
             let steps = stepper.steps(&state).unwrap();
             let given = symbolic.starts_in(&state);
             symbolic.assert_leads_to(given, &steps.iter().map(|step| &step.target[..]).collect::<Vec<_>>());
@@ -115,9 +116,9 @@ fn a_symbolic_step_of_a_network_leads_where_the_stepper_does() {
 fn a_symbolic_step_of_a_network_has_the_effects_that_the_stepper_records() {
     for mut random in cases(20) {
         let criterion = ["def-use", "affect-pairs", "actions", "tags", "mcdc"].choose(&mut random).unwrap();
-        let campaign = campaign(&models::model(&mut random, 8), criterion, &Options::default());
-        let (mut symbolic, mut stepper) = (Symbolic::new(&campaign.semantics), Stepper::new(&campaign.semantics));
-        for state in reachable_states(&campaign.semantics, 6) {
+        let coverage = coverage(&models::model(&mut random, 8), criterion, &Options::default());
+        let (mut symbolic, mut stepper) = (Symbolic::new(coverage.semantics()), Stepper::new(coverage.semantics()));
+        for state in reachable_states(coverage.semantics(), 6) {
             for step in stepper.steps(&state).unwrap() {
                 symbolic.assert_has_effects(&state, &step);
             }
@@ -177,9 +178,9 @@ fn telling_values(range: Interval, random: &mut Random) -> Vec<i64> {
 fn compare_update(update: &str, ranges: [Interval; 2], random: &mut Random) -> usize {
     // Under this engine no solver is asked for sample values, which the test does not use.
     let options = Options { engine: Engine::Explicit, ..Options::default() };
-    let campaign = campaign(&one_edge(update, ranges), "edges", &options);
-    let (mut symbolic, mut stepper) = (Symbolic::new(&campaign.semantics), Stepper::new(&campaign.semantics));
-    let state = campaign.semantics.initial_state();
+    let coverage = coverage(&one_edge(update, ranges), "edges", &options);
+    let (mut symbolic, mut stepper) = (Symbolic::new(coverage.semantics()), Stepper::new(coverage.semantics()));
+    let state = coverage.semantics().initial_state();
     let starts = symbolic.starts_in(&state);
     let arguments = symbolic.frame.candidates[0].bound.clone();
     let mut faults = 0;

@@ -5,10 +5,11 @@ use rand::seq::IndexedRandom;
 
 use crate::api::options::{Options, SEARCH_TIME};
 use crate::base::{Map, OrderedMap, Random};
+use crate::engines::portfolio;
 use crate::model::EdgeId;
 use crate::semantics::Semantics;
 use crate::semantics::stepper::Stepper;
-use crate::testing::{campaign, cases};
+use crate::testing::{cases, coverage};
 
 /// Three processes over four variables, so that some moves commute and others do not.
 fn model(random: &mut Random) -> String {
@@ -53,10 +54,11 @@ fn explore_plainly(semantics: &Semantics) -> (u64, Map<EdgeId, u32>) {
 #[test]
 fn no_state_is_lost_and_no_path_gets_longer() {
     for mut random in cases(150) {
-        let campaign = campaign(&model(&mut random), "edges", &Options::default());
-        let survey = campaign.survey(&campaign.options.budget(SEARCH_TIME), &[]).unwrap();
-        let with_depth = |item| (campaign.observer.needed_edge(item).unwrap(), survey.exploration.depth(item).unwrap());
-        let edge_depths = survey.exploration.found_items().map(with_depth).collect();
-        assert_eq!((survey.exploration.states(), edge_depths), explore_plainly(&campaign.semantics));
+        let coverage = coverage(&model(&mut random), "edges", &Options::default());
+        let analysis = portfolio::analyse(&coverage.problem, &[], &coverage.options.budget(SEARCH_TIME)).unwrap();
+        let with_depth =
+            |item| (coverage.observer().needed_edge(item).unwrap(), analysis.exploration.depth(item).unwrap());
+        let edge_depths = analysis.exploration.found_items().map(with_depth).collect();
+        assert_eq!((analysis.exploration.states(), edge_depths), explore_plainly(coverage.semantics()));
     }
 }

@@ -11,7 +11,7 @@ use crate::criteria::symbolic::SymbolicObserver;
 use crate::engines::sat::decider::Decider;
 use crate::engines::symbolic::induction::Prover;
 use crate::semantics::symbolic::frame;
-use crate::testing::{campaign, cases, reachable_states};
+use crate::testing::{cases, coverage, reachable_states};
 
 /// Guards and updates. Each update would fault in some of the states that its guard keeps it from.
 const EDGES: &[(&str, &str)] = &[
@@ -39,12 +39,12 @@ fn the_solver_finds_each_proved_invariant_true_in_every_reachable_state() {
     let budget = Budget::unlimited();
     let mut proved = 0;
     for mut random in cases(30) {
-        let campaign = campaign(&model(&mut random), "edges", &Options::default());
-        let semantics = &campaign.semantics;
-        let observer = SymbolicObserver::new(&campaign.observer, |_| false).unwrap();
+        let coverage = coverage(&model(&mut random), "edges", &Options::default());
+        let semantics = coverage.semantics();
+        let observer = SymbolicObserver::new(coverage.observer(), |_| false).unwrap();
         let mut prover = Prover::new(semantics, &observer, &budget);
         // With the first position as the only sample, most guesses are wrong, and it is induction that must drop them.
-        prover.find_invariants(&[Replayer::new(semantics, &campaign.observer).unwrap().start], &[]);
+        prover.find_invariants(&[Replayer::new(semantics, coverage.observer()).unwrap().start], &[]);
         proved += prover.invariants.len();
 
         let Prover { terms, frame, invariants, .. } = &mut prover;

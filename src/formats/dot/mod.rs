@@ -61,7 +61,7 @@ pub fn read(file: &Arc<SourceFile>, additions: &Additions) -> Result<Machine> {
     let mut notes: Vec<String> = doubt.into_iter().chain(start.note(&graph)).collect();
     notes.extend(reading.has_probabilities.then(|| PROBABILITIES_DROPPED.to_owned()));
     notes.extend(notes::about(&graph, &parts, &machine));
-    machine.annotations.notes.extend(notes);
+    machine.provenance.notes.extend(notes);
     Ok(machine)
 }
 
@@ -175,7 +175,7 @@ fn labelled_machine(
         edges.add(transition, input, output)?;
     }
     let mut machine = edges.lts.finish(&format!("name the outputs with --outputs GLOB, {HOW_TO_ADD_OUTPUTS}"));
-    machine.annotations.options = marks.options();
+    machine.provenance.options = marks.options();
     Ok(machine)
 }
 

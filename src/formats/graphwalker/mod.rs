@@ -53,6 +53,6 @@ pub fn read(first: &Arc<SourceFile>, additions: &Additions) -> Result<Machine> {
     let external = external::detach(&mut network, &mut types, &named);
 
     let mut machine = lower::machine(first.stem(), network, types, external)?;
-    machine.annotations.options = named.iter().map(|variable| format!("external {variable}")).collect();
+    machine.provenance.options = named.iter().map(|variable| format!("external {variable}")).collect();
     Ok(machine)
 }

@@ -11,7 +11,7 @@ use super::settings::LogSettings;
 use super::sieve::Sieve;
 use super::walk::WalkReader;
 use crate::base::error::{Error, Result};
-use crate::model::Model;
+use crate::formats::Loaded;
 
 pub trait RecordSink {
     fn record(&mut self, record: &Record, line: Line) -> Result<()>;
@@ -37,7 +37,7 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(name: &str, model: &'a Model, settings: &'a LogSettings) -> Self {
+    pub fn new(name: &str, loaded: &'a Loaded, settings: &'a LogSettings) -> Self {
         Reader {
             name: name.into(),
             settings,
@@ -45,9 +45,9 @@ impl<'a> Reader<'a> {
             array_splitter: ArraySplitter::default(),
             is_array: None,
             parser: Parser {
-                model,
+                loaded,
                 decoder: Decoder::new(name, settings),
-                sieve: Sieve::new(model, settings),
+                sieve: Sieve::new(&loaded.model, settings),
                 walks: None,
             },
         }
@@ -100,7 +100,7 @@ impl<'a> Reader<'a> {
 
 /// Takes the lines, or the items of an array, once they have been cut apart.
 struct Parser<'a> {
-    model: &'a Model,
+    loaded: &'a Loaded,
     decoder: Decoder<'a>,
     sieve: Sieve<'a>,
     /// Made when first needed: most traces are no walks.
@@ -149,11 +149,11 @@ impl Parser<'_> {
         const ELEMENT_KEYS: [&str; 5] = ["name", "modelName", "id", "currentElementName", "currentElementID"];
         /// What it says of the model. A vertex that is named there is no output.
         const MODEL_KEYS: [&str; 4] = ["unvisitedElements", "properties", "actions", "data"];
-        let walks = self.walks.get_or_insert_with(|| WalkReader::new(self.model));
+        let walks = self.walks.get_or_insert_with(|| WalkReader::new(self.loaded));
         let names_element = walks.complete(record, line.text()?);
         if names_element {
             record.others.retain(|other| !ELEMENT_KEYS.contains(&&*other.name));
-            if arguments::parameter_names(self.model).next().is_none() {
+            if arguments::parameter_names(&self.loaded.model).next().is_none() {
                 record.others.retain(|other| !MODEL_KEYS.contains(&&*other.name));
             }
         }

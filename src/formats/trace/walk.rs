@@ -9,6 +9,7 @@ use self::route::{Mention, Role, Route};
 use super::record::Record;
 use super::values::plain_text;
 use crate::base::Set;
+use crate::formats::Loaded;
 use crate::model::Model;
 use crate::model::lang::program::{ActionId, Direction};
 
@@ -47,14 +48,14 @@ pub struct WalkReader<'a> {
 }
 
 impl<'a> WalkReader<'a> {
-    pub fn new(model: &'a Model) -> Self {
+    pub fn new(Loaded { model, provenance }: &'a Loaded) -> Self {
         let mut answers = Set::default();
         for edge in &model.edges {
             if let Some(input) = edge.input {
                 answers.extend(edge.possible_outputs().into_iter().map(|output| (input, output)));
             }
         }
-        WalkReader { model, route: Route::new(model), test: None, answers, last_input: None }
+        WalkReader { model, route: Route::new(model, &provenance.passages), test: None, answers, last_input: None }
     }
 
     /// Makes an event of `record`, which is none so far, if its line names an element of a walk. Tells whether it

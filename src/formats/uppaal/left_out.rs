@@ -15,8 +15,9 @@ use crate::model::lang::types::{Interval, Type};
 /// How many names the note lists.
 const MOST_NAMES: usize = 8;
 
-pub fn finish(model: &mut Model) -> Result<()> {
-    let Some(left_out) = model.names.left_out.take() else { return Ok(()) };
+/// Gives the note on what was left out, if anything was.
+pub fn finish(model: &mut Model) -> Result<Option<String>> {
+    let Some(left_out) = model.names.left_out.take() else { return Ok(None) };
     let uses = ClockUses::of(model);
     for (clock, refusal) in &left_out.clocks {
         if let Some(comparison) = uses.compared.get(clock) {
@@ -30,8 +31,7 @@ pub fn finish(model: &mut Model) -> Result<()> {
 
     let costs = uses.may_be_costs.iter().filter(|clock| !uses.compared.contains_key(clock));
     let clock_names = remove_clocks(model, &left_out.clocks.keys().chain(costs).copied().collect());
-    model.annotations.notes.extend(note(left_out, clock_names));
-    Ok(())
+    Ok(note(left_out, clock_names))
 }
 
 /// Clocks by their numbers.

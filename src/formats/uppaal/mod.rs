@@ -20,10 +20,11 @@ use self::document::{Document, Statement};
 use crate::base::error::Result;
 use crate::base::files;
 use crate::base::source::{SourceFile, Text};
+use crate::formats::provenance::Provenance;
 use crate::model::Model;
 use crate::model::lang::{Dialect, parse};
 
-pub fn read(file: &Arc<SourceFile>) -> Result<Model> {
+pub fn read(file: &Arc<SourceFile>) -> Result<(Model, Provenance)> {
     let mut document = if files::extension(&file.name) == "xml" { xml_file::read(file)? } else { text_file(file)? };
     for statement in &document.statements {
         if let Statement::Query(query) = statement {
@@ -36,10 +37,10 @@ pub fn read(file: &Arc<SourceFile>) -> Result<Model> {
     }
 
     let (mut model, processes) = instances::build(&document, file)?;
-    left_out::finish(&mut model)?;
-    queries::attach(&mut model, &document.queries);
-    test_code::attach(&mut model, document.system_text.as_ref(), &processes);
-    Ok(model)
+    let notes = Vec::from_iter(left_out::finish(&mut model)?);
+    let skipped_queries = queries::attach(&mut model, &document.queries);
+    let test_code = test_code::read(&mut model, document.system_text.as_ref(), &processes);
+    Ok((model, Provenance { notes, skipped_queries, test_code, ..Provenance::default() }))
 }
 
 fn text_file(file: &Arc<SourceFile>) -> Result<Document> {

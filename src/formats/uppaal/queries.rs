@@ -20,7 +20,9 @@ pub fn in_file(file: &Arc<SourceFile>) -> Vec<Text> {
     LINE.find_iter(&file.text).map(query).collect()
 }
 
-pub fn attach(model: &mut Model, queries: &[Text]) {
+/// Gives the reachability queries that cannot serve as items, each with the reason.
+pub fn attach(model: &mut Model, queries: &[Text]) -> Vec<(String, String)> {
+    let mut skipped = Vec::new();
     for query in queries {
         let text = in_one_line(&query.value);
         let asks_reachability = text.replace(' ', "").starts_with("E<>");
@@ -31,9 +33,10 @@ pub fn attach(model: &mut Model, queries: &[Text]) {
         // Checking makes cells, which the model must not keep.
         match condition(&mut model.names.clone(), query) {
             Ok(condition) => model.queries.push((text, condition)),
-            Err(error) => model.annotations.skipped_queries.push((text, why_skipped(&error))),
+            Err(error) => skipped.push((text, why_skipped(&error))),
         }
     }
+    skipped
 }
 
 /// Without comments, and with each run of white space as one blank.

@@ -8,7 +8,7 @@ use super::document::EdgeCode;
 use super::instances::Process;
 use crate::base::error::Result;
 use crate::base::source::Text;
-use crate::model::annotations::{Snippet, TestCode};
+use crate::formats::provenance::test_code::{Snippet, TestCode};
 use crate::model::lang::Dialect;
 use crate::model::lang::ast::Name;
 use crate::model::lang::check::{Checker, Scope};
@@ -18,13 +18,13 @@ use crate::model::lang::program::CellId;
 use crate::model::{EdgeId, Model};
 
 /// `processes` are in the model's order.
-pub fn attach(model: &mut Model, system_text: Option<&Text>, processes: &[Process]) {
+pub fn read(model: &mut Model, system_text: Option<&Text>, processes: &[Process]) -> TestCode {
     let mut code = TestCode::default();
     if let Some(text) = system_text {
         read_comments(&text.value, &mut code);
     }
     code.problem = read_labels(model, processes, &mut code).err();
-    model.annotations.test_code = code;
+    code
 }
 
 fn read_comments(system: &str, code: &mut TestCode) {

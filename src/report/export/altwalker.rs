@@ -3,14 +3,14 @@
 use serde_json::{Map, Value, json};
 
 use super::script::{self, Script};
-use crate::api::generate::Test;
 use crate::base::error::Result;
+use crate::formats::Loaded;
+use crate::formats::provenance::passage::Spellings;
 use crate::formats::trace::write::{self, Event};
-use crate::model::Model;
-use crate::model::passage::Spellings;
+use crate::generate::test::Test;
 
 /// Fails if the system has a choice in the test, as AltWalker would fail a right system for making another.
-pub fn steps_file(model: &Model, test: &Test, script: &Script) -> Result<String> {
+pub fn steps_file(loaded: &Loaded, test: &Test, script: &Script) -> Result<String> {
     if script.lines.iter().any(|line| !line.others.is_empty()) || script.ending.iter().any(|turns| turns.len() > 1) {
         let message = format!("cannot export {}: the system has a choice in it, and a steps file has none", test.name);
         return Err(script::refusal(message).help("`--template pytest` and `--template rust` allow for choices"));
@@ -19,9 +19,9 @@ pub fn steps_file(model: &Model, test: &Test, script: &Script) -> Result<String>
         let message = format!("cannot export {}: more outputs follow it than a steps file is given", test.name);
         return Err(script::refusal(message));
     }
-    let mut steps = steps(model, test);
-    if model.passages.is_empty() {
-        complete(&mut steps, &class_name(&model.name), script);
+    let mut steps = steps(loaded, test);
+    if loaded.provenance.passages.is_empty() {
+        complete(&mut steps, &class_name(&loaded.model.name), script);
     }
     let lines: Vec<String> = steps.iter().map(|step| format!("  {step}")).collect();
     Ok(format!("[\n{}\n]\n", lines.join(",\n")))
@@ -54,13 +54,13 @@ pub fn is_steps_file_of(test: &str, text: &str) -> bool {
 }
 
 /// A GraphWalker model gives its own elements. In any other, each input and output is a method of one class.
-pub fn steps(model: &Model, test: &Test) -> Vec<Value> {
+pub fn steps(Loaded { model, provenance }: &Loaded, test: &Test) -> Vec<Value> {
     let mut of_elements = Vec::new();
-    for step in test.steps.iter().filter(|_| !model.passages.is_empty()) {
+    for step in test.steps.iter().filter(|_| !provenance.passages.is_empty()) {
         // The values that the step needs of the variables which test code sets.
         let selected = write::step_events(model, step).swap_remove(0).select.pop();
-        let mut data = selected.map(|selected| data(&selected, &model.passages[0].spellings));
-        for element in step.choice.iter().filter_map(|part| model.passages.get(part.edge.index())).flatten() {
+        let mut data = selected.map(|selected| data(&selected, &provenance.passages[0].spellings));
+        for element in step.choice.iter().filter_map(|part| provenance.passages.get(part.edge.index())).flatten() {
             let mut line =
                 json!({ "modelName": element.model, "name": element.name, "id": element.id, "test": test.name });
             if let Some(data) = data.take() {

@@ -6,8 +6,7 @@
 use serde::Serialize;
 
 use super::ending::{self, Ending};
-use crate::api::Campaign;
-use crate::api::generate::Test;
+use crate::api::coverage::Coverage;
 use crate::api::options::SEARCH_TIME;
 use crate::base::error::{Error, Result};
 use crate::base::stop::Budget;
@@ -17,6 +16,7 @@ use crate::conform::monitor::halt::Halt;
 use crate::conform::monitor::runs::{Gains, Runs};
 use crate::formats::trace::observation::{Observation, Seen, Sign};
 use crate::formats::trace::write::{self, Event};
+use crate::generate::test::Test;
 use crate::model::lang::program::Direction;
 use crate::model::{EdgeId, Model};
 use crate::semantics::Semantics;
@@ -64,13 +64,14 @@ pub fn refusal(message: String) -> Error {
     Error::input(message).help("write the suite as .jsonl or .csv, and play it with `obscov run`")
 }
 
-pub fn scripts(campaign: &Campaign, tests: &[Test]) -> Result<Vec<Script>> {
-    let semantics = &campaign.semantics;
+pub fn scripts(coverage: &Coverage, tests: &[Test]) -> Result<Vec<Script>> {
+    let semantics = coverage.semantics();
     check(&semantics.model)?;
     let mut writer = Writer {
         model: &semantics.model,
-        engine: Engine::new(semantics, &campaign.observer),
-        budget: budget(campaign),
+        is_graphwalker_model: !coverage.loaded.provenance.passages.is_empty(),
+        engine: Engine::new(semantics, coverage.observer()),
+        budget: budget(coverage),
         wide_edges: wide_edges(semantics),
     };
     for_each_test(tests, |test| writer.script(test))
@@ -81,8 +82,8 @@ pub(super) fn for_each_test<S>(tests: &[Test], mut script: impl FnMut(&Test) -> 
     tests.iter().map(|test| script(test).map_err(|cause| refuse(test, cause))).collect()
 }
 
-pub(super) fn budget(campaign: &Campaign) -> Budget {
-    campaign.options.budget(SEARCH_TIME).with_grace()
+pub(super) fn budget(coverage: &Coverage) -> Budget {
+    coverage.options.budget(SEARCH_TIME).with_grace()
 }
 
 pub(super) fn check_budget(budget: &Budget) -> Result<()> {
@@ -124,6 +125,7 @@ type Point = (Runs, Vec<Showing>);
 
 struct Writer<'a> {
     model: &'a Model,
+    is_graphwalker_model: bool,
     engine: Engine<'a>,
     budget: Budget,
     wide_edges: Set<EdgeId>,
@@ -134,7 +136,7 @@ impl Writer<'_> {
         let messages: Vec<&Message> = test.steps.iter().flat_map(|step| &step.messages).collect();
         let mut script = Script { name: test.name.clone(), lines: Vec::new(), ending: Vec::new(), endless: Vec::new() };
         // The outputs of a GraphWalker model are its vertices: checks of a state, which is never silent.
-        let checks_states = !self.model.passages.is_empty();
+        let checks_states = self.is_graphwalker_model;
         if checks_states || self.model.program().action_names(Direction::Output).next().is_none() {
             script.lines.extend(messages.into_iter().map(|message| self.line(&Some(message.clone()), [])));
             script.lines.extend((!checks_states).then(|| self.line(&None, [])));

@@ -8,13 +8,14 @@ use minijinja::{AutoEscape, Environment, ErrorKind, UndefinedBehavior};
 use serde_json::{Value, json};
 
 use super::{altwalker, script, timed};
-use crate::api::Campaign;
-use crate::api::generate::Test;
+use crate::api::coverage::Coverage;
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::base::source::SourceFile;
+use crate::formats::Loaded;
 use crate::formats::trace::values::plain_text;
 use crate::formats::trace::write;
+use crate::generate::test::Test;
 use crate::model::Model;
 use crate::semantics::clocks::time::Time;
 
@@ -61,15 +62,15 @@ impl Template {
         environment().template_from_str(&self.0.text).is_ok_and(|own| own.undeclared_variables(false).contains(name))
     }
 
-    pub fn render(&self, campaign: &Campaign, tests: &[Test]) -> Result<String> {
-        let model = campaign.model();
+    pub fn render(&self, coverage: &Coverage, tests: &[Test]) -> Result<String> {
+        let model = coverage.model();
         // Scripts take time to work out, and not every suite has them.
-        let scripts = if self.uses("scripts") { script::scripts(campaign, tests)? } else { Vec::new() };
-        let timed_scripts = if self.uses("timed_scripts") { timed::scripts(campaign, tests)? } else { Vec::new() };
+        let scripts = if self.uses("scripts") { script::scripts(coverage, tests)? } else { Vec::new() };
+        let timed_scripts = if self.uses("timed_scripts") { timed::scripts(coverage, tests)? } else { Vec::new() };
         let windows = timed_scripts.iter().map(timed::TimedScript::window_count);
         let choices: usize = scripts.iter().map(script::Script::choice_count).chain(windows).sum();
         let events: usize = tests.iter().flat_map(|test| &test.steps).map(|step| 1 + step.messages.len()).sum();
-        let tests: Vec<Value> = tests.iter().map(|test| test_context(model, test)).collect();
+        let tests: Vec<Value> = tests.iter().map(|test| test_context(&coverage.loaded, test)).collect();
         let mut environment = environment();
         environment.set_fuel(Some(FUEL + FUEL_PER_EVENT * (events + choices) as u64));
         let context =
@@ -87,7 +88,8 @@ impl Template {
     }
 }
 
-fn test_context(model: &Model, test: &Test) -> Value {
+fn test_context(loaded: &Loaded, test: &Test) -> Value {
+    let model = &loaded.model;
     let mut last_time = Time::default();
     let events = write::test_events(model, &test.name, &test.steps).map(|event| {
         let mut fields = super::fields(&event);
@@ -97,7 +99,7 @@ fn test_context(model: &Model, test: &Test) -> Value {
         fields.entry("edges").or_insert(json!([]));
         fields
     });
-    json!({ "name": test.name, "events": events.collect::<Value>(), "steps": altwalker::steps(model, test) })
+    json!({ "name": test.name, "events": events.collect::<Value>(), "steps": altwalker::steps(loaded, test) })
 }
 
 fn environment<'a>() -> Environment<'a> {

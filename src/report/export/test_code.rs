@@ -1,17 +1,15 @@
 //! Tests made of the test code in an UPPAAL model's labels.
 
-use crate::api::generate::Test;
 use crate::base::error::{Error, Result};
-use crate::model::Model;
-use crate::model::annotations::Snippet;
+use crate::formats::provenance::test_code::{Snippet, TestCode};
+use crate::generate::test::Test;
 use crate::semantics::Semantics;
 use crate::semantics::clocks::time::Time;
 use crate::semantics::step::Part;
 use crate::semantics::stepper::Stepper;
 
 /// Fails if the model has no test code, or some that does not fit it.
-pub fn check(model: &Model) -> Result<()> {
-    let code = &model.annotations.test_code;
+pub fn check(code: &TestCode) -> Result<()> {
     if let Some(problem) = &code.problem {
         return Err(problem.clone());
     }
@@ -23,8 +21,7 @@ pub fn check(model: &Model) -> Result<()> {
 }
 
 /// The name of the file of the test with this position. The model chooses its ends, but never its folder.
-pub fn file_name(model: &Model, position: usize) -> String {
-    let code = &model.annotations.test_code;
+pub fn file_name(code: &TestCode, position: usize) -> String {
     let stem = code.file_stem.as_deref().unwrap_or("testcase");
     let extension = code.file_extension.as_deref().unwrap_or(".code");
     let is_unsafe = |next: char| !next.is_alphanumeric() && !"._-".contains(next);
@@ -32,9 +29,8 @@ pub fn file_name(model: &Model, position: usize) -> String {
 }
 
 /// For each step: the delay, the code for leaving, that of the edges, and that for entering.
-pub fn render(semantics: &Semantics, test: &Test) -> Result<String> {
+pub fn render(semantics: &Semantics, code: &TestCode, test: &Test) -> Result<String> {
     let model = &semantics.model;
-    let code = &model.annotations.test_code;
     let mut writer = Writer { stepper: Stepper::new(semantics), text: code.prefix.clone() };
 
     let mut state = &semantics.initial_state();

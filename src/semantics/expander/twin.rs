@@ -7,7 +7,7 @@ use crate::base::Map;
 use crate::semantics::expander::{Expander, LastMove, Successors};
 use crate::semantics::layout::ANY_WIDTH;
 use crate::semantics::stepper::Stepper;
-use crate::testing::{campaign, cases, models, reachable_states};
+use crate::testing::{cases, coverage, models, reachable_states};
 
 /// How often each occurs, as the two give their steps in different orders.
 fn counted<T: Hash + Eq>(all: impl Iterator<Item = T>) -> Map<T, usize> {
@@ -22,8 +22,8 @@ fn counted<T: Hash + Eq>(all: impl Iterator<Item = T>) -> Map<T, usize> {
 fn the_expander_gives_the_targets_and_effects_of_the_stepper() {
     let mut widths = std::collections::BTreeSet::new();
     for mut random in cases(60) {
-        let campaign = campaign(&models::model(&mut random, 10), models::criterion(&mut random), &Options::default());
-        let semantics = &campaign.semantics;
+        let coverage = coverage(&models::model(&mut random, 10), models::criterion(&mut random), &Options::default());
+        let semantics = coverage.semantics();
         let (mut stepper, mut expander) = (Stepper::new(semantics), Expander::new(semantics));
         let mut found = Successors::default();
         for state in reachable_states(semantics, 200) {

@@ -1,6 +1,6 @@
 //! Steps that are joined from samples and split by zones, against the rules applied to one clock value at a time.
 
-use crate::api::Campaign;
+use crate::api::coverage::Coverage;
 use crate::api::result::Status;
 use crate::base::Set;
 use crate::base::stop::Budget;
@@ -86,10 +86,10 @@ fn steps_are_those_of_the_rules_and_samples_add_none() {
         let model = networks::model(&mut random, number % 3 > 0);
         let (whole, sampled) = (networks::enumerating(&model, "edges"), networks::sampling(&model, "edges"));
         let [mut exact, mut sampling] =
-            [&whole, &sampled].map(|own| ZoneGraph::new(&own.semantics, ZoneMode::Reachability));
+            [&whole, &sampled].map(|own| ZoneGraph::new(own.semantics(), ZoneMode::Reachability));
         let last = if model.is_timed() { 4 } else { 0 };
 
-        for at in networks::situations(&whole.semantics, &mut random, 8) {
+        for at in networks::situations(whole.semantics(), &mut random, 8) {
             let (state, zone) = (&at.state, &at.zone);
             assert_eq!(sampling.stepper.has_urgent_step(state).unwrap(), exact.stepper.has_urgent_step(state).unwrap());
             let [all, some] = [&mut exact, &mut sampling]
@@ -109,9 +109,9 @@ fn steps_are_those_of_the_rules_and_samples_add_none() {
                     let allowed = steps.iter().filter(|step| holds_at(&step.clock_guard, point));
                     allowed.map(|step| step.choice.clone()).collect::<Set<Choice>>()
                 });
-                let plain = plain_steps(&whole.semantics, state, point);
-                assert_eq!(all, plain, "in {} at {point:?}", whole.semantics.format_state(state));
-                assert!(some.is_subset(&plain), "in {} at {point:?}", whole.semantics.format_state(state));
+                let plain = plain_steps(whole.semantics(), state, point);
+                assert_eq!(all, plain, "in {} at {point:?}", whole.semantics().format_state(state));
+                assert!(some.is_subset(&plain), "in {} at {point:?}", whole.semantics().format_state(state));
                 compared += plain.len();
                 ruled_out += usize::from(plain.iter().any(|choice| choice.len() > 1));
             }
@@ -120,9 +120,9 @@ fn steps_are_those_of_the_rules_and_samples_add_none() {
     assert!(compared > 1_000 && ruled_out > 100, "{compared} steps, {ruled_out} points with partners");
 }
 
-fn explore(campaign: &Campaign) -> Exploration<'_> {
+fn explore(coverage: &Coverage) -> Exploration<'_> {
     let settings = Settings { threads: 1, budget: Budget::unlimited(), stops_when_covered: false, progress: None };
-    let mut exploration = search::begin(&campaign.semantics, &campaign.observer, settings, &[]).unwrap();
+    let mut exploration = search::begin(coverage.semantics(), coverage.observer(), settings, &[]).unwrap();
     exploration.run(None).unwrap();
     exploration
 }
@@ -134,8 +134,8 @@ fn a_search_on_samples_finds_only_real_paths_and_refutes_nothing_feasible() {
         let model = networks::model(&mut random, number % 2 > 0);
         let (whole, sampled) = (networks::enumerating(&model, "edges"), networks::sampling(&model, "edges"));
         let (exact, found) = (explore(&whole), explore(&sampled));
-        let mut replayer = Replayer::new(&whole.semantics, &whole.observer).unwrap();
-        for item in whole.observer.item_ids() {
+        let mut replayer = Replayer::new(whole.semantics(), whole.observer()).unwrap();
+        for item in whole.observer().item_ids() {
             assert!(
                 exact.refutes(item) == exact.depth(item).is_none() && (exact.refutes(item) || !found.refutes(item))
             );
@@ -147,7 +147,7 @@ fn a_search_on_samples_finds_only_real_paths_and_refutes_nothing_feasible() {
             }
         }
         // The suite's tests are replayed by the monitor, at the times that they are given.
-        assert_eq!(whole.generate(Vec::new()).unwrap().report.criteria[0].count(Status::Uncovered), 0);
+        assert_eq!(whole.generate().unwrap().report.criteria[0].count(Status::Uncovered), 0);
     }
     assert!(replayed > 50 && missed > 0, "{replayed} items were replayed and {missed} missed");
 }

@@ -8,8 +8,8 @@ use rustyline::error::ReadlineError;
 use rustyline::{CompletionType, Editor};
 
 use self::words::Words;
-use crate::api::Campaign;
 use crate::api::animate::{Animation, Description, NAMING_CRITERION, Request};
+use crate::api::coverage::Coverage;
 use crate::api::generate::unused_test_names;
 use crate::base::error::{Error, Result};
 use crate::base::{counted, files, printable};
@@ -44,18 +44,18 @@ quit          leave; so does Ctrl-D";
 pub fn run(arguments: Arguments) -> Result<Exit> {
     let mut job = Job::new(&arguments.model)?.covering(&arguments.coverage);
     let shows_behaviours = job.options.criteria.iter().any(|criterion| criterion == NAMING_CRITERION);
-    let as_asked = job.campaign()?;
+    let as_asked = job.coverage()?;
     job.options.criteria.push(NAMING_CRITERION.to_owned());
     // With too many paths to name, the branches go by their edges alone.
-    let campaign = job.campaign().unwrap_or(as_asked);
-    let mut animation = Animation::new(&campaign)?;
+    let coverage = job.coverage().unwrap_or(as_asked);
+    let mut animation = Animation::new(&coverage)?;
     animation.shows_behaviours = shows_behaviours;
-    let mut prompt = Prompt { animation, campaign: &campaign, job: &job, listed: Vec::new() };
+    let mut prompt = Prompt { animation, coverage: &coverage, job: &job, listed: Vec::new() };
 
     let unusable = |cause: ReadlineError| Error::input(format!("cannot read the terminal: {cause}"));
     let config = rustyline::Config::builder().auto_add_history(true).completion_type(CompletionType::List).build();
     let mut editor: Editor<Words, _> = Editor::with_config(config).map_err(unusable)?;
-    editor.set_helper(Some(Words::of(campaign.model())));
+    editor.set_helper(Some(Words::of(coverage.model())));
     let is_typed = std::io::stdin().is_terminal();
     if is_typed {
         console::say("Type an input or a number; Tab completes, `help` tells more.")?;
@@ -79,7 +79,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
 
 struct Prompt<'a> {
     animation: Animation<'a>,
-    campaign: &'a Campaign,
+    coverage: &'a Coverage,
     job: &'a Job,
     /// What the numbers of the last list stand for.
     listed: Vec<Branch>,
@@ -116,7 +116,7 @@ impl Prompt<'_> {
     }
 
     fn take_or_list(&mut self, typed: &str) -> Result<()> {
-        let request = Request::parse(self.campaign.model(), typed)?;
+        let request = Request::parse(self.coverage.model(), typed)?;
         let mut branches = self.animation.branches(&request)?;
         match branches.len() {
             0 => Err(Error::input("that is not enabled here").help("`list` shows what is")),
@@ -172,7 +172,7 @@ impl Prompt<'_> {
         let mut text = String::new();
         let mut earlier = Vec::new();
         if path.metadata().is_ok_and(|metadata| metadata.len() > 0) {
-            earlier = self.campaign.outcomes(&[path])?;
+            earlier = self.coverage.outcomes(&[path])?;
             text = format!("{}\n", files::read(path)?.text.trim_end());
             if !text.trim_start().starts_with('{') {
                 return Err(Error::input(format!(
@@ -186,7 +186,7 @@ impl Prompt<'_> {
         let test = self.animation.as_test(name)?;
         destinations::write(path, |out| {
             out.write_all(text.as_bytes())?;
-            suite::json_lines(self.campaign.events(std::slice::from_ref(&test)), out)
+            suite::json_lines(test.events(self.coverage.model()), out)
         })?;
         console::say(&format!("saved {} to {} as {}", counted(test.steps.len(), "step"), path.display(), test.name))
     }

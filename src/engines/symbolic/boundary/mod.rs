@@ -95,15 +95,16 @@ impl From<Sides<'_>> for Boundaries {
 mod tests {
     use super::*;
     use crate::api::options::Options;
-    use crate::testing::campaign;
+    use crate::testing::coverage;
 
     #[test]
     fn a_scan_that_is_cut_names_no_extreme_and_a_climb_reaches_it() {
         let model = r#"
 variables = { n = "0..1000", a = "0..999" }
 edge = [{ guard = "n < 900", update = "n++" }, { update = "a = (a + 1) % 1000" }, { name = "peek", guard = "n > 0" }]"#;
-        let (semantics, budget) = (campaign(model, "behaviours", &Options::default()).semantics, Budget::unlimited());
-        let (mut sides, mut scan) = (Sides::new(&semantics), Scan::new(&semantics, &budget).unwrap());
+        let problem = coverage(model, "behaviours", &Options::default()).problem;
+        let (semantics, budget) = (&problem.semantics, Budget::unlimited());
+        let (mut sides, mut scan) = (Sides::new(semantics), Scan::new(semantics, &budget).unwrap());
         let greatest = |sides: &Sides| {
             let own = sides.extremes().into_iter().filter(|extreme| semantics.model.edges[extreme.edge].name == "peek");
             let sums = own.filter_map(|own| Some((own.text.split_once("greatest sum ")?.1.to_owned(), own.is_bound)));

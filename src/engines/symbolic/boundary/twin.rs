@@ -12,12 +12,13 @@ fn a_sum_is_called_an_extreme_only_if_it_is_one() {
     let mut compared = 0;
     for mut random in cases(2) {
         let model = networks::model(&mut random, false);
-        let semantics = networks::sampling(&model, "boundary").semantics;
+        let problem = networks::sampling(&model, "boundary").problem;
+        let semantics = &problem.semantics;
         let exact = &semantics.behaviours.extremes;
         assert!(exact.iter().all(|extreme| !extreme.is_bound && !extreme.text.contains("so far")));
 
         let observer = Observer::new(model, semantics.behaviours.clone(), &[], Filter::default()).unwrap();
-        let found = boundary::find(&semantics, &observer, true, &Budget::unlimited()).unwrap().extremes;
+        let found = boundary::find(semantics, &observer, true, &Budget::unlimited()).unwrap().extremes;
         let names = |extremes: &[Extreme]| Vec::from_iter(extremes.iter().map(|extreme| extreme.text.clone()));
         assert_eq!(names(&found), names(exact));
         compared += found.len();

@@ -10,8 +10,8 @@ use crate::formats::graphwalker::names::Unique;
 use crate::formats::graphwalker::network::Element;
 use crate::formats::graphwalker::step::Step;
 use crate::formats::machine::Machine;
+use crate::formats::provenance::passage::{self, Passage, Spellings};
 use crate::model::lang::ast::Name;
-use crate::model::passage::{self, Passage, Spellings};
 use crate::model::syntax::{Domain, EdgeSyntax};
 
 impl Lowering {
@@ -45,7 +45,7 @@ impl Lowering {
 
             let edge = self.edge_syntax(step, &mut edge_names);
             self.machine.add_edge(edge, input, output);
-            self.machine.passages.push(passage);
+            self.machine.provenance.passages.push(passage);
         }
         self.machine
     }

@@ -52,9 +52,9 @@ impl Lowering {
         let evidence =
             Evidence { network: &self.network, steps: &self.steps, fates: fates.as_deref(), values, spellings };
         let (causes, notes) = (evidence.causes(), evidence.notes_on_unset_reads());
-        self.machine.dead_edges = dead_edges;
-        self.machine.annotations.causes = causes;
-        self.machine.annotations.notes.extend(notes);
+        self.machine.provenance.dead_edges = dead_edges;
+        self.machine.provenance.causes = causes;
+        self.machine.provenance.notes.extend(notes);
     }
 }
 

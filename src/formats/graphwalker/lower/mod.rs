@@ -63,7 +63,7 @@ pub fn machine(
         read_unset: None,
         out_of_range,
     };
-    lowering.machine.annotations.notes = std::mem::take(&mut lowering.network.notes);
+    lowering.machine.provenance.notes = std::mem::take(&mut lowering.network.notes);
     let first_actions = lowering.set_initial_values();
     lowering.add_graph();
     let origin = lowering.forbid_jumps_back();
@@ -76,7 +76,7 @@ pub fn machine(
     let strings = lowering.declare_variables(&external);
     lowering.add_findings(&strings);
     if let Some(dead) = surely_dead {
-        lowering.machine.dead_edges = dead;
+        lowering.machine.provenance.dead_edges = dead;
     }
     let spellings = lowering.spellings(&external);
     Ok(lowering.finish(&spellings))

@@ -9,8 +9,8 @@ use crate::formats::graphwalker::code::{Form, Term};
 use crate::formats::graphwalker::kind::Kind;
 use crate::formats::graphwalker::narrowing::{self, Loosening};
 use crate::formats::graphwalker::step::Step;
+use crate::formats::provenance::passage::{External, Holder, Spellings};
 use crate::model::EdgeId;
-use crate::model::passage::{External, Holder, Spellings};
 
 impl Lowering {
     /// Marks the steps that may lack a value. If there is one, gives the steps that are dead whatever test code sets.

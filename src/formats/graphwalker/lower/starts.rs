@@ -29,7 +29,7 @@ impl Lowering {
             entered.push(self.add_handover(start, &entered, origin));
         }
         if !later.is_empty() {
-            self.machine.annotations.notes.push(HANDOVER.to_owned());
+            self.machine.provenance.notes.push(HANDOVER.to_owned());
         }
 
         self.machine.template.initial = match first {

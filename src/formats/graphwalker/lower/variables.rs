@@ -76,7 +76,7 @@ impl Lowering {
             counters::bound(&mut self.steps, &mut self.initial, &integers, &selected, &self.out_of_range);
         for (name, limit) in guessed {
             let note = format!("test code is taken to keep `{name}` within -{limit}..{limit}");
-            self.machine.annotations.notes.push(note);
+            self.machine.provenance.notes.push(note);
         }
 
         // Test code may also set strings that no script has.

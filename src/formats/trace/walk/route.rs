@@ -2,8 +2,10 @@
 //!
 //! Names repeat, and a log may print unnamed elements or leave them out. So the walk may be at several places at once.
 
+use index_vec::IndexSlice;
+
 use crate::base::{Map, OrderedSet};
-use crate::model::passage::Element;
+use crate::formats::provenance::passage::{Element, Passage};
 use crate::model::{EdgeId, LocationId, Model};
 
 /// What a line of the log says of an element.
@@ -42,6 +44,7 @@ struct Place {
 
 pub struct Route<'a> {
     model: &'a Model,
+    passages: &'a IndexSlice<EdgeId, [Passage]>,
     /// Each step, by the name of the first named element that it passes, which is empty if it passes none.
     by_first_name: Map<&'a str, Vec<EdgeId>>,
     /// Empty where the walk may be anywhere: at its beginning, and once it has gone astray.
@@ -49,12 +52,12 @@ pub struct Route<'a> {
 }
 
 impl<'a> Route<'a> {
-    pub fn new(model: &'a Model) -> Self {
+    pub fn new(model: &'a Model, passages: &'a IndexSlice<EdgeId, [Passage]>) -> Self {
         let mut by_first_name: Map<&str, Vec<EdgeId>> = Map::default();
-        for (edge, passage) in model.passages.iter_enumerated() {
+        for (edge, passage) in passages.iter_enumerated() {
             by_first_name.entry(passage.named().next().map_or("", |first| &first.name)).or_default().push(edge);
         }
-        Route { model, by_first_name, places: OrderedSet::default() }
+        Route { model, passages, by_first_name, places: OrderedSet::default() }
     }
 
     pub fn restart(&mut self) {
@@ -102,7 +105,7 @@ impl<'a> Route<'a> {
     }
 
     fn elements(&self, edge: EdgeId) -> &'a [Element] {
-        &self.model.passages[edge.index()].elements
+        &self.passages[edge].elements
     }
 
     fn last_passed(&self, place: &Place) -> &'a Element {
@@ -128,8 +131,7 @@ impl<'a> Route<'a> {
             position += 1;
             let Some(element) = self.elements(place.edge).get(place.passed) else {
                 // A step that ends among the known places has been dealt with. One that ends here was skipped.
-                let was_skipped =
-                    position > self.places.len() && self.model.passages[place.edge.index()].named().count() == 0;
+                let was_skipped = position > self.places.len() && self.passages[place.edge].named().count() == 0;
                 reached.extend(
                     self.beginnings(self.model.edges[place.edge].target, place.follows_unrecorded || was_skipped),
                 );

@@ -10,11 +10,11 @@ use self::forecast::{Forecast, Forecaster, MOST_STAMPS};
 use self::history::{History, Run, Span, Window};
 use super::ending::{self, Ending};
 use super::script;
-use crate::api::Campaign;
-use crate::api::generate::Test;
+use crate::api::coverage::Coverage;
 use crate::base::error::{Error, Result};
 use crate::base::{Map, OrderedSet};
 use crate::formats::trace::write::{self, Event};
+use crate::generate::test::Test;
 use crate::model::Model;
 use crate::semantics::clocks::time::Time;
 use crate::semantics::clocks::zone::Zone;
@@ -65,9 +65,9 @@ struct Allowed {
     window: Window,
 }
 
-pub fn scripts(campaign: &Campaign, tests: &[Test]) -> Result<Vec<TimedScript>> {
-    let forecaster = Forecaster::new(&campaign.semantics, script::budget(campaign));
-    let mut writer = Writer { model: campaign.model(), forecaster };
+pub fn scripts(coverage: &Coverage, tests: &[Test]) -> Result<Vec<TimedScript>> {
+    let forecaster = Forecaster::new(coverage.semantics(), script::budget(coverage));
+    let mut writer = Writer { model: coverage.model(), forecaster };
     script::for_each_test(tests, |test| writer.script(test))
 }
 

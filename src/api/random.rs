@@ -4,16 +4,17 @@ use std::path::PathBuf;
 
 use rand::SeedableRng;
 
-use super::Campaign;
-use super::generate::{Generated, Test};
-use super::options::SEARCH_TIME;
+use super::coverage::Coverage;
+use super::generate::{Suite, summarise};
 use super::reliability::{Claim, Drawing};
 use super::result::{Basis, SuiteSummary};
+use super::verify;
 use crate::base::error::{Error, Result};
 use crate::base::{Random, counted, files, grouped, limits};
 use crate::conform::monitor::fingerprint;
 use crate::generate::random::Distribution;
 use crate::generate::random::profile::Profile;
+use crate::generate::test::Test;
 
 /// A rough size of a step, in a test and in its replay.
 const BYTES_PER_STEP: usize = 400;
@@ -24,9 +25,9 @@ pub struct RandomPlan {
     pub profile: Option<PathBuf>,
 }
 
-impl Campaign {
-    pub fn generate_random(&self, plan: &RandomPlan) -> Result<Generated> {
-        let (model, budget) = (self.model(), self.options.budget(SEARCH_TIME).less(self.preparation));
+impl Coverage {
+    pub(crate) fn generate_random(&self, plan: &RandomPlan) -> Result<Suite> {
+        let (model, budget) = (self.model(), self.remaining_budget());
         let profile = match &plan.profile {
             Some(path) => Profile::read(model, &files::read(path)?)?,
             None => Profile::usual(model),
@@ -34,7 +35,7 @@ impl Campaign {
         let drawing = Drawing { seed: self.options.seed, walks: plan.claim.walks_needed(), risk: plan.claim.risk };
         self.refuse_undrawable(drawing.walks, profile.steps)?;
 
-        let distribution = Distribution::new(&self.semantics, &profile, &budget)?;
+        let distribution = Distribution::new(self.semantics(), &profile, &budget)?;
         let (mut tests, mut steps, mut cut) = (Vec::new(), 0, None);
         for number in 1..=drawing.walks {
             // With a stream for each walk, a longer suite begins with the walks of a shorter one.
@@ -46,7 +47,7 @@ impl Campaign {
             if cut.is_some() {
                 break;
             }
-            let walk = self.test(drawing.name_stem(number), &path)?;
+            let walk = Test::along(&self.problem, drawing.name_stem(number), &path, self.options.margin)?;
             tests.push(Test { name: fingerprint::walk_name(model, &walk.name, &walk.steps), ..walk });
         }
         if let Some(cut) = cut.filter(|_| tests.is_empty()) {
@@ -55,15 +56,15 @@ impl Campaign {
             return Err(Error::input("no walk has a step: the model and the profile allow none in the initial state"));
         }
 
-        let mut report = self.measure(self.replay(&tests)?)?;
+        let mut report = self.measure_outcomes(verify::replay(self, &tests)?)?;
         let if_all_pass = Some(Claim::supported_by(tests.len() as u64, drawing.risk));
         let least_cost = u64::from(self.options.reset_cost);
-        report.suite = Some(SuiteSummary { if_all_pass, ..self.summarise(&tests, least_cost) });
+        report.suite = Some(SuiteSummary { if_all_pass, ..summarise(self, &tests, least_cost) });
         // The walks have met only the model so far, and no system.
         (report.coverage, report.tests, report.reliability) = (Some(Basis::Planned), None, Vec::new());
         report.stopped = cut.or(report.stopped);
         report.complete = report.stopped.is_none();
-        Ok(Generated { report, tests })
+        Ok(Suite::new(self, tests, report))
     }
 
     fn refuse_undrawable(&self, walks: u64, steps: u32) -> Result<()> {

@@ -2,13 +2,14 @@
 //!
 //! The proof comes from an engine. These sentences only explain it, and are asked for only of what is proved infeasible.
 
-use crate::base::{Map, Set};
+use super::problem::Problem;
+use crate::base::Map;
 use crate::engines::search::Exploration;
 use crate::model::lang::analysis::{Accesses, Node};
 use crate::model::lang::check::clocks::has_clocks;
 use crate::model::lang::code::Expr;
 use crate::model::lang::program::{CellId, Role};
-use crate::model::{EdgeId, LocationId, Model, ProcessId};
+use crate::model::{EdgeId, Model, ProcessId};
 use crate::semantics::Semantics;
 use crate::semantics::stepper::Stepper;
 
@@ -16,34 +17,27 @@ use crate::semantics::stepper::Stepper;
 const MOST_NAMED: usize = 3;
 
 /// The edges that have a simple cause of never being taken, each with a sentence that gives it.
-pub fn of_dead_edges(semantics: &Semantics, exploration: &Exploration) -> Map<EdgeId, String> {
+pub fn of_dead_edges(
+    Problem { semantics, provenance, .. }: &Problem,
+    exploration: &Exploration,
+) -> Map<EdgeId, String> {
     let (model, taken) = (&*semantics.model, exploration.taken_edges());
     let is_dead =
-        |edge: EdgeId| (exploration.is_exhaustive() && !taken[edge.index()]) || model.dead_edges.contains(&edge);
+        |edge: EdgeId| (exploration.is_exhaustive() && !taken[edge.index()]) || provenance.dead_edges.contains(&edge);
     let mut finder = Finder::new(semantics, is_dead);
 
     let mut causes = Map::default();
     for edge in taken.iter_zeros().map(EdgeId::from) {
-        let from_the_reader = model.annotations.causes.get(&edge).cloned();
+        let from_the_reader = provenance.causes.get(&edge).cloned();
         let cause = from_the_reader.or_else(|| finder.missing_partner(edge)).or_else(|| finder.constant_guard(edge));
         causes.extend(cause.map(|cause| (edge, cause)));
     }
 
-    let reached = reachable_locations(model, |edge| !is_dead(edge) && !causes.contains_key(&edge));
+    let reached = model.reachable_locations(|edge| !is_dead(edge) && !causes.contains_key(&edge));
     for (id, edge) in model.edges.iter_enumerated().filter(|(_, edge)| !reached.contains(&edge.source)) {
         causes.entry(id).or_insert_with(|| format!("`{}` is never reached", model.locations[edge.source].name));
     }
     causes
-}
-
-fn reachable_locations(model: &Model, may_be_taken: impl Fn(EdgeId) -> bool) -> Set<LocationId> {
-    let mut unexpanded: Vec<LocationId> = model.processes.iter().map(|process| process.initial).collect();
-    let mut reached = Set::from_iter(unexpanded.iter().copied());
-    while let Some(location) = unexpanded.pop() {
-        let live = model.locations[location].leaving.iter().filter(|&&edge| may_be_taken(edge));
-        unexpanded.extend(live.map(|&edge| model.edges[edge].target).filter(|&target| reached.insert(target)));
-    }
-    reached
 }
 
 struct Finder<'a> {

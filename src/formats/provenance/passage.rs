@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::Model;
 use crate::base::Map;
 
 /// A vertex or edge of a drawing. Test code has a class for its model and a method for its name.
@@ -51,23 +50,16 @@ pub struct Holder {
     pub sample: Option<serde_json::Value>,
 }
 
-impl Model {
-    /// If the model may lack walks of its drawing, why. No search of it then proves anything infeasible.
-    pub fn narrowing(&self) -> Option<String> {
-        let (edge, variable) = self
-            .edges
-            .iter()
-            .zip(&self.passages)
-            .find_map(|(edge, passage)| Some((edge, passage.narrowed.as_ref()?)))?;
+impl Passage {
+    /// Why the model may lack walks of its drawing, if this step, the edge called `edge`, is a cause.
+    pub fn under_approximation(&self, edge: &str) -> Option<String> {
+        let variable = self.narrowed.as_ref()?;
         Some(format!(
-            "at `{}`, test code could set `{variable}` to a value that is not tried: a fraction, a greater number, or a \
-             kind of value that no script expects",
-            edge.name
+            "at `{edge}`, test code could set `{variable}` to a value that is not tried: a fraction, a greater number, \
+             or a kind of value that no script expects"
         ))
     }
-}
 
-impl Passage {
     /// Those that have a method in the test code.
     pub fn named(&self) -> <&Self as IntoIterator>::IntoIter {
         self.elements.iter().filter(|element| !element.name.is_empty())

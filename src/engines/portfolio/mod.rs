@@ -1,0 +1,15 @@
+//! Settles which items are feasible, by running the engines in turn. Every job asks here, and none calls an engine to
+//! that end itself.
+//!
+//! A [`Problem`] is a model with its criteria. `schedule` decides which engine runs when, and gives an [`Analysis`],
+//! which has a witness or a proof for each item that the engines could settle.
+
+mod analysis;
+mod causes;
+mod elements;
+mod problem;
+mod schedule;
+
+pub use self::analysis::{Analysis, Feasibility};
+pub use self::problem::{Engine, Problem, Settings};
+pub use self::schedule::{all_states, analyse, explore};

@@ -1,0 +1,160 @@
+//! A model and its criteria, prepared for the engines.
+
+use std::sync::{Arc, OnceLock};
+
+use crate::base::error::Result;
+use crate::base::source::SourceFile;
+use crate::base::stop::Budget;
+use crate::base::toml_file::TomlFile;
+use crate::base::{OrderedSet, limits};
+use crate::criteria::Observer;
+use crate::criteria::document::Document;
+use crate::criteria::facts::Domain;
+use crate::criteria::filter::Filter;
+use crate::criteria::replay::Path;
+use crate::engines::sat::{enabling, paths};
+use crate::engines::search::Progress;
+use crate::engines::symbolic::boundary;
+use crate::formats::Loaded;
+use crate::formats::provenance::Provenance;
+use crate::model::behaviours::{Behaviours, Split};
+use crate::model::{EdgeId, Model};
+use crate::semantics::Semantics;
+use crate::semantics::effects::Detail;
+use crate::semantics::offers::{self, Offers};
+
+/// What settles which items are feasible.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "lowercase")]
+pub enum Engine {
+    /// The search, and the solver for what that leaves.
+    #[default]
+    Auto,
+    /// The search alone. It tries every value of an edge's arguments, or samples them if there are over 2^24.
+    Explicit,
+    /// The solver alone.
+    Symbolic,
+}
+
+/// How the engines are to work.
+#[derive(Clone)]
+pub struct Settings {
+    pub engine: Engine,
+    pub threads: usize,
+    pub seed: u64,
+    pub on_progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+}
+
+/// A model's steps, and the observer whose items are to be settled.
+pub struct Problem {
+    pub semantics: Semantics,
+    pub observer: Arc<Observer>,
+    pub provenance: Arc<Provenance>,
+    pub settings: Settings,
+    /// Paths that turned up while the items were being listed. They may be witnesses of some.
+    pub(super) known_paths: Vec<Path>,
+    unsampled: OnceLock<Semantics>,
+}
+
+impl Problem {
+    /// Joins the `observers` into one, with the items that `filter` keeps. Edges whose names match a pattern of
+    /// `excluded` are not split into behaviours.
+    pub fn new(
+        Loaded { model, provenance }: &Loaded,
+        observers: &[Arc<SourceFile>],
+        filter: Filter,
+        excluded: &[String],
+        settings: Settings,
+        budget: &Budget,
+    ) -> Result<Self> {
+        let offers = offers(model, settings.engine, budget);
+        let mut plain = Semantics::new(model.clone(), Detail::default(), Arc::default(), offers);
+        plain.find_enabling = enabling::representatives;
+
+        let (behaviours, mut known_paths) = behaviours(&plain, observers, excluded, settings.engine, budget)?;
+        let behaviours = Arc::new(behaviours);
+        let mut observer = Observer::within(budget, model.clone(), behaviours.clone(), observers, filter)?;
+        known_paths.append(&mut observer.known_paths);
+        Ok(Problem {
+            semantics: plain.recording(observer.detail, behaviours),
+            observer: observer.into(),
+            provenance: provenance.clone(),
+            settings,
+            known_paths,
+            unsampled: OnceLock::new(),
+        })
+    }
+
+    /// The same items under other semantics of the same model, such as those after a preamble.
+    pub fn with_semantics(&self, semantics: Semantics) -> Problem {
+        Problem {
+            semantics,
+            observer: self.observer.clone(),
+            provenance: self.provenance.clone(),
+            settings: self.settings.clone(),
+            known_paths: self.known_paths.clone(),
+            unsampled: OnceLock::new(),
+        }
+    }
+
+    pub fn model(&self) -> &Arc<Model> {
+        &self.semantics.model
+    }
+
+    /// The semantics in which each edge is tried with every value of every argument, however many there are.
+    pub(super) fn unsampled(&self) -> &Semantics {
+        self.unsampled.get_or_init(|| self.semantics.offering(offers::offers(self.model(), u64::MAX, |_| Vec::new())))
+    }
+}
+
+/// The values that a search tries on each edge: all of them where they are few enough, and otherwise samples.
+fn offers(model: &Arc<Model>, engine: Engine, budget: &Budget) -> Offers {
+    if engine == Engine::Explicit {
+        return offers::offers(model, limits::ENUMERATED_VALUES, |edge| offers::near_constants(model, edge));
+    }
+    offers::offers(model, limits::NARROW_VALUATIONS, |edge| {
+        let values = paths::boundary_values(model, edge, budget);
+        if values.is_empty() { offers::near_constants(model, edge) } else { values }
+    })
+}
+
+/// Splits the edges into the behaviours that `observers` ask about, and finds paths to their boundary values.
+fn behaviours(
+    plain: &Semantics,
+    observers: &[Arc<SourceFile>],
+    excluded: &[String],
+    engine: Engine,
+    budget: &Budget,
+) -> Result<(Behaviours, Vec<Path>)> {
+    let model = &plain.model;
+    let mut domains = Vec::new();
+    for source in observers {
+        domains.extend(TomlFile(source.clone()).parse::<Document>()?.domains());
+    }
+    let split = |domain: &Domain| match domain {
+        Domain::Way(split) => Some(*split),
+        Domain::Boundary => Some(Split::Paths),
+        _ => None,
+    };
+    let splits = Vec::from_iter(domains.iter().filter_map(split).collect::<OrderedSet<Split>>());
+    if splits.is_empty() {
+        return Ok(Default::default());
+    }
+    let excluded = Filter::new(&[], excluded);
+    let edges: Vec<EdgeId> = model
+        .visible_edges()
+        .filter(|(_, edge)| excluded.keeps(std::slice::from_ref(&edge.name)))
+        .map(|(id, _)| id)
+        .collect();
+    let mut found = paths::behaviours(model, &edges, &splits, budget)?;
+    if !domains.contains(&Domain::Boundary) {
+        return Ok((found, Vec::new()));
+    }
+    let shared = Arc::new(found.clone());
+    let semantics = plain.recording(Detail::default(), shared.clone());
+    let observer = Observer::new(model.clone(), shared, &[], Filter::default())?;
+    let boundaries = boundary::find(&semantics, &observer, engine != Engine::Explicit, &budget.part(2))?;
+    found.extremes = boundaries.extremes;
+    Ok((found, boundaries.paths))
+}
