@@ -69,7 +69,9 @@ impl<'a> Mover<'a> {
         }
         let mut context = self.zone_graph.known_context(&run.state)?;
         if horizon.is_none() {
-            Rc::make_mut(&mut context).let_go(TEST_CLOCK);
+            let mut without_test_clock = ClockContext::clone(&context);
+            without_test_clock.let_go(TEST_CLOCK);
+            context = without_test_clock.into();
         }
         if context.passes_time_exactly(&run.zone) {
             context.pass_time(&mut run.zone);
