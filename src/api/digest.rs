@@ -16,7 +16,7 @@ impl ModelSummary {
         let files: Map<&str, &SourceFile> = spans.map(|span| (span.file_name(), &**span.file())).collect();
         let mut parts: BTreeSet<String> = files.values().map(|file| digest(&file.text)).collect();
 
-        // What `--start-at` and `--system` decide.
+        // `--start-at` and `--system` change the model without changing its text.
         for process in &model.processes {
             let initial = &model.locations[process.initial];
             parts.insert(format!("initial {}", initial.name));
@@ -30,7 +30,7 @@ impl ModelSummary {
     }
 }
 
-/// A built-in criterion means the same in every version, however its file is worded, so it has none.
+/// The digest of a user's observer. A built-in one has none: it means the same in every version, however it is worded.
 pub fn of_observer(file: &SourceFile) -> Option<String> {
     let own = digest(&file.text);
     let is_built_in = BUILT_IN.iter().any(|(name, text)| *name == file.stem() && digest(text) == own);

@@ -1,4 +1,4 @@
-//! Puts what the tests covered together with what is feasible.
+//! Builds a report from what the tests have covered and what the portfolio has found feasible.
 
 use std::sync::Arc;
 
@@ -12,14 +12,14 @@ use crate::criteria::facts::Domain;
 use crate::criteria::tokens::{ItemId, Token};
 use crate::engines::portfolio::{Analysis, Feasibility};
 
-/// A report with no `suite` and no `tests`.
+/// The report on tests that have met only the model so far. It lacks the size of the suite, and has no verdicts.
 pub fn planned(coverage: &Coverage, analysis: &Analysis, outcomes: &[Outcome]) -> Report {
     let exhaustive = analysis.exploration.is_exhaustive();
     let mut criteria: Vec<CriterionReport> =
         (0..coverage.observer().criteria.len()).map(|own| heading(coverage, own)).collect();
     for (token, item) in items(coverage, analysis, outcomes) {
         let criterion = coverage.observer().spots[token.spot].criterion;
-        // In an open criterion, a token that no run is known to reach was only a by-product of solving its rules.
+        // The items of an open criterion are those that some run reaches. Other tokens were only tried by its rules.
         if !coverage.observer().criteria[criterion].open || item.status < Status::Infeasible {
             criteria[criterion].items.push(item);
         }
@@ -60,7 +60,7 @@ fn heading(coverage: &Coverage, position: usize) -> CriterionReport {
     }
 }
 
-/// In the order of their tokens, which unlike their numbers does not depend on what the search met first.
+/// Every item with its status. They are sorted by token, as an item's number depends on what the search met first.
 fn items(coverage: &Coverage, analysis: &Analysis, outcomes: &[Outcome]) -> Vec<(Token, Item)> {
     let mut texts = SharedTexts::default();
     let mut items = IndexVec::<ItemId, _>::new();
@@ -106,12 +106,13 @@ fn new_item(coverage: &Coverage, token: &Token, feasibility: Feasibility, texts:
     item
 }
 
+/// Whether a test that passed may have reached its purpose, but is not known to have.
 fn is_weak(coverage: &Coverage, outcome: &Outcome) -> bool {
     let has_purpose = |items: &[ItemId]| items.iter().any(|&item| coverage.observer().is_purpose_item(item));
     outcome.verdict == Verdict::Pass && has_purpose(&outcome.possible) && !has_purpose(&outcome.covered)
 }
 
-/// A report with `tests`.
+/// The report on tests that have met a system, with their verdicts.
 pub fn measured(coverage: &Coverage, analysis: &Analysis, outcomes: Vec<Outcome>) -> Report {
     let mut report = planned(coverage, analysis, &outcomes);
     let redundant = redundant_tests(&outcomes, coverage.observer().items.count());
@@ -130,10 +131,11 @@ pub fn measured(coverage: &Coverage, analysis: &Analysis, outcomes: Vec<Outcome>
     report
 }
 
-/// The name and the source of each thing of the model, which many items share.
+/// The name and the `file:line` of each edge, location and so on, kept so that the items about it share the strings.
 type SharedTexts = Map<(Domain, i64), (Arc<str>, Arc<str>)>;
 
-/// Marks tests that can all go at once. The later of two equals goes, and a test that did not pass never does.
+/// Marks a set of tests that can all be dropped without losing coverage. Of two equal tests the later is marked, and a
+/// test that did not pass never is.
 fn redundant_tests(outcomes: &[Outcome], item_count: usize) -> Vec<bool> {
     let mut covering = TestCounts::of(outcomes.iter().flat_map(|outcome| &outcome.covered), item_count);
     let mut touching = TestCounts::of(outcomes.iter().flat_map(|outcome| &outcome.possible), item_count);

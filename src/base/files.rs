@@ -18,6 +18,7 @@ pub fn decoded<R: Read>(bytes: R) -> impl Read + use<R> {
     DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
 }
 
+/// The error for a file that could not be read or written: `cannot read a.toml: …`.
 pub fn cannot(verb: &str, path: &Path, cause: io::Error) -> Error {
     Error::of_kind(ErrorKind::Io, format!("cannot {verb} {}: {cause}", path.display()))
 }
@@ -27,6 +28,7 @@ pub fn extension(path: impl AsRef<Path>) -> String {
     path.as_ref().extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
+/// Reads a whole text file. It is UTF-8 unless a byte-order mark, or a declaration in XML or DOT, says otherwise.
 pub fn read(path: &Path) -> Result<Arc<SourceFile>> {
     let mut bytes = Vec::new();
     File::open(path)
@@ -74,7 +76,7 @@ fn graph_charset(path: &Path, bytes: &[u8]) -> Option<&'static Encoding> {
     Encoding::for_label_no_replacement(label).map(Encoding::output_encoding)
 }
 
-/// `bytes` as text. They begin at `first_line` of the file `name`.
+/// Checks that `bytes` are UTF-8. For the error, they begin at `first_line` of the file `name`.
 pub fn as_text<'a>(bytes: &'a [u8], name: &str, first_line: usize) -> Result<&'a str> {
     std::str::from_utf8(bytes).map_err(|cause| {
         let file = SourceFile::excerpt(name, &String::from_utf8_lossy(bytes), first_line);

@@ -10,12 +10,12 @@ pub const INSTANCES: u64 = 10_000;
 pub const EDGES: usize = 2_000_000;
 /// Operators and operands after calls are inlined and instances made.
 pub const EXPRESSION_NODES: usize = 10_000_000;
-/// The same for one function. Calls of calls can double its size with each line, so this is met long before.
+/// The same for one function. Each level of calls can double its size, and this limit stops that growth early.
 pub const FUNCTION_NODES: usize = 1_000_000;
 pub const SET_MEMBERS: u64 = 64;
 /// The `N` of `id[N]`.
 pub const OPAQUE_NAMES: i64 = 4096;
-/// Turns of all loops in one guard or update.
+/// Iterations of all loops in one guard or update.
 pub const LOOP_STEPS: u32 = 1_000_000;
 /// Ways in which the receivers of one broadcast can combine.
 pub const BROADCAST_COMBINATIONS: u64 = 1_000_000;
@@ -53,7 +53,7 @@ pub const CLOCKS: u32 = 2_000;
 pub const UNFOLDINGS: usize = 5_000;
 /// Inputs and predicates in one unfolding.
 pub const UNFOLDING_LENGTH: usize = 200;
-/// Inputs and predicates in all unfoldings of a scenario, a shared beginning counted once.
+/// Inputs and predicates in all unfoldings of a scenario. A prefix that several share counts once.
 pub const SCENARIO_POINTS: usize = 20_000;
 /// Steps in all the walks of a statistical suite.
 pub const RANDOM_STEPS: u64 = 2_000_000;

@@ -1,4 +1,4 @@
-//! What every layer needs: errors that know their place, source files, typed indices and limits.
+//! What every layer needs: errors that know their place, source files, budgets, typed indices and limits.
 
 pub mod error;
 pub mod files;
@@ -14,6 +14,8 @@ pub mod suggest;
 pub mod threads;
 pub mod toml_file;
 
+use std::hash::Hash;
+
 /// The one place that names the hash function, so that it can be replaced.
 pub type Hasher = fxhash::FxBuildHasher;
 pub type Map<K, V> = std::collections::HashMap<K, V, Hasher>;
@@ -24,7 +26,21 @@ pub type OrderedSet<T> = indexmap::IndexSet<T, Hasher>;
 /// A seeded generator whose numbers are the same on every platform.
 pub type Random = rand_chacha::ChaCha8Rng;
 
-/// `1 test`, `2 tests`.
+/// The `seeds` and every node that `successors` leads to from them, in breadth-first order.
+#[allow(dead_code)]
+pub fn reachable<T: Copy + Eq + Hash, I: IntoIterator<Item = T>>(
+    seeds: impl IntoIterator<Item = T>,
+    mut successors: impl FnMut(T) -> I,
+) -> OrderedSet<T> {
+    let (mut reached, mut expanded) = (OrderedSet::from_iter(seeds), 0);
+    while let Some(&next) = reached.get_index(expanded) {
+        reached.extend(successors(next));
+        expanded += 1;
+    }
+    reached
+}
+
+/// A count with its noun: `1 test`, `2 tests`.
 pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     match count.try_into().unwrap_or(u64::MAX) {
         1 => format!("1 {noun}"),
@@ -32,9 +48,11 @@ pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     }
 }
 
-/// `1,234,567`.
+/// A number with its digits in groups of three: `1,234,567`.
 pub fn grouped(number: impl TryInto<u64>) -> String {
-    indicatif::HumanCount(number.try_into().unwrap_or(u64::MAX)).to_string()
+    let digits = number.try_into().unwrap_or(u64::MAX).to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
 }
 
 /// Users' text with its control characters escaped, so that it cannot steer a terminal.

@@ -10,7 +10,7 @@ pub struct SourceFile {
     pub name: String,
     pub text: String,
     line_starts: Vec<u32>,
-    /// Above 1 for a line cut out of a stream.
+    /// The number of the text's first line. It is above 1 for a line that was cut out of a stream.
     first_line: usize,
 }
 
@@ -50,7 +50,7 @@ impl SourceFile {
     }
 }
 
-/// A file, and what its reader made of the escapes in one string of it.
+/// A file, and the escapes in one of its strings, so that a span within the string can be shown unescaped.
 struct Source {
     file: Arc<SourceFile>,
     /// In the order of the file.
@@ -91,12 +91,12 @@ impl Span {
         &self.file().name
     }
 
-    /// As it stands in the file, escapes included.
+    /// The text as it stands in the file, escapes included.
     pub fn text(&self) -> &str {
         &self.file().text[self.start as usize..self.end as usize]
     }
 
-    /// The text as it is meant: in a span that comes from a `Text`, each escape gives way to what it stands for.
+    /// The text with each escape replaced by the character that it stands for.
     fn unescaped(&self) -> Cow<'_, str> {
         let replacements = &self.source.replacements;
         let first = replacements.partition_point(|replacement| replacement.raw.start < self.start);
@@ -117,7 +117,7 @@ impl Span {
         text.into()
     }
 
-    /// The text as it is meant, with each run of white space as one blank, and not too long for a line of a report.
+    /// The unescaped text, with each run of white space as one blank, and not too long for a line of a report.
     pub fn in_one_line(&self) -> String {
         const MOST_CHARACTERS: usize = 200;
         let text = self.unescaped();
@@ -187,8 +187,8 @@ impl Anchor {
 }
 
 impl Text {
-    /// `value` was decoded from `raw`. `escape` is shown the rest of `raw` at each place in turn, and recognises what
-    /// does not stand for itself.
+    /// The string `value`, which was decoded from `raw`. `escape` is called with the rest of `raw` at each place in
+    /// turn, and tells whether an escape begins there.
     pub fn decoded(value: &str, raw: Span, mut escape: impl FnMut(&str) -> Option<Escape>) -> Self {
         let mut anchors = vec![Anchor::at_start_of(&raw)];
         let mut replacements = Vec::new();

@@ -3,13 +3,12 @@
 use std::borrow::Borrow;
 use std::ops::Deref;
 
-use schemars::JsonSchema;
 use serde::Deserialize;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
 #[serde(transparent)]
-#[schemars(inline)]
-pub struct Spanned<T>(#[schemars(with = "T")] toml::Spanned<T>);
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema), schemars(inline))]
+pub struct Spanned<T>(#[cfg_attr(feature = "cli", schemars(with = "T"))] toml::Spanned<T>);
 
 impl<T> Deref for Spanned<T> {
     type Target = toml::Spanned<T>;

@@ -1,10 +1,12 @@
-//! When long work must end early.
+//! Budgets of time and memory, and the reasons for which long work ends early.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
+
+use super::memory;
 
 /// Why a search ended before its job was done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,14 +56,15 @@ impl Interrupt {
 #[derive(Clone, Debug)]
 pub struct Budget {
     pub deadline: Option<Instant>,
-    /// The time that there was at first.
+    /// The whole time limit, of which a grace period is a share.
     time: Duration,
     pub memory_bytes: usize,
     pub interrupt: Interrupt,
     grace: Option<Arc<Grace>>,
 }
 
-/// Time to deliver what has been found. It begins when the work first sees that it must stop.
+/// A grace period: extra time to turn what has been found into a result. It begins when the work first sees that it
+/// must stop.
 #[derive(Debug)]
 struct Grace {
     length: Duration,
@@ -69,9 +72,9 @@ struct Grace {
 }
 
 impl Grace {
-    /// Also all that there is after an interrupt, as then the user is waiting.
+    /// After an interrupt no grace period is longer than this either, as the user is waiting.
     const SHORTEST: Duration = Duration::from_secs(1);
-    /// A longer one is one part in so many of the time limit.
+    /// A grace period is the time limit divided by this, if that is longer.
     const PARTS: u32 = 10;
 
     fn is_over(&self, cut: Cut) -> bool {
@@ -82,8 +85,8 @@ impl Grace {
 
 impl Budget {
     pub fn new(time: Duration, memory_bytes: usize, interrupt: Interrupt) -> Self {
-        // Growing lists and the threads' stacks reserve addresses that they do not fill.
-        let memory_bytes = address_space().map_or(memory_bytes, |bytes| memory_bytes.min(bytes / 2));
+        // Only half of the address space can be filled, as growing lists and the threads' stacks reserve the rest.
+        let memory_bytes = memory::address_space().map_or(memory_bytes, |bytes| memory_bytes.min(bytes / 2));
         Budget { deadline: Instant::now().checked_add(time), time, memory_bytes, interrupt, grace: None }
     }
 
@@ -92,11 +95,12 @@ impl Budget {
         Budget { deadline: None, time: Duration::MAX, memory_bytes: usize::MAX, interrupt, grace: None }
     }
 
+    /// The same budget after `spent` of its time has been used elsewhere.
     pub fn less(self, spent: Duration) -> Budget {
         Budget { deadline: self.deadline.and_then(|deadline| deadline.checked_sub(spent)), ..self }
     }
 
-    /// With one in `parts` of the time that is left.
+    /// A budget for one stage of the work, whose time is what is left divided by `parts`.
     pub fn part(&self, parts: u32) -> Budget {
         let now = Instant::now();
         Budget {
@@ -105,12 +109,12 @@ impl Budget {
         }
     }
 
-    /// For one stage of turning what has been found into a result, which may go on for a short while after the time is up.
+    /// A budget for one stage of delivering a result, which may go on for a grace period after the time is up.
     pub fn with_grace(&self) -> Budget {
         self.with_part_of_grace(1)
     }
 
-    /// With one in `parts` of that while.
+    /// The same, with the grace period divided by `parts`.
     pub fn with_part_of_grace(&self, parts: u32) -> Budget {
         let length = (self.time / Grace::PARTS).max(Grace::SHORTEST) / parts;
         Budget { grace: Some(Arc::new(Grace { length, began: OnceLock::new() })), ..self.clone() }
@@ -129,14 +133,4 @@ impl Budget {
             None
         }
     }
-}
-
-/// The cap that `ulimit -v` sets, where the system tells it. An allocation past it aborts, however much memory is free.
-fn address_space() -> Option<usize> {
-    static BYTES: OnceLock<Option<usize>> = OnceLock::new();
-    *BYTES.get_or_init(|| {
-        let limits = std::fs::read_to_string("/proc/self/limits").ok()?;
-        let figures = limits.lines().find_map(|line| line.strip_prefix("Max address space"))?;
-        figures.split_whitespace().next()?.parse().ok()
-    })
 }

@@ -1,49 +1,57 @@
 //! Running work on other threads.
 
-use crossbeam::queue::SegQueue;
+use std::cell::Cell;
+use std::sync::Mutex;
+use std::thread::{self, Builder};
 
 /// Enough for the deepest nesting that the limits allow, in a debug build too.
 const STACK_BYTES: usize = 128 << 20;
 
-/// Runs `work` where recursion over users' expressions cannot overflow the stack.
+thread_local!(static HAS_DEEP_STACK: Cell<bool> = const { Cell::new(false) });
+
+/// Runs `work` on a stack so deep that recursion over the most deeply nested model cannot overflow it.
+///
+/// Each job of the library does this itself, at the cost of starting a thread. Jobs within `work` share its thread.
 pub fn with_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    let outcome = crossbeam::scope(|scope| {
-        let thread = scope.builder().stack_size(STACK_BYTES).spawn(|_| work());
-        thread.expect("a thread can be started").join()
-    });
-    outcome.and_then(|joined| joined).unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    if HAS_DEEP_STACK.get() {
+        return work();
+    }
+    let (mut work, mut result) = (Some(work), None);
+    run_on_new_thread(&mut || result = work.take().map(|work| work()));
+    result.expect("the work has run")
 }
 
-/// Does every job, each with whichever of `workers` is free. The caller's thread serves the first worker.
+/// This takes `dyn` so that the code that starts a thread is compiled once, and not for each caller.
+fn run_on_new_thread(work: &mut (dyn FnMut() + Send)) {
+    thread::scope(|scope| {
+        let thread = Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || {
+            HAS_DEEP_STACK.set(true);
+            work();
+        });
+        thread.expect("a thread can be started").join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+    });
+}
+
+/// Does every job, each with whichever of `workers` is free. The first worker runs on the caller's thread.
 pub fn share<W: Send, J: Send>(workers: &mut [W], jobs: impl Iterator<Item = J>, work: impl Fn(&mut W, J) + Sync) {
     let (first, others) = workers.split_first_mut().expect("there is a worker");
     if others.is_empty() {
-        for job in jobs {
-            work(first, job);
-        }
-        return;
+        return jobs.for_each(|job| work(first, job));
     }
-    let queue = SegQueue::new();
-    for job in jobs {
-        queue.push(job);
-    }
-    let drain = |worker: &mut W| {
-        while let Some(job) = queue.pop() {
-            work(worker, job);
-        }
-    };
-    let outcome = crossbeam::scope(|scope| {
+    let queue = Mutex::new(Vec::from_iter(jobs).into_iter());
+    let next_job = || queue.lock().expect("taking a job cannot panic").next();
+    let drain = |worker: &mut W| std::iter::from_fn(next_job).for_each(|job| work(worker, job));
+    thread::scope(|scope| {
         for worker in others {
             // Where the system refuses a thread, the remaining workers drain the queue.
-            let _ = scope.builder().stack_size(STACK_BYTES / 8).spawn(|_| drain(worker));
+            let _ = Builder::new().stack_size(STACK_BYTES / 8).spawn_scoped(scope, || drain(worker));
         }
         drain(first);
     });
-    outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 /// The number of threads to search on: as many as were `asked` for, or else one for each core.
 pub fn count(asked: Option<usize>) -> usize {
-    let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+    let cores = || thread::available_parallelism().map_or(1, usize::from);
     asked.unwrap_or_else(cores).clamp(1, super::limits::THREADS)
 }

@@ -56,7 +56,7 @@ fn escape(raw: &str) -> Option<Escape> {
     Some(Escape { raw_bytes, gives_character: true })
 }
 
-/// Serde lists the known keys between backticks, after the unknown one.
+/// Rewords an error of serde's. Its message has the unknown key between backticks, and then each known one.
 fn in_plain_words(span: &Span, message: &str) -> Error {
     let mut quoted = message.split('`').skip(1).step_by(2);
     match quoted.next() {
@@ -70,7 +70,7 @@ fn in_plain_words(span: &Span, message: &str) -> Error {
     }
 }
 
-/// Serde says what it found and expected in Rust's words.
+/// Replaces the names of Rust's types in an error of serde's with words that a user of TOML knows.
 fn without_type_names(message: &str) -> String {
     let message = message.replace("a sequence", "a list").replace("a map", "a table");
     let Some((found, expected)) = message.rsplit_once("expected ") else { return message };
@@ -84,7 +84,7 @@ fn without_type_names(message: &str) -> String {
     format!("{found}expected {plainly}")
 }
 
-/// Text from a web page or a word processor has characters that only look like TOML's own.
+/// Help for a character that only looks like one of TOML's, as text from a web page or a word processor may have.
 fn look_alike(character: char) -> Option<String> {
     let help = match character {
         '“' | '”' | '‘' | '’' | '„' => "this line has a typographic quote: TOML's are straight".to_owned(),

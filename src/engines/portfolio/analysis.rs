@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use super::problem::Engine;
 use super::causes;
 use super::elements::{Element, ElementFindings};
 use super::problem::Problem;
@@ -165,7 +166,7 @@ impl<'a> Analysis<'a> {
 
     /// If the engines ended at their limit on effort, a sentence on what kept them from settling every item.
     pub fn obstacle(&self) -> Option<String> {
-        let Problem { semantics, observer, provenance, .. } = self.problem;
+        let Problem { semantics, observer, provenance, settings, .. } = self.problem;
         let obstacle = if self.cut != Some(Cut::EffortLimit) {
             return None;
         } else if let Some(reason) = &provenance.under_approximation {
@@ -176,7 +177,11 @@ impl<'a> Analysis<'a> {
             "an extreme was neither reached nor ruled out".to_owned()
         } else if let Some(edge) = semantics.sampled_edges().next() {
             let name = &semantics.model.edges[edge].name;
-            format!("`{name}` has too many valuations to try each, and the solver has not settled the rest")
+            let rest = match settings.engine {
+                Engine::Explicit => "`--engine explicit` does not ask the solver",
+                _ => "the solver has not settled the rest",
+            };
+            format!("`{name}` has too many valuations to try each, and {rest}")
         } else {
             "neither the search nor the solver has seen all that the model can do".to_owned()
         };

@@ -24,14 +24,14 @@ use crate::semantics::effects::Detail;
 use crate::semantics::offers::{self, Offers};
 
 /// What settles which items are feasible.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum, schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Engine {
     /// The search, and the solver for what that leaves.
     #[default]
     Auto,
-    /// The search alone. It tries every value of an edge's arguments, or samples them if there are over 2^24.
+    /// The search alone. It samples an edge that has over 2^24 valuations, and then proves nothing.
     Explicit,
     /// The solver alone.
     Symbolic,
