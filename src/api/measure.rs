@@ -15,7 +15,7 @@ use crate::conform::monitor::feed::Feed;
 use crate::conform::monitor::outcome::Outcome;
 use crate::criteria::tokens::ItemId;
 use crate::engines::portfolio;
-use crate::formats::trace::reading::Reading;
+use crate::formats::trace::unread::Reading;
 use crate::semantics::layout::State;
 
 /// What reports call standard input.

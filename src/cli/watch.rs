@@ -17,7 +17,7 @@ use crate::conform::monitor::Monitor;
 use crate::conform::monitor::feed::Feed;
 use crate::conform::monitor::outcome::Outcome;
 use crate::engines::portfolio::Analysis;
-use crate::formats::trace::reading::Reading;
+use crate::formats::trace::unread::Reading;
 
 /// After a signal, what has been written already is still read, but not for longer than this.
 pub const LONGEST_DRAINING: Duration = Duration::from_secs(3);

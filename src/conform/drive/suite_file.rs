@@ -10,10 +10,10 @@ use crate::formats::trace::lines::Line;
 use crate::formats::trace::observation::Observation;
 use crate::formats::trace::reader::{Reader, RecordSink};
 use crate::formats::trace::record::Record;
-use crate::formats::trace::resolver::{self, Resolver};
+use crate::formats::trace::resolve::{self, Resolver};
 use crate::formats::trace::settings::LogSettings;
 use crate::formats::trace::spelling;
-use crate::formats::trace::stamps::TestClock;
+use crate::formats::trace::timestamps::TestClock;
 use crate::semantics::clocks::time::Time;
 
 pub struct Script {
@@ -91,7 +91,7 @@ impl Suite<'_> {
         let script = &mut self.scripts[position];
         let timeless = self.resolver.resolve(record, line)?;
         let window = self.resolver.window(record, line, &mut script.clock)?;
-        script.observations.extend_from_slice(&resolver::stamped(timeless, window));
+        script.observations.extend_from_slice(&resolve::stamped(timeless, window));
         Ok(())
     }
 

@@ -1,10 +1,10 @@
 //! Says where the model could be when a test went wrong, and what it allowed there.
 
-use super::follow::Engine;
 use super::guards;
-use super::halt::{Followed, Halt};
+use super::limit::{Followed, Halt};
 use super::outcome::Story;
 use super::runs::{Run, Runs};
+use super::tracker::Engine;
 use crate::base::{OrderedSet, shortened};
 use crate::formats::trace::observation::Observation;
 use crate::formats::trace::spelling;

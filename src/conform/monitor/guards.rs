@@ -1,8 +1,8 @@
 //! Finds the guards and invariants that stood in an event's way.
 
-use super::follow::Engine;
 use super::outcome::FalseGuard;
 use super::runs::{Run, Runs};
+use super::tracker::Engine;
 use crate::base::shortened;
 use crate::formats::trace::observation::{Observation, Seen, Sign};
 use crate::model::EdgeId;

@@ -1,47 +1,52 @@
 //! Follows traces through a model, for their verdicts and their coverage.
 
-mod beliefs;
-mod blame;
+mod cache;
+mod diagnosis;
 mod explain;
 pub mod feed;
 pub mod fingerprint;
-pub mod follow;
 mod guards;
-pub mod halt;
-pub mod moves;
+pub mod limit;
 pub mod names;
 pub mod outcome;
-mod owed;
+mod pending;
 mod ports;
+pub mod query;
 pub mod runs;
 mod silence;
 mod stream;
+pub mod successors;
 mod test;
+pub mod tracker;
 #[cfg(test)]
 mod twin;
-mod wanted;
 pub mod witness;
+
+// The earlier names of modules, until their last users have moved.
+#[allow(unused_imports)]
+pub use self::{limit as halt, query as wanted, successors as moves, tracker as follow};
 
 use std::path::Path;
 
-use self::beliefs::{Beliefs, Transition};
-use self::follow::Engine;
-use self::halt::Halt;
+use self::cache::{Beliefs, Transition};
+use self::limit::Halt;
 use self::outcome::{Outcome, Story, Verdict};
 use self::runs::Runs;
 pub use self::stream::Stream;
 use self::test::{Judge, OpenTest, Ruling};
+use self::tracker::Engine;
 use crate::base::error::{Error, Result};
 use crate::base::{Map, grouped, limits};
 use crate::criteria::{Bits, Observer};
+use crate::formats::trace::decode::json;
 use crate::formats::trace::lines::Line;
-use crate::formats::trace::reading::Reading;
 use crate::formats::trace::record::{Kind, Record};
-use crate::formats::trace::resolver::{self, Resolver};
+use crate::formats::trace::resolve::{self, Resolver};
 use crate::formats::trace::settings::LogSettings;
-use crate::formats::trace::stamps::TestClock;
+use crate::formats::trace::spelling;
+use crate::formats::trace::timestamps::TestClock;
+use crate::formats::trace::unread::Reading;
 use crate::formats::trace::write::Event;
-use crate::formats::trace::{json, spelling};
 use crate::model::lang::program::{ActionId, CellId};
 use crate::semantics::Semantics;
 use crate::semantics::clocks::time::Time;
@@ -192,7 +197,7 @@ impl<'a> Monitor<'a> {
             Ok(window) => window,
             Err(error) => return self.spoil(stream, name, error, line),
         };
-        let observations = resolver::stamped(resolved.observations.clone(), window);
+        let observations = resolve::stamped(resolved.observations.clone(), window);
         if window.is_none() && self.resolver.is_timed() {
             self.unread.unchecked_times += observations.len() as u64;
         }
@@ -250,7 +255,7 @@ impl<'a> Monitor<'a> {
         let line = Line { file: "input", number: 1, bytes: text.as_bytes() };
         let record = json::record(line, &text)?;
         let timeless = self.resolver.resolve(&record, line)?;
-        let observations = resolver::stamped(timeless, self.resolver.window(&record, line, &mut TestClock::default())?);
+        let observations = resolve::stamped(timeless, self.resolver.window(&record, line, &mut TestClock::default())?);
         let Some(observation) = observations.first() else { return Ok(true) };
 
         match self.judge.engine.after(runs, observation) {

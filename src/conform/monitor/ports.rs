@@ -6,10 +6,10 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::blame::Unexplained;
-use super::follow::Engine;
-use super::halt::{Followed, Halt, Limit, MOST_GUESSES};
+use super::diagnosis::Unexplained;
+use super::limit::{Followed, Halt, Limit, MOST_GUESSES};
 use super::runs::{self, Approximation, Items, Runs};
+use super::tracker::Engine;
 use crate::base::{OrderedMap, limits};
 use crate::formats::trace::observation::Observation;
 use crate::formats::trace::spelling;

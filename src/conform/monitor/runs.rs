@@ -4,7 +4,7 @@
 use indexmap::map::Entry;
 
 use super::names::Names;
-use super::owed::Owed;
+use super::pending::Owed;
 use crate::base::OrderedMap;
 use crate::criteria::tokens::{ItemId, TokenSet};
 use crate::engines::animation::Store;

@@ -2,9 +2,9 @@
 
 use petgraph::graph::DiGraph;
 
-use super::follow::{Engine, beyond_doubt};
-use super::halt::Followed;
+use super::limit::Followed;
 use super::runs::{Run, Runs};
+use super::tracker::{Engine, beyond_doubt};
 use crate::base::{OrderedSet, Set};
 use crate::engines::animation::Store;
 use crate::formats::trace::observation::Window;

@@ -7,7 +7,7 @@ use super::runs::Runs;
 use super::test::OpenTest;
 use crate::base::{Map, OrderedMap, limits};
 use crate::formats::trace::spelling;
-use crate::formats::trace::stamps::TestClock;
+use crate::formats::trace::timestamps::TestClock;
 
 /// One file, connection or child process. Its tests are its own, whatever other streams call theirs.
 pub struct Stream {

@@ -3,21 +3,21 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use super::beliefs::{Belief, Beliefs, Transition};
-use super::blame::{self, Blame, Unexplained};
+use super::cache::{Belief, Beliefs, Transition};
+use super::diagnosis::{self, Blame, Unexplained};
 use super::explain::explain;
 use super::fingerprint::WalkCheck;
-use super::follow::Engine;
-use super::halt::{Followed, Halt};
+use super::limit::{Followed, Halt};
 use super::outcome::{Outcome, Story, StoryEvent, Verdict};
 use super::ports::Unordered;
 use super::runs::Runs;
+use super::tracker::Engine;
 use crate::base::Set;
 use crate::base::error::{Error, Result};
 use crate::criteria::Bits;
 use crate::criteria::tokens::ItemId;
 use crate::formats::trace::observation::{Observation, Sign, Window};
-use crate::formats::trace::stamps::TestClock;
+use crate::formats::trace::timestamps::TestClock;
 
 /// How many events before a failure its story shows.
 const RECENT: usize = 8;
@@ -190,7 +190,7 @@ impl OpenTest {
 
     /// With an `excuse`, the test does not fail.
     fn refuse(&mut self, judge: &mut Judge, unexplained: Unexplained, excuse: Option<&str>) -> Followed<()> {
-        let mut blame = blame::blame(&mut judge.engine, &unexplained)?;
+        let mut blame = diagnosis::blame(&mut judge.engine, &unexplained)?;
         if let Some(doubt) = if self.is_in_doubt { Some(UNSAFE_INPUT) } else { excuse } {
             blame.excuse(doubt);
         }

@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 
+use super::decode::json;
 use super::lines::Line;
 use super::record::{self, Kind, Other, Record, Written};
 use super::spelling::{self, LetterCase};
-use super::{json, values};
+use super::values;
 use crate::base::error::Result;
 use crate::base::json_file::cause_of;
 use crate::model::Model;

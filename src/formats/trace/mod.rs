@@ -1,32 +1,21 @@
 //! Suites and logs: from bytes to lines, from lines to records, from records to what they say about a model.
 
-mod actions;
 pub mod arguments;
-mod array;
-mod columns;
-mod decoder;
+pub mod check;
+pub mod decode;
 mod event;
-pub mod json;
-mod left_over;
-mod likeness;
 pub mod lines;
-mod nested;
 pub mod observation;
-mod pattern;
-mod pointers;
 pub mod reader;
-pub mod reading;
 pub mod record;
-pub mod resolver;
-mod resolving;
-mod rows;
+pub mod resolve;
 pub mod settings;
-pub mod sieve;
 pub mod spelling;
-pub mod stamps;
-mod surplus;
-mod table;
-mod tail;
+pub mod timestamps;
+pub mod unread;
 pub mod values;
-mod walk;
 pub mod write;
+
+// The earlier names of modules, until their last users have moved.
+#[allow(unused_imports)]
+pub use self::{timestamps as stamps, unread as reading};

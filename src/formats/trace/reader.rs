@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use super::arguments;
-use super::array::{self, ArraySplitter, Piece};
-use super::decoder::{Decoded, Decoder};
+use super::check::Sieve;
+use super::decode::array::{self, ArraySplitter, Piece};
+use super::decode::walk::WalkReader;
+use super::decode::{Decoded, Decoder};
 use super::lines::{Line, Splitter};
 use super::record::Record;
 use super::settings::LogSettings;
-use super::sieve::Sieve;
-use super::walk::WalkReader;
 use crate::base::error::{Error, Result};
 use crate::formats::Loaded;
 

@@ -60,7 +60,7 @@ pub struct LogSettings {
     /// Keys and columns that are neither arguments nor times. `*` and `?` are wildcards.
     pub unused: Vec<String>,
     /// How long one unit of the model's time is, such as `"ms"` or `"0.5 s"`.
-    #[serde(deserialize_with = "super::stamps::deserialize_unit")]
+    #[serde(deserialize_with = "super::timestamps::deserialize_unit")]
     #[schemars(with = "Option<String>")]
     pub time_unit: Option<std::time::Duration>,
 }

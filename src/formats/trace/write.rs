@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value};
 
+pub use super::decode::rows::FORMULA_STARTS;
 pub use super::event::Event;
-pub use super::rows::FORMULA_STARTS;
 use super::values;
 use crate::model::Model;
 use crate::model::lang::program::{CellId, Direction};

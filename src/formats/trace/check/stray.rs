@@ -3,12 +3,14 @@
 use serde_json::Value;
 
 use super::actions::ActionNames;
-use super::arguments::Arguments;
-use super::lines::Line;
-use super::record::{self, Key, Kind, Other, Record};
-use super::settings::LogSettings;
-use super::{json, left_over, nested, spelling, tail, values};
+use super::{missing, nested, prose};
 use crate::base::error::{Error, Result};
+use crate::formats::trace::arguments::Arguments;
+use crate::formats::trace::decode::json;
+use crate::formats::trace::lines::Line;
+use crate::formats::trace::record::{self, Key, Kind, Other, Record};
+use crate::formats::trace::settings::LogSettings;
+use crate::formats::trace::{spelling, values};
 use crate::model::Model;
 use crate::model::lang::program::{Action, Cell, CellId, Direction};
 use crate::model::lang::types::Type;
@@ -171,8 +173,8 @@ impl<'r> Surplus<'r> {
             ));
         }
         let field = if self.record.input.is_some() { Key::Output } else { Key::Action };
-        let mapped = left_over::place_of(whole, self.record, self.settings);
-        error.help(left_over::settling(field.name(), &mapped, &[place]))
+        let mapped = missing::place_of(whole, self.record, self.settings);
+        error.help(missing::settling(field.name(), &mapped, &[place]))
     }
 
     /// Whether the line's argument for `cell` of `action` is another than `second`.
@@ -184,7 +186,7 @@ impl<'r> Surplus<'r> {
     /// `lead` is the text before the pattern's match.
     fn check_lead(&self, lead: &str) -> Result<()> {
         let is_further = |output: &&Action| self.own_actions().all(|own| own.name != output.name);
-        let Some(Action { name, .. }) = tail::lone_outputs(lead, self.actions).find(is_further) else { return Ok(()) };
+        let Some(Action { name, .. }) = prose::lone_outputs(lead, self.actions).find(is_further) else { return Ok(()) };
         let message = format!("this line has the action `{name}` before the match of `pattern`, where it is not read");
         Err(self.line.error_about(name, message).help(
             "give each event a line of its own; if this is none, begin `pattern` in the config's `[log]` table \
@@ -200,16 +202,16 @@ impl<'r> Surplus<'r> {
             let message = format!("this line has {what} after the match of `pattern`, where it is not read");
             Err(self.line.error_about(part, message).help(SETTLING_A_TAIL))
         };
-        if let Some(Action { name, .. }) = tail::action(tail, self.model, self.actions, &own) {
+        if let Some(Action { name, .. }) = prose::action(tail, self.model, self.actions, &own) {
             return refusal(tail, format!("the action `{name}`"));
         }
 
         for (position, action) in own.iter().enumerate() {
             let is_a_call = position + 1 == own.len() && self.line.lossy_text().contains(&(action.name.clone() + tail));
-            let mut listed = tail::listed(tail).filter(|_| is_a_call).into_iter().flatten();
+            let mut listed = prose::listed(tail).filter(|_| is_a_call).into_iter().flatten();
             for &cell in &action.parameters {
                 let Cell { name, ty, .. } = &self.model.cells()[cell];
-                let mut seconds = tail::values(tail, name);
+                let mut seconds = prose::values(tail, name);
                 seconds.extend(listed.next().map(|item| (item, true)));
                 if matches!(ty, Type::Enum(_)) && ty.as_opaque().is_none() {
                     seconds.push((tail.trim_matches(|next: char| !next.is_alphanumeric()), false));

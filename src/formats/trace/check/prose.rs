@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::actions::ActionNames;
-use super::record::Key;
-use super::spelling;
+use crate::formats::trace::record::Key;
+use crate::formats::trace::spelling;
 use crate::model::Model;
 use crate::model::lang::program::{Action, Direction};
 

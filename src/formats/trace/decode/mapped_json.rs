@@ -5,11 +5,12 @@ use std::borrow::Cow;
 use serde_json::value::RawValue;
 
 use super::columns::Target;
-use super::lines::Line;
-use super::record::{Key, Kind, Record, Written};
-use super::settings::LogSettings;
-use super::{json, spelling};
+use super::json;
 use crate::base::error::Result;
+use crate::formats::trace::lines::Line;
+use crate::formats::trace::record::{Key, Kind, Record, Written};
+use crate::formats::trace::settings::LogSettings;
+use crate::formats::trace::spelling;
 
 /// A place in a line that holds a field, or that lies on the way to one.
 #[derive(Default)]

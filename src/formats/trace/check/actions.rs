@@ -3,8 +3,8 @@
 use unicode_normalization::char::is_combining_mark;
 use wildmatch::WildMatch;
 
-use super::spelling;
 use crate::base::Map;
+use crate::formats::trace::spelling;
 use crate::model::Model;
 use crate::model::lang::program::{Action, Direction};
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::record::{Kind, Other, Written};
+use crate::formats::trace::record::{Kind, Other, Written};
 
 /// Whether `value` is an object or an array, or a string that holds one, as a container's log does.
 #[inline]

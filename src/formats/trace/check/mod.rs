@@ -1,14 +1,22 @@
 //! Sorts out what a line holds besides its event keys, and refuses the line if an event may go unread in it.
 
+pub mod actions;
+pub mod missing;
+mod nested;
+mod plausible;
+mod prose;
+pub mod stray;
+
 use std::cell::OnceCell;
 
-use super::actions::ActionNames;
-use super::decoder::Buried;
+use self::actions::ActionNames;
+use self::stray::Surplus;
+use super::decode::Buried;
+use super::decode::table;
 use super::lines::Line;
 use super::record::{Key, Kind, Other, Record};
 use super::settings::LogSettings;
-use super::surplus::Surplus;
-use super::{arguments, left_over, spelling, table};
+use super::{arguments, spelling};
 use crate::base::Map;
 use crate::base::error::{Error, Result};
 use crate::model::Model;
@@ -162,6 +170,6 @@ fn misspelt(line: Line, Other { name, kind, .. }: &Other, key: Key) -> Error {
     let error = line.error_about(name, format!("`{name}` is nearly the event key `{key}`, but is not read as it"));
     match kind {
         Kind::Mapped => error.help(format!("did you mean `{key}` in `fields`, in the config's `[log]` table?")),
-        _ => error.help(left_over::settling(key, name, &[name.to_string()])),
+        _ => error.help(missing::settling(key, name, &[name.to_string()])),
     }
 }

@@ -1,16 +1,25 @@
 //! Turns the lines of one trace into records, in whichever format it has.
 
+pub mod array;
+mod columns;
+pub mod json;
+mod mapped_json;
+mod pattern;
+mod route;
+pub mod rows;
+pub mod table;
+pub mod walk;
+
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::json;
+use self::mapped_json::Place;
+use self::pattern::Pattern;
+use self::table::TableReader;
 use super::lines::Line;
-use super::pattern::Pattern;
-use super::pointers::{self, Place};
 use super::record::{Key, Record};
 use super::settings::{LogFormat, LogSettings};
-use super::table::TableReader;
 use crate::base::error::Result;
 use crate::base::files;
 
@@ -75,7 +84,7 @@ impl<'a> Decoder<'a> {
             Form::Table(table) => table.read(line, text, self.settings, &mut self.buried),
             _ if text.trim_start().is_empty() => Ok(Decoded::Nothing),
             Form::Json => json::record(line, text).map(Decoded::Record),
-            Form::MappedJson(top) => pointers::record(line, text, top, self.settings).map(Decoded::Record),
+            Form::MappedJson(top) => mapped_json::record(line, text, top, self.settings).map(Decoded::Record),
             Form::Text(pattern) => pattern.read(line, text, &mut self.buried),
         }
     }

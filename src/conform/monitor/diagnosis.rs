@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use super::follow::Engine;
-use super::halt::{Followed, Limit};
+use super::limit::{Followed, Limit};
 use super::outcome::Verdict;
+use super::query::Wanted;
 use super::runs::{Run, Runs};
-use super::wanted::Wanted;
+use super::tracker::Engine;
 use crate::base::suggest;
 use crate::formats::trace::observation::{Observation, Seen, Sign, Window};
 use crate::model::Urgency;

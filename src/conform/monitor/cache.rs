@@ -3,9 +3,9 @@
 
 use std::rc::Rc;
 
-use super::follow::Engine;
-use super::halt::Followed;
+use super::limit::Followed;
 use super::runs::{self, Items, Run, Runs};
+use super::tracker::Engine;
 use crate::base::Map;
 use crate::formats::trace::observation::Observation;
 

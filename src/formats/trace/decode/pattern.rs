@@ -6,12 +6,12 @@ use std::sync::LazyLock;
 use regex::{Captures, Match, Regex};
 
 use super::columns::{Column, Target};
-use super::decoder::{Buried, Decoded};
-use super::lines::Line;
-use super::record::{Key, Kind, Record, Written};
-use super::settings::{LogSettings, group_field};
+use super::{Buried, Decoded};
 use crate::base::error::Result;
 use crate::base::limits;
+use crate::formats::trace::lines::Line;
+use crate::formats::trace::record::{Key, Kind, Record, Written};
+use crate::formats::trace::settings::{LogSettings, group_field};
 
 /// What makes the digits after it a part of a longer number: more digits, with or without a mark, a sign, or a point.
 static NUMBER_BEFORE: LazyLock<Regex> =

@@ -1,15 +1,13 @@
 //! The walks that GraphWalker prints and that AltWalker runs. They name vertices and edges, not inputs and outputs.
 
-mod route;
-
 use serde::Deserialize;
 use serde_json::Value;
 
-use self::route::{Mention, Role, Route};
-use super::record::Record;
-use super::values::plain_text;
+use super::route::{Mention, Role, Route};
 use crate::base::Set;
 use crate::formats::Loaded;
+use crate::formats::trace::record::Record;
+use crate::formats::trace::values::plain_text;
 use crate::model::Model;
 use crate::model::lang::program::{ActionId, Direction};
 

@@ -71,3 +71,11 @@ impl From<Error> for Halt {
         if error.is_limit() { Halt::Limit(Limit::InStep(error)) } else { Halt::Model(error) }
     }
 }
+
+impl Limit {
+    /// Whether `error` says that this limit was reached.
+    #[allow(dead_code)]
+    pub fn caused(&self, error: &Error) -> bool {
+        error.is_limit() && error.message() == self.to_string()
+    }
+}

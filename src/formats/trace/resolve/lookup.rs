@@ -2,16 +2,17 @@
 
 use serde_json::value::RawValue;
 
-use super::arguments::Arguments;
-use super::lines::Line;
-use super::observation::{Observation, Pin, Seen, Sign};
-use super::record::Record;
-use super::settings::LogSettings;
-use super::spelling::{self, LetterCase};
-use super::{left_over, values};
 use crate::base::error::Result;
 use crate::base::json_file::cause_of;
 use crate::base::{Map, shortened, suggest};
+use crate::formats::trace::arguments::Arguments;
+use crate::formats::trace::check::missing;
+use crate::formats::trace::lines::Line;
+use crate::formats::trace::observation::{Observation, Pin, Seen, Sign};
+use crate::formats::trace::record::Record;
+use crate::formats::trace::settings::LogSettings;
+use crate::formats::trace::spelling::{self, LetterCase};
+use crate::formats::trace::values;
 use crate::model::lang::program::{ActionId, Cell, CellId, Direction};
 use crate::model::lang::types::Type;
 use crate::model::{EdgeId, Model};
@@ -150,7 +151,7 @@ impl Resolving<'_> {
             let values = self.values(cells, &mut given)?;
             let unclaimed = given.unclaimed();
             for (&cell, _) in cells.iter().zip(&values).filter(|(_, (seen, _))| *seen == Seen::Unknown) {
-                left_over::refuse_slip(self.line, &unclaimed, &self.model.cells()[cell].name)?;
+                missing::refuse_slip(self.line, &unclaimed, &self.model.cells()[cell].name)?;
             }
             pins.push(Pin { edge, selects: values.into_iter().map(|(seen, _)| seen).collect() });
         }

@@ -1,8 +1,8 @@
 //! Cuts JSON arrays of objects, such as AltWalker's steps files, into their items as the bytes arrive.
 
-use super::lines::Line;
 use crate::base::error::Result;
 use crate::base::limits;
+use crate::formats::trace::lines::Line;
 
 pub enum Piece<'a> {
     /// It may span lines, and has the number of its first.

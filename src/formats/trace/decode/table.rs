@@ -1,15 +1,15 @@
 //! Rows of CSV and TSV as records.
 
 use super::columns::{self, Column, Target};
-use super::decoder::{Buried, Decoded};
-use super::lines::Line;
-use super::record::{Key, Kind, Record, Written};
 use super::rows::Rows;
-use super::settings::LogSettings;
-use super::spelling::LetterCase;
-use super::values;
+use super::{Buried, Decoded};
 use crate::base::error::Result;
 use crate::base::limits;
+use crate::formats::trace::lines::Line;
+use crate::formats::trace::record::{Key, Kind, Record, Written};
+use crate::formats::trace::settings::LogSettings;
+use crate::formats::trace::spelling::LetterCase;
+use crate::formats::trace::values;
 
 /// Where several give a header as many columns, the last one counts.
 const DELIMITERS: [u8; 4] = [b'|', b'\t', b';', b','];

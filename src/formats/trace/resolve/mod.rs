@@ -1,18 +1,20 @@
 //! Gives what records say in a model's terms, and remembers it for records that come again.
 
+mod lookup;
+
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use super::actions::ActionNames;
+use self::lookup::Resolving;
 use super::arguments::Arguments;
-use super::left_over::LeftOver;
+use super::check::actions::ActionNames;
+use super::check::missing::LeftOver;
+use super::check::stray::Surplus;
 use super::lines::Line;
 use super::observation::{Observation, Seen, Sign, Window};
 use super::record::{Key, Kind, Other, Record};
-use super::resolving::Resolving;
 use super::settings::LogSettings;
-use super::stamps::{Scale, TestClock};
-use super::surplus::Surplus;
+use super::timestamps::{Scale, TestClock};
 use crate::base::Map;
 use crate::base::error::Result;
 use crate::model::lang::program::{ActionId, CellId};

@@ -3,10 +3,10 @@
 
 use std::rc::Rc;
 
-use super::halt::Followed;
-use super::owed::Owed;
+use super::limit::Followed;
+use super::pending::Owed;
+use super::query::Wanted;
 use super::runs::{Approximation, Run};
-use super::wanted::Wanted;
 use crate::base::error::Result;
 use crate::base::{Map, limits};
 use crate::criteria::Observer;

@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 
 use smallvec::{SmallVec, smallvec};
 
-use super::halt::{Followed, Halt, Limit, MOST_RUNS_WITH_UNKNOWNS};
-use super::moves::Mover;
+use super::limit::{Followed, Halt, Limit, MOST_RUNS_WITH_UNKNOWNS};
 use super::names::{Holders, Names};
+use super::query::{Opening, Wanted};
 use super::runs::{Approximation, Gains, Run, Runs};
-use super::wanted::{Opening, Wanted};
+use super::successors::Mover;
 use crate::base::error::Result;
 use crate::base::limits;
 use crate::base::stop::Interrupt;

@@ -1,10 +1,10 @@
 //! What each column of a table, or each group of a pattern, holds.
 
-use super::lines::Line;
-use super::record::{Key, Kind, Record, Written};
-use super::settings::LogSettings;
-use super::spelling::{self, LetterCase};
 use crate::base::error::Result;
+use crate::formats::trace::lines::Line;
+use crate::formats::trace::record::{Key, Kind, Record, Written};
+use crate::formats::trace::settings::LogSettings;
+use crate::formats::trace::spelling::{self, LetterCase};
 
 /// The part of a record that a value goes to.
 #[derive(Clone, PartialEq)]

@@ -1,12 +1,13 @@
 //! What a line leaves out is not checked. So a line is refused if it may only have given that another name.
 
-use super::lines::Line;
-use super::record::{Key, Kind, Other, Record, Written};
-use super::settings::LogSettings;
-use super::spelling::{self, LetterCase};
-use super::{likeness, values};
+use super::plausible;
 use crate::base::error::{Error, Result};
 use crate::base::shortened;
+use crate::formats::trace::lines::Line;
+use crate::formats::trace::record::{Key, Kind, Other, Record, Written};
+use crate::formats::trace::settings::LogSettings;
+use crate::formats::trace::spelling::{self, LetterCase};
+use crate::formats::trace::values;
 use crate::model::lang::program::Cell;
 
 /// The characters of a name or a text that a message shows.
@@ -27,7 +28,7 @@ impl LeftOver<'_> {
         let lack = || format!("`{action}` lacks its argument `{name}`");
         if let Some(key) = Key::named(name)
             && let Some(text) = self.record.text_of(key)
-            && likeness::could_be_argument(
+            && plausible::could_be_argument(
                 name,
                 ty,
                 &Other { name: name.into(), value: Written::Text(text.into()), kind: Kind::Beside },
@@ -40,7 +41,7 @@ impl LeftOver<'_> {
         }
 
         let is_alike = |other: &Other| other.kind != Kind::Rest && spelling::is_slip(&other.name, name);
-        let could_be_it = |other: &Other| likeness::could_be_argument(name, ty, other) || is_alike(other);
+        let could_be_it = |other: &Other| plausible::could_be_argument(name, ty, other) || is_alike(other);
         let mut suspects = self.suspects(|other| other.kind == Kind::Within || could_be_it(other));
         let fits = |other: &Other| values::from_json(ty, &other.value.to_json(), LetterCase::Ignored).is_some();
         suspects.sort_by_cached_key(|other| (!is_alike(other), !fits(other)));
@@ -57,7 +58,7 @@ impl LeftOver<'_> {
 
     /// The model has clocks, and the line has no time.
     pub fn refuse_for_time(&self) -> Result<()> {
-        let mut suspects = self.suspects(|other| other.kind != Kind::Parameter && likeness::could_be_time(other));
+        let mut suspects = self.suspects(|other| other.kind != Kind::Parameter && plausible::could_be_time(other));
         suspects.sort_by_key(|other| !other.name.to_lowercase().contains("time"));
         if suspects.is_empty() { Ok(()) } else { Err(self.refusal("the event lacks its `time`", "time", &suspects)) }
     }

@@ -6,10 +6,10 @@ use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use super::lines::Line;
-use super::record::{Key, Kind, Record, Written};
 use crate::base::error::{Error, Result};
 use crate::base::json_file::cause_of;
+use crate::formats::trace::lines::Line;
+use crate::formats::trace::record::{Key, Kind, Record, Written};
 
 pub fn record<'a>(line: Line, text: &'a str) -> Result<Record<'a>> {
     let mut record = Record::default();

@@ -1,7 +1,8 @@
 //! Whether a value that a line has left over could be the argument or the time that it lacks.
 
-use super::record::{Kind, Other};
-use super::{nested, spelling, stamps, values};
+use super::nested;
+use crate::formats::trace::record::{Kind, Other};
+use crate::formats::trace::{spelling, timestamps, values};
 use crate::model::lang::types::{Enumeration, Type};
 
 /// Keys under which logs say where a line comes from, or remark on it.
@@ -41,10 +42,10 @@ pub fn could_be_argument(parameter: &str, ty: &Type, other: &Other) -> bool {
             .iter()
             .filter(|part| !part.value.is_nested())
             .any(|part| spelling::has_same_letters(&part.name, parameter) || could_be_argument(parameter, ty, part)),
-        Type::Int(_) => begins_with_number(&text) && !stamps::is_dated(&text),
+        Type::Int(_) => begins_with_number(&text) && !timestamps::is_dated(&text),
         Type::Bool if other.kind == Kind::Rest => text.contains(char::is_alphanumeric),
         Type::Bool => is_a_switch(&text),
-        _ if stamps::is_dated(&text) => false,
+        _ if timestamps::is_dated(&text) => false,
         Type::Enum(literals) => points_to(parameter, literals, other) || could_be_a_name(ty, literals, other),
         _ => true,
     }
