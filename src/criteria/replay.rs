@@ -5,9 +5,9 @@ use crate::base::stop::Budget;
 use crate::criteria::Observer;
 use crate::criteria::follower::Follower;
 use crate::criteria::tokens::{ItemId, TokenSet};
-use crate::semantics::clocks::context::ZoneMode;
 use crate::semantics::layout::State;
 use crate::semantics::step::{Choice, Step};
+use crate::semantics::stepper::Stepper;
 use crate::semantics::zone_graph::{ZoneGraph, ZoneState};
 use crate::semantics::{Semantics, story};
 
@@ -43,12 +43,27 @@ pub struct Replayer<'a> {
     pub first: ZoneState,
 }
 
+#[allow(dead_code)]
 impl<'a> Replayer<'a> {
     pub fn new(semantics: &'a Semantics, observer: &'a Observer) -> Result<Self> {
         let mut follower = Follower::new(observer, semantics);
         let start = Position { state: semantics.initial_state(), tokens: follower.begin()?.tokens };
-        let mut zone_graph = ZoneGraph::new(semantics, ZoneMode::Reachability);
+        let mut zone_graph = ZoneGraph::reachability(semantics);
         Ok(Replayer { semantics, first: zone_graph.first()?, zone_graph, follower, start })
+    }
+
+    /// Makes paths begin at `start` instead of the initial state. Only for a model without clocks.
+    pub fn start_at(&mut self, start: Position) {
+        self.first.state = start.state.clone();
+        self.start = start;
+    }
+
+    pub fn stepper(&mut self) -> &mut Stepper<'a> {
+        &mut self.zone_graph.stepper
+    }
+
+    pub fn follower(&mut self) -> &mut Follower<'a> {
+        &mut self.follower
     }
 
     /// `None` if the model does not allow the path, or a limit leaves that open. A model error comes with its trace.

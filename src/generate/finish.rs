@@ -1,19 +1,18 @@
 //! Adds observation calls and a postamble to a test.
 
+use crate::base::Set;
 use crate::base::error::Result;
 use crate::base::stop::Budget;
-use crate::base::{OrderedMap, Set};
 use crate::criteria::replay::{Path, Replayer};
 use crate::criteria::tokens::ItemId;
+use crate::engines::search::sequential::Search;
 use crate::engines::symbolic::homing;
+use crate::model::Model;
 use crate::model::lang::program::ActionId;
-use crate::model::{Edge, Model};
 use crate::semantics::step::{self, Choice, Step};
-use crate::semantics::stepper::Trial;
-use crate::semantics::zone_graph::ZoneState;
 
 /// The steps that a search for an observation or a way back may compute.
-const EFFORT: usize = 300_000;
+const MOST_SEARCHED_STEPS: u64 = 300_000;
 
 /// Adds to one test. Its first `preamble` steps stay as they are.
 pub struct Finisher<'a> {
@@ -67,12 +66,9 @@ impl Finisher<'_> {
     /// A call of each of `inputs` that leaves the state after `step` as it is, unless `step` was such a call itself.
     fn harmless_calls(&mut self, step: &Step, inputs: &[ActionId]) -> Result<Vec<Choice>> {
         let model = &self.replayer.semantics.model;
-        let is_call = |edge: &Edge| edge.input.is_some_and(|input| inputs.contains(&input));
-        let trial = |_, edge: &Edge| if is_call(edge) || edge.sync.is_some() { Trial::Offered } else { Trial::Skip };
-        let offered = self.replayer.zone_graph.stepper.steps_where(&step.target, trial, |_| true);
-        let mut harmless = match offered {
+        let mut harmless = match self.replayer.zone_graph.calls(&step.target, inputs) {
             Err(error) if error.is_limit() => Vec::new(),
-            offered => self.replayer.zone_graph.unless_doubtful(offered)?,
+            calls => calls?,
         };
         harmless.retain(|next| next.target == step.target);
 
@@ -93,7 +89,7 @@ impl Finisher<'_> {
         }
         // The way back seldom has one of the sampled values as its argument.
         let semantics = self.replayer.semantics;
-        if semantics.sampled_edges().next().is_some()
+        if !semantics.precision.is_complete()
             && let Some(way) = homing::short_way(semantics, &end, &home, self.budget)
         {
             let longer = [test.clone(), way].concat();
@@ -112,26 +108,20 @@ impl Finisher<'_> {
         ends: impl Fn(&Step) -> bool,
         allowed: impl Fn(&Step) -> bool,
     ) -> Result<bool> {
-        let mut parents: OrderedMap<ZoneState, Option<(usize, Choice)>> =
-            OrderedMap::from_iter([(self.replayer.follow(test)?.end, None)]);
-        let (mut done, mut effort) = (0, 0);
-        while effort < EFFORT
-            && let Some((from, _)) = parents.get_index(done)
-        {
-            let Ok(steps) = self.replayer.zone_graph.steps_within(from, self.budget)? else { break };
-            for (step, arrived) in steps {
-                effort += 1;
+        let mut search: Search<_, Choice> =
+            Search::new(self.replayer.follow(test)?.end, self.budget, MOST_SEARCHED_STEPS);
+        while let Some(node) = search.next_node() {
+            for (step, target) in search.expand(&mut self.replayer.zone_graph, node)? {
                 if ends(&step) {
-                    let longer = [test.clone(), step::path_to(&parents, done), vec![step.choice.clone()]].concat();
+                    let longer = [test.clone(), search.path_to(node), vec![step.choice]].concat();
                     if self.replayer.replay(&longer)?.is_some() {
                         *test = longer;
                         return Ok(true);
                     }
                 } else if allowed(&step) {
-                    parents.entry(arrived).or_insert(Some((done, step.choice)));
+                    search.reach(node, step.choice, target);
                 }
             }
-            done += 1;
         }
         Ok(false)
     }

@@ -11,7 +11,6 @@ use crate::base::{OrderedSet, Set};
 use crate::criteria::Observer;
 use crate::criteria::follower::{Advanced, Follower};
 use crate::criteria::tokens::{ItemId, TokenSet};
-use crate::semantics::clocks::context::ZoneMode;
 use crate::semantics::layout::State;
 use crate::semantics::step::{self, Choice, Step};
 use crate::semantics::zone_graph::{ZoneGraph, ZoneState};
@@ -54,7 +53,7 @@ impl<'a> Graph<'a> {
 
         let mut graph = Graph {
             network: Network::new(goals.len()),
-            zone_graph: ZoneGraph::new(semantics, ZoneMode::Reachability),
+            zone_graph: ZoneGraph::reachability(semantics),
             follower,
             goals,
             useful: useful.into_vec(),

@@ -20,7 +20,7 @@ impl Test {
     pub fn along(problem: &Problem, name: String, path: &[Choice], margin: Time) -> Result<Test> {
         let mut replayer = Replayer::new(&problem.semantics, &problem.observer)?;
         let steps = replayer.follow(path)?.steps;
-        Test::scheduled(&mut replayer.zone_graph.stepper, name, steps, margin)
+        Test::scheduled(replayer.stepper(), name, steps, margin)
     }
 
     /// Gives each step its earliest time. A step at a strict bound comes `margin` after it, where there is room.

@@ -12,6 +12,7 @@ pub mod step;
 pub mod stepper;
 pub mod story;
 pub mod symbolic;
+pub mod transition_system;
 pub mod zone_graph;
 
 use std::sync::{Arc, OnceLock};
@@ -20,7 +21,7 @@ use self::clocks::ceilings::Ceilings;
 use self::effects::{Detail, Effect};
 use self::expander::MovePlan;
 use self::layout::{Layout, State};
-use self::offers::Offers;
+use self::offers::{Offer, Offers};
 use self::precision::Precision;
 use self::step::{Step, Values};
 use crate::model::behaviours::Behaviours;
@@ -41,6 +42,9 @@ pub struct Semantics {
     pub behaviours: Arc<Behaviours>,
     /// For each edge, the arguments and selected values that a search tries.
     pub offers: Offers,
+    /// How the zone graph's steps relate to the model's. Sampled edges give fewer. Stopwatches give more, because their
+    /// zones may hold clock values that no run has.
+    pub precision: Precision,
     /// Asked about a sampled edge that could rule out other steps. Without an answer, every valuation is tried.
     pub find_enabling: FindEnabling,
     /// Steps that every test begins with. Searches begin where they end.
@@ -67,7 +71,9 @@ impl Semantics {
             has_alternatives.extend(model.edges.iter().map(|edge| alternatives_in(&edge.guard).is_some()));
         }
         let has_timed_preemption = model.edges.iter().any(|edge| edge.can_preempt && has_clocks(&edge.guard));
+        let of_zones = if model.has_stopwatches { Precision::More } else { Precision::Exact };
         Semantics {
+            precision: offers.iter().map(Offer::precision).fold(of_zones, Precision::combined),
             layout: Layout::new(model.cells()),
             detail,
             behaviours,

@@ -1,30 +1,46 @@
 //! How a set of steps, states or runs relates to the model's own.
 
-/// Only what is real may become a test or a pass, and only what is complete may become a proof or a failure.
+use crate::base::error::Error;
+
+/// Whether a set is exact or an approximation. Only what is real may become a test or a pass, and only what is complete
+/// may become a proof or a failure.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Precision {
     #[default]
     Exact,
-    /// An under-approximation: all are real, but some may be missing.
+    /// An under-approximation: all members are real, but some may be missing.
     Fewer,
-    /// An over-approximation: none is missing, but some may not be real.
+    /// An over-approximation: no member is missing, but some may be spurious.
     More,
+    /// Some members may be missing and some may be spurious.
+    Mixed,
 }
 
 impl Precision {
     pub fn is_real(self) -> bool {
-        self != Precision::More
+        matches!(self, Precision::Exact | Precision::Fewer)
     }
 
     pub fn is_complete(self) -> bool {
-        self != Precision::Fewer
+        matches!(self, Precision::Exact | Precision::More)
     }
 
-    /// After a further approximation. `None` if the two err in opposite directions, so that nothing follows.
-    pub fn and(self, further: Precision) -> Option<Precision> {
+    /// The precision that is left after a `further` approximation.
+    pub fn combined(self, further: Precision) -> Precision {
         match (self, further) {
-            (Precision::Exact, other) | (other, Precision::Exact) => Some(other),
-            _ => (self == further).then_some(self),
+            (Precision::Exact, other) | (other, Precision::Exact) => other,
+            _ if self == further => self,
+            _ => Precision::Mixed,
         }
+    }
+
+    /// Like `combined`, with `None` for `Mixed`.
+    pub fn and(self, further: Precision) -> Option<Precision> {
+        Some(self.combined(further)).filter(|&both| both != Precision::Mixed)
+    }
+
+    /// Whether `error`, met among steps of this precision, may be one that no run of the model meets.
+    pub fn may_be_spurious(self, error: &Error) -> bool {
+        !self.is_real() && !error.is_limit()
     }
 }

@@ -7,7 +7,6 @@ use smallvec::SmallVec;
 use super::clocks::{Constraints, Timing};
 use super::effects::Effect;
 use super::layout::State;
-use crate::base::OrderedMap;
 use crate::base::error::Error;
 use crate::model::lang::program::ActionId;
 use crate::model::{EdgeId, Model};
@@ -91,12 +90,4 @@ pub fn format_choice(model: &Model, choice: &[Part]) -> String {
         }
         None => format_edges(model, choice),
     }
-}
-
-/// The path to the state at `position`, where each state has the position of its parent and the step from there.
-pub fn path_to<K>(parents: &OrderedMap<K, Option<(usize, Choice)>>, position: usize) -> Vec<Choice> {
-    let arrivals = std::iter::successors(parents[position].as_ref(), |(parent, _)| parents[*parent].as_ref());
-    let mut path: Vec<Choice> = arrivals.map(|(_, choice)| choice.clone()).collect();
-    path.reverse();
-    path
 }

@@ -1,7 +1,6 @@
 //! Paths through a model, for people to read.
 
 use super::Semantics;
-use super::clocks::context::ZoneMode;
 use super::step::{self, Choice, Step};
 use super::zone_graph::ZoneGraph;
 use crate::base::error::Error;
@@ -29,7 +28,7 @@ pub fn with_trace(error: Error, semantics: &Semantics, title: &str, path: &[Choi
         steps => vec![format!("This happens after {title} of {}:", counted(steps, "step"))],
     };
 
-    let mut zone_graph = ZoneGraph::new(semantics, ZoneMode::Reachability);
+    let mut zone_graph = ZoneGraph::reachability(semantics);
     let Ok(mut zone_state) = zone_graph.first() else { return error.story(lines) };
     for (position, choice) in path.iter().enumerate() {
         let Ok(Some((step, arrived))) = zone_graph.take(&zone_state, choice) else { break };

@@ -1,17 +1,25 @@
 //! Steps together with their zones. In a model without clocks the zone is empty, and this is the plain stepper.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::Semantics;
-use super::clocks::context::{ClockContext, ZoneMode};
+use super::clocks::context::{ClockContext, Crossing, ZoneMode};
 use super::clocks::schedule::{self, USUAL_MARGIN};
 use super::clocks::zone::Zone;
+use super::joining::Joined;
 use super::layout::State;
+use super::precision::Precision;
 use super::step::{Choice, Part, Step};
+use super::stepper::words_of;
 use super::stepper::{Source, Stepper};
-use crate::base::error::{Error, Result};
+use super::transition_system::Abort;
+use super::transition_system::TransitionSystem;
+use super::transition_system::Transitions;
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::stop::{Budget, Cut};
 use crate::base::{Map, OrderedMap};
+use crate::model::lang::program::ActionId;
+use crate::model::{Edge, EdgeId};
 
 /// A state, and the clock values with which a path can be in it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -20,11 +28,23 @@ pub struct ZoneState {
     pub zone: Zone,
 }
 
+impl ZoneState {
+    fn words(&self) -> usize {
+        self.state.len() + self.zone.words().len()
+    }
+}
+
+impl AsRef<State> for ZoneState {
+    fn as_ref(&self) -> &State {
+        &self.state
+    }
+}
+
 pub struct ZoneGraph<'a> {
     pub stepper: Stepper<'a>,
     mode: ZoneMode,
     /// `None` for a state that is outside its invariants.
-    contexts: Map<State, Option<Rc<ClockContext>>>,
+    contexts: Map<State, Option<Arc<ClockContext>>>,
 }
 
 impl<'a> ZoneGraph<'a> {
@@ -32,7 +52,13 @@ impl<'a> ZoneGraph<'a> {
         ZoneGraph { stepper: Stepper::new(semantics), mode, contexts: Map::default() }
     }
 
-    pub fn context(&mut self, state: &State) -> Result<Option<Rc<ClockContext>>> {
+    /// The zone graph that searches and tests follow.
+    pub fn reachability(semantics: &'a Semantics) -> Self {
+        ZoneGraph::new(semantics, ZoneMode::Reachability)
+    }
+
+    /// `None` for a state that is outside its locations' invariants, whatever the time.
+    pub fn context(&mut self, state: &State) -> Result<Option<Arc<ClockContext>>> {
         const MOST_REMEMBERED: usize = 4096;
         if let Some(known) = self.contexts.get(state) {
             return Ok(known.clone());
@@ -42,13 +68,13 @@ impl<'a> ZoneGraph<'a> {
             self.contexts.clear();
         }
         let mut context = ClockContext::default();
-        let context = context.fill(&mut self.stepper, state, self.mode)?.then(|| Rc::new(context));
+        let context = context.fill(&mut self.stepper, state, self.mode)?.then(|| Arc::new(context));
         self.contexts.insert(state.clone(), context.clone());
         Ok(context)
     }
 
     /// The stay in a state that some zone is known to be in.
-    pub fn known_context(&mut self, state: &State) -> Result<Rc<ClockContext>> {
+    pub fn known_context(&mut self, state: &State) -> Result<Arc<ClockContext>> {
         self.context(state)?.ok_or_else(|| Error::internal("a zone lies outside its state's invariants"))
     }
 
@@ -80,10 +106,11 @@ impl<'a> ZoneGraph<'a> {
 
         let invariants =
             semantics.locations(&state).filter_map(|location| semantics.model.locations[location].invariant.as_ref());
-        Err(match invariants.last() {
+        let error = match invariants.last() {
             Some(last) => Error::at(&last.span, "with all clocks at zero, the initial state breaks an invariant"),
             None => Error::input("there is no initial state"),
-        })
+        };
+        Err(error.with_kind(ErrorKind::Model))
     }
 
     /// Where searches begin.
@@ -112,20 +139,13 @@ impl<'a> ZoneGraph<'a> {
 
     /// The moment just after `step`; `None` if the clocks do not allow it.
     pub fn cross(&mut self, state: &State, zone: &Zone, step: &Step) -> Result<Option<ZoneState>> {
-        let mut arrived = ZoneState { state: step.target.clone(), zone: Zone::default() };
-        if !self.stepper.semantics.model.is_timed() {
-            return Ok(Some(arrived));
-        }
-        let (source, mut zone) = (self.known_context(state)?, zone.clone());
-        if !source.restrict(&mut zone, &step.timing.guard) {
-            return Ok(None);
-        }
-        if let Some(fault) = &step.fault {
-            return Err(fault.clone());
-        }
-
-        let Some(target) = self.context(&step.target)? else { return Ok(None) };
-        Ok(target.arrive(&mut arrived.zone, &source, &zone, &step.timing.resets).then_some(arrived))
+        let mut crossing = Crossing::default();
+        let is_allowed = !self.stepper.semantics.model.is_timed()
+            || self.known_context(state)?.cross(zone, &step.timing.guard, &mut crossing, || match &step.fault {
+                Some(fault) => Err(fault.clone()),
+                None => Ok(self.context(&step.target)?.map(|target| (target, &step.timing.resets[..]))),
+            })?;
+        Ok(is_allowed.then(|| ZoneState { state: step.target.clone(), zone: crossing.arrived }))
     }
 
     /// Whether the clocks allow any of `steps`.
@@ -145,27 +165,43 @@ impl<'a> ZoneGraph<'a> {
         Ok(Some(arrived))
     }
 
-    /// Passes over a model error that may be an artefact of the zones, as any may with stopwatches. The search, which
-    /// can tell, reports it.
-    pub fn unless_doubtful<T: Default>(&self, outcome: Result<T>) -> Result<T> {
+    /// Passes over a model error that may be spurious, as any may with stopwatches. The timed search can tell whether a
+    /// real run meets it, and reports it if so.
+    fn unless_spurious<T: Default>(&self, outcome: Result<T>) -> Result<T> {
         match outcome {
-            Err(error) if !self.stepper.semantics.zone_precision().is_real() && !error.is_limit() => Ok(T::default()),
+            Err(error) if self.stepper.semantics.precision.may_be_spurious(&error) => Ok(T::default()),
             outcome => outcome,
         }
     }
 
-    /// The steps that a search follows.
-    pub fn steps(&mut self, from: &ZoneState) -> Result<Vec<(Step, ZoneState)>> {
-        let steps = self.ask(&from.state, &from.zone, |stepper, from| stepper.steps(from));
+    /// The offered steps whose edges are `wanted`, not yet run. The clocks may still forbid them: `follow` tells.
+    pub fn offered(&mut self, from: &ZoneState, wanted: impl Fn(EdgeId, &Edge) -> bool) -> Result<Vec<Joined>> {
+        let offered = self.ask(&from.state, &from.zone, |stepper, from| stepper.offered_with(from, wanted));
+        self.unless_spurious(offered)
+    }
+
+    /// Runs an offered step, and gives it with its target. `None` if the invariants or the clocks forbid it.
+    pub fn follow(&mut self, from: &ZoneState, joined: Joined) -> Result<Option<(Step, ZoneState)>> {
+        let Some(step) = self.stepper.run(&from.state, joined)? else { return Ok(None) };
+        let arrived = self.after(from, &step);
+        Ok(self.unless_spurious(arrived)?.map(|arrived| (step, arrived)))
+    }
+
+    /// The offered steps that take one of `inputs` in `state`, at any clock values.
+    pub fn calls(&mut self, state: &State, inputs: &[ActionId]) -> Result<Vec<Step>> {
+        let steps = self.stepper.steps_with_input(state, |input| input.is_some_and(|input| inputs.contains(&input)));
+        self.unless_spurious(steps)
+    }
+
+    /// The offered steps that the clocks allow, each with its target.
+    pub fn steps(&mut self, from: &ZoneState) -> Result<Transitions<Self>> {
         let (mut found, mut held) = (Vec::new(), 0);
-        for step in self.unless_doubtful(steps)? {
-            let arrived = self.after(from, &step);
-            if let Some(arrived) = self.unless_doubtful(arrived)? {
-                let words = arrived.state.len() + arrived.zone.words().len();
-                held += words;
-                self.stepper.check_budget(words, held)?;
-                found.push((step, arrived));
-            }
+        for joined in self.offered(from, |_, _| true)? {
+            let transition = self.follow(from, joined)?;
+            let words = transition.as_ref().map_or(0, |(_, target)| target.words());
+            held += transition.as_ref().map_or(0, |(step, _)| words + words_of::<Step>() + step.target.len());
+            self.stepper.check_budget(words, held)?;
+            found.extend(transition);
         }
         Ok(found)
     }
@@ -180,7 +216,7 @@ impl<'a> ZoneGraph<'a> {
     /// Fails if `state` breaks the model's invariant, and that is not doubtful.
     pub fn check_invariant(&mut self, state: &[u64]) -> Result<()> {
         let outcome = self.stepper.check_invariant(state);
-        self.unless_doubtful(outcome)
+        self.unless_spurious(outcome)
     }
 
     /// The step that `choice` makes, if the guards allow it. The clocks may yet forbid it.
@@ -213,7 +249,7 @@ impl<'a> ZoneGraph<'a> {
         let (mut zone_state, mut steps) = (self.first()?, Vec::new());
         for choice in path {
             let taken = self.take(&zone_state, choice);
-            let Some((step, arrived)) = self.unless_doubtful(taken)? else { return Ok(false) };
+            let Some((step, arrived)) = self.unless_spurious(taken)? else { return Ok(false) };
             steps.push(step);
             zone_state = arrived;
         }
@@ -222,7 +258,31 @@ impl<'a> ZoneGraph<'a> {
 
     /// Whether steps that the zones allow have real times too. Only stopwatches can make zones too generous.
     pub fn is_real(&mut self, steps: &[Step]) -> Result<bool> {
-        Ok(self.stepper.semantics.zone_precision().is_real()
+        Ok(self.stepper.semantics.precision.is_real()
             || schedule::schedule(&mut self.stepper, steps, USUAL_MARGIN)?.is_some())
+    }
+}
+
+impl TransitionSystem for ZoneGraph<'_> {
+    type State = ZoneState;
+    type Label = Step;
+
+    fn initial(&mut self) -> Result<ZoneState> {
+        self.first()
+    }
+
+    fn successors(
+        &mut self,
+        from: &ZoneState,
+        budget: &Budget,
+        into: &mut Transitions<Self>,
+    ) -> Result<Precision, Abort> {
+        into.append(&mut self.steps_within(from, budget)?.map_err(Abort::Cut)?);
+        Ok(self.stepper.semantics.precision)
+    }
+
+    fn bytes(state: &ZoneState) -> usize {
+        const NODE_BYTES: usize = 160;
+        NODE_BYTES + size_of::<u64>() * state.words()
     }
 }

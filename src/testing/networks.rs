@@ -16,7 +16,6 @@ use crate::formats;
 use crate::model::lang::types::Type;
 use crate::model::{Model, Priorities};
 use crate::semantics::Semantics;
-use crate::semantics::clocks::context::ZoneMode;
 use crate::semantics::offers;
 use crate::semantics::zone_graph::{ZoneGraph, ZoneState};
 
@@ -154,7 +153,7 @@ pub fn sampling(model: &Arc<Model>, criterion: &str) -> Coverage {
 
 /// The ends of all steps of a random walk, with the start.
 pub fn situations(semantics: &Semantics, random: &mut Random, steps: usize) -> Vec<ZoneState> {
-    let mut zone_graph = ZoneGraph::new(semantics, ZoneMode::Reachability);
+    let mut zone_graph = ZoneGraph::reachability(semantics);
     let mut situations = vec![zone_graph.first().unwrap()];
     for _ in 0..steps {
         let next = zone_graph.steps(situations.last().unwrap()).unwrap();

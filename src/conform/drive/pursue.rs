@@ -92,7 +92,7 @@ impl Pursuit<'_> {
         if let Some(plan) = steering.plan(session, &every_goal)? {
             return Ok(Reach::Planned(plan));
         }
-        if steering.graph.is_complete() && steering.semantics.sampled_edges().next().is_none() {
+        if steering.graph.is_complete() && steering.semantics.precision.is_complete() {
             return Ok(Reach::Impossible);
         }
 

@@ -15,10 +15,8 @@ use crate::engines::portfolio::Analysis;
 use crate::formats::trace::write::{self, Event};
 use crate::generate::graph::{ArcId, Goal, Graph, NodeId};
 use crate::generate::paths::Frontier;
-use crate::model::Edge;
 use crate::semantics::Semantics;
-use crate::semantics::step::{self, Message, Part};
-use crate::semantics::stepper::Trial;
+use crate::semantics::step::{self, Message};
 use crate::semantics::zone_graph::ZoneState;
 
 /// A test ends after about this many inputs, so that a failure has a history of a size that can be shrunk.
@@ -169,16 +167,10 @@ impl<'a> Steering<'a> {
     fn may_speak(&self, session: &mut Session, node: NodeId) -> Result<bool> {
         let mover = &mut session.monitor.engine().mover;
         let state = self.graph.state(node);
-        let steps = if self.semantics.sampled_edges().next().is_none() {
+        let steps = if self.semantics.precision.is_complete() {
             mover.own_steps(state)?
         } else {
-            // The stepper itself weighs the edges that outrank a step, but a broadcast needs its receivers on offer.
-            let hears_broadcasts = |edge: &Edge| edge.sync.as_ref().is_some_and(|sync| sync.broadcast && !sync.sends);
-            let trial = |_, edge: &Edge| {
-                if edge.input.is_none() || hears_broadcasts(edge) { Trial::Offered } else { Trial::Skip }
-            };
-            let is_own = |choice: &[Part]| !step::has_input(&self.semantics.model, choice);
-            mover.zone_graph.stepper.steps_where(state, trial, is_own)?.into()
+            mover.zone_graph.stepper.steps_with_input(state, |input| input.is_none())?.into()
         };
         Ok(steps.iter().any(|step| !step.messages.is_empty()))
     }

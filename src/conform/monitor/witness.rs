@@ -1,45 +1,52 @@
-//! One concrete run that explains a trace, for where a trace must become steps.
-
-use std::rc::Rc;
+//! Finds one concrete run that explains a trace, by a search of the product of the model with the trace.
 
 use super::follow::{Engine, TakenInput};
 use super::halt::{Followed, Halt};
 use super::runs::{Gains, Run, Runs};
 use super::wanted::{Opening, Wanted};
 use crate::base::error::{Error, Result};
-use crate::base::{OrderedMap, grouped};
+use crate::base::grouped;
+use crate::base::stop::Budget;
 use crate::criteria::Observer;
+use crate::engines::search::sequential::{Outcome, Search};
 use crate::formats::trace::observation::{Observation, Sign};
 use crate::model::lang::program::Direction;
 use crate::semantics::Semantics;
 use crate::semantics::precision::Precision;
 use crate::semantics::step::Step;
+use crate::semantics::transition_system::{Abort, TransitionSystem, Transitions};
 
-/// How many points are tried.
-const MOST_TRIED: usize = 200_000;
+const MOST_EXPANDED_POINTS: usize = 200_000;
 
 /// The fewest steps that show `observations`, or else the first observation that no steps show. The trace may stop
 /// before the last step's outputs.
 pub fn explaining_run(
     semantics: &Semantics,
     observer: &Observer,
-    observations: &[Rc<Observation>],
+    observations: &[impl AsRef<Observation>],
 ) -> Result<Result<Vec<Step>, String>> {
     let is_shown_by_a_step = |observation: &&Observation| !matches!(observation.sign, Sign::Quiet);
-    let mut search = Search {
-        engine: Engine::new(semantics, observer),
-        observations: observations.iter().map(Rc::as_ref).filter(is_shown_by_a_step).collect(),
-        points: OrderedMap::default(),
-        precision: Precision::Exact,
+    let observations = Vec::from_iter(observations.iter().map(AsRef::as_ref).filter(is_shown_by_a_step));
+    let engine = Engine::new(semantics, observer);
+    let mut product = AlongTrace { engine, observations: &observations, precision: Precision::Exact };
+    let mut search = Search::new(product.initial()?, &Budget::unlimited(), u64::MAX);
+    let outcome =
+        search.find(&mut product, |node, at| at.shown == observations.len() || node == MOST_EXPANDED_POINTS)?;
+
+    let obstacle = || {
+        let farthest = search.states().map(|point| point.shown).max().unwrap_or(0);
+        format!("event {}, {}, or what it leads to", farthest + 1, observations[farthest].text)
     };
-    let end = search.run().map_err(Halt::into_error)?;
-    if end.is_none() && !search.precision.is_complete() {
-        let error = Error::input(format!("no run was found that explains {}", search.obstacle()));
-        return Err(
-            error.help("wide arguments and selected values that are left out are only sampled here, so give them")
-        );
+    match outcome {
+        Outcome::Found(node) if node < MOST_EXPANDED_POINTS => Ok(Ok(search.path_to(node))),
+        Outcome::Exhausted(precision) if precision.is_complete() => Ok(Err(obstacle())),
+        Outcome::Exhausted(_) => Err(Error::input(format!("no run was found that explains {}", obstacle()))
+            .help("wide arguments and selected values that are left out are only sampled here, so give them")),
+        Outcome::Found(_) | Outcome::Cut(_) => {
+            let most = grouped(MOST_EXPANDED_POINTS);
+            Err(Error::limit(format!("no run that explains the trace is among the first {most}, which is the limit")))
+        }
     }
-    Ok(end.map(|end| search.steps_to(end)).ok_or_else(|| search.obstacle()))
 }
 
 /// A run, and how many of the observations it has shown.
@@ -49,37 +56,38 @@ struct Point {
     shown: usize,
 }
 
-struct Search<'a> {
+/// Model × trace: the steps of the model that agree with the observations.
+struct AlongTrace<'a> {
     engine: Engine<'a>,
-    observations: Vec<&'a Observation>,
-    /// Breadth first, each with the position of the point before it and the step from there.
-    points: OrderedMap<Point, Option<(usize, Step)>>,
-    /// Of the steps that were tried.
+    observations: &'a [&'a Observation],
+    /// `Fewer` once values that the trace leaves open have been sampled.
     precision: Precision,
 }
 
-impl Search<'_> {
-    /// The position of a point that has shown everything.
-    fn run(&mut self) -> Followed<Option<usize>> {
-        let first = self.engine.begin(&[self.engine.semantics.initial_state()])?;
-        self.points.extend(first.0.into_keys().map(|run| (Point { run, shown: 0 }, None)));
+impl TransitionSystem for AlongTrace<'_> {
+    type State = Point;
+    type Label = Step;
 
-        for position in 0..MOST_TRIED {
-            let Some((point, _)) = self.points.get_index(position) else { return Ok(None) };
-            if point.shown == self.observations.len() {
-                return Ok(Some(position));
-            }
-            for (step, inside) in self.steps_from(point.clone())? {
-                for next in self.finish_step(inside)? {
-                    self.points.entry(next).or_insert_with(|| Some((position, step.clone())));
-                }
-            }
-        }
-        let most = grouped(MOST_TRIED);
-        Err(Error::input(format!("no run that explains the trace is among the first {most}, which is the limit"))
-            .into())
+    fn initial(&mut self) -> Result<Point> {
+        let runs = self.engine.begin(&[self.engine.semantics.initial_state()])?;
+        Ok(Point { run: runs.iter().next().expect("one state begins one run").clone(), shown: 0 })
     }
 
+    fn successors(&mut self, from: &Point, _: &Budget, into: &mut Transitions<Self>) -> Result<Precision, Abort> {
+        for (step, inside) in self.steps_from(from.clone()).map_err(Halt::into_error)? {
+            into.extend(
+                self.finish_step(inside).map_err(Halt::into_error)?.into_iter().map(|next| (step.clone(), next)),
+            );
+        }
+        Ok(self.precision)
+    }
+
+    fn bytes(point: &Point) -> usize {
+        size_of::<(Point, Step)>() + size_of_val(&point.run.state[..])
+    }
+}
+
+impl AlongTrace<'_> {
     /// The steps that come silently before the next observation, and those that show it.
     fn steps_from(&mut self, Point { run, shown }: Point) -> Followed<Vec<(Step, Point)>> {
         let observation = self.observations[shown];
@@ -136,21 +144,5 @@ impl Search<'_> {
             shown += 1;
         }
         Ok(runs.0.into_keys().map(|run| Point { run, shown }).collect())
-    }
-
-    fn steps_to(&self, mut position: usize) -> Vec<Step> {
-        let mut steps = Vec::new();
-        while let Some((parent, step)) = &self.points[position] {
-            steps.push(step.clone());
-            position = *parent;
-        }
-        steps.reverse();
-        steps
-    }
-
-    fn obstacle(&self) -> String {
-        let farthest = self.points.keys().map(|point| point.shown).max().unwrap_or(0);
-        let observation = self.observations[farthest.min(self.observations.len() - 1)];
-        format!("event {}, {}, or what it leads to", farthest + 1, observation.text)
     }
 }

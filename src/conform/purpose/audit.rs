@@ -8,10 +8,13 @@ use super::view::{Closed, View};
 use super::written::{Branch, Trigger, WrittenCase};
 use crate::base::error::Result;
 use crate::base::source::Span;
+use crate::base::stop::Budget;
 use crate::base::{OrderedMap, limits};
 use crate::conform::monitor::outcome::Verdict;
 use crate::conform::monitor::runs::Runs;
+use crate::criteria::Observer;
 use crate::model::Model;
+use crate::semantics::Semantics;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -70,6 +73,16 @@ struct Subject {
     kind: Flaw,
     state: usize,
     event: String,
+}
+
+#[allow(dead_code)]
+pub fn against_model(
+    semantics: &Semantics,
+    observer: &Observer,
+    written: &WrittenCase,
+    budget: &Budget,
+) -> Result<Audited> {
+    audit(View::new(semantics, observer, budget), written)
 }
 
 pub fn audit<'a>(view: View<'a>, written: &'a WrittenCase) -> Result<Audited> {

@@ -8,7 +8,11 @@ use super::product::{Product, ROOT};
 use crate::base::OrderedSet;
 use crate::base::error::Result;
 use crate::base::limits;
+use crate::base::stop::{Budget, Cut};
 use crate::conform::monitor::outcome::Verdict;
+use crate::criteria::Observer;
+use crate::semantics::Semantics;
+use crate::semantics::step::Step;
 
 /// An input that may cross an output on its way is worth a long detour, and a weak pass a longer one still.
 const RACE_COST: u64 = 1 << 16;
@@ -29,6 +33,32 @@ pub struct Selected {
     pub case: Option<TestCase>,
     /// Whether the product was explored far enough to show that no `inconclusive` could have gone on.
     pub is_settled: bool,
+}
+
+#[allow(dead_code)]
+pub struct Selection {
+    /// `None` if no way to the purpose was found.
+    pub case: Option<TestCase>,
+    /// Whether the product was explored far enough to show that no `inconclusive` could have gone on.
+    pub is_settled: bool,
+    /// The limit of the budget that kept it from being settled, if one did.
+    pub cut: Option<Cut>,
+}
+
+/// A test case for the purpose that is the one criterion of `observer`. The product is first explored along `witness`,
+/// a path to the purpose, because in a large model a breadth-first search might never get so deep.
+#[allow(dead_code)]
+pub fn synthesize(
+    semantics: &Semantics,
+    observer: &Observer,
+    witness: &[Step],
+    shape: Shape,
+    budget: &Budget,
+) -> Result<Selection> {
+    let mut product = Product::new(super::view::View::new(semantics, observer, budget))?;
+    product.follow(witness.iter().flat_map(|step| &step.messages))?;
+    let Selected { case, is_settled } = select(&mut product, shape, &observer.criteria[0].name)?;
+    Ok(Selection { case, is_settled, cut: product.view.cut().filter(|_| !is_settled) })
 }
 
 pub fn select(product: &mut Product, shape: Shape, name: &str) -> Result<Selected> {

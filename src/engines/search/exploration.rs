@@ -11,7 +11,6 @@ use crate::base::{OrderedMap, Set};
 use crate::criteria::follower::Follower;
 use crate::criteria::tokens::ItemId;
 use crate::criteria::{Bits, Observer};
-use crate::semantics::clocks::context::ZoneMode;
 use crate::semantics::layout::State;
 use crate::semantics::precision::Precision;
 use crate::semantics::step::Choice;
@@ -44,7 +43,7 @@ pub fn begin<'a>(
     settings: Settings<'a>,
     settled: &[ItemId],
 ) -> Result<Exploration<'a>> {
-    let first = ZoneGraph::new(semantics, ZoneMode::Reachability).first()?;
+    let first = ZoneGraph::reachability(semantics).first()?;
     let begun = Follower::new(observer, semantics).begin()?;
     let budget = settings.budget.clone();
     let mut levels: Box<dyn Search> = if semantics.model.is_timed() {
@@ -96,13 +95,13 @@ impl Exploration<'_> {
 
     /// False also where there is no time left to tell.
     fn is_real(&self, sighting: Sighting, budget: &Budget) -> Result<bool> {
-        if self.semantics.zone_precision().is_real() {
+        if self.semantics.precision.is_real() {
             return Ok(true);
         }
         if budget.cut(0).is_some() {
             return Ok(false);
         }
-        ZoneGraph::new(self.semantics, ZoneMode::Reachability).has_real_run(&self.path_of(sighting)?)
+        ZoneGraph::reachability(self.semantics).has_real_run(&self.path_of(sighting)?)
     }
 
     fn path_of(&self, sighting: Sighting) -> Result<Vec<Choice>> {
@@ -114,7 +113,7 @@ impl Exploration<'_> {
     }
 
     fn with_trace(&self, failure: Failure) -> Error {
-        let title = if self.was_sampled() { "a trace" } else { "a shortest trace" };
+        let title = if self.precision().is_complete() { "a shortest trace" } else { "a trace" };
         match self.levels.path_to(failure.node) {
             Ok(path) => story::with_trace(failure.error, self.semantics, title, &path),
             Err(error) => error,
@@ -181,6 +180,12 @@ impl Exploration<'_> {
             visited.set(model.edges[edge].target.index(), true);
         }
         visited
+    }
+
+    /// The precision of the steps from the states seen so far: `Fewer` once the search has met a sampled edge. It is
+    /// never `More`, because an item counts as found only if a real run reaches it.
+    pub fn precision(&self) -> Precision {
+        self.steps
     }
 
     /// Whether the search met an edge that it tried on only some of its values.

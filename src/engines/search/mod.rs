@@ -6,6 +6,7 @@ mod discrete;
 mod exploration;
 mod levels;
 mod record;
+pub mod sequential;
 mod settings;
 mod space;
 pub mod steering;

@@ -18,7 +18,6 @@ use crate::criteria::facts::Domain;
 use crate::criteria::follower::Follower;
 use crate::criteria::tokens::ItemId;
 use crate::model::{EdgeId, LocationId, Model, ProcessId};
-use crate::semantics::clocks::context::ZoneMode;
 use crate::semantics::joining::Joined;
 use crate::semantics::step::{Choice, Step};
 use crate::semantics::zone_graph::{ZoneGraph, ZoneState};
@@ -61,7 +60,7 @@ pub fn steer(
     let mut steerer = Steerer {
         model: &semantics.model,
         observer,
-        zone_graph: ZoneGraph::new(semantics, ZoneMode::Reachability),
+        zone_graph: ZoneGraph::reachability(semantics),
         follower: Follower::new(observer, semantics),
         entering: semantics.model.entering_edges(),
         random: Random::seed_from_u64(seed),
@@ -183,8 +182,7 @@ impl Steerer<'_> {
         let needed = nearest.filter(|&distance| distance != UNREACHABLE).unwrap_or(0) as usize;
         let (mut walk, mut steps) = (Walk { path: Vec::new(), items: Vec::new() }, Vec::new());
         while walk.path.len() < needed + slack * course.waypoints.len().max(1) && self.open.contains(&item) {
-            let next = self.next_step(&zone_state, &course);
-            let next = self.zone_graph.unless_doubtful(next).map_err(|error| traced(error, &walk.path))?;
+            let next = self.next_step(&zone_state, &course).map_err(|error| traced(error, &walk.path))?;
             let Some((step, arrived)) = next else { break };
             walk.path.push(step.choice.clone());
             self.zone_graph.check_invariant(&step.target).map_err(|error| traced(error, &walk.path))?;
@@ -234,7 +232,7 @@ impl Steerer<'_> {
 
     /// Tries the steps in the order of their ranks, until the invariants and the clocks allow one.
     fn next_step(&mut self, from: &ZoneState, course: &Course) -> Result<Option<(Step, ZoneState)>> {
-        let mut offered = self.zone_graph.ask(&from.state, &from.zone, |stepper, from| stepper.offered(from))?;
+        let mut offered = self.zone_graph.offered(from, |_, _| true)?;
         let is_eager = self.random.random_bool(0.5);
         let strays = self.random.random_ratio(1, STRAYING);
         let mut ranks: Vec<Rank> = offered.iter().map(|joined| self.rank(joined, course, is_eager)).collect();
@@ -245,9 +243,8 @@ impl Steerer<'_> {
             let chosen = *fitting.choose(&mut self.random).expect("some step has the best rank");
             ranks.swap_remove(chosen);
 
-            let Some(step) = self.zone_graph.stepper.run(&from.state, offered.swap_remove(chosen))? else { continue };
-            if let Some(arrived) = self.zone_graph.after(from, &step)? {
-                return Ok(Some((step, arrived)));
+            if let Some(transition) = self.zone_graph.follow(from, offered.swap_remove(chosen))? {
+                return Ok(Some(transition));
             }
         }
         Ok(None)

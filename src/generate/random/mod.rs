@@ -20,11 +20,8 @@ use crate::criteria::replay::Path;
 use crate::criteria::tokens::TokenSet;
 use crate::engines::animation::{Animator, Origin, StepFilter, Store};
 use crate::model::lang::program::ActionId;
-use crate::model::{Edge, EdgeId};
-use crate::semantics::clocks::context::ZoneMode;
 use crate::semantics::effects::Detail;
 use crate::semantics::step::{self, Choice, Step};
-use crate::semantics::stepper::Trial;
 use crate::semantics::symbolic::executor::Executor;
 use crate::semantics::symbolic::frame::{self, Frame};
 use crate::semantics::symbolic::one_step::{self, InputOf};
@@ -61,7 +58,7 @@ impl<'a> Distribution<'a> {
 
     /// A walk from the initial state. It is shorter than the profile asks only where no step can be drawn.
     pub fn walk(&self, random: &mut Random, budget: &Budget) -> Result<Path> {
-        let mut zone_graph = ZoneGraph::new(&self.semantics, ZoneMode::Reachability);
+        let mut zone_graph = ZoneGraph::reachability(&self.semantics);
         let at = zone_graph.first()?;
         let mut walk = Walk { distribution: self, zone_graph, at, path: Path::new(), own_in_a_row: 0, random, budget };
         for _ in 0..self.profile.steps {
@@ -163,14 +160,9 @@ impl<'a> Walk<'a> {
     }
 
     fn draw_listed(&mut self, input: Option<ActionId>) -> Drawn {
-        let model = &*self.distribution.semantics.model;
-        let trial = |_: EdgeId, edge: &Edge| {
-            if edge.input == input || edge.sync.is_some() { Trial::Offered } else { Trial::Skip }
-        };
-        let has_the_input = |choice: &[step::Part]| step::input(model, choice).map(|input| input.action) == input;
-        let mut steps = self
-            .zone_graph
-            .ask(&self.at.state, &self.at.zone, |stepper, from| stepper.steps_where(from, trial, has_the_input))?;
+        let ZoneState { state, zone } = &self.at;
+        let mut steps =
+            self.zone_graph.ask(state, zone, |stepper, from| stepper.steps_with_input(from, |own| own == input))?;
         while !steps.is_empty() {
             let step = steps.swap_remove(self.random.random_range(0..steps.len()));
             if let Some(arrived) = self.zone_graph.after(&self.at, &step)? {

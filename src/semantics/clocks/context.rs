@@ -1,5 +1,7 @@
 //! How time passes in one state, and how a zone crosses a step from one state to the next.
 
+use std::ops::Deref;
+
 use smallvec::SmallVec;
 
 use super::ceilings::{Ceiling, UNLIMITED, UNUSED};
@@ -23,6 +25,15 @@ pub enum ZoneMode {
     Monitoring,
 }
 
+/// The zones of one step. A caller that keeps them from step to step saves their allocation.
+#[derive(Default)]
+pub struct Crossing {
+    /// The part of the source's zone that meets the guard.
+    guarded: Zone,
+    pub arrived: Zone,
+}
+
+/// What the locations of one state mean for the clocks: which are active, their bounds, and how time may pass.
 #[derive(Clone, Default)]
 pub struct ClockContext {
     mode: ZoneMode,
@@ -119,15 +130,6 @@ impl ClockContext {
         ClockValues::new(&self.rows, self.scale(), zone)
     }
 
-    /// False if the zone misses one of `constraints`. That is quick to see, and rules out most steps.
-    #[inline]
-    pub fn may_meet(&self, zone: &Zone, constraints: &[Constraint]) -> bool {
-        constraints
-            .iter()
-            .map(|constraint| self.in_rows(constraint))
-            .all(|(left, right, bound)| zone.allows(left, right, bound))
-    }
-
     /// Keeps the part of `zone` that meets `constraints`, and tells whether there is one.
     #[inline]
     pub fn restrict(&self, zone: &mut Zone, constraints: &[Constraint]) -> bool {
@@ -144,9 +146,33 @@ impl ClockContext {
         self.restrict(&mut zone, &self.invariant).then_some(zone)
     }
 
-    /// Makes `arrived` the zone in which a step ends here that leaves `source` in `zone`, and tells whether there is
-    /// one.
-    pub fn arrive(&self, arrived: &mut Zone, source: &ClockContext, zone: &Zone, resets: &[Reset]) -> bool {
+    /// Takes `zone`, a zone of this state, across a step with the clock `guard`, and tells whether the clocks allow the
+    /// step. If so, `crossing.arrived` is the zone just after it, before any time passes.
+    ///
+    /// `fire` is called only if the guard can be met, as the step's update may fault. It gives the target's context and
+    /// the step's resets, or `None` if the target is outside its invariants.
+    #[inline]
+    pub fn cross<'r, C: Deref<Target = ClockContext>>(
+        &self,
+        zone: &Zone,
+        guard: &[Constraint],
+        crossing: &mut Crossing,
+        fire: impl FnOnce() -> Result<Option<(C, &'r [Reset])>>,
+    ) -> Result<bool> {
+        // Most guards have one constraint that the zone misses, which shows without a copy of the zone.
+        let mut bounds = guard.iter().map(|constraint| self.in_rows(constraint));
+        if !bounds.all(|(left, right, bound)| zone.allows(left, right, bound)) {
+            return Ok(false);
+        }
+        crossing.guarded.copy_from(zone);
+        if !self.restrict(&mut crossing.guarded, guard) {
+            return Ok(false);
+        }
+        Ok(fire()?.is_some_and(|(target, resets)| target.arrive(self, crossing, resets)))
+    }
+
+    /// Applies `resets` to the guarded zone of `source`, and tells whether any of the result meets the invariant here.
+    fn arrive(&self, source: &ClockContext, crossing: &mut Crossing, resets: &[Reset]) -> bool {
         let origin = |&clock: &Clock| {
             let reset = resets.iter().rfind(|reset| reset.clock == clock);
             let (earlier, offset) = reset.map_or((clock, 0), |reset| (reset.source, reset.offset));
@@ -154,8 +180,8 @@ impl ClockContext {
             Origin { row, offset: offset * self.scale() }
         };
         let origins: SmallVec<[Origin; 32]> = self.rows.iter().map(origin).collect();
-        arrived.rebuild(zone, &origins);
-        self.restrict(arrived, &self.invariant)
+        crossing.arrived.rebuild(&crossing.guarded, &origins);
+        self.restrict(&mut crossing.arrived, &self.invariant)
     }
 
     fn stopped_rows(&self) -> Vec<usize> {

@@ -23,7 +23,7 @@ use super::Semantics;
 use super::effects::{LabelId, Labels};
 use super::layout::{ANY_WIDTH, width};
 use super::step::Part;
-use super::stepper::{Stepper, Trial};
+use super::stepper::Stepper;
 use crate::base::error::Result;
 use crate::model::EdgeId;
 
@@ -178,8 +178,7 @@ impl<'a> Expander<'a> {
         // A committed state passes over other processes' moves, whose guards may still fault.
         let was_tried =
             |id: EdgeId| plan.is_remembered[id] && (!committed || plan.departures[model.edges[id].source].is_committed);
-        let steps =
-            self.stepper.joined(state.into(), |id, _| if was_tried(id) { Trial::Skip } else { Trial::Offered })?;
+        let steps = self.stepper.joined(state.into(), |id, _| !was_tried(id))?;
 
         for joined in &steps {
             self.stepper.check_budget(state.len(), found.count * state.len())?;

@@ -8,7 +8,6 @@ use crate::criteria::replay::Replayer;
 use crate::engines::search::{self, Exploration, Settings};
 use crate::model::{Model, Urgency};
 use crate::semantics::Semantics;
-use crate::semantics::clocks::context::ZoneMode;
 use crate::semantics::clocks::{Bound, Constraint};
 use crate::semantics::step::{Choice, Part};
 use crate::semantics::stepper::Stepper;
@@ -85,8 +84,7 @@ fn steps_are_those_of_the_rules_and_samples_add_none() {
     for (number, mut random) in cases(60).enumerate() {
         let model = networks::model(&mut random, number % 3 > 0);
         let (whole, sampled) = (networks::enumerating(&model, "edges"), networks::sampling(&model, "edges"));
-        let [mut exact, mut sampling] =
-            [&whole, &sampled].map(|own| ZoneGraph::new(own.semantics(), ZoneMode::Reachability));
+        let [mut exact, mut sampling] = [&whole, &sampled].map(|own| ZoneGraph::reachability(own.semantics()));
         let last = if model.is_timed() { 4 } else { 0 };
 
         for at in networks::situations(whole.semantics(), &mut random, 8) {

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::watch::words_of;
-use super::{Listing, Source, Stepper, Trial};
+use super::{Listing, Source, Stepper};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::{grouped, limits};
 use crate::model::lang::types;
@@ -27,7 +27,7 @@ impl Stepper<'_> {
 
     /// The steps that a search follows, not yet run.
     pub fn offered<'s>(&mut self, from: impl Into<Source<'s>>) -> Result<Vec<Joined>> {
-        self.joined(from.into(), |_, _| Trial::Offered)
+        self.joined(from.into(), |_, _| true)
     }
 
     /// Those of them whose edges are all `wanted`, apart from the receivers of a broadcast.
@@ -37,10 +37,7 @@ impl Stepper<'_> {
         wanted: impl Fn(EdgeId, &Edge) -> bool,
     ) -> Result<Vec<Joined>> {
         let is_listener = |edge: &Edge| edge.sync.as_ref().is_some_and(|sync| sync.broadcast && !sync.sends);
-        self.joined(
-            from.into(),
-            |id, edge| if is_listener(edge) || wanted(id, edge) { Trial::Offered } else { Trial::Skip },
-        )
+        self.joined(from.into(), |id, edge| is_listener(edge) || wanted(id, edge))
     }
 
     /// The one at `position` among all that a search follows.
@@ -62,9 +59,10 @@ impl Stepper<'_> {
     pub(in crate::semantics) fn joined(
         &mut self,
         from: Source,
-        trial: impl Fn(EdgeId, &Edge) -> Trial,
+        wanted: impl Fn(EdgeId, &Edge) -> bool,
     ) -> Result<Vec<Joined>> {
-        self.find_enabled(from.state, leaving(self.semantics, from.state), |id, edge| trial(id, edge).into())?;
+        let listing = |id, edge: &Edge| if wanted(id, edge) { Listing::Offered } else { Listing::Nothing };
+        self.find_enabled(from.state, leaving(self.semantics, from.state), listing)?;
         self.join_enabled(from, usize::MAX)
     }
 

@@ -14,7 +14,8 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 pub use self::representatives::has_one_class;
-use self::watch::{Watch, words_of};
+use self::watch::Watch;
+pub(super) use self::watch::words_of;
 use super::Semantics;
 use super::clocks::values::ClockValues;
 use super::clocks::{Constraints, Reset, Timing};
@@ -24,6 +25,7 @@ use super::layout::State;
 use super::machine::Machine;
 use super::step::{self, Part, Step};
 use crate::base::error::{Error, Result};
+use crate::model::lang::program::ActionId;
 use crate::model::{Edge, EdgeId};
 
 /// Where steps begin. Those that none of the clock values allows may be left out.
@@ -46,12 +48,6 @@ impl<'s> From<&'s State> for Source<'s> {
     }
 }
 
-/// Whether a search wants the steps of an edge.
-pub enum Trial {
-    Skip,
-    Offered,
-}
-
 /// For each of an edge's arguments and selected values, the one that is wanted, or `None` for any.
 pub type Pattern = SmallVec<[Option<i64>; 2]>;
 
@@ -62,13 +58,6 @@ enum Listing {
     Matching(Pattern),
     /// One for each channel and clock guard that the edge can have.
     Representatives,
-}
-
-impl From<Trial> for Listing {
-    #[inline]
-    fn from(trial: Trial) -> Self {
-        if matches!(trial, Trial::Skip) { Listing::Nothing } else { Listing::Offered }
-    }
 }
 
 /// What a step has left in the machine.
@@ -103,22 +92,22 @@ impl<'a> Stepper<'a> {
         }
     }
 
-    /// The steps that a search follows.
+    /// The steps with the offered valuations: all of them, unless an edge is sampled.
     pub fn steps<'s>(&mut self, from: impl Into<Source<'s>>) -> Result<Vec<Step>> {
-        self.steps_where(from, |_, _| Trial::Offered, |_| true)
+        self.steps_with_input(from, |_| true)
     }
 
-    /// Those of them that are made of the edges which `trial` asks for, of which `keep` picks those to run.
-    pub fn steps_where<'s>(
+    /// The offered steps whose input `is_wanted`. It is asked about `None` for the steps that take no input.
+    pub fn steps_with_input<'s>(
         &mut self,
         from: impl Into<Source<'s>>,
-        trial: impl Fn(EdgeId, &Edge) -> Trial,
-        keep: impl Fn(&[Part]) -> bool,
+        is_wanted: impl Fn(Option<ActionId>) -> bool,
     ) -> Result<Vec<Step>> {
-        let from = from.into();
+        let (from, edges) = (from.into(), &self.semantics.model.edges);
         let state = from.state;
-        let joined = self.joined(from, trial)?;
-        self.run_all(state, joined, keep)
+        // The partner of a synchronising edge may be the one that takes the input.
+        let joined = self.joined(from, |_, edge| is_wanted(edge.input) || edge.sync.is_some())?;
+        self.run_all(state, joined, |choice| is_wanted(choice.iter().find_map(|part| edges[part.edge].input)))
     }
 
     /// Every step whose edges all have a pattern and fit it, of which `keep` picks those to run. Where `among` is given,

@@ -7,13 +7,12 @@ use crate::criteria::tokens::{ItemId, TokenSet};
 use crate::engines::search::space::Stored;
 use crate::engines::search::table::NodeId;
 use crate::semantics::Semantics;
-use crate::semantics::clocks::context::ZoneMode;
 use crate::semantics::clocks::zone::Zone;
 use crate::semantics::step::{Choice, Step};
 use crate::semantics::zone_graph::{ZoneGraph, ZoneState};
 
 pub fn steps_to(shards: &[TimedShard], semantics: &Semantics, node: NodeId) -> Result<Vec<Step>> {
-    let mut zone_graph = ZoneGraph::new(semantics, ZoneMode::Reachability);
+    let mut zone_graph = ZoneGraph::reachability(semantics);
     let mut steps = Vec::new();
     let mut node = shard::node(shards, node);
     while node.parent != NodeId::NONE {
@@ -39,14 +38,9 @@ pub fn step_covering(stored: &Stored<TimedShard>, node: NodeId, item: ItemId) ->
     tokens.add(node.block, node.tokens);
 
     let mut follower = Follower::new(stored.observer, stored.semantics);
-    let mut zone_graph = ZoneGraph::new(stored.semantics, ZoneMode::Reachability);
-    let edges = stored.edges_covering(item);
-    let offered =
-        zone_graph.ask(&zone_state.state, &zone_state.zone, |stepper, from| stepper.offered_with(from, edges));
-    for joined in zone_graph.unless_doubtful(offered)? {
-        let Some(step) = zone_graph.stepper.run(node.state, joined)? else { continue };
-        let arrived = zone_graph.after(&zone_state, &step);
-        if zone_graph.unless_doubtful(arrived)?.is_some()
+    let mut zone_graph = ZoneGraph::reachability(stored.semantics);
+    for joined in zone_graph.offered(&zone_state, stored.edges_covering(item))? {
+        if let Some((step, _)) = zone_graph.follow(&zone_state, joined)?
             && follower.advance(&tokens, node.state, &step)?.items.contains(&item)
         {
             return Ok(Some(step.choice));

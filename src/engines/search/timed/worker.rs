@@ -12,7 +12,7 @@ use crate::engines::search::space::{Listener, Stored, Visit, Worker};
 use crate::engines::search::table::NodeId;
 use crate::semantics::Semantics;
 use crate::semantics::clocks::Reset;
-use crate::semantics::clocks::context::{ClockContext, ZoneMode};
+use crate::semantics::clocks::context::{ClockContext, Crossing, ZoneMode};
 use crate::semantics::clocks::zone::Zone;
 use crate::semantics::effects::{LabelId, Labels};
 use crate::semantics::expander::LastMove;
@@ -28,48 +28,30 @@ pub struct TimedWorker<'a> {
     labels: Labels,
     tracker: Tracker<'a>,
     taken: Bits,
-    crossing: Crossing,
     has_dismissed_an_error: bool,
-}
-
-/// The step at hand. Its memory is kept from one to the next, so that a step allocates nothing.
-#[derive(Default)]
-struct Crossing {
+    // The rest describes the step at hand. It is kept from step to step, so that a step allocates nothing.
     source: ClockContext,
     source_zone: Zone,
-    /// The part of that zone which meets the step's guard.
-    guarded: Zone,
+    crossing: Crossing,
     resets: Vec<Reset>,
     target_state: Vec<u64>,
     target: ClockContext,
-    target_zone: Zone,
 }
 
 impl TimedWorker<'_> {
-    /// Works out where `joined` leads from the source, time passing included. `None` if the clocks do not allow it.
+    /// Works out where `joined` leads from the source, and gives its label. `None` if the clocks do not allow it.
     #[inline]
     fn cross(&mut self, state: &[u64], joined: &Joined) -> Result<Option<LabelId>> {
-        let Crossing { source, source_zone, guarded, resets, target_state, target, target_zone } = &mut self.crossing;
-        if !source.may_meet(source_zone, &joined.clock_guard) {
-            return Ok(None);
-        }
-        guarded.copy_from(source_zone);
-        if !source.restrict(guarded, &joined.clock_guard) {
-            return Ok(None);
-        }
-
-        let fired = self.stepper.fire(state, &joined.choice)?;
-        let label = self.labels.intern(fired.effects);
-        fired.state.clone_into(target_state);
-        fired.resets.clone_into(resets);
-
-        if !target.fill(&mut self.stepper, target_state, ZoneMode::Reachability)?
-            || !target.arrive(target_zone, source, guarded, resets)
-        {
-            return Ok(None);
-        }
-        target.pass_time(target_zone);
-        Ok(Some(label))
+        let mut label = LabelId::default();
+        let is_allowed = self.source.cross(&self.source_zone, &joined.clock_guard, &mut self.crossing, || {
+            let fired = self.stepper.fire(state, &joined.choice)?;
+            label = self.labels.intern(fired.effects);
+            fired.state.clone_into(&mut self.target_state);
+            fired.resets.clone_into(&mut self.resets);
+            let is_valid = self.target.fill(&mut self.stepper, &self.target_state, ZoneMode::Reachability)?;
+            Ok(is_valid.then_some((&self.target, &self.resets[..])))
+        })?;
+        Ok(is_allowed.then_some(label))
     }
 
     /// `joined` has this `position` among the steps from `state`.
@@ -88,8 +70,7 @@ impl TimedWorker<'_> {
         listener.outbox.transitions += 1;
 
         let (block, _) = tokens;
-        let staying =
-            self.tracker.advance(&self.labels, label, tokens, [state, &self.crossing.target_state], listener)?;
+        let staying = self.tracker.advance(&self.labels, label, tokens, [state, &self.target_state], listener)?;
         listener.carried.push((block, staying));
         self.post_target(position, listener);
         Ok(())
@@ -98,7 +79,8 @@ impl TimedWorker<'_> {
     /// Widens the target's zone, and posts it for each block of tokens that arrives there.
     #[inline]
     fn post_target(&mut self, position: usize, listener: &mut Listener) {
-        let Crossing { target_state, target, target_zone, .. } = &mut self.crossing;
+        let (target_state, target, target_zone) = (&self.target_state, &self.target, &mut self.crossing.arrived);
+        target.pass_time(target_zone);
         let ceilings = &self.stepper.semantics.ceilings;
         let pieces;
         let zones = if ceilings.compares_clocks() {
@@ -124,14 +106,14 @@ impl TimedWorker<'_> {
     #[cold]
     fn confirm(&mut self, error: Error, shards: &[TimedShard], node: NodeId, last: Option<&Joined>) -> Result<()> {
         let semantics = self.stepper.semantics;
-        if semantics.zone_precision().is_real() || error.is_limit() {
+        if !semantics.precision.may_be_spurious(&error) {
             return Err(error);
         }
         let mut steps = witness::steps_to(shards, semantics, node)?;
         if let Some(joined) = last {
             steps.push(joined.clone().faulty(shard::node(shards, node).state, error.clone()));
         }
-        if ZoneGraph::new(semantics, ZoneMode::Reachability).is_real(&steps)? {
+        if ZoneGraph::reachability(semantics).is_real(&steps)? {
             return Err(error);
         }
         self.has_dismissed_an_error = true;
@@ -151,8 +133,13 @@ impl<'a> Worker<'a> for TimedWorker<'a> {
             labels: Labels::default(),
             tracker: Tracker::new(observer, semantics),
             taken: Bits::repeat(false, semantics.model.edges.len()),
-            crossing: Crossing::default(),
             has_dismissed_an_error: false,
+            source: ClockContext::default(),
+            source_zone: Zone::default(),
+            crossing: Crossing::default(),
+            resets: Vec::new(),
+            target_state: Vec::new(),
+            target: ClockContext::default(),
         }
     }
 
@@ -181,9 +168,9 @@ impl<'a> Worker<'a> for TimedWorker<'a> {
         }
 
         listener.by_step = true;
-        self.crossing.source_zone.load(node.zone);
-        self.crossing.source.fill(&mut self.stepper, state, ZoneMode::Reachability)?;
-        let clocks = self.crossing.source.values(&self.crossing.source_zone);
+        self.source_zone.load(node.zone);
+        self.source.fill(&mut self.stepper, state, ZoneMode::Reachability)?;
+        let clocks = self.source.values(&self.source_zone);
         let steps = match self.stepper.offered(Source { state, clocks }) {
             Ok(steps) => steps,
             Err(error) => return self.confirm(error, shards, visit.node, None),

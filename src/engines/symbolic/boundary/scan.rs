@@ -1,37 +1,31 @@
 //! Measures the steps from concrete states: the nearest ones, or those that lead towards an extreme.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 
 use super::measures::{self, Measure};
 use super::sides::{Side, Sides};
+use crate::base::OrderedMap;
 use crate::base::error::Result;
 use crate::base::stop::Budget;
-use crate::base::{OrderedMap, Set};
 use crate::engines::sat::decider::Towards;
+use crate::engines::search::sequential::{Outcome, START, Search};
 use crate::model::behaviours;
-use crate::semantics::clocks::context::ZoneMode;
-use crate::semantics::step::{Choice, Step, path_to};
+use crate::semantics::step::{Choice, Step};
 use crate::semantics::zone_graph::{ZoneGraph, ZoneState};
 use crate::semantics::{Semantics, story};
 
-/// A climb ends after so many tried valuations that bring it no further.
-const PATIENCE: u64 = 20_000;
-/// For all climbs together.
-const CLIMBING_EFFORT: u64 = 1_000_000;
-/// A rough size of a visited state, its words aside.
-const NODE_BYTES: usize = 160;
+/// A climb ends once it has tried this many valuations without getting higher.
+const MOST_STALE_VALUATIONS: u64 = 20_000;
+/// All climbs together may try this many valuations.
+const MOST_CLIMBING_VALUATIONS: u64 = 1_000_000;
 
 pub struct Scan<'a> {
     zone_graph: ZoneGraph<'a>,
-    budget: &'a Budget,
-    parents: OrderedMap<ZoneState, Option<(usize, Choice)>>,
+    /// Its effort is the number of valuations tried. A climb takes the highest state first, and of equals the oldest.
+    search: Search<ZoneGraph<'a>, Choice, (i64, Reverse<usize>)>,
     /// For each behaviour, and each way to push its two sums, the best step so far. A path to every step that was the
     /// best for a while would cost the square of the depth.
     records: OrderedMap<(usize, Towards, Towards), Record>,
-    /// The valuations that have been tried.
-    effort: u64,
-    bytes: usize,
 }
 
 struct Record {
@@ -43,90 +37,79 @@ struct Record {
 
 impl<'a> Scan<'a> {
     pub fn new(semantics: &'a Semantics, budget: &'a Budget) -> Result<Self> {
-        let mut zone_graph = ZoneGraph::new(semantics, ZoneMode::Reachability);
-        let parents = OrderedMap::from_iter([(zone_graph.first()?, None)]);
-        Ok(Scan { zone_graph, budget, parents, records: OrderedMap::default(), effort: 0, bytes: 0 })
+        let mut zone_graph = ZoneGraph::reachability(semantics);
+        let search = Search::new(zone_graph.first()?, budget, u64::MAX);
+        Ok(Scan { zone_graph, search, records: OrderedMap::default() })
     }
 
-    /// Tells whether it saw every step of the model.
-    pub fn breadth_first(&mut self, sides: &mut Sides, most_effort: u64) -> Result<bool> {
-        let mut next = 0;
-        while next < self.parents.len() && self.effort <= most_effort && self.expand(next)?.is_some() {
-            next += 1;
+    /// Scans breadth first until more than `most_valuations` are tried. Tells whether it saw every step of the model.
+    pub fn breadth_first(&mut self, sides: &mut Sides, most_valuations: u64) -> Result<bool> {
+        self.search.most_effort = most_valuations + 1;
+        while let Some(node) = self.search.next_node() {
+            for (choice, target) in self.measure_steps(node)? {
+                self.search.reach(node, choice, target);
+            }
         }
         self.report(sides);
-        Ok(next == self.parents.len() && self.zone_graph.stepper.semantics.sampled_edges().next().is_none())
+        Ok(matches!(self.search.outcome(), Outcome::Exhausted(precision) if precision.is_complete()))
     }
 
     /// For each open side, goes on from the state whose sum is most extreme. That reaches the end of a counter, which
     /// lies too deep for the solver and behind too many other states for a search by breadth.
     pub fn climb(&mut self, sides: &mut Sides) -> Result<()> {
-        let last_effort = self.effort + CLIMBING_EFFORT;
+        self.search.most_effort = self.search.effort + MOST_CLIMBING_VALUATIONS + 1;
         for side in 0..sides.all.len() {
             if !sides.all[side].is_settled() {
-                self.climb_towards(&sides.all[side], last_effort)?;
+                self.climb_towards(&sides.all[side])?;
                 self.report(sides);
             }
         }
         Ok(())
     }
 
-    fn climb_towards(&mut self, side: &Side, last_effort: u64) -> Result<()> {
+    fn climb_towards(&mut self, side: &Side) -> Result<()> {
         let (semantics, key) = (self.zone_graph.stepper.semantics, (side.behaviour, side.towards, Towards::Least));
-        let start = self.records.get(&key).map_or(0, |record| record.node);
-        let (mut frontier, mut seen) = (BinaryHeap::from([(i64::MIN, Reverse(start))]), Set::from_iter([start]));
-        let (mut highest, mut effort_then) = (i64::MIN, self.effort);
-        while let Some((height, Reverse(node))) = frontier.pop() {
-            if height > highest {
-                (highest, effort_then) = (height, self.effort);
-            }
-            if self.effort > last_effort.min(effort_then + PATIENCE) {
+        let height_of = |at: &ZoneState| {
+            let value = |cell| semantics.layout.get(&at.state, cell);
+            behaviours::sum(&semantics.model, &side.way.measured, value) * side.towards.sign()
+        };
+        let start = self.records.get(&key).map_or(START, |record| record.node);
+        self.search.restart();
+        self.search.enqueue(start, Default::default());
+
+        let (mut highest, mut effort_then) = (i64::MIN, self.search.effort);
+        while let Some(node) = self.search.next_node() {
+            let height = height_of(self.search.state(node));
+            if node != start && height > highest {
+                (highest, effort_then) = (height, self.search.effort);
+            } else if self.search.effort > effort_then + MOST_STALE_VALUATIONS {
                 break;
             }
-            let Some(targets) = self.expand(node)? else { break };
-            for target in targets.into_iter().filter(|&target| seen.insert(target)) {
-                let value = |cell| semantics.layout.get(&self.zone_state(target).state, cell);
-                let sum = behaviours::sum(&semantics.model, &side.way.measured, value);
-                frontier.push((sum * side.towards.sign(), Reverse(target)));
+            for (choice, target) in self.measure_steps(node)? {
+                let (height, target) = (height_of(&target), self.search.store(target, Some((node, choice))));
+                self.search.enqueue(target, (height, Reverse(target)));
             }
         }
         Ok(())
     }
 
-    fn zone_state(&self, node: usize) -> &ZoneState {
-        self.parents.get_index(node).expect("nodes are only added").0
-    }
+    /// Measures the steps from `node`, and gives them with their targets.
+    fn measure_steps(&mut self, node: usize) -> Result<Vec<(Choice, ZoneState)>> {
+        let (semantics, state) = (self.zone_graph.stepper.semantics, self.search.state(node).state.clone());
+        let steps =
+            self.zone_graph.check_invariant(&state).and_then(|()| self.search.expand(&mut self.zone_graph, node));
+        let steps =
+            steps.map_err(|error| story::with_trace(error, semantics, "a trace", &self.search.path_to(node)))?;
 
-    /// Measures the node's steps, and gives their targets. `None` at a limit.
-    fn expand(&mut self, node: usize) -> Result<Option<Vec<usize>>> {
-        let (semantics, from) = (self.zone_graph.stepper.semantics, self.zone_state(node).clone());
-        if self.budget.cut(self.bytes).is_some() {
-            return Ok(None);
-        }
-        let steps = self
-            .zone_graph
-            .check_invariant(&from.state)
-            .and_then(|()| self.zone_graph.steps_within(&from, self.budget));
-        let traced = |error| story::with_trace(error, semantics, "a trace", &path_to(&self.parents, node));
-        let Ok(steps) = steps.map_err(traced)? else { return Ok(None) };
-
-        let leaving =
-            semantics.locations(&from.state).flat_map(|location| &semantics.model.locations[location].leaving);
-        self.effort += leaving.map(|&edge| semantics.offers[edge].count()).sum::<u64>().max(steps.len() as u64);
-        let mut targets = Vec::with_capacity(steps.len());
-        for (step, arrived) in steps {
-            for measure in measures::of_step(semantics, &from.state, &step) {
-                self.keep_if_best(measure, node, &step);
+        let leaving = semantics.locations(&state).flat_map(|location| &semantics.model.locations[location].leaving);
+        let valuations: u64 = leaving.map(|&edge| semantics.offers[edge].count()).sum();
+        self.search.effort += valuations.saturating_sub(steps.len() as u64);
+        for (step, _) in &steps {
+            for measure in measures::of_step(semantics, &state, step) {
+                self.keep_if_best(measure, node, step);
             }
-            let bytes = NODE_BYTES + size_of::<u64>() * (arrived.state.len() + arrived.zone.words().len());
-            let entry = self.parents.entry(arrived);
-            targets.push(entry.index());
-            entry.or_insert_with(|| {
-                self.bytes += bytes;
-                Some((node, step.choice))
-            });
         }
-        Ok(Some(targets))
+        Ok(steps.into_iter().map(|(step, target)| (step.choice, target)).collect())
     }
 
     fn keep_if_best(&mut self, measure: Measure, node: usize, step: &Step) {
@@ -146,8 +129,8 @@ impl<'a> Scan<'a> {
         // Of steps with the same sums, a side keeps the first, which should be the nearest.
         records.sort_by_key(|record| record.node);
         for Record { node, step, .. } in records {
-            let path = || [path_to(&self.parents, *node), vec![step.choice.clone()]].concat();
-            sides.note(&self.zone_state(*node).state, step, &path);
+            let path = || [self.search.path_to(*node), vec![step.choice.clone()]].concat();
+            sides.note(&self.search.state(*node).state, step, &path);
         }
     }
 }

@@ -1,0 +1,158 @@
+//! A search of any transition system on one thread, within a budget. It records how each state was first reached.
+//!
+//! `find` searches for a state. A caller that must look at the transitions on the way drives the loop itself:
+//! `next_node` gives a node, `expand` lists its transitions, and `reach` queues each target that is worth following.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use crate::base::error::Result;
+use crate::base::stop::{Budget, Cut};
+use crate::base::{OrderedMap, OrderedSet};
+use crate::semantics::precision::Precision;
+use crate::semantics::transition_system::{Abort, TransitionSystem, Transitions};
+
+/// The node of the state in which a search begins. Nodes are numbered in the order of their discovery.
+pub const START: usize = 0;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Found(usize),
+    /// Every queued node was expanded. That proves the rest unreachable only if the precision is complete.
+    Exhausted(Precision),
+    Cut(Cut),
+}
+
+/// Paths are recorded as lists of `L`. The queued node with the greatest key `K` is next, and among equals the one that
+/// was queued first, so without keys the search is breadth first.
+pub struct Search<T: TransitionSystem, L = <T as TransitionSystem>::Label, K = ()> {
+    /// Each state, with the node and the label by which it was first reached.
+    nodes: OrderedMap<T::State, Option<(usize, L)>>,
+    /// The nodes that have been queued since the last restart. `waiting` refers to them by their positions here.
+    queued: OrderedSet<usize>,
+    waiting: BinaryHeap<(K, Reverse<usize>)>,
+    precision: Precision,
+    pub budget: Budget,
+    /// The memory of the stored states. A caller that stores more adds it here.
+    pub bytes: usize,
+    /// The transitions computed so far. A caller whose work is greater adds it here.
+    pub effort: u64,
+    pub most_effort: u64,
+    /// The limit that has ended the search, if one has.
+    pub cut: Option<Cut>,
+}
+
+impl<T: TransitionSystem, L: Clone, K: Ord + Default> Search<T, L, K> {
+    pub fn new(start: T::State, budget: &Budget, most_effort: u64) -> Self {
+        let mut search = Search {
+            nodes: OrderedMap::default(),
+            queued: OrderedSet::default(),
+            waiting: BinaryHeap::new(),
+            precision: Precision::Exact,
+            budget: budget.clone(),
+            bytes: 0,
+            effort: 0,
+            most_effort,
+            cut: None,
+        };
+        search.store(start, None);
+        search.enqueue(START, K::default());
+        search
+    }
+
+    /// The stored states, in the order of their nodes.
+    pub fn states(&self) -> indexmap::map::Keys<'_, T::State, Option<(usize, L)>> {
+        self.nodes.keys()
+    }
+
+    pub fn state(&self, node: usize) -> &T::State {
+        self.nodes.get_index(node).expect("nodes are only added").0
+    }
+
+    /// The labels of the path by which `node` was first reached.
+    pub fn path_to(&self, node: usize) -> Vec<L> {
+        let arrivals = std::iter::successors(self.nodes[node].as_ref(), |(parent, _)| self.nodes[*parent].as_ref());
+        let mut path: Vec<L> = arrivals.map(|(_, label)| label.clone()).collect();
+        path.reverse();
+        path
+    }
+
+    /// The node of `state`. If the state is new, it is stored with its `arrival`: its parent and the label from there.
+    pub fn store(&mut self, state: T::State, arrival: Option<(usize, L)>) -> usize {
+        let (bytes, entry) = (T::bytes(&state), self.nodes.entry(state));
+        let node = entry.index();
+        entry.or_insert_with(|| {
+            self.bytes += bytes;
+            arrival
+        });
+        node
+    }
+
+    /// Queues `node`, unless it has been queued since the last restart.
+    pub fn enqueue(&mut self, node: usize, key: K) {
+        if let (position, true) = self.queued.insert_full(node) {
+            self.waiting.push((key, Reverse(position)));
+        }
+    }
+
+    /// Stores and queues the `target` of a transition from the node `from`.
+    pub fn reach(&mut self, from: usize, label: L, target: T::State) -> usize {
+        let node = self.store(target, Some((from, label)));
+        self.enqueue(node, K::default());
+        node
+    }
+
+    /// Empties the queue and forgets the cut, so that another search can begin among the stored states.
+    pub fn restart(&mut self) {
+        self.queued.clear();
+        self.waiting.clear();
+        self.cut = None;
+    }
+
+    /// Takes the next node off the queue. `None` if the search has ended: `outcome` then tells why.
+    pub fn next_node(&mut self) -> Option<usize> {
+        let (_, Reverse(position)) = self.waiting.pop()?;
+        let is_spent = self.effort >= self.most_effort;
+        self.cut = self.cut.or_else(|| self.budget.cut(self.bytes)).or(is_spent.then_some(Cut::EffortLimit));
+        self.cut.is_none().then(|| self.queued[position])
+    }
+
+    /// The transitions that leave `node`. If a limit ends the work on them, there are none and `cut` is set.
+    pub fn expand(&mut self, system: &mut T, node: usize) -> Result<Transitions<T>> {
+        let mut transitions = Vec::new();
+        match system.successors(self.state(node), &self.budget, &mut transitions) {
+            Ok(precision) => self.precision = self.precision.combined(precision),
+            Err(Abort::Error(error)) => return Err(error),
+            Err(Abort::Cut(cut)) => (self.cut, transitions) = (Some(cut), Vec::new()),
+        }
+        self.effort += transitions.len() as u64;
+        Ok(transitions)
+    }
+
+    /// Why `next_node` has given `None`.
+    pub fn outcome(&self) -> Outcome {
+        self.cut.map_or(Outcome::Exhausted(self.precision), Outcome::Cut)
+    }
+}
+
+#[allow(dead_code)]
+impl<T: TransitionSystem<Label: Clone>> Search<T> {
+    /// Expands `node` and reaches all of its targets. Gives each transition's label and target node.
+    pub fn follow_all(&mut self, system: &mut T, node: usize) -> Result<Vec<(T::Label, usize)>> {
+        let transitions = self.expand(system, node)?.into_iter();
+        Ok(transitions.map(|(label, target)| (label.clone(), self.reach(node, label, target))).collect())
+    }
+
+    /// Searches on, breadth first, to the next node at which `is_goal` holds. That node is not expanded.
+    pub fn find(&mut self, system: &mut T, is_goal: impl Fn(usize, &T::State) -> bool) -> Result<Outcome> {
+        while let Some(node) = self.next_node() {
+            if is_goal(node, self.state(node)) {
+                return Ok(Outcome::Found(node));
+            }
+            for (label, target) in self.expand(system, node)? {
+                self.reach(node, label, target);
+            }
+        }
+        Ok(self.outcome())
+    }
+}
