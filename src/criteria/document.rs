@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::facts::Domain;
-use crate::formats::native::document::{Parameters, Value, Written};
+use crate::model::toml_values::{Parameters, Value, Written};
 
 #[derive(Deserialize, Default, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, default)]

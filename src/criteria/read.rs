@@ -16,8 +16,6 @@ use crate::base::spanned::Spanned;
 use crate::base::stop::Budget;
 use crate::base::toml_file::TomlFile;
 use crate::base::{OrderedMap, suggest};
-use crate::formats::native::document::{Value, Written};
-use crate::formats::native::values;
 use crate::model::lang::ast::{self, TypeKind};
 use crate::model::lang::check::Checker;
 use crate::model::lang::code::Expr;
@@ -25,6 +23,8 @@ use crate::model::lang::operators::Binary;
 use crate::model::lang::program::CellId;
 use crate::model::lang::types::{Origin, Type};
 use crate::model::syntax;
+use crate::model::toml_values as values;
+use crate::model::toml_values::{Value, Written};
 
 /// Adds one criterion to `automaton`. A scenario is unfolded within `budget`.
 pub fn read(

@@ -5,10 +5,10 @@ use super::document::{self, Document, Kind};
 use crate::base::error::{Error, Result};
 use crate::base::toml_file::TomlFile;
 use crate::base::{OrderedMap, OrderedSet, counted, suggest};
-use crate::formats::native::document::Written;
-use crate::formats::native::values;
 use crate::model::lang::ast::{Expr, Name};
 use crate::model::lang::parse;
+use crate::model::toml_values as values;
+use crate::model::toml_values::Written;
 
 /// `name(arguments)` in a rule's `from` or `to`.
 pub struct Pattern {

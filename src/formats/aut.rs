@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 use regex::Regex;
 use smallvec::{SmallVec, smallvec};
 
+use super::Additions;
 use super::lts::{self, Lts, Marks, PROBABILITIES_DROPPED, ROUNDING, Size};
 use super::machine::Machine;
 use crate::base::error::{Error, Result};
@@ -25,10 +26,11 @@ pub struct Transition {
     pub span: Span,
 }
 
-pub fn read(file: &Arc<SourceFile>, outputs: &[String]) -> Result<Machine> {
+pub fn read(file: &Arc<SourceFile>, additions: &Additions) -> Result<Machine> {
     let lines = filled_lines(file);
     let Contents { initial_states, steps, first_distribution } = contents(file, &lines)?;
-    let marks = Marks::new(steps.iter().map(|step| step.label).filter(|label| !is_internal(label)), outputs, file)?;
+    let marks =
+        Marks::new(steps.iter().map(|step| step.label).filter(|label| !is_internal(label)), &additions.outputs, file)?;
 
     let mut lts = Lts::new(file);
     lts.start_at(initial_states);

@@ -14,11 +14,12 @@ mod xml;
 
 use std::sync::Arc;
 
+use self::machine::Machine;
 use self::provenance::Provenance;
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::base::source::SourceFile;
-use crate::model::Model;
+use crate::model::{Model, passes};
 
 /// What a model may need besides its first file.
 #[derive(Default)]
@@ -41,54 +42,90 @@ pub struct Loaded {
     pub provenance: Arc<Provenance>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Format {
-    Native,
-    Uppaal,
-    GraphWalker,
-    Dot,
-    Aldebaran,
+type Reader<T> = fn(&Arc<SourceFile>, &Additions) -> Result<T>;
+
+struct Format {
+    /// As in "DOT models".
+    name: &'static str,
+    extensions: &'static [&'static str],
+    /// The options that the format takes, besides `--system`, which every format takes.
+    options: &'static [&'static str],
+    read: Reader<(Model, Provenance)>,
+    /// Gives what `convert` writes as TOML.
+    convert: Option<Reader<Machine>>,
 }
 
-impl Format {
-    /// The format that the extension of `file` names, which must be one that takes the `additions`.
-    fn of(file: &SourceFile, additions: &Additions) -> Result<Format> {
-        let format = match files::extension(&file.name).as_str() {
-            "toml" => Format::Native,
-            "xml" | "xta" | "ta" => Format::Uppaal,
-            "json" | "graphml" => Format::GraphWalker,
-            "dot" | "gv" => Format::Dot,
-            "aut" => Format::Aldebaran,
-            _ => {
-                let error = Error::input(format!("cannot tell the format of the model {}", file.name));
-                return Err(error.help("a model's extension is .toml, .dot, .aut, .xml, .xta, .ta, .json or .graphml"));
-            }
-        };
-        let options: [(&str, bool, &[Format], &str); 4] = [
-            ("--with", !additions.files.is_empty(), &[Format::GraphWalker], "GraphWalker"),
-            ("--start-at", additions.start_at.is_some(), &[Format::GraphWalker, Format::Dot], "GraphWalker and DOT"),
-            ("--external", !additions.external.is_empty(), &[Format::GraphWalker], "GraphWalker"),
-            ("--outputs", !additions.outputs.is_empty(), &[Format::Aldebaran, Format::Dot], ".aut and DOT"),
+static FORMATS: &[Format] = &[
+    Format {
+        name: "TOML",
+        extensions: &["toml"],
+        options: &[],
+        read: |file, _| Ok((native::read(file)?, Provenance::default())),
+        convert: Some(|file, _| Err(Error::usage(format!("{} is TOML already", file.name)))),
+    },
+    Format {
+        name: "UPPAAL",
+        extensions: &["xml", "xta", "ta"],
+        options: &[],
+        read: |file, _| uppaal::read(file),
+        convert: None,
+    },
+    Format {
+        name: "GraphWalker",
+        extensions: &["json", "graphml"],
+        options: &["--with", "--start-at", "--external"],
+        read: |file, additions| graphwalker::read(file, additions)?.into_model(),
+        convert: Some(graphwalker::read),
+    },
+    Format {
+        name: ".aut",
+        extensions: &["aut"],
+        options: &["--outputs"],
+        read: |file, additions| aut::read(file, additions)?.into_model(),
+        convert: Some(aut::read),
+    },
+    Format {
+        name: "DOT",
+        extensions: &["dot", "gv"],
+        options: &["--start-at", "--outputs"],
+        read: |file, additions| dot::read(file, additions)?.into_model(),
+        convert: Some(dot::read),
+    },
+];
+
+impl Additions {
+    /// The names of the options that are set, and that only some formats take.
+    fn given(&self) -> impl Iterator<Item = &'static str> {
+        let options = [
+            ("--with", !self.files.is_empty()),
+            ("--start-at", self.start_at.is_some()),
+            ("--external", !self.external.is_empty()),
+            ("--outputs", !self.outputs.is_empty()),
         ];
-        for (option, is_given, formats, their_names) in options {
-            if is_given && !formats.contains(&format) {
-                return Err(Error::input(format!("{option} is for {their_names} models, and {} is none", file.name)));
-            }
-        }
-        Ok(format)
+        options.into_iter().filter_map(|(option, is_given)| is_given.then_some(option))
     }
+}
+
+/// The format that the extension of `file` names. Fails unless it takes all the options that are set.
+fn format_of(file: &SourceFile, additions: &Additions) -> Result<&'static Format> {
+    let extension = files::extension(&file.name);
+    let Some(format) = FORMATS.iter().find(|format| format.extensions.contains(&extension.as_str())) else {
+        let known = Vec::from_iter(FORMATS.iter().flat_map(|format| format.extensions).copied());
+        let error = Error::input(format!("cannot tell the format of the model {}", file.name));
+        return Err(error.help(format!("a model's extension is one of .{}", known.join(", ."))));
+    };
+    if let Some(option) = additions.given().find(|option| !format.options.contains(option)) {
+        let others = FORMATS.iter().filter(|other| other.options.contains(&option));
+        let names = Vec::from_iter(others.map(|other| other.name)).join(" and ");
+        return Err(Error::usage(format!("{option} is for {names} models, and {} is none", file.name)));
+    }
+    Ok(format)
 }
 
 /// Reads `file` in the format that its extension names.
 pub fn read(file: &Arc<SourceFile>, additions: &Additions) -> Result<Loaded> {
-    let (mut model, mut provenance) = match Format::of(file, additions)? {
-        Format::Native => (native::read(file)?, Provenance::default()),
-        Format::Uppaal => uppaal::read(file)?,
-        Format::GraphWalker => graphwalker::read(file, additions)?.into_model()?,
-        Format::Dot => dot::read(file, additions)?.into_model()?,
-        Format::Aldebaran => aut::read(file, &additions.outputs)?.into_model()?,
-    };
-    model.draw_boundary(&additions.system)?;
+    let (model, mut provenance) = (format_of(file, additions)?.read)(file, additions)?;
+    let model = passes::draw_boundary(model, &additions.system)?;
     if !model.unobserved_broadcasts.is_empty() {
         let names = model.unobserved_broadcasts.join("`, `");
         let what =
@@ -98,20 +135,16 @@ pub fn read(file: &Arc<SourceFile>, additions: &Additions) -> Result<Loaded> {
     Ok(Loaded { model: model.into(), provenance: provenance.into() })
 }
 
-/// The model as the text of a TOML file.
+/// Reads `file`, and gives the same model as the text of a TOML file.
 pub fn as_toml(file: &Arc<SourceFile>, additions: &Additions) -> Result<String> {
-    let machine = match Format::of(file, additions)? {
-        Format::Native => return Err(Error::input(format!("{} is TOML already", file.name))),
-        Format::Uppaal => {
-            return Err(Error::input("UPPAAL models cannot be converted: every command reads them as they are"));
-        }
-        Format::GraphWalker => graphwalker::read(file, additions)?,
-        Format::Dot => dot::read(file, additions)?,
-        Format::Aldebaran => aut::read(file, &additions.outputs)?,
+    let Format { name, convert, .. } = format_of(file, additions)?;
+    let Some(convert) = convert else {
+        return Err(Error::usage(format!("{name} models cannot be converted: every command reads them as they are")));
     };
+    let machine = convert(file, additions)?;
     let text = convert::to_toml(&machine);
 
-    // Errors that the original has are best shown in the original.
+    // Both forms are checked. The original comes first, so that its errors point into the user's file.
     machine.into_model()?;
     native::read(&SourceFile::new("the converted model", &text))?;
     Ok(text)

@@ -162,6 +162,7 @@ impl Builder {
             invariant,
             priorities: self.priorities,
             has_stopwatches,
+            allows_open_channels: false,
             environment: Vec::new(),
             unobserved_broadcasts: Vec::new(),
             queries: Vec::new(),

@@ -63,6 +63,7 @@ impl EdgeCheck<'_> {
             can_preempt: sync.as_ref().is_some_and(|sync| sync.broadcast && !sync.sends),
             sync,
             guard,
+            unrefined_guard: None,
             decision: checker.program.add_decision(),
             update,
             tags,

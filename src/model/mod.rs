@@ -3,11 +3,11 @@
 pub mod behaviours;
 pub mod builder;
 mod edge_check;
-mod interface;
 pub mod lang;
-mod open_channels;
+pub mod passes;
 pub mod refinement;
 pub mod syntax;
+pub mod toml_values;
 
 use index_vec::{IndexVec, index_vec};
 
@@ -25,6 +25,7 @@ index_type!(ProcessId);
 index_type!(LocationId);
 index_type!(EdgeId);
 
+#[derive(Clone)]
 pub struct Model {
     pub name: String,
     /// The cells, actions and tags, and the names by which an observer can refer to them.
@@ -37,6 +38,8 @@ pub struct Model {
     pub priorities: Option<Priorities>,
     /// Whether some location stops a clock.
     pub has_stopwatches: bool,
+    /// Whether the model declares no inputs and outputs, so that a channel with only one end leads to the outside.
+    pub allows_open_channels: bool,
     /// The processes that are not the system under test, but its environment.
     pub environment: Vec<ProcessId>,
     /// The broadcasts of the system that its environment never receives. A log may have them or not.
@@ -55,6 +58,7 @@ pub struct Priorities {
     pub processes: IndexVec<ProcessId, u32>,
 }
 
+#[derive(Clone)]
 pub struct Process {
     /// Empty for a process written at the top level.
     pub name: String,
@@ -75,6 +79,7 @@ pub enum Urgency {
     Committed,
 }
 
+#[derive(Clone)]
 pub struct Location {
     pub name: String,
     pub process: ProcessId,
@@ -89,6 +94,7 @@ pub struct Location {
     pub span: Span,
 }
 
+#[derive(Clone)]
 pub struct Edge {
     pub name: String,
     pub process: ProcessId,
@@ -101,6 +107,8 @@ pub struct Edge {
     pub argument_count: usize,
     pub sync: Option<Sync>,
     pub guard: Expr,
+    /// The guard as it was before refinement added conditions to it, if it did.
+    unrefined_guard: Option<Box<Expr>>,
     /// The guard's number among the decisions.
     pub decision: DecisionId,
     pub update: Vec<Stmt>,
@@ -111,6 +119,7 @@ pub struct Edge {
     pub span: Span,
 }
 
+#[derive(Clone)]
 pub struct Sync {
     /// A channel is known by its cell.
     pub channel: Place,
@@ -141,6 +150,11 @@ impl Location {
 }
 
 impl Edge {
+    /// The guard to show to users and to split into cases: it lacks the conditions that refinement has added.
+    pub fn written_guard(&self) -> &Expr {
+        self.unrefined_guard.as_deref().unwrap_or(&self.guard)
+    }
+
     pub fn selects(&self) -> &[CellId] {
         &self.bound[self.argument_count..]
     }

@@ -86,9 +86,8 @@ impl<'a> Finder<'a> {
 
     /// A part of the guard that is false at first, and reads only variables that keep their first values.
     fn constant_guard(&mut self, edge: EdgeId) -> Option<String> {
-        let model = self.model;
-        let guard = model.written_guard(&model.edges[edge]);
-        guard.conjuncts().into_iter().find_map(|condition| self.stays_false(condition, &model.edges[edge].bound))
+        let edge = &self.model.edges[edge];
+        edge.written_guard().conjuncts().into_iter().find_map(|condition| self.stays_false(condition, &edge.bound))
     }
 
     fn stays_false(&mut self, condition: &Expr, bound: &[CellId]) -> Option<String> {

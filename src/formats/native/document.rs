@@ -1,20 +1,13 @@
 //! The shape of a model's TOML file.
 
-use std::fmt;
-
-use indexmap::IndexMap;
 use serde::Deserialize;
-use serde::de::{self, Deserializer, MapAccess, SeqAccess};
 
 use crate::base::spanned::Spanned;
 use crate::model::lang::program::Direction;
+pub use crate::model::toml_values::{Parameters, Table, Value, Written};
 
-pub type Written = Spanned<String>;
-pub type Table<T> = IndexMap<Written, T>;
-/// Names and their types.
-pub type Parameters = Table<Spanned<Value>>;
-
-#[derive(Deserialize, Default, schemars::JsonSchema)]
+#[derive(Deserialize, Default)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, default)]
 pub struct Document {
     pub constants: Table<Spanned<Value>>,
@@ -51,7 +44,8 @@ impl Document {
     }
 }
 
-#[derive(Deserialize, Default, schemars::JsonSchema)]
+#[derive(Deserialize, Default)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, default, expecting = "a table such as `{}` or `{ broadcast = true }`")]
 pub struct Channel {
     pub index: Option<Spanned<Value>>,
@@ -59,7 +53,8 @@ pub struct Channel {
     pub urgent: bool,
 }
 
-#[derive(Deserialize, Default, schemars::JsonSchema)]
+#[derive(Deserialize, Default)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, default, expecting = "a table: `[process.NAME]`")]
 pub struct Process {
     #[serde(rename = "for")]
@@ -72,7 +67,8 @@ pub struct Process {
 }
 
 /// A machine of concrete inputs that computes the arguments of an abstract one.
-#[derive(Deserialize, schemars::JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, expecting = "a table: `[refine.INPUT]`")]
 pub struct Refine {
     pub initial: Option<Written>,
@@ -84,7 +80,8 @@ pub struct Refine {
     pub edge: Vec<Spanned<Edge>>,
 }
 
-#[derive(Deserialize, Default, schemars::JsonSchema)]
+#[derive(Deserialize, Default)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, default, expecting = "a table: `[location.NAME]`")]
 pub struct Location {
     pub invariant: Option<Written>,
@@ -93,7 +90,8 @@ pub struct Location {
     pub tags: Vec<Written>,
 }
 
-#[derive(Deserialize, Default, schemars::JsonSchema)]
+#[derive(Deserialize, Default)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, default, expecting = "a table: `[[edge]]`")]
 pub struct Edge {
     pub name: Option<Written>,
@@ -107,52 +105,4 @@ pub struct Edge {
     pub output: Option<Written>,
     pub tags: Vec<Written>,
     pub hidden: bool,
-}
-
-/// A value that may take several forms.
-#[derive(schemars::JsonSchema)]
-#[schemars(untagged)]
-pub enum Value {
-    Integer(i64),
-    Bool(bool),
-    Text(String),
-    List(Vec<Spanned<Value>>),
-    Table(Table<Spanned<Value>>),
-}
-
-/// Serde's untagged enums would lose the places of the value's parts.
-impl<'de> Deserialize<'de> for Value {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(ValueVisitor)
-    }
-}
-
-struct ValueVisitor;
-
-impl<'de> de::Visitor<'de> for ValueVisitor {
-    type Value = Value;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("an integer, a bool, a string, a list or a table")
-    }
-
-    fn visit_i64<E>(self, value: i64) -> Result<Value, E> {
-        Ok(Value::Integer(value))
-    }
-
-    fn visit_bool<E>(self, value: bool) -> Result<Value, E> {
-        Ok(Value::Bool(value))
-    }
-
-    fn visit_str<E>(self, value: &str) -> Result<Value, E> {
-        Ok(Value::Text(value.to_owned()))
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Value, A::Error> {
-        Deserialize::deserialize(de::value::SeqAccessDeserializer::new(items)).map(Value::List)
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, entries: A) -> Result<Value, A::Error> {
-        Deserialize::deserialize(de::value::MapAccessDeserializer::new(entries)).map(Value::Table)
-    }
 }

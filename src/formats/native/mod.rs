@@ -5,7 +5,6 @@ mod definitions;
 pub mod document;
 mod refine;
 mod template;
-pub mod values;
 
 use std::sync::Arc;
 
@@ -14,11 +13,12 @@ use self::document::{Document, Process};
 use crate::base::error::{Error, Result};
 use crate::base::source::SourceFile;
 use crate::base::toml_file::TomlFile;
-use crate::model::Model;
 use crate::model::builder::{Builder, ProcessName};
 use crate::model::lang::ast::Name;
 use crate::model::lang::check::{Checker, Scope, Symbol};
 use crate::model::lang::types::Type;
+pub use crate::model::toml_values as values;
+use crate::model::{Model, passes};
 
 pub fn read(source: &Arc<SourceFile>) -> Result<Model> {
     let file = TomlFile(source.clone());
@@ -33,9 +33,7 @@ pub fn read(source: &Arc<SourceFile>) -> Result<Model> {
     }
 
     let invariant = values::expression(&file, document.invariant.as_ref())?;
-    let mut model = builder.finish(source.stem(), invariant.as_ref())?;
-    model.refine(refinements)?;
-    Ok(model)
+    passes::refine(builder.finish(source.stem(), invariant.as_ref())?, refinements)
 }
 
 fn declare_globals(file: &TomlFile, builder: &mut Builder, document: &Document) -> Result<()> {

@@ -37,6 +37,7 @@ pub fn read(file: &Arc<SourceFile>) -> Result<(Model, Provenance)> {
     }
 
     let (mut model, processes) = instances::build(&document, file)?;
+    model.allows_open_channels = true;
     let notes = Vec::from_iter(left_out::finish(&mut model)?);
     let skipped_queries = queries::attach(&mut model, &document.queries);
     let test_code = test_code::read(&mut model, document.system_text.as_ref(), &processes);

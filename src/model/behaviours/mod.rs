@@ -111,8 +111,7 @@ impl Behaviours {
     /// Adds the edge's decisions, with their cases under each of `splits`.
     pub fn add_decisions(&mut self, model: &Model, id: EdgeId, splits: &[Split]) -> Result<()> {
         let edge = &model.edges[id];
-        let guard = model.written_guard(edge);
-        let mut conditions = vec![Condition { number: edge.decision, expr: &guard, outcomes: &[true] }];
+        let mut conditions = vec![Condition { number: edge.decision, expr: edge.written_guard(), outcomes: &[true] }];
         for statement in &edge.update {
             find_ifs(Node::Stmt(statement), &mut conditions);
         }

@@ -4,15 +4,12 @@
 //! location, and in the very next step it synchronises with an edge of the abstract input. So that edge stays one edge
 //! with its own name, reads its arguments from the machine's variables, and shows observers the abstract input.
 
-mod binding;
-
-use std::borrow::Cow;
-
 use super::{Edge, EdgeId, Model, ProcessId};
 use crate::base::source::Span;
-use crate::model::lang::code::{Expr, ExprKind};
+use crate::model::lang::code::Expr;
 use crate::model::lang::program::{ActionId, CellId};
 
+#[derive(Clone)]
 pub struct Refinement {
     pub input: ActionId,
     /// The machine. It is in its initial location just when no concrete input has begun the abstract one.
@@ -54,20 +51,8 @@ impl Model {
         processes.chain(locations).chain(variables).cloned().collect()
     }
 
-    /// The edge's guard without the conditions that refinements have put before it.
-    pub fn written_guard<'a>(&self, edge: &'a Edge) -> Cow<'a, Expr> {
-        let is_machine_cell = |cell| self.refinements.iter().any(|own| self.processes[own.process].cell == cell);
-        let is_added = |condition: &Expr| match &condition.kind {
-            ExprKind::Binary(_, left, _) => matches!(left.kind, ExprKind::Cell(cell) if is_machine_cell(cell)),
-            _ => false,
-        };
-        let mut guard = &edge.guard;
-        while let ExprKind::All(operands) = &guard.kind
-            && is_added(&operands[0])
-        {
-            guard = &operands[1];
-        }
-        if is_added(guard) { Cow::Owned(Expr::constant(1, &edge.span)) } else { Cow::Borrowed(guard) }
+    pub fn written_guard<'a>(&self, edge: &'a Edge) -> std::borrow::Cow<'a, Expr> {
+        std::borrow::Cow::Borrowed(edge.written_guard())
     }
 
     fn is_machine(&self, process: ProcessId) -> bool {

@@ -1,6 +1,11 @@
 //! Names, types and initial values as a TOML file writes them. Models and observers share these forms.
 
-use super::document::{Value, Written};
+use std::fmt;
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+use serde::de::{self, Deserializer, MapAccess, SeqAccess};
+
 use crate::base::OrderedSet;
 use crate::base::error::{Error, Result};
 use crate::base::spanned::Spanned;
@@ -10,6 +15,58 @@ use crate::model::lang::check::Checker;
 use crate::model::lang::parse;
 use crate::model::lang::types::{Enumeration, Origin, Type};
 use crate::model::syntax::Domain;
+
+pub type Written = Spanned<String>;
+pub type Table<T> = IndexMap<Written, T>;
+/// Names and their types.
+pub type Parameters = Table<Spanned<Value>>;
+
+/// A value that may take several forms.
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema), schemars(untagged))]
+pub enum Value {
+    Integer(i64),
+    Bool(bool),
+    Text(String),
+    List(Vec<Spanned<Value>>),
+    Table(Table<Spanned<Value>>),
+}
+
+/// Serde's untagged enums would lose the places of the value's parts.
+impl<'de> Deserialize<'de> for Value {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(ValueVisitor)
+    }
+}
+
+struct ValueVisitor;
+
+impl<'de> de::Visitor<'de> for ValueVisitor {
+    type Value = Value;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("an integer, a bool, a string, a list or a table")
+    }
+
+    fn visit_i64<E>(self, value: i64) -> Result<Value, E> {
+        Ok(Value::Integer(value))
+    }
+
+    fn visit_bool<E>(self, value: bool) -> Result<Value, E> {
+        Ok(Value::Bool(value))
+    }
+
+    fn visit_str<E>(self, value: &str) -> Result<Value, E> {
+        Ok(Value::Text(value.to_owned()))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Value, A::Error> {
+        Deserialize::deserialize(de::value::SeqAccessDeserializer::new(items)).map(Value::List)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, entries: A) -> Result<Value, A::Error> {
+        Deserialize::deserialize(de::value::MapAccessDeserializer::new(entries)).map(Value::Table)
+    }
+}
 
 pub fn name(file: &TomlFile, written: &Written) -> Result<Name> {
     Name::trimmed(file.text(written)).ok_or_else(|| Error::at(&file.span(written), "a name cannot be empty"))
