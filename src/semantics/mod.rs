@@ -92,18 +92,19 @@ impl Semantics {
         }
     }
 
-    /// The same, but a search tries `offers`.
+    /// A copy in which a search tries `offers`.
     pub fn offering(&self, offers: Offers) -> Semantics {
-        Semantics { offers, ..self.recording(self.detail, self.behaviours.clone()) }
+        self.rebuilt(self.detail, self.behaviours.clone(), offers)
     }
 
-    /// The same, but steps record other things.
+    /// A copy whose steps record other effects.
     pub fn recording(&self, detail: Detail, behaviours: Arc<Behaviours>) -> Semantics {
-        Semantics {
-            preamble: self.preamble.clone(),
-            find_enabling: self.find_enabling,
-            ..Semantics::new(self.model.clone(), detail, behaviours, self.offers.clone())
-        }
+        self.rebuilt(detail, behaviours, self.offers.clone())
+    }
+
+    fn rebuilt(&self, detail: Detail, behaviours: Arc<Behaviours>, offers: Offers) -> Semantics {
+        let fresh = Semantics::new(self.model.clone(), detail, behaviours, offers);
+        Semantics { preamble: self.preamble.clone(), find_enabling: self.find_enabling, ..fresh }
     }
 
     /// Of the zones that steps lead to. Those of stopwatches may hold clock values that no run has.

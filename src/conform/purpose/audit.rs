@@ -16,7 +16,8 @@ use crate::criteria::Observer;
 use crate::model::Model;
 use crate::semantics::Semantics;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+/// How a test case can misjudge a system.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Flaw {
     /// The case could reject a correct system.
@@ -25,16 +26,20 @@ pub enum Flaw {
     Lax,
 }
 
-#[derive(Serialize)]
+/// A place where a test case misjudges a system.
+#[derive(Clone, Debug, Serialize)]
 pub struct Finding {
+    /// Whether the case is too strict there, or too lenient.
     pub kind: Flaw,
-    /// The written state.
+    /// The name of the test case's state.
     pub state: String,
+    /// The event that is misjudged there, such as `money(2)?`, `prompt!` or `quiet`.
     pub event: String,
+    /// What is wrong, as the rest of a sentence that begins with the event.
     pub reason: &'static str,
-    /// `file:line`.
+    /// Where the test case says so, as `file:line`.
     pub source: String,
-    /// A shortest way there.
+    /// The events of a shortest way to that state.
     pub after: Vec<String>,
 }
 

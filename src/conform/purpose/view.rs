@@ -171,11 +171,11 @@ fn sign(direction: Direction, message: &Message) -> Sign {
 }
 
 fn within_limit<T>(followed: Followed<T>) -> Result<T> {
-    followed.map_err(|halt| match halt {
-        Halt::Limit(Limit::Runs) => {
-            let most = grouped(limits::RUNS);
-            Error::input(format!("more than {most} runs of the model look the same to a tester, which is the limit"))
+    followed.map_err(Halt::into_error).map_err(|error| {
+        if !Limit::Runs.caused(&error) {
+            return error;
         }
-        other => other.into_error(),
+        let most = grouped(limits::RUNS);
+        Error::limit(format!("more than {most} runs of the model look the same to a tester, which is the limit"))
     })
 }

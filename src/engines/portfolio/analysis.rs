@@ -2,9 +2,9 @@
 
 use std::sync::OnceLock;
 
-use super::problem::Engine;
 use super::causes;
 use super::elements::{Element, ElementFindings};
+use super::problem::Engine;
 use super::problem::Problem;
 use crate::base::Map;
 use crate::base::error::Result;
