@@ -85,7 +85,7 @@ fn report(analysis: &Analysis) -> CheckReport {
     let dead_locations = analysis.locations().filter(|(_, found)| found.is_infeasible());
 
     let mut notes = provenance.notes.clone();
-    if !problem.semantics.zone_precision().is_real() {
+    if !problem.semantics.precision.is_real() {
         notes.push("zones overrate stopwatches, so a state or an edge that is counted may have no real run".to_owned());
     }
     notes.extend(provenance.under_approximation.clone());

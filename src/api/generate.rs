@@ -175,7 +175,7 @@ fn finish(
             break;
         }
 
-        let mut test = Test::scheduled(&mut finisher.replayer.zone_graph.stepper, name, steps, options.margin)?;
+        let mut test = Test::scheduled(finisher.replayer.stepper(), name, steps, options.margin)?;
         let replayed = verifier.follow(&test.name, &test.steps, preamble + 1, &grace_to_verify)?;
         test.steps.truncate(replayed);
         tests.push(test);

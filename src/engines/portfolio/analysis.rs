@@ -227,7 +227,7 @@ impl<'a> Analysis<'a> {
     /// it has missed no step, and no step is free of cost.
     pub fn least_depth(&self, items: &[ItemId]) -> u64 {
         let has_free_steps = self.problem.model().edges.iter().any(|edge| edge.hidden);
-        if has_free_steps || self.exploration.was_sampled() {
+        if has_free_steps || !self.exploration.precision().is_complete() {
             return 0;
         }
         items.iter().filter_map(|&item| self.exploration.depth(item)).max().map_or(0, u64::from)

@@ -148,7 +148,7 @@ impl<'a, 'b> Schedule<'a, 'b> {
     }
 
     fn states_before_solver(&self) -> Option<u64> {
-        let has_samples = self.problem.semantics.sampled_edges().next().is_some();
+        let has_samples = !self.problem.semantics.precision.is_complete();
         let has_counter = self.problem.model().variables().any(|(_, cell)| cell.ty.count() >= WIDE_VARIABLE_VALUES);
         match self.problem.settings.engine {
             Engine::Explicit => None,
@@ -163,7 +163,7 @@ impl<'a, 'b> Schedule<'a, 'b> {
         let exploration = &self.analysis.exploration;
         self.problem.settings.engine != Engine::Explicit
             && exploration.cut().is_none()
-            && (exploration.ending == Ending::Paused || exploration.was_sampled())
+            && (exploration.ending == Ending::Paused || !exploration.precision().is_complete())
     }
 
     /// Runs guided random walks towards the open items, and tells whether that leaves nothing to do.
@@ -174,7 +174,7 @@ impl<'a, 'b> Schedule<'a, 'b> {
                 self.analysis.findings.paths.insert(item, walk.path[..steps].to_vec());
             }
         }
-        Ok(self.open_items().is_empty() && !self.analysis.exploration.was_sampled())
+        Ok(self.open_items().is_empty() && self.analysis.exploration.precision().is_complete())
     }
 
     /// Asks the solver for a witness or a proof of whatever is still open, and for model errors.
@@ -215,7 +215,7 @@ impl<'a, 'b> Schedule<'a, 'b> {
         if self.problem.settings.engine == Engine::Symbolic || exploration.ending != Ending::Paused {
             return Ok(());
         }
-        exploration.run(exploration.was_sampled().then_some(MOST_SAMPLED_STATES))
+        exploration.run((!exploration.precision().is_complete()).then_some(MOST_SAMPLED_STATES))
     }
 
     /// After a search on samples has come to its end, searches again with every value of every argument. `None` if
