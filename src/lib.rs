@@ -35,6 +35,8 @@ mod semantics;
 #[cfg(test)]
 mod testing;
 
+pub use api::animate::AnimationState;
+pub use api::animate::handle::{Animation, AnimationStep, ExtendedSuite};
 pub use api::check::CheckReport;
 pub use api::coverage::Coverage;
 pub use api::generate::Suite;

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use regex::Regex;
 
-use super::label::{self, Pattern};
+use super::label::Pattern;
 use crate::base::error::{Error, Result};
 use crate::base::source::{SourceFile, Span};
 use crate::base::{Map, OrderedMap, OrderedSet, files};
+use crate::conform::purpose::written::label;
 use crate::formats::aut::{self, Transition};
 use crate::model::Model;
 use crate::model::lang::program::Direction;

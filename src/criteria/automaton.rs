@@ -7,9 +7,9 @@ use super::plan::plan;
 use super::tokens::SpotId;
 use super::vocabulary::Vocabulary;
 use crate::base::error::Result;
-use crate::model::lang::program::Cells;
+use crate::model::lang::code::Expr;
+use crate::model::lang::program::{CellId, Cells};
 use crate::model::lang::types::Type;
-use crate::semantics::step::Choice;
 
 /// The name of the location in which every observer begins.
 pub const START: &str = "start";
@@ -20,40 +20,40 @@ pub struct Automaton<'a> {
     pub criterion: usize,
     pub spots: IndexVec<SpotId, Spot>,
     pub clauses: IndexVec<ClauseId, Clause>,
-    pub known_paths: Vec<Vec<Choice>>,
 }
 
 impl<'a> Automaton<'a> {
     /// It has only `SpotId::START`.
     pub fn new(vocabulary: &'a Vocabulary) -> Self {
-        let mut automaton = Automaton {
-            vocabulary,
-            criterion: 0,
-            spots: IndexVec::new(),
-            clauses: IndexVec::new(),
-            known_paths: Vec::new(),
-        };
+        let mut automaton = Automaton { vocabulary, criterion: 0, spots: IndexVec::new(), clauses: IndexVec::new() };
         let start = automaton.add_spot(START, Vec::new());
-        automaton.spots[start.index()].live = true;
+        automaton.spots[start].live = true;
         automaton
     }
 
     /// It does not accept, and becomes live once a rule leaves it.
     pub fn add_spot(&mut self, name: &str, types: Vec<Type>) -> SpotId {
         let (name, criterion) = (name.to_owned(), self.criterion);
-        self.spots.push(Spot { name, criterion, types, accepting: false, live: false, clauses: Vec::new() });
-        SpotId::from(self.spots.len() - 1)
-    }
-
-    /// The tokens at `spot` are items.
-    pub fn accept(&mut self, spot: SpotId) {
-        self.spots[spot.index()].accepting = true;
+        self.spots.push(Spot { name, criterion, types, accepting: false, live: false, clauses: Vec::new() })
     }
 
     pub fn add_rule(&mut self, rule: &Rule, cells: &Cells) -> Result<()> {
-        self.spots[rule.from.index()].live = true;
+        self.spots[rule.from].live = true;
         self.clauses.extend(plan(rule, cells, self.vocabulary)?);
         Ok(())
+    }
+
+    /// Adds a rule from a location without arguments. The only parameters are the arguments of `to`.
+    pub fn add_plain_rule(
+        &mut self,
+        from: SpotId,
+        when: Expr,
+        to: SpotId,
+        arguments: &[CellId],
+        cells: &Cells,
+    ) -> Result<()> {
+        let (criterion, to_cells, parameters) = (self.criterion, arguments.to_vec(), arguments.to_vec());
+        self.add_rule(&Rule { criterion, from, from_cells: Vec::new(), to, to_cells, when, parameters }, cells)
     }
 
     /// The `start` of the criterion that is being read, if it is a test purpose and so has one of its own.

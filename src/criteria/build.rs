@@ -7,21 +7,22 @@ use index_vec::IndexSlice;
 use super::automaton::Automaton;
 use super::census::{self, Census};
 use super::clause::{Clause, ClauseId, Spot};
+use super::definition::Body;
+use super::definition::Definition;
 use super::facts::{Domain, Predicate};
 use super::filter::Filter;
 use super::predicates::Predicates;
+use super::scenario::Unfold;
 use super::tokens::{ItemId, LiveId, SpotId, Token, TokenTable};
 use super::vocabulary::Vocabulary;
 use super::{Criterion, LiveLink, Observer, outline, read};
 use crate::base::error::{Error, Result};
-use crate::base::source::SourceFile;
-use crate::base::stop::Budget;
 use crate::model::behaviours::Behaviours;
 use crate::model::lang::analysis::Node;
-use crate::model::lang::check::Checker;
 use crate::model::lang::code::ExprKind;
 use crate::model::lang::program::Role;
 use crate::model::{EdgeId, Model};
+use crate::semantics::Semantics;
 use crate::semantics::effects::Detail;
 
 /// What a token of a census is in the observer's tables.
@@ -32,31 +33,41 @@ struct Numbers {
 }
 
 impl Observer {
-    pub fn new(
+    /// Compiles the criteria into one observer. `behaviours` must have the splits that the definitions ask about.
+    pub fn compile(
         model: Arc<Model>,
         behaviours: Arc<Behaviours>,
-        sources: &[Arc<SourceFile>],
+        definitions: &[Definition],
         filter: Filter,
-    ) -> Result<Self> {
-        Observer::within(&Budget::unlimited(), model, behaviours, sources, filter)
-    }
-
-    /// Scenarios are unfolded within `budget`.
-    pub fn within(
-        budget: &Budget,
-        model: Arc<Model>,
-        behaviours: Arc<Behaviours>,
-        sources: &[Arc<SourceFile>],
-        filter: Filter,
+        unfold: Unfold,
     ) -> Result<Self> {
         let vocabulary = Arc::new(Vocabulary::new(model.clone(), behaviours));
         let mut checker = model.names.clone();
         checker.extension = Some(Arc::new(Predicates::new(vocabulary.clone())));
 
         let mut automaton = Automaton::new(&vocabulary);
-        let criteria = read_criteria(&mut automaton, &mut checker, sources, budget)?;
-        let Automaton { mut spots, clauses, known_paths, .. } = automaton;
+        let mut criteria: Vec<Criterion> = Vec::new();
+        for definition in definitions {
+            let name = definition.file.stem();
+            if criteria.iter().any(|earlier| earlier.name == name) {
+                let error = Error::usage(format!("two criteria are called `{name}`"));
+                return Err(error.help("a criterion's name is its file's stem"));
+            }
+            automaton.criterion = criteria.len();
+            read::read(&mut automaton, &mut checker, definition, unfold)?;
+            let description =
+                if let Body::Document(file) = &definition.body { file.description.clone() } else { String::new() };
+            let asks_queries = definition.domains().contains(&Domain::Query);
+            criteria.push(Criterion {
+                name,
+                description,
+                open: false,
+                asks_queries,
+                purpose_start: automaton.own_start(),
+            });
+        }
 
+        let Automaton { mut spots, clauses, .. } = automaton;
         let mut observer = Observer {
             detail: needed_detail(&model, &clauses),
             state_clauses: hand_out_clauses(&clauses, &mut spots),
@@ -67,7 +78,7 @@ impl Observer {
             clauses,
             live: TokenTable::default(),
             items: TokenTable::default(),
-            known_paths,
+            known_paths: Vec::new(),
             filter,
             needed_edges: Vec::new(),
             item_links: Vec::new(),
@@ -77,6 +88,13 @@ impl Observer {
         observer.detail.actions |= observer.has_purpose();
         observer.foresee_tokens();
         Ok(observer)
+    }
+
+    /// An observer with no criteria, for code that needs only the model's steps.
+    pub fn blind(semantics: &Semantics) -> Self {
+        let (model, behaviours) = (semantics.model.clone(), semantics.behaviours.clone());
+        Observer::compile(model, behaviours, &[], Filter::default(), &mut |_| unreachable!("there is no scenario"))
+            .expect("only a criterion can have an error")
     }
 
     fn foresee_tokens(&mut self) {
@@ -118,42 +136,15 @@ impl Observer {
     }
 }
 
-fn read_criteria(
-    automaton: &mut Automaton,
-    checker: &mut Checker,
-    sources: &[Arc<SourceFile>],
-    budget: &Budget,
-) -> Result<Vec<Criterion>> {
-    let mut criteria: Vec<Criterion> = Vec::new();
-    for source in sources {
-        let name = source.stem();
-        if criteria.iter().any(|earlier| earlier.name == name) {
-            let error = Error::input(format!("two criteria are called `{name}`"));
-            return Err(error.help("a criterion's name is its file's stem"));
-        }
-        automaton.criterion = criteria.len();
-        let document = read::read(automaton, checker, source, budget)?;
-        let asks_queries = document.domains().any(|domain| domain == Domain::Query);
-        criteria.push(Criterion {
-            name,
-            description: document.description,
-            open: false,
-            asks_queries,
-            purpose_start: automaton.own_start(),
-        });
-    }
-    Ok(criteria)
-}
-
 /// Gives each clause to the spot that it leaves, but for the state clauses, which it gives back.
 fn hand_out_clauses(clauses: &IndexSlice<ClauseId, [Clause]>, spots: &mut IndexSlice<SpotId, [Spot]>) -> Vec<ClauseId> {
     let mut state_clauses = Vec::new();
     for (id, clause) in clauses.iter_enumerated() {
         let (from, to) = (clause.rule.from, clause.rule.to);
-        if from == SpotId::START && !spots[to.index()].live && !clause.reads_step() {
+        if from == SpotId::START && !spots[to].live && !clause.reads_step() {
             state_clauses.push(id);
         } else {
-            spots[from.index()].clauses.push(id);
+            spots[from].clauses.push(id);
         }
     }
     state_clauses
@@ -165,7 +156,7 @@ fn needed_detail(model: &Model, clauses: &IndexSlice<ClauseId, [Clause]>) -> Det
         Node::Expr(&clause.rule.when).walk(&mut |node| {
             let Node::Expr(expr) = node else { return };
             match expr.kind {
-                ExprKind::Query(query, _) => add_detail_for(Predicate::from_query(query), &mut detail),
+                ExprKind::Query(query, _) => Predicate::from_query(query).require(&mut detail),
                 // The model's temporaries are the arguments of actions.
                 ExprKind::Cell(cell) => {
                     detail.arguments |= model.cells().get(cell.index()).is_some_and(|cell| cell.role == Role::Temporary)
@@ -175,12 +166,4 @@ fn needed_detail(model: &Model, clauses: &IndexSlice<ClauseId, [Clause]>) -> Det
         });
     }
     detail
-}
-
-fn add_detail_for(predicate: Predicate, detail: &mut Detail) {
-    use Predicate::{Affects, Def, DefBy, Input, Output, Passes, Tag, Use, UseBy};
-    detail.actions |= matches!(predicate, Input | Output);
-    detail.tags |= predicate == Tag;
-    detail.data_flow |= matches!(predicate, Def | DefBy | Use | UseBy | Passes | Affects);
-    detail.affects |= predicate == Affects;
 }

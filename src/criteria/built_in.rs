@@ -43,7 +43,7 @@ pub fn source(criterion: &str) -> Result<Arc<SourceFile>> {
     }
     let path = Path::new(criterion);
     if path.extension().is_none() && !path.is_file() {
-        let error = Error::input(format!("unknown criterion `{criterion}`"));
+        let error = Error::usage(format!("unknown criterion `{criterion}`"));
         let error = error.maybe_help(suggest::hint(criterion, BUILT_IN.iter().map(|(name, _)| *name)));
         return Err(error.help("a criterion is an observer file, or one of those that `obscov criteria` lists"));
     }

@@ -6,11 +6,11 @@
 use super::Observer;
 use super::clause::Clause;
 use super::facts::Facts;
-use super::solve::{Solver, World};
+use super::solve::{Solver, World, unforeseeable};
 use super::tokens::{SpotId, Token};
 use super::vocabulary::Vocabulary;
 use crate::base::error::Result;
-use crate::base::{OrderedSet, limits};
+use crate::base::{OrderedSet, limits, reachable};
 use crate::model::lang::code::Expr;
 use crate::model::{EdgeId, LocationId, Model};
 
@@ -19,8 +19,13 @@ const EFFORT: u64 = 50_000_000;
 /// Listing this many edges costs about as much as trying one value.
 const EDGES_PER_TRY: u64 = 8;
 
-/// Where a process is, or was before it took hidden edges.
-type Whereabouts = Option<LocationId>;
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct AbstractState {
+    /// A position in `StaticTokens::tokens`.
+    token: u32,
+    /// Where one process is, or was before it took hidden edges.
+    known_location: Option<LocationId>,
+}
 
 pub struct Census {
     /// `start` first.
@@ -50,88 +55,61 @@ impl Census {
         target
     }
 
-    fn has_room(&self) -> bool {
-        self.tokens.len() <= limits::TOKENS
-    }
-}
+    /// Adds the token that the current match makes, and gives the state from which to go on if it is live.
+    fn add_match(
+        &mut self,
+        observer: &Observer,
+        solver: &mut Solver,
+        clause: &Clause,
+        from: AbstractState,
+    ) -> Result<Option<AbstractState>> {
+        let positions = evaluated(solver, &clause.taken_edges)?;
+        if let World::Text { possible_edges: Some(possible) } = solver.world
+            && positions.iter().any(|position| possible.binary_search(position).is_err())
+        {
+            return Ok(None);
+        }
+        let visible = &observer.vocabulary.edges.ids;
+        let edges: Vec<EdgeId> = positions.into_iter().map(|position| visible[position as usize]).collect();
+        let token = self.add(from.token, solver.target(clause), edges.last().copied());
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct ZoneState {
-    /// Its position in the census.
-    token: u32,
-    whereabouts: Whereabouts,
+        let to = clause.rule.to;
+        if !observer.spots[to].live || to == SpotId::START {
+            return Ok(None);
+        }
+        let still = evaluated(solver, &clause.still_processes)?;
+        // Nothing is known about a token that can stay through any step.
+        let may_stay = observer.always_stays(to) || observer.is_in_purpose(to);
+        let known_location = location_after(&observer.vocabulary.model, from.known_location, &edges, &still);
+        Ok(Some(AbstractState { token, known_location: known_location.filter(|_| !may_stay) }))
+    }
 }
 
 /// `None` if the tokens are too many, or depend on values that only a run can tell.
 pub fn take(observer: &Observer, criterion: usize, facts: &Facts) -> Option<Census> {
     let start = Token::bare(observer.criteria[criterion].purpose_start.unwrap_or(SpotId::START));
     let clauses: Vec<&Clause> = observer.clauses.iter().filter(|clause| clause.rule.criterion == criterion).collect();
-    let mut taker = Taker {
-        observer,
-        census: Census { tokens: OrderedSet::from_iter([start]), links: Vec::new(), needed_edges: vec![None] },
-        situations: OrderedSet::from_iter([ZoneState { token: 0, whereabouts: None }]),
-    };
+    let mut found = Census { tokens: OrderedSet::from_iter([start]), links: Vec::new(), needed_edges: vec![None] };
+    let mut states = OrderedSet::from_iter([AbstractState { token: 0, known_location: None }]);
 
     let mut values = vec![0; observer.cells.len()];
-    let mut effort = EFFORT;
-    let mut done = 0;
-    while let Some(&zone_state) = taker.situations.get_index(done) {
-        let edges = zone_state.whereabouts.map(|location| possible_edges(&observer.vocabulary, location));
+    let (mut effort, mut done) = (EFFORT, 0);
+    while let Some(&state) = states.get_index(done) {
+        let edges = state.known_location.map(|location| possible_edges(&observer.vocabulary, location));
         let mut solver = observer.solver(&mut values, facts, World::Text { possible_edges: edges.as_deref() });
         solver.effort = effort.checked_sub(edges.as_ref().map_or(0, Vec::len) as u64 / EDGES_PER_TRY)?;
-        taker.expand(&mut solver, &clauses, zone_state)?;
-        effort = solver.effort;
-        done += 1;
-    }
-    Some(taker.census)
-}
 
-struct Taker<'a> {
-    observer: &'a Observer,
-    census: Census,
-    situations: OrderedSet<ZoneState>,
-}
-
-impl Taker<'_> {
-    fn expand(&mut self, solver: &mut Solver, clauses: &[&Clause], zone_state: ZoneState) -> Option<()> {
-        let token = self.census.tokens[zone_state.token as usize].clone();
+        let token = found.tokens[state.token as usize].clone();
         for clause in clauses.iter().filter(|clause| clause.rule.from == token.spot) {
-            let solved = solver.solve(clause, &token, &mut |solver| {
-                self.add_solution(solver, clause, zone_state)?;
-                Ok(self.census.has_room())
-            });
-            if solved.is_err() || !self.census.has_room() {
-                return None;
-            }
-        }
-        Some(())
-    }
-
-    fn add_solution(&mut self, solver: &mut Solver, clause: &Clause, from: ZoneState) -> Result<()> {
-        let observer = self.observer;
-        let positions = evaluated(solver, &clause.taken_edges)?;
-        if let World::Text { possible_edges: Some(possible) } = solver.world
-            && positions.iter().any(|position| possible.binary_search(position).is_err())
-        {
-            return Ok(());
-        }
-        let visible = &observer.vocabulary.edges.ids;
-        let edges: Vec<EdgeId> = positions.into_iter().map(|position| visible[position as usize]).collect();
-        let token = self.census.add(from.token, solver.target(clause), edges.last().copied());
-
-        let to = clause.rule.to;
-        if observer.spots[to].live && to != SpotId::START {
-            let still = evaluated(solver, &clause.still_processes)?;
-            // A token that can stay through any step knows nothing of where a process is.
-            let whereabouts = if observer.always_stays(to) || observer.is_in_purpose(to) {
-                None
-            } else {
-                next_whereabouts(&observer.vocabulary.model, from.whereabouts, &edges, &still)
+            let on_match = &mut |solver: &mut Solver| {
+                states.extend(found.add_match(observer, solver, clause, state)?);
+                if found.tokens.len() <= limits::TOKENS { Ok(true) } else { Err(unforeseeable()) }
             };
-            self.situations.insert(ZoneState { token, whereabouts });
+            solver.solve(clause, &token, on_match).ok()?;
         }
-        Ok(())
+        (effort, done) = (solver.effort, done + 1);
     }
+    Some(found)
 }
 
 fn evaluated(solver: &mut Solver, exprs: &[Expr]) -> Result<Vec<i64>> {
@@ -141,19 +119,11 @@ fn evaluated(solver: &mut Solver, exprs: &[Expr]) -> Result<Vec<i64>> {
 /// The sorted positions of the visible edges that can come next when a process is known to be at `location`.
 fn possible_edges(vocabulary: &Vocabulary, location: LocationId) -> Vec<i64> {
     let model = &*vocabulary.model;
-    let mut own = Vec::new();
-    let mut by_hidden_edges = OrderedSet::from_iter([location]);
-    let mut done = 0;
-    while let Some(&at) = by_hidden_edges.get_index(done) {
-        for &edge in &model.locations[at].leaving {
-            if let Some(position) = vocabulary.edge(edge) {
-                own.push(position);
-            } else {
-                by_hidden_edges.insert(model.edges[edge].target);
-            }
-        }
-        done += 1;
-    }
+    let leaving = |at: LocationId| model.locations[at].leaving.iter().copied();
+    let by_hidden_edge =
+        |at| leaving(at).filter(|&edge| vocabulary.edge(edge).is_none()).map(|edge| model.edges[edge].target);
+    let sources = reachable([location], by_hidden_edge).into_iter();
+    let mut own: Vec<i64> = sources.flat_map(leaving).filter_map(|edge| vocabulary.edge(edge)).collect();
     own.sort_unstable();
 
     // A process's edges are numbered together, so those of the others lie before and after them.
@@ -164,7 +134,7 @@ fn possible_edges(vocabulary: &Vocabulary, location: LocationId) -> Vec<i64> {
 }
 
 /// What is known after a step that takes `edges` and does not move the processes `still`.
-fn next_whereabouts(model: &Model, known: Whereabouts, edges: &[EdgeId], still: &[i64]) -> Whereabouts {
+fn location_after(model: &Model, known: Option<LocationId>, edges: &[EdgeId], still: &[i64]) -> Option<LocationId> {
     let followed = known.map(|location| model.locations[location].process);
     if let Some(&own) = edges.iter().find(|&&edge| Some(model.edges[edge].process) == followed) {
         Some(model.edges[own].target)

@@ -5,7 +5,8 @@ use serde::Deserialize;
 use super::facts::Domain;
 use crate::model::toml_values::{Parameters, Value, Written};
 
-#[derive(Deserialize, Default, schemars::JsonSchema)]
+#[derive(Deserialize, Default)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, default)]
 pub struct Document {
     pub description: String,
@@ -19,7 +20,8 @@ pub struct Document {
 }
 
 /// Which tokens stay through a step.
-#[derive(Deserialize, Default, Clone, Copy, PartialEq, Eq, schemars::JsonSchema)]
+#[derive(Deserialize, Default, Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     /// `start` and the accepting ones.
@@ -45,7 +47,8 @@ impl Document {
     }
 }
 
-#[derive(Deserialize, schemars::JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, expecting = "a table: `[[rule]]`")]
 pub struct Rule {
     pub from: Written,

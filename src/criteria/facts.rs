@@ -1,35 +1,50 @@
 //! What an observer can ask, and tables of the answers.
 
+use crate::base::source::Span;
 use crate::model::behaviours::Split;
+use crate::model::lang::code::{Expr, ExprKind};
 use crate::model::lang::program::CellId;
+use crate::semantics::effects::Detail;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Predicate {
-    Edge,
-    Moves,
-    Input,
-    Output,
-    Tag,
-    Def,
-    DefBy,
-    Use,
-    UseBy,
-    Passes,
-    Affects,
-    Behaviour,
-    Condition,
-    Mcdc,
-    MultipleCondition,
-    Boundary,
-    At,
-    Has,
-    State,
-    /// Not a condition: the value of a variable.
-    Value,
-    /// Not a condition: stands for an argument that the step does not have.
-    Absent,
-    /// The step that begins a test. Only scenarios ask this.
-    Begins,
+/// Declares each predicate once: its variant, the word by which users call it, and the domains of its arguments.
+macro_rules! predicates {
+    ($($(#[$doc:meta])* $variant:ident = $word:literal ($($domain:expr),*),)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Predicate { $($(#[$doc])* $variant),* }
+
+        const SIGNATURES: &[(Predicate, &str, &[Domain])] = {
+            use Domain::*;
+            &[$((Predicate::$variant, $word, &[$($domain),*])),*]
+        };
+    };
+}
+
+predicates! {
+    Edge = "edge" (Edge),
+    Moves = "moves" (Process),
+    Input = "input" (Input),
+    Output = "output" (Output),
+    Tag = "tag" (Tag),
+    Def = "def" (Variable),
+    DefBy = "def" (Variable, Edge),
+    Use = "use" (Variable),
+    UseBy = "use" (Variable, Edge),
+    Passes = "passes" (Variable, Edge, Edge),
+    Affects = "affects" (Variable, Variable, Edge),
+    Behaviour = "behaviour" (Edge, Way(Split::Paths)),
+    Condition = "condition" (Edge, Way(Split::Conditions)),
+    Mcdc = "mcdc" (Edge, Way(Split::Mcdc)),
+    MultipleCondition = "multiple_condition" (Edge, Way(Split::Multiple)),
+    Boundary = "boundary" (Edge, Boundary),
+    At = "at" (Location),
+    Has = "has" (Variable, Value),
+    State = "state" (State),
+    /// A function rather than a condition: the value of a variable.
+    Value = "value" (Variable),
+    /// Stands for an argument that the step does not have. Users cannot write it.
+    Absent = "" (),
+    /// Holds in the step that begins a test. Only the rules of scenarios use it.
+    Begins = "" (),
 }
 
 /// The things of a model that a parameter can range over.
@@ -75,65 +90,46 @@ impl Domain {
     pub fn named(word: &str) -> Option<Domain> {
         Domain::NAMED.iter().find(|(name, _)| *name == word).map(|&(_, domain)| domain)
     }
-}
 
-struct Signature {
-    predicate: Predicate,
-    /// Empty if users cannot write the predicate.
-    name: &'static str,
-    /// Of its arguments.
-    domains: &'static [Domain],
-}
-
-impl Signature {
-    const fn new(predicate: Predicate, name: &'static str, domains: &'static [Domain]) -> Self {
-        Signature { predicate, name, domains }
+    /// How edges must be split into behaviours for this domain to have its values.
+    pub fn split(self) -> Option<Split> {
+        match self {
+            Domain::Way(split) => Some(split),
+            Domain::Boundary => Some(Split::Paths),
+            _ => None,
+        }
     }
 }
 
 impl Predicate {
-    /// In the order of the enum.
-    const SIGNATURES: [Signature; 22] = [
-        Signature::new(Predicate::Edge, "edge", &[Domain::Edge]),
-        Signature::new(Predicate::Moves, "moves", &[Domain::Process]),
-        Signature::new(Predicate::Input, "input", &[Domain::Input]),
-        Signature::new(Predicate::Output, "output", &[Domain::Output]),
-        Signature::new(Predicate::Tag, "tag", &[Domain::Tag]),
-        Signature::new(Predicate::Def, "def", &[Domain::Variable]),
-        Signature::new(Predicate::DefBy, "def", &[Domain::Variable, Domain::Edge]),
-        Signature::new(Predicate::Use, "use", &[Domain::Variable]),
-        Signature::new(Predicate::UseBy, "use", &[Domain::Variable, Domain::Edge]),
-        Signature::new(Predicate::Passes, "passes", &[Domain::Variable, Domain::Edge, Domain::Edge]),
-        Signature::new(Predicate::Affects, "affects", &[Domain::Variable, Domain::Variable, Domain::Edge]),
-        Signature::new(Predicate::Behaviour, "behaviour", &[Domain::Edge, Domain::Way(Split::Paths)]),
-        Signature::new(Predicate::Condition, "condition", &[Domain::Edge, Domain::Way(Split::Conditions)]),
-        Signature::new(Predicate::Mcdc, "mcdc", &[Domain::Edge, Domain::Way(Split::Mcdc)]),
-        Signature::new(
-            Predicate::MultipleCondition,
-            "multiple_condition",
-            &[Domain::Edge, Domain::Way(Split::Multiple)],
-        ),
-        Signature::new(Predicate::Boundary, "boundary", &[Domain::Edge, Domain::Boundary]),
-        Signature::new(Predicate::At, "at", &[Domain::Location]),
-        Signature::new(Predicate::Has, "has", &[Domain::Variable, Domain::Value]),
-        Signature::new(Predicate::State, "state", &[Domain::State]),
-        Signature::new(Predicate::Value, "value", &[Domain::Variable]),
-        Signature::new(Predicate::Absent, "", &[]),
-        Signature::new(Predicate::Begins, "", &[]),
-    ];
-
     /// Of the predicates called `word`, the one whose number of arguments is nearest to `arity`.
     pub fn named(word: &str, arity: usize) -> Option<Predicate> {
-        let overloads = Predicate::SIGNATURES.iter().filter(|signature| signature.name == word && !word.is_empty());
-        overloads.min_by_key(|signature| signature.domains.len().abs_diff(arity)).map(|signature| signature.predicate)
+        let overloads = SIGNATURES.iter().filter(|(_, name, _)| *name == word && !word.is_empty());
+        overloads.min_by_key(|(.., domains)| domains.len().abs_diff(arity)).map(|&(predicate, ..)| predicate)
     }
 
     pub fn names<'a>() -> impl Iterator<Item = &'a str> {
-        Predicate::SIGNATURES.iter().map(|signature| signature.name).filter(|name| !name.is_empty())
+        SIGNATURES.iter().map(|&(_, name, _)| name).filter(|name| !name.is_empty())
     }
 
+    /// The predicate that an `ExprKind::Query` with this number asks.
     pub fn from_query(query: u32) -> Predicate {
-        Predicate::SIGNATURES[query as usize].predicate
+        SIGNATURES[query as usize].0
+    }
+
+    /// The code that asks this predicate about constant arguments.
+    pub fn call(self, arguments: &[i64], span: &Span) -> Expr {
+        let arguments = arguments.iter().map(|&argument| Expr::constant(argument, span));
+        Expr::new(ExprKind::Query(self as u32, arguments.collect()), span)
+    }
+
+    /// Makes steps record the effects from which this predicate's facts follow.
+    pub fn require(self, detail: &mut Detail) {
+        use Predicate::{Affects, Def, DefBy, Input, Output, Passes, Tag, Use, UseBy};
+        detail.actions |= matches!(self, Input | Output);
+        detail.tags |= self == Tag;
+        detail.data_flow |= matches!(self, Def | DefBy | Use | UseBy | Passes | Affects);
+        detail.affects |= self == Affects;
     }
 
     pub fn of_split(split: Split) -> Predicate {
@@ -146,7 +142,7 @@ impl Predicate {
     }
 
     pub fn domains(self) -> &'static [Domain] {
-        Predicate::SIGNATURES[self as usize].domains
+        SIGNATURES[self as usize].2
     }
 
     pub fn reads_state(self) -> bool {

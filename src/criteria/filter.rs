@@ -97,7 +97,7 @@ impl Filter {
         // Threads meet them in any order.
         candidates.sort_unstable();
         let items = if has_seen_all { "no item" } else { "no item that the search reached" };
-        Err(Error::input(format!("{items} has an argument that matches `{option} {pattern}`"))
+        Err(Error::usage(format!("{items} has an argument that matches `{option} {pattern}`"))
             .maybe_help(suggest::hint(pattern, candidates.iter().map(String::as_str)))
             .help("a pattern matches a whole name, such as `pay` or `Worker(0).*`"))
     }

@@ -1,16 +1,18 @@
-//! An input or output as an `.aut` label spells it: `money(2)?`, `!drink(_)`, `prompt`.
+//! Test purposes given as labelled transition systems, and their translation into observer rules.
 
-use serde_json::Value;
-
-use crate::base::counted;
-use crate::base::error::{Error, Result};
+use super::automaton::Automaton;
+use super::facts::Predicate;
+use super::vocabulary::Vocabulary;
+use crate::base::Map;
+use crate::base::error::Result;
 use crate::base::source::Span;
-use crate::formats::aut::Transition;
-use crate::formats::trace::spelling::LetterCase;
-use crate::formats::trace::values;
-use crate::model::Model;
-use crate::model::lang::program::{ActionId, CellId, Direction};
+use crate::model::lang::code::Expr;
+use crate::model::lang::program::{ActionId, Cells};
+use crate::model::{EdgeId, Model};
 use crate::semantics::step::Message;
+
+/// The name of such a purpose's accepting location.
+pub const ACCEPT: &str = "accept";
 
 /// An action, and those of its arguments that matter.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -30,77 +32,47 @@ impl Pattern {
     }
 }
 
-/// The label without its `?` or `!`, and the directions that it can have.
-pub fn unmarked(label: &str) -> (&str, &'static [Direction]) {
-    let without = |mark: char| label.strip_suffix(mark).or_else(|| label.strip_prefix(mark)).map(str::trim);
-    match (without('?'), without('!')) {
-        (Some(input), _) if !label.ends_with('!') => (input, &[Direction::Input]),
-        (_, Some(output)) => (output, &[Direction::Output]),
-        _ => (label, &[Direction::Input, Direction::Output]),
-    }
+/// Something that a step can do. It must be visible to observers.
+#[derive(Clone)]
+pub enum Label {
+    Action(Pattern),
+    Edge(EdgeId),
 }
 
-/// The actions that `label` names: none, one, or an input and an output of the same name.
-pub fn patterns(model: &Model, label: &str, span: &Span) -> Result<Vec<Pattern>> {
-    let (text, directions) = unmarked(label);
-    let named = |name: &str| -> Vec<ActionId> {
-        directions.iter().filter_map(|&direction| model.program().action_named(direction, name)).collect()
-    };
-    // Names from DOT and `.aut` models are kept whole, brackets and all.
-    let whole = named(text);
-    match text.strip_suffix(')').and_then(|text| text.split_once('(')) {
-        Some((name, list)) if whole.is_empty() => {
-            named(name.trim()).into_iter().map(|action| with_arguments(model, action, list, span)).collect()
+/// A transition between two locations, which are known by name. The purpose begins at `START`.
+pub struct Transition {
+    pub from: String,
+    pub to: String,
+    /// It fires on any of these labels, but not on those of any list in `except`.
+    pub labels: Vec<Label>,
+    pub except: Vec<Vec<Label>>,
+    pub span: Span,
+}
+
+pub(super) fn add_purpose(automaton: &mut Automaton, transitions: &[Transition], cells: &Cells) -> Result<()> {
+    let mut spots = Map::default();
+    for name in [ACCEPT].into_iter().chain(transitions.iter().flat_map(|own| [&*own.to, &own.from])) {
+        spots.entry(name).or_insert_with(|| automaton.add_spot(name, Vec::new()));
+    }
+    automaton.spots[spots[ACCEPT]].accepting = true;
+
+    let vocabulary = automaton.vocabulary;
+    for Transition { from, to, labels, except, span } in transitions {
+        let any =
+            |labels: &[Label]| Expr::any(labels.iter().map(|own| condition(vocabulary, own, span)).collect(), span);
+        let conditions = [any(labels)].into_iter().chain(except.iter().map(|labels| any(labels).negated()));
+        automaton.add_plain_rule(spots[&**from], Expr::all(conditions.collect(), span), spots[&**to], &[], cells)?;
+    }
+    Ok(())
+}
+
+fn condition(vocabulary: &Vocabulary, label: &Label, span: &Span) -> Expr {
+    match label {
+        Label::Edge(edge) => Predicate::Edge.call(&[vocabulary.edge(*edge).expect("the edge is visible")], span),
+        Label::Action(Pattern { action, arguments }) => {
+            let known = vocabulary.model.program().actions[*action].parameters.iter().zip(arguments);
+            let equalities = known.filter_map(|(&cell, &value)| Some(Expr::cell(cell, span).equals(value?)));
+            Expr::all([vocabulary.has_action(*action, span)].into_iter().chain(equalities).collect(), span)
         }
-        _ => Ok(whole.into_iter().map(|action| Pattern::any(model, action)).collect()),
     }
-}
-
-/// The state that a transition with a label such as `ACCEPT` or `PASS` marks.
-pub fn marked_state(Transition { source, label, target, span }: &Transition) -> Result<&str> {
-    if source.text != target.text {
-        return Err(Error::at(span, format!("{label} marks a state, so it must lead back to the same one")));
-    }
-    Ok(&source.text)
-}
-
-/// The error for a label that names no action.
-pub fn unknown(model: &Model, label: &str, span: &Span) -> Error {
-    let (text, directions) = unmarked(label);
-    let known = directions.iter().flat_map(|&direction| model.program().action_names(direction));
-    let noun = if let [only] = directions { only.noun() } else { "action" };
-    Error::unknown(span, noun, text.split('(').next().unwrap_or(text), known)
-}
-
-fn with_arguments(model: &Model, action: ActionId, list: &str, span: &Span) -> Result<Pattern> {
-    let declared = &model.program().actions[action];
-    let written = split_arguments(list);
-    if written.len() != declared.parameters.len() {
-        let expected = counted(declared.parameters.len(), "argument");
-        return Err(Error::at(span, format!("`{}` has {expected}", declared.name)).help("`_` stands for any value"));
-    }
-    let mut arguments = Vec::new();
-    for (&cell, text) in declared.parameters.iter().zip(written) {
-        let is_open = matches!(text, "_" | "*" | ".*");
-        arguments.push(if is_open { None } else { Some(argument(model, cell, &text.into(), span)?) });
-    }
-    Ok(Pattern { action, arguments })
-}
-
-pub fn argument(model: &Model, parameter: CellId, written: &Value, span: &Span) -> Result<i64> {
-    let parameter = &model.cells()[parameter];
-    values::from_json(&parameter.ty, written, LetterCase::Matters).ok_or_else(|| {
-        let found = values::plain_text(written);
-        Error::at(span, format!("expected a value of {} for `{}`, found `{found}`", parameter.ty, parameter.name))
-    })
-}
-
-/// The commas of a set do not part arguments.
-fn split_arguments(list: &str) -> Vec<&str> {
-    let mut depth = 0;
-    let is_separator = |next: char| {
-        depth += i32::from(next == '{') - i32::from(next == '}');
-        next == ',' && depth == 0
-    };
-    list.split(is_separator).map(str::trim).filter(|argument| !argument.is_empty()).collect()
 }

@@ -6,6 +6,7 @@ mod build;
 pub mod built_in;
 mod census;
 pub mod clause;
+pub mod definition;
 pub mod document;
 pub mod facts;
 pub mod filter;
@@ -18,7 +19,7 @@ pub mod purpose;
 mod quoting;
 mod read;
 pub mod replay;
-mod scenario;
+pub mod scenario;
 pub mod solve;
 mod step_view;
 pub mod symbolic;
@@ -34,6 +35,7 @@ use std::sync::Arc;
 use bitvec::vec::BitVec;
 use index_vec::IndexVec;
 
+pub use self::automaton::START;
 use self::clause::{Clause, ClauseId, Spot};
 use self::facts::{Domain, Facts};
 use self::filter::Filter;
@@ -103,16 +105,19 @@ impl Observer {
         spot == SpotId::START || self.spots[spot].accepting
     }
 
+    /// The domains of the arguments of all locations, each with whether its location accepts.
+    fn argument_domains(&self) -> impl Iterator<Item = (Domain, bool)> {
+        let arguments = self.spots.iter().flat_map(|spot| spot.types.iter().map(|ty| (ty, spot.accepting)));
+        arguments.filter_map(|(ty, accepts)| Some((self.vocabulary.domain_of(ty)?, accepts)))
+    }
+
     pub fn has_tokens_about(&self, is_wanted: impl Fn(Domain) -> bool) -> bool {
-        let types = self.spots.iter().flat_map(|spot| &spot.types);
-        types.filter_map(|ty| self.vocabulary.domain_of(ty)).any(is_wanted)
+        self.argument_domains().any(|(domain, _)| is_wanted(domain))
     }
 
     /// Whether some items are behaviours or boundaries of edges.
     pub fn splits_edges(&self) -> bool {
-        let types = self.spots.iter().filter(|spot| spot.accepting).flat_map(|spot| &spot.types);
-        let mut domains = types.filter_map(|ty| self.vocabulary.domain_of(ty));
-        domains.any(|domain| matches!(domain, Domain::Way(_) | Domain::Boundary))
+        self.argument_domains().any(|(domain, accepts)| accepts && domain.split().is_some())
     }
 
     pub fn is_open(&self) -> bool {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::facts::{Fact, Facts, Predicate};
 use super::vocabulary::Vocabulary;
-use crate::base::{Map, limits};
+use crate::base::{Map, limits, reachable};
 use crate::model::lang::analysis::{Accesses, Node};
 use crate::model::lang::code::ExprKind;
 use crate::model::lang::program::{CellId, Role, TagId};
@@ -124,24 +124,12 @@ fn add_affects(model: &Model, effects: &mut Vec<Effect>) -> Option<()> {
         let partners = synchronised.iter().filter(|((_, first), _)| can_run_before(model, first, edge));
         let in_step: Vec<&Sources> = partners.map(|&(_, sources)| sources).chain([own]).collect();
         for target in variables(model, own.keys().copied()) {
-            let origins = variables(model, origins(&own[&target], &in_step));
+            // A value may also come through the other assignments of the same step.
+            let sources_of = |cell| in_step.iter().filter_map(move |sources| sources.get(&cell)).flatten().copied();
+            let origins = variables(model, reachable(own[&target].iter().copied(), sources_of));
             effects.extend(origins.map(|origin| Effect::Affects(origin, target, id)));
             has_room(effects)?;
         }
     }
     Some(())
-}
-
-/// `direct`, and whatever those cells may be computed from by the assignments of the same step.
-fn origins(direct: &BTreeSet<CellId>, in_step: &[&Sources]) -> BTreeSet<CellId> {
-    let mut origins = direct.clone();
-    let mut unexpanded = Vec::from_iter(direct.iter().copied());
-    while let Some(cell) = unexpanded.pop() {
-        for &source in in_step.iter().filter_map(|sources| sources.get(&cell)).flatten() {
-            if origins.insert(source) {
-                unexpanded.push(source);
-            }
-        }
-    }
-    origins
 }

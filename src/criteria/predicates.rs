@@ -104,7 +104,7 @@ impl Predicates {
         let Some(first) = parameters.clone().flatten().next() else { return self.named_argument(actions, member) };
         let ty = cells[first].ty.clone();
 
-        let mut expr = Expr::new(ExprKind::Query(Predicate::Absent as u32, Vec::new()), span);
+        let mut expr = Predicate::Absent.call(&[], span);
         for (position, parameter) in (0..).zip(parameters) {
             let Some(cell) = parameter else { continue };
             if !ty.accepts(&cells[cell].ty) {

@@ -21,13 +21,9 @@ pub struct Fate {
 impl Observer {
     /// The tokens before the step that begins a test.
     pub fn first_tokens(&self) -> TokenSet {
-        let mut tokens = TokenSet::of(LiveId::START);
-        for spot in self.criteria.iter().filter_map(|criterion| criterion.purpose_start) {
-            if let Some(start) = self.live.number(&Token::bare(spot)).map(LiveId) {
-                tokens.add(start.block(), start.mask());
-            }
-        }
-        tokens
+        let starts =
+            self.criteria.iter().filter_map(|criterion| self.live.number(&Token::bare(criterion.purpose_start?)));
+        starts.map(LiveId).chain([LiveId::START]).collect()
     }
 
     pub fn has_purpose(&self) -> bool {

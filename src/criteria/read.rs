@@ -1,19 +1,17 @@
 //! From an observer file to checked rules.
 
-use std::sync::Arc;
-
 use super::automaton::{Automaton, START};
 use super::clause::Rule;
+use super::definition::{Body, Definition};
 use super::document::{self, Document, Kind};
 use super::facts::Domain;
+use super::scenario::{self, Unfold};
 use super::tokens::SpotId;
 use super::vocabulary::Vocabulary;
 use super::written::{Pattern, WrittenObserver, WrittenRule};
-use super::{quoting, scenario};
+use super::{label, quoting};
 use crate::base::error::{Error, Result};
-use crate::base::source::SourceFile;
 use crate::base::spanned::Spanned;
-use crate::base::stop::Budget;
 use crate::base::toml_file::TomlFile;
 use crate::base::{OrderedMap, suggest};
 use crate::model::lang::ast::{self, TypeKind};
@@ -26,24 +24,24 @@ use crate::model::syntax;
 use crate::model::toml_values as values;
 use crate::model::toml_values::{Value, Written};
 
-/// Adds one criterion to `automaton`. A scenario is unfolded within `budget`.
-pub fn read(
-    automaton: &mut Automaton,
-    checker: &mut Checker,
-    source: &Arc<SourceFile>,
-    budget: &Budget,
-) -> Result<Document> {
-    let file = TomlFile(source.clone());
-    let document: Document = file.parse()?;
+/// Checks one criterion against the model, and adds its locations and rules to `automaton`.
+pub fn read(automaton: &mut Automaton, checker: &mut Checker, definition: &Definition, unfold: Unfold) -> Result<()> {
+    let file = &TomlFile(definition.file.clone());
+    let document = match &definition.body {
+        Body::Purpose(transitions) => return label::add_purpose(automaton, transitions, &checker.program.cells),
+        Body::Document(document) => document,
+    };
     checker.scoped(|checker| match &document.scenario {
         Some(text) if document.has_automaton() => {
             let message = "a scenario stands in place of `kind`, `parameters`, `accepting`, `refusing` and rules";
             Err(Error::at(&file.span(text), message))
         }
-        Some(text) => scenario::read(automaton, checker, &file.text(text), budget),
-        None => Reader::new(automaton, checker, &file).read(&document),
-    })?;
-    Ok(document)
+        Some(text) => scenario::read(automaton, checker, &file.text(text), unfold),
+        None => {
+            let (parameters, spots) = Default::default();
+            Reader { automaton, checker, file, parameters, spots }.read(document)
+        }
+    })
 }
 
 /// Reads the rules of one criterion.
@@ -62,11 +60,7 @@ struct Additions {
     parameters: Vec<CellId>,
 }
 
-impl<'r, 'a> Reader<'r, 'a> {
-    fn new(automaton: &'r mut Automaton<'a>, checker: &'r mut Checker, file: &'r TomlFile) -> Self {
-        Reader { automaton, checker, file, parameters: OrderedMap::default(), spots: OrderedMap::default() }
-    }
-
+impl Reader<'_, '_> {
     fn read(&mut self, document: &Document) -> Result<()> {
         let vocabulary = self.automaton.vocabulary;
         let mut rules = Vec::new();
@@ -127,9 +121,7 @@ impl<'r, 'a> Reader<'r, 'a> {
                 let types = types.collect::<Result<_>>()?;
                 self.automaton.add_spot(location.name, types)
             };
-            if observer.accepts(location.name) {
-                self.automaton.accept(spot);
-            }
+            self.automaton.spots[spot].accepting = observer.accepts(location.name);
             self.spots.insert(location.name.to_owned(), spot);
         }
         Ok(())

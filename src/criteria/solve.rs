@@ -212,8 +212,8 @@ impl<'a> Solver<'a> {
 }
 
 /// The tokens cannot be listed from the text alone. The census catches this error; users never see it.
-fn unforeseeable() -> Error {
-    Error::input("too many tokens to list")
+pub fn unforeseeable() -> Error {
+    Error::limit("too many tokens to list")
 }
 
 /// The step, for the evaluator of expressions.

@@ -7,17 +7,9 @@ use crate::base::{Map, OrderedMap};
 use crate::model::lang::program::{CellId, Role};
 use crate::semantics::Semantics;
 use crate::semantics::symbolic::executor::{Executor, Host};
-use crate::semantics::symbolic::frame::{self, Frame, Values};
+use crate::semantics::symbolic::frame::{self, Frame};
 use crate::semantics::symbolic::log::Sending;
-use crate::semantics::symbolic::terms::{FALSE, TRUE, Term, Terms};
-
-/// Makes `when` one more condition under which `key` holds.
-pub fn add<K: std::hash::Hash + Eq>(terms: &mut Terms, map: &mut OrderedMap<K, Term>, key: K, when: Term) {
-    if when != FALSE {
-        let known = map.entry(key).or_insert(FALSE);
-        *known = terms.or(*known, when);
-    }
-}
+use crate::semantics::symbolic::terms::{FALSE, TRUE, Term, Terms, Values};
 
 /// The argument of an action, in a step that may or may not have that action.
 #[derive(Clone, Copy)]
@@ -57,14 +49,14 @@ impl<'a> StepView<'a> {
         for (&effect, &when) in &frame.log.effects {
             vocabulary.translate(effect, &mut following);
             for fact in following.drain(..) {
-                add(terms, &mut self.facts, fact, when);
+                terms.add_condition(&mut self.facts, fact, when);
             }
         }
         for candidate in &frame.candidates {
             for (fact, signs) in vocabulary.ways(candidate.edge) {
                 let goes_this_way = frame.shows(terms, &signs);
                 let when = terms.and(candidate.fires, goes_this_way);
-                add(terms, &mut self.facts, fact, when);
+                terms.add_condition(&mut self.facts, fact, when);
             }
         }
     }
@@ -82,7 +74,7 @@ impl<'a> StepView<'a> {
     /// Adds the action of `sending` and its arguments, where `when` holds.
     fn add_sending(&mut self, terms: &mut Terms, sending: &Sending, when: Term) {
         if let Some(fact) = self.observer.vocabulary.action(sending.action) {
-            add(terms, &mut self.facts, fact, when);
+            terms.add_condition(&mut self.facts, fact, when);
         }
         self.set_arguments(terms, sending, when);
     }

@@ -1,15 +1,15 @@
 //! The observer's step on terms, so that the constraint engine serves any criterion.
 
-use super::clause::{Clause, ClauseId};
+use super::Observer;
+use super::clause::{ClauseId, Rule};
 use super::outline;
-use super::solve::{Solver, World};
-use super::step_view::{StepView, add};
-use super::tokens::{ItemId, LiveId, Token, TokenSet};
-use super::{Bits, Observer};
+use super::solve::{Solver, World, unforeseeable};
+use super::step_view::StepView;
+use super::tokens::{ItemId, LiveId, TokenSet};
 use crate::base::OrderedMap;
 use crate::semantics::Semantics;
 use crate::semantics::symbolic::frame::Frame;
-use crate::semantics::symbolic::terms::{TRUE, Term, Terms};
+use crate::semantics::symbolic::terms::{Meaning, STATE_EPOCH, TRUE, Term, Terms};
 
 const MOST_INSTANCES: usize = 50_000;
 /// How many parameter values may be tried to list the instances.
@@ -41,59 +41,12 @@ impl Instance {
         let holds = step.holds(terms, self.clause, &self.values);
         let fires = terms.and(takes_part, holds);
         if let Some(live) = self.live {
-            add(terms, next, live, fires);
+            terms.add_condition(next, live, fires);
         }
         if let Some(item) = self.item {
-            add(terms, covers, item, fires);
+            terms.add_condition(covers, item, fires);
         }
         fires
-    }
-}
-
-/// Lists the instances that bear on the wanted items.
-struct Lister<'a, W> {
-    observer: &'a Observer,
-    is_wanted: W,
-    /// The live tokens that can lead to a wanted item.
-    useful: &'a Bits,
-    count: usize,
-}
-
-impl<W: Fn(ItemId) -> bool> Lister<'_, W> {
-    /// `None` if they are too many.
-    fn instances_from(&mut self, solver: &mut Solver, token: &Token) -> Option<Vec<Instance>> {
-        let observer = self.observer;
-        let mut found = Vec::new();
-        for (id, clause) in observer.clauses.iter_enumerated() {
-            if clause.rule.from != token.spot || observer.criteria[clause.rule.criterion].open {
-                continue;
-            }
-            let solved = solver.solve(clause, token, &mut |solver| {
-                found.extend(self.instance(solver, id, clause));
-                Ok(self.count + found.len() <= MOST_INSTANCES)
-            });
-            if solved.is_err() || self.count + found.len() > MOST_INSTANCES {
-                return None;
-            }
-        }
-        self.count += found.len();
-        Some(found)
-    }
-
-    /// The solution at hand, unless it is of no use.
-    fn instance(&self, solver: &Solver, id: ClauseId, clause: &Clause) -> Option<Instance> {
-        let observer = self.observer;
-        let target = solver.target(clause);
-        let live = observer.live.foreseen.get_index_of(&target).filter(|&live| self.useful[live]).map(LiveId::from);
-        let item = observer.items.foreseen.get_index_of(&target).map(ItemId::from);
-        let item = item.filter(|&item| (self.is_wanted)(item));
-
-        // Even a rule that leads nowhere takes a purpose's token away.
-        if live.is_none() && item.is_none() && !observer.is_in_purpose(clause.rule.from) {
-            return None;
-        }
-        let values = clause.rule.parameters.iter().map(|&cell| solver.values[cell.index()]).collect();
-        Some(Instance { clause: id, values, live, item })
     }
 }
 
@@ -112,10 +65,26 @@ impl<'a> SymbolicObserver<'a> {
         let mut solver = observer.solver(&mut values, &facts, World::Text { possible_edges: None });
         solver.effort = EFFORT;
 
-        let mut lister = Lister { observer, is_wanted: wanted, useful: &useful, count: 0 };
-        let mut instances = OrderedMap::default();
+        let (mut instances, mut count) = (OrderedMap::<LiveId, Vec<Instance>>::default(), 0);
         for number in useful.iter_ones() {
-            instances.insert(number.into(), lister.instances_from(&mut solver, &observer.live.foreseen[number])?);
+            let (token, found) = (&observer.live.foreseen[number], instances.entry(number.into()).or_default());
+            let applies = |rule: &Rule| rule.from == token.spot && !observer.criteria[rule.criterion].open;
+            for (id, clause) in observer.clauses.iter_enumerated().filter(|(_, clause)| applies(&clause.rule)) {
+                let on_match = &mut |solver: &mut Solver| {
+                    let target = solver.target(clause);
+                    let live = observer.live.foreseen.get_index_of(&target).filter(|&live| useful[live]);
+                    let item =
+                        observer.items.foreseen.get_index_of(&target).map(ItemId::from).filter(|&item| wanted(item));
+                    // A purpose's rule matters even if it leads nowhere, because it takes the token away.
+                    if live.is_some() || item.is_some() || observer.is_in_purpose(token.spot) {
+                        let values = clause.rule.parameters.iter().map(|&cell| solver.values[cell.index()]).collect();
+                        found.push(Instance { clause: id, values, live: live.map(LiveId::from), item });
+                        count += 1;
+                    }
+                    if count <= MOST_INSTANCES { Ok(true) } else { Err(unforeseeable()) }
+                };
+                solver.solve(clause, token, on_match).ok()?;
+            }
         }
         Some(SymbolicObserver { observer, instances })
     }
@@ -125,12 +94,16 @@ impl<'a> SymbolicObserver<'a> {
         SymbolicObserver { observer, instances: OrderedMap::from_iter([(LiveId::START, Vec::new())]) }
     }
 
-    pub fn tokens(&self) -> impl Iterator<Item = LiveId> {
-        self.instances.keys().copied()
+    pub fn known_tokens(&self, tokens: &TokenSet) -> Tokens {
+        self.instances.keys().filter(|&&token| tokens.contains(token)).map(|&token| (token, TRUE)).collect()
     }
 
-    pub fn known_tokens(&self, tokens: &TokenSet) -> Tokens {
-        self.tokens().filter(|&token| tokens.contains(token)).map(|token| (token, TRUE)).collect()
+    /// An arbitrary set of tokens that has `start`.
+    pub fn unknown_tokens(&self, terms: &mut Terms) -> Tokens {
+        let mut flag = |token: LiveId| {
+            if token == LiveId::START { TRUE } else { terms.flag(Meaning::Token(token.0), STATE_EPOCH) }
+        };
+        self.instances.keys().map(|&token| (token, flag(token))).collect()
     }
 
     pub fn advance(
@@ -151,7 +124,7 @@ impl<'a> SymbolicObserver<'a> {
                 continue;
             }
             if observer.always_stays(spot) {
-                add(terms, &mut next, token, is_there);
+                terms.add_condition(&mut next, token, is_there);
             }
             for instance in &self.instances[&token] {
                 instance.fire(terms, &view, is_there, &mut next, &mut covers);
@@ -184,7 +157,7 @@ impl<'a> SymbolicObserver<'a> {
                 let fires = instance.fire(terms, turn, takes_part, &mut next, covers);
                 stays = terms.and_not(stays, fires);
             }
-            add(terms, &mut next, token, stays);
+            terms.add_condition(&mut next, token, stays);
         }
         next
     }

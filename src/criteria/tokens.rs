@@ -124,6 +124,18 @@ impl TokenSet {
     pub fn contains(&self, token: LiveId) -> bool {
         self.0.iter().any(|&(block, bits)| block == token.block() && bits & token.mask() != 0)
     }
+
+    pub fn iter(&self) -> impl Iterator<Item = LiveId> {
+        self.0.iter().flat_map(|&(block, bits)| ones(bits).map(move |bit| LiveId::new(block, bit)))
+    }
+}
+
+impl FromIterator<LiveId> for TokenSet {
+    fn from_iter<I: IntoIterator<Item = LiveId>>(tokens: I) -> Self {
+        let mut set = TokenSet::default();
+        tokens.into_iter().for_each(|token| set.add(token.block(), token.mask()));
+        set
+    }
 }
 
 /// The positions of the bits that are set.

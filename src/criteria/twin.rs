@@ -9,7 +9,7 @@ use crate::api::options::Options;
 use crate::criteria::clause::Rule;
 use crate::criteria::follower::{Advanced, Follower};
 use crate::criteria::solve::{Solver, States, World};
-use crate::criteria::tokens::{LiveId, SpotId, Token, ones};
+use crate::criteria::tokens::{SpotId, Token};
 use crate::model::lang::program::CellId;
 use crate::semantics::effects::Effect;
 use crate::semantics::stepper::Stepper;
@@ -20,14 +20,9 @@ type Tokens = BTreeSet<Token>;
 /// The tokens after a step, accepting ones included.
 fn plain_step(coverage: &Coverage, tokens: &Tokens, effects: &[Effect], before: &[u64], after: &[u64]) -> Tokens {
     let observer = coverage.observer();
-    let mut solver = Solver {
-        vocabulary: &observer.vocabulary,
-        cells: &observer.cells,
-        values: &mut vec![0; observer.cells.len()],
-        facts: &observer.vocabulary.facts(effects),
-        world: World::Step(States { semantics: coverage.semantics(), before, after }),
-        effort: u64::MAX,
-    };
+    let (mut values, facts) = (vec![0; observer.cells.len()], observer.vocabulary.facts(effects));
+    let mut solver =
+        observer.solver(&mut values, &facts, World::Step(States { semantics: coverage.semantics(), before, after }));
     let stays = |token: &&Token| token.spot == SpotId::START || observer.spots[token.spot].accepting;
     let mut next: Tokens = tokens.iter().filter(stays).cloned().collect();
     for token in tokens {
@@ -59,9 +54,7 @@ fn try_all_values(solver: &mut Solver, rule: &Rule, free: &[CellId], made: &mut 
 fn decoded(coverage: &Coverage, advanced: &Advanced, items: &mut Tokens) -> Tokens {
     let observer = coverage.observer();
     items.extend(advanced.items.iter().map(|item| observer.items.token(item.0)));
-    let blocks = advanced.tokens.blocks().iter();
-    let live = blocks.flat_map(|&(block, bits)| ones(bits).map(move |bit| LiveId::new(block, bit)));
-    live.map(|id| observer.live.token(id.0)).collect()
+    advanced.tokens.iter().map(|id| observer.live.token(id.0)).collect()
 }
 
 /// Gives the most blocks of 64 tokens that were in use at once.

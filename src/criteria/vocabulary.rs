@@ -9,6 +9,7 @@ use super::facts::{Domain, Fact, Facts, Predicate};
 use crate::base::source::Span;
 use crate::base::{Map, OrderedSet};
 use crate::model::behaviours::Behaviours;
+use crate::model::lang::code::Expr;
 use crate::model::lang::program::{ActionId, CellId, Direction};
 use crate::model::lang::types::{Enumeration, Origin, Type};
 use crate::model::{EdgeId, LocationId, Model};
@@ -136,6 +137,12 @@ impl Vocabulary {
             None => (Predicate::Output, self.outputs.positions[action]?),
         };
         Some(Fact::new(predicate, &[i64::from(position)]))
+    }
+
+    /// The condition that a step has `action`, which observers must see.
+    pub fn has_action(&self, action: ActionId, span: &Span) -> Expr {
+        let fact = self.action(action).expect("observers see the action");
+        fact.predicate.call(&fact.arguments[..1], span)
     }
 
     /// The facts of `predicate`, which is about the state, that hold in `state` and may begin with `prefix`.

@@ -4,7 +4,7 @@ use super::automaton::START;
 use super::document::{self, Document, Kind};
 use crate::base::error::{Error, Result};
 use crate::base::toml_file::TomlFile;
-use crate::base::{OrderedMap, OrderedSet, counted, suggest};
+use crate::base::{OrderedMap, counted, reachable, suggest};
 use crate::model::lang::ast::{Expr, Name};
 use crate::model::lang::parse;
 use crate::model::toml_values as values;
@@ -105,13 +105,7 @@ impl WrittenObserver {
     }
 
     fn check_reachable(&self) -> Result<()> {
-        let mut reached = OrderedSet::from_iter([START]);
-        let mut expanded = 0;
-        while let Some(&location) = reached.get_index(expanded) {
-            reached.extend(self.leaving(location).map(|rule| rule.to.name.text.as_str()));
-            expanded += 1;
-        }
-
+        let reached = reachable([START], |location| self.leaving(location).map(|rule| rule.to.name.text.as_str()));
         let Some(name) = self.needed().find(|name| !reached.contains(name.text.as_str())) else { return Ok(()) };
         let error = Error::at(&name.span, format!("no rules lead from `start` to `{}`", name.text));
         Err(error.maybe_help(suggest::hint(&name.text, reached)))

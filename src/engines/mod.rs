@@ -4,4 +4,5 @@ pub mod animation;
 pub mod portfolio;
 pub mod sat;
 pub mod search;
+mod shim;
 pub mod symbolic;

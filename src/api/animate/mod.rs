@@ -1,15 +1,18 @@
 //! `animate`: one run that a person steers, in which arguments may stay unknown.
 
+pub mod handle;
 mod request;
 mod show;
 
+use std::sync::Arc;
+
 pub use self::request::Request;
-pub use self::show::Description;
+pub use self::show::AnimationState;
 use super::coverage::Coverage;
 use crate::base::error::{Error, Result};
 use crate::criteria::follower::Follower;
 use crate::criteria::replay::Path;
-use crate::engines::animation::{Animator, Branch, Origin, Store};
+use crate::engines::animation::{Animator, Branch, Origin};
 use crate::generate::test::Test;
 use crate::semantics::clocks::context::ZoneMode;
 use crate::semantics::clocks::values::ClockValues;
@@ -21,11 +24,14 @@ use crate::semantics::zone_graph::ZoneGraph;
 /// The criterion whose items name the branches of a step.
 pub const NAMING_CRITERION: &str = "behaviours";
 
-pub struct Animation<'a> {
+#[cfg(any(test, fuzzing))]
+pub type Animation<'a> = Session<'a>;
+
+pub struct Session<'a> {
     coverage: &'a Coverage,
     animator: Animator<'a>,
     /// The step that begins every test, and then the user's.
-    history: Vec<Branch>,
+    history: Vec<Arc<Branch>>,
     /// Whether the user asked for the naming criterion too.
     pub shows_behaviours: bool,
 }
@@ -34,28 +40,21 @@ fn with_advice(error: Error) -> Error {
     if error.is_limit() { error.help("give more of the arguments") } else { error }
 }
 
-impl<'a> Animation<'a> {
+impl<'a> Session<'a> {
     pub fn new(coverage: &'a Coverage) -> Result<Self> {
         let (semantics, observer) = (coverage.semantics(), coverage.observer());
         let begun = Follower::new(observer, semantics).begin()?;
-        let first = Branch {
-            parts: Vec::new(),
-            messages: Vec::new(),
-            state: semantics.initial_state(),
-            store: Store::default(),
-            tokens: begun.tokens,
-            items: begun.items.to_vec(),
-            variants: Vec::new(),
-        };
-        Ok(Animation {
+        let (state, tokens, items) = (semantics.initial_state(), begun.tokens, begun.items.to_vec());
+        let first = Branch { state, tokens, items, ..Branch::default() };
+        Ok(Session {
             coverage,
             animator: Animator::new(semantics, observer),
-            history: vec![first],
+            history: vec![first.into()],
             shows_behaviours: false,
         })
     }
 
-    fn last(&self) -> &Branch {
+    fn last(&self) -> &Arc<Branch> {
         self.history.last().expect("the first step is never undone")
     }
 
@@ -65,7 +64,7 @@ impl<'a> Animation<'a> {
 
     /// The ways on from here that fit `request`.
     pub fn branches(&mut self, request: &Request) -> Result<Vec<Branch>> {
-        let Branch { state, store, tokens, .. } = &self.last().clone();
+        let Branch { state, store, tokens, .. } = &*self.last().clone();
         let (is_timed, epoch) = (self.coverage.model().is_timed(), self.history.len() as u32);
         let mut zone_graph = ZoneGraph::new(self.coverage.semantics(), ZoneMode::Reachability);
         let ends = if is_timed { zone_graph.runs_along(&self.simplest_path()?)? } else { Default::default() };
@@ -91,7 +90,7 @@ impl<'a> Animation<'a> {
     }
 
     fn is_in_time(&mut self, branch: &Branch) -> Result<bool> {
-        self.history.push(branch.clone());
+        self.history.push(branch.clone().into());
         let path = self.timed_path();
         self.history.pop();
         Ok(path?.is_some())
@@ -110,12 +109,12 @@ impl<'a> Animation<'a> {
 
     pub fn take(&mut self, mut branch: Branch) -> Result<()> {
         self.animator.decide_cells(&mut branch.state, &mut branch.store).map_err(with_advice)?;
-        self.history.push(branch);
+        self.history.push(branch.into());
         Ok(())
     }
 
     pub fn go_back_to(&mut self, step_count: usize) {
-        self.history.truncate(1 + step_count);
+        self.history.truncate(step_count.saturating_add(1));
     }
 
     /// The run with the simplest values that its constraints allow.

@@ -1,6 +1,9 @@
 //! What a person types to ask for a step.
 
-use crate::base::error::{Error, Result};
+use std::collections::BTreeSet;
+
+use crate::base::OrderedSet;
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::source::{SourceFile, Text};
 use crate::engines::animation::StepFilter;
 use crate::model::lang::ast::Expr;
@@ -24,18 +27,29 @@ impl Request {
     /// `put_data(0, _)`, or the name of an input or an edge.
     pub fn parse(model: &Model, typed: &str) -> Result<Request> {
         if let Some(input) = model.program().action_named(Direction::Input, typed) {
-            return Ok(Request {
-                step_filter: StepFilter { input: Some(Some(input)), ..StepFilter::default() },
-                edge: None,
-            });
+            let step_filter = StepFilter { input: Some(Some(input)), ..StepFilter::default() };
+            return Ok(Request { step_filter, edge: None });
         }
         if let Some(edge) = model.edges.iter().position(|edge| edge.name == typed) {
             return Ok(Request { step_filter: StepFilter::default(), edge: Some(edge.into()) });
         }
         let file = SourceFile::new("input", typed);
-        let call = parse::expression(&Text::verbatim(file.span(0..typed.len())))?;
-        Ok(Request { step_filter: filter_for_call(model, &call)?, edge: None })
+        let call = parse::expression(&Text::verbatim(file.span(0..typed.len())));
+        let step_filter = call.and_then(|call| filter_for_call(model, &call));
+        Ok(Request { step_filter: step_filter.map_err(|error| error.with_kind(ErrorKind::Usage))?, edge: None })
     }
+}
+
+/// The inputs, edges, literals and constants of `model`, sorted. An input with parameters ends in `(`.
+pub fn names(model: &Model) -> Vec<String> {
+    let program = model.program();
+    let inputs = program.actions.iter().filter(|action| action.direction == Direction::Input);
+    let calls = inputs.map(|input| format!("{}{}", input.name, if input.parameters.is_empty() { "" } else { "(" }));
+    let edges = model.edges.iter().map(|edge| edge.name.as_str());
+    let edges = edges.filter(|name| program.action_named(Direction::Input, name).is_none());
+    let literals = program.enumerations.iter().flat_map(|enumeration| enumeration.names());
+    let others = edges.chain(literals).chain(model.names.constant_names()).map(String::from);
+    calls.chain(others).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 fn filter_for_call(model: &Model, call: &Expr) -> Result<StepFilter> {
@@ -45,7 +59,7 @@ fn filter_for_call(model: &Model, call: &Expr) -> Result<StepFilter> {
     };
     let Some(input) = program.action_named(Direction::Input, &name.text) else {
         let known = program.action_names(Direction::Input).chain(model.edges.iter().map(|edge| edge.name.as_str()));
-        return Err(Error::unknown(&name.span, "input or edge", &name.text, known));
+        return Err(Error::unknown(&name.span, "input or edge", &name.text, OrderedSet::from_iter(known)));
     };
     let parameters = &program.actions[input].parameters;
     expect_arguments(&name.text, parameters.len(), arguments.len(), &call.span)?;

@@ -1,8 +1,8 @@
 //! An animation's branches and its current state, for people.
 
-use super::{Animation, NAMING_CRITERION};
+use super::{NAMING_CRITERION, Session};
 use crate::base::shortened;
-use crate::criteria::tokens::{ItemId, LiveId, ones};
+use crate::criteria::tokens::{ItemId, LiveId};
 use crate::engines::animation::format::TermFormatter;
 use crate::engines::animation::{Animator, Branch, Store};
 use crate::engines::sat::decider::Towards;
@@ -23,14 +23,19 @@ pub struct Description {
     pub way: String,
 }
 
-pub struct Standing {
+/// Where the run of an [`Animation`](super::handle::Animation) stands, in words for people.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct AnimationState {
+    /// The location of each process, and then each variable as `name=value`.
     pub state: Vec<String>,
-    /// What is left of the range of each unknown and open variable.
+    /// The range that is left to each unknown argument, and to each variable that depends on one.
     pub domains: Vec<String>,
-    /// Those that say more than the domains.
+    /// The constraints that do not follow from the domains.
     pub constraints: Vec<String>,
+    /// The observer's live tokens.
     pub tokens: Vec<String>,
-    /// What the last step covered for the first time.
+    /// The items that the last step covered for the first time.
     pub covered: Vec<String>,
 }
 
@@ -42,7 +47,7 @@ struct OpenValue<'a> {
     is_argument: bool,
 }
 
-impl<'a> Animation<'a> {
+impl<'a> Session<'a> {
     fn format(&self, term: Term, ty: &Type, longest: usize) -> String {
         let formatter = TermFormatter { terms: &self.animator.terms, model: self.coverage.model() };
         shortened(&formatter.format(term, ty), longest)
@@ -76,11 +81,11 @@ impl<'a> Animation<'a> {
         format!("{}{list}{}", action.name, action.direction.mark())
     }
 
-    pub fn standing(&mut self) -> Standing {
+    pub fn standing(&mut self) -> AnimationState {
         let store = self.last().store.clone();
         let (domains, ranges) = self.domains(&store);
         let telling = self.beyond(ranges, &store);
-        Standing {
+        AnimationState {
             state: self.state(),
             domains,
             constraints: telling.into_iter().map(|term| self.format(term, &Type::Bool, LONGEST_CONSTRAINT)).collect(),
@@ -90,7 +95,7 @@ impl<'a> Animation<'a> {
     }
 
     fn state(&self) -> Vec<String> {
-        let Branch { state, store, .. } = self.last();
+        let Branch { state, store, .. } = &**self.last();
         let (semantics, model) = (self.coverage.semantics(), self.coverage.model());
         let mut parts: Vec<String> = semantics.locations(state).map(|at| model.locations[at].name.clone()).collect();
         for (id, cell) in model.variables() {
@@ -105,26 +110,16 @@ impl<'a> Animation<'a> {
 
     fn tokens(&self) -> Vec<String> {
         let (observer, semantics) = (self.coverage.observer(), self.coverage.semantics());
-        let mut spelt = Vec::new();
-        for &(block, bits) in self.last().tokens.blocks() {
-            for token in ones(bits).map(|bit| LiveId::new(block, bit)).filter(|&token| token != LiveId::START) {
-                spelt.push(observer.format(semantics, &observer.live.token(token.0)));
-            }
-        }
-        spelt
+        let tokens = self.last().tokens.iter().filter(|&token| token != LiveId::START);
+        tokens.map(|token| observer.format(semantics, &observer.live.token(token.0))).collect()
     }
 
     fn newly_covered(&self) -> Vec<String> {
         let (observer, semantics) = (self.coverage.observer(), self.coverage.semantics());
-        let earlier = &self.history[..self.step_count()];
-        let mut spelt = Vec::new();
-        for &item in &self.last().items {
-            let is_new = earlier.iter().all(|branch| !branch.items.contains(&item));
-            if is_new && (self.shows_behaviours || !self.is_naming(item)) {
-                spelt.push(observer.format(semantics, &observer.items.token(item.0)));
-            }
-        }
-        spelt
+        let is_new = |item| self.history[..self.step_count()].iter().all(|earlier| !earlier.items.contains(item));
+        let is_shown = |&item: &ItemId| self.shows_behaviours || !self.is_naming(item);
+        let items = self.last().items.iter().filter(|item| is_new(*item) && is_shown(item));
+        items.map(|item| observer.format(semantics, &observer.items.token(item.0))).collect()
     }
 
     fn open_values(&self, store: &Store) -> Vec<OpenValue<'a>> {

@@ -31,14 +31,9 @@ pub enum Piece {
 /// A step that takes an input.
 pub struct Call {
     pub input: ActionId,
-    pub tags: TagRule,
+    /// Each tag that the call names, with whether the step must have it or lack it.
+    pub tags: Vec<(TagId, bool)>,
     pub span: Span,
-}
-
-#[derive(Clone)]
-pub enum TagRule {
-    With(TagId),
-    Without(Vec<TagId>),
 }
 
 /// `-> (condition)`.
@@ -52,17 +47,10 @@ pub struct Either {
     pub span: Span,
 }
 
-impl TagRule {
-    /// Each tag that it names, with whether a step must have it or lack it.
-    pub fn signs(&self) -> Vec<(TagId, bool)> {
-        match self {
-            TagRule::With(wanted) => vec![(*wanted, true)],
-            TagRule::Without(barred) => barred.iter().map(|&tag| (tag, false)).collect(),
-        }
-    }
-
+impl Call {
+    /// Whether a step with exactly `tags` has and lacks the right ones.
     pub fn allows(&self, tags: &[TagId]) -> bool {
-        self.signs().into_iter().all(|(tag, is_wanted)| tags.contains(&tag) == is_wanted)
+        self.tags.iter().all(|(tag, is_wanted)| tags.contains(tag) == *is_wanted)
     }
 }
 

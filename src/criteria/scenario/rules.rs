@@ -1,17 +1,44 @@
 //! Writes the tree of unfoldings as rules: a location for each node that a run can wait at, and an item for each
 //! unfolding.
 
-use super::unfold::{Node, Tree};
+use std::rc::Rc;
+
+use super::pattern::Goal;
+use crate::base::OrderedMap;
 use crate::base::error::Result;
 use crate::base::source::Span;
 use crate::criteria::automaton::Automaton;
-use crate::criteria::clause::Rule;
 use crate::criteria::facts::Predicate;
 use crate::criteria::tokens::SpotId;
 use crate::model::lang::check::Checker;
-use crate::model::lang::code::{Expr, ExprKind};
-use crate::model::lang::program::{ActionId, CellId, Program, TagId};
+use crate::model::lang::code::Expr;
+use crate::model::lang::program::{ActionId, Cells, TagId};
 use crate::model::lang::types::{Enumeration, Origin, Type};
+
+/// A scenario's unfoldings, with their common prefixes shared.
+pub struct Tree {
+    /// Each node comes after those that lead to it, and is known by its position.
+    pub nodes: Vec<Node>,
+    /// The name of each unfolding, and the node at which it ends.
+    pub unfoldings: OrderedMap<String, usize>,
+}
+
+pub enum Node {
+    Root,
+    /// After a step with this input, which has or lacks each of these tags.
+    Input {
+        parent: usize,
+        input: ActionId,
+        tags: Vec<(TagId, bool)>,
+    },
+    /// In a state that satisfies the goal.
+    Goal {
+        parent: usize,
+        goal: Rc<Goal>,
+    },
+    /// At any of these nodes, which end the alternatives of a `(+)`.
+    Join(Vec<usize>),
+}
 
 /// A way for one step to end at a node.
 #[derive(Clone)]
@@ -31,18 +58,19 @@ pub fn write(automaton: &mut Automaton, checker: &mut Checker, tree: &Tree, span
     let unfolding = checker.temporary("unfolding", &names, span)?;
 
     let spots = vec![None; tree.nodes.len()];
-    let mut writer = Writer { automaton, program: &checker.program, span, arrivals: Vec::new(), spots };
+    let mut writer = Writer { automaton, cells: &checker.program.cells, span, arrivals: Vec::new(), spots };
     for node in &tree.nodes {
         let arrivals = writer.arrivals_at(node)?;
         writer.arrivals.push(arrivals);
     }
 
     let item = writer.automaton.add_spot("unfolding", vec![names]);
-    writer.automaton.accept(item);
+    writer.automaton.spots[item].accepting = true;
     for (position, &node) in (0..).zip(tree.unfoldings.values()) {
         for arrival in writer.arrivals[node].clone() {
             let is_this_one = Expr::cell(unfolding, span).equals(position);
-            writer.add_rule(arrival.provided(is_this_one, span), item, vec![unfolding])?;
+            let Arrival { from, when } = arrival.provided(is_this_one, span);
+            writer.automaton.add_plain_rule(from, when, item, &[unfolding], writer.cells)?;
         }
     }
     Ok(())
@@ -50,7 +78,7 @@ pub fn write(automaton: &mut Automaton, checker: &mut Checker, tree: &Tree, span
 
 struct Writer<'w, 'a> {
     automaton: &'w mut Automaton<'a>,
-    program: &'w Program,
+    cells: &'w Cells,
     span: &'w Span,
     /// Both by node.
     arrivals: Vec<Vec<Arrival>>,
@@ -60,12 +88,15 @@ struct Writer<'w, 'a> {
 impl Writer<'_, '_> {
     fn arrivals_at(&mut self, node: &Node) -> Result<Vec<Arrival>> {
         Ok(match node {
-            Node::Root => vec![Arrival { from: SpotId::START, when: self.query(Predicate::Begins, &[]) }],
-            Node::Step { parent, input, tags } => {
-                let all_tags = (0..self.program.tags.len()).map(TagId::from);
-                vec![self.by_input(*parent, *input, all_tags.map(|tag| (tag, tags.contains(&tag))))?]
+            Node::Root => vec![Arrival { from: SpotId::START, when: Predicate::Begins.call(&[], self.span) }],
+            Node::Input { parent, input, tags } => {
+                let mut conditions = vec![self.automaton.vocabulary.has_action(*input, self.span)];
+                for &(tag, is_wanted) in tags {
+                    let has_tag = Predicate::Tag.call(&[i64::from(tag.0)], self.span);
+                    conditions.push(if is_wanted { has_tag } else { has_tag.negated() });
+                }
+                vec![Arrival { from: self.spot(*parent)?, when: Expr::all(conditions, self.span) }]
             }
-            Node::Call { parent, call } => vec![self.by_input(*parent, call.input, call.tags.signs())?],
             // A goal takes no step: it holds on arriving at its parent, or after a step of the system's own from there.
             Node::Goal { parent, goal } => {
                 let spot = self.spot(*parent)?;
@@ -76,21 +107,6 @@ impl Writer<'_, '_> {
         })
     }
 
-    /// `tags` are those that the step must have, and must lack.
-    fn by_input(
-        &mut self,
-        parent: usize,
-        input: ActionId,
-        tags: impl IntoIterator<Item = (TagId, bool)>,
-    ) -> Result<Arrival> {
-        let mut conditions = vec![self.takes(input)];
-        for (tag, is_wanted) in tags {
-            let has_tag = self.query(Predicate::Tag, &[i64::from(tag.0)]);
-            conditions.push(if is_wanted { has_tag } else { has_tag.negated() });
-        }
-        Ok(Arrival { from: self.spot(parent)?, when: Expr::all(conditions, self.span) })
-    }
-
     /// The location at which a token waits at `node` for the next input.
     fn spot(&mut self, node: usize) -> Result<SpotId> {
         if let Some(spot) = self.spots[node] {
@@ -98,8 +114,8 @@ impl Writer<'_, '_> {
         }
         let spot = self.automaton.add_spot(&format!("point{node}"), Vec::new());
         self.spots[node] = Some(spot);
-        for arrival in self.arrivals_and_waiting(node, spot) {
-            self.add_rule(arrival, spot, Vec::new())?;
+        for Arrival { from, when } in self.arrivals_and_waiting(node, spot) {
+            self.automaton.add_plain_rule(from, when, spot, &[], self.cells)?;
         }
         Ok(spot)
     }
@@ -107,25 +123,12 @@ impl Writer<'_, '_> {
     /// The ways to arrive at `node`, and to stay at its `spot` through a step that has no input.
     fn arrivals_and_waiting(&self, node: usize, spot: SpotId) -> Vec<Arrival> {
         let inputs = self.automaton.vocabulary.inputs.ids.iter();
-        let has_no_input = Expr::all(inputs.map(|&input| self.takes(input).negated()).collect(), self.span);
+        let has_no_input = Expr::all(
+            inputs.map(|&input| self.automaton.vocabulary.has_action(input, self.span).negated()).collect(),
+            self.span,
+        );
         let mut arrivals = self.arrivals[node].clone();
         arrivals.push(Arrival { from: spot, when: has_no_input });
         arrivals
-    }
-
-    fn add_rule(&mut self, Arrival { from, when }: Arrival, to: SpotId, to_cells: Vec<CellId>) -> Result<()> {
-        let (criterion, parameters) = (self.automaton.criterion, to_cells.clone());
-        let rule = Rule { criterion, from, from_cells: Vec::new(), to, to_cells, when, parameters };
-        self.automaton.add_rule(&rule, &self.program.cells)
-    }
-
-    fn query(&self, predicate: Predicate, arguments: &[i64]) -> Expr {
-        let arguments = arguments.iter().map(|&argument| Expr::constant(argument, self.span));
-        Expr::new(ExprKind::Query(predicate as u32, arguments.collect()), self.span)
-    }
-
-    fn takes(&self, input: ActionId) -> Expr {
-        let fact = self.automaton.vocabulary.action(input).expect("a scenario names only inputs that observers see");
-        self.query(Predicate::Input, &fact.arguments[..1])
     }
 }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::pattern::{Call, Goal, Pattern, Piece, TagRule};
+use super::pattern::{Call, Goal, Pattern, Piece};
 use crate::base::error::{Error, Result};
 use crate::base::source::Text;
 use crate::base::{OrderedSet, grouped, limits};
@@ -102,7 +102,7 @@ impl Grammar<'_> {
         let has_brackets = parser.accept("[");
         let inputs = self.inputs(parser)?;
         let has_rules = has_brackets && parser.accept("/");
-        let rules = if has_rules { self.tag_rules(parser)? } else { vec![TagRule::Without(Vec::new())] };
+        let rules = if has_rules { self.tag_rules(parser)? } else { vec![Vec::new()] };
         if has_brackets {
             parser.expect("]")?;
         }
@@ -144,16 +144,14 @@ impl Grammar<'_> {
     }
 
     /// What follows the `/` of `[op /w {t, u}]`.
-    fn tag_rules(&self, parser: &mut Parser) -> Result<Vec<TagRule>> {
+    fn tag_rules(&self, parser: &mut Parser) -> Result<Vec<Vec<(TagId, bool)>>> {
         let is_with = parser.accept("w");
         if !is_with && !parser.accept("e") {
             return Err(parser.unexpected("`w` for the tags to have, or `e` for those to lack"));
         }
         let tags: OrderedSet<TagId> = names(parser)?.iter().map(|name| self.tag(name)).collect::<Result<_>>()?;
-        if is_with {
-            return Ok(tags.into_iter().map(TagRule::With).collect());
-        }
-        Ok(vec![TagRule::Without(tags.into_iter().collect())])
+        let signs = tags.into_iter().map(|tag| (tag, is_with));
+        Ok(if is_with { signs.map(|sign| vec![sign]).collect() } else { vec![signs.collect()] })
     }
 
     fn tag(&self, name: &Name) -> Result<TagId> {

@@ -2,16 +2,17 @@
 
 use super::{Animator, Store};
 use crate::base::error::{Error, Result};
-use crate::base::{Map, grouped};
-use crate::criteria::tokens::{ItemId, LiveId, TokenSet};
+use crate::base::{Map, OrderedMap, grouped};
+use crate::criteria::symbolic::{Covers, Tokens};
+use crate::criteria::tokens::{ItemId, TokenSet};
+use crate::model::EdgeId;
 use crate::model::lang::program::{ActionId, CellId};
-use crate::model::{EdgeId, Model};
 use crate::semantics::layout::State;
 use crate::semantics::step::{self, Choice, Step};
 use crate::semantics::stepper::Source;
 use crate::semantics::symbolic::executor::OPEN_TURNS;
-use crate::semantics::symbolic::frame::{self, Frame, Picks, Values};
-use crate::semantics::symbolic::terms::{Assignment, Term, Terms};
+use crate::semantics::symbolic::frame::{self, Frame, StepFilter};
+use crate::semantics::symbolic::terms::{Assignment, Term, Terms, Values};
 
 const MOST_BRANCHES: usize = 1_000;
 /// For rules without terms, each value of a variable that has no more than so many is a branch of its own.
@@ -24,40 +25,8 @@ pub struct Origin<'o> {
     pub tokens: &'o TokenSet,
 }
 
-/// Which steps are wanted.
-#[derive(Clone, Default)]
-pub struct StepFilter {
-    /// `None` for any step; `Some(None)` for one with no input.
-    pub input: Option<Option<ActionId>>,
-    /// Exactly these edges, where they are given.
-    pub edges: Option<Vec<EdgeId>>,
-    /// Arguments and selected values that are known.
-    pub values: Vec<(CellId, i64)>,
-}
-
-struct Picked<'a> {
-    model: &'a Model,
-    step_filter: &'a StepFilter,
-}
-
-impl Picks for Picked<'_> {
-    fn fires(&self, id: EdgeId) -> Option<bool> {
-        if let Some(edges) = &self.step_filter.edges {
-            return Some(edges.contains(&id));
-        }
-        let edge = &self.model.edges[id];
-        let has_the_input = edge.input == self.step_filter.input?;
-        let may_join_it = edge.input.is_none() && edge.sync.is_some();
-        if has_the_input || may_join_it { None } else { Some(false) }
-    }
-
-    fn value(&self, cell: CellId) -> Option<i64> {
-        self.step_filter.values.iter().find(|(known, _)| *known == cell).map(|&(_, value)| value)
-    }
-}
-
 /// One way that a step can go.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Branch {
     /// The edges, the sender first, each with its arguments and selected values.
     pub parts: Vec<(EdgeId, Vec<Term>)>,
@@ -76,8 +45,8 @@ struct OpenStep<'a> {
     frame: &'a Frame,
     edges: &'a [EdgeId],
     constraints: &'a [Term],
-    tokens: Vec<(LiveId, Term)>,
-    items: Vec<(ItemId, Term)>,
+    tokens: Tokens,
+    items: Covers,
 }
 
 /// One combination of the values that a branch must know.
@@ -93,15 +62,14 @@ impl Case {
         values.iter().map(|&value| terms.substitute(value, &mut self.decided)).collect()
     }
 
-    fn those_that_hold<T: Copy>(&mut self, terms: &Terms, conditional: &[(T, Term)]) -> Vec<T> {
-        let holding = conditional.iter().filter(|(_, condition)| self.solution.holds(terms, *condition));
-        holding.map(|&(thing, _)| thing).collect()
+    fn those_that_hold<T: Copy>(&mut self, terms: &Terms, conditions: &OrderedMap<T, Term>) -> Vec<T> {
+        conditions.iter().filter(|(_, when)| self.solution.holds(terms, **when)).map(|(&key, _)| key).collect()
     }
 }
 
 impl Animator<'_> {
     pub fn branches(&mut self, origin: &Origin, step_filter: &StepFilter, epoch: u32) -> Result<Vec<Branch>> {
-        let (semantics, model, constraints) = (self.semantics, &*self.semantics.model, &origin.store.constraints);
+        let (semantics, constraints) = (self.semantics, &origin.store.constraints);
         self.decider.tidy();
         let mut before = frame::known_values(&mut self.terms, semantics, origin.source.state);
         for &(cell, value) in &origin.store.cells {
@@ -109,21 +77,15 @@ impl Animator<'_> {
         }
 
         // The edges are chosen first, so that each branch's terms are about its own edges alone.
-        let any_step = Frame::new(&mut self.terms, semantics, before.clone(), epoch, &Picked { model, step_filter });
+        let any_step = Frame::filtered(&mut self.terms, semantics, &before, epoch, step_filter);
         self.refuse_long_loops(&any_step, constraints)?;
         let mut branches = Vec::new();
         for edges in self.edge_sets(&any_step, origin, step_filter)? {
             let step_filter = &StepFilter { edges: Some(edges.clone()), ..step_filter.clone() };
-            let frame = Frame::new(&mut self.terms, semantics, before.clone(), epoch, &Picked { model, step_filter });
+            let frame = Frame::filtered(&mut self.terms, semantics, &before, epoch, step_filter);
             let known_tokens = self.observer.known_tokens(origin.tokens);
             let (tokens, items) = self.observer.advance(&mut self.terms, semantics, &frame, &known_tokens);
-            let step = OpenStep {
-                frame: &frame,
-                edges: &edges,
-                constraints,
-                tokens: tokens.into_iter().collect(),
-                items: items.into_iter().collect(),
-            };
+            let step = OpenStep { frame: &frame, edges: &edges, constraints, tokens, items };
             branches.extend(self.split(&step, origin)?);
         }
         Ok(branches)
@@ -220,8 +182,7 @@ impl Animator<'_> {
         let model = &self.semantics.model;
         let sendings = &step.frame.log.sendings;
         let mut watched: Vec<Term> = sendings.iter().map(|sending| sending.when).collect();
-        watched.extend(step.tokens.iter().map(|&(_, is_there)| is_there));
-        watched.extend(step.items.iter().map(|&(_, is_covered)| is_covered));
+        watched.extend(step.tokens.values().chain(step.items.values()));
 
         if self.follower.is_some() {
             let narrow = model.variables().filter(|(_, cell)| cell.ty.count() <= FEW_VALUES);
@@ -267,23 +228,13 @@ impl Animator<'_> {
             }
         }
 
-        let mut tokens = TokenSet::default();
-        for token in case.those_that_hold(terms, &step.tokens) {
-            tokens.add(token.block(), token.mask());
-        }
+        let tokens = case.those_that_hold(terms, &step.tokens).into_iter().collect();
         let mut items = case.those_that_hold(terms, &step.items);
         items.sort_unstable();
 
-        let candidate_of = |&edge: &EdgeId| frame.candidates.iter().find(|candidate| candidate.edge == edge);
-        let parts = step.edges.iter().filter_map(candidate_of).map(|own| (own.edge, own.bound.clone())).collect();
-        Branch {
-            parts,
-            messages,
-            state,
-            store: Store { cells, owed: Vec::new(), constraints },
-            tokens,
-            items,
-            variants,
-        }
+        let candidates = step.edges.iter().filter_map(|&edge| frame.candidate(edge));
+        let parts = candidates.map(|own| (own.edge, own.bound.clone())).collect();
+        let store = Store { cells, owed: Vec::new(), constraints };
+        Branch { parts, messages, state, store, tokens, items, variants }
     }
 }

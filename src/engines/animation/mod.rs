@@ -4,12 +4,14 @@
 //! Branches are exact: where the solver cannot make them so, the result is an error that names the limit.
 
 mod branch;
+mod compact;
+mod exactness;
+mod exists;
 pub mod format;
-mod judge;
-mod quantify;
-mod tidy;
+mod merged;
+pub mod scenario;
 
-pub use self::branch::{Branch, Origin, StepFilter};
+pub use self::branch::{Branch, Origin};
 use crate::base::Set;
 use crate::base::error::{Error, Result};
 use crate::base::stop::Budget;
@@ -21,6 +23,7 @@ use crate::model::lang::operators::Binary;
 use crate::model::lang::program::CellId;
 use crate::semantics::Semantics;
 use crate::semantics::stepper::Stepper;
+pub use crate::semantics::symbolic::frame::StepFilter;
 use crate::semantics::symbolic::terms::{Assignment, FALSE, Node, TRUE, Term, Terms};
 
 /// What a state leaves open. The state itself has the initial values of these cells.
@@ -56,6 +59,12 @@ pub struct Animator<'a> {
     pub decider: Decider,
 }
 
+// The monitor holds an animator, and may move between threads.
+const _: () = {
+    const fn assert_send<T: Send>() {}
+    assert_send::<Animator>();
+};
+
 impl<'a> Animator<'a> {
     pub fn new(semantics: &'a Semantics, observer: &'a Observer) -> Self {
         let symbolic = SymbolicObserver::new(observer, |_| true);
@@ -69,18 +78,19 @@ impl<'a> Animator<'a> {
         }
     }
 
+    /// An estimate of the memory that the terms and their circuits take.
+    fn bytes(&self) -> usize {
+        self.terms.bytes() + self.decider.bytes()
+    }
+
     fn unknowns_of(&self, store: &Store) -> Vec<Term> {
         self.terms.unknowns(store.values().chain(store.constraints.iter().copied()))
     }
 
     /// The least number that tells new unknowns from those of `store`. Using numbers again lets equal runs merge.
     pub fn free_epoch(&self, store: &Store) -> u32 {
-        let mut used = Set::default();
-        for unknown in self.unknowns_of(store) {
-            if let Node::Unknown(_, epoch) = self.terms.node(unknown) {
-                used.insert(epoch);
-            }
-        }
+        let epoch = |unknown| if let Node::Unknown(_, epoch) = self.terms.node(unknown) { Some(epoch) } else { None };
+        let used: Set<u32> = self.unknowns_of(store).into_iter().filter_map(epoch).collect();
         (1..).find(|epoch| !used.contains(epoch)).unwrap_or(u32::MAX)
     }
 

@@ -77,7 +77,7 @@ pub struct Decider {
     budget: Budget,
     words: Map<Term, Word>,
     unknowns: Vec<Term>,
-    pub conflict_limit: u64,
+    conflict_limit: u64,
     /// The circuit's size after the first query that it answered.
     first_size: Option<usize>,
     earlier_effort: u64,
@@ -96,6 +96,11 @@ impl Decider {
         }
     }
 
+    /// A query that needs more than `conflict_limit` conflicts is answered with `Unknown`.
+    pub fn with_conflict_limit(self, conflict_limit: u64) -> Self {
+        Decider { conflict_limit, ..self }
+    }
+
     pub fn effort(&self) -> u64 {
         self.earlier_effort + self.circuit.effort()
     }
@@ -111,11 +116,8 @@ impl Decider {
         /// So few gates are not worth a fresh start.
         const SLACK: usize = 1_000;
         if self.first_size.is_some_and(|size| self.circuit.size() > 2 * size + SLACK) {
-            *self = Decider {
-                earlier_effort: self.effort(),
-                conflict_limit: self.conflict_limit,
-                ..Decider::new(&self.budget)
-            };
+            let fresh = Decider::new(&self.budget).with_conflict_limit(self.conflict_limit);
+            *self = Decider { earlier_effort: self.effort(), ..fresh };
         }
     }
 

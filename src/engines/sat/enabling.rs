@@ -5,8 +5,9 @@ use crate::engines::sat::decider::{Answer, Decider};
 use crate::model::EdgeId;
 use crate::semantics::Semantics;
 use crate::semantics::step::Values;
-use crate::semantics::symbolic::frame::{self, edge};
-use crate::semantics::symbolic::terms::{Assignment, FALSE, Meaning, Term, Terms};
+use crate::semantics::symbolic::executor::Executor;
+use crate::semantics::symbolic::frame;
+use crate::semantics::symbolic::terms::{self, Assignment, FALSE, Meaning, Term, Terms};
 
 /// Keeps the unknowns of a guard that is asked on its own apart from those of any step.
 const ASIDE_EPOCH: u32 = u32::MAX;
@@ -25,12 +26,12 @@ pub struct Enabling {
 }
 
 impl Enabling {
-    pub fn new(terms: &mut Terms, semantics: &Semantics, values: &frame::Values, id: EdgeId) -> Self {
+    pub fn new(terms: &mut Terms, semantics: &Semantics, values: &terms::Values, id: EdgeId) -> Self {
         let model = &*semantics.model;
         let unknown = |&cell| terms.unknown(Meaning::Cell(cell), ASIDE_EPOCH, &model.cells()[cell].ty);
         let bound: Vec<Term> = model.edges[id].bound.iter().map(unknown).collect();
-        let mut executor = edge::executor(terms, semantics, values, id, &bound);
-        let guard = edge::run_guard(&mut executor, semantics, id);
+        let mut executor = Executor::for_edge(terms, semantics, values, id, &bound);
+        let guard = executor.run_guard(id);
         let log = executor.log;
 
         let holds = terms.and_not(guard.holds, log.fault);

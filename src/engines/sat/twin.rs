@@ -15,7 +15,7 @@ use crate::semantics::Semantics;
 use crate::semantics::effects::Effect;
 use crate::semantics::step::{Part, Step};
 use crate::semantics::stepper::Stepper;
-use crate::semantics::symbolic::frame::{self, AnyStep, Frame};
+use crate::semantics::symbolic::frame::{self, Frame};
 use crate::semantics::symbolic::terms::{Term, Terms};
 use crate::testing::{cases, coverage, models, reachable_states};
 
@@ -31,7 +31,7 @@ impl<'a> Symbolic<'a> {
     fn new(semantics: &'a Semantics) -> Self {
         let mut terms = Terms::default();
         let before = frame::unknown_values(&mut terms, semantics);
-        let frame = Frame::new(&mut terms, semantics, before, 1, &AnyStep);
+        let frame = Frame::new(&mut terms, semantics, &before, 1);
         Symbolic { semantics, terms, frame, decider: Decider::new(&Budget::unlimited()) }
     }
 

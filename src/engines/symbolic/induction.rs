@@ -9,12 +9,12 @@ use crate::base::stop::Budget;
 use crate::base::{Map, Set};
 use crate::criteria::replay::Position;
 use crate::criteria::symbolic::{Covers, SymbolicObserver, Tokens};
-use crate::criteria::tokens::{ItemId, LiveId};
+use crate::criteria::tokens::ItemId;
 use crate::engines::sat::decider::{Answer, Decider};
-use crate::engines::symbolic::guesses::Guesser;
+use crate::engines::symbolic::candidates::Generator;
 use crate::semantics::Semantics;
-use crate::semantics::symbolic::frame::{self, AnyStep, Frame};
-use crate::semantics::symbolic::terms::{FALSE, FIRST_EPOCH, Meaning, STATE_EPOCH, TRUE, Term, Terms};
+use crate::semantics::symbolic::frame::{self, Frame};
+use crate::semantics::symbolic::terms::{FALSE, FIRST_EPOCH, Term, Terms};
 
 /// How an item was proved infeasible.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,7 +43,7 @@ impl Proof {
 }
 
 /// What finding invariants may cost, and then all proofs from them.
-const EFFORT: u64 = 25_000_000;
+const MAX_PROPAGATIONS: u64 = 25_000_000;
 
 pub struct Prover<'a> {
     semantics: &'a Semantics,
@@ -61,7 +61,7 @@ pub struct Prover<'a> {
 }
 
 #[derive(Clone, Copy)]
-struct Guess {
+struct Candidate {
     /// Before the step.
     holds: Term,
     /// After it.
@@ -72,8 +72,8 @@ impl<'a> Prover<'a> {
     pub fn new(semantics: &'a Semantics, observer: &SymbolicObserver, budget: &'a Budget) -> Self {
         let mut terms = Terms::default();
         let before = frame::unknown_values(&mut terms, semantics);
-        let frame = Frame::new(&mut terms, semantics, before, FIRST_EPOCH, &AnyStep);
-        let tokens = unknown_tokens(&mut terms, observer);
+        let frame = Frame::new(&mut terms, semantics, &before, FIRST_EPOCH);
+        let tokens = observer.unknown_tokens(&mut terms);
         let (next_tokens, covers) = observer.advance(&mut terms, semantics, &frame, &tokens);
 
         let mut primed = Map::default();
@@ -95,49 +95,50 @@ impl<'a> Prover<'a> {
         if !self.is_exact || self.budget.cut(0).is_some() {
             return;
         }
-        let guesses = self.guesses(samples, hints);
+        let candidates = self.candidates(samples, hints);
 
         // Single conditions are few and settle most pairs, so they go first.
-        let (pairs, singles): (Vec<Guess>, Vec<Guess>) =
-            guesses.into_iter().partition(|guess| self.terms.disjuncts(guess.holds).is_some());
-        self.keep_inductive(singles.clone());
+        let (pairs, singles): (Vec<Candidate>, Vec<Candidate>) =
+            candidates.into_iter().partition(|candidate| self.terms.disjuncts(candidate.holds).is_some());
+        self.houdini(singles.clone());
 
         let known: Set<Term> = self.invariants.iter().copied().collect();
-        let is_implied = |guess: &Guess| {
-            let parts = self.terms.disjuncts(guess.holds).into_iter().flatten();
-            parts.chain([guess.holds]).any(|part| known.contains(&part))
+        let is_implied = |candidate: &Candidate| {
+            let parts = self.terms.disjuncts(candidate.holds).into_iter().flatten();
+            parts.chain([candidate.holds]).any(|part| known.contains(&part))
         };
-        self.keep_inductive(singles.into_iter().chain(pairs).filter(|guess| !is_implied(guess)).collect());
+        self.houdini(singles.into_iter().chain(pairs).filter(|candidate| !is_implied(candidate)).collect());
     }
 
-    fn guesses(&mut self, samples: &[Position], hints: &[Term]) -> Vec<Guess> {
+    fn candidates(&mut self, samples: &[Position], hints: &[Term]) -> Vec<Candidate> {
         let tokens = self.tokens.values().copied().collect();
-        let mut guesser =
-            Guesser { terms: &mut self.terms, semantics: self.semantics, frame: &self.frame, tokens, samples };
+        let mut generator =
+            Generator { terms: &mut self.terms, semantics: self.semantics, frame: &self.frame, tokens, samples };
 
-        let mut guesses = Vec::new();
-        for holds in guesser.guesses(hints) {
+        let mut candidates = Vec::new();
+        for holds in generator.candidates(hints) {
             let holds_after = self.terms.substitute(holds, &mut self.primed);
-            guesses.push(Guess { holds, is_broken: self.terms.not(holds_after) });
+            candidates.push(Candidate { holds, is_broken: self.terms.not(holds_after) });
         }
-        guesses
+        candidates
     }
 
-    /// Adds to the invariants those of `guesses` that no step breaks while they all hold; none if the effort runs out.
-    fn keep_inductive(&mut self, mut guesses: Vec<Guess>) {
+    /// Adds to the invariants those of `candidates` that no step breaks while they all hold; none if the effort runs out.
+    fn houdini(&mut self, mut candidates: Vec<Candidate>) {
         let mut decider = Decider::new(self.budget);
         // Dropping a guess weakens what the others were checked under, so the checking then begins again.
         let mut checked = 0;
         // A query that is too hard is asked again about half as many, until the guess that makes it so can be dropped.
         let mut batch = usize::MAX;
-        while checked < guesses.len() {
-            if decider.effort() > EFFORT || self.budget.cut(decider.bytes()).is_some() {
+        while checked < candidates.len() {
+            if decider.effort() > MAX_PROPAGATIONS || self.budget.cut(decider.bytes()).is_some() {
                 return;
             }
             let mut assumed = self.invariants.clone();
-            assumed.extend(guesses.iter().map(|guess| guess.holds));
+            assumed.extend(candidates.iter().map(|candidate| candidate.holds));
             assumed.push(self.frame.is_step);
-            let breaking: Vec<Term> = guesses[checked..].iter().take(batch).map(|guess| guess.is_broken).collect();
+            let breaking: Vec<Term> =
+                candidates[checked..].iter().take(batch).map(|candidate| candidate.is_broken).collect();
 
             match decider.solve_any(&self.terms, &assumed, &breaking) {
                 Answer::No => {
@@ -145,27 +146,27 @@ impl<'a> Prover<'a> {
                     batch = batch.saturating_mul(2);
                 }
                 Answer::Yes(mut step) => {
-                    let count = guesses.len();
-                    guesses.retain(|guess| !step.holds(&self.terms, guess.is_broken));
-                    if guesses.len() == count {
-                        debug_assert!(false, "the circuit breaks a guess that its solution's values keep");
+                    let count = candidates.len();
+                    candidates.retain(|candidate| !step.holds(&self.terms, candidate.is_broken));
+                    if candidates.len() == count {
+                        debug_assert!(false, "the circuit breaks a candidate that its solution's values keep");
                         return;
                     }
                     checked = 0;
                 }
                 Answer::Unknown if breaking.len() > 1 => batch = breaking.len() / 2,
                 Answer::Unknown => {
-                    guesses.remove(checked);
+                    candidates.remove(checked);
                     checked = 0;
                 }
             }
         }
-        self.invariants.extend(guesses.iter().map(|guess| guess.holds));
+        self.invariants.extend(candidates.iter().map(|candidate| candidate.holds));
     }
 
     /// Whether `conditions` can hold together in no state that the types allow.
     fn is_unsatisfiable(&mut self, conditions: &[Term]) -> bool {
-        self.decider.effort() <= EFFORT && self.decider.solve(&self.terms, conditions).is_no()
+        self.decider.effort() <= MAX_PROPAGATIONS && self.decider.solve(&self.terms, conditions).is_no()
     }
 
     /// Whether they can in no state that keeps the invariants.
@@ -203,14 +204,4 @@ impl<'a> Prover<'a> {
         let may_fault = self.terms.or(self.frame.has_error, self.frame.condition_overruns);
         self.is_exact && self.is_unreachable(&[may_fault])
     }
-}
-
-/// Any set of tokens that has `start`.
-fn unknown_tokens(terms: &mut Terms, observer: &SymbolicObserver) -> Tokens {
-    let mut tokens = Tokens::default();
-    for token in observer.tokens() {
-        let is_there = if token == LiveId::START { TRUE } else { terms.flag(Meaning::Token(token.0), STATE_EPOCH) };
-        tokens.insert(token, is_there);
-    }
-    tokens
 }

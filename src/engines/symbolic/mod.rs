@@ -1,22 +1,40 @@
-//! The constraint engine: proves items infeasible, or finds the steps and arguments that reach them.
+//! The constraint engine: SAT-based model checking of the model together with its observer.
+//!
+//! Start at [`settle`], which is all that the portfolio needs. It proves items infeasible by `induction`, strengthened
+//! with invariants from `candidates` and `simulation`, and finds witnesses for the others by bounded model checking in
+//! `bmc`. `planning` finds single paths for suites and running tests, and `boundary` finds the extremes of behaviours.
+//!
+//! The encoding has more steps than the model, so a proof holds for the model and a path counts only once it has been
+//! replayed. Effort is counted in the SAT solver's propagations and not timed, so results are reproducible.
 
+mod bmc;
 pub mod boundary;
-mod guesses;
-pub mod homing;
-mod hunt;
+mod candidates;
+mod feasibility;
 pub mod induction;
 #[cfg(test)]
 mod induction_twin;
-pub mod onward;
-mod samples;
-mod simplify;
-pub mod targets;
+mod minimise;
+mod planning;
+mod simulation;
 
+pub use self::feasibility::{Findings, settle};
+pub use self::planning::{path_to_item, path_to_state};
 use crate::semantics::Semantics;
 
-/// A model so large that one frame of it would use up all patience gets nothing from the solver.
-fn is_within_reach(semantics: &Semantics) -> bool {
-    const MOST_EDGES: usize = 5_000;
-    const MOST_CELLS: usize = 20_000;
-    semantics.model.edges.len() <= MOST_EDGES && semantics.model.cells().len() <= MOST_CELLS
+pub mod targets {
+    pub use super::{Findings, settle};
+}
+pub mod homing {
+    pub use super::path_to_state as short_way;
+}
+pub mod onward {
+    pub use super::path_to_item as path_from;
+}
+
+/// Whether the model is small enough to encode. One frame of a larger one would use up all the effort.
+fn is_encodable(semantics: &Semantics) -> bool {
+    const MAX_EDGES: usize = 5_000;
+    const MAX_CELLS: usize = 20_000;
+    semantics.model.edges.len() <= MAX_EDGES && semantics.model.cells().len() <= MAX_CELLS
 }

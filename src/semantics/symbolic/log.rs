@@ -34,18 +34,11 @@ impl Log {
         self.effects.get(effect).copied().unwrap_or(FALSE)
     }
 
-    pub(super) fn note(&mut self, terms: &mut Terms, effect: Effect, when: Term) {
-        if when != FALSE {
-            let known = self.effects.entry(effect).or_insert(FALSE);
-            *known = terms.or(*known, when);
-        }
-    }
-
     /// Adds all but the data flow of `other`, whose code runs only under `condition`.
     pub(super) fn absorb(&mut self, terms: &mut Terms, other: &Log, condition: Term) {
         for (&effect, &when) in &other.effects {
             let when = terms.and(condition, when);
-            self.note(terms, effect, when);
+            terms.add_condition(&mut self.effects, effect, when);
         }
         for sending in &other.sendings {
             self.sendings.push(Sending { when: terms.and(condition, sending.when), ..sending.clone() });

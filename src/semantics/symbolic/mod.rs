@@ -5,3 +5,4 @@ pub mod frame;
 pub mod log;
 pub mod one_step;
 pub mod terms;
+pub mod unrolling;

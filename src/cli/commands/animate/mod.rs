@@ -8,17 +8,13 @@ use rustyline::error::ReadlineError;
 use rustyline::{CompletionType, Editor};
 
 use self::words::Words;
-use crate::api::animate::{Animation, Description, NAMING_CRITERION, Request};
-use crate::api::coverage::Coverage;
-use crate::api::generate::unused_test_names;
-use crate::base::error::{Error, Result};
-use crate::base::{counted, files, printable};
+use crate::base::{counted, printable};
 use crate::cli::destinations;
 use crate::cli::job::{CoverageArguments, Job};
 use crate::cli::loading::ModelArguments;
 use crate::cli::{Exit, console};
-use crate::engines::animation::Branch;
-use crate::report::{column_width, suite};
+use crate::report::column_width;
+use crate::{Animation, AnimationStep, Error, ErrorKind, Result};
 
 /// Step through a model by hand, with concrete or unknown arguments
 #[derive(Args)]
@@ -42,24 +38,17 @@ save FILE     add the run to FILE as a test, with simple values for the unknowns
 quit          leave; so does Ctrl-D";
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
-    let mut job = Job::new(&arguments.model)?.covering(&arguments.coverage);
-    let shows_behaviours = job.options.criteria.iter().any(|criterion| criterion == NAMING_CRITERION);
-    let as_asked = job.coverage()?;
-    job.options.criteria.push(NAMING_CRITERION.to_owned());
-    // With too many paths to name, the branches go by their edges alone.
-    let coverage = job.coverage().unwrap_or(as_asked);
-    let mut animation = Animation::new(&coverage)?;
-    animation.shows_behaviours = shows_behaviours;
-    let mut prompt = Prompt { animation, coverage: &coverage, job: &job, listed: Vec::new() };
+    let job = Job::new(&arguments.model)?.covering(&arguments.coverage);
+    let mut prompt = Prompt { animation: job.model.animate(&job.options)?, job: &job, listed: Vec::new() };
 
-    let unusable = |cause: ReadlineError| Error::input(format!("cannot read the terminal: {cause}"));
+    let unusable = |cause: ReadlineError| Error::of_kind(ErrorKind::Io, format!("cannot read the terminal: {cause}"));
     let config = rustyline::Config::builder().auto_add_history(true).completion_type(CompletionType::List).build();
     let mut editor: Editor<Words, _> = Editor::with_config(config).map_err(unusable)?;
-    editor.set_helper(Some(Words::of(coverage.model())));
+    editor.set_helper(Some(Words::new(prompt.animation.names())));
     let is_typed = std::io::stdin().is_terminal();
     if is_typed {
         console::say("Type an input or a number; Tab completes, `help` tells more.")?;
-        prompt.show_standing()?;
+        prompt.show_state()?;
         prompt.list_all()?;
     }
     loop {
@@ -78,11 +67,10 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
 }
 
 struct Prompt<'a> {
-    animation: Animation<'a>,
-    coverage: &'a Coverage,
+    animation: Animation,
     job: &'a Job,
     /// What the numbers of the last list stand for.
-    listed: Vec<Branch>,
+    listed: Vec<AnimationStep>,
 }
 
 impl Prompt<'_> {
@@ -95,11 +83,11 @@ impl Prompt<'_> {
         }
         match line {
             "" | "list" => self.list_all(),
-            "state" => self.show_standing(),
+            "state" => self.show_state(),
             "help" | "?" => console::say(HELP),
             "undo" => self.go_back_to(self.animation.step_count().saturating_sub(1)),
             "reset" => self.go_back_to(0),
-            "save" => Err(Error::input("`save` needs a file's name")),
+            "save" => Err(Error::of_kind(ErrorKind::Usage, "`save` needs a file's name")),
             typed => self.take_or_list(typed),
         }
     }
@@ -107,57 +95,55 @@ impl Prompt<'_> {
     fn go_back_to(&mut self, step_count: usize) -> Result<()> {
         self.listed.clear();
         self.animation.go_back_to(step_count);
-        self.show_standing()
+        self.show_state()
     }
 
     fn list_all(&mut self) -> Result<()> {
-        let branches = self.animation.branches(&Request::default())?;
-        if branches.is_empty() { console::say("no step is enabled") } else { self.list(branches) }
+        let steps = self.animation.enabled(None)?;
+        if steps.is_empty() { console::say("no step is enabled") } else { self.list(steps) }
     }
 
     fn take_or_list(&mut self, typed: &str) -> Result<()> {
-        let request = Request::parse(self.coverage.model(), typed)?;
-        let mut branches = self.animation.branches(&request)?;
-        match branches.len() {
-            0 => Err(Error::input("that is not enabled here").help("`list` shows what is")),
-            1 => self.take(branches.remove(0)),
-            _ => self.list(branches),
+        let mut steps = self.animation.enabled(Some(typed))?;
+        match steps.len() {
+            0 => Err(Error::of_kind(ErrorKind::Usage, "that is not enabled here").help("`list` shows what is")),
+            1 => self.take(steps.remove(0)),
+            _ => self.list(steps),
         }
     }
 
-    fn list(&mut self, branches: Vec<Branch>) -> Result<()> {
-        let rows: Vec<Description> = branches.iter().map(|branch| self.animation.describe(branch)).collect();
-        let width = column_width(rows.iter().map(|row| &row.events));
-        for (number, Description { events, way }) in (1..).zip(&rows) {
-            console::say(&printable(&format!("{number:>4}  {events:width$}  {way}")))?;
+    fn list(&mut self, steps: Vec<AnimationStep>) -> Result<()> {
+        let width = column_width(steps.iter().map(|step| &step.events));
+        for (number, AnimationStep { events, behaviour, .. }) in (1..).zip(&steps) {
+            console::say(&printable(&format!("{number:>4}  {events:width$}  {behaviour}")))?;
         }
-        self.listed = branches;
+        self.listed = steps;
         Ok(())
     }
 
     fn take_listed(&mut self, number: usize) -> Result<()> {
         match number.checked_sub(1).and_then(|position| self.listed.get(position)) {
-            Some(branch) => self.take(branch.clone()),
-            None => Err(Error::input(format!("the last list has no entry {number}")).help("`list` makes one")),
+            Some(step) => self.take(step.clone()),
+            None => Err(Error::of_kind(ErrorKind::Usage, format!("the last list has no entry {number}"))
+                .help("`list` makes one")),
         }
     }
 
-    fn take(&mut self, branch: Branch) -> Result<()> {
-        let Description { events, way } = self.animation.describe(&branch);
-        self.animation.take(branch)?;
+    fn take(&mut self, step: AnimationStep) -> Result<()> {
+        self.animation.take(&step)?;
         self.listed.clear();
-        console::say(&printable(&format!("step         {events}  by {way}")))?;
-        self.show_standing()
+        console::say(&printable(&format!("step         {}  by {}", step.events, step.behaviour)))?;
+        self.show_state()
     }
 
-    fn show_standing(&mut self) -> Result<()> {
-        let standing = self.animation.standing();
+    fn show_state(&mut self) -> Result<()> {
+        let now = self.animation.state();
         let rows = [
-            ("state", standing.state),
-            ("domains", standing.domains),
-            ("constraints", standing.constraints),
-            ("tokens", standing.tokens),
-            ("covered", standing.covered),
+            ("state", now.state),
+            ("domains", now.domains),
+            ("constraints", now.constraints),
+            ("tokens", now.tokens),
+            ("covered", now.covered),
         ];
         for (title, entries) in rows.iter().filter(|(_, entries)| !entries.is_empty()) {
             console::say(&printable(&format!("{title:13}{}", entries.join(", "))))?;
@@ -169,25 +155,8 @@ impl Prompt<'_> {
     fn save(&mut self, path: &Path) -> Result<()> {
         destinations::check([path], &self.job.inputs)?;
         destinations::check_json_lines(path)?;
-        let mut text = String::new();
-        let mut earlier = Vec::new();
-        if path.metadata().is_ok_and(|metadata| metadata.len() > 0) {
-            earlier = self.coverage.outcomes(&[path])?;
-            text = format!("{}\n", files::read(path)?.text.trim_end());
-            if !text.trim_start().starts_with('{') {
-                return Err(Error::input(format!(
-                    "{} is not JSON Lines, so no test can be added to it",
-                    path.display()
-                )));
-            }
-        }
-
-        let name = unused_test_names(&earlier).next().expect("there is no end to the names");
-        let test = self.animation.as_test(name)?;
-        destinations::write(path, |out| {
-            out.write_all(text.as_bytes())?;
-            suite::json_lines(test.events(self.coverage.model()), out)
-        })?;
-        console::say(&format!("saved {} to {} as {}", counted(test.steps.len(), "step"), path.display(), test.name))
+        let suite = self.animation.extend_suite(path)?;
+        destinations::write_text(path, &suite.text)?;
+        console::say(&format!("saved {} to {} as {}", counted(suite.steps, "step"), path.display(), suite.name))
     }
 }

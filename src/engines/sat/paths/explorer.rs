@@ -1,6 +1,5 @@
 //! Finds the paths through the decisions of one edge.
 
-use crate::base::stop::Budget;
 use crate::base::{OrderedSet, limits};
 use crate::engines::sat::decider::Decider;
 use crate::model::behaviours::{self, Split};
@@ -8,9 +7,10 @@ use crate::model::lang::program::{CellId, DecisionId, Role};
 use crate::model::{EdgeId, Model, ProcessId};
 use crate::semantics::Semantics;
 use crate::semantics::effects::Effect;
-use crate::semantics::symbolic::frame::{self, Values, edge};
+use crate::semantics::symbolic::executor::Executor;
+use crate::semantics::symbolic::frame;
 use crate::semantics::symbolic::log::Log;
-use crate::semantics::symbolic::terms::{FIRST_EPOCH, Meaning, Term, Terms};
+use crate::semantics::symbolic::terms::{FIRST_EPOCH, Meaning, Term, Terms, Values};
 
 pub struct Explorer<'a> {
     semantics: &'a Semantics,
@@ -46,11 +46,11 @@ struct Prefix {
 }
 
 impl<'a> Explorer<'a> {
-    pub fn new(semantics: &'a Semantics, budget: &Budget) -> Self {
+    pub fn new(semantics: &'a Semantics, decider: Decider) -> Self {
         let mut terms = Terms::default();
         let state = frame::unknown_values(&mut terms, semantics);
         let shared = written_when_synchronising(&semantics.model);
-        Explorer { semantics, terms, decider: Decider::new(budget), state, shared }
+        Explorer { semantics, terms, decider, state, shared }
     }
 
     pub fn run(&mut self, id: EdgeId) -> Run {
@@ -64,8 +64,8 @@ impl<'a> Explorer<'a> {
             overwritten.extend(from_others.map(|&(_, cell)| (cell, unknown(cell))));
         }
 
-        let mut executor = edge::executor(&mut self.terms, semantics, &self.state, id, &bound);
-        let guard = edge::run_guard(&mut executor, semantics, id);
+        let mut executor = Executor::for_edge(&mut self.terms, semantics, &self.state, id, &bound);
+        let guard = executor.run_guard(id);
         executor.assigned.extend(overwritten);
         executor.run(&edge.update);
 

@@ -11,6 +11,7 @@ pub use self::values::boundary_values;
 use crate::base::Map;
 use crate::base::error::Result;
 use crate::base::stop::Budget;
+use crate::engines::sat::decider::Decider;
 use crate::model::behaviours::{self, Behaviour, Behaviours, Split};
 use crate::model::lang::program::DecisionId;
 use crate::model::{EdgeId, Model};
@@ -26,7 +27,7 @@ pub fn behaviours(model: &Arc<Model>, edges: &[EdgeId], splits: &[Split], budget
     }
 
     let semantics = Semantics::new(model.clone(), Detail::default(), found.clone().into(), Offers::new());
-    let mut explorer = Explorer::new(&semantics, budget);
+    let mut explorer = Explorer::new(&semantics, Decider::new(budget));
     for &edge in edges {
         let run = explorer.run(edge);
         for &split in splits {

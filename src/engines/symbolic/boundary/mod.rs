@@ -5,16 +5,16 @@
 //! the bound. A sum is called an extreme only once the two meet. Where they do not, the bound stays an unknown item.
 
 mod measures;
+mod optimise;
 mod scan;
 mod sides;
-mod solve;
 #[cfg(test)]
 mod twin;
 
+use self::optimise::Optimiser;
 use self::scan::Scan;
 use self::sides::Sides;
-use self::solve::Solver;
-use super::is_within_reach;
+use super::is_encodable;
 use crate::base::error::Result;
 use crate::base::stop::Budget;
 use crate::criteria::Observer;
@@ -50,21 +50,22 @@ pub fn find(semantics: &Semantics, observer: &Observer, uses_solver: bool, budge
     }
 
     sides.limit_by_types();
-    let symbolic = SymbolicObserver::new(observer, |_| false).filter(|_| uses_solver && is_within_reach(semantics));
+    let symbolic = SymbolicObserver::new(observer, |_| false).filter(|_| uses_solver && is_encodable(semantics));
     // With wide arguments the solver goes first, because it finds far shorter paths than a climb on samples does.
     if !is_sampled || symbolic.is_none() {
         scan.climb(&mut sides)?;
     }
     if let Some(symbolic) = symbolic {
-        let mut solver = Solver::new(Replayer::new(semantics, observer)?, &symbolic, budget)?;
-        solver.approach(&mut sides)?;
+        let mut optimiser = Optimiser::new(Replayer::new(semantics, observer)?, &symbolic, budget)?;
+        optimiser.find_invariants(&sides, &[])?;
+        optimiser.optimise(&mut sides)?;
         if is_sampled {
             scan.climb(&mut sides)?;
         }
-        solver.bound_by_what_is_reached(&mut sides)?;
+        optimiser.bound_by_what_is_reached(&mut sides)?;
 
         let mut of_arguments = sides.of_arguments();
-        solver.approach(&mut of_arguments)?;
+        optimiser.optimise(&mut of_arguments)?;
         sides.adopt_arguments(of_arguments);
     }
     drop(scan);

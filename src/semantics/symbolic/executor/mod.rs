@@ -1,12 +1,11 @@
 //! Runs checked code on terms. Both sides of each branch run, under opposite conditions, so paths never multiply.
 //! It mirrors `lang::evaluate` and `semantics::machine`: each fault and effect there has a condition here.
 
+mod edge;
 mod expressions;
 mod places;
 mod recording;
 mod statements;
-
-use index_vec::IndexVec;
 
 pub use self::statements::OPEN_TURNS;
 use crate::base::OrderedMap;
@@ -16,7 +15,7 @@ use crate::model::lang::program::{CellId, Cells};
 use crate::model::lang::types::Interval;
 use crate::semantics::Semantics;
 use crate::semantics::symbolic::log::Log;
-use crate::semantics::symbolic::terms::{FALSE, TRUE, Term, Terms};
+use crate::semantics::symbolic::terms::{FALSE, TRUE, Term, Terms, Values};
 
 /// What the code's surroundings hold.
 pub trait Host {
@@ -29,14 +28,14 @@ pub trait Host {
     }
 }
 
-impl Host for &IndexVec<CellId, Term> {
+impl Host for &Values {
     fn read(&mut self, _terms: &mut Terms, cell: CellId, _looks_back: bool) -> (Term, Term) {
         (self[cell], TRUE)
     }
 }
 
 pub struct Executor<'a, H> {
-    pub(super) terms: &'a mut Terms,
+    terms: &'a mut Terms,
     semantics: &'a Semantics,
     cells: &'a Cells,
     host: H,
@@ -45,7 +44,7 @@ pub struct Executor<'a, H> {
     pub(super) live: Term,
     pub log: Log,
     /// The edge whose effects are logged.
-    pub(super) watched: Option<EdgeId>,
+    watched: Option<EdgeId>,
     /// The code read something that the host lacks.
     pub lacking: Term,
     /// The code at hand is within `old`.

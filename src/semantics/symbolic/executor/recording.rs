@@ -10,7 +10,7 @@ use crate::semantics::symbolic::terms::{TRUE, Term};
 impl<H: Host> Executor<'_, H> {
     pub(super) fn note(&mut self, effect: Effect, when: Term) {
         let when = self.terms.and(self.live, when);
-        self.log.note(self.terms, effect, when);
+        self.terms.add_condition(&mut self.log.effects, effect, when);
     }
 
     pub fn send(&mut self, action: ActionId) {
@@ -82,7 +82,7 @@ impl<H: Host> Executor<'_, H> {
 
         if self.cells[cell].role == Role::Variable {
             for &(origin, flows) in &origins {
-                self.log.note(terms, Effect::Affects(origin, cell, writer), flows);
+                terms.add_condition(&mut self.log.effects, Effect::Affects(origin, cell, writer), flows);
             }
             self.log.writers.entry(cell).or_default().overwrite(terms, when, &[(writer, when)]);
         }

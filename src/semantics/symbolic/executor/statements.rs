@@ -87,15 +87,11 @@ impl<H: Host> Executor<'_, H> {
     fn give_up_on(&mut self, whole: &Stmt) -> Term {
         self.log.overrun = self.terms.or(self.log.overrun, self.live);
         for cell in Accesses::of([Node::Stmt(whole)], self.cells).writes {
-            let anything = self.terms.unknown(self.fresh_meaning(), STATE_EPOCH, &self.cells[cell].ty);
+            let anything =
+                self.terms.unknown(Meaning::Anything(self.terms.fresh_number()), STATE_EPOCH, &self.cells[cell].ty);
             self.store(cell, self.live, anything);
         }
-        let ends = self.terms.flag(self.fresh_meaning(), STATE_EPOCH);
+        let ends = self.terms.flag(Meaning::Anything(self.terms.fresh_number()), STATE_EPOCH);
         self.terms.and(self.live, ends)
-    }
-
-    /// Each new unknown adds a term, so their count tells it from all earlier ones.
-    fn fresh_meaning(&self) -> Meaning {
-        Meaning::Anything(self.terms.count() as u32)
     }
 }

@@ -1,29 +1,28 @@
 //! Builds a frame: the guards, the rules on which edges fire together, the updates, and the invariants at the end.
 
 use super::rules::Rules;
-use super::{Candidate, Frame, Picks, Values, edge, is_at};
+use super::{Candidate, Frame, is_at};
 use crate::model::lang::program::{CellId, Role};
 use crate::model::{EdgeId, Model};
 use crate::semantics::Semantics;
 use crate::semantics::effects::Effect;
 use crate::semantics::symbolic::executor::Executor;
 use crate::semantics::symbolic::log::Log;
-use crate::semantics::symbolic::terms::{FALSE, Meaning, TRUE, Term, Terms};
+use crate::semantics::symbolic::terms::{FALSE, Meaning, TRUE, Term, Terms, Values};
 
-pub fn build(terms: &mut Terms, semantics: &Semantics, before: Values, epoch: u32, picks: &dyn Picks) -> Frame {
-    let frame = Frame {
-        after: before.clone(),
-        before,
-        candidates: Vec::new(),
-        is_allowed: TRUE,
-        is_step: TRUE,
-        has_error: FALSE,
-        condition_overruns: FALSE,
-        log: Log::default(),
-    };
-    let mut builder = Builder { terms, semantics, model: &semantics.model, epoch, picks, frame };
+/// `fires` tells for each edge whether it fires, where that is fixed. `known` are fixed arguments and selected values.
+pub fn build(
+    terms: &mut Terms,
+    semantics: &Semantics,
+    before: &Values,
+    epoch: u32,
+    fires: &dyn Fn(EdgeId) -> Option<bool>,
+    known: &[(CellId, i64)],
+) -> Frame {
+    let frame = Frame { before: before.clone(), after: before.clone(), ..Frame::default() };
+    let mut builder = Builder { terms, semantics, model: &semantics.model, epoch, known, frame };
     for (edge, _) in semantics.model.edges.iter_enumerated() {
-        builder.consider(edge);
+        builder.add_candidate(edge, fires(edge));
     }
     builder.frame.is_allowed = Rules::new(builder.terms, semantics, &builder.frame).all();
     builder.run_updates();
@@ -35,31 +34,31 @@ struct Builder<'a> {
     semantics: &'a Semantics,
     model: &'a Model,
     epoch: u32,
-    picks: &'a dyn Picks,
+    known: &'a [(CellId, i64)],
     frame: Frame,
 }
 
 impl Builder<'_> {
     /// Makes the edge a candidate, unless it can have no bearing on the step.
-    fn consider(&mut self, id: EdgeId) {
-        let (edge, picked) = (&self.model.edges[id], self.picks.fires(id));
+    fn add_candidate(&mut self, id: EdgeId, fixed: Option<bool>) {
+        let edge = &self.model.edges[id];
         let at_source = is_at(self.terms, self.semantics, &self.frame.before, edge.source);
-        if at_source == FALSE || (picked == Some(false) && !edge.can_preempt) {
+        if at_source == FALSE || (fixed == Some(false) && !edge.can_preempt) {
             return;
         }
 
         let bound: Vec<Term> = edge.bound.iter().map(|&cell| self.bound_value(cell)).collect();
-        let mut executor = edge::executor(self.terms, self.semantics, &self.frame.before, id, &bound);
+        let mut executor = Executor::for_edge(self.terms, self.semantics, &self.frame.before, id, &bound);
         if let Some(input) = edge.input {
             executor.send(input);
         }
-        let guard = edge::run_guard(&mut executor, self.semantics, id);
+        let guard = executor.run_guard(id);
         let mut log = executor.log;
 
         let enabled = self.terms.and(at_source, guard.holds);
         let guard_faults = self.terms.and(at_source, log.fault);
         let guard_overruns = self.terms.and(at_source, log.overrun);
-        let fires = match picked {
+        let fires = match fixed {
             Some(fires) => self.terms.constant(i64::from(fires)),
             None if enabled == FALSE && log.overrun == FALSE => FALSE,
             None => self.terms.flag(Meaning::Fires(id), self.epoch),
@@ -67,9 +66,9 @@ impl Builder<'_> {
         self.frame.has_error = self.terms.or(self.frame.has_error, guard_faults);
         self.frame.condition_overruns = self.terms.or(self.frame.condition_overruns, guard_overruns);
 
-        log.note(self.terms, Effect::Edge(id), TRUE);
+        self.terms.add_condition(&mut log.effects, Effect::Edge(id), TRUE);
         for &tag in edge.tags.iter().chain(&self.model.locations[edge.target].tags) {
-            log.note(self.terms, Effect::Tag(tag), TRUE);
+            self.terms.add_condition(&mut log.effects, Effect::Tag(tag), TRUE);
         }
         self.note_extremes(id, &bound, &mut log);
         self.frame.log.absorb(self.terms, &log, fires);
@@ -78,8 +77,8 @@ impl Builder<'_> {
     }
 
     fn bound_value(&mut self, cell: CellId) -> Term {
-        match self.picks.value(cell) {
-            Some(value) => self.terms.constant(value),
+        match self.known.iter().find(|(own, _)| *own == cell) {
+            Some(&(_, value)) => self.terms.constant(value),
             None => self.terms.unknown(Meaning::Cell(cell), self.epoch, &self.model.cells()[cell].ty),
         }
     }
@@ -97,7 +96,7 @@ impl Builder<'_> {
                 let has_sum = self.terms.equals(sum, *wanted);
                 is_met = self.terms.and(is_met, has_sum);
             }
-            log.note(self.terms, Effect::Extreme(position as u32), is_met);
+            self.terms.add_condition(&mut log.effects, Effect::Extreme(position as u32), is_met);
         }
     }
 
@@ -120,7 +119,7 @@ impl Builder<'_> {
         let Candidate { edge: id, fires, ref bound, .. } = self.frame.candidates[candidate];
         let edge = &self.model.edges[id];
         let values = if edge.receives() { &self.frame.after } else { &self.frame.before };
-        let mut executor = edge::executor(self.terms, self.semantics, values, id, bound);
+        let mut executor = Executor::for_edge(self.terms, self.semantics, values, id, bound);
         if edge.receives() {
             executor.log.writers = self.frame.log.writers.clone();
             executor.log.origins = self.frame.log.origins.clone();
@@ -147,10 +146,24 @@ impl Builder<'_> {
 
     fn finish(mut self) -> Frame {
         self.note_definitions();
-        let fault = self.fault_of_the_edges();
-        let Arrival { is_within_invariants, fault, overrun } = self.arrival(fault);
-
+        let mut fault = self.fault_of_the_edges();
         let (terms, mut frame) = (self.terms, self.frame);
+
+        let (mut is_within_invariants, mut overrun) = (TRUE, FALSE);
+        for (id, location) in self.model.locations.iter_enumerated() {
+            let Some(invariant) = &location.invariant else { continue };
+            let is_there = is_at(terms, self.semantics, &frame.after, id);
+            let mut executor = Executor::new(terms, self.semantics, self.model.cells(), &frame.after);
+            executor.live = is_there;
+            let holds = executor.value(invariant);
+            let log = executor.log;
+
+            let is_kept = terms.implies(is_there, holds);
+            is_within_invariants = terms.and(is_within_invariants, is_kept);
+            fault = terms.or(fault, log.fault);
+            overrun = terms.or(overrun, log.overrun);
+        }
+
         let step_faults = terms.and(frame.is_allowed, fault);
         frame.has_error = terms.or(frame.has_error, step_faults);
         let arrival_overruns = terms.and(frame.is_allowed, overrun);
@@ -165,7 +178,7 @@ impl Builder<'_> {
     fn note_definitions(&mut self) {
         for (cell, writers) in std::mem::take(&mut self.frame.log.writers) {
             for (edge, wrote) in writers.0 {
-                self.frame.log.note(self.terms, Effect::Def(cell, edge), wrote);
+                self.terms.add_condition(&mut self.frame.log.effects, Effect::Def(cell, edge), wrote);
             }
         }
     }
@@ -180,30 +193,4 @@ impl Builder<'_> {
         let has_one_input = self.terms.at_most_one(with_input.map(|candidate| candidate.fires));
         self.terms.implies(has_one_input, self.frame.log.fault)
     }
-
-    fn arrival(&mut self, earlier_fault: Term) -> Arrival {
-        let mut arrival = Arrival { is_within_invariants: TRUE, fault: earlier_fault, overrun: FALSE };
-        for (id, location) in self.model.locations.iter_enumerated() {
-            let Some(invariant) = &location.invariant else { continue };
-            let is_there = is_at(self.terms, self.semantics, &self.frame.after, id);
-            let mut executor = Executor::new(self.terms, self.semantics, self.model.cells(), &self.frame.after);
-            executor.live = is_there;
-            let holds = executor.value(invariant);
-            let log = executor.log;
-
-            let is_kept = self.terms.implies(is_there, holds);
-            arrival.is_within_invariants = self.terms.and(arrival.is_within_invariants, is_kept);
-            arrival.fault = self.terms.or(arrival.fault, log.fault);
-            arrival.overrun = self.terms.or(arrival.overrun, log.overrun);
-        }
-        arrival
-    }
-}
-
-/// What the invariants of the locations where a step ends say.
-struct Arrival {
-    is_within_invariants: Term,
-    /// In them, or earlier in the step.
-    fault: Term,
-    overrun: Term,
 }

@@ -4,19 +4,19 @@
 //! receivers. So a proof on frames holds for the model, but a step found on one counts only once the stepper has taken it.
 
 mod builder;
-pub mod edge;
+mod filter;
 mod rules;
 mod state;
 
-pub use self::state::{Values, check_invariant, is_at, is_state, known_values, unknown_values};
+pub use self::filter::{InputOf, StepFilter};
+pub use self::state::{check_invariant, is_at, is_state, known_values, unknown_values};
 use crate::model::EdgeId;
 use crate::model::behaviours::Behaviour;
-use crate::model::lang::program::CellId;
 use crate::semantics::Semantics;
 use crate::semantics::effects::{self, Effect};
 use crate::semantics::step::{Choice, Part};
 use crate::semantics::symbolic::log::Log;
-use crate::semantics::symbolic::terms::{Assignment, FALSE, Term, Terms};
+use crate::semantics::symbolic::terms::{Assignment, FALSE, Term, Terms, Values};
 
 /// An edge that may fire.
 pub struct Candidate {
@@ -27,7 +27,7 @@ pub struct Candidate {
     /// Its process is at its source, and its guard faults.
     pub guard_faults: Term,
     pub bound: Vec<Term>,
-    channel: Term,
+    pub channel: Term,
 }
 
 impl Candidate {
@@ -36,6 +36,7 @@ impl Candidate {
     }
 }
 
+#[derive(Default)]
 pub struct Frame {
     pub before: Values,
     pub after: Values,
@@ -52,27 +53,10 @@ pub struct Frame {
     pub log: Log,
 }
 
-/// Narrows the steps that a frame stands for.
-pub trait Picks {
-    /// Whether the edge fires, where that is decided.
-    fn fires(&self, _edge: EdgeId) -> Option<bool> {
-        None
-    }
-
-    /// The value of an argument or a selected value, where that is decided.
-    fn value(&self, _cell: CellId) -> Option<i64> {
-        None
-    }
-}
-
-pub struct AnyStep;
-
-impl Picks for AnyStep {}
-
 impl Frame {
-    /// The unknowns of the step are told from those of other steps by `epoch`, which is not that of the state.
-    pub fn new(terms: &mut Terms, semantics: &Semantics, before: Values, epoch: u32, picks: &dyn Picks) -> Frame {
-        builder::build(terms, semantics, before, epoch, picks)
+    /// A frame for any step from `before`. Its unknowns carry `epoch`, which must differ from the epochs in `before`.
+    pub fn new(terms: &mut Terms, semantics: &Semantics, before: &Values, epoch: u32) -> Frame {
+        builder::build(terms, semantics, before, epoch, &|_| None, &[])
     }
 
     pub fn candidate(&self, edge: EdgeId) -> Option<&Candidate> {
@@ -84,9 +68,9 @@ impl Frame {
         self.candidates.iter().flat_map(|candidate| candidate.bound.iter().copied())
     }
 
-    /// The channel of each candidate that may fire.
-    pub fn firing_channels(&self) -> impl Iterator<Item = Term> {
-        self.candidates.iter().filter(|candidate| candidate.fires != FALSE).map(|candidate| candidate.channel)
+    /// The candidates that are not known to stay idle.
+    pub fn possible_candidates(&self) -> impl Iterator<Item = &Candidate> {
+        self.candidates.iter().filter(|candidate| candidate.fires != FALSE)
     }
 
     /// That the step is allowed, but has a loop that was not followed to its end. Such a step may do anything.

@@ -1,12 +1,13 @@
 //! Which edges may fire together. This mirrors `semantics::joining`.
 
-use super::{Candidate, Frame, edge, is_at};
+use super::{Candidate, Frame, is_at};
 use crate::base::OrderedMap;
 use crate::model::lang::check::clocks::has_clocks;
 use crate::model::lang::operators::Binary;
 use crate::model::lang::types;
 use crate::model::{Edge, EdgeId, LocationId, Model, ProcessId, Urgency};
 use crate::semantics::Semantics;
+use crate::semantics::symbolic::executor::Executor;
 use crate::semantics::symbolic::terms::{FALSE, Term, Terms};
 
 /// Channels go by the numbers of their cells.
@@ -111,8 +112,8 @@ impl<'a> Rules<'a> {
         let mut is_ready = FALSE;
         for valuation in types::valuations(&self.model.bound_types(id)).take(MOST_TRIED) {
             let bound: Vec<Term> = valuation.into_iter().map(|value| self.terms.constant(value)).collect();
-            let mut executor = edge::executor(self.terms, self.semantics, before, id, &bound);
-            let guard = edge::run_guard(&mut executor, self.semantics, id);
+            let mut executor = Executor::for_edge(self.terms, self.semantics, before, id, &bound);
+            let guard = executor.run_guard(id);
 
             let hears = self.terms.binary(Binary::Equal, guard.channel, spoken);
             let receives = self.terms.and(guard.holds, hears);

@@ -1,36 +1,24 @@
 //! A state as terms, and conditions on it.
 
-use index_vec::IndexVec;
-
 use crate::model::LocationId;
-use crate::model::lang::program::CellId;
+use crate::model::lang::program::Cell;
 use crate::semantics::Semantics;
 use crate::semantics::symbolic::executor::Executor;
-use crate::semantics::symbolic::terms::{FALSE, Meaning, STATE_EPOCH, TRUE, Term, Terms};
-
-/// A term for each cell.
-pub type Values = IndexVec<CellId, Term>;
+use crate::semantics::symbolic::terms::{FALSE, Meaning, STATE_EPOCH, TRUE, Term, Terms, Values};
 
 pub fn known_values(terms: &mut Terms, semantics: &Semantics, state: &[u64]) -> Values {
-    let mut values = Values::new();
-    for (id, cell) in semantics.model.cells().iter_enumerated() {
-        let value = if cell.is_in_state() { semantics.layout.get(state, id) } else { cell.initial };
-        values.push(terms.constant(value));
-    }
-    values
+    let value =
+        |(id, cell): (_, &Cell)| if cell.is_in_state() { semantics.layout.get(state, id) } else { cell.initial };
+    semantics.model.cells().iter_enumerated().map(|cell| terms.constant(value(cell))).collect()
 }
 
-/// Any state that the types allow.
+/// An arbitrary state: each variable and location is an unknown within its type.
 pub fn unknown_values(terms: &mut Terms, semantics: &Semantics) -> Values {
-    let mut values = Values::new();
-    for (id, cell) in semantics.model.cells().iter_enumerated() {
-        values.push(if cell.is_in_state() {
-            terms.unknown(Meaning::Cell(id), STATE_EPOCH, &cell.ty)
-        } else {
-            terms.constant(cell.initial)
-        });
-    }
-    values
+    let term = |(id, cell): (_, &Cell)| match cell.is_in_state() {
+        true => terms.unknown(Meaning::Cell(id), STATE_EPOCH, &cell.ty),
+        false => terms.constant(cell.initial),
+    };
+    semantics.model.cells().iter_enumerated().map(term).collect()
 }
 
 /// That `values` are those of `state`.

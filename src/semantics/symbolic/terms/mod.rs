@@ -5,6 +5,10 @@
 mod assignment;
 mod walks;
 
+use std::hash::Hash;
+
+use index_vec::IndexVec;
+
 pub use self::assignment::Assignment;
 use crate::base::OrderedMap;
 use crate::base::ids::index_type;
@@ -14,6 +18,9 @@ use crate::model::lang::program::CellId;
 use crate::model::lang::types::{Interval, Type};
 
 index_type!(Term);
+
+/// A symbolic state: a term for each cell.
+pub type Values = IndexVec<CellId, Term>;
 
 pub const FALSE: Term = Term(0);
 pub const TRUE: Term = Term(1);
@@ -90,6 +97,11 @@ impl Default for Terms {
 impl Terms {
     pub fn count(&self) -> usize {
         self.nodes.len()
+    }
+
+    /// A number that tells a new unknown from all earlier ones, since each unknown adds a term.
+    pub fn fresh_number(&self) -> u32 {
+        self.count() as u32
     }
 
     /// An estimate of the memory that they take.
@@ -240,6 +252,14 @@ impl Terms {
 
     pub fn any(&mut self, conditions: impl IntoIterator<Item = Term>) -> Term {
         conditions.into_iter().fold(FALSE, |any, condition| self.or(any, condition))
+    }
+
+    /// Makes `when` one more condition under which `key` holds. A key that `conditions` lacks never holds.
+    pub fn add_condition<K: Hash + Eq>(&mut self, conditions: &mut OrderedMap<K, Term>, key: K, when: Term) {
+        if when != FALSE {
+            let known = conditions.entry(key).or_insert(FALSE);
+            *known = self.or(*known, when);
+        }
     }
 
     pub fn at_most_one(&mut self, conditions: impl IntoIterator<Item = Term>) -> Term {

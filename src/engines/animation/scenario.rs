@@ -1,75 +1,58 @@
-//! Follows a scenario's words together for as long as they agree, and drops each where no run can follow it.
+//! Unfolds a scenario: animates its words as a prefix tree, and drops each word where no run can follow it.
 
-use std::rc::Rc;
-
-use super::animate::{Animation, Runs, TooHard};
-use super::pattern::{self, Call, Either, Goal, Piece, Word};
-use crate::base::error::{Error, Result};
+use super::Animator;
+use super::merged::Runs;
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::source::Span;
-use crate::base::stop::Budget;
-use crate::base::{OrderedMap, grouped, limits};
-use crate::criteria::vocabulary::Vocabulary;
-use crate::model::lang::program::{ActionId, Cells, TagId};
+use crate::base::stop::{Budget, Cut};
+use crate::base::{OrderedMap, OrderedSet, grouped, limits};
+use crate::criteria::Observer;
+use crate::criteria::scenario::{self, Node, Piece, Scenario, Tree, Word};
+use crate::engines::sat::decider::Decider;
+use crate::model::Model;
+use crate::model::lang::program::{ActionId, CellId, TagId};
 use crate::semantics::Semantics;
 use crate::semantics::effects::Detail;
 use crate::semantics::offers::Offers;
 use crate::semantics::step::Choice;
 
-/// A point in the scenario. It is known by its position in `Tree::nodes`, where it comes after those that lead to it.
-pub enum Node {
-    Root,
-    /// After a step with this input and just these tags.
-    Step {
-        parent: usize,
-        input: ActionId,
-        tags: Vec<TagId>,
-    },
-    /// After a step that makes the call, within a `(+)`.
-    Call {
-        parent: usize,
-        call: Rc<Call>,
-    },
-    Goal {
-        parent: usize,
-        goal: Rc<Goal>,
-    },
-    /// At any of these, the ends of the alternatives of a `(+)`.
-    Join(Vec<usize>),
-}
-
-#[derive(Default)]
-pub struct Tree {
-    pub nodes: Vec<Node>,
-    /// By name, the node at which each ends.
-    pub unfoldings: OrderedMap<String, usize>,
-    /// Paths that the solver believes to follow the unfoldings.
-    pub paths: Vec<Vec<Choice>>,
-}
-
-/// `span` is the place of the whole scenario.
-pub fn unfold(words: &[Word], vocabulary: &Vocabulary, cells: &Cells, budget: &Budget, span: &Span) -> Result<Tree> {
-    let model = &vocabulary.model;
+/// Gives the scenario's unfoldings, and adds to `paths` the solver's example of each. Those have not been replayed.
+///
+/// A partial list of unfoldings would give a wrong denominator, so reaching a limit is an error.
+pub fn unfold(scenario: &Scenario, budget: &Budget, paths: &mut Vec<Vec<Choice>>) -> Result<Tree> {
     let detail = Detail { tags: true, ..Detail::default() };
-    let semantics = Semantics::new(model.clone(), detail, Default::default(), Offers::new());
+    let semantics = Semantics::new(scenario.model.clone(), detail, Default::default(), Offers::new());
+    let observer = Observer::blind(&semantics);
     let mut unfolder = Unfolder {
-        vocabulary,
+        scenario,
         budget,
-        span,
-        animation: Animation::new(&semantics, cells, budget),
-        tree: Tree { nodes: vec![Node::Root], ..Tree::default() },
+        animator: Animator { decider: Decider::new(budget), ..Animator::new(&semantics, &observer) },
+        own_cells: own_cells(scenario.model),
+        tree: Tree { nodes: vec![Node::Root], unfoldings: OrderedMap::default() },
+        paths,
         labels: Vec::new(),
-        deepest: span.clone(),
-        deepest_level: 0,
+        deepest: (0, scenario.span.clone()),
     };
-    let start = Point { node: 0, runs: unfolder.animation.start() };
-    unfolder.follow(&start, words.iter().map(|word| &word[..]).collect())?;
+    let start = Point { node: 0, runs: unfolder.animator.initial_runs() };
+    unfolder.follow(&start, scenario.words.iter().map(|word| &word[..]).collect())?;
     if unfolder.tree.unfoldings.is_empty() {
-        let error = Error::at(&unfolder.deepest, "no run of the model follows the scenario past this point");
+        let error = Error::at(&unfolder.deepest.1, "no run of the model follows the scenario past this point");
         return Err(error.help("a scenario begins in the initial state, and names every input from there on"));
     }
     Ok(unfolder.tree)
 }
 
+/// The cells that steps without an input may change.
+fn own_cells(model: &Model) -> OrderedSet<CellId> {
+    let mut cells = OrderedSet::default();
+    for (id, edge) in model.edges.iter_enumerated().filter(|&(id, _)| model.observed_input(id).is_none()) {
+        cells.extend(model.accesses(id).writes.into_iter().filter(|&cell| model.cells()[cell].is_in_state()));
+        cells.insert(model.processes[edge.process].cell);
+    }
+    cells
+}
+
+/// A node of the tree, and the runs that reach it.
 #[derive(Clone)]
 struct Point {
     node: usize,
@@ -84,16 +67,16 @@ enum Key {
 }
 
 struct Unfolder<'a> {
-    vocabulary: &'a Vocabulary,
+    scenario: &'a Scenario<'a>,
     budget: &'a Budget,
-    span: &'a Span,
-    animation: Animation<'a>,
+    animator: Animator<'a>,
+    own_cells: OrderedSet<CellId>,
     tree: Tree,
-    /// The parts of the name of the point at hand.
+    paths: &'a mut Vec<Vec<Choice>>,
+    /// The labels from the root to the current point, which make its name.
     labels: Vec<String>,
-    /// The deepest piece that was tried, and how many come before it.
-    deepest: Span,
-    deepest_level: usize,
+    /// The depth and the place of the deepest piece that was tried.
+    deepest: (usize, Span),
 }
 
 impl Unfolder<'_> {
@@ -113,9 +96,8 @@ impl Unfolder<'_> {
         let ready = self.ready(point)?;
         for (key, group) in groups {
             let piece = &group[0][0];
-            if self.labels.len() >= self.deepest_level {
-                self.deepest_level = self.labels.len();
-                self.deepest = piece.span().clone();
+            if self.labels.len() >= self.deepest.0 {
+                self.deepest = (self.labels.len(), piece.span().clone());
             }
             match key {
                 Key::Input(input) => self.follow_input(&ready, input, &group)?,
@@ -130,13 +112,15 @@ impl Unfolder<'_> {
     }
 
     fn follow_input(&mut self, ready: &Point, input: ActionId, group: &[&[Piece]]) -> Result<()> {
-        let outcome = self.animation.split_by_tags(&ready.runs, input);
+        let outcome = self.animator.split_by_tags(&ready.runs, input);
         for (tags, runs) in self.solved(outcome, group[0][0].span())? {
             let mut fitting = group.to_vec();
-            fitting.retain(|rest| matches!(&rest[0], Piece::Call(call) if call.tags.allows(&tags)));
+            fitting.retain(|rest| matches!(&rest[0], Piece::Call(call) if call.allows(&tags)));
             if !fitting.is_empty() {
                 let label = self.format_step(input, &tags);
-                let next = self.add(Node::Step { parent: ready.node, input, tags }, runs)?;
+                let all_tags = (0..self.scenario.model.program().tags.len()).map(TagId::from);
+                let tags = all_tags.map(|tag| (tag, tags.contains(&tag))).collect();
+                let next = self.add(Node::Input { parent: ready.node, input, tags }, runs)?;
                 self.follow_as(label, &next, &fitting)?;
             }
         }
@@ -153,22 +137,28 @@ impl Unfolder<'_> {
 
     /// The point after `piece`, however a run gets through it.
     fn pass(&mut self, ready: &Point, piece: &Piece) -> Result<Option<Point>> {
-        let parent = ready.node;
+        let (parent, runs) = (ready.node, &ready.runs);
         let (outcome, node) = match piece {
-            Piece::Call(call) => (self.animation.call(&ready.runs, call), Node::Call { parent, call: call.clone() }),
-            Piece::Goal(goal) => (self.animation.reach(&ready.runs, goal), Node::Goal { parent, goal: goal.clone() }),
-            Piece::Either(either) => return self.pass_either(ready, either),
+            Piece::Call(call) => {
+                let node = Node::Input { parent, input: call.input, tags: call.tags.clone() };
+                (self.animator.after_input(runs, call.input, &call.tags), node)
+            }
+            Piece::Goal(goal) => {
+                let node = Node::Goal { parent, goal: goal.clone() };
+                (self.animator.satisfying(runs, &goal.condition, self.scenario.cells), node)
+            }
+            Piece::Either(either) => return self.pass_either(ready, &either.words),
         };
         self.solved(outcome, piece.span())?.map(|runs| self.add(node, runs)).transpose()
     }
 
-    fn pass_either(&mut self, ready: &Point, either: &Either) -> Result<Option<Point>> {
+    fn pass_either(&mut self, ready: &Point, words: &[Word]) -> Result<Option<Point>> {
         let mut ends = Vec::new();
-        for word in &either.words {
+        for word in words {
             ends.extend(self.pass_word(ready, word)?);
         }
         let node = Node::Join(ends.iter().map(|end| end.node).collect());
-        let runs = ends.into_iter().map(|end| end.runs).reduce(|first, second| self.animation.united(first, second));
+        let runs = ends.into_iter().map(|end| end.runs).reduce(|first, second| self.animator.merged(first, second));
         runs.map(|runs| self.add(node, runs)).transpose()
     }
 
@@ -185,15 +175,15 @@ impl Unfolder<'_> {
 
     /// The system may take steps of its own between any two pieces.
     fn ready(&mut self, point: &Point) -> Result<Point> {
-        let outcome = self.animation.with_own_steps(&point.runs);
-        Ok(Point { node: point.node, runs: self.solved(outcome, self.span)? })
+        let outcome = self.animator.after_own_steps(&point.runs, &self.own_cells);
+        Ok(Point { node: point.node, runs: self.solved(outcome, self.scenario.span)? })
     }
 
     fn add(&mut self, node: Node, runs: Runs) -> Result<Point> {
         if self.tree.nodes.len() >= limits::SCENARIO_POINTS {
             let limit = grouped(limits::SCENARIO_POINTS);
             let message = format!("this scenario unfolds into more than {limit} steps, which is the limit");
-            return Err(Error::at(self.span, message));
+            return Err(Error::at(self.scenario.span, message));
         }
         self.tree.nodes.push(node);
         Ok(Point { node: self.tree.nodes.len() - 1, runs })
@@ -201,28 +191,33 @@ impl Unfolder<'_> {
 
     fn add_unfolding(&mut self, point: &Point) -> Result<()> {
         if self.tree.unfoldings.len() >= limits::UNFOLDINGS {
-            return Err(pattern::too_many_unfoldings(self.span, &format!("more than {}", grouped(limits::UNFOLDINGS))));
+            return Err(scenario::too_many_unfoldings(
+                self.scenario.span,
+                &format!("more than {}", grouped(limits::UNFOLDINGS)),
+            ));
         }
         self.tree.unfoldings.insert(name(&self.labels), point.node);
-        let outcome = self.animation.example(&point.runs);
-        let path = self.solved(outcome, self.span)?;
-        self.tree.paths.extend(path);
+        let outcome = self.animator.example(&point.runs);
+        let path = self.solved(outcome, self.scenario.span)?;
+        self.paths.extend(path);
         Ok(())
     }
 
-    /// Half a list of unfoldings would give a wrong denominator, so a limit is an error here.
-    fn solved<T>(&self, outcome: Result<T, TooHard>, span: &Span) -> Result<T> {
-        if let Some(cut) = self.budget.cut(self.animation.bytes()) {
+    /// Checks the budget, and restates the animator's limits as errors at `span`.
+    fn solved<T>(&self, outcome: Result<T>, span: &Span) -> Result<T> {
+        if let Some(cut) = self.budget.cut(self.animator.bytes()) {
             let found = grouped(self.tree.unfoldings.len());
             let message = format!("{cut} while unfolding this scenario, with {found} found so far");
-            return Err(Error::at(self.span, message));
+            let kind = if cut == Cut::Interrupted { ErrorKind::Interrupted } else { ErrorKind::Limit };
+            return Err(Error::at(self.scenario.span, message).with_kind(kind));
         }
-        outcome.map_err(|TooHard| Error::at(span, "the solver cannot tell which ways the model can go here"))
+        let message = "the solver cannot tell which ways the model can go here";
+        outcome.map_err(|error| Error::at(span, message).with_kind(error.kind()))
     }
 
     /// `verify_pin[ok]`.
     fn format_step(&self, input: ActionId, tags: &[TagId]) -> String {
-        let program = self.vocabulary.model.program();
+        let program = self.scenario.model.program();
         let names: Vec<&str> =
             tags.iter().filter_map(|tag| program.tags.get_index(tag.index())).map(|(name, _)| name.as_str()).collect();
         let input = &program.actions[input].name;

@@ -5,22 +5,22 @@ use crate::base::stop::Budget;
 use crate::base::{Map, OrderedMap, OrderedSet};
 use crate::criteria::Observer;
 use crate::criteria::replay::{Path, Replay, Replayer};
-use crate::criteria::symbolic::SymbolicObserver;
+use crate::criteria::symbolic::{Covers, SymbolicObserver};
 use crate::criteria::tokens::ItemId;
-use crate::engines::symbolic::hunt::{Hunter, Objective, Stage};
+use crate::engines::symbolic::bmc::{BoundedChecker, Objective};
 use crate::engines::symbolic::induction::{Proof, Prover};
-use crate::engines::symbolic::is_within_reach;
-use crate::engines::symbolic::samples::samples;
-use crate::engines::symbolic::simplify::simplify;
+use crate::engines::symbolic::is_encodable;
+use crate::engines::symbolic::minimise::minimise;
+use crate::engines::symbolic::simulation::reachable_positions;
 use crate::semantics::Semantics;
 use crate::semantics::step::Choice;
 use crate::semantics::symbolic::frame::{self, Frame};
 use crate::semantics::symbolic::terms::{Term, Terms};
 
-/// The effort, in propagations of the SAT solver, that may pass without a catch. It is a second or two.
-const PATIENCE: u64 = 12_000_000;
-/// Where only errors are left to look for.
-const PATIENCE_FOR_ERRORS: u64 = 3_000_000;
+/// What may be spent without finding another witness. It takes a second or two.
+const MAX_IDLE_PROPAGATIONS: u64 = 12_000_000;
+/// What may be spent on looking for model errors, once the items are done.
+const MAX_PROPAGATIONS_FOR_ERRORS: u64 = 3_000_000;
 
 #[derive(Default)]
 pub struct Findings {
@@ -58,7 +58,7 @@ pub fn settle(
     budget: &Budget,
     findings: &mut Findings,
 ) -> Result<()> {
-    if !is_within_reach(semantics) {
+    if !is_encodable(semantics) {
         return Ok(());
     }
     let observer_for = |open: &OrderedSet<ItemId>| SymbolicObserver::new(observer, |item| open.contains(&item));
@@ -75,19 +75,19 @@ pub fn settle(
     let mut prover = Prover::new(semantics, &proving, budget);
     prove(&mut prover, &mut open, findings);
     if !open.is_empty() || !findings.excludes_errors() {
-        prover.find_invariants(&samples(&mut replayer, known, budget)?, &[]);
+        prover.find_invariants(&reachable_positions(&mut replayer, known, budget)?, &[]);
         prove(&mut prover, &mut open, findings);
     }
 
-    let hunting = observer_for(&open).unwrap_or(proving);
-    let mut hunter = Hunter::new(replayer, &hunting, budget)?;
+    let searching = observer_for(&open).unwrap_or(proving);
+    let mut checker = BoundedChecker::new(replayer, &searching, budget)?;
     for path in known {
-        hunter.add_probe(path.clone())?;
+        checker.start_after(path.clone())?;
     }
-    let mut objective = Targets { semantics, open, findings, sought: Sought::Items };
-    hunter.hunt(&mut objective, PATIENCE)?;
-    objective.sought = Sought::Errors;
-    hunter.hunt(&mut objective, PATIENCE_FOR_ERRORS)
+    let mut objective = Unsettled { semantics, open, findings, seeks_errors: false };
+    checker.search(&mut objective, MAX_IDLE_PROPAGATIONS)?;
+    objective.seeks_errors = true;
+    checker.search(&mut objective, MAX_PROPAGATIONS_FOR_ERRORS)
 }
 
 fn prove(prover: &mut Prover, open: &mut OrderedSet<ItemId>, findings: &mut Findings) {
@@ -101,60 +101,38 @@ fn prove(prover: &mut Prover, open: &mut OrderedSet<ItemId>, findings: &mut Find
     open.retain(|item| !findings.proofs.contains_key(item));
 }
 
-/// What the solver is asked for. A path that it gives may bring the other kind too, and then that counts as well.
-enum Sought {
-    Items,
-    Errors,
-}
-
-struct Targets<'a> {
+/// The open items, and the model errors that no proof has excluded.
+struct Unsettled<'a> {
     semantics: &'a Semantics,
     open: OrderedSet<ItemId>,
     findings: &'a mut Findings,
-    sought: Sought,
+    /// Whether the solver is asked for errors or for items. Replaying a witness of either may reveal both.
+    seeks_errors: bool,
 }
 
-impl Targets<'_> {
-    fn covering(&self, terms: &mut Terms, stage: &Stage) -> Vec<Term> {
-        let covers = stage.covers.iter().filter(|(item, _)| self.open.contains(*item));
-        covers.map(|(_, &covers)| terms.and(stage.frame.is_step, covers)).collect()
+impl Objective for Unsettled<'_> {
+    fn is_met(&self) -> bool {
+        if self.seeks_errors { self.findings.excludes_errors() } else { self.open.is_empty() }
     }
 
-    fn erring(&self, terms: &mut Terms, frame: &Frame) -> Vec<Term> {
+    fn conditions(&self, terms: &mut Terms, frame: &Frame, covers: &Covers) -> Vec<Term> {
+        if !self.seeks_errors {
+            let open = covers.iter().filter(|(item, _)| self.open.contains(*item));
+            return open.map(|(_, &covers)| terms.and(frame.is_step, covers)).collect();
+        }
         let is_kept = frame::check_invariant(terms, self.semantics, &frame.after).holds;
         let breaks_invariant = (!self.findings.invariant_is_proved).then(|| terms.and_not(frame.is_step, is_kept));
-
-        let mut errors = Vec::new();
-        if !self.findings.faults_are_excluded {
-            // A loop that runs for long may be one that never ends; the replay tells.
-            errors.extend([frame.has_error, frame.is_unfollowed(terms)]);
-        }
-        errors.extend(breaks_invariant);
-        errors
-    }
-}
-
-impl Objective for Targets<'_> {
-    fn is_all_caught(&self) -> bool {
-        match self.sought {
-            Sought::Items => self.open.is_empty(),
-            Sought::Errors => self.findings.excludes_errors(),
-        }
+        // A loop that exceeds the unwinding bound may be endless, which the replay finds out.
+        let faults = (!self.findings.faults_are_excluded).then(|| [frame.has_error, frame.is_unfollowed(terms)]);
+        faults.into_iter().flatten().chain(breaks_invariant).collect()
     }
 
-    fn wanted(&self, terms: &mut Terms, stage: &Stage) -> Vec<Term> {
-        match self.sought {
-            Sought::Items => self.covering(terms, stage),
-            Sought::Errors => self.erring(terms, &stage.frame),
-        }
-    }
-
-    fn catch(&mut self, replayer: &mut Replayer, path: Path) -> Result<Option<Path>> {
+    fn accept(&mut self, replayer: &mut Replayer, path: Path) -> Result<Option<Path>> {
         let replay = match replayer.replay(&path) {
             Ok(Some(replay)) => replay,
             Ok(None) => return Ok(None),
             Err(error) => {
-                let shortened = simplify(replayer, path, |replay| replay.is_err());
+                let shortened = minimise(replayer, path, |replay| replay.is_err());
                 return Err(replayer.replay(&shortened).err().unwrap_or(error));
             }
         };
@@ -165,7 +143,7 @@ impl Objective for Targets<'_> {
         }
 
         let covers_all = |replay: &Replay| gained.iter().all(|&item| replay.covers(item));
-        let path = simplify(replayer, path, |replay| matches!(replay, Ok(Some(replay)) if covers_all(&replay)));
+        let path = minimise(replayer, path, |replay| matches!(replay, Ok(Some(replay)) if covers_all(&replay)));
         self.findings.add_path(&path, &replayer.follow(&path)?, &mut self.open);
         Ok(Some(path))
     }

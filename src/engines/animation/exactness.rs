@@ -15,8 +15,8 @@ use crate::model::{Edge, EdgeId, LocationId};
 use crate::semantics::clocks::values::ClockValues;
 use crate::semantics::step::Step;
 use crate::semantics::stepper::{Source, has_one_class};
-use crate::semantics::symbolic::frame::{Frame, Values};
-use crate::semantics::symbolic::terms::{Assignment, Term};
+use crate::semantics::symbolic::frame::Frame;
+use crate::semantics::symbolic::terms::{Assignment, Term, Values};
 
 /// An edge with no more valuations than this has each looked at.
 const FEW_VALUATIONS: u64 = 64;
@@ -30,7 +30,7 @@ impl<'a> Animator<'a> {
         let leader = &model.edges[leader];
         let is_broadcast = leader.sync.as_ref().is_some_and(|sync| sync.broadcast);
         if model.priorities.is_some() || is_broadcast {
-            deciding.extend(frame.firing_channels());
+            deciding.extend(frame.possible_candidates().map(|candidate| candidate.channel));
             for location in self.locations(&frame.before) {
                 for &edge in model.locations[location].leaving.iter().filter(|&&edge| model.edges[edge].can_preempt) {
                     deciding.extend(self.enabling_terms(&frame.before, edge, constraints)?);

@@ -5,52 +5,46 @@ use super::sides::{Side, Sides};
 use crate::base::error::Result;
 use crate::base::stop::Budget;
 use crate::criteria::replay::{Path, Replay, Replayer};
-use crate::criteria::symbolic::SymbolicObserver;
+use crate::criteria::symbolic::{Covers, SymbolicObserver};
 use crate::engines::sat::decider::{Answer, Decider, Towards};
-use crate::engines::symbolic::hunt::{Hunter, Objective, Stage};
+use crate::engines::symbolic::bmc::{BoundedChecker, Objective};
 use crate::engines::symbolic::induction::Prover;
-use crate::engines::symbolic::samples::samples;
-use crate::engines::symbolic::simplify::simplify;
+use crate::engines::symbolic::minimise::minimise;
+use crate::engines::symbolic::simulation::reachable_positions;
 use crate::model::lang::types::Interval;
-use crate::model::{EdgeId, Model};
-use crate::semantics::Semantics;
 use crate::semantics::step::Choice;
-use crate::semantics::symbolic::frame::{self, Frame, Picks, Values};
-use crate::semantics::symbolic::terms::{FIRST_EPOCH, Term, Terms};
+use crate::semantics::symbolic::frame::{self, Frame};
+use crate::semantics::symbolic::terms::{Term, Terms};
 
-/// The effort, in propagations of the SAT solver, that may pass without a catch.
-const PATIENCE: u64 = 6_000_000;
-/// For each round of closing in.
-const SHORT_PATIENCE: u64 = 400_000;
+/// What the search for the limits may spend without progress.
+const MAX_IDLE_PROPAGATIONS: u64 = 6_000_000;
+/// The same for one round of bisection.
+const MAX_IDLE_PROPAGATIONS_PER_ROUND: u64 = 400_000;
 
-pub struct Solver<'a> {
-    hunter: Hunter<'a>,
+pub struct Optimiser<'a> {
+    checker: BoundedChecker<'a>,
     prover: Prover<'a>,
     budget: &'a Budget,
-    has_invariants: bool,
 }
 
-impl<'a> Solver<'a> {
+impl<'a> Optimiser<'a> {
     pub fn new(replayer: Replayer<'a>, observer: &'a SymbolicObserver, budget: &'a Budget) -> Result<Self> {
         let prover = Prover::new(replayer.semantics, observer, budget);
-        Ok(Solver { hunter: Hunter::new(replayer, observer, budget)?, prover, budget, has_invariants: false })
+        Ok(Optimiser { checker: BoundedChecker::new(replayer, observer, budget)?, prover, budget })
     }
 
     /// Bounds each open side, and hunts for the bound. Where it finds no path, it closes in from the best sum reached.
-    pub fn approach(&mut self, sides: &mut Sides) -> Result<()> {
-        if !std::mem::replace(&mut self.has_invariants, true) {
-            self.find_invariants(sides, &[])?;
-        }
-        let mut pursuit = Pursuit { sides, budget: self.budget, aims: Vec::new() };
-        pursuit.tighten_limits(&mut self.prover);
-        for side in 0..pursuit.sides.all.len() {
-            if pursuit.sides.all[side].is_of_variables() {
-                pursuit.push_arguments(&mut self.hunter.replayer, side)?;
+    pub fn optimise(&mut self, sides: &mut Sides) -> Result<()> {
+        let mut objective = TargetSums { sides, budget: self.budget, targets: Vec::new() };
+        objective.tighten_limits(&mut self.prover);
+        for side in 0..objective.sides.all.len() {
+            if objective.sides.all[side].is_of_variables() {
+                objective.push_arguments(&mut self.checker.replayer, side)?;
             }
         }
-        pursuit.aim(|side| side.limit.filter(|_| !side.is_settled()));
-        self.hunter.hunt(&mut pursuit, PATIENCE)?;
-        pursuit.close_in(&mut self.hunter)
+        objective.set_targets(|side| side.limit.filter(|_| !side.is_settled()));
+        self.checker.search(&mut objective, MAX_IDLE_PROPAGATIONS)?;
+        objective.bisect(&mut self.checker)
     }
 
     /// Tries to prove that no sum of variables lies beyond those that were reached.
@@ -58,30 +52,30 @@ impl<'a> Solver<'a> {
         if sides.all.iter().all(Side::is_settled) {
             return Ok(());
         }
-        let mut pursuit = Pursuit { sides, budget: self.budget, aims: Vec::new() };
-        let hints = pursuit.beyond_what_is_reached(&mut self.prover);
-        self.find_invariants(pursuit.sides, &hints)?;
-        pursuit.tighten_limits(&mut self.prover);
+        let mut objective = TargetSums { sides, budget: self.budget, targets: Vec::new() };
+        let hints = objective.beyond_what_is_reached(&mut self.prover);
+        self.find_invariants(objective.sides, &hints)?;
+        objective.tighten_limits(&mut self.prover);
         Ok(())
     }
 
-    fn find_invariants(&mut self, sides: &Sides, hints: &[Term]) -> Result<()> {
-        let samples = samples(&mut self.hunter.replayer, &sides.known_paths(), self.budget)?;
+    pub fn find_invariants(&mut self, sides: &Sides, hints: &[Term]) -> Result<()> {
+        let samples = reachable_positions(&mut self.checker.replayer, &sides.known_paths(), self.budget)?;
         self.prover.find_invariants(&samples, hints);
         Ok(())
     }
 }
 
-struct Pursuit<'p, 'a> {
+struct TargetSums<'p, 'a> {
     sides: &'p mut Sides<'a>,
     budget: &'p Budget,
     /// For each side, the sum that the hunt under way looks for.
-    aims: Vec<Option<i64>>,
+    targets: Vec<Option<i64>>,
 }
 
-impl Pursuit<'_, '_> {
-    fn aim(&mut self, sum: impl Fn(&Side) -> Option<i64>) {
-        self.aims = self.sides.all.iter().map(sum).collect();
+impl TargetSums<'_, '_> {
+    fn set_targets(&mut self, sum: impl Fn(&Side) -> Option<i64>) {
+        self.targets = self.sides.all.iter().map(sum).collect();
     }
 
     /// Bounds each open side's sum under the proved invariants.
@@ -91,7 +85,7 @@ impl Pursuit<'_, '_> {
             if self.budget.cut(terms.bytes()).is_some() {
                 break;
             }
-            let frame = frame_taking(terms, semantics, prover.frame.before.clone(), side.way.edge);
+            let frame = Frame::with_edge(terms, semantics, &prover.frame.before, side.way.edge);
             let measure = measures::of_frame(terms, semantics, &frame, side.way);
             let (counts, sum) = side.objective(terms, measure);
             let is_unfollowed = frame.is_unfollowed(terms);
@@ -122,20 +116,21 @@ impl Pursuit<'_, '_> {
     }
 
     /// Bisects, for all sides at once, between the best sum reached and the nearest that a hunt has missed.
-    fn close_in(&mut self, hunter: &mut Hunter) -> Result<()> {
+    fn bisect(&mut self, checker: &mut BoundedChecker) -> Result<()> {
         // A side that has reached nothing yet is content with any sum.
         let any_sum = |side: &Side| Interval::INT.low * side.towards.sign();
-        self.aim(|side| (side.limit.is_some() && side.reached_sum().is_none()).then(|| any_sum(side)));
-        hunter.hunt(self, PATIENCE / 2)?;
+        self.set_targets(|side| (side.limit.is_some() && side.reached_sum().is_none()).then(|| any_sum(side)));
+        checker.search(self, MAX_IDLE_PROPAGATIONS / 2)?;
 
         let mut missed: Vec<Option<i64>> = self.sides.all.iter().map(|side| side.limit).collect();
         while self.budget.cut(0).is_none() {
-            self.aims = self.sides.all.iter().zip(&missed).map(|(side, &missed)| halfway_to(side, missed?)).collect();
-            if self.is_all_caught() {
+            self.targets =
+                self.sides.all.iter().zip(&missed).map(|(side, &missed)| halfway_to(side, missed?)).collect();
+            if self.is_met() {
                 break;
             }
-            hunter.hunt(self, SHORT_PATIENCE)?;
-            for (missed, unmet) in missed.iter_mut().zip(&self.aims) {
+            checker.search(self, MAX_IDLE_PROPAGATIONS_PER_ROUND)?;
+            for (missed, unmet) in missed.iter_mut().zip(&self.targets) {
                 *missed = unmet.or(*missed);
             }
         }
@@ -149,13 +144,13 @@ impl Pursuit<'_, '_> {
         if measures::summed_arguments(&semantics.model, way.edge).is_empty() || self.budget.cut(0).is_some() {
             return Ok(());
         }
-        let Some([approach @ .., _]) = side.path().map(Vec::as_slice) else { return Ok(()) };
-        let approach = approach.to_vec();
-        let Some(position) = replayer.end_of(&approach)? else { return Ok(()) };
+        let Some([prefix @ .., _]) = side.path().map(Vec::as_slice) else { return Ok(()) };
+        let prefix = prefix.to_vec();
+        let Some(position) = replayer.end_of(&prefix)? else { return Ok(()) };
 
         let terms = &mut Terms::default();
         let before = frame::known_values(terms, semantics, &position.state);
-        let frame = frame_taking(terms, semantics, before, way.edge);
+        let frame = Frame::with_edge(terms, semantics, &before, way.edge);
         let measure = measures::of_frame(terms, semantics, &frame, way);
 
         let mut decider = Decider::new(self.budget);
@@ -163,7 +158,7 @@ impl Pursuit<'_, '_> {
         for towards in Towards::BOTH {
             let mut best = decider.optimise(terms, &[measure.is_taken], measure.arguments, towards, solution.clone());
             let last = frame.choice(terms, semantics, &mut best.solution);
-            self.note_path(replayer, &[&approach[..], &[last]].concat())?;
+            self.note_path(replayer, &[&prefix[..], &[last]].concat())?;
         }
         Ok(())
     }
@@ -189,13 +184,13 @@ impl Pursuit<'_, '_> {
     }
 
     /// Tells whether there were any.
-    fn drop_met_aims(&mut self) -> bool {
+    fn drop_met_targets(&mut self) -> bool {
         let mut has_dropped = false;
-        for (side, aim) in self.sides.all.iter().zip(&mut self.aims) {
-            if let (Some(wanted), Some(reached)) = (*aim, side.reached_sum())
+        for (side, target) in self.sides.all.iter().zip(&mut self.targets) {
+            if let (Some(wanted), Some(reached)) = (*target, side.reached_sum())
                 && !side.towards.is_beyond(wanted, reached)
             {
-                *aim = None;
+                *target = None;
                 has_dropped = true;
             }
         }
@@ -203,33 +198,33 @@ impl Pursuit<'_, '_> {
     }
 }
 
-impl Objective for Pursuit<'_, '_> {
-    fn is_all_caught(&self) -> bool {
-        self.aims.iter().all(Option::is_none)
+impl Objective for TargetSums<'_, '_> {
+    fn is_met(&self) -> bool {
+        self.targets.iter().all(Option::is_none)
     }
 
-    fn wanted(&self, terms: &mut Terms, stage: &Stage) -> Vec<Term> {
+    fn conditions(&self, terms: &mut Terms, frame: &Frame, _covers: &Covers) -> Vec<Term> {
         let mut wanted = Vec::new();
-        for (side, &aim) in self.sides.all.iter().zip(&self.aims) {
-            let Some(aim) = aim else { continue };
-            let measure = measures::of_frame(terms, self.sides.semantics, &stage.frame, side.way);
+        for (side, &target) in self.sides.all.iter().zip(&self.targets) {
+            let Some(target) = target else { continue };
+            let measure = measures::of_frame(terms, self.sides.semantics, frame, side.way);
             let (counts, sum) = side.objective(terms, measure);
-            let is_far_enough = side.towards.reaches(terms, sum, aim);
+            let is_far_enough = side.towards.reaches(terms, sum, target);
             wanted.push(terms.and(counts, is_far_enough));
         }
         wanted
     }
 
-    fn catch(&mut self, replayer: &mut Replayer, path: Path) -> Result<Option<Path>> {
+    fn accept(&mut self, replayer: &mut Replayer, path: Path) -> Result<Option<Path>> {
         let Some(replay) = replayer.replay(&path)? else { return Ok(None) };
         let sums = self.last_sums(&replay);
         let path =
-            simplify(replayer, path, |replay| matches!(replay, Ok(Some(replay)) if self.last_sums(&replay) == sums));
+            minimise(replayer, path, |replay| matches!(replay, Ok(Some(replay)) if self.last_sums(&replay) == sums));
 
         for side in self.note_path(replayer, &path)? {
             self.push_arguments(replayer, side)?;
         }
-        Ok(self.drop_met_aims().then_some(path))
+        Ok(self.drop_met_targets().then_some(path))
     }
 }
 
@@ -238,27 +233,4 @@ fn halfway_to(side: &Side, missed: i64) -> Option<i64> {
     let reached = side.reached_sum()?;
     let untried = missed - side.towards.sign();
     side.towards.is_beyond(untried, reached).then(|| side.towards.halfway(reached, untried))
-}
-
-fn frame_taking(terms: &mut Terms, semantics: &Semantics, before: Values, edge: EdgeId) -> Frame {
-    Frame::new(terms, semantics, before, FIRST_EPOCH, &Taking { model: &semantics.model, edge })
-}
-
-/// The steps that take one edge.
-struct Taking<'a> {
-    model: &'a Model,
-    edge: EdgeId,
-}
-
-impl Picks for Taking<'_> {
-    fn fires(&self, other: EdgeId) -> Option<bool> {
-        let synchronises = |edge: EdgeId| self.model.edges[edge].sync.is_some();
-        if other == self.edge {
-            Some(true)
-        } else if synchronises(self.edge) && synchronises(other) {
-            None
-        } else {
-            Some(false)
-        }
-    }
 }

@@ -19,13 +19,13 @@ use crate::semantics::effects::Effect;
 use crate::semantics::symbolic::frame::{self, Frame};
 use crate::semantics::symbolic::terms::{Assignment, Meaning, Node, Term, Terms};
 
-const MOST_ATOMS: usize = 2_000;
+const MAX_ATOMS: usize = 2_000;
 /// The first atoms, of which every two are tried together.
-const MOST_PAIRED: usize = 160;
+const MAX_PAIRED_ATOMS: usize = 160;
 /// A number with no more values than this has an atom for each.
-const FEW_VALUES: u64 = 8;
+const MAX_ENUMERATED_VALUES: u64 = 8;
 
-pub struct Guesser<'a> {
+pub struct Generator<'a> {
     pub terms: &'a mut Terms,
     pub semantics: &'a Semantics,
     /// From any state.
@@ -50,27 +50,27 @@ impl Literal {
     }
 }
 
-impl Guesser<'_> {
+impl Generator<'_> {
     /// `hints` are more atoms.
-    pub fn guesses(&mut self, hints: &[Term]) -> Vec<Term> {
+    pub fn candidates(&mut self, hints: &[Term]) -> Vec<Term> {
         let atoms = self.atoms(hints);
-        let wholes = self.whole_guesses();
-        let mut truths = self.truths(&[&atoms[..], &wholes[..]].concat());
-        let truths_of_wholes = truths.split_off(atoms.len());
+        let compounds = self.compound_candidates();
+        let mut truths = self.truths(&[&atoms[..], &compounds[..]].concat());
+        let truths_of_compounds = truths.split_off(atoms.len());
 
-        let unrefuted = wholes.into_iter().zip(truths_of_wholes).filter(|(_, truth)| truth.all());
-        let mut guesses: Vec<Term> = unrefuted.map(|(whole, _)| whole).collect();
+        let unrefuted = compounds.into_iter().zip(truths_of_compounds).filter(|(_, truth)| truth.all());
+        let mut candidates: Vec<Term> = unrefuted.map(|(compound, _)| compound).collect();
 
         let literals = self.literals(atoms, truths);
-        guesses.extend(literals.iter().filter(|literal| literal.truth.all()).map(|literal| literal.term));
+        candidates.extend(literals.iter().filter(|literal| literal.truth.all()).map(|literal| literal.term));
 
-        let paired = &literals[..literals.len().min(2 * MOST_PAIRED)];
+        let paired = &literals[..literals.len().min(2 * MAX_PAIRED_ATOMS)];
         for (position, first) in paired.iter().enumerate() {
             for second in paired[..position].iter().filter(|second| first.pairs_with(second)) {
-                guesses.push(self.terms.or(first.term, second.term));
+                candidates.push(self.terms.or(first.term, second.term));
             }
         }
-        guesses
+        candidates
     }
 
     fn atoms(&mut self, hints: &[Term]) -> Vec<Term> {
@@ -80,7 +80,7 @@ impl Guesser<'_> {
         for (id, cell) in self.semantics.model.cells().iter_enumerated().filter(|(_, cell)| cell.is_in_state()) {
             atoms.extend(self.atoms_of_cell(id, cell));
         }
-        atoms.into_iter().filter(|&atom| self.terms.as_constant(atom).is_none()).take(MOST_ATOMS).collect()
+        atoms.into_iter().filter(|&atom| self.terms.as_constant(atom).is_none()).take(MAX_ATOMS).collect()
     }
 
     fn made_total(&mut self, conditions: impl IntoIterator<Item = Term>) -> Vec<Term> {
@@ -133,10 +133,12 @@ impl Guesser<'_> {
                 let bits: Vec<Term> = member.values().map(|own| self.terms.constant(own - member.set_base())).collect();
                 bits.into_iter().map(|bit| self.terms.binary(Binary::MemberOf, bit, value)).collect()
             }
-            Type::Int(_) if cell.role == Role::Variable && cell.ty.count() > FEW_VALUES => self.bounds_and_parity(id),
+            Type::Int(_) if cell.role == Role::Variable && cell.ty.count() > MAX_ENUMERATED_VALUES => {
+                self.bounds_and_parity(id)
+            }
             ty => {
                 // Of two values, one is the negation of the other.
-                let values = ty.values().skip(usize::from(ty.count() == 2)).take(MOST_ATOMS);
+                let values = ty.values().skip(usize::from(ty.count() == 2)).take(MAX_ATOMS);
                 values.map(|own| self.terms.equals(value, own)).collect()
             }
         }
@@ -163,19 +165,19 @@ impl Guesser<'_> {
 
     /// Each part of the model's invariant, and that a guard's conditions on the state never hold, with its location
     /// and without.
-    fn whole_guesses(&mut self) -> Vec<Term> {
+    fn compound_candidates(&mut self) -> Vec<Term> {
         let invariant = frame::check_invariant(self.terms, self.semantics, &self.frame.before).holds;
-        let mut guesses: OrderedSet<Term> = self.terms.conjuncts(invariant).into_iter().collect();
-        for candidate in &self.frame.candidates {
-            let mut parts = self.terms.conjuncts(candidate.enabled);
+        let mut candidates: OrderedSet<Term> = self.terms.conjuncts(invariant).into_iter().collect();
+        for edge in &self.frame.candidates {
+            let mut parts = self.terms.conjuncts(edge.enabled);
             parts.retain(|&part| self.is_of_state(part));
             // The location comes first.
             for skipped in 0..parts.len().min(2) {
                 let holds = self.terms.all(parts[skipped..].iter().copied());
-                guesses.insert(self.terms.not(holds));
+                candidates.insert(self.terms.not(holds));
             }
         }
-        self.made_total(guesses)
+        self.made_total(candidates)
     }
 
     fn is_of_state(&self, term: Term) -> bool {

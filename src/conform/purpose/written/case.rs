@@ -6,12 +6,13 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map as Object, Number, Value};
 
+use super::label;
 use crate::base::error::{Error, Result};
 use crate::base::json_file::{cause_of, place_of};
 use crate::base::source::{SourceFile, Span};
 use crate::base::{OrderedMap, Set, files};
 use crate::conform::monitor::outcome::Verdict;
-use crate::criteria::label::{self, Pattern};
+use crate::criteria::label::Pattern;
 use crate::formats::aut;
 use crate::model::Model;
 use crate::model::lang::program::Direction;

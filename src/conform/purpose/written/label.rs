@@ -1,0 +1,88 @@
+//! An input or output as an `.aut` label spells it: `money(2)?`, `!drink(_)`, `prompt`.
+
+use serde_json::Value;
+
+use crate::base::counted;
+use crate::base::error::{Error, Result};
+use crate::base::source::Span;
+use crate::criteria::label::Pattern;
+use crate::formats::aut::Transition;
+use crate::formats::trace::spelling::LetterCase;
+use crate::formats::trace::values;
+use crate::model::Model;
+use crate::model::lang::program::{ActionId, CellId, Direction};
+
+/// The label without its `?` or `!`, and the directions that it can have.
+pub fn unmarked(label: &str) -> (&str, &'static [Direction]) {
+    let without = |mark: char| label.strip_suffix(mark).or_else(|| label.strip_prefix(mark)).map(str::trim);
+    match (without('?'), without('!')) {
+        (Some(input), _) if !label.ends_with('!') => (input, &[Direction::Input]),
+        (_, Some(output)) => (output, &[Direction::Output]),
+        _ => (label, &[Direction::Input, Direction::Output]),
+    }
+}
+
+/// The actions that `label` names: none, one, or an input and an output of the same name.
+pub fn patterns(model: &Model, label: &str, span: &Span) -> Result<Vec<Pattern>> {
+    let (text, directions) = unmarked(label);
+    let named = |name: &str| -> Vec<ActionId> {
+        directions.iter().filter_map(|&direction| model.program().action_named(direction, name)).collect()
+    };
+    // Names from DOT and `.aut` models are kept whole, brackets and all.
+    let whole = named(text);
+    match text.strip_suffix(')').and_then(|text| text.split_once('(')) {
+        Some((name, list)) if whole.is_empty() => {
+            named(name.trim()).into_iter().map(|action| with_arguments(model, action, list, span)).collect()
+        }
+        _ => Ok(whole.into_iter().map(|action| Pattern::any(model, action)).collect()),
+    }
+}
+
+/// The state that a transition with a label such as `ACCEPT` or `PASS` marks.
+pub fn marked_state(Transition { source, label, target, span }: &Transition) -> Result<&str> {
+    if source.text != target.text {
+        return Err(Error::at(span, format!("{label} marks a state, so it must lead back to the same one")));
+    }
+    Ok(&source.text)
+}
+
+/// The error for a label that names no action.
+pub fn unknown(model: &Model, label: &str, span: &Span) -> Error {
+    let (text, directions) = unmarked(label);
+    let known = directions.iter().flat_map(|&direction| model.program().action_names(direction));
+    let noun = if let [only] = directions { only.noun() } else { "action" };
+    Error::unknown(span, noun, text.split('(').next().unwrap_or(text), known)
+}
+
+fn with_arguments(model: &Model, action: ActionId, list: &str, span: &Span) -> Result<Pattern> {
+    let declared = &model.program().actions[action];
+    let written = split_arguments(list);
+    if written.len() != declared.parameters.len() {
+        let expected = counted(declared.parameters.len(), "argument");
+        return Err(Error::at(span, format!("`{}` has {expected}", declared.name)).help("`_` stands for any value"));
+    }
+    let mut arguments = Vec::new();
+    for (&cell, text) in declared.parameters.iter().zip(written) {
+        let is_open = matches!(text, "_" | "*" | ".*");
+        arguments.push(if is_open { None } else { Some(argument(model, cell, &text.into(), span)?) });
+    }
+    Ok(Pattern { action, arguments })
+}
+
+pub fn argument(model: &Model, parameter: CellId, written: &Value, span: &Span) -> Result<i64> {
+    let parameter = &model.cells()[parameter];
+    values::from_json(&parameter.ty, written, LetterCase::Matters).ok_or_else(|| {
+        let found = values::plain_text(written);
+        Error::at(span, format!("expected a value of {} for `{}`, found `{found}`", parameter.ty, parameter.name))
+    })
+}
+
+/// The commas of a set do not part arguments.
+fn split_arguments(list: &str) -> Vec<&str> {
+    let mut depth = 0;
+    let is_separator = |next: char| {
+        depth += i32::from(next == '{') - i32::from(next == '}');
+        next == ',' && depth == 0
+    };
+    list.split(is_separator).map(str::trim).filter(|argument| !argument.is_empty()).collect()
+}

@@ -1,0 +1,42 @@
+//! A criterion as it was read, before it is checked against a model.
+
+use std::sync::Arc;
+
+use super::document::Document;
+use super::facts::Domain;
+use super::label::Transition;
+use crate::base::error::Result;
+use crate::base::source::SourceFile;
+use crate::base::toml_file::TomlFile;
+use crate::model::behaviours::Split;
+
+pub struct Definition {
+    /// The file's stem is the criterion's name.
+    pub file: Arc<SourceFile>,
+    pub body: Body,
+}
+
+pub enum Body {
+    /// An observer file, with rules or a scenario.
+    Document(Document),
+    /// A test purpose that was read from some other format.
+    Purpose(Vec<Transition>),
+}
+
+impl Definition {
+    /// Reads an observer file.
+    pub fn parse(file: Arc<SourceFile>) -> Result<Self> {
+        Ok(Definition { body: Body::Document(TomlFile(file.clone()).parse()?), file })
+    }
+
+    /// The built-in domains over which its parameters range.
+    pub fn domains(&self) -> Vec<Domain> {
+        if let Body::Document(document) = &self.body { document.domains().collect() } else { Vec::new() }
+    }
+
+    /// The ways of splitting edges into behaviours that it asks about. They must be computed before it is compiled.
+    #[allow(dead_code)]
+    pub fn splits(&self) -> impl Iterator<Item = Split> {
+        self.domains().into_iter().filter_map(Domain::split)
+    }
+}
