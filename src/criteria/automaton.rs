@@ -1,9 +1,9 @@
-//! The tables that all criteria share, while they are being read.
+//! The locations and rules of all criteria, while they are being read.
 
 use index_vec::IndexVec;
 
-use super::clause::{Clause, ClauseId, Rule, Spot};
 use super::plan::plan;
+use super::rule::{Disjunct, DisjunctId, Rule, Spot};
 use super::tokens::SpotId;
 use super::vocabulary::Vocabulary;
 use crate::base::error::Result;
@@ -19,27 +19,27 @@ pub struct Automaton<'a> {
     /// The criterion that is being read.
     pub criterion: usize,
     pub spots: IndexVec<SpotId, Spot>,
-    pub clauses: IndexVec<ClauseId, Clause>,
+    pub disjuncts: IndexVec<DisjunctId, Disjunct>,
 }
 
 impl<'a> Automaton<'a> {
-    /// It has only `SpotId::START`.
+    /// An automaton with only the shared `start` location.
     pub fn new(vocabulary: &'a Vocabulary) -> Self {
-        let mut automaton = Automaton { vocabulary, criterion: 0, spots: IndexVec::new(), clauses: IndexVec::new() };
+        let mut automaton = Automaton { vocabulary, criterion: 0, spots: IndexVec::new(), disjuncts: IndexVec::new() };
         let start = automaton.add_spot(START, Vec::new());
         automaton.spots[start].live = true;
         automaton
     }
 
-    /// It does not accept, and becomes live once a rule leaves it.
+    /// Adds a location that does not accept. It becomes live once a rule leaves it.
     pub fn add_spot(&mut self, name: &str, types: Vec<Type>) -> SpotId {
         let (name, criterion) = (name.to_owned(), self.criterion);
-        self.spots.push(Spot { name, criterion, types, accepting: false, live: false, clauses: Vec::new() })
+        self.spots.push(Spot { name, criterion, types, accepting: false, live: false, disjuncts: Vec::new() })
     }
 
     pub fn add_rule(&mut self, rule: &Rule, cells: &Cells) -> Result<()> {
         self.spots[rule.from].live = true;
-        self.clauses.extend(plan(rule, cells, self.vocabulary)?);
+        self.disjuncts.extend(plan(rule, cells, self.vocabulary)?);
         Ok(())
     }
 

@@ -1,36 +1,29 @@
-//! Joins criteria into one observer, and lists the tokens that the model's text allows.
+//! Compiles criteria into one observer, and numbers the tokens that the model's text allows.
 
 use std::sync::Arc;
 
 use index_vec::IndexSlice;
 
 use super::automaton::Automaton;
-use super::census::{self, Census};
-use super::clause::{Clause, ClauseId, Spot};
 use super::definition::Body;
 use super::definition::Definition;
 use super::facts::{Domain, Predicate};
 use super::filter::Filter;
 use super::predicates::Predicates;
+use super::rule::{Disjunct, DisjunctId, Spot};
 use super::scenario::Unfold;
+use super::static_tokens::{self, StaticTokens};
 use super::tokens::{ItemId, LiveId, SpotId, Token, TokenTable};
 use super::vocabulary::Vocabulary;
-use super::{Criterion, LiveLink, Observer, outline, read};
+use super::{Criterion, Observer, read, static_facts};
 use crate::base::error::{Error, Result};
+use crate::model::Model;
 use crate::model::behaviours::Behaviours;
 use crate::model::lang::analysis::Node;
 use crate::model::lang::code::ExprKind;
 use crate::model::lang::program::Role;
-use crate::model::{EdgeId, Model};
 use crate::semantics::Semantics;
 use crate::semantics::effects::Detail;
-
-/// What a token of a census is in the observer's tables.
-#[derive(Clone, Copy)]
-struct Numbers {
-    live: Option<LiveId>,
-    item: Option<ItemId>,
-}
 
 impl Observer {
     /// Compiles the criteria into one observer. `behaviours` must have the splits that the definitions ask about.
@@ -67,15 +60,15 @@ impl Observer {
             });
         }
 
-        let Automaton { mut spots, clauses, .. } = automaton;
+        let Automaton { mut spots, disjuncts, .. } = automaton;
         let mut observer = Observer {
-            detail: needed_detail(&model, &clauses),
-            state_clauses: hand_out_clauses(&clauses, &mut spots),
+            detail: needed_detail(&model, &disjuncts),
+            state_disjuncts: attach_disjuncts(&disjuncts, &mut spots),
             vocabulary,
             cells: checker.program.cells,
             criteria,
             spots,
-            clauses,
+            disjuncts,
             live: TokenTable::default(),
             items: TokenTable::default(),
             known_paths: Vec::new(),
@@ -86,7 +79,7 @@ impl Observer {
         };
         // A purpose takes a turn for each action, even if it asks about none.
         observer.detail.actions |= observer.has_purpose();
-        observer.foresee_tokens();
+        observer.list_tokens();
         Ok(observer)
     }
 
@@ -97,63 +90,61 @@ impl Observer {
             .expect("only a criterion can have an error")
     }
 
-    fn foresee_tokens(&mut self) {
+    fn list_tokens(&mut self) {
         self.live.foreseen.insert(Token::bare(SpotId::START));
-        let facts = outline::possible_facts(&self.vocabulary, self.detail);
+        let facts = static_facts::possible_facts(&self.vocabulary, self.detail);
         for criterion in 0..self.criteria.len() {
-            match facts.as_ref().and_then(|facts| census::take(self, criterion, facts)) {
-                Some(census) => self.adopt(census),
+            match facts.as_ref().and_then(|facts| static_tokens::list(self, criterion, facts)) {
+                Some(found) => self.adopt(found),
                 None => self.criteria[criterion].open = true,
             }
         }
         self.live_links.sort_unstable();
     }
 
-    fn adopt(&mut self, census: Census) {
-        let tokens = census.tokens.into_iter().zip(census.needed_edges);
-        let numbers: Vec<Numbers> = tokens.map(|(token, needed_edge)| self.foresee(token, needed_edge)).collect();
-        for (source, target) in census.links {
-            let Some(source) = numbers[source as usize].live else { continue };
-            let Numbers { live, item } = numbers[target as usize];
-            self.live_links.extend(live.map(|made| LiveLink { made, source }));
-            self.item_links.extend(item.map(|item| (source, item)));
+    /// Numbers the tokens of one criterion as live tokens and as items, and records the links between them.
+    fn adopt(&mut self, found: StaticTokens) {
+        let mut numbers: Vec<(Option<LiveId>, Option<ItemId>)> = Vec::new();
+        for (token, needed_edge) in found.tokens.into_iter().zip(found.needed_edges) {
+            let spot = &self.spots[token.spot];
+            let live = spot.live.then(|| self.live.foreseen.insert_full(token.clone()).0.into());
+            let arguments = || spot.types.iter().zip(&token.arguments).map(|(ty, &value)| ty.format(value)).collect();
+            let is_written = self.vocabulary.are_all_written(&spot.types, &token.arguments);
+            let is_item = spot.accepting && is_written && self.filter.keeps_lazily(arguments);
+            self.needed_edges.extend(is_item.then_some(needed_edge));
+            numbers.push((live, is_item.then(|| self.items.foreseen.insert_full(token).0.into())));
         }
-    }
-
-    fn foresee(&mut self, token: Token, needed_edge: Option<EdgeId>) -> Numbers {
-        let spot = &self.spots[token.spot];
-        let mut numbers = Numbers { live: None, item: None };
-        if spot.live {
-            numbers.live = Some(self.live.foreseen.insert_full(token.clone()).0.into());
+        for (source, target) in found.links {
+            let ((Some(source), _), (live, item)) = (numbers[source as usize], numbers[target as usize]) else {
+                continue;
+            };
+            self.live_links.extend(live.map(|made| (made, source)));
+            self.item_links.extend(item.map(|item| (item, source)));
         }
-        let arguments = || spot.types.iter().zip(&token.arguments).map(|(ty, &value)| ty.format(value)).collect();
-        let is_written = self.vocabulary.are_all_written(&spot.types, &token.arguments);
-        if spot.accepting && is_written && self.filter.keeps_lazily(arguments) {
-            numbers.item = Some(self.items.foreseen.insert_full(token).0.into());
-            self.needed_edges.push(needed_edge);
-        }
-        numbers
     }
 }
 
-/// Gives each clause to the spot that it leaves, but for the state clauses, which it gives back.
-fn hand_out_clauses(clauses: &IndexSlice<ClauseId, [Clause]>, spots: &mut IndexSlice<SpotId, [Spot]>) -> Vec<ClauseId> {
-    let mut state_clauses = Vec::new();
-    for (id, clause) in clauses.iter_enumerated() {
-        let (from, to) = (clause.rule.from, clause.rule.to);
-        if from == SpotId::START && !spots[to].live && !clause.reads_step() {
-            state_clauses.push(id);
+/// Attaches each disjunct to the location that it leaves. Those that read only the state are returned instead.
+fn attach_disjuncts(
+    disjuncts: &IndexSlice<DisjunctId, [Disjunct]>,
+    spots: &mut IndexSlice<SpotId, [Spot]>,
+) -> Vec<DisjunctId> {
+    let mut state_disjuncts = Vec::new();
+    for (id, disjunct) in disjuncts.iter_enumerated() {
+        let (from, to) = (disjunct.rule.from, disjunct.rule.to);
+        if from == SpotId::START && !spots[to].live && !disjunct.reads_step() {
+            state_disjuncts.push(id);
         } else {
-            spots[from].clauses.push(id);
+            spots[from].disjuncts.push(id);
         }
     }
-    state_clauses
+    state_disjuncts
 }
 
-fn needed_detail(model: &Model, clauses: &IndexSlice<ClauseId, [Clause]>) -> Detail {
+fn needed_detail(model: &Model, disjuncts: &IndexSlice<DisjunctId, [Disjunct]>) -> Detail {
     let mut detail = Detail::default();
-    for clause in clauses {
-        Node::Expr(&clause.rule.when).walk(&mut |node| {
+    for disjunct in disjuncts {
+        Node::Expr(&disjunct.rule.when).walk(&mut |node| {
             let Node::Expr(expr) = node else { return };
             match expr.kind {
                 ExprKind::Query(query, _) => Predicate::from_query(query).require(&mut detail),

@@ -1,4 +1,4 @@
-//! What an observer can ask, and tables of the answers.
+//! The predicates that observers can ask, the domains of their arguments, and sets of facts.
 
 use crate::base::source::Span;
 use crate::model::behaviours::Split;
@@ -47,7 +47,7 @@ predicates! {
     Begins = "" (),
 }
 
-/// The things of a model that a parameter can range over.
+/// A kind of thing in a model, over which a parameter can range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Domain {
     Edge,
@@ -57,11 +57,11 @@ pub enum Domain {
     Input,
     Output,
     Tag,
-    /// The values of the small variables, by how they are spelt.
+    /// The values of the small variables. Values with the same text are one.
     Value,
-    /// Reachable states, numbered as they turn up.
+    /// Reachable states, numbered as they are discovered.
     State,
-    /// The ways through edges, by their descriptions.
+    /// The behaviours of edges under one way of splitting them.
     Way(Split),
     Boundary,
     /// The reachability queries of an UPPAAL file.
@@ -154,7 +154,7 @@ impl Predicate {
     }
 }
 
-/// Positions in the predicate's domains; unused ones are 0.
+/// Each argument is a position in its domain. Unused ones are 0.
 pub type Arguments = [i64; 3];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

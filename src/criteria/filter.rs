@@ -10,11 +10,11 @@ use crate::base::error::{Error, Result};
 use crate::base::{OrderedSet, suggest};
 
 /// How many arguments are kept as candidates for "did you mean".
-const MOST_CANDIDATES: usize = 100_000;
+const MAX_SUGGESTION_CANDIDATES: usize = 100_000;
 
-/// Patterns over items' arguments. Only `*` and `?` are special, as names are full of brackets.
+/// Patterns over items' arguments. Only `*` and `?` are special, because names are full of brackets.
 ///
-/// Some items turn up only during a search, so clones share a record of which patterns have matched.
+/// Some items are discovered only during a search, so clones share a record of which patterns have matched.
 #[derive(Clone, Default)]
 pub struct Filter(Arc<Patterns>);
 
@@ -22,7 +22,7 @@ pub struct Filter(Arc<Patterns>);
 struct Patterns {
     only: Vec<Pattern>,
     exclude: Vec<Pattern>,
-    /// What obscov drops of its own accord. These need not match.
+    /// Arguments whose items are always dropped. It is no error if these match nothing.
     hidden: Vec<WildMatch>,
     /// The arguments that were met while some pattern had matched nothing.
     candidates: Mutex<OrderedSet<String>>,
@@ -49,7 +49,7 @@ impl Filter {
         Filter::hiding(&[], only, exclude)
     }
 
-    /// One that also drops the items with an argument among `hidden`.
+    /// A filter that also drops the items with an argument among `hidden`.
     pub fn hiding(hidden: &[String], only: &[String], exclude: &[String]) -> Self {
         let pattern =
             |text: &String| Pattern { text: text.clone(), glob: WildMatch::new(text), has_matched: false.into() };
@@ -61,7 +61,7 @@ impl Filter {
         }))
     }
 
-    /// Like `keeps`, but `arguments` are spelt only if there are patterns.
+    /// Like `keeps`, but `arguments` are formatted only if there are patterns.
     pub fn keeps_lazily(&self, arguments: impl FnOnce() -> Vec<String>) -> bool {
         let Patterns { only, exclude, hidden, .. } = &*self.0;
         (only.is_empty() && exclude.is_empty() && hidden.is_empty()) || self.keeps(&arguments())
@@ -77,20 +77,20 @@ impl Filter {
         let (wanted, unwanted) = (matching(only), matching(exclude));
         if self.first_unmatched().is_some() {
             let mut candidates = candidates.lock().expect("no holder panics");
-            let room = MOST_CANDIDATES - candidates.len();
+            let room = MAX_SUGGESTION_CANDIDATES - candidates.len();
             candidates.extend(arguments.iter().take(room).cloned());
         }
         (only.is_empty() || wanted > 0) && unwanted == 0
     }
 
-    /// The option, and its pattern.
+    /// The first pattern that has matched nothing, after the name of its option.
     fn first_unmatched(&self) -> Option<(&'static str, &str)> {
         [("--only", &self.0.only), ("--exclude", &self.0.exclude)].into_iter().find_map(|(option, patterns)| {
             Some((option, patterns.iter().find(|pattern| !pattern.has_matched.load(Relaxed))?.text.as_str()))
         })
     }
 
-    /// Fails if a pattern has matched nothing so far. A slip in one would change what a gate asks for.
+    /// Fails if a pattern has matched nothing so far, since a typo in one would change what a gate asks for.
     pub fn refuse_unmatched(&self, has_seen_all: bool) -> Result<()> {
         let Some((option, pattern)) = self.first_unmatched() else { return Ok(()) };
         let mut candidates = self.0.candidates.lock().expect("no holder panics");

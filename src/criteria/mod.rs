@@ -1,26 +1,39 @@
-//! Observers: from rules, through tokens, to a step on bitvectors.
+//! Coverage criteria, as observer automata that run beside the model. This layer knows no solver, and no file format
+//! but that of its own observer files.
+//!
+//! A token is a location of the observer with values for its arguments, and an item is a token at an accepting
+//! location. Start at [`Observer::compile`]: `read` checks each definition's rules, `plan` turns them into query plans,
+//! and `static_tokens` lists the tokens that the model's text allows. At run time `matcher` fires rules on the facts of
+//! a step, `tracker` caches that as operations on bitvectors, and `symbolic` does the same on terms.
+//!
+//! **To add a criterion,** write its file in `observers/` and name it in `built_in`.
+//!
+//! **To add a predicate,** give it a line in the table of `facts`. If it is about the step, derive its facts from an
+//! `Effect` in `Vocabulary::translate`, say in `Predicate::require` what steps must record, and list its possible
+//! effects in `static_facts`; all engines then know it. If it is about the state, add it to `Predicate::reads_state`,
+//! `Vocabulary::state_facts`, `StepView::answer_known` and `static_facts`.
 
 pub mod aut_purpose;
 mod automaton;
 mod build;
 pub mod built_in;
-mod census;
-pub mod clause;
 pub mod definition;
 pub mod document;
 pub mod facts;
 pub mod filter;
 pub mod follower;
 pub mod label;
-mod outline;
+mod matcher;
 mod plan;
 mod predicates;
 pub mod purpose;
 mod quoting;
 mod read;
 pub mod replay;
+mod rule;
 pub mod scenario;
-pub mod solve;
+mod static_facts;
+mod static_tokens;
 mod step_view;
 pub mod symbolic;
 pub mod tokens;
@@ -36,10 +49,10 @@ use bitvec::vec::BitVec;
 use index_vec::IndexVec;
 
 pub use self::automaton::START;
-use self::clause::{Clause, ClauseId, Spot};
 use self::facts::{Domain, Facts};
 use self::filter::Filter;
-use self::solve::{Solver, World};
+use self::matcher::{Matcher, Mode};
+use self::rule::{Disjunct, DisjunctId, Spot};
 use self::tokens::{ItemId, LiveId, SpotId, Token, TokenTable};
 use self::vocabulary::Vocabulary;
 use crate::model::EdgeId;
@@ -54,10 +67,10 @@ pub type Bits = BitVec<u64>;
 pub struct Criterion {
     pub name: String,
     pub description: String,
-    /// Its items cannot be listed from the model's text, so they turn up as runs reach them.
+    /// Its items cannot be listed from the model's text, so they are discovered as runs reach them.
     pub open: bool,
     pub asks_queries: bool,
-    /// For a test purpose, its own `start`.
+    /// If it is a test purpose, its own `start` location.
     pub purpose_start: Option<SpotId>,
 }
 
@@ -68,10 +81,10 @@ pub struct Observer {
     pub cells: IndexVec<CellId, Cell>,
     pub criteria: Vec<Criterion>,
     pub spots: IndexVec<SpotId, Spot>,
-    pub clauses: IndexVec<ClauseId, Clause>,
-    /// The clauses that lead from `start` straight to an item by looking at the new state alone.
-    /// A search asks them once for each state, not once for each step.
-    pub state_clauses: Vec<ClauseId>,
+    pub disjuncts: IndexVec<DisjunctId, Disjunct>,
+    /// The disjuncts that lead from `start` straight to an item and read only the new state. A search tries them once
+    /// for each state, not once for each step.
+    pub state_disjuncts: Vec<DisjunctId>,
     pub live: TokenTable,
     pub items: TokenTable,
     /// What steps must record for the rules to be answered.
@@ -79,28 +92,21 @@ pub struct Observer {
     /// Paths that may cover items, found while scenarios were unfolded. They have not been replayed.
     pub known_paths: Vec<Vec<Choice>>,
     filter: Filter,
-    /// For each foreseen item, an edge that the step which covers it must take.
+    /// For each listed item, an edge that every step which covers it takes, if there is one.
     needed_edges: Vec<Option<EdgeId>>,
-    /// A rule may lead from the token to the item.
-    item_links: Vec<(LiveId, ItemId)>,
-    /// Sorted.
-    live_links: Vec<LiveLink>,
-}
-
-/// A rule may make one token from another.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct LiveLink {
-    made: LiveId,
-    source: LiveId,
+    /// Pairs of an item and a live token from which a rule may make it.
+    item_links: Vec<(ItemId, LiveId)>,
+    /// Sorted pairs of a live token and a live token from which a rule may make it.
+    live_links: Vec<(LiveId, LiveId)>,
 }
 
 impl Observer {
-    /// One that may try any number of values. `values` has one for each of `cells`.
-    fn solver<'a>(&'a self, values: &'a mut [i64], facts: &'a Facts, world: World<'a>) -> Solver<'a> {
-        Solver { vocabulary: &self.vocabulary, cells: &self.cells, values, facts, world, effort: u64::MAX }
+    /// A matcher with no limit on its effort. `values` is its room for parameters, with one entry for each of `cells`.
+    fn matcher<'a>(&'a self, values: &'a mut [i64], facts: &'a Facts, mode: Mode<'a>) -> Matcher<'a> {
+        Matcher { vocabulary: &self.vocabulary, cells: &self.cells, values, facts, mode, effort: u64::MAX }
     }
 
-    /// Whether a coverage criterion's token at `spot` stays through a step, whatever rules fire.
+    /// Whether a coverage criterion's token at `location` stays through a step, whatever rules fire.
     fn always_stays(&self, spot: SpotId) -> bool {
         spot == SpotId::START || self.spots[spot].accepting
     }
@@ -147,47 +153,44 @@ impl Observer {
         self.needed_edges.get(item.index()).copied().flatten()
     }
 
-    /// Those that are known so far. An open criterion gains more as a search goes on.
+    /// The items that are known so far. An open criterion gains more as a search goes on.
     pub fn item_ids(&self) -> impl Iterator<Item = ItemId> + use<> {
         (0..self.items.count()).map(ItemId::from)
     }
 
-    /// Those that the model's text allows.
+    /// The items that were listed from the model's text.
     pub fn foreseen_items(&self) -> impl Iterator<Item = ItemId> + use<> {
         (0..self.items.foreseen.len()).map(ItemId::from)
     }
 
-    /// A position in `criteria`.
+    /// The position in `criteria` of the item's criterion.
     pub fn criterion_of(&self, item: ItemId) -> usize {
         self.spots[self.items.token(item.0).spot].criterion
     }
 
     pub fn has_state_rules(&self) -> bool {
-        !self.state_clauses.is_empty()
+        !self.state_disjuncts.is_empty()
     }
 
-    /// The work of one call of `useful_tokens`.
+    /// A measure of what one call of `useful_tokens` costs.
     pub fn link_count(&self) -> usize {
         self.item_links.len() + self.live_links.len()
     }
 
-    /// The foreseen live tokens from which the rules can still lead to an item that is not `settled`, and `start`.
+    /// The cone of influence of the items that are not `settled`: `start`, and the listed live tokens that can lead to
+    /// one.
     pub fn useful_tokens(&self, settled: impl Fn(ItemId) -> bool) -> Bits {
         let mut useful = Bits::repeat(false, self.live.foreseen.len());
-        let wanted = self.item_links.iter().filter(|&&(_, item)| !settled(item)).map(|&(token, _)| token);
+        let wanted = self.item_links.iter().filter(|&&(item, _)| !settled(item)).map(|&(_, token)| token);
         let mut reached: Vec<LiveId> = wanted.chain([LiveId::START]).collect();
         while let Some(token) = reached.pop() {
             let was_useful = useful.replace(token.index(), true);
             if !was_useful {
-                reached.extend(self.sources_of(token));
+                let from_first = &self.live_links[self.live_links.partition_point(|&(made, _)| made < token)..];
+                reached.extend(from_first.iter().take_while(|&&(made, _)| made == token).map(|&(_, source)| source));
             }
         }
         useful
-    }
-
-    fn sources_of(&self, token: LiveId) -> impl Iterator<Item = LiveId> {
-        let first = self.live_links.partition_point(|link| link.made < token);
-        self.live_links[first..].iter().take_while(move |link| link.made == token).map(|link| link.source)
     }
 
     pub fn format_arguments(&self, semantics: &Semantics, token: &Token) -> Vec<String> {
@@ -195,7 +198,7 @@ impl Observer {
         typed.map(|(ty, &value)| self.vocabulary.format(semantics, ty, value)).collect()
     }
 
-    /// `du(credit, pay, serve)`.
+    /// Formats a token, as in `du(credit, pay, serve)`.
     pub fn format(&self, semantics: &Semantics, token: &Token) -> String {
         let name = &self.spots[token.spot].name;
         if token.arguments.is_empty() {
@@ -204,7 +207,7 @@ impl Observer {
         format!("{name}({})", self.format_arguments(semantics, token).join(", "))
     }
 
-    /// The token's arguments that are things of the model.
+    /// The token's arguments that are edges, locations or other parts of the model, each by its domain and position.
     pub fn named_things<'a>(&'a self, token: &'a Token) -> impl DoubleEndedIterator<Item = (Domain, i64)> + 'a {
         let typed = self.spots[token.spot].types.iter().zip(&token.arguments);
         typed.filter_map(|(ty, &value)| Some((self.vocabulary.domain_of(ty)?, value)))

@@ -1,12 +1,12 @@
-//! Plans how to find the parameter values that make a rule fire, without trying them all.
+//! Query planning: how to find the parameter values that make a rule fire, without trying them all.
 //!
-//! `when` is split at its `||`s into clauses, and each clause's conditions are put in an order in which most of them
-//! hand a parameter its value: `def(X, D)` lists the step's definitions, and `V == x % 3` computes `V`.
+//! `when` is split into disjuncts, and the conjuncts of each are ordered so that most of them bind a parameter: `def(X,
+//! D)` lists the step's definitions, and `V == x % 3` computes `V`.
 
 use std::collections::BTreeSet;
 
-use super::clause::{Action, Clause, Goal, Reads, Rule, Term};
 use super::facts::{Domain, Predicate};
+use super::rule::{Disjunct, Operand, Operation, Reads, Rule, Subgoal};
 use super::vocabulary::Vocabulary;
 use crate::base::error::{Error, Result};
 use crate::base::{grouped, limits};
@@ -15,12 +15,12 @@ use crate::model::lang::code::{Expr, ExprKind};
 use crate::model::lang::operators::{Binary, Unary};
 use crate::model::lang::program::{Cell, CellId, Cells, Role};
 
-/// Past this many clauses, a condition is evaluated whole instead of being split further.
-const MOST_ALTERNATIVES: usize = 64;
+/// A condition that would have more disjuncts is evaluated whole instead of being split further.
+const MAX_DISJUNCTS: usize = 64;
 
-pub fn plan(rule: &Rule, cells: &Cells, vocabulary: &Vocabulary) -> Result<Vec<Clause>> {
+pub fn plan(rule: &Rule, cells: &Cells, vocabulary: &Vocabulary) -> Result<Vec<Disjunct>> {
     let planner = Planner { rule, cells, vocabulary };
-    planner.alternatives(&rule.when).into_iter().map(|conditions| planner.clause(&conditions)).collect()
+    planner.dnf(&rule.when).into_iter().map(|conditions| planner.disjunct(&conditions)).collect()
 }
 
 struct Planner<'a> {
@@ -35,24 +35,24 @@ type Bound = BTreeSet<CellId>;
 type Conjunction<'e> = Vec<&'e Expr>;
 
 impl Planner<'_> {
-    fn alternatives<'e>(&self, expr: &'e Expr) -> Vec<Conjunction<'e>> {
+    fn dnf<'e>(&self, expr: &'e Expr) -> Vec<Conjunction<'e>> {
         let split = match &expr.kind {
             ExprKind::All(operands) => self.multiplied_out(operands),
             // In `i == N || a[i] > 0` the first operand protects the second, so the two must stay together.
             ExprKind::Any(operands) if !operands.iter().skip(1).any(|operand| operand.may_fault(self.cells)) => {
-                operands.iter().flat_map(|operand| self.alternatives(operand)).collect()
+                operands.iter().flat_map(|operand| self.dnf(operand)).collect()
             }
             _ => return vec![expr.conjuncts()],
         };
-        if split.len() > MOST_ALTERNATIVES { vec![expr.conjuncts()] } else { split }
+        if split.len() > MAX_DISJUNCTS { vec![expr.conjuncts()] } else { split }
     }
 
     /// Each way to choose one alternative of every operand.
     fn multiplied_out<'e>(&self, operands: &'e [Expr]) -> Vec<Conjunction<'e>> {
         let mut beginnings = vec![Conjunction::new()];
         for operand in operands {
-            let mut endings = self.alternatives(operand);
-            if beginnings.len() * endings.len() > MOST_ALTERNATIVES {
+            let mut endings = self.dnf(operand);
+            if beginnings.len() * endings.len() > MAX_DISJUNCTS {
                 endings = vec![vec![operand]];
             }
             let mut longer = Vec::new();
@@ -99,8 +99,8 @@ impl Planner<'_> {
         self.unbound(expr, bound).is_none()
     }
 
-    /// A way to meet `condition` that tries no value in vain, if the parameters bound so far allow one.
-    fn direct(&self, condition: &Expr, bound: &Bound) -> Option<Action> {
+    /// An operation that satisfies `condition` without enumeration, if the parameters bound so far allow one.
+    fn direct(&self, condition: &Expr, bound: &Bound) -> Option<Operation> {
         let binding = match &condition.kind {
             ExprKind::Query(query, arguments) => self.matching(Predicate::from_query(*query), arguments, bound),
             ExprKind::Binary(Binary::Equal, left, right) => {
@@ -108,82 +108,83 @@ impl Planner<'_> {
             }
             _ => None,
         };
-        binding.or_else(|| self.is_known(condition, bound).then(|| Action::Test(condition.clone())))
+        binding.or_else(|| self.is_known(condition, bound).then(|| Operation::Test(condition.clone())))
     }
 
-    fn matching(&self, predicate: Predicate, arguments: &[Expr], bound: &Bound) -> Option<Action> {
+    fn matching(&self, predicate: Predicate, arguments: &[Expr], bound: &Bound) -> Option<Operation> {
         if !predicate.is_condition() {
             return None;
         }
         let mut bound_here = Bound::new();
-        let mut terms = Vec::new();
+        let mut operands = Vec::new();
         for argument in arguments {
-            terms.push(match self.as_unbound(argument, bound) {
-                Some(cell) if bound_here.insert(cell) => Term::Bind(cell),
+            operands.push(match self.as_unbound(argument, bound) {
+                Some(cell) if bound_here.insert(cell) => Operand::Bind(cell),
                 None if self.is_known(argument, bound) && self.reads(argument).is_nothing() => {
-                    Term::Known(argument.clone())
+                    Operand::Known(argument.clone())
                 }
                 _ => return None,
             });
         }
-        Some(Action::Match(predicate, terms))
+        Some(Operation::Match(predicate, operands))
     }
 
-    fn computing(&self, parameter: &Expr, value: &Expr, bound: &Bound) -> Option<Action> {
+    fn computing(&self, parameter: &Expr, value: &Expr, bound: &Bound) -> Option<Operation> {
         let cell = self.as_unbound(parameter, bound)?;
-        self.is_known(value, bound).then(|| Action::Compute(cell, value.clone()))
+        self.is_known(value, bound).then(|| Operation::Compute(cell, value.clone()))
     }
 
-    fn clause(&self, conditions: &[&Expr]) -> Result<Clause> {
-        let goals = self.goals(conditions);
-        self.check_effort(&goals)?;
+    fn disjunct(&self, conditions: &[&Expr]) -> Result<Disjunct> {
+        let subgoals = self.subgoals(conditions);
+        self.check_effort(&subgoals)?;
 
         let when = Expr::all(conditions.iter().copied().cloned().collect(), &self.rule.when.span);
         let denied = conditions.iter().filter_map(|condition| negated(condition));
-        Ok(Clause {
+        Ok(Disjunct {
             rule: Rule { when, ..self.rule.clone() },
-            stateless_goals: goals.iter().take_while(|goal| !goal.reads.state).count(),
-            goals,
+            stateless_subgoals: subgoals.iter().take_while(|subgoal| !subgoal.reads.state).count(),
+            subgoals,
             taken_edges: self.fixed_arguments(conditions.iter().copied(), Domain::Edge),
             still_processes: self.fixed_arguments(denied, Domain::Process),
         })
     }
 
-    fn goals(&self, conditions: &[&Expr]) -> Vec<Goal> {
+    fn subgoals(&self, conditions: &[&Expr]) -> Vec<Subgoal> {
         let mut bound: Bound = self.rule.from_cells.iter().copied().collect();
         let mut waiting = conditions.to_vec();
-        let mut goals = Vec::new();
+        let mut subgoals = Vec::new();
         while let Some(&first) = waiting.first() {
-            let goal = self.take_best(&mut waiting, &bound).unwrap_or_else(|| {
+            let subgoal = self.take_best(&mut waiting, &bound).unwrap_or_else(|| {
                 enumerate(self.unbound(first, &bound).expect("a condition with no unbound parameter is ready"))
             });
-            bound.extend(goal.action.binds());
-            goals.push(goal);
+            bound.extend(subgoal.operation.binds());
+            subgoals.push(subgoal);
         }
 
         // A parameter of the target that no condition names takes every value.
         for &cell in &self.rule.to_cells {
             if bound.insert(cell) {
-                goals.push(enumerate(cell));
+                subgoals.push(enumerate(cell));
             }
         }
-        goals
+        subgoals
     }
 
-    /// Takes out the condition to meet next: by preference one that needs no state, and then one that only tests.
-    fn take_best(&self, waiting: &mut Conjunction, bound: &Bound) -> Option<Goal> {
+    /// Removes and plans the best condition that is ready. It prefers one that reads no state, and then one that binds
+    /// nothing.
+    fn take_best(&self, waiting: &mut Conjunction, bound: &Bound) -> Option<Subgoal> {
         let mut ready = Vec::new();
         for (position, condition) in waiting.iter().enumerate() {
             // A condition that can fault must wait for all before it, which may be there to protect it.
             let may_go_now = position == 0 || !condition.may_fault(self.cells);
-            if may_go_now && let Some(action) = self.direct(condition, bound) {
-                ready.push((position, Goal { action, reads: self.reads(condition) }));
+            if may_go_now && let Some(operation) = self.direct(condition, bound) {
+                ready.push((position, Subgoal { operation, reads: self.reads(condition) }));
             }
         }
-        let rank = |(_, goal): &(usize, Goal)| (goal.reads.state, !goal.action.binds().is_empty());
-        let (position, goal) = ready.into_iter().min_by_key(rank)?;
+        let rank = |(_, subgoal): &(usize, Subgoal)| (subgoal.reads.state, !subgoal.operation.binds().is_empty());
+        let (position, subgoal) = ready.into_iter().min_by_key(rank)?;
         waiting.remove(position);
-        Some(goal)
+        Some(subgoal)
     }
 
     /// Those arguments of `conditions` that are in `domain` and depend on parameters alone.
@@ -200,11 +201,11 @@ impl Planner<'_> {
         found
     }
 
-    fn check_effort(&self, goals: &[Goal]) -> Result<()> {
+    fn check_effort(&self, subgoals: &[Subgoal]) -> Result<()> {
         let span = &self.rule.when.span;
         let mut candidates: u64 = 1;
-        for goal in goals {
-            let Action::Enumerate(cell) = goal.action else { continue };
+        for subgoal in subgoals {
+            let Operation::Enumerate(cell) = subgoal.operation else { continue };
             let Cell { name, ty, .. } = &self.cells[cell];
             if self.vocabulary.domain_of(ty) == Some(Domain::State) {
                 return Err(Error::at(span, format!("`{name}` needs `state({name})` to give it a value")));
@@ -220,8 +221,8 @@ impl Planner<'_> {
     }
 }
 
-fn enumerate(cell: CellId) -> Goal {
-    Goal { action: Action::Enumerate(cell), reads: Reads::default() }
+fn enumerate(cell: CellId) -> Subgoal {
+    Subgoal { operation: Operation::Enumerate(cell), reads: Reads::default() }
 }
 
 fn negated(condition: &Expr) -> Option<&Expr> {

@@ -1,4 +1,4 @@
-//! The words that observers add to the expression language.
+//! Extends the type checker with the predicates and functions of observers.
 
 use std::sync::Arc;
 
@@ -54,7 +54,7 @@ impl Predicates {
         Ok(Typed { expr: Expr::new(ExprKind::Query(predicate as u32, values), span), ty })
     }
 
-    /// `process(E)` or `process(L)`. What is neither is reported as no edge.
+    /// Checks `process(E)` or `process(L)`. An argument that is neither is reported as an unknown edge.
     fn owner(&self, checker: &mut Checker, arguments: &[ast::Expr], span: &Span) -> Result<Typed> {
         expect_arguments("process", 1, arguments.len(), span)?;
         let mut position_in = |domain| checker.value_of(&arguments[0], &self.vocabulary.ty(domain));
@@ -65,7 +65,7 @@ impl Predicates {
         Ok(Typed { expr: Expr::lookup(owners.clone(), position), ty: self.vocabulary.ty(Domain::Process) })
     }
 
-    /// `query(Q)`: for each query, that `Q` is that one and its condition holds.
+    /// Checks `query(Q)`. It becomes a disjunction, over all queries, that `Q` is that query and its condition holds.
     fn satisfies(&self, checker: &mut Checker, arguments: &[ast::Expr], span: &Span) -> Result<Typed> {
         expect_arguments("query", 1, arguments.len(), span)?;
         let chosen = checker.value_of(&arguments[0], &self.vocabulary.ty(Domain::Query))?;
@@ -82,7 +82,7 @@ impl Predicates {
         program.actions[action].parameters.iter().copied().find(|&cell| program.cells[cell].name == name)
     }
 
-    /// `money.amount`, where `actions` are the input and the output of that name.
+    /// Checks `money.amount`, where `actions` are the input and the output of that name.
     fn named_argument(&self, actions: &[ActionId], member: &Name) -> Result<Typed> {
         let program = self.vocabulary.model.program();
         let cells: Vec<CellId> = actions.iter().filter_map(|&action| self.parameter(action, &member.text)).collect();
@@ -97,7 +97,7 @@ impl Predicates {
         }
     }
 
-    /// `A.amount`, where the observer's parameter `A`, in `chooser`, ranges over `actions`.
+    /// Checks `A.amount`, where the observer's parameter `A`, whose cell is `chooser`, ranges over `actions`.
     fn chosen_argument(&self, chooser: CellId, actions: &[ActionId], member: &Name) -> Result<Typed> {
         let (cells, span) = (self.vocabulary.model.cells(), &member.span);
         let parameters = actions.iter().map(|&action| self.parameter(action, &member.text));

@@ -1,19 +1,20 @@
-//! The staying rule of test purposes: a token stays exactly when no rule fires, and each action of a step is a turn.
+//! How the tokens of test purposes move: a token stays exactly when no rule fires, and each action of a step is a turn
+//! of its own.
 //!
-//! A purpose has a `start` of its own, which it can leave for good. The `start` that all criteria share is untouched.
+//! A purpose has its own `start`, which it can leave for good. The `start` that coverage criteria share is untouched.
 
 use smallvec::SmallVec;
 
 use super::Observer;
 use super::facts::Facts;
-use super::solve::{Solver, States, World};
+use super::matcher::{Mode, States};
 use super::tokens::{ItemId, LiveId, SpotId, Token, TokenSet};
 use crate::base::error::Result;
 use crate::semantics::effects::Effect;
 
 /// What a purpose's token has become after a whole step.
 #[derive(Default)]
-pub struct Fate {
+pub struct PurposeStep {
     pub tokens: SmallVec<[LiveId; 2]>,
     pub items: SmallVec<[ItemId; 2]>,
 }
@@ -38,10 +39,10 @@ impl Observer {
         self.is_in_purpose(self.items.token(item.0).spot)
     }
 
-    /// Whether the fate of a token at `spot` may differ between two steps with the same effects.
+    /// Whether a token at `location` may move differently in two steps that have the same effects.
     pub(super) fn purpose_reads_state(&self, spot: SpotId) -> bool {
         let criterion = self.spots[spot].criterion;
-        self.clauses.iter().any(|clause| clause.rule.criterion == criterion && clause.reads_state())
+        self.disjuncts.iter().any(|disjunct| disjunct.rule.criterion == criterion && disjunct.reads_state())
     }
 
     /// The facts of a step, with those of its turns if some purpose needs them.
@@ -54,35 +55,33 @@ impl Observer {
     }
 
     /// Takes `token` through each turn of a step. The state changes at the last.
-    pub(super) fn fate(&self, token: &Token, facts: &Facts, states: States, values: &mut [i64]) -> Result<Fate> {
-        let (mut tokens, mut fate) = (vec![token.clone()], Fate::default());
+    pub(super) fn purpose_step(
+        &self,
+        token: &Token,
+        facts: &Facts,
+        states: States,
+        values: &mut [i64],
+    ) -> Result<PurposeStep> {
+        let (mut tokens, mut moved) = (vec![token.clone()], PurposeStep::default());
         for (position, turn) in facts.turns.iter().enumerate() {
             let after = if position + 1 == facts.turns.len() { states.after } else { states.before };
-            let mut solver = self.solver(values, turn, World::Step(States { after, ..states }));
+            let mut matcher = self.matcher(values, turn, Mode::Concrete(States { after, ..states }));
             for token in std::mem::take(&mut tokens) {
-                let targets = self.targets(&mut solver, &token)?;
+                let mut targets = Vec::new();
+                for &disjunct in &self.spots[token.spot].disjuncts {
+                    matcher.fire(&self.disjuncts[disjunct], &token, |target| targets.push(target))?;
+                }
                 if targets.is_empty() {
                     tokens.push(token);
                 }
-                fate.items.extend(targets.iter().filter_map(|target| self.item(states.semantics, target)));
+                moved.items.extend(targets.iter().filter_map(|target| self.item(states.semantics, target)));
                 tokens.extend(targets.into_iter().filter(|target| self.spots[target.spot].live));
             }
             tokens.sort_unstable();
             tokens.dedup();
         }
-        fate.tokens = tokens.iter().filter_map(|token| self.live.number(token).map(LiveId)).collect();
-        Ok(fate)
-    }
-
-    fn targets(&self, solver: &mut Solver, token: &Token) -> Result<Vec<Token>> {
-        let mut targets = Vec::new();
-        for clause in self.spots[token.spot].clauses.iter().map(|&clause| &self.clauses[clause]) {
-            solver.solve(clause, token, &mut |solver| {
-                targets.push(solver.target(clause));
-                Ok(true)
-            })?;
-        }
-        Ok(targets)
+        moved.tokens = tokens.iter().filter_map(|token| self.live.number(token).map(LiveId)).collect();
+        Ok(moved)
     }
 }
 
@@ -91,7 +90,7 @@ pub fn is_alive(tokens: &TokenSet) -> bool {
     *tokens != TokenSet::of(LiveId::START)
 }
 
-/// One list for each action with its arguments. All other effects join the last.
+/// Splits a step's effects into turns: one for each action with its arguments. All other effects join the last turn.
 fn turns(effects: &[Effect]) -> Vec<Vec<Effect>> {
     let (of_actions, others): (Vec<Effect>, Vec<Effect>) =
         effects.iter().partition(|effect| matches!(effect, Effect::Action(_) | Effect::Argument(..)));

@@ -10,7 +10,7 @@ use crate::model::lang::types::Type;
 
 const DOMAINS: [Domain; 5] = [Domain::Tag, Domain::Input, Domain::Output, Domain::Edge, Domain::Location];
 
-/// For a rule or a scenario that has an error. `texts` are its parts.
+/// A hint for an error in a rule or a scenario, if one of its `texts` has a name that lacks its quotes.
 pub fn hint<'t>(vocabulary: &Vocabulary, texts: impl IntoIterator<Item = &'t str>) -> Option<String> {
     static QUOTED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"'[^']*'|"[^"]*""#).expect("the pattern is valid"));
     let name = texts.into_iter().find_map(|text| {
@@ -46,7 +46,7 @@ fn is_in_word(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
 }
 
-/// A name that is also mistyped is none of the model's, but no predicate takes a difference.
+/// Finds a hyphenated argument of a predicate. No predicate takes a difference, so it is probably a mistyped name.
 fn hyphenated_argument(text: &str) -> Option<String> {
     static CALL: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"\b(?:tag|input|output|edge|at)\(\s*(\w+(?:-\w+)+)\s*\)").expect("the pattern is valid")

@@ -1,14 +1,14 @@
 //! From an observer file to checked rules.
 
 use super::automaton::{Automaton, START};
-use super::clause::Rule;
 use super::definition::{Body, Definition};
 use super::document::{self, Document, Kind};
 use super::facts::Domain;
+use super::rule::Rule;
 use super::scenario::{self, Unfold};
 use super::tokens::SpotId;
 use super::vocabulary::Vocabulary;
-use super::written::{Pattern, WrittenObserver, WrittenRule};
+use super::written::{LocationPattern, WrittenObserver, WrittenRule};
 use super::{label, quoting};
 use crate::base::error::{Error, Result};
 use crate::base::spanned::Spanned;
@@ -51,13 +51,6 @@ struct Reader<'r, 'a> {
     file: &'r TomlFile,
     parameters: OrderedMap<String, CellId>,
     spots: OrderedMap<String, SpotId>,
-}
-
-/// What the arguments of one rule's locations add to it.
-#[derive(Default)]
-struct Additions {
-    conditions: Vec<Expr>,
-    parameters: Vec<CellId>,
 }
 
 impl Reader<'_, '_> {
@@ -128,7 +121,7 @@ impl Reader<'_, '_> {
     }
 
     /// The type of a location's argument: that of the parameters that stand there, or else of the first expression.
-    fn argument_type(&mut self, uses: &[&Pattern], position: usize) -> Result<Type> {
+    fn argument_type(&mut self, uses: &[&LocationPattern], position: usize) -> Result<Type> {
         let parameters = uses.iter().filter_map(|pattern| self.as_parameter(&pattern.arguments[position]));
         if let Some(ty) = parameters.map(|cell| self.type_of(cell).clone()).reduce(wider) {
             return Ok(ty);
@@ -162,27 +155,26 @@ impl Reader<'_, '_> {
 
     /// The order of the conditions matters, as earlier ones protect later ones from faults.
     fn check_rule(&mut self, written: &WrittenRule) -> Result<Rule> {
-        let mut additions = Additions::default();
-        let from_cells = self.argument_cells(&written.from, &mut additions)?;
+        let (mut conditions, mut parameters) = (Vec::new(), self.parameters.values().copied().collect());
+        let from_cells = self.argument_cells(&written.from, &mut conditions, &mut parameters)?;
         if let Some(when) = &written.when {
-            additions.conditions.push(self.checker.guard(when)?);
+            conditions.push(self.checker.guard(when)?);
         }
-        let to_cells = self.argument_cells(&written.to, &mut additions)?;
+        let to_cells = self.argument_cells(&written.to, &mut conditions, &mut parameters)?;
 
-        let span = written.when.as_ref().map_or(&written.to.name.span, |when| &when.span);
-        Ok(Rule {
-            criterion: self.automaton.criterion,
-            from: self.spots[&written.from.name.text],
-            from_cells,
-            to: self.spots[&written.to.name.text],
-            to_cells,
-            when: Expr::all(additions.conditions, span),
-            parameters: self.parameters.values().copied().chain(additions.parameters).collect(),
-        })
+        let when = Expr::all(conditions, written.when.as_ref().map_or(&written.to.name.span, |when| &when.span));
+        let [from, to] = [&written.from, &written.to].map(|end| self.spots[&end.name.text]);
+        Ok(Rule { criterion: self.automaton.criterion, from, from_cells, to, to_cells, when, parameters })
     }
 
-    /// An argument that is more than a fresh parameter becomes one, and a condition that ties the two.
-    fn argument_cells(&mut self, pattern: &Pattern, additions: &mut Additions) -> Result<Vec<CellId>> {
+    /// The cell of each argument. One that is not a plain parameter gets a fresh parameter, and a condition that
+    /// equates the two.
+    fn argument_cells(
+        &mut self,
+        pattern: &LocationPattern,
+        conditions: &mut Vec<Expr>,
+        parameters: &mut Vec<CellId>,
+    ) -> Result<Vec<CellId>> {
         let spot = self.spots[&pattern.name.text];
         let mut cells = Vec::new();
         for (argument, ty) in pattern.arguments.iter().zip(&self.automaton.spots[spot].types) {
@@ -198,15 +190,15 @@ impl Reader<'_, '_> {
 
             let span = &argument.span;
             let cell = self.checker.temporary(span.text(), ty, span)?;
-            additions.conditions.push(Expr::binary(Binary::Equal, Expr::cell(cell, span), value, span));
-            additions.parameters.push(cell);
+            conditions.push(Expr::binary(Binary::Equal, Expr::cell(cell, span), value, span));
+            parameters.push(cell);
             cells.push(cell);
         }
         Ok(cells)
     }
 }
 
-/// A list of names gives way to the type that its names are from.
+/// The type that holds the values of both. A list of names gives way to the type that its names are from.
 fn wider(first: Type, second: Type) -> Type {
     match (&first, &second) {
         (Type::Int(ours), Type::Int(theirs)) => Type::Int(ours.hull(*theirs)),

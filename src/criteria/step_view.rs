@@ -1,14 +1,14 @@
-//! A step on terms, in the words of observers.
+//! Answers the predicates of observers about a symbolic step.
 
 use super::Observer;
-use super::clause::ClauseId;
 use super::facts::{Fact, Predicate};
+use super::rule::DisjunctId;
 use crate::base::{Map, OrderedMap};
 use crate::model::lang::program::{CellId, Role};
 use crate::semantics::Semantics;
 use crate::semantics::symbolic::executor::{Executor, Host};
 use crate::semantics::symbolic::frame::{self, Frame};
-use crate::semantics::symbolic::log::Sending;
+use crate::semantics::symbolic::log::SymbolicMessage;
 use crate::semantics::symbolic::terms::{FALSE, TRUE, Term, Terms, Values};
 
 /// The argument of an action, in a step that may or may not have that action.
@@ -23,7 +23,7 @@ pub struct StepView<'a> {
     observer: &'a Observer,
     semantics: &'a Semantics,
     frame: &'a Frame,
-    /// When each holds. One that is missing never does.
+    /// The condition under which each fact holds. A fact that is missing never does.
     facts: OrderedMap<Fact, Term>,
     /// For each parameter of an action, its last value in the step.
     arguments: Map<CellId, Argument>,
@@ -36,8 +36,8 @@ impl<'a> StepView<'a> {
         let mut view = StepView { observer, semantics, frame, facts, arguments, after: &frame.after };
         view.add_facts(terms);
         if observer.detail.arguments {
-            for sending in &frame.log.sendings {
-                view.set_arguments(terms, sending, sending.when);
+            for message in &frame.log.messages {
+                view.set_arguments(terms, message, message.when);
             }
         }
         view
@@ -53,34 +53,34 @@ impl<'a> StepView<'a> {
             }
         }
         for candidate in &frame.candidates {
-            for (fact, signs) in vocabulary.ways(candidate.edge) {
-                let goes_this_way = frame.shows(terms, &signs);
-                let when = terms.and(candidate.fires, goes_this_way);
+            for (fact, signs) in vocabulary.behaviour_facts(candidate.edge) {
+                let takes_it = frame.shows(terms, &signs);
+                let when = terms.and(candidate.fires, takes_it);
                 terms.add_condition(&mut self.facts, fact, when);
             }
         }
     }
 
-    /// Where `when` holds, the arguments of `sending` replace any others.
-    fn set_arguments(&mut self, terms: &mut Terms, sending: &Sending, when: Term) {
-        let parameters = &self.semantics.model.program().actions[sending.action].parameters;
-        for (&cell, &value) in parameters.iter().zip(&sending.arguments) {
+    /// Where `when` holds, the arguments of `message` replace any others.
+    fn set_arguments(&mut self, terms: &mut Terms, message: &SymbolicMessage, when: Term) {
+        let parameters = &self.semantics.model.program().actions[message.action].parameters;
+        for (&cell, &value) in parameters.iter().zip(&message.arguments) {
             let argument = self.arguments.entry(cell).or_insert(Argument { value, is_there: FALSE });
             argument.value = terms.choice(when, value, argument.value);
             argument.is_there = terms.or(argument.is_there, when);
         }
     }
 
-    /// Adds the action of `sending` and its arguments, where `when` holds.
-    fn add_sending(&mut self, terms: &mut Terms, sending: &Sending, when: Term) {
-        if let Some(fact) = self.observer.vocabulary.action(sending.action) {
+    /// Adds the action of `message` and its arguments, where `when` holds.
+    fn add_message(&mut self, terms: &mut Terms, message: &SymbolicMessage, when: Term) {
+        if let Some(fact) = self.observer.vocabulary.action(message.action) {
             terms.add_condition(&mut self.facts, fact, when);
         }
-        self.set_arguments(terms, sending, when);
+        self.set_arguments(terms, message, when);
     }
 
-    /// The step as a test purpose sees it, each turn with when it happens: an action that another follows, and then
-    /// the last action along with all else.
+    /// Splits the step into the turns that a test purpose sees, each with the condition that it happens. Each action
+    /// but the last is a turn of its own, and the last shares its turn with all other facts.
     pub fn turns(mut self, terms: &mut Terms) -> Vec<(StepView<'a>, Term)> {
         let frame = self.frame;
         self.facts.retain(|fact, _| !matches!(fact.predicate, Predicate::Input | Predicate::Output));
@@ -88,24 +88,24 @@ impl<'a> StepView<'a> {
 
         let mut turns = Vec::new();
         let mut is_followed = FALSE;
-        for sending in frame.log.sendings.iter().rev() {
+        for message in frame.log.messages.iter().rev() {
             let mut alone =
                 StepView { facts: OrderedMap::default(), arguments: Map::default(), after: &frame.before, ..self };
-            alone.add_sending(terms, sending, TRUE);
-            turns.push((alone, terms.and(sending.when, is_followed)));
+            alone.add_message(terms, message, TRUE);
+            turns.push((alone, terms.and(message.when, is_followed)));
 
-            let is_last = terms.and_not(sending.when, is_followed);
-            self.add_sending(terms, sending, is_last);
-            is_followed = terms.or(is_followed, sending.when);
+            let is_last = terms.and_not(message.when, is_followed);
+            self.add_message(terms, message, is_last);
+            is_followed = terms.or(is_followed, message.when);
         }
         turns.reverse();
         turns.push((self, TRUE));
         turns
     }
 
-    /// When the condition of `clause` holds, with `values` for its parameters.
-    pub fn holds(&self, terms: &mut Terms, clause: ClauseId, values: &[i64]) -> Term {
-        let rule = &self.observer.clauses[clause].rule;
+    /// The condition under which `disjunct` holds, with `values` for its parameters.
+    pub fn holds(&self, terms: &mut Terms, disjunct: DisjunctId, values: &[i64]) -> Term {
+        let rule = &self.observer.disjuncts[disjunct].rule;
         let values: Vec<Term> = values.iter().map(|&value| terms.constant(value)).collect();
         let mut executor = Executor::new(terms, self.semantics, &self.observer.cells, self);
         executor.assigned.extend(rule.parameters.iter().copied().zip(values));

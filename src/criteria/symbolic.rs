@@ -1,9 +1,9 @@
-//! The observer's step on terms, so that the constraint engine serves any criterion.
+//! The observer's step on terms, which lets the constraint engine and the animator serve any criterion.
 
 use super::Observer;
-use super::clause::{ClauseId, Rule};
-use super::outline;
-use super::solve::{Solver, World, unforeseeable};
+use super::matcher::{Matcher, Mode, unlistable};
+use super::rule::{DisjunctId, Rule};
+use super::static_facts;
 use super::step_view::StepView;
 use super::tokens::{ItemId, LiveId, TokenSet};
 use crate::base::OrderedMap;
@@ -11,40 +11,39 @@ use crate::semantics::Semantics;
 use crate::semantics::symbolic::frame::Frame;
 use crate::semantics::symbolic::terms::{Meaning, STATE_EPOCH, TRUE, Term, Terms};
 
-const MOST_INSTANCES: usize = 50_000;
-/// How many parameter values may be tried to list the instances.
-const EFFORT: u64 = 20_000_000;
+const MAX_INSTANCES: usize = 50_000;
+const MAX_TRIED_VALUES: u64 = 20_000_000;
 
-/// When each live token is there. One that is missing never is.
+/// The condition under which each live token is present. One that is missing never is.
 pub type Tokens = OrderedMap<LiveId, Term>;
-/// When the step covers each item.
+/// The condition under which the step covers each item.
 pub type Covers = OrderedMap<ItemId, Term>;
 
-/// A clause with a value for each of its parameters.
+/// The observer after a symbolic step.
+#[derive(Default)]
+pub struct After {
+    pub tokens: Tokens,
+    pub covers: Covers,
+}
+
+/// A ground instance of a disjunct: it has a value for each parameter.
 struct Instance {
-    clause: ClauseId,
+    disjunct: DisjunctId,
     values: Vec<i64>,
     live: Option<LiveId>,
     item: Option<ItemId>,
 }
 
 impl Instance {
-    /// Adds what the instance makes if its token `takes_part` in `step`, and gives the condition for that.
-    fn fire(
-        &self,
-        terms: &mut Terms,
-        step: &StepView,
-        takes_part: Term,
-        next: &mut Tokens,
-        covers: &mut Covers,
-    ) -> Term {
-        let holds = step.holds(terms, self.clause, &self.values);
-        let fires = terms.and(takes_part, holds);
+    /// Adds what the instance makes to `after`, and gives the condition under which it fires.
+    fn fire(&self, terms: &mut Terms, step: &StepView, has_token: Term, after: &mut After) -> Term {
+        let holds = step.holds(terms, self.disjunct, &self.values);
+        let fires = terms.and(has_token, holds);
         if let Some(live) = self.live {
-            terms.add_condition(next, live, fires);
+            terms.add_condition(&mut after.tokens, live, fires);
         }
         if let Some(item) = self.item {
-            terms.add_condition(covers, item, fires);
+            terms.add_condition(&mut after.covers, item, fires);
         }
         fires
     }
@@ -52,44 +51,45 @@ impl Instance {
 
 pub struct SymbolicObserver<'a> {
     observer: &'a Observer,
-    /// By the token that they lead from.
+    /// The instances that leave each token.
     instances: OrderedMap<LiveId, Vec<Instance>>,
 }
 
 impl<'a> SymbolicObserver<'a> {
-    /// The part of `observer` that bears on the foreseen items which are `wanted`. `None` if that is too large.
+    /// Grounds the rules that can lead to a listed item which is `wanted`. `None` if they have too many instances.
     pub fn new(observer: &'a Observer, wanted: impl Fn(ItemId) -> bool) -> Option<Self> {
         let useful = observer.useful_tokens(|item| !wanted(item));
-        let facts = outline::possible_facts(&observer.vocabulary, observer.detail)?;
+        let facts = static_facts::possible_facts(&observer.vocabulary, observer.detail)?;
         let mut values = vec![0; observer.cells.len()];
-        let mut solver = observer.solver(&mut values, &facts, World::Text { possible_edges: None });
-        solver.effort = EFFORT;
+        let mut matcher = observer.matcher(&mut values, &facts, Mode::Static { possible_edges: None });
+        matcher.effort = MAX_TRIED_VALUES;
 
         let (mut instances, mut count) = (OrderedMap::<LiveId, Vec<Instance>>::default(), 0);
         for number in useful.iter_ones() {
             let (token, found) = (&observer.live.foreseen[number], instances.entry(number.into()).or_default());
             let applies = |rule: &Rule| rule.from == token.spot && !observer.criteria[rule.criterion].open;
-            for (id, clause) in observer.clauses.iter_enumerated().filter(|(_, clause)| applies(&clause.rule)) {
-                let on_match = &mut |solver: &mut Solver| {
-                    let target = solver.target(clause);
+            for (id, disjunct) in observer.disjuncts.iter_enumerated().filter(|(_, disjunct)| applies(&disjunct.rule)) {
+                let on_match = &mut |matcher: &mut Matcher| {
+                    let target = matcher.target(disjunct);
                     let live = observer.live.foreseen.get_index_of(&target).filter(|&live| useful[live]);
                     let item =
                         observer.items.foreseen.get_index_of(&target).map(ItemId::from).filter(|&item| wanted(item));
                     // A purpose's rule matters even if it leads nowhere, because it takes the token away.
                     if live.is_some() || item.is_some() || observer.is_in_purpose(token.spot) {
-                        let values = clause.rule.parameters.iter().map(|&cell| solver.values[cell.index()]).collect();
-                        found.push(Instance { clause: id, values, live: live.map(LiveId::from), item });
+                        let values =
+                            disjunct.rule.parameters.iter().map(|&cell| matcher.values[cell.index()]).collect();
+                        found.push(Instance { disjunct: id, values, live: live.map(LiveId::from), item });
                         count += 1;
                     }
-                    if count <= MOST_INSTANCES { Ok(true) } else { Err(unforeseeable()) }
+                    if count <= MAX_INSTANCES { Ok(true) } else { Err(unlistable()) }
                 };
-                solver.solve(clause, token, on_match).ok()?;
+                matcher.for_each_match(disjunct, token, on_match).ok()?;
             }
         }
         Some(SymbolicObserver { observer, instances })
     }
 
-    /// One that has only `start`, and covers nothing.
+    /// An observer that has only `start`, and covers nothing.
     pub fn blind(observer: &'a Observer) -> Self {
         SymbolicObserver { observer, instances: OrderedMap::from_iter([(LiveId::START, Vec::new())]) }
     }
@@ -106,59 +106,40 @@ impl<'a> SymbolicObserver<'a> {
         self.instances.keys().map(|&token| (token, flag(token))).collect()
     }
 
-    pub fn advance(
-        &self,
-        terms: &mut Terms,
-        semantics: &Semantics,
-        frame: &Frame,
-        tokens: &Tokens,
-    ) -> (Tokens, Covers) {
-        let observer = self.observer;
-        let view = StepView::new(terms, observer, semantics, frame);
-        let (mut next, mut covers) = (Tokens::default(), Covers::default());
-        let mut of_purposes = Tokens::default();
+    /// The observer after the step of `frame`, if it had `tokens` before.
+    pub fn advance(&self, terms: &mut Terms, semantics: &Semantics, frame: &Frame, tokens: &Tokens) -> After {
+        let view = StepView::new(terms, self.observer, semantics, frame);
+        let (mut after, mut of_purposes) = (After::default(), Tokens::default());
         for (&token, &is_there) in tokens {
-            let spot = observer.live.foreseen[token.index()].spot;
-            if observer.is_in_purpose(spot) {
+            let spot = self.observer.live.foreseen[token.index()].spot;
+            if self.observer.is_in_purpose(spot) {
                 of_purposes.insert(token, is_there);
                 continue;
             }
-            if observer.always_stays(spot) {
-                terms.add_condition(&mut next, token, is_there);
+            if self.observer.always_stays(spot) {
+                terms.add_condition(&mut after.tokens, token, is_there);
             }
             for instance in &self.instances[&token] {
-                instance.fire(terms, &view, is_there, &mut next, &mut covers);
+                instance.fire(terms, &view, is_there, &mut after);
             }
+        }
+        if of_purposes.is_empty() {
+            return after;
         }
 
-        if !of_purposes.is_empty() {
-            for (turn, happens) in view.turns(terms) {
-                of_purposes = self.take_turn(terms, &turn, happens, &of_purposes, &mut covers);
+        // The tokens of test purposes move once in each turn, and stay where no rule fires.
+        let mut of_criteria = std::mem::replace(&mut after.tokens, of_purposes);
+        for (turn, happens) in view.turns(terms) {
+            for (token, mut stays) in std::mem::take(&mut after.tokens) {
+                let takes_part = terms.and(stays, happens);
+                for instance in &self.instances[&token] {
+                    let fires = instance.fire(terms, &turn, takes_part, &mut after);
+                    stays = terms.and_not(stays, fires);
+                }
+                terms.add_condition(&mut after.tokens, token, stays);
             }
-            next.extend(of_purposes);
         }
-        (next, covers)
-    }
-
-    /// The tokens of test purposes after a turn that the step has only if `happens`.
-    fn take_turn(
-        &self,
-        terms: &mut Terms,
-        turn: &StepView,
-        happens: Term,
-        tokens: &Tokens,
-        covers: &mut Covers,
-    ) -> Tokens {
-        let mut next = Tokens::default();
-        for (&token, &is_there) in tokens {
-            let takes_part = terms.and(is_there, happens);
-            let mut stays = is_there;
-            for instance in &self.instances[&token] {
-                let fires = instance.fire(terms, turn, takes_part, &mut next, covers);
-                stays = terms.and_not(stays, fires);
-            }
-            terms.add_condition(&mut next, token, stays);
-        }
-        next
+        of_criteria.extend(after.tokens);
+        After { tokens: of_criteria, ..after }
     }
 }

@@ -7,10 +7,7 @@ use smallvec::SmallVec;
 use crate::base::ids::index_type;
 use crate::base::{OrderedSet, limits};
 
-index_type!(
-    /// A location of an observer, called a spot to tell it from a location of the model.
-    SpotId
-);
+index_type!(SpotId);
 index_type!(
     /// An accepting token.
     ItemId
@@ -58,23 +55,23 @@ impl Token {
     }
 }
 
-/// Numbers tokens: first those that the model's text allows, and after them any that only a run turns up.
+/// Numbers tokens: first those that were listed from the model's text, and then those that runs discover.
 #[derive(Default)]
 pub struct TokenTable {
     pub foreseen: OrderedSet<Token>,
-    turned_up: Mutex<OrderedSet<Token>>,
+    discovered: Mutex<OrderedSet<Token>>,
 }
 
 impl TokenTable {
-    /// `None` once the table is full.
+    /// The token's number, which it is given if it is new. `None` if it is new and the table is full.
     pub fn number(&self, token: &Token) -> Option<u32> {
         if let Some(number) = self.foreseen.get_index_of(token) {
             return Some(number as u32);
         }
-        let mut turned_up = self.turned_up();
-        let number = match turned_up.get_index_of(token) {
-            None if turned_up.len() >= limits::TOKENS => return None,
-            None => turned_up.insert_full(token.clone()).0,
+        let mut discovered = self.discovered();
+        let number = match discovered.get_index_of(token) {
+            None if discovered.len() >= limits::TOKENS => return None,
+            None => discovered.insert_full(token.clone()).0,
             Some(number) => number,
         };
         Some((self.foreseen.len() + number) as u32)
@@ -83,20 +80,20 @@ impl TokenTable {
     pub fn token(&self, number: u32) -> Token {
         match self.foreseen.get_index(number as usize) {
             Some(token) => token.clone(),
-            None => self.turned_up()[number as usize - self.foreseen.len()].clone(),
+            None => self.discovered()[number as usize - self.foreseen.len()].clone(),
         }
     }
 
     pub fn count(&self) -> usize {
-        self.foreseen.len() + self.turned_up().len()
+        self.foreseen.len() + self.discovered().len()
     }
 
     pub fn is_full(&self) -> bool {
-        self.turned_up().len() >= limits::TOKENS
+        self.discovered().len() >= limits::TOKENS
     }
 
-    fn turned_up(&self) -> MutexGuard<'_, OrderedSet<Token>> {
-        self.turned_up.lock().expect("no holder panics")
+    fn discovered(&self) -> MutexGuard<'_, OrderedSet<Token>> {
+        self.discovered.lock().expect("no holder panics")
     }
 }
 

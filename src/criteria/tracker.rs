@@ -1,28 +1,28 @@
-//! The bitvector step: what one step of the model does to 64 tokens at a time.
+//! The bitvector step: what one step of the model does to a block of 64 tokens at a time.
 //!
-//! The first time a token meets a label, its rules are solved and the result is folded into masks. After that the step
-//! is an AND and a few ORs. Only rules that read the state are solved again each time.
+//! The first time that a token meets a label, its rules are matched and the result is cached in masks. After that the
+//! step is an AND and a few ORs. Only rules that read the state are matched again each time.
 
 use index_vec::IndexVec;
 use smallvec::SmallVec;
 
 use super::Observer;
-use super::clause::ClauseId;
 use super::facts::Facts;
-use super::purpose::Fate;
-use super::solve::{Solver, States, World};
+use super::matcher::{Matcher, Mode, States};
+use super::purpose::PurposeStep;
+use super::rule::DisjunctId;
 use super::tokens::{ItemId, LiveId, Token, ones};
 use crate::base::Map;
 use crate::base::error::Result;
 use crate::semantics::Semantics;
 use crate::semantics::effects::{LabelId, Labels};
 
-/// Of the steps of other blocks than the first.
-const MOST_REMEMBERED: usize = 1 << 18;
+/// The cache for blocks other than the first is cleared when it has more entries than this.
+const MAX_CACHED_BLOCK_STEPS: usize = 1 << 18;
 
-/// Hears where tokens go.
+/// Receives the results of a step that do not stay in the block being advanced.
 pub trait Sink {
-    /// Tokens of another block than the one being advanced.
+    /// Adds tokens of another block.
     fn carry(&mut self, block: u32, bits: u64);
 
     fn accept(&mut self, item: ItemId);
@@ -34,12 +34,11 @@ pub trait Sink {
 pub struct Tracker<'a> {
     observer: &'a Observer,
     semantics: &'a Semantics,
-    /// By label.
     facts: IndexVec<LabelId, Option<Facts>>,
-    /// By label. Most observers have no more than this block.
+    /// Most observers have only this block, so it is kept apart for speed.
     first_block: IndexVec<LabelId, BlockStep>,
     other_blocks: Map<(LabelId, u32), BlockStep>,
-    /// The solver's room for the values of parameters.
+    /// The matcher's room for the values of parameters.
     values: Vec<i64>,
 }
 
@@ -55,12 +54,12 @@ impl<'a> Tracker<'a> {
         }
     }
 
-    /// For when the labels are numbered anew.
+    /// Clears the caches. It must be called when labels are numbered anew.
     pub fn forget_labels(&mut self) {
         *self = Tracker::new(self.observer, self.semantics);
     }
 
-    /// Advances the tokens `bits` of `block` by a step from `before` to `after`, and gives those of the same block.
+    /// Advances the tokens `bits` of `block` by a step, and gives the resulting tokens of the same block.
     #[inline(always)]
     pub fn advance(
         &mut self,
@@ -118,7 +117,7 @@ impl<'a> Tracker<'a> {
             self.facts.resize(label.index() + 1, None);
             self.first_block.resize(label.index() + 1, BlockStep::default());
         }
-        if self.other_blocks.len() > MOST_REMEMBERED {
+        if self.other_blocks.len() > MAX_CACHED_BLOCK_STEPS {
             self.other_blocks.clear();
         }
     }
@@ -127,11 +126,11 @@ impl<'a> Tracker<'a> {
     #[inline]
     pub fn observe_state(&mut self, state: &[u64], sink: &mut impl Sink) -> Result<()> {
         let observer = self.observer;
-        for &clause in &observer.state_clauses {
+        for &disjunct in &observer.state_disjuncts {
             let (no_facts, start) = (Facts::default(), &observer.live.foreseen[LiveId::START.index()]);
             let states = States { semantics: self.semantics, before: state, after: state };
             let mut rules = Rules::new(observer, &mut self.values, &no_facts, states);
-            rules.fire(clause, start, |_, item| offer(sink, item))?;
+            rules.fire(disjunct, start, |_, item| offer(sink, item))?;
         }
         Ok(())
     }
@@ -168,39 +167,37 @@ impl<S: Sink> Arrivals<'_, S> {
 struct Rules<'a> {
     observer: &'a Observer,
     states: States<'a>,
-    solver: Solver<'a>,
+    matcher: Matcher<'a>,
 }
 
 impl<'a> Rules<'a> {
     #[inline]
     fn new(observer: &'a Observer, values: &'a mut [i64], facts: &'a Facts, states: States<'a>) -> Self {
-        Rules { observer, states, solver: observer.solver(values, facts, World::Step(states)) }
+        Rules { observer, states, matcher: observer.matcher(values, facts, Mode::Concrete(states)) }
     }
 
     fn token(&self, id: LiveId) -> Token {
         self.observer.live.token(id.0)
     }
 
-    fn fate(&mut self, token: &Token) -> Result<Fate> {
-        self.observer.fate(token, self.solver.facts, self.states, self.solver.values)
+    fn purpose_step(&mut self, token: &Token) -> Result<PurposeStep> {
+        self.observer.purpose_step(token, self.matcher.facts, self.states, self.matcher.values)
     }
 
-    /// Tells `made` of each token that `clause` makes from `token`, as a live token and as an item.
+    /// Tells `made` of each token that `disjunct` makes from `token`, as a live token and as an item.
     fn fire(
         &mut self,
-        clause: ClauseId,
+        disjunct: DisjunctId,
         token: &Token,
         mut made: impl FnMut(Option<LiveId>, Option<ItemId>),
     ) -> Result<()> {
         let (observer, semantics) = (self.observer, self.states.semantics);
-        let clause = &observer.clauses[clause];
-        let spot = &observer.spots[clause.rule.to];
-        self.solver.solve(clause, token, &mut |solver| {
-            let target = solver.target(clause);
+        let disjunct = &observer.disjuncts[disjunct];
+        let spot = &observer.spots[disjunct.rule.to];
+        self.matcher.fire(disjunct, token, |target| {
             let live = if spot.live { observer.live.number(&target).map(LiveId) } else { None };
             let item = if spot.accepting { observer.item(semantics, &target) } else { None };
             made(live, item);
-            Ok(true)
         })
     }
 }
@@ -208,8 +205,9 @@ impl<'a> Rules<'a> {
 /// What one label does to the tokens of one block.
 #[derive(Clone, Default)]
 struct BlockStep {
-    /// The tokens that have been worked into the rest.
+    /// The tokens whose rules have been matched, and are cached in the other fields.
     known: u64,
+    /// The tokens that stay.
     keep: u64,
     /// The tokens of this block that `start` makes.
     started: u64,
@@ -219,7 +217,7 @@ struct BlockStep {
 }
 
 impl BlockStep {
-    /// The tokens that `bits` leave in their block, those that need `details` aside.
+    /// What the masks alone make of `bits`, without the `details`.
     #[inline(always)]
     fn plainly_after(&self, bits: u64) -> u64 {
         // `start` is the lowest bit of the first block, and in any other `started` is empty.
@@ -229,35 +227,35 @@ impl BlockStep {
     fn learn(&mut self, rules: &mut Rules, id: LiveId) -> Result<()> {
         let token = rules.token(id);
         if rules.observer.is_in_purpose(token.spot) {
-            self.learn_fate(rules, id, &token)?;
+            self.learn_purpose(rules, id, &token)?;
         } else {
-            self.learn_clauses(rules, id, &token)?;
+            self.learn_rules(rules, id, &token)?;
         }
         self.known |= id.mask();
         Ok(())
     }
 
-    fn learn_clauses(&mut self, rules: &mut Rules, id: LiveId, token: &Token) -> Result<()> {
+    fn learn_rules(&mut self, rules: &mut Rules, id: LiveId, token: &Token) -> Result<()> {
         let observer = rules.observer;
         if observer.always_stays(token.spot) {
             self.keep |= id.mask();
         }
-        for &clause in &observer.spots[token.spot].clauses {
-            if !observer.clauses[clause].reads_state() {
-                rules.fire(clause, token, |live, item| self.add_results(id, live, item))?;
-            } else if rules.solver.may_fire(&observer.clauses[clause], token)? {
-                self.details_for(id).guarded.push((id, clause));
+        for &disjunct in &observer.spots[token.spot].disjuncts {
+            if !observer.disjuncts[disjunct].reads_state() {
+                rules.fire(disjunct, token, |live, item| self.add_results(id, live, item))?;
+            } else if rules.matcher.may_fire(&observer.disjuncts[disjunct], token)? {
+                self.details_for(id).guarded.push((id, disjunct));
             }
         }
         Ok(())
     }
 
-    fn learn_fate(&mut self, rules: &mut Rules, id: LiveId, token: &Token) -> Result<()> {
+    fn learn_purpose(&mut self, rules: &mut Rules, id: LiveId, token: &Token) -> Result<()> {
         if rules.observer.purpose_reads_state(token.spot) {
             self.details_for(id).undecided |= id.mask();
         } else {
-            let fate = rules.fate(token)?;
-            self.add_results(id, fate.tokens, fate.items);
+            let after = rules.purpose_step(token)?;
+            self.add_results(id, after.tokens, after.items);
         }
         Ok(())
     }
@@ -267,7 +265,7 @@ impl BlockStep {
         self.details.get_or_insert_default()
     }
 
-    /// Notes what `source` becomes in every state.
+    /// Caches what `source` makes regardless of the state.
     fn add_results(
         &mut self,
         source: LiveId,
@@ -296,7 +294,7 @@ struct Details {
     /// The mask of a token, and an item that it makes.
     accepts: SmallVec<[(u64, ItemId); 1]>,
     /// A token, and a clause that fires for it in some states.
-    guarded: Vec<(LiveId, ClauseId)>,
+    guarded: Vec<(LiveId, DisjunctId)>,
     /// The tokens of test purposes whose fate depends on the state.
     undecided: u64,
 }
@@ -325,8 +323,8 @@ impl Details {
             arrivals.add(fixed.to_block, fixed.to_bits);
         }
 
-        for &(id, clause) in self.guarded.iter().filter(|(id, _)| id.mask() & bits != 0) {
-            rules.fire(clause, &rules.token(id), |live, item| {
+        for &(id, disjunct) in self.guarded.iter().filter(|(id, _)| id.mask() & bits != 0) {
+            rules.fire(disjunct, &rules.token(id), |live, item| {
                 if let Some(live) = live {
                     arrivals.add(live.block(), live.mask());
                 }
@@ -335,11 +333,11 @@ impl Details {
         }
 
         for bit in ones(bits & self.undecided) {
-            let fate = rules.fate(&rules.token(LiveId::new(arrivals.block, bit)))?;
-            for live in fate.tokens {
+            let after = rules.purpose_step(&rules.token(LiveId::new(arrivals.block, bit)))?;
+            for live in after.tokens {
                 arrivals.add(live.block(), live.mask());
             }
-            for item in fate.items {
+            for item in after.items {
                 offer(arrivals.sink, Some(item));
             }
         }
@@ -358,7 +356,7 @@ impl Details {
         self.accepts.len() < count_before
     }
 
-    /// All that it says something about.
+    /// The mask of all tokens that have details.
     fn tokens(&self) -> u64 {
         let moving = self.moves.iter().map(|fixed| fixed.from);
         let accepting = self.accepts.iter().map(|(from, _)| *from);

@@ -6,9 +6,9 @@ use rand::seq::IndexedRandom;
 
 use crate::api::coverage::Coverage;
 use crate::api::options::Options;
-use crate::criteria::clause::Rule;
 use crate::criteria::follower::{Advanced, Follower};
-use crate::criteria::solve::{Solver, States, World};
+use crate::criteria::matcher::{Matcher, Mode, States};
+use crate::criteria::rule::Rule;
 use crate::criteria::tokens::{SpotId, Token};
 use crate::model::lang::program::CellId;
 use crate::semantics::effects::Effect;
@@ -21,31 +21,34 @@ type Tokens = BTreeSet<Token>;
 fn plain_step(coverage: &Coverage, tokens: &Tokens, effects: &[Effect], before: &[u64], after: &[u64]) -> Tokens {
     let observer = coverage.observer();
     let (mut values, facts) = (vec![0; observer.cells.len()], observer.vocabulary.facts(effects));
-    let mut solver =
-        observer.solver(&mut values, &facts, World::Step(States { semantics: coverage.semantics(), before, after }));
+    let mut matcher = observer.matcher(
+        &mut values,
+        &facts,
+        Mode::Concrete(States { semantics: coverage.semantics(), before, after }),
+    );
     let stays = |token: &&Token| token.spot == SpotId::START || observer.spots[token.spot].accepting;
     let mut next: Tokens = tokens.iter().filter(stays).cloned().collect();
     for token in tokens {
-        for rule in observer.clauses.iter().map(|clause| &clause.rule).filter(|rule| rule.from == token.spot) {
+        for rule in observer.disjuncts.iter().map(|disjunct| &disjunct.rule).filter(|rule| rule.from == token.spot) {
             for (&cell, &value) in rule.from_cells.iter().zip(&token.arguments) {
-                solver.values[cell.index()] = value;
+                matcher.values[cell.index()] = value;
             }
             let free: Vec<CellId> =
                 rule.parameters.iter().copied().filter(|cell| !rule.from_cells.contains(cell)).collect();
-            try_all_values(&mut solver, rule, &free, &mut next);
+            try_all_values(&mut matcher, rule, &free, &mut next);
         }
     }
     next
 }
 
-fn try_all_values(solver: &mut Solver, rule: &Rule, free: &[CellId], made: &mut Tokens) {
+fn try_all_values(matcher: &mut Matcher, rule: &Rule, free: &[CellId], made: &mut Tokens) {
     if let Some((&cell, rest)) = free.split_first() {
-        for value in solver.cells[cell].ty.values() {
-            solver.values[cell.index()] = value;
-            try_all_values(solver, rule, rest, made);
+        for value in matcher.cells[cell].ty.values() {
+            matcher.values[cell.index()] = value;
+            try_all_values(matcher, rule, rest, made);
         }
-    } else if solver.evaluate(&rule.when).unwrap().is_some_and(|holds| holds != 0) {
-        let arguments = rule.to_cells.iter().map(|cell| solver.values[cell.index()]).collect();
+    } else if matcher.evaluate(&rule.when).unwrap().is_some_and(|holds| holds != 0) {
+        let arguments = rule.to_cells.iter().map(|cell| matcher.values[cell.index()]).collect();
         made.insert(Token { spot: rule.to, arguments });
     }
 }

@@ -1,4 +1,4 @@
-//! A model as observers see it: its edges, variables and so on, each kind as an enumeration.
+//! A model as observers see it: each domain as an enumeration, and the translation of a step's effects into facts.
 
 use std::sync::{Arc, Mutex};
 
@@ -18,9 +18,9 @@ use crate::semantics::effects::{self, Effect};
 use crate::semantics::layout::State;
 
 /// A variable is small, and has its values in the domain `value`, if it has no more than this many.
-const SMALL: u64 = 64;
+const MAX_SMALL_VALUES: u64 = 64;
 
-/// Some of a model's things, numbered without gaps.
+/// A subset of the model's edges, cells or actions, numbered without gaps.
 pub struct Numbering<Id: Idx> {
     pub ids: Vec<Id>,
     positions: IndexVec<Id, Option<u32>>,
@@ -37,7 +37,7 @@ impl<Id: Idx> Numbering<Id> {
 }
 
 pub struct SmallVariable {
-    /// In the domain `variable`.
+    /// Its position in the domain `variable`.
     pub position: i64,
     /// For each of its values, the position in the domain `value`.
     pub numbers: Map<i64, i64>,
@@ -52,7 +52,7 @@ pub struct Vocabulary {
     pub inputs: Numbering<ActionId>,
     pub outputs: Numbering<ActionId>,
     pub small_variables: Vec<SmallVariable>,
-    /// The domain `state`, as far as it has turned up.
+    /// The states that have been discovered so far, which make the domain `state`.
     states: Mutex<OrderedSet<State>>,
 }
 
@@ -96,9 +96,13 @@ impl Vocabulary {
             Domain::Value => values.iter().cloned().collect(),
             Domain::State => Vec::new(),
             Domain::Query => model.queries.iter().map(|(text, _)| text.clone()).collect(),
-            Domain::Way(split) => {
-                self.behaviours.all.iter().filter(|way| way.split == split).map(|way| way.text.clone()).collect()
-            }
+            Domain::Way(split) => self
+                .behaviours
+                .all
+                .iter()
+                .filter(|behaviour| behaviour.split == split)
+                .map(|behaviour| behaviour.text.clone())
+                .collect(),
             Domain::Boundary => self.behaviours.extremes.iter().map(|extreme| extreme.text.clone()).collect(),
         }
     }
@@ -107,7 +111,7 @@ impl Vocabulary {
         Type::Enum(self.enumerations[&domain].clone())
     }
 
-    /// Whether none of these values is a location that only the model's reader knows.
+    /// Whether none of these values is a hidden location, which the user never wrote.
     pub fn are_all_written(&self, types: &[Type], values: &[i64]) -> bool {
         let is_hidden = |(ty, &value): (&Type, &i64)| {
             self.domain_of(ty) == Some(Domain::Location) && self.model.locations[value as usize].hidden
@@ -120,17 +124,17 @@ impl Vocabulary {
         self.enumerations.iter().find(|(_, own)| Arc::ptr_eq(own, enumeration)).map(|(&domain, _)| domain)
     }
 
-    /// `None` for a hidden edge.
+    /// The edge's position in its domain, or `None` if it is hidden.
     pub fn edge(&self, edge: EdgeId) -> Option<i64> {
         self.edges.positions[edge].map(i64::from)
     }
 
-    /// `None` for a cell that is no variable.
+    /// The cell's position in the domain `variable`, or `None` if it is no variable.
     pub fn variable(&self, cell: CellId) -> Option<i64> {
         self.variables.positions[cell].map(i64::from)
     }
 
-    /// `None` for a concrete input of a refinement, which observers do not see.
+    /// The fact that a step has `action`. `None` for a concrete input of a refinement, which observers do not see.
     pub fn action(&self, action: ActionId) -> Option<Fact> {
         let (predicate, position) = match self.inputs.positions[action] {
             Some(input) => (Predicate::Input, input),
@@ -212,14 +216,15 @@ impl Vocabulary {
         }
     }
 
-    /// The facts about how `edge` can be taken. Each holds in a step that takes it, and has or lacks the given effects.
-    pub fn ways(&self, edge: EdgeId) -> impl Iterator<Item = (Fact, Vec<(Effect, bool)>)> {
+    /// The facts about the behaviours and boundaries of `edge`. Each holds in a step that takes the edge and has or
+    /// lacks the given effects.
+    pub fn behaviour_facts(&self, edge: EdgeId) -> impl Iterator<Item = (Fact, Vec<(Effect, bool)>)> {
         let behaviours = &self.behaviours;
         let fact = move |predicate: Predicate, text: &str| {
             Some(Fact::new(predicate, &[self.edge(edge)?, self.enumerations[&predicate.domains()[1]].number_of(text)?]))
         };
-        let plain = behaviours.of_edge(edge).filter_map(move |(_, way)| {
-            Some((fact(Predicate::of_split(way.split), &way.text)?, effects::signs(behaviours, way)))
+        let plain = behaviours.of_edge(edge).filter_map(move |(_, behaviour)| {
+            Some((fact(Predicate::of_split(behaviour.split), &behaviour.text)?, effects::signs(behaviours, behaviour)))
         });
         let extreme = behaviours.extremes_of(edge).filter_map(move |(position, extreme)| {
             let mut signs = effects::signs(behaviours, &behaviours.all[extreme.behaviour]);
@@ -238,7 +243,7 @@ impl Vocabulary {
             match effect {
                 Effect::Argument(cell, value) => arguments.push((cell, value)),
                 Effect::Edge(edge) => {
-                    let taken = self.ways(edge).filter(|(_, signs)| signs.iter().all(is_as_wanted));
+                    let taken = self.behaviour_facts(edge).filter(|(_, signs)| signs.iter().all(is_as_wanted));
                     facts.extend(taken.map(|(fact, _)| fact));
                 }
                 _ => {}
@@ -282,9 +287,9 @@ fn observed_actions(model: &Model, direction: Direction) -> Numbering<ActionId> 
     Numbering::new(ids.collect(), actions.len())
 }
 
-/// Each with its variable's position.
+/// The types of the small variables, each with its variable's position.
 fn small_types(model: &Model) -> impl Iterator<Item = (usize, &Type)> {
-    model.variables().map(|(_, cell)| &cell.ty).enumerate().filter(|(_, ty)| ty.count() <= SMALL)
+    model.variables().map(|(_, cell)| &cell.ty).enumerate().filter(|(_, ty)| ty.count() <= MAX_SMALL_VALUES)
 }
 
 /// The domain `value`: the integers in order, and then all else.
@@ -295,7 +300,7 @@ fn small_values(model: &Model) -> OrderedSet<String> {
         values.extend(ty.values().map(|value| ((comes_late, value), ty.format(value))));
     }
     values.sort();
-    values.into_iter().map(|(_, spelling)| spelling).collect()
+    values.into_iter().map(|(_, text)| text).collect()
 }
 
 fn small_variables(model: &Model, values: &OrderedSet<String>) -> Vec<SmallVariable> {

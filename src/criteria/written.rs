@@ -11,42 +11,42 @@ use crate::model::toml_values as values;
 use crate::model::toml_values::Written;
 
 /// `name(arguments)` in a rule's `from` or `to`.
-pub struct Pattern {
+pub struct LocationPattern {
     pub name: Name,
     pub arguments: Vec<Expr>,
 }
 
-impl Pattern {
+impl LocationPattern {
     fn parse(file: &TomlFile, written: &Written) -> Result<Self> {
         let expr = parse::expression(&file.text(written))?;
         match expr.as_call() {
-            Some((name, arguments)) => Ok(Pattern { name, arguments: arguments.to_vec() }),
+            Some((name, arguments)) => Ok(LocationPattern { name, arguments: arguments.to_vec() }),
             None => Err(Error::at(&expr.span, "expected a location, such as `start` or `seen(X)`")),
         }
     }
 }
 
 pub struct WrittenRule {
-    pub from: Pattern,
-    pub to: Pattern,
+    pub from: LocationPattern,
+    pub to: LocationPattern,
     pub when: Option<Expr>,
 }
 
 impl WrittenRule {
     pub fn parse(file: &TomlFile, rule: &document::Rule) -> Result<Self> {
         Ok(WrittenRule {
-            from: Pattern::parse(file, &rule.from)?,
-            to: Pattern::parse(file, &rule.to)?,
+            from: LocationPattern::parse(file, &rule.from)?,
+            to: LocationPattern::parse(file, &rule.to)?,
             when: values::expression(file, rule.when.as_ref())?,
         })
     }
 }
 
 /// A location, with every place where a rule names it.
-pub struct Location<'w> {
+pub struct WrittenLocation<'w> {
     pub name: &'w str,
     pub arity: usize,
-    pub uses: Vec<&'w Pattern>,
+    pub uses: Vec<&'w LocationPattern>,
 }
 
 pub struct WrittenObserver {
@@ -81,7 +81,7 @@ impl WrittenObserver {
         self.rules.iter().filter(move |rule| rule.from.name.text == location)
     }
 
-    /// The places where a location is named as something to get to.
+    /// The mentions of locations that must be reachable.
     fn needed(&self) -> impl Iterator<Item = &Name> {
         self.rules.iter().map(|rule| &rule.from.name).chain(&self.accepting).chain(&self.refusing)
     }
@@ -122,9 +122,9 @@ impl WrittenObserver {
         Err(error.maybe_help(suggest::hint(&name.text, others)))
     }
 
-    /// The accepting ones first. Each has at least one use.
-    pub fn locations(&self) -> Result<Vec<Location<'_>>> {
-        let mut uses: OrderedMap<&str, Vec<&Pattern>> =
+    /// All locations, with the accepting ones first. Each has at least one use.
+    pub fn locations(&self) -> Result<Vec<WrittenLocation<'_>>> {
+        let mut uses: OrderedMap<&str, Vec<&LocationPattern>> =
             self.accepting.iter().map(|name| (name.text.as_str(), Vec::new())).collect();
         for pattern in self.rules.iter().flat_map(|rule| [&rule.to, &rule.from]) {
             uses.entry(&pattern.name.text).or_default().push(pattern);
@@ -137,7 +137,7 @@ impl WrittenObserver {
                 let message = format!("`{name}` has {} elsewhere", counted(arity, "argument"));
                 return Err(Error::at(&odd.name.span, message));
             }
-            locations.push(Location { name, arity, uses });
+            locations.push(WrittenLocation { name, arity, uses });
         }
         Ok(locations)
     }

@@ -1,4 +1,7 @@
 //! The engines that find which items are feasible, and prove the others infeasible.
+//!
+//! Start at `portfolio`, which runs the others in turn: `search` explores concrete states and zones, and `symbolic`
+//! does SAT-based model checking. `animation` follows single runs with unknown values. The last two ask `sat`.
 
 pub mod animation;
 pub mod portfolio;

@@ -12,9 +12,9 @@ use crate::model::lang::types::Type;
 use crate::semantics::symbolic::terms::Term;
 
 /// Characters of a spelt term, by where it stands.
-const LONGEST_ARGUMENT: usize = 40;
-const LONGEST_VALUE: usize = 120;
-const LONGEST_CONSTRAINT: usize = 200;
+const ARGUMENT_CHARACTERS: usize = 40;
+const VALUE_CHARACTERS: usize = 120;
+const CONSTRAINT_CHARACTERS: usize = 200;
 
 pub struct Description {
     /// The inputs and outputs.
@@ -76,7 +76,7 @@ impl<'a> Session<'a> {
         let program = self.coverage.model().program();
         let action = &program.actions[action];
         let typed = values.iter().zip(program.types_of(&action.parameters));
-        let arguments: Vec<String> = typed.map(|(&value, ty)| self.format(value, ty, LONGEST_ARGUMENT)).collect();
+        let arguments: Vec<String> = typed.map(|(&value, ty)| self.format(value, ty, ARGUMENT_CHARACTERS)).collect();
         let list = if arguments.is_empty() { String::new() } else { format!("({})", arguments.join(", ")) };
         format!("{}{list}{}", action.name, action.direction.mark())
     }
@@ -88,7 +88,10 @@ impl<'a> Session<'a> {
         AnimationState {
             state: self.state(),
             domains,
-            constraints: telling.into_iter().map(|term| self.format(term, &Type::Bool, LONGEST_CONSTRAINT)).collect(),
+            constraints: telling
+                .into_iter()
+                .map(|term| self.format(term, &Type::Bool, CONSTRAINT_CHARACTERS))
+                .collect(),
             tokens: self.tokens(),
             covered: self.newly_covered(),
         }
@@ -100,7 +103,7 @@ impl<'a> Session<'a> {
         let mut parts: Vec<String> = semantics.locations(state).map(|at| model.locations[at].name.clone()).collect();
         for (id, cell) in model.variables() {
             let value = match store.cells.iter().find(|(open, _)| *open == id) {
-                Some(&(_, term)) => self.format(term, &cell.ty, LONGEST_VALUE),
+                Some(&(_, term)) => self.format(term, &cell.ty, VALUE_CHARACTERS),
                 None => cell.ty.format(semantics.layout.get(state, id)),
             };
             parts.push(format!("{}={value}", cell.name));
@@ -128,7 +131,12 @@ impl<'a> Session<'a> {
         for (edge, bound) in self.history.iter().flat_map(|branch| &branch.parts) {
             for (&term, ty) in bound.iter().zip(model.bound_types(*edge)) {
                 if self.animator.terms.as_constant(term).is_none() {
-                    values.push(OpenValue { name: self.format(term, ty, LONGEST_VALUE), term, ty, is_argument: true });
+                    values.push(OpenValue {
+                        name: self.format(term, ty, VALUE_CHARACTERS),
+                        term,
+                        ty,
+                        is_argument: true,
+                    });
                 }
             }
         }

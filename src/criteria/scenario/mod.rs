@@ -10,7 +10,7 @@ mod syntax;
 
 use std::sync::Arc;
 
-pub use self::pattern::{Piece, Word, too_many_unfoldings};
+pub use self::pattern::{Piece, PieceKind, Word, too_many_unfoldings};
 pub use self::rules::{Node, Tree};
 use super::automaton::Automaton;
 use super::quoting;

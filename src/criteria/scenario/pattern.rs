@@ -10,7 +10,7 @@ use crate::model::lang::code::Expr;
 use crate::model::lang::program::{ActionId, TagId};
 
 pub enum Pattern {
-    Piece(Piece),
+    Piece(Rc<Piece>),
     Sequence(Vec<Pattern>),
     /// `a | b`.
     Each(Vec<Pattern>),
@@ -19,53 +19,25 @@ pub enum Pattern {
     Repeat(Box<Pattern>, RangeInclusive<usize>),
 }
 
-pub type Word = Vec<Piece>;
+pub type Word = Vec<Rc<Piece>>;
 
-#[derive(Clone)]
-pub enum Piece {
-    Call(Rc<Call>),
-    Goal(Rc<Goal>),
-    Either(Rc<Either>),
-}
-
-/// A step that takes an input.
-pub struct Call {
-    pub input: ActionId,
-    /// Each tag that the call names, with whether the step must have it or lack it.
-    pub tags: Vec<(TagId, bool)>,
+/// One letter of a word.
+pub struct Piece {
+    pub kind: PieceKind,
     pub span: Span,
 }
 
-/// `-> (condition)`.
-pub struct Goal {
-    pub condition: Expr,
-    pub span: Span,
-}
-
-pub struct Either {
-    pub words: Vec<Word>,
-    pub span: Span,
-}
-
-impl Call {
-    /// Whether a step with exactly `tags` has and lacks the right ones.
-    pub fn allows(&self, tags: &[TagId]) -> bool {
-        self.tags.iter().all(|(tag, is_wanted)| tags.contains(tag) == *is_wanted)
-    }
-}
-
-impl Piece {
-    pub fn span(&self) -> &Span {
-        match self {
-            Piece::Call(call) => &call.span,
-            Piece::Goal(goal) => &goal.span,
-            Piece::Either(either) => &either.span,
-        }
-    }
+pub enum PieceKind {
+    /// A step that takes the input, and that has or lacks each of the tags.
+    Call(ActionId, Vec<(TagId, bool)>),
+    /// `-> (condition)`.
+    Goal(Expr),
+    /// Any one of these words.
+    Either(Vec<Word>),
 }
 
 impl Pattern {
-    /// Refuses, before making any, if they are too many or too long. `span` is the pattern's place.
+    /// Expands the pattern. If its words would be too many or too long, that is an error at `span` before any is made.
     pub fn words(&self, span: &Span) -> Result<Vec<Word>> {
         let count = self.word_count();
         if count > limits::UNFOLDINGS as u64 {
@@ -107,8 +79,7 @@ impl Pattern {
         match self {
             Pattern::Piece(piece) => words.push(vec![piece.clone()]),
             Pattern::Either(inner, span) => {
-                let either = Either { words: inner.words(span)?, span: span.clone() };
-                words.push(vec![Piece::Either(either.into())]);
+                words.push(vec![Piece { kind: PieceKind::Either(inner.words(span)?), span: span.clone() }.into()]);
             }
             Pattern::Sequence(parts) => {
                 words.push(Word::new());
@@ -129,7 +100,7 @@ impl Pattern {
     }
 }
 
-/// The shortest first.
+/// The words of `body{times}`, with the fewest repetitions first.
 fn repeated(body: &[Word], times: &RangeInclusive<usize>) -> Vec<Word> {
     let mut words = Vec::new();
     let mut power = vec![Word::new()];

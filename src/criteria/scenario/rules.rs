@@ -1,9 +1,6 @@
-//! Writes the tree of unfoldings as rules: a location for each node that a run can wait at, and an item for each
+//! Compiles the tree of unfoldings into rules: a location for each node at which a run can wait, and an item for each
 //! unfolding.
 
-use std::rc::Rc;
-
-use super::pattern::Goal;
 use crate::base::OrderedMap;
 use crate::base::error::Result;
 use crate::base::source::Span;
@@ -34,7 +31,7 @@ pub enum Node {
     /// In a state that satisfies the goal.
     Goal {
         parent: usize,
-        goal: Rc<Goal>,
+        goal: Expr,
     },
     /// At any of these nodes, which end the alternatives of a `(+)`.
     Join(Vec<usize>),
@@ -80,7 +77,7 @@ struct Writer<'w, 'a> {
     automaton: &'w mut Automaton<'a>,
     cells: &'w Cells,
     span: &'w Span,
-    /// Both by node.
+    /// For each node, the ways to arrive there, and its location once one is needed.
     arrivals: Vec<Vec<Arrival>>,
     spots: Vec<Option<SpotId>>,
 }
@@ -101,7 +98,7 @@ impl Writer<'_, '_> {
             Node::Goal { parent, goal } => {
                 let spot = self.spot(*parent)?;
                 let arrivals = self.arrivals_and_waiting(*parent, spot).into_iter();
-                arrivals.map(|arrival| arrival.provided(goal.condition.clone(), &goal.span)).collect()
+                arrivals.map(|arrival| arrival.provided(goal.clone(), &goal.span)).collect()
             }
             Node::Join(ends) => ends.iter().flat_map(|&end| self.arrivals[end].clone()).collect(),
         })

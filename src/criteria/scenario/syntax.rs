@@ -1,8 +1,6 @@
 //! Reads a scenario's text. Alternatives bind loosest, then `.`, then repetition and `->`.
 
-use std::rc::Rc;
-
-use super::pattern::{Call, Goal, Pattern, Piece};
+use super::pattern::{Pattern, Piece, PieceKind};
 use crate::base::error::{Error, Result};
 use crate::base::source::Text;
 use crate::base::{OrderedSet, grouped, limits};
@@ -84,7 +82,7 @@ impl Grammar<'_> {
         parser.expect("(")?;
         let condition = self.checker.guard(&parser.expression()?)?;
         parser.expect(")")?;
-        Ok(Pattern::Piece(Piece::Goal(Rc::new(Goal { condition, span: parser.since(&start) }))))
+        Ok(Pattern::Piece(Piece { kind: PieceKind::Goal(condition), span: parser.since(&start) }.into()))
     }
 
     fn primary(&mut self, parser: &mut Parser) -> Result<Pattern> {
@@ -110,8 +108,8 @@ impl Grammar<'_> {
         let mut calls = Vec::new();
         for input in inputs {
             for tags in &rules {
-                let call = Call { input, tags: tags.clone(), span: parser.since(&start) };
-                calls.push(Pattern::Piece(Piece::Call(call.into())));
+                let call = Piece { kind: PieceKind::Call(input, tags.clone()), span: parser.since(&start) };
+                calls.push(Pattern::Piece(call.into()));
             }
         }
         Ok(Pattern::Each(calls))

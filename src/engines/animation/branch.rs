@@ -1,59 +1,58 @@
-//! The ways that one step can go from a state with unknowns.
+//! Splits one step from a partly unknown state into branches with known edges, messages, tokens and items.
 
 use super::{Animator, Store};
 use crate::base::error::{Error, Result};
 use crate::base::{Map, OrderedMap, grouped};
-use crate::criteria::symbolic::{Covers, Tokens};
+use crate::criteria::symbolic::After;
 use crate::criteria::tokens::{ItemId, TokenSet};
 use crate::model::EdgeId;
 use crate::model::lang::program::{ActionId, CellId};
 use crate::semantics::layout::State;
 use crate::semantics::step::{self, Choice, Step};
 use crate::semantics::stepper::Source;
-use crate::semantics::symbolic::executor::OPEN_TURNS;
+use crate::semantics::symbolic::executor::MAX_SYMBOLIC_ITERATIONS;
 use crate::semantics::symbolic::frame::{self, Frame, StepFilter};
 use crate::semantics::symbolic::terms::{Assignment, Term, Terms, Values};
 
-const MOST_BRANCHES: usize = 1_000;
-/// For rules without terms, each value of a variable that has no more than so many is a branch of its own.
-const FEW_VALUES: u64 = 16;
+const MAX_BRANCHES: usize = 1_000;
+/// For an observer that is followed concretely, a step is also split by each variable with at most this many values.
+const MAX_SPLIT_VALUES: u64 = 16;
 
-/// Where a step begins. The state has the initial values of the cells that the store leaves open.
+/// Where a step begins.
 pub struct Origin<'o> {
     pub source: Source<'o>,
     pub store: &'o Store,
     pub tokens: &'o TokenSet,
 }
 
-/// One way that a step can go.
+/// One case of a step.
 #[derive(Clone, Default)]
 pub struct Branch {
     /// The edges, the sender first, each with its arguments and selected values.
     pub parts: Vec<(EdgeId, Vec<Term>)>,
     pub messages: Vec<(ActionId, Vec<Term>)>,
     pub state: State,
-    /// With all earlier constraints, and nothing owed.
+    /// It has all earlier constraints too, and no pending outputs.
     pub store: Store,
     pub tokens: TokenSet,
     pub items: Vec<ItemId>,
-    /// One member of the branch, once for each clock guard that it can have. All members have the same timing.
+    /// One concrete step of the branch, once for each clock guard that it can have. All its steps have the same timing.
     pub variants: Vec<Step>,
 }
 
-/// A step whose edges are known, with the condition under which it makes each token and covers each item.
+/// A step whose edges are known, but which has not been split by its values yet.
 struct OpenStep<'a> {
     frame: &'a Frame,
     edges: &'a [EdgeId],
     constraints: &'a [Term],
-    tokens: Tokens,
-    items: Covers,
+    after: After,
 }
 
-/// One combination of the values that a branch must know.
+/// One combination of values of the terms that a branch must know.
 struct Case {
     solution: Assignment,
     condition: Term,
-    /// Each of those terms, with its value as a constant.
+    /// Maps each of those terms to its value.
     decided: Map<Term, Term>,
 }
 
@@ -70,7 +69,7 @@ impl Case {
 impl Animator<'_> {
     pub fn branches(&mut self, origin: &Origin, step_filter: &StepFilter, epoch: u32) -> Result<Vec<Branch>> {
         let (semantics, constraints) = (self.semantics, &origin.store.constraints);
-        self.decider.tidy();
+        self.decider.restart_if_bloated();
         let mut before = frame::known_values(&mut self.terms, semantics, origin.source.state);
         for &(cell, value) in &origin.store.cells {
             before[cell] = value;
@@ -78,27 +77,28 @@ impl Animator<'_> {
 
         // The edges are chosen first, so that each branch's terms are about its own edges alone.
         let any_step = Frame::filtered(&mut self.terms, semantics, &before, epoch, step_filter);
-        self.refuse_long_loops(&any_step, constraints)?;
+        self.check_unwinding(&any_step, constraints)?;
         let mut branches = Vec::new();
         for edges in self.edge_sets(&any_step, origin, step_filter)? {
             let step_filter = &StepFilter { edges: Some(edges.clone()), ..step_filter.clone() };
             let frame = Frame::filtered(&mut self.terms, semantics, &before, epoch, step_filter);
             let known_tokens = self.observer.known_tokens(origin.tokens);
-            let (tokens, items) = self.observer.advance(&mut self.terms, semantics, &frame, &known_tokens);
-            let step = OpenStep { frame: &frame, edges: &edges, constraints, tokens, items };
+            let after = self.observer.advance(&mut self.terms, semantics, &frame, &known_tokens);
+            let step = OpenStep { frame: &frame, edges: &edges, constraints, after };
             branches.extend(self.split(&step, origin)?);
         }
         Ok(branches)
     }
 
-    /// A frame lacks the steps whose loops it has not followed to their end.
-    fn refuse_long_loops(&mut self, frame: &Frame, constraints: &[Term]) -> Result<()> {
-        let is_unfollowed = frame.is_unfollowed(&mut self.terms);
-        let overruns = self.terms.or(is_unfollowed, frame.condition_overruns);
+    /// Fails if a loop can exceed the unwinding bound, because the frame would then lack steps.
+    fn check_unwinding(&mut self, frame: &Frame, constraints: &[Term]) -> Result<()> {
+        let exceeds_unwinding = frame.exceeds_unwinding(&mut self.terms);
+        let overruns = self.terms.or(exceeds_unwinding, frame.condition_overruns);
         if self.solve(&[constraints, &[overruns]].concat())?.is_none() {
             return Ok(());
         }
-        let message = format!("a loop on unknown values can take more than {OPEN_TURNS} turns, which is the limit");
+        let message =
+            format!("a loop on unknown values can take more than {MAX_SYMBOLIC_ITERATIONS} turns, which is the limit");
         Err(Error::limit(message))
     }
 
@@ -129,8 +129,8 @@ impl Animator<'_> {
     /// Every combination of values that `watched` can take.
     fn cases(&mut self, constraints: &[Term], is_step: Term, watched: &[Term]) -> Result<Vec<Case>> {
         let conditions = [constraints, &[is_step]].concat();
-        let Some(solutions) = self.decider.cases(&mut self.terms, &conditions, watched, MOST_BRANCHES) else {
-            let most = grouped(MOST_BRANCHES);
+        let Some(solutions) = self.decider.cases(&mut self.terms, &conditions, watched, MAX_BRANCHES) else {
+            let most = grouped(MAX_BRANCHES);
             let message =
                 format!("a step on unknown values reached the solver's limit on effort, or that of {most} cases");
             return Err(Error::limit(message));
@@ -149,7 +149,7 @@ impl Animator<'_> {
     }
 
     fn split(&mut self, step: &OpenStep, origin: &Origin) -> Result<Vec<Branch>> {
-        let mut watched = self.needing_values(step);
+        let mut watched = self.splitting_terms(step);
         watched.extend(self.deciding_terms(step.frame, step.edges[0], step.constraints)?);
         watched.retain(|&term| self.terms.as_constant(term).is_none());
 
@@ -165,8 +165,8 @@ impl Animator<'_> {
         Ok(branches)
     }
 
-    /// Rules without terms see a step only if nothing that they can ask about is open. Otherwise they count too little,
-    /// and never too much.
+    /// An observer that cannot be encoded sees a step only if all that it can ask about is known. So it may count too
+    /// few items, but never too many.
     fn observed_concretely(&mut self, branch: Branch, origin: &Origin) -> Result<Branch> {
         let mut arguments = branch.messages.iter().flat_map(|(_, arguments)| arguments);
         let is_known = origin.store.cells.is_empty()
@@ -177,24 +177,24 @@ impl Animator<'_> {
         Ok(Branch { tokens: advanced.tokens, items: advanced.items.into_vec(), ..branch })
     }
 
-    /// What a branch cannot leave open: which messages, tokens and items it has.
-    fn needing_values(&self, step: &OpenStep) -> Vec<Term> {
+    /// The terms that decide which messages, tokens and items a step has.
+    fn splitting_terms(&self, step: &OpenStep) -> Vec<Term> {
         let model = &self.semantics.model;
-        let sendings = &step.frame.log.sendings;
-        let mut watched: Vec<Term> = sendings.iter().map(|sending| sending.when).collect();
-        watched.extend(step.tokens.values().chain(step.items.values()));
+        let messages = &step.frame.log.messages;
+        let mut watched: Vec<Term> = messages.iter().map(|message| message.when).collect();
+        watched.extend(step.after.tokens.values().chain(step.after.covers.values()));
 
         if self.follower.is_some() {
-            let narrow = model.variables().filter(|(_, cell)| cell.ty.count() <= FEW_VALUES);
+            let narrow = model.variables().filter(|(_, cell)| cell.ty.count() <= MAX_SPLIT_VALUES);
             watched.extend(narrow.map(|(cell, _)| step.frame.after[cell]));
             watched.extend(step.frame.log.effects.values());
         }
 
         // Opaque names are tied to slots, so those must be known too.
         let mut values: Vec<(CellId, Term)> = Vec::new();
-        for sending in sendings {
-            let parameters = &model.program().actions[sending.action].parameters;
-            values.extend(parameters.iter().copied().zip(sending.arguments.iter().copied()));
+        for message in messages {
+            let parameters = &model.program().actions[message.action].parameters;
+            values.extend(parameters.iter().copied().zip(message.arguments.iter().copied()));
         }
         values.extend(model.variables().map(|(cell, _)| (cell, step.frame.after[cell])));
         values.retain(|&(cell, _)| model.cells()[cell].ty.as_opaque().is_some());
@@ -221,15 +221,15 @@ impl Animator<'_> {
         let state = self.semantics.layout.pack(model.cells(), known_value);
 
         let mut messages = Vec::new();
-        for sending in &frame.log.sendings {
-            let is_shown = !model.program().abstract_inputs.contains(&sending.action);
-            if is_shown && case.solution.holds(terms, sending.when) {
-                messages.push((sending.action, case.simplified(terms, &sending.arguments)));
+        for message in &frame.log.messages {
+            let is_shown = !model.program().abstract_inputs.contains(&message.action);
+            if is_shown && case.solution.holds(terms, message.when) {
+                messages.push((message.action, case.simplified(terms, &message.arguments)));
             }
         }
 
-        let tokens = case.those_that_hold(terms, &step.tokens).into_iter().collect();
-        let mut items = case.those_that_hold(terms, &step.items);
+        let tokens = case.those_that_hold(terms, &step.after.tokens).into_iter().collect();
+        let mut items = case.those_that_hold(terms, &step.after.covers);
         items.sort_unstable();
 
         let candidates = step.edges.iter().filter_map(|&edge| frame.candidate(edge));

@@ -1,4 +1,4 @@
-//! Keeps a store small: values that the constraints decide become known, and constraints that no longer matter go.
+//! Keeps a store small: by exact simplification where possible, and otherwise by over- and under-approximation.
 
 use super::{Animator, Store};
 use crate::base::error::Result;
@@ -8,14 +8,14 @@ use crate::model::lang::operators::Binary;
 use crate::semantics::layout::State;
 use crate::semantics::symbolic::terms::{Meaning, TRUE, Term};
 
-/// Past these, a store is too large to go on with exactly.
-const MOST_CONSTRAINTS: usize = 200;
-const LARGEST_VALUE: usize = 400;
-/// Only the newest unknowns are tried: the others have been before.
-const ELIMINATED_AT_ONCE: usize = 4;
+/// A store with more constraints, or with a value of more subterms, is too large to go on with exactly.
+const MAX_CONSTRAINTS: usize = 200;
+const MAX_SUBTERMS: usize = 400;
+/// Only so many of the newest unknowns are tried for elimination. The older ones have been tried before.
+const MAX_ELIMINATED_UNKNOWNS: usize = 4;
 
 impl Animator<'_> {
-    /// Puts into `state` the cells that can have only one value.
+    /// Moves each cell that the constraints leave only one value from `store` into `state`.
     pub fn decide_cells(&mut self, state: &mut State, store: &mut Store) -> Result<()> {
         let Some(mut solution) = self.solve(&store.constraints)? else { return Ok(()) };
         let watched =
@@ -45,27 +45,27 @@ impl Animator<'_> {
         Ok(())
     }
 
-    /// Drops what says nothing about the values that are still open.
+    /// Drops the constraints that do not restrict the values which are still unknown.
     pub fn drop_idle_constraints(&mut self, store: &mut Store) -> Result<()> {
         let open: Set<Term> = self.terms.unknowns(store.values()).into_iter().collect();
         self.keep_connected(&mut store.constraints, open.clone());
         let mut gone = self.terms.unknowns(store.constraints.iter().copied());
         gone.retain(|unknown| !open.contains(unknown));
-        for &unknown in gone.iter().rev().take(ELIMINATED_AT_ONCE) {
+        for &unknown in gone.iter().rev().take(MAX_ELIMINATED_UNKNOWNS) {
             self.eliminate(&mut store.constraints, unknown)?;
         }
         Ok(())
     }
 
     fn is_large_value(&self, value: Term) -> bool {
-        self.terms.within_terms([value], |_| false).len() > LARGEST_VALUE
+        self.terms.within_terms([value], |_| false).len() > MAX_SUBTERMS
     }
 
     pub fn is_oversized(&self, store: &Store) -> bool {
-        store.constraints.len() > MOST_CONSTRAINTS || store.cells.iter().any(|&(_, value)| self.is_large_value(value))
+        store.constraints.len() > MAX_CONSTRAINTS || store.cells.iter().any(|&(_, value)| self.is_large_value(value))
     }
 
-    /// Forgets the make-up of large values, and the oldest constraints. The store then stands for more runs than it did.
+    /// Replaces large values by fresh unknowns and drops the oldest constraints, so the store stands for more runs.
     pub fn loosen(&mut self, store: &mut Store) -> Result<()> {
         let epoch = self.free_epoch(store);
         for (cell, value) in &mut store.cells {
@@ -78,7 +78,7 @@ impl Animator<'_> {
                 self.within_bounds(total, ty.bounds())
             };
         }
-        store.constraints.drain(..store.constraints.len().saturating_sub(MOST_CONSTRAINTS / 2));
+        store.constraints.drain(..store.constraints.len().saturating_sub(MAX_CONSTRAINTS / 2));
         let mut known = Map::default();
         for constraint in &mut store.constraints {
             *constraint = self.terms.made_total(*constraint, &mut known);
@@ -86,7 +86,7 @@ impl Animator<'_> {
         self.drop_idle_constraints(store)
     }
 
-    /// Gives the older unknowns the values of one solution. The store then stands for only some of its runs.
+    /// Fixes the older unknowns at the values of one solution, so the store stands for only some of its runs.
     pub fn tighten(&mut self, store: &mut Store) -> Result<()> {
         let Some(mut solution) = self.solve(&store.constraints)? else { return Ok(()) };
         let mut by_age = OrderedSet::default();
@@ -110,6 +110,7 @@ impl Animator<'_> {
         Ok(())
     }
 
+    /// Keeps the constraints that are linked to the unknowns in `reached`, directly or through other constraints.
     fn keep_connected(&self, constraints: &mut Vec<Term>, mut reached: Set<Term>) {
         let mut unreached: Vec<(Term, Vec<Term>)> =
             constraints.iter().map(|&constraint| (constraint, self.terms.unknowns([constraint]))).collect();

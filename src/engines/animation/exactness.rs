@@ -1,7 +1,7 @@
-//! Has the stepper decide what a frame leaves out: priorities, who must receive a broadcast, and the clocks.
+//! Makes branches exact, although frames leave out priorities, clocks, and who must receive a broadcast.
 //!
-//! A step is split into cases until all that those rules look at is the same throughout each case. Then one member of a
-//! case, taken on concrete values, speaks for all of it.
+//! A step is split until everything that those rules depend on is constant within each case. Then the stepper takes one
+//! concrete member of a case, and its answer holds for the whole case.
 
 use index_vec::IndexVec;
 
@@ -18,11 +18,12 @@ use crate::semantics::stepper::{Source, has_one_class};
 use crate::semantics::symbolic::frame::Frame;
 use crate::semantics::symbolic::terms::{Assignment, Term, Values};
 
-/// An edge with no more valuations than this has each looked at.
-const FEW_VALUATIONS: u64 = 64;
+/// The guard of an edge with at most this many valuations is instantiated for each of them.
+const MAX_INSTANTIATED_VALUATIONS: u64 = 64;
 
 impl<'a> Animator<'a> {
-    /// The terms on which it depends whether the stepper allows the frame's step, whose first edge is `leader`, and how.
+    /// The terms that decide whether, and under which clock guards, the stepper allows the frame's step. `leader` is
+    /// the edge that initiates it.
     pub(super) fn deciding_terms(&mut self, frame: &Frame, leader: EdgeId, constraints: &[Term]) -> Result<Vec<Term>> {
         let model = &*self.semantics.model;
         let mut deciding = frame.log.timing.clone();
@@ -48,7 +49,7 @@ impl<'a> Animator<'a> {
         self.semantics.model.processes.iter().map(|process| process.location(position(process.cell))).collect()
     }
 
-    /// Those that the invariants of a state read, and the guards of its urgent channels.
+    /// The cells that the location invariants of a state read, and the guards of its urgent channels.
     fn cells_that_time_depends_on(&self, values: &Values) -> impl Iterator<Item = CellId> + use<'a> {
         let model = &*self.semantics.model;
         let is_urgent = |edge: &&Edge| edge.sync.as_ref().is_some_and(|sync| sync.urgent);
@@ -77,7 +78,7 @@ impl<'a> Animator<'a> {
             return Ok(open);
         }
         let types = model.bound_types(edge);
-        if types::valuation_count(&types) <= FEW_VALUATIONS {
+        if types::valuation_count(&types) <= MAX_INSTANTIATED_VALUATIONS {
             let mut instances = Vec::new();
             for valuation in types::valuations(&types) {
                 let constants = valuation.into_iter().map(|value| self.terms.constant(value));
@@ -94,7 +95,7 @@ impl<'a> Animator<'a> {
         Ok(open)
     }
 
-    /// The step that `solution` makes, once for each clock guard that it can have. None if the model forbids it.
+    /// The step that `solution` describes, once for each clock guard that it can have. Empty if the model forbids it.
     pub(super) fn variants(
         &mut self,
         frame: &Frame,
@@ -104,7 +105,7 @@ impl<'a> Animator<'a> {
         let (semantics, cells) = (self.semantics, self.semantics.model.cells());
         let before: IndexVec<CellId, i64> =
             frame.before.iter().map(|&value| solution.value(&self.terms, value)).collect();
-        // Where constraints have been forgotten, a variable's term may have lost its range with them.
+        // After an over-approximation has dropped constraints, a variable's term may be out of its range.
         if cells.iter().zip(&before).any(|(cell, &value)| cell.is_in_state() && !cell.ty.contains(value)) {
             return Err(too_hard());
         }

@@ -1,7 +1,7 @@
-//! Says, in terms of the other unknowns alone, that a condition holds for some values of a few.
+//! Existential quantifier elimination by counterexample-guided instantiation.
 //!
-//! The answer is a disjunction of instances of the condition. The solver is asked for a case that the instances so far
-//! miss, and that case suggests the next ones, until there is none.
+//! The result is a disjunction of instances of the condition. The solver is asked for a solution that the instances so
+//! far miss, and that solution suggests the next instances, until there is none.
 
 use super::{Animator, too_hard};
 use crate::base::Map;
@@ -11,16 +11,17 @@ use crate::model::lang::types::Interval;
 use crate::semantics::symbolic::terms::{Assignment, FALSE, Node, Term};
 
 /// Each round rules out at least one valuation, so a condition with no more valuations than this is always settled.
-const MOST_ROUNDS: usize = 256;
+const MAX_ROUNDS: usize = 256;
 
 impl Animator<'_> {
-    /// A term that, wherever `given` holds, is true just if `condition` holds for some values of `unknowns`.
+    /// A term without `unknowns` that, wherever `given` holds, is true exactly if `condition` holds for some values of
+    /// them.
     pub(super) fn exists(&mut self, unknowns: &[Term], condition: Term, given: &[Term]) -> Result<Term> {
         if unknowns.is_empty() {
             return Ok(condition);
         }
         let mut found = FALSE;
-        for _ in 0..=MOST_ROUNDS {
+        for _ in 0..=MAX_ROUNDS {
             let is_missed = self.terms.and_not(condition, found);
             let Some(solution) = self.solve(&[given, &[is_missed]].concat())? else { return Ok(found) };
             let instances = self.for_likely_values(condition, unknowns, solution);
@@ -29,8 +30,8 @@ impl Animator<'_> {
         Err(too_hard())
     }
 
-    /// That `condition` holds for one of a few values of `unknowns`: those of `solution`, the ends of their ranges, and
-    /// whatever the condition compares one of them with. This implies that it holds for some.
+    /// An under-approximation of `exists`: the disjunction of `condition` for the values of `solution`, for the ends of
+    /// the unknowns' ranges, and for whatever the condition compares an unknown with.
     pub(super) fn for_likely_values(&mut self, condition: Term, unknowns: &[Term], mut solution: Assignment) -> Term {
         let mut usual: Map<Term, Term> = Map::default();
         for &unknown in unknowns {
@@ -53,7 +54,8 @@ impl Animator<'_> {
         self.terms.any(instances)
     }
 
-    /// Each is within the range of its unknown, whatever the other unknowns are.
+    /// Pairs of an unknown and a term to try for it. Each term is within that unknown's range for all values of the
+    /// others.
     fn likely_values(&mut self, condition: Term, unknowns: &[Term]) -> Vec<(Term, Term)> {
         let mut values = Vec::new();
         for &unknown in unknowns {
@@ -94,7 +96,7 @@ impl Animator<'_> {
                 _ => return None,
             };
         }
-        // The value may stand in code that would not have run, and must have one meaning there too.
+        // The term may come from code that would not have run, so it must be total.
         let value = terms.made_total(other, &mut Map::default());
         terms.unknowns([value]).iter().all(|inner| !unknowns.contains(inner)).then_some((side, value))
     }

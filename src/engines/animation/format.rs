@@ -1,12 +1,12 @@
-//! Terms for people. The unknown `data#2` is the argument `data` of the second step.
+//! Formats terms for people. The unknown `data#2` is the argument `data` of the second step.
 
 use crate::model::Model;
 use crate::model::lang::operators::{Binary, Unary};
 use crate::model::lang::types::{Interval, Type};
 use crate::semantics::symbolic::terms::{Meaning, Node, Term, Terms};
 
-/// Terms share their parts, so spelling one out in full can take far more room than it does.
-const DEEPEST: usize = 7;
+/// Deeper subterms are elided. Terms share their subterms, so the full text can be exponentially long.
+const MAX_DEPTH: usize = 7;
 
 pub struct TermFormatter<'a> {
     pub terms: &'a Terms,
@@ -14,7 +14,7 @@ pub struct TermFormatter<'a> {
 }
 
 impl TermFormatter<'_> {
-    /// `ty` tells how a constant is spelt.
+    /// Constants are formatted as values of `ty`.
     pub fn format(&self, term: Term, ty: &Type) -> String {
         self.within(term, ty, 0)
     }
@@ -38,7 +38,7 @@ impl TermFormatter<'_> {
             Node::Constant(value) => return ty.format(value),
             Node::Unknown(Meaning::Cell(cell), epoch) => return format!("{}#{epoch}", self.model.cells()[cell].name),
             Node::Unknown(..) => return "?".to_owned(),
-            _ if depth > DEEPEST => return "…".to_owned(),
+            _ if depth > MAX_DEPTH => return "…".to_owned(),
             Node::Narrowed(value, _) => return self.within(value, ty, depth),
             Node::Unary(Unary::Not, negated) => match self.terms.node(negated) {
                 Node::Binary(operator, left, right) if operator.is_comparison() => {

@@ -38,7 +38,7 @@ impl Animator<'_> {
 
     /// Queries about different runs have little in common, so the solver may restart before each.
     fn solve_alone(&mut self, condition: Term) -> Result<Option<Assignment>> {
-        self.decider.tidy();
+        self.decider.restart_if_bloated();
         self.solve(&[condition])
     }
 
@@ -53,8 +53,8 @@ impl Animator<'_> {
         let (epoch, before) = (self.terms.fresh_number(), &runs.unrolling.end);
         let (frame, is_step) =
             Frame::with_input(&mut self.terms, self.semantics, before, epoch, input, Model::observed_input);
-        let is_unfollowed = frame.is_unfollowed(&mut self.terms);
-        let overruns = self.terms.and(is_unfollowed, runs.condition);
+        let exceeds_unwinding = frame.exceeds_unwinding(&mut self.terms);
+        let overruns = self.terms.and(exceeds_unwinding, runs.condition);
         if self.solve_alone(overruns)?.is_some() {
             return Err(too_hard());
         }
@@ -145,7 +145,7 @@ impl Animator<'_> {
     }
 }
 
-/// Answers questions about the state, and lacks an answer to those about the step that led there.
+/// Answers questions about the state, and lacks an answer to those about the step that led to it.
 struct StateOnly<'a> {
     semantics: &'a Semantics,
     values: &'a Values,

@@ -1,7 +1,9 @@
 //! Symbolic animation: runs in which some values are unknown, and constraints say what they can be.
 //!
-//! Locations and the observer's tokens are always known. Where the unknowns leave them open, a step has several branches.
-//! Branches are exact: where the solver cannot make them so, the result is an error that names the limit.
+//! The [`Animator`] deals in two ways with a step that the unknowns leave open. `branch` splits it into exact cases, in
+//! each of which the locations and the observer's tokens are known; where the solver cannot do that, the result is a
+//! limit error. The monitor and `animate` work so. `merged` keeps all cases in one over-approximating set of terms,
+//! with which `scenario` unfolds scenarios.
 
 mod branch;
 mod compact;
@@ -26,11 +28,11 @@ use crate::semantics::stepper::Stepper;
 pub use crate::semantics::symbolic::frame::StepFilter;
 use crate::semantics::symbolic::terms::{Assignment, FALSE, Node, TRUE, Term, Terms};
 
-/// What a state leaves open. The state itself has the initial values of these cells.
+/// The symbolic part of a run's state. The concrete state holds the initial values of these `cells` as placeholders.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Store {
     pub cells: Vec<(CellId, Term)>,
-    /// The arguments of outputs that are yet to be shown, the next one last.
+    /// The arguments of the outputs that the run has yet to show, with the next one last.
     pub owed: Vec<Vec<Term>>,
     pub constraints: Vec<Term>,
 }
@@ -52,7 +54,7 @@ fn too_hard() -> Error {
 pub struct Animator<'a> {
     semantics: &'a Semantics,
     observer: SymbolicObserver<'a>,
-    /// For an observer that has no terms for some of its rules: one whose items only a search can list, or a huge one.
+    /// Follows concretely an observer that cannot be encoded, because it is too large or its items cannot be listed.
     follower: Option<Follower<'a>>,
     stepper: Stepper<'a>,
     pub terms: Terms,
@@ -87,7 +89,7 @@ impl<'a> Animator<'a> {
         self.terms.unknowns(store.values().chain(store.constraints.iter().copied()))
     }
 
-    /// The least number that tells new unknowns from those of `store`. Using numbers again lets equal runs merge.
+    /// The least epoch that `store` does not use. Reusing epochs makes equal runs have equal terms, so they can merge.
     pub fn free_epoch(&self, store: &Store) -> u32 {
         let epoch = |unknown| if let Node::Unknown(_, epoch) = self.terms.node(unknown) { Some(epoch) } else { None };
         let used: Set<u32> = self.unknowns_of(store).into_iter().filter_map(epoch).collect();
@@ -102,7 +104,7 @@ impl<'a> Animator<'a> {
         }
     }
 
-    /// Adds that `term` has `value`, and tells whether that can be.
+    /// Adds the constraint that `term` has `value`, and tells whether the store is still satisfiable.
     pub fn assume(&mut self, store: &mut Store, term: Term, value: i64) -> Result<bool> {
         let equality = self.terms.compare(Binary::Equal, term, value);
         self.constrain(store, equality)
@@ -116,7 +118,8 @@ impl<'a> Animator<'a> {
         Ok(self.solve(&store.constraints)?.is_some())
     }
 
-    /// Adds that none of `branches`, which come from `store`, can be taken, and tells whether that can be.
+    /// Adds the constraint that none of `branches`, which come from `store`, is enabled. Tells whether that is
+    /// satisfiable.
     pub fn exclude(&mut self, store: &mut Store, branches: &[Branch]) -> Result<bool> {
         let earlier = self.unknowns_of(store);
         let mut can_move = FALSE;

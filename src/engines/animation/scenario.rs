@@ -1,5 +1,7 @@
 //! Unfolds a scenario: animates its words as a prefix tree, and drops each word where no run can follow it.
 
+use std::rc::Rc;
+
 use super::Animator;
 use super::merged::Runs;
 use crate::base::error::{Error, ErrorKind, Result};
@@ -7,7 +9,7 @@ use crate::base::source::Span;
 use crate::base::stop::{Budget, Cut};
 use crate::base::{OrderedMap, OrderedSet, grouped, limits};
 use crate::criteria::Observer;
-use crate::criteria::scenario::{self, Node, Piece, Scenario, Tree, Word};
+use crate::criteria::scenario::{self, Node, Piece, PieceKind, Scenario, Tree, Word};
 use crate::engines::sat::decider::Decider;
 use crate::model::Model;
 use crate::model::lang::program::{ActionId, CellId, TagId};
@@ -59,7 +61,7 @@ struct Point {
     runs: Runs,
 }
 
-/// Words go on together where their next pieces have the same key.
+/// Words whose next pieces have the same key share the next node.
 #[derive(PartialEq, Eq, Hash)]
 enum Key {
     Input(ActionId),
@@ -80,12 +82,12 @@ struct Unfolder<'a> {
 }
 
 impl Unfolder<'_> {
-    /// `rests` are what is left of the words that lead to `point`.
-    fn follow(&mut self, point: &Point, rests: Vec<&[Piece]>) -> Result<()> {
+    /// Follows `rests`, which are the remaining pieces of the words that lead to `point`.
+    fn follow(&mut self, point: &Point, rests: Vec<&[Rc<Piece>]>) -> Result<()> {
         if rests.iter().any(|rest| rest.is_empty()) {
             self.add_unfolding(point)?;
         }
-        let mut groups: OrderedMap<Key, Vec<&[Piece]>> = OrderedMap::default();
+        let mut groups: OrderedMap<Key, Vec<&[Rc<Piece>]>> = OrderedMap::default();
         for rest in rests.into_iter().filter(|rest| !rest.is_empty()) {
             groups.entry(key(&rest[0])).or_default().push(rest);
         }
@@ -97,7 +99,7 @@ impl Unfolder<'_> {
         for (key, group) in groups {
             let piece = &group[0][0];
             if self.labels.len() >= self.deepest.0 {
-                self.deepest = (self.labels.len(), piece.span().clone());
+                self.deepest = (self.labels.len(), piece.span.clone());
             }
             match key {
                 Key::Input(input) => self.follow_input(&ready, input, &group)?,
@@ -111,11 +113,12 @@ impl Unfolder<'_> {
         Ok(())
     }
 
-    fn follow_input(&mut self, ready: &Point, input: ActionId, group: &[&[Piece]]) -> Result<()> {
+    fn follow_input(&mut self, ready: &Point, input: ActionId, group: &[&[Rc<Piece>]]) -> Result<()> {
         let outcome = self.animator.split_by_tags(&ready.runs, input);
-        for (tags, runs) in self.solved(outcome, group[0][0].span())? {
+        for (tags, runs) in self.solved(outcome, &group[0][0].span)? {
             let mut fitting = group.to_vec();
-            fitting.retain(|rest| matches!(&rest[0], Piece::Call(call) if call.allows(&tags)));
+            let is_met = |(tag, is_wanted): &(TagId, bool)| tags.contains(tag) == *is_wanted;
+            fitting.retain(|rest| matches!(&rest[0].kind, PieceKind::Call(_, signs) if signs.iter().all(is_met)));
             if !fitting.is_empty() {
                 let label = self.format_step(input, &tags);
                 let all_tags = (0..self.scenario.model.program().tags.len()).map(TagId::from);
@@ -127,29 +130,27 @@ impl Unfolder<'_> {
         Ok(())
     }
 
-    /// Goes on from `next`, which the first piece of each of `group` has led to.
-    fn follow_as(&mut self, label: String, next: &Point, group: &[&[Piece]]) -> Result<()> {
+    /// Follows the words of `group` from `next`, which their first piece leads to.
+    fn follow_as(&mut self, label: String, next: &Point, group: &[&[Rc<Piece>]]) -> Result<()> {
         self.labels.push(label);
         self.follow(next, group.iter().map(|rest| &rest[1..]).collect())?;
         self.labels.pop();
         Ok(())
     }
 
-    /// The point after `piece`, however a run gets through it.
+    /// The one point after `piece`, with all the ways through it merged. `None` if no run gets through.
     fn pass(&mut self, ready: &Point, piece: &Piece) -> Result<Option<Point>> {
         let (parent, runs) = (ready.node, &ready.runs);
-        let (outcome, node) = match piece {
-            Piece::Call(call) => {
-                let node = Node::Input { parent, input: call.input, tags: call.tags.clone() };
-                (self.animator.after_input(runs, call.input, &call.tags), node)
+        let (outcome, node) = match &piece.kind {
+            &PieceKind::Call(input, ref tags) => {
+                (self.animator.after_input(runs, input, tags), Node::Input { parent, input, tags: tags.clone() })
             }
-            Piece::Goal(goal) => {
-                let node = Node::Goal { parent, goal: goal.clone() };
-                (self.animator.satisfying(runs, &goal.condition, self.scenario.cells), node)
+            PieceKind::Goal(goal) => {
+                (self.animator.satisfying(runs, goal, self.scenario.cells), Node::Goal { parent, goal: goal.clone() })
             }
-            Piece::Either(either) => return self.pass_either(ready, &either.words),
+            PieceKind::Either(words) => return self.pass_either(ready, words),
         };
-        self.solved(outcome, piece.span())?.map(|runs| self.add(node, runs)).transpose()
+        self.solved(outcome, &piece.span)?.map(|runs| self.add(node, runs)).transpose()
     }
 
     fn pass_either(&mut self, ready: &Point, words: &[Word]) -> Result<Option<Point>> {
@@ -162,7 +163,7 @@ impl Unfolder<'_> {
         runs.map(|runs| self.add(node, runs)).transpose()
     }
 
-    fn pass_word(&mut self, ready: &Point, word: &[Piece]) -> Result<Option<Point>> {
+    fn pass_word(&mut self, ready: &Point, word: &[Rc<Piece>]) -> Result<Option<Point>> {
         let Some((first, rest)) = word.split_first() else { return Ok(Some(ready.clone())) };
         match self.pass(ready, first)? {
             Some(next) if !rest.is_empty() => {
@@ -173,7 +174,7 @@ impl Unfolder<'_> {
         }
     }
 
-    /// The system may take steps of its own between any two pieces.
+    /// The point after the steps that the system may take on its own between any two pieces.
     fn ready(&mut self, point: &Point) -> Result<Point> {
         let outcome = self.animator.after_own_steps(&point.runs, &self.own_cells);
         Ok(Point { node: point.node, runs: self.solved(outcome, self.scenario.span)? })
@@ -215,7 +216,7 @@ impl Unfolder<'_> {
         outcome.map_err(|error| Error::at(span, message).with_kind(error.kind()))
     }
 
-    /// `verify_pin[ok]`.
+    /// Formats a step, as in `verify_pin[ok]`.
     fn format_step(&self, input: ActionId, tags: &[TagId]) -> String {
         let program = self.scenario.model.program();
         let names: Vec<&str> =
@@ -226,15 +227,15 @@ impl Unfolder<'_> {
 }
 
 fn key(piece: &Piece) -> Key {
-    let text = || piece.span().text().split_whitespace().collect::<Vec<_>>().join(" ");
-    match piece {
-        Piece::Call(call) => Key::Input(call.input),
-        Piece::Goal(_) => Key::Text(format!("-> {}", text())),
-        Piece::Either(_) => Key::Text(format!("({})", text())),
+    let text = || piece.span.text().split_whitespace().collect::<Vec<_>>().join(" ");
+    match piece.kind {
+        PieceKind::Call(input, _) => Key::Input(input),
+        PieceKind::Goal(_) => Key::Text(format!("-> {}", text())),
+        PieceKind::Either(_) => Key::Text(format!("({})", text())),
     }
 }
 
-/// `put_data[ok]{4} . store_data -> (mode == use)`.
+/// Names an unfolding, as in `put_data[ok]{4} . store_data -> (mode == use)`.
 fn name(labels: &[String]) -> String {
     let mut name = String::new();
     for equal in labels.chunk_by(|label, next| label == next) {

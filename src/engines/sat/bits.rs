@@ -4,7 +4,7 @@ use crate::engines::sat::circuit::{Bit, Circuit};
 use crate::model::lang::operators::{Binary, Unary};
 use crate::model::lang::types::Interval;
 
-/// The least significant bit first. The last is the sign, and stands for all higher bits too.
+/// A number with its least significant bit first. The last bit is the sign, and stands for all higher bits too.
 pub type Word = Vec<Bit>;
 
 fn bit(word: &[Bit], position: usize) -> Bit {
@@ -29,7 +29,7 @@ impl Circuit {
         (0..width(Interval::point(value))).map(|position| self.constant(value >> position & 1 == 1)).collect()
     }
 
-    /// In the last solution.
+    /// The word's value in the last solution.
     pub fn word_value(&self, word: &[Bit]) -> i64 {
         let mut value = 0;
         for position in 0..i64::BITS as usize {

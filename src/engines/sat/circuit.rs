@@ -1,4 +1,4 @@
-//! Gates as clauses of the SAT solver. Equal gates are one, and constants fold.
+//! The Tseitin encoding of gates into the SAT solver's clauses, with structural hashing and constant folding.
 
 use batsat::{Callbacks, ClauseKind, Solver, SolverInterface, SolverOpts, lbool};
 
@@ -7,7 +7,7 @@ use crate::base::stop::Budget;
 
 pub type Bit = batsat::Lit;
 
-/// Ends a query after so many conflicts, or when the user's limits say so.
+/// Ends a query when its conflicts or the user's budget run out.
 struct QueryLimit {
     conflicts_left: u64,
     budget: Budget,
@@ -38,7 +38,7 @@ pub struct Circuit {
     solver: Solver<QueryLimit>,
     gates: Map<Gate, Bit>,
     pub one: Bit,
-    /// Scratch.
+    /// A buffer that `require` reuses.
     clause: Vec<Bit>,
 }
 
@@ -64,31 +64,31 @@ impl Circuit {
         self.solver.num_vars() as usize
     }
 
-    /// The same for the same queries on any machine, unlike time.
+    /// The work so far, in propagations. Unlike time, it is the same for the same queries on any machine.
     pub fn effort(&self) -> u64 {
-        const PER_GATE: u64 = 4;
-        self.solver.num_propagations() + PER_GATE * self.size() as u64
+        const PROPAGATIONS_PER_GATE: u64 = 4;
+        self.solver.num_propagations() + PROPAGATIONS_PER_GATE * self.size() as u64
     }
 
     pub fn fresh(&mut self) -> Bit {
         Bit::new(self.solver.new_var_default(), true)
     }
 
-    /// One of `bits` must hold, from now on.
+    /// Adds the clause `bits` for good.
     pub fn require(&mut self, bits: &[Bit]) {
         self.clause.clear();
         self.clause.extend_from_slice(bits);
         self.solver.add_clause_reuse(&mut self.clause);
     }
 
-    /// `None` if that takes more than `conflicts`.
+    /// Solves under the assumptions. `None` if that takes more than `conflicts`.
     pub fn is_satisfiable(&mut self, assumed: &[Bit], conflicts: u64) -> Option<bool> {
         self.solver.cb_mut().conflicts_left = conflicts;
         let answer = self.solver.solve_limited(assumed);
         (answer != lbool::UNDEF).then_some(answer == lbool::TRUE)
     }
 
-    /// In the last solution.
+    /// The bit's value in the last solution.
     pub fn value(&self, bit: Bit) -> bool {
         self.solver.value_lit(bit) == lbool::TRUE
     }

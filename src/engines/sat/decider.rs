@@ -1,4 +1,4 @@
-//! Decides conditions on terms by turning them into circuits. Every query has a budget.
+//! An incremental decision procedure for conditions on terms, with optimisation. Every query has a budget.
 
 use crate::base::Map;
 use crate::base::stop::Budget;
@@ -8,7 +8,6 @@ use crate::model::lang::operators::{Binary, Unary};
 use crate::model::lang::types::Interval;
 use crate::semantics::symbolic::terms::{Assignment, FALSE, Node, Term, Terms};
 
-/// Conflicts for one query, unless its caller says otherwise.
 const DEFAULT_CONFLICT_LIMIT: u64 = 20_000;
 
 pub enum Answer {
@@ -28,7 +27,7 @@ impl Answer {
     }
 }
 
-/// Which way a term is pushed.
+/// The direction of an optimisation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Towards {
     Least,
@@ -38,7 +37,7 @@ pub enum Towards {
 impl Towards {
     pub const BOTH: [Towards; 2] = [Towards::Least, Towards::Greatest];
 
-    /// 1 or -1: times this, a greater value is a more extreme one.
+    /// The factor, 1 or -1, that turns the optimisation into a maximisation.
     pub fn sign(self) -> i64 {
         if self == Towards::Greatest { 1 } else { -1 }
     }
@@ -53,7 +52,7 @@ impl Towards {
         if self == Towards::Greatest { bounds.high } else { bounds.low }
     }
 
-    /// That `term` is at `value` or beyond it.
+    /// The condition that `term` is at `value` or beyond it.
     pub fn reaches(self, terms: &mut Terms, term: Term, value: i64) -> Term {
         terms.compare(if self == Towards::Greatest { Binary::GreaterOrEqual } else { Binary::LessOrEqual }, term, value)
     }
@@ -106,16 +105,16 @@ impl Decider {
     }
 
     pub fn bytes(&self) -> usize {
-        const PER_GATE: usize = 400;
-        PER_GATE * self.circuit.size()
+        const BYTES_PER_GATE: usize = 400;
+        BYTES_PER_GATE * self.circuit.size()
     }
 
-    /// Every solution must give a value to all gates, those of long-answered queries too. Callers whose queries have
-    /// little in common call this between them, to start afresh once most gates are such.
-    pub fn tidy(&mut self) {
-        /// So few gates are not worth a fresh start.
-        const SLACK: usize = 1_000;
-        if self.first_size.is_some_and(|size| self.circuit.size() > 2 * size + SLACK) {
+    /// Discards the circuit if it has more than doubled since its first query. Every solution must assign all gates,
+    /// even those of old queries, so callers whose queries have little in common call this between them.
+    pub fn restart_if_bloated(&mut self) {
+        /// Growth by fewer gates than this is not worth a restart.
+        const SLACK_GATES: usize = 1_000;
+        if self.first_size.is_some_and(|size| self.circuit.size() > 2 * size + SLACK_GATES) {
             let fresh = Decider::new(&self.budget).with_conflict_limit(self.conflict_limit);
             *self = Decider { earlier_effort: self.effort(), ..fresh };
         }
@@ -152,14 +151,14 @@ impl Decider {
         }
     }
 
-    /// Whether `all` can hold together.
+    /// Looks for a solution of all the conditions.
     pub fn solve(&mut self, terms: &Terms, all: &[Term]) -> Answer {
         self.solve_with(terms, all, None)
     }
 
-    /// Whether `all` can hold together with one of `some`.
+    /// Looks for a solution of `all` and at least one of `some`.
     pub fn solve_any(&mut self, terms: &Terms, all: &[Term], some: &[Term]) -> Answer {
-        // A clause cannot be taken back, so this one binds only while its switch is assumed.
+        // A clause cannot be retracted, so this one has an activation literal that is assumed for this query only.
         let switch = self.circuit.fresh();
         let mut clause = self.bits(terms, some);
         clause.push(!switch);
@@ -182,15 +181,13 @@ impl Decider {
         assumed.extend(switch);
         self.first_size.get_or_insert(self.circuit.size());
         match self.circuit.is_satisfiable(&assumed, self.conflict_limit) {
-            Some(true) => Answer::Yes(self.last_solution()),
+            Some(true) => {
+                let with_value = |&unknown: &Term| (unknown, self.circuit.word_value(&self.words[&unknown]));
+                Answer::Yes(Assignment(self.unknowns.iter().map(with_value).collect()))
+            }
             Some(false) => Answer::No,
             None => Answer::Unknown,
         }
-    }
-
-    fn last_solution(&self) -> Assignment {
-        let with_value = |&unknown: &Term| (unknown, self.circuit.word_value(&self.words[&unknown]));
-        Assignment(self.unknowns.iter().map(with_value).collect())
     }
 
     /// One solution of `all` for each combination of values that `watched` can take. `None` if there are more than
@@ -209,7 +206,7 @@ impl Decider {
         }
     }
 
-    /// Pushes `objective` as far as `all` allows, by bisection. `solution` is any that satisfies them.
+    /// Optimises `objective` subject to `all`, by bisection. `solution` is any solution of `all`.
     pub fn optimise(
         &mut self,
         terms: &mut Terms,

@@ -9,26 +9,26 @@ use crate::semantics::symbolic::executor::Executor;
 use crate::semantics::symbolic::frame;
 use crate::semantics::symbolic::terms::{self, Assignment, FALSE, Meaning, Term, Terms};
 
-/// Keeps the unknowns of a guard that is asked on its own apart from those of any step.
-const ASIDE_EPOCH: u32 = u32::MAX;
-const MOST_CLASSES: usize = 256;
+/// An epoch that no step has, for the unknowns of a guard that is evaluated on its own.
+const GUARD_EPOCH: u32 = u32::MAX;
+const MAX_CLASSES: usize = 256;
 
 /// An edge's guard on unknown arguments and selected values.
 pub struct Enabling {
     pub bound: Vec<Term>,
     /// The guard holds, with no fault.
     pub holds: Term,
-    /// Two valuations for which the guard holds have the same channel and clock guard if these have the same values.
+    /// Two enabling valuations that agree on these terms have the same channel and the same clock guard.
     pub class: Vec<Term>,
     pub fault: Term,
-    /// A loop was not followed to its end, so the other terms say nothing.
+    /// A loop exceeded the unwinding bound, so the other terms are unreliable.
     pub overrun: Term,
 }
 
 impl Enabling {
     pub fn new(terms: &mut Terms, semantics: &Semantics, values: &terms::Values, id: EdgeId) -> Self {
         let model = &*semantics.model;
-        let unknown = |&cell| terms.unknown(Meaning::Cell(cell), ASIDE_EPOCH, &model.cells()[cell].ty);
+        let unknown = |&cell| terms.unknown(Meaning::Cell(cell), GUARD_EPOCH, &model.cells()[cell].ty);
         let bound: Vec<Term> = model.edges[id].bound.iter().map(unknown).collect();
         let mut executor = Executor::for_edge(terms, semantics, values, id, &bound);
         let guard = executor.run_guard(id);
@@ -41,7 +41,7 @@ impl Enabling {
     }
 }
 
-/// The solver's answer to `Semantics::find_enabling`. It starts afresh each time, so that threads get the same answers.
+/// Implements `Semantics::find_enabling`. Each call has a solver of its own, so that all threads get the same answers.
 pub fn representatives(semantics: &Semantics, state: &[u64], edge: EdgeId) -> Option<Vec<Values>> {
     let (mut terms, mut decider) = (Terms::default(), Decider::new(&Budget::unlimited()));
     let values = frame::known_values(&mut terms, semantics, state);
@@ -52,7 +52,7 @@ pub fn representatives(semantics: &Semantics, state: &[u64], edge: EdgeId) -> Op
 
     let solutions = match decider.solve(&terms, &[fault]) {
         Answer::Yes(faulting) => vec![faulting],
-        Answer::No => decider.cases(&mut terms, &[holds], &class, MOST_CLASSES)?,
+        Answer::No => decider.cases(&mut terms, &[holds], &class, MAX_CLASSES)?,
         Answer::Unknown => return None,
     };
     let values_in = |mut solution: Assignment| bound.iter().map(|&value| solution.value(&terms, value)).collect();

@@ -1,4 +1,6 @@
-//! Decides conditions on terms by bit-blasting. `circuit` is the only user of the SAT solver.
+//! Decides conditions on terms by bit-blasting. Start at `decider`; `circuit` is the only user of the SAT solver.
+//!
+//! `enabling` and `paths` answer questions about single edges: which values enable one, and which behaviours it has.
 
 mod bits;
 mod circuit;

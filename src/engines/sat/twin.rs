@@ -90,8 +90,8 @@ impl<'a> Symbolic<'a> {
         let mut elsewhere = vec![given, self.frame.is_step];
         for target in targets {
             let arrives = self.ends_in(target);
-            let spelt = self.semantics.format_state(target);
-            assert!(self.can_hold(&[given, self.frame.is_step, arrives]), "no symbolic step leads to {spelt}");
+            let text = self.semantics.format_state(target);
+            assert!(self.can_hold(&[given, self.frame.is_step, arrives]), "no symbolic step leads to {text}");
             elsewhere.push(self.terms.not(arrives));
         }
         assert!(!self.can_hold(&elsewhere), "a symbolic step leads elsewhere");
@@ -168,7 +168,7 @@ fn one_edge(update: &str, [a, b]: [Interval; 2]) -> String {
 }
 
 /// The ends of `range`, the values around zero and the shift counts' limit, and a random one.
-fn telling_values(range: Interval, random: &mut Random) -> Vec<i64> {
+fn corner_values(range: Interval, random: &mut Random) -> Vec<i64> {
     let mut values = vec![range.low, range.high, -1, 0, 1, 2, 31, 32, random.random_range(range.low..=range.high)];
     values.retain(|value| (range.low..=range.high).contains(value));
     values
@@ -184,8 +184,8 @@ fn compare_update(update: &str, ranges: [Interval; 2], random: &mut Random) -> u
     let starts = symbolic.starts_in(&state);
     let arguments = symbolic.frame.candidates[0].bound.clone();
     let mut faults = 0;
-    for a in telling_values(ranges[0], random) {
-        for b in telling_values(ranges[1], random) {
+    for a in corner_values(ranges[0], random) {
+        for b in corner_values(ranges[1], random) {
             println!("a = {a}, b = {b}");
             let parts = [starts, symbolic.terms.equals(arguments[0], a), symbolic.terms.equals(arguments[1], b)];
             let given = symbolic.terms.all(parts);

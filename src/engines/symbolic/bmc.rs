@@ -8,7 +8,7 @@
 use crate::base::error::Result;
 use crate::base::stop::Budget;
 use crate::criteria::replay::{Path, Position, Replayer};
-use crate::criteria::symbolic::{Covers, SymbolicObserver, Tokens};
+use crate::criteria::symbolic::{After, Covers, SymbolicObserver, Tokens};
 use crate::engines::sat::decider::Decider;
 use crate::semantics::symbolic::frame::Frame;
 use crate::semantics::symbolic::terms::{FALSE, Term, Terms};
@@ -136,7 +136,7 @@ impl<'a> BoundedChecker<'a> {
             instance.unrolling.get_or_insert_with(|| Unrolling::new(terms, semantics, &instance.start.state));
         if instance.covers.len() == depth {
             let frame = unrolling.deepen(terms, semantics);
-            let (tokens, covers) = self.observer.advance(terms, semantics, frame, &instance.tokens);
+            let After { tokens, covers } = self.observer.advance(terms, semantics, frame, &instance.tokens);
             instance.tokens = tokens;
             instance.covers.push(covers);
         }

@@ -1,11 +1,10 @@
-//! Guesses at what holds in every reachable state, for induction to sort out.
+//! Generates candidate invariants, of which Houdini keeps the inductive ones.
 //!
-//! The raw material, the atoms, are the model's own conditions on the state, the values of its small variables and the
-//! observer's tokens. A guess is one of those, its negation, or one implying another, and must hold in a sample of
-//! states.
+//! The atoms are the model's own conditions on the state, the values of its small variables, and the observer's tokens.
+//! A candidate is a literal or a disjunction of two literals, and must hold in a sample of reachable positions.
 //!
-//! The first sample is the base case of the induction. So a guess must mean to the solver just what it means here, even
-//! in a state where the code that it came from would fault: each is made total first.
+//! The first sample is the base case of the induction. So candidates are made total: they are true or false even where
+//! their source would raise an error, and thus sampling and the SAT encoding agree.
 
 use crate::base::{Map, OrderedSet, Set};
 use crate::criteria::Bits;
@@ -20,15 +19,15 @@ use crate::semantics::symbolic::frame::{self, Frame};
 use crate::semantics::symbolic::terms::{Assignment, Meaning, Node, Term, Terms};
 
 const MAX_ATOMS: usize = 2_000;
-/// The first atoms, of which every two are tried together.
+/// Only so many of the first atoms are combined in pairs.
 const MAX_PAIRED_ATOMS: usize = 160;
-/// A number with no more values than this has an atom for each.
+/// An integer with at most this many values has an atom for each.
 const MAX_ENUMERATED_VALUES: u64 = 8;
 
 pub struct Generator<'a> {
     pub terms: &'a mut Terms,
     pub semantics: &'a Semantics,
-    /// From any state.
+    /// A step from an arbitrary state.
     pub frame: &'a Frame,
     pub tokens: Vec<Term>,
     pub samples: &'a [Position],
@@ -43,7 +42,8 @@ struct Literal {
 }
 
 impl Literal {
-    /// A literal that holds in every sample pairs too: the samples may have missed where it fails.
+    /// Whether the disjunction of the two is a candidate. A literal that holds in every sample is paired too, because
+    /// the samples may have missed where it fails.
     fn pairs_with(&self, other: &Literal) -> bool {
         let is_about_one_cell = self.unknowns.len() == 1 && self.unknowns == other.unknowns;
         !is_about_one_cell && self.truth.any() && other.truth.any() && (self.truth.clone() | &other.truth).all()
@@ -51,7 +51,7 @@ impl Literal {
 }
 
 impl Generator<'_> {
-    /// `hints` are more atoms.
+    /// `hints` are further atoms.
     pub fn candidates(&mut self, hints: &[Term]) -> Vec<Term> {
         let atoms = self.atoms(hints);
         let compounds = self.compound_candidates();
@@ -103,7 +103,7 @@ impl Generator<'_> {
         let frame = self.frame;
         let mut roots = vec![frame.is_step, frame::check_invariant(self.terms, self.semantics, &frame.before).holds];
         roots.extend(&frame.after);
-        // Extremes are sums, not conditions of the model: many, dear to decide, and no help in other proofs.
+        // Extremes are left out: they are many, costly to decide, and no help in other proofs.
         let effects = frame.log.effects.iter().filter(|(effect, _)| !matches!(effect, Effect::Extreme(_)));
         roots.extend(effects.map(|(_, &when)| when));
 
@@ -144,7 +144,7 @@ impl Generator<'_> {
         }
     }
 
-    /// What the samples suggest for a number with many values.
+    /// The atoms of an integer with many values: its sampled range, its sign, its initial value and its parity.
     fn bounds_and_parity(&mut self, cell: CellId) -> Vec<Term> {
         let (value, initial) = (self.frame.before[cell], self.semantics.model.cells()[cell].initial);
         let sampled = self.samples.iter().map(|sample| Interval::point(self.semantics.layout.get(&sample.state, cell)));
@@ -163,8 +163,8 @@ impl Generator<'_> {
         atoms
     }
 
-    /// Each part of the model's invariant, and that a guard's conditions on the state never hold, with its location
-    /// and without.
+    /// Candidates that are not built from atoms: each conjunct of the model's invariant, and that the part of a guard
+    /// which depends on the state alone never holds, both at its location and anywhere.
     fn compound_candidates(&mut self) -> Vec<Term> {
         let invariant = frame::check_invariant(self.terms, self.semantics, &self.frame.before).holds;
         let mut candidates: OrderedSet<Term> = self.terms.conjuncts(invariant).into_iter().collect();

@@ -22,6 +22,7 @@ const MAX_IDLE_PROPAGATIONS: u64 = 12_000_000;
 /// What may be spent on looking for model errors, once the items are done.
 const MAX_PROPAGATIONS_FOR_ERRORS: u64 = 3_000_000;
 
+/// What is known beyond the search: a witness or a proof for some items, and which model errors are proved absent.
 #[derive(Default)]
 pub struct Findings {
     pub paths: OrderedMap<ItemId, Path>,
@@ -31,7 +32,7 @@ pub struct Findings {
 }
 
 impl Findings {
-    /// Takes the path as a witness of each of `open` that it covers, and takes those out.
+    /// Records a prefix of `path` as the witness of each item in `open` that it covers, and removes those items.
     pub fn add_path(&mut self, path: &[Choice], replay: &Replay, open: &mut OrderedSet<ItemId>) {
         for &(item, steps) in &replay.items {
             if open.swap_remove(&item) {
@@ -49,7 +50,10 @@ impl Findings {
     }
 }
 
-/// `known` are paths of the model, the most telling ones last. Fails on a model error.
+/// Adds to `findings` a proof or a replayed witness for as many of the `open` items as the effort allows. A model error
+/// is returned with its trace.
+///
+/// `known` are paths of the model, from whose ends witnesses are sought too. The most promising ones come last.
 pub fn settle(
     semantics: &Semantics,
     observer: &Observer,
@@ -123,7 +127,7 @@ impl Objective for Unsettled<'_> {
         let is_kept = frame::check_invariant(terms, self.semantics, &frame.after).holds;
         let breaks_invariant = (!self.findings.invariant_is_proved).then(|| terms.and_not(frame.is_step, is_kept));
         // A loop that exceeds the unwinding bound may be endless, which the replay finds out.
-        let faults = (!self.findings.faults_are_excluded).then(|| [frame.has_error, frame.is_unfollowed(terms)]);
+        let faults = (!self.findings.faults_are_excluded).then(|| [frame.has_error, frame.exceeds_unwinding(terms)]);
         faults.into_iter().flatten().chain(breaks_invariant).collect()
     }
 

@@ -1,14 +1,15 @@
-//! Proofs about every reachable state, from one step that begins in any state.
+//! Proofs about all reachable states, by induction over one step from an arbitrary state.
 //!
-//! Of a set of guesses that hold at first, those are dropped that a step can break while all of them hold, until none
-//! is. The rest are invariants. The model's own `invariant` is only one more guess, so a wrong one proves nothing.
+//! The hypothesis is strengthened by the Houdini algorithm: of the candidate invariants that hold initially, those that
+//! a step can break while all of them hold are dropped, until the rest are inductive. The model's own `invariant` is
+//! only one more candidate, so a wrong one proves nothing.
 
 use serde::{Deserialize, Serialize};
 
 use crate::base::stop::Budget;
 use crate::base::{Map, Set};
 use crate::criteria::replay::Position;
-use crate::criteria::symbolic::{Covers, SymbolicObserver, Tokens};
+use crate::criteria::symbolic::{After, Covers, SymbolicObserver, Tokens};
 use crate::criteria::tokens::ItemId;
 use crate::engines::sat::decider::{Answer, Decider};
 use crate::engines::symbolic::candidates::Generator;
@@ -42,7 +43,7 @@ impl Proof {
     }
 }
 
-/// What finding invariants may cost, and then all proofs from them.
+/// What each run of Houdini may spend, and what all proofs from the invariants may spend together.
 const MAX_PROPAGATIONS: u64 = 25_000_000;
 
 pub struct Prover<'a> {
@@ -52,19 +53,19 @@ pub struct Prover<'a> {
     pub frame: Frame,
     covers: Covers,
     tokens: Tokens,
-    /// From each term about the state before the step to the same about the state after it.
+    /// Maps terms about the state before the step to the same terms about the state after it.
     primed: Map<Term, Term>,
     decider: Decider,
     pub invariants: Vec<Term>,
-    /// Whether the frame follows every loop to its end. Otherwise it lacks steps, and supports no induction.
+    /// Whether no loop can exceed the unwinding bound. Otherwise the frame lacks steps, and induction would be unsound.
     is_exact: bool,
 }
 
 #[derive(Clone, Copy)]
 struct Candidate {
-    /// Before the step.
+    /// The candidate holds before the step.
     holds: Term,
-    /// After it.
+    /// It does not hold after the step.
     is_broken: Term,
 }
 
@@ -74,7 +75,7 @@ impl<'a> Prover<'a> {
         let before = frame::unknown_values(&mut terms, semantics);
         let frame = Frame::new(&mut terms, semantics, &before, FIRST_EPOCH);
         let tokens = observer.unknown_tokens(&mut terms);
-        let (next_tokens, covers) = observer.advance(&mut terms, semantics, &frame, &tokens);
+        let After { tokens: next_tokens, covers } = observer.advance(&mut terms, semantics, &frame, &tokens);
 
         let mut primed = Map::default();
         for (token, &is_there) in &tokens {
@@ -90,14 +91,21 @@ impl<'a> Prover<'a> {
         Prover { semantics, budget, terms, frame, covers, tokens, primed, decider, invariants: Vec::new(), is_exact }
     }
 
-    /// Adds what can be proved with the help of `samples`, which begin with the first position, and of `hints`.
+    /// Proves further invariants. `samples` are reachable and begin with the initial position; `hints` are extra atoms.
     pub fn find_invariants(&mut self, samples: &[Position], hints: &[Term]) {
         if !self.is_exact || self.budget.cut(0).is_some() {
             return;
         }
-        let candidates = self.candidates(samples, hints);
+        let (terms, tokens) = (&mut self.terms, self.tokens.values().copied().collect());
+        let mut candidates = Vec::new();
+        for holds in
+            (Generator { terms, semantics: self.semantics, frame: &self.frame, tokens, samples }).candidates(hints)
+        {
+            let holds_after = terms.substitute(holds, &mut self.primed);
+            candidates.push(Candidate { holds, is_broken: terms.not(holds_after) });
+        }
 
-        // Single conditions are few and settle most pairs, so they go first.
+        // Single literals are few and imply most pairs, so they go first.
         let (pairs, singles): (Vec<Candidate>, Vec<Candidate>) =
             candidates.into_iter().partition(|candidate| self.terms.disjuncts(candidate.holds).is_some());
         self.houdini(singles.clone());
@@ -110,25 +118,12 @@ impl<'a> Prover<'a> {
         self.houdini(singles.into_iter().chain(pairs).filter(|candidate| !is_implied(candidate)).collect());
     }
 
-    fn candidates(&mut self, samples: &[Position], hints: &[Term]) -> Vec<Candidate> {
-        let tokens = self.tokens.values().copied().collect();
-        let mut generator =
-            Generator { terms: &mut self.terms, semantics: self.semantics, frame: &self.frame, tokens, samples };
-
-        let mut candidates = Vec::new();
-        for holds in generator.candidates(hints) {
-            let holds_after = self.terms.substitute(holds, &mut self.primed);
-            candidates.push(Candidate { holds, is_broken: self.terms.not(holds_after) });
-        }
-        candidates
-    }
-
-    /// Adds to the invariants those of `candidates` that no step breaks while they all hold; none if the effort runs out.
+    /// Adds an inductive subset of `candidates` to the invariants, or nothing if the effort runs out.
     fn houdini(&mut self, mut candidates: Vec<Candidate>) {
         let mut decider = Decider::new(self.budget);
-        // Dropping a guess weakens what the others were checked under, so the checking then begins again.
+        // Dropping a candidate weakens the hypothesis of the others, so the checking then begins again.
         let mut checked = 0;
-        // A query that is too hard is asked again about half as many, until the guess that makes it so can be dropped.
+        // A query that is too hard is repeated with half as many candidates, until the hard one is found and dropped.
         let mut batch = usize::MAX;
         while checked < candidates.len() {
             if decider.effort() > MAX_PROPAGATIONS || self.budget.cut(decider.bytes()).is_some() {
@@ -164,22 +159,22 @@ impl<'a> Prover<'a> {
         self.invariants.extend(candidates.iter().map(|candidate| candidate.holds));
     }
 
-    /// Whether `conditions` can hold together in no state that the types allow.
+    /// Whether it is proved that no state within the types satisfies `conditions`.
     fn is_unsatisfiable(&mut self, conditions: &[Term]) -> bool {
         self.decider.effort() <= MAX_PROPAGATIONS && self.decider.solve(&self.terms, conditions).is_no()
     }
 
-    /// Whether they can in no state that keeps the invariants.
+    /// Whether it is proved that no state which keeps the invariants satisfies `conditions`.
     fn is_unreachable(&mut self, conditions: &[Term]) -> bool {
         self.is_unsatisfiable(&[&self.invariants[..], conditions].concat())
     }
 
-    /// Why no step covers `item`, if that can be shown.
+    /// A proof that no reachable step covers `item`, if one is found.
     pub fn refute(&mut self, item: ItemId) -> Option<Proof> {
         let covers = self.covers.get(&item).copied().unwrap_or(FALSE);
         let is_covered = self.terms.and(self.frame.is_step, covers);
-        let is_unfollowed = self.frame.is_unfollowed(&mut self.terms);
-        let may_be_covered = self.terms.or(is_covered, is_unfollowed);
+        let exceeds_unwinding = self.frame.exceeds_unwinding(&mut self.terms);
+        let may_be_covered = self.terms.or(is_covered, exceeds_unwinding);
 
         if !self.is_unreachable(&[may_be_covered]) {
             None
@@ -190,7 +185,7 @@ impl<'a> Prover<'a> {
         }
     }
 
-    /// Whether the model's `invariant` holds after every step. That it holds at first is for the caller to check.
+    /// Whether it is proved that each step keeps the model's `invariant`. The caller must check the initial state.
     pub fn proves_invariant(&mut self) -> bool {
         let before = frame::check_invariant(&mut self.terms, self.semantics, &self.frame.before);
         let after = frame::check_invariant(&mut self.terms, self.semantics, &self.frame.after);
@@ -199,7 +194,7 @@ impl<'a> Prover<'a> {
         (self.is_exact || may_fail == FALSE) && self.is_unreachable(&[before.holds, self.frame.is_step, may_fail])
     }
 
-    /// Whether no reachable step has a fault.
+    /// Whether it is proved that no reachable step has a fault.
     pub fn excludes_faults(&mut self) -> bool {
         let may_fault = self.terms.or(self.frame.has_error, self.frame.condition_overruns);
         self.is_exact && self.is_unreachable(&[may_fault])

@@ -1,4 +1,4 @@
-//! An input or output as an `.aut` label spells it: `money(2)?`, `!drink(_)`, `prompt`.
+//! Resolves an `.aut` label such as `money(2)?`, `!drink(_)` or `prompt` to an input or output of the model.
 
 use serde_json::Value;
 
@@ -77,7 +77,7 @@ pub fn argument(model: &Model, parameter: CellId, written: &Value, span: &Span) 
     })
 }
 
-/// The commas of a set do not part arguments.
+/// Splits at the commas that are not inside a set.
 fn split_arguments(list: &str) -> Vec<&str> {
     let mut depth = 0;
     let is_separator = |next: char| {

@@ -17,11 +17,11 @@ pub struct Explorer<'a> {
     pub terms: Terms,
     pub decider: Decider,
     state: Values,
-    /// The variables that an edge of each process may have assigned before a receiver's update runs.
+    /// The variables that each process may assign in a synchronisation, and so before a receiver's update runs.
     shared: OrderedSet<(ProcessId, CellId)>,
 }
 
-/// One edge, run on its own.
+/// The result of executing one edge symbolically.
 pub struct Run {
     edge: EdgeId,
     pub bound: Vec<Term>,
@@ -34,14 +34,13 @@ pub struct Run {
 pub struct Path {
     /// The decisions that it meets, each with the position of its case.
     pub cases: Vec<(DecisionId, u32)>,
-    /// That it takes those cases and misses the other decisions, faults aside.
+    /// The conditions that it takes those cases and misses the other decisions. Faults are ignored.
     pub conditions: Vec<Term>,
 }
 
-/// The beginning of a path.
+/// A path through the first `decided` of the edge's decisions.
 struct Prefix {
     path: Path,
-    /// How many of the edge's decisions lie behind it.
     decided: usize,
 }
 
@@ -73,7 +72,7 @@ impl<'a> Explorer<'a> {
         Run { edge: id, bound, is_taken: self.terms.and_not(guard.holds, log.fault), log }
     }
 
-    /// `None` past the limit.
+    /// All paths through the edge, or `None` if they are more than `limits::PATHS`.
     pub fn paths(&mut self, run: &Run, split: Split) -> Option<Vec<Path>> {
         let decisions: Vec<DecisionId> = self.semantics.behaviours.decisions_of(run.edge).collect();
         let mut finished = Vec::new();
@@ -84,15 +83,15 @@ impl<'a> Explorer<'a> {
             } else if finished.len() + unfinished.len() > limits::PATHS {
                 return None;
             } else {
-                self.decider.tidy();
+                self.decider.restart_if_bloated();
                 unfinished.extend(self.continuations(prefix, run, &decisions, split).into_iter().rev());
             }
         }
         Some(finished)
     }
 
-    /// The ways on through the next of `decisions`, and the way past it. A case that cannot follow those before it
-    /// ends a path of its own, so that dead code shows as an infeasible item.
+    /// Extends `prefix` by each case of the next decision, and by missing that decision. A case that cannot follow the
+    /// earlier ones ends a path of its own, so that dead code shows as an infeasible item.
     fn continuations(&mut self, prefix: Prefix, run: &Run, decisions: &[DecisionId], split: Split) -> Vec<Prefix> {
         let Prefix { mut path, decided } = prefix;
         let id = decisions[decided];
@@ -120,12 +119,13 @@ impl<'a> Explorer<'a> {
         continuations
     }
 
-    /// Faults do not count here: a branch that always faults is still a branch.
+    /// Whether `condition` may hold along `path`. Faults are ignored, since a branch that always faults is still a
+    /// branch.
     fn is_possible(&mut self, path: &Path, condition: Term) -> bool {
         !self.decider.solve(&self.terms, &[&path.conditions[..], &[condition]].concat()).is_no()
     }
 
-    /// The variables in the path's conditions whose sum its boundaries are measured by.
+    /// The variables in the path's conditions. Their sum is what its boundaries minimise and maximise.
     pub fn measured(&self, path: &Path) -> Vec<CellId> {
         let is_measured = |&cell: &CellId| {
             let cell = &self.semantics.model.cells()[cell];

@@ -1,5 +1,5 @@
-//! Lists each edge's behaviours, and the argument values at their boundaries. Here the state is any that the types
-//! allow.
+//! Enumerates each edge's behaviours, which are the paths through its code, and the argument values at their
+//! boundaries. Each edge is analysed on its own, from an arbitrary state.
 
 mod explorer;
 mod values;
@@ -42,7 +42,7 @@ pub fn behaviours(model: &Arc<Model>, edges: &[EdgeId], splits: &[Split], budget
     Ok(found)
 }
 
-/// The conditions along a path, and the line of the last. An `else` that the next condition implies is left out.
+/// Names a path by its conditions and the line of the last. An `else` that the next condition implies is left out.
 fn describe(known: &Behaviours, cases: &[(DecisionId, u32)]) -> String {
     let mut texts = Vec::new();
     for (position, (id, case)) in cases.iter().enumerate() {
@@ -60,7 +60,7 @@ fn describe(known: &Behaviours, cases: &[(DecisionId, u32)]) -> String {
     format!("{conditions} at line {line}")
 }
 
-/// Numbers each use of a text after the first.
+/// Appends a number to a text that has been used before.
 fn made_unique(text: String, uses: &mut Map<String, usize>) -> String {
     let count = uses.entry(text.clone()).or_default();
     *count += 1;

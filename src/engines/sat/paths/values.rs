@@ -1,4 +1,4 @@
-//! The values that stand in for an edge's arguments where those are too many to try.
+//! Sample values for an edge whose arguments have too many valuations to try.
 
 use std::sync::Arc;
 
@@ -14,8 +14,8 @@ use crate::semantics::offers::Offers;
 use crate::semantics::step::Values;
 use crate::semantics::symbolic::terms::Term;
 
-const MOST_PATHS: usize = 32;
-/// For each query. A value that is hard to find is left to the constraint engine.
+const MAX_PATHS: usize = 32;
+/// A value that is harder to find is left to the constraint engine.
 const CONFLICTS_PER_QUERY: u64 = 1_000;
 
 /// For each behaviour of `edge`: the simplest values that take it, and those with each argument least and greatest.
@@ -31,10 +31,10 @@ pub fn boundary_values(model: &Arc<Model>, edge: EdgeId, budget: &Budget) -> Vec
     let paths = explorer.paths(&run, Split::Paths).unwrap_or_else(|| vec![Path::default()]);
     let mut simple = OrderedSet::default();
     let mut extreme = Vec::new();
-    for path in paths.iter().take(MOST_PATHS) {
+    for path in paths.iter().take(MAX_PATHS) {
         let conditions = [&[run.is_taken], &path.conditions[..]].concat();
         let Explorer { terms, decider, .. } = &mut explorer;
-        decider.tidy();
+        decider.restart_if_bloated();
         let Some(solution) = decider.solve(terms, &conditions).solution() else { continue };
         let mut solution = decider.simplify(terms, &conditions, &run.bound, solution);
 

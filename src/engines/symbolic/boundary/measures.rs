@@ -1,4 +1,5 @@
-//! The two sums by which a step along a behaviour is measured, on values and on terms.
+//! The two sums that measure a step along a behaviour, that of its variables and that of its arguments, both on
+//! concrete values and on terms.
 
 use crate::model::behaviours::{self, Behaviour, Split};
 use crate::model::lang::program::CellId;
@@ -17,7 +18,7 @@ pub struct Measure {
     pub arguments: i64,
 }
 
-/// One for each behaviour that `step` takes from `state`.
+/// The measure of each behaviour that `step` takes from `state`.
 pub fn of_step(semantics: &Semantics, state: &[u64], step: &Step) -> Vec<Measure> {
     step.choice.iter().filter_map(|part| of_part(semantics, state, step, part)).collect()
 }
@@ -59,7 +60,7 @@ pub fn bounds_of_arguments(model: &Model, edge: EdgeId) -> Interval {
 }
 
 pub struct SymbolicMeasure {
-    /// That the frame's step goes along the behaviour.
+    /// The condition that the frame's step takes the behaviour.
     pub is_taken: Term,
     pub variables: Term,
     pub arguments: Term,
@@ -70,13 +71,13 @@ pub fn of_frame(terms: &mut Terms, semantics: &Semantics, frame: &Frame, way: &B
         return SymbolicMeasure { is_taken: FALSE, variables: FALSE, arguments: FALSE };
     };
     let model = &*semantics.model;
-    let goes_this_way = frame.shows(terms, &effects::signs(&semantics.behaviours, way));
+    let takes_it = frame.shows(terms, &effects::signs(&semantics.behaviours, way));
 
     let arguments = &candidate.bound[..model.edges[way.edge].argument_count];
     let typed = arguments.iter().copied().zip(model.bound_types(way.edge));
     let arguments = terms.sum(typed.filter(|(_, ty)| behaviours::is_summed(ty)));
     let variables = sum_of_variables(terms, model, &frame.before, way);
-    SymbolicMeasure { is_taken: terms.all([frame.is_step, candidate.fires, goes_this_way]), variables, arguments }
+    SymbolicMeasure { is_taken: terms.all([frame.is_step, candidate.fires, takes_it]), variables, arguments }
 }
 
 pub fn sum_of_variables(terms: &mut Terms, model: &Model, values: &Values, way: &Behaviour) -> Term {

@@ -1,8 +1,9 @@
-//! Finds each behaviour's extremes: the least and greatest sums of its variables in reachable states, and there the
-//! least and greatest sums of its arguments.
+//! Finds each behaviour's extremes: the least and greatest sums of its variables in reachable states, and in those
+//! states the least and greatest sums of its arguments.
 //!
-//! A small model is scanned. Otherwise the solver bounds each sum under the proved invariants and hunts for a path to
-//! the bound. A sum is called an extreme only once the two meet. Where they do not, the bound stays an unknown item.
+//! `sides` holds, for each extreme, the best sum reached and a proved limit. `scan` explores concrete states, which
+//! settles a small model. Otherwise `optimise` tightens the limits by induction and reaches for them by bounded model
+//! checking. A sum is called an extreme only once the two meet; where they do not, the limit stays an unknown item.
 
 mod measures;
 mod optimise;
@@ -24,27 +25,26 @@ use crate::model::behaviours::Extreme;
 use crate::model::lang::types;
 use crate::semantics::{Semantics, offers};
 
-/// The valuations that the first scan may try.
-const FIRST_SCAN: u64 = 1_000_000;
-/// A scan on samples of wide arguments settles nothing, and only gives the solver a start.
-const SAMPLED_SCAN: u64 = 60_000;
-/// For a scan of every valuation, as the last resort.
-const LAST_SCAN: u64 = 10_000_000;
-/// That is tried only if it can afford so many states.
-const FEWEST_STATES: u64 = 10;
+const FIRST_SCAN_VALUATIONS: u64 = 1_000_000;
+/// A scan on samples of wide arguments settles nothing, and only gives the solver starting points.
+const SAMPLED_SCAN_VALUATIONS: u64 = 60_000;
+/// The last resort is a scan of every valuation of the wide arguments.
+const LAST_SCAN_VALUATIONS: u64 = 10_000_000;
+/// The last scan is tried only if it can afford this many states.
+const MIN_LAST_SCAN_STATES: u64 = 10;
 
 pub struct Boundaries {
     pub extremes: Vec<Extreme>,
-    /// Paths to them.
+    /// Paths that reach the extremes.
     pub paths: Vec<Path>,
 }
 
-/// `observer` has no criteria. With `uses_solver` false, only what a scan finds is an extreme.
+/// `observer` must have no criteria. If `uses_solver` is false, only an exhaustive scan can prove an extreme.
 pub fn find(semantics: &Semantics, observer: &Observer, uses_solver: bool, budget: &Budget) -> Result<Boundaries> {
     let mut sides = Sides::new(semantics);
     let mut scan = Scan::new(semantics, budget)?;
     let is_sampled = semantics.sampled_edges().next().is_some();
-    if scan.breadth_first(&mut sides, if is_sampled { SAMPLED_SCAN } else { FIRST_SCAN })? {
+    if scan.breadth_first(&mut sides, if is_sampled { SAMPLED_SCAN_VALUATIONS } else { FIRST_SCAN_VALUATIONS })? {
         sides.limit_to_what_is_reached();
         return Ok(sides.into());
     }
@@ -79,11 +79,11 @@ pub fn find(semantics: &Semantics, observer: &Observer, uses_solver: bool, budge
 fn sees_every_step(sides: &mut Sides, budget: &Budget) -> Result<bool> {
     let model = &sides.semantics.model;
     let valuations = sides.semantics.sampled_edges().map(|edge| types::valuation_count(&model.bound_types(edge)));
-    if valuations.fold(0, u64::saturating_add) > LAST_SCAN / FEWEST_STATES {
+    if valuations.fold(0, u64::saturating_add) > LAST_SCAN_VALUATIONS / MIN_LAST_SCAN_STATES {
         return Ok(false);
     }
     let whole = sides.semantics.offering(offers::offers(model, u64::MAX, |_| Vec::new()));
-    Scan::new(&whole, budget)?.breadth_first(sides, LAST_SCAN)
+    Scan::new(&whole, budget)?.breadth_first(sides, LAST_SCAN_VALUATIONS)
 }
 
 impl From<Sides<'_>> for Boundaries {

@@ -1,4 +1,4 @@
-//! Brings each side's limit and the sum that it has reached together: proofs move the one, and hunts the other.
+//! Closes the gap of each side: induction tightens its limit, and bounded model checking improves the sum reached.
 
 use super::measures::{self, Measure};
 use super::sides::{Side, Sides};
@@ -33,7 +33,8 @@ impl<'a> Optimiser<'a> {
         Ok(Optimiser { checker: BoundedChecker::new(replayer, observer, budget)?, prover, budget })
     }
 
-    /// Bounds each open side, and hunts for the bound. Where it finds no path, it closes in from the best sum reached.
+    /// Bounds each open side and looks for a path to that bound. Where there is none, it bisects from the best sum
+    /// reached.
     pub fn optimise(&mut self, sides: &mut Sides) -> Result<()> {
         let mut objective = TargetSums { sides, budget: self.budget, targets: Vec::new() };
         objective.tighten_limits(&mut self.prover);
@@ -69,7 +70,7 @@ impl<'a> Optimiser<'a> {
 struct TargetSums<'p, 'a> {
     sides: &'p mut Sides<'a>,
     budget: &'p Budget,
-    /// For each side, the sum that the hunt under way looks for.
+    /// For each side, the sum that the current search is to reach, if any.
     targets: Vec<Option<i64>>,
 }
 
@@ -88,8 +89,8 @@ impl TargetSums<'_, '_> {
             let frame = Frame::with_edge(terms, semantics, &prover.frame.before, side.way.edge);
             let measure = measures::of_frame(terms, semantics, &frame, side.way);
             let (counts, sum) = side.objective(terms, measure);
-            let is_unfollowed = frame.is_unfollowed(terms);
-            let conditions = [&prover.invariants[..], &[terms.or(counts, is_unfollowed)]].concat();
+            let exceeds_unwinding = frame.exceeds_unwinding(terms);
+            let conditions = [&prover.invariants[..], &[terms.or(counts, exceeds_unwinding)]].concat();
 
             let mut decider = Decider::new(self.budget);
             match decider.solve(terms, &conditions) {
@@ -103,7 +104,7 @@ impl TargetSums<'_, '_> {
         }
     }
 
-    /// For each open side, that its sum is more extreme than any reached. Induction may show that none is.
+    /// For each open side, the condition that its sum is beyond the best one reached. These are atoms for Houdini.
     fn beyond_what_is_reached(&self, prover: &mut Prover) -> Vec<Term> {
         let mut conditions = Vec::new();
         for side in self.sides.all.iter().filter(|side| !side.is_settled()) {
@@ -115,7 +116,7 @@ impl TargetSums<'_, '_> {
         conditions
     }
 
-    /// Bisects, for all sides at once, between the best sum reached and the nearest that a hunt has missed.
+    /// Bisects, for all sides at once, between the best sum reached and the nearest one that a search has missed.
     fn bisect(&mut self, checker: &mut BoundedChecker) -> Result<()> {
         // A side that has reached nothing yet is content with any sum.
         let any_sum = |side: &Side| Interval::INT.low * side.towards.sign();
@@ -137,7 +138,7 @@ impl TargetSums<'_, '_> {
         Ok(())
     }
 
-    /// From the extreme state that the side has reached, tries the extreme arguments.
+    /// Optimises the arguments of the last step, in the most extreme state that the side has reached.
     fn push_arguments(&mut self, replayer: &mut Replayer, side: usize) -> Result<()> {
         let (semantics, side) = (self.sides.semantics, &self.sides.all[side]);
         let way = side.way;
@@ -163,7 +164,7 @@ impl TargetSums<'_, '_> {
         Ok(())
     }
 
-    /// Gives the sides that the path takes to a new extreme.
+    /// Measures each step of the path, and gives the sides whose best sum it improves.
     fn note_path(&mut self, replayer: &mut Replayer, path: &[Choice]) -> Result<Vec<usize>> {
         let Some(replay) = replayer.replay(path)? else { return Ok(Vec::new()) };
         let mut improved = Vec::new();
@@ -173,7 +174,7 @@ impl TargetSums<'_, '_> {
         Ok(improved)
     }
 
-    /// The behaviours of the last step, each with the sums that the sides are after.
+    /// The behaviours of the last step with their sums, which minimising a witness must not change.
     fn last_sums(&self, replay: &Replay) -> Vec<(usize, i64, Option<i64>)> {
         let Some((position, step)) = replay.positions.iter().zip(&replay.steps).next_back() else { return Vec::new() };
         let measures = measures::of_step(self.sides.semantics, &position.state, step);
@@ -183,7 +184,7 @@ impl TargetSums<'_, '_> {
         measures.iter().map(sums).collect()
     }
 
-    /// Tells whether there were any.
+    /// Clears the targets that have been reached, and tells whether there were any.
     fn drop_met_targets(&mut self) -> bool {
         let mut has_dropped = false;
         for (side, target) in self.sides.all.iter().zip(&mut self.targets) {

@@ -11,16 +11,17 @@ use crate::semantics::step::Step;
 use crate::semantics::symbolic::frame;
 use crate::semantics::symbolic::terms::{Term, Terms};
 
-/// A sum that is not known to be the extreme is not worth a longer test than this.
-const LONGEST_PATH_SHORT_OF_THE_EXTREME: usize = 1_000;
+/// A sum that is not proved to be the extreme is not worth a test of more steps than this.
+const MAX_STEPS_TO_UNPROVED_SUM: usize = 1_000;
 
-/// One sum of one behaviour, pushed one way.
+/// One optimisation problem: the lower or the upper side of one behaviour's boundary.
 pub struct Side<'a> {
     /// The position of `way` in `Behaviours::all`.
     pub behaviour: usize,
     pub way: &'a Behaviour,
     pub towards: Towards,
-    /// `None` if the sum is that of the variables. Otherwise it is that of the arguments, where the variables have this.
+    /// `None` if the variables' sum is optimised. Otherwise the arguments' sum is, in the states where the variables
+    /// have this sum.
     among: Option<i64>,
     /// No reachable sum lies beyond this; `None` if the behaviour is infeasible.
     pub limit: Option<i64>,
@@ -60,14 +61,14 @@ impl Side<'_> {
         self.among.is_none()
     }
 
-    /// That a step counts for this side, and its sum.
+    /// The condition that a step counts for this side, and the sum to optimise.
     pub fn objective(&self, terms: &mut Terms, measure: SymbolicMeasure) -> (Term, Term) {
         let Some(variables) = self.among else { return (measure.is_taken, measure.variables) };
         let has_the_variables = terms.equals(measure.variables, variables);
         (terms.and(measure.is_taken, has_the_variables), measure.arguments)
     }
 
-    /// Tells whether the sum is a new extreme.
+    /// Takes a measured step into account, and tells whether it improves the best sum.
     fn note(&mut self, model: &Model, measure: Measure, path: &dyn Fn() -> Path) -> bool {
         let sum = match self.among {
             None => measure.variables,
@@ -97,13 +98,13 @@ impl Side<'_> {
         }
     }
 
-    /// The sums that are worth a test.
+    /// The best sum reached, if it is worth a test.
     fn worthwhile(&self) -> Option<&Reached> {
-        let is_near = |reached: &&Reached| reached.arguments[0].path.len() <= LONGEST_PATH_SHORT_OF_THE_EXTREME;
+        let is_near = |reached: &&Reached| reached.arguments[0].path.len() <= MAX_STEPS_TO_UNPROVED_SUM;
         self.reached.as_ref().filter(|reached| self.is_settled() || is_near(reached))
     }
 
-    /// Those that were reached, and the limits that were not.
+    /// The side's items: the extremes that were reached, and the limits that were not.
     fn extremes(&self, model: &Model) -> Vec<Extreme> {
         let summed = measures::summed_arguments(model, self.way.edge);
         let mut extremes = Vec::new();
@@ -133,7 +134,7 @@ impl Side<'_> {
         extremes
     }
 
-    /// `is_extreme` tells whether the sum is the extreme if some run has it.
+    /// `is_extreme` tells whether the sum, if it is reachable at all, is the extreme.
     fn extreme_at(&self, sum: i64, is_extreme: bool) -> Extreme {
         let way = self.way;
         let mut text = way.text.clone();
@@ -179,7 +180,7 @@ impl<'a> Sides<'a> {
         Sides { semantics, all }
     }
 
-    /// Gives the sides that `step`, the last of `path`, takes to a new extreme.
+    /// Measures `step`, the last of `path`, and gives the sides whose best sum it improves.
     pub fn note(&mut self, state: &[u64], step: &Step, path: &dyn Fn() -> Path) -> Vec<usize> {
         let mut improved = Vec::new();
         for measure in measures::of_step(self.semantics, state, step) {
@@ -194,7 +195,7 @@ impl<'a> Sides<'a> {
         improved
     }
 
-    /// For when every step of the model has been noted.
+    /// Makes the best sums the limits. This is sound only after every step of the model has been noted.
     pub fn limit_to_what_is_reached(&mut self) {
         for side in &mut self.all {
             side.limit = side.reached_sum();
@@ -209,7 +210,7 @@ impl<'a> Sides<'a> {
         self.all.iter().all(Side::is_settled) && arguments.all(|best| best.sum == best.limit)
     }
 
-    /// The sides of the arguments, in the extreme states that are known.
+    /// The problems of optimising the arguments, for each side whose variables are settled.
     pub fn of_arguments(&self) -> Sides<'a> {
         let mut all = Vec::new();
         for side in self.all.iter().filter(|side| side.is_settled()) {
@@ -222,7 +223,7 @@ impl<'a> Sides<'a> {
         Sides { semantics: self.semantics, all }
     }
 
-    /// Takes back what has become of `of_arguments()`.
+    /// Adopts the results of solving the problems of `of_arguments`.
     pub fn adopt_arguments(&mut self, of_arguments: Sides) {
         let settled = self.all.iter_mut().filter(|side| side.is_settled()).flat_map(|side| &mut side.reached);
         for (best, side) in settled.flat_map(|reached| &mut reached.arguments).zip(of_arguments.all) {
@@ -243,7 +244,7 @@ impl<'a> Sides<'a> {
         }
     }
 
-    /// The shortest first.
+    /// The distinct paths to the best sums, the shortest first.
     pub fn known_paths(&self) -> Vec<Path> {
         let reached = self.all.iter().filter_map(Side::worthwhile);
         let distinct: OrderedSet<&Path> =
@@ -253,7 +254,7 @@ impl<'a> Sides<'a> {
         paths
     }
 
-    /// Where both sides of a behaviour have the same sums, the first names them.
+    /// The items of all sides. Where both sides of a behaviour have the same sums, the lower side names the item.
     pub fn extremes(&self) -> Vec<Extreme> {
         let mut extremes: Vec<Extreme> = Vec::new();
         for both_sides in self.all.chunks(Towards::BOTH.len()) {

@@ -57,7 +57,7 @@ impl<H: Host> Executor<'_, H> {
         parts.each_ref().map(|part| self.value(part))
     }
 
-    /// The values of the parts of some code about clocks, which are logged.
+    /// Evaluates the parts of a clock bound, rate or reset, and adds them to the log's `timing`.
     fn timing_values<const N: usize>(&mut self, parts: &[Expr; N]) -> [Term; N] {
         let values = self.values(parts);
         self.log.timing.push(self.live);
@@ -67,13 +67,13 @@ impl<H: Host> Executor<'_, H> {
         values
     }
 
-    /// Of pairs of a condition and a value, the value whose condition holds, given that one does.
+    /// Given pairs of a condition and a value, of which one condition holds, gives the value of that pair.
     pub(super) fn select(&mut self, mut options: Vec<(Term, Term)>) -> Term {
         let last = options.pop().map_or(FALSE, |(_, value)| value);
         options.into_iter().rfold(last, |rest, (when, value)| self.terms.choice(when, value, rest))
     }
 
-    /// That every operand is `wanted`. Those after one that is not are not evaluated.
+    /// The condition that every operand is `wanted`, with short-circuit evaluation.
     fn all_are(&mut self, operands: &[Expr], wanted: bool) -> Term {
         let mut so_far = TRUE;
         for operand in operands {

@@ -1,5 +1,6 @@
-//! Runs checked code on terms. Both sides of each branch run, under opposite conditions, so paths never multiply.
-//! It mirrors `lang::evaluate` and `semantics::machine`: each fault and effect there has a condition here.
+//! Symbolic execution of checked code. Both sides of each branch run under opposite path conditions and are merged, so
+//! paths never multiply. It mirrors `lang::evaluate` and `semantics::machine`: each fault and effect there has a
+//! condition here.
 
 mod edge;
 mod expressions;
@@ -7,7 +8,7 @@ mod places;
 mod recording;
 mod statements;
 
-pub use self::statements::OPEN_TURNS;
+pub use self::statements::MAX_SYMBOLIC_ITERATIONS;
 use crate::base::OrderedMap;
 use crate::model::EdgeId;
 use crate::model::lang::code::Expr;
@@ -17,7 +18,7 @@ use crate::semantics::Semantics;
 use crate::semantics::symbolic::log::Log;
 use crate::semantics::symbolic::terms::{FALSE, TRUE, Term, Terms, Values};
 
-/// What the code's surroundings hold.
+/// Supplies the values and answers that the code does not compute itself.
 pub trait Host {
     /// The value of a cell that the code has not assigned, and the condition under which it has one.
     fn read(&mut self, terms: &mut Terms, cell: CellId, looks_back: bool) -> (Term, Term);
@@ -40,16 +41,16 @@ pub struct Executor<'a, H> {
     cells: &'a Cells,
     host: H,
     pub assigned: OrderedMap<CellId, Term>,
-    /// The condition under which the code at hand runs.
+    /// The path condition of the code that is being executed.
     pub(super) live: Term,
     pub log: Log,
     /// The edge whose effects are logged.
     watched: Option<EdgeId>,
-    /// The code read something that the host lacks.
+    /// The condition under which the code read a value or an answer that the host lacks.
     pub lacking: Term,
-    /// The code at hand is within `old`.
+    /// Whether execution is inside `old(..)`.
     looks_back: bool,
-    /// For each read in turn, the variables whose earlier values it depends on, and when.
+    /// For each read so far, the variables on whose values before the step it depends, and under what condition.
     trail: Vec<(CellId, Term)>,
 }
 
@@ -70,7 +71,7 @@ impl<'a, H: Host> Executor<'a, H> {
         }
     }
 
-    /// That `condition` has the value `wanted`, with no fault and leaving no trace.
+    /// The condition that `condition` evaluates to `wanted` without a fault. Neither effects nor faults are logged.
     pub fn holds_aside(&mut self, condition: &Expr, wanted: bool) -> Term {
         let watched = self.watched.take();
         let earlier_fault = std::mem::replace(&mut self.log.fault, FALSE);
@@ -82,7 +83,7 @@ impl<'a, H: Host> Executor<'a, H> {
         self.terms.and_not(is_wanted, fault)
     }
 
-    /// The code at hand faults unless `condition` holds.
+    /// Logs a fault on the current path unless `condition` holds.
     fn require(&mut self, condition: Term) {
         let fails = self.terms.and_not(self.live, condition);
         self.log.fault = self.terms.or(self.log.fault, fails);
@@ -94,7 +95,7 @@ impl<'a, H: Host> Executor<'a, H> {
         self.terms.narrowed(term, bounds)
     }
 
-    /// Takes the value out of what the host gave.
+    /// Unpacks a host's answer, and notes where it is lacking.
     fn hosted(&mut self, (value, is_there): (Term, Term)) -> Term {
         let lacks = self.terms.and_not(self.live, is_there);
         self.lacking = self.terms.or(self.lacking, lacks);

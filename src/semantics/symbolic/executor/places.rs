@@ -37,12 +37,12 @@ impl<H: Host> Executor<'_, H> {
         self.hosted(found)
     }
 
-    /// `when` is the condition under which this is the cell that the code means.
+    /// Reads the cell. `when` is the condition under which a computed index selects it.
     pub(super) fn read(&mut self, cell: CellId, when: Term) -> Term {
         self.note_read(cell, when);
         let value = self.current(cell);
         match self.terms.node(value) {
-            // What this very branch has assigned is known here, which keeps its constants constant.
+            // A value that was assigned under the current path condition needs no `Choice`, and so constants fold.
             Node::Choice(condition, then, _) if condition == self.live => then,
             _ => value,
         }

@@ -4,7 +4,7 @@ use super::{Executor, Host};
 use crate::model::EdgeId;
 use crate::model::lang::program::{ActionId, CellId, DecisionId, Role};
 use crate::semantics::effects::Effect;
-use crate::semantics::symbolic::log::Sending;
+use crate::semantics::symbolic::log::{SymbolicMessage, overwrite};
 use crate::semantics::symbolic::terms::{TRUE, Term};
 
 impl<H: Host> Executor<'_, H> {
@@ -17,10 +17,11 @@ impl<H: Host> Executor<'_, H> {
         let parameters = &self.semantics.model.program().actions[action].parameters;
         let arguments = parameters.iter().map(|&cell| self.read(cell, TRUE)).collect();
         self.note(Effect::Action(action), TRUE);
-        self.log.sendings.push(Sending { when: self.live, action, arguments });
+        self.log.messages.push(SymbolicMessage { when: self.live, action, arguments });
     }
 
-    /// Asks each operand of the decision on its own, which the code itself may not have done.
+    /// Logs which case of the decision applies. Each operand is evaluated on its own, even where the code would
+    /// short-circuit.
     pub fn note_cases(&mut self, id: DecisionId, outcome: Term) {
         if self.watched.is_none() {
             return;
@@ -45,7 +46,7 @@ impl<H: Host> Executor<'_, H> {
 
     pub(super) fn note_read(&mut self, cell: CellId, when: Term) {
         let Some(reader) = self.flow_edge() else { return };
-        let mut origins = self.log.origins.get(&cell).cloned().unwrap_or_default().0;
+        let mut origins = Vec::from_iter(self.log.origins.get(&cell).cloned().unwrap_or_default());
         if self.cells[cell].role == Role::Variable {
             let reads_old_value = self.note_use(cell, reader, when);
             origins.push((cell, reads_old_value));
@@ -59,21 +60,21 @@ impl<H: Host> Executor<'_, H> {
         }
     }
 
-    /// Gives the condition under which the variable still has its value from before the step.
+    /// Logs a use of the variable, and gives the condition under which it still has its value from before the step.
     fn note_use(&mut self, variable: CellId, reader: EdgeId, when: Term) -> Term {
-        let writers = self.log.writers.get(&variable).cloned().unwrap_or_default().0;
-        for &(writer, wrote) in writers.iter().filter(|(writer, _)| *writer != reader) {
+        let writers = self.log.writers.get(&variable).cloned().unwrap_or_default();
+        for (&writer, &wrote) in writers.iter().filter(|(writer, _)| **writer != reader) {
             let passes = self.terms.and(when, wrote);
             self.note(Effect::Passes(variable, writer, reader), passes);
         }
 
-        let was_assigned = self.terms.any(writers.iter().map(|&(_, wrote)| wrote));
+        let was_assigned = self.terms.any(writers.into_values());
         let is_old = self.terms.and_not(when, was_assigned);
         self.note(Effect::Use(variable, reader), is_old);
         is_old
     }
 
-    /// The value was computed from the reads in the trail from `first_read` on.
+    /// Logs a definition of the cell, whose value was computed from the reads in `trail[first_read..]`.
     pub(super) fn note_write(&mut self, cell: CellId, when: Term, first_read: usize) {
         let Some(writer) = self.flow_edge() else { return };
         let terms = &mut *self.terms;
@@ -84,8 +85,8 @@ impl<H: Host> Executor<'_, H> {
             for &(origin, flows) in &origins {
                 terms.add_condition(&mut self.log.effects, Effect::Affects(origin, cell, writer), flows);
             }
-            self.log.writers.entry(cell).or_default().overwrite(terms, when, &[(writer, when)]);
+            overwrite(terms, self.log.writers.entry(cell).or_default(), when, &[(writer, when)]);
         }
-        self.log.origins.entry(cell).or_default().overwrite(terms, when, &origins);
+        overwrite(terms, self.log.origins.entry(cell).or_default(), when, &origins);
     }
 }

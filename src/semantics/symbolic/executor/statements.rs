@@ -7,10 +7,10 @@ use crate::model::lang::code::{Expr, Stmt};
 use crate::semantics::effects::Effect;
 use crate::semantics::symbolic::terms::{FALSE, Meaning, STATE_EPOCH, TRUE, Term};
 
-/// The turns for which a loop is followed if its end depends on unknowns.
-pub const OPEN_TURNS: usize = 40;
-/// The same if it does not.
-const FIXED_TURNS: usize = 5_000;
+/// The unwinding bound: how many iterations of a loop are unrolled while its condition depends on unknowns.
+pub const MAX_SYMBOLIC_ITERATIONS: usize = 40;
+/// The bound on all iterations, including those whose condition is constant.
+const MAX_ITERATIONS: usize = 5_000;
 
 impl<H: Host> Executor<'_, H> {
     /// Afterwards `live` is the condition under which the statements ran to their end, without a `return`.
@@ -57,16 +57,16 @@ impl<H: Host> Executor<'_, H> {
     fn repeat(&mut self, whole: &Stmt, condition: &Expr, body: &[Stmt]) {
         let outer = self.live;
         let mut ended = FALSE;
-        let mut open_turns = 0;
+        let mut symbolic_iterations = 0;
         let mut has_returned = false;
-        for turn in 0.. {
+        for iteration in 0.. {
             let goes_on = self.value(condition);
             let ends_here = self.terms.and_not(self.live, goes_on);
             ended = self.terms.or(ended, ends_here);
             self.live = self.terms.and(self.live, goes_on);
 
-            open_turns += usize::from(goes_on != TRUE);
-            if self.live == FALSE || open_turns > OPEN_TURNS || turn > FIXED_TURNS {
+            symbolic_iterations += usize::from(goes_on != TRUE);
+            if self.live == FALSE || symbolic_iterations > MAX_SYMBOLIC_ITERATIONS || iteration > MAX_ITERATIONS {
                 break;
             }
             let entry = self.live;
@@ -74,7 +74,7 @@ impl<H: Host> Executor<'_, H> {
         }
 
         if self.live != FALSE {
-            let ends_later = self.give_up_on(whole);
+            let ends_later = self.havoc(whole);
             ended = self.terms.or(ended, ends_later);
             // A `return` that no turn so far could reach may be reached by a later one.
             has_returned |= may_return(whole);
@@ -82,9 +82,9 @@ impl<H: Host> Executor<'_, H> {
         self.live = if has_returned { ended } else { outer };
     }
 
-    /// Where a loop is still running, it may do anything that its text allows. Gives the condition under which it then
-    /// ends without a `return`.
-    fn give_up_on(&mut self, whole: &Stmt) -> Term {
+    /// Over-approximates the rest of a loop that exceeds the bound, by a havoc of all that it may write. Gives the
+    /// condition under which it then ends without a `return`.
+    fn havoc(&mut self, whole: &Stmt) -> Term {
         self.log.overrun = self.terms.or(self.log.overrun, self.live);
         for cell in Accesses::of([Node::Stmt(whole)], self.cells).writes {
             let anything =

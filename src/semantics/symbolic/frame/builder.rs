@@ -1,4 +1,4 @@
-//! Builds a frame: the guards, the rules on which edges fire together, the updates, and the invariants at the end.
+//! Builds a frame: the guards, the rules of synchronisation, the updates, and the location invariants at the end.
 
 use super::rules::Rules;
 use super::{Candidate, Frame, is_at};
@@ -39,7 +39,7 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    /// Makes the edge a candidate, unless it can have no bearing on the step.
+    /// Makes the edge a candidate, unless it can neither fire nor preempt another.
     fn add_candidate(&mut self, id: EdgeId, fixed: Option<bool>) {
         let edge = &self.model.edges[id];
         let at_source = is_at(self.terms, self.semantics, &self.frame.before, edge.source);
@@ -100,7 +100,7 @@ impl Builder<'_> {
         }
     }
 
-    /// The leaders' updates, then the receivers' in the order of their processes, and then the changes of location.
+    /// Runs the update of the edge that initiates the step, then those of the receivers, and then moves the processes.
     fn run_updates(&mut self) {
         let candidates = &self.frame.candidates;
         let mut order: Vec<usize> = (0..candidates.len()).filter(|&own| candidates[own].fires != FALSE).collect();
@@ -114,7 +114,7 @@ impl Builder<'_> {
         }
     }
 
-    /// Only one leader fires, so each sees the state before the step. A receiver sees what those before it wrote.
+    /// Only one initiating edge fires, so each of those sees the state before the step. A receiver sees earlier writes.
     fn run_update(&mut self, candidate: usize) {
         let Candidate { edge: id, fires, ref bound, .. } = self.frame.candidates[candidate];
         let edge = &self.model.edges[id];
@@ -169,21 +169,21 @@ impl Builder<'_> {
         let arrival_overruns = terms.and(frame.is_allowed, overrun);
         frame.condition_overruns = terms.or(frame.condition_overruns, arrival_overruns);
 
-        let is_spoilt = terms.or(fault, frame.log.overrun);
+        let is_broken = terms.or(fault, frame.log.overrun);
         let is_taken = terms.and(frame.is_allowed, is_within_invariants);
-        frame.is_step = terms.and_not(is_taken, is_spoilt);
+        frame.is_step = terms.and_not(is_taken, is_broken);
         frame
     }
 
     fn note_definitions(&mut self) {
         for (cell, writers) in std::mem::take(&mut self.frame.log.writers) {
-            for (edge, wrote) in writers.0 {
+            for (edge, wrote) in writers {
                 self.terms.add_condition(&mut self.frame.log.effects, Effect::Def(cell, edge), wrote);
             }
         }
     }
 
-    /// That the code of the edges faults, or more than one of them has an input.
+    /// The condition that the edges' code faults, or that more than one firing edge has an input.
     fn fault_of_the_edges(&mut self) -> Term {
         let edges = &self.model.edges;
         if !edges.iter().any(|edge| edge.input.is_some() && edge.receives()) {

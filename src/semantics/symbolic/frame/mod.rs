@@ -1,7 +1,8 @@
-//! One step of the whole network, on terms. Which edges fire is one more set of unknowns.
+//! The transition relation: one step of the whole network as terms, with an unknown for whether each edge fires.
 //!
-//! A frame has more steps than the model: it leaves out clocks, priorities and most valuations of a broadcast's
-//! receivers. So a proof on frames holds for the model, but a step found on one counts only once the stepper has taken it.
+//! A frame over-approximates the model: it leaves out clocks, priorities and most valuations of a broadcast's
+//! receivers. So a proof on frames holds for the model, but a step found on one counts only once the stepper has taken
+//! it.
 
 mod builder;
 mod filter;
@@ -41,14 +42,14 @@ pub struct Frame {
     pub before: Values,
     pub after: Values,
     pub candidates: Vec<Candidate>,
-    /// The edges that fire make a step that the model allows, if it has no fault.
+    /// The edges that fire are enabled and synchronise correctly. Their code may still fault.
     pub is_allowed: Term,
-    /// It is allowed, has no fault, and every loop in it was followed to its end.
+    /// The step is allowed, has no fault, keeps the location invariants, and stays within the unwinding bound.
     pub is_step: Term,
     /// Some guard faults, or an allowed step does.
     pub has_error: Term,
-    /// A loop in some guard, or in an invariant where an allowed step ends, was not followed to its end. No step is
-    /// missing for that, but a fault may be.
+    /// A loop exceeds the unwinding bound in a guard, or in an invariant where an allowed step ends. No step is missing
+    /// for that, but a fault may be.
     pub condition_overruns: Term,
     pub log: Log,
 }
@@ -73,12 +74,12 @@ impl Frame {
         self.candidates.iter().filter(|candidate| candidate.fires != FALSE)
     }
 
-    /// That the step is allowed, but has a loop that was not followed to its end. Such a step may do anything.
-    pub fn is_unfollowed(&self, terms: &mut Terms) -> Term {
+    /// The condition that the step is allowed but exceeds the unwinding bound. Such a step may do anything.
+    pub fn exceeds_unwinding(&self, terms: &mut Terms) -> Term {
         terms.and(self.is_allowed, self.log.overrun)
     }
 
-    /// The step that `solution` makes, the sender first.
+    /// The concrete step that `solution` describes, with the sender first.
     pub fn choice(&self, terms: &Terms, semantics: &Semantics, solution: &mut Assignment) -> Choice {
         let firing: Vec<&Candidate> =
             self.candidates.iter().filter(|candidate| solution.holds(terms, candidate.fires)).collect();
@@ -87,14 +88,14 @@ impl Frame {
         choice
     }
 
-    /// That the step goes along the behaviour `way`, if it is a step at all.
-    pub fn takes(&self, terms: &mut Terms, semantics: &Semantics, way: &Behaviour) -> Term {
-        let fires = self.candidate(way.edge).map_or(FALSE, |candidate| candidate.fires);
-        let goes_this_way = self.shows(terms, &effects::signs(&semantics.behaviours, way));
-        terms.and(fires, goes_this_way)
+    /// The condition that the step, if it is one, takes `behaviour`.
+    pub fn takes(&self, terms: &mut Terms, semantics: &Semantics, behaviour: &Behaviour) -> Term {
+        let fires = self.candidate(behaviour.edge).map_or(FALSE, |candidate| candidate.fires);
+        let takes_it = self.shows(terms, &effects::signs(&semantics.behaviours, behaviour));
+        terms.and(fires, takes_it)
     }
 
-    /// That a step has or lacks each of these effects.
+    /// The condition that the step has or lacks each of these effects.
     pub fn shows(&self, terms: &mut Terms, signs: &[(Effect, bool)]) -> Term {
         let conditions: Vec<Term> =
             signs.iter().map(|(effect, wanted)| terms.is(self.log.when(effect), *wanted)).collect();

@@ -1,4 +1,4 @@
-//! Which edges may fire together. This mirrors `semantics::joining`.
+//! The constraints on which edges may fire together. They mirror `semantics::joining`.
 
 use super::{Candidate, Frame, is_at};
 use crate::base::OrderedMap;
@@ -10,7 +10,7 @@ use crate::semantics::Semantics;
 use crate::semantics::symbolic::executor::Executor;
 use crate::semantics::symbolic::terms::{FALSE, Term, Terms};
 
-/// Channels go by the numbers of their cells.
+/// A channel is identified by the number of its cell, so this is none.
 const NO_CHANNEL: i64 = -1;
 
 pub struct Rules<'a> {
@@ -18,7 +18,7 @@ pub struct Rules<'a> {
     semantics: &'a Semantics,
     model: &'a Model,
     frame: &'a Frame,
-    /// For each process, whether each of its candidates fires.
+    /// For each process, the `fires` of each of its candidates.
     by_process: OrderedMap<ProcessId, Vec<Term>>,
     rules: Vec<Term>,
 }
@@ -33,7 +33,7 @@ impl<'a> Rules<'a> {
         Rules { terms, semantics, model, frame, by_process, rules: Vec::new() }
     }
 
-    /// That the candidates which fire make a step.
+    /// The conjunction of all rules.
     pub fn all(mut self) -> Term {
         for candidate in &self.frame.candidates {
             self.add_implication(candidate.fires, candidate.enabled);
@@ -58,7 +58,7 @@ impl<'a> Rules<'a> {
         self.rules.push(self.terms.implies(premise, conclusion));
     }
 
-    /// Whether each candidate fires whose edge is `wanted`.
+    /// The `fires` of each candidate whose edge is `wanted`.
     fn firing(&self, wanted: impl Fn(&Edge) -> bool) -> Vec<Term> {
         let candidates = self.frame.candidates.iter().filter(|candidate| wanted(&self.model.edges[candidate.edge]));
         candidates.map(|candidate| candidate.fires).collect()
@@ -76,47 +76,47 @@ impl<'a> Rules<'a> {
         self.rules.push(self.terms.at_most_one(receivers));
     }
 
-    /// A receiver fires only on the sender's channel, and a process that can receive a broadcast moves.
+    /// A receiver fires only on the sender's channel, and a process that can receive a broadcast must do so.
     fn bind_receivers(&mut self) {
-        let spoken = self.spoken_channel();
+        let sent_on = self.senders_channel();
         for &Candidate { edge: id, fires, channel, .. } in &self.frame.candidates {
             let edge = &self.model.edges[id];
             let Some(sync) = edge.sync.as_ref().filter(|sync| !sync.sends) else { continue };
-            let hears = self.terms.binary(Binary::Equal, channel, spoken);
-            self.add_implication(fires, hears);
+            let is_on_it = self.terms.binary(Binary::Equal, channel, sent_on);
+            self.add_implication(fires, is_on_it);
 
             // With clocks left out, a guard that has them may always be false.
             if sync.broadcast && !has_clocks(&edge.guard) {
-                let can_receive = self.can_receive(id, spoken);
+                let can_receive = self.can_receive(id, sent_on);
                 let moves = self.terms.any(self.by_process[&edge.process].iter().copied());
                 self.add_implication(can_receive, moves);
             }
         }
     }
 
-    fn spoken_channel(&mut self) -> Term {
-        let mut spoken = self.terms.constant(NO_CHANNEL);
+    fn senders_channel(&mut self) -> Term {
+        let mut sent_on = self.terms.constant(NO_CHANNEL);
         for candidate in &self.frame.candidates {
             if self.model.edges[candidate.edge].sync.as_ref().is_some_and(|sync| sync.sends) {
-                spoken = self.terms.choice(candidate.fires, candidate.channel, spoken);
+                sent_on = self.terms.choice(candidate.fires, candidate.channel, sent_on);
             }
         }
-        spoken
+        sent_on
     }
 
-    /// That the receiving edge is enabled on the channel `spoken`, for one of its first few valuations. Leaving the
-    /// others out only adds steps.
-    fn can_receive(&mut self, id: EdgeId, spoken: Term) -> Term {
-        const MOST_TRIED: usize = 64;
+    /// The condition that the receiving edge is enabled on the channel `sent_on`, for one of its first few valuations.
+    /// Leaving out the others only adds steps.
+    fn can_receive(&mut self, id: EdgeId, sent_on: Term) -> Term {
+        const MAX_VALUATIONS: usize = 64;
         let before = &self.frame.before;
         let mut is_ready = FALSE;
-        for valuation in types::valuations(&self.model.bound_types(id)).take(MOST_TRIED) {
+        for valuation in types::valuations(&self.model.bound_types(id)).take(MAX_VALUATIONS) {
             let bound: Vec<Term> = valuation.into_iter().map(|value| self.terms.constant(value)).collect();
             let mut executor = Executor::for_edge(self.terms, self.semantics, before, id, &bound);
             let guard = executor.run_guard(id);
 
-            let hears = self.terms.binary(Binary::Equal, guard.channel, spoken);
-            let receives = self.terms.and(guard.holds, hears);
+            let is_on_it = self.terms.binary(Binary::Equal, guard.channel, sent_on);
+            let receives = self.terms.and(guard.holds, is_on_it);
             is_ready = self.terms.or(is_ready, receives);
         }
         let at_source = is_at(self.terms, self.semantics, before, self.model.edges[id].source);

@@ -1,4 +1,4 @@
-//! A state as terms, and conditions on it.
+//! Symbolic states, and conditions on them.
 
 use crate::model::LocationId;
 use crate::model::lang::program::Cell;
@@ -21,7 +21,7 @@ pub fn unknown_values(terms: &mut Terms, semantics: &Semantics) -> Values {
     semantics.model.cells().iter_enumerated().map(term).collect()
 }
 
-/// That `values` are those of `state`.
+/// The condition that `values` are those of `state`.
 pub fn is_state(terms: &mut Terms, semantics: &Semantics, values: &Values, state: &[u64]) -> Term {
     let cells = semantics.model.cells().iter_enumerated().filter(|(_, cell)| cell.is_in_state());
     let equalities: Vec<Term> =
@@ -38,7 +38,7 @@ pub fn is_at(terms: &mut Terms, semantics: &Semantics, values: &Values, location
 pub struct InvariantCheck {
     /// It holds, without a fault.
     pub holds: Term,
-    /// A loop in it was not followed to its end, so `holds` may have missed a fault.
+    /// A loop in it exceeded the unwinding bound, so `holds` may have missed a fault.
     pub overrun: Term,
 }
 

@@ -4,7 +4,7 @@ use super::{Meaning, Node, Term, Terms};
 use crate::base::Map;
 use crate::model::lang::types::Interval;
 
-/// Values for unknowns, and for the terms that have been asked about. An unknown without one is as simple as it can be.
+/// Values for unknowns, and a cache of the terms evaluated so far. An unassigned unknown is as near to 0 as it can be.
 #[derive(Clone, Default)]
 pub struct Assignment(pub Map<Term, i64>);
 
@@ -18,7 +18,7 @@ impl Assignment {
         self.0[&root]
     }
 
-    /// Works out `order`, in which each term comes after those within it.
+    /// Evaluates the terms in `order`, which lists each term after its subterms.
     pub fn evaluate(&mut self, terms: &Terms, order: &[Term], of_unknown: impl Fn(Meaning, Interval) -> i64) {
         for &term in order {
             let of = |inner: Term| self.0[&inner];
@@ -34,7 +34,7 @@ impl Assignment {
         }
     }
 
-    /// That each of `watched` has the value that it has here.
+    /// The condition that each of `watched` has the value that it has in this assignment.
     pub fn as_condition(&mut self, terms: &mut Terms, watched: &[Term]) -> Term {
         let mut equalities = Vec::new();
         for &term in watched {

@@ -1,6 +1,6 @@
-//! Integer terms with interval bounds. Equal terms are one, and what the bounds decide is folded.
+//! Hash-consed integer terms with interval bounds. What constants or the bounds decide is folded at construction.
 //!
-//! Arithmetic here is exact: a result is as wide as it needs to be. Conditions are terms that are 0 or 1.
+//! Arithmetic is exact: a result is as wide as it needs to be. Conditions are terms whose value is 0 or 1.
 
 mod assignment;
 mod walks;
@@ -27,7 +27,7 @@ pub const TRUE: Term = Term(1);
 
 /// The epoch of the unknowns that describe a state rather than a step.
 pub const STATE_EPOCH: u32 = 0;
-/// The epoch of the first step from there.
+/// The epoch of the first step from such a state.
 pub const FIRST_EPOCH: u32 = 1;
 
 /// What an unknown stands for.
@@ -38,7 +38,7 @@ pub enum Meaning {
     Fires(EdgeId),
     /// Whether the live token with this number is there.
     Token(u32),
-    /// A value of which nothing is known.
+    /// An arbitrary value, such as the result of a havoc.
     Anything(u32),
 }
 
@@ -50,7 +50,7 @@ pub enum Node {
     Unary(Unary, Term),
     Binary(Binary, Term, Term),
     Choice(Term, Term, Term),
-    /// The term wherever it is within the bounds. Elsewhere a step has faulted, and its value does not matter.
+    /// Equals the term where that is within the bounds. Elsewhere the step has faulted, so the value does not matter.
     Narrowed(Term, Interval),
 }
 
@@ -106,8 +106,8 @@ impl Terms {
 
     /// An estimate of the memory that they take.
     pub fn bytes(&self) -> usize {
-        const PER_TERM: usize = 64;
-        PER_TERM * self.count()
+        const BYTES_PER_TERM: usize = 64;
+        BYTES_PER_TERM * self.count()
     }
 
     pub fn node(&self, term: Term) -> Node {

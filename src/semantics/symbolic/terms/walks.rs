@@ -5,7 +5,7 @@ use crate::base::{Map, Set};
 use crate::model::lang::operators::Binary;
 
 impl Terms {
-    /// `roots` and all terms within them that `is_known` does not hold back, each after those within it.
+    /// `roots` and their subterms, each after its own subterms. A term that `is_known` is left out and not entered.
     pub fn within_terms(&self, roots: impl IntoIterator<Item = Term>, is_known: impl Fn(Term) -> bool) -> Vec<Term> {
         let mut seen = Set::default();
         let mut unexpanded = Vec::from_iter(roots);
@@ -50,16 +50,15 @@ impl Terms {
         }
     }
 
-    /// `root` with the keys of `replaced` replaced by their values. Adds what it works out to `replaced`.
+    /// `root` with each key of `replaced` replaced by its value. `replaced` also caches the rewritten subterms.
     pub fn substitute(&mut self, root: Term, replaced: &mut Map<Term, Term>) -> Term {
         self.rewrite(root, replaced, Terms::make)
     }
 
-    /// A term that equals `root` wherever computing that has no fault, and has one definite value elsewhere too.
+    /// A term that equals `root` wherever computing that has no fault, and that has one definite value elsewhere too.
     ///
-    /// After a fault, folding, circuits and assignments each give a term another value. Within a step that does no
-    /// harm, but it does to a term that is taken out of its step and asked about any state. `known` holds earlier
-    /// results.
+    /// After a fault, folding, circuits and assignments may each give a term another value. Within a step that does no
+    /// harm, but it does to a term that is taken out of its step and evaluated in any state. `known` is a cache.
     pub fn made_total(&mut self, root: Term, known: &mut Map<Term, Term>) -> Term {
         self.rewrite(root, known, |terms, node| match node {
             Node::Narrowed(inner, bounds) => {
@@ -77,7 +76,7 @@ impl Terms {
         })
     }
 
-    /// From the inside out, `make` gives the new term for each node, whose children are the new ones already.
+    /// Rewrites bottom-up: `make` gives the new term for each node, whose children have been rewritten already.
     fn rewrite(&mut self, root: Term, rewritten: &mut Map<Term, Term>, make: fn(&mut Terms, Node) -> Term) -> Term {
         for term in self.within_terms([root], |term| rewritten.contains_key(&term)) {
             let new = make(self, self.node(term).map_children(|child| rewritten[&child]));

@@ -1,4 +1,4 @@
-//! An observer as an automaton: its locations, and its rules as clauses that are ready to run.
+//! An observer's locations and rules, and the query plans into which rules are compiled.
 
 use super::facts::Predicate;
 use super::tokens::SpotId;
@@ -7,19 +7,19 @@ use crate::model::lang::code::Expr;
 use crate::model::lang::program::CellId;
 use crate::model::lang::types::Type;
 
-index_type!(ClauseId);
+index_type!(DisjunctId);
 
 /// A location of an observer.
 pub struct Spot {
     pub name: String,
     pub criterion: usize,
-    /// Of its arguments.
+    /// The types of its arguments.
     pub types: Vec<Type>,
     pub accepting: bool,
     /// Whether some rule leaves it.
     pub live: bool,
-    /// Those that leave it and must be tried at each step.
-    pub clauses: Vec<ClauseId>,
+    /// The disjuncts that leave it and must be tried at each step.
+    pub disjuncts: Vec<DisjunctId>,
 }
 
 /// A checked rule. Each argument of its two locations is a parameter's cell.
@@ -34,34 +34,35 @@ pub struct Rule {
     pub parameters: Vec<CellId>,
 }
 
-/// An argument of a predicate.
-pub enum Term {
+/// An argument of a predicate: a parameter that the match binds, or a value that is known by then.
+pub enum Operand {
     Bind(CellId),
     Known(Expr),
 }
 
-pub enum Action {
-    /// Goes on once for each fact that fits the known terms.
-    Match(Predicate, Vec<Term>),
+/// One step of a query plan.
+pub enum Operation {
+    /// Continues once for each fact that agrees with the known operands.
+    Match(Predicate, Vec<Operand>),
     Compute(CellId, Expr),
     Enumerate(CellId),
     Test(Expr),
 }
 
-impl Action {
-    /// The parameters that it gives a value.
+impl Operation {
+    /// The parameters that it binds.
     pub fn binds(&self) -> Vec<CellId> {
-        let bound_by = |term: &Term| if let Term::Bind(cell) = term { Some(*cell) } else { None };
+        let bound_by = |operand: &Operand| if let Operand::Bind(cell) = operand { Some(*cell) } else { None };
         match self {
-            Action::Match(_, terms) => terms.iter().filter_map(bound_by).collect(),
-            Action::Compute(cell, _) | Action::Enumerate(cell) => vec![*cell],
-            Action::Test(_) => Vec::new(),
+            Operation::Match(_, operands) => operands.iter().filter_map(bound_by).collect(),
+            Operation::Compute(cell, _) | Operation::Enumerate(cell) => vec![*cell],
+            Operation::Test(_) => Vec::new(),
         }
     }
 }
 
-pub struct Goal {
-    pub action: Action,
+pub struct Subgoal {
+    pub operation: Operation,
     pub reads: Reads,
 }
 
@@ -79,25 +80,25 @@ impl Reads {
     }
 }
 
-/// One alternative of a rule.
-pub struct Clause {
-    /// With this clause's share of the condition as its `when`.
+/// One disjunct of a rule's condition, with the plan that finds its matches.
+pub struct Disjunct {
+    /// The rule, with only this disjunct as its `when`.
     pub rule: Rule,
-    pub goals: Vec<Goal>,
-    /// How many of the first goals need no state.
-    pub stateless_goals: usize,
+    pub subgoals: Vec<Subgoal>,
+    /// How many of the leading subgoals do not read the state.
+    pub stateless_subgoals: usize,
     /// The edges that the step must take, by their positions in the domain.
     pub taken_edges: Vec<Expr>,
     /// The processes that must not move.
     pub still_processes: Vec<Expr>,
 }
 
-impl Clause {
+impl Disjunct {
     pub fn reads_state(&self) -> bool {
-        self.stateless_goals < self.goals.len()
+        self.stateless_subgoals < self.subgoals.len()
     }
 
     pub fn reads_step(&self) -> bool {
-        self.goals.iter().any(|goal| goal.reads.step)
+        self.subgoals.iter().any(|subgoal| subgoal.reads.step)
     }
 }

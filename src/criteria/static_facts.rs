@@ -1,4 +1,4 @@
-//! Every fact that the model's text allows some step to have.
+//! A static over-approximation of the facts that any step of the model can have.
 
 use std::collections::BTreeSet;
 
@@ -11,9 +11,9 @@ use crate::model::lang::program::{CellId, Role, TagId};
 use crate::model::{Edge, EdgeId, Model};
 use crate::semantics::effects::{Detail, Effect};
 
-const MOST_EFFECTS: usize = 4 * limits::TOKENS;
+const MAX_EFFECTS: usize = 4 * limits::TOKENS;
 
-/// `None` if there are too many to list. So say the functions below.
+/// Like the functions below, this gives `None` if there are too many facts to list.
 pub fn possible_facts(vocabulary: &Vocabulary, detail: Detail) -> Option<Facts> {
     let model = &*vocabulary.model;
     let mut effects: Vec<Effect> = model.edges.iter_enumerated().map(|(edge, _)| Effect::Edge(edge)).collect();
@@ -31,7 +31,7 @@ pub fn possible_facts(vocabulary: &Vocabulary, detail: Detail) -> Option<Facts> 
     for effect in effects {
         vocabulary.translate(effect, &mut facts);
     }
-    facts.extend(model.visible_edges().flat_map(|(edge, _)| vocabulary.ways(edge)).map(|(fact, _)| fact));
+    facts.extend(model.visible_edges().flat_map(|(edge, _)| vocabulary.behaviour_facts(edge)).map(|(fact, _)| fact));
     facts.extend((0..model.locations.len()).map(|location| Fact::new(Predicate::At, &[location as i64])));
     for variable in &vocabulary.small_variables {
         facts.extend(variable.numbers.values().map(|&number| Fact::new(Predicate::Has, &[variable.position, number])));
@@ -40,7 +40,7 @@ pub fn possible_facts(vocabulary: &Vocabulary, detail: Detail) -> Option<Facts> 
 }
 
 fn has_room(effects: &[Effect]) -> Option<()> {
-    (effects.len() <= MOST_EFFECTS).then_some(())
+    (effects.len() <= MAX_EFFECTS).then_some(())
 }
 
 fn variables(model: &Model, cells: impl IntoIterator<Item = CellId>) -> impl Iterator<Item = CellId> {
@@ -57,7 +57,7 @@ fn add_accesses(model: &Model, effects: &mut Vec<Effect>) -> Option<()> {
     Some(())
 }
 
-/// `effects` already has the definitions.
+/// `effects` must already hold the definitions.
 fn add_passes(model: &Model, effects: &mut Vec<Effect>) -> Option<()> {
     let mut synchronised_writers: Map<CellId, Vec<EdgeId>> = Map::default();
     for effect in effects.iter() {

@@ -1,12 +1,12 @@
-//! Lists, before any search, the tokens of a criterion that the model's text allows.
+//! A static analysis that lists the tokens of a criterion which the model's text allows.
 //!
-//! The rules are run on every fact that any step might have. With each token goes what is known of where one process
-//! is, so that a rule about an edge and the next one yields only edges that meet, not all pairs.
+//! The rules are matched against every fact that any step might have. Each token is paired with the location of one
+//! process, where that is known, so a rule about an edge and the next one yields only adjacent edges, not all pairs.
 
 use super::Observer;
-use super::clause::Clause;
 use super::facts::Facts;
-use super::solve::{Solver, World, unforeseeable};
+use super::matcher::{Matcher, Mode, unlistable};
+use super::rule::Disjunct;
 use super::tokens::{SpotId, Token};
 use super::vocabulary::Vocabulary;
 use crate::base::error::Result;
@@ -14,10 +14,10 @@ use crate::base::{OrderedSet, limits, reachable};
 use crate::model::lang::code::Expr;
 use crate::model::{EdgeId, LocationId, Model};
 
-/// How many parameter values the census of one criterion may try.
-const EFFORT: u64 = 50_000_000;
+/// For one criterion.
+const MAX_TRIED_VALUES: u64 = 50_000_000;
 /// Listing this many edges costs about as much as trying one value.
-const EDGES_PER_TRY: u64 = 8;
+const EDGES_PER_TRIED_VALUE: u64 = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct AbstractState {
@@ -27,8 +27,8 @@ struct AbstractState {
     known_location: Option<LocationId>,
 }
 
-pub struct Census {
-    /// `start` first.
+pub struct StaticTokens {
+    /// The first is `start`.
     pub tokens: OrderedSet<Token>,
     /// Positions in `tokens`: a rule may lead from the first to the second.
     pub links: Vec<(u32, u32)>,
@@ -36,7 +36,7 @@ pub struct Census {
     pub needed_edges: Vec<Option<EdgeId>>,
 }
 
-impl Census {
+impl StaticTokens {
     /// Gives the position of `token`, which a rule makes from the one at `source`.
     fn add(&mut self, source: u32, token: Token, needed_edge: Option<EdgeId>) -> u32 {
         let (position, is_new) = self.tokens.insert_full(token);
@@ -59,25 +59,25 @@ impl Census {
     fn add_match(
         &mut self,
         observer: &Observer,
-        solver: &mut Solver,
-        clause: &Clause,
+        matcher: &mut Matcher,
+        disjunct: &Disjunct,
         from: AbstractState,
     ) -> Result<Option<AbstractState>> {
-        let positions = evaluated(solver, &clause.taken_edges)?;
-        if let World::Text { possible_edges: Some(possible) } = solver.world
+        let positions = evaluated(matcher, &disjunct.taken_edges)?;
+        if let Mode::Static { possible_edges: Some(possible) } = matcher.mode
             && positions.iter().any(|position| possible.binary_search(position).is_err())
         {
             return Ok(None);
         }
         let visible = &observer.vocabulary.edges.ids;
         let edges: Vec<EdgeId> = positions.into_iter().map(|position| visible[position as usize]).collect();
-        let token = self.add(from.token, solver.target(clause), edges.last().copied());
+        let token = self.add(from.token, matcher.target(disjunct), edges.last().copied());
 
-        let to = clause.rule.to;
+        let to = disjunct.rule.to;
         if !observer.spots[to].live || to == SpotId::START {
             return Ok(None);
         }
-        let still = evaluated(solver, &clause.still_processes)?;
+        let still = evaluated(matcher, &disjunct.still_processes)?;
         // Nothing is known about a token that can stay through any step.
         let may_stay = observer.always_stays(to) || observer.is_in_purpose(to);
         let known_location = location_after(&observer.vocabulary.model, from.known_location, &edges, &still);
@@ -86,34 +86,36 @@ impl Census {
 }
 
 /// `None` if the tokens are too many, or depend on values that only a run can tell.
-pub fn take(observer: &Observer, criterion: usize, facts: &Facts) -> Option<Census> {
+pub fn list(observer: &Observer, criterion: usize, facts: &Facts) -> Option<StaticTokens> {
     let start = Token::bare(observer.criteria[criterion].purpose_start.unwrap_or(SpotId::START));
-    let clauses: Vec<&Clause> = observer.clauses.iter().filter(|clause| clause.rule.criterion == criterion).collect();
-    let mut found = Census { tokens: OrderedSet::from_iter([start]), links: Vec::new(), needed_edges: vec![None] };
+    let disjuncts: Vec<&Disjunct> =
+        observer.disjuncts.iter().filter(|disjunct| disjunct.rule.criterion == criterion).collect();
+    let mut found =
+        StaticTokens { tokens: OrderedSet::from_iter([start]), links: Vec::new(), needed_edges: vec![None] };
     let mut states = OrderedSet::from_iter([AbstractState { token: 0, known_location: None }]);
 
     let mut values = vec![0; observer.cells.len()];
-    let (mut effort, mut done) = (EFFORT, 0);
+    let (mut effort, mut done) = (MAX_TRIED_VALUES, 0);
     while let Some(&state) = states.get_index(done) {
         let edges = state.known_location.map(|location| possible_edges(&observer.vocabulary, location));
-        let mut solver = observer.solver(&mut values, facts, World::Text { possible_edges: edges.as_deref() });
-        solver.effort = effort.checked_sub(edges.as_ref().map_or(0, Vec::len) as u64 / EDGES_PER_TRY)?;
+        let mut matcher = observer.matcher(&mut values, facts, Mode::Static { possible_edges: edges.as_deref() });
+        matcher.effort = effort.checked_sub(edges.as_ref().map_or(0, Vec::len) as u64 / EDGES_PER_TRIED_VALUE)?;
 
         let token = found.tokens[state.token as usize].clone();
-        for clause in clauses.iter().filter(|clause| clause.rule.from == token.spot) {
-            let on_match = &mut |solver: &mut Solver| {
-                states.extend(found.add_match(observer, solver, clause, state)?);
-                if found.tokens.len() <= limits::TOKENS { Ok(true) } else { Err(unforeseeable()) }
+        for disjunct in disjuncts.iter().filter(|disjunct| disjunct.rule.from == token.spot) {
+            let on_match = &mut |matcher: &mut Matcher| {
+                states.extend(found.add_match(observer, matcher, disjunct, state)?);
+                if found.tokens.len() <= limits::TOKENS { Ok(true) } else { Err(unlistable()) }
             };
-            solver.solve(clause, &token, on_match).ok()?;
+            matcher.for_each_match(disjunct, &token, on_match).ok()?;
         }
-        (effort, done) = (solver.effort, done + 1);
+        (effort, done) = (matcher.effort, done + 1);
     }
     Some(found)
 }
 
-fn evaluated(solver: &mut Solver, exprs: &[Expr]) -> Result<Vec<i64>> {
-    exprs.iter().filter_map(|expr| solver.evaluate(expr).transpose()).collect()
+fn evaluated(matcher: &mut Matcher, exprs: &[Expr]) -> Result<Vec<i64>> {
+    exprs.iter().filter_map(|expr| matcher.evaluate(expr).transpose()).collect()
 }
 
 /// The sorted positions of the visible edges that can come next when a process is known to be at `location`.
