@@ -14,7 +14,6 @@ use crate::criteria::follower::Follower;
 use crate::criteria::replay::Path;
 use crate::engines::animation::{Animator, Branch, Origin};
 use crate::generate::test::Test;
-use crate::semantics::clocks::context::ZoneMode;
 use crate::semantics::clocks::values::ClockValues;
 use crate::semantics::step::Part;
 use crate::semantics::stepper::Source;
@@ -66,7 +65,7 @@ impl<'a> Session<'a> {
     pub fn branches(&mut self, request: &Request) -> Result<Vec<Branch>> {
         let Branch { state, store, tokens, .. } = &*self.last().clone();
         let (is_timed, epoch) = (self.coverage.model().is_timed(), self.history.len() as u32);
-        let mut zone_graph = ZoneGraph::new(self.coverage.semantics(), ZoneMode::Reachability);
+        let mut zone_graph = ZoneGraph::reachability(self.coverage.semantics());
         let ends = if is_timed { zone_graph.runs_along(&self.simplest_path()?)? } else { Default::default() };
 
         let mut list = |clocks| {
@@ -98,7 +97,7 @@ impl<'a> Session<'a> {
 
     /// The simplest path, with clock guards under which it has real times.
     fn timed_path(&mut self) -> Result<Option<Path>> {
-        let mut zone_graph = ZoneGraph::new(self.coverage.semantics(), ZoneMode::Reachability);
+        let mut zone_graph = ZoneGraph::reachability(self.coverage.semantics());
         for path in zone_graph.runs_along(&self.simplest_path()?)?.into_values() {
             if zone_graph.has_real_run(&path)? {
                 return Ok(Some(path));

@@ -106,7 +106,7 @@ impl Animator<'_> {
     fn edge_sets(&mut self, any_step: &Frame, origin: &Origin, step_filter: &StepFilter) -> Result<Vec<Vec<EdgeId>>> {
         let (semantics, model) = (self.semantics, &*self.semantics.model);
         // A frame allows every set of the receivers that have clock guards, where the zone may allow only one.
-        let is_enumerable = origin.store.cells.is_empty() && semantics.sampled_edges().next().is_none();
+        let is_enumerable = origin.store.cells.is_empty() && semantics.precision.is_complete();
         let choices: Vec<Choice> = if semantics.has_variants && is_enumerable {
             self.stepper.offered(origin.source.clone())?.into_iter().map(|joined| joined.choice).collect()
         } else {

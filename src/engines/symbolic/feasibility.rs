@@ -75,7 +75,7 @@ pub fn settle(
     let Some(proving) = proving else { return Ok(()) };
 
     let mut replayer = Replayer::new(semantics, observer)?;
-    replayer.zone_graph.stepper.check_invariant(&replayer.start.state)?;
+    replayer.stepper().check_invariant(&semantics.initial_state())?;
     let mut prover = Prover::new(semantics, &proving, budget);
     prove(&mut prover, &mut open, findings);
     if !open.is_empty() || !findings.excludes_errors() {

@@ -52,8 +52,7 @@ pub fn path_to_item(
     let Some(symbolic) = symbolic.flatten() else { return Ok(None) };
 
     let mut replayer = Replayer::new(semantics, observer)?;
-    replayer.first.state = start.state.clone();
-    replayer.start = start;
+    replayer.start_at(start);
     let mut objective = AnyItem(None);
     BoundedChecker::new(replayer, &symbolic, budget)?.search(&mut objective, MAX_PROPAGATIONS_TO_ITEM)?;
     Ok(objective.0)

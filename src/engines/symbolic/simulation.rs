@@ -28,7 +28,7 @@ pub fn reachable_positions(replayer: &mut Replayer, paths: &[Path], budget: &Bud
     while computed < MAX_COMPUTED_STEPS && seen.len() < MAX_POSITIONS && budget.cut(0).is_none() {
         let mut position = starts.choose(&mut random).expect("the initial position is there").clone();
         for _ in 0..STEPS_PER_WALK {
-            let stepper = &mut replayer.zone_graph.stepper;
+            let stepper = replayer.stepper();
             stepper.watch(budget);
             // A model error ends the walk. Bounded model checking reports it later, with a trace.
             let mut steps = stepper.steps(&position.state).unwrap_or_default();
@@ -38,7 +38,7 @@ pub fn reachable_positions(replayer: &mut Replayer, paths: &[Path], budget: &Bud
             }
 
             let Some(step) = steps.choose(&mut random) else { break };
-            let tokens = replayer.follower.advance(&position.tokens, &position.state, step)?.tokens;
+            let tokens = replayer.follower().advance(&position.tokens, &position.state, step)?.tokens;
             position = Position { state: step.target.clone(), tokens };
             seen.insert(position.clone());
         }

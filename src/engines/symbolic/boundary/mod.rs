@@ -43,7 +43,7 @@ pub struct Boundaries {
 pub fn find(semantics: &Semantics, observer: &Observer, uses_solver: bool, budget: &Budget) -> Result<Boundaries> {
     let mut sides = Sides::new(semantics);
     let mut scan = Scan::new(semantics, budget)?;
-    let is_sampled = semantics.sampled_edges().next().is_some();
+    let is_sampled = !semantics.precision.is_complete();
     if scan.breadth_first(&mut sides, if is_sampled { SAMPLED_SCAN_VALUATIONS } else { FIRST_SCAN_VALUATIONS })? {
         sides.limit_to_what_is_reached();
         return Ok(sides.into());
