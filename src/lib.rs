@@ -18,6 +18,7 @@
 
 mod api;
 mod base;
+#[cfg(feature = "cli")]
 mod cli;
 mod conform;
 mod criteria;
@@ -30,30 +31,39 @@ mod formats;
 pub mod fuzzing;
 mod generate;
 mod model;
-mod report;
+pub mod report;
 mod semantics;
 #[cfg(test)]
 mod testing;
 
 pub use api::animate::AnimationState;
 pub use api::animate::handle::{Animation, AnimationStep, ExtendedSuite};
+#[cfg(feature = "cli")]
+pub use api::authoring::FileKind;
+pub use api::authoring::{Criterion, init};
 pub use api::check::CheckReport;
+pub use api::config::{Config, ConfigEntry};
 pub use api::coverage::Coverage;
 pub use api::generate::Suite;
-pub use api::model::Model;
+pub use api::model::{LoadOptions, Model, convert};
 pub use api::monitor::Monitor;
 pub use api::options::{Options, Start};
+pub use api::random::RandomOptions;
 pub use api::reliability::{Claim, Reliability};
 pub use api::result::{Basis, CriterionReport, Item, ModelSummary, Report, Status, SuiteSummary, TestReport};
+pub use api::synthesize::{Audit, Reachability, Synthesis, SynthesisOptions, TestCase};
 pub use base::error::{Error, ErrorKind, Result};
 pub use base::stop::{Cut, Interrupt};
+pub use base::threads::with_deep_stack;
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main as command_line;
 pub use conform::monitor::outcome::{FalseGuard, Story, StoryEvent, Verdict};
+pub use conform::purpose::audit::{Finding, Flaw};
 pub use engines::portfolio::Engine;
 pub use engines::search::Progress;
 pub use engines::symbolic::induction::Proof;
-pub use formats::trace::reading::Reading;
 pub use formats::trace::settings::{LogFormat, LogSettings};
+pub use formats::trace::unread::Reading;
 pub use formats::trace::write::Event;
 pub use semantics::clocks::time::Time;

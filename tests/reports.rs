@@ -140,10 +140,3 @@ fn a_trace_is_written_in_the_form_that_its_name_says_or_not_at_all() {
     folder.run("measure efsm/drinks.toml suite.tsv --fail-under 100").exits(0);
     folder.run("run efsm/drinks.toml --record run.csv -- adapter").exits(2).says("is JSON Lines");
 }
-
-#[test]
-fn a_config_value_of_the_wrong_kind_is_refused_in_plain_words() {
-    for (config, expected) in [("fail-under = '100%'", "expected a number"), ("memory-limit = 0", "1 or more")] {
-        Folder::with("c.toml", config).run("check efsm/drinks.toml --config c.toml").exits(2).says(expected);
-    }
-}

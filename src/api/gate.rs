@@ -2,7 +2,6 @@
 
 use super::result::{Basis, CriterionReport, Item, Report, Status};
 use crate::base::counted;
-use crate::base::error::{Error, Result};
 use crate::conform::monitor::outcome::Verdict;
 
 impl CriterionReport {
@@ -11,7 +10,7 @@ impl CriterionReport {
         self.items.iter().filter(|item| item.status == status).count()
     }
 
-    /// Whether the number of items is known. It is not where a search turns them up, and has not seen every state.
+    /// Whether the number of items is known. It is not if a search finds the items, and has not seen every state.
     pub fn lists_all_items(&self) -> bool {
         !self.items.iter().any(Item::is_unlisted)
     }
@@ -23,21 +22,17 @@ impl CriterionReport {
 
     /// `fraction` in percent, rounded down; `None` where nothing is feasible, or the number of items is unknown.
     pub fn percent(&self) -> Option<usize> {
-        self.percent_to(0).map(|percent| percent as usize)
+        self.percent_beside(0.0).map(|percent| percent as usize)
     }
 
-    fn percent_to(&self, decimals: u32) -> Option<f64> {
-        let ((covered, feasible), scale) = (self.fraction(), 10_u128.pow(decimals));
-        let scaled = (100 * scale * covered as u128).checked_div(feasible as u128)?;
-        self.lists_all_items().then_some(scaled as f64 / scale as f64)
-    }
-
-    /// The percentage with as many decimals as `gate` has, so that the figure is below it just if the share is.
-    fn percent_beside(&self, gate: f64) -> Option<f64> {
+    /// The percentage, rounded down to as many decimals as `gate` has. So it is below the gate just if the exact one is.
+    pub(crate) fn percent_beside(&self, gate: f64) -> Option<f64> {
         /// A float has no room for more.
         const MOST_DECIMALS: usize = 13;
         let decimals = gate.to_string().split_once('.').map_or(0, |(_, decimals)| decimals.len());
-        self.percent_to(decimals.min(MOST_DECIMALS) as u32)
+        let ((covered, feasible), scale) = (self.fraction(), 10_u128.pow(decimals.min(MOST_DECIMALS) as u32));
+        let scaled = (100 * scale * covered as u128).checked_div(feasible as u128)?;
+        self.lists_all_items().then_some(scaled as f64 / scale as f64)
     }
 }
 
@@ -64,58 +59,10 @@ impl Report {
         self.criteria.iter().filter(move |criterion| !meets(criterion))
     }
 
-    /// A sentence for each reason why the verdicts are not the whole truth.
-    pub(crate) fn defects(&self) -> Vec<String> {
+    /// A sentence for each reason why the verdicts may be incomplete: an error, or lines that could not be read.
+    pub fn defects(&self) -> Vec<String> {
         let lines = self.reading.malformed_lines;
         let malformed = (lines > 0).then(|| format!("{} could not be read", counted(lines, "line")));
         self.errors.iter().cloned().chain(malformed).collect()
-    }
-
-    pub(crate) fn refuse_defects(&self) -> Result<()> {
-        let defects = self.defects();
-        if defects.is_empty() { Ok(()) } else { Err(Error::input(defects.join("; "))) }
-    }
-}
-
-/// A result, and the `--fail-under` that it is held against.
-#[derive(Clone, Copy)]
-pub struct Gated<'a> {
-    pub report: &'a Report,
-    pub gate: Option<f64>,
-}
-
-impl<'a> From<&'a Report> for Gated<'a> {
-    fn from(report: &'a Report) -> Self {
-        Gated { report, gate: None }
-    }
-}
-
-impl<'a> Gated<'a> {
-    /// The figure to show for `criterion`.
-    pub fn percent(self, criterion: &CriterionReport) -> Option<f64> {
-        criterion.percent_beside(self.gate.unwrap_or(0.0))
-    }
-
-    /// `66.6%`, or why there is no such figure.
-    pub fn figure(self, criterion: &CriterionReport) -> String {
-        match self.percent(criterion) {
-            Some(percent) => format!("{percent}%"),
-            None if criterion.lists_all_items() => "no items".to_owned(),
-            None => "unknown".to_owned(),
-        }
-    }
-
-    /// Each criterion that misses the gate, with a sentence that says so.
-    pub fn shortfalls(self) -> Vec<(&'a str, String)> {
-        let Some(gate) = self.gate else { return Vec::new() };
-        let shortfall = |criterion: &'a CriterionReport| {
-            let coverage = match self.percent(criterion) {
-                Some(percent) => format!("is covered to {percent}%"),
-                None if criterion.lists_all_items() => "has no feasible item".to_owned(),
-                None => "has an unknown number of items, as the search did not see every state".to_owned(),
-            };
-            (criterion.name.as_str(), format!("{} {coverage}, which misses --fail-under {gate}", criterion.name))
-        };
-        self.report.below(gate).map(shortfall).collect()
     }
 }

@@ -1,12 +1,15 @@
 //! `merge`: unites results, so that logs can be measured in pieces.
 
+use std::path::Path;
 use std::sync::Arc;
 
+use super::model::Model;
+use super::result::ModelSummary;
 use super::result::{Basis, CriterionReport, FORMAT, Item, Report, Status};
 use crate::base::error::{Error, Result};
 use crate::base::json_file::{cause_of, place_of};
 use crate::base::source::SourceFile;
-use crate::base::{OrderedMap, Set};
+use crate::base::{OrderedMap, Set, files};
 use crate::conform::monitor::MALFORMED;
 
 const PLANS_DO_NOT_COUNT: &str = "what a generated suite only plans to cover counts as uncovered beside measured tests";
@@ -26,11 +29,25 @@ pub fn parse(file: &Arc<SourceFile>) -> Result<Report> {
         return Err(Error::at(&file.span(0..0), message));
     }
     let mut report: Report = serde_json::from_str(&file.text).map_err(refuse)?;
-    report.work_out_basis();
+    report.upgrade();
+    report.judge_reliability();
     Ok(report)
 }
 
 impl Report {
+    /// Reads a result that `--json` has printed, in this version or an earlier one.
+    ///
+    /// # Errors
+    /// If the file cannot be read, or is no coverage result.
+    pub fn read(path: impl AsRef<Path>) -> Result<Report> {
+        parse(&files::read(path.as_ref())?)
+    }
+
+    /// Whether the result may be about `model`: it was made from the same text and options, or names no model.
+    pub fn is_about(&self, model: &Model) -> bool {
+        self.model.as_ref().is_none_or(|recorded| recorded.digest == ModelSummary::of(&model.0).digest)
+    }
+
     /// Adds the results of other tests of the same model. Each item keeps the better of its two statuses. Where
     /// only one of the two is planned, what that one covers is merely known to be feasible.
     ///
@@ -40,7 +57,7 @@ impl Report {
         for theirs in &other.criteria {
             if self.criteria.iter().any(|ours| ours.name == theirs.name && ours.digest != theirs.digest) {
                 let message = format!("results for different observers called {} cannot be merged", theirs.name);
-                return Err(Error::input(message).help("its file has been edited in between"));
+                return Err(Error::usage(message).help("its file has been edited in between"));
             }
         }
         match (&self.model, other.model.take()) {
@@ -48,14 +65,14 @@ impl Report {
                 let message =
                     format!("results for different models cannot be merged: {} and {}", ours.file, theirs.file);
                 return Err(
-                    Error::input(message).help("the model has been edited in between, or was read with other options")
+                    Error::usage(message).help("the model has been edited in between, or was read with other options")
                 );
             }
             (None, theirs) => self.model = theirs,
             _ => {}
         }
-        self.work_out_basis();
-        other.work_out_basis();
+        self.upgrade();
+        other.upgrade();
         if self.coverage != other.coverage {
             if self.is_planned() { &mut *self } else { &mut other }.discount_plans(|_| true);
             self.coverage = Some(Basis::Achieved);
@@ -82,8 +99,8 @@ impl Report {
         Ok(())
     }
 
-    /// A result of version 0.1.0 records neither its basis nor its malformed lines, but its tests show both.
-    fn work_out_basis(&mut self) {
+    /// Adds what a result of version 0.1.0 does not record, but its tests show: its basis and its malformed lines.
+    fn upgrade(&mut self) {
         if self.coverage.is_some() {
             return;
         }
@@ -96,9 +113,9 @@ impl Report {
         let stories = self.tests().iter().filter_map(|test| test.story.as_ref());
         let spoilt_tests = stories.filter(|story| story.reason.starts_with(MALFORMED)).count();
         self.reading.malformed_lines = self.reading.malformed_lines.max(spoilt_tests);
-        self.judge_reliability();
     }
 
+    /// Marks as uncovered the items that only generated tests reach.
     fn discount_plans(&mut self, is_only_planned: impl Fn(&Item) -> bool) {
         let items = self.criteria.iter_mut().flat_map(|criterion| &mut criterion.items);
         let mut has_discounted = false;

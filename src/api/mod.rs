@@ -4,7 +4,9 @@
 //! Nothing here prints or exits.
 
 pub mod animate;
+pub mod authoring;
 pub mod check;
+pub mod config;
 pub mod coverage;
 mod digest;
 mod empty_suite;
@@ -15,6 +17,7 @@ pub mod merge;
 pub mod model;
 pub mod monitor;
 pub mod options;
+pub mod output;
 pub mod random;
 pub mod reliability;
 pub mod result;

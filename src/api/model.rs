@@ -1,12 +1,57 @@
-//! Loading a model.
+//! Loading a model, and converting one to TOML.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::base::error::Result;
 use crate::base::files;
 use crate::base::source::SourceFile;
 use crate::base::threads::with_deep_stack;
 use crate::formats::{self, Additions, Loaded};
+
+/// What a model's own file does not say.
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
+pub struct LoadOptions {
+    /// Other files of the same GraphWalker model.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
+    pub with: Vec<PathBuf>,
+    /// The vertex or edge at which a GraphWalker model starts, or the initial node of a DOT graph.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME"))]
+    pub start_at: Option<String>,
+    /// Variables of a GraphWalker model that test code sets.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME"))]
+    pub external: Vec<String>,
+    /// The unmarked labels of an .aut or DOT file that are outputs, such as 'deliver*'.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "GLOB"))]
+    pub outputs: Vec<String>,
+    /// The processes that are the system under test; channels to the others become inputs and outputs.
+    ///
+    /// An entry may have wildcards, and may list several with commas: `A,B(0,1)` names two.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "PROCESS"))]
+    pub system: Vec<String>,
+}
+
+impl LoadOptions {
+    fn additions(&self) -> Result<Additions> {
+        Ok(Additions {
+            files: self.with.iter().map(|path| files::read(path)).collect::<Result<_>>()?,
+            start_at: self.start_at.clone(),
+            external: self.external.clone(),
+            outputs: self.outputs.clone(),
+            system: self.system.iter().flat_map(|list| split_names(list)).collect(),
+        })
+    }
+}
+
+/// Splits at the commas that are not within parentheses.
+fn split_names(list: &str) -> Vec<String> {
+    let mut depth = 0;
+    let is_separator = |next: char| {
+        depth += i32::from(next == '(') - i32::from(next == ')');
+        next == ',' && depth == 0
+    };
+    list.split(is_separator).map(String::from).collect()
+}
 
 /// A model that has been read and checked. Clones share it.
 #[derive(Clone)]
@@ -18,8 +63,16 @@ impl Model {
     /// # Errors
     /// If the file cannot be read, or is no valid model.
     pub fn load(path: impl AsRef<Path>) -> Result<Model> {
+        Model::load_with(path, &LoadOptions::default())
+    }
+
+    /// Reads a model as [`load`](Self::load) does, with what its file does not say.
+    ///
+    /// # Errors
+    /// If a file cannot be read or is no valid model, or an option does not fit the model.
+    pub fn load_with(path: impl AsRef<Path>, options: &LoadOptions) -> Result<Model> {
         let file = files::read(path.as_ref())?;
-        with_deep_stack(|| Ok(Model(formats::read(&file, &Additions::default())?)))
+        with_deep_stack(|| Ok(Model(formats::read(&file, &options.additions()?)?)))
     }
 
     /// Reads a model from `text`, as if from a file called `name`.
@@ -34,4 +87,13 @@ impl Model {
     pub fn parse(name: &str, text: &str) -> Result<Model> {
         with_deep_stack(|| Ok(Model(formats::read(&SourceFile::new(name, text), &Additions::default())?)))
     }
+}
+
+/// The GraphWalker, DOT or `.aut` model at `path`, as the text of a TOML model.
+///
+/// # Errors
+/// As [`Model::load_with`], or if the model is in another format.
+pub fn convert(path: impl AsRef<Path>, options: &LoadOptions) -> Result<String> {
+    let file = files::read(path.as_ref())?;
+    with_deep_stack(|| formats::as_toml(&file, &options.additions()?))
 }

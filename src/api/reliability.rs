@@ -29,7 +29,7 @@ impl Claim {
     pub(crate) fn new(failure_rate: f64, risk: f64) -> Result<Claim> {
         for (name, value) in [("--failure-rate", failure_rate), ("--risk", risk)] {
             if !(value > 0.0 && value < 1.0) {
-                let error = Error::input(format!("`{name}` must be above 0 and below 1, not {value}"));
+                let error = Error::usage(format!("`{name}` must be above 0 and below 1, not {value}"));
                 return Err(error.help("5% is written 0.05"));
             }
         }
@@ -47,23 +47,23 @@ impl Claim {
     }
 }
 
-/// One call of `generate --random`.
+/// The walks of one call of `generate --random`. Each walk's name holds these three figures.
 #[derive(Clone, Copy)]
-pub struct Drawing {
+pub struct WalkSeries {
     pub seed: u64,
     pub walks: u64,
     pub risk: f64,
 }
 
-impl Drawing {
-    /// The walk's name, but for its fingerprint.
+impl WalkSeries {
+    /// The name of the walk with this number, without its fingerprint.
     pub fn name_stem(self, number: u64) -> String {
-        let Drawing { seed, walks, risk } = self;
+        let WalkSeries { seed, walks, risk } = self;
         format!("{WALK}{number}of{walks}-seed{seed}-risk{risk:?}")
     }
 
-    /// The drawing and the walk's number. A walk that was run again has a count after its name.
-    fn of_test(name: &str) -> Option<(Drawing, u64)> {
+    /// The series and the walk's number. A walk that was run again has a count after its name.
+    fn of_test(name: &str) -> Option<(WalkSeries, u64)> {
         static NAME: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r"^walk(\d+)of(\d+)-seed(\d+)-risk([.\d]+(?:e-\d+)?)(?:-[0-9a-f]{8})?(?: \(\d+\))*$")
                 .expect("the pattern is valid")
@@ -72,9 +72,9 @@ impl Drawing {
             return None;
         }
         let (_, [number, walks, seed, risk]) = NAME.captures(name)?.extract();
-        let drawing = Drawing { seed: seed.parse().ok()?, walks: walks.parse().ok()?, risk: risk.parse().ok()? };
-        let number = number.parse().ok().filter(|number| (1..=drawing.walks).contains(number))?;
-        (drawing.risk > 0.0 && drawing.risk < 1.0).then_some((drawing, number))
+        let series = WalkSeries { seed: seed.parse().ok()?, walks: walks.parse().ok()?, risk: risk.parse().ok()? };
+        let number = number.parse().ok().filter(|number| (1..=series.walks).contains(number))?;
+        (series.risk > 0.0 && series.risk < 1.0).then_some((series, number))
     }
 }
 
@@ -97,22 +97,22 @@ pub struct Reliability {
     pub claim: Option<Claim>,
 }
 
-/// How a walk fared. Of several runs, the greatest counts.
+/// How a walk fared, from best to worst. If it was run several times, the worst counts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Fate {
+enum WalkResult {
     Passed,
     Inconclusive,
     Altered,
     Failed,
 }
 
-impl Fate {
-    fn of(test: &TestReport) -> Fate {
+impl WalkResult {
+    fn of(test: &TestReport) -> WalkResult {
         match test.verdict {
-            Verdict::Pass | Verdict::WeakPass if test.whole_walk => Fate::Passed,
-            Verdict::Pass | Verdict::WeakPass => Fate::Altered,
-            Verdict::Inconclusive => Fate::Inconclusive,
-            Verdict::Fail => Fate::Failed,
+            Verdict::Pass | Verdict::WeakPass if test.whole_walk => WalkResult::Passed,
+            Verdict::Pass | Verdict::WeakPass => WalkResult::Altered,
+            Verdict::Inconclusive => WalkResult::Inconclusive,
+            Verdict::Fail => WalkResult::Failed,
         }
     }
 }
@@ -120,15 +120,17 @@ impl Fate {
 impl Reliability {
     /// One for each statistical suite that has a walk among `tests`.
     pub(crate) fn of(tests: &[TestReport]) -> Vec<Reliability> {
-        let mut suites: OrderedMap<(u64, u64, u64), Map<u64, Fate>> = OrderedMap::default();
+        let mut suites: OrderedMap<(u64, u64, u64), Map<u64, WalkResult>> = OrderedMap::default();
         for test in tests {
-            let Some((Drawing { seed, walks, risk }, number)) = Drawing::of_test(&test.name) else { continue };
-            let worst = suites.entry((seed, walks, risk.to_bits())).or_default().entry(number).or_insert(Fate::Passed);
-            *worst = Fate::of(test).max(*worst);
+            let Some((WalkSeries { seed, walks, risk }, number)) = WalkSeries::of_test(&test.name) else { continue };
+            let worst =
+                suites.entry((seed, walks, risk.to_bits())).or_default().entry(number).or_insert(WalkResult::Passed);
+            *worst = WalkResult::of(test).max(*worst);
         }
-        let judge = |((seed, walks, risk), fates): ((u64, u64, u64), Map<u64, Fate>)| {
-            let count = |wanted| fates.values().filter(|&&fate| fate == wanted).count() as u64;
-            let (passed, failed, altered) = (count(Fate::Passed), count(Fate::Failed), count(Fate::Altered));
+        let judge = |((seed, walks, risk), results): ((u64, u64, u64), Map<u64, WalkResult>)| {
+            let count = |wanted| results.values().filter(|&&result| result == wanted).count() as u64;
+            let (passed, failed, altered) =
+                (count(WalkResult::Passed), count(WalkResult::Failed), count(WalkResult::Altered));
             // A walk that stops short may have met a system that crashed, so it is not merely left out.
             let is_supported = passed > 0 && failed == 0 && altered == 0;
             let claim = is_supported.then(|| Claim::supported_by(passed, f64::from_bits(risk)));

@@ -9,7 +9,7 @@ use crate::base::error::Error;
 use crate::base::stop::Cut;
 use crate::conform::monitor::outcome::{Story, Verdict};
 use crate::engines::symbolic::induction::Proof;
-use crate::formats::trace::reading::Reading;
+use crate::formats::trace::unread::Reading;
 
 /// The version of the JSON form.
 pub const FORMAT: u32 = 1;
@@ -279,7 +279,8 @@ impl Report {
         }
     }
 
-    pub(crate) fn add_error(&mut self, error: &Error) {
+    /// Records an error that ended the job early, so that no report or later merge takes the tests so far for all.
+    pub fn add_error(&mut self, error: &Error) {
         if !self.defects().iter().any(|known| known == error.message()) {
             self.errors.push(error.message().to_owned());
         }

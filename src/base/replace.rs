@@ -1,5 +1,5 @@
-//! Replacing files so that a full disk or a kill leaves the earlier ones whole, and writing through what is no file
-//! to replace.
+//! Atomic replacement of files: a full disk or a kill leaves the earlier file whole. Devices, pipes and open
+//! descriptors cannot be replaced, so they are appended to.
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
@@ -15,7 +15,7 @@ use super::files::cannot;
 pub enum Target {
     /// A plain file, which need not exist yet. All paths to it give the same one here.
     File(PathBuf),
-    /// One of the process's own, as `/dev/stdout` and `/dev/fd/3` are. Others may be writing to the same open file.
+    /// An open descriptor of this process, such as `/dev/fd/3`. Others may be writing to the same open file.
     Descriptor(i32),
     /// A device, a named pipe, or a file that another process holds open.
     Stream,
@@ -123,8 +123,8 @@ fn duplicate(_descriptor: i32) -> Option<File> {
     None
 }
 
-fn write_buffered(file: &File, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let mut buffered = BufWriter::new(file);
+pub fn write_buffered(stream: impl Write, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let mut buffered = BufWriter::new(stream);
     content(&mut buffered)?;
     buffered.flush()
 }

@@ -1,23 +1,22 @@
 //! Standard output and standard error: colour where it is wanted, and no panic on a closed pipe.
 
-use std::io::{self, BufWriter, Write};
+use std::fmt::Display;
+use std::io::{self, Write};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use serde::Serialize;
 
-use crate::base::error::{Error, Result};
-use crate::base::grouped;
-use crate::engines::search::Progress;
+use crate::report::{StyledText, grouped, output};
+use crate::{Error, Progress, Result};
 
 /// All bars, so that messages can go above them. Off a terminal it draws nothing.
 pub static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
-/// Writes data to standard output. A reader that has seen enough is no error.
+/// Writes data to standard output. A reader that stops early is no error.
 pub fn data(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    let mut out = BufWriter::new(io::stdout().lock());
-    tolerate_closed_pipe(write(&mut out).and_then(|()| out.flush()))
+    output::write("-".as_ref(), write)
 }
 
 pub fn json(value: &impl Serialize) -> Result<()> {
@@ -27,48 +26,42 @@ pub fn json(value: &impl Serialize) -> Result<()> {
     })
 }
 
-/// Writes text, which may be styled, to standard output.
-pub fn say(text: &str) -> Result<()> {
-    tolerate_closed_pipe(writeln!(anstream::stdout(), "{text}"))
+/// Writes a line, which may be styled, to standard output.
+pub fn say(text: impl Display) -> Result<()> {
+    data(|_| writeln!(anstream::stdout(), "{text:#}"))
 }
 
-fn tolerate_closed_pipe(written: io::Result<()>) -> Result<()> {
-    match written {
-        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Error::input(format!("cannot write to standard output: {cause}")))
-        }
-        _ => Ok(()),
-    }
-}
-
-/// Writes text, which may be styled, to standard error.
-pub fn remark(text: &str) {
+/// Writes a line, which may be styled, to standard error.
+pub fn remark(text: impl Display) {
     // There is nowhere left to report that this failed.
-    let _ = BARS.suspend(|| writeln!(anstream::stderr(), "{text}"));
+    let _ = BARS.suspend(|| writeln!(anstream::stderr(), "{text:#}"));
 }
 
 /// Prints a command's result, as JSON or for people.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, clap::Args)]
 pub struct Printer {
-    pub is_json: bool,
+    /// Print the result as JSON in place of the summary
+    #[arg(long)]
+    pub json: bool,
     /// Standard output carries a file, so the result goes to standard error.
+    #[arg(skip)]
     pub is_displaced: bool,
 }
 
 impl Printer {
-    pub fn print<T: Serialize>(self, result: impl FnOnce() -> T, summary: impl FnOnce() -> String) -> Result<()> {
-        match (self.is_json, self.is_displaced) {
-            (true, false) => json(&result())?,
-            (true, true) => remark(&serde_json::to_string(&result()).expect("a result has only string keys")),
-            (false, false) => say(&summary())?,
-            (false, true) => remark(&summary()),
+    pub fn print(self, result: &impl Serialize, summary: impl FnOnce() -> StyledText) -> Result<()> {
+        match (self.json, self.is_displaced) {
+            (true, false) => json(result)?,
+            (true, true) => remark(serde_json::to_string(result).expect("a result has only string keys")),
+            (false, false) => say(summary())?,
+            (false, true) => remark(summary()),
         }
         Ok(())
     }
 }
 
 pub fn error(error: &Error) {
-    remark(&error.render(true));
+    remark(error.render(true));
 }
 
 pub fn bar_style(template: &str) -> ProgressStyle {

@@ -10,7 +10,7 @@ use crate::conform::monitor::outcome::Verdict;
 use crate::conform::monitor::{Monitor, News};
 use crate::criteria::Observer;
 use crate::engines::portfolio::Analysis;
-use crate::report::story;
+use crate::report;
 
 const REFRESH: Duration = Duration::from_millis(100);
 /// Up to so many items are counted at every update, so that the bars are right while a slow answer is awaited.
@@ -57,7 +57,7 @@ impl<'a> Dashboard<'a> {
                 News::Malformed(error) => console::error(&error),
                 News::Ruling { test, verdict, story } => {
                     self.failed += usize::from(verdict == Verdict::Fail);
-                    console::remark(&(story::for_terminal(&test, verdict, &story) + "\n"));
+                    console::remark(format!("{:#}\n", report::story(&test, verdict, &story)));
                 }
             }
         }

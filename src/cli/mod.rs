@@ -1,19 +1,17 @@
-//! The command line. Only this layer prints.
+//! The command line. It uses the library's public items alone, and only this layer prints.
+//!
+//! `commands` has a file for each command, and `options` joins the command line with a config.
 
+mod adapter_files;
 mod case_file;
 mod commands;
-pub mod config;
 mod console;
 mod dashboard;
-mod destinations;
-mod export;
-mod folders;
 mod job;
-mod loading;
+mod options;
 mod reports;
 mod signals;
 mod sources;
-mod values;
 mod watch;
 
 use std::process::ExitCode;
@@ -21,7 +19,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use self::commands::Command;
-use crate::base::threads;
+use crate::with_deep_stack;
 
 /// Model-based test generation and coverage measurement with observer automata
 #[derive(Parser)]
@@ -47,8 +45,11 @@ enum Exit {
 
 /// Runs the `obscov` command on the process's arguments.
 pub fn main() -> ExitCode {
-    let command = CommandLine::parse().command;
-    let exit = threads::with_deep_stack(|| command.run()).unwrap_or_else(|error| {
+    let run = || {
+        let (CommandLine { command }, invocation) = options::parse()?;
+        command.run(&invocation)
+    };
+    let exit = with_deep_stack(run).unwrap_or_else(|error| {
         console::error(&error);
         Exit::BadInput
     });

@@ -15,16 +15,14 @@ use crate::base::error::Result;
 use crate::base::files;
 use crate::base::source::SourceFile;
 use crate::base::threads::with_deep_stack;
-use crate::cli::config::Config;
 use crate::conform::drive::suite_file;
 use crate::conform::monitor::feed::Feed;
 use crate::criteria::aut_purpose;
 use crate::formats::trace::settings::LogSettings;
 use crate::formats::{self, Additions};
 use crate::generate::random::profile::Profile;
-use crate::report::drawing::svg;
-use crate::report::{html, summary};
-use crate::{Coverage, Model};
+use crate::report::{self, DrawingFormat};
+use crate::{Config, Coverage, Model};
 
 static DRINKS: LazyLock<Coverage> = LazyLock::new(|| shipped("drinks.toml", include_str!("../../efsm/drinks.toml")));
 static LAMP: LazyLock<Coverage> = LazyLock::new(|| shipped("lamp.toml", include_str!("../../efsm/lamp.toml")));
@@ -88,7 +86,7 @@ fn use_file(name: &str, bytes: &[u8]) -> Result<()> {
 
 fn use_model(file: &Arc<SourceFile>) -> Result<()> {
     let model = Model(formats::read(file, &Additions::default())?);
-    svg::draw(&model.0.model);
+    report::draw(&model, DrawingFormat::Svg);
     // Most formats cannot be converted, which is no fault of the file.
     let _ = formats::as_toml(file, &Additions::default());
     model.coverage(&brief_options())?.generate().map(drop)
@@ -117,8 +115,8 @@ fn follow_log(coverage: &Coverage, name: &str, bytes: &[u8], settings: &LogSetti
 fn use_result(file: &Arc<SourceFile>) -> Result<()> {
     let mut report = merge::parse(file)?;
     report.merge(report.clone())?;
-    summary::coverage_with_stories(&report);
-    html::render(&report, None);
+    report::summary_with_stories(&report);
+    report::html(&report, None);
     Ok(())
 }
 

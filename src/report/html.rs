@@ -3,29 +3,31 @@
 use minijinja::value::Serde;
 use minijinja::{Value, context};
 
-use super::drawing::svg;
+use super::DrawingFormat;
+use super::Gated;
+use super::draw;
 use super::story;
 use super::summary::reading;
-use crate::api::gate::Gated;
+use crate::api::model::Model;
 use crate::api::result::{CriterionReport, Item, Status, TestReport};
 use crate::base::grouped;
 use crate::conform::monitor::outcome::{Story, Verdict};
-use crate::model::Model;
 
 /// A model with more edges would make a picture that no browser shows in reasonable time.
 const MOST_DRAWN_EDGES: usize = 20_000;
 
-pub fn render<'a>(result: impl Into<Gated<'a>>, model: Option<&Model>) -> String {
+/// The result as one page that needs no other file. With the `model`, it has a picture that is coloured by coverage.
+pub fn html<'a>(result: impl Into<Gated<'a>>, model: Option<&Model>) -> String {
     let gated @ Gated { report, .. } = result.into();
     let shortfalls = gated.shortfalls().into_iter().map(|(_, sentence)| sentence);
     let claims = report.reliability.iter().map(super::reliability::sentence);
     let unread = reading::unchecked(&report.reading).into_iter().chain(reading::passed_over(&report.reading));
-    let drawn = model.filter(|model| model.edges.len() <= MOST_DRAWN_EDGES);
+    let drawn = model.filter(|model| model.0.model.edges.len() <= MOST_DRAWN_EDGES);
     let values = context! {
         title => report.model.as_ref().map_or("coverage", |model| &model.file),
         style => Value::from_safe_string(include_str!("report.css").to_owned()),
         script => Value::from_safe_string(include_str!("report.js").to_owned()),
-        picture => drawn.map(|model| Value::from_safe_string(svg::draw(model))),
+        picture => drawn.map(|model| Value::from_safe_string(draw(model, DrawingFormat::Svg))),
         is_too_large => model.is_some(),
         states => grouped(report.states),
         exhaustive => report.exhaustive,

@@ -1,23 +1,59 @@
 //! Results, suites and models in the forms that people and other tools read.
+//!
+//! | For | Use |
+//! |---|---|
+//! | A coverage result | [`summary`], [`summary_with_stories`], [`html`], [`junit`]; [`Gated`] adds a least coverage |
+//! | A generated suite | [`Export`] |
+//! | A model | [`draw`], [`check_summary`] |
+//! | A branching test case | [`test_case`], [`synthesis_summary`], [`audit_summary`] |
+//!
+//! The JSON form of a result is what its `Serialize` gives. [`output`] writes files whole or not at all.
 
-pub mod drawing;
-pub mod export;
-pub mod html;
-pub mod junit;
-pub mod purposes;
+mod cases;
+mod drawing;
+mod export;
+mod gated;
+mod html;
+mod junit;
 mod reliability;
-pub mod story;
-pub mod suite;
-pub mod summary;
-pub mod test_case;
-pub mod ttcn;
+mod story;
+mod summary;
+
+use std::fmt;
 
 use anstyle::{AnsiColor, Style};
 
-use crate::base::{grouped, printable};
+pub use self::cases::summary::{audit_summary, synthesis_summary};
+pub use self::cases::{CaseFormat, CaseOptions, test_case};
+pub use self::drawing::{DrawingFormat, draw};
+pub use self::export::{Export, ExportOptions, SuiteFormat};
+pub use self::gated::Gated;
+pub use self::html::html;
+pub use self::junit::junit;
+pub use self::story::story;
+pub use self::summary::check::check_summary;
+pub use self::summary::{summary, summary_with_stories};
+pub use crate::api::output;
+pub use crate::base::{counted, grouped, printable};
 
-/// `text` between the escape codes of `style`. Streams that are no terminal strip them.
-fn styled(style: Style, text: impl std::fmt::Display) -> String {
+/// Text for a terminal. It is displayed plain with `{}`, and with colours with `{:#}`.
+#[derive(Clone, Debug)]
+pub struct StyledText(String);
+
+impl fmt::Display for StyledText {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        if formatter.alternate() {
+            return formatter.write_str(&self.0);
+        }
+        // Users' text has been made printable, so each escape character begins one of our own styles, which ends at `m`.
+        let mut parts = self.0.split('\x1b');
+        formatter.write_str(parts.next().unwrap_or_default())?;
+        parts.try_for_each(|part| formatter.write_str(part.split_once('m').map_or(part, |(_, text)| text)))
+    }
+}
+
+/// `text` between the escape codes of `style`.
+fn styled(style: Style, text: impl fmt::Display) -> String {
     format!("{style}{text}{style:#}")
 }
 
@@ -27,7 +63,7 @@ const GOOD: Style = AnsiColor::Green.on_default();
 const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
 const BAD: Style = AnsiColor::Red.on_default();
 
-/// The width at which what follows `cells` lines up. A very long cell sticks out instead of widening all rows.
+/// The width of a column of `cells`. It is capped, so that one very long cell sticks out and does not widen all rows.
 pub fn column_width(cells: impl Iterator<Item = impl AsRef<str>>) -> usize {
     const WIDEST_ALIGNED: usize = 60;
     let widest = cells.map(|cell| cell.as_ref().chars().count()).max();
@@ -44,7 +80,7 @@ fn in_ascii(text: &str) -> String {
     text.chars().map(|next| if next.is_ascii_alphanumeric() { next } else { '_' }).collect()
 }
 
-/// One in which a line that holds only a tag leaves nothing behind.
+/// A Jinja environment in which a line that holds only a tag leaves nothing behind.
 fn template_environment() -> minijinja::Environment<'static> {
     let syntax = minijinja::syntax::SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build();
     let mut environment = minijinja::Environment::new();

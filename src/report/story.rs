@@ -1,5 +1,6 @@
 //! Why a test did not pass, as text.
 
+use super::StyledText;
 use super::{BAD, BOLD, DOUBTFUL, styled};
 use crate::api::result::{Report, TestReport};
 use crate::base::{grouped, printable};
@@ -12,7 +13,7 @@ pub fn troubled(report: &Report) -> Vec<(&TestReport, &Story)> {
     troubled
 }
 
-/// The lines below the reason.
+/// What the story tells besides its reason, line by line.
 pub fn details(story: &Story) -> Vec<String> {
     let mut lines = vec![match story.line {
         0 => format!("in {}, before any event", story.file),
@@ -46,9 +47,10 @@ pub fn details(story: &Story) -> Vec<String> {
     lines.iter().map(|line| printable(line)).collect()
 }
 
-pub fn for_terminal(test: &str, verdict: Verdict, story: &Story) -> String {
+/// Why the test called `test` got its `verdict`.
+pub fn story(test: &str, verdict: Verdict, story: &Story) -> StyledText {
     let colour = if verdict == Verdict::Fail { BAD } else { DOUBTFUL };
     let heading =
         format!("{} {}: {}", styled(colour.bold(), verdict), styled(BOLD, printable(test)), printable(&story.reason));
-    format!("{heading}\n  {}", details(story).join("\n  "))
+    StyledText(format!("{heading}\n  {}", details(story).join("\n  ")))
 }

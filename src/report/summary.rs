@@ -1,34 +1,35 @@
 //! The summary on a terminal.
 
-pub(super) mod reading;
+pub mod check;
+pub mod reading;
 
+use super::Gated;
+use super::StyledText;
 use super::{BAD, BOLD, DIM, DOUBTFUL, GOOD, column_width, more, reliability, story, styled};
-use crate::api::check::CheckReport;
-use crate::api::gate::Gated;
 use crate::api::result::{CriterionReport, Report, Status, SuiteSummary, TestReport};
 use crate::base::{counted, grouped, printable};
 use crate::conform::monitor::outcome::{Story, Verdict};
-use crate::model::Model;
 
-/// How many entries of one list are shown.
-const LISTED: usize = 15;
-const STORIES: usize = 5;
+const MOST_LISTED_ENTRIES: usize = 15;
+const MOST_STORIES: usize = 5;
 const WHERE_ALL_ARE: &str = "--json and --html list all";
-/// Before a closing line that goes on from the one above.
+/// Aligns a line with the text after a label such as `tests:  `.
 const INDENT: &str = "        ";
 
-/// Begins with why tests did not pass.
-pub fn coverage_with_stories<'a>(result: impl Into<Gated<'a>>) -> String {
+/// The [`summary`], after the stories of the first few tests that did not pass.
+pub fn summary_with_stories<'a>(result: impl Into<Gated<'a>>) -> StyledText {
     let gated = result.into();
     let troubled = story::troubled(gated.report);
-    let tell = |(test, why): &(&TestReport, &Story)| story::for_terminal(&test.name, test.verdict, why);
-    let mut sections: Vec<String> = troubled.iter().take(STORIES).map(tell).collect();
-    sections.extend(more(troubled.len(), STORIES, WHERE_ALL_ARE));
-    sections.push(coverage(gated));
-    sections.join("\n\n")
+    let tell = |(test, why): &(&TestReport, &Story)| story(&test.name, test.verdict, why).0;
+    let mut sections: Vec<String> = troubled.iter().take(MOST_STORIES).map(tell).collect();
+    sections.extend(more(troubled.len(), MOST_STORIES, WHERE_ALL_ARE));
+    sections.push(summary(gated).0);
+    StyledText(sections.join("\n\n"))
 }
 
-pub fn coverage(gated @ Gated { report, .. }: Gated) -> String {
+/// A table of coverage, the first few items that are not covered, and the counts of states and tests.
+pub fn summary<'a>(result: impl Into<Gated<'a>>) -> StyledText {
+    let gated @ Gated { report, .. } = result.into();
     let mut sections = vec![table(gated)];
     for criterion in &report.criteria {
         for status in [Status::Uncovered, Status::Possible, Status::Unknown, Status::Infeasible] {
@@ -53,10 +54,10 @@ pub fn coverage(gated @ Gated { report, .. }: Gated) -> String {
     closing.extend(input_lines(report));
     closing.extend(note_lines(&report.notes));
     sections.push(closing.join("\n"));
-    sections.join("\n\n")
+    StyledText(sections.join("\n\n"))
 }
 
-/// What the verdicts say nothing about.
+/// The parts of the traces that were not read or not checked, and so have no part in the verdicts.
 fn input_lines(report: &Report) -> impl Iterator<Item = String> {
     let defects = report.defects().into_iter().map(|defect| styled(BAD, printable(&defect)));
     let unchecked = reading::unchecked(&report.reading).map(|sentence| styled(DOUBTFUL, printable(&sentence)));
@@ -105,13 +106,13 @@ fn list<'a>(heading: &str, total: usize, entries: impl Iterator<Item = (&'a str,
         return None;
     }
     let shown: Vec<(String, String)> =
-        entries.take(LISTED).map(|(name, note)| (printable(name), printable(&note))).collect();
+        entries.take(MOST_LISTED_ENTRIES).map(|(name, note)| (printable(name), printable(&note))).collect();
     let width = column_width(shown.iter().map(|(name, _)| name));
     let mut lines = vec![styled(BOLD, format!("{heading}:"))];
     for (name, note) in shown {
         lines.push(if note.is_empty() { name } else { format!("{name:width$}  {}", styled(DIM, note)) });
     }
-    lines.extend(more(total, LISTED, WHERE_ALL_ARE));
+    lines.extend(more(total, MOST_LISTED_ENTRIES, WHERE_ALL_ARE));
     Some(lines.join("\n  "))
 }
 
@@ -169,7 +170,7 @@ fn verdict_line(report: &Report) -> String {
     format!("tests:  {}", counts.join(", "))
 }
 
-/// A harness that logs only the ends of its tests gets a pass for each.
+/// Warns of tests with no event. A harness that logs only the ends of its tests would get a pass for each.
 fn empty_tests_line(report: &Report) -> Option<String> {
     let empty = report.tests().iter().filter(|test| test.verdict == Verdict::Pass && test.events == 0).count();
     (empty > 0)
@@ -182,60 +183,8 @@ fn redundancy_line(report: &Report) -> Option<String> {
     if redundant.is_empty() || !report.reliability.is_empty() {
         return None;
     }
-    let names = printable(&redundant[..redundant.len().min(LISTED)].join(", "));
-    let ending = if redundant.len() > LISTED { ", ..." } else { "" };
+    let names = printable(&redundant[..redundant.len().min(MOST_LISTED_ENTRIES)].join(", "));
+    let ending = if redundant.len() > MOST_LISTED_ENTRIES { ", ..." } else { "" };
     let verb = if redundant.len() == 1 { "adds" } else { "add" };
     Some(format!("{INDENT}{} {verb} no coverage: {names}{ending}", counted(redundant.len(), "test")))
-}
-
-pub fn check(report: &CheckReport, model: &Model) -> String {
-    let edge_place = |name: &str| {
-        let place = model.edges.iter().find(|edge| edge.name == name)?.span.to_string();
-        Some(report.causes.get(name).map_or(place.clone(), |cause| format!("{place}  {cause}")))
-    };
-    let location_place = |name: &str| Some(model.locations.iter().find(|at| at.name == name)?.span.to_string());
-
-    let mut sections = vec![figures(report)];
-    sections.extend(places("dead edges", &report.dead_edges, edge_place));
-    sections.extend(places("dead locations", &report.dead_locations, location_place));
-    sections.extend(places("edges neither taken nor proved dead", &report.unknown_edges, edge_place));
-    sections.push(assurances(report, model));
-    sections.join("\n\n")
-}
-
-fn figures(report: &CheckReport) -> String {
-    let figures = [
-        ("edges", Some(report.edges as u64)),
-        ("states", Some(report.states)),
-        ("transitions", report.transitions),
-        ("deadlocks", report.deadlocks),
-    ];
-    let line = |(name, count): (&str, Option<u64>)| Some(format!("{name:12}{:>14}", grouped(count?)));
-    figures.into_iter().filter_map(line).collect::<Vec<_>>().join("\n")
-}
-
-fn places(heading: &str, names: &[String], place_of: impl Fn(&str) -> Option<String>) -> Option<String> {
-    let entries = names.iter().map(|name| (name.as_str(), place_of(name).unwrap_or_default()));
-    list(heading, names.len(), entries)
-}
-
-/// What is proved, and what is not.
-fn assurances(report: &CheckReport, model: &Model) -> String {
-    let mut lines = Vec::new();
-    if !report.exhaustive {
-        let cause = report.stopped.map_or("the search could not see every state".to_owned(), |cut| cut.to_string());
-        lines.push(format!("the counts are lower bounds: {}", styled(DOUBTFUL, cause)));
-    }
-    if model.invariant.is_some() {
-        lines.push(match report.invariant_proof {
-            Some(proof) => format!("{}: proved {}", styled(GOOD, "the invariant holds"), proof.explained()),
-            None => format!("the invariant held wherever it was tried, but is {}", styled(DOUBTFUL, "not proved")),
-        });
-    }
-    lines.push(match report.errors_proof {
-        Some(proof) => format!("{}: proved {}", styled(GOOD, "no model errors"), proof.explained()),
-        None => format!("no model error was found, but their absence is {}", styled(DOUBTFUL, "not proved")),
-    });
-    lines.extend(note_lines(&report.notes));
-    lines.join("\n")
 }

@@ -1,30 +1,26 @@
 use clap::Args;
 
-use crate::base::error::Result;
 use crate::cli::Exit;
 use crate::cli::console::Printer;
-use crate::cli::job::{Job, SearchArguments};
-use crate::cli::loading::ModelArguments;
-use crate::report::summary;
+use crate::cli::job::{Job, JobArguments, SEARCH, taking};
+use crate::cli::options::Invocation;
+use crate::{Result, report};
 
 /// Validate and explore a model: states, deadlocks, dead edges and model errors
 #[derive(Args)]
 #[command(after_help = "Examples:\n  obscov check model.toml\n  obscov check learned.dot --json")]
+#[command(mut_args = taking(&[SEARCH]))]
 pub struct Arguments {
     #[command(flatten)]
-    model: ModelArguments,
-    /// Print the result as JSON in place of the summary
-    #[arg(long)]
-    json: bool,
+    job: JobArguments,
     #[command(flatten)]
-    search: SearchArguments,
+    printer: Printer,
 }
 
-pub fn run(arguments: Arguments) -> Result<Exit> {
-    let job = Job::new(&arguments.model)?.searching(&arguments.search);
-    let report = job.model.check(&job.options)?;
+pub fn run(arguments: Arguments, invocation: &Invocation) -> Result<Exit> {
+    let job = Job::new(arguments.job, invocation)?;
+    let result = job.model.check(&job.options)?;
     job.search_bar.clear();
-    let printer = Printer { is_json: arguments.json || job.config.json, is_displaced: false };
-    printer.print(|| &report, || summary::check(&report, &job.model.0.model))?;
+    arguments.printer.print(&result, || report::check_summary(&result, &job.model))?;
     Ok(Exit::Success)
 }

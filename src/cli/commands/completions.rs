@@ -1,8 +1,8 @@
 use clap::{Args, CommandFactory};
 use clap_complete::Shell;
 
-use crate::base::error::Result;
-use crate::cli::{CommandLine, Exit, console};
+use crate::Result;
+use crate::cli::{CommandLine, Exit, console, options};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -21,7 +21,7 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<Exit> {
     // The generator panics if it cannot write, as to a closed pipe, so it writes to memory.
     let mut script = Vec::new();
-    clap_complete::generate(arguments.shell, &mut CommandLine::command(), "obscov", &mut script);
+    clap_complete::generate(arguments.shell, &mut options::visible(CommandLine::command()), "obscov", &mut script);
     console::data(|out| out.write_all(&script))?;
     Ok(Exit::Success)
 }

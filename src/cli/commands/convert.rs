@@ -2,10 +2,11 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::base::error::Result;
-use crate::cli::config::Config;
-use crate::cli::loading::ModelArguments;
-use crate::cli::{Exit, destinations};
+use crate::cli::Exit;
+use crate::cli::job::ModelArguments;
+use crate::cli::options::Invocation;
+use crate::report::output;
+use crate::{Result, convert};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -24,9 +25,8 @@ pub struct Arguments {
     output: PathBuf,
 }
 
-pub fn run(arguments: Arguments) -> Result<Exit> {
-    destinations::check([arguments.output.as_path()], &arguments.model.files())?;
-    let config = Config::read(arguments.model.config.as_deref())?;
-    destinations::write_text(&arguments.output, &arguments.model.load_as_toml(&config)?)?;
+pub fn run(Arguments { model, output: path }: Arguments, invocation: &Invocation) -> Result<Exit> {
+    output::check([path.as_path()], &model.files(invocation))?;
+    output::write_text(&path, &convert(&model.path, &model.loading)?)?;
     Ok(Exit::Success)
 }

@@ -1,11 +1,7 @@
 use clap::Args;
-use serde::Serialize;
 
-use crate::base::error::Result;
-use crate::base::toml_file::TomlFile;
 use crate::cli::{Exit, console};
-use crate::criteria::built_in::{self, BUILT_IN};
-use crate::criteria::document::Document;
+use crate::{Criterion, Result};
 
 /// List the built-in criteria, or show one's observer file
 #[derive(Args)]
@@ -18,26 +14,10 @@ pub struct Arguments {
     json: bool,
 }
 
-#[derive(Serialize)]
-struct Criterion {
-    name: String,
-    description: String,
-    /// The text of its file.
-    observer: String,
-}
-
-impl Criterion {
-    fn named(name: &str) -> Result<Criterion> {
-        let file = built_in::source(name)?;
-        let document: Document = TomlFile(file.clone()).parse()?;
-        Ok(Criterion { name: file.stem(), description: document.description, observer: file.text.clone() })
-    }
-}
-
 pub fn run(arguments: Arguments) -> Result<Exit> {
     let criteria = match &arguments.name {
         Some(name) => vec![Criterion::named(name)?],
-        None => BUILT_IN.iter().map(|(name, _)| Criterion::named(name)).collect::<Result<_>>()?,
+        None => Criterion::built_in(),
     };
     if arguments.json {
         console::json(&criteria)?;
@@ -46,7 +26,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     } else {
         let width = criteria.iter().map(|criterion| criterion.name.len()).max().unwrap_or(0);
         for Criterion { name, description, .. } in &criteria {
-            console::say(&format!("{name:width$}  {description}"))?;
+            console::say(format!("{name:width$}  {description}"))?;
         }
     }
     Ok(Exit::Success)

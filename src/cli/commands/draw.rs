@@ -1,13 +1,12 @@
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 
-use crate::base::error::{Error, Result};
-use crate::base::files;
-use crate::cli::job::Job;
-use crate::cli::loading::ModelArguments;
-use crate::cli::{Exit, destinations};
-use crate::report::drawing::{dot, svg};
+use crate::Result;
+use crate::cli::Exit;
+use crate::cli::job::ModelArguments;
+use crate::cli::options::Invocation;
+use crate::report::{self, DrawingFormat, output};
 
 /// Draw a model as DOT or SVG
 #[derive(Args)]
@@ -20,27 +19,15 @@ pub struct Arguments {
     /// Where the drawing goes
     #[arg(short, long, value_name = "FILE", default_value = "-")]
     output: PathBuf,
-    /// [default: by the extension of --output, or dot]
+    /// The drawing's form. By default the output's extension decides, or else it is dot
     #[arg(long, value_name = "NAME")]
-    format: Option<Format>,
+    format: Option<DrawingFormat>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Format {
-    Dot,
-    Svg,
-}
-
-pub fn run(arguments: Arguments) -> Result<Exit> {
-    let job = Job::new(&arguments.model)?;
-    destinations::check([arguments.output.as_path()], &job.inputs)?;
-    let drawing = match (arguments.format, files::extension(&arguments.output).as_str()) {
-        (Some(Format::Svg), _) | (None, "svg") => svg::draw(&job.model.0.model),
-        (Some(Format::Dot), _) | (None, "" | "dot" | "gv") => dot::draw(&job.model.0.model),
-        (None, other) => {
-            return Err(Error::input(format!("cannot draw a .{other} file")).help("a drawing is .svg or .dot"));
-        }
-    };
-    destinations::write_text(&arguments.output, &drawing)?;
+pub fn run(arguments: Arguments, invocation: &Invocation) -> Result<Exit> {
+    let (model, path) = (arguments.model.load()?, arguments.output.as_path());
+    output::check([path], &arguments.model.files(invocation))?;
+    let format = arguments.format.map_or_else(|| DrawingFormat::of_path(path), Ok)?;
+    output::write_text(path, &report::draw(&model, format))?;
     Ok(Exit::Success)
 }

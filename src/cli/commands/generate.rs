@@ -2,17 +2,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::api::options::Options;
-use crate::api::random::RandomPlan;
-use crate::api::reliability::Claim;
-use crate::base::error::{Error, Result};
 use crate::cli::Exit;
-use crate::cli::config::{self, Config};
-use crate::cli::export::{Export, ExportArguments};
-use crate::cli::job::{Job, MeasuringArguments};
-use crate::cli::loading::ModelArguments;
-use crate::cli::reports::{ReportArguments, Reports};
-use crate::cli::values::Units;
+use crate::cli::job::{Job, JobArguments, TESTS};
+use crate::cli::options::Invocation;
+use crate::cli::reports::Reports;
+use crate::report::{Export, ExportOptions, SuiteFormat};
+use crate::{Error, ErrorKind, RandomOptions, Result};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -26,128 +21,45 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
     #[command(flatten)]
-    model: ModelArguments,
+    job: JobArguments,
     #[command(flatten)]
-    export: ExportArguments,
-    #[command(flatten)]
-    shape: ShapeArguments,
-    #[command(flatten)]
-    random: RandomArguments,
-    #[command(flatten)]
-    measuring: MeasuringArguments,
-    #[command(flatten)]
-    reports: ReportArguments,
-}
-
-/// What the tests are to be like.
-#[derive(Args)]
-struct ShapeArguments {
-    /// Search until the suite is proved the cheapest
-    #[arg(long)]
-    optimal: bool,
-    /// What a test costs on top of its steps [default: 1]
-    #[arg(long, value_name = "N")]
-    reset_cost: Option<u32>,
+    export: ExportOptions,
     /// Write only tests that add to what these traces cover
-    #[arg(long, value_name = "TRACE", num_args = 1..)]
+    #[arg(help_heading = TESTS, long, value_name = "TRACE", num_args = 1..)]
     after: Vec<PathBuf>,
-    /// How far past a strict bound on a clock a step is put, in the model's units [default: 0.1]
-    #[arg(long, value_name = "UNITS")]
-    margin: Option<Units>,
-    /// Begin every test with the steps of this trace
-    #[arg(long, value_name = "TRACE")]
-    preamble: Option<PathBuf>,
-    /// Call this input to see the system's state; may be repeated
-    #[arg(long, value_name = "INPUT")]
-    observe: Vec<String>,
-    /// End every test with steps back to the initial state
-    #[arg(long)]
-    postamble: bool,
-}
-
-impl ShapeArguments {
-    fn add_to(&self, job: &mut Job) {
-        let (options, config) = (&mut job.options, &job.config);
-        options.optimal = self.optimal || config.optimal;
-        options.reset_cost = self.reset_cost.unwrap_or(options.reset_cost);
-        options.margin = self.margin.or(config.margin).map_or(options.margin, |units| units.0);
-        options.preamble = self.preamble.clone().or(config.preamble.clone());
-        options.observe = config::given_or(&self.observe, &config.observe);
-        options.postamble = self.postamble || config.postamble;
-        job.inputs.extend(self.after.iter().chain(&options.preamble).cloned());
-    }
-}
-
-#[derive(Args)]
-struct RandomArguments {
     /// Write independent random walks, as many as it takes to bound the failure rate
-    #[arg(long)]
+    #[arg(help_heading = "Random walks", long)]
     random: bool,
-    /// With --random: the share of failing uses to rule out [default: 0.01]
-    #[arg(long, value_name = "E")]
-    failure_rate: Option<f64>,
-    /// With --random: the probability that a worse system passes all the same [default: 0.05]
-    #[arg(long, value_name = "A")]
-    risk: Option<f64>,
-    /// With --random: the length of a walk, and weights for inputs and classes of arguments
-    #[arg(long, value_name = "FILE")]
-    profile: Option<PathBuf>,
+    #[command(flatten)]
+    walks: RandomOptions,
+    #[command(flatten)]
+    reports: Reports,
 }
 
-impl RandomArguments {
-    fn plan(self, config: &Config) -> Result<Option<RandomPlan>> {
-        if !self.random && !config.random {
-            if self.failure_rate.is_some() || self.risk.is_some() || self.profile.is_some() {
-                return Err(Error::input("`--failure-rate`, `--risk` and `--profile` need `--random`"));
-            }
-            return Ok(None);
-        }
-        let failure_rate = self.failure_rate.or(config.failure_rate).unwrap_or(0.01);
-        let claim = Claim::new(failure_rate, self.risk.or(config.risk).unwrap_or(0.05))?;
-        Ok(Some(RandomPlan { claim, profile: self.profile.or(config.profile.clone()) }))
+pub fn run(arguments: Arguments, invocation: &Invocation) -> Result<Exit> {
+    let Arguments { job, export: options, after, random, walks, reports } = arguments;
+    if !random {
+        invocation.refuse_without("--random", &["failure_rate", "risk", "profile"])?;
+    } else if !after.is_empty() {
+        return Err(Error::of_kind(ErrorKind::Usage, "`--random` cannot be used with `--after`"));
     }
-}
+    let mut job = Job::new(job, invocation)?;
+    let template_file = options.template.iter().filter(|path| path.is_file());
+    job.inputs.extend(after.iter().chain(&walks.profile).chain(template_file).cloned());
 
-/// These would change the walks, which then would not follow the profile.
-fn refuse_shaping_of_walks(options: &Options, after: &[PathBuf]) -> Result<()> {
-    let shaping = [
-        ("--optimal", options.optimal),
-        ("--after", !after.is_empty()),
-        ("--preamble", options.preamble.is_some()),
-        ("--observe", !options.observe.is_empty()),
-        ("--postamble", options.postamble),
-    ];
-    match shaping.into_iter().find(|(_, is_given)| *is_given) {
-        Some((name, _)) => Err(Error::input(format!("`--random` cannot be used with `{name}`"))),
-        None => Ok(()),
-    }
-}
-
-pub fn run(arguments: Arguments) -> Result<Exit> {
-    let mut job = Job::new(&arguments.model)?.measuring(&arguments.measuring);
-    arguments.shape.add_to(&mut job);
-    let random = arguments.random.plan(&job.config)?;
-    if let Some(plan) = &random {
-        refuse_shaping_of_walks(&job.options, &arguments.shape.after)?;
-        job.inputs.extend(plan.profile.clone());
-    }
-    job.inputs.extend(arguments.export.template(&job.config));
-
-    let mut export = Export::new(arguments.export, &job)?;
-    let reports = Reports::new(arguments.reports, &job.config, export.file(), &job.inputs)?;
-    if !reports.printer.is_json && !reports.printer.is_displaced {
-        export.join_the_summary();
+    let mut export = Export::new(&job.model, &options)?;
+    let reports = Reports::new(reports, export.file(), &job.inputs)?;
+    // Text is there to be read, so with nowhere else to go it stands above the summary.
+    let has_summary = !reports.printer.json && !reports.printer.is_displaced;
+    if has_summary && options.output.is_none() && options.format == Some(SuiteFormat::Text) {
+        export = Export::new(&job.model, &ExportOptions { output: Some("-".into()), ..options })?;
     }
 
     let coverage = job.coverage()?;
-    let generated = match &random {
-        Some(plan) => coverage.generate_random(plan)?,
-        None => coverage.generate_after(&arguments.shape.after)?,
-    };
+    let suite = if random { coverage.generate_random(&walks)? } else { coverage.generate_after(&after)? };
     job.search_bar.clear();
 
-    export.write(&generated)?;
-    let names: Vec<&str> = generated.tests.iter().map(|test| test.name.as_str()).collect();
-    reports.write_files(&generated.report, &names, Some(&job.model.0.model))?;
-    reports.print(&generated.report)
+    export.write(&suite, &job.inputs)?;
+    reports.write_files(&suite.report, Some(&suite), Some(&job.model))?;
+    reports.print(&suite.report)
 }

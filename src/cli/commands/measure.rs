@@ -4,9 +4,9 @@ use clap::Args;
 
 use crate::base::counted;
 use crate::base::error::{Error, Result};
-use crate::cli::job::{Job, MeasuringArguments};
-use crate::cli::loading::ModelArguments;
-use crate::cli::reports::{ReportArguments, Reports};
+use crate::cli::job::{COVERAGE, Job, JobArguments, SEARCH, TIME, TRACES, taking};
+use crate::cli::options::Invocation;
+use crate::cli::reports::Reports;
 use crate::cli::{Exit, console};
 use crate::conform::monitor::{Monitor, News};
 
@@ -21,23 +21,21 @@ const MOST_MALFORMED: usize = 10;
 
 /// Give the verdicts and the coverage of suites and logs
 #[derive(Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, mut_args = taking(&[COVERAGE, TRACES, TIME, SEARCH]))]
 pub struct Arguments {
     #[command(flatten)]
-    model: ModelArguments,
+    job: JobArguments,
     /// Suites or logs: JSON Lines, .csv or .tsv; `-` is standard input
     #[arg(required = true, value_name = "TRACE")]
     files: Vec<PathBuf>,
     #[command(flatten)]
-    measuring: MeasuringArguments,
-    #[command(flatten)]
-    reports: ReportArguments,
+    reports: Reports,
 }
 
-pub fn run(arguments: Arguments) -> Result<Exit> {
-    let mut job = Job::new(&arguments.model)?.measuring(&arguments.measuring);
+pub fn run(arguments: Arguments, invocation: &Invocation) -> Result<Exit> {
+    let mut job = Job::new(arguments.job, invocation)?;
     job.inputs.extend(arguments.files.iter().cloned());
-    let reports = Reports::new(arguments.reports, &job.config, None, &job.inputs)?;
+    let reports = Reports::new(arguments.reports, None, &job.inputs)?;
     let coverage = job.coverage()?;
 
     let mut monitor = coverage.new_monitor()?;
@@ -59,7 +57,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     let report = coverage.measure_read(monitor.reading(), monitor.into_outcomes())?;
     job.search_bar.clear();
     if malformed == 0 {
-        return reports.deliver(&report, Some(&job.model.0.model));
+        return reports.deliver(&report, Some(&job.model));
     }
     reports.print(&report)?;
     Err(Error::input(format!("{} could not be read, so no report file was written", counted(malformed, "line"))))

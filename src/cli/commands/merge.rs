@@ -2,14 +2,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::api::merge;
-use crate::api::result::ModelSummary;
-use crate::base::error::{Error, Result};
-use crate::base::files;
 use crate::cli::Exit;
-use crate::cli::config::Config;
-use crate::cli::loading::ReadingArguments;
-use crate::cli::reports::{ReportArguments, Reports};
+use crate::cli::options::Invocation;
+use crate::cli::reports::Reports;
+use crate::{Error, ErrorKind, LoadOptions, Model, Report, Result};
 
 /// Unite JSON results, such as those of the jobs of a CI matrix
 #[derive(Args)]
@@ -18,40 +14,33 @@ pub struct Arguments {
     /// What `--json` printed
     #[arg(required = true, value_name = "RESULT")]
     results: Vec<PathBuf>,
-    /// The model to draw in the page [default: the file that the results name]
+    /// The model to draw in the page. The default is the file that the results name
     #[arg(long, value_name = "FILE")]
     model: Option<PathBuf>,
     #[command(flatten)]
-    reading: ReadingArguments,
-    /// Read options from a TOML file; those given here win
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
+    loading: LoadOptions,
     #[command(flatten)]
-    reports: ReportArguments,
+    reports: Reports,
 }
 
-pub fn run(arguments: Arguments) -> Result<Exit> {
-    let config = Config::read(arguments.config.as_deref())?;
-    let mut merged = merge::parse(&files::read(&arguments.results[0])?)?;
-    for path in &arguments.results[1..] {
-        merged.merge(merge::parse(&files::read(path)?)?)?;
+pub fn run(Arguments { results, model, loading, reports }: Arguments, invocation: &Invocation) -> Result<Exit> {
+    let mut merged = Report::read(&results[0])?;
+    for path in &results[1..] {
+        merged.merge(Report::read(path)?)?;
     }
     let named = merged.model.as_ref().map(|model| PathBuf::from(&model.file));
-    let models = arguments.model.iter().chain(&named).chain(&arguments.reading.with);
-    let inputs: Vec<PathBuf> = models.chain(&arguments.results).chain(&arguments.config).cloned().collect();
-    let reports = Reports::new(arguments.reports, &config, None, &inputs)?;
+    let inputs = model.iter().chain(&named).chain(&loading.with).chain(&results).chain(&invocation.config_file);
+    let reports = Reports::new(reports, None, &Vec::from_iter(inputs.cloned()))?;
 
-    let load = |path: &PathBuf| {
-        let model = arguments.reading.load(path, &config)?;
-        if merged.model.as_ref().is_some_and(|recorded| recorded.digest != ModelSummary::of(&model.0).digest) {
-            return Err(Error::input(format!("{} is not the model that these results are about", path.display())));
-        }
-        Ok(model)
+    let load = |path: PathBuf| {
+        let message = format!("{} is not the model that these results are about", path.display());
+        let model = Model::load_with(path, &loading)?;
+        if merged.is_about(&model) { Ok(model) } else { Err(Error::of_kind(ErrorKind::Usage, message)) }
     };
-    let model = match &arguments.model {
+    let model = match model {
         Some(path) => Some(load(path)?),
-        // Results travel without their model, and then the page says that it has no picture.
-        None => named.filter(|path| reports.draws_model() && path.is_file()).and_then(|path| load(&path).ok()),
+        // Results are often merged where their model is not. The page then says that it has no picture.
+        None => named.filter(|path| reports.html.is_some() && path.is_file()).and_then(|path| load(path).ok()),
     };
-    reports.conclude(merged, None, model.as_ref().map(|model| &*model.0.model))
+    reports.conclude(merged, None, model.as_ref())
 }

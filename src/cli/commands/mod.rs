@@ -19,7 +19,8 @@ mod synthesize;
 use clap::Subcommand;
 
 use super::Exit;
-use crate::base::error::Result;
+use super::options::Invocation;
+use crate::Result;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -41,20 +42,20 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self) -> Result<Exit> {
+    pub fn run(self, invocation: &Invocation) -> Result<Exit> {
         match self {
-            Command::Check(arguments) => check::run(arguments),
-            Command::Generate(arguments) => generate::run(arguments),
-            Command::Measure(arguments) => measure::run(arguments),
-            Command::Monitor(arguments) => monitor::run(arguments),
-            Command::Run(arguments) => run::run(arguments),
-            Command::Animate(arguments) => animate::run(arguments),
-            Command::Synthesize(arguments) => synthesize::run(arguments),
-            Command::Audit(arguments) => audit::run(arguments),
-            Command::Merge(arguments) => merge::run(arguments),
+            Command::Check(arguments) => check::run(arguments, invocation),
+            Command::Generate(arguments) => generate::run(arguments, invocation),
+            Command::Measure(arguments) => measure::run(arguments, invocation),
+            Command::Monitor(arguments) => monitor::run(arguments, invocation),
+            Command::Run(arguments) => run::run(arguments, invocation),
+            Command::Animate(arguments) => animate::run(arguments, invocation),
+            Command::Synthesize(arguments) => synthesize::run(arguments, invocation),
+            Command::Audit(arguments) => audit::run(arguments, invocation),
+            Command::Merge(arguments) => merge::run(arguments, invocation),
             Command::Criteria(arguments) => criteria::run(arguments),
-            Command::Draw(arguments) => draw::run(arguments),
-            Command::Convert(arguments) => convert::run(arguments),
+            Command::Draw(arguments) => draw::run(arguments, invocation),
+            Command::Convert(arguments) => convert::run(arguments, invocation),
             Command::Init(arguments) => init::run(arguments),
             Command::Schema(arguments) => schema::run(arguments),
             Command::Completions(arguments) => completions::run(arguments),

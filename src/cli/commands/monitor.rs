@@ -8,9 +8,9 @@ use crate::api::options::DENOMINATOR_TIME;
 use crate::api::tally;
 use crate::base::error::Result;
 use crate::base::threads;
-use crate::cli::job::{Job, MeasuringArguments};
-use crate::cli::loading::ModelArguments;
-use crate::cli::reports::{ReportArguments, Reports};
+use crate::cli::job::{COVERAGE, Job, JobArguments, SEARCH, TIME, TRACES, taking};
+use crate::cli::options::Invocation;
+use crate::cli::reports::Reports;
 use crate::cli::sources::{self, Delivery};
 use crate::cli::watch::{self, Watched};
 use crate::cli::{Exit, console, signals};
@@ -24,10 +24,10 @@ Examples:
 
 /// Judge and measure events as they happen; Ctrl-C or SIGTERM gives the reports
 #[derive(Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, mut_args = taking(&[COVERAGE, TRACES, TIME, SEARCH]))]
 pub struct Arguments {
     #[command(flatten)]
-    model: ModelArguments,
+    job: JobArguments,
     /// Read this file as it grows, through truncation and rotation
     #[arg(long, value_name = "FILE", conflicts_with = "listen")]
     follow: Option<PathBuf>,
@@ -35,20 +35,18 @@ pub struct Arguments {
     #[arg(long, value_name = "ADDRESS")]
     listen: Option<String>,
     #[command(flatten)]
-    measuring: MeasuringArguments,
-    #[command(flatten)]
-    reports: ReportArguments,
+    reports: Reports,
 }
 
-pub fn run(arguments: Arguments) -> Result<Exit> {
+pub fn run(arguments: Arguments, invocation: &Invocation) -> Result<Exit> {
     // A signal that comes while the model is loading must leave reports too.
     let signalled = signals::interrupt();
-    let mut job = Job::new(&arguments.model)?.measuring(&arguments.measuring);
+    let mut job = Job::new(arguments.job, invocation)?;
     // After a signal, the engines go on for as long as the watch reads what is already there.
     job.options.interrupt = signals::delayed_interrupt(watch::LONGEST_DRAINING);
     job.inputs.push(arguments.follow.clone().unwrap_or_else(|| "-".into()));
     job.search_bar.clear();
-    let mut reports = Reports::new(arguments.reports, &job.config, None, &job.inputs)?;
+    let mut reports = Reports::new(arguments.reports, None, &job.inputs)?;
     reports.tells_stories = false;
     let coverage = job.coverage()?;
     let deliveries = open(arguments.follow, arguments.listen.as_deref())?;
@@ -69,7 +67,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     let mut report = tally::measured(&coverage, &analysis.into_inner().expect("the search has ended")?, outcomes);
     report.reading = reading;
     report.notes.extend(notes);
-    reports.conclude(report, trouble, Some(&job.model.0.model))
+    reports.conclude(report, trouble, Some(&job.model))
 }
 
 fn open(follow: Option<PathBuf>, listen: Option<&str>) -> Result<Receiver<Delivery>> {

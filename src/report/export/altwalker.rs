@@ -60,7 +60,12 @@ pub fn steps(Loaded { model, provenance }: &Loaded, test: &Test) -> Vec<Value> {
         // The values that the step needs of the variables which test code sets.
         let selected = write::step_events(model, step).swap_remove(0).select.pop();
         let mut data = selected.map(|selected| data(&selected, &provenance.passages[0].spellings));
-        for element in step.choice.iter().filter_map(|part| provenance.passages.get(part.edge.index())).flatten() {
+        for element in step
+            .choice
+            .iter()
+            .filter_map(|part| provenance.passages.get(part.edge.index()))
+            .flat_map(|step| step.named())
+        {
             let mut line =
                 json!({ "modelName": element.model, "name": element.name, "id": element.id, "test": test.name });
             if let Some(data) = data.take() {

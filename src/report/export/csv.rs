@@ -7,8 +7,8 @@ use serde_json::{Map, Value};
 use crate::base::OrderedSet;
 use crate::formats::trace::write::{Event, FORMULA_STARTS};
 
-pub fn write(events: impl Iterator<Item = Event>, separator: &str, out: &mut dyn Write) -> io::Result<()> {
-    let rows: Vec<Map<String, Value>> = events.map(|event| cells(&event)).collect();
+pub fn write(events: &[Event], separator: &str, out: &mut dyn Write) -> io::Result<()> {
+    let rows: Vec<Map<String, Value>> = events.iter().map(cells).collect();
     let used = || rows.iter().flat_map(Map::keys).map(String::as_str);
     let arguments = used().filter(|column| column.starts_with("args."));
     let columns: OrderedSet<&str> = ["test", "input", "output"].into_iter().chain(arguments).chain(used()).collect();

@@ -8,7 +8,7 @@ use minijinja::{AutoEscape, Environment, ErrorKind, UndefinedBehavior};
 use serde_json::{Value, json};
 
 use super::{altwalker, script, timed};
-use crate::api::coverage::Coverage;
+use crate::api::generate::Suite;
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::base::source::SourceFile;
@@ -53,7 +53,7 @@ impl Template {
             script::check(model).map_err(|error| error.help("a template for such a model uses `timed_scripts`"))?;
         }
         if self.uses("timed_scripts") && !model.is_timed() {
-            return Err(Error::input("the template uses `timed_scripts`, and the model has no clocks"));
+            return Err(Error::usage("the template uses `timed_scripts`, and the model has no clocks"));
         }
         Ok(())
     }
@@ -62,7 +62,7 @@ impl Template {
         environment().template_from_str(&self.0.text).is_ok_and(|own| own.undeclared_variables(false).contains(name))
     }
 
-    pub fn render(&self, coverage: &Coverage, tests: &[Test]) -> Result<String> {
+    pub fn render(&self, Suite { coverage, tests, .. }: &Suite) -> Result<String> {
         let model = coverage.model();
         // Scripts take time to work out, and not every suite has them.
         let scripts = if self.uses("scripts") { script::scripts(coverage, tests)? } else { Vec::new() };

@@ -14,7 +14,7 @@ pub fn check(code: &TestCode) -> Result<()> {
         return Err(problem.clone());
     }
     if code.on_edges.is_empty() && code.on_entry.is_empty() && code.on_exit.is_empty() {
-        let error = Error::input("the model has no test code");
+        let error = Error::usage("the model has no test code");
         return Err(error.help("in UPPAAL, edges and locations have a Test Code tab"));
     }
     Ok(())

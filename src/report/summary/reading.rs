@@ -1,19 +1,18 @@
 //! What went unread or unchecked, in words.
 
 use crate::base::{counted, grouped};
-use crate::formats::trace::reading::Reading;
+use crate::formats::trace::unread::Reading;
 
-/// How many parameters are named.
-const NAMED: usize = 5;
+const MOST_NAMED_PARAMETERS: usize = 5;
 
-/// `3 arguments (buzz.tries_left), and the times of 2 events`.
+/// `3 arguments (buzz.tries_left) and 2 times went unchecked, being left out`.
 pub fn unchecked(reading: &Reading) -> Option<String> {
     let mut parts = Vec::new();
     let arguments = &reading.unchecked_arguments;
     if !arguments.is_empty() {
         let total = arguments.values().fold(0, |total: u64, &count| total.saturating_add(count));
-        let names: Vec<&str> = arguments.keys().map(String::as_str).take(NAMED).collect();
-        let ending = if arguments.len() > NAMED { ", ..." } else { "" };
+        let names: Vec<&str> = arguments.keys().map(String::as_str).take(MOST_NAMED_PARAMETERS).collect();
+        let ending = if arguments.len() > MOST_NAMED_PARAMETERS { ", ..." } else { "" };
         parts.push(format!("{} ({}{ending})", counted(total, "argument"), names.join(", ")));
     }
     if reading.unchecked_times > 0 {

@@ -8,22 +8,19 @@ use rustyline::error::ReadlineError;
 use rustyline::{CompletionType, Editor};
 
 use self::words::Words;
-use crate::base::{counted, printable};
-use crate::cli::destinations;
-use crate::cli::job::{CoverageArguments, Job};
-use crate::cli::loading::ModelArguments;
+use crate::cli::job::{COVERAGE, Job, JobArguments, taking};
+use crate::cli::options::Invocation;
 use crate::cli::{Exit, console};
-use crate::report::column_width;
+use crate::report::{column_width, counted, output, printable};
 use crate::{Animation, AnimationStep, Error, ErrorKind, Result};
 
 /// Step through a model by hand, with concrete or unknown arguments
 #[derive(Args)]
 #[command(after_help = "Examples:\n  obscov animate model.toml\n  obscov animate model.toml -c def-use")]
+#[command(mut_args = taking(&[COVERAGE]))]
 pub struct Arguments {
     #[command(flatten)]
-    model: ModelArguments,
-    #[command(flatten)]
-    coverage: CoverageArguments,
+    job: JobArguments,
 }
 
 const HELP: &str = "\
@@ -37,8 +34,8 @@ reset         take back all steps
 save FILE     add the run to FILE as a test, with simple values for the unknowns
 quit          leave; so does Ctrl-D";
 
-pub fn run(arguments: Arguments) -> Result<Exit> {
-    let job = Job::new(&arguments.model)?.covering(&arguments.coverage);
+pub fn run(arguments: Arguments, invocation: &Invocation) -> Result<Exit> {
+    let job = Job::without_signals(arguments.job, invocation)?;
     let mut prompt = Prompt { animation: job.model.animate(&job.options)?, job: &job, listed: Vec::new() };
 
     let unusable = |cause: ReadlineError| Error::of_kind(ErrorKind::Io, format!("cannot read the terminal: {cause}"));
@@ -115,7 +112,7 @@ impl Prompt<'_> {
     fn list(&mut self, steps: Vec<AnimationStep>) -> Result<()> {
         let width = column_width(steps.iter().map(|step| &step.events));
         for (number, AnimationStep { events, behaviour, .. }) in (1..).zip(&steps) {
-            console::say(&printable(&format!("{number:>4}  {events:width$}  {behaviour}")))?;
+            console::say(printable(&format!("{number:>4}  {events:width$}  {behaviour}")))?;
         }
         self.listed = steps;
         Ok(())
@@ -132,7 +129,7 @@ impl Prompt<'_> {
     fn take(&mut self, step: AnimationStep) -> Result<()> {
         self.animation.take(&step)?;
         self.listed.clear();
-        console::say(&printable(&format!("step         {}  by {}", step.events, step.behaviour)))?;
+        console::say(printable(&format!("step         {}  by {}", step.events, step.behaviour)))?;
         self.show_state()
     }
 
@@ -146,17 +143,17 @@ impl Prompt<'_> {
             ("covered", now.covered),
         ];
         for (title, entries) in rows.iter().filter(|(_, entries)| !entries.is_empty()) {
-            console::say(&printable(&format!("{title:13}{}", entries.join(", "))))?;
+            console::say(printable(&format!("{title:13}{}", entries.join(", "))))?;
         }
         Ok(())
     }
 
-    /// What the file holds stays, and the new test gets a name that it does not have.
+    /// Adds the run to the file as a test, under a name that the file does not have yet.
     fn save(&mut self, path: &Path) -> Result<()> {
-        destinations::check([path], &self.job.inputs)?;
-        destinations::check_json_lines(path)?;
+        output::check([path], &self.job.inputs)?;
+        output::check_json_lines(path)?;
         let suite = self.animation.extend_suite(path)?;
-        destinations::write_text(path, &suite.text)?;
-        console::say(&format!("saved {} to {} as {}", counted(suite.steps, "step"), path.display(), suite.name))
+        output::write_text(path, &suite.text)?;
+        console::say(format!("saved {} to {} as {}", counted(suite.steps, "step"), path.display(), suite.name))
     }
 }

@@ -7,7 +7,6 @@ use crate::base::{OrderedMap, Set};
 use crate::model::{Edge, EdgeId};
 use crate::report::export::script::{check_budget, too_many_choices, wide_edges};
 use crate::semantics::Semantics;
-use crate::semantics::clocks::context::ZoneMode;
 use crate::semantics::clocks::zone::{Origin, Zone};
 use crate::semantics::clocks::{Bound, Clock, Constraint};
 use crate::semantics::step::{self, Message, Part, Step};
@@ -58,7 +57,7 @@ pub struct Forecaster<'a> {
 
 impl<'a> Forecaster<'a> {
     pub fn new(semantics: &'a Semantics, budget: Budget) -> Self {
-        let zone_graph = ZoneGraph::new(semantics, ZoneMode::Reachability);
+        let zone_graph = ZoneGraph::reachability(semantics);
         Forecaster { semantics, zone_graph, budget, wide_edges: wide_edges(semantics) }
     }
 

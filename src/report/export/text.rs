@@ -1,21 +1,14 @@
-//! A generated suite as JSON Lines, and as text.
+//! A generated suite as text for people.
 
 use std::io::{self, Write};
 
-use super::column_width;
 use crate::api::generate::Suite;
 use crate::api::result::{Report, Status};
 use crate::base::{Map, counted, printable};
 use crate::formats::trace::write::{self, Event};
 use crate::model::Model;
+use crate::report::column_width;
 use crate::semantics::step::{self, Step};
-
-pub fn json_lines(events: impl Iterator<Item = Event>, out: &mut dyn Write) -> io::Result<()> {
-    for event in events {
-        writeln!(out, "{}", event.to_json())?;
-    }
-    Ok(())
-}
 
 /// One event. Only the first of a step has the step's number and edges.
 #[derive(Default)]
@@ -25,10 +18,10 @@ struct Row {
     edges: String,
 }
 
-/// For people: what to send and what to expect, with the edges beside it.
-pub fn text(model: &Model, generated: &Suite, out: &mut dyn Write) -> io::Result<()> {
-    let first_covered = first_covered(&generated.report);
-    for test in &generated.tests {
+/// Writes what to send and what to expect, with the edges beside it.
+pub fn write(suite: &Suite, out: &mut dyn Write) -> io::Result<()> {
+    let (model, first_covered) = (suite.coverage.model(), first_covered(&suite.report));
+    for test in &suite.tests {
         let is_shown = |step: &&Step| step::cost(model, &step.choice) > 0 || !step.messages.is_empty();
         let steps: Vec<&Step> = test.steps.iter().filter(is_shown).collect();
         let new_items = counted(first_covered.get(test.name.as_str()).copied().unwrap_or(0), "new item");

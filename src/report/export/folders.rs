@@ -3,15 +3,14 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::destinations;
-use crate::api::coverage::Coverage;
+use super::{altwalker, script, test_code};
+use crate::api::generate::Suite;
 use crate::base::error::{Error, Result};
 use crate::base::replace::Draft;
 use crate::base::{OrderedMap, OrderedSet, files};
-use crate::generate::test::Test;
-use crate::report::export::{altwalker, script, test_code};
+use crate::report::output;
 
-/// Test code is all the user's own text, so nothing in a file shows that it was generated. This list does.
+/// Lists the generated files of test code. Their text is all the user's own, so nothing in them shows their origin.
 const TEST_CODE_LIST: &str = ".obscov-files";
 
 /// The text of each file.
@@ -19,15 +18,15 @@ type Contents = OrderedMap<PathBuf, String>;
 
 /// Fails, before any long work, on a path that cannot be the folder.
 pub fn check_for_steps(folder: &Path) -> Result<()> {
-    if destinations::is_standard_output(folder) || (folder.exists() && !folder.is_dir()) {
-        let error = Error::input(format!("cannot write steps files into {}: it is no folder", folder.display()));
+    if output::is_standard_output(folder) || (folder.exists() && !folder.is_dir()) {
+        let error = Error::usage(format!("cannot write steps files into {}: it is no folder", folder.display()));
         return Err(error.help("`--format altwalker` writes one file for each test, as in `-o steps`"));
     }
     Ok(())
 }
 
-/// The files of an earlier suite go, unless they are among this run's `inputs`.
-pub fn write_steps(folder: &Path, coverage: &Coverage, tests: &[Test], inputs: &[PathBuf]) -> Result<()> {
+/// Writes one steps file for each test, and removes those of an earlier suite that are not among the `inputs`.
+pub fn write_steps(folder: &Path, Suite { coverage, tests, .. }: &Suite, inputs: &[PathBuf]) -> Result<()> {
     let mut contents = Contents::default();
     for (test, script) in tests.iter().zip(script::scripts(coverage, tests)?) {
         let text = altwalker::steps_file(&coverage.loaded, test, &script)?;
@@ -36,24 +35,24 @@ pub fn write_steps(folder: &Path, coverage: &Coverage, tests: &[Test], inputs: &
 
     create(folder)?;
     let mut earlier = entries(folder)?;
-    earlier.retain(|path| is_exported_steps_file(path) && !destinations::is_among(path, inputs));
+    earlier.retain(|path| is_exported_steps_file(path) && !output::is_among(path, inputs));
     supersede(&earlier, drafts(&contents, &earlier)?, &contents)
 }
 
-/// A steps file that was renamed has been adopted by the user.
+/// Whether obscov wrote this file under this name. One that was renamed counts as the user's.
 fn is_exported_steps_file(path: &Path) -> bool {
     files::extension(path) == "json"
         && path.symlink_metadata().is_ok_and(|metadata| metadata.is_file())
         && files::read(path).is_ok_and(|file| altwalker::is_steps_file_of(&file.stem(), &file.text))
 }
 
-/// The files of an earlier suite go. `-` gets all tests, one after another.
-pub fn write_test_code(folder: &Path, coverage: &Coverage, tests: &[Test]) -> Result<()> {
+/// Writes one file for each test, and removes those of an earlier suite. `-` gets all tests, one after another.
+pub fn write_test_code(folder: &Path, Suite { coverage, tests, .. }: &Suite) -> Result<()> {
     let code = &coverage.loaded.provenance.test_code;
     let texts =
         tests.iter().map(|test| test_code::render(coverage.semantics(), code, test)).collect::<Result<Vec<_>>>()?;
-    if destinations::is_standard_output(folder) {
-        return destinations::write_text(folder, &texts.join("\n"));
+    if output::is_standard_output(folder) {
+        return output::write_text(folder, &texts.join("\n"));
     }
     let paths = (0..tests.len()).map(|position| folder.join(test_code::file_name(code, position)));
     let contents: Contents = paths.zip(texts).collect();
@@ -91,11 +90,11 @@ fn entries(folder: &Path) -> Result<OrderedSet<PathBuf>> {
     paths.map_err(|cause| files::cannot("read", folder, cause))
 }
 
-/// All are on disk before any takes its place, so that a full disk leaves the earlier suite as it was.
+/// Writes all new files beside their places before any is replaced, so that a full disk leaves the earlier suite whole.
 fn drafts(contents: &Contents, earlier: &OrderedSet<PathBuf>) -> Result<Vec<Draft>> {
     let is_in_the_way = |path: &&PathBuf| path.symlink_metadata().is_ok() && !earlier.contains(*path);
     if let Some(taken) = contents.keys().find(is_in_the_way) {
-        let error = Error::input(format!("{} is in the way, and is not left from an earlier export", taken.display()));
+        let error = Error::usage(format!("{} is in the way, and is not left from an earlier export", taken.display()));
         return Err(error.help("move it, or name another folder"));
     }
     contents.iter().map(|(path, text)| Draft::new(path, |out| out.write_all(text.as_bytes()))).collect()

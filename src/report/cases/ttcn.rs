@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use minijinja::{Value, context};
 
-use super::in_ascii;
 use crate::conform::monitor::outcome::Verdict;
 use crate::conform::purpose::case::{CaseState, Label, TestCase};
 use crate::model::Model;
 use crate::model::lang::program::{ActionId, Direction};
 use crate::model::lang::types::Type;
+use crate::report::{in_ascii, template_environment};
 use crate::semantics::step::Message;
 
 pub fn render(model: &Model, case: &TestCase, quiet_after: Duration) -> String {
@@ -25,9 +25,7 @@ pub fn render(model: &Model, case: &TestCase, quiet_after: Duration) -> String {
         outputs => records(Direction::Output),
         states => case.states.iter().map(|own| state(model, own)).collect::<Value>(),
     };
-    super::template_environment()
-        .render_str(include_str!("case.ttcn"), values)
-        .expect("the shipped templates are valid")
+    template_environment().render_str(include_str!("case.ttcn"), values).expect("the shipped templates are valid")
 }
 
 fn state(model: &Model, state: &CaseState) -> Value {
