@@ -1,8 +1,7 @@
 //! Aldebaran `.aut` files: `des (initial, transitions, states)`, then one `(from, "label", to)` to a line.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use regex::Regex;
 use smallvec::{SmallVec, smallvec};
 
 use super::Additions;
@@ -185,9 +184,8 @@ impl<'a> Header<'a> {
 
 /// The probability that `text` begins with, and what follows it, which cannot be nothing.
 fn leading_probability(text: &str) -> Option<(f64, &str)> {
-    static WORD: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^\s*[^\s/]+(\s*/\s*\S+)?\s+").expect("the pattern is valid"));
-    let (word, rest) = text.split_at(WORD.find(text)?.end());
+    let word = regex!(r"^\s*[^\s/]+(\s*/\s*\S+)?\s+");
+    let (word, rest) = text.split_at(word.find(text)?.end());
     Some((lts::probability(word)?, rest))
 }
 

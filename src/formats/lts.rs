@@ -45,11 +45,9 @@ impl Size {
     pub fn add_text(&mut self, bytes: usize, span: &Span) -> Result<()> {
         self.bytes += bytes as u64;
         if self.bytes > limits::FILE_BYTES {
-            let limit = limits::FILE_BYTES >> 20;
-            return Err(Error::at(
-                span,
-                format!("the model is too large: the limit is {limit} MiB of names and labels"),
-            ));
+            let message =
+                format!("the model is too large: the limit is {} MiB of names and labels", limits::FILE_BYTES >> 20);
+            return Err(Error::at(span, message));
         }
         Ok(())
     }
@@ -78,9 +76,9 @@ impl Lts {
             self.machine.template.initial = self.state(only);
             return;
         }
-        let before = self.state(&Name { text: BEFORE_THE_START.to_owned(), span: states[0].span.clone() });
+        let before = self.state(&Name::new(BEFORE_THE_START, &states[0].span));
         self.machine.template.initial = before;
-        self.machine.added_locations.insert(before.into());
+        self.machine.template.locations[before].hidden = true;
         for state in states {
             let edge = EdgeSyntax::plain(before, self.state(&state), state.span);
             self.machine.add_edge(EdgeSyntax { hidden: true, ..edge }, "", "");
@@ -98,10 +96,8 @@ impl Lts {
     /// `next_step` says how to give the model outputs, should it have none.
     pub fn finish(mut self, next_step: &str) -> Machine {
         if !self.machine.actions.keys().any(|(direction, _)| *direction == Direction::Output) {
-            self.machine
-                .provenance
-                .notes
-                .push(format!("the model has no outputs, so tests expect nothing: {next_step}"));
+            let note = format!("the model has no outputs, so tests expect nothing: {next_step}");
+            self.machine.provenance.notes.push(note);
         }
         self.machine
     }
@@ -182,7 +178,7 @@ fn marked_action<'l>(mark: &str, name: &'l str) -> Option<(&'l str, &'l str)> {
 
 fn matches_nothing(glob: &str, unmarked: &[&str], file: &SourceFile) -> Error {
     const SHOWN: usize = 8;
-    let error = Error::input(format!("--outputs `{glob}` matches no unmarked label of {}", file.name));
+    let error = Error::usage(format!("--outputs `{glob}` matches no unmarked label of {}", file.name));
     if unmarked.is_empty() {
         return error.help("each of its labels is internal, or has a `?` or `!` already");
     }

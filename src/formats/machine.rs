@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
+use crate::base::OrderedMap;
 use crate::base::error::Result;
 use crate::base::source::Span;
-use crate::base::{OrderedMap, Set};
 use crate::formats::provenance::Provenance;
+use crate::model::Model;
 use crate::model::builder::{Builder, ProcessName};
 use crate::model::lang::ast::{self, Name};
 use crate::model::lang::check::{Checker, Symbol};
 use crate::model::lang::program::{Direction, Role};
 use crate::model::lang::types::{Enumeration, Type};
 use crate::model::syntax::{Domain, EdgeSyntax, Template};
-use crate::model::{LocationId, Model};
 
 #[derive(Default)]
 pub struct Machine {
@@ -21,7 +21,6 @@ pub struct Machine {
     pub variables: Vec<Variable>,
     /// Each action, and where it first stands.
     pub actions: OrderedMap<(Direction, String), Span>,
-    pub added_locations: Set<LocationId>,
     pub provenance: Provenance,
 }
 
@@ -92,13 +91,6 @@ impl Machine {
             variable.declare(&mut builder.checker)?;
         }
         builder.add_process(ProcessName::single(""), self.template.into(), Default::default())?;
-        let Machine { name, added_locations, mut provenance, .. } = self;
-        let mut model = builder.finish(name, None)?;
-        let mut steps = provenance.passages.iter().zip(&model.edges);
-        provenance.under_approximation = steps.find_map(|(passage, edge)| passage.under_approximation(&edge.name));
-        for location in added_locations {
-            model.locations[location].hidden = true;
-        }
-        Ok((model, provenance))
+        Ok((builder.finish(self.name, None)?, self.provenance))
     }
 }

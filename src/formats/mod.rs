@@ -1,5 +1,14 @@
 //! One reader for each file format. All of them give the one `Model`.
 
+/// A `&'static Regex` that is compiled at its first use.
+macro_rules! regex {
+    ($pattern:expr) => {{
+        static REGEX: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("the pattern is valid"));
+        &*REGEX
+    }};
+}
+
 pub mod aut;
 mod convert;
 mod dot;
@@ -75,7 +84,7 @@ static FORMATS: &[Format] = &[
         extensions: &["json", "graphml"],
         options: &["--with", "--start-at", "--external"],
         read: |file, additions| graphwalker::read(file, additions)?.into_model(),
-        convert: Some(graphwalker::read),
+        convert: Some(|file, additions| graphwalker::read(file, additions)?.machine()),
     },
     Format {
         name: ".aut",

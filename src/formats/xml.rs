@@ -1,14 +1,14 @@
 //! XML files, with bounds on what a file can make the parser do, and with text that keeps its place.
 
 use std::ops::Range;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use regex::Regex;
 use roxmltree::{Document, Node, ParsingOptions};
 
 use crate::base::error::{Error, Result};
 use crate::base::limits;
 use crate::base::source::{Escape, SourceFile, Text};
+use crate::model::lang::cursor::nested_too_deeply;
 
 /// A document type may be named, but nothing is fetched, and no entity may be declared that could expand.
 pub fn parse<'a>(file: &'a Arc<SourceFile>, format: &str) -> Result<Document<'a>> {
@@ -101,20 +101,16 @@ impl Escapes {
 
 /// The XML parser recurses, so depth is counted before it runs.
 fn refuse_deep_nesting(file: &Arc<SourceFile>) -> Result<()> {
-    static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?s)<!--.*?-->|<!\[CDATA\[.*?\]\]>|<\?.*?\?>|<[^!?<>](?:[^<>"']|"[^"<]*"|'[^'<]*')*>"#)
-            .expect("the pattern is valid")
-    });
+    let markup = regex!(r#"(?s)<!--.*?-->|<!\[CDATA\[.*?\]\]>|<\?.*?\?>|<[^!?<>](?:[^<>"']|"[^"<]*"|'[^'<]*')*>"#);
     let mut depth = 0_usize;
-    for tag in MARKUP.find_iter(&file.text) {
+    for tag in markup.find_iter(&file.text) {
         match tag.as_str().as_bytes() {
             [_, b'!' | b'?', ..] | [.., b'/', _] => {}
             [_, b'/', ..] => depth = depth.saturating_sub(1),
             _ => depth += 1,
         }
         if depth > limits::NESTING {
-            let message = format!("this is nested too deeply: the limit is {} levels", limits::NESTING);
-            return Err(Error::at(&file.span(tag.range()), message));
+            return Err(nested_too_deeply(&file.span(tag.range())));
         }
     }
     Ok(())

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use index_vec::IndexVec;
 
-use super::edge_check::{ComputedArguments, EdgeCheck};
+use super::edge_check::{self, ComputedArguments};
 use super::syntax::Template;
 use super::{Edge, EdgeId, Location, LocationId, Model, Priorities, Process, ProcessId};
 use crate::base::error::{Error, Result};
@@ -125,7 +125,7 @@ impl Builder {
                 invariant: None,
                 tags: self.checker.program.add_tags(&syntax.tags),
                 leaving: Vec::new(),
-                hidden: false,
+                hidden: syntax.hidden,
                 span: syntax.name.span.clone(),
             });
         }
@@ -162,11 +162,7 @@ impl Builder {
             invariant,
             priorities: self.priorities,
             has_stopwatches,
-            allows_open_channels: false,
-            environment: Vec::new(),
-            unobserved_broadcasts: Vec::new(),
-            queries: Vec::new(),
-            refinements: Vec::new(),
+            ..Model::default()
         })
     }
 
@@ -184,9 +180,11 @@ impl Builder {
     }
 
     fn check_edges(&mut self, Unchecked { process, template, scope }: &Unchecked) -> Result<()> {
-        let check = EdgeCheck { id: *process, process: &self.processes[*process], computed: &self.computed_arguments };
+        let owner = (*process, &self.processes[*process]);
         for (syntax, name) in template.edges.iter().zip(template.edge_names()?) {
-            let edge = self.checker.within(scope.clone(), |checker| check.edge(checker, syntax, &name))?;
+            let check =
+                |checker: &mut Checker| edge_check::edge(checker, owner, syntax, &name, &self.computed_arguments);
+            let edge = self.checker.within(scope.clone(), check)?;
             self.locations[edge.source].leaving.push(self.edges.len().into());
             self.edges.push(edge);
         }

@@ -14,82 +14,63 @@ use crate::model::lang::types::Type;
 /// For each refined input, the variables that its edges read in place of its parameters.
 pub type ComputedArguments = Map<ActionId, Vec<(Name, Stored)>>;
 
-/// Checks the edges of one process.
-pub struct EdgeCheck<'a> {
-    pub id: ProcessId,
-    pub process: &'a Process,
-    pub computed: &'a ComputedArguments,
-}
-
-impl EdgeCheck<'_> {
-    /// `checker` is within the process's scope.
-    pub fn edge(&self, checker: &mut Checker, syntax: &EdgeSyntax, name: &str) -> Result<Edge> {
-        let mut edge = checker.scoped(|checker| self.in_own_scope(checker, syntax, name))?;
-        for branch in &syntax.branches {
-            checker.scoped(|checker| add_branch(checker, &mut edge, branch))?;
-        }
-        refuse_misplaced_clocks(&edge)?;
-        Ok(edge)
-    }
-
-    fn in_own_scope(&self, checker: &mut Checker, syntax: &EdgeSyntax, name: &str) -> Result<Edge> {
+/// Checks one edge of a process, within whose scope `checker` must be.
+pub fn edge(
+    checker: &mut Checker,
+    (id, process): (ProcessId, &Process),
+    syntax: &EdgeSyntax,
+    name: &str,
+    computed: &ComputedArguments,
+) -> Result<Edge> {
+    let mut edge = checker.scoped(|checker| {
         let tags = checker.program.add_tags(&syntax.tags);
         let input = syntax.input.as_ref().map(|name| checker.find_action(Direction::Input, name)).transpose()?;
-        let mut bound = match input {
-            Some(input) => self.argument_cells(checker, input)?,
-            None => Vec::new(),
-        };
+        let mut bound = input.map_or(Ok(Vec::new()), |input| argument_cells(checker, input, computed))?;
         let argument_count = bound.len();
         bound.extend(selected_cells(checker, &syntax.selects)?);
-        for &cell in &bound {
-            checker.expose(cell)?;
-        }
+        checker.expose_all(&bound)?;
 
-        let guard = match &syntax.guard {
-            Some(guard) => checker.timed_guard(guard)?,
-            None => Expr::constant(1, &syntax.span),
-        };
+        let guard = syntax.guard.as_ref().map(|guard| checker.timed_guard(guard)).transpose()?;
         let sync = syntax.sync.as_ref().map(|sync| check_sync(checker, sync)).transpose()?;
-        let update = checker.update(&syntax.update)?;
-
         Ok(Edge {
-            name: self.process.qualify(name),
-            process: self.id,
-            source: self.process.location(syntax.source as i64),
-            target: self.process.location(syntax.target as i64),
+            name: process.qualify(name),
+            process: id,
+            source: process.location(syntax.source as i64),
+            target: process.location(syntax.target as i64),
             input,
             bound,
             argument_count,
             can_preempt: sync.as_ref().is_some_and(|sync| sync.broadcast && !sync.sends),
             sync,
-            guard,
+            guard: guard.unwrap_or_else(|| Expr::constant(1, &syntax.span)),
             unrefined_guard: None,
+            update: checker.update(&syntax.update)?,
             decision: checker.program.add_decision(),
-            update,
             tags,
             hidden: syntax.hidden,
             span: syntax.span.clone(),
         })
+    })?;
+    for branch in &syntax.branches {
+        checker.scoped(|checker| add_branch(checker, &mut edge, branch))?;
     }
+    refuse_misplaced_clocks(&edge)?;
+    Ok(edge)
+}
 
-    /// The cells that a step sets to the input's arguments. A refined input has none: its machine's variables come into
-    /// scope instead.
-    fn argument_cells(&self, checker: &mut Checker, input: ActionId) -> Result<Vec<CellId>> {
-        if let Some(variables) = self.computed.get(&input) {
-            for (name, variable) in variables {
-                checker.define(name, Symbol::Stored(variable.clone()))?;
-            }
-            return Ok(Vec::new());
-        }
-        Ok(checker.program.actions[input].parameters.clone())
+/// The cells that a step sets to the arguments of `input`. A refined input has none: this brings the variables of its
+/// machine into scope instead.
+fn argument_cells(checker: &mut Checker, input: ActionId, computed: &ComputedArguments) -> Result<Vec<CellId>> {
+    if let Some(variables) = computed.get(&input) {
+        variables.iter().try_for_each(|(name, variable)| checker.define(name, Symbol::Stored(variable.clone())))?;
+        return Ok(Vec::new());
     }
+    Ok(checker.program.actions[input].parameters.clone())
 }
 
 fn add_branch(checker: &mut Checker, edge: &mut Edge, branch: &Branch) -> Result<()> {
     let selected = selected_cells(checker, &branch.selects)?;
-    for &cell in &selected {
-        checker.expose(cell)?;
-    }
+    checker.expose_all(&selected)?;
     edge.update.extend(checker.update(&branch.update)?);
 
     // A test tells the selected values of a step by their names.

@@ -12,6 +12,7 @@ pub mod toml_values;
 use index_vec::{IndexVec, index_vec};
 
 use crate::base::ids::index_type;
+use crate::base::reachable;
 use crate::base::source::Span;
 use crate::base::{Map, Set};
 use crate::model::lang::analysis::{Accesses, Node};
@@ -25,7 +26,7 @@ index_type!(ProcessId);
 index_type!(LocationId);
 index_type!(EdgeId);
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Model {
     pub name: String,
     /// The cells, actions and tags, and the names by which an observer can refer to them.
@@ -222,13 +223,11 @@ impl Model {
 
     /// The locations to which edges that `may_be_taken` lead from an initial one, whatever their guards say.
     pub fn reachable_locations(&self, may_be_taken: impl Fn(EdgeId) -> bool) -> Set<LocationId> {
-        let mut unexpanded: Vec<LocationId> = self.processes.iter().map(|process| process.initial).collect();
-        let mut reached = Set::from_iter(unexpanded.iter().copied());
-        while let Some(location) = unexpanded.pop() {
+        let targets = |location: LocationId| {
             let live = self.locations[location].leaving.iter().filter(|&&edge| may_be_taken(edge));
-            unexpanded.extend(live.map(|&edge| self.edges[edge].target).filter(|&target| reached.insert(target)));
-        }
-        reached
+            live.map(|&edge| self.edges[edge].target)
+        };
+        reachable(self.processes.iter().map(|process| process.initial), targets).into_iter().collect()
     }
 
     pub fn visible_edges(&self) -> impl Iterator<Item = (EdgeId, &Edge)> {

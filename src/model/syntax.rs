@@ -3,7 +3,7 @@
 use super::Urgency;
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
-use crate::base::{Map, OrderedMap, Set};
+use crate::base::{Map, OrderedMap};
 use crate::model::lang::ast::{self, Name};
 use crate::model::lang::types::Type;
 
@@ -13,11 +13,12 @@ pub struct LocationSyntax {
     pub urgency: Urgency,
     pub invariant: Option<ast::Expr>,
     pub tags: Vec<Name>,
+    pub hidden: bool,
 }
 
 impl LocationSyntax {
     pub fn plain(name: Name) -> Self {
-        LocationSyntax { name, urgency: Urgency::Normal, invariant: None, tags: Vec::new() }
+        LocationSyntax { name, urgency: Urgency::Normal, invariant: None, tags: Vec::new(), hidden: false }
     }
 }
 
@@ -95,34 +96,44 @@ impl Template {
 
     /// An unnamed edge is called `from->to`, and the next one between the same locations `from->to#2`.
     pub(super) fn edge_names(&self) -> Result<Vec<String>> {
-        let mut taken = Set::default();
-        for name in self.edges.iter().filter_map(|edge| edge.name.as_ref()) {
-            if !taken.insert(name.text.clone()) {
-                return Err(Error::at(&name.span, format!("two edges are named `{}`", name.text)));
-            }
+        let mut names = UniqueNames::new('#');
+        if let Some(name) = self.edges.iter().flat_map(|edge| &edge.name).find(|name| !names.reserve(&name.text)) {
+            return Err(Error::at(&name.span, format!("two edges are named `{}`", name.text)));
         }
+        let location = |position: usize| &self.locations[position].name.text;
+        let name = |edge: &EdgeSyntax| match &edge.name {
+            Some(name) => name.text.clone(),
+            None => names.take(&format!("{}->{}", location(edge.source), location(edge.target))),
+        };
+        Ok(self.edges.iter().map(name).collect())
+    }
+}
 
-        let mut counts: Map<(usize, usize), usize> = Map::default();
-        let mut names = Vec::with_capacity(self.edges.len());
-        for edge in &self.edges {
-            names.push(match &edge.name {
-                Some(name) => name.text.clone(),
-                None => self.invent_name(edge, counts.entry((edge.source, edge.target)).or_default(), &mut taken),
-            });
-        }
-        Ok(names)
+/// Hands out each name once.
+pub struct UniqueNames {
+    separator: char,
+    /// The names that are taken, each with the last number that was put after it to make another.
+    taken: Map<String, usize>,
+}
+
+impl UniqueNames {
+    pub fn new(separator: char) -> Self {
+        UniqueNames { separator, taken: Map::default() }
     }
 
-    /// `count` is how many names have been tried for edges with the same ends.
-    fn invent_name(&self, edge: &EdgeSyntax, count: &mut usize, taken: &mut Set<String>) -> String {
-        let from = &self.locations[edge.source].name.text;
-        let to = &self.locations[edge.target].name.text;
-        loop {
-            *count += 1;
-            let name = if *count == 1 { format!("{from}->{to}") } else { format!("{from}->{to}#{count}") };
-            if taken.insert(name.clone()) {
-                return name;
-            }
+    /// Takes `name` if it is free, and tells whether it was.
+    pub fn reserve(&mut self, name: &str) -> bool {
+        !self.taken.contains_key(name) && self.taken.insert(name.to_owned(), 1).is_none()
+    }
+
+    /// Takes `preferred` or, if that is taken, `preferred` with the separator and a number from 2 up.
+    pub fn take(&mut self, preferred: &str) -> String {
+        let mut name = preferred.to_owned();
+        while !self.reserve(&name) {
+            let number = self.taken.get_mut(preferred).expect("it was found to be taken");
+            *number += 1;
+            name = format!("{preferred}{}{number}", self.separator);
         }
+        name
     }
 }

@@ -2,9 +2,10 @@
 
 use crate::model::lang::ast::{Expr, ExprKind, Stmt};
 use crate::model::lang::operators::{Binary, Unary};
+use crate::model::lang::parse::Level;
 
 pub fn condition(written: &Expr) -> String {
-    expression(written, Level::Lowest)
+    expression(written, Level::Whole)
 }
 
 pub fn statements(block: &[Stmt]) -> String {
@@ -13,10 +14,10 @@ pub fn statements(block: &[Stmt]) -> String {
 
 fn statement(written: &Stmt) -> String {
     match written {
-        Stmt::Expr(assignment) => expression(assignment, Level::Lowest) + ";",
+        Stmt::Expr(assignment) => expression(assignment, Level::Whole) + ";",
         Stmt::Block(block) => format!("{{ {} }}", statements(block)),
         Stmt::If { condition, then, otherwise } => {
-            let first_branch = format!("if ({}) {}", expression(condition, Level::Lowest), statement(then));
+            let first_branch = format!("if ({}) {}", expression(condition, Level::Whole), statement(then));
             match &**otherwise {
                 Stmt::Block(block) if block.is_empty() => first_branch,
                 _ => format!("{first_branch} else {}", statement(otherwise)),
@@ -24,19 +25,6 @@ fn statement(written: &Stmt) -> String {
         }
         _ => unreachable!("no reader puts other statements into a machine"),
     }
-}
-
-/// How tightly an operator binds.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Level {
-    Lowest,
-    Or,
-    And,
-    Comparison,
-    Sum,
-    Product,
-    Prefix,
-    Operand,
 }
 
 /// In brackets, if it binds less tightly than `least`.
@@ -57,11 +45,11 @@ fn expression(written: &Expr, least: Level) -> String {
         ExprKind::Any(operands) => (joined(operands, " || ", Level::Or), Level::Or),
         ExprKind::Conditional { condition, then, otherwise } => {
             let [condition, then, otherwise] = [condition, then, otherwise].map(|part| expression(part, Level::Or));
-            (format!("{condition} ? {then} : {otherwise}"), Level::Lowest)
+            (format!("{condition} ? {then} : {otherwise}"), Level::Whole)
         }
         ExprKind::Assign { target, operator: None, value } => {
-            let [target, value] = [target, value].map(|part| expression(part, Level::Lowest));
-            (format!("{target} = {value}"), Level::Lowest)
+            let [target, value] = [target, value].map(|part| expression(part, Level::Whole));
+            (format!("{target} = {value}"), Level::Whole)
         }
         _ => unreachable!("no reader puts other expressions into a machine"),
     };
@@ -70,7 +58,7 @@ fn expression(written: &Expr, least: Level) -> String {
 
 fn binary(operator: Binary, left: &Expr, right: &Expr) -> (String, Level) {
     let call = |function: &str| {
-        let text = format!("{function}({}, {})", expression(left, Level::Lowest), expression(right, Level::Lowest));
+        let text = format!("{function}({}, {})", expression(left, Level::Whole), expression(right, Level::Whole));
         (text, Level::Operand)
     };
     let infix = |of_left, of_right| {
@@ -81,7 +69,7 @@ fn binary(operator: Binary, left: &Expr, right: &Expr) -> (String, Level) {
         Binary::Max => call("max"),
         Binary::Add | Binary::Subtract => (infix(Level::Sum, Level::Product), Level::Sum),
         Binary::Multiply | Binary::Remainder => (infix(Level::Product, Level::Prefix), Level::Product),
-        _ if operator.is_comparison() => (infix(Level::Sum, Level::Sum), Level::Comparison),
+        _ if operator.is_comparison() => (infix(Level::Sum, Level::Sum), Level::Order),
         _ => unreachable!("no reader puts other operators into a machine"),
     }
 }

@@ -1,6 +1,8 @@
-//! Writes a machine in obscov's own format, laid out as a person would write it.
+//! Writes a `Machine` in obscov's own format, laid out as a person would write it.
 
 mod code;
+
+use toml_edit::{Array, InlineTable, Key, Table, Value};
 
 use super::machine::{Machine, Variable, selected_types};
 use crate::base::{Set, printable};
@@ -11,96 +13,48 @@ use crate::model::syntax::{EdgeSyntax, Template};
 
 pub fn to_toml(machine: &Machine) -> String {
     let template = &machine.template;
-    let initial = quoted(&template.locations[template.initial].name.text);
-
-    let mut tables = vec![
-        types(machine),
-        variables(&machine.variables),
-        actions(machine, "[inputs]", Direction::Input),
-        actions(machine, "[outputs]", Direction::Output),
-    ];
-    tables.retain(Table::has_entries);
-    tables.extend(locations(template));
-    tables.extend(template.edges.iter().map(|edge| edge_table(template, edge)));
-
+    let initial = Value::from(&template.locations[template.initial].name.text);
+    // Each table is written at once, as a document of a million edges would take gigabytes.
     let mut text = format!("# {}\n\ninitial = {initial}\n", printable(&machine.name));
-    for Table { heading, lines } in tables {
-        text += &format!("\n{heading}\n{lines}");
+    let mut write = |heading: &str, table: Table| text += &format!("\n{heading}\n{table}");
+
+    let actions = |wanted: Direction| {
+        let actions = machine.actions.keys().filter(|(direction, _)| *direction == wanted);
+        actions.map(|(_, name)| (name, InlineTable::new())).collect()
+    };
+    let declarations: [(_, Table); 4] = [
+        ("[types]", machine.enumerations().iter().map(|ty| (&ty.name, Array::from_iter(ty.names()))).collect()),
+        ("[variables]", machine.variables.iter().map(|own| (&own.name.text, declaration(own))).collect()),
+        ("[inputs]", actions(Direction::Input)),
+        ("[outputs]", actions(Direction::Output)),
+    ];
+    for (heading, table) in declarations.into_iter().filter(|(_, table)| !table.is_empty()) {
+        write(heading, table);
+    }
+
+    // The format can name a location that no edge touches only if it is the initial one, and then it needs a table.
+    let touched: Set<usize> = template.edges.iter().flat_map(|edge| [edge.source, edge.target]).collect();
+    for (position, (name, location)) in template.locations.iter().enumerate() {
+        let invariant = location.invariant.as_ref().map(|invariant| code::condition(invariant).into());
+        let table = table_of([("invariant", invariant), ("tags", tags(&location.tags))]);
+        let is_needed = if touched.contains(&position) { !table.is_empty() } else { position == template.initial };
+        if is_needed {
+            write(&format!("[location.{}]", Key::new(name)), table);
+        }
+    }
+    for edge in &template.edges {
+        write("[[edge]]", edge_table(template, edge));
     }
     text
 }
 
-struct Table {
-    heading: String,
-    lines: String,
+/// A table of those `entries` that have a value.
+fn table_of<const N: usize>(entries: [(&str, Option<Value>); N]) -> Table {
+    entries.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
 }
 
-impl Table {
-    fn new(heading: &str) -> Self {
-        Table { heading: heading.to_owned(), lines: String::new() }
-    }
-
-    fn has_entries(&self) -> bool {
-        !self.lines.is_empty()
-    }
-
-    /// `value` is TOML already.
-    fn add(&mut self, name: &str, value: &str) {
-        self.lines += &format!("{} = {value}\n", key(name));
-    }
-
-    fn add_string(&mut self, name: &str, text: &str) {
-        self.add(name, &quoted(text));
-    }
-
-    fn add_tags(&mut self, tags: &[Name]) {
-        if !tags.is_empty() {
-            self.add("tags", &list(tags.iter().map(|tag| tag.text.as_str())));
-        }
-    }
-}
-
-fn types(machine: &Machine) -> Table {
-    let mut table = Table::new("[types]");
-    for enumeration in machine.enumerations() {
-        table.add(&enumeration.name, &list(enumeration.names()));
-    }
-    table
-}
-
-fn variables(variables: &[Variable]) -> Table {
-    let mut table = Table::new("[variables]");
-    for variable in variables {
-        table.add(&variable.name.text, &declaration(variable));
-    }
-    table
-}
-
-fn actions(machine: &Machine, heading: &str, wanted: Direction) -> Table {
-    let mut table = Table::new(heading);
-    for (_, name) in machine.actions.keys().filter(|(direction, _)| *direction == wanted) {
-        table.add(name, "{}");
-    }
-    table
-}
-
-/// The format can name a location that no edge touches only if it is the initial one, and then it needs a table.
-fn locations(template: &Template) -> Vec<Table> {
-    let touched: Set<usize> = template.edges.iter().flat_map(|edge| [edge.source, edge.target]).collect();
-    let mut tables = Vec::new();
-    for (position, (name, location)) in template.locations.iter().enumerate() {
-        let has_entries = !location.tags.is_empty() || location.invariant.is_some();
-        let is_needed = if touched.contains(&position) { has_entries } else { position == template.initial };
-        if is_needed {
-            let mut table = Table::new(&format!("[location.{}]", key(name)));
-            if let Some(invariant) = &location.invariant {
-                table.add_string("invariant", &code::condition(invariant));
-            }
-            table.add_tags(&location.tags);
-            tables.push(table);
-        }
-    }
-    tables
+fn tags(tags: &[Name]) -> Option<Value> {
+    (!tags.is_empty()).then(|| tags.iter().map(|tag| &tag.text).collect())
 }
 
 fn edge_table(template: &Template, edge: &EdgeSyntax) -> Table {
@@ -108,52 +62,27 @@ fn edge_table(template: &Template, edge: &EdgeSyntax) -> Table {
         Some((Stmt::Emit(output), before)) => (output.as_name(), before),
         _ => (None, &edge.update[..]),
     };
-
-    let mut table = Table::new("[[edge]]");
-    if let Some(name) = &edge.name {
-        table.add_string("name", &name.text);
-    }
-    table.add_string("from", &template.locations[edge.source].name.text);
-    table.add_string("to", &template.locations[edge.target].name.text);
-    if let Some(input) = &edge.input {
-        table.add_string("input", &input.text);
-    }
-    let selects = selected_types(edge).map(|(name, ty)| format!("{} = {}", key(&name.text), quoted(&ty.to_string())));
-    if !edge.selects.is_empty() {
-        table.add("select", &format!("{{ {} }}", Vec::from_iter(selects).join(", ")));
-    }
-    if let Some(guard) = &edge.guard {
-        table.add_string("guard", &code::condition(guard));
-    }
-    if !update.is_empty() {
-        table.add_string("update", &code::statements(update));
-    }
-    if let Some(output) = output {
-        table.add_string("output", output);
-    }
-    table.add_tags(&edge.tags);
-    if edge.hidden {
-        table.add("hidden", "true");
-    }
-    table
+    let text = |name: &Name| Value::from(&name.text);
+    let selects: InlineTable = selected_types(edge).map(|(name, ty)| (&name.text, ty.to_string())).collect();
+    table_of([
+        ("name", edge.name.as_ref().map(text)),
+        ("from", Some(text(&template.locations[edge.source].name))),
+        ("to", Some(text(&template.locations[edge.target].name))),
+        ("input", edge.input.as_ref().map(text)),
+        ("select", (!selects.is_empty()).then(|| selects.into())),
+        ("guard", edge.guard.as_ref().map(|guard| code::condition(guard).into())),
+        ("update", (!update.is_empty()).then(|| code::statements(update).into())),
+        ("output", output.map(Value::from)),
+        ("tags", tags(&edge.tags)),
+        ("hidden", edge.hidden.then(|| true.into())),
+    ])
 }
 
-fn declaration(Variable { ty, initial, .. }: &Variable) -> String {
-    let literal = ty.format(*initial);
-    let initial = if matches!(ty, Type::Enum(_)) { quoted(&literal) } else { literal };
-    format!("{{ type = {}, init = {initial} }}", quoted(&ty.to_string()))
-}
-
-/// JSON's strings are TOML's too, except that TOML forbids one more control character.
-fn quoted(text: &str) -> String {
-    serde_json::Value::from(text).to_string().replace('\u{7f}', "\\u007F")
-}
-
-fn key(name: &str) -> String {
-    let is_bare = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'));
-    if is_bare && !name.is_empty() { name.to_owned() } else { quoted(name) }
-}
-
-fn list<'a>(items: impl Iterator<Item = &'a str>) -> String {
-    format!("[{}]", items.map(quoted).collect::<Vec<_>>().join(", "))
+fn declaration(Variable { ty, initial, .. }: &Variable) -> InlineTable {
+    let initial: Value = match ty {
+        Type::Bool => (*initial != 0).into(),
+        Type::Int(_) => (*initial).into(),
+        _ => ty.format(*initial).into(),
+    };
+    InlineTable::from_iter([("type", ty.to_string().into()), ("init", initial)])
 }

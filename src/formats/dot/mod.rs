@@ -26,9 +26,10 @@ use self::transition::Transition;
 use super::Additions;
 use super::lts::{BEFORE_THE_START, Lts, Marks, PROBABILITIES_DROPPED, Size};
 use super::machine::Machine;
-use crate::base::Map;
 use crate::base::error::{Error, Result};
+use crate::base::reachable;
 use crate::base::source::SourceFile;
+use crate::base::{Map, OrderedSet};
 
 pub fn read(file: &Arc<SourceFile>, additions: &Additions) -> Result<Machine> {
     let graph = syntax::parse(file)?;
@@ -48,7 +49,7 @@ pub fn read(file: &Arc<SourceFile>, additions: &Additions) -> Result<Machine> {
         let (_, noun) = reading.names();
         let message = format!("--outputs is for graphs with one action on each arrow, and {} is {noun}", file.name);
         return Err(
-            Error::input(message).help("if each label is one action, put the line `automaton=lts` in the graph")
+            Error::usage(message).help("if each label is one action, put the line `automaton=lts` in the graph")
         );
     }
 
@@ -191,24 +192,19 @@ fn state_outputs(kind: Kind, states: &[State], transitions: &[Transition]) -> Ve
             let in_record = |state: &State| state.output().filter(|_| state.is_record_with_output());
             states.iter().map(|state| in_record(state).unwrap_or_else(|| whole_label(state))).collect()
         }
-        Kind::Acceptor => acceptance(states, transitions)
-            .into_iter()
-            .map(|accepts| if accepts { "accept" } else { "reject" }.into())
-            .collect(),
+        Kind::Acceptor => {
+            let accepting = acceptance(states, transitions);
+            (0..states.len()).map(|state| if accepting.contains(&state) { "accept" } else { "reject" }.into()).collect()
+        }
     }
 }
 
 /// A state accepts also if `ε` arrows lead from it to one that does.
-fn acceptance(states: &[State], transitions: &[Transition]) -> Vec<bool> {
+fn acceptance(states: &[State], transitions: &[Transition]) -> OrderedSet<usize> {
     let mut sources: Map<usize, Vec<usize>> = Map::default();
     for transition in transitions.iter().filter(|transition| kind::is_empty_word(transition.label.trim())) {
         sources.entry(transition.target).or_default().push(transition.source);
     }
-    let mut accepts = vec![false; states.len()];
-    let mut waiting: Vec<usize> = (0..states.len()).filter(|&state| states[state].is_accepting).collect();
-    while let Some(state) = waiting.pop() {
-        accepts[state] = true;
-        waiting.extend(sources.remove(&state).unwrap_or_default());
-    }
-    accepts
+    let drawn = (0..states.len()).filter(|&state| states[state].is_accepting);
+    reachable(drawn, |state| sources.remove(&state).unwrap_or_default())
 }

@@ -1,9 +1,5 @@
 //! Recognises the pushdown automata of AALpy and AutomataLib, which would otherwise pass for finite ones.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::graph::Key;
 use super::state::State;
 use super::transition::Transition;
@@ -11,8 +7,7 @@ use crate::base::Set;
 use crate::base::error::{Error, Result};
 
 /// AALpy's `( / push(x)`, `) / pop(x)` and `) / ('q0', '(')`, and AutomataLib's `)/(L0,()`.
-static STACK_OPERATION: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"( / (push|pop)\(.*| / \('.*', .*|/\(L\d+,.*)\)$").expect("the pattern is valid"));
+const STACK_OPERATION: &str = r"( / (push|pop)\(.*| / \('.*', .*|/\(L\d+,.*)\)$";
 
 pub fn refuse(states: &[&State], transitions: &[Transition]) -> Result<()> {
     let found =
@@ -33,7 +28,7 @@ fn stack_operation<'t>(states: &[&State], transitions: &'t [Transition<'t>]) -> 
     if !is_acceptor {
         return None;
     }
-    let is_operation = |transition: &&Transition| STACK_OPERATION.is_match(&transition.label);
+    let is_operation = |transition: &&Transition| regex!(STACK_OPERATION).is_match(&transition.label);
     let has_output = |transition: &Transition| transition.label.contains(" / ") && !is_operation(&transition);
     transitions.iter().find(is_operation).filter(|_| !transitions.iter().any(has_output))
 }

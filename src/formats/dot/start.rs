@@ -105,7 +105,7 @@ impl Start {
             }
             let how_many = if named.is_empty() { "no state" } else { "the label of several states" };
             let hint = suggest::hint(name, states().map(|(_, node)| node.name.text.as_str()));
-            return Err(Error::input(format!("--start-at `{name}` is {how_many} of {}", file.name)).maybe_help(hint));
+            return Err(Error::usage(format!("--start-at `{name}` is {how_many} of {}", file.name)).maybe_help(hint));
         }
         if !parts.starts.is_empty() {
             return Ok(Start::Given(parts.starts.keys().copied().collect()));

@@ -3,16 +3,8 @@
 //! A label is taken apart while its escapes are still in it, so that `\\n` stays apart from the line break `\n`.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use crate::base::limits;
-
-static HTML_BREAK: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)<br\b[^>]*>").expect("the pattern is valid"));
-static HTML_LINE_END: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i)<br\b[^>]*>|</tr\s*>").expect("the pattern is valid"));
-static MARKUP: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?s)<!--.*?-->|<[^>]*>").expect("the pattern is valid"));
 
 /// Each character with its offset, and whether it is escaped. The offset of an escaped one is its backslash's.
 fn characters(text: &str) -> impl Iterator<Item = (usize, char, bool)> {
@@ -98,17 +90,17 @@ pub fn name(text: &str) -> Cow<'_, str> {
 
 /// A piece of HTML as the text of a quoted label.
 pub fn from_html(html: &str) -> String {
-    html_escape::decode_html_entities(&MARKUP.replace_all(html, "")).replace('\\', "\\\\")
+    html_escape::decode_html_entities(&regex!(r"(?s)<!--.*?-->|<[^>]*>").replace_all(html, "")).replace('\\', "\\\\")
 }
 
 /// The lines and table rows that are not blank.
 pub fn html_lines(html: &str) -> Vec<String> {
-    HTML_LINE_END.split(html).map(from_html).filter(|line| !line.trim().is_empty()).collect()
+    regex!(r"(?i)<br\b[^>]*>|</tr\s*>").split(html).map(from_html).filter(|line| !line.trim().is_empty()).collect()
 }
 
 /// What stands before and after the first `<br/>`.
 pub fn around_html_break(html: &str) -> Option<(&str, &str)> {
-    HTML_BREAK.find(html).map(|found| (&html[..found.start()], &html[found.end()..]))
+    regex!(r"(?i)<br\b[^>]*>").find(html).map(|found| (&html[..found.start()], &html[found.end()..]))
 }
 
 /// The first field of a record's label and all that follows it, as in `s0|beep` and `{ <in> s0 | <out> beep }`.

@@ -6,15 +6,14 @@
 use super::kind::Kind;
 use super::names::needs_quotes;
 use crate::base::error::{Error, Result};
+use crate::base::reachable;
 use crate::base::source::Span;
-use crate::base::{OrderedSet, Set, grouped};
+use crate::base::{Map, OrderedSet, Set, grouped};
 use crate::model::lang::ast::{self, Name};
 use crate::model::lang::operators::{Binary, Unary};
 
 /// The operators and operands in one term. Calls and variables of several kinds can double it with each level.
 const MOST_NODES: usize = 20_000;
-
-pub const ONLY_TYPED: &str = "typed code has none of JavaScript's own operators";
 
 #[derive(Clone)]
 pub struct Term {
@@ -64,6 +63,12 @@ pub struct Evaluation<'a> {
     /// `None` for a condition.
     pub assigned_to: Option<&'a Name>,
     pub term: &'a Term,
+}
+
+impl<'a> Evaluation<'a> {
+    pub fn target(&self) -> Option<&'a str> {
+        self.assigned_to.map(|name| name.text.as_str())
+    }
 }
 
 impl Form {
@@ -143,24 +148,29 @@ impl Term {
     }
 
     pub fn check_size(&self) -> Result<()> {
-        if self.size() <= MOST_NODES {
-            return Ok(());
-        }
-        Err(Error::at(
-            &self.span,
-            format!("this expression is too large: the limit is {} operators", grouped(MOST_NODES)),
-        ))
+        let message = || format!("this expression is too large: the limit is {} operators", grouped(MOST_NODES));
+        if self.size() <= MOST_NODES { Ok(()) } else { Err(Error::at(&self.span, message())) }
     }
 
     pub fn within_limit(self) -> Result<Term> {
         self.check_size().map(|()| self)
     }
 
-    fn renamed(&self, old: &str, new: &str) -> Term {
-        if self.as_variable() == Some(old) {
-            return Term::variable(new, &self.span);
+    /// A copy in which each outermost part for which `replacement` gives a term is replaced by that term.
+    pub fn replaced(&self, replacement: &mut impl FnMut(&Term) -> Option<Term>) -> Term {
+        replacement(self).unwrap_or_else(|| {
+            self.with_operands(self.operands().iter().map(|operand| operand.replaced(replacement)).collect())
+        })
+    }
+
+    /// Whether it gives `true` or `false`, whatever its operands are.
+    pub fn is_boolean(&self) -> bool {
+        match &self.form {
+            Form::Bool(_) | Form::Unary(Unary::Not, _) | Form::Dynamic(Dynamic::Identical, _) => true,
+            Form::Binary(operator, _) => operator.is_comparison(),
+            Form::All(operands) | Form::Any(operands) => operands.iter().all(Term::is_boolean),
+            _ => false,
         }
-        self.with_operands(self.operands().iter().map(|operand| operand.renamed(old, new)).collect())
     }
 
     /// The variables that it may read.
@@ -182,7 +192,7 @@ impl Term {
             Form::Conditional(_) => {
                 ast::ExprKind::Conditional { condition: operand(0), then: operand(1), otherwise: operand(2) }
             }
-            Form::Dynamic(..) => unreachable!("{ONLY_TYPED}"),
+            Form::Dynamic(..) => unreachable!("typed code has none of JavaScript's own operators"),
         };
         ast::Expr { kind, span: self.span.clone() }
     }
@@ -190,7 +200,7 @@ impl Term {
 
 impl Action {
     pub fn set(variable: &str, value: Form, span: &Span) -> Action {
-        Action::Set(Name { text: variable.to_owned(), span: span.clone() }, value.at(span))
+        Action::Set(Name::new(variable, span), value.at(span))
     }
 
     pub fn forget(local: Name) -> Action {
@@ -231,7 +241,30 @@ pub fn evaluations(actions: &[Action]) -> Vec<Evaluation<'_>> {
 
 /// The variables that the actions may assign.
 pub fn assigned(actions: &[Action]) -> OrderedSet<&str> {
-    evaluations(actions).iter().filter_map(|evaluation| Some(evaluation.assigned_to?.text.as_str())).collect()
+    evaluations(actions).iter().filter_map(Evaluation::target).collect()
+}
+
+/// The `sources`, and the variables that may be computed from them other than through a condition.
+pub fn dependents<'a>(
+    sources: impl IntoIterator<Item = &'a str>,
+    evaluations: impl IntoIterator<Item = Evaluation<'a>>,
+) -> OrderedSet<&'a str> {
+    flows_from(sources, evaluations.into_iter().filter(|evaluation| !evaluation.term.is_boolean()), Term::reads)
+}
+
+/// The `sources`, and all variables that they flow into. An assignment lets the `origins` of its term flow into its target.
+pub fn flows_from<'a>(
+    sources: impl IntoIterator<Item = &'a str>,
+    evaluations: impl IntoIterator<Item = Evaluation<'a>>,
+    origins: fn(&Term) -> Vec<&str>,
+) -> OrderedSet<&'a str> {
+    let mut targets: Map<&str, Vec<&str>> = Map::default();
+    for evaluation in evaluations {
+        for origin in origins(evaluation.term) {
+            targets.entry(origin).or_default().extend(evaluation.target());
+        }
+    }
+    reachable(sources, |variable| targets.remove(variable).unwrap_or_default())
 }
 
 /// The variables that are assigned outside any `if`, before anything reads them.
@@ -251,7 +284,7 @@ pub fn set_before_read(actions: &[Action]) -> Set<&str> {
 pub fn rename(actions: &mut [Action], old: &str, new: &str) {
     for action in actions {
         let (Action::Set(_, term) | Action::If { condition: term, .. }) = action;
-        *term = term.renamed(old, new);
+        *term = term.replaced(&mut |part| (part.as_variable() == Some(old)).then(|| Term::variable(new, &part.span)));
         match action {
             Action::Set(name, _) if name.text == old => name.text = new.to_owned(),
             Action::Set(..) => {}

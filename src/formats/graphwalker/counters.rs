@@ -8,7 +8,8 @@ use std::collections::BTreeMap;
 use super::code::{self, Action, Evaluation, Form, Term};
 use super::magnitudes;
 use super::step::Step;
-use crate::base::{Map, Set};
+use crate::base::reachable;
+use crate::base::{Map, OrderedSet, Set};
 use crate::model::lang::ast::Name;
 use crate::model::lang::operators::Binary;
 use crate::model::lang::types::Interval;
@@ -182,11 +183,11 @@ impl Usage<'_> {
 }
 
 /// The variables with few values, and those that a condition or a needed variable is computed from.
-fn needed<'a>(evaluations: &[Evaluation<'a>], ranges: &Ranges) -> Set<&'a str> {
+fn needed<'a>(evaluations: &[Evaluation<'a>], ranges: &Ranges) -> OrderedSet<&'a str> {
     let mut sources: Map<&str, Vec<&str>> = Map::default();
     let mut open = Vec::new();
     for evaluation in evaluations {
-        let Some(name) = evaluation.assigned_to.map(|name| name.text.as_str()) else {
+        let Some(name) = evaluation.target() else {
             open.extend(evaluation.term.reads());
             continue;
         };
@@ -195,11 +196,5 @@ fn needed<'a>(evaluations: &[Evaluation<'a>], ranges: &Ranges) -> Set<&'a str> {
             open.push(name);
         }
     }
-
-    let mut needed = Set::default();
-    while let Some(name) = open.pop() {
-        needed.insert(name);
-        open.extend(sources.remove(name).unwrap_or_default());
-    }
-    needed
+    reachable(open, |name| sources.remove(name).unwrap_or_default())
 }

@@ -24,7 +24,7 @@ pub fn find(network: &Network, wanted: &[String]) -> Result<OrderedSet<String>> 
         if meant.is_empty() {
             let alike =
                 known.iter().map(|(known, _)| known.as_str()).filter(|known| known.contains('.') == name.contains('.'));
-            let error = Error::input(format!("--external {name}: no script has a variable of that name"));
+            let error = Error::usage(format!("--external {name}: no script has a variable of that name"));
             return Err(error.maybe_help(suggest::hint(name, OrderedSet::from_iter(alike))));
         }
         found.extend(meant.into_iter().map(|&(_, identifier)| identifier.clone()));
@@ -71,7 +71,7 @@ fn keep_assignments_local(actions: &mut Vec<Action>, variable: &str, local: &Nam
         return;
     }
     let mut others = code::evaluations(actions);
-    others.retain(|evaluation| evaluation.assigned_to.is_none_or(|name| name.text != variable));
+    others.retain(|evaluation| evaluation.target() != Some(variable));
     if !others.iter().any(|evaluation| evaluation.term.reads().contains(&variable)) {
         code::rewrite(actions, &|name, value| {
             Vec::from_iter((name.text != variable).then_some(Action::Set(name, value)))

@@ -219,7 +219,7 @@ impl Parts {
             }
         }
         let names = elements.iter().map(|(_, element)| element.drawn.name.as_str()).filter(|name| !name.is_empty());
-        let error = Error::input(format!("cannot start at `{wanted}`: no vertex or edge has that name"));
+        let error = Error::usage(format!("cannot start at `{wanted}`: no vertex or edge has that name"));
         Err(error.maybe_help(suggest::hint(wanted, names)))
     }
 }

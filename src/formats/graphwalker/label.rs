@@ -45,34 +45,22 @@ enum Field {
     Name,
 }
 
-/// How a field begins.
-struct Beginning {
-    field: Field,
-    owners: &'static [Owner],
-    pattern: Regex,
-}
-
-/// A name comes last, as a keyword looks like one.
-static BEGINNINGS: LazyLock<Vec<Beginning>> = LazyLock::new(|| {
-    const VERTEX: &[Owner] = &[Owner::Vertex];
-    const EDGE: &[Owner] = &[Owner::Edge];
-    const BOTH: &[Owner] = &[Owner::Vertex, Owner::Edge];
+/// The pattern with which each field begins, and the only kind of element that may have it, if both may not. A name
+/// comes last, as a keyword looks like one.
+static BEGINNINGS: LazyLock<[(Field, Option<Owner>, Regex); 9]> = LazyLock::new(|| {
     let name = r"[\p{XID_Start}_$][\p{XID_Continue}$]*";
-    let beginning = |field, owners, pattern: &str| {
-        let pattern = Regex::new(&format!("^{pattern}")).expect("the pattern is valid");
-        Beginning { field, owners, pattern }
-    };
-    vec![
-        beginning(Field::Guard, EDGE, r"\["),
-        beginning(Field::Script, EDGE, "/"),
-        beginning(Field::Script, VERTEX, r"INIT\s*:"),
-        beginning(Field::Shared, VERTEX, &format!(r"SHARED\s*:\s*{name}(?:\.{name})*")),
-        beginning(Field::Requirements, BOTH, r"REQTAG\s*[:=]"),
-        beginning(Field::Blocked, BOTH, r"BLOCKED\b"),
-        beginning(Field::Weight, EDGE, r"(?i)weight\s*=\s*[0-9]*\.?[0-9]+"),
-        beginning(Field::Dependency, EDGE, r"(?i)dependency\s*=\s*[0-9]+"),
-        beginning(Field::Name, BOTH, &format!("{name}(?:[.;]{name})*")),
-    ]
+    let beginnings: [(_, _, &str); 9] = [
+        (Field::Guard, Some(Owner::Edge), r"\["),
+        (Field::Script, Some(Owner::Edge), "/"),
+        (Field::Script, Some(Owner::Vertex), r"INIT\s*:"),
+        (Field::Shared, Some(Owner::Vertex), &format!(r"SHARED\s*:\s*{name}(?:\.{name})*")),
+        (Field::Requirements, None, r"REQTAG\s*[:=]"),
+        (Field::Blocked, None, r"BLOCKED\b"),
+        (Field::Weight, Some(Owner::Edge), r"(?i)weight\s*=\s*[0-9]*\.?[0-9]+"),
+        (Field::Dependency, Some(Owner::Edge), r"(?i)dependency\s*=\s*[0-9]+"),
+        (Field::Name, None, &format!("{name}(?:[.;]{name})*")),
+    ];
+    beginnings.map(|(field, owner, pattern)| (field, owner, Regex::new(&format!("^{pattern}")).expect("it is valid")))
 });
 
 /// All the labels of one element, which read as one.
@@ -136,12 +124,8 @@ impl Label {
 
     /// The field that begins at `start`, and the place of that beginning.
     fn field_at(&self, start: usize, owner: Owner) -> Option<(Field, Range<usize>)> {
-        for beginning in BEGINNINGS.iter().filter(|beginning| beginning.owners.contains(&owner)) {
-            if let Some(found) = beginning.pattern.find(&self.text[start..]) {
-                return Some((beginning.field, start..start + found.len()));
-            }
-        }
-        None
+        let mut allowed = BEGINNINGS.iter().filter(|(_, only, _)| only.is_none_or(|only| only == owner));
+        allowed.find_map(|(field, _, pattern)| Some((*field, start..start + pattern.find(&self.text[start..])?.len())))
     }
 
     /// Gives the position after the field.
@@ -165,7 +149,7 @@ impl Label {
                 let span = self.span(beginning.start..self.text.len());
                 let rest = rest.replace(DROPPED, "");
                 let tags = rest.split(',').map(str::trim).filter(|tag| !tag.is_empty());
-                fields.requirements = tags.map(|tag| Name { text: tag.to_owned(), span: span.clone() }).collect();
+                fields.requirements = tags.map(|tag| Name::new(tag, &span)).collect();
                 return Ok(self.text.len());
             }
             Field::Shared => fields.shared_state = self.text[beginning].split(':').nth(1).map(|id| id.trim().into()),

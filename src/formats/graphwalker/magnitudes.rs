@@ -2,11 +2,10 @@
 //!
 //! JavaScript's numbers do not overflow, so the range must not be so wide that the model's 32 bits do.
 
-use super::code::{Action, Evaluation, Form, Term};
-use super::narrowing::dependents;
+use super::code::{Action, Evaluation, Form, Term, dependents};
 use crate::base::Map;
 use crate::model::lang::ast::Name;
-use crate::model::lang::operators::{Binary, Unary};
+use crate::model::lang::operators::Binary;
 use crate::model::lang::types::Interval;
 
 /// The product of two such values fits in 32 bits.
@@ -27,8 +26,7 @@ pub fn limits<'a>(selected: &[&'a str], evaluations: &[Evaluation<'a>]) -> Magni
     let influenced_by = |name: &'a str| dependents([name], evaluations.iter().copied());
     let feeds_itself = |name: &&'a str| {
         let own = influenced_by(name);
-        let mut assignments =
-            evaluations.iter().filter(|set| set.assigned_to.is_some_and(|target| target.text == *name));
+        let mut assignments = evaluations.iter().filter(|set| set.target() == Some(name));
         assignments.any(|set| set.term.reads().iter().any(|read| own.contains(read)))
     };
     let totals = dependents(selected.iter().copied(), evaluations.iter().copied()).into_iter().filter(feeds_itself);
@@ -77,14 +75,12 @@ fn read_in_overflows<'a>(limits: &Magnitudes<'a>, evaluations: &[Evaluation<'a>]
 
 fn magnitude<'a>(term: &'a Term, magnitudes: &Magnitudes, read: &mut Vec<&'a str>) -> i64 {
     let operands = Vec::from_iter(term.operands().iter().map(|operand| magnitude(operand, magnitudes, read)));
+    let around_zero = |operand: usize| Interval::new(-operands[operand], operands[operand]);
     let found = match &term.form {
         Form::Number(number) => number.abs(),
         Form::Variable(name) => magnitudes.get(name.as_str()).copied().unwrap_or(0),
-        Form::Unary(Unary::Negate, _) => operands[0],
-        Form::Binary(Binary::Add | Binary::Subtract, _) => operands[0] + operands[1],
-        Form::Binary(Binary::Multiply, _) => operands[0] * operands[1],
-        Form::Binary(Binary::Remainder, _) => operands[0].min(operands[1]),
-        Form::Binary(Binary::Min | Binary::Max, _) => operands[0].max(operands[1]),
+        Form::Unary(operator, _) => operator.bounds(around_zero(0)).magnitude(),
+        Form::Binary(operator, _) => operator.bounds(around_zero(0), around_zero(1)).magnitude(),
         Form::Conditional(_) => operands[1].max(operands[2]),
         _ => 1,
     };

@@ -1,31 +1,8 @@
 //! GraphWalker's names may repeat, and its strings may be any text. A model's names may not.
 
 use crate::base::source::{Span, Text};
-use crate::base::{Map, OrderedMap, Set};
-
-/// Hands out each name once.
-pub struct Unique {
-    separator: char,
-    taken: Set<String>,
-    repeats: Map<String, usize>,
-}
-
-impl Unique {
-    /// A name that is taken gets `separator` and a number.
-    pub fn new(separator: char) -> Self {
-        Unique { separator, taken: Set::default(), repeats: Map::default() }
-    }
-
-    pub fn take(&mut self, preferred: &str) -> String {
-        let mut name = preferred.to_owned();
-        while !self.taken.insert(name.clone()) {
-            let count = self.repeats.entry(preferred.to_owned()).or_insert(1);
-            *count += 1;
-            name = format!("{preferred}{}{count}", self.separator);
-        }
-        name
-    }
-}
+use crate::base::{Map, OrderedMap};
+use crate::model::syntax::UniqueNames;
 
 /// Words with a meaning of their own in obscov's language, which a converted model must not trip over.
 const RESERVED: &str = "true false and or not imply in if else while do for return emit tag forall exists sum \
@@ -81,7 +58,7 @@ pub struct Written {
 
 /// The identifiers that stand for the scripts' variables and strings.
 pub struct Identifiers {
-    unique: Unique,
+    unique: UniqueNames,
     /// By the model of their scope, and their name there.
     by_scope: Map<(Option<usize>, String), String>,
     /// Each variable's identifier, and where it first stands.
@@ -96,8 +73,8 @@ pub struct Identifiers {
 
 impl Identifiers {
     pub fn new(keeps_strings: bool) -> Self {
-        let mut unique = Unique::new('_');
-        unique.taken.extend(RESERVED.split_whitespace().chain([STRINGS_TYPE]).map(str::to_owned));
+        let mut unique = UniqueNames::new('_');
+        RESERVED.split_whitespace().chain([STRINGS_TYPE]).for_each(|word| _ = unique.reserve(word));
         let (by_scope, variables, written, strings) = Default::default();
         Identifiers { unique, by_scope, variables, written, strings, keeps_strings }
     }
@@ -134,9 +111,7 @@ impl Identifiers {
 
     pub fn string(&mut self, text: &str) -> String {
         if !self.strings.contains_key(text) {
-            let is_kept = self.keeps_strings
-                && can_be_quoted(text)
-                && (is_reserved(text) || self.unique.taken.insert(text.to_owned()));
+            let is_kept = self.keeps_strings && can_be_quoted(text) && (is_reserved(text) || self.unique.reserve(text));
             let identifier =
                 if is_kept { text.to_owned() } else { self.fresh(if text.is_empty() { "empty" } else { text }) };
             self.strings.insert(text.to_owned(), identifier);

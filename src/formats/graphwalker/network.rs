@@ -80,25 +80,16 @@ impl Network {
         std::iter::once(self.start).chain(others.filter(|&start| self.element(start).model != first_model)).collect()
     }
 
-    pub fn scripted(&self) -> Vec<Scripted<'_>> {
-        let mut found = Vec::new();
-        for Model { name, actions, .. } in &self.models {
-            found.push(Scripted {
-                owner: format!("the model `{name}`"),
-                guard: None,
-                evaluations: code::evaluations(actions),
-            });
-        }
-        for Vertex { element, .. } in &self.vertices {
-            let owner = element.drawn.described("vertex");
-            found.push(Scripted { owner, guard: None, evaluations: code::evaluations(&element.actions) });
-        }
-        for Edge { element, guard, .. } in &self.edges {
-            let mut evaluations = Vec::from_iter(guard.iter().map(|term| Evaluation { assigned_to: None, term }));
-            evaluations.extend(code::evaluations(&element.actions));
-            found.push(Scripted { owner: element.drawn.described("edge"), guard: guard.as_ref(), evaluations });
-        }
-        found
+    pub fn scripted<'a>(&'a self) -> Vec<Scripted<'a>> {
+        let of_models = self.models.iter().map(|model| (format!("the model `{}`", model.name), None, &model.actions));
+        let of_element = |element: &'a Element, noun, guard| (element.drawn.described(noun), guard, &element.actions);
+        let of_vertices = self.vertices.iter().map(|vertex| of_element(&vertex.element, "vertex", None));
+        let of_edges = self.edges.iter().map(|edge| of_element(&edge.element, "edge", edge.guard.as_ref()));
+        let scripted = |(owner, guard, actions): (String, Option<&'a Term>, &'a Vec<Action>)| {
+            let of_guard = guard.map(|term| Evaluation { assigned_to: None, term });
+            Scripted { owner, guard, evaluations: of_guard.into_iter().chain(code::evaluations(actions)).collect() }
+        };
+        of_models.chain(of_vertices).chain(of_edges).map(scripted).collect()
     }
 
     pub fn evaluations(&self) -> Vec<Evaluation<'_>> {

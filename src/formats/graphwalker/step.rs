@@ -15,8 +15,6 @@ pub struct Step {
     pub risks: Vec<Risk>,
     /// If it moves to a later model's start: the flag that tells whether a walk has been in that model.
     pub later_start: Option<String>,
-    /// A variable that test code sets, and of which it may lack a value that matters.
-    pub narrowed: Option<String>,
 }
 
 /// A variable that a step may read before it is set.
@@ -38,17 +36,8 @@ pub enum StepKind {
 
 impl Step {
     pub fn new(source: usize, target: usize, kind: StepKind) -> Self {
-        Step {
-            source,
-            target,
-            kind,
-            conditions: Vec::new(),
-            actions: Vec::new(),
-            can_read_guard: None,
-            risks: Vec::new(),
-            later_start: None,
-            narrowed: None,
-        }
+        let (conditions, actions, risks) = Default::default();
+        Step { source, target, kind, conditions, actions, can_read_guard: None, risks, later_start: None }
     }
 
     pub fn edge(&self) -> Option<usize> {
@@ -71,14 +60,4 @@ impl Step {
     pub fn run_first(&mut self, actions: impl IntoIterator<Item = Action>) {
         self.actions.splice(..0, actions);
     }
-}
-
-/// For each location, the positions of the steps that leave it.
-pub fn leaving(steps: &[Step], initial: usize) -> Vec<Vec<usize>> {
-    let last_location = steps.iter().map(|step| step.source.max(step.target)).fold(initial, usize::max);
-    let mut leaving = vec![Vec::new(); last_location + 1];
-    for (position, step) in steps.iter().enumerate() {
-        leaving[step.source].push(position);
-    }
-    leaving
 }

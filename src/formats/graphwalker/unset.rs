@@ -5,9 +5,9 @@
 
 use super::code::{self, Action, Dynamic, Form, Term};
 use super::names::Identifiers;
-use super::step::{self, Risk, Step};
+use super::step::{Risk, Step};
 use crate::base::source::Span;
-use crate::base::{OrderedMap, Set};
+use crate::base::{Map, OrderedMap, Set};
 
 type Variables = Set<String>;
 
@@ -23,7 +23,7 @@ pub fn forbid_reads(steps: &mut [Step], initial: usize, unset: Variables, names:
     let unset_at = maybe_unset(steps, initial, unset);
     let mut checker = Checker { names, flags: Flags::default(), risks: Vec::new() };
     for step in steps.iter_mut() {
-        checker.check(step, unset_at[step.source].clone().unwrap_or_default());
+        checker.check(step, unset_at.get(&step.source).cloned().unwrap_or_default());
     }
 
     // Only now is it known which variables have a flag.
@@ -38,17 +38,18 @@ pub fn forbid_reads(steps: &mut [Step], initial: usize, unset: Variables, names:
 }
 
 /// For each location that a path leads to, the variables that some such path does not set.
-fn maybe_unset(steps: &[Step], initial: usize, unset: Variables) -> Vec<Option<Variables>> {
-    let leaving = step::leaving(steps, initial);
-    let mut unset_at = vec![None; leaving.len()];
+fn maybe_unset(steps: &[Step], initial: usize, unset: Variables) -> Map<usize, Variables> {
+    let mut leaving: Map<usize, Vec<&Step>> = Map::default();
+    steps.iter().for_each(|step| leaving.entry(step.source).or_default().push(step));
+    let mut unset_at: Map<usize, Variables> = Map::default();
     let mut open = vec![(initial, unset)];
     while let Some((location, arriving)) = open.pop() {
-        if unset_at[location].as_ref().is_some_and(|known| arriving.is_subset(known)) {
+        if unset_at.get(&location).is_some_and(|known| arriving.is_subset(known)) {
             continue;
         }
-        let known = unset_at[location].get_or_insert_default();
+        let known = unset_at.entry(location).or_default();
         known.extend(arriving);
-        for step in leaving[location].iter().map(|&position| &steps[position]) {
+        for step in leaving.get(&location).into_iter().flatten() {
             let are_set = always_assigned(&step.actions);
             open.push((step.target, known.iter().filter(|name| !are_set.contains(name.as_str())).cloned().collect()));
         }
@@ -117,13 +118,12 @@ impl Checker<'_> {
 
     /// With a flag wherever `term` asks whether a variable is set.
     fn with_flags(&mut self, term: &Term, unset: &Variables) -> Term {
-        match &term.form {
-            Form::Dynamic(Dynamic::IsSet(name), _) if unset.contains(name) => {
-                Term::variable(&self.flag(name, &term.span), &term.span)
-            }
-            Form::Dynamic(Dynamic::IsSet(_), _) => Form::Bool(true).at(&term.span),
-            _ => term.with_operands(term.operands().iter().map(|operand| self.with_flags(operand, unset)).collect()),
-        }
+        term.replaced(&mut |part| {
+            let Form::Dynamic(Dynamic::IsSet(name), _) = &part.form else { return None };
+            let is_set =
+                if unset.contains(name) { Form::Variable(self.flag(name, &part.span)) } else { Form::Bool(true) };
+            Some(is_set.at(&part.span))
+        })
     }
 
     /// When evaluating `term` reads no unset variable. `None` if it never reads one.

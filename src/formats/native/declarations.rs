@@ -17,12 +17,6 @@ pub struct Declarations<'a> {
     definitions: Definitions,
 }
 
-/// An entry of `[variables]`.
-struct Variable<'a> {
-    ty: &'a Spanned<Value>,
-    initial: Option<&'a Spanned<Value>>,
-}
-
 impl<'a> Declarations<'a> {
     /// Begins the model's own scope, by defining its `[constants]` and `[types]`.
     pub fn global(file: &'a TomlFile, checker: &mut Checker, document: &Document) -> Result<Self> {
@@ -86,13 +80,11 @@ impl<'a> Declarations<'a> {
         let mut initialised = Vec::new();
         for (name, entry) in variables {
             let name = values::name(self.file, name)?;
-            let variable = Variable::read(self.file, entry)?;
-            let ty = self.ty(checker, &name.text, variable.ty)?;
-            let full_name = format!("{}{}", self.definitions.prefix(), name.text);
+            let (ty, initial) = type_and_initial(self.file, entry)?;
+            let ty = self.ty(checker, &name.text, ty)?;
+            let full_name = format!("{}{}", self.definitions.prefix, name.text);
             let stored = checker.allocate(&full_name, &ty, Role::Variable, &name.span)?;
-            if let Some(initial) = variable.initial {
-                initialised.push((stored.clone(), initial));
-            }
+            initialised.extend(initial.map(|initial| (stored.clone(), initial)));
             checker.define(&name, Symbol::Stored(stored))?;
         }
 
@@ -112,15 +104,16 @@ fn code(file: &TomlFile, functions: Option<&Written>) -> Result<Vec<Definition>>
     Ok(parse::declarations(&file.text(functions))?.into_iter().map(Definition::Code).collect())
 }
 
-impl<'a> Variable<'a> {
-    /// A type alone, or `{ type, init }`.
-    fn read(file: &TomlFile, entry: &'a Spanned<Value>) -> Result<Self> {
-        const KEYS: [&str; 2] = ["type", "init"];
-        let Value::Table(table) = entry.get_ref() else { return Ok(Variable { ty: entry, initial: None }) };
-        if let Some(key) = table.keys().find(|key| !KEYS.contains(&key.get_ref().as_str())) {
-            return Err(Error::unknown(&file.span(key), "key", key.get_ref(), KEYS));
-        }
-        let ty = table.get("type").ok_or_else(|| Error::at(&file.span(entry), "the key `type` is missing"))?;
-        Ok(Variable { ty, initial: table.get("init") })
+/// The type and the initial value in an entry of `[variables]`, which is a type alone or `{ type, init }`.
+fn type_and_initial<'v>(
+    file: &TomlFile,
+    entry: &'v Spanned<Value>,
+) -> Result<(&'v Spanned<Value>, Option<&'v Spanned<Value>>)> {
+    const KEYS: [&str; 2] = ["type", "init"];
+    let Value::Table(table) = entry.get_ref() else { return Ok((entry, None)) };
+    if let Some(key) = table.keys().find(|key| !KEYS.contains(&key.get_ref().as_str())) {
+        return Err(Error::unknown(&file.span(key), "key", key.get_ref(), KEYS));
     }
+    let ty = table.get("type").ok_or_else(|| Error::at(&file.span(entry), "the key `type` is missing"))?;
+    Ok((ty, table.get("init")))
 }

@@ -29,8 +29,10 @@ pub struct Definitions {
     entries: Vec<Progress>,
     /// The positions of the types and constants, which are all that can be made ahead of their turn.
     positions: Map<String, usize>,
+    /// The positions of the functions.
+    functions: Map<String, usize>,
     /// What the names of cells begin with.
-    prefix: String,
+    pub prefix: String,
 }
 
 /// A definition that has begun, and the positions of those that must be made before it, the first of them last.
@@ -43,18 +45,16 @@ struct Task {
 
 impl Definitions {
     pub fn new(definitions: Vec<Definition>, prefix: &str) -> Self {
-        let mut positions = Map::default();
+        let (mut positions, mut functions) = (Map::default(), Map::default());
         for (position, definition) in definitions.iter().enumerate() {
             if let Some(name) = definition.type_or_constant() {
                 positions.entry(name.text.clone()).or_insert(position);
+            } else if let Definition::Code(Declaration::Function(function)) = definition {
+                functions.insert(function.name.text.clone(), position);
             }
         }
         let entries = definitions.into_iter().map(Progress::Waiting).collect();
-        Definitions { entries, positions, prefix: prefix.to_owned() }
-    }
-
-    pub fn prefix(&self) -> &str {
-        &self.prefix
+        Definitions { entries, positions, functions, prefix: prefix.to_owned() }
     }
 
     /// Makes the first `count` definitions.
@@ -90,10 +90,23 @@ impl Definitions {
             }
             // A circle is no error by itself, as the name may also have a built-in meaning.
             let help = task.is_circular.then(|| "a type or a constant cannot be defined by itself".to_owned());
+            let help = help.or_else(|| self.early_call(&task));
             task.definition.make(checker, &self.prefix).map_err(|error| error.maybe_help(help))?;
             self.entries[task.position] = Progress::Made;
         }
         Ok(())
+    }
+
+    /// Help for a definition that a table needs, if it calls one of `functions`, none of which is defined yet.
+    fn early_call(&self, task: &Task) -> Option<String> {
+        let is_in_table = !matches!(task.definition, Definition::Code(_));
+        let is_early =
+            |&at: &usize| matches!(self.entries[at], Progress::Waiting(_)) && (is_in_table || at < task.position);
+        let name =
+            task.definition.mentions().into_iter().find(|&name| self.functions.get(name).is_some_and(is_early))?;
+        Some(format!(
+            "a type or a constant that a table uses cannot call `{name}`: functions are defined after the variables"
+        ))
     }
 
     /// `None` if the definition has begun already.

@@ -35,22 +35,14 @@ pub fn read(file: &TomlFile, builder: &mut Builder, key: &Written, refine: Refin
         Declarations::local(file, None, &process_name.prefix())?.finish(checker, &refine.variables)
     })?;
     let variables = variables_from(&builder.checker.program, first_cell);
-    let arguments = arguments(&builder.checker.program, input, &scope, &name)?;
-    let argument_cells = arguments.iter().map(|(_, stored)| stored.place.base).collect();
-    builder.computed_arguments.insert(input, arguments);
+    let computed = arguments(&builder.checker.program, input, &scope, &name)?;
+    let arguments = computed.iter().map(|(_, stored)| stored.place.base).collect();
+    builder.computed_arguments.insert(input, computed);
 
     let channel = Type::Channel { broadcast: false, urgent: false };
     let channel = builder.checker.allocate(&process_name.formatted(), &channel, Role::Fixed, &name.span)?.place.base;
     let process = builder.add_process(process_name, machine.into(), scope)?;
-    Ok(Refinement {
-        input,
-        process,
-        complete: COMPLETE,
-        variables,
-        arguments: argument_cells,
-        channel,
-        span: name.span,
-    })
+    Ok(Refinement { input, process, complete: COMPLETE, variables, arguments, channel, span: name.span })
 }
 
 fn variables_from(program: &Program, first_cell: usize) -> Vec<CellId> {
@@ -120,7 +112,7 @@ impl<'a> Sketch<'a> {
 
     /// The machine, made to begin at rest and to come back there.
     fn machine(&self, input: &Name) -> Result<Template> {
-        let named = |text: &str| Name { text: text.to_owned(), span: input.span.clone() };
+        let named = |text: &str| Name::new(text, &input.span);
         let mut machine = Template::default();
         machine.location(named("#rest"));
         machine.location(named("#complete"));

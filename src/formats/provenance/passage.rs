@@ -20,9 +20,6 @@ pub struct Passage {
     /// If the step moves to a later model's start element: the variable that tells whether a walk has been in that
     /// model. Only such steps read it.
     pub later_start: Option<String>,
-    /// A variable that test code sets, if the step selects among only some of the values that could matter. The model
-    /// may then lack walks, so only its `dead_edges` are proved infeasible.
-    pub narrowed: Option<String>,
     /// The same for all steps.
     pub spellings: Arc<Spellings>,
 }
@@ -51,15 +48,6 @@ pub struct Holder {
 }
 
 impl Passage {
-    /// Why the model may lack walks of its drawing, if this step, the edge called `edge`, is a cause.
-    pub fn under_approximation(&self, edge: &str) -> Option<String> {
-        let variable = self.narrowed.as_ref()?;
-        Some(format!(
-            "at `{edge}`, test code could set `{variable}` to a value that is not tried: a fraction, a greater number, \
-             or a kind of value that no script expects"
-        ))
-    }
-
     /// Those that have a method in the test code.
     pub fn named(&self) -> <&Self as IntoIterator>::IntoIter {
         self.elements.iter().filter(|element| !element.name.is_empty())

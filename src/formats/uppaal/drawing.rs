@@ -15,14 +15,9 @@ const MOST_PATHS: usize = limits::EDGES / 10;
 #[derive(Default)]
 pub struct Drawing {
     /// By id.
-    locations: OrderedMap<String, Location>,
+    locations: OrderedMap<String, (LocationSyntax, LocationCode)>,
     pub branch_points: Vec<String>,
     pub transitions: Vec<Transition>,
-}
-
-struct Location {
-    syntax: LocationSyntax,
-    code: LocationCode,
 }
 
 /// An edge whose ends are still ids, and may be branch points.
@@ -66,15 +61,9 @@ impl Transition {
     }
 }
 
-/// Transitions in a row from a location, joined into one.
-struct Path {
-    transition: Transition,
-    branches_taken: usize,
-}
-
 impl Drawing {
     pub fn add_location(&mut self, id: &Name, syntax: LocationSyntax, code: LocationCode) -> Result<()> {
-        match self.locations.insert(id.text.clone(), Location { syntax, code }) {
+        match self.locations.insert(id.text.clone(), (syntax, code)) {
             Some(_) => Err(declared_twice(id)),
             None => Ok(()),
         }
@@ -83,7 +72,7 @@ impl Drawing {
     /// Makes the location at least as urgent as `urgency`.
     pub fn hasten(&mut self, id: &Name, urgency: Urgency) -> Result<()> {
         let position = self.position(id)?;
-        let location = &mut self.locations[position].syntax;
+        let (location, _) = &mut self.locations[position];
         location.urgency = location.urgency.max(urgency);
         Ok(())
     }
@@ -99,16 +88,13 @@ impl Drawing {
         let mut edge_code = Vec::new();
         let transitions = self.without_branch_points()?.into_iter().flat_map(Transition::for_each_channel);
         for Transition { source, target, edge, code } in transitions {
-            template.edges.push(EdgeSyntax {
-                source: self.position(&source)?,
-                target: self.position(&target)?,
-                ..edge
-            });
+            let (source, target) = (self.position(&source)?, self.position(&target)?);
+            template.edges.push(EdgeSyntax { source, target, ..edge });
             edge_code.push(code);
         }
 
         let mut location_code = Vec::new();
-        for Location { syntax, code } in self.locations.into_values() {
+        for (syntax, code) in self.locations.into_values() {
             let name = syntax.name.clone();
             if template.locations.insert(name.text.clone(), syntax).is_some() {
                 return Err(Error::at(&name.span, format!("two locations are named `{}`", name.text)));
@@ -123,23 +109,20 @@ impl Drawing {
         let branches = self.branches()?;
         let from_locations = self.transitions.iter().filter(|first| !branches.contains_key(first.source.text.as_str()));
         // A stack, filled backwards so that the edges keep the order of the file.
-        let mut unfinished: Vec<Path> =
-            from_locations.rev().map(|first| Path { transition: first.clone(), branches_taken: 0 }).collect();
+        let mut unfinished: Vec<Transition> = from_locations.rev().cloned().collect();
 
         let mut finished = Vec::new();
-        while let Some(Path { transition, branches_taken }) = unfinished.pop() {
+        while let Some(transition) = unfinished.pop() {
             let Some(leaving) = branches.get(transition.target.text.as_str()) else {
                 finished.push(transition);
                 continue;
             };
+            let branches_taken = transition.edge.branches.len();
             if branches_taken > self.branch_points.len() || finished.len() + unfinished.len() > MOST_PATHS {
                 let message = "the branch points after this edge form a cycle, or too many paths";
                 return Err(Error::at(&transition.edge.span, message));
             }
-            for branch in leaving.iter().rev() {
-                unfinished
-                    .push(Path { transition: transition.followed_by(branch), branches_taken: branches_taken + 1 });
-            }
+            unfinished.extend(leaving.iter().rev().map(|branch| transition.followed_by(branch)));
         }
         Ok(finished)
     }

@@ -69,7 +69,7 @@ pub fn build(document: &Document, file: &Arc<SourceFile>) -> Result<(Model, Vec<
         Err(error) if check::is_too_much_code(&error) => {
             let mut system = System::default();
             system.builder.checker.stop_unrolling();
-            // A loop whose counter must be a constant fails now, which is not the user's fault.
+            // If this fails too, the cause may be a loop whose counter must be a constant, so the first error is shown.
             build_from(system, document, file).map_err(|_| error)
         }
         built => built,
@@ -111,13 +111,10 @@ fn is_of_process(levels: &ChannelLevels, template: &Template) -> bool {
 impl System {
     /// Models from before these names existed declare them themselves.
     fn predefine(&mut self, document: &Document) -> Result<()> {
-        let mut own_names = Set::default();
-        for statement in &document.statements {
-            if let Statement::Declare(declaration) = statement {
-                own_names.insert(&declaration.name().text);
-            }
-        }
-
+        let own_names = Set::from_iter(document.statements.iter().filter_map(|statement| match statement {
+            Statement::Declare(declaration) => Some(&declaration.name().text),
+            _ => None,
+        }));
         self.builder.checker.left_out = Some(LeftOut::default());
         let file = SourceFile::new("UPPAAL's predefined names", PREDEFINED);
         for declaration in parse::declarations(&Text::verbatim(file.span(0..PREDEFINED.len())))? {
@@ -252,12 +249,8 @@ impl System {
                 Definition::Instance(instance) => instance,
             };
             let scope = call.bind(&mut self.builder.checker, &instance.parameters, None)?;
-            call = Call {
-                callee: instance.of.text.clone(),
-                arguments: instance.arguments.clone(),
-                scope,
-                span: instance.span.clone(),
-            };
+            let Instance { of, arguments, span, .. } = &*instance;
+            call = Call { callee: of.text.clone(), arguments: arguments.clone(), scope, span: span.clone() };
             definition = self.definition(&instance.of)?;
         };
 

@@ -19,19 +19,13 @@ pub fn template(parser: &mut Parser) -> Result<Template> {
     }
 
     parser.expect("{")?;
+    let (mut declarations, channel_priorities) = (Vec::new(), Vec::new());
     if parser.accept("}") {
         // A process with no body stays where it is for ever.
         let mut drawing = Drawing::default();
         drawing.add_location(&name, LocationSyntax::plain(name.clone()), LocationCode::default())?;
-        return Ok(Template {
-            graph: drawing.finish(&name)?,
-            name,
-            parameters,
-            declarations: Vec::new(),
-            channel_priorities: Vec::new(),
-        });
+        return Ok(Template { graph: drawing.finish(&name)?, name, parameters, declarations, channel_priorities });
     }
-    let mut declarations = Vec::new();
     while !parser.at("state") && !parser.at_end() {
         declarations.extend(parser.declaration()?);
     }
@@ -45,7 +39,7 @@ pub fn template(parser: &mut Parser) -> Result<Template> {
         drawing.transitions = section(parser, "trans", |parser| transition(parser, &mut last_source))?;
     }
     parser.expect("}")?;
-    Ok(Template { name, parameters, declarations, channel_priorities: Vec::new(), graph: drawing.finish(&initial)? })
+    Ok(Template { name, parameters, declarations, channel_priorities, graph: drawing.finish(&initial)? })
 }
 
 /// `keyword a, b, c;`

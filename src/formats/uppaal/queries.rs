@@ -1,8 +1,6 @@
 //! A file's `E<>` queries. They do not bear on the model, so one that cannot be used is skipped, not refused.
 
-use std::sync::{Arc, LazyLock};
-
-use regex::Regex;
+use std::sync::Arc;
 
 use crate::base::error::{Error, Result};
 use crate::base::source::{SourceFile, Text};
@@ -12,12 +10,11 @@ use crate::model::lang::{Dialect, ast, parse};
 
 /// A `.q` file has a query on each line. A comment, or a backslash at its end, can carry a line on.
 pub fn in_file(file: &Arc<SourceFile>) -> Vec<Text> {
-    static LINE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?s)(?:/\*.*?\*/|//[^\n]*|\\\n|[^\n])+").expect("the pattern is valid"));
+    let lines = regex!(r"(?s)(?:/\*.*?\*/|//[^\n]*|\\\n|[^\n])+");
     // Two blanks are as long as what they replace, so places in the query stay those in the file.
     let query =
         |line: regex::Match| Text::decoded(&line.as_str().replace("\\\n", "  "), file.span(line.range()), |_| None);
-    LINE.find_iter(&file.text).map(query).collect()
+    lines.find_iter(&file.text).map(query).collect()
 }
 
 /// Gives the reachability queries that cannot serve as items, each with the reason.
@@ -41,9 +38,8 @@ pub fn attach(model: &mut Model, queries: &[Text]) -> Vec<(String, String)> {
 
 /// Without comments, and with each run of white space as one blank.
 fn in_one_line(query: &str) -> String {
-    static COMMENT: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?s)/\*.*?\*/|//[^\n]*").expect("the pattern is valid"));
-    COMMENT.replace_all(query, " ").split_whitespace().collect::<Vec<_>>().join(" ")
+    let comments = regex!(r"(?s)/\*.*?\*/|//[^\n]*");
+    comments.replace_all(query, " ").split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 fn condition(checker: &mut Checker, query: &Text) -> Result<ast::Expr> {

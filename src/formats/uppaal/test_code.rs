@@ -1,8 +1,6 @@
 //! A file's test code. It does not bear on the model, so a fault in it stops only those who ask for it.
 
-use std::sync::{Arc, LazyLock};
-
-use regex::Regex;
+use std::sync::Arc;
 
 use super::document::EdgeCode;
 use super::instances::Process;
@@ -29,11 +27,8 @@ pub fn read(model: &mut Model, system_text: Option<&Text>, processes: &[Process]
 
 fn read_comments(system: &str, code: &mut TestCode) {
     // Ordinary comments are matched too, so that nothing within one is taken for test code.
-    static COMMENT: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?s)/\*\*\s*TEST_([A-Z]+)[ \t]*\n?(.*?)[ \t]*\*/|/\*.*?\*/|//[^\n]*")
-            .expect("the pattern is valid")
-    });
-    for comment in COMMENT.captures_iter(system) {
+    let comments = regex!(r"(?s)/\*\*\s*TEST_([A-Z]+)[ \t]*\n?(.*?)[ \t]*\*/|/\*.*?\*/|//[^\n]*");
+    for comment in comments.captures_iter(system) {
         let Some(text) = comment.get(2).map(|text| text.as_str().to_owned()) else { continue };
         match &comment[1] {
             "PREFIX" => code.prefix = text,
@@ -80,12 +75,10 @@ struct Reader<'a> {
 impl Reader<'_> {
     /// `$(expression)` stands for its value; `\$` and `\\` for those characters.
     fn snippet(&mut self, text: &Text, selects: &[(&Name, CellId)]) -> Result<Snippet> {
-        static SPECIAL: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"\\(?<escaped>[$\\])|\$\((?<value>(?:[^()]|\([^()]*\))*)\)").expect("the pattern is valid")
-        });
+        let specials = regex!(r"\\(?<escaped>[$\\])|\$\((?<value>(?:[^()]|\([^()]*\))*)\)");
         let mut parts = Snippet::new();
         let mut start = 0;
-        for special in SPECIAL.captures_iter(&text.value) {
+        for special in specials.captures_iter(&text.value) {
             let whole = special.get_match().range();
             let before = text.value[start..whole.start].to_owned();
             parts.push(match special.name("value") {

@@ -165,7 +165,5 @@ impl Accesses {
 
 /// Whether there is a `return` anywhere within `statement`.
 pub fn may_return(statement: &Stmt) -> bool {
-    let mut is_found = false;
-    Node::Stmt(statement).walk(&mut |node| is_found |= matches!(node, Node::Stmt(Stmt::Return)));
-    is_found
+    Node::Stmt(statement).find_map(&|node| matches!(node, Node::Stmt(Stmt::Return)).then_some(())).is_some()
 }

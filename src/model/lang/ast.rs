@@ -11,6 +11,10 @@ pub struct Name {
 }
 
 impl Name {
+    pub fn new(text: &str, span: &Span) -> Name {
+        Name { text: text.to_owned(), span: span.clone() }
+    }
+
     /// `text` without the white space around it, or `None` if it is blank.
     pub fn trimmed(text: Text) -> Option<Name> {
         let trimmed = text.value.trim();

@@ -59,6 +59,19 @@ impl Binary {
             _ => Interval::BOOL,
         }
     }
+
+    /// Like `bounds`, but exact on single values, with comparisons decided where they can be, and without the results
+    /// that overflow.
+    fn tight_bounds(self, left: Interval, right: Interval) -> Interval {
+        let are_single = left.count() == 1 && right.count() == 1;
+        match self.apply(left.low, right.low) {
+            Ok(value) if are_single => Interval::point(value),
+            _ if self.is_equality() && left.overlaps(right) => Interval::BOOL,
+            _ if self.is_comparison() => left.at_corners(right, |left, right| self.unchecked(left, right)),
+            _ if self.can_overflow() => self.bounds(left, right).in_32_bits(),
+            _ => self.bounds(left, right),
+        }
+    }
 }
 
 impl Cell {
@@ -109,6 +122,37 @@ impl Expr {
                 table.iter().copied().map(Interval::point).reduce(Interval::hull).unwrap_or(NO_VALUE)
             }
             ExprKind::Query(..) => Interval::INT,
+        }
+    }
+
+    /// Like `bounds`, but only for the states in which each cell is within the interval that `known` gives for it, if
+    /// any. It also decides conditions where the intervals allow that.
+    pub fn bounds_where(&self, cells: &Cells, known: &impl Fn(CellId) -> Option<Interval>) -> Interval {
+        let of = |operand: &Expr| operand.bounds_where(cells, known);
+        let read = |cell| known(cell).unwrap_or_else(|| cells[cell].bounds());
+        // On truth values, `&&` is the minimum and `||` the maximum.
+        let joined = |operands: &[Expr], operator: Binary, neutral| {
+            operands.iter().fold(Interval::point(neutral), |so_far, next| operator.bounds(so_far, of(next).truth()))
+        };
+        match &self.kind {
+            ExprKind::Cell(cell) => read(*cell),
+            ExprKind::Element(place) => {
+                let candidates = place.within(|subscript| of(&subscript.index).meet(subscript.bounds));
+                candidates.into_iter().map(read).reduce(Interval::hull).unwrap_or(NO_VALUE)
+            }
+            ExprKind::Unary(Unary::Not, operand) => Binary::Equal.tight_bounds(of(operand), Interval::point(0)),
+            ExprKind::Unary(operator, operand) if operator.can_overflow() => operator.bounds(of(operand)).in_32_bits(),
+            ExprKind::Unary(operator, operand) => operator.bounds(of(operand)),
+            ExprKind::Binary(operator, left, right) => operator.tight_bounds(of(left), of(right)),
+            ExprKind::All(operands) => joined(operands, Binary::Min, 1),
+            ExprKind::Any(operands) => joined(operands, Binary::Max, 0),
+            ExprKind::Conditional(parts) => match of(&parts[0]).truth() {
+                Interval { low: 1, .. } => of(&parts[1]),
+                Interval { high: 0, .. } => of(&parts[2]),
+                _ => of(&parts[1]).hull(of(&parts[2])),
+            },
+            ExprKind::Block(_, result) => of(result),
+            _ => self.bounds(cells),
         }
     }
 

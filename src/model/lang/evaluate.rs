@@ -2,7 +2,7 @@
 
 use super::code::{Expr, ExprKind, Place, Stmt};
 use super::program::{ActionId, Cell, CellId, Cells, DecisionId, TagId};
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::source::Span;
 use crate::base::{grouped, limits};
 
@@ -87,11 +87,11 @@ impl<'a, C: Context> Evaluator<'a, C> {
                 Ok(self.context.read(cell))
             }
             ExprKind::Unary(operator, operand) => {
-                operator.apply(self.value(operand)?).map_err(|fault| Error::at(&expr.span, fault.message()))
+                operator.apply(self.value(operand)?).map_err(|fault| model_error(&expr.span, fault.message()))
             }
             ExprKind::Binary(operator, left, right) => {
                 let (left, right) = (self.value(left)?, self.value(right)?);
-                operator.apply(left, right).map_err(|fault| Error::at(&expr.span, fault.message()))
+                operator.apply(left, right).map_err(|fault| model_error(&expr.span, fault.message()))
             }
             ExprKind::All(operands) => Ok(i64::from(!self.some_is(false, operands)?)),
             ExprKind::Any(operands) => Ok(i64::from(self.some_is(true, operands)?)),
@@ -129,7 +129,7 @@ impl<'a, C: Context> Evaluator<'a, C> {
         match self.value(rate)? {
             0 => self.context.stop_clock(clock),
             1 => {}
-            rate => return Err(Error::at(span, format!("a clock's rate must be 0 or 1, not {rate}"))),
+            rate => return Err(model_error(span, format!("a clock's rate must be 0 or 1, not {rate}"))),
         }
         Ok(1)
     }
@@ -137,9 +137,9 @@ impl<'a, C: Context> Evaluator<'a, C> {
     fn reset(&mut self, [clock, source, offset]: &[Expr; 3], span: &Span) -> Result<i64> {
         let (clock, source, offset) = (self.value(clock)? as u32, self.value(source)? as u32, self.value(offset)?);
         if offset < 0 && source == 0 {
-            return Err(Error::at(span, format!("a clock cannot be set to {offset}")));
+            return Err(model_error(span, format!("a clock cannot be set to {offset}")));
         } else if offset < 0 {
-            return Err(Error::at(span, format!("this subtracts {} from a clock, which is not supported", -offset)));
+            return Err(model_error(span, format!("this subtracts {} from a clock, which is not supported", -offset)));
         }
         self.context.reset_clock(clock, source, offset);
         Ok(offset)
@@ -188,7 +188,7 @@ impl<'a, C: Context> Evaluator<'a, C> {
             let bounds = subscript.bounds;
             if !bounds.contains(index) {
                 let message = format!("the index {index} is out of bounds: {}..{}", bounds.low, bounds.high);
-                return Err(Error::at(&subscript.index.span, message));
+                return Err(model_error(&subscript.index.span, message));
             }
             cell += subscript.offset(index);
         }
@@ -231,7 +231,7 @@ impl<'a, C: Context> Evaluator<'a, C> {
             if self.loop_steps_left == 0 {
                 let message =
                     format!("this loop never ends: it is still running after {} turns", grouped(limits::LOOP_STEPS));
-                return Err(Error::at(&condition.span, message));
+                return Err(model_error(&condition.span, message));
             }
             self.loop_steps_left -= 1;
             if self.flow(body)? == Flow::Returned {
@@ -243,10 +243,15 @@ impl<'a, C: Context> Evaluator<'a, C> {
 }
 
 #[cold]
+fn model_error(span: &Span, message: impl Into<String>) -> Error {
+    Error::at(span, message).with_kind(ErrorKind::Model)
+}
+
+#[cold]
 pub fn out_of_range(cell: &Cell, value: i64, span: &Span) -> Error {
     if cell.is_assertion() {
-        return Error::at(span, "this assertion fails");
+        return model_error(span, "this assertion fails");
     }
     let message = format!("`{}` would be {}, which is out of its range: {}", cell.name, cell.ty.format(value), cell.ty);
-    Error::at(span, message)
+    model_error(span, message)
 }

@@ -56,6 +56,11 @@ impl Interval {
         self.meet(other).count() > 0
     }
 
+    /// The truth values that the numbers have as conditions, as 0 and 1.
+    pub fn truth(self) -> Interval {
+        Interval::new(i64::from(!self.contains(0)), i64::from(self != Interval::point(0)))
+    }
+
     /// The value nearest to `value`.
     pub fn clamp(self, value: i64) -> i64 {
         value.clamp(self.low, self.high)

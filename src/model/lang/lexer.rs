@@ -42,9 +42,16 @@ fn skip_comment(lexer: &mut Lexer<Kind>) -> FilterResult<(), ()> {
 pub struct Token {
     pub kind: Kind,
     pub range: Range<usize>,
+    /// Where the token begins as messages show it. This may include a prefix that the lexer has skipped.
+    pub span_start: usize,
 }
 
-/// The tokens of `text`, and a last one of kind `End`.
+impl Token {
+    pub fn new(kind: Kind, range: Range<usize>) -> Token {
+        Token { kind, span_start: range.start, range }
+    }
+}
+
 pub fn tokens(text: &Text, dialect: Dialect) -> Result<Vec<Token>> {
     let mut lexer = Kind::lexer(&text.value);
     let mut tokens = Vec::new();
@@ -58,10 +65,8 @@ pub fn tokens(text: &Text, dialect: Dialect) -> Result<Vec<Token>> {
         let Some(kind) = kind else {
             return Err(Error::at(&text.span_of(lexer.span()), why_refused(lexer.slice())));
         };
-        tokens.push(Token { kind, range: lexer.span() });
+        tokens.push(Token::new(kind, lexer.span()));
     }
-    let end = text.value.trim_end().len();
-    tokens.push(Token { kind: Kind::End, range: end..end });
     Ok(tokens)
 }
 
@@ -91,7 +96,8 @@ fn take_quoted(lexer: &mut Lexer<Kind>) -> Option<Kind> {
     Some(Kind::Quoted)
 }
 
-fn why_refused(text: &str) -> String {
+/// Why `text` is no token.
+pub fn why_refused(text: &str) -> String {
     match text {
         "/*" => "this comment is never closed".into(),
         _ if text.starts_with(['"', '\'']) => "this quote is never closed".into(),

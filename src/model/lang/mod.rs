@@ -5,14 +5,21 @@ pub mod ast;
 mod bounds;
 pub mod check;
 pub mod code;
-mod dialect;
+pub mod cursor;
 pub mod evaluate;
 mod interval;
-mod lexer;
+pub mod lexer;
 pub mod mentions;
 pub mod operators;
 pub mod parse;
 pub mod program;
 pub mod types;
 
-pub use dialect::Dialect;
+/// The two forms of the language.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    Native,
+    /// UPPAAL's own, in which the words that obscov adds are ordinary names. A plain `int` variable has 16 bits, any
+    /// number can be stored in a `bool`, `<<` drops the bits that do not fit, and a statement may do nothing.
+    Uppaal,
+}

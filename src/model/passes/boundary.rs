@@ -116,7 +116,7 @@ fn sides(model: &Model, patterns: &[String]) -> Result<IndexVec<ProcessId, Side>
         let matches = |process: &Process| glob.matches(&process.name) || glob.matches(template_of(&process.name));
         if !model.processes.iter().any(matches) {
             let names = model.processes.iter().map(|process| process.name.as_str());
-            let error = Error::input(format!("the model has no process `{pattern}` to be the system"));
+            let error = Error::usage(format!("the model has no process `{pattern}` to be the system"));
             return Err(error.maybe_help(suggest::hint(pattern, names)));
         }
         for (process, side) in model.processes.iter().zip(&mut sides) {

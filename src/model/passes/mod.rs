@@ -2,7 +2,9 @@
 //!
 //! A pass that transforms takes a `Model` and gives one; clone the model first to keep the original. It may add
 //! processes, locations and edges, but does not renumber them, so the reader's provenance still fits the result.
+//! `abstraction` only analyses a model.
 
+pub mod abstraction;
 mod boundary;
 mod open_channels;
 mod refinement;

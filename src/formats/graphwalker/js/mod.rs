@@ -6,4 +6,4 @@ mod parser;
 mod tokens;
 
 pub use parser::parse;
-pub use tokens::{refuse_depth, unsupported};
+pub use tokens::unsupported;

@@ -3,10 +3,11 @@
 use std::rc::Rc;
 
 use super::ast::{Expr, ExprKind, Function, Keyword, Stmt};
-use super::tokens::{Kind, Parser, unsupported};
+use super::tokens::{self, Parser, unsupported};
 use crate::base::error::{Error, Result};
 use crate::base::source::{Span, Text};
 use crate::model::lang::ast::Name;
+use crate::model::lang::lexer::Kind;
 use crate::model::lang::operators::Binary;
 
 const UNSUPPORTED_WORDS: [&str; 14] = [
@@ -15,12 +16,7 @@ const UNSUPPORTED_WORDS: [&str; 14] = [
 ];
 
 pub fn parse(text: &Text) -> Result<Vec<Stmt>> {
-    let mut parser = Parser::new(text)?;
-    let mut script = Vec::new();
-    while parser.kind(0) != Kind::End {
-        script.extend(parser.statement()?);
-    }
-    Ok(script)
+    Ok(tokens::parser(text)?.until_end(Parser::statement)?.into_iter().flatten().collect())
 }
 
 /// How tightly an operator binds. A greater number binds more tightly.
@@ -55,9 +51,7 @@ fn combined(operator: &str, left: Expr, right: Expr, span: &Span) -> Result<Expr
             let is_absent = ExprKind::Binary(Equal, vec![name.clone(), ExprKind::Null.at(span)]).at(span);
             ExprKind::Conditional([is_absent, right, name].into())
         }
-        ("**", base) => {
-            ExprKind::Call(Name { text: "Math.pow".to_owned(), span: span.clone() }, vec![base.at(&left.span), right])
-        }
+        ("**", base) => ExprKind::Call(Name::new("Math.pow", span), vec![base.at(&left.span), right]),
         ("/", _) => return Err(unsupported(span, "division, which gives a fraction,")),
         _ => return Err(unsupported(span, &format!("the operator `{operator}`"))),
     };
@@ -151,19 +145,16 @@ impl Parser<'_> {
 
     fn declarations(&mut self, keyword: Keyword) -> Result<Vec<Stmt>> {
         self.advance();
-        let mut declarations = Vec::new();
-        while declarations.is_empty() || self.accept(",") {
-            let name = self.name()?;
-            let value = if self.accept("=") { Some(self.assignment()?) } else { None };
-            declarations.push(definition_or(Stmt::Declare(keyword, name, value)));
-        }
-        Ok(declarations)
+        self.separated(|parser| {
+            let name = parser.name()?;
+            let value = if parser.accept("=") { Some(parser.assignment()?) } else { None };
+            Ok(definition_or(Stmt::Declare(keyword, name, value)))
+        })
     }
 
     /// From its parameters on.
     fn function(&mut self) -> Result<Rc<Function>> {
-        let written =
-            if self.kind(0) == Kind::Word { vec![(self.name()?, None)] } else { self.bracketed(Self::parameter)? };
+        let written = if self.is_word(0) { vec![(self.name()?, None)] } else { self.bracketed(Self::parameter)? };
         let (parameters, defaults): (Vec<Name>, Vec<Option<Stmt>>) = written.into_iter().unzip();
         let is_short = self.accept("=>") && self.peek(0) != "{";
         let body = if is_short { vec![Stmt::Return(self.assignment()?)] } else { self.block()? };
@@ -196,10 +187,7 @@ impl Parser<'_> {
 
     fn expression(&mut self) -> Result<Expr> {
         let start = self.span();
-        let mut parts = vec![self.assignment()?];
-        while self.accept(",") {
-            parts.push(self.assignment()?);
-        }
+        let mut parts = self.separated(Self::assignment)?;
         Ok(if parts.len() == 1 { parts.remove(0) } else { ExprKind::Sequence(parts).at(&self.since(&start)) })
     }
 
@@ -297,7 +285,7 @@ impl Parser<'_> {
         let mut name = self.name()?;
         if name.text == "function" {
             // Its own name is only of use for recursion.
-            if self.kind(0) == Kind::Word {
+            if self.is_word(0) {
                 self.advance();
             }
             return Ok(ExprKind::Function(self.function()?));

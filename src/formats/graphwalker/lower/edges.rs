@@ -3,22 +3,22 @@
 use std::sync::Arc;
 
 use super::Lowering;
-use crate::base::source::Span;
-use crate::base::{Map, OrderedSet, Set};
+use crate::base::{Map, OrderedMap, OrderedSet, Set};
 use crate::formats::graphwalker::code::{self, Action, Term};
-use crate::formats::graphwalker::names::Unique;
 use crate::formats::graphwalker::network::Element;
 use crate::formats::graphwalker::step::Step;
 use crate::formats::machine::Machine;
 use crate::formats::provenance::passage::{self, Passage, Spellings};
 use crate::model::lang::ast::Name;
-use crate::model::syntax::{Domain, EdgeSyntax};
+use crate::model::lang::types::Type;
+use crate::model::syntax::{Domain, EdgeSyntax, UniqueNames};
 
 impl Lowering {
-    pub(super) fn finish(mut self, spellings: &Arc<Spellings>) -> Machine {
+    /// `selected` has the types of the variables whose values steps select.
+    pub(super) fn add_edges(&self, selected: &OrderedMap<String, Type>, machine: &mut Machine) {
         for (position, vertex) in self.network.vertices.iter().enumerate() {
             if !self.start_sources.contains(&position) {
-                self.machine.template.locations[position].tags = vertex.element.drawn.requirements.clone();
+                machine.template.locations[position].tags = vertex.element.drawn.requirements.clone();
             }
         }
 
@@ -32,22 +32,19 @@ impl Lowering {
             }
         }
         for (location, flags) in forbidden {
-            let target = &mut self.machine.template.locations[location];
+            let target = &mut machine.template.locations[location];
             let lowered = flags.iter().map(|flag| Term::variable(flag, &target.name.span).negated());
             target.invariant = Term::all(lowered.collect()).map(|condition| condition.syntax());
         }
 
-        let mut edge_names = Unique::new('#');
-        for step in std::mem::take(&mut self.steps) {
-            let passage = self.passage(&step, spellings.clone());
+        let (mut edge_names, spellings) = (UniqueNames::new('#'), self.spellings());
+        for step in &self.steps {
+            let passage = self.passage(step, spellings.clone());
             let mut names = passage.named().map(|element| element.name.as_str());
             let (input, output) = (names.next().unwrap_or_default(), names.next().unwrap_or_default());
-
-            let edge = self.edge_syntax(step, &mut edge_names);
-            self.machine.add_edge(edge, input, output);
-            self.machine.provenance.passages.push(passage);
+            machine.add_edge(self.edge_syntax(step, selected, &mut edge_names), input, output);
+            machine.provenance.passages.push(passage);
         }
-        self.machine
     }
 
     fn walked(&self, step: &Step) -> Option<&Element> {
@@ -62,7 +59,7 @@ impl Lowering {
             id: drawn.id.clone(),
         };
         let elements = self.walked(step).into_iter().chain(visited).map(original).collect();
-        Passage { elements, later_start: step.later_start.clone(), narrowed: step.narrowed.clone(), spellings }
+        Passage { elements, later_start: step.later_start.clone(), spellings }
     }
 
     /// A vertex that a walk starts at without visiting it cannot have its requirements as a location's tags, so the
@@ -75,27 +72,21 @@ impl Lowering {
         tags
     }
 
-    fn selects(&self, step: &Step, span: &Span) -> Vec<(Name, Domain)> {
-        let read: Set<&str> = step.evaluations().flat_map(|evaluation| evaluation.term.reads()).collect();
-        let selected = self.selected.iter().filter(|(name, _)| read.contains(name.as_str()));
-        selected
-            .map(|(name, ty)| (Name { text: name.clone(), span: span.clone() }, Domain::Resolved(ty.clone())))
-            .collect()
-    }
-
-    fn edge_syntax(&self, step: Step, names: &mut Unique) -> EdgeSyntax {
-        let [from, to] = [step.source, step.target].map(|location| &self.machine.template.locations[location].name);
-        let walked = self.walked(&step);
+    fn edge_syntax(&self, step: &Step, selected: &OrderedMap<String, Type>, names: &mut UniqueNames) -> EdgeSyntax {
+        let [from, to] = [step.source, step.target].map(|location| &self.template.locations[location].name);
+        let walked = self.walked(step);
         let preferred = match walked {
             Some(edge) if !edge.drawn.name.is_empty() => self.network.qualified(edge.model, &edge.drawn.name),
             Some(_) => format!("{}->{}", from.text, to.text),
             None => format!("{}=>{}", from.text, to.text),
         };
         let span = walked.map_or(&to.span, |edge| &edge.drawn.span).clone();
+        let read: Set<&str> = step.evaluations().flat_map(|evaluation| evaluation.term.reads()).collect();
+        let selects = selected.iter().filter(|(name, _)| read.contains(name.as_str()));
         EdgeSyntax {
             name: Some(Name { text: names.take(&preferred), span: span.clone() }),
-            tags: self.tags(&step),
-            selects: self.selects(&step, &span),
+            tags: self.tags(step),
+            selects: selects.map(|(name, ty)| (Name::new(name, &span), Domain::Resolved(ty.clone()))).collect(),
             guard: Term::all(step.guard_parts().cloned().collect()).map(|guard| guard.syntax()),
             update: step.actions.iter().map(Action::syntax).collect(),
             hidden: walked.is_none(),

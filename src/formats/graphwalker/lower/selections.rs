@@ -3,46 +3,13 @@
 use std::sync::Arc;
 
 use super::Lowering;
-use crate::base::error::Result;
 use crate::base::{OrderedSet, Set};
-use crate::formats::graphwalker::code::{Form, Term};
+use crate::formats::graphwalker::code::{self, Form, Term};
 use crate::formats::graphwalker::kind::Kind;
-use crate::formats::graphwalker::narrowing::{self, Loosening};
 use crate::formats::graphwalker::step::Step;
 use crate::formats::provenance::passage::{External, Holder, Spellings};
-use crate::model::EdgeId;
 
 impl Lowering {
-    /// Marks the steps that may lack a value. If there is one, gives the steps that are dead whatever test code sets.
-    pub(super) fn mark_narrowed_steps(&mut self, external: &OrderedSet<String>) -> Result<Option<Set<EdgeId>>> {
-        let identifiers = &self.network.identifiers;
-        for step in &mut self.steps {
-            let variable = narrowing::narrowed(step, external, identifiers);
-            step.narrowed = variable.map(|name| identifiers.spelling(name).unwrap_or(name).to_owned());
-        }
-        if self.steps.iter().all(|step| step.narrowed.is_none()) {
-            return Ok(None);
-        }
-
-        let either = self.network.identifiers.added("either", &self.network.models[0].span);
-        self.types.add(&either, Kind::Bool);
-        let evaluations = self.steps.iter().flat_map(Step::evaluations);
-        let dependent = narrowing::dependents(external.iter().map(String::as_str), evaluations);
-        let loosening = Loosening { dependent, either: &either };
-        let loose = self.steps.iter().map(|step| loosening.step(step)).collect();
-
-        // The loose steps stand in for the real ones while they are typed and searched.
-        let real = (std::mem::replace(&mut self.steps, loose), self.initial.clone());
-        self.make_typed()?;
-        let strings = self.declare_variables(&OrderedSet::from_iter([either]));
-        let dead = self.dead_steps(&strings);
-        (self.steps, self.initial) = real;
-        self.machine.variables.clear();
-        self.selected.clear();
-        dead.iter().for_each(|step| self.steps[step.index()].narrowed = None);
-        Ok(Some(dead))
-    }
-
     /// How many strings test code needs besides the scripts' own: one for each variable that may hold such a string at
     /// the same time, if the scripts can tell them apart. The code must be typed.
     pub(super) fn other_string_count(&self, selected: &Set<&str>) -> usize {
@@ -53,13 +20,13 @@ impl Lowering {
         let read = evaluations.iter().flat_map(|evaluation| evaluation.term.reads());
         let sources = read.filter(|name| selected.contains(name) && strings.contains(name));
 
-        let mut dependent = narrowing::dependents(sources, evaluations.iter().copied());
+        let mut dependent = code::dependents(sources, evaluations.iter().copied());
         dependent.retain(|name| strings.contains(name));
         let tells_apart = evaluations.iter().any(|evaluation| compares_two(evaluation.term, &dependent));
         if tells_apart { dependent.len() } else { dependent.len().min(1) }
     }
 
-    pub(super) fn spellings(&self, external: &OrderedSet<String>) -> Arc<Spellings> {
+    pub(super) fn spellings(&self) -> Arc<Spellings> {
         let identifiers = &self.network.identifiers;
         let of_variable = |variable: &String| {
             let holders = self.types.parts(variable).iter().map(|part| Holder {
@@ -70,7 +37,7 @@ impl Lowering {
             External { name: identifiers.spelling(variable).unwrap_or(variable).to_owned(), holders: holders.collect() }
         };
         let strings = identifiers.strings.iter().map(|(text, identifier)| (identifier.clone(), text.clone()));
-        Arc::new(Spellings { variables: external.iter().map(of_variable).collect(), strings: strings.collect() })
+        Arc::new(Spellings { variables: self.external.iter().map(of_variable).collect(), strings: strings.collect() })
     }
 }
 

@@ -29,10 +29,10 @@ impl Lowering {
             entered.push(self.add_handover(start, &entered, origin));
         }
         if !later.is_empty() {
-            self.machine.provenance.notes.push(HANDOVER.to_owned());
+            self.network.notes.push(HANDOVER.to_owned());
         }
 
-        self.machine.template.initial = match first {
+        self.template.initial = match first {
             Start::Edge(edge) => {
                 self.open_start_edge(edge, Turn::First(first_actions));
                 self.steps[edge].source
@@ -56,7 +56,7 @@ impl Lowering {
     fn add_outside(&mut self, start: Start) -> usize {
         let element = self.network.element(start);
         let outside = self.add_location(element.model, "Start", element.drawn.span.clone());
-        self.machine.added_locations.insert(outside.into());
+        self.template.locations[outside].hidden = true;
         outside
     }
 

@@ -1,17 +1,16 @@
 //! The machine's variables and their initial values.
 
-use std::sync::Arc;
-
 use super::Lowering;
 use crate::base::error::Result;
 use crate::base::source::Span;
-use crate::base::{Map, OrderedSet, Set};
+use crate::base::{Map, OrderedMap, Set};
 use crate::formats::graphwalker::code::{self, Action, Form};
 use crate::formats::graphwalker::counters::{self, Bounds};
 use crate::formats::graphwalker::kind::Kind;
 use crate::formats::graphwalker::names::STRINGS_TYPE;
-use crate::formats::graphwalker::{typing, unset};
-use crate::formats::machine::Variable;
+use crate::formats::graphwalker::typing::Meaning;
+use crate::formats::graphwalker::unset;
+use crate::formats::machine::{Machine, Variable};
 use crate::model::lang::ast::Name;
 use crate::model::lang::types::{Enumeration, Origin, Type};
 
@@ -36,12 +35,14 @@ impl Lowering {
         self.initial.push(Action::set(identifier, initial, span));
     }
 
-    pub(super) fn forbid_unset_reads(&mut self, external: &OrderedSet<String>) {
+    pub(super) fn forbid_unset_reads(&mut self) {
         let (identifiers, are_set) = (&mut self.network.identifiers, code::assigned(&self.initial));
-        let unset =
-            identifiers.written.keys().filter(|&name| !are_set.contains(name.as_str()) && !external.contains(name));
+        let unset = identifiers
+            .written
+            .keys()
+            .filter(|&name| !are_set.contains(name.as_str()) && !self.external.contains(name));
         let unset = unset.cloned().collect();
-        let flags = unset::forbid_reads(&mut self.steps, self.machine.template.initial, unset, identifiers);
+        let flags = unset::forbid_reads(&mut self.steps, self.template.initial, unset, identifiers);
 
         let span = self.network.models[0].span.clone();
         for flag in flags.by_variable.values().chain(&flags.read_unset) {
@@ -52,20 +53,20 @@ impl Lowering {
 
     /// Up to here, the code has had JavaScript's values.
     pub(super) fn make_typed(&mut self) -> Result<()> {
-        let (types, identifiers) = (&self.types, &self.network.identifiers);
-        self.initial = typing::actions(&self.initial, types, identifiers)?;
+        let typer = Meaning { types: &self.types, identifiers: &self.network.identifiers };
+        self.initial = typer.actions(&self.initial)?;
         for step in &mut self.steps {
             for condition in step.can_read_guard.iter_mut().chain(&mut step.conditions) {
-                *condition = typing::condition(condition, types, identifiers)?;
+                *condition = typer.truth(condition)?;
             }
-            step.actions = typing::actions(&step.actions, types, identifiers)?;
+            step.actions = typer.actions(&step.actions)?;
         }
         Ok(())
     }
 
-    /// Gives the type of strings.
-    pub(super) fn declare_variables(&mut self, external: &OrderedSet<String>) -> Arc<Enumeration> {
-        let of_external = external.iter().flat_map(|name| self.types.holders(name));
+    /// Adds the variables of the state to `machine`, and gives the types of those whose values steps select.
+    pub(super) fn declare_variables(&mut self, machine: &mut Machine) -> OrderedMap<String, Type> {
+        let of_external = self.external.iter().flat_map(|name| self.types.holders(name));
         let selected: Set<&str> = of_external.map(|(holder, _)| holder).collect();
         let other_count = self.other_string_count(&selected);
         let identifiers = &mut self.network.identifiers;
@@ -76,7 +77,7 @@ impl Lowering {
             counters::bound(&mut self.steps, &mut self.initial, &integers, &selected, &self.out_of_range);
         for (name, limit) in guessed {
             let note = format!("test code is taken to keep `{name}` within -{limit}..{limit}");
-            self.machine.provenance.notes.push(note);
+            machine.provenance.notes.push(note);
         }
 
         // Test code may also set strings that no script has.
@@ -84,39 +85,32 @@ impl Lowering {
         let strings =
             Enumeration::new(STRINGS_TYPE, identifiers.strings.values().cloned().chain(others), Origin::Declared);
         let initial = code::evaluations(&self.initial).into_iter();
-        let initial: Map<&str, &Form> =
-            initial.filter_map(|set| Some((set.assigned_to?.text.as_str(), &set.term.form))).collect();
-        let is_used = step_variables(self.steps.iter().flat_map(|step| step.evaluations()));
+        let initial: Map<&str, &Form> = initial.filter_map(|set| Some((set.target()?, &set.term.form))).collect();
+        let mut used = Set::from_iter(initial.keys().copied());
+        for evaluation in self.steps.iter().flat_map(|step| step.evaluations()) {
+            used.extend(evaluation.term.reads().into_iter().chain(evaluation.target()));
+        }
 
+        let mut selected_types = OrderedMap::default();
         for (variable, span) in &identifiers.variables {
             for (holder, kind) in self.types.holders(variable) {
                 let ty = match (kind, ranges.get(holder)) {
-                    _ if !is_used.contains(holder) && !initial.contains_key(holder) => continue,
+                    _ if !used.contains(holder) => continue,
                     (Kind::Integer, Some(&range)) => Type::Int(range),
                     (Kind::String, _) => Type::Enum(strings.clone()),
                     _ => Type::Bool,
                 };
                 if selected.contains(holder) {
-                    self.selected.insert(holder.to_owned(), ty);
+                    selected_types.insert(holder.to_owned(), ty);
                     continue;
                 }
                 let initial = initial.get(holder).and_then(|form| as_constant(form, &strings));
-                let name = Name { text: holder.to_owned(), span: span.clone() };
-                self.machine.variables.push(Variable { name, initial: initial.unwrap_or(ty.bounds().clamp(0)), ty });
+                let name = Name::new(holder, span);
+                machine.variables.push(Variable { name, initial: initial.unwrap_or(ty.bounds().clamp(0)), ty });
             }
         }
-        strings
+        selected_types
     }
-}
-
-/// Those that are read or assigned.
-fn step_variables<'a>(evaluations: impl Iterator<Item = code::Evaluation<'a>>) -> Set<&'a str> {
-    let mut variables = Set::default();
-    for evaluation in evaluations {
-        variables.extend(evaluation.term.reads());
-        variables.extend(evaluation.assigned_to.map(|name| name.text.as_str()));
-    }
-    variables
 }
 
 fn as_constant(value: &Form, strings: &Enumeration) -> Option<i64> {

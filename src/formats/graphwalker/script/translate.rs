@@ -4,14 +4,16 @@ use std::rc::Rc;
 
 use super::scopes::{Binding, Block, Definitions, undeclared};
 use crate::base::error::{Error, Result};
+use crate::base::limits;
 use crate::base::source::Span;
 use crate::formats::graphwalker::code::{self, Action, Dynamic, Form, Term};
 use crate::formats::graphwalker::js::ast::{self, Expr, ExprKind, Function, Keyword, Stmt};
-use crate::formats::graphwalker::js::{refuse_depth, unsupported};
+use crate::formats::graphwalker::js::unsupported;
 use crate::formats::graphwalker::kind::Kind;
 use crate::formats::graphwalker::names::{Identifiers, Scope};
 use crate::formats::graphwalker::numbers::{self, integer};
 use crate::model::lang::ast::Name;
+use crate::model::lang::cursor::nested_too_deeply;
 use crate::model::lang::operators::Unary;
 
 pub struct Script<'a> {
@@ -168,7 +170,9 @@ impl<'a> Script<'a> {
     /// The term holds just after the actions have run.
     pub fn value(&mut self, expr: &Expr, out: &mut Vec<Action>) -> Result<Term> {
         self.depth += 1;
-        refuse_depth(self.depth, &expr.span)?;
+        if self.depth > limits::NESTING {
+            return Err(nested_too_deeply(&expr.span));
+        }
         self.definitions.count_inlined(usize::from(!self.calls.is_empty()), &expr.span)?;
         let form = self.form(expr, out)?;
         self.depth -= 1;

@@ -9,15 +9,13 @@ mod variables;
 
 pub use variables::Types;
 
-use self::values::Meaning;
-use super::code::{Action, Dynamic, Evaluation, Form, Term};
+pub use self::values::Meaning;
+use super::code::{self, Dynamic, Evaluation, Form, Term};
 use super::kind::Kind;
 use super::names::Identifiers;
-use super::narrowing;
 use super::network::{Network, Scripted};
 use crate::base::error::{Error, Result};
 use crate::base::{Map, OrderedSet, suggest};
-use crate::model::lang::ast::Name;
 use crate::model::lang::operators::Unary;
 
 /// Finds the kinds of each variable, and refuses the scripts that typed variables cannot follow.
@@ -83,7 +81,7 @@ fn add_external_kinds(
 
 /// What the scripts expect of a variable or of a copy of it, and the kind that suits it if they expect none.
 fn expected_kinds(name: &str, evaluations: &[Evaluation], meaning: Meaning) -> (Vec<Kind>, Kind) {
-    let copies = narrowing::reached([name], evaluations.iter().copied(), passed_on);
+    let copies = code::flows_from([name], evaluations.iter().copied(), passed_on);
     let is_copy = |term: &Term| passed_on(term).iter().any(|variable| copies.contains(variable));
     let (mut expected, mut fallback) = (Vec::new(), Kind::Bool);
     let mut open: Vec<&Term> = evaluations.iter().map(|evaluation| evaluation.term).collect();
@@ -149,40 +147,4 @@ fn never_set(read: &Term, identifier: &str, Meaning { types, identifiers }: Mean
         .maybe_help(alike.map(|name| format!("did you mean `{name}`?")))
         .maybe_help(option)
         .help("each model has its own variables, and a script that says `global.` sees only the global ones")
-}
-
-/// `condition` as a boolean. The variables must have been laid out.
-pub fn condition(condition: &Term, types: &Types, identifiers: &Identifiers) -> Result<Term> {
-    Meaning { types, identifiers }.truth(condition)
-}
-
-/// `actions` on typed variables, which must have been laid out.
-pub fn actions(written: &[Action], types: &Types, identifiers: &Identifiers) -> Result<Vec<Action>> {
-    let meaning = Meaning { types, identifiers };
-    let mut typed = Vec::new();
-    for action in written {
-        match action {
-            Action::Set(name, Term { form: Form::Dynamic(Dynamic::Forgotten, _), .. }) => {
-                typed.extend(types.cleared(name, identifiers));
-            }
-            Action::Set(name, term) => typed.extend(assignment(name, term, meaning)?),
-            Action::If { condition, then, otherwise } => typed.push(Action::If {
-                condition: meaning.truth(condition)?,
-                then: actions(then, types, identifiers)?,
-                otherwise: actions(otherwise, types, identifiers)?,
-            }),
-        }
-    }
-    Ok(typed)
-}
-
-fn assignment(name: &Name, term: &Term, meaning: Meaning) -> Result<Vec<Action>> {
-    let mut cases = meaning.cases(term)?.into_iter();
-    let Some(first) = cases.next() else { return Ok(Vec::new()) };
-    let mut actions = meaning.types.stored(name, first.kind, first.value);
-    for case in cases {
-        let then = meaning.types.stored(name, case.kind, case.value);
-        actions = vec![Action::If { condition: case.when, then, otherwise: actions }];
-    }
-    Ok(actions)
 }

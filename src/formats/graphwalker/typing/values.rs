@@ -4,7 +4,7 @@ use super::logic::{and, choose, not, or};
 use super::variables::Types;
 use crate::base::error::Result;
 use crate::base::source::Span;
-use crate::formats::graphwalker::code::{Dynamic, Form, Term};
+use crate::formats::graphwalker::code::{Action, Dynamic, Form, Term};
 use crate::formats::graphwalker::js::unsupported;
 use crate::formats::graphwalker::kind::Kind;
 use crate::formats::graphwalker::names::Identifiers;
@@ -65,6 +65,32 @@ fn either(condition: Term, then: Vec<Case>, otherwise: Vec<Case>) -> Vec<Case> {
 }
 
 impl Meaning<'_> {
+    /// The `written` actions on typed variables, which must have been laid out.
+    pub fn actions(self, written: &[Action]) -> Result<Vec<Action>> {
+        let mut typed = Vec::new();
+        for action in written {
+            typed.extend(match action {
+                Action::Set(name, Term { form: Form::Dynamic(Dynamic::Forgotten, _), .. }) => {
+                    self.types.cleared(name, self.identifiers)
+                }
+                Action::Set(name, term) => {
+                    let mut cases = self
+                        .cases(term)?
+                        .into_iter()
+                        .map(|case| (case.when, self.types.stored(name, case.kind, case.value)));
+                    let (_, first) = cases.next().unzip();
+                    let add_case = |otherwise, (condition, then)| vec![Action::If { condition, then, otherwise }];
+                    cases.fold(first.unwrap_or_default(), add_case)
+                }
+                Action::If { condition, then, otherwise } => {
+                    let condition = self.truth(condition)?;
+                    vec![Action::If { condition, then: self.actions(then)?, otherwise: self.actions(otherwise)? }]
+                }
+            });
+        }
+        Ok(typed)
+    }
+
     /// Empty for a term that is refused.
     pub fn kinds(self, term: &Term) -> Vec<Kind> {
         self.cases(term).unwrap_or_default().iter().map(|case| case.kind).collect()

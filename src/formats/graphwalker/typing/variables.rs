@@ -1,7 +1,6 @@
 //! The kinds of each script variable, and the typed variables that hold them.
 
 use crate::base::Map;
-use crate::base::source::Span;
 use crate::formats::graphwalker::code::{Action, Form, Term};
 use crate::formats::graphwalker::kind::Kind;
 use crate::formats::graphwalker::names::Identifiers;
@@ -79,16 +78,11 @@ impl Types {
 
     /// Takes `name` back to how it is at first, so that its last value tells no states apart.
     pub(super) fn cleared(&self, Name { text, span }: &Name, identifiers: &Identifiers) -> Vec<Action> {
-        let holders = self.holders(text).into_iter();
-        holders.map(|(holder, kind)| cleared(holder, kind, identifiers, span)).collect()
+        let first = |kind| match kind {
+            Kind::Bool => Form::Bool(false),
+            Kind::String => Form::String(identifiers.strings[0].clone()),
+            _ => Form::Number(0),
+        };
+        self.holders(text).into_iter().map(|(holder, kind)| Action::set(holder, first(kind), span)).collect()
     }
-}
-
-fn cleared(holder: &str, kind: Kind, identifiers: &Identifiers, span: &Span) -> Action {
-    let first = match kind {
-        Kind::Bool => Form::Bool(false),
-        Kind::String => Form::String(identifiers.strings[0].clone()),
-        _ => Form::Number(0),
-    };
-    Action::set(holder, first, span)
 }

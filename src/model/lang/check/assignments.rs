@@ -1,6 +1,6 @@
 //! Assignments, and the values of whole arrays and structs.
 
-use super::{Checker, Operand, Stored, Symbol, Typed, mismatch};
+use super::{Assignment, Checker, Operand, Stored, Symbol, Typed, mismatch};
 use crate::base::counted;
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
@@ -29,55 +29,37 @@ impl Checker {
         match &syntax.kind {
             Syntax::Assign { target, operator, value } if self.is_uppaal() && !self.sums_clocks(target) => {
                 let stored = self.deeper(&syntax.span, |checker| checker.target(target))?;
-                self.assigned(stored, *operator, value, &syntax.span).map(Operand::Stored)
+                self.assigned(stored, Assignment { target, operator: *operator, value, span: &syntax.span })
             }
             _ => self.operand(syntax, None),
         }
     }
 
-    /// `target = value`, or with an operator `target += value` and its like.
-    pub(super) fn assignment(
-        &mut self,
-        target: &ast::Expr,
-        operator: Option<Binary>,
-        value: &ast::Expr,
-        span: &Span,
-    ) -> Result<Operand> {
+    pub(super) fn assignment(&mut self, assignment: Assignment) -> Result<Operand> {
+        let Assignment { target, operator, value, span } = assignment;
         let assign_to =
             |place: ast::Expr| Syntax::Assign { target: place.into(), operator, value: value.clone().into() };
         if let Some(either) = self.for_either_place(target, span, assign_to) {
             return either;
         }
         if self.sums_clocks(target) {
-            return self.reset(target, operator, value, span).map(Operand::Value);
+            return self.reset(assignment).map(Operand::Value);
         }
         let stored = self.target(target)?;
         if stored.ty.is_aggregate() && self.is_uppaal() {
-            return self.assigned(stored, operator, value, span).map(Operand::Stored);
+            return self.assigned(stored, assignment);
         }
-        self.assign_to(stored, operator, value, span).map(Operand::Value)
+        self.assign_to(stored, assignment).map(Operand::Value)
     }
 
     /// The place, with the assignment as a part of its setup.
-    fn assigned(
-        &mut self,
-        mut stored: Stored,
-        operator: Option<Binary>,
-        value: &ast::Expr,
-        span: &Span,
-    ) -> Result<Stored> {
+    fn assigned(&mut self, mut stored: Stored, assignment: Assignment) -> Result<Operand> {
         self.pin(&mut stored)?;
-        let assignment = self.assign_to(stored.clone(), operator, value, span)?;
-        Ok(Stored { setup: vec![Stmt::Expr(assignment.expr)], ..stored })
+        let code = self.assign_to(stored.clone(), assignment)?;
+        Ok(Operand::Stored(Stored { setup: vec![Stmt::Expr(code.expr)], ..stored }))
     }
 
-    fn assign_to(
-        &mut self,
-        mut stored: Stored,
-        operator: Option<Binary>,
-        value: &ast::Expr,
-        span: &Span,
-    ) -> Result<Typed> {
+    fn assign_to(&mut self, mut stored: Stored, Assignment { operator, value, span, .. }: Assignment) -> Result<Typed> {
         if stored.ty.is_aggregate() && !stored.ty.is_data() {
             let has_channels = stored.ty.has_leaf(|leaf| matches!(leaf, Type::Channel { .. }));
             if self.is_uppaal() && operator.is_none() && !has_channels {
@@ -119,7 +101,7 @@ impl Checker {
     /// `target += change`.
     pub(super) fn increment(&mut self, target: &ast::Expr, change: i64, span: &Span) -> Result<Typed> {
         let amount = ast::Expr { kind: Syntax::Number(change), span: span.clone() };
-        let assignment = self.assignment(target, Some(Binary::Add), &amount, span)?;
+        let assignment = self.assignment(Assignment { target, operator: Some(Binary::Add), value: &amount, span })?;
         self.load(assignment, span)
     }
 
@@ -154,7 +136,7 @@ impl Checker {
         let mut statements = [std::mem::take(&mut target.setup), std::mem::take(&mut source.setup)].concat();
 
         let at = |kind| ast::Expr { kind, span: span.clone() };
-        let name = |text: &str| ast::Name { text: text.to_owned(), span: span.clone() };
+        let name = |text: &str| ast::Name::new(text, span);
         let parts_of = |whole: &str| -> Vec<ast::Expr> {
             let whole = || Box::new(at(Syntax::Name(whole.to_owned())));
             match &target.ty {

@@ -12,12 +12,11 @@ use crate::model::lang::types::Type;
 impl Checker {
     pub(super) fn conditional(
         &mut self,
-        condition: &ast::Expr,
-        then: &ast::Expr,
-        otherwise: &ast::Expr,
+        parts: [&ast::Expr; 3],
         expected: Option<&Type>,
         span: &Span,
     ) -> Result<Operand> {
+        let [condition, then, otherwise] = parts;
         let condition = self.condition(condition)?;
         match self.pair(then, otherwise, expected)? {
             (Operand::Stored(then), Operand::Stored(otherwise)) if then.ty.is_aggregate() && then.ty.is_data() => {
@@ -72,7 +71,7 @@ impl Checker {
     ) -> Option<Result<Operand>> {
         let (condition, places) = place.as_choice().filter(|_| self.is_uppaal())?;
         let [then, otherwise] = places.map(|place| ast::Expr { kind: around(place), span: span.clone() });
-        Some(self.conditional(condition, &then, &otherwise, None, span))
+        Some(self.conditional([condition, &then, &otherwise], None, span))
     }
 
     /// `None` unless `?:` chooses the clock on one side of a comparison.

@@ -1,6 +1,6 @@
 //! Clocks. They are compared in guards and invariants, and reset in updates; nothing else can be done with one.
 
-use super::{Checker, Symbol, Typed, doubles, mismatch};
+use super::{Assignment, Checker, Symbol, Typed, doubles, mismatch};
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::model::lang::analysis::Node;
@@ -45,12 +45,9 @@ pub(super) struct Difference {
 }
 
 impl Difference {
-    pub fn below(self) -> Expr {
-        Expr::new(ExprKind::ClockBound([self.plus, self.minus, self.bound].into(), true), &self.span)
-    }
-
-    pub fn at_most(self) -> Expr {
-        Expr::new(ExprKind::ClockBound([self.plus, self.minus, self.bound].into(), false), &self.span)
+    /// That the difference is below the bound or, unless `is_strict`, equal to it.
+    pub fn bounded(self, is_strict: bool) -> Expr {
+        Expr::new(ExprKind::ClockBound([self.plus, self.minus, self.bound].into(), is_strict), &self.span)
     }
 
     /// With both sides negated, which turns a bound from above into one from below.
@@ -85,8 +82,7 @@ pub fn forbid_clocks(expr: &Expr) -> Result<()> {
 }
 
 pub fn forbid_clocks_in(code: Node) -> Result<()> {
-    let Some(question) = code.find_expr(asks_a_clock) else { return Ok(()) };
-    Err(misplaced(&question.span))
+    code.find_expr(asks_a_clock).map_or(Ok(()), |comparison| Err(misplaced(&comparison.span)))
 }
 
 pub(super) fn misplaced(comparison: &Span) -> Error {
@@ -228,27 +224,15 @@ impl Checker {
             _ => {}
         }
         let difference = self.difference(left, right, span)?;
+        let is_strict = matches!(operator, Binary::Less | Binary::Greater | Binary::NotEqual);
+        let (from_above, from_below) =
+            (difference.clone().bounded(is_strict), difference.reversed().bounded(is_strict));
         Ok(match operator {
-            Binary::Less => difference.below(),
-            Binary::LessOrEqual => difference.at_most(),
-            Binary::Greater => difference.reversed().below(),
-            Binary::GreaterOrEqual => difference.reversed().at_most(),
-            Binary::Equal => Expr::all(vec![difference.clone().at_most(), difference.reversed().at_most()], span),
-            _ => Expr::any(vec![difference.clone().below(), difference.reversed().below()], span),
+            Binary::Less | Binary::LessOrEqual => from_above,
+            Binary::Greater | Binary::GreaterOrEqual => from_below,
+            Binary::Equal => Expr::all(vec![from_above, from_below], span),
+            _ => Expr::any(vec![from_above, from_below], span),
         })
-    }
-
-    /// `clock in low..high`.
-    pub(super) fn clock_within(
-        &mut self,
-        clock: &ast::Expr,
-        low: &ast::Expr,
-        high: &ast::Expr,
-        span: &Span,
-    ) -> Result<Expr> {
-        let from_below = self.clock_comparison(Binary::GreaterOrEqual, clock, low, span)?;
-        let from_above = self.clock_comparison(Binary::LessOrEqual, clock, high, span)?;
-        Ok(Expr::all(vec![from_below, from_above], span))
     }
 
     fn rate(&mut self, clock: &ast::Expr, rate: &ast::Expr, span: &Span) -> Result<Expr> {
@@ -269,15 +253,10 @@ impl Checker {
     }
 
     /// Its value is the one assigned, so that `x = y = 0` resets both.
-    pub(super) fn reset(
-        &mut self,
-        clock: &ast::Expr,
-        operator: Option<Binary>,
-        value: &ast::Expr,
-        span: &Span,
-    ) -> Result<Typed> {
+    pub(super) fn reset(&mut self, assignment: Assignment) -> Result<Typed> {
+        let Assignment { target: clock, operator, value, span } = assignment;
         let depends_on_a_clock = operator.is_some() || self.sums_clocks(value);
-        if depends_on_a_clock && let Some(copy) = self.copy(clock, operator, value, span)? {
+        if depends_on_a_clock && let Some(copy) = self.copy(assignment)? {
             // The value of a clock is no integer, so nothing else can be set to it in passing.
             return Ok(Typed::double(None, vec![copy], span));
         }
@@ -294,13 +273,7 @@ impl Checker {
     }
 
     /// `x = y + 3` or `x += 3`. `None` if the new value is not one clock plus an integer that may be 0 or more.
-    fn copy(
-        &mut self,
-        clock: &ast::Expr,
-        operator: Option<Binary>,
-        value: &ast::Expr,
-        span: &Span,
-    ) -> Result<Option<Expr>> {
+    fn copy(&mut self, Assignment { target: clock, operator, value, span }: Assignment) -> Result<Option<Expr>> {
         let mut terms = Terms::default();
         match operator {
             None => {}

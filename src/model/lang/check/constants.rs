@@ -2,7 +2,7 @@
 
 use super::{Checker, doubles};
 use crate::base::Map;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::model::lang::ast;
 use crate::model::lang::code::Expr;
 use crate::model::lang::evaluate::{Context, Evaluator};
@@ -20,10 +20,8 @@ struct BeforeAnyStep<'a> {
 
 impl<'a> BeforeAnyStep<'a> {
     fn evaluator(cells: &'a Cells) -> Evaluator<'a, Self> {
-        Evaluator::new(
-            cells,
-            BeforeAnyStep { cells, locals: Map::default(), changing: None, advanced_clocks: Vec::new() },
-        )
+        let context = BeforeAnyStep { cells, locals: Map::default(), changing: None, advanced_clocks: Vec::new() };
+        Evaluator::new(cells, context)
     }
 }
 
@@ -70,7 +68,7 @@ impl Checker {
                 let message = format!("expected a constant, but `{}` can change", cells[cell].name);
                 return Err(Error::at(&expr.span, message));
             }
-            values.push(value?);
+            values.push(value.map_err(|error| error.with_kind(ErrorKind::Input))?);
         }
         Ok(values)
     }
@@ -80,7 +78,7 @@ impl Checker {
         let span = &call.span.clone();
         let code = self.update(&[ast::Stmt::Expr(call)])?;
         let mut evaluator = BeforeAnyStep::evaluator(&self.program.cells);
-        evaluator.run(&code)?;
+        evaluator.run(&code).map_err(|error| error.with_kind(ErrorKind::Input))?;
 
         let BeforeAnyStep { locals, advanced_clocks, .. } = evaluator.context;
         for (cell, value) in locals {

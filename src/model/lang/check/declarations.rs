@@ -2,7 +2,7 @@
 
 use super::types::too_many_cells;
 use super::{Checker, Stored, Symbol, doubles};
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::source::Span;
 use crate::base::{grouped, limits};
 use crate::model::lang::ast::{self, Declaration, Name};
@@ -52,6 +52,10 @@ impl Checker {
     pub fn expose(&mut self, cell: CellId) -> Result<()> {
         let Cell { name, span, .. } = self.program.cells[cell].clone();
         self.expose_as(&Name { text: name, span }, cell)
+    }
+
+    pub fn expose_all(&mut self, cells: &[CellId]) -> Result<()> {
+        cells.iter().try_for_each(|&cell| self.expose(cell))
     }
 
     pub fn expose_as(&mut self, name: &Name, cell: CellId) -> Result<()> {
@@ -123,7 +127,7 @@ impl Checker {
                 (Type::Double(_), _) if !stored.writable => cell.ty = doubles::constant_with_bits(value),
                 (Type::Clock | Type::Double(_), _) => {}
                 (ty, _) if ty.contains(value) => cell.initial = value,
-                _ => return Err(out_of_range(cell, value, span)),
+                _ => return Err(out_of_range(cell, value, span).with_kind(ErrorKind::Input)),
             }
         }
         Ok(())

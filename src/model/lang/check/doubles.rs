@@ -270,7 +270,7 @@ impl Checker {
     }
 
     pub(super) fn implicit_cost(&mut self, span: &Span) -> Result<Stored> {
-        self.note_doubles(&Name { text: COST.to_owned(), span: span.clone() }, &Type::DOUBLE, Access::Writable);
+        self.note_doubles(&Name::new(COST, span), &Type::DOUBLE, Access::Writable);
         self.allocate(COST, &Type::DOUBLE, Role::Variable, span)
     }
 }

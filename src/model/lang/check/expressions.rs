@@ -1,7 +1,6 @@
 //! Expressions, and how the type that is expected guides them.
 
-use super::names::Spelling;
-use super::{Checker, Operand, Stored, Typed, doubles, mismatch};
+use super::{Assignment, Checker, Operand, Stored, Typed, doubles, mismatch};
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::base::suggest;
@@ -18,8 +17,7 @@ impl Checker {
             (Syntax::Name(name), _) if checker.is_implicit_cost(name) => {
                 checker.implicit_cost(span).map(Operand::Stored)
             }
-            (Syntax::Name(name), _) => checker.name(name, Spelling::Bare, expected, span),
-            (Syntax::Quoted(name), _) => checker.name(name, Spelling::Quoted, expected, span),
+            (Syntax::Name(name) | Syntax::Quoted(name), _) => checker.name(name, syntax, expected),
             (Syntax::Index(..) | Syntax::Member(..) | Syntax::Call(..), Some(Type::Enum(names)))
                 if names.origin == Origin::ModelNames && !checker.is_added_call(syntax) =>
             {
@@ -29,9 +27,11 @@ impl Checker {
             (Syntax::Member(owner, member), _) => checker.member(owner, member, span),
             (Syntax::Call(callee, arguments), _) => checker.call(callee, arguments, span),
             (Syntax::Conditional { condition, then, otherwise }, _) => {
-                checker.conditional(condition, then, otherwise, expected, span)
+                checker.conditional([condition, then, otherwise], expected, span)
             }
-            (Syntax::Assign { target, operator, value }, _) => checker.assignment(target, *operator, value, span),
+            (Syntax::Assign { target, operator, value }, _) => {
+                checker.assignment(Assignment { target, operator: *operator, value, span })
+            }
             _ => checker.computed(syntax, expected).map(Operand::Value),
         })
     }
@@ -90,7 +90,10 @@ impl Checker {
                 return Err(Error::at(span, "decimal numbers (doubles) are not supported: expected an integer"));
             }
             Syntax::Bool(value) => Typed::boolean(Expr::constant(i64::from(*value), span)),
-            Syntax::Unary(operator, operand) => self.unary(*operator, operand, span)?,
+            Syntax::Unary(Unary::Not, operand) => {
+                Typed::boolean(Expr::unary(Unary::Not, self.condition(operand)?, span))
+            }
+            Syntax::Unary(operator, operand) => self.arithmetic_unary(*operator, operand, span)?,
             Syntax::Binary(operator, left, right) => self.binary(*operator, left, right, expected, span)?,
             Syntax::Power(base, exponent) => self.power(base, exponent, span)?,
             Syntax::All(operands) => Typed::boolean(Expr::all(self.conditions(operands)?, span)),
@@ -116,13 +119,6 @@ impl Checker {
             | Syntax::Call(..)
             | Syntax::Conditional { .. }
             | Syntax::Assign { .. } => self.value(syntax, expected)?,
-        })
-    }
-
-    fn unary(&mut self, operator: Unary, operand: &ast::Expr, span: &Span) -> Result<Typed> {
-        Ok(match operator {
-            Unary::Not => Typed::boolean(Expr::unary(operator, self.condition(operand)?, span)),
-            _ => self.arithmetic_unary(operator, operand, span)?,
         })
     }
 

@@ -23,7 +23,7 @@ impl Checker {
         let condition = self.condition(syntax)?;
         self.forbid_effects(&condition)?;
         let condition = self.sliced(condition, "a guard or an invariant")?;
-        without_negations(condition, Polarity::Plain)
+        without_negations(condition, false)
     }
 
     pub fn forbid_effects(&self, condition: &Expr) -> Result<()> {
@@ -45,61 +45,35 @@ impl Checker {
     }
 }
 
-#[derive(Clone, Copy)]
-enum Polarity {
-    Plain,
-    Negated,
-}
-
-/// `expr` or its negation, with the negations pushed into the comparisons of clocks.
-fn without_negations(expr: Expr, polarity: Polarity) -> Result<Expr> {
-    use Polarity::{Negated, Plain};
-
+/// `expr` or, if `is_negated`, its negation, with all negations pushed into the comparisons of clocks.
+fn without_negations(expr: Expr, is_negated: bool) -> Result<Expr> {
     if !has_clocks(&expr) {
-        return Ok(match polarity {
-            Plain => expr,
-            Negated => expr.negated(),
-        });
+        return Ok(if is_negated { expr.negated() } else { expr });
     }
     let Expr { kind, span } = expr;
-    let each = |operands: Vec<Expr>| {
-        operands.into_iter().map(|part| without_negations(part, polarity)).collect::<Result<Vec<_>>>()
-    };
-    match (kind, polarity) {
-        (ExprKind::Unary(Unary::Not, inner), Plain) => without_negations(*inner, Negated),
-        (ExprKind::Unary(Unary::Not, inner), Negated) => without_negations(*inner, Plain),
+    let part = |part| without_negations(part, is_negated);
+    let each = |operands: Vec<Expr>| operands.into_iter().map(part).collect::<Result<Vec<_>>>();
+    Ok(match (kind, is_negated) {
+        (ExprKind::Unary(Unary::Not, inner), _) => without_negations(*inner, !is_negated)?,
         (ExprKind::ClockBound(parts, is_strict), _) => {
             parts.iter().try_for_each(forbid_clocks)?;
             let [plus, minus, bound] = *parts;
             let difference = Difference { plus, minus, bound, span };
-            Ok(match (polarity, is_strict) {
-                (Plain, true) => difference.below(),
-                (Plain, false) => difference.at_most(),
-                (Negated, true) => difference.reversed().at_most(),
-                (Negated, false) => difference.reversed().below(),
-            })
+            if is_negated { difference.reversed().bounded(!is_strict) } else { difference.bounded(is_strict) }
         }
-        (rate @ ExprKind::Rate(_), Plain) => Ok(Expr::new(rate, &span)),
-        (ExprKind::All(operands), Plain) | (ExprKind::Any(operands), Negated) => Ok(Expr::all(each(operands)?, &span)),
-        (ExprKind::Any(operands), Plain) | (ExprKind::All(operands), Negated) => {
-            Ok(alternatives(each(operands)?, &span))
-        }
+        (rate @ ExprKind::Rate(_), false) => Expr::new(rate, &span),
+        (ExprKind::All(operands), false) | (ExprKind::Any(operands), true) => Expr::all(each(operands)?, &span),
+        (ExprKind::Any(operands), false) | (ExprKind::All(operands), true) => alternatives(each(operands)?, &span),
         (ExprKind::Conditional(parts), _) => {
             let [condition, then, otherwise] = *parts;
             forbid_clocks(&condition)?;
-            Ok(Expr::conditional(
-                condition,
-                without_negations(then, polarity)?,
-                without_negations(otherwise, polarity)?,
-                &span,
-            ))
+            Expr::conditional(condition, part(then)?, part(otherwise)?, &span)
         }
         (kind, _) => {
             let expr = Expr { kind, span };
-            forbid_clocks(&expr)?;
-            Ok(expr)
+            forbid_clocks(&expr).map(|()| expr)?
         }
-    }
+    })
 }
 
 /// The clocks are asked last, and so only if nothing else has made the whole true.

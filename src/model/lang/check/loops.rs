@@ -27,10 +27,6 @@ struct Counter {
 }
 
 impl Checker {
-    pub(super) fn while_loop(&mut self, condition: &ast::Expr, body: &ast::Stmt) -> Result<Vec<Stmt>> {
-        Ok(vec![Stmt::While { condition: self.condition(condition)?, body: self.body(body)? }])
-    }
-
     pub(super) fn do_while_loop(&mut self, body: &ast::Stmt, condition: &ast::Expr) -> Result<Vec<Stmt>> {
         let span = &condition.span;
         let (condition, mut body) = (self.condition(condition)?, self.body(body)?);

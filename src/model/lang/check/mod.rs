@@ -26,6 +26,7 @@ use std::sync::Arc;
 pub use self::doubles::LeftOut;
 use self::scopes::Horizon;
 use super::code::{Expr, Place, Stmt};
+use super::operators::Binary;
 use super::program::{CellId, Program};
 use super::types::Type;
 use super::{Dialect, ast};
@@ -86,6 +87,15 @@ impl Operand {
             Operand::Stored(stored) => &stored.ty,
         }
     }
+}
+
+/// `target = value` or, with an operator, `target += value` and its like.
+#[derive(Clone, Copy)]
+struct Assignment<'a> {
+    target: &'a ast::Expr,
+    operator: Option<Binary>,
+    value: &'a ast::Expr,
+    span: &'a Span,
 }
 
 #[derive(Clone, Debug)]

@@ -11,12 +11,6 @@ use crate::model::lang::code::Expr;
 use crate::model::lang::operators::Binary;
 use crate::model::lang::types::{Enumeration, Origin, Type};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Spelling {
-    Bare,
-    Quoted,
-}
-
 pub(super) fn literal(enumeration: &Arc<Enumeration>, name: &str, span: &Span) -> Result<Typed> {
     match enumeration.number_of(name) {
         _ if enumeration.origin == Origin::Opaque => {
@@ -46,12 +40,13 @@ pub(super) fn meaning(symbol: &Symbol, name: &str, span: &Span) -> Result<Operan
 }
 
 impl Checker {
-    pub(super) fn name(&self, name: &str, spelling: Spelling, expected: Option<&Type>, span: &Span) -> Result<Operand> {
+    pub(super) fn name(&self, name: &str, syntax: &ast::Expr, expected: Option<&Type>) -> Result<Operand> {
+        let span = &syntax.span;
         if let Some(Type::Enum(enumeration)) = expected
             && self.means_a_literal(name, enumeration)
         {
             let found = literal(enumeration, name, span);
-            let may_be_a_slip = spelling == Spelling::Bare && enumeration.origin == Origin::Declared;
+            let may_be_a_slip = matches!(syntax.kind, ast::ExprKind::Name(_)) && enumeration.origin == Origin::Declared;
             if found.is_err() && may_be_a_slip && self.nearest_name(name).is_some() {
                 return Err(self.unknown_name(name, span));
             }

@@ -54,7 +54,11 @@ impl Checker {
 
     pub(super) fn membership(&mut self, member: &ast::Expr, collection: &ast::Expr, span: &Span) -> Result<Expr> {
         match &collection.kind {
-            ast::ExprKind::Range(low, high) if self.sums_clocks(member) => self.clock_within(member, low, high, span),
+            ast::ExprKind::Range(low, high) if self.sums_clocks(member) => {
+                let from_below = self.clock_comparison(Binary::GreaterOrEqual, member, low, span)?;
+                let from_above = self.clock_comparison(Binary::LessOrEqual, member, high, span)?;
+                Ok(Expr::all(vec![from_below, from_above], span))
+            }
             ast::ExprKind::Range(low, high) => self.in_range(member, low, high, span),
             ast::ExprKind::List(candidates) => self.in_list(member, candidates, span),
             _ => self.in_set(member, collection, span),

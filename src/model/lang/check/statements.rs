@@ -35,9 +35,9 @@ impl Checker {
             ast::Stmt::If { condition, then, otherwise } => {
                 self.deeper(&condition.span, |checker| checker.if_statement(condition, then, otherwise))
             }
-            ast::Stmt::While { condition, body } => {
-                self.deeper(&condition.span, |checker| checker.while_loop(condition, body))
-            }
+            ast::Stmt::While { condition, body } => self.deeper(&condition.span, |checker| {
+                Ok(vec![Stmt::While { condition: checker.condition(condition)?, body: checker.body(body)? }])
+            }),
             ast::Stmt::DoWhile { body, condition } => {
                 self.deeper(&condition.span, |checker| checker.do_while_loop(body, condition))
             }

@@ -152,11 +152,11 @@ impl Checker {
 
     /// Between an array's brackets stands a type or a length.
     fn index_type(&mut self, syntax: &TypeExpr) -> Result<Type> {
-        let TypeKind::Expr(length) = &syntax.kind else { return not_empty(self.ordinal_type(syntax)?, &syntax.span) };
         let is_no_value = |name| matches!(self.lookup(name), None | Some(Symbol::Type(_) | Symbol::ConstantType(_)));
-        if length.as_name().is_some_and(is_no_value) {
-            return not_empty(self.ordinal_type(syntax)?, &syntax.span);
-        }
+        let length = match &syntax.kind {
+            TypeKind::Expr(length) if !length.as_name().is_some_and(is_no_value) => length,
+            _ => return not_empty(self.ordinal_type(syntax)?, &syntax.span),
+        };
         match self.constant(length, &Type::INT)? {
             ..=0 => Err(Error::at(&syntax.span, "an array needs at least one element")),
             length => Ok(Type::Int(Interval::new(0, length - 1))),

@@ -21,7 +21,7 @@ enum Infix {
 
 /// How tightly an operator binds, from the loosest to the tightest.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub(super) enum Level {
+pub enum Level {
     /// Looser than any operator.
     Whole,
     Or,
@@ -37,6 +37,9 @@ pub(super) enum Level {
     Sum,
     Product,
     Power,
+    Prefix,
+    /// Tighter than any operator.
+    Operand,
 }
 
 fn infix(token: &str) -> Option<(Infix, Level)> {

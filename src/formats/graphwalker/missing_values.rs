@@ -7,7 +7,7 @@ use super::code::{self, Action, Dynamic, Evaluation, Form, Term};
 use super::names::Identifiers;
 use super::numbers::{mirrored, numeric};
 use super::step::Step;
-use crate::base::{Map, OrderedMap, OrderedSet};
+use crate::base::{OrderedMap, OrderedSet};
 use crate::model::lang::operators::{Binary, Unary};
 
 /// What a step does with a variable that test code sets.
@@ -31,23 +31,13 @@ struct Uses<'a> {
 }
 
 /// One of the `external` variables for which `step` may lack a value that matters. The code must not be typed yet.
-pub fn narrowed<'a>(step: &'a Step, external: &'a OrderedSet<String>, identifiers: &Identifiers) -> Option<&'a str> {
+pub fn variable_in<'a>(step: &'a Step, external: &'a OrderedSet<String>, identifiers: &Identifiers) -> Option<&'a str> {
     let mut uses = Uses { external, by_variable: OrderedMap::default() };
     step.guard_parts().for_each(|part| uses.in_condition(part, true));
     for Evaluation { assigned_to, term } in code::evaluations(&step.actions) {
-        if assigned_to.is_none() || is_boolean(term) { uses.in_condition(term, false) } else { uses.in_value(term) }
+        if assigned_to.is_none() || term.is_boolean() { uses.in_condition(term, false) } else { uses.in_value(term) }
     }
     uses.by_variable.into_iter().find(|(_, uses)| !has_all_outcomes(uses, identifiers)).map(|(name, _)| name)
-}
-
-/// Whether it gives `true` or `false`, whatever its operands are.
-fn is_boolean(term: &Term) -> bool {
-    match &term.form {
-        Form::Bool(_) | Form::Unary(Unary::Not, _) | Form::Dynamic(Dynamic::Identical, _) => true,
-        Form::Binary(operator, _) => operator.is_comparison(),
-        Form::All(operands) | Form::Any(operands) => operands.iter().all(is_boolean),
-        _ => false,
-    }
 }
 
 impl<'a> Uses<'a> {
@@ -126,51 +116,25 @@ fn may_need_fraction(comparisons: &[(Binary, i64)]) -> bool {
         .any(|&(operator, floor)| matches!(operator, Binary::Greater | Binary::NotEqual) && excludes_next(floor))
 }
 
-/// The `sources`, and the variables that may be computed from them by more than a condition.
-pub fn dependents<'a>(
-    sources: impl IntoIterator<Item = &'a str>,
-    evaluations: impl IntoIterator<Item = Evaluation<'a>>,
-) -> OrderedSet<&'a str> {
-    let evaluations = evaluations.into_iter().filter(|evaluation| !is_boolean(evaluation.term));
-    reached(sources, evaluations, Term::reads)
+/// Copies steps so that each condition that depends on test code may go either way.
+pub struct OverApproximation<'a> {
+    /// The variables that depend on test code. The copy has none of them.
+    dependent: OrderedSet<&'a str>,
+    either: &'a str,
 }
 
-/// The `sources`, and each variable that is assigned a term whose `origins` are among these.
-pub fn reached<'a>(
-    sources: impl IntoIterator<Item = &'a str>,
-    evaluations: impl IntoIterator<Item = Evaluation<'a>>,
-    origins: fn(&Term) -> Vec<&str>,
-) -> OrderedSet<&'a str> {
-    let mut targets: Map<&str, Vec<&str>> = Map::default();
-    for Evaluation { assigned_to, term } in evaluations {
-        for origin in origins(term) {
-            targets.entry(origin).or_default().extend(assigned_to.map(|target| target.text.as_str()));
-        }
-    }
-    let (mut found, mut next) = (OrderedSet::from_iter(sources), 0);
-    while let Some(&variable) = found.get_index(next) {
-        found.extend(targets.remove(variable).unwrap_or_default());
-        next += 1;
-    }
-    found
-}
-
-/// Makes the loose copy.
-pub struct Loosening<'a> {
-    /// The variables that depend on test code. None of them is left.
-    pub dependent: OrderedSet<&'a str>,
-    /// A boolean that may be anything each time it is read.
-    pub either: &'a str,
-}
-
-impl Loosening<'_> {
-    pub fn step(&self, step: &Step) -> Step {
-        Step {
-            conditions: step.conditions.iter().map(|condition| self.term(condition)).collect(),
-            can_read_guard: step.can_read_guard.as_ref().map(|condition| self.term(condition)),
-            actions: self.actions(&step.actions),
+impl OverApproximation<'_> {
+    /// `either` names the boolean that stands for those conditions. It must be taken to have any value at each read.
+    pub fn steps(steps: &[Step], external: &OrderedSet<String>, either: &str) -> Vec<Step> {
+        let dependent = code::dependents(external.iter().map(String::as_str), steps.iter().flat_map(Step::evaluations));
+        let copier = OverApproximation { dependent, either };
+        let copy = |step: &Step| Step {
+            conditions: step.conditions.iter().map(|condition| copier.term(condition)).collect(),
+            can_read_guard: step.can_read_guard.as_ref().map(|condition| copier.term(condition)),
+            actions: copier.actions(&step.actions),
             ..Step::new(step.source, step.target, step.kind)
-        }
+        };
+        steps.iter().map(copy).collect()
     }
 
     fn actions(&self, actions: &[Action]) -> Vec<Action> {
@@ -187,14 +151,10 @@ impl Loosening<'_> {
     }
 
     fn term(&self, term: &Term) -> Term {
-        match term.form {
-            Form::All(_) | Form::Any(_) | Form::Unary(Unary::Not, _) => {
-                term.with_operands(term.operands().iter().map(|operand| self.term(operand)).collect())
-            }
-            _ if term.reads().iter().any(|name| self.dependent.contains(name)) => {
-                Term::variable(self.either, &term.span)
-            }
-            _ => term.clone(),
-        }
+        term.replaced(&mut |part| {
+            let is_connective = matches!(part.form, Form::All(_) | Form::Any(_) | Form::Unary(Unary::Not, _));
+            let is_unknown = !is_connective && part.reads().iter().any(|name| self.dependent.contains(name));
+            is_unknown.then(|| Term::variable(self.either, &part.span))
+        })
     }
 }
