@@ -2,7 +2,6 @@
 
 use super::coverage::Coverage;
 use super::result::{Report, Status};
-use crate::model::lang::Dialect;
 
 /// `follows_earlier_tests` tells whether the suite was to add to some.
 pub(super) fn why_no_step(coverage: &Coverage, report: &Report, follows_earlier_tests: bool) -> String {
@@ -36,7 +35,7 @@ fn advice_on_dead_edges(coverage: &Coverage) -> &'static str {
     let waits_on_a_channel = first_edges.clone().any(|&edge| model.edges[edge].sync.is_some());
     if first_edges.count() == 0 {
         "no edge leaves the initial location, so check that it is the right one"
-    } else if waits_on_a_channel && model.names.dialect == Dialect::Uppaal {
+    } else if waits_on_a_channel && model.allows_open_channels {
         "`--system` opens a channel of the named processes to the outside, if the model has only one end of it"
     } else {
         "look at the guards of the first edges and the invariants of their targets; `obscov animate` steps through the model"

@@ -27,7 +27,6 @@ pub type OrderedSet<T> = indexmap::IndexSet<T, Hasher>;
 pub type Random = rand_chacha::ChaCha8Rng;
 
 /// The `seeds` and every node that `successors` leads to from them, in breadth-first order.
-#[allow(dead_code)]
 pub fn reachable<T: Copy + Eq + Hash, I: IntoIterator<Item = T>>(
     seeds: impl IntoIterator<Item = T>,
     mut successors: impl FnMut(T) -> I,
