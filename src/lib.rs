@@ -36,8 +36,7 @@ mod semantics;
 #[cfg(test)]
 mod testing;
 
-pub use api::animate::AnimationState;
-pub use api::animate::handle::{Animation, AnimationStep, ExtendedSuite};
+pub use api::animate::{Animation, AnimationState, AnimationStep, ExtendedSuite};
 #[cfg(feature = "cli")]
 pub use api::authoring::FileKind;
 pub use api::authoring::{Criterion, init};

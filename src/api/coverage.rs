@@ -11,8 +11,9 @@ use crate::base::error::{Error, Result};
 use crate::base::source::SourceFile;
 use crate::base::stop::Budget;
 use crate::base::threads::with_deep_stack;
+use crate::conform::purpose::written;
 use crate::criteria::filter::Filter;
-use crate::criteria::{Observer, aut_purpose, built_in};
+use crate::criteria::{Observer, built_in};
 use crate::engines::portfolio::Problem;
 use crate::formats::Loaded;
 use crate::model;
@@ -41,8 +42,7 @@ impl Model {
     pub fn coverage(&self, options: &Options) -> Result<Coverage> {
         with_deep_stack(|| {
             let criteria: OrderedSet<&String> = options.criteria.iter().collect();
-            let source = |criterion: &String| aut_purpose::lowered(&self.0.model, built_in::source(criterion)?);
-            let observers = criteria.into_iter().map(source).collect::<Result<Vec<_>>>()?;
+            let observers = criteria.into_iter().map(|name| built_in::source(name)).collect::<Result<Vec<_>>>()?;
             let coverage = Coverage::new(&self.0, options, &observers)?;
             coverage.refuse_useless_patterns()?;
             Ok(coverage)
@@ -55,8 +55,10 @@ impl Coverage {
     pub(crate) fn new(loaded: &Loaded, options: &Options, observers: &[Arc<SourceFile>]) -> Result<Self> {
         let (began, budget) = (Instant::now(), options.budget(SEARCH_TIME));
         let filter = Filter::hiding(&loaded.model.names_in_refinements(), &options.only, &options.exclude);
+        let definitions = observers.iter().map(|file| written::definition(&loaded.model, file.clone()));
+        let definitions = definitions.collect::<Result<Vec<_>>>()?;
         let problem =
-            Problem::new(loaded, observers, filter.clone(), &options.exclude, options.engine_settings(), &budget)?;
+            Problem::new(loaded, &definitions, filter.clone(), &options.exclude, options.engine_settings(), &budget)?;
         Ok(Coverage {
             loaded: loaded.clone(),
             problem: problem.into(),

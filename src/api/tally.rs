@@ -18,17 +18,14 @@ pub fn planned(coverage: &Coverage, analysis: &Analysis, outcomes: &[Outcome]) -
     let mut criteria: Vec<CriterionReport> =
         (0..coverage.observer().criteria.len()).map(|own| heading(coverage, own)).collect();
     for (token, item) in items(coverage, analysis, outcomes) {
-        let criterion = coverage.observer().spots[token.spot].criterion;
+        let criterion = coverage.observer().criterion_at(&token);
         // The items of an open criterion are those that some run reaches. Other tokens were only tried by its rules.
         if !coverage.observer().criteria[criterion].open || item.status < Status::Infeasible {
             criteria[criterion].items.push(item);
         }
     }
-    for spot in &coverage.observer().spots {
-        if spot.accepting && coverage.observer().criteria[spot.criterion].open && !exhaustive {
-            let unlisted = Item::new(format!("{}{}", spot.name, Item::UNLISTED), Status::Unknown);
-            criteria[spot.criterion].items.push(unlisted);
-        }
+    for (criterion, name) in coverage.observer().unlisted_item_names().filter(|_| !exhaustive) {
+        criteria[criterion].items.push(Item::new(format!("{name}{}", Item::UNLISTED), Status::Unknown));
     }
     Report {
         format: FORMAT,

@@ -3,8 +3,8 @@
 use index_vec::IndexVec;
 
 use super::plan::plan;
-use super::rule::{Disjunct, DisjunctId, Rule, Spot};
-use super::tokens::SpotId;
+use super::rule::{Disjunct, DisjunctId, ObserverLocation, Rule};
+use super::tokens::ObserverLocationId;
 use super::vocabulary::Vocabulary;
 use crate::base::error::Result;
 use crate::model::lang::code::Expr;
@@ -18,27 +18,35 @@ pub struct Automaton<'a> {
     pub vocabulary: &'a Vocabulary,
     /// The criterion that is being read.
     pub criterion: usize,
-    pub spots: IndexVec<SpotId, Spot>,
+    pub locations: IndexVec<ObserverLocationId, ObserverLocation>,
     pub disjuncts: IndexVec<DisjunctId, Disjunct>,
 }
 
 impl<'a> Automaton<'a> {
     /// An automaton with only the shared `start` location.
     pub fn new(vocabulary: &'a Vocabulary) -> Self {
-        let mut automaton = Automaton { vocabulary, criterion: 0, spots: IndexVec::new(), disjuncts: IndexVec::new() };
-        let start = automaton.add_spot(START, Vec::new());
-        automaton.spots[start].live = true;
+        let mut automaton =
+            Automaton { vocabulary, criterion: 0, locations: IndexVec::new(), disjuncts: IndexVec::new() };
+        let start = automaton.add_location(START, Vec::new());
+        automaton.locations[start].live = true;
         automaton
     }
 
     /// Adds a location that does not accept. It becomes live once a rule leaves it.
-    pub fn add_spot(&mut self, name: &str, types: Vec<Type>) -> SpotId {
+    pub fn add_location(&mut self, name: &str, types: Vec<Type>) -> ObserverLocationId {
         let (name, criterion) = (name.to_owned(), self.criterion);
-        self.spots.push(Spot { name, criterion, types, accepting: false, live: false, disjuncts: Vec::new() })
+        self.locations.push(ObserverLocation {
+            name,
+            criterion,
+            types,
+            accepting: false,
+            live: false,
+            disjuncts: Vec::new(),
+        })
     }
 
     pub fn add_rule(&mut self, rule: &Rule, cells: &Cells) -> Result<()> {
-        self.spots[rule.from].live = true;
+        self.locations[rule.from].live = true;
         self.disjuncts.extend(plan(rule, cells, self.vocabulary)?);
         Ok(())
     }
@@ -46,9 +54,9 @@ impl<'a> Automaton<'a> {
     /// Adds a rule from a location without arguments. The only parameters are the arguments of `to`.
     pub fn add_plain_rule(
         &mut self,
-        from: SpotId,
+        from: ObserverLocationId,
         when: Expr,
-        to: SpotId,
+        to: ObserverLocationId,
         arguments: &[CellId],
         cells: &Cells,
     ) -> Result<()> {
@@ -57,8 +65,12 @@ impl<'a> Automaton<'a> {
     }
 
     /// The `start` of the criterion that is being read, if it is a test purpose and so has one of its own.
-    pub fn own_start(&self) -> Option<SpotId> {
-        let is_it = |spot: &Spot| spot.criterion == self.criterion && spot.name == START;
-        self.spots.iter().rposition(is_it).map(SpotId::from).filter(|&spot| spot != SpotId::START)
+    pub fn own_start(&self) -> Option<ObserverLocationId> {
+        let is_it = |location: &ObserverLocation| location.criterion == self.criterion && location.name == START;
+        self.locations
+            .iter()
+            .rposition(is_it)
+            .map(ObserverLocationId::from)
+            .filter(|&location| location != ObserverLocationId::START)
     }
 }

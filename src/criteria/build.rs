@@ -10,10 +10,10 @@ use super::definition::Definition;
 use super::facts::{Domain, Predicate};
 use super::filter::Filter;
 use super::predicates::Predicates;
-use super::rule::{Disjunct, DisjunctId, Spot};
+use super::rule::{Disjunct, DisjunctId, ObserverLocation};
 use super::scenario::Unfold;
 use super::static_tokens::{self, StaticTokens};
-use super::tokens::{ItemId, LiveId, SpotId, Token, TokenTable};
+use super::tokens::{ItemId, LiveId, ObserverLocationId, Token, TokenTable};
 use super::vocabulary::Vocabulary;
 use super::{Criterion, Observer, read, static_facts};
 use crate::base::error::{Error, Result};
@@ -60,18 +60,17 @@ impl Observer {
             });
         }
 
-        let Automaton { mut spots, disjuncts, .. } = automaton;
+        let Automaton { mut locations, disjuncts, .. } = automaton;
         let mut observer = Observer {
             detail: needed_detail(&model, &disjuncts),
-            state_disjuncts: attach_disjuncts(&disjuncts, &mut spots),
+            state_disjuncts: attach_disjuncts(&disjuncts, &mut locations),
             vocabulary,
             cells: checker.program.cells,
             criteria,
-            spots,
+            locations,
             disjuncts,
             live: TokenTable::default(),
             items: TokenTable::default(),
-            known_paths: Vec::new(),
             filter,
             needed_edges: Vec::new(),
             item_links: Vec::new(),
@@ -90,8 +89,13 @@ impl Observer {
             .expect("only a criterion can have an error")
     }
 
+    /// The former name of `blind`.
+    pub fn new(model: Arc<Model>, behaviours: Arc<Behaviours>, _: &[()], filter: Filter) -> Result<Self> {
+        Observer::compile(model, behaviours, &[], filter, &mut |_| unreachable!("there is no scenario"))
+    }
+
     fn list_tokens(&mut self) {
-        self.live.foreseen.insert(Token::bare(SpotId::START));
+        self.live.foreseen.insert(Token::bare(ObserverLocationId::START));
         let facts = static_facts::possible_facts(&self.vocabulary, self.detail);
         for criterion in 0..self.criteria.len() {
             match facts.as_ref().and_then(|facts| static_tokens::list(self, criterion, facts)) {
@@ -106,11 +110,12 @@ impl Observer {
     fn adopt(&mut self, found: StaticTokens) {
         let mut numbers: Vec<(Option<LiveId>, Option<ItemId>)> = Vec::new();
         for (token, needed_edge) in found.tokens.into_iter().zip(found.needed_edges) {
-            let spot = &self.spots[token.spot];
-            let live = spot.live.then(|| self.live.foreseen.insert_full(token.clone()).0.into());
-            let arguments = || spot.types.iter().zip(&token.arguments).map(|(ty, &value)| ty.format(value)).collect();
-            let is_written = self.vocabulary.are_all_written(&spot.types, &token.arguments);
-            let is_item = spot.accepting && is_written && self.filter.keeps_lazily(arguments);
+            let location = &self.locations[token.location];
+            let live = location.live.then(|| self.live.foreseen.insert_full(token.clone()).0.into());
+            let arguments =
+                || location.types.iter().zip(&token.arguments).map(|(ty, &value)| ty.format(value)).collect();
+            let is_written = self.vocabulary.are_all_written(&location.types, &token.arguments);
+            let is_item = location.accepting && is_written && self.filter.keeps_lazily(arguments);
             self.needed_edges.extend(is_item.then_some(needed_edge));
             numbers.push((live, is_item.then(|| self.items.foreseen.insert_full(token).0.into())));
         }
@@ -127,15 +132,15 @@ impl Observer {
 /// Attaches each disjunct to the location that it leaves. Those that read only the state are returned instead.
 fn attach_disjuncts(
     disjuncts: &IndexSlice<DisjunctId, [Disjunct]>,
-    spots: &mut IndexSlice<SpotId, [Spot]>,
+    locations: &mut IndexSlice<ObserverLocationId, [ObserverLocation]>,
 ) -> Vec<DisjunctId> {
     let mut state_disjuncts = Vec::new();
     for (id, disjunct) in disjuncts.iter_enumerated() {
         let (from, to) = (disjunct.rule.from, disjunct.rule.to);
-        if from == SpotId::START && !spots[to].live && !disjunct.reads_step() {
+        if from == ObserverLocationId::START && !locations[to].live && !disjunct.reads_step() {
             state_disjuncts.push(id);
         } else {
-            spots[from].disjuncts.push(id);
+            locations[from].disjuncts.push(id);
         }
     }
     state_disjuncts

@@ -8,7 +8,6 @@ use super::label::Transition;
 use crate::base::error::Result;
 use crate::base::source::SourceFile;
 use crate::base::toml_file::TomlFile;
-use crate::model::behaviours::Split;
 
 pub struct Definition {
     /// The file's stem is the criterion's name.
@@ -32,11 +31,5 @@ impl Definition {
     /// The built-in domains over which its parameters range.
     pub fn domains(&self) -> Vec<Domain> {
         if let Body::Document(document) = &self.body { document.domains().collect() } else { Vec::new() }
-    }
-
-    /// The ways of splitting edges into behaviours that it asks about. They must be computed before it is compiled.
-    #[allow(dead_code)]
-    pub fn splits(&self) -> impl Iterator<Item = Split> {
-        self.domains().into_iter().filter_map(Domain::split)
     }
 }

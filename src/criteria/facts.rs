@@ -31,10 +31,10 @@ predicates! {
     UseBy = "use" (Variable, Edge),
     Passes = "passes" (Variable, Edge, Edge),
     Affects = "affects" (Variable, Variable, Edge),
-    Behaviour = "behaviour" (Edge, Way(Split::Paths)),
-    Condition = "condition" (Edge, Way(Split::Conditions)),
-    Mcdc = "mcdc" (Edge, Way(Split::Mcdc)),
-    MultipleCondition = "multiple_condition" (Edge, Way(Split::Multiple)),
+    Behaviour = "behaviour" (Edge, Behaviour(Split::Paths)),
+    Condition = "condition" (Edge, Behaviour(Split::Conditions)),
+    Mcdc = "mcdc" (Edge, Behaviour(Split::Mcdc)),
+    MultipleCondition = "multiple_condition" (Edge, Behaviour(Split::Multiple)),
     Boundary = "boundary" (Edge, Boundary),
     At = "at" (Location),
     Has = "has" (Variable, Value),
@@ -62,7 +62,7 @@ pub enum Domain {
     /// Reachable states, numbered as they are discovered.
     State,
     /// The behaviours of edges under one way of splitting them.
-    Way(Split),
+    Behaviour(Split),
     Boundary,
     /// The reachability queries of an UPPAAL file.
     Query,
@@ -79,10 +79,10 @@ impl Domain {
         ("tag", Domain::Tag),
         ("value", Domain::Value),
         ("state", Domain::State),
-        ("behaviour", Domain::Way(Split::Paths)),
-        ("condition", Domain::Way(Split::Conditions)),
-        ("mcdc", Domain::Way(Split::Mcdc)),
-        ("multiple_condition", Domain::Way(Split::Multiple)),
+        ("behaviour", Domain::Behaviour(Split::Paths)),
+        ("condition", Domain::Behaviour(Split::Conditions)),
+        ("mcdc", Domain::Behaviour(Split::Mcdc)),
+        ("multiple_condition", Domain::Behaviour(Split::Multiple)),
         ("boundary", Domain::Boundary),
         ("query", Domain::Query),
     ];
@@ -94,7 +94,7 @@ impl Domain {
     /// How edges must be split into behaviours for this domain to have its values.
     pub fn split(self) -> Option<Split> {
         match self {
-            Domain::Way(split) => Some(split),
+            Domain::Behaviour(split) => Some(split),
             Domain::Boundary => Some(Split::Paths),
             _ => None,
         }

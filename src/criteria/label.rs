@@ -50,18 +50,24 @@ pub struct Transition {
 }
 
 pub(super) fn add_purpose(automaton: &mut Automaton, transitions: &[Transition], cells: &Cells) -> Result<()> {
-    let mut spots = Map::default();
+    let mut locations = Map::default();
     for name in [ACCEPT].into_iter().chain(transitions.iter().flat_map(|own| [&*own.to, &own.from])) {
-        spots.entry(name).or_insert_with(|| automaton.add_spot(name, Vec::new()));
+        locations.entry(name).or_insert_with(|| automaton.add_location(name, Vec::new()));
     }
-    automaton.spots[spots[ACCEPT]].accepting = true;
+    automaton.locations[locations[ACCEPT]].accepting = true;
 
     let vocabulary = automaton.vocabulary;
     for Transition { from, to, labels, except, span } in transitions {
         let any =
             |labels: &[Label]| Expr::any(labels.iter().map(|own| condition(vocabulary, own, span)).collect(), span);
         let conditions = [any(labels)].into_iter().chain(except.iter().map(|labels| any(labels).negated()));
-        automaton.add_plain_rule(spots[&**from], Expr::all(conditions.collect(), span), spots[&**to], &[], cells)?;
+        automaton.add_plain_rule(
+            locations[&**from],
+            Expr::all(conditions.collect(), span),
+            locations[&**to],
+            &[],
+            cells,
+        )?;
     }
     Ok(())
 }

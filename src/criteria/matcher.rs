@@ -87,7 +87,7 @@ impl<'a> Matcher<'a> {
     /// The token that the current match makes.
     pub fn target(&self, disjunct: &Disjunct) -> Token {
         Token {
-            spot: disjunct.rule.to,
+            location: disjunct.rule.to,
             arguments: disjunct.rule.to_cells.iter().map(|&cell| self.values[cell.index()]).collect(),
         }
     }

@@ -13,7 +13,6 @@
 //! effects in `static_facts`; all engines then know it. If it is about the state, add it to `Predicate::reads_state`,
 //! `Vocabulary::state_facts`, `StepView::answer_known` and `static_facts`.
 
-pub mod aut_purpose;
 mod automaton;
 mod build;
 pub mod built_in;
@@ -52,14 +51,13 @@ pub use self::automaton::START;
 use self::facts::{Domain, Facts};
 use self::filter::Filter;
 use self::matcher::{Matcher, Mode};
-use self::rule::{Disjunct, DisjunctId, Spot};
-use self::tokens::{ItemId, LiveId, SpotId, Token, TokenTable};
+use self::rule::{Disjunct, DisjunctId, ObserverLocation};
+use self::tokens::{ItemId, LiveId, ObserverLocationId, Token, TokenTable};
 use self::vocabulary::Vocabulary;
 use crate::model::EdgeId;
 use crate::model::lang::program::{Cell, CellId};
 use crate::semantics::Semantics;
 use crate::semantics::effects::Detail;
-use crate::semantics::step::Choice;
 
 /// One bit for each item, or for each live token.
 pub type Bits = BitVec<u64>;
@@ -71,7 +69,7 @@ pub struct Criterion {
     pub open: bool,
     pub asks_queries: bool,
     /// If it is a test purpose, its own `start` location.
-    pub purpose_start: Option<SpotId>,
+    pub purpose_start: Option<ObserverLocationId>,
 }
 
 /// Any number of criteria, as one automaton on one model.
@@ -80,17 +78,15 @@ pub struct Observer {
     /// The model's cells, and after them the observers' own.
     pub cells: IndexVec<CellId, Cell>,
     pub criteria: Vec<Criterion>,
-    pub spots: IndexVec<SpotId, Spot>,
-    pub disjuncts: IndexVec<DisjunctId, Disjunct>,
+    locations: IndexVec<ObserverLocationId, ObserverLocation>,
+    disjuncts: IndexVec<DisjunctId, Disjunct>,
     /// The disjuncts that lead from `start` straight to an item and read only the new state. A search tries them once
     /// for each state, not once for each step.
-    pub state_disjuncts: Vec<DisjunctId>,
+    state_disjuncts: Vec<DisjunctId>,
     pub live: TokenTable,
     pub items: TokenTable,
     /// What steps must record for the rules to be answered.
     pub detail: Detail,
-    /// Paths that may cover items, found while scenarios were unfolded. They have not been replayed.
-    pub known_paths: Vec<Vec<Choice>>,
     filter: Filter,
     /// For each listed item, an edge that every step which covers it takes, if there is one.
     needed_edges: Vec<Option<EdgeId>>,
@@ -107,13 +103,14 @@ impl Observer {
     }
 
     /// Whether a coverage criterion's token at `location` stays through a step, whatever rules fire.
-    fn always_stays(&self, spot: SpotId) -> bool {
-        spot == SpotId::START || self.spots[spot].accepting
+    fn always_stays(&self, location: ObserverLocationId) -> bool {
+        location == ObserverLocationId::START || self.locations[location].accepting
     }
 
     /// The domains of the arguments of all locations, each with whether its location accepts.
     fn argument_domains(&self) -> impl Iterator<Item = (Domain, bool)> {
-        let arguments = self.spots.iter().flat_map(|spot| spot.types.iter().map(|ty| (ty, spot.accepting)));
+        let arguments =
+            self.locations.iter().flat_map(|location| location.types.iter().map(|ty| (ty, location.accepting)));
         arguments.filter_map(|(ty, accepts)| Some((self.vocabulary.domain_of(ty)?, accepts)))
     }
 
@@ -132,19 +129,19 @@ impl Observer {
 
     /// Whether any token but `start` is ever live.
     pub fn has_memory(&self) -> bool {
-        self.spots.iter().skip(1).any(|spot| spot.live)
+        self.locations.iter().skip(1).any(|location| location.live)
     }
 
     /// The item that an accepting token is, unless the filter drops it.
     pub fn item(&self, semantics: &Semantics, token: &Token) -> Option<ItemId> {
-        let spot = &self.spots[token.spot];
+        let location = &self.locations[token.location];
         let is_kept = || {
-            self.vocabulary.are_all_written(&spot.types, &token.arguments)
+            self.vocabulary.are_all_written(&location.types, &token.arguments)
                 && self.filter.keeps_lazily(|| self.format_arguments(semantics, token))
         };
         match self.items.foreseen.get_index_of(token) {
             Some(number) => Some(number.into()),
-            None if spot.accepting && is_kept() => self.items.number(token).map(ItemId),
+            None if location.accepting && is_kept() => self.items.number(token).map(ItemId),
             None => None,
         }
     }
@@ -165,7 +162,18 @@ impl Observer {
 
     /// The position in `criteria` of the item's criterion.
     pub fn criterion_of(&self, item: ItemId) -> usize {
-        self.spots[self.items.token(item.0).spot].criterion
+        self.criterion_at(&self.items.token(item.0))
+    }
+
+    pub fn criterion_at(&self, token: &Token) -> usize {
+        self.locations[token.location].criterion
+    }
+
+    /// The accepting locations of the open criteria, each by its criterion's position and its name.
+    pub fn unlisted_item_names(&self) -> impl Iterator<Item = (usize, &str)> {
+        let unlisted =
+            self.locations.iter().filter(|location| location.accepting && self.criteria[location.criterion].open);
+        unlisted.map(|location| (location.criterion, location.name.as_str()))
     }
 
     pub fn has_state_rules(&self) -> bool {
@@ -194,13 +202,13 @@ impl Observer {
     }
 
     pub fn format_arguments(&self, semantics: &Semantics, token: &Token) -> Vec<String> {
-        let typed = self.spots[token.spot].types.iter().zip(&token.arguments);
+        let typed = self.locations[token.location].types.iter().zip(&token.arguments);
         typed.map(|(ty, &value)| self.vocabulary.format(semantics, ty, value)).collect()
     }
 
     /// Formats a token, as in `du(credit, pay, serve)`.
     pub fn format(&self, semantics: &Semantics, token: &Token) -> String {
-        let name = &self.spots[token.spot].name;
+        let name = &self.locations[token.location].name;
         if token.arguments.is_empty() {
             return name.clone();
         }
@@ -209,7 +217,7 @@ impl Observer {
 
     /// The token's arguments that are edges, locations or other parts of the model, each by its domain and position.
     pub fn named_things<'a>(&'a self, token: &'a Token) -> impl DoubleEndedIterator<Item = (Domain, i64)> + 'a {
-        let typed = self.spots[token.spot].types.iter().zip(&token.arguments);
+        let typed = self.locations[token.location].types.iter().zip(&token.arguments);
         typed.filter_map(|(ty, &value)| Some((self.vocabulary.domain_of(ty)?, value)))
     }
 }

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::Observer;
 use super::facts::Facts;
 use super::matcher::{Mode, States};
-use super::tokens::{ItemId, LiveId, SpotId, Token, TokenSet};
+use super::tokens::{ItemId, LiveId, ObserverLocationId, Token, TokenSet};
 use crate::base::error::Result;
 use crate::semantics::effects::Effect;
 
@@ -31,17 +31,18 @@ impl Observer {
         self.criteria.iter().any(|criterion| criterion.purpose_start.is_some())
     }
 
-    pub fn is_in_purpose(&self, spot: SpotId) -> bool {
-        spot != SpotId::START && self.criteria[self.spots[spot].criterion].purpose_start.is_some()
+    pub fn is_in_purpose(&self, location: ObserverLocationId) -> bool {
+        location != ObserverLocationId::START
+            && self.criteria[self.locations[location].criterion].purpose_start.is_some()
     }
 
     pub fn is_purpose_item(&self, item: ItemId) -> bool {
-        self.is_in_purpose(self.items.token(item.0).spot)
+        self.is_in_purpose(self.items.token(item.0).location)
     }
 
     /// Whether a token at `location` may move differently in two steps that have the same effects.
-    pub(super) fn purpose_reads_state(&self, spot: SpotId) -> bool {
-        let criterion = self.spots[spot].criterion;
+    pub(super) fn purpose_reads_state(&self, location: ObserverLocationId) -> bool {
+        let criterion = self.locations[location].criterion;
         self.disjuncts.iter().any(|disjunct| disjunct.rule.criterion == criterion && disjunct.reads_state())
     }
 
@@ -68,14 +69,14 @@ impl Observer {
             let mut matcher = self.matcher(values, turn, Mode::Concrete(States { after, ..states }));
             for token in std::mem::take(&mut tokens) {
                 let mut targets = Vec::new();
-                for &disjunct in &self.spots[token.spot].disjuncts {
+                for &disjunct in &self.locations[token.location].disjuncts {
                     matcher.fire(&self.disjuncts[disjunct], &token, |target| targets.push(target))?;
                 }
                 if targets.is_empty() {
                     tokens.push(token);
                 }
                 moved.items.extend(targets.iter().filter_map(|target| self.item(states.semantics, target)));
-                tokens.extend(targets.into_iter().filter(|target| self.spots[target.spot].live));
+                tokens.extend(targets.into_iter().filter(|target| self.locations[target.location].live));
             }
             tokens.sort_unstable();
             tokens.dedup();

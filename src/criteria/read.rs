@@ -6,7 +6,7 @@ use super::document::{self, Document, Kind};
 use super::facts::Domain;
 use super::rule::Rule;
 use super::scenario::{self, Unfold};
-use super::tokens::SpotId;
+use super::tokens::ObserverLocationId;
 use super::vocabulary::Vocabulary;
 use super::written::{LocationPattern, WrittenObserver, WrittenRule};
 use super::{label, quoting};
@@ -38,8 +38,8 @@ pub fn read(automaton: &mut Automaton, checker: &mut Checker, definition: &Defin
         }
         Some(text) => scenario::read(automaton, checker, &file.text(text), unfold),
         None => {
-            let (parameters, spots) = Default::default();
-            Reader { automaton, checker, file, parameters, spots }.read(document)
+            let (parameters, locations) = Default::default();
+            Reader { automaton, checker, file, parameters, locations }.read(document)
         }
     })
 }
@@ -50,7 +50,7 @@ struct Reader<'r, 'a> {
     checker: &'r mut Checker,
     file: &'r TomlFile,
     parameters: OrderedMap<String, CellId>,
-    spots: OrderedMap<String, SpotId>,
+    locations: OrderedMap<String, ObserverLocationId>,
 }
 
 impl Reader<'_, '_> {
@@ -63,7 +63,7 @@ impl Reader<'_, '_> {
         let observer = WrittenObserver::new(self.file, document, rules)?;
 
         self.declare_parameters(document)?;
-        self.declare_spots(&observer).map_err(|error| with_hint(error, vocabulary, &document.rule))?;
+        self.declare_locations(&observer).map_err(|error| with_hint(error, vocabulary, &document.rule))?;
         for (written, rule) in observer.rules.iter().zip(&document.rule) {
             let checked = self.check_rule(written).map_err(|error| with_hint(error, vocabulary, [rule]))?;
             self.automaton.add_rule(&checked, &self.checker.program.cells)?;
@@ -104,18 +104,18 @@ impl Reader<'_, '_> {
         self.checker.scalar_type(&syntax)
     }
 
-    fn declare_spots(&mut self, observer: &WrittenObserver) -> Result<()> {
-        for location in observer.locations()? {
+    fn declare_locations(&mut self, observer: &WrittenObserver) -> Result<()> {
+        for written in observer.locations()? {
             // A purpose can leave its `start` for good, so it cannot share it with other criteria.
-            let spot = if location.name == START && observer.kind != Kind::Purpose {
-                SpotId::START
+            let location = if written.name == START && observer.kind != Kind::Purpose {
+                ObserverLocationId::START
             } else {
-                let types = (0..location.arity).map(|position| self.argument_type(&location.uses, position));
+                let types = (0..written.arity).map(|position| self.argument_type(&written.uses, position));
                 let types = types.collect::<Result<_>>()?;
-                self.automaton.add_spot(location.name, types)
+                self.automaton.add_location(written.name, types)
             };
-            self.automaton.spots[spot].accepting = observer.accepts(location.name);
-            self.spots.insert(location.name.to_owned(), spot);
+            self.automaton.locations[location].accepting = observer.accepts(written.name);
+            self.locations.insert(written.name.to_owned(), location);
         }
         Ok(())
     }
@@ -163,7 +163,7 @@ impl Reader<'_, '_> {
         let to_cells = self.argument_cells(&written.to, &mut conditions, &mut parameters)?;
 
         let when = Expr::all(conditions, written.when.as_ref().map_or(&written.to.name.span, |when| &when.span));
-        let [from, to] = [&written.from, &written.to].map(|end| self.spots[&end.name.text]);
+        let [from, to] = [&written.from, &written.to].map(|end| self.locations[&end.name.text]);
         Ok(Rule { criterion: self.automaton.criterion, from, from_cells, to, to_cells, when, parameters })
     }
 
@@ -175,9 +175,9 @@ impl Reader<'_, '_> {
         conditions: &mut Vec<Expr>,
         parameters: &mut Vec<CellId>,
     ) -> Result<Vec<CellId>> {
-        let spot = self.spots[&pattern.name.text];
+        let location = self.locations[&pattern.name.text];
         let mut cells = Vec::new();
-        for (argument, ty) in pattern.arguments.iter().zip(&self.automaton.spots[spot].types) {
+        for (argument, ty) in pattern.arguments.iter().zip(&self.automaton.locations[location].types) {
             if let Some(cell) = self.as_parameter(argument)
                 && ty.accepts(self.type_of(cell))
                 && !cells.contains(&cell)

@@ -1,7 +1,7 @@
 //! An observer's locations and rules, and the query plans into which rules are compiled.
 
 use super::facts::Predicate;
-use super::tokens::SpotId;
+use super::tokens::ObserverLocationId;
 use crate::base::ids::index_type;
 use crate::model::lang::code::Expr;
 use crate::model::lang::program::CellId;
@@ -10,7 +10,7 @@ use crate::model::lang::types::Type;
 index_type!(DisjunctId);
 
 /// A location of an observer.
-pub struct Spot {
+pub struct ObserverLocation {
     pub name: String,
     pub criterion: usize,
     /// The types of its arguments.
@@ -26,9 +26,9 @@ pub struct Spot {
 #[derive(Clone)]
 pub struct Rule {
     pub criterion: usize,
-    pub from: SpotId,
+    pub from: ObserverLocationId,
     pub from_cells: Vec<CellId>,
-    pub to: SpotId,
+    pub to: ObserverLocationId,
     pub to_cells: Vec<CellId>,
     pub when: Expr,
     pub parameters: Vec<CellId>,

@@ -7,7 +7,7 @@ use super::Observer;
 use super::facts::Facts;
 use super::matcher::{Matcher, Mode, unlistable};
 use super::rule::Disjunct;
-use super::tokens::{SpotId, Token};
+use super::tokens::{ObserverLocationId, Token};
 use super::vocabulary::Vocabulary;
 use crate::base::error::Result;
 use crate::base::{OrderedSet, limits, reachable};
@@ -74,7 +74,7 @@ impl StaticTokens {
         let token = self.add(from.token, matcher.target(disjunct), edges.last().copied());
 
         let to = disjunct.rule.to;
-        if !observer.spots[to].live || to == SpotId::START {
+        if !observer.locations[to].live || to == ObserverLocationId::START {
             return Ok(None);
         }
         let still = evaluated(matcher, &disjunct.still_processes)?;
@@ -87,7 +87,7 @@ impl StaticTokens {
 
 /// `None` if the tokens are too many, or depend on values that only a run can tell.
 pub fn list(observer: &Observer, criterion: usize, facts: &Facts) -> Option<StaticTokens> {
-    let start = Token::bare(observer.criteria[criterion].purpose_start.unwrap_or(SpotId::START));
+    let start = Token::bare(observer.criteria[criterion].purpose_start.unwrap_or(ObserverLocationId::START));
     let disjuncts: Vec<&Disjunct> =
         observer.disjuncts.iter().filter(|disjunct| disjunct.rule.criterion == criterion).collect();
     let mut found =
@@ -102,7 +102,7 @@ pub fn list(observer: &Observer, criterion: usize, facts: &Facts) -> Option<Stat
         matcher.effort = effort.checked_sub(edges.as_ref().map_or(0, Vec::len) as u64 / EDGES_PER_TRIED_VALUE)?;
 
         let token = found.tokens[state.token as usize].clone();
-        for disjunct in disjuncts.iter().filter(|disjunct| disjunct.rule.from == token.spot) {
+        for disjunct in disjuncts.iter().filter(|disjunct| disjunct.rule.from == token.location) {
             let on_match = &mut |matcher: &mut Matcher| {
                 states.extend(found.add_match(observer, matcher, disjunct, state)?);
                 if found.tokens.len() <= limits::TOKENS { Ok(true) } else { Err(unlistable()) }

@@ -6,10 +6,7 @@ use super::rule::DisjunctId;
 use crate::base::{Map, OrderedMap};
 use crate::model::lang::program::{CellId, Role};
 use crate::semantics::Semantics;
-use crate::semantics::symbolic::executor::{Executor, Host};
-use crate::semantics::symbolic::frame::{self, Frame};
-use crate::semantics::symbolic::log::SymbolicMessage;
-use crate::semantics::symbolic::terms::{FALSE, TRUE, Term, Terms, Values};
+use crate::semantics::symbolic::{Executor, FALSE, Frame, Host, SymbolicMessage, TRUE, Term, Terms, Values, frame};
 
 /// The argument of an action, in a step that may or may not have that action.
 #[derive(Clone, Copy)]

@@ -8,8 +8,7 @@ use super::step_view::StepView;
 use super::tokens::{ItemId, LiveId, TokenSet};
 use crate::base::OrderedMap;
 use crate::semantics::Semantics;
-use crate::semantics::symbolic::frame::Frame;
-use crate::semantics::symbolic::terms::{Meaning, STATE_EPOCH, TRUE, Term, Terms};
+use crate::semantics::symbolic::{Frame, Meaning, STATE_EPOCH, TRUE, Term, Terms};
 
 const MAX_INSTANCES: usize = 50_000;
 const MAX_TRIED_VALUES: u64 = 20_000_000;
@@ -67,7 +66,7 @@ impl<'a> SymbolicObserver<'a> {
         let (mut instances, mut count) = (OrderedMap::<LiveId, Vec<Instance>>::default(), 0);
         for number in useful.iter_ones() {
             let (token, found) = (&observer.live.foreseen[number], instances.entry(number.into()).or_default());
-            let applies = |rule: &Rule| rule.from == token.spot && !observer.criteria[rule.criterion].open;
+            let applies = |rule: &Rule| rule.from == token.location && !observer.criteria[rule.criterion].open;
             for (id, disjunct) in observer.disjuncts.iter_enumerated().filter(|(_, disjunct)| applies(&disjunct.rule)) {
                 let on_match = &mut |matcher: &mut Matcher| {
                     let target = matcher.target(disjunct);
@@ -75,7 +74,7 @@ impl<'a> SymbolicObserver<'a> {
                     let item =
                         observer.items.foreseen.get_index_of(&target).map(ItemId::from).filter(|&item| wanted(item));
                     // A purpose's rule matters even if it leads nowhere, because it takes the token away.
-                    if live.is_some() || item.is_some() || observer.is_in_purpose(token.spot) {
+                    if live.is_some() || item.is_some() || observer.is_in_purpose(token.location) {
                         let values =
                             disjunct.rule.parameters.iter().map(|&cell| matcher.values[cell.index()]).collect();
                         found.push(Instance { disjunct: id, values, live: live.map(LiveId::from), item });
@@ -111,12 +110,12 @@ impl<'a> SymbolicObserver<'a> {
         let view = StepView::new(terms, self.observer, semantics, frame);
         let (mut after, mut of_purposes) = (After::default(), Tokens::default());
         for (&token, &is_there) in tokens {
-            let spot = self.observer.live.foreseen[token.index()].spot;
-            if self.observer.is_in_purpose(spot) {
+            let location = self.observer.live.foreseen[token.index()].location;
+            if self.observer.is_in_purpose(location) {
                 of_purposes.insert(token, is_there);
                 continue;
             }
-            if self.observer.always_stays(spot) {
+            if self.observer.always_stays(location) {
                 terms.add_condition(&mut after.tokens, token, is_there);
             }
             for instance in &self.instances[&token] {

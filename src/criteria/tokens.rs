@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use crate::base::ids::index_type;
 use crate::base::{OrderedSet, limits};
 
-index_type!(SpotId);
+index_type!(ObserverLocationId);
 index_type!(
     /// An accepting token.
     ItemId
@@ -17,9 +17,9 @@ index_type!(
     LiveId
 );
 
-impl SpotId {
+impl ObserverLocationId {
     /// All criteria share one `start`.
-    pub const START: SpotId = SpotId(0);
+    pub const START: ObserverLocationId = ObserverLocationId(0);
 }
 
 impl LiveId {
@@ -44,14 +44,14 @@ impl LiveId {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Token {
-    pub spot: SpotId,
+    pub location: ObserverLocationId,
     pub arguments: SmallVec<[i64; 3]>,
 }
 
 impl Token {
     /// At a spot that has no arguments.
-    pub fn bare(spot: SpotId) -> Self {
-        Token { spot, arguments: SmallVec::new() }
+    pub fn bare(location: ObserverLocationId) -> Self {
+        Token { location, arguments: SmallVec::new() }
     }
 }
 

@@ -193,10 +193,10 @@ impl<'a> Rules<'a> {
     ) -> Result<()> {
         let (observer, semantics) = (self.observer, self.states.semantics);
         let disjunct = &observer.disjuncts[disjunct];
-        let spot = &observer.spots[disjunct.rule.to];
+        let location = &observer.locations[disjunct.rule.to];
         self.matcher.fire(disjunct, token, |target| {
-            let live = if spot.live { observer.live.number(&target).map(LiveId) } else { None };
-            let item = if spot.accepting { observer.item(semantics, &target) } else { None };
+            let live = if location.live { observer.live.number(&target).map(LiveId) } else { None };
+            let item = if location.accepting { observer.item(semantics, &target) } else { None };
             made(live, item);
         })
     }
@@ -226,7 +226,7 @@ impl BlockStep {
 
     fn learn(&mut self, rules: &mut Rules, id: LiveId) -> Result<()> {
         let token = rules.token(id);
-        if rules.observer.is_in_purpose(token.spot) {
+        if rules.observer.is_in_purpose(token.location) {
             self.learn_purpose(rules, id, &token)?;
         } else {
             self.learn_rules(rules, id, &token)?;
@@ -237,10 +237,10 @@ impl BlockStep {
 
     fn learn_rules(&mut self, rules: &mut Rules, id: LiveId, token: &Token) -> Result<()> {
         let observer = rules.observer;
-        if observer.always_stays(token.spot) {
+        if observer.always_stays(token.location) {
             self.keep |= id.mask();
         }
-        for &disjunct in &observer.spots[token.spot].disjuncts {
+        for &disjunct in &observer.locations[token.location].disjuncts {
             if !observer.disjuncts[disjunct].reads_state() {
                 rules.fire(disjunct, token, |live, item| self.add_results(id, live, item))?;
             } else if rules.matcher.may_fire(&observer.disjuncts[disjunct], token)? {
@@ -251,7 +251,7 @@ impl BlockStep {
     }
 
     fn learn_purpose(&mut self, rules: &mut Rules, id: LiveId, token: &Token) -> Result<()> {
-        if rules.observer.purpose_reads_state(token.spot) {
+        if rules.observer.purpose_reads_state(token.location) {
             self.details_for(id).undecided |= id.mask();
         } else {
             let after = rules.purpose_step(token)?;

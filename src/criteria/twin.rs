@@ -9,7 +9,7 @@ use crate::api::options::Options;
 use crate::criteria::follower::{Advanced, Follower};
 use crate::criteria::matcher::{Matcher, Mode, States};
 use crate::criteria::rule::Rule;
-use crate::criteria::tokens::{SpotId, Token};
+use crate::criteria::tokens::{ObserverLocationId, Token};
 use crate::model::lang::program::CellId;
 use crate::semantics::effects::Effect;
 use crate::semantics::stepper::Stepper;
@@ -26,10 +26,12 @@ fn plain_step(coverage: &Coverage, tokens: &Tokens, effects: &[Effect], before: 
         &facts,
         Mode::Concrete(States { semantics: coverage.semantics(), before, after }),
     );
-    let stays = |token: &&Token| token.spot == SpotId::START || observer.spots[token.spot].accepting;
+    let stays =
+        |token: &&Token| token.location == ObserverLocationId::START || observer.locations[token.location].accepting;
     let mut next: Tokens = tokens.iter().filter(stays).cloned().collect();
     for token in tokens {
-        for rule in observer.disjuncts.iter().map(|disjunct| &disjunct.rule).filter(|rule| rule.from == token.spot) {
+        for rule in observer.disjuncts.iter().map(|disjunct| &disjunct.rule).filter(|rule| rule.from == token.location)
+        {
             for (&cell, &value) in rule.from_cells.iter().zip(&token.arguments) {
                 matcher.values[cell.index()] = value;
             }
@@ -49,7 +51,7 @@ fn try_all_values(matcher: &mut Matcher, rule: &Rule, free: &[CellId], made: &mu
         }
     } else if matcher.evaluate(&rule.when).unwrap().is_some_and(|holds| holds != 0) {
         let arguments = rule.to_cells.iter().map(|cell| matcher.values[cell.index()]).collect();
-        made.insert(Token { spot: rule.to, arguments });
+        made.insert(Token { location: rule.to, arguments });
     }
 }
 
@@ -62,17 +64,17 @@ fn decoded(coverage: &Coverage, advanced: &Advanced, items: &mut Tokens) -> Toke
 
 /// Gives the most blocks of 64 tokens that were in use at once.
 fn compare_along_a_walk(coverage: &Coverage, random: &mut crate::base::Random) -> usize {
-    let (semantics, spots) = (coverage.semantics(), &coverage.observer().spots);
+    let (semantics, locations) = (coverage.semantics(), &coverage.observer().locations);
     let (mut stepper, mut follower) = (Stepper::new(semantics), Follower::new(coverage.observer(), semantics));
     let mut state = semantics.initial_state();
-    let start = Token { spot: SpotId::START, arguments: Default::default() };
+    let start = Token { location: ObserverLocationId::START, arguments: Default::default() };
     let mut plain = plain_step(coverage, &[start].into(), &semantics.entry_effects(&state), &state, &state);
     let mut fast = follower.begin().unwrap();
     let (mut items, mut most_blocks) = (Tokens::new(), 0);
     for _ in 0..25 {
         let live = decoded(coverage, &fast, &mut items);
-        assert_eq!(live, plain.iter().filter(|token| spots[token.spot].live).cloned().collect());
-        assert_eq!(items, plain.iter().filter(|token| spots[token.spot].accepting).cloned().collect());
+        assert_eq!(live, plain.iter().filter(|token| locations[token.location].live).cloned().collect());
+        assert_eq!(items, plain.iter().filter(|token| locations[token.location].accepting).cloned().collect());
         most_blocks = most_blocks.max(fast.tokens.blocks().len());
 
         let steps = stepper.steps(&state).unwrap();

@@ -96,7 +96,7 @@ impl Vocabulary {
             Domain::Value => values.iter().cloned().collect(),
             Domain::State => Vec::new(),
             Domain::Query => model.queries.iter().map(|(text, _)| text.clone()).collect(),
-            Domain::Way(split) => self
+            Domain::Behaviour(split) => self
                 .behaviours
                 .all
                 .iter()

@@ -7,5 +7,4 @@ pub mod animation;
 pub mod portfolio;
 pub mod sat;
 pub mod search;
-mod shim;
 pub mod symbolic;

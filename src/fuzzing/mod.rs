@@ -8,7 +8,6 @@ mod damage;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use crate::api::animate::{Animation, Request};
 use crate::api::options::Options;
 use crate::api::{merge, synthesize};
 use crate::base::error::Result;
@@ -17,7 +16,6 @@ use crate::base::source::SourceFile;
 use crate::base::threads::with_deep_stack;
 use crate::conform::drive::suite_file;
 use crate::conform::monitor::feed::Feed;
-use crate::criteria::aut_purpose;
 use crate::formats::trace::settings::LogSettings;
 use crate::formats::{self, Additions};
 use crate::generate::random::profile::Profile;
@@ -93,8 +91,7 @@ fn use_model(file: &Arc<SourceFile>) -> Result<()> {
 }
 
 fn use_observer(file: Arc<SourceFile>) -> Result<()> {
-    let observer = aut_purpose::lowered(DRINKS.model(), file)?;
-    Coverage::new(&DRINKS.loaded, &brief_options(), &[observer])?.generate().map(drop)
+    Coverage::new(&DRINKS.loaded, &brief_options(), &[file])?.generate().map(drop)
 }
 
 fn follow_log(coverage: &Coverage, name: &str, bytes: &[u8], settings: &LogSettings) -> Result<()> {
@@ -121,14 +118,12 @@ fn use_result(file: &Arc<SourceFile>) -> Result<()> {
 }
 
 fn animate(typed: &str) -> Result<()> {
-    let mut animation = Animation::new(&DRINKS)?;
+    let mut animation = crate::Model(DRINKS.loaded.clone()).animate(&brief_options())?;
     for line in typed.lines() {
-        let request = Request::parse(DRINKS.model(), line)?;
-        if let Some(branch) = animation.branches(&request)?.pop() {
-            animation.describe(&branch);
-            animation.take(branch)?;
+        if let Some(step) = animation.enabled(Some(line))?.pop() {
+            animation.take(&step)?;
         }
-        animation.standing();
+        animation.state();
     }
     Ok(())
 }

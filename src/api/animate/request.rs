@@ -1,4 +1,4 @@
-//! What a person types to ask for a step.
+//! Reads what a person types to ask for a step.
 
 use std::collections::BTreeSet;
 
@@ -24,7 +24,7 @@ pub struct Request {
 }
 
 impl Request {
-    /// `put_data(0, _)`, or the name of an input or an edge.
+    /// Parses the name of an input or an edge, or a call such as `put_data(0, _)`.
     pub fn parse(model: &Model, typed: &str) -> Result<Request> {
         if let Some(input) = model.program().action_named(Direction::Input, typed) {
             let step_filter = StepFilter { input: Some(Some(input)), ..StepFilter::default() };

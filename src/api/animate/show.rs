@@ -1,6 +1,8 @@
-//! An animation's branches and its current state, for people.
+//! Puts an animation's steps and its current state into words.
 
-use super::{NAMING_CRITERION, Session};
+use std::sync::Arc;
+
+use super::session::Session;
 use crate::base::shortened;
 use crate::criteria::tokens::{ItemId, LiveId};
 use crate::engines::animation::format::TermFormatter;
@@ -9,21 +11,29 @@ use crate::engines::sat::decider::Towards;
 use crate::model::lang::operators::Binary;
 use crate::model::lang::program::ActionId;
 use crate::model::lang::types::Type;
-use crate::semantics::symbolic::terms::Term;
+use crate::semantics::symbolic::Term;
 
-/// Characters of a spelt term, by where it stands.
+/// The criterion whose items name the branches of a step.
+pub const NAMING_CRITERION: &str = "behaviours";
+
+/// A longer term is cut off.
 const ARGUMENT_CHARACTERS: usize = 40;
 const VALUE_CHARACTERS: usize = 120;
 const CONSTRAINT_CHARACTERS: usize = 200;
 
-pub struct Description {
-    /// The inputs and outputs.
+/// A step that an [`Animation`](super::Animation) can take next.
+#[derive(Clone)]
+pub struct AnimationStep {
+    /// Its input and outputs, such as `money(amount#1)? prompt!`. `amount#1` is an unknown argument of step 1.
     pub events: String,
-    /// Which way the branch goes through its edges.
-    pub way: String,
+    /// Its edges, each with the path that it takes through the edge's code.
+    pub behaviour: String,
+    pub(super) branch: Branch,
+    /// The step that it follows.
+    pub(super) origin: Arc<Branch>,
 }
 
-/// Where the run of an [`Animation`](super::handle::Animation) stands, in words for people.
+/// Where the run of an [`Animation`](super::Animation) stands, in words for people.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct AnimationState {
@@ -58,18 +68,18 @@ impl<'a> Session<'a> {
         observer.criteria[observer.criterion_of(item)].name == NAMING_CRITERION
     }
 
-    pub fn describe(&self, branch: &Branch) -> Description {
+    pub fn describe(&self, branch: Branch) -> AnimationStep {
         let (observer, semantics) = (self.coverage.observer(), self.coverage.semantics());
-        let mut ways = Vec::new();
+        let mut names = Vec::new();
         for item in branch.items.iter().filter(|&&item| self.is_naming(item)) {
-            ways.push(observer.format_arguments(semantics, &observer.items.token(item.0)).join(": "));
+            names.push(observer.format_arguments(semantics, &observer.items.token(item.0)).join(": "));
         }
-        if ways.is_empty() {
-            ways.extend(branch.parts.iter().map(|&(edge, _)| semantics.model.edges[edge].name.clone()));
+        if names.is_empty() {
+            names.extend(branch.parts.iter().map(|&(edge, _)| semantics.model.edges[edge].name.clone()));
         }
         let events: Vec<String> = branch.messages.iter().map(|(action, values)| self.event(*action, values)).collect();
         let events = if events.is_empty() { "(internal)".to_owned() } else { events.join(" ") };
-        Description { events, way: ways.join(" + ") }
+        AnimationStep { events, behaviour: names.join(" + "), branch, origin: self.last().clone() }
     }
 
     fn event(&self, action: ActionId, values: &[Term]) -> String {
@@ -81,23 +91,23 @@ impl<'a> Session<'a> {
         format!("{}{list}{}", action.name, action.direction.mark())
     }
 
-    pub fn standing(&mut self) -> AnimationState {
-        let store = self.last().store.clone();
-        let (domains, ranges) = self.domains(&store);
-        let telling = self.beyond(ranges, &store);
+    pub fn state(&mut self, shows_behaviours: bool) -> AnimationState {
+        let (observer, semantics, last) = (self.coverage.observer(), self.coverage.semantics(), self.last().clone());
+        let (domains, ranges) = self.domains(&last.store);
+        let constraints = self.irredundant(ranges, &last.store).into_iter();
+        let tokens = last.tokens.iter().filter(|&token| token != LiveId::START);
+        let is_new = |item| self.history.iter().rev().skip(1).all(|earlier| !earlier.items.contains(item));
+        let covered = last.items.iter().filter(|&item| is_new(item) && (shows_behaviours || !self.is_naming(*item)));
         AnimationState {
-            state: self.state(),
+            state: self.locations_and_variables(),
             domains,
-            constraints: telling
-                .into_iter()
-                .map(|term| self.format(term, &Type::Bool, CONSTRAINT_CHARACTERS))
-                .collect(),
-            tokens: self.tokens(),
-            covered: self.newly_covered(),
+            constraints: constraints.map(|term| self.format(term, &Type::Bool, CONSTRAINT_CHARACTERS)).collect(),
+            tokens: tokens.map(|token| observer.format(semantics, &observer.live.token(token.0))).collect(),
+            covered: covered.map(|item| observer.format(semantics, &observer.items.token(item.0))).collect(),
         }
     }
 
-    fn state(&self) -> Vec<String> {
+    fn locations_and_variables(&self) -> Vec<String> {
         let Branch { state, store, .. } = &**self.last();
         let (semantics, model) = (self.coverage.semantics(), self.coverage.model());
         let mut parts: Vec<String> = semantics.locations(state).map(|at| model.locations[at].name.clone()).collect();
@@ -111,32 +121,14 @@ impl<'a> Session<'a> {
         parts
     }
 
-    fn tokens(&self) -> Vec<String> {
-        let (observer, semantics) = (self.coverage.observer(), self.coverage.semantics());
-        let tokens = self.last().tokens.iter().filter(|&token| token != LiveId::START);
-        tokens.map(|token| observer.format(semantics, &observer.live.token(token.0))).collect()
-    }
-
-    fn newly_covered(&self) -> Vec<String> {
-        let (observer, semantics) = (self.coverage.observer(), self.coverage.semantics());
-        let is_new = |item| self.history[..self.step_count()].iter().all(|earlier| !earlier.items.contains(item));
-        let is_shown = |&item: &ItemId| self.shows_behaviours || !self.is_naming(item);
-        let items = self.last().items.iter().filter(|item| is_new(*item) && is_shown(item));
-        items.map(|item| observer.format(semantics, &observer.items.token(item.0))).collect()
-    }
-
     fn open_values(&self, store: &Store) -> Vec<OpenValue<'a>> {
         let model = self.coverage.model();
         let mut values = Vec::new();
         for (edge, bound) in self.history.iter().flat_map(|branch| &branch.parts) {
             for (&term, ty) in bound.iter().zip(model.bound_types(*edge)) {
                 if self.animator.terms.as_constant(term).is_none() {
-                    values.push(OpenValue {
-                        name: self.format(term, ty, VALUE_CHARACTERS),
-                        term,
-                        ty,
-                        is_argument: true,
-                    });
+                    let name = self.format(term, ty, VALUE_CHARACTERS);
+                    values.push(OpenValue { name, term, ty, is_argument: true });
                 }
             }
         }
@@ -150,7 +142,7 @@ impl<'a> Session<'a> {
         values
     }
 
-    /// The spelt range of each open value, and those of the arguments as conditions.
+    /// The range of each open value as text, and the ranges of the arguments as conditions.
     fn domains(&mut self, store: &Store) -> (Vec<String>, Vec<Term>) {
         let open = self.open_values(store);
         let Animator { terms, decider, .. } = &mut self.animator;
@@ -173,18 +165,18 @@ impl<'a> Session<'a> {
     }
 
     /// The constraints that follow neither from what is `known` nor from smaller ones.
-    fn beyond(&mut self, mut known: Vec<Term>, store: &Store) -> Vec<Term> {
+    fn irredundant(&mut self, mut known: Vec<Term>, store: &Store) -> Vec<Term> {
         let Animator { terms, decider, .. } = &mut self.animator;
         let mut by_size = store.constraints.clone();
         by_size.sort_by_key(|&constraint| terms.within_terms([constraint], |_| false).len());
 
-        let first_telling = known.len();
+        let first_kept = known.len();
         for constraint in by_size {
             let denial = terms.not(constraint);
             if !decider.solve(terms, &[&known[..], &[denial]].concat()).is_no() {
                 known.push(constraint);
             }
         }
-        known.split_off(first_telling)
+        known.split_off(first_kept)
     }
 }

@@ -6,7 +6,7 @@ use crate::base::error::Result;
 use crate::base::source::Span;
 use crate::criteria::automaton::Automaton;
 use crate::criteria::facts::Predicate;
-use crate::criteria::tokens::SpotId;
+use crate::criteria::tokens::ObserverLocationId;
 use crate::model::lang::check::Checker;
 use crate::model::lang::code::Expr;
 use crate::model::lang::program::{ActionId, Cells, TagId};
@@ -40,7 +40,7 @@ pub enum Node {
 /// A way for one step to end at a node.
 #[derive(Clone)]
 struct Arrival {
-    from: SpotId,
+    from: ObserverLocationId,
     when: Expr,
 }
 
@@ -54,15 +54,15 @@ pub fn write(automaton: &mut Automaton, checker: &mut Checker, tree: &Tree, span
     let names = Type::Enum(Enumeration::new("unfolding", tree.unfoldings.keys().cloned(), Origin::NameList));
     let unfolding = checker.temporary("unfolding", &names, span)?;
 
-    let spots = vec![None; tree.nodes.len()];
-    let mut writer = Writer { automaton, cells: &checker.program.cells, span, arrivals: Vec::new(), spots };
+    let locations = vec![None; tree.nodes.len()];
+    let mut writer = Writer { automaton, cells: &checker.program.cells, span, arrivals: Vec::new(), locations };
     for node in &tree.nodes {
         let arrivals = writer.arrivals_at(node)?;
         writer.arrivals.push(arrivals);
     }
 
-    let item = writer.automaton.add_spot("unfolding", vec![names]);
-    writer.automaton.spots[item].accepting = true;
+    let item = writer.automaton.add_location("unfolding", vec![names]);
+    writer.automaton.locations[item].accepting = true;
     for (position, &node) in (0..).zip(tree.unfoldings.values()) {
         for arrival in writer.arrivals[node].clone() {
             let is_this_one = Expr::cell(unfolding, span).equals(position);
@@ -79,25 +79,27 @@ struct Writer<'w, 'a> {
     span: &'w Span,
     /// For each node, the ways to arrive there, and its location once one is needed.
     arrivals: Vec<Vec<Arrival>>,
-    spots: Vec<Option<SpotId>>,
+    locations: Vec<Option<ObserverLocationId>>,
 }
 
 impl Writer<'_, '_> {
     fn arrivals_at(&mut self, node: &Node) -> Result<Vec<Arrival>> {
         Ok(match node {
-            Node::Root => vec![Arrival { from: SpotId::START, when: Predicate::Begins.call(&[], self.span) }],
+            Node::Root => {
+                vec![Arrival { from: ObserverLocationId::START, when: Predicate::Begins.call(&[], self.span) }]
+            }
             Node::Input { parent, input, tags } => {
                 let mut conditions = vec![self.automaton.vocabulary.has_action(*input, self.span)];
                 for &(tag, is_wanted) in tags {
                     let has_tag = Predicate::Tag.call(&[i64::from(tag.0)], self.span);
                     conditions.push(if is_wanted { has_tag } else { has_tag.negated() });
                 }
-                vec![Arrival { from: self.spot(*parent)?, when: Expr::all(conditions, self.span) }]
+                vec![Arrival { from: self.location(*parent)?, when: Expr::all(conditions, self.span) }]
             }
             // A goal takes no step: it holds on arriving at its parent, or after a step of the system's own from there.
             Node::Goal { parent, goal } => {
-                let spot = self.spot(*parent)?;
-                let arrivals = self.arrivals_and_waiting(*parent, spot).into_iter();
+                let location = self.location(*parent)?;
+                let arrivals = self.arrivals_and_waiting(*parent, location).into_iter();
                 arrivals.map(|arrival| arrival.provided(goal.clone(), &goal.span)).collect()
             }
             Node::Join(ends) => ends.iter().flat_map(|&end| self.arrivals[end].clone()).collect(),
@@ -105,27 +107,27 @@ impl Writer<'_, '_> {
     }
 
     /// The location at which a token waits at `node` for the next input.
-    fn spot(&mut self, node: usize) -> Result<SpotId> {
-        if let Some(spot) = self.spots[node] {
-            return Ok(spot);
+    fn location(&mut self, node: usize) -> Result<ObserverLocationId> {
+        if let Some(location) = self.locations[node] {
+            return Ok(location);
         }
-        let spot = self.automaton.add_spot(&format!("point{node}"), Vec::new());
-        self.spots[node] = Some(spot);
-        for Arrival { from, when } in self.arrivals_and_waiting(node, spot) {
-            self.automaton.add_plain_rule(from, when, spot, &[], self.cells)?;
+        let location = self.automaton.add_location(&format!("point{node}"), Vec::new());
+        self.locations[node] = Some(location);
+        for Arrival { from, when } in self.arrivals_and_waiting(node, location) {
+            self.automaton.add_plain_rule(from, when, location, &[], self.cells)?;
         }
-        Ok(spot)
+        Ok(location)
     }
 
-    /// The ways to arrive at `node`, and to stay at its `spot` through a step that has no input.
-    fn arrivals_and_waiting(&self, node: usize, spot: SpotId) -> Vec<Arrival> {
+    /// The ways to arrive at `node`, and to stay at its `location` through a step that has no input.
+    fn arrivals_and_waiting(&self, node: usize, location: ObserverLocationId) -> Vec<Arrival> {
         let inputs = self.automaton.vocabulary.inputs.ids.iter();
         let has_no_input = Expr::all(
             inputs.map(|&input| self.automaton.vocabulary.has_action(input, self.span).negated()).collect(),
             self.span,
         );
         let mut arrivals = self.arrivals[node].clone();
-        arrivals.push(Arrival { from: spot, when: has_no_input });
+        arrivals.push(Arrival { from: location, when: has_no_input });
         arrivals
     }
 }

@@ -10,9 +10,7 @@ use crate::model::lang::program::{ActionId, CellId};
 use crate::semantics::layout::State;
 use crate::semantics::step::{self, Choice, Step};
 use crate::semantics::stepper::Source;
-use crate::semantics::symbolic::executor::MAX_SYMBOLIC_ITERATIONS;
-use crate::semantics::symbolic::frame::{self, Frame, StepFilter};
-use crate::semantics::symbolic::terms::{Assignment, Term, Terms, Values};
+use crate::semantics::symbolic::{Assignment, Frame, MAX_SYMBOLIC_ITERATIONS, StepFilter, Term, Terms, Values, frame};
 
 const MAX_BRANCHES: usize = 1_000;
 /// For an observer that is followed concretely, a step is also split by each variable with at most this many values.

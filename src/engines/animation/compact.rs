@@ -6,7 +6,7 @@ use crate::base::{Map, OrderedSet, Set};
 use crate::engines::sat::decider::Answer;
 use crate::model::lang::operators::Binary;
 use crate::semantics::layout::State;
-use crate::semantics::symbolic::terms::{Meaning, TRUE, Term};
+use crate::semantics::symbolic::{Meaning, TRUE, Term};
 
 /// A store with more constraints, or with a value of more subterms, is too large to go on with exactly.
 const MAX_CONSTRAINTS: usize = 200;

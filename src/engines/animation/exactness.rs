@@ -15,8 +15,7 @@ use crate::model::{Edge, EdgeId, LocationId};
 use crate::semantics::clocks::values::ClockValues;
 use crate::semantics::step::Step;
 use crate::semantics::stepper::{Source, has_one_class};
-use crate::semantics::symbolic::frame::Frame;
-use crate::semantics::symbolic::terms::{Assignment, Term, Values};
+use crate::semantics::symbolic::{Assignment, Frame, Term, Values};
 
 /// The guard of an edge with at most this many valuations is instantiated for each of them.
 const MAX_INSTANTIATED_VALUATIONS: u64 = 64;

@@ -8,7 +8,7 @@ use crate::base::Map;
 use crate::base::error::Result;
 use crate::model::lang::operators::Binary;
 use crate::model::lang::types::Interval;
-use crate::semantics::symbolic::terms::{Assignment, FALSE, Node, Term};
+use crate::semantics::symbolic::{Assignment, FALSE, Node, Term};
 
 /// Each round rules out at least one valuation, so a condition with no more valuations than this is always settled.
 const MAX_ROUNDS: usize = 256;

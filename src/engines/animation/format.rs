@@ -3,7 +3,7 @@
 use crate::model::Model;
 use crate::model::lang::operators::{Binary, Unary};
 use crate::model::lang::types::{Interval, Type};
-use crate::semantics::symbolic::terms::{Meaning, Node, Term, Terms};
+use crate::semantics::symbolic::{Meaning, Node, Term, Terms};
 
 /// Deeper subterms are elided. Terms share their subterms, so the full text can be exponentially long.
 const MAX_DEPTH: usize = 7;

@@ -13,10 +13,9 @@ use crate::model::lang::program::{ActionId, CellId, Cells, Role, TagId};
 use crate::semantics::Semantics;
 use crate::semantics::effects::Effect;
 use crate::semantics::step::Choice;
-use crate::semantics::symbolic::executor::{Executor, Host};
-use crate::semantics::symbolic::frame::{self, Frame};
-use crate::semantics::symbolic::terms::{Assignment, FALSE, Meaning, TRUE, Term, Terms, Values};
-use crate::semantics::symbolic::unrolling::Unrolling;
+use crate::semantics::symbolic::{
+    Assignment, Executor, FALSE, Frame, Host, Meaning, TRUE, Term, Terms, Unrolling, Values, frame,
+};
 
 /// This many steps without an input are unrolled in a row. Longer sequences are summarised by a havoc.
 const MAX_UNROLLED_OWN_STEPS: usize = 12;

@@ -25,8 +25,8 @@ use crate::model::lang::operators::Binary;
 use crate::model::lang::program::CellId;
 use crate::semantics::Semantics;
 use crate::semantics::stepper::Stepper;
-pub use crate::semantics::symbolic::frame::StepFilter;
-use crate::semantics::symbolic::terms::{Assignment, FALSE, Node, TRUE, Term, Terms};
+pub use crate::semantics::symbolic::StepFilter;
+use crate::semantics::symbolic::{Assignment, FALSE, Node, TRUE, Term, Terms};
 
 /// The symbolic part of a run's state. The concrete state holds the initial values of these `cells` as placeholders.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -4,13 +4,16 @@ use super::problem::Problem;
 use crate::base::error::Result;
 use crate::base::stop::Budget;
 use crate::base::{Map, Set};
+use crate::criteria::definition::Definition;
 use crate::criteria::facts::Domain;
 use crate::criteria::filter::Filter;
+use crate::criteria::scenario::Unfold;
 use crate::criteria::tokens::ItemId;
 use crate::criteria::{Observer, built_in};
+use crate::engines::animation::scenario;
 use crate::engines::search::Exploration;
 use crate::engines::symbolic::induction::Proof;
-use crate::engines::symbolic::targets::{self, Findings};
+use crate::engines::symbolic::{self, Findings};
 use crate::model::{EdgeId, LocationId};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -33,9 +36,10 @@ pub fn solve(
     budget: &Budget,
     findings: &mut Findings,
 ) -> Result<ElementFindings> {
-    let criteria = [built_in::source("edges")?, built_in::source("locations")?];
+    let criteria = [Definition::parse(built_in::source("edges")?)?, Definition::parse(built_in::source("locations")?)?];
     let behaviours = problem.semantics.behaviours.clone();
-    let observer = Observer::new(problem.model().clone(), behaviours, &criteria, Filter::default())?;
+    let unfold: Unfold = &mut |scenario| scenario::unfold(scenario, budget, &mut Vec::new());
+    let observer = Observer::compile(problem.model().clone(), behaviours, &criteria, Filter::default(), unfold)?;
     let element = |item: ItemId| match observer.named_things(&observer.items.foreseen[item.index()]).next()? {
         (Domain::Edge, position) => Some(Element::Edge(observer.vocabulary.edges.ids[position as usize])),
         (_, position) => Some(Element::Location(LocationId::from(position as usize))),
@@ -47,7 +51,7 @@ pub fn solve(
         Element::Location(location) => !visited[location.index()],
     };
     let open = observer.foreseen_items().filter(|&item| element(item).is_some_and(is_unreached)).collect();
-    targets::settle(&problem.semantics, &observer, open, &[], budget, findings)?;
+    symbolic::settle(&problem.semantics, &observer, open, &[], budget, findings)?;
     Ok(ElementFindings {
         reached: findings.paths.drain(..).filter_map(|(item, _)| element(item)).collect(),
         proofs: findings.proofs.drain().filter_map(|(item, proof)| Some((element(item)?, proof))).collect(),

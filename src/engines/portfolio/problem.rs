@@ -3,15 +3,15 @@
 use std::sync::{Arc, OnceLock};
 
 use crate::base::error::Result;
-use crate::base::source::SourceFile;
 use crate::base::stop::Budget;
-use crate::base::toml_file::TomlFile;
 use crate::base::{OrderedSet, limits};
 use crate::criteria::Observer;
-use crate::criteria::document::Document;
+use crate::criteria::definition::Definition;
 use crate::criteria::facts::Domain;
 use crate::criteria::filter::Filter;
 use crate::criteria::replay::Path;
+use crate::criteria::scenario::Unfold;
+use crate::engines::animation::scenario;
 use crate::engines::sat::{enabling, paths};
 use crate::engines::search::Progress;
 use crate::engines::symbolic::boundary;
@@ -62,7 +62,7 @@ impl Problem {
     /// `excluded` are not split into behaviours.
     pub fn new(
         Loaded { model, provenance }: &Loaded,
-        observers: &[Arc<SourceFile>],
+        observers: &[Definition],
         filter: Filter,
         excluded: &[String],
         settings: Settings,
@@ -74,8 +74,8 @@ impl Problem {
 
         let (behaviours, mut known_paths) = behaviours(&plain, observers, excluded, settings.engine, budget)?;
         let behaviours = Arc::new(behaviours);
-        let mut observer = Observer::within(budget, model.clone(), behaviours.clone(), observers, filter)?;
-        known_paths.append(&mut observer.known_paths);
+        let unfold: Unfold = &mut |scenario| scenario::unfold(scenario, budget, &mut known_paths);
+        let observer = Observer::compile(model.clone(), behaviours.clone(), observers, filter, unfold)?;
         Ok(Problem {
             semantics: plain.recording(observer.detail, behaviours),
             observer: observer.into(),
@@ -122,22 +122,14 @@ fn offers(model: &Arc<Model>, engine: Engine, budget: &Budget) -> Offers {
 /// Splits the edges into the behaviours that `observers` ask about, and finds paths to their boundary values.
 fn behaviours(
     plain: &Semantics,
-    observers: &[Arc<SourceFile>],
+    observers: &[Definition],
     excluded: &[String],
     engine: Engine,
     budget: &Budget,
 ) -> Result<(Behaviours, Vec<Path>)> {
     let model = &plain.model;
-    let mut domains = Vec::new();
-    for source in observers {
-        domains.extend(TomlFile(source.clone()).parse::<Document>()?.domains());
-    }
-    let split = |domain: &Domain| match domain {
-        Domain::Way(split) => Some(*split),
-        Domain::Boundary => Some(Split::Paths),
-        _ => None,
-    };
-    let splits = Vec::from_iter(domains.iter().filter_map(split).collect::<OrderedSet<Split>>());
+    let domains: Vec<Domain> = observers.iter().flat_map(Definition::domains).collect();
+    let splits = Vec::from_iter(domains.iter().filter_map(|domain| domain.split()).collect::<OrderedSet<Split>>());
     if splits.is_empty() {
         return Ok(Default::default());
     }
@@ -151,10 +143,8 @@ fn behaviours(
     if !domains.contains(&Domain::Boundary) {
         return Ok((found, Vec::new()));
     }
-    let shared = Arc::new(found.clone());
-    let semantics = plain.recording(Detail::default(), shared.clone());
-    let observer = Observer::new(model.clone(), shared, &[], Filter::default())?;
-    let boundaries = boundary::find(&semantics, &observer, engine != Engine::Explicit, &budget.part(2))?;
+    let semantics = plain.recording(Detail::default(), Arc::new(found.clone()));
+    let boundaries = boundary::find(&semantics, engine != Engine::Explicit, &budget.part(2))?;
     found.extremes = boundaries.extremes;
     Ok((found, boundaries.paths))
 }

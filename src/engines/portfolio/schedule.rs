@@ -11,8 +11,8 @@ use crate::base::{OrderedSet, Set};
 use crate::criteria::replay::{Path, Replayer};
 use crate::criteria::tokens::ItemId;
 use crate::engines::search::{self, Bounds, Ending, Exploration, steering};
+use crate::engines::symbolic;
 use crate::engines::symbolic::induction::Proof;
-use crate::engines::symbolic::targets;
 use crate::model::lang::types;
 use crate::semantics::Semantics;
 use crate::semantics::layout::State;
@@ -195,7 +195,7 @@ impl<'a, 'b> Schedule<'a, 'b> {
             }
         }
         let prefixes = self.deepest_witnesses()?;
-        targets::settle(semantics, observer, open, &prefixes, self.budget, &mut self.analysis.findings)
+        symbolic::settle(semantics, observer, open, &prefixes, self.budget, &mut self.analysis.findings)
     }
 
     /// The solver unrolls only a few steps, so it starts from the ends of these paths. The deepest comes last.

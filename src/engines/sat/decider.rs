@@ -6,7 +6,7 @@ use crate::engines::sat::bits::{self, Word};
 use crate::engines::sat::circuit::{Bit, Circuit};
 use crate::model::lang::operators::{Binary, Unary};
 use crate::model::lang::types::Interval;
-use crate::semantics::symbolic::terms::{Assignment, FALSE, Node, Term, Terms};
+use crate::semantics::symbolic::{Assignment, FALSE, Node, Term, Terms};
 
 const DEFAULT_CONFLICT_LIMIT: u64 = 20_000;
 

@@ -5,9 +5,7 @@ use crate::engines::sat::decider::{Answer, Decider};
 use crate::model::EdgeId;
 use crate::semantics::Semantics;
 use crate::semantics::step::Values;
-use crate::semantics::symbolic::executor::Executor;
-use crate::semantics::symbolic::frame;
-use crate::semantics::symbolic::terms::{self, Assignment, FALSE, Meaning, Term, Terms};
+use crate::semantics::symbolic::{self, Assignment, Executor, FALSE, Meaning, Term, Terms, frame};
 
 /// An epoch that no step has, for the unknowns of a guard that is evaluated on its own.
 const GUARD_EPOCH: u32 = u32::MAX;
@@ -26,7 +24,7 @@ pub struct Enabling {
 }
 
 impl Enabling {
-    pub fn new(terms: &mut Terms, semantics: &Semantics, values: &terms::Values, id: EdgeId) -> Self {
+    pub fn new(terms: &mut Terms, semantics: &Semantics, values: &symbolic::Values, id: EdgeId) -> Self {
         let model = &*semantics.model;
         let unknown = |&cell| terms.unknown(Meaning::Cell(cell), GUARD_EPOCH, &model.cells()[cell].ty);
         let bound: Vec<Term> = model.edges[id].bound.iter().map(unknown).collect();

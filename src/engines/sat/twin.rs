@@ -15,8 +15,7 @@ use crate::semantics::Semantics;
 use crate::semantics::effects::Effect;
 use crate::semantics::step::{Part, Step};
 use crate::semantics::stepper::Stepper;
-use crate::semantics::symbolic::frame::{self, Frame};
-use crate::semantics::symbolic::terms::{Term, Terms};
+use crate::semantics::symbolic::{Frame, Term, Terms, frame};
 use crate::testing::{cases, coverage, models, reachable_states};
 
 /// One step from any state.

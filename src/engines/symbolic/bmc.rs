@@ -10,9 +10,7 @@ use crate::base::stop::Budget;
 use crate::criteria::replay::{Path, Position, Replayer};
 use crate::criteria::symbolic::{After, Covers, SymbolicObserver, Tokens};
 use crate::engines::sat::decider::Decider;
-use crate::semantics::symbolic::frame::Frame;
-use crate::semantics::symbolic::terms::{FALSE, Term, Terms};
-use crate::semantics::symbolic::unrolling::Unrolling;
+use crate::semantics::symbolic::{FALSE, Frame, Term, Terms, Unrolling};
 
 const MAX_DEPTH: usize = 100;
 const MAX_INSTANCES: usize = 12;

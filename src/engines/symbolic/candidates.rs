@@ -15,8 +15,7 @@ use crate::model::lang::program::{Cell, CellId, Role};
 use crate::model::lang::types::{Interval, Type};
 use crate::semantics::Semantics;
 use crate::semantics::effects::Effect;
-use crate::semantics::symbolic::frame::{self, Frame};
-use crate::semantics::symbolic::terms::{Assignment, Meaning, Node, Term, Terms};
+use crate::semantics::symbolic::{Assignment, Frame, Meaning, Node, Term, Terms, frame};
 
 const MAX_ATOMS: usize = 2_000;
 /// Only so many of the first atoms are combined in pairs.

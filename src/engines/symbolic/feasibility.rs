@@ -14,8 +14,7 @@ use crate::engines::symbolic::minimise::minimise;
 use crate::engines::symbolic::simulation::reachable_positions;
 use crate::semantics::Semantics;
 use crate::semantics::step::Choice;
-use crate::semantics::symbolic::frame::{self, Frame};
-use crate::semantics::symbolic::terms::{Term, Terms};
+use crate::semantics::symbolic::{Frame, Term, Terms, frame};
 
 /// What may be spent without finding another witness. It takes a second or two.
 const MAX_IDLE_PROPAGATIONS: u64 = 12_000_000;

@@ -14,8 +14,7 @@ use crate::criteria::tokens::ItemId;
 use crate::engines::sat::decider::{Answer, Decider};
 use crate::engines::symbolic::candidates::Generator;
 use crate::semantics::Semantics;
-use crate::semantics::symbolic::frame::{self, Frame};
-use crate::semantics::symbolic::terms::{FALSE, FIRST_EPOCH, Term, Terms};
+use crate::semantics::symbolic::{FALSE, FIRST_EPOCH, Frame, Term, Terms, frame};
 
 /// How an item was proved infeasible.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

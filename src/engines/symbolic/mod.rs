@@ -22,9 +22,6 @@ pub use self::feasibility::{Findings, settle};
 pub use self::planning::{path_to_item, path_to_state};
 use crate::semantics::Semantics;
 
-pub mod targets {
-    pub use super::{Findings, settle};
-}
 pub mod homing {
     pub use super::path_to_state as short_way;
 }

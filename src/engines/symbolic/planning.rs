@@ -9,9 +9,7 @@ use crate::criteria::replay::{Path, Position, Replayer};
 use crate::criteria::symbolic::{Covers, SymbolicObserver};
 use crate::engines::sat::decider::{Answer, Decider};
 use crate::semantics::Semantics;
-use crate::semantics::symbolic::frame::{self, Frame};
-use crate::semantics::symbolic::terms::{Term, Terms};
-use crate::semantics::symbolic::unrolling::Unrolling;
+use crate::semantics::symbolic::{Frame, Term, Terms, Unrolling, frame};
 
 const MAX_STEPS_TO_STATE: u32 = 6;
 /// This is less than `settle` may spend, because a running system is kept waiting.

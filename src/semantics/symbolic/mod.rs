@@ -1,11 +1,17 @@
 //! The symbolic semantics: what a model does when its values are terms instead of numbers. No solver is called here.
 //!
 //! Start at [`Frame`], the transition relation of one step, which an [`Unrolling`] repeats. A frame is built by running
-//! the edges' code in the [`Executor`], which makes [`Terms`] and records in a [`Log`] what the code did.
+//! the edges' code in the [`Executor`], which makes [`Terms`] and records in a log what the code did.
 
 pub mod executor;
 pub mod frame;
-pub mod log;
+mod log;
 pub mod one_step;
 pub mod terms;
-pub mod unrolling;
+mod unrolling;
+
+pub use self::executor::{Executor, Host, MAX_SYMBOLIC_ITERATIONS};
+pub use self::frame::{Frame, StepFilter};
+pub use self::log::{Log, SymbolicMessage};
+pub use self::terms::{Assignment, FALSE, FIRST_EPOCH, Meaning, Node, STATE_EPOCH, TRUE, Term, Terms, Values};
+pub use self::unrolling::Unrolling;

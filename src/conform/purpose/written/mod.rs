@@ -2,10 +2,8 @@
 //! whose labels `label` resolves against the model.
 
 mod case;
-pub mod label;
-#[allow(dead_code)]
+mod label;
 mod purpose;
 
 pub use self::case::{Branch, Trigger, WrittenCase, WrittenState, read, verdict_mark};
-#[allow(unused_imports)]
 pub use self::purpose::definition;

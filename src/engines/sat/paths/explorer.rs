@@ -7,10 +7,7 @@ use crate::model::lang::program::{CellId, DecisionId, Role};
 use crate::model::{EdgeId, Model, ProcessId};
 use crate::semantics::Semantics;
 use crate::semantics::effects::Effect;
-use crate::semantics::symbolic::executor::Executor;
-use crate::semantics::symbolic::frame;
-use crate::semantics::symbolic::log::Log;
-use crate::semantics::symbolic::terms::{FIRST_EPOCH, Meaning, Term, Terms, Values};
+use crate::semantics::symbolic::{Executor, FIRST_EPOCH, Log, Meaning, Term, Terms, Values, frame};
 
 pub struct Explorer<'a> {
     semantics: &'a Semantics,

@@ -12,7 +12,7 @@ use crate::semantics::Semantics;
 use crate::semantics::effects::Detail;
 use crate::semantics::offers::Offers;
 use crate::semantics::step::Values;
-use crate::semantics::symbolic::terms::Term;
+use crate::semantics::symbolic::Term;
 
 const MAX_PATHS: usize = 32;
 /// A value that is harder to find is left to the constraint engine.

@@ -6,8 +6,7 @@ use crate::model::lang::program::CellId;
 use crate::model::lang::types::{Interval, Type};
 use crate::model::{EdgeId, Model};
 use crate::semantics::step::{Part, Step};
-use crate::semantics::symbolic::frame::Frame;
-use crate::semantics::symbolic::terms::{FALSE, Term, Terms, Values};
+use crate::semantics::symbolic::{FALSE, Frame, Term, Terms, Values};
 use crate::semantics::{Semantics, effects};
 
 #[derive(Clone, Copy)]

@@ -39,8 +39,8 @@ pub struct Boundaries {
     pub paths: Vec<Path>,
 }
 
-/// `observer` must have no criteria. If `uses_solver` is false, only an exhaustive scan can prove an extreme.
-pub fn find(semantics: &Semantics, observer: &Observer, uses_solver: bool, budget: &Budget) -> Result<Boundaries> {
+/// If `uses_solver` is false, only an exhaustive scan can prove an extreme.
+pub fn find(semantics: &Semantics, uses_solver: bool, budget: &Budget) -> Result<Boundaries> {
     let mut sides = Sides::new(semantics);
     let mut scan = Scan::new(semantics, budget)?;
     let is_sampled = !semantics.precision.is_complete();
@@ -50,6 +50,7 @@ pub fn find(semantics: &Semantics, observer: &Observer, uses_solver: bool, budge
     }
 
     sides.limit_by_types();
+    let observer = &Observer::blind(semantics);
     let symbolic = SymbolicObserver::new(observer, |_| false).filter(|_| uses_solver && is_encodable(semantics));
     // With wide arguments the solver goes first, because it finds far shorter paths than a climb on samples does.
     if !is_sampled || symbolic.is_none() {

@@ -13,8 +13,7 @@ use crate::engines::symbolic::minimise::minimise;
 use crate::engines::symbolic::simulation::reachable_positions;
 use crate::model::lang::types::Interval;
 use crate::semantics::step::Choice;
-use crate::semantics::symbolic::frame::{self, Frame};
-use crate::semantics::symbolic::terms::{Term, Terms};
+use crate::semantics::symbolic::{Frame, Term, Terms, frame};
 
 /// What the search for the limits may spend without progress.
 const MAX_IDLE_PROPAGATIONS: u64 = 6_000_000;

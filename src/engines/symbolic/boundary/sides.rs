@@ -8,8 +8,7 @@ use crate::model::Model;
 use crate::model::behaviours::{Behaviour, Extreme, Split};
 use crate::semantics::Semantics;
 use crate::semantics::step::Step;
-use crate::semantics::symbolic::frame;
-use crate::semantics::symbolic::terms::{Term, Terms};
+use crate::semantics::symbolic::{Term, Terms, frame};
 
 /// A sum that is not proved to be the extreme is not worth a test of more steps than this.
 const MAX_STEPS_TO_UNPROVED_SUM: usize = 1_000;

@@ -1,7 +1,6 @@
 //! The extremes that samples and the solver find, against those of a scan of every step.
 
 use crate::base::stop::Budget;
-use crate::criteria::Observer;
 use crate::engines::symbolic::boundary;
 use crate::model::behaviours::Extreme;
 use crate::testing::{cases, networks};
@@ -16,8 +15,7 @@ fn a_sum_is_called_an_extreme_only_if_it_is_one() {
         let exact = &semantics.behaviours.extremes;
         assert!(exact.iter().all(|extreme| !extreme.is_bound && !extreme.text.contains("so far")));
 
-        let observer = Observer::blind(semantics);
-        let found = boundary::find(semantics, &observer, true, &Budget::unlimited()).unwrap().extremes;
+        let found = boundary::find(semantics, true, &Budget::unlimited()).unwrap().extremes;
         let names = |extremes: &[Extreme]| Vec::from_iter(extremes.iter().map(|extreme| extreme.text.clone()));
         assert_eq!(names(&found), names(exact));
         compared += found.len();
