@@ -86,3 +86,16 @@ rule = [
     let ran = Folder::with("o.toml", observer).run("generate efsm/drinks.toml -c o.toml --json").exits(0);
     assert_eq!(ran.items("covered"), ["pays(little)", "pays(much)"]);
 }
+
+#[test]
+fn an_aut_purpose_can_name_any_action_that_observers_see() {
+    let purpose = |label: &str| format!("des (0, 2, 2)\n(0, \"{label}\", 1)\n(1, ACCEPT, 1)");
+    let folder = Folder::with("m.aut", "des (0, 1, 2)\n(0, \"it's \"on\"?\", 1)");
+    folder.write("p.aut", purpose("it's \"on\"?")).run("generate m.aut -c p.aut --fail-under 100").exits(0);
+
+    let refined = "inputs = { pay = {}, coin = {} }\nedge = [{ input = 'pay' }]\n\
+        [refine.pay]\ninitial = 'empty'\nfinal = 'full'\nedge = [{ to = 'full', input = 'coin' }]";
+    folder.write("m.toml", refined).write("p.aut", purpose("pay")).run("generate m.toml -c p.aut").exits(0);
+    let ran = folder.write("p.aut", purpose("coin")).run("generate m.toml -c p.aut");
+    ran.exits(2).says("a concrete input of a refinement").says("p.aut:2:1");
+}

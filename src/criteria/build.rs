@@ -9,7 +9,6 @@ use super::definition::Body;
 use super::definition::Definition;
 use super::facts::{Domain, Predicate};
 use super::filter::Filter;
-use super::predicates::Predicates;
 use super::rule::{Disjunct, DisjunctId, ObserverLocation};
 use super::scenario::Unfold;
 use super::static_tokens::{self, StaticTokens};
@@ -36,7 +35,7 @@ impl Observer {
     ) -> Result<Self> {
         let vocabulary = Arc::new(Vocabulary::new(model.clone(), behaviours));
         let mut checker = model.names.clone();
-        checker.extension = Some(Arc::new(Predicates::new(vocabulary.clone())));
+        checker.extension = Some(vocabulary.clone());
 
         let mut automaton = Automaton::new(&vocabulary);
         let mut criteria: Vec<Criterion> = Vec::new();

@@ -109,8 +109,7 @@ impl Observer {
 
     /// The domains of the arguments of all locations, each with whether its location accepts.
     fn argument_domains(&self) -> impl Iterator<Item = (Domain, bool)> {
-        let arguments =
-            self.locations.iter().flat_map(|location| location.types.iter().map(|ty| (ty, location.accepting)));
+        let arguments = self.locations.iter().flat_map(|at| at.types.iter().map(|ty| (ty, at.accepting)));
         arguments.filter_map(|(ty, accepts)| Some((self.vocabulary.domain_of(ty)?, accepts)))
     }
 
@@ -171,9 +170,8 @@ impl Observer {
 
     /// The accepting locations of the open criteria, each by its criterion's position and its name.
     pub fn unlisted_item_names(&self) -> impl Iterator<Item = (usize, &str)> {
-        let unlisted =
-            self.locations.iter().filter(|location| location.accepting && self.criteria[location.criterion].open);
-        unlisted.map(|location| (location.criterion, location.name.as_str()))
+        let unlisted = self.locations.iter().filter(|at| at.accepting && self.criteria[at.criterion].open);
+        unlisted.map(|at| (at.criterion, at.name.as_str()))
     }
 
     pub fn has_state_rules(&self) -> bool {

@@ -1,7 +1,5 @@
 //! Extends the type checker with the predicates and functions of observers.
 
-use std::sync::Arc;
-
 use super::facts::{Domain, Predicate};
 use super::vocabulary::Vocabulary;
 use crate::base::error::{Error, Result};
@@ -12,22 +10,7 @@ use crate::model::lang::code::{Expr, ExprKind};
 use crate::model::lang::program::{ActionId, CellId, Direction};
 use crate::model::lang::types::Type;
 
-pub struct Predicates {
-    vocabulary: Arc<Vocabulary>,
-    edge_owners: Arc<[i64]>,
-    location_owners: Arc<[i64]>,
-}
-
-impl Predicates {
-    pub fn new(vocabulary: Arc<Vocabulary>) -> Self {
-        let model = &vocabulary.model;
-        Predicates {
-            edge_owners: model.visible_edges().map(|(_, edge)| i64::from(edge.process.0)).collect(),
-            location_owners: model.locations.iter().map(|location| i64::from(location.process.0)).collect(),
-            vocabulary,
-        }
-    }
-
+impl Vocabulary {
     fn query(
         &self,
         checker: &mut Checker,
@@ -40,12 +23,12 @@ impl Predicates {
         expect_arguments(name, domains.len(), arguments.len(), span)?;
         let mut values = Vec::new();
         for (syntax, &domain) in arguments.iter().zip(domains) {
-            values.push(checker.value_of(syntax, &self.vocabulary.ty(domain))?);
+            values.push(checker.value_of(syntax, &self.ty(domain))?);
         }
 
         let ty = match (predicate, values[0].as_constant()) {
             (Predicate::Value, Some(position)) => {
-                let cell = self.vocabulary.variables.ids[position as usize];
+                let cell = self.variables.ids[position as usize];
                 return Ok(Typed { expr: Expr::cell(cell, span), ty: checker.program.cells[cell].ty.clone() });
             }
             (Predicate::Value, None) => Type::INT,
@@ -57,20 +40,23 @@ impl Predicates {
     /// Checks `process(E)` or `process(L)`. An argument that is neither is reported as an unknown edge.
     fn owner(&self, checker: &mut Checker, arguments: &[ast::Expr], span: &Span) -> Result<Typed> {
         expect_arguments("process", 1, arguments.len(), span)?;
-        let mut position_in = |domain| checker.value_of(&arguments[0], &self.vocabulary.ty(domain));
+        let mut position_in = |domain| checker.value_of(&arguments[0], &self.ty(domain));
         let (owners, position) = match position_in(Domain::Edge) {
-            Ok(edge) => (&self.edge_owners, edge),
-            Err(no_edge) => (&self.location_owners, position_in(Domain::Location).map_err(|_| no_edge)?),
+            Ok(edge) => (self.model.visible_edges().map(|(_, edge)| i64::from(edge.process.0)).collect(), edge),
+            Err(no_edge) => {
+                let owners = self.model.locations.iter().map(|location| i64::from(location.process.0));
+                (owners.collect(), position_in(Domain::Location).map_err(|_| no_edge)?)
+            }
         };
-        Ok(Typed { expr: Expr::lookup(owners.clone(), position), ty: self.vocabulary.ty(Domain::Process) })
+        Ok(Typed { expr: Expr::lookup(owners, position), ty: self.ty(Domain::Process) })
     }
 
     /// Checks `query(Q)`. It becomes a disjunction, over all queries, that `Q` is that query and its condition holds.
     fn satisfies(&self, checker: &mut Checker, arguments: &[ast::Expr], span: &Span) -> Result<Typed> {
         expect_arguments("query", 1, arguments.len(), span)?;
-        let chosen = checker.value_of(&arguments[0], &self.vocabulary.ty(Domain::Query))?;
+        let chosen = checker.value_of(&arguments[0], &self.ty(Domain::Query))?;
         let mut cases = Vec::new();
-        for (position, (_, condition)) in (0..).zip(&self.vocabulary.model.queries) {
+        for (position, (_, condition)) in (0..).zip(&self.model.queries) {
             let holds = checker.as_in_the_model(|checker| checker.guard(condition))?;
             cases.push(Expr::all(vec![chosen.clone().equals(position), holds], span));
         }
@@ -78,13 +64,13 @@ impl Predicates {
     }
 
     fn parameter(&self, action: ActionId, name: &str) -> Option<CellId> {
-        let program = self.vocabulary.model.program();
+        let program = self.model.program();
         program.actions[action].parameters.iter().copied().find(|&cell| program.cells[cell].name == name)
     }
 
     /// Checks `money.amount`, where `actions` are the input and the output of that name.
     fn named_argument(&self, actions: &[ActionId], member: &Name) -> Result<Typed> {
-        let program = self.vocabulary.model.program();
+        let program = self.model.program();
         let cells: Vec<CellId> = actions.iter().filter_map(|&action| self.parameter(action, &member.text)).collect();
         match cells[..] {
             [cell] => Ok(Typed { expr: Expr::cell(cell, &member.span), ty: program.cells[cell].ty.clone() }),
@@ -99,7 +85,7 @@ impl Predicates {
 
     /// Checks `A.amount`, where the observer's parameter `A`, whose cell is `chooser`, ranges over `actions`.
     fn chosen_argument(&self, chooser: CellId, actions: &[ActionId], member: &Name) -> Result<Typed> {
-        let (cells, span) = (self.vocabulary.model.cells(), &member.span);
+        let (cells, span) = (self.model.cells(), &member.span);
         let parameters = actions.iter().map(|&action| self.parameter(action, &member.text));
         let Some(first) = parameters.clone().flatten().next() else { return self.named_argument(actions, member) };
         let ty = cells[first].ty.clone();
@@ -117,7 +103,7 @@ impl Predicates {
     }
 }
 
-impl Extension for Predicates {
+impl Extension for Vocabulary {
     fn call(&self, checker: &mut Checker, name: &Name, arguments: &[ast::Expr], span: &Span) -> Option<Result<Typed>> {
         match name.text.as_str() {
             "query" => Some(self.satisfies(checker, arguments, span)),
@@ -128,11 +114,10 @@ impl Extension for Predicates {
     }
 
     fn member(&self, checker: &Checker, owner: &str, member: &Name) -> Option<Result<Typed>> {
-        let vocabulary = &self.vocabulary;
         if let Some(Symbol::Stored(stored)) = checker.lookup(owner)
-            && let Some(domain @ (Domain::Input | Domain::Output)) = vocabulary.domain_of(&stored.ty)
+            && let Some(domain @ (Domain::Input | Domain::Output)) = self.domain_of(&stored.ty)
         {
-            let actions = if domain == Domain::Input { &vocabulary.inputs } else { &vocabulary.outputs };
+            let actions = if domain == Domain::Input { &self.inputs } else { &self.outputs };
             return Some(self.chosen_argument(stored.place.base, &actions.ids, member));
         }
 

@@ -33,8 +33,8 @@ pub fn possible_facts(vocabulary: &Vocabulary, detail: Detail) -> Option<Facts> 
     }
     facts.extend(model.visible_edges().flat_map(|(edge, _)| vocabulary.behaviour_facts(edge)).map(|(fact, _)| fact));
     facts.extend((0..model.locations.len()).map(|location| Fact::new(Predicate::At, &[location as i64])));
-    for variable in &vocabulary.small_variables {
-        facts.extend(variable.numbers.values().map(|&number| Fact::new(Predicate::Has, &[variable.position, number])));
+    for (&variable, numbers) in &vocabulary.small_variables {
+        facts.extend(numbers.values().map(|&number| Fact::new(Predicate::Has, &[variable, number])));
     }
     Some(Facts::new(facts, Vec::new()))
 }

@@ -122,7 +122,7 @@ impl<'a> StepView<'a> {
             Predicate::At => frame::is_at(terms, self.semantics, state, (arguments[0] as usize).into()),
             Predicate::Value => variable(),
             Predicate::Has => {
-                let mut numbers = vocabulary.small_variable(arguments[0]).into_iter().flat_map(|small| &small.numbers);
+                let mut numbers = vocabulary.small_variables.get(&arguments[0]).into_iter().flatten();
                 let meant = numbers.find(|(_, number)| **number == arguments[1]);
                 meant.map_or(FALSE, |(&value, _)| terms.equals(variable(), value))
             }

@@ -176,10 +176,6 @@ impl<'a> Rules<'a> {
         Rules { observer, states, matcher: observer.matcher(values, facts, Mode::Concrete(states)) }
     }
 
-    fn token(&self, id: LiveId) -> Token {
-        self.observer.live.token(id.0)
-    }
-
     fn purpose_step(&mut self, token: &Token) -> Result<PurposeStep> {
         self.observer.purpose_step(token, self.matcher.facts, self.states, self.matcher.values)
     }
@@ -225,7 +221,7 @@ impl BlockStep {
     }
 
     fn learn(&mut self, rules: &mut Rules, id: LiveId) -> Result<()> {
-        let token = rules.token(id);
+        let token = rules.observer.live.token(id.0);
         if rules.observer.is_in_purpose(token.location) {
             self.learn_purpose(rules, id, &token)?;
         } else {
@@ -324,7 +320,7 @@ impl Details {
         }
 
         for &(id, disjunct) in self.guarded.iter().filter(|(id, _)| id.mask() & bits != 0) {
-            rules.fire(disjunct, &rules.token(id), |live, item| {
+            rules.fire(disjunct, &rules.observer.live.token(id.0), |live, item| {
                 if let Some(live) = live {
                     arrivals.add(live.block(), live.mask());
                 }
@@ -333,7 +329,7 @@ impl Details {
         }
 
         for bit in ones(bits & self.undecided) {
-            let after = rules.purpose_step(&rules.token(LiveId::new(arrivals.block, bit)))?;
+            let after = rules.purpose_step(&rules.observer.live.token(LiveId::new(arrivals.block, bit).0))?;
             for live in after.tokens {
                 arrivals.add(live.block(), live.mask());
             }

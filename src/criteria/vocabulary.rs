@@ -7,7 +7,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::facts::{Domain, Fact, Facts, Predicate};
 use crate::base::source::Span;
-use crate::base::{Map, OrderedSet};
+use crate::base::{Map, OrderedMap, OrderedSet};
 use crate::model::behaviours::Behaviours;
 use crate::model::lang::code::Expr;
 use crate::model::lang::program::{ActionId, CellId, Direction};
@@ -36,13 +36,6 @@ impl<Id: Idx> Numbering<Id> {
     }
 }
 
-pub struct SmallVariable {
-    /// Its position in the domain `variable`.
-    pub position: i64,
-    /// For each of its values, the position in the domain `value`.
-    pub numbers: Map<i64, i64>,
-}
-
 pub struct Vocabulary {
     pub model: Arc<Model>,
     pub behaviours: Arc<Behaviours>,
@@ -51,7 +44,8 @@ pub struct Vocabulary {
     pub variables: Numbering<CellId>,
     pub inputs: Numbering<ActionId>,
     pub outputs: Numbering<ActionId>,
-    pub small_variables: Vec<SmallVariable>,
+    /// For each small variable, by its position: the position of each of its values in the domain `value`.
+    pub small_variables: OrderedMap<i64, Map<i64, i64>>,
     /// The states that have been discovered so far, which make the domain `state`.
     states: Mutex<OrderedSet<State>>,
 }
@@ -96,13 +90,9 @@ impl Vocabulary {
             Domain::Value => values.iter().cloned().collect(),
             Domain::State => Vec::new(),
             Domain::Query => model.queries.iter().map(|(text, _)| text.clone()).collect(),
-            Domain::Behaviour(split) => self
-                .behaviours
-                .all
-                .iter()
-                .filter(|behaviour| behaviour.split == split)
-                .map(|behaviour| behaviour.text.clone())
-                .collect(),
+            Domain::Behaviour(split) => {
+                self.behaviours.all.iter().filter(|own| own.split == split).map(|own| own.text.clone()).collect()
+            }
             Domain::Boundary => self.behaviours.extremes.iter().map(|extreme| extreme.text.clone()).collect(),
         }
     }
@@ -159,9 +149,11 @@ impl Vocabulary {
     ) -> SmallVec<[Fact; 8]> {
         let model = &*semantics.model;
         let at = |location: LocationId| Fact::new(predicate, &[i64::from(location.0)]);
-        let has = |variable: &SmallVariable| {
-            let value = semantics.layout.get(state, self.variables.ids[variable.position as usize]);
-            Fact::new(predicate, &[variable.position, variable.numbers[&value]])
+        let has = |(&variable, numbers): (&i64, &Map<i64, i64>)| {
+            Fact::new(
+                predicate,
+                &[variable, numbers[&semantics.layout.get(state, self.variables.ids[variable as usize])]],
+            )
         };
         match (predicate, prefix.first()) {
             (Predicate::At, Some(&location)) => {
@@ -169,16 +161,12 @@ impl Vocabulary {
                 smallvec![at(semantics.location(state, process))]
             }
             (Predicate::At, None) => semantics.locations(state).map(at).collect(),
-            (Predicate::Has, Some(&variable)) => self.small_variable(variable).map(has).into_iter().collect(),
+            (Predicate::Has, Some(variable)) => {
+                self.small_variables.get_key_value(variable).map(has).into_iter().collect()
+            }
             (Predicate::Has, None) => self.small_variables.iter().map(has).collect(),
             _ => smallvec![Fact::new(predicate, &[self.state_number(state)])],
         }
-    }
-
-    /// The variable at `position`, if it is small.
-    pub fn small_variable(&self, position: i64) -> Option<&SmallVariable> {
-        let found = self.small_variables.binary_search_by_key(&position, |variable| variable.position);
-        Some(&self.small_variables[found.ok()?])
     }
 
     fn state_number(&self, state: &[u64]) -> i64 {
@@ -303,10 +291,8 @@ fn small_values(model: &Model) -> OrderedSet<String> {
     values.into_iter().map(|(_, text)| text).collect()
 }
 
-fn small_variables(model: &Model, values: &OrderedSet<String>) -> Vec<SmallVariable> {
-    let variable = |(position, ty): (usize, &Type)| {
-        let numbered = |value| Some((value, values.get_index_of(&ty.format(value))? as i64));
-        SmallVariable { position: position as i64, numbers: ty.values().filter_map(numbered).collect() }
-    };
-    small_types(model).map(variable).collect()
+fn small_variables(model: &Model, values: &OrderedSet<String>) -> OrderedMap<i64, Map<i64, i64>> {
+    let numbered = |ty: &Type, value| Some((value, values.get_index_of(&ty.format(value))? as i64));
+    let numbers = |ty: &Type| ty.values().filter_map(|value| numbered(ty, value)).collect();
+    small_types(model).map(|(position, ty)| (position as i64, numbers(ty))).collect()
 }

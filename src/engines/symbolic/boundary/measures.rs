@@ -23,19 +23,21 @@ pub fn of_step(semantics: &Semantics, state: &[u64], step: &Step) -> Vec<Measure
 }
 
 fn of_part(semantics: &Semantics, state: &[u64], step: &Step, part: &Part) -> Option<Measure> {
-    let is_taken = |way: &Behaviour| {
-        let signs = effects::signs(&semantics.behaviours, way);
+    let is_taken = |behaviour: &Behaviour| {
+        let signs = effects::signs(&semantics.behaviours, behaviour);
         signs.iter().all(|(effect, wanted)| step.effects.contains(effect) == *wanted)
     };
-    let (behaviour, way) =
-        semantics.behaviours.of_edge(part.edge).find(|(_, way)| way.split == Split::Paths && is_taken(way))?;
+    let (position, behaviour) = semantics
+        .behaviours
+        .of_edge(part.edge)
+        .find(|(_, behaviour)| behaviour.split == Split::Paths && is_taken(behaviour))?;
 
     let model = &*semantics.model;
     let bound = &model.edges[part.edge].bound;
     let argument = |cell| bound.iter().position(|&own| own == cell).map_or(0, |position| part.values[position]);
     Some(Measure {
-        behaviour,
-        variables: behaviours::sum(model, &way.measured, |cell| semantics.layout.get(state, cell)),
+        behaviour: position,
+        variables: behaviours::sum(model, &behaviour.measured, |cell| semantics.layout.get(state, cell)),
         arguments: behaviours::sum(model, &summed_arguments(model, part.edge), argument),
     })
 }
@@ -65,20 +67,20 @@ pub struct SymbolicMeasure {
     pub arguments: Term,
 }
 
-pub fn of_frame(terms: &mut Terms, semantics: &Semantics, frame: &Frame, way: &Behaviour) -> SymbolicMeasure {
-    let Some(candidate) = frame.candidate(way.edge) else {
+pub fn of_frame(terms: &mut Terms, semantics: &Semantics, frame: &Frame, behaviour: &Behaviour) -> SymbolicMeasure {
+    let Some(candidate) = frame.candidate(behaviour.edge) else {
         return SymbolicMeasure { is_taken: FALSE, variables: FALSE, arguments: FALSE };
     };
     let model = &*semantics.model;
-    let takes_it = frame.shows(terms, &effects::signs(&semantics.behaviours, way));
+    let takes_it = frame.shows(terms, &effects::signs(&semantics.behaviours, behaviour));
 
-    let arguments = &candidate.bound[..model.edges[way.edge].argument_count];
-    let typed = arguments.iter().copied().zip(model.bound_types(way.edge));
+    let arguments = &candidate.bound[..model.edges[behaviour.edge].argument_count];
+    let typed = arguments.iter().copied().zip(model.bound_types(behaviour.edge));
     let arguments = terms.sum(typed.filter(|(_, ty)| behaviours::is_summed(ty)));
-    let variables = sum_of_variables(terms, model, &frame.before, way);
+    let variables = sum_of_variables(terms, model, &frame.before, behaviour);
     SymbolicMeasure { is_taken: terms.all([frame.is_step, candidate.fires, takes_it]), variables, arguments }
 }
 
-pub fn sum_of_variables(terms: &mut Terms, model: &Model, values: &Values, way: &Behaviour) -> Term {
-    terms.sum(way.measured.iter().map(|&cell| (values[cell], &model.cells()[cell].ty)))
+pub fn sum_of_variables(terms: &mut Terms, model: &Model, values: &Values, behaviour: &Behaviour) -> Term {
+    terms.sum(behaviour.measured.iter().map(|&cell| (values[cell], &model.cells()[cell].ty)))
 }

@@ -113,7 +113,7 @@ impl Side<'_> {
                 let mut extreme = at_the_sum.clone();
                 if !summed.is_empty() {
                     extreme.sums.push((summed.clone(), sum));
-                    extreme.text += &format!("; {} arguments {}", format(towards), qualified(sum, is_extreme));
+                    extreme.text += &format!("; {} arguments {}", adjective(towards), qualified(sum, is_extreme));
                 }
                 extreme
             };
@@ -127,8 +127,8 @@ impl Side<'_> {
         }
         if let Some(limit) = self.limit.filter(|_| !self.is_settled()) {
             let is_next = self.worthwhile().is_some_and(|reached| reached.sum.abs_diff(limit) == 1);
-            extremes
-                .push(Extreme { is_bound: !is_next && !self.way.measured.is_empty(), ..self.extreme_at(limit, true) });
+            let is_bound = !is_next && !self.way.measured.is_empty();
+            extremes.push(Extreme { is_bound, ..self.extreme_at(limit, true) });
         }
         extremes
     }
@@ -138,7 +138,7 @@ impl Side<'_> {
         let way = self.way;
         let mut text = way.text.clone();
         if !way.measured.is_empty() {
-            text += &format!("; {} sum {}", format(self.towards), qualified(sum, is_extreme));
+            text += &format!("; {} sum {}", adjective(self.towards), qualified(sum, is_extreme));
         }
         let sums = vec![(way.measured.clone(), sum)];
         Extreme { edge: way.edge, behaviour: self.behaviour, sums, is_bound: false, text }
@@ -149,7 +149,7 @@ fn qualified(sum: i64, is_extreme: bool) -> String {
     if is_extreme { sum.to_string() } else { format!("found so far {sum}") }
 }
 
-fn format(towards: Towards) -> &'static str {
+fn adjective(towards: Towards) -> &'static str {
     match towards {
         Towards::Least => "least",
         Towards::Greatest => "greatest",
@@ -165,16 +165,10 @@ pub struct Sides<'a> {
 impl<'a> Sides<'a> {
     pub fn new(semantics: &'a Semantics) -> Self {
         let mut all = Vec::new();
-        for (behaviour, way) in semantics.behaviours.all.iter().enumerate().filter(|(_, way)| way.split == Split::Paths)
-        {
-            all.extend(Towards::BOTH.map(|towards| Side {
-                behaviour,
-                way,
-                towards,
-                among: None,
-                limit: None,
-                reached: None,
-            }));
+        let behaviours = semantics.behaviours.all.iter().enumerate();
+        for (behaviour, way) in behaviours.filter(|(_, way)| way.split == Split::Paths) {
+            let side = |towards| Side { behaviour, way, towards, among: None, limit: None, reached: None };
+            all.extend(Towards::BOTH.map(side));
         }
         Sides { semantics, all }
     }
