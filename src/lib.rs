@@ -1,7 +1,10 @@
 //! Model-based test generation and coverage measurement with observer automata.
 //!
-//! Load a [`Model`], choose criteria in [`Options`], and then [generate](Coverage::generate) a suite,
-//! [measure](Coverage::measure) traces, or [monitor](Coverage::monitor) events from within a test.
+//! This library does every job of the `obscov` command. With `default-features = false` it is built without that
+//! command and its dependencies.
+//!
+//! Load a [`Model`], and join it with the criteria of some [`Options`] into a [`Coverage`]. That generates suites, and
+//! judges and measures what a system did:
 //!
 //! ```
 //! use obscov::{Model, Options};
@@ -12,6 +15,45 @@
 //! assert_eq!(suite.events[0].input.as_deref(), Some("money"));
 //! # Ok::<(), obscov::Error>(())
 //! ```
+//!
+//! Results are plain data, and serialise to the JSON that `--json` prints. The module [`report`] gives them their other
+//! forms:
+//!
+//! ```
+//! use obscov::report::{self, Export, ExportOptions, Gated};
+//! use obscov::{Model, Options};
+//!
+//! # let folder = tempfile::tempdir().unwrap();
+//! # let path = folder.path().join("suite.csv");
+//! let model = Model::load("efsm/drinks.toml")?;
+//! let coverage = model.coverage(&Options::default())?;
+//! let export = Export::new(&model, &ExportOptions { output: Some(path.clone()), ..Default::default() })?;
+//! export.write(&coverage.generate()?, &[])?;
+//!
+//! let result = coverage.measure(&[path])?;
+//! println!("{}", report::summary(&result));
+//! assert!(Gated { report: &result, fail_under: Some(90.0) }.passed());
+//! # Ok::<(), obscov::Error>(())
+//! ```
+//!
+//! | Command | In the library |
+//! |---|---|
+//! | `check` | [`Model::check`] |
+//! | `generate` | [`Coverage::generate`], [`Coverage::generate_after`], [`Coverage::generate_random`] |
+//! | `measure` | [`Coverage::measure`] |
+//! | `monitor` | [`Coverage::monitor`] for events within a program |
+//! | `animate` | [`Model::animate`] |
+//! | `synthesize`, `audit` | [`Coverage::synthesize`], [`Model::audit`] |
+//! | `merge` | [`Report::read`], [`Report::merge`] |
+//! | `draw`, `convert` | [`report::draw`], [`convert`] |
+//! | `criteria`, `init` | [`Criterion`], [`init`] |
+//!
+//! An option has the name of its flag. [`Options`] has those of checking, generating and measuring, and each other job
+//! has a type of its own, such as [`LoadOptions`].
+//!
+//! Handles own their data, and a [`Model`] or [`Coverage`] is cheap to clone. Nothing exits the process, or prints unless
+//! it is given the path `-`. A search that meets a limit or an [`Interrupt`] gives what it has found, and its result says
+//! so. Each [`Error`] has an [`ErrorKind`] that tells who must act.
 
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
