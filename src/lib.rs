@@ -87,11 +87,12 @@ pub use api::config::{Config, ConfigEntry};
 pub use api::coverage::Coverage;
 pub use api::generate::Suite;
 pub use api::model::{LoadOptions, Model, convert};
-pub use api::monitor::Monitor;
+pub use api::monitor::{LiveReport, Monitor, WatchOptions};
 pub use api::options::{Options, Start};
 pub use api::random::RandomOptions;
 pub use api::reliability::{Claim, Reliability};
 pub use api::result::{Basis, CriterionReport, Item, ModelSummary, Report, Status, SuiteSummary, TestReport};
+pub use api::run::RunOptions;
 pub use api::synthesize::{Audit, Reachability, Synthesis, SynthesisOptions, TestCase};
 pub use base::error::{Error, ErrorKind, Result};
 pub use base::stop::{Cut, Interrupt};
@@ -99,7 +100,10 @@ pub use base::threads::with_deep_stack;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main as command_line;
+pub use conform::drive::adapter::Adapter;
+pub use conform::drive::system::{System, SystemStatus, Wait};
 pub use conform::monitor::outcome::{FalseGuard, Story, StoryEvent, Verdict};
+pub use conform::monitor::progress::{Alert, CriterionProgress, LiveProgress, OnLiveProgress};
 pub use conform::purpose::audit::{Finding, Flaw};
 pub use engines::portfolio::Engine;
 pub use engines::search::Progress;

@@ -63,16 +63,6 @@ impl Config {
     }
 }
 
-impl LogSettings {
-    /// Reads a value for [`time_unit`](Self::time_unit), such as `ms` or `0.5 s`.
-    ///
-    /// # Errors
-    /// A sentence, if `text` is no positive length of time.
-    pub fn parse_time_unit(text: &str) -> Result<std::time::Duration, String> {
-        crate::formats::trace::timestamps::parse_unit(text)
-    }
-}
-
 fn entries(file: &Arc<SourceFile>, table: &DeTable) -> Vec<ConfigEntry> {
     let entries = table.iter().map(|(key, value)| ConfigEntry {
         key: key.get_ref().to_string(),

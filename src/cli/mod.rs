@@ -11,8 +11,6 @@ mod job;
 mod options;
 mod reports;
 mod signals;
-mod sources;
-mod watch;
 
 use std::process::ExitCode;
 

@@ -70,11 +70,7 @@ impl Reports {
     }
 
     /// Delivers a result, and then fails if it is incomplete. `error` is what ended its job early.
-    pub fn conclude(&self, mut report: Report, error: Option<Error>, model: Option<&Model>) -> Result<Exit> {
-        if let Some(error) = &error {
-            report.add_error(error);
-        }
-        report.judge_reliability();
+    pub fn conclude(&self, report: Report, error: Option<Error>, model: Option<&Model>) -> Result<Exit> {
         let exit = self.deliver(&report, model)?;
         let defects = Some(report.defects().join("; ")).filter(|defects| !defects.is_empty());
         error.or(defects.map(|defects| Error::of_kind(ErrorKind::Input, defects))).map_or(Ok(exit), Err)

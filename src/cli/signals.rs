@@ -9,13 +9,13 @@ use indicatif::ProgressDrawTarget;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::console::{self, BARS};
-use crate::base::stop::Interrupt;
+use crate::Interrupt;
 
-const POLL: Duration = Duration::from_millis(20);
+const POLL_TIME: Duration = Duration::from_millis(20);
 /// Signals this close to the first are the same request: `timeout` signals both the process and its group.
-const SAME_REQUEST: Duration = Duration::from_secs(1);
-/// Work that cannot heed an interrupt, such as a read from a silent pipe, is ended this long after the signal.
-const WINDING_UP: Duration = Duration::from_secs(10);
+const SAME_REQUEST_TIME: Duration = Duration::from_secs(1);
+/// Work that cannot check for an interrupt, such as a read from a silent pipe, is ended this long after the signal.
+const WINDING_UP_TIME: Duration = Duration::from_secs(10);
 
 static IS_DELIVERING: AtomicBool = AtomicBool::new(false);
 
@@ -23,20 +23,6 @@ static IS_DELIVERING: AtomicBool = AtomicBool::new(false);
 pub fn interrupt() -> Interrupt {
     static INTERRUPT: LazyLock<Interrupt> = LazyLock::new(catch_signals);
     INTERRUPT.clone()
-}
-
-/// An interrupt that is raised `delay` after a signal, or `delay` from now if there has been one.
-pub fn delayed_interrupt(delay: Duration) -> Interrupt {
-    let (signalled, delayed) = (interrupt(), Interrupt::default());
-    let switch = delayed.clone();
-    std::thread::spawn(move || {
-        while !signalled.is_raised() {
-            std::thread::sleep(POLL);
-        }
-        std::thread::sleep(delay);
-        switch.raise();
-    });
-    delayed
 }
 
 /// The results of live work cannot be had again, so from here on only a second signal cuts their writing short.
@@ -60,7 +46,7 @@ fn catch_signals() -> Interrupt {
 fn act_on_signals(latest: &AtomicUsize, interrupt: &Interrupt) {
     let mut first: Option<(usize, Instant)> = None;
     loop {
-        std::thread::sleep(POLL);
+        std::thread::sleep(POLL_TIME);
         let signal = latest.swap(0, Ordering::Relaxed);
         match first {
             None if signal == 0 => {}
@@ -68,8 +54,8 @@ fn act_on_signals(latest: &AtomicUsize, interrupt: &Interrupt) {
                 first = Some((signal, Instant::now()));
                 interrupt.raise();
             }
-            Some((_, since)) if signal != 0 && since.elapsed() > SAME_REQUEST => exit(signal),
-            Some((signal, since)) if since.elapsed() > WINDING_UP && !IS_DELIVERING.load(Ordering::Relaxed) => {
+            Some((_, since)) if signal != 0 && since.elapsed() > SAME_REQUEST_TIME => exit(signal),
+            Some((signal, since)) if since.elapsed() > WINDING_UP_TIME && !IS_DELIVERING.load(Ordering::Relaxed) => {
                 exit(signal)
             }
             Some(_) => {}
@@ -85,11 +71,12 @@ fn exit(signal: usize) -> ! {
         BARS.set_draw_target(ProgressDrawTarget::hidden());
         console::remark("ended by a signal, before the work was done");
     });
-    std::thread::sleep(POLL);
+    std::thread::sleep(POLL_TIME);
     std::process::exit(128 + signal as i32)
 }
 
-/// SIGHUP, unless it is ignored, as under `nohup`. Where the system does not tell, it is left alone.
+/// SIGHUP, unless it is ignored, as under `nohup`. Only Linux tells that without unsafe code, so elsewhere it is left
+/// alone.
 fn hangup() -> Option<c_int> {
     const SIGHUP: c_int = 1;
     let status = std::fs::read_to_string("/proc/self/status").ok()?;

@@ -15,7 +15,7 @@ use crate::base::files;
 use crate::base::source::SourceFile;
 use crate::base::threads::with_deep_stack;
 use crate::conform::drive::suite_file;
-use crate::conform::monitor::feed::Feed;
+use crate::conform::monitor::Monitor;
 use crate::formats::trace::settings::LogSettings;
 use crate::formats::{self, Additions};
 use crate::generate::random::profile::Profile;
@@ -95,17 +95,16 @@ fn use_observer(file: Arc<SourceFile>) -> Result<()> {
 }
 
 fn follow_log(coverage: &Coverage, name: &str, bytes: &[u8], settings: &LogSettings) -> Result<()> {
-    let mut monitor = coverage.new_monitor()?;
-    let mut feed = Feed::new(name, &coverage.loaded, settings);
+    let start = [coverage.semantics().initial_state()];
+    let mut monitor = Monitor::new(&coverage.problem, &start, settings, Default::default(), "")?;
 
     // A stream may be cut anywhere, even within a character.
     let (first_half, second_half) = bytes.split_at(bytes.len() / 2);
-    feed.push(&mut monitor, first_half)?;
-    feed.push(&mut monitor, second_half)?;
-    feed.end(&mut monitor)?;
+    monitor.push(name, first_half)?;
+    monitor.push(name, second_half)?;
+    monitor.end_trace(name)??;
 
-    monitor.refuse_malformed()?;
-    feed.check_whole()?;
+    // This fails on any malformed line.
     suite_file::read(&coverage.loaded, bytes, name, settings).map(drop)
 }
 

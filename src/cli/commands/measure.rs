@@ -2,13 +2,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::base::counted;
-use crate::base::error::{Error, Result};
 use crate::cli::job::{COVERAGE, Job, JobArguments, SEARCH, TIME, TRACES, taking};
 use crate::cli::options::Invocation;
 use crate::cli::reports::Reports;
 use crate::cli::{Exit, console};
-use crate::conform::monitor::{Monitor, News};
+use crate::report::counted;
+use crate::{Alert, Error, ErrorKind, Result};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -17,7 +16,7 @@ Examples:
   obscov measure model.toml server.log --config log.toml";
 
 /// After this many, the trace is probably of another format altogether.
-const MOST_MALFORMED: usize = 10;
+const MAX_MALFORMED_LINES: usize = 10;
 
 /// Give the verdicts and the coverage of suites and logs
 #[derive(Args)]
@@ -32,33 +31,30 @@ pub struct Arguments {
     reports: Reports,
 }
 
-pub fn run(arguments: Arguments, invocation: &Invocation) -> Result<Exit> {
-    let mut job = Job::new(arguments.job, invocation)?;
-    job.inputs.extend(arguments.files.iter().cloned());
-    let reports = Reports::new(arguments.reports, None, &job.inputs)?;
-    let coverage = job.coverage()?;
+pub fn run(Arguments { job, files, reports }: Arguments, invocation: &Invocation) -> Result<Exit> {
+    let mut job = Job::new(job, invocation)?;
+    job.inputs.extend(files.iter().cloned());
+    let reports = Reports::new(reports, None, &job.inputs)?;
 
-    let mut monitor = coverage.new_monitor()?;
-    let mut malformed = 0;
-    let mut report_malformed = |monitor: &mut Monitor| {
-        for news in monitor.news.drain(..) {
-            let News::Malformed(error) = news else { continue };
+    let bad_input = |message: String| Err(Error::of_kind(ErrorKind::Input, message));
+    let (mut monitor, mut malformed) = (job.coverage()?.monitor()?, 0);
+    for file in &files {
+        monitor.read(file, |alert| {
+            let Alert::Malformed(error) = alert else { return Ok(()) };
             console::error(&error);
             malformed += 1;
-            if malformed == MOST_MALFORMED {
-                return Err(Error::input(format!("giving up after {MOST_MALFORMED} malformed lines")));
+            if malformed < MAX_MALFORMED_LINES {
+                Ok(())
+            } else {
+                bad_input(format!("giving up after {malformed} malformed lines"))
             }
-        }
-        Ok(())
-    };
-    for file in &arguments.files {
-        coverage.follow_trace(&mut monitor, file, &mut report_malformed)?;
+        })?;
     }
-    let report = coverage.measure_read(monitor.reading(), monitor.into_outcomes())?;
+    let report = monitor.finish()?;
     job.search_bar.clear();
-    if malformed == 0 {
-        return reports.deliver(&report, Some(&job.model));
+    if malformed > 0 {
+        reports.print(&report)?;
+        bad_input(format!("{} could not be read, so no report file was written", counted(malformed, "line")))?;
     }
-    reports.print(&report)?;
-    Err(Error::input(format!("{} could not be read, so no report file was written", counted(malformed, "line"))))
+    reports.deliver(&report, Some(&job.model))
 }

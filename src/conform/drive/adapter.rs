@@ -1,46 +1,38 @@
-//! The exchange of lines with an adapter: which of them it has answered, and whether a silence is the system's or the
-//! adapter's own.
+//! A [`System`] behind an adapter: a program that reads inputs and writes outputs as lines of JSON.
+//!
+//! The hard part is to know when an answer is complete. An adapter should end each with `quiet`, but may never or only
+//! sometimes do so, and one that is slow to start looks like one that never does. `Habit` is what has been learnt.
 
 use std::collections::VecDeque;
+use std::ffi::OsString;
 use std::time::{Duration, Instant};
 
-use super::process::Process;
-use super::reply::{Reply, ReplyReader};
-use crate::base::error::{Error, Result};
+use super::outputs::OutputChecker;
+use super::process::{OutputLine, Process};
+use super::system::{self, System, SystemStatus, Timeouts, Wait};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::stop::Interrupt;
+use crate::formats::trace::decode::json;
+use crate::formats::trace::lines::Line;
+use crate::formats::trace::settings::LogSettings;
 use crate::formats::trace::write::Event;
+use crate::model::Model;
 
 /// How long an adapter may take to show that it is alive, and the least that it is given to exit.
-const COURTESY: Duration = Duration::from_secs(5);
-/// How long to listen, before the adapter is closed, for an output after the last `quiet`.
-const LINGERING: Duration = Duration::from_millis(100);
+const RESPONSE_TIME: Duration = Duration::from_secs(5);
+/// How long to listen for a late output after the last test.
+const LATE_OUTPUT_TIME: Duration = Duration::from_millis(100);
 /// How long to listen for a `quiet` too many.
-const LAST_WORD: Duration = Duration::from_secs(1);
-/// Outputs that are read at once without being judged, so that an adapter that never stops cannot keep us.
-const MOST_READ_AHEAD: usize = 1_000;
+const SURPLUS_QUIET_TIME: Duration = Duration::from_secs(1);
+/// At most this many replies are read without being judged, so that an adapter that never stops cannot block the run.
+const MAX_REPLIES_AT_ONCE: usize = 1_000;
 
 const ONE_QUIET_EACH: &str = r#"answer each line, {"reset":true} too, with exactly one {"quiet":true}, and flush"#;
-
-#[derive(Clone, Copy)]
-pub struct Timeouts {
-    /// Where no `quiet` is expected, silence for this long stands for it.
-    pub quiet_after: Duration,
-    /// Likewise, where the silence would keep the test from passing.
-    pub output_due: Duration,
-    /// An adapter that owes an answer, and says nothing for this long, hangs.
-    pub hang_after: Duration,
-}
-
-/// Whether the model lets the system stay silent.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Silence {
-    Allowed,
-    Forbidden,
-}
 
 /// What is known of how the adapter ends its answers. It only ever moves down this list.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Habit {
-    /// The answer to the first reset is under way.
+    /// The first reset has not been answered yet.
     Unknown,
     /// It has never said `quiet`, so silence stands for that. It may also be slow to start.
     NeverQuiet,
@@ -50,103 +42,222 @@ enum Habit {
     SometimesQuiet,
 }
 
-pub enum Answer {
+enum Reply {
     Output(Box<Event>),
-    /// Said, or shown by silence.
     Quiet,
-    /// The adapter left out a `quiet`. It was sent a reset to see whether it hangs, so the test cannot go on.
-    Omitted,
 }
 
+/// A [`System`] that is another program, which speaks the line protocol of `obscov run`.
+///
+/// [`Coverage::adapter`](crate::Coverage::adapter) makes one, which serves one run. The program starts with the first
+/// test. Dropping the adapter ends it and, on Unix, all that it has started.
 pub struct Adapter<'m> {
-    process: Process,
-    pub reader: ReplyReader<'m>,
+    command: Vec<OsString>,
+    interrupt: Interrupt,
+    process: Option<Process>,
+    checker: OutputChecker<'m>,
+    is_timed: bool,
+    timeouts: Timeouts,
     /// A line that cannot be read is an error in its turn, after those before it have been judged.
     unread: VecDeque<Result<Reply>>,
-    timeouts: Timeouts,
     habit: Habit,
     lines_sent: usize,
     has_spoken: bool,
     /// When it was sent the first line since it last wrote anything.
     unanswered_since: Option<Instant>,
-    /// Whether the tests so far were played on a wrong guess at its habit.
-    was_misjudged: bool,
+    /// Why the tests cannot go on before the next reset.
+    disruption: Option<SystemStatus>,
+    /// How long it had outlived its input when reading stopped, if it never exited.
+    cut_off_after: Option<Duration>,
+}
+
+impl System for Adapter<'_> {
+    fn reset(&mut self) -> Result<Vec<Event>> {
+        self.disruption = None;
+        if self.is_timed { self.reset_and_wait() } else { self.send_reset().map(|()| Vec::new()) }
+    }
+
+    fn input(&mut self, input: &Event) -> Result<Vec<Event>> {
+        self.send(input.to_json()).map(|()| Vec::new())
+    }
+
+    fn outputs(&mut self, wait: Wait) -> Result<Vec<Event>> {
+        match wait {
+            Wait::Never => self.outputs_for(Duration::ZERO),
+            Wait::Answer { is_output_due } => self.next_of_answer(self.timeout(is_output_due)).map(Vec::from_iter),
+            Wait::AtMost(time) => self.output_within(time).map(Vec::from_iter),
+            Wait::Briefly => {
+                // An adapter that has said nothing may still be starting.
+                let to_start = if self.has_spoken { Duration::ZERO } else { self.timeouts.output_due };
+                self.outputs_for(to_start.saturating_sub(self.unanswered_for()).max(LATE_OUTPUT_TIME))
+            }
+        }
+    }
+
+    fn status(&self) -> SystemStatus {
+        match self.disruption {
+            Some(status) => status,
+            None if !self.has_spoken => SystemStatus::Starting,
+            None if self.owes_quiet() => SystemStatus::Busy,
+            None => SystemStatus::Idle,
+        }
+    }
+
+    fn confirm_silence(&mut self) -> Result<()> {
+        if self.is_timed {
+            // The adapter may hang, or may not have started. What it says now is too late to be judged.
+            if !self.has_spoken {
+                self.next_reply(self.time_until_hang())?;
+            }
+            self.settle()?;
+        } else if self.always_says_quiet() {
+            // After a `quiet` too many, each is taken for the answer to a later line, and a correct system seems silent.
+            self.outputs_for(self.timeouts.quiet_after.min(SURPLUS_QUIET_TIME))?;
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<Vec<Event>> {
+        // If the last lines got no word in reply, only the adapter's exit shows that it has dealt with them.
+        let must_exit = self.unanswered_since.is_some();
+        let timeout = self.time_until_hang().max(RESPONSE_TIME);
+        let (last_lines, status) = self.process()?.close(timeout)?;
+        self.parse(&last_lines);
+
+        let mut outputs = Vec::new();
+        while let Some(reply) = self.unread.pop_front() {
+            match reply? {
+                Reply::Output(_) if !self.has_spoken => {
+                    return Err(
+                        system::error("the adapter wrote nothing until its input had ended").help(ONE_QUIET_EACH)
+                    );
+                }
+                Reply::Output(output) => outputs.push(*output),
+                Reply::Quiet if self.always_says_quiet() => self.count_quiet()?,
+                Reply::Quiet => {}
+            }
+        }
+        match status {
+            Some(status) if !status.success() => {
+                let error = system::error(format!("the adapter failed at the end of the run ({status})"));
+                return Err(error.help("at the end of its input, it must exit with status 0"));
+            }
+            None if must_exit => return Err(self.hang("it has neither answered nor exited")),
+            None => self.cut_off_after = Some(timeout),
+            Some(_) => {}
+        }
+        Ok(outputs)
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::from_iter(self.checker.note("the adapter's lines"));
+        if let Some(seconds) = self.cut_off_after.map(|time| time.as_secs_f64()) {
+            notes.push(format!(
+                "the adapter was ended, as it had not exited {seconds} s after the end of its input; \
+                 if it needs longer, raise `--hang-after`"
+            ));
+        }
+        if !self.has_spoken && !self.interrupt.is_raised() {
+            notes.push("the adapter never wrote anything, so the verdicts rest on its silence".to_owned());
+        }
+        notes
+    }
 }
 
 impl<'m> Adapter<'m> {
-    pub fn new(process: Process, reader: ReplyReader<'m>, timeouts: Timeouts) -> Self {
+    pub(crate) fn new(
+        command: Vec<OsString>,
+        model: &'m Model,
+        settings: &'m LogSettings,
+        timeouts: Timeouts,
+        interrupt: Interrupt,
+    ) -> Self {
         Adapter {
-            process,
-            reader,
-            unread: VecDeque::new(),
+            command,
+            interrupt,
+            process: None,
+            checker: OutputChecker::new(model, settings, "adapter"),
+            is_timed: model.is_timed(),
             timeouts,
+            unread: VecDeque::new(),
             habit: Habit::Unknown,
             lines_sent: 0,
             has_spoken: false,
             unanswered_since: None,
-            was_misjudged: false,
+            disruption: None,
+            cut_off_after: None,
         }
     }
 
-    pub fn has_spoken(&self) -> bool {
-        self.has_spoken
+    fn process(&mut self) -> Result<&mut Process> {
+        match &mut self.process {
+            Some(process) => Ok(process),
+            unstarted => Ok(unstarted.insert(Process::start(&self.command, self.interrupt.clone())?)),
+        }
     }
 
-    pub fn always_says_quiet(&self) -> bool {
+    fn always_says_quiet(&self) -> bool {
         matches!(self.habit, Habit::AlwaysQuiet { .. })
     }
 
-    pub fn owes_quiet(&self) -> bool {
+    fn owes_quiet(&self) -> bool {
         matches!(self.habit, Habit::AlwaysQuiet { owed: 1.. })
     }
 
-    /// The error that ends the tests so that they can begin again, now that the adapter's habit is known.
-    pub fn misjudged(&mut self) -> Error {
-        self.was_misjudged = true;
-        Error::input("the adapter's habit was misjudged")
+    fn send_reset(&mut self) -> Result<()> {
+        self.send(r#"{"reset":true}"#.to_owned())
     }
 
-    /// Whether the last error was that of `misjudged`.
-    pub fn take_misjudgement(&mut self) -> bool {
-        std::mem::take(&mut self.was_misjudged)
-    }
-
-    pub fn send(&mut self, input: &Event) -> Result<()> {
-        self.send_line(input.to_json())
-    }
-
-    pub fn send_reset(&mut self) -> Result<()> {
-        self.send_line(r#"{"reset":true}"#.to_owned())
-    }
-
-    fn send_line(&mut self, line: String) -> Result<()> {
+    fn send(&mut self, line: String) -> Result<()> {
         self.lines_sent += 1;
         if let Habit::AlwaysQuiet { owed } = &mut self.habit {
             *owed += 1;
         }
         self.unanswered_since.get_or_insert_with(Instant::now);
-        self.process.write(line)
+        self.process()?.write(line)
     }
 
-    /// The next part of the answer to the last line. `silence` matters only if no `quiet` is owed.
-    pub fn receive(&mut self, silence: Silence) -> Result<Answer> {
-        let patience = match silence {
+    /// With clocks, a test's time begins only when the adapter has answered its reset.
+    fn reset_and_wait(&mut self) -> Result<Vec<Event>> {
+        // What the system still says about the test before is no part of this one.
+        self.settle()?;
+        self.outputs_for(Duration::ZERO)?;
+        self.send_reset()?;
+
+        let mut outputs = Vec::new();
+        while outputs.len() < MAX_REPLIES_AT_ONCE {
+            let timeout = if self.habit == Habit::Unknown { self.timeouts.output_due } else { self.timeout(false) };
+            let Some(output) = self.next_of_answer(timeout)? else { break };
+            outputs.push(output);
+        }
+        // A probe for a missing `quiet` was only another reset.
+        self.disruption = None;
+        Ok(outputs)
+    }
+
+    /// How long to wait for the next part of an answer.
+    fn timeout(&self, is_output_due: bool) -> Duration {
+        match (is_output_due, self.has_spoken) {
             _ if self.owes_quiet() => self.time_until_hang(),
-            Silence::Allowed => self.timeouts.quiet_after,
-            Silence::Forbidden if self.has_spoken => self.timeouts.output_due,
-            Silence::Forbidden => self.time_until_hang().max(self.timeouts.quiet_after),
-        };
-        self.receive_within(patience)
+            (false, _) => self.timeouts.quiet_after,
+            (true, true) => self.timeouts.output_due,
+            (true, false) => self.time_until_hang().max(self.timeouts.quiet_after),
+        }
     }
 
-    fn receive_within(&mut self, patience: Duration) -> Result<Answer> {
-        match self.next_reply(patience)? {
-            Some(Reply::Output(output)) => return Ok(Answer::Output(output)),
-            None if self.owes_quiet() => return self.probe().map(|()| Answer::Omitted),
+    /// The next output in answer to the last line. `None` once the answer has ended, with `quiet` or with silence.
+    fn next_of_answer(&mut self, timeout: Duration) -> Result<Option<Event>> {
+        match self.next_reply(timeout)? {
+            Some(Reply::Output(output)) => return Ok(Some(*output)),
+            None if self.owes_quiet() => {
+                self.probe()?;
+                let reason = "the adapter left out a `quiet`, and was reset to see whether it hangs";
+                self.disruption = Some(SystemStatus::WasReset(reason));
+            }
             None if self.habit == Habit::Unknown => self.habit = Habit::NeverQuiet,
             Some(Reply::Quiet) | None => {}
         }
-        Ok(Answer::Quiet)
+        Ok(None)
     }
 
     fn time_until_hang(&self) -> Duration {
@@ -157,12 +268,12 @@ impl<'m> Adapter<'m> {
         self.unanswered_since.map_or(Duration::ZERO, |since| since.elapsed())
     }
 
-    /// Fails unless an adapter whose `quiet` is overdue has merely left it out. It is asked by a reset, the only line
-    /// that is always allowed.
+    /// Finds out whether an adapter whose `quiet` is overdue hangs, which is an error, or has merely left it out. The
+    /// probe is a reset, as that is the only line which is always allowed.
     fn probe(&mut self) -> Result<()> {
         self.send_reset()?;
         let mut is_alive = false;
-        while let Some(reply) = self.next_reply(COURTESY.min(self.timeouts.hang_after))? {
+        while let Some(reply) = self.next_reply(RESPONSE_TIME.min(self.timeouts.hang_after))? {
             is_alive = matches!(reply, Reply::Quiet) && self.owes_quiet();
             if !is_alive {
                 break;
@@ -176,32 +287,12 @@ impl<'m> Adapter<'m> {
     }
 
     fn hang(&self, symptom: &str) -> Error {
-        let error =
-            Error::input(format!("the adapter hangs: {symptom} in {} s", self.timeouts.hang_after.as_secs_f64()));
-        error.help("if the system is only slow, raise `--hang-after`").help(ONE_QUIET_EACH)
-    }
-
-    /// Resets the system, and gives the outputs that come before the adapter has said that it is ready.
-    pub fn reset(&mut self) -> Result<Vec<Event>> {
-        // What the system still says about the test before is no part of this one.
-        self.settle()?;
-        self.outputs_for(Duration::ZERO)?;
-        self.send_reset()?;
-
-        let mut early = Vec::new();
-        while early.len() < MOST_READ_AHEAD {
-            let answer = match self.habit {
-                Habit::Unknown => self.receive_within(self.timeouts.output_due)?,
-                _ => self.receive(Silence::Allowed)?,
-            };
-            let Answer::Output(output) = answer else { break };
-            early.push(*output);
-        }
-        Ok(early)
+        let message = format!("the adapter hangs: {symptom} in {} s", self.timeouts.hang_after.as_secs_f64());
+        system::error(message).help("if the system is only slow, raise `--hang-after`").help(ONE_QUIET_EACH)
     }
 
     /// Drops outputs until no `quiet` is owed. Fails if the adapter hangs.
-    pub fn settle(&mut self) -> Result<()> {
+    fn settle(&mut self) -> Result<()> {
         if self.catch_up()? { Ok(()) } else { self.probe() }
     }
 
@@ -219,35 +310,27 @@ impl<'m> Adapter<'m> {
         Ok(true)
     }
 
-    /// Gives an adapter that has said nothing yet the time to start. What it then says is too late to be judged.
-    pub fn await_first_word(&mut self) -> Result<()> {
-        if !self.has_spoken {
-            self.next_reply(self.time_until_hang())?;
-        }
-        Ok(())
-    }
-
-    /// The next output, if one comes within `patience`.
-    pub fn output_within(&mut self, patience: Duration) -> Result<Option<Event>> {
+    /// The next output, if one comes within `timeout`. A `quiet` does not end the wait.
+    fn output_within(&mut self, timeout: Duration) -> Result<Option<Event>> {
         let began = Instant::now();
-        while let Some(reply) = self.next_reply(patience.saturating_sub(began.elapsed()))? {
+        while let Some(reply) = self.next_reply(timeout.saturating_sub(began.elapsed()))? {
             match reply {
                 Reply::Output(output) => return Ok(Some(*output)),
-                Reply::Quiet if began.elapsed() > patience => break,
+                Reply::Quiet if began.elapsed() > timeout => break,
                 Reply::Quiet => {}
             }
         }
         Ok(None)
     }
 
-    /// The outputs that have come, or come within `time`, though no answer is awaited. The adapter may have ended.
-    pub fn outputs_for(&mut self, time: Duration) -> Result<Vec<Event>> {
+    /// All outputs that have come, or come within `time`. It is no error here if the adapter has ended.
+    fn outputs_for(&mut self, time: Duration) -> Result<Vec<Event>> {
         let began = Instant::now();
         let mut outputs = Vec::new();
-        for _ in 0..MOST_READ_AHEAD {
+        for _ in 0..MAX_REPLIES_AT_ONCE {
             if self.unread.is_empty() {
-                let Some(lines) = self.process.read_if_any(time.saturating_sub(began.elapsed()))? else { break };
-                self.unread.extend(self.reader.read(&lines));
+                let Some(lines) = self.process()?.read_if_any(time.saturating_sub(began.elapsed()))? else { break };
+                self.parse(&lines);
             }
             if let Some(Reply::Output(output)) = self.take_reply()? {
                 outputs.push(*output);
@@ -256,63 +339,40 @@ impl<'m> Adapter<'m> {
         Ok(outputs)
     }
 
-    /// Fails if the adapter says `quiet` more often than it was spoken to. Each then passes for the answer to a later
-    /// line, and a correct system seems silent.
-    pub fn check_in_step(&mut self) -> Result<()> {
-        self.outputs_for(self.timeouts.quiet_after.min(LAST_WORD)).map(drop)
-    }
-
-    /// The outputs that come soon after the last answer. An adapter that has said nothing may still be starting.
-    pub fn linger(&mut self) -> Result<Vec<Event>> {
-        let starting = if self.has_spoken { Duration::ZERO } else { self.timeouts.output_due };
-        self.outputs_for(starting.saturating_sub(self.unanswered_for()).max(LINGERING))
-    }
-
-    /// Ends the adapter's input, and gives the outputs that it still writes. Fails if it does not end well.
-    pub fn close(&mut self) -> Result<Vec<Event>> {
-        // If the last lines got no word in reply, only the adapter's exit shows that it has dealt with them.
-        let must_exit = self.unanswered_since.is_some();
-        let patience = self.time_until_hang().max(COURTESY);
-        let farewell = self.process.close(patience)?;
-
-        let mut outputs = Vec::new();
-        for reply in std::mem::take(&mut self.unread).into_iter().chain(self.reader.read(&farewell.lines)) {
-            match reply? {
-                Reply::Output(_) if !self.has_spoken => {
-                    let error = Error::input("the adapter wrote nothing until its input had ended");
-                    return Err(error.help(ONE_QUIET_EACH));
-                }
-                Reply::Output(output) => outputs.push(*output),
-                Reply::Quiet if self.always_says_quiet() => self.count_quiet()?,
-                Reply::Quiet => {}
-            }
-        }
-        match farewell.status {
-            Some(status) if !status.success() => {
-                let error = Error::input(format!("the adapter failed at the end of the run ({status})"));
-                Err(error.help("at the end of its input, it must exit with status 0"))
-            }
-            None if must_exit => Err(self.hang("it has neither answered nor exited")),
-            None => {
-                self.reader.cut_off_after = Some(patience);
-                Ok(outputs)
-            }
-            Some(_) => Ok(outputs),
-        }
-    }
-
-    /// `None` after `patience` of silence. Fails if the adapter has ended.
-    fn next_reply(&mut self, patience: Duration) -> Result<Option<Reply>> {
+    /// `None` after `timeout` of silence. Fails if the adapter has ended.
+    fn next_reply(&mut self, timeout: Duration) -> Result<Option<Reply>> {
         let began = Instant::now();
         while self.unread.is_empty() {
-            let Some(lines) = self.process.read(patience.saturating_sub(began.elapsed()))? else { break };
-            self.unread.extend(self.reader.read(&lines));
-            // Outputs that the config ignores must not put off silence for ever.
-            if began.elapsed() > patience {
+            let Some(lines) = self.process()?.read(timeout.saturating_sub(began.elapsed()))? else { break };
+            self.parse(&lines);
+            // A stream of outputs that the config ignores must not put off silence for ever.
+            if began.elapsed() > timeout {
                 break;
             }
         }
         self.take_reply()
+    }
+
+    fn parse(&mut self, lines: &[OutputLine]) {
+        for line in lines {
+            if let Err(error) = self.parse_line(line.as_line()) {
+                self.unread.push_back(Err(error.with_kind(ErrorKind::System)));
+            }
+        }
+    }
+
+    fn parse_line(&mut self, line: Line) -> Result<()> {
+        let refusal = || {
+            let help = r#"it may write {"output":"name","args":{...}} and {"quiet":true}; all else belongs on its standard error"#;
+            line.error(1, "the adapter wrote a line that is neither an output nor `quiet`").help(help)
+        };
+        let mut record = json::record(line, line.text()?).map_err(|cause| refusal().help(cause.message()))?;
+        if !OutputChecker::is_reply(&record) {
+            return Err(refusal());
+        }
+        let output = self.checker.check(&mut record, line)?.map(|output| Reply::Output(output.into()));
+        self.unread.extend(output.into_iter().chain(record.quiet.then_some(Reply::Quiet)).map(Ok));
+        Ok(())
     }
 
     fn take_reply(&mut self) -> Result<Option<Reply>> {
@@ -328,18 +388,19 @@ impl<'m> Adapter<'m> {
     fn count_quiet(&mut self) -> Result<()> {
         match self.habit {
             Habit::Unknown => self.habit = Habit::AlwaysQuiet { owed: self.lines_sent.saturating_sub(1) },
-            // The silences so far may have been slowness, and the outputs answers to earlier lines.
+            // The silences so far may have been slowness, and the outputs may have been answers to earlier lines.
             Habit::NeverQuiet => {
                 self.habit = Habit::AlwaysQuiet { owed: self.lines_sent - 1 };
                 if !self.catch_up()? {
                     self.habit = Habit::SometimesQuiet;
                 }
-                return Err(self.misjudged());
+                self.disruption = Some(SystemStatus::Misread);
+                return Err(system::error("the adapter was taken for one that never says `quiet`"));
             }
-            // In real time a `quiet` does not mean that no output follows, so one too many does no harm.
-            Habit::AlwaysQuiet { owed: 0 } if !self.reader.model.is_timed() => {
+            // With clocks, outputs may follow a `quiet` anyway, so one too many does no harm.
+            Habit::AlwaysQuiet { owed: 0 } if !self.is_timed => {
                 let message = "the adapter is out of step: it said `quiet` more often than it was sent a line";
-                return Err(Error::input(message).help(ONE_QUIET_EACH));
+                return Err(system::error(message).help(ONE_QUIET_EACH));
             }
             Habit::AlwaysQuiet { owed } => self.habit = Habit::AlwaysQuiet { owed: owed.saturating_sub(1) },
             Habit::SometimesQuiet => {}

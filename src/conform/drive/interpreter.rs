@@ -1,4 +1,4 @@
-//! Translates between the events that one test plans and those of the system, which has opaque names of its own.
+//! Compares one test's plan with what the system does, and translates the suite's opaque names into the system's own.
 
 use serde_json::Value;
 
@@ -12,7 +12,7 @@ use crate::model::lang::program::Cell;
 
 pub struct Interpreter<'m> {
     model: &'m Model,
-    /// For each opaque name of the suite that the system has chosen itself, the system's.
+    /// The system's name for each of the suite's opaque names that has appeared in an output.
     names: Map<String, Value>,
 }
 
@@ -43,7 +43,7 @@ impl<'m> Interpreter<'m> {
             && parameters.all(|(parameter, planned)| self.argument_fits(parameter, planned, output))
     }
 
-    /// Any opaque name fits, and is learnt: whether the system uses its names consistently is for the monitor to judge.
+    /// Any opaque name fits, and is remembered. The monitor judges whether the system uses its names consistently.
     fn argument_fits(&mut self, parameter: &Cell, planned: &Seen, output: &Event) -> bool {
         let Some(given) = output.args.get(&parameter.name) else { return *planned != Seen::Foreign };
         let suites_name = match planned {
@@ -72,12 +72,12 @@ impl<'m> Interpreter<'m> {
                 Seen::Value(value) => values::to_json(&parameter.ty, *value),
                 Seen::Name(name) => Value::from(&**name),
             };
-            event = event.arg(&parameter.name, self.in_systems_words(parameter, value));
+            event = event.arg(&parameter.name, self.translated(parameter, value));
         }
         Ok(event)
     }
 
-    fn in_systems_words(&self, parameter: &Cell, value: Value) -> Value {
+    fn translated(&self, parameter: &Cell, value: Value) -> Value {
         let name = value.as_str().filter(|_| parameter.ty.as_opaque().is_some());
         name.and_then(|name| self.names.get(name)).cloned().unwrap_or(value)
     }

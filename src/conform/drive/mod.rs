@@ -1,13 +1,18 @@
-//! Driving a system under test through an adapter process.
+//! Drives a system under test, while the monitor judges what it does.
+//!
+//! Start at `system`, which has the trait that a system implements, and `session`, which exchanges events with one.
+//! `script` and `real_time` play a suite, `steer` and `pursue` test on the fly, and `shrink` shortens a failing test.
+//! They all know only the trait. `adapter` implements it for a program that speaks the line protocol.
 
 pub mod adapter;
 mod interpreter;
-pub mod process;
+mod outputs;
+mod process;
 pub mod pursue;
 pub mod real_time;
-pub mod reply;
 pub mod script;
 pub mod session;
 pub mod shrink;
 pub mod steer;
 pub mod suite_file;
+pub mod system;

@@ -3,29 +3,27 @@
 use std::ffi::OsString;
 use std::io::{Read, Write};
 use std::process::{Child, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender, TrySendError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use crossbeam::channel::{self, Receiver, RecvTimeoutError, Sender, TrySendError};
-
-use crate::base::error::{Error, Result};
-use crate::base::files;
+use super::system;
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::stop::Interrupt;
+use crate::base::{files, limits};
 use crate::formats::trace::lines::{Line, Splitter};
+use crate::formats::trace::reader::CHUNK_BYTES;
 
 const OUTPUT_NAME: &str = "the adapter's output";
-/// How long a child may take to end once its input has.
-const FAREWELL: Duration = Duration::from_secs(1);
-/// How often a wait looks whether the child has died, or the user has had enough.
-const GLANCE: Duration = Duration::from_millis(50);
-/// How often a wait for the child's exit looks.
-const PAUSE: Duration = Duration::from_millis(2);
-/// Lines that may wait to be written, and batches of them to be taken after they were read.
-const MOST_UNWRITTEN: usize = 1024;
-const MOST_UNTAKEN: usize = 64;
-const READ_BYTES: usize = 1 << 16;
-/// Lines that are kept of those which a child writes after its input has ended.
-const MOST_LAST_LINES: usize = 1_000;
+/// How long a child may take to exit once its input has ended.
+const EXIT_TIME: Duration = Duration::from_secs(1);
+/// How often a wait checks whether the child has died, or the run was interrupted.
+const POLL_TIME: Duration = Duration::from_millis(50);
+const EXIT_POLL_TIME: Duration = Duration::from_millis(2);
+const MAX_QUEUED_LINES: usize = 1024;
+const MAX_QUEUED_BATCHES: usize = 64;
+/// At most this many lines are kept of what a child writes after its input has ended.
+const MAX_LAST_LINES: usize = 1_000;
 
 /// A line that the child has written.
 pub struct OutputLine {
@@ -35,23 +33,16 @@ pub struct OutputLine {
 
 impl OutputLine {
     pub fn as_line(&self) -> Line<'_> {
-        Line { file: OUTPUT_NAME, number: self.number, bytes: &self.bytes }
+        Line::new(OUTPUT_NAME, self.number, &self.bytes)
     }
 }
 
-/// What a child did once its input had ended.
-pub struct Farewell {
-    pub lines: Vec<OutputLine>,
-    /// `None` if it is still running.
-    pub status: Option<ExitStatus>,
-}
-
-/// Threads do the writing and the reading, so that a child that stops either cannot block us.
+/// Threads do the writing and the reading, so that a child which stops reading or writing cannot block the run.
 pub struct Process {
     child: Child,
     /// Dropping it closes the child's input.
-    requests: Option<Sender<String>>,
-    /// Ends early if no process reads what it writes.
+    requests: Option<SyncSender<String>>,
+    /// This thread ends early once no process has the input open.
     writer: JoinHandle<()>,
     /// Lines that were written at once stay together, so that an output just after a `quiet` is seen with it.
     replies: Receiver<Vec<OutputLine>>,
@@ -60,19 +51,21 @@ pub struct Process {
 
 impl Process {
     pub fn start(command: &[OsString], interrupt: Interrupt) -> Result<Self> {
-        let [program, arguments @ ..] = command else { return Err(Error::input("the adapter's command is missing")) };
+        let [program, arguments @ ..] = command else { return Err(Error::usage("the adapter's command is missing")) };
         let mut command = Command::new(program);
         command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped());
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
-        let mut child = command.spawn().map_err(|cause| files::cannot("start", program.as_ref(), cause))?;
+        let mut child = command
+            .spawn()
+            .map_err(|cause| files::cannot("start", program.as_ref(), cause).with_kind(ErrorKind::System))?;
 
         let input = child.stdin.take().expect("it is piped");
-        let (requests, to_write) = channel::bounded(MOST_UNWRITTEN);
+        let (requests, to_write) = mpsc::sync_channel(MAX_QUEUED_LINES);
         let writer = std::thread::spawn(move || write_requests(input, &to_write));
 
         let output = child.stdout.take().expect("it is piped");
-        let (to_take, replies) = channel::bounded(MOST_UNTAKEN);
+        let (to_take, replies) = mpsc::sync_channel(MAX_QUEUED_BATCHES);
         std::thread::spawn(move || read_replies(output, &to_take));
 
         Ok(Process { child, requests: Some(requests), writer, replies, interrupt })
@@ -81,71 +74,73 @@ impl Process {
     pub fn write(&mut self, line: String) -> Result<()> {
         match self.requests.as_ref().map(|requests| requests.try_send(line)) {
             Some(Err(TrySendError::Full(_))) => {
-                Err(Error::input("the adapter hangs: it has stopped reading its input"))
+                Err(system::error("the adapter hangs: it has stopped reading its input"))
             }
             // A child that has gone is noticed, with its exit status, when its output ends.
             _ => Ok(()),
         }
     }
 
-    /// The next lines, if any come within `patience`. Fails if the child has gone.
-    pub fn read(&mut self, patience: Duration) -> Result<Option<Vec<OutputLine>>> {
-        match self.listen(patience)? {
+    /// The next lines, if any come within `timeout`. Fails if the child has gone.
+    pub fn read(&mut self, timeout: Duration) -> Result<Option<Vec<OutputLine>>> {
+        match self.listen(timeout)? {
             Ok(lines) => Ok(Some(lines)),
             Err(RecvTimeoutError::Timeout) => Ok(None),
-            Err(RecvTimeoutError::Disconnected) => Err(self.gone()),
+            Err(RecvTimeoutError::Disconnected) => Err(self.error_for_exit()),
         }
     }
 
-    /// Like `read`, but a child that has gone merely has no more to say.
-    pub fn read_if_any(&mut self, patience: Duration) -> Result<Option<Vec<OutputLine>>> {
-        Ok(self.listen(patience)?.ok())
+    /// Like `read`, but gives `None` if the child has gone.
+    pub fn read_if_any(&mut self, timeout: Duration) -> Result<Option<Vec<OutputLine>>> {
+        Ok(self.listen(timeout)?.ok())
     }
 
     /// Fails only on an interrupt.
-    fn listen(&mut self, patience: Duration) -> Result<Result<Vec<OutputLine>, RecvTimeoutError>> {
+    fn listen(&mut self, timeout: Duration) -> Result<Result<Vec<OutputLine>, RecvTimeoutError>> {
         let began = Instant::now();
         loop {
             if self.interrupt.is_raised() {
-                return Err(Error::input("the run was interrupted"));
+                return Err(Error::of_kind(ErrorKind::Interrupted, "the run was interrupted"));
             }
-            let wait = patience.saturating_sub(began.elapsed()).min(GLANCE);
+            let wait = timeout.saturating_sub(began.elapsed()).min(POLL_TIME);
             match self.replies.recv_timeout(wait) {
                 // A grandchild may hold the pipe open after the child has died. Its last lines may still be under way.
-                Err(RecvTimeoutError::Timeout) if !wait.is_zero() && self.has_left() => {
-                    return Ok(self.replies.recv_timeout(FAREWELL).map_err(|_| RecvTimeoutError::Disconnected));
+                Err(RecvTimeoutError::Timeout) if !wait.is_zero() && self.has_gone() => {
+                    return Ok(self.replies.recv_timeout(EXIT_TIME).map_err(|_| RecvTimeoutError::Disconnected));
                 }
-                Err(RecvTimeoutError::Timeout) if began.elapsed() < patience => {}
+                Err(RecvTimeoutError::Timeout) if began.elapsed() < timeout => {}
                 received => return Ok(received),
             }
         }
     }
 
-    /// Ends the child's input, and waits up to `patience` for it to exit.
-    pub fn close(&mut self, patience: Duration) -> Result<Farewell> {
+    /// Ends the child's input, and waits up to `timeout` for it to exit. Gives its last lines, and its status if it has
+    /// exited.
+    pub fn close(&mut self, timeout: Duration) -> Result<(Vec<OutputLine>, Option<ExitStatus>)> {
         self.requests = None;
         let began = Instant::now();
         let mut lines = Vec::new();
-        while let Some(left) = patience.checked_sub(began.elapsed()) {
+        while let Some(left) = timeout.checked_sub(began.elapsed()) {
             match self.listen(left)? {
                 Ok(more) => lines.extend(more),
-                Err(_) if matches!(self.child.try_wait(), Ok(None)) => std::thread::sleep(PAUSE),
+                Err(_) if matches!(self.child.try_wait(), Ok(None)) => std::thread::sleep(EXIT_POLL_TIME),
                 Err(_) => break,
             }
-            lines.truncate(MOST_LAST_LINES);
+            lines.truncate(MAX_LAST_LINES);
         }
-        Ok(Farewell { lines, status: self.child.try_wait().ok().flatten() })
+        Ok((lines, self.child.try_wait().ok().flatten()))
     }
 
-    /// A launcher may end well and leave the work to a process that has its input.
-    fn has_left(&mut self) -> bool {
+    /// Whether the adapter has gone. A launcher may exit with success, and leave the work to a process that still reads
+    /// its input.
+    fn has_gone(&mut self) -> bool {
         matches!(self.child.try_wait(), Ok(Some(status)) if !status.success() || self.writer.is_finished())
     }
 
-    fn gone(&mut self) -> Error {
+    fn error_for_exit(&mut self) -> Error {
         match self.wait_briefly() {
-            Some(status) => Error::input(format!("the adapter ended in the middle of the run ({status})")),
-            None => Error::input("the adapter closed its output in the middle of the run"),
+            Some(status) => system::error(format!("the adapter ended in the middle of the run ({status})")),
+            None => system::error("the adapter closed its output in the middle of the run"),
         }
     }
 
@@ -153,7 +148,7 @@ impl Process {
         let began = Instant::now();
         loop {
             match self.child.try_wait() {
-                Ok(None) if began.elapsed() < FAREWELL => std::thread::sleep(PAUSE),
+                Ok(None) if began.elapsed() < EXIT_TIME => std::thread::sleep(EXIT_POLL_TIME),
                 status => return status.ok().flatten(),
             }
         }
@@ -185,13 +180,14 @@ fn write_requests(mut input: ChildStdin, requests: &Receiver<String>) {
     }
 }
 
-/// Fails only when nobody takes the lines any more.
-fn read_replies(output: ChildStdout, replies: &Sender<Vec<OutputLine>>) -> Result<()> {
+/// Ends with the child's output, after a line that is too long, or when nobody takes the lines any more.
+fn read_replies(output: ChildStdout, replies: &SyncSender<Vec<OutputLine>>) -> Result<()> {
     let mut output = files::decoded(output);
     let mut splitter = Splitter::default();
-    let mut part = vec![0; READ_BYTES];
+    let mut part = vec![0; CHUNK_BYTES];
     loop {
-        let length = if splitter.is_overfull() { 0 } else { output.read(&mut part).unwrap_or(0) };
+        let length =
+            if splitter.unfinished().len() > limits::LINE_BYTES { 0 } else { output.read(&mut part).unwrap_or(0) };
         let mut lines = Vec::new();
         let mut keep = |line: Line| {
             // An empty line is no sign of life, or a stream of them would put off silence for ever.
@@ -204,10 +200,8 @@ fn read_replies(output: ChildStdout, replies: &Sender<Vec<OutputLine>>) -> Resul
             0 => splitter.finish(OUTPUT_NAME, &mut keep)?,
             _ => splitter.feed(OUTPUT_NAME, &part[..length], &mut keep)?,
         }
-        if !lines.is_empty() {
-            replies.send(lines).map_err(|_| Error::input("nobody listens"))?;
-        }
-        if length == 0 {
+        let is_abandoned = !lines.is_empty() && replies.send(lines).is_err();
+        if is_abandoned || length == 0 {
             return Ok(());
         }
     }

@@ -1,23 +1,24 @@
-//! Plays tests of a model with clocks, in real time. The adapter's `quiet` says nothing here: outputs may come later.
+//! Plays the tests of a model with clocks, in real time. An answer has no end here, as outputs may come at any time.
 
+use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use super::adapter::Timeouts;
 use super::interpreter::Interpreter;
 use super::session::Session;
 use super::suite_file::Script;
+use super::system::{MAX_WAIT_TIME, SystemStatus, Timeouts, Wait};
 use crate::base::error::Result;
 use crate::formats::trace::observation::Observation;
 use crate::formats::trace::write::Event;
 use crate::model::lang::program::Direction;
 use crate::semantics::clocks::time::Time;
 
-/// How often silence is held against the model while nothing happens.
-const GLANCE: Duration = Duration::from_millis(20);
+/// How often the silence so far is checked against the model while nothing happens.
+const CHECK_TIME: Duration = Duration::from_millis(20);
 /// After a test's last event, an output that falls due within this time is waited for.
-const LAST_WAIT: Duration = Duration::from_secs(5);
-/// Decades: as good as for ever, and safe to add to an `Instant`.
-pub const LONGEST_WAIT: Duration = Duration::from_secs(1 << 30);
+const LAST_OUTPUT_TIME: Duration = Duration::from_secs(5);
+/// How often a system that does not wait by itself is asked for outputs.
+const POLL_TIME: Duration = Duration::from_millis(1);
 
 #[derive(Clone, Copy)]
 pub struct Pace {
@@ -30,18 +31,17 @@ pub struct Pace {
 impl Pace {
     fn length(self, ticks: i64) -> Duration {
         let seconds = self.unit.as_secs_f64() * Time(ticks.max(0)).units();
-        Duration::try_from_secs_f64(seconds).map_or(LONGEST_WAIT, |length| length.min(LONGEST_WAIT))
+        Duration::try_from_secs_f64(seconds).map_or(MAX_WAIT_TIME, |length| length.min(MAX_WAIT_TIME))
     }
 }
 
 /// Leaves the last test open.
 pub fn play_all(session: &mut Session, scripts: &[Script], pace: Pace) -> Result<()> {
-    let model = session.monitor.engine().semantics.model.clone();
     for script in scripts {
         session.open(&script.name)?;
-        let early = session.adapter.reset()?;
-        let interpreter = Interpreter::new(&model);
-        Player { session, interpreter, pace, began: Instant::now() }.play(script, early)?;
+        let early = session.system.reset()?;
+        let (early, interpreter) = (session.checked(early)?, Interpreter::new(session.model));
+        Player { session, interpreter, pace, began: Instant::now(), pending: VecDeque::new() }.play(script, early)?;
     }
     Ok(())
 }
@@ -49,13 +49,15 @@ pub fn play_all(session: &mut Session, scripts: &[Script], pace: Pace) -> Result
 /// Plays one test.
 struct Player<'p, 's, 'a> {
     session: &'p mut Session<'s, 'a>,
-    interpreter: Interpreter<'p>,
+    interpreter: Interpreter<'a>,
     pace: Pace,
     began: Instant,
+    /// Outputs that the system has given and the test has not come to yet.
+    pending: VecDeque<Event>,
 }
 
 impl Player<'_, '_, '_> {
-    /// `early` are the outputs that came before the reset was acknowledged.
+    /// `early` are the outputs of the reset. They count as at time 0.
     fn play(&mut self, script: &Script, early: Vec<Event>) -> Result<()> {
         for output in &early {
             self.session.note(output.clone().at(Time::default()))?;
@@ -86,13 +88,31 @@ impl Player<'_, '_, '_> {
             last_happened = Instant::now();
         }
 
-        self.await_output(Instant::now().max(self.began + self.pace.timeouts.quiet_after), LAST_WAIT)?;
-        // A test must not pass while the adapter is still at work on its inputs, or hangs.
+        self.await_output(Instant::now().max(self.began + self.pace.timeouts.quiet_after), LAST_OUTPUT_TIME)?;
+        // A test must not pass while the system is still at work on its inputs, or hangs.
         let began_waiting = Instant::now();
         while self.await_answer(began_waiting)?.is_some() {}
         let silence = self.stamped(&Event::quiet(), Instant::now());
-        self.session.adapter.settle()?;
+        if self.is_busy() {
+            self.session.system.confirm_silence()?;
+        }
         self.session.note(silence)
+    }
+
+    fn is_busy(&self) -> bool {
+        !self.pending.is_empty() || self.session.system.status() == SystemStatus::Busy
+    }
+
+    fn next_output(&mut self, timeout: Duration) -> Result<Option<Event>> {
+        if self.pending.is_empty() {
+            let began = Instant::now();
+            let events = self.session.system.outputs(Wait::AtMost(timeout))?;
+            self.pending.extend(self.session.checked(events)?);
+            if self.pending.is_empty() {
+                std::thread::sleep(timeout.saturating_sub(began.elapsed()).min(POLL_TIME));
+            }
+        }
+        Ok(self.pending.pop_front())
     }
 
     fn stamped(&self, event: &Event, instant: Instant) -> Event {
@@ -108,17 +128,14 @@ impl Player<'_, '_, '_> {
     /// The next output, if one comes before `until`. A silence that the model forbids ends the test.
     fn listen(&mut self, until: Instant) -> Result<Option<Event>> {
         while !self.session.is_over() {
-            let patience = until.saturating_duration_since(Instant::now()).min(GLANCE);
-            if let Some(output) = self.session.adapter.output_within(patience)? {
+            if let Some(output) = self.next_output(until.saturating_duration_since(Instant::now()).min(CHECK_TIME))? {
                 self.session.note(self.stamped(&output, Instant::now()))?;
                 return Ok(Some(output));
             }
 
             let silence = self.stamped(&Event::quiet(), Instant::now());
             if !self.session.is_possible(&silence)? {
-                // It is no failure of the system if the adapter hangs, or has yet to start.
-                self.session.adapter.await_first_word()?;
-                self.session.adapter.settle()?;
+                self.session.system.confirm_silence()?;
                 self.session.note(silence)?;
             } else if Instant::now() >= until {
                 break;
@@ -142,16 +159,15 @@ impl Player<'_, '_, '_> {
         if let Some(output) = self.await_answer(due)? {
             return Ok(Some(output));
         }
-        self.session.adapter.await_first_word()?;
-        self.session.adapter.settle()?;
+        self.session.system.confirm_silence()?;
         Ok(None)
     }
 
-    /// The next output that comes while the adapter owes a `quiet`, and has not owed it for too long `since`.
+    /// The next output that comes while the system is busy. The wait ends `hang_after` from `since`.
     fn await_answer(&mut self, since: Instant) -> Result<Option<Event>> {
         let limit = since + self.pace.timeouts.hang_after;
-        while self.session.adapter.owes_quiet() && !self.session.is_over() && Instant::now() < limit {
-            if let Some(output) = self.listen(Instant::now() + GLANCE)? {
+        while self.is_busy() && !self.session.is_over() && Instant::now() < limit {
+            if let Some(output) = self.listen(Instant::now() + CHECK_TIME)? {
                 return Ok(Some(output));
             }
         }
@@ -180,11 +196,12 @@ impl Player<'_, '_, '_> {
                 self.session.note(self.stamped(&input, now))?;
                 break;
             }
-            when += GLANCE;
+            when += CHECK_TIME;
         }
 
         if !self.session.is_over() {
-            self.session.adapter.send(&input)?;
+            let events = self.session.system.input(&input)?;
+            self.pending.extend(self.session.checked(events)?);
         }
         Ok(None)
     }
@@ -193,7 +210,7 @@ impl Player<'_, '_, '_> {
     /// Where the model leaves room, the input therefore comes one tolerance later.
     fn with_margin(&mut self, input: &Event, due: Instant) -> Result<Instant> {
         let tolerance = self.pace.length(self.pace.tolerance.0);
-        // One for the margin, one for the system's clock, and one that the monitor forgives anyway.
+        // One tolerance is the margin, one is for the system's clock, and one is what the monitor forgives anyway.
         let has_room = self.is_possible(input, due + 3 * tolerance)?;
         Ok(if has_room { due + tolerance } else { due })
     }

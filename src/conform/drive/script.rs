@@ -9,9 +9,8 @@ use crate::model::lang::program::Direction;
 
 /// Leaves the last test open.
 pub fn play_all(session: &mut Session, scripts: &[Script]) -> Result<()> {
-    let model = session.monitor.engine().semantics.model.clone();
     for script in scripts {
-        if let Some(reason) = play(session, script, Interpreter::new(&model))? {
+        if let Some(reason) = play(session, script)? {
             session.give_up(reason);
         }
     }
@@ -19,7 +18,8 @@ pub fn play_all(session: &mut Session, scripts: &[Script]) -> Result<()> {
 }
 
 /// Gives the reason if the test cannot go on as planned.
-fn play(session: &mut Session, script: &Script, mut interpreter: Interpreter) -> Result<Option<String>> {
+fn play(session: &mut Session, script: &Script) -> Result<Option<String>> {
+    let mut interpreter = Interpreter::new(session.model);
     let planned: Vec<&Observation> = script.messages().collect();
     let mut rest = &planned[..];
     let mut heard = session.begin(&script.name)?;

@@ -1,30 +1,38 @@
-//! Exchanges events with an adapter, while the monitor judges them and the trace records them.
+//! Exchanges events with a [`System`], while the monitor judges them and the trace records them.
 
 use std::io::Write;
-use std::rc::Rc;
-use std::time::Duration;
+use std::sync::Arc;
 
-use super::adapter::{Adapter, Answer, Silence};
-use crate::base::error::{Error, Result};
+use super::outputs::OutputChecker;
+use super::system::{self, System, SystemStatus, Wait};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::grouped;
+use crate::conform::monitor::Monitor;
 use crate::conform::monitor::outcome::Verdict;
+use crate::conform::monitor::progress::OnLiveProgress;
 use crate::conform::monitor::runs::Runs;
-use crate::conform::monitor::{Monitor, Stream};
+use crate::formats::trace::lines::Line;
+use crate::formats::trace::record::Record;
 use crate::formats::trace::write::Event;
+use crate::model::Model;
 
-/// More outputs than this after one line are babbling, even if the model allows each.
-const MOST_OUTPUTS: usize = 10_000;
+/// More outputs than this in one answer are an error, even if the model allows each.
+const MAX_OUTPUTS: usize = 10_000;
 
 pub struct Session<'s, 'a> {
-    pub adapter: &'s mut Adapter<'a>,
+    pub system: &'s mut dyn System,
     pub monitor: Monitor<'a>,
-    stream: Stream,
-    trace: &'s mut dyn Write,
-    on_progress: &'s mut dyn FnMut(&mut Monitor),
+    pub model: &'a Model,
+    /// Where each event is written as a line.
+    pub trace: Option<&'s mut dyn Write>,
+    pub on_progress: Option<OnLiveProgress>,
+    checker: OutputChecker<'a>,
+    outputs_checked: usize,
+    /// The name of the current test.
     test: Option<String>,
-    /// Why the test under way was given up. Its last line says so, or the trace would make it pass.
+    /// Why the current test was given up. Its last line must say so, or the recorded test would pass.
     given_up: Option<String>,
-    /// Of the test under way, or of the last one.
+    /// The events of the current test, or else of the last one.
     pub events: Vec<Event>,
     /// The name and the events of the first test that failed.
     pub first_failure: Option<(String, Vec<Event>)>,
@@ -33,19 +41,16 @@ pub struct Session<'s, 'a> {
 }
 
 impl<'s, 'a> Session<'s, 'a> {
-    pub fn new(
-        adapter: &'s mut Adapter<'a>,
-        monitor: Monitor<'a>,
-        trace_name: &str,
-        trace: &'s mut dyn Write,
-        on_progress: &'s mut dyn FnMut(&mut Monitor),
-    ) -> Self {
+    pub fn new(system: &'s mut dyn System, monitor: Monitor<'a>) -> Self {
+        let (model, settings) = monitor.model_and_settings();
         Session {
-            adapter,
+            system,
             monitor,
-            stream: Stream::new(trace_name),
-            trace,
-            on_progress,
+            model,
+            trace: None,
+            on_progress: None,
+            checker: OutputChecker::new(model, settings, "system"),
+            outputs_checked: 0,
             test: None,
             given_up: None,
             events: Vec::new(),
@@ -54,135 +59,138 @@ impl<'s, 'a> Session<'s, 'a> {
         }
     }
 
-    /// Resets the system, and gives what it then says of its own accord.
+    /// Begins a test by resetting the system, and gives the outputs up to the first silence.
     pub fn begin(&mut self, name: &str) -> Result<Vec<Event>> {
         self.open(name)?;
-        self.adapter.send_reset()?;
-        self.listen()
+        let outputs = self.system.reset()?;
+        self.listen(outputs)
     }
 
-    /// Begins a test without touching the system.
+    /// Ends the current test and begins another, without resetting the system.
     pub fn open(&mut self, name: &str) -> Result<()> {
         self.note_stray_outputs()?;
         self.end()?;
         self.test = Some(name.to_owned());
         self.events.clear();
-        self.monitor.open_test(&mut self.stream, name)
+        self.monitor.begin_test(name)
     }
 
     /// Sends an input unless the model forbids it, and gives the outputs up to the next silence.
     pub fn send(&mut self, input: Event) -> Result<Vec<Event>> {
         self.note_stray_outputs()?;
         if !self.is_safe(&input)? {
-            self.monitor.doubt(&mut self.stream);
+            self.monitor.note_unsafe_input();
         }
         self.note(input.clone())?;
         if self.is_over() {
             return Ok(Vec::new());
         }
-        self.adapter.send(&input)?;
-        self.listen()
+        let outputs = self.system.input(&input)?;
+        self.listen(outputs)
     }
 
     /// Whether the model allows `input` in every state that the system could be in.
     pub fn is_safe(&mut self, input: &Event) -> Result<bool> {
-        let runs = self.runs();
-        self.monitor.is_allowed_by_all(&runs, input)
+        for alone in self.runs().each_alone() {
+            if !self.monitor.explains(&alone, input)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// Whether `event` could come next without ending the test.
     pub fn is_possible(&mut self, event: &Event) -> Result<bool> {
-        let runs = self.runs();
-        self.monitor.is_explained(&runs, event)
+        self.monitor.explains(&self.runs(), event)
     }
 
-    fn listen(&mut self) -> Result<Vec<Event>> {
+    /// The outputs among the system's `events` that the config does not ignore. Fails on one that lacks an argument.
+    pub fn checked(&mut self, events: Vec<Event>) -> Result<Vec<Event>> {
         let mut outputs = Vec::new();
+        for event in &events {
+            self.outputs_checked += 1;
+            let line = Line::of_event("the system's outputs", self.outputs_checked, event);
+            let mut record = Record::of_event(line, event)?;
+            if !OutputChecker::is_reply(&record) {
+                return Err(line.error(1, "the system gave an event that is no output").with_kind(ErrorKind::System));
+            }
+            outputs.extend(self.checker.check(&mut record, line)?);
+        }
+        Ok(outputs)
+    }
+
+    /// Judges an answer, of which the system has given `events` so far, and the silence after it.
+    fn listen(&mut self, mut events: Vec<Event>) -> Result<Vec<Event>> {
+        let (mut outputs, checked_before) = (Vec::new(), self.outputs_checked);
         loop {
-            let silence = if self.adapter.owes_quiet() || self.is_over() { Silence::Allowed } else { self.silence() };
-            match self.adapter.receive(silence)? {
-                Answer::Output(_) if outputs.len() == MOST_OUTPUTS => {
-                    let count = grouped(MOST_OUTPUTS);
-                    let message = format!("the adapter babbles: {count} outputs, and it has not fallen quiet");
-                    return Err(Error::input(message));
-                }
-                Answer::Output(output) => {
-                    self.note((*output).clone())?;
-                    outputs.push(*output);
-                }
-                Answer::Quiet => break self.note_quiet()?,
-                Answer::Omitted => break self.note_omitted_quiet()?,
+            for output in self.checked(events)? {
+                self.note(output.clone())?;
+                outputs.push(output);
+            }
+            events = self.system.outputs(Wait::Answer { is_output_due: !self.monitor.allows_silence() })?;
+            if events.is_empty() {
+                break;
+            } else if self.outputs_checked - checked_before >= MAX_OUTPUTS {
+                let count = grouped(MAX_OUTPUTS);
+                return Err(system::error(format!("the system babbles: {count} outputs, and it has not fallen quiet")));
             }
         }
+        self.note_silence()?;
         self.show_progress();
         Ok(outputs)
     }
 
-    fn note_quiet(&mut self) -> Result<()> {
-        let could_be_first_failure = self.first_failure.is_none() && !self.is_over();
-        if could_be_first_failure && self.adapter.always_says_quiet() && self.silence() == Silence::Forbidden {
-            self.adapter.check_in_step()?;
+    fn note_silence(&mut self) -> Result<()> {
+        // Confirming takes time, so it is done only for what could be the first failure.
+        if self.first_failure.is_none() && !self.monitor.allows_silence() {
+            self.system.confirm_silence()?;
         }
-        self.note(Event::quiet())
-    }
-
-    /// The silence was the system's, but the system has been reset since. Unless that would lose a failure, the tests
-    /// begin again.
-    fn note_omitted_quiet(&mut self) -> Result<()> {
         self.note(Event::quiet())?;
-        if !self.has_failure() {
-            return Err(self.adapter.misjudged());
+        match self.system.status() {
+            SystemStatus::WasReset(reason) if !self.has_failure() => return Err(system::error(reason)),
+            SystemStatus::WasReset(reason) => self.give_up(reason.to_owned()),
+            _ => {}
         }
-        self.give_up("the adapter left out a `quiet`, and was reset to see whether it hangs".to_owned());
         Ok(())
     }
 
-    /// Outputs that came after the end of an answer belong to the step before, not to the next line.
+    /// Whether the error that has just ended the tests means only that they must all begin again.
+    pub fn must_start_over(&self) -> bool {
+        let status = self.system.status();
+        status == SystemStatus::Misread || (matches!(status, SystemStatus::WasReset(_)) && !self.has_failure())
+    }
+
+    pub fn has_started(&self) -> bool {
+        self.system.status() != SystemStatus::Starting
+    }
+
+    /// Outputs that came after the end of an answer belong to the step before, and not to the next input.
     fn note_stray_outputs(&mut self) -> Result<()> {
-        if self.test.is_none() {
+        let outputs = if self.test.is_some() { self.system.outputs(Wait::Never)? } else { Vec::new() };
+        self.note_late(outputs)
+    }
+
+    /// Judges outputs that came after the last silence. With clocks they do not count: a test ends at a time, and the
+    /// system is free to go on after it.
+    pub fn note_late(&mut self, events: Vec<Event>) -> Result<()> {
+        if events.is_empty() || self.model.is_timed() || self.test.is_none() {
             return Ok(());
         }
-        let outputs = self.adapter.outputs_for(Duration::ZERO)?;
-        self.note_after_the_answer(outputs)
+        self.checked(events)?.into_iter().try_for_each(|output| self.note(output))
     }
 
-    /// With clocks, a test ends at a time, and the system is free to go on after it.
-    fn note_after_the_answer(&mut self, outputs: Vec<Event>) -> Result<()> {
-        if self.adapter.reader.model.is_timed() || self.test.is_none() {
-            return Ok(());
-        }
-        outputs.into_iter().try_for_each(|output| self.note(output))
-    }
-
-    /// Listens for a moment after the last answer, whose test is still open.
-    pub fn linger(&mut self) -> Result<()> {
-        let outputs = self.adapter.linger()?;
-        self.note_after_the_answer(outputs)
-    }
-
-    /// Lets the adapter end. What it still says belongs to the last test.
-    pub fn close(&mut self) -> Result<()> {
-        let outputs = self.adapter.close()?;
-        self.note_after_the_answer(outputs)
-    }
-
-    /// While the adapter has said nothing it may be starting, and the verdicts may yet be withdrawn.
+    /// While the system may still be starting, its verdicts may be withdrawn, so they are not shown.
     fn show_progress(&mut self) {
-        if self.adapter.has_spoken() {
-            (self.on_progress)(&mut self.monitor);
+        if self.has_started() {
+            self.monitor.report_progress(self.on_progress.as_ref());
         }
     }
 
-    /// Trouble with the model is left for the monitor to report, when it is given the silence.
-    fn silence(&mut self) -> Silence {
-        let runs = self.runs();
-        match self.monitor.engine().can_fall_silent(&runs) {
-            Ok(false) => Silence::Forbidden,
-            Ok(true) | Err(_) => Silence::Allowed,
-        }
+    pub fn notes(&self) -> impl Iterator<Item = String> + use<> {
+        self.checker.note("the system's outputs").into_iter().chain(self.system.notes())
     }
 
-    /// Adds an event to the test under way. After the verdict, the rest of the exchange is of no interest.
+    /// Judges and records an event of the current test. Once that has a verdict, further events are dropped.
     pub fn note(&mut self, event: Event) -> Result<()> {
         if !self.is_over() {
             self.has_tested |= event.input.is_some() || event.output.is_some();
@@ -194,24 +202,24 @@ impl<'s, 'a> Session<'s, 'a> {
 
     fn record(&mut self, event: Event) -> Result<()> {
         let mut named = Event { test: self.test.clone(), ..event };
-        let judged = self.monitor.event(&mut self.stream, &named);
-        if let Some(excuse) = self.stream.excuse() {
-            named.inconclusive = Some(excuse.to_owned());
+        let judged = self.monitor.observe(&named);
+        if let Some(trace) = &mut self.trace {
+            named.inconclusive = self.monitor.excuse().map(str::to_owned).or(named.inconclusive);
+            writeln!(trace, "{}", named.to_json()).map_err(cannot_record)?;
         }
-        writeln!(self.trace, "{}", named.to_json())
-            .map_err(|cause| Error::input(format!("cannot record the trace: {cause}")))?;
         judged
     }
 
-    pub fn runs(&self) -> Rc<Runs> {
-        self.stream.runs().unwrap_or_default()
+    pub fn runs(&self) -> Arc<Runs> {
+        self.monitor.runs()
     }
 
+    /// The verdict of the current test, once it can no longer pass.
     pub fn ruling(&self) -> Option<Verdict> {
-        self.stream.ruling()
+        self.monitor.verdict()
     }
 
-    /// Whether the test under way cannot pass any more.
+    /// Whether the current test can no longer pass.
     pub fn is_over(&self) -> bool {
         self.ruling().is_some()
     }
@@ -223,7 +231,7 @@ impl<'s, 'a> Session<'s, 'a> {
     pub fn give_up(&mut self, reason: String) {
         if self.test.is_some() && !self.is_over() {
             self.given_up = Some(reason.clone());
-            self.monitor.give_up(&mut self.stream, reason);
+            self.monitor.give_up(reason);
         }
     }
 
@@ -251,11 +259,8 @@ impl<'s, 'a> Session<'s, 'a> {
         self.give_up(reason.to_owned());
         self.record_end()
     }
+}
 
-    /// Ends the test under way, and shows what has not been shown.
-    pub fn finish(&mut self) -> Result<()> {
-        self.end()?;
-        (self.on_progress)(&mut self.monitor);
-        Ok(())
-    }
+pub fn cannot_record(cause: std::io::Error) -> Error {
+    Error::of_kind(ErrorKind::Io, format!("cannot record the trace: {cause}"))
 }

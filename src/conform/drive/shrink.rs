@@ -1,4 +1,5 @@
-//! Cuts a failing test down to a short one that still fails, by trying it again with inputs left out.
+//! Shrinks a failing test by delta debugging: plays it again with inputs left out, and keeps each shorter test that
+//! fails.
 
 use std::time::{Duration, Instant};
 
@@ -8,24 +9,22 @@ use crate::conform::monitor::Monitor;
 use crate::conform::monitor::outcome::Verdict;
 use crate::formats::trace::write::Event;
 
-const TIME: Duration = Duration::from_secs(20);
-/// Runs of more inputs than this are not tried at every length and place, but by halves, quarters and so on.
-const SHORT: usize = 16;
+const MAX_SHRINK_TIME: Duration = Duration::from_secs(20);
+/// Stretches of up to this many inputs are left out at every length and position. Longer ones go by halves.
+const MAX_EXHAUSTIVE_INPUTS: usize = 16;
 
-/// If a test has failed and a shorter one does too, adds that one to the session. The trials are judged by `scratch`,
-/// so they count for nothing.
+/// If a test has failed and a shorter one does too, adds that one to the session. The trials are judged by the monitor
+/// `scratch`, so they add no verdict and no coverage.
 pub fn add_shrunk_test<'a>(session: &mut Session<'_, 'a>, scratch: Monitor<'a>) -> Result<()> {
     let Some((name, events)) = session.first_failure.clone() else { return Ok(()) };
     let input_count = inputs(&events).len();
 
-    let mut nowhere = std::io::sink();
-    let mut drop_news = |monitor: &mut Monitor| monitor.news.clear();
-    let mut trials = Session::new(session.adapter, scratch, "trial", &mut nowhere, &mut drop_news);
-    // The adapter has been checked at the first failure, and need not be at each trial's.
+    let mut trials = Session::new(session.system, scratch);
+    // A silence has been confirmed at the first failure if need be, so the trials are spared that.
     trials.first_failure = Some((name.clone(), events.clone()));
     let mut shrinker = Shrinker { trials, began: Instant::now(), best: events };
 
-    // What was found counts even if the adapter breaks on the way.
+    // What was found counts even if the system breaks on the way.
     let shrinking = shrinker.shrink();
     let best = shrinker.best;
     if inputs(&best).len() < input_count {
@@ -50,17 +49,17 @@ struct Shrinker<'s, 'a> {
 }
 
 impl Shrinker<'_, '_> {
-    /// Leaves out runs of inputs, long ones first, until no run of any length can go.
+    /// Leaves out stretches of inputs, long ones first, until none can go.
     fn shrink(&mut self) -> Result<()> {
         loop {
             let before = inputs(&self.best).len();
             let mut length = before.saturating_sub(1);
-            while length > SHORT {
-                self.leave_out_runs(length, length / 4)?;
+            while length > MAX_EXHAUSTIVE_INPUTS {
+                self.leave_out_stretches(length, length / 4)?;
                 length /= 2;
             }
             for length in (1..=length).rev() {
-                self.leave_out_runs(length, 1)?;
+                self.leave_out_stretches(length, 1)?;
             }
             if inputs(&self.best).len() == before {
                 return Ok(());
@@ -68,9 +67,9 @@ impl Shrinker<'_, '_> {
         }
     }
 
-    fn leave_out_runs(&mut self, length: usize, stride: usize) -> Result<()> {
+    fn leave_out_stretches(&mut self, length: usize, stride: usize) -> Result<()> {
         let mut start = 0;
-        while self.began.elapsed() < TIME {
+        while self.began.elapsed() < MAX_SHRINK_TIME {
             let mut candidate = inputs(&self.best);
             // The last input is the one that the failure answers.
             if start + length >= candidate.len() {
@@ -86,11 +85,12 @@ impl Shrinker<'_, '_> {
         Ok(())
     }
 
-    /// An input that the model no longer allows, with its forerunners gone, is left out too.
+    /// Plays `inputs`, and tells whether the test fails. An input that the model no longer allows at its place is left
+    /// out too.
     fn fails(&mut self, inputs: Vec<Event>) -> Result<bool> {
         self.trials.begin("trial")?;
         for input in inputs {
-            if self.began.elapsed() >= TIME {
+            if self.began.elapsed() >= MAX_SHRINK_TIME {
                 break;
             }
             if !self.trials.is_over() && self.trials.is_safe(&input)? {

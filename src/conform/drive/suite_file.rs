@@ -1,103 +1,75 @@
-//! Reads a trace whole, as tests to be played.
+//! Collects the tests of a suite, so that they can be played.
 
 use std::io::Read;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use crate::base::error::{Error, Result};
-use crate::base::{Map, files};
+use crate::base::files;
 use crate::formats::Loaded;
+use crate::formats::trace::dispatch::{Dispatcher, Entry, Stream, TestSink};
 use crate::formats::trace::lines::Line;
 use crate::formats::trace::observation::Observation;
-use crate::formats::trace::reader::{Reader, RecordSink};
-use crate::formats::trace::record::Record;
-use crate::formats::trace::resolve::{self, Resolver};
+use crate::formats::trace::reader::Reader;
 use crate::formats::trace::settings::LogSettings;
-use crate::formats::trace::spelling;
-use crate::formats::trace::timestamps::TestClock;
+use crate::formats::trace::write::Event;
+use crate::model::Model;
 use crate::semantics::clocks::time::Time;
 
+/// One test, as it is planned.
 pub struct Script {
     pub name: String,
-    pub observations: Vec<Rc<Observation>>,
-    clock: TestClock,
+    pub observations: Vec<Arc<Observation>>,
 }
 
 impl Script {
     /// Its inputs and outputs.
     pub fn messages(&self) -> impl Iterator<Item = &Observation> {
-        self.observations.iter().map(Rc::as_ref).filter(|observation| observation.direction().is_some())
+        self.observations.iter().map(Arc::as_ref).filter(|observation| observation.direction().is_some())
     }
 }
 
+/// The tests of the trace `file`. Any malformed line is an error.
 pub fn read(loaded: &Loaded, mut bytes: impl Read, file: &str, settings: &LogSettings) -> Result<Vec<Script>> {
     let mut text = Vec::new();
     bytes.read_to_end(&mut text).map_err(|cause| files::cannot("read", file.as_ref(), cause))?;
 
-    let resolver = Resolver::new(&loaded.model, settings, Time::default());
-    let mut suite = Suite { resolver, scripts: Vec::new(), open: Map::default(), current: None };
-    let mut reader = Reader::new(file, loaded, settings);
-    reader.push(&text, &mut suite)?;
-    reader.flush(&mut suite)?;
-    reader.check_whole(suite.scripts.len())?;
-    Ok(suite.scripts)
+    let mut dispatcher = Dispatcher::new(&loaded.model, settings, Time::default(), Vec::new());
+    let mut reader = Reader::new(file, &loaded.provenance, settings);
+    reader.push(&text, &mut dispatcher)?;
+    reader.flush(&mut dispatcher)?;
+    reader.check_end()?;
+    Ok(dispatcher.sink)
 }
 
-struct Suite<'a> {
-    resolver: Resolver<'a>,
-    scripts: Vec<Script>,
-    /// By name, the positions of the tests that have not ended.
-    open: Map<String, usize>,
-    /// The name of the last line's test.
-    current: Option<String>,
+/// The tests of generated `events`.
+pub fn of_events(model: &Model, mut events: impl Iterator<Item = Event>) -> Result<Vec<Script>> {
+    let (settings, mut stream) = (LogSettings::default(), Stream::new("the plan"));
+    let mut dispatcher = Dispatcher::new(model, &settings, Time::default(), Vec::new());
+    events.try_for_each(|event| dispatcher.event(&mut stream, &event))?;
+    Ok(dispatcher.sink)
 }
 
-impl RecordSink for Suite<'_> {
-    fn record(&mut self, record: &Record, line: Line) -> Result<()> {
-        let name = record.test.as_deref().map(|name| spelling::composed(name).into_owned());
-        // As in a log, a reset comes before any event on its line.
-        if record.reset {
-            self.current = name.clone().or(self.current.take());
-            self.end_current();
-        }
-        self.current = name.or(self.current.take());
-        if record.is_event() || (record.end && record.test.is_some()) {
-            self.add(record, line)?;
-        }
-        if record.end {
-            self.end_current();
-        }
+impl TestSink for Vec<Script> {
+    /// A position in the list.
+    type Test = usize;
+
+    fn begin(&mut self, name: &str, _: &Arc<str>, _: Line) -> Result<usize> {
+        let name = if name.is_empty() { format!("t{}", self.len() + 1) } else { name.to_owned() };
+        self.push(Script { name, observations: Vec::new() });
+        Ok(self.len() - 1)
+    }
+
+    fn add(&mut self, test: &mut usize, Entry { observations, window, .. }: Entry) -> Result<()> {
+        let timed = observations.iter().map(|untimed| window.map_or_else(|| untimed.clone(), |at| untimed.at(at)));
+        self[*test].observations.extend(timed);
         Ok(())
     }
 
-    fn malformed(&mut self, _test: Option<&str>, error: Error, _line: Line) -> Result<()> {
+    fn malformed(&mut self, _: Option<&mut usize>, error: Error, _: usize) -> Result<()> {
         Err(error)
     }
 
-    fn end_of_array(&mut self) -> Result<()> {
-        self.open.clear();
-        self.current = None;
+    fn end(&mut self, _: usize) -> Result<()> {
         Ok(())
-    }
-}
-
-impl Suite<'_> {
-    fn add(&mut self, record: &Record, line: Line) -> Result<()> {
-        let name = self.current.get_or_insert_with(|| format!("t{}", self.scripts.len() + 1));
-        let position = *self.open.entry(name.clone()).or_insert(self.scripts.len());
-        if position == self.scripts.len() {
-            self.scripts.push(Script { name: name.clone(), observations: Vec::new(), clock: TestClock::default() });
-        }
-
-        let script = &mut self.scripts[position];
-        let timeless = self.resolver.resolve(record, line)?;
-        let window = self.resolver.window(record, line, &mut script.clock)?;
-        script.observations.extend_from_slice(&resolve::stamped(timeless, window));
-        Ok(())
-    }
-
-    fn end_current(&mut self) {
-        if let Some(name) = self.current.take() {
-            self.open.remove(&name);
-        }
     }
 }

@@ -1,78 +1,84 @@
-//! Remembers what each observation does to each set of runs. A long log visits few distinct sets, so following it
-//! becomes one table look-up for each event.
+//! Determinises the model lazily: caches what each observation does to each set of runs. A long log visits few distinct
+//! sets, so following it takes one table look-up for each event.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
-use super::limit::Followed;
 use super::runs::{self, Items, Run, Runs};
 use super::tracker::Engine;
-use crate::base::Map;
+use crate::base::error::Result;
+use crate::base::{Map, OrderedMap};
 use crate::formats::trace::observation::Observation;
 
-/// A set of runs with a number of its own.
+/// An interned set of runs, which is a state of the determinised model.
 #[derive(Clone)]
-pub struct Belief {
+pub struct CachedRuns {
     serial: u64,
-    pub runs: Rc<Runs>,
+    pub runs: Arc<Runs>,
 }
 
 #[derive(Clone)]
 pub struct Transition {
-    pub to: Belief,
-    /// What all runs have covered on the way.
+    pub to: CachedRuns,
+    /// The items that all runs have covered by this transition.
     pub certain: Items,
 }
 
 #[derive(Default)]
-pub struct Beliefs {
-    serials: Map<Rc<Runs>, u64>,
-    /// By the serial numbers of the belief and of the observation.
-    transitions: Map<(u64, u64), Transition>,
+pub struct TransitionCache {
+    serials: Map<Arc<Runs>, u64>,
+    /// By the serial numbers of the set and of the observation.
+    transitions: OrderedMap<(u64, u64), Transition>,
     can_fall_silent: Map<u64, bool>,
     /// The runs and transitions in the tables.
     size: usize,
     last_serial: u64,
 }
 
-impl Beliefs {
-    /// Past this size the tables are emptied. Serial numbers are never used again, so open tests keep their beliefs.
-    const LARGEST: usize = 1 << 15;
+impl TransitionCache {
+    /// Beyond this size the tables are emptied. Serial numbers are never used again, so the sets of open tests stay
+    /// valid.
+    const MAX_SIZE: usize = 1 << 15;
 
     pub fn intern(&mut self, mut runs: Runs) -> Transition {
         let certain = runs::take_certain([&mut runs]);
         runs.sort();
         if let Some((runs, &serial)) = self.serials.get_key_value(&runs) {
-            return Transition { to: Belief { serial, runs: runs.clone() }, certain };
+            return Transition { to: CachedRuns { serial, runs: runs.clone() }, certain };
         }
         self.last_serial += 1;
         self.size += runs.iter().map(weight).sum::<usize>();
-        let to = Belief { serial: self.last_serial, runs: Rc::new(runs) };
+        let to = CachedRuns { serial: self.last_serial, runs: Arc::new(runs) };
         self.serials.insert(to.runs.clone(), to.serial);
         Transition { to, certain }
     }
 
-    /// Leads to no runs if the observation is not explained.
+    /// The transition leads to an empty set if no run explains the observation.
     #[inline]
-    pub fn after(&mut self, engine: &mut Engine, belief: &Belief, observation: &Observation) -> Followed<&Transition> {
-        let key = (belief.serial, observation.serial);
-        // An observation with a time has the number of the same one without, so its result serves only once.
-        if engine.semantics.model.is_timed() || !self.transitions.contains_key(&key) {
-            if self.size > Self::LARGEST {
-                *self = Beliefs { last_serial: self.last_serial, ..Beliefs::default() };
-            }
-            let transition = self.intern(engine.after(&belief.runs, observation)?);
-            self.size += 1;
-            self.transitions.insert(key, transition);
+    pub fn after(
+        &mut self,
+        engine: &mut Engine,
+        current: &CachedRuns,
+        observation: &Observation,
+    ) -> Result<&Transition> {
+        let key = (current.serial, observation.serial);
+        // The serial number of an observation leaves out its time, so with clocks no result can be used again.
+        if let Some(position) = self.transitions.get_index_of(&key).filter(|_| !engine.semantics.model.is_timed()) {
+            return Ok(&self.transitions[position]);
         }
-        Ok(&self.transitions[&key])
+        if self.size > Self::MAX_SIZE {
+            *self = TransitionCache { last_serial: self.last_serial, ..TransitionCache::default() };
+        }
+        let transition = self.intern(engine.after(&current.runs, observation)?);
+        self.size += 1;
+        Ok(self.transitions.entry(key).insert_entry(transition).into_mut())
     }
 
-    pub fn can_fall_silent(&mut self, engine: &mut Engine, belief: &Belief) -> Followed<bool> {
-        if let Some(&known) = self.can_fall_silent.get(&belief.serial) {
+    pub fn can_fall_silent(&mut self, engine: &mut Engine, current: &CachedRuns) -> Result<bool> {
+        if let Some(&known) = self.can_fall_silent.get(&current.serial) {
             return Ok(known);
         }
-        let answer = engine.can_fall_silent(&belief.runs)?;
-        self.can_fall_silent.insert(belief.serial, answer);
+        let answer = engine.can_fall_silent(&current.runs)?;
+        self.can_fall_silent.insert(current.serial, answer);
         Ok(answer)
     }
 }

@@ -1,12 +1,14 @@
-//! Whose fault it is that the model does not explain an event, and the sentence that says so.
+//! Decides the verdict for an event that the model does not explain, and words the reason. A fault of the system fails
+//! the test. A fault of the environment, such as an input that the model does not allow, makes it inconclusive.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
-use super::limit::{Followed, Limit};
+use super::limit::Limit;
 use super::outcome::Verdict;
 use super::query::Wanted;
 use super::runs::{Run, Runs};
 use super::tracker::Engine;
+use crate::base::error::Result;
 use crate::base::suggest;
 use crate::formats::trace::observation::{Observation, Seen, Sign, Window};
 use crate::model::Urgency;
@@ -15,26 +17,27 @@ use crate::semantics::clocks::time::Time;
 
 /// An event that the model does not explain.
 pub struct Unexplained {
-    pub observation: Rc<Observation>,
+    pub observation: Arc<Observation>,
     pub line: usize,
-    /// The runs before it; with ports, those that came nearest to explaining it.
+    /// The runs before the event. With ports, those that came nearest to explaining it.
     pub runs: Runs,
-    /// Whether an output is known to be missing before it. With ports, that output may still be on its way.
+    /// Whether an output is known to be missing before the event. With ports that is not known, as it may be on its
+    /// way.
     pub lacks_output: bool,
 }
 
-pub struct Blame {
+pub struct Diagnosis {
     pub verdict: Verdict,
     pub reason: String,
 }
 
-impl Blame {
-    fn on_system(reason: String) -> Self {
-        Blame { verdict: Verdict::Fail, reason }
+impl Diagnosis {
+    fn system_fault(reason: String) -> Self {
+        Diagnosis { verdict: Verdict::Fail, reason }
     }
 
-    fn on_environment(reason: String) -> Self {
-        Blame { verdict: Verdict::Inconclusive, reason }
+    fn environment_fault(reason: String) -> Self {
+        Diagnosis { verdict: Verdict::Inconclusive, reason }
     }
 
     /// Turns a failure into an inconclusive test, for the reason `doubt`.
@@ -46,39 +49,39 @@ impl Blame {
     }
 }
 
-pub fn blame(engine: &mut Engine, unexplained: &Unexplained) -> Followed<Blame> {
-    let mut blame = blame_if_no_run_is_missing(engine, unexplained)?;
-    if let Some(cause) = unexplained.runs.loss() {
-        blame.verdict = Verdict::Inconclusive;
-        blame.reason += &format!(", but not every explanation was followed: {}", Limit::Approximated(cause));
+pub fn diagnose(engine: &mut Engine, unexplained: &Unexplained) -> Result<Diagnosis> {
+    let mut diagnosis = diagnose_exactly(engine, unexplained)?;
+    if let Some(cause) = unexplained.runs.why_incomplete() {
+        diagnosis.verdict = Verdict::Inconclusive;
+        diagnosis.reason += &format!(", but not every explanation was followed: {}", Limit::Approximated(cause));
     }
-    Ok(blame)
+    Ok(diagnosis)
 }
 
-fn blame_if_no_run_is_missing(engine: &mut Engine, unexplained: &Unexplained) -> Followed<Blame> {
+fn diagnose_exactly(engine: &mut Engine, unexplained: &Unexplained) -> Result<Diagnosis> {
     let Unexplained { observation, runs, .. } = unexplained;
     if let Some(window) = observation.window {
         let reached = engine.before(runs, observation)?;
         if observation.is_timed_silence() || reached.clone().within(Some(window)).is_empty() {
-            return blame_time(engine, &reached, window, observation.pins.is_some());
+            return diagnose_time(engine, &reached, window, observation.pins.is_some());
         }
     }
-    Ok(blame_event(engine.semantics.model.program(), unexplained))
+    Ok(diagnose_event(engine.semantics.model.program(), unexplained))
 }
 
-fn blame_event(program: &Program, unexplained: &Unexplained) -> Blame {
+fn diagnose_event(program: &Program, unexplained: &Unexplained) -> Diagnosis {
     let observation = &unexplained.observation;
     let event = observation.text.trim_end_matches(['?', '!']);
     let moment = observation.window.map_or("here".to_owned(), |window| format!("at time {}", window.time));
     let (direction, action, arguments) = match &observation.sign {
         Sign::Message { direction, action, arguments } => (*direction, *action, arguments),
-        Sign::Step => return Blame::on_system(format!("the model cannot take {event} {moment}")),
+        Sign::Step => return Diagnosis::system_fault(format!("the model cannot take {event} {moment}")),
         Sign::Quiet | Sign::End => {
-            return Blame::on_system("the system stayed silent, but the model has an output to give".to_owned());
+            return Diagnosis::system_fault("the system stayed silent, but the model has an output to give".to_owned());
         }
     };
     if direction == Direction::Input && unexplained.lacks_output {
-        return Blame::on_system(format!("the input {event} came while an output was still owed"));
+        return Diagnosis::system_fault(format!("the input {event} came while an output was still owed"));
     }
 
     let noun = direction.noun();
@@ -91,8 +94,8 @@ fn blame_event(program: &Program, unexplained: &Unexplained) -> Blame {
         },
     };
     match direction {
-        Direction::Input => Blame::on_environment(reason),
-        Direction::Output => Blame::on_system(reason),
+        Direction::Input => Diagnosis::environment_fault(reason),
+        Direction::Output => Diagnosis::system_fault(reason),
     }
 }
 
@@ -102,28 +105,31 @@ fn foreign_argument(program: &Program, action: ActionId, arguments: &[Seen]) -> 
     Some(format!("`{}` is not in {}", parameter.name, parameter.ty))
 }
 
-/// For a time that the runs do not get to; they have `reached` as far as they can. Where only the environment can act,
-/// or only it has to, the delay is its fault.
-fn blame_time(engine: &mut Engine, reached: &Runs, window: Window, is_pinned: bool) -> Followed<Blame> {
+/// For an event whose time no run can reach. `reached` are the runs after waiting as long as they can. The delay is the
+/// environment's fault if only the environment could act, or only it had to.
+fn diagnose_time(engine: &mut Engine, reached: &Runs, window: Window, is_pinned: bool) -> Result<Diagnosis> {
     let time = window.time;
     let Some(latest) = reached.latest() else {
-        return Ok(Blame::on_system(format!("the time {time} lies before that of an earlier event")));
+        return Ok(Diagnosis::system_fault(format!("the time {time} lies before that of an earlier event")));
     };
     let deadline = Time(latest.max(0));
 
     let has_environment = !engine.semantics.model.environment.is_empty();
     if has_environment && !is_system_late(engine, reached, window)? {
-        return Ok(Blame::on_environment(format!("the environment had to act by time {deadline}, but it is {time}")));
+        return Ok(Diagnosis::environment_fault(format!(
+            "the environment had to act by time {deadline}, but it is {time}"
+        )));
     }
     if !can_system_act(engine, reached, is_pinned)? {
         let reason = format!("the model needs an input by time {deadline} or cannot go on, but it is {time}");
-        return Ok(Blame::on_environment(reason));
+        return Ok(Diagnosis::environment_fault(reason));
     }
-    Ok(Blame::on_system(format!("the model must act by time {deadline}, but nothing happened until {time}")))
+    Ok(Diagnosis::system_fault(format!("the model must act by time {deadline}, but nothing happened until {time}")))
 }
 
-/// Before a line that is not pinned, `reached` has taken its silent steps already, and they have not helped.
-fn can_system_act(engine: &mut Engine, reached: &Runs, is_pinned: bool) -> Followed<bool> {
+/// Whether the system could have ended the wait. Silent steps count only before a pinned line: otherwise `reached` has
+/// taken them already, and they have not helped.
+fn can_system_act(engine: &mut Engine, reached: &Runs, is_pinned: bool) -> Result<bool> {
     for run in reached.iter() {
         if run.owes_output()
             || !engine.mover.moves(run, Wanted::ANY_OUTPUT)?.is_empty()
@@ -135,7 +141,7 @@ fn can_system_act(engine: &mut Engine, reached: &Runs, is_pinned: bool) -> Follo
     Ok(false)
 }
 
-fn is_system_late(engine: &mut Engine, reached: &Runs, window: Window) -> Followed<bool> {
+fn is_system_late(engine: &mut Engine, reached: &Runs, window: Window) -> Result<bool> {
     if engine.after_any_output(reached)?.is_empty() {
         return Ok(false);
     }
@@ -148,7 +154,7 @@ fn is_system_late(engine: &mut Engine, reached: &Runs, window: Window) -> Follow
 }
 
 /// Whether `run` could stay as it is until `window`, if it were not for the environment's own deadlines.
-fn could_system_wait(engine: &mut Engine, run: &Run, window: Window) -> Followed<bool> {
+fn could_system_wait(engine: &mut Engine, run: &Run, window: Window) -> Result<bool> {
     let (semantics, zone_graph) = (engine.semantics, &mut engine.mover.zone_graph);
     let model = &*semantics.model;
 

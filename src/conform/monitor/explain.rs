@@ -1,50 +1,50 @@
 //! Says where the model could be when a test went wrong, and what it allowed there.
 
 use super::guards;
-use super::limit::{Followed, Halt};
 use super::outcome::Story;
 use super::runs::{Run, Runs};
 use super::tracker::Engine;
+use crate::base::error::Result;
 use crate::base::{OrderedSet, shortened};
 use crate::formats::trace::observation::Observation;
 use crate::formats::trace::spelling;
 use crate::model::lang::types::Type;
 use crate::semantics::step::Message;
 
-const MOST_STATES: usize = 5;
-const MOST_GUARDS: usize = 5;
-const MOST_ALLOWED: usize = 12;
+const MAX_STATES: usize = 5;
+const MAX_GUARDS: usize = 5;
+const MAX_ALLOWED_EVENTS: usize = 12;
 /// How many runs are asked what they allow.
-const MOST_RUNS: usize = 200;
+const MAX_RUNS: usize = 200;
 
 /// Fills in the parts of `story` that are about the model. `observation` is `None` at the end of a test.
-pub fn explain(engine: &mut Engine, runs: &Runs, observation: Option<&Observation>, story: &mut Story) -> Followed<()> {
+pub fn explain(engine: &mut Engine, runs: &Runs, observation: Option<&Observation>, story: &mut Story) -> Result<()> {
     let candidates = match observation {
         Some(observation) => runs_that_meet(engine, runs, observation, story)?,
         None => engine.closure(runs)?,
     };
-    tell_states(engine, &candidates, story);
+    add_states(engine, &candidates, story);
 
     let mut allowed = OrderedSet::default();
-    for run in candidates.iter().filter(|run| is_concrete(run)).take(MOST_RUNS) {
+    for run in candidates.iter().filter(|run| is_concrete(run)).take(MAX_RUNS) {
         allowed.extend(next_messages(engine, run).iter().map(|message| format(engine, run, message)));
         if let Some(observation) = observation.filter(|_| !run.owes_output()) {
-            tell_guards(engine, run, observation, story);
+            add_guards(engine, run, observation, story);
         }
     }
     match engine.can_fall_silent(runs) {
         Ok(true) => _ = allowed.insert("quiet".to_owned()),
-        // A limit on the story must not take the verdict away.
-        Ok(false) | Err(Halt::Limit(_)) => {}
-        Err(error) => return Err(error),
+        // Reaching a limit while telling the story must not change the verdict.
+        Err(error) if !error.is_limit() => return Err(error),
+        Ok(false) | Err(_) => {}
     }
     story.allowed = short_list(allowed);
     Ok(())
 }
 
-/// The runs as they are when `observation` comes. Where its time is what they refuse, they are as late as they get, and
-/// `story` is told of the deadline.
-fn runs_that_meet(engine: &mut Engine, runs: &Runs, observation: &Observation, story: &mut Story) -> Followed<Runs> {
+/// The runs at the time of `observation`. If none reaches that time, gives them as late as they can be, and adds the
+/// deadline to `story`.
+fn runs_that_meet(engine: &mut Engine, runs: &Runs, observation: &Observation, story: &mut Story) -> Result<Runs> {
     let reached = engine.before(runs, observation)?;
     let in_time = reached.clone().within(observation.window);
     if !in_time.is_empty() && !observation.is_timed_silence() {
@@ -54,24 +54,25 @@ fn runs_that_meet(engine: &mut Engine, runs: &Runs, observation: &Observation, s
     Ok(if reached.is_empty() { runs.clone() } else { reached })
 }
 
-/// Unknown values have stand-ins in a run, and what the model would do with those says nothing about the test.
+/// Whether `run` has no unknown values. Those have placeholders in its state, so what the model would do from there
+/// says nothing about the test.
 fn is_concrete(run: &Run) -> bool {
     run.store.is_empty() || (run.owes_output() && run.store.owed.is_empty())
 }
 
-fn tell_states(engine: &Engine, runs: &Runs, story: &mut Story) {
+fn add_states(engine: &Engine, runs: &Runs, story: &mut Story) {
     let unknown_cells = |run: &Run| run.store.cells.iter().map(|&(cell, _)| cell).collect::<Vec<_>>();
     let states: OrderedSet<_> = runs.iter().map(|run| (&run.state, unknown_cells(run))).collect();
     story.state_count = states.len();
-    for (state, unknown) in states.iter().take(MOST_STATES) {
+    for (state, unknown) in states.iter().take(MAX_STATES) {
         let spelt = engine.semantics.format_partly_known_state(state, |cell| unknown.contains(&cell));
-        story.states.push(shortened(&spelt, guards::LONGEST_VALUES));
+        story.states.push(shortened(&spelt, guards::MAX_VALUES_CHARS));
     }
 }
 
-fn tell_guards(engine: &mut Engine, run: &Run, observation: &Observation, story: &mut Story) {
+fn add_guards(engine: &mut Engine, run: &Run, observation: &Observation, story: &mut Story) {
     for guard in guards::false_guards(engine, run, observation) {
-        if story.guards.len() < MOST_GUARDS && story.guards.iter().all(|told| told.edge != guard.edge) {
+        if story.guards.len() < MAX_GUARDS && story.guards.iter().all(|told| told.edge != guard.edge) {
             story.guards.push(guard);
         }
     }
@@ -92,7 +93,7 @@ fn next_messages(engine: &mut Engine, run: &Run) -> Vec<Message> {
     messages
 }
 
-/// With the names that the run has for opaque values.
+/// The message as text, with the run's names for opaque values.
 fn format(engine: &Engine, run: &Run, message: &Message) -> String {
     let program = engine.semantics.model.program();
     let action = &program.actions[message.action];
@@ -105,9 +106,9 @@ fn format(engine: &Engine, run: &Run, message: &Message) -> String {
     spelling::call(&action.name, &arguments) + action.direction.mark()
 }
 
-/// Inputs come last, as they matter least to a failure.
+/// Shortens the list of allowed events. Inputs are put last, as they matter least to a failure.
 fn short_list(mut events: OrderedSet<String>) -> Vec<String> {
     events.sort_by_key(|event| event.ends_with('?'));
-    let more = (events.len() > MOST_ALLOWED).then(|| format!("and {} more", events.len() - MOST_ALLOWED));
-    events.into_iter().take(MOST_ALLOWED).chain(more).collect()
+    let more = (events.len() > MAX_ALLOWED_EVENTS).then(|| format!("and {} more", events.len() - MAX_ALLOWED_EVENTS));
+    events.into_iter().take(MAX_ALLOWED_EVENTS).chain(more).collect()
 }

@@ -61,17 +61,17 @@ pub fn walk_name(model: &Model, stem: &str, steps: &[Step]) -> String {
     format!("{stem}-{:08x}", fingerprint.whole.0)
 }
 
-/// Holds a test's events against the fingerprint in its name.
+/// Compares a test's events with the fingerprint in its name.
 pub(super) struct WalkCheck {
     drawn: u32,
     so_far: Fingerprint,
-    /// It stays so through further outputs, which the system is free to give.
+    /// This stays true through further outputs, which the system is free to give.
     has_matched: bool,
     has_unchecked_part: bool,
 }
 
 impl WalkCheck {
-    /// `None` unless the test is named as a walk is. One that was run again has a count after its name.
+    /// `None` unless the test has the name of a walk. A repeated test has a count after its name, which is ignored.
     pub fn new(test: &str) -> Option<Box<Self>> {
         let (stem, drawn) = test.starts_with(WALK).then(|| test.split(' ').next()?.rsplit_once('-'))??;
         let (drawn, so_far) = (u32::from_str_radix(drawn, 16).ok()?, Fingerprint::new(stem));

@@ -16,10 +16,10 @@ use crate::semantics::clocks::time::Time;
 use crate::semantics::clocks::{Bound, Clock};
 use crate::semantics::step::Part;
 
-/// The characters that a list of values may take in a story.
-pub const LONGEST_VALUES: usize = 400;
-/// Valuations of one edge that are tried before its guard is called false.
-const MOST_TRIED: u64 = 4096;
+/// A story shortens a list of values to this length.
+pub const MAX_VALUES_CHARS: usize = 400;
+/// So many valuations of an edge are tried before its guard is reported as false.
+const MAX_VALUATIONS: u64 = 4096;
 
 impl FalseGuard {
     fn new(owner: &str, condition: &Expr, values: String) -> Self {
@@ -61,7 +61,7 @@ fn could_show(semantics: &Semantics, id: EdgeId, observation: &Observation) -> b
 fn false_condition(engine: &mut Engine, run: &Run, id: EdgeId, seen: &[Seen]) -> Option<FalseGuard> {
     let semantics = engine.semantics;
     let (model, offer) = (&*semantics.model, &semantics.offers[id]);
-    // That samples fail does not show that the guard is false.
+    // A guard that is false for all sampled values may still be true for others.
     if !offer.precision().is_complete() && !model.edges[id].selects().is_empty() {
         return None;
     }
@@ -71,7 +71,7 @@ fn false_condition(engine: &mut Engine, run: &Run, id: EdgeId, seen: &[Seen]) ->
     };
 
     let mut first = None;
-    for number in 0..offer.count().min(MOST_TRIED) {
+    for number in 0..offer.count().min(MAX_VALUATIONS) {
         let mut values = offer.valuation(model, id, number);
         for (value, known) in values.iter_mut().zip(&known) {
             *value = known.unwrap_or(*value);
@@ -98,10 +98,10 @@ fn format_reads(semantics: &Semantics, run: &Run, part: &Part, condition: &Expr)
         };
         values.push(format!("{}={}", declared.name, declared.ty.format(value)));
     }
-    shortened(&values.join(", "), LONGEST_VALUES)
+    shortened(&values.join(", "), MAX_VALUES_CHARS)
 }
 
-/// The edge's guard, if it is the clocks that keep it from every step.
+/// The edge's guard, if the clocks make it false for every valuation.
 fn untimely_guard(engine: &mut Engine, run: &Run, id: EdgeId) -> Option<FalseGuard> {
     let edge = &engine.semantics.model.edges[id];
     if !has_clocks(&edge.guard) {
@@ -111,7 +111,7 @@ fn untimely_guard(engine: &mut Engine, run: &Run, id: EdgeId) -> Option<FalseGua
     let zone_graph = &mut engine.mover.zone_graph;
     let context = zone_graph.known_context(&run.state).ok()?;
     let mut clocks = Vec::new();
-    for number in 0..offer.count().min(MOST_TRIED) {
+    for number in 0..offer.count().min(MAX_VALUATIONS) {
         let part = Part::new(id, offer.valuation(model, id, number));
         for guard in zone_graph.stepper.clock_guards(&run.state, &part).ok()? {
             if context.values(&run.zone).meeting(&guard).is_some() {

@@ -1,9 +1,12 @@
 //! Follows traces through a model, for their verdicts and their coverage.
+//!
+//! Start at [`Monitor`], which takes typed events and the bytes of traces. `test` takes one test from its first event to
+//! its verdict. It keeps the set of `runs` that explain the events so far, which `tracker` moves on by each observation
+//! and `cache` remembers. When no run is left, `diagnosis` gives the verdict and `explain` tells the story.
 
 mod cache;
 mod diagnosis;
 mod explain;
-pub mod feed;
 pub mod fingerprint;
 mod guards;
 pub mod limit;
@@ -11,362 +14,207 @@ pub mod names;
 pub mod outcome;
 mod pending;
 mod ports;
+pub mod progress;
 pub mod query;
 pub mod runs;
 mod silence;
-mod stream;
+pub mod sources;
 pub mod successors;
 mod test;
+mod test_set;
 pub mod tracker;
 #[cfg(test)]
 mod twin;
 pub mod witness;
 
+use std::sync::Arc;
+
+use self::outcome::{Outcome, Verdict};
+use self::progress::{Alert, LiveProgress, OnLiveProgress};
+use self::runs::Runs;
+use self::test::OpenTest;
+pub use self::test_set::MALFORMED;
+use self::test_set::TestSet;
+use self::tracker::Engine;
 // The earlier names of modules, until their last users have moved.
 #[allow(unused_imports)]
 pub use self::{limit as halt, query as wanted, successors as moves, tracker as follow};
-
-use std::path::Path;
-
-use self::cache::{Beliefs, Transition};
-use self::limit::Halt;
-use self::outcome::{Outcome, Story, Verdict};
-use self::runs::Runs;
-pub use self::stream::Stream;
-use self::test::{Judge, OpenTest, Ruling};
-use self::tracker::Engine;
-use crate::base::error::{Error, Result};
-use crate::base::{Map, grouped, limits};
-use crate::criteria::{Bits, Observer};
-use crate::formats::trace::decode::json;
-use crate::formats::trace::lines::Line;
-use crate::formats::trace::record::{Kind, Record};
-use crate::formats::trace::resolve::{self, Resolver};
+use crate::base::OrderedMap;
+use crate::base::error::Result;
+use crate::criteria::Bits;
+use crate::engines::portfolio::{Analysis, Problem};
+use crate::formats::trace::dispatch::{Dispatcher, Stream};
+use crate::formats::trace::reader::Reader;
 use crate::formats::trace::settings::LogSettings;
-use crate::formats::trace::spelling;
-use crate::formats::trace::timestamps::TestClock;
 use crate::formats::trace::unread::Reading;
 use crate::formats::trace::write::Event;
-use crate::model::lang::program::{ActionId, CellId};
-use crate::semantics::Semantics;
+use crate::model::Model;
 use crate::semantics::clocks::time::Time;
 use crate::semantics::layout::State;
 
-/// How the story of a test begins that a line has spoilt.
-pub const MALFORMED: &str = "a line is malformed";
+pub type Trace<'a> = Reader<'a, TestSet<'a>>;
 
-/// Something that a live user should hear of at once.
-pub enum News {
-    Ruling { test: String, verdict: Verdict, story: Box<Story> },
-    Malformed(Error),
-}
-
-impl News {
-    pub fn verdict(&self) -> Option<Verdict> {
-        if let News::Ruling { verdict, .. } = self { Some(*verdict) } else { None }
-    }
-
-    #[inline]
-    fn of(test: &OpenTest) -> Option<News> {
-        let Ruling { verdict, story } = test.ruling.as_ref()?;
-        Some(News::Ruling { test: test.name.clone(), verdict: *verdict, story: story.clone() })
-    }
-}
-
+/// Its methods fail only on a model error or at a limit of the whole job. What is wrong with a line becomes an [`Alert`].
 pub struct Monitor<'a> {
-    judge: Judge<'a>,
-    resolver: Resolver<'a>,
-    start: Transition,
-    /// In the order in which the tests began; `None` while one is open.
-    outcomes: Vec<Option<Outcome>>,
-    /// For each name that a test has, the highest number that was put after it to tell another test apart.
-    name_counts: Map<String, usize>,
-    open_tests: usize,
-    /// For the caller to drain.
-    pub news: Vec<News>,
-    pub malformed_lines: usize,
-    /// But for the malformed lines and the arguments, which are counted apart.
-    unread: Reading,
-    unchecked_arguments: Map<(ActionId, CellId), u64>,
-    pub events: u64,
+    problem: &'a Problem,
+    dispatcher: Dispatcher<'a, TestSet<'a>>,
+    /// The tests of the typed events.
+    events: Stream<OpenTest>,
+    /// The traces that have begun and not ended, by name.
+    traces: OrderedMap<String, Trace<'a>>,
 }
 
 impl<'a> Monitor<'a> {
-    /// A test may begin in any of `states`.
+    /// A test may begin in any of `start_states`. Reports call the sequence of typed events `name`.
     pub fn new(
-        semantics: &'a Semantics,
-        observer: &'a Observer,
-        states: &[State],
-        settings: &LogSettings,
+        problem: &'a Problem,
+        start_states: &[State],
+        settings: &'a LogSettings,
         tolerance: Time,
+        name: &str,
     ) -> Result<Self> {
-        let mut engine = Engine::new(semantics, observer);
-        let mut beliefs = Beliefs::default();
-        let start = beliefs.intern(engine.begin(states)?);
-        Ok(Monitor {
-            judge: Judge { engine, beliefs, covered: Bits::new() },
-            resolver: Resolver::new(&semantics.model, settings, tolerance),
-            start,
-            outcomes: Vec::new(),
-            name_counts: Map::default(),
-            open_tests: 0,
-            news: Vec::new(),
-            malformed_lines: 0,
-            unread: Reading::default(),
-            unchecked_arguments: Map::default(),
-            events: 0,
-        })
+        let dispatcher = Dispatcher::new(problem.model(), settings, tolerance, TestSet::new(problem, start_states)?);
+        Ok(Monitor { problem, dispatcher, events: Stream::new(name), traces: OrderedMap::default() })
+    }
+
+    pub fn model_and_settings(&self) -> (&'a Model, &'a LogSettings) {
+        (self.problem.model(), self.dispatcher.resolver.checker.settings)
     }
 
     pub fn engine(&mut self) -> &mut Engine<'a> {
-        &mut self.judge.engine
+        &mut self.dispatcher.sink.shared.engine
     }
 
+    /// The items that some test has covered.
     pub fn covered(&self) -> &Bits {
-        &self.judge.covered
+        &self.dispatcher.sink.shared.tally.covered
+    }
+
+    pub fn progress(&self) -> &LiveProgress {
+        &self.dispatcher.sink.shared.tally.progress
+    }
+
+    /// Leaves the items that `analysis` proves infeasible out of the totals of [`progress`](Self::progress).
+    pub fn take_totals_from(&mut self, analysis: &Analysis) {
+        self.dispatcher.sink.shared.tally.take_totals_from(analysis);
+    }
+
+    pub fn alerts(&self) -> &[Alert] {
+        &self.dispatcher.sink.alerts
+    }
+
+    pub fn take_alerts(&mut self) -> Vec<Alert> {
+        std::mem::take(&mut self.dispatcher.sink.alerts)
+    }
+
+    /// Hands the progress and the new alerts to `callback`. Without one, the alerts are dropped.
+    pub fn report_progress(&mut self, callback: Option<&OnLiveProgress>) {
+        let alerts = self.take_alerts();
+        callback.into_iter().for_each(|callback| callback(self.progress(), &alerts));
     }
 
     pub fn reading(&self) -> Reading {
-        let program = self.judge.engine.semantics.model.program();
-        let mut reading = Reading { malformed_lines: self.malformed_lines, ..self.unread.clone() };
-        for (&(action, cell), count) in &self.unchecked_arguments {
-            let name = format!("{}.{}", program.actions[action].name, program.cells[cell].name);
-            *reading.unchecked_arguments.entry(name).or_default() += count;
-        }
-        reading
+        self.dispatcher.reading()
     }
 
-    pub fn tests_begun(&self) -> usize {
-        self.outcomes.len()
+    /// Ends all open tests.
+    pub fn end_tests(&mut self) -> Result<()> {
+        let sink = &mut self.dispatcher.sink;
+        self.events.close(sink)?;
+        self.traces.values_mut().try_for_each(|trace| trace.stream().close(sink))
     }
 
-    /// Fails only on a model error, or past a limit. What is wrong with the record itself becomes news.
-    #[inline]
-    pub fn record(&mut self, stream: &mut Stream, record: &Record, line: Line) -> Result<()> {
-        if record.reset
-            && let Some(position) = stream.find(record.test.as_deref())
-        {
-            stream.select(position);
-            self.end_current(stream)?;
-        }
-        // A bare `end` closes the test before it, and begins none.
-        let is_an_end = record.end && (record.test.is_some() || stream.current_test().is_some());
-        if record.is_event() || is_an_end || record.inconclusive.is_some() {
-            return self.follow(stream, record, line);
-        }
-        // A line that only names a test is no event of it, so a log of nothing else holds no test that could pass.
-        if let Some(name) = &record.test {
-            stream.announced = Some(name.to_string());
-        }
-        self.note_start(stream, record, line);
-        Ok(())
+    /// The outcomes of the tests that have ended, in the order in which they began. Nothing may be observed afterwards.
+    pub fn take_outcomes(&mut self) -> Vec<Outcome> {
+        std::mem::take(&mut self.dispatcher.sink.outcomes).into_iter().flatten().collect()
     }
 
-    /// Dates count from the reset or the heading before a test, where that has one, and not from its first event.
-    fn note_start(&self, stream: &mut Stream, record: &Record, line: Line) {
-        let is_heading = record.test.is_some() && record.others.iter().all(|other| other.kind == Kind::Unused);
-        let is_open = record.test.is_some() && stream.find(record.test.as_deref()).is_some();
-        let mut clock = TestClock::default();
-        if (record.reset || is_heading)
-            && !is_open
-            && self.resolver.window(record, line, &mut clock).is_ok()
-            && let Some(start) = clock.into_start()
-        {
-            stream.note_start(record.test.as_deref(), start);
-        }
+    pub fn into_outcomes(mut self) -> Vec<Outcome> {
+        self.take_outcomes()
+    }
+}
+
+/// Traces, as their bytes arrive.
+impl<'a> Monitor<'a> {
+    /// The reader of the trace `name`, which begins here if it is new, and the dispatcher that its methods need.
+    pub fn trace(&mut self, name: &str) -> (&mut Trace<'a>, &mut Dispatcher<'a, TestSet<'a>>) {
+        let begin = || Reader::new(name, &self.problem.provenance, self.dispatcher.resolver.checker.settings);
+        (self.traces.entry(name.to_owned()).or_insert_with(begin), &mut self.dispatcher)
     }
 
-    #[inline]
-    fn follow(&mut self, stream: &mut Stream, record: &Record, line: Line) -> Result<()> {
-        let is_bare_end = !record.is_event() && record.test.is_none() && record.inconclusive.is_none();
-        let announced = if is_bare_end { None } else { stream.announced.take() };
-        let name = record.test.as_deref().or(announced.as_deref());
-        let resolved = match self.resolver.resolve_fully(record, line) {
-            Ok(resolved) => resolved,
-            Err(error) => return self.spoil(stream, name, error, line),
-        };
-        let is_ignored = resolved.observations.is_empty() && !record.end && record.inconclusive.is_none();
-        if is_ignored {
-            self.unread.ignored_lines += 1;
-            stream.announced = name.map(str::to_owned);
-            return Ok(());
-        }
-
-        let test = self.select_test(stream, name, line)?;
-        let window = match self.resolver.window(record, line, &mut test.clock) {
-            Ok(window) => window,
-            Err(error) => return self.spoil(stream, name, error, line),
-        };
-        let observations = resolve::stamped(resolved.observations.clone(), window);
-        if window.is_none() && self.resolver.is_timed() {
-            self.unread.unchecked_times += observations.len() as u64;
-        }
-        for &parameter in &resolved.missing {
-            *self.unchecked_arguments.entry(parameter).or_default() += 1;
-        }
-
-        let had_ruling = test.ruling.is_some();
-        if let Some(reason) = record.inconclusive.as_deref() {
-            test.give_up(reason.to_owned(), Some(line.number));
-        }
-        for observation in observations.iter() {
-            test.observe(&mut self.judge, observation, record.port.as_deref(), line.number)?;
-        }
-        if let Some(window) = window.filter(|_| observations.is_empty()) {
-            test.last_until(&mut self.judge, window, line.number)?;
-        }
-        self.events += observations.len() as u64;
-        if !had_ruling {
-            self.news.extend(News::of(test));
-        }
-
-        if record.end { self.end_current(stream) } else { Ok(()) }
+    pub fn trace_names(&self) -> Vec<String> {
+        self.traces.keys().cloned().collect()
     }
 
-    /// Takes `event` as the next line of `stream`.
-    pub fn event(&mut self, stream: &mut Stream, event: &Event) -> Result<()> {
-        let (text, file) = (event.to_json(), stream.name.clone());
-        stream.events += 1;
-        let line = Line { file: &file, number: stream.events, bytes: text.as_bytes() };
-        self.record(stream, &json::record(line, &text)?, line)
+    pub fn push(&mut self, name: &str, bytes: &[u8]) -> Result<()> {
+        let (trace, dispatcher) = self.trace(name);
+        trace.push(bytes, dispatcher)
+    }
+
+    /// Ends a trace and its tests. The inner error says that the trace is incomplete or holds no test, unless a
+    /// malformed line has said so already.
+    pub fn end_trace(&mut self, name: &str) -> Result<Result<()>> {
+        let (trace, dispatcher) = self.trace(name);
+        trace.flush(dispatcher)?;
+        trace.stream().close(&mut dispatcher.sink)?;
+        let checked = if trace.stream().malformed_lines == 0 { trace.check_end() } else { Ok(()) };
+        self.traces.swap_remove(name);
+        Ok(checked)
+    }
+}
+
+/// Typed events. The current test is that of the last event.
+impl Monitor<'_> {
+    pub fn observe(&mut self, event: &Event) -> Result<()> {
+        self.dispatcher.event(&mut self.events, event)
     }
 
     /// Begins a test before its first event.
-    pub fn open_test(&mut self, stream: &mut Stream, name: &str) -> Result<()> {
-        let file = stream.name.clone();
-        let line = Line { file: &file, number: stream.events + 1, bytes: b"" };
-        self.select_test(stream, Some(name), line)?;
-        Ok(())
+    pub fn begin_test(&mut self, name: &str) -> Result<()> {
+        self.events.begin(name, &mut self.dispatcher.sink)
     }
 
-    /// Whether each of `runs` allows `input`.
-    pub fn is_allowed_by_all(&mut self, runs: &Runs, input: &Event) -> Result<bool> {
-        for alone in runs.each_alone() {
-            if !self.is_explained(&alone, input)? {
-                return Ok(false);
-            }
+    /// The runs that explain the current test.
+    pub fn runs(&self) -> Arc<Runs> {
+        self.events.current().map(|test| test.current.runs.clone()).unwrap_or_default()
+    }
+
+    /// The verdict of the current test, once it can no longer pass.
+    pub fn verdict(&self) -> Option<Verdict> {
+        Some(self.events.current()?.early_verdict.as_ref()?.verdict)
+    }
+
+    /// Why the current test is inconclusive, if it had an unsafe input. Its events alone might make it fail.
+    pub fn excuse(&self) -> Option<&str> {
+        let early = self.events.current().filter(|test| test.had_unsafe_input)?.early_verdict.as_ref()?;
+        (early.verdict == Verdict::Inconclusive).then_some(&early.story.reason)
+    }
+
+    /// The current test is sent an input that only some of its runs allow, so it can no longer fail.
+    pub fn note_unsafe_input(&mut self) {
+        self.events.current_mut().into_iter().for_each(|test| test.had_unsafe_input = true);
+    }
+
+    /// Makes the current test inconclusive, unless it has a verdict already.
+    pub fn give_up(&mut self, reason: String) {
+        let Some(test) = self.events.current_mut() else { return };
+        self.dispatcher.sink.give_up(test, reason);
+    }
+
+    /// Whether the current test could go on with silence. A limit or a model error counts as yes: it is met again, and
+    /// reported, when the silence is observed.
+    pub fn allows_silence(&mut self) -> bool {
+        let shared = &mut self.dispatcher.sink.shared;
+        let test = self.events.current().filter(|test| test.early_verdict.is_none());
+        test.is_none_or(|test| shared.cache.can_fall_silent(&mut shared.engine, &test.current).unwrap_or(true))
+    }
+
+    /// Whether some of `runs` would explain `event`. At a limit, the answer is no.
+    pub fn explains(&mut self, runs: &Runs, event: &Event) -> Result<bool> {
+        let Some(observation) = self.dispatcher.preview(event)? else { return Ok(true) };
+        match self.engine().after(runs, &observation) {
+            Err(error) if error.is_limit() => Ok(false),
+            next => Ok(!next?.is_empty()),
         }
-        Ok(true)
-    }
-
-    /// Whether some of `runs` would explain `event`.
-    pub fn is_explained(&mut self, runs: &Runs, event: &Event) -> Result<bool> {
-        let text = event.to_json();
-        let line = Line { file: "input", number: 1, bytes: text.as_bytes() };
-        let record = json::record(line, &text)?;
-        let timeless = self.resolver.resolve(&record, line)?;
-        let observations = resolve::stamped(timeless, self.resolver.window(&record, line, &mut TestClock::default())?);
-        let Some(observation) = observations.first() else { return Ok(true) };
-
-        match self.judge.engine.after(runs, observation) {
-            Ok(next) => Ok(!next.is_empty()),
-            Err(Halt::Limit(_)) => Ok(false),
-            Err(Halt::Model(error)) => Err(error),
-        }
-    }
-
-    /// The last line's test is being sent an input that the model allows in only some of its possible states. As the
-    /// model promises nothing in the others, the test can no longer fail.
-    pub fn doubt(&mut self, stream: &mut Stream) {
-        if let Some(test) = stream.current_test() {
-            test.is_in_doubt = true;
-        }
-    }
-
-    /// Drops the news, and fails if any of it is a malformed line.
-    pub fn refuse_malformed(&mut self) -> Result<()> {
-        for news in self.news.drain(..) {
-            if let News::Malformed(error) = news {
-                return Err(error);
-            }
-        }
-        Ok(())
-    }
-
-    /// A line that cannot be read spoils its own test: the one named, or else that of the line before.
-    fn spoil(&mut self, stream: &mut Stream, name: Option<&str>, error: Error, line: Line) -> Result<()> {
-        self.malformed_lines += 1;
-        let announced = stream.announced.take();
-        let name = name.or(announced.as_deref());
-        if name.is_some() || stream.current_test().is_some() {
-            let reason = format!("{MALFORMED}: {}", error.message());
-            self.select_test(stream, name, line)?.give_up(reason, Some(line.number));
-        }
-        self.news.push(News::Malformed(error));
-        Ok(())
-    }
-
-    /// Ends the last line's test as inconclusive, unless it has a verdict already.
-    pub fn give_up(&mut self, stream: &mut Stream, reason: String) {
-        if let Some(test) = stream.current_test().filter(|test| test.ruling.is_none()) {
-            test.give_up(reason, None);
-            self.news.extend(News::of(test));
-        }
-    }
-
-    /// The test of a line with this `name`, or with none. It begins here if it is not open.
-    #[inline]
-    fn select_test<'s>(&mut self, stream: &'s mut Stream, name: Option<&str>, line: Line) -> Result<&'s mut OpenTest> {
-        let position = match stream.find(name) {
-            Some(position) => position,
-            None => self.begin_test(stream, name.unwrap_or_default(), line)?,
-        };
-        Ok(stream.select(position))
-    }
-
-    /// A test with no name is called after its stream.
-    fn begin_test(&mut self, stream: &mut Stream, name: &str, line: Line) -> Result<usize> {
-        if self.open_tests >= limits::OPEN_TESTS {
-            let message = format!("more than {} tests are open, which is the limit", grouped(limits::OPEN_TESTS));
-            return Err(line.error(1, message).help("close each test with `\"end\":true`"));
-        }
-        let name = spelling::composed(name).into_owned();
-        let reported_name = if name.is_empty() {
-            self.unique_name(&Path::new(&*stream.name).file_name().unwrap_or_default().to_string_lossy())
-        } else {
-            self.unique_name(&name)
-        };
-
-        let test = OpenTest::new(reported_name, self.outcomes.len(), stream.name.clone(), &self.start, &mut self.judge);
-        self.outcomes.push(None);
-        self.open_tests += 1;
-        Ok(stream.add(name, test))
-    }
-
-    /// A name that was used before gets a number: `login (2)`.
-    fn unique_name(&mut self, preferred: &str) -> String {
-        let mut name = preferred.to_owned();
-        while self.name_counts.contains_key(&name) {
-            let count = self.name_counts.entry(preferred.to_owned()).or_default();
-            *count += 1;
-            name = format!("{preferred} ({count})");
-        }
-        self.name_counts.insert(name.clone(), 1);
-        name
-    }
-
-    fn end_current(&mut self, stream: &mut Stream) -> Result<()> {
-        stream.take_current().map_or(Ok(()), |test| self.end(test))
-    }
-
-    fn end(&mut self, test: OpenTest) -> Result<()> {
-        let (number, had_ruling) = (test.number, test.ruling.is_some());
-        let outcome = test.finish(&mut self.judge)?;
-        if !had_ruling && let Some(story) = outcome.story.clone() {
-            self.news.push(News::Ruling { test: outcome.name.clone(), verdict: outcome.verdict, story });
-        }
-        self.open_tests -= 1;
-        self.outcomes[number] = Some(outcome);
-        Ok(())
-    }
-
-    /// Ends the stream's open tests.
-    pub fn close(&mut self, stream: &mut Stream) -> Result<()> {
-        stream.take_all().try_for_each(|test| self.end(test))
-    }
-
-    /// The tests that have ended.
-    pub fn into_outcomes(self) -> Vec<Outcome> {
-        self.outcomes.into_iter().flatten().collect()
     }
 }

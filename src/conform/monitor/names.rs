@@ -1,6 +1,5 @@
-//! Ties the opaque names in a log to the slots of `id[N]`.
+//! Binds the opaque names in a log, such as session tokens, to the slots of the model's `id[N]` types.
 
-use std::rc::Rc;
 use std::sync::Arc;
 
 use crate::model::lang::check::Symbol;
@@ -17,10 +16,10 @@ pub struct Slot {
 
 /// The names that one run has given to slots, sorted.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Names(Vec<(Slot, Rc<str>)>);
+pub struct Names(Vec<(Slot, Arc<str>)>);
 
-/// How a cell holds slots.
-enum Hold {
+/// How a variable holds on to a slot. A name stays bound while some variable holds its slot.
+enum Holding {
     Value {
         class: usize,
     },
@@ -28,7 +27,7 @@ enum Hold {
     Members {
         class: usize,
     },
-    /// An element of an array indexed by names holds its index while it is not as it began.
+    /// An element of an array that is indexed by names holds its index while it differs from its initial value.
     Index(Slot),
 }
 
@@ -37,7 +36,7 @@ pub struct Holders<'a> {
     semantics: &'a Semantics,
     /// The model's `id[N]` types.
     classes: Vec<Arc<Enumeration>>,
-    holds: Vec<(CellId, Hold)>,
+    holds: Vec<(CellId, Holding)>,
 }
 
 impl<'a> Holders<'a> {
@@ -70,7 +69,7 @@ impl<'a> Holders<'a> {
         self.classes.iter().position(|known| known.name == slots.name)
     }
 
-    /// Notes what a variable of type `ty` holds, whose cells begin at `first`.
+    /// Records which slots a variable of type `ty` can hold. Its cells begin at `first`.
     fn add(&mut self, ty: &Type, first: usize) {
         match ty {
             Type::Array { index, element } => self.add_array(index, element, first),
@@ -83,12 +82,12 @@ impl<'a> Holders<'a> {
             }
             Type::Set(member) => {
                 if let Some(class) = self.register(member) {
-                    self.holds.push((first.into(), Hold::Members { class }));
+                    self.holds.push((first.into(), Holding::Members { class }));
                 }
             }
             _ => {
                 if let Some(class) = self.register(ty) {
-                    self.holds.push((first.into(), Hold::Value { class }));
+                    self.holds.push((first.into(), Holding::Value { class }));
                 }
             }
         }
@@ -100,13 +99,13 @@ impl<'a> Holders<'a> {
             let start = first + position * element.size();
             if let Some(class) = class {
                 let cells = (start..start + element.size()).map(CellId::from);
-                self.holds.extend(cells.map(|cell| (cell, Hold::Index(Slot { class, number }))));
+                self.holds.extend(cells.map(|cell| (cell, Holding::Index(Slot { class, number }))));
             }
             self.add(element, start);
         }
     }
 
-    /// `ty` is the opaque type of some cell.
+    /// `None` unless `ty` is an opaque type.
     pub fn slot(&self, ty: &Type, number: i64) -> Option<Slot> {
         Some(Slot { class: self.class(ty.as_opaque()?)?, number })
     }
@@ -116,16 +115,16 @@ impl<'a> Holders<'a> {
         self.holds.iter().any(|(cell, hold)| {
             let value = semantics.layout.get(state, *cell);
             match *hold {
-                Hold::Value { class } => class == slot.class && value == slot.number,
-                Hold::Members { class } => class == slot.class && value >> slot.number & 1 == 1,
-                Hold::Index(index) => index == slot && value != semantics.model.cells()[*cell].initial,
+                Holding::Value { class } => class == slot.class && value == slot.number,
+                Holding::Members { class } => class == slot.class && value >> slot.number & 1 == 1,
+                Holding::Index(index) => index == slot && value != semantics.model.cells()[*cell].initial,
             }
         })
     }
 }
 
 impl Names {
-    pub fn name_of(&self, slot: Slot) -> Option<&Rc<str>> {
+    pub fn name_of(&self, slot: Slot) -> Option<&Arc<str>> {
         self.0.iter().find(|(known, _)| *known == slot).map(|(_, name)| name)
     }
 
@@ -133,8 +132,8 @@ impl Names {
         self.0.iter().find(|(slot, known)| slot.class == class && **known == *name).map(|&(slot, _)| slot)
     }
 
-    /// Gives `slot` this name, unless either is tied to another already.
-    pub fn tie(&mut self, slot: Slot, name: &Rc<str>) -> bool {
+    /// Binds `slot` to `name`. Gives false if either is bound to another already.
+    pub fn tie(&mut self, slot: Slot, name: &Arc<str>) -> bool {
         match self.slot_of(slot.class, name) {
             Some(known) => known == slot,
             None if self.name_of(slot).is_some() => false,
@@ -146,9 +145,9 @@ impl Names {
         }
     }
 
-    /// The slot of a name that the system is sent. A new one takes a slot that no variable holds or, if there is none,
-    /// one that is held only because a variable must have some value.
-    pub fn take_slot(&mut self, holders: &Holders, state: &[u64], ty: &Type, name: &Rc<str>) -> Option<i64> {
+    /// The slot for a name in an input. A new name takes a slot that no variable holds. If there is none, it takes an
+    /// unnamed one, which a variable holds only because it must have some value.
+    pub fn take_slot(&mut self, holders: &Holders, state: &[u64], ty: &Type, name: &Arc<str>) -> Option<i64> {
         let class = holders.class(ty.as_opaque()?)?;
         if let Some(known) = self.slot_of(class, name) {
             return Some(known.number);

@@ -1,4 +1,4 @@
-//! What becomes of a test.
+//! The verdict of a test, and the story that explains it.
 
 use serde::{Deserialize, Serialize};
 
@@ -73,15 +73,17 @@ pub struct FalseGuard {
     pub values: String,
 }
 
-#[derive(Clone, Debug)]
+/// What the monitor has found in a test that has ended.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Outcome {
     pub name: String,
     pub verdict: Verdict,
     pub events: u64,
-    /// It is a random walk, and did all that it was drawn to do.
+    /// Whether it is a random walk, and did all that it was drawn to do.
     pub is_whole_walk: bool,
-    /// Sorted.
+    /// The items that all of its runs have covered, sorted.
     pub covered: Box<[ItemId]>,
+    /// The items that only some of them have covered.
     pub possible: Box<[ItemId]>,
     pub story: Option<Box<Story>>,
 }

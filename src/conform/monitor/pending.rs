@@ -1,30 +1,32 @@
-//! The messages that a step has yet to show. A step may have very many, and there is a run for each moment between
-//! them, so those runs share one list, and copying, hashing or comparing them does not go through it.
+//! The messages of a step that the trace has not shown yet.
+//!
+//! A step may have very many, and there is a run for each point between two of them. Those runs share one list, so that
+//! copying, hashing and comparing them takes constant time.
 
 use std::cmp::Ordering;
 use std::hash::{BuildHasher, Hash};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use crate::base::Hasher;
 use crate::semantics::step::Message;
 
 /// A stack: the next message is the last.
 #[derive(Clone, Debug, Default)]
-pub struct Owed {
-    /// Each with a hash of itself and all before it. `None` once nothing is owed.
-    list: Option<Rc<[(Message, u64)]>>,
-    /// How many of them are still owed.
+pub struct PendingOutputs {
+    /// Each message, with a hash of the list up to and including it. `None` once nothing is pending.
+    list: Option<Arc<[(Message, u64)]>>,
+    /// How many of them are still pending.
     count: usize,
 }
 
-impl Owed {
+impl PendingOutputs {
     pub fn new(last_first: impl ExactSizeIterator<Item = Message>) -> Self {
         let (count, mut hash) = (last_first.len(), 0);
         let hashed = last_first.map(|message| {
             hash = Hasher::default().hash_one((hash, &message));
             (message, hash)
         });
-        Owed { list: (count > 0).then(|| hashed.collect()), count }
+        PendingOutputs { list: (count > 0).then(|| hashed.collect()), count }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -53,13 +55,13 @@ impl Owed {
     }
 }
 
-impl Hash for Owed {
+impl Hash for PendingOutputs {
     fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
         (self.count, self.digest()).hash(hasher);
     }
 }
 
-impl Ord for Owed {
+impl Ord for PendingOutputs {
     fn cmp(&self, other: &Self) -> Ordering {
         let (ours, theirs) = (self.entries(), other.entries());
         let is_one_list = ours.as_ptr() == theirs.as_ptr();
@@ -67,16 +69,16 @@ impl Ord for Owed {
     }
 }
 
-impl PartialOrd for Owed {
+impl PartialOrd for PendingOutputs {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
 }
 
-impl PartialEq for Owed {
+impl PartialEq for PendingOutputs {
     fn eq(&self, other: &Self) -> bool {
         self.count == other.count && self.digest() == other.digest() && self.cmp(other).is_eq()
     }
 }
 
-impl Eq for Owed {}
+impl Eq for PendingOutputs {}

@@ -1,15 +1,17 @@
 //! Follows a test whose events have ports, and so may have happened in another order than the log's.
 //!
-//! Two orders bind: that within one port and direction, and that of an output before later inputs. A *cut* is a set of
-//! the recent events that can come first in some order. For each cut, there are the runs that have taken just those.
+//! The log fixes only a partial order: events with the same port and direction keep their order, and an output comes
+//! before the inputs that are logged after it. A *cut* is a downward-closed set of the recent events. For each cut, the
+//! monitor keeps the runs that have taken exactly those events.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::diagnosis::Unexplained;
-use super::limit::{Followed, Halt, Limit, MOST_GUESSES};
+use super::limit::{Limit, MAX_GUESSES};
 use super::runs::{self, Approximation, Items, Runs};
 use super::tracker::Engine;
+use crate::base::error::Result;
 use crate::base::{OrderedMap, limits};
 use crate::formats::trace::observation::Observation;
 use crate::formats::trace::spelling;
@@ -41,7 +43,7 @@ impl Events {
         self.0.count_ones()
     }
 
-    /// The same events once the one at `position` no longer waits, and the later ones have moved up.
+    /// The same set after the event at `position` has been removed, and the later ones have moved up.
     fn closing_gap(self, position: usize) -> Events {
         let earlier = self.0 & ((1 << position) - 1);
         let later = self.0 >> position >> 1;
@@ -51,27 +53,27 @@ impl Events {
 
 type Cuts = OrderedMap<Events, Runs>;
 
-struct Waiting {
-    observation: Rc<Observation>,
+struct UnplacedEvent {
+    observation: Arc<Observation>,
     line: usize,
     port: String,
     /// The waiting events that must come before it.
     after: Events,
 }
 
-impl Waiting {
+impl UnplacedEvent {
     fn is_output(&self) -> bool {
         self.observation.direction() == Some(Direction::Output)
     }
 }
 
-/// The cuts that were reached, on account of one event, by way of outputs that the log has yet to show.
+/// The cuts that were reached for one event by assuming outputs which the log has not shown yet.
 #[derive(Default)]
 struct Guesses(Vec<Events>);
 
 pub struct Unordered {
-    /// In the order of the log: the events that some runs have not taken.
-    waiting: Vec<Waiting>,
+    /// The events that some cut lacks, in the log's order.
+    waiting: Vec<UnplacedEvent>,
     /// Never empty.
     cuts: Cuts,
 }
@@ -81,7 +83,7 @@ impl Unordered {
         Unordered { waiting: Vec::new(), cuts: Cuts::from_iter([(Events::NONE, runs)]) }
     }
 
-    fn those(&self, is_wanted: impl Fn(&Waiting) -> bool) -> Events {
+    fn those(&self, is_wanted: impl Fn(&UnplacedEvent) -> bool) -> Events {
         let positions = (0..self.waiting.len()).filter(|&position| is_wanted(&self.waiting[position]));
         positions.fold(Events::NONE, Events::with)
     }
@@ -92,14 +94,15 @@ impl Unordered {
             .filter(move |&position| !cut.has(position) && cut.includes(self.waiting[position].after))
     }
 
-    /// Adds an input or an output, and gives the items that have become certain.
+    /// Adds an input or an output. Gives the items that all runs have now covered, or else an event that no order
+    /// explains.
     pub fn add(
         &mut self,
         engine: &mut Engine,
-        observation: &Rc<Observation>,
+        observation: &Arc<Observation>,
         port: &str,
         line: usize,
-    ) -> Followed<Result<Items, Unexplained>> {
+    ) -> Result<Result<Items, Unexplained>> {
         if self.waiting.len() == limits::UNORDERED_EVENTS {
             self.fix_oldest()?;
         }
@@ -110,20 +113,20 @@ impl Unordered {
             let is_in_line = earlier.port == port && earlier.observation.direction() == direction;
             is_in_line || (is_input && earlier.is_output())
         });
-        self.waiting.push(Waiting { observation: observation.clone(), line, port, after });
+        self.waiting.push(UnplacedEvent { observation: observation.clone(), line, port, after });
 
-        self.cuts = self.spread(engine)?;
+        self.cuts = self.extend_cuts(engine)?;
         let mut guesses = Guesses::default();
         if !is_input && !self.drop_hopeless_cuts(engine, &mut guesses)? {
             return Ok(Err(self.first_unexplained(&guesses)));
         }
-        self.retire();
+        self.forget_placed();
         Ok(Ok(runs::take_certain(self.cuts.values_mut())))
     }
 
     /// Makes room by dropping the orders in which the oldest event is still to come. One of those may have been the true
     /// one, so the test can still pass, but no longer fail.
-    fn fix_oldest(&mut self) -> Followed<()> {
+    fn fix_oldest(&mut self) -> Result<()> {
         let mut kept = Cuts::default();
         for (&cut, runs) in self.cuts.iter().filter(|(cut, _)| cut.has(0)) {
             for (run, gains) in &runs.0 {
@@ -133,19 +136,20 @@ impl Unordered {
             }
         }
         if kept.is_empty() {
-            return Err(Halt::Limit(Limit::UnorderedEvents));
+            return Err(Limit::UnorderedEvents.error());
         }
         self.cuts = kept;
-        self.retire();
+        self.forget_placed();
         Ok(())
     }
 
-    /// Takes the cuts out, and gives them with all that follow from them by way of the newest event.
-    fn spread(&mut self, engine: &mut Engine) -> Followed<Cuts> {
+    /// Takes the cuts out of `self`, and gives them together with all larger cuts that the newest event makes possible.
+    fn extend_cuts(&mut self, engine: &mut Engine) -> Result<Cuts> {
         let mut cuts = std::mem::take(&mut self.cuts);
         let newest = Events::NONE.with(self.waiting.len() - 1);
         let mut run_count: usize = cuts.values().map(Runs::len).sum();
-        // Each cut with the events that it has yet to try. Small cuts come first, so that each is whole by its turn.
+        // Each cut, with the events that are still to be tried after it. Smaller cuts come first, so that each has all
+        // its runs by its turn.
         let mut untried: BTreeMap<(u32, Events), Events> =
             cuts.keys().map(|&cut| ((cut.count(), cut), newest)).collect();
 
@@ -154,7 +158,7 @@ impl Unordered {
                 let next = engine.after(&cuts[&cut], &self.waiting[position].observation)?;
                 run_count += next.len();
                 if run_count > limits::RUNS {
-                    return Err(Halt::Limit(Limit::Runs));
+                    return Err(Limit::Runs.error());
                 }
                 if !next.is_empty() {
                     let larger = cut.with(position);
@@ -166,8 +170,8 @@ impl Unordered {
         Ok(cuts)
     }
 
-    /// Keeps the cuts that may yet explain every logged output. If there are none, it keeps all and says so.
-    fn drop_hopeless_cuts(&mut self, engine: &mut Engine, guesses: &mut Guesses) -> Followed<bool> {
+    /// Keeps only the cuts that may still explain every logged output. If there are none, keeps all and gives false.
+    fn drop_hopeless_cuts(&mut self, engine: &mut Engine, guesses: &mut Guesses) -> Result<bool> {
         let mut hopeful = Cuts::default();
         for (&cut, runs) in &self.cuts {
             if self.may_explain_outputs(engine, cut, runs, guesses)? {
@@ -181,15 +185,16 @@ impl Unordered {
         Ok(true)
     }
 
-    /// A cut that lacks a logged output is of use only if the system first sent another, on a port that is slower.
+    /// Whether `cut` can still take all logged outputs. It could not take them directly, so the system must first have
+    /// sent another output, on a slower port.
     fn may_explain_outputs(
         &self,
         engine: &mut Engine,
         cut: Events,
         runs: &Runs,
         guesses: &mut Guesses,
-    ) -> Followed<bool> {
-        let outputs = self.those(Waiting::is_output);
+    ) -> Result<bool> {
+        let outputs = self.those(UnplacedEvent::is_output);
         if cut.includes(outputs) {
             return Ok(true);
         }
@@ -203,8 +208,8 @@ impl Unordered {
         let mut unfollowed = vec![cut];
         while let Some(cut) = unfollowed.pop() {
             guesses.0.push(cut);
-            if guesses.0.len() > MOST_GUESSES {
-                return Err(Halt::Limit(Limit::Guesses));
+            if guesses.0.len() > MAX_GUESSES {
+                return Err(Limit::Guesses.error());
             }
             if cut.includes(outputs) {
                 return Ok(true);
@@ -212,7 +217,7 @@ impl Unordered {
             match self.guess_onwards(engine, &mut cuts, cut) {
                 Ok(grown) => unfollowed.extend(grown),
                 // Keeping a hopeless cut costs only time.
-                Err(Halt::Limit(_)) => return Ok(true),
+                Err(error) if error.is_limit() => return Ok(true),
                 Err(error) => return Err(error),
             }
         }
@@ -220,7 +225,7 @@ impl Unordered {
     }
 
     /// Takes one more event, after any outputs that the log has yet to show. Gives the cuts that have grown by it.
-    fn guess_onwards(&self, engine: &mut Engine, cuts: &mut Cuts, cut: Events) -> Followed<Vec<Events>> {
+    fn guess_onwards(&self, engine: &mut Engine, cuts: &mut Cuts, cut: Events) -> Result<Vec<Events>> {
         guess_outputs(engine, &mut cuts[&cut])?;
         let mut grown = Vec::new();
         for position in self.due(cut).rev() {
@@ -234,7 +239,7 @@ impl Unordered {
     }
 
     /// Forgets the events that every cut has taken.
-    fn retire(&mut self) {
+    fn forget_placed(&mut self) {
         let by_all = Events(self.cuts.keys().fold(u128::MAX, |all, cut| all & cut.0));
         for position in (0..self.waiting.len()).rev().filter(|&position| by_all.has(position)) {
             self.waiting.remove(position);
@@ -245,14 +250,16 @@ impl Unordered {
         }
     }
 
-    /// An input that no order allows is blamed before an output, as the model promises nothing after it.
+    /// The event to blame when no cut is left. An input that no order allows is preferred to an output, as the model
+    /// promises nothing after it.
     fn first_unexplained(&self, guesses: &Guesses) -> Unexplained {
         // Of the cuts with the most events, the one with the earliest.
         let progress = |(cut, _): &(&Events, &Runs)| (cut.count(), cut.0.reverse_bits());
         let (&farthest, runs) = self.cuts.iter().max_by_key(progress).expect("a cut is always kept");
 
         let is_output = |&position: &usize| self.waiting[position].is_output();
-        // An input that only waits for an output which the log lacks is not refused, unless a later one then is.
+        // An input that merely waits for a missing output does not count as refused, unless a later input is refused
+        // once that output is assumed.
         let reached = || self.cuts.keys().chain(&guesses.0);
         let taken = reached().fold(Events::NONE, |all, cut| Events(all.0 | cut.0));
         let has_refused_input =
@@ -274,20 +281,20 @@ impl Unordered {
         }
     }
 
-    /// The runs that have taken every event, for when nothing more can be on its way.
+    /// The runs that have taken every event. Call this when no more events can be on their way.
     pub fn settled(&self) -> Result<Runs, Unexplained> {
         self.cuts.get(&self.those(|_| true)).cloned().ok_or_else(|| self.first_unexplained(&Guesses::default()))
     }
 }
 
 /// Adds what `runs` become by any number of outputs. This only serves to drop cuts early, so it may give up soon.
-fn guess_outputs(engine: &mut Engine, runs: &mut Runs) -> Followed<()> {
-    const MOST_RUNS: usize = 256;
-    while runs.len() <= MOST_RUNS {
+fn guess_outputs(engine: &mut Engine, runs: &mut Runs) -> Result<()> {
+    const MAX_RUNS: usize = 256;
+    while runs.len() <= MAX_RUNS {
         let guessed = engine.after_any_output(runs)?;
         if !runs.add_all(guessed) {
             return Ok(());
         }
     }
-    Err(Halt::Limit(Limit::Guesses))
+    Err(Limit::Guesses.error())
 }

@@ -1,4 +1,4 @@
-//! What a trace tells of the next step, as the questions that the stepper and the animator take.
+//! What a trace tells about the next step, in the forms that the stepper and the animator take.
 
 use crate::engines::animation::StepFilter;
 use crate::formats::trace::observation::{Pin, Seen};
@@ -7,7 +7,7 @@ use crate::model::{Edge, EdgeId, Model};
 use crate::semantics::step::{self, Part, Step};
 use crate::semantics::stepper::Pattern;
 
-/// What a step is to show first.
+/// The first message that a step must have.
 #[derive(Clone, Copy)]
 pub enum Opening<'o> {
     Nothing,
@@ -20,7 +20,7 @@ pub enum Opening<'o> {
 #[derive(Clone, Copy)]
 pub struct Wanted<'o> {
     pub opening: Opening<'o>,
-    /// Where the trace names them, the step's edges.
+    /// The step's edges, if the trace names them.
     pub pins: Option<&'o [Pin]>,
 }
 

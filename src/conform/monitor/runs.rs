@@ -1,10 +1,10 @@
-//! The set of runs that explain a test so far. Runs with the same future are one entry, so the set does not grow with
+//! The set of runs that explain a test so far. Runs with the same future share one entry, so the set does not grow with
 //! the length of the test.
 
 use indexmap::map::Entry;
 
 use super::names::Names;
-use super::pending::Owed;
+use super::pending::PendingOutputs;
 use crate::base::OrderedMap;
 use crate::criteria::tokens::{ItemId, TokenSet};
 use crate::engines::animation::Store;
@@ -19,22 +19,22 @@ pub type Items = smallvec::SmallVec<[ItemId; 4]>;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Run {
-    /// Inside a step, these are already those after it.
+    /// Inside a step, the state and the tokens are already those after the step.
     pub state: State,
     pub tokens: TokenSet,
-    /// The outputs of the step under way that the trace has yet to show, the next one last.
-    pub owed: Owed,
-    /// What that step covers once it is complete.
+    /// The outputs of the current step that the trace has not shown yet.
+    pub owed: PendingOutputs,
+    /// The items that the current step covers once all its outputs have been shown.
     pub promised: Items,
     pub names: Names,
     /// The values that the trace has left unknown.
     pub store: Store,
     /// In a model with clocks, their values at the last event.
     pub zone: Zone,
-    /// Of the runs of the model that this one stands for. Where a run cannot be followed exactly, it gives way to one
-    /// with more, on which a test can fail, and one with fewer, on which it can pass.
+    /// How this entry relates to the real runs of the model. A run that cannot be followed exactly is replaced by an
+    /// over-approximation, on which a test can fail, and an under-approximation, on which it can pass.
     pub precision: Precision,
-    /// Why that is not exact.
+    /// Why `precision` is not exact.
     pub approximation: Option<Approximation>,
 }
 
@@ -42,14 +42,15 @@ pub struct Run {
 pub enum Approximation {
     Unknowns,
     Stopwatch,
-    /// Of events with ports. The orders that were dropped have no run with more to stand in for them.
+    /// Some orders of events with ports were dropped. This has no over-approximation to go with it.
     Order,
 }
 
 impl Run {
-    /// `None` if the run was approximated the other way before, so that it would be evidence of nothing.
+    /// `None` if the run is already approximated in the other direction, as it would then be evidence of nothing.
     pub fn approximated(self, further: Precision, cause: Approximation) -> Option<Run> {
-        Some(Run { precision: self.precision.and(further)?, approximation: Some(cause), ..self })
+        let precision = self.precision.combined(further);
+        (precision != Precision::Mixed).then_some(Run { precision, approximation: Some(cause), ..self })
     }
 
     pub fn owes_output(&self) -> bool {
@@ -77,7 +78,7 @@ fn test_row(zone: &Zone) -> usize {
     zone.size() - 1
 }
 
-/// What the runs behind one entry have covered, beyond what all runs of the test have.
+/// The items that the runs of one entry have covered, beyond those that all runs of the test have.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Gains {
     pub by_all: Items,
@@ -100,7 +101,7 @@ impl Gains {
         gains
     }
 
-    /// Takes in other runs with the same future, and tells whether that changed anything.
+    /// Merges in the gains of other runs with the same future, and tells whether that changed anything.
     fn merge(&mut self, other: &Gains) -> bool {
         let before = (self.by_all.len(), self.by_some.len());
         self.by_all.retain(|item| other.by_all.binary_search(item).is_ok());
@@ -147,7 +148,7 @@ impl Runs {
         self.0.sort_unstable_keys();
     }
 
-    /// The entry's position, if it is new or has changed.
+    /// Adds a run. Gives its entry's position, if that is new or has changed.
     pub fn add(&mut self, run: Run, gains: Gains) -> Option<usize> {
         match self.0.entry(run) {
             Entry::Occupied(mut known) => known.get_mut().merge(&gains).then_some(known.index()),
@@ -155,7 +156,7 @@ impl Runs {
         }
     }
 
-    /// Whether anything changed.
+    /// Adds all of `others`, and tells whether that changed anything.
     pub fn add_all(&mut self, others: Runs) -> bool {
         let mut has_changed = false;
         for (run, gains) in others.0 {
@@ -170,13 +171,13 @@ impl Runs {
         real.flat_map(|(_, gains)| gains.by_some.iter().copied())
     }
 
-    /// If there are runs but none is known to be real, why. The test can then not pass.
-    pub fn doubt(&self) -> Option<Approximation> {
+    /// If there are runs but none is known to be real, gives the cause. The test then cannot pass.
+    pub fn why_not_real(&self) -> Option<Approximation> {
         self.iter().all(|run| !run.precision.is_real()).then(|| self.iter().next()?.approximation)?
     }
 
-    /// If runs that explain the test may be missing, why. The test can then not fail.
-    pub fn loss(&self) -> Option<Approximation> {
+    /// If runs that explain the test may be missing, gives the cause. The test then cannot fail.
+    pub fn why_incomplete(&self) -> Option<Approximation> {
         let is_lacking = !self.is_empty() && self.iter().all(|run| !run.precision.is_complete());
         is_lacking.then_some(Approximation::Order)
     }
@@ -203,7 +204,7 @@ impl Runs {
     }
 }
 
-/// Takes out of `sets` the items that all their runs have covered, unless runs may be missing.
+/// Removes and gives the items that all runs of all `sets` have covered. Gives none if runs may be missing.
 pub fn take_certain<'a>(sets: impl IntoIterator<Item = &'a mut Runs>) -> Items {
     let (mut all, mut is_complete): (Vec<&mut Gains>, bool) = (Vec::new(), false);
     for (run, gains) in sets.into_iter().flat_map(|runs| &mut runs.0) {

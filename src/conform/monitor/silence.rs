@@ -1,10 +1,10 @@
-//! Which runs can stay silent: for ever, or through one instant.
+//! Quiescence: which runs can stay silent for ever, or through one instant.
 
 use petgraph::graph::DiGraph;
 
-use super::limit::Followed;
 use super::runs::{Run, Runs};
-use super::tracker::{Engine, beyond_doubt};
+use super::tracker::{Engine, require_real_run};
+use crate::base::error::Result;
 use crate::base::{OrderedSet, Set};
 use crate::engines::animation::Store;
 use crate::formats::trace::observation::Window;
@@ -13,28 +13,28 @@ use crate::semantics::layout::State;
 use crate::semantics::precision::Precision;
 
 /// The part of a run that decides which steps it has.
-type Place = (State, Store, Zone, Precision);
+type Node = (State, Store, Zone, Precision);
 
-fn place(run: &Run) -> Place {
+fn node_of(run: &Run) -> Node {
     (run.state.clone(), run.store.clone(), run.zone.clone(), run.precision)
 }
 
 impl Engine<'_> {
-    pub fn can_fall_silent(&mut self, runs: &Runs) -> Followed<bool> {
+    pub fn can_fall_silent(&mut self, runs: &Runs) -> Result<bool> {
         let closed = self.closure(runs)?;
-        Ok(!beyond_doubt(self.silent_ones(closed)?)?.is_empty())
+        Ok(!require_real_run(self.silent_ones(closed)?)?.is_empty())
     }
 
-    /// Of runs that are closed under silent steps, those that can stay silent for ever: they wait for an input, are
-    /// stuck, or are on a cycle of silent steps.
-    pub(super) fn silent_ones(&mut self, mut runs: Runs) -> Followed<Runs> {
+    /// The runs that can stay silent for ever: they wait for an input, are deadlocked, or are on a cycle of silent
+    /// steps. `runs` must be closed under silent steps.
+    pub(super) fn silent_ones(&mut self, mut runs: Runs) -> Result<Runs> {
         runs.0.retain(|run, _| !run.owes_output());
-        let places: OrderedSet<Place> = runs.iter().map(place).collect();
-        let on_cycles = nodes_on_cycles(&self.silent_links(&runs, &places)?);
+        let nodes: OrderedSet<Node> = runs.iter().map(node_of).collect();
+        let on_cycles = nodes_on_cycles(&self.silent_links(&runs, &nodes)?);
 
         let mut silent = Runs::default();
         for (run, gains) in runs.0 {
-            let is_on_cycle = places.get_index_of(&place(&run)).is_some_and(|node| on_cycles.contains(&node));
+            let is_on_cycle = nodes.get_index_of(&node_of(&run)).is_some_and(|node| on_cycles.contains(&node));
             let staying = if is_on_cycle { Some(run) } else { self.mover.waiting(&run)? };
             if let Some(run) = staying {
                 self.admit(&mut silent, run, &gains)?;
@@ -43,9 +43,9 @@ impl Engine<'_> {
         Ok(silent)
     }
 
-    /// The silent steps of `runs`, each as the positions of its two ends in `places`.
-    fn silent_links(&mut self, runs: &Runs, places: &OrderedSet<Place>) -> Followed<Vec<(u32, u32)>> {
-        let node = |run: &Run| places.get_index_of(&place(run)).map(|position| position as u32);
+    /// The silent steps of `runs`, each as the positions of its two ends in `nodes`.
+    fn silent_links(&mut self, runs: &Runs, nodes: &OrderedSet<Node>) -> Result<Vec<(u32, u32)>> {
+        let node = |run: &Run| nodes.get_index_of(&node_of(run)).map(|position| position as u32);
         let mut links = Vec::new();
         for run in runs.iter() {
             for next in self.after_silent_step(run, None)? {
@@ -57,7 +57,7 @@ impl Engine<'_> {
 }
 
 impl Runs {
-    /// Those that are at the time of `window`, provided that time can go on past it with no output.
+    /// The runs at the time of `window`, provided that time can go on past it with no output.
     pub(super) fn silent_through(self, window: Window) -> Runs {
         let goes_on = |run: &Run| run.latest() > window.earliest();
         if !self.iter().any(goes_on) {

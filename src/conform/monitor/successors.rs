@@ -1,10 +1,9 @@
-//! What one run can do next: let time pass, or take a step. Steps come from the stepper, or from symbolic animation
-//! where values are wide and unknown.
+//! The successors of one run, by a delay or by a step. Steps come from the stepper, or from symbolic animation where a
+//! trace leaves wide values unknown.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
-use super::limit::Followed;
-use super::pending::Owed;
+use super::pending::PendingOutputs;
 use super::query::Wanted;
 use super::runs::{Approximation, Run};
 use crate::base::error::Result;
@@ -22,9 +21,9 @@ use crate::semantics::precision::Precision;
 use crate::semantics::step::{Message, Part, Step};
 use crate::semantics::zone_graph::ZoneGraph;
 
-/// More valuations than this of what a trace leaves open are not tried one by one.
+/// If a trace leaves more valuations than this open, they go to the solver instead of being enumerated.
 pub const WIDE: u64 = 256;
-const MOST_REMEMBERED_STEPS: usize = 20_000;
+const MAX_CACHED_STEPS: usize = 20_000;
 
 pub struct Mover<'a> {
     semantics: &'a Semantics,
@@ -32,12 +31,12 @@ pub struct Mover<'a> {
     pub zone_graph: ZoneGraph<'a>,
     pub follower: Follower<'a>,
     /// The steps that need no input, by state.
-    own_steps: Map<State, Rc<[Step]>>,
-    remembered_steps: usize,
-    /// Made when first needed: most traces leave nothing wide open.
+    own_steps: Map<State, Arc<[Step]>>,
+    cached_steps: usize,
+    /// Built on first use, as most traces leave no wide value unknown.
     animator: Option<Animator<'a>>,
-    /// Up to so many valuations of an edge that a trace leaves open are tried one by one. `None` for any number, in a
-    /// model that has no wide edge.
+    /// Up to this many open valuations of an edge are enumerated. `None`, for any number, if the model has no wide
+    /// edge.
     pub most_enumerated: Option<u64>,
 }
 
@@ -51,7 +50,7 @@ impl<'a> Mover<'a> {
             zone_graph: ZoneGraph::new(semantics, ZoneMode::Monitoring),
             follower: Follower::new(observer, semantics),
             own_steps: Map::default(),
-            remembered_steps: 0,
+            cached_steps: 0,
             animator: None,
             most_enumerated: model.edges.iter_enumerated().any(is_wide).then_some(WIDE),
         }
@@ -61,9 +60,9 @@ impl<'a> Mover<'a> {
         self.animator.get_or_insert_with(|| Animator::new(self.semantics, self.observer))
     }
 
-    /// `run` after any time up to `horizon`, in ticks. With none, the test's clock is let go, so that runs can repeat.
-    /// A step takes no time, so a run inside one stays as it is.
-    pub fn wait(&mut self, mut run: Run, horizon: Option<i64>) -> Followed<Vec<Run>> {
+    /// `run` after any delay up to `horizon`, in ticks. Without a horizon the test's clock is freed, so that runs can
+    /// repeat. A step takes no time, so a run inside one does not change.
+    pub fn wait(&mut self, mut run: Run, horizon: Option<i64>) -> Result<Vec<Run>> {
         if !self.semantics.model.is_timed() || run.owes_output() {
             return Ok(vec![run]);
         }
@@ -90,7 +89,7 @@ impl<'a> Mover<'a> {
         Ok(later)
     }
 
-    /// `run` up to `horizon`, with the clock values that no guard can tell from its own.
+    /// `run` cut off at `horizon` and extrapolated.
     fn widened(&self, mut run: Run, context: &ClockContext, horizon: Option<i64>) -> Vec<Run> {
         if horizon.is_some_and(|horizon| !run.keep_until(horizon)) {
             return Vec::new();
@@ -104,8 +103,8 @@ impl<'a> Mover<'a> {
         zones.into_iter().map(|zone| Run { zone, ..run.clone() }).collect()
     }
 
-    /// The runs just inside each wanted step from `run`: they owe all of its messages.
-    pub fn moves(&mut self, run: &Run, wanted: Wanted) -> Followed<Vec<Run>> {
+    /// The runs just after each wanted step from `run`. All messages of the step are still pending in them.
+    pub fn moves(&mut self, run: &Run, wanted: Wanted) -> Result<Vec<Run>> {
         let mut moved = Vec::new();
         if let Some(branches) = self.branches_if_wide(run, wanted)? {
             for branch in branches {
@@ -140,8 +139,8 @@ impl<'a> Mover<'a> {
         Ok(moved)
     }
 
-    /// `run`, narrowed to where it has no step but on an input; `None` if it always has one.
-    pub fn waiting(&mut self, run: &Run) -> Followed<Option<Run>> {
+    /// `run`, narrowed to the values for which every step needs an input. `None` if there are no such values.
+    pub fn waiting(&mut self, run: &Run) -> Result<Option<Run>> {
         // With clocks, an output that nothing forces may be put off for ever.
         if self.semantics.model.is_timed() && self.zone_graph.known_context(&run.state)?.is_endless() {
             return Ok(Some(run.clone()));
@@ -168,8 +167,8 @@ impl<'a> Mover<'a> {
         !run.store.is_empty() || self.most_enumerated.is_some_and(is_open)
     }
 
-    /// The wanted steps by symbolic animation. `None` if they are to be listed one by one, which is also the last resort
-    /// where the solver reaches a limit.
+    /// The wanted steps by symbolic animation. `None` if they are to be enumerated instead, which is also tried when
+    /// the solver reaches a limit.
     fn branches_if_wide(&mut self, run: &Run, wanted: Wanted) -> Result<Option<Vec<Branch>>> {
         if !self.is_wide(run, wanted) {
             return Ok(None);
@@ -181,30 +180,30 @@ impl<'a> Mover<'a> {
     }
 
     /// The steps that the system can take from `state` of its own accord, in a model where the clocks split no step.
-    pub fn own_steps(&mut self, state: &State) -> Result<Rc<[Step]>> {
+    pub fn own_steps(&mut self, state: &State) -> Result<Arc<[Step]>> {
         if let Some(steps) = self.own_steps.get(state) {
             return Ok(steps.clone());
         }
         let steps = self.compute_steps(state, &Zone::default(), Wanted::SILENT_STEP)?;
 
-        self.remembered_steps += 1 + steps.len();
-        if self.remembered_steps > MOST_REMEMBERED_STEPS {
+        self.cached_steps += 1 + steps.len();
+        if self.cached_steps > MAX_CACHED_STEPS {
             self.own_steps.clear();
-            self.remembered_steps = 0;
+            self.cached_steps = 0;
         }
         self.own_steps.insert(state.clone(), steps.clone());
         Ok(steps)
     }
 
     /// The steps with the wanted input and edges, whatever outputs they have.
-    fn steps(&mut self, run: &Run, wanted: Wanted) -> Result<Rc<[Step]>> {
+    fn steps(&mut self, run: &Run, wanted: Wanted) -> Result<Arc<[Step]>> {
         if wanted.is_any_own_step() && !self.semantics.has_variants {
             return self.own_steps(&run.state);
         }
         self.compute_steps(&run.state, &run.zone, wanted)
     }
 
-    fn compute_steps(&mut self, state: &State, zone: &Zone, wanted: Wanted) -> Result<Rc<[Step]>> {
+    fn compute_steps(&mut self, state: &State, zone: &Zone, wanted: Wanted) -> Result<Arc<[Step]>> {
         let model = &*self.semantics.model;
         let fits = |choice: &[Part]| wanted.fits_input(model, choice) && wanted.fits_pins(choice);
         let pattern = |id: EdgeId, edge: &Edge| wanted.pattern(id, edge);
@@ -221,7 +220,7 @@ impl<'a> Mover<'a> {
             state: arrived.state,
             zone: arrived.zone,
             tokens: advanced.tokens,
-            owed: Owed::new(step.messages.iter().rev().cloned()),
+            owed: PendingOutputs::new(step.messages.iter().rev().cloned()),
             promised: advanced.items,
             names: run.names.clone(),
             store: Store::default(),
@@ -252,7 +251,7 @@ impl<'a> Mover<'a> {
             owed.push(Message { action, arguments });
             store.owed.push(values);
         }
-        let owed = Owed::new(owed.into_iter());
+        let owed = PendingOutputs::new(owed.into_iter());
         let (state, tokens, promised) = (branch.state, branch.tokens, branch.items.into());
         let inside = Run { state, tokens, owed, promised, store, ..run.clone() };
 

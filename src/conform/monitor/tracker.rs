@@ -1,11 +1,13 @@
-//! Moves a set of runs on by one observation, after Tretmans' ioco.
+//! Tracks the set of runs that explain a trace, one observation at a time. This is the `after` of Tretmans' ioco.
+//!
+//! An error of kind `Limit` from here makes a test inconclusive. Any other is an error in the model.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use smallvec::{SmallVec, smallvec};
 
-use super::limit::{Followed, Halt, Limit, MOST_RUNS_WITH_UNKNOWNS};
+use super::limit::{Limit, MAX_RUNS_WITH_UNKNOWNS};
 use super::names::{Holders, Names};
 use super::query::{Opening, Wanted};
 use super::runs::{Approximation, Gains, Run, Runs};
@@ -35,7 +37,7 @@ pub struct Engine<'a> {
     pub mover: Mover<'a>,
     /// Ends long work on one event.
     pub interrupt: Interrupt,
-    /// When the engine first saw that.
+    /// When the interrupt was first noticed.
     interrupted: Option<Instant>,
 }
 
@@ -50,11 +52,12 @@ impl<'a> Engine<'a> {
         }
     }
 
-    /// After an interrupt there is still a moment for the events at hand, which mostly take next to no time.
-    fn check_interrupt(&mut self) -> Followed<()> {
-        const GRACE: Duration = Duration::from_secs(1);
-        if self.interrupt.is_raised() && self.interrupted.get_or_insert_with(Instant::now).elapsed() > GRACE {
-            return Err(Halt::Limit(Limit::Interrupted));
+    /// Fails a short while after an interrupt. Most events take next to no time, so those that have been read are still
+    /// judged.
+    fn check_interrupt(&mut self) -> Result<()> {
+        const GRACE_TIME: Duration = Duration::from_secs(1);
+        if self.interrupt.is_raised() && self.interrupted.get_or_insert_with(Instant::now).elapsed() > GRACE_TIME {
+            return Err(Limit::Interrupted.error());
         }
         Ok(())
     }
@@ -71,14 +74,14 @@ impl<'a> Engine<'a> {
         Ok(runs)
     }
 
-    /// `runs`, and all that they become by steps that show nothing.
-    pub fn closure(&mut self, runs: &Runs) -> Followed<Runs> {
+    /// The closure of `runs` under delays and silent steps.
+    pub fn closure(&mut self, runs: &Runs) -> Result<Runs> {
         let waited = self.after_waiting(runs, None)?;
         self.with_silent_steps(waited, None)
     }
 
-    /// What `runs` can become before `observation`, whether or not they reach its time.
-    pub fn before(&mut self, runs: &Runs, observation: &Observation) -> Followed<Runs> {
+    /// All that `runs` can become before `observation`, whether or not they reach its time.
+    pub fn before(&mut self, runs: &Runs, observation: &Observation) -> Result<Runs> {
         // Silence lasts through its instant, so one tick more is needed to judge it.
         let horizon = observation.window.map(|window| window.latest() + 1);
         let waited = self.after_waiting(runs, horizon)?;
@@ -86,7 +89,7 @@ impl<'a> Engine<'a> {
         if observation.pins.is_some() { Ok(waited) } else { self.with_silent_steps(waited, horizon) }
     }
 
-    fn after_waiting(&mut self, runs: &Runs, horizon: Option<i64>) -> Followed<Runs> {
+    fn after_waiting(&mut self, runs: &Runs, horizon: Option<i64>) -> Result<Runs> {
         let mut waited = Runs::default();
         for (run, gains) in &runs.0 {
             self.check_interrupt()?;
@@ -97,7 +100,7 @@ impl<'a> Engine<'a> {
         Ok(waited)
     }
 
-    fn with_silent_steps(&mut self, mut runs: Runs, horizon: Option<i64>) -> Followed<Runs> {
+    fn with_silent_steps(&mut self, mut runs: Runs, horizon: Option<i64>) -> Result<Runs> {
         let mut changed: VecDeque<usize> = (0..runs.len()).collect();
         while let Some(position) = changed.pop_front() {
             let (run, gains) = runs.0.get_index(position).expect("runs are only added");
@@ -111,7 +114,7 @@ impl<'a> Engine<'a> {
     }
 
     /// `run` after each step that shows nothing, and any time after it.
-    pub(super) fn after_silent_step(&mut self, run: &Run, horizon: Option<i64>) -> Followed<Vec<Run>> {
+    pub(super) fn after_silent_step(&mut self, run: &Run, horizon: Option<i64>) -> Result<Vec<Run>> {
         self.check_interrupt()?;
         let mut successors = Vec::new();
         if !run.owes_output() {
@@ -122,14 +125,15 @@ impl<'a> Engine<'a> {
         Ok(successors)
     }
 
-    /// Adds `run` to `runs`, and gives the positions that this has changed. Its step counts once it owes nothing.
-    pub(super) fn admit(&mut self, runs: &mut Runs, mut run: Run, gains: &Gains) -> Followed<SmallVec<[usize; 2]>> {
+    /// Adds `run` to `runs`, and gives the positions that have changed. The items of its step count once no output is
+    /// pending.
+    pub(super) fn admit(&mut self, runs: &mut Runs, mut run: Run, gains: &Gains) -> Result<SmallVec<[usize; 2]>> {
         self.check_interrupt()?;
-        if !run.store.is_empty() && runs.len() >= MOST_RUNS_WITH_UNKNOWNS {
-            return Err(Halt::Limit(Limit::RunsWithUnknowns));
+        if !run.store.is_empty() && runs.len() >= MAX_RUNS_WITH_UNKNOWNS {
+            return Err(Limit::RunsWithUnknowns.error());
         }
         if runs.len() >= limits::RUNS {
-            return Err(Halt::Limit(Limit::Runs));
+            return Err(Limit::Runs.error());
         }
         if run.owes_output() {
             return Ok(runs.add(run, gains.clone()).into_iter().collect());
@@ -137,7 +141,7 @@ impl<'a> Engine<'a> {
         let gains = gains.with(&std::mem::take(&mut run.promised));
         let (was_open, mut changed) = (!run.store.cells.is_empty(), SmallVec::new());
         for run in self.completed(run)? {
-            // Rules about states could not see this one while it was open.
+            // Observer rules about states could not be applied while the state had unknown values.
             let is_decided = was_open && run.store.is_empty();
             let items = if is_decided { self.mover.follower.items_of_state(&run.state)? } else { Default::default() };
             changed.extend(runs.add(run, gains.with(&items)));
@@ -145,9 +149,10 @@ impl<'a> Engine<'a> {
         Ok(changed)
     }
 
-    /// A run whose step is over, in its usual form.
-    pub(super) fn completed(&mut self, mut run: Run) -> Followed<SmallVec<[Run; 1]>> {
-        self.tidy(&mut run)?;
+    /// Normalises a run whose step is complete. If its constraints have grown too large, it is replaced by two
+    /// approximations.
+    pub(super) fn completed(&mut self, mut run: Run) -> Result<SmallVec<[Run; 1]>> {
+        self.normalise(&mut run)?;
         if run.store.is_empty() || !self.mover.animator().is_oversized(&run.store) {
             return Ok(smallvec![run]);
         }
@@ -159,13 +164,13 @@ impl<'a> Engine<'a> {
         }
         if let Some(mut tighter) = run.approximated(Precision::Fewer, Approximation::Unknowns) {
             self.mover.animator().tighten(&mut tighter.store)?;
-            self.tidy(&mut tighter)?;
+            self.normalise(&mut tighter)?;
             parts.push(tighter);
         }
         Ok(parts)
     }
 
-    fn tidy(&mut self, run: &mut Run) -> Followed<()> {
+    fn normalise(&mut self, run: &mut Run) -> Result<()> {
         if !run.store.is_empty() {
             let animator = self.mover.animator();
             animator.decide_cells(&mut run.state, &mut run.store)?;
@@ -178,11 +183,11 @@ impl<'a> Engine<'a> {
         Ok(())
     }
 
-    /// Empty if no run explains the observation. Otherwise at least one of the runs is real.
-    pub fn after(&mut self, runs: &Runs, observation: &Observation) -> Followed<Runs> {
+    /// The runs after `observation`. The set is empty if none explains it, and otherwise at least one of them is real.
+    pub fn after(&mut self, runs: &Runs, observation: &Observation) -> Result<Runs> {
         let (pins, window) = (observation.pins.as_deref(), observation.window);
         let reached = self.before(runs, observation)?;
-        beyond_doubt(match (&observation.sign, window) {
+        require_real_run(match (&observation.sign, window) {
             (Sign::Quiet, None) => self.silent_ones(reached)?,
             (Sign::Quiet, Some(window)) => reached.silent_through(window),
             (Sign::End, _) => reached.within(window),
@@ -199,7 +204,7 @@ impl<'a> Engine<'a> {
         })
     }
 
-    fn after_pinned_step(&mut self, runs: &Runs, pins: Option<&[Pin]>) -> Followed<Runs> {
+    fn after_pinned_step(&mut self, runs: &Runs, pins: Option<&[Pin]>) -> Result<Runs> {
         let mut next = Runs::default();
         for (run, gains) in runs.0.iter().filter(|(run, _)| !run.owes_output()) {
             for moved in self.mover.moves(run, Wanted { opening: Opening::Nothing, pins })? {
@@ -209,8 +214,8 @@ impl<'a> Engine<'a> {
         Ok(next)
     }
 
-    /// The runs after an output that no trace has shown yet, whichever it is.
-    pub fn after_any_output(&mut self, runs: &Runs) -> Followed<Runs> {
+    /// The runs after any one output, for where the trace may not have shown it yet.
+    pub fn after_any_output(&mut self, runs: &Runs) -> Result<Runs> {
         let mut next = Runs::default();
         for (run, gains) in &self.closure(runs)?.0 {
             let inside =
@@ -220,7 +225,7 @@ impl<'a> Engine<'a> {
         Ok(next)
     }
 
-    /// The runs, from `run`, whose next message has this action.
+    /// The successors of `run` whose next pending message has this action.
     fn about_to_show(
         &mut self,
         run: &Run,
@@ -228,7 +233,7 @@ impl<'a> Engine<'a> {
         action: ActionId,
         seen: &[Seen],
         pins: Option<&[Pin]>,
-    ) -> Followed<Vec<Run>> {
+    ) -> Result<Vec<Run>> {
         if let Some(owed) = run.owed.last() {
             // Only the first line of a step has pins.
             let goes_on = owed.action == action && pins.is_none();
@@ -242,7 +247,7 @@ impl<'a> Engine<'a> {
     }
 
     /// Adds to `runs` each of `inside` after its next message, if that can have the arguments `seen`.
-    fn admit_shown(&mut self, runs: &mut Runs, inside: Vec<Run>, seen: &[Seen], gains: &Gains) -> Followed<()> {
+    fn admit_shown(&mut self, runs: &mut Runs, inside: Vec<Run>, seen: &[Seen], gains: &Gains) -> Result<()> {
         for run in inside {
             if let Some(shown) = self.show(run, seen)? {
                 self.admit(runs, shown, gains)?;
@@ -252,7 +257,7 @@ impl<'a> Engine<'a> {
     }
 
     /// `run` after its next message, if that can have the arguments `seen`.
-    pub(super) fn show(&mut self, mut run: Run, seen: &[Seen]) -> Followed<Option<Run>> {
+    pub(super) fn show(&mut self, mut run: Run, seen: &[Seen]) -> Result<Option<Run>> {
         let program = self.semantics.model.program();
         let message = run.owed.pop().expect("the run is inside a step");
         let terms = run.store.owed.pop();
@@ -291,6 +296,7 @@ impl<'a> Engine<'a> {
     }
 }
 
-pub(super) fn beyond_doubt(runs: Runs) -> Followed<Runs> {
-    runs.doubt().map_or(Ok(runs), |cause| Err(Halt::Limit(Limit::Approximated(cause))))
+/// Fails if only over-approximations are left, which can neither pass nor fail a test.
+pub(super) fn require_real_run(runs: Runs) -> Result<Runs> {
+    runs.why_not_real().map_or(Ok(runs), |cause| Err(Limit::Approximated(cause).error()))
 }

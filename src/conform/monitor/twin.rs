@@ -1,21 +1,22 @@
-//! The monitor's solver and its ordering of ports, against trying every value and every order.
+//! Compares the monitor's solver with trying every value, its ordering of ports with trying every order, and typed
+//! events with their written lines.
 
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
 use crate::api::coverage::Coverage;
 use crate::base::{Random, Set};
-use crate::conform::monitor::Stream;
+use crate::conform::monitor::Monitor;
 use crate::conform::monitor::outcome::{Outcome, Verdict};
 use crate::formats::trace::write::{self, Event};
-use crate::semantics::clocks::context::ZoneMode;
 use crate::semantics::clocks::schedule::{self, USUAL_MARGIN};
+use crate::semantics::step::Step;
 use crate::semantics::zone_graph::ZoneGraph;
 use crate::testing::{cases, networks};
 
-/// What a right system might log, with arguments left out, and half of the time with one slip.
-fn log(coverage: &Coverage, random: &mut Random, length: usize) -> Vec<Event> {
-    let (model, mut zone_graph) = (coverage.model(), ZoneGraph::new(coverage.semantics(), ZoneMode::Reachability));
+/// Up to `length` random steps from the initial state, with their times.
+fn walk(coverage: &Coverage, random: &mut Random, length: usize) -> Vec<Step> {
+    let (model, mut zone_graph) = (coverage.model(), ZoneGraph::reachability(coverage.semantics()));
     let (mut at, mut steps) = (zone_graph.first().unwrap(), Vec::new());
     while steps.len() < length
         && let Some((step, arrived)) = zone_graph.steps(&at).unwrap().choose(random).cloned()
@@ -23,13 +24,19 @@ fn log(coverage: &Coverage, random: &mut Random, length: usize) -> Vec<Event> {
         steps.push(step);
         at = arrived;
     }
-    let times =
-        model.is_timed().then(|| schedule::schedule(&mut zone_graph.stepper, &steps, USUAL_MARGIN).unwrap().unwrap());
+    if model.is_timed() {
+        let times = schedule::schedule(&mut zone_graph.stepper, &steps, USUAL_MARGIN).unwrap().unwrap();
+        steps.iter_mut().zip(times).for_each(|(step, time)| step.timing.at = Some(time));
+    }
+    steps
+}
 
+/// What a right system might log, with arguments left out, and half of the time with one wrong event.
+fn log(coverage: &Coverage, random: &mut Random, length: usize) -> Vec<Event> {
     let mut events = Vec::new();
-    for (position, step) in steps.iter().enumerate() {
-        let time = times.as_ref().map(|times| times[position]);
-        events.extend(step.messages.iter().map(|message| Event { time, ..write::message_event(model, message) }));
+    for Step { messages, timing, .. } in walk(coverage, random, length) {
+        let event = |message| Event { time: timing.at, ..write::message_event(coverage.model(), message) };
+        events.extend(messages.iter().map(event));
     }
     events.truncate(length);
     if !events.is_empty() && random.random_bool(0.5) {
@@ -45,16 +52,21 @@ fn log(coverage: &Coverage, random: &mut Random, length: usize) -> Vec<Event> {
     events
 }
 
-fn judge(coverage: &Coverage, events: &[Event], most_enumerated: Option<u64>) -> Outcome {
-    let (mut monitor, mut stream) = (coverage.new_monitor().unwrap(), Stream::new("log"));
-    monitor.engine().mover.most_enumerated = most_enumerated;
-    monitor.open_test(&mut stream, "t").unwrap();
-    for event in events {
-        monitor.event(&mut stream, event).unwrap();
-    }
-    monitor.refuse_malformed().unwrap();
-    monitor.close(&mut stream).unwrap();
+/// The outcome of the one test that `feed` gives to the monitor.
+fn outcome(coverage: &Coverage, feed: impl FnOnce(&mut Monitor)) -> Outcome {
+    let mut monitor = crate::api::monitor::start(coverage, "log").unwrap();
+    feed(&mut monitor);
+    monitor.end_tests().unwrap();
+    assert_eq!(monitor.reading().malformed_lines, 0);
     monitor.into_outcomes().remove(0)
+}
+
+fn judge(coverage: &Coverage, events: &[Event], most_enumerated: Option<u64>) -> Outcome {
+    outcome(coverage, |monitor| {
+        monitor.engine().mover.most_enumerated = most_enumerated;
+        monitor.begin_test("t").unwrap();
+        events.iter().for_each(|event| monitor.observe(event).unwrap());
+    })
 }
 
 fn format(events: &[Event]) -> String {
@@ -138,4 +150,18 @@ fn a_log_with_ports_passes_just_if_one_of_its_orders_does() {
         }
     }
     assert!(verdicts.contains(&Verdict::Pass) && verdicts.contains(&Verdict::Fail));
+}
+
+/// Generated tests are replayed as typed events, so this is what makes their coverage that of the written suite.
+#[test]
+fn typed_events_have_the_outcome_of_their_written_lines() {
+    for (number, mut random) in cases(60).enumerate() {
+        let coverage = networks::enumerating(&networks::model(&mut random, number % 2 > 0), "edges");
+        let pinned = write::test_events(coverage.model(), "t", &walk(&coverage, &mut random, 6)).collect();
+        let logged = log(&coverage, &mut random, 6).into_iter().chain([Event::end()]).map(|event| event.in_test("t"));
+        for events in [pinned, Vec::from_iter(logged)] {
+            let written = outcome(&coverage, |monitor| monitor.push("log", format(&events).as_bytes()).unwrap());
+            assert_eq!(judge(&coverage, &events, None), written, "{}", format(&events));
+        }
+    }
 }

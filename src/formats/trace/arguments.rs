@@ -1,10 +1,12 @@
 //! Finds the argument for each parameter among the named values of a line.
 
-use serde_json::Value;
+use std::borrow::Cow;
+
+use serde_json::{Map, Value};
 
 use super::decode::json;
 use super::lines::Line;
-use super::record::{self, Kind, Other, Record, Written};
+use super::record::{self, Extra, Kind, Raw, Record};
 use super::spelling::{self, LetterCase};
 use super::values;
 use crate::base::error::Result;
@@ -12,94 +14,123 @@ use crate::base::json_file::cause_of;
 use crate::model::Model;
 use crate::model::lang::program::{Cell, CellId};
 
+/// The named values of a line that may be arguments. Each parameter claims its own.
 pub struct Arguments<'r> {
     model: &'r Model,
     line: Line<'r>,
-    given: Vec<Other<'r>>,
-    /// For each of `given`, whether it is the argument of a parameter that was asked for.
-    is_claimed: Vec<bool>,
+    candidates: Vec<Candidate<'r>>,
     is_a_row: bool,
 }
 
-/// How surely a value is a parameter's argument. The least is the surest.
+struct Candidate<'r> {
+    name: Cow<'r, str>,
+    value: Given<'r>,
+    kind: Kind,
+    is_claimed: bool,
+}
+
+enum Given<'r> {
+    Raw(Raw<'r>),
+    Typed(&'r Value),
+}
+
+/// How well a candidate's name and position fit a parameter. The lowest rank fits best.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Standing {
+struct Rank {
     is_spelt_otherwise: bool,
-    is_beside: bool,
+    is_outside_args: bool,
 }
 
 impl<'r> Arguments<'r> {
     pub fn of_record(model: &'r Model, record: &'r Record, line: Line<'r>) -> Result<Self> {
+        if let Some(event) = record.typed {
+            return Ok(Arguments::of_map(model, Some(&event.args), line));
+        }
         let mut arguments = Arguments::of_object(model, record.args.as_deref(), "`args` must be an object", line)?;
-        arguments.given.extend(record.others.iter().filter(|other| other.may_be_read()).cloned());
-        arguments.is_claimed.resize(arguments.given.len(), false);
-        arguments.is_a_row = record.case == LetterCase::Ignored;
-        Ok(arguments)
+        for Extra { name, value, kind } in record.extras.iter().filter(|extra| extra.may_be_argument()).cloned() {
+            arguments.candidates.push(Candidate { name, value: Given::Raw(value), kind, is_claimed: false });
+        }
+        Ok(Arguments { is_a_row: record.case == LetterCase::Ignored, ..arguments })
     }
 
-    /// `rule` says that `object` must be one.
+    /// `rule` begins the error if `object` is no JSON object.
     pub fn of_object(model: &'r Model, object: Option<&'r str>, rule: &str, line: Line<'r>) -> Result<Self> {
         let object = object.unwrap_or("{}");
         let members =
             json::members(object).map_err(|cause| line.error_about(object, format!("{rule}: {}", cause_of(&cause))))?;
-        let other = |(name, json): (_, &'r str)| Other { name, value: Written::Json(json.into()), kind: Kind::Within };
-        let given: Vec<Other> = members.into_iter().filter(|(_, json)| *json != "null").map(other).collect();
-        Ok(Arguments { model, line, is_claimed: vec![false; given.len()], given, is_a_row: false })
+        let given = members.into_iter().filter(|(_, json)| *json != "null");
+        Ok(Arguments::new(model, given.map(|(name, json)| (name, Given::Raw(Raw::Json(json.into())))), line))
     }
 
-    /// The value for `parameter`, which is one of an action's `parameters`.
+    pub fn of_map(model: &'r Model, map: Option<&'r Map<String, Value>>, line: Line<'r>) -> Self {
+        let given = map.into_iter().flatten().filter(|(_, value)| !value.is_null());
+        Arguments::new(model, given.map(|(name, value)| (name.into(), Given::Typed(value))), line)
+    }
+
+    fn new(model: &'r Model, given: impl Iterator<Item = (Cow<'r, str>, Given<'r>)>, line: Line<'r>) -> Self {
+        let candidates = given.map(|(name, value)| Candidate { name, value, kind: Kind::InArgs, is_claimed: false });
+        Arguments { model, line, candidates: candidates.collect(), is_a_row: false }
+    }
+
+    /// The argument for `parameter`, which is one of an action's `parameters`. Fails if the line gives two different ones.
     pub fn claim(&mut self, parameter: CellId, parameters: &[CellId]) -> Result<Option<Value>> {
         let Cell { name, ty, .. } = &self.model.cells()[parameter];
-        let mut named: Vec<(Standing, usize)> = (self.given.iter().enumerate())
-            .filter_map(|(position, other)| Some((self.standing(other, name, parameters)?, position)))
+        let mut ranked: Vec<(Rank, usize)> = (self.candidates.iter().enumerate())
+            .filter_map(|(position, candidate)| Some((self.rank(candidate, name, parameters)?, position)))
             .collect();
-        named.sort_unstable();
-        let [(best, first), rivals @ ..] = &named[..] else { return Ok(None) };
-        self.is_claimed[*first] = true;
-        let (value, is_mapped) = (self.given[*first].value.to_json(), self.given[*first].kind == Kind::Mapped);
-        let written = &self.given[*first].value;
-        if written.is_nested() && value.is_string() {
-            // It was kept as text, either for its digits or because it is nested too deeply to be parsed.
-            serde_json::from_str::<Value>(written.raw()).map_err(|cause| {
-                self.line.error_about(written.raw(), format!("`{name}` cannot be read: {}", cause_of(&cause)))
-            })?;
-        }
+        ranked.sort_unstable();
+        let [(best, first), rivals @ ..] = &ranked[..] else { return Ok(None) };
+        let (value, is_mapped) = (self.value(*first, name)?, self.candidates[*first].kind == Kind::Mapped);
+        self.candidates[*first].is_claimed = true;
 
-        for (standing, position) in rivals {
-            let rival = &self.given[*position];
-            let second = rival.value.to_json();
-            // A log's own `level` or `code` may stand beside the keys, and shows by its value that it is no argument.
-            let is_an_argument = values::fits(ty, &second) || (self.is_a_row && !standing.is_spelt_otherwise);
-            if values::agree(ty, &value, &second) {
-                self.is_claimed[*position] = true;
-            } else if standing == best || (is_an_argument && !is_mapped) {
+        for (rank, position) in rivals {
+            let second = self.value(*position, name).unwrap_or_default();
+            let rival = &mut self.candidates[*position];
+            // A log may have a `level` or a `code` of its own. That is no second argument if it does not fit the type.
+            let is_an_argument = values::fits(ty, &second) || (self.is_a_row && !rank.is_spelt_otherwise);
+            let agrees = values::agree(ty, &value, &second);
+            if !agrees && (rank == best || (is_an_argument && !is_mapped)) {
                 let help =
                     format!("if `{0}` is no argument, a config's `[log]` table needs `unused = [{0:?}]`", rival.name);
-                return Err(record::given_twice(self.line, name).maybe_help(standing.is_beside.then_some(help)));
-            } else {
-                self.is_claimed[*position] |= is_mapped;
+                return Err(record::given_twice(self.line, name).maybe_help(rank.is_outside_args.then_some(help)));
             }
+            rival.is_claimed |= agrees || is_mapped;
         }
         Ok(Some(value))
     }
 
-    /// `None` unless `other` is called as the parameter `name` is, which is one of an action's `parameters`.
-    fn standing(&self, other: &Other, name: &str, parameters: &[CellId]) -> Option<Standing> {
-        let given = &*other.name;
+    fn value(&self, position: usize, parameter: &str) -> Result<Value> {
+        match &self.candidates[position].value {
+            Given::Typed(value) => Ok(Value::clone(value)),
+            Given::Raw(raw) => raw.to_json().map_err(|cause| {
+                self.line.error_about(raw.raw(), format!("`{parameter}` cannot be read: {}", cause_of(&cause)))
+            }),
+        }
+    }
+
+    /// `None` unless `candidate` is named like the parameter `name`, which is one of an action's `parameters`.
+    fn rank(&self, candidate: &Candidate, name: &str, parameters: &[CellId]) -> Option<Rank> {
+        let given = &*candidate.name;
         if given != name && parameters.iter().any(|&cell| self.model.cells()[cell].name == given) {
             return None;
         }
         let is_spelt_otherwise = !spelling::is_same(given, name, LetterCase::Ignored);
-        let has_the_words = || !is_parameter(self.model, given) && spelling::bare(given) == spelling::bare(name);
-        (!is_spelt_otherwise || has_the_words())
-            .then_some(Standing { is_spelt_otherwise, is_beside: other.kind == Kind::Parameter })
+        let is_alike = || !is_parameter(self.model, given) && spelling::normalised(given) == spelling::normalised(name);
+        (!is_spelt_otherwise || is_alike())
+            .then_some(Rank { is_spelt_otherwise, is_outside_args: candidate.kind == Kind::Parameter })
     }
 
-    /// What no parameter took. Where `[log] fields` has given a value to another action's, it is not in doubt.
-    pub fn unclaimed(&self) -> Vec<Other<'static>> {
-        let is_settled = |other: &Other| other.kind == Kind::Mapped && is_parameter(self.model, &other.name);
-        let unclaimed = self.given.iter().zip(&self.is_claimed).filter(|(_, is_claimed)| !**is_claimed);
-        unclaimed.filter(|(other, _)| !is_settled(other)).map(|(other, _)| other.to_static()).collect()
+    /// The candidates that no parameter has claimed, except those that `[log] fields` maps to another action's parameter.
+    pub fn unclaimed(&self) -> Vec<Extra<'static>> {
+        let unclaimed = self.candidates.iter().filter_map(|Candidate { name, value, kind, is_claimed }| {
+            let value = match value {
+                _ if *is_claimed || (*kind == Kind::Mapped && is_parameter(self.model, name)) => return None,
+                Given::Raw(raw) => raw.to_static(),
+                Given::Typed(value) => Raw::Json(value.to_string().into()),
+            };
+            Some(Extra { name: name.to_string().into(), value, kind: *kind })
+        });
+        unclaimed.collect()
     }
 }
 

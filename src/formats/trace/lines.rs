@@ -1,23 +1,33 @@
-//! Cuts a stream into lines as its bytes arrive, in bounded memory.
+//! Splits a stream into lines as its bytes arrive, in bounded memory.
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use super::event::Event;
 use crate::base::error::{Error, Result};
-use crate::base::files;
-use crate::base::limits;
 use crate::base::source::SourceFile;
+use crate::base::{files, limits};
 
 #[derive(Clone, Copy)]
 pub struct Line<'a> {
     pub file: &'a str,
     /// From 1.
     pub number: usize,
-    /// Of a line past the limit, only the beginning.
+    /// If the line is longer than the limit, this is only its beginning.
     pub bytes: &'a [u8],
+    /// A typed event has no bytes. If an error has to quote it, it is written out then.
+    event: Option<&'a Event>,
 }
 
 impl<'a> Line<'a> {
+    pub fn new(file: &'a str, number: usize, bytes: &'a [u8]) -> Self {
+        Line { file, number, bytes, event: None }
+    }
+
+    pub fn of_event(file: &'a str, number: usize, event: &'a Event) -> Self {
+        Line { file, number, bytes: b"", event: Some(event) }
+    }
+
     pub fn text(self) -> Result<&'a str> {
         if self.bytes.len() > limits::LINE_BYTES {
             let mebibytes = limits::LINE_BYTES >> 20;
@@ -27,18 +37,19 @@ impl<'a> Line<'a> {
         Ok(files::as_text(self.bytes, self.file, self.number)?.trim_start_matches('\u{feff}'))
     }
 
-    /// For a line that may be in any encoding.
+    /// The text of a line that may be in any encoding.
     pub fn lossy_text(self) -> Cow<'a, str> {
         String::from_utf8_lossy(self.bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(self.bytes))
     }
 
-    /// `column` counts bytes from 1.
+    /// An error at `column`, which counts bytes from 1.
     pub fn error(self, column: usize, message: impl Into<String>) -> Error {
         Error::at(&self.excerpt().position(1, column), message)
     }
 
     fn excerpt(self) -> Arc<SourceFile> {
-        SourceFile::excerpt(self.file, &String::from_utf8_lossy(self.bytes), self.number)
+        let text = self.event.map_or_else(|| String::from_utf8_lossy(self.bytes), |event| event.to_json().into());
+        SourceFile::excerpt(self.file, &text, self.number)
     }
 
     /// An error about `part`, which is marked if the line has it.
@@ -67,7 +78,7 @@ impl Splitter {
             self.ended_with_cr = bytes[end] == b'\r';
             if self.unfinished.is_empty() {
                 self.lines += 1;
-                each(Line { file, number: self.lines, bytes: &bytes[..end] })?;
+                each(Line::new(file, self.lines, &bytes[..end]))?;
             } else {
                 self.keep(&bytes[..end]);
                 self.finish(file, each)?;
@@ -83,9 +94,9 @@ impl Splitter {
         self.unfinished.extend_from_slice(&bytes[..bytes.len().min(room)]);
     }
 
-    /// Whether the line under way is already too long, wherever it may end.
-    pub fn is_overfull(&self) -> bool {
-        self.unfinished.len() > limits::LINE_BYTES
+    /// The bytes since the last line end.
+    pub fn unfinished(&self) -> &[u8] {
+        &self.unfinished
     }
 
     /// Hands on a last line that has no line end.
@@ -94,6 +105,6 @@ impl Splitter {
             return Ok(());
         }
         self.lines += 1;
-        each(Line { file, number: self.lines, bytes: &std::mem::take(&mut self.unfinished) })
+        each(Line::new(file, self.lines, &std::mem::take(&mut self.unfinished)))
     }
 }

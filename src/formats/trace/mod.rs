@@ -1,8 +1,18 @@
-//! Suites and logs: from bytes to lines, from lines to records, from records to what they say about a model.
+//! Reading and writing traces: suites, logs and the events of a live system.
+//!
+//! Start at `reader`, which takes the bytes of a trace through four stages:
+//!
+//! 1. `decode` turns each line into a `Record`, whatever the trace's format.
+//! 2. `check` refuses a line that may hold an event or an argument which would go unread, as that could let a test pass.
+//! 3. `resolve` looks the record's names and values up in the model, which gives `Observation`s.
+//! 4. `dispatch` finds the test that the line belongs to, and hands the observations to a `TestSink`.
+//!
+//! A typed `Event` becomes a record directly, and then takes the same way. `write` turns steps into events.
 
 pub mod arguments;
 pub mod check;
 pub mod decode;
+pub mod dispatch;
 mod event;
 pub mod lines;
 pub mod observation;
@@ -15,7 +25,3 @@ pub mod timestamps;
 pub mod unread;
 pub mod values;
 pub mod write;
-
-// The earlier names of modules, until their last users have moved.
-#[allow(unused_imports)]
-pub use self::{timestamps as stamps, unread as reading};

@@ -1,6 +1,6 @@
-//! What a record says in a model's terms.
+//! An observation: one event of a trace, in a model's terms.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use crate::model::EdgeId;
 use crate::model::lang::program::{ActionId, Direction};
@@ -11,9 +11,9 @@ use crate::semantics::clocks::time::Time;
 pub enum Seen {
     Unknown,
     Value(i64),
-    /// Of an `id[N]`.
-    Name(Rc<str>),
-    /// No value of the parameter's type.
+    /// An opaque name, for a parameter of type `id[N]`.
+    Name(Arc<str>),
+    /// A value that the parameter's type does not have.
     Foreign,
 }
 
@@ -32,6 +32,7 @@ pub enum Sign {
     End,
 }
 
+/// An edge that the trace names for a step, with the values that the edge selects.
 #[derive(Clone, Debug)]
 pub struct Pin {
     pub edge: EdgeId,
@@ -40,7 +41,7 @@ pub struct Pin {
 
 #[derive(Clone, Debug)]
 pub struct Observation {
-    /// The same for observations that mean the same, as far as the resolver remembers.
+    /// Observations with the same serial number are equal except for their time, so it can be a cache key.
     pub serial: u64,
     pub sign: Sign,
     pub pins: Option<Vec<Pin>>,
@@ -50,13 +51,13 @@ pub struct Observation {
     pub text: String,
 }
 
+/// The times at which an event may have happened. `earliest` and `latest` give its ends in ticks.
 #[derive(Clone, Copy, Debug)]
 pub struct Window {
     pub time: Time,
     pub tolerance: Time,
 }
 
-/// Both ends are in ticks.
 impl Window {
     pub fn earliest(self) -> i64 {
         self.time.0 - self.tolerance.0
@@ -68,9 +69,14 @@ impl Window {
 }
 
 impl Observation {
-    /// With no pins and no time.
+    /// An observation with no pins and no time.
     pub fn new(sign: Sign, text: String) -> Self {
         Observation { serial: 0, sign, pins: None, window: None, text }
+    }
+
+    /// The same observation at the time of `window`.
+    pub fn at(&self, window: Window) -> Arc<Self> {
+        Arc::new(Observation { window: Some(window), ..self.clone() })
     }
 
     pub fn direction(&self) -> Option<Direction> {

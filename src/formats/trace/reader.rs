@@ -1,173 +1,157 @@
-//! Makes records of one trace's bytes as they come, whatever the trace's form.
+//! Reads one trace as its bytes arrive: splits them into lines, decodes and checks each, and dispatches the records.
 
-use std::sync::Arc;
+use std::io::Read;
+use std::path::Path;
 
-use super::arguments;
-use super::check::Sieve;
 use super::decode::array::{self, ArraySplitter, Piece};
 use super::decode::walk::WalkReader;
 use super::decode::{Decoded, Decoder};
+use super::dispatch::{Dispatcher, Stream, TestSink};
 use super::lines::{Line, Splitter};
 use super::record::Record;
 use super::settings::LogSettings;
 use crate::base::error::{Error, Result};
-use crate::formats::Loaded;
+use crate::base::files;
+use crate::formats::provenance::Provenance;
 
-pub trait RecordSink {
-    fn record(&mut self, record: &Record, line: Line) -> Result<()>;
+/// What reports call standard input.
+pub const STANDARD_INPUT: &str = "stdin";
+/// How much of a trace is read at once.
+pub const CHUNK_BYTES: usize = 1 << 16;
 
-    /// `test` is the one that the line seems to belong to.
-    fn malformed(&mut self, test: Option<&str>, error: Error, line: Line) -> Result<()>;
-
-    /// A line that holds no event was passed over.
-    fn skipped(&mut self) {}
-
-    /// The tests of a JSON array end with it.
-    fn end_of_array(&mut self) -> Result<()>;
+/// The bytes of a trace as UTF-8, and its name. `-` is standard input.
+pub fn open_trace(path: &Path) -> Result<(Box<dyn Read + Send>, String)> {
+    if path == Path::new("-") {
+        return Ok((Box::new(files::decoded(std::io::stdin())), STANDARD_INPUT.to_owned()));
+    }
+    let file = std::fs::File::open(path).map_err(|cause| files::cannot("read", path, cause))?;
+    Ok((Box::new(files::decoded(file)), path.display().to_string()))
 }
 
-pub struct Reader<'a> {
-    name: Arc<str>,
-    settings: &'a LogSettings,
-    splitter: Splitter,
-    array_splitter: ArraySplitter,
-    /// Whether the trace is a JSON array and not lines. Its first character tells.
-    is_array: Option<bool>,
-    parser: Parser<'a>,
+pub struct Reader<'a, S: TestSink> {
+    lines: Splitter,
+    items: ArraySplitter,
+    /// Whether the trace is a JSON array instead of lines. `None` while it has been all white space.
+    pub is_array: Option<bool>,
+    parser: Parser<'a, S>,
 }
 
-impl<'a> Reader<'a> {
-    pub fn new(name: &str, loaded: &'a Loaded, settings: &'a LogSettings) -> Self {
-        Reader {
-            name: name.into(),
-            settings,
-            splitter: Splitter::default(),
-            array_splitter: ArraySplitter::default(),
-            is_array: None,
-            parser: Parser {
-                loaded,
-                decoder: Decoder::new(name, settings),
-                sieve: Sieve::new(&loaded.model, settings),
-                walks: None,
-            },
-        }
+impl<'a, S: TestSink> Reader<'a, S> {
+    pub fn new(name: &str, provenance: &'a Provenance, settings: &'a LogSettings) -> Self {
+        let parser =
+            Parser { stream: Stream::new(name), decoder: Decoder::new(name, settings), provenance, walks: None };
+        Reader { lines: Splitter::default(), items: ArraySplitter::default(), is_array: None, parser }
+    }
+
+    pub fn stream(&mut self) -> &mut Stream<S::Test> {
+        &mut self.parser.stream
     }
 
     /// `bytes` are UTF-8, and may begin and end in the middle of a line.
-    pub fn push(&mut self, bytes: &[u8], sink: &mut impl RecordSink) -> Result<()> {
-        let parser = &mut self.parser;
+    pub fn push(&mut self, bytes: &[u8], to: &mut Dispatcher<'a, S>) -> Result<()> {
+        let (name, parser) = (self.parser.stream.name.clone(), &mut self.parser);
         if self.is_array.is_none() {
             self.is_array = array::is_array(bytes).map(|looks_so| looks_so && parser.decoder.reads_json());
         }
-        // Until it is known which of the two is needed, both count the empty lines.
+        // Until it is known which splitter is needed, both count the empty lines.
         if self.is_array != Some(false) {
-            self.array_splitter.feed(&self.name, bytes, &mut |piece| parser.piece(piece, sink))?;
+            self.items.feed(&name, bytes, &mut |piece| parser.piece(piece, to))?;
         }
         if self.is_array != Some(true) {
-            self.splitter.feed(&self.name, bytes, &mut |line| parser.line(line, sink))?;
+            self.lines.feed(&name, bytes, &mut |line| parser.line(line, to))?;
         }
         Ok(())
     }
 
-    /// The bytes end here, whether or not the last line did.
-    pub fn flush(&mut self, sink: &mut impl RecordSink) -> Result<()> {
-        self.array_splitter.finish(&self.name, &mut |piece| self.parser.piece(piece, sink))?;
-        self.splitter.finish(&self.name, &mut |line| self.parser.line(line, sink))
+    /// The bytes of the line, or of the array's item, that has begun and not ended.
+    pub fn unfinished(&self) -> &[u8] {
+        if self.is_array == Some(true) { self.items.unfinished() } else { self.lines.unfinished() }
     }
 
-    /// The next bytes begin a new file under the same name. A table's header still holds.
-    pub fn restart(&mut self, sink: &mut impl RecordSink) -> Result<()> {
-        self.flush(sink)?;
-        self.splitter = Splitter::default();
-        self.array_splitter = ArraySplitter::default();
-        self.is_array = None;
+    /// Reads the unfinished line as if it had ended.
+    pub fn flush(&mut self, to: &mut Dispatcher<'a, S>) -> Result<()> {
+        let name = self.parser.stream.name.clone();
+        self.items.finish(&name, &mut |piece| self.parser.piece(piece, to))?;
+        self.lines.finish(&name, &mut |line| self.parser.line(line, to))
+    }
+
+    /// The next bytes begin a new file under the same name. Open tests go on, and a table's header still holds.
+    pub fn restart(&mut self, to: &mut Dispatcher<'a, S>) -> Result<()> {
+        self.flush(to)?;
+        (self.lines, self.items, self.is_array) = Default::default();
         if self.parser.decoder.problem_at_end().is_some() {
-            self.parser.decoder = Decoder::new(&self.name, self.settings);
+            self.parser.decoder = Decoder::new(&self.parser.stream.name, to.resolver.checker.settings);
         }
         Ok(())
     }
 
-    /// Fails if a whole trace that ends here, with this many tests, is bad input.
-    pub fn check_whole(&self, test_count: usize) -> Result<()> {
-        let no_test = (test_count == 0).then_some("it holds no test");
-        let problem = self.parser.decoder.problem_at_end().or(self.array_splitter.problem_at_end()).or(no_test);
-        let Some(problem) = problem else { return Ok(()) };
+    /// Fails if a trace that ends here is incomplete, or holds no test.
+    pub fn check_end(&self) -> Result<()> {
+        let Parser { stream, decoder, .. } = &self.parser;
+        let no_test = (stream.tests_begun == 0).then_some("it holds no test");
+        let Some(problem) = decoder.problem_at_end().or(self.items.problem_at_end()).or(no_test) else { return Ok(()) };
 
-        let error = Error::input(format!("{}:1:1: cannot use this trace: {problem}", self.name));
+        let error = Error::input(format!("{}:1:1: cannot use this trace: {problem}", stream.name));
         Err(error.help("an event has an `input` or an `output`; a config's `[log]` table reads logs of other shapes"))
     }
 }
 
-/// Takes the lines, or the items of an array, once they have been cut apart.
-struct Parser<'a> {
-    loaded: &'a Loaded,
+/// Takes the lines, or the items of an array, once they have been split.
+struct Parser<'a, S: TestSink> {
+    stream: Stream<S::Test>,
     decoder: Decoder<'a>,
-    sieve: Sieve<'a>,
-    /// Made when first needed: most traces are no walks.
+    provenance: &'a Provenance,
+    /// Built on first use, as most traces are no GraphWalker walks.
     walks: Option<WalkReader<'a>>,
 }
 
-impl Parser<'_> {
+impl<'a, S: TestSink> Parser<'a, S> {
     #[inline]
-    fn line(&mut self, line: Line, sink: &mut impl RecordSink) -> Result<()> {
+    fn line(&mut self, line: Line, to: &mut Dispatcher<'a, S>) -> Result<()> {
+        let checker = &to.resolver.checker;
         let mut decoded = self.decoder.decode(line);
-        if let Some(buried) = self.decoder.buried.take() {
-            decoded = self.sieve.check_buried(buried, line).and(decoded);
+        if let Some(words) = self.decoder.unread.take() {
+            decoded = checker.check_unread(words, line).and(decoded);
         }
         let checked = match &mut decoded {
-            Ok(Decoded::Record(record)) => return self.record(record, line, sink),
+            Ok(Decoded::Record(record)) => return self.record(record, line, to),
             Ok(Decoded::Nothing) => Ok(()),
-            Ok(Decoded::Title) => self.sieve.check_title(line),
-            Ok(Decoded::Unmatched) => self.sieve.check_unmatched(line).map(|()| sink.skipped()),
+            Ok(Decoded::Title) => checker.check_title(line),
+            Ok(Decoded::Unmatched) => checker.check_unmatched(line).map(|()| to.unread.skipped_lines += 1),
             Err(error) => Err(error.clone()),
         };
-        checked.or_else(|error| sink.malformed(self.decoder.test_of_malformed(line).as_deref(), error, line))
+        let Err(error) = checked else { return Ok(()) };
+        to.malformed(&mut self.stream, self.decoder.test_of_malformed(line).as_deref(), error, line)
     }
 
     #[inline]
-    fn record(&mut self, record: &mut Record, line: Line, sink: &mut impl RecordSink) -> Result<()> {
-        let may_be_of_walk = !record.is_event() && !record.end && self.decoder.reads_json();
-        let is_of_walk = may_be_of_walk && self.complete_walk(record, line)?;
+    fn record(&mut self, record: &mut Record, line: Line, to: &mut Dispatcher<'a, S>) -> Result<()> {
+        let checker = &mut to.resolver.checker;
+        let is_of_walk = !record.is_event() && !record.end && self.decoder.reads_json() && {
+            let walks = self.walks.get_or_insert_with(|| WalkReader::new(checker.model, self.provenance));
+            walks.complete(record, line.text()?)
+        };
         let says_nothing = !record.says_something() && !is_of_walk;
-        let mut sifted = self.sieve.sift(record, line);
+        let mut checked = checker.check_record(record, line);
         if says_nothing && self.decoder.reads_text() {
-            sifted = sifted.and_then(|()| self.sieve.check_unmatched(line));
+            checked = checked.and_then(|()| checker.check_unmatched(line));
         }
-        if let Err(error) = sifted {
-            return sink.malformed(record.test.as_deref(), error, line);
+        if let Err(error) = checked {
+            return to.malformed(&mut self.stream, record.test.as_deref(), error, line);
         }
-        // A line with nothing but a test's name is its heading.
-        if says_nothing && (record.test.is_none() || record.args.is_some() || !record.others.is_empty()) {
-            sink.skipped();
+        // A line with nothing but a test's name is its heading, and does not count as skipped.
+        if says_nothing && (record.test.is_none() || record.args.is_some() || !record.extras.is_empty()) {
+            to.unread.skipped_lines += 1;
         }
-        sink.record(record, line)
+        to.record(&mut self.stream, record, line)
     }
 
-    /// Tells whether the line names an element of a walk.
-    fn complete_walk(&mut self, record: &mut Record, line: Line) -> Result<bool> {
-        /// What a step of a walk says of its element. None of it is an argument.
-        const ELEMENT_KEYS: [&str; 5] = ["name", "modelName", "id", "currentElementName", "currentElementID"];
-        /// What it says of the model. A vertex that is named there is no output.
-        const MODEL_KEYS: [&str; 4] = ["unvisitedElements", "properties", "actions", "data"];
-        let walks = self.walks.get_or_insert_with(|| WalkReader::new(self.loaded));
-        let names_element = walks.complete(record, line.text()?);
-        if names_element {
-            record.others.retain(|other| !ELEMENT_KEYS.contains(&&*other.name));
-            if arguments::parameter_names(&self.loaded.model).next().is_none() {
-                record.others.retain(|other| !MODEL_KEYS.contains(&&*other.name));
-            }
-        }
-        Ok(names_element)
-    }
-
-    fn piece(&mut self, piece: Piece, sink: &mut impl RecordSink) -> Result<()> {
+    fn piece(&mut self, piece: Piece, to: &mut Dispatcher<'a, S>) -> Result<()> {
         match piece {
-            Piece::Item(item) => self.line(item, sink),
+            Piece::Item(item) => self.line(item, to),
             Piece::EndOfArray => {
-                if let Some(walks) = &mut self.walks {
-                    walks.end_walk();
-                }
-                sink.end_of_array()
+                self.walks.iter_mut().for_each(WalkReader::end_walk);
+                self.stream.close(&mut to.sink)
             }
         }
     }

@@ -1,9 +1,10 @@
-//! One event of a trace, in the same form whatever the file's format, and not yet held against any model.
+//! A decoded line of a trace. It has the same form whatever the format was, and refers to no model yet.
 
 use std::borrow::Cow;
 
 use serde_json::Value;
 
+use super::event::Event;
 use super::lines::Line;
 use super::spelling::LetterCase;
 use super::values;
@@ -18,12 +19,12 @@ pub struct Record<'a> {
     pub output: Field<'a>,
     /// An input or an output: the model tells which.
     pub action: Field<'a>,
-    /// These three are JSON text, so that a record that has been seen before is known again without parsing them.
+    /// This and the next two stay JSON text, so that the resolver can recognise a repeated record without parsing them.
     pub args: Field<'a>,
     pub edges: Field<'a>,
     pub select: Field<'a>,
     pub time: Field<'a>,
-    /// What the log calls its time, if that may name a unit, as `Time (ms)` does.
+    /// The title of the time's key or column, if it may name a unit, as `Time (ms)` does.
     pub time_title: Option<Box<str>>,
     pub port: Field<'a>,
     pub quiet: bool,
@@ -31,15 +32,18 @@ pub struct Record<'a> {
     pub reset: bool,
     /// Why the test was given up.
     pub inconclusive: Field<'a>,
-    /// All else that the line holds.
-    pub others: Vec<Other<'a>>,
-    /// In names and values. Spreadsheets do not keep it.
+    /// Everything else that the line holds.
+    pub extras: Vec<Extra<'a>>,
+    /// Whether case matters in names and values. It does not in tables, as spreadsheets change it.
     pub case: LetterCase,
-    /// A bit for each key that has a value, be it `false`.
+    /// The typed event that the record stands for. It has the arguments, edges, selected values and time, and the
+    /// record's own fields for those are empty.
+    pub typed: Option<&'a Event>,
+    /// A bit for each key that has a value, even if that is `false`.
     given: u16,
 }
 
-/// One of a record's own fields.
+/// An event key: one of a record's own fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Key {
     Test,
@@ -82,7 +86,7 @@ impl Key {
         Key::NAMES[self as usize]
     }
 
-    /// In any letter case.
+    /// The key called `name`, in any letter case.
     #[inline]
     pub fn named(name: &str) -> Option<Key> {
         let exact = Key::NAMES.iter().position(|own| *own == name);
@@ -91,117 +95,136 @@ impl Key {
     }
 }
 
-/// A value as the line has it.
+/// A value as it is written in the line.
 #[derive(Clone, Debug)]
-pub enum Written<'a> {
+pub enum Raw<'a> {
     Json(Cow<'a, str>),
     Text(Cow<'a, str>),
 }
 
-impl<'a> Written<'a> {
+impl<'a> Raw<'a> {
     /// Whether it stands for no value at all.
     #[inline]
     pub fn is_blank(&self) -> bool {
         match self {
-            Written::Json(json) => matches!(&**json, "null" | "\"\""),
-            Written::Text(text) => text.is_empty(),
+            Raw::Json(json) => matches!(&**json, "null" | "\"\""),
+            Raw::Text(text) => text.is_empty(),
         }
     }
 
     /// Whether it is a JSON object or array.
     pub fn is_nested(&self) -> bool {
-        matches!(self, Written::Json(json) if json.starts_with(['{', '[']))
+        matches!(self, Raw::Json(json) if json.starts_with(['{', '[']))
     }
 
     /// A string without its quotes, or anything else as it is written.
     #[inline]
     pub fn into_text(self) -> Cow<'a, str> {
         match self {
-            Written::Json(Cow::Borrowed(json)) if json.starts_with('"') && !json.contains('\\') => {
+            Raw::Json(Cow::Borrowed(json)) if json.starts_with('"') && !json.contains('\\') => {
                 json[1..json.len() - 1].into()
             }
-            Written::Json(json) if json.starts_with('"') => serde_json::from_str(&json).map_or(json, Cow::Owned),
-            Written::Json(text) | Written::Text(text) => text,
+            Raw::Json(json) if json.starts_with('"') => serde_json::from_str(&json).map_or(json, Cow::Owned),
+            Raw::Json(text) | Raw::Text(text) => text,
         }
     }
 
     #[inline]
     pub fn raw(&self) -> &str {
-        let (Written::Json(raw) | Written::Text(raw)) = self;
+        let (Raw::Json(raw) | Raw::Text(raw)) = self;
         raw
     }
 
     pub fn text(&self) -> Cow<'_, str> {
         match self {
-            Written::Json(json) => Written::Json(Cow::Borrowed(json)).into_text(),
-            Written::Text(text) => Cow::Borrowed(text),
+            Raw::Json(json) => Raw::Json(Cow::Borrowed(json)).into_text(),
+            Raw::Text(text) => Cow::Borrowed(text),
         }
     }
 
-    /// JSON that a `Value` cannot hold exactly can only be an opaque name, so text will do for it.
-    pub fn to_json(&self) -> Value {
+    /// Fails on an object or an array that cannot be parsed, such as one that is nested too deeply. Other JSON that a
+    /// `Value` cannot hold exactly can only be an opaque name, so it is kept as text.
+    pub fn to_json(&self) -> serde_json::Result<Value> {
+        let Raw::Json(json) = self else { return Ok(self.raw().into()) };
+        match serde_json::from_str(json) {
+            Ok(value) if !values::is_rounded(&value, json) => Ok(value),
+            Err(cause) if self.is_nested() => Err(cause),
+            _ => Ok(self.raw().into()),
+        }
+    }
+
+    pub fn to_static(&self) -> Raw<'static> {
         match self {
-            Written::Json(json) => {
-                let exact = serde_json::from_str(json).ok().filter(|value| !values::is_rounded(value, json));
-                exact.unwrap_or_else(|| Value::from(&**json))
-            }
-            Written::Text(text) => Value::from(&**text),
+            Raw::Json(json) => Raw::Json(json.to_string().into()),
+            Raw::Text(text) => Raw::Text(text.to_string().into()),
         }
     }
 }
 
-/// A key, a column or a pattern's group that is none of a record's own.
+/// A JSON member, a column or a regex group that is no event key.
 #[derive(Clone, Debug)]
-pub struct Other<'a> {
+pub struct Extra<'a> {
     pub name: Cow<'a, str>,
-    pub value: Written<'a>,
+    pub value: Raw<'a>,
     pub kind: Kind,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
-    /// It stands beside the keys, and is not known to be an argument.
-    Beside,
-    /// It stands beside the keys, and some action has a parameter of its name.
+    /// Next to the event keys, and not known to be an argument.
+    TopLevel,
+    /// Next to the event keys, and named like a parameter of some action.
     Parameter,
-    /// It stands within `args`.
-    Within,
-    /// `[log] fields` has given it its name.
+    /// Inside `args`.
+    InArgs,
+    /// Named by `[log] fields`.
     Mapped,
-    /// It stands deeper in the line, and its name is a JSON pointer.
+    /// Deeper in the line. Its name is a JSON pointer.
     Nested,
-    /// It is what a text line has before the pattern's match.
-    Lead,
-    /// It is what a text line has after the pattern's match.
-    Rest,
-    /// `[log] unused` names it.
+    /// The text before the pattern's match.
+    Prefix,
+    /// The text after the pattern's match.
+    Suffix,
+    /// Listed in `[log] unused`.
     Unused,
 }
 
-impl Other<'_> {
+impl Extra<'_> {
     #[inline]
-    pub fn may_be_read(&self) -> bool {
-        matches!(self.kind, Kind::Parameter | Kind::Within | Kind::Mapped)
+    pub fn may_be_argument(&self) -> bool {
+        matches!(self.kind, Kind::Parameter | Kind::InArgs | Kind::Mapped)
     }
 
-    /// Of a JSON pointer, the last part.
+    /// The name, or the last part of it if it is a JSON pointer.
     pub fn key(&self) -> &str {
         if self.kind == Kind::Nested { self.name.rsplit('/').next().unwrap_or_default() } else { &self.name }
-    }
-
-    pub fn to_static(&self) -> Other<'static> {
-        let value = match &self.value {
-            Written::Json(json) => Written::Json(json.to_string().into()),
-            Written::Text(text) => Written::Text(text.to_string().into()),
-        };
-        Other { name: self.name.to_string().into(), value, kind: self.kind }
     }
 }
 
 impl<'a> Record<'a> {
+    /// The record that the JSON line of `event` would be decoded to.
+    pub fn of_event(line: Line, event: &'a Event) -> Result<Self> {
+        let Event { test, time, input, output, args: _, edges, select, port, quiet, end, inconclusive } = event;
+        let mut record = Record { typed: Some(event), quiet: *quiet, end: *end, ..Record::default() };
+        let names = [(Key::Test, test), (Key::Input, input), (Key::Output, output), (Key::Port, port)];
+        for (key, text) in names.into_iter().chain([(Key::Inconclusive, inconclusive)]) {
+            record.set(line, key, Raw::Text(text.as_deref().unwrap_or_default().into()))?;
+        }
+        let lists = [(Key::Edges, !edges.is_empty()), (Key::Select, !select.is_empty())];
+        for (key, is_given) in lists.into_iter().chain([(Key::Time, time.is_some()), (Key::End, *end)]) {
+            record.given |= u16::from(is_given) << key as u16;
+        }
+        Ok(record)
+    }
+
     /// Whether the record says that something happened.
     pub fn is_event(&self) -> bool {
-        self.input.is_some() || self.output.is_some() || self.action.is_some() || self.edges.is_some() || self.quiet
+        self.input.is_some() || self.output.is_some() || self.action.is_some() || self.is_pinned() || self.quiet
+    }
+
+    /// Whether the record names the edges of its step.
+    pub fn is_pinned(&self) -> bool {
+        self.edges.is_some() || self.has(Key::Edges)
     }
 
     /// Whether the record has an event, or bears on how a test ends.
@@ -214,10 +237,10 @@ impl<'a> Record<'a> {
     }
 
     pub fn is_blank(&self) -> bool {
-        self.given == 0 && self.others.is_empty()
+        self.given == 0 && self.extras.is_empty()
     }
 
-    /// What the line has under `key`, which is not one that names an action.
+    /// The value of `key` as text. `None` for the keys that name actions or hold arguments.
     pub fn text_of(&self, key: Key) -> Option<&str> {
         let digit = |flag: bool| self.has(key).then_some(if flag { "1" } else { "0" });
         match key {
@@ -233,9 +256,9 @@ impl<'a> Record<'a> {
         }
     }
 
-    /// A key may come twice only with the same value, as one of two would go unread.
+    /// Gives `key` a value. A key may come twice only with the same value, as otherwise one of the two would go unread.
     #[inline(always)]
-    pub fn set(&mut self, line: Line, key: Key, value: Written<'a>) -> Result<()> {
+    pub fn set(&mut self, line: Line, key: Key, value: Raw<'a>) -> Result<()> {
         if value.is_blank() || (key == Key::Edges && value.raw() == "[]") {
             return Ok(());
         }
@@ -267,9 +290,9 @@ impl<'a> Record<'a> {
     }
 
     #[inline]
-    pub fn add(&mut self, name: Cow<'a, str>, value: Written<'a>, kind: Kind) {
+    pub fn add(&mut self, name: Cow<'a, str>, value: Raw<'a>, kind: Kind) {
         if !value.is_blank() {
-            self.others.push(Other { name, value, kind });
+            self.extras.push(Extra { name, value, kind });
         }
     }
 }
@@ -279,11 +302,16 @@ pub fn given_twice(line: Line, name: &str) -> Error {
     line.error_about(name, format!("this line gives `{name}` twice, with different values"))
 }
 
+pub fn ambiguous_separator(line: Line, number: &str) -> Error {
+    let message = format!("`{number}` may have thousands or decimals after its separator");
+    line.error_about(number, message).help("save numbers without separators")
+}
+
 /// A string or a number, as text.
 #[inline]
-fn name<'a>(line: Line, value: Written<'a>) -> Result<Cow<'a, str>> {
+fn name<'a>(line: Line, value: Raw<'a>) -> Result<Cow<'a, str>> {
     match &value {
-        Written::Json(json) if !matches!(json.as_bytes(), [b'"' | b'-' | b'0'..=b'9', ..]) => {
+        Raw::Json(json) if !matches!(json.as_bytes(), [b'"' | b'-' | b'0'..=b'9', ..]) => {
             Err(line.error_about(json, "expected a name: a string or a number"))
         }
         _ => Ok(value.into_text()),
@@ -316,7 +344,7 @@ fn reason_to_give_up(text: Cow<str>) -> Option<Cow<str>> {
     }
 }
 
-/// A JSON array, from one or from `send + receive`.
+/// The edges as a JSON array. A table may write them as `send + receive` instead.
 fn edge_list(text: Cow<str>) -> Cow<str> {
     if text.starts_with('[') { text } else { Value::from_iter(text.split(" + ").map(str::trim)).to_string().into() }
 }

@@ -1,10 +1,9 @@
 //! How to read logs that are not in obscov's own form: a config's `[log]` table.
 
-use std::borrow::Cow;
+use std::time::Duration;
 
 use indexmap::IndexMap;
 use regex::{Regex, RegexSet};
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer};
 use wildmatch::WildMatch;
 
@@ -13,25 +12,27 @@ use super::record::Key;
 use super::spelling::LetterCase;
 
 /// The form of a log's lines.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 pub enum LogFormat {
     /// One JSON object to a line.
     Jsonl,
     /// Rows under a header, separated by commas, semicolons or tabs.
     #[serde(alias = "tsv")]
-    #[value(alias = "tsv")]
+    #[cfg_attr(feature = "cli", value(alias = "tsv"))]
     Csv,
 }
 
 /// A derived schema would leave out the alias, and editors would flag it.
-impl JsonSchema for LogFormat {
-    fn schema_name() -> Cow<'static, str> {
+#[cfg(feature = "cli")]
+impl schemars::JsonSchema for LogFormat {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
         "LogFormat".into()
     }
 
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({
             "description": "The form of a log's lines: one JSON object to a line, or rows under a header.",
             "type": "string",
             "enum": ["jsonl", "csv", "tsv"],
@@ -40,7 +41,8 @@ impl JsonSchema for LogFormat {
 }
 
 /// How to read logs that are not in obscov's own form.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, default)]
 pub struct LogSettings {
     /// For a log whose name does not tell, such as standard input.
@@ -49,29 +51,43 @@ pub struct LogSettings {
     pub fields: IndexMap<String, String>,
     /// For text lines: a regular expression whose named groups are keys and arguments.
     #[serde(deserialize_with = "pattern")]
-    #[schemars(with = "Option<String>")]
+    #[cfg_attr(feature = "cli", schemars(with = "Option<String>"))]
     pub pattern: Option<Regex>,
     /// Regular expressions for lines that hold no event, although they name an action.
     #[serde(deserialize_with = "patterns")]
-    #[schemars(with = "Vec<String>")]
+    #[cfg_attr(feature = "cli", schemars(with = "Vec<String>"))]
     pub skip: RegexSet,
     /// Actions to pass over. An input takes the output on its line with it. `*` and `?` are wildcards.
     pub ignore: Vec<String>,
     /// Keys and columns that are neither arguments nor times. `*` and `?` are wildcards.
     pub unused: Vec<String>,
     /// How long one unit of the model's time is, such as `"ms"` or `"0.5 s"`.
-    #[serde(deserialize_with = "super::timestamps::deserialize_unit")]
-    #[schemars(with = "Option<String>")]
-    pub time_unit: Option<std::time::Duration>,
+    #[serde(deserialize_with = "deserialize_unit")]
+    #[cfg_attr(feature = "cli", schemars(with = "Option<String>"))]
+    pub time_unit: Option<Duration>,
 }
 
 impl LogSettings {
+    /// Reads a value for [`time_unit`](Self::time_unit), such as `ms` or `0.5 s`.
+    ///
+    /// # Errors
+    /// A sentence, if `text` is no positive length of time.
+    pub fn parse_time_unit(text: &str) -> Result<Duration, String> {
+        let has_count = text.trim_start().starts_with(|first: char| first.is_ascii_digit());
+        let counted = format!("{}{}", if has_count { "" } else { "1" }, text.trim());
+        match counted.parse::<jiff::SignedDuration>() {
+            Ok(length) if length.is_positive() => Ok(length.unsigned_abs()),
+            _ => Err(format!("expected a length of time such as \"ms\" or \"0.5 s\", found \"{text}\"")),
+        }
+    }
+
     /// Where `fields` has moved `key`.
     pub(crate) fn place_of(&self, key: Key) -> Option<&str> {
         self.fields.iter().find(|(field, _)| field.eq_ignore_ascii_case(key.name())).map(|(_, place)| place.as_str())
     }
 
-    /// Whether `unused` spells `name` out. Only that hides an event key or an argument: a wildcard might by accident.
+    /// Whether `unused` lists `name` literally. A wildcard never hides an event key or an argument, as it might do so
+    /// by accident.
     pub(crate) fn lists_as_unused(&self, name: &str) -> bool {
         self.unused.iter().any(|unused| unused.eq_ignore_ascii_case(name))
     }
@@ -93,6 +109,10 @@ impl LogSettings {
     }
 }
 
+fn deserialize_unit<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
+    LogSettings::parse_time_unit(&String::deserialize(deserializer)?).map(Some).map_err(serde::de::Error::custom)
+}
+
 fn pattern<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Regex>, D::Error> {
     compile(&String::deserialize(deserializer)?).map(Some).map_err(bad_pattern)
 }
@@ -105,7 +125,7 @@ fn bad_pattern<E: serde::de::Error>(cause: String) -> E {
     E::custom(format!("bad pattern: {cause}"))
 }
 
-/// The library's message draws the pattern first, which our own errors do.
+/// The cause alone. The `regex` crate's message also quotes the pattern, which our errors do themselves.
 fn last_part(cause: regex::Error) -> String {
     cause.to_string().rsplit("error: ").next().unwrap_or_default().to_owned()
 }
@@ -121,7 +141,7 @@ fn compile(pattern: &str) -> Result<Regex, String> {
     Ok(regex)
 }
 
-/// Groups cannot share a name, so `amount__2` is another place for `amount`.
+/// The field that a group fills. Groups cannot share a name, so `amount__2` fills `amount` too.
 pub fn group_field(group: &str) -> &str {
     match group.rsplit_once("__") {
         Some((field, number)) if number.parse::<u32>().is_ok() => field,

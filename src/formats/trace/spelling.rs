@@ -30,11 +30,13 @@ pub fn find<'a>(names: impl Iterator<Item = &'a str>, wanted: &str, case: Letter
     if let Some(exact) = names.iter().position(|name| *name == wanted) {
         return Some(exact);
     }
-    only((0..names.len()).filter(|&position| is_same(names[position], wanted, case)))
+    let mut alike = (0..names.len()).filter(|&position| is_same(names[position], wanted, case));
+    alike.next().filter(|_| alike.next().is_none())
 }
 
-/// What `tries_left`, `triesLeft` and `Tries left (max 3)` have in common.
-pub fn bare(name: &str) -> String {
+/// `name` in lower case, without punctuation or a part in brackets: `triesleft`, for `tries_left`, `triesLeft` or
+/// `Tries left (max 3)`.
+pub fn normalised(name: &str) -> String {
     let without_remark = name.split(['(', '[']).next().unwrap_or(name);
     composed(without_remark).chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
@@ -54,29 +56,23 @@ pub fn has_part(name: &str, part: &str) -> bool {
 }
 
 /// `ms`, for `Time (ms)` or `time [ms]`.
-pub fn remark(name: &str) -> Option<&str> {
+pub fn parenthesised(name: &str) -> Option<&str> {
     Some(name.split_once(['(', '['])?.1.trim_end_matches([')', ']']).trim())
 }
 
-/// Whether one of two names is probably a slip for the other.
-pub fn is_slip(one: &str, other: &str) -> bool {
+/// Whether one of two names is probably a misspelling of the other.
+pub fn is_typo(one: &str, other: &str) -> bool {
     /// Shorter names, such as `id` and `uid`, are alike on purpose.
-    const SHORTEST: usize = 4;
+    const MIN_CHARS: usize = 4;
     /// Shorter names, such as `code` and `mode`, have one letter changed on purpose.
-    const SHORTEST_WITH_A_WRONG_LETTER: usize = 5;
-    let (one, other) = (bare(one), bare(other));
+    const MIN_CHARS_FOR_A_WRONG_LETTER: usize = 5;
+    let (one, other) = (normalised(one), normalised(other));
     let lengths = [one.chars().count(), other.chars().count()];
     let has_a_wrong_letter = lengths[0] == lengths[1] && strsim::levenshtein(&one, &other) == 1;
-    let shortest = if has_a_wrong_letter { SHORTEST_WITH_A_WRONG_LETTER } else { SHORTEST };
+    let shortest = if has_a_wrong_letter { MIN_CHARS_FOR_A_WRONG_LETTER } else { MIN_CHARS };
     // Numbered names are alike on purpose too.
     let differ_in_letters = one.replace(char::is_numeric, "") != other.replace(char::is_numeric, "");
     lengths[0].max(lengths[1]) >= shortest && differ_in_letters && strsim::osa_distance(&one, &other) == 1
-}
-
-/// The item, if there is just one.
-pub(super) fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
-    let first = items.next()?;
-    items.next().is_none().then_some(first)
 }
 
 /// `money(2)`, or `prompt` where there are no arguments.

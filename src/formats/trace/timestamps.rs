@@ -1,49 +1,43 @@
-//! The times in a log, as times of the model.
+//! Converts the timestamps of a log into times of the model.
 
+use std::fmt::Display;
 use std::time::Duration;
 
-use serde::{Deserialize, Deserializer};
-
 use super::lines::Line;
+use super::observation::Window;
+use super::record::{Key, Record};
+use super::settings::LogSettings;
 use super::spelling;
 use super::values::is_digits;
 use crate::base::Map;
 use crate::base::error::Result;
 use crate::semantics::clocks::time::Time;
 
-/// UPPAAL's greatest clock bound. As an epoch time it lies in 2004.
-const LONGEST_FIRST_DELAY: f64 = (1 << 30) as f64;
+/// A first time above this is an epoch time. It is UPPAAL's greatest clock bound, and in seconds lies in 2004.
+const MAX_FIRST_DELAY_UNITS: f64 = (1 << 30) as f64;
 /// No clock counts this far, in any unit.
-const LARGEST_COUNT: f64 = 1e20;
+const MAX_COUNT: f64 = 1e20;
 
-/// `"ms"`, `"100ms"` or `"0.5 s"`.
-pub fn parse_unit(text: &str) -> Result<Duration, String> {
-    let has_count = text.trim_start().starts_with(|first: char| first.is_ascii_digit());
-    let counted = format!("{}{}", if has_count { "" } else { "1" }, text.trim());
-    match counted.parse::<jiff::SignedDuration>() {
-        Ok(length) if length.is_positive() => Ok(length.unsigned_abs()),
-        _ => Err(format!("expected a length of time such as \"ms\" or \"0.5 s\", found \"{text}\"")),
-    }
-}
-
-pub fn deserialize_unit<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
-    parse_unit(&String::deserialize(deserializer)?).map(Some).map_err(serde::de::Error::custom)
-}
-
-/// What the numbers in a log count.
+/// How the times in a log relate to those of a model with clocks.
 #[derive(Clone, Copy)]
 pub struct Scale<'a> {
     /// How long one unit of the model's time is.
-    pub model_unit: Option<Duration>,
-    /// What the log calls its times, if that has a remark, as `Time (ms)` has.
-    pub title: Option<&'a str>,
+    model_unit: Option<Duration>,
+    /// The title of the times, if it may name their unit, as `Time (ms)` does.
+    title: Option<&'a str>,
     /// Whether `[log] fields` names the place of the times.
-    pub is_mapped: bool,
+    is_mapped: bool,
+    tolerance: Time,
 }
 
 impl Scale<'_> {
+    pub fn new(settings: &LogSettings, tolerance: Time) -> Self {
+        let is_mapped = settings.place_of(Key::Time).is_some();
+        Scale { model_unit: settings.time_unit, title: None, is_mapped, tolerance }
+    }
+
     fn log_unit(self) -> Option<Duration> {
-        parse_unit(&spelling::remark(self.title?)?.to_lowercase()).ok()
+        LogSettings::parse_time_unit(&spelling::parenthesised(self.title?)?.to_lowercase()).ok()
     }
 
     /// `count` in the model's units. Where the log names a unit, it need not be the model's.
@@ -58,22 +52,22 @@ impl Scale<'_> {
         }
     }
 
-    /// The nanoseconds in one count, if `count` is an epoch time. For any date from 2004 to 5138, its size tells.
+    /// The nanoseconds in one count, if `count` is an epoch time. Its magnitude tells the unit for any date from 2004
+    /// to 5138.
     fn epoch_resolution(self, count: f64) -> Option<i128> {
         if let Some(unit) = self.log_unit() {
-            return (count * unit.as_secs_f64() > LONGEST_FIRST_DELAY).then_some(unit.as_nanos() as i128);
+            return (count * unit.as_secs_f64() > MAX_FIRST_DELAY_UNITS).then_some(unit.as_nanos() as i128);
         }
         match count {
             1e17.. => Some(1),
             1e14.. => Some(1_000),
             1e11.. => Some(1_000_000),
-            _ => (count > LONGEST_FIRST_DELAY).then_some(1_000_000_000),
+            _ => (count > MAX_FIRST_DELAY_UNITS).then_some(1_000_000_000),
         }
     }
 }
 
-/// A time as a log has it.
-enum Stamp {
+enum Timestamp {
     Count(f64),
     /// In nanoseconds since 1970.
     Date(i128),
@@ -84,14 +78,14 @@ enum Stamp {
     },
 }
 
-impl Stamp {
-    fn parse(text: &str) -> Option<Stamp> {
-        let date = || dated_nanoseconds(text).map(Stamp::Date);
-        number(text).map(Stamp::Count).or_else(date).or_else(|| Stamp::of_day(text))
+impl Timestamp {
+    fn parse(text: &str) -> Option<Timestamp> {
+        let date = || dated_nanoseconds(text).map(Timestamp::Date);
+        number(text).map(Timestamp::Count).or_else(date).or_else(|| Timestamp::of_day(text))
     }
 
     /// `09:20:00.5`, or `3/5/24 9:20 PM`.
-    fn of_day(text: &str) -> Option<Stamp> {
+    fn of_day(text: &str) -> Option<Timestamp> {
         let lower = text.to_ascii_lowercase();
         let half =
             [("am", 0.0), ("pm", 12.0)].iter().find_map(|(mark, hours)| Some((lower.strip_suffix(mark)?, hours)));
@@ -102,24 +96,24 @@ impl Stamp {
         let (hours, minutes) = (number(parts.next()?)?, number(parts.next()?)?);
         let hours = half.map_or(hours, |(_, past)| hours % 12.0 + past);
         let seconds = (hours * 60.0 + minutes) * 60.0 + parts.next().map_or(Some(0.0), number)?;
-        Some(Stamp::OfDay { day: day.into(), seconds })
+        Some(Timestamp::OfDay { day: day.into(), seconds })
     }
 
-    fn is_surely_before(&self, other: &Stamp) -> bool {
+    fn is_surely_before(&self, other: &Timestamp) -> bool {
         /// A time of day that goes back by more than this has passed midnight.
-        const HALF_A_DAY: f64 = 12.0 * 3600.0;
+        const HALF_A_DAY_SECONDS: f64 = 12.0 * 3600.0;
         match (self, other) {
-            (Stamp::Count(ours), Stamp::Count(theirs)) => ours < theirs,
-            (Stamp::Date(ours), Stamp::Date(theirs)) => ours < theirs,
-            (Stamp::OfDay { day, seconds: ours }, Stamp::OfDay { day: their_day, seconds: theirs }) => {
-                day == their_day && ours < theirs && (!day.is_empty() || theirs - ours < HALF_A_DAY)
+            (Timestamp::Count(ours), Timestamp::Count(theirs)) => ours < theirs,
+            (Timestamp::Date(ours), Timestamp::Date(theirs)) => ours < theirs,
+            (Timestamp::OfDay { day, seconds: ours }, Timestamp::OfDay { day: their_day, seconds: theirs }) => {
+                day == their_day && ours < theirs && (!day.is_empty() || theirs - ours < HALF_A_DAY_SECONDS)
             }
             _ => false,
         }
     }
 }
 
-/// When a test began. Its first time tells.
+/// When a test began, as its first timestamp shows.
 #[derive(Clone, Copy, PartialEq)]
 enum Origin {
     /// Its times are numbers that count from its start.
@@ -133,20 +127,30 @@ enum Origin {
 pub struct TestClock {
     origin: Option<Origin>,
     /// The latest time at each port, and its line. Events with no port have the empty name.
-    latest: Map<Box<str>, (Stamp, usize)>,
+    latest: Map<Box<str>, (Timestamp, usize)>,
 }
 
 impl TestClock {
-    /// The time since the test began. A model without clocks has no `scale`, and needs only the order of the times.
-    pub fn read(&mut self, line: Line, text: &str, port: Option<&str>, scale: Option<Scale>) -> Result<Option<Time>> {
-        let text = text.trim();
-        let stamp = Stamp::parse(text);
-        let time = scale.map(|scale| self.since_origin(text, stamp.as_ref(), scale));
-        let time = time.transpose().map_err(|cause| line.error_about(text, cause))?;
-        if let Some(stamp) = stamp {
-            self.advance(line, text, stamp, &spelling::composed(port.unwrap_or_default()))?;
+    /// When the record's events happened, if it says so. A model without clocks has no `scale`, and gets no window, but
+    /// its times must not go back either.
+    #[inline]
+    pub fn read(&mut self, record: &Record, line: Line, scale: Option<Scale>) -> Result<Option<Window>> {
+        let (logged, typed) = (record.time.as_deref().map(str::trim), record.typed.and_then(|event| event.time));
+        let (text, stamp): (&dyn Display, _) = match (&logged, &typed) {
+            (Some(text), _) => (text, Timestamp::parse(text)),
+            (None, Some(time)) => (time, Some(Timestamp::Count(time.units()))),
+            (None, None) => return Ok(None),
+        };
+        let mut window = None;
+        if let Some(scale) = scale {
+            let time = self.since_origin(text, stamp.as_ref(), Scale { title: record.time_title.as_deref(), ..scale });
+            let time = time.map_err(|cause| line.error_about(&text.to_string(), cause))?;
+            window = Some(Window { time, tolerance: scale.tolerance });
         }
-        Ok(time)
+        if let Some(stamp) = stamp {
+            self.advance(line, text, stamp, &spelling::composed(record.port.as_deref().unwrap_or_default()))?;
+        }
+        Ok(window)
     }
 
     /// A clock for a test that began at the first time that this one has read, if that was a date or an epoch time.
@@ -154,12 +158,13 @@ impl TestClock {
         matches!(self.origin, Some(Origin::Date(_))).then(|| TestClock { origin: self.origin, latest: Map::default() })
     }
 
-    /// The order of the lines is what is judged, so a log that is sorted in another way would be judged wrongly.
-    fn advance(&mut self, line: Line, text: &str, stamp: Stamp, port: &str) -> Result<()> {
+    /// Fails if the time at `port` goes back. Lines are judged in their order, so a log that is not sorted by time
+    /// would be misjudged.
+    fn advance(&mut self, line: Line, text: &dyn Display, stamp: Timestamp, port: &str) -> Result<()> {
         match self.latest.get_mut(port) {
             Some((latest, number)) if stamp.is_surely_before(latest) => {
                 let message = format!("the time goes backwards: `{text}` is before that of line {number}");
-                return Err(line.error_about(text, message).help(
+                return Err(line.error_about(&text.to_string(), message).help(
                     "sort the log by time, and give each client a `port` and each test a name of its own; if this is \
                      not when the event happened, a config's `[log]` table needs `unused = [\"time\"]`",
                 ));
@@ -170,12 +175,13 @@ impl TestClock {
         Ok(())
     }
 
-    fn since_origin(&mut self, text: &str, stamp: Option<&Stamp>, scale: Scale) -> Result<Time, String> {
+    fn since_origin(&mut self, text: &dyn Display, stamp: Option<&Timestamp>, scale: Scale) -> Result<Time, String> {
         let mixed = || format!("`{text}` is another kind of time than the first one of its test");
         let date = match stamp {
-            Some(&Stamp::Date(date)) => date,
-            // Only a test's first time can give an epoch time away: later ones are sums of the model's delays.
-            Some(&Stamp::Count(count)) => match (self.origin, scale.epoch_resolution(count)) {
+            Some(&Timestamp::Date(date)) => date,
+            // Only a test's first time can be told to be an epoch time by its size. Later ones may be large sums of
+            // delays.
+            Some(&Timestamp::Count(count)) => match (self.origin, scale.epoch_resolution(count)) {
                 (Some(Origin::Zero), _) | (None, None) => {
                     self.origin = Some(Origin::Zero);
                     return model_time(text, scale.units(count)?);
@@ -194,17 +200,17 @@ impl TestClock {
     }
 }
 
-fn model_time(text: &str, units: f64) -> Result<Time, String> {
+fn model_time(text: &dyn Display, units: f64) -> Result<Time, String> {
     Time::from_units(units).ok_or_else(|| too_far(text))
 }
 
-fn too_far(text: &str) -> String {
+fn too_far(text: &dyn Display) -> String {
     format!("the time `{text}` is negative, or too large")
 }
 
 /// Whether `text` is a date or a time of day.
 pub fn is_dated(text: &str) -> bool {
-    matches!(Stamp::parse(text), Some(Stamp::Date(_) | Stamp::OfDay { .. }))
+    matches!(Timestamp::parse(text), Some(Timestamp::Date(_) | Timestamp::OfDay { .. }))
 }
 
 fn number(text: &str) -> Option<f64> {
@@ -218,10 +224,10 @@ fn dated_nanoseconds(text: &str) -> Option<i128> {
     text.parse::<jiff::Timestamp>().ok().or_else(without_offset).map(jiff::Timestamp::as_nanosecond)
 }
 
-/// `text` spells `count`, and each count is `resolution` nanoseconds.
-fn counted_nanoseconds(text: &str, count: f64, resolution: i128) -> Option<i128> {
-    let roughly = (count.abs() < LARGEST_COUNT).then_some((count * resolution as f64) as i128);
-    exact_product(text, resolution).or(roughly)
+/// `count`, which is written as `text`, in nanoseconds. Each count is `resolution` of them.
+fn counted_nanoseconds(text: &dyn Display, count: f64, resolution: i128) -> Option<i128> {
+    let roughly = (count.abs() < MAX_COUNT).then_some((count * resolution as f64) as i128);
+    exact_product(&text.to_string(), resolution).or(roughly)
 }
 
 /// A float has too few digits for both the seconds since 1970 and their fraction, so the two are scaled apart.

@@ -1,4 +1,4 @@
-//! What went unread or unchecked in some traces.
+//! Counts of what went unread or unchecked in traces.
 
 use std::collections::BTreeMap;
 

@@ -1,10 +1,8 @@
-//! A model's values in JSON.
+//! Converts a model's values to JSON and back.
 
 use serde_json::Value;
 
-use super::lines::Line;
 use super::spelling::{self, LetterCase};
-use crate::base::error::Error;
 use crate::model::lang::types::Type;
 
 pub fn to_json(ty: &Type, value: i64) -> Value {
@@ -21,7 +19,8 @@ pub fn plain_text(json: &Value) -> String {
     json.as_str().map_or_else(|| json.to_string(), |text| text.trim().to_owned())
 }
 
-/// `None` for what is no value of `ty`. Text stands for what it spells, as tables and text logs have nothing else.
+/// `None` if `json` is no value of `ty`. A string may spell a number or a Boolean, as tables and text logs have only
+/// strings.
 pub fn from_json(ty: &Type, json: &Value, case: LetterCase) -> Option<i64> {
     let value = match (ty, json) {
         (Type::Set(member), _) => set(member, json, case)?,
@@ -36,7 +35,7 @@ pub fn from_json(ty: &Type, json: &Value, case: LetterCase) -> Option<i64> {
     ty.contains(value).then_some(value)
 }
 
-/// Whether `json` is a value of `ty`. Anything is an opaque name.
+/// Whether `json` is a value of `ty`. Any JSON can be an opaque name.
 pub fn fits(ty: &Type, json: &Value) -> bool {
     ty.as_opaque().is_some() || from_json(ty, json, LetterCase::Ignored).is_some()
 }
@@ -61,7 +60,7 @@ pub fn is_rounded(value: &Value, json: &str) -> bool {
     has_float(value) && json.bytes().filter(u8::is_ascii_digit).count() > DIGITS_OF_A_FLOAT && !is_kept()
 }
 
-/// From an array, from text that lists the members, or from a lone member.
+/// Reads a set from an array, from text that lists the members, or from a single member.
 fn set(member_type: &Type, json: &Value, case: LetterCase) -> Option<i64> {
     const PUNCTUATION: [char; 7] = [',', ';', '{', '}', '[', ']', '"'];
     let members: Vec<Value> = match json {
@@ -109,11 +108,6 @@ pub fn is_grouped(text: &str) -> bool {
     let groups: Vec<&str> = text.trim().trim_start_matches(['-', '+']).split(SEPARATORS).collect();
     let [first, second, ..] = groups[..] else { return false };
     groups.iter().all(|group| is_digits(group)) && first.len() <= 3 && !first.starts_with('0') && second.len() == 3
-}
-
-pub(super) fn grouping_error(line: Line, text: &str) -> Error {
-    let message = format!("`{text}` may have thousands or decimals after its separator");
-    line.error_about(text, message).help("save numbers without separators")
 }
 
 pub(super) fn is_digits(text: &str) -> bool {

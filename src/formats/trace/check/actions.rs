@@ -10,7 +10,7 @@ use crate::model::lang::program::{Action, Direction};
 
 /// The actions that a log does not ignore, by their names in lower case.
 pub struct ActionNames<'a> {
-    /// Of an input and an output with the same name, the output.
+    /// If an input and an output have the same name, this has the output.
     by_name: Map<String, &'a Action>,
     /// The names that are not one word, such as `syn+ack`.
     phrases: Vec<String>,
@@ -37,13 +37,13 @@ impl<'a> ActionNames<'a> {
         if is_folded { self.by_name.get(text) } else { self.by_name.get(&folded(text)) }.copied()
     }
 
-    /// An action that `text` has as a word.
+    /// An action whose name occurs in `text` as a word or a phrase.
     pub fn among_words(&self, text: &str) -> Option<&'a Action> {
         let mut words = text.split(|next| !is_in_a_word(next) && !is_combining_mark(next));
         words.find_map(|word| self.called(word).filter(|_| !word.is_empty())).or_else(|| self.among_phrases(text))
     }
 
-    /// An action that `text` has, and whose name is not one word.
+    /// An action whose name is not one word, and occurs in `text`.
     pub fn among_phrases(&self, text: &str) -> Option<&'a Action> {
         let text = folded(text);
         let stands_alone = |(start, name): (usize, &str)| {

@@ -1,12 +1,12 @@
-//! Whether a value that a line has left over could be the argument or the time that it lacks.
+//! Heuristics for whether an unread value could be the argument or the time that its line lacks.
 
 use super::nested;
-use crate::formats::trace::record::{Kind, Other};
+use crate::formats::trace::record::{Extra, Kind};
 use crate::formats::trace::{spelling, timestamps, values};
 use crate::model::lang::types::{Enumeration, Type};
 
-/// Keys under which logs say where a line comes from, or remark on it.
-const KEYS_OF_LOGS: [&str; 16] = [
+/// Keys under which logs say where a line comes from, or comment on it.
+const METADATA_KEYS: [&str; 16] = [
     "logger",
     "module",
     "file",
@@ -25,54 +25,55 @@ const KEYS_OF_LOGS: [&str; 16] = [
     "description",
 ];
 /// A `level` may well be an argument, so these keys are the log's own only with one of `SEVERITIES`.
-const KEYS_OF_SEVERITIES: [&str; 5] = ["level", "lvl", "levelname", "loglevel", "severity"];
+const SEVERITY_KEYS: [&str; 5] = ["level", "lvl", "levelname", "loglevel", "severity"];
 const SEVERITIES: [&str; 10] =
     ["trace", "debug", "info", "information", "notice", "warn", "warning", "error", "critical", "fatal"];
-/// Text of so many words is a remark, and no name.
-const WORDS_OF_A_REMARK: usize = 3;
+const MIN_WORDS_OF_PROSE: usize = 3;
 
-/// A broken system may well give a value outside of `ty`, so only a value of another kind is above suspicion.
-pub fn could_be_argument(parameter: &str, ty: &Type, other: &Other) -> bool {
-    let text = other.value.text();
-    let is_nested = other.value.is_nested();
+/// A faulty system may give a value outside the range of `ty`, so only a value of another kind is ruled out.
+pub fn could_be_argument(parameter: &str, ty: &Type, extra: &Extra) -> bool {
+    let text = extra.value.text();
+    let is_nested = extra.value.is_nested();
     match ty {
-        Type::Set(member) => values::fits(ty, &other.value.to_json()) || could_be_argument(parameter, member, other),
-        Type::Int(_) if is_nested || other.kind == Kind::Rest => has_digit(&text),
-        _ if is_nested => nested::parts(other)
+        Type::Set(member) => {
+            values::fits(ty, &extra.value.to_json().unwrap_or_default()) || could_be_argument(parameter, member, extra)
+        }
+        Type::Int(_) if is_nested || extra.kind == Kind::Suffix => has_digit(&text),
+        _ if is_nested => nested::parts(extra)
             .iter()
             .filter(|part| !part.value.is_nested())
             .any(|part| spelling::has_same_letters(&part.name, parameter) || could_be_argument(parameter, ty, part)),
         Type::Int(_) => begins_with_number(&text) && !timestamps::is_dated(&text),
-        Type::Bool if other.kind == Kind::Rest => text.contains(char::is_alphanumeric),
+        Type::Bool if extra.kind == Kind::Suffix => text.contains(char::is_alphanumeric),
         Type::Bool => is_a_switch(&text),
         _ if timestamps::is_dated(&text) => false,
-        Type::Enum(literals) => points_to(parameter, literals, other) || could_be_a_name(ty, literals, other),
+        Type::Enum(literals) => points_to(parameter, literals, extra) || could_be_a_name(ty, literals, extra),
         _ => true,
     }
 }
 
-/// Whether `other` has the parameter's name in its own, or one of `literals` in its value.
-fn points_to(parameter: &str, literals: &Enumeration, other: &Other) -> bool {
-    /// Shorter names are within other words by chance.
-    const SHORTEST_PART: usize = 4;
-    let (key, parameter, text) = (other.key().to_lowercase(), parameter.to_lowercase(), other.value.text());
+/// Whether `extra` has the parameter's name in its own, or one of `literals` in its value.
+fn points_to(parameter: &str, literals: &Enumeration, extra: &Extra) -> bool {
+    /// Shorter names occur inside other words by chance.
+    const MIN_PART_BYTES: usize = 4;
+    let (key, parameter, text) = (extra.key().to_lowercase(), parameter.to_lowercase(), extra.value.text());
     let is_a_literal = |word: &str| literals.names().any(|literal| spelling::has_same_letters(literal, word));
     words(&key).any(|word| word == parameter)
-        || (parameter.len() >= SHORTEST_PART && key.contains(&parameter))
+        || (parameter.len() >= MIN_PART_BYTES && key.contains(&parameter))
         || words(&text).chain([&*text]).any(is_a_literal)
 }
 
-/// Whether `other` could be an opaque name, or a wrong value in place of one of `literals`.
-fn could_be_a_name(ty: &Type, literals: &Enumeration, other: &Other) -> bool {
-    let (key, text) = (spelling::bare(other.key()), other.value.text().to_lowercase());
-    let is_a_severity = KEYS_OF_SEVERITIES.contains(&&*key) && SEVERITIES.contains(&&*text);
-    let is_the_logs_own = other.kind != Kind::Rest && (KEYS_OF_LOGS.contains(&&*key) || is_a_severity);
-    let is_a_remark = text.split_whitespace().count() >= WORDS_OF_A_REMARK && !text.contains('=');
+/// Whether `extra` could be an opaque name, or a wrong value in place of one of `literals`.
+fn could_be_a_name(ty: &Type, literals: &Enumeration, extra: &Extra) -> bool {
+    let (key, text) = (spelling::normalised(extra.key()), extra.value.text().to_lowercase());
+    let is_a_severity = SEVERITY_KEYS.contains(&&*key) && SEVERITIES.contains(&&*text);
+    let is_the_logs_own = extra.kind != Kind::Suffix && (METADATA_KEYS.contains(&&*key) || is_a_severity);
+    let is_a_remark = text.split_whitespace().count() >= MIN_WORDS_OF_PROSE && !text.contains('=');
     if is_the_logs_own || words(&text).next().is_none() {
         false
     } else if ty.as_opaque().is_some() {
         !is_a_remark || has_digit(&text)
-    } else if is_an_identifier(other.key()) {
+    } else if is_an_identifier(extra.key()) {
         false
     } else if begins_with_number(&text) {
         literals.names().any(begins_with_number)
@@ -83,7 +84,7 @@ fn could_be_a_name(ty: &Type, literals: &Enumeration, other: &Other) -> bool {
     }
 }
 
-/// As the keys `request_id` and `traceId` are, and `fluid` is not.
+/// Whether `key` names an identifier, as `request_id` and `traceId` do and `fluid` does not.
 fn is_an_identifier(key: &str) -> bool {
     let last_word = key.rsplit(|next: char| !next.is_alphanumeric()).next().unwrap_or(key);
     let stem = key.strip_suffix("Id").or_else(|| key.strip_suffix("ID"));
@@ -99,9 +100,9 @@ fn is_a_switch(text: &str) -> bool {
         || ["on", "off", "y", "n", "t", "f", "x"].iter().any(|word| text.eq_ignore_ascii_case(word))
 }
 
-pub fn could_be_time(Other { value, kind, .. }: &Other) -> bool {
+pub fn could_be_time(Extra { value, kind, .. }: &Extra) -> bool {
     let text = value.text();
-    let holds_more = value.is_nested() || *kind == Kind::Rest || text.contains(':');
+    let holds_more = value.is_nested() || *kind == Kind::Suffix || text.contains(':');
     if holds_more { has_digit(&text) } else { begins_with_number(&text) }
 }
 
@@ -109,7 +110,7 @@ fn has_digit(text: &str) -> bool {
     text.contains(|next: char| next.is_ascii_digit())
 }
 
-/// As `-2`, `$2` and `2 ms` do.
+/// True of `-2`, `$2` and `2 ms`.
 fn begins_with_number(text: &str) -> bool {
     text.chars().find(|next| next.is_alphanumeric()).is_some_and(|first| first.is_ascii_digit())
 }

@@ -5,7 +5,7 @@ use crate::base::limits;
 use crate::formats::trace::lines::Line;
 
 pub enum Piece<'a> {
-    /// It may span lines, and has the number of its first.
+    /// An item may span lines. It has the number of its first one.
     Item(Line<'a>),
     EndOfArray,
 }
@@ -88,13 +88,18 @@ impl ArraySplitter {
         }
     }
 
-    /// Hands on what there is of an item.
+    /// Hands on the current item, whether or not it is complete.
     pub fn finish(&mut self, file: &str, each: &mut impl FnMut(Piece) -> Result<()>) -> Result<()> {
         if self.item.is_empty() {
             return Ok(());
         }
         let item = std::mem::take(&mut self.item);
-        each(Piece::Item(Line { file, number: self.line_ends_before_item + 1, bytes: &item }))
+        each(Piece::Item(Line::new(file, self.line_ends_before_item + 1, &item)))
+    }
+
+    /// The bytes of the item that has begun and not ended.
+    pub fn unfinished(&self) -> &[u8] {
+        &self.item
     }
 
     /// What is wrong with a trace that ends here.

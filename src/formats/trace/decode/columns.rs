@@ -2,7 +2,7 @@
 
 use crate::base::error::Result;
 use crate::formats::trace::lines::Line;
-use crate::formats::trace::record::{Key, Kind, Record, Written};
+use crate::formats::trace::record::{Key, Kind, Raw, Record};
 use crate::formats::trace::settings::LogSettings;
 use crate::formats::trace::spelling::{self, LetterCase};
 
@@ -10,26 +10,27 @@ use crate::formats::trace::spelling::{self, LetterCase};
 #[derive(Clone, PartialEq)]
 pub enum Target {
     Key(Key),
-    Other(String, Kind),
+    Extra(String, Kind),
 }
 
 impl Target {
-    /// For a name in `[log] fields`. With `args.` before it, it is an argument even if a key is called so.
+    /// The target of a key of `[log] fields`. With the prefix `args.` it is an argument, even if it is named like an
+    /// event key.
     pub fn of_field(field: &str) -> Target {
-        let argument = || Target::Other(field.strip_prefix("args.").unwrap_or(field).to_owned(), Kind::Mapped);
+        let argument = || Target::Extra(field.strip_prefix("args.").unwrap_or(field).to_owned(), Kind::Mapped);
         Key::named(field).map_or_else(argument, Target::Key)
     }
 
-    /// `title` is what the log calls the value.
-    pub fn fill<'a>(&self, record: &mut Record<'a>, line: Line, title: &str, value: Written<'a>) -> Result<()> {
+    /// Puts `value` into `record`. `title` is what the log calls it.
+    pub fn fill<'a>(&self, record: &mut Record<'a>, line: Line, title: &str, value: Raw<'a>) -> Result<()> {
         match self {
             Target::Key(key) => {
-                if *key == Key::Time && spelling::remark(title).is_some() {
+                if *key == Key::Time && spelling::parenthesised(title).is_some() {
                     record.time_title = Some(title.into());
                 }
                 record.set(line, *key, value)?;
             }
-            Target::Other(name, kind) => record.add(name.clone().into(), value, *kind),
+            Target::Extra(name, kind) => record.add(name.clone().into(), value, *kind),
         }
         Ok(())
     }
@@ -51,8 +52,8 @@ impl Column {
             if targets.is_empty() {
                 targets.push(match (Key::named(title), title.strip_prefix("args.")) {
                     (Some(key), _) if !is_moved(key) && !settings.lists_as_unused(title) => Target::Key(key),
-                    (_, Some(argument)) => Target::Other(argument.to_owned(), Kind::Within),
-                    _ => Target::Other(title.clone(), Kind::Beside),
+                    (_, Some(argument)) => Target::Extra(argument.to_owned(), Kind::InArgs),
+                    _ => Target::Extra(title.clone(), Kind::TopLevel),
                 });
             }
             Column { title: title.clone(), targets }
@@ -68,7 +69,7 @@ impl Column {
         [Key::Input, Key::Output, Key::Action].into_iter().any(|key| self.holds(key))
     }
 
-    pub fn fill<'a>(&self, record: &mut Record<'a>, line: Line, value: Written<'a>) -> Result<()> {
+    pub fn fill<'a>(&self, record: &mut Record<'a>, line: Line, value: Raw<'a>) -> Result<()> {
         let Some((last, others)) = self.targets.split_last().filter(|_| !value.is_blank()) else { return Ok(()) };
         for target in others {
             target.fill(record, line, &self.title, value.clone())?;

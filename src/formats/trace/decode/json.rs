@@ -1,4 +1,4 @@
-//! A line of JSON as a record.
+//! Decodes a line of JSON.
 
 use std::borrow::Cow;
 
@@ -9,21 +9,22 @@ use serde_json::value::RawValue;
 use crate::base::error::{Error, Result};
 use crate::base::json_file::cause_of;
 use crate::formats::trace::lines::Line;
-use crate::formats::trace::record::{Key, Kind, Record, Written};
+use crate::formats::trace::record::{Key, Kind, Raw, Record};
 
 pub fn record<'a>(line: Line, text: &'a str) -> Result<Record<'a>> {
     let mut record = Record::default();
     members_of_line(line, text, |name, json| match usual_key(&name) {
-        Some(key) => record.set(line, key, Written::Json(json.into())),
+        Some(key) => record.set(line, key, Raw::Json(json.into())),
         None => {
-            record.add(name, Written::Json(json.into()), Kind::Beside);
+            record.add(name, Raw::Json(json.into()), Kind::TopLevel);
             Ok(())
         }
     })?;
     Ok(record)
 }
 
-/// Many logs have an `action` of their own, so in JSON that is a key only where `[log] fields` says so.
+/// The event key of a JSON member. Many logs have an `action` of their own, so that is a key only where `[log] fields`
+/// says so.
 #[inline]
 pub fn usual_key(name: &str) -> Option<Key> {
     Key::named(name).filter(|key| *key != Key::Action)

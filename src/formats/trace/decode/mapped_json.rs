@@ -1,4 +1,4 @@
-//! A line of JSON as a record, where `[log] fields` says where things are.
+//! Decodes a line of JSON whose fields `[log] fields` locates by JSON pointers.
 
 use std::borrow::Cow;
 
@@ -8,32 +8,31 @@ use super::columns::Target;
 use super::json;
 use crate::base::error::Result;
 use crate::formats::trace::lines::Line;
-use crate::formats::trace::record::{Key, Kind, Record, Written};
+use crate::formats::trace::record::{Key, Kind, Raw, Record};
 use crate::formats::trace::settings::LogSettings;
 use crate::formats::trace::spelling;
 
-/// A place in a line that holds a field, or that lies on the way to one.
+/// A node in the tree of all the pointers. It holds a field, or lies on the way to one.
 #[derive(Default)]
-pub struct Place {
+pub struct Node {
     name: String,
-    /// From the top of the line.
     pointer: String,
     targets: Vec<Target>,
-    below: Vec<Place>,
+    below: Vec<Node>,
 }
 
-impl Place {
-    /// The line itself.
-    pub fn top(settings: &LogSettings) -> Place {
-        let mut top = Place::default();
+impl Node {
+    /// The root, which stands for the whole line.
+    pub fn top(settings: &LogSettings) -> Node {
+        let mut top = Node::default();
         for (field, place) in &settings.fields {
             let names = match place.strip_prefix('/') {
                 Some(pointer) => pointer.split('/').map(|name| name.replace("~1", "/").replace("~0", "~")).collect(),
                 None => vec![place.clone()],
             };
-            names.into_iter().fold(&mut top, Place::step_to).targets.push(Target::of_field(field));
+            names.into_iter().fold(&mut top, Node::child).targets.push(Target::of_field(field));
         }
-        // To move one argument leaves the others in `args`.
+        // Mapping one argument leaves the others in `args`.
         if let Some(args) = top.below.iter_mut().find(|place| place.name == "args" && place.targets.is_empty())
             && settings.place_of(Key::Args).is_none()
         {
@@ -42,10 +41,10 @@ impl Place {
         top
     }
 
-    fn step_to(&mut self, name: String) -> &mut Place {
+    fn child(&mut self, name: String) -> &mut Node {
         let position = self.below.iter().position(|place| place.name == name).unwrap_or(self.below.len());
         if position == self.below.len() {
-            self.below.push(Place { pointer: self.pointer_to(&name), name, ..Place::default() });
+            self.below.push(Node { pointer: self.pointer_to(&name), name, ..Node::default() });
         }
         &mut self.below[position]
     }
@@ -54,52 +53,52 @@ impl Place {
         format!("{}/{}", self.pointer, name.replace('~', "~0").replace('/', "~1"))
     }
 
-    /// The position below of the place for the member `name`.
+    /// The position in `below` of the node for the member `name`.
     fn find(&self, name: &str) -> Option<usize> {
         let exact = self.below.iter().position(|place| place.name == name);
         exact.or_else(|| self.below.iter().position(|place| place.name.eq_ignore_ascii_case(name)))
     }
 }
 
-/// Keys that `[log] fields` does not move are where they always are, unless their place holds another field.
-pub fn record<'a>(line: Line, text: &'a str, top: &Place, settings: &LogSettings) -> Result<Record<'a>> {
+/// A key that `[log] fields` does not map is read from its usual member, unless that holds another field.
+pub fn record<'a>(line: Line, text: &'a str, top: &Node, settings: &LogSettings) -> Result<Record<'a>> {
     let mut members = Vec::new();
     json::members_of_line(line, text, |name, json| {
         members.push((name, json));
         Ok(())
     })?;
-    let mut descent = Descent { line, settings, record: Record::default() };
-    descent.take_members(top, members)?;
-    Ok(descent.record)
+    let mut builder = RecordBuilder { line, settings, record: Record::default() };
+    builder.take_members(top, members)?;
+    Ok(builder.record)
 }
 
 type Members<'a> = Vec<(Cow<'a, str>, &'a str)>;
 
-struct Descent<'d, 'a> {
+struct RecordBuilder<'d, 'a> {
     line: Line<'d>,
     settings: &'d LogSettings,
     record: Record<'a>,
 }
 
-impl<'a> Descent<'_, 'a> {
-    fn take_members(&mut self, place: &Place, members: Members<'a>) -> Result<()> {
+impl<'a> RecordBuilder<'_, 'a> {
+    fn take_members(&mut self, place: &Node, members: Members<'a>) -> Result<()> {
         self.refuse_misspelt_place(place, &members)?;
         for (name, json) in members {
             match place.find(&name) {
                 Some(position) => self.take(&place.below[position], json)?,
-                None => self.take_unmapped(place, name, Written::Json(json.into()))?,
+                None => self.take_unmapped(place, name, Raw::Json(json.into()))?,
             }
         }
         Ok(())
     }
 
-    fn take(&mut self, place: &Place, json: &'a str) -> Result<()> {
-        let written = Written::Json(json.into());
+    fn take(&mut self, place: &Node, json: &'a str) -> Result<()> {
+        let written = Raw::Json(json.into());
         for target in &place.targets {
             let value = match target {
                 // Its members are taken one by one, as some of them are other fields.
                 Target::Key(Key::Args) if !place.below.is_empty() && json.starts_with('{') => continue,
-                Target::Key(_) if !written.is_blank() => Written::Text(written.clone().into_text()),
+                Target::Key(_) if !written.is_blank() => Raw::Text(written.clone().into_text()),
                 _ => written.clone(),
             };
             target.fill(&mut self.record, self.line, &place.name, value)?;
@@ -116,29 +115,30 @@ impl<'a> Descent<'_, 'a> {
         Ok(())
     }
 
-    fn take_unmapped(&mut self, above: &Place, name: Cow<'a, str>, value: Written<'a>) -> Result<()> {
+    fn take_unmapped(&mut self, above: &Node, name: Cow<'a, str>, value: Raw<'a>) -> Result<()> {
         let is_as_usual = |key: &Key| self.settings.place_of(*key).is_none() && !self.settings.lists_as_unused(&name);
         if above.targets.contains(&Target::Key(Key::Args)) {
-            self.record.add(name, value, Kind::Within);
+            self.record.add(name, value, Kind::InArgs);
         } else if !above.pointer.is_empty() {
             self.record.add(above.pointer_to(&name).into(), value, Kind::Nested);
         } else if let Some(key) = json::usual_key(&name).filter(is_as_usual) {
             self.record.set(self.line, key, value)?;
         } else {
-            self.record.add(name, value, Kind::Beside);
+            self.record.add(name, value, Kind::TopLevel);
         }
         Ok(())
     }
 
-    /// A field that is never found is never checked, so a slip in its pointer would let any value pass.
-    fn refuse_misspelt_place(&self, above: &Place, members: &Members) -> Result<()> {
+    /// Fails if a pointer nearly names a member. A field that is never found is never checked, so the typo would let
+    /// any value pass.
+    fn refuse_misspelt_place(&self, above: &Node, members: &Members) -> Result<()> {
         let names = || members.iter().map(|(name, _)| &**name);
         let is_free = |name: &&str| above.find(name).is_none() && Key::named(name).is_none();
         for wanted in above.below.iter().filter(|place| !names().any(|name| name.eq_ignore_ascii_case(&place.name))) {
             // Most lines lack some field, so what is cheap to rule out goes first.
             let mut alike = names().filter(|name| name.len().abs_diff(wanted.name.len()) <= 1).filter(is_free);
             if let Some(name) =
-                alike.find(|name| spelling::is_slip(name, &wanted.name) && !self.settings.is_unused(name))
+                alike.find(|name| spelling::is_typo(name, &wanted.name) && !self.settings.is_unused(name))
             {
                 let message = format!("the config's `[log]` table names `{}`, which this line lacks", wanted.pointer);
                 return Err(self.line.error_about(name, message).help(format!("did you mean `{name}`?")));
@@ -148,7 +148,7 @@ impl<'a> Descent<'_, 'a> {
     }
 }
 
-/// To a pointer, the items of an array are members with numbers for names.
+/// The members of an object, or the items of an array with their indices for names.
 fn members_or_items(json: &str) -> Option<Members<'_>> {
     if !json.starts_with('[') {
         return json::members(json).ok();

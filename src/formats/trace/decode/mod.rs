@@ -1,4 +1,7 @@
 //! Turns the lines of one trace into records, in whichever format it has.
+//!
+//! Start at [`Decoder`]. A format has a module of its own and a variant of `Form`. `walk` completes the records of
+//! GraphWalker's and AltWalker's logs, which are JSON but name no inputs or outputs.
 
 pub mod array;
 mod columns;
@@ -14,7 +17,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use self::mapped_json::Place;
+use self::mapped_json::Node;
 use self::pattern::Pattern;
 use self::table::TableReader;
 use super::lines::Line;
@@ -25,7 +28,7 @@ use crate::base::files;
 
 enum Form {
     Json,
-    MappedJson(Place),
+    MappedJson(Node),
     Table(Box<TableReader>),
     Text(Pattern),
 }
@@ -42,8 +45,8 @@ pub enum Decoded<'l> {
     Unmatched,
 }
 
-/// Words that would be actions if a part of a line, which is not read as an event, were one.
-pub struct Buried {
+/// Words in a part of a line that is not read as an event. The line is refused if one of them is an action.
+pub struct UnreadWords {
     pub names: Vec<String>,
     /// Where they stand, and what to do if they are actions.
     pub place: &'static str,
@@ -53,8 +56,8 @@ pub struct Buried {
 pub struct Decoder<'a> {
     settings: &'a LogSettings,
     form: Form,
-    /// Of the last line, for the caller to take.
-    pub buried: Option<Buried>,
+    /// The unread words of the last line, for the caller to take and check.
+    pub unread: Option<UnreadWords>,
 }
 
 impl<'a> Decoder<'a> {
@@ -69,9 +72,9 @@ impl<'a> Decoder<'a> {
             (None, Some(regex)) => Form::Text(Pattern::new(regex, settings)),
             (Some(LogFormat::Csv), _) => Form::Table(Box::default()),
             _ if settings.fields.is_empty() && !drops_a_key => Form::Json,
-            _ => Form::MappedJson(Place::top(settings)),
+            _ => Form::MappedJson(Node::top(settings)),
         };
-        Decoder { settings, form, buried: None }
+        Decoder { settings, form, unread: None }
     }
 
     #[inline]
@@ -81,11 +84,11 @@ impl<'a> Decoder<'a> {
             (text, _) => text?,
         };
         match &mut self.form {
-            Form::Table(table) => table.read(line, text, self.settings, &mut self.buried),
+            Form::Table(table) => table.read(line, text, self.settings, &mut self.unread),
             _ if text.trim_start().is_empty() => Ok(Decoded::Nothing),
             Form::Json => json::record(line, text).map(Decoded::Record),
             Form::MappedJson(top) => mapped_json::record(line, text, top, self.settings).map(Decoded::Record),
-            Form::Text(pattern) => pattern.read(line, text, &mut self.buried),
+            Form::Text(pattern) => pattern.read(line, text, &mut self.unread),
         }
     }
 

@@ -1,4 +1,4 @@
-//! Lines of text as records, by a regular expression whose named groups are read as columns are.
+//! Decodes lines of text by a regular expression, whose named groups are read as columns are.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -6,24 +6,25 @@ use std::sync::LazyLock;
 use regex::{Captures, Match, Regex};
 
 use super::columns::{Column, Target};
-use super::{Buried, Decoded};
+use super::{Decoded, UnreadWords};
 use crate::base::error::Result;
 use crate::base::limits;
 use crate::formats::trace::lines::Line;
-use crate::formats::trace::record::{Key, Kind, Record, Written};
+use crate::formats::trace::record::{Key, Kind, Raw, Record};
 use crate::formats::trace::settings::{LogSettings, group_field};
 
-/// What makes the digits after it a part of a longer number: more digits, with or without a mark, a sign, or a point.
+/// Matches text before a group that makes its digits part of a longer number: more digits, a sign or a point.
 static NUMBER_BEFORE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?:[0-9][.,:'eE]?|0[xX]|(?:^|[^\w.−-])[.−-])$").expect("the pattern is valid"));
-/// Likewise for the digits before it. Zeros after a point change nothing.
+/// The same for text after a group. Zeros after a point do not change the number.
 static NUMBER_AFTER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^(?:[,:']?[0-9]|\.0*[1-9]|(?:\.0*)?[eE][+-]?[0-9]|[xX][0-9a-fA-F])").expect("the pattern is valid")
 });
 
-/// What makes the letters after it a part of a longer word. A point or a slash only qualifies them, as in `app.prompt`.
+/// Matches text before a group that makes its letters part of a longer word. A point or a slash does not, as in
+/// `app.prompt`.
 static WORD_BEFORE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\w[-+_]$").expect("the pattern is valid"));
-/// Likewise for the letters before it. Other scripts may put no space between words.
+/// The same for text after a group. Only Latin letters count, as other scripts may put no space between words.
 static WORD_AFTER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^(?:[-+./&]\w|[\p{Latin}0-9_])").expect("the pattern is valid"));
 
@@ -31,9 +32,9 @@ pub struct Pattern {
     regex: Regex,
     /// Each with its group's number.
     columns: Vec<(usize, Column)>,
-    /// The positions in `columns` of those that must take a number whole.
+    /// The positions in `columns` of the groups that must not cut a number.
     values: Vec<usize>,
-    /// Likewise for a word: the actions and arguments.
+    /// The positions of those that must not cut a word: the actions and arguments.
     names: Vec<usize>,
     settings: Box<LogSettings>,
 }
@@ -46,14 +47,14 @@ impl Pattern {
         let is_a_value = |column: &Column| !column.holds_actions() && !settings.lists_as_unused(&column.title);
         let values = (0..columns.len()).filter(|&position| is_a_value(&columns[position].1)).collect();
         let is_an_argument = |column: &Column| {
-            column.targets.iter().any(|target| matches!(target, Target::Other(..))) && is_a_value(column)
+            column.targets.iter().any(|target| matches!(target, Target::Extra(..))) && is_a_value(column)
         };
         let is_a_name = |column: &Column| column.holds_actions() || is_an_argument(column);
         let names = (0..columns.len()).filter(|&position| is_a_name(&columns[position].1)).collect();
         Pattern { regex: regex.clone(), columns, values, names, settings: Box::new(settings.clone()) }
     }
 
-    /// A line that holds no event may be in any encoding.
+    /// Whether a line that is not UTF-8 can be skipped, because the pattern does not match it.
     pub fn is_noise(&self, bytes: &[u8]) -> bool {
         bytes.len() <= limits::LINE_BYTES && !self.regex.is_match(&String::from_utf8_lossy(bytes))
     }
@@ -68,49 +69,54 @@ impl Pattern {
         groups.find_map(|(number, _)| Some(captures.get(*number)?.as_str().trim().to_owned()))
     }
 
-    pub fn read<'l>(&self, line: Line, text: &'l str, buried: &mut Option<Buried>) -> Result<Decoded<'l>> {
+    pub fn read<'l>(&self, line: Line, text: &'l str, unread: &mut Option<UnreadWords>) -> Result<Decoded<'l>> {
         let Some(captures) = self.regex.captures(text) else { return Ok(Decoded::Unmatched) };
         let mut record = Record::default();
         for (number, column) in &self.columns {
             let value = captures.get(*number).map_or("", |group| group.as_str().trim());
-            column.fill(&mut record, line, Written::Text(value.into()))?;
+            column.fill(&mut record, line, Raw::Text(value.into()))?;
         }
 
-        self.refuse_cut(line, text, &captures, &self.values, "number", cuts_of_a_number)?;
-        if let Err(error) = self.refuse_cut(line, text, &captures, &self.names, "word", cuts_of_a_word) {
+        self.refuse_partial_match(line, text, &captures, &self.values, "number", rest_of_number)?;
+        if let Err(error) = self.refuse_partial_match(line, text, &captures, &self.names, "word", rest_of_word) {
             let first = [&record.input, &record.action, &record.output].into_iter().find_map(|name| name.as_deref());
             if !first.is_some_and(|name| self.settings.ignores(name, record.case)) && !self.settings.skips(line) {
                 return Err(error);
             }
         }
 
-        let lead = &text[..captures.get_match().start()];
-        if record.is_event() && lead.contains(char::is_alphabetic) {
-            record.add("".into(), Written::Text(lead.into()), Kind::Lead);
+        let prefix = &text[..captures.get_match().start()];
+        if record.is_event() && prefix.contains(char::is_alphabetic) {
+            record.add("".into(), Raw::Text(prefix.into()), Kind::Prefix);
         }
 
         let end = captures.get_match().end();
         let rest = text[end..].trim();
         if !rest.is_empty() {
-            *buried = self.regex.captures_at(text, end).map(|again| self.actions_of_second_match(&again));
-            record.add(rest.into(), Written::Text(rest.into()), Kind::Rest);
+            *unread = self.regex.captures_at(text, end).map(|again| self.actions_of_second_match(&again));
+            record.add(rest.into(), Raw::Text(rest.into()), Kind::Suffix);
         }
         Ok(Decoded::Record(record))
     }
 
-    /// `\d+` takes the `7` of `7.5` or of `-7`, and `\w+` the `tea` of `tea-latte`. Both make a right value of a wrong one.
-    fn refuse_cut(
+    /// Fails if a group takes only a part of a number or a word. `\d+` takes the `7` of `7.5` or `-7`, and `\w+` the
+    /// `tea` of `tea-latte`, which could turn a wrong value into the right one.
+    fn refuse_partial_match(
         &self,
         line: Line,
         text: &str,
         captures: &Captures,
         positions: &[usize],
         whole: &str,
-        cuts: fn(&str, Match) -> [Option<Cut>; 2],
+        remainders: fn(&str, Match) -> [Option<Remainder>; 2],
     ) -> Result<()> {
         for (number, column) in positions.iter().map(|&position| &self.columns[position]) {
             let Some(group) = captures.get(*number) else { continue };
-            if cuts(text, group).into_iter().flatten().any(|cut| !self.is_meant(&cut, text, captures)) {
+            if remainders(text, group)
+                .into_iter()
+                .flatten()
+                .any(|remainder| !self.is_intended(&remainder, text, captures))
+            {
                 let message = format!("the group `{}` takes only `{}` of this {whole}", column.title, group.as_str());
                 return Err(line.error(group.start() + 1, message).help(
                     "in `pattern` in the config's `[log]` table, widen the group, or spell out what stands beside it",
@@ -120,9 +126,9 @@ impl Pattern {
         Ok(())
     }
 
-    /// Whether another group takes what is cut off, or the pattern spells it out, as `(?<status>\d)\d\d` does. A
-    /// wildcard does not: it would match in the same way if something else stood there.
-    fn is_meant(&self, Cut { rest, neighbour }: &Cut, text: &str, captures: &Captures) -> bool {
+    /// Whether another group takes the remainder, or the pattern spells it out, as `(?<status>\d)\d\d` does. A wildcard
+    /// does not count, so the test is whether the match changes when the neighbouring character does.
+    fn is_intended(&self, Remainder { rest, neighbour }: &Remainder, text: &str, captures: &Captures) -> bool {
         let mut groups = self.columns.iter().filter_map(|(number, _)| captures.get(*number));
         if groups.any(|group| group.start() < rest.end && rest.start < group.end()) {
             return true;
@@ -133,9 +139,9 @@ impl Pattern {
         self.regex.captures(&changed).is_none_or(|again| spans(&again) != spans(captures))
     }
 
-    fn actions_of_second_match(&self, captures: &Captures) -> Buried {
+    fn actions_of_second_match(&self, captures: &Captures) -> UnreadWords {
         let groups = self.columns.iter().filter(|(_, column)| column.holds_actions());
-        Buried {
+        UnreadWords {
             names: groups.filter_map(|(number, _)| Some(captures.get(*number)?.as_str().to_owned())).collect(),
             place: "in a second match of `pattern`",
             help: "give each event a line of its own; if this is none, end the pattern with `.*`",
@@ -143,41 +149,41 @@ impl Pattern {
     }
 }
 
-/// Where a number or a word goes on outside of a group.
-struct Cut {
-    /// As much of it as shows that.
+/// The part of a number or a word that lies outside the group which takes the rest.
+struct Remainder {
+    /// Its beginning, as far as is needed to recognise it.
     rest: Range<usize>,
     /// The character next to the group.
     neighbour: Range<usize>,
 }
 
-fn cuts_of_a_number(text: &str, group: Match) -> [Option<Cut>; 2] {
+fn rest_of_number(text: &str, group: Match) -> [Option<Remainder>; 2] {
     let is_a_digit = |next: char| next.is_ascii_digit();
     [
-        group.as_str().starts_with(is_a_digit).then(|| cut_before(text, group, &NUMBER_BEFORE)).flatten(),
-        group.as_str().ends_with(is_a_digit).then(|| cut_after(text, group, &NUMBER_AFTER)).flatten(),
+        group.as_str().starts_with(is_a_digit).then(|| rest_before(text, group, &NUMBER_BEFORE)).flatten(),
+        group.as_str().ends_with(is_a_digit).then(|| rest_after(text, group, &NUMBER_AFTER)).flatten(),
     ]
 }
 
-fn cuts_of_a_word(text: &str, group: Match) -> [Option<Cut>; 2] {
+fn rest_of_word(text: &str, group: Match) -> [Option<Remainder>; 2] {
     let word = group.as_str();
     let may_go_back = word.starts_with(char::is_alphabetic) && !text[..group.start()].ends_with(' ');
     let may_go_on = word.contains(char::is_alphabetic) && word.ends_with(char::is_alphanumeric);
     [
-        may_go_back.then(|| cut_before(text, group, &WORD_BEFORE)).flatten(),
-        may_go_on.then(|| cut_after(text, group, &WORD_AFTER)).flatten(),
+        may_go_back.then(|| rest_before(text, group, &WORD_BEFORE)).flatten(),
+        may_go_on.then(|| rest_after(text, group, &WORD_AFTER)).flatten(),
     ]
 }
 
-fn cut_before(text: &str, group: Match, joint: &Regex) -> Option<Cut> {
+fn rest_before(text: &str, group: Match, joint: &Regex) -> Option<Remainder> {
     let rest = joint.find(&text[..group.start()])?;
     let width = rest.as_str().chars().next_back()?.len_utf8();
-    Some(Cut { rest: rest.range(), neighbour: rest.end() - width..rest.end() })
+    Some(Remainder { rest: rest.range(), neighbour: rest.end() - width..rest.end() })
 }
 
-fn cut_after(text: &str, group: Match, joint: &Regex) -> Option<Cut> {
+fn rest_after(text: &str, group: Match, joint: &Regex) -> Option<Remainder> {
     let end = group.end();
     let rest = joint.find(&text[end..])?;
     let width = rest.as_str().chars().next()?.len_utf8();
-    Some(Cut { rest: end..end + rest.len(), neighbour: end..end + width })
+    Some(Remainder { rest: end..end + rest.len(), neighbour: end..end + width })
 }

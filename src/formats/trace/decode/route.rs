@@ -1,6 +1,8 @@
-//! Follows a walk through the drawing that a model came from, by its elements alone. Guards are left to the monitor.
+//! Follows a walk through the GraphWalker graph that a model came from, by its elements alone. Guards are left to the
+//! monitor.
 //!
-//! Names repeat, and a log may print unnamed elements or leave them out. So the walk may be at several places at once.
+//! Names repeat, and a log may print unnamed elements or leave them out, so the walk may be at several positions at
+//! once.
 
 use index_vec::IndexSlice;
 
@@ -9,7 +11,7 @@ use crate::formats::provenance::passage::{Element, Passage};
 use crate::model::{EdgeId, LocationId, Model};
 
 /// What a line of the log says of an element.
-pub struct Mention<'a> {
+pub struct LoggedElement<'a> {
     /// Empty for an unnamed one.
     pub name: &'a str,
     pub model: Option<&'a str>,
@@ -18,28 +20,28 @@ pub struct Mention<'a> {
     pub has_all_elements: bool,
 }
 
-/// What an element is to its step.
+/// What an element stands for in its step of the model.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
-    /// The second named one.
+    /// The second named element.
     Output,
-    /// The first named one.
+    /// The first named element.
     Input,
-    /// The last one of a step that passes no name.
+    /// The last element of a step that has no named one.
     Silent,
-    /// Any other unnamed one.
+    /// Any other unnamed element.
     Filler,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Place {
+struct Position {
     edge: EdgeId,
     /// How many elements of its passage the walk has passed.
     passed: usize,
     /// Whether a step before it has given no event. No pinned step may follow such a one.
     follows_unrecorded: bool,
-    /// Whether the log has said more of this step than its names.
-    is_told: bool,
+    /// Whether the log has identified this step by more than its names.
+    is_identified: bool,
 }
 
 pub struct Route<'a> {
@@ -47,8 +49,8 @@ pub struct Route<'a> {
     passages: &'a IndexSlice<EdgeId, [Passage]>,
     /// Each step, by the name of the first named element that it passes, which is empty if it passes none.
     by_first_name: Map<&'a str, Vec<EdgeId>>,
-    /// Empty where the walk may be anywhere: at its beginning, and once it has gone astray.
-    places: OrderedSet<Place>,
+    /// Empty while the walk may be anywhere: at its beginning, and after an element that did not fit.
+    places: OrderedSet<Position>,
 }
 
 impl<'a> Route<'a> {
@@ -64,33 +66,34 @@ impl<'a> Route<'a> {
         self.places.clear();
     }
 
-    /// Gives the element's role, and its step if that needs a pin and may have one. `None` if it can be none of them.
-    pub fn pass(&mut self, mention: &Mention) -> Option<(Role, Option<EdgeId>)> {
-        let mut next = self.after(mention, !mention.has_all_elements);
-        if next.is_empty() && mention.has_all_elements {
-            next = self.after(mention, true);
+    /// Moves past an element. Gives its role, and the edge to pin if its name is ambiguous and the edge is certain.
+    /// `None` if the graph has no such element here.
+    pub fn pass(&mut self, logged: &LoggedElement) -> Option<(Role, Option<EdgeId>)> {
+        let mut next = self.after(logged, !logged.has_all_elements);
+        if next.is_empty() && logged.has_all_elements {
+            next = self.after(logged, true);
         }
         if next.is_empty() {
-            next = self.anywhere(mention.name);
+            next = self.anywhere(logged.name);
         }
 
-        let fits = |place: &Place| {
+        let fits = |place: &Position| {
             let element = self.last_passed(place);
-            mention.model.is_none_or(|model| model == element.model) && mention.id.is_none_or(|id| id == element.id)
+            logged.model.is_none_or(|model| model == element.model) && logged.id.is_none_or(|id| id == element.id)
         };
         if next.iter().any(fits) {
             next.retain(fits);
         }
         // Where a name may be an answer or the next step, it is taken for the answer.
         let role = next.iter().map(|place| self.role(place)).min();
-        next.retain(|place| mention.name.is_empty() || Some(self.role(place)) == role);
+        next.retain(|place| logged.name.is_empty() || Some(self.role(place)) == role);
 
-        let is_told = mention.name.is_empty() || mention.model.is_some() || mention.id.is_some();
+        let is_identified = logged.name.is_empty() || logged.model.is_some() || logged.id.is_some();
         let pin = match next[..] {
-            [only] if !only.follows_unrecorded && (is_told || only.is_told) => Some(only.edge),
+            [only] if !only.follows_unrecorded && (is_identified || only.is_identified) => Some(only.edge),
             _ => None,
         };
-        let is_repeated = self.by_first_name.get(mention.name).is_some_and(|steps| steps.len() > 1);
+        let is_repeated = self.by_first_name.get(logged.name).is_some_and(|steps| steps.len() > 1);
         let pin = pin.filter(|_| role == Some(Role::Silent) || (role == Some(Role::Input) && is_repeated));
         let moved = next.into_iter().map(|place| {
             let follows_unrecorded = match self.role(&place) {
@@ -98,7 +101,7 @@ impl<'a> Route<'a> {
                 Role::Silent => pin.is_none(),
                 Role::Filler => place.follows_unrecorded,
             };
-            Place { follows_unrecorded, is_told: place.is_told || is_told, ..place }
+            Position { follows_unrecorded, is_identified: place.is_identified || is_identified, ..place }
         });
         self.places = moved.collect();
         Some((role?, pin))
@@ -108,11 +111,11 @@ impl<'a> Route<'a> {
         &self.passages[edge].elements
     }
 
-    fn last_passed(&self, place: &Place) -> &'a Element {
+    fn last_passed(&self, place: &Position) -> &'a Element {
         &self.elements(place.edge)[place.passed - 1]
     }
 
-    fn role(&self, place: &Place) -> Role {
+    fn role(&self, place: &Position) -> Role {
         let elements = self.elements(place.edge);
         let names = elements[..place.passed].iter().filter(|element| !element.name.is_empty()).count();
         match (self.last_passed(place).name.is_empty(), names) {
@@ -124,7 +127,7 @@ impl<'a> Route<'a> {
     }
 
     /// The places just after the mentioned element. If `skips`, unnamed ones may come before it.
-    fn after(&self, mention: &Mention, skips: bool) -> Vec<Place> {
+    fn after(&self, logged: &LoggedElement, skips: bool) -> Vec<Position> {
         let mut reached = self.places.clone();
         let (mut found, mut position) = (Vec::new(), 0);
         while let Some(&place) = reached.get_index(position) {
@@ -137,8 +140,8 @@ impl<'a> Route<'a> {
                 );
                 continue;
             };
-            let beyond = Place { passed: place.passed + 1, ..place };
-            if element.name == mention.name {
+            let beyond = Position { passed: place.passed + 1, ..place };
+            if element.name == logged.name {
                 found.push(beyond);
             }
             if skips && element.name.is_empty() {
@@ -148,21 +151,21 @@ impl<'a> Route<'a> {
         found
     }
 
-    fn beginnings(&self, location: LocationId, follows_unrecorded: bool) -> impl Iterator<Item = Place> {
+    fn beginnings(&self, location: LocationId, follows_unrecorded: bool) -> impl Iterator<Item = Position> {
         let leaving = self.model.locations[location].leaving.iter();
-        leaving.map(move |&edge| Place { edge, passed: 0, follows_unrecorded, is_told: false })
+        leaving.map(move |&edge| Position { edge, passed: 0, follows_unrecorded, is_identified: false })
     }
 
     /// The places just after an element of this name that begins a step. Unnamed ones before it have gone unrecorded.
-    fn anywhere(&self, name: &str) -> Vec<Place> {
+    fn anywhere(&self, name: &str) -> Vec<Position> {
         let Some(steps) = self.by_first_name.get(name).filter(|_| !name.is_empty()) else { return Vec::new() };
         let silent = self.by_first_name.get("").into_iter().flatten();
         let entered_unseen: OrderedSet<LocationId> = silent.map(|&edge| self.model.edges[edge].target).collect();
-        let place = |&edge: &EdgeId| Place {
+        let place = |&edge: &EdgeId| Position {
             edge,
             passed: 1 + self.elements(edge).iter().take_while(|element| element.name.is_empty()).count(),
             follows_unrecorded: entered_unseen.contains(&self.model.edges[edge].source),
-            is_told: false,
+            is_identified: false,
         };
         steps.iter().map(place).collect()
     }

@@ -1,17 +1,17 @@
-//! Rows of CSV and TSV as records.
+//! Decodes rows of CSV and TSV.
 
 use super::columns::{self, Column, Target};
 use super::rows::Rows;
-use super::{Buried, Decoded};
+use super::{Decoded, UnreadWords};
 use crate::base::error::Result;
 use crate::base::limits;
 use crate::formats::trace::lines::Line;
-use crate::formats::trace::record::{Key, Kind, Record, Written};
+use crate::formats::trace::record::{self, Key, Kind, Raw, Record};
 use crate::formats::trace::settings::LogSettings;
 use crate::formats::trace::spelling::LetterCase;
 use crate::formats::trace::values;
 
-/// Where several give a header as many columns, the last one counts.
+/// If several delimiters split a header into equally many columns, the last one wins.
 const DELIMITERS: [u8; 4] = [b'|', b'\t', b';', b','];
 
 /// How far the header may stand below a title that looks like one.
@@ -21,7 +21,7 @@ const TITLE_LINES: usize = 10;
 #[derive(Default)]
 pub struct TableReader {
     header: Option<Header>,
-    /// For so many more lines, what was taken for the header may turn out to be a title.
+    /// For this many more lines, a better header may still replace the one that was found.
     doubtful_lines: usize,
     /// The test of the row that was just refused, if it names one.
     pub test_of_bad_row: Option<String>,
@@ -33,7 +33,7 @@ impl TableReader {
         line: Line,
         text: &str,
         settings: &LogSettings,
-        buried: &mut Option<Buried>,
+        unread: &mut Option<UnreadWords>,
     ) -> Result<Decoded<'static>> {
         self.test_of_bad_row = None;
         let Some(header) = &mut self.header else {
@@ -42,7 +42,7 @@ impl TableReader {
             return Ok(if self.header.is_some() { Decoded::Nothing } else { Decoded::Title });
         };
         if header.rows.is_inside_a_row() {
-            *buried = header.actions_within_a_cell(text);
+            *unread = header.actions_within_a_cell(text);
         }
         let may_be_header = self.doubtful_lines > 0 && !header.rows.is_inside_a_row();
         self.doubtful_lines = self.doubtful_lines.saturating_sub(1);
@@ -65,7 +65,7 @@ impl TableReader {
             self.doubtful_lines = 0;
         } else if !text.contains(char::from(header.delimiter)) && text.contains(DELIMITERS.map(char::from)) {
             let (place, help) = ("in a row with other separators than the header's", "use one separator throughout");
-            *buried = Some(Buried { names: loose_cells(text).map(str::to_owned).collect(), place, help });
+            *unread = Some(UnreadWords { names: loose_cells(text).map(str::to_owned).collect(), place, help });
         }
         Ok(if record.is_blank() { Decoded::Nothing } else { Decoded::Record(record) })
     }
@@ -101,7 +101,7 @@ impl Header {
         // Beside a column for inputs or outputs, `action` is a column like any other.
         if header.has_any(&[Key::Input, Key::Output]) && settings.place_of(Key::Action).is_none() {
             for column in header.columns.iter_mut().filter(|column| column.holds(Key::Action)) {
-                column.targets = vec![Target::Other(column.title.clone(), Kind::Beside)];
+                column.targets = vec![Target::Extra(column.title.clone(), Kind::TopLevel)];
             }
         }
         header.check(line, settings)?;
@@ -147,12 +147,13 @@ impl Header {
         Ok(self.rows.read(text).filter(|cells| !titles.eq(cells)))
     }
 
-    /// A stray quote takes the rows below it into its cell, up to the next quote. `text` begins within a cell.
-    fn actions_within_a_cell(&self, text: &str) -> Option<Buried> {
+    /// The would-be actions of a line that begins inside a quoted cell. A stray quote swallows the rows below it, up to
+    /// the next quote.
+    fn actions_within_a_cell(&self, text: &str) -> Option<UnreadWords> {
         let delimiter = char::from(self.delimiter);
         let quoted = text.split('"').next()?.split(delimiter);
         let actions = self.columns.iter().zip(quoted).filter(|(column, _)| column.holds_actions());
-        (text.split(delimiter).count() == self.columns.len()).then(|| Buried {
+        (text.split(delimiter).count() == self.columns.len()).then(|| UnreadWords {
             names: actions.map(|(_, cell)| cell.trim().to_owned()).collect(),
             place: "within a quoted cell that began above it",
             help: "close that cell's quote",
@@ -162,12 +163,12 @@ impl Header {
     fn fill(&self, record: &mut Record<'static>, line: Line, cells: Vec<String>) -> Result<()> {
         let mut cells = cells.into_iter();
         for (column, cell) in self.columns.iter().zip(&mut cells) {
-            column.fill(record, line, Written::Text(cell.into()))?;
+            column.fill(record, line, Raw::Text(cell.into()))?;
         }
         // Where commas separate the cells, a number's comma is seldom a decimal one.
         let may_have_thousands = |time: &&str| self.delimiter == b',' && time.contains(',') && values::is_grouped(time);
         if let Some(time) = record.time.as_deref().filter(may_have_thousands) {
-            return Err(values::grouping_error(line, time));
+            return Err(record::ambiguous_separator(line, time));
         }
         let Some(extra) = cells.find(|cell| !cell.is_empty()) else { return Ok(()) };
         Err(line.error_about(&extra, format!("this row has more cells than the header's {}", self.columns.len())))

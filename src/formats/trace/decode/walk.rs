@@ -3,13 +3,19 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::route::{Mention, Role, Route};
+use super::route::{LoggedElement, Role, Route};
 use crate::base::Set;
-use crate::formats::Loaded;
+use crate::formats::provenance::Provenance;
+use crate::formats::trace::arguments;
 use crate::formats::trace::record::Record;
 use crate::formats::trace::values::plain_text;
 use crate::model::Model;
 use crate::model::lang::program::{ActionId, Direction};
+
+/// The members in which a step describes its element. None of them is an argument.
+const ELEMENT_KEYS: [&str; 5] = ["name", "modelName", "id", "currentElementName", "currentElementID"];
+/// The members in which a step describes the model. A vertex that is named there is no output.
+const MODEL_KEYS: [&str; 4] = ["unvisitedElements", "properties", "actions", "data"];
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -46,7 +52,7 @@ pub struct WalkReader<'a> {
 }
 
 impl<'a> WalkReader<'a> {
-    pub fn new(Loaded { model, provenance }: &'a Loaded) -> Self {
+    pub fn new(model: &'a Model, provenance: &'a Provenance) -> Self {
         let mut answers = Set::default();
         for edge in &model.edges {
             if let Some(input) = edge.input {
@@ -56,8 +62,8 @@ impl<'a> WalkReader<'a> {
         WalkReader { model, route: Route::new(model, &provenance.passages), test: None, answers, last_input: None }
     }
 
-    /// Makes an event of `record`, which is none so far, if its line names an element of a walk. Tells whether it
-    /// does: an unnamed element is one too, though it may give no event.
+    /// If `line` names an element of a walk, fills in the event of `record` and gives true. An unnamed element may give
+    /// no event.
     pub fn complete(&mut self, record: &mut Record, line: &str) -> bool {
         let Ok(step) = serde_json::from_str::<Step>(line) else { return false };
         let Some(name) = step.element_name() else { return false };
@@ -69,7 +75,7 @@ impl<'a> WalkReader<'a> {
 
         let id = step.id.as_ref().map(plain_text);
         let (model, has_all_elements) = (step.model_name.as_deref(), step.current_element_name.is_some());
-        let passed = self.route.pass(&Mention { name, model, id: id.as_deref(), has_all_elements });
+        let passed = self.route.pass(&LoggedElement { name, model, id: id.as_deref(), has_all_elements });
         let (role, pin) = passed.unwrap_or_else(|| (self.role_by_actions(name), None));
 
         record.edges = pin.map(|edge| Value::from([self.model.edges[edge].name.as_str()]).to_string().into());
@@ -82,10 +88,14 @@ impl<'a> WalkReader<'a> {
             }
             Role::Silent | Role::Filler => {}
         }
+        record.extras.retain(|extra| !ELEMENT_KEYS.contains(&&*extra.name));
+        if arguments::parameter_names(self.model).next().is_none() {
+            record.extras.retain(|extra| !MODEL_KEYS.contains(&&*extra.name));
+        }
         true
     }
 
-    /// For a model that has no drawing, and for a name that the drawing does not allow here.
+    /// Guesses an element's role from the model's actions, if there is no graph or it does not allow the element here.
     fn role_by_actions(&self, name: &str) -> Role {
         let action = |direction| self.model.program().action_named(direction, name);
         let (input, output) = (action(Direction::Input), action(Direction::Output));

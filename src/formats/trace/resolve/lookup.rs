@@ -1,4 +1,4 @@
-//! Holds one record against a model: names become actions and edges, and JSON becomes values.
+//! Looks up one record in a model: names become actions and edges, and JSON becomes values.
 
 use serde_json::value::RawValue;
 
@@ -9,7 +9,7 @@ use crate::formats::trace::arguments::Arguments;
 use crate::formats::trace::check::missing;
 use crate::formats::trace::lines::Line;
 use crate::formats::trace::observation::{Observation, Pin, Seen, Sign};
-use crate::formats::trace::record::Record;
+use crate::formats::trace::record::{self, Record};
 use crate::formats::trace::settings::LogSettings;
 use crate::formats::trace::spelling::{self, LetterCase};
 use crate::formats::trace::values;
@@ -17,11 +17,10 @@ use crate::model::lang::program::{ActionId, Cell, CellId, Direction};
 use crate::model::lang::types::Type;
 use crate::model::{EdgeId, Model};
 
-/// The characters of an event that reports show.
-const LONGEST_TEXT: usize = 200;
+/// Reports shorten an event to this length.
+const MAX_EVENT_CHARS: usize = 200;
 
-/// One record that is being resolved.
-pub struct Resolving<'r> {
+pub struct Lookup<'r> {
     pub model: &'r Model,
     pub settings: &'r LogSettings,
     pub edges: &'r Map<&'r str, EdgeId>,
@@ -29,7 +28,7 @@ pub struct Resolving<'r> {
     pub line: Line<'r>,
 }
 
-impl Resolving<'_> {
+impl Lookup<'_> {
     pub fn observations(&self, arguments: &mut Arguments) -> Result<Vec<Observation>> {
         let record = self.record;
         let pins = self.pins()?;
@@ -44,7 +43,7 @@ impl Resolving<'_> {
                 break;
             }
             let direction = direction.map_or_else(|| self.direction_of(name), Ok)?;
-            if direction == Direction::Input || !self.is_unheard(name) {
+            if direction == Direction::Input || !self.is_unobserved_broadcast(name) {
                 observations.push(self.message(direction, name, arguments)?);
             }
         }
@@ -62,8 +61,9 @@ impl Resolving<'_> {
         Ok(observations)
     }
 
-    /// Whether it is a broadcast that the system may send, but that is no output as its environment never receives it.
-    fn is_unheard(&self, name: &str) -> bool {
+    /// Whether `name` is a broadcast that the system may send, but that is no output because the environment never
+    /// receives it.
+    fn is_unobserved_broadcast(&self, name: &str) -> bool {
         let broadcasts = self.model.unobserved_broadcasts.iter().map(String::as_str);
         spelling::find(broadcasts, name.trim(), self.record.case).is_some()
     }
@@ -96,7 +96,7 @@ impl Resolving<'_> {
         let parameters = action.map_or(&[][..], |action| &self.model.program().actions[action].parameters);
         let (arguments, formatted): (Vec<Seen>, Vec<String>) = self.values(parameters, given)?.into_iter().unzip();
 
-        let text = shortened(&spelling::call(name, &formatted), LONGEST_TEXT) + direction.mark();
+        let text = shortened(&spelling::call(name, &formatted), MAX_EVENT_CHARS) + direction.mark();
         Ok(Observation::new(Sign::Message { direction, action, arguments }, text))
     }
 
@@ -111,7 +111,7 @@ impl Resolving<'_> {
         Err(error.help(format!("give `{parameter}` in `args`, or in a column of its own")))
     }
 
-    /// What `given` says of each of `cells`, and how it spells that.
+    /// The argument for each of `cells`, with its text as the trace spells it.
     fn values(&self, cells: &[CellId], given: &mut Arguments) -> Result<Vec<(Seen, String)>> {
         cells.iter().map(|&cell| self.value(&self.model.cells()[cell], given.claim(cell, cells)?)).collect()
     }
@@ -121,13 +121,13 @@ impl Resolving<'_> {
 
         let text = values::plain_text(json);
         if matches!(ty, Type::Int(_)) && json.is_string() && values::is_grouped(&text) {
-            return Err(values::grouping_error(self.line, &text));
+            return Err(record::ambiguous_separator(self.line, &text));
         }
 
-        // A suite, which has pins, names slots, as it comes from the model. A log has the system's own names.
+        // A pinned line comes from the model, so it names the slots of `id[N]`. A log has the system's own names.
         let is_opaque = ty.as_opaque().is_some();
         let seen = match values::from_json(ty, json, self.record.case) {
-            Some(value) if !is_opaque || self.record.edges.is_some() => Seen::Value(value),
+            Some(value) if !is_opaque || self.record.is_pinned() => Seen::Value(value),
             _ if is_opaque => Seen::Name(text.as_str().into()),
             _ => Seen::Foreign,
         };
@@ -135,27 +135,28 @@ impl Resolving<'_> {
     }
 
     fn pins(&self) -> Result<Vec<Pin>> {
-        let names: Vec<String> = self.parse(self.record.edges.as_deref(), "`edges` must be a list of names")?;
-        if names.is_empty() {
-            return Ok(Vec::new());
-        }
         const SELECT_RULE: &str = "`select` must be a list of objects";
-        let selects: Vec<Box<RawValue>> = self.parse(self.record.select.as_deref(), SELECT_RULE)?;
-
-        let mut pins = Vec::new();
-        for (position, name) in names.iter().enumerate() {
-            let edge = self.edge(name)?;
-            let object = selects.get(position).map(|object| object.get());
-            let mut given = Arguments::of_object(self.model, object, SELECT_RULE, self.line)?;
-            let cells = self.model.edges[edge].selects();
-            let values = self.values(cells, &mut given)?;
-            let unclaimed = given.unclaimed();
-            for (&cell, _) in cells.iter().zip(&values).filter(|(_, (seen, _))| *seen == Seen::Unknown) {
-                missing::refuse_slip(self.line, &unclaimed, &self.model.cells()[cell].name)?;
-            }
-            pins.push(Pin { edge, selects: values.into_iter().map(|(seen, _)| seen).collect() });
+        let (model, line) = (self.model, self.line);
+        if let Some(event) = self.record.typed {
+            let selected = |position: usize| Arguments::of_map(model, event.select.get(position), line);
+            let edges = event.edges.iter().enumerate();
+            return edges.map(|(position, name)| self.pin(self.edge(name)?, selected(position))).collect();
         }
-        Ok(pins)
+        let names: Vec<String> = self.parse(self.record.edges.as_deref(), "`edges` must be a list of names")?;
+        let select = self.record.select.as_deref().filter(|_| !names.is_empty());
+        let objects: Vec<Box<RawValue>> = self.parse(select, SELECT_RULE)?;
+        let object = |position: usize| objects.get(position).map(|object| object.get());
+        let selected = |position| Arguments::of_object(model, object(position), SELECT_RULE, line);
+        names.iter().enumerate().map(|(position, name)| self.pin(self.edge(name)?, selected(position)?)).collect()
+    }
+
+    fn pin(&self, edge: EdgeId, mut selected: Arguments) -> Result<Pin> {
+        let cells = self.model.edges[edge].selects();
+        let selects: Vec<Seen> = self.values(cells, &mut selected)?.into_iter().map(|(seen, _)| seen).collect();
+        for (&cell, _) in cells.iter().zip(&selects).filter(|(_, seen)| **seen == Seen::Unknown) {
+            missing::refuse_typo(self.line, &selected.unclaimed(), &self.model.cells()[cell].name)?;
+        }
+        Ok(Pin { edge, selects })
     }
 
     fn edge(&self, name: &str) -> Result<EdgeId> {
@@ -167,7 +168,7 @@ impl Resolving<'_> {
         })
     }
 
-    /// A field that is left out is empty. `rule` says what it must be.
+    /// Parses a JSON field, which is empty if it is left out. `rule` begins the error.
     fn parse<T: serde::de::DeserializeOwned + Default>(&self, field: Option<&str>, rule: &str) -> Result<T> {
         let Some(text) = field else { return Ok(T::default()) };
         serde_json::from_str(text).map_err(|cause| self.line.error_about(text, format!("{rule}: {}", cause_of(&cause))))

@@ -1,0 +1,138 @@
+//! `run`: drives a system by a suite, towards a test purpose, or on the fly. `job` has the steps of a run.
+
+mod job;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::coverage::Coverage;
+use super::monitor::LiveReport;
+#[cfg(feature = "cli")]
+use super::options::values;
+use crate::base::error::Result;
+use crate::conform::drive::adapter::Adapter;
+use crate::conform::drive::system::{MAX_WAIT_TIME, System, Timeouts};
+use crate::conform::monitor::progress::OnLiveProgress;
+
+const DEFAULT_QUIET_TIME: Duration = Duration::from_secs(1);
+const DEFAULT_OUTPUT_DUE_TIME: Duration = Duration::from_secs(5);
+const DEFAULT_HANG_TIME: Duration = Duration::from_secs(30);
+
+/// How to [run](Coverage::run) tests. The default is on the fly, with shrinking.
+#[derive(Clone)]
+#[cfg_attr(feature = "cli", derive(clap::Args), command(about = None, long_about = None))]
+pub struct RunOptions {
+    /// The tests to run. Without it, steer towards what is uncovered.
+    pub suite: Option<PathBuf>,
+    /// Steer towards the purpose of [`Coverage::for_purpose`], and begin again after an inconclusive attempt.
+    #[cfg_attr(feature = "cli", arg(skip))]
+    pub pursue: bool,
+    /// How often to try for the purpose.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N", value_parser = values::count))]
+    #[cfg_attr(feature = "cli", arg(default_value_t = RunOptions::default().attempts))]
+    pub attempts: usize,
+    /// For an adapter that never says {"quiet":true}, take this much silence as that. The default is 1 s, or 5 s where
+    /// an output is due.
+    ///
+    /// With clocks, each test of any system lasts at least this long.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "SECONDS", value_parser = values::seconds))]
+    pub quiet_after: Option<Duration>,
+    /// Call the adapter hung if it owes an answer and says nothing for this long. The default is 30 s, or --quiet-after
+    /// if that is longer.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "SECONDS", value_parser = values::seconds))]
+    pub hang_after: Option<Duration>,
+    /// Write every event to this trace.
+    #[cfg_attr(feature = "cli", arg(short = 'o', long, value_name = "FILE"))]
+    pub record: Option<PathBuf>,
+    /// Whether to look for a shorter test after a failure. Tests with clocks are not shrunk.
+    #[cfg_attr(feature = "cli", arg(long = "no-shrink", action = clap::ArgAction::SetFalse))]
+    #[cfg_attr(feature = "cli", arg(help = "Do not look for a shorter test after a failure"))]
+    pub shrink: bool,
+    /// Called before the first test, after each answer of a system without clocks, and after each test.
+    #[cfg_attr(feature = "cli", arg(skip))]
+    pub on_live_progress: Option<OnLiveProgress>,
+}
+
+impl Default for RunOptions {
+    fn default() -> Self {
+        RunOptions {
+            suite: None,
+            pursue: false,
+            attempts: 20,
+            quiet_after: None,
+            hang_after: None,
+            record: None,
+            shrink: true,
+            on_live_progress: None,
+        }
+    }
+}
+
+impl RunOptions {
+    fn timeouts(&self) -> Timeouts {
+        let quiet_after = self.quiet_after.map(|time| time.min(MAX_WAIT_TIME));
+        let hang_after = self.hang_after.unwrap_or(DEFAULT_HANG_TIME.max(quiet_after.unwrap_or_default()));
+        Timeouts {
+            quiet_after: quiet_after.unwrap_or(DEFAULT_QUIET_TIME),
+            output_due: quiet_after.unwrap_or(DEFAULT_OUTPUT_DUE_TIME),
+            hang_after: hang_after.min(MAX_WAIT_TIME),
+        }
+    }
+}
+
+impl Coverage {
+    /// Drives `system`, judges what it does, and measures the coverage. The system is called on this thread.
+    ///
+    /// Each test begins in the initial state. With clocks, tests are played in real time: one unit of the model's time
+    /// lasts [`LogSettings::time_unit`](crate::LogSettings::time_unit) or 1 s, and the default tolerance is 50 ms.
+    ///
+    /// ```
+    /// use obscov::{Event, Model, Options, Result, RunOptions, System};
+    ///
+    /// const MODEL: &str = r#"
+    /// variables.count = "0..3"
+    /// inputs.up = {}
+    /// outputs.value = { n = "0..3" }
+    /// edge = [
+    ///     { name = "count", input = "up", guard = "count < 3", update = "count++", output = "value(count)" },
+    ///     { name = "wrap", input = "up", guard = "count == 3", update = "count = 0", output = "value(count)" },
+    /// ]"#;
+    ///
+    /// struct Counter { count: u8, modulus: u8 }
+    ///
+    /// impl System for Counter {
+    ///     fn reset(&mut self) -> Result<Vec<Event>> {
+    ///         self.count = 0;
+    ///         Ok(vec![])
+    ///     }
+    ///
+    ///     fn input(&mut self, _up: &Event) -> Result<Vec<Event>> {
+    ///         self.count = (self.count + 1) % self.modulus;
+    ///         Ok(vec![Event::output("value").arg("n", self.count)])
+    ///     }
+    /// }
+    ///
+    /// let coverage = Model::parse("counter.toml", MODEL)?.coverage(&Options::default())?;
+    /// let right = coverage.run(&mut Counter { count: 0, modulus: 4 }, &RunOptions::default())?.report;
+    /// assert!(right.passed() && right.criteria[0].percent() == Some(100));
+    ///
+    /// let broken = coverage.run(&mut Counter { count: 0, modulus: 3 }, &RunOptions::default())?.report;
+    /// let story = broken.tests()[0].story.as_ref().unwrap();
+    /// assert_eq!(story.reason, "the model does not allow the output value(0) here");
+    /// # Ok::<(), obscov::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the options do not fit, the suite cannot be read, the purpose is unreachable, the search meets a model error,
+    /// or the system never started. Any later error is part of the result.
+    pub fn run(&self, system: &mut dyn System, options: &RunOptions) -> Result<LiveReport> {
+        job::run(self, system, options)
+    }
+
+    /// A system that is the program `command`, with its arguments. `options` say how long to wait for it.
+    pub fn adapter(&self, command: impl IntoIterator<Item: Into<OsString>>, options: &RunOptions) -> Adapter<'_> {
+        let command = command.into_iter().map(Into::into).collect();
+        Adapter::new(command, self.model(), &self.options.log, options.timeouts(), self.options.interrupt.clone())
+    }
+}

@@ -1,0 +1,84 @@
+//! Checks the outputs of a live system. They are read as a log's are, but may leave no argument out.
+
+use crate::base::OrderedSet;
+use crate::base::error::{ErrorKind, Result};
+use crate::formats::trace::arguments::Arguments;
+use crate::formats::trace::lines::Line;
+use crate::formats::trace::observation::Sign;
+use crate::formats::trace::record::{Key, Kind, Record};
+use crate::formats::trace::resolve::Resolver;
+use crate::formats::trace::settings::LogSettings;
+use crate::formats::trace::write::Event;
+use crate::model::Model;
+
+/// A note names at most this many keys.
+const MAX_UNCHECKED_KEYS: usize = 10;
+/// A system is judged by what it does, and not by the times or the edges that it claims.
+const UNTRUSTED_KEYS: [Key; 7] =
+    [Key::Test, Key::Edges, Key::Select, Key::Time, Key::End, Key::Reset, Key::Inconclusive];
+
+pub struct OutputChecker<'m> {
+    resolver: Resolver<'m>,
+    /// What errors call the source of the outputs: `system` or `adapter`.
+    source: &'static str,
+    unchecked_keys: OrderedSet<String>,
+}
+
+impl<'m> OutputChecker<'m> {
+    pub fn new(model: &'m Model, settings: &'m LogSettings, source: &'static str) -> Self {
+        OutputChecker { resolver: Resolver::new(model, settings), source, unchecked_keys: OrderedSet::default() }
+    }
+
+    /// Whether `record` is something that a system may say: an output, `quiet`, or both.
+    pub fn is_reply(record: &Record) -> bool {
+        record.input.is_none() && (record.output.is_some() || record.quiet)
+    }
+
+    /// The record's output, with its arguments under the model's names. `None` if it has none, or the config ignores it.
+    pub fn check(&mut self, record: &mut Record, line: Line) -> Result<Option<Event>> {
+        self.output(record, line).map_err(|error| error.with_kind(ErrorKind::System))
+    }
+
+    fn output(&mut self, record: &mut Record, line: Line) -> Result<Option<Event>> {
+        self.resolver.checker.check_record(record, line)?;
+        let mut arguments = Arguments::of_record(self.resolver.checker.model, record, line)?;
+        let mut output = None;
+        if let Some(name) = record.output.as_deref() {
+            let Some(checked) = self.with_arguments(name, &mut arguments, line)? else { return Ok(None) };
+            output = Some(Event { port: record.port.as_deref().map(String::from), ..checked });
+        }
+
+        let keys = &mut self.unchecked_keys;
+        keys.extend(UNTRUSTED_KEYS.into_iter().filter(|&key| record.has(key)).map(|key| key.name().to_owned()));
+        let top_level = record.extras.iter().filter(|extra| extra.kind == Kind::TopLevel);
+        keys.extend(arguments.unclaimed().iter().chain(top_level).map(|extra| extra.name.to_string()));
+        keys.truncate(MAX_UNCHECKED_KEYS);
+        Ok(output)
+    }
+
+    fn with_arguments(&mut self, name: &str, given: &mut Arguments, line: Line) -> Result<Option<Event>> {
+        let (model, mut bare) = (self.resolver.checker.model, Record::default());
+        bare.output = Some(name.into());
+        let Some(observation) = self.resolver.resolve(&bare, line)?.observations.first() else { return Ok(None) };
+        let mut output = Event::output(name);
+        let Sign::Message { action: Some(action), .. } = observation.sign else { return Ok(Some(output)) };
+
+        let action = &model.program().actions[action];
+        for &cell in &action.parameters {
+            let name = &model.cells()[cell].name;
+            let Some(value) = given.claim(cell, &action.parameters)? else {
+                let message = format!("the {}'s output `{}` lacks the argument `{name}`", self.source, action.name);
+                let help = format!(r#"write {{"output":"{}","args":{{"{name}":...}}}}"#, action.name);
+                return Err(line.error(1, message).help(help));
+            };
+            output.args.insert(name.clone(), value);
+        }
+        Ok(Some(output))
+    }
+
+    /// A sentence that names the keys which nothing checks in `place`, if there are any.
+    pub fn note(&self, place: &str) -> Option<String> {
+        let keys: Vec<String> = self.unchecked_keys.iter().map(|key| format!("`{key}`")).collect();
+        (!keys.is_empty()).then(|| format!("not checked in {place}: {}", keys.join(", ")))
+    }
+}

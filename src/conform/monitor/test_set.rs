@@ -1,0 +1,131 @@
+//! All tests that a monitor has seen: names them, raises alerts about them, and keeps their outcomes.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::cache::{Transition, TransitionCache};
+use super::outcome::{Outcome, Verdict};
+use super::progress::{Alert, Tally};
+use super::test::{EarlyVerdict, OpenTest, Shared};
+use super::tracker::Engine;
+use crate::base::error::{Error, Result};
+use crate::base::{Map, grouped, limits};
+use crate::engines::portfolio::Problem;
+use crate::formats::trace::dispatch::{Entry, TestSink};
+use crate::formats::trace::lines::Line;
+use crate::semantics::layout::State;
+
+/// How the story of a test with a malformed line begins.
+pub const MALFORMED: &str = "a line is malformed";
+
+pub struct TestSet<'a> {
+    pub shared: Shared<'a>,
+    start: Transition,
+    /// In the order in which the tests began. `None` while one is open.
+    pub outcomes: Vec<Option<Outcome>>,
+    /// For each name in use, the highest number that was put after it to tell another test apart.
+    name_counts: Map<String, usize>,
+    open_tests: usize,
+    pub alerts: Vec<Alert>,
+}
+
+impl<'a> TestSet<'a> {
+    pub fn new(problem: &'a Problem, start_states: &[State]) -> Result<Self> {
+        let (mut engine, mut cache) = (Engine::new(&problem.semantics, &problem.observer), TransitionCache::default());
+        let start = cache.intern(engine.begin(start_states)?);
+        let shared = Shared { engine, cache, tally: Tally::new(&problem.observer) };
+        Ok(TestSet {
+            shared,
+            start,
+            outcomes: Vec::new(),
+            name_counts: Map::default(),
+            open_tests: 0,
+            alerts: Vec::new(),
+        })
+    }
+
+    /// A name that was used before gets a number: `login (2)`.
+    fn unique_name(&mut self, preferred: &str) -> String {
+        let mut name = preferred.to_owned();
+        while self.name_counts.contains_key(&name) {
+            let count = self.name_counts.entry(preferred.to_owned()).or_default();
+            *count += 1;
+            name = format!("{preferred} ({count})");
+        }
+        self.name_counts.insert(name.clone(), 1);
+        name
+    }
+
+    pub fn give_up(&mut self, test: &mut OpenTest, reason: String) {
+        if test.early_verdict.is_none() {
+            test.give_up(reason, None);
+            self.alert_on_verdict(test);
+        }
+    }
+
+    #[inline]
+    fn alert_on_verdict(&mut self, test: &OpenTest) {
+        if let Some(EarlyVerdict { verdict, story }) = &test.early_verdict {
+            self.shared.tally.progress.failed += usize::from(*verdict == Verdict::Fail);
+            self.alerts.push(Alert::Verdict { test: test.name.clone(), verdict: *verdict, story: story.clone() });
+        }
+    }
+}
+
+impl TestSink for TestSet<'_> {
+    type Test = OpenTest;
+
+    /// A test with no name is called after its trace.
+    fn begin(&mut self, name: &str, trace: &Arc<str>, line: Line) -> Result<OpenTest> {
+        if self.open_tests >= limits::OPEN_TESTS {
+            let message = format!("more than {} tests are open, which is the limit", grouped(limits::OPEN_TESTS));
+            return Err(line.error(1, message).help("close each test with `\"end\":true`"));
+        }
+        let file_name = || Path::new(&**trace).file_name().unwrap_or_default().to_string_lossy();
+        let name = self.unique_name(&if name.is_empty() { file_name() } else { name.into() });
+        let test = OpenTest::new(name, self.outcomes.len(), trace.clone(), &self.start, &mut self.shared);
+        self.outcomes.push(None);
+        self.open_tests += 1;
+        self.shared.tally.progress.tests += 1;
+        Ok(test)
+    }
+
+    #[inline]
+    fn add(&mut self, test: &mut OpenTest, Entry { observations, window, record, line }: Entry) -> Result<()> {
+        self.shared.tally.progress.events += observations.len() as u64;
+        if test.early_verdict.is_some() {
+            return Ok(());
+        }
+        if let Some(reason) = record.inconclusive.as_deref() {
+            test.give_up(reason.to_owned(), Some(line));
+        }
+        for observation in observations {
+            let timed = window.map(|window| observation.at(window));
+            test.observe(&mut self.shared, timed.as_ref().unwrap_or(observation), record.port.as_deref(), line)?;
+        }
+        if let Some(window) = window.filter(|_| observations.is_empty()) {
+            test.last_until(&mut self.shared, window, line)?;
+        }
+        self.alert_on_verdict(test);
+        Ok(())
+    }
+
+    fn malformed(&mut self, test: Option<&mut OpenTest>, error: Error, line: usize) -> Result<()> {
+        if let Some(test) = test {
+            test.give_up(format!("{MALFORMED}: {}", error.message()), Some(line));
+        }
+        self.alerts.push(Alert::Malformed(error));
+        Ok(())
+    }
+
+    fn end(&mut self, mut test: OpenTest) -> Result<()> {
+        if test.early_verdict.is_none() {
+            test.check_ending(&mut self.shared)?;
+            self.alert_on_verdict(&test);
+        }
+        let number = test.number;
+        self.open_tests -= 1;
+        self.outcomes[number] = Some(test.into_outcome());
+        Ok(())
+    }
+}
