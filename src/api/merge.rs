@@ -136,7 +136,8 @@ fn add_new(sentences: &mut Vec<String>, more: impl IntoIterator<Item = String>) 
 }
 
 fn merge_items(criterion: &mut CriterionReport, theirs: Vec<Item>) {
-    // A result that was made with `--only` or `--exclude` may list all of its own items, and yet not all of the other's.
+    // The placeholder for unlisted items goes only if one result lists all merged items. That it has no placeholder of
+    // its own is not enough, as it may have been made with `--only` or `--exclude`.
     let lengths =
         [&criterion.items, &theirs].map(|items| (!items.iter().any(Item::is_unlisted)).then_some(items.len()));
     let mut merged: OrderedMap<String, Item> =

@@ -19,7 +19,7 @@ pub const FORMAT: u32 = 1;
 pub struct Report {
     /// The version of the JSON form.
     pub format: u32,
-    /// What was covered.
+    /// The model that the result is about.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub model: Option<ModelSummary>,
     /// Whether a system has reached the covered items. Results of version 0.1.0 do not say; see [`Report::is_planned`].
@@ -87,14 +87,14 @@ pub struct CriterionReport {
     /// Tells one observer of this name from another. A built-in one has none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub digest: Option<String>,
-    /// Everything that the model's text does not rule out.
+    /// Its items, but for those that the model's text alone rules out.
     pub items: Vec<Item>,
     /// Queries that could not become items, each with the reason.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub skipped: Vec<(String, String)>,
 }
 
-/// What is known of an item. `merge` keeps the least of two.
+/// What is known of an item. Of two statuses, `merge` keeps the one that comes first here.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
@@ -137,10 +137,10 @@ pub struct Item {
     /// The first test that covers it, or that possibly does.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub test: Option<Arc<str>>,
-    /// The next few tests that do.
+    /// The next few tests that cover it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub other_tests: Vec<Arc<str>>,
-    /// How many do in all.
+    /// How many tests cover it in all.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub test_count: usize,
     /// Why it is infeasible.
@@ -149,7 +149,7 @@ pub struct Item {
     /// A simple cause of that in the model's text, where there is one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
-    /// `file:line` of the last thing that it names.
+    /// The `file:line` of the last part of the model that its name mentions.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<Arc<str>>,
     /// The last edge that it names.
@@ -166,7 +166,7 @@ fn is_zero(count: &usize) -> bool {
 
 impl Item {
     const MOST_OTHER_TESTS: usize = 9;
-    /// Ends the name of the item that stands for those which a cut search has not turned up.
+    /// The suffix of a placeholder item, which stands for all items that an incomplete search has not found.
     pub(crate) const UNLISTED: &'static str = "(...)";
 
     pub(crate) fn new(name: String, status: Status) -> Self {
@@ -193,7 +193,7 @@ impl Item {
         self.test.iter().chain(&self.other_tests)
     }
 
-    /// Takes in that `test` gives the item `status`.
+    /// Records that `test` gives the item `status`. The better status wins, and the first few tests with it are named.
     pub(crate) fn credit(&mut self, status: Status, test: &Arc<str>) {
         if status < self.status || self.test.is_none() {
             self.status = status;
@@ -246,7 +246,7 @@ pub struct TestReport {
     /// The events up to its verdict.
     #[serde(default)]
     pub events: u64,
-    /// All tests with this mark can go at once, and coverage stays the same.
+    /// Dropping all tests with this mark together leaves the coverage as it is.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub redundant: bool,
     /// It was an inconclusive attempt at a test purpose, and a later attempt counts in its place.
@@ -271,6 +271,7 @@ impl Report {
         self.tests().iter().filter(|test| test.verdict == verdict).count()
     }
 
+    /// Works out `reliability` from the tests.
     pub(crate) fn judge_reliability(&mut self) {
         self.reliability = Reliability::of(self.tests());
         // What was not read may have been a walk's failure.

@@ -131,7 +131,7 @@ fn json(TestCase { graph: case, model }: &TestCase) -> Value {
     })
 }
 
-/// With one transition to a line, for editing by hand.
+/// The JSON form with one transition to a line, for editing by hand.
 fn json_text(case: &TestCase) -> String {
     let mut members = Vec::new();
     for (key, value) in json(case).as_object().into_iter().flatten() {

@@ -47,7 +47,7 @@ fn state(model: &Model, state: &CaseState) -> Value {
     context! { verdict, choices => sends.len() + usize::from(waits), sends, waits, receives, after_silence }
 }
 
-/// The prefix keeps a name from being a keyword. The number keeps apart names that had to be changed.
+/// An identifier for `name`. The prefix avoids keywords, and the number keeps names apart that had to be changed.
 fn identifier(prefix: &str, number: usize, name: &str) -> String {
     let plain = in_ascii(name);
     if plain == name { format!("{prefix}_{plain}") } else { format!("{prefix}{number}_{plain}") }

@@ -8,15 +8,15 @@ use crate::base::{OrderedMap, shortened};
 use crate::model::{EdgeId, LocationId, Model, ProcessId};
 
 pub const LINE_HEIGHT: f64 = 15.0;
-/// Of the monospace font at 12 pixels.
+/// Lengths are in pixels. This is a character of the monospace font at 12 pixels.
 const CHARACTER_WIDTH: f64 = 7.3;
 const COLUMN_GAP: f64 = 46.0;
 const ROW_GAP: f64 = 14.0;
 const LOCATION_PADDING: f64 = 13.0;
 const LABEL_PADDING: f64 = 4.0;
-const LONGEST_LABEL: usize = 44;
+const MOST_LABEL_CHARACTERS: usize = 44;
 
-/// By its centre.
+/// `x` and `y` are its centre.
 #[derive(Clone, Copy, Default)]
 pub struct Rectangle {
     pub x: f64,
@@ -56,7 +56,7 @@ pub struct Arrow {
     /// Positions in `Diagram::nodes`.
     pub source: usize,
     pub target: usize,
-    /// Each with its line of the label.
+    /// The edges that it stands for, each with its line of the label.
     pub edges: Vec<(EdgeId, String)>,
     pub label: Rectangle,
 }
@@ -74,7 +74,7 @@ impl Diagram {
         let columns = columns(model, process);
         let mut nodes = Vec::new();
         for (&location, &column) in &columns {
-            let text = shortened(&labels::of_location(model, &model.locations[location]), LONGEST_LABEL);
+            let text = shortened(&labels::of_location(model, &model.locations[location]), MOST_LABEL_CHARACTERS);
             let outline = Rectangle::around([text.as_str()].into_iter(), LOCATION_PADDING);
             nodes.push(Node { location, text, outline, column });
         }
@@ -112,7 +112,7 @@ impl Diagram {
         self.width = left;
     }
 
-    /// Also sets the height that the nodes of the next column wish for.
+    /// Stacks the labels of `arrows` in one band, and sets the preferred heights of the nodes in the next column.
     fn place_labels(&mut self, arrows: &[usize], left: &mut f64) {
         let beside_its_left_end = |&number: &usize| {
             let arrow = &self.arrows[number];
@@ -120,7 +120,7 @@ impl Diagram {
             Rectangle { y: self.nodes[end].outline.y, ..arrow.label }
         };
         let preferred = arrows.iter().map(beside_its_left_end).collect();
-        // Backwards, so that the first arrow into a node has the last word.
+        // Backwards, so that the first arrow into a node decides its height.
         for (&number, placed) in arrows.iter().zip(stack(preferred, left)).rev() {
             let arrow = &mut self.arrows[number];
             arrow.label = placed;
@@ -166,7 +166,7 @@ fn arrows(model: &Model, columns: &OrderedMap<LocationId, usize>) -> Vec<Arrow> 
         for &id in &model.locations[location].leaving {
             let edge = &model.edges[id];
             let target = columns.get_index_of(&edge.target).unwrap_or(source);
-            let line = shortened(&labels::of_edge(model, edge), LONGEST_LABEL);
+            let line = shortened(&labels::of_edge(model, edge), MOST_LABEL_CHARACTERS);
             between.entry((source, target)).or_default().push((id, line));
         }
     }

@@ -10,7 +10,7 @@ const PAGE_WIDTH: f64 = 1300.0;
 const LOCATION_RADIUS: u32 = 14;
 const LABEL_RADIUS: u32 = 3;
 
-/// Each edge and location has its full name in `data-edge` or `data-location`, by which a page can colour it.
+/// Draws `model`. Edges and locations have their names in `data-edge` and `data-location`, so a page can colour them.
 pub fn draw(model: &Model) -> String {
     let mut body = String::new();
     let (mut left, mut top) = (0.0, 0.0);
@@ -112,7 +112,7 @@ struct Curve {
 }
 
 impl Curve {
-    /// It leaves and meets each box at the side that faces the other.
+    /// A curve between the sides of two boxes that face each other.
     fn between(from: Rectangle, to: Rectangle) -> Curve {
         let direction = (to.x - from.x).signum();
         // Arrows to the right run a little above those to the left, so that the two halves of a loop stay apart.

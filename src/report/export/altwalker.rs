@@ -11,17 +11,19 @@ use crate::generate::test::Test;
 
 /// Fails if the system has a choice in the test, as AltWalker would fail a right system for making another.
 pub fn steps_file(loaded: &Loaded, test: &Test, script: &Script) -> Result<String> {
-    if script.lines.iter().any(|line| !line.others.is_empty()) || script.ending.iter().any(|turns| turns.len() > 1) {
+    if script.lines.iter().any(|line| !line.others.is_empty())
+        || script.ending.iter().any(|transitions| transitions.len() > 1)
+    {
         let message = format!("cannot export {}: the system has a choice in it, and a steps file has none", test.name);
         return Err(script::refusal(message).help("`--template pytest` and `--template rust` allow for choices"));
     }
-    if script.ending.iter().flatten().any(|turn| turn.next.is_none()) {
+    if script.ending.iter().flatten().any(|transition| transition.next.is_none()) {
         let message = format!("cannot export {}: more outputs follow it than a steps file is given", test.name);
         return Err(script::refusal(message));
     }
     let mut steps = steps(loaded, test);
     if loaded.provenance.passages.is_empty() {
-        complete(&mut steps, &class_name(&loaded.model.name), script);
+        add_ending(&mut steps, &class_name(&loaded.model.name), script);
     }
     let lines: Vec<String> = steps.iter().map(|step| format!("  {step}")).collect();
     Ok(format!("[\n{}\n]\n", lines.join(",\n")))
@@ -29,9 +31,9 @@ pub fn steps_file(loaded: &Loaded, test: &Test, script: &Script) -> Result<Strin
 
 /// Adds the outputs that must follow the test's last step, and marks each step after which the system must be silent.
 /// Outputs that go on for ever are added until they repeat.
-fn complete(steps: &mut Vec<Value>, class: &str, script: &Script) {
+fn add_ending(steps: &mut Vec<Value>, class: &str, script: &Script) {
     let is_named = |step: &Value| step["name"] != "";
-    let endless = script.ending.iter().flatten().map(|turn| &turn.shown);
+    let endless = script.ending.iter().flatten().map(|transition| &transition.label);
     let messages = script.lines.iter().map(|line| &line.event).filter(|event| !event.quiet).chain(endless);
     let planned = steps.iter().filter(|step| is_named(step)).count();
     steps.extend(messages.skip(planned).map(|output| event_step(class, &output.clone().in_test(&script.name))));
@@ -53,7 +55,7 @@ pub fn is_steps_file_of(test: &str, text: &str) -> bool {
     serde_json::from_str::<Vec<Value>>(text).is_ok_and(|steps| !steps.is_empty() && steps.iter().all(is_ours))
 }
 
-/// A GraphWalker model gives its own elements. In any other, each input and output is a method of one class.
+/// The steps of `test`: the edges and vertices of a GraphWalker model, or else its events as methods of one class.
 pub fn steps(Loaded { model, provenance }: &Loaded, test: &Test) -> Vec<Value> {
     let mut of_elements = Vec::new();
     for step in test.steps.iter().filter(|_| !provenance.passages.is_empty()) {

@@ -22,21 +22,21 @@ use crate::model::{EdgeId, Model};
 use crate::semantics::Semantics;
 use crate::semantics::step::Message;
 
-/// How many outputs the system may choose among at one point.
+/// How many outputs the system may choose among in one state.
 pub(super) const MOST_CHOICES: usize = 4096;
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Script {
     pub name: String,
     pub lines: Vec<Line>,
     /// Empty if the lines go on to the silence that must follow.
     pub ending: Ending<Event>,
-    /// The points of the ending from which the system never falls silent.
+    /// The states of the ending from which the system never falls silent.
     pub endless: Vec<usize>,
 }
 
 impl Script {
-    /// The events that it lists as the system's other choices, and in its ending.
+    /// How many events it lists besides its lines: the system's other choices, and the ending.
     pub fn choice_count(&self) -> usize {
         self.lines.iter().map(|line| line.others.len()).chain(self.ending.iter().map(Vec::len)).sum()
     }
@@ -55,30 +55,33 @@ pub struct Line {
 pub fn check(model: &Model) -> Result<()> {
     if model.is_timed() {
         let message = "cannot export the tests of a model with clocks in this form: it keeps no time";
-        return Err(Error::input(message).help("`--template pytest` and `--template rust` do, as does `obscov run`"));
+        return Err(Error::usage(message).help("`--template pytest` and `--template rust` do, as does `obscov run`"));
     }
     Ok(())
 }
 
+/// The error for a test that this form cannot express.
 pub fn refusal(message: String) -> Error {
-    Error::input(message).help("write the suite as .jsonl or .csv, and play it with `obscov run`")
+    Error::usage(message).help("write the suite as .jsonl or .csv, and play it with `obscov run`")
 }
 
 pub fn scripts(coverage: &Coverage, tests: &[Test]) -> Result<Vec<Script>> {
     let semantics = coverage.semantics();
     check(&semantics.model)?;
-    let mut writer = Writer {
+    let mut builder = ScriptBuilder {
         model: &semantics.model,
         is_graphwalker_model: !coverage.loaded.provenance.passages.is_empty(),
         engine: Engine::new(semantics, coverage.observer()),
         budget: budget(coverage),
         wide_edges: wide_edges(semantics),
     };
-    for_each_test(tests, |test| writer.script(test))
+    for_each_test(tests, |test| builder.script(test))
 }
 
 pub(super) fn for_each_test<S>(tests: &[Test], mut script: impl FnMut(&Test) -> Result<S>) -> Result<Vec<S>> {
-    let refuse = |test: &Test, cause: Error| refusal(format!("cannot export {}: {}", test.name, cause.message()));
+    let refuse = |test: &Test, cause: Error| {
+        refusal(format!("cannot export {}: {}", test.name, cause.message())).with_kind(cause.kind())
+    };
     tests.iter().map(|test| script(test).map_err(|cause| refuse(test, cause))).collect()
 }
 
@@ -87,20 +90,21 @@ pub(super) fn budget(coverage: &Coverage) -> Budget {
 }
 
 pub(super) fn check_budget(budget: &Budget) -> Result<()> {
-    budget.cut(0).map_or(Ok(()), |cut| Err(Error::input(format!("{cut} while working out what the system may do"))))
+    budget.cut(0).map_or(Ok(()), |cut| Err(Error::limit(format!("{cut} while working out what the system may do"))))
 }
 
-/// Those that the system may take of its own accord, with more values than can be listed.
+/// The edges that need no input and have too many values to list.
 pub(super) fn wide_edges(semantics: &Semantics) -> Set<EdgeId> {
     semantics.sampled_edges().filter(|&edge| semantics.model.edges[edge].input.is_none()).collect()
 }
 
 pub(super) fn too_many_choices() -> Error {
-    Error::input("the system may choose among more values than test code can list")
+    Error::limit("the system may choose among more values than test code can list")
 }
 
-/// A suite's opaque names stand for whichever names the system picks, unless the test has sent them first.
-pub(super) fn refuse_names_of_the_system(model: &Model, test: &Test) -> Result<()> {
+/// Fails if an output has an opaque name that the test has not sent. The system picks such a name, so test code
+/// cannot compare it with a constant.
+pub(super) fn refuse_fresh_output_names(model: &Model, test: &Test) -> Result<()> {
     let mut sent = Set::default();
     for message in test.steps.iter().flat_map(|step| &step.messages) {
         let action = &model.program().actions[message.action];
@@ -109,7 +113,7 @@ pub(super) fn refuse_names_of_the_system(model: &Model, test: &Test) -> Result<(
             let is_new = parameter.ty.as_opaque().is_some() && sent.insert(parameter.ty.format(value));
             if is_new && action.direction == Direction::Output {
                 let (name, output) = (&parameter.name, &action.name);
-                return Err(Error::input(format!(
+                return Err(Error::usage(format!(
                     "the system picks the `{name}` of {output}, which no test can foresee"
                 )));
             }
@@ -118,12 +122,12 @@ pub(super) fn refuse_names_of_the_system(model: &Model, test: &Test) -> Result<(
     Ok(())
 }
 
-/// An output, or `None` for silence.
-type Showing = Option<Message>;
-/// Of an ending: the runs, and the outputs that an input has overtaken.
-type Point = (Runs, Vec<Showing>);
+/// An input or output, or `None` for quiescence.
+type Label = Option<Message>;
+/// The runs that explain the events so far, and the outputs that the test did not wait for before its last inputs.
+type EndingState = (Runs, Vec<Label>);
 
-struct Writer<'a> {
+struct ScriptBuilder<'a> {
     model: &'a Model,
     is_graphwalker_model: bool,
     engine: Engine<'a>,
@@ -131,33 +135,32 @@ struct Writer<'a> {
     wide_edges: Set<EdgeId>,
 }
 
-impl Writer<'_> {
+impl ScriptBuilder<'_> {
     fn script(&mut self, test: &Test) -> Result<Script> {
         let messages: Vec<&Message> = test.steps.iter().flat_map(|step| &step.messages).collect();
-        let mut script = Script { name: test.name.clone(), lines: Vec::new(), ending: Vec::new(), endless: Vec::new() };
+        let mut script = Script { name: test.name.clone(), ..Script::default() };
         // The outputs of a GraphWalker model are its vertices: checks of a state, which is never silent.
-        let checks_states = self.is_graphwalker_model;
-        if checks_states || self.model.program().action_names(Direction::Output).next().is_none() {
+        if self.is_graphwalker_model || self.model.program().action_names(Direction::Output).next().is_none() {
             script.lines.extend(messages.into_iter().map(|message| self.line(&Some(message.clone()), [])));
-            script.lines.extend((!checks_states).then(|| self.line(&None, [])));
+            script.lines.extend((!self.is_graphwalker_model).then(|| self.line(&None, [])));
             return Ok(script);
         }
-        refuse_names_of_the_system(self.model, test)?;
+        refuse_fresh_output_names(self.model, test)?;
 
         let mut runs = self.engine.begin(&[self.engine.semantics.initial_state()])?;
         // Outputs that the test does not wait for before an input. The system may have given one all the same.
-        let mut overtaken = OrderedSet::default();
+        let mut unawaited = OrderedSet::default();
         for message in messages {
             let planned = Some(message.clone());
-            let allowed = self.showings(&runs)?;
+            let allowed = self.out_set(&runs)?;
             if self.direction(message) == Direction::Output {
-                script.lines.push(self.expectation(&planned, allowed, &mut overtaken)?);
+                script.lines.push(self.expectation(&planned, allowed, &mut unawaited)?);
             } else {
                 if let Some(silent) = self.silent_before(&runs, &planned)? {
-                    script.lines.push(self.expectation(&None, allowed, &mut overtaken)?);
+                    script.lines.push(self.expectation(&None, allowed, &mut unawaited)?);
                     runs = silent;
                 } else {
-                    overtaken.extend(allowed.into_iter().filter(Option::is_some));
+                    unawaited.extend(allowed.into_iter().filter(Option::is_some));
                 }
                 self.refuse_unsafe_input(&runs, &planned)?;
                 script.lines.push(self.line(&planned, []));
@@ -166,44 +169,47 @@ impl Writer<'_> {
         }
 
         let ending =
-            ending::explore((runs, Vec::from_iter(overtaken)), |(runs, overtaken)| self.turns(runs, overtaken))?;
-        if ending.iter().all(|turns| turns.len() == 1) && ending.last().is_some_and(|turns| turns[0].shown.quiet) {
-            script
-                .lines
-                .extend(ending.into_iter().flatten().map(|turn| Line { event: turn.shown, others: Vec::new() }));
+            ending::explore((runs, Vec::from_iter(unawaited)), |(runs, unawaited)| self.transitions(runs, unawaited))?;
+        if ending.iter().all(|transitions| transitions.len() == 1)
+            && ending.last().is_some_and(|transitions| transitions[0].label.quiet)
+        {
+            script.lines.extend(
+                ending.into_iter().flatten().map(|transition| Line { event: transition.label, others: Vec::new() }),
+            );
         } else {
-            script.endless = ending::endless_points(&ending);
+            script.endless = ending::endless_states(&ending);
             script.ending = ending;
         }
         Ok(script)
     }
 
+    /// The line that expects `planned`, and tolerates the other outputs that are `allowed` or `unawaited`.
     fn expectation(
         &self,
-        planned: &Showing,
-        allowed: OrderedSet<Showing>,
-        overtaken: &mut OrderedSet<Showing>,
+        planned: &Label,
+        allowed: OrderedSet<Label>,
+        unawaited: &mut OrderedSet<Label>,
     ) -> Result<Line> {
-        if overtaken.contains(planned) {
+        if unawaited.contains(planned) {
             let output = self.event(planned).formatted();
-            return Err(Error::input(format!(
+            return Err(Error::usage(format!(
                 "test code cannot tell whether {output} came before an input or after it"
             )));
         }
         let mut others = allowed;
-        others.extend(overtaken.drain(..));
+        others.extend(unawaited.drain(..));
         Ok(self.line(planned, others.iter().filter(|other| *other != planned)))
     }
 
     /// The runs that have fallen silent, if the test can wait for that and still send `input`.
-    fn silent_before(&mut self, runs: &Runs, input: &Showing) -> Result<Option<Runs>> {
+    fn silent_before(&mut self, runs: &Runs, input: &Label) -> Result<Option<Runs>> {
         let silent = self.after(runs, &None)?;
         Ok((!self.after(&silent, input)?.is_empty()).then_some(silent))
     }
 
-    /// What the system may show next.
-    fn showings(&mut self, runs: &Runs) -> Result<OrderedSet<Showing>> {
-        let mut showings = OrderedSet::default();
+    /// The outputs, and the quiescence, that the model allows after `runs`: `out` in ioco theory.
+    fn out_set(&mut self, runs: &Runs) -> Result<OrderedSet<Label>> {
+        let mut out_set = OrderedSet::default();
         for run in self.engine.closure(runs).map_err(Halt::into_error)?.iter() {
             let locations = self.engine.semantics.locations(&run.state);
             let mut edges = locations.flat_map(|location| &self.model.locations[location].leaving);
@@ -211,34 +217,34 @@ impl Writer<'_> {
                 return Err(too_many_choices());
             }
             if let Some(owed) = run.owed.last() {
-                showings.insert(Some(owed.clone()));
+                out_set.insert(Some(owed.clone()));
             } else {
                 let steps = self.engine.mover.own_steps(&run.state)?;
-                showings.extend(steps.iter().filter_map(|step| step.messages.first().cloned()).map(Some));
+                out_set.extend(steps.iter().filter_map(|step| step.messages.first().cloned()).map(Some));
             }
         }
         if !self.after(runs, &None)?.is_empty() {
-            showings.insert(None);
+            out_set.insert(None);
         }
-        if showings.len() > MOST_CHOICES { Err(too_many_choices()) } else { Ok(showings) }
+        if out_set.len() > MOST_CHOICES { Err(too_many_choices()) } else { Ok(out_set) }
     }
 
-    /// What the system may show at a point of an ending. After an overtaken output, the test cannot tell where it is.
-    fn turns(&mut self, runs: &Runs, overtaken: &[Showing]) -> Result<Vec<(Event, Option<Point>)>> {
-        let mut turns: Vec<_> = overtaken.iter().map(|output| (self.event(output), None)).collect();
-        for showing in self.showings(runs)?.iter().filter(|showing| !overtaken.contains(showing)) {
-            let mut next = self.after(runs, showing)?;
-            // What the runs have covered, and their order, must not hide that a point comes round again.
+    /// The transitions of a state of the ending. After an unawaited output, the test cannot tell the model's state.
+    fn transitions(&mut self, runs: &Runs, unawaited: &[Label]) -> Result<Vec<(Event, Option<EndingState>)>> {
+        let mut transitions: Vec<_> = unawaited.iter().map(|output| (self.event(output), None)).collect();
+        for label in self.out_set(runs)?.iter().filter(|label| !unawaited.contains(label)) {
+            let mut next = self.after(runs, label)?;
+            // States that differ only in coverage, or in the order of their runs, must compare equal.
             next.0.values_mut().for_each(|gains| *gains = Gains::default());
             next.sort();
-            turns.push((self.event(showing), showing.is_some().then_some((next, Vec::new()))));
+            transitions.push((self.event(label), label.is_some().then_some((next, Vec::new()))));
         }
-        Ok(turns)
+        Ok(transitions)
     }
 
-    fn after(&mut self, runs: &Runs, showing: &Showing) -> Result<Runs> {
+    fn after(&mut self, runs: &Runs, label: &Label) -> Result<Runs> {
         check_budget(&self.budget)?;
-        let sign = showing.as_ref().map_or(Sign::Quiet, |message| Sign::Message {
+        let sign = label.as_ref().map_or(Sign::Quiet, |message| Sign::Message {
             direction: self.direction(message),
             action: Some(message.action),
             arguments: message.arguments.iter().map(|&value| Seen::Value(value)).collect(),
@@ -246,14 +252,14 @@ impl Writer<'_> {
         self.engine.after(runs, &Observation::new(sign, String::new())).map_err(Halt::into_error)
     }
 
-    /// After an input that the model does not take, it promises nothing, so no later check would be fair.
-    fn refuse_unsafe_input(&mut self, runs: &Runs, input: &Showing) -> Result<()> {
+    /// Fails if some quiescent run does not take `input`. The model says nothing about what follows such an input.
+    fn refuse_unsafe_input(&mut self, runs: &Runs, input: &Label) -> Result<()> {
         for (run, alone) in runs.iter().zip(runs.each_alone()) {
-            // A run that is not at rest leads to others, and asking each of them would take quadratic time.
-            let is_at_rest = !run.owes_output() && self.engine.mover.own_steps(&run.state)?.is_empty();
-            if is_at_rest && self.after(&alone, input)?.is_empty() {
+            // Only quiescent runs are tried. The others lead to those, and trying each would take quadratic time.
+            let is_quiescent = !run.owes_output() && self.engine.mover.own_steps(&run.state)?.is_empty();
+            if is_quiescent && self.after(&alone, input)?.is_empty() {
                 let input = self.event(input).formatted();
-                return Err(Error::input(format!("the system may unseen reach a state that does not take {input}")));
+                return Err(Error::usage(format!("the system may unseen reach a state that does not take {input}")));
             }
         }
         Ok(())
@@ -263,15 +269,11 @@ impl Writer<'_> {
         self.model.program().actions[message.action].direction
     }
 
-    fn line<'s>(&self, planned: &Showing, others: impl IntoIterator<Item = &'s Showing>) -> Line {
-        Line { event: self.event(planned), others: self.events(others) }
+    fn line<'s>(&self, planned: &Label, others: impl IntoIterator<Item = &'s Label>) -> Line {
+        Line { event: self.event(planned), others: others.into_iter().map(|other| self.event(other)).collect() }
     }
 
-    fn events<'s>(&self, showings: impl IntoIterator<Item = &'s Showing>) -> Vec<Event> {
-        showings.into_iter().map(|showing| self.event(showing)).collect()
-    }
-
-    fn event(&self, showing: &Showing) -> Event {
-        showing.as_ref().map_or_else(Event::quiet, |message| write::message_event(self.model, message))
+    fn event(&self, label: &Label) -> Event {
+        label.as_ref().map_or_else(Event::quiet, |message| write::message_event(self.model, message))
     }
 }

@@ -30,8 +30,8 @@ const SHIPPED: [(&str, &str, &str); 2] = [
 ];
 
 /// Instructions that a template may run, and more for each event, so that only a runaway loop meets the limit.
-const FUEL: u64 = 1_000_000;
-const FUEL_PER_EVENT: u64 = 10_000;
+const BASE_INSTRUCTIONS: u64 = 1_000_000;
+const INSTRUCTIONS_PER_EVENT: u64 = 10_000;
 
 pub struct Template(Arc<SourceFile>);
 
@@ -72,7 +72,7 @@ impl Template {
         let events: usize = tests.iter().flat_map(|test| &test.steps).map(|step| 1 + step.messages.len()).sum();
         let tests: Vec<Value> = tests.iter().map(|test| test_context(&coverage.loaded, test)).collect();
         let mut environment = environment();
-        environment.set_fuel(Some(FUEL + FUEL_PER_EVENT * (events + choices) as u64));
+        environment.set_fuel(Some(BASE_INSTRUCTIONS + INSTRUCTIONS_PER_EVENT * (events + choices) as u64));
         let context =
             json!({ "model": model.name, "tests": tests, "scripts": scripts, "timed_scripts": timed_scripts });
         environment.render_str(&self.0.text, Serde(&context)).map_err(|cause| self.error(&cause))

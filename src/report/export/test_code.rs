@@ -20,7 +20,7 @@ pub fn check(code: &TestCode) -> Result<()> {
     Ok(())
 }
 
-/// The name of the file of the test with this position. The model chooses its ends, but never its folder.
+/// The file name of the test at `position`. The model gives the stem and the extension, but cannot name a folder.
 pub fn file_name(code: &TestCode, position: usize) -> String {
     let stem = code.file_stem.as_deref().unwrap_or("testcase");
     let extension = code.file_extension.as_deref().unwrap_or(".code");
@@ -28,7 +28,7 @@ pub fn file_name(code: &TestCode, position: usize) -> String {
     format!("{stem}{position}{extension}").replace(is_unsafe, "_")
 }
 
-/// For each step: the delay, the code for leaving, that of the edges, and that for entering.
+/// The test's code. Each step has its delay, the sources' exit code, the edges' code, and the targets' entry code.
 pub fn render(semantics: &Semantics, code: &TestCode, test: &Test) -> Result<String> {
     let model = &semantics.model;
     let mut writer = Writer { stepper: Stepper::new(semantics), text: code.prefix.clone() };

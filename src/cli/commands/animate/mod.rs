@@ -55,10 +55,10 @@ pub fn run(arguments: Arguments, invocation: &Invocation) -> Result<Exit> {
             Err(ReadlineError::Interrupted) => continue,
             Err(cause) => return Err(unusable(cause)),
         };
-        match prompt.obey(line.trim()) {
+        match prompt.execute(line.trim()) {
             Err(error) if is_typed => console::error(&error),
             // A script that goes wrong must not go on as if it had not.
-            obeyed => obeyed?,
+            result => result?,
         }
     }
 }
@@ -71,7 +71,7 @@ struct Prompt<'a> {
 }
 
 impl Prompt<'_> {
-    fn obey(&mut self, line: &str) -> Result<()> {
+    fn execute(&mut self, line: &str) -> Result<()> {
         if let Ok(number) = line.parse::<usize>() {
             return self.take_listed(number);
         }

@@ -7,7 +7,7 @@ const COMMANDS: [&str; 7] = ["list", "state", "undo", "reset", "save ", "help", 
 pub struct Words(Vec<String>);
 
 impl Words {
-    /// The commands, and `words`.
+    /// Completes the prompt's commands, and the model's `words`.
     pub fn new(mut words: Vec<String>) -> Words {
         words.extend(COMMANDS.map(String::from));
         words.sort();

@@ -12,25 +12,25 @@ use crate::semantics::clocks::{Bound, Clock, Constraint};
 use crate::semantics::step::{self, Message, Part, Step};
 use crate::semantics::zone_graph::ZoneGraph;
 
-/// Ways to go unseen from one event to the next.
-const MOST_RUNS: usize = 1_000;
-/// Earlier events whose times may matter at once.
+/// How many runs of internal steps are followed between two events.
+const MOST_SILENT_RUNS: usize = 1_000;
+/// How many earlier events may have times that matter at once.
 pub const MOST_STAMPS: usize = 32;
 
 #[derive(Default)]
 pub struct Forecast {
-    /// Each with the runs that have just shown it.
+    /// Each possible output, with the runs that have just shown it.
     pub outputs: OrderedMap<Message, Vec<Run>>,
     pub silences: Vec<Silence>,
 }
 
-/// A run at all times for which it can have shown nothing.
+/// A run that has shown nothing since the last event, with a zone of all times for which that is possible.
 pub struct Silence {
     pub run: Run,
     /// Whether time passes in it at all.
-    lasts: bool,
-    /// Where the model stops time and leaves the system no step, and any time after that. The system is not to blame.
-    pub stuck: Vec<Zone>,
+    may_delay: bool,
+    /// Its timelocks, where time stops and no step is enabled, and all later times. Silence there is no failure.
+    pub timelocks: Vec<Zone>,
 }
 
 /// What can come of sending an input.
@@ -44,7 +44,7 @@ pub struct Reception {
 pub struct Move {
     /// The part of the run's zone that allows the step.
     enabled: Zone,
-    /// It owes all of the step's messages.
+    /// The run after the step, which has yet to show the step's messages.
     pub after: Run,
 }
 
@@ -66,19 +66,19 @@ impl<'a> Forecaster<'a> {
     }
 
     pub fn start(&self) -> History {
-        History::at_the_start(self.semantics.initial_state(), self.clocks())
+        History::initial(self.semantics.initial_state(), self.clocks())
     }
 
     /// `history` after one more event, which each of `runs` has just shown.
     pub fn extend(&mut self, history: &History, runs: Vec<Run>) -> Result<History> {
-        let mut stays = OrderedMap::default();
+        let mut contexts = OrderedMap::default();
         for run in &runs {
-            stays.insert(run.state.clone(), self.zone_graph.known_context(&run.state)?);
+            contexts.insert(run.state.clone(), self.zone_graph.known_context(&run.state)?);
         }
-        let next = history.extended(runs, |run, clock| stays[&run.state].row(clock as Clock).is_some());
+        let next = history.extended(runs, |run, clock| contexts[&run.state].row(clock as Clock).is_some());
         if next.stamp_count() > MOST_STAMPS {
             let message = format!("what the system may do depends on the times of over {MOST_STAMPS} earlier events");
-            return Err(Error::input(message));
+            return Err(Error::limit(message));
         }
         Ok(next)
     }
@@ -93,12 +93,13 @@ impl<'a> Forecaster<'a> {
                 continue;
             }
             self.wait(&mut run)?;
-            if forecast.silences.iter().any(|known| run.is_within(&known.run)) {
+            if forecast.silences.iter().any(|known| run.is_subsumed_by(&known.run)) {
                 continue;
             }
-            if forecast.silences.len() == MOST_RUNS {
-                let message = format!("steps that show nothing give over {MOST_RUNS} timings between two events");
-                return Err(Error::input(message));
+            if forecast.silences.len() == MOST_SILENT_RUNS {
+                let message =
+                    format!("steps that show nothing give over {MOST_SILENT_RUNS} timings between two events");
+                return Err(Error::limit(message));
             }
             let moves = self.own_moves(&run)?;
             forecast.silences.push(self.silence(run, &moves)?);
@@ -109,24 +110,25 @@ impl<'a> Forecaster<'a> {
 
     fn silence(&mut self, run: Run, moves: &[Move]) -> Result<Silence> {
         let context = self.zone_graph.known_context(&run.state)?;
-        let mut stuck = if context.is_endless() { Vec::new() } else { vec![run.zone.clone()] };
+        let mut timelocks = if context.is_endless() { Vec::new() } else { vec![run.zone.clone()] };
         for own in moves {
             // Without its lower bounds, a zone also has the values that get into it by waiting.
             let ahead = constraints(&own.enabled).filter(|constraint| !context.may_delay || constraint.left != 0);
-            stuck = without(stuck, &ahead.collect::<Vec<_>>());
+            timelocks = subtract(timelocks, &ahead.collect::<Vec<_>>());
         }
-        stuck.iter_mut().for_each(|zone| zone.delay(&[]));
-        Ok(Silence { run, lasts: context.may_delay, stuck })
+        timelocks.iter_mut().for_each(|zone| zone.delay(&[]));
+        Ok(Silence { run, may_delay: context.may_delay, timelocks })
     }
 
     pub fn reception(&mut self, forecast: &Forecast, input: &Message) -> Result<Reception> {
         let mut reception = Reception::default();
-        for Silence { run, lasts, stuck } in &forecast.silences {
+        for Silence { run, may_delay, timelocks } in &forecast.silences {
             check_budget(&self.budget)?;
-            // A run in which no time passes has moved on before the input comes, unless it is stuck.
-            let mut refusals: Vec<Zone> = lasts.then_some(&run.zone).into_iter().chain(stuck).cloned().collect();
+            // A run in which no time passes has moved on before the input comes, unless it is timelocked.
+            let mut refusals: Vec<Zone> =
+                may_delay.then_some(&run.zone).into_iter().chain(timelocks).cloned().collect();
             for Move { enabled, mut after } in self.moves(run, Some(input))? {
-                refusals = without(refusals, &constraints(&enabled).collect::<Vec<_>>());
+                refusals = subtract(refusals, &constraints(&enabled).collect::<Vec<_>>());
                 after.owed.pop();
                 reception.taken.push(after);
             }
@@ -139,7 +141,7 @@ impl<'a> Forecaster<'a> {
     pub fn wait(&mut self, run: &mut Run) -> Result<()> {
         let context = self.zone_graph.known_context(&run.state)?;
         if context.stopped.iter().any(|&clock| context.row(clock).is_some()) {
-            return Err(Error::input("a clock is stopped in it, and test code keeps only clocks that run"));
+            return Err(Error::usage("a clock is stopped in it, and test code keeps only clocks that run"));
         }
         if context.may_delay {
             run.zone.delay(&[]);
@@ -218,7 +220,7 @@ fn constraints(zone: &Zone) -> impl Iterator<Item = Constraint> {
 }
 
 /// The parts of `zones` that break one of `constraints`.
-fn without(zones: Vec<Zone>, constraints: &[Constraint]) -> Vec<Zone> {
+fn subtract(zones: Vec<Zone>, constraints: &[Constraint]) -> Vec<Zone> {
     let mut parts = Vec::new();
     for mut zone in zones {
         if !restrict(&mut zone.clone(), constraints) {

@@ -12,21 +12,21 @@ use crate::semantics::clocks::zone::{Origin, Zone};
 use crate::semantics::layout::State;
 use crate::semantics::step::Message;
 
-/// The times at which all of its spans hold.
-pub type Window = Vec<Span>;
+/// The times at which all of its intervals hold.
+pub type Window = Vec<Interval>;
 
 /// Bounds on the time between two events. They are counted backwards: 0 is the one at hand, and 1 the one before it.
 #[derive(Clone, PartialEq, Eq, Hash, Serialize)]
-pub struct Span {
+pub struct Interval {
     since: usize,
     until: usize,
     least: Time,
     most: Option<Time>,
 }
 
-impl Span {
-    /// The longest time after the event before that it names.
-    pub fn reach(&self) -> Time {
+impl Interval {
+    /// The longest delay since the previous event that it names; 0 if it is about other events.
+    pub fn longest_delay(&self) -> Time {
         if (self.since, self.until) == (1, 0) { self.most.unwrap_or(self.least) } else { Time::default() }
     }
 }
@@ -40,12 +40,13 @@ pub struct Run {
 }
 
 impl Run {
-    fn is_at_the_place_of(&self, other: &Run) -> bool {
+    fn has_discrete_state_of(&self, other: &Run) -> bool {
         self.state == other.state && self.owed == other.owed
     }
 
-    pub fn is_within(&self, other: &Run) -> bool {
-        self.is_at_the_place_of(other) && bounds(&self.zone).zip(bounds(&other.zone)).all(|(own, outer)| own <= outer)
+    pub fn is_subsumed_by(&self, other: &Run) -> bool {
+        self.has_discrete_state_of(other)
+            && bounds(&self.zone).zip(bounds(&other.zone)).all(|(own, outer)| own <= outer)
     }
 }
 
@@ -56,13 +57,13 @@ pub struct History {
     pub runs: Vec<Run>,
     /// The row of the first stamp, which is that of this very event.
     first_stamp: usize,
-    /// For each stamp, how many events before the next one its own is.
+    /// For each stamp, the age of its event: 1 for the latest, 2 for the one before it, and so on.
     ages: Vec<usize>,
 }
 
 impl History {
-    pub fn at_the_start(state: State, clocks: usize) -> History {
-        let zone = rebuilt(&Zone::point(), std::iter::repeat_n(0, clocks + 2));
+    pub fn initial(state: State, clocks: usize) -> History {
+        let zone = with_rows(&Zone::point(), std::iter::repeat_n(0, clocks + 2));
         History { runs: vec![Run { state, owed: Vec::new(), zone }], first_stamp: clocks + 1, ages: vec![1] }
     }
 
@@ -85,7 +86,7 @@ impl History {
         hull
     }
 
-    /// When a run can be in `zone`. What `known` already says of the earlier events is left out.
+    /// The times of the next event at which a run is in `zone`. What `known` says of earlier events is left out.
     pub fn window(&self, zone: &Zone, known: &Zone) -> Window {
         let stamps = || self.stamp_rows().zip(self.ages.iter().copied());
         let mut window = Window::new();
@@ -97,13 +98,13 @@ impl History {
                     let through = |from, to| zone.get(from, middle).plus(zone.get(middle, to));
                     (through(newer, older), through(older, newer)) == (below, above)
                 };
-                let is_idle = match newer {
+                let is_redundant = match newer {
                     0 => (below, above) == (Bound::ZERO, Bound::NONE),
                     _ => (below, above) == between(known) || (newer + 1..older).any(adds_up),
                 };
-                if !is_idle {
+                if !is_redundant {
                     let most = (above != Bound::NONE).then(|| Time(ticks(above)));
-                    window.push(Span { since, until, least: Time(-ticks(below)), most });
+                    window.push(Interval { since, until, least: Time(-ticks(below)), most });
                 }
             }
         }
@@ -115,7 +116,7 @@ impl History {
         let stamped = |run: Run| {
             let clocks = (1..self.first_stamp).map(|clock| if is_active(&run, clock) { clock } else { 0 });
             let rows = [0].into_iter().chain(clocks).chain([0]).chain(self.stamp_rows());
-            Run { zone: rebuilt(&run.zone, rows), ..run }
+            Run { zone: with_rows(&run.zone, rows), ..run }
         };
         let mut next = History {
             runs: runs.into_iter().map(stamped).collect(),
@@ -123,22 +124,22 @@ impl History {
             ages: [1].into_iter().chain(self.ages.iter().map(|age| age + 1)).collect(),
         };
 
-        next.join_runs_with_one_future();
+        next.merge_equivalent_runs();
         for row in next.stamp_rows().skip(1).rev() {
-            next.drop_if_idle(row);
+            next.drop_if_redundant(row);
         }
         next.runs.sort_unstable();
         next.runs.dedup();
         let all = next.runs.clone();
-        next.runs.retain(|run| !all.iter().any(|other| run.is_within(other) && run != other));
+        next.runs.retain(|run| !all.iter().any(|other| run.is_subsumed_by(other) && run != other));
         next
     }
 
-    /// Where the events' times decide the value of every clock alike in all runs, it no longer matters which run it was.
-    fn join_runs_with_one_future(&mut self) {
+    /// Merges the runs if they share their discrete state, and the events' times fix every clock alike in all of them.
+    fn merge_equivalent_runs(&mut self) {
         let hull = self.hull();
         let is_tied = |clock, stamp| hull.get(clock, stamp).plus(hull.get(stamp, clock)) == Bound::ZERO;
-        if self.runs.iter().all(|run| run.is_at_the_place_of(&self.runs[0]))
+        if self.runs.iter().all(|run| run.has_discrete_state_of(&self.runs[0]))
             && (1..self.first_stamp).all(|clock| self.stamp_rows().any(|stamp| is_tied(clock, stamp)))
         {
             self.runs.truncate(1);
@@ -146,8 +147,8 @@ impl History {
         }
     }
 
-    /// A stamp is idle if all that any run says of it follows from the other stamps, by bounds that all runs share.
-    fn drop_if_idle(&mut self, stamp: usize) {
+    /// Drops a stamp if every run's bounds on it follow from the other stamps, through bounds that all runs share.
+    fn drop_if_redundant(&mut self, stamp: usize) {
         let hull = self.hull();
         let rows = || (0..hull.size()).filter(|&row| row != stamp);
         let others = || self.stamp_rows().filter(|&row| row != stamp);
@@ -157,7 +158,7 @@ impl History {
         };
         if self.runs.iter().all(|run| rows().all(|row| follows(&run.zone, row))) {
             for run in &mut self.runs {
-                run.zone = rebuilt(&run.zone, rows());
+                run.zone = with_rows(&run.zone, rows());
             }
             self.ages.remove(stamp - self.first_stamp);
         }
@@ -174,7 +175,7 @@ fn ticks(bound: Bound) -> i64 {
 }
 
 /// The zone whose rows are these of `old`.
-fn rebuilt(old: &Zone, rows: impl Iterator<Item = usize>) -> Zone {
+fn with_rows(old: &Zone, rows: impl Iterator<Item = usize>) -> Zone {
     let mut zone = Zone::default();
     zone.rebuild(old, &rows.map(|row| Origin { row, offset: 0 }).collect::<Vec<_>>());
     zone

@@ -7,7 +7,7 @@ mod history;
 use serde::Serialize;
 
 use self::forecast::{Forecast, Forecaster, MOST_STAMPS};
-use self::history::{History, Run, Span, Window};
+use self::history::{History, Interval, Run, Window};
 use super::ending::{self, Ending};
 use super::script;
 use crate::api::coverage::Coverage;
@@ -20,10 +20,10 @@ use crate::semantics::clocks::time::Time;
 use crate::semantics::clocks::zone::Zone;
 use crate::semantics::step::{self, Message, Step};
 
-/// How many runs are followed from all points of one ending. A test whose system goes on beyond them is inconclusive.
+/// How many runs are followed from all states of one ending. A test whose system goes on beyond them is inconclusive.
 const MOST_RUNS_IN_AN_ENDING: usize = 1_000;
-/// Nor is an ending followed where the times of more events matter than one for each clock, and so many. That happens
-/// where outputs hide which clocks they reset, and each further one then lengthens all windows.
+/// An ending is cut off where the times of more events matter than this many, plus one for each clock. That happens
+/// when outputs hide which clocks they reset, and each further output would then lengthen all windows.
 const SPARE_STAMPS: usize = 4;
 
 #[derive(Serialize)]
@@ -51,7 +51,7 @@ struct Line {
     wait: Time,
     /// All that the system may show after the line before.
     allowed: Vec<Allowed>,
-    /// When it takes the step that the test plans.
+    /// The times at which the event belongs to the step that the test plans.
     aim: Window,
     /// When an input may find the system in a state that does not take it.
     refusals: Vec<Window>,
@@ -67,29 +67,29 @@ struct Allowed {
 
 pub fn scripts(coverage: &Coverage, tests: &[Test]) -> Result<Vec<TimedScript>> {
     let forecaster = Forecaster::new(coverage.semantics(), script::budget(coverage));
-    let mut writer = Writer { model: coverage.model(), forecaster };
-    script::for_each_test(tests, |test| writer.script(test))
+    let mut builder = ScriptBuilder { model: coverage.model(), forecaster };
+    script::for_each_test(tests, |test| builder.script(test))
 }
 
-struct Writer<'a> {
+struct ScriptBuilder<'a> {
     model: &'a Model,
     forecaster: Forecaster<'a>,
 }
 
-impl Writer<'_> {
+impl ScriptBuilder<'_> {
     fn script(&mut self, test: &Test) -> Result<TimedScript> {
-        script::refuse_names_of_the_system(self.model, test)?;
+        script::refuse_fresh_output_names(self.model, test)?;
         let mut lines = Vec::new();
-        // All runs with the test's events, and the one that it plans.
+        // `history` has all runs that show the test's events, and `plan` only the run that the test was made from.
         let (mut history, mut plan) = (self.forecaster.start(), self.forecaster.start());
-        let (mut last_shown, mut last_step) = (0, 0);
+        let (mut last_event, mut last_step) = (0, 0);
         for step in &test.steps {
             plan.runs = vec![self.take_as_planned(&plan, step)?];
             last_step = step.timing.at.map_or(last_step, |time| time.0);
             for (position, message) in step.messages.iter().enumerate() {
                 let is_input = position == 0 && step::has_input(self.model, &step.choice);
                 let (mut line, runs) = self.line(&history, message, is_input)?;
-                line.wait = Time(last_step - std::mem::replace(&mut last_shown, last_step));
+                line.wait = Time(last_step - std::mem::replace(&mut last_event, last_step));
                 line.aim = plan.window(&plan.runs[0].zone, &plan.runs[0].zone);
                 lines.push(line);
                 history = self.forecaster.extend(&history, runs)?;
@@ -99,10 +99,12 @@ impl Writer<'_> {
         }
 
         let mut runs_followed = 0;
-        let ending = ending::explore(history, |history| self.turns(history, &mut runs_followed))?;
-        let allowed = lines.iter().flat_map(|line| &line.allowed).chain(ending[0].iter().map(|turn| &turn.shown));
-        let longest = allowed.flat_map(|allowed| &allowed.window).map(Span::reach).max().unwrap_or_default();
-        let patience = Time(longest.0.max(last_step - last_shown) + Time::TICKS_PER_UNIT);
+        let ending = ending::explore(history, |history| self.transitions(history, &mut runs_followed))?;
+        let allowed =
+            lines.iter().flat_map(|line| &line.allowed).chain(ending[0].iter().map(|transition| &transition.label));
+        let longest =
+            allowed.flat_map(|allowed| &allowed.window).map(Interval::longest_delay).max().unwrap_or_default();
+        let patience = Time(longest.0.max(last_step - last_event) + Time::TICKS_PER_UNIT);
         Ok(TimedScript { name: test.name.clone(), lines, ending, patience })
     }
 
@@ -129,7 +131,7 @@ impl Writer<'_> {
         Ok((Line { event, wait: Time::default(), allowed, aim: Window::new(), refusals }, runs))
     }
 
-    /// Each with its output, unless it is silence.
+    /// What the system may show next and when, each with its output unless it is quiescence.
     fn allowed<'f>(&self, history: &History, forecast: &'f Forecast) -> Result<Vec<(Allowed, Option<&'f Message>)>> {
         if forecast.outputs.len() > script::MOST_CHOICES {
             return Err(script::too_many_choices());
@@ -140,12 +142,12 @@ impl Writer<'_> {
                 allowed.push((Allowed { event: write::message_event(self.model, output), window }, Some(output)));
             }
         }
-        let silent = forecast.silences.iter().flat_map(|silence| silence.stuck.iter().chain([&silence.run.zone]));
+        let silent = forecast.silences.iter().flat_map(|silence| silence.timelocks.iter().chain([&silence.run.zone]));
         allowed.extend(windows(history, silent).map(|window| (Allowed { event: Event::quiet(), window }, None)));
         Ok(allowed)
     }
 
-    fn turns(&mut self, history: &History, runs_followed: &mut usize) -> Result<Vec<(Allowed, Option<History>)>> {
+    fn transitions(&mut self, history: &History, runs_followed: &mut usize) -> Result<Vec<(Allowed, Option<History>)>> {
         let forecast = self.forecaster.forecast(history)?;
         let allowed = self.allowed(history, &forecast)?;
         let most_stamps = MOST_STAMPS.min(self.model.program().clocks as usize + SPARE_STAMPS);
