@@ -34,15 +34,8 @@ impl<'a> Automaton<'a> {
 
     /// Adds a location that does not accept. It becomes live once a rule leaves it.
     pub fn add_location(&mut self, name: &str, types: Vec<Type>) -> ObserverLocationId {
-        let (name, criterion) = (name.to_owned(), self.criterion);
-        self.locations.push(ObserverLocation {
-            name,
-            criterion,
-            types,
-            accepting: false,
-            live: false,
-            disjuncts: Vec::new(),
-        })
+        let (name, criterion, disjuncts) = (name.to_owned(), self.criterion, Vec::new());
+        self.locations.push(ObserverLocation { name, criterion, types, accepting: false, live: false, disjuncts })
     }
 
     pub fn add_rule(&mut self, rule: &Rule, cells: &Cells) -> Result<()> {
@@ -66,11 +59,7 @@ impl<'a> Automaton<'a> {
 
     /// The `start` of the criterion that is being read, if it is a test purpose and so has one of its own.
     pub fn own_start(&self) -> Option<ObserverLocationId> {
-        let is_it = |location: &ObserverLocation| location.criterion == self.criterion && location.name == START;
-        self.locations
-            .iter()
-            .rposition(is_it)
-            .map(ObserverLocationId::from)
-            .filter(|&location| location != ObserverLocationId::START)
+        let is_it = |at: &ObserverLocation| at.criterion == self.criterion && at.name == START;
+        self.locations.iter().rposition(is_it).filter(|&position| position > 0).map(ObserverLocationId::from)
     }
 }

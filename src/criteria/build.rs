@@ -5,8 +5,7 @@ use std::sync::Arc;
 use index_vec::IndexSlice;
 
 use super::automaton::Automaton;
-use super::definition::Body;
-use super::definition::Definition;
+use super::definition::{Body, Definition};
 use super::facts::{Domain, Predicate};
 use super::filter::Filter;
 use super::rule::{Disjunct, DisjunctId, ObserverLocation};
@@ -50,13 +49,8 @@ impl Observer {
             let description =
                 if let Body::Document(file) = &definition.body { file.description.clone() } else { String::new() };
             let asks_queries = definition.domains().contains(&Domain::Query);
-            criteria.push(Criterion {
-                name,
-                description,
-                open: false,
-                asks_queries,
-                purpose_start: automaton.own_start(),
-            });
+            let purpose_start = automaton.own_start();
+            criteria.push(Criterion { name, description, open: false, asks_queries, purpose_start });
         }
 
         let Automaton { mut locations, disjuncts, .. } = automaton;
@@ -119,9 +113,8 @@ impl Observer {
             numbers.push((live, is_item.then(|| self.items.foreseen.insert_full(token).0.into())));
         }
         for (source, target) in found.links {
-            let ((Some(source), _), (live, item)) = (numbers[source as usize], numbers[target as usize]) else {
-                continue;
-            };
+            let Some(source) = numbers[source as usize].0 else { continue };
+            let (live, item) = numbers[target as usize];
             self.live_links.extend(live.map(|made| (made, source)));
             self.item_links.extend(item.map(|item| (item, source)));
         }

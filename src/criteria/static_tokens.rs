@@ -14,7 +14,7 @@ use crate::base::{OrderedSet, limits, reachable};
 use crate::model::lang::code::Expr;
 use crate::model::{EdgeId, LocationId, Model};
 
-/// For one criterion.
+/// The parameter values that may be tried for one criterion.
 const MAX_TRIED_VALUES: u64 = 50_000_000;
 /// Listing this many edges costs about as much as trying one value.
 const EDGES_PER_TRIED_VALUE: u64 = 8;

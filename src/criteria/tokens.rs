@@ -49,7 +49,7 @@ pub struct Token {
 }
 
 impl Token {
-    /// At a spot that has no arguments.
+    /// The token at a location that has no arguments.
     pub fn bare(location: ObserverLocationId) -> Self {
         Token { location, arguments: SmallVec::new() }
     }

@@ -289,7 +289,7 @@ struct Details {
     moves: SmallVec<[Move; 1]>,
     /// The mask of a token, and an item that it makes.
     accepts: SmallVec<[(u64, ItemId); 1]>,
-    /// A token, and a clause that fires for it in some states.
+    /// A token, and a disjunct that fires for it in some states.
     guarded: Vec<(LiveId, DisjunctId)>,
     /// The tokens of test purposes whose fate depends on the state.
     undecided: u64,

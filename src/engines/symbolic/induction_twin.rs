@@ -43,7 +43,7 @@ fn the_solver_finds_each_proved_invariant_true_in_every_reachable_state() {
         let semantics = coverage.semantics();
         let observer = SymbolicObserver::new(coverage.observer(), |_| false).unwrap();
         let mut prover = Prover::new(semantics, &observer, &budget);
-        // With the first position as the only sample, most guesses are wrong, and it is induction that must drop them.
+        // With the initial position as the only sample, most candidates are wrong, so Houdini must drop them.
         prover.find_invariants(&[Replayer::new(semantics, coverage.observer()).unwrap().start], &[]);
         proved += prover.invariants.len();
 

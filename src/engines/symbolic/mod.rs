@@ -30,7 +30,7 @@ pub mod onward {
 }
 
 /// Whether the model is small enough to encode. One frame of a larger one would use up all the effort.
-fn is_encodable(semantics: &Semantics) -> bool {
+pub fn is_encodable(semantics: &Semantics) -> bool {
     const MAX_EDGES: usize = 5_000;
     const MAX_CELLS: usize = 20_000;
     semantics.model.edges.len() <= MAX_EDGES && semantics.model.cells().len() <= MAX_CELLS

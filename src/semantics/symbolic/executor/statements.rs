@@ -1,8 +1,7 @@
 //! Branches and loops.
 
 use super::{Executor, Host};
-use crate::model::lang::analysis::may_return;
-use crate::model::lang::analysis::{Accesses, Node};
+use crate::model::lang::analysis::{Accesses, Node, may_return};
 use crate::model::lang::code::{Expr, Stmt};
 use crate::semantics::effects::Effect;
 use crate::semantics::symbolic::terms::{FALSE, Meaning, STATE_EPOCH, TRUE, Term};
