@@ -6,16 +6,23 @@ use super::Observer;
 use super::tokens::{ItemId, LiveId, TokenSet};
 use super::tracker::{Sink, Tracker};
 use crate::base::error::Result;
+use crate::base::stop::Budget;
 use crate::semantics::Semantics;
 use crate::semantics::effects::{Effect, Labels};
+use crate::semantics::layout::State;
+use crate::semantics::precision::Precision;
 use crate::semantics::step::Step;
+use crate::semantics::transition_system::{Abort, TransitionSystem, Transitions};
+use crate::semantics::zone_graph::ZoneGraph;
+
+/// The items that one step covers, sorted.
+pub type Items = SmallVec<[ItemId; 4]>;
 
 /// The observer after a step.
 #[derive(Clone, Debug, Default)]
 pub struct Advanced {
     pub tokens: TokenSet,
-    /// The items that this step covers, sorted.
-    pub items: SmallVec<[ItemId; 4]>,
+    pub items: Items,
 }
 
 impl Sink for Advanced {
@@ -69,7 +76,7 @@ impl<'a> Follower<'a> {
     }
 
     /// The items that being in `state` covers, whatever step led there.
-    pub fn items_of_state(&mut self, state: &[u64]) -> Result<SmallVec<[ItemId; 4]>> {
+    pub fn items_of_state(&mut self, state: &[u64]) -> Result<Items> {
         let mut advanced = Advanced::default();
         self.tracker.observe_state(state, &mut advanced)?;
         Ok(advanced.items)
@@ -92,5 +99,61 @@ impl<'a> Follower<'a> {
         advanced.items.sort_unstable();
         advanced.items.dedup();
         Ok(advanced)
+    }
+}
+
+/// A state of the model, with the observer's tokens there.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Position<S = State> {
+    pub state: S,
+    pub tokens: TokenSet,
+}
+
+/// The product of a transition system with an observer. What a step covers in it does not depend on the path before.
+pub struct Observed<'a, T = ZoneGraph<'a>> {
+    pub system: T,
+    pub follower: Follower<'a>,
+}
+
+impl<'a> Observed<'a> {
+    pub fn model(semantics: &'a Semantics, observer: &'a Observer) -> Self {
+        Observed { system: ZoneGraph::reachability(semantics), follower: Follower::new(observer, semantics) }
+    }
+}
+
+impl<S: AsRef<State>, T: TransitionSystem<State = S>> Observed<'_, T> {
+    /// Moves the observer along a `step` of the system that ends in `target`.
+    pub fn advance(&mut self, from: &Position<S>, step: &Step, target: S) -> Result<(Items, Position<S>)> {
+        let Advanced { tokens, items } = self.follower.advance(&from.tokens, from.state.as_ref(), step)?;
+        Ok((items, Position { state: target, tokens }))
+    }
+}
+
+impl<T: TransitionSystem<State: AsRef<State>, Label = Step>> TransitionSystem for Observed<'_, T> {
+    type State = Position<T::State>;
+    type Label = (Step, Items);
+
+    fn initial(&mut self) -> Result<Self::State> {
+        Ok(Position { tokens: self.follower.begin()?.tokens, state: self.system.initial()? })
+    }
+
+    fn successors(
+        &mut self,
+        from: &Self::State,
+        budget: &Budget,
+        into: &mut Transitions<Self>,
+    ) -> Result<Precision, Abort> {
+        let mut steps = Vec::new();
+        let precision = self.system.successors(&from.state, budget, &mut steps)?;
+        into.reserve(steps.len());
+        for (step, target) in steps {
+            let (items, target) = self.advance(from, &step, target)?;
+            into.push(((step, items), target));
+        }
+        Ok(precision)
+    }
+
+    fn bytes(position: &Self::State) -> usize {
+        T::bytes(&position.state) + size_of::<TokenSet>()
     }
 }

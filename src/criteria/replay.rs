@@ -4,21 +4,14 @@ use crate::base::error::{Error, Result};
 use crate::base::stop::Budget;
 use crate::criteria::Observer;
 use crate::criteria::follower::Follower;
-use crate::criteria::tokens::{ItemId, TokenSet};
-use crate::semantics::layout::State;
+pub use crate::criteria::follower::Position;
+use crate::criteria::tokens::ItemId;
 use crate::semantics::step::{Choice, Step};
 use crate::semantics::stepper::Stepper;
 use crate::semantics::zone_graph::{ZoneGraph, ZoneState};
 use crate::semantics::{Semantics, story};
 
 pub type Path = Vec<Choice>;
-
-/// A reachable state with the observer's tokens there.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Position {
-    pub state: State,
-    pub tokens: TokenSet,
-}
 
 pub struct Replay {
     /// One more than the steps.

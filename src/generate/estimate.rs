@@ -23,10 +23,10 @@ impl Estimate {
         Estimate { distances: distances(network, reset_cost, effort).unwrap_or_default(), shares: shares(network) }
     }
 
-    pub fn at(&self, node: NodeId, lacking: impl Iterator<Item = Goal>) -> u64 {
+    pub fn at(&self, node: NodeId, uncovered: impl Iterator<Item = Goal>) -> u64 {
         let distances = self.distances.chunks_exact(self.shares.len()).nth(node.index());
         let (mut farthest, mut steps) = (0, 0.0);
-        for goal in lacking {
+        for goal in uncovered {
             farthest = farthest.max(distances.map_or(0, |distances| distances[goal]));
             steps += self.shares[goal];
         }
@@ -40,7 +40,7 @@ impl Estimate {
 
 fn shares(network: &Network) -> IndexVec<Goal, f64> {
     let mut shares: IndexVec<Goal, _> = index_vec![1.0_f64; network.goal_count];
-    for arc in network.arc_ids() {
+    for arc in network.arcs.indices() {
         let goals = network.goals(arc);
         for &goal in goals {
             shares[goal] = shares[goal].min(f64::from(network.arcs[arc].cost) / goals.len() as f64);
@@ -57,7 +57,7 @@ fn distances(network: &Network, reset_cost: u64, mut effort: Effort) -> Option<I
 
     let mut covering: IndexVec<Goal, _> = index_vec![Vec::new(); network.goal_count];
     let mut entering: IndexVec<NodeId, _> = index_vec![Vec::new(); network.node_count()];
-    for arc in network.arc_ids() {
+    for arc in network.arcs.indices() {
         entering[network.arcs[arc].to].push(arc);
         for &goal in network.goals(arc) {
             covering[goal].push(arc);

@@ -18,8 +18,8 @@ use crate::base::ids::index_type;
 use crate::criteria::Bits;
 
 /// Effort is counted in arcs looked at. Weighing a pair takes about as long as this many, its goals and rivals aside.
-const EFFORT_PER_OFFER: u64 = 16;
-const EFFORT_PER_RIVAL: u64 = 2;
+const ARCS_PER_PAIR: u64 = 16;
+const ARCS_PER_COMPARISON: u64 = 2;
 
 index_type!(PairId);
 
@@ -50,7 +50,7 @@ pub struct Exact<'e> {
     estimate: Option<&'e Estimate>,
     pairs: IndexVec<PairId, Pair>,
     /// For each pair, the same number of words with a bit for each goal that it lacks.
-    lacking: Vec<u64>,
+    uncovered: Vec<u64>,
     words: usize,
     /// By node, the pairs that no other dominates.
     best_at: IndexVec<NodeId, Vec<PairId>>,
@@ -87,14 +87,14 @@ impl<'e> Exact<'e> {
             reset_cost,
             estimate,
             pairs: IndexVec::new(),
-            lacking: Vec::new(),
+            uncovered: Vec::new(),
             words: all_goals.as_raw_slice().len(),
             best_at: IndexVec::new(),
             waiting: BinaryHeap::new(),
             to_beat,
             effort: 0,
         };
-        search.offer(ROOT, reset_cost, Origin::Start, all_goals.as_raw_slice());
+        search.insert(ROOT, reset_cost, Origin::Start, all_goals.as_raw_slice());
         search
     }
 
@@ -103,13 +103,13 @@ impl<'e> Exact<'e> {
         self.pairs.len() * per_pair
     }
 
-    fn lacking(&self, pair: PairId) -> &[u64] {
-        &self.lacking[pair.index() * self.words..][..self.words]
+    fn uncovered(&self, pair: PairId) -> &[u64] {
+        &self.uncovered[pair.index() * self.words..][..self.words]
     }
 
     pub fn run(&mut self, graph: &mut Graph, mut goes_on: impl FnMut(&Self, &Graph) -> bool) -> Result<Outcome> {
         while let Some(Waiting { total: Reverse(total), pair, .. }) = self.waiting.pop() {
-            if self.lacking(pair).iter().all(|&word| word == 0) {
+            if self.uncovered(pair).iter().all(|&word| word == 0) {
                 return Ok(Outcome::Cheapest(self.tour_to(pair)));
             }
             if !goes_on(self, graph) {
@@ -117,29 +117,29 @@ impl<'e> Exact<'e> {
             }
             if !self.pairs[pair].is_dominated {
                 graph.expand(self.pairs[pair].node)?;
-                self.offer_successors(&graph.network, pair);
+                self.insert_successors(&graph.network, pair);
             }
         }
         Ok(Outcome::Bound(self.to_beat))
     }
 
-    fn offer_successors(&mut self, network: &Network, pair: PairId) {
+    fn insert_successors(&mut self, network: &Network, pair: PairId) {
         let Pair { node, cost, .. } = self.pairs[pair];
-        let before = self.lacking(pair).to_vec();
+        let before = self.uncovered(pair).to_vec();
         let mut after = before.clone();
         for &id in network.leaving(node) {
             let arc = &network.arcs[id];
             after.copy_from_slice(&before);
             remove_goals(&mut after, network.goals(id));
-            self.offer(arc.to, cost + u64::from(arc.cost), Origin::Step(pair, id), &after);
+            self.insert(arc.to, cost + u64::from(arc.cost), Origin::Step(pair, id), &after);
         }
-        self.offer(ROOT, cost + self.reset_cost, Origin::Reset(pair), &before);
+        self.insert(ROOT, cost + self.reset_cost, Origin::Reset(pair), &before);
     }
 
     /// Stores the pair, unless it cannot beat the best suite or another dominates it.
-    fn offer(&mut self, node: NodeId, cost: u64, origin: Origin, lacking: &[u64]) {
-        self.effort += EFFORT_PER_OFFER + lacking.iter().map(|word| u64::from(word.count_ones())).sum::<u64>();
-        let total = cost + self.estimate.map_or(0, |estimate| estimate.at(node, goals_in(lacking)));
+    fn insert(&mut self, node: NodeId, cost: u64, origin: Origin, uncovered: &[u64]) {
+        self.effort += ARCS_PER_PAIR + uncovered.iter().map(|word| u64::from(word.count_ones())).sum::<u64>();
+        let total = cost + self.estimate.map_or(0, |estimate| estimate.at(node, goals_in(uncovered)));
         if total >= self.to_beat {
             return;
         }
@@ -147,28 +147,27 @@ impl<'e> Exact<'e> {
         if self.best_at.len() <= node.index() {
             self.best_at.resize(node.index() + 1, Vec::new());
         }
-        self.effort += EFFORT_PER_RIVAL * self.best_at[node].len() as u64;
-        let dominates = |&rival: &PairId| self.pairs[rival].cost <= cost && is_subset(self.lacking(rival), lacking);
+        self.effort += ARCS_PER_COMPARISON * self.best_at[node].len() as u64;
+        let dominates = |&other: &PairId| self.pairs[other].cost <= cost && is_subset(self.uncovered(other), uncovered);
         if self.best_at[node].iter().rev().any(dominates) {
             return;
         }
-        self.drop_dominated(node, cost, lacking);
+        self.drop_dominated(node, cost, uncovered);
 
-        let pair = PairId::from(self.pairs.len());
-        self.pairs.push(Pair { node, cost, origin, is_dominated: false });
-        self.lacking.extend(lacking);
+        let pair = self.pairs.push(Pair { node, cost, origin, is_dominated: false });
+        self.uncovered.extend(uncovered);
         self.best_at[node].push(pair);
         self.waiting.push(Waiting { total: Reverse(total), cost, pair });
     }
 
-    fn drop_dominated(&mut self, node: NodeId, cost: u64, lacking: &[u64]) {
-        let mut rivals = std::mem::take(&mut self.best_at[node]);
-        rivals.retain(|&rival| {
-            let is_dominated = cost <= self.pairs[rival].cost && is_subset(lacking, self.lacking(rival));
-            self.pairs[rival].is_dominated = is_dominated;
+    fn drop_dominated(&mut self, node: NodeId, cost: u64, uncovered: &[u64]) {
+        let mut others = std::mem::take(&mut self.best_at[node]);
+        others.retain(|&other| {
+            let is_dominated = cost <= self.pairs[other].cost && is_subset(uncovered, self.uncovered(other));
+            self.pairs[other].is_dominated = is_dominated;
             !is_dominated
         });
-        self.best_at[node] = rivals;
+        self.best_at[node] = others;
     }
 
     fn tour_to(&self, mut pair: PairId) -> Tour {

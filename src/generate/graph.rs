@@ -1,74 +1,64 @@
 //! The graph on which suites are walks. A node is a state with the observer's live tokens, so that what an arc covers
 //! does not depend on the way there. Nodes are expanded on demand, as the whole may be far too large.
 
-use index_vec::IndexVec;
+use index_vec::{IndexVec, index_vec};
 
 pub use super::network::{ArcId, Goal, NodeId};
 use super::network::{Network, Outcome, ROOT};
+use super::paths::Frontier;
 use crate::base::error::{Error, Result};
 use crate::base::stop::{Budget, Cut};
 use crate::base::{OrderedSet, Set};
 use crate::criteria::Observer;
-use crate::criteria::follower::{Advanced, Follower};
+use crate::criteria::follower::{Observed, Position};
 use crate::criteria::tokens::{ItemId, TokenSet};
+use crate::engines::search::sequential::Search;
 use crate::semantics::layout::State;
-use crate::semantics::step::{self, Choice, Step};
-use crate::semantics::zone_graph::{ZoneGraph, ZoneState};
+use crate::semantics::step::{self, Choice};
+use crate::semantics::transition_system::TransitionSystem;
+use crate::semantics::zone_graph::ZoneState;
 use crate::semantics::{Semantics, story};
 
-/// Estimates of the memory that each takes, a node's state and zone aside.
-const NODE_BYTES: usize = 200;
+/// An estimate of the memory that an arc takes.
 const ARC_BYTES: usize = 48;
 
 pub struct Graph<'a> {
     pub network: Network,
-    zone_graph: ZoneGraph<'a>,
-    follower: Follower<'a>,
+    /// Of the search for the nearest wanted arc. Its user restarts it, calls `nearest`, and follows the arcs it wants.
+    pub frontier: Frontier,
+    product: Observed<'a>,
+    /// Holds the nodes, each with the arc that first reached it.
+    search: Search<Observed<'a>, ArcId>,
     goals: OrderedSet<ItemId>,
-    /// By block: the tokens that can lead to a goal. Others would only multiply the nodes.
+    /// For each block, the tokens that can lead to a goal. Others would only multiply the nodes.
     useful: Vec<u64>,
-    nodes: OrderedSet<(ZoneState, TokenSet)>,
     choices: OrderedSet<Choice>,
-    /// By node.
     is_expanded: IndexVec<NodeId, bool>,
-    expanded_nodes: usize,
-    node_bytes: usize,
-    /// The steps computed so far: the measure of effort.
+    /// The steps of the model that have been computed, each weighted by its size.
     pub steps_computed: u64,
-    /// For the steps of one node, which alone may take long.
-    pub budget: Budget,
-    /// The limit that has ended the work on a node. After that no more are expanded.
-    pub cut: Option<Cut>,
 }
 
 impl<'a> Graph<'a> {
-    /// The goals are those of `items` that the step which begins every test does not cover already.
-    pub fn new(semantics: &'a Semantics, observer: &'a Observer, items: &[ItemId]) -> Result<Self> {
-        let mut follower = Follower::new(observer, semantics);
-        let begun = follower.begin()?;
-        let goals: OrderedSet<ItemId> =
-            items.iter().copied().filter(|item| begun.items.binary_search(item).is_err()).collect();
+    /// The goals are those of `items` that the start of every test does not cover already. Once `budget` has ended the
+    /// work on a node, no more are expanded.
+    pub fn new(semantics: &'a Semantics, observer: &'a Observer, items: &[ItemId], budget: &Budget) -> Result<Self> {
+        let mut product = Observed::model(semantics, observer);
+        let covered = product.follower.begin()?.items;
+        let goals = OrderedSet::from_iter(items.iter().copied().filter(|item| covered.binary_search(item).is_err()));
         let mut useful = observer.useful_tokens(|item| !goals.contains(&item));
         useful.set_uninitialized(true);
 
-        let mut graph = Graph {
+        Ok(Graph {
             network: Network::new(goals.len()),
-            zone_graph: ZoneGraph::reachability(semantics),
-            follower,
+            frontier: Frontier::default(),
+            search: Search::new(pruned(product.initial()?, useful.as_raw_slice()), budget, u64::MAX),
+            product,
             goals,
             useful: useful.into_vec(),
-            nodes: OrderedSet::default(),
             choices: OrderedSet::default(),
-            is_expanded: IndexVec::new(),
-            expanded_nodes: 0,
-            node_bytes: 0,
+            is_expanded: index_vec![false],
             steps_computed: 0,
-            budget: Budget::unlimited(),
-            cut: None,
-        };
-        let first = graph.zone_graph.first()?;
-        graph.node(first, &begun.tokens);
-        Ok(graph)
+        })
     }
 
     pub fn item(&self, goal: Goal) -> ItemId {
@@ -79,44 +69,41 @@ impl<'a> Graph<'a> {
         &self.choices[self.network.arcs[arc].choice as usize]
     }
 
+    /// Whether every node has all of its arcs.
     pub fn is_complete(&self) -> bool {
-        self.expanded_nodes == self.nodes.len()
+        !self.is_expanded.contains(&false)
+    }
+
+    pub fn cut(&self) -> Option<Cut> {
+        self.search.cut
     }
 
     pub fn bytes(&self) -> usize {
-        self.node_bytes + self.network.arcs.len() * ARC_BYTES
+        self.search.bytes + self.network.arcs.len() * ARC_BYTES
     }
 
     pub fn state(&self, node: NodeId) -> &State {
-        &self.nodes[node.index()].0.state
+        &self.search.state(node.index()).state.state
     }
 
-    /// The node for `zone_state` with the useful ones of `tokens`, which is added if it is new.
-    pub fn node(&mut self, zone_state: ZoneState, tokens: &TokenSet) -> NodeId {
-        let mut kept = TokenSet::default();
-        for &(block, bits) in tokens.blocks() {
-            kept.add(block, self.useful.get(block as usize).map_or(bits, |useful| bits & useful));
-        }
-
-        let bytes = NODE_BYTES + size_of::<u64>() * (zone_state.state.len() + zone_state.zone.words().len());
-        let (index, is_new) = self.nodes.insert_full((zone_state, kept));
-        if is_new {
-            self.node_bytes += bytes;
+    /// The node for `position`, which is added if it is new. It is then reached by the next arc, `from` that node.
+    pub fn node(&mut self, position: Position<ZoneState>, from: Option<NodeId>) -> NodeId {
+        let arrival = from.map(|from| (from.index(), self.network.arcs.next_idx()));
+        let node = self.search.store(pruned(position, &self.useful), arrival);
+        if node == self.network.node_count() {
             self.network.add_node();
             self.is_expanded.push(false);
         }
-        index.into()
+        node.into()
     }
 
-    fn follow(&mut self, node: NodeId, step: &Step, arrived: ZoneState) -> Result<Outcome> {
-        self.steps_computed += weight_of_step_to(&arrived);
-        let (ZoneState { state, .. }, tokens) = &self.nodes[node.index()];
-        let Advanced { tokens, items } = self.follower.advance(tokens, state, step)?;
-        Ok(Outcome {
-            to: self.node(arrived, &tokens),
-            cost: step::cost(&self.zone_graph.stepper.semantics.model, &step.choice),
+    fn outcome(&mut self, from: NodeId, choice: &Choice, items: &[ItemId], target: Position<ZoneState>) -> Outcome {
+        self.steps_computed += weight_of_step_to(&target.state);
+        Outcome {
+            to: self.node(target, Some(from)),
+            cost: step::cost(&self.product.system.stepper.semantics.model, choice),
             goals: items.iter().filter_map(|item| self.goals.get_index_of(item)).map(Goal::from).collect(),
-        })
+        }
     }
 
     fn add_arc(&mut self, from: NodeId, choice: Choice, outcome: &Outcome) -> ArcId {
@@ -124,51 +111,49 @@ impl<'a> Graph<'a> {
         self.network.add_arc(from, choice as u32, outcome)
     }
 
-    /// Adds all arcs that leave `node`. Of steps that differ in nothing that matters here, the first is kept.
-    /// If there is a `cut` afterwards, the node may lack its arcs.
+    /// Adds all arcs that leave `node`, unless there is a `cut`. Of steps with the same outcome, the first is kept.
     pub fn expand(&mut self, node: NodeId) -> Result<()> {
-        if self.is_expanded[node] || self.cut.is_some() {
+        if self.is_expanded[node] || self.cut().is_some() {
             return Ok(());
         }
-        self.cut = self.add_all_arcs(node).map_err(|error| self.with_trace(error, node))?;
-        if self.cut.is_none() {
-            self.is_expanded[node] = true;
-            self.expanded_nodes += 1;
-        }
-        Ok(())
-    }
-
-    fn add_all_arcs(&mut self, node: NodeId) -> Result<Option<Cut>> {
-        let zone_state = self.nodes[node.index()].0.clone();
-        self.zone_graph.check_invariant(&zone_state.state)?;
+        let invariant = self.product.system.check_invariant(&self.search.state(node.index()).state.state);
+        let steps = invariant.and_then(|()| self.search.expand(&mut self.product, node.index()));
         self.steps_computed += 1;
 
-        let steps = match self.zone_graph.steps_within(&zone_state, &self.budget)? {
-            Ok(steps) => steps,
-            Err(cut) => return Ok(Some(cut)),
-        };
         let mut known: Set<Outcome> = self.network.leaving(node).iter().map(|&arc| self.network.outcome(arc)).collect();
-        for (step, arrived) in steps {
-            let outcome = self.follow(node, &step, arrived)?;
+        for ((step, items), target) in steps.map_err(|error| self.with_trace(error, node))? {
+            let outcome = self.outcome(node, &step.choice, &items, target);
             let is_idle = outcome.to == node && outcome.goals.is_empty();
             if !is_idle && known.insert(outcome.clone()) {
                 self.add_arc(node, step.choice, &outcome);
             }
         }
-        Ok(None)
+        self.is_expanded[node] = self.cut().is_none();
+        Ok(())
+    }
+
+    /// The frontier's nearest node with its distance, if that is below `horizon`. The node is expanded first, as long as
+    /// `steps_computed` is below `growth_ends`. After that, the search keeps to the known arcs.
+    #[inline]
+    pub fn nearest(&mut self, horizon: u64, growth_ends: u64) -> Result<Option<(NodeId, u32)>> {
+        let nearest = self.frontier.nearest().filter(|&(_, distance)| u64::from(distance) < horizon);
+        if let Some((node, _)) = nearest.filter(|_| self.steps_computed < growth_ends) {
+            self.expand(node)?;
+        }
+        Ok(nearest)
     }
 
     /// Expands nodes in the order of their discovery until all are, or `goes_on` says no.
     pub fn expand_all(&mut self, goes_on: impl Fn(&Self) -> bool) -> Result<()> {
         let mut next = 0;
-        while next < self.nodes.len() && self.cut.is_none() && goes_on(self) {
+        while next < self.network.node_count() && self.cut().is_none() && goes_on(self) {
             self.expand(next.into())?;
             next += 1;
         }
         Ok(())
     }
 
-    /// Adds the arcs of a path that the model is known to allow.
+    /// Adds the arcs of a path from the root that the model is known to allow.
     pub fn add_path(&mut self, path: &[Choice]) -> Result<Vec<ArcId>> {
         self.add_path_from(ROOT, path)
     }
@@ -188,9 +173,11 @@ impl<'a> Graph<'a> {
         if let Some(&known) = self.network.leaving(node).iter().find(|&&arc| self.choice(arc) == choice) {
             return Ok(known);
         }
-        let step = self.zone_graph.take(&self.nodes[node.index()].0, choice)?;
-        let (step, arrived) = step.ok_or_else(|| Error::internal("a witness is no path of the model"))?;
-        let outcome = self.follow(node, &step, arrived)?;
+        let from = self.search.state(node.index());
+        let taken = self.product.system.take(&from.state, choice)?;
+        let (step, target) = taken.ok_or_else(|| Error::internal("a witness is no path of the model"))?;
+        let (items, target) = self.product.advance(from, &step, target)?;
+        let outcome = self.outcome(node, &step.choice, &items, target);
         Ok(self.network.find_arc(node, &outcome).unwrap_or_else(|| self.add_arc(node, step.choice, &outcome)))
     }
 
@@ -201,9 +188,18 @@ impl<'a> Graph<'a> {
 
     /// A search that stopped early may leave model errors for this graph to meet.
     fn with_trace(&self, error: Error, node: NodeId) -> Error {
-        let path = self.path(&self.network.first_path_to(node));
-        story::with_trace(error, self.zone_graph.stepper.semantics, "a trace", &path)
+        let path = self.path(&self.search.path_to(node.index()));
+        story::with_trace(error, self.product.system.stepper.semantics, "a trace", &path)
     }
+}
+
+/// `position` with only its `useful` tokens.
+fn pruned(position: Position<ZoneState>, useful: &[u64]) -> Position<ZoneState> {
+    let mut tokens = TokenSet::default();
+    for &(block, bits) in position.tokens.blocks() {
+        tokens.add(block, useful.get(block as usize).map_or(bits, |useful| bits & useful));
+    }
+    Position { tokens, ..position }
 }
 
 /// A step with a zone, or in a wide state, takes as long as several without.

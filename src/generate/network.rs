@@ -35,41 +35,30 @@ pub(super) struct Outcome {
     pub goals: SmallVec<[Goal; 4]>,
 }
 
-#[derive(Default)]
-struct Links {
-    leaving: Vec<ArcId>,
-    first_arrival: Option<ArcId>,
-}
-
 /// The nodes and arcs known so far.
-#[derive(Default)]
 pub struct Network {
     pub arcs: IndexVec<ArcId, Arc>,
-    links: IndexVec<NodeId, Links>,
+    leaving: IndexVec<NodeId, Vec<ArcId>>,
     arc_goals: Vec<Goal>,
     pub goal_count: usize,
 }
 
 impl Network {
     pub(super) fn new(goal_count: usize) -> Self {
-        Network { goal_count, ..Network::default() }
+        Network { arcs: IndexVec::new(), leaving: index_vec![Vec::new()], arc_goals: Vec::new(), goal_count }
     }
 
     pub fn node_count(&self) -> usize {
-        self.links.len()
+        self.leaving.len()
     }
 
     pub fn leaving(&self, node: NodeId) -> &[ArcId] {
-        &self.links[node].leaving
+        &self.leaving[node]
     }
 
     pub fn goals(&self, arc: ArcId) -> &[Goal] {
         let Range { start, end } = self.arcs[arc].goals;
         &self.arc_goals[start as usize..end as usize]
-    }
-
-    pub fn arc_ids(&self) -> impl Iterator<Item = ArcId> + use<> {
-        (0..self.arcs.len()).map(ArcId::from)
     }
 
     /// For each goal, how many of `arcs` cover it.
@@ -83,16 +72,8 @@ impl Network {
 
     /// The arcs that are the only ones to cover some goal.
     pub(super) fn sole_arcs(&self) -> Vec<ArcId> {
-        let counts = self.goal_counts(self.arc_ids());
-        self.arc_ids().filter(|&arc| self.goals(arc).iter().any(|&goal| counts[goal] == 1)).collect()
-    }
-
-    /// The arcs by which `node` was first found.
-    pub(super) fn first_path_to(&self, node: NodeId) -> Vec<ArcId> {
-        let arrival = |node: NodeId| self.links[node].first_arrival;
-        let mut path: Vec<ArcId> = std::iter::successors(arrival(node), |&arc| arrival(self.arcs[arc].from)).collect();
-        path.reverse();
-        path
+        let counts = self.goal_counts(self.arcs.indices());
+        self.arcs.indices().filter(|&arc| self.goals(arc).iter().any(|&goal| counts[goal] == 1)).collect()
     }
 
     pub(super) fn outcome(&self, arc: ArcId) -> Outcome {
@@ -100,27 +81,18 @@ impl Network {
     }
 
     pub(super) fn find_arc(&self, from: NodeId, outcome: &Outcome) -> Option<ArcId> {
-        self.leaving(from).iter().copied().find(|&arc| {
-            let Arc { to, cost, .. } = self.arcs[arc];
-            to == outcome.to && cost == outcome.cost && *self.goals(arc) == *outcome.goals
-        })
+        self.leaving(from).iter().copied().find(|&arc| self.arcs[arc].to == outcome.to && self.outcome(arc) == *outcome)
     }
 
     pub(super) fn add_node(&mut self) {
-        self.links.push(Links::default());
+        self.leaving.push(Vec::new());
     }
 
     pub(super) fn add_arc(&mut self, from: NodeId, choice: u32, outcome: &Outcome) -> ArcId {
         let Outcome { to, cost, ref goals } = *outcome;
-        let id = ArcId::from(self.arcs.len());
         let first_goal = self.arc_goals.len() as u32;
         self.arc_goals.extend(goals);
-        self.arcs.push(Arc { from, to, cost, choice, goals: first_goal..self.arc_goals.len() as u32 });
-
-        self.links[from].leaving.push(id);
-        if to != ROOT {
-            self.links[to].first_arrival.get_or_insert(id);
-        }
-        id
+        self.leaving[from].push(self.arcs.next_idx());
+        self.arcs.push(Arc { from, to, cost, choice, goals: first_goal..self.arc_goals.len() as u32 })
     }
 }

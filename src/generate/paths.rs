@@ -63,8 +63,8 @@ impl Frontier {
 
     /// The path to `last`, and `last` itself.
     pub fn path_through(&self, network: &Network, last: ArcId) -> Vec<ArcId> {
-        let mut path: Vec<ArcId> =
-            [last].into_iter().chain(self.arcs_back_from(network, network.arcs[last].from)).collect();
+        let mut path = vec![last];
+        path.extend(self.arcs_back_from(network, network.arcs[last].from));
         path.reverse();
         path
     }

@@ -9,7 +9,7 @@ use super::effort::Effort;
 use super::estimate::Estimate;
 use super::exact::{Exact, Outcome};
 use super::graph::Graph;
-use super::greedy::{Greedy, Heading};
+use super::greedy::{GoalOrder, Greedy};
 use super::postman::Postman;
 use super::tour::Tour;
 use crate::base::error::Result;
@@ -23,28 +23,28 @@ use crate::semantics::Semantics;
 use crate::semantics::step::Choice;
 
 /// Steps of the model that may be computed to build the whole graph; more where there are many goals.
-const BUILDING: u64 = 400_000;
-const BUILDING_PER_GOAL: u64 = 4;
+const BUILDING_STEPS: u64 = 400_000;
+const BUILDING_STEPS_PER_GOAL: u64 = 4;
 /// The same under `--optimal`. A graph that is still not whole is searched as it grows, without an estimate.
-const BUILDING_FOR_OPTIMUM: u64 = 5_000_000;
+const BUILDING_STEPS_FOR_OPTIMUM: u64 = 5_000_000;
 
 /// Steps that may be computed to grow a graph that is too large to build.
-const GROWING: u64 = 300_000;
-const GROWING_IN_A_HURRY: u64 = GROWING / 10;
-const GROWING_TO_PROVE: u64 = GROWING / 4;
+const GROWING_STEPS: u64 = 300_000;
+const GROWING_STEPS_IN_A_HURRY: u64 = GROWING_STEPS / 10;
+const GROWING_STEPS_TO_PROVE: u64 = GROWING_STEPS / 4;
 
 /// Arcs that the exact tour, the improvement rounds and the exact search may each look at.
-const ROUTING: u64 = 4_000_000_000;
-const IMPROVING: u64 = 40_000_000;
-const PROVING: u64 = 40_000_000;
-const ESTIMATING_FOR_OPTIMUM: u64 = 50 * PROVING;
+const ROUTING_ARCS: u64 = 4_000_000_000;
+const IMPROVING_ARCS: u64 = 40_000_000;
+const PROVING_ARCS: u64 = 40_000_000;
+const ESTIMATING_ARCS_FOR_OPTIMUM: u64 = 50 * PROVING_ARCS;
 
 /// Rounds without a gain after which improving stops.
-const STALE_ROUNDS: u32 = 400;
+const MOST_STALE_ROUNDS: u32 = 400;
 /// A tour is worth reordering if it costs at most one part in this many more than the best.
-const PROMISING: u64 = 20;
+const PROMISING_PARTS: u64 = 20;
 /// A round takes away up to this many whole tests.
-const MOST_DROPPED: usize = 2;
+const MOST_DROPPED_TESTS: usize = 2;
 
 pub struct Request<'a> {
     pub semantics: &'a Semantics,
@@ -74,9 +74,8 @@ pub struct Suite {
 }
 
 pub fn shortest(request: &Request, analysis: &Analysis) -> Result<Suite> {
-    let mut graph = Graph::new(request.semantics, request.observer, request.items)?;
-    // The rest of the grace is for the witnesses, which need no expanded nodes.
-    graph.budget = request.budget.with_part_of_grace(2);
+    // The graph may grow for half of the grace period. The rest is for the witnesses, which need no expanded nodes.
+    let graph = Graph::new(request.semantics, request.observer, request.items, &request.budget.with_part_of_grace(2))?;
     if graph.network.goal_count == 0 {
         let tests = if request.items.is_empty() { Vec::new() } else { vec![Vec::new()] };
         return Ok(Suite { lower_bound: request.reset_cost * tests.len() as u64, tests, cut: None });
@@ -86,7 +85,7 @@ pub fn shortest(request: &Request, analysis: &Analysis) -> Result<Suite> {
     let goals: Vec<ItemId> = (0..graph.network.goal_count).map(|goal| graph.item(goal.into())).collect();
     let least_steps = steps_for(&request.semantics.model, request.observer, &goals).max(request.least_depth);
     let random = Random::seed_from_u64(request.seed);
-    let mut planner = Planner {
+    let mut optimiser = Optimiser {
         request,
         graph,
         random,
@@ -94,10 +93,10 @@ pub fn shortest(request: &Request, analysis: &Analysis) -> Result<Suite> {
         best_cost: u64::MAX,
         lower_bound: request.reset_cost + least_steps,
     };
-    let cut = planner.plan(analysis)?;
+    let cut = optimiser.plan(analysis)?;
 
-    let tests = planner.best.tests.iter().map(|test| planner.graph.path(test)).collect();
-    Ok(Suite { tests, lower_bound: planner.lower_bound, cut })
+    let tests = optimiser.best.tests.iter().map(|test| optimiser.graph.path(test)).collect();
+    Ok(Suite { tests, lower_bound: optimiser.lower_bound, cut })
 }
 
 /// A bound on the steps that cover `items`, from the edges that they need. A step takes at most one edge of each
@@ -112,7 +111,7 @@ pub fn steps_for(model: &Model, observer: &Observer, items: &[ItemId]) -> u64 {
     by_process.into_values().fold(leading, u64::max)
 }
 
-struct Planner<'a> {
+struct Optimiser<'a> {
     request: &'a Request<'a>,
     graph: Graph<'a>,
     random: Random,
@@ -122,14 +121,14 @@ struct Planner<'a> {
     lower_bound: u64,
 }
 
-impl Planner<'_> {
+impl Optimiser<'_> {
     /// Goes from cheap methods to dear ones, until the best suite meets the lower bound.
     fn plan(&mut self, analysis: &Analysis) -> Result<Option<Cut>> {
         let Request { budget, reset_cost, known_steps, optimal, most_steps, .. } = *self.request;
         // After a search that a limit cut, the user is waiting: the witnesses, lightly joined, will do.
         let is_hurried = budget.cut(0).is_some();
 
-        let building = BUILDING.max(BUILDING_PER_GOAL * self.graph.network.goal_count as u64);
+        let building = BUILDING_STEPS.max(BUILDING_STEPS_PER_GOAL * self.graph.network.goal_count as u64);
         if known_steps <= building && !is_hurried {
             self.graph.expand_all(|graph| graph.steps_computed <= building && budget.cut(graph.bytes()).is_none())?;
         }
@@ -138,7 +137,7 @@ impl Planner<'_> {
         }
 
         if !self.is_proved() {
-            let growth = if is_hurried { GROWING_IN_A_HURRY } else { GROWING };
+            let growth = if is_hurried { GROWING_STEPS_IN_A_HURRY } else { GROWING_STEPS };
             let mut greedy = Greedy::new(&self.graph, analysis, reset_cost, growth, budget.with_grace(), most_steps);
             if self.graph.is_complete() {
                 self.raise_bound(reset_cost + u64::from(greedy.greatest_depth()));
@@ -154,7 +153,7 @@ impl Planner<'_> {
         if !self.is_proved() && optimal {
             return self.search_to_the_end();
         }
-        Ok(budget.cut(0).or(self.graph.cut).filter(|_| !self.is_proved()))
+        Ok(budget.cut(0).or(self.graph.cut()).filter(|_| !self.is_proved()))
     }
 
     fn is_proved(&self) -> bool {
@@ -182,7 +181,7 @@ impl Planner<'_> {
     fn route_sole_arcs(&mut self) {
         let network = &self.graph.network;
         let postman = Postman::new(network, self.request.reset_cost, self.request.most_steps);
-        let mut effort = Effort::new(ROUTING, self.request.budget);
+        let mut effort = Effort::new(ROUTING_ARCS, self.request.budget);
         let Some(route) = postman.route(&network.sole_arcs(), &mut effort) else { return };
 
         let covers_all = route.tour.covers_all(network);
@@ -195,12 +194,12 @@ impl Planner<'_> {
     /// Each round takes part of the best suite away, completes it greedily, and lets the postman reorder the result.
     /// Gives the limit, if one leaves the best suite without some of its goals.
     fn improve(&mut self, greedy: &mut Greedy) -> Result<Option<Cut>> {
-        let mut reordering = Effort::uninterrupted(IMPROVING);
+        let mut reordering = Effort::uninterrupted(IMPROVING_ARCS);
         let mut stale_rounds = 0;
         for round in 0.. {
             let cost_before = self.best_cost;
-            let (kept, heading) = self.start_of_round(round);
-            let (tour, cut) = greedy.complete(&mut self.graph, kept, heading, &mut self.random)?;
+            let (kept, order) = self.start_of_round(round);
+            let (tour, cut) = greedy.complete(&mut self.graph, kept, order, &mut self.random)?;
             if cut.is_some() && self.best.tests.is_empty() {
                 self.best = tour;
                 return Ok(cut);
@@ -209,14 +208,14 @@ impl Planner<'_> {
             }
 
             let cost = tour.cost(&self.graph.network, self.request.reset_cost);
-            let is_promising = cost <= cost_before.saturating_add(cost_before / PROMISING);
+            let is_promising = cost <= cost_before.saturating_add(cost_before / PROMISING_PARTS);
             if is_promising && reordering.left > 0 {
                 self.reorder(&tour, &mut reordering);
             }
             self.consider(tour);
 
             stale_rounds = if self.best_cost < cost_before { 0 } else { stale_rounds + 1 };
-            let is_spent = stale_rounds > STALE_ROUNDS || greedy.effort > IMPROVING;
+            let is_spent = stale_rounds > MOST_STALE_ROUNDS || greedy.effort > IMPROVING_ARCS;
             if self.is_proved() || is_spent || self.request.budget.cut(0).is_some() {
                 break;
             }
@@ -225,20 +224,21 @@ impl Planner<'_> {
     }
 
     /// The first two rounds start from nothing, one with each heading.
-    fn start_of_round(&mut self, round: u32) -> (Tour, Heading) {
+    fn start_of_round(&mut self, round: u32) -> (Tour, GoalOrder) {
         match round {
-            0 => (Tour::default(), Heading::Farthest),
-            1 => (Tour::default(), Heading::Nearest),
-            _ => {
-                (self.part_of_best(), if self.random.random_ratio(1, 3) { Heading::Farthest } else { Heading::Nearest })
-            }
+            0 => (Tour::default(), GoalOrder::Farthest),
+            1 => (Tour::default(), GoalOrder::Nearest),
+            _ => (
+                self.part_of_best(),
+                if self.random.random_ratio(1, 3) { GoalOrder::Farthest } else { GoalOrder::Nearest },
+            ),
         }
     }
 
     fn part_of_best(&mut self) -> Tour {
         let mut tour = self.best.clone();
         tour.tests.shuffle(&mut self.random);
-        let dropped = self.random.random_range(0..tour.tests.len().min(MOST_DROPPED + 1));
+        let dropped = self.random.random_range(0..tour.tests.len().min(MOST_DROPPED_TESTS + 1));
         tour.tests.truncate(tour.tests.len() - dropped);
 
         let last = tour.tests.last_mut().expect("one test is always kept");
@@ -249,10 +249,10 @@ impl Planner<'_> {
 
     fn reorder(&mut self, tour: &Tour, effort: &mut Effort) {
         /// Setting the postman up takes about as long as this many passes over the arcs.
-        const SETTING_UP: u64 = 4;
+        const SETUP_PASSES: u64 = 4;
         let network = &self.graph.network;
         let essential = tour.essential_arcs(network, |arcs| arcs.shuffle(&mut self.random));
-        effort.left = effort.left.saturating_sub(SETTING_UP * network.arcs.len() as u64);
+        effort.left = effort.left.saturating_sub(SETUP_PASSES * network.arcs.len() as u64);
         if let Some(route) =
             Postman::new(network, self.request.reset_cost, self.request.most_steps).route(&essential, effort)
         {
@@ -261,21 +261,23 @@ impl Planner<'_> {
     }
 
     fn search_briefly(&mut self) -> Result<()> {
-        let growth_ends = self.graph.steps_computed + GROWING_TO_PROVE;
-        self.search_exactly(PROVING, |search, graph| search.effort < PROVING && graph.steps_computed < growth_ends)?;
+        let growth_ends = self.graph.steps_computed + GROWING_STEPS_TO_PROVE;
+        self.search_exactly(PROVING_ARCS, |search, graph| {
+            search.effort < PROVING_ARCS && graph.steps_computed < growth_ends
+        })?;
         Ok(())
     }
 
     /// The allowance is the only limit.
     fn search_to_the_end(&mut self) -> Result<Option<Cut>> {
         let Request { budget, known_steps, .. } = *self.request;
-        if known_steps <= BUILDING_FOR_OPTIMUM {
+        if known_steps <= BUILDING_STEPS_FOR_OPTIMUM {
             // Half of the memory is left for the search.
             self.graph.expand_all(|graph| {
-                graph.steps_computed <= BUILDING_FOR_OPTIMUM && budget.cut(2 * graph.bytes()).is_none()
+                graph.steps_computed <= BUILDING_STEPS_FOR_OPTIMUM && budget.cut(2 * graph.bytes()).is_none()
             })?;
         }
-        self.search_exactly(ESTIMATING_FOR_OPTIMUM, |_, _| true)
+        self.search_exactly(ESTIMATING_ARCS_FOR_OPTIMUM, |_, _| true)
     }
 
     /// Gives the limit of the allowance that ended the search, if one did.
@@ -289,11 +291,11 @@ impl Planner<'_> {
         let mut search = Exact::new(self.graph.network.goal_count, reset_cost, estimate.as_ref(), self.best_cost);
         let outcome = search.run(&mut self.graph, |search, graph| {
             cut = budget.cut(search.bytes() + graph.bytes());
-            cut.is_none() && graph.cut.is_none() && goes_on(search, graph)
+            cut.is_none() && graph.cut().is_none() && goes_on(search, graph)
         })?;
         // A search that has met a node without its arcs proves nothing.
-        if self.graph.cut.is_some() {
-            return Ok(self.graph.cut);
+        if self.graph.cut().is_some() {
+            return Ok(self.graph.cut());
         }
 
         match outcome {

@@ -27,7 +27,7 @@ impl Test {
     pub fn scheduled(stepper: &mut Stepper, name: String, mut steps: Vec<Step>, margin: Time) -> Result<Test> {
         if stepper.semantics.model.is_timed() {
             let Some(times) = schedule::schedule(stepper, &steps, margin)? else {
-                return Err(Error::input(format!("the test {name} needs times with more than six decimals")));
+                return Err(Error::limit(format!("the test {name} needs times with more than six decimals")));
             };
             for (step, time) in steps.iter_mut().zip(times) {
                 step.timing.at = Some(time);

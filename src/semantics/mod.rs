@@ -17,7 +17,7 @@ pub mod zone_graph;
 
 use std::sync::{Arc, OnceLock};
 
-use self::clocks::ceilings::Ceilings;
+use self::clocks::lu_bounds::ClockBounds;
 use self::effects::{Detail, Effect};
 use self::expander::MovePlan;
 use self::layout::{Layout, State};
@@ -49,7 +49,7 @@ pub struct Semantics {
     pub find_enabling: FindEnabling,
     /// Steps that every test begins with. Searches begin where they end.
     pub preamble: Vec<Step>,
-    pub ceilings: Ceilings,
+    pub ceilings: ClockBounds,
     move_plan: OnceLock<MovePlan>,
     has_urgent_channels: bool,
     /// Whether some edge can change a step that does not take it.
@@ -79,7 +79,7 @@ impl Semantics {
             behaviours,
             offers,
             find_enabling: |_, _, _| None,
-            ceilings: Ceilings::new(&model),
+            ceilings: ClockBounds::new(&model),
             move_plan: OnceLock::new(),
             has_urgent_channels: model.edges.iter().any(|edge| edge.sync.as_ref().is_some_and(|sync| sync.urgent)),
             has_preemption: model.edges.iter().any(|edge| edge.can_preempt),

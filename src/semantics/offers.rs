@@ -62,7 +62,7 @@ pub fn near_constants(model: &Model, edge: EdgeId) -> Vec<Values> {
     let mut sample = vec![Values::new()];
     for ty in model.bound_types(edge) {
         let earlier = std::mem::take(&mut sample);
-        for value in telling_values(ty, &constants) {
+        for value in boundary_values(ty, &constants) {
             for mut values in earlier.iter().take(MOST - sample.len()).cloned() {
                 values.push(value);
                 sample.push(values);
@@ -85,7 +85,7 @@ fn constants_in(model: &Model, edge: EdgeId) -> Vec<i64> {
     constants
 }
 
-fn telling_values(ty: &Type, constants: &[i64]) -> OrderedSet<i64> {
+fn boundary_values(ty: &Type, constants: &[i64]) -> OrderedSet<i64> {
     let beside = constants.iter().flat_map(|constant| [0, 1, -1].map(|offset| constant.saturating_add(offset)));
     let ends = [ty.nth(0), ty.nth(ty.count() - 1)];
     beside.chain(ends).filter(|&value| ty.contains(value)).collect()

@@ -59,12 +59,12 @@ impl<'a> ZoneGraph<'a> {
 
     /// `None` for a state that is outside its locations' invariants, whatever the time.
     pub fn context(&mut self, state: &State) -> Result<Option<Arc<ClockContext>>> {
-        const MOST_REMEMBERED: usize = 4096;
+        const MOST_CACHED: usize = 4096;
         if let Some(known) = self.contexts.get(state) {
             return Ok(known.clone());
         }
 
-        if self.contexts.len() >= MOST_REMEMBERED {
+        if self.contexts.len() >= MOST_CACHED {
             self.contexts.clear();
         }
         let mut context = ClockContext::default();
@@ -230,6 +230,7 @@ impl<'a> ZoneGraph<'a> {
     }
 
     /// Where the edges and values of `path` can end, each with clock guards that lead there.
+    #[allow(dead_code)]
     pub fn runs_along(&mut self, path: &[Choice]) -> Result<OrderedMap<ZoneState, Vec<Choice>>> {
         let mut runs = OrderedMap::from_iter([(self.first()?, Vec::new())]);
         for choice in path {

@@ -121,6 +121,6 @@ fn edge(random: &mut Random, number: usize, may_sync: bool) -> Vec<String> {
     lines
 }
 
-fn pick(random: &mut Random, choices: &[&'static str]) -> &'static str {
+pub fn pick(random: &mut Random, choices: &[&'static str]) -> &'static str {
     choices.choose(random).unwrap()
 }

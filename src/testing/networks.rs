@@ -7,6 +7,7 @@ use std::sync::Arc;
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
+use super::models::pick;
 use crate::api::coverage::Coverage;
 use crate::api::options::Options;
 use crate::base::Random;
@@ -133,10 +134,6 @@ fn add_priorities(model: &mut Model, random: &mut Random) {
     }
 }
 
-fn pick(random: &mut Random, choices: &[&'static str]) -> &'static str {
-    choices.choose(random).unwrap()
-}
-
 pub fn enumerating(model: &Arc<Model>, criterion: &str) -> Coverage {
     let options = Options { threads: Some(1), ..Options::default() };
     let loaded = formats::Loaded { model: model.clone(), provenance: Arc::default() };
@@ -152,13 +149,13 @@ pub fn sampling(model: &Arc<Model>, criterion: &str) -> Coverage {
 }
 
 /// The ends of all steps of a random walk, with the start.
-pub fn situations(semantics: &Semantics, random: &mut Random, steps: usize) -> Vec<ZoneState> {
+pub fn walk(semantics: &Semantics, random: &mut Random, steps: usize) -> Vec<ZoneState> {
     let mut zone_graph = ZoneGraph::reachability(semantics);
-    let mut situations = vec![zone_graph.first().unwrap()];
+    let mut walk = vec![zone_graph.first().unwrap()];
     for _ in 0..steps {
-        let next = zone_graph.steps(situations.last().unwrap()).unwrap();
+        let next = zone_graph.steps(walk.last().unwrap()).unwrap();
         let Some((_, arrived)) = next.choose(random) else { break };
-        situations.push(arrived.clone());
+        walk.push(arrived.clone());
     }
-    situations
+    walk
 }

@@ -3,7 +3,7 @@
 use index_vec::{IndexVec, index_vec};
 
 use super::session::Session;
-use super::steer::{Plan, Steering, TEST_LENGTH};
+use super::steer::{MOST_INPUTS, Plan, Steering};
 use crate::base::error::Result;
 use crate::base::stop::Budget;
 use crate::conform::monitor::outcome::Verdict;
@@ -14,7 +14,7 @@ use crate::engines::symbolic::onward;
 use crate::generate::graph::{ArcId, Goal};
 
 /// How many of the states that the system may be in are put to the solver.
-const SOLVED_STATES: usize = 4;
+const MOST_SOLVED_STATES: usize = 4;
 
 pub struct Pursuit<'a> {
     pub steering: Steering<'a>,
@@ -57,7 +57,7 @@ impl Pursuit<'_> {
             }
             let plan = match self.plan(session)? {
                 Reach::Planned(plan) => Some(plan),
-                Reach::Unknown if inputs == 0 => self.plan_as_surveyed()?,
+                Reach::Unknown if inputs == 0 => self.plan_along_witness()?,
                 Reach::Unknown | Reach::Impossible => None,
             };
             let Some(plan) = plan else { return Ok(Some("no way to the purpose was found from here".to_owned())) };
@@ -78,7 +78,7 @@ impl Pursuit<'_> {
             Some("the system did what the model allows but the purpose refuses".to_owned())
         } else if let Some(cut) = self.budget.cut(self.steering.graph.bytes()) {
             Some(cut.to_string())
-        } else if inputs >= TEST_LENGTH {
+        } else if inputs >= MOST_INPUTS {
             Some(format!("the purpose was not reached in {inputs} inputs"))
         } else {
             None
@@ -96,8 +96,8 @@ impl Pursuit<'_> {
             return Ok(Reach::Impossible);
         }
 
-        let hopeful = steering.whereabouts(session).into_iter().filter(|(_, run)| purpose::is_alive(&run.tokens));
-        for (node, run) in hopeful.take(SOLVED_STATES) {
+        let hopeful = steering.possible_nodes(session).into_iter().filter(|(_, run)| purpose::is_alive(&run.tokens));
+        for (node, run) in hopeful.take(MOST_SOLVED_STATES) {
             let start = Position { state: run.state, tokens: run.tokens };
             if let Some(path) = onward::path_from(steering.semantics, self.observer, start, &self.budget)? {
                 let arcs = steering.graph.add_path_from(node, &path)?;
@@ -108,7 +108,7 @@ impl Pursuit<'_> {
     }
 
     /// The survey's path, which begins in the initial state.
-    fn plan_as_surveyed(&mut self) -> Result<Option<Plan>> {
+    fn plan_along_witness(&mut self) -> Result<Option<Plan>> {
         let Some(item) = self.witnessed else { return Ok(None) };
         let path = self.steering.analysis.witness(item)?;
         let arcs = self.steering.graph.add_path(&path)?;

@@ -10,25 +10,24 @@ use crate::base::stop::{Budget, Cut};
 use crate::conform::monitor::outcome::Verdict;
 use crate::conform::monitor::runs::Run;
 use crate::criteria::Observer;
+use crate::criteria::follower::Position;
 use crate::criteria::tokens::ItemId;
 use crate::engines::portfolio::Analysis;
 use crate::formats::trace::write::{self, Event};
 use crate::generate::graph::{ArcId, Goal, Graph, NodeId};
-use crate::generate::paths::Frontier;
 use crate::semantics::Semantics;
 use crate::semantics::step::{self, Message};
 use crate::semantics::zone_graph::ZoneState;
 
 /// A test ends after about this many inputs, so that a failure has a history of a size that can be shrunk.
-pub(super) const TEST_LENGTH: usize = 200;
+pub(super) const MOST_INPUTS: usize = 200;
 /// Steps of the model that one plan may compute.
-const GROWTH: u64 = 50_000;
+const STEPS_PER_PLAN: u64 = 50_000;
 
 pub struct Steering<'a> {
     pub(super) semantics: &'a Semantics,
     pub(super) graph: Graph<'a>,
     pub(super) analysis: &'a Analysis<'a>,
-    frontier: Frontier,
     /// How often each goal was aimed at and missed. The least missed are tried first.
     pub(super) misses: IndexVec<Goal, u32>,
     random: Random,
@@ -54,17 +53,9 @@ impl<'a> Steering<'a> {
         analysis: &'a Analysis<'a>,
         seed: u64,
     ) -> Result<Self> {
-        let graph = Graph::new(semantics, observer, items)?;
+        let graph = Graph::new(semantics, observer, items, &Budget::unlimited())?;
         let misses: IndexVec<Goal, _> = index_vec![0; graph.network.goal_count];
-        Ok(Steering {
-            semantics,
-            graph,
-            analysis,
-            frontier: Frontier::default(),
-            misses,
-            random: Random::seed_from_u64(seed),
-            names_invented: 0,
-        })
+        Ok(Steering { semantics, graph, analysis, misses, random: Random::seed_from_u64(seed), names_invented: 0 })
     }
 
     /// Ends at full coverage, at the first failure, or at the limit that it gives. The last test is left open.
@@ -85,7 +76,7 @@ impl<'a> Steering<'a> {
         while let Some(wanted) = self.wanted(session)
             && budget.cut(self.graph.bytes()).is_none()
         {
-            if session.is_over() || inputs >= TEST_LENGTH {
+            if session.is_over() || inputs >= MOST_INPUTS {
                 return Ok(Next::AnotherTest);
             }
             let plan = match self.plan(session, &wanted)? {
@@ -125,25 +116,22 @@ impl<'a> Steering<'a> {
     }
 
     /// The nodes that the system may be at, each with its run.
-    pub(super) fn whereabouts(&mut self, session: &Session) -> Vec<(NodeId, Run)> {
+    pub(super) fn possible_nodes(&mut self, session: &Session) -> Vec<(NodeId, Run)> {
         let mut found = Vec::new();
         for run in session.runs().iter() {
-            let zone_state = ZoneState { state: run.state.clone(), ..ZoneState::default() };
-            found.push((self.graph.node(zone_state, &run.tokens), run.clone()));
+            let state = ZoneState { state: run.state.clone(), ..ZoneState::default() };
+            found.push((self.graph.node(Position { state, tokens: run.tokens.clone() }, None), run.clone()));
         }
         found
     }
 
     /// A shortest path to a wanted goal, if the system makes the choices that suit us.
     pub(super) fn plan(&mut self, session: &mut Session, wanted: &IndexSlice<Goal, [bool]>) -> Result<Option<Plan>> {
-        let mut starts: Vec<NodeId> = self.whereabouts(session).into_iter().map(|(node, _)| node).collect();
+        let mut starts: Vec<NodeId> = self.possible_nodes(session).into_iter().map(|(node, _)| node).collect();
         starts.sort_by_cached_key(|_| self.random.random::<u32>());
-        self.frontier.restart(starts);
-        let growth_ends = self.graph.steps_computed + GROWTH;
-        while let Some((node, distance)) = self.frontier.nearest() {
-            if self.graph.steps_computed < growth_ends {
-                self.graph.expand(node)?;
-            }
+        self.graph.frontier.restart(starts);
+        let growth_ends = self.graph.steps_computed + STEPS_PER_PLAN;
+        while let Some((node, distance)) = self.graph.nearest(u64::MAX, growth_ends)? {
             // An input is only sent after silence, so not where the system is about to speak.
             let may_wait = !self.may_speak(session, node)?;
             let network = &self.graph.network;
@@ -155,9 +143,9 @@ impl<'a> Steering<'a> {
                     continue;
                 }
                 if let Some(&goal) = network.goals(arc).iter().find(|&&goal| wanted[goal]) {
-                    return Ok(Some(Plan { goal, arcs: self.frontier.path_through(network, arc) }));
+                    return Ok(Some(Plan { goal, arcs: self.graph.frontier.path_through(network, arc) }));
                 }
-                self.frontier.reach(network.arcs[arc].to, distance + 1, Some(arc));
+                self.graph.frontier.reach(network.arcs[arc].to, distance + 1, Some(arc));
             }
         }
         Ok(None)
@@ -181,8 +169,8 @@ impl<'a> Steering<'a> {
         for &arc in &plan.arcs {
             let Some(message) = step::input(&self.semantics.model, self.graph.choice(arc)) else { continue };
             let from = self.graph.network.arcs[arc].from;
-            let whereabouts = self.whereabouts(session);
-            let Some((_, run)) = whereabouts.iter().find(|(node, _)| *node == from) else { break };
+            let possible_nodes = self.possible_nodes(session);
+            let Some((_, run)) = possible_nodes.iter().find(|(node, _)| *node == from) else { break };
             let input = self.event(session, run, &message);
             // An input that only some of the possible states allow is a last resort.
             let takes_risks = self.misses[plan.goal] > 0;

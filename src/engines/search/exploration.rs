@@ -1,7 +1,7 @@
 //! A search as its callers see it: begun, run in stages, and asked what it has found.
 
 use super::discrete::DiscreteWorker;
-use super::levels::{Levels, Search};
+use super::levels::{AnyLevels, Levels};
 use super::settings::{Bounds, Ending, Settings};
 use super::space::{Failure, Sighting};
 use super::timed::TimedWorker;
@@ -25,7 +25,7 @@ struct Found {
 
 pub struct Exploration<'a> {
     semantics: &'a Semantics,
-    levels: Box<dyn Search + 'a>,
+    levels: Box<dyn AnyLevels + 'a>,
     budget: Budget,
     /// Only items that a real run reaches.
     found: OrderedMap<ItemId, Found>,
@@ -46,7 +46,7 @@ pub fn begin<'a>(
     let first = ZoneGraph::reachability(semantics).first()?;
     let begun = Follower::new(observer, semantics).begin()?;
     let budget = settings.budget.clone();
-    let mut levels: Box<dyn Search> = if semantics.model.is_timed() {
+    let mut levels: Box<dyn AnyLevels> = if semantics.model.is_timed() {
         Box::new(Levels::<TimedWorker>::new(semantics, observer, settings, &first, &begun.tokens))
     } else {
         Box::new(Levels::<DiscreteWorker>::new(semantics, observer, settings, &first, &begun.tokens))
@@ -79,42 +79,33 @@ impl Exploration<'_> {
         self.ending = outcome.map_err(|failure| self.with_trace(failure))?;
 
         let grace = self.budget.with_grace();
-        for &(sighting, depth) in &self.levels.tally().sightings {
-            if self.found.contains_key(&sighting.item) || self.unconfirmed.contains(&sighting.item) {
+        for &(item, sighting, steps) in &self.levels.tally().sightings {
+            if self.found.contains_key(&item) || self.unconfirmed.contains(&item) {
                 continue;
             }
-            if self.is_real(sighting, &grace)? {
-                let steps = depth + u32::from(sighting.by_step);
-                self.found.insert(sighting.item, Found { sighting: Some(sighting), steps });
+            if self.is_real(item, sighting, &grace)? {
+                self.found.insert(item, Found { sighting: Some(sighting), steps });
             } else {
-                self.unconfirmed.insert(sighting.item);
+                self.unconfirmed.insert(item);
             }
         }
         Ok(())
     }
 
-    /// False also where there is no time left to tell.
-    fn is_real(&self, sighting: Sighting, budget: &Budget) -> Result<bool> {
-        if self.semantics.precision.is_real() {
-            return Ok(true);
-        }
-        if budget.cut(0).is_some() {
-            return Ok(false);
-        }
-        ZoneGraph::reachability(self.semantics).has_real_run(&self.path_of(sighting)?)
+    /// Whether the path to the sighting has real times. False also where there is no time left to tell.
+    fn is_real(&self, item: ItemId, sighting: Sighting, budget: &Budget) -> Result<bool> {
+        Ok(self.semantics.precision.is_real()
+            || budget.cut(0).is_none()
+                && ZoneGraph::reachability(self.semantics).has_real_run(&self.path_of(item, sighting)?)?)
     }
 
-    fn path_of(&self, sighting: Sighting) -> Result<Vec<Choice>> {
-        if sighting.by_step {
-            self.levels.path_covering(sighting.node, sighting.item)
-        } else {
-            self.levels.path_to(sighting.node)
-        }
+    fn path_of(&self, item: ItemId, sighting: Sighting) -> Result<Vec<Choice>> {
+        self.levels.path(sighting.node, sighting.by_step.then_some(item))
     }
 
     fn with_trace(&self, failure: Failure) -> Error {
         let title = if self.precision().is_complete() { "a shortest trace" } else { "a trace" };
-        match self.levels.path_to(failure.node) {
+        match self.levels.path(failure.node, None) {
             Ok(path) => story::with_trace(failure.error, self.semantics, title, &path),
             Err(error) => error,
         }
@@ -134,12 +125,12 @@ impl Exploration<'_> {
     }
 
     pub fn transitions(&self) -> u64 {
-        self.levels.tally().transitions
+        self.levels.tally().counts.transitions
     }
 
     /// `None` where a state with no sampled step may still have others.
     pub fn deadlocks(&self) -> Option<u64> {
-        self.steps.is_complete().then_some(self.levels.tally().deadlocks)
+        self.steps.is_complete().then_some(self.levels.tally().counts.deadlocks)
     }
 
     pub fn taken_edges(&self) -> Bits {
@@ -157,7 +148,7 @@ impl Exploration<'_> {
 
     /// A shortest path to an item that was found.
     pub fn witness(&self, item: ItemId) -> Result<Vec<Choice>> {
-        self.found[&item].sighting.map_or(Ok(Vec::new()), |sighting| self.path_of(sighting))
+        self.found[&item].sighting.map_or(Ok(Vec::new()), |sighting| self.path_of(item, sighting))
     }
 
     /// Whether the search proves that no run reaches `item`.
@@ -195,7 +186,7 @@ impl Exploration<'_> {
 
     /// Whether every reachable state was seen, and there is no model error.
     pub fn is_exhaustive(&self) -> bool {
-        self.ending == Ending::Exhausted && self.steps.is_complete() && !self.levels.has_dismissed_an_error()
+        self.ending == Ending::Exhausted && self.steps.is_complete() && self.levels.tally().counts.dismissed_errors == 0
     }
 
     pub fn stored_states(&self) -> Vec<State> {

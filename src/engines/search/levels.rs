@@ -7,9 +7,10 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use super::pruning::Pruning;
 use super::record::{Format, Origin};
 use super::settings::{Bounds, Ending, Progress, Settings};
-use super::space::{Failure, Listener, Outbox, Shard, Sighting, Standing, Stored, Visit, Worker};
+use super::space::{Counts, Failure, Listener, Outbox, Shard, Sighting, Stored, Visit, Worker};
 use super::table::{NodeId, SHARDS};
 use crate::base::error::Result;
 use crate::base::stop::{Budget, Cut};
@@ -28,31 +29,28 @@ const FEWEST_STATES: u64 = 100_000;
 const BATCH_WORDS: usize = 400_000;
 /// A batch has at most one word for every so many bytes of the memory limit: an eighth of it.
 const BYTES_PER_BATCH_WORD: usize = 64;
-const FIRST_BATCH: usize = 16;
+const FIRST_BATCH_VISITS: usize = 16;
 /// Fewer visits than this are not worth a second thread.
-const SHARED_BATCH: usize = 256;
+const FEWEST_SHARED_VISITS: usize = 256;
 const RUNS_PER_THREAD: usize = 8;
 /// One state may take long, so a run looks at the clock before every so many visits, the first time early on.
-const VISITS_PER_LOOK: usize = 64;
-const FIRST_LOOK: usize = 8;
+const VISITS_PER_CHECK: usize = 64;
+const VISITS_TO_FIRST_CHECK: usize = 8;
 /// A run weighs its outbox whenever it has posted about so many more words.
-const WORDS_PER_WEIGHING: usize = 1 << 16;
+const WORDS_PER_SIZE_CHECK: usize = 1 << 16;
 /// A batch is sized by the one before it. It ends early if it turns out so many times larger than can be afforded.
-const OVERSIZE: usize = 2;
+const OVERSIZE_FACTOR: usize = 2;
 
 #[derive(Default)]
 pub struct Tally {
-    /// Each with the depth of its node.
-    pub sightings: Vec<(Sighting, u32)>,
-    pub transitions: u64,
-    pub deadlocks: u64,
+    /// Where each item was first covered, and the number of steps to there.
+    pub sightings: Vec<(ItemId, Sighting, u32)>,
+    pub counts: Counts,
 }
 
-type Outcome<T> = std::result::Result<T, Failure>;
-
 /// A search of either kind of state space.
-pub trait Search: Send + Sync {
-    fn run(&mut self, bounds: Bounds) -> Outcome<Ending>;
+pub trait AnyLevels: Send + Sync {
+    fn run(&mut self, bounds: Bounds) -> Result<Ending, Failure>;
 
     /// These items need no more searching.
     fn settle(&mut self, items: &mut dyn Iterator<Item = ItemId>);
@@ -63,11 +61,7 @@ pub trait Search: Send + Sync {
 
     fn taken_edges(&self) -> Bits;
 
-    fn has_dismissed_an_error(&self) -> bool;
-
-    fn path_to(&self, node: NodeId) -> Result<Vec<Choice>>;
-
-    fn path_covering(&self, node: NodeId, item: ItemId) -> Result<Vec<Choice>>;
+    fn path(&self, node: NodeId, covering: Option<ItemId>) -> Result<Vec<Choice>>;
 
     fn stored_states(&self) -> Vec<State>;
 }
@@ -85,30 +79,8 @@ pub struct Levels<'a, W: Worker<'a>> {
     /// The visits in the level before it.
     last_level: u64,
     batch_visits: usize,
-    settled: Bits,
     pruning: Pruning,
     tally: Tally,
-}
-
-/// Drops from the search the tokens that can only lead to settled items.
-#[derive(Default)]
-struct Pruning {
-    /// By block.
-    useful: Vec<u64>,
-    /// Whether items have been settled since `useful` was worked out.
-    is_stale: bool,
-    /// Working it out costs a pass over the observer, so that waits until the search has done as much work again.
-    visits_to_wait: usize,
-}
-
-impl Pruning {
-    fn update(&mut self, observer: &Observer, settled: &Bits) {
-        if observer.has_memory() && self.is_stale && self.visits_to_wait == 0 {
-            let mut useful = observer.useful_tokens(|item| settled[item.index()]);
-            useful.set_uninitialized(true);
-            *self = Pruning { useful: useful.into_vec(), is_stale: false, visits_to_wait: observer.link_count() };
-        }
-    }
 }
 
 impl<'a, W: Worker<'a>> Levels<'a, W> {
@@ -129,19 +101,14 @@ impl<'a, W: Worker<'a>> Levels<'a, W> {
             settings,
             workers: (0..threads).map(|_| W::new(semantics, observer, &budget)).collect(),
             shards: first_shards(Format::new(semantics, observer), first, tokens),
-            outboxes: (0..threads * RUNS_PER_THREAD).map(|_| Outbox::default()).collect(),
+            outboxes: (0..threads * RUNS_PER_THREAD).map(|_| Outbox::new()).collect(),
             visits: Vec::new(),
             depth: 0,
             last_level: u64::MAX,
-            batch_visits: FIRST_BATCH,
-            settled: Bits::repeat(false, observer.items.count()),
-            pruning: Pruning { is_stale: true, ..Pruning::default() },
+            batch_visits: FIRST_BATCH_VISITS,
+            pruning: Pruning::new(observer),
             tally: Tally::default(),
         }
-    }
-
-    fn stored(&self) -> Stored<'_, W::Shard> {
-        Stored { shards: &self.shards, semantics: self.semantics, observer: self.observer }
     }
 
     /// Why the next level is not to be expanded, if it is not.
@@ -162,7 +129,7 @@ impl<'a, W: Worker<'a>> Levels<'a, W> {
         }
     }
 
-    fn expand_level(&mut self) -> Outcome<Option<Cut>> {
+    fn expand_level(&mut self) -> Result<Option<Cut>, Failure> {
         let mut visits = std::mem::take(&mut self.visits);
         let mut waiting = &visits[..];
         while !waiting.is_empty() {
@@ -198,15 +165,15 @@ impl<'a, W: Worker<'a>> Levels<'a, W> {
     }
 
     /// Takes the visits that it expands off `waiting`.
-    fn expand_batch(&mut self, waiting: &mut &[Visit]) -> Outcome<Option<Cut>> {
+    fn expand_batch(&mut self, waiting: &mut &[Visit]) -> Result<Option<Cut>, Failure> {
         let batch = &waiting[..self.batch_visits.min(waiting.len())];
-        let threads = if batch.len() < SHARED_BATCH { 1 } else { self.workers.len() };
+        let threads = if batch.len() < FEWEST_SHARED_VISITS { 1 } else { self.workers.len() };
         let run_length = if threads == 1 { batch.len() } else { batch.len().div_ceil(self.outboxes.len()) };
 
         let (runs, cut) = self.fill_outboxes(batch.chunks(run_length), threads);
         self.tally_outboxes(runs)?;
         self.fill_shards(runs, threads);
-        let visits = self.outboxes[..runs].iter().map(|outbox| outbox.visits).sum();
+        let visits = self.outboxes[..runs].iter().map(|outbox| outbox.counts.visits).sum();
         *waiting = &waiting[visits..];
         self.resize_batches(visits, self.outboxes[..runs].iter().map(Outbox::record_words).sum());
         Ok(cut)
@@ -215,10 +182,9 @@ impl<'a, W: Worker<'a>> Levels<'a, W> {
     /// Gives the number of runs that count. Those after one that ended early do not, as the shards must receive their
     /// successors in the order of the level.
     fn fill_outboxes(&mut self, runs: std::slice::Chunks<Visit>, threads: usize) -> (usize, Option<Cut>) {
-        let most_words = OVERSIZE * self.affordable_words() / runs.len();
+        let most_words = OVERSIZE_FACTOR * self.affordable_words() / runs.len();
         let counting_runs = AtomicUsize::new(runs.len());
-        let (shards, budget) = (&self.shards, &self.settings.budget);
-        let standing = Standing { settled: &self.settled, useful: &self.pruning.useful };
+        let (shards, pruning, budget) = (&self.shards, &self.pruning, &self.settings.budget);
         let first_cut = OnceLock::new();
         let runs = runs.zip(&mut self.outboxes).enumerate();
         threads::share(&mut self.workers[..threads], runs, |worker, (number, (run, outbox))| {
@@ -226,32 +192,29 @@ impl<'a, W: Worker<'a>> Levels<'a, W> {
                 return;
             }
             outbox.clear();
-            if let Some(cut) = expand_run(worker, shards, run, Listener::new(standing, outbox), budget, most_words) {
+            if let Some(cut) = expand_run(worker, shards, run, Listener::new(pruning, outbox), budget, most_words) {
                 first_cut.get_or_init(|| cut);
             }
-            if outbox.visits < run.len() {
+            if outbox.counts.visits < run.len() {
                 counting_runs.fetch_min(number + 1, Ordering::Relaxed);
             }
         });
         (counting_runs.into_inner(), first_cut.into_inner())
     }
 
-    fn tally_outboxes(&mut self, runs: usize) -> Outcome<()> {
+    fn tally_outboxes(&mut self, runs: usize) -> Result<(), Failure> {
         for outbox in &mut self.outboxes[..runs] {
             if let Some(failure) = outbox.failure.take() {
                 return Err(failure);
             }
-            for &sighting in &outbox.sightings {
-                let item = sighting.item.index();
-                self.settled.resize(self.settled.len().max(item + 1), false);
-                let was_settled = self.settled.replace(item, true);
-                if !was_settled {
-                    self.tally.sightings.push((sighting, self.depth));
-                    self.pruning.is_stale = true;
+            for (&item, &sighting) in &outbox.sightings {
+                if self.pruning.settle(item) {
+                    self.tally.sightings.push((item, sighting, self.depth + u32::from(sighting.by_step)));
                 }
             }
-            self.tally.transitions += outbox.transitions;
-            self.tally.deadlocks += outbox.deadlocks;
+            self.tally.counts.transitions += outbox.counts.transitions;
+            self.tally.counts.deadlocks += outbox.counts.deadlocks;
+            self.tally.counts.dismissed_errors += outbox.counts.dismissed_errors;
         }
         Ok(())
     }
@@ -280,7 +243,7 @@ impl<'a, W: Worker<'a>> Levels<'a, W> {
 }
 
 fn first_shards<S: Shard>(format: Format, first: &ZoneState, tokens: &TokenSet) -> Vec<S> {
-    let mut records = Outbox::default().records;
+    let mut records = Outbox::new().records;
     for &block in tokens.blocks() {
         S::finish_first_record(format.post(&mut records, &first.state, block, Origin::NONE), &first.zone);
     }
@@ -303,7 +266,7 @@ fn expand_run<'a, W: Worker<'a>>(
     most_words: usize,
 ) -> Option<Cut> {
     for (position, &visit) in run.iter().enumerate() {
-        if position % VISITS_PER_LOOK == FIRST_LOOK
+        if position % VISITS_PER_CHECK == VISITS_TO_FIRST_CHECK
             && let Some(cut) = budget.cut(0)
         {
             return Some(cut);
@@ -315,8 +278,8 @@ fn expand_run<'a, W: Worker<'a>>(
             }
             return worker.cut();
         }
-        listener.outbox.visits = position + 1;
-        if listener.posted > WORDS_PER_WEIGHING {
+        listener.outbox.counts.visits = position + 1;
+        if listener.posted > WORDS_PER_SIZE_CHECK {
             listener.posted = 0;
             if listener.outbox.record_words() > most_words {
                 break;
@@ -326,10 +289,10 @@ fn expand_run<'a, W: Worker<'a>>(
     None
 }
 
-impl<'a, W: Worker<'a>> Search for Levels<'a, W> {
-    fn run(&mut self, bounds: Bounds) -> Outcome<Ending> {
+impl<'a, W: Worker<'a>> AnyLevels for Levels<'a, W> {
+    fn run(&mut self, bounds: Bounds) -> Result<Ending, Failure> {
         let foreseen = self.observer.items.foreseen.len();
-        let mut unsettled_items = self.settled[..foreseen].count_zeros();
+        let mut unsettled_items = self.pruning.settled[..foreseen].count_zeros();
         loop {
             for (number, shard) in self.shards.iter_mut().enumerate() {
                 shard.close_level(number, &mut self.visits);
@@ -338,21 +301,20 @@ impl<'a, W: Worker<'a>> Search for Levels<'a, W> {
                 return Ok(ending);
             }
 
-            self.pruning.update(self.observer, &self.settled);
+            self.pruning.update(self.observer);
             let known = self.tally.sightings.len();
             if let Some(cut) = self.expand_level()? {
                 return Ok(Ending::Cut(cut));
             }
             let news = &self.tally.sightings[known..];
-            unsettled_items -= news.iter().filter(|(sighting, _)| sighting.item.index() < foreseen).count();
+            unsettled_items -= news.iter().filter(|(item, ..)| item.index() < foreseen).count();
         }
     }
 
     fn settle(&mut self, items: &mut dyn Iterator<Item = ItemId>) {
         for item in items {
-            self.settled.set(item.index(), true);
+            self.pruning.settle(item);
         }
-        self.pruning.is_stale = true;
         self.pruning.visits_to_wait = 0;
     }
 
@@ -372,16 +334,8 @@ impl<'a, W: Worker<'a>> Search for Levels<'a, W> {
         taken
     }
 
-    fn has_dismissed_an_error(&self) -> bool {
-        self.workers.iter().any(W::has_dismissed_an_error)
-    }
-
-    fn path_to(&self, node: NodeId) -> Result<Vec<Choice>> {
-        W::path_to(self.stored(), node)
-    }
-
-    fn path_covering(&self, node: NodeId, item: ItemId) -> Result<Vec<Choice>> {
-        W::path_covering(self.stored(), node, item)
+    fn path(&self, node: NodeId, covering: Option<ItemId>) -> Result<Vec<Choice>> {
+        W::path(Stored { shards: &self.shards, semantics: self.semantics, observer: self.observer }, node, covering)
     }
 
     fn stored_states(&self) -> Vec<State> {

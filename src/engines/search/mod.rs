@@ -1,10 +1,12 @@
 //! Explores model × observer to find which items are feasible, and a shortest path to each.
 
+mod along_path;
 #[cfg(test)]
 mod commuting_twin;
 mod discrete;
 mod exploration;
 mod levels;
+mod pruning;
 mod record;
 pub mod sequential;
 mod settings;
@@ -13,5 +15,7 @@ pub mod steering;
 mod table;
 mod timed;
 
+#[allow(unused_imports)]
+pub use self::along_path::runs_along;
 pub use self::exploration::{Exploration, begin};
 pub use self::settings::{Bounds, Ending, Progress, Settings};

@@ -46,7 +46,7 @@ impl Origin {
 pub type Records = [Vec<u64>; SHARDS];
 
 /// Which words the keys and records of one search have.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Format {
     pub state_words: usize,
     pub has_blocks: bool,

@@ -5,9 +5,10 @@
 
 use smallvec::SmallVec;
 
+use super::pruning::Pruning;
 use super::record::{Format, Records, Tokens};
 use super::table::NodeId;
-use crate::base::Set;
+use crate::base::OrderedMap;
 use crate::base::error::{Error, Result};
 use crate::base::stop::{Budget, Cut};
 use crate::criteria::tokens::ItemId;
@@ -28,31 +29,9 @@ pub struct Visit {
     pub last_move: LastMove,
 }
 
-/// What is the same for all threads while they expand part of a level.
-#[derive(Clone, Copy)]
-pub struct Standing<'a> {
-    /// The items found so far.
-    pub settled: &'a Bits,
-    /// By block: the tokens that can still lead to another item. Blocks past the end are wholly useful.
-    pub useful: &'a [u64],
-}
-
-impl Standing<'_> {
-    #[inline]
-    pub fn useful(&self, block: u32, bits: u64) -> u64 {
-        self.useful.get(block as usize).map_or(bits, |useful| bits & useful)
-    }
-
-    #[inline]
-    pub fn is_settled(&self, item: ItemId) -> bool {
-        self.settled.get(item.index()).is_some_and(|settled| *settled)
-    }
-}
-
 /// Where an item was first covered.
 #[derive(Clone, Copy, Debug)]
 pub struct Sighting {
-    pub item: ItemId,
     pub node: NodeId,
     /// By a step that leaves the node, rather than by being in it.
     pub by_step: bool,
@@ -68,38 +47,31 @@ pub struct Failure {
 #[repr(align(128))]
 pub struct Outbox {
     pub records: Records,
-    pub sightings: Vec<Sighting>,
-    sighted: Set<ItemId>,
-    pub transitions: u64,
-    pub deadlocks: u64,
+    pub sightings: OrderedMap<ItemId, Sighting>,
+    pub counts: Counts,
     pub failure: Option<Failure>,
-    /// The visits of the run that were expanded before the outbox was full.
-    pub visits: usize,
 }
 
-impl Default for Outbox {
-    fn default() -> Self {
-        Outbox {
-            records: std::array::from_fn(|_| Vec::new()),
-            sightings: Vec::new(),
-            sighted: Set::default(),
-            transitions: 0,
-            deadlocks: 0,
-            failure: None,
-            visits: 0,
-        }
-    }
+#[derive(Clone, Copy, Default)]
+pub struct Counts {
+    pub visits: usize,
+    pub transitions: u64,
+    pub deadlocks: u64,
+    /// Model errors on paths that have no real times. Their nodes may stand for other paths too, which have.
+    pub dismissed_errors: u64,
 }
 
 impl Outbox {
+    pub fn new() -> Self {
+        let records = std::array::from_fn(|_| Vec::new());
+        Outbox { records, sightings: OrderedMap::default(), counts: Counts::default(), failure: None }
+    }
+
     pub fn clear(&mut self) {
         self.records.iter_mut().for_each(Vec::clear);
         self.sightings.clear();
-        self.sighted.clear();
-        self.transitions = 0;
-        self.deadlocks = 0;
+        self.counts = Counts::default();
         self.failure = None;
-        self.visits = 0;
     }
 
     pub fn record_words(&self) -> usize {
@@ -109,7 +81,7 @@ impl Outbox {
 
 /// Hears the observer while one node is expanded.
 pub struct Listener<'a> {
-    pub standing: Standing<'a>,
+    pub pruning: &'a Pruning,
     pub outbox: &'a mut Outbox,
     pub node: NodeId,
     pub by_step: bool,
@@ -120,15 +92,15 @@ pub struct Listener<'a> {
 }
 
 impl<'a> Listener<'a> {
-    pub fn new(standing: Standing<'a>, outbox: &'a mut Outbox) -> Self {
-        Listener { standing, outbox, node: NodeId::NONE, by_step: false, carried: SmallVec::new(), posted: 0 }
+    pub fn new(pruning: &'a Pruning, outbox: &'a mut Outbox) -> Self {
+        Listener { pruning, outbox, node: NodeId::NONE, by_step: false, carried: SmallVec::new(), posted: 0 }
     }
 
     /// Takes out the next of the carried blocks that has useful tokens, and gives those.
     #[inline(always)]
     pub fn next_carried(&mut self) -> Option<Tokens> {
         while let Some((block, bits)) = self.carried.pop() {
-            let bits = self.standing.useful(block, bits);
+            let bits = self.pruning.useful(block, bits);
             if bits != 0 {
                 return Some((block, bits));
             }
@@ -146,14 +118,12 @@ impl Sink for Listener<'_> {
     }
 
     fn accept(&mut self, item: ItemId) {
-        if self.outbox.sighted.insert(item) {
-            self.outbox.sightings.push(Sighting { item, node: self.node, by_step: self.by_step });
-        }
+        self.outbox.sightings.entry(item).or_insert(Sighting { node: self.node, by_step: self.by_step });
     }
 
     #[inline]
     fn is_settled(&self, item: ItemId) -> bool {
-        self.standing.is_settled(item)
+        self.pruning.is_settled(item)
     }
 }
 
@@ -199,16 +169,8 @@ pub trait Worker<'a>: Send + Sync {
     /// Sets the bit of each edge that a step has taken.
     fn mark_taken_edges(&self, taken: &mut Bits);
 
-    /// Whether it met a model error on a path that has no real times. The node may stand for other paths too, which do.
-    fn has_dismissed_an_error(&self) -> bool {
-        false
-    }
-
-    /// A shortest path to `node`.
-    fn path_to(stored: Stored<Self::Shard>, node: NodeId) -> Result<Vec<Choice>>;
-
-    /// A shortest path whose last step leaves `node` and covers `item`. The search has seen that there is one.
-    fn path_covering(stored: Stored<Self::Shard>, node: NodeId, item: ItemId) -> Result<Vec<Choice>>;
+    /// A shortest path to `node`. With `covering`, it goes on by one step, which the search has seen to cover that item.
+    fn path(stored: Stored<Self::Shard>, node: NodeId, covering: Option<ItemId>) -> Result<Vec<Choice>>;
 }
 
 /// What paths are recovered from.

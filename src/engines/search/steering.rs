@@ -15,24 +15,25 @@ use crate::base::stop::Budget;
 use crate::base::{OrderedSet, Random};
 use crate::criteria::Observer;
 use crate::criteria::facts::Domain;
-use crate::criteria::follower::Follower;
+use crate::criteria::follower::Observed;
 use crate::criteria::tokens::ItemId;
 use crate::model::{EdgeId, LocationId, Model, ProcessId};
 use crate::semantics::joining::Joined;
 use crate::semantics::step::{Choice, Step};
-use crate::semantics::zone_graph::{ZoneGraph, ZoneState};
+use crate::semantics::transition_system::TransitionSystem;
+use crate::semantics::zone_graph::ZoneState;
 use crate::semantics::{Semantics, story};
 
 /// Steering ends after this many steps without a new item, counted so that the same seed gives the same walks.
-const PATIENCE: u64 = 20_000;
+const MOST_FRUITLESS_STEPS: u64 = 20_000;
 /// The steps that a walk may take beyond those it is sure to need, in the first round. Each round adds half as many.
-const FIRST_SLACK: usize = 8;
-const MOST_COMPANIONS: usize = 3;
+const FIRST_SLACK_STEPS: usize = 8;
+const MOST_EXTRA_PROCESSES: usize = 3;
 /// The slack may double for every so many steps without a new item, and so many times.
 const STEPS_PER_DOUBLING: u64 = 2_000;
 const MOST_DOUBLINGS: u64 = 8;
 /// One step in so many is any at all, unless one passes the waypoint.
-const STRAYING: u32 = 16;
+const STEPS_PER_RANDOM_STEP: u32 = 16;
 const UNREACHABLE: u32 = u32::MAX;
 
 /// A place that a walk has to pass.
@@ -60,20 +61,19 @@ pub fn steer(
     let mut steerer = Steerer {
         model: &semantics.model,
         observer,
-        zone_graph: ZoneGraph::reachability(semantics),
-        follower: Follower::new(observer, semantics),
+        product: Observed::model(semantics, observer),
         entering: semantics.model.entering_edges(),
         random: Random::seed_from_u64(seed),
         open,
     };
-    steerer.zone_graph.stepper.watch(budget);
+    steerer.product.system.stepper.watch(budget);
 
     let mut walks = Vec::new();
-    let mut slack = FIRST_SLACK;
+    let mut slack = FIRST_SLACK_STEPS;
     let mut fruitless_steps = 0;
     while !steerer.open.is_empty() {
         for item in steerer.open.clone() {
-            if fruitless_steps > PATIENCE || budget.cut(0).is_some() {
+            if fruitless_steps > MOST_FRUITLESS_STEPS || budget.cut(0).is_some() {
                 return Ok(walks);
             }
             if !steerer.open.contains(&item) {
@@ -81,7 +81,7 @@ pub fn steer(
             }
 
             let walk = match steerer.walk_towards(item, slack) {
-                Err(_) if steerer.zone_graph.stepper.cut().is_some() => return Ok(walks),
+                Err(_) if steerer.product.system.stepper.cut().is_some() => return Ok(walks),
                 walk => walk?,
             };
             if walk.items.is_empty() {
@@ -99,28 +99,26 @@ pub fn steer(
 /// With few items left a round is short, and many short walks find more than one long one. So the slack grows with the
 /// rounds only as far as the fruitless steps warrant.
 fn next_slack(slack: usize, fruitless_steps: u64) -> usize {
-    let warranted = FIRST_SLACK << (fruitless_steps / STEPS_PER_DOUBLING).min(MOST_DOUBLINGS);
-    (slack + FIRST_SLACK / 2).min(warranted).max(2 * FIRST_SLACK)
+    let warranted = FIRST_SLACK_STEPS << (fruitless_steps / STEPS_PER_DOUBLING).min(MOST_DOUBLINGS);
+    (slack + FIRST_SLACK_STEPS / 2).min(warranted).max(2 * FIRST_SLACK_STEPS)
 }
 
 struct Steerer<'a> {
     model: &'a Model,
     observer: &'a Observer,
-    zone_graph: ZoneGraph<'a>,
-    follower: Follower<'a>,
-    /// By location.
+    product: Observed<'a>,
     entering: IndexVec<LocationId, Vec<EdgeId>>,
     random: Random,
     open: OrderedSet<ItemId>,
 }
 
 /// Where a walk is going.
-struct Course {
+struct Guidance {
     waypoints: VecDeque<Waypoint>,
     /// By location: the edges between it and the next waypoint.
     distances: IndexVec<LocationId, u32>,
     /// The processes that the walk prefers to move.
-    company: Vec<ProcessId>,
+    favoured: Vec<ProcessId>,
 }
 
 /// How much a step helps, the best first.
@@ -128,7 +126,7 @@ struct Course {
 enum Rank {
     PassesWaypoint,
     ComesCloser,
-    MovesCompany,
+    MovesFavoured,
     Other,
 }
 
@@ -162,54 +160,53 @@ impl Steerer<'_> {
         distances
     }
 
-    fn course(&mut self, item: ItemId) -> Course {
+    fn guidance(&mut self, item: ItemId) -> Guidance {
         let waypoints = self.waypoints(item);
-        let mut company: Vec<_> = waypoints.iter().map(|point| self.model.locations[point.location].process).collect();
-        for _ in 0..self.random.random_range(1..=MOST_COMPANIONS) {
-            company.push(ProcessId::from(self.random.random_range(0..self.model.processes.len())));
+        let mut favoured: Vec<_> = waypoints.iter().map(|point| self.model.locations[point.location].process).collect();
+        for _ in 0..self.random.random_range(1..=MOST_EXTRA_PROCESSES) {
+            favoured.push(ProcessId::from(self.random.random_range(0..self.model.processes.len())));
         }
-        Course { distances: self.distances_to(waypoints.front()), waypoints, company }
+        Guidance { distances: self.distances_to(waypoints.front()), waypoints, favoured }
     }
 
     fn walk_towards(&mut self, item: ItemId, slack: usize) -> Result<Walk> {
-        let semantics = self.zone_graph.stepper.semantics;
+        let semantics = self.product.system.stepper.semantics;
         let traced = |error, path: &[Choice]| story::with_trace(error, semantics, "a trace", path);
-        let mut course = self.course(item);
-        let mut zone_state = self.zone_graph.first()?;
-        let mut tokens = self.follower.begin()?.tokens;
+        let mut guidance = self.guidance(item);
+        let mut at = self.product.initial()?;
 
-        let nearest = semantics.locations(&zone_state.state).map(|location| course.distances[location]).min();
+        let nearest = semantics.locations(&at.state.state).map(|location| guidance.distances[location]).min();
         let needed = nearest.filter(|&distance| distance != UNREACHABLE).unwrap_or(0) as usize;
         let (mut walk, mut steps) = (Walk { path: Vec::new(), items: Vec::new() }, Vec::new());
-        while walk.path.len() < needed + slack * course.waypoints.len().max(1) && self.open.contains(&item) {
-            let next = self.next_step(&zone_state, &course).map_err(|error| traced(error, &walk.path))?;
+        while walk.path.len() < needed + slack * guidance.waypoints.len().max(1) && self.open.contains(&item) {
+            let next = self.next_step(&at.state, &guidance).map_err(|error| traced(error, &walk.path))?;
             let Some((step, arrived)) = next else { break };
             walk.path.push(step.choice.clone());
-            self.zone_graph.check_invariant(&step.target).map_err(|error| traced(error, &walk.path))?;
+            self.product.system.check_invariant(&step.target).map_err(|error| traced(error, &walk.path))?;
 
-            let advanced = self.follower.advance(&tokens, &zone_state.state, &step)?;
-            let passes_waypoint = self.passes_waypoint(&step.choice, &course);
+            let (items, target) = self.product.advance(&at, &step, arrived)?;
+            let passes_waypoint = self.passes_waypoint(&step.choice, &guidance);
             steps.push(step);
-            if advanced.items.iter().any(|item| self.open.contains(item)) && !self.zone_graph.is_real(&steps)? {
+            if items.iter().any(|item| self.open.contains(item)) && !self.product.system.is_real(&steps)? {
                 break;
             }
-            for covered in advanced.items {
+            for covered in items {
                 if self.open.swap_remove(&covered) {
                     walk.items.push((covered, walk.path.len()));
                 }
             }
 
             if passes_waypoint {
-                course.waypoints.pop_front();
-                course.distances = self.distances_to(course.waypoints.front());
+                guidance.waypoints.pop_front();
+                guidance.distances = self.distances_to(guidance.waypoints.front());
             }
-            (zone_state, tokens) = (arrived, advanced.tokens);
+            at = target;
         }
         Ok(walk)
     }
 
-    fn passes_waypoint(&self, choice: &Choice, course: &Course) -> bool {
-        let Some(waypoint) = course.waypoints.front() else { return false };
+    fn passes_waypoint(&self, choice: &Choice, guidance: &Guidance) -> bool {
+        let Some(waypoint) = guidance.waypoints.front() else { return false };
         choice.iter().any(|part| match waypoint.edge {
             Some(edge) => part.edge == edge,
             None => self.model.edges[part.edge].target == waypoint.location,
@@ -217,25 +214,25 @@ impl Steerer<'_> {
     }
 
     /// Coming closer counts only if the walk `is_eager`, which it is half of the time: others may have to move first.
-    fn rank(&self, joined: &Joined, course: &Course, is_eager: bool) -> Rank {
+    fn rank(&self, joined: &Joined, guidance: &Guidance, is_eager: bool) -> Rank {
         let edges = || joined.choice.iter().map(|part| &self.model.edges[part.edge]);
-        if self.passes_waypoint(&joined.choice, course) {
+        if self.passes_waypoint(&joined.choice, guidance) {
             Rank::PassesWaypoint
-        } else if is_eager && edges().any(|edge| course.distances[edge.target] < course.distances[edge.source]) {
+        } else if is_eager && edges().any(|edge| guidance.distances[edge.target] < guidance.distances[edge.source]) {
             Rank::ComesCloser
-        } else if edges().any(|edge| course.company.contains(&edge.process)) {
-            Rank::MovesCompany
+        } else if edges().any(|edge| guidance.favoured.contains(&edge.process)) {
+            Rank::MovesFavoured
         } else {
             Rank::Other
         }
     }
 
     /// Tries the steps in the order of their ranks, until the invariants and the clocks allow one.
-    fn next_step(&mut self, from: &ZoneState, course: &Course) -> Result<Option<(Step, ZoneState)>> {
-        let mut offered = self.zone_graph.offered(from, |_, _| true)?;
+    fn next_step(&mut self, from: &ZoneState, guidance: &Guidance) -> Result<Option<(Step, ZoneState)>> {
+        let mut offered = self.product.system.offered(from, |_, _| true)?;
         let is_eager = self.random.random_bool(0.5);
-        let strays = self.random.random_ratio(1, STRAYING);
-        let mut ranks: Vec<Rank> = offered.iter().map(|joined| self.rank(joined, course, is_eager)).collect();
+        let strays = self.random.random_ratio(1, STEPS_PER_RANDOM_STEP);
+        let mut ranks: Vec<Rank> = offered.iter().map(|joined| self.rank(joined, guidance, is_eager)).collect();
 
         while let Some(&best) = ranks.iter().min() {
             let takes_any = strays && best != Rank::PassesWaypoint;
@@ -243,7 +240,7 @@ impl Steerer<'_> {
             let chosen = *fitting.choose(&mut self.random).expect("some step has the best rank");
             ranks.swap_remove(chosen);
 
-            if let Some(transition) = self.zone_graph.follow(from, offered.swap_remove(chosen))? {
+            if let Some(transition) = self.product.system.follow(from, offered.swap_remove(chosen))? {
                 return Ok(Some(transition));
             }
         }

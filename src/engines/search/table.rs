@@ -52,6 +52,7 @@ pub fn bytes_of_shard(nodes: usize, bytes: usize) -> usize {
     if nodes > INDEX_MASK as usize / 2 { usize::MAX / (2 * SHARDS) } else { bytes }
 }
 
+#[derive(Default)]
 pub struct Table {
     key_words: usize,
     /// In the order of insertion.

@@ -30,9 +30,9 @@ use crate::semantics::zone_graph::{ZoneGraph, ZoneState};
 use crate::semantics::{Semantics, story};
 
 /// A tester waits for the system to fall silent before it sends an input, but not for more steps than this.
-const PATIENCE: usize = 10;
+const MOST_AWAITED_STEPS: usize = 10;
 /// Hidden steps are not counted, so there must be a limit to those in a row, and to the attempts to get through them.
-const MOST_HIDDEN: usize = 100;
+const MOST_HIDDEN_STEPS: usize = 100;
 const RETRIES: usize = 20;
 
 /// What a walk draws from.
@@ -41,7 +41,7 @@ pub struct Distribution<'a> {
     /// Knows the behaviours of the wide edges.
     semantics: Semantics,
     /// An observer with no criteria.
-    blind: Observer,
+    empty_observer: Observer,
     /// The steps that take no input.
     own: Group,
     inputs: Vec<Group>,
@@ -52,8 +52,9 @@ impl<'a> Distribution<'a> {
         let behaviours = Arc::new(classes::wide_behaviours(semantics, budget));
         let semantics = semantics.recording(Detail::default(), behaviours);
         let (own, inputs) = classes::groups(&semantics, profile);
-        let blind = Observer::new(semantics.model.clone(), semantics.behaviours.clone(), &[], Filter::default())?;
-        Ok(Distribution { profile, semantics, blind, own, inputs })
+        let empty_observer =
+            Observer::new(semantics.model.clone(), semantics.behaviours.clone(), &[], Filter::default())?;
+        Ok(Distribution { profile, semantics, empty_observer, own, inputs })
     }
 
     /// A walk from the initial state. It is shorter than the profile asks only where no step can be drawn.
@@ -106,7 +107,7 @@ impl<'a> Walk<'a> {
 
     fn draw_until_one_counts(&mut self) -> Result<bool> {
         let model = &*self.distribution.semantics.model;
-        for _ in 0..MOST_HIDDEN {
+        for _ in 0..MOST_HIDDEN_STEPS {
             if self.budget.cut(0).is_some() {
                 break;
             }
@@ -125,7 +126,7 @@ impl<'a> Walk<'a> {
 
     fn draw(&mut self) -> Drawn {
         let Distribution { own, inputs, semantics, .. } = self.distribution;
-        let waits = self.own_in_a_row < PATIENCE && !semantics.model.is_timed();
+        let waits = self.own_in_a_row < MOST_AWAITED_STEPS && !semantics.model.is_timed();
         let mut groups: Vec<&Group> = inputs.iter().collect();
         if !waits {
             groups.push(own);
@@ -190,8 +191,8 @@ impl<'a> Walk<'a> {
     /// Draws among just those steps of the class that the model allows. If the class were dropped for want of luck, the
     /// walks would not follow the profile that their claim is about.
     fn draw_exactly(&mut self, class: &Class) -> Drawn {
-        let Distribution { semantics, blind, .. } = self.distribution;
-        let (mut animator, ZoneState { state, zone }) = (Animator::new(semantics, blind), &self.at.clone());
+        let Distribution { semantics, empty_observer, .. } = self.distribution;
+        let (mut animator, ZoneState { state, zone }) = (Animator::new(semantics, empty_observer), &self.at.clone());
         let step_filter = StepFilter { input: Some(class.input), ..StepFilter::default() };
         let branches = self.zone_graph.ask(state, zone, |_, source| {
             let origin = Origin { source, store: &Store::default(), tokens: &TokenSet::default() };

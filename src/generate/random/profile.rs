@@ -10,12 +10,11 @@ use crate::base::error::{Error, Result};
 use crate::base::source::SourceFile;
 use crate::base::spanned::Spanned;
 use crate::base::toml_file::TomlFile;
-use crate::formats::native::document::{Table, Written};
-use crate::formats::native::values;
 use crate::model::Model;
 use crate::model::lang::check::Checker;
 use crate::model::lang::code::Expr;
 use crate::model::lang::program::{ActionId, Cell, CellId, Direction};
+use crate::model::toml_values::{self as values, Table, Written};
 
 const USUAL_STEPS: u32 = 20;
 /// Keeps every sum of weights finite.

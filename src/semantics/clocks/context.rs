@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use smallvec::SmallVec;
 
-use super::ceilings::{Ceiling, UNLIMITED, UNUSED};
+use super::lu_bounds::{LuBounds, UNLIMITED, UNUSED};
 use super::time::Time;
 use super::values::ClockValues;
 use super::zone::{Origin, Zone};
@@ -46,7 +46,7 @@ pub struct ClockContext {
     pub may_delay: bool,
     pub stopped: Vec<Clock>,
     /// Scratch: each clock with a ceiling, once for each location that has one for it.
-    gathered: Vec<(Clock, Ceiling)>,
+    gathered: Vec<(Clock, LuBounds)>,
 }
 
 impl ClockContext {
@@ -73,9 +73,9 @@ impl ClockContext {
     #[inline]
     fn lay_out_rows(&mut self) {
         self.gathered.sort_unstable_by_key(|&(clock, _)| clock);
-        self.gathered.insert(0, (0, Ceiling::both(0)));
+        self.gathered.insert(0, (0, LuBounds::both(0)));
         if self.mode == ZoneMode::Monitoring {
-            self.gathered.push((TEST_CLOCK, Ceiling::both(UNLIMITED)));
+            self.gathered.push((TEST_CLOCK, LuBounds::both(UNLIMITED)));
         }
 
         self.rows.clear();
@@ -83,13 +83,13 @@ impl ClockContext {
         self.upper.clear();
         for same_clock in self.gathered.chunk_by(|a, b| a.0 == b.0) {
             let (clock, first) = same_clock[0];
-            let mut ceiling = same_clock[1..].iter().fold(first, |greatest, &(_, own)| greatest.raised(own));
+            let mut lu = same_clock[1..].iter().fold(first, |greatest, &(_, own)| greatest.raised(own));
             if self.mode == ZoneMode::Monitoring {
-                ceiling = Ceiling::both(ceiling.either().saturating_mul(Time::TICKS_PER_UNIT).min(UNLIMITED));
+                lu = LuBounds::both(lu.either().saturating_mul(Time::TICKS_PER_UNIT).min(UNLIMITED));
             }
             self.rows.push(clock);
-            self.lower.push(ceiling.lower);
-            self.upper.push(ceiling.upper);
+            self.lower.push(lu.lower);
+            self.upper.push(lu.upper);
         }
     }
 
@@ -102,12 +102,12 @@ impl ClockContext {
 
     /// Whether time can pass here without end.
     pub fn is_endless(&self) -> bool {
-        let ends_the_stay = |constraint: &Constraint| {
+        let limits_delay = |constraint: &Constraint| {
             constraint.left != 0
                 && !self.stopped.contains(&constraint.left)
                 && (constraint.right == 0 || self.stopped.contains(&constraint.right))
         };
-        self.may_delay && !self.invariant.iter().any(ends_the_stay)
+        self.may_delay && !self.invariant.iter().any(limits_delay)
     }
 
     fn scale(&self) -> i64 {
@@ -223,34 +223,22 @@ impl ClockContext {
     /// The same for any model: `zone` is cut along the `differences` that guards ask about, and each piece is widened
     /// within its side of them. After Bengtsson and Yi.
     pub fn split_and_normalise(&self, zone: Zone, differences: &[Constraint]) -> Vec<Zone> {
-        let mut pieces = vec![Piece { zone, sides: Vec::new() }];
+        let part_on = |side: Constraint, mut zone: Zone| self.restrict(&mut zone, &[side]).then_some(zone);
+        let mut pieces = vec![zone];
         for &difference in differences {
             for piece in std::mem::take(&mut pieces) {
-                pieces.extend(self.part_on(difference, piece.clone()));
-                pieces.extend(self.part_on(difference.negated(), piece));
+                pieces.extend(part_on(difference, piece.clone()));
+                pieces.extend(part_on(difference.negated(), piece));
             }
         }
 
         let greatest: Vec<i64> = self.lower.iter().zip(&self.upper).map(|(&lower, &upper)| lower.max(upper)).collect();
-        for Piece { zone, sides } in &mut pieces {
-            zone.normalise(&greatest);
-            self.restrict(zone, sides);
+        for piece in &mut pieces {
+            let side_of = |own: &Constraint| if self.values(piece).excludes(own) { own.negated() } else { *own };
+            let sides = Vec::from_iter(differences.iter().map(side_of));
+            piece.normalise(&greatest);
+            self.restrict(piece, &sides);
         }
-        pieces.into_iter().map(|piece| piece.zone).collect()
+        pieces
     }
-
-    fn part_on(&self, side: Constraint, mut piece: Piece) -> Option<Piece> {
-        if !self.restrict(&mut piece.zone, &[side]) {
-            return None;
-        }
-        piece.sides.push(side);
-        Some(piece)
-    }
-}
-
-/// Part of a zone, and the side of each difference that it lies on.
-#[derive(Clone)]
-struct Piece {
-    zone: Zone,
-    sides: Vec<Constraint>,
 }

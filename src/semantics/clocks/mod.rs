@@ -1,8 +1,8 @@
 //! Time: bounds on clocks, zones, and concrete times for a path. A model without clocks never comes here.
 
-pub mod ceilings;
 pub mod context;
-mod demands;
+mod linear;
+pub mod lu_bounds;
 pub mod schedule;
 pub mod time;
 pub mod values;

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::context::{ClockContext, ZoneMode};
-use super::demands::{self, Demand, Moment};
+use super::linear::{self, Moment, TimeConstraint};
 use super::time::Time;
 use super::{Bound, Clock, Constraint, Reset};
 use crate::base::Map;
@@ -34,7 +34,7 @@ pub fn schedule(stepper: &mut Stepper, steps: &[Step], margin: Time) -> Result<O
 
     let tenth = |&margin: &i64| (margin > 1).then_some((margin / 10).max(1));
     let mut margins = std::iter::successors(Some(margin.0.max(1)), tenth);
-    let times = margins.find_map(|margin| demands::solve(&timeline.demands, timeline.now, margin));
+    let times = margins.find_map(|margin| linear::solve(&timeline.system, timeline.now, margin));
     Ok(times.map(|times| times[1 + semantics.preamble.len()..].iter().map(|&ticks| Time(ticks)).collect()))
 }
 
@@ -51,7 +51,7 @@ struct Reading {
 struct Timeline {
     now: Moment,
     clocks: Map<Clock, Reading>,
-    demands: Vec<Demand>,
+    system: Vec<TimeConstraint>,
 }
 
 impl Timeline {
@@ -97,7 +97,7 @@ impl Timeline {
     }
 
     fn order(&mut self, earlier: Moment, later: Moment) {
-        self.demand([(earlier, 1), (later, -1)], Bound::ZERO);
+        self.add([(earlier, 1), (later, -1)], Bound::ZERO);
     }
 
     /// The clocks meet `constraints` now.
@@ -116,12 +116,12 @@ impl Timeline {
                 }
                 offset += sign * reading.offset;
             }
-            self.demand(factors, constraint.bound.plus(Bound::at_most(-offset)).scaled(Time::TICKS_PER_UNIT));
+            self.add(factors, constraint.bound.plus(Bound::at_most(-offset)).scaled(Time::TICKS_PER_UNIT));
         }
     }
 
-    fn demand(&mut self, factors: impl IntoIterator<Item = (Moment, i64)>, bound: Bound) {
+    fn add(&mut self, factors: impl IntoIterator<Item = (Moment, i64)>, bound: Bound) {
         let factors = factors.into_iter().filter(|&(moment, factor)| moment != 0 && factor != 0).collect();
-        self.demands.push(Demand { factors, bound });
+        self.system.push(TimeConstraint { factors, bound });
     }
 }

@@ -79,26 +79,26 @@ impl Footprint {
 /// The bits that a move can touch and those that it can write, with all words folded into one. Folding can only make
 /// moves seem to interfere.
 #[derive(Clone, Copy)]
-pub struct Reach {
+pub struct AccessMask {
     touches: u64,
     writes: u64,
 }
 
-impl Reach {
-    pub const EVERYTHING: Reach = Reach { touches: u64::MAX, writes: u64::MAX };
+impl AccessMask {
+    pub const EVERYTHING: AccessMask = AccessMask { touches: u64::MAX, writes: u64::MAX };
 
-    pub fn new(touched: &Touched) -> Reach {
+    pub fn new(touched: &Touched) -> AccessMask {
         /// Odd, so that the first bits of different words, which are the most used, fall on different bits.
         const ROTATION_PER_WORD: u32 = 23;
         let folded = |fields: &[Field]| {
             fields.iter().fold(0, |bits, field| bits | field.bits().rotate_left(ROTATION_PER_WORD * field.word))
         };
         let writes = folded(&touched.written);
-        Reach { touches: writes | folded(&touched.read), writes }
+        AccessMask { touches: writes | folded(&touched.read), writes }
     }
 
     #[inline(always)]
-    pub fn commutes_with(self, other: Reach) -> bool {
+    pub fn commutes_with(self, other: AccessMask) -> bool {
         (self.writes & other.touches) | (other.writes & self.touches) == 0
     }
 }

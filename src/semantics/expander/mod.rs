@@ -15,7 +15,7 @@ mod successors;
 #[cfg(test)]
 mod twin;
 
-use self::footprint::Reach;
+use self::footprint::AccessMask;
 use self::plan::Move;
 pub(super) use self::plan::MovePlan;
 pub use self::successors::{LastMove, Successors};
@@ -29,7 +29,7 @@ use crate::model::EdgeId;
 
 /// What a move does where its footprint holds the bits `before`.
 #[derive(Clone, Copy)]
-struct Remembered {
+struct CacheEntry {
     before: u64,
     flips: u64,
     of_move: u32,
@@ -38,7 +38,7 @@ struct Remembered {
 
 /// In place of a label: the move cannot be taken.
 const DISABLED: LabelId = LabelId(u32::MAX);
-const NOTHING: Remembered = Remembered { before: 0, flips: 0, of_move: u32::MAX, label: DISABLED };
+const NOTHING: CacheEntry = CacheEntry { before: 0, flips: 0, of_move: u32::MAX, label: DISABLED };
 const FEWEST_SLOTS: usize = 1 << 10;
 const MOST_SLOTS: usize = 1 << 17;
 /// Few locations have more moves than this.
@@ -48,7 +48,7 @@ pub struct Expander<'a> {
     pub stepper: Stepper<'a>,
     pub labels: Labels,
     /// Direct-mapped: a newer result takes the place of an older one.
-    memory: Vec<Remembered>,
+    cache: Vec<CacheEntry>,
     /// Since the memory last grew.
     misses: usize,
     plan: &'a MovePlan,
@@ -61,7 +61,7 @@ impl<'a> Expander<'a> {
         Expander {
             stepper: Stepper::new(semantics),
             labels: Labels::default(),
-            memory: vec![NOTHING; FEWEST_SLOTS],
+            cache: vec![NOTHING; FEWEST_SLOTS],
             misses: 0,
             plan: semantics.move_plan(),
             listed: vec![0; semantics.move_plan().moves.len() + LISTED_AT_ONCE],
@@ -70,7 +70,7 @@ impl<'a> Expander<'a> {
 
     pub fn forget_labels(&mut self) {
         self.labels = Labels::default();
-        self.memory.fill(NOTHING);
+        self.cache.fill(NOTHING);
     }
 
     /// Whether a move is at hand, and whether it is enabled, cannot be predicted. So neither is a branch here: each
@@ -82,21 +82,21 @@ impl<'a> Expander<'a> {
         let committed = self.stepper.semantics.is_committed(state);
         let (move_count, has_others) = self.list_moves(state, committed);
         if !found.has_room(move_count) {
-            self.stepper.look(move_count * state.len())?;
+            self.stepper.check_budget_now(move_count * state.len())?;
             found.make_room(move_count, state.len());
         }
 
-        let last_reach = plan.reaches.get(last.0 as usize).copied().unwrap_or(Reach::EVERYTHING);
+        let last_access = plan.accesses.get(last.0 as usize).copied().unwrap_or(AccessMask::EVERYTHING);
         let mut count = 0;
         for position in 0..move_count {
             let number = self.listed[position];
             let before = plan.gather::<WIDTH>(number, state);
-            let mut result = self.memory[self.slot(number, before)];
+            let mut result = self.cache[self.slot(number, before)];
             if result.of_move != number || result.before != before {
                 result = self.compute(number, state)?;
             }
 
-            let is_redundant = (number < last.0) & plan.reaches[number as usize].commutes_with(last_reach);
+            let is_redundant = (number < last.0) & plan.accesses[number as usize].commutes_with(last_access);
             found.steps[count] = (result.label, if is_redundant { LastMove::REDUNDANT } else { LastMove(number) });
             if WIDTH == 1 {
                 found.words[count] = state[0] ^ result.flips;
@@ -139,36 +139,36 @@ impl<'a> Expander<'a> {
     fn slot(&self, of_move: u32, before: u64) -> usize {
         let mixed =
             (before ^ u64::from(of_move).wrapping_mul(0xD6E8_FEB8_6659_FD93)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-        (mixed >> (u64::BITS - MOST_SLOTS.ilog2())) as usize & (self.memory.len() - 1)
+        (mixed >> (u64::BITS - MOST_SLOTS.ilog2())) as usize & (self.cache.len() - 1)
     }
 
     #[inline(never)]
-    fn compute(&mut self, number: u32, state: &[u64]) -> Result<Remembered> {
+    fn compute(&mut self, number: u32, state: &[u64]) -> Result<CacheEntry> {
         self.stepper.check_budget(state.len(), 0)?;
         let semantics = self.stepper.semantics;
         let Move { edge, valuation, .. } = &self.plan.moves[number as usize];
         let part = Part::new(*edge, semantics.offers[*edge].valuation(&semantics.model, *edge, u64::from(*valuation)));
         let before = self.plan.gather::<ANY_WIDTH>(number, state);
 
-        let mut result = Remembered { before, of_move: number, ..NOTHING };
+        let mut result = CacheEntry { before, of_move: number, ..NOTHING };
         self.stepper.machine.load(state);
         if self.stepper.is_enabled(&part)? && self.stepper.arrives(state, &[part])? {
             result.flips = before ^ self.plan.gather::<ANY_WIDTH>(number, self.stepper.machine.state());
             result.label = self.labels.intern(&self.stepper.machine.effects);
         }
-        self.remember(result);
+        self.insert(result);
         Ok(result)
     }
 
     /// A memory that has missed often starts afresh at twice the size.
-    fn remember(&mut self, result: Remembered) {
+    fn insert(&mut self, result: CacheEntry) {
         self.misses += 1;
-        if self.misses > self.memory.len() / 4 && self.memory.len() < MOST_SLOTS {
-            self.memory = vec![NOTHING; 2 * self.memory.len()];
+        if self.misses > self.cache.len() / 4 && self.cache.len() < MOST_SLOTS {
+            self.cache = vec![NOTHING; 2 * self.cache.len()];
             self.misses = 0;
         }
         let slot = self.slot(result.of_move, result.before);
-        self.memory[slot] = result;
+        self.cache[slot] = result;
     }
 
     /// Adds the steps of the edges that are not remembered.
@@ -177,7 +177,7 @@ impl<'a> Expander<'a> {
         let (plan, model) = (self.plan, &*self.stepper.semantics.model);
         // A committed state passes over other processes' moves, whose guards may still fault.
         let was_tried =
-            |id: EdgeId| plan.is_remembered[id] && (!committed || plan.departures[model.edges[id].source].is_committed);
+            |id: EdgeId| plan.is_cached[id] && (!committed || plan.departures[model.edges[id].source].is_committed);
         let steps = self.stepper.joined(state.into(), |id, _| !was_tried(id))?;
 
         for joined in &steps {
@@ -186,7 +186,7 @@ impl<'a> Expander<'a> {
                 found.push(self.stepper.machine.state(), self.labels.intern(&self.stepper.machine.effects));
             }
         }
-        self.stepper.give_back(steps);
+        self.stepper.recycle(steps);
         Ok(())
     }
 }

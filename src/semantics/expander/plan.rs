@@ -2,7 +2,7 @@
 
 use index_vec::{IndexVec, index_vec};
 
-use super::footprint::{Footprint, Reach, Touched};
+use super::footprint::{AccessMask, Footprint, Touched};
 use crate::model::{EdgeId, LocationId, Urgency};
 use crate::semantics::Semantics;
 use crate::semantics::layout::Field;
@@ -33,19 +33,19 @@ pub struct MovePlan {
     /// By move: its whole footprint, where a state is one word.
     first_masks: Vec<u64>,
     /// By move.
-    pub(super) reaches: Vec<Reach>,
+    pub(super) accesses: Vec<AccessMask>,
     /// By location.
     pub(super) departures: IndexVec<LocationId, Departures>,
     /// For each process, where its location is held and its first entry in `departures`.
     pub(super) processes: Vec<(Field, u32)>,
     /// By edge.
-    pub(super) is_remembered: IndexVec<EdgeId, bool>,
+    pub(super) is_cached: IndexVec<EdgeId, bool>,
 }
 
 impl MovePlan {
     pub fn new(semantics: &Semantics) -> Self {
         let model = &*semantics.model;
-        let mut plan = MovePlan { is_remembered: index_vec![false; model.edges.len()], ..MovePlan::default() };
+        let mut plan = MovePlan { is_cached: index_vec![false; model.edges.len()], ..MovePlan::default() };
         for process in &model.processes {
             plan.processes.push((semantics.layout.fields[process.cell], process.first_location.0));
         }
@@ -53,12 +53,12 @@ impl MovePlan {
         for location in &model.locations {
             let first = plan.moves.len() as u32;
             for &edge in &location.leaving {
-                plan.is_remembered[edge] = plan.add_moves(semantics, edge);
+                plan.is_cached[edge] = plan.add_moves(semantics, edge);
             }
             plan.departures.push(Departures {
                 first,
                 end: plan.moves.len() as u32,
-                has_others: location.leaving.iter().any(|&edge| !plan.is_remembered[edge]),
+                has_others: location.leaving.iter().any(|&edge| !plan.is_cached[edge]),
                 is_committed: location.urgency == Urgency::Committed,
             });
         }
@@ -79,10 +79,10 @@ impl MovePlan {
         let Some(footprint) = Footprint::new(&touched) else { return false };
 
         // A committed location holds back moves that do not read it.
-        let reach = if semantics.may_commit.is_empty() { Reach::new(&touched) } else { Reach::EVERYTHING };
+        let access = if semantics.may_commit.is_empty() { AccessMask::new(&touched) } else { AccessMask::EVERYTHING };
         for valuation in 0..valuations as u32 {
             self.first_masks.push(footprint.first_mask());
-            self.reaches.push(reach);
+            self.accesses.push(access);
             self.moves.push(Move { footprint: footprint.clone(), edge, valuation });
         }
         true

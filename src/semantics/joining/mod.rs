@@ -35,9 +35,9 @@ pub struct Joined {
 
 impl Joined {
     #[inline]
-    fn alone(leader: &Enabled) -> Joined {
-        let choice = [leader.part.clone()].into();
-        Joined { choice, clock_guard: leader.clock_guard.clone(), channel: leader.channel }
+    fn alone(initiator: &Enabled) -> Joined {
+        let choice = [initiator.part.clone()].into();
+        Joined { choice, clock_guard: initiator.clock_guard.clone(), channel: initiator.channel }
     }
 
     fn with(mut self, receiver: &Enabled) -> Joined {
@@ -64,22 +64,22 @@ impl Joined {
     }
 }
 
-/// Adds the wanted steps that `leader` begins. `receivers` are sorted by channel, and then by process.
+/// Adds the wanted steps that `initiator` begins. `receivers` are sorted by channel, and then by process.
 #[inline]
 pub fn join(
     model: &Model,
-    leader: &Enabled,
+    initiator: &Enabled,
     receivers: &[Enabled],
     clocks: &ClockValues,
     steps: &mut Vec<Joined>,
 ) -> Result<()> {
-    let alone = Joined::alone(leader);
-    let Some(sync) = &model.edges[leader.part.edge].sync else {
+    let alone = Joined::alone(initiator);
+    let Some(sync) = &model.edges[initiator.part.edge].sync else {
         steps.push(alone);
         return Ok(());
     };
 
-    let (first_new, partners) = (steps.len(), partners(model, leader, receivers));
+    let (first_new, partners) = (steps.len(), partners(model, initiator, receivers));
     if sync.broadcast {
         broadcast(model, alone, &partners.collect::<SmallVec<[_; 8]>>(), clocks, steps)?;
     } else {
@@ -89,17 +89,19 @@ pub fn join(
     steps[first_new..].iter().try_for_each(|joined| check_inputs(model, &joined.choice))
 }
 
-/// For each other process that listens on the channel of `leader`, its receivers.
+/// For each other process that listens on the channel of `initiator`, its receivers.
 #[inline]
 pub fn partners<'e>(
     model: &'e Model,
-    leader: &'e Enabled,
+    initiator: &'e Enabled,
     receivers: &'e [Enabled],
 ) -> impl Iterator<Item = &'e [Enabled]> + Clone {
-    let from_first = &receivers[receivers.partition_point(|receiver| receiver.channel < leader.channel)..];
-    let listening = &from_first[..from_first.partition_point(|receiver| receiver.channel == leader.channel)];
+    let from_first = &receivers[receivers.partition_point(|receiver| receiver.channel < initiator.channel)..];
+    let listening = &from_first[..from_first.partition_point(|receiver| receiver.channel == initiator.channel)];
     let process = |enabled: &Enabled| model.edges[enabled.part.edge].process;
-    listening.chunk_by(move |a, b| process(a) == process(b)).filter(move |group| process(&group[0]) != process(leader))
+    listening
+        .chunk_by(move |a, b| process(a) == process(b))
+        .filter(move |group| process(&group[0]) != process(initiator))
 }
 
 /// Each process takes part with one of its receivers, or stays out where the clocks allow none of them. Combinations
@@ -145,7 +147,7 @@ fn check_inputs(model: &Model, choice: &[Part]) -> Result<()> {
         return Ok(());
     }
     let message = format!("a step has at most one input, but {} has more", step::format_edges(model, choice));
-    Err(Error::at(&model.edges[choice[0].edge].span, message))
+    Err(Error::at(&model.edges[choice[0].edge].span, message).with_kind(ErrorKind::Model))
 }
 
 fn within_limit(model: &Model, one_way: &Joined, ways: usize) -> Result<()> {

@@ -11,38 +11,38 @@ use crate::semantics::clocks::values::ClockValues;
 type Rank = (u32, u32);
 
 /// For each rank, the clock guards under which a state has a step of at least that rank.
-pub struct Rivals<'a> {
+pub struct PriorityFilter<'a> {
     model: &'a Model,
     priorities: &'a Priorities,
     /// Sorted, without repeats.
     guards: Vec<(Rank, Constraints)>,
 }
 
-impl<'a> Rivals<'a> {
+impl<'a> PriorityFilter<'a> {
     pub fn new(
         model: &'a Model,
         priorities: &'a Priorities,
-        leaders: &[Enabled],
+        initiators: &[Enabled],
         receivers: &[Enabled],
         is_committed: bool,
     ) -> Self {
-        let mut rivals = Rivals { model, priorities, guards: Vec::new() };
+        let mut filter = PriorityFilter { model, priorities, guards: Vec::new() };
         // The environment that `--system` adds may send at any time but need not, so its steps rule out no other.
-        let is_added = |leader: &&Enabled| model.locations[model.edges[leader.part.edge].source].hidden;
-        for leader in leaders.iter().filter(|leader| !is_added(leader)) {
-            rivals.add_steps_of(leader, receivers, is_committed);
+        let is_added = |initiator: &&Enabled| model.locations[model.edges[initiator.part.edge].source].hidden;
+        for initiator in initiators.iter().filter(|initiator| !is_added(initiator)) {
+            filter.add_steps_of(initiator, receivers, is_committed);
         }
-        rivals.guards.sort_unstable();
-        rivals.guards.dedup();
-        rivals
+        filter.guards.sort_unstable();
+        filter.guards.dedup();
+        filter
     }
 
     /// A broadcast needs no receiver, and one is enough to raise its rank. So its combinations need not be listed.
-    fn add_steps_of(&mut self, leader: &Enabled, receivers: &[Enabled], is_committed: bool) {
+    fn add_steps_of(&mut self, initiator: &Enabled, receivers: &[Enabled], is_committed: bool) {
         let model = self.model;
-        let (sync, alone) = (&model.edges[leader.part.edge].sync, Joined::alone(leader));
+        let (sync, alone) = (&model.edges[initiator.part.edge].sync, Joined::alone(initiator));
         let is_allowed = |joined: &Joined| !is_committed || joined.leaves_committed(model);
-        let partners = partners(model, leader, receivers).flatten();
+        let partners = partners(model, initiator, receivers).flatten();
 
         let is_broadcast = sync.as_ref().is_some_and(|sync| sync.broadcast);
         let smallest: Vec<Joined> = if (sync.is_none() || is_broadcast) && is_allowed(&alone) {

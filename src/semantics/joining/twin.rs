@@ -46,13 +46,13 @@ fn plain_steps(semantics: &Semantics, state: &[u64], point: Point) -> Set<Choice
     let (model, enabled) = (&*semantics.model, enabled_parts(semantics, state, point));
     let edge = |part: &Part| &model.edges[part.edge];
     let mut steps: Vec<(Choice, Option<u32>)> = Vec::new();
-    for (leader, channel) in enabled.iter().filter(|(part, _)| !edge(part).receives()) {
+    for (initiator, channel) in enabled.iter().filter(|(part, _)| !edge(part).receives()) {
         let hears = |(part, own): &&(Part, _)| {
-            edge(part).receives() && own == channel && edge(part).process != edge(leader).process
+            edge(part).receives() && own == channel && edge(part).process != edge(initiator).process
         };
         let with = |choice: &Choice, part: &Part| choice.iter().chain([part]).cloned().collect::<Choice>();
-        let mut choices = vec![Choice::from_iter([leader.clone()])];
-        if edge(leader).sync.as_ref().is_some_and(|sync| !sync.broadcast) {
+        let mut choices = vec![Choice::from_iter([initiator.clone()])];
+        if edge(initiator).sync.as_ref().is_some_and(|sync| !sync.broadcast) {
             choices = enabled.iter().filter(hears).map(|(part, _)| with(&choices[0], part)).collect();
         } else {
             let receivers: Vec<&Part> = enabled.iter().filter(hears).map(|(part, _)| part).collect();
@@ -87,7 +87,7 @@ fn steps_are_those_of_the_rules_and_samples_add_none() {
         let [mut exact, mut sampling] = [&whole, &sampled].map(|own| ZoneGraph::reachability(own.semantics()));
         let last = if model.is_timed() { 4 } else { 0 };
 
-        for at in networks::situations(whole.semantics(), &mut random, 8) {
+        for at in networks::walk(whole.semantics(), &mut random, 8) {
             let (state, zone) = (&at.state, &at.zone);
             assert_eq!(sampling.stepper.has_urgent_step(state).unwrap(), exact.stepper.has_urgent_step(state).unwrap());
             let [all, some] = [&mut exact, &mut sampling]

@@ -1,7 +1,7 @@
 //! What invariants, guards and other expressions say about one state.
 
 use super::Stepper;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::model::LocationId;
 use crate::model::lang::code::Expr;
 use crate::semantics::clocks::{Clock, Constraint, Constraints};
@@ -16,7 +16,8 @@ impl<'a> Stepper<'a> {
         if self.machine.holds(invariant)? {
             return Ok(());
         }
-        Err(Error::at(&self.first_false(invariant).unwrap_or(invariant).span, "the invariant is broken"))
+        let broken = self.first_false(invariant).unwrap_or(invariant);
+        Err(Error::at(&broken.span, "the invariant is broken").with_kind(ErrorKind::Model))
     }
 
     pub fn value(&mut self, state: &[u64], part: Option<&Part>, expr: &Expr) -> Result<i64> {
@@ -48,10 +49,8 @@ impl<'a> Stepper<'a> {
     /// Fails if the initial `state` is outside a location's invariant, as no run could then begin.
     pub fn check_location_invariants(&mut self, state: &[u64]) -> Result<()> {
         self.machine.load(state);
-        match self.violated_location_invariant()? {
-            Some(invariant) => Err(Error::at(&invariant.span, "the initial state breaks this invariant")),
-            None => Ok(()),
-        }
+        let Some(invariant) = self.violated_location_invariant()? else { return Ok(()) };
+        Err(Error::at(&invariant.span, "the initial state breaks this invariant").with_kind(ErrorKind::Model))
     }
 
     /// What the locations of `state` ask of the clocks, and which they stop. False if an invariant fails whatever the

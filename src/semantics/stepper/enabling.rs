@@ -11,7 +11,7 @@ use crate::model::{Edge, EdgeId};
 use crate::semantics::Semantics;
 use crate::semantics::clocks::Constraints;
 use crate::semantics::clocks::values::ClockValues;
-use crate::semantics::joining::priorities::Rivals;
+use crate::semantics::joining::priorities::PriorityFilter;
 use crate::semantics::joining::{self, Enabled, Joined};
 use crate::semantics::step::{Part, Values};
 
@@ -50,7 +50,7 @@ impl Stepper<'_> {
     }
 
     /// Saves the next list an allocation.
-    pub fn give_back(&mut self, mut steps: Vec<Joined>) {
+    pub fn recycle(&mut self, mut steps: Vec<Joined>) {
         steps.clear();
         self.spare = steps;
     }
@@ -93,10 +93,10 @@ impl Stepper<'_> {
         // Where no step is ever split, the zone is left to the caller, who must look at it anyway.
         let clocks = if semantics.has_variants { from.clocks } else { ClockValues::any() };
         let mut steps = std::mem::take(&mut self.spare);
-        for leader in 0..self.leaders.len() {
+        for initiator in 0..self.initiators.len() {
             let before = steps.len();
-            if self.leaders[leader].is_wanted {
-                joining::join(model, &self.leaders[leader], &self.receivers, &clocks, &mut steps)?;
+            if self.initiators[initiator].is_wanted {
+                joining::join(model, &self.initiators[initiator], &self.receivers, &clocks, &mut steps)?;
             }
             if steps.len() >= enough {
                 break;
@@ -109,7 +109,7 @@ impl Stepper<'_> {
             steps.retain(|joined| joined.leaves_committed(model));
         }
         if let Some(priorities) = model.priorities.as_ref().filter(|_| !steps.is_empty()) {
-            Rivals::new(model, priorities, &self.leaders, &self.receivers, is_committed)
+            PriorityFilter::new(model, priorities, &self.initiators, &self.receivers, is_committed)
                 .restrict(&mut steps, &clocks)?;
         }
         Ok(steps)
@@ -126,7 +126,7 @@ impl Stepper<'_> {
         listing: impl Fn(EdgeId, &Edge) -> Listing,
     ) -> Result<()> {
         let (semantics, model) = (self.semantics, &*self.semantics.model);
-        self.leaders.clear();
+        self.initiators.clear();
         self.receivers.clear();
         self.machine.load(state);
 
@@ -190,7 +190,7 @@ impl Stepper<'_> {
     /// Adds `part` to the leaders or the receivers, once for each clock guard under which it is enabled.
     #[inline]
     pub(super) fn try_part(&mut self, part: Part, is_wanted: bool) -> Result<()> {
-        self.check_budget(0, (self.leaders.len() + self.receivers.len()) * words_of::<Enabled>())?;
+        self.check_budget(0, (self.initiators.len() + self.receivers.len()) * words_of::<Enabled>())?;
         if self.semantics.has_alternatives(part.edge) {
             return self.try_alternatives(part, is_wanted);
         }
@@ -221,7 +221,7 @@ impl Stepper<'_> {
 
     #[inline]
     pub(super) fn list_of(&mut self, edge: &Edge) -> &mut Vec<Enabled> {
-        if edge.receives() { &mut self.receivers } else { &mut self.leaders }
+        if edge.receives() { &mut self.receivers } else { &mut self.initiators }
     }
 
     /// Whether a synchronisation on an urgent channel is enabled.
@@ -238,7 +238,7 @@ impl Stepper<'_> {
             model.edges[sender.part.edge].sync.as_ref().is_some_and(|sync| sync.broadcast)
                 || joining::partners(model, sender, &self.receivers).next().is_some()
         };
-        Ok(self.leaders.iter().any(can_send))
+        Ok(self.initiators.iter().any(can_send))
     }
 
     /// Whether the guards allow any step from `state`, with any values.

@@ -71,11 +71,11 @@ pub struct Stepper<'a> {
     pub semantics: &'a Semantics,
     pub(super) machine: Machine<'a>,
     /// The edges that begin a step: senders, and those with no channel.
-    leaders: Vec<Enabled>,
+    initiators: Vec<Enabled>,
     receivers: Vec<Enabled>,
     /// A list that a caller has given back, to be filled again.
     spare: Vec<Joined>,
-    known: representatives::Known,
+    known: representatives::Cache,
     watch: Option<Watch>,
 }
 
@@ -84,7 +84,7 @@ impl<'a> Stepper<'a> {
         Stepper {
             semantics,
             machine: Machine::new(semantics),
-            leaders: Vec::new(),
+            initiators: Vec::new(),
             receivers: Vec::new(),
             spare: Vec::new(),
             known: Default::default(),

@@ -20,7 +20,7 @@ use crate::semantics::step::{Part, Values};
 
 /// The representatives of sampled edges, by the values of the variables that their guards read.
 #[derive(Default)]
-pub struct Known {
+pub struct Cache {
     reads: Map<EdgeId, Vec<CellId>>,
     representatives: Map<(EdgeId, Values), Arc<[Values]>>,
 }
@@ -69,7 +69,7 @@ impl Stepper<'_> {
     }
 
     fn representatives(&mut self, id: EdgeId) -> Result<Arc<[Values]>> {
-        const MOST_REMEMBERED: usize = 1 << 16;
+        const MOST_CACHED: usize = 1 << 16;
         let (semantics, model) = (self.semantics, &*self.semantics.model);
         let reads = self.known.reads.entry(id).or_insert_with(|| {
             let reads = Accesses::of(model.edges[id].conditions(), model.cells()).reads;
@@ -80,12 +80,12 @@ impl Stepper<'_> {
             return Ok(known.clone());
         }
 
-        self.look(0)?;
+        self.check_budget_now(0)?;
         let found: Arc<[Values]> = match (semantics.find_enabling)(semantics, self.machine.state(), id) {
             Some(found) => found.into(),
             None => self.representatives_by_trial(id)?,
         };
-        if self.known.representatives.len() == MOST_REMEMBERED {
+        if self.known.representatives.len() == MOST_CACHED {
             self.known.representatives.clear();
         }
         self.known.representatives.insert(key, found.clone());

@@ -7,7 +7,7 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::stop::{Budget, Cut};
 
 /// Work is counted in turns of loops, and the clock is read after so many: about a millisecond.
-const WORK_PER_LOOK: usize = 1 << 16;
+const WORK_PER_CHECK: usize = 1 << 16;
 /// What a guard or a step counts as, besides its loops.
 const WORK_PER_TRY: usize = 64;
 /// The steps of one state are copied on their way to where they are kept, so they may take only a part of the memory.
@@ -38,12 +38,12 @@ impl Stepper<'_> {
     #[inline]
     pub fn check_budget(&mut self, words: usize, held: usize) -> Result<()> {
         self.machine.work += WORK_PER_TRY + words;
-        if self.machine.work < WORK_PER_LOOK { Ok(()) } else { self.look(held) }
+        if self.machine.work < WORK_PER_CHECK { Ok(()) } else { self.check_budget_now(held) }
     }
 
     /// Fails if the time is up, or if the steps of one state may not take `held` words.
     #[cold]
-    pub fn look(&mut self, held: usize) -> Result<()> {
+    pub fn check_budget_now(&mut self, held: usize) -> Result<()> {
         self.machine.work = 0;
         let Some(watch) = &mut self.watch else { return Ok(()) };
         watch.cut = watch.cut.or_else(|| watch.budget.cut(held.saturating_mul(COPIES * size_of::<u64>())));

@@ -17,8 +17,9 @@ struct Arrival {
 
 const NO_ARRIVAL: u32 = u32::MAX;
 /// Enough records for their cache misses to overlap, and few enough for what they load to stay cached.
-const SIFTED_TOGETHER: usize = 128;
+const RECORDS_PER_GROUP: usize = 128;
 
+#[derive(Default)]
 #[repr(align(128))]
 pub struct DiscreteShard {
     format: Format,
@@ -73,9 +74,9 @@ impl DiscreteShard {
     fn insert_records<const WIDTH: usize, const TOKENS: bool>(&mut self, records: &[u64]) {
         let key_words = width::<WIDTH>(self.format.key_words());
         let record_words = key_words + 1 + usize::from(TOKENS);
-        let mut news = [(0, 0); SIFTED_TOGETHER];
-        for group in records.chunks(record_words * SIFTED_TOGETHER) {
-            let count = self.sift::<WIDTH, TOKENS>(group, &mut news);
+        let mut news = [(0, 0); RECORDS_PER_GROUP];
+        for group in records.chunks(record_words * RECORDS_PER_GROUP) {
+            let count = self.filter_new::<WIDTH, TOKENS>(group, &mut news);
             for &(position, hash) in &news[..count] {
                 let record = &group[position * record_words..][..record_words];
                 let (index, is_new) = self.table.insert::<WIDTH>(record, hash);
@@ -107,15 +108,15 @@ impl DiscreteShard {
     /// Most records repeat what is in their likeliest slot. No branch here depends on a load, so the cache misses of
     /// the whole group overlap, and what inserting the rest will read is in the cache afterwards.
     #[inline(always)]
-    fn sift<const WIDTH: usize, const TOKENS: bool>(
+    fn filter_new<const WIDTH: usize, const TOKENS: bool>(
         &self,
         group: &[u64],
-        news: &mut [(usize, u64); SIFTED_TOGETHER],
+        news: &mut [(usize, u64); RECORDS_PER_GROUP],
     ) -> usize {
         let key_words = width::<WIDTH>(self.format.key_words());
         let records = group.chunks_exact(key_words + 1 + usize::from(TOKENS));
 
-        let mut guesses = [(0, 0); SIFTED_TOGETHER];
+        let mut guesses = [(0, 0); RECORDS_PER_GROUP];
         for (guess, record) in guesses.iter_mut().zip(records.clone()) {
             let hash = table::hash(&record[..key_words]);
             *guess = (self.table.likeliest(hash), hash);
@@ -159,19 +160,7 @@ impl DiscreteShard {
 
 impl Shard for DiscreteShard {
     fn new(format: Format) -> Self {
-        DiscreteShard {
-            format,
-            table: Table::new(format.key_words()),
-            first_parents: Vec::new(),
-            last_moves: Vec::new(),
-            seen: Vec::new(),
-            last_arrivals: Vec::new(),
-            arrivals: Vec::new(),
-            closed_nodes: 0,
-            closed_arrivals: 0,
-            revisited: Vec::new(),
-            states: 0,
-        }
+        DiscreteShard { format, table: Table::new(format.key_words()), ..Self::default() }
     }
 
     fn insert(&mut self, records: &[u64]) {

@@ -10,7 +10,7 @@ use crate::model::{Edge, EdgeId};
 use crate::semantics::step::{Choice, Step};
 use crate::semantics::stepper::Stepper;
 
-pub struct Retracer<'a> {
+struct PathRecovery<'a> {
     stored: Stored<'a, DiscreteShard>,
     stepper: Stepper<'a>,
     follower: Follower<'a>,
@@ -24,24 +24,21 @@ struct Presence {
     parent: NodeId,
 }
 
-impl<'a> Retracer<'a> {
-    pub fn new(stored: Stored<'a, DiscreteShard>) -> Self {
-        let Stored { semantics, observer, .. } = stored;
-        Retracer { stored, stepper: Stepper::new(semantics), follower: Follower::new(observer, semantics) }
-    }
+/// See `Worker::path`.
+pub fn path(stored: Stored<DiscreteShard>, node: NodeId, covering: Option<ItemId>) -> Result<Vec<Choice>> {
+    let Stored { semantics, observer, .. } = stored;
+    let mut recovery =
+        PathRecovery { stored, stepper: Stepper::new(semantics), follower: Follower::new(observer, semantics) };
+    let Some(item) = covering else { return recovery.path_bringing(recovery.presences(node)[0]) };
 
-    pub fn path_to(&mut self, node: NodeId) -> Result<Vec<Choice>> {
-        self.path_bringing(self.presences(node)[0])
-    }
+    let edges = recovery.stored.edges_covering(item);
+    let (cause, last) = recovery.earliest_cause(node, edges, |_| true, |after| after.items.contains(&item))?;
+    let mut path = recovery.path_bringing(cause)?;
+    path.push(last);
+    Ok(path)
+}
 
-    pub fn path_covering(&mut self, node: NodeId, item: ItemId) -> Result<Vec<Choice>> {
-        let edges = self.stored.edges_covering(item);
-        let (cause, last) = self.earliest_cause(node, edges, |_| true, |after| after.items.contains(&item))?;
-        let mut path = self.path_bringing(cause)?;
-        path.push(last);
-        Ok(path)
-    }
-
+impl<'a> PathRecovery<'a> {
     fn state(&self, node: NodeId) -> &'a [u64] {
         self.stored.shards[node.shard()].node(node.index()).0
     }

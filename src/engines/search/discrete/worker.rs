@@ -1,7 +1,7 @@
 //! Expands the nodes of a model without clocks.
 
 use super::shard::DiscreteShard;
-use super::witness::Retracer;
+use super::witness;
 use crate::base::error::Result;
 use crate::base::stop::{Budget, Cut};
 use crate::criteria::tokens::ItemId;
@@ -45,8 +45,8 @@ impl DiscreteWorker<'_> {
 
         self.expander.expand::<WIDTH>(state, last_move, &mut self.successors)?;
         if is_first_visit {
-            listener.outbox.transitions += self.successors.count() as u64;
-            listener.outbox.deadlocks += u64::from(self.successors.count() == 0);
+            listener.outbox.counts.transitions += self.successors.count() as u64;
+            listener.outbox.counts.deadlocks += u64::from(self.successors.count() == 0);
         }
         self.post_successors::<WIDTH>(state, tokens, listener)
     }
@@ -61,7 +61,7 @@ impl DiscreteWorker<'_> {
     ) -> Result<()> {
         let format = Format { state_words: width::<WIDTH>(self.format.state_words), ..self.format };
         let (block, _) = tokens;
-        let useful = listener.standing.useful(block, u64::MAX);
+        let useful = listener.pruning.useful(block, u64::MAX);
         listener.by_step = true;
         listener.posted += self.successors.count() * format.state_words;
 
@@ -120,7 +120,7 @@ impl<'a> Worker<'a> for DiscreteWorker<'a> {
             self.forget_labels();
         }
         let (state, block) = shards[visit.node.shard()].node(visit.node.index());
-        let bits = listener.standing.useful(block, visit.fresh);
+        let bits = listener.pruning.useful(block, visit.fresh);
         if bits == 0 {
             return Ok(());
         }
@@ -136,11 +136,7 @@ impl<'a> Worker<'a> for DiscreteWorker<'a> {
         mark_labelled_edges(&self.expander, taken);
     }
 
-    fn path_to(stored: Stored<DiscreteShard>, node: NodeId) -> Result<Vec<Choice>> {
-        Retracer::new(stored).path_to(node)
-    }
-
-    fn path_covering(stored: Stored<DiscreteShard>, node: NodeId, item: ItemId) -> Result<Vec<Choice>> {
-        Retracer::new(stored).path_covering(node, item)
+    fn path(stored: Stored<DiscreteShard>, node: NodeId, covering: Option<ItemId>) -> Result<Vec<Choice>> {
+        witness::path(stored, node, covering)
     }
 }

@@ -72,6 +72,7 @@ impl<'r> Record<'r> {
     }
 }
 
+#[derive(Default)]
 #[repr(align(128))]
 pub struct TimedShard {
     format: Format,
@@ -155,15 +156,7 @@ impl TimedShard {
 
 impl Shard for TimedShard {
     fn new(format: Format) -> Self {
-        TimedShard {
-            format,
-            table: Table::new(format.key_words()),
-            first_nodes: Vec::new(),
-            nodes: Vec::new(),
-            zones: Vec::new(),
-            closed_nodes: 0,
-            states: 0,
-        }
+        TimedShard { format, table: Table::new(format.key_words()), ..Self::default() }
     }
 
     fn finish_first_record(words: &mut Vec<u64>, zone: &Zone) {
@@ -177,14 +170,9 @@ impl Shard for TimedShard {
     }
 
     fn close_level(&mut self, number: usize, visits: &mut Vec<Visit>) {
-        for (index, node) in self.nodes.iter().enumerate().skip(self.closed_nodes) {
-            if node.tokens != 0 {
-                visits.push(Visit {
-                    node: NodeId::new(number, index),
-                    fresh: node.tokens,
-                    last_move: LastMove::UNKNOWN,
-                });
-            }
+        let new_nodes = self.nodes.iter().enumerate().skip(self.closed_nodes);
+        for (index, node) in new_nodes.filter(|(_, node)| node.tokens != 0) {
+            visits.push(Visit { node: NodeId::new(number, index), fresh: node.tokens, last_move: LastMove::UNKNOWN });
         }
         self.closed_nodes = self.nodes.len();
     }

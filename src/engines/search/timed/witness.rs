@@ -2,7 +2,7 @@
 
 use super::shard::{self, NodeView, TimedShard};
 use crate::base::error::Result;
-use crate::criteria::follower::Follower;
+use crate::criteria::follower::{Observed, Position};
 use crate::criteria::tokens::{ItemId, TokenSet};
 use crate::engines::search::space::Stored;
 use crate::engines::search::table::NodeId;
@@ -17,7 +17,7 @@ pub fn steps_to(shards: &[TimedShard], semantics: &Semantics, node: NodeId) -> R
     let mut node = shard::node(shards, node);
     while node.parent != NodeId::NONE {
         let parent = shard::node(shards, node.parent);
-        let ZoneState { state, zone } = situation_of(&parent);
+        let ZoneState { state, zone } = zone_state_of(&parent);
         let joined = zone_graph.ask(&state, &zone, |stepper, from| stepper.offered_at(from, node.step))?;
         steps.extend(zone_graph.stepper.run(&state, joined)?);
         node = parent;
@@ -26,30 +26,27 @@ pub fn steps_to(shards: &[TimedShard], semantics: &Semantics, node: NodeId) -> R
     Ok(steps)
 }
 
-pub fn path_to(stored: &Stored<TimedShard>, node: NodeId) -> Result<Vec<Choice>> {
-    Ok(steps_to(stored.shards, stored.semantics, node)?.into_iter().map(|step| step.choice).collect())
-}
+/// See `Worker::path`.
+pub fn path(stored: Stored<TimedShard>, node: NodeId, covering: Option<ItemId>) -> Result<Vec<Choice>> {
+    let mut path = Vec::from_iter(steps_to(stored.shards, stored.semantics, node)?.into_iter().map(|step| step.choice));
+    let Some(item) = covering else { return Ok(path) };
 
-/// The first step from `node` that covers `item`.
-pub fn step_covering(stored: &Stored<TimedShard>, node: NodeId, item: ItemId) -> Result<Option<Choice>> {
     let node = shard::node(stored.shards, node);
-    let zone_state = situation_of(&node);
-    let mut tokens = TokenSet::default();
-    tokens.add(node.block, node.tokens);
-
-    let mut follower = Follower::new(stored.observer, stored.semantics);
-    let mut zone_graph = ZoneGraph::reachability(stored.semantics);
-    for joined in zone_graph.offered(&zone_state, stored.edges_covering(item))? {
-        if let Some((step, _)) = zone_graph.follow(&zone_state, joined)?
-            && follower.advance(&tokens, node.state, &step)?.items.contains(&item)
+    let mut from = Position { state: zone_state_of(&node), tokens: TokenSet::default() };
+    from.tokens.add(node.block, node.tokens);
+    let mut product = Observed::model(stored.semantics, stored.observer);
+    for joined in product.system.offered(&from.state, stored.edges_covering(item))? {
+        if let Some((step, target)) = product.system.follow(&from.state, joined)?
+            && product.advance(&from, &step, target)?.0.contains(&item)
         {
-            return Ok(Some(step.choice));
+            path.push(step.choice);
+            break;
         }
     }
-    Ok(None)
+    Ok(path)
 }
 
-fn situation_of(node: &NodeView) -> ZoneState {
+fn zone_state_of(node: &NodeView) -> ZoneState {
     let mut zone = Zone::default();
     zone.load(node.zone);
     ZoneState { state: node.state.into(), zone }

@@ -28,7 +28,6 @@ pub struct TimedWorker<'a> {
     labels: Labels,
     tracker: Tracker<'a>,
     taken: Bits,
-    has_dismissed_an_error: bool,
     // The rest describes the step at hand. It is kept from step to step, so that a step allocates nothing.
     source: ClockContext,
     source_zone: Zone,
@@ -67,7 +66,7 @@ impl TimedWorker<'_> {
         for part in &joined.choice {
             self.taken.set(part.edge.index(), true);
         }
-        listener.outbox.transitions += 1;
+        listener.outbox.counts.transitions += 1;
 
         let (block, _) = tokens;
         let staying = self.tracker.advance(&self.labels, label, tokens, [state, &self.target_state], listener)?;
@@ -104,8 +103,14 @@ impl TimedWorker<'_> {
     /// Fails with an `error` met in `node`, or in the `last` step from it, if it counts. With stopwatches a zone may
     /// hold values that no run has, and it counts only if a real run meets it.
     #[cold]
-    fn confirm(&mut self, error: Error, shards: &[TimedShard], node: NodeId, last: Option<&Joined>) -> Result<()> {
-        let semantics = self.stepper.semantics;
+    fn confirm(
+        &self,
+        error: Error,
+        shards: &[TimedShard],
+        last: Option<&Joined>,
+        listener: &mut Listener,
+    ) -> Result<()> {
+        let (semantics, node) = (self.stepper.semantics, listener.node);
         if !semantics.precision.may_be_spurious(&error) {
             return Err(error);
         }
@@ -116,7 +121,7 @@ impl TimedWorker<'_> {
         if ZoneGraph::reachability(semantics).is_real(&steps)? {
             return Err(error);
         }
-        self.has_dismissed_an_error = true;
+        listener.outbox.counts.dismissed_errors += 1;
         Ok(())
     }
 }
@@ -133,7 +138,6 @@ impl<'a> Worker<'a> for TimedWorker<'a> {
             labels: Labels::default(),
             tracker: Tracker::new(observer, semantics),
             taken: Bits::repeat(false, semantics.model.edges.len()),
-            has_dismissed_an_error: false,
             source: ClockContext::default(),
             source_zone: Zone::default(),
             crossing: Crossing::default(),
@@ -153,14 +157,14 @@ impl<'a> Worker<'a> for TimedWorker<'a> {
             self.tracker.forget_labels();
         }
         let node = shard::node(shards, visit.node);
-        let bits = listener.standing.useful(node.block, visit.fresh);
+        let bits = listener.pruning.useful(node.block, visit.fresh);
         if bits == 0 {
             return Ok(());
         }
         let (state, tokens) = (node.state, (node.block, bits));
 
         if let Err(error) = self.stepper.check_invariant(state) {
-            self.confirm(error, shards, visit.node, None)?;
+            self.confirm(error, shards, None, listener)?;
         }
         if record::has_start(tokens) {
             listener.by_step = false;
@@ -173,16 +177,16 @@ impl<'a> Worker<'a> for TimedWorker<'a> {
         let clocks = self.source.values(&self.source_zone);
         let steps = match self.stepper.offered(Source { state, clocks }) {
             Ok(steps) => steps,
-            Err(error) => return self.confirm(error, shards, visit.node, None),
+            Err(error) => return self.confirm(error, shards, None, listener),
         };
         let posted_before = listener.posted;
         for (position, joined) in steps.iter().enumerate() {
             self.stepper.check_budget(state.len() + node.zone.len(), listener.posted - posted_before)?;
             if let Err(error) = self.follow(state, tokens, joined, position, listener) {
-                self.confirm(error, shards, visit.node, Some(joined))?;
+                self.confirm(error, shards, Some(joined), listener)?;
             }
         }
-        self.stepper.give_back(steps);
+        self.stepper.recycle(steps);
         Ok(())
     }
 
@@ -190,17 +194,7 @@ impl<'a> Worker<'a> for TimedWorker<'a> {
         *taken |= &self.taken;
     }
 
-    fn has_dismissed_an_error(&self) -> bool {
-        self.has_dismissed_an_error
-    }
-
-    fn path_to(stored: Stored<TimedShard>, node: NodeId) -> Result<Vec<Choice>> {
-        witness::path_to(&stored, node)
-    }
-
-    fn path_covering(stored: Stored<TimedShard>, node: NodeId, item: ItemId) -> Result<Vec<Choice>> {
-        let mut path = witness::path_to(&stored, node)?;
-        path.extend(witness::step_covering(&stored, node, item)?);
-        Ok(path)
+    fn path(stored: Stored<TimedShard>, node: NodeId, covering: Option<ItemId>) -> Result<Vec<Choice>> {
+        witness::path(stored, node, covering)
     }
 }

@@ -13,7 +13,7 @@ use super::time::Time;
 pub type Moment = usize;
 
 /// The sum of some moments' times, each with a factor, is within `bound`. Times are in ticks.
-pub struct Demand {
+pub struct TimeConstraint {
     /// None is for moment 0.
     pub factors: Vec<(Moment, i64)>,
     pub bound: Bound,
@@ -26,7 +26,7 @@ struct Difference {
     limit: i64,
 }
 
-impl Demand {
+impl TimeConstraint {
     /// The greatest sum, if a strict bound is kept by `margin`.
     fn limit(&self, margin: i64) -> i64 {
         if !self.bound.is_strict() {
@@ -58,13 +58,13 @@ impl Demand {
 }
 
 /// A time for each moment up to `last`; `None` if there are none.
-pub fn solve(demands: &[Demand], last: Moment, margin: i64) -> Option<Vec<i64>> {
-    let are_met = |times: &[i64]| demands.iter().all(|demand| demand.is_met(times, margin));
-    let times = least_times(demands.iter().filter_map(|demand| demand.as_difference(margin)), last)?;
+pub fn solve(system: &[TimeConstraint], last: Moment, margin: i64) -> Option<Vec<i64>> {
+    let are_met = |times: &[i64]| system.iter().all(|constraint| constraint.is_met(times, margin));
+    let times = least_times(system.iter().filter_map(|constraint| constraint.as_difference(margin)), last)?;
     if are_met(&times) {
         return Some(times);
     }
-    linear_program(demands, last, margin).filter(|times| are_met(times))
+    linear_program(system, last, margin).filter(|times| are_met(times))
 }
 
 /// By Bellman and Ford: each time that is set pushes others later.
@@ -96,13 +96,13 @@ fn least_times(differences: impl Iterator<Item = Difference>, last: Moment) -> O
 }
 
 /// Rounded to ticks, so the caller checks the result.
-fn linear_program(demands: &[Demand], last: Moment, margin: i64) -> Option<Vec<i64>> {
+fn linear_program(system: &[TimeConstraint], last: Moment, margin: i64) -> Option<Vec<i64>> {
     let unit = Time::TICKS_PER_UNIT as f64;
     let mut problem = Problem::new(OptimizationDirection::Minimize);
     let times: Vec<_> = (0..=last).map(|_| problem.add_var(1.0, (0.0, f64::INFINITY))).collect();
-    for demand in demands.iter().filter(|demand| !demand.factors.is_empty()) {
-        let sum: Vec<_> = demand.factors.iter().map(|&(moment, factor)| (times[moment], factor as f64)).collect();
-        problem.add_constraint(&sum[..], ComparisonOp::Le, demand.limit(margin) as f64 / unit);
+    for constraint in system.iter().filter(|constraint| !constraint.factors.is_empty()) {
+        let sum: Vec<_> = constraint.factors.iter().map(|&(moment, factor)| (times[moment], factor as f64)).collect();
+        problem.add_constraint(&sum[..], ComparisonOp::Le, constraint.limit(margin) as f64 / unit);
     }
 
     let solution = problem.solve().ok()?.into_solution().ok()?;
@@ -116,7 +116,8 @@ mod tests {
     #[test]
     fn times_too_late_for_an_integer_are_no_solution() {
         let longest_wait = Bound::at_most(-i64::from(i32::MAX)).scaled(Time::TICKS_PER_UNIT);
-        let after_the_wait = |moment| Demand { factors: vec![(moment - 1, 1), (moment, -1)], bound: longest_wait };
+        let after_the_wait =
+            |moment| TimeConstraint { factors: vec![(moment - 1, 1), (moment, -1)], bound: longest_wait };
         let waits_up_to = |last| solve(&Vec::from_iter((2..=last).map(after_the_wait)), last, 1);
         assert!(waits_up_to(4_000).is_some());
         assert!(waits_up_to(5_000).is_none());

@@ -23,19 +23,19 @@ const MOST_SPLITS: u64 = 256;
 
 /// The greatest constants in a clock's lower bounds and in its upper bounds.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Ceiling {
+pub struct LuBounds {
     pub lower: i64,
     pub upper: i64,
 }
 
-impl Ceiling {
-    pub const fn both(constant: i64) -> Ceiling {
-        Ceiling { lower: constant, upper: constant }
+impl LuBounds {
+    pub const fn both(constant: i64) -> LuBounds {
+        LuBounds { lower: constant, upper: constant }
     }
 
     #[inline]
-    pub fn raised(self, other: Ceiling) -> Ceiling {
-        Ceiling { lower: self.lower.max(other.lower), upper: self.upper.max(other.upper) }
+    pub fn raised(self, other: LuBounds) -> LuBounds {
+        LuBounds { lower: self.lower.max(other.lower), upper: self.upper.max(other.upper) }
     }
 
     #[inline]
@@ -45,21 +45,21 @@ impl Ceiling {
 }
 
 #[derive(Default)]
-pub struct Ceilings {
-    pub by_location: IndexVec<LocationId, Vec<(Clock, Ceiling)>>,
+pub struct ClockBounds {
+    pub by_location: IndexVec<LocationId, Vec<(Clock, LuBounds)>>,
     /// The clocks that are compared with each other. They are active everywhere.
-    pub everywhere: Vec<(Clock, Ceiling)>,
+    pub everywhere: Vec<(Clock, LuBounds)>,
     /// Every such comparison, if they are few enough to split zones on.
     pub differences: Vec<Constraint>,
 }
 
-impl Ceilings {
+impl ClockBounds {
     pub fn new(model: &Model) -> Self {
         if !model.is_timed() {
-            return Ceilings::default();
+            return ClockBounds::default();
         }
         let mut analysis = Analysis { model, cells: cells_with_constants(model), differences: Vec::new() };
-        let mut by_location = analysis.own_ceilings();
+        let mut by_location = analysis.own_bounds();
         let copies = analysis.copies();
         analysis.raise_sources(&copies, &mut by_location);
         propagate(model, &mut by_location);
@@ -68,7 +68,7 @@ impl Ceilings {
         let splits = analysis.differences.iter().map(Difference::count).fold(0, u64::saturating_add);
         let can_split = splits <= MOST_SPLITS && !copies.iter().any(|copy| analysis.is_in_a_difference(copy.clock));
         let everywhere = analysis.compared_clocks(&by_location, can_split);
-        Ceilings {
+        ClockBounds {
             by_location: by_location.into_iter().map(Vec::from_iter).collect(),
             everywhere: Vec::from_iter(everywhere),
             differences: if can_split { analysis.splits() } else { Vec::new() },
@@ -82,13 +82,13 @@ impl Ceilings {
     }
 }
 
-type ByClock = BTreeMap<Clock, Ceiling>;
+type ByClock = BTreeMap<Clock, LuBounds>;
 
 /// Tells whether the clock's ceiling has changed.
-fn raise(ceilings: &mut ByClock, clock: Clock, ceiling: Ceiling) -> bool {
-    let known = ceilings.entry(clock).or_insert(Ceiling::both(UNUSED));
+fn raise(bounds: &mut ByClock, clock: Clock, lu: LuBounds) -> bool {
+    let known = bounds.entry(clock).or_insert(LuBounds::both(UNUSED));
     let before = *known;
-    *known = before.raised(ceiling);
+    *known = before.raised(lu);
     *known != before
 }
 
@@ -132,9 +132,9 @@ struct ClockCopy {
 
 /// In which ways a condition bears on the steps.
 #[derive(Clone, Copy)]
-enum Counts {
-    WhenTrue,
-    BothWays,
+enum Polarity {
+    Positive,
+    Both,
 }
 
 struct Analysis<'a> {
@@ -146,45 +146,45 @@ struct Analysis<'a> {
 
 impl Analysis<'_> {
     /// By location, from its invariant and the guards of the edges that leave it.
-    fn own_ceilings(&mut self) -> IndexVec<LocationId, ByClock> {
+    fn own_bounds(&mut self) -> IndexVec<LocationId, ByClock> {
         let model = self.model;
-        let mut ceilings = index_vec![ByClock::new(); model.locations.len()];
-        for (location, own) in model.locations.iter().zip(&mut ceilings) {
+        let mut bounds = index_vec![ByClock::new(); model.locations.len()];
+        for (location, own) in model.locations.iter().zip(&mut bounds) {
             if let Some(invariant) = &location.invariant {
-                self.note(invariant, Counts::WhenTrue, own);
+                self.note(invariant, Polarity::Positive, own);
             }
             for &edge in &location.leaving {
                 // An edge that can intrude on a step shapes it by being disabled too.
                 let edge = &model.edges[edge];
-                self.note(&edge.guard, if edge.can_preempt { Counts::BothWays } else { Counts::WhenTrue }, own);
+                self.note(&edge.guard, if edge.can_preempt { Polarity::Both } else { Polarity::Positive }, own);
             }
         }
-        ceilings
+        bounds
     }
 
-    fn note(&mut self, condition: &Expr, counts: Counts, ceilings: &mut ByClock) {
+    fn note(&mut self, condition: &Expr, polarity: Polarity, bounds: &mut ByClock) {
         Node::Expr(condition).walk(&mut |node| {
             if let Node::Expr(Expr { kind: ExprKind::ClockBound(parts, is_strict), .. }) = node {
                 let [left, right, constant] = &**parts;
                 let (lefts, rights) = (self.clocks(left), self.clocks(right));
                 let bound =
                     Difference { lefts, rights, constants: constant.bounds(&self.cells), is_strict: *is_strict };
-                self.note_bound(bound, counts, ceilings);
+                self.note_bound(bound, polarity, bounds);
             }
         });
     }
 
-    fn note_bound(&mut self, bound: Difference, counts: Counts, ceilings: &mut ByClock) {
-        let (clocks, mut ceiling) = match (&bound.lefts[..], &bound.rights[..]) {
-            (clocks, [0]) => (clocks, Ceiling { lower: UNUSED, upper: bound.constants.high.max(0) }),
-            ([0], clocks) => (clocks, Ceiling { lower: (-bound.constants.low).max(0), upper: UNUSED }),
+    fn note_bound(&mut self, bound: Difference, polarity: Polarity, bounds: &mut ByClock) {
+        let (clocks, mut lu) = match (&bound.lefts[..], &bound.rights[..]) {
+            (clocks, [0]) => (clocks, LuBounds { lower: UNUSED, upper: bound.constants.high.max(0) }),
+            ([0], clocks) => (clocks, LuBounds { lower: (-bound.constants.low).max(0), upper: UNUSED }),
             _ => return self.differences.push(bound),
         };
-        if let Counts::BothWays = counts {
-            ceiling = Ceiling::both(ceiling.either());
+        if let Polarity::Both = polarity {
+            lu = LuBounds::both(lu.either());
         }
         for &clock in clocks {
-            raise(ceilings, clock, ceiling);
+            raise(bounds, clock, lu);
         }
     }
 
@@ -211,19 +211,19 @@ impl Analysis<'_> {
     /// Where a clock is copied, its value matters as far as that of the copy does in any location of any process.
     fn raise_sources(&self, copies: &[ClockCopy], by_location: &mut IndexSlice<LocationId, [ByClock]>) {
         let mut anywhere = ByClock::new();
-        for (&clock, &ceiling) in by_location.iter().flatten().filter(|_| !copies.is_empty()) {
-            raise(&mut anywhere, clock, ceiling);
+        for (&clock, &lu) in by_location.iter().flatten().filter(|_| !copies.is_empty()) {
+            raise(&mut anywhere, clock, lu);
         }
         for copy in copies.iter().filter(|copy| self.is_in_a_difference(copy.clock)) {
-            raise(&mut anywhere, copy.clock, Ceiling::both(UNLIMITED));
+            raise(&mut anywhere, copy.clock, LuBounds::both(UNLIMITED));
         }
 
         let mut has_changed = true;
         while std::mem::take(&mut has_changed) {
             for copy in copies {
-                let Some(&ceiling) = anywhere.get(&copy.clock) else { continue };
-                raise(&mut by_location[copy.location], copy.source, ceiling);
-                has_changed |= raise(&mut anywhere, copy.source, ceiling);
+                let Some(&lu) = anywhere.get(&copy.clock) else { continue };
+                raise(&mut by_location[copy.location], copy.source, lu);
+                has_changed |= raise(&mut anywhere, copy.source, lu);
             }
         }
     }
@@ -245,12 +245,12 @@ impl Analysis<'_> {
             // After `y = k`, `x - y < c` asks whether `x < c + k`.
             let needed = if can_split { constants.high.max(-constants.low) + greatest_reset } else { UNLIMITED };
             for &clock in lefts.iter().chain(rights) {
-                raise(&mut everywhere, clock, Ceiling::both(needed));
+                raise(&mut everywhere, clock, LuBounds::both(needed));
             }
         }
         for (clock, own) in by_location.iter().flatten() {
-            if let Some(ceiling) = everywhere.get_mut(clock) {
-                *ceiling = ceiling.raised(Ceiling::both(own.either()));
+            if let Some(lu) = everywhere.get_mut(clock) {
+                *lu = lu.raised(LuBounds::both(own.either()));
             }
         }
         everywhere
@@ -284,17 +284,17 @@ impl Analysis<'_> {
 }
 
 /// What matters after an edge matters before it too, unless the edge is sure to reset the clock.
-fn propagate(model: &Model, ceilings: &mut IndexSlice<LocationId, [ByClock]>) {
+fn propagate(model: &Model, bounds: &mut IndexSlice<LocationId, [ByClock]>) {
     let entering = model.entering_edges();
     let resets: IndexVec<EdgeId, Vec<Clock>> = model.edges.iter().map(|edge| sure_resets(&edge.update)).collect();
 
     let mut changed: BTreeSet<usize> = (0..model.locations.len()).collect();
     while let Some(target) = changed.pop_last() {
-        let after = ceilings[target].clone();
+        let after = bounds[target].clone();
         for &edge in &entering[target] {
             let source = model.edges[edge].source.index();
-            for (&clock, &ceiling) in &after {
-                if !resets[edge].contains(&clock) && raise(&mut ceilings[source], clock, ceiling) {
+            for (&clock, &lu) in &after {
+                if !resets[edge].contains(&clock) && raise(&mut bounds[source], clock, lu) {
                     changed.insert(source);
                 }
             }
