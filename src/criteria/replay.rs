@@ -3,12 +3,14 @@
 use crate::base::error::{Error, Result};
 use crate::base::stop::Budget;
 use crate::criteria::Observer;
-use crate::criteria::follower::Follower;
 pub use crate::criteria::follower::Position;
+use crate::criteria::follower::{Follower, Observed};
 use crate::criteria::tokens::ItemId;
+use crate::semantics::clocks::zone::Zone;
 use crate::semantics::step::{Choice, Step};
 use crate::semantics::stepper::Stepper;
-use crate::semantics::zone_graph::{ZoneGraph, ZoneState};
+use crate::semantics::transition_system::TransitionSystem;
+use crate::semantics::zone_graph::ZoneState;
 use crate::semantics::{Semantics, story};
 
 pub type Path = Vec<Choice>;
@@ -17,7 +19,7 @@ pub struct Replay {
     /// One more than the steps.
     pub positions: Vec<Position>,
     pub steps: Vec<Step>,
-    pub end: ZoneState,
+    pub end: Position<ZoneState>,
     /// Each with the number of steps after which it is covered, in that order.
     pub items: Vec<(ItemId, usize)>,
 }
@@ -30,47 +32,41 @@ impl Replay {
 
 pub struct Replayer<'a> {
     pub semantics: &'a Semantics,
-    pub zone_graph: ZoneGraph<'a>,
-    pub follower: Follower<'a>,
+    pub product: Observed<'a>,
+    /// Where paths begin.
     pub start: Position,
-    pub first: ZoneState,
+    first_zone: Zone,
 }
 
-#[allow(dead_code)]
 impl<'a> Replayer<'a> {
     pub fn new(semantics: &'a Semantics, observer: &'a Observer) -> Result<Self> {
-        let mut follower = Follower::new(observer, semantics);
-        let start = Position { state: semantics.initial_state(), tokens: follower.begin()?.tokens };
-        let mut zone_graph = ZoneGraph::reachability(semantics);
-        Ok(Replayer { semantics, first: zone_graph.first()?, zone_graph, follower, start })
+        let mut product = Observed::model(semantics, observer);
+        let Position { state: ZoneState { state, zone }, tokens } = product.initial()?;
+        Ok(Replayer { semantics, product, start: Position { state, tokens }, first_zone: zone })
     }
 
     /// Makes paths begin at `start` instead of the initial state. Only for a model without clocks.
     pub fn start_at(&mut self, start: Position) {
-        self.first.state = start.state.clone();
         self.start = start;
     }
 
     pub fn stepper(&mut self) -> &mut Stepper<'a> {
-        &mut self.zone_graph.stepper
+        &mut self.product.system.stepper
     }
 
     pub fn follower(&mut self) -> &mut Follower<'a> {
-        &mut self.follower
+        &mut self.product.follower
     }
 
     /// `None` if the model does not allow the path, or a limit leaves that open. A model error comes with its trace.
     pub fn replay(&mut self, path: &[Choice]) -> Result<Option<Replay>> {
-        let mut replay = Replay {
-            positions: vec![self.start.clone()],
-            steps: Vec::new(),
-            end: self.first.clone(),
-            items: Vec::new(),
-        };
+        let state = ZoneState { state: self.start.state.clone(), zone: self.first_zone.clone() };
+        let end = Position { state, tokens: self.start.tokens.clone() };
+        let mut replay = Replay { positions: vec![self.start.clone()], steps: Vec::new(), end, items: Vec::new() };
         let outcome = self.extend(&mut replay, path);
         // An error too counts only if the steps up to it have real times.
         let is_refused = outcome.as_ref().map_or_else(Error::is_limit, |is_allowed| !is_allowed);
-        if is_refused || !self.zone_graph.is_real(&replay.steps)? {
+        if is_refused || !self.product.system.is_real(&replay.steps)? {
             return Ok(None);
         }
         outcome.map(|_| Some(replay))
@@ -80,20 +76,19 @@ impl<'a> Replayer<'a> {
     fn extend(&mut self, replay: &mut Replay, path: &[Choice]) -> Result<bool> {
         for (done, choice) in path.iter().enumerate().skip(replay.steps.len()) {
             let traced = |error, steps: usize| story::with_trace(error, self.semantics, "a trace", &path[..steps]);
-            let step = self.zone_graph.step_of(&replay.end, choice).map_err(|error| traced(error, done))?;
+            let step = self.product.system.step_of(&replay.end.state, choice).map_err(|error| traced(error, done))?;
             let Some(step) = step else { return Ok(false) };
             replay.steps.push(step);
             let step = &replay.steps[done];
 
-            let arrived = self.zone_graph.after(&replay.end, step).map_err(|error| traced(error, done))?;
+            let arrived = self.product.system.after(&replay.end.state, step).map_err(|error| traced(error, done))?;
             let Some(arrived) = arrived else { return Ok(false) };
-            self.zone_graph.stepper.check_invariant(&step.target).map_err(|error| traced(error, done + 1))?;
+            self.product.system.stepper.check_invariant(&step.target).map_err(|error| traced(error, done + 1))?;
 
-            let Position { state, tokens } = &replay.positions[done];
-            let advanced = self.follower.advance(tokens, state, step)?;
-            replay.items.extend(advanced.items.iter().map(|&item| (item, done + 1)));
-            replay.positions.push(Position { state: step.target.clone(), tokens: advanced.tokens });
-            replay.end = arrived;
+            let items;
+            (items, replay.end) = self.product.advance(&replay.end, step, arrived)?;
+            replay.items.extend(items.into_iter().map(|item| (item, done + 1)));
+            replay.positions.push(Position { state: step.target.clone(), tokens: replay.end.tokens.clone() });
         }
         Ok(true)
     }

@@ -39,12 +39,8 @@ impl Finisher<'_> {
     fn observe_on_the_way(&mut self, test: &mut Path, inputs: &[ActionId]) -> Result<()> {
         let body = self.replayer.follow(test)?;
         let mut covered: Set<ItemId> = Set::default();
-        let mut covering_lengths: Set<usize> = Set::default();
-        for &(item, length) in &body.items {
-            if covered.insert(item) {
-                covering_lengths.insert(length);
-            }
-        }
+        let new_items = body.items.iter().filter(|&&(item, _)| covered.insert(item));
+        let covering_lengths: Set<usize> = new_items.map(|&(_, length)| length).collect();
 
         let mut observed = test[..self.preamble].to_vec();
         for (length, step) in (1..).zip(&body.steps).skip(self.preamble) {
@@ -66,7 +62,7 @@ impl Finisher<'_> {
     /// A call of each of `inputs` that leaves the state after `step` as it is, unless `step` was such a call itself.
     fn harmless_calls(&mut self, step: &Step, inputs: &[ActionId]) -> Result<Vec<Choice>> {
         let model = &self.replayer.semantics.model;
-        let mut harmless = match self.replayer.zone_graph.calls(&step.target, inputs) {
+        let mut harmless = match self.replayer.product.system.calls(&step.target, inputs) {
             Err(error) if error.is_limit() => Vec::new(),
             calls => calls?,
         };
@@ -83,7 +79,7 @@ impl Finisher<'_> {
     /// Leads the test back to the initial state, and tells whether that could be done.
     pub fn return_home(&mut self, test: &mut Path) -> Result<bool> {
         let home = self.replayer.start.state.clone();
-        let end = self.replayer.follow(test)?.end.state;
+        let end = self.replayer.follow(test)?.end.state.state;
         if end == home {
             return Ok(true);
         }
@@ -109,9 +105,9 @@ impl Finisher<'_> {
         allowed: impl Fn(&Step) -> bool,
     ) -> Result<bool> {
         let mut search: Search<_, Choice> =
-            Search::new(self.replayer.follow(test)?.end, self.budget, MOST_SEARCHED_STEPS);
+            Search::new(self.replayer.follow(test)?.end.state, self.budget, MOST_SEARCHED_STEPS);
         while let Some(node) = search.next_node() {
-            for (step, target) in search.expand(&mut self.replayer.zone_graph, node)? {
+            for (step, target) in search.expand(&mut self.replayer.product.system, node)? {
                 if ends(&step) {
                     let longer = [test.clone(), search.path_to(node), vec![step.choice]].concat();
                     if self.replayer.replay(&longer)?.is_some() {

@@ -16,7 +16,6 @@ use crate::engines::portfolio::{self, Analysis, Problem};
 use crate::model::EdgeId;
 use crate::model::lang::program::CellId;
 use crate::semantics::Semantics;
-use crate::semantics::clocks::context::ZoneMode;
 use crate::semantics::offers::Offer;
 use crate::semantics::step::Step;
 use crate::semantics::zone_graph::ZoneGraph;
@@ -93,7 +92,7 @@ fn covered_by(problem: &Problem, tests: &[Path]) -> Result<Vec<ItemId>> {
     let mut replayer = Replayer::new(&problem.semantics, &problem.observer)?;
     let mut covered = OrderedSet::default();
     for test in tests {
-        covered.extend(replayer.follower.begin()?.items);
+        covered.extend(replayer.follower().begin()?.items);
         covered.extend(replayer.follow(test)?.items.into_iter().map(|(item, _)| item));
     }
     Ok(covered.into_iter().collect())
@@ -130,10 +129,9 @@ fn without_jumps(problem: &Problem, preamble: &[Step]) -> Result<Semantics> {
     // Each flag that says whether a model has been entered doubles the states, and only the jumps read it. So all of
     // them are raised as soon as the step that begins every walk is taken.
     if linked.preamble.is_empty() {
-        let mut zone_graph = ZoneGraph::new(semantics, ZoneMode::Reachability);
+        let mut zone_graph = ZoneGraph::reachability(semantics);
         let first = zone_graph.first()?;
-        let steps = zone_graph.steps_within(&first, &Budget::unlimited())?.unwrap_or_default();
-        if let [(only, _)] = &steps[..] {
+        if let [(only, _)] = &zone_graph.steps(&first)?[..] {
             linked.preamble.push(only.clone());
         }
     }

@@ -71,20 +71,17 @@ impl Planner {
         let preamble = || semantics.preamble.iter().map(|step| step.choice.clone());
         let preamble_cost: u32 = preamble().map(|choice| step::cost(&semantics.model, &choice)).sum();
         let request = Request {
+            analysis,
             semantics: &semantics,
-            observer: &analysis.problem.observer,
             items: &items,
             reset_cost: u64::from(self.reset_cost) + u64::from(preamble_cost),
             optimal: self.optimal,
             seed: self.seed,
             budget,
             most_steps: budget.memory_bytes / (STEP_BYTES + size_of::<u64>() * semantics.layout.state_words),
-            known_steps: analysis.exploration.transitions(),
-            is_enumerated: semantics.sampled_edges().next().is_none() || analysis.exploration.is_exhaustive(),
-            least_depth: analysis.least_depth(&items),
         };
-        let mut suite = shortest::shortest(&request, analysis)?;
-        if !semantics.zone_precision().is_real() {
+        let mut suite = shortest::shortest(&request)?;
+        if !semantics.precision.is_real() {
             keep_to_real_times(&mut suite, &semantics, analysis, &items, &budget.with_grace())?;
         }
         for test in &mut suite.tests {

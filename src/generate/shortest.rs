@@ -47,8 +47,9 @@ const PROMISING_PARTS: u64 = 20;
 const MOST_DROPPED_TESTS: usize = 2;
 
 pub struct Request<'a> {
+    /// Has a witness for each of the items.
+    pub analysis: &'a Analysis<'a>,
     pub semantics: &'a Semantics,
-    pub observer: &'a Observer,
     /// Feasible items, in an order that does not depend on the threads.
     pub items: &'a [ItemId],
     pub reset_cost: u64,
@@ -58,12 +59,6 @@ pub struct Request<'a> {
     pub budget: &'a Budget,
     /// As many steps as the memory can hold, once they are tests.
     pub most_steps: usize,
-    /// How many steps the model is known to have.
-    pub known_steps: u64,
-    /// Whether the graph's arcs are all the steps that the model has, so that bounds from it hold.
-    pub is_enumerated: bool,
-    /// A bound that is known already, on the steps of some test.
-    pub least_depth: u64,
 }
 
 pub struct Suite {
@@ -73,9 +68,10 @@ pub struct Suite {
     pub cut: Option<Cut>,
 }
 
-pub fn shortest(request: &Request, analysis: &Analysis) -> Result<Suite> {
+pub fn shortest(request: &Request) -> Result<Suite> {
+    let (analysis, observer) = (request.analysis, &request.analysis.problem.observer);
     // The graph may grow for half of the grace period. The rest is for the witnesses, which need no expanded nodes.
-    let graph = Graph::new(request.semantics, request.observer, request.items, &request.budget.with_part_of_grace(2))?;
+    let graph = Graph::new(request.semantics, observer, request.items, &request.budget.with_part_of_grace(2))?;
     if graph.network.goal_count == 0 {
         let tests = if request.items.is_empty() { Vec::new() } else { vec![Vec::new()] };
         return Ok(Suite { lower_bound: request.reset_cost * tests.len() as u64, tests, cut: None });
@@ -83,7 +79,7 @@ pub fn shortest(request: &Request, analysis: &Analysis) -> Result<Suite> {
 
     // What the preamble covers takes no further step.
     let goals: Vec<ItemId> = (0..graph.network.goal_count).map(|goal| graph.item(goal.into())).collect();
-    let least_steps = steps_for(&request.semantics.model, request.observer, &goals).max(request.least_depth);
+    let least_steps = steps_for(&request.semantics.model, observer, &goals).max(analysis.least_depth(request.items));
     let random = Random::seed_from_u64(request.seed);
     let mut optimiser = Optimiser {
         request,
@@ -93,7 +89,7 @@ pub fn shortest(request: &Request, analysis: &Analysis) -> Result<Suite> {
         best_cost: u64::MAX,
         lower_bound: request.reset_cost + least_steps,
     };
-    let cut = optimiser.plan(analysis)?;
+    let cut = optimiser.plan()?;
 
     let tests = optimiser.best.tests.iter().map(|test| optimiser.graph.path(test)).collect();
     Ok(Suite { tests, lower_bound: optimiser.lower_bound, cut })
@@ -123,13 +119,13 @@ struct Optimiser<'a> {
 
 impl Optimiser<'_> {
     /// Goes from cheap methods to dear ones, until the best suite meets the lower bound.
-    fn plan(&mut self, analysis: &Analysis) -> Result<Option<Cut>> {
-        let Request { budget, reset_cost, known_steps, optimal, most_steps, .. } = *self.request;
+    fn plan(&mut self) -> Result<Option<Cut>> {
+        let Request { analysis, budget, reset_cost, optimal, most_steps, .. } = *self.request;
         // After a search that a limit cut, the user is waiting: the witnesses, lightly joined, will do.
         let is_hurried = budget.cut(0).is_some();
 
         let building = BUILDING_STEPS.max(BUILDING_STEPS_PER_GOAL * self.graph.network.goal_count as u64);
-        if known_steps <= building && !is_hurried {
+        if analysis.exploration.transitions() <= building && !is_hurried {
             self.graph.expand_all(|graph| graph.steps_computed <= building && budget.cut(graph.bytes()).is_none())?;
         }
         if self.graph.is_complete() {
@@ -160,8 +156,9 @@ impl Optimiser<'_> {
         self.best_cost <= self.lower_bound
     }
 
+    /// A bound that holds in the graph holds for the model only if no step is missing from the graph.
     fn raise_bound(&mut self, in_graph: u64) {
-        if self.request.is_enumerated {
+        if self.request.semantics.precision.is_complete() || self.request.analysis.exploration.is_exhaustive() {
             self.lower_bound = self.lower_bound.max(in_graph);
         }
     }
@@ -270,8 +267,8 @@ impl Optimiser<'_> {
 
     /// The allowance is the only limit.
     fn search_to_the_end(&mut self) -> Result<Option<Cut>> {
-        let Request { budget, known_steps, .. } = *self.request;
-        if known_steps <= BUILDING_STEPS_FOR_OPTIMUM {
+        let Request { analysis, budget, .. } = *self.request;
+        if analysis.exploration.transitions() <= BUILDING_STEPS_FOR_OPTIMUM {
             // Half of the memory is left for the search.
             self.graph.expand_all(|graph| {
                 graph.steps_computed <= BUILDING_STEPS_FOR_OPTIMUM && budget.cut(2 * graph.bytes()).is_none()

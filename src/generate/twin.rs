@@ -9,10 +9,12 @@ use crate::Engine;
 use crate::api::coverage::Coverage;
 use crate::api::options::Options;
 use crate::api::result::{Report, Status};
+use crate::base::stop::Budget;
 use crate::base::{OrderedSet, Set};
-use crate::criteria::follower::Follower;
+use crate::criteria::follower::Observed;
 use crate::criteria::tokens::ItemId;
-use crate::semantics::stepper::Stepper;
+use crate::engines::search::sequential::Search;
+use crate::semantics::transition_system::TransitionSystem;
 use crate::testing::{cases, coverage, models};
 
 /// Every reachable pair of a state and a set of tokens. The first is where tests begin.
@@ -26,20 +28,13 @@ impl Product {
     /// `None` if it is too large for a quick test.
     fn new(coverage: &Coverage) -> Option<Product> {
         const MOST_PAIRS: usize = 1_500;
-        let semantics = coverage.semantics();
-        let (mut stepper, mut follower) = (Stepper::new(semantics), Follower::new(coverage.observer(), semantics));
-        let begun = follower.begin().unwrap();
-        let mut product = Product { first_items: begun.items.to_vec(), steps: Vec::new() };
-        let mut pairs: OrderedSet<_> = [(semantics.initial_state(), begun.tokens)].into_iter().collect();
-        while let Some((state, tokens)) = pairs.get_index(product.steps.len()).cloned() {
-            let mut leaving = Vec::new();
-            for step in stepper.steps(&state).unwrap() {
-                let advanced = follower.advance(&tokens, &state, &step).unwrap();
-                let (target, _) = pairs.insert_full((step.target, advanced.tokens));
-                leaving.push((target, advanced.items.to_vec()));
-            }
-            product.steps.push(leaving);
-            if pairs.len() > MOST_PAIRS {
+        let mut system = Observed::model(coverage.semantics(), coverage.observer());
+        let mut product = Product { first_items: system.follower.begin().unwrap().items.to_vec(), steps: Vec::new() };
+        let mut search = Search::new(system.initial().unwrap(), &Budget::unlimited(), u64::MAX);
+        while let Some(pair) = search.next_node() {
+            let leaving = search.follow_all(&mut system, pair).unwrap().into_iter();
+            product.steps.push(leaving.map(|((_, items), target)| (target, items.to_vec())).collect());
+            if search.states().len() > MOST_PAIRS {
                 return None;
             }
         }

@@ -107,11 +107,6 @@ impl Semantics {
         Semantics { preamble: self.preamble.clone(), find_enabling: self.find_enabling, ..fresh }
     }
 
-    /// Of the zones that steps lead to. Those of stopwatches may hold clock values that no run has.
-    pub fn zone_precision(&self) -> Precision {
-        if self.model.has_stopwatches { Precision::More } else { Precision::Exact }
-    }
-
     #[inline]
     fn has_alternatives(&self, edge: EdgeId) -> bool {
         self.has_alternatives.get(edge.index()).is_some_and(|has| *has)

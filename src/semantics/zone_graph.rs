@@ -16,7 +16,7 @@ use super::transition_system::Abort;
 use super::transition_system::TransitionSystem;
 use super::transition_system::Transitions;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::stop::{Budget, Cut};
+use crate::base::stop::Budget;
 use crate::base::{Map, OrderedMap};
 use crate::model::lang::program::ActionId;
 use crate::model::{Edge, EdgeId};
@@ -206,13 +206,6 @@ impl<'a> ZoneGraph<'a> {
         Ok(found)
     }
 
-    /// The same, or the limit that ended the work on them.
-    pub fn steps_within(&mut self, from: &ZoneState, budget: &Budget) -> Result<Result<Vec<(Step, ZoneState)>, Cut>> {
-        self.stepper.watch(budget);
-        let steps = self.steps(from);
-        self.stepper.unwatch().map_or(steps.map(Ok), |cut| Ok(Err(cut)))
-    }
-
     /// Fails if `state` breaks the model's invariant, and that is not doubtful.
     pub fn check_invariant(&mut self, state: &[u64]) -> Result<()> {
         let outcome = self.stepper.check_invariant(state);
@@ -278,7 +271,12 @@ impl TransitionSystem for ZoneGraph<'_> {
         budget: &Budget,
         into: &mut Transitions<Self>,
     ) -> Result<Precision, Abort> {
-        into.append(&mut self.steps_within(from, budget)?.map_err(Abort::Cut)?);
+        self.stepper.watch(budget);
+        let steps = self.steps(from);
+        if let Some(cut) = self.stepper.unwatch() {
+            return Err(Abort::Cut(cut));
+        }
+        into.append(&mut steps?);
         Ok(self.stepper.semantics.precision)
     }
 

@@ -13,8 +13,11 @@ use crate::base::{OrderedMap, limits};
 use crate::conform::monitor::outcome::Verdict;
 use crate::conform::monitor::runs::Runs;
 use crate::criteria::Observer;
+use crate::engines::search::sequential::Search;
 use crate::model::Model;
 use crate::semantics::Semantics;
+use crate::semantics::precision::Precision;
+use crate::semantics::transition_system::{Abort, TransitionSystem, Transitions};
 
 /// How a test case can misjudge a system.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -65,10 +68,6 @@ struct Auditor<'a> {
     view: View<'a>,
     model: &'a Model,
     written: &'a WrittenCase,
-    /// Each with the place before it and the event from there.
-    places: OrderedMap<Place, Option<(usize, Label)>>,
-    /// The number of the place being examined.
-    current: usize,
     /// One for each subject, in however many places it shows.
     findings: OrderedMap<Subject, Finding>,
 }
@@ -80,55 +79,67 @@ struct Subject {
     event: String,
 }
 
-#[allow(dead_code)]
+/// Searches the product of the `written` case with the tester's view of the model. That product is the corrected case.
 pub fn against_model(
     semantics: &Semantics,
     observer: &Observer,
     written: &WrittenCase,
     budget: &Budget,
 ) -> Result<Audited> {
-    audit(View::new(semantics, observer, budget), written)
-}
-
-pub fn audit<'a>(view: View<'a>, written: &'a WrittenCase) -> Result<Audited> {
-    let model = &*view.semantics.model;
-    let mut auditor =
-        Auditor { view, model, written, places: OrderedMap::default(), current: 0, findings: OrderedMap::default() };
-    auditor.begin()?;
-
-    let mut states = Vec::new();
-    let mut transition_count = 0;
-    let mut is_whole = true;
-    while let Some((place, _)) = auditor.places.get_index(states.len()) {
-        auditor.current = states.len();
-        is_whole &= matches!(place, Place::Ended(_)) || transition_count < limits::TEST_GRAPH_TRANSITIONS;
-        let examined = match place.clone() {
-            Place::Ended(verdict) => Some(CaseState::ended(verdict)),
-            Place::At(state, runs) if is_whole => auditor.examine(state, &runs)?,
-            Place::At(..) => None,
-        };
-        is_whole &= examined.is_some();
-
-        let state = examined.unwrap_or(CaseState::ended(Verdict::Inconclusive));
-        transition_count += state.transitions.len();
-        states.push(state);
+    let view = View::new(semantics, observer);
+    let mut auditor = Auditor { view, model: &semantics.model, written, findings: OrderedMap::default() };
+    let mut search = Search::new(auditor.initial()?, budget, limits::TEST_GRAPH_TRANSITIONS as u64);
+    let mut examined = Vec::new();
+    while let Some(node) = search.next_node() {
+        let known = auditor.findings.len();
+        let transitions = search.follow_all(&mut auditor, node)?;
+        examined.extend(search.cut.is_none().then_some(transitions));
+        for finding in auditor.findings[known..].values_mut() {
+            finding.after = search.path_to(node).iter().map(|label| label.format(auditor.model)).collect();
+        }
     }
 
-    let findings = auditor.findings.into_values().collect();
-    Ok(Audited { findings, corrected: TestCase { name: written.name.clone(), states }, is_whole })
+    let is_whole = search.states().skip(examined.len()).all(|place| matches!(place, Place::Ended(_)));
+    examined.resize(search.states().len(), Vec::new());
+    let states = search.states().zip(examined).map(|(place, transitions)| match place {
+        Place::Ended(verdict) => CaseState::ended(*verdict),
+        Place::At(..) => CaseState { verdict: transitions.is_empty().then_some(Verdict::Inconclusive), transitions },
+    });
+    let corrected = TestCase { name: written.name.clone(), states: states.collect() };
+    Ok(Audited { findings: auditor.findings.into_values().collect(), corrected, is_whole })
 }
 
-impl Auditor<'_> {
-    fn begin(&mut self) -> Result<()> {
-        let runs = self.view.first()?;
-        self.places.insert(self.place(INITIAL, runs).unwrap_or(Place::Ended(Verdict::Inconclusive)), None);
+/// The transitions are those of the corrected case. Listing them adds to the findings.
+impl TransitionSystem for Auditor<'_> {
+    type State = Place;
+    type Label = Label;
+
+    fn initial(&mut self) -> Result<Place> {
         let initial = &self.written.states[INITIAL];
         if initial.fails() {
             self.report(Flaw::Unsound, INITIAL, "the start".to_owned(), "fails every system", &initial.span);
         }
-        Ok(())
+        let runs = self.view.initial()?;
+        Ok(self.place(INITIAL, runs).unwrap_or(Place::Ended(Verdict::Inconclusive)))
     }
 
+    fn successors(&mut self, from: &Place, budget: &Budget, into: &mut Transitions<Self>) -> Result<Precision, Abort> {
+        if let Place::At(state, runs) = from {
+            let closed = self.view.close(runs)?;
+            let reactions = self.view.reactions(&closed, budget)?;
+            self.report_lax_branches(*state, &reactions)?;
+            into.extend(self.examine_inputs(*state, &closed, budget)?);
+            into.extend(self.examine_reactions(*state, reactions));
+        }
+        Ok(Precision::Exact)
+    }
+
+    fn bytes(place: &Place) -> usize {
+        if let Place::At(_, runs) = place { View::bytes(runs) } else { 0 }
+    }
+}
+
+impl Auditor<'_> {
     /// `None` if the written state is a `fail`.
     fn place(&self, state: usize, runs: Runs) -> Option<Place> {
         match self.written.states[state].verdict {
@@ -138,51 +149,17 @@ impl Auditor<'_> {
         }
     }
 
-    /// The corrected state; `None` if the work was cut short.
-    fn examine(&mut self, state: usize, runs: &Runs) -> Result<Option<CaseState>> {
-        let closed = self.view.close(runs)?;
-        let reactions = self.view.reactions(&closed)?;
-        if self.view.cut().is_some() {
-            return Ok(None);
-        }
-
-        self.report_lax_branches(state, &reactions)?;
-        let mut next = self.examine_inputs(state, &closed)?;
-        next.extend(self.examine_reactions(state, reactions));
-        if self.view.cut().is_some() {
-            return Ok(None);
-        }
-
-        if next.is_empty() {
-            return Ok(Some(CaseState::ended(Verdict::Inconclusive)));
-        }
-        let transitions = next.into_iter().map(|(label, place)| (label.clone(), self.number(place, label))).collect();
-        Ok(Some(CaseState { verdict: None, transitions }))
-    }
-
-    /// The number of the place that `label` leads to from the current one.
-    fn number(&mut self, place: Place, label: Label) -> usize {
-        if let Some(known) = self.places.get_index_of(&place) {
-            return known;
-        }
-        if let Place::At(_, runs) = &place {
-            self.view.count_bytes(runs);
-        }
-        self.places.insert_full(place, Some((self.current, label))).0
-    }
-
-    fn examine_inputs(&mut self, state: usize, closed: &Closed) -> Result<Vec<(Label, Place)>> {
+    fn examine_inputs(&mut self, state: usize, closed: &Closed, budget: &Budget) -> Result<Transitions<Self>, Abort> {
         let mut kept = Vec::new();
         for branch in &self.written.states[state].branches {
             let Trigger::Input(input) = &branch.trigger else { continue };
             let label = Label::Input(input.clone());
-            let reason = match self.view.after_safe(closed, input)? {
+            let reason = match self.view.after_safe(closed, input, budget)? {
                 Some(_) if self.written.states[branch.target].fails() => "fails the system for being sent an input",
                 Some(runs) => {
                     kept.extend(self.place(branch.target, runs).map(|place| (label, place)));
                     continue;
                 }
-                None if self.view.cut().is_some() => break,
                 None if self.view.is_possible(closed, input)? => "is sent, but the system may not be ready for it",
                 None => "is sent, but the model does not allow it",
             };
@@ -232,18 +209,7 @@ impl Auditor<'_> {
             return;
         }
         let state = self.written.states.get_index(state).map(|(name, _)| name.clone()).unwrap_or_default();
-        let finding = Finding { kind, state, event, reason, source: span.to_string(), after: self.way_here() };
+        let finding = Finding { kind, state, event, reason, source: span.to_string(), after: Vec::new() };
         self.findings.insert(subject, finding);
-    }
-
-    fn way_here(&self) -> Vec<String> {
-        let mut events = Vec::new();
-        let mut place = self.current;
-        while let Some((before, label)) = &self.places[place] {
-            events.push(label.format(self.model));
-            place = *before;
-        }
-        events.reverse();
-        events
     }
 }

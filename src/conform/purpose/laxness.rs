@@ -2,7 +2,7 @@
 
 use super::case::Label;
 use super::written::{Branch, Trigger, WrittenState};
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::{Set, grouped, limits};
 use crate::criteria::label::Pattern;
 use crate::model::Model;
@@ -23,8 +23,8 @@ pub fn forbidden_event(
         Trigger::Quiet => return Ok((!allowed.contains(&None)).then(|| Label::Quiet(Box::default()))),
         Trigger::Output(pattern) => pattern,
     };
-    let telling = |position| telling_values(model, state, pattern, position, allowed);
-    let choices: Vec<Vec<i64>> = (0..pattern.arguments.len()).map(telling).collect();
+    let representatives = |position| representative_values(model, state, pattern, position, allowed);
+    let choices: Vec<Vec<i64>> = (0..pattern.arguments.len()).map(representatives).collect();
     let count = choices.iter().map(Vec::len).fold(1, usize::saturating_mul);
 
     for number in 0..count.min(limits::PATTERN_VALUES) {
@@ -36,17 +36,15 @@ pub fn forbidden_event(
     }
     if count > limits::PATTERN_VALUES {
         let limit = grouped(limits::PATTERN_VALUES);
-        return Err(Error::at(
-            &branch.span,
-            format!("this output leaves more than {limit} cases open, which is the limit"),
-        ));
+        let message = format!("this output leaves more than {limit} cases open, which is the limit");
+        return Err(Error::at(&branch.span, message).with_kind(ErrorKind::Limit));
     }
     Ok(None)
 }
 
 /// The values to try for one argument. One that neither the model nor the test case mentions here is enough: with it an
 /// output is forbidden, and it takes another branch only if every value does.
-fn telling_values(
+fn representative_values(
     model: &Model,
     state: &WrittenState,
     pattern: &Pattern,

@@ -3,7 +3,7 @@
 pub mod audit;
 pub mod case;
 mod laxness;
-pub mod product;
+mod product;
 pub mod select;
-pub mod view;
+mod view;
 pub mod written;

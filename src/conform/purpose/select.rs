@@ -4,13 +4,14 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::case::{CaseState, Label, TestCase};
-use super::product::{Product, ROOT};
-use crate::base::OrderedSet;
+use super::product::Product;
+use super::view::View;
 use crate::base::error::Result;
-use crate::base::limits;
 use crate::base::stop::{Budget, Cut};
+use crate::base::{limits, reachable};
 use crate::conform::monitor::outcome::Verdict;
 use crate::criteria::Observer;
+use crate::engines::search::sequential::START;
 use crate::semantics::Semantics;
 use crate::semantics::step::Step;
 
@@ -18,7 +19,7 @@ use crate::semantics::step::Step;
 const RACE_COST: u64 = 1 << 16;
 const WEAK_COST: u64 = 1 << 48;
 /// Up to this many transitions are explored before any choice is made, so that small models get the best one.
-const FIRST_GROWTH: usize = 2_000;
+const FIRST_TRANSITIONS: usize = 2_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Shape {
@@ -28,14 +29,6 @@ pub enum Shape {
     Complete,
 }
 
-pub struct Selected {
-    /// `None` if no way to the purpose was found.
-    pub case: Option<TestCase>,
-    /// Whether the product was explored far enough to show that no `inconclusive` could have gone on.
-    pub is_settled: bool,
-}
-
-#[allow(dead_code)]
 pub struct Selection {
     /// `None` if no way to the purpose was found.
     pub case: Option<TestCase>,
@@ -47,7 +40,6 @@ pub struct Selection {
 
 /// A test case for the purpose that is the one criterion of `observer`. The product is first explored along `witness`,
 /// a path to the purpose, because in a large model a breadth-first search might never get so deep.
-#[allow(dead_code)]
 pub fn synthesize(
     semantics: &Semantics,
     observer: &Observer,
@@ -55,29 +47,25 @@ pub fn synthesize(
     shape: Shape,
     budget: &Budget,
 ) -> Result<Selection> {
-    let mut product = Product::new(super::view::View::new(semantics, observer, budget))?;
+    let mut product = Product::new(View::new(semantics, observer), budget)?;
     product.follow(witness.iter().flat_map(|step| &step.messages))?;
-    let Selected { case, is_settled } = select(&mut product, shape, &observer.criteria[0].name)?;
-    Ok(Selection { case, is_settled, cut: product.view.cut().filter(|_| !is_settled) })
-}
-
-pub fn select(product: &mut Product, shape: Shape, name: &str) -> Result<Selected> {
     let is_settled = match shape {
-        Shape::Complete => product.grow(&[ROOT], limits::TEST_GRAPH_TRANSITIONS)?,
-        Shape::Controllable => grow_where_undecided(product)?,
+        Shape::Complete => product.grow(&[START], limits::TEST_GRAPH_TRANSITIONS)?,
+        Shape::Controllable => grow_where_undecided(&mut product)?,
     };
-    let routes = Routes::new(product);
-    Ok(Selected { case: routes.leads_on(ROOT).then(|| routes.case(shape, name)), is_settled })
+    let routes = Routes::new(&product);
+    let case = routes.leads_on(START).then(|| routes.case(shape, &observer.criteria[0].name));
+    Ok(Selection { case, is_settled, cut: product.cut().filter(|_| !is_settled) })
 }
 
 /// Only the places where the test case would give up need a closer look.
 fn grow_where_undecided(product: &mut Product) -> Result<bool> {
-    product.grow(&[ROOT], product.arc_count + FIRST_GROWTH)?;
+    product.grow(&[START], product.arc_count() + FIRST_TRANSITIONS)?;
     loop {
         let dead_ends = Routes::new(product).dead_ends();
-        let known = product.arc_count;
+        let known = product.arc_count();
         let is_whole = product.grow(&dead_ends, (2 * known).min(limits::TEST_CASE_TRANSITIONS))?;
-        if product.arc_count == known {
+        if product.arc_count() == known {
             return Ok(is_whole);
         }
     }
@@ -85,7 +73,7 @@ fn grow_where_undecided(product: &mut Product) -> Result<bool> {
 
 /// A way from `node` to a pass. Ways are compared by their costs first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Way {
+struct Route {
     cost: u64,
     node: usize,
     /// The position of its first arc among those that leave `node`.
@@ -93,13 +81,13 @@ struct Way {
 }
 
 /// By node, the arcs that arrive there, each as a way of that one arc.
-fn arriving_arcs(product: &Product) -> Vec<Vec<Way>> {
+fn arriving_arcs(product: &Product) -> Vec<Vec<Route>> {
     let mut arriving = vec![Vec::new(); product.node_count()];
     for node in 0..product.node_count() {
         let may_speak = product.leaving(node).iter().any(|(label, _)| matches!(label, Label::Output(_)));
         for (arc, (label, target)) in product.leaving(node).iter().enumerate() {
             let cost = if may_speak && label.is_input() { RACE_COST } else { 1 };
-            arriving[*target].push(Way { cost, node, arc });
+            arriving[*target].push(Route { cost, node, arc });
         }
     }
     arriving
@@ -108,7 +96,7 @@ fn arriving_arcs(product: &Product) -> Vec<Vec<Way>> {
 struct Routes<'p, 'a> {
     product: &'p Product<'a>,
     /// By node, the cheapest way.
-    best: Vec<Option<Way>>,
+    best: Vec<Option<Route>>,
 }
 
 impl<'p, 'a> Routes<'p, 'a> {
@@ -121,15 +109,15 @@ impl<'p, 'a> Routes<'p, 'a> {
                 Some(Verdict::WeakPass) => WEAK_COST,
                 _ => continue,
             };
-            nearest.push(Reverse(Way { cost, node, arc: 0 }));
+            nearest.push(Reverse(Route { cost, node, arc: 0 }));
         }
 
         let arriving = arriving_arcs(product);
         let mut best = vec![None; product.node_count()];
-        while let Some(Reverse(way)) = nearest.pop() {
-            if best[way.node].is_none() {
-                best[way.node] = Some(way);
-                let longer = arriving[way.node].iter().map(|&first| Way { cost: first.cost + way.cost, ..first });
+        while let Some(Reverse(route)) = nearest.pop() {
+            if best[route.node].is_none() {
+                best[route.node] = Some(route);
+                let longer = arriving[route.node].iter().map(|&first| Route { cost: first.cost + route.cost, ..first });
                 nearest.extend(longer.map(Reverse));
             }
         }
@@ -143,7 +131,7 @@ impl<'p, 'a> Routes<'p, 'a> {
     /// The arcs from `node` that a test case of this shape has.
     fn kept(&self, node: usize, shape: Shape) -> Vec<&'p (Label, usize)> {
         let arcs = self.product.leaving(node);
-        let Some(chosen) = self.best[node].and_then(|way| arcs.get(way.arc)) else { return Vec::new() };
+        let Some(chosen) = self.best[node].and_then(|route| arcs.get(route.arc)) else { return Vec::new() };
         match shape {
             Shape::Controllable if chosen.0.is_input() => vec![chosen],
             Shape::Controllable => arcs.iter().filter(|(label, _)| !label.is_input()).collect(),
@@ -153,31 +141,22 @@ impl<'p, 'a> Routes<'p, 'a> {
 
     /// The nodes of the controllable case from which no pass is known.
     fn dead_ends(&self) -> Vec<usize> {
-        let mut reached = OrderedSet::from_iter([ROOT]);
-        let mut done = 0;
-        while let Some(&node) = reached.get_index(done) {
-            reached.extend(self.kept(node, Shape::Controllable).into_iter().map(|&(_, target)| target));
-            done += 1;
-        }
-        reached.into_iter().filter(|&node| !self.leads_on(node)).collect()
+        let targets = |node| self.kept(node, Shape::Controllable).into_iter().map(|&(_, target)| target);
+        reachable([START], targets).into_iter().filter(|&node| !self.leads_on(node)).collect()
     }
 
     fn case(&self, shape: Shape, name: &str) -> TestCase {
         // `None` stands for all dead ends.
-        let mut numbers: OrderedSet<Option<usize>> = OrderedSet::from_iter([Some(ROOT)]);
-        let mut states = Vec::new();
-        while let Some(&node) = numbers.get_index(states.len()) {
-            let Some(node) = node else {
-                states.push(CaseState::ended(Verdict::Inconclusive));
-                continue;
-            };
-            let mut transitions = Vec::new();
-            for (label, target) in self.kept(node, shape) {
-                let (number, _) = numbers.insert_full(self.leads_on(*target).then_some(*target));
-                transitions.push((label.clone(), number));
-            }
-            states.push(CaseState { verdict: self.product.verdict(node), transitions });
-        }
-        TestCase { name: name.to_owned(), states }
+        let arcs = |node: Option<usize>| {
+            let kept = node.into_iter().flat_map(move |node| self.kept(node, shape));
+            kept.map(|(label, target)| (label, self.leads_on(*target).then_some(*target)))
+        };
+        let nodes = reachable([Some(START)], |node| arcs(node).map(|(_, target)| target));
+        let number = |node| nodes.get_index_of(&node).expect("every target is reached");
+        let state = |&node: &Option<usize>| CaseState {
+            verdict: node.map_or(Some(Verdict::Inconclusive), |node| self.product.verdict(node)),
+            transitions: arcs(node).map(|(label, target)| (label.clone(), number(target))).collect(),
+        };
+        TestCase { name: name.to_owned(), states: nodes.iter().map(state).collect() }
     }
 }

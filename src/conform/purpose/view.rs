@@ -5,8 +5,8 @@
 use std::collections::BTreeSet;
 
 use super::case::{Label, Quiescence};
-use crate::base::error::{Error, Result};
-use crate::base::stop::{Budget, Cut};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::stop::Budget;
 use crate::base::{grouped, limits};
 use crate::conform::monitor::follow::Engine;
 use crate::conform::monitor::halt::{Followed, Halt, Limit};
@@ -18,7 +18,9 @@ use crate::model::EdgeId;
 use crate::model::lang::program::Direction;
 use crate::model::lang::types;
 use crate::semantics::Semantics;
+use crate::semantics::precision::Precision;
 use crate::semantics::step::{self, Message};
+use crate::semantics::transition_system::{Abort, TransitionSystem, Transitions};
 
 /// A set of runs, with all that they become by internal steps.
 pub struct Closed {
@@ -32,27 +34,31 @@ const RUN_BYTES: usize = 400;
 pub struct View<'a> {
     pub semantics: &'a Semantics,
     engine: Engine<'a>,
-    budget: &'a Budget,
-    /// The memory that the caller holds, roughly.
-    pub bytes: usize,
+}
+
+impl TransitionSystem for View<'_> {
+    type State = Runs;
+    type Label = Label;
+
+    fn initial(&mut self) -> Result<Runs> {
+        self.engine.begin(&[self.semantics.initial_state()])
+    }
+
+    fn successors(&mut self, from: &Runs, budget: &Budget, into: &mut Transitions<Self>) -> Result<Precision, Abort> {
+        let closed = self.close(from)?;
+        into.extend(self.stimuli(&closed, budget)?);
+        into.extend(self.reactions(&closed, budget)?);
+        Ok(self.semantics.precision)
+    }
+
+    fn bytes(runs: &Runs) -> usize {
+        SET_BYTES + runs.iter().map(|run| RUN_BYTES + size_of_val(&run.state[..])).sum::<usize>()
+    }
 }
 
 impl<'a> View<'a> {
-    pub fn new(semantics: &'a Semantics, observer: &'a Observer, budget: &'a Budget) -> Self {
-        View { semantics, engine: Engine::new(semantics, observer), budget, bytes: 0 }
-    }
-
-    /// Once there is a cut, the lists of events may be incomplete and must not be used.
-    pub fn cut(&self) -> Option<Cut> {
-        self.budget.cut(self.bytes)
-    }
-
-    pub fn count_bytes(&mut self, runs: &Runs) {
-        self.bytes += SET_BYTES + runs.iter().map(|run| RUN_BYTES + size_of_val(&run.state[..])).sum::<usize>();
-    }
-
-    pub fn first(&mut self) -> Result<Runs> {
-        self.engine.begin(&[self.semantics.initial_state()])
+    pub fn new(semantics: &'a Semantics, observer: &'a Observer) -> Self {
+        View { semantics, engine: Engine::new(semantics, observer) }
     }
 
     pub fn close(&mut self, runs: &Runs) -> Result<Closed> {
@@ -73,16 +79,16 @@ impl<'a> View<'a> {
             return Ok(());
         };
         let message = format!("this edge selects among more than {WIDE} values, which is the limit for a test case");
-        Err(Error::at(&model.edges[edge].span, message).help("`obscov run --purpose` has no such limit"))
+        Err(Error::at(&model.edges[edge].span, message)
+            .with_kind(ErrorKind::Limit)
+            .help("`obscov run --purpose` has no such limit"))
     }
 
     /// Every output that may come next, and silence if it may, each with the runs afterwards.
-    pub fn reactions(&mut self, closed: &Closed) -> Result<Vec<(Label, Runs)>> {
+    pub fn reactions(&mut self, closed: &Closed, budget: &Budget) -> Result<Transitions<Self>, Abort> {
         let mut reactions = Vec::new();
         for output in self.next_outputs(closed)? {
-            if self.cut().is_some() {
-                break;
-            }
+            check(budget)?;
             let next = self.after(&closed.runs, sign(Direction::Output, &output))?;
             reactions.push((Label::Output(output), next));
         }
@@ -121,7 +127,7 @@ impl<'a> View<'a> {
     }
 
     /// The inputs that are safe to send, each with the runs afterwards. Wide arguments are sampled.
-    pub fn stimuli(&mut self, closed: &Closed) -> Result<Vec<(Label, Runs)>> {
+    fn stimuli(&mut self, closed: &Closed, budget: &Budget) -> Result<Transitions<Self>, Abort> {
         let mut inputs = BTreeSet::new();
         for run in closed.runs.iter().filter(|run| !run.owes_output()) {
             let offered = self.engine.mover.zone_graph.stepper.offered(&run.state)?;
@@ -129,18 +135,16 @@ impl<'a> View<'a> {
         }
         let mut stimuli = Vec::new();
         for input in inputs {
-            stimuli.extend(self.after_safe(closed, &input)?.map(|next| (Label::Input(input), next)));
+            stimuli.extend(self.after_safe(closed, &input, budget)?.map(|next| (Label::Input(input), next)));
         }
         Ok(stimuli)
     }
 
     /// `None` unless every run can take `input`. The model promises nothing about a system that cannot.
-    pub fn after_safe(&mut self, closed: &Closed, input: &Message) -> Result<Option<Runs>> {
+    pub fn after_safe(&mut self, closed: &Closed, input: &Message, budget: &Budget) -> Result<Option<Runs>, Abort> {
         let mut united = Runs::default();
         for alone in closed.runs.each_alone() {
-            if self.cut().is_some() {
-                return Ok(None);
-            }
+            check(budget)?;
             let next = self.after(&alone, sign(Direction::Input, input))?;
             if next.is_empty() {
                 return Ok(None);
@@ -163,6 +167,10 @@ impl<'a> View<'a> {
         next.sort();
         Ok(next)
     }
+}
+
+fn check(budget: &Budget) -> Result<(), Abort> {
+    budget.cut(0).map_or(Ok(()), |cut| Err(Abort::Cut(cut)))
 }
 
 fn sign(direction: Direction, message: &Message) -> Sign {

@@ -4,11 +4,13 @@ use rand::Rng;
 use rand::seq::IndexedRandom;
 
 use crate::api::options::{Options, SEARCH_TIME};
-use crate::base::{Map, OrderedMap, Random};
+use crate::base::stop::Budget;
+use crate::base::{Map, Random};
 use crate::engines::portfolio;
+use crate::engines::search::sequential::Search;
 use crate::model::EdgeId;
 use crate::semantics::Semantics;
-use crate::semantics::stepper::Stepper;
+use crate::semantics::zone_graph::ZoneGraph;
 use crate::testing::{cases, coverage};
 
 /// Three processes over four variables, so that some moves commute and others do not.
@@ -36,19 +38,14 @@ fn model(random: &mut Random) -> String {
 
 /// The number of states, and the least number of steps that ends with each edge.
 fn explore_plainly(semantics: &Semantics) -> (u64, Map<EdgeId, u32>) {
-    let mut stepper = Stepper::new(semantics);
-    let mut depths: OrderedMap<_, u32> = [(semantics.initial_state(), 0)].into_iter().collect();
-    let (mut edge_depths, mut expanded) = (Map::default(), 0);
-    while let Some((state, &depth)) = depths.get_index(expanded) {
-        for step in stepper.steps(state).unwrap() {
-            for part in &step.choice {
-                edge_depths.entry(part.edge).or_insert(depth + 1);
-            }
-            depths.entry(step.target).or_insert(depth + 1);
+    let (mut zone_graph, mut edge_depths) = (ZoneGraph::reachability(semantics), Map::default());
+    let mut search = Search::new(zone_graph.first().unwrap(), &Budget::unlimited(), u64::MAX);
+    while let Some(node) = search.next_node() {
+        for part in search.follow_all(&mut zone_graph, node).unwrap().iter().flat_map(|(step, _)| &step.choice) {
+            edge_depths.entry(part.edge).or_insert_with(|| search.path_to(node).len() as u32 + 1);
         }
-        expanded += 1;
     }
-    (depths.len() as u64, edge_depths)
+    (search.states().len() as u64, edge_depths)
 }
 
 #[test]

@@ -179,11 +179,6 @@ impl Exploration<'_> {
         self.steps
     }
 
-    /// Whether the search met an edge that it tried on only some of its values.
-    pub fn was_sampled(&self) -> bool {
-        !self.steps.is_complete()
-    }
-
     /// Whether every reachable state was seen, and there is no model error.
     pub fn is_exhaustive(&self) -> bool {
         self.ending == Ending::Exhausted && self.steps.is_complete() && self.levels.tally().counts.dismissed_errors == 0

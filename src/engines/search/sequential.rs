@@ -135,7 +135,6 @@ impl<T: TransitionSystem, L: Clone, K: Ord + Default> Search<T, L, K> {
     }
 }
 
-#[allow(dead_code)]
 impl<T: TransitionSystem<Label: Clone>> Search<T> {
     /// Expands `node` and reaches all of its targets. Gives each transition's label and target node.
     pub fn follow_all(&mut self, system: &mut T, node: usize) -> Result<Vec<(T::Label, usize)>> {
@@ -154,5 +153,30 @@ impl<T: TransitionSystem<Label: Clone>> Search<T> {
             }
         }
         Ok(self.outcome())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::semantics::offers;
+    use crate::semantics::zone_graph::ZoneGraph;
+    use crate::testing::coverage;
+
+    #[test]
+    fn a_search_tells_how_it_ended() {
+        let model = "variables.n = '0..9'\nedge = [{ select.k = '1..2', guard = 'n + k <= 9', update = 'n += k' }]";
+        let coverage = coverage(model, "edges", &Default::default());
+        let exact = coverage.semantics();
+        let sampled = exact.offering(offers::offers(&exact.model, 1, |_| vec![[2].into_iter().collect()]));
+        let search_for_9 = |semantics, most_effort| {
+            let mut zone_graph = ZoneGraph::reachability(semantics);
+            let mut search = Search::new(zone_graph.first().unwrap(), &Budget::unlimited(), most_effort);
+            let outcome = search.find(&mut zone_graph, |_, at| exact.format_state(&at.state) == "n=9").unwrap();
+            (outcome, search.path_to(search.states().len() - 1).len())
+        };
+        assert_eq!(search_for_9(exact, 100), (Outcome::Found(9), 5));
+        assert_eq!(search_for_9(exact, 4), (Outcome::Cut(Cut::EffortLimit), 2));
+        assert_eq!(search_for_9(&sampled, 100), (Outcome::Exhausted(Precision::Fewer), 4));
     }
 }
