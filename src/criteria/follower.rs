@@ -1,4 +1,5 @@
-//! Advances whole sets of tokens along single steps. Suites and the monitor use this; the search works by blocks.
+//! Moves an observer's tokens along single steps, and pairs a transition system with an observer in that way. The
+//! parallel search works on one block of tokens at a time instead, with the `Tracker` itself.
 
 use smallvec::SmallVec;
 
@@ -52,7 +53,7 @@ impl<'a> Follower<'a> {
         Follower { semantics, tracker, labels: Labels::default(), first_tokens }
     }
 
-    /// The step that begins every test, and the preamble.
+    /// The observer at the start of every test: after it has seen the initial state, and the preamble.
     pub fn begin(&mut self) -> Result<Advanced> {
         let mut state = &self.semantics.state_before_preamble();
         let mut begun = self.begin_in(state)?;
@@ -66,7 +67,7 @@ impl<'a> Follower<'a> {
         Ok(begun)
     }
 
-    /// A first step that ends in `state`.
+    /// The observer at the start of a test that begins in `state`.
     pub fn begin_in(&mut self, state: &[u64]) -> Result<Advanced> {
         self.follow(&self.first_tokens.clone(), &self.semantics.entry_effects(state), [state, state])
     }

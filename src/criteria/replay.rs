@@ -16,11 +16,11 @@ use crate::semantics::{Semantics, story};
 pub type Path = Vec<Choice>;
 
 pub struct Replay {
-    /// One more than the steps.
+    /// The position before each step, and the one after the last.
     pub positions: Vec<Position>,
     pub steps: Vec<Step>,
     pub end: Position<ZoneState>,
-    /// Each with the number of steps after which it is covered, in that order.
+    /// The covered items in order, each with the number of steps after which it is covered.
     pub items: Vec<(ItemId, usize)>,
 }
 
@@ -110,7 +110,7 @@ impl<'a> Replayer<'a> {
         Ok(self.replay(path)?.and_then(|mut replay| replay.positions.pop()))
     }
 
-    /// For a path that the model is known to allow.
+    /// Like `replay`, for a path that the model is known to allow.
     pub fn follow(&mut self, path: &[Choice]) -> Result<Replay> {
         self.replay(path)?.ok_or_else(no_path)
     }

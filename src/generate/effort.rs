@@ -1,5 +1,4 @@
-//! A limit on work that is counted, so that the same inputs give the same result, and that the user can still cut
-//! short.
+//! A limit on work that is counted, so that the same inputs give the same result. The budget can still cut it short.
 
 use crate::base::stop::Budget;
 
@@ -19,7 +18,7 @@ impl Effort {
         Effort { left: arcs, budget: Budget::unlimited() }
     }
 
-    /// `None`, with nothing left, if the work must end.
+    /// Counts `arcs` more. Gives `None`, and leaves no effort, if the work must end.
     pub fn spend(&mut self, arcs: usize) -> Option<()> {
         let left = self.left.checked_sub(arcs as u64).filter(|_| self.budget.cut(0).is_none());
         self.left = left.unwrap_or(0);

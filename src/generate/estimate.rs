@@ -1,4 +1,4 @@
-//! Bounds from below what covering the remaining goals must cost. It needs the whole graph.
+//! The admissible heuristic of the exact search: a lower bound on the cost of the goals left. It needs the whole graph.
 
 use index_vec::{IndexSlice, IndexVec, index_vec};
 
@@ -14,7 +14,7 @@ pub struct Estimate {
     /// For each node and then each goal, the cost of the nearest arc that covers it, by a reset if need be. Empty
     /// where that was too much work.
     distances: IndexVec<Goal, u32>,
-    /// For each goal, the least share of a step's cost that it bears.
+    /// For each goal, its least share of the cost of an arc that covers it, if all goals of the arc share equally.
     shares: IndexVec<Goal, f64>,
 }
 

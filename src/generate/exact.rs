@@ -17,7 +17,8 @@ use crate::base::error::Result;
 use crate::base::ids::index_type;
 use crate::criteria::Bits;
 
-/// Effort is counted in arcs looked at. Weighing a pair takes about as long as this many, its goals and rivals aside.
+/// Effort is counted in arcs looked at. Inserting a pair takes about as long as this many, its goals and comparisons
+/// aside.
 const ARCS_PER_PAIR: u64 = 16;
 const ARCS_PER_COMPARISON: u64 = 2;
 
@@ -49,10 +50,10 @@ pub struct Exact<'e> {
     reset_cost: u64,
     estimate: Option<&'e Estimate>,
     pairs: IndexVec<PairId, Pair>,
-    /// For each pair, the same number of words with a bit for each goal that it lacks.
+    /// For each pair, `words` words with a bit for each goal that it has not covered.
     uncovered: Vec<u64>,
     words: usize,
-    /// By node, the pairs that no other dominates.
+    /// For each node, the pairs that no other dominates.
     best_at: IndexVec<NodeId, Vec<PairId>>,
     waiting: BinaryHeap<Waiting>,
     to_beat: u64,

@@ -14,7 +14,7 @@ use crate::semantics::step::{self, Choice, Step};
 /// The steps that a search for an observation or a way back may compute.
 const MOST_SEARCHED_STEPS: u64 = 300_000;
 
-/// Adds to one test. Its first `preamble` steps stay as they are.
+/// Finishes tests. The first `preamble` steps of each stay as they are.
 pub struct Finisher<'a> {
     pub replayer: Replayer<'a>,
     pub preamble: usize,

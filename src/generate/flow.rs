@@ -15,7 +15,7 @@ pub struct Pipe {
     pub cost: i64,
 }
 
-/// A pipe, along its direction or, to take flow back, against it.
+/// An arc of the residual network: a pipe along its direction or, to take flow back, against it.
 #[derive(Clone, Copy)]
 struct Residual {
     pipe: u32,
@@ -25,7 +25,7 @@ struct Residual {
 
 pub struct FlowNetwork {
     pub pipes: Vec<Pipe>,
-    /// Those that leave each node lie together, from the node's entry in `starts`.
+    /// The residual arcs, grouped by the node that they leave. A node's group begins at its entry in `starts`.
     residuals: Vec<Residual>,
     starts: Vec<usize>,
 }
@@ -33,7 +33,7 @@ pub struct FlowNetwork {
 struct Solution<'a> {
     network: &'a FlowNetwork,
     flow: Vec<i64>,
-    /// By node: what it has still to send, or below 0 to receive.
+    /// What each node has still to send or, if negative, to receive.
     surplus: Vec<i64>,
     potential: Vec<i64>,
 }
@@ -120,7 +120,8 @@ impl Solution<'_> {
         }
     }
 
-    /// Each node's hops from the sources by free arcs, if they lead to any node that lacks flow.
+    /// Each node's distance from the sources by arcs of reduced cost zero. `None` if those reach no node that lacks
+    /// flow.
     fn levels(&self) -> Option<Vec<u32>> {
         let mut levels = vec![NO_LEVEL; self.surplus.len()];
         let mut queue: VecDeque<usize> = self.sources().collect();

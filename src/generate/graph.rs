@@ -1,5 +1,5 @@
-//! The graph on which suites are walks. A node is a state with the observer's live tokens, so that what an arc covers
-//! does not depend on the way there. Nodes are expanded on demand, as the whole may be far too large.
+//! The graph on which suites are walks: model × observer, with its arcs stored and its tokens pruned to those that lead
+//! to a goal. Nodes are expanded on demand, as the whole may be far too large.
 
 use index_vec::{IndexVec, index_vec};
 
@@ -181,7 +181,6 @@ impl<'a> Graph<'a> {
         Ok(self.network.find_arc(node, &outcome).unwrap_or_else(|| self.add_arc(node, step.choice, &outcome)))
     }
 
-    /// The steps of `arcs`.
     pub(super) fn path(&self, arcs: &[ArcId]) -> Vec<Choice> {
         arcs.iter().map(|&arc| self.choice(arc).clone()).collect()
     }

@@ -15,32 +15,33 @@ use crate::base::error::{Error, Result};
 use crate::base::stop::{Budget, Cut};
 use crate::engines::portfolio::Analysis;
 
-/// Past this much effort in all, each search gives up soon, so that the time stays in proportion to the goals.
+/// Once this many arcs have been looked at, each search gives up soon, so that the time stays in proportion to the
+/// goals.
 const MOST_ARCS: u64 = 200_000_000;
 const ARCS_PER_LATE_SEARCH: u64 = 10_000;
 /// One search may grow the graph by this many times its even share of what is left.
 const GROWTH_SHARES: u64 = 4;
-/// Recovering one step of a guide's path takes about as long as looking at this many arcs.
+/// Recovering one step of a witness takes about as long as looking at this many arcs.
 const ARCS_PER_WITNESS_STEP: u64 = 100;
 
-/// Which lacking goal a new test heads for.
+/// Which uncovered goal a new test heads for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum GoalOrder {
     Nearest,
-    /// Many near ones lie on the way there.
+    /// The farthest from the root, as many near ones lie on the way there.
     Farthest,
 }
 
 /// The cheapest known test that covers a goal.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct KnownTest {
-    /// The reset aside.
+    /// The cost of its steps, without the reset.
     cost: u32,
-    /// `None` if only the guide knows the test.
+    /// `None` if the graph lacks the test, which is then the analysis's witness.
     last_arc: Option<ArcId>,
 }
 
-/// An arc that covers something lacking. The least cost wins, then the most gain, then chance.
+/// An arc that covers something new. The least cost wins, then the most new goals, then chance.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Candidate {
     cost: u32,
@@ -53,7 +54,6 @@ pub struct Greedy<'g> {
     analysis: &'g Analysis<'g>,
     reset_cost: u64,
     from_root: ShortestPaths,
-    /// By goal.
     known_tests: IndexVec<Goal, KnownTest>,
     nearest_first: Vec<Goal>,
     /// How many more steps of the model may be computed to grow the graph.
@@ -64,11 +64,11 @@ pub struct Greedy<'g> {
     most_steps: usize,
 }
 
-/// What one completion of a tour still lacks.
+/// The goals that a tour has yet to cover.
 struct Uncovered {
     is_uncovered: IndexVec<Goal, bool>,
     count: usize,
-    /// The part of `nearest_first` outside which nothing is lacking.
+    /// The part of `nearest_first` outside which every goal is covered.
     window: Range<usize>,
 }
 
@@ -83,7 +83,7 @@ impl Uncovered {
         }
     }
 
-    /// The lacking goal that is nearest to the root, or farthest from it.
+    /// The uncovered goal that is nearest to the root, or farthest from it.
     fn next(&mut self, nearest_first: &[Goal], order: GoalOrder) -> Option<Goal> {
         let is_uncovered = |position: &usize| self.is_uncovered[nearest_first[*position]];
         let first = self.window.clone().find(is_uncovered)?;
@@ -128,7 +128,8 @@ impl<'g> Greedy<'g> {
         self.nearest_first.last().map_or(0, |&goal| self.known_tests[goal].cost)
     }
 
-    /// Extends the last test of `tour`, and adds more, until every goal is covered or the limit that it gives is met.
+    /// Extends the last test of `tour`, and adds more, until every goal is covered. Also gives the limit, if one stops
+    /// it.
     pub fn complete(
         &mut self,
         graph: &mut Graph,
@@ -183,7 +184,7 @@ impl<'g> Greedy<'g> {
         if is_covered { Ok(path) } else { Err(Error::internal("a witness does not cover its item")) }
     }
 
-    /// A shortest path from `start` to something lacking, if one costs at most `most`.
+    /// A shortest path from `start` that covers a new goal, if one costs at most `most`.
     fn path_to_new_goal(
         &mut self,
         graph: &mut Graph,

@@ -1,4 +1,6 @@
-//! Choosing short tests that cover given items.
+//! Generates test suites. Start at `plan`, which asks the portfolio what is feasible and has `shortest` choose the
+//! tests as walks in a `graph` of model × observer. `finish` adds their endings, and `random` draws walks from a
+//! profile.
 
 pub mod effort;
 mod estimate;

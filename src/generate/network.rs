@@ -20,7 +20,7 @@ pub const ROOT: NodeId = NodeId(0);
 pub struct Arc {
     pub from: NodeId,
     pub to: NodeId,
-    /// 0 or 1.
+    /// 0 for a hidden step, otherwise 1.
     pub cost: u32,
     /// The number by which the graph knows its step.
     pub(super) choice: u32,

@@ -8,7 +8,7 @@ use super::network::{ArcId, Network, NodeId};
 
 pub const UNREACHED: u32 = u32::MAX;
 
-/// Hands out nodes in the order of their distance.
+/// The queue of a 0-1 breadth-first search, which hands out nodes in the order of their distance.
 #[derive(Default)]
 pub struct Frontier {
     distance: IndexVec<NodeId, u32>,
@@ -33,7 +33,7 @@ impl Frontier {
         self.distance.get(node.index()).copied().unwrap_or(UNREACHED)
     }
 
-    /// `distance` is that of the node last handed out, or one more.
+    /// Queues `node` if this way to it is shorter. `distance` must be that of the node last handed out, or one more.
     pub fn reach(&mut self, node: NodeId, distance: u32, arrival: Option<ArcId>) {
         if distance >= self.distance(node) {
             return;
@@ -52,7 +52,7 @@ impl Frontier {
         }
     }
 
-    /// Passes over the entries of nodes that have since been reached by a shorter way.
+    /// The nearest waiting node, with its distance. Entries of nodes that a shorter way has reached since are skipped.
     pub fn nearest(&mut self) -> Option<(NodeId, u32)> {
         std::iter::from_fn(|| self.queue.pop_front()).find(|&(node, distance)| self.distance[node] == distance)
     }
@@ -70,9 +70,9 @@ impl Frontier {
     }
 }
 
-/// From some sources to every node.
+/// The shortest paths from some sources to every node.
 pub struct ShortestPaths {
-    /// It has run to its end.
+    /// The finished search, which has each node's distance and path.
     pub frontier: Frontier,
     pub nearest_first: Vec<NodeId>,
 }

@@ -38,7 +38,7 @@ impl<'a> Postman<'a> {
         }
     }
 
-    /// `None` if `effort` runs out, or the tour would have too many steps.
+    /// A tour that takes every `required` arc. `None` if `effort` runs out, or the tour would have too many steps.
     pub fn route(&self, required: &[ArcId], effort: &mut Effort) -> Option<Route> {
         let pipes = &self.flow.pipes;
         let mut demanded: IndexVec<ArcId, _> = index_vec![0; pipes.len()];

@@ -25,7 +25,7 @@ use crate::semantics::step::Choice;
 /// Steps of the model that may be computed to build the whole graph; more where there are many goals.
 const BUILDING_STEPS: u64 = 400_000;
 const BUILDING_STEPS_PER_GOAL: u64 = 4;
-/// The same under `--optimal`. A graph that is still not whole is searched as it grows, without an estimate.
+/// The same bound under `--optimal`. A graph that is still not whole is searched as it grows, without an estimate.
 const BUILDING_STEPS_FOR_OPTIMUM: u64 = 5_000_000;
 
 /// Steps that may be computed to grow a graph that is too large to build.
@@ -53,11 +53,11 @@ pub struct Request<'a> {
     /// Feasible items, in an order that does not depend on the threads.
     pub items: &'a [ItemId],
     pub reset_cost: u64,
-    /// Search for the optimum for as long as the allowance lasts.
+    /// Whether to search for the optimum for as long as the budget lasts.
     pub optimal: bool,
     pub seed: u64,
     pub budget: &'a Budget,
-    /// As many steps as the memory can hold, once they are tests.
+    /// The number of steps that the memory can hold, once they are tests.
     pub most_steps: usize,
 }
 
@@ -163,7 +163,7 @@ impl Optimiser<'_> {
         }
     }
 
-    /// Keeps `tour` unless it is dearer than the best. Taking equals lets the rounds drift.
+    /// Keeps `tour` unless it is dearer than the best. Accepting equal costs lets the rounds cross plateaus.
     fn consider(&mut self, mut tour: Tour) {
         tour.trim(&self.graph.network);
         let cost = tour.cost(&self.graph.network, self.request.reset_cost);
@@ -220,7 +220,7 @@ impl Optimiser<'_> {
         Ok(None)
     }
 
-    /// The first two rounds start from nothing, one with each heading.
+    /// The first two rounds start from nothing, one with each order of goals.
     fn start_of_round(&mut self, round: u32) -> (Tour, GoalOrder) {
         match round {
             0 => (Tour::default(), GoalOrder::Farthest),
@@ -265,7 +265,7 @@ impl Optimiser<'_> {
         Ok(())
     }
 
-    /// The allowance is the only limit.
+    /// Searches for the optimum with no limit but the budget.
     fn search_to_the_end(&mut self) -> Result<Option<Cut>> {
         let Request { analysis, budget, .. } = *self.request;
         if analysis.exploration.transitions() <= BUILDING_STEPS_FOR_OPTIMUM {
@@ -277,7 +277,7 @@ impl Optimiser<'_> {
         self.search_exactly(ESTIMATING_ARCS_FOR_OPTIMUM, |_, _| true)
     }
 
-    /// Gives the limit of the allowance that ended the search, if one did.
+    /// Runs the exact search while it `goes_on`. Gives the limit of the budget that ended it, if one did.
     fn search_exactly(&mut self, estimating: u64, goes_on: impl Fn(&Exact, &Graph) -> bool) -> Result<Option<Cut>> {
         let Request { budget, reset_cost, .. } = *self.request;
         let effort = Effort::new(estimating, budget);

@@ -31,7 +31,8 @@ impl Tour {
         self.tests.retain(|test| !test.is_empty());
     }
 
-    /// Arcs of the tour that cover all it covers, and of which none can be spared. Those early in `order` go first.
+    /// A minimal set of the tour's arcs that covers all it covers. Arcs that `order` puts early are the first to be
+    /// dropped.
     pub fn essential_arcs(&self, network: &Network, order: impl FnOnce(&mut [ArcId])) -> Vec<ArcId> {
         let mut counts = network.goal_counts(self.arcs());
         let mut arcs: Vec<ArcId> = self.arcs().collect();

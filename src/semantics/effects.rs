@@ -24,11 +24,11 @@ pub enum Effect {
     Decision(DecisionId),
     /// The decision went the way of its case with this position.
     Case(DecisionId, u32),
-    /// The state and the arguments had the sums of the extreme with this position.
+    /// The sums of the variables and of the arguments are those of the boundary extreme with this position.
     Extreme(u32),
 }
 
-/// The effects that a step along `way` has, and those that it lacks.
+/// The effects that tell a step along the behaviour `way` from others, each with whether such a step has it.
 pub fn signs(behaviours: &Behaviours, way: &Behaviour) -> Vec<(Effect, bool)> {
     let sign = |decision: DecisionId| match way.cases.iter().find(|(own, _)| *own == decision) {
         Some(&(_, case)) => (Effect::Case(decision, case), true),
@@ -68,7 +68,7 @@ impl Labels {
         &self.0[label.index()]
     }
 
-    /// Each edge of each label.
+    /// The edges of all labels, with repeats.
     pub fn edges(&self) -> impl Iterator<Item = EdgeId> {
         self.0.iter().flatten().filter_map(|effect| if let Effect::Edge(edge) = effect { Some(*edge) } else { None })
     }

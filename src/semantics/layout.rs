@@ -8,7 +8,7 @@ use crate::model::lang::types::Interval;
 
 pub type State = SmallVec<[u64; 2]>;
 
-/// In place of the number of words in a state, where that is not known when compiling.
+/// Stands for a state width that is not known at compile time.
 pub const ANY_WIDTH: usize = 0;
 
 /// The words in a state. Code that is generic over `WIDTH` has its loops over them compiled away.
@@ -21,14 +21,14 @@ pub fn width<const WIDTH: usize>(at_run_time: usize) -> usize {
 pub struct Field {
     pub word: u32,
     pub shift: u32,
-    /// Before shifting.
+    /// The field's bits, at the low end of a word.
     pub mask: u64,
     /// The value that all-zero bits stand for.
     pub low: i64,
 }
 
 impl Field {
-    /// The bits of its word that it takes.
+    /// The field's bits, at their place in the word.
     pub fn bits(self) -> u64 {
         self.mask << self.shift
     }

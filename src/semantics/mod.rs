@@ -1,4 +1,7 @@
-//! What a model does: packed states, and the steps between them.
+//! What a model does: its states, packed into words, and the steps between them.
+//!
+//! Start at `zone_graph`, the model as a `TransitionSystem`. It gets its steps from the `stepper` and their times from
+//! `clocks`. The `expander` is a faster stepper for the parallel search, and `symbolic` steps on unknown values.
 
 pub mod clocks;
 pub mod effects;
@@ -33,11 +36,11 @@ use crate::model::{EdgeId, Location, LocationId, Model, Process, ProcessId, Urge
 /// edge can have there, or else one on which its guard faults. `None` if it cannot tell.
 pub type FindEnabling = fn(&Semantics, &[u64], EdgeId) -> Option<Vec<Values>>;
 
-/// A model made ready to run. All threads share one.
+/// A model with the tables that running it needs. All threads share one.
 pub struct Semantics {
     pub model: Arc<Model>,
     pub layout: Layout,
-    /// What steps record for the observers.
+    /// The effects that steps record for the observer.
     pub detail: Detail,
     pub behaviours: Arc<Behaviours>,
     /// For each edge, the arguments and selected values that a search tries.
@@ -45,18 +48,18 @@ pub struct Semantics {
     /// How the zone graph's steps relate to the model's. Sampled edges give fewer. Stopwatches give more, because their
     /// zones may hold clock values that no run has.
     pub precision: Precision,
-    /// Asked about a sampled edge that could rule out other steps. Without an answer, every valuation is tried.
+    /// Decides whether a sampled edge that can preempt others is enabled. If it cannot, every valuation is tried.
     pub find_enabling: FindEnabling,
     /// Steps that every test begins with. Searches begin where they end.
     pub preamble: Vec<Step>,
     pub ceilings: ClockBounds,
     move_plan: OnceLock<MovePlan>,
     has_urgent_channels: bool,
-    /// Whether some edge can change a step that does not take it.
+    /// Whether some edge affects steps that do not take it, by its priority or as a broadcast's receiver.
     has_preemption: bool,
     /// Whether one choice of edges can be several steps, with different clock guards.
     pub has_variants: bool,
-    /// By edge: whether its guard compares clocks in several alternatives. Empty if none does.
+    /// For each edge, whether its guard is a disjunction of clock constraints. Empty if no guard is.
     has_alternatives: Vec<bool>,
     /// The processes that have a committed location.
     may_commit: Vec<ProcessId>,
@@ -117,7 +120,7 @@ impl Semantics {
         self.move_plan.get_or_init(|| MovePlan::new(self))
     }
 
-    /// The same, but every test begins with `preamble`.
+    /// A copy in which every test begins with `preamble`.
     pub fn after(&self, preamble: Vec<Step>) -> Semantics {
         Semantics { preamble, ..self.recording(self.detail, self.behaviours.clone()) }
     }
@@ -159,12 +162,12 @@ impl Semantics {
         self.offers.iter_enumerated().filter(|(_, offer)| !offer.precision().is_complete()).map(|(edge, _)| edge)
     }
 
-    /// `idle, credit=2, wanted=tea`.
+    /// A state as users read it: `idle, credit=2, wanted=tea`.
     pub fn format_state(&self, state: &[u64]) -> String {
         self.format_partly_known_state(state, |_| false)
     }
 
-    /// With `_` for each variable that is unknown.
+    /// Like `format_state`, with `_` for the value of each unknown variable.
     pub fn format_partly_known_state(&self, state: &[u64], is_unknown: impl Fn(CellId) -> bool) -> String {
         let model = &self.model;
         let mut parts = Vec::new();

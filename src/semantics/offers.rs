@@ -13,9 +13,9 @@ pub type Offers = IndexVec<EdgeId, Offer>;
 
 #[derive(Clone, Debug)]
 pub enum Offer {
-    /// Every valuation; there are this many. 0 takes the edge out of the model that is searched.
+    /// Every valuation, of which there are this many. A count of 0 removes the edge from the search.
     All(u64),
-    /// Some of too many. A search on these can cover items, but proves nothing.
+    /// A sample of a range that is too wide to enumerate. A search on it can cover items, but proves nothing.
     Sample(Vec<Values>),
 }
 
@@ -72,7 +72,7 @@ pub fn near_constants(model: &Model, edge: EdgeId) -> Vec<Values> {
     sample
 }
 
-/// With 0 as the first.
+/// The constants in the edge's code, after 0.
 fn constants_in(model: &Model, edge: EdgeId) -> Vec<i64> {
     let mut constants = vec![0];
     for node in model.edges[edge].code() {

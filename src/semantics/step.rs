@@ -13,12 +13,12 @@ use crate::model::{EdgeId, Model};
 
 pub type Values = SmallVec<[i64; 2]>;
 
-/// An edge, with a value for each of its `bound` cells.
+/// One process's part in a step: an edge, with a value for each of its arguments and `select`s.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Part {
     pub edge: EdgeId,
     pub values: Values,
-    /// On a step's first edge: the clock guard that is meant, in a model where the same edges and values can have several.
+    /// Set on a step's first part where the same edges and values make several steps: it names the one that is meant.
     pub clock_guard: Option<Arc<Constraints>>,
 }
 
@@ -29,7 +29,7 @@ impl Part {
     }
 }
 
-/// All that decides a step from a given state: its edges, the sender first.
+/// Identifies a step from a given state by its parts, the sender first. A path is a list of these.
 pub type Choice = SmallVec<[Part; 1]>;
 
 /// An input or an output with its arguments.
@@ -51,7 +51,7 @@ pub struct Step {
     pub fault: Option<Error>,
 }
 
-/// 0 for a step of hidden edges alone, otherwise 1.
+/// What a step adds to a test's length: 0 if all of its edges are hidden, otherwise 1.
 pub fn cost(model: &Model, choice: &[Part]) -> u32 {
     u32::from(choice.iter().any(|part| !model.edges[part.edge].hidden))
 }
@@ -67,7 +67,7 @@ pub fn input(model: &Model, choice: &[Part]) -> Option<Message> {
     })
 }
 
-/// `swap_to_next[next=3] + Gate.open`.
+/// The edges with their selected values: `swap_to_next[next=3] + Gate.open`.
 pub fn format_edges(model: &Model, choice: &[Part]) -> String {
     choice.iter().map(|part| format_part(model, part)).collect::<Vec<_>>().join(" + ")
 }

@@ -7,7 +7,7 @@ use crate::base::error::Error;
 use crate::base::{counted, grouped, shortened};
 use crate::model::Model;
 
-/// `pay: money(2)? prompt!`.
+/// A step's edges and messages: `pay: money(2)? prompt!`.
 pub fn format_step(model: &Model, step: &Step) -> String {
     let mut text = step::format_edges(model, &step.choice);
     for (position, message) in step.messages.iter().enumerate() {

@@ -1,4 +1,5 @@
-//! Steps together with their zones. In a model without clocks the zone is empty, and this is the plain stepper.
+//! The zone graph: the stepper's steps, each with the clock values that it leads to. In a model without clocks every
+//! zone is the empty matrix, and this is just the stepper.
 
 use std::sync::Arc;
 
@@ -43,7 +44,7 @@ impl AsRef<State> for ZoneState {
 pub struct ZoneGraph<'a> {
     pub stepper: Stepper<'a>,
     mode: ZoneMode,
-    /// `None` for a state that is outside its invariants.
+    /// A cache for `context`.
     contexts: Map<State, Option<Arc<ClockContext>>>,
 }
 
@@ -73,12 +74,12 @@ impl<'a> ZoneGraph<'a> {
         Ok(context)
     }
 
-    /// The stay in a state that some zone is known to be in.
+    /// The context of a state that is known to be reachable.
     pub fn known_context(&mut self, state: &State) -> Result<Arc<ClockContext>> {
         self.context(state)?.ok_or_else(|| Error::internal("a zone lies outside its state's invariants"))
     }
 
-    /// Lets `ask` put a question to the stepper about the steps from `state` with the clock values `zone`.
+    /// Calls `ask` with the stepper and the source of steps from `state` in `zone`.
     pub fn ask<T>(
         &mut self,
         state: &State,
@@ -92,7 +93,7 @@ impl<'a> ZoneGraph<'a> {
         ask(&mut self.stepper, Source { state, clocks: context.values(zone) })
     }
 
-    /// Before any time has passed, or any step of a preamble.
+    /// The initial state with all clocks at zero, before any time has passed or any step of the preamble.
     pub fn very_first(&mut self) -> Result<ZoneState> {
         let semantics = self.stepper.semantics;
         let state = semantics.state_before_preamble();
@@ -113,7 +114,7 @@ impl<'a> ZoneGraph<'a> {
         Err(error.with_kind(ErrorKind::Model))
     }
 
-    /// Where searches begin.
+    /// The state after the preamble and any delay, where searches begin.
     pub fn first(&mut self) -> Result<ZoneState> {
         let mut zone_state = self.very_first()?;
         self.settle(&mut zone_state)?;
@@ -124,7 +125,7 @@ impl<'a> ZoneGraph<'a> {
         Ok(zone_state)
     }
 
-    /// Lets time pass. The zone is widened only where that needs no splitting.
+    /// Lets time pass, and extrapolates the zone unless guards compare clocks, which would mean splitting it.
     fn settle(&mut self, zone_state: &mut ZoneState) -> Result<()> {
         let semantics = self.stepper.semantics;
         if semantics.model.is_timed() {
@@ -137,7 +138,7 @@ impl<'a> ZoneGraph<'a> {
         Ok(())
     }
 
-    /// The moment just after `step`; `None` if the clocks do not allow it.
+    /// The state and zone just after `step`, before time passes. `None` if the clocks do not allow the step.
     pub fn cross(&mut self, state: &State, zone: &Zone, step: &Step) -> Result<Option<ZoneState>> {
         let mut crossing = Crossing::default();
         let is_allowed = !self.stepper.semantics.model.is_timed()
@@ -158,7 +159,7 @@ impl<'a> ZoneGraph<'a> {
         Ok(false)
     }
 
-    /// After `step` and any time.
+    /// Like `cross`, followed by any delay.
     pub fn after(&mut self, from: &ZoneState, step: &Step) -> Result<Option<ZoneState>> {
         let Some(mut arrived) = self.cross(&from.state, &from.zone, step)? else { return Ok(None) };
         self.settle(&mut arrived)?;
@@ -206,7 +207,7 @@ impl<'a> ZoneGraph<'a> {
         Ok(found)
     }
 
-    /// Fails if `state` breaks the model's invariant, and that is not doubtful.
+    /// Fails if `state` breaks the model's invariant, unless the state may be spurious.
     pub fn check_invariant(&mut self, state: &[u64]) -> Result<()> {
         let outcome = self.stepper.check_invariant(state);
         self.unless_spurious(outcome)
@@ -250,7 +251,7 @@ impl<'a> ZoneGraph<'a> {
         self.is_real(&steps)
     }
 
-    /// Whether steps that the zones allow have real times too. Only stopwatches can make zones too generous.
+    /// Whether steps that the zones allow have real times too. Only with stopwatches may they have none.
     pub fn is_real(&mut self, steps: &[Step]) -> Result<bool> {
         Ok(self.stepper.semantics.precision.is_real()
             || schedule::schedule(&mut self.stepper, steps, USUAL_MARGIN)?.is_some())

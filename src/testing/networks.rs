@@ -119,7 +119,7 @@ fn edge(random: &mut Random, process: usize, number: usize, is_timed: bool) -> S
     text + &format!("{trigger}\nguard = '{guard}true'\nupdate = '{reset} {} {ending}'", pick(random, updates))
 }
 
-/// TOML has no way to write them.
+/// Adds random priorities, which TOML has no way to write.
 fn add_priorities(model: &mut Model, random: &mut Random) {
     let channels = model.cells().iter_enumerated().filter(|(_, cell)| matches!(cell.ty, Type::Channel { .. }));
     let priorities = Priorities {
@@ -140,7 +140,7 @@ pub fn enumerating(model: &Arc<Model>, criterion: &str) -> Coverage {
     Coverage::new(&loaded, &options, &[built_in::source(criterion).unwrap()]).unwrap()
 }
 
-/// With the poorest of samples: 0 alone.
+/// Like `enumerating`, with the poorest of samples: 0 alone.
 pub fn sampling(model: &Arc<Model>, criterion: &str) -> Coverage {
     let mut coverage = enumerating(model, criterion);
     let samples = offers::offers(model, 1, |_| vec![[0].into_iter().collect()]);
@@ -148,7 +148,7 @@ pub fn sampling(model: &Arc<Model>, criterion: &str) -> Coverage {
     coverage
 }
 
-/// The ends of all steps of a random walk, with the start.
+/// The states along a random walk, the first one included.
 pub fn walk(semantics: &Semantics, random: &mut Random, steps: usize) -> Vec<ZoneState> {
     let mut zone_graph = ZoneGraph::reachability(semantics);
     let mut walk = vec![zone_graph.first().unwrap()];

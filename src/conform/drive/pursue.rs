@@ -20,7 +20,7 @@ pub struct Pursuit<'a> {
     pub steering: Steering<'a>,
     /// The purpose, and no other criterion.
     pub observer: &'a Observer,
-    /// An item of the purpose to which the survey has a path.
+    /// An item of the purpose of which the analysis has a witness.
     pub witnessed: Option<ItemId>,
     pub budget: Budget,
 }
@@ -33,7 +33,7 @@ enum Reach {
 }
 
 impl Pursuit<'_> {
-    /// Ends with the first attempt that is not inconclusive. The last one is left open.
+    /// Plays up to `attempts` tests, and stops at the first that is not inconclusive. The last one is left open.
     pub fn play(&mut self, session: &mut Session, attempts: usize) -> Result<()> {
         for number in 1..=attempts {
             session.begin(&format!("t{number}"))?;
@@ -48,7 +48,7 @@ impl Pursuit<'_> {
         Ok(())
     }
 
-    /// Gives the reason if it has to give up.
+    /// Plays one test, and gives the reason if it has to give up.
     fn attempt(&mut self, session: &mut Session) -> Result<Option<String>> {
         let mut inputs = 0;
         while !session.is_over() && !may_be_covered(session) {
@@ -85,7 +85,7 @@ impl Pursuit<'_> {
         }
     }
 
-    /// By a search on samples of wide arguments, or else by the solver.
+    /// Looks for a way to the purpose by a search on samples of wide arguments, or else by the solver.
     fn plan(&mut self, session: &mut Session) -> Result<Reach> {
         let steering = &mut self.steering;
         let every_goal: IndexVec<Goal, _> = index_vec![true; steering.misses.len()];
@@ -107,7 +107,7 @@ impl Pursuit<'_> {
         Ok(Reach::Unknown)
     }
 
-    /// The survey's path, which begins in the initial state.
+    /// A plan along the analysis's witness, which begins in the initial state.
     fn plan_along_witness(&mut self) -> Result<Option<Plan>> {
         let Some(item) = self.witnessed else { return Ok(None) };
         let path = self.steering.analysis.witness(item)?;

@@ -58,7 +58,7 @@ impl<'a> Steering<'a> {
         Ok(Steering { semantics, graph, analysis, misses, random: Random::seed_from_u64(seed), names_invented: 0 })
     }
 
-    /// Ends at full coverage, at the first failure, or at the limit that it gives. The last test is left open.
+    /// Plays tests until full coverage, the first failure or a limit, which it gives. The last test is left open.
     pub fn play(&mut self, session: &mut Session, budget: &Budget) -> Result<Option<Cut>> {
         for number in 1.. {
             session.begin(&format!("t{number}"))?;
@@ -97,7 +97,7 @@ impl<'a> Steering<'a> {
         Ok(Next::Stop)
     }
 
-    /// The survey's path to a wanted goal, for one that is too far for a plan of our own.
+    /// A plan along the analysis's witness of a wanted goal, for a goal that is too far for `plan` to find.
     fn plan_from_the_start(&mut self, wanted: &IndexSlice<Goal, [bool]>) -> Result<Plan> {
         let goal = Goal::from(wanted.iter().position(|&is_wanted| is_wanted).expect("some goal is wanted"));
         let path = self.analysis.witness(self.graph.item(goal))?;
@@ -151,7 +151,8 @@ impl<'a> Steering<'a> {
         Ok(None)
     }
 
-    /// Samples will do for the system's wide choices, as this only guides the plan.
+    /// Whether the system may give an output at `node`. Samples will do for its wide choices, as this only guides the
+    /// plan.
     fn may_speak(&self, session: &mut Session, node: NodeId) -> Result<bool> {
         let mover = &mut session.monitor.engine().mover;
         let state = self.graph.state(node);
@@ -183,7 +184,7 @@ impl<'a> Steering<'a> {
         Ok(sent)
     }
 
-    /// An opaque argument gets the name that the run has for its slot, or a new one.
+    /// The event for `message`. An opaque argument gets the name that the run has for its slot, or a new one.
     fn event(&mut self, session: &mut Session, run: &Run, message: &Message) -> Event {
         let model = &self.semantics.model;
         let holders = &session.monitor.engine().holders;

@@ -49,7 +49,7 @@ pub struct Finding {
 pub struct Audited {
     pub findings: Vec<Finding>,
     pub corrected: TestCase,
-    /// Otherwise a limit was reached, and the corrected case is inconclusive wherever the audit stopped.
+    /// False if a limit was reached. The corrected case is then inconclusive wherever the audit stopped.
     pub is_whole: bool,
 }
 
@@ -57,7 +57,7 @@ pub struct Audited {
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Place {
     Ended(Verdict),
-    /// In a written state.
+    /// A written state, with the runs of the model there.
     At(usize, Runs),
 }
 
@@ -68,7 +68,7 @@ struct Auditor<'a> {
     view: View<'a>,
     model: &'a Model,
     written: &'a WrittenCase,
-    /// One for each subject, in however many places it shows.
+    /// One finding for each subject, in however many places it shows.
     findings: OrderedMap<Subject, Finding>,
 }
 

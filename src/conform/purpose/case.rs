@@ -54,7 +54,8 @@ impl Label {
 pub struct CaseState {
     /// A state with a verdict has no transitions.
     pub verdict: Option<Verdict>,
-    /// Each with the number of its target. If none is an input, every output or silence that is missing is a `fail`.
+    /// Each label with the number of its target. If none is an input, every output or silence that is missing is a
+    /// `fail`.
     pub transitions: Vec<(Label, usize)>,
 }
 
@@ -64,7 +65,7 @@ impl CaseState {
     }
 }
 
-/// State 0 is the initial one.
+/// A test case as an automaton, whose initial state is state 0.
 pub struct TestCase {
     pub name: String,
     pub states: Vec<CaseState>,
@@ -75,7 +76,7 @@ impl TestCase {
         TestCase { name: name.to_owned(), states: vec![CaseState::ended(Verdict::Inconclusive)] }
     }
 
-    /// Each as its source, label and target.
+    /// Every transition, as its source, label and target.
     pub fn transitions(&self) -> impl Iterator<Item = (usize, &Label, usize)> {
         let states = self.states.iter().enumerate();
         states.flat_map(|(from, state)| state.transitions.iter().map(move |(label, to)| (from, label, *to)))

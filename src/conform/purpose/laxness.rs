@@ -8,7 +8,7 @@ use crate::criteria::label::Pattern;
 use crate::model::Model;
 use crate::semantics::step::{Message, Values};
 
-/// Outputs, and `None` for silence.
+/// The outputs that the model allows, with `None` for silence.
 pub type Allowed<'a> = Set<Option<&'a Message>>;
 
 /// An event that takes `branch` of `state`, though it is not among the `allowed` ones.

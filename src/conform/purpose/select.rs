@@ -58,7 +58,7 @@ pub fn synthesize(
     Ok(Selection { case, is_settled, cut: product.cut().filter(|_| !is_settled) })
 }
 
-/// Only the places where the test case would give up need a closer look.
+/// Grows the product where the test case would give up, and tells whether all that follows there was explored.
 fn grow_where_undecided(product: &mut Product) -> Result<bool> {
     product.grow(&[START], product.arc_count() + FIRST_TRANSITIONS)?;
     loop {
@@ -71,7 +71,7 @@ fn grow_where_undecided(product: &mut Product) -> Result<bool> {
     }
 }
 
-/// A way from `node` to a pass. Ways are compared by their costs first.
+/// A route from `node` to a pass. Routes are compared by their costs first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Route {
     cost: u64,
@@ -80,7 +80,7 @@ struct Route {
     arc: usize,
 }
 
-/// By node, the arcs that arrive there, each as a way of that one arc.
+/// For each node, the arcs that arrive there, each as a route of that one arc.
 fn arriving_arcs(product: &Product) -> Vec<Vec<Route>> {
     let mut arriving = vec![Vec::new(); product.node_count()];
     for node in 0..product.node_count() {
@@ -95,7 +95,7 @@ fn arriving_arcs(product: &Product) -> Vec<Vec<Route>> {
 
 struct Routes<'p, 'a> {
     product: &'p Product<'a>,
-    /// By node, the cheapest way.
+    /// For each node, its cheapest route.
     best: Vec<Option<Route>>,
 }
 

@@ -1,6 +1,6 @@
-//! The model as a tester sees it: internal steps hidden, silence made an event, and one successor for each event.
-//!
-//! A state of this view is a set of the monitor's runs, so a test case and the monitor agree on what is allowed.
+//! The model as a tester sees it, its determinised suspension automaton: internal steps are hidden, silence is an
+//! event, and each event has one successor. A state is a set of the monitor's runs, so a test case and the monitor
+//! agree.
 
 use std::collections::BTreeSet;
 
@@ -22,7 +22,7 @@ use crate::semantics::precision::Precision;
 use crate::semantics::step::{self, Message};
 use crate::semantics::transition_system::{Abort, TransitionSystem, Transitions};
 
-/// A set of runs, with all that they become by internal steps.
+/// A set of runs that is closed under internal steps.
 pub struct Closed {
     runs: Runs,
 }
@@ -140,7 +140,7 @@ impl<'a> View<'a> {
         Ok(stimuli)
     }
 
-    /// `None` unless every run can take `input`. The model promises nothing about a system that cannot.
+    /// The runs after `input`, if every run can take it. The model promises nothing about a system that cannot.
     pub fn after_safe(&mut self, closed: &Closed, input: &Message, budget: &Budget) -> Result<Option<Runs>, Abort> {
         let mut united = Runs::default();
         for alone in closed.runs.each_alone() {
@@ -160,7 +160,7 @@ impl<'a> View<'a> {
         Ok(!self.after(&closed.runs, sign(Direction::Input, input))?.is_empty())
     }
 
-    /// Sorted, so that equal sets have equal hashes.
+    /// The runs after `sign`. They are sorted, so that equal sets have equal hashes.
     fn after(&mut self, runs: &Runs, sign: Sign) -> Result<Runs> {
         let observation = Observation::new(sign, String::new());
         let mut next = within_limit(self.engine.after(runs, &observation))?;

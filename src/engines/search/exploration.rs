@@ -18,7 +18,7 @@ use crate::semantics::zone_graph::ZoneGraph;
 use crate::semantics::{Semantics, story};
 
 struct Found {
-    /// `None` for an item of the step that begins every test.
+    /// `None` for an item that the start of every test covers.
     sighting: Option<Sighting>,
     steps: u32,
 }
@@ -27,12 +27,11 @@ pub struct Exploration<'a> {
     semantics: &'a Semantics,
     levels: Box<dyn AnyLevels + 'a>,
     budget: Budget,
-    /// Only items that a real run reaches.
+    /// The items that a real run is known to reach.
     found: OrderedMap<ItemId, Found>,
     /// Items that the zones reach, by a path for which no real times are known.
     unconfirmed: Set<ItemId>,
     pub ending: Ending,
-    /// Of the steps from the states so far.
     steps: Precision,
 }
 
@@ -64,7 +63,7 @@ impl Exploration<'_> {
         self.run_within(Bounds { held: most_states, expected: None })
     }
 
-    /// The same, but it also pauses before a level that is expected to bring the states past `bounds.expected`.
+    /// Like `run`, but also pauses before a level that is expected to bring the states past `bounds.expected`.
     pub fn run_within(&mut self, bounds: Bounds) -> Result<()> {
         // A cut drops the rest of its level. A search that went on from there could seem exhaustive, and not be.
         if self.cut().is_some() {
@@ -111,7 +110,7 @@ impl Exploration<'_> {
         }
     }
 
-    /// These items need no more searching.
+    /// Stops looking for `items`, so that the tokens which lead only to them can be pruned.
     pub fn settle(&mut self, mut items: impl Iterator<Item = ItemId>) {
         self.levels.settle(&mut items);
     }
@@ -128,7 +127,7 @@ impl Exploration<'_> {
         self.levels.tally().counts.transitions
     }
 
-    /// `None` where a state with no sampled step may still have others.
+    /// The number of states without a step. `None` if steps were sampled, as such a state may then have some.
     pub fn deadlocks(&self) -> Option<u64> {
         self.steps.is_complete().then_some(self.levels.tally().counts.deadlocks)
     }

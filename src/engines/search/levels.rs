@@ -1,8 +1,8 @@
 //! Breadth-first search, level by level, on all threads.
 //!
-//! Each batch of a level has two phases. First threads expand runs of visits into outboxes, reading the shards. Then
-//! threads fill one shard each, from the outboxes in order. No lock is taken, and each shard receives its successors in
-//! the order of the level whatever the number of threads, so the result is the same too.
+//! Each batch of a level has two phases. First, threads read the shards and expand runs of consecutive visits, each run
+//! into an outbox. Then they fill one shard each, from the outboxes in order. No lock is taken, and each shard receives
+//! its successors in the order of the level whatever the number of threads, so the result is the same too.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -33,10 +33,10 @@ const FIRST_BATCH_VISITS: usize = 16;
 /// Fewer visits than this are not worth a second thread.
 const FEWEST_SHARED_VISITS: usize = 256;
 const RUNS_PER_THREAD: usize = 8;
-/// One state may take long, so a run looks at the clock before every so many visits, the first time early on.
+/// One state may take long, so a run checks the budget after every so many visits, and first after a few.
 const VISITS_PER_CHECK: usize = 64;
 const VISITS_TO_FIRST_CHECK: usize = 8;
-/// A run weighs its outbox whenever it has posted about so many more words.
+/// A run checks the size of its outbox whenever it has posted about this many more words.
 const WORDS_PER_SIZE_CHECK: usize = 1 << 16;
 /// A batch is sized by the one before it. It ends early if it turns out so many times larger than can be afforded.
 const OVERSIZE_FACTOR: usize = 2;
@@ -48,11 +48,10 @@ pub struct Tally {
     pub counts: Counts,
 }
 
-/// A search of either kind of state space.
+/// `Levels` with either kind of worker.
 pub trait AnyLevels: Send + Sync {
     fn run(&mut self, bounds: Bounds) -> Result<Ending, Failure>;
 
-    /// These items need no more searching.
     fn settle(&mut self, items: &mut dyn Iterator<Item = ItemId>);
 
     fn states(&self) -> u64;
@@ -76,7 +75,7 @@ pub struct Levels<'a, W: Worker<'a>> {
     /// The next level, and its depth.
     visits: Vec<Visit>,
     depth: u32,
-    /// The visits in the level before it.
+    /// The number of visits in the level before it.
     last_level: u64,
     batch_visits: usize,
     pruning: Pruning,
@@ -164,7 +163,7 @@ impl<'a, W: Worker<'a>> Levels<'a, W> {
         }
     }
 
-    /// Takes the visits that it expands off `waiting`.
+    /// Expands a batch from the front of `waiting`, and takes the expanded visits off it.
     fn expand_batch(&mut self, waiting: &mut &[Visit]) -> Result<Option<Cut>, Failure> {
         let batch = &waiting[..self.batch_visits.min(waiting.len())];
         let threads = if batch.len() < FEWEST_SHARED_VISITS { 1 } else { self.workers.len() };
@@ -179,8 +178,8 @@ impl<'a, W: Worker<'a>> Levels<'a, W> {
         Ok(cut)
     }
 
-    /// Gives the number of runs that count. Those after one that ended early do not, as the shards must receive their
-    /// successors in the order of the level.
+    /// Expands `runs`, and tells how many of them count. Those after a run that ended early do not, as the shards must
+    /// receive their successors in the order of the level.
     fn fill_outboxes(&mut self, runs: std::slice::Chunks<Visit>, threads: usize) -> (usize, Option<Cut>) {
         let most_words = OVERSIZE_FACTOR * self.affordable_words() / runs.len();
         let counting_runs = AtomicUsize::new(runs.len());
@@ -234,7 +233,7 @@ impl<'a, W: Worker<'a>> Levels<'a, W> {
         self.settings.budget.memory_bytes / BYTES_PER_BATCH_WORD
     }
 
-    /// The last batch had so many `visits`, which gave so many `words`. The next is at most twice as large.
+    /// Sizes the next batch by the `visits` of the last and the `words` that they gave. It at most doubles.
     fn resize_batches(&mut self, visits: usize, words: usize) {
         let most_words = (BATCH_WORDS * self.workers.len()).min(self.affordable_words());
         let fitting = most_words.saturating_mul(visits) / words.max(visits).max(1);
@@ -254,8 +253,8 @@ fn first_shards<S: Shard>(format: Format, first: &ZoneState, tokens: &TokenSet) 
     shards
 }
 
-/// Ends early at a model error, which it leaves in the outbox, at a limit, which it gives, or once the outbox
-/// has more than `most_words`.
+/// Expands the visits of `run`. Stops at a model error, which it leaves in the outbox, at a limit, which it returns, or
+/// once the outbox has more than `most_words`.
 #[inline]
 fn expand_run<'a, W: Worker<'a>>(
     worker: &mut W,

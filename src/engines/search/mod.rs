@@ -1,4 +1,8 @@
-//! Explores model × observer to find which items are feasible, and a shortest path to each.
+//! Explicit-state search.
+//!
+//! `Exploration` searches model × observer on all threads, to find which items are feasible and a shortest path to
+//! each. It is tuned for millions of states: see `levels`. For every other search of states, `sequential` has one plain
+//! loop over any `TransitionSystem`. `steering` tries random walks where a space is too large for either.
 
 mod along_path;
 #[cfg(test)]

@@ -14,7 +14,7 @@ pub type Tokens = (u32, u64);
 /// The bit of `start`, in block 0. Without other tokens it is not stored.
 pub const START: u64 = 1;
 
-/// `start` reaches every state, so the visit that brings it does what concerns the state itself.
+/// Whether `start` is among the tokens. It reaches every state once, so that visit does the work on the state itself.
 #[inline(always)]
 pub fn has_start((block, bits): Tokens) -> bool {
     block == 0 && bits & START != 0
@@ -28,7 +28,7 @@ pub struct Origin {
 }
 
 impl Origin {
-    /// That of the initial nodes.
+    /// The origin of the initial nodes.
     pub const NONE: Origin = Origin { parent: NodeId::NONE, by_move: LastMove::UNKNOWN };
 
     #[inline(always)]
@@ -64,7 +64,7 @@ impl Format {
         self.state_words + usize::from(self.has_blocks)
     }
 
-    /// The state and the block.
+    /// Splits a key into its state and its block.
     #[inline(always)]
     pub fn split(self, key: &[u64]) -> (&[u64], u32) {
         (&key[..self.state_words], if self.has_blocks { key[self.state_words] as u32 } else { 0 })

@@ -21,12 +21,12 @@ pub struct Settings<'a> {
     pub progress: Option<&'a (dyn Fn(Progress) + Sync)>,
 }
 
-/// The numbers of states, or zones, at which a search pauses between two levels.
+/// A search pauses between two levels once it passes one of these numbers of states or zones.
 #[derive(Clone, Copy)]
 pub struct Bounds {
-    /// Now.
+    /// A bound on those that it holds.
     pub held: Option<u64>,
-    /// After the next level, if that grows as the last one did.
+    /// A bound on those that it would hold after the next level, if that grows as the last one did.
     pub expected: Option<u64>,
 }
 

@@ -33,7 +33,7 @@ pub struct Visit {
 #[derive(Clone, Copy, Debug)]
 pub struct Sighting {
     pub node: NodeId,
-    /// By a step that leaves the node, rather than by being in it.
+    /// Whether a step from the node covers the item. Otherwise being in the node does.
     pub by_step: bool,
 }
 
@@ -79,7 +79,7 @@ impl Outbox {
     }
 }
 
-/// Hears the observer while one node is expanded.
+/// Collects the items and the tokens that the observer reports while one node is expanded.
 pub struct Listener<'a> {
     pub pruning: &'a Pruning,
     pub outbox: &'a mut Outbox,
@@ -87,7 +87,7 @@ pub struct Listener<'a> {
     pub by_step: bool,
     /// The tokens that the step at hand sends to other blocks.
     pub carried: SmallVec<[Tokens; 4]>,
-    /// Roughly, the words that have been posted. Counting those in the outbox would take too long for each node.
+    /// An estimate of the words that have been posted. Counting those in the outbox for each node would take too long.
     pub posted: usize,
 }
 
@@ -96,7 +96,7 @@ impl<'a> Listener<'a> {
         Listener { pruning, outbox, node: NodeId::NONE, by_step: false, carried: SmallVec::new(), posted: 0 }
     }
 
-    /// Takes out the next of the carried blocks that has useful tokens, and gives those.
+    /// Takes the useful tokens of the next carried block that has any.
     #[inline(always)]
     pub fn next_carried(&mut self) -> Option<Tokens> {
         while let Some((block, bits)) = self.carried.pop() {
@@ -142,14 +142,14 @@ pub trait Shard: Send + Sync {
     /// The distinct states in it, clocks aside.
     fn states(&self) -> u64;
 
-    /// With clocks, its zones; otherwise its states.
+    /// The number of zones if there are clocks, otherwise of states.
     fn nodes(&self) -> u64 {
         self.states()
     }
 
     fn bytes(&self) -> usize;
 
-    /// Without clocks, its states.
+    /// The states of a model without clocks; none for one with clocks.
     fn stored_states(&self) -> Vec<State> {
         Vec::new()
     }
@@ -161,7 +161,7 @@ pub trait Worker<'a>: Send + Sync {
 
     fn new(semantics: &'a Semantics, observer: &'a Observer, budget: &Budget) -> Self;
 
-    /// The limit at which an expansion has failed, if it was no model error.
+    /// The limit that has made an expansion fail, if a limit has.
     fn cut(&self) -> Option<Cut>;
 
     fn expand(&mut self, shards: &[Self::Shard], visit: Visit, listener: &mut Listener) -> Result<()>;
@@ -181,7 +181,7 @@ pub struct Stored<'a, S> {
 }
 
 impl<'a, S> Stored<'a, S> {
-    /// Tells the edges that can be part of a step that covers `item`.
+    /// A filter for the edges that can be part of a step that covers `item`.
     pub fn edges_covering(&self, item: ItemId) -> impl Fn(EdgeId, &Edge) -> bool + use<'a, S> {
         // An observer with a memory may have seen the edge that it needs in an earlier step.
         let needed = self.observer.needed_edge(item).filter(|_| !self.observer.has_memory());

@@ -32,7 +32,7 @@ const MOST_EXTRA_PROCESSES: usize = 3;
 /// The slack may double for every so many steps without a new item, and so many times.
 const STEPS_PER_DOUBLING: u64 = 2_000;
 const MOST_DOUBLINGS: u64 = 8;
-/// One step in so many is any at all, unless one passes the waypoint.
+/// One step in this many is drawn without regard to its rank, unless a step passes the waypoint.
 const STEPS_PER_RANDOM_STEP: u32 = 16;
 const UNREACHABLE: u32 = u32::MAX;
 
@@ -115,7 +115,7 @@ struct Steerer<'a> {
 /// Where a walk is going.
 struct Guidance {
     waypoints: VecDeque<Waypoint>,
-    /// By location: the edges between it and the next waypoint.
+    /// For each location, the number of edges between it and the next waypoint.
     distances: IndexVec<LocationId, u32>,
     /// The processes that the walk prefers to move.
     favoured: Vec<ProcessId>,

@@ -55,10 +55,11 @@ pub fn bytes_of_shard(nodes: usize, bytes: usize) -> usize {
 #[derive(Default)]
 pub struct Table {
     key_words: usize,
-    /// In the order of insertion.
+    /// The keys, in the order of their insertion.
     keys: Vec<u64>,
     count: usize,
-    /// 0, or a tag from the key's hash above its index plus one.
+    /// Each is 0 if it is empty. Otherwise its high bits are a tag from the key's hash, and the rest is the index plus
+    /// 1.
     slots: Vec<u32>,
 }
 
@@ -99,7 +100,7 @@ impl Table {
         (self.slots[self.home(hash)] & INDEX_MASK).saturating_sub(1) as usize
     }
 
-    /// The key's index, and whether it is new.
+    /// Finds or adds `key`. Gives its index, and whether it is new.
     #[inline(always)]
     pub fn insert<const WIDTH: usize>(&mut self, key: &[u64], hash: u64) -> (usize, bool) {
         let key = &key[..width::<WIDTH>(self.key_words)];

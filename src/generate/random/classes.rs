@@ -24,7 +24,7 @@ pub struct Class {
 
 /// Which of the steps with the class's input belong to it.
 pub enum Members {
-    /// All, and they are few enough to list.
+    /// All of them, which are few enough to list.
     Listed,
     All,
     /// Those along the behaviour at this position.

@@ -38,9 +38,8 @@ const RETRIES: usize = 20;
 /// What a walk draws from.
 pub struct Distribution<'a> {
     profile: &'a Profile,
-    /// Knows the behaviours of the wide edges.
+    /// Semantics that record the behaviours of the wide edges.
     semantics: Semantics,
-    /// An observer with no criteria.
     empty_observer: Observer,
     /// The steps that take no input.
     own: Group,
@@ -232,7 +231,7 @@ impl<'a> Walk<'a> {
         Some(frame.choice(terms, &self.distribution.semantics, &mut solution))
     }
 
-    /// That the frame's step belongs to `class`.
+    /// The condition that the frame's step belongs to `class`.
     fn membership(&self, terms: &mut Terms, frame: &Frame, class: &Class) -> Term {
         let Distribution { semantics, profile, .. } = self.distribution;
         match &class.members {

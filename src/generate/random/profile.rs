@@ -38,7 +38,7 @@ struct WrittenClass {
 
 pub struct Profile {
     pub steps: u32,
-    /// Of the inputs that the profile weighs.
+    /// The weights of those inputs that the profile names.
     pub weights: Map<ActionId, f64>,
     pub classes: Vec<ArgumentClass>,
     /// The model's cells, and after them those of the classes' conditions.

@@ -39,18 +39,18 @@ pub struct ClockContext {
     mode: ZoneMode,
     /// The clock of each row of a zone here: the zero clock, and the active ones in order.
     rows: Vec<Clock>,
-    /// By row: the ceilings.
+    /// The LU bounds of each row.
     lower: Vec<i64>,
     upper: Vec<i64>,
     pub invariant: Vec<Constraint>,
     pub may_delay: bool,
     pub stopped: Vec<Clock>,
-    /// Scratch: each clock with a ceiling, once for each location that has one for it.
+    /// Scratch space for each clock's bounds, once for each location that has some for it.
     gathered: Vec<(Clock, LuBounds)>,
 }
 
 impl ClockContext {
-    /// Works out the stay in `state`, and tells whether the state is within its invariants, clocks aside.
+    /// Makes this the context of `state`, and tells whether the state is within its invariants, clocks aside.
     pub fn fill(&mut self, stepper: &mut Stepper, state: &[u64], mode: ZoneMode) -> Result<bool> {
         let (semantics, model) = (stepper.semantics, &*stepper.semantics.model);
         if !stepper.read_invariants(state, &mut self.invariant, &mut self.stopped)? {
@@ -69,7 +69,7 @@ impl ClockContext {
         Ok(true)
     }
 
-    /// Gives each of the gathered clocks one row, with the greatest of its ceilings.
+    /// Gives each of the gathered clocks one row, with the greatest of its bounds.
     #[inline]
     fn lay_out_rows(&mut self) {
         self.gathered.sort_unstable_by_key(|&(clock, _)| clock);
@@ -93,7 +93,7 @@ impl ClockContext {
         }
     }
 
-    /// From now on widening forgets all about `clock`.
+    /// Makes extrapolation forget the value of `clock`.
     pub fn let_go(&mut self, clock: Clock) {
         if let Some(row) = self.row(clock) {
             (self.lower[row], self.upper[row]) = (UNUSED, UNUSED);
@@ -139,7 +139,7 @@ impl ClockContext {
             .all(|(left, right, bound)| zone.constrain(left, right, bound))
     }
 
-    /// All clocks at zero; `None` if the invariant forbids that.
+    /// The zone with all clocks at zero; `None` if the invariant forbids that.
     pub fn first_zone(&self) -> Option<Zone> {
         let mut zone = Zone::default();
         zone.rebuild(&Zone::point(), &vec![Origin { row: 0, offset: 0 }; self.rows.len()]);
@@ -206,7 +206,7 @@ impl ClockContext {
         self.pass_time(zone);
     }
 
-    /// Adds all that the passing of time leads to.
+    /// Adds the clock values that any delay within the invariant leads to.
     pub fn pass_time(&self, zone: &mut Zone) {
         if self.may_delay {
             zone.delay(&self.stopped_rows());
@@ -220,8 +220,8 @@ impl ClockContext {
         zone.extrapolate(&self.lower, &self.upper);
     }
 
-    /// The same for any model: `zone` is cut along the `differences` that guards ask about, and each piece is widened
-    /// within its side of them. After Bengtsson and Yi.
+    /// Like `extrapolate`, but sound for any model. `zone` is split along the diagonal constraints `differences`, and
+    /// each piece is widened within its side of them. After Bengtsson and Yi.
     pub fn split_and_normalise(&self, zone: Zone, differences: &[Constraint]) -> Vec<Zone> {
         let part_on = |side: Constraint, mut zone: Zone| self.restrict(&mut zone, &[side]).then_some(zone);
         let mut pieces = vec![zone];

@@ -14,7 +14,7 @@ pub type Moment = usize;
 
 /// The sum of some moments' times, each with a factor, is within `bound`. Times are in ticks.
 pub struct TimeConstraint {
-    /// None is for moment 0.
+    /// Moment 0 is never among them, as its time is 0.
     pub factors: Vec<(Moment, i64)>,
     pub bound: Bound,
 }
@@ -27,7 +27,7 @@ struct Difference {
 }
 
 impl TimeConstraint {
-    /// The greatest sum, if a strict bound is kept by `margin`.
+    /// The greatest sum that is allowed, if a strict bound must be kept by `margin`.
     fn limit(&self, margin: i64) -> i64 {
         if !self.bound.is_strict() {
             self.bound.value()
@@ -57,7 +57,7 @@ impl TimeConstraint {
     }
 }
 
-/// A time for each moment up to `last`; `None` if there are none.
+/// The earliest time for each moment up to `last`; `None` if the constraints have no solution.
 pub fn solve(system: &[TimeConstraint], last: Moment, margin: i64) -> Option<Vec<i64>> {
     let are_met = |times: &[i64]| system.iter().all(|constraint| constraint.is_met(times, margin));
     let times = least_times(system.iter().filter_map(|constraint| constraint.as_difference(margin)), last)?;
@@ -75,7 +75,7 @@ fn least_times(differences: impl Iterator<Item = Difference>, last: Moment) -> O
     }
 
     let mut times = vec![0_i64; last + 1];
-    // The length of the chain of demands that pushed each time. One with more than there are moments has a cycle.
+    // The length of the chain of constraints that pushed each time. A chain longer than the moments has a cycle.
     let mut chains = vec![0; last + 1];
     let mut changed: BTreeSet<Moment> = (0..=last).collect();
     while let Some(moment) = changed.pop_first() {
@@ -95,7 +95,7 @@ fn least_times(differences: impl Iterator<Item = Difference>, last: Moment) -> O
     Some(times)
 }
 
-/// Rounded to ticks, so the caller checks the result.
+/// The times are rounded to ticks, so the caller must check them.
 fn linear_program(system: &[TimeConstraint], last: Moment, margin: i64) -> Option<Vec<i64>> {
     let unit = Time::TICKS_PER_UNIT as f64;
     let mut problem = Problem::new(OptimizationDirection::Minimize);

@@ -1,5 +1,5 @@
-//! For each location, the greatest constants that each clock may still be compared with before it is reset.
-//! A clock with none is inactive there: its value does not matter, and zones leave it out.
+//! The LU bounds of each location, by static analysis: the greatest constants that each clock may still be compared
+//! with, from below and from above, before it is reset. A clock without bounds is inactive, and zones leave it out.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -49,7 +49,7 @@ pub struct ClockBounds {
     pub by_location: IndexVec<LocationId, Vec<(Clock, LuBounds)>>,
     /// The clocks that are compared with each other. They are active everywhere.
     pub everywhere: Vec<(Clock, LuBounds)>,
-    /// Every such comparison, if they are few enough to split zones on.
+    /// Every diagonal constraint, which compares two clocks, if there are few enough to split zones on.
     pub differences: Vec<Constraint>,
 }
 
@@ -84,7 +84,7 @@ impl ClockBounds {
 
 type ByClock = BTreeMap<Clock, LuBounds>;
 
-/// Tells whether the clock's ceiling has changed.
+/// Raises the clock's bounds to at least `lu`, and tells whether that changed them.
 fn raise(bounds: &mut ByClock, clock: Clock, lu: LuBounds) -> bool {
     let known = bounds.entry(clock).or_insert(LuBounds::both(UNUSED));
     let before = *known;
@@ -112,7 +112,7 @@ struct Difference {
 }
 
 impl Difference {
-    /// The constraints that it can be.
+    /// The number of constraints that it can stand for.
     fn count(&self) -> u64 {
         self.constants.count().saturating_mul((self.lefts.len() * self.rights.len()) as u64)
     }
@@ -130,7 +130,7 @@ struct ClockCopy {
     source: Clock,
 }
 
-/// In which ways a condition bears on the steps.
+/// Whether a condition matters only where it holds, or also where it fails.
 #[derive(Clone, Copy)]
 enum Polarity {
     Positive,
@@ -140,12 +140,12 @@ enum Polarity {
 struct Analysis<'a> {
     model: &'a Model,
     cells: IndexVec<CellId, Cell>,
-    /// Those of two real clocks.
+    /// The diagonal constraints found so far.
     differences: Vec<Difference>,
 }
 
 impl Analysis<'_> {
-    /// By location, from its invariant and the guards of the edges that leave it.
+    /// Each location's bounds from its own invariant and the guards of the edges that leave it.
     fn own_bounds(&mut self) -> IndexVec<LocationId, ByClock> {
         let model = self.model;
         let mut bounds = index_vec![ByClock::new(); model.locations.len()];
@@ -154,7 +154,7 @@ impl Analysis<'_> {
                 self.note(invariant, Polarity::Positive, own);
             }
             for &edge in &location.leaving {
-                // An edge that can intrude on a step shapes it by being disabled too.
+                // An edge that can preempt others also matters where it is disabled.
                 let edge = &model.edges[edge];
                 self.note(&edge.guard, if edge.can_preempt { Polarity::Both } else { Polarity::Positive }, own);
             }
@@ -233,7 +233,7 @@ impl Analysis<'_> {
         clocks::numbers(clock, &self.cells).into_iter().map(|number| number as Clock).collect()
     }
 
-    /// For each clock that is compared with another, one ceiling that serves in every location.
+    /// For each clock that is compared with another, one pair of bounds that serves in every location.
     fn compared_clocks(&self, by_location: &IndexSlice<LocationId, [ByClock]>, can_split: bool) -> ByClock {
         let mut everywhere = ByClock::new();
         if self.differences.is_empty() {

@@ -1,4 +1,5 @@
-//! Time: bounds on clocks, zones, and concrete times for a path. A model without clocks never comes here.
+//! Time: constraints on clocks, zones, and concrete times for a path. Start at `context`, which moves zones along
+//! steps.
 
 pub mod context;
 mod linear;
@@ -79,11 +80,11 @@ pub struct Reset {
     pub offset: i64,
 }
 
-/// What a step asks of the clocks, and does to them.
+/// A step's clock guard and resets.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Timing {
     pub guard: Vec<Constraint>,
-    /// In order: a later one wins.
+    /// If a clock is reset twice, the later reset wins.
     pub resets: Vec<Reset>,
     /// In a finished test, when the step is taken.
     pub at: Option<time::Time>,

@@ -46,7 +46,7 @@ struct Reading {
     is_stopped: bool,
 }
 
-/// What a path asks of the times of its steps, up to the one at hand.
+/// The constraints that a path puts on the times of its steps, up to the current one.
 #[derive(Default)]
 struct Timeline {
     now: Moment,
@@ -55,7 +55,7 @@ struct Timeline {
 }
 
 impl Timeline {
-    /// Moves on to the next moment, at the end of `context`.
+    /// Moves on to the next moment, after a delay that `context` allows.
     fn wait(&mut self, context: &ClockContext) {
         self.stop_only(&context.stopped);
         let before = self.now;
@@ -100,7 +100,7 @@ impl Timeline {
         self.add([(earlier, 1), (later, -1)], Bound::ZERO);
     }
 
-    /// The clocks meet `constraints` now.
+    /// Requires the clocks to meet `constraints` at the current moment.
     fn require(&mut self, constraints: &[Constraint]) {
         for constraint in constraints {
             let mut factors: BTreeMap<Moment, i64> = BTreeMap::new();

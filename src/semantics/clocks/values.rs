@@ -44,7 +44,7 @@ impl<'z> ClockValues<'z> {
         self.excludes(&constraint.negated())
     }
 
-    /// Those that meet `constraints`, if any do.
+    /// The values that meet `constraints`, if any do.
     pub fn meeting(&self, constraints: &[Constraint]) -> Option<Self> {
         if constraints.iter().any(|constraint| self.excludes(constraint)) {
             return None;

@@ -1,13 +1,13 @@
-//! A zone is a convex set of clock values, kept as a matrix of bounds on the differences of clocks.
+//! A zone is a convex set of clock values, kept as a difference bound matrix.
 //!
 //! Clocks go by their rows here, and row 0 is the clock that is always zero. Every zone is canonical and not empty:
-//! each bound is as tight as the others imply.
+//! each bound is as tight as the others imply. Debug builds assert that after each operation.
 
 use super::Bound;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Zone {
-    /// 0 in a model without clocks.
+    /// The number of rows, which is 0 in a model without clocks.
     size: usize,
     bounds: Vec<Bound>,
 }
@@ -136,7 +136,7 @@ impl Zone {
         self.assert_canonical();
     }
 
-    /// Lets any time pass. The rows in `stopped` stand still, and then the result is the least zone around the exact
+    /// Lets any time pass. If rows are `stopped`, they stand still, and the result is the least zone around the exact
     /// set.
     pub fn delay(&mut self, stopped: &[usize]) {
         for row in (1..self.size).filter(|row| !stopped.contains(row)) {

@@ -55,7 +55,7 @@ impl Footprint {
         Some(Footprint(pieces))
     }
 
-    /// All of it, where a state is one word.
+    /// The whole footprint, if a state is one word.
     pub fn first_mask(&self) -> u64 {
         self.0[0].mask
     }
@@ -67,7 +67,7 @@ impl Footprint {
             .fold(0, |bits, piece| bits | (state[piece.word as usize] & piece.mask).rotate_left(piece.rotation))
     }
 
-    /// `flips` lie as `gather` lays bits out.
+    /// Flips the bits `flips` of `state`, which are laid out as by `gather`.
     #[inline(always)]
     pub fn flip(&self, state: &mut [u64], flips: u64) {
         for piece in &self.0 {

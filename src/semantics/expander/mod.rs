@@ -1,13 +1,12 @@
 //! The fast stepper, for searches. It gives the targets and labels that `Stepper` gives, in another order.
 //!
-//! What an edge does depends only on the few bits of the state that its code can touch: its footprint. So the result
-//! for those bits is remembered, as the bits to flip and the label, and most steps cost one table look-up.
+//! A move is an edge with one valuation. What it does depends only on the few bits of the state that its code can
+//! touch: its footprint. So its result for those bits is cached, and most steps cost one table look-up.
 //!
-//! Two moves that write nothing in each other's footprints lead to the same state in either order. After one of them,
-//! the other is called redundant if its number is lower, and a breadth-first search need not store its target. For the
-//! other order reaches it no later: its second move has a higher number, and is either stored or redundant in turn,
-//! which cannot go on for ever. So every state is still found, at its true depth, whichever arrival counts as a state's
-//! last.
+//! Two moves that write nothing in each other's footprints commute. After one of them, the other is called redundant if
+//! its number is lower, and a breadth-first search need not store its target. The other order reaches that target no
+//! later: its second move has a higher number, and is either stored or redundant in turn, which cannot go on for ever.
+//! So every state is still found, at its true depth, whichever arrival counts as a state's last.
 
 mod footprint;
 mod plan;
@@ -49,7 +48,7 @@ pub struct Expander<'a> {
     pub labels: Labels,
     /// Direct-mapped: a newer result takes the place of an older one.
     cache: Vec<CacheEntry>,
-    /// Since the memory last grew.
+    /// The misses since the cache last grew.
     misses: usize,
     plan: &'a MovePlan,
     /// Scratch: the moves that leave the state at hand.
@@ -73,8 +72,8 @@ impl<'a> Expander<'a> {
         self.cache.fill(NOTHING);
     }
 
-    /// Whether a move is at hand, and whether it is enabled, cannot be predicted. So neither is a branch here: each
-    /// result is written regardless, and counted only if it is wanted.
+    /// Fills `found` with the steps from `state`, which was reached by the move `last`. Whether a move is enabled
+    /// cannot be predicted, so it is no branch here: each result is written regardless, and counted only if it is.
     #[inline(always)]
     pub fn expand<const WIDTH: usize>(&mut self, state: &[u64], last: LastMove, found: &mut Successors) -> Result<()> {
         let state = &state[..width::<WIDTH>(state.len())];
@@ -160,7 +159,7 @@ impl<'a> Expander<'a> {
         Ok(result)
     }
 
-    /// A memory that has missed often starts afresh at twice the size.
+    /// A cache that has missed often starts afresh at twice the size.
     fn insert(&mut self, result: CacheEntry) {
         self.misses += 1;
         if self.misses > self.cache.len() / 4 && self.cache.len() < MOST_SLOTS {
@@ -171,7 +170,7 @@ impl<'a> Expander<'a> {
         self.cache[slot] = result;
     }
 
-    /// Adds the steps of the edges that are not remembered.
+    /// Adds the steps of the edges that are not cached.
     #[inline(never)]
     fn expand_others(&mut self, state: &[u64], committed: bool, found: &mut Successors) -> Result<()> {
         let (plan, model) = (self.plan, &*self.stepper.semantics.model);

@@ -1,4 +1,4 @@
-//! The tables that all threads' expanders share: which edges are remembered, as which moves.
+//! The tables that all threads' expanders share: which edges are cached, and as which moves.
 
 use index_vec::{IndexVec, index_vec};
 
@@ -7,7 +7,7 @@ use crate::model::{EdgeId, LocationId, Urgency};
 use crate::semantics::Semantics;
 use crate::semantics::layout::Field;
 
-/// An edge with more valuations would push everything else out of the memory.
+/// An edge with more valuations would push everything else out of the cache.
 const MOST_VALUATIONS: u64 = 4096;
 
 /// An edge with one valuation.
@@ -30,15 +30,12 @@ pub(super) struct Departures {
 #[derive(Default)]
 pub struct MovePlan {
     pub(super) moves: Vec<Move>,
-    /// By move: its whole footprint, where a state is one word.
+    /// For each move, its whole footprint if a state is one word.
     first_masks: Vec<u64>,
-    /// By move.
     pub(super) accesses: Vec<AccessMask>,
-    /// By location.
     pub(super) departures: IndexVec<LocationId, Departures>,
     /// For each process, where its location is held and its first entry in `departures`.
     pub(super) processes: Vec<(Field, u32)>,
-    /// By edge.
     pub(super) is_cached: IndexVec<EdgeId, bool>,
 }
 
@@ -65,7 +62,7 @@ impl MovePlan {
         plan
     }
 
-    /// Tells whether the edge can be remembered.
+    /// Adds a move for each valuation of the edge if its results can be cached, and tells whether they can.
     fn add_moves(&mut self, semantics: &Semantics, edge: EdgeId) -> bool {
         let model = &*semantics.model;
         let valuations = semantics.offers[edge].count();

@@ -13,7 +13,7 @@ impl LastMove {
     pub const REDUNDANT: LastMove = LastMove(u32::MAX);
 }
 
-/// Kept from one state to the next, so that it stops allocating.
+/// A buffer that is kept from one state to the next, so that it stops allocating.
 #[derive(Default)]
 pub struct Successors {
     /// The targets, one after another. Past `count`, both lists hold leftovers.

@@ -1,4 +1,4 @@
-//! The expander, which remembers steps by their footprints, against the stepper, which runs each one.
+//! The expander, which caches steps by their footprints, against the stepper, which runs each one.
 
 use std::hash::Hash;
 

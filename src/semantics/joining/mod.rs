@@ -21,7 +21,7 @@ pub struct Enabled {
     pub part: Part,
     pub channel: Option<CellId>,
     pub clock_guard: Constraints,
-    /// If not, the caller wants no step with it, and it counts only by the steps that it rules out.
+    /// False if the caller wants no step with this edge. It then matters only by the steps that it preempts.
     pub is_wanted: bool,
 }
 
@@ -46,7 +46,7 @@ impl Joined {
         self
     }
 
-    /// The step, as one whose update has this `fault` in `state`.
+    /// The step for an update that raises `fault` in `state`.
     pub fn faulty(self, state: &[u64], fault: Error) -> Step {
         Step {
             choice: self.choice,
@@ -58,7 +58,7 @@ impl Joined {
         }
     }
 
-    /// While a process is in a committed location, only such a step can be taken.
+    /// Whether some edge leaves a committed location. While a process is in one, only such a step can be taken.
     pub fn leaves_committed(&self, model: &Model) -> bool {
         self.choice.iter().any(|part| model.locations[model.edges[part.edge].source].urgency == Urgency::Committed)
     }

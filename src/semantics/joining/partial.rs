@@ -22,9 +22,8 @@ impl<'z> Partial<'z> {
         })
     }
 
-    /// The step where none of `guards` holds. That is no convex set, so it comes in pieces that each are one.
-    ///
-    /// Each piece's clock guard has a failing constraint of every guard, so it is valid in any other zone too.
+    /// The step, narrowed to where none of `guards` holds. That set is not convex, so it comes in convex pieces. Each
+    /// piece's clock guard negates a constraint of every guard, so the piece is valid in any other zone too.
     pub fn avoiding<'g>(self, guards: &'g [&Constraints]) -> impl Iterator<Item = Self> + use<'z, 'g> {
         let is_unavoidable = guards.iter().any(|guard| guard.is_empty());
         let mut unfinished = Vec::from_iter((!is_unavoidable).then_some((self, 0)));
@@ -59,7 +58,7 @@ impl<'z> Partial<'z> {
         Some(Partial { joined, clocks })
     }
 
-    /// Where the clock values are not known, only a plain contradiction with the step's own guard is seen.
+    /// Whether `constraint` contradicts the clock values, or one constraint of the step's own guard.
     fn rules_out(&self, constraint: &Constraint) -> bool {
         let contradicts = |own: &Constraint| {
             (own.left, own.right) == (constraint.right, constraint.left)

@@ -69,9 +69,9 @@ impl<'a> PriorityFilter<'a> {
         (*of_channel, of_processes.max().unwrap_or_default())
     }
 
-    /// Keeps of each step the clock values at which no rival outranks it.
+    /// Narrows each step to the clock values at which no step of higher rank is enabled.
     pub fn restrict(&self, steps: &mut Vec<Joined>, clocks: &ClockValues) -> Result<()> {
-        // A rival that asks nothing of the clocks rules out all below it, so those need no comparing in pairs.
+        // A step without a clock guard preempts all of lower rank, so those need no comparing in pairs.
         let floor = self.guards.iter().rfind(|(_, guard)| guard.is_empty()).map(|&(rank, _)| rank);
         for step in std::mem::take(steps) {
             let rank = self.rank(&step);

@@ -42,7 +42,7 @@ impl<'a> DataFlow<'a> {
         }
     }
 
-    /// Tells the reads from now on from those before.
+    /// A position among the reads, for `note_write`.
     #[inline(always)]
     pub fn mark(&self) -> usize {
         self.origins.len()
@@ -64,7 +64,7 @@ impl<'a> DataFlow<'a> {
         }
     }
 
-    /// The value was computed from the reads since `mark`.
+    /// Records a write of a value that was computed from the reads since `mark`.
     #[inline(never)]
     pub fn note_write(&mut self, cell: CellId, edge: EdgeId, mark: usize, effects: &mut Vec<Effect>) {
         let mut origins: SmallVec<[CellId; 4]> = self.origins[mark..].into();
@@ -82,7 +82,7 @@ impl<'a> DataFlow<'a> {
         }
     }
 
-    /// Adds the definitions, and makes ready for another step.
+    /// Records each variable's last definition, and clears the rest for the next step.
     pub fn end_step(&mut self, effects: &mut Vec<Effect>) {
         for &cell in &self.assigned {
             if let Some(last) = self.assignments[cell].take()

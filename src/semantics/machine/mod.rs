@@ -25,11 +25,11 @@ pub struct Machine<'a> {
     words: Vec<u64>,
     pub effects: Vec<Effect>,
     pub messages: SmallVec<[Message; 2]>,
-    /// What the conditions since these were last cleared have asked of the clocks, and the clocks that they stop.
+    /// The clock constraints, and the stopped clocks, of the conditions that were evaluated since these were cleared.
     pub constraints: Vec<Constraint>,
     pub stopped: Vec<Clock>,
     pub resets: Vec<Reset>,
-    /// The turns of loops since this was last cleared, and whatever its owner counts as such.
+    /// The loop iterations since this was last cleared, plus the work that the stepper adds.
     pub work: usize,
     /// The edge whose reads and writes are being recorded, if any are.
     watched: Option<EdgeId>,
@@ -188,7 +188,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// Asks each operand of the decision on its own, which the code itself may not have done.
+    /// Records the cases that a decision meets. It evaluates every operand, which the code itself may have cut short.
     fn note_cases(&mut self, id: DecisionId, outcome: bool) {
         let Some(decision) = self.semantics.behaviours.decisions.get(&id) else { return };
         let watched = self.watched.take();

@@ -35,7 +35,7 @@ impl<'a> Stepper<'a> {
         self.first_false(&self.semantics.model.edges[part.edge].guard)
     }
 
-    /// What the guard asks of the clocks in `state`, in each of its alternatives.
+    /// The clock constraints of each alternative of the guard that holds in `state`.
     pub fn clock_guards(&mut self, state: &[u64], part: &Part) -> Result<Vec<Constraints>> {
         self.machine.load(state);
         self.machine.bind(part);
@@ -53,8 +53,8 @@ impl<'a> Stepper<'a> {
         Err(Error::at(&invariant.span, "the initial state breaks this invariant").with_kind(ErrorKind::Model))
     }
 
-    /// What the locations of `state` ask of the clocks, and which they stop. False if an invariant fails whatever the
-    /// time.
+    /// Lists the clock constraints of the invariants in `state`, and the clocks that they stop. False if an invariant
+    /// fails whatever the time.
     pub fn read_invariants(
         &mut self,
         state: &[u64],
@@ -68,7 +68,7 @@ impl<'a> Stepper<'a> {
         Ok(holds)
     }
 
-    /// What one of the locations of `state` asks of the clocks.
+    /// The clock constraints of one location's invariant in `state`.
     pub fn invariant_of(&mut self, state: &[u64], location: LocationId) -> Result<Vec<Constraint>> {
         self.machine.load(state);
         self.machine.constraints.clear();

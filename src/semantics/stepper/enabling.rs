@@ -25,12 +25,12 @@ impl Stepper<'_> {
         self.machine.holds(guard).map_err(|error| self.blame(error, std::slice::from_ref(part)))
     }
 
-    /// The steps that a search follows, not yet run.
+    /// The steps with the offered valuations, not yet run.
     pub fn offered<'s>(&mut self, from: impl Into<Source<'s>>) -> Result<Vec<Joined>> {
         self.joined(from.into(), |_, _| true)
     }
 
-    /// Those of them whose edges are all `wanted`, apart from the receivers of a broadcast.
+    /// The offered steps whose edges are all `wanted`, apart from the receivers of a broadcast.
     pub fn offered_with<'s>(
         &mut self,
         from: impl Into<Source<'s>>,
@@ -40,7 +40,7 @@ impl Stepper<'_> {
         self.joined(from.into(), |id, edge| is_listener(edge) || wanted(id, edge))
     }
 
-    /// The one at `position` among all that a search follows.
+    /// The offered step at `position`, without joining those after it where that can be avoided.
     pub fn offered_at(&mut self, from: Source, position: usize) -> Result<Joined> {
         let semantics = self.semantics;
         // Where steps are ruled out after they are joined, all are needed to tell a position.
@@ -49,7 +49,7 @@ impl Stepper<'_> {
         Ok(self.join_enabled(from, if is_filtered { usize::MAX } else { position + 1 })?.swap_remove(position))
     }
 
-    /// Saves the next list an allocation.
+    /// Takes back a list of steps, so that the next one needs no allocation.
     pub fn recycle(&mut self, mut steps: Vec<Joined>) {
         steps.clear();
         self.spare = steps;
@@ -66,7 +66,7 @@ impl Stepper<'_> {
         self.join_enabled(from, usize::MAX)
     }
 
-    /// `listing` asks for no edge outside `among`, where that is given. A state may have very many others.
+    /// Joins the steps that `listing` asks for. If `among` is given, it must hold every edge that is asked for.
     pub(super) fn joined_among(
         &mut self,
         from: Source,
@@ -86,7 +86,7 @@ impl Stepper<'_> {
         self.join_enabled(from, usize::MAX)
     }
 
-    /// Takes no further leader once there are `enough` steps.
+    /// Joins the enabled edges into steps, and may stop once there are `enough`.
     #[inline]
     fn join_enabled(&mut self, from: Source, enough: usize) -> Result<Vec<Joined>> {
         let (semantics, model) = (self.semantics, &*self.semantics.model);
@@ -115,9 +115,8 @@ impl Stepper<'_> {
         Ok(steps)
     }
 
-    /// Fills the leaders and the receivers, from lists of edges that leave `state`, in the order of their processes.
-    ///
-    /// An edge that can rule out other steps is there in every way that it is enabled, whatever `listing` asks for.
+    /// Fills `initiators` and `receivers` from `lists` of edges that leave `state`, in the order of their processes. An
+    /// edge that can preempt others is listed in every way that it is enabled, whatever `listing` asks for.
     #[inline]
     fn find_enabled<'e>(
         &mut self,
@@ -187,7 +186,7 @@ impl Stepper<'_> {
         Ok(())
     }
 
-    /// Adds `part` to the leaders or the receivers, once for each clock guard under which it is enabled.
+    /// Adds `part` to the initiators or the receivers, once for each clock guard under which it is enabled.
     #[inline]
     pub(super) fn try_part(&mut self, part: Part, is_wanted: bool) -> Result<()> {
         self.check_budget(0, (self.initiators.len() + self.receivers.len()) * words_of::<Enabled>())?;

@@ -1,8 +1,8 @@
-//! The plain stepper: finds the enabled edges, joins them into steps and runs them.
-//! It hands back what each step asks of the clocks, but does not follow them: `ZoneGraph` does.
+//! The plain stepper: finds the enabled edges, joins them into steps and runs them. It reports each step's clock guard
+//! and resets, and leaves it to `ZoneGraph` to apply them.
 //!
-//! Every step that it gives is one of the model's. There are two ways to ask. A search asks for what is offered, and
-//! gets fewer steps than there are if some edge is sampled. A verdict asks by patterns, and gets all or an error.
+//! Every step that it gives is one of the model's. A search asks for the offered steps, which are not all if an edge is
+//! sampled. The monitor asks by patterns, and gets all steps that match or an error.
 
 mod conditions;
 mod enabling;
@@ -28,7 +28,7 @@ use crate::base::error::{Error, Result};
 use crate::model::lang::program::ActionId;
 use crate::model::{Edge, EdgeId};
 
-/// Where steps begin. Those that none of the clock values allows may be left out.
+/// The state that steps leave, with its clock values. Steps that none of those values allows may be left out.
 #[derive(Clone)]
 pub struct Source<'s> {
     pub state: &'s [u64],
@@ -60,7 +60,7 @@ enum Listing {
     Representatives,
 }
 
-/// What a step has left in the machine.
+/// The results of a step, borrowed from the stepper's working memory.
 pub struct Fired<'m> {
     pub state: &'m [u64],
     pub effects: &'m [Effect],
@@ -73,7 +73,7 @@ pub struct Stepper<'a> {
     /// The edges that begin a step: senders, and those with no channel.
     initiators: Vec<Enabled>,
     receivers: Vec<Enabled>,
-    /// A list that a caller has given back, to be filled again.
+    /// A list that a caller has recycled, to be filled again without an allocation.
     spare: Vec<Joined>,
     known: representatives::Cache,
     watch: Option<Watch>,
@@ -110,8 +110,8 @@ impl<'a> Stepper<'a> {
         self.run_all(state, joined, |choice| is_wanted(choice.iter().find_map(|part| edges[part.edge].input)))
     }
 
-    /// Every step whose edges all have a pattern and fit it, of which `keep` picks those to run. Where `among` is given,
-    /// no other edge has a pattern.
+    /// Every step whose edges all have a `pattern` and match it, and which `keep` accepts. A caller that knows which
+    /// edges have a pattern can list them in `among`, to save looking at the others.
     pub fn all_matching(
         &mut self,
         from: Source,
@@ -136,7 +136,7 @@ impl<'a> Stepper<'a> {
         Ok(steps)
     }
 
-    /// `None` if the step ends outside a location's invariant.
+    /// Runs a step whose guards hold. `None` if it ends outside a location's invariant.
     pub fn run(&mut self, state: &[u64], mut joined: Joined) -> Result<Option<Step>> {
         if self.semantics.has_variants {
             joined.choice[0].clock_guard = Some(Arc::new(joined.clock_guard.clone()));
@@ -177,7 +177,7 @@ impl<'a> Stepper<'a> {
             return Ok(variants.into_iter().find(|step| clocks.meeting(&step.timing.guard).is_some()));
         };
 
-        // The choice was made in another zone, which may have been cut into other pieces.
+        // The choice may come from another zone, where the step was split into other pieces.
         let meant: Constraints = named.iter().copied().filter(|constraint| clocks.has_clocks_of(constraint)).collect();
         let Some(clocks) = clocks.meeting(&meant) else { return Ok(None) };
         let mut variants = self.variants(Source { state, clocks: clocks.clone() }, choice)?;

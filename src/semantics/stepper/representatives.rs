@@ -40,7 +40,7 @@ impl Stepper<'_> {
         Ok(())
     }
 
-    /// Tells whether the list is now known to have every class.
+    /// Adds those of `valuations` whose class is new, and tells whether the list is now known to have every class.
     fn add_new_classes(
         &mut self,
         id: EdgeId,

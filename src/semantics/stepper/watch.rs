@@ -1,14 +1,15 @@
-//! Lets a limit end the work on one state, whose steps alone may take minutes and gigabytes.
+//! Lets a budget end the work on one state, whose steps alone may take minutes and gigabytes.
 //!
-//! The stepper gives up by failing. Whoever has set a watch asks `cut` to tell that from a model error.
+//! The stepper gives up by returning an error. A caller that has set a budget asks `cut` to tell that from a model
+//! error.
 
 use super::Stepper;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::stop::{Budget, Cut};
 
-/// Work is counted in turns of loops, and the clock is read after so many: about a millisecond.
+/// Work is counted in loop iterations. The budget is checked after this many, which take about a millisecond.
 const WORK_PER_CHECK: usize = 1 << 16;
-/// What a guard or a step counts as, besides its loops.
+/// The work that a guard or a step counts as, besides its loops.
 const WORK_PER_TRY: usize = 64;
 /// The steps of one state are copied on their way to where they are kept, so they may take only a part of the memory.
 const COPIES: usize = 4;
@@ -19,17 +20,17 @@ pub(super) struct Watch {
 }
 
 impl Stepper<'_> {
-    /// From now on it fails once `budget` is spent.
+    /// Makes the stepper fail once `budget` is spent.
     pub fn watch(&mut self, budget: &Budget) {
         self.watch = Some(Watch { budget: budget.clone(), cut: None });
     }
 
-    /// Ends the watch, and gives its `cut`.
+    /// Removes the budget, and gives the limit at which the stepper has given up, if it has.
     pub fn unwatch(&mut self) -> Option<Cut> {
         self.watch.take()?.cut
     }
 
-    /// The limit at which it has given up.
+    /// The limit at which the stepper has given up, if it has.
     pub fn cut(&self) -> Option<Cut> {
         self.watch.as_ref()?.cut
     }
@@ -50,7 +51,7 @@ impl Stepper<'_> {
         watch.cut.map_or(Ok(()), |cut| Err(Error::limit(cut.to_string())))
     }
 
-    /// For a question about a state that is too hard to answer, for the reason `error`.
+    /// Turns `error`, on a question that is too hard to answer, into a limit that cuts the search.
     #[cold]
     pub(super) fn give_up(&mut self, error: Error) -> Error {
         if let Some(watch) = &mut self.watch {
@@ -60,7 +61,6 @@ impl Stepper<'_> {
     }
 }
 
-/// The words that a `T` takes.
 pub const fn words_of<T>() -> usize {
     size_of::<T>() / size_of::<u64>()
 }

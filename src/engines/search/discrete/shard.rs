@@ -25,13 +25,14 @@ pub struct DiscreteShard {
     format: Format,
     table: Table,
     first_parents: Vec<NodeId>,
-    /// For each node of the level that is being filled, if there are no tokens: they depend on the order of moves.
+    /// The last move of each node of the level being filled. Kept only without tokens, which depend on the order of
+    /// moves.
     last_moves: Vec<LastMove>,
-    /// By node, if there are tokens: all that have reached it, and its last arrival.
+    /// For each node, all tokens that have reached it and its last arrival. Empty if the observer has no tokens.
     seen: Vec<u64>,
     last_arrivals: Vec<u32>,
     arrivals: Vec<Arrival>,
-    /// The nodes and the arrivals from before this level.
+    /// The numbers of nodes and of arrivals from before this level.
     closed_nodes: usize,
     closed_arrivals: u32,
     /// Nodes of earlier levels that have an arrival in this one.

@@ -43,7 +43,7 @@ impl<'a> PathRecovery<'a> {
         self.stored.shards[node.shard()].node(node.index()).0
     }
 
-    /// In the order of their arrival.
+    /// The tokens at `node`, in the order of their arrival.
     fn presences(&self, node: NodeId) -> Vec<Presence> {
         let shard = &self.stored.shards[node.shard()];
         let (_, block) = shard.node(node.index());

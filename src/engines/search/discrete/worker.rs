@@ -51,7 +51,7 @@ impl DiscreteWorker<'_> {
         self.post_successors::<WIDTH>(state, tokens, listener)
     }
 
-    /// The observer hears every step, but the target of a redundant one is not stored.
+    /// The observer sees every step, but the target of a redundant one is not stored.
     #[inline(always)]
     fn post_successors<const WIDTH: usize>(
         &mut self,

@@ -16,7 +16,7 @@ struct Node {
     /// The next node of the same key that still has tokens.
     next: u32,
     zone: Range<usize>,
-    /// Those that no larger zone has taken over.
+    /// Those of `first_tokens` that no node with a larger zone has subsumed.
     tokens: u64,
     first_tokens: u64,
     parent: NodeId,
@@ -77,11 +77,11 @@ impl<'r> Record<'r> {
 pub struct TimedShard {
     format: Format,
     table: Table,
-    /// By key: its newest node, which heads the list of those that still have tokens.
+    /// For each key, its newest node, which heads the list of those that still have tokens.
     first_nodes: Vec<u32>,
     nodes: Vec<Node>,
     zones: Vec<u64>,
-    /// The nodes from before this level.
+    /// The number of nodes from before this level.
     closed_nodes: usize,
     states: u64,
 }

@@ -53,7 +53,7 @@ impl TimedWorker<'_> {
         Ok(is_allowed.then_some(label))
     }
 
-    /// `joined` has this `position` among the steps from `state`.
+    /// Takes the step `joined`, which has this `position` among those from `state`, and posts its target.
     fn follow(
         &mut self,
         state: &[u64],
@@ -75,7 +75,7 @@ impl TimedWorker<'_> {
         Ok(())
     }
 
-    /// Widens the target's zone, and posts it for each block of tokens that arrives there.
+    /// Lets time pass in the target's zone, widens it, and posts it for each block of tokens that arrives there.
     #[inline]
     fn post_target(&mut self, position: usize, listener: &mut Listener) {
         let (target_state, target, target_zone) = (&self.target_state, &self.target, &mut self.crossing.arrived);
@@ -100,8 +100,8 @@ impl TimedWorker<'_> {
         }
     }
 
-    /// Fails with an `error` met in `node`, or in the `last` step from it, if it counts. With stopwatches a zone may
-    /// hold values that no run has, and it counts only if a real run meets it.
+    /// Fails with an `error` that was met in the listener's node, or in the `last` step from it, unless it is spurious.
+    /// With stopwatches a zone may hold values that no run has, so the error counts only if a real run meets it.
     #[cold]
     fn confirm(
         &self,

@@ -54,8 +54,8 @@ impl<'a> Scan<'a> {
         Ok(matches!(self.search.outcome(), Outcome::Exhausted(precision) if precision.is_complete()))
     }
 
-    /// For each open side, goes on from the state whose sum is most extreme. That reaches the end of a counter, which
-    /// lies too deep for the solver and behind too many other states for a search by breadth.
+    /// For each unsettled side, searches best first from the state whose sum is most extreme. That reaches the end of a
+    /// counter, which lies too deep for the solver and behind too many other states for a breadth-first search.
     pub fn climb(&mut self, sides: &mut Sides) -> Result<()> {
         self.search.most_effort = self.search.effort + MOST_CLIMBING_VALUATIONS + 1;
         for side in 0..sides.all.len() {
