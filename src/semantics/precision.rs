@@ -34,11 +34,6 @@ impl Precision {
         }
     }
 
-    /// Like `combined`, with `None` for `Mixed`.
-    pub fn and(self, further: Precision) -> Option<Precision> {
-        Some(self.combined(further)).filter(|&both| both != Precision::Mixed)
-    }
-
     /// Whether `error`, met among steps of this precision, may be one that no run of the model meets.
     pub fn may_be_spurious(self, error: &Error) -> bool {
         !self.is_real() && !error.is_limit()
