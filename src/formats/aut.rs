@@ -5,7 +5,7 @@ use std::sync::Arc;
 use smallvec::{SmallVec, smallvec};
 
 use super::Additions;
-use super::lts::{self, Lts, Marks, PROBABILITIES_DROPPED, ROUNDING, Size};
+use super::lts::{self, Lts, Marks, PROBABILITIES_DROPPED, SUM_TOLERANCE, SizeLimit};
 use super::machine::Machine;
 use crate::base::error::{Error, Result};
 use crate::base::source::{SourceFile, Span};
@@ -52,7 +52,7 @@ fn is_internal(label: &str) -> bool {
     matches!(label, "i" | "tau" | "")
 }
 
-/// A test purpose or a test case, in which nothing is left to chance.
+/// Reads a test purpose or a test case. Unlike a model, it cannot have probabilities.
 pub fn parse(file: &Arc<SourceFile>) -> Result<Automaton> {
     let lines = filled_lines(file);
     let Contents { mut initial_states, steps, first_distribution } = contents(file, &lines)?;
@@ -74,7 +74,7 @@ fn named(state: usize, line: &Span) -> Name {
 
 struct Contents<'a> {
     initial_states: Vec<Name>,
-    /// One for each state that a line may lead to.
+    /// One step for each target of each line.
     steps: Vec<Step<'a>>,
     first_distribution: Option<Span>,
 }
@@ -104,7 +104,7 @@ fn contents<'a>(file: &Arc<SourceFile>, lines: &'a [Span]) -> Result<Contents<'a
     };
     let initial_states = states(header.initial, &first_line)?.iter().map(|&state| named(state, &first_line)).collect();
     let mut steps = Vec::with_capacity(lines.len());
-    let mut size = Size::default();
+    let mut size = SizeLimit::default();
     for line in lines {
         let Some([source, label, targets]) = triple(line.text()) else {
             return Err(Error::at(line, "expected `(from, \"label\", to)`"));
@@ -175,14 +175,14 @@ impl<'a> Header<'a> {
             total += probability;
             rest = next;
         }
-        if total > 1.0 + ROUNDING {
+        if total > 1.0 + SUM_TOLERANCE {
             return Err(Error::at(line, "the probabilities add up to more than 1"));
         }
         Ok(states.into_iter().collect())
     }
 }
 
-/// The probability that `text` begins with, and what follows it, which cannot be nothing.
+/// Splits off the probability that `text` begins with. Something must follow it.
 fn leading_probability(text: &str) -> Option<(f64, &str)> {
     let word = regex!(r"^\s*[^\s/]+(\s*/\s*\S+)?\s+");
     let (word, rest) = text.split_at(word.find(text)?.end());
@@ -203,7 +203,7 @@ fn filled_lines(file: &Arc<SourceFile>) -> Vec<Span> {
     lines
 }
 
-/// `(a, b, c)`, where only `b` may hold commas.
+/// Splits `(a, b, c)`, where only `b` may hold commas.
 fn triple(text: &str) -> Option<[&str; 3]> {
     let inside = text.trim().strip_prefix('(')?.strip_suffix(')')?;
     let (first, rest) = inside.split_once(',')?;

@@ -14,7 +14,7 @@ use crate::model::syntax::EdgeSyntax;
 pub const PROBABILITIES_DROPPED: &str = "the probabilities are dropped: each branch is possible";
 
 /// How far from 1 the rounded probabilities of a distribution may add up.
-pub const ROUNDING: f64 = 0.025;
+pub const SUM_TOLERANCE: f64 = 0.025;
 
 /// A number from 0 to 1, such as `0.25`, `1e-05` or `1/3`.
 pub fn probability(text: &str) -> Option<f64> {
@@ -28,14 +28,14 @@ pub fn probability(text: &str) -> Option<f64> {
     (0.0..=1.0).contains(&value).then_some(value)
 }
 
-/// Counts edges and their text as they are made, because one short statement can stand for very many.
+/// Enforces the limits on edges and text as they are made, because one short statement can stand for very many.
 #[derive(Default)]
-pub struct Size {
+pub struct SizeLimit {
     edges: usize,
     bytes: u64,
 }
 
-impl Size {
+impl SizeLimit {
     pub fn add(&mut self, bytes: usize, span: &Span) -> Result<()> {
         self.edges += 1;
         check_edge_count(self.edges, span)?;
@@ -53,15 +53,15 @@ impl Size {
     }
 }
 
-/// A labelled transition system on its way to being a `Machine`.
+/// Builds a `Machine` from labelled transitions.
 pub struct Lts {
     machine: Machine,
-    size: Size,
+    size: SizeLimit,
 }
 
 impl Lts {
     pub fn new(file: &SourceFile) -> Self {
-        Lts { machine: Machine::new(file.stem()), size: Size::default() }
+        Lts { machine: Machine::new(file.stem()), size: SizeLimit::default() }
     }
 
     /// The position of the state `name`, which is added if it is new.
@@ -85,7 +85,7 @@ impl Lts {
         }
     }
 
-    /// An empty `input` or `output` is none.
+    /// Adds a transition. An empty `input` or `output` means that it has none.
     pub fn add(&mut self, (source, target): (usize, usize), input: &str, output: &str, span: &Span) -> Result<()> {
         let name_bytes = |state: usize| self.machine.template.locations[state].name.text.len();
         self.size.add(name_bytes(source) + name_bytes(target) + input.len() + output.len(), span)?;
@@ -93,7 +93,7 @@ impl Lts {
         Ok(())
     }
 
-    /// `next_step` says how to give the model outputs, should it have none.
+    /// Gives the machine. If it has no outputs, a note says so, and ends with the advice `next_step`.
     pub fn finish(mut self, next_step: &str) -> Machine {
         if !self.machine.actions.keys().any(|(direction, _)| *direction == Direction::Output) {
             let note = format!("the model has no outputs, so tests expect nothing: {next_step}");
@@ -103,13 +103,13 @@ impl Lts {
     }
 }
 
-/// No state has this name: those of `.aut` files are numbers, and in DOT it is taken for the start arrow's tail.
+/// The location before several initial states. No state has this name: in DOT, it marks the tail of a start arrow.
 pub const BEFORE_THE_START: &str = "__start";
 
 /// Tells inputs from outputs, by a `?` or `!` at either end of a label, or else by `--outputs`.
 pub struct Marks<'a> {
     unmarked_outputs: Set<&'a str>,
-    /// This settles labels such as `!ready?`.
+    /// Whether more labels begin with a mark than end with one. That decides labels such as `!ready?`.
     are_mostly_prefixes: bool,
 }
 
@@ -144,7 +144,7 @@ impl<'a> Marks<'a> {
         }
     }
 
-    /// What `--outputs` has decided. Different globs that pick the same labels give the same model.
+    /// The effect of `--outputs`, for `Provenance::options`. Globs that pick the same labels give the same model.
     pub fn options(&self) -> Vec<String> {
         let mut options: Vec<String> = self.unmarked_outputs.iter().map(|label| format!("output {label}")).collect();
         options.sort();

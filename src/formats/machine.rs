@@ -1,4 +1,5 @@
-//! One process with actions that have no parameters, as DOT, Aldebaran and GraphWalker files describe one.
+//! A model of one process whose actions have no parameters, before it is checked. The readers of DOT, Aldebaran and
+//! GraphWalker files give this form, from which `convert` can also write TOML.
 
 use std::sync::Arc;
 
@@ -38,7 +39,7 @@ impl Variable {
     }
 }
 
-/// A machine's edges have no type that is yet to be worked out.
+/// The edge's selected values with their types, which in a machine are always resolved.
 pub fn selected_types(edge: &EdgeSyntax) -> impl Iterator<Item = (&Name, &Type)> {
     edge.selects.iter().filter_map(|(name, domain)| match domain {
         Domain::Resolved(ty) => Some((name, ty)),
@@ -51,7 +52,7 @@ impl Machine {
         Machine { name, ..Machine::default() }
     }
 
-    /// An empty `input` or `output` is none.
+    /// Adds an edge with its actions. An empty `input` or `output` means that it has none.
     pub fn add_edge(&mut self, mut edge: EdgeSyntax, input: &str, output: &str) {
         edge.input = self.action(input, Direction::Input, &edge.span);
         if let Some(Name { text, span }) = self.action(output, Direction::Output, &edge.span) {
@@ -66,7 +67,7 @@ impl Machine {
         Some(Name { text, span: span.clone() })
     }
 
-    /// Those of the variables and of the selected values, each once.
+    /// The enumerations that variables and selected values have as their types, each once.
     pub fn enumerations(&self) -> Vec<Arc<Enumeration>> {
         let selected = self.template.edges.iter().flat_map(selected_types).map(|(_, ty)| ty);
         let mut by_name = OrderedMap::default();

@@ -1,4 +1,7 @@
-//! One reader for each file format. All of them give the one `Model`.
+//! The readers of model files. Each gives the same kind of `Model`, with a `Provenance` beside it.
+//!
+//! Start at `FORMATS`. To add a format, write a module that feeds `model::builder`, or that fills a `Machine` if its
+//! models have a single process, and add a row to that table. `trace` reads and writes logs and suites.
 
 /// A `&'static Regex` that is compiled at its first use.
 macro_rules! regex {
@@ -30,7 +33,7 @@ use crate::base::files;
 use crate::base::source::SourceFile;
 use crate::model::{Model, passes};
 
-/// What a model may need besides its first file.
+/// The options that say how a model is read.
 #[derive(Default)]
 pub struct Additions {
     pub files: Vec<Arc<SourceFile>>,

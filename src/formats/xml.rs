@@ -10,7 +10,7 @@ use crate::base::limits;
 use crate::base::source::{Escape, SourceFile, Text};
 use crate::model::lang::cursor::nested_too_deeply;
 
-/// A document type may be named, but nothing is fetched, and no entity may be declared that could expand.
+/// Parses the file. It may name a document type, but nothing is fetched, and it may not declare entities.
 pub fn parse<'a>(file: &'a Arc<SourceFile>, format: &str) -> Result<Document<'a>> {
     refuse_deep_nesting(file)?;
     refuse_entity_declarations(file)?;
@@ -55,7 +55,7 @@ fn joined<'a, 'input: 'a>(
     Text::decoded(&value, file.span(content(file, element)), |rest| escapes.at_start_of(rest))
 }
 
-/// From an element's opening tag to its closing one, or to the first element within it.
+/// The range from an element's opening tag to its closing one, or to the first element within it.
 fn content(file: &SourceFile, element: Node) -> Range<usize> {
     let whole = element.range();
     if !element.has_children() {
@@ -72,7 +72,7 @@ fn content(file: &SourceFile, element: Node) -> Range<usize> {
     start..end
 }
 
-/// Tells, from left to right, what in an element's content does not stand for itself.
+/// Recognises entities, comments and CDATA marks in an element's content, from left to right.
 #[derive(Default)]
 struct Escapes {
     is_in_cdata: bool,

@@ -27,7 +27,7 @@ impl ProcessName {
         ProcessName { template: name.to_owned(), arguments: Vec::new() }
     }
 
-    /// One for each combination of values of the `parameters`.
+    /// One name for each combination of values of the `parameters`.
     pub fn instances(template: &str, parameters: &[Type], span: &Span) -> Result<Vec<Self>> {
         let types: Vec<&Type> = parameters.iter().collect();
         if types::valuation_count(&types) > limits::INSTANCES {
@@ -48,7 +48,7 @@ impl ProcessName {
         format!("{}({})", self.template, values.join(","))
     }
 
-    /// What the full names of the process's variables begin with.
+    /// The text that the full names of the process's variables begin with.
     pub fn prefix(&self) -> String {
         if self.template.is_empty() { String::new() } else { self.formatted() + "." }
     }
@@ -62,7 +62,7 @@ pub struct Builder {
     processes: IndexVec<ProcessId, Process>,
     locations: IndexVec<LocationId, Location>,
     edges: IndexVec<EdgeId, Edge>,
-    /// Code is checked last, so that it can name any process.
+    /// The processes so far. Their code is checked last, so that it can name any process.
     unchecked: Vec<Unchecked>,
     edge_count: usize,
 }
@@ -82,7 +82,7 @@ impl Builder {
         Ok(())
     }
 
-    /// `scope` holds the instance's parameters, variables and functions.
+    /// Adds an instance of `template`. `scope` holds its parameters, variables and functions.
     pub fn add_process(&mut self, name: ProcessName, template: Arc<Template>, scope: Arc<Scope>) -> Result<ProcessId> {
         let span = &template.locations[template.initial].name.span;
         self.make_room_for(&template, span)?;
@@ -131,7 +131,7 @@ impl Builder {
         }
     }
 
-    /// What other code can name after `Process.`. A variable hides a location of the same name.
+    /// The names that other code can write after `Process.`. A variable hides a location of the same name.
     fn members(&self, process: ProcessId, template: &Template, scope: &Scope) -> Arc<Scope> {
         let mut members = scope.clone();
         for (position, name) in (0..).zip(template.locations.keys()) {
@@ -192,7 +192,7 @@ impl Builder {
     }
 }
 
-/// A reader that knows the count early calls this too, and saves building what will be refused.
+/// Fails if `count` edges are too many. A reader can call this early, to avoid building what will be refused.
 pub fn check_edge_count(count: usize, span: &Span) -> Result<()> {
     if count <= limits::EDGES {
         return Ok(());

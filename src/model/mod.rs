@@ -1,4 +1,7 @@
-//! A network of extended finite state machines. It knows no file format.
+//! A network of extended finite state machines, with checked code on its edges. It knows no file format.
+//!
+//! Start at `Model`. A reader hands `syntax` to the `builder`, which has `lang` check the code. `passes` then transform
+//! or analyse the finished model, and `behaviours` splits its edges into cases for the criteria.
 
 pub mod behaviours;
 pub mod builder;
@@ -29,12 +32,12 @@ index_type!(EdgeId);
 #[derive(Clone, Default)]
 pub struct Model {
     pub name: String,
-    /// The cells, actions and tags, and the names by which an observer can refer to them.
+    /// The type checker as the builder left it: it holds the `Program`, and the scopes in which observers are checked.
     pub names: Checker,
     pub processes: IndexVec<ProcessId, Process>,
     pub locations: IndexVec<LocationId, Location>,
     pub edges: IndexVec<EdgeId, Edge>,
-    /// Must hold in every reachable state.
+    /// A property that must hold in every reachable state.
     pub invariant: Option<Expr>,
     pub priorities: Option<Priorities>,
     /// Whether some location stops a clock.
@@ -50,11 +53,11 @@ pub struct Model {
     pub refinements: Vec<refinement::Refinement>,
 }
 
-/// A greater number goes first.
+/// Of the steps that are enabled, only those with the greatest priority can be taken.
 #[derive(Clone, Default)]
 pub struct Priorities {
     pub channels: Map<CellId, u32>,
-    /// Of other channels, and of steps without one.
+    /// The priority of the other channels, and of steps without a channel.
     pub default: u32,
     pub processes: IndexVec<ProcessId, u32>,
 }
@@ -63,13 +66,13 @@ pub struct Priorities {
 pub struct Process {
     /// Empty for a process written at the top level.
     pub name: String,
-    /// Holds the position of the current location among the process's own.
+    /// The cell that holds the position of the current location among the process's own.
     pub cell: CellId,
     pub first_location: LocationId,
     pub initial: LocationId,
 }
 
-/// Each includes those before it.
+/// Each level has the restrictions of those before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Urgency {
     #[default]
@@ -87,7 +90,7 @@ pub struct Location {
     pub urgency: Urgency,
     /// A step cannot end in a state where this is false.
     pub invariant: Option<Expr>,
-    /// Each step that enters the location has these.
+    /// Each step that enters the location has these tags.
     pub tags: Vec<TagId>,
     pub leaving: Vec<EdgeId>,
     /// It was added by obscov and is not in the user's file, so no item names it.
@@ -104,7 +107,7 @@ pub struct Edge {
     pub input: Option<ActionId>,
     /// The cells that are set before the guard runs: the input's parameters, then the selected values.
     pub bound: Vec<CellId>,
-    /// How many of `bound` are the input's.
+    /// How many of `bound` are the input's parameters.
     pub argument_count: usize,
     pub sync: Option<Sync>,
     pub guard: Expr,
@@ -122,7 +125,7 @@ pub struct Edge {
 
 #[derive(Clone)]
 pub struct Sync {
-    /// A channel is known by its cell.
+    /// A channel is identified by its cell.
     pub channel: Place,
     pub sends: bool,
     pub broadcast: bool,
@@ -189,7 +192,7 @@ impl Edge {
         [&self.guard].into_iter().chain(subscripts.map(|subscript| &subscript.index)).map(Node::Expr)
     }
 
-    /// Its conditions, and then the update.
+    /// All code of the edge: its conditions, and then its update.
     pub fn code(&self) -> impl Iterator<Item = Node<'_>> {
         self.conditions().chain(self.update.iter().map(Node::Stmt))
     }
@@ -221,7 +224,7 @@ impl Model {
         entering
     }
 
-    /// The locations to which edges that `may_be_taken` lead from an initial one, whatever their guards say.
+    /// The locations that edges which `may_be_taken` lead to from an initial one, whatever their guards say.
     pub fn reachable_locations(&self, may_be_taken: impl Fn(EdgeId) -> bool) -> Set<LocationId> {
         let targets = |location: LocationId| {
             let live = self.locations[location].leaving.iter().filter(|&&edge| may_be_taken(edge));
@@ -242,7 +245,7 @@ impl Model {
         self.program().types_of(&self.edges[edge].bound)
     }
 
-    /// `money(2)`.
+    /// An action as users write it, such as `money(2)`.
     pub fn format_action(&self, action: ActionId, arguments: &[i64]) -> String {
         let action = &self.program().actions[action];
         if arguments.is_empty() {

@@ -12,14 +12,14 @@ use crate::model::lang::program::{ActionId, CellId};
 #[derive(Clone)]
 pub struct Refinement {
     pub input: ActionId,
-    /// The machine. It is in its initial location just when no concrete input has begun the abstract one.
+    /// The machine's process. It is in its initial location exactly when the abstract input has not begun.
     pub process: ProcessId,
     /// The position, in the machine, of the location where the abstract input is complete.
     pub complete: usize,
     pub variables: Vec<CellId>,
-    /// Of `variables`, the one for each parameter of the input.
+    /// For each parameter of the input, the one of `variables` that computes it.
     pub arguments: Vec<CellId>,
-    /// On which the abstract edges meet the machine.
+    /// The channel on which the abstract edges synchronise with the machine.
     pub channel: CellId,
     pub span: Span,
 }

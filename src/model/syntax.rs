@@ -25,7 +25,7 @@ impl LocationSyntax {
 #[derive(Clone)]
 pub struct EdgeSyntax {
     pub name: Option<Name>,
-    /// Positions in the template's locations.
+    /// The position in the template's locations, as `target` is too.
     pub source: usize,
     pub target: usize,
     pub input: Option<Name>,
@@ -33,7 +33,7 @@ pub struct EdgeSyntax {
     pub sync: Option<ast::Sync>,
     pub guard: Option<ast::Expr>,
     pub update: Vec<ast::Stmt>,
-    /// What follows the update within the same step.
+    /// Further updates that follow `update` within the same step.
     pub branches: Vec<Branch>,
     pub tags: Vec<Name>,
     pub hidden: bool,
@@ -59,14 +59,14 @@ impl EdgeSyntax {
     }
 }
 
-/// An edge out of one of UPPAAL's branch points. It sees its own selected values, and no others.
+/// A later part of an edge's step, as after a branch point. It sees its own selected values, and no others.
 #[derive(Clone)]
 pub struct Branch {
     pub selects: Vec<(Name, Domain)>,
     pub update: Vec<ast::Stmt>,
 }
 
-/// A type that is known already, or one that may depend on the instance.
+/// The type of a selected value: known already, or still syntax because it may depend on the instance.
 #[derive(Clone)]
 pub enum Domain {
     Resolved(Type),

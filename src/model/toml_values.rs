@@ -1,4 +1,4 @@
-//! Names, types and initial values as a TOML file writes them. Models and observers share these forms.
+//! Names, types and initial values as a TOML file writes them. Models, observers and profiles share these forms.
 
 use std::fmt;
 
@@ -80,13 +80,13 @@ pub fn names(file: &TomlFile, written: &[Written]) -> Result<Vec<Name>> {
     written.iter().map(|written| name(file, written)).collect()
 }
 
-/// The expression in a string. A blank string is none.
+/// Parses the expression in a string. A missing or blank string gives `None`.
 pub fn expression(file: &TomlFile, written: Option<&Written>) -> Result<Option<Expr>> {
     let filled = written.filter(|written| !written.get_ref().trim().is_empty());
     filled.map(|written| parse::expression(&file.text(written))).transpose()
 }
 
-/// A type in a string, or a list of literals, which makes an enumeration called `name`.
+/// Reads a type: either its text in a string, or a list of literals, which makes an enumeration called `name`.
 pub fn domain(
     file: &TomlFile,
     checker: &mut Checker,

@@ -84,7 +84,7 @@ impl<'a> Finder<'a> {
         Some(format!("{who} {} on `{name}`", if sync.sends { "receives" } else { "sends" }))
     }
 
-    /// A part of the guard that is false at first, and reads only variables that keep their first values.
+    /// Finds a conjunct of the guard that is false initially, and reads only variables that never change.
     fn constant_guard(&mut self, edge: EdgeId) -> Option<String> {
         let edge = &self.model.edges[edge];
         edge.written_guard().conjuncts().into_iter().find_map(|condition| self.stays_false(condition, &edge.bound))

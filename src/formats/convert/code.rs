@@ -27,7 +27,7 @@ fn statement(written: &Stmt) -> String {
     }
 }
 
-/// In brackets, if it binds less tightly than `least`.
+/// Writes an expression, in brackets if it binds less tightly than `least`.
 fn expression(written: &Expr, least: Level) -> String {
     let joined = |operands: &[Expr], separator, level| {
         operands.iter().map(|operand| expression(operand, level)).collect::<Vec<_>>().join(separator)

@@ -10,7 +10,7 @@ use super::graph::{Arrow, Attributes, Graph, Key, Node};
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::base::{Map, grouped, limits};
-use crate::formats::lts::Size;
+use crate::formats::lts::SizeLimit;
 use crate::model::builder::check_edge_count;
 use crate::model::lang::ast::Name;
 
@@ -35,7 +35,7 @@ impl Defaults {
 
 #[derive(Default)]
 struct Subgraph {
-    /// Those that it has set itself. They hold again if it is opened again.
+    /// The defaults that the subgraph has set itself. They apply again if it is reopened.
     defaults: Defaults,
     members: BTreeSet<usize>,
     /// Parts of `Builder::mentions` that are not yet in `members`, which only a subgraph at an arrow's end needs.
@@ -60,12 +60,12 @@ pub struct Builder {
     defaults: Defaults,
     scopes: Vec<Scope>,
     subgraphs: Vec<Subgraph>,
-    /// A name holds only within the subgraph around it.
+    /// By the enclosing subgraph and the name, as a name is local to that subgraph.
     subgraphs_by_name: Map<(Option<usize>, String), usize>,
-    /// Each node that is named within any subgraph, each time.
+    /// Every mention of a node within any subgraph.
     mentions: Vec<usize>,
     arrows_by_identity: Map<Identity, usize>,
-    size: Size,
+    size: SizeLimit,
 }
 
 impl Builder {

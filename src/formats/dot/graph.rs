@@ -27,7 +27,7 @@ pub struct Node {
 }
 
 pub struct Arrow {
-    /// Positions among the nodes.
+    /// The position among the nodes, as `target` is too.
     pub source: usize,
     pub target: usize,
     pub attributes: Attributes,
@@ -118,7 +118,7 @@ impl Attributes {
         self.0.iter().find(|(own, _)| *own == key).map(|(_, value)| value)
     }
 
-    /// Empty for one that is not set, as in Graphviz.
+    /// The attribute's trimmed text. As in Graphviz, it is empty if the attribute is not set.
     pub fn text(&self, key: Key) -> &str {
         self.value(key).map_or("", |value| value.text.trim())
     }

@@ -4,10 +4,10 @@ use super::state::State;
 use super::transition::{Probability, Transition, WIDE_SLASH, has_wide_slash, sides};
 use crate::base::error::{Error, Result};
 use crate::base::{Map, Set};
-use crate::formats::lts::{self, ROUNDING};
+use crate::formats::lts::{self, SUM_TOLERANCE};
 use crate::model::lang::ast::Name;
 
-/// Where the outputs are.
+/// The kinds of automata, which differ in where their outputs are.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     /// After the slash of an arrow's label.
@@ -23,13 +23,13 @@ pub enum Kind {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Reading {
+pub struct Interpretation {
     pub kind: Kind,
     pub has_probabilities: bool,
 }
 
 /// The values of the graph's attribute `automaton`. Most are AALpy's names.
-const READINGS: [(&str, Kind, bool, &str); 8] = [
+const INTERPRETATIONS: [(&str, Kind, bool, &str); 8] = [
     ("mealy", Kind::Mealy, false, "a Mealy machine"),
     ("moore", Kind::Moore, false, "a Moore machine"),
     ("dfa", Kind::Acceptor, false, "a DFA or NFA"),
@@ -40,54 +40,56 @@ const READINGS: [(&str, Kind, bool, &str); 8] = [
     ("lts", Kind::Labelled, false, "a labelled transition system"),
 ];
 
-impl Reading {
-    pub fn declared(name: &Name) -> Result<Reading> {
-        match READINGS.iter().find(|(own, ..)| own.eq_ignore_ascii_case(&name.text)) {
-            Some(&(_, kind, has_probabilities, _)) => Ok(Reading { kind, has_probabilities }),
+impl Interpretation {
+    pub fn declared(name: &Name) -> Result<Interpretation> {
+        match INTERPRETATIONS.iter().find(|(own, ..)| own.eq_ignore_ascii_case(&name.text)) {
+            Some(&(_, kind, has_probabilities, _)) => Ok(Interpretation { kind, has_probabilities }),
             None => {
                 let error = Error::at(&name.span, format!("unknown kind of automaton `{}`", name.text));
-                Err(error.help(format!("the kinds are {}", READINGS.map(|(name, ..)| name).join(", "))))
+                Err(error.help(format!("the kinds are {}", INTERPRETATIONS.map(|(name, ..)| name).join(", "))))
             }
         }
     }
 
-    /// Its value of `automaton`, and its name in a sentence.
+    /// The value of `automaton` that declares this kind, and its name for a sentence.
     pub fn names(self) -> (&'static str, &'static str) {
-        let own = READINGS.iter().find(|&&(_, kind, has_probabilities, _)| self == Reading { kind, has_probabilities });
+        let own = INTERPRETATIONS
+            .iter()
+            .find(|&&(_, kind, has_probabilities, _)| self == Interpretation { kind, has_probabilities });
         own.map(|&(value, _, _, noun)| (value, noun)).expect("every reading has a name")
     }
 }
 
 /// The likeliest reading and, where another is possible, a note that says why and how to choose.
-pub fn guess(states: &[&State], transitions: &[Transition]) -> (Reading, Option<String>) {
-    let signs = Signs::new(states, transitions);
-    let numbers = signs.numbers();
+pub fn guess(states: &[&State], transitions: &[Transition]) -> (Interpretation, Option<String>) {
+    let evidence = Evidence::new(states, transitions);
+    let numbers = evidence.numbers();
     let has_probabilities = matches!(numbers, Numbers::Probabilities | Numbers::LikelyProbabilities);
-    let (kind, doubt_about_kind) = if has_probabilities { signs.stochastic_kind() } else { signs.plain_kind() };
-    let doubt = doubt_about_kind.or(match (numbers, kind) {
+    let (kind, ambiguous_kind) = if has_probabilities { evidence.stochastic_kind() } else { evidence.plain_kind() };
+    let ambiguity = ambiguous_kind.or(match (numbers, kind) {
         (Numbers::Names | Numbers::Probabilities, _) => None,
-        (Numbers::LikelyNames, Kind::Mealy) => doubt(ENDS_IN_NUMBERS, "smm"),
-        (Numbers::LikelyNames, _) => doubt(ENDS_IN_NUMBERS, "mdp"),
-        (Numbers::LikelyProbabilities, Kind::Mealy) => doubt(WRONG_SUMS, "mealy"),
-        (Numbers::LikelyProbabilities, _) => doubt(WRONG_SUMS, "lts"),
+        (Numbers::LikelyNames, Kind::Mealy) => ambiguity(ENDS_IN_NUMBERS, "smm"),
+        (Numbers::LikelyNames, _) => ambiguity(ENDS_IN_NUMBERS, "mdp"),
+        (Numbers::LikelyProbabilities, Kind::Mealy) => ambiguity(WRONG_SUMS, "mealy"),
+        (Numbers::LikelyProbabilities, _) => ambiguity(WRONG_SUMS, "lts"),
     });
-    let reading = Reading { kind, has_probabilities };
-    let (value, noun) = reading.names();
-    let note = doubt.map(|Doubt { reason, other }| {
+    let interpretation = Interpretation { kind, has_probabilities };
+    let (value, noun) = interpretation.names();
+    let note = ambiguity.map(|Ambiguity { reason, other }| {
         let next_step = format!("settle it with the line `automaton={value}` or `automaton={other}`");
         format!("the graph is read as {noun}, though {reason}: {next_step}")
     });
-    (reading, note)
+    (interpretation, note)
 }
 
-struct Doubt {
+struct Ambiguity {
     reason: &'static str,
     /// The value of `automaton` for the other reading.
     other: &'static str,
 }
 
-fn doubt(reason: &'static str, other: &'static str) -> Option<Doubt> {
-    Some(Doubt { reason, other })
+fn ambiguity(reason: &'static str, other: &'static str) -> Option<Ambiguity> {
+    Some(Ambiguity { reason, other })
 }
 
 const SLASHES: &str = "its arrows have labels with a slash";
@@ -104,7 +106,7 @@ enum Numbers {
     Probabilities,
 }
 
-struct Signs<'a> {
+struct Evidence<'a> {
     states: &'a [&'a State<'a>],
     transitions: &'a [Transition<'a>],
     /// How many transitions can be read as an input and an output.
@@ -113,9 +115,9 @@ struct Signs<'a> {
     has_accepting_states: bool,
 }
 
-impl<'a> Signs<'a> {
+impl<'a> Evidence<'a> {
     fn new(states: &'a [&'a State<'a>], transitions: &'a [Transition<'a>]) -> Self {
-        Signs {
+        Evidence {
             states,
             transitions,
             two_sided: transitions.iter().filter(|transition| transition.sides().is_some()).count(),
@@ -140,13 +142,13 @@ impl<'a> Signs<'a> {
         !self.has_mealy_layout() && self.transitions.iter().all(|transition| transition.sides().is_some_and(is_path))
     }
 
-    /// Labels that several states share cannot be their names.
+    /// Whether several states have the same label, which then cannot be their name.
     fn states_share_labels(&self) -> bool {
         let labels: Set<&str> = self.states.iter().map(|state| state.text().trim()).collect();
         !labels.contains("") && (2..self.states.len()).contains(&labels.len())
     }
 
-    fn plain_kind(&self) -> (Kind, Option<Doubt>) {
+    fn plain_kind(&self) -> (Kind, Option<Ambiguity>) {
         if self.two_sided == 0 {
             return self.one_sided_kind();
         }
@@ -155,20 +157,20 @@ impl<'a> Signs<'a> {
             let is_written_as_moore =
                 all(&|state| state.is_in_aalpy_style()) || all(&|state| state.text().contains(WIDE_SLASH));
             if !self.all_are_two_sided() || self.all_are_paths() || is_written_as_moore && !self.has_mealy_layout() {
-                return (Kind::Moore, doubt(SLASHES, "mealy"));
+                return (Kind::Moore, ambiguity(SLASHES, "mealy"));
             }
-            return (Kind::Mealy, doubt("its states seem to have outputs too, which are left out", "moore"));
+            return (Kind::Mealy, ambiguity("its states seem to have outputs too, which are left out", "moore"));
         }
         if self.has_accepting_states {
             if self.all_are_paths() || !self.all_are_two_sided() && !self.has_mealy_layout() {
-                return (Kind::Acceptor, doubt(SLASHES, "mealy"));
+                return (Kind::Acceptor, ambiguity(SLASHES, "mealy"));
             }
-            return (Kind::Mealy, doubt(DRAWN_AS_ACCEPTING, "dfa"));
+            return (Kind::Mealy, ambiguity(DRAWN_AS_ACCEPTING, "dfa"));
         }
         if self.all_are_two_sided() {
             let lacks_input = |transition: &Transition| transition.sides().is_some_and(|(input, _)| input.is_empty());
             let has_no_inputs = self.transitions.iter().all(lacks_input);
-            return (Kind::Mealy, doubt("no label has an input before its slash", "lts").filter(|_| has_no_inputs));
+            return (Kind::Mealy, ambiguity("no label has an input before its slash", "lts").filter(|_| has_no_inputs));
         }
         let is_marked = |label: &str| is_internal(label) || lts::is_marked(label);
         let all_are_marked = self.transitions.iter().all(|transition| is_marked(transition.label.trim()));
@@ -176,42 +178,42 @@ impl<'a> Signs<'a> {
             return (Kind::Labelled, None);
         }
         let has_internal_steps = self.transitions.iter().any(|own| matches!(own.label.trim(), "tau" | "τ"));
-        let is_doubtful = has_internal_steps || 2 * self.two_sided < self.transitions.len();
-        (Kind::Mealy, doubt("not all of its labels have a slash", "lts").filter(|_| is_doubtful))
+        let is_ambiguous = has_internal_steps || 2 * self.two_sided < self.transitions.len();
+        (Kind::Mealy, ambiguity("not all of its labels have a slash", "lts").filter(|_| is_ambiguous))
     }
 
-    fn one_sided_kind(&self) -> (Kind, Option<Doubt>) {
+    fn one_sided_kind(&self) -> (Kind, Option<Ambiguity>) {
         if self.has_state_outputs && self.has_accepting_states {
             // The states of a product of automata have names such as `q0|p0`.
             match self.states.iter().any(|state| surely_has_output(state)) {
-                true => (Kind::Moore, doubt(DRAWN_AS_ACCEPTING, "dfa")),
-                false => (Kind::Acceptor, doubt("the labels of its states may hold outputs", "moore")),
+                true => (Kind::Moore, ambiguity(DRAWN_AS_ACCEPTING, "dfa")),
+                false => (Kind::Acceptor, ambiguity("the labels of its states may hold outputs", "moore")),
             }
         } else if self.has_state_outputs {
             (Kind::Moore, None)
         } else if self.has_accepting_states {
             (Kind::Acceptor, None)
         } else if self.states_share_labels() && !self.transitions.iter().any(|own| lts::is_marked(own.label.trim())) {
-            (Kind::Moore, doubt("the labels of its states, which repeat, may be no outputs", "lts"))
+            (Kind::Moore, ambiguity("the labels of its states, which repeat, may be no outputs", "lts"))
         } else {
             (Kind::Labelled, None)
         }
     }
 
-    fn stochastic_kind(&self) -> (Kind, Option<Doubt>) {
+    fn stochastic_kind(&self) -> (Kind, Option<Ambiguity>) {
         let two_sided = self.transitions.iter().filter(|transition| has_slash_before_probability(transition)).count();
         if two_sided == 0 {
             (Kind::Markov, None)
         } else if self.states.iter().all(|state| state.shows_only_its_name()) {
             (Kind::Mealy, None)
         } else if two_sided < self.transitions.len() || self.all_are_paths() {
-            (Kind::Markov, doubt(SLASHES, "smm"))
+            (Kind::Markov, ambiguity(SLASHES, "smm"))
         } else {
-            (Kind::Mealy, doubt("the labels of its states may be outputs", "mdp"))
+            (Kind::Mealy, ambiguity("the labels of its states may be outputs", "mdp"))
         }
     }
 
-    /// Probabilities show by how they add up.
+    /// Tells probabilities from names by whether they add up to 1.
     fn numbers(&self) -> Numbers {
         let probabilities = || self.transitions.iter().map(Transition::probability);
         if !probabilities().flatten().any(|probability| probability.has_fraction) {
@@ -219,7 +221,7 @@ impl<'a> Signs<'a> {
             let all_are_certain =
                 !self.transitions.is_empty() && probabilities().all(|own| own.is_some_and(is_certain));
             return match all_are_certain {
-                true if self.two_sided == 0 && !self.has_other_signs() => Numbers::Probabilities,
+                true if self.two_sided == 0 && !self.is_drawn_as_non_stochastic() => Numbers::Probabilities,
                 true => Numbers::LikelyNames,
                 false => Numbers::Names,
             };
@@ -227,21 +229,21 @@ impl<'a> Signs<'a> {
 
         let choices = self.choices();
         let all_have_one = probabilities().all(|probability| probability.is_some());
-        let all_add_up = choices.values().all(|&(_, sum)| (sum - 1.0).abs() <= ROUNDING);
+        let all_add_up = choices.values().all(|&(_, sum)| (sum - 1.0).abs() <= SUM_TOLERANCE);
         let some_branch = choices.values().any(|&(branches, _)| branches > 1);
         // Unless it adds up, `coin:1/2` is rather the input `coin:1` with the output `2`.
         let has_ratio = self.transitions.iter().any(|own| own.sides().is_some() && !has_slash_before_probability(own));
         if all_add_up && (all_have_one || some_branch) {
             Numbers::Probabilities
-        } else if all_have_one && some_branch && !has_ratio && !self.has_other_signs() {
+        } else if all_have_one && some_branch && !has_ratio && !self.is_drawn_as_non_stochastic() {
             Numbers::LikelyProbabilities
         } else {
             Numbers::LikelyNames
         }
     }
 
-    /// Whether the states are drawn as those of no stochastic automaton are.
-    fn has_other_signs(&self) -> bool {
+    /// Whether the states are drawn in a way that no stochastic automaton is.
+    fn is_drawn_as_non_stochastic(&self) -> bool {
         self.has_accepting_states || self.states.iter().any(|state| state.is_record_with_output())
     }
 
@@ -266,7 +268,7 @@ fn surely_has_output(state: &State) -> bool {
     state.is_record_with_output() || has_wide_slash(state.text())
 }
 
-/// The slash of `coin:1/3` parts no output.
+/// Whether the label has an output. The slash in `coin:1/3` belongs to the probability.
 fn has_slash_before_probability(transition: &Transition) -> bool {
     let end = || transition.probability().map_or(transition.label.len(), |probability| probability.offset);
     transition.output.is_some() || sides(&transition.label[..end()]).is_some()

@@ -19,12 +19,12 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use self::graph::{Graph, Key};
-use self::kind::{Kind, Reading};
+use self::kind::{Interpretation, Kind};
 use self::start::{Parts, Start};
 use self::state::State;
 use self::transition::Transition;
 use super::Additions;
-use super::lts::{BEFORE_THE_START, Lts, Marks, PROBABILITIES_DROPPED, Size};
+use super::lts::{BEFORE_THE_START, Lts, Marks, PROBABILITIES_DROPPED, SizeLimit};
 use super::machine::Machine;
 use crate::base::error::{Error, Result};
 use crate::base::reachable;
@@ -40,13 +40,13 @@ pub fn read(file: &Arc<SourceFile>, additions: &Additions) -> Result<Machine> {
 
     let states: Vec<&State> =
         nodes.iter().zip(&parts.is_state).filter(|(_, is_state)| **is_state).map(|(state, _)| state).collect();
-    let (reading, doubt) = reading(&graph, &states, &transitions)?;
-    check_start(&graph, &parts, &start, reading.kind)?;
-    if reading.has_probabilities {
+    let (interpretation, ambiguity) = interpretation(&graph, &states, &transitions)?;
+    check_start(&graph, &parts, &start, interpretation.kind)?;
+    if interpretation.has_probabilities {
         transitions.iter_mut().for_each(Transition::drop_probability);
     }
-    if reading.kind != Kind::Labelled && !additions.outputs.is_empty() {
-        let (_, noun) = reading.names();
+    if interpretation.kind != Kind::Labelled && !additions.outputs.is_empty() {
+        let (_, noun) = interpretation.names();
         let message = format!("--outputs is for graphs with one action on each arrow, and {} is {noun}", file.name);
         return Err(
             Error::usage(message).help("if each label is one action, put the line `automaton=lts` in the graph")
@@ -54,22 +54,22 @@ pub fn read(file: &Arc<SourceFile>, additions: &Additions) -> Result<Machine> {
     }
 
     let edges = Edges::new(file, &graph, &parts, &start);
-    let mut machine = match reading.kind {
+    let mut machine = match interpretation.kind {
         Kind::Labelled => labelled_machine(edges, &transitions, &additions.outputs, file)?,
         kind => reactive_machine(edges, &transitions, kind, &state_outputs(kind, &nodes, &transitions))?,
     };
 
-    let mut notes: Vec<String> = doubt.into_iter().chain(start.note(&graph)).collect();
-    notes.extend(reading.has_probabilities.then(|| PROBABILITIES_DROPPED.to_owned()));
+    let mut notes: Vec<String> = ambiguity.into_iter().chain(start.note(&graph)).collect();
+    notes.extend(interpretation.has_probabilities.then(|| PROBABILITIES_DROPPED.to_owned()));
     notes.extend(notes::about(&graph, &parts, &machine));
     machine.provenance.notes.extend(notes);
     Ok(machine)
 }
 
-/// One for each node, so that both have the same positions.
+/// One `State` for each node, even a start marker, so that both have the same positions.
 fn nodes_as_states<'g>(graph: &'g Graph, start: &Start) -> Result<Vec<State<'g>>> {
     let mut states = Vec::with_capacity(graph.nodes.len());
-    let mut size = Size::default();
+    let mut size = SizeLimit::default();
     for node in &graph.nodes {
         let state = State::new(node);
         size.add_text(state.text().len(), &node.name.span)?;
@@ -81,10 +81,14 @@ fn nodes_as_states<'g>(graph: &'g Graph, start: &Start) -> Result<Vec<State<'g>>
     Ok(states)
 }
 
-/// The reading, and a note if it is in doubt.
-fn reading(graph: &Graph, states: &[&State], transitions: &[Transition]) -> Result<(Reading, Option<String>)> {
+/// The kind of automaton, with a note if it is ambiguous.
+fn interpretation(
+    graph: &Graph,
+    states: &[&State],
+    transitions: &[Transition],
+) -> Result<(Interpretation, Option<String>)> {
     if let Some(name) = &graph.automaton {
-        return Ok((Reading::declared(name)?, None));
+        return Ok((Interpretation::declared(name)?, None));
     }
     pushdown::refuse(states, transitions)?;
     if let Some(state) = states.iter().find(|state| !state.attributes().text(Key::Timers).is_empty()) {
@@ -99,7 +103,7 @@ fn reading(graph: &Graph, states: &[&State], transitions: &[Transition]) -> Resu
     Ok(kind::guess(states, transitions))
 }
 
-/// No tool writes a Mealy or Moore machine with two initial states, so such a file has two machines, or a slip.
+/// Refuses a second initial state of a Mealy or Moore machine. No tool writes one, so it must be a mistake.
 fn check_start(graph: &Graph, parts: &Parts, start: &Start, kind: Kind) -> Result<()> {
     let &[_, second, ..] = start.states() else { return Ok(()) };
     let is_name_taken =
@@ -199,7 +203,7 @@ fn state_outputs(kind: Kind, states: &[State], transitions: &[Transition]) -> Ve
     }
 }
 
-/// A state accepts also if `ε` arrows lead from it to one that does.
+/// The accepting states: those drawn so, and those from which `ε` arrows lead to one.
 fn acceptance(states: &[State], transitions: &[Transition]) -> OrderedSet<usize> {
     let mut sources: Map<usize, Vec<usize>> = Map::default();
     for transition in transitions.iter().filter(|transition| kind::is_empty_word(transition.label.trim())) {

@@ -1,4 +1,4 @@
-//! What a summary says where a graph may mean more, or something else, than was read.
+//! The notes for a graph that may mean more, or something else, than was read.
 
 use super::graph::{Graph, Key};
 use super::start::Parts;

@@ -21,7 +21,8 @@ pub fn refuse(states: &[&State], transitions: &[Transition]) -> Result<()> {
         .help("if this is a finite automaton, say which kind with a line such as `automaton=mealy`"))
 }
 
-/// A Mealy machine may have the output `push(1)` too, but it has no accepting states, and an output on every arrow.
+/// Finds a transition that uses a stack. A Mealy machine may have the output `push(1)` too, but it has no accepting
+/// states, and an output on every arrow.
 fn stack_operation<'t>(states: &[&State], transitions: &'t [Transition<'t>]) -> Option<&'t Transition<'t>> {
     let is_acceptor =
         states.iter().any(|state| state.is_accepting) || transitions.iter().any(|own| own.sides().is_none());

@@ -11,7 +11,7 @@ use crate::formats::lts::BEFORE_THE_START;
 
 const START_WORDS: [&str; 4] = ["start", "init", "initial", "entry"];
 
-/// A graph, parted into the automaton and its start arrows.
+/// A graph, split into the automaton and its start arrows.
 pub struct Parts<'g> {
     /// For each node, whether it is a state.
     pub is_state: Vec<bool>,
@@ -81,7 +81,7 @@ fn may_be_marker(node: &Node) -> bool {
         || START_WORDS.iter().any(|word| word.eq_ignore_ascii_case(name))
 }
 
-/// What tells the initial states.
+/// The initial states, by what marks them.
 pub enum Start {
     /// Start arrows, or `--start-at`.
     Given(Vec<usize>),

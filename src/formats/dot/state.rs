@@ -6,7 +6,7 @@ use super::transition::{self, WIDE_SLASH};
 
 pub struct State<'g> {
     pub node: &'g Node,
-    /// With its escapes. `None` where the node shows its name for want of a label.
+    /// The label, with its escapes. `None` if the node has none, and so shows its name.
     pub label: Option<String>,
     pub is_accepting: bool,
 }

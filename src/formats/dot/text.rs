@@ -16,7 +16,7 @@ fn characters(text: &str) -> impl Iterator<Item = (usize, char, bool)> {
     })
 }
 
-/// `text` with the escapes replaced for which `meaning` has a replacement. It is shown what follows the backslash.
+/// Replaces each escape for which `meaning`, given the text after the backslash, has a replacement.
 fn replaced<'t, 'm>(text: &'t str, meaning: impl Fn(&'t str) -> Option<&'m str>) -> Cow<'t, str> {
     if !text.contains('\\') {
         return text.into();
@@ -37,7 +37,7 @@ pub fn unquoted(quoted: &str) -> Cow<'_, str> {
     replaced(quoted, |rest| if rest.starts_with('\n') { Some("") } else { rest.starts_with('"').then_some("\"") })
 }
 
-/// Any escape but `\\` stays as it is written, because learning tools write names such as `\d` as they are.
+/// Replaces `\\` by a backslash. Other escapes stay, because learning tools write names such as `\d` as they are.
 pub fn unescaped(text: &str) -> Cow<'_, str> {
     replaced(text, |rest| rest.starts_with('\\').then_some("\\"))
 }

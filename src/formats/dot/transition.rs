@@ -5,13 +5,13 @@ use std::borrow::Cow;
 use super::graph::{Arrow, Graph, Key};
 use super::text;
 use crate::base::error::{Error, Result};
-use crate::formats::lts::{self, Size};
+use crate::formats::lts::{self, SizeLimit};
 
 #[derive(Clone)]
 pub struct Transition<'g> {
     pub source: usize,
     pub target: usize,
-    /// With its escapes.
+    /// The label, with its escapes.
     pub label: Cow<'g, str>,
     /// The output, where the label's layout sets it apart. `label` is then the input.
     pub output: Option<String>,
@@ -38,7 +38,7 @@ impl Transition<'_> {
     }
 }
 
-/// AutomataLib parts an input from its output with this, so that both may hold slashes.
+/// AutomataLib separates an input from its output with this, so that both may hold slashes.
 pub const WIDE_SLASH: &str = " / ";
 
 /// What stands before and after the first ` / `, or else the first `/`. One among an action's arguments does not count.
@@ -98,9 +98,9 @@ impl Probability {
 }
 
 pub fn transitions<'g>(graph: &'g Graph, arrows: &[&'g Arrow]) -> Result<Vec<Transition<'g>>> {
-    let breaks_part_outputs = breaks_part_outputs(arrows);
+    let breaks_precede_outputs = breaks_precede_outputs(arrows);
     let mut all = Vec::with_capacity(arrows.len());
-    let mut size = Size::default();
+    let mut size = SizeLimit::default();
     for &arrow in arrows {
         let Some(value) = arrow.label() else {
             let error = Error::at(&arrow.span, "this arrow has no label");
@@ -112,7 +112,7 @@ pub fn transitions<'g>(graph: &'g Graph, arrows: &[&'g Arrow]) -> Result<Vec<Tra
                 all.push(Transition { source, target, label, output, arrow });
                 Ok(())
             };
-            match value.is_html.then(|| text::around_html_break(&value.text).filter(|_| breaks_part_outputs)) {
+            match value.is_html.then(|| text::around_html_break(&value.text).filter(|_| breaks_precede_outputs)) {
                 Some(Some((inputs, output))) => {
                     let output = text::from_html(output);
                     inputs.split('|').try_for_each(|input| add(text::from_html(input).into(), Some(output.clone())))?
@@ -145,7 +145,7 @@ fn directions(graph: &Graph, arrow: &Arrow) -> impl Iterator<Item = (usize, usiz
 }
 
 /// Whether `<br/>` comes between inputs and their output, as LearnLib has it, and not between whole transitions.
-fn breaks_part_outputs(arrows: &[&Arrow]) -> bool {
+fn breaks_precede_outputs(arrows: &[&Arrow]) -> bool {
     let mut all_are_plain_pairs = true;
     for value in arrows.iter().filter_map(|arrow| arrow.label()) {
         if !value.is_html || text::around_html_break(&value.text).is_none() {

@@ -12,7 +12,7 @@ use crate::base::{Map, OrderedSet, Set, grouped};
 use crate::model::lang::ast::{self, Name};
 use crate::model::lang::operators::{Binary, Unary};
 
-/// The operators and operands in one term. Calls and variables of several kinds can double it with each level.
+/// The limit on the size of one term. Calls, and variables of several kinds, can double it with each level.
 const MOST_NODES: usize = 20_000;
 
 #[derive(Clone)]
@@ -25,7 +25,7 @@ pub struct Term {
 pub enum Form {
     Number(i64),
     Bool(bool),
-    /// Strings and variables go by their identifiers.
+    /// A string, like a variable, is known by the identifier that `Identifiers` has given it.
     String(String),
     Variable(String),
     Unary(Unary, Box<Term>),
@@ -37,7 +37,7 @@ pub enum Form {
     Dynamic(Dynamic, Vec<Term>),
 }
 
-/// What only JavaScript has.
+/// The operators and constants that only JavaScript has.
 #[derive(Clone)]
 pub enum Dynamic {
     /// `undefined`, `null` or `NaN`.
@@ -48,7 +48,7 @@ pub enum Dynamic {
     /// Whether anything has been assigned to this variable.
     IsSet(String),
     /// The value of a local variable whose script has ended.
-    Forgotten,
+    OutOfScope,
 }
 
 #[derive(Clone)]
@@ -60,7 +60,7 @@ pub enum Action {
 /// A term that a script may evaluate.
 #[derive(Clone, Copy)]
 pub struct Evaluation<'a> {
-    /// `None` for a condition.
+    /// The variable that gets the value, or `None` for a condition.
     pub assigned_to: Option<&'a Name>,
     pub term: &'a Term,
 }
@@ -100,7 +100,7 @@ impl Term {
         Form::Unary(Unary::Not, self.into()).at(&span)
     }
 
-    /// `None` if there is no condition.
+    /// Joins the conditions by `&&`. Gives `None` if there are none.
     pub fn all(mut conditions: Vec<Term>) -> Option<Term> {
         let span = conditions.last()?.span.clone();
         if conditions.len() == 1 { conditions.pop() } else { Some(Form::All(conditions).at(&span)) }
@@ -203,8 +203,8 @@ impl Action {
         Action::Set(Name::new(variable, span), value.at(span))
     }
 
-    pub fn forget(local: Name) -> Action {
-        let nothing = Term::dynamic(Dynamic::Forgotten, &local.span);
+    pub fn end_scope(local: Name) -> Action {
+        let nothing = Term::dynamic(Dynamic::OutOfScope, &local.span);
         Action::Set(local, nothing)
     }
 
@@ -223,7 +223,7 @@ impl Action {
     }
 }
 
-/// In the order of the text.
+/// All terms that the actions may evaluate, in the order of the text.
 pub fn evaluations(actions: &[Action]) -> Vec<Evaluation<'_>> {
     let mut found = Vec::new();
     for action in actions {
@@ -295,7 +295,7 @@ pub fn rename(actions: &mut [Action], old: &str, new: &str) {
     }
 }
 
-/// Puts what `replace` gives in the place of each assignment.
+/// Replaces each assignment by the actions that `replace` gives for it.
 pub fn rewrite(actions: &mut Vec<Action>, replace: &impl Fn(Name, Term) -> Vec<Action>) {
     for action in std::mem::take(actions) {
         match action {

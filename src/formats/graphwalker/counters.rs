@@ -14,18 +14,18 @@ use crate::model::lang::ast::Name;
 use crate::model::lang::operators::Binary;
 use crate::model::lang::types::Interval;
 
-/// Of the integer variables that are kept. One that has no bound has all of `Interval::INT`.
+/// The range of each integer variable that is kept. One that has no bound has all of `Interval::INT`.
 type Ranges = Map<String, Interval>;
 
 pub struct Bounds {
     pub ranges: Ranges,
-    /// The selected variables and their totals for which greater values could make a difference, each with its limit.
+    /// The selected variables and their totals whose range is only a guess, each with its greatest magnitude.
     pub guessed: BTreeMap<String, i64>,
 }
 
 #[derive(Default)]
 struct Usage<'a> {
-    /// Of the constants that are assigned.
+    /// The hull of the constants that are assigned.
     constants: Option<Interval>,
     rises: bool,
     falls: bool,
@@ -38,9 +38,9 @@ struct Usage<'a> {
 
 type Usages<'a> = Map<&'a str, Usage<'a>>;
 
-/// Also rewrites the assignments, so that counters stay within their ranges and those that are left out have none.
-/// Steps select the values of the variables in `selected`, which nothing assigns. A total that passes its limit raises
-/// the flag `out_of_range`.
+/// Finds the ranges, and rewrites the assignments so that counters stay within them and unread ones are dropped. Steps
+/// select the values of the variables in `selected`, which nothing assigns. A total that passes its limit raises the
+/// flag `out_of_range`.
 pub fn bound(
     steps: &mut [Step],
     initial: &mut Vec<Action>,
@@ -61,7 +61,7 @@ pub fn bound(
             return Vec::new();
         }
         let value = match ranges.get(&name.text) {
-            Some(&range) if range != Interval::INT => stopped(&name, value, range),
+            Some(&range) if range != Interval::INT => saturated(&name, value, range),
             _ => value,
         };
         let check = guessed.get(&name.text).map(|&limit| magnitudes::check_total(&name, limit, out_of_range));
@@ -91,8 +91,8 @@ fn integer_ranges(evaluations: &[Evaluation], integers: &Set<&str>, selected: &S
     Bounds { ranges, guessed: limits.into_iter().map(|(name, limit)| (name.to_owned(), limit)).collect() }
 }
 
-/// `value`, made to stop at the end of `range` if it counts towards that.
-fn stopped(counter: &Name, value: Term, range: Interval) -> Term {
+/// If `value` counts up or down, makes it saturate at the end of `range`.
+fn saturated(counter: &Name, value: Term, range: Interval) -> Term {
     let (operator, end) = match change(&counter.text, &value) {
         Some(amount) if amount > 0 => (Binary::Min, range.high),
         Some(amount) if amount < 0 => (Binary::Max, range.low),
@@ -147,32 +147,32 @@ fn note_reads<'a>(term: &'a Term, usages: &mut Usages<'a>) {
 }
 
 impl Usage<'_> {
-    /// Of a variable that is only assigned constants.
+    /// The range of a variable that is only assigned constants.
     fn fixed_range(&self) -> Option<Interval> {
         self.constants.filter(|_| !self.rises && !self.falls && !self.is_computed)
     }
 
-    /// `None` if no range short of 32 bits keeps every guard's value.
+    /// A range that keeps the value of every guard, if one short of 32 bits does.
     fn range(&self, usages: &Usages) -> Option<Interval> {
         if self.rises == self.falls || self.is_computed || self.is_operand {
             return self.fixed_range();
         }
         let assigned = self.constants?;
 
-        let told_apart = self.told_apart(assigned, usages)?;
-        let stop = if self.rises { told_apart.high + 1 } else { told_apart.low - 1 };
+        let distinguished = self.distinguished(assigned, usages)?;
+        let stop = if self.rises { distinguished.high + 1 } else { distinguished.low - 1 };
         let range = assigned.hull(Interval::point(stop));
         Interval::INT.includes(range).then_some(range)
     }
 
     /// For a variable that may be anything: a range that has a value for each outcome of the comparisons.
     fn selected_range(&self, usages: &Usages) -> Option<Interval> {
-        let told_apart = self.told_apart(Interval::point(0), usages).filter(|_| !self.is_operand)?;
-        Some(Interval::new(told_apart.low - 1, told_apart.high + 1).in_32_bits())
+        let distinguished = self.distinguished(Interval::point(0), usages).filter(|_| !self.is_operand)?;
+        Some(Interval::new(distinguished.low - 1, distinguished.high + 1).in_32_bits())
     }
 
     /// Widens `range` until no comparison can tell one value beyond it from the next.
-    fn told_apart(&self, range: Interval, usages: &Usages) -> Option<Interval> {
+    fn distinguished(&self, range: Interval, usages: &Usages) -> Option<Interval> {
         self.compared_with.iter().try_fold(range, |range, other| {
             Some(range.hull(match other.as_variable() {
                 Some(name) => usages[name].fixed_range()?,
@@ -182,7 +182,7 @@ impl Usage<'_> {
     }
 }
 
-/// The variables with few values, and those that a condition or a needed variable is computed from.
+/// The variables to keep: those that are bounded, and those that a condition or a kept variable is computed from.
 fn needed<'a>(evaluations: &[Evaluation<'a>], ranges: &Ranges) -> OrderedSet<&'a str> {
     let mut sources: Map<&str, Vec<&str>> = Map::default();
     let mut open = Vec::new();

@@ -5,18 +5,18 @@ use crate::model::lang::ast::Name;
 
 /// Stands in a script for each byte of a comment that GraphWalker drops from a yEd label, so that every place stays.
 /// It is white space to JavaScript, and no XML file can hold it.
-pub const DROPPED: char = '\u{b}';
+pub const DROPPED_COMMENT_BYTE: char = '\u{b}';
 
 pub struct Drawing {
     pub name: String,
     pub span: Span,
-    /// Run once, before the first step.
+    /// The scripts that run once, before the first step.
     pub actions: Vec<Text>,
     pub vertices: Vec<Vertex>,
     pub edges: Vec<Edge>,
     /// The id of a vertex or an edge.
     pub start: Option<Name>,
-    /// What the reader has left out of it.
+    /// Notes on what the reader has left out.
     pub notes: Vec<String>,
 }
 
@@ -53,7 +53,7 @@ pub struct Edge {
 }
 
 impl Element {
-    /// For messages: "the edge `e_Login`".
+    /// The element as messages name it, such as "the edge `e_Login`".
     pub fn described(&self, noun: &str) -> String {
         match self.name.as_str() {
             "" => format!("the unnamed {noun} `{}`", self.id),

@@ -33,13 +33,13 @@ pub fn find(network: &Network, wanted: &[String]) -> Result<OrderedSet<String>> 
     Ok(found)
 }
 
-/// Leaves no assignment to the `named` variables, and gives all whose values steps select. An edge's test code runs
-/// before the actions of its target, so these read a value of their own.
+/// Removes all assignments to the `named` variables, and gives all variables whose values steps select. Those include a
+/// copy of each for the vertices, since an edge's test code runs before the actions of its target.
 pub fn detach(network: &mut Network, types: &mut Types, named: &OrderedSet<String>) -> OrderedSet<String> {
     let Network { models, vertices, edges, identifiers, .. } = network;
     let mut selected = named.clone();
     for variable in named {
-        // It is the one string that is false, so it must be among those that test code can set.
+        // The empty string is the only one that is false, so test code must be able to set it.
         if types.kinds(variable).any(|kind| kind == Kind::String) {
             identifiers.string("");
         }
@@ -65,7 +65,7 @@ pub fn detach(network: &mut Network, types: &mut Types, named: &OrderedSet<Strin
     selected
 }
 
-/// What `actions` assign to `variable` lasts only until they end.
+/// Rewrites `actions` so that what they assign to `variable` lasts only until they end.
 fn keep_assignments_local(actions: &mut Vec<Action>, variable: &str, local: &Name) {
     if !code::assigned(actions).contains(variable) {
         return;
@@ -84,5 +84,5 @@ fn keep_assignments_local(actions: &mut Vec<Action>, variable: &str, local: &Nam
     if needs_first_value {
         actions.insert(0, Action::Set(local.clone(), Term::variable(variable, &local.span)));
     }
-    actions.push(Action::forget(local.clone()));
+    actions.push(Action::end_scope(local.clone()));
 }

@@ -101,7 +101,7 @@ impl Reader<'_> {
         Ok(Json { value, span: self.since(start) })
     }
 
-    /// Those that are left out between two separators are passed over.
+    /// The items up to `close`. One that is left out between two separators is skipped.
     fn items<T>(&mut self, close: &str, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
         let mut items = Vec::new();
         while !self.accept(close)? {

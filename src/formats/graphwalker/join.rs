@@ -157,7 +157,7 @@ impl ModelReader<'_> {
 }
 
 impl Parts {
-    /// All guards run at each visit, whichever edge is then taken, so what one of them assigns is the vertex's action.
+    /// Makes a guard's assignment an action of the vertex, as all guards run at each visit, whichever edge is taken.
     fn run_at_each_visit(&mut self, vertex: usize, assignment: Action) -> Result<()> {
         let vertex = &mut self.vertices[vertex];
         let mut earlier_guards = vertex.leaving.iter().filter_map(|&edge| self.edges[edge].guard.as_ref());

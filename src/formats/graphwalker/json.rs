@@ -91,7 +91,7 @@ impl<'a> Object<'a> {
         Ok(Object { members: pairs.iter().map(member).collect::<Result<_>>()?, span: &json.span })
     }
 
-    /// The last of a repeated key counts, and `null` is none.
+    /// The value of `wanted`, unless it is missing or `null`. The last of a repeated key counts.
     fn get(&self, wanted: &str) -> Option<&'a Json> {
         self.members.iter().rfind(|(key, _)| *key == wanted).map(|&(_, value)| value).filter(is_present)
     }
@@ -100,7 +100,7 @@ impl<'a> Object<'a> {
         self.get(key).map(|json| text(json).cloned()).transpose()
     }
 
-    /// A blank string is none.
+    /// The trimmed text of `key`, unless it is missing or blank.
     fn word(&self, key: &str) -> Result<Option<String>> {
         Ok(self.text(key)?.and_then(Name::trimmed).map(|name| name.text))
     }

@@ -1,6 +1,6 @@
 //! The kinds of JavaScript's values.
 
-/// The first three have one value each.
+/// `Undefined`, `Null` and `NaN` have one value each.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     Undefined,
@@ -18,7 +18,7 @@ impl Kind {
         self >= Kind::Bool
     }
 
-    /// `==` takes these for the same.
+    /// Whether this is `undefined` or `null`, which `==` takes for equal.
     pub fn is_absent(self) -> bool {
         self <= Kind::Null
     }

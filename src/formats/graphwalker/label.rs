@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::drawing::DROPPED;
+use super::drawing::DROPPED_COMMENT_BYTE;
 use crate::base::error::{Error, Result};
 use crate::base::source::{Span, Text};
 use crate::base::{Map, shortened};
@@ -73,7 +73,7 @@ pub struct Label {
 }
 
 impl Label {
-    /// GraphWalker takes all within square brackets as one token, so no comment begins there, and no script ends.
+    /// Joins the pieces and blanks out comments. Within square brackets, no comment begins and no script ends.
     pub fn new(pieces: Vec<Text>) -> Self {
         let mut text: String = pieces.iter().map(|piece| piece.value.as_str()).collect();
         let (brackets, last_close) = (closing_brackets(&text), text.rfind("*/"));
@@ -91,7 +91,7 @@ impl Label {
             semicolons.extend(rest.starts_with(';').then_some(start));
             position = brackets.get(&start).unwrap_or(&start) + comment_length.unwrap_or(1);
             if let Some(length) = comment_length {
-                text.replace_range(start..position, &DROPPED.to_string().repeat(length));
+                text.replace_range(start..position, &DROPPED_COMMENT_BYTE.to_string().repeat(length));
             }
         }
         Label { pieces, text, semicolons }
@@ -128,7 +128,7 @@ impl Label {
         allowed.find_map(|(field, _, pattern)| Some((*field, start..start + pattern.find(&self.text[start..])?.len())))
     }
 
-    /// Gives the position after the field.
+    /// Reads one field into `fields`, and gives the position after it.
     fn read(&self, field: Field, beginning: Range<usize>, fields: &mut Fields) -> Result<usize> {
         let (after, rest) = (beginning.end, &self.text[beginning.end..]);
         let refuse = |message| Error::at(&self.span(beginning.clone()), message);
@@ -147,7 +147,7 @@ impl Label {
             }
             Field::Requirements => {
                 let span = self.span(beginning.start..self.text.len());
-                let rest = rest.replace(DROPPED, "");
+                let rest = rest.replace(DROPPED_COMMENT_BYTE, "");
                 let tags = rest.split(',').map(str::trim).filter(|tag| !tag.is_empty());
                 fields.requirements = tags.map(|tag| Name::new(tag, &span)).collect();
                 return Ok(self.text.len());

@@ -8,19 +8,19 @@ use crate::model::lang::ast::Name;
 use crate::model::lang::operators::Binary;
 use crate::model::lang::types::Interval;
 
-/// The product of two such values fits in 32 bits.
-const USUAL: i64 = 32_767;
+/// The usual limit. The product of two such values fits in 32 bits.
+const USUAL_MAGNITUDE: i64 = 32_767;
 /// A narrower range would be of no use.
-const LEAST: i64 = 8;
+const LEAST_MAGNITUDE: i64 = 8;
 /// How many assignments in a row a value is followed through.
-const ROUNDS: usize = 8;
+const PROPAGATION_ROUNDS: usize = 8;
 
 type Magnitudes<'a> = Map<&'a str, i64>;
 
 /// The greatest magnitude of each of the `selected` variables, and of each total that they feed, as in `sum += amount`.
 pub fn limits<'a>(selected: &[&'a str], evaluations: &[Evaluation<'a>]) -> Magnitudes<'a> {
     let greatest = evaluations.iter().map(|evaluation| greatest_constant(evaluation.term)).max().unwrap_or(0);
-    let widest = USUAL.max(2 * greatest + 1).min(Interval::INT.high);
+    let widest = USUAL_MAGNITUDE.max(2 * greatest + 1).min(Interval::INT.high);
     let mut limits: Magnitudes = selected.iter().map(|&name| (name, widest)).collect();
 
     let influenced_by = |name: &'a str| dependents([name], evaluations.iter().copied());
@@ -32,12 +32,14 @@ pub fn limits<'a>(selected: &[&'a str], evaluations: &[Evaluation<'a>]) -> Magni
     let totals = dependents(selected.iter().copied(), evaluations.iter().copied()).into_iter().filter(feeds_itself);
     limits.extend(totals.map(|name| (name, Interval::INT.high)));
 
-    // Of those that have a part in an overflow, the widest give way first.
+    // Lower the widest limits among the variables that contribute to an overflow, until none is left.
     let influenced = Vec::from_iter(limits.keys().map(|&name| (name, influenced_by(name))));
     loop {
         let read = read_in_overflows(&limits, evaluations);
         let to_blame = influenced.iter().filter(|(_, own)| read.iter().any(|name| own.contains(name)));
-        let Some(widest) = to_blame.clone().map(|(name, _)| limits[name]).max().filter(|&widest| widest > LEAST) else {
+        let Some(widest) =
+            to_blame.clone().map(|(name, _)| limits[name]).max().filter(|&widest| widest > LEAST_MAGNITUDE)
+        else {
             return limits;
         };
         for (name, _) in to_blame {
@@ -46,7 +48,7 @@ pub fn limits<'a>(selected: &[&'a str], evaluations: &[Evaluation<'a>]) -> Magni
     }
 }
 
-/// What follows an assignment to a total. Past its `limit`, the total raises the `flag`, in which no step may end.
+/// The check that follows an assignment to a total. Past its `limit`, the total raises the forbidden `flag`.
 pub fn check_total(Name { text, span }: &Name, limit: i64, flag: &str) -> Action {
     let beyond = |operator, end| Term::variable(text, span).combined(operator, Form::Number(end).at(span));
     Action::If {
@@ -63,7 +65,7 @@ fn greatest_constant(term: &Term) -> i64 {
 /// The variables in those terms that may leave 32 bits.
 fn read_in_overflows<'a>(limits: &Magnitudes<'a>, evaluations: &[Evaluation<'a>]) -> Vec<&'a str> {
     let (mut magnitudes, mut read) = (limits.clone(), Vec::new());
-    for Evaluation { assigned_to, term } in evaluations.repeat(ROUNDS) {
+    for Evaluation { assigned_to, term } in evaluations.repeat(PROPAGATION_ROUNDS) {
         let found = magnitude(term, &magnitudes, &mut read);
         if let Some(name) = assigned_to.filter(|name| !limits.contains_key(name.text.as_str())) {
             let known = magnitudes.entry(&name.text).or_default();

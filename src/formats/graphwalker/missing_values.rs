@@ -1,7 +1,7 @@
-//! Test code may set a variable to any value of JavaScript, and a step selects among only some of them.
+//! Test code may set a variable to any value of JavaScript, but a step selects among only some of them.
 //!
-//! Where the others could lead elsewhere, a search that misses an item proves nothing. Proofs then come from a loose copy
-//! of the steps, in which whatever depends on test code may turn out either way.
+//! Where the missing values could lead elsewhere, the model under-approximates the drawing, and a search that misses an
+//! item proves nothing. Proofs then come from an over-approximation of the steps.
 
 use super::code::{self, Action, Dynamic, Evaluation, Form, Term};
 use super::names::Identifiers;
@@ -19,7 +19,7 @@ enum Use<'a> {
         operator: Binary,
         constant: &'a Form,
         is_strict: bool,
-        /// Its being true can only help to enable the step.
+        /// Whether the comparison occurs positively in the guard, so that its being true can only enable the step.
         only_enables: bool,
     },
     Other,
@@ -30,7 +30,7 @@ struct Uses<'a> {
     by_variable: OrderedMap<&'a str, Vec<Use<'a>>>,
 }
 
-/// One of the `external` variables for which `step` may lack a value that matters. The code must not be typed yet.
+/// One of the `external` variables for which `step` may lack a value that matters. Its code must not be typed yet.
 pub fn variable_in<'a>(step: &'a Step, external: &'a OrderedSet<String>, identifiers: &Identifiers) -> Option<&'a str> {
     let mut uses = Uses { external, by_variable: OrderedMap::default() };
     step.guard_parts().for_each(|part| uses.in_condition(part, true));
@@ -74,7 +74,7 @@ impl<'a> Uses<'a> {
     }
 }
 
-/// Whether the values of the kinds that the scripts expect do all that any value could.
+/// Whether the values of the kinds that the scripts expect give every outcome that any value could.
 fn has_all_outcomes(uses: &[Use], identifiers: &Identifiers) -> bool {
     let (mut numbers, mut strings) = (Vec::new(), OrderedSet::default());
     for &found in uses {

@@ -1,7 +1,8 @@
 //! GraphWalker's models, from its JSON and from yEd's GraphML.
 //!
-//! Both readers give `drawing`s. `join` makes one `network` of them, in which `script` has turned their JavaScript
-//! into `code`. `typing` finds the kinds of the variables' values, and `lower` makes the machine.
+//! `json` and `graphml` give a `drawing` for each model. `join` makes one `network` of them, in which `script` has
+//! turned their JavaScript into `code`. `typing` finds the kinds of the variables' values. `lower` makes the machine,
+//! with the help of `unset` and `counters`, and finds its dead edges.
 
 mod code;
 mod counters;

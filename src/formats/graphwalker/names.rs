@@ -22,7 +22,7 @@ pub fn needs_quotes(name: &str) -> bool {
     !name.starts_with(|first: char| !first.is_numeric()) || !name.chars().all(is_in_identifiers) || is_reserved(name)
 }
 
-/// A quoted name has no escapes, and models and logs lose the blanks around one.
+/// Whether `text` survives as a quoted name: those have no escapes, and lose the blanks around them.
 fn can_be_quoted(text: &str) -> bool {
     text.trim() == text && !text.contains(char::is_control) && !(text.contains('\'') && text.contains('"'))
 }
@@ -41,14 +41,15 @@ pub struct Scope {
 }
 
 impl Scope {
-    /// Of a script of this scope's model. One that says `global.` anywhere runs wholly in the global scope.
+    /// The scope in which a script of this model runs. One that says `global.` anywhere runs wholly in the global
+    /// scope.
     pub fn of_script(&self, script: &Text) -> Scope {
         if script.value.contains(GLOBAL) { Scope { model: None, prefix: "global_".to_owned() } } else { self.clone() }
     }
 }
 
 /// A variable at the top level of the scripts.
-pub struct Written {
+pub struct ScriptVariable {
     /// The model of its scope.
     pub model: Option<usize>,
     pub name: String,
@@ -59,15 +60,15 @@ pub struct Written {
 /// The identifiers that stand for the scripts' variables and strings.
 pub struct Identifiers {
     unique: UniqueNames,
-    /// By the model of their scope, and their name there.
+    /// The identifiers of the top-level variables, by the model of their scope and their name there.
     by_scope: Map<(Option<usize>, String), String>,
     /// Each variable's identifier, and where it first stands.
     pub variables: OrderedMap<String, Span>,
-    /// By their identifiers. The other variables are local ones, or the reader's own.
-    pub written: OrderedMap<String, Written>,
+    /// The scripts' top-level variables, by their identifiers. All others are local ones, or the reader's own.
+    pub written: OrderedMap<String, ScriptVariable>,
     /// Each string, and its identifier.
     pub strings: OrderedMap<String, String>,
-    /// Whether a string is its own identifier where it can be, as tests show it to code that must set it.
+    /// Whether a string serves as its own identifier where it can. Tests then show test code the very text to set.
     keeps_strings: bool,
 }
 
@@ -87,7 +88,7 @@ impl Identifiers {
         self.unique.take(&format!("{lead}{identifier}"))
     }
 
-    /// A variable that is not at the top level of any script.
+    /// Adds a variable that is not at the top level of any script, and gives its identifier.
     pub fn added(&mut self, preferred: &str, span: &Span) -> String {
         let identifier = self.fresh(preferred);
         self.variables.insert(identifier.clone(), span.clone());
@@ -103,7 +104,8 @@ impl Identifiers {
         if !self.by_scope.contains_key(&key) {
             let identifier = self.added(&format!("{}{name}", scope.prefix), span);
             let spelling = if scope.model.is_some() { name.to_owned() } else { format!("{GLOBAL}{name}") };
-            self.written.insert(identifier.clone(), Written { model: scope.model, name: name.to_owned(), spelling });
+            self.written
+                .insert(identifier.clone(), ScriptVariable { model: scope.model, name: name.to_owned(), spelling });
             self.by_scope.insert(key.clone(), identifier);
         }
         self.by_scope[&key].clone()

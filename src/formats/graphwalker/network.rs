@@ -9,7 +9,7 @@ pub struct Network {
     pub models: Vec<Model>,
     pub vertices: Vec<Vertex>,
     pub edges: Vec<Edge>,
-    /// From a vertex to one with the same shared state in another model.
+    /// The pairs of vertices in different models that have the same shared state.
     pub jumps: Vec<(usize, usize)>,
     /// Where walks begin.
     pub start: Start,
@@ -52,11 +52,11 @@ pub struct Edge {
 }
 
 /// All that the scripts of one model, vertex or edge may evaluate.
-pub struct Scripted<'a> {
-    /// For messages.
+pub struct ElementCode<'a> {
+    /// The element, as messages name it.
     pub owner: String,
     pub guard: Option<&'a Term>,
-    /// The guard is among them.
+    /// These include the guard.
     pub evaluations: Vec<Evaluation<'a>>,
 }
 
@@ -80,19 +80,19 @@ impl Network {
         std::iter::once(self.start).chain(others.filter(|&start| self.element(start).model != first_model)).collect()
     }
 
-    pub fn scripted<'a>(&'a self) -> Vec<Scripted<'a>> {
+    pub fn element_code<'a>(&'a self) -> Vec<ElementCode<'a>> {
         let of_models = self.models.iter().map(|model| (format!("the model `{}`", model.name), None, &model.actions));
         let of_element = |element: &'a Element, noun, guard| (element.drawn.described(noun), guard, &element.actions);
         let of_vertices = self.vertices.iter().map(|vertex| of_element(&vertex.element, "vertex", None));
         let of_edges = self.edges.iter().map(|edge| of_element(&edge.element, "edge", edge.guard.as_ref()));
-        let scripted = |(owner, guard, actions): (String, Option<&'a Term>, &'a Vec<Action>)| {
+        let element_code = |(owner, guard, actions): (String, Option<&'a Term>, &'a Vec<Action>)| {
             let of_guard = guard.map(|term| Evaluation { assigned_to: None, term });
-            Scripted { owner, guard, evaluations: of_guard.into_iter().chain(code::evaluations(actions)).collect() }
+            ElementCode { owner, guard, evaluations: of_guard.into_iter().chain(code::evaluations(actions)).collect() }
         };
-        of_models.chain(of_vertices).chain(of_edges).map(scripted).collect()
+        of_models.chain(of_vertices).chain(of_edges).map(element_code).collect()
     }
 
     pub fn evaluations(&self) -> Vec<Evaluation<'_>> {
-        self.scripted().into_iter().flat_map(|scripted| scripted.evaluations).collect()
+        self.element_code().into_iter().flat_map(|element_code| element_code.evaluations).collect()
     }
 }

@@ -50,7 +50,7 @@ pub fn mirrored(comparison: Binary) -> Binary {
 }
 
 impl Comparison {
-    /// No integer lies between a fraction and its floor. Even `==`, which is never true, still reads its left side.
+    /// Compares an integer with the fraction, by way of its floor. Even `==`, which is never true, still reads `left`.
     pub fn of(self, left: Term) -> Form {
         let span = self.floor.span.clone();
         let below = left.clone().combined(Binary::LessOrEqual, self.floor.clone());

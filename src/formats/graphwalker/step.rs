@@ -2,25 +2,25 @@
 
 use super::code::{self, Action, Evaluation, Term};
 
-/// Locations are numbered as the vertices are, and then come those that walks start from.
+/// Locations are numbered as the vertices are, followed by the added ones that walks start from.
 pub struct Step {
     pub source: usize,
     pub target: usize,
     pub kind: StepKind,
     pub conditions: Vec<Term>,
     pub actions: Vec<Action>,
-    /// When the conditions read no unset variable, unless they never do.
+    /// The condition under which `conditions` read no unset variable. `None` if they never read one.
     pub can_read_guard: Option<Term>,
-    /// In the order of the text.
-    pub risks: Vec<Risk>,
+    /// The variables that the step may read before they are set, in the order of the text.
+    pub unset_reads: Vec<UnsetRead>,
     /// If it moves to a later model's start: the flag that tells whether a walk has been in that model.
     pub later_start: Option<String>,
 }
 
 /// A variable that a step may read before it is set.
-pub struct Risk {
+pub struct UnsetRead {
     pub variable: String,
-    /// Says that it is set.
+    /// The flag that is true once the variable is set.
     pub flag: String,
 }
 
@@ -36,8 +36,8 @@ pub enum StepKind {
 
 impl Step {
     pub fn new(source: usize, target: usize, kind: StepKind) -> Self {
-        let (conditions, actions, risks) = Default::default();
-        Step { source, target, kind, conditions, actions, can_read_guard: None, risks, later_start: None }
+        let (conditions, actions, unset_reads) = Default::default();
+        Step { source, target, kind, conditions, actions, can_read_guard: None, unset_reads, later_start: None }
     }
 
     pub fn edge(&self) -> Option<usize> {
@@ -48,7 +48,7 @@ impl Step {
         (self.kind != StepKind::Approach).then_some(self.target)
     }
 
-    /// All of them must hold.
+    /// The conjuncts of the edge's guard.
     pub fn guard_parts(&self) -> impl Iterator<Item = &Term> {
         self.can_read_guard.iter().chain(&self.conditions)
     }

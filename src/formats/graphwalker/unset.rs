@@ -5,7 +5,7 @@
 
 use super::code::{self, Action, Dynamic, Form, Term};
 use super::names::Identifiers;
-use super::step::{Risk, Step};
+use super::step::{Step, UnsetRead};
 use crate::base::source::Span;
 use crate::base::{Map, OrderedMap, Set};
 
@@ -18,10 +18,10 @@ pub struct Flags {
     pub read_unset: Option<String>,
 }
 
-/// `unset` are the variables with no value at the location `initial`.
+/// Guards each read of a variable that may be unset. `unset` are the variables with no value at the location `initial`.
 pub fn forbid_reads(steps: &mut [Step], initial: usize, unset: Variables, names: &mut Identifiers) -> Flags {
     let unset_at = maybe_unset(steps, initial, unset);
-    let mut checker = Checker { names, flags: Flags::default(), risks: Vec::new() };
+    let mut checker = ReadChecker { names, flags: Flags::default(), unset_reads: Vec::new() };
     for step in steps.iter_mut() {
         checker.check(step, unset_at.get(&step.source).cloned().unwrap_or_default());
     }
@@ -68,22 +68,22 @@ fn always_assigned(actions: &[Action]) -> Set<&str> {
     assigned
 }
 
-struct Checker<'a> {
+struct ReadChecker<'a> {
     names: &'a mut Identifiers,
     flags: Flags,
-    /// Of the step at hand.
-    risks: Vec<Risk>,
+    /// The possible unset reads of the current step.
+    unset_reads: Vec<UnsetRead>,
 }
 
-impl Checker<'_> {
+impl ReadChecker<'_> {
     fn check(&mut self, step: &mut Step, mut unset: Variables) {
         step.conditions = step.conditions.iter().map(|condition| self.with_flags(condition, &unset)).collect();
         step.can_read_guard = Term::all(step.conditions.clone()).and_then(|guard| self.can_read(&guard, &unset));
         step.actions = self.checked(std::mem::take(&mut step.actions), &mut unset);
-        step.risks = std::mem::take(&mut self.risks);
+        step.unset_reads = std::mem::take(&mut self.unset_reads);
     }
 
-    /// Takes what the actions set for certain out of `unset`.
+    /// Adds a check before each read that may be unset, and removes from `unset` what the actions surely set.
     fn checked(&mut self, actions: Vec<Action>, unset: &mut Variables) -> Vec<Action> {
         let mut checked = Vec::new();
         for mut action in actions {
@@ -116,7 +116,7 @@ impl Checker<'_> {
         entry.or_insert_with(|| self.names.added(&format!("{variable}_is_set"), span)).clone()
     }
 
-    /// With a flag wherever `term` asks whether a variable is set.
+    /// Replaces each test of whether a variable is set by the variable's flag.
     fn with_flags(&mut self, term: &Term, unset: &Variables) -> Term {
         term.replaced(&mut |part| {
             let Form::Dynamic(Dynamic::IsSet(name), _) = &part.form else { return None };
@@ -126,11 +126,11 @@ impl Checker<'_> {
         })
     }
 
-    /// When evaluating `term` reads no unset variable. `None` if it never reads one.
+    /// The condition under which evaluating `term` reads no unset variable. `None` if it never reads one.
     fn can_read(&mut self, term: &Term, unset: &Variables) -> Option<Term> {
         if let Some(variable) = term.as_variable().filter(|name| unset.contains(*name)) {
             let flag = self.flag(variable, &term.span);
-            self.risks.push(Risk { variable: variable.to_owned(), flag: flag.clone() });
+            self.unset_reads.push(UnsetRead { variable: variable.to_owned(), flag: flag.clone() });
             return Some(Term::variable(&flag, &term.span));
         }
         let operands = term.operands();

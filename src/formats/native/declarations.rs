@@ -42,7 +42,7 @@ impl<'a> Declarations<'a> {
         Ok(Declarations { file, definitions: Definitions::new(code(file, functions)?, prefix) })
     }
 
-    /// A list of literals makes an enumeration called `name`.
+    /// Resolves a type. A list of literals makes an enumeration called `name`.
     fn ty(&mut self, checker: &mut Checker, name: &str, value: &Spanned<Value>) -> Result<Type> {
         let domain = values::domain(self.file, checker, name, value, Origin::Declared)?;
         self.definitions.resolve(checker, domain)

@@ -25,7 +25,7 @@ enum Progress {
 
 /// The definitions of one scope.
 pub struct Definitions {
-    /// Those of the tables, and then those of `functions`.
+    /// The definitions of the tables, and then those of `functions`.
     entries: Vec<Progress>,
     /// The positions of the types and constants, which are all that can be made ahead of their turn.
     positions: Map<String, usize>,
@@ -78,7 +78,7 @@ impl Definitions {
         names.iter().filter_map(|&name| self.positions.get(name).copied()).collect()
     }
 
-    /// A file chooses how long a chain of definitions is, so this keeps its own stack.
+    /// Makes a definition after all that it needs. Chains can be as long as the file, so this does not recurse.
     fn make(&mut self, checker: &mut Checker, position: usize) -> Result<()> {
         let mut tasks = Vec::from_iter(self.begin(position));
         while let Some(mut task) = tasks.pop() {
@@ -88,7 +88,7 @@ impl Definitions {
                 tasks.extend(self.begin(needed));
                 continue;
             }
-            // A circle is no error by itself, as the name may also have a built-in meaning.
+            // A cycle is no error by itself, as the name may also have a built-in meaning.
             let help = task.is_circular.then(|| "a type or a constant cannot be defined by itself".to_owned());
             let help = help.or_else(|| self.early_call(&task));
             task.definition.make(checker, &self.prefix).map_err(|error| error.maybe_help(help))?;
@@ -109,7 +109,7 @@ impl Definitions {
         ))
     }
 
-    /// `None` if the definition has begun already.
+    /// Marks a definition as begun, unless it has begun already.
     fn begin(&mut self, position: usize) -> Option<Task> {
         let definition = match std::mem::replace(&mut self.entries[position], Progress::Begun) {
             Progress::Waiting(definition) => definition,

@@ -1,4 +1,7 @@
 //! obscov's own model format, in TOML.
+//!
+//! `document` is the shape of the file. `declarations` defines the names of each scope, `template` reads the locations
+//! and edges of a process, and `refine` those of a refinement.
 
 mod declarations;
 mod definitions;

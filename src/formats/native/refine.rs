@@ -28,7 +28,7 @@ pub fn read(file: &TomlFile, builder: &mut Builder, key: &Written, refine: Refin
 
     let written = Process { initial: refine.initial, edge: refine.edge, ..Process::default() };
     let written = template::read(file, &mut builder.checker, &name, &written)?;
-    let machine = Sketch::new(file, &written, &refine.finals)?.machine(&name)?;
+    let machine = WrittenMachine::new(file, &written, &refine.finals)?.machine(&name)?;
 
     let first_cell = builder.checker.program.cells.len();
     let scope = builder.checker.declare_in(Arc::default(), |checker| {
@@ -69,7 +69,7 @@ fn arguments(program: &Program, input: ActionId, scope: &Scope, name: &Name) -> 
 }
 
 /// The machine as it is written. Each set holds positions of its locations.
-struct Sketch<'a> {
+struct WrittenMachine<'a> {
     template: &'a Template,
     finals: Set<usize>,
     entered: Set<usize>,
@@ -82,20 +82,20 @@ struct End {
     suffix: &'static str,
 }
 
-impl<'a> Sketch<'a> {
+impl<'a> WrittenMachine<'a> {
     fn new(file: &TomlFile, template: &'a Template, finals: &Spanned<Value>) -> Result<Self> {
         let entered = template.edges.iter().map(|edge| edge.target).collect();
         let left = template.edges.iter().map(|edge| edge.source).collect();
-        let mut sketch = Sketch { template, finals: Set::default(), entered, left };
+        let mut written = WrittenMachine { template, finals: Set::default(), entered, left };
 
         let listed = match finals.get_ref() {
             Value::List(listed) if !listed.is_empty() => &listed[..],
             _ => std::slice::from_ref(finals),
         };
         for value in listed {
-            sketch.finals.insert(sketch.final_location(file, value)?);
+            written.finals.insert(written.final_location(file, value)?);
         }
-        Ok(sketch)
+        Ok(written)
     }
 
     fn final_location(&self, file: &TomlFile, value: &Spanned<Value>) -> Result<usize> {
@@ -110,7 +110,7 @@ impl<'a> Sketch<'a> {
         }
     }
 
-    /// The machine, made to begin at rest and to come back there.
+    /// The machine, with the locations and edges added that make it begin at rest and return there.
     fn machine(&self, input: &Name) -> Result<Template> {
         let named = |text: &str| Name::new(text, &input.span);
         let mut machine = Template::default();
@@ -141,8 +141,9 @@ impl<'a> Sketch<'a> {
         Ok(())
     }
 
-    /// An input that leads to a final location may complete the abstract one or, if edges leave that location, be
-    /// followed by more; silence may follow it only in the second case.
+    /// Adds a copy of `edge` for each pair of ends that it can have. An input that leads to a final location may
+    /// complete the abstract input. If edges leave that location, more inputs may also follow it, and only then may
+    /// silence.
     fn add_copies(&self, edge: &EdgeSyntax, machine: &mut Template) {
         let mut midway = |position: usize| {
             let location = machine.location(self.template.locations[position].name.clone());

@@ -44,7 +44,7 @@ fn refuse_missing_initial(template: &Template) -> Result<()> {
     }
 }
 
-/// Naming a location declares it, so a slip in `initial` would leave every edge dead without a word.
+/// Naming a location declares it, so a typo in `initial` would silently leave every edge dead.
 fn refuse_stray_initial(template: &Template, process: &Process) -> Result<()> {
     let initial = &template.locations[template.initial].name;
     let is_touched =
@@ -115,7 +115,7 @@ impl Reader<'_> {
         Ok(self.template.location(values::name(self.file, written)?))
     }
 
-    /// `output` is a last `emit`.
+    /// The statements of `update`, with `output` as a last `emit`.
     fn update(&self, edge: &Edge) -> Result<Vec<ast::Stmt>> {
         let mut statements = match &edge.update {
             Some(text) => parse::statements(&self.file.text(text))?,

@@ -1,4 +1,4 @@
-//! What an edge was in the drawing that it came from, for test code and logs that know only the drawing's names.
+//! What an edge stands for in a GraphWalker drawing, for test code and logs that know only the drawing's names.
 
 use std::sync::Arc;
 
@@ -20,7 +20,7 @@ pub struct Passage {
     /// If the step moves to a later model's start element: the variable that tells whether a walk has been in that
     /// model. Only such steps read it.
     pub later_start: Option<String>,
-    /// The same for all steps.
+    /// All steps share this.
     pub spellings: Arc<Spellings>,
 }
 
@@ -34,21 +34,21 @@ pub struct Spellings {
 /// A variable that test code sets.
 pub struct External {
     pub name: String,
-    /// One for each kind of its values. The first whose flag is true holds, or else the last.
+    /// One holder for each kind of value that it may have. The first whose flag is true applies, or else the last.
     pub holders: Vec<Holder>,
 }
 
 pub struct Holder {
     /// The selected boolean that tells whether the variable is of this kind.
     pub flag: String,
-    /// What is selected as the value, if the kind has several.
+    /// The name of the selected value, if the kind has more than one value.
     pub value: Option<String>,
     /// Some value of the kind, for a step that asks only for the kind. `None` if JSON has none.
     pub sample: Option<serde_json::Value>,
 }
 
 impl Passage {
-    /// Those that have a method in the test code.
+    /// The elements that have a name, and so a method in the test code.
     pub fn named(&self) -> <&Self as IntoIterator>::IntoIter {
         self.elements.iter().filter(|element| !element.name.is_empty())
     }

@@ -9,16 +9,16 @@ use crate::model::{EdgeId, LocationId};
 pub struct TestCode {
     pub prefix: String,
     pub postfix: String,
-    /// Stands for each delay, with `$(D)` for its length.
+    /// The code for a delay, with `$(D)` for its length.
     pub delay: Option<String>,
     pub file_stem: Option<String>,
     pub file_extension: Option<String>,
     pub on_edges: Map<EdgeId, Snippet>,
     pub on_entry: Map<LocationId, Snippet>,
     pub on_exit: Map<LocationId, Snippet>,
-    /// What is wrong with it. That matters only to whoever asks for test code.
+    /// An error in the test code. It is reported only to those who ask for test code.
     pub problem: Option<Error>,
 }
 
-/// Text, with the model's values between its parts.
+/// Pieces of text, each followed by the value of an expression, if it has one.
 pub type Snippet = Vec<(String, Option<Expr>)>;

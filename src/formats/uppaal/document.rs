@@ -26,7 +26,7 @@ pub enum Statement {
     Query(Text),
 }
 
-/// From the lowest priority to the highest. `None` stands for `default`.
+/// Channels by priority, from the lowest to the highest. `None` stands for `default`.
 pub type ChannelLevels = Vec<Vec<Option<ast::Expr>>>;
 
 pub struct Instance {
@@ -58,7 +58,7 @@ pub struct EdgeCode {
     pub text: Text,
     /// The names of the selected values that it sees.
     pub selects: Vec<Name>,
-    /// How many values the step selects before those.
+    /// How many values the step selects before these.
     pub earlier_selects: usize,
 }
 

@@ -14,7 +14,7 @@ const MOST_PATHS: usize = limits::EDGES / 10;
 
 #[derive(Default)]
 pub struct Drawing {
-    /// By id.
+    /// The locations, by their ids.
     locations: OrderedMap<String, (LocationSyntax, LocationCode)>,
     pub branch_points: Vec<String>,
     pub transitions: Vec<Transition>,
@@ -41,7 +41,7 @@ impl Transition {
         longer
     }
 
-    /// Where `?:` chooses the channel, one transition for each channel, with that choice in its guard.
+    /// If `?:` chooses the channel, gives one transition for each channel, with that choice in its guard.
     fn for_each_channel(self) -> Vec<Transition> {
         let Some(Sync { channel, sends }) = &self.edge.sync else { return vec![self] };
         let Some((condition, channels)) = channel.as_choice() else { return vec![self] };
@@ -70,7 +70,7 @@ impl Drawing {
     }
 
     /// Makes the location at least as urgent as `urgency`.
-    pub fn hasten(&mut self, id: &Name, urgency: Urgency) -> Result<()> {
+    pub fn raise_urgency(&mut self, id: &Name, urgency: Urgency) -> Result<()> {
         let position = self.position(id)?;
         let (location, _) = &mut self.locations[position];
         location.urgency = location.urgency.max(urgency);

@@ -11,7 +11,7 @@ pub fn statements(parser: &mut Parser) -> Result<Vec<Statement>> {
     Ok(parser.until_end(statement)?.into_iter().flatten().collect())
 }
 
-/// None, one, or one for each name that a declaration has.
+/// Parses one statement of the file. A declaration gives one result for each name, and an ignored statement none.
 fn statement(parser: &mut Parser) -> Result<Vec<Statement>> {
     if let Some(features) = unsupported(parser) {
         return Err(Error::at(&parser.span(), format!("{features} are not supported")));
@@ -40,7 +40,7 @@ fn statement(parser: &mut Parser) -> Result<Vec<Statement>> {
     Ok(vec![statement])
 }
 
-/// What the next statement is, if it is one that obscov has no meaning for.
+/// Names the feature that the next statement uses, if obscov does not support it.
 fn unsupported(parser: &Parser) -> Option<&'static str> {
     match (parser.peek(0), parser.peek(1)) {
         ("dynamic", _) if parser.is_word(1) => Some("dynamic templates"),

@@ -100,7 +100,7 @@ fn ranked<T>(levels: &[Vec<T>]) -> impl Iterator<Item = (u32, &T)> {
     (0..).zip(levels).flat_map(|(rank, level)| level.iter().map(move |entry| (rank, entry)))
 }
 
-/// Whether `levels` use a name of the `template`'s own. If not, they hold even where it has no process.
+/// Whether `levels` use a name that `template` declares. If not, they apply even if it has no process.
 fn is_of_process(levels: &ChannelLevels, template: &Template) -> bool {
     let parameters = template.parameters.iter().map(|parameter| &parameter.name);
     let mut own_names = parameters.chain(template.declarations.iter().map(ast::Declaration::name));
@@ -109,7 +109,7 @@ fn is_of_process(levels: &ChannelLevels, template: &Template) -> bool {
 }
 
 impl System {
-    /// Models from before these names existed declare them themselves.
+    /// Declares the predefined names, except those that the model declares itself, as older models do.
     fn predefine(&mut self, document: &Document) -> Result<()> {
         let own_names = Set::from_iter(document.statements.iter().filter_map(|statement| match statement {
             Statement::Declare(declaration) => Some(&declaration.name().text),
@@ -119,7 +119,7 @@ impl System {
         let file = SourceFile::new("UPPAAL's predefined names", PREDEFINED);
         for declaration in parse::declarations(&Text::verbatim(file.span(0..PREDEFINED.len())))? {
             if !own_names.contains(&declaration.name().text) {
-                // A type whose limits the model has taken over is left out with them.
+                // This fails for a type whose limits the model declares itself. That type is then left out too.
                 let _ = self.builder.checker.declare(&declaration, "");
             }
         }
@@ -158,7 +158,7 @@ impl System {
             }
             Statement::Query(_) => Ok(()),
             Statement::Instance(instance) => {
-                // An instance is of something above it, so a chain of them ends.
+                // An instance may only be of something declared above it, so no chain of instances is a cycle.
                 self.definition(&instance.of)?;
                 self.define(&instance.name, Definition::Instance(instance.clone()))
             }
@@ -199,7 +199,7 @@ impl System {
         Ok(())
     }
 
-    /// One process for each value of the parameters that are still free.
+    /// Adds one process for each value of the parameters that are still free.
     fn add_processes(&mut self, name: &Name, rank: u32) -> Result<()> {
         let definition = self.definition(name)?;
         if self.builder.checker.processes.contains_key(&name.text) {
@@ -272,8 +272,8 @@ struct Call {
 }
 
 impl Call {
-    /// What `parameters` stand for. Those of a template have an `owner`: the prefix of the process whose variables the
-    /// ones passed by value become.
+    /// Binds `parameters` to the arguments. For a template, `owner` is the prefix of the process, and the parameters
+    /// that are passed by value become its variables.
     fn bind(&self, checker: &mut Checker, parameters: &[Parameter], owner: Option<&str>) -> Result<Arc<Scope>> {
         check::expect_arguments(&self.callee, parameters.len(), self.arguments.len(), &self.span)?;
         checker.within(self.scope.clone(), |checker| {

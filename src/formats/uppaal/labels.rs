@@ -64,7 +64,7 @@ pub fn condition(parser: &mut Parser) -> Result<Expr> {
     Ok(if parts.len() == 1 { parts.remove(0) } else { Expr { kind: ExprKind::All(parts), span: parser.since(&start) } })
 }
 
-/// A name that comes again hides the earlier one, whose value then makes no difference to a step.
+/// Parses a `select` label. A repeated name hides the earlier one, whose value then makes no difference to a step.
 pub fn selects(parser: &mut Parser) -> Result<Vec<(Name, Domain)>> {
     let mut by_name = OrderedMap::default();
     for binder in parser.separated(Parser::binder)? {

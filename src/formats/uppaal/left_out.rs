@@ -34,12 +34,12 @@ pub fn finish(model: &mut Model) -> Result<Option<String>> {
     Ok(note(left_out, clock_names))
 }
 
-/// Clocks by their numbers.
+/// How the code uses clocks, which are known by their numbers.
 #[derive(Default)]
 struct ClockUses {
-    /// With the first comparison of each.
+    /// The clocks that are compared, each with its first comparison.
     compared: Map<i64, Span>,
-    /// Those with a computed rate that may be other than 0 and 1, and those that are set from a clock.
+    /// The clocks whose rate may be other than 0 and 1, and those that are set from a clock.
     may_be_costs: Set<i64>,
 }
 

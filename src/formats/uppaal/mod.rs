@@ -1,6 +1,7 @@
 //! UPPAAL's `.xml`, `.xta` and `.ta` files.
 //!
 //! `xml_file` and `grammar` read a file into a `document`, and `instances` makes the processes of its `system` line.
+//! `left_out`, `queries` and `test_code` then work on the checked model.
 
 mod document;
 mod drawing;

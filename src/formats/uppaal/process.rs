@@ -63,8 +63,8 @@ fn locations(parser: &mut Parser) -> Result<Drawing> {
     while let keyword @ ("commit" | "urgent" | "branchpoint") = parser.peek(0) {
         for name in section(parser, keyword, Parser::name)? {
             match keyword {
-                "commit" => drawing.hasten(&name, Urgency::Committed)?,
-                "urgent" => drawing.hasten(&name, Urgency::Urgent)?,
+                "commit" => drawing.raise_urgency(&name, Urgency::Committed)?,
+                "urgent" => drawing.raise_urgency(&name, Urgency::Urgent)?,
                 _ => drawing.branch_points.push(name.text),
             }
         }

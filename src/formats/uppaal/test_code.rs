@@ -1,4 +1,4 @@
-//! A file's test code. It does not bear on the model, so a fault in it stops only those who ask for it.
+//! A file's test code. It does not affect the model, so an error in it stops only those who ask for test code.
 
 use std::sync::Arc;
 

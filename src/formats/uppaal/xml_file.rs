@@ -109,7 +109,7 @@ impl Reader<'_> {
 
         for (tag, urgency) in [("urgent", Urgency::Urgent), ("committed", Urgency::Committed)] {
             if children(element, tag).next().is_some() {
-                drawing.hasten(&id, urgency)?;
+                drawing.raise_urgency(&id, urgency)?;
             }
         }
         Ok(())
@@ -134,7 +134,7 @@ impl Reader<'_> {
         })
     }
 
-    /// What the label of this kind says. A second one that says something is an error, as it would be lost.
+    /// Parses the label of this kind. A second one that is not blank is an error, as it would be lost.
     fn only_label<T>(&self, parent: Node, kind: &str, rule: impl Fn(&mut Parser) -> Result<T>) -> Result<Option<T>> {
         let mut found = None;
         for label in labels_of_kind(parent, kind) {
@@ -182,7 +182,7 @@ fn labels_of_kind<'a, 'input>(parent: Node<'a, 'input>, kind: &str) -> impl Iter
     children(parent, "label").filter(move |label| label.attribute("kind") == Some(kind))
 }
 
-/// `None` for a text that is missing, blank, or all comment.
+/// Parses `text`, unless it is missing, blank, or only comments.
 fn parsed<T>(text: Option<Text>, rule: impl FnOnce(&mut Parser) -> Result<T>) -> Result<Option<T>> {
     let Some(text) = text else { return Ok(None) };
     parse::whole_in(Dialect::Uppaal, &text, |parser| if parser.at_end() { Ok(None) } else { rule(parser).map(Some) })

@@ -4,47 +4,50 @@ use crate::base::limits;
 use crate::model::lang::code::{Expr, ExprKind};
 use crate::model::lang::operators::Unary;
 
-/// What becomes of `p || q`, once negations are pushed inwards.
+/// How a criterion splits `p || q` into cases, once negations are pushed inwards.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Split {
-    /// It stays whole.
+    /// One case.
     Paths,
-    /// p; q.
+    /// Two cases: `p` holds, and `q` holds.
     Conditions,
-    /// p alone; q alone.
+    /// Two cases: only `p` holds, and only `q` holds.
     Mcdc,
-    /// p alone; q alone; both.
+    /// Three cases: only `p` holds, only `q` holds, and both hold.
     Multiple,
 }
 
-/// Part of a case.
+/// A case, or a part of one, as a conjunction.
 #[derive(Clone, Default)]
-pub struct Piece {
+pub struct Conjunction {
     /// Positions in the decision's operands, and whether each must hold.
     pub operands: Vec<(usize, bool)>,
     conjuncts: Vec<String>,
 }
 
-impl Piece {
-    /// That `expr` has `value`, in whatever way.
-    pub fn whole(expr: &Expr, value: bool) -> Piece {
-        Piece { operands: Vec::new(), conjuncts: vec![format(expr, value)] }
+impl Conjunction {
+    /// The case that `expr` has `value`, without splitting it.
+    pub fn whole(expr: &Expr, value: bool) -> Conjunction {
+        Conjunction { operands: Vec::new(), conjuncts: vec![format(expr, value)] }
     }
 
     pub fn text(&self) -> String {
         self.conjuncts.join(" && ")
     }
 
-    fn and(&self, other: &Piece) -> Piece {
-        Piece {
+    fn and(&self, other: &Conjunction) -> Conjunction {
+        Conjunction {
             operands: [&self.operands[..], &other.operands].concat(),
             conjuncts: [&self.conjuncts[..], &other.conjuncts].concat(),
         }
     }
 }
 
-/// `first` with one piece from each of `choices`, in every way; `None` past the limit.
-fn combinations<'a>(first: Piece, choices: impl IntoIterator<Item = &'a Vec<Piece>>) -> Option<Vec<Piece>> {
+/// Joins `first` with one conjunction from each of `choices`, in every way. Gives `None` past the limit on paths.
+fn combinations<'a>(
+    first: Conjunction,
+    choices: impl IntoIterator<Item = &'a Vec<Conjunction>>,
+) -> Option<Vec<Conjunction>> {
     let mut combined = vec![first];
     for choice in choices {
         if combined.len() * choice.len() > limits::PATHS {
@@ -68,51 +71,51 @@ impl Splitter<'_> {
     }
 
     /// The ways in which `expr` can have `value`; `None` if they are too many.
-    pub fn pieces(&mut self, expr: &Expr, value: bool) -> Option<Vec<Piece>> {
+    pub fn conjunctions(&mut self, expr: &Expr, value: bool) -> Option<Vec<Conjunction>> {
         let (operands, needs_all) = match &expr.kind {
-            ExprKind::Unary(Unary::Not, inner) => return self.pieces(inner, !value),
+            ExprKind::Unary(Unary::Not, inner) => return self.conjunctions(inner, !value),
             ExprKind::All(operands) => (flattened(operands, &expr.kind), value),
             ExprKind::Any(operands) => (flattened(operands, &expr.kind), !value),
             _ => {
                 let operands = vec![(self.add_operand(expr, value), true)];
-                return Some(vec![Piece { operands, ..Piece::whole(expr, value) }]);
+                return Some(vec![Conjunction { operands, ..Conjunction::whole(expr, value) }]);
             }
         };
-        let ways: Vec<Vec<Piece>> =
-            operands.iter().map(|operand| self.pieces(operand, value)).collect::<Option<_>>()?;
+        let operand_cases: Vec<Vec<Conjunction>> =
+            operands.iter().map(|operand| self.conjunctions(operand, value)).collect::<Option<_>>()?;
         if needs_all {
-            return combinations(Piece::default(), &ways);
+            return combinations(Conjunction::default(), &operand_cases);
         }
         let positions: Vec<usize> = operands.iter().map(|operand| self.add_operand(operand, value)).collect();
-        self.alternatives(&positions, &ways)
+        self.alternatives(&positions, &operand_cases)
     }
 
     /// The cases of an `||`, given each operand's position in the decision and the ways in which it can hold.
-    fn alternatives(&self, positions: &[usize], ways: &[Vec<Piece>]) -> Option<Vec<Piece>> {
-        let mut pieces = Vec::new();
-        for holding in subsets(ways.len(), self.split)? {
-            let mut others_fail = Piece::default();
+    fn alternatives(&self, positions: &[usize], operand_cases: &[Vec<Conjunction>]) -> Option<Vec<Conjunction>> {
+        let mut conjunctions = Vec::new();
+        for holding in subsets(operand_cases.len(), self.split)? {
+            let mut others_fail = Conjunction::default();
             if self.split != Split::Conditions {
-                let others = (0..ways.len()).filter(|operand| !holding.contains(operand));
+                let others = (0..operand_cases.len()).filter(|operand| !holding.contains(operand));
                 others_fail.operands = others.map(|operand| (positions[operand], false)).collect();
             }
             let is_exclusive = !others_fail.operands.is_empty();
 
-            for mut piece in combinations(others_fail, holding.iter().map(|&operand| &ways[operand]))? {
+            for mut conjunction in combinations(others_fail, holding.iter().map(|&operand| &operand_cases[operand]))? {
                 if is_exclusive {
-                    piece.conjuncts = vec![format!("only ({})", piece.text())];
+                    conjunction.conjuncts = vec![format!("only ({})", conjunction.text())];
                 }
-                pieces.push(piece);
+                conjunctions.push(conjunction);
             }
-            if pieces.len() > limits::PATHS {
+            if conjunctions.len() > limits::PATHS {
                 return None;
             }
         }
-        Some(pieces)
+        Some(conjunctions)
     }
 }
 
-/// `a || (b || c)` has three operands.
+/// The operands of `&&` or `||`, however they are bracketed: `a || (b || c)` has three.
 fn flattened<'a>(operands: &'a [Expr], kind: &ExprKind) -> Vec<&'a Expr> {
     let of_one = |operand: &'a Expr| match (&operand.kind, kind) {
         (ExprKind::All(inner), ExprKind::All(_)) | (ExprKind::Any(inner), ExprKind::Any(_)) => flattened(inner, kind),
@@ -130,7 +133,7 @@ fn subsets(count: usize, split: Split) -> Option<Vec<Vec<usize>>> {
     (count <= limits::PATHS.ilog2() as usize).then(|| (1..1 << count).map(members).collect())
 }
 
-/// That `expr` has `value`, in the model's own words.
+/// Says in the model's own text that `expr` has `value`.
 fn format(expr: &Expr, value: bool) -> String {
     let text = expr.span.in_one_line();
     match &expr.kind {

@@ -1,9 +1,9 @@
-//! The ways through an edge: its decisions, the cases that a criterion splits each into, and sequences of those.
+//! The paths through an edge: its decisions, the cases that a criterion splits each into, and sequences of cases.
 
 mod cases;
 
 pub use self::cases::Split;
-use self::cases::{Piece, Splitter};
+use self::cases::{Conjunction, Splitter};
 use super::{EdgeId, Model};
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
@@ -19,11 +19,12 @@ use crate::model::lang::types::Type;
 pub struct Decision {
     pub edge: EdgeId,
     pub span: Span,
-    /// Parts of the condition, each with the value that makes it hold. One that faults does not hold.
+    /// Parts of the condition, each with the value at which it counts as holding. A part that faults does not hold.
     pub operands: Vec<(Expr, bool)>,
     pub cases: Vec<Case>,
 }
 
+/// One way in which a decision can have an outcome.
 #[derive(Clone)]
 pub struct Case {
     pub split: Split,
@@ -33,6 +34,7 @@ pub struct Case {
     pub text: String,
 }
 
+/// One path through an edge.
 #[derive(Clone)]
 pub struct Behaviour {
     pub edge: EdgeId,
@@ -44,14 +46,14 @@ pub struct Behaviour {
     pub measured: Vec<CellId>,
 }
 
-/// A behaviour, taken when the measured variables have one sum and perhaps its arguments another.
+/// A boundary target: a behaviour, taken when its measured variables have a given sum, and perhaps its arguments too.
 #[derive(Clone)]
 pub struct Extreme {
     pub edge: EdgeId,
     /// A position in `Behaviours::all`.
     pub behaviour: usize,
     pub sums: Vec<(Vec<CellId>, i64)>,
-    /// The sums are only a bound on the extreme, which was not found. If no run has them, the extreme is still unknown.
+    /// Whether the sums only bound an extreme that was not found. If no run has them, the extreme is still unknown.
     pub is_bound: bool,
     pub text: String,
 }
@@ -95,14 +97,14 @@ impl Behaviours {
     }
 
     pub fn of_edge(&self, edge: EdgeId) -> impl Iterator<Item = (usize, &Behaviour)> {
-        entries_of(&self.all, edge, |way| way.edge)
+        entries_of(&self.all, edge, |behaviour| behaviour.edge)
     }
 
     pub fn extremes_of(&self, edge: EdgeId) -> impl Iterator<Item = (usize, &Extreme)> {
         entries_of(&self.extremes, edge, |extreme| extreme.edge)
     }
 
-    /// In the order in which they run.
+    /// The edge's decisions, in the order in which they run.
     pub fn decisions_of(&self, edge: EdgeId) -> impl Iterator<Item = DecisionId> {
         let first = self.decisions.partition_point(|_, decision| decision.edge < edge);
         self.decisions[first..].iter().take_while(move |(_, decision)| decision.edge == edge).map(|(&id, _)| id)
@@ -135,14 +137,14 @@ pub fn too_many_paths(model: &Model, edge: EdgeId) -> Error {
 struct Condition<'a> {
     number: DecisionId,
     expr: &'a Expr,
-    /// Those that a step can have: a guard that is false makes no step.
+    /// The outcomes that a step can have. A guard has only one, as a false guard makes no step.
     outcomes: &'static [bool],
 }
 
 impl Condition<'_> {
-    /// `None` if it has too many cases.
+    /// Splits the condition into cases, unless they are too many.
     fn decision(&self, model: &Model, edge: EdgeId, splits: &[Split]) -> Option<Decision> {
-        // Asking the operands of a condition that changes the state would change it twice.
+        // Evaluating the operands of a condition that changes the state would change it twice.
         let writes = Accesses::of([Node::Expr(self.expr)], model.cells()).writes;
         let changes_state = writes.iter().any(|&cell| model.cells()[cell].is_in_state());
         // A step does not record how its clock bounds held, so only the rest of a guard can be split.
@@ -154,16 +156,21 @@ impl Condition<'_> {
         let mut decision = Decision { edge, span: self.expr.span.clone(), operands: Vec::new(), cases: Vec::new() };
         for &split in splits {
             for &outcome in self.outcomes {
-                let mut pieces = Vec::new();
+                let mut conjunctions = Vec::new();
                 if !changes_state && split != Split::Paths {
                     let mut splitter = Splitter { split, operands: &mut decision.operands };
-                    pieces = splitter.pieces(on_data.as_ref().unwrap_or(self.expr), outcome)?;
+                    conjunctions = splitter.conjunctions(on_data.as_ref().unwrap_or(self.expr), outcome)?;
                 }
-                if pieces.is_empty() || (on_data.is_some() && pieces.len() == 1) {
-                    pieces = vec![Piece::whole(self.expr, outcome)];
+                if conjunctions.is_empty() || (on_data.is_some() && conjunctions.len() == 1) {
+                    conjunctions = vec![Conjunction::whole(self.expr, outcome)];
                 }
-                for piece in pieces {
-                    decision.cases.push(Case { split, outcome, text: piece.text(), operands: piece.operands });
+                for conjunction in conjunctions {
+                    decision.cases.push(Case {
+                        split,
+                        outcome,
+                        text: conjunction.text(),
+                        operands: conjunction.operands,
+                    });
                 }
             }
         }
@@ -171,7 +178,7 @@ impl Condition<'_> {
     }
 }
 
-/// A function that a condition calls is part of that condition, and a `while` loop is one statement.
+/// Adds the `if`s that are decisions. Those within a condition's function calls or within a `while` loop are not.
 fn find_ifs<'a>(node: Node<'a>, found: &mut Vec<Condition<'a>>) {
     let inner = match node {
         Node::Stmt(Stmt::While { .. }) => return,

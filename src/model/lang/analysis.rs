@@ -12,7 +12,7 @@ pub enum Node<'a> {
 }
 
 impl<'a> Node<'a> {
-    /// Shows `visit` this node and then everything within it.
+    /// Calls `visit` on this node and then on everything within it.
     pub fn walk(self, visit: &mut impl FnMut(Node<'a>)) {
         visit(self);
         for child in self.children() {
@@ -106,7 +106,7 @@ impl Expr {
     }
 }
 
-/// Shows `change` each expression in `statements`, the inner ones first.
+/// Calls `change` on each expression in `statements`, the inner ones first.
 pub fn rewrite_all(statements: &mut [Stmt], change: &mut impl FnMut(&mut Expr)) {
     for statement in statements {
         match statement {
@@ -125,7 +125,7 @@ pub fn rewrite_all(statements: &mut [Stmt], change: &mut impl FnMut(&mut Expr)) 
     }
 }
 
-/// Shows `change` each expression within `expr`, and then `expr` itself.
+/// Calls `change` on each expression within `expr`, and then on `expr` itself.
 pub fn rewrite(expr: &mut Expr, change: &mut impl FnMut(&mut Expr)) {
     if let ExprKind::Block(body, _) = &mut expr.kind {
         rewrite_all(body, change);

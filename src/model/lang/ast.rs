@@ -42,7 +42,7 @@ pub enum ExprKind {
     Name(String),
     /// A name in quotes, which need not be an identifier.
     Quoted(String),
-    /// What UPPAAL has in quotes.
+    /// A string literal, which only UPPAAL's dialect has.
     String(String),
     Unary(Unary, Box<Expr>),
     Binary(Binary, Box<Expr>, Box<Expr>),
@@ -83,7 +83,7 @@ pub enum ExprKind {
 }
 
 impl Expr {
-    /// The name, where the expression is nothing more.
+    /// The name, if the expression is just a name.
     pub fn as_name(&self) -> Option<&str> {
         match &self.kind {
             ExprKind::Name(name) | ExprKind::Quoted(name) => Some(name),
@@ -91,7 +91,7 @@ impl Expr {
         }
     }
 
-    /// For `c ? a : b`, also with indices and fields after it: the condition, and what is named in either case.
+    /// Takes `c ? a : b` apart into the condition and the two alternatives. Indices and fields after it go with both.
     pub fn as_choice(&self) -> Option<(&Expr, [Expr; 2])> {
         let (owner, part): (_, &dyn Fn(Expr) -> ExprKind) = match &self.kind {
             ExprKind::Conditional { condition, then, otherwise } => {

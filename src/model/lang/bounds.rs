@@ -80,7 +80,7 @@ impl Cell {
     }
 }
 
-/// What a read that always faults is said to give.
+/// The bounds of a read that always faults. Any would do.
 const NO_VALUE: Interval = Interval::new(0, 0);
 
 impl Expr {
@@ -156,7 +156,7 @@ impl Expr {
         }
     }
 
-    /// False only where no state makes the expression fault.
+    /// Whether the expression may fault. If this is false, it faults in no state.
     pub fn may_fault(&self, cells: &Cells) -> bool {
         self.find(|inner| inner.may_fault_itself(cells)).is_some()
     }
@@ -208,7 +208,7 @@ impl Place {
         self.within(|subscript| subscript.index.bounds(cells).meet(subscript.bounds))
     }
 
-    /// The cells that it stands for where each subscript has one of its `indices`.
+    /// The cells that the place stands for if each subscript has a value in the interval that `indices` gives for it.
     pub fn within(&self, indices: impl Fn(&Subscript) -> Interval) -> Vec<CellId> {
         let mut found = vec![self.base];
         for subscript in &self.subscripts {

@@ -37,16 +37,16 @@ pub enum ExprKind {
     Query(u32, Vec<Expr>),
     /// The value in the state before the step.
     Old(Box<Expr>),
-    /// Asks that the first clock less the second be at most the third value or, with `true`, below it. It gives 1:
-    /// the clocks have their say later.
+    /// Requires that the first clock minus the second be at most the third value or, with `true`, below it. It
+    /// evaluates to 1, and the evaluator's `Context` collects the constraint for the zones.
     ClockBound(Box<[Expr; 3]>, bool),
-    /// Says whether a clock runs in a location, and gives 1.
+    /// Gives a clock the rate 0 or 1 in a location's invariant, and evaluates to 1.
     Rate(Box<[Expr; 2]>),
     /// Sets the first clock to the second plus the value, and gives that value. The second is mostly the zero clock.
     Reset(Box<[Expr; 3]>),
 }
 
-/// A cell: `base`, moved on by each subscript.
+/// A cell, found by adding the offset of each subscript to `base`.
 #[derive(Clone, Debug)]
 pub struct Place {
     pub base: CellId,
@@ -103,7 +103,7 @@ impl Place {
     }
 }
 
-/// The constructors fold what is constant. They keep what would fault, and every read that would run.
+/// These constructors fold constants. They keep any operation that would fault, and every read that would run.
 impl Expr {
     pub fn new(kind: ExprKind, span: &Span) -> Self {
         Expr { kind, span: span.clone() }
@@ -209,7 +209,7 @@ impl Expr {
         }
     }
 
-    /// Runs `statements` first.
+    /// The expression that runs `statements` and then evaluates this one.
     pub fn after(self, statements: Vec<Stmt>) -> Self {
         if statements.is_empty() {
             return self;

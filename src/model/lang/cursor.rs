@@ -34,7 +34,7 @@ impl<'a, G> Cursor<'a, G> {
         self.token(ahead).kind
     }
 
-    /// The text of the token `ahead` places on; empty at the end.
+    /// The text of the token that is `ahead` positions after the next one. At the end, it is empty.
     pub fn peek(&self, ahead: usize) -> &'a str {
         &self.text.value[self.token(ahead).range.clone()]
     }
@@ -57,7 +57,7 @@ impl<'a, G> Cursor<'a, G> {
         self.text.span_of(token.span_start..token.range.end)
     }
 
-    /// From `start` to the last token taken.
+    /// The span from `start` to the last token taken.
     pub fn since(&self, start: &Span) -> Span {
         start.to(&self.text.span_of(self.last_taken().range.clone()))
     }
@@ -94,7 +94,7 @@ impl<'a, G> Cursor<'a, G> {
         tokens.iter().try_for_each(|token| self.expect(token))
     }
 
-    /// Passes over all that comes before `token`, or before the end.
+    /// Skips to the next `token`, or to the end.
     pub fn skip_to(&mut self, token: &str) {
         while !self.at(token) && !self.at_end() {
             self.advance();
@@ -144,13 +144,13 @@ impl<'a, G> Cursor<'a, G> {
         parsed
     }
 
-    /// A chain such as `a + b + c` is parsed by a loop, but its tree grows as deep as brackets would make it.
+    /// Counts one more level of nesting. A chain such as `a + b + c` is parsed by a loop, but its tree is deep.
     pub fn deepen(&mut self) -> Result<()> {
         self.depth += 1;
         if self.depth > limits::NESTING { Err(nested_too_deeply(&self.span())) } else { Ok(()) }
     }
 
-    /// All the text before `token`, which is passed over.
+    /// Skips to the next `token`, and gives the text that was skipped.
     pub fn text_before(&mut self, token: &str) -> Text {
         let start = self.token(0).range.start;
         self.skip_to(token);

@@ -1,4 +1,4 @@
-//! Runs checked code. A `Context` holds the values and hears what the code does.
+//! Runs checked code. A `Context` holds the values of the cells, and is told of everything else that the code does.
 
 use super::code::{Expr, ExprKind, Place, Stmt};
 use super::program::{ActionId, Cell, CellId, Cells, DecisionId, TagId};
@@ -9,7 +9,7 @@ use crate::base::{grouped, limits};
 pub trait Context {
     fn read(&mut self, cell: CellId) -> i64;
 
-    /// `value` is within the cell's type. It was computed from the reads since `mark()` gave `since`.
+    /// Stores `value`, which is within the cell's type. It was computed from the reads since `mark()` gave `since`.
     fn write(&mut self, cell: CellId, value: i64, since: usize);
 
     fn mark(&self) -> usize {
@@ -34,7 +34,7 @@ pub trait Context {
         0
     }
 
-    /// Chooses between the state before the step and the one after, and tells the choice made earlier.
+    /// Chooses whether reads see the state before the step or the one after, and returns the previous choice.
     fn look_back(&mut self, _before: bool) -> bool {
         false
     }
@@ -48,7 +48,7 @@ pub struct Evaluator<'a, C> {
 
 #[derive(PartialEq)]
 enum Flow {
-    Onward,
+    Continues,
     Returned,
 }
 
@@ -57,7 +57,7 @@ impl<'a, C: Context> Evaluator<'a, C> {
         Evaluator { cells, context, loop_steps_left: limits::LOOP_STEPS }
     }
 
-    /// The turns of all loops so far.
+    /// The number of iterations of all loops so far.
     #[inline]
     pub fn turns(&self) -> usize {
         (limits::LOOP_STEPS - self.loop_steps_left) as usize
@@ -202,7 +202,7 @@ impl<'a, C: Context> Evaluator<'a, C> {
     fn flow(&mut self, statements: &[Stmt]) -> Result<Flow> {
         for statement in statements {
             let flow = match statement {
-                Stmt::Expr(expr) => self.compute(expr).map(|_| Flow::Onward)?,
+                Stmt::Expr(expr) => self.compute(expr).map(|_| Flow::Continues)?,
                 Stmt::If { decision, condition, then, otherwise } => {
                     let outcome = self.holds(condition)?;
                     self.context.decide(*decision, outcome);
@@ -212,18 +212,18 @@ impl<'a, C: Context> Evaluator<'a, C> {
                 Stmt::Return => Flow::Returned,
                 Stmt::Emit(output) => {
                     self.context.emit(*output);
-                    Flow::Onward
+                    Flow::Continues
                 }
                 Stmt::Tag(tag) => {
                     self.context.tag(*tag);
-                    Flow::Onward
+                    Flow::Continues
                 }
             };
             if flow == Flow::Returned {
                 return Ok(flow);
             }
         }
-        Ok(Flow::Onward)
+        Ok(Flow::Continues)
     }
 
     fn repeat(&mut self, condition: &Expr, body: &[Stmt]) -> Result<Flow> {
@@ -238,7 +238,7 @@ impl<'a, C: Context> Evaluator<'a, C> {
                 return Ok(Flow::Returned);
             }
         }
-        Ok(Flow::Onward)
+        Ok(Flow::Continues)
     }
 }
 

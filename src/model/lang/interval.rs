@@ -47,7 +47,7 @@ impl Interval {
         Interval::new(self.low.min(other.low), self.high.max(other.high))
     }
 
-    /// What both have, which may be nothing.
+    /// The intersection, which may be empty.
     pub fn meet(self, other: Interval) -> Interval {
         Interval::new(self.low.max(other.low), self.high.min(other.high))
     }
@@ -61,12 +61,12 @@ impl Interval {
         Interval::new(i64::from(!self.contains(0)), i64::from(self != Interval::point(0)))
     }
 
-    /// The value nearest to `value`.
+    /// The value in the interval that is nearest to `value`.
     pub fn clamp(self, value: i64) -> i64 {
         value.clamp(self.low, self.high)
     }
 
-    /// With each end moved into 32 bits: what remains where a result outside them is a fault.
+    /// The interval with each end clamped to 32 bits, for an operation that faults on any result outside them.
     pub fn in_32_bits(self) -> Interval {
         Interval::new(Interval::INT.clamp(self.low), Interval::INT.clamp(self.high))
     }

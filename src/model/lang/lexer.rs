@@ -1,4 +1,4 @@
-//! Splits text into tokens. No word is reserved: the parser tells keywords by their place.
+//! Splits text into tokens. No word is reserved: the parser recognises keywords by their position.
 
 use std::ops::Range;
 

@@ -1,11 +1,11 @@
-//! The names that a piece of syntax takes from the scopes around it.
+//! The free names of a piece of syntax: those that it takes from the scopes around it.
 
 use super::ast::{Expr, ExprKind, TypeExpr, TypeKind, Variable};
 
 pub trait Mentions {
     fn add_mentions<'a>(&'a self, names: &mut Vec<&'a str>);
 
-    /// From left to right, with repeats. The names of fields are not among them.
+    /// The free names from left to right, with repeats. The names of fields are not among them.
     fn mentions(&self) -> Vec<&str> {
         let mut names = Vec::new();
         self.add_mentions(&mut names);

@@ -1,4 +1,7 @@
-//! The C-like language of guards, updates and observers: from text to checked code, and running that code.
+//! The C-like language of guards, updates and observers.
+//!
+//! `parse` turns text into `ast`. `check` turns that into `code`, which refers to the cells of a `program` by number.
+//! `evaluate` runs code, and `analysis` and `bounds` reason about it. Start at `code`.
 
 pub mod analysis;
 pub mod ast;

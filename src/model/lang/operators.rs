@@ -78,7 +78,7 @@ impl Unary {
         }
     }
 
-    /// The exact result, or any value where `apply` has a fault other than overflow.
+    /// The exact result, with no check for overflow. Where `apply` has another fault, any value.
     #[inline(always)]
     pub fn unchecked(self, operand: i64) -> i64 {
         match self {
@@ -108,7 +108,8 @@ impl Binary {
         }
     }
 
-    /// The exact result, as integer operands fit in 32 bits. Any value where `apply` has a fault other than overflow.
+    /// The exact result, which fits as the operands have 32 bits. Where `apply` has a fault other than overflow, any
+    /// value.
     #[inline(always)]
     pub fn unchecked(self, left: i64, right: i64) -> i64 {
         match self {

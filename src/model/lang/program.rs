@@ -44,7 +44,7 @@ pub struct Cell {
 }
 
 impl Cell {
-    /// What follows a function's name in the name of the cell for its result.
+    /// The cell for a function's result has the function's name with this suffix.
     pub const RESULT_MARK: &str = "()";
     /// The name of a cell whose only value is 1, so that storing a false condition in it is a model error.
     pub const ASSERTION: &str = "an assertion";
@@ -69,7 +69,7 @@ pub enum Direction {
 }
 
 impl Direction {
-    /// What follows an action's name where people read it.
+    /// The mark that follows an action's name in reports.
     pub fn mark(self) -> &'static str {
         match self {
             Direction::Input => "?",
@@ -85,7 +85,7 @@ impl Direction {
     }
 }
 
-/// Something that crosses the system's boundary.
+/// An input or an output of the system.
 #[derive(Clone, Debug)]
 pub struct Action {
     pub name: String,
@@ -104,7 +104,7 @@ pub struct Program {
     /// Each tag, and where it first stands.
     pub tags: OrderedMap<String, Span>,
     pub enumerations: Vec<Arc<Enumeration>>,
-    /// A clock is a fixed cell whose value is its number, from 1.
+    /// The number of clocks. A clock is a fixed cell whose value is its number, from 1.
     pub clocks: u32,
     decisions: usize,
     /// The names of `actions`, in the same order.

@@ -13,7 +13,7 @@ pub struct Enumeration {
     pub origin: Origin,
 }
 
-/// A value is a literal's position, so the order of the literals counts, which it does not in the equality of sets.
+/// Unlike in the equality of sets, the order of the literals counts, because a value is a literal's position.
 impl PartialEq for Enumeration {
     fn eq(&self, other: &Self) -> bool {
         self.name == other.name && self.origin == other.origin && self.literals.as_slice() == other.literals.as_slice()
@@ -89,7 +89,7 @@ impl Type {
         }
     }
 
-    /// Whether one number is a value of this type.
+    /// Whether a value of this type fits in one cell.
     pub fn is_scalar(&self) -> bool {
         self.is_ordinal() || matches!(self, Type::Set(_))
     }
@@ -176,7 +176,7 @@ impl Type {
         if self.contains(0) { 0 } else { self.bounds().low }
     }
 
-    /// The members of `set`, for the type of those members.
+    /// The members of `set`, where `self` is the type of the members.
     pub fn members(&self, set: i64) -> impl Iterator<Item = i64> + use<> {
         let base = self.set_base();
         Interval::SET_BITS.values().filter(move |bit| set >> bit & 1 == 1).map(move |bit| base + bit)
@@ -259,7 +259,7 @@ impl Type {
         }
     }
 
-    /// The type within a sentence: "an integer", "a `Drink`".
+    /// The type as a noun phrase for messages, such as "an integer".
     pub fn described(&self) -> String {
         match self {
             Type::Void => "no value".into(),

@@ -21,7 +21,7 @@ enum Side {
 }
 
 impl Side {
-    /// What a message is that this side sends to the other.
+    /// The direction of a message that this side sends to the other.
     fn sends(self) -> Direction {
         match self {
             Side::System => Direction::Output,
@@ -65,7 +65,7 @@ impl Endpoint {
 struct Crossing<'a> {
     group: &'a ChannelGroup,
     from: Side,
-    /// Those that send to a receiver on the other side.
+    /// The edges that send to a receiver on the other side.
     senders: Vec<EdgeId>,
     /// The system's edges whose partner is not in the model.
     open: Vec<EdgeId>,
@@ -151,7 +151,7 @@ fn channel_groups(model: &Model, sides: &IndexSlice<ProcessId, [Side]>) -> Vec<C
     channel_groups.into_values().collect()
 }
 
-/// Gives each sender the channel as its action, with the indices as arguments.
+/// Adds an action for the channels, with their indices as its arguments, and puts it on each crossing edge.
 fn make_action(model: &mut Model, crossing: &Crossing) -> Result<()> {
     let (group, direction) = (crossing.group, crossing.from.sends());
     refuse_receivers_on_both_sides(model, crossing)?;
@@ -187,7 +187,8 @@ fn make_action(model: &mut Model, crossing: &Crossing) -> Result<()> {
     Ok(())
 }
 
-/// A message that may or may not cross the boundary is neither internal nor an action. A broadcast always crosses.
+/// Refuses a message that may or may not cross the boundary, as it is neither internal nor an action. A broadcast
+/// always crosses.
 fn refuse_receivers_on_both_sides(model: &Model, crossing: &Crossing) -> Result<()> {
     let group @ ChannelGroup { name, .. } = crossing.group;
     if group.is_broadcast {
@@ -247,7 +248,7 @@ impl ChannelGroup {
         group
     }
 
-    /// If the other side receives one broadcast of an array, all of the array crosses.
+    /// The messages that `from` sends across. If the other side receives one broadcast of an array, all of it crosses.
     fn crossing_from(&self, from: Side) -> Crossing<'_> {
         let listeners = self.receivers.iter().filter(|endpoint| endpoint.side != from);
         let heard: Set<CellId> = listeners.flat_map(|endpoint| endpoint.channels.iter().copied()).collect();
@@ -259,7 +260,7 @@ impl ChannelGroup {
         Crossing { group: self, from, senders, open: Vec::new() }
     }
 
-    /// The value of each of the family's indices in `channel`.
+    /// The value of each of the group's indices in `channel`.
     fn indices(&self, channel: &Place, span: &Span) -> Vec<Expr> {
         let with = |left, operator, right| Expr::binary(operator, left, Expr::constant(right, span), span);
         let mut computed = Vec::new();

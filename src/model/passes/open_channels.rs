@@ -1,4 +1,4 @@
-//! The channels of an UPPAAL model whose other end is not in the model, and so belongs to the system's environment.
+//! Open channels: those whose other end is not in the model, and so belongs to the system's environment.
 
 use crate::base::error::Result;
 use crate::base::{OrderedSet, Set};
@@ -7,11 +7,11 @@ use crate::model::lang::program::{CellId, Role};
 use crate::model::lang::types::{Interval, Type};
 use crate::model::{Edge, EdgeId, Location, LocationId, Model, Process, ProcessId, Sync, Urgency};
 
-/// The name of the process that is added to send. No UPPAAL process can have it.
+/// The name of the process that is added to send. It is no identifier, so no other process has it.
 const SENDER: &str = "(environment)";
 
-/// Finds the system's edges that nobody in the model can synchronise with, and gives those that can do without a
-/// partner. For the others, a process is added that sends to them.
+/// Finds the system's edges that nobody in the model can synchronise with. Returns those that can simply drop their
+/// channel. For the others, it adds a process that sends to them.
 pub fn open_channels(model: &mut Model, is_in_system: impl Fn(ProcessId) -> bool) -> Result<Set<EdgeId>> {
     if !model.allows_open_channels {
         return Ok(Set::default());

@@ -1,4 +1,4 @@
-//! Ties the machine of a refinement to the edges of its abstract input, which are called its takers.
+//! Action refinement as a pass: ties each machine to the abstract edges, which are those that take its input.
 
 use crate::base::Set;
 use crate::base::error::{Error, Result};
@@ -35,7 +35,7 @@ pub fn refine(mut model: Model, refinements: Vec<Refinement>) -> Result<Model> {
     Ok(Model { refinements, ..model })
 }
 
-/// A machine that did more than compute arguments would make the concrete model differ from the abstract one.
+/// Refuses a machine that does more than compute arguments, as the refined model would differ from the abstract one.
 fn check_machine(model: &Model, refinement: &Refinement) -> Result<()> {
     for (id, edge) in model.edges.iter_enumerated().filter(|(_, edge)| edge.process == refinement.process) {
         let is_foreign = |cell: &CellId| model.cells()[*cell].is_in_state() && !refinement.variables.contains(cell);
@@ -53,7 +53,6 @@ fn check_machine(model: &Model, refinement: &Refinement) -> Result<()> {
     Ok(())
 }
 
-/// The edges of the abstract input.
 fn abstract_edges(model: &Model, refinement: &Refinement) -> Result<Vec<EdgeId>> {
     let name = &model.program().actions[refinement.input].name;
     let mut abstract_edges = Vec::new();
@@ -70,13 +69,13 @@ fn abstract_edges(model: &Model, refinement: &Refinement) -> Result<Vec<EdgeId>>
     Ok(abstract_edges)
 }
 
-/// That some edge of the abstract input has its process at its source.
+/// The condition that some process is at the source of an abstract edge.
 fn is_awaited(model: &Model, abstract_edges: &[EdgeId], span: &Span) -> Expr {
     Expr::any(abstract_edges.iter().map(|&edge| is_at(model, model.edges[edge].source, span)).collect(), span)
 }
 
-/// Lets the machine be in the middle of an input only if it can go on from there. Otherwise a sum of coins that no
-/// coin can add to would still count as unfinished, and excuse the system's silence.
+/// Adds invariants so that the machine can be in the middle of an input only if it can go on from there. Otherwise a
+/// sum of coins that no coin can add to would count as unfinished, and excuse the system's silence.
 fn forbid_dead_ends(model: &mut Model, refinement: &Refinement, abstract_edges: &[EdgeId]) {
     let (span, volatile) = (&refinement.span, written_while_awaited(model, abstract_edges));
     for at in (0..model.locations.len()).map(LocationId::from) {
@@ -107,8 +106,8 @@ fn written_while_awaited(model: &Model, abstract_edges: &[EdgeId]) -> Set<CellId
     written
 }
 
-/// That the guard holds for some values, as far as they can be listed and it reads nothing `volatile`: an invariant
-/// that did would hold back the system's own steps.
+/// A condition that holds wherever the edge may be enabled for some values. It is simply true if those are too many to
+/// list. It reads no `volatile` cell, because an invariant that did would block the system's own steps.
 fn may_be_enabled(model: &Model, id: EdgeId, volatile: &Set<CellId>) -> Expr {
     let (edge, types) = (&model.edges[id], model.bound_types(id));
     if types::valuation_count(&types) > MOST_LISTED_VALUATIONS {
@@ -155,7 +154,7 @@ fn bind_machine(model: &mut Model, refinement: &Refinement, abstract_edges: &[Ed
     }
 }
 
-/// That the arguments have their types, and some edge's guard may accept them.
+/// The condition that the arguments are within their types, and that some abstract edge may accept them.
 fn can_be_taken(model: &Model, refinement: &Refinement, abstract_edges: &[EdgeId]) -> Expr {
     let span = &refinement.span;
     let mut conditions = Vec::new();
@@ -188,13 +187,13 @@ fn bind_abstract_edge(model: &mut Model, refinement: &Refinement, id: EdgeId) {
     edge.input = None;
     edge.sync = Some(Sync { sends: true, ..receiving_end(refinement) });
     edge.send_first(refinement.input, arguments);
-    // Guards are asked in every state, and half-computed arguments must not count as a model error.
+    // Guards are evaluated in every state, and half-computed arguments must not count as a model error.
     if may_fault {
         require(edge, is_complete);
     }
 }
 
-/// The concrete inputs stand where the abstract one stood, with no other input among them.
+/// Disables all other inputs while the machine is in the middle of its own.
 fn hold_back_other_inputs(model: &mut Model, refinement: &Refinement) {
     let is_at_rest = is_at(model, model.processes[refinement.process].initial, &refinement.span);
     for edge in model.edges.iter_mut().filter(|edge| edge.input.is_some() && edge.process != refinement.process) {

@@ -63,7 +63,7 @@ fn assigned(target: &Expr, value: Expr, span: &Span) -> Result<Expr> {
     Ok(ExprKind::Assign(Name { text: text.clone(), span: target.span.clone() }, value.into()).at(span))
 }
 
-/// `step` is `++` or `--`. Both subtract, since that makes a number of a string, which `+` does not.
+/// The assignment for `++` or `--`. Both subtract, since that converts a string to a number, which `+` does not.
 fn counted(target: &Expr, step: &str, span: &Span) -> Result<Expr> {
     let amount = ExprKind::Number(if step == "++" { -1.0 } else { 1.0 }).at(span);
     assigned(target, combined("-", target.clone(), amount, span)?, span)
@@ -92,7 +92,7 @@ fn definition_or(statement: Stmt) -> Stmt {
 }
 
 impl Parser<'_> {
-    /// One as it is written, which may declare several variables or be empty.
+    /// Parses one statement, which gives several if it declares several variables, and none if it is empty.
     fn statement(&mut self) -> Result<Vec<Stmt>> {
         self.nested(|parser| {
             let statements = match (parser.peek(0), parser.kind(1)) {
@@ -152,7 +152,7 @@ impl Parser<'_> {
         })
     }
 
-    /// From its parameters on.
+    /// Parses a function from its parameters on.
     fn function(&mut self) -> Result<Rc<Function>> {
         let written = if self.is_word(0) { vec![(self.name()?, None)] } else { self.bracketed(Self::parameter)? };
         let (parameters, defaults): (Vec<Name>, Vec<Option<Stmt>>) = written.into_iter().unzip();
@@ -161,7 +161,7 @@ impl Parser<'_> {
         Ok(Rc::new(Function { parameters, body: defaults.into_iter().flatten().chain(body).collect() }))
     }
 
-    /// With the statement that gives it its default value, if it has one.
+    /// Parses a parameter, with the statement that gives it its default value, if it has one.
     fn parameter(&mut self) -> Result<(Name, Option<Stmt>)> {
         match self.peek(0) {
             "." | "[" => return Err(unsupported(&self.span(), "an array")),

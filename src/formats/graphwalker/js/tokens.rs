@@ -1,11 +1,11 @@
-//! A script's tokens, and a parser's place among them.
+//! The tokens of a script, and the values of its literals.
 
 use logos::Logos;
 
 use crate::base::Set;
 use crate::base::error::{Error, Result};
 use crate::base::source::{Span, Text};
-use crate::formats::graphwalker::drawing::DROPPED;
+use crate::formats::graphwalker::drawing::DROPPED_COMMENT_BYTE;
 use crate::formats::graphwalker::names::GLOBAL;
 use crate::model::lang::ast::Name;
 use crate::model::lang::cursor::Cursor;
@@ -101,7 +101,7 @@ impl Parser<'_> {
         if written.starts_with('`') && written.contains("${") {
             return Err(unsupported(&span, "joining strings"));
         }
-        let content = written[1..written.len() - 1].replace(DROPPED, "").replace(GLOBAL, "");
+        let content = written[1..written.len() - 1].replace(DROPPED_COMMENT_BYTE, "").replace(GLOBAL, "");
         unescaped(&content).ok_or_else(|| unsupported(&span, "this escape in a string"))
     }
 }

@@ -5,7 +5,7 @@ use crate::base::error::Result;
 use crate::base::{Map, OrderedMap, OrderedSet, Set, counted};
 use crate::formats::graphwalker::code;
 use crate::formats::graphwalker::network::{Network, Start};
-use crate::formats::graphwalker::step::Risk;
+use crate::formats::graphwalker::step::UnsetRead;
 use crate::formats::provenance::Provenance;
 use crate::model::lang::analysis::Node;
 use crate::model::lang::code::{Expr, ExprKind};
@@ -28,7 +28,7 @@ struct Explainer<'a> {
     /// The checked form of each step's `can_read_guard`, with which its edge's guard begins.
     can_read_guard: Map<EdgeId, Expr>,
     /// The edges whose source some walk may be at, each with an unset variable that it then reads, if any.
-    tried: Map<EdgeId, Option<&'a Risk>>,
+    tried: Map<EdgeId, Option<&'a UnsetRead>>,
 }
 
 /// Adds causes and notes to `provenance`. `model` is the checked form of the lowering's typed steps.
@@ -87,9 +87,11 @@ impl<'a> Explainer<'a> {
             let unset_read = self.tried.entry(edge).or_default();
             let may_fail = |condition| abstraction.bounds(condition, attempt).contains(0);
             if attempt.may_break_invariant || self.can_read_guard.get(&edge).is_some_and(may_fail) {
-                let flag = |risk: &Risk| Expr::cell(self.cells[risk.flag.as_str()], span);
-                *unset_read =
-                    steps[edge.index()].risks.iter().find(|risk| abstraction.bounds(&flag(risk), attempt).high == 0);
+                let flag = |read: &UnsetRead| Expr::cell(self.cells[read.flag.as_str()], span);
+                *unset_read = steps[edge.index()]
+                    .unset_reads
+                    .iter()
+                    .find(|read| abstraction.bounds(&flag(read), attempt).high == 0);
             }
         }
         Ok(())
@@ -132,7 +134,7 @@ impl<'a> Explainer<'a> {
             return Some(if may_be_tried { self.why_false(part) } else { "no walk visits its source".to_owned() });
         }
         Some(match self.tried.get(&edge).filter(|_| !self.may_be_taken(edge))? {
-            Some(risk) => format!("`{}` is read before it is set", self.script_name(risk)),
+            Some(read) => format!("`{}` is read before it is set", self.script_name(read)),
             None if is_source_visited => "its guard is false whenever a walk is at its source".to_owned(),
             None => "a walk leaves its source by the start edge, and never comes back".to_owned(),
         })
@@ -162,21 +164,21 @@ impl<'a> Explainer<'a> {
         format!("{lack}; if test code does, add `{options}`")
     }
 
-    fn script_name(&self, risk: &'a Risk) -> &'a str {
-        self.lowering.network.identifiers.spelling(&risk.variable).unwrap_or(&risk.variable)
+    fn script_name(&self, read: &'a UnsetRead) -> &'a str {
+        self.lowering.network.identifiers.spelling(&read.variable).unwrap_or(&read.variable)
     }
 
     /// One sentence for each variable that a walk may read before it is set.
     fn notes_on_unset_reads(&self) -> Vec<String> {
         let mut readers: OrderedMap<&str, OrderedSet<Start>> = OrderedMap::default();
         for (position, step) in self.lowering.steps.iter().enumerate() {
-            let risks = match self.abstraction {
+            let unset_reads = match self.abstraction {
                 Some(_) => self.tried.get(&position.into()).copied().flatten().map_or(&[][..], std::slice::from_ref),
-                None => &step.risks,
+                None => &step.unset_reads,
             };
             let element = step.edge().map(Start::Edge).or(step.visited_vertex().map(Start::Vertex));
-            for risk in risks.iter().filter(|_| element.is_some()) {
-                readers.entry(self.script_name(risk)).or_default().extend(element);
+            for read in unset_reads.iter().filter(|_| element.is_some()) {
+                readers.entry(self.script_name(read)).or_default().extend(element);
             }
         }
 

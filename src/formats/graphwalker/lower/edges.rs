@@ -62,8 +62,8 @@ impl Lowering {
         Passage { elements, later_start: step.later_start.clone(), spellings }
     }
 
-    /// A vertex that a walk starts at without visiting it cannot have its requirements as a location's tags, so the
-    /// steps that do visit it have them.
+    /// The step's requirements. A vertex that a walk starts at without visiting it cannot have its own as a location's
+    /// tags, so the steps that do visit it have them.
     fn tags(&self, step: &Step) -> Vec<Name> {
         let mut tags = self.walked(step).map(|edge| edge.drawn.requirements.clone()).unwrap_or_default();
         if let Some(vertex) = step.visited_vertex().filter(|vertex| self.start_sources.contains(vertex)) {

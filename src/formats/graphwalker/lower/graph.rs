@@ -38,10 +38,10 @@ impl Lowering {
             let mut step = self.arrival(from, to, StepKind::Visit);
             // GraphWalker jumps to an unnamed vertex only if it can go on from there.
             let drawn = &self.network.vertices[to].element.drawn;
-            match drawn.name.is_empty().then(|| being_stuck(&self.network, to)) {
-                Some(Stuck::Always) => step.conditions.push(Form::Bool(false).at(&drawn.span)),
-                Some(Stuck::When(is_stuck)) => step.conditions.push(is_stuck.negated()),
-                Some(Stuck::Never) | None => {}
+            match drawn.name.is_empty().then(|| dead_end(&self.network, to)) {
+                Some(DeadEnd::Always) => step.conditions.push(Form::Bool(false).at(&drawn.span)),
+                Some(DeadEnd::When(is_dead_end)) => step.conditions.push(is_dead_end.negated()),
+                Some(DeadEnd::Never) | None => {}
             }
             self.steps.push(step);
         }
@@ -68,10 +68,10 @@ impl Lowering {
 
             let is_onward =
                 Term::variable(&origin, &span).combined(Binary::NotEqual, jump_number(step.target).at(&span));
-            match being_stuck(&self.network, step.source) {
-                Stuck::Never => step.conditions.push(is_onward),
-                Stuck::When(is_stuck) => step.conditions.push(Form::Any(vec![is_onward, is_stuck]).at(&span)),
-                Stuck::Always => {}
+            match dead_end(&self.network, step.source) {
+                DeadEnd::Never => step.conditions.push(is_onward),
+                DeadEnd::When(is_dead_end) => step.conditions.push(Form::Any(vec![is_onward, is_dead_end]).at(&span)),
+                DeadEnd::Always => {}
             }
         }
         Some(origin)
@@ -86,17 +86,17 @@ fn shares_state_with_actions(network: &Network) -> Vec<bool> {
 }
 
 /// When a vertex has no enabled edge.
-enum Stuck {
+enum DeadEnd {
     Never,
     When(Term),
     Always,
 }
 
-fn being_stuck(network: &Network, vertex: usize) -> Stuck {
+fn dead_end(network: &Network, vertex: usize) -> DeadEnd {
     let mut disabled = Vec::new();
     for &edge in &network.vertices[vertex].leaving {
-        let Some(guard) = &network.edges[edge].guard else { return Stuck::Never };
+        let Some(guard) = &network.edges[edge].guard else { return DeadEnd::Never };
         disabled.push(guard.clone().negated());
     }
-    Term::all(disabled).map_or(Stuck::Always, Stuck::When)
+    Term::all(disabled).map_or(DeadEnd::Always, DeadEnd::When)
 }

@@ -1,4 +1,4 @@
-//! What steps select for the variables that test code sets: which values are missing, and how test code spells the rest.
+//! The values that steps select for the variables that test code sets, and how test code writes them.
 
 use std::sync::Arc;
 

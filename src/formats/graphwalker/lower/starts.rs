@@ -6,35 +6,35 @@ use crate::formats::graphwalker::code::{Action, Form, Term};
 use crate::formats::graphwalker::network::Start;
 use crate::formats::graphwalker::step::{Step, StepKind};
 
-const HANDOVER: &str = "several models have a start element, so a test may move to a later one from any vertex, as \
+const LATER_STARTS_NOTE: &str = "several models have a start element, so a test may move to a later one from any vertex, as \
     GraphWalker does when the earlier models are done. `generate` plans such a move only for items that no other walk \
     reaches. Remove the start element of a model that only shared states should lead to";
 
 /// When a walk comes to a start edge.
-enum Turn {
-    /// At once. What is left of the models' actions runs before it.
+enum StartOrder {
+    /// At the very start. The rest of the models' actions runs before the edge.
     First(Vec<Action>),
     /// After another model.
     Later,
 }
 
 impl Lowering {
-    /// `origin` is the variable that tells where a jump came from.
+    /// Adds the steps that begin a walk or a later model. `origin` is the variable that tells where a jump came from.
     pub(super) fn add_starts(&mut self, first_actions: Vec<Action>, origin: Option<&str>) {
         let starts = self.network.starts();
         let (&first, later) = starts.split_first().expect("the start of all walks is among them");
 
         let mut entered = Vec::new();
         for &start in later {
-            entered.push(self.add_handover(start, &entered, origin));
+            entered.push(self.add_later_start(start, &entered, origin));
         }
         if !later.is_empty() {
-            self.network.notes.push(HANDOVER.to_owned());
+            self.network.notes.push(LATER_STARTS_NOTE.to_owned());
         }
 
         self.template.initial = match first {
             Start::Edge(edge) => {
-                self.open_start_edge(edge, Turn::First(first_actions));
+                self.open_start_edge(edge, StartOrder::First(first_actions));
                 self.steps[edge].source
             }
             Start::Vertex(vertex) => {
@@ -47,12 +47,12 @@ impl Lowering {
         };
         for &start in later {
             if let Start::Edge(edge) = start {
-                self.open_start_edge(edge, Turn::Later);
+                self.open_start_edge(edge, StartOrder::Later);
             }
         }
     }
 
-    /// A location that is no vertex, for walks to start from.
+    /// Adds a hidden location for walks to start from.
     fn add_outside(&mut self, start: Start) -> usize {
         let element = self.network.element(start);
         let outside = self.add_location(element.model, "Start", element.drawn.span.clone());
@@ -60,9 +60,9 @@ impl Lowering {
         outside
     }
 
-    /// Lets a walk move on to `start` from any vertex, unless it has been in that model, and once the flags
-    /// `earlier` say that it has been in those before. Gives this model's flag.
-    fn add_handover(&mut self, start: Start, earlier: &[String], origin: Option<&str>) -> String {
+    /// Lets a walk move on to `start` from any vertex, if it has not been in that model, and the flags `earlier` say
+    /// that it has been in all models before it. Gives this model's flag.
+    fn add_later_start(&mut self, start: Start, earlier: &[String], origin: Option<&str>) -> String {
         let model = self.network.element(start).model;
         let span = self.network.element(start).drawn.span.clone();
         let entered =
@@ -86,15 +86,15 @@ impl Lowering {
         entered
     }
 
-    /// A start edge is walked without its guard.
-    fn open_start_edge(&mut self, edge: usize, turn: Turn) {
+    /// Lets a walk take a start edge without evaluating its guard.
+    fn open_start_edge(&mut self, edge: usize, order: StartOrder) {
         match self.network.edges[edge].source {
-            Some(source) => self.start_from_vertex(edge, source, turn),
-            None => self.start_from_outside(edge, turn),
+            Some(source) => self.start_from_vertex(edge, source, order),
+            None => self.start_from_outside(edge, order),
         }
     }
 
-    fn start_from_outside(&mut self, edge: usize, turn: Turn) {
+    fn start_from_outside(&mut self, edge: usize, order: StartOrder) {
         let outside = self.add_outside(Start::Edge(edge));
         for step in self.approaches_to(edge) {
             step.target = outside;
@@ -103,16 +103,16 @@ impl Lowering {
         let step = &mut self.steps[edge];
         step.source = outside;
         step.conditions.clear();
-        if let Turn::First(actions) = turn {
+        if let StartOrder::First(actions) = order {
             step.run_first(actions);
         }
     }
 
-    /// The edge is an ordinary one too and must stay one item. So the walk starts at its source, with a flag that
-    /// allows nothing else.
-    fn start_from_vertex(&mut self, edge: usize, source: usize, turn: Turn) {
+    /// For a start edge that is also an ordinary edge, and must stay one item. The walk starts at its source, with a
+    /// flag that disables every other step.
+    fn start_from_vertex(&mut self, edge: usize, source: usize, order: StartOrder) {
         let span = self.network.edges[edge].element.drawn.span.clone();
-        let flag = self.add_variable("starting", Form::Bool(matches!(turn, Turn::First(_))), &span);
+        let flag = self.add_variable("starting", Form::Bool(matches!(order, StartOrder::First(_))), &span);
         let is_starting = Term::variable(&flag, &span);
         self.start_sources.insert(source);
 
@@ -128,7 +128,7 @@ impl Lowering {
             step.conditions.push(Form::Any(vec![is_starting.clone(), guard]).at(&span));
         }
         step.run_first([Action::set(&flag, Form::Bool(false), &span)]);
-        if let Turn::First(actions) = turn
+        if let StartOrder::First(actions) = order
             && !actions.is_empty()
         {
             step.run_first([Action::If { condition: is_starting, then: actions, otherwise: Vec::new() }]);

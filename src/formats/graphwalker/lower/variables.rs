@@ -8,7 +8,7 @@ use crate::formats::graphwalker::code::{self, Action, Form};
 use crate::formats::graphwalker::counters::{self, Bounds};
 use crate::formats::graphwalker::kind::Kind;
 use crate::formats::graphwalker::names::STRINGS_TYPE;
-use crate::formats::graphwalker::typing::Meaning;
+use crate::formats::graphwalker::typing::Typer;
 use crate::formats::graphwalker::unset;
 use crate::formats::machine::{Machine, Variable};
 use crate::model::lang::ast::Name;
@@ -51,9 +51,9 @@ impl Lowering {
         self.read_unset = flags.read_unset;
     }
 
-    /// Up to here, the code has had JavaScript's values.
+    /// Replaces JavaScript's values in all code by those of typed variables.
     pub(super) fn make_typed(&mut self) -> Result<()> {
-        let typer = Meaning { types: &self.types, identifiers: &self.network.identifiers };
+        let typer = Typer { types: &self.types, identifiers: &self.network.identifiers };
         self.initial = typer.actions(&self.initial)?;
         for step in &mut self.steps {
             for condition in step.can_read_guard.iter_mut().chain(&mut step.conditions) {

@@ -65,7 +65,7 @@ impl Script<'_> {
         Ok(first.into_iter().chain(actions).collect())
     }
 
-    /// Ends each path where it sets `result`. What follows an `if` that may do so moves into its branches.
+    /// Cuts each path off where it sets `result`. What follows an `if` that may do so moves into its branches.
     fn until_return(&mut self, actions: Vec<Action>, result: &Name) -> Result<Vec<Action>> {
         let mut kept = Vec::new();
         let mut rest = actions.into_iter();

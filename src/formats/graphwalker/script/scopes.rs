@@ -9,8 +9,8 @@ use crate::formats::graphwalker::js::ast::{Function, Keyword, Stmt};
 use crate::formats::graphwalker::js::{self, unsupported};
 use crate::formats::graphwalker::names::Scope;
 
-/// The operators and operands that all calls together may give.
-const MOST_INLINED: usize = 250_000;
+/// The limit on the operators and operands that inlining all calls may give.
+const MOST_INLINED_NODES: usize = 250_000;
 
 /// The functions and constants at the top level of all scripts, by the model of their scope and their name.
 #[derive(Default)]
@@ -22,7 +22,7 @@ pub struct Definitions {
 }
 
 impl Definitions {
-    /// Every script is shown here before any is read, as one may call what another defines.
+    /// Notes a script's definitions. Call this on all scripts before reading any, as one may call what another defines.
     pub fn collect(&mut self, text: &Text, of_model: &Scope) -> Result<()> {
         let model = of_model.of_script(text).model;
         // A syntax error is reported when the script is read, with its element.
@@ -47,13 +47,13 @@ impl Definitions {
         self.constants.contains(&(scope.model, name.to_owned()))
     }
 
-    /// Calls of calls can double the code with each line.
+    /// Counts inlined code against the limit, since calls of calls can double the code with each line.
     pub(super) fn count_inlined(&mut self, nodes: usize, span: &Span) -> Result<()> {
         self.inlined += nodes;
-        if self.inlined <= MOST_INLINED {
+        if self.inlined <= MOST_INLINED_NODES {
             return Ok(());
         }
-        let limit = grouped(MOST_INLINED);
+        let limit = grouped(MOST_INLINED_NODES);
         Err(Error::at(span, format!("the scripts' calls give too much code: the limit is {limit} operators")))
     }
 }
@@ -64,9 +64,9 @@ pub enum Binding {
         identifier: String,
         is_constant: bool,
     },
-    /// Of `let` or `const`, before its declaration.
+    /// A name of `let` or `const`, before its declaration.
     Undeclared,
-    /// With the number of blocks that it sees, counted from the outermost.
+    /// A function, with the number of blocks that it sees, counted from the outermost.
     Function(Rc<Function>, usize),
 }
 

@@ -1,4 +1,4 @@
-//! The statements and expressions of one script. Each gives the actions that it runs to `out`.
+//! Translates the statements and expressions of one script. Each method appends the actions that it needs to `out`.
 
 use std::rc::Rc;
 
@@ -20,7 +20,7 @@ pub struct Script<'a> {
     identifiers: &'a mut Identifiers,
     pub(super) definitions: &'a mut Definitions,
     scope: Scope,
-    /// From the outermost to the innermost. The top level is none of them.
+    /// The open blocks, from the outermost to the innermost. The top level is not among them.
     pub(super) blocks: Vec<Block>,
     /// The functions that are running, each with the variable for its result.
     pub(super) calls: Vec<(Rc<Function>, Name)>,
@@ -51,11 +51,11 @@ impl<'a> Script<'a> {
             }
         }
         whole.extend(actions);
-        whole.extend(self.locals.into_iter().map(Action::forget));
+        whole.extend(self.locals.into_iter().map(Action::end_scope));
         Ok(whole)
     }
 
-    /// Of a script or a function, whose functions are known already.
+    /// Translates the body of a script or a function. The functions that it defines are known already.
     pub fn body(&mut self, statements: &[Stmt], out: &mut Vec<Action>) -> Result<()> {
         let mut others = statements.iter().filter(|statement| !matches!(statement, Stmt::Function(..)));
         others.try_for_each(|statement| self.statement(statement, out))
@@ -124,7 +124,7 @@ impl<'a> Script<'a> {
         }
     }
 
-    /// `None` for a variable of the top level.
+    /// What `name` means here, or `None` for a variable of the top level.
     pub(super) fn binding(&self, name: &str) -> Option<Binding> {
         let within = self.blocks.iter().rev().find_map(|block| block.get(name).cloned());
         within.or_else(|| Some(Binding::Function(self.definitions.function(&self.scope, name)?, 0)))
@@ -167,7 +167,7 @@ impl<'a> Script<'a> {
         }
     }
 
-    /// The term holds just after the actions have run.
+    /// Translates an expression. The term must be evaluated right after the actions that this appends.
     pub fn value(&mut self, expr: &Expr, out: &mut Vec<Action>) -> Result<Term> {
         self.depth += 1;
         if self.depth > limits::NESTING {
@@ -220,8 +220,8 @@ impl<'a> Script<'a> {
         })
     }
 
-    /// Each value, with the actions that come before it.
-    fn apart(&mut self, exprs: &[Expr]) -> Result<Vec<(Vec<Action>, Term)>> {
+    /// Translates each expression separately into its actions and its term.
+    fn each_separately(&mut self, exprs: &[Expr]) -> Result<Vec<(Vec<Action>, Term)>> {
         let mut parts = Vec::new();
         for expr in exprs {
             let mut actions = Vec::new();
@@ -231,9 +231,9 @@ impl<'a> Script<'a> {
         Ok(parts)
     }
 
-    /// From left to right. A value is put aside where a later operand could change it.
+    /// Translates operands from left to right. A value is saved in a local where a later operand could change it.
     pub(super) fn values(&mut self, exprs: &[Expr], out: &mut Vec<Action>) -> Result<Vec<Term>> {
-        let parts = self.apart(exprs)?;
+        let parts = self.each_separately(exprs)?;
         let last_acting = parts.iter().rposition(|(actions, _)| !actions.is_empty()).unwrap_or(0);
         let mut terms = Vec::new();
         for (position, (actions, mut term)) in parts.into_iter().enumerate() {
@@ -248,9 +248,9 @@ impl<'a> Script<'a> {
         Ok(terms)
     }
 
-    /// Each operand is evaluated while the truth of the one before is `goes_on`.
+    /// Translates `&&` or `||`. Each operand is evaluated only if the truth of the one before is `goes_on`.
     fn short_circuit(&mut self, operands: &[Expr], goes_on: bool, out: &mut Vec<Action>) -> Result<Form> {
-        let mut parts = self.apart(operands)?;
+        let mut parts = self.each_separately(operands)?;
         out.append(&mut parts[0].0);
         if parts.iter().all(|(actions, _)| actions.is_empty()) {
             let terms = parts.into_iter().map(|(_, term)| term).collect();

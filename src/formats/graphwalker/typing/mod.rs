@@ -9,11 +9,11 @@ mod variables;
 
 pub use variables::Types;
 
-pub use self::values::Meaning;
+pub use self::values::Typer;
 use super::code::{self, Dynamic, Evaluation, Form, Term};
 use super::kind::Kind;
 use super::names::Identifiers;
-use super::network::{Network, Scripted};
+use super::network::{ElementCode, Network};
 use crate::base::error::{Error, Result};
 use crate::base::{Map, OrderedSet, suggest};
 use crate::model::lang::operators::Unary;
@@ -25,16 +25,16 @@ pub fn infer(network: &Network, external: &OrderedSet<String>) -> Result<Types> 
     add_assigned_kinds(&mut types, &evaluations, identifiers);
     add_external_kinds(&mut types, external, &evaluations, identifiers);
 
-    let meaning = Meaning { types: &types, identifiers };
-    for Scripted { owner, guard, evaluations } in network.scripted() {
-        let checked = evaluations.iter().try_for_each(|evaluation| check(evaluation, meaning));
-        let checked = checked.and_then(|()| guard.map_or(Ok(()), |guard| check_guard(guard, meaning)));
+    let typer = Typer { types: &types, identifiers };
+    for ElementCode { owner, guard, evaluations } in network.element_code() {
+        let checked = evaluations.iter().try_for_each(|evaluation| check(evaluation, typer));
+        let checked = checked.and_then(|()| guard.map_or(Ok(()), |guard| check_guard(guard, typer)));
         checked.map_err(|error| error.help(format!("this is in a script of {owner}")))?;
     }
     Ok(types)
 }
 
-/// An assignment is looked at again only when a variable that it reads gains a kind.
+/// Gives each variable the kinds of the values assigned to it, by a worklist, until no more are added.
 fn add_assigned_kinds(types: &mut Types, evaluations: &[Evaluation], identifiers: &Identifiers) {
     let mut readers: Map<&str, OrderedSet<usize>> = Map::default();
     for (position, evaluation) in evaluations.iter().enumerate() {
@@ -46,7 +46,7 @@ fn add_assigned_kinds(types: &mut Types, evaluations: &[Evaluation], identifiers
     let mut open: OrderedSet<usize> = (0..evaluations.len()).rev().collect();
     while let Some(position) = open.pop() {
         let Evaluation { assigned_to: Some(name), term } = evaluations[position] else { continue };
-        for kind in (Meaning { types, identifiers }).kinds(term) {
+        for kind in (Typer { types, identifiers }).kinds(term) {
             if types.add(&name.text, kind) {
                 open.extend(readers.get(name.text.as_str()).into_iter().flatten());
             }
@@ -54,8 +54,8 @@ fn add_assigned_kinds(types: &mut Types, evaluations: &[Evaluation], identifiers
     }
 }
 
-/// Test code may set a variable to whatever the scripts expect of it, though no action does. Variables that are compared
-/// with each other share their kinds, so a kind is made up only once nothing more is expected.
+/// Gives each external variable the kinds that the scripts expect of it. Variables that are compared with each other
+/// share their kinds, so a default kind is chosen only once nothing more is expected.
 fn add_external_kinds(
     types: &mut Types,
     external: &OrderedSet<String>,
@@ -65,7 +65,7 @@ fn add_external_kinds(
     loop {
         let (mut has_grown, mut made_up) = (false, Vec::new());
         for name in external {
-            let (expected, fallback) = expected_kinds(name, evaluations, Meaning { types, identifiers });
+            let (expected, fallback) = expected_kinds(name, evaluations, Typer { types, identifiers });
             for kind in expected {
                 has_grown |= types.add(name, kind);
             }
@@ -80,7 +80,7 @@ fn add_external_kinds(
 }
 
 /// What the scripts expect of a variable or of a copy of it, and the kind that suits it if they expect none.
-fn expected_kinds(name: &str, evaluations: &[Evaluation], meaning: Meaning) -> (Vec<Kind>, Kind) {
+fn expected_kinds(name: &str, evaluations: &[Evaluation], typer: Typer) -> (Vec<Kind>, Kind) {
     let copies = code::flows_from([name], evaluations.iter().copied(), passed_on);
     let is_copy = |term: &Term| passed_on(term).iter().any(|variable| copies.contains(variable));
     let (mut expected, mut fallback) = (Vec::new(), Kind::Bool);
@@ -93,7 +93,7 @@ fn expected_kinds(name: &str, evaluations: &[Evaluation], meaning: Meaning) -> (
                 Form::Binary(operator, _) if !operator.is_equality() => expected.push(Kind::Integer),
                 Form::Binary(..) | Form::Dynamic(Dynamic::Identical, _) => {
                     let other_side = &term.operands()[1 - position];
-                    expected.extend(meaning.kinds(other_side));
+                    expected.extend(typer.kinds(other_side));
                     if !other_side.is_constant() {
                         fallback = Kind::Integer;
                     }
@@ -115,20 +115,20 @@ fn passed_on(term: &Term) -> Vec<&str> {
     }
 }
 
-fn check(Evaluation { assigned_to, term }: &Evaluation, meaning: Meaning) -> Result<()> {
+fn check(Evaluation { assigned_to, term }: &Evaluation, typer: Typer) -> Result<()> {
     let mut open = vec![*term];
     while let Some(part) = open.pop() {
         open.extend(part.operands().iter().rev());
-        if let Some(name) = part.as_variable().filter(|name| meaning.types.kinds(name).next().is_none()) {
-            return Err(never_set(part, name, meaning));
+        if let Some(name) = part.as_variable().filter(|name| typer.types.kinds(name).next().is_none()) {
+            return Err(never_set(part, name, typer));
         }
     }
-    if assigned_to.is_some() { meaning.cases(term).map(drop) } else { meaning.truth(term).map(drop) }
+    if assigned_to.is_some() { typer.cases(term).map(drop) } else { typer.truth(term).map(drop) }
 }
 
-/// Where `if` takes any value, GraphWalker takes only a boolean from a guard.
-fn check_guard(guard: &Term, meaning: Meaning) -> Result<()> {
-    match meaning.kinds(guard)[..] {
+/// Refuses a guard that never gives a boolean. GraphWalker takes nothing else from a guard, though `if` does.
+fn check_guard(guard: &Term, typer: Typer) -> Result<()> {
+    match typer.kinds(guard)[..] {
         ref kinds @ [.., kind] if !kinds.contains(&Kind::Bool) => {
             let error =
                 Error::at(&guard.span, format!("expected a boolean, found a value of the kind {}", kind.name()));
@@ -138,7 +138,7 @@ fn check_guard(guard: &Term, meaning: Meaning) -> Result<()> {
     }
 }
 
-fn never_set(read: &Term, identifier: &str, Meaning { types, identifiers }: Meaning) -> Error {
+fn never_set(read: &Term, identifier: &str, Typer { types, identifiers }: Typer) -> Error {
     let written = read.span.in_one_line();
     let are_set = identifiers.variables.keys().filter(|other| types.kinds(other).next().is_some());
     let alike = suggest::nearest(&written, are_set.filter_map(|other| identifiers.spelling(other)));

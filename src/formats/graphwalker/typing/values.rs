@@ -16,19 +16,19 @@ use crate::model::lang::operators::{Binary, Unary};
 pub struct Case {
     pub when: Term,
     pub kind: Kind,
-    /// Means nothing for a kind with only one value.
+    /// This is meaningless for a kind with only one value.
     pub value: Term,
 }
 
 /// A value as arithmetic sees it.
 struct Number {
-    /// Otherwise it is `NaN`.
-    is_one: Term,
+    /// The condition that the value is not `NaN`.
+    is_number: Term,
     value: Term,
 }
 
 #[derive(Clone, Copy)]
-pub struct Meaning<'a> {
+pub struct Typer<'a> {
     pub types: &'a Types,
     pub identifiers: &'a Identifiers,
 }
@@ -64,13 +64,13 @@ fn either(condition: Term, then: Vec<Case>, otherwise: Vec<Case>) -> Vec<Case> {
     cases
 }
 
-impl Meaning<'_> {
+impl Typer<'_> {
     /// The `written` actions on typed variables, which must have been laid out.
     pub fn actions(self, written: &[Action]) -> Result<Vec<Action>> {
         let mut typed = Vec::new();
         for action in written {
             typed.extend(match action {
-                Action::Set(name, Term { form: Form::Dynamic(Dynamic::Forgotten, _), .. }) => {
+                Action::Set(name, Term { form: Form::Dynamic(Dynamic::OutOfScope, _), .. }) => {
                     self.types.cleared(name, self.identifiers)
                 }
                 Action::Set(name, term) => {
@@ -91,12 +91,12 @@ impl Meaning<'_> {
         Ok(typed)
     }
 
-    /// Empty for a term that is refused.
+    /// The kinds that the term may have. There are none for a term that is refused.
     pub fn kinds(self, term: &Term) -> Vec<Kind> {
         self.cases(term).unwrap_or_default().iter().map(|case| case.kind).collect()
     }
 
-    /// At most one for each kind. There is none where the value comes from a variable that has no kind yet.
+    /// The term's cases, at most one for each kind. A variable that has no kind yet gives no case.
     pub fn cases(self, term: &Term) -> Result<Vec<Case>> {
         let (span, operands) = (&term.span, term.operands());
         let mut cases = match &term.form {
@@ -115,7 +115,7 @@ impl Meaning<'_> {
             Form::Dynamic(Dynamic::Only(kind), _) => always(*kind, Form::Number(0).at(span)),
             Form::Dynamic(Dynamic::TypeOf, _) => self.type_of(&operands[0])?,
             Form::Dynamic(Dynamic::IsSet(_), _) => always(Kind::Bool, term.clone()),
-            Form::Dynamic(Dynamic::Forgotten, _) => Vec::new(),
+            Form::Dynamic(Dynamic::OutOfScope, _) => Vec::new(),
         };
         for case in &mut cases {
             case.value.span = span.clone();
@@ -183,7 +183,7 @@ impl Meaning<'_> {
         Ok(name.map(|(_, name)| always(Kind::String, name)).unwrap_or_default())
     }
 
-    /// Also the comparisons by order. All of them make numbers of their operands.
+    /// The cases of an arithmetic operator or an ordering, all of which convert their operands to numbers.
     fn arithmetic(self, term: &Term) -> Result<Vec<Case>> {
         let operands = term.operands().iter().map(|operand| self.cases(operand)).collect::<Result<Vec<_>>>()?;
         let has_string = |cases: &Vec<Case>| cases.iter().any(|case| case.kind == Kind::String);
@@ -199,7 +199,7 @@ impl Meaning<'_> {
         let (mut are_numbers, mut values) = (constant(true, &term.span), Vec::new());
         for cases in operands {
             let number = self.number(cases, &term.span)?;
-            are_numbers = and(are_numbers, number.is_one);
+            are_numbers = and(are_numbers, number.is_number);
             values.push(number.value);
         }
         let result = match (&term.form, values.last().and_then(Term::as_number)) {
@@ -208,7 +208,7 @@ impl Meaning<'_> {
                 are_numbers = and(are_numbers, is_divisor);
                 term.with_operands(values)
             }
-            // This is how `++` comes here.
+            // The parser turns `x++` into `x - -1`.
             (Form::Binary(Binary::Subtract, _), Some(-1)) => {
                 values.remove(0).combined(Binary::Add, Form::Number(1).at(&term.span))
             }
@@ -239,12 +239,12 @@ impl Meaning<'_> {
                 }
             }
         }
-        let (is_one, value) = ways.pop().unwrap_or((constant(false, span), fixed(1)));
+        let (is_number, value) = ways.pop().unwrap_or((constant(false, span), fixed(1)));
         let add = |so_far: Number, (when, value): (Term, Term)| Number {
-            is_one: or(when.clone(), so_far.is_one),
+            is_number: or(when.clone(), so_far.is_number),
             value: choose(when, value, so_far.value),
         };
-        Ok(ways.into_iter().fold(Number { is_one, value }, add))
+        Ok(ways.into_iter().fold(Number { is_number, value }, add))
     }
 
     /// `==`, `!=` or `===`.
@@ -280,13 +280,13 @@ impl Meaning<'_> {
             _ => {
                 let number = |case: &Case| self.number(always(case.kind, case.value.clone()), span);
                 let (left, right) = (number(left)?, number(right)?);
-                and(and(left.is_one, right.is_one), left.value.combined(Binary::Equal, right.value))
+                and(and(left.is_number, right.is_number), left.value.combined(Binary::Equal, right.value))
             }
         })
     }
 }
 
-/// A literal gets its type from a variable, so each comparison that is left has one on a side.
+/// Compares two strings. A literal takes its type from a variable, so each comparison in the result has one on a side.
 fn same_string(left: &Term, right: &Term) -> Term {
     match (&left.form, &right.form) {
         (Form::String(one), Form::String(other)) => constant(one == other, &left.span),

@@ -16,7 +16,7 @@ pub struct Part {
     pub flag: String,
 }
 
-/// By the identifiers of the scripts' variables.
+/// The kinds of the scripts' variables, by their identifiers.
 #[derive(Default)]
 pub struct Types {
     /// In the order of their kinds.
@@ -32,7 +32,7 @@ impl Types {
         self.parts(variable).iter().map(|part| part.kind)
     }
 
-    /// Tells whether the kind is new. Until `lay_out`, every part has the variable's own name.
+    /// Adds a kind, and tells whether it is new. Until `lay_out`, every part has the variable's own name.
     pub fn add(&mut self, variable: &str, kind: Kind) -> bool {
         let parts = self.parts.entry(variable.to_owned()).or_default();
         let Err(position) = parts.binary_search_by_key(&kind, |part| part.kind) else { return false };
@@ -76,7 +76,7 @@ impl Types {
         held.into_iter().chain(flags).collect()
     }
 
-    /// Takes `name` back to how it is at first, so that its last value tells no states apart.
+    /// The actions that reset `name`, so that its last value does not tell states apart.
     pub(super) fn cleared(&self, Name { text, span }: &Name, identifiers: &Identifiers) -> Vec<Action> {
         let first = |kind| match kind {
             Kind::Bool => Form::Bool(false),

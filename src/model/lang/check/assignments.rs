@@ -18,17 +18,18 @@ impl Checker {
                 return Err(Error::at(&syntax.span, message));
             }
         };
-        if let Some(rehearsal) = &mut self.rehearsal {
-            rehearsal.assigned.insert(stored.place.base);
+        if let Some(dry_run) = &mut self.dry_run {
+            dry_run.assigned.insert(stored.place.base);
         }
         Ok(stored)
     }
 
-    /// An operand where a place is wanted. In UPPAAL, `++x` and `x = 1` stand for `x`, once they have run.
+    /// Checks `syntax` where a place is wanted. In UPPAAL, `++x` and `x = 1` stand for the place `x`, once they have
+    /// run.
     pub(super) fn place_or_value(&mut self, syntax: &ast::Expr) -> Result<Operand> {
         match &syntax.kind {
             Syntax::Assign { target, operator, value } if self.is_uppaal() && !self.sums_clocks(target) => {
-                let stored = self.deeper(&syntax.span, |checker| checker.target(target))?;
+                let stored = self.nested(&syntax.span, |checker| checker.target(target))?;
                 self.assigned(stored, Assignment { target, operator: *operator, value, span: &syntax.span })
             }
             _ => self.operand(syntax, None),
@@ -52,7 +53,7 @@ impl Checker {
         self.assign_to(stored, assignment).map(Operand::Value)
     }
 
-    /// The place, with the assignment as a part of its setup.
+    /// The target's place, with the assignment as its setup.
     fn assigned(&mut self, mut stored: Stored, assignment: Assignment) -> Result<Operand> {
         self.pin(&mut stored)?;
         let code = self.assign_to(stored.clone(), assignment)?;
@@ -81,7 +82,7 @@ impl Checker {
         Ok(Typed { expr: expr.after(stored.setup), ty: stored.ty })
     }
 
-    /// A double takes no room, so of an assignment to one there remains only what its parts do.
+    /// The code that stores `value`. A double has no storage, so only the side effects of an assignment to one remain.
     fn store(&self, place: Place, value: Expr, span: &Span) -> Expr {
         if self.program.cells[place.base].ty.is_double() {
             return Typed::double(None, vec![self.read(place, span), value], span).expr;
@@ -105,7 +106,7 @@ impl Checker {
         self.load(assignment, span)
     }
 
-    /// The place is used twice, but what its indices do must happen once.
+    /// Reads the target of a compound assignment. The place is used twice, so indices with side effects are pinned.
     fn read_before_writing(&mut self, stored: &mut Stored, span: &Span) -> Result<Typed> {
         if !stored.place.subscripts.iter().all(|subscript| subscript.index.is_pure()) {
             self.pin(stored)?;
@@ -125,7 +126,7 @@ impl Checker {
         Ok(Typed::void(statements, span))
     }
 
-    /// For an array or struct with clocks, which are set in another way than variables.
+    /// Assigns an array or struct that holds clocks, which must be reset rather than stored.
     fn assign_part_by_part(&mut self, mut target: Stored, value: &ast::Expr, span: &Span) -> Result<Typed> {
         let mut source = self.stored(value, &target.ty.described())?;
         if !target.ty.accepts(&source.ty) {
@@ -161,8 +162,8 @@ impl Checker {
         })
     }
 
-    /// One expression for each scalar of a value of type `ty`. That of an array or a struct is a list of its parts,
-    /// another like it or, for an array, one value that fills it.
+    /// One expression for each scalar of a value of type `ty`. An array or a struct may be given as a list of its
+    /// parts, or as another of its type. An array may also be given as one value that fills it.
     pub(super) fn leaves(&mut self, syntax: &ast::Expr, ty: &Type) -> Result<Vec<Expr>> {
         let span = &syntax.span;
         let parts: Vec<&Type> = match ty {
@@ -170,7 +171,7 @@ impl Checker {
             Type::Struct(fields) => fields.iter().map(|(_, field)| field).collect(),
             _ => return Ok(vec![self.value_of(syntax, ty)?]),
         };
-        self.spend(ty.size(), span)?;
+        self.count_nodes(ty.size(), span)?;
 
         if let Syntax::List(items) = &syntax.kind
             && !is_one_set(items, parts[0])
@@ -230,7 +231,7 @@ impl Checker {
     }
 }
 
-/// Where the parts are sets, `{a, b}` is one of them and `{{a}, {b}}` a list of them.
+/// Whether a list is a single set. Where the parts are sets, `{a, b}` is one of them, and `{{a}, {b}}` is a list.
 fn is_one_set(items: &[ast::Expr], part: &Type) -> bool {
     matches!(part, Type::Set(_)) && !items.iter().any(|item| matches!(item.kind, Syntax::List(_)))
 }

@@ -16,8 +16,8 @@ impl Checker {
     pub(super) fn call_built_in(&mut self, name: &Name, arguments: &[ast::Expr], span: &Span) -> Result<Typed> {
         let only_argument = || expect_arguments(&name.text, 1, arguments.len(), span).map(|()| &arguments[0]);
         match name.text.as_str() {
-            "min" => self.extreme(Binary::Min, name, arguments, span),
-            "max" => self.extreme(Binary::Max, name, arguments, span),
+            "min" => self.min_or_max(Binary::Min, name, arguments, span),
+            "max" => self.min_or_max(Binary::Max, name, arguments, span),
             "abs" => self.arithmetic_unary(Unary::Abs, only_argument()?, span),
             "card" => self.cardinality(only_argument()?, span),
             "assert" => self.assertion(only_argument()?, span),
@@ -26,7 +26,7 @@ impl Checker {
     }
 
     /// `min` or `max` of two or more integers.
-    fn extreme(&mut self, operator: Binary, name: &Name, arguments: &[ast::Expr], span: &Span) -> Result<Typed> {
+    fn min_or_max(&mut self, operator: Binary, name: &Name, arguments: &[ast::Expr], span: &Span) -> Result<Typed> {
         expect_arguments(&name.text, arguments.len().max(2), arguments.len(), span)?;
         let operands = arguments.iter().map(|argument| self.value_of(argument, &Type::INT));
         Ok(Typed::integer(Expr::joined(operator, operands.collect::<Result<_>>()?, 0, span)))
@@ -40,7 +40,8 @@ impl Checker {
         Ok(Typed::integer(Expr::unary(Unary::Card, set.expr, span)))
     }
 
-    /// Every engine knows that a value outside its cell's type is a model error, so none needs to know of assertions.
+    /// Stores the condition in a cell whose only value is 1. A false one is then a range error, which every engine
+    /// knows.
     fn assertion(&mut self, condition: &ast::Expr, span: &Span) -> Result<Typed> {
         let condition = self.condition(condition)?;
         let only_true = self.temporary(Cell::ASSERTION, &Type::Int(Interval::point(1)), span)?;
@@ -118,13 +119,14 @@ impl Checker {
     }
 }
 
-/// `None` also where it would fault, which it may do only if it is reached.
+/// Folds a power of constants, unless it would fault: that must happen only if the code is reached.
 fn constant_power(base: &Expr, exponent: &Expr) -> Option<i64> {
     let exponent = u32::try_from(exponent.as_constant()?).ok()?;
     base.as_constant()?.checked_pow(exponent).filter(|&value| Interval::INT.contains(value))
 }
 
-/// Holds every power of `base` up to the greatest `exponent`. Zones need tight bounds on what a clock is compared with.
+/// Bounds every power of `base` up to the greatest `exponent`. Zones need tight bounds on what a clock is compared
+/// with.
 fn power_bounds(base: Interval, exponent: Interval) -> Interval {
     let greatest = base.magnitude().saturating_pow(u32::try_from(exponent.high).unwrap_or(0)).max(1);
     Interval::new(if base.low < 0 { -greatest } else { 0 }, greatest).in_32_bits()

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::declarations::Access;
-use super::scopes::Horizon;
-use super::{Checker, Operand, Rehearsal, Scope, Stored, Symbol, Typed, declared_twice, expect_arguments, mismatch};
+use super::scopes::DeclarationPoint;
+use super::{Checker, DryRun, Operand, Scope, Stored, Symbol, Typed, declared_twice, expect_arguments, mismatch};
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::model::lang::ast::{self, Name};
@@ -20,7 +20,7 @@ pub struct Function {
     body: Vec<ast::Stmt>,
     /// How many scopes were open where the function was declared. Its body sees only those.
     scopes: usize,
-    horizon: Option<Horizon>,
+    declared_at: Option<DeclarationPoint>,
 }
 
 #[derive(Debug)]
@@ -54,35 +54,35 @@ impl Checker {
             result: self.result_type(&syntax.result)?,
             body: syntax.body.clone(),
             scopes: self.scopes.len(),
-            horizon: self.current_horizon(),
+            declared_at: self.current_point(),
         };
 
-        // The cells of the rehearsal are not the model's.
+        // The cells that the dry run makes are no part of the model.
         let (cells_before, clocks_before) = (self.program.cells.len(), self.program.clocks);
-        self.rehearse(&mut function)?;
+        self.check_on_placeholders(&mut function)?;
         self.program.cells.truncate(cells_before);
         self.program.clocks = clocks_before;
         self.define(&syntax.name, Symbol::Function(Arc::new(function)))
     }
 
-    /// Checks the body on stand-in arguments, so that a function has its errors reported even if nothing calls it, and
-    /// notes which parameters it assigns.
-    fn rehearse(&mut self, function: &mut Function) -> Result<()> {
-        let mut stand_ins = Scope::default();
+    /// Checks the body on placeholder arguments, so that its errors are reported even if nothing calls the function.
+    /// Also notes which parameters it assigns.
+    fn check_on_placeholders(&mut self, function: &mut Function) -> Result<()> {
+        let mut placeholders = Scope::default();
         let mut extents = Vec::new();
         for Parameter { syntax, ty, .. } in &function.parameters {
-            let stand_in = self.allocate(&syntax.name.text, ty, Role::Temporary, &syntax.name.span)?;
-            extents.push(stand_in.place.base..stand_in.place.offset(ty.size()).base);
-            let symbol = Symbol::Stored(Stored { writable: !syntax.constant, ..stand_in });
-            if stand_ins.insert(syntax.name.text.clone(), symbol).is_some() {
+            let placeholder = self.allocate(&syntax.name.text, ty, Role::Temporary, &syntax.name.span)?;
+            extents.push(placeholder.place.base..placeholder.place.offset(ty.size()).base);
+            let symbol = Symbol::Stored(Stored { writable: !syntax.constant, ..placeholder });
+            if placeholders.insert(syntax.name.text.clone(), symbol).is_some() {
                 return Err(declared_twice(&syntax.name));
             }
         }
 
-        // The checked body will not tell, as it lacks the branches that were folded away.
-        self.rehearsal = Some(Rehearsal::default());
-        let inlined = self.inline(function, stand_ins);
-        let assigned = self.rehearsal.take().unwrap_or_default().assigned;
+        // Assignments are noted while checking, since the checked body lacks the branches that were folded away.
+        self.dry_run = Some(DryRun::default());
+        let inlined = self.inline(function, placeholders);
+        let assigned = self.dry_run.take().unwrap_or_default().assigned;
         for (parameter, extent) in function.parameters.iter_mut().zip(extents) {
             if assigned.iter().any(|cell| extent.contains(cell)) {
                 parameter.access = Access::Writable;
@@ -105,7 +105,8 @@ impl Checker {
         Ok(ty)
     }
 
-    /// The parameter as it is meant, and its type. UPPAAL's old syntax has no `&` before a clock or a channel.
+    /// The parameter with what is implicit filled in, and its type. UPPAAL's old syntax omits `&` for clocks and
+    /// channels.
     pub fn parameter(&mut self, parameter: &ast::Parameter) -> Result<(ast::Parameter, Type)> {
         let constant = parameter.constant || self.is_constant_type(&parameter.ty);
         let ty = if constant { self.constant_type(&parameter.ty)? } else { self.stored_type(&parameter.ty)? };
@@ -117,17 +118,17 @@ impl Checker {
         Ok((ast::Parameter { constant, by_reference, ..parameter.clone() }, ty))
     }
 
-    /// The function's result, whose `setup` is the body.
+    /// Checks the body on `parameters`. Gives the function's result, whose `setup` is the body.
     fn inline(&mut self, function: &Function, parameters: Scope) -> Result<Stored> {
         let name = format!("{}{}", function.name.text, Cell::RESULT_MARK);
         let result = self.allocate(&name, &function.result, Role::Temporary, &function.name.span)?;
 
         let callers_result = self.result.replace(result.clone());
-        let callers_horizon = std::mem::replace(&mut self.horizon, function.horizon);
+        let callers_point = std::mem::replace(&mut self.declared_at, function.declared_at);
         let body = self.with_outer_scopes(function.scopes, |checker| {
             checker.within(parameters.into(), |checker| checker.block(&function.body))
         });
-        (self.result, self.horizon) = (callers_result, callers_horizon);
+        (self.result, self.declared_at) = (callers_result, callers_point);
         Ok(Stored { setup: body?, writable: false, ..result })
     }
 
@@ -144,7 +145,8 @@ impl Checker {
         let Some((name, [])) = callee.as_call() else {
             return Err(Error::at(&callee.span, "expected the name of a function"));
         };
-        // A model's own function must not change what a built-in observer means, but it may call its own by any name.
+        // The extension's functions hide the model's, so that a model cannot change what a built-in observer means.
+        // Within the model's own functions, they do not.
         let extension = self.extension.clone().filter(|_| self.result.is_none());
         if let Some(value) = extension.and_then(|extension| extension.call(self, &name, arguments, span)) {
             return value.map(Operand::Value);
@@ -162,7 +164,7 @@ impl Checker {
         }
     }
 
-    /// `None` unless `?:` chooses an argument that is passed by reference.
+    /// If `?:` chooses an argument that is passed by reference, moves that choice outside the call.
     fn call_for_either_place(
         &mut self,
         function: &Function,

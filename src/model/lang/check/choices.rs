@@ -50,7 +50,7 @@ impl Checker {
         if let Some(truth) = condition.as_constant() {
             return Ok(if truth != 0 { then } else { otherwise });
         }
-        self.spend(then.ty.size(), span)?;
+        self.count_nodes(then.ty.size(), span)?;
         let copy = self.allocate("a copy", &joint_type(&then.ty, &otherwise.ty), Role::Temporary, span)?;
 
         let mut setup = Vec::new();
@@ -61,8 +61,8 @@ impl Checker {
         Ok(Stored { setup, writable: false, ..copy })
     }
 
-    /// In UPPAAL, `?:` may choose the `place` that an expression assigns. This gives the expression that `around` makes
-    /// for each of the two places, under the same choice.
+    /// In UPPAAL, `?:` may choose a `place`. If it does, this checks `c ? around(a) : around(b)` for `around(c ? a :
+    /// b)`.
     pub(super) fn for_either_place(
         &mut self,
         place: &ast::Expr,
@@ -74,7 +74,7 @@ impl Checker {
         Some(self.conditional([condition, &then, &otherwise], None, span))
     }
 
-    /// `None` unless `?:` chooses the clock on one side of a comparison.
+    /// If `?:` chooses the clock on one side of a comparison, moves that choice outside the comparison.
     pub(super) fn compare_either_clock(
         &mut self,
         operator: Binary,
@@ -95,7 +95,7 @@ impl Checker {
     }
 }
 
-/// The shape of `ours`, with room for the values of both.
+/// A type with the shape of `ours`, and with room for the values of both.
 fn joint_type(ours: &Type, theirs: &Type) -> Type {
     match (ours, theirs) {
         (Type::Array { index, element }, Type::Array { element: their_element, .. }) => {

@@ -35,7 +35,7 @@ impl Sign {
     }
 }
 
-/// One clock less another, to be compared with `bound`. The clock numbered 0 is always zero.
+/// One clock minus another, to be compared with `bound`. The clock numbered 0 is always zero.
 #[derive(Clone)]
 pub(super) struct Difference {
     pub plus: Expr,
@@ -50,19 +50,19 @@ impl Difference {
         Expr::new(ExprKind::ClockBound([self.plus, self.minus, self.bound].into(), is_strict), &self.span)
     }
 
-    /// With both sides negated, which turns a bound from above into one from below.
+    /// Negates both sides, which turns an upper bound into a lower one.
     pub fn reversed(self) -> Difference {
         let bound = Expr::unary(Unary::Negate, self.bound, &self.span);
         Difference { plus: self.minus, minus: self.plus, bound, span: self.span }
     }
 }
 
-fn asks_a_clock(expr: &Expr) -> bool {
+fn is_clock_constraint(expr: &Expr) -> bool {
     matches!(expr.kind, ExprKind::ClockBound(..) | ExprKind::Rate(_))
 }
 
 pub fn has_clocks(expr: &Expr) -> bool {
-    expr.find(asks_a_clock).is_some()
+    expr.find(is_clock_constraint).is_some()
 }
 
 /// An `||` in `condition` that compares clocks in more than one of its operands.
@@ -82,7 +82,7 @@ pub fn forbid_clocks(expr: &Expr) -> Result<()> {
 }
 
 pub fn forbid_clocks_in(code: Node) -> Result<()> {
-    code.find_expr(asks_a_clock).map_or(Ok(()), |comparison| Err(misplaced(&comparison.span)))
+    code.find_expr(is_clock_constraint).map_or(Ok(()), |comparison| Err(misplaced(&comparison.span)))
 }
 
 pub(super) fn misplaced(comparison: &Span) -> Error {
@@ -106,7 +106,7 @@ pub fn numbers(clock: &Expr, cells: &Cells) -> Vec<i64> {
     }
 }
 
-/// By their numbers, each clock that `update` may set from another, with that other.
+/// The pairs of a clock and a source, by their numbers, for which `update` may set the clock from the source.
 pub fn copies(update: &[Stmt], cells: &Cells) -> Vec<(i64, i64)> {
     let mut pairs = Vec::new();
     for statement in update {
@@ -121,7 +121,7 @@ pub fn copies(update: &[Stmt], cells: &Cells) -> Vec<(i64, i64)> {
 }
 
 impl Checker {
-    /// The type of a variable, element or field, told without checking any index.
+    /// The declared type of a variable, element or field, found without checking any index.
     pub(super) fn declared_type(&self, syntax: &ast::Expr) -> Option<&Type> {
         let symbol = match &syntax.kind {
             Syntax::Name(name) => self.lookup(name)?,
@@ -252,12 +252,12 @@ impl Checker {
         Ok(if rate.as_constant() == Some(1) { rate } else { Expr::new(ExprKind::Rate([clock, rate].into()), span) })
     }
 
-    /// Its value is the one assigned, so that `x = y = 0` resets both.
+    /// An assignment to a clock. Its value is the one assigned, so that `x = y = 0` resets both.
     pub(super) fn reset(&mut self, assignment: Assignment) -> Result<Typed> {
         let Assignment { target: clock, operator, value, span } = assignment;
         let depends_on_a_clock = operator.is_some() || self.sums_clocks(value);
         if depends_on_a_clock && let Some(copy) = self.copy(assignment)? {
-            // The value of a clock is no integer, so nothing else can be set to it in passing.
+            // The value of a clock is no integer, so this assignment cannot be chained.
             return Ok(Typed::double(None, vec![copy], span));
         }
         if depends_on_a_clock && self.left_out.is_none() {

@@ -9,8 +9,8 @@ use crate::model::lang::evaluate::{Context, Evaluator};
 use crate::model::lang::program::{CellId, Cells, Role};
 use crate::model::lang::types::Type;
 
-/// Lets functions run on their own locals, and notices a read of anything that can change.
-struct BeforeAnyStep<'a> {
+/// The context for constant expressions. Functions may use their locals; any other access to a variable is noted.
+struct ConstantContext<'a> {
     cells: &'a Cells,
     locals: Map<CellId, i64>,
     changing: Option<CellId>,
@@ -18,14 +18,14 @@ struct BeforeAnyStep<'a> {
     advanced_clocks: Vec<i64>,
 }
 
-impl<'a> BeforeAnyStep<'a> {
+impl<'a> ConstantContext<'a> {
     fn evaluator(cells: &'a Cells) -> Evaluator<'a, Self> {
-        let context = BeforeAnyStep { cells, locals: Map::default(), changing: None, advanced_clocks: Vec::new() };
+        let context = ConstantContext { cells, locals: Map::default(), changing: None, advanced_clocks: Vec::new() };
         Evaluator::new(cells, context)
     }
 }
 
-impl Context for BeforeAnyStep<'_> {
+impl Context for ConstantContext<'_> {
     fn read(&mut self, cell: CellId) -> i64 {
         if let Some(&value) = self.locals.get(&cell) {
             return value;
@@ -57,7 +57,7 @@ impl Checker {
     /// The values of `exprs`, in which a later one may read the temporaries that an earlier one set.
     pub fn evaluate_constants(&self, exprs: &[Expr]) -> Result<Vec<i64>> {
         let cells = &self.program.cells;
-        let mut evaluator = BeforeAnyStep::evaluator(cells);
+        let mut evaluator = ConstantContext::evaluator(cells);
         let mut values = Vec::with_capacity(exprs.len());
         for expr in exprs {
             let value = match doubles::depends_on_double(expr) {
@@ -73,14 +73,14 @@ impl Checker {
         Ok(values)
     }
 
-    /// Runs `call` before any step: what it assigns is what the variables begin with.
+    /// Runs `call` before any step, and makes the values that it assigns the variables' initial ones.
     pub fn initialise_by(&mut self, call: ast::Expr) -> Result<()> {
         let span = &call.span.clone();
         let code = self.update(&[ast::Stmt::Expr(call)])?;
-        let mut evaluator = BeforeAnyStep::evaluator(&self.program.cells);
+        let mut evaluator = ConstantContext::evaluator(&self.program.cells);
         evaluator.run(&code).map_err(|error| error.with_kind(ErrorKind::Input))?;
 
-        let BeforeAnyStep { locals, advanced_clocks, .. } = evaluator.context;
+        let ConstantContext { locals, advanced_clocks, .. } = evaluator.context;
         for (cell, value) in locals {
             if self.program.cells[cell].is_in_state() {
                 self.program.cells[cell].initial = value;

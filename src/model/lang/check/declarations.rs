@@ -63,7 +63,7 @@ impl Checker {
         self.define(name, Symbol::Stored(Stored { setup: Vec::new(), place: Place::of(cell), ty, writable: false }))
     }
 
-    /// A declaration outside any function. The names of its cells begin with `prefix`.
+    /// Adds a declaration that is outside any function. The names of its cells begin with `prefix`.
     pub fn declare(&mut self, declaration: &Declaration, prefix: &str) -> Result<()> {
         match declaration {
             Declaration::Type(binder) => self.declare_type(binder),
@@ -106,7 +106,7 @@ impl Checker {
         self.define(&binder.name, symbol)
     }
 
-    /// One value for each scalar of `ty`. That of a double is its bits.
+    /// Evaluates an initialiser to one value for each scalar of `ty`. The value of a double is its bits.
     pub fn initial_values(&mut self, syntax: &ast::Expr, ty: &Type) -> Result<Vec<i64>> {
         let may_have_clocks = self.left_out.is_some() && !ty.has_leaf(|leaf| matches!(leaf, Type::Channel { .. }));
         if ty.is_data() || may_have_clocks {
@@ -133,7 +133,7 @@ impl Checker {
         Ok(())
     }
 
-    /// A declaration among statements, and the code that gives its variable a value each time it is reached.
+    /// Adds a declaration among statements, and gives the code that initialises its variable each time it is reached.
     pub(super) fn declare_local(&mut self, declaration: &Declaration) -> Result<Vec<Stmt>> {
         let variable = match declaration {
             Declaration::Variable(variable) => variable,
@@ -170,7 +170,7 @@ impl Checker {
         Ok(statements)
     }
 
-    /// A local variable and its initialisation, or a constant if that is all it can ever be.
+    /// A local variable with the code that initialises it, or a constant if it can have only one value.
     pub(super) fn local(
         &mut self,
         name: &Name,

@@ -14,13 +14,13 @@ use crate::model::lang::operators::Binary;
 use crate::model::lang::program::{CellId, Role};
 use crate::model::lang::types::{Interval, Type};
 
-/// The number of the `Query` that is the placeholder. No host is ever asked it.
+/// The number of the `Query` that serves as the placeholder. It is never evaluated.
 pub(super) const UNKNOWN: u32 = u32::MAX;
 
 /// The variable that UPPAAL CORA has without a declaration.
 const COST: &str = "cost";
 
-/// What a model has that the engines do not get to see.
+/// The parts of a model that are left out, so that the engines never see them.
 #[derive(Clone, Default)]
 pub struct LeftOut {
     /// The variables that are doubles or hybrid clocks, or hold some.
@@ -28,12 +28,12 @@ pub struct LeftOut {
     pub constants: OrderedSet<String>,
     /// Whether the value of some constant double went into the code that remains.
     pub has_used_constants: bool,
-    /// By their numbers, the clocks that zones cannot follow, each with the error that it is to compare it.
+    /// The numbers of the clocks that zones cannot follow, each with the error to report if something compares it.
     pub clocks: OrderedMap<i64, Error>,
 }
 
 impl LeftOut {
-    /// For a clock that does not begin at zero.
+    /// Notes a clock that does not begin at zero.
     pub(super) fn add_advanced_clock(&mut self, number: i64, span: &Span) {
         self.clocks.entry(number).or_insert_with(|| Error::at(span, "a clock must begin at zero"));
     }
@@ -54,7 +54,7 @@ impl Typed {
     }
 }
 
-/// Does what `operands` do, and gives 0.
+/// An expression that has the side effects of `operands`, and gives 0.
 pub(super) fn effects_of(operands: Vec<Expr>, span: &Span) -> Expr {
     Expr::constant(0, span).after(operands.into_iter().filter(|operand| !operand.is_pure()).map(Stmt::Expr).collect())
 }
@@ -114,7 +114,7 @@ fn evaluate(name: &str, arguments: &[f64]) -> Option<f64> {
     })
 }
 
-/// A comparison gives 0 or 1.
+/// Applies an operator to constant doubles. A comparison gives 0 or 1.
 fn operate(operator: Binary, left: f64, right: f64) -> Option<f64> {
     Some(match operator {
         Binary::Add => left + right,
@@ -165,7 +165,7 @@ impl Checker {
         }
     }
 
-    /// What a clock is compared with or set to, or its rate.
+    /// Converts a value that a clock is compared with or set to, or that is its rate.
     pub(super) fn as_integer_for_a_clock(&mut self, value: Typed) -> Result<Expr> {
         if value.ty.is_double() { self.as_integer(value) } else { self.convert(value, &Type::INT) }
     }
@@ -184,7 +184,7 @@ impl Checker {
         if operator.is_comparison() { self.as_integer(result).map(Typed::boolean) } else { Ok(result) }
     }
 
-    /// `None` if UPPAAL has no such function on doubles.
+    /// Checks a call of one of UPPAAL's functions on doubles. Gives `None` for any other name.
     pub(super) fn call_on_doubles(
         &mut self,
         name: &Name,
@@ -198,7 +198,7 @@ impl Checker {
         Ok(Some(if ty.is_double() { result } else { Typed { expr: self.as_integer(result)?, ty } }))
     }
 
-    /// What a constant stands for that is a double with the value `syntax`.
+    /// The symbol for a constant double with the value `syntax`.
     pub fn double_constant(&mut self, syntax: &ast::Expr) -> Result<Symbol> {
         let value = self.value(syntax, None)?;
         Ok(Symbol::Constant(0, self.double_of(vec![value], |values| Some(values[0]), &syntax.span)?.ty))
@@ -209,7 +209,7 @@ impl Checker {
         if let Type::Double(bits) = self.program.cells[cell].ty { bits.map(f64::from_bits) } else { None }
     }
 
-    /// `values`, which `syntax` gives the leaves of `ty`, with the bits of each double in its place.
+    /// Puts the bits of each double into `values`, which are those that `syntax` gives the scalars of `ty`.
     pub(super) fn with_doubles(&mut self, mut values: Vec<i64>, syntax: &ast::Expr, ty: &Type) -> Result<Vec<i64>> {
         if ty.has_leaf(Type::is_double) {
             self.put_doubles(&mut values, syntax, ty)?;
@@ -250,7 +250,7 @@ impl Checker {
         Ok(())
     }
 
-    /// `ty`, unless that is a clock. The value of a clock is a double, and so is a clock that belongs to a function.
+    /// Turns the clock type into `double`: a clock that is read as a value, or is local to a function, counts as one.
     pub(super) fn clock_as_double(&self, ty: Type) -> Type {
         if ty == Type::Clock && self.left_out.is_some() { Type::DOUBLE } else { ty }
     }

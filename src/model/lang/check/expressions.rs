@@ -10,10 +10,10 @@ use crate::model::lang::operators::{Binary, Unary};
 use crate::model::lang::types::{Enumeration, Interval, Origin, Type};
 
 impl Checker {
-    /// `expected` resolves literals. It is a hint: the caller checks the type that comes back.
+    /// Checks an expression. `expected` only helps to resolve literals: the caller checks the type that comes back.
     pub(super) fn operand(&mut self, syntax: &ast::Expr, expected: Option<&Type>) -> Result<Operand> {
         let span = &syntax.span;
-        self.deeper(span, |checker| match (&syntax.kind, expected) {
+        self.nested(span, |checker| match (&syntax.kind, expected) {
             (Syntax::Name(name), _) if checker.is_implicit_cost(name) => {
                 checker.implicit_cost(span).map(Operand::Stored)
             }
@@ -62,7 +62,7 @@ impl Checker {
             (Type::Int(_) | Type::Bool, Type::Double(_)) => {
                 Ok(Typed::double(None, vec![value.expr.clone()], &value.expr.span).expr)
             }
-            // An initial value. All that matters of it is whether it is zero.
+            // This is a clock's initial value, of which it only matters whether it is zero.
             (Type::Int(_) | Type::Bool, Type::Clock) if self.left_out.is_some() => Ok(value.expr),
             (Type::Double(_), Type::Clock) => {
                 Ok(Expr::constant(i64::from(value.known() != Some(0.0)), &value.expr.span))
@@ -76,7 +76,7 @@ impl Checker {
         }
     }
 
-    /// An expression that names nothing stored.
+    /// Checks an expression that is a value, and no place.
     fn computed(&mut self, syntax: &ast::Expr, expected: Option<&Type>) -> Result<Typed> {
         let span = &syntax.span;
         Ok(match &syntax.kind {
@@ -135,7 +135,7 @@ impl Checker {
         operands.iter().map(|operand| self.condition(operand)).collect()
     }
 
-    /// Two operands of one type. The one that can tell the type is checked first.
+    /// Checks two operands that must have the same type. The one that can determine the type comes first.
     pub(super) fn pair(
         &mut self,
         left: &ast::Expr,
@@ -167,13 +167,13 @@ impl Checker {
         if operator.is_comparison() && (self.sums_clocks(left) || self.sums_clocks(right)) {
             return self.clock_comparison(operator, left, right, span).map(Typed::boolean);
         }
-        // Only the operators of sets give the type that they take.
+        // Only the operators on sets have operands of the result's type.
         let of_operands = expected.filter(|ty| matches!(ty, Type::Set(_)));
         let are_alike = |ours: &Stored, theirs: &Stored| ours.ty.is_aggregate() && ours.ty.accepts(&theirs.ty);
 
         match self.pair(left, right, of_operands)? {
             (Operand::Stored(ours), Operand::Stored(theirs)) if operator.is_equality() && are_alike(&ours, &theirs) => {
-                self.spend(ours.ty.size(), span)?;
+                self.count_nodes(ours.ty.size(), span)?;
                 let is_known = ours.ty.is_data() && !ours.ty.has_leaf(Type::is_double);
                 let mut equal = all_equal(self.contents(ours, &left.span)?, self.contents(theirs, &right.span)?, span);
                 if !is_known && self.is_uppaal() {
@@ -219,7 +219,7 @@ fn all_equal(ours: Vec<Expr>, theirs: Vec<Expr>, span: &Span) -> Expr {
     Expr::all(comparisons.collect(), span)
 }
 
-/// The literal of `wanted` that has the name of `position` in `list`.
+/// Maps `position`, a literal of `list`, to the literal of `wanted` that has the same name.
 fn by_name(position: Expr, list: &Enumeration, wanted: &Enumeration) -> Result<Expr> {
     let mut table = Vec::new();
     for name in list.names() {

@@ -1,4 +1,4 @@
-//! Conditions that only look: guards, invariants and observers' rules.
+//! Conditions without side effects: guards, invariants and observers' rules.
 
 use super::clocks::{Difference, forbid_clocks, has_clocks};
 use super::{ASSIGN_OR_COMPARE, Checker};
@@ -10,7 +10,7 @@ use crate::model::lang::code::{Expr, ExprKind, Stmt};
 use crate::model::lang::operators::Unary;
 
 impl Checker {
-    /// A condition that only looks, and not at clocks: the model's invariant, or an observer's `when`.
+    /// Checks a condition that has no side effects and no clocks: the model's invariant, or an observer's `when`.
     pub fn guard(&mut self, syntax: &ast::Expr) -> Result<Expr> {
         let condition = self.condition(syntax)?;
         self.forbid_effects(&condition)?;
@@ -18,7 +18,7 @@ impl Checker {
         Ok(condition)
     }
 
-    /// A guard or a location's invariant, in which no comparison of clocks is negated.
+    /// Checks a guard or a location's invariant. In the result, no comparison of clocks is negated.
     pub fn timed_guard(&mut self, syntax: &ast::Expr) -> Result<Expr> {
         let condition = self.condition(syntax)?;
         self.forbid_effects(&condition)?;
@@ -76,7 +76,7 @@ fn without_negations(expr: Expr, is_negated: bool) -> Result<Expr> {
     })
 }
 
-/// The clocks are asked last, and so only if nothing else has made the whole true.
+/// Joins `operands` by `||`, with the clock constraints last, so that they count only if nothing else holds.
 fn alternatives(operands: Vec<Expr>, span: &Span) -> Expr {
     let (timed, mut operands): (Vec<Expr>, Vec<Expr>) = operands.into_iter().partition(has_clocks);
     operands.extend(timed);

@@ -157,8 +157,8 @@ impl Checker {
     }
 }
 
-/// A quantifier reaches as far as it can, so in `forall (i : T) a && forall (j : T) b` the second is within the first.
-/// Where it does not use `i`, this gives `a` and the second one, which then need not be copied for each `i`.
+/// A quantifier's scope is as wide as possible, so in `forall (i : T) a && forall (j : T) b` the second is within the
+/// first. If it does not use `i`, this gives `a` and the second one, which then need not be copied for each `i`.
 fn chained_forall<'a>(binder: &Binder, body: &'a ast::Expr) -> Option<(ast::Expr, &'a ast::Expr)> {
     let ast::ExprKind::All(operands) = &body.kind else { return None };
     let (last, others) = operands.split_last()?;

@@ -9,7 +9,7 @@ use crate::model::lang::ast::{self, Name};
 use crate::model::lang::code::Expr;
 use crate::model::lang::types::Type;
 
-/// Each alternative of a computed name is one more level of `? :`.
+/// The most things that a computed name may stand for. Each adds one level of `? :`.
 pub(super) const MOST_ALTERNATIVES: u64 = limits::NESTING as u64;
 
 /// One thing that a name with computed parts can mean, and when it does.
@@ -32,7 +32,7 @@ impl Checker {
         self.field(owner, member).map(Operand::Stored)
     }
 
-    /// `None` where the owner can only be a struct.
+    /// Resolves the member of an enum, a process or an extension. Gives `None` if the owner can only be a struct.
     fn member_of_named(
         &mut self,
         owner: &Name,

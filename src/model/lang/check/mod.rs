@@ -1,4 +1,7 @@
 //! The type checker, which turns syntax into checked code.
+//!
+//! Each file adds methods to `Checker`; start at `expressions` and `statements`. It inlines calls, unrolls small loops
+//! and folds constants as it goes, so that the engines meet only the few forms of `code`.
 
 mod assignments;
 mod built_in;
@@ -24,7 +27,7 @@ mod types;
 use std::sync::Arc;
 
 pub use self::doubles::LeftOut;
-use self::scopes::Horizon;
+use self::scopes::DeclarationPoint;
 use super::code::{Expr, Place, Stmt};
 use super::operators::Binary;
 use super::program::{CellId, Program};
@@ -34,12 +37,12 @@ use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::base::{OrderedMap, OrderedSet, Set, counted, grouped, limits};
 
-/// Code is as deep as its own text and that of the functions which it calls, together.
-const MOST_DEPTH: usize = 2 * limits::NESTING;
+/// The limit on the nesting of code, counted through the functions that it calls.
+const MOST_NESTING_LEVELS: usize = 2 * limits::NESTING;
 
 const TOO_MUCH_CODE: &str = "expands past the limit of";
 
-/// The help wherever `=` may be a slip for `==`, or the other way round.
+/// The help for errors where `=` may be a mistake for `==`, or the other way round.
 pub const ASSIGN_OR_COMPARE: &str = "`=` assigns, `==` compares";
 
 /// A checked expression with a scalar value, or with none.
@@ -67,7 +70,7 @@ impl Typed {
 /// Something that occupies cells: a variable, an element, a field or a function's result.
 #[derive(Clone, Debug)]
 pub struct Stored {
-    /// Runs before the place is used.
+    /// Code that must run before the place is used.
     pub setup: Vec<Stmt>,
     pub place: Place,
     pub ty: Type,
@@ -106,7 +109,7 @@ pub enum Symbol {
     /// What `typedef const` names: all that is declared with it is constant.
     ConstantType(Type),
     Function(Arc<calls::Function>),
-    /// As a member of a process: whether the process, whose location is in the cell, is at this one.
+    /// A location as a member of its process. It is true when the process's cell holds this position.
     Location(CellId, i64),
 }
 
@@ -136,10 +139,10 @@ pub trait Extension: Send + Sync {
     fn function_names(&self) -> Vec<&str>;
 }
 
-/// What checking a function's body on stand-in arguments shows.
+/// What is learnt by checking a function's body on placeholder arguments.
 #[derive(Clone, Default)]
-struct Rehearsal {
-    /// A cell of each variable that its text assigns.
+struct DryRun {
+    /// One cell of each variable that the body's text assigns.
     assigned: Set<CellId>,
     nodes: usize,
 }
@@ -147,26 +150,26 @@ struct Rehearsal {
 #[derive(Clone)]
 pub struct Checker {
     pub program: Program,
-    /// The global scope first.
+    /// The open scopes, from the global one to the innermost.
     scopes: Vec<Arc<Scope>>,
-    /// By the name of their template.
+    /// The process instances, by the name of their template.
     pub processes: OrderedMap<String, Vec<Instance>>,
     pub extension: Option<Arc<dyn Extension>>,
     pub dialect: Dialect,
-    /// While an UPPAAL model is being read. At other times, code cannot use doubles.
+    /// Collects the doubles while a model that may have some is being read. If this is `None`, code cannot use doubles.
     pub left_out: Option<LeftOut>,
-    /// A string can only be copied and compared, so its position here stands for it.
+    /// The string literals. A string can only be copied and compared, so its position here stands for it.
     strings: OrderedSet<String>,
-    /// Inside a function of an UPPAAL model.
-    horizon: Option<Horizon>,
+    /// Inside a function, the point of its declaration, if the dialect hides later names.
+    declared_at: Option<DeclarationPoint>,
     /// Where `return` puts its value, inside a function.
     result: Option<Stored>,
-    /// While a function is being declared.
-    rehearsal: Option<Rehearsal>,
+    /// Present while a function is being declared.
+    dry_run: Option<DryRun>,
     depth: usize,
-    /// Operations so far, against the limit on a model's size.
+    /// The number of operations so far, which the limit on a model's size applies to.
     nodes: usize,
-    /// How many copies of the code at hand the loops around it make.
+    /// How many copies of the current code the unrolled loops around it make.
     copies: u64,
 }
 
@@ -180,9 +183,9 @@ impl Default for Checker {
             dialect: Dialect::Native,
             left_out: None,
             strings: OrderedSet::default(),
-            horizon: None,
+            declared_at: None,
             result: None,
-            rehearsal: None,
+            dry_run: None,
             depth: 0,
             nodes: 0,
             copies: 1,
@@ -191,7 +194,7 @@ impl Default for Checker {
 }
 
 impl Checker {
-    /// Keeps loops as loops from now on, where it can. The code is then slower, but far smaller.
+    /// Unrolls loops from now on only where it must. The code is then slower, but far smaller.
     pub fn stop_unrolling(&mut self) {
         self.copies = u64::MAX;
     }
@@ -200,10 +203,11 @@ impl Checker {
         self.dialect == Dialect::Uppaal
     }
 
-    /// Inlining and unrolling can make code far larger and deeper than its text, so the limits apply here too.
-    fn deeper<T>(&mut self, span: &Span, check: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        self.spend(1, span)?;
-        if self.depth >= MOST_DEPTH {
+    /// Runs `check` one level deeper. Inlining can make code far deeper than its text, so the parser's limit is not
+    /// enough.
+    fn nested<T>(&mut self, span: &Span, check: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.count_nodes(1, span)?;
+        if self.depth >= MOST_NESTING_LEVELS {
             return Err(Error::at(span, "this is nested too deeply, with the functions that it calls"));
         }
         self.depth += 1;
@@ -212,10 +216,10 @@ impl Checker {
         checked
     }
 
-    fn spend(&mut self, nodes: usize, span: &Span) -> Result<()> {
-        if let Some(rehearsal) = &mut self.rehearsal {
-            rehearsal.nodes += nodes;
-            if rehearsal.nodes > limits::FUNCTION_NODES {
+    fn count_nodes(&mut self, nodes: usize, span: &Span) -> Result<()> {
+        if let Some(dry_run) = &mut self.dry_run {
+            dry_run.nodes += nodes;
+            if dry_run.nodes > limits::FUNCTION_NODES {
                 let limit = grouped(limits::FUNCTION_NODES);
                 let message = format!("with its calls and loops, a function {TOO_MUCH_CODE} {limit} operations");
                 return Err(Error::at(span, message));

@@ -46,8 +46,8 @@ impl Checker {
             && self.means_a_literal(name, enumeration)
         {
             let found = literal(enumeration, name, span);
-            let may_be_a_slip = matches!(syntax.kind, ast::ExprKind::Name(_)) && enumeration.origin == Origin::Declared;
-            if found.is_err() && may_be_a_slip && self.nearest_name(name).is_some() {
+            let may_be_a_typo = matches!(syntax.kind, ast::ExprKind::Name(_)) && enumeration.origin == Origin::Declared;
+            if found.is_err() && may_be_a_typo && self.nearest_name(name).is_some() {
                 return Err(self.unknown_name(name, span));
             }
             return found.map(Operand::Value);
@@ -112,7 +112,7 @@ impl Checker {
         Error::at(span, format!("unknown name `{name}`")).maybe_help(help)
     }
 
-    /// Whether the expression's type can only be told from what is expected of it.
+    /// Whether the expression's type can only be inferred from the type that is expected of it.
     pub(super) fn needs_context(&self, syntax: &ast::Expr) -> bool {
         match &syntax.kind {
             ast::ExprKind::Name(name) => match self.lookup(name) {

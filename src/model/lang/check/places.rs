@@ -9,7 +9,7 @@ use crate::model::lang::program::Role;
 use crate::model::lang::types::Type;
 
 impl Checker {
-    /// `expected` says, for an error, what kind of thing `syntax` should be.
+    /// Checks an expression that must be a place. `expected` describes that place for the error.
     pub fn stored(&mut self, syntax: &ast::Expr, expected: &str) -> Result<Stored> {
         match self.place_or_value(syntax)? {
             Operand::Stored(stored) => Ok(stored),
@@ -73,7 +73,7 @@ impl Checker {
         }
     }
 
-    /// Makes `expr` safe to repeat: what it does happens once, in `setup`, and what it gives is kept.
+    /// Makes `expr` safe to repeat: `setup` evaluates it once into a temporary, and the result reads that.
     pub(super) fn evaluate_once(&mut self, expr: Expr, setup: &mut Vec<Stmt>) -> Result<Expr> {
         if expr.as_constant().is_some() {
             return Ok(expr);

@@ -9,16 +9,16 @@ use crate::model::lang::program::{ActionId, Direction};
 
 /// Where a function was declared. The names that the same scope got later are hidden from its body.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Horizon {
+pub(super) struct DeclarationPoint {
     scope: usize,
     names: usize,
 }
 
 impl Checker {
-    /// What is declared up to here. TOML has no order among its declarations, and so no horizon.
-    pub(super) fn current_horizon(&self) -> Option<Horizon> {
+    /// The current point among the declarations. TOML has no order among its declarations, and so no such point.
+    pub(super) fn current_point(&self) -> Option<DeclarationPoint> {
         let scope = self.scopes.len() - 1;
-        self.is_uppaal().then(|| Horizon { scope, names: self.scopes[scope].len() })
+        self.is_uppaal().then(|| DeclarationPoint { scope, names: self.scopes[scope].len() })
     }
 
     pub fn define(&mut self, name: &ast::Name, symbol: Symbol) -> Result<()> {
@@ -32,7 +32,8 @@ impl Checker {
     pub fn lookup(&self, name: &str) -> Option<&Symbol> {
         self.scopes.iter().enumerate().rev().find_map(|(depth, scope)| {
             let (position, _, symbol) = scope.get_full(name)?;
-            let is_later = self.horizon.is_some_and(|horizon| horizon.scope == depth && position >= horizon.names);
+            let is_later =
+                self.declared_at.is_some_and(|declared_at| declared_at.scope == depth && position >= declared_at.names);
             (!is_later).then_some(symbol)
         })
     }
@@ -58,7 +59,7 @@ impl Checker {
         checked
     }
 
-    /// `scope`, with what `declare` adds to it.
+    /// Runs `declare` within `scope`, and gives the scope with what was declared there.
     pub fn declare_in(
         &mut self,
         scope: Arc<Scope>,

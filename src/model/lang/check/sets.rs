@@ -74,7 +74,7 @@ impl Checker {
         Ok(Expr::new(ExprKind::Within(parts.into()), span))
     }
 
-    /// Comparing with each in turn works for members of any size, which a mask of bits would not.
+    /// Compares the member with each candidate. Unlike a bit mask, that works for values of any size.
     fn in_list(&mut self, member: &ast::Expr, candidates: &[ast::Expr], span: &Span) -> Result<Expr> {
         let Typed { mut expr, ty } = self.value(member, None)?;
         let mut setup = Vec::new();

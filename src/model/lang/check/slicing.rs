@@ -13,8 +13,8 @@ use crate::model::lang::ast;
 use crate::model::lang::code::{Expr, ExprKind, Place, Stmt};
 use crate::model::lang::program::{CellId, Cells, Role};
 
-/// What makes a value or a condition unknown, if anything does.
-type Taint = Option<Origin>;
+/// The double or clock comparison that a value depends on, if any. Such a value is unknown to the engines.
+type Dependence = Option<Origin>;
 
 #[derive(Clone)]
 enum Origin {
@@ -36,7 +36,7 @@ impl Origin {
 }
 
 impl Checker {
-    /// The code of an edge's update.
+    /// Checks an edge's update, and removes what depends on a double.
     pub fn update(&mut self, syntax: &[ast::Stmt]) -> Result<Vec<Stmt>> {
         let code = self.block(syntax)?;
         let may_be_unknown = |expr: &Expr| matches!(expr.kind, ExprKind::Query(UNKNOWN, _) | ExprKind::ClockBound(..));
@@ -44,10 +44,10 @@ impl Checker {
         let Some(left_out) = self.left_out.as_mut().filter(|_| is_needed()) else { return Ok(code) };
 
         let mut slicer = Slicer { is_update: true, ..Slicer::new(&self.program.cells, left_out) };
-        Ok(slicer.settle(&code, |slicer, code| slicer.statements(code, &None))?.0)
+        Ok(slicer.to_fixpoint(&code, |slicer, code| slicer.statements(code, &None))?.0)
     }
 
-    /// `expr`, whose value must not depend on a double. `role` says what it is, for an error.
+    /// Slices `expr`, whose value must not depend on a double. `role` describes it for the error.
     pub fn sliced(&mut self, expr: Expr, role: &str) -> Result<Expr> {
         match &mut self.left_out {
             Some(left_out) if depends_on_double(&expr) => Slicer::new(&self.program.cells, left_out).value(&expr, role),
@@ -60,7 +60,7 @@ impl Checker {
     }
 }
 
-/// Its methods rewrite code in place. `control` is the taint of the conditions under which that code runs.
+/// Rewrites code in place. In its methods, `control` is the dependence of the conditions under which the code runs.
 struct Slicer<'a> {
     cells: &'a Cells,
     left_out: &'a mut LeftOut,
@@ -74,25 +74,29 @@ impl<'a> Slicer<'a> {
     }
 
     fn value(&mut self, expr: &Expr, role: &str) -> Result<Expr> {
-        match self.settle(expr, |slicer, expr| slicer.expr(expr, &None))? {
+        match self.to_fixpoint(expr, |slicer, expr| slicer.expr(expr, &None))? {
             (sliced, None) => Ok(sliced),
             (_, Some(origin)) => Err(origin.refusal(role)),
         }
     }
 
     /// Slices copies of `code` until no further local turns out to be unknown.
-    fn settle<T: Clone>(&mut self, code: &T, slice: impl Fn(&mut Self, &mut T) -> Result<Taint>) -> Result<(T, Taint)> {
+    fn to_fixpoint<T: Clone>(
+        &mut self,
+        code: &T,
+        slice: impl Fn(&mut Self, &mut T) -> Result<Dependence>,
+    ) -> Result<(T, Dependence)> {
         loop {
             let (mut copy, unknown_before) = (code.clone(), self.unknown_locals.len());
-            let taint = slice(self, &mut copy)?;
+            let dependence = slice(self, &mut copy)?;
             if self.unknown_locals.len() == unknown_before {
-                return Ok((copy, taint));
+                return Ok((copy, dependence));
             }
         }
     }
 
-    /// Gives the taint of what follows `list`: a `return` under an unknown condition makes all the rest conditional.
-    fn statements(&mut self, list: &mut Vec<Stmt>, control: &Taint) -> Result<Taint> {
+    /// Gives the dependence of what follows `list`: a `return` under an unknown condition makes the rest conditional.
+    fn statements(&mut self, list: &mut Vec<Stmt>, control: &Dependence) -> Result<Dependence> {
         let mut after_return = None;
         for mut statement in std::mem::take(list) {
             let control = control.clone().or(after_return.clone());
@@ -105,7 +109,7 @@ impl<'a> Slicer<'a> {
         Ok(after_return)
     }
 
-    fn statement(&mut self, statement: &mut Stmt, control: &Taint) -> Result<Taint> {
+    fn statement(&mut self, statement: &mut Stmt, control: &Dependence) -> Result<Dependence> {
         match statement {
             Stmt::Expr(expr) => self.expr(expr, control).map(|_| None),
             Stmt::If { condition, then, otherwise, .. } => {
@@ -118,7 +122,7 @@ impl<'a> Slicer<'a> {
                 Ok(returned)
             }
             Stmt::While { condition, body } => {
-                let mut turn = |control: &Taint| -> Result<(Stmt, Taint, Taint)> {
+                let mut turn = |control: &Dependence| -> Result<(Stmt, Dependence, Dependence)> {
                     let (mut condition, mut body) = (condition.clone(), body.clone());
                     let decided = self.expr(&mut condition, control)?;
                     let returned = self.statements(&mut body, &control.clone().or(decided.clone()))?;
@@ -140,8 +144,8 @@ impl<'a> Slicer<'a> {
         }
     }
 
-    /// Gives the taint of the value. Of an expression that has one, only what it surely does remains.
-    fn expr(&mut self, expr: &mut Expr, control: &Taint) -> Result<Taint> {
+    /// Gives the dependence of the value. If it has one, only the side effects that surely happen remain of `expr`.
+    fn expr(&mut self, expr: &mut Expr, control: &Dependence) -> Result<Dependence> {
         let span = expr.span.clone();
         match &mut expr.kind {
             ExprKind::Block(body, result) => {
@@ -162,33 +166,33 @@ impl<'a> Slicer<'a> {
             }
             _ => {
                 let operands = expr.operands_mut().into_iter().map(|operand| self.expr(operand, control));
-                let operands: Vec<Taint> = operands.collect::<Result<_>>()?;
+                let operands: Vec<Dependence> = operands.collect::<Result<_>>()?;
                 let is_rate = matches!(expr.kind, ExprKind::Rate(_));
-                let taint = self.operation(expr, &operands, control)?;
-                if taint.is_none() {
+                let dependence = self.operation(expr, &operands, control)?;
+                if dependence.is_none() {
                     return Ok(None);
                 }
                 // A rate is true, whatever it is.
                 let effects =
                     effects_of(expr.operands_mut().into_iter().map(|operand| operand.clone()).collect(), &span);
                 *expr = if is_rate { Expr::constant(1, &span) } else { effects };
-                Ok(taint.filter(|_| !is_rate))
+                Ok(dependence.filter(|_| !is_rate))
             }
         }
     }
 
     /// The operands of `&&` or `||`, of which one with the value `deciding` settles the whole.
-    fn short_circuit(&mut self, operands: &mut Vec<Expr>, deciding: i64, control: &Taint) -> Result<Taint> {
-        let mut taint = None;
+    fn short_circuit(&mut self, operands: &mut Vec<Expr>, deciding: i64, control: &Dependence) -> Result<Dependence> {
+        let mut dependence = None;
         for mut operand in std::mem::take(operands) {
-            let own = self.expr(&mut operand, &control.clone().or(taint.clone()))?;
+            let own = self.expr(&mut operand, &control.clone().or(dependence.clone()))?;
             let decides = own.is_none() && operand.as_constant() == Some(deciding);
-            if taint.is_none() || decides {
+            if dependence.is_none() || decides {
                 operands.push(operand);
             }
             if decides {
                 // What remains of an unknown operand gives any number, so it must not end the evaluation.
-                if taint.is_some() {
+                if dependence.is_some() {
                     let unknown = operands.len() - 2;
                     let span = operands[unknown].span.clone();
                     operands[unknown] =
@@ -196,13 +200,13 @@ impl<'a> Slicer<'a> {
                 }
                 return Ok(None);
             }
-            taint = taint.or(own);
+            dependence = dependence.or(own);
         }
-        Ok(taint)
+        Ok(dependence)
     }
 
-    /// The taint of `expr` itself, given those of its `operands`. With one, the operation does not take place.
-    fn operation(&mut self, expr: &Expr, operands: &[Taint], control: &Taint) -> Result<Taint> {
+    /// The dependence of `expr` itself, given those of its `operands`. If it has one, the operation is dropped.
+    fn operation(&mut self, expr: &Expr, operands: &[Dependence], control: &Dependence) -> Result<Dependence> {
         let inherited = operands.iter().flatten().next().cloned();
         Ok(match &expr.kind {
             ExprKind::Query(UNKNOWN, _) => Some(Origin::Double(expr.span.clone())),
@@ -242,7 +246,7 @@ impl<'a> Slicer<'a> {
         })
     }
 
-    fn of_place(&self, place: &Place) -> Taint {
+    fn of_place(&self, place: &Place) -> Dependence {
         self.locals_within(place).iter().find_map(|cell| self.unknown_locals.get(cell)).cloned()
     }
 

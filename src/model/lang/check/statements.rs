@@ -33,15 +33,15 @@ impl Checker {
                 Ok(declared.collect::<Result<Vec<_>>>()?.concat())
             }
             ast::Stmt::If { condition, then, otherwise } => {
-                self.deeper(&condition.span, |checker| checker.if_statement(condition, then, otherwise))
+                self.nested(&condition.span, |checker| checker.if_statement(condition, then, otherwise))
             }
-            ast::Stmt::While { condition, body } => self.deeper(&condition.span, |checker| {
+            ast::Stmt::While { condition, body } => self.nested(&condition.span, |checker| {
                 Ok(vec![Stmt::While { condition: checker.condition(condition)?, body: checker.body(body)? }])
             }),
             ast::Stmt::DoWhile { body, condition } => {
-                self.deeper(&condition.span, |checker| checker.do_while_loop(body, condition))
+                self.nested(&condition.span, |checker| checker.do_while_loop(body, condition))
             }
-            ast::Stmt::For(binder, body) => self.deeper(&binder.name.span, |checker| checker.for_each(binder, body)),
+            ast::Stmt::For(binder, body) => self.nested(&binder.name.span, |checker| checker.for_each(binder, body)),
             ast::Stmt::Return(value, span) => self.return_statement(value.as_ref(), span),
             ast::Stmt::Emit(output) => self.emit(output),
             ast::Stmt::Tag(name) => Ok(vec![Stmt::Tag(self.program.add_tag(name))]),
@@ -58,7 +58,7 @@ impl Checker {
         })
     }
 
-    /// An expression that is there for what it does.
+    /// Checks an expression that is evaluated only for its side effects.
     pub(super) fn effect(&mut self, syntax: &ast::Expr) -> Result<Vec<Stmt>> {
         let span = &syntax.span;
         let expr = match &syntax.kind {
@@ -68,7 +68,7 @@ impl Checker {
                 Operand::Stored(stored) => Expr::constant(0, span).after(stored.setup),
             },
         };
-        // What these do may have been folded away.
+        // The side effects of these may have been folded away.
         let may_do_nothing = matches!(syntax.kind, ast::ExprKind::Call(..) | ast::ExprKind::Conditional { .. });
         if !self.is_uppaal() && !may_do_nothing && expr.is_pure() {
             return Err(Error::at(span, "this statement has no effect").help(ASSIGN_OR_COMPARE));

@@ -15,7 +15,7 @@ impl Checker {
         self.resolve_with(syntax, if self.is_uppaal() { SHORT_INT } else { Interval::INT })
     }
 
-    /// `plain_int` is what `int` with no range means.
+    /// Resolves a type in which `int` with no range means `plain_int`.
     fn resolve_with(&mut self, syntax: &TypeExpr, plain_int: Interval) -> Result<Type> {
         let span = &syntax.span;
         let ty = match &syntax.kind {
@@ -115,7 +115,7 @@ impl Checker {
         Ok(Type::Struct(fields.into()))
     }
 
-    /// UPPAAL checks the range of a constant only if one is written.
+    /// Resolves the type of a constant. UPPAAL checks its range only if one is written.
     pub(super) fn constant_type(&mut self, syntax: &TypeExpr) -> Result<Type> {
         self.resolve_with(syntax, Interval::INT)
     }
@@ -150,7 +150,7 @@ impl Checker {
         }
     }
 
-    /// Between an array's brackets stands a type or a length.
+    /// Resolves what stands between an array's brackets: a type or a length.
     fn index_type(&mut self, syntax: &TypeExpr) -> Result<Type> {
         let is_no_value = |name| matches!(self.lookup(name), None | Some(Symbol::Type(_) | Symbol::ConstantType(_)));
         let length = match &syntax.kind {

@@ -124,7 +124,7 @@ fn negated(condition: Expr) -> Expr {
 }
 
 impl Parser<'_> {
-    /// The operator that the token `ahead` places on is, if any.
+    /// The infix operator at the look-ahead position `ahead`, if there is one.
     fn infix(&self, ahead: usize) -> Option<(Infix, Level)> {
         if self.is_uppaal() { uppaal_infix(self.peek(ahead)) } else { infix(self.peek(ahead)) }
     }
@@ -299,7 +299,7 @@ impl Parser<'_> {
         let name = self.name()?;
         self.expect(":")?;
         if self.is_uppaal() {
-            // What a binder names cannot be assigned in any case.
+            // A bound name cannot be assigned anyway.
             self.accept("const");
         }
         Ok(Binder { name, domain: self.type_expression()? })

@@ -139,7 +139,7 @@ impl Parser<'_> {
     }
 }
 
-/// UPPAAL's grammar has rules for these, but its lexer does not know the words.
+/// The error for `break`, `continue` and `switch`, which UPPAAL itself does not accept either.
 fn unsupported(keyword: &Span) -> Error {
     Error::at(keyword, format!("`{}` is not supported", keyword.text())).help("use `if`, or `return` from a function")
 }

@@ -36,7 +36,7 @@ impl Parser<'_> {
         }
     }
 
-    /// How far ahead the token stands that follows the bracket which opens `ahead` places on.
+    /// The look-ahead position just after the `]` that matches the `[` at the position `ahead`.
     pub(super) fn after_brackets(&self, mut ahead: usize) -> usize {
         let mut open = 0;
         loop {
@@ -53,7 +53,7 @@ impl Parser<'_> {
         }
     }
 
-    /// The same, past any number of brackets in a row.
+    /// The look-ahead position after all the bracketed groups that begin at the position `ahead`.
     pub fn after_dimensions(&self, mut ahead: usize) -> usize {
         while self.peek(ahead) == "[" {
             ahead = self.after_brackets(ahead);
@@ -61,7 +61,7 @@ impl Parser<'_> {
         ahead
     }
 
-    /// A type that a name may follow.
+    /// The type at the start of a declaration.
     pub fn declared_type(&mut self) -> Result<TypeExpr> {
         self.nested(|parser| {
             let start = parser.span();
