@@ -129,3 +129,9 @@ edge = [
 ]"#;
     assert_eq!(check("m.toml", model)["dead_edges"], json!([]));
 }
+
+#[test]
+fn a_type_that_needs_a_function_is_refused_with_the_reason() {
+    let model = "functions = 'int f() { return 2; } const int K = f();'\nvariables.x = '0..K'\nedge = [{}]";
+    Folder::with("m.toml", model).run("check m.toml").exits(2).says("cannot call `f`");
+}

@@ -4,9 +4,8 @@
 //! location, and in the very next step it synchronises with an edge of the abstract input. So that edge stays one edge
 //! with its own name, reads its arguments from the machine's variables, and shows observers the abstract input.
 
-use super::{Edge, EdgeId, Model, ProcessId};
+use super::{EdgeId, Model, ProcessId};
 use crate::base::source::Span;
-use crate::model::lang::code::Expr;
 use crate::model::lang::program::{ActionId, CellId};
 
 #[derive(Clone)]
@@ -49,10 +48,6 @@ impl Model {
         let cells = self.refinements.iter().flat_map(|refinement| &refinement.variables);
         let variables = cells.map(|&cell| &self.cells()[cell].name);
         processes.chain(locations).chain(variables).cloned().collect()
-    }
-
-    pub fn written_guard<'a>(&self, edge: &'a Edge) -> std::borrow::Cow<'a, Expr> {
-        std::borrow::Cow::Borrowed(edge.written_guard())
     }
 
     fn is_machine(&self, process: ProcessId) -> bool {

@@ -143,6 +143,12 @@ impl Term {
         form.at(&self.span)
     }
 
+    /// The term and all terms within it, from left to right.
+    pub fn parts(&self) -> impl Iterator<Item = &Term> {
+        let mut open = vec![self];
+        std::iter::from_fn(move || open.pop().inspect(|part| open.extend(part.operands().iter().rev())))
+    }
+
     pub fn size(&self) -> usize {
         1 + self.operands().iter().map(Term::size).sum::<usize>()
     }
@@ -175,7 +181,7 @@ impl Term {
 
     /// The variables that it may read.
     pub fn reads(&self) -> Vec<&str> {
-        self.as_variable().into_iter().chain(self.operands().iter().flat_map(Term::reads)).collect()
+        self.parts().filter_map(Term::as_variable).collect()
     }
 
     pub fn syntax(&self) -> ast::Expr {

@@ -21,15 +21,8 @@ pub fn read(file: &Arc<SourceFile>) -> Result<Drawing> {
     let Some(graph) = children(root, "graph").next() else {
         return Err(Error::at(&file.span(root.range()), "expected GraphML: `<graphml>` with a `<graph>` in it"));
     };
-    let drawing = Drawing {
-        name: file.stem(),
-        span: file.span(graph.range()),
-        actions: Vec::new(),
-        vertices: Vec::new(),
-        edges: Vec::new(),
-        start: None,
-        notes: Vec::new(),
-    };
+    let (actions, vertices, edges, start, notes) = Default::default();
+    let drawing = Drawing { name: file.stem(), span: file.span(graph.range()), actions, vertices, edges, start, notes };
     let mut reader =
         Reader { file, drawing, vertices: Set::default(), starts: OrderedMap::default(), left_out: Vec::new() };
 

@@ -19,7 +19,8 @@ type Magnitudes<'a> = Map<&'a str, i64>;
 
 /// The greatest magnitude of each of the `selected` variables, and of each total that they feed, as in `sum += amount`.
 pub fn limits<'a>(selected: &[&'a str], evaluations: &[Evaluation<'a>]) -> Magnitudes<'a> {
-    let greatest = evaluations.iter().map(|evaluation| greatest_constant(evaluation.term)).max().unwrap_or(0);
+    let constants = evaluations.iter().flat_map(|evaluation| evaluation.term.parts()).filter_map(Term::as_number);
+    let greatest = constants.map(i64::abs).max().unwrap_or(0);
     let widest = USUAL_MAGNITUDE.max(2 * greatest + 1).min(Interval::INT.high);
     let mut limits: Magnitudes = selected.iter().map(|&name| (name, widest)).collect();
 
@@ -56,10 +57,6 @@ pub fn check_total(Name { text, span }: &Name, limit: i64, flag: &str) -> Action
         then: vec![Action::set(text, Form::Number(0), span), Action::set(flag, Form::Bool(true), span)],
         otherwise: Vec::new(),
     }
-}
-
-fn greatest_constant(term: &Term) -> i64 {
-    term.operands().iter().map(greatest_constant).fold(term.as_number().unwrap_or(0).abs(), i64::max)
 }
 
 /// The variables in those terms that may leave 32 bits.

@@ -76,12 +76,6 @@ struct WrittenMachine<'a> {
     left: Set<usize>,
 }
 
-/// One end of a copy of an edge, and what it adds to the copy's name.
-struct End {
-    location: usize,
-    suffix: &'static str,
-}
-
 impl<'a> WrittenMachine<'a> {
     fn new(file: &TomlFile, template: &'a Template, finals: &Spanned<Value>) -> Result<Self> {
         let entered = template.edges.iter().map(|edge| edge.target).collect();
@@ -145,31 +139,18 @@ impl<'a> WrittenMachine<'a> {
     /// complete the abstract input. If edges leave that location, more inputs may also follow it, and only then may
     /// silence.
     fn add_copies(&self, edge: &EdgeSyntax, machine: &mut Template) {
-        let mut midway = |position: usize| {
-            let location = machine.location(self.template.locations[position].name.clone());
-            End { location, suffix: "" }
-        };
-        let mut sources = Vec::new();
-        if edge.source == self.template.initial {
-            sources.push(End { location: AT_REST, suffix: "#first" });
-        }
-        if self.entered.contains(&edge.source) {
-            sources.push(midway(edge.source));
-        }
-        let mut targets = Vec::new();
-        if self.finals.contains(&edge.target) {
-            targets.push(End { location: COMPLETE, suffix: "#last" });
-        }
-        if self.left.contains(&edge.target) {
-            targets.push(midway(edge.target));
-        }
+        // Each end is a location of the machine, with the suffix that it adds to the copy's name.
+        let mut midway = |position: usize| (machine.location(self.template.locations[position].name.clone()), "");
+        let first = (edge.source == self.template.initial).then_some((AT_REST, "#first"));
+        let sources = [first, self.entered.contains(&edge.source).then(|| midway(edge.source))];
+        let last = self.finals.contains(&edge.target).then_some((COMPLETE, "#last"));
+        let targets = [last, self.left.contains(&edge.target).then(|| midway(edge.target))];
 
-        for source in &sources {
-            for target in &targets {
-                let mut copy =
-                    EdgeSyntax { source: source.location, target: target.location, hidden: true, ..edge.clone() };
+        for (source, source_suffix) in sources.into_iter().flatten() {
+            for (target, target_suffix) in targets.into_iter().flatten() {
+                let mut copy = EdgeSyntax { source, target, hidden: true, ..edge.clone() };
                 if let Some(name) = &mut copy.name {
-                    name.text.extend([source.suffix, target.suffix]);
+                    name.text.extend([source_suffix, target_suffix]);
                 }
                 machine.edges.push(copy);
             }

@@ -49,16 +49,7 @@ pub struct Holder {
 
 impl Passage {
     /// The elements that have a name, and so a method in the test code.
-    pub fn named(&self) -> <&Self as IntoIterator>::IntoIter {
+    pub fn named(&self) -> impl Iterator<Item = &Element> {
         self.elements.iter().filter(|element| !element.name.is_empty())
-    }
-}
-
-impl<'a> IntoIterator for &'a Passage {
-    type Item = &'a Element;
-    type IntoIter = std::iter::Filter<std::slice::Iter<'a, Element>, fn(&&Element) -> bool>;
-
-    fn into_iter(self) -> Self::IntoIter {
-        self.named()
     }
 }

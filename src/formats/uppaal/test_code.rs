@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::document::EdgeCode;
+use super::document::{EdgeCode, LocationCode};
 use super::instances::Process;
 use crate::base::error::Result;
 use crate::base::source::Text;
@@ -46,13 +46,10 @@ fn read_labels(model: &mut Model, processes: &[Process], code: &mut TestCode) ->
     for (process, Process { template, scope }) in model.processes.iter().zip(processes) {
         let mut reader = Reader { checker: &mut model.names, scope };
 
-        for (position, texts) in (0..).zip(&template.graph.location_code) {
-            let location = process.location(position);
-            if let Some(text) = &texts.on_entry {
-                code.on_entry.insert(location, reader.snippet(text, &[])?);
-            }
-            if let Some(text) = &texts.on_exit {
-                code.on_exit.insert(location, reader.snippet(text, &[])?);
+        for (position, LocationCode { on_entry, on_exit }) in (0..).zip(&template.graph.location_code) {
+            for (text, snippets) in [(on_entry, &mut code.on_entry), (on_exit, &mut code.on_exit)] {
+                let Some(text) = text else { continue };
+                snippets.insert(process.location(position), reader.snippet(text, &[])?);
             }
         }
         for (parts, edge) in template.graph.edge_code.iter().zip(&mut edges) {

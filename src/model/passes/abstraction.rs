@@ -45,13 +45,13 @@ pub enum Tracking {
 
 /// The cells that abstract states hold, in the order of their slots.
 type Tracked = OrderedMap<CellId, Tracking>;
-type State = Vec<Interval>;
+pub type State = Vec<Interval>;
 
 /// The reachable part of an abstraction.
 pub struct Abstraction<'a> {
     model: &'a Model,
     tracked: Tracked,
-    states: OrderedSet<State>,
+    pub states: OrderedSet<State>,
     pub dead_edges: Set<EdgeId>,
     /// In breadth-first order.
     pub attempts: Vec<Attempt>,
@@ -60,9 +60,10 @@ pub struct Abstraction<'a> {
 /// An edge, with a reachable abstract state in which its process is at its source.
 pub struct Attempt {
     pub edge: EdgeId,
-    state: usize,
-    /// Whether a step that the edge begins there may end outside a location's invariant.
-    pub may_break_invariant: bool,
+    /// A position in `Abstraction::states`.
+    pub state: usize,
+    /// The targets outside a location's invariant that steps which the edge begins there would have.
+    pub forbidden_targets: Vec<State>,
 }
 
 impl<'a> Abstraction<'a> {
@@ -82,9 +83,8 @@ impl<'a> Abstraction<'a> {
         thresholds.iter().map(explorer).map_while(Explorer::explore).last()
     }
 
-    /// The values that `expr` may have in the state of `attempt`.
-    pub fn bounds(&self, expr: &Expr, attempt: &Attempt) -> Interval {
-        let state = &self.states[attempt.state];
+    /// The values that `expr` may have in `state`.
+    pub fn bounds(&self, expr: &Expr, state: &State) -> Interval {
         expr.bounds_where(self.model.cells(), &|cell| Some(state[self.tracked.get_index_of(&cell)?]))
     }
 }
@@ -151,7 +151,7 @@ impl<'a> Explorer<'a, '_> {
                     (true, true) => receivers.push(edge),
                     (false, _) => {}
                 }
-                attempts.push(Attempt { edge, state: next, may_break_invariant: false });
+                attempts.push(Attempt { edge, state: next, forbidden_targets: Vec::new() });
             }
             for (edge, attempt) in initiators {
                 for (edges, after) in self.steps(edge, &receivers, &before)? {
@@ -159,7 +159,7 @@ impl<'a> Explorer<'a, '_> {
                         edges.iter().for_each(|edge| _ = dead_edges.remove(edge));
                         states.insert(after);
                     } else {
-                        attempts[attempt].may_break_invariant = true;
+                        attempts[attempt].forbidden_targets.push(after);
                     }
                 }
             }

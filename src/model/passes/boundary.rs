@@ -61,7 +61,7 @@ impl Endpoint {
     }
 }
 
-/// The edges by which the messages of one side cross the boundary on a family of channels.
+/// The edges by which the messages of one side cross the boundary on a group of channels.
 struct Crossing<'a> {
     group: &'a ChannelGroup,
     from: Side,

@@ -32,7 +32,7 @@ pub fn of_edge(model: &Model, edge: &Edge) -> String {
     if let (Some(channel), Some(sync)) = (channel, &edge.sync) {
         parts.insert(format!("{channel}{}", if sync.sends { '!' } else { '?' }));
     }
-    let guard = model.written_guard(edge);
+    let guard = edge.written_guard();
     if guard.as_constant() != Some(1) {
         parts.insert(format!("[{}]", guard.span.in_one_line()));
     }

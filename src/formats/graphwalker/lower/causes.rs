@@ -84,14 +84,14 @@ impl<'a> Explainer<'a> {
         let Some(abstraction) = self.abstraction else { return Ok(()) };
         for attempt in &abstraction.attempts {
             let (edge, span) = (attempt.edge, &self.model.edges[attempt.edge].span);
-            let unset_read = self.tried.entry(edge).or_default();
-            let may_fail = |condition| abstraction.bounds(condition, attempt).contains(0);
-            if attempt.may_break_invariant || self.can_read_guard.get(&edge).is_some_and(may_fail) {
-                let flag = |read: &UnsetRead| Expr::cell(self.cells[read.flag.as_str()], span);
-                *unset_read = steps[edge.index()]
-                    .unset_reads
-                    .iter()
-                    .find(|read| abstraction.bounds(&flag(read), attempt).high == 0);
+            let (unset_read, source) = (self.tried.entry(edge).or_default(), &abstraction.states[attempt.state]);
+            let is_raised =
+                |flag: &str, state| abstraction.bounds(&Expr::cell(self.cells[flag], span), state).high == 1;
+            let fails_in_guard =
+                self.can_read_guard.get(&edge).is_some_and(|can| abstraction.bounds(can, source).contains(0));
+            let ends_with = |flag: &String| attempt.forbidden_targets.iter().any(|target| is_raised(flag, target));
+            if fails_in_guard || self.lowering.read_unset.as_ref().is_some_and(ends_with) {
+                *unset_read = steps[edge.index()].unset_reads.iter().find(|read| !is_raised(&read.flag, source));
             }
         }
         Ok(())

@@ -40,8 +40,8 @@ impl Lowering {
         let (mut edge_names, spellings) = (UniqueNames::new('#'), self.spellings());
         for step in &self.steps {
             let passage = self.passage(step, spellings.clone());
-            let mut names = passage.named().map(|element| element.name.as_str());
-            let (input, output) = (names.next().unwrap_or_default(), names.next().unwrap_or_default());
+            let name = |position| passage.named().nth(position).map_or("", |element| element.name.as_str());
+            let (input, output) = (name(0), name(1));
             machine.add_edge(self.edge_syntax(step, selected, &mut edge_names), input, output);
             machine.provenance.passages.push(passage);
         }

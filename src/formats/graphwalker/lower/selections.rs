@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Lowering;
-use crate::base::{OrderedSet, Set};
+use crate::base::Set;
 use crate::formats::graphwalker::code::{self, Form, Term};
 use crate::formats::graphwalker::kind::Kind;
 use crate::formats::graphwalker::step::Step;
@@ -22,7 +22,10 @@ impl Lowering {
 
         let mut dependent = code::dependents(sources, evaluations.iter().copied());
         dependent.retain(|name| strings.contains(name));
-        let tells_apart = evaluations.iter().any(|evaluation| compares_two(evaluation.term, &dependent));
+        let is_dependent = |side: &Term| side.reads().iter().any(|name| dependent.contains(name));
+        let compares_two =
+            |term: &Term| matches!(term.form, Form::Binary(..)) && term.operands().iter().all(is_dependent);
+        let tells_apart = evaluations.iter().flat_map(|evaluation| evaluation.term.parts()).any(compares_two);
         if tells_apart { dependent.len() } else { dependent.len().min(1) }
     }
 
@@ -39,10 +42,4 @@ impl Lowering {
         let strings = identifiers.strings.iter().map(|(text, identifier)| (identifier.clone(), text.clone()));
         Arc::new(Spellings { variables: self.external.iter().map(of_variable).collect(), strings: strings.collect() })
     }
-}
-
-fn compares_two(term: &Term, variables: &OrderedSet<&str>) -> bool {
-    let reads_one = |side: &Term| side.reads().iter().any(|name| variables.contains(name));
-    (matches!(term.form, Form::Binary(..)) && term.operands().iter().all(reads_one))
-        || term.operands().iter().any(|operand| compares_two(operand, variables))
 }

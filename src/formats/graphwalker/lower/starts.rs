@@ -6,9 +6,9 @@ use crate::formats::graphwalker::code::{Action, Form, Term};
 use crate::formats::graphwalker::network::Start;
 use crate::formats::graphwalker::step::{Step, StepKind};
 
-const LATER_STARTS_NOTE: &str = "several models have a start element, so a test may move to a later one from any vertex, as \
-    GraphWalker does when the earlier models are done. `generate` plans such a move only for items that no other walk \
-    reaches. Remove the start element of a model that only shared states should lead to";
+const LATER_STARTS_NOTE: &str = "several models have a start element, so a test may move to a later one from any \
+    vertex, as GraphWalker does when the earlier models are done. `generate` plans such a move only for items that no \
+    other walk reaches. Remove the start element of a model that only shared states should lead to";
 
 /// When a walk comes to a start edge.
 enum StartOrder {

@@ -84,9 +84,7 @@ fn expected_kinds(name: &str, evaluations: &[Evaluation], typer: Typer) -> (Vec<
     let copies = code::flows_from([name], evaluations.iter().copied(), passed_on);
     let is_copy = |term: &Term| passed_on(term).iter().any(|variable| copies.contains(variable));
     let (mut expected, mut fallback) = (Vec::new(), Kind::Bool);
-    let mut open: Vec<&Term> = evaluations.iter().map(|evaluation| evaluation.term).collect();
-    while let Some(term) = open.pop() {
-        open.extend(term.operands());
+    for term in evaluations.iter().flat_map(|evaluation| evaluation.term.parts()) {
         for position in (0..term.operands().len()).filter(|&position| is_copy(&term.operands()[position])) {
             match term.form {
                 Form::Unary(Unary::Negate, _) => expected.push(Kind::Integer),
@@ -116,9 +114,7 @@ fn passed_on(term: &Term) -> Vec<&str> {
 }
 
 fn check(Evaluation { assigned_to, term }: &Evaluation, typer: Typer) -> Result<()> {
-    let mut open = vec![*term];
-    while let Some(part) = open.pop() {
-        open.extend(part.operands().iter().rev());
+    for part in term.parts() {
         if let Some(name) = part.as_variable().filter(|name| typer.types.kinds(name).next().is_none()) {
             return Err(never_set(part, name, typer));
         }

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::declarations::Access;
 use super::scopes::DeclarationPoint;
 use super::{Checker, DryRun, Operand, Scope, Stored, Symbol, Typed, declared_twice, expect_arguments, mismatch};
 use crate::base::error::{Error, Result};
@@ -28,7 +27,7 @@ struct Parameter {
     syntax: ast::Parameter,
     ty: Type,
     /// Writable only if the body assigns it, so that other arguments can fold.
-    access: Access,
+    writable: bool,
 }
 
 /// What the parameters stand for in one call, and the code that evaluates the arguments.
@@ -46,7 +45,7 @@ impl Checker {
             if !parameter.by_reference && self.clock_as_double(ty.clone()).is_double() {
                 (syntax.by_reference, ty) = (false, Type::DOUBLE);
             }
-            parameters.push(Parameter { syntax, ty, access: Access::ReadOnly });
+            parameters.push(Parameter { syntax, ty, writable: false });
         }
         let mut function = Function {
             name: syntax.name.clone(),
@@ -85,7 +84,7 @@ impl Checker {
         let assigned = self.dry_run.take().unwrap_or_default().assigned;
         for (parameter, extent) in function.parameters.iter_mut().zip(extents) {
             if assigned.iter().any(|cell| extent.contains(cell)) {
-                parameter.access = Access::Writable;
+                parameter.writable = true;
             }
         }
 
@@ -216,7 +215,7 @@ impl Checker {
     /// What the parameter stands for, and the code that evaluates its argument.
     fn pass_one(
         &mut self,
-        Parameter { syntax, ty, access }: &Parameter,
+        Parameter { syntax, ty, writable }: &Parameter,
         argument: &ast::Expr,
     ) -> Result<(Symbol, Vec<Stmt>)> {
         // In UPPAAL, a constant reference to a variable sees what the function assigns to that variable.
@@ -224,11 +223,11 @@ impl Checker {
         let is_copied = syntax.constant && (ty.is_scalar() || ty.is_double()) && !is_variable;
         if !syntax.by_reference || is_copied {
             let values = self.leaves(argument, ty)?;
-            return self.local(&syntax.name, ty, values, *access);
+            return self.local(&syntax.name, ty, values, *writable);
         }
 
         let mut stored = self.reference(argument, ty)?;
-        if *access == Access::Writable && !stored.writable {
+        if *writable && !stored.writable {
             return Err(Error::at(&argument.span, "the function assigns this argument, so it must be a variable"));
         }
         let setup = std::mem::take(&mut stored.setup);

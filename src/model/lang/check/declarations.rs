@@ -11,13 +11,6 @@ use crate::model::lang::evaluate::out_of_range;
 use crate::model::lang::program::{Cell, CellId, Program, Role};
 use crate::model::lang::types::Type;
 
-/// Whether code may assign a local variable or a parameter.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Access {
-    ReadOnly,
-    Writable,
-}
-
 impl Checker {
     /// Makes the cells of a value called `name`, each with its type's default.
     pub fn allocate(&mut self, name: &str, ty: &Type, role: Role, span: &Span) -> Result<Stored> {
@@ -74,9 +67,9 @@ impl Checker {
 
     fn declare_variable(&mut self, variable: &ast::Variable, prefix: &str) -> Result<()> {
         let name = &variable.name;
-        let (ty, access) = self.variable_type(variable)?;
-        let role = if access == Access::ReadOnly { Role::Fixed } else { Role::Variable };
-        self.note_doubles(name, &ty, access);
+        let (ty, writable) = self.variable_type(variable)?;
+        let role = if writable { Role::Variable } else { Role::Fixed };
+        self.note_doubles(name, &ty, writable);
         if let (Some(syntax), Role::Fixed, Type::Double(_)) = (&variable.initial, role, &ty) {
             let constant = self.double_constant(syntax)?;
             return self.define(name, constant);
@@ -92,12 +85,11 @@ impl Checker {
         self.define(name, Symbol::Stored(stored))
     }
 
-    fn variable_type(&mut self, variable: &ast::Variable) -> Result<(Type, Access)> {
-        Ok(if variable.constant || self.is_constant_type(&variable.ty) {
-            (self.constant_type(&variable.ty)?, Access::ReadOnly)
-        } else {
-            (self.stored_type(&variable.ty)?, Access::Writable)
-        })
+    /// The variable's type, and whether code may assign it.
+    fn variable_type(&mut self, variable: &ast::Variable) -> Result<(Type, bool)> {
+        let is_constant = variable.constant || self.is_constant_type(&variable.ty);
+        let ty = if is_constant { self.constant_type(&variable.ty)? } else { self.stored_type(&variable.ty)? };
+        Ok((ty, !is_constant))
     }
 
     fn declare_type(&mut self, binder: &ast::Binder) -> Result<()> {
@@ -143,9 +135,9 @@ impl Checker {
             }
         };
         let name = &variable.name;
-        let (ty, access) = self.variable_type(variable)?;
+        let (ty, writable) = self.variable_type(variable)?;
         let ty = self.clock_as_double(ty);
-        self.note_doubles(name, &ty, access);
+        self.note_doubles(name, &ty, writable);
         if !ty.is_data() {
             return Err(Error::at(&name.span, "a clock or a channel cannot be declared among statements"));
         }
@@ -157,15 +149,14 @@ impl Checker {
         // In UPPAAL, the elements of a constant table may serve as lengths and bounds.
         let constants: Option<Vec<i64>> = values.iter().map(Expr::as_constant).collect();
         if let Some(syntax) = &variable.initial
-            && let Some(constants) =
-                constants.filter(|_| self.is_uppaal() && ty.is_aggregate() && access == Access::ReadOnly)
+            && let Some(constants) = constants.filter(|_| self.is_uppaal() && ty.is_aggregate() && !writable)
         {
             let constants = self.with_doubles(constants, syntax, &ty)?;
             let table = self.allocate(&name.text, &ty, Role::Fixed, &name.span)?;
             self.set_initial(&table, &constants, &name.span)?;
             return self.define(name, Symbol::Stored(table)).map(|()| Vec::new());
         }
-        let (symbol, statements) = self.local(name, &ty, values, access)?;
+        let (symbol, statements) = self.local(name, &ty, values, writable)?;
         self.define(name, symbol)?;
         Ok(statements)
     }
@@ -176,9 +167,9 @@ impl Checker {
         name: &Name,
         ty: &Type,
         values: Vec<Expr>,
-        access: Access,
+        writable: bool,
     ) -> Result<(Symbol, Vec<Stmt>)> {
-        if access == Access::ReadOnly
+        if !writable
             && ty.is_scalar()
             && let Some(value) = values[0].as_constant()
             && ty.contains(value)
@@ -187,6 +178,6 @@ impl Checker {
         }
         let stored = self.allocate(&name.text, ty, Role::Temporary, &name.span)?;
         let statements = self.assignments(&stored.place, values);
-        Ok((Symbol::Stored(Stored { writable: access == Access::Writable, ..stored }), statements))
+        Ok((Symbol::Stored(Stored { writable, ..stored }), statements))
     }
 }

@@ -3,7 +3,6 @@
 //! A double is checked like any value, but its code holds only what its operands do. Where an integer or a truth value
 //! is made of one, the code has a placeholder instead, which `slicing` removes or refuses.
 
-use super::declarations::Access;
 use super::{Checker, Operand, Stored, Symbol, Typed, expect_arguments, mismatch};
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
@@ -255,9 +254,9 @@ impl Checker {
         if ty == Type::Clock && self.left_out.is_some() { Type::DOUBLE } else { ty }
     }
 
-    pub(super) fn note_doubles(&mut self, name: &Name, ty: &Type, access: Access) {
+    pub(super) fn note_doubles(&mut self, name: &Name, ty: &Type, writable: bool) {
         let Some(left_out) = self.left_out.as_mut().filter(|_| ty.has_leaf(Type::is_double)) else { return };
-        let names = if access == Access::ReadOnly { &mut left_out.constants } else { &mut left_out.variables };
+        let names = if writable { &mut left_out.variables } else { &mut left_out.constants };
         names.insert(if ty.has_leaf(Type::is_scalar) {
             format!("the doubles in `{}`", name.text)
         } else {
@@ -270,7 +269,7 @@ impl Checker {
     }
 
     pub(super) fn implicit_cost(&mut self, span: &Span) -> Result<Stored> {
-        self.note_doubles(&Name::new(COST, span), &Type::DOUBLE, Access::Writable);
+        self.note_doubles(&Name::new(COST, span), &Type::DOUBLE, true);
         self.allocate(COST, &Type::DOUBLE, Role::Variable, span)
     }
 }

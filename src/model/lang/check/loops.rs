@@ -8,7 +8,7 @@ use crate::model::lang::ast::{self, Binder, Quantifier};
 use crate::model::lang::code::{Expr, Stmt};
 use crate::model::lang::mentions::Mentions;
 use crate::model::lang::operators::Binary;
-use crate::model::lang::program::CellId;
+use crate::model::lang::program::{Cell, CellId};
 use crate::model::lang::types::Type;
 
 /// The most copies of one piece of code that nested loops are unrolled into.
@@ -17,13 +17,7 @@ const MOST_COPIES: u64 = 1024;
 /// A loop's body: once for each value, or once with a counter.
 enum Iterations<T> {
     Unrolled(Vec<T>),
-    Counted(Counter, T),
-}
-
-struct Counter {
-    cell: CellId,
-    ty: Type,
-    span: Span,
+    Counted(CellId, T),
 }
 
 impl Checker {
@@ -56,13 +50,12 @@ impl Checker {
             return self.unroll(&binder.name, &ty, body).map(Iterations::Unrolled);
         }
 
-        let span = binder.name.span.clone();
-        let cell = self.temporary(&binder.name.text, &ty, &span)?;
+        let cell = self.temporary(&binder.name.text, &ty, &binder.name.span)?;
         let body = self.scoped(|checker| {
             checker.expose(cell)?;
             body(checker)
         })?;
-        Ok(Iterations::Counted(Counter { cell, ty, span }, body))
+        Ok(Iterations::Counted(cell, body))
     }
 
     fn unroll<T>(
@@ -84,9 +77,9 @@ impl Checker {
         copies
     }
 
-    /// Runs `body` for each value of the counter, which never leaves its type.
-    fn count(&mut self, counter: Counter, mut body: Vec<Stmt>) -> Result<Vec<Stmt>> {
-        let Counter { cell, ty, span } = counter;
+    /// Runs `body` for each value of the counter in `cell`, which never leaves its type.
+    fn count(&mut self, cell: CellId, mut body: Vec<Stmt>) -> Result<Vec<Stmt>> {
+        let Cell { ty, span, .. } = self.program.cells[cell].clone();
         let more = self.temporary("more", &Type::Bool, &span)?;
         let set = |cell, value| Stmt::set(cell, value, &span);
         body.push(Stmt::If {

@@ -44,7 +44,7 @@ impl Checker {
         let Some(left_out) = self.left_out.as_mut().filter(|_| is_needed()) else { return Ok(code) };
 
         let mut slicer = Slicer { is_update: true, ..Slicer::new(&self.program.cells, left_out) };
-        Ok(slicer.to_fixpoint(&code, |slicer, code| slicer.statements(code, &None))?.0)
+        Ok(slicer.until_stable(&code, |slicer, code| slicer.statements(code, &None))?.0)
     }
 
     /// Slices `expr`, whose value must not depend on a double. `role` describes it for the error.
@@ -74,14 +74,14 @@ impl<'a> Slicer<'a> {
     }
 
     fn value(&mut self, expr: &Expr, role: &str) -> Result<Expr> {
-        match self.to_fixpoint(expr, |slicer, expr| slicer.expr(expr, &None))? {
+        match self.until_stable(expr, |slicer, expr| slicer.expr(expr, &None))? {
             (sliced, None) => Ok(sliced),
             (_, Some(origin)) => Err(origin.refusal(role)),
         }
     }
 
     /// Slices copies of `code` until no further local turns out to be unknown.
-    fn to_fixpoint<T: Clone>(
+    fn until_stable<T: Clone>(
         &mut self,
         code: &T,
         slice: impl Fn(&mut Self, &mut T) -> Result<Dependence>,
