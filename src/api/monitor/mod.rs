@@ -93,7 +93,7 @@ pub fn read(monitor: &mut BorrowedMonitor, path: &Path, mut on_alert: impl FnMut
         let length = bytes.read(&mut chunk).map_err(|cause| files::cannot("read", path, cause))?;
         monitor.push(&name, &chunk[..length])?;
         let ending = if length == 0 { Some(monitor.end_trace(&name)?) } else { None };
-        monitor.take_alerts().into_iter().try_for_each(&mut on_alert)?;
+        monitor.alerts().drain(..).try_for_each(&mut on_alert)?;
         if let Some(checked) = ending {
             return checked;
         }
@@ -182,7 +182,7 @@ impl Monitor {
 
     /// The alerts since the last call.
     pub fn take_alerts(&mut self) -> Vec<Alert> {
-        self.inner.with_dependent_mut(|_, monitor| monitor.take_alerts())
+        self.inner.with_dependent_mut(|_, monitor| std::mem::take(monitor.alerts()))
     }
 
     /// The coverage so far. Its totals include infeasible items, as those are sought only at the end.

@@ -204,10 +204,10 @@ impl<'a> Job<'a> {
         }
 
         let outcomes = session.monitor.take_outcomes();
-        let mut report = match self.options.pursue {
-            true => self.report_attempts(outcomes)?,
-            false => tally::measured(self.coverage, &self.analysis, outcomes),
-        };
+        let mut report = with_deep_stack(|| match self.options.pursue {
+            true => self.report_attempts(outcomes),
+            false => Ok(tally::measured(self.coverage, &self.analysis, outcomes)),
+        })?;
         report.notes.extend(session.notes());
         Ok(report)
     }

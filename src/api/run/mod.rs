@@ -82,7 +82,8 @@ impl RunOptions {
 }
 
 impl Coverage {
-    /// Drives `system`, judges what it does, and measures the coverage. The system is called on this thread.
+    /// Drives `system`, judges what it does, and measures the coverage. The tests are played on this thread, so a
+    /// model with very deeply nested expressions may need [`with_deep_stack`](crate::with_deep_stack).
     ///
     /// Each test begins in the initial state. With clocks, tests are played in real time: one unit of the model's time
     /// lasts [`LogSettings::time_unit`](crate::LogSettings::time_unit) or 1 s, and the default tolerance is 50 ms.

@@ -7,12 +7,11 @@ use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::time::{Duration, Instant};
 
-use super::outputs::OutputChecker;
-use super::process::{OutputLine, Process};
+use super::outputs::{OutputChecker, Reply};
+use super::process::{OUTPUT_NAME, OutputLine, Process};
 use super::system::{self, System, SystemStatus, Timeouts, Wait};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::stop::Interrupt;
-use crate::formats::trace::decode::json;
 use crate::formats::trace::lines::Line;
 use crate::formats::trace::settings::LogSettings;
 use crate::formats::trace::write::Event;
@@ -40,11 +39,6 @@ enum Habit {
     AlwaysQuiet { owed: usize },
     /// It has left out a `quiet`, so an answer ends with either that or silence.
     SometimesQuiet,
-}
-
-enum Reply {
-    Output(Box<Event>),
-    Quiet,
 }
 
 /// A [`System`] that is another program, which speaks the line protocol of `obscov run`.
@@ -329,7 +323,7 @@ impl<'m> Adapter<'m> {
         let mut outputs = Vec::new();
         for _ in 0..MAX_REPLIES_AT_ONCE {
             if self.unread.is_empty() {
-                let Some(lines) = self.process()?.read_if_any(time.saturating_sub(began.elapsed()))? else { break };
+                let Ok(lines) = self.process()?.listen(time.saturating_sub(began.elapsed()))? else { break };
                 self.parse(&lines);
             }
             if let Some(Reply::Output(output)) = self.take_reply()? {
@@ -354,25 +348,12 @@ impl<'m> Adapter<'m> {
     }
 
     fn parse(&mut self, lines: &[OutputLine]) {
-        for line in lines {
-            if let Err(error) = self.parse_line(line.as_line()) {
-                self.unread.push_back(Err(error.with_kind(ErrorKind::System)));
+        for (number, bytes) in lines {
+            match self.checker.check_line(Line::new(OUTPUT_NAME, *number, bytes)) {
+                Ok(replies) => self.unread.extend(replies.map(Ok)),
+                Err(error) => self.unread.push_back(Err(error.with_kind(ErrorKind::System))),
             }
         }
-    }
-
-    fn parse_line(&mut self, line: Line) -> Result<()> {
-        let refusal = || {
-            let help = r#"it may write {"output":"name","args":{...}} and {"quiet":true}; all else belongs on its standard error"#;
-            line.error(1, "the adapter wrote a line that is neither an output nor `quiet`").help(help)
-        };
-        let mut record = json::record(line, line.text()?).map_err(|cause| refusal().help(cause.message()))?;
-        if !OutputChecker::is_reply(&record) {
-            return Err(refusal());
-        }
-        let output = self.checker.check(&mut record, line)?.map(|output| Reply::Output(output.into()));
-        self.unread.extend(output.into_iter().chain(record.quiet.then_some(Reply::Quiet)).map(Ok));
-        Ok(())
     }
 
     fn take_reply(&mut self) -> Result<Option<Reply>> {

@@ -5,7 +5,6 @@
 //! They all know only the trait. `adapter` implements it for a program that speaks the line protocol.
 
 pub mod adapter;
-mod interpreter;
 mod outputs;
 mod process;
 pub mod pursue;

@@ -1,8 +1,9 @@
 //! Checks the outputs of a live system. They are read as a log's are, but may leave no argument out.
 
 use crate::base::OrderedSet;
-use crate::base::error::{ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::formats::trace::arguments::Arguments;
+use crate::formats::trace::decode::json;
 use crate::formats::trace::lines::Line;
 use crate::formats::trace::observation::Sign;
 use crate::formats::trace::record::{Key, Kind, Record};
@@ -17,6 +18,14 @@ const MAX_UNCHECKED_KEYS: usize = 10;
 const UNTRUSTED_KEYS: [Key; 7] =
     [Key::Test, Key::Edges, Key::Select, Key::Time, Key::End, Key::Reset, Key::Inconclusive];
 
+const PROTOCOL: &str =
+    r#"it may write {"output":"name","args":{...}} and {"quiet":true}; all else belongs on its standard error"#;
+
+pub enum Reply {
+    Output(Box<Event>),
+    Quiet,
+}
+
 pub struct OutputChecker<'m> {
     resolver: Resolver<'m>,
     /// What errors call the source of the outputs: `system` or `adapter`.
@@ -29,17 +38,27 @@ impl<'m> OutputChecker<'m> {
         OutputChecker { resolver: Resolver::new(model, settings), source, unchecked_keys: OrderedSet::default() }
     }
 
-    /// Whether `record` is something that a system may say: an output, `quiet`, or both.
-    pub fn is_reply(record: &Record) -> bool {
-        record.input.is_none() && (record.output.is_some() || record.quiet)
+    /// The replies in a line of an adapter: an output, `quiet`, or both in that order.
+    pub fn check_line(&mut self, line: Line) -> Result<impl Iterator<Item = Reply> + use<>> {
+        let refusal = || line.error(1, "the adapter wrote a line that is neither an output nor `quiet`").help(PROTOCOL);
+        let mut record = json::record(line, line.text()?).map_err(|cause| refusal().help(cause.message()))?;
+        let output = self.check(&mut record, line, refusal)?.map(|output| Reply::Output(output.into()));
+        Ok(output.into_iter().chain(record.quiet.then_some(Reply::Quiet)))
+    }
+
+    /// Checks the `number`th event that a system has given.
+    pub fn check_event(&mut self, event: &Event, number: usize) -> Result<Option<Event>> {
+        let line = Line::of_event("the system's outputs", number, event);
+        let refusal = || line.error(1, "the system gave an event that is no output");
+        self.check(&mut Record::of_event(line, event)?, line, refusal)
+            .map_err(|error| error.with_kind(ErrorKind::System))
     }
 
     /// The record's output, with its arguments under the model's names. `None` if it has none, or the config ignores it.
-    pub fn check(&mut self, record: &mut Record, line: Line) -> Result<Option<Event>> {
-        self.output(record, line).map_err(|error| error.with_kind(ErrorKind::System))
-    }
-
-    fn output(&mut self, record: &mut Record, line: Line) -> Result<Option<Event>> {
+    fn check(&mut self, record: &mut Record, line: Line, refusal: impl Fn() -> Error) -> Result<Option<Event>> {
+        if record.input.is_some() || (record.output.is_none() && !record.quiet) {
+            return Err(refusal());
+        }
         self.resolver.checker.check_record(record, line)?;
         let mut arguments = Arguments::of_record(self.resolver.checker.model, record, line)?;
         let mut output = None;

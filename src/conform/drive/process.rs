@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::{Read, Write};
-use std::process::{Child, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
+use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender, TrySendError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -14,7 +14,7 @@ use crate::base::{files, limits};
 use crate::formats::trace::lines::{Line, Splitter};
 use crate::formats::trace::reader::CHUNK_BYTES;
 
-const OUTPUT_NAME: &str = "the adapter's output";
+pub const OUTPUT_NAME: &str = "the adapter's output";
 /// How long a child may take to exit once its input has ended.
 const EXIT_TIME: Duration = Duration::from_secs(1);
 /// How often a wait checks whether the child has died, or the run was interrupted.
@@ -25,17 +25,8 @@ const MAX_QUEUED_BATCHES: usize = 64;
 /// At most this many lines are kept of what a child writes after its input has ended.
 const MAX_LAST_LINES: usize = 1_000;
 
-/// A line that the child has written.
-pub struct OutputLine {
-    number: usize,
-    bytes: Vec<u8>,
-}
-
-impl OutputLine {
-    pub fn as_line(&self) -> Line<'_> {
-        Line::new(OUTPUT_NAME, self.number, &self.bytes)
-    }
-}
+/// A line that the child has written, after its number.
+pub type OutputLine = (usize, Vec<u8>);
 
 /// Threads do the writing and the reading, so that a child which stops reading or writing cannot block the run.
 pub struct Process {
@@ -60,9 +51,11 @@ impl Process {
             .spawn()
             .map_err(|cause| files::cannot("start", program.as_ref(), cause).with_kind(ErrorKind::System))?;
 
-        let input = child.stdin.take().expect("it is piped");
+        let mut input = child.stdin.take().expect("it is piped");
         let (requests, to_write) = mpsc::sync_channel(MAX_QUEUED_LINES);
-        let writer = std::thread::spawn(move || write_requests(input, &to_write));
+        let writer = std::thread::spawn(move || {
+            let _ = to_write.iter().try_for_each(|line: String| input.write_all((line + "\n").as_bytes()));
+        });
 
         let output = child.stdout.take().expect("it is piped");
         let (to_take, replies) = mpsc::sync_channel(MAX_QUEUED_BATCHES);
@@ -90,13 +83,8 @@ impl Process {
         }
     }
 
-    /// Like `read`, but gives `None` if the child has gone.
-    pub fn read_if_any(&mut self, timeout: Duration) -> Result<Option<Vec<OutputLine>>> {
-        Ok(self.listen(timeout)?.ok())
-    }
-
-    /// Fails only on an interrupt.
-    fn listen(&mut self, timeout: Duration) -> Result<Result<Vec<OutputLine>, RecvTimeoutError>> {
+    /// Like `read`, but fails only on an interrupt.
+    pub fn listen(&mut self, timeout: Duration) -> Result<Result<Vec<OutputLine>, RecvTimeoutError>> {
         let began = Instant::now();
         loop {
             if self.interrupt.is_raised() {
@@ -172,14 +160,6 @@ impl Drop for Process {
     }
 }
 
-fn write_requests(mut input: ChildStdin, requests: &Receiver<String>) {
-    for line in requests {
-        if input.write_all((line + "\n").as_bytes()).is_err() {
-            return;
-        }
-    }
-}
-
 /// Ends with the child's output, after a line that is too long, or when nobody takes the lines any more.
 fn read_replies(output: ChildStdout, replies: &SyncSender<Vec<OutputLine>>) -> Result<()> {
     let mut output = files::decoded(output);
@@ -192,7 +172,7 @@ fn read_replies(output: ChildStdout, replies: &SyncSender<Vec<OutputLine>>) -> R
         let mut keep = |line: Line| {
             // An empty line is no sign of life, or a stream of them would put off silence for ever.
             if !line.text().is_ok_and(|text| text.trim().is_empty()) {
-                lines.push(OutputLine { number: line.number, bytes: line.bytes.to_vec() });
+                lines.push((line.number, line.bytes.to_vec()));
             }
             Ok(())
         };

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use super::interpreter::Interpreter;
+use super::script::Interpreter;
 use super::session::Session;
 use super::suite_file::Script;
 use super::system::{MAX_WAIT_TIME, SystemStatus, Timeouts, Wait};

@@ -11,8 +11,6 @@ use crate::conform::monitor::Monitor;
 use crate::conform::monitor::outcome::Verdict;
 use crate::conform::monitor::progress::OnLiveProgress;
 use crate::conform::monitor::runs::Runs;
-use crate::formats::trace::lines::Line;
-use crate::formats::trace::record::Record;
 use crate::formats::trace::write::Event;
 use crate::model::Model;
 
@@ -109,12 +107,7 @@ impl<'s, 'a> Session<'s, 'a> {
         let mut outputs = Vec::new();
         for event in &events {
             self.outputs_checked += 1;
-            let line = Line::of_event("the system's outputs", self.outputs_checked, event);
-            let mut record = Record::of_event(line, event)?;
-            if !OutputChecker::is_reply(&record) {
-                return Err(line.error(1, "the system gave an event that is no output").with_kind(ErrorKind::System));
-            }
-            outputs.extend(self.checker.check(&mut record, line)?);
+            outputs.extend(self.checker.check_event(event, self.outputs_checked)?);
         }
         Ok(outputs)
     }

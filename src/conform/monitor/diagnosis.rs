@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::limit::Limit;
-use super::outcome::Verdict;
+use super::outcome::Verdict::{self, Fail, Inconclusive};
 use super::query::Wanted;
 use super::runs::{Run, Runs};
 use super::tracker::Engine;
@@ -21,52 +21,30 @@ pub struct Unexplained {
     pub line: usize,
     /// The runs before the event. With ports, those that came nearest to explaining it.
     pub runs: Runs,
-    /// Whether an output is known to be missing before the event. With ports that is not known, as it may be on its
-    /// way.
+    /// Whether an output is known to be missing before the event. With ports, one may still be on its way.
     pub lacks_output: bool,
 }
 
-pub struct Diagnosis {
-    pub verdict: Verdict,
-    pub reason: String,
-}
+/// A verdict, and the sentence that gives its reason.
+type Diagnosis = (Verdict, String);
 
-impl Diagnosis {
-    fn system_fault(reason: String) -> Self {
-        Diagnosis { verdict: Verdict::Fail, reason }
-    }
-
-    fn environment_fault(reason: String) -> Self {
-        Diagnosis { verdict: Verdict::Inconclusive, reason }
-    }
-
-    /// Turns a failure into an inconclusive test, for the reason `doubt`.
-    pub fn excuse(&mut self, doubt: &str) {
-        if self.verdict == Verdict::Fail {
-            self.verdict = Verdict::Inconclusive;
-            self.reason = format!("{}, {doubt}", self.reason);
-        }
-    }
-}
-
-pub fn diagnose(engine: &mut Engine, unexplained: &Unexplained) -> Result<Diagnosis> {
-    let mut diagnosis = diagnose_exactly(engine, unexplained)?;
-    if let Some(cause) = unexplained.runs.why_incomplete() {
-        diagnosis.verdict = Verdict::Inconclusive;
-        diagnosis.reason += &format!(", but not every explanation was followed: {}", Limit::Approximated(cause));
-    }
-    Ok(diagnosis)
-}
-
-fn diagnose_exactly(engine: &mut Engine, unexplained: &Unexplained) -> Result<Diagnosis> {
+/// An `excuse` turns a failure into an inconclusive test.
+pub fn diagnose(engine: &mut Engine, unexplained: &Unexplained, excuse: Option<&str>) -> Result<Diagnosis> {
     let Unexplained { observation, runs, .. } = unexplained;
-    if let Some(window) = observation.window {
-        let reached = engine.before(runs, observation)?;
-        if observation.is_timed_silence() || reached.clone().within(Some(window)).is_empty() {
-            return diagnose_time(engine, &reached, window, observation.pins.is_some());
+    let reached = observation.window.map(|_| engine.before(runs, observation)).transpose()?;
+    let (verdict, reason) = match observation.window.zip(reached) {
+        Some((window, reached))
+            if observation.is_timed_silence() || reached.clone().within(Some(window)).is_empty() =>
+        {
+            diagnose_time(engine, &reached, window, observation.pins.is_some())?
         }
-    }
-    Ok(diagnose_event(engine.semantics.model.program(), unexplained))
+        _ => diagnose_event(engine.semantics.model.program(), unexplained),
+    };
+    Ok(match (runs.why_incomplete().map(Limit::Approximated), excuse) {
+        (Some(limit), _) => (Inconclusive, format!("{reason}, but not every explanation was followed: {limit}")),
+        (None, Some(excuse)) if verdict == Fail => (Inconclusive, format!("{reason}, {excuse}")),
+        _ => (verdict, reason),
+    })
 }
 
 fn diagnose_event(program: &Program, unexplained: &Unexplained) -> Diagnosis {
@@ -75,13 +53,13 @@ fn diagnose_event(program: &Program, unexplained: &Unexplained) -> Diagnosis {
     let moment = observation.window.map_or("here".to_owned(), |window| format!("at time {}", window.time));
     let (direction, action, arguments) = match &observation.sign {
         Sign::Message { direction, action, arguments } => (*direction, *action, arguments),
-        Sign::Step => return Diagnosis::system_fault(format!("the model cannot take {event} {moment}")),
+        Sign::Step => return (Fail, format!("the model cannot take {event} {moment}")),
         Sign::Quiet | Sign::End => {
-            return Diagnosis::system_fault("the system stayed silent, but the model has an output to give".to_owned());
+            return (Fail, "the system stayed silent, but the model has an output to give".to_owned());
         }
     };
     if direction == Direction::Input && unexplained.lacks_output {
-        return Diagnosis::system_fault(format!("the input {event} came while an output was still owed"));
+        return (Fail, format!("the input {event} came while an output was still owed"));
     }
 
     let noun = direction.noun();
@@ -94,8 +72,8 @@ fn diagnose_event(program: &Program, unexplained: &Unexplained) -> Diagnosis {
         },
     };
     match direction {
-        Direction::Input => Diagnosis::environment_fault(reason),
-        Direction::Output => Diagnosis::system_fault(reason),
+        Direction::Input => (Inconclusive, reason),
+        Direction::Output => (Fail, reason),
     }
 }
 
@@ -110,21 +88,19 @@ fn foreign_argument(program: &Program, action: ActionId, arguments: &[Seen]) -> 
 fn diagnose_time(engine: &mut Engine, reached: &Runs, window: Window, is_pinned: bool) -> Result<Diagnosis> {
     let time = window.time;
     let Some(latest) = reached.latest() else {
-        return Ok(Diagnosis::system_fault(format!("the time {time} lies before that of an earlier event")));
+        return Ok((Fail, format!("the time {time} lies before that of an earlier event")));
     };
     let deadline = Time(latest.max(0));
 
     let has_environment = !engine.semantics.model.environment.is_empty();
     if has_environment && !is_system_late(engine, reached, window)? {
-        return Ok(Diagnosis::environment_fault(format!(
-            "the environment had to act by time {deadline}, but it is {time}"
-        )));
+        return Ok((Inconclusive, format!("the environment had to act by time {deadline}, but it is {time}")));
     }
     if !can_system_act(engine, reached, is_pinned)? {
         let reason = format!("the model needs an input by time {deadline} or cannot go on, but it is {time}");
-        return Ok(Diagnosis::environment_fault(reason));
+        return Ok((Inconclusive, reason));
     }
-    Ok(Diagnosis::system_fault(format!("the model must act by time {deadline}, but nothing happened until {time}")))
+    Ok((Fail, format!("the model must act by time {deadline}, but nothing happened until {time}")))
 }
 
 /// Whether the system could have ended the wait. Silent steps count only before a pinned line: otherwise `reached` has

@@ -8,11 +8,9 @@ mod cache;
 mod diagnosis;
 mod explain;
 pub mod fingerprint;
-mod guards;
 pub mod limit;
 pub mod names;
 pub mod outcome;
-mod pending;
 mod ports;
 pub mod progress;
 pub mod query;
@@ -99,17 +97,14 @@ impl<'a> Monitor<'a> {
         self.dispatcher.sink.shared.tally.take_totals_from(analysis);
     }
 
-    pub fn alerts(&self) -> &[Alert] {
-        &self.dispatcher.sink.alerts
-    }
-
-    pub fn take_alerts(&mut self) -> Vec<Alert> {
-        std::mem::take(&mut self.dispatcher.sink.alerts)
+    /// The alerts that have not been drained yet.
+    pub fn alerts(&mut self) -> &mut Vec<Alert> {
+        &mut self.dispatcher.sink.alerts
     }
 
     /// Hands the progress and the new alerts to `callback`. Without one, the alerts are dropped.
     pub fn report_progress(&mut self, callback: Option<&OnLiveProgress>) {
-        let alerts = self.take_alerts();
+        let alerts = std::mem::take(self.alerts());
         callback.into_iter().for_each(|callback| callback(self.progress(), &alerts));
     }
 
@@ -197,8 +192,9 @@ impl Monitor<'_> {
 
     /// Makes the current test inconclusive, unless it has a verdict already.
     pub fn give_up(&mut self, reason: String) {
-        let Some(test) = self.events.current_mut() else { return };
-        self.dispatcher.sink.give_up(test, reason);
+        let Some(test) = self.events.current_mut().filter(|test| test.early_verdict.is_none()) else { return };
+        test.give_up(reason, None);
+        self.dispatcher.sink.alert_on_verdict(test);
     }
 
     /// Whether the current test could go on with silence. A limit or a model error counts as yes: it is met again, and

@@ -80,15 +80,12 @@ impl<'a> Holders<'a> {
                     start += field.size();
                 }
             }
-            Type::Set(member) => {
-                if let Some(class) = self.register(member) {
-                    self.holds.push((first.into(), Holding::Members { class }));
-                }
-            }
             _ => {
-                if let Some(class) = self.register(ty) {
-                    self.holds.push((first.into(), Holding::Value { class }));
-                }
+                let holding = match ty {
+                    Type::Set(member) => self.register(member).map(|class| Holding::Members { class }),
+                    _ => self.register(ty).map(|class| Holding::Value { class }),
+                };
+                self.holds.extend(holding.map(|holding| (first.into(), holding)));
             }
         }
     }

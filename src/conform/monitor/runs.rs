@@ -1,11 +1,14 @@
 //! The set of runs that explain a test so far. Runs with the same future share one entry, so the set does not grow with
 //! the length of the test.
 
+use std::cmp::Ordering;
+use std::hash::{BuildHasher, Hash};
+use std::sync::Arc;
+
 use indexmap::map::Entry;
 
 use super::names::Names;
-use super::pending::PendingOutputs;
-use crate::base::OrderedMap;
+use crate::base::{Hasher, OrderedMap};
 use crate::criteria::tokens::{ItemId, TokenSet};
 use crate::engines::animation::Store;
 use crate::formats::trace::observation::Window;
@@ -13,6 +16,7 @@ use crate::semantics::clocks::Bound;
 use crate::semantics::clocks::zone::Zone;
 use crate::semantics::layout::State;
 use crate::semantics::precision::Precision;
+use crate::semantics::step::Message;
 
 /// Sorted, without repeats.
 pub type Items = smallvec::SmallVec<[ItemId; 4]>;
@@ -113,7 +117,7 @@ impl Gains {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Runs(pub OrderedMap<Run, Gains>);
 
-impl std::hash::Hash for Runs {
+impl Hash for Runs {
     fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
         for entry in &self.0 {
             entry.hash(hasher);
@@ -222,3 +226,79 @@ pub fn take_certain<'a>(sets: impl IntoIterator<Item = &'a mut Runs>) -> Items {
     }
     certain
 }
+
+/// The messages of a step that the trace has not shown yet, as a stack with the next one last.
+///
+/// A step may have very many, and there is a run for each point between two of them. Those runs share one list, so that
+/// copying, hashing and comparing them takes constant time.
+#[derive(Clone, Debug, Default)]
+pub struct PendingOutputs {
+    /// Each message, with a hash of the list up to and including it. `None` once nothing is pending.
+    list: Option<Arc<[(Message, u64)]>>,
+    /// How many of them are still pending.
+    count: usize,
+}
+
+impl PendingOutputs {
+    pub fn new(last_first: impl ExactSizeIterator<Item = Message>) -> Self {
+        let (count, mut hash) = (last_first.len(), 0);
+        let hashed = last_first.map(|message| {
+            hash = Hasher::default().hash_one((hash, &message));
+            (message, hash)
+        });
+        PendingOutputs { list: (count > 0).then(|| hashed.collect()), count }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.count == 0
+    }
+
+    pub fn last(&self) -> Option<&Message> {
+        self.entries().last().map(|(message, _)| message)
+    }
+
+    pub fn pop(&mut self) -> Option<Message> {
+        let message = self.last()?.clone();
+        self.count -= 1;
+        if self.is_empty() {
+            self.list = None;
+        }
+        Some(message)
+    }
+
+    fn entries(&self) -> &[(Message, u64)] {
+        self.list.as_ref().map_or(&[], |list| &list[..self.count])
+    }
+
+    fn digest(&self) -> u64 {
+        self.entries().last().map_or(0, |&(_, hash)| hash)
+    }
+}
+
+impl Hash for PendingOutputs {
+    fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
+        (self.count, self.digest()).hash(hasher);
+    }
+}
+
+impl Ord for PendingOutputs {
+    fn cmp(&self, other: &Self) -> Ordering {
+        let (ours, theirs) = (self.entries(), other.entries());
+        let is_one_list = ours.as_ptr() == theirs.as_ptr();
+        if is_one_list { self.count.cmp(&other.count) } else { ours.cmp(theirs) }
+    }
+}
+
+impl PartialOrd for PendingOutputs {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for PendingOutputs {
+    fn eq(&self, other: &Self) -> bool {
+        self.count == other.count && self.digest() == other.digest() && self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for PendingOutputs {}

@@ -3,8 +3,8 @@
 
 use std::sync::Arc;
 
-use super::pending::PendingOutputs;
 use super::query::Wanted;
+use super::runs::PendingOutputs;
 use super::runs::{Approximation, Run};
 use crate::base::error::Result;
 use crate::base::{Map, limits};
@@ -37,7 +37,7 @@ pub struct Mover<'a> {
     animator: Option<Animator<'a>>,
     /// Up to this many open valuations of an edge are enumerated. `None`, for any number, if the model has no wide
     /// edge.
-    pub most_enumerated: Option<u64>,
+    pub max_enumerated: Option<u64>,
 }
 
 impl<'a> Mover<'a> {
@@ -52,7 +52,7 @@ impl<'a> Mover<'a> {
             own_steps: Map::default(),
             cached_steps: 0,
             animator: None,
-            most_enumerated: model.edges.iter_enumerated().any(is_wide).then_some(WIDE),
+            max_enumerated: model.edges.iter_enumerated().any(is_wide).then_some(WIDE),
         }
     }
 
@@ -164,7 +164,7 @@ impl<'a> Mover<'a> {
         let model = &*self.semantics.model;
         let mut edges = self.semantics.locations(&run.state).flat_map(|location| &model.locations[location].leaving);
         let is_open = |most| edges.any(|&edge| wanted.open_valuations(model, edge) > most);
-        !run.store.is_empty() || self.most_enumerated.is_some_and(is_open)
+        !run.store.is_empty() || self.max_enumerated.is_some_and(is_open)
     }
 
     /// The wanted steps by symbolic animation. `None` if they are to be enumerated instead, which is also tried when

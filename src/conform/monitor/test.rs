@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::cache::{CachedRuns, Transition, TransitionCache};
-use super::diagnosis::{self, Diagnosis, Unexplained};
+use super::diagnosis::{Unexplained, diagnose};
 use super::explain::explain;
 use super::fingerprint::WalkCheck;
 use super::outcome::{Outcome, Story, StoryEvent, Verdict};
@@ -15,6 +15,7 @@ use super::tracker::Engine;
 use crate::base::Set;
 use crate::base::error::{Error, Result};
 use crate::criteria::tokens::ItemId;
+use crate::formats::trace::dispatch::Entry;
 use crate::formats::trace::observation::{Observation, Sign, Window};
 
 /// How many events before a failure its story shows.
@@ -100,57 +101,48 @@ impl OpenTest {
         self.recent.push_back((line, observation));
     }
 
+    /// Follows one line of a test that has no verdict yet. Pass any error to `give_up_at_limit`.
     #[inline]
-    pub fn observe(
-        &mut self,
-        shared: &mut Shared,
-        observation: &Arc<Observation>,
-        port: Option<&str>,
-        line: usize,
-    ) -> Result<()> {
-        if self.early_verdict.is_some() {
-            return Ok(());
+    pub fn add(&mut self, shared: &mut Shared, Entry { observations, window, record, line }: Entry) -> Result<()> {
+        if let Some(reason) = record.inconclusive.as_deref() {
+            self.give_up(reason.to_owned(), Some(line));
+        } else if let Some(window) = window.filter(|_| observations.is_empty()) {
+            self.last_until(shared, window, line)?;
         }
-        self.events += 1;
-        if let Some(walk) = &mut self.walk {
-            walk.observe(&shared.engine.semantics.model, observation);
-        }
-        self.remember(observation.clone(), line);
-
-        let has_ports = port.is_some() || self.unordered.is_some();
-        let followed = if has_ports && observation.pins.is_none() && observation.direction().is_some() {
-            self.follow_in_any_order(shared, observation, port.unwrap_or_default(), line)
-        } else {
-            self.follow_in_order(shared, observation, line)
-        };
-        followed.or_else(|error| self.give_up_at_limit(error))
-    }
-
-    fn follow_in_any_order(
-        &mut self,
-        shared: &mut Shared,
-        observation: &Arc<Observation>,
-        port: &str,
-        line: usize,
-    ) -> Result<()> {
-        self.last_step_is_pinned = false;
-        let unordered = self.unordered.get_or_insert_with(|| Unordered::new((*self.current.runs).clone()).into());
-        match unordered.add(&mut shared.engine, observation, port, line)? {
-            Ok(certain) => self.gain(&certain, &mut shared.tally),
-            Err(unexplained) => self.reject(shared, unexplained, None)?,
+        for observation in observations {
+            if self.early_verdict.is_some() {
+                break;
+            }
+            let timed = window.map(|window| observation.at(window));
+            self.observe(shared, timed.as_ref().unwrap_or(observation), record.port.as_deref(), line)?;
         }
         Ok(())
     }
 
     #[inline]
-    fn follow_in_order(&mut self, shared: &mut Shared, observation: &Arc<Observation>, line: usize) -> Result<()> {
-        if self.unordered.is_some() && !self.settle_order(shared, None)? {
-            return Ok(());
+    fn observe(&mut self, shared: &mut Shared, seen: &Arc<Observation>, port: Option<&str>, line: usize) -> Result<()> {
+        self.events += 1;
+        self.remember(seen.clone(), line);
+        if let Some(walk) = &mut self.walk {
+            walk.observe(&shared.engine.semantics.model, seen);
         }
-        let continues_a_step = self.last_step_is_pinned && self.current.runs.all_owe_output();
-        self.last_step_is_pinned = observation.pins.is_some() || continues_a_step;
 
-        if self.advance(shared, observation)? { Ok(()) } else { self.reject_next(shared, observation, line) }
+        let has_ports = port.is_some() || self.unordered.is_some();
+        if has_ports && seen.pins.is_none() && seen.direction().is_some() {
+            self.last_step_is_pinned = false;
+            let unordered = self.unordered.get_or_insert_with(|| Unordered::new((*self.current.runs).clone()).into());
+            match unordered.add(&mut shared.engine, seen, port.unwrap_or_default(), line)? {
+                Ok(certain) => self.gain(&certain, &mut shared.tally),
+                Err(unexplained) => self.reject(shared, unexplained, None)?,
+            }
+        } else if self.unordered.is_none() || self.settle_order(shared, None)? {
+            let continues_a_step = self.last_step_is_pinned && self.current.runs.all_owe_output();
+            self.last_step_is_pinned = seen.pins.is_some() || continues_a_step;
+            if !self.advance(shared, seen)? {
+                self.reject_next(shared, seen, line)?;
+            }
+        }
+        Ok(())
     }
 
     /// Tells whether some run explains the observation. If none does, the runs stay as they were.
@@ -184,12 +176,8 @@ impl OpenTest {
 
     /// Gives the verdict for an unexplained event. With an `excuse`, that is inconclusive instead of fail.
     fn reject(&mut self, shared: &mut Shared, unexplained: Unexplained, excuse: Option<&str>) -> Result<()> {
-        let mut diagnosis = diagnosis::diagnose(&mut shared.engine, &unexplained)?;
-        if let Some(doubt) = if self.had_unsafe_input { Some(UNSAFE_INPUT) } else { excuse } {
-            diagnosis.excuse(doubt);
-        }
-        let Diagnosis { verdict, reason } = diagnosis;
-
+        let excuse = if self.had_unsafe_input { Some(UNSAFE_INPUT) } else { excuse };
+        let (verdict, reason) = diagnose(&mut shared.engine, &unexplained, excuse)?;
         let mut story = Story { line: unexplained.line, ..self.story(reason) };
         explain(&mut shared.engine, &unexplained.runs, Some(&unexplained.observation), &mut story)?;
         self.early_verdict = Some(EarlyVerdict { verdict, story: story.into() });
@@ -223,7 +211,7 @@ impl OpenTest {
 
     /// A limit makes the test inconclusive. Any other error is the model's, and is passed on with the test's last events.
     #[cold]
-    fn give_up_at_limit(&mut self, error: Error) -> Result<()> {
+    pub fn give_up_at_limit(&mut self, error: Error) -> Result<()> {
         if error.is_limit() {
             self.give_up(error.message().to_owned(), None);
             return Ok(());
@@ -235,16 +223,9 @@ impl OpenTest {
     }
 
     /// The test went on until `window` with no more events, so it fails if it missed a deadline on the way.
-    pub fn last_until(&mut self, shared: &mut Shared, window: Window, line: usize) -> Result<()> {
-        let end = Observation { window: Some(window), ..Observation::new(Sign::End, "end".to_owned()) };
-        self.follow_end(shared, &Arc::new(end), line).or_else(|error| self.give_up_at_limit(error))
-    }
-
-    fn follow_end(&mut self, shared: &mut Shared, end: &Arc<Observation>, line: usize) -> Result<()> {
-        if self.early_verdict.is_some()
-            || !self.settle_order(shared, Some(OUTPUT_UNDER_WAY))?
-            || self.advance(shared, end)?
-        {
+    fn last_until(&mut self, shared: &mut Shared, window: Window, line: usize) -> Result<()> {
+        let end = &Observation::new(Sign::End, "end".to_owned()).at(window);
+        if !self.settle_order(shared, Some(OUTPUT_UNDER_WAY))? || self.advance(shared, end)? {
             return Ok(());
         }
         // An end that is explained is not remembered, because `check_ending` looks at the last real event.
@@ -254,10 +235,6 @@ impl OpenTest {
 
     /// Call this after the last event. A test that ends while an output is due may have lost it, so it does not pass.
     pub fn check_ending(&mut self, shared: &mut Shared) -> Result<()> {
-        self.check_nothing_is_due(shared).or_else(|error| self.give_up_at_limit(error))
-    }
-
-    fn check_nothing_is_due(&mut self, shared: &mut Shared) -> Result<()> {
         if !self.settle_order(shared, Some(OUTPUT_UNDER_WAY))? {
             return Ok(());
         }

@@ -56,15 +56,22 @@ impl<'a> TestSet<'a> {
         name
     }
 
-    pub fn give_up(&mut self, test: &mut OpenTest, reason: String) {
+    /// Does `work` on a test that has no verdict yet, and raises an alert if it then has one.
+    #[inline]
+    fn advance(
+        &mut self,
+        test: &mut OpenTest,
+        work: impl FnOnce(&mut OpenTest, &mut Shared) -> Result<()>,
+    ) -> Result<()> {
         if test.early_verdict.is_none() {
-            test.give_up(reason, None);
+            work(test, &mut self.shared).or_else(|error| test.give_up_at_limit(error))?;
             self.alert_on_verdict(test);
         }
+        Ok(())
     }
 
     #[inline]
-    fn alert_on_verdict(&mut self, test: &OpenTest) {
+    pub fn alert_on_verdict(&mut self, test: &OpenTest) {
         if let Some(EarlyVerdict { verdict, story }) = &test.early_verdict {
             self.shared.tally.progress.failed += usize::from(*verdict == Verdict::Fail);
             self.alerts.push(Alert::Verdict { test: test.name.clone(), verdict: *verdict, story: story.clone() });
@@ -91,23 +98,9 @@ impl TestSink for TestSet<'_> {
     }
 
     #[inline]
-    fn add(&mut self, test: &mut OpenTest, Entry { observations, window, record, line }: Entry) -> Result<()> {
-        self.shared.tally.progress.events += observations.len() as u64;
-        if test.early_verdict.is_some() {
-            return Ok(());
-        }
-        if let Some(reason) = record.inconclusive.as_deref() {
-            test.give_up(reason.to_owned(), Some(line));
-        }
-        for observation in observations {
-            let timed = window.map(|window| observation.at(window));
-            test.observe(&mut self.shared, timed.as_ref().unwrap_or(observation), record.port.as_deref(), line)?;
-        }
-        if let Some(window) = window.filter(|_| observations.is_empty()) {
-            test.last_until(&mut self.shared, window, line)?;
-        }
-        self.alert_on_verdict(test);
-        Ok(())
+    fn add(&mut self, test: &mut OpenTest, entry: Entry) -> Result<()> {
+        self.shared.tally.progress.events += entry.observations.len() as u64;
+        self.advance(test, |test, shared| test.add(shared, entry))
     }
 
     fn malformed(&mut self, test: Option<&mut OpenTest>, error: Error, line: usize) -> Result<()> {
@@ -119,10 +112,7 @@ impl TestSink for TestSet<'_> {
     }
 
     fn end(&mut self, mut test: OpenTest) -> Result<()> {
-        if test.early_verdict.is_none() {
-            test.check_ending(&mut self.shared)?;
-            self.alert_on_verdict(&test);
-        }
+        self.advance(&mut test, OpenTest::check_ending)?;
         let number = test.number;
         self.open_tests -= 1;
         self.outcomes[number] = Some(test.into_outcome());

@@ -61,9 +61,9 @@ fn outcome(coverage: &Coverage, feed: impl FnOnce(&mut Monitor)) -> Outcome {
     monitor.into_outcomes().remove(0)
 }
 
-fn judge(coverage: &Coverage, events: &[Event], most_enumerated: Option<u64>) -> Outcome {
+fn judge(coverage: &Coverage, events: &[Event], max_enumerated: Option<u64>) -> Outcome {
     outcome(coverage, |monitor| {
-        monitor.engine().mover.most_enumerated = most_enumerated;
+        monitor.engine().mover.max_enumerated = max_enumerated;
         monitor.begin_test("t").unwrap();
         events.iter().for_each(|event| monitor.observe(event).unwrap());
     })

@@ -5,7 +5,6 @@
 
 use std::sync::Arc;
 
-use super::event::Event;
 use super::lines::Line;
 use super::observation::{Observation, Window};
 use super::record::{Kind, Record};
@@ -14,6 +13,7 @@ use super::settings::LogSettings;
 use super::spelling;
 use super::timestamps::{Scale, TestClock};
 use super::unread::Reading;
+use super::write::Event;
 use crate::base::error::{Error, Result};
 use crate::base::{Map, OrderedMap, limits};
 use crate::model::Model;

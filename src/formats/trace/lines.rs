@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::event::Event;
+use super::write::Event;
 use crate::base::error::{Error, Result};
 use crate::base::source::SourceFile;
 use crate::base::{files, limits};

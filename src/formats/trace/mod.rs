@@ -13,7 +13,6 @@ pub mod arguments;
 pub mod check;
 pub mod decode;
 pub mod dispatch;
-mod event;
 pub mod lines;
 pub mod observation;
 pub mod reader;

@@ -4,10 +4,10 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::event::Event;
 use super::lines::Line;
 use super::spelling::LetterCase;
 use super::values;
+use super::write::Event;
 use crate::base::error::{Error, Result};
 
 pub type Field<'a> = Option<Cow<'a, str>>;

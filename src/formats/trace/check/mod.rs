@@ -7,8 +7,6 @@
 mod actions;
 pub mod missing;
 mod nested;
-mod plausible;
-mod prose;
 mod stray;
 
 use std::cell::OnceCell;
@@ -124,7 +122,7 @@ impl<'a> Checker<'a> {
     /// Checks a text line that the pattern does not match. If it names an action, it is probably an event in another
     /// form.
     pub fn check_unmatched(&self, line: Line) -> Result<()> {
-        let named = self.actions().among_words(&prose::without_escapes(&line.lossy_text()));
+        let named = self.actions().among_words(&actions::without_escapes(&line.lossy_text()));
         let Some(Action { name, .. }) = named.filter(|_| !self.settings.skips(line)) else { return Ok(()) };
         let error =
             line.error_about(name, format!("this line names the action `{name}`, but `pattern` does not read it"));

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::actions::ActionNames;
-use super::{missing, nested, prose};
+use super::actions::{self, ActionNames};
+use super::{missing, nested};
 use crate::base::error::{Error, Result};
 use crate::formats::trace::arguments::Arguments;
 use crate::formats::trace::decode::json;
@@ -178,7 +178,7 @@ impl<'r> StrayCheck<'r> {
 
     fn check_prefix(&self, prefix: &str) -> Result<()> {
         let is_further = |output: &&Action| self.own_actions().all(|own| own.name != output.name);
-        let Some(Action { name, .. }) = prose::lone_outputs(prefix, self.actions).find(is_further) else {
+        let Some(Action { name, .. }) = actions::lone_outputs(prefix, self.actions).find(is_further) else {
             return Ok(());
         };
         let message = format!("this line has the action `{name}` before the match of `pattern`, where it is not read");
@@ -189,23 +189,23 @@ impl<'r> StrayCheck<'r> {
     }
 
     fn check_suffix(&self, suffix: &str) -> Result<()> {
-        let suffix = &*prose::without_escapes(suffix);
+        let suffix = &*actions::without_escapes(suffix);
         let own: Vec<&Action> = self.own_actions().collect();
         let refusal = |part: &str, what: String| {
             let message = format!("this line has {what} after the match of `pattern`, where it is not read");
             Err(self.line.error_about(part, message).help(SUFFIX_HELP))
         };
-        if let Some(Action { name, .. }) = prose::action(suffix, self.model, self.actions, &own) {
+        if let Some(Action { name, .. }) = actions::reported(suffix, self.model, self.actions, &own) {
             return refusal(suffix, format!("the action `{name}`"));
         }
 
         for (position, action) in own.iter().enumerate() {
             let is_a_call =
                 position + 1 == own.len() && self.line.lossy_text().contains(&(action.name.clone() + suffix));
-            let mut listed = prose::listed(suffix).filter(|_| is_a_call).into_iter().flatten();
+            let mut listed = actions::listed_values(suffix).filter(|_| is_a_call).into_iter().flatten();
             for &cell in &action.parameters {
                 let Cell { name, ty, .. } = &self.model.cells()[cell];
-                let mut seconds = prose::values(suffix, name);
+                let mut seconds = actions::assigned_values(suffix, name);
                 seconds.extend(listed.next().map(|item| (item, true)));
                 if matches!(ty, Type::Enum(_)) && ty.as_opaque().is_none() {
                     seconds.push((suffix.trim_matches(|next: char| !next.is_alphanumeric()), false));

@@ -6,10 +6,7 @@
 pub mod array;
 mod columns;
 pub mod json;
-mod mapped_json;
 mod pattern;
-mod route;
-pub mod rows;
 pub mod table;
 pub mod walk;
 
@@ -17,7 +14,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use self::mapped_json::Node;
+use self::json::Node;
 use self::pattern::Pattern;
 use self::table::TableReader;
 use super::lines::Line;
@@ -87,7 +84,7 @@ impl<'a> Decoder<'a> {
             Form::Table(table) => table.read(line, text, self.settings, &mut self.unread),
             _ if text.trim_start().is_empty() => Ok(Decoded::Nothing),
             Form::Json => json::record(line, text).map(Decoded::Record),
-            Form::MappedJson(top) => mapped_json::record(line, text, top, self.settings).map(Decoded::Record),
+            Form::MappedJson(top) => json::mapped_record(line, text, top, self.settings).map(Decoded::Record),
             Form::Text(pattern) => pattern.read(line, text, &mut self.unread),
         }
     }
