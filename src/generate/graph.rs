@@ -4,8 +4,7 @@
 use index_vec::{IndexVec, index_vec};
 
 pub use super::network::{ArcId, Goal, NodeId};
-use super::network::{Network, Outcome, ROOT};
-use super::paths::Frontier;
+use super::network::{Frontier, Network, Outcome, ROOT};
 use crate::base::error::{Error, Result};
 use crate::base::stop::{Budget, Cut};
 use crate::base::{OrderedSet, Set};

@@ -7,9 +7,7 @@ use index_vec::{IndexVec, index_vec};
 use rand::Rng;
 
 use super::graph::Graph;
-use super::network::{ArcId, Goal, Network, NodeId, ROOT};
-use super::paths::{ShortestPaths, UNREACHED};
-use super::tour::Tour;
+use super::network::{ArcId, Goal, Network, NodeId, ROOT, ShortestPaths, Tour, UNREACHED};
 use crate::base::Random;
 use crate::base::error::{Error, Result};
 use crate::base::stop::{Budget, Cut};
@@ -112,10 +110,8 @@ impl<'g> Greedy<'g> {
                 known_tests[goal] = known_tests[goal].min(KnownTest { cost, last_arc: Some(arc) });
             }
         }
-        for (goal, known_test) in
-            known_tests.iter_mut().enumerate().filter(|(_, known_test)| known_test.last_arc.is_none())
-        {
-            known_test.cost = analysis.depth(graph.item(goal.into()));
+        for (goal, test) in known_tests.iter_mut_enumerated().filter(|(_, test)| test.last_arc.is_none()) {
+            test.cost = analysis.depth(graph.item(goal));
         }
 
         let mut nearest_first: Vec<Goal> = (0..network.goal_count).map(Goal::from).collect();

@@ -3,7 +3,6 @@
 //! profile.
 
 pub mod effort;
-mod estimate;
 mod exact;
 pub mod finish;
 pub mod flow;
@@ -13,12 +12,10 @@ pub mod graph;
 pub mod greedy;
 pub mod later_starts;
 mod network;
-pub mod paths;
 pub mod plan;
 mod postman;
 pub mod random;
 pub mod shortest;
 pub mod test;
-mod tour;
 #[cfg(test)]
 mod twin;

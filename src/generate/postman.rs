@@ -8,9 +8,7 @@ use index_vec::{IndexSlice, IndexVec, index_vec};
 
 use super::effort::Effort;
 use super::flow::{FlowNetwork, Pipe};
-use super::network::{ArcId, Network, NodeId, ROOT};
-use super::paths::ShortestPaths;
-use super::tour::Tour;
+use super::network::{ArcId, Network, NodeId, ROOT, ShortestPaths, Tour};
 
 pub struct Postman<'a> {
     network: &'a Network,
@@ -31,11 +29,8 @@ impl<'a> Postman<'a> {
         let steps = network.arcs.iter().map(|arc| Pipe { from: arc.from.0, to: arc.to.0, cost: i64::from(arc.cost) });
         let ends = (0..hub).map(|from| Pipe { from, to: hub, cost: 0 });
         let begin = Pipe { from: hub, to: ROOT.0, cost: reset_cost as i64 };
-        Postman {
-            network,
-            most_steps,
-            flow: FlowNetwork::new(hub as usize + 1, steps.chain(ends).chain([begin]).collect()),
-        }
+        let flow = FlowNetwork::new(hub as usize + 1, steps.chain(ends).chain([begin]).collect());
+        Postman { network, flow, most_steps }
     }
 
     /// A tour that takes every `required` arc. `None` if `effort` runs out, or the tour would have too many steps.

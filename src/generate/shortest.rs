@@ -6,12 +6,11 @@ use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 
 use super::effort::Effort;
-use super::estimate::Estimate;
-use super::exact::{Exact, Outcome};
+use super::exact::{Estimate, Exact, Outcome};
 use super::graph::Graph;
 use super::greedy::{GoalOrder, Greedy};
+use super::network::Tour;
 use super::postman::Postman;
-use super::tour::Tour;
 use crate::base::error::Result;
 use crate::base::stop::{Budget, Cut};
 use crate::base::{Map, Random, Set};
@@ -80,15 +79,8 @@ pub fn shortest(request: &Request) -> Result<Suite> {
     // What the preamble covers takes no further step.
     let goals: Vec<ItemId> = (0..graph.network.goal_count).map(|goal| graph.item(goal.into())).collect();
     let least_steps = steps_for(&request.semantics.model, observer, &goals).max(analysis.least_depth(request.items));
-    let random = Random::seed_from_u64(request.seed);
-    let mut optimiser = Optimiser {
-        request,
-        graph,
-        random,
-        best: Tour::default(),
-        best_cost: u64::MAX,
-        lower_bound: request.reset_cost + least_steps,
-    };
+    let (random, lower_bound) = (Random::seed_from_u64(request.seed), request.reset_cost + least_steps);
+    let mut optimiser = Optimiser { request, graph, random, best: Tour::default(), best_cost: u64::MAX, lower_bound };
     let cut = optimiser.plan()?;
 
     let tests = optimiser.best.tests.iter().map(|test| optimiser.graph.path(test)).collect();

@@ -58,7 +58,15 @@ pub fn offers(model: &Model, most: u64, mut sample: impl FnMut(EdgeId) -> Vec<Va
 /// The ends of each range, and the values at and beside the constants in the edge's code.
 pub fn near_constants(model: &Model, edge: EdgeId) -> Vec<Values> {
     const MOST: usize = 256;
-    let constants = constants_in(model, edge);
+    let mut constants = vec![0];
+    for node in model.edges[edge].code() {
+        node.walk(&mut |node| {
+            if let Node::Expr(expr) = node {
+                constants.extend(expr.as_constant());
+            }
+        });
+    }
+
     let mut sample = vec![Values::new()];
     for ty in model.bound_types(edge) {
         let earlier = std::mem::take(&mut sample);
@@ -70,19 +78,6 @@ pub fn near_constants(model: &Model, edge: EdgeId) -> Vec<Values> {
         }
     }
     sample
-}
-
-/// The constants in the edge's code, after 0.
-fn constants_in(model: &Model, edge: EdgeId) -> Vec<i64> {
-    let mut constants = vec![0];
-    for node in model.edges[edge].code() {
-        node.walk(&mut |node| {
-            if let Node::Expr(expr) = node {
-                constants.extend(expr.as_constant());
-            }
-        });
-    }
-    constants
 }
 
 fn boundary_values(ty: &Type, constants: &[i64]) -> OrderedSet<i64> {

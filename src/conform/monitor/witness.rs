@@ -1,9 +1,8 @@
 //! Finds one concrete run that explains a trace, by a search of the product of the model with the trace.
 
-use super::follow::{Engine, TakenInput};
-use super::halt::{Followed, Halt};
+use super::query::{Opening, Wanted};
 use super::runs::{Gains, Run, Runs};
-use super::wanted::{Opening, Wanted};
+use super::tracker::{Engine, TakenInput};
 use crate::base::error::{Error, Result};
 use crate::base::grouped;
 use crate::base::stop::Budget;
@@ -74,10 +73,8 @@ impl TransitionSystem for AlongTrace<'_> {
     }
 
     fn successors(&mut self, from: &Point, _: &Budget, into: &mut Transitions<Self>) -> Result<Precision, Abort> {
-        for (step, inside) in self.steps_from(from.clone()).map_err(Halt::into_error)? {
-            into.extend(
-                self.finish_step(inside).map_err(Halt::into_error)?.into_iter().map(|next| (step.clone(), next)),
-            );
+        for (step, inside) in self.steps_from(from.clone())? {
+            into.extend(self.finish_step(inside)?.into_iter().map(|next| (step.clone(), next)));
         }
         Ok(self.precision)
     }
@@ -89,7 +86,7 @@ impl TransitionSystem for AlongTrace<'_> {
 
 impl AlongTrace<'_> {
     /// The steps that come silently before the next observation, and those that show it.
-    fn steps_from(&mut self, Point { run, shown }: Point) -> Followed<Vec<(Step, Point)>> {
+    fn steps_from(&mut self, Point { run, shown }: Point) -> Result<Vec<(Step, Point)>> {
         let observation = self.observations[shown];
         let mut found = Vec::new();
         for run in self.engine.mover.wait(run, None)?.into_iter().filter(|run| run.precision.is_real()) {
@@ -112,10 +109,10 @@ impl AlongTrace<'_> {
         self.engine.mover.concrete_moves(run, wanted)
     }
 
-    fn steps_showing(&mut self, mut run: Run, observation: &Observation) -> Followed<Vec<(Step, Run)>> {
+    fn steps_showing(&mut self, mut run: Run, observation: &Observation) -> Result<Vec<(Step, Run)>> {
         let pins = observation.pins.as_deref();
         let Sign::Message { direction, action, arguments } = &observation.sign else {
-            return Ok(self.moves(&run, Wanted { opening: Opening::Nothing, pins })?);
+            return self.moves(&run, Wanted { opening: Opening::Nothing, pins });
         };
         let Some(action) = *action else { return Ok(Vec::new()) };
 
@@ -137,7 +134,7 @@ impl AlongTrace<'_> {
     }
 
     /// The points after the outputs that the step under way still owes, as far as the trace goes.
-    fn finish_step(&mut self, Point { run, mut shown }: Point) -> Followed<Vec<Point>> {
+    fn finish_step(&mut self, Point { run, mut shown }: Point) -> Result<Vec<Point>> {
         let mut runs = Runs::single(run, Gains::default());
         while !runs.is_empty() && runs.all_owe_output() && shown < self.observations.len() {
             runs = self.engine.after(&runs, self.observations[shown])?;

@@ -3,8 +3,6 @@
 
 pub mod audit;
 pub mod case;
-mod laxness;
-mod product;
 pub mod select;
 mod view;
 pub mod written;

@@ -8,10 +8,10 @@ use super::case::{Label, Quiescence};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::stop::Budget;
 use crate::base::{grouped, limits};
-use crate::conform::monitor::follow::Engine;
-use crate::conform::monitor::halt::{Followed, Halt, Limit};
-use crate::conform::monitor::moves::WIDE;
+use crate::conform::monitor::limit::Limit;
 use crate::conform::monitor::runs::{Run, Runs};
+use crate::conform::monitor::successors::WIDE;
+use crate::conform::monitor::tracker::Engine;
 use crate::criteria::Observer;
 use crate::formats::trace::observation::{Observation, Seen, Sign};
 use crate::model::EdgeId;
@@ -23,9 +23,7 @@ use crate::semantics::step::{self, Message};
 use crate::semantics::transition_system::{Abort, TransitionSystem, Transitions};
 
 /// A set of runs that is closed under internal steps.
-pub struct Closed {
-    runs: Runs,
-}
+pub struct Closed(Runs);
 
 /// Roughly, the bytes of a set of runs, and of each run in it apart from its state.
 const SET_BYTES: usize = 200;
@@ -63,9 +61,9 @@ impl<'a> View<'a> {
 
     pub fn close(&mut self, runs: &Runs) -> Result<Closed> {
         self.check_width(runs)?;
-        let closed = within_limit(self.engine.closure(runs))?;
+        let closed = self.engine.closure(runs).map_err(reworded)?;
         self.check_width(&closed)?;
-        Ok(Closed { runs: closed })
+        Ok(Closed(closed))
     }
 
     /// A test case lists every output that is allowed, so it cannot make do with samples of the system's choices.
@@ -89,11 +87,11 @@ impl<'a> View<'a> {
         let mut reactions = Vec::new();
         for output in self.next_outputs(closed)? {
             check(budget)?;
-            let next = self.after(&closed.runs, sign(Direction::Output, &output))?;
+            let next = self.after(&closed.0, sign(Direction::Output, &output))?;
             reactions.push((Label::Output(output), next));
         }
 
-        let silent = self.after(&closed.runs, Sign::Quiet)?;
+        let silent = self.after(&closed.0, Sign::Quiet)?;
         if !silent.is_empty() {
             let kinds: BTreeSet<Quiescence> = silent.iter().map(|run| self.quiescence(run)).collect::<Result<_>>()?;
             reactions.push((Label::Quiet(kinds.into_iter().collect()), silent));
@@ -103,7 +101,7 @@ impl<'a> View<'a> {
 
     fn next_outputs(&mut self, closed: &Closed) -> Result<BTreeSet<Message>> {
         let mut outputs = BTreeSet::new();
-        for run in closed.runs.iter() {
+        for run in closed.0.iter() {
             if let Some(owed) = run.owed.last() {
                 outputs.insert(owed.clone());
             } else {
@@ -129,7 +127,7 @@ impl<'a> View<'a> {
     /// The inputs that are safe to send, each with the runs afterwards. Wide arguments are sampled.
     fn stimuli(&mut self, closed: &Closed, budget: &Budget) -> Result<Transitions<Self>, Abort> {
         let mut inputs = BTreeSet::new();
-        for run in closed.runs.iter().filter(|run| !run.owes_output()) {
+        for run in closed.0.iter().filter(|run| !run.owes_output()) {
             let offered = self.engine.mover.zone_graph.stepper.offered(&run.state)?;
             inputs.extend(offered.iter().filter_map(|joined| step::input(&self.semantics.model, &joined.choice)));
         }
@@ -143,7 +141,7 @@ impl<'a> View<'a> {
     /// The runs after `input`, if every run can take it. The model promises nothing about a system that cannot.
     pub fn after_safe(&mut self, closed: &Closed, input: &Message, budget: &Budget) -> Result<Option<Runs>, Abort> {
         let mut united = Runs::default();
-        for alone in closed.runs.each_alone() {
+        for alone in closed.0.each_alone() {
             check(budget)?;
             let next = self.after(&alone, sign(Direction::Input, input))?;
             if next.is_empty() {
@@ -157,13 +155,12 @@ impl<'a> View<'a> {
 
     /// Whether some run can take `input`.
     pub fn is_possible(&mut self, closed: &Closed, input: &Message) -> Result<bool> {
-        Ok(!self.after(&closed.runs, sign(Direction::Input, input))?.is_empty())
+        Ok(!self.after(&closed.0, sign(Direction::Input, input))?.is_empty())
     }
 
     /// The runs after `sign`. They are sorted, so that equal sets have equal hashes.
     fn after(&mut self, runs: &Runs, sign: Sign) -> Result<Runs> {
-        let observation = Observation::new(sign, String::new());
-        let mut next = within_limit(self.engine.after(runs, &observation))?;
+        let mut next = self.engine.after(runs, &Observation::new(sign, String::new())).map_err(reworded)?;
         next.sort();
         Ok(next)
     }
@@ -178,12 +175,11 @@ fn sign(direction: Direction, message: &Message) -> Sign {
     Sign::Message { direction, action: Some(message.action), arguments }
 }
 
-fn within_limit<T>(followed: Followed<T>) -> Result<T> {
-    followed.map_err(Halt::into_error).map_err(|error| {
-        if !Limit::Runs.caused(&error) {
-            return error;
-        }
-        let most = grouped(limits::RUNS);
-        Error::limit(format!("more than {most} runs of the model look the same to a tester, which is the limit"))
-    })
+/// Words the monitor's limit on runs for one who has given no trace.
+fn reworded(error: Error) -> Error {
+    if !Limit::Runs.caused(&error) {
+        return error;
+    }
+    let most = grouped(limits::RUNS);
+    Error::limit(format!("more than {most} runs of the model look the same to a tester, which is the limit"))
 }

@@ -221,10 +221,8 @@ impl<'a, W: Worker<'a>> Levels<'a, W> {
     fn fill_shards(&mut self, runs: usize, threads: usize) {
         let outboxes = &self.outboxes[..runs];
         threads::share(&mut vec![(); threads], self.shards.iter_mut().enumerate(), |(), (number, shard)| {
-            for records in outboxes.iter().map(|outbox| &outbox.records[number]) {
-                if !records.is_empty() {
-                    shard.insert(records);
-                }
+            for records in outboxes.iter().map(|outbox| &outbox.records[number]).filter(|records| !records.is_empty()) {
+                shard.insert(records);
             }
         });
     }

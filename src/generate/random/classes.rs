@@ -4,10 +4,10 @@ use super::profile::Profile;
 use crate::base::Set;
 use crate::base::stop::Budget;
 use crate::engines::sat::paths;
+use crate::model::EdgeId;
 use crate::model::behaviours::{Behaviours, Split};
 use crate::model::lang::code::Expr;
 use crate::model::lang::program::{ActionId, Direction};
-use crate::model::{EdgeId, Model};
 use crate::semantics::Semantics;
 
 /// Classes that share a weight: a walk picks a group, and then one of its classes that has a step.
@@ -59,7 +59,8 @@ pub fn groups(semantics: &Semantics, profile: &Profile) -> (Group, Vec<Group>) {
     };
 
     let mut groups = Vec::new();
-    for input in inputs(&semantics.model) {
+    let actions = semantics.model.program().actions.iter_enumerated();
+    for (input, _) in actions.filter(|(_, action)| action.direction == Direction::Input) {
         let classes = classes(Some(input));
         if profile.weights.is_empty() {
             groups.extend(classes.into_iter().map(|class| Group { weight: class.weight, classes: vec![class] }));
@@ -70,23 +71,10 @@ pub fn groups(semantics: &Semantics, profile: &Profile) -> (Group, Vec<Group>) {
     (Group { weight: 1.0, classes: classes(None) }, groups)
 }
 
-fn inputs(model: &Model) -> impl Iterator<Item = ActionId> {
-    model
-        .program()
-        .actions
-        .iter_enumerated()
-        .filter(|(_, action)| action.direction == Direction::Input)
-        .map(|(id, _)| id)
-}
-
 fn written_classes(profile: &Profile, input: Option<ActionId>) -> Vec<Class> {
     let own = profile.classes.iter().filter(|class| Some(class.input) == input);
-    own.map(|class| Class {
-        input,
-        weight: class.weight,
-        members: class.when.clone().map_or(Members::All, Members::Where),
-    })
-    .collect()
+    let members = |when: &Option<Expr>| when.clone().map_or(Members::All, Members::Where);
+    own.map(|class| Class { input, weight: class.weight, members: members(&class.when) }).collect()
 }
 
 fn behaviours(semantics: &Semantics, input: Option<ActionId>) -> Vec<Members> {

@@ -2,7 +2,6 @@
 //! steps.
 
 pub mod context;
-mod linear;
 pub mod lu_bounds;
 pub mod schedule;
 pub mod time;

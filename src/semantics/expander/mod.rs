@@ -8,16 +8,12 @@
 //! later: its second move has a higher number, and is either stored or redundant in turn, which cannot go on for ever.
 //! So every state is still found, at its true depth, whichever arrival counts as a state's last.
 
-mod footprint;
 mod plan;
-mod successors;
 #[cfg(test)]
 mod twin;
 
-use self::footprint::AccessMask;
-use self::plan::Move;
 pub(super) use self::plan::MovePlan;
-pub use self::successors::{LastMove, Successors};
+use self::plan::{AccessMask, Move};
 use super::Semantics;
 use super::effects::{LabelId, Labels};
 use super::layout::{ANY_WIDTH, width};
@@ -187,5 +183,58 @@ impl<'a> Expander<'a> {
         }
         self.stepper.recycle(steps);
         Ok(())
+    }
+}
+
+/// The number of the move that led to a state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LastMove(pub u32);
+
+impl LastMove {
+    /// No move has a lower number, so none is redundant after this.
+    pub const UNKNOWN: LastMove = LastMove(0);
+    /// In place of a move: the step is redundant.
+    pub const REDUNDANT: LastMove = LastMove(u32::MAX);
+}
+
+/// The steps from one state. The buffer is kept from one state to the next, so that it stops allocating.
+#[derive(Default)]
+pub struct Successors {
+    /// The targets, one after another. Past `count`, both lists hold leftovers.
+    words: Vec<u64>,
+    steps: Vec<(LabelId, LastMove)>,
+    count: usize,
+}
+
+impl Successors {
+    #[inline]
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// Each target with its label and its move.
+    #[inline(always)]
+    pub fn iter(&self, state_words: usize) -> impl Iterator<Item = (&[u64], (LabelId, LastMove))> {
+        self.words.chunks_exact(state_words).zip(self.steps[..self.count].iter().copied())
+    }
+
+    #[inline(always)]
+    fn has_room(&self, steps: usize) -> bool {
+        steps <= self.steps.len()
+    }
+
+    #[inline(always)]
+    fn make_room(&mut self, steps: usize, state_words: usize) {
+        if !self.has_room(steps) {
+            self.steps.resize(steps, (LabelId::default(), LastMove::UNKNOWN));
+            self.words.resize(steps * state_words, 0);
+        }
+    }
+
+    fn push(&mut self, target: &[u64], label: LabelId) {
+        self.make_room(self.count + 1, target.len());
+        self.words[self.count * target.len()..][..target.len()].copy_from_slice(target);
+        self.steps[self.count] = (label, LastMove::UNKNOWN);
+        self.count += 1;
     }
 }

@@ -1,15 +1,13 @@
 //! Joins enabled edges into steps: channels, committed locations and priorities.
 
-mod partial;
 pub mod priorities;
 #[cfg(test)]
 mod twin;
 
 use smallvec::SmallVec;
 
-use self::partial::Partial;
 use super::clocks::values::ClockValues;
-use super::clocks::{Constraints, Timing};
+use super::clocks::{Bound, Constraint, Constraints, Timing};
 use super::step::{self, Choice, Part, Step};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::{grouped, limits};
@@ -157,4 +155,69 @@ fn within_limit(model: &Model, one_way: &Joined, ways: usize) -> Result<()> {
     let limit = grouped(limits::BROADCAST_COMBINATIONS);
     let message = format!("a step of this edge can be taken in more than {limit} ways");
     Err(Error::at(&model.edges[one_way.choice[0].edge].span, message).with_kind(ErrorKind::Limit))
+}
+
+/// A step that is being put together, with the clock values that it still allows.
+struct Partial<'z> {
+    joined: Joined,
+    clocks: ClockValues<'z>,
+}
+
+impl<'z> Partial<'z> {
+    /// `None` if none of `clocks` meets the step's guard.
+    fn within(joined: Joined, clocks: &ClockValues<'z>) -> Option<Self> {
+        Some(Partial { clocks: clocks.meeting(&joined.clock_guard)?, joined })
+    }
+
+    fn with(&self, receiver: &Enabled) -> Option<Self> {
+        Some(Partial {
+            clocks: self.clocks.meeting(&receiver.clock_guard)?,
+            joined: self.joined.clone().with(receiver),
+        })
+    }
+
+    /// The step, narrowed to where none of `guards` holds. That set is not convex, so it comes in convex pieces. Each
+    /// piece's clock guard negates a constraint of every guard, so the piece is valid in any other zone too.
+    fn avoiding<'g>(self, guards: &'g [&Constraints]) -> impl Iterator<Item = Self> + use<'z, 'g> {
+        let is_unavoidable = guards.iter().any(|guard| guard.is_empty());
+        let mut unfinished = Vec::from_iter((!is_unavoidable).then_some((self, 0)));
+        std::iter::from_fn(move || {
+            loop {
+                let (partial, avoided) = unfinished.pop()?;
+                let Some(guard) = guards.get(avoided) else { return Some(partial) };
+                unfinished.extend(partial.failing(guard).into_iter().rev().map(|piece| (piece, avoided + 1)));
+            }
+        })
+    }
+
+    /// The pieces of the step in which `guard` does not hold.
+    fn failing(mut self, guard: &[Constraint]) -> Vec<Self> {
+        if let Some(failing) = guard.iter().find(|constraint| self.rules_out(constraint)) {
+            if !self.joined.clock_guard.contains(&failing.negated()) {
+                self.joined.clock_guard.push(failing.negated());
+            }
+            return vec![self];
+        }
+        (0..guard.len()).filter_map(|position| self.failing_first_at(guard, position)).collect()
+    }
+
+    fn failing_first_at(&self, guard: &[Constraint], position: usize) -> Option<Self> {
+        let added = [&guard[..position], &[guard[position].negated()]].concat();
+        if self.rules_out(&added[position]) {
+            return None;
+        }
+        let clocks = self.clocks.meeting(&added)?;
+        let mut joined = self.joined.clone();
+        joined.clock_guard.extend(added);
+        Some(Partial { joined, clocks })
+    }
+
+    /// Whether `constraint` contradicts the clock values, or one constraint of the step's own guard.
+    fn rules_out(&self, constraint: &Constraint) -> bool {
+        let contradicts = |own: &Constraint| {
+            (own.left, own.right) == (constraint.right, constraint.left)
+                && own.bound.plus(constraint.bound) < Bound::ZERO
+        };
+        self.clocks.excludes(constraint) || self.joined.clock_guard.iter().any(contradicts)
+    }
 }

@@ -1,7 +1,6 @@
 //! A step is possible only where none of higher priority is enabled.
 
-use super::partial::Partial;
-use super::{Enabled, Joined, partners, within_limit};
+use super::{Enabled, Joined, Partial, partners, within_limit};
 use crate::base::error::Result;
 use crate::model::{Model, Priorities};
 use crate::semantics::clocks::Constraints;

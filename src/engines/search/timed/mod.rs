@@ -4,7 +4,240 @@
 //! it with a zone that includes the new one. Each node has one parent, so a witness is its chain of parents.
 
 mod shard;
-mod witness;
-mod worker;
 
-pub use self::worker::TimedWorker;
+use self::shard::{NodeView, TimedShard};
+use super::record::{self, Format, Origin, Tokens};
+use super::space::{Listener, Stored, Visit, Worker};
+use super::table::NodeId;
+use crate::base::error::{Error, Result};
+use crate::base::stop::{Budget, Cut};
+use crate::criteria::follower::{Observed, Position};
+use crate::criteria::tokens::{ItemId, TokenSet};
+use crate::criteria::tracker::Tracker;
+use crate::criteria::{Bits, Observer};
+use crate::semantics::Semantics;
+use crate::semantics::clocks::Reset;
+use crate::semantics::clocks::context::{ClockContext, Crossing, ZoneMode};
+use crate::semantics::clocks::zone::Zone;
+use crate::semantics::effects::{LabelId, Labels};
+use crate::semantics::expander::LastMove;
+use crate::semantics::joining::Joined;
+use crate::semantics::step::{Choice, Step};
+use crate::semantics::stepper::{Source, Stepper};
+use crate::semantics::zone_graph::{ZoneGraph, ZoneState};
+
+#[repr(align(128))]
+pub struct TimedWorker<'a> {
+    format: Format,
+    stepper: Stepper<'a>,
+    labels: Labels,
+    tracker: Tracker<'a>,
+    taken: Bits,
+    // The rest describes the step at hand. It is kept from step to step, so that a step allocates nothing.
+    source: ClockContext,
+    source_zone: Zone,
+    crossing: Crossing,
+    resets: Vec<Reset>,
+    target_state: Vec<u64>,
+    target: ClockContext,
+}
+
+impl TimedWorker<'_> {
+    /// Works out where `joined` leads from the source, and gives its label. `None` if the clocks do not allow it.
+    #[inline]
+    fn cross(&mut self, state: &[u64], joined: &Joined) -> Result<Option<LabelId>> {
+        let mut label = LabelId::default();
+        let is_allowed = self.source.cross(&self.source_zone, &joined.clock_guard, &mut self.crossing, || {
+            let fired = self.stepper.fire(state, &joined.choice)?;
+            label = self.labels.intern(fired.effects);
+            fired.state.clone_into(&mut self.target_state);
+            fired.resets.clone_into(&mut self.resets);
+            let is_valid = self.target.fill(&mut self.stepper, &self.target_state, ZoneMode::Reachability)?;
+            Ok(is_valid.then_some((&self.target, &self.resets[..])))
+        })?;
+        Ok(is_allowed.then_some(label))
+    }
+
+    /// Takes the step `joined`, which has this `position` among those from `state`, and posts its target.
+    fn follow(
+        &mut self,
+        state: &[u64],
+        tokens: Tokens,
+        joined: &Joined,
+        position: usize,
+        listener: &mut Listener,
+    ) -> Result<()> {
+        let Some(label) = self.cross(state, joined)? else { return Ok(()) };
+        for part in &joined.choice {
+            self.taken.set(part.edge.index(), true);
+        }
+        listener.outbox.counts.transitions += 1;
+
+        let (block, _) = tokens;
+        let staying = self.tracker.advance(&self.labels, label, tokens, [state, &self.target_state], listener)?;
+        listener.carried.push((block, staying));
+        self.post_target(position, listener);
+        Ok(())
+    }
+
+    /// Lets time pass in the target's zone, widens it, and posts it for each block of tokens that arrives there.
+    #[inline]
+    fn post_target(&mut self, position: usize, listener: &mut Listener) {
+        let (target_state, target, target_zone) = (&self.target_state, &self.target, &mut self.crossing.arrived);
+        target.pass_time(target_zone);
+        let ceilings = &self.stepper.semantics.ceilings;
+        let pieces;
+        let zones = if ceilings.compares_clocks() {
+            pieces = target.split_and_normalise(target_zone.clone(), &ceilings.differences);
+            &pieces[..]
+        } else {
+            target.extrapolate(target_zone);
+            std::slice::from_ref(target_zone)
+        };
+
+        let origin = Origin { parent: listener.node, by_move: LastMove::UNKNOWN };
+        while let Some(tokens) = listener.next_carried() {
+            for zone in zones {
+                let words = self.format.post(&mut listener.outbox.records, target_state, tokens, origin);
+                shard::finish_record(words, position, zone);
+                listener.posted += target_state.len() + zone.words().len();
+            }
+        }
+    }
+
+    /// Fails with an `error` that was met in the listener's node, or in the `last` step from it, unless it is spurious.
+    /// With stopwatches a zone may hold values that no run has, so the error counts only if a real run meets it.
+    #[cold]
+    fn confirm(
+        &self,
+        error: Error,
+        shards: &[TimedShard],
+        last: Option<&Joined>,
+        listener: &mut Listener,
+    ) -> Result<()> {
+        let (semantics, node) = (self.stepper.semantics, listener.node);
+        if !semantics.precision.may_be_spurious(&error) {
+            return Err(error);
+        }
+        let mut steps = steps_to(shards, semantics, node)?;
+        if let Some(joined) = last {
+            steps.push(joined.clone().faulty(shard::node(shards, node).state, error.clone()));
+        }
+        if ZoneGraph::reachability(semantics).is_real(&steps)? {
+            return Err(error);
+        }
+        listener.outbox.counts.dismissed_errors += 1;
+        Ok(())
+    }
+}
+
+impl<'a> Worker<'a> for TimedWorker<'a> {
+    type Shard = TimedShard;
+
+    fn new(semantics: &'a Semantics, observer: &'a Observer, budget: &Budget) -> Self {
+        let mut stepper = Stepper::new(semantics);
+        stepper.watch(budget);
+        TimedWorker {
+            format: Format::new(semantics, observer),
+            stepper,
+            labels: Labels::default(),
+            tracker: Tracker::new(observer, semantics),
+            taken: Bits::repeat(false, semantics.model.edges.len()),
+            source: ClockContext::default(),
+            source_zone: Zone::default(),
+            crossing: Crossing::default(),
+            resets: Vec::new(),
+            target_state: Vec::new(),
+            target: ClockContext::default(),
+        }
+    }
+
+    fn cut(&self) -> Option<Cut> {
+        self.stepper.cut()
+    }
+
+    fn expand(&mut self, shards: &[TimedShard], visit: Visit, listener: &mut Listener) -> Result<()> {
+        if self.labels.is_full() {
+            self.labels = Labels::default();
+            self.tracker.forget_labels();
+        }
+        let node = shard::node(shards, visit.node);
+        let bits = listener.pruning.useful(node.block, visit.fresh);
+        if bits == 0 {
+            return Ok(());
+        }
+        let (state, tokens) = (node.state, (node.block, bits));
+
+        if let Err(error) = self.stepper.check_invariant(state) {
+            self.confirm(error, shards, None, listener)?;
+        }
+        if record::has_start(tokens) {
+            listener.by_step = false;
+            self.tracker.observe_state(state, listener)?;
+        }
+
+        listener.by_step = true;
+        self.source_zone.load(node.zone);
+        self.source.fill(&mut self.stepper, state, ZoneMode::Reachability)?;
+        let clocks = self.source.values(&self.source_zone);
+        let steps = match self.stepper.offered(Source { state, clocks }) {
+            Ok(steps) => steps,
+            Err(error) => return self.confirm(error, shards, None, listener),
+        };
+        let posted_before = listener.posted;
+        for (position, joined) in steps.iter().enumerate() {
+            self.stepper.check_budget(state.len() + node.zone.len(), listener.posted - posted_before)?;
+            if let Err(error) = self.follow(state, tokens, joined, position, listener) {
+                self.confirm(error, shards, Some(joined), listener)?;
+            }
+        }
+        self.stepper.recycle(steps);
+        Ok(())
+    }
+
+    fn mark_taken_edges(&self, taken: &mut Bits) {
+        *taken |= &self.taken;
+    }
+
+    fn path(stored: Stored<TimedShard>, node: NodeId, covering: Option<ItemId>) -> Result<Vec<Choice>> {
+        let mut path =
+            Vec::from_iter(steps_to(stored.shards, stored.semantics, node)?.into_iter().map(|step| step.choice));
+        let Some(item) = covering else { return Ok(path) };
+
+        let node = shard::node(stored.shards, node);
+        let mut from = Position { state: zone_state_of(&node), tokens: TokenSet::default() };
+        from.tokens.add(node.block, node.tokens);
+        let mut product = Observed::model(stored.semantics, stored.observer);
+        for joined in product.system.offered(&from.state, stored.edges_covering(item))? {
+            if let Some((step, target)) = product.system.follow(&from.state, joined)?
+                && product.advance(&from, &step, target)?.0.contains(&item)
+            {
+                path.push(step.choice);
+                break;
+            }
+        }
+        Ok(path)
+    }
+}
+
+/// The steps along the chain of parents of `node`.
+fn steps_to(shards: &[TimedShard], semantics: &Semantics, node: NodeId) -> Result<Vec<Step>> {
+    let mut zone_graph = ZoneGraph::reachability(semantics);
+    let mut steps = Vec::new();
+    let mut node = shard::node(shards, node);
+    while node.parent != NodeId::NONE {
+        let parent = shard::node(shards, node.parent);
+        let ZoneState { state, zone } = zone_state_of(&parent);
+        let joined = zone_graph.ask(&state, &zone, |stepper, from| stepper.offered_at(from, node.step))?;
+        steps.extend(zone_graph.stepper.run(&state, joined)?);
+        node = parent;
+    }
+    steps.reverse();
+    Ok(steps)
+}
+
+fn zone_state_of(node: &NodeView) -> ZoneState {
+    let mut zone = Zone::default();
+    zone.load(node.zone);
+    ZoneState { state: node.state.into(), zone }
+}
