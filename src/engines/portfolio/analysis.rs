@@ -6,9 +6,9 @@ use super::causes;
 use super::elements::{Element, ElementFindings};
 use super::problem::Engine;
 use super::problem::Problem;
-use crate::base::Map;
 use crate::base::error::Result;
 use crate::base::stop::Cut;
+use crate::base::{Map, Set};
 use crate::criteria::Bits;
 use crate::criteria::facts::Domain;
 use crate::criteria::replay::Path;
@@ -41,6 +41,8 @@ pub struct Analysis<'a> {
     pub(super) findings: Findings,
     /// What the solver has found about edges and locations, if the aim was the state space.
     pub(super) elements: ElementFindings,
+    /// The edges that an abstraction of the model never takes.
+    dead_edges: Set<EdgeId>,
     /// The limit that left a question open.
     pub cut: Option<Cut>,
     /// Worked out when the first is asked for, as most analyses have no dead edge.
@@ -49,8 +51,8 @@ pub struct Analysis<'a> {
 
 impl<'a> Analysis<'a> {
     pub(super) fn new(problem: &'a Problem, exploration: Exploration<'a>) -> Self {
-        let (findings, elements, causes) = Default::default();
-        Analysis { problem, exploration, findings, elements, cut: None, causes }
+        let (findings, elements, dead_edges, causes) = Default::default();
+        Analysis { problem, exploration, findings, elements, dead_edges, cut: None, causes }
     }
 
     /// Whether some run of the user's file reaches `item`.
@@ -58,11 +60,11 @@ impl<'a> Analysis<'a> {
         self.in_the_file(self.feasibility_in_the_model(item), self.needs_dead_edge(item))
     }
 
-    /// Where the model under-approximates its file, only the reader's own proofs hold.
-    fn in_the_file(&self, in_the_model: Feasibility, is_proved_by_reader: bool) -> Feasibility {
+    /// Where the model under-approximates its file, only the dead edges that its reader knows of count as proved.
+    fn in_the_file(&self, in_the_model: Feasibility, is_dead_in_abstraction: bool) -> Feasibility {
         if self.problem.provenance.under_approximation.is_none() || !in_the_model.is_infeasible() {
             in_the_model
-        } else if is_proved_by_reader {
+        } else if is_dead_in_abstraction {
             Feasibility::Infeasible(Proof::Abstraction)
         } else {
             Feasibility::Unknown
@@ -94,8 +96,15 @@ impl<'a> Analysis<'a> {
         !extremes.is_empty() && observer.named_things(&observer.items.token(item.0)).any(is_bound)
     }
 
-    pub(super) fn needs_dead_edge(&self, item: ItemId) -> bool {
-        let dead_edges = &self.problem.provenance.dead_edges;
+    /// Notes edges that an abstraction has proved dead, so that the search stops looking for the items that need them.
+    pub(super) fn add_dead_edges(&mut self, edges: Set<EdgeId>) {
+        self.dead_edges.extend(edges);
+        let items = Vec::from_iter(self.problem.observer.foreseen_items().filter(|&item| self.needs_dead_edge(item)));
+        self.exploration.settle(items.into_iter());
+    }
+
+    fn needs_dead_edge(&self, item: ItemId) -> bool {
+        let dead_edges = &self.dead_edges;
         !dead_edges.is_empty() && self.problem.observer.needed_edge(item).is_some_and(|edge| dead_edges.contains(&edge))
     }
 
@@ -114,20 +123,19 @@ impl<'a> Analysis<'a> {
     }
 
     fn element(&self, element: Element, is_found_by_search: bool) -> Feasibility {
-        let is_proved_by_reader =
-            matches!(element, Element::Edge(edge) if self.problem.provenance.dead_edges.contains(&edge));
+        let is_dead_in_abstraction = matches!(element, Element::Edge(edge) if self.dead_edges.contains(&edge));
         let in_the_model = if is_found_by_search || self.elements.reached.contains(&element) {
             Feasibility::Feasible
         } else if self.exploration.is_exhaustive() {
             Feasibility::Infeasible(Proof::Search)
         } else if let Some(&proof) = self.elements.proofs.get(&element) {
             Feasibility::Infeasible(proof)
-        } else if is_proved_by_reader {
+        } else if is_dead_in_abstraction {
             Feasibility::Infeasible(Proof::Abstraction)
         } else {
             Feasibility::Unknown
         };
-        self.in_the_file(in_the_model, is_proved_by_reader)
+        self.in_the_file(in_the_model, is_dead_in_abstraction)
     }
 
     /// How the model's `invariant` was proved to hold in every reachable state, if it was.

@@ -14,6 +14,7 @@ use crate::engines::search::{self, Bounds, Ending, Exploration, steering};
 use crate::engines::symbolic;
 use crate::engines::symbolic::induction::Proof;
 use crate::model::lang::types;
+use crate::model::passes::abstraction;
 use crate::semantics::Semantics;
 use crate::semantics::layout::State;
 
@@ -87,9 +88,7 @@ struct Schedule<'a, 'b> {
 impl<'a, 'b> Schedule<'a, 'b> {
     fn begin(problem: &'a Problem, aim: Aim, settled: &[ItemId], budget: &'b Budget) -> Result<Self> {
         let mut analysis = Analysis::new(problem, begin_search(problem, &problem.semantics, aim, settled, budget)?);
-        let dead: Vec<ItemId> =
-            problem.observer.foreseen_items().filter(|&item| analysis.needs_dead_edge(item)).collect();
-        analysis.exploration.settle(dead.into_iter());
+        analysis.add_dead_edges(problem.provenance.dead_edges.clone());
         Ok(Schedule {
             problem,
             aim,
@@ -129,6 +128,7 @@ impl<'a, 'b> Schedule<'a, 'b> {
             return Ok(());
         }
         self.solve()?;
+        self.abstract_counters();
         if self.aim == Aim::StateSpace || self.problem.observer.is_open() || !self.open_items().is_empty() {
             self.resume_search()?;
             self.enumerate_for_open_items()?;
@@ -207,6 +207,16 @@ impl<'a, 'b> Schedule<'a, 'b> {
         items.retain(|&item| analysis.depth(item) <= MOST_STEPS);
         items.sort_by_key(|&item| analysis.depth(item));
         items[items.len().saturating_sub(MOST_PATHS)..].iter().map(|&item| analysis.witness(item)).collect()
+    }
+
+    /// For what the solver has left, tries a search in which the large values of each variable are merged. That can
+    /// only prove edges dead.
+    fn abstract_counters(&mut self) {
+        let Problem { settings, provenance, semantics, .. } = self.problem;
+        let may_prove = settings.engine == Engine::Auto && provenance.under_approximation.is_none();
+        if may_prove && symbolic::is_encodable(semantics) && self.budget.cut(0).is_none() && self.has_open_question() {
+            self.analysis.add_dead_edges(abstraction::dead_edges(&semantics.model));
+        }
     }
 
     fn resume_search(&mut self) -> Result<()> {

@@ -25,7 +25,6 @@ const INTERVALS_PER_COPY: usize = 7;
 const READS_PER_INTERVAL: usize = 16;
 
 /// The edges that are proved dead. If even the coarsest abstraction has too many states, there are none.
-#[cfg_attr(not(test), expect(dead_code))]
 pub fn dead_edges(model: &Model) -> Set<EdgeId> {
     const MOST_EXACT_VALUES: u64 = 64;
     let tracking = |cell: &Cell| if cell.ty.count() > MOST_EXACT_VALUES { Tracking::Merged } else { Tracking::Exact };

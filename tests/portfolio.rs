@@ -1,0 +1,28 @@
+//! The engines together: what one of them leaves open, the next settles.
+
+mod common;
+
+use common::Folder;
+
+/// The three digits always agree modulo 10. No search sees the end of `n`, and induction finds no such invariant.
+const ODOMETER: &str = r#"
+variables = { n = "0..2000000000", a = "0..63", b = "0..63", c = "0..63" }
+inputs.tick = { size = "0..100000000" }
+edge = [
+    { name = "count", input = "tick", guard = "size == 0", update = "n++; a = (a + 1) % 60; b = (b + 1) % 40; c = (c + 1) % 50" },
+    { name = "never", guard = "a + b + c == 4" },
+]"#;
+
+#[test]
+fn an_edge_that_neither_the_search_nor_the_solver_settles_is_proved_dead_by_abstraction() {
+    let result = Folder::with("odometer.toml", ODOMETER).json("generate odometer.toml --time-limit 600");
+    assert_eq!(result["criteria"][0]["items"][1]["proof"], "abstraction");
+    assert_eq!(result["complete"], true);
+}
+
+#[test]
+fn the_explicit_engine_says_that_it_has_only_sampled_a_very_wide_argument() {
+    let model = "inputs.a = { x = '0..100000000' }\nedge = [{ name = 'never', input = 'a', guard = 'x < 0' }]";
+    let ran = Folder::with("wide.toml", model).run("generate wide.toml --engine explicit");
+    ran.exits(0).says("`--engine explicit` does not ask the solver");
+}
