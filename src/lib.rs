@@ -41,7 +41,8 @@
 //! | `check` | [`Model::check`] |
 //! | `generate` | [`Coverage::generate`], [`Coverage::generate_after`], [`Coverage::generate_random`] |
 //! | `measure` | [`Coverage::measure`] |
-//! | `monitor` | [`Coverage::monitor`] for events within a program |
+//! | `monitor` | [`Coverage::monitor`] for events within a program, [`Coverage::watch`] for a file or socket |
+//! | `run` | [`Coverage::run`], on an [`Adapter`] or on your own [`System`] |
 //! | `animate` | [`Model::animate`] |
 //! | `synthesize`, `audit` | [`Coverage::synthesize`], [`Model::audit`] |
 //! | `merge` | [`Report::read`], [`Report::merge`] |
@@ -60,8 +61,6 @@
 
 mod api;
 mod base;
-#[cfg(feature = "cli")]
-mod cli;
 mod conform;
 mod criteria;
 mod engines;
@@ -97,9 +96,6 @@ pub use api::synthesize::{Audit, Reachability, Synthesis, SynthesisOptions, Test
 pub use base::error::{Error, ErrorKind, Result};
 pub use base::stop::{Cut, Interrupt};
 pub use base::threads::with_deep_stack;
-#[cfg(feature = "cli")]
-#[doc(hidden)]
-pub use cli::main as command_line;
 pub use conform::drive::adapter::Adapter;
 pub use conform::drive::system::{System, SystemStatus, Wait};
 pub use conform::monitor::outcome::{FalseGuard, Story, StoryEvent, Verdict};

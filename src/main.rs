@@ -1,5 +1,11 @@
 //! The `obscov` command.
 
+#![forbid(unsafe_code)]
+
+mod cli;
+
+use obscov::*;
+
 fn main() -> std::process::ExitCode {
-    obscov::command_line()
+    cli::main()
 }

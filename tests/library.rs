@@ -187,8 +187,9 @@ fn an_error_has_the_kind_that_tells_who_must_act() {
     let walks = |failure_rate| edges(&model).generate_random(&RandomOptions { failure_rate, ..Default::default() });
     let optimal = model.coverage(&Options { optimal: true, ..Options::default() }).unwrap();
     let test_code = ExportOptions { format: Some(SuiteFormat::Testcode), ..ExportOptions::default() };
+    let overflow = Model::parse("m.toml", "variables.n = '0..1'\n[[edge]]\nupdate = 'n = n + 1'").unwrap();
     let planned = |model: &Model| edges(model).generate().unwrap().report;
-    let log = scratch.file("log", TEA);
+    let (log, system) = (scratch.file("log", TEA), vec!["Nobody".into()]);
 
     let cases = [
         (kind(Model::load(scratch.path("none.toml"))), Io),
@@ -196,9 +197,11 @@ fn an_error_has_the_kind_that_tells_who_must_act() {
         (kind(Model::parse("m.toml", "[[edge]]\nguard = 'lit'")), Input),
         (kind(Report::read(&log)), Input),
         (kind(Config::read(&log)), Input),
+        (kind(overflow.check(&usual)), ErrorKind::Model),
         (kind(walks(1e-9)), Limit),
         (kind(walks(2.0)), Usage),
         (kind(optimal.generate_random(&RandomOptions::default())), Usage),
+        (kind(Model::load_with("examples/uppaal/kettle.xml", &LoadOptions { system, ..Default::default() })), Usage),
         (kind(obscov::convert("efsm/drinks.toml", &LoadOptions::default())), Usage),
         (kind(Criterion::named("edgs")), Usage),
         (kind(edges(&model).synthesize(&SynthesisOptions::default())), Usage),

@@ -10,7 +10,6 @@ pub mod config;
 pub mod coverage;
 mod digest;
 mod empty_suite;
-pub mod gate;
 pub mod generate;
 pub mod measure;
 pub mod merge;

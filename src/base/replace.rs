@@ -24,9 +24,9 @@ pub enum Target {
 impl Target {
     pub fn of(path: &Path) -> io::Result<Target> {
         /// As many as Linux follows.
-        const MOST_LINKS: usize = 40;
+        const MAX_LINKS: usize = 40;
         let mut path = std::path::absolute(path)?;
-        for _ in 0..MOST_LINKS {
+        for _ in 0..MAX_LINKS {
             let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
                 return Err(io::ErrorKind::IsADirectory.into());
             };

@@ -34,6 +34,7 @@ fn print(alert: &Alert) {
         Alert::Malformed(error) => console::error(error),
         Alert::Listening(address) => console::remark(format!("listening on {address}")),
         Alert::AwaitingFile(path) => console::remark(format!("waiting for {} to appear", path.display())),
+        _ => {}
     }
 }
 

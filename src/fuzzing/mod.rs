@@ -20,7 +20,7 @@ use crate::formats::trace::settings::LogSettings;
 use crate::formats::{self, Additions};
 use crate::generate::random::profile::Profile;
 use crate::report::{self, DrawingFormat};
-use crate::{Config, Coverage, Model};
+use crate::{Config, Coverage, ErrorKind, Model};
 
 static DRINKS: LazyLock<Coverage> = LazyLock::new(|| shipped("drinks.toml", include_str!("../../efsm/drinks.toml")));
 static LAMP: LazyLock<Coverage> = LazyLock::new(|| shipped("lamp.toml", include_str!("../../efsm/lamp.toml")));
@@ -58,7 +58,7 @@ fn brief_options() -> Options {
 pub fn read(name: &str, bytes: &[u8]) -> Result<()> {
     let Err(error) = with_deep_stack(|| use_file(name, bytes)) else { return Ok(()) };
     let shown = error.to_string();
-    assert!(!error.message().starts_with("internal error"), "{shown}");
+    assert!(error.kind() != ErrorKind::Internal, "{shown}");
     Err(error)
 }
 
@@ -117,7 +117,7 @@ fn use_result(file: &Arc<SourceFile>) -> Result<()> {
 }
 
 fn animate(typed: &str) -> Result<()> {
-    let mut animation = crate::Model(DRINKS.loaded.clone()).animate(&brief_options())?;
+    let mut animation = Model(DRINKS.loaded.clone()).animate(&brief_options())?;
     for line in typed.lines() {
         if let Some(step) = animation.enabled(Some(line))?.pop() {
             animation.take(&step)?;

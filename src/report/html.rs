@@ -6,23 +6,23 @@ use minijinja::{Value, context};
 use super::DrawingFormat;
 use super::Gated;
 use super::draw;
+use super::sentences;
 use super::story;
-use super::summary::reading;
 use crate::api::model::Model;
 use crate::api::result::{CriterionReport, Item, Status, TestReport};
 use crate::base::grouped;
 use crate::conform::monitor::outcome::{Story, Verdict};
 
 /// A model with more edges would make a picture that no browser shows in reasonable time.
-const MOST_DRAWN_EDGES: usize = 20_000;
+const MAX_DRAWN_EDGES: usize = 20_000;
 
 /// The result as one page that needs no other file. With the `model`, it has a picture that is coloured by coverage.
 pub fn html<'a>(result: impl Into<Gated<'a>>, model: Option<&Model>) -> String {
     let gated @ Gated { report, .. } = result.into();
     let shortfalls = gated.shortfalls().into_iter().map(|(_, sentence)| sentence);
-    let claims = report.reliability.iter().map(super::reliability::sentence);
-    let unread = reading::unchecked(&report.reading).into_iter().chain(reading::passed_over(&report.reading));
-    let drawn = model.filter(|model| model.0.model.edges.len() <= MOST_DRAWN_EDGES);
+    let claims = report.reliability.iter().map(sentences::reliability);
+    let unread = sentences::unchecked(&report.reading).into_iter().chain(sentences::passed_over(&report.reading));
+    let drawn = model.filter(|model| model.0.model.edges.len() <= MAX_DRAWN_EDGES);
     let values = context! {
         title => report.model.as_ref().map_or("coverage", |model| &model.file),
         style => Value::from_safe_string(include_str!("report.css").to_owned()),

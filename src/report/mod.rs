@@ -15,7 +15,7 @@ mod export;
 mod gated;
 mod html;
 mod junit;
-mod reliability;
+mod sentences;
 mod story;
 mod summary;
 
@@ -31,8 +31,7 @@ pub use self::gated::Gated;
 pub use self::html::html;
 pub use self::junit::junit;
 pub use self::story::story;
-pub use self::summary::check::check_summary;
-pub use self::summary::{summary, summary_with_stories};
+pub use self::summary::{check_summary, summary, summary_with_stories};
 pub use crate::api::output;
 pub use crate::base::{counted, grouped, printable};
 

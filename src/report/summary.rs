@@ -1,17 +1,16 @@
-//! The summary on a terminal.
-
-pub mod check;
-pub mod reading;
+//! The summaries of a coverage result and of `check`, for a terminal.
 
 use super::Gated;
 use super::StyledText;
-use super::{BAD, BOLD, DIM, DOUBTFUL, GOOD, column_width, more, reliability, story, styled};
+use super::{BAD, BOLD, DIM, DOUBTFUL, GOOD, column_width, more, sentences, story, styled};
+use crate::api::check::CheckReport;
+use crate::api::model::Model;
 use crate::api::result::{CriterionReport, Report, Status, SuiteSummary, TestReport};
 use crate::base::{counted, grouped, printable};
 use crate::conform::monitor::outcome::{Story, Verdict};
 
-const MOST_LISTED_ENTRIES: usize = 15;
-const MOST_STORIES: usize = 5;
+const MAX_LISTED_ENTRIES: usize = 15;
+const MAX_STORIES: usize = 5;
 const WHERE_ALL_ARE: &str = "--json and --html list all";
 /// Aligns a line with the text after a label such as `tests:  `.
 const INDENT: &str = "        ";
@@ -21,8 +20,8 @@ pub fn summary_with_stories<'a>(result: impl Into<Gated<'a>>) -> StyledText {
     let gated = result.into();
     let troubled = story::troubled(gated.report);
     let tell = |(test, why): &(&TestReport, &Story)| story(&test.name, test.verdict, why).0;
-    let mut sections: Vec<String> = troubled.iter().take(MOST_STORIES).map(tell).collect();
-    sections.extend(more(troubled.len(), MOST_STORIES, WHERE_ALL_ARE));
+    let mut sections: Vec<String> = troubled.iter().take(MAX_STORIES).map(tell).collect();
+    sections.extend(more(troubled.len(), MAX_STORIES, WHERE_ALL_ARE));
     sections.push(summary(gated).0);
     StyledText(sections.join("\n\n"))
 }
@@ -50,7 +49,7 @@ pub fn summary<'a>(result: impl Into<Gated<'a>>) -> StyledText {
         closing.extend(empty_tests_line(report));
         closing.extend(redundancy_line(report));
     }
-    closing.extend(report.reliability.iter().map(|suite| format!("{INDENT}{}", reliability::sentence(suite))));
+    closing.extend(report.reliability.iter().map(|suite| format!("{INDENT}{}", sentences::reliability(suite))));
     closing.extend(input_lines(report));
     closing.extend(note_lines(&report.notes));
     sections.push(closing.join("\n"));
@@ -60,8 +59,8 @@ pub fn summary<'a>(result: impl Into<Gated<'a>>) -> StyledText {
 /// The parts of the traces that were not read or not checked, and so have no part in the verdicts.
 fn input_lines(report: &Report) -> impl Iterator<Item = String> {
     let defects = report.defects().into_iter().map(|defect| styled(BAD, printable(&defect)));
-    let unchecked = reading::unchecked(&report.reading).map(|sentence| styled(DOUBTFUL, printable(&sentence)));
-    let lines = defects.chain(unchecked).chain(reading::passed_over(&report.reading));
+    let unchecked = sentences::unchecked(&report.reading).map(|sentence| styled(DOUBTFUL, printable(&sentence)));
+    let lines = defects.chain(unchecked).chain(sentences::passed_over(&report.reading));
     lines.enumerate().map(|(position, line)| format!("{}{line}", if position == 0 { "input:  " } else { INDENT }))
 }
 
@@ -106,13 +105,13 @@ fn list<'a>(heading: &str, total: usize, entries: impl Iterator<Item = (&'a str,
         return None;
     }
     let shown: Vec<(String, String)> =
-        entries.take(MOST_LISTED_ENTRIES).map(|(name, note)| (printable(name), printable(&note))).collect();
+        entries.take(MAX_LISTED_ENTRIES).map(|(name, note)| (printable(name), printable(&note))).collect();
     let width = column_width(shown.iter().map(|(name, _)| name));
     let mut lines = vec![styled(BOLD, format!("{heading}:"))];
     for (name, note) in shown {
         lines.push(if note.is_empty() { name } else { format!("{name:width$}  {}", styled(DIM, note)) });
     }
-    lines.extend(more(total, MOST_LISTED_ENTRIES, WHERE_ALL_ARE));
+    lines.extend(more(total, MAX_LISTED_ENTRIES, WHERE_ALL_ARE));
     Some(lines.join("\n  "))
 }
 
@@ -131,7 +130,7 @@ fn suite_lines(suite: &SuiteSummary) -> Vec<String> {
     let steps = counted(suite.steps, "step");
     if let Some(claim) = suite.if_all_pass {
         lines.push(format!("suite:  {}, {steps}", counted(suite.tests, "random walk")));
-        lines.push(format!("{INDENT}if all pass, that supports {}", reliability::claim(claim)));
+        lines.push(format!("{INDENT}if all pass, that supports {}", sentences::claim(claim)));
     } else {
         let quality = if suite.cost == suite.lower_bound {
             styled(GOOD, "the least possible")
@@ -183,8 +182,62 @@ fn redundancy_line(report: &Report) -> Option<String> {
     if redundant.is_empty() || !report.reliability.is_empty() {
         return None;
     }
-    let names = printable(&redundant[..redundant.len().min(MOST_LISTED_ENTRIES)].join(", "));
-    let ending = if redundant.len() > MOST_LISTED_ENTRIES { ", ..." } else { "" };
+    let names = printable(&redundant[..redundant.len().min(MAX_LISTED_ENTRIES)].join(", "));
+    let ending = if redundant.len() > MAX_LISTED_ENTRIES { ", ..." } else { "" };
     let verb = if redundant.len() == 1 { "adds" } else { "add" };
     Some(format!("{INDENT}{} {verb} no coverage: {names}{ending}", counted(redundant.len(), "test")))
+}
+
+/// What [`Model::check`] has found in `model`, with the place of each dead edge and location.
+pub fn check_summary(report: &CheckReport, model: &Model) -> StyledText {
+    let model = &model.0.model;
+    let edge_place = |name: &str| {
+        let place = model.edges.iter().find(|edge| edge.name == name)?.span.to_string();
+        Some(report.causes.get(name).map_or(place.clone(), |cause| format!("{place}  {cause}")))
+    };
+    let location_place = |name: &str| Some(model.locations.iter().find(|at| at.name == name)?.span.to_string());
+
+    let mut sections = vec![figures(report)];
+    sections.extend(places("dead edges", &report.dead_edges, edge_place));
+    sections.extend(places("dead locations", &report.dead_locations, location_place));
+    sections.extend(places("edges neither taken nor proved dead", &report.unknown_edges, edge_place));
+    sections.push(proofs(report, model.invariant.is_some()));
+    StyledText(sections.join("\n\n"))
+}
+
+fn figures(report: &CheckReport) -> String {
+    let figures = [
+        ("edges", Some(report.edges as u64)),
+        ("states", Some(report.states)),
+        ("transitions", report.transitions),
+        ("deadlocks", report.deadlocks),
+    ];
+    let line = |(name, count): (&str, Option<u64>)| Some(format!("{name:12}{:>14}", grouped(count?)));
+    figures.into_iter().filter_map(line).collect::<Vec<_>>().join("\n")
+}
+
+fn places(heading: &str, names: &[String], place_of: impl Fn(&str) -> Option<String>) -> Option<String> {
+    let entries = names.iter().map(|name| (name.as_str(), place_of(name).unwrap_or_default()));
+    list(heading, names.len(), entries)
+}
+
+/// What is proved, and what is not.
+fn proofs(report: &CheckReport, has_invariant: bool) -> String {
+    let mut lines = Vec::new();
+    if !report.exhaustive {
+        let cause = report.stopped.map_or("the search could not see every state".to_owned(), |cut| cut.to_string());
+        lines.push(format!("the counts are lower bounds: {}", styled(DOUBTFUL, cause)));
+    }
+    if has_invariant {
+        lines.push(match report.invariant_proof {
+            Some(proof) => format!("{}: proved {}", styled(GOOD, "the invariant holds"), proof.explained()),
+            None => format!("the invariant held wherever it was tried, but is {}", styled(DOUBTFUL, "not proved")),
+        });
+    }
+    lines.push(match report.errors_proof {
+        Some(proof) => format!("{}: proved {}", styled(GOOD, "no model errors"), proof.explained()),
+        None => format!("no model error was found, but their absence is {}", styled(DOUBTFUL, "not proved")),
+    });
+    lines.extend(note_lines(&report.notes));
+    lines.join("\n")
 }

@@ -2,12 +2,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::cli::Exit;
 use crate::cli::job::{Job, JobArguments, TESTS};
 use crate::cli::options::Invocation;
 use crate::cli::reports::Reports;
+use crate::cli::{Exit, usage};
 use crate::report::{Export, ExportOptions, SuiteFormat};
-use crate::{Error, ErrorKind, RandomOptions, Result};
+use crate::{RandomOptions, Result};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -41,7 +41,7 @@ pub fn run(arguments: Arguments, invocation: &Invocation) -> Result<Exit> {
     if !random {
         invocation.refuse_without("--random", &["failure_rate", "risk", "profile"])?;
     } else if !after.is_empty() {
-        return Err(Error::of_kind(ErrorKind::Usage, "`--random` cannot be used with `--after`"));
+        return Err(usage("`--random` cannot be used with `--after`"));
     }
     let mut job = Job::new(job, invocation)?;
     let template_file = options.template.iter().filter(|path| path.is_file());

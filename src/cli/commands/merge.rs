@@ -2,10 +2,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::cli::Exit;
 use crate::cli::options::Invocation;
 use crate::cli::reports::Reports;
-use crate::{Error, ErrorKind, LoadOptions, Model, Report, Result};
+use crate::cli::{Exit, usage};
+use crate::{LoadOptions, Model, Report, Result};
 
 /// Unite JSON results, such as those of the jobs of a CI matrix
 #[derive(Args)]
@@ -35,7 +35,7 @@ pub fn run(Arguments { results, model, loading, reports }: Arguments, invocation
     let load = |path: PathBuf| {
         let message = format!("{} is not the model that these results are about", path.display());
         let model = Model::load_with(path, &loading)?;
-        if merged.is_about(&model) { Ok(model) } else { Err(Error::of_kind(ErrorKind::Usage, message)) }
+        if merged.is_about(&model) { Ok(model) } else { Err(usage(message)) }
     };
     let model = match model {
         Some(path) => Some(load(path)?),

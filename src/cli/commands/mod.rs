@@ -1,64 +1,66 @@
-//! One file for each command.
+//! Each command's arguments, and the function that does it.
 
 mod animate;
-mod audit;
-mod check;
-mod completions;
-mod convert;
-mod criteria;
-mod draw;
+mod cases;
 mod generate;
-mod init;
 mod measure;
 mod merge;
+mod models;
 mod monitor;
 mod run;
-mod schema;
-mod synthesize;
+mod setup;
 
-use clap::Subcommand;
+use clap::Parser;
 
 use super::Exit;
 use super::options::Invocation;
 use crate::Result;
 
-#[derive(Subcommand)]
-pub enum Command {
-    Check(check::Arguments),
+const EXIT_STATUS: &str = "\
+Exit status:
+  0  success
+  1  a test did not pass, or --fail-under was missed
+  2  bad usage, bad input or a model error";
+
+/// Model-based test generation and coverage measurement with observer automata
+#[derive(Parser)]
+#[command(name = "obscov", version, max_term_width = 110, after_help = EXIT_STATUS)]
+pub enum CommandLine {
+    Check(models::Check),
     Generate(generate::Arguments),
     Measure(measure::Arguments),
     Monitor(monitor::Arguments),
     Run(run::Arguments),
     Animate(animate::Arguments),
-    Synthesize(synthesize::Arguments),
-    Audit(audit::Arguments),
+    Synthesize(cases::Synthesize),
+    Audit(cases::Audit),
     Merge(merge::Arguments),
-    Criteria(criteria::Arguments),
-    Draw(draw::Arguments),
-    Convert(convert::Arguments),
-    Init(init::Arguments),
-    Schema(schema::Arguments),
-    Completions(completions::Arguments),
+    Criteria(setup::Criteria),
+    Draw(models::Draw),
+    Convert(models::Convert),
+    Init(setup::Init),
+    Schema(setup::Schema),
+    Completions(setup::Completions),
 }
 
-impl Command {
+impl CommandLine {
     pub fn run(self, invocation: &Invocation) -> Result<Exit> {
         match self {
-            Command::Check(arguments) => check::run(arguments, invocation),
-            Command::Generate(arguments) => generate::run(arguments, invocation),
-            Command::Measure(arguments) => measure::run(arguments, invocation),
-            Command::Monitor(arguments) => monitor::run(arguments, invocation),
-            Command::Run(arguments) => run::run(arguments, invocation),
-            Command::Animate(arguments) => animate::run(arguments, invocation),
-            Command::Synthesize(arguments) => synthesize::run(arguments, invocation),
-            Command::Audit(arguments) => audit::run(arguments, invocation),
-            Command::Merge(arguments) => merge::run(arguments, invocation),
-            Command::Criteria(arguments) => criteria::run(arguments),
-            Command::Draw(arguments) => draw::run(arguments, invocation),
-            Command::Convert(arguments) => convert::run(arguments, invocation),
-            Command::Init(arguments) => init::run(arguments),
-            Command::Schema(arguments) => schema::run(arguments),
-            Command::Completions(arguments) => completions::run(arguments),
+            Self::Check(arguments) => models::check(arguments, invocation),
+            Self::Generate(arguments) => generate::run(arguments, invocation),
+            Self::Measure(arguments) => measure::run(arguments, invocation),
+            Self::Monitor(arguments) => monitor::run(arguments, invocation),
+            Self::Run(arguments) => run::run(arguments, invocation),
+            Self::Animate(arguments) => animate::run(arguments, invocation),
+            Self::Synthesize(arguments) => cases::synthesize(arguments, invocation),
+            Self::Audit(arguments) => cases::audit(arguments, invocation),
+            Self::Merge(arguments) => merge::run(arguments, invocation),
+            Self::Criteria(arguments) => setup::criteria(arguments),
+            Self::Draw(arguments) => models::draw(arguments, invocation),
+            Self::Convert(arguments) => models::convert(arguments, invocation),
+            Self::Init(arguments) => setup::init(arguments),
+            Self::Schema(arguments) => setup::schema(arguments),
+            Self::Completions(arguments) => setup::completions(arguments),
         }
     }
 }

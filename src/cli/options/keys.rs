@@ -1,14 +1,20 @@
-//! Which config key stands for which option, and which TOML type it has.
+//! Which config key stands for which option, which TOML type it has, and the JSON Schema that says so.
 
 use clap::{Arg, ArgAction, Command};
-use serde_json::Value;
+use serde_json::{Map, Value, json};
+
+use crate::FileKind;
 
 /// These keys name another kind of file for each command, so outside a command's table they are `generate`'s alone.
 const KEYS_OF_GENERATE: [&str; 2] = ["output", "format"];
 
-/// The arguments of `command` that can stand in a config: all named ones, but for `--config`.
+/// Whether the argument can stand in a config. All named ones can, but for `--config`.
+pub fn is_option(argument: &Arg) -> bool {
+    argument.get_long().is_some_and(|name| name != "config")
+}
+
 pub fn options_of(command: &Command) -> impl Iterator<Item = &Arg> {
-    command.get_arguments().filter(|option| option.get_long().is_some_and(|name| name != "config"))
+    command.get_arguments().filter(|argument| is_option(argument))
 }
 
 /// Whether `command` takes this `option` of its own from the top level of a config.
@@ -79,4 +85,49 @@ impl Kind {
             Kind::String => value.as_str().map(String::from).ok_or("a string"),
         }
     }
+}
+
+/// The JSON Schema of configs.
+pub fn config_schema(root: &Command) -> Value {
+    let mut schema = FileKind::Config.schema();
+    let mut keys = properties(shared_options(root));
+    keys.insert("log".to_owned(), schema["properties"]["log"].take());
+    for command in commands_with_tables(root) {
+        let table = json!({
+            "description": format!("Options for `obscov {}` alone", command.get_name()),
+            "type": "object",
+            "properties": properties(options_of(command)),
+            "additionalProperties": false,
+        });
+        keys.insert(command.get_name().to_owned(), table);
+    }
+    schema["properties"] = keys.into();
+    schema["additionalProperties"] = false.into();
+    schema
+}
+
+/// Each spelling of each option. Where several have the same name, the first one's help is shown.
+fn properties<'a>(options: impl Iterator<Item = &'a Arg>) -> Map<String, Value> {
+    let mut properties = Map::new();
+    for option in options {
+        for key in spellings(option) {
+            properties.entry(key).or_insert_with(|| property(option));
+        }
+    }
+    properties
+}
+
+fn property(option: &Arg) -> Value {
+    let choices = option.get_possible_values();
+    let choices: Vec<&str> = choices.iter().flat_map(|choice| choice.get_name_and_aliases()).collect();
+    let one = match Kind::of(option) {
+        Kind::Boolean => json!({ "type": "boolean" }),
+        Kind::Integer => json!({ "type": "integer", "minimum": 0 }),
+        Kind::Number => json!({ "type": "number", "minimum": 0 }),
+        Kind::String if choices.is_empty() => json!({ "type": "string" }),
+        Kind::String => json!({ "type": "string", "enum": choices }),
+    };
+    let mut property = if is_list(option) { json!({ "anyOf": [one, { "type": "array", "items": one }] }) } else { one };
+    property["description"] = option.get_help().map(ToString::to_string).unwrap_or_default().into();
+    property
 }

@@ -6,17 +6,18 @@
 
 mod keys;
 mod overlay;
-mod schema;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Command, Parser, value_parser};
 
+pub use self::keys::config_schema;
 use self::keys::options_of;
-pub use self::schema::config_schema;
-use crate::{Config, Error, ErrorKind, LogSettings, Result};
+use self::overlay::is_typed;
+use self::overlay::negation_id;
+use super::usage;
+use crate::{Config, LogSettings, Result};
 
 const CONFIG: &str = "config";
 
@@ -33,12 +34,8 @@ impl Invocation {
     /// may have them all the same, as it serves many calls.
     pub fn refuse_without(&self, needed: &str, ids: &[&str]) -> Result<()> {
         let Some(id) = ids.iter().find(|id| is_typed(&self.typed, id)) else { return Ok(()) };
-        Err(Error::of_kind(ErrorKind::Usage, format!("to use `--{}`, you need `{needed}`", id.replace('_', "-"))))
+        Err(usage(format!("to use `--{}`, you need `{needed}`", id.replace('_', "-"))))
     }
-}
-
-fn is_typed(matches: &ArgMatches, id: &str) -> bool {
-    matches.value_source(id) == Some(ValueSource::CommandLine)
 }
 
 /// Reads the process's arguments and the config that they name. Bad arguments, and `--help`, end the process.
@@ -55,9 +52,7 @@ fn with_config_values(root: Command, words: &[OsString]) -> Result<(ArgMatches, 
     let config_file = typed.try_get_one::<PathBuf>(CONFIG).ok().flatten().cloned();
     let config = config_file.as_ref().map(Config::read).transpose()?.unwrap_or_default();
     let folder = config_file.as_deref().and_then(|file| file.parent()).unwrap_or("".as_ref());
-    let is_set = |option: &Arg| is_typed(&typed, option.get_id().as_str());
-    let is_negated = |option: &Arg| is_typed(&typed, &negation_id(option));
-    let defaults = overlay::defaults(&visible, &name, &config.entries, folder, is_set, is_negated)?;
+    let defaults = overlay::defaults(&visible, &name, &typed, &config.entries, folder)?;
 
     let with_defaults = |option: Arg| match defaults.iter().find(|(id, _)| id == option.get_id()) {
         Some((_, values)) => option.default_values(values),
@@ -100,10 +95,6 @@ fn with_negations(command: Command) -> Command {
     };
     let negations: Vec<Arg> = options_of(&command).map(negation).collect();
     command.args(negations)
-}
-
-fn negation_id(option: &Arg) -> String {
-    format!("not {}", option.get_id())
 }
 
 #[cfg(test)]

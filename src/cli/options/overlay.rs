@@ -5,7 +5,8 @@ use std::error::Error as _;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use clap::{Arg, ArgAction, Command, Id};
+use clap::parser::ValueSource;
+use clap::{Arg, ArgAction, ArgMatches, Command, Id};
 
 use super::keys::{self, Kind};
 use crate::{ConfigEntry, Criterion, Result};
@@ -17,6 +18,15 @@ struct Setting<'a> {
     values: Vec<OsString>,
 }
 
+pub fn is_typed(matches: &ArgMatches, id: &str) -> bool {
+    matches.value_source(id) == Some(ValueSource::CommandLine)
+}
+
+/// The id of the option's `--no-NAME`.
+pub fn negation_id(option: &Arg) -> String {
+    format!("not {}", option.get_id())
+}
+
 /// The values that the config's `entries` give to the options of the command called `name`.
 ///
 /// The command line wins over the command's table, and that over the top level. An option that wins also displaces the
@@ -24,14 +34,14 @@ struct Setting<'a> {
 pub fn defaults(
     root: &Command,
     name: &str,
+    typed: &ArgMatches,
     entries: &[ConfigEntry],
     folder: &Path,
-    is_typed: impl Fn(&Arg) -> bool,
-    is_negated: impl Fn(&Arg) -> bool,
 ) -> Result<Vec<(Id, Vec<OsString>)>> {
+    let with_tables = Vec::from_iter(keys::commands_with_tables(root));
     let (mut own_table, mut top_level) = (Vec::new(), Vec::new());
     for entry in entries {
-        match keys::commands_with_tables(root).find(|command| command.get_name() == entry.key) {
+        match with_tables.iter().find(|command| command.get_name() == entry.key) {
             Some(command) if entry.value.is_object() => {
                 let options = Vec::from_iter(keys::options_of(command));
                 let table = settings(&entry.members, &options, &[], folder)?;
@@ -41,14 +51,15 @@ pub fn defaults(
             None => top_level.push(entry),
         }
     }
-    let tables = Vec::from_iter(keys::commands_with_tables(root).map(Command::get_name).chain(["log"]));
+    let tables = Vec::from_iter(with_tables.iter().map(|command| command.get_name()).chain(["log"]));
     let top_level = settings(top_level, &Vec::from_iter(keys::shared_options(root)), &tables, folder)?;
 
     let command = root.find_subcommand(name).expect("the command has been parsed");
     let excludes = |one: &Arg, other: &Arg| command.get_arg_conflicts_with(one).contains(&other);
     let conflict = |one: &Arg, other: &Arg| excludes(one, other) || excludes(other, one);
-    let mut winners: Vec<&Arg> = command.get_arguments().filter(|argument| is_typed(argument)).collect();
-    let mut open: Vec<&Arg> = keys::options_of(command).filter(|own| !is_typed(own) && !is_negated(own)).collect();
+    let (mut winners, mut open): (Vec<&Arg>, Vec<&Arg>) =
+        command.get_arguments().partition(|argument| is_typed(typed, argument.get_id().as_str()));
+    open.retain(|option| keys::is_option(option) && !is_typed(typed, &negation_id(option)));
     let mut defaults = Vec::new();
     for level in [own_table, top_level] {
         open.retain(|option| !winners.iter().any(|winner| conflict(winner, option)));

@@ -7,7 +7,7 @@ use crate::conform::purpose::audit::Flaw;
 use crate::report::{BAD, BOLD, DIM, DOUBTFUL, GOOD, StyledText, column_width, more, styled};
 
 /// How many transitions or findings a summary shows.
-const MOST_LINES: usize = 40;
+const MAX_LINES: usize = 40;
 
 /// The test case's size, or why there is none. If `lists_transitions`, its first transitions follow.
 pub fn synthesis_summary(synthesis: &Synthesis, lists_transitions: bool) -> StyledText {
@@ -44,7 +44,7 @@ fn size(case: &TestCase) -> String {
 }
 
 fn listing(TestCase { graph: case, model }: &TestCase) -> Vec<String> {
-    let shown = || case.transitions().take(MOST_LINES);
+    let shown = || case.transitions().take(MAX_LINES);
     let labels: Vec<String> = shown().map(|(_, label, _)| printable(&label.format(model))).collect();
     let width = column_width(labels.iter());
     let mut lines = Vec::new();
@@ -56,20 +56,20 @@ fn listing(TestCase { graph: case, model }: &TestCase) -> Vec<String> {
         };
         lines.push(format!("{from:>4}  {label:width$}  -> {target}"));
     }
-    lines.extend(more(case.transitions().count(), MOST_LINES, "-o FILE has all"));
+    lines.extend(more(case.transitions().count(), MAX_LINES, "-o FILE has all"));
     lines
 }
 
 /// The first findings, each with a way to it, and their counts.
 pub fn audit_summary(audit: &Audit) -> StyledText {
     let mut lines = Vec::new();
-    for finding in audit.findings.iter().take(MOST_LINES) {
+    for finding in audit.findings.iter().take(MAX_LINES) {
         let kind = if finding.kind == Flaw::Unsound { styled(BAD, "unsound") } else { styled(DOUBTFUL, "lax") };
         let text = format!("in state {}, {} {}", finding.state, finding.event, finding.reason);
         lines.push(format!("{kind}: {}", printable(&text)));
         lines.push(styled(DIM, printable(&format!("  {}, {}", finding.source, way_there(&finding.after)))));
     }
-    lines.extend(more(audit.findings.len(), MOST_LINES, "--json has all"));
+    lines.extend(more(audit.findings.len(), MAX_LINES, "--json has all"));
 
     let count = |kind| grouped(audit.findings.iter().filter(|finding| finding.kind == kind).count());
     let name = styled(BOLD, printable(&audit.corrected.graph.name));

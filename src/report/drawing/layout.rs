@@ -14,7 +14,7 @@ const COLUMN_GAP: f64 = 46.0;
 const ROW_GAP: f64 = 14.0;
 const LOCATION_PADDING: f64 = 13.0;
 const LABEL_PADDING: f64 = 4.0;
-const MOST_LABEL_CHARACTERS: usize = 44;
+const MAX_LABEL_CHARACTERS: usize = 44;
 
 /// `x` and `y` are its centre.
 #[derive(Clone, Copy, Default)]
@@ -74,7 +74,7 @@ impl Diagram {
         let columns = columns(model, process);
         let mut nodes = Vec::new();
         for (&location, &column) in &columns {
-            let text = shortened(&labels::of_location(model, &model.locations[location]), MOST_LABEL_CHARACTERS);
+            let text = shortened(&labels::of_location(model, &model.locations[location]), MAX_LABEL_CHARACTERS);
             let outline = Rectangle::around([text.as_str()].into_iter(), LOCATION_PADDING);
             nodes.push(Node { location, text, outline, column });
         }
@@ -166,7 +166,7 @@ fn arrows(model: &Model, columns: &OrderedMap<LocationId, usize>) -> Vec<Arrow> 
         for &id in &model.locations[location].leaving {
             let edge = &model.edges[id];
             let target = columns.get_index_of(&edge.target).unwrap_or(source);
-            let line = shortened(&labels::of_edge(model, edge), MOST_LABEL_CHARACTERS);
+            let line = shortened(&labels::of_edge(model, edge), MAX_LABEL_CHARACTERS);
             between.entry((source, target)).or_default().push((id, line));
         }
     }

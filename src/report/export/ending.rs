@@ -8,8 +8,8 @@ use crate::base::error::Result;
 use crate::base::{Map, OrderedSet, reachable};
 
 /// An ending is cut off at this size. A test whose system goes on beyond it is inconclusive.
-const MOST_STATES: usize = 1_000;
-const MOST_TRANSITIONS: usize = 10_000;
+const MAX_STATES: usize = 1_000;
+const MAX_TRANSITIONS: usize = 10_000;
 
 /// The transitions of each state. State 0 follows the test's last line.
 pub type Ending<T> = Vec<Vec<Transition<T>>>;
@@ -29,7 +29,7 @@ pub fn explore<S: Clone + Eq + Hash, T>(
 ) -> Result<Ending<T>> {
     let mut states = OrderedSet::from_iter([initial]);
     let (mut ending, mut transition_count) = (Ending::new(), 0);
-    while ending.len() < states.len().min(MOST_STATES) && transition_count < MOST_TRANSITIONS {
+    while ending.len() < states.len().min(MAX_STATES) && transition_count < MAX_TRANSITIONS {
         let found = successors(&states[ending.len()])?;
         transition_count += found.len();
         let mut number = |state| states.insert_full(state).0;

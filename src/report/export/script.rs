@@ -11,7 +11,6 @@ use crate::api::options::SEARCH_TIME;
 use crate::base::error::{Error, Result};
 use crate::base::stop::Budget;
 use crate::base::{OrderedSet, Set};
-use crate::conform::monitor::limit::Halt;
 use crate::conform::monitor::runs::{Gains, Runs};
 use crate::conform::monitor::tracker::Engine;
 use crate::formats::trace::observation::{Observation, Seen, Sign};
@@ -23,7 +22,7 @@ use crate::semantics::Semantics;
 use crate::semantics::step::Message;
 
 /// How many outputs the system may choose among in one state.
-pub(super) const MOST_CHOICES: usize = 4096;
+pub(super) const MAX_CHOICES: usize = 4096;
 
 #[derive(Default, Serialize)]
 pub struct Script {
@@ -156,7 +155,9 @@ impl ScriptBuilder<'_> {
             if self.direction(message) == Direction::Output {
                 script.lines.push(self.expectation(&planned, allowed, &mut unawaited)?);
             } else {
-                if let Some(silent) = self.silent_before(&runs, &planned)? {
+                // The test waits for quiescence first, if the input is still allowed after that.
+                let silent = self.after(&runs, &None)?;
+                if !self.after(&silent, &planned)?.is_empty() {
                     script.lines.push(self.expectation(&None, allowed, &mut unawaited)?);
                     runs = silent;
                 } else {
@@ -170,12 +171,11 @@ impl ScriptBuilder<'_> {
 
         let ending =
             ending::explore((runs, Vec::from_iter(unawaited)), |(runs, unawaited)| self.transitions(runs, unawaited))?;
-        if ending.iter().all(|transitions| transitions.len() == 1)
-            && ending.last().is_some_and(|transitions| transitions[0].label.quiet)
-        {
-            script.lines.extend(
-                ending.into_iter().flatten().map(|transition| Line { event: transition.label, others: Vec::new() }),
-            );
+        let is_a_line = ending.iter().all(|choices| choices.len() == 1);
+        if is_a_line && ending.last().is_some_and(|last| last[0].label.quiet) {
+            script
+                .lines
+                .extend(ending.into_iter().flatten().map(|only| Line { event: only.label, others: Vec::new() }));
         } else {
             script.endless = ending::endless_states(&ending);
             script.ending = ending;
@@ -201,16 +201,10 @@ impl ScriptBuilder<'_> {
         Ok(self.line(planned, others.iter().filter(|other| *other != planned)))
     }
 
-    /// The runs that have fallen silent, if the test can wait for that and still send `input`.
-    fn silent_before(&mut self, runs: &Runs, input: &Label) -> Result<Option<Runs>> {
-        let silent = self.after(runs, &None)?;
-        Ok((!self.after(&silent, input)?.is_empty()).then_some(silent))
-    }
-
     /// The outputs, and the quiescence, that the model allows after `runs`: `out` in ioco theory.
     fn out_set(&mut self, runs: &Runs) -> Result<OrderedSet<Label>> {
         let mut out_set = OrderedSet::default();
-        for run in self.engine.closure(runs).map_err(Halt::into_error)?.iter() {
+        for run in self.engine.closure(runs)?.iter() {
             let locations = self.engine.semantics.locations(&run.state);
             let mut edges = locations.flat_map(|location| &self.model.locations[location].leaving);
             if !run.store.is_empty() || (!run.owes_output() && edges.any(|edge| self.wide_edges.contains(edge))) {
@@ -226,7 +220,7 @@ impl ScriptBuilder<'_> {
         if !self.after(runs, &None)?.is_empty() {
             out_set.insert(None);
         }
-        if out_set.len() > MOST_CHOICES { Err(too_many_choices()) } else { Ok(out_set) }
+        if out_set.len() > MAX_CHOICES { Err(too_many_choices()) } else { Ok(out_set) }
     }
 
     /// The transitions of a state of the ending. After an unawaited output, the test cannot tell the model's state.
@@ -249,7 +243,7 @@ impl ScriptBuilder<'_> {
             action: Some(message.action),
             arguments: message.arguments.iter().map(|&value| Seen::Value(value)).collect(),
         });
-        self.engine.after(runs, &Observation::new(sign, String::new())).map_err(Halt::into_error)
+        self.engine.after(runs, &Observation::new(sign, String::new()))
     }
 
     /// Fails if some quiescent run does not take `input`. The model says nothing about what follows such an input.

@@ -31,11 +31,20 @@ pub fn file_name(code: &TestCode, position: usize) -> String {
 /// The test's code. Each step has its delay, the sources' exit code, the edges' code, and the targets' entry code.
 pub fn render(semantics: &Semantics, code: &TestCode, test: &Test) -> Result<String> {
     let model = &semantics.model;
-    let mut writer = Writer { stepper: Stepper::new(semantics), text: code.prefix.clone() };
+    let mut stepper = Stepper::new(semantics);
+    // Each `$(...)` in a snippet gets its value in `state`, with the selected values of `part`.
+    let mut filled = |snippet: Option<&Snippet>, state: &[u64], part: Option<&Part>| -> Result<String> {
+        let piece = |(before, expression): &(String, Option<_>)| match expression {
+            Some(expression) => Ok(format!("{before}{}", stepper.value(state, part, expression)?)),
+            None => Ok(before.clone()),
+        };
+        snippet.into_iter().flatten().map(piece).collect()
+    };
 
+    let mut text = code.prefix.clone();
     let mut state = &semantics.initial_state();
     for location in semantics.locations(state) {
-        writer.add(code.on_entry.get(&location), state, None)?;
+        text += &filled(code.on_entry.get(&location), state, None)?;
     }
     let mut now = Time::default();
     for step in &test.steps {
@@ -43,37 +52,19 @@ pub fn render(semantics: &Semantics, code: &TestCode, test: &Test) -> Result<Str
         if at > now
             && let Some(delay) = &code.delay
         {
-            writer.text += &delay.replace("$(D)", &Time(at.0 - now.0).to_string());
+            text += &delay.replace("$(D)", &Time(at.0 - now.0).to_string());
         }
         for part in &step.choice {
-            writer.add(code.on_exit.get(&model.edges[part.edge].source), state, None)?;
+            text += &filled(code.on_exit.get(&model.edges[part.edge].source), state, None)?;
         }
         for part in &step.choice {
-            writer.add(code.on_edges.get(&part.edge), state, Some(part))?;
+            text += &filled(code.on_edges.get(&part.edge), state, Some(part))?;
         }
         for part in &step.choice {
-            writer.add(code.on_entry.get(&model.edges[part.edge].target), &step.target, None)?;
+            text += &filled(code.on_entry.get(&model.edges[part.edge].target), &step.target, None)?;
         }
         state = &step.target;
         now = at;
     }
-    Ok(writer.text + &code.postfix)
-}
-
-struct Writer<'a> {
-    stepper: Stepper<'a>,
-    text: String,
-}
-
-impl Writer<'_> {
-    /// Each `$(...)` in the snippet gets its value in `state`, with the selected values of `part`.
-    fn add(&mut self, snippet: Option<&Snippet>, state: &[u64], part: Option<&Part>) -> Result<()> {
-        for (before, expression) in snippet.into_iter().flatten() {
-            self.text += before;
-            if let Some(expression) = expression {
-                self.text += &self.stepper.value(state, part, expression)?.to_string();
-            }
-        }
-        Ok(())
-    }
+    Ok(text + &code.postfix)
 }

@@ -13,9 +13,9 @@ use crate::semantics::step::{self, Message, Part, Step};
 use crate::semantics::zone_graph::ZoneGraph;
 
 /// How many runs of internal steps are followed between two events.
-const MOST_SILENT_RUNS: usize = 1_000;
+const MAX_SILENT_RUNS: usize = 1_000;
 /// How many earlier events may have times that matter at once.
-pub const MOST_STAMPS: usize = 32;
+pub const MAX_STAMPS: usize = 32;
 
 #[derive(Default)]
 pub struct Forecast {
@@ -31,14 +31,6 @@ pub struct Silence {
     may_delay: bool,
     /// Its timelocks, where time stops and no step is enabled, and all later times. Silence there is no failure.
     pub timelocks: Vec<Zone>,
-}
-
-/// What can come of sending an input.
-#[derive(Default)]
-pub struct Reception {
-    pub taken: Vec<Run>,
-    /// Where the system may be in a state that does not take it.
-    pub refusals: Vec<Zone>,
 }
 
 pub struct Move {
@@ -76,8 +68,8 @@ impl<'a> Forecaster<'a> {
             contexts.insert(run.state.clone(), self.zone_graph.known_context(&run.state)?);
         }
         let next = history.extended(runs, |run, clock| contexts[&run.state].row(clock as Clock).is_some());
-        if next.stamp_count() > MOST_STAMPS {
-            let message = format!("what the system may do depends on the times of over {MOST_STAMPS} earlier events");
+        if next.stamp_count() > MAX_STAMPS {
+            let message = format!("what the system may do depends on the times of over {MAX_STAMPS} earlier events");
             return Err(Error::limit(message));
         }
         Ok(next)
@@ -96,9 +88,8 @@ impl<'a> Forecaster<'a> {
             if forecast.silences.iter().any(|known| run.is_subsumed_by(&known.run)) {
                 continue;
             }
-            if forecast.silences.len() == MOST_SILENT_RUNS {
-                let message =
-                    format!("steps that show nothing give over {MOST_SILENT_RUNS} timings between two events");
+            if forecast.silences.len() == MAX_SILENT_RUNS {
+                let message = format!("steps that show nothing give over {MAX_SILENT_RUNS} timings between two events");
                 return Err(Error::limit(message));
             }
             let moves = self.own_moves(&run)?;
@@ -120,8 +111,9 @@ impl<'a> Forecaster<'a> {
         Ok(Silence { run, may_delay: context.may_delay, timelocks })
     }
 
-    pub fn reception(&mut self, forecast: &Forecast, input: &Message) -> Result<Reception> {
-        let mut reception = Reception::default();
+    /// The runs that have just taken `input`, and the zones in which the system may be in a state that refuses it.
+    pub fn send(&mut self, forecast: &Forecast, input: &Message) -> Result<(Vec<Run>, Vec<Zone>)> {
+        let (mut taken, mut refused) = (Vec::new(), Vec::new());
         for Silence { run, may_delay, timelocks } in &forecast.silences {
             check_budget(&self.budget)?;
             // A run in which no time passes has moved on before the input comes, unless it is timelocked.
@@ -130,11 +122,11 @@ impl<'a> Forecaster<'a> {
             for Move { enabled, mut after } in self.moves(run, Some(input))? {
                 refusals = subtract(refusals, &constraints(&enabled).collect::<Vec<_>>());
                 after.owed.pop();
-                reception.taken.push(after);
+                taken.push(after);
             }
-            reception.refusals.extend(refusals);
+            refused.extend(refusals);
         }
-        Ok(reception)
+        Ok((taken, refused))
     }
 
     /// Lets any time pass that the model allows.

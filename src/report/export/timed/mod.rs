@@ -6,7 +6,7 @@ mod history;
 
 use serde::Serialize;
 
-use self::forecast::{Forecast, Forecaster, MOST_STAMPS};
+use self::forecast::{Forecast, Forecaster, MAX_STAMPS};
 use self::history::{History, Interval, Run, Window};
 use super::ending::{self, Ending};
 use super::script;
@@ -21,7 +21,7 @@ use crate::semantics::clocks::zone::Zone;
 use crate::semantics::step::{self, Message, Step};
 
 /// How many runs are followed from all states of one ending. A test whose system goes on beyond them is inconclusive.
-const MOST_RUNS_IN_AN_ENDING: usize = 1_000;
+const MAX_RUNS_IN_AN_ENDING: usize = 1_000;
 /// An ending is cut off where the times of more events matter than this many, plus one for each clock. That happens
 /// when outputs hide which clocks they reset, and each further output would then lengthen all windows.
 const SPARE_STAMPS: usize = 4;
@@ -119,8 +119,8 @@ impl ScriptBuilder<'_> {
         let mut forecast = self.forecaster.forecast(history)?;
         let allowed = self.allowed(history, &forecast)?.into_iter().map(|(allowed, _)| allowed).collect();
         let (runs, refusals) = if is_input {
-            let reception = self.forecaster.reception(&forecast, message)?;
-            (reception.taken, windows(history, &reception.refusals).collect())
+            let (taken, refused) = self.forecaster.send(&forecast, message)?;
+            (taken, windows(history, &refused).collect())
         } else {
             (forecast.outputs.swap_remove(message).unwrap_or_default(), Vec::new())
         };
@@ -133,7 +133,7 @@ impl ScriptBuilder<'_> {
 
     /// What the system may show next and when, each with its output unless it is quiescence.
     fn allowed<'f>(&self, history: &History, forecast: &'f Forecast) -> Result<Vec<(Allowed, Option<&'f Message>)>> {
-        if forecast.outputs.len() > script::MOST_CHOICES {
+        if forecast.outputs.len() > script::MAX_CHOICES {
             return Err(script::too_many_choices());
         }
         let mut allowed = Vec::new();
@@ -150,11 +150,11 @@ impl ScriptBuilder<'_> {
     fn transitions(&mut self, history: &History, runs_followed: &mut usize) -> Result<Vec<(Allowed, Option<History>)>> {
         let forecast = self.forecaster.forecast(history)?;
         let allowed = self.allowed(history, &forecast)?;
-        let most_stamps = MOST_STAMPS.min(self.model.program().clocks as usize + SPARE_STAMPS);
+        let most_stamps = MAX_STAMPS.min(self.model.program().clocks as usize + SPARE_STAMPS);
         let mut after = Map::default();
         for (output, runs) in &forecast.outputs {
             *runs_followed += runs.len();
-            if *runs_followed <= MOST_RUNS_IN_AN_ENDING && history.stamp_count() < most_stamps {
+            if *runs_followed <= MAX_RUNS_IN_AN_ENDING && history.stamp_count() < most_stamps {
                 after.insert(output, self.forecaster.extend(history, runs.clone())?);
             }
         }

@@ -1,16 +1,15 @@
-mod words;
-
+use std::collections::BTreeSet;
 use std::io::IsTerminal;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
+use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
 use rustyline::{CompletionType, Editor};
 
-use self::words::Words;
 use crate::cli::job::{COVERAGE, Job, JobArguments, taking};
 use crate::cli::options::Invocation;
-use crate::cli::{Exit, console};
+use crate::cli::{Exit, console, usage};
 use crate::report::{column_width, counted, output, printable};
 use crate::{Animation, AnimationStep, Error, ErrorKind, Result};
 
@@ -23,6 +22,7 @@ pub struct Arguments {
     job: JobArguments,
 }
 
+const COMMANDS: [&str; 7] = ["list", "state", "undo", "reset", "save ", "help", "quit"];
 const HELP: &str = "\
 INPUT(1, _)   send an input; `_` is an argument that stays unknown
 EDGE          take an edge
@@ -36,12 +36,13 @@ quit          leave; so does Ctrl-D";
 
 pub fn run(arguments: Arguments, invocation: &Invocation) -> Result<Exit> {
     let job = Job::without_signals(arguments.job, invocation)?;
-    let mut prompt = Prompt { animation: job.model.animate(&job.options)?, job: &job, listed: Vec::new() };
+    let mut prompt = Prompt { animation: job.model.animate(&job.options)?, inputs: job.inputs, listed: Vec::new() };
 
     let unusable = |cause: ReadlineError| Error::of_kind(ErrorKind::Io, format!("cannot read the terminal: {cause}"));
     let config = rustyline::Config::builder().auto_add_history(true).completion_type(CompletionType::List).build();
     let mut editor: Editor<Words, _> = Editor::with_config(config).map_err(unusable)?;
-    editor.set_helper(Some(Words::new(prompt.animation.names())));
+    let words = prompt.animation.names().into_iter().chain(COMMANDS.map(String::from));
+    editor.set_helper(Some(Words(words.collect())));
     let is_typed = std::io::stdin().is_terminal();
     if is_typed {
         console::say("Type an input or a number; Tab completes, `help` tells more.")?;
@@ -63,14 +64,15 @@ pub fn run(arguments: Arguments, invocation: &Invocation) -> Result<Exit> {
     }
 }
 
-struct Prompt<'a> {
+struct Prompt {
     animation: Animation,
-    job: &'a Job,
+    /// The files that `save` must not replace.
+    inputs: Vec<PathBuf>,
     /// What the numbers of the last list stand for.
     listed: Vec<AnimationStep>,
 }
 
-impl Prompt<'_> {
+impl Prompt {
     fn execute(&mut self, line: &str) -> Result<()> {
         if let Ok(number) = line.parse::<usize>() {
             return self.take_listed(number);
@@ -84,7 +86,7 @@ impl Prompt<'_> {
             "help" | "?" => console::say(HELP),
             "undo" => self.go_back_to(self.animation.step_count().saturating_sub(1)),
             "reset" => self.go_back_to(0),
-            "save" => Err(Error::of_kind(ErrorKind::Usage, "`save` needs a file's name")),
+            "save" => Err(usage("`save` needs a file's name")),
             typed => self.take_or_list(typed),
         }
     }
@@ -103,7 +105,7 @@ impl Prompt<'_> {
     fn take_or_list(&mut self, typed: &str) -> Result<()> {
         let mut steps = self.animation.enabled(Some(typed))?;
         match steps.len() {
-            0 => Err(Error::of_kind(ErrorKind::Usage, "that is not enabled here").help("`list` shows what is")),
+            0 => Err(usage("that is not enabled here").help("`list` shows what is")),
             1 => self.take(steps.remove(0)),
             _ => self.list(steps),
         }
@@ -121,8 +123,7 @@ impl Prompt<'_> {
     fn take_listed(&mut self, number: usize) -> Result<()> {
         match number.checked_sub(1).and_then(|position| self.listed.get(position)) {
             Some(step) => self.take(step.clone()),
-            None => Err(Error::of_kind(ErrorKind::Usage, format!("the last list has no entry {number}"))
-                .help("`list` makes one")),
+            None => Err(usage(format!("the last list has no entry {number}")).help("`list` makes one")),
         }
     }
 
@@ -150,10 +151,29 @@ impl Prompt<'_> {
 
     /// Adds the run to the file as a test, under a name that the file does not have yet.
     fn save(&mut self, path: &Path) -> Result<()> {
-        output::check([path], &self.job.inputs)?;
+        output::check([path], &self.inputs)?;
         output::check_json_lines(path)?;
         let suite = self.animation.extend_suite(path)?;
         output::write_text(path, &suite.text)?;
         console::say(format!("saved {} to {} as {}", counted(suite.steps, "step"), path.display(), suite.name))
     }
 }
+
+/// What Tab completes.
+struct Words(BTreeSet<String>);
+
+impl Completer for Words {
+    type Candidate = String;
+
+    fn complete(&self, line: &str, cursor: usize, _: &rustyline::Context) -> rustyline::Result<(usize, Vec<String>)> {
+        let start = line[..cursor].rfind(['(', ',', ' ']).map_or(0, |separator| separator + 1);
+        Ok((start, self.0.iter().filter(|word| word.starts_with(&line[start..cursor])).cloned().collect()))
+    }
+}
+
+impl rustyline::hint::Hinter for Words {
+    type Hint = String;
+}
+impl rustyline::highlight::Highlighter for Words {}
+impl rustyline::validate::Validator for Words {}
+impl rustyline::Helper for Words {}

@@ -1,14 +1,18 @@
-//! Coverage results, as `--json` writes them and `merge` reads them.
+//! Coverage results, as `--json` writes them and `merge` reads them, and what they amount to.
+
+mod items;
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use self::items::is_zero;
+pub use self::items::{CriterionReport, Item, Status};
 use super::reliability::{Claim, Reliability};
+use crate::base::counted;
 use crate::base::error::Error;
 use crate::base::stop::Cut;
 use crate::conform::monitor::outcome::{Story, Verdict};
-use crate::engines::symbolic::induction::Proof;
 use crate::formats::trace::unread::Reading;
 
 /// The version of the JSON form.
@@ -76,141 +80,6 @@ pub struct ModelSummary {
     pub digest: String,
 }
 
-/// The items of one criterion.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct CriterionReport {
-    /// Its file's stem.
-    pub name: String,
-    /// What it asks for.
-    #[serde(default)]
-    pub description: String,
-    /// Tells one observer of this name from another. A built-in one has none.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub digest: Option<String>,
-    /// Its items, but for those that the model's text alone rules out.
-    pub items: Vec<Item>,
-    /// Queries that could not become items, each with the reason.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub skipped: Vec<(String, String)>,
-}
-
-/// What is known of an item. Of two statuses, `merge` keeps the one that comes first here.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Status {
-    /// Every run that explains some test reaches it.
-    Covered,
-    /// Some, but not all, of the runs that explain a test reach it.
-    Possible,
-    /// Feasible, and no test reaches it.
-    Uncovered,
-    /// Proved unreachable.
-    Infeasible,
-    /// Not covered, and its feasibility is not settled.
-    Unknown,
-}
-
-impl Status {
-    /// Every status, in order.
-    pub const ALL: [Status; 5] =
-        [Status::Covered, Status::Possible, Status::Uncovered, Status::Infeasible, Status::Unknown];
-
-    /// As the JSON form spells it.
-    pub fn name(self) -> &'static str {
-        match self {
-            Status::Covered => "covered",
-            Status::Possible => "possible",
-            Status::Uncovered => "uncovered",
-            Status::Infeasible => "infeasible",
-            Status::Unknown => "unknown",
-        }
-    }
-}
-
-/// One thing to cover.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Item {
-    /// Such as `du(credit, pay, serve)`.
-    pub name: String,
-    /// What is known of it.
-    pub status: Status,
-    /// The first test that covers it, or that possibly does.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub test: Option<Arc<str>>,
-    /// The next few tests that cover it.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub other_tests: Vec<Arc<str>>,
-    /// How many tests cover it in all.
-    #[serde(default, skip_serializing_if = "is_zero")]
-    pub test_count: usize,
-    /// Why it is infeasible.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub proof: Option<Proof>,
-    /// A simple cause of that in the model's text, where there is one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub cause: Option<String>,
-    /// The `file:line` of the last part of the model that its name mentions.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub source: Option<Arc<str>>,
-    /// The last edge that it names.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub edge: Option<Arc<str>>,
-    /// The last location that it names.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub location: Option<Arc<str>>,
-}
-
-fn is_zero(count: &usize) -> bool {
-    *count == 0
-}
-
-impl Item {
-    const MOST_OTHER_TESTS: usize = 9;
-    /// The suffix of a placeholder item, which stands for all items that an incomplete search has not found.
-    pub(crate) const UNLISTED: &'static str = "(...)";
-
-    pub(crate) fn new(name: String, status: Status) -> Self {
-        Item {
-            name,
-            status,
-            test: None,
-            other_tests: Vec::new(),
-            test_count: 0,
-            proof: None,
-            cause: None,
-            source: None,
-            edge: None,
-            location: None,
-        }
-    }
-
-    pub(crate) fn is_unlisted(&self) -> bool {
-        self.status == Status::Unknown && self.name.ends_with(Item::UNLISTED)
-    }
-
-    /// The first few tests that cover it, or that possibly do.
-    pub(crate) fn tests(&self) -> impl Iterator<Item = &Arc<str>> {
-        self.test.iter().chain(&self.other_tests)
-    }
-
-    /// Records that `test` gives the item `status`. The better status wins, and the first few tests with it are named.
-    pub(crate) fn credit(&mut self, status: Status, test: &Arc<str>) {
-        if status < self.status || self.test.is_none() {
-            self.status = status;
-            self.proof = None;
-            self.cause = None;
-            self.test = Some(test.clone());
-            self.test_count = 1;
-            self.other_tests.clear();
-        } else if status == self.status {
-            self.test_count = self.test_count.saturating_add(1);
-            if self.other_tests.len() < Item::MOST_OTHER_TESTS {
-                self.other_tests.push(test.clone());
-            }
-        }
-    }
-}
-
 /// The size of a generated suite.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct SuiteSummary {
@@ -271,6 +140,35 @@ impl Report {
         self.tests().iter().filter(|test| test.verdict == verdict).count()
     }
 
+    /// Whether no system was measured, so that `covered` says what a suite would reach.
+    pub fn is_planned(&self) -> bool {
+        self.coverage.map_or(self.tests.is_none(), |basis| basis == Basis::Planned)
+    }
+
+    /// Whether every measured test passed, with no malformed line and no error.
+    pub fn passed(&self) -> bool {
+        let passes = |verdict| matches!(verdict, Verdict::Pass | Verdict::WeakPass);
+        self.defects().is_empty() && self.tests().iter().all(|test| test.retried || passes(test.verdict))
+    }
+
+    /// The criteria that are covered to less than `percent`. One with no feasible item always is, and so is one whose
+    /// number of items is unknown.
+    pub fn below(&self, percent: f64) -> impl Iterator<Item = &CriterionReport> {
+        /// A share that meets `percent` exactly must not miss it for an error in the last digit.
+        const ROUNDING: f64 = 1e-9;
+        let meets = move |criterion: &CriterionReport| {
+            criterion.percent_beside(percent).is_some_and(|own| own >= percent - ROUNDING)
+        };
+        self.criteria.iter().filter(move |criterion| !meets(criterion))
+    }
+
+    /// A sentence for each reason why the verdicts may be incomplete: an error, or lines that could not be read.
+    pub fn defects(&self) -> Vec<String> {
+        let lines = self.reading.malformed_lines;
+        let malformed = (lines > 0).then(|| format!("{} could not be read", counted(lines, "line")));
+        self.errors.iter().cloned().chain(malformed).collect()
+    }
+
     /// Works out `reliability` from the tests.
     pub(crate) fn judge_reliability(&mut self) {
         self.reliability = Reliability::of(self.tests());
@@ -281,7 +179,7 @@ impl Report {
     }
 
     /// Records an error that ended the job early, so that no report or later merge takes the tests so far for all.
-    pub fn add_error(&mut self, error: &Error) {
+    pub(crate) fn add_error(&mut self, error: &Error) {
         if !self.defects().iter().any(|known| known == error.message()) {
             self.errors.push(error.message().to_owned());
         }

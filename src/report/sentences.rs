@@ -1,14 +1,16 @@
-//! What a statistical suite supports, in words.
+//! Sentences that both the summary and the page have: what random walks support, and what went unread.
 
 use crate::api::reliability::{Claim, Reliability};
 use crate::base::{counted, grouped};
+use crate::formats::trace::unread::Reading;
 
 /// `a failure rate of at most 0.997%, at a risk of 5%`.
 pub fn claim(claim: Claim) -> String {
     format!("a failure rate of at most {}, at a risk of {}", percent(claim.failure_rate), percent(claim.risk))
 }
 
-pub fn sentence(suite: &Reliability) -> String {
+/// How the walks of a statistical suite fared, and what that supports.
+pub fn reliability(suite: &Reliability) -> String {
     let walks = counted(suite.walks, "random walk");
     match suite.claim {
         Some(supported) if suite.passed == suite.walks => {
@@ -41,4 +43,32 @@ fn percent(share: f64) -> String {
     let decimals = (2.0 - (100.0 * share).log10().floor()).clamp(0.0, 15.0);
     let scale = 10_f64.powf(decimals);
     format!("{}%", (100.0 * share * scale - ROUNDING).ceil().max(1.0) / scale)
+}
+
+const MAX_NAMED_PARAMETERS: usize = 5;
+
+/// `3 arguments (buzz.tries_left) and 2 times went unchecked, being left out`.
+pub fn unchecked(reading: &Reading) -> Option<String> {
+    let mut parts = Vec::new();
+    let arguments = &reading.unchecked_arguments;
+    if !arguments.is_empty() {
+        let total = arguments.values().fold(0, |total: u64, &count| total.saturating_add(count));
+        let names: Vec<&str> = arguments.keys().map(String::as_str).take(MAX_NAMED_PARAMETERS).collect();
+        let ending = if arguments.len() > MAX_NAMED_PARAMETERS { ", ..." } else { "" };
+        parts.push(format!("{} ({}{ending})", counted(total, "argument"), names.join(", ")));
+    }
+    if reading.unchecked_times > 0 {
+        parts.push(counted(reading.unchecked_times, "time"));
+    }
+    (!parts.is_empty()).then(|| format!("{} went unchecked, being left out", parts.join(" and ")))
+}
+
+/// `2 lines skipped, 1 ignored`.
+pub fn passed_over(reading: &Reading) -> Option<String> {
+    match (reading.skipped_lines, reading.ignored_lines) {
+        (0, 0) => None,
+        (skipped, 0) => Some(format!("{} skipped", counted(skipped, "line"))),
+        (0, ignored) => Some(format!("{} ignored", counted(ignored, "line"))),
+        (skipped, ignored) => Some(format!("{} skipped, {} ignored", counted(skipped, "line"), grouped(ignored))),
+    }
 }
