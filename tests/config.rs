@@ -109,3 +109,11 @@ fn a_command_neither_takes_nor_shows_the_options_of_others() {
     let help = folder.run("check --help").exits(0).says("--time-limit").stdout;
     assert!(!help.contains("--criterion") && !help.contains("--no-json") && !help.contains("The field is"));
 }
+
+#[test]
+fn the_main_commands_come_first_in_the_help() {
+    let help = Folder::new().run("--help").exits(0).stdout;
+    let commands =
+        help.lines().skip_while(|line| *line != "Commands:").filter_map(|line| line.split_whitespace().next());
+    assert_eq!(Vec::from_iter(commands.take(4)), ["Commands:", "check", "generate", "measure"]);
+}

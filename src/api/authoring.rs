@@ -91,6 +91,7 @@ impl FileKind {
             Self::Config => ("config", generator.into_root_schema_for::<super::config::Config>()),
         };
         schema.insert("title".to_owned(), format!("obscov {name}").into());
-        schema.into()
+        // Serialising puts the title and the type first, as people expect them.
+        serde_json::json!(schema)
     }
 }

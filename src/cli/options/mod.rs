@@ -70,6 +70,7 @@ pub fn visible(root: Command) -> Command {
         let taken = full.get_arguments().filter(|own| !own.is_hide_set()).map(|own| own.clone().long_help(None));
         let command = Command::new(full.get_name().to_owned()).args(taken);
         with_config(command)
+            .display_order(full.get_display_order())
             .about(full.get_about().cloned().unwrap_or_default())
             .after_help(full.get_after_help().cloned().unwrap_or_default())
     })
