@@ -139,7 +139,10 @@ impl Planner<'_> {
         self.check_effort(&subgoals)?;
 
         let when = Expr::all(conditions.iter().copied().cloned().collect(), &self.rule.when.span);
-        let denied = conditions.iter().filter_map(|condition| negated(condition));
+        let denied = conditions.iter().filter_map(|condition| match &condition.kind {
+            ExprKind::Unary(Unary::Not, inner) => Some(&**inner),
+            _ => None,
+        });
         Ok(Disjunct {
             rule: Rule { when, ..self.rule.clone() },
             stateless_subgoals: subgoals.iter().take_while(|subgoal| !subgoal.reads.state).count(),
@@ -223,8 +226,4 @@ impl Planner<'_> {
 
 fn enumerate(cell: CellId) -> Subgoal {
     Subgoal { operation: Operation::Enumerate(cell), reads: Reads::default() }
-}
-
-fn negated(condition: &Expr) -> Option<&Expr> {
-    if let ExprKind::Unary(Unary::Not, inner) = &condition.kind { Some(inner) } else { None }
 }

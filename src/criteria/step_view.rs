@@ -8,13 +8,6 @@ use crate::model::lang::program::{CellId, Role};
 use crate::semantics::Semantics;
 use crate::semantics::symbolic::{Executor, FALSE, Frame, Host, SymbolicMessage, TRUE, Term, Terms, Values, frame};
 
-/// The argument of an action, in a step that may or may not have that action.
-#[derive(Clone, Copy)]
-struct Argument {
-    value: Term,
-    is_there: Term,
-}
-
 /// A frame, or one turn of it.
 pub struct StepView<'a> {
     observer: &'a Observer,
@@ -22,8 +15,8 @@ pub struct StepView<'a> {
     frame: &'a Frame,
     /// The condition under which each fact holds. A fact that is missing never does.
     facts: OrderedMap<Fact, Term>,
-    /// For each parameter of an action, its last value in the step.
-    arguments: Map<CellId, Argument>,
+    /// For each parameter of an action, its last value in the step and the condition that it has one.
+    arguments: Map<CellId, (Term, Term)>,
     after: &'a Values,
 }
 
@@ -31,7 +24,20 @@ impl<'a> StepView<'a> {
     pub fn new(terms: &mut Terms, observer: &'a Observer, semantics: &'a Semantics, frame: &'a Frame) -> Self {
         let (facts, arguments) = (OrderedMap::default(), Map::default());
         let mut view = StepView { observer, semantics, frame, facts, arguments, after: &frame.after };
-        view.add_facts(terms);
+        let mut following = Vec::new();
+        for (&effect, &when) in &frame.log.effects {
+            observer.vocabulary.translate(effect, &mut following);
+            for fact in following.drain(..) {
+                terms.add_condition(&mut view.facts, fact, when);
+            }
+        }
+        for candidate in &frame.candidates {
+            for (fact, signs) in observer.vocabulary.behaviour_facts(candidate.edge) {
+                let takes_it = frame.shows(terms, &signs);
+                let when = terms.and(candidate.fires, takes_it);
+                terms.add_condition(&mut view.facts, fact, when);
+            }
+        }
         if observer.detail.arguments {
             for message in &frame.log.messages {
                 view.set_arguments(terms, message, message.when);
@@ -40,31 +46,12 @@ impl<'a> StepView<'a> {
         view
     }
 
-    fn add_facts(&mut self, terms: &mut Terms) {
-        let (vocabulary, frame) = (&self.observer.vocabulary, self.frame);
-        let mut following = Vec::new();
-        for (&effect, &when) in &frame.log.effects {
-            vocabulary.translate(effect, &mut following);
-            for fact in following.drain(..) {
-                terms.add_condition(&mut self.facts, fact, when);
-            }
-        }
-        for candidate in &frame.candidates {
-            for (fact, signs) in vocabulary.behaviour_facts(candidate.edge) {
-                let takes_it = frame.shows(terms, &signs);
-                let when = terms.and(candidate.fires, takes_it);
-                terms.add_condition(&mut self.facts, fact, when);
-            }
-        }
-    }
-
     /// Where `when` holds, the arguments of `message` replace any others.
     fn set_arguments(&mut self, terms: &mut Terms, message: &SymbolicMessage, when: Term) {
         let parameters = &self.semantics.model.program().actions[message.action].parameters;
         for (&cell, &value) in parameters.iter().zip(&message.arguments) {
-            let argument = self.arguments.entry(cell).or_insert(Argument { value, is_there: FALSE });
-            argument.value = terms.choice(when, value, argument.value);
-            argument.is_there = terms.or(argument.is_there, when);
+            let (last, is_there) = self.arguments.entry(cell).or_insert((value, FALSE));
+            (*last, *is_there) = (terms.choice(when, value, *last), terms.or(*is_there, when));
         }
     }
 
@@ -137,9 +124,7 @@ impl Host for &StepView<'_> {
         match declared.role {
             Role::Variable | Role::Location => (self.state(looks_back)[cell], TRUE),
             Role::Temporary if cell.index() < self.frame.before.len() => {
-                let missing = Argument { value: terms.constant(declared.initial), is_there: FALSE };
-                let Argument { value, is_there } = self.arguments.get(&cell).copied().unwrap_or(missing);
-                (value, is_there)
+                self.arguments.get(&cell).copied().unwrap_or((terms.constant(declared.initial), FALSE))
             }
             Role::Temporary | Role::Fixed => (terms.constant(declared.initial), TRUE),
         }

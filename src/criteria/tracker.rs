@@ -87,7 +87,13 @@ impl<'a> Tracker<'a> {
         states: States,
         sink: &mut impl Sink,
     ) -> Result<u64> {
-        self.make_room(label);
+        if self.facts.len() <= label.index() {
+            self.facts.resize(label.index() + 1, None);
+            self.first_block.resize(label.index() + 1, BlockStep::default());
+        }
+        if self.other_blocks.len() > MAX_CACHED_BLOCK_STEPS {
+            self.other_blocks.clear();
+        }
         let facts = self.facts[label].get_or_insert_with(|| self.observer.step_facts(labels.effects(label)));
         let step = match block {
             0 => &mut self.first_block[label],
@@ -109,17 +115,6 @@ impl<'a> Tracker<'a> {
             }
         }
         Ok(arrivals.same_block)
-    }
-
-    #[inline]
-    fn make_room(&mut self, label: LabelId) {
-        if self.facts.len() <= label.index() {
-            self.facts.resize(label.index() + 1, None);
-            self.first_block.resize(label.index() + 1, BlockStep::default());
-        }
-        if self.other_blocks.len() > MAX_CACHED_BLOCK_STEPS {
-            self.other_blocks.clear();
-        }
     }
 
     /// Tells `sink` of the items that being in `state` covers.
@@ -222,10 +217,13 @@ impl BlockStep {
 
     fn learn(&mut self, rules: &mut Rules, id: LiveId) -> Result<()> {
         let token = rules.observer.live.token(id.0);
-        if rules.observer.is_in_purpose(token.location) {
-            self.learn_purpose(rules, id, &token)?;
-        } else {
+        if !rules.observer.is_in_purpose(token.location) {
             self.learn_rules(rules, id, &token)?;
+        } else if rules.observer.purpose_reads_state(token.location) {
+            self.details_for(id).undecided |= id.mask();
+        } else {
+            let after = rules.purpose_step(&token)?;
+            self.add_results(id, after.tokens, after.items);
         }
         self.known |= id.mask();
         Ok(())
@@ -242,16 +240,6 @@ impl BlockStep {
             } else if rules.matcher.may_fire(&observer.disjuncts[disjunct], token)? {
                 self.details_for(id).guarded.push((id, disjunct));
             }
-        }
-        Ok(())
-    }
-
-    fn learn_purpose(&mut self, rules: &mut Rules, id: LiveId, token: &Token) -> Result<()> {
-        if rules.observer.purpose_reads_state(token.location) {
-            self.details_for(id).undecided |= id.mask();
-        } else {
-            let after = rules.purpose_step(token)?;
-            self.add_results(id, after.tokens, after.items);
         }
         Ok(())
     }

@@ -119,11 +119,6 @@ impl Vocabulary {
         self.edges.positions[edge].map(i64::from)
     }
 
-    /// The cell's position in the domain `variable`, or `None` if it is no variable.
-    pub fn variable(&self, cell: CellId) -> Option<i64> {
-        self.variables.positions[cell].map(i64::from)
-    }
-
     /// The fact that a step has `action`. `None` for a concrete input of a refinement, which observers do not see.
     pub fn action(&self, action: ActionId) -> Option<Fact> {
         let (predicate, position) = match self.inputs.positions[action] {
@@ -165,16 +160,16 @@ impl Vocabulary {
                 self.small_variables.get_key_value(variable).map(has).into_iter().collect()
             }
             (Predicate::Has, None) => self.small_variables.iter().map(has).collect(),
-            _ => smallvec![Fact::new(predicate, &[self.state_number(state)])],
+            _ => {
+                let (number, _) = self.states.lock().expect("no holder panics").insert_full(state.into());
+                smallvec![Fact::new(predicate, &[number as i64])]
+            }
         }
-    }
-
-    fn state_number(&self, state: &[u64]) -> i64 {
-        self.states.lock().expect("no holder panics").insert_full(state.into()).0 as i64
     }
 
     /// Adds the facts that follow from `effect`. Those that would name a hidden edge are left out.
     pub fn translate(&self, effect: Effect, facts: &mut Vec<Fact>) {
+        let variable = |cell: CellId| self.variables.positions[cell].map(i64::from);
         let mut add = |predicate, arguments: &[Option<i64>]| {
             let arguments: Option<SmallVec<[i64; 3]>> = arguments.iter().copied().collect();
             facts.extend(arguments.map(|arguments| Fact::new(predicate, &arguments)));
@@ -188,18 +183,16 @@ impl Vocabulary {
             Effect::Argument(..) | Effect::Decision(_) | Effect::Case(..) | Effect::Extreme(_) => {}
             Effect::Tag(tag) => add(Predicate::Tag, &[Some(i64::from(tag.0))]),
             Effect::Def(cell, edge) => {
-                add(Predicate::Def, &[self.variable(cell)]);
-                add(Predicate::DefBy, &[self.variable(cell), self.edge(edge)]);
+                add(Predicate::Def, &[variable(cell)]);
+                add(Predicate::DefBy, &[variable(cell), self.edge(edge)]);
             }
             Effect::Use(cell, edge) => {
-                add(Predicate::Use, &[self.variable(cell)]);
-                add(Predicate::UseBy, &[self.variable(cell), self.edge(edge)]);
+                add(Predicate::Use, &[variable(cell)]);
+                add(Predicate::UseBy, &[variable(cell), self.edge(edge)]);
             }
-            Effect::Passes(cell, from, to) => {
-                add(Predicate::Passes, &[self.variable(cell), self.edge(from), self.edge(to)])
-            }
+            Effect::Passes(cell, from, to) => add(Predicate::Passes, &[variable(cell), self.edge(from), self.edge(to)]),
             Effect::Affects(from, to, edge) => {
-                add(Predicate::Affects, &[self.variable(from), self.variable(to), self.edge(edge)])
+                add(Predicate::Affects, &[variable(from), variable(to), self.edge(edge)])
             }
         }
     }

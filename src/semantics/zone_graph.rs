@@ -16,9 +16,9 @@ use super::stepper::{Source, Stepper};
 use super::transition_system::Abort;
 use super::transition_system::TransitionSystem;
 use super::transition_system::Transitions;
+use crate::base::Map;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::stop::Budget;
-use crate::base::{Map, OrderedMap};
 use crate::model::lang::program::ActionId;
 use crate::model::{Edge, EdgeId};
 
@@ -221,22 +221,6 @@ impl<'a> ZoneGraph<'a> {
     pub fn take(&mut self, from: &ZoneState, choice: &[Part]) -> Result<Option<(Step, ZoneState)>> {
         let Some(step) = self.step_of(from, choice)? else { return Ok(None) };
         Ok(self.after(from, &step)?.map(|arrived| (step, arrived)))
-    }
-
-    /// Where the edges and values of `path` can end, each with clock guards that lead there.
-    #[allow(dead_code)]
-    pub fn runs_along(&mut self, path: &[Choice]) -> Result<OrderedMap<ZoneState, Vec<Choice>>> {
-        let mut runs = OrderedMap::from_iter([(self.first()?, Vec::new())]);
-        for choice in path {
-            for (from, taken) in std::mem::take(&mut runs) {
-                for step in self.ask(&from.state, &from.zone, |stepper, from| stepper.variants(from, choice))? {
-                    if let Some(arrived) = self.after(&from, &step)? {
-                        runs.entry(arrived).or_insert_with(|| [&taken[..], &[step.choice]].concat());
-                    }
-                }
-            }
-        }
-        Ok(runs)
     }
 
     /// Whether the model allows `path` from where searches begin, at real times.

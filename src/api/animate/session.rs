@@ -8,6 +8,7 @@ use crate::base::error::{Error, Result};
 use crate::criteria::follower::Follower;
 use crate::criteria::replay::Path;
 use crate::engines::animation::{Animator, Branch, Origin};
+use crate::engines::search::runs_along;
 use crate::generate::test::Test;
 use crate::semantics::clocks::values::ClockValues;
 use crate::semantics::step::Part;
@@ -44,7 +45,7 @@ impl<'a> Session<'a> {
         let Branch { state, store, tokens, .. } = &*self.last().clone();
         let (is_timed, epoch) = (self.coverage.model().is_timed(), self.history.len() as u32);
         let mut zone_graph = ZoneGraph::reachability(self.coverage.semantics());
-        let ends = if is_timed { zone_graph.runs_along(&self.simplest_path()?)? } else { Default::default() };
+        let ends = if is_timed { runs_along(&mut zone_graph, &self.simplest_path()?)? } else { Default::default() };
 
         let mut list = |clocks| {
             let origin = Origin { source: Source { state, clocks }, store, tokens };
@@ -76,7 +77,7 @@ impl<'a> Session<'a> {
     /// The simplest path, with clock guards under which it has real times.
     fn timed_path(&mut self) -> Result<Option<Path>> {
         let mut zone_graph = ZoneGraph::reachability(self.coverage.semantics());
-        for path in zone_graph.runs_along(&self.simplest_path()?)?.into_values() {
+        for path in runs_along(&mut zone_graph, &self.simplest_path()?)?.into_values() {
             if zone_graph.has_real_run(&path)? {
                 return Ok(Some(path));
             }

@@ -120,10 +120,6 @@ impl Decider {
         }
     }
 
-    fn bits(&mut self, terms: &Terms, conditions: &[Term]) -> Vec<Bit> {
-        conditions.iter().map(|&condition| self.bit(terms, condition)).collect()
-    }
-
     fn bit(&mut self, terms: &Terms, condition: Term) -> Bit {
         if !self.words.contains_key(&condition) {
             for term in terms.within_terms([condition], |term| self.words.contains_key(&term)) {
@@ -160,7 +156,7 @@ impl Decider {
     pub fn solve_any(&mut self, terms: &Terms, all: &[Term], some: &[Term]) -> Answer {
         // A clause cannot be retracted, so this one has an activation literal that is assumed for this query only.
         let switch = self.circuit.fresh();
-        let mut clause = self.bits(terms, some);
+        let mut clause: Vec<Bit> = some.iter().map(|&condition| self.bit(terms, condition)).collect();
         clause.push(!switch);
         self.circuit.require(&clause);
 
@@ -177,8 +173,7 @@ impl Decider {
             return Answer::Unknown;
         }
 
-        let mut assumed = self.bits(terms, all);
-        assumed.extend(switch);
+        let assumed: Vec<Bit> = all.iter().map(|&condition| self.bit(terms, condition)).chain(switch).collect();
         self.first_size.get_or_insert(self.circuit.size());
         match self.circuit.is_satisfiable(&assumed, self.conflict_limit) {
             Some(true) => {

@@ -10,7 +10,6 @@ use crate::semantics::transition_system::{Abort, TransitionSystem, Transitions};
 use crate::semantics::zone_graph::{ZoneGraph, ZoneState};
 
 /// Where the edges and values of `path` can end, each with a copy of `path` whose clock guards lead there.
-#[allow(dead_code)]
 pub fn runs_along(zone_graph: &mut ZoneGraph, path: &[Choice]) -> Result<OrderedMap<ZoneState, Vec<Choice>>> {
     let (mut product, mut runs) = (AlongPath { zone_graph, path }, OrderedMap::default());
     let mut search = Search::new(product.initial()?, &Budget::unlimited(), u64::MAX);

@@ -19,7 +19,6 @@ pub mod steering;
 mod table;
 mod timed;
 
-#[allow(unused_imports)]
 pub use self::along_path::runs_along;
 pub use self::exploration::{Exploration, begin};
 pub use self::settings::{Bounds, Ending, Progress, Settings};

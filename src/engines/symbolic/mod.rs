@@ -1,8 +1,8 @@
 //! The constraint engine: SAT-based model checking of the model together with its observer.
 //!
 //! Start at [`settle`], which is all that the portfolio needs. It proves items infeasible by `induction`, strengthened
-//! with invariants from `candidates` and `simulation`, and finds witnesses for the others by bounded model checking in
-//! `bmc`. `planning` finds single paths for suites and running tests, and `boundary` finds the extremes of behaviours.
+//! with invariants from `candidates`, and finds witnesses for the others by bounded model checking in `bmc`. `planning`
+//! finds single paths for suites and running tests, and `boundary` finds the extremes of behaviours.
 //!
 //! The encoding has more steps than the model, so a proof holds for the model and a path counts only once it has been
 //! replayed. Effort is counted in the SAT solver's propagations and not timed, so results are reproducible.
@@ -16,7 +16,6 @@ pub mod induction;
 mod induction_twin;
 mod minimise;
 mod planning;
-mod simulation;
 
 pub use self::feasibility::{Findings, settle};
 pub use self::planning::{path_to_item, path_to_state};

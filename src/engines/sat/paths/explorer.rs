@@ -33,11 +33,7 @@ pub struct Path {
     pub cases: Vec<(DecisionId, u32)>,
     /// The conditions that it takes those cases and misses the other decisions. Faults are ignored.
     pub conditions: Vec<Term>,
-}
-
-/// A path through the first `decided` of the edge's decisions.
-struct Prefix {
-    path: Path,
+    /// How many of the edge's decisions it has met or missed so far.
     decided: usize,
 }
 
@@ -73,10 +69,10 @@ impl<'a> Explorer<'a> {
     pub fn paths(&mut self, run: &Run, split: Split) -> Option<Vec<Path>> {
         let decisions: Vec<DecisionId> = self.semantics.behaviours.decisions_of(run.edge).collect();
         let mut finished = Vec::new();
-        let mut unfinished = vec![Prefix { path: Path::default(), decided: 0 }];
+        let mut unfinished = vec![Path::default()];
         while let Some(prefix) = unfinished.pop() {
             if prefix.decided == decisions.len() {
-                finished.push(prefix.path);
+                finished.push(prefix);
             } else if finished.len() + unfinished.len() > limits::PATHS {
                 return None;
             } else {
@@ -87,12 +83,11 @@ impl<'a> Explorer<'a> {
         Some(finished)
     }
 
-    /// Extends `prefix` by each case of the next decision, and by missing that decision. A case that cannot follow the
+    /// Extends `path` by each case of the next decision, and by missing that decision. A case that cannot follow the
     /// earlier ones ends a path of its own, so that dead code shows as an infeasible item.
-    fn continuations(&mut self, prefix: Prefix, run: &Run, decisions: &[DecisionId], split: Split) -> Vec<Prefix> {
-        let Prefix { mut path, decided } = prefix;
-        let id = decisions[decided];
-        let is_guard = decided == 0;
+    fn continuations(&mut self, mut path: Path, run: &Run, decisions: &[DecisionId], split: Split) -> Vec<Path> {
+        let (id, is_guard) = (decisions[path.decided], path.decided == 0);
+        path.decided += 1;
         let is_met = run.log.when(&Effect::Decision(id));
         let is_missed = self.terms.not(is_met);
 
@@ -106,12 +101,12 @@ impl<'a> Explorer<'a> {
                 let mut path = path.clone();
                 path.cases.push((id, case));
                 path.conditions.push(when);
-                continuations.push(Prefix { path, decided: if goes_on { decided + 1 } else { decisions.len() } });
+                continuations.push(Path { decided: if goes_on { path.decided } else { decisions.len() }, ..path });
             }
         }
         if !is_guard && self.is_possible(&path, is_missed) {
             path.conditions.push(is_missed);
-            continuations.push(Prefix { path, decided: decided + 1 });
+            continuations.push(path);
         }
         continuations
     }

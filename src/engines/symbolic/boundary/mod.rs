@@ -12,7 +12,7 @@ mod sides;
 #[cfg(test)]
 mod twin;
 
-use self::optimise::Optimiser;
+use self::optimise::optimise;
 use self::scan::Scan;
 use self::sides::Sides;
 use super::is_encodable;
@@ -46,7 +46,7 @@ pub fn find(semantics: &Semantics, uses_solver: bool, budget: &Budget) -> Result
     let is_sampled = !semantics.precision.is_complete();
     if scan.breadth_first(&mut sides, if is_sampled { SAMPLED_SCAN_VALUATIONS } else { FIRST_SCAN_VALUATIONS })? {
         sides.limit_to_what_is_reached();
-        return Ok(sides.into());
+        return Ok(Boundaries { extremes: sides.extremes(), paths: sides.known_paths() });
     }
 
     sides.limit_by_types();
@@ -57,24 +57,15 @@ pub fn find(semantics: &Semantics, uses_solver: bool, budget: &Budget) -> Result
         scan.climb(&mut sides)?;
     }
     if let Some(symbolic) = symbolic {
-        let mut optimiser = Optimiser::new(Replayer::new(semantics, observer)?, &symbolic, budget)?;
-        optimiser.find_invariants(&sides, &[])?;
-        optimiser.optimise(&mut sides)?;
-        if is_sampled {
-            scan.climb(&mut sides)?;
-        }
-        optimiser.bound_by_what_is_reached(&mut sides)?;
-
-        let mut of_arguments = sides.of_arguments();
-        optimiser.optimise(&mut of_arguments)?;
-        sides.adopt_arguments(of_arguments);
+        let climb = |sides: &mut Sides| if is_sampled { scan.climb(sides) } else { Ok(()) };
+        optimise(&mut sides, Replayer::new(semantics, observer)?, &symbolic, budget, climb)?;
     }
     drop(scan);
 
     if !sides.are_settled() && sees_every_step(&mut sides, budget)? {
         sides.limit_to_what_is_reached();
     }
-    Ok(sides.into())
+    Ok(Boundaries { extremes: sides.extremes(), paths: sides.known_paths() })
 }
 
 fn sees_every_step(sides: &mut Sides, budget: &Budget) -> Result<bool> {
@@ -85,38 +76,4 @@ fn sees_every_step(sides: &mut Sides, budget: &Budget) -> Result<bool> {
     }
     let whole = sides.semantics.offering(offers::offers(model, u64::MAX, |_| Vec::new()));
     Scan::new(&whole, budget)?.breadth_first(sides, LAST_SCAN_VALUATIONS)
-}
-
-impl From<Sides<'_>> for Boundaries {
-    fn from(sides: Sides) -> Self {
-        Boundaries { extremes: sides.extremes(), paths: sides.known_paths() }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::api::options::Options;
-    use crate::testing::coverage;
-
-    #[test]
-    fn a_scan_that_is_cut_names_no_extreme_and_a_climb_reaches_it() {
-        let model = r#"
-variables = { n = "0..1000", a = "0..999" }
-edge = [{ guard = "n < 900", update = "n++" }, { update = "a = (a + 1) % 1000" }, { name = "peek", guard = "n > 0" }]"#;
-        let problem = coverage(model, "behaviours", &Options::default()).problem;
-        let (semantics, budget) = (&problem.semantics, Budget::unlimited());
-        let (mut sides, mut scan) = (Sides::new(semantics), Scan::new(semantics, &budget).unwrap());
-        let greatest = |sides: &Sides| {
-            let own = sides.extremes().into_iter().filter(|extreme| semantics.model.edges[extreme.edge].name == "peek");
-            let sums = own.filter_map(|own| Some((own.text.split_once("greatest sum ")?.1.to_owned(), own.is_bound)));
-            Vec::from_iter(sums)
-        };
-
-        assert!(!scan.breadth_first(&mut sides, 1_000).unwrap());
-        sides.limit_by_types();
-        assert_eq!(greatest(&sides), [("found so far 25".to_owned(), false), ("1000".to_owned(), true)]);
-        scan.climb(&mut sides).unwrap();
-        assert_eq!(greatest(&sides), [("found so far 900".to_owned(), false), ("1000".to_owned(), true)]);
-    }
 }

@@ -8,9 +8,9 @@ use crate::criteria::replay::{Path, Replay, Replayer};
 use crate::criteria::symbolic::{Covers, SymbolicObserver};
 use crate::engines::sat::decider::{Answer, Decider, Towards};
 use crate::engines::symbolic::bmc::{BoundedChecker, Objective};
+use crate::engines::symbolic::candidates::reachable_positions;
 use crate::engines::symbolic::induction::Prover;
 use crate::engines::symbolic::minimise::minimise;
-use crate::engines::symbolic::simulation::reachable_positions;
 use crate::model::lang::types::Interval;
 use crate::semantics::step::Choice;
 use crate::semantics::symbolic::{Frame, Term, Terms, frame};
@@ -20,50 +20,34 @@ const MAX_IDLE_PROPAGATIONS: u64 = 6_000_000;
 /// The same for one round of bisection.
 const MAX_IDLE_PROPAGATIONS_PER_ROUND: u64 = 400_000;
 
-pub struct Optimiser<'a> {
-    checker: BoundedChecker<'a>,
-    prover: Prover<'a>,
-    budget: &'a Budget,
-}
+/// Optimises the sums of the variables, and then those of the arguments in the extreme states. In between, `climb` may
+/// improve the sums that were reached.
+pub fn optimise(
+    sides: &mut Sides,
+    replayer: Replayer,
+    observer: &SymbolicObserver,
+    budget: &Budget,
+    climb: impl FnOnce(&mut Sides) -> Result<()>,
+) -> Result<()> {
+    let prover = &mut Prover::new(replayer.semantics, observer, budget);
+    let checker = &mut BoundedChecker::new(replayer, observer, budget)?;
+    prover.find_invariants(&reachable_positions(&mut checker.replayer, &sides.known_paths(), budget)?, &[]);
+    let mut variables = TargetSums { sides, budget, targets: Vec::new() };
+    variables.close_gaps(prover, checker)?;
+    climb(variables.sides)?;
 
-impl<'a> Optimiser<'a> {
-    pub fn new(replayer: Replayer<'a>, observer: &'a SymbolicObserver, budget: &'a Budget) -> Result<Self> {
-        let prover = Prover::new(replayer.semantics, observer, budget);
-        Ok(Optimiser { checker: BoundedChecker::new(replayer, observer, budget)?, prover, budget })
+    // Induction may now prove that no sum lies beyond those that were reached.
+    if !variables.sides.all.iter().all(Side::is_settled) {
+        let hints = variables.beyond_what_is_reached(prover);
+        let samples = reachable_positions(&mut checker.replayer, &variables.sides.known_paths(), budget)?;
+        prover.find_invariants(&samples, &hints);
+        variables.tighten_limits(prover);
     }
 
-    /// Bounds each open side and looks for a path to that bound. Where there is none, it bisects from the best sum
-    /// reached.
-    pub fn optimise(&mut self, sides: &mut Sides) -> Result<()> {
-        let mut objective = TargetSums { sides, budget: self.budget, targets: Vec::new() };
-        objective.tighten_limits(&mut self.prover);
-        for side in 0..objective.sides.all.len() {
-            if objective.sides.all[side].is_of_variables() {
-                objective.push_arguments(&mut self.checker.replayer, side)?;
-            }
-        }
-        objective.set_targets(|side| side.limit.filter(|_| !side.is_settled()));
-        self.checker.search(&mut objective, MAX_IDLE_PROPAGATIONS)?;
-        objective.bisect(&mut self.checker)
-    }
-
-    /// Tries to prove that no sum of variables lies beyond those that were reached.
-    pub fn bound_by_what_is_reached(&mut self, sides: &mut Sides) -> Result<()> {
-        if sides.all.iter().all(Side::is_settled) {
-            return Ok(());
-        }
-        let mut objective = TargetSums { sides, budget: self.budget, targets: Vec::new() };
-        let hints = objective.beyond_what_is_reached(&mut self.prover);
-        self.find_invariants(objective.sides, &hints)?;
-        objective.tighten_limits(&mut self.prover);
-        Ok(())
-    }
-
-    pub fn find_invariants(&mut self, sides: &Sides, hints: &[Term]) -> Result<()> {
-        let samples = reachable_positions(&mut self.checker.replayer, &sides.known_paths(), self.budget)?;
-        self.prover.find_invariants(&samples, hints);
-        Ok(())
-    }
+    let mut of_arguments = sides.of_arguments();
+    TargetSums { sides: &mut of_arguments, budget, targets: Vec::new() }.close_gaps(prover, checker)?;
+    sides.adopt_arguments(of_arguments);
+    Ok(())
 }
 
 struct TargetSums<'p, 'a> {
@@ -74,6 +58,19 @@ struct TargetSums<'p, 'a> {
 }
 
 impl TargetSums<'_, '_> {
+    /// Bounds each open side and looks for a path to the bound. Failing that, it bisects from the best sum reached.
+    fn close_gaps(&mut self, prover: &mut Prover, checker: &mut BoundedChecker) -> Result<()> {
+        self.tighten_limits(prover);
+        for side in 0..self.sides.all.len() {
+            if self.sides.all[side].is_of_variables() {
+                self.push_arguments(&mut checker.replayer, side)?;
+            }
+        }
+        self.set_targets(|side| side.limit.filter(|_| !side.is_settled()));
+        checker.search(self, MAX_IDLE_PROPAGATIONS)?;
+        self.bisect(checker)
+    }
+
     fn set_targets(&mut self, sum: impl Fn(&Side) -> Option<i64>) {
         self.targets = self.sides.all.iter().map(sum).collect();
     }

@@ -1,9 +1,12 @@
 //! The extremes that samples and the solver find, against those of a scan of every step.
 
+use super::scan::Scan;
+use super::sides::Sides;
+use crate::api::options::Options;
 use crate::base::stop::Budget;
 use crate::engines::symbolic::boundary;
 use crate::model::behaviours::Extreme;
-use crate::testing::{cases, networks};
+use crate::testing::{cases, coverage, networks};
 
 #[test]
 fn a_sum_is_called_an_extreme_only_if_it_is_one() {
@@ -21,4 +24,25 @@ fn a_sum_is_called_an_extreme_only_if_it_is_one() {
         compared += found.len();
     }
     assert!(compared > 5);
+}
+
+#[test]
+fn a_scan_that_is_cut_names_no_extreme_and_a_climb_reaches_it() {
+    let model = r#"
+variables = { n = "0..1000", a = "0..999" }
+edge = [{ guard = "n < 900", update = "n++" }, { update = "a = (a + 1) % 1000" }, { name = "peek", guard = "n > 0" }]"#;
+    let problem = coverage(model, "behaviours", &Options::default()).problem;
+    let (semantics, budget) = (&problem.semantics, Budget::unlimited());
+    let (mut sides, mut scan) = (Sides::new(semantics), Scan::new(semantics, &budget).unwrap());
+    let greatest = |sides: &Sides| {
+        let own = sides.extremes().into_iter().filter(|extreme| semantics.model.edges[extreme.edge].name == "peek");
+        let sums = own.filter_map(|own| Some((own.text.split_once("greatest sum ")?.1.to_owned(), own.is_bound)));
+        Vec::from_iter(sums)
+    };
+
+    assert!(!scan.breadth_first(&mut sides, 1_000).unwrap());
+    sides.limit_by_types();
+    assert_eq!(greatest(&sides), [("found so far 25".to_owned(), false), ("1000".to_owned(), true)]);
+    scan.climb(&mut sides).unwrap();
+    assert_eq!(greatest(&sides), [("found so far 900".to_owned(), false), ("1000".to_owned(), true)]);
 }

@@ -53,13 +53,9 @@ impl<H: Host> Executor<'_, H> {
         }
     }
 
-    fn values<const N: usize>(&mut self, parts: &[Expr; N]) -> [Term; N] {
-        parts.each_ref().map(|part| self.value(part))
-    }
-
     /// Evaluates the parts of a clock bound, rate or reset, and adds them to the log's `timing`.
     fn timing_values<const N: usize>(&mut self, parts: &[Expr; N]) -> [Term; N] {
-        let values = self.values(parts);
+        let values = parts.each_ref().map(|part| self.value(part));
         self.log.timing.push(self.live);
         for value in values.into_iter().filter(|&value| self.terms.as_constant(value).is_none()).collect::<Vec<_>>() {
             self.log.timing.push(self.terms.choice(self.live, value, FALSE));
@@ -109,7 +105,7 @@ impl<H: Host> Executor<'_, H> {
     }
 
     fn is_within(&mut self, parts: &[Expr; 3]) -> Term {
-        let [value, low, high] = self.values(parts);
+        let [value, low, high] = parts.each_ref().map(|part| self.value(part));
         let above = self.terms.binary(Binary::GreaterOrEqual, value, low);
         let below = self.terms.binary(Binary::LessOrEqual, value, high);
         self.terms.and(above, below)
