@@ -82,11 +82,6 @@ impl Observer {
             .expect("only a criterion can have an error")
     }
 
-    /// The former name of `blind`.
-    pub fn new(model: Arc<Model>, behaviours: Arc<Behaviours>, _: &[()], filter: Filter) -> Result<Self> {
-        Observer::compile(model, behaviours, &[], filter, &mut |_| unreachable!("there is no scenario"))
-    }
-
     fn list_tokens(&mut self) {
         self.live.foreseen.insert(Token::bare(ObserverLocationId::START));
         let facts = static_facts::possible_facts(&self.vocabulary, self.detail);

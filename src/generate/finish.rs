@@ -6,7 +6,7 @@ use crate::base::stop::Budget;
 use crate::criteria::replay::{Path, Replayer};
 use crate::criteria::tokens::ItemId;
 use crate::engines::search::sequential::Search;
-use crate::engines::symbolic::homing;
+use crate::engines::symbolic;
 use crate::model::Model;
 use crate::model::lang::program::ActionId;
 use crate::semantics::step::{self, Choice, Step};
@@ -86,7 +86,7 @@ impl Finisher<'_> {
         // The way back seldom has one of the sampled values as its argument.
         let semantics = self.replayer.semantics;
         if !semantics.precision.is_complete()
-            && let Some(way) = homing::short_way(semantics, &end, &home, self.budget)
+            && let Some(way) = symbolic::path_to_state(semantics, &end, &home, self.budget)
         {
             let longer = [test.clone(), way].concat();
             if self.replayer.replay(&longer)?.is_some() {

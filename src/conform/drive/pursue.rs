@@ -10,7 +10,7 @@ use crate::conform::monitor::outcome::Verdict;
 use crate::criteria::replay::Position;
 use crate::criteria::tokens::ItemId;
 use crate::criteria::{Observer, purpose};
-use crate::engines::symbolic::onward;
+use crate::engines::symbolic;
 use crate::generate::graph::{ArcId, Goal};
 
 /// How many of the states that the system may be in are put to the solver.
@@ -99,7 +99,7 @@ impl Pursuit<'_> {
         let hopeful = steering.possible_nodes(session).into_iter().filter(|(_, run)| purpose::is_alive(&run.tokens));
         for (node, run) in hopeful.take(MOST_SOLVED_STATES) {
             let start = Position { state: run.state, tokens: run.tokens };
-            if let Some(path) = onward::path_from(steering.semantics, self.observer, start, &self.budget)? {
+            if let Some(path) = symbolic::path_to_item(steering.semantics, self.observer, start, &self.budget)? {
                 let arcs = steering.graph.add_path_from(node, &path)?;
                 return Ok(plan_along(steering, arcs).map_or(Reach::Unknown, Reach::Planned));
             }

@@ -21,13 +21,6 @@ pub use self::feasibility::{Findings, settle};
 pub use self::planning::{path_to_item, path_to_state};
 use crate::semantics::Semantics;
 
-pub mod homing {
-    pub use super::path_to_state as short_way;
-}
-pub mod onward {
-    pub use super::path_to_item as path_from;
-}
-
 /// Whether the model is small enough to encode. One frame of a larger one would use up all the effort.
 pub fn is_encodable(semantics: &Semantics) -> bool {
     const MAX_EDGES: usize = 5_000;

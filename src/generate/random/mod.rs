@@ -15,17 +15,13 @@ use crate::base::Random;
 use crate::base::error::Result;
 use crate::base::stop::Budget;
 use crate::criteria::Observer;
-use crate::criteria::filter::Filter;
 use crate::criteria::replay::Path;
 use crate::criteria::tokens::TokenSet;
 use crate::engines::animation::{Animator, Origin, StepFilter, Store};
 use crate::model::lang::program::ActionId;
 use crate::semantics::effects::Detail;
 use crate::semantics::step::{self, Choice, Step};
-use crate::semantics::symbolic::executor::Executor;
-use crate::semantics::symbolic::frame::{self, Frame};
-use crate::semantics::symbolic::one_step::{self, InputOf};
-use crate::semantics::symbolic::terms::{FALSE, FIRST_EPOCH, Meaning, TRUE, Term, Terms};
+use crate::semantics::symbolic::{Executor, FALSE, FIRST_EPOCH, Frame, InputOf, Meaning, TRUE, Term, Terms, frame};
 use crate::semantics::zone_graph::{ZoneGraph, ZoneState};
 use crate::semantics::{Semantics, story};
 
@@ -51,8 +47,7 @@ impl<'a> Distribution<'a> {
         let behaviours = Arc::new(classes::wide_behaviours(semantics, budget));
         let semantics = semantics.recording(Detail::default(), behaviours);
         let (own, inputs) = classes::groups(&semantics, profile);
-        let empty_observer =
-            Observer::new(semantics.model.clone(), semantics.behaviours.clone(), &[], Filter::default())?;
+        let empty_observer = Observer::blind(&semantics);
         Ok(Distribution { profile, semantics, empty_observer, own, inputs })
     }
 
@@ -220,7 +215,7 @@ impl<'a> Walk<'a> {
         let semantics = &self.distribution.semantics;
         let before = frame::known_values(terms, semantics, &self.at.state);
         let input_of: InputOf = |model, edge| model.edges[edge].input;
-        let (frame, is_step) = one_step::with_input(terms, semantics, &before, FIRST_EPOCH, class.input, input_of);
+        let (frame, is_step) = Frame::with_input(terms, semantics, &before, FIRST_EPOCH, class.input, input_of);
         let is_member = self.membership(terms, &frame, class);
         (frame, terms.and(is_step, is_member))
     }

@@ -6,7 +6,7 @@ use rand::seq::IndexedRandom;
 use crate::base::Random;
 use crate::base::stop::Budget;
 use crate::engines::sat::decider::Decider;
-use crate::semantics::symbolic::terms::{Assignment, FALSE, Term, Terms};
+use crate::semantics::symbolic::{Assignment, FALSE, Term, Terms};
 
 /// Guesses before the solver is asked. One that is right is an exactly even draw.
 const GUESSES: usize = 16;

@@ -82,8 +82,8 @@ impl TargetSums<'_, '_> {
             if self.budget.cut(terms.bytes()).is_some() {
                 break;
             }
-            let frame = Frame::with_edge(terms, semantics, &prover.frame.before, side.way.edge);
-            let measure = measures::of_frame(terms, semantics, &frame, side.way);
+            let frame = Frame::with_edge(terms, semantics, &prover.frame.before, side.definition.edge);
+            let measure = measures::of_frame(terms, semantics, &frame, side.definition);
             let (counts, sum) = side.objective(terms, measure);
             let exceeds_unwinding = frame.exceeds_unwinding(terms);
             let conditions = [&prover.invariants[..], &[terms.or(counts, exceeds_unwinding)]].concat();
@@ -104,7 +104,8 @@ impl TargetSums<'_, '_> {
     fn beyond_what_is_reached(&self, prover: &mut Prover) -> Vec<Term> {
         let mut conditions = Vec::new();
         for side in self.sides.all.iter().filter(|side| !side.is_settled()) {
-            let sum = measures::of_frame(&mut prover.terms, self.sides.semantics, &prover.frame, side.way).variables;
+            let sum =
+                measures::of_frame(&mut prover.terms, self.sides.semantics, &prover.frame, side.definition).variables;
             if let Some(reached) = side.reached_sum() {
                 conditions.push(side.towards.reaches(&mut prover.terms, sum, reached + side.towards.sign()));
             }
@@ -137,8 +138,8 @@ impl TargetSums<'_, '_> {
     /// Optimises the arguments of the last step, in the most extreme state that the side has reached.
     fn push_arguments(&mut self, replayer: &mut Replayer, side: usize) -> Result<()> {
         let (semantics, side) = (self.sides.semantics, &self.sides.all[side]);
-        let way = side.way;
-        if measures::summed_arguments(&semantics.model, way.edge).is_empty() || self.budget.cut(0).is_some() {
+        let definition = side.definition;
+        if measures::summed_arguments(&semantics.model, definition.edge).is_empty() || self.budget.cut(0).is_some() {
             return Ok(());
         }
         let Some([prefix @ .., _]) = side.path().map(Vec::as_slice) else { return Ok(()) };
@@ -147,8 +148,8 @@ impl TargetSums<'_, '_> {
 
         let terms = &mut Terms::default();
         let before = frame::known_values(terms, semantics, &position.state);
-        let frame = Frame::with_edge(terms, semantics, &before, way.edge);
-        let measure = measures::of_frame(terms, semantics, &frame, way);
+        let frame = Frame::with_edge(terms, semantics, &before, definition.edge);
+        let measure = measures::of_frame(terms, semantics, &frame, definition);
 
         let mut decider = Decider::new(self.budget);
         let Some(solution) = decider.solve(terms, &[measure.is_taken]).solution() else { return Ok(()) };
@@ -204,7 +205,7 @@ impl Objective for TargetSums<'_, '_> {
         let mut wanted = Vec::new();
         for (side, &target) in self.sides.all.iter().zip(&self.targets) {
             let Some(target) = target else { continue };
-            let measure = measures::of_frame(terms, self.sides.semantics, frame, side.way);
+            let measure = measures::of_frame(terms, self.sides.semantics, frame, side.definition);
             let (counts, sum) = side.objective(terms, measure);
             let is_far_enough = side.towards.reaches(terms, sum, target);
             wanted.push(terms.and(counts, is_far_enough));

@@ -71,7 +71,7 @@ impl<'a> Scan<'a> {
         let (semantics, key) = (self.zone_graph.stepper.semantics, (side.behaviour, side.towards, Towards::Least));
         let height_of = |at: &ZoneState| {
             let value = |cell| semantics.layout.get(&at.state, cell);
-            behaviours::sum(&semantics.model, &side.way.measured, value) * side.towards.sign()
+            behaviours::sum(&semantics.model, &side.definition.measured, value) * side.towards.sign()
         };
         let start = self.records.get(&key).map_or(START, |record| record.node);
         self.search.restart();

@@ -15,9 +15,9 @@ const MAX_STEPS_TO_UNPROVED_SUM: usize = 1_000;
 
 /// One optimisation problem: the lower or the upper side of one behaviour's boundary.
 pub struct Side<'a> {
-    /// The position of `way` in `Behaviours::all`.
+    /// The position of `definition` in `Behaviours::all`.
     pub behaviour: usize,
-    pub way: &'a Behaviour,
+    pub definition: &'a Behaviour,
     pub towards: Towards,
     /// `None` if the variables' sum is optimised. Otherwise the arguments' sum is, in the states where the variables
     /// have this sum.
@@ -85,7 +85,7 @@ impl Side<'_> {
                 false
             }
             _ => {
-                let (path, bounds) = (path(), measures::bounds_of_arguments(model, self.way.edge));
+                let (path, bounds) = (path(), measures::bounds_of_arguments(model, self.definition.edge));
                 let first = |towards: Towards| Arguments {
                     sum: measure.arguments,
                     limit: towards.end_of(bounds),
@@ -105,7 +105,7 @@ impl Side<'_> {
 
     /// The side's items: the extremes that were reached, and the limits that were not.
     fn extremes(&self, model: &Model) -> Vec<Extreme> {
-        let summed = measures::summed_arguments(model, self.way.edge);
+        let summed = measures::summed_arguments(model, self.definition.edge);
         let mut extremes = Vec::new();
         if let Some(reached) = self.worthwhile() {
             let at_the_sum = self.extreme_at(reached.sum, self.is_settled());
@@ -127,7 +127,7 @@ impl Side<'_> {
         }
         if let Some(limit) = self.limit.filter(|_| !self.is_settled()) {
             let is_next = self.worthwhile().is_some_and(|reached| reached.sum.abs_diff(limit) == 1);
-            let is_bound = !is_next && !self.way.measured.is_empty();
+            let is_bound = !is_next && !self.definition.measured.is_empty();
             extremes.push(Extreme { is_bound, ..self.extreme_at(limit, true) });
         }
         extremes
@@ -135,13 +135,13 @@ impl Side<'_> {
 
     /// `is_extreme` tells whether the sum, if it is reachable at all, is the extreme.
     fn extreme_at(&self, sum: i64, is_extreme: bool) -> Extreme {
-        let way = self.way;
-        let mut text = way.text.clone();
-        if !way.measured.is_empty() {
+        let definition = self.definition;
+        let mut text = definition.text.clone();
+        if !definition.measured.is_empty() {
             text += &format!("; {} sum {}", adjective(self.towards), qualified(sum, is_extreme));
         }
-        let sums = vec![(way.measured.clone(), sum)];
-        Extreme { edge: way.edge, behaviour: self.behaviour, sums, is_bound: false, text }
+        let sums = vec![(definition.measured.clone(), sum)];
+        Extreme { edge: definition.edge, behaviour: self.behaviour, sums, is_bound: false, text }
     }
 }
 
@@ -166,8 +166,8 @@ impl<'a> Sides<'a> {
     pub fn new(semantics: &'a Semantics) -> Self {
         let mut all = Vec::new();
         let behaviours = semantics.behaviours.all.iter().enumerate();
-        for (behaviour, way) in behaviours.filter(|(_, way)| way.split == Split::Paths) {
-            let side = |towards| Side { behaviour, way, towards, among: None, limit: None, reached: None };
+        for (behaviour, definition) in behaviours.filter(|(_, definition)| definition.split == Split::Paths) {
+            let side = |towards| Side { behaviour, definition, towards, among: None, limit: None, reached: None };
             all.extend(Towards::BOTH.map(side));
         }
         Sides { semantics, all }
@@ -232,7 +232,7 @@ impl<'a> Sides<'a> {
         let mut terms = Terms::default();
         let values = frame::unknown_values(&mut terms, self.semantics);
         for side in &mut self.all {
-            let sum = measures::sum_of_variables(&mut terms, &self.semantics.model, &values, side.way);
+            let sum = measures::sum_of_variables(&mut terms, &self.semantics.model, &values, side.definition);
             side.limit = Some(side.towards.end_of(terms.bounds(sum)));
         }
     }
