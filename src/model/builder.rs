@@ -2,18 +2,17 @@
 
 use std::sync::Arc;
 
-use index_vec::IndexVec;
-
-use super::edge_check::{self, ComputedArguments};
-use super::syntax::Template;
-use super::{Edge, EdgeId, Location, LocationId, Model, Priorities, Process, ProcessId};
+use super::syntax::{Branch, Domain, EdgeSyntax, Template};
+use super::{Edge, Location, Model, Priorities, Process, ProcessId, Sync};
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
-use crate::base::{grouped, limits};
+use crate::base::{Map, grouped, limits};
+use crate::model::lang::analysis::Node;
 use crate::model::lang::ast::{self, Name};
-use crate::model::lang::check::clocks::alternatives_in;
-use crate::model::lang::check::{Checker, Instance, Scope, Symbol};
-use crate::model::lang::program::{Action, Direction, Role};
+use crate::model::lang::check::clocks::{self, alternatives_in};
+use crate::model::lang::check::{Checker, Instance, Scope, Stored, Symbol};
+use crate::model::lang::code::Expr;
+use crate::model::lang::program::{Action, ActionId, CellId, Direction, Role};
 use crate::model::lang::types::{self, Interval, Type};
 
 /// A process's name: its template's, and the values that tell it from the other instances.
@@ -59,9 +58,8 @@ pub struct Builder {
     pub checker: Checker,
     pub priorities: Option<Priorities>,
     pub computed_arguments: ComputedArguments,
-    processes: IndexVec<ProcessId, Process>,
-    locations: IndexVec<LocationId, Location>,
-    edges: IndexVec<EdgeId, Edge>,
+    /// The processes, locations and edges so far.
+    model: Model,
     /// The processes so far. Their code is checked last, so that it can name any process.
     unchecked: Vec<Unchecked>,
     edge_count: usize,
@@ -90,12 +88,12 @@ impl Builder {
         let positions = Type::Int(Interval::counting(template.locations.len()));
         let stored = self.checker.allocate(&name.formatted(), &positions, Role::Location, span)?;
         self.checker.set_initial(&stored, &[template.initial as i64], span)?;
-        let id = ProcessId::from(self.processes.len());
-        self.processes.push(Process {
+        let id = ProcessId::from(self.model.processes.len());
+        self.model.processes.push(Process {
             name: name.formatted(),
             cell: stored.place.base,
-            first_location: self.locations.len().into(),
-            initial: (self.locations.len() + template.initial).into(),
+            first_location: self.model.locations.len().into(),
+            initial: (self.model.locations.len() + template.initial).into(),
         });
 
         self.add_locations(id, &template);
@@ -108,18 +106,18 @@ impl Builder {
     }
 
     fn make_room_for(&mut self, template: &Template, span: &Span) -> Result<()> {
-        if self.processes.len() as u64 >= limits::INSTANCES {
+        if self.model.processes.len() as u64 >= limits::INSTANCES {
             return Err(too_many_instances(span));
         }
         self.edge_count += template.edges.len();
-        let location_count = self.locations.len() + template.locations.len();
+        let location_count = self.model.locations.len() + template.locations.len();
         check_edge_count(self.edge_count.max(location_count), span)
     }
 
     fn add_locations(&mut self, process: ProcessId, template: &Template) {
         for (name, syntax) in &template.locations {
-            self.locations.push(Location {
-                name: self.processes[process].qualify(name),
+            self.model.locations.push(Location {
+                name: self.model.processes[process].qualify(name),
                 process,
                 urgency: syntax.urgency,
                 invariant: None,
@@ -135,7 +133,7 @@ impl Builder {
     fn members(&self, process: ProcessId, template: &Template, scope: &Scope) -> Arc<Scope> {
         let mut members = scope.clone();
         for (position, name) in (0..).zip(template.locations.keys()) {
-            members.entry(name.clone()).or_insert(Symbol::Location(self.processes[process].cell, position));
+            members.entry(name.clone()).or_insert(Symbol::Location(self.model.processes[process].cell, position));
         }
         members.into()
     }
@@ -147,23 +145,12 @@ impl Builder {
         }
         let invariant = invariant.map(|syntax| self.checker.guard(syntax)).transpose()?;
         if self.priorities.is_some() {
-            for edge in &mut self.edges {
+            for edge in &mut self.model.edges {
                 edge.can_preempt = true;
             }
         }
-        let has_stopwatches = self.locations.iter().any(Location::stops_a_clock);
-
-        Ok(Model {
-            name,
-            names: self.checker,
-            processes: self.processes,
-            locations: self.locations,
-            edges: self.edges,
-            invariant,
-            priorities: self.priorities,
-            has_stopwatches,
-            ..Model::default()
-        })
+        let has_stopwatches = self.model.locations.iter().any(Location::stops_a_clock);
+        Ok(Model { name, names: self.checker, invariant, priorities: self.priorities, has_stopwatches, ..self.model })
     }
 
     fn check_invariants(&mut self, Unchecked { process, template, scope }: &Unchecked) -> Result<()> {
@@ -174,19 +161,18 @@ impl Builder {
                 let message = "an invariant cannot compare clocks in more than one alternative, nor with `!=`";
                 return Err(Error::at(&alternatives.span, message).help("make a location for each alternative"));
             }
-            self.locations[self.processes[*process].location(position)].invariant = Some(invariant);
+            self.model.locations[self.model.processes[*process].location(position)].invariant = Some(invariant);
         }
         Ok(())
     }
 
     fn check_edges(&mut self, Unchecked { process, template, scope }: &Unchecked) -> Result<()> {
-        let owner = (*process, &self.processes[*process]);
+        let owner = (*process, &self.model.processes[*process]);
         for (syntax, name) in template.edges.iter().zip(template.edge_names()?) {
-            let check =
-                |checker: &mut Checker| edge_check::edge(checker, owner, syntax, &name, &self.computed_arguments);
+            let check = |checker: &mut Checker| check_edge(checker, owner, syntax, &name, &self.computed_arguments);
             let edge = self.checker.within(scope.clone(), check)?;
-            self.locations[edge.source].leaving.push(self.edges.len().into());
-            self.edges.push(edge);
+            self.model.locations[edge.source].leaving.push(self.model.edges.len().into());
+            self.model.edges.push(edge);
         }
         Ok(())
     }
@@ -203,4 +189,115 @@ pub fn check_edge_count(count: usize, span: &Span) -> Result<()> {
 
 fn too_many_instances(span: &Span) -> Error {
     Error::at(span, format!("too many processes: the limit is {} instances", grouped(limits::INSTANCES)))
+}
+
+/// For each refined input, the variables that its edges read in place of its parameters.
+pub type ComputedArguments = Map<ActionId, Vec<(Name, Stored)>>;
+
+/// Checks one edge of a process, within whose scope `checker` must be.
+fn check_edge(
+    checker: &mut Checker,
+    (id, process): (ProcessId, &Process),
+    syntax: &EdgeSyntax,
+    name: &str,
+    computed: &ComputedArguments,
+) -> Result<Edge> {
+    let mut edge = checker.scoped(|checker| {
+        let tags = checker.program.add_tags(&syntax.tags);
+        let input = syntax.input.as_ref().map(|name| checker.find_action(Direction::Input, name)).transpose()?;
+        let mut bound = input.map_or(Ok(Vec::new()), |input| argument_cells(checker, input, computed))?;
+        let argument_count = bound.len();
+        bound.extend(selected_cells(checker, &syntax.selects)?);
+        checker.expose_all(&bound)?;
+
+        let guard = syntax.guard.as_ref().map(|guard| checker.timed_guard(guard)).transpose()?;
+        let sync = syntax.sync.as_ref().map(|sync| check_sync(checker, sync)).transpose()?;
+        Ok(Edge {
+            name: process.qualify(name),
+            process: id,
+            source: process.location(syntax.source as i64),
+            target: process.location(syntax.target as i64),
+            input,
+            bound,
+            argument_count,
+            can_preempt: sync.as_ref().is_some_and(|sync| sync.broadcast && !sync.sends),
+            sync,
+            guard: guard.unwrap_or_else(|| Expr::constant(1, &syntax.span)),
+            unrefined_guard: None,
+            update: checker.update(&syntax.update)?,
+            decision: checker.program.add_decision(),
+            tags,
+            hidden: syntax.hidden,
+            span: syntax.span.clone(),
+        })
+    })?;
+    for branch in &syntax.branches {
+        checker.scoped(|checker| add_branch(checker, &mut edge, branch))?;
+    }
+    refuse_misplaced_clocks(&edge)?;
+    Ok(edge)
+}
+
+/// The cells that a step sets to the arguments of `input`. A refined input has none: this brings the variables of its
+/// machine into scope instead.
+fn argument_cells(checker: &mut Checker, input: ActionId, computed: &ComputedArguments) -> Result<Vec<CellId>> {
+    if let Some(variables) = computed.get(&input) {
+        variables.iter().try_for_each(|(name, variable)| checker.define(name, Symbol::Stored(variable.clone())))?;
+        return Ok(Vec::new());
+    }
+    Ok(checker.program.actions[input].parameters.clone())
+}
+
+fn add_branch(checker: &mut Checker, edge: &mut Edge, branch: &Branch) -> Result<()> {
+    let selected = selected_cells(checker, &branch.selects)?;
+    checker.expose_all(&selected)?;
+    edge.update.extend(checker.update(&branch.update)?);
+
+    // A test tells the selected values of a step by their names.
+    let cells = &mut checker.program.cells;
+    for cell in selected {
+        if edge.bound.iter().any(|&earlier| cells[earlier].name == cells[cell].name) {
+            cells[cell].name += &format!("#{}", edge.bound.len() + 1);
+        }
+        edge.bound.push(cell);
+    }
+    Ok(())
+}
+
+fn selected_cells(checker: &mut Checker, selects: &[(Name, Domain)]) -> Result<Vec<CellId>> {
+    let mut cells = Vec::new();
+    for (name, domain) in selects {
+        let ty = match domain {
+            Domain::Resolved(ty) => ty.clone(),
+            Domain::Written(syntax) => checker.scalar_type(syntax)?,
+        };
+        cells.push(checker.temporary(&name.text, &ty, &name.span)?);
+    }
+    Ok(cells)
+}
+
+fn refuse_misplaced_clocks(edge: &Edge) -> Result<()> {
+    if let Some(rate) = clocks::rate_in(&edge.guard) {
+        return Err(Error::at(&rate.span, "a rate belongs in a location's invariant"));
+    }
+    if edge.sync.as_ref().is_some_and(|sync| sync.urgent) && clocks::has_clocks(&edge.guard) {
+        return Err(Error::at(&edge.guard.span, "an edge on an urgent channel cannot have a clock in its guard"));
+    }
+    edge.update.iter().try_for_each(|statement| clocks::forbid_clocks_in(Node::Stmt(statement)))
+}
+
+fn check_sync(checker: &mut Checker, syntax: &ast::Sync) -> Result<Sync> {
+    let span = &syntax.channel.span;
+    let mut stored = checker.stored(&syntax.channel, "a channel")?;
+    let Type::Channel { broadcast, urgent } = stored.ty else {
+        let error = Error::at(span, format!("expected a channel, found {}", stored.ty.described()));
+        let is_array = matches!(stored.ty, Type::Array { .. });
+        return Err(error.maybe_help(is_array.then(|| format!("give an index: `{}[...]`", span.text()))));
+    };
+    for subscript in &mut stored.place.subscripts {
+        subscript.index = checker.sliced(subscript.index.clone(), "the choice of a channel")?;
+        checker.forbid_effects(&subscript.index)?;
+        clocks::forbid_clocks(&subscript.index)?;
+    }
+    Ok(Sync { channel: stored.place, sends: syntax.sends, broadcast, urgent })
 }

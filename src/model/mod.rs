@@ -5,7 +5,6 @@
 
 pub mod behaviours;
 pub mod builder;
-mod edge_check;
 pub mod lang;
 pub mod passes;
 pub mod refinement;

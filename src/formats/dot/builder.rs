@@ -72,10 +72,8 @@ impl Builder {
     pub fn open_subgraph(&mut self, name: Option<String>, span: &Span) -> Result<usize> {
         if self.scopes.len() >= limits::NESTING || self.subgraphs.len() >= limits::EDGES {
             let (count, depth) = (grouped(limits::EDGES), grouped(limits::NESTING));
-            return Err(Error::at(
-                span,
-                format!("too many subgraphs: the limit is {count}, nested {depth} levels deep"),
-            ));
+            let message = format!("too many subgraphs: the limit is {count}, nested {depth} levels deep");
+            return Err(Error::at(span, message));
         }
         let (new, outer) = (self.subgraphs.len(), self.scopes.last().map(|scope| scope.subgraph));
         let subgraph = name.map_or(new, |name| *self.subgraphs_by_name.entry((outer, name)).or_insert(new));

@@ -1,5 +1,6 @@
 //! Tells what kind of automaton a graph is, since DOT has no word for it.
 
+use super::graph::Key;
 use super::state::State;
 use super::transition::{Probability, Transition, WIDE_SLASH, has_wide_slash, sides};
 use crate::base::error::{Error, Result};
@@ -68,29 +69,22 @@ pub fn guess(states: &[&State], transitions: &[Transition]) -> (Interpretation, 
     let (kind, ambiguous_kind) = if has_probabilities { evidence.stochastic_kind() } else { evidence.plain_kind() };
     let ambiguity = ambiguous_kind.or(match (numbers, kind) {
         (Numbers::Names | Numbers::Probabilities, _) => None,
-        (Numbers::LikelyNames, Kind::Mealy) => ambiguity(ENDS_IN_NUMBERS, "smm"),
-        (Numbers::LikelyNames, _) => ambiguity(ENDS_IN_NUMBERS, "mdp"),
-        (Numbers::LikelyProbabilities, Kind::Mealy) => ambiguity(WRONG_SUMS, "mealy"),
-        (Numbers::LikelyProbabilities, _) => ambiguity(WRONG_SUMS, "lts"),
+        (Numbers::LikelyNames, Kind::Mealy) => Some((ENDS_IN_NUMBERS, "smm")),
+        (Numbers::LikelyNames, _) => Some((ENDS_IN_NUMBERS, "mdp")),
+        (Numbers::LikelyProbabilities, Kind::Mealy) => Some((WRONG_SUMS, "mealy")),
+        (Numbers::LikelyProbabilities, _) => Some((WRONG_SUMS, "lts")),
     });
     let interpretation = Interpretation { kind, has_probabilities };
     let (value, noun) = interpretation.names();
-    let note = ambiguity.map(|Ambiguity { reason, other }| {
+    let note = ambiguity.map(|(reason, other)| {
         let next_step = format!("settle it with the line `automaton={value}` or `automaton={other}`");
         format!("the graph is read as {noun}, though {reason}: {next_step}")
     });
     (interpretation, note)
 }
 
-struct Ambiguity {
-    reason: &'static str,
-    /// The value of `automaton` for the other reading.
-    other: &'static str,
-}
-
-fn ambiguity(reason: &'static str, other: &'static str) -> Option<Ambiguity> {
-    Some(Ambiguity { reason, other })
-}
+/// Why another kind is possible, and the value of `automaton` for that kind.
+type Ambiguity = (&'static str, &'static str);
 
 const SLASHES: &str = "its arrows have labels with a slash";
 const DRAWN_AS_ACCEPTING: &str = "some of its states are drawn as accepting";
@@ -157,20 +151,20 @@ impl<'a> Evidence<'a> {
             let is_written_as_moore =
                 all(&|state| state.is_in_aalpy_style()) || all(&|state| state.text().contains(WIDE_SLASH));
             if !self.all_are_two_sided() || self.all_are_paths() || is_written_as_moore && !self.has_mealy_layout() {
-                return (Kind::Moore, ambiguity(SLASHES, "mealy"));
+                return (Kind::Moore, Some((SLASHES, "mealy")));
             }
-            return (Kind::Mealy, ambiguity("its states seem to have outputs too, which are left out", "moore"));
+            return (Kind::Mealy, Some(("its states seem to have outputs too, which are left out", "moore")));
         }
         if self.has_accepting_states {
             if self.all_are_paths() || !self.all_are_two_sided() && !self.has_mealy_layout() {
-                return (Kind::Acceptor, ambiguity(SLASHES, "mealy"));
+                return (Kind::Acceptor, Some((SLASHES, "mealy")));
             }
-            return (Kind::Mealy, ambiguity(DRAWN_AS_ACCEPTING, "dfa"));
+            return (Kind::Mealy, Some((DRAWN_AS_ACCEPTING, "dfa")));
         }
         if self.all_are_two_sided() {
             let lacks_input = |transition: &Transition| transition.sides().is_some_and(|(input, _)| input.is_empty());
             let has_no_inputs = self.transitions.iter().all(lacks_input);
-            return (Kind::Mealy, ambiguity("no label has an input before its slash", "lts").filter(|_| has_no_inputs));
+            return (Kind::Mealy, has_no_inputs.then_some(("no label has an input before its slash", "lts")));
         }
         let is_marked = |label: &str| is_internal(label) || lts::is_marked(label);
         let all_are_marked = self.transitions.iter().all(|transition| is_marked(transition.label.trim()));
@@ -179,22 +173,22 @@ impl<'a> Evidence<'a> {
         }
         let has_internal_steps = self.transitions.iter().any(|own| matches!(own.label.trim(), "tau" | "τ"));
         let is_ambiguous = has_internal_steps || 2 * self.two_sided < self.transitions.len();
-        (Kind::Mealy, ambiguity("not all of its labels have a slash", "lts").filter(|_| is_ambiguous))
+        (Kind::Mealy, is_ambiguous.then_some(("not all of its labels have a slash", "lts")))
     }
 
     fn one_sided_kind(&self) -> (Kind, Option<Ambiguity>) {
         if self.has_state_outputs && self.has_accepting_states {
             // The states of a product of automata have names such as `q0|p0`.
             match self.states.iter().any(|state| surely_has_output(state)) {
-                true => (Kind::Moore, ambiguity(DRAWN_AS_ACCEPTING, "dfa")),
-                false => (Kind::Acceptor, ambiguity("the labels of its states may hold outputs", "moore")),
+                true => (Kind::Moore, Some((DRAWN_AS_ACCEPTING, "dfa"))),
+                false => (Kind::Acceptor, Some(("the labels of its states may hold outputs", "moore"))),
             }
         } else if self.has_state_outputs {
             (Kind::Moore, None)
         } else if self.has_accepting_states {
             (Kind::Acceptor, None)
         } else if self.states_share_labels() && !self.transitions.iter().any(|own| lts::is_marked(own.label.trim())) {
-            (Kind::Moore, ambiguity("the labels of its states, which repeat, may be no outputs", "lts"))
+            (Kind::Moore, Some(("the labels of its states, which repeat, may be no outputs", "lts")))
         } else {
             (Kind::Labelled, None)
         }
@@ -207,9 +201,9 @@ impl<'a> Evidence<'a> {
         } else if self.states.iter().all(|state| state.shows_only_its_name()) {
             (Kind::Mealy, None)
         } else if two_sided < self.transitions.len() || self.all_are_paths() {
-            (Kind::Markov, ambiguity(SLASHES, "smm"))
+            (Kind::Markov, Some((SLASHES, "smm")))
         } else {
-            (Kind::Mealy, ambiguity("the labels of its states may be outputs", "mdp"))
+            (Kind::Mealy, Some(("the labels of its states may be outputs", "mdp")))
         }
     }
 
@@ -282,4 +276,54 @@ pub fn is_empty_word(label: &str) -> bool {
 /// In a labelled transition system, the process algebras' name for such a step counts too.
 pub fn is_internal(label: &str) -> bool {
     is_empty_word(label) || matches!(label, "tau" | "τ")
+}
+
+/// AALpy's `( / push(x)`, `) / pop(x)` and `) / ('q0', '(')`, and AutomataLib's `)/(L0,()`.
+const STACK_OPERATION: &str = r"( / (push|pop)\(.*| / \('.*', .*|/\(L\d+,.*)\)$";
+
+/// Refuses the pushdown automata of AALpy and AutomataLib, which would otherwise pass for finite ones.
+pub fn refuse_pushdown(states: &[&State], transitions: &[Transition]) -> Result<()> {
+    let found =
+        stack_operation(states, transitions).map(|transition| (transition, "a visibly pushdown automaton")).or_else(
+            || call(states, transitions).map(|call| (call, "a system of procedures, which is a pushdown automaton")),
+        );
+    let Some((transition, noun)) = found else { return Ok(()) };
+    let error = Error::at(&transition.arrow.span, format!("this is {noun}, and obscov reads only finite automata"));
+    Err(error
+        .help("model a stack of bounded depth in obscov's TOML format")
+        .help("if this is a finite automaton, say which kind with a line such as `automaton=mealy`"))
+}
+
+/// Finds a transition that uses a stack. A Mealy machine may have the output `push(1)` too, but it has no accepting
+/// states, and an output on every arrow.
+fn stack_operation<'t>(states: &[&State], transitions: &'t [Transition<'t>]) -> Option<&'t Transition<'t>> {
+    let is_acceptor =
+        states.iter().any(|state| state.is_accepting) || transitions.iter().any(|own| own.sides().is_none());
+    if !is_acceptor {
+        return None;
+    }
+    let is_operation = |transition: &&Transition| regex!(STACK_OPERATION).is_match(&transition.label);
+    let has_output = |transition: &Transition| transition.label.contains(" / ") && !is_operation(&transition);
+    transitions.iter().find(is_operation).filter(|_| !transitions.iter().any(has_output))
+}
+
+/// AutomataLib draws calls in bold. It labels a procedure's states `F 0`, `F 1` and so on or, in a context-free modal
+/// process system, with lists of propositions.
+fn call<'t>(states: &[&State], transitions: &'t [Transition<'t>]) -> Option<&'t Transition<'t>> {
+    let mut bold = transitions.iter().filter(|transition| transition.arrow.attributes.has_style("bold")).peekable();
+    bold.peek()?;
+    let lists_propositions = |state: &&State| state.text().is_empty() || state.text().starts_with('[');
+    if states.iter().all(lists_propositions)
+        && states.iter().any(|state| state.attributes().text(Key::Shape) == "octagon")
+    {
+        return bold.next();
+    }
+    let procedures: Set<&str> = states.iter().map(|state| procedure(state.text())).collect::<Option<_>>()?;
+    bold.find(|transition| {
+        procedures.contains(transition.sides().map_or(&*transition.label, |(input, _)| input).trim())
+    })
+}
+
+fn procedure(label: &str) -> Option<&str> {
+    label.rsplit_once(' ').filter(|(_, number)| number.parse::<usize>().is_ok()).map(|(name, _)| name)
 }

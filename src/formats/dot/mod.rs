@@ -6,9 +6,6 @@
 mod builder;
 mod graph;
 mod kind;
-mod lexer;
-mod notes;
-mod pushdown;
 mod start;
 mod state;
 mod syntax;
@@ -27,9 +24,9 @@ use super::Additions;
 use super::lts::{BEFORE_THE_START, Lts, Marks, PROBABILITIES_DROPPED, SizeLimit};
 use super::machine::Machine;
 use crate::base::error::{Error, Result};
-use crate::base::reachable;
 use crate::base::source::SourceFile;
-use crate::base::{Map, OrderedSet};
+use crate::base::{Map, OrderedSet, reachable, shortened};
+use crate::model::lang::program::Direction;
 
 pub fn read(file: &Arc<SourceFile>, additions: &Additions) -> Result<Machine> {
     let graph = syntax::parse(file)?;
@@ -61,7 +58,7 @@ pub fn read(file: &Arc<SourceFile>, additions: &Additions) -> Result<Machine> {
 
     let mut notes: Vec<String> = ambiguity.into_iter().chain(start.note(&graph)).collect();
     notes.extend(interpretation.has_probabilities.then(|| PROBABILITIES_DROPPED.to_owned()));
-    notes.extend(notes::about(&graph, &parts, &machine));
+    notes.extend(notes_on_graph(&graph, &parts, &machine));
     machine.provenance.notes.extend(notes);
     Ok(machine)
 }
@@ -90,15 +87,13 @@ fn interpretation(
     if let Some(name) = &graph.automaton {
         return Ok((Interpretation::declared(name)?, None));
     }
-    pushdown::refuse(states, transitions)?;
+    kind::refuse_pushdown(states, transitions)?;
     if let Some(state) = states.iter().find(|state| !state.attributes().text(Key::Timers).is_empty()) {
-        return Err(Error::at(
-            &state.node.name.span,
-            "this is a Mealy machine with local timers, and DOT is read without time",
-        )
-        .help(
-            "model the timers as clocks, or add the line `automaton=mealy` to have tests send each timeout as an input",
-        ));
+        let error =
+            Error::at(&state.node.name.span, "this is a Mealy machine with local timers, and DOT is read without time");
+        let help =
+            "model the timers as clocks, or add the line `automaton=mealy` to have tests send each timeout as an input";
+        return Err(error.help(help));
     }
     Ok(kind::guess(states, transitions))
 }
@@ -211,4 +206,42 @@ fn acceptance(states: &[State], transitions: &[Transition]) -> OrderedSet<usize>
     }
     let drawn = (0..states.len()).filter(|&state| states[state].is_accepting);
     reachable(drawn, |state| sources.remove(&state).unwrap_or_default())
+}
+
+/// The notes for a graph that may mean more, or something else, than was read.
+fn notes_on_graph(graph: &Graph, parts: &Parts, machine: &Machine) -> Vec<String> {
+    let mut notes = Vec::new();
+    if !graph.is_directed {
+        notes.push("the graph is undirected, so each line is a transition in both directions".to_owned());
+    }
+    if let Some(span) = &graph.first_relabelling {
+        let line = span.line();
+        notes.push(format!(
+            "the arrow on line {line} is merged with an earlier one, as Graphviz does, \
+             and one of their labels is lost: drop `strict` or its `key` to keep both"
+        ));
+    }
+    let has_actions = |label: &str| label.contains('/');
+    if let Some(arrow) = parts.starts.values().find(|arrow| arrow.label().is_some_and(|label| has_actions(&label.text)))
+    {
+        notes.push(format!("the label of the start arrow on line {} is left out", arrow.span.line()));
+    }
+    if parts.arrows.iter().any(|arrow| arrow.attributes.is_any_of(Key::Modality, &["may"])) {
+        notes.push("`may` transitions are read like `must` ones, so tests take them too".to_owned());
+    }
+    if let Some(input) = list_of_inputs(machine) {
+        notes.push(format!("`{}` is read as one input: if it is several, give each an arrow", shortened(input, 60)));
+    }
+    notes
+}
+
+/// An input such as `a, b`, where `a` is an input of its own too.
+fn list_of_inputs(machine: &Machine) -> Option<&str> {
+    let actions = machine.actions.keys().filter(|(direction, _)| *direction == Direction::Input);
+    let inputs: OrderedSet<&str> = actions.map(|(_, name)| name.as_str()).collect();
+    let is_list = |input: &&str| {
+        let mut parts = input.split([',', '|', '\n']).flat_map(|part| part.split("\\n")).map(str::trim);
+        !input.contains(['(', '[', '{']) && parts.any(|part| part != *input && inputs.contains(part))
+    };
+    inputs.iter().copied().find(is_list)
 }

@@ -1,4 +1,4 @@
-//! The grammar of DOT.
+//! The tokens and the grammar of DOT.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -9,7 +9,6 @@ use smallvec::{SmallVec, smallvec};
 
 use super::builder::{Builder, Defaults, End};
 use super::graph::{Attributes, Graph, Key, Value};
-use super::lexer::{self, Kind};
 use super::text;
 use crate::base::error::{Error, Result};
 use crate::base::source::{SourceFile, Span};
@@ -56,7 +55,7 @@ impl<'a> Parser<'a> {
             Some(Ok(kind)) => (kind, self.lexer.span()),
             Some(Err(())) => {
                 let range = self.lexer.span();
-                return Err(Error::at(&self.file.span(range.clone()), lexer::problem(&self.file.text[range.start..])));
+                return Err(Error::at(&self.file.span(range.clone()), why_refused(&self.file.text[range.start..])));
             }
             None => (Kind::End, self.taken_to..self.taken_to),
         };
@@ -296,5 +295,46 @@ impl<'a> Parser<'a> {
         };
         self.advance()?;
         Ok(text)
+    }
+}
+
+#[derive(Logos, Clone, Copy, PartialEq)]
+#[logos(skip r"\s+")]
+#[logos(skip(r"(//|#)[^\n]*", allow_greedy = true))]
+#[logos(skip r"/\*([^*]|\*+[^*/])*\*+/")]
+pub enum Kind {
+    /// A name or a numeral. Graphviz cuts `2nd` and `1e-05` in two, with a warning, which no writer means.
+    #[regex(r"[A-Za-z0-9_.[^\x00-\x7F\s]]+|-[0-9.]+|[0-9.]+[eE][-+][0-9]+")]
+    Word,
+    #[regex(r#""([^"\\]|\\(.|\n))*""#)]
+    Quoted,
+    #[token("<", html)]
+    Html,
+    #[regex(r"->|--|[{}\[\];,=:+]")]
+    Symbol,
+    End,
+}
+
+/// An HTML string runs to the `>` that balances its `<`.
+fn html(lexer: &mut Lexer<Kind>) -> bool {
+    let mut open = 1;
+    for (offset, byte) in lexer.remainder().bytes().enumerate() {
+        open += i32::from(byte == b'<') - i32::from(byte == b'>');
+        if open == 0 {
+            lexer.bump(offset + 1);
+            return true;
+        }
+    }
+    false
+}
+
+/// Why no token begins at the start of `rest`.
+pub fn why_refused(rest: &str) -> &'static str {
+    if rest.starts_with(['"', '<']) {
+        "this label is never closed"
+    } else if rest.starts_with("/*") {
+        "this comment is never closed"
+    } else {
+        "unexpected character: a name or label that has it needs double quotes"
     }
 }

@@ -5,11 +5,9 @@
 
 use std::collections::BTreeMap;
 
-use super::code::{self, Action, Evaluation, Form, Term};
-use super::magnitudes;
+use super::code::{self, Action, Evaluation, Form, Term, dependents};
 use super::step::Step;
-use crate::base::reachable;
-use crate::base::{Map, OrderedSet, Set};
+use crate::base::{Map, OrderedSet, Set, reachable};
 use crate::model::lang::ast::Name;
 use crate::model::lang::operators::Binary;
 use crate::model::lang::types::Interval;
@@ -64,7 +62,7 @@ pub fn bound(
             Some(&range) if range != Interval::INT => saturated(&name, value, range),
             _ => value,
         };
-        let check = guessed.get(&name.text).map(|&limit| magnitudes::check_total(&name, limit, out_of_range));
+        let check = guessed.get(&name.text).map(|&limit| check_total(&name, limit, out_of_range));
         [Action::Set(name, value)].into_iter().chain(check).collect()
     };
     for step in steps {
@@ -86,7 +84,7 @@ fn integer_ranges(evaluations: &[Evaluation], integers: &Set<&str>, selected: &S
             guessed.push(name);
         }
     }
-    let limits = magnitudes::limits(&guessed, evaluations);
+    let limits = magnitude_limits(&guessed, evaluations);
     ranges.extend(guessed.into_iter().map(|name| (name.to_owned(), Interval::new(-limits[name], limits[name]))));
     Bounds { ranges, guessed: limits.into_iter().map(|(name, limit)| (name.to_owned(), limit)).collect() }
 }
@@ -197,4 +195,86 @@ fn needed<'a>(evaluations: &[Evaluation<'a>], ranges: &Ranges) -> OrderedSet<&'a
         }
     }
     reachable(open, |name| sources.remove(name).unwrap_or_default())
+}
+
+/// The usual limit. The product of two such values fits in 32 bits.
+const USUAL_MAGNITUDE: i64 = 32_767;
+/// A narrower range would be of no use.
+const LEAST_MAGNITUDE: i64 = 8;
+/// How many assignments in a row a value is followed through.
+const PROPAGATION_ROUNDS: usize = 8;
+
+type Magnitudes<'a> = Map<&'a str, i64>;
+
+/// The greatest magnitude of each of the `selected` variables, and of each total that they feed, as in `sum += amount`.
+/// JavaScript's numbers do not overflow, so these must be so low that the model's 32 bits do not either.
+pub fn magnitude_limits<'a>(selected: &[&'a str], evaluations: &[Evaluation<'a>]) -> Magnitudes<'a> {
+    let constants = evaluations.iter().flat_map(|evaluation| evaluation.term.parts()).filter_map(Term::as_number);
+    let greatest = constants.map(i64::abs).max().unwrap_or(0);
+    let widest = USUAL_MAGNITUDE.max(2 * greatest + 1).min(Interval::INT.high);
+    let mut limits: Magnitudes = selected.iter().map(|&name| (name, widest)).collect();
+
+    let influenced_by = |name: &'a str| dependents([name], evaluations.iter().copied());
+    let feeds_itself = |name: &&'a str| {
+        let own = influenced_by(name);
+        let mut assignments = evaluations.iter().filter(|set| set.target() == Some(name));
+        assignments.any(|set| set.term.reads().iter().any(|read| own.contains(read)))
+    };
+    let totals = dependents(selected.iter().copied(), evaluations.iter().copied()).into_iter().filter(feeds_itself);
+    limits.extend(totals.map(|name| (name, Interval::INT.high)));
+
+    // Lower the widest limits among the variables that contribute to an overflow, until none is left.
+    let influenced = Vec::from_iter(limits.keys().map(|&name| (name, influenced_by(name))));
+    loop {
+        let read = read_in_overflows(&limits, evaluations);
+        let to_blame = influenced.iter().filter(|(_, own)| read.iter().any(|name| own.contains(name)));
+        let Some(widest) =
+            to_blame.clone().map(|(name, _)| limits[name]).max().filter(|&widest| widest > LEAST_MAGNITUDE)
+        else {
+            return limits;
+        };
+        for (name, _) in to_blame {
+            limits.insert(name, limits[name].min(widest * 15 / 16));
+        }
+    }
+}
+
+/// The check that follows an assignment to a total. Past its `limit`, the total raises the forbidden `flag`.
+fn check_total(Name { text, span }: &Name, limit: i64, flag: &str) -> Action {
+    let beyond = |operator, end| Term::variable(text, span).combined(operator, Form::Number(end).at(span));
+    Action::If {
+        condition: Form::Any(vec![beyond(Binary::Less, -limit), beyond(Binary::Greater, limit)]).at(span),
+        then: vec![Action::set(text, Form::Number(0), span), Action::set(flag, Form::Bool(true), span)],
+        otherwise: Vec::new(),
+    }
+}
+
+/// The variables in those terms that may leave 32 bits.
+fn read_in_overflows<'a>(limits: &Magnitudes<'a>, evaluations: &[Evaluation<'a>]) -> Vec<&'a str> {
+    let (mut magnitudes, mut read) = (limits.clone(), Vec::new());
+    for Evaluation { assigned_to, term } in evaluations.repeat(PROPAGATION_ROUNDS) {
+        let found = magnitude(term, &magnitudes, &mut read);
+        if let Some(name) = assigned_to.filter(|name| !limits.contains_key(name.text.as_str())) {
+            let known = magnitudes.entry(&name.text).or_default();
+            *known = found.max(*known);
+        }
+    }
+    read
+}
+
+fn magnitude<'a>(term: &'a Term, magnitudes: &Magnitudes, read: &mut Vec<&'a str>) -> i64 {
+    let operands = Vec::from_iter(term.operands().iter().map(|operand| magnitude(operand, magnitudes, read)));
+    let around_zero = |operand: usize| Interval::new(-operands[operand], operands[operand]);
+    let found = match &term.form {
+        Form::Number(number) => number.abs(),
+        Form::Variable(name) => magnitudes.get(name.as_str()).copied().unwrap_or(0),
+        Form::Unary(operator, _) => operator.bounds(around_zero(0)).magnitude(),
+        Form::Binary(operator, _) => operator.bounds(around_zero(0), around_zero(1)).magnitude(),
+        Form::Conditional(_) => operands[1].max(operands[2]),
+        _ => 1,
+    };
+    if found > Interval::INT.high {
+        read.extend(term.reads());
+    }
+    found.min(Interval::INT.high)
 }

@@ -57,14 +57,6 @@ struct Parts {
     notes: Vec<String>,
 }
 
-/// What the id at an end of an edge stands for.
-#[derive(Clone, Copy, PartialEq)]
-enum End {
-    Vertex(usize),
-    Blocked,
-    Unknown,
-}
-
 /// Adds one drawing to the parts.
 struct ModelReader<'a> {
     parts: &'a mut Parts,
@@ -72,8 +64,8 @@ struct ModelReader<'a> {
     model: usize,
     start_id: Option<String>,
     start: Option<Start>,
-    /// By the ids of the model's vertices.
-    ends: Map<String, End>,
+    /// The position of each of the model's vertices, by its id. A blocked one has none.
+    ends: Map<String, Option<usize>>,
 }
 
 impl ModelReader<'_> {
@@ -92,7 +84,7 @@ impl ModelReader<'_> {
 
     fn add_vertex(&mut self, drawing::Vertex { element: drawn, shared_state }: drawing::Vertex) -> Result<()> {
         let position = self.parts.vertices.len();
-        let end = if drawn.is_blocked { End::Blocked } else { End::Vertex(position) };
+        let end = (!drawn.is_blocked).then_some(position);
         if self.ends.insert(drawn.id.clone(), end).is_some() && !drawn.id.is_empty() {
             let (id, place) = (&drawn.id, &drawn.span);
             self.parts.notes.push(format!("two vertices have the id `{id}`, and edges mean the later one ({place})"));
@@ -108,17 +100,13 @@ impl ModelReader<'_> {
     }
 
     fn add_edge(&mut self, drawing::Edge { element: drawn, source, target, guard }: drawing::Edge) -> Result<()> {
-        let source_id = source;
-        let (source, target) = (self.end(source_id.as_deref()), self.end(target.as_deref()));
-        if drawn.is_blocked || source == End::Blocked || target == End::Blocked {
+        let [from, to] = [&source, &target].map(|id| self.ends.get(id.as_ref()?).copied());
+        if drawn.is_blocked || [from, to].contains(&Some(None)) {
             return Ok(());
         }
         let owner = drawn.described("edge");
-        let End::Vertex(target) = target else {
-            return Err(Error::at(&drawn.span, format!("{owner} leads to no vertex")));
-        };
-        let source = if let End::Vertex(source) = source { Some(source) } else { None };
-
+        let target = to.flatten().ok_or_else(|| Error::at(&drawn.span, format!("{owner} leads to no vertex")))?;
+        let (source_id, source) = (source, from.flatten());
         if let (None, Some(id)) = (source, source_id)
             && self.start_id.as_ref() != Some(&drawn.id)
         {
@@ -141,10 +129,6 @@ impl ModelReader<'_> {
         let element = self.element(drawn, Start::Edge(position), &owner)?;
         self.parts.edges.push(Edge { element, source, target, guard: guard.condition });
         Ok(())
-    }
-
-    fn end(&self, id: Option<&str>) -> End {
-        id.and_then(|id| self.ends.get(id).copied()).unwrap_or(End::Unknown)
     }
 
     /// Reads the element's actions. The first element with the start's id is the model's start.

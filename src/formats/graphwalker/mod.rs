@@ -16,8 +16,6 @@ mod json;
 mod kind;
 mod label;
 mod lower;
-mod magnitudes;
-mod missing_values;
 mod names;
 mod network;
 mod numbers;

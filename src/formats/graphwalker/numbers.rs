@@ -17,25 +17,18 @@ pub fn integer(number: f64, span: &Span) -> Result<i64> {
     if Interval::INT.contains(number as i64) { Ok(number as i64) } else { Err(number_too_large(span)) }
 }
 
-/// A comparison whose right side is a fraction.
-pub struct Comparison {
-    operator: Binary,
-    floor: Term,
-}
-
-/// If `kind` compares something with a fraction: that side, and the comparison.
-pub fn compared_with_fraction<'a>(kind: &'a ExprKind, span: &Span) -> Result<Option<(&'a Expr, Comparison)>> {
+/// If `kind` compares something with a fraction, gives the comparison with the fraction on its right.
+pub fn compared_with_fraction(kind: &ExprKind) -> Option<(&Expr, Binary, f64)> {
     let (operator, sides) = match kind {
         ExprKind::Binary(operator, sides) if operator.is_comparison() => (*operator, sides),
         ExprKind::Identical(sides) => (Binary::Equal, sides),
-        _ => return Ok(None),
+        _ => return None,
     };
-    let (side, operator, fraction) = match (&sides[0].kind, &sides[1].kind) {
-        (_, ExprKind::Number(right)) if right.fract() != 0.0 => (&sides[0], operator, right),
-        (ExprKind::Number(left), _) if left.fract() != 0.0 => (&sides[1], mirrored(operator), left),
-        _ => return Ok(None),
-    };
-    Ok(Some((side, Comparison { operator, floor: Form::Number(integer(fraction.floor(), span)?).at(span) })))
+    match (&sides[0].kind, &sides[1].kind) {
+        (_, ExprKind::Number(right)) if right.fract() != 0.0 => Some((&sides[0], operator, *right)),
+        (ExprKind::Number(left), _) if left.fract() != 0.0 => Some((&sides[1], mirrored(operator), *left)),
+        _ => None,
+    }
 }
 
 /// The comparison that says the same with its sides exchanged.
@@ -49,18 +42,15 @@ pub fn mirrored(comparison: Binary) -> Binary {
     }
 }
 
-impl Comparison {
-    /// Compares an integer with the fraction, by way of its floor. Even `==`, which is never true, still reads `left`.
-    pub fn of(self, left: Term) -> Form {
-        let span = self.floor.span.clone();
-        let below = left.clone().combined(Binary::LessOrEqual, self.floor.clone());
-        let above = left.combined(Binary::Greater, self.floor);
-        match self.operator {
-            Binary::Equal => Form::All(vec![below, above]),
-            Binary::NotEqual => Form::All(vec![below, above]).at(&span).negated().form,
-            Binary::Less | Binary::LessOrEqual => below.form,
-            _ => above.form,
-        }
+/// Compares an integer with a fraction, by way of its `floor`. Even `==`, which is never true, still reads `left`.
+pub fn compare_by_floor(left: Term, operator: Binary, floor: i64, span: &Span) -> Form {
+    let [below, above] =
+        [Binary::LessOrEqual, Binary::Greater].map(|side| left.clone().combined(side, Form::Number(floor).at(span)));
+    match operator {
+        Binary::Equal => Form::All(vec![below, above]),
+        Binary::NotEqual => Form::All(vec![below, above]).at(span).negated().form,
+        Binary::Less | Binary::LessOrEqual => below.form,
+        _ => above.form,
     }
 }
 

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use crate::base::spanned::Spanned;
 use crate::model::lang::program::Direction;
-pub use crate::model::toml_values::{Parameters, Table, Value, Written};
+use crate::model::toml_values::{Parameters, Table, Value, Written};
 
 #[derive(Deserialize, Default)]
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]

@@ -4,7 +4,6 @@
 //! and edges of a process, and `refine` those of a refinement.
 
 mod declarations;
-mod definitions;
 pub mod document;
 mod refine;
 mod template;
@@ -20,7 +19,7 @@ use crate::model::builder::{Builder, ProcessName};
 use crate::model::lang::ast::Name;
 use crate::model::lang::check::{Checker, Scope, Symbol};
 use crate::model::lang::types::Type;
-pub use crate::model::toml_values as values;
+use crate::model::toml_values as values;
 use crate::model::{Model, passes};
 
 pub fn read(source: &Arc<SourceFile>) -> Result<Model> {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::declarations::Declarations;
-use super::document::{Process, Refine, Value, Written};
-use super::{template, values};
+use super::document::{Process, Refine};
+use super::template;
 use crate::base::Set;
 use crate::base::error::{Error, Result};
 use crate::base::spanned::Spanned;
@@ -16,6 +16,7 @@ use crate::model::lang::program::{ActionId, CellId, Direction, Program, Role};
 use crate::model::lang::types::Type;
 use crate::model::refinement::Refinement;
 use crate::model::syntax::{EdgeSyntax, Template};
+use crate::model::toml_values::{self as values, Value, Written};
 
 /// Positions of the two locations that every machine has besides those which the file names.
 const AT_REST: usize = 0;

@@ -1,7 +1,6 @@
 //! The locations and edges of a process in a TOML model.
 
-use super::document::{Edge, Location, Process, Written};
-use super::values;
+use super::document::{Edge, Location, Process};
 use crate::base::error::{Error, Result};
 use crate::base::spanned::Spanned;
 use crate::base::suggest;
@@ -13,6 +12,7 @@ use crate::model::lang::parse;
 use crate::model::lang::program::Direction;
 use crate::model::lang::types::Origin;
 use crate::model::syntax::{EdgeSyntax, Template};
+use crate::model::toml_values::{self as values, Written};
 
 pub fn read(file: &TomlFile, checker: &mut Checker, name: &Name, process: &Process) -> Result<Template> {
     let mut reader = Reader { file, checker, template: Template::default() };

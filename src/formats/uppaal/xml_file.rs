@@ -6,7 +6,7 @@ use roxmltree::Node;
 
 use super::document::{ChannelLevels, Document, EdgeCode, LocationCode, Statement, Template};
 use super::drawing::{Drawing, Transition};
-use super::{grammar, labels};
+use super::grammar;
 use crate::base::Set;
 use crate::base::error::{Error, Result};
 use crate::base::source::{SourceFile, Text};
@@ -58,7 +58,8 @@ impl Reader<'_> {
 
     fn template(&self, element: Node) -> Result<Template> {
         let name = self.name(element).ok_or_else(|| self.error(element, "this template has no name"))?;
-        let parameters = parsed(self.child_text(element, "parameter"), labels::parameters)?.unwrap_or_default();
+        let parameters =
+            parsed(self.child_text(element, "parameter"), grammar::template_parameters)?.unwrap_or_default();
         let (declarations, channel_priorities) = self.declarations(element, &name)?;
 
         let named_locations = children(element, "location").filter_map(|location| self.name(location));
@@ -100,7 +101,7 @@ impl Reader<'_> {
             None if names.contains(&id.text) => Name { text: format!("_{}", id.text), span: id.span.clone() },
             None => id.clone(),
         };
-        let invariant = self.only_label(element, "invariant", labels::condition)?;
+        let invariant = self.only_label(element, "invariant", grammar::condition)?;
         let code = LocationCode {
             on_entry: self.label(element, "testcodeEnter"),
             on_exit: self.label(element, "testcodeExit"),
@@ -118,9 +119,9 @@ impl Reader<'_> {
     fn transition(&self, element: Node) -> Result<Transition> {
         let statements = |parser: &mut Parser| parser.until_end(Parser::statement);
         let edge = EdgeSyntax {
-            selects: self.only_label(element, "select", labels::selects)?.unwrap_or_default(),
-            guard: self.only_label(element, "guard", labels::condition)?,
-            sync: self.only_label(element, "synchronisation", labels::sync)?,
+            selects: self.only_label(element, "select", grammar::selects)?.unwrap_or_default(),
+            guard: self.only_label(element, "guard", grammar::condition)?,
+            sync: self.only_label(element, "synchronisation", grammar::sync)?,
             update: self.only_label(element, "assignment", statements)?.unwrap_or_default(),
             ..EdgeSyntax::plain(0, 0, self.file.span(element.range()))
         };

@@ -113,7 +113,8 @@ fn sides(model: &Model, patterns: &[String]) -> Result<IndexVec<ProcessId, Side>
     let mut sides: IndexVec<ProcessId, _> = index_vec![Side::Environment; model.processes.len()];
     for pattern in patterns {
         let glob = WildMatch::new(pattern.trim());
-        let matches = |process: &Process| glob.matches(&process.name) || glob.matches(template_of(&process.name));
+        let matches =
+            |Process { name, .. }: &Process| glob.matches(name) || glob.matches(name.split('(').next().unwrap_or(name));
         if !model.processes.iter().any(matches) {
             let names = model.processes.iter().map(|process| process.name.as_str());
             let error = Error::usage(format!("the model has no process `{pattern}` to be the system"));
@@ -221,10 +222,6 @@ fn refuse_second_action(model: &Model, crossing: &Crossing) -> Result<()> {
         return Err(Error::at(&model.cells()[crossing.group.first].span, message));
     }
     Ok(())
-}
-
-fn template_of(process: &str) -> &str {
-    process.split('(').next().unwrap_or(process)
 }
 
 impl ChannelGroup {

@@ -7,8 +7,6 @@ mod causes;
 mod edges;
 mod graph;
 mod proofs;
-mod selections;
-mod starts;
 mod variables;
 
 use super::code::Action;

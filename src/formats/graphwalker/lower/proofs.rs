@@ -3,8 +3,8 @@
 use super::{Lowering, causes};
 use crate::base::Set;
 use crate::base::error::Result;
+use crate::formats::graphwalker::external::{self, OverApproximation};
 use crate::formats::graphwalker::kind::Kind;
-use crate::formats::graphwalker::missing_values::{self, OverApproximation};
 use crate::formats::graphwalker::step::Step;
 use crate::formats::provenance::Provenance;
 use crate::model::lang::program::Cell;
@@ -47,7 +47,7 @@ impl Lowering {
     fn steps_that_lack_values(&self) -> Vec<(EdgeId, String)> {
         let identifiers = &self.network.identifiers;
         let with_variable = |(position, step): (usize, &Step)| {
-            let variable = missing_values::variable_in(step, &self.external, identifiers)?;
+            let variable = external::with_missing_values(step, &self.external, identifiers)?;
             Some((position.into(), identifiers.spelling(variable).unwrap_or(variable).to_owned()))
         };
         self.steps.iter().enumerate().filter_map(with_variable).collect()

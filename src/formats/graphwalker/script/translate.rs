@@ -180,8 +180,9 @@ impl<'a> Script<'a> {
     }
 
     fn form(&mut self, Expr { kind, span }: &Expr, out: &mut Vec<Action>) -> Result<Form> {
-        if let Some((side, comparison)) = numbers::compared_with_fraction(kind, span)? {
-            return Ok(comparison.of(self.value(side, out)?));
+        if let Some((side, operator, fraction)) = numbers::compared_with_fraction(kind) {
+            let floor = integer(fraction.floor(), span)?;
+            return Ok(numbers::compare_by_floor(self.value(side, out)?, operator, floor, span));
         }
         Ok(match kind {
             ExprKind::Number(number) => Form::Number(integer(*number, span)?),

@@ -3,7 +3,6 @@
 //! Most variables only ever hold one kind of value. Any other becomes a variable for each of its kinds, with flags that
 //! say which of them holds. `values` spells out what the operators do with each kind.
 
-mod logic;
 mod values;
 mod variables;
 

@@ -1,6 +1,5 @@
 //! What JavaScript's operators do with each kind of value, in typed terms.
 
-use super::logic::{and, choose, not, or};
 use super::variables::Types;
 use crate::base::error::Result;
 use crate::base::source::Span;
@@ -18,13 +17,6 @@ pub struct Case {
     pub kind: Kind,
     /// This is meaningless for a kind with only one value.
     pub value: Term,
-}
-
-/// A value as arithmetic sees it.
-struct Number {
-    /// The condition that the value is not `NaN`.
-    is_number: Term,
-    value: Term,
 }
 
 #[derive(Clone, Copy)]
@@ -198,9 +190,9 @@ impl Typer<'_> {
 
         let (mut are_numbers, mut values) = (constant(true, &term.span), Vec::new());
         for cases in operands {
-            let number = self.number(cases, &term.span)?;
-            are_numbers = and(are_numbers, number.is_number);
-            values.push(number.value);
+            let (is_number, value) = self.number(cases, &term.span)?;
+            are_numbers = and(are_numbers, is_number);
+            values.push(value);
         }
         let result = match (&term.form, values.last().and_then(Term::as_number)) {
             (Form::Binary(Binary::Remainder, _), None | Some(0)) => {
@@ -220,31 +212,31 @@ impl Typer<'_> {
         Ok(either(are_numbers, always(Kind::Integer, result), always(Kind::NaN, Form::Number(0).at(&term.span))))
     }
 
-    fn number(self, cases: Vec<Case>, span: &Span) -> Result<Number> {
+    /// Converts a value to a number. Gives the condition that this is not `NaN`, and the number.
+    fn number(self, cases: Vec<Case>, span: &Span) -> Result<(Term, Term)> {
         let fixed = |number| Form::Number(number).at(span);
-        let mut ways = Vec::new();
+        let mut numbers = Vec::new();
         for Case { when, kind, value } in cases {
             match kind {
                 Kind::Undefined | Kind::NaN => {}
-                Kind::Null => ways.push((when, fixed(0))),
-                Kind::Bool => ways.push((when, choose(value, fixed(1), fixed(0)))),
-                Kind::Integer => ways.push((when, value)),
+                Kind::Null => numbers.push((when, fixed(0))),
+                Kind::Bool => numbers.push((when, choose(value, fixed(1), fixed(0)))),
+                Kind::Integer => numbers.push((when, value)),
                 Kind::String => {
                     for (text, identifier) in &self.identifiers.strings {
                         let is_it = same_string(&value, &Form::String(identifier.clone()).at(span));
                         if let Some(number) = numeric(text).filter(|_| !matches!(is_it.form, Form::Bool(false))) {
-                            ways.push((and(when.clone(), is_it), fixed(integer(number, span)?)));
+                            numbers.push((and(when.clone(), is_it), fixed(integer(number, span)?)));
                         }
                     }
                 }
             }
         }
-        let (is_number, value) = ways.pop().unwrap_or((constant(false, span), fixed(1)));
-        let add = |so_far: Number, (when, value): (Term, Term)| Number {
-            is_number: or(when.clone(), so_far.is_number),
-            value: choose(when, value, so_far.value),
+        let last = numbers.pop().unwrap_or((constant(false, span), fixed(1)));
+        let add = |(is_number, others), (when, value): (Term, Term)| {
+            (or(when.clone(), is_number), choose(when, value, others))
         };
-        Ok(ways.into_iter().fold(Number { is_number, value }, add))
+        Ok(numbers.into_iter().fold(last, add))
     }
 
     /// `==`, `!=` or `===`.
@@ -279,8 +271,8 @@ impl Typer<'_> {
             (one, other) if one == other => left.value.clone().combined(Binary::Equal, right.value.clone()),
             _ => {
                 let number = |case: &Case| self.number(always(case.kind, case.value.clone()), span);
-                let (left, right) = (number(left)?, number(right)?);
-                and(and(left.is_number, right.is_number), left.value.combined(Binary::Equal, right.value))
+                let ((is_left_number, left), (is_right_number, right)) = (number(left)?, number(right)?);
+                and(and(is_left_number, is_right_number), left.combined(Binary::Equal, right))
             }
         })
     }
@@ -295,5 +287,42 @@ fn same_string(left: &Term, right: &Term) -> Term {
             choose(parts[0].clone(), same_string(&parts[1], right), same_string(&parts[2], right))
         }
         _ => same_string(right, left),
+    }
+}
+
+/// Like `and`, `or` and `choose`, this folds constants.
+pub fn not(term: Term) -> Term {
+    match term.form {
+        Form::Bool(truth) => Form::Bool(!truth).at(&term.span),
+        _ => term.negated(),
+    }
+}
+
+pub fn and(left: Term, right: Term) -> Term {
+    joined(left, right, true, Form::All)
+}
+
+pub fn or(left: Term, right: Term) -> Term {
+    joined(left, right, false, Form::Any)
+}
+
+fn joined(left: Term, right: Term, neutral: bool, join: fn(Vec<Term>) -> Form) -> Term {
+    match (&left.form, &right.form) {
+        (&Form::Bool(truth), _) if truth == neutral => right,
+        (_, &Form::Bool(truth)) if truth != neutral => right,
+        (Form::Bool(_), _) | (_, Form::Bool(_)) => left,
+        _ => {
+            let span = right.span.clone();
+            join(vec![left, right]).at(&span)
+        }
+    }
+}
+
+pub fn choose(condition: Term, then: Term, otherwise: Term) -> Term {
+    let span = then.span.clone();
+    match condition.form {
+        Form::Bool(true) => then,
+        Form::Bool(false) => otherwise,
+        _ => Form::Conditional([condition, then, otherwise].into()).at(&span),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::scopes::DeclarationPoint;
+use super::names::DeclarationPoint;
 use super::{Checker, DryRun, Operand, Scope, Stored, Symbol, Typed, declared_twice, expect_arguments, mismatch};
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;

@@ -19,22 +19,6 @@ struct Terms {
     integers: Vec<Expr>,
 }
 
-/// The sign that a term has on the left of a comparison.
-#[derive(Clone, Copy)]
-enum Sign {
-    Plus,
-    Minus,
-}
-
-impl Sign {
-    fn flipped(self) -> Sign {
-        match self {
-            Sign::Plus => Sign::Minus,
-            Sign::Minus => Sign::Plus,
-        }
-    }
-}
-
 /// One clock minus another, to be compared with `bound`. The clock numbered 0 is always zero.
 #[derive(Clone)]
 pub(super) struct Difference {
@@ -173,32 +157,30 @@ impl Checker {
         Ok(self.read(stored.place, &syntax.span).after(stored.setup))
     }
 
-    fn collect_terms(&mut self, syntax: &ast::Expr, sign: Sign, terms: &mut Terms) -> Result<()> {
+    /// Adds the terms of the sum `syntax`, which `is_added` on the left of a comparison, or else subtracted there.
+    fn collect_terms(&mut self, syntax: &ast::Expr, is_added: bool, terms: &mut Terms) -> Result<()> {
         if !self.sums_clocks(syntax) {
             let value = self.value(syntax, Some(&Type::INT))?;
             let value = self.as_integer_for_a_clock(value)?;
-            terms.integers.push(match sign {
-                Sign::Plus => Expr::unary(Unary::Negate, value, &syntax.span),
-                Sign::Minus => value,
-            });
+            terms.integers.push(if is_added { Expr::unary(Unary::Negate, value, &syntax.span) } else { value });
             return Ok(());
         }
-        match (&syntax.kind, sign) {
-            (Syntax::Binary(operator, left, right), _) => {
-                self.collect_terms(left, sign, terms)?;
-                self.collect_terms(right, if *operator == Binary::Add { sign } else { sign.flipped() }, terms)?;
+        match &syntax.kind {
+            Syntax::Binary(operator, left, right) => {
+                self.collect_terms(left, is_added, terms)?;
+                self.collect_terms(right, is_added == (*operator == Binary::Add), terms)?;
             }
-            (Syntax::Unary(_, negated), _) => self.collect_terms(negated, sign.flipped(), terms)?,
-            (_, Sign::Plus) => terms.added.push(self.clock(syntax)?),
-            (_, Sign::Minus) => terms.subtracted.push(self.clock(syntax)?),
+            Syntax::Unary(_, negated) => self.collect_terms(negated, !is_added, terms)?,
+            _ if is_added => terms.added.push(self.clock(syntax)?),
+            _ => terms.subtracted.push(self.clock(syntax)?),
         }
         Ok(())
     }
 
     fn difference(&mut self, left: &ast::Expr, right: &ast::Expr, span: &Span) -> Result<Difference> {
         let mut terms = Terms::default();
-        self.collect_terms(left, Sign::Plus, &mut terms)?;
-        self.collect_terms(right, Sign::Minus, &mut terms)?;
+        self.collect_terms(left, true, &mut terms)?;
+        self.collect_terms(right, false, &mut terms)?;
         if terms.added.len() > 1 || terms.subtracted.len() > 1 {
             return Err(Error::at(span, "only one clock, or the difference of two, can be compared"));
         }
@@ -280,7 +262,7 @@ impl Checker {
             Some(Binary::Add) => terms.added.push(self.clock(clock)?),
             Some(_) => return Ok(None),
         }
-        match self.collect_terms(value, Sign::Plus, &mut terms) {
+        match self.collect_terms(value, true, &mut terms) {
             // In UPPAAL the value may be that of a hybrid clock, which is left out.
             Err(_) if self.left_out.is_some() => return Ok(None),
             collected => collected?,

@@ -3,7 +3,6 @@
 mod declarations;
 mod expressions;
 mod statements;
-mod types;
 
 pub use self::expressions::Level;
 use super::Dialect;
@@ -71,16 +70,12 @@ impl Parser<'_> {
     }
 
     pub fn sync(&mut self) -> Result<Sync> {
-        let channel = self.channel()?;
+        // In UPPAAL, `?:` may choose the channel. A `?` that nothing follows is the mark of a receiver.
+        let channel = if self.is_uppaal() { self.expression()? } else { self.named_thing()? };
         let sends = self.at("!");
         if !self.accept("!") && !self.accept("?") {
             return Err(self.unexpected("`!` to send or `?` to receive"));
         }
         Ok(Sync { channel, sends })
-    }
-
-    /// In UPPAAL, `?:` may choose the channel. A `?` that nothing follows is the mark of a receiver.
-    fn channel(&mut self) -> Result<Expr> {
-        if self.is_uppaal() { self.expression() } else { self.named_thing() }
     }
 }
