@@ -56,15 +56,3 @@ impl Limit {
         error.is_limit() && error.message() == self.to_string()
     }
 }
-
-// The earlier names of the monitor's errors, until their last users have moved.
-#[allow(dead_code)]
-pub type Followed<T> = Result<T, Error>;
-#[allow(dead_code)]
-pub type Halt = Error;
-#[allow(dead_code)]
-impl Error {
-    pub(crate) fn into_error(self) -> Error {
-        self
-    }
-}

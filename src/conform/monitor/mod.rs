@@ -34,9 +34,6 @@ use self::test::OpenTest;
 pub use self::test_set::MALFORMED;
 use self::test_set::TestSet;
 use self::tracker::Engine;
-// The earlier names of modules, until their last users have moved.
-#[allow(unused_imports)]
-pub use self::{limit as halt, query as wanted, successors as moves, tracker as follow};
 use crate::base::OrderedMap;
 use crate::base::error::Result;
 use crate::criteria::Bits;
