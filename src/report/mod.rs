@@ -5,7 +5,7 @@
 //! | A coverage result | [`summary`], [`summary_with_stories`], [`html`], [`junit`]; [`Gated`] adds a least coverage |
 //! | A generated suite | [`Export`] |
 //! | A model | [`draw`], [`check_summary`] |
-//! | A branching test case | [`test_case`], [`synthesis_summary`], [`audit_summary`] |
+//! | A branching test case | [`test_case()`], [`synthesis_summary`], [`audit_summary`] |
 //!
 //! The JSON form of a result is what its `Serialize` gives. [`output`] writes files whole or not at all.
 

@@ -55,7 +55,7 @@ impl CaseFormat {
     }
 }
 
-/// How [`test_case`] writes a test case.
+/// How [`test_case()`] writes a test case.
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "cli", derive(clap::Args))]
 pub struct CaseOptions {
