@@ -52,9 +52,9 @@
 //! An option has the name of its flag. [`Options`] has those of checking, generating and measuring, and each other job
 //! has a type of its own, such as [`LoadOptions`].
 //!
-//! Handles own their data, and a [`Model`] or [`Coverage`] is cheap to clone. Nothing exits the process, or prints unless
-//! it is given the path `-`. A search that meets a limit or an [`Interrupt`] gives what it has found, and its result says
-//! so. Each [`Error`] has an [`ErrorKind`] that tells who must act.
+//! Handles own their data, and a [`Model`] or [`Coverage`] is cheap to clone. Nothing exits the process, or prints
+//! unless it is given the path `-`. A search that meets a limit or an [`Interrupt`] gives what it has found, and its
+//! result says so. Each [`Error`] has an [`ErrorKind`] that tells who must act.
 
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]

@@ -22,6 +22,7 @@ pub fn html<'a>(result: impl Into<Gated<'a>>, model: Option<&Model>) -> String {
     let shortfalls = gated.shortfalls().into_iter().map(|(_, sentence)| sentence);
     let claims = report.reliability.iter().map(sentences::reliability);
     let unread = sentences::unchecked(&report.reading).into_iter().chain(sentences::passed_over(&report.reading));
+    let notes = report.notes.iter().map(|note| format!("Note: {note}"));
     let drawn = model.filter(|model| model.0.model.edges.len() <= MAX_DRAWN_EDGES);
     let values = context! {
         title => report.model.as_ref().map_or("coverage", |model| &model.file),
@@ -35,7 +36,7 @@ pub fn html<'a>(result: impl Into<Gated<'a>>, model: Option<&Model>) -> String {
         suite => Serde(report.suite),
         is_planned => report.is_planned(),
         troubles => report.defects().into_iter().chain(shortfalls).collect::<Value>(),
-        remarks => claims.chain(unread).chain(report.notes.iter().map(|note| format!("Note: {note}"))).collect::<Value>(),
+        remarks => claims.chain(unread).chain(notes).collect::<Value>(),
         is_measured => report.tests.is_some(),
         passed => report.count(Verdict::Pass) + report.count(Verdict::WeakPass),
         failed => report.count(Verdict::Fail),

@@ -44,7 +44,7 @@ impl fmt::Display for StyledText {
         if formatter.alternate() {
             return formatter.write_str(&self.0);
         }
-        // Users' text has been made printable, so each escape character begins one of our own styles, which ends at `m`.
+        // Users' text has been made printable, so each escape character begins one of our styles, which ends at `m`.
         let mut parts = self.0.split('\x1b');
         formatter.write_str(parts.next().unwrap_or_default())?;
         parts.try_for_each(|part| formatter.write_str(part.split_once('m').map_or(part, |(_, text)| text)))

@@ -45,7 +45,7 @@ impl CriterionReport {
         self.percent_beside(0.0).map(|percent| percent as usize)
     }
 
-    /// The percentage, rounded down to as many decimals as `gate` has. So it is below the gate just if the exact one is.
+    /// The percentage, rounded down to as many decimals as `gate` has, so that rounding never crosses the gate.
     pub(crate) fn percent_beside(&self, gate: f64) -> Option<f64> {
         /// A float has no room for more.
         const MAX_DECIMALS: usize = 13;

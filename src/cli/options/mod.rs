@@ -30,8 +30,8 @@ pub struct Invocation {
 }
 
 impl Invocation {
-    /// To be called when the option `needed` is absent. Fails if one of the options with these `ids` was typed. A config
-    /// may have them all the same, as it serves many calls.
+    /// To be called when the option `needed` is absent. Fails if one of the options with these `ids` was typed. A
+    /// config may have them all the same, as it serves many calls.
     pub fn refuse_without(&self, needed: &str, ids: &[&str]) -> Result<()> {
         let Some(id) = ids.iter().find(|id| is_typed(&self.typed, id)) else { return Ok(()) };
         Err(usage(format!("to use `--{}`, you need `{needed}`", id.replace('_', "-"))))

@@ -81,7 +81,7 @@ pub fn defaults(
     Ok(defaults)
 }
 
-/// Checks the `entries` of one table, which may set these `options`. A misspelt key may be meant as one of the `tables`.
+/// Checks the `entries` of one table, which may set these `options`. A misspelt key may mean one of the `tables`.
 fn settings<'a>(
     entries: impl IntoIterator<Item = &'a ConfigEntry>,
     options: &[&Arg],
