@@ -64,8 +64,6 @@ mod base;
 mod conform;
 mod criteria;
 mod engines;
-#[cfg(test)]
-mod fault_seeding;
 mod formats;
 #[cfg(any(test, fuzzing))]
 #[doc(hidden)]
@@ -93,8 +91,8 @@ pub use api::reliability::{Claim, Reliability};
 pub use api::result::{Basis, CriterionReport, Item, ModelSummary, Report, Status, SuiteSummary, TestReport};
 pub use api::run::RunOptions;
 pub use api::synthesize::{Audit, Reachability, Synthesis, SynthesisOptions, TestCase};
+pub use base::budget::{Cut, Interrupt};
 pub use base::error::{Error, ErrorKind, Result};
-pub use base::stop::{Cut, Interrupt};
 pub use base::threads::with_deep_stack;
 pub use conform::drive::adapter::Adapter;
 pub use conform::drive::system::{System, SystemStatus, Wait};

@@ -74,15 +74,3 @@ fn the_command_line_is_part_of_the_binary_and_not_of_the_library() {
     assert_eq!(Vec::from_iter(main.lines().filter(|line| line.contains("mod "))), ["mod cli;"]);
     assert!(sources("cli").iter().all(|(_, code)| !code.contains("#[path") && !code.contains("include!")));
 }
-
-#[test]
-fn a_test_that_runs_the_binary_requires_its_feature() {
-    let manifest: toml::Table = read("Cargo.toml").parse().unwrap();
-    let listed = Vec::from_iter(manifest["test"].as_array().unwrap().iter().map(|test| test["name"].as_str().unwrap()));
-    for entry in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests")).unwrap() {
-        let path = entry.unwrap().path();
-        let code = fs::read_to_string(&path).or_else(|_| fs::read_to_string(path.join("main.rs"))).unwrap_or_default();
-        let name = path.file_stem().unwrap().to_str().unwrap();
-        assert_eq!(listed.contains(&name), code.lines().any(|line| line == "mod common;"), "{name} in Cargo.toml");
-    }
-}

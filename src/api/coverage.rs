@@ -7,9 +7,9 @@ use super::digest;
 use super::model::Model;
 use super::options::{Options, SEARCH_TIME};
 use crate::base::OrderedSet;
+use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::source::SourceFile;
-use crate::base::stop::Budget;
 use crate::base::threads::with_deep_stack;
 use crate::conform::purpose::written;
 use crate::criteria::filter::Filter;
@@ -82,7 +82,7 @@ impl Coverage {
             return Ok(());
         }
         self.filter.refuse_unmatched(true)?;
-        if !only.is_empty() && observer.items.foreseen.is_empty() {
+        if !only.is_empty() && observer.items.listed.is_empty() {
             return Err(Error::usage(format!("no item is left by `--only {}`", only.join("` and `--only "))));
         }
         Ok(())

@@ -4,8 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::model::Model;
-use super::result::ModelSummary;
-use super::result::{Basis, CriterionReport, FORMAT, Item, Report, Status};
+use super::result::{Basis, CriterionReport, FORMAT, Item, ModelSummary, Report, Status};
 use crate::base::error::{Error, Result};
 use crate::base::json_file::{cause_of, place_of};
 use crate::base::source::SourceFile;

@@ -6,7 +6,7 @@ use crate::base::error::Result;
 use crate::base::files;
 use crate::base::source::SourceFile;
 use crate::base::threads::with_deep_stack;
-use crate::formats::{self, Additions, Loaded};
+use crate::formats::{self, Loaded, ReadOptions};
 
 /// What a model's own file does not say.
 #[derive(Clone, Debug, Default)]
@@ -32,8 +32,8 @@ pub struct LoadOptions {
 }
 
 impl LoadOptions {
-    fn additions(&self) -> Result<Additions> {
-        Ok(Additions {
+    fn additions(&self) -> Result<ReadOptions> {
+        Ok(ReadOptions {
             files: self.with.iter().map(|path| files::read(path)).collect::<Result<_>>()?,
             start_at: self.start_at.clone(),
             external: self.external.clone(),
@@ -85,7 +85,7 @@ impl Model {
     /// # Errors
     /// If the text is no valid model.
     pub fn parse(name: &str, text: &str) -> Result<Model> {
-        with_deep_stack(|| Ok(Model(formats::read(&SourceFile::new(name, text), &Additions::default())?)))
+        with_deep_stack(|| Ok(Model(formats::read(&SourceFile::new(name, text), &ReadOptions::default())?)))
     }
 }
 

@@ -4,8 +4,8 @@
 use std::sync::LazyLock;
 
 use super::coverage::Coverage;
+use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
-use crate::base::stop::Budget;
 use crate::conform::monitor::Monitor;
 use crate::conform::monitor::outcome::{Outcome, Verdict};
 use crate::formats::trace::settings::LogSettings;

@@ -1,5 +1,6 @@
 //! What every layer needs: errors that know their place, source files, budgets, typed indices and limits.
 
+pub mod budget;
 pub mod error;
 pub mod files;
 pub mod ids;
@@ -9,7 +10,6 @@ pub mod memory;
 pub mod replace;
 pub mod source;
 pub mod spanned;
-pub mod stop;
 pub mod suggest;
 pub mod threads;
 pub mod toml_file;

@@ -33,7 +33,7 @@ impl Observer {
         unfold: Unfold,
     ) -> Result<Self> {
         let vocabulary = Arc::new(Vocabulary::new(model.clone(), behaviours));
-        let mut checker = model.names.clone();
+        let mut checker = model.checker.clone();
         checker.extension = Some(vocabulary.clone());
 
         let mut automaton = Automaton::new(&vocabulary);
@@ -83,7 +83,7 @@ impl Observer {
     }
 
     fn list_tokens(&mut self) {
-        self.live.foreseen.insert(Token::bare(ObserverLocationId::START));
+        self.live.listed.insert(Token::bare(ObserverLocationId::START));
         let facts = static_facts::possible_facts(&self.vocabulary, self.detail);
         for criterion in 0..self.criteria.len() {
             match facts.as_ref().and_then(|facts| static_tokens::list(self, criterion, facts)) {
@@ -99,13 +99,13 @@ impl Observer {
         let mut numbers: Vec<(Option<LiveId>, Option<ItemId>)> = Vec::new();
         for (token, needed_edge) in found.tokens.into_iter().zip(found.needed_edges) {
             let location = &self.locations[token.location];
-            let live = location.live.then(|| self.live.foreseen.insert_full(token.clone()).0.into());
+            let live = location.live.then(|| self.live.listed.insert_full(token.clone()).0.into());
             let arguments =
                 || location.types.iter().zip(&token.arguments).map(|(ty, &value)| ty.format(value)).collect();
             let is_written = self.vocabulary.are_all_written(&location.types, &token.arguments);
             let is_item = location.accepting && is_written && self.filter.keeps_lazily(arguments);
             self.needed_edges.extend(is_item.then_some(needed_edge));
-            numbers.push((live, is_item.then(|| self.items.foreseen.insert_full(token).0.into())));
+            numbers.push((live, is_item.then(|| self.items.listed.insert_full(token).0.into())));
         }
         for (source, target) in found.links {
             let Some(source) = numbers[source as usize].0 else { continue };

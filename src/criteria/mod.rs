@@ -138,7 +138,7 @@ impl Observer {
             self.vocabulary.are_all_written(&location.types, &token.arguments)
                 && self.filter.keeps_lazily(|| self.format_arguments(semantics, token))
         };
-        match self.items.foreseen.get_index_of(token) {
+        match self.items.listed.get_index_of(token) {
             Some(number) => Some(number.into()),
             None if location.accepting && is_kept() => self.items.number(token).map(ItemId),
             None => None,
@@ -155,8 +155,8 @@ impl Observer {
     }
 
     /// The items that were listed from the model's text.
-    pub fn foreseen_items(&self) -> impl Iterator<Item = ItemId> + use<> {
-        (0..self.items.foreseen.len()).map(ItemId::from)
+    pub fn listed_items(&self) -> impl Iterator<Item = ItemId> + use<> {
+        (0..self.items.listed.len()).map(ItemId::from)
     }
 
     /// The position in `criteria` of the item's criterion.
@@ -186,7 +186,7 @@ impl Observer {
     /// The cone of influence of the items that are not `settled`: `start`, and the listed live tokens that can lead to
     /// one.
     pub fn useful_tokens(&self, settled: impl Fn(ItemId) -> bool) -> Bits {
-        let mut useful = Bits::repeat(false, self.live.foreseen.len());
+        let mut useful = Bits::repeat(false, self.live.listed.len());
         let wanted = self.item_links.iter().filter(|&&(item, _)| !settled(item)).map(|&(_, token)| token);
         let mut reached: Vec<LiveId> = wanted.chain([LiveId::START]).collect();
         while let Some(token) = reached.pop() {

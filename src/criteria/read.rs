@@ -20,9 +20,8 @@ use crate::model::lang::code::Expr;
 use crate::model::lang::operators::Binary;
 use crate::model::lang::program::CellId;
 use crate::model::lang::types::{Origin, Type};
-use crate::model::syntax;
-use crate::model::toml_values as values;
 use crate::model::toml_values::{Value, Written};
+use crate::model::{syntax, toml_values as values};
 
 /// Checks one criterion against the model, and adds its locations and rules to `automaton`.
 pub fn read(automaton: &mut Automaton, checker: &mut Checker, definition: &Definition, unfold: Unfold) -> Result<()> {

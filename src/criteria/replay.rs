@@ -1,7 +1,7 @@
 //! Runs paths on the concrete model. Nothing that the solver finds counts until it has been through here.
 
+use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
-use crate::base::stop::Budget;
 use crate::criteria::Observer;
 pub use crate::criteria::follower::Position;
 use crate::criteria::follower::{Follower, Observed};

@@ -93,7 +93,7 @@ impl<'a> StepView<'a> {
         let values: Vec<Term> = values.iter().map(|&value| terms.constant(value)).collect();
         let mut executor = Executor::new(terms, self.semantics, &self.observer.cells, self);
         executor.assigned.extend(rule.parameters.iter().copied().zip(values));
-        let holds = executor.holds_aside(&rule.when, true);
+        let holds = executor.holds_purely(&rule.when, true);
         let lacks_argument = executor.lacking;
         terms.and_not(holds, lacks_argument)
     }

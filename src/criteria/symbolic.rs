@@ -1,11 +1,10 @@
 //! The observer's step on terms, which lets the constraint engine and the animator serve any criterion.
 
-use super::Observer;
 use super::matcher::{Matcher, Mode, unlistable};
 use super::rule::{DisjunctId, Rule};
-use super::static_facts;
 use super::step_view::StepView;
 use super::tokens::{ItemId, LiveId, TokenSet};
+use super::{Observer, static_facts};
 use crate::base::OrderedMap;
 use crate::semantics::Semantics;
 use crate::semantics::symbolic::{Frame, Meaning, STATE_EPOCH, TRUE, Term, Terms};
@@ -65,14 +64,14 @@ impl<'a> SymbolicObserver<'a> {
 
         let (mut instances, mut count) = (OrderedMap::<LiveId, Vec<Instance>>::default(), 0);
         for number in useful.iter_ones() {
-            let (token, found) = (&observer.live.foreseen[number], instances.entry(number.into()).or_default());
+            let (token, found) = (&observer.live.listed[number], instances.entry(number.into()).or_default());
             let applies = |rule: &Rule| rule.from == token.location && !observer.criteria[rule.criterion].open;
             for (id, disjunct) in observer.disjuncts.iter_enumerated().filter(|(_, disjunct)| applies(&disjunct.rule)) {
                 let on_match = &mut |matcher: &mut Matcher| {
                     let target = matcher.target(disjunct);
-                    let live = observer.live.foreseen.get_index_of(&target).filter(|&live| useful[live]);
+                    let live = observer.live.listed.get_index_of(&target).filter(|&live| useful[live]);
                     let item =
-                        observer.items.foreseen.get_index_of(&target).map(ItemId::from).filter(|&item| wanted(item));
+                        observer.items.listed.get_index_of(&target).map(ItemId::from).filter(|&item| wanted(item));
                     // A purpose's rule matters even if it leads nowhere, because it takes the token away.
                     if live.is_some() || item.is_some() || observer.is_in_purpose(token.location) {
                         let values =
@@ -110,7 +109,7 @@ impl<'a> SymbolicObserver<'a> {
         let view = StepView::new(terms, self.observer, semantics, frame);
         let (mut after, mut of_purposes) = (After::default(), Tokens::default());
         for (&token, &is_there) in tokens {
-            let location = self.observer.live.foreseen[token.index()].location;
+            let location = self.observer.live.listed[token.index()].location;
             if self.observer.is_in_purpose(location) {
                 of_purposes.insert(token, is_there);
                 continue;

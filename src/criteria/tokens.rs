@@ -58,14 +58,14 @@ impl Token {
 /// Numbers tokens: first those that were listed from the model's text, and then those that runs discover.
 #[derive(Default)]
 pub struct TokenTable {
-    pub foreseen: OrderedSet<Token>,
+    pub listed: OrderedSet<Token>,
     discovered: Mutex<OrderedSet<Token>>,
 }
 
 impl TokenTable {
     /// The token's number, which it is given if it is new. `None` if it is new and the table is full.
     pub fn number(&self, token: &Token) -> Option<u32> {
-        if let Some(number) = self.foreseen.get_index_of(token) {
+        if let Some(number) = self.listed.get_index_of(token) {
             return Some(number as u32);
         }
         let mut discovered = self.discovered();
@@ -74,18 +74,18 @@ impl TokenTable {
             None => discovered.insert_full(token.clone()).0,
             Some(number) => number,
         };
-        Some((self.foreseen.len() + number) as u32)
+        Some((self.listed.len() + number) as u32)
     }
 
     pub fn token(&self, number: u32) -> Token {
-        match self.foreseen.get_index(number as usize) {
+        match self.listed.get_index(number as usize) {
             Some(token) => token.clone(),
-            None => self.discovered()[number as usize - self.foreseen.len()].clone(),
+            None => self.discovered()[number as usize - self.listed.len()].clone(),
         }
     }
 
     pub fn count(&self) -> usize {
-        self.foreseen.len() + self.discovered().len()
+        self.listed.len() + self.discovered().len()
     }
 
     pub fn is_full(&self) -> bool {

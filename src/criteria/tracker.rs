@@ -122,7 +122,7 @@ impl<'a> Tracker<'a> {
     pub fn observe_state(&mut self, state: &[u64], sink: &mut impl Sink) -> Result<()> {
         let observer = self.observer;
         for &disjunct in &observer.state_disjuncts {
-            let (no_facts, start) = (Facts::default(), &observer.live.foreseen[LiveId::START.index()]);
+            let (no_facts, start) = (Facts::default(), &observer.live.listed[LiveId::START.index()]);
             let states = States { semantics: self.semantics, before: state, after: state };
             let mut rules = Rules::new(observer, &mut self.values, &no_facts, states);
             rules.fire(disjunct, start, |_, item| offer(sink, item))?;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::Additions;
+use super::ReadOptions;
 use super::lts::{self, Lts, Marks, PROBABILITIES_DROPPED, SUM_TOLERANCE, SizeLimit};
 use super::machine::Machine;
 use crate::base::error::{Error, Result};
@@ -25,7 +25,7 @@ pub struct Transition {
     pub span: Span,
 }
 
-pub fn read(file: &Arc<SourceFile>, additions: &Additions) -> Result<Machine> {
+pub fn read(file: &Arc<SourceFile>, additions: &ReadOptions) -> Result<Machine> {
     let lines = filled_lines(file);
     let Contents { initial_states, steps, first_distribution } = contents(file, &lines)?;
     let marks =

@@ -35,7 +35,7 @@ use crate::model::{Model, passes};
 
 /// The options that say how a model is read.
 #[derive(Default)]
-pub struct Additions {
+pub struct ReadOptions {
     pub files: Vec<Arc<SourceFile>>,
     /// The name or id of the element at which walks begin.
     pub start_at: Option<String>,
@@ -54,7 +54,7 @@ pub struct Loaded {
     pub provenance: Arc<Provenance>,
 }
 
-type Reader<T> = fn(&Arc<SourceFile>, &Additions) -> Result<T>;
+type Reader<T> = fn(&Arc<SourceFile>, &ReadOptions) -> Result<T>;
 
 struct Format {
     /// As in "DOT models".
@@ -105,7 +105,7 @@ static FORMATS: &[Format] = &[
     },
 ];
 
-impl Additions {
+impl ReadOptions {
     /// The names of the options that are set, and that only some formats take.
     fn given(&self) -> impl Iterator<Item = &'static str> {
         let options = [
@@ -119,7 +119,7 @@ impl Additions {
 }
 
 /// The format that the extension of `file` names. Fails unless it takes all the options that are set.
-fn format_of(file: &SourceFile, additions: &Additions) -> Result<&'static Format> {
+fn format_of(file: &SourceFile, additions: &ReadOptions) -> Result<&'static Format> {
     let extension = files::extension(&file.name);
     let Some(format) = FORMATS.iter().find(|format| format.extensions.contains(&extension.as_str())) else {
         let known = Vec::from_iter(FORMATS.iter().flat_map(|format| format.extensions).copied());
@@ -135,7 +135,7 @@ fn format_of(file: &SourceFile, additions: &Additions) -> Result<&'static Format
 }
 
 /// Reads `file` in the format that its extension names.
-pub fn read(file: &Arc<SourceFile>, additions: &Additions) -> Result<Loaded> {
+pub fn read(file: &Arc<SourceFile>, additions: &ReadOptions) -> Result<Loaded> {
     let (model, mut provenance) = (format_of(file, additions)?.read)(file, additions)?;
     let model = passes::draw_boundary(model, &additions.system)?;
     if !model.unobserved_broadcasts.is_empty() {
@@ -148,7 +148,7 @@ pub fn read(file: &Arc<SourceFile>, additions: &Additions) -> Result<Loaded> {
 }
 
 /// Reads `file`, and gives the same model as the text of a TOML file.
-pub fn as_toml(file: &Arc<SourceFile>, additions: &Additions) -> Result<String> {
+pub fn as_toml(file: &Arc<SourceFile>, additions: &ReadOptions) -> Result<String> {
     let Format { name, convert, .. } = format_of(file, additions)?;
     let Some(convert) = convert else {
         return Err(Error::usage(format!("{name} models cannot be converted: every command reads them as they are")));

@@ -17,7 +17,7 @@ use crate::base::threads::with_deep_stack;
 use crate::conform::drive::suite_file;
 use crate::conform::monitor::Monitor;
 use crate::formats::trace::settings::LogSettings;
-use crate::formats::{self, Additions};
+use crate::formats::{self, ReadOptions};
 use crate::generate::random::profile::Profile;
 use crate::report::{self, DrawingFormat};
 use crate::{Config, Coverage, ErrorKind, Model};
@@ -83,10 +83,10 @@ fn use_file(name: &str, bytes: &[u8]) -> Result<()> {
 }
 
 fn use_model(file: &Arc<SourceFile>) -> Result<()> {
-    let model = Model(formats::read(file, &Additions::default())?);
+    let model = Model(formats::read(file, &ReadOptions::default())?);
     report::draw(&model, DrawingFormat::Svg);
     // Most formats cannot be converted, which is no fault of the file.
-    let _ = formats::as_toml(file, &Additions::default());
+    let _ = formats::as_toml(file, &ReadOptions::default());
     model.coverage(&brief_options())?.generate().map(drop)
 }
 

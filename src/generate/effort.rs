@@ -1,6 +1,6 @@
 //! A limit on work that is counted, so that the same inputs give the same result. The budget can still cut it short.
 
-use crate::base::stop::Budget;
+use crate::base::budget::Budget;
 
 pub struct Effort {
     /// The arcs that may still be looked at.

@@ -1,8 +1,8 @@
 //! Adds observation calls and a postamble to a test.
 
 use crate::base::Set;
+use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::base::stop::Budget;
 use crate::criteria::replay::{Path, Replayer};
 use crate::criteria::tokens::ItemId;
 use crate::engines::search::sequential::Search;

@@ -3,7 +3,7 @@
 use rand::Rng;
 
 use crate::base::Random;
-use crate::base::stop::Budget;
+use crate::base::budget::Budget;
 use crate::generate::effort::Effort;
 use crate::generate::flow::{FlowNetwork, Pipe};
 use crate::testing::cases;

@@ -5,8 +5,8 @@ use index_vec::{IndexVec, index_vec};
 
 pub use super::network::{ArcId, Goal, NodeId};
 use super::network::{Frontier, Network, Outcome, ROOT};
+use crate::base::budget::{Budget, Cut};
 use crate::base::error::{Error, Result};
-use crate::base::stop::{Budget, Cut};
 use crate::base::{OrderedSet, Set};
 use crate::criteria::Observer;
 use crate::criteria::follower::{Observed, Position};

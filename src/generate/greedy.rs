@@ -9,8 +9,8 @@ use rand::Rng;
 use super::graph::Graph;
 use super::network::{ArcId, Goal, Network, NodeId, ROOT, ShortestPaths, Tour, UNREACHED};
 use crate::base::Random;
+use crate::base::budget::{Budget, Cut};
 use crate::base::error::{Error, Result};
-use crate::base::stop::{Budget, Cut};
 use crate::engines::portfolio::Analysis;
 
 /// Once this many arcs have been looked at, each search gives up soon, so that the time stays in proportion to the

@@ -6,8 +6,8 @@
 
 use super::plan::Planner;
 use super::shortest::{self, Suite};
+use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::base::stop::Budget;
 use crate::base::{OrderedSet, Set};
 use crate::criteria::facts::Domain;
 use crate::criteria::replay::{Path, Replayer};
@@ -21,11 +21,11 @@ use crate::semantics::step::Step;
 use crate::semantics::zone_graph::ZoneGraph;
 
 pub fn has_jumps(problem: &Problem) -> bool {
-    problem.provenance.passages.indices().any(|edge| is_jump(problem, edge))
+    problem.provenance.drawn_steps.indices().any(|edge| is_jump(problem, edge))
 }
 
 fn is_jump(problem: &Problem, edge: EdgeId) -> bool {
-    problem.provenance.passages[edge].later_start.is_some()
+    problem.provenance.drawn_steps[edge].later_start.is_some()
 }
 
 /// Like [`Planner::plan`], but the analysis also leaves out the items that the tests without jumps cover. The lower
@@ -109,7 +109,7 @@ fn unlinked_items(problem: &Problem) -> Vec<ItemId> {
         Some(edge) => !reached.contains(&model.edges[edge].source),
         None => observer.named_things(&observer.items.token(item.0)).any(is_unlinked_location),
     };
-    observer.foreseen_items().filter(is_unlinked).collect()
+    observer.listed_items().filter(is_unlinked).collect()
 }
 
 /// Semantics whose paths are those of the model that have no jump. They may have a preamble even if none is given.
@@ -136,7 +136,8 @@ fn without_jumps(problem: &Problem, preamble: &[Step]) -> Result<Semantics> {
         }
     }
     if let Some(last) = linked.preamble.last_mut() {
-        let flags: Set<&String> = problem.provenance.passages.iter().flat_map(|passage| &passage.later_start).collect();
+        let flags: Set<&String> =
+            problem.provenance.drawn_steps.iter().flat_map(|drawn_step| &drawn_step.later_start).collect();
         let (layout, cells) = (&semantics.layout, model.cells());
         let value = |cell: CellId| if flags.contains(&cells[cell].name) { 1 } else { layout.get(&last.target, cell) };
         last.target = layout.pack(cells, value);

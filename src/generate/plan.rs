@@ -1,8 +1,8 @@
 //! Plans the paths of a suite: asks the portfolio what is feasible, and chooses short tests that cover it.
 
 use super::shortest::{self, Request, Suite};
+use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::base::stop::Budget;
 use crate::base::{OrderedSet, Set};
 use crate::criteria::replay::{Path, Replayer};
 use crate::criteria::tokens::ItemId;

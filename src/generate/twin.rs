@@ -9,7 +9,7 @@ use crate::Engine;
 use crate::api::coverage::Coverage;
 use crate::api::options::Options;
 use crate::api::result::{Report, Status};
-use crate::base::stop::Budget;
+use crate::base::budget::Budget;
 use crate::base::{OrderedSet, Set};
 use crate::criteria::follower::Observed;
 use crate::criteria::tokens::ItemId;

@@ -150,7 +150,7 @@ impl Builder {
             }
         }
         let has_stopwatches = self.model.locations.iter().any(Location::stops_a_clock);
-        Ok(Model { name, names: self.checker, invariant, priorities: self.priorities, has_stopwatches, ..self.model })
+        Ok(Model { name, checker: self.checker, invariant, priorities: self.priorities, has_stopwatches, ..self.model })
     }
 
     fn check_invariants(&mut self, Unchecked { process, template, scope }: &Unchecked) -> Result<()> {

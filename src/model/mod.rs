@@ -14,9 +14,8 @@ pub mod toml_values;
 use index_vec::{IndexVec, index_vec};
 
 use crate::base::ids::index_type;
-use crate::base::reachable;
 use crate::base::source::Span;
-use crate::base::{Map, Set};
+use crate::base::{Map, Set, reachable};
 use crate::model::lang::analysis::{Accesses, Node};
 use crate::model::lang::ast;
 use crate::model::lang::check::{Checker, clocks};
@@ -32,7 +31,7 @@ index_type!(EdgeId);
 pub struct Model {
     pub name: String,
     /// The type checker as the builder left it: it holds the `Program`, and the scopes in which observers are checked.
-    pub names: Checker,
+    pub checker: Checker,
     pub processes: IndexVec<ProcessId, Process>,
     pub locations: IndexVec<LocationId, Location>,
     pub edges: IndexVec<EdgeId, Edge>,
@@ -199,11 +198,11 @@ impl Edge {
 
 impl Model {
     pub fn program(&self) -> &Program {
-        &self.names.program
+        &self.checker.program
     }
 
     pub fn cells(&self) -> &Cells {
-        &self.names.program.cells
+        &self.checker.program.cells
     }
 
     pub fn is_timed(&self) -> bool {

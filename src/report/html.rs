@@ -3,11 +3,7 @@
 use minijinja::value::Serde;
 use minijinja::{Value, context};
 
-use super::DrawingFormat;
-use super::Gated;
-use super::draw;
-use super::sentences;
-use super::story;
+use super::{DrawingFormat, Gated, draw, sentences, story};
 use crate::api::model::Model;
 use crate::api::result::{CriterionReport, Item, Status, TestReport};
 use crate::base::grouped;

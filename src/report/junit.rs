@@ -4,8 +4,7 @@ use minijinja::value::Serde;
 use minijinja::{Value, context};
 use serde::Serialize;
 
-use super::Gated;
-use super::story;
+use super::{Gated, story};
 use crate::api::generate::Suite;
 use crate::api::result::{CriterionReport, TestReport};
 use crate::conform::monitor::outcome::Verdict;

@@ -1,7 +1,6 @@
 //! Why a test did not pass, as text.
 
-use super::StyledText;
-use super::{BAD, BOLD, DOUBTFUL, styled};
+use super::{BAD, BOLD, DOUBTFUL, StyledText, styled};
 use crate::api::result::{Report, TestReport};
 use crate::base::{grouped, printable};
 use crate::conform::monitor::outcome::{Story, Verdict};

@@ -1,8 +1,6 @@
 //! The summaries of a coverage result and of `check`, for a terminal.
 
-use super::Gated;
-use super::StyledText;
-use super::{BAD, BOLD, DIM, DOUBTFUL, GOOD, column_width, more, sentences, story, styled};
+use super::{BAD, BOLD, DIM, DOUBTFUL, GOOD, Gated, StyledText, column_width, more, sentences, story, styled};
 use crate::api::check::CheckReport;
 use crate::api::model::Model;
 use crate::api::result::{CriterionReport, Report, Status, SuiteSummary, TestReport};

@@ -52,7 +52,7 @@ pub struct Semantics {
     pub find_enabling: FindEnabling,
     /// Steps that every test begins with. Searches begin where they end.
     pub preamble: Vec<Step>,
-    pub ceilings: ClockBounds,
+    pub clock_bounds: ClockBounds,
     move_plan: OnceLock<MovePlan>,
     has_urgent_channels: bool,
     /// Whether some edge affects steps that do not take it, by its priority or as a broadcast's receiver.
@@ -82,7 +82,7 @@ impl Semantics {
             behaviours,
             offers,
             find_enabling: |_, _, _| None,
-            ceilings: ClockBounds::new(&model),
+            clock_bounds: ClockBounds::new(&model),
             move_plan: OnceLock::new(),
             has_urgent_channels: model.edges.iter().any(|edge| edge.sync.as_ref().is_some_and(|sync| sync.urgent)),
             has_preemption: model.edges.iter().any(|edge| edge.can_preempt),

@@ -6,8 +6,8 @@
 use std::hash::Hash;
 
 use super::precision::Precision;
+use crate::base::budget::{Budget, Cut};
 use crate::base::error::{Error, Result};
-use crate::base::stop::{Budget, Cut};
 
 /// A labelled transition system whose states are computed on demand.
 pub trait TransitionSystem {

@@ -11,14 +11,11 @@ use super::joining::Joined;
 use super::layout::State;
 use super::precision::Precision;
 use super::step::{Choice, Part, Step};
-use super::stepper::words_of;
-use super::stepper::{Source, Stepper};
-use super::transition_system::Abort;
-use super::transition_system::TransitionSystem;
-use super::transition_system::Transitions;
+use super::stepper::{Source, Stepper, words_of};
+use super::transition_system::{Abort, TransitionSystem, Transitions};
 use crate::base::Map;
+use crate::base::budget::Budget;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::stop::Budget;
 use crate::model::lang::program::ActionId;
 use crate::model::{Edge, EdgeId};
 
@@ -94,7 +91,7 @@ impl<'a> ZoneGraph<'a> {
     }
 
     /// The initial state with all clocks at zero, before any time has passed or any step of the preamble.
-    pub fn very_first(&mut self) -> Result<ZoneState> {
+    pub fn before_preamble(&mut self) -> Result<ZoneState> {
         let semantics = self.stepper.semantics;
         let state = semantics.state_before_preamble();
         self.stepper.check_location_invariants(&state)?;
@@ -116,7 +113,7 @@ impl<'a> ZoneGraph<'a> {
 
     /// The state after the preamble and any delay, where searches begin.
     pub fn first(&mut self) -> Result<ZoneState> {
-        let mut zone_state = self.very_first()?;
+        let mut zone_state = self.before_preamble()?;
         self.settle(&mut zone_state)?;
         for step in &self.stepper.semantics.preamble {
             zone_state =
@@ -131,7 +128,7 @@ impl<'a> ZoneGraph<'a> {
         if semantics.model.is_timed() {
             let context = self.known_context(&zone_state.state)?;
             context.pass_time(&mut zone_state.zone);
-            if !semantics.ceilings.compares_clocks() {
+            if !semantics.clock_bounds.compares_clocks() {
                 context.extrapolate(&mut zone_state.zone);
             }
         }

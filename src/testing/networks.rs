@@ -16,9 +16,8 @@ use crate::criteria::built_in;
 use crate::formats;
 use crate::model::lang::types::Type;
 use crate::model::{Model, Priorities};
-use crate::semantics::Semantics;
-use crate::semantics::offers;
 use crate::semantics::zone_graph::{ZoneGraph, ZoneState};
+use crate::semantics::{Semantics, offers};
 
 const DECLARATIONS: &str = r#"
 inputs = { put = { n = "0..4" }, poke = {} }

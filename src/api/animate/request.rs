@@ -48,7 +48,7 @@ pub fn names(model: &Model) -> Vec<String> {
     let edges = model.edges.iter().map(|edge| edge.name.as_str());
     let edges = edges.filter(|name| program.action_named(Direction::Input, name).is_none());
     let literals = program.enumerations.iter().flat_map(|enumeration| enumeration.names());
-    let others = edges.chain(literals).chain(model.names.constant_names()).map(String::from);
+    let others = edges.chain(literals).chain(model.checker.constant_names()).map(String::from);
     calls.chain(others).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
@@ -79,6 +79,6 @@ fn value_of(model: &Model, argument: &Expr, parameter: &Cell) -> Result<i64> {
     {
         return Ok(slot);
     }
-    let value = model.names.clone().constant(argument, &parameter.ty)?;
+    let value = model.checker.clone().constant(argument, &parameter.ty)?;
     if parameter.ty.contains(value) { Ok(value) } else { Err(out_of_range(parameter, value, &argument.span)) }
 }

@@ -86,7 +86,7 @@ impl<'a> Session<'a> {
     }
 
     pub fn take(&mut self, mut branch: Branch) -> Result<()> {
-        self.animator.decide_cells(&mut branch.state, &mut branch.store).map_err(with_advice)?;
+        self.animator.propagate_constants(&mut branch.state, &mut branch.store).map_err(with_advice)?;
         self.history.push(branch.into());
         Ok(())
     }

@@ -6,7 +6,7 @@ use super::session::Session;
 use crate::base::shortened;
 use crate::criteria::tokens::{ItemId, LiveId};
 use crate::engines::animation::format::TermFormatter;
-use crate::engines::animation::{Animator, Branch, Store};
+use crate::engines::animation::{Animator, Branch, SymbolicStore};
 use crate::engines::sat::decider::Towards;
 use crate::model::lang::operators::Binary;
 use crate::model::lang::program::ActionId;
@@ -121,7 +121,7 @@ impl<'a> Session<'a> {
         parts
     }
 
-    fn open_values(&self, store: &Store) -> Vec<OpenValue<'a>> {
+    fn open_values(&self, store: &SymbolicStore) -> Vec<OpenValue<'a>> {
         let model = self.coverage.model();
         let mut values = Vec::new();
         for (edge, bound) in self.history.iter().flat_map(|branch| &branch.parts) {
@@ -143,7 +143,7 @@ impl<'a> Session<'a> {
     }
 
     /// The range of each open value as text, and the ranges of the arguments as conditions.
-    fn domains(&mut self, store: &Store) -> (Vec<String>, Vec<Term>) {
+    fn domains(&mut self, store: &SymbolicStore) -> (Vec<String>, Vec<Term>) {
         let open = self.open_values(store);
         let Animator { terms, decider, .. } = &mut self.animator;
         let (mut domains, mut conditions) = (Vec::new(), Vec::new());
@@ -165,10 +165,10 @@ impl<'a> Session<'a> {
     }
 
     /// The constraints that follow neither from what is `known` nor from smaller ones.
-    fn irredundant(&mut self, mut known: Vec<Term>, store: &Store) -> Vec<Term> {
+    fn irredundant(&mut self, mut known: Vec<Term>, store: &SymbolicStore) -> Vec<Term> {
         let Animator { terms, decider, .. } = &mut self.animator;
         let mut by_size = store.constraints.clone();
-        by_size.sort_by_key(|&constraint| terms.within_terms([constraint], |_| false).len());
+        by_size.sort_by_key(|&constraint| terms.subterms([constraint], |_| false).len());
 
         let first_kept = known.len();
         for constraint in by_size {

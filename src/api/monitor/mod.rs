@@ -67,7 +67,7 @@ pub fn start<'a>(coverage: &'a Coverage, name: &str) -> Result<BorrowedMonitor<'
     let (options, states) = (&coverage.options, start_states(coverage)?);
     let tolerance = options.tolerance.unwrap_or_default();
     let mut monitor = BorrowedMonitor::new(&coverage.problem, &states, &options.log, tolerance, name)?;
-    monitor.engine().interrupt = options.interrupt.clone();
+    monitor.tracker().interrupt = options.interrupt.clone();
     Ok(monitor)
 }
 
@@ -89,7 +89,7 @@ fn start_states(coverage: &Coverage) -> Result<Vec<State>> {
 pub fn read(monitor: &mut BorrowedMonitor, path: &Path, mut on_alert: impl FnMut(Alert) -> Result<()>) -> Result<()> {
     let (mut bytes, name) = open_trace(path)?;
     let mut chunk = vec![0; CHUNK_BYTES];
-    while !monitor.engine().interrupt.is_raised() {
+    while !monitor.tracker().interrupt.is_raised() {
         let length = bytes.read(&mut chunk).map_err(|cause| files::cannot("read", path, cause))?;
         monitor.push(&name, &chunk[..length])?;
         let ending = if length == 0 { Some(monitor.end_trace(&name)?) } else { None };

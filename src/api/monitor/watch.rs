@@ -11,9 +11,9 @@ use super::LiveReport;
 use crate::api::coverage::Coverage;
 use crate::api::options::DENOMINATOR_TIME;
 use crate::api::tally;
+use crate::base::budget::Interrupt;
 use crate::base::counted;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::stop::Interrupt;
 use crate::base::threads::with_deep_stack;
 use crate::conform::monitor::Monitor;
 use crate::conform::monitor::progress::{Alert, OnLiveProgress};
@@ -60,7 +60,7 @@ fn watch(coverage: &Coverage, options: &WatchOptions) -> Result<LiveReport> {
     let (source, mut monitor) = (open(options)?, super::start(coverage, "")?);
     let (interrupt, overdue) = (&coverage.options.interrupt, Interrupt::default());
     let mut budget = coverage.options.budget(DENOMINATOR_TIME);
-    (budget.interrupt, monitor.engine().interrupt) = (overdue.clone(), overdue.clone());
+    (budget.interrupt, monitor.tracker().interrupt) = (overdue.clone(), overdue.clone());
     if let Some(on_progress) = &options.on_live_progress {
         let awaited = options.follow.clone().filter(|path| !path.exists()).map(Alert::AwaitingFile);
         on_progress(monitor.progress(), source.address.map(Alert::Listening).or(awaited).as_slice());

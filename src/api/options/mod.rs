@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use crate::base::stop::{Budget, Interrupt};
+use crate::base::budget::{Budget, Interrupt};
 use crate::base::{memory, threads};
 use crate::engines::portfolio::{self, Engine};
 use crate::engines::search::Progress;

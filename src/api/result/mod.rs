@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use self::items::is_zero;
 pub use self::items::{CriterionReport, Item, Status};
 use super::reliability::{Claim, Reliability};
+use crate::base::budget::Cut;
 use crate::base::counted;
 use crate::base::error::Error;
-use crate::base::stop::Cut;
 use crate::conform::monitor::outcome::{Story, Verdict};
 use crate::formats::trace::unread::Reading;
 

@@ -9,8 +9,8 @@ use crate::api::monitor::LiveReport;
 use crate::api::options::{DENOMINATOR_TIME, SEARCH_TIME};
 use crate::api::result::Report;
 use crate::api::{output, tally};
+use crate::base::budget::{Budget, Cut};
 use crate::base::error::{Error, Result};
-use crate::base::stop::{Budget, Cut};
 use crate::base::threads::with_deep_stack;
 use crate::conform::drive::pursue::Pursuit;
 use crate::conform::drive::real_time::{self, Pace};
@@ -109,7 +109,7 @@ impl<'a> Job<'a> {
         let name = self.options.record.as_ref().map_or("the run".to_owned(), |path| path.display().to_string());
         let start = [problem.semantics.initial_state()];
         let mut monitor = Monitor::new(problem, &start, &options.log, self.pace.tolerance, &name)?;
-        monitor.engine().interrupt = options.interrupt.clone();
+        monitor.tracker().interrupt = options.interrupt.clone();
         Ok(monitor)
     }
 

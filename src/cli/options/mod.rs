@@ -14,8 +14,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command, Parser, value_parser};
 
 pub use self::keys::config_schema;
 use self::keys::options_of;
-use self::overlay::is_typed;
-use self::overlay::negation_id;
+use self::overlay::{is_typed, negation_id};
 use super::usage;
 use crate::{Config, LogSettings, Result};
 

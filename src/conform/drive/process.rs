@@ -8,8 +8,8 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use super::system;
+use crate::base::budget::Interrupt;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::stop::Interrupt;
 use crate::base::{files, limits};
 use crate::formats::trace::lines::{Line, Splitter};
 use crate::formats::trace::reader::CHUNK_BYTES;

@@ -4,8 +4,8 @@ use index_vec::{IndexVec, index_vec};
 
 use super::session::Session;
 use super::steer::{MOST_INPUTS, Plan, Steering};
+use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::base::stop::Budget;
 use crate::conform::monitor::outcome::Verdict;
 use crate::criteria::replay::Position;
 use crate::criteria::tokens::ItemId;
@@ -40,7 +40,7 @@ impl Pursuit<'_> {
             if let Some(reason) = self.attempt(session)? {
                 session.give_up(reason);
             }
-            let is_settled = session.ruling() != Some(Verdict::Inconclusive) || is_covered(session);
+            let is_settled = session.early_verdict() != Some(Verdict::Inconclusive) || is_covered(session);
             if is_settled || self.budget.cut(0).is_some() {
                 break;
             }

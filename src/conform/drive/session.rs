@@ -208,17 +208,17 @@ impl<'s, 'a> Session<'s, 'a> {
     }
 
     /// The verdict of the current test, once it can no longer pass.
-    pub fn ruling(&self) -> Option<Verdict> {
+    pub fn early_verdict(&self) -> Option<Verdict> {
         self.monitor.verdict()
     }
 
     /// Whether the current test can no longer pass.
     pub fn is_over(&self) -> bool {
-        self.ruling().is_some()
+        self.early_verdict().is_some()
     }
 
     pub fn has_failure(&self) -> bool {
-        self.first_failure.is_some() || self.ruling() == Some(Verdict::Fail)
+        self.first_failure.is_some() || self.early_verdict() == Some(Verdict::Fail)
     }
 
     pub fn give_up(&mut self, reason: String) {
@@ -230,7 +230,7 @@ impl<'s, 'a> Session<'s, 'a> {
 
     pub fn end(&mut self) -> Result<()> {
         let Some(name) = self.test.clone() else { return Ok(()) };
-        if self.ruling() == Some(Verdict::Fail) {
+        if self.early_verdict() == Some(Verdict::Fail) {
             self.first_failure.get_or_insert_with(|| (name, self.events.clone()));
         }
         self.record_end()?;

@@ -97,6 +97,6 @@ impl Shrinker<'_, '_> {
                 self.trials.send(input)?;
             }
         }
-        Ok(self.trials.ruling() == Some(Verdict::Fail))
+        Ok(self.trials.early_verdict() == Some(Verdict::Fail))
     }
 }

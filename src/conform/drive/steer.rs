@@ -5,8 +5,8 @@ use rand::{Rng, SeedableRng};
 
 use super::session::Session;
 use crate::base::Random;
+use crate::base::budget::{Budget, Cut};
 use crate::base::error::Result;
-use crate::base::stop::{Budget, Cut};
 use crate::conform::monitor::outcome::Verdict;
 use crate::conform::monitor::runs::Run;
 use crate::criteria::Observer;
@@ -62,7 +62,7 @@ impl<'a> Steering<'a> {
     pub fn play(&mut self, session: &mut Session, budget: &Budget) -> Result<Option<Cut>> {
         for number in 1.. {
             session.begin(&format!("t{number}"))?;
-            if self.play_test(session, budget)? == Next::Stop || session.ruling() == Some(Verdict::Fail) {
+            if self.play_test(session, budget)? == Next::Stop || session.early_verdict() == Some(Verdict::Fail) {
                 break;
             }
         }
@@ -154,12 +154,12 @@ impl<'a> Steering<'a> {
     /// Whether the system may give an output at `node`. Samples will do for its wide choices, as this only guides the
     /// plan.
     fn may_speak(&self, session: &mut Session, node: NodeId) -> Result<bool> {
-        let mover = &mut session.monitor.engine().mover;
+        let successors = &mut session.monitor.tracker().successors;
         let state = self.graph.state(node);
         let steps = if self.semantics.precision.is_complete() {
-            mover.own_steps(state)?
+            successors.own_steps(state)?
         } else {
-            mover.zone_graph.stepper.steps_with_input(state, |input| input.is_none())?.into()
+            successors.zone_graph.stepper.steps_with_input(state, |input| input.is_none())?.into()
         };
         Ok(steps.iter().any(|step| !step.messages.is_empty()))
     }
@@ -187,7 +187,7 @@ impl<'a> Steering<'a> {
     /// The event for `message`. An opaque argument gets the name that the run has for its slot, or a new one.
     fn event(&mut self, session: &mut Session, run: &Run, message: &Message) -> Event {
         let model = &self.semantics.model;
-        let holders = &session.monitor.engine().holders;
+        let holders = &session.monitor.tracker().holders;
         let mut event = write::message_event(model, message);
         let mut names = run.names.clone();
         for (&cell, &value) in model.program().actions[message.action].parameters.iter().zip(&message.arguments) {

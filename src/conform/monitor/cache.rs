@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::runs::{self, Items, Run, Runs};
-use super::tracker::Engine;
+use super::tracker::Tracker;
 use crate::base::error::Result;
 use crate::base::{Map, OrderedMap};
 use crate::formats::trace::observation::Observation;
@@ -56,28 +56,28 @@ impl TransitionCache {
     #[inline]
     pub fn after(
         &mut self,
-        engine: &mut Engine,
+        tracker: &mut Tracker,
         current: &CachedRuns,
         observation: &Observation,
     ) -> Result<&Transition> {
         let key = (current.serial, observation.serial);
         // The serial number of an observation leaves out its time, so with clocks no result can be used again.
-        if let Some(position) = self.transitions.get_index_of(&key).filter(|_| !engine.semantics.model.is_timed()) {
+        if let Some(position) = self.transitions.get_index_of(&key).filter(|_| !tracker.semantics.model.is_timed()) {
             return Ok(&self.transitions[position]);
         }
         if self.size > Self::MAX_SIZE {
             *self = TransitionCache { last_serial: self.last_serial, ..TransitionCache::default() };
         }
-        let transition = self.intern(engine.after(&current.runs, observation)?);
+        let transition = self.intern(tracker.after(&current.runs, observation)?);
         self.size += 1;
         Ok(self.transitions.entry(key).insert_entry(transition).into_mut())
     }
 
-    pub fn can_fall_silent(&mut self, engine: &mut Engine, current: &CachedRuns) -> Result<bool> {
+    pub fn can_fall_silent(&mut self, tracker: &mut Tracker, current: &CachedRuns) -> Result<bool> {
         if let Some(&known) = self.can_fall_silent.get(&current.serial) {
             return Ok(known);
         }
-        let answer = engine.can_fall_silent(&current.runs)?;
+        let answer = tracker.can_fall_silent(&current.runs)?;
         self.can_fall_silent.insert(current.serial, answer);
         Ok(answer)
     }

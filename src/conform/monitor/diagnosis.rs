@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use super::limit::Limit;
 use super::outcome::Verdict::{self, Fail, Inconclusive};
-use super::query::Wanted;
+use super::query::StepQuery;
 use super::runs::{Run, Runs};
-use super::tracker::Engine;
+use super::tracker::Tracker;
 use crate::base::error::Result;
 use crate::base::suggest;
 use crate::formats::trace::observation::{Observation, Seen, Sign, Window};
@@ -29,16 +29,16 @@ pub struct Unexplained {
 type Diagnosis = (Verdict, String);
 
 /// An `excuse` turns a failure into an inconclusive test.
-pub fn diagnose(engine: &mut Engine, unexplained: &Unexplained, excuse: Option<&str>) -> Result<Diagnosis> {
+pub fn diagnose(tracker: &mut Tracker, unexplained: &Unexplained, excuse: Option<&str>) -> Result<Diagnosis> {
     let Unexplained { observation, runs, .. } = unexplained;
-    let reached = observation.window.map(|_| engine.before(runs, observation)).transpose()?;
+    let reached = observation.window.map(|_| tracker.before(runs, observation)).transpose()?;
     let (verdict, reason) = match observation.window.zip(reached) {
         Some((window, reached))
             if observation.is_timed_silence() || reached.clone().within(Some(window)).is_empty() =>
         {
-            diagnose_time(engine, &reached, window, observation.pins.is_some())?
+            diagnose_time(tracker, &reached, window, observation.pins.is_some())?
         }
-        _ => diagnose_event(engine.semantics.model.program(), unexplained),
+        _ => diagnose_event(tracker.semantics.model.program(), unexplained),
     };
     Ok(match (runs.why_incomplete().map(Limit::Approximated), excuse) {
         (Some(limit), _) => (Inconclusive, format!("{reason}, but not every explanation was followed: {limit}")),
@@ -85,18 +85,18 @@ fn foreign_argument(program: &Program, action: ActionId, arguments: &[Seen]) -> 
 
 /// For an event whose time no run can reach. `reached` are the runs after waiting as long as they can. The delay is the
 /// environment's fault if only the environment could act, or only it had to.
-fn diagnose_time(engine: &mut Engine, reached: &Runs, window: Window, is_pinned: bool) -> Result<Diagnosis> {
+fn diagnose_time(tracker: &mut Tracker, reached: &Runs, window: Window, is_pinned: bool) -> Result<Diagnosis> {
     let time = window.time;
     let Some(latest) = reached.latest() else {
         return Ok((Fail, format!("the time {time} lies before that of an earlier event")));
     };
     let deadline = Time(latest.max(0));
 
-    let has_environment = !engine.semantics.model.environment.is_empty();
-    if has_environment && !is_system_late(engine, reached, window)? {
+    let has_environment = !tracker.semantics.model.environment.is_empty();
+    if has_environment && !is_system_late(tracker, reached, window)? {
         return Ok((Inconclusive, format!("the environment had to act by time {deadline}, but it is {time}")));
     }
-    if !can_system_act(engine, reached, is_pinned)? {
+    if !can_system_act(tracker, reached, is_pinned)? {
         let reason = format!("the model needs an input by time {deadline} or cannot go on, but it is {time}");
         return Ok((Inconclusive, reason));
     }
@@ -105,11 +105,11 @@ fn diagnose_time(engine: &mut Engine, reached: &Runs, window: Window, is_pinned:
 
 /// Whether the system could have ended the wait. Silent steps count only before a pinned line: otherwise `reached` has
 /// taken them already, and they have not helped.
-fn can_system_act(engine: &mut Engine, reached: &Runs, is_pinned: bool) -> Result<bool> {
+fn can_system_act(tracker: &mut Tracker, reached: &Runs, is_pinned: bool) -> Result<bool> {
     for run in reached.iter() {
-        if run.owes_output()
-            || !engine.mover.moves(run, Wanted::ANY_OUTPUT)?.is_empty()
-            || (is_pinned && !engine.mover.moves(run, Wanted::SILENT_STEP)?.is_empty())
+        if run.has_pending_output()
+            || !tracker.successors.moves(run, StepQuery::ANY_OUTPUT)?.is_empty()
+            || (is_pinned && !tracker.successors.moves(run, StepQuery::SILENT_STEP)?.is_empty())
         {
             return Ok(true);
         }
@@ -117,12 +117,12 @@ fn can_system_act(engine: &mut Engine, reached: &Runs, is_pinned: bool) -> Resul
     Ok(false)
 }
 
-fn is_system_late(engine: &mut Engine, reached: &Runs, window: Window) -> Result<bool> {
-    if engine.after_any_output(reached)?.is_empty() {
+fn is_system_late(tracker: &mut Tracker, reached: &Runs, window: Window) -> Result<bool> {
+    if tracker.after_any_output(reached)?.is_empty() {
         return Ok(false);
     }
-    for run in reached.iter().filter(|run| !run.owes_output()) {
-        if could_system_wait(engine, run, window)? {
+    for run in reached.iter().filter(|run| !run.has_pending_output()) {
+        if could_system_wait(tracker, run, window)? {
             return Ok(false);
         }
     }
@@ -130,8 +130,8 @@ fn is_system_late(engine: &mut Engine, reached: &Runs, window: Window) -> Result
 }
 
 /// Whether `run` could stay as it is until `window`, if it were not for the environment's own deadlines.
-fn could_system_wait(engine: &mut Engine, run: &Run, window: Window) -> Result<bool> {
-    let (semantics, zone_graph) = (engine.semantics, &mut engine.mover.zone_graph);
+fn could_system_wait(tracker: &mut Tracker, run: &Run, window: Window) -> Result<bool> {
+    let (semantics, zone_graph) = (tracker.semantics, &mut tracker.successors.zone_graph);
     let model = &*semantics.model;
 
     let mut context = (*zone_graph.known_context(&run.state)?).clone();

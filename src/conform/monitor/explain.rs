@@ -3,7 +3,7 @@
 
 use super::outcome::{FalseGuard, Story};
 use super::runs::{Run, Runs};
-use super::tracker::Engine;
+use super::tracker::Tracker;
 use crate::base::error::Result;
 use crate::base::{OrderedSet, shortened};
 use crate::formats::trace::observation::{Observation, Seen, Sign};
@@ -26,21 +26,21 @@ const MAX_ALLOWED_EVENTS: usize = 12;
 const MAX_RUNS: usize = 200;
 
 /// Fills in the parts of `story` that are about the model. `observation` is `None` at the end of a test.
-pub fn explain(engine: &mut Engine, runs: &Runs, observation: Option<&Observation>, story: &mut Story) -> Result<()> {
+pub fn explain(tracker: &mut Tracker, runs: &Runs, observation: Option<&Observation>, story: &mut Story) -> Result<()> {
     let candidates = match observation {
-        Some(observation) => runs_that_meet(engine, runs, observation, story)?,
-        None => engine.closure(runs)?,
+        Some(observation) => runs_that_meet(tracker, runs, observation, story)?,
+        None => tracker.closure(runs)?,
     };
-    add_states(engine, &candidates, story);
+    add_states(tracker, &candidates, story);
 
     let mut allowed = OrderedSet::default();
     for run in candidates.iter().filter(|run| is_concrete(run)).take(MAX_RUNS) {
-        allowed.extend(next_messages(engine, run).iter().map(|message| format(engine, run, message)));
-        if let Some(observation) = observation.filter(|_| !run.owes_output()) {
-            add_guards(engine, run, observation, story);
+        allowed.extend(next_messages(tracker, run).iter().map(|message| format(tracker, run, message)));
+        if let Some(observation) = observation.filter(|_| !run.has_pending_output()) {
+            add_guards(tracker, run, observation, story);
         }
     }
-    match engine.can_fall_silent(runs) {
+    match tracker.can_fall_silent(runs) {
         Ok(true) => _ = allowed.insert("quiet".to_owned()),
         // Reaching a limit while telling the story must not change the verdict.
         Err(error) if !error.is_limit() => return Err(error),
@@ -52,45 +52,45 @@ pub fn explain(engine: &mut Engine, runs: &Runs, observation: Option<&Observatio
 
 /// The runs at the time of `observation`. If none reaches that time, gives them as late as they can be, and adds the
 /// deadline to `story`.
-fn runs_that_meet(engine: &mut Engine, runs: &Runs, observation: &Observation, story: &mut Story) -> Result<Runs> {
-    let reached = engine.before(runs, observation)?;
+fn runs_that_meet(tracker: &mut Tracker, runs: &Runs, observation: &Observation, story: &mut Story) -> Result<Runs> {
+    let reached = tracker.before(runs, observation)?;
     let in_time = reached.clone().within(observation.window);
     if !in_time.is_empty() && !observation.is_timed_silence() {
         return Ok(in_time);
     }
-    story.guards.extend(deadlines(engine.semantics, &reached));
+    story.guards.extend(deadlines(tracker.semantics, &reached));
     Ok(if reached.is_empty() { runs.clone() } else { reached })
 }
 
 /// Whether `run` has no unknown values. Those have placeholders in its state, so what the model would do from there
 /// says nothing about the test.
 fn is_concrete(run: &Run) -> bool {
-    run.store.is_empty() || (run.owes_output() && run.store.owed.is_empty())
+    run.store.is_empty() || (run.has_pending_output() && run.store.pending.is_empty())
 }
 
-fn add_states(engine: &Engine, runs: &Runs, story: &mut Story) {
+fn add_states(tracker: &Tracker, runs: &Runs, story: &mut Story) {
     let unknown_cells = |run: &Run| run.store.cells.iter().map(|&(cell, _)| cell).collect::<Vec<_>>();
     let states: OrderedSet<_> = runs.iter().map(|run| (&run.state, unknown_cells(run))).collect();
     story.state_count = states.len();
     for (state, unknown) in states.iter().take(MAX_STATES) {
-        let spelt = engine.semantics.format_partly_known_state(state, |cell| unknown.contains(&cell));
+        let spelt = tracker.semantics.format_partly_known_state(state, |cell| unknown.contains(&cell));
         story.states.push(shortened(&spelt, MAX_VALUES_CHARS));
     }
 }
 
-fn add_guards(engine: &mut Engine, run: &Run, observation: &Observation, story: &mut Story) {
-    for guard in false_guards(engine, run, observation) {
+fn add_guards(tracker: &mut Tracker, run: &Run, observation: &Observation, story: &mut Story) {
+    for guard in false_guards(tracker, run, observation) {
         if story.guards.len() < MAX_GUARDS && story.guards.iter().all(|told| told.edge != guard.edge) {
             story.guards.push(guard);
         }
     }
 }
 
-fn next_messages(engine: &mut Engine, run: &Run) -> Vec<Message> {
-    if let Some(owed) = run.owed.last() {
-        return vec![owed.clone()];
+fn next_messages(tracker: &mut Tracker, run: &Run) -> Vec<Message> {
+    if let Some(pending) = run.pending.last() {
+        return vec![pending.clone()];
     }
-    let zone_graph = &mut engine.mover.zone_graph;
+    let zone_graph = &mut tracker.successors.zone_graph;
     let mut messages = Vec::new();
     // A fault in a step that the test did not take is no part of its story.
     for step in zone_graph.ask(&run.state, &run.zone, |stepper, from| stepper.steps(from)).unwrap_or_default() {
@@ -102,10 +102,10 @@ fn next_messages(engine: &mut Engine, run: &Run) -> Vec<Message> {
 }
 
 /// The message as text, with the run's names for opaque values.
-fn format(engine: &Engine, run: &Run, message: &Message) -> String {
-    let program = engine.semantics.model.program();
+fn format(tracker: &Tracker, run: &Run, message: &Message) -> String {
+    let program = tracker.semantics.model.program();
     let action = &program.actions[message.action];
-    let argument = |(ty, &value): (&Type, &i64)| match engine.holders.slot(ty, value) {
+    let argument = |(ty, &value): (&Type, &i64)| match tracker.holders.slot(ty, value) {
         Some(slot) => run.names.name_of(slot).map_or("a new name", |name| name).to_owned(),
         None => ty.format(value),
     };
@@ -134,8 +134,8 @@ impl FalseGuard {
 }
 
 /// For each edge from `run` that could have shown `observation`, what kept it from doing so.
-fn false_guards(engine: &mut Engine, run: &Run, observation: &Observation) -> Vec<FalseGuard> {
-    let semantics = engine.semantics;
+fn false_guards(tracker: &mut Tracker, run: &Run, observation: &Observation) -> Vec<FalseGuard> {
+    let semantics = tracker.semantics;
     let input_arguments = match &observation.sign {
         Sign::Message { direction: Direction::Input, arguments, .. } => &arguments[..],
         _ => &[],
@@ -143,8 +143,8 @@ fn false_guards(engine: &mut Engine, run: &Run, observation: &Observation) -> Ve
     let mut found = Vec::new();
     for &edge in semantics.locations(&run.state).flat_map(|location| &semantics.model.locations[location].leaving) {
         if could_show(semantics, edge, observation) {
-            let on_data = false_condition(engine, run, edge, input_arguments);
-            found.extend(on_data.or_else(|| untimely_guard(engine, run, edge)));
+            let on_data = false_condition(tracker, run, edge, input_arguments);
+            found.extend(on_data.or_else(|| untimely_guard(tracker, run, edge)));
         }
     }
     found
@@ -163,15 +163,15 @@ fn could_show(semantics: &Semantics, id: EdgeId, observation: &Observation) -> b
 }
 
 /// The false part of the edge's guard, if no values that fit the trace make it true.
-fn false_condition(engine: &mut Engine, run: &Run, id: EdgeId, seen: &[Seen]) -> Option<FalseGuard> {
-    let semantics = engine.semantics;
+fn false_condition(tracker: &mut Tracker, run: &Run, id: EdgeId, seen: &[Seen]) -> Option<FalseGuard> {
+    let semantics = tracker.semantics;
     let (model, offer) = (&*semantics.model, &semantics.offers[id]);
     // A guard that is false for all sampled values may still be true for others.
     if !offer.precision().is_complete() && !model.edges[id].selects().is_empty() {
         return None;
     }
     let known = match model.edges[id].input {
-        Some(input) => engine.take_input(run, input, seen)?.values,
+        Some(input) => tracker.take_input(run, input, seen)?.values,
         None => Vec::new(),
     };
 
@@ -182,7 +182,7 @@ fn false_condition(engine: &mut Engine, run: &Run, id: EdgeId, seen: &[Seen]) ->
             *value = known.unwrap_or(*value);
         }
         let part = Part::new(id, values);
-        let condition = engine.mover.zone_graph.stepper.false_condition(&run.state, &part)?;
+        let condition = tracker.successors.zone_graph.stepper.false_condition(&run.state, &part)?;
         first.get_or_insert((condition, part));
     }
 
@@ -207,13 +207,13 @@ fn format_reads(semantics: &Semantics, run: &Run, part: &Part, condition: &Expr)
 }
 
 /// The edge's guard, if the clocks make it false for every valuation.
-fn untimely_guard(engine: &mut Engine, run: &Run, id: EdgeId) -> Option<FalseGuard> {
-    let edge = &engine.semantics.model.edges[id];
+fn untimely_guard(tracker: &mut Tracker, run: &Run, id: EdgeId) -> Option<FalseGuard> {
+    let edge = &tracker.semantics.model.edges[id];
     if !has_clocks(&edge.guard) {
         return None;
     }
-    let (model, offer) = (&*engine.semantics.model, &engine.semantics.offers[id]);
-    let zone_graph = &mut engine.mover.zone_graph;
+    let (model, offer) = (&*tracker.semantics.model, &tracker.semantics.offers[id]);
+    let zone_graph = &mut tracker.successors.zone_graph;
     let context = zone_graph.known_context(&run.state).ok()?;
     let mut clocks = Vec::new();
     for number in 0..offer.count().min(MAX_VALUATIONS) {
@@ -228,14 +228,14 @@ fn untimely_guard(engine: &mut Engine, run: &Run, id: EdgeId) -> Option<FalseGua
     if clocks.is_empty() {
         return None;
     }
-    Some(FalseGuard::new(&edge.name, &edge.guard, format_clocks(engine, run, &clocks)?))
+    Some(FalseGuard::new(&edge.name, &edge.guard, format_clocks(tracker, run, &clocks)?))
 }
 
 /// `x=2, y is in 1..3`, for those of `clocks` that are active in `run`.
-fn format_clocks(engine: &mut Engine, run: &Run, clocks: &[Clock]) -> Option<String> {
-    let context = engine.mover.zone_graph.known_context(&run.state).ok()?;
+fn format_clocks(tracker: &mut Tracker, run: &Run, clocks: &[Clock]) -> Option<String> {
+    let context = tracker.successors.zone_graph.known_context(&run.state).ok()?;
     let mut values = Vec::new();
-    for cell in engine.semantics.model.cells().iter().filter(|cell| cell.ty == Type::Clock) {
+    for cell in tracker.semantics.model.cells().iter().filter(|cell| cell.ty == Type::Clock) {
         let (name, clock) = (&cell.name, cell.initial as Clock);
         let Some(row) = context.row(clock).filter(|_| clocks.contains(&clock)) else { continue };
         let least = Time(-run.zone.get(0, row).value());

@@ -33,7 +33,7 @@ use self::runs::Runs;
 use self::test::OpenTest;
 pub use self::test_set::MALFORMED;
 use self::test_set::TestSet;
-use self::tracker::Engine;
+use self::tracker::Tracker;
 use crate::base::OrderedMap;
 use crate::base::error::Result;
 use crate::criteria::Bits;
@@ -76,8 +76,8 @@ impl<'a> Monitor<'a> {
         (self.problem.model(), self.dispatcher.resolver.checker.settings)
     }
 
-    pub fn engine(&mut self) -> &mut Engine<'a> {
-        &mut self.dispatcher.sink.shared.engine
+    pub fn tracker(&mut self) -> &mut Tracker<'a> {
+        &mut self.dispatcher.sink.shared.tracker
     }
 
     /// The items that some test has covered.
@@ -199,13 +199,13 @@ impl Monitor<'_> {
     pub fn allows_silence(&mut self) -> bool {
         let shared = &mut self.dispatcher.sink.shared;
         let test = self.events.current().filter(|test| test.early_verdict.is_none());
-        test.is_none_or(|test| shared.cache.can_fall_silent(&mut shared.engine, &test.current).unwrap_or(true))
+        test.is_none_or(|test| shared.cache.can_fall_silent(&mut shared.tracker, &test.current).unwrap_or(true))
     }
 
     /// Whether some of `runs` would explain `event`. At a limit, the answer is no.
     pub fn explains(&mut self, runs: &Runs, event: &Event) -> Result<bool> {
         let Some(observation) = self.dispatcher.preview(event)? else { return Ok(true) };
-        match self.engine().after(runs, &observation) {
+        match self.tracker().after(runs, &observation) {
             Err(error) if error.is_limit() => Ok(false),
             next => Ok(!next?.is_empty()),
         }

@@ -46,7 +46,7 @@ impl<'a> Holders<'a> {
         for cell in model.cells() {
             holders.register(&cell.ty);
         }
-        for symbol in model.names.symbols() {
+        for symbol in model.checker.symbols() {
             if let Symbol::Stored(stored) = symbol
                 && model.cells()[stored.place.base].role == Role::Variable
             {

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::diagnosis::Unexplained;
 use super::limit::{Limit, MAX_GUESSES};
 use super::runs::{self, Approximation, Items, Runs};
-use super::tracker::Engine;
+use super::tracker::Tracker;
 use crate::base::error::Result;
 use crate::base::{OrderedMap, limits};
 use crate::formats::trace::observation::Observation;
@@ -98,7 +98,7 @@ impl Unordered {
     /// explains.
     pub fn add(
         &mut self,
-        engine: &mut Engine,
+        tracker: &mut Tracker,
         observation: &Arc<Observation>,
         port: &str,
         line: usize,
@@ -115,9 +115,9 @@ impl Unordered {
         });
         self.waiting.push(UnplacedEvent { observation: observation.clone(), line, port, after });
 
-        self.cuts = self.extend_cuts(engine)?;
+        self.cuts = self.extend_cuts(tracker)?;
         let mut guesses = Guesses::default();
-        if !is_input && !self.drop_hopeless_cuts(engine, &mut guesses)? {
+        if !is_input && !self.drop_hopeless_cuts(tracker, &mut guesses)? {
             return Ok(Err(self.first_unexplained(&guesses)));
         }
         self.forget_placed();
@@ -144,7 +144,7 @@ impl Unordered {
     }
 
     /// Takes the cuts out of `self`, and gives them together with all larger cuts that the newest event makes possible.
-    fn extend_cuts(&mut self, engine: &mut Engine) -> Result<Cuts> {
+    fn extend_cuts(&mut self, tracker: &mut Tracker) -> Result<Cuts> {
         let mut cuts = std::mem::take(&mut self.cuts);
         let newest = Events::NONE.with(self.waiting.len() - 1);
         let mut run_count: usize = cuts.values().map(Runs::len).sum();
@@ -155,7 +155,7 @@ impl Unordered {
 
         while let Some(((_, cut), to_try)) = untried.pop_first() {
             for position in self.due(cut).filter(|&position| to_try.has(position)) {
-                let next = engine.after(&cuts[&cut], &self.waiting[position].observation)?;
+                let next = tracker.after(&cuts[&cut], &self.waiting[position].observation)?;
                 run_count += next.len();
                 if run_count > limits::RUNS {
                     return Err(Limit::Runs.error());
@@ -171,10 +171,10 @@ impl Unordered {
     }
 
     /// Keeps only the cuts that may still explain every logged output. If there are none, keeps all and gives false.
-    fn drop_hopeless_cuts(&mut self, engine: &mut Engine, guesses: &mut Guesses) -> Result<bool> {
+    fn drop_hopeless_cuts(&mut self, tracker: &mut Tracker, guesses: &mut Guesses) -> Result<bool> {
         let mut hopeful = Cuts::default();
         for (&cut, runs) in &self.cuts {
-            if self.may_explain_outputs(engine, cut, runs, guesses)? {
+            if self.may_explain_outputs(tracker, cut, runs, guesses)? {
                 hopeful.insert(cut, runs.clone());
             }
         }
@@ -189,7 +189,7 @@ impl Unordered {
     /// sent another output, on a slower port.
     fn may_explain_outputs(
         &self,
-        engine: &mut Engine,
+        tracker: &mut Tracker,
         cut: Events,
         runs: &Runs,
         guesses: &mut Guesses,
@@ -198,7 +198,7 @@ impl Unordered {
         if cut.includes(outputs) {
             return Ok(true);
         }
-        let guessed = engine.after_any_output(runs)?;
+        let guessed = tracker.after_any_output(runs)?;
         if guessed.is_empty() {
             return Ok(false);
         }
@@ -214,7 +214,7 @@ impl Unordered {
             if cut.includes(outputs) {
                 return Ok(true);
             }
-            match self.guess_onwards(engine, &mut cuts, cut) {
+            match self.guess_onwards(tracker, &mut cuts, cut) {
                 Ok(grown) => unfollowed.extend(grown),
                 // Keeping a hopeless cut costs only time.
                 Err(error) if error.is_limit() => return Ok(true),
@@ -225,11 +225,11 @@ impl Unordered {
     }
 
     /// Takes one more event, after any outputs that the log has yet to show. Gives the cuts that have grown by it.
-    fn guess_onwards(&self, engine: &mut Engine, cuts: &mut Cuts, cut: Events) -> Result<Vec<Events>> {
-        guess_outputs(engine, &mut cuts[&cut])?;
+    fn guess_onwards(&self, tracker: &mut Tracker, cuts: &mut Cuts, cut: Events) -> Result<Vec<Events>> {
+        guess_outputs(tracker, &mut cuts[&cut])?;
         let mut grown = Vec::new();
         for position in self.due(cut).rev() {
-            let next = engine.after(&cuts[&cut], &self.waiting[position].observation)?;
+            let next = tracker.after(&cuts[&cut], &self.waiting[position].observation)?;
             let larger = cut.with(position);
             if !next.is_empty() && cuts.entry(larger).or_default().add_all(next) {
                 grown.push(larger);
@@ -288,10 +288,10 @@ impl Unordered {
 }
 
 /// Adds what `runs` become by any number of outputs. This only serves to drop cuts early, so it may give up soon.
-fn guess_outputs(engine: &mut Engine, runs: &mut Runs) -> Result<()> {
+fn guess_outputs(tracker: &mut Tracker, runs: &mut Runs) -> Result<()> {
     const MAX_RUNS: usize = 256;
     while runs.len() <= MAX_RUNS {
-        let guessed = engine.after_any_output(runs)?;
+        let guessed = tracker.after_any_output(runs)?;
         if !runs.add_all(guessed) {
             return Ok(());
         }

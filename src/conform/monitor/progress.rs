@@ -75,7 +75,7 @@ impl<'a> Tally<'a> {
             let total = (!criterion.open).then_some(0);
             criteria.push(CriterionProgress { name: criterion.name.clone(), covered: 0, total });
         }
-        for item in observer.foreseen_items() {
+        for item in observer.listed_items() {
             criteria[observer.criterion_of(item)].total.iter_mut().for_each(|total| *total += 1);
         }
         Tally { observer, covered: Bits::new(), progress: LiveProgress { criteria, ..LiveProgress::default() } }

@@ -18,15 +18,15 @@ pub enum Opening<'o> {
 }
 
 #[derive(Clone, Copy)]
-pub struct Wanted<'o> {
+pub struct StepQuery<'o> {
     pub opening: Opening<'o>,
     /// The step's edges, if the trace names them.
     pub pins: Option<&'o [Pin]>,
 }
 
-impl<'o> Wanted<'o> {
-    pub const SILENT_STEP: Self = Wanted { opening: Opening::Nothing, pins: None };
-    pub const ANY_OUTPUT: Self = Wanted { opening: Opening::AnyOutput, pins: None };
+impl<'o> StepQuery<'o> {
+    pub const SILENT_STEP: Self = StepQuery { opening: Opening::Nothing, pins: None };
+    pub const ANY_OUTPUT: Self = StepQuery { opening: Opening::AnyOutput, pins: None };
 
     fn input(self) -> Option<(ActionId, &'o [Option<i64>])> {
         if let Opening::Input(action, values) = self.opening { Some((action, values)) } else { None }

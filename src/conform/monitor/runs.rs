@@ -10,7 +10,7 @@ use indexmap::map::Entry;
 use super::names::Names;
 use crate::base::{Hasher, OrderedMap};
 use crate::criteria::tokens::{ItemId, TokenSet};
-use crate::engines::animation::Store;
+use crate::engines::animation::SymbolicStore;
 use crate::formats::trace::observation::Window;
 use crate::semantics::clocks::Bound;
 use crate::semantics::clocks::zone::Zone;
@@ -27,12 +27,12 @@ pub struct Run {
     pub state: State,
     pub tokens: TokenSet,
     /// The outputs of the current step that the trace has not shown yet.
-    pub owed: PendingOutputs,
+    pub pending: PendingOutputs,
     /// The items that the current step covers once all its outputs have been shown.
     pub promised: Items,
     pub names: Names,
     /// The values that the trace has left unknown.
-    pub store: Store,
+    pub store: SymbolicStore,
     /// In a model with clocks, their values at the last event.
     pub zone: Zone,
     /// How this entry relates to the real runs of the model. A run that cannot be followed exactly is replaced by an
@@ -57,8 +57,8 @@ impl Run {
         (precision != Precision::Mixed).then_some(Run { precision, approximation: Some(cause), ..self })
     }
 
-    pub fn owes_output(&self) -> bool {
-        !self.owed.is_empty()
+    pub fn has_pending_output(&self) -> bool {
+        !self.pending.is_empty()
     }
 
     /// The latest time in its test that the run can be at, in ticks.
@@ -186,8 +186,8 @@ impl Runs {
         is_lacking.then_some(Approximation::Order)
     }
 
-    pub fn all_owe_output(&self) -> bool {
-        self.iter().all(Run::owes_output)
+    pub fn all_have_pending_output(&self) -> bool {
+        self.iter().all(Run::has_pending_output)
     }
 
     /// The part of the runs whose time is within `window`, or all of them if there is none.

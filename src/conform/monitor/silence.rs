@@ -3,23 +3,23 @@
 use petgraph::graph::DiGraph;
 
 use super::runs::{Run, Runs};
-use super::tracker::{Engine, require_real_run};
+use super::tracker::{Tracker, require_real_run};
 use crate::base::error::Result;
 use crate::base::{OrderedSet, Set};
-use crate::engines::animation::Store;
+use crate::engines::animation::SymbolicStore;
 use crate::formats::trace::observation::Window;
 use crate::semantics::clocks::zone::Zone;
 use crate::semantics::layout::State;
 use crate::semantics::precision::Precision;
 
 /// The part of a run that decides which steps it has.
-type Node = (State, Store, Zone, Precision);
+type Node = (State, SymbolicStore, Zone, Precision);
 
 fn node_of(run: &Run) -> Node {
     (run.state.clone(), run.store.clone(), run.zone.clone(), run.precision)
 }
 
-impl Engine<'_> {
+impl Tracker<'_> {
     pub fn can_fall_silent(&mut self, runs: &Runs) -> Result<bool> {
         let closed = self.closure(runs)?;
         Ok(!require_real_run(self.silent_ones(closed)?)?.is_empty())
@@ -28,14 +28,14 @@ impl Engine<'_> {
     /// The runs that can stay silent for ever: they wait for an input, are deadlocked, or are on a cycle of silent
     /// steps. `runs` must be closed under silent steps.
     pub(super) fn silent_ones(&mut self, mut runs: Runs) -> Result<Runs> {
-        runs.0.retain(|run, _| !run.owes_output());
+        runs.0.retain(|run, _| !run.has_pending_output());
         let nodes: OrderedSet<Node> = runs.iter().map(node_of).collect();
         let on_cycles = nodes_on_cycles(&self.silent_links(&runs, &nodes)?);
 
         let mut silent = Runs::default();
         for (run, gains) in runs.0 {
             let is_on_cycle = nodes.get_index_of(&node_of(&run)).is_some_and(|node| on_cycles.contains(&node));
-            let staying = if is_on_cycle { Some(run) } else { self.mover.waiting(&run)? };
+            let staying = if is_on_cycle { Some(run) } else { self.successors.waiting(&run)? };
             if let Some(run) = staying {
                 self.admit(&mut silent, run, &gains)?;
             }
@@ -65,7 +65,7 @@ impl Runs {
         }
         let is_sure = self.iter().any(|run| goes_on(run) && run.precision.is_real());
         let mut silent = self.within(Some(window));
-        silent.0.retain(|run, _| !run.owes_output() && (is_sure || !run.precision.is_real()));
+        silent.0.retain(|run, _| !run.has_pending_output() && (is_sure || !run.precision.is_real()));
         silent
     }
 }

@@ -13,8 +13,8 @@ use std::time::Duration;
 
 use same_file::Handle;
 
+use crate::base::budget::Interrupt;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::stop::Interrupt;
 use crate::base::{counted, files, limits};
 use crate::formats::trace::reader::{CHUNK_BYTES, STANDARD_INPUT};
 

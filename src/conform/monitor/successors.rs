@@ -3,14 +3,13 @@
 
 use std::sync::Arc;
 
-use super::query::Wanted;
-use super::runs::PendingOutputs;
-use super::runs::{Approximation, Run};
+use super::query::StepQuery;
+use super::runs::{Approximation, PendingOutputs, Run};
 use crate::base::error::Result;
 use crate::base::{Map, limits};
 use crate::criteria::Observer;
 use crate::criteria::follower::Follower;
-use crate::engines::animation::{Animator, Branch, Origin, Store};
+use crate::engines::animation::{Animator, Branch, Origin, SymbolicStore};
 use crate::model::lang::types;
 use crate::model::{Edge, EdgeId};
 use crate::semantics::Semantics;
@@ -25,7 +24,7 @@ use crate::semantics::zone_graph::ZoneGraph;
 pub const WIDE: u64 = 256;
 const MAX_CACHED_STEPS: usize = 20_000;
 
-pub struct Mover<'a> {
+pub struct Successors<'a> {
     semantics: &'a Semantics,
     observer: &'a Observer,
     pub zone_graph: ZoneGraph<'a>,
@@ -40,11 +39,11 @@ pub struct Mover<'a> {
     pub max_enumerated: Option<u64>,
 }
 
-impl<'a> Mover<'a> {
+impl<'a> Successors<'a> {
     pub fn new(semantics: &'a Semantics, observer: &'a Observer) -> Self {
         let model = &*semantics.model;
         let is_wide = |(edge, _)| types::valuation_count(&model.bound_types(edge)) > limits::NARROW_VALUATIONS;
-        Mover {
+        Successors {
             semantics,
             observer,
             zone_graph: ZoneGraph::new(semantics, ZoneMode::Monitoring),
@@ -63,13 +62,13 @@ impl<'a> Mover<'a> {
     /// `run` after any delay up to `horizon`, in ticks. Without a horizon the test's clock is freed, so that runs can
     /// repeat. A step takes no time, so a run inside one does not change.
     pub fn wait(&mut self, mut run: Run, horizon: Option<i64>) -> Result<Vec<Run>> {
-        if !self.semantics.model.is_timed() || run.owes_output() {
+        if !self.semantics.model.is_timed() || run.has_pending_output() {
             return Ok(vec![run]);
         }
         let mut context = self.zone_graph.known_context(&run.state)?;
         if horizon.is_none() {
             let mut without_test_clock = ClockContext::clone(&context);
-            without_test_clock.let_go(TEST_CLOCK);
+            without_test_clock.forget_clock(TEST_CLOCK);
             context = without_test_clock.into();
         }
         if context.passes_time_exactly(&run.zone) {
@@ -94,17 +93,17 @@ impl<'a> Mover<'a> {
         if horizon.is_some_and(|horizon| !run.keep_until(horizon)) {
             return Vec::new();
         }
-        let ceilings = &self.semantics.ceilings;
-        if !ceilings.compares_clocks() {
+        let clock_bounds = &self.semantics.clock_bounds;
+        if !clock_bounds.compares_clocks() {
             context.extrapolate(&mut run.zone);
             return vec![run];
         }
-        let zones = context.split_and_normalise(run.zone.clone(), &ceilings.differences);
+        let zones = context.split_and_normalise(run.zone.clone(), &clock_bounds.differences);
         zones.into_iter().map(|zone| Run { zone, ..run.clone() }).collect()
     }
 
     /// The runs just after each wanted step from `run`. All messages of the step are still pending in them.
-    pub fn moves(&mut self, run: &Run, wanted: Wanted) -> Result<Vec<Run>> {
+    pub fn moves(&mut self, run: &Run, wanted: StepQuery) -> Result<Vec<Run>> {
         let mut moved = Vec::new();
         if let Some(branches) = self.branches_if_wide(run, wanted)? {
             for branch in branches {
@@ -124,7 +123,7 @@ impl<'a> Mover<'a> {
     }
 
     /// Like `moves`, with the steps themselves. Wide values that are left open are only sampled.
-    pub fn concrete_moves(&mut self, run: &Run, wanted: Wanted) -> Result<Vec<(Step, Run)>> {
+    pub fn concrete_moves(&mut self, run: &Run, wanted: StepQuery) -> Result<Vec<(Step, Run)>> {
         let steps = if self.is_wide(run, wanted) {
             self.zone_graph.ask(&run.state, &run.zone, |stepper, from| stepper.steps(from))?.into()
         } else {
@@ -145,8 +144,8 @@ impl<'a> Mover<'a> {
         if self.semantics.model.is_timed() && self.zone_graph.known_context(&run.state)?.is_endless() {
             return Ok(Some(run.clone()));
         }
-        let Some(branches) = self.branches_if_wide(run, Wanted::SILENT_STEP)? else {
-            let steps = self.steps(run, Wanted::SILENT_STEP)?;
+        let Some(branches) = self.branches_if_wide(run, StepQuery::SILENT_STEP)? else {
+            let steps = self.steps(run, StepQuery::SILENT_STEP)?;
             return Ok((!self.zone_graph.allows_any(&run.state, &run.zone, &steps)?).then(|| run.clone()));
         };
 
@@ -160,7 +159,7 @@ impl<'a> Mover<'a> {
         Ok(self.animator().exclude(&mut narrowed.store, &timely)?.then_some(narrowed))
     }
 
-    pub fn is_wide(&self, run: &Run, wanted: Wanted) -> bool {
+    pub fn is_wide(&self, run: &Run, wanted: StepQuery) -> bool {
         let model = &*self.semantics.model;
         let mut edges = self.semantics.locations(&run.state).flat_map(|location| &model.locations[location].leaving);
         let is_open = |most| edges.any(|&edge| wanted.open_valuations(model, edge) > most);
@@ -169,7 +168,7 @@ impl<'a> Mover<'a> {
 
     /// The wanted steps by symbolic animation. `None` if they are to be enumerated instead, which is also tried when
     /// the solver reaches a limit.
-    fn branches_if_wide(&mut self, run: &Run, wanted: Wanted) -> Result<Option<Vec<Branch>>> {
+    fn branches_if_wide(&mut self, run: &Run, wanted: StepQuery) -> Result<Option<Vec<Branch>>> {
         if !self.is_wide(run, wanted) {
             return Ok(None);
         }
@@ -184,7 +183,7 @@ impl<'a> Mover<'a> {
         if let Some(steps) = self.own_steps.get(state) {
             return Ok(steps.clone());
         }
-        let steps = self.compute_steps(state, &Zone::default(), Wanted::SILENT_STEP)?;
+        let steps = self.compute_steps(state, &Zone::default(), StepQuery::SILENT_STEP)?;
 
         self.cached_steps += 1 + steps.len();
         if self.cached_steps > MAX_CACHED_STEPS {
@@ -196,14 +195,14 @@ impl<'a> Mover<'a> {
     }
 
     /// The steps with the wanted input and edges, whatever outputs they have.
-    fn steps(&mut self, run: &Run, wanted: Wanted) -> Result<Arc<[Step]>> {
+    fn steps(&mut self, run: &Run, wanted: StepQuery) -> Result<Arc<[Step]>> {
         if wanted.is_any_own_step() && !self.semantics.has_variants {
             return self.own_steps(&run.state);
         }
         self.compute_steps(&run.state, &run.zone, wanted)
     }
 
-    fn compute_steps(&mut self, state: &State, zone: &Zone, wanted: Wanted) -> Result<Arc<[Step]>> {
+    fn compute_steps(&mut self, state: &State, zone: &Zone, wanted: StepQuery) -> Result<Arc<[Step]>> {
         let model = &*self.semantics.model;
         let fits = |choice: &[Part]| wanted.fits_input(model, choice) && wanted.fits_pins(choice);
         let pattern = |id: EdgeId, edge: &Edge| wanted.pattern(id, edge);
@@ -220,16 +219,16 @@ impl<'a> Mover<'a> {
             state: arrived.state,
             zone: arrived.zone,
             tokens: advanced.tokens,
-            owed: PendingOutputs::new(step.messages.iter().rev().cloned()),
+            pending: PendingOutputs::new(step.messages.iter().rev().cloned()),
             promised: advanced.items,
             names: run.names.clone(),
-            store: Store::default(),
+            store: SymbolicStore::default(),
             precision: run.precision,
             approximation: run.approximation,
         }))
     }
 
-    fn branches(&mut self, run: &Run, wanted: Wanted) -> Result<Vec<Branch>> {
+    fn branches(&mut self, run: &Run, wanted: StepQuery) -> Result<Vec<Branch>> {
         let Some(step_filter) = wanted.step_filter(&self.semantics.model) else { return Ok(Vec::new()) };
         let animator = self.animator.get_or_insert_with(|| Animator::new(self.semantics, self.observer));
         let epoch = animator.free_epoch(&run.store);
@@ -238,22 +237,22 @@ impl<'a> Mover<'a> {
         })
     }
 
-    /// One run for each variant that the clocks allow. In `owed`, an argument that is still open has its type's default,
+    /// One run for each variant that the clocks allow. In `pending`, an argument that is still open has its type's default,
     /// and the store has its term.
     fn enter_branch(&mut self, run: &Run, branch: Branch) -> Result<Vec<Run>> {
         let program = self.semantics.model.program();
         let terms = &self.animator().terms;
-        let mut owed = Vec::new();
-        let mut store = Store { owed: Vec::new(), ..branch.store };
+        let mut pending = Vec::new();
+        let mut store = SymbolicStore { pending: Vec::new(), ..branch.store };
         for (action, values) in branch.messages.into_iter().rev() {
             let typed = values.iter().zip(program.types_of(&program.actions[action].parameters));
             let arguments = typed.map(|(&value, ty)| terms.as_constant(value).unwrap_or(ty.default_value())).collect();
-            owed.push(Message { action, arguments });
-            store.owed.push(values);
+            pending.push(Message { action, arguments });
+            store.pending.push(values);
         }
-        let owed = PendingOutputs::new(owed.into_iter());
+        let pending = PendingOutputs::new(pending.into_iter());
         let (state, tokens, promised) = (branch.state, branch.tokens, branch.items.into());
-        let inside = Run { state, tokens, owed, promised, store, ..run.clone() };
+        let inside = Run { state, tokens, pending, promised, store, ..run.clone() };
 
         let mut entered = Vec::new();
         for variant in &branch.variants {

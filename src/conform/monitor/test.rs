@@ -11,7 +11,7 @@ use super::outcome::{Outcome, Story, StoryEvent, Verdict};
 use super::ports::Unordered;
 use super::progress::Tally;
 use super::runs::Runs;
-use super::tracker::Engine;
+use super::tracker::Tracker;
 use crate::base::Set;
 use crate::base::error::{Error, Result};
 use crate::criteria::tokens::ItemId;
@@ -26,7 +26,7 @@ const OUTPUT_UNDER_WAY: &str = "unless another output was still on its way when 
 
 /// What all tests share.
 pub struct Shared<'a> {
-    pub engine: Engine<'a>,
+    pub tracker: Tracker<'a>,
     pub cache: TransitionCache,
     pub tally: Tally<'a>,
 }
@@ -124,19 +124,19 @@ impl OpenTest {
         self.events += 1;
         self.remember(seen.clone(), line);
         if let Some(walk) = &mut self.walk {
-            walk.observe(&shared.engine.semantics.model, seen);
+            walk.observe(&shared.tracker.semantics.model, seen);
         }
 
         let has_ports = port.is_some() || self.unordered.is_some();
         if has_ports && seen.pins.is_none() && seen.direction().is_some() {
             self.last_step_is_pinned = false;
             let unordered = self.unordered.get_or_insert_with(|| Unordered::new((*self.current.runs).clone()).into());
-            match unordered.add(&mut shared.engine, seen, port.unwrap_or_default(), line)? {
+            match unordered.add(&mut shared.tracker, seen, port.unwrap_or_default(), line)? {
                 Ok(certain) => self.gain(&certain, &mut shared.tally),
                 Err(unexplained) => self.reject(shared, unexplained, None)?,
             }
         } else if self.unordered.is_none() || self.settle_order(shared, None)? {
-            let continues_a_step = self.last_step_is_pinned && self.current.runs.all_owe_output();
+            let continues_a_step = self.last_step_is_pinned && self.current.runs.all_have_pending_output();
             self.last_step_is_pinned = seen.pins.is_some() || continues_a_step;
             if !self.advance(shared, seen)? {
                 self.reject_next(shared, seen, line)?;
@@ -148,7 +148,7 @@ impl OpenTest {
     /// Tells whether some run explains the observation. If none does, the runs stay as they were.
     #[inline]
     fn advance(&mut self, shared: &mut Shared, observation: &Observation) -> Result<bool> {
-        let transition = shared.cache.after(&mut shared.engine, &self.current, observation)?;
+        let transition = shared.cache.after(&mut shared.tracker, &self.current, observation)?;
         if transition.to.runs.is_empty() {
             return Ok(false);
         }
@@ -170,16 +170,16 @@ impl OpenTest {
 
     fn reject_next(&mut self, shared: &mut Shared, observation: &Arc<Observation>, line: usize) -> Result<()> {
         let runs = (*self.current.runs).clone();
-        let lacks_output = runs.all_owe_output();
+        let lacks_output = runs.all_have_pending_output();
         self.reject(shared, Unexplained { observation: observation.clone(), line, runs, lacks_output }, None)
     }
 
     /// Gives the verdict for an unexplained event. With an `excuse`, that is inconclusive instead of fail.
     fn reject(&mut self, shared: &mut Shared, unexplained: Unexplained, excuse: Option<&str>) -> Result<()> {
         let excuse = if self.had_unsafe_input { Some(UNSAFE_INPUT) } else { excuse };
-        let (verdict, reason) = diagnose(&mut shared.engine, &unexplained, excuse)?;
+        let (verdict, reason) = diagnose(&mut shared.tracker, &unexplained, excuse)?;
         let mut story = Story { line: unexplained.line, ..self.story(reason) };
-        explain(&mut shared.engine, &unexplained.runs, Some(&unexplained.observation), &mut story)?;
+        explain(&mut shared.tracker, &unexplained.runs, Some(&unexplained.observation), &mut story)?;
         self.early_verdict = Some(EarlyVerdict { verdict, story: story.into() });
         self.set_runs(shared, unexplained.runs);
         Ok(())
@@ -240,14 +240,14 @@ impl OpenTest {
         }
         let ends_in_timed_silence = self.recent.back().is_some_and(|(_, last)| last.is_timed_silence());
         let is_whole = if self.last_step_is_pinned || ends_in_timed_silence {
-            !self.current.runs.all_owe_output()
+            !self.current.runs.all_have_pending_output()
         } else {
-            shared.cache.can_fall_silent(&mut shared.engine, &self.current)?
+            shared.cache.can_fall_silent(&mut shared.tracker, &self.current)?
         };
 
         if !is_whole {
             let mut story = self.story("the test ends while the model still has an output to give".to_owned());
-            explain(&mut shared.engine, &self.current.runs, None, &mut story)?;
+            explain(&mut shared.tracker, &self.current.runs, None, &mut story)?;
             self.early_verdict = Some(EarlyVerdict { verdict: Verdict::Inconclusive, story: story.into() });
         }
         Ok(())

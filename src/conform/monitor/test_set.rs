@@ -7,7 +7,7 @@ use super::cache::{Transition, TransitionCache};
 use super::outcome::{Outcome, Verdict};
 use super::progress::{Alert, Tally};
 use super::test::{EarlyVerdict, OpenTest, Shared};
-use super::tracker::Engine;
+use super::tracker::Tracker;
 use crate::base::error::{Error, Result};
 use crate::base::{Map, grouped, limits};
 use crate::engines::portfolio::Problem;
@@ -31,9 +31,10 @@ pub struct TestSet<'a> {
 
 impl<'a> TestSet<'a> {
     pub fn new(problem: &'a Problem, start_states: &[State]) -> Result<Self> {
-        let (mut engine, mut cache) = (Engine::new(&problem.semantics, &problem.observer), TransitionCache::default());
-        let start = cache.intern(engine.begin(start_states)?);
-        let shared = Shared { engine, cache, tally: Tally::new(&problem.observer) };
+        let (mut tracker, mut cache) =
+            (Tracker::new(&problem.semantics, &problem.observer), TransitionCache::default());
+        let start = cache.intern(tracker.begin(start_states)?);
+        let shared = Shared { tracker, cache, tally: Tally::new(&problem.observer) };
         Ok(TestSet {
             shared,
             start,

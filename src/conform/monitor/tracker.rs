@@ -9,14 +9,14 @@ use smallvec::{SmallVec, smallvec};
 
 use super::limit::{Limit, MAX_RUNS_WITH_UNKNOWNS};
 use super::names::{Holders, Names};
-use super::query::{Opening, Wanted};
+use super::query::{Opening, StepQuery};
 use super::runs::{Approximation, Gains, Run, Runs};
-use super::successors::Mover;
+use super::successors::Successors;
+use crate::base::budget::Interrupt;
 use crate::base::error::Result;
 use crate::base::limits;
-use crate::base::stop::Interrupt;
 use crate::criteria::Observer;
-use crate::engines::animation::Store;
+use crate::engines::animation::SymbolicStore;
 use crate::formats::trace::observation::{Observation, Pin, Seen, Sign};
 use crate::model::lang::program::{ActionId, Direction};
 use crate::semantics::Semantics;
@@ -31,22 +31,22 @@ pub struct TakenInput {
     pub names: Names,
 }
 
-pub struct Engine<'a> {
+pub struct Tracker<'a> {
     pub semantics: &'a Semantics,
     pub holders: Holders<'a>,
-    pub mover: Mover<'a>,
+    pub successors: Successors<'a>,
     /// Ends long work on one event.
     pub interrupt: Interrupt,
     /// When the interrupt was first noticed.
     interrupted: Option<Instant>,
 }
 
-impl<'a> Engine<'a> {
+impl<'a> Tracker<'a> {
     pub fn new(semantics: &'a Semantics, observer: &'a Observer) -> Self {
-        Engine {
+        Tracker {
             semantics,
             holders: Holders::new(semantics),
-            mover: Mover::new(semantics, observer),
+            successors: Successors::new(semantics, observer),
             interrupt: Interrupt::default(),
             interrupted: None,
         }
@@ -64,10 +64,10 @@ impl<'a> Engine<'a> {
 
     /// The runs of a test that may begin in any of `states`.
     pub fn begin(&mut self, states: &[State]) -> Result<Runs> {
-        let zone = self.mover.zone_graph.very_first()?.zone;
+        let zone = self.successors.zone_graph.before_preamble()?.zone;
         let mut runs = Runs::default();
         for state in states {
-            let begun = self.mover.follower.begin_in(state)?;
+            let begun = self.successors.follower.begin_in(state)?;
             let run = Run { state: state.clone(), tokens: begun.tokens, zone: zone.clone(), ..Run::default() };
             runs.add(run, Gains::default().with(&begun.items));
         }
@@ -93,7 +93,7 @@ impl<'a> Engine<'a> {
         let mut waited = Runs::default();
         for (run, gains) in &runs.0 {
             self.check_interrupt()?;
-            for later in self.mover.wait(run.clone(), horizon)? {
+            for later in self.successors.wait(run.clone(), horizon)? {
                 waited.add(later, gains.clone());
             }
         }
@@ -117,9 +117,9 @@ impl<'a> Engine<'a> {
     pub(super) fn after_silent_step(&mut self, run: &Run, horizon: Option<i64>) -> Result<Vec<Run>> {
         self.check_interrupt()?;
         let mut successors = Vec::new();
-        if !run.owes_output() {
-            for moved in self.mover.moves(run, Wanted::SILENT_STEP)? {
-                successors.extend(self.mover.wait(moved, horizon)?);
+        if !run.has_pending_output() {
+            for moved in self.successors.moves(run, StepQuery::SILENT_STEP)? {
+                successors.extend(self.successors.wait(moved, horizon)?);
             }
         }
         Ok(successors)
@@ -135,7 +135,7 @@ impl<'a> Engine<'a> {
         if runs.len() >= limits::RUNS {
             return Err(Limit::Runs.error());
         }
-        if run.owes_output() {
+        if run.has_pending_output() {
             return Ok(runs.add(run, gains.clone()).into_iter().collect());
         }
         let gains = gains.with(&std::mem::take(&mut run.promised));
@@ -143,7 +143,8 @@ impl<'a> Engine<'a> {
         for run in self.completed(run)? {
             // Observer rules about states could not be applied while the state had unknown values.
             let is_decided = was_open && run.store.is_empty();
-            let items = if is_decided { self.mover.follower.items_of_state(&run.state)? } else { Default::default() };
+            let items =
+                if is_decided { self.successors.follower.items_of_state(&run.state)? } else { Default::default() };
             changed.extend(runs.add(run, gains.with(&items)));
         }
         Ok(changed)
@@ -153,17 +154,17 @@ impl<'a> Engine<'a> {
     /// approximations.
     pub(super) fn completed(&mut self, mut run: Run) -> Result<SmallVec<[Run; 1]>> {
         self.normalise(&mut run)?;
-        if run.store.is_empty() || !self.mover.animator().is_oversized(&run.store) {
+        if run.store.is_empty() || !self.successors.animator().is_oversized(&run.store) {
             return Ok(smallvec![run]);
         }
 
         let mut parts = SmallVec::new();
         if let Some(mut looser) = run.clone().approximated(Precision::More, Approximation::Unknowns) {
-            self.mover.animator().loosen(&mut looser.store)?;
+            self.successors.animator().over_approximate(&mut looser.store)?;
             parts.push(looser);
         }
         if let Some(mut tighter) = run.approximated(Precision::Fewer, Approximation::Unknowns) {
-            self.mover.animator().tighten(&mut tighter.store)?;
+            self.successors.animator().under_approximate(&mut tighter.store)?;
             self.normalise(&mut tighter)?;
             parts.push(tighter);
         }
@@ -172,12 +173,12 @@ impl<'a> Engine<'a> {
 
     fn normalise(&mut self, run: &mut Run) -> Result<()> {
         if !run.store.is_empty() {
-            let animator = self.mover.animator();
-            animator.decide_cells(&mut run.state, &mut run.store)?;
-            animator.drop_idle_constraints(&mut run.store)?;
+            let animator = self.successors.animator();
+            animator.propagate_constants(&mut run.state, &mut run.store)?;
+            animator.project_constraints(&mut run.store)?;
         }
         if run.store.is_empty() {
-            run.store = Store::default();
+            run.store = SymbolicStore::default();
         }
         run.names.release(&self.holders, &run.state);
         Ok(())
@@ -206,8 +207,8 @@ impl<'a> Engine<'a> {
 
     fn after_pinned_step(&mut self, runs: &Runs, pins: Option<&[Pin]>) -> Result<Runs> {
         let mut next = Runs::default();
-        for (run, gains) in runs.0.iter().filter(|(run, _)| !run.owes_output()) {
-            for moved in self.mover.moves(run, Wanted { opening: Opening::Nothing, pins })? {
+        for (run, gains) in runs.0.iter().filter(|(run, _)| !run.has_pending_output()) {
+            for moved in self.successors.moves(run, StepQuery { opening: Opening::Nothing, pins })? {
                 self.admit(&mut next, moved, gains)?;
             }
         }
@@ -218,8 +219,11 @@ impl<'a> Engine<'a> {
     pub fn after_any_output(&mut self, runs: &Runs) -> Result<Runs> {
         let mut next = Runs::default();
         for (run, gains) in &self.closure(runs)?.0 {
-            let inside =
-                if run.owes_output() { vec![run.clone()] } else { self.mover.moves(run, Wanted::ANY_OUTPUT)? };
+            let inside = if run.has_pending_output() {
+                vec![run.clone()]
+            } else {
+                self.successors.moves(run, StepQuery::ANY_OUTPUT)?
+            };
             self.admit_shown(&mut next, inside, &[], gains)?;
         }
         Ok(next)
@@ -234,16 +238,17 @@ impl<'a> Engine<'a> {
         seen: &[Seen],
         pins: Option<&[Pin]>,
     ) -> Result<Vec<Run>> {
-        if let Some(owed) = run.owed.last() {
+        if let Some(pending) = run.pending.last() {
             // Only the first line of a step has pins.
-            let goes_on = owed.action == action && pins.is_none();
+            let goes_on = pending.action == action && pins.is_none();
             return Ok(if goes_on { vec![run.clone()] } else { Vec::new() });
         }
         if direction == Direction::Output {
-            return self.mover.moves(run, Wanted { opening: Opening::Output(action), pins });
+            return self.successors.moves(run, StepQuery { opening: Opening::Output(action), pins });
         }
         let Some(TakenInput { values, names }) = self.take_input(run, action, seen) else { return Ok(Vec::new()) };
-        self.mover.moves(&Run { names, ..run.clone() }, Wanted { opening: Opening::Input(action, &values), pins })
+        self.successors
+            .moves(&Run { names, ..run.clone() }, StepQuery { opening: Opening::Input(action, &values), pins })
     }
 
     /// Adds to `runs` each of `inside` after its next message, if that can have the arguments `seen`.
@@ -259,15 +264,15 @@ impl<'a> Engine<'a> {
     /// `run` after its next message, if that can have the arguments `seen`.
     pub(super) fn show(&mut self, mut run: Run, seen: &[Seen]) -> Result<Option<Run>> {
         let program = self.semantics.model.program();
-        let message = run.owed.pop().expect("the run is inside a step");
-        let terms = run.store.owed.pop();
+        let message = run.pending.pop().expect("the run is inside a step");
+        let terms = run.store.pending.pop();
         for (position, (seen, &value)) in seen.iter().zip(&message.arguments).enumerate() {
             let ty = &program.cells[program.actions[message.action].parameters[position]].ty;
             let fits = match (seen, &terms) {
                 (Seen::Unknown, _) => true,
                 (Seen::Value(seen), None) => *seen == value,
                 (Seen::Value(seen), Some(terms)) => {
-                    self.mover.animator().assume(&mut run.store, terms[position], *seen)?
+                    self.successors.animator().assume(&mut run.store, terms[position], *seen)?
                 }
                 (Seen::Name(name), _) => self.holders.slot(ty, value).is_some_and(|slot| run.names.tie(slot, name)),
                 (Seen::Foreign, _) => false,

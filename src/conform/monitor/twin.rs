@@ -63,7 +63,7 @@ fn outcome(coverage: &Coverage, feed: impl FnOnce(&mut Monitor)) -> Outcome {
 
 fn judge(coverage: &Coverage, events: &[Event], max_enumerated: Option<u64>) -> Outcome {
     outcome(coverage, |monitor| {
-        monitor.engine().mover.max_enumerated = max_enumerated;
+        monitor.tracker().successors.max_enumerated = max_enumerated;
         monitor.begin_test("t").unwrap();
         events.iter().for_each(|event| monitor.observe(event).unwrap());
     })

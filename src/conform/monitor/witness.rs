@@ -1,11 +1,11 @@
 //! Finds one concrete run that explains a trace, by a search of the product of the model with the trace.
 
-use super::query::{Opening, Wanted};
+use super::query::{Opening, StepQuery};
 use super::runs::{Gains, Run, Runs};
-use super::tracker::{Engine, TakenInput};
+use super::tracker::{TakenInput, Tracker};
+use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::grouped;
-use crate::base::stop::Budget;
 use crate::criteria::Observer;
 use crate::engines::search::sequential::{Outcome, Search};
 use crate::formats::trace::observation::{Observation, Sign};
@@ -26,8 +26,8 @@ pub fn explaining_run(
 ) -> Result<Result<Vec<Step>, String>> {
     let is_shown_by_a_step = |observation: &&Observation| !matches!(observation.sign, Sign::Quiet);
     let observations = Vec::from_iter(observations.iter().map(AsRef::as_ref).filter(is_shown_by_a_step));
-    let engine = Engine::new(semantics, observer);
-    let mut product = AlongTrace { engine, observations: &observations, precision: Precision::Exact };
+    let tracker = Tracker::new(semantics, observer);
+    let mut product = AlongTrace { tracker, observations: &observations, precision: Precision::Exact };
     let mut search = Search::new(product.initial()?, &Budget::unlimited(), u64::MAX);
     let outcome =
         search.find(&mut product, |node, at| at.shown == observations.len() || node == MOST_EXPANDED_POINTS)?;
@@ -57,7 +57,7 @@ struct Point {
 
 /// Model × trace: the steps of the model that agree with the observations.
 struct AlongTrace<'a> {
-    engine: Engine<'a>,
+    tracker: Tracker<'a>,
     observations: &'a [&'a Observation],
     /// `Fewer` once values that the trace leaves open have been sampled.
     precision: Precision,
@@ -68,7 +68,7 @@ impl TransitionSystem for AlongTrace<'_> {
     type Label = Step;
 
     fn initial(&mut self) -> Result<Point> {
-        let runs = self.engine.begin(&[self.engine.semantics.initial_state()])?;
+        let runs = self.tracker.begin(&[self.tracker.semantics.initial_state()])?;
         Ok(Point { run: runs.iter().next().expect("one state begins one run").clone(), shown: 0 })
     }
 
@@ -89,9 +89,9 @@ impl AlongTrace<'_> {
     fn steps_from(&mut self, Point { run, shown }: Point) -> Result<Vec<(Step, Point)>> {
         let observation = self.observations[shown];
         let mut found = Vec::new();
-        for run in self.engine.mover.wait(run, None)?.into_iter().filter(|run| run.precision.is_real()) {
+        for run in self.tracker.successors.wait(run, None)?.into_iter().filter(|run| run.precision.is_real()) {
             if observation.pins.is_none() {
-                for (step, run) in self.moves(&run, Wanted::SILENT_STEP)? {
+                for (step, run) in self.moves(&run, StepQuery::SILENT_STEP)? {
                     found.push((step, Point { run, shown }));
                 }
             }
@@ -102,33 +102,33 @@ impl AlongTrace<'_> {
         Ok(found)
     }
 
-    fn moves(&mut self, run: &Run, wanted: Wanted) -> Result<Vec<(Step, Run)>> {
-        if self.engine.mover.is_wide(run, wanted) {
+    fn moves(&mut self, run: &Run, wanted: StepQuery) -> Result<Vec<(Step, Run)>> {
+        if self.tracker.successors.is_wide(run, wanted) {
             self.precision = Precision::Fewer;
         }
-        self.engine.mover.concrete_moves(run, wanted)
+        self.tracker.successors.concrete_moves(run, wanted)
     }
 
     fn steps_showing(&mut self, mut run: Run, observation: &Observation) -> Result<Vec<(Step, Run)>> {
         let pins = observation.pins.as_deref();
         let Sign::Message { direction, action, arguments } = &observation.sign else {
-            return self.moves(&run, Wanted { opening: Opening::Nothing, pins });
+            return self.moves(&run, StepQuery { opening: Opening::Nothing, pins });
         };
         let Some(action) = *action else { return Ok(Vec::new()) };
 
         let moves = match direction {
-            Direction::Output => self.moves(&run, Wanted { opening: Opening::Output(action), pins })?,
+            Direction::Output => self.moves(&run, StepQuery { opening: Opening::Output(action), pins })?,
             Direction::Input => {
-                let Some(TakenInput { values, names }) = self.engine.take_input(&run, action, arguments) else {
+                let Some(TakenInput { values, names }) = self.tracker.take_input(&run, action, arguments) else {
                     return Ok(Vec::new());
                 };
                 run.names = names;
-                self.moves(&run, Wanted { opening: Opening::Input(action, &values), pins })?
+                self.moves(&run, StepQuery { opening: Opening::Input(action, &values), pins })?
             }
         };
         let mut found = Vec::new();
         for (step, inside) in moves {
-            found.extend(self.engine.show(inside, arguments)?.map(|shown| (step, shown)));
+            found.extend(self.tracker.show(inside, arguments)?.map(|shown| (step, shown)));
         }
         Ok(found)
     }
@@ -136,8 +136,8 @@ impl AlongTrace<'_> {
     /// The points after the outputs that the step under way still owes, as far as the trace goes.
     fn finish_step(&mut self, Point { run, mut shown }: Point) -> Result<Vec<Point>> {
         let mut runs = Runs::single(run, Gains::default());
-        while !runs.is_empty() && runs.all_owe_output() && shown < self.observations.len() {
-            runs = self.engine.after(&runs, self.observations[shown])?;
+        while !runs.is_empty() && runs.all_have_pending_output() && shown < self.observations.len() {
+            runs = self.tracker.after(&runs, self.observations[shown])?;
             shown += 1;
         }
         Ok(runs.0.into_keys().map(|run| Point { run, shown }).collect())

@@ -6,8 +6,8 @@ use std::collections::BinaryHeap;
 
 use super::case::{CaseState, Label, TestCase};
 use super::view::View;
+use crate::base::budget::{Budget, Cut};
 use crate::base::error::Result;
-use crate::base::stop::{Budget, Cut};
 use crate::base::{Map, limits, reachable};
 use crate::conform::monitor::outcome::Verdict;
 use crate::conform::monitor::runs::{self, Runs};

@@ -5,13 +5,13 @@
 use std::collections::BTreeSet;
 
 use super::case::{Label, Quiescence};
+use crate::base::budget::Budget;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::stop::Budget;
 use crate::base::{grouped, limits};
 use crate::conform::monitor::limit::Limit;
 use crate::conform::monitor::runs::{Run, Runs};
 use crate::conform::monitor::successors::WIDE;
-use crate::conform::monitor::tracker::Engine;
+use crate::conform::monitor::tracker::Tracker;
 use crate::criteria::Observer;
 use crate::formats::trace::observation::{Observation, Seen, Sign};
 use crate::model::EdgeId;
@@ -31,7 +31,7 @@ const RUN_BYTES: usize = 400;
 
 pub struct View<'a> {
     pub semantics: &'a Semantics,
-    engine: Engine<'a>,
+    tracker: Tracker<'a>,
 }
 
 impl TransitionSystem for View<'_> {
@@ -39,7 +39,7 @@ impl TransitionSystem for View<'_> {
     type Label = Label;
 
     fn initial(&mut self) -> Result<Runs> {
-        self.engine.begin(&[self.semantics.initial_state()])
+        self.tracker.begin(&[self.semantics.initial_state()])
     }
 
     fn successors(&mut self, from: &Runs, budget: &Budget, into: &mut Transitions<Self>) -> Result<Precision, Abort> {
@@ -56,12 +56,12 @@ impl TransitionSystem for View<'_> {
 
 impl<'a> View<'a> {
     pub fn new(semantics: &'a Semantics, observer: &'a Observer) -> Self {
-        View { semantics, engine: Engine::new(semantics, observer) }
+        View { semantics, tracker: Tracker::new(semantics, observer) }
     }
 
     pub fn close(&mut self, runs: &Runs) -> Result<Closed> {
         self.check_width(runs)?;
-        let closed = self.engine.closure(runs).map_err(reworded)?;
+        let closed = self.tracker.closure(runs).map_err(reworded)?;
         self.check_width(&closed)?;
         Ok(Closed(closed))
     }
@@ -102,10 +102,10 @@ impl<'a> View<'a> {
     fn next_outputs(&mut self, closed: &Closed) -> Result<BTreeSet<Message>> {
         let mut outputs = BTreeSet::new();
         for run in closed.0.iter() {
-            if let Some(owed) = run.owed.last() {
-                outputs.insert(owed.clone());
+            if let Some(pending) = run.pending.last() {
+                outputs.insert(pending.clone());
             } else {
-                let steps = self.engine.mover.own_steps(&run.state)?;
+                let steps = self.tracker.successors.own_steps(&run.state)?;
                 outputs.extend(steps.iter().filter_map(|step| step.messages.first().cloned()));
             }
         }
@@ -114,10 +114,10 @@ impl<'a> View<'a> {
 
     /// Why `run`, which may stay silent, does.
     fn quiescence(&mut self, run: &Run) -> Result<Quiescence> {
-        let mover = &mut self.engine.mover;
-        Ok(if !mover.own_steps(&run.state)?.is_empty() {
+        let successors = &mut self.tracker.successors;
+        Ok(if !successors.own_steps(&run.state)?.is_empty() {
             Quiescence::Livelock
-        } else if !mover.zone_graph.stepper.has_any_step(&run.state)? {
+        } else if !successors.zone_graph.stepper.has_any_step(&run.state)? {
             Quiescence::Deadlock
         } else {
             Quiescence::Waiting
@@ -127,8 +127,8 @@ impl<'a> View<'a> {
     /// The inputs that are safe to send, each with the runs afterwards. Wide arguments are sampled.
     fn stimuli(&mut self, closed: &Closed, budget: &Budget) -> Result<Transitions<Self>, Abort> {
         let mut inputs = BTreeSet::new();
-        for run in closed.0.iter().filter(|run| !run.owes_output()) {
-            let offered = self.engine.mover.zone_graph.stepper.offered(&run.state)?;
+        for run in closed.0.iter().filter(|run| !run.has_pending_output()) {
+            let offered = self.tracker.successors.zone_graph.stepper.offered(&run.state)?;
             inputs.extend(offered.iter().filter_map(|joined| step::input(&self.semantics.model, &joined.choice)));
         }
         let mut stimuli = Vec::new();
@@ -160,7 +160,7 @@ impl<'a> View<'a> {
 
     /// The runs after `sign`. They are sorted, so that equal sets have equal hashes.
     fn after(&mut self, runs: &Runs, sign: Sign) -> Result<Runs> {
-        let mut next = self.engine.after(runs, &Observation::new(sign, String::new())).map_err(reworded)?;
+        let mut next = self.tracker.after(runs, &Observation::new(sign, String::new())).map_err(reworded)?;
         next.sort();
         Ok(next)
     }

@@ -1,6 +1,6 @@
 //! Splits one step from a partly unknown state into branches with known edges, messages, tokens and items.
 
-use super::{Animator, Store};
+use super::{Animator, SymbolicStore};
 use crate::base::error::{Error, Result};
 use crate::base::{Map, OrderedMap, grouped};
 use crate::criteria::symbolic::After;
@@ -19,7 +19,7 @@ const MAX_SPLIT_VALUES: u64 = 16;
 /// Where a step begins.
 pub struct Origin<'o> {
     pub source: Source<'o>,
-    pub store: &'o Store,
+    pub store: &'o SymbolicStore,
     pub tokens: &'o TokenSet,
 }
 
@@ -31,7 +31,7 @@ pub struct Branch {
     pub messages: Vec<(ActionId, Vec<Term>)>,
     pub state: State,
     /// It has all earlier constraints too, and no pending outputs.
-    pub store: Store,
+    pub store: SymbolicStore,
     pub tokens: TokenSet,
     pub items: Vec<ItemId>,
     /// One concrete step of the branch, once for each clock guard that it can have. All its steps have the same timing.
@@ -232,7 +232,7 @@ impl Animator<'_> {
 
         let candidates = step.edges.iter().filter_map(|&edge| frame.candidate(edge));
         let parts = candidates.map(|own| (own.edge, own.bound.clone())).collect();
-        let store = Store { cells, owed: Vec::new(), constraints };
+        let store = SymbolicStore { cells, pending: Vec::new(), constraints };
         Branch { parts, messages, state, store, tokens, items, variants }
     }
 }

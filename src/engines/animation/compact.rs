@@ -1,6 +1,6 @@
 //! Keeps a store small: by exact simplification where possible, and otherwise by over- and under-approximation.
 
-use super::{Animator, Store};
+use super::{Animator, SymbolicStore};
 use crate::base::error::Result;
 use crate::base::{Map, OrderedSet, Set};
 use crate::engines::sat::decider::Answer;
@@ -16,7 +16,7 @@ const MAX_ELIMINATED_UNKNOWNS: usize = 4;
 
 impl Animator<'_> {
     /// Moves each cell that the constraints leave only one value from `store` into `state`.
-    pub fn decide_cells(&mut self, state: &mut State, store: &mut Store) -> Result<()> {
+    pub fn propagate_constants(&mut self, state: &mut State, store: &mut SymbolicStore) -> Result<()> {
         let Some(mut solution) = self.solve(&store.constraints)? else { return Ok(()) };
         let watched =
             self.terms.unknowns(store.values()).into_iter().chain(store.cells.iter().map(|&(_, value)| value));
@@ -33,7 +33,7 @@ impl Animator<'_> {
 
         let mut known: Map<Term, Term> =
             decided.into_iter().map(|(term, value)| (term, self.terms.constant(value))).collect();
-        for value in store.cells.iter_mut().map(|(_, value)| value).chain(store.owed.iter_mut().flatten()) {
+        for value in store.cells.iter_mut().map(|(_, value)| value).chain(store.pending.iter_mut().flatten()) {
             *value = self.terms.substitute(*value, &mut known);
         }
         for &(cell, value) in &store.cells {
@@ -46,7 +46,7 @@ impl Animator<'_> {
     }
 
     /// Drops the constraints that do not restrict the values which are still unknown.
-    pub fn drop_idle_constraints(&mut self, store: &mut Store) -> Result<()> {
+    pub fn project_constraints(&mut self, store: &mut SymbolicStore) -> Result<()> {
         let open: Set<Term> = self.terms.unknowns(store.values()).into_iter().collect();
         self.keep_connected(&mut store.constraints, open.clone());
         let mut gone = self.terms.unknowns(store.constraints.iter().copied());
@@ -58,15 +58,15 @@ impl Animator<'_> {
     }
 
     fn is_large_value(&self, value: Term) -> bool {
-        self.terms.within_terms([value], |_| false).len() > MAX_SUBTERMS
+        self.terms.subterms([value], |_| false).len() > MAX_SUBTERMS
     }
 
-    pub fn is_oversized(&self, store: &Store) -> bool {
+    pub fn is_oversized(&self, store: &SymbolicStore) -> bool {
         store.constraints.len() > MAX_CONSTRAINTS || store.cells.iter().any(|&(_, value)| self.is_large_value(value))
     }
 
     /// Replaces large values by fresh unknowns and drops the oldest constraints, so the store stands for more runs.
-    pub fn loosen(&mut self, store: &mut Store) -> Result<()> {
+    pub fn over_approximate(&mut self, store: &mut SymbolicStore) -> Result<()> {
         let epoch = self.free_epoch(store);
         for (cell, value) in &mut store.cells {
             let ty = &self.semantics.model.cells()[*cell].ty;
@@ -83,11 +83,11 @@ impl Animator<'_> {
         for constraint in &mut store.constraints {
             *constraint = self.terms.made_total(*constraint, &mut known);
         }
-        self.drop_idle_constraints(store)
+        self.project_constraints(store)
     }
 
     /// Fixes the older unknowns at the values of one solution, so the store stands for only some of its runs.
-    pub fn tighten(&mut self, store: &mut Store) -> Result<()> {
+    pub fn under_approximate(&mut self, store: &mut SymbolicStore) -> Result<()> {
         let Some(mut solution) = self.solve(&store.constraints)? else { return Ok(()) };
         let mut by_age = OrderedSet::default();
         for term in store.constraints.iter().copied().chain(store.values()) {

@@ -62,7 +62,7 @@ impl Animator<'_> {
             let bounds = self.terms.bounds(unknown);
             values.extend([bounds.low, bounds.high].map(|end| (unknown, self.terms.constant(end))));
         }
-        for term in self.terms.within_terms([condition], |_| false) {
+        for term in self.terms.subterms([condition], |_| false) {
             let Node::Binary(operator @ (Binary::Equal | Binary::Less), left, right) = self.terms.node(term) else {
                 continue;
             };

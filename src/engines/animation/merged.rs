@@ -97,7 +97,7 @@ impl Animator<'_> {
         for conjunct in condition.conjuncts() {
             let host = StateOnly { semantics: self.semantics, values: &runs.unrolling.end };
             let mut executor = Executor::new(&mut self.terms, self.semantics, cells, host);
-            let holds = executor.holds_aside(conjunct, true);
+            let holds = executor.holds_purely(conjunct, true);
             let (lacking, overrun) = (executor.lacking, executor.log.overrun);
             let is_not_refuted = self.terms.any([holds, lacking, overrun]);
             may_hold = self.terms.and(may_hold, is_not_refuted);

@@ -15,8 +15,8 @@ pub mod scenario;
 
 pub use self::branch::{Branch, Origin};
 use crate::base::Set;
+use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
-use crate::base::stop::Budget;
 use crate::criteria::Observer;
 use crate::criteria::follower::Follower;
 use crate::criteria::symbolic::SymbolicObserver;
@@ -30,20 +30,20 @@ use crate::semantics::symbolic::{Assignment, FALSE, Node, TRUE, Term, Terms};
 
 /// The symbolic part of a run's state. The concrete state holds the initial values of these `cells` as placeholders.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Store {
+pub struct SymbolicStore {
     pub cells: Vec<(CellId, Term)>,
     /// The arguments of the outputs that the run has yet to show, with the next one last.
-    pub owed: Vec<Vec<Term>>,
+    pub pending: Vec<Vec<Term>>,
     pub constraints: Vec<Term>,
 }
 
-impl Store {
+impl SymbolicStore {
     pub fn is_empty(&self) -> bool {
-        self.cells.is_empty() && self.owed.is_empty()
+        self.cells.is_empty() && self.pending.is_empty()
     }
 
     fn values(&self) -> impl Iterator<Item = Term> {
-        self.cells.iter().map(|&(_, value)| value).chain(self.owed.iter().flatten().copied())
+        self.cells.iter().map(|&(_, value)| value).chain(self.pending.iter().flatten().copied())
     }
 }
 
@@ -85,12 +85,12 @@ impl<'a> Animator<'a> {
         self.terms.bytes() + self.decider.bytes()
     }
 
-    fn unknowns_of(&self, store: &Store) -> Vec<Term> {
+    fn unknowns_of(&self, store: &SymbolicStore) -> Vec<Term> {
         self.terms.unknowns(store.values().chain(store.constraints.iter().copied()))
     }
 
     /// The least epoch that `store` does not use. Reusing epochs makes equal runs have equal terms, so they can merge.
-    pub fn free_epoch(&self, store: &Store) -> u32 {
+    pub fn free_epoch(&self, store: &SymbolicStore) -> u32 {
         let epoch = |unknown| if let Node::Unknown(_, epoch) = self.terms.node(unknown) { Some(epoch) } else { None };
         let used: Set<u32> = self.unknowns_of(store).into_iter().filter_map(epoch).collect();
         (1..).find(|epoch| !used.contains(epoch)).unwrap_or(u32::MAX)
@@ -105,12 +105,12 @@ impl<'a> Animator<'a> {
     }
 
     /// Adds the constraint that `term` has `value`, and tells whether the store is still satisfiable.
-    pub fn assume(&mut self, store: &mut Store, term: Term, value: i64) -> Result<bool> {
+    pub fn assume(&mut self, store: &mut SymbolicStore, term: Term, value: i64) -> Result<bool> {
         let equality = self.terms.compare(Binary::Equal, term, value);
         self.constrain(store, equality)
     }
 
-    fn constrain(&mut self, store: &mut Store, condition: Term) -> Result<bool> {
+    fn constrain(&mut self, store: &mut SymbolicStore, condition: Term) -> Result<bool> {
         if condition == TRUE || condition == FALSE {
             return Ok(condition == TRUE);
         }
@@ -120,7 +120,7 @@ impl<'a> Animator<'a> {
 
     /// Adds the constraint that none of `branches`, which come from `store`, is enabled. Tells whether that is
     /// satisfiable.
-    pub fn exclude(&mut self, store: &mut Store, branches: &[Branch]) -> Result<bool> {
+    pub fn exclude(&mut self, store: &mut SymbolicStore, branches: &[Branch]) -> Result<bool> {
         let earlier = self.unknowns_of(store);
         let mut can_move = FALSE;
         for branch in branches {

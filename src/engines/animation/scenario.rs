@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use super::Animator;
 use super::merged::Runs;
+use crate::base::budget::{Budget, Cut};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::source::Span;
-use crate::base::stop::{Budget, Cut};
 use crate::base::{OrderedMap, OrderedSet, grouped, limits};
 use crate::criteria::Observer;
 use crate::criteria::scenario::{self, Node, Piece, PieceKind, Scenario, Tree, Word};

@@ -4,10 +4,9 @@ use std::sync::OnceLock;
 
 use super::causes;
 use super::elements::{Element, ElementFindings};
-use super::problem::Engine;
-use super::problem::Problem;
+use super::problem::{Engine, Problem};
+use crate::base::budget::Cut;
 use crate::base::error::Result;
-use crate::base::stop::Cut;
 use crate::base::{Map, Set};
 use crate::criteria::Bits;
 use crate::criteria::facts::Domain;
@@ -99,7 +98,7 @@ impl<'a> Analysis<'a> {
     /// Notes edges that an abstraction has proved dead, so that the search stops looking for the items that need them.
     pub(super) fn add_dead_edges(&mut self, edges: Set<EdgeId>) {
         self.dead_edges.extend(edges);
-        let items = Vec::from_iter(self.problem.observer.foreseen_items().filter(|&item| self.needs_dead_edge(item)));
+        let items = Vec::from_iter(self.problem.observer.listed_items().filter(|&item| self.needs_dead_edge(item)));
         self.exploration.settle(items.into_iter());
     }
 

@@ -1,8 +1,8 @@
 //! Asks the solver about the edges and locations that a search has not reached.
 
 use super::problem::Problem;
+use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::base::stop::Budget;
 use crate::base::{Map, Set};
 use crate::criteria::definition::Definition;
 use crate::criteria::facts::Domain;
@@ -40,7 +40,7 @@ pub fn solve(
     let behaviours = problem.semantics.behaviours.clone();
     let unfold: Unfold = &mut |scenario| scenario::unfold(scenario, budget, &mut Vec::new());
     let observer = Observer::compile(problem.model().clone(), behaviours, &criteria, Filter::default(), unfold)?;
-    let element = |item: ItemId| match observer.named_things(&observer.items.foreseen[item.index()]).next()? {
+    let element = |item: ItemId| match observer.named_things(&observer.items.listed[item.index()]).next()? {
         (Domain::Edge, position) => Some(Element::Edge(observer.vocabulary.edges.ids[position as usize])),
         (_, position) => Some(Element::Location(LocationId::from(position as usize))),
     };
@@ -50,7 +50,7 @@ pub fn solve(
         Element::Edge(edge) => !taken[edge.index()],
         Element::Location(location) => !visited[location.index()],
     };
-    let open = observer.foreseen_items().filter(|&item| element(item).is_some_and(is_unreached)).collect();
+    let open = observer.listed_items().filter(|&item| element(item).is_some_and(is_unreached)).collect();
     symbolic::settle(&problem.semantics, &observer, open, &[], budget, findings)?;
     Ok(ElementFindings {
         reached: findings.paths.drain(..).filter_map(|(item, _)| element(item)).collect(),

@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
+use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::base::stop::Budget;
 use crate::base::{OrderedSet, limits};
 use crate::criteria::Observer;
 use crate::criteria::definition::Definition;

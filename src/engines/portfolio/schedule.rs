@@ -5,8 +5,8 @@
 use super::analysis::{Analysis, Feasibility};
 use super::elements;
 use super::problem::{Engine, Problem};
+use crate::base::budget::{Budget, Cut};
 use crate::base::error::Result;
-use crate::base::stop::{Budget, Cut};
 use crate::base::{OrderedSet, Set};
 use crate::criteria::replay::{Path, Replayer};
 use crate::criteria::tokens::ItemId;
@@ -279,7 +279,7 @@ impl<'a, 'b> Schedule<'a, 'b> {
     }
 
     fn items_to_settle(&self) -> impl Iterator<Item = ItemId> {
-        self.problem.observer.foreseen_items().filter(|item| !self.settled.contains(item))
+        self.problem.observer.listed_items().filter(|item| !self.settled.contains(item))
     }
 
     fn has_open_question(&self) -> bool {

@@ -3,7 +3,7 @@
 use batsat::{Callbacks, ClauseKind, Solver, SolverInterface, SolverOpts, lbool};
 
 use crate::base::Map;
-use crate::base::stop::Budget;
+use crate::base::budget::Budget;
 
 pub type Bit = batsat::Lit;
 

@@ -1,7 +1,7 @@
 //! An incremental decision procedure for conditions on terms, with optimisation. Every query has a budget.
 
 use crate::base::Map;
-use crate::base::stop::Budget;
+use crate::base::budget::Budget;
 use crate::engines::sat::bits::{self, Word};
 use crate::engines::sat::circuit::{Bit, Circuit};
 use crate::model::lang::operators::{Binary, Unary};
@@ -122,7 +122,7 @@ impl Decider {
 
     fn bit(&mut self, terms: &Terms, condition: Term) -> Bit {
         if !self.words.contains_key(&condition) {
-            for term in terms.within_terms([condition], |term| self.words.contains_key(&term)) {
+            for term in terms.subterms([condition], |term| self.words.contains_key(&term)) {
                 let word = self.encode(terms, term);
                 self.words.insert(term, self.circuit.fitted(&word, terms.bounds(term)));
             }

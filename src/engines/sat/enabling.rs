@@ -1,6 +1,6 @@
 //! How one edge is enabled, as terms: its guard, its channel and what it asks of the clocks.
 
-use crate::base::stop::Budget;
+use crate::base::budget::Budget;
 use crate::engines::sat::decider::{Answer, Decider};
 use crate::model::EdgeId;
 use crate::semantics::Semantics;

@@ -7,7 +7,7 @@ use rand::seq::IndexedRandom;
 use crate::Engine;
 use crate::api::options::Options;
 use crate::base::Random;
-use crate::base::stop::Budget;
+use crate::base::budget::Budget;
 use crate::engines::sat::decider::{Answer, Decider};
 use crate::model::EdgeId;
 use crate::model::lang::types::Interval;

@@ -2,8 +2,8 @@
 
 use super::sequential::{Outcome, Search};
 use crate::base::OrderedMap;
+use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::base::stop::Budget;
 use crate::semantics::precision::Precision;
 use crate::semantics::step::Choice;
 use crate::semantics::transition_system::{Abort, TransitionSystem, Transitions};

@@ -4,7 +4,7 @@ use rand::Rng;
 use rand::seq::IndexedRandom;
 
 use crate::api::options::{Options, SEARCH_TIME};
-use crate::base::stop::Budget;
+use crate::base::budget::Budget;
 use crate::base::{Map, Random};
 use crate::engines::portfolio;
 use crate::engines::search::sequential::Search;

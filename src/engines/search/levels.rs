@@ -12,8 +12,8 @@ use super::record::{Format, Origin};
 use super::settings::{Bounds, Ending, Progress, Settings};
 use super::space::{Counts, Failure, Listener, Outbox, Shard, Sighting, Stored, Visit, Worker};
 use super::table::{NodeId, SHARDS};
+use crate::base::budget::{Budget, Cut};
 use crate::base::error::Result;
-use crate::base::stop::{Budget, Cut};
 use crate::base::threads;
 use crate::criteria::tokens::{ItemId, TokenSet};
 use crate::criteria::{Bits, Observer};
@@ -158,7 +158,7 @@ impl<'a, W: Worker<'a>> Levels<'a, W> {
 
     fn report_progress(&self) {
         if let Some(report) = self.settings.progress {
-            let (covered, items) = (self.tally.sightings.len(), self.observer.items.foreseen.len());
+            let (covered, items) = (self.tally.sightings.len(), self.observer.items.listed.len());
             report(Progress { states: self.states(), covered, items });
         }
     }
@@ -288,8 +288,8 @@ fn expand_run<'a, W: Worker<'a>>(
 
 impl<'a, W: Worker<'a>> AnyLevels for Levels<'a, W> {
     fn run(&mut self, bounds: Bounds) -> Result<Ending, Failure> {
-        let foreseen = self.observer.items.foreseen.len();
-        let mut unsettled_items = self.pruning.settled[..foreseen].count_zeros();
+        let listed = self.observer.items.listed.len();
+        let mut unsettled_items = self.pruning.settled[..listed].count_zeros();
         loop {
             for (number, shard) in self.shards.iter_mut().enumerate() {
                 shard.close_level(number, &mut self.visits);
@@ -304,7 +304,7 @@ impl<'a, W: Worker<'a>> AnyLevels for Levels<'a, W> {
                 return Ok(Ending::Cut(cut));
             }
             let news = &self.tally.sightings[known..];
-            unsettled_items -= news.iter().filter(|(item, ..)| item.index() < foreseen).count();
+            unsettled_items -= news.iter().filter(|(item, ..)| item.index() < listed).count();
         }
     }
 

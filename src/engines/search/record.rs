@@ -56,7 +56,7 @@ pub struct Format {
 impl Format {
     pub fn new(semantics: &Semantics, observer: &Observer) -> Self {
         let has_tokens = observer.has_memory();
-        let has_blocks = has_tokens && (observer.is_open() || observer.live.foreseen.len() > u64::BITS as usize);
+        let has_blocks = has_tokens && (observer.is_open() || observer.live.listed.len() > u64::BITS as usize);
         Format { state_words: semantics.layout.state_words, has_blocks, has_tokens }
     }
 

@@ -6,8 +6,8 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use crate::base::budget::{Budget, Cut};
 use crate::base::error::Result;
-use crate::base::stop::{Budget, Cut};
 use crate::base::{OrderedMap, OrderedSet};
 use crate::semantics::precision::Precision;
 use crate::semantics::transition_system::{Abort, TransitionSystem, Transitions};

@@ -1,6 +1,6 @@
 //! What a caller tells a search, and what it hears back while the search runs and when it stops.
 
-use crate::base::stop::{Budget, Cut};
+use crate::base::budget::{Budget, Cut};
 
 /// How far a search has come.
 #[derive(Clone, Copy, Debug)]

@@ -10,8 +10,8 @@ use index_vec::{IndexVec, index_vec};
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 
+use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::base::stop::Budget;
 use crate::base::{OrderedSet, Random};
 use crate::criteria::Observer;
 use crate::criteria::facts::Domain;
@@ -133,7 +133,7 @@ enum Rank {
 impl Steerer<'_> {
     fn waypoints(&self, item: ItemId) -> VecDeque<Waypoint> {
         let by_edge = |edge: EdgeId| Waypoint { location: self.model.edges[edge].source, edge: Some(edge) };
-        let named = self.observer.named_things(&self.observer.items.foreseen[item.index()]);
+        let named = self.observer.named_things(&self.observer.items.listed[item.index()]);
         let mut waypoints: VecDeque<Waypoint> = named
             .filter_map(|(domain, position)| match domain {
                 Domain::Edge => Some(by_edge(self.observer.vocabulary.edges.ids[position as usize])),

@@ -5,8 +5,8 @@
 //! a new instance where it ends. So what lies just beyond known states is found cheaply, while the instance at the
 //! initial state keeps the search complete up to its depth.
 
+use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::base::stop::Budget;
 use crate::criteria::replay::{Path, Position, Replayer};
 use crate::criteria::symbolic::{After, Covers, SymbolicObserver, Tokens};
 use crate::engines::sat::decider::Decider;

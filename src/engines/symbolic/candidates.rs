@@ -9,8 +9,8 @@
 use rand::SeedableRng;
 use rand::seq::IndexedRandom;
 
+use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::base::stop::Budget;
 use crate::base::{Map, OrderedSet, Random, Set};
 use crate::criteria::Bits;
 use crate::criteria::replay::{Path, Position, Replayer};
@@ -119,7 +119,7 @@ impl Generator<'_> {
 
         let mut of_state = Set::default();
         let mut comparisons = Vec::new();
-        for term in self.terms.within_terms(roots, |_| false) {
+        for term in self.terms.subterms(roots, |_| false) {
             let node = self.terms.node(term);
             let is_of_state = match node {
                 Node::Unknown(..) => node.as_state_cell().is_some(),
@@ -196,7 +196,7 @@ impl Generator<'_> {
 
     /// For each condition, in which samples it holds.
     fn truths(&self, conditions: &[Term]) -> Vec<Bits> {
-        let order = self.terms.within_terms(conditions.iter().copied(), |_| false);
+        let order = self.terms.subterms(conditions.iter().copied(), |_| false);
         let mut truths = vec![Bits::new(); conditions.len()];
         let mut assignment = Assignment::default();
         for sample in self.samples {

@@ -1,7 +1,7 @@
 //! Settles the items that a search has left open, and looks for the model errors that it could have missed.
 
+use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::base::stop::Budget;
 use crate::base::{Map, OrderedMap, OrderedSet};
 use crate::criteria::Observer;
 use crate::criteria::replay::{Path, Replay, Replayer};

@@ -6,7 +6,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::stop::Budget;
+use crate::base::budget::Budget;
 use crate::base::{Map, Set};
 use crate::criteria::replay::Position;
 use crate::criteria::symbolic::{After, Covers, SymbolicObserver, Tokens};

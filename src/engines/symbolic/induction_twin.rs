@@ -5,7 +5,7 @@ use rand::seq::IndexedRandom;
 
 use crate::api::options::Options;
 use crate::base::Random;
-use crate::base::stop::Budget;
+use crate::base::budget::Budget;
 use crate::criteria::replay::Replayer;
 use crate::criteria::symbolic::SymbolicObserver;
 use crate::engines::sat::decider::Decider;

@@ -2,8 +2,8 @@
 
 use super::bmc::{BoundedChecker, Objective};
 use super::is_encodable;
+use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::base::stop::Budget;
 use crate::criteria::Observer;
 use crate::criteria::replay::{Path, Position, Replayer};
 use crate::criteria::symbolic::{Covers, SymbolicObserver};

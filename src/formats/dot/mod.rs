@@ -20,7 +20,7 @@ use self::kind::{Interpretation, Kind};
 use self::start::{Parts, Start};
 use self::state::State;
 use self::transition::Transition;
-use super::Additions;
+use super::ReadOptions;
 use super::lts::{BEFORE_THE_START, Lts, Marks, PROBABILITIES_DROPPED, SizeLimit};
 use super::machine::Machine;
 use crate::base::error::{Error, Result};
@@ -28,7 +28,7 @@ use crate::base::source::SourceFile;
 use crate::base::{Map, OrderedSet, reachable, shortened};
 use crate::model::lang::program::Direction;
 
-pub fn read(file: &Arc<SourceFile>, additions: &Additions) -> Result<Machine> {
+pub fn read(file: &Arc<SourceFile>, additions: &ReadOptions) -> Result<Machine> {
     let graph = syntax::parse(file)?;
     let parts = start::parts(&graph);
     let mut transitions = transition::transitions(&graph, &parts.arrows)?;

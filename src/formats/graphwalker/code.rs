@@ -6,9 +6,8 @@
 use super::kind::Kind;
 use super::names::needs_quotes;
 use crate::base::error::{Error, Result};
-use crate::base::reachable;
 use crate::base::source::Span;
-use crate::base::{Map, OrderedSet, Set, grouped};
+use crate::base::{Map, OrderedSet, Set, grouped, reachable};
 use crate::model::lang::ast::{self, Name};
 use crate::model::lang::operators::{Binary, Unary};
 

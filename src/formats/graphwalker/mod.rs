@@ -27,12 +27,12 @@ mod unset;
 use std::sync::Arc;
 
 use self::lower::Lowering;
-use super::Additions;
+use super::ReadOptions;
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::base::source::SourceFile;
 
-pub fn read(first: &Arc<SourceFile>, additions: &Additions) -> Result<Lowering> {
+pub fn read(first: &Arc<SourceFile>, additions: &ReadOptions) -> Result<Lowering> {
     let mut drawings = Vec::new();
     for file in std::iter::once(first).chain(&additions.files) {
         match files::extension(&file.name).as_str() {

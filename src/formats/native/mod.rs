@@ -19,8 +19,7 @@ use crate::model::builder::{Builder, ProcessName};
 use crate::model::lang::ast::Name;
 use crate::model::lang::check::{Checker, Scope, Symbol};
 use crate::model::lang::types::Type;
-use crate::model::toml_values as values;
-use crate::model::{Model, passes};
+use crate::model::{Model, passes, toml_values as values};
 
 pub fn read(source: &Arc<SourceFile>) -> Result<Model> {
     let file = TomlFile(source.clone());

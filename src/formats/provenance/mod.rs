@@ -1,12 +1,12 @@
 //! What a reader knows about a model besides its behaviour. It is kept beside the model, so that a model can be
 //! cloned and transformed without it.
 
-pub mod passage;
+pub mod drawn_step;
 pub mod test_code;
 
 use index_vec::IndexVec;
 
-use self::passage::Passage;
+use self::drawn_step::DrawnStep;
 use self::test_code::TestCode;
 use crate::base::{Map, Set};
 use crate::model::EdgeId;
@@ -24,7 +24,7 @@ pub struct Provenance {
     /// Queries that cannot serve as items, each with the reason.
     pub skipped_queries: Vec<(String, String)>,
     /// One for each edge of a model that was read from GraphWalker's files; otherwise none.
-    pub passages: IndexVec<EdgeId, Passage>,
+    pub drawn_steps: IndexVec<EdgeId, DrawnStep>,
     pub test_code: TestCode,
     /// Why the model may lack runs that its file has. No engine's proof about such a model holds for the file.
     pub under_approximation: Option<String>,

@@ -17,7 +17,7 @@ const MOST_NAMES: usize = 8;
 
 /// Gives the note on what was left out, if anything was.
 pub fn finish(model: &mut Model) -> Result<Option<String>> {
-    let Some(left_out) = model.names.left_out.take() else { return Ok(None) };
+    let Some(left_out) = model.checker.left_out.take() else { return Ok(None) };
     let uses = ClockUses::of(model);
     for (clock, refusal) in &left_out.clocks {
         if let Some(comparison) = uses.compared.get(clock) {
@@ -81,7 +81,7 @@ fn remove_clocks(model: &mut Model, numbers: &Set<i64>) -> OrderedSet<String> {
     if numbers.is_empty() {
         return OrderedSet::default();
     }
-    let cells = &model.names.program.cells;
+    let cells = &model.checker.program.cells;
     let is_removed = |clock: &Expr| clocks::numbers(clock, cells).iter().all(|number| numbers.contains(number));
     let mut remove = |expr: &mut Expr| match &expr.kind {
         ExprKind::Rate(parts) if is_removed(&parts[0]) => *expr = Expr::constant(1, &expr.span),
@@ -99,7 +99,7 @@ fn remove_clocks(model: &mut Model, numbers: &Set<i64>) -> OrderedSet<String> {
     model.has_stopwatches = model.locations.iter().any(|location| location.stops_a_clock());
 
     let mut names = OrderedSet::default();
-    for cell in &mut model.names.program.cells {
+    for cell in &mut model.checker.program.cells {
         if cell.ty == Type::Clock && numbers.contains(&cell.initial) {
             // An observer that asks for it is then told that it has no value.
             cell.ty = Type::DOUBLE;

@@ -28,7 +28,7 @@ pub fn attach(model: &mut Model, queries: &[Text]) -> Vec<(String, String)> {
             continue;
         }
         // Checking makes cells, which the model must not keep.
-        match condition(&mut model.names.clone(), query) {
+        match condition(&mut model.checker.clone(), query) {
             Ok(condition) => model.queries.push((text, condition)),
             Err(error) => skipped.push((text, why_skipped(&error))),
         }

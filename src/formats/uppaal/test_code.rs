@@ -44,7 +44,7 @@ fn read_comments(system: &str, code: &mut TestCode) {
 fn read_labels(model: &mut Model, processes: &[Process], code: &mut TestCode) -> Result<()> {
     let mut edges = (0..model.edges.len()).map(EdgeId::from);
     for (process, Process { template, scope }) in model.processes.iter().zip(processes) {
-        let mut reader = Reader { checker: &mut model.names, scope };
+        let mut reader = Reader { checker: &mut model.checker, scope };
 
         for (position, LocationCode { on_entry, on_exit }) in (0..).zip(&template.graph.location_code) {
             for (text, snippets) in [(on_entry, &mut code.on_entry), (on_exit, &mut code.on_exit)] {

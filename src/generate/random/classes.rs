@@ -2,7 +2,7 @@
 
 use super::profile::Profile;
 use crate::base::Set;
-use crate::base::stop::Budget;
+use crate::base::budget::Budget;
 use crate::engines::sat::paths;
 use crate::model::EdgeId;
 use crate::model::behaviours::{Behaviours, Split};

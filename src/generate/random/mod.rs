@@ -12,12 +12,12 @@ use rand::seq::IndexedRandom;
 use self::classes::{Class, Group, Members};
 use self::profile::Profile;
 use crate::base::Random;
+use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::base::stop::Budget;
 use crate::criteria::Observer;
 use crate::criteria::replay::Path;
 use crate::criteria::tokens::TokenSet;
-use crate::engines::animation::{Animator, Origin, StepFilter, Store};
+use crate::engines::animation::{Animator, Origin, StepFilter, SymbolicStore};
 use crate::model::lang::program::ActionId;
 use crate::semantics::effects::Detail;
 use crate::semantics::step::{self, Choice, Step};
@@ -189,7 +189,7 @@ impl<'a> Walk<'a> {
         let (mut animator, ZoneState { state, zone }) = (Animator::new(semantics, empty_observer), &self.at.clone());
         let step_filter = StepFilter { input: Some(class.input), ..StepFilter::default() };
         let branches = self.zone_graph.ask(state, zone, |_, source| {
-            let origin = Origin { source, store: &Store::default(), tokens: &TokenSet::default() };
+            let origin = Origin { source, store: &SymbolicStore::default(), tokens: &TokenSet::default() };
             animator.branches(&origin, &step_filter, FIRST_EPOCH)
         })?;
 
@@ -240,7 +240,7 @@ impl<'a> Walk<'a> {
                 for &cell in class.input.iter().flat_map(|&input| &actions[input].parameters) {
                     values[cell] = terms.unknown(Meaning::Cell(cell), FIRST_EPOCH, &profile.cells[cell].ty);
                 }
-                Executor::new(terms, semantics, &profile.cells, &values).holds_aside(condition, true)
+                Executor::new(terms, semantics, &profile.cells, &values).holds_purely(condition, true)
             }
         }
     }

@@ -66,7 +66,7 @@ impl Profile {
             weights.insert(input(&file, model, name)?, weight(&file, written)?);
         }
 
-        let mut checker = model.names.clone();
+        let mut checker = model.checker.clone();
         let classes = document.class.iter().map(|written| class(&file, model, &mut checker, written));
         let classes = classes.collect::<Result<_>>()?;
         Ok(Profile { steps, weights, classes, cells: checker.program.cells })

@@ -4,7 +4,7 @@ use rand::Rng;
 use rand::seq::IndexedRandom;
 
 use crate::base::Random;
-use crate::base::stop::Budget;
+use crate::base::budget::Budget;
 use crate::engines::sat::decider::Decider;
 use crate::semantics::symbolic::{Assignment, FALSE, Term, Terms};
 
@@ -27,7 +27,7 @@ pub fn draw(
         return None;
     }
     let unknowns = terms.unknowns(others.iter().copied().chain([condition]));
-    let space = Space { order: terms.within_terms([condition], |term| unknowns.contains(&term)), unknowns, condition };
+    let space = Space { order: terms.subterms([condition], |term| unknowns.contains(&term)), unknowns, condition };
 
     for _ in 0..GUESSES {
         let guess: Vec<i64> =

@@ -131,7 +131,7 @@ fn sides(model: &Model, patterns: &[String]) -> Result<IndexVec<ProcessId, Side>
 
 fn channel_groups(model: &Model, sides: &IndexSlice<ProcessId, [Side]>) -> Vec<ChannelGroup> {
     let mut arrays = Vec::new();
-    for symbol in model.names.symbols() {
+    for symbol in model.checker.symbols() {
         if let Symbol::Stored(stored @ Stored { ty: Type::Array { .. }, .. }) = symbol {
             arrays.push(stored);
         }
@@ -162,9 +162,9 @@ fn make_action(model: &mut Model, crossing: &Crossing) -> Result<()> {
     let mut parameters = Vec::new();
     for (number, dimension) in (1..).zip(&group.dimensions) {
         let name = if number == 1 { "index".to_owned() } else { format!("index{number}") };
-        parameters.push(model.names.temporary(&name, &dimension.index, &span)?);
+        parameters.push(model.checker.temporary(&name, &dimension.index, &span)?);
     }
-    let action = model.names.program.add_action(Action {
+    let action = model.checker.program.add_action(Action {
         name: group.name.clone(),
         direction,
         parameters: parameters.clone(),

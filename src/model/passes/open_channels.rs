@@ -45,7 +45,7 @@ fn add_sender(model: &mut Model, channels: &OrderedSet<CellId>) -> Result<()> {
     let Some(&first) = channels.first() else { return Ok(()) };
     let span = model.cells()[first].span.clone();
     let (process, location) = (ProcessId::from(model.processes.len()), LocationId::from(model.locations.len()));
-    let cell = model.names.allocate(SENDER, &Type::Int(Interval::point(0)), Role::Location, &span)?.place.base;
+    let cell = model.checker.allocate(SENDER, &Type::Int(Interval::point(0)), Role::Location, &span)?.place.base;
     model.processes.push(Process { name: SENDER.to_owned(), cell, first_location: location, initial: location });
     if let Some(priorities) = &mut model.priorities {
         priorities.processes.push(0);
@@ -59,7 +59,7 @@ fn add_sender(model: &mut Model, channels: &OrderedSet<CellId>) -> Result<()> {
     // The environment sends when it likes, so time must be able to pass while the system waits for it.
     for sync in model.edges.iter_mut().filter_map(|edge| edge.sync.as_mut()) {
         sync.urgent &=
-            !sync.channel.candidates(&model.names.program.cells).iter().all(|channel| channels.contains(channel));
+            !sync.channel.candidates(&model.checker.program.cells).iter().all(|channel| channels.contains(channel));
     }
 
     model.locations.push(Location {
@@ -89,7 +89,7 @@ fn sending_edge(model: &mut Model, channel: CellId, process: ProcessId, location
         sync: Some(Sync { channel: Place::of(channel), sends: true, broadcast, urgent: false }),
         guard: Expr::constant(1, &cell.span),
         unrefined_guard: None,
-        decision: model.names.program.add_decision(),
+        decision: model.checker.program.add_decision(),
         update: Vec::new(),
         tags: Vec::new(),
         hidden: true,

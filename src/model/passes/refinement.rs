@@ -16,7 +16,7 @@ const MOST_LISTED_VALUATIONS: u64 = 64;
 
 /// Ties each refinement's machine, which is one of the model's processes already, to the edges of its abstract input.
 pub fn refine(mut model: Model, refinements: Vec<Refinement>) -> Result<Model> {
-    model.names.program.abstract_inputs = refinements.iter().map(|refinement| refinement.input).collect();
+    model.checker.program.abstract_inputs = refinements.iter().map(|refinement| refinement.input).collect();
     for refinement in &refinements {
         check_machine(&model, refinement)?;
     }

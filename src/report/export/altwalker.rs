@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 use super::script::{self, Script};
 use crate::base::error::Result;
 use crate::formats::Loaded;
-use crate::formats::provenance::passage::Spellings;
+use crate::formats::provenance::drawn_step::ExternalValues;
 use crate::formats::trace::write::{self, Event};
 use crate::generate::test::Test;
 
@@ -22,7 +22,7 @@ pub fn steps_file(loaded: &Loaded, test: &Test, script: &Script) -> Result<Strin
         return Err(script::refusal(message));
     }
     let mut steps = steps(loaded, test);
-    if loaded.provenance.passages.is_empty() {
+    if loaded.provenance.drawn_steps.is_empty() {
         add_ending(&mut steps, &class_name(&loaded.model.name), script);
     }
     let lines: Vec<String> = steps.iter().map(|step| format!("  {step}")).collect();
@@ -58,14 +58,14 @@ pub fn is_steps_file_of(test: &str, text: &str) -> bool {
 /// The steps of `test`: the edges and vertices of a GraphWalker model, or else its events as methods of one class.
 pub fn steps(Loaded { model, provenance }: &Loaded, test: &Test) -> Vec<Value> {
     let mut of_elements = Vec::new();
-    for step in test.steps.iter().filter(|_| !provenance.passages.is_empty()) {
+    for step in test.steps.iter().filter(|_| !provenance.drawn_steps.is_empty()) {
         // The values that the step needs of the variables which test code sets.
         let selected = write::step_events(model, step).swap_remove(0).select.pop();
-        let mut data = selected.map(|selected| data(&selected, &provenance.passages[0].spellings));
+        let mut data = selected.map(|selected| data(&selected, &provenance.drawn_steps[0].external_values));
         for element in step
             .choice
             .iter()
-            .filter_map(|part| provenance.passages.get(part.edge.index()))
+            .filter_map(|part| provenance.drawn_steps.get(part.edge.index()))
             .flat_map(|step| step.named())
         {
             let mut line =
@@ -84,14 +84,16 @@ pub fn steps(Loaded { model, provenance }: &Loaded, test: &Test) -> Vec<Value> {
 }
 
 /// The `selected` values as test code sets them. JSON has no `undefined` and no `NaN`, so their flags stand for them.
-fn data(selected: &Map<String, Value>, spellings: &Spellings) -> Map<String, Value> {
+fn data(selected: &Map<String, Value>, external_values: &ExternalValues) -> Map<String, Value> {
     let mut data = Map::new();
-    for variable in &spellings.variables {
+    for variable in &external_values.variables {
         let Some((last, flagged)) = variable.holders.split_last() else { continue };
         let holder = flagged.iter().find(|holder| selected.get(&holder.flag) == Some(&true.into())).unwrap_or(last);
         let is_read = flagged.iter().any(|holder| selected.contains_key(&holder.flag));
         let value = match holder.value.as_ref().and_then(|name| selected.get(name)) {
-            Some(Value::String(literal)) => Some(spellings.strings.get(literal).unwrap_or(literal).as_str().into()),
+            Some(Value::String(literal)) => {
+                Some(external_values.strings.get(literal).unwrap_or(literal).as_str().into())
+            }
             Some(value) => Some(value.clone()),
             None if is_read => holder.sample.clone(),
             None => continue,

@@ -8,11 +8,11 @@ use serde::Serialize;
 use super::ending::{self, Ending};
 use crate::api::coverage::Coverage;
 use crate::api::options::SEARCH_TIME;
+use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
-use crate::base::stop::Budget;
 use crate::base::{OrderedSet, Set};
 use crate::conform::monitor::runs::{Gains, Runs};
-use crate::conform::monitor::tracker::Engine;
+use crate::conform::monitor::tracker::Tracker;
 use crate::formats::trace::observation::{Observation, Seen, Sign};
 use crate::formats::trace::write::{self, Event};
 use crate::generate::test::Test;
@@ -69,8 +69,8 @@ pub fn scripts(coverage: &Coverage, tests: &[Test]) -> Result<Vec<Script>> {
     check(&semantics.model)?;
     let mut builder = ScriptBuilder {
         model: &semantics.model,
-        is_graphwalker_model: !coverage.loaded.provenance.passages.is_empty(),
-        engine: Engine::new(semantics, coverage.observer()),
+        is_graphwalker_model: !coverage.loaded.provenance.drawn_steps.is_empty(),
+        tracker: Tracker::new(semantics, coverage.observer()),
         budget: budget(coverage),
         wide_edges: wide_edges(semantics),
     };
@@ -129,7 +129,7 @@ type EndingState = (Runs, Vec<Label>);
 struct ScriptBuilder<'a> {
     model: &'a Model,
     is_graphwalker_model: bool,
-    engine: Engine<'a>,
+    tracker: Tracker<'a>,
     budget: Budget,
     wide_edges: Set<EdgeId>,
 }
@@ -146,7 +146,7 @@ impl ScriptBuilder<'_> {
         }
         refuse_fresh_output_names(self.model, test)?;
 
-        let mut runs = self.engine.begin(&[self.engine.semantics.initial_state()])?;
+        let mut runs = self.tracker.begin(&[self.tracker.semantics.initial_state()])?;
         // Outputs that the test does not wait for before an input. The system may have given one all the same.
         let mut unawaited = OrderedSet::default();
         for message in messages {
@@ -204,16 +204,17 @@ impl ScriptBuilder<'_> {
     /// The outputs, and the quiescence, that the model allows after `runs`: `out` in ioco theory.
     fn out_set(&mut self, runs: &Runs) -> Result<OrderedSet<Label>> {
         let mut out_set = OrderedSet::default();
-        for run in self.engine.closure(runs)?.iter() {
-            let locations = self.engine.semantics.locations(&run.state);
+        for run in self.tracker.closure(runs)?.iter() {
+            let locations = self.tracker.semantics.locations(&run.state);
             let mut edges = locations.flat_map(|location| &self.model.locations[location].leaving);
-            if !run.store.is_empty() || (!run.owes_output() && edges.any(|edge| self.wide_edges.contains(edge))) {
+            if !run.store.is_empty() || (!run.has_pending_output() && edges.any(|edge| self.wide_edges.contains(edge)))
+            {
                 return Err(too_many_choices());
             }
-            if let Some(owed) = run.owed.last() {
+            if let Some(owed) = run.pending.last() {
                 out_set.insert(Some(owed.clone()));
             } else {
-                let steps = self.engine.mover.own_steps(&run.state)?;
+                let steps = self.tracker.successors.own_steps(&run.state)?;
                 out_set.extend(steps.iter().filter_map(|step| step.messages.first().cloned()).map(Some));
             }
         }
@@ -243,14 +244,14 @@ impl ScriptBuilder<'_> {
             action: Some(message.action),
             arguments: message.arguments.iter().map(|&value| Seen::Value(value)).collect(),
         });
-        self.engine.after(runs, &Observation::new(sign, String::new()))
+        self.tracker.after(runs, &Observation::new(sign, String::new()))
     }
 
     /// Fails if some quiescent run does not take `input`. The model says nothing about what follows such an input.
     fn refuse_unsafe_input(&mut self, runs: &Runs, input: &Label) -> Result<()> {
         for (run, alone) in runs.iter().zip(runs.each_alone()) {
             // Only quiescent runs are tried. The others lead to those, and trying each would take quadratic time.
-            let is_quiescent = !run.owes_output() && self.engine.mover.own_steps(&run.state)?.is_empty();
+            let is_quiescent = !run.has_pending_output() && self.tracker.successors.own_steps(&run.state)?.is_empty();
             if is_quiescent && self.after(&alone, input)?.is_empty() {
                 let input = self.event(input).formatted();
                 return Err(Error::usage(format!("the system may unseen reach a state that does not take {input}")));

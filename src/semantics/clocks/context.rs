@@ -58,10 +58,10 @@ impl ClockContext {
         }
 
         self.mode = mode;
-        self.gathered.clone_from(&semantics.ceilings.everywhere);
+        self.gathered.clone_from(&semantics.clock_bounds.everywhere);
         let mut is_urgent = false;
         for location in semantics.locations(state) {
-            self.gathered.extend(&semantics.ceilings.by_location[location]);
+            self.gathered.extend(&semantics.clock_bounds.by_location[location]);
             is_urgent |= model.locations[location].urgency != Urgency::Normal;
         }
         self.may_delay = !is_urgent && !stepper.has_urgent_step(state)?;
@@ -94,7 +94,7 @@ impl ClockContext {
     }
 
     /// Makes extrapolation forget the value of `clock`.
-    pub fn let_go(&mut self, clock: Clock) {
+    pub fn forget_clock(&mut self, clock: Clock) {
         if let Some(row) = self.row(clock) {
             (self.lower[row], self.upper[row]) = (UNUSED, UNUSED);
         }

@@ -6,8 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use index_vec::{IndexSlice, IndexVec, index_vec};
 
 use super::{Bound, Clock, Constraint};
-use crate::model::lang::analysis::Node;
-use crate::model::lang::analysis::may_return;
+use crate::model::lang::analysis::{Node, may_return};
 use crate::model::lang::check::clocks;
 use crate::model::lang::code::{Expr, ExprKind, Stmt};
 use crate::model::lang::program::{Cell, CellId, Role};

@@ -3,7 +3,7 @@
 use crate::api::coverage::Coverage;
 use crate::api::result::Status;
 use crate::base::Set;
-use crate::base::stop::Budget;
+use crate::base::budget::Budget;
 use crate::criteria::replay::Replayer;
 use crate::engines::search::{self, Exploration, Settings};
 use crate::model::{Model, Urgency};

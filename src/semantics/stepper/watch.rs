@@ -4,8 +4,8 @@
 //! error.
 
 use super::Stepper;
+use crate::base::budget::{Budget, Cut};
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::stop::{Budget, Cut};
 
 /// Work is counted in loop iterations. The budget is checked after this many, which take about a millisecond.
 const WORK_PER_CHECK: usize = 1 << 16;

@@ -6,8 +6,8 @@ mod explorer;
 use std::sync::Arc;
 
 use self::explorer::{Explorer, Path};
+use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::base::stop::Budget;
 use crate::base::{Map, OrderedSet};
 use crate::engines::sat::decider::{Decider, Towards};
 use crate::model::behaviours::{self, Behaviour, Behaviours, Split};

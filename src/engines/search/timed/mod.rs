@@ -9,8 +9,8 @@ use self::shard::{NodeView, TimedShard};
 use super::record::{self, Format, Origin, Tokens};
 use super::space::{Listener, Stored, Visit, Worker};
 use super::table::NodeId;
+use crate::base::budget::{Budget, Cut};
 use crate::base::error::{Error, Result};
-use crate::base::stop::{Budget, Cut};
 use crate::criteria::follower::{Observed, Position};
 use crate::criteria::tokens::{ItemId, TokenSet};
 use crate::criteria::tracker::Tracker;
@@ -85,10 +85,10 @@ impl TimedWorker<'_> {
     fn post_target(&mut self, position: usize, listener: &mut Listener) {
         let (target_state, target, target_zone) = (&self.target_state, &self.target, &mut self.crossing.arrived);
         target.pass_time(target_zone);
-        let ceilings = &self.stepper.semantics.ceilings;
+        let clock_bounds = &self.stepper.semantics.clock_bounds;
         let pieces;
-        let zones = if ceilings.compares_clocks() {
-            pieces = target.split_and_normalise(target_zone.clone(), &ceilings.differences);
+        let zones = if clock_bounds.compares_clocks() {
+            pieces = target.split_and_normalise(target_zone.clone(), &clock_bounds.differences);
             &pieces[..]
         } else {
             target.extrapolate(target_zone);

@@ -2,8 +2,8 @@
 
 use super::measures::{self, Measure};
 use super::sides::{Side, Sides};
+use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::base::stop::Budget;
 use crate::criteria::replay::{Path, Replay, Replayer};
 use crate::criteria::symbolic::{Covers, SymbolicObserver};
 use crate::engines::sat::decider::{Answer, Decider, Towards};

@@ -3,7 +3,7 @@
 use super::scan::Scan;
 use super::sides::Sides;
 use crate::api::options::Options;
-use crate::base::stop::Budget;
+use crate::base::budget::Budget;
 use crate::engines::symbolic::boundary;
 use crate::model::behaviours::Extreme;
 use crate::testing::{cases, coverage, networks};

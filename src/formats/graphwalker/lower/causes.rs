@@ -71,7 +71,7 @@ impl<'a> Explainer<'a> {
     }
 
     fn find_unset_reads(&mut self) -> Result<()> {
-        let (steps, mut checker) = (&self.lowering.steps, self.model.names.clone());
+        let (steps, mut checker) = (&self.lowering.steps, self.model.checker.clone());
         for (step, (id, edge)) in steps.iter().zip(self.model.edges.iter_enumerated()) {
             let Some(condition) = &step.can_read_guard else { continue };
             let checked = checker.scoped(|checker| {

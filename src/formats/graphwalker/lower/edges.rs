@@ -8,7 +8,7 @@ use crate::formats::graphwalker::code::{self, Action, Term};
 use crate::formats::graphwalker::network::Element;
 use crate::formats::graphwalker::step::Step;
 use crate::formats::machine::Machine;
-use crate::formats::provenance::passage::{self, Passage, Spellings};
+use crate::formats::provenance::drawn_step::{self, DrawnStep, ExternalValues};
 use crate::model::lang::ast::Name;
 use crate::model::lang::types::Type;
 use crate::model::syntax::{Domain, EdgeSyntax, UniqueNames};
@@ -37,13 +37,13 @@ impl Lowering {
             target.invariant = Term::all(lowered.collect()).map(|condition| condition.syntax());
         }
 
-        let (mut edge_names, spellings) = (UniqueNames::new('#'), self.spellings());
+        let (mut edge_names, external_values) = (UniqueNames::new('#'), self.external_values());
         for step in &self.steps {
-            let passage = self.passage(step, spellings.clone());
-            let name = |position| passage.named().nth(position).map_or("", |element| element.name.as_str());
+            let drawn_step = self.drawn_step(step, external_values.clone());
+            let name = |position| drawn_step.named().nth(position).map_or("", |element| element.name.as_str());
             let (input, output) = (name(0), name(1));
             machine.add_edge(self.edge_syntax(step, selected, &mut edge_names), input, output);
-            machine.provenance.passages.push(passage);
+            machine.provenance.drawn_steps.push(drawn_step);
         }
     }
 
@@ -51,15 +51,15 @@ impl Lowering {
         step.edge().map(|edge| &self.network.edges[edge].element)
     }
 
-    fn passage(&self, step: &Step, spellings: Arc<Spellings>) -> Passage {
+    fn drawn_step(&self, step: &Step, external_values: Arc<ExternalValues>) -> DrawnStep {
         let visited = step.visited_vertex().map(|vertex| &self.network.vertices[vertex].element);
-        let original = |Element { model, drawn, .. }: &Element| passage::Element {
+        let original = |Element { model, drawn, .. }: &Element| drawn_step::Element {
             model: self.network.models[*model].name.clone(),
             name: drawn.name.clone(),
             id: drawn.id.clone(),
         };
         let elements = self.walked(step).into_iter().chain(visited).map(original).collect();
-        Passage { elements, later_start: step.later_start.clone(), spellings }
+        DrawnStep { elements, later_start: step.later_start.clone(), external_values }
     }
 
     /// The step's requirements. A vertex that a walk starts at without visiting it cannot have its own as a location's

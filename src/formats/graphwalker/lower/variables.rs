@@ -14,7 +14,7 @@ use crate::formats::graphwalker::step::Step;
 use crate::formats::graphwalker::typing::Typer;
 use crate::formats::graphwalker::unset;
 use crate::formats::machine::{Machine, Variable};
-use crate::formats::provenance::passage::{External, Holder, Spellings};
+use crate::formats::provenance::drawn_step::{External, ExternalValues, Holder};
 use crate::model::lang::ast::Name;
 use crate::model::lang::types::{Enumeration, Origin, Type};
 
@@ -135,7 +135,7 @@ impl Lowering {
         if tells_apart { dependent.len() } else { dependent.len().min(1) }
     }
 
-    pub(super) fn spellings(&self) -> Arc<Spellings> {
+    pub(super) fn external_values(&self) -> Arc<ExternalValues> {
         let identifiers = &self.network.identifiers;
         let of_variable = |variable: &String| {
             let holders = self.types.parts(variable).iter().map(|part| Holder {
@@ -146,7 +146,10 @@ impl Lowering {
             External { name: identifiers.spelling(variable).unwrap_or(variable).to_owned(), holders: holders.collect() }
         };
         let strings = identifiers.strings.iter().map(|(text, identifier)| (identifier.clone(), text.clone()));
-        Arc::new(Spellings { variables: self.external.iter().map(of_variable).collect(), strings: strings.collect() })
+        Arc::new(ExternalValues {
+            variables: self.external.iter().map(of_variable).collect(),
+            strings: strings.collect(),
+        })
     }
 }
 

@@ -13,8 +13,7 @@ use std::cell::OnceCell;
 
 use self::actions::ActionNames;
 use self::stray::StrayCheck;
-use super::decode::UnreadWords;
-use super::decode::table;
+use super::decode::{UnreadWords, table};
 use super::lines::Line;
 use super::record::{Extra, Key, Kind, Record};
 use super::settings::LogSettings;

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::base::{Map, OrderedSet, Set};
 use crate::formats::provenance::Provenance;
-use crate::formats::provenance::passage::{Element, Passage};
+use crate::formats::provenance::drawn_step::{DrawnStep, Element};
 use crate::formats::trace::arguments;
 use crate::formats::trace::record::Record;
 use crate::formats::trace::values::plain_text;
@@ -60,7 +60,7 @@ impl<'a> WalkReader<'a> {
                 answers.extend(edge.possible_outputs().into_iter().map(|output| (input, output)));
             }
         }
-        WalkReader { model, route: Route::new(model, &provenance.passages), test: None, answers, last_input: None }
+        WalkReader { model, route: Route::new(model, &provenance.drawn_steps), test: None, answers, last_input: None }
     }
 
     /// If `line` names an element of a walk, fills in the event of `record` and gives true. An unnamed element may give
@@ -140,7 +140,7 @@ enum Role {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Position {
     edge: EdgeId,
-    /// How many elements of its passage the walk has passed.
+    /// How many elements of its step the walk has passed.
     passed: usize,
     /// Whether a step before it has given no event. No pinned step may follow such a one.
     follows_unrecorded: bool,
@@ -153,7 +153,7 @@ struct Position {
 /// Names repeat, and a log may print unnamed elements or leave them out, so the walk may be at several positions at once.
 struct Route<'a> {
     model: &'a Model,
-    passages: &'a IndexSlice<EdgeId, [Passage]>,
+    drawn_steps: &'a IndexSlice<EdgeId, [DrawnStep]>,
     /// Each step, by the name of the first named element that it passes, which is empty if it passes none.
     by_first_name: Map<&'a str, Vec<EdgeId>>,
     /// Empty while the walk may be anywhere: at its beginning, and after an element that did not fit.
@@ -161,12 +161,12 @@ struct Route<'a> {
 }
 
 impl<'a> Route<'a> {
-    pub fn new(model: &'a Model, passages: &'a IndexSlice<EdgeId, [Passage]>) -> Self {
+    pub fn new(model: &'a Model, drawn_steps: &'a IndexSlice<EdgeId, [DrawnStep]>) -> Self {
         let mut by_first_name: Map<&str, Vec<EdgeId>> = Map::default();
-        for (edge, passage) in passages.iter_enumerated() {
-            by_first_name.entry(passage.named().next().map_or("", |first| &first.name)).or_default().push(edge);
+        for (edge, drawn_step) in drawn_steps.iter_enumerated() {
+            by_first_name.entry(drawn_step.named().next().map_or("", |first| &first.name)).or_default().push(edge);
         }
-        Route { model, passages, by_first_name, places: OrderedSet::default() }
+        Route { model, drawn_steps, by_first_name, places: OrderedSet::default() }
     }
 
     fn restart(&mut self) {
@@ -215,7 +215,7 @@ impl<'a> Route<'a> {
     }
 
     fn elements(&self, edge: EdgeId) -> &'a [Element] {
-        &self.passages[edge].elements
+        &self.drawn_steps[edge].elements
     }
 
     fn last_passed(&self, place: &Position) -> &'a Element {
@@ -241,7 +241,7 @@ impl<'a> Route<'a> {
             position += 1;
             let Some(element) = self.elements(place.edge).get(place.passed) else {
                 // A step that ends among the known places has been dealt with. One that ends here was skipped.
-                let was_skipped = position > self.places.len() && self.passages[place.edge].named().count() == 0;
+                let was_skipped = position > self.places.len() && self.drawn_steps[place.edge].named().count() == 0;
                 reached.extend(
                     self.beginnings(self.model.edges[place.edge].target, place.follows_unrecorded || was_skipped),
                 );

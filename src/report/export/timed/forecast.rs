@@ -1,8 +1,8 @@
 //! What a system may do between one event of a test and the next, and when.
 
 use super::history::{History, Run};
+use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
-use crate::base::stop::Budget;
 use crate::base::{OrderedMap, Set};
 use crate::model::{Edge, EdgeId};
 use crate::report::export::script::{check_budget, too_many_choices, wide_edges};
@@ -80,7 +80,7 @@ impl<'a> Forecaster<'a> {
         let mut open = history.runs.clone();
         while let Some(mut run) = open.pop() {
             check_budget(&self.budget)?;
-            if let Some(output) = run.owed.pop() {
+            if let Some(output) = run.pending.pop() {
                 forecast.outputs.entry(output).or_default().push(run);
                 continue;
             }
@@ -121,7 +121,7 @@ impl<'a> Forecaster<'a> {
                 may_delay.then_some(&run.zone).into_iter().chain(timelocks).cloned().collect();
             for Move { enabled, mut after } in self.moves(run, Some(input))? {
                 refusals = subtract(refusals, &constraints(&enabled).collect::<Vec<_>>());
-                after.owed.pop();
+                after.pending.pop();
                 taken.push(after);
             }
             refused.extend(refusals);
@@ -194,8 +194,8 @@ impl<'a> Forecaster<'a> {
         }
         let mut zone = Zone::default();
         zone.rebuild(&enabled, &(0..enabled.size()).map(origin).collect::<Vec<_>>());
-        let owed = step.messages.iter().rev().cloned().collect();
-        Ok(Some(Move { enabled, after: Run { state: step.target.clone(), owed, zone } }))
+        let pending = step.messages.iter().rev().cloned().collect();
+        Ok(Some(Move { enabled, after: Run { state: step.target.clone(), pending, zone } }))
     }
 }
 

@@ -35,13 +35,13 @@ impl Interval {
 pub struct Run {
     pub state: State,
     /// The messages of the step under way that are still to come, the next one last.
-    pub owed: Vec<Message>,
+    pub pending: Vec<Message>,
     pub zone: Zone,
 }
 
 impl Run {
     fn has_discrete_state_of(&self, other: &Run) -> bool {
-        self.state == other.state && self.owed == other.owed
+        self.state == other.state && self.pending == other.pending
     }
 
     pub fn is_subsumed_by(&self, other: &Run) -> bool {
@@ -64,7 +64,7 @@ pub struct History {
 impl History {
     pub fn initial(state: State, clocks: usize) -> History {
         let zone = with_rows(&Zone::point(), std::iter::repeat_n(0, clocks + 2));
-        History { runs: vec![Run { state, owed: Vec::new(), zone }], first_stamp: clocks + 1, ages: vec![1] }
+        History { runs: vec![Run { state, pending: Vec::new(), zone }], first_stamp: clocks + 1, ages: vec![1] }
     }
 
     pub fn stamp_count(&self) -> usize {

@@ -93,7 +93,7 @@ impl ScriptBuilder<'_> {
                 line.aim = plan.window(&plan.runs[0].zone, &plan.runs[0].zone);
                 lines.push(line);
                 history = self.forecaster.extend(&history, runs)?;
-                plan.runs[0].owed.pop();
+                plan.runs[0].pending.pop();
                 plan = self.forecaster.extend(&plan, plan.runs.clone())?;
             }
         }

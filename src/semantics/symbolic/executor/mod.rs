@@ -71,7 +71,7 @@ impl<'a, H: Host> Executor<'a, H> {
     }
 
     /// The condition that `condition` evaluates to `wanted` without a fault. Neither effects nor faults are logged.
-    pub fn holds_aside(&mut self, condition: &Expr, wanted: bool) -> Term {
+    pub fn holds_purely(&mut self, condition: &Expr, wanted: bool) -> Term {
         let watched = self.watched.take();
         let earlier_fault = std::mem::replace(&mut self.log.fault, FALSE);
         let value = self.value(condition);

@@ -28,7 +28,7 @@ impl<H: Host> Executor<'_, H> {
         }
         let Some(decision) = self.semantics.behaviours.decisions.get(&id) else { return };
         let operands: Vec<Term> =
-            decision.operands.iter().map(|(operand, wanted)| self.holds_aside(operand, *wanted)).collect();
+            decision.operands.iter().map(|(operand, wanted)| self.holds_purely(operand, *wanted)).collect();
 
         self.note(Effect::Decision(id), TRUE);
         for (position, case) in decision.cases.iter().enumerate() {

@@ -142,6 +142,6 @@ pub struct InvariantCheck {
 pub fn check_invariant(terms: &mut Terms, semantics: &Semantics, values: &Values) -> InvariantCheck {
     let Some(invariant) = &semantics.model.invariant else { return InvariantCheck { holds: TRUE, overrun: FALSE } };
     let mut executor = Executor::new(terms, semantics, semantics.model.cells(), values);
-    let holds = executor.holds_aside(invariant, true);
+    let holds = executor.holds_purely(invariant, true);
     InvariantCheck { holds, overrun: executor.log.overrun }
 }

@@ -13,7 +13,7 @@ impl Assignment {
         if let Some(&known) = self.0.get(&root) {
             return known;
         }
-        let missing = terms.within_terms([root], |term| self.0.contains_key(&term));
+        let missing = terms.subterms([root], |term| self.0.contains_key(&term));
         self.evaluate(terms, &missing, |_, bounds| 0.clamp(bounds.low, bounds.high));
         self.0[&root]
     }

@@ -6,7 +6,7 @@ use crate::model::lang::operators::Binary;
 
 impl Terms {
     /// `roots` and their subterms, each after its own subterms. A term that `is_known` is left out and not entered.
-    pub fn within_terms(&self, roots: impl IntoIterator<Item = Term>, is_known: impl Fn(Term) -> bool) -> Vec<Term> {
+    pub fn subterms(&self, roots: impl IntoIterator<Item = Term>, is_known: impl Fn(Term) -> bool) -> Vec<Term> {
         let mut seen = Set::default();
         let mut unexpanded = Vec::from_iter(roots);
         while let Some(term) = unexpanded.pop() {
@@ -22,7 +22,7 @@ impl Terms {
     }
 
     pub fn unknowns(&self, roots: impl IntoIterator<Item = Term>) -> Vec<Term> {
-        let mut terms = self.within_terms(roots, |_| false);
+        let mut terms = self.subterms(roots, |_| false);
         terms.retain(|&term| matches!(self.node(term), Node::Unknown(..)));
         terms
     }
@@ -78,7 +78,7 @@ impl Terms {
 
     /// Rewrites bottom-up: `make` gives the new term for each node, whose children have been rewritten already.
     fn rewrite(&mut self, root: Term, rewritten: &mut Map<Term, Term>, make: fn(&mut Terms, Node) -> Term) -> Term {
-        for term in self.within_terms([root], |term| rewritten.contains_key(&term)) {
+        for term in self.subterms([root], |term| rewritten.contains_key(&term)) {
             let new = make(self, self.node(term).map_children(|child| rewritten[&child]));
             rewritten.insert(term, new);
         }

@@ -2,16 +2,9 @@
 
 mod mutants;
 
-use rand::SeedableRng;
-use rand::seq::IndexedRandom;
+use obscov::{Coverage, Event, Model, Options, RandomOptions, Suite};
 
 use self::mutants::Kind;
-use crate::base::Random;
-use crate::formats::trace::write;
-use crate::semantics::Semantics;
-use crate::semantics::step::Step;
-use crate::semantics::stepper::Stepper;
-use crate::{Coverage, Event, Model, Options};
 
 const MODELS: [&str; 4] =
     ["efsm/drinks.toml", "efsm/scheduler.toml", "examples/mqtt/mqtt.toml", "templates/init/model.toml"];
@@ -19,7 +12,8 @@ const CRITERIA: [&str; 6] = ["locations", "edges", "behaviours", "mcdc", "def-us
 const KINDS: [Kind; 4] = [Kind::Guard, Kind::Target, Kind::Update, Kind::Output];
 const WALK_SEEDS: u64 = 5;
 
-type Tests = Vec<Vec<Step>>;
+/// The events of each step of a test.
+type Test = Vec<Vec<Event>>;
 
 /// One criterion's totals over all models.
 #[derive(Default)]
@@ -30,36 +24,36 @@ struct Row {
     detected_by_walks: usize,
 }
 
-/// What a tester sees of a test: no edges and no selected values.
-fn visible_events(semantics: &Semantics, test: &[Step]) -> Vec<Event> {
-    test.iter().flat_map(|step| &step.messages).map(|message| write::message_event(&semantics.model, message)).collect()
+/// What a tester sees of a suite: no edges and no selected values.
+fn visible_tests(suite: &Suite) -> Vec<Test> {
+    let visible = |step: &[Event]| {
+        let messages = step.iter().filter(|event| event.input.is_some() || event.output.is_some());
+        messages.map(|event| Event { edges: Vec::new(), select: Vec::new(), ..event.clone() }).collect()
+    };
+    let tests = suite.events.chunk_by(|earlier, later| earlier.test == later.test);
+    tests.map(|test| test.chunk_by(|_, later| later.edges.is_empty()).map(visible).collect()).collect()
 }
 
 /// Whether `mutant` cannot take these inputs and give these outputs, or has a model error on the way.
-fn refuses(mutant: &Coverage, events: &[Event]) -> bool {
+fn refuses(mutant: &Coverage, test: &Test) -> bool {
     let Ok(mut monitor) = mutant.monitor() else { return true };
-    events.iter().any(|event| !matches!(monitor.observe(event), Ok(None)))
+    test.iter().flatten().any(|event| !matches!(monitor.observe(event), Ok(None)))
 }
 
-fn detected(semantics: &Semantics, tests: &Tests, mutants: &[(Kind, Coverage)]) -> Vec<Kind> {
-    let logs: Vec<Vec<Event>> = tests.iter().map(|test| visible_events(semantics, test)).collect();
-    let caught = mutants.iter().filter(|(_, mutant)| logs.iter().any(|log| refuses(mutant, log)));
+fn detected(tests: &[Test], mutants: &[(Kind, Coverage)]) -> Vec<Kind> {
+    let caught = mutants.iter().filter(|(_, mutant)| tests.iter().any(|test| refuses(mutant, test)));
     caught.map(|&(kind, _)| kind).collect()
 }
 
-/// As many walks as `tests`, each as long as its test. Every enabled step is as likely as any other.
-fn walks_like(semantics: &Semantics, tests: &Tests, seed: u64) -> Tests {
-    let (mut stepper, mut random) = (Stepper::new(semantics), Random::seed_from_u64(seed));
-    let walk = |test: &Vec<Step>| {
-        let mut state = semantics.initial_state();
-        let next = || {
-            let step = stepper.steps(&state).unwrap().choose(&mut random)?.clone();
-            state = step.target.clone();
-            Some(step)
-        };
-        std::iter::from_fn(next).take(test.len()).collect()
-    };
-    tests.iter().map(walk).collect()
+/// As many random walks as `tests`, each as long as its test.
+fn walks_like(model: &Model, tests: &[Test], seed: u64) -> Vec<Test> {
+    let profile = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&profile, format!("steps = {}", tests.iter().map(Vec::len).fold(1, usize::max))).unwrap();
+    let options = RandomOptions { profile: Some(profile.path().into()), ..RandomOptions::default() };
+    let coverage = model.coverage(&Options { seed, ..Options::default() }).unwrap();
+    let walks = visible_tests(&coverage.generate_random(&options).unwrap());
+    assert!(walks.len() >= tests.len());
+    walks.into_iter().zip(tests).map(|(walk, test)| walk.into_iter().take(test.len()).collect()).collect()
 }
 
 fn judge(text: &str) -> Option<Coverage> {
@@ -75,24 +69,21 @@ fn add_model(path: &str, rows: &mut [Row]) -> Vec<Kind> {
     let original = [(Kind::Guard, judge(&text).unwrap())];
     for (criterion, row) in CRITERIA.iter().zip(rows) {
         let options = Options { criteria: vec![criterion.to_string()], ..Options::default() };
-        let coverage = model.coverage(&options).unwrap();
-        let generated = coverage.generate().unwrap();
+        let generated = model.coverage(&options).unwrap().generate().unwrap();
         assert!(generated.report.complete, "a limit cut the search, so the figures would depend on the machine");
-        let (semantics, tests) = (coverage.semantics(), generated.tests.into_iter().map(|test| test.steps).collect());
-        assert_eq!(detected(semantics, &tests, &original), [], "the model itself must pass");
+        let tests = visible_tests(&generated);
+        assert_eq!(detected(&tests, &original), [], "the model itself must pass");
 
         row.steps += tests.iter().map(Vec::len).sum::<usize>();
-        row.detected.extend(detected(semantics, &tests, &mutants));
+        row.detected.extend(detected(&tests, &mutants));
         for seed in 0..WALK_SEEDS {
-            row.detected_by_walks += detected(semantics, &walks_like(semantics, &tests, seed), &mutants).len();
+            row.detected_by_walks += detected(&walks_like(&model, &tests, seed), &mutants).len();
         }
     }
     mutants.iter().map(|&(kind, _)| kind).collect()
 }
 
-#[test]
-#[ignore = "a benchmark: cargo test --lib fault_seeding -- --ignored --nocapture"]
-fn share_of_seeded_faults_that_each_criterion_detects() {
+fn main() {
     let mut rows = CRITERIA.map(|_| Row::default());
     let seeded: Vec<Kind> = MODELS.iter().flat_map(|path| add_model(path, &mut rows)).collect();
     let count = |kinds: &[Kind], wanted: Kind| kinds.iter().filter(|&&kind| kind == wanted).count();

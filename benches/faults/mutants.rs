@@ -1,9 +1,8 @@
 //! Copies of a model's TOML text with one fault each.
 
+use indexmap::IndexSet;
 use regex::Regex;
 use toml::{Table, Value};
-
-use crate::base::OrderedSet;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Kind {
@@ -77,7 +76,7 @@ fn changes(edge: &Value, siblings: &[Value], slips: &[(Regex, &str)]) -> Vec<(Ki
     }
     for (kind, key) in [(Kind::Target, "to"), (Kind::Output, "output")] {
         let Some(own) = text(edge, key) else { continue };
-        let others: OrderedSet<&str> = siblings.iter().filter_map(|sibling| text(sibling, key)).collect();
+        let others: IndexSet<&str> = siblings.iter().filter_map(|sibling| text(sibling, key)).collect();
         changes.extend(others.into_iter().filter(|&other| other != own).map(|other| (kind, key, Some(other.into()))));
     }
     changes

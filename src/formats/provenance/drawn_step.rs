@@ -14,18 +14,18 @@ pub struct Element {
     pub id: String,
 }
 
-pub struct Passage {
+pub struct DrawnStep {
     /// What a step passes, in order: the edge that it walks, if any, and the vertex that it visits, if any.
     pub elements: Vec<Element>,
     /// If the step moves to a later model's start element: the variable that tells whether a walk has been in that
     /// model. Only such steps read it.
     pub later_start: Option<String>,
     /// All steps share this.
-    pub spellings: Arc<Spellings>,
+    pub external_values: Arc<ExternalValues>,
 }
 
 /// How test code spells the values that steps select.
-pub struct Spellings {
+pub struct ExternalValues {
     pub variables: Vec<External>,
     /// The text of each of the scripts' strings, by its literal. Any other literal is its own text.
     pub strings: Map<String, String>,
@@ -47,7 +47,7 @@ pub struct Holder {
     pub sample: Option<serde_json::Value>,
 }
 
-impl Passage {
+impl DrawnStep {
     /// The elements that have a name, and so a method in the test code.
     pub fn named(&self) -> impl Iterator<Item = &Element> {
         self.elements.iter().filter(|element| !element.name.is_empty())
