@@ -83,7 +83,9 @@ impl<'a> Resolver<'a> {
     fn make_key(&mut self, record: &Record) {
         self.key.clear();
         for field in [&record.input, &record.output, &record.action, &record.args, &record.edges, &record.select] {
-            self.key.extend_from_slice(field.as_deref().unwrap_or_default().as_bytes());
+            if let Some(text) = field {
+                self.key.extend_from_slice(text.as_bytes());
+            }
             self.key.push(END_OF_FIELD);
         }
         self.key.push(u8::from(record.quiet) | (record.case as u8) << 1);
