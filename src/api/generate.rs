@@ -203,6 +203,7 @@ pub(super) fn summarise(coverage: &Coverage, tests: &[Test], lower_bound: u64) -
         unobserved: 0,
         stranded: 0,
         if_all_pass: None,
+        complete_up_to: None,
         margin: model.is_timed().then_some(options.margin.units()),
     }
 }

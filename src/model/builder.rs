@@ -58,17 +58,16 @@ pub struct Builder {
     pub checker: Checker,
     pub priorities: Option<Priorities>,
     pub computed_arguments: ComputedArguments,
-    /// The processes, locations and edges so far.
+    /// The processes and locations so far. Their code is checked last, so that it can name any process.
     model: Model,
-    /// The processes so far. Their code is checked last, so that it can name any process.
-    unchecked: Vec<Unchecked>,
     edge_count: usize,
 }
 
-struct Unchecked {
-    process: ProcessId,
-    template: Arc<Template>,
-    scope: Arc<Scope>,
+/// What a process's code is checked from. Its edges are numbered in the order of the template's, without gaps.
+#[derive(Clone)]
+pub struct ProcessSyntax {
+    pub template: Arc<Template>,
+    pub scope: Arc<Scope>,
 }
 
 impl Builder {
@@ -101,7 +100,7 @@ impl Builder {
             let instance = Instance { arguments: name.arguments, members: self.members(id, &template, &scope) };
             self.checker.processes.entry(name.template).or_default().push(instance);
         }
-        self.unchecked.push(Unchecked { process: id, template, scope });
+        self.model.syntax.push(ProcessSyntax { template, scope });
         Ok(id)
     }
 
@@ -139,9 +138,9 @@ impl Builder {
     }
 
     pub fn finish(mut self, name: String, invariant: Option<&ast::Expr>) -> Result<Model> {
-        for unchecked in std::mem::take(&mut self.unchecked) {
-            self.check_invariants(&unchecked)?;
-            self.check_edges(&unchecked)?;
+        for (process, syntax) in self.model.syntax.clone().iter_enumerated() {
+            self.check_invariants(process, syntax)?;
+            self.check_edges(process, syntax)?;
         }
         let invariant = invariant.map(|syntax| self.checker.guard(syntax)).transpose()?;
         if self.priorities.is_some() {
@@ -150,10 +149,15 @@ impl Builder {
             }
         }
         let has_stopwatches = self.model.locations.iter().any(Location::stops_a_clock);
-        Ok(Model { name, checker: self.checker, invariant, priorities: self.priorities, has_stopwatches, ..self.model })
+        let Builder { checker, priorities, computed_arguments, model, .. } = self;
+        Ok(Model { name, checker, invariant, priorities, has_stopwatches, computed_arguments, ..model })
     }
 
-    fn check_invariants(&mut self, Unchecked { process, template, scope }: &Unchecked) -> Result<()> {
+    fn check_invariants(
+        &mut self,
+        process: ProcessId,
+        ProcessSyntax { template, scope }: &ProcessSyntax,
+    ) -> Result<()> {
         for (position, syntax) in (0..).zip(template.locations.values()) {
             let Some(invariant) = &syntax.invariant else { continue };
             let invariant = self.checker.within(scope.clone(), |checker| checker.timed_guard(invariant))?;
@@ -161,13 +165,13 @@ impl Builder {
                 let message = "an invariant cannot compare clocks in more than one alternative, nor with `!=`";
                 return Err(Error::at(&alternatives.span, message).help("make a location for each alternative"));
             }
-            self.model.locations[self.model.processes[*process].location(position)].invariant = Some(invariant);
+            self.model.locations[self.model.processes[process].location(position)].invariant = Some(invariant);
         }
         Ok(())
     }
 
-    fn check_edges(&mut self, Unchecked { process, template, scope }: &Unchecked) -> Result<()> {
-        let owner = (*process, &self.model.processes[*process]);
+    fn check_edges(&mut self, process: ProcessId, ProcessSyntax { template, scope }: &ProcessSyntax) -> Result<()> {
+        let owner = (process, &self.model.processes[process]);
         for (syntax, name) in template.edges.iter().zip(template.edge_names()?) {
             let check = |checker: &mut Checker| check_edge(checker, owner, syntax, &name, &self.computed_arguments);
             let edge = self.checker.within(scope.clone(), check)?;
@@ -195,7 +199,7 @@ fn too_many_instances(span: &Span) -> Error {
 pub type ComputedArguments = Map<ActionId, Vec<(Name, Stored)>>;
 
 /// Checks one edge of a process, within whose scope `checker` must be.
-fn check_edge(
+pub(super) fn check_edge(
     checker: &mut Checker,
     (id, process): (ProcessId, &Process),
     syntax: &EdgeSyntax,
@@ -223,7 +227,8 @@ fn check_edge(
             can_preempt: sync.as_ref().is_some_and(|sync| sync.broadcast && !sync.sends),
             sync,
             guard: guard.unwrap_or_else(|| Expr::constant(1, &syntax.span)),
-            unrefined_guard: None,
+            is_else: syntax.is_else,
+            added: None,
             update: checker.update(&syntax.update)?,
             decision: checker.program.add_decision(),
             tags,

@@ -49,6 +49,9 @@ pub struct Model {
     /// Each reachability query's text and its condition, which is known to pass the type checker.
     pub queries: Vec<(String, ast::Expr)>,
     pub refinements: Vec<refinement::Refinement>,
+    /// The syntax of each process that a reader has handed over. Those that passes add come later, and have none.
+    pub syntax: IndexVec<ProcessId, builder::ProcessSyntax>,
+    computed_arguments: builder::ComputedArguments,
 }
 
 /// Of the steps that are enabled, only those with the greatest priority can be taken.
@@ -109,8 +112,9 @@ pub struct Edge {
     pub argument_count: usize,
     pub sync: Option<Sync>,
     pub guard: Expr,
-    /// The guard as it was before refinement added conditions to it, if it did.
-    unrefined_guard: Option<Box<Expr>>,
+    /// Whether it is written with `guard = "else"`. Its guard then holds where no other edge takes its input.
+    pub is_else: bool,
+    added: Option<Box<AddedCode>>,
     /// The guard's number among the decisions.
     pub decision: DecisionId,
     pub update: Vec<Stmt>,
@@ -119,6 +123,17 @@ pub struct Edge {
     /// Whether it can change a step that does not take it: as a receiver of a broadcast, or by its priority.
     pub can_preempt: bool,
     pub span: Span,
+}
+
+/// The code that passes have put around an edge's own.
+#[derive(Clone, Default)]
+struct AddedCode {
+    /// The guard as it was before refinement added conditions to it, if it did.
+    unrefined_guard: Option<Expr>,
+    before_guard: Vec<Expr>,
+    after_guard: Vec<Expr>,
+    /// How many statements were put before the update.
+    statements: usize,
 }
 
 #[derive(Clone)]
@@ -154,7 +169,7 @@ impl Location {
 impl Edge {
     /// The guard to show to users and to split into cases: it lacks the conditions that refinement has added.
     pub fn written_guard(&self) -> &Expr {
-        self.unrefined_guard.as_deref().unwrap_or(&self.guard)
+        self.added.as_ref().and_then(|added| added.unrefined_guard.as_ref()).unwrap_or(&self.guard)
     }
 
     pub fn selects(&self) -> &[CellId] {
@@ -180,6 +195,7 @@ impl Edge {
 
     /// Makes the edge announce `action`, with these values for its parameters, before its update changes anything.
     fn send_first(&mut self, action: ActionId, arguments: Vec<(CellId, Expr)>) {
+        self.added.get_or_insert_default().statements += arguments.len() + 1;
         let assignments = arguments.into_iter().map(|(parameter, value)| Stmt::set(parameter, value, &self.span));
         self.update.splice(0..0, assignments.chain([Stmt::Emit(action)]));
     }

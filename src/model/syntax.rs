@@ -32,6 +32,8 @@ pub struct EdgeSyntax {
     pub selects: Vec<(Name, Domain)>,
     pub sync: Option<ast::Sync>,
     pub guard: Option<ast::Expr>,
+    /// Whether it takes its input only where no other edge does. It then has no `guard`.
+    pub is_else: bool,
     pub update: Vec<ast::Stmt>,
     /// Further updates that follow `update` within the same step.
     pub branches: Vec<Branch>,
@@ -50,6 +52,7 @@ impl EdgeSyntax {
             selects: Vec::new(),
             sync: None,
             guard: None,
+            is_else: false,
             update: Vec::new(),
             branches: Vec::new(),
             tags: Vec::new(),

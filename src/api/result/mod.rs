@@ -103,6 +103,9 @@ pub struct SuiteSummary {
     /// For a suite of random walks: what it supports if a system passes all of them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub if_all_pass: Option<Claim>,
+    /// For a complete suite: a deterministic system of at most this many states passes only if it is right.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub complete_up_to: Option<u64>,
 }
 
 /// The verdict on one measured test.

@@ -102,6 +102,7 @@ impl Reader<'_> {
             selects,
             sync: edge.sync.as_ref().map(|text| parse::sync(&file.text(text))).transpose()?,
             guard: values::expression(file, edge.guard.as_ref())?,
+            is_else: false,
             update,
             branches: Vec::new(),
             tags: values::names(file, &edge.tags)?,

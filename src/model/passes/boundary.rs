@@ -287,6 +287,7 @@ impl Edge {
         for (parameter, value) in arguments {
             conditions.push(Expr::binary(Binary::Equal, Expr::cell(parameter, &self.span), value, &self.span));
         }
+        self.added.get_or_insert_default().after_guard.extend_from_slice(&conditions[1..]);
         self.guard = Expr::all(conditions, &self.guard.span);
     }
 }

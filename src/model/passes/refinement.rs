@@ -216,7 +216,9 @@ fn assign(cell: CellId, value: i64, span: &Span) -> Stmt {
 
 /// Puts `condition` before the edge's guard, which is then evaluated only where the condition holds.
 fn require(edge: &mut Edge, condition: Expr) {
-    edge.unrefined_guard.get_or_insert_with(|| edge.guard.clone().into());
+    let added = edge.added.get_or_insert_default();
+    added.unrefined_guard.get_or_insert_with(|| edge.guard.clone());
+    added.before_guard.insert(0, condition.clone());
     edge.guard = Expr::all(vec![condition, edge.guard.clone()], &edge.guard.span);
 }
 
