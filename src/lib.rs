@@ -79,7 +79,7 @@ pub use api::animate::{Animation, AnimationState, AnimationStep, ExtendedSuite};
 #[cfg(feature = "cli")]
 pub use api::authoring::FileKind;
 pub use api::authoring::{Criterion, init};
-pub use api::check::CheckReport;
+pub use api::check::{CheckReport, UnspecifiedInput};
 pub use api::config::{Config, ConfigEntry};
 pub use api::coverage::Coverage;
 pub use api::generate::Suite;

@@ -8,15 +8,19 @@ use super::coverage::Coverage;
 use super::model::Model;
 use super::options::{Options, SEARCH_TIME};
 use super::result::FORMAT;
-use crate::base::budget::Cut;
+use crate::base::budget::{Budget, Cut};
 use crate::base::error::Result;
 use crate::base::threads::with_deep_stack;
+use crate::base::{grouped, limits};
+use crate::engines::portfolio::unspecified::{self, Unspecified};
 use crate::engines::portfolio::{self, Analysis, Feasibility};
 use crate::engines::symbolic::induction::Proof;
-use crate::model::EdgeId;
+use crate::model::lang::program::ActionId;
+use crate::model::{self, EdgeId, LocationId};
 
 impl Model {
-    /// Explores the model: counts its states, and finds dead edges and model errors. The criteria play no part.
+    /// Explores the model: counts its states, and finds dead edges, unspecified inputs and model errors. The criteria
+    /// play no part.
     ///
     /// ```
     /// let report = obscov::Model::load("efsm/drinks.toml")?.check(&Default::default())?;
@@ -29,7 +33,9 @@ impl Model {
     pub fn check(&self, options: &Options) -> Result<CheckReport> {
         with_deep_stack(|| {
             let without_criteria = Coverage::new(&self.0, options, &[])?;
-            Ok(report(&portfolio::explore(&without_criteria.problem, &options.budget(SEARCH_TIME))?))
+            let budget = options.budget(SEARCH_TIME);
+            let analysis = portfolio::explore(&without_criteria.problem, &budget)?;
+            Ok(report(&analysis, &unspecified::all(&analysis, &budget.with_grace())))
         })
     }
 }
@@ -63,6 +69,11 @@ pub struct CheckReport {
     pub dead_locations: Vec<String>,
     /// Edges that were not seen taken, and are not proved dead.
     pub unknown_edges: Vec<String>,
+    /// The inputs that some reachable state does not take, with some arguments.
+    pub unspecified: Vec<UnspecifiedInput>,
+    /// The inputs for which no such state was found, though not every state or value could be tried.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub maybe_unspecified: Vec<UnspecifiedInput>,
     /// How the model's `invariant` was proved, if it has one and it was.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub invariant_proof: Option<Proof>,
@@ -74,7 +85,31 @@ pub struct CheckReport {
     pub notes: Vec<String>,
 }
 
-fn report(analysis: &Analysis) -> CheckReport {
+/// An input that the model does not always take at a location.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct UnspecifiedInput {
+    /// The location's full name.
+    pub location: String,
+    /// The input's name.
+    pub input: String,
+}
+
+impl UnspecifiedInput {
+    fn new(model: &model::Model, (location, input): (LocationId, ActionId)) -> Self {
+        let (location, input) = (&model.locations[location], &model.program().actions[input]);
+        UnspecifiedInput { location: location.name.clone(), input: input.name.clone() }
+    }
+}
+
+/// A note for a generated suite, if a brief look finds an input that the model leaves unspecified. Only a format with
+/// `else` gets one: in the others, a missing edge is the usual way to say that an input cannot occur.
+pub(super) fn unspecified_note(analysis: &Analysis, budget: &Budget) -> Option<String> {
+    let example = analysis.problem.provenance.has_else.then(|| unspecified::example(analysis, budget))??;
+    let UnspecifiedInput { location, input } = UnspecifiedInput::new(analysis.problem.model(), example);
+    Some(format!("unspecified inputs go untested, such as `{input}` in `{location}`; `check` lists them"))
+}
+
+fn report(analysis: &Analysis, unspecified: &Unspecified) -> CheckReport {
     let Analysis { problem, exploration, cut, .. } = analysis;
     let (model, provenance) = (problem.model(), &problem.provenance);
 
@@ -89,6 +124,11 @@ fn report(analysis: &Analysis) -> CheckReport {
         notes.push("zones overrate stopwatches, so a state or an edge that is counted may have no real run".to_owned());
     }
     notes.extend(provenance.under_approximation.clone());
+    if unspecified.is_cut {
+        let limit = grouped(limits::UNSPECIFIED_INPUTS);
+        notes.push(format!("more inputs may be unspecified: the limit is {limit} pairs of a location and an input"));
+    }
+    let named = |pairs: &[_]| pairs.iter().map(|&pair| UnspecifiedInput::new(model, pair)).collect();
     CheckReport {
         format: FORMAT,
         complete: cut.is_none(),
@@ -102,6 +142,8 @@ fn report(analysis: &Analysis) -> CheckReport {
         dead_edges: dead_edges.into_iter().map(name).collect(),
         dead_locations: dead_locations.map(|(location, _)| model.locations[location].name.clone()).collect(),
         unknown_edges: unknown_edges.map(|(edge, _)| name(edge)).collect(),
+        unspecified: named(&unspecified.found),
+        maybe_unspecified: named(&unspecified.undecided),
         invariant_proof: analysis.invariant_proof().filter(|_| model.invariant.is_some()),
         errors_proof: analysis.errors_proof(),
         notes,

@@ -106,6 +106,7 @@ fn generate(coverage: &Coverage, earlier: Vec<Outcome>) -> Result<Suite> {
     if tests.iter().all(|test| test.steps.is_empty()) {
         report.notes.push(why_no_step(coverage, &report, follows_earlier_tests));
     }
+    report.notes.extend(super::check::unspecified_note(&analysis, &budget));
     Ok(Suite::new(coverage, tests, report))
 }
 

@@ -12,6 +12,10 @@ pub const EDGES: usize = 2_000_000;
 pub const EXPRESSION_NODES: usize = 10_000_000;
 /// The same for one function. Each level of calls can double its size, and this limit stops that growth early.
 pub const FUNCTION_NODES: usize = 1_000_000;
+/// The same for the guards of all `else` edges together.
+pub const REFUSAL_NODES: usize = 2_000_000;
+/// Pairs of a location and an input that `check` examines for being unspecified.
+pub const UNSPECIFIED_INPUTS: usize = 100_000;
 pub const SET_MEMBERS: u64 = 64;
 /// The `N` of `id[N]`.
 pub const OPAQUE_NAMES: i64 = 4096;

@@ -72,7 +72,7 @@ static FORMATS: &[Format] = &[
         name: "TOML",
         extensions: &["toml"],
         options: &[],
-        read: |file, _| Ok((native::read(file)?, Provenance::default())),
+        read: |file, _| Ok((native::read(file)?, Provenance { has_else: true, ..Provenance::default() })),
         convert: Some(|file, _| Err(Error::usage(format!("{} is TOML already", file.name)))),
     },
     Format {

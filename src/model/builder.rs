@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::syntax::{Branch, Domain, EdgeSyntax, Template};
-use super::{Edge, Location, Model, Priorities, Process, ProcessId, Sync};
+use super::{Edge, Location, Model, Priorities, Process, ProcessId, Sync, refusals};
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::base::{Map, grouped, limits};
@@ -150,7 +150,9 @@ impl Builder {
         }
         let has_stopwatches = self.model.locations.iter().any(Location::stops_a_clock);
         let Builder { checker, priorities, computed_arguments, model, .. } = self;
-        Ok(Model { name, checker, invariant, priorities, has_stopwatches, computed_arguments, ..model })
+        let mut model = Model { name, checker, invariant, priorities, has_stopwatches, computed_arguments, ..model };
+        refusals::compile(&mut model)?;
+        Ok(model)
     }
 
     fn check_invariants(
@@ -174,7 +176,11 @@ impl Builder {
         let owner = (process, &self.model.processes[process]);
         for (syntax, name) in template.edges.iter().zip(template.edge_names()?) {
             let check = |checker: &mut Checker| check_edge(checker, owner, syntax, &name, &self.computed_arguments);
-            let edge = self.checker.within(scope.clone(), check)?;
+            let edge = self.checker.within(scope.clone(), check).map_err(|error| {
+                let may_be_a_parameter = syntax.parameters.is_some() && error.message().starts_with("unknown name");
+                let help = "a parameter is in scope only if all of the edge's inputs have it";
+                error.maybe_help(may_be_a_parameter.then(|| help.to_owned()))
+            })?;
             self.model.locations[edge.source].leaving.push(self.model.edges.len().into());
             self.model.edges.push(edge);
         }
@@ -198,7 +204,7 @@ fn too_many_instances(span: &Span) -> Error {
 /// For each refined input, the variables that its edges read in place of its parameters.
 pub type ComputedArguments = Map<ActionId, Vec<(Name, Stored)>>;
 
-/// Checks one edge of a process, within whose scope `checker` must be.
+/// Checks one edge of a process, within whose scope `checker` must be. An `else` edge gets the guard `true` here.
 pub(super) fn check_edge(
     checker: &mut Checker,
     (id, process): (ProcessId, &Process),
@@ -209,10 +215,10 @@ pub(super) fn check_edge(
     let mut edge = checker.scoped(|checker| {
         let tags = checker.program.add_tags(&syntax.tags);
         let input = syntax.input.as_ref().map(|name| checker.find_action(Direction::Input, name)).transpose()?;
-        let mut bound = input.map_or(Ok(Vec::new()), |input| argument_cells(checker, input, computed))?;
+        let mut bound = input.map_or(Ok(Vec::new()), |input| argument_cells(checker, input, syntax, computed))?;
         let argument_count = bound.len();
         bound.extend(selected_cells(checker, &syntax.selects)?);
-        checker.expose_all(&bound)?;
+        checker.expose_all(&bound[argument_count..])?;
 
         let guard = syntax.guard.as_ref().map(|guard| checker.timed_guard(guard)).transpose()?;
         let sync = syntax.sync.as_ref().map(|sync| check_sync(checker, sync)).transpose()?;
@@ -243,14 +249,24 @@ pub(super) fn check_edge(
     Ok(edge)
 }
 
-/// The cells that a step sets to the arguments of `input`. A refined input has none: this brings the variables of its
-/// machine into scope instead.
-fn argument_cells(checker: &mut Checker, input: ActionId, computed: &ComputedArguments) -> Result<Vec<CellId>> {
+/// Brings the parameters of `input` into scope, and gives the cells that a step sets to its arguments. A refined input
+/// has none: its parameters are the variables of its machine.
+fn argument_cells(
+    checker: &mut Checker,
+    input: ActionId,
+    syntax: &EdgeSyntax,
+    computed: &ComputedArguments,
+) -> Result<Vec<CellId>> {
+    let is_in_scope = |name: &String| syntax.parameters.as_ref().is_none_or(|shared| shared.contains(name));
     if let Some(variables) = computed.get(&input) {
-        variables.iter().try_for_each(|(name, variable)| checker.define(name, Symbol::Stored(variable.clone())))?;
+        let mut shown = variables.iter().filter(|(name, _)| is_in_scope(&name.text));
+        shown.try_for_each(|(name, variable)| checker.define(name, Symbol::Stored(variable.clone())))?;
         return Ok(Vec::new());
     }
-    Ok(checker.program.actions[input].parameters.clone())
+    let cells = checker.program.actions[input].parameters.clone();
+    let shown = cells.iter().copied().filter(|&cell| is_in_scope(&checker.program.cells[cell].name));
+    checker.expose_all(&Vec::from_iter(shown))?;
+    Ok(cells)
 }
 
 fn add_branch(checker: &mut Checker, edge: &mut Edge, branch: &Branch) -> Result<()> {
@@ -281,7 +297,7 @@ fn selected_cells(checker: &mut Checker, selects: &[(Name, Domain)]) -> Result<V
     Ok(cells)
 }
 
-fn refuse_misplaced_clocks(edge: &Edge) -> Result<()> {
+pub(super) fn refuse_misplaced_clocks(edge: &Edge) -> Result<()> {
     if let Some(rate) = clocks::rate_in(&edge.guard) {
         return Err(Error::at(&rate.span, "a rate belongs in a location's invariant"));
     }

@@ -8,6 +8,8 @@ pub mod builder;
 pub mod lang;
 pub mod passes;
 pub mod refinement;
+pub mod refusals;
+mod splitting;
 pub mod syntax;
 pub mod toml_values;
 

@@ -50,7 +50,7 @@ impl Model {
         processes.chain(locations).chain(variables).cloned().collect()
     }
 
-    fn is_machine(&self, process: ProcessId) -> bool {
+    pub(super) fn is_machine(&self, process: ProcessId) -> bool {
         self.refinements.iter().any(|refinement| refinement.process == process)
     }
 }

@@ -1,5 +1,7 @@
 //! A process as a reader hands it over, before any of its code is checked.
 
+use std::sync::Arc;
+
 use super::Urgency;
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
@@ -29,6 +31,8 @@ pub struct EdgeSyntax {
     pub source: usize,
     pub target: usize,
     pub input: Option<Name>,
+    /// The parameters of the input that are in scope, if not all are.
+    pub parameters: Option<Arc<[String]>>,
     pub selects: Vec<(Name, Domain)>,
     pub sync: Option<ast::Sync>,
     pub guard: Option<ast::Expr>,
@@ -49,6 +53,7 @@ impl EdgeSyntax {
             source,
             target,
             input: None,
+            parameters: None,
             selects: Vec::new(),
             sync: None,
             guard: None,

@@ -1,11 +1,12 @@
 //! The summaries of a coverage result and of `check`, for a terminal.
 
 use super::{BAD, BOLD, DIM, DOUBTFUL, GOOD, Gated, StyledText, column_width, more, sentences, story, styled};
-use crate::api::check::CheckReport;
+use crate::api::check::{CheckReport, UnspecifiedInput};
 use crate::api::model::Model;
 use crate::api::result::{CriterionReport, Report, Status, SuiteSummary, TestReport};
-use crate::base::{counted, grouped, printable};
+use crate::base::{Set, counted, grouped, printable, shortened};
 use crate::conform::monitor::outcome::{Story, Verdict};
+use crate::model::Edge;
 
 const MAX_LISTED_ENTRIES: usize = 15;
 const MAX_STORIES: usize = 5;
@@ -188,7 +189,7 @@ fn redundancy_line(report: &Report) -> Option<String> {
 
 /// What [`Model::check`] has found in `model`, with the place of each dead edge and location.
 pub fn check_summary(report: &CheckReport, model: &Model) -> StyledText {
-    let model = &model.0.model;
+    let (model, provenance) = (&model.0.model, &model.0.provenance);
     let edge_place = |name: &str| {
         let place = model.edges.iter().find(|edge| edge.name == name)?.span.to_string();
         Some(report.causes.get(name).map_or(place.clone(), |cause| format!("{place}  {cause}")))
@@ -196,11 +197,40 @@ pub fn check_summary(report: &CheckReport, model: &Model) -> StyledText {
     let location_place = |name: &str| Some(model.locations.iter().find(|at| at.name == name)?.span.to_string());
 
     let mut sections = vec![figures(report)];
-    sections.extend(places("dead edges", &report.dead_edges, edge_place));
+    sections.extend(places("dead edges", &without_spare_refusals(&report.dead_edges, model), edge_place));
     sections.extend(places("dead locations", &report.dead_locations, location_place));
     sections.extend(places("edges neither taken nor proved dead", &report.unknown_edges, edge_place));
+    // In a GraphWalker model each edge is an input of its own, so nearly all of them are unspecified everywhere.
+    if provenance.drawn_steps.is_empty() {
+        sections.extend(by_location("unspecified inputs", &report.unspecified));
+        sections.extend(by_location(
+            "inputs that may be unspecified in states or on values not seen",
+            &report.maybe_unspecified,
+        ));
+    }
     sections.push(proofs(report, model.invariant.is_some()));
     StyledText(sections.join("\n\n"))
+}
+
+/// Leaves out the dead copies of an `else` edge that has a live one. It is meant to take only what is left, and for many
+/// locations and inputs nothing is.
+fn without_spare_refusals(dead: &[String], model: &crate::model::Model) -> Vec<String> {
+    let is_dead: Set<&String> = dead.iter().collect();
+    let written = |edge: &Edge| (edge.process, edge.span.line(), edge.span.first_line().1);
+    let refusals = || model.edges.iter().filter(|edge| edge.is_else);
+    let live: Set<_> = refusals().filter(|edge| !is_dead.contains(&edge.name)).map(written).collect();
+    let spare: Set<&String> = refusals().filter(|edge| live.contains(&written(edge))).map(|edge| &edge.name).collect();
+    dead.iter().filter(|name| !spare.contains(name)).cloned().collect()
+}
+
+fn by_location(heading: &str, inputs: &[UnspecifiedInput]) -> Option<String> {
+    const MAX_CHARACTERS: usize = 100;
+    let groups: Vec<_> = inputs.chunk_by(|one, other| one.location == other.location).collect();
+    let entries = groups.iter().map(|group| {
+        let names: Vec<&str> = group.iter().map(|unspecified| unspecified.input.as_str()).collect();
+        (group[0].location.as_str(), shortened(&names.join(", "), MAX_CHARACTERS))
+    });
+    list(heading, groups.len(), entries)
 }
 
 fn figures(report: &CheckReport) -> String {

@@ -9,7 +9,7 @@ use crate::model::lang::analysis::{Accesses, Node};
 use crate::model::lang::check::clocks::has_clocks;
 use crate::model::lang::code::Expr;
 use crate::model::lang::program::{CellId, Role};
-use crate::model::{EdgeId, Model, ProcessId};
+use crate::model::{EdgeId, Model, ProcessId, Urgency};
 use crate::semantics::Semantics;
 use crate::semantics::stepper::Stepper;
 
@@ -37,7 +37,22 @@ pub fn of_dead_edges(
     for (id, edge) in model.edges.iter_enumerated().filter(|(_, edge)| !reached.contains(&edge.source)) {
         causes.entry(id).or_insert_with(|| format!("`{}` is never reached", model.locations[edge.source].name));
     }
+    // Where nothing else can hold an `else` edge back, it is dead only because its rivals leave it nothing.
+    let is_unhindered = model.locations.iter().all(|at| at.invariant.is_none() && at.urgency != Urgency::Committed);
+    for (id, _) in model.edges.iter_enumerated().filter(|(_, edge)| edge.is_else && edge.sync.is_none()) {
+        if is_unhindered && is_dead(id) {
+            causes.entry(id).or_insert_with(|| always_taken(model, id));
+        }
+    }
     causes
+}
+
+fn always_taken(model: &Model, refusal: EdgeId) -> String {
+    let mut names = Vec::from_iter(model.rivals(refusal).map(|rival| format!("`{}`", model.edges[rival].name)));
+    if names.len() > MOST_NAMED {
+        names = vec!["another edge".to_owned()];
+    }
+    format!("{} always takes this input", names.join(" or "))
 }
 
 struct Finder<'a> {
@@ -85,8 +100,11 @@ impl<'a> Finder<'a> {
     }
 
     /// Finds a conjunct of the guard that is false initially, and reads only variables that never change.
-    fn constant_guard(&mut self, edge: EdgeId) -> Option<String> {
-        let edge = &self.model.edges[edge];
+    fn constant_guard(&mut self, id: EdgeId) -> Option<String> {
+        let edge = &self.model.edges[id];
+        if edge.is_else && edge.written_guard().as_constant() == Some(0) {
+            return Some(always_taken(self.model, id));
+        }
         edge.written_guard().conjuncts().into_iter().find_map(|condition| self.stays_false(condition, &edge.bound))
     }
 

@@ -9,6 +9,7 @@ mod causes;
 mod elements;
 mod problem;
 mod schedule;
+pub mod unspecified;
 
 pub use self::analysis::{Analysis, Feasibility};
 pub use self::problem::{Engine, Problem, Settings};

@@ -1,6 +1,9 @@
 //! The shape of a model's TOML file.
 
+use std::fmt;
+
 use serde::Deserialize;
+use serde::de::{self, Deserializer, SeqAccess};
 
 use crate::base::spanned::Spanned;
 use crate::model::lang::program::Direction;
@@ -95,14 +98,59 @@ pub struct Location {
 #[serde(deny_unknown_fields, default, expecting = "a table: `[[edge]]`")]
 pub struct Edge {
     pub name: Option<Written>,
-    pub from: Option<Written>,
+    /// A location, a list of them, or `"*"` for all. Each gets an edge of its own.
+    pub from: Option<Spanned<Names>>,
     pub to: Option<Written>,
-    pub input: Option<Written>,
+    /// An input, a list of them, or `"*"` for all. Each gets an edge of its own.
+    pub input: Option<Spanned<Names>>,
     pub select: Parameters,
     pub sync: Option<Written>,
+    /// A condition, or `"else"`: that no other edge of the process takes the input.
     pub guard: Option<Written>,
     pub update: Option<Written>,
     pub output: Option<Written>,
     pub tags: Vec<Written>,
     pub hidden: bool,
+}
+
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema), schemars(untagged))]
+pub enum Names {
+    One(String),
+    List(Vec<Written>),
+}
+
+/// Serde's untagged enums would lose the places of the names.
+impl<'de> Deserialize<'de> for Names {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(NamesVisitor)
+    }
+}
+
+struct NamesVisitor;
+
+impl<'de> de::Visitor<'de> for NamesVisitor {
+    type Value = Names;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("a string, or a list of them")
+    }
+
+    fn visit_str<E>(self, name: &str) -> Result<Names, E> {
+        Ok(Names::One(name.to_owned()))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, names: A) -> Result<Names, A::Error> {
+        Deserialize::deserialize(de::value::SeqAccessDeserializer::new(names)).map(Names::List)
+    }
+}
+
+impl Edge {
+    /// The inputs as they are written, with `*` as one of them.
+    pub fn input_names(&self) -> Vec<&str> {
+        match self.input.as_ref().map(|input| input.get_ref()) {
+            None => Vec::new(),
+            Some(Names::One(name)) => vec![name.trim()],
+            Some(Names::List(names)) => names.iter().map(|name| name.get_ref().trim()).collect(),
+        }
+    }
 }

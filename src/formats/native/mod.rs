@@ -1,10 +1,12 @@
 //! obscov's own model format, in TOML.
 //!
 //! `document` is the shape of the file. `declarations` defines the names of each scope, `template` reads the locations
-//! and edges of a process, and `refine` those of a refinement.
+//! and edges of a process, and `refine` those of a refinement. `expansion` makes an edge for each location and input of
+//! one that has several.
 
 mod declarations;
 pub mod document;
+mod expansion;
 mod refine;
 mod template;
 
@@ -12,6 +14,7 @@ use std::sync::Arc;
 
 use self::declarations::Declarations;
 use self::document::{Document, Process};
+use crate::base::Set;
 use crate::base::error::{Error, Result};
 use crate::base::source::SourceFile;
 use crate::base::toml_file::TomlFile;
@@ -53,7 +56,9 @@ fn declare_globals(file: &TomlFile, builder: &mut Builder, document: &Document) 
 
 fn add_processes(file: &TomlFile, builder: &mut Builder, document: &mut Document) -> Result<()> {
     let start_of_file = file.0.span(0..0);
-    match (document.take_top_level_process(), document.process.keys().next()) {
+    let top_level = document.take_top_level_process();
+    let document = &*document;
+    match (top_level, document.process.keys().next()) {
         (None, None) => Err(Error::at(&start_of_file, "the model has no process").help("add an `[[edge]]`")),
         (Some(_), Some(named)) => {
             let message = "a model has either one process at the top level or named ones, not both";
@@ -62,20 +67,36 @@ fn add_processes(file: &TomlFile, builder: &mut Builder, document: &mut Document
         }
         (Some(process), None) => {
             let no_name = Name { text: String::new(), span: start_of_file };
-            add_instances(file, builder, &no_name, &process)
+            add_instances(file, builder, document, &no_name, &process)
         }
         (None, Some(_)) => {
             for (name, process) in &document.process {
-                add_instances(file, builder, &values::name(file, name)?, process)?;
+                add_instances(file, builder, document, &values::name(file, name)?, process)?;
             }
             Ok(())
         }
     }
 }
 
+/// The inputs that `*` stands for in `process`. Those that a refinement takes are the process's only if it names them.
+fn every_input<'a>(document: &'a Document, process: &Process) -> Vec<&'a str> {
+    let refining = document.refine.values().flat_map(|refine| &refine.edge);
+    let concrete: Set<&str> = refining.flat_map(|edge| edge.get_ref().input_names()).collect();
+    let named: Set<&str> = process.edge.iter().flat_map(|edge| edge.get_ref().input_names()).collect();
+    let inputs = document.inputs.keys().map(|input| input.get_ref().trim());
+    inputs.filter(|input| !concrete.contains(input) || named.contains(input)).collect()
+}
+
 /// One process for each value of the parameters in `for`.
-fn add_instances(file: &TomlFile, builder: &mut Builder, name: &Name, process: &Process) -> Result<()> {
-    let template = Arc::new(template::read(file, &mut builder.checker, name, process)?);
+fn add_instances(
+    file: &TomlFile,
+    builder: &mut Builder,
+    document: &Document,
+    name: &Name,
+    process: &Process,
+) -> Result<()> {
+    let template =
+        Arc::new(template::read(file, &mut builder.checker, name, process, &every_input(document, process))?);
     let parameters = Declarations::local(file, None, "")?.parameters(&mut builder.checker, &process.instances)?;
     let (names, types): (Vec<Name>, Vec<Type>) = parameters.into_iter().unzip();
 

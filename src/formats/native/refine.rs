@@ -28,7 +28,7 @@ pub fn read(file: &TomlFile, builder: &mut Builder, key: &Written, refine: Refin
     let process_name = ProcessName::single(&format!("refine.{}", name.text));
 
     let written = Process { initial: refine.initial, edge: refine.edge, ..Process::default() };
-    let written = template::read(file, &mut builder.checker, &name, &written)?;
+    let written = template::read(file, &mut builder.checker, &name, &written, &[])?;
     let machine = WrittenMachine::new(file, &written, &refine.finals)?.machine(&name)?;
 
     let first_cell = builder.checker.program.cells.len();
@@ -128,6 +128,10 @@ impl<'a> WrittenMachine<'a> {
     fn check(&self, edge: &EdgeSyntax) -> Result<()> {
         if edge.input.is_none() || edge.sync.is_some() {
             return Err(Error::at(&edge.span, "an edge of a refinement has an `input`, and no `sync`"));
+        }
+        if edge.is_else {
+            let cause = "whether its other edges take an input depends on the edges of the abstract one";
+            return Err(Error::at(&edge.span, format!("a refinement cannot have `else`: {cause}")));
         }
         if !self.finals.contains(&edge.target) && !self.left.contains(&edge.target) {
             let target = &self.template.locations[edge.target].name;

@@ -1,6 +1,7 @@
 //! The locations and edges of a process in a TOML model.
 
 use super::document::{Edge, Location, Process};
+use super::expansion::{self, Selection, WrittenEdge};
 use crate::base::error::{Error, Result};
 use crate::base::spanned::Spanned;
 use crate::base::suggest;
@@ -14,27 +15,34 @@ use crate::model::lang::types::Origin;
 use crate::model::syntax::{EdgeSyntax, Template};
 use crate::model::toml_values::{self as values, Written};
 
-pub fn read(file: &TomlFile, checker: &mut Checker, name: &Name, process: &Process) -> Result<Template> {
-    let mut reader = Reader { file, checker, template: Template::default() };
+/// `input = "*"` stands for `every_input`.
+pub fn read(
+    file: &TomlFile,
+    checker: &mut Checker,
+    name: &Name,
+    process: &Process,
+    every_input: &[&str],
+) -> Result<Template> {
+    let has_location_called_every = expansion::has_location_called_every(process);
+    let mut reader = Reader { file, checker, process, has_location_called_every, template: Template::default() };
     let initial = values::optional_name(file, process.initial.as_ref())?;
     let initial = initial.unwrap_or_else(|| Name { text: "main".into(), span: name.span.clone() });
     reader.template.initial = reader.template.location(initial);
 
-    for edge in &process.edge {
-        reader.add_edge(edge)?;
-    }
+    let edges = process.edge.iter().map(|edge| reader.edge(edge)).collect::<Result<Vec<_>>>()?;
     match process.initial {
-        Some(_) => refuse_stray_initial(&reader.template, process)?,
-        None => refuse_missing_initial(&reader.template)?,
+        Some(_) => refuse_stray_initial(&reader.template, &edges, process)?,
+        None => refuse_missing_initial(&reader.template, &edges)?,
     }
+    expansion::expand(edges, every_input, &reader.checker.program, &mut reader.template)?;
     for (name, location) in &process.location {
         reader.describe_location(name, location)?;
     }
     Ok(reader.template)
 }
 
-fn refuse_missing_initial(template: &Template) -> Result<()> {
-    let leaves_main = template.edges.iter().any(|edge| edge.source == template.initial);
+fn refuse_missing_initial(template: &Template, edges: &[WrittenEdge]) -> Result<()> {
+    let leaves_main = edges.iter().any(|edge| edge.leads_from(template.initial));
     match template.locations.values().nth(1) {
         Some(named) if !leaves_main => {
             let error = Error::at(&named.name.span, "this process has locations, but no `initial` one");
@@ -45,12 +53,12 @@ fn refuse_missing_initial(template: &Template) -> Result<()> {
 }
 
 /// Naming a location declares it, so a typo in `initial` would silently leave every edge dead.
-fn refuse_stray_initial(template: &Template, process: &Process) -> Result<()> {
+fn refuse_stray_initial(template: &Template, edges: &[WrittenEdge], process: &Process) -> Result<()> {
     let initial = &template.locations[template.initial].name;
     let is_touched =
-        template.edges.iter().any(|edge| edge.source == template.initial || edge.target == template.initial);
+        edges.iter().any(|edge| edge.leads_from(template.initial) || edge.target == Some(template.initial));
     let has_a_table = process.location.keys().any(|name| name.get_ref().trim() == initial.text);
-    if template.edges.is_empty() || is_touched || has_a_table {
+    if edges.is_empty() || template.locations.len() == 1 || is_touched || has_a_table {
         return Ok(());
     }
     let message = format!("no edge leaves or enters the initial location `{}`, so none can be taken", initial.text);
@@ -61,6 +69,8 @@ fn refuse_stray_initial(template: &Template, process: &Process) -> Result<()> {
 struct Reader<'a> {
     file: &'a TomlFile,
     checker: &'a mut Checker,
+    process: &'a Process,
+    has_location_called_every: bool,
     template: Template,
 }
 
@@ -80,10 +90,17 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn add_edge(&mut self, table: &Spanned<Edge>) -> Result<()> {
+    fn edge(&mut self, table: &Spanned<Edge>) -> Result<WrittenEdge> {
         let (file, edge) = (self.file, table.get_ref());
-        let source = self.location_or(edge.from.as_ref(), self.template.initial)?;
-        let target = self.location_or(edge.to.as_ref(), source)?;
+        let sources = match &edge.from {
+            Some(from) => {
+                Selection::read(file, from, self.has_location_called_every)?.map(|name| self.template.location(name))
+            }
+            None => Selection::One(self.template.initial),
+        };
+        let target = values::optional_name(file, edge.to.as_ref())?.map(|name| self.template.location(name));
+        let is_a_name = expansion::has_input_called_every(&self.checker.program);
+        let inputs = edge.input.as_ref().map(|input| Selection::read(file, input, is_a_name)).transpose()?;
 
         let mut selects = Vec::new();
         for (name, ty) in &edge.select {
@@ -92,28 +109,28 @@ impl Reader<'_> {
         }
         let update = self.update(edge)?;
         let name = values::optional_name(file, edge.name.as_ref())?;
+        let span = name.as_ref().map_or_else(|| file.span(table), |name| name.span.clone());
 
-        self.template.edges.push(EdgeSyntax {
-            span: name.as_ref().map_or_else(|| file.span(table), |name| name.span.clone()),
+        let is_else = expansion::is_else(file, self.checker, self.process, edge)?;
+        if let Some(guard) = edge.guard.as_ref().filter(|_| is_else && inputs.is_none()) {
+            let error = Error::at(
+                &file.span(guard),
+                "`else` is for an input that no other edge takes, but this edge has no `input`",
+            );
+            return Err(error.help("`input = \"*\"` stands for every input"));
+        }
+        let common = EdgeSyntax {
             name,
-            source,
-            target,
-            input: values::optional_name(file, edge.input.as_ref())?,
             selects,
             sync: edge.sync.as_ref().map(|text| parse::sync(&file.text(text))).transpose()?,
-            guard: values::expression(file, edge.guard.as_ref())?,
-            is_else: false,
+            guard: values::expression(file, edge.guard.as_ref().filter(|_| !is_else))?,
+            is_else,
             update,
-            branches: Vec::new(),
             tags: values::names(file, &edge.tags)?,
             hidden: edge.hidden,
-        });
-        Ok(())
-    }
-
-    fn location_or(&mut self, written: Option<&Written>, default: usize) -> Result<usize> {
-        let Some(written) = written else { return Ok(default) };
-        Ok(self.template.location(values::name(self.file, written)?))
+            ..EdgeSyntax::plain(self.template.initial, self.template.initial, span)
+        };
+        Ok(WrittenEdge { common, sources, target, inputs })
     }
 
     /// The statements of `update`, with `output` as a last `emit`.

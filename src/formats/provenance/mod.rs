@@ -26,6 +26,8 @@ pub struct Provenance {
     /// One for each edge of a model that was read from GraphWalker's files; otherwise none.
     pub drawn_steps: IndexVec<EdgeId, DrawnStep>,
     pub test_code: TestCode,
+    /// Whether the format has `else`, so that an unspecified input is something that its author can mend.
+    pub has_else: bool,
     /// Why the model may lack runs that its file has. No engine's proof about such a model holds for the file.
     pub under_approximation: Option<String>,
 }

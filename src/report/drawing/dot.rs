@@ -21,7 +21,8 @@ pub fn draw(model: &Model) -> String {
         lines.push(format!("    __start{} -> n{};", id.0, process.initial.0));
         while let Some((at, location)) = locations.next_if(|(_, location)| location.process == id) {
             lines.push(format!("    n{} [label={}];", at.0, quoted(&labels::of_location(model, location))));
-            lines.extend(location.leaving.iter().map(|&edge| arrow(model, &model.edges[edge])));
+            let edges = location.leaving.iter().map(|&edge| &model.edges[edge]);
+            lines.extend(edges.filter(|edge| labels::is_drawn(edge)).map(|edge| arrow(model, edge)));
         }
         lines.push("  }".to_owned());
     }

@@ -15,10 +15,20 @@ pub fn of_location(model: &Model, location: &Location) -> String {
     label
 }
 
+/// Whether an edge is worth a line. An `else` edge that another one always preempts is not.
+pub fn is_drawn(edge: &Edge) -> bool {
+    !edge.is_else || edge.written_guard().as_constant() != Some(0)
+}
+
 /// An edge's name or, where that says nothing but its ends, what it does.
 pub fn of_edge(model: &Model, edge: &Edge) -> String {
     let name = own_name(model, edge.process, &edge.name);
     let [from, to] = [edge.source, edge.target].map(|end| own_name(model, edge.process, &model.locations[end].name));
+    if edge.is_else {
+        // The arrow shows where it leaves from.
+        let name = name.replacen(&format!("@{from}"), "", 1);
+        return format!("{} [else]", name.strip_prefix("else:").unwrap_or(&name));
+    }
     if !name.starts_with(&format!("{from}->{to}")) {
         return name.to_owned();
     }

@@ -163,7 +163,7 @@ fn columns(model: &Model, process: ProcessId) -> OrderedMap<LocationId, usize> {
 fn arrows(model: &Model, columns: &OrderedMap<LocationId, usize>) -> Vec<Arrow> {
     let mut between: OrderedMap<(usize, usize), Vec<(EdgeId, String)>> = OrderedMap::default();
     for (source, &location) in columns.keys().enumerate() {
-        for &id in &model.locations[location].leaving {
+        for &id in model.locations[location].leaving.iter().filter(|&&id| labels::is_drawn(&model.edges[id])) {
             let edge = &model.edges[id];
             let target = columns.get_index_of(&edge.target).unwrap_or(source);
             let line = shortened(&labels::of_edge(model, edge), MAX_LABEL_CHARACTERS);

@@ -1,0 +1,158 @@
+//! Finds the inputs that a model leaves unspecified: those that some reachable state does not take.
+//!
+//! Each question is a probe edge in a copy of the model, so the engines answer it as they would for any other edge.
+
+use std::sync::Arc;
+
+use super::analysis::{Analysis, Feasibility};
+use super::problem::{Problem, Settings};
+use super::schedule::analyse;
+use crate::base::budget::Budget;
+use crate::base::error::Result;
+use crate::base::{Map, Set};
+use crate::criteria::built_in;
+use crate::criteria::definition::Definition;
+use crate::criteria::filter::Filter;
+use crate::engines::sat::decider::Decider;
+use crate::engines::sat::enabling::Enabling;
+use crate::engines::search::sequential::Search;
+use crate::engines::symbolic;
+use crate::formats::Loaded;
+use crate::model::lang::code::Expr;
+use crate::model::lang::program::{ActionId, Direction};
+use crate::model::refusals::probes::{self, Probe, Probed, Refusal};
+use crate::model::{EdgeId, LocationId, Model};
+use crate::semantics::Semantics;
+use crate::semantics::effects::Detail;
+use crate::semantics::offers::{self, Offers};
+use crate::semantics::symbolic::{Terms, frame};
+use crate::semantics::zone_graph::ZoneGraph;
+
+#[derive(Default)]
+pub struct Unspecified {
+    /// Some reachable state at the location does not take the input.
+    pub found: Vec<(LocationId, ActionId)>,
+    /// No such state was found, and none is ruled out.
+    pub undecided: Vec<(LocationId, ActionId)>,
+    /// Whether there were too many to ask about each.
+    pub is_cut: bool,
+}
+
+/// All unspecified inputs of the model whose state space `analysis` has explored.
+pub fn all(analysis: &Analysis, budget: &Budget) -> Unspecified {
+    if !has_inputs(analysis.problem.model()) {
+        return Unspecified::default();
+    }
+    let Probed { model, probes, is_cut } = probes::probed(analysis.problem.model());
+    let is_reached: Vec<Feasibility> = analysis.locations().map(|(_, found)| found).collect();
+    let is_reached = |probe: &Probe| is_reached[probe.location.index()];
+    let probes = Vec::from_iter(probes.into_iter().filter(|probe| !is_reached(probe).is_infeasible()));
+
+    let model = Arc::new(model);
+    let open = satisfiable(&model, probe_edges(&probes), budget);
+    // A limit or a model error beyond what the analysis has seen only leaves these questions open.
+    let settled = settle(analysis.problem, model, &open, budget).unwrap_or_default();
+
+    let mut unspecified = Unspecified { is_cut, ..Unspecified::default() };
+    for probe in &probes {
+        let feasibility = match probe.refusal {
+            Refusal::Always => is_reached(probe),
+            Refusal::On(edge) if !open.contains(&edge) => continue,
+            Refusal::On(edge) => settled.get(&edge).copied().unwrap_or(Feasibility::Unknown),
+            Refusal::Unclear => Feasibility::Unknown,
+        };
+        match feasibility {
+            Feasibility::Feasible => unspecified.found.push((probe.location, probe.input)),
+            Feasibility::Unknown => unspecified.undecided.push((probe.location, probe.input)),
+            Feasibility::Infeasible(_) => {}
+        }
+    }
+    unspecified
+}
+
+fn has_inputs(model: &Model) -> bool {
+    model.program().action_names(Direction::Input).next().is_some()
+}
+
+fn probe_edges(probes: &[Probe]) -> impl Iterator<Item = EdgeId> {
+    probes.iter().filter_map(|probe| if let Refusal::On(edge) = probe.refusal { Some(edge) } else { None })
+}
+
+/// Leaves out the probes that hold in no state at all, as where one guard is the negation of another. Without this, only
+/// a second search of every state would settle them.
+fn satisfiable(model: &Arc<Model>, probes: impl Iterator<Item = EdgeId>, budget: &Budget) -> Set<EdgeId> {
+    const CONFLICTS_PER_QUERY: u64 = 1_000;
+    let semantics = Semantics::new(model.clone(), Detail::default(), Arc::default(), Offers::new());
+    if !symbolic::is_encodable(&semantics) {
+        return probes.collect();
+    }
+    let (mut terms, mut decider) = (Terms::default(), Decider::new(budget).with_conflict_limit(CONFLICTS_PER_QUERY));
+    let values = frame::unknown_values(&mut terms, &semantics);
+    let may_hold = |&probe: &EdgeId| {
+        let Enabling { holds, overrun, .. } = Enabling::new(&mut terms, &semantics, &values, probe);
+        decider.restart_if_bloated();
+        !decider.solve_any(&terms, &[], &[holds, overrun]).is_no()
+    };
+    probes.filter(may_hold).collect()
+}
+
+fn settle(
+    original: &Problem,
+    mut model: Arc<Model>,
+    open: &Set<EdgeId>,
+    budget: &Budget,
+) -> Result<Map<EdgeId, Feasibility>> {
+    if open.is_empty() {
+        return Ok(Map::default());
+    }
+    let first_probe = original.model().edges.len();
+    let Model { edges, locations, .. } = Arc::make_mut(&mut model);
+    for (id, edge) in edges.iter_mut_enumerated().skip(first_probe).filter(|(id, _)| !open.contains(id)) {
+        edge.hidden = true;
+        edge.guard = Expr::constant(0, &edge.span);
+        edge.bound.clear();
+        locations[edge.source].leaving.retain(|&other| other != id);
+    }
+
+    let loaded = Loaded { model, provenance: original.provenance.clone() };
+    let settings = Settings { on_progress: None, ..original.settings.clone() };
+    let edges = [Definition::parse(built_in::source("edges")?)?];
+    let problem = Problem::new(&loaded, &edges, Filter::default(), &[], settings, budget)?;
+    let analysis = analyse(&problem, &[], budget)?;
+    let settled = |item| Some((problem.observer.needed_edge(item)?, analysis.feasibility(item)));
+    Ok(problem.observer.listed_items().filter_map(settled).collect())
+}
+
+/// One unspecified input, if the locations that `analysis` has visited or a short search show one.
+pub fn example(analysis: &Analysis, budget: &Budget) -> Option<(LocationId, ActionId)> {
+    const MOST_STEPS: u64 = 5_000;
+    const MOST_VALUATIONS: u64 = 256;
+    let known = &analysis.problem.semantics;
+    if !has_inputs(&known.model) || !known.precision.is_real() {
+        return None;
+    }
+    let Probed { model, probes, .. } = probes::probed(&known.model);
+    let visited = analysis.exploration.visited_locations();
+    if let Some(probe) = probes.iter().find(|probe| probe.refusal == Refusal::Always && visited[probe.location.index()])
+    {
+        return Some((probe.location, probe.input));
+    }
+    probe_edges(&probes).next()?;
+
+    let offers = offers::offers(&model, MOST_VALUATIONS, |edge| offers::near_constants(&model, edge));
+    let mut semantics = Semantics::new(model.into(), Detail::default(), Arc::default(), offers);
+    semantics.find_enabling = known.find_enabling;
+    let mut zone_graph = ZoneGraph::reachability(&semantics);
+    let mut search: Search<_, ()> = Search::new(zone_graph.first().ok()?, budget, MOST_STEPS);
+    while let Some(node) = search.next_node() {
+        for (step, target) in search.expand(&mut zone_graph, node).ok()? {
+            let edge = step.choice[0].edge;
+            if edge.index() >= known.model.edges.len() {
+                let probe = probes.iter().find(|probe| probe.refusal == Refusal::On(edge))?;
+                return Some((probe.location, probe.input));
+            }
+            search.reach(node, (), target);
+        }
+    }
+    None
+}
