@@ -1,15 +1,16 @@
 //! Adds observation calls and a postamble to a test.
 
+use super::observation::{Call, Caller, Change};
 use crate::base::Set;
 use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::criteria::replay::{Path, Replayer};
+use crate::criteria::replay::{Path, Replay, Replayer};
 use crate::criteria::tokens::ItemId;
 use crate::engines::search::sequential::Search;
 use crate::engines::symbolic;
 use crate::model::Model;
 use crate::model::lang::program::ActionId;
-use crate::semantics::step::{self, Choice, Step};
+use crate::semantics::step::{self, Choice, Message, Step};
 
 /// The steps that a search for an observation or a way back may compute.
 const MOST_SEARCHED_STEPS: u64 = 300_000;
@@ -21,59 +22,98 @@ pub struct Finisher<'a> {
     pub budget: &'a Budget,
 }
 
-impl Finisher<'_> {
+impl<'a> Finisher<'a> {
     /// Calls each of `inputs` after every step that covers something new, where that leaves the state and the coverage
     /// as they are, and at the end. Tells whether all the calls at the end could be made.
     pub fn observe(&mut self, test: &mut Path, inputs: &[ActionId]) -> Result<bool> {
-        self.observe_on_the_way(test, inputs)?;
+        let body = self.replayer.follow(test)?;
+        let last_observed = self.observe_on_the_way(test, &body, inputs)?;
 
-        let model = &self.replayer.semantics.model;
+        let model = &*self.replayer.semantics.model;
+        let lengths = [body.steps.len().saturating_sub(1).max(self.preamble), last_observed, self.preamble, 0];
+        let earlier = lengths.map(|length| &body.positions[length.min(body.steps.len())].state);
         let mut made_all = true;
         for &input in inputs {
             let is_spontaneous = |step: &Step| !step::has_input(model, &step.choice);
-            made_all &= self.extend(test, |step| takes_input(model, step, input), is_spontaneous)?;
+            if !self.extend(test, |step| takes_input(model, step, input), is_spontaneous)? {
+                made_all = false;
+                continue;
+            }
+            let mut ready = test[..test.len() - 1].to_vec();
+            let now = self.replayer.follow(&ready)?.end.state.state;
+            let change = Change { now: &now, earlier: earlier.to_vec(), last_input: last_input(model, &body.steps) };
+            if self.call_at_the_end(&mut ready, input, &change)? {
+                *test = ready;
+            }
         }
         Ok(made_all)
     }
 
-    fn observe_on_the_way(&mut self, test: &mut Path, inputs: &[ActionId]) -> Result<()> {
-        let body = self.replayer.follow(test)?;
+    /// Gives the number of the steps of `body` that come before the last of the calls.
+    fn observe_on_the_way(&mut self, test: &mut Path, body: &Replay, inputs: &[ActionId]) -> Result<usize> {
+        let model = &*self.replayer.semantics.model;
         let mut covered: Set<ItemId> = Set::default();
         let new_items = body.items.iter().filter(|&&(item, _)| covered.insert(item));
         let covering_lengths: Set<usize> = new_items.map(|&(_, length)| length).collect();
 
-        let mut observed = test[..self.preamble].to_vec();
+        let (mut observed, mut last_observed) = (test[..self.preamble].to_vec(), self.preamble);
         for (length, step) in (1..).zip(&body.steps).skip(self.preamble) {
             observed.push(step.choice.clone());
             if covering_lengths.contains(&length) && length < test.len() {
-                observed.extend(self.harmless_calls(step, inputs)?);
+                let earlier = [length - 1, last_observed].map(|length| &body.positions[length].state).to_vec();
+                let change =
+                    Change { now: &step.target, earlier, last_input: last_input(model, &body.steps[..length]) };
+                let calls = self.harmless_calls(step, inputs, &change)?;
+                last_observed = if calls.is_empty() { last_observed } else { length };
+                observed.extend(calls);
             }
         }
 
         let replay = self.replayer.replay(&observed)?;
         let still_covered: Set<ItemId> =
             replay.iter().flat_map(|replay| &replay.items).map(|&(item, _)| item).collect();
-        if still_covered.is_superset(&covered) {
-            *test = observed;
+        if replay.is_none() || !still_covered.is_superset(&covered) {
+            return Ok(self.preamble);
         }
-        Ok(())
+        *test = observed;
+        Ok(last_observed)
     }
 
-    /// A call of each of `inputs` that leaves the state after `step` as it is, unless `step` was such a call itself.
-    fn harmless_calls(&mut self, step: &Step, inputs: &[ActionId]) -> Result<Vec<Choice>> {
-        let model = &self.replayer.semantics.model;
-        let mut harmless = match self.replayer.product.system.calls(&step.target, inputs) {
-            Err(error) if error.is_limit() => Vec::new(),
-            calls => calls?,
-        };
-        harmless.retain(|next| next.target == step.target);
-
-        let mut calls = Vec::new();
-        for &input in inputs.iter().filter(|&&input| !takes_input(model, step, input)) {
-            let call = harmless.iter().find(|next| takes_input(model, next, input));
-            calls.extend(call.map(|call| call.choice.clone()));
+    /// Calls of `inputs` that leave the state after `step` as it is. One that `step` has just made is not repeated.
+    fn harmless_calls(&mut self, step: &Step, inputs: &[ActionId], change: &Change) -> Result<Path> {
+        let made = step::input(&self.replayer.semantics.model, &step.choice);
+        let mut path = Path::new();
+        for &input in inputs {
+            let is_new = |call: &Call| {
+                made.as_ref().is_none_or(|made| (made.action, &made.arguments) != (input, &call.arguments))
+            };
+            let calls = self.caller(input).choose(change, |call| call.target == step.target)?;
+            path.extend(calls.into_iter().filter(is_new).flat_map(|call| call.path));
         }
-        Ok(calls)
+        Ok(path)
+    }
+
+    /// Adds the calls that reveal `change`, and tells whether the model allows any. Here they may change the state, so
+    /// each is made from where the one before has ended.
+    fn call_at_the_end(&mut self, test: &mut Path, input: ActionId, change: &Change) -> Result<bool> {
+        let (length, mut state) = (test.len(), change.now.clone());
+        for chosen in self.caller(input).choose(change, |_| true)? {
+            let ways = if state == *change.now {
+                vec![chosen]
+            } else {
+                self.caller(input).each_of(&state, [&chosen.arguments].into_iter())
+            };
+            let Some(call) = ways.into_iter().next() else { continue };
+            let longer = [test.clone(), call.path].concat();
+            if self.replayer.replay(&longer)?.is_some() {
+                (*test, state) = (longer, call.target);
+            }
+        }
+        Ok(test.len() > length)
+    }
+
+    fn caller(&mut self, input: ActionId) -> Caller<'_, 'a> {
+        Caller { graph: &mut self.replayer.product.system, budget: self.budget, input }
     }
 
     /// Leads the test back to the initial state, and tells whether that could be done.
@@ -125,4 +165,8 @@ impl Finisher<'_> {
 
 fn takes_input(model: &Model, step: &Step, input: ActionId) -> bool {
     step::input(model, &step.choice).is_some_and(|message| message.action == input)
+}
+
+fn last_input(model: &Model, steps: &[Step]) -> Option<Message> {
+    steps.iter().rev().find_map(|step| step::input(model, &step.choice))
 }

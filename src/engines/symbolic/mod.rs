@@ -2,7 +2,8 @@
 //!
 //! Start at [`settle`], which is all that the portfolio needs. It proves items infeasible by `induction`, strengthened
 //! with invariants from `candidates`, and finds witnesses for the others by bounded model checking in `bmc`. `planning`
-//! finds single paths for suites and running tests, and `boundary` finds the extremes of behaviours.
+//! finds single paths for suites and running tests, `revealing` finds the arguments of observation calls, and `boundary`
+//! finds the extremes of behaviours.
 //!
 //! The encoding has more steps than the model, so a proof holds for the model and a path counts only once it has been
 //! replayed. Effort is counted in the SAT solver's propagations and not timed, so results are reproducible.
@@ -16,9 +17,11 @@ pub mod induction;
 mod induction_twin;
 mod minimise;
 mod planning;
+mod revealing;
 
 pub use self::feasibility::{Findings, settle};
 pub use self::planning::{path_to_item, path_to_state};
+pub use self::revealing::revealing_arguments;
 use crate::semantics::Semantics;
 
 /// Whether the model is small enough to encode. One frame of a larger one would use up all the effort.
