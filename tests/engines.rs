@@ -16,8 +16,8 @@ channels = { pair = {}, all = { broadcast = true } }
 variables = { a = "0..3", b = "-2..2", far = "0..50", flag = "bool", row = "array[Small] of Small", seen = "set of Small" }
 "#;
 
-const CRITERIA: [&str; 8] =
-    ["edges", "edge-pairs", "def-use", "affect-pairs", "behaviours", "conditions", "mcdc", "boundary"];
+const CRITERIA: [&str; 9] =
+    ["edges", "edge-pairs", "def-use", "affect-pairs", "behaviours", "conditions", "mcdc", "boundary", "branches"];
 
 struct Writer {
     random: ChaCha8Rng,

@@ -70,6 +70,10 @@ pub struct Span {
     end: u32,
 }
 
+/// Tells one place from all others, for as long as its file is kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SpanKey(usize, u32, u32);
+
 impl Span {
     fn within(source: Arc<Source>, range: Range<usize>) -> Span {
         let start = source.file.boundary_at_or_before(range.start);
@@ -85,6 +89,15 @@ impl Span {
     pub fn to(&self, last: &Span) -> Span {
         let end = if Arc::ptr_eq(self.file(), last.file()) { last.end.max(self.end) } else { self.end };
         Span { end, ..self.clone() }
+    }
+
+    #[inline]
+    pub fn key(&self) -> SpanKey {
+        SpanKey(Arc::as_ptr(self.file()).addr(), self.start, self.end)
+    }
+
+    pub fn contains(&self, other: &Span) -> bool {
+        Arc::ptr_eq(self.file(), other.file()) && self.start <= other.start && other.end <= self.end
     }
 
     pub fn file_name(&self) -> &str {

@@ -23,6 +23,7 @@ pub const BUILT_IN: &[(&str, &str)] = observers![
     "tags",
     "values",
     "states",
+    "branches",
     "behaviours",
     "conditions",
     "mcdc",

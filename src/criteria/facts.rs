@@ -36,6 +36,7 @@ predicates! {
     Mcdc = "mcdc" (Edge, Behaviour(Split::Mcdc)),
     MultipleCondition = "multiple_condition" (Edge, Behaviour(Split::Multiple)),
     Boundary = "boundary" (Edge, Boundary),
+    Branch = "branch" (Routine, Branch),
     At = "at" (Location),
     Has = "has" (Variable, Value),
     State = "state" (State),
@@ -64,12 +65,15 @@ pub enum Domain {
     /// The behaviours of edges under one way of splitting them.
     Behaviour(Split),
     Boundary,
+    /// The edges and functions that have branches.
+    Routine,
+    Branch,
     /// The reachability queries of an UPPAAL file.
     Query,
 }
 
 impl Domain {
-    pub const NAMED: [(&'static str, Domain); 15] = [
+    pub const NAMED: [(&'static str, Domain); 17] = [
         ("edge", Domain::Edge),
         ("location", Domain::Location),
         ("variable", Domain::Variable),
@@ -84,6 +88,8 @@ impl Domain {
         ("mcdc", Domain::Behaviour(Split::Mcdc)),
         ("multiple_condition", Domain::Behaviour(Split::Multiple)),
         ("boundary", Domain::Boundary),
+        ("routine", Domain::Routine),
+        ("branch", Domain::Branch),
         ("query", Domain::Query),
     ];
 
@@ -129,6 +135,7 @@ impl Predicate {
         detail.actions |= matches!(self, Input | Output);
         detail.tags |= self == Tag;
         detail.data_flow |= matches!(self, Def | DefBy | Use | UseBy | Passes | Affects);
+        detail.arms |= self == Predicate::Branch;
         detail.affects |= self == Affects;
     }
 

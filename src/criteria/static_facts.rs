@@ -32,6 +32,7 @@ pub fn possible_facts(vocabulary: &Vocabulary, detail: Detail) -> Option<Facts> 
         vocabulary.translate(effect, &mut facts);
     }
     facts.extend(model.visible_edges().flat_map(|(edge, _)| vocabulary.behaviour_facts(edge)).map(|(fact, _)| fact));
+    facts.extend(vocabulary.branch_facts());
     facts.extend((0..model.locations.len()).map(|location| Fact::new(Predicate::At, &[location as i64])));
     for (&variable, numbers) in &vocabulary.small_variables {
         facts.extend(numbers.values().map(|&number| Fact::new(Predicate::Has, &[variable, number])));

@@ -9,6 +9,7 @@ use super::facts::{Domain, Fact, Facts, Predicate};
 use crate::base::source::Span;
 use crate::base::{Map, OrderedMap, OrderedSet};
 use crate::model::behaviours::Behaviours;
+use crate::model::branches::Branches;
 use crate::model::lang::code::Expr;
 use crate::model::lang::program::{ActionId, CellId, Direction};
 use crate::model::lang::types::{Enumeration, Origin, Type};
@@ -39,6 +40,7 @@ impl<Id: Idx> Numbering<Id> {
 pub struct Vocabulary {
     pub model: Arc<Model>,
     pub behaviours: Arc<Behaviours>,
+    branches: Branches,
     enumerations: Map<Domain, Arc<Enumeration>>,
     pub edges: Numbering<EdgeId>,
     pub variables: Numbering<CellId>,
@@ -56,6 +58,7 @@ impl Vocabulary {
         let variables = model.variables().map(|(id, _)| id).collect();
         let values = small_values(&model);
         let mut vocabulary = Vocabulary {
+            branches: Branches::of(&model),
             enumerations: Map::default(),
             edges: Numbering::new(edges, model.edges.len()),
             variables: Numbering::new(variables, model.cells().len()),
@@ -93,6 +96,8 @@ impl Vocabulary {
             Domain::Behaviour(split) => {
                 self.behaviours.all.iter().filter(|own| own.split == split).map(|own| own.text.clone()).collect()
             }
+            Domain::Routine => self.branches.routines.iter().cloned().collect(),
+            Domain::Branch => self.branches.names.keys().cloned().collect(),
             Domain::Boundary => self.behaviours.extremes.iter().map(|extreme| extreme.text.clone()).collect(),
         }
     }
@@ -181,6 +186,9 @@ impl Vocabulary {
             }
             Effect::Action(action) => facts.extend(self.action(action)),
             Effect::Argument(..) | Effect::Decision(_) | Effect::Case(..) | Effect::Extreme(_) => {}
+            Effect::Arm(edge, fork, outcome) => {
+                facts.extend(self.branches.ending_in(edge, (fork, outcome)).map(branch_fact))
+            }
             Effect::Tag(tag) => add(Predicate::Tag, &[Some(i64::from(tag.0))]),
             Effect::Def(cell, edge) => {
                 add(Predicate::Def, &[variable(cell)]);
@@ -213,6 +221,10 @@ impl Vocabulary {
             Some((fact(Predicate::Boundary, &extreme.text)?, signs))
         });
         plain.chain(extreme)
+    }
+
+    pub fn branch_facts(&self) -> impl Iterator<Item = Fact> {
+        self.branches.all().map(branch_fact)
     }
 
     /// The facts of a step that has just these `effects`.
@@ -255,10 +267,15 @@ impl Vocabulary {
             Domain::Input => &model.program().actions[self.inputs.ids[position]].span,
             Domain::Output => &model.program().actions[self.outputs.ids[position]].span,
             Domain::Tag => &model.program().tags[position],
+            Domain::Branch => &self.branches.names[position],
             Domain::Query => &model.queries[position].1.span,
             _ => return None,
         })
     }
+}
+
+fn branch_fact(positions: [usize; 2]) -> Fact {
+    Fact::new(Predicate::Branch, &positions.map(|position| position as i64))
 }
 
 fn observed_actions(model: &Model, direction: Direction) -> Numbering<ActionId> {

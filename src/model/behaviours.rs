@@ -183,10 +183,16 @@ impl Condition<'_> {
     }
 }
 
-/// Adds the `if`s that are decisions. Those within a condition's function calls or within a `while` loop are not.
+/// Adds the `if`s that are decisions. Those within a condition's function calls or within a `while` loop are not, and
+/// neither is the empty one that is left of a constant condition.
 fn find_ifs<'a>(node: Node<'a>, found: &mut Vec<Condition<'a>>) {
     let inner = match node {
         Node::Stmt(Stmt::While { .. }) => return,
+        Node::Stmt(Stmt::If { condition, then, otherwise, .. })
+            if condition.as_constant().is_some() && then.is_empty() && otherwise.is_empty() =>
+        {
+            return;
+        }
         Node::Stmt(Stmt::If { decision, condition, then, otherwise }) => {
             found.push(Condition { number: *decision, expr: condition, outcomes: &[true, false], is_else: false });
             then.iter().chain(otherwise).map(Node::Stmt).collect()

@@ -1,9 +1,10 @@
 //! A network of extended finite state machines, with checked code on its edges. It knows no file format.
 //!
 //! Start at `Model`. A reader hands `syntax` to the `builder`, which has `lang` check the code. `passes` then transform
-//! or analyse the finished model, and `behaviours` splits its edges into cases for the criteria.
+//! or analyse the finished model, and `behaviours` and `branches` split its code into cases for the criteria.
 
 pub mod behaviours;
+pub mod branches;
 pub mod builder;
 pub mod lang;
 pub mod passes;

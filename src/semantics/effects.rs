@@ -4,6 +4,7 @@ use crate::base::OrderedSet;
 use crate::base::ids::index_type;
 use crate::model::EdgeId;
 use crate::model::behaviours::{Behaviour, Behaviours};
+use crate::model::lang::forks::ForkId;
 use crate::model::lang::program::{ActionId, CellId, DecisionId, TagId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,6 +25,8 @@ pub enum Effect {
     Decision(DecisionId),
     /// The decision went the way of its case with this position.
     Case(DecisionId, u32),
+    /// The step took this arm of an `if` or a `?:`, which is in the text of that edge, or else of a function.
+    Arm(Option<EdgeId>, ForkId, bool),
     /// The sums of the variables and of the arguments are those of the boundary extreme with this position.
     Extreme(u32),
 }
@@ -45,6 +48,7 @@ pub struct Detail {
     pub tags: bool,
     pub data_flow: bool,
     pub affects: bool,
+    pub arms: bool,
 }
 
 index_type!(

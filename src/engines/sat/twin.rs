@@ -114,7 +114,7 @@ fn a_symbolic_step_of_a_network_leads_where_the_stepper_does() {
 #[test]
 fn a_symbolic_step_of_a_network_has_the_effects_that_the_stepper_records() {
     for mut random in cases(20) {
-        let criterion = ["def-use", "affect-pairs", "actions", "tags", "mcdc"].choose(&mut random).unwrap();
+        let criterion = ["def-use", "affect-pairs", "actions", "tags", "mcdc", "branches"].choose(&mut random).unwrap();
         let coverage = coverage(&models::model(&mut random, 8), criterion, &Options::default());
         let (mut symbolic, mut stepper) = (Symbolic::new(coverage.semantics()), Stepper::new(coverage.semantics()));
         for state in reachable_states(coverage.semantics(), 6) {

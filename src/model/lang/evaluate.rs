@@ -22,6 +22,9 @@ pub trait Context {
 
     fn decide(&mut self, _decision: DecisionId, _outcome: bool) {}
 
+    /// The `?:` with this span has chosen.
+    fn choose(&mut self, _conditional: &Span, _outcome: bool) {}
+
     /// The clock numbered `left` less that numbered `right` must be at most `bound` or, if `is_strict`, below it.
     fn compare_clocks(&mut self, _left: u32, _right: u32, _bound: i64, _is_strict: bool) {}
 
@@ -97,8 +100,9 @@ impl<'a, C: Context> Evaluator<'a, C> {
             ExprKind::Any(operands) => Ok(i64::from(self.some_is(true, operands)?)),
             ExprKind::Conditional(parts) => {
                 let [condition, then, otherwise] = &**parts;
-                let chosen = if self.holds(condition)? { then } else { otherwise };
-                self.value(chosen)
+                let outcome = self.holds(condition)?;
+                self.context.choose(&expr.span, outcome);
+                self.value(if outcome { then } else { otherwise })
             }
             ExprKind::Within(parts) => {
                 let [value, low, high] = &**parts;

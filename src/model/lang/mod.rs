@@ -10,6 +10,7 @@ pub mod check;
 pub mod code;
 pub mod cursor;
 pub mod evaluate;
+pub mod forks;
 mod interval;
 pub mod lexer;
 pub mod mentions;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use index_vec::{IndexSlice, IndexVec};
 
 use super::ast::Name;
+use super::forks::Forks;
 use super::types::{Enumeration, Type};
 use crate::base::ids::index_type;
 use crate::base::source::Span;
@@ -106,6 +107,7 @@ pub struct Program {
     pub enumerations: Vec<Arc<Enumeration>>,
     /// The number of clocks. A clock is a fixed cell whose value is its number, from 1.
     pub clocks: u32,
+    pub forks: Forks,
     decisions: usize,
     /// The names of `actions`, in the same order.
     action_names: OrderedSet<(Direction, String)>,

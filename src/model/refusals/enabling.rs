@@ -21,7 +21,7 @@ pub struct Enabling<'a> {
     invariants: Invariants<'a>,
     /// For each channel, and for sending or receiving, the edges that may do that as the partner of one with an input.
     partners: Map<(CellId, bool), Vec<EdgeId>>,
-    /// The number that every copied `if` gets. A criterion must not take a copy for the original.
+    /// The number of each `if` in code that is only tried, such as a partner's guard. No criterion may count those.
     decision: DecisionId,
     nodes: usize,
 }
@@ -63,13 +63,7 @@ impl<'a> Enabling<'a> {
             self.spend(logic::size(&conjunct), &refusal.span)?;
             conjuncts.push(conjunct);
         }
-        let mut guard = all(conjuncts, &label("else", &refusal.span));
-        analysis::rewrite(&mut guard, &mut |expr| {
-            if let ExprKind::Block(statements, _) = &mut expr.kind {
-                silence(statements, self.decision);
-            }
-        });
-        Ok(guard)
+        Ok(all(conjuncts, &label("else", &refusal.span)))
     }
 
     fn spend(&mut self, nodes: usize, span: &Span) -> Result<()> {
@@ -89,7 +83,13 @@ impl<'a> Enabling<'a> {
             _ => self.completes(&[edge], sync, is_uncommitted)?,
         });
 
-        let rest = exists(edge.selects(), all(rest, &edge.span), &self.checker.program.cells)?;
+        let mut rest = exists(edge.selects(), all(rest, &edge.span), &self.checker.program.cells)?;
+        analysis::rewrite(&mut rest, &mut |expr| match &mut expr.kind {
+            ExprKind::Block(statements, _) => silence(statements, self.decision),
+            // A `?:` is known by its span.
+            ExprKind::Conditional(_) => expr.span = edge.span.clone(),
+            _ => {}
+        });
         // Criteria split a condition into parts that they name by their text. These parts have none, so they stay one.
         conjuncts.push(if rest.as_constant().is_some() || has_clocks(&rest) {
             rest

@@ -1,5 +1,6 @@
 //! The working memory of a step, and the record of what its code reads, writes and sends.
 
+mod alternatives;
 mod data_flow;
 
 use index_vec::IndexSlice;
@@ -7,17 +8,17 @@ use smallvec::SmallVec;
 
 use self::data_flow::DataFlow;
 use super::Semantics;
-use super::clocks::{Bound, Clock, Constraint, Constraints, Reset};
+use super::clocks::{Bound, Clock, Constraint, Reset};
 use super::effects::Effect;
 use super::layout::Field;
 use super::step::{Message, Part, Values};
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::{grouped, limits};
-use crate::model::EdgeId;
-use crate::model::lang::check::clocks::has_clocks;
-use crate::model::lang::code::{Expr, ExprKind};
+use crate::base::error::Result;
+use crate::base::source::Span;
+use crate::model::lang::code::Expr;
 use crate::model::lang::evaluate::{Context, Evaluator};
+use crate::model::lang::forks::{ForkId, Forks};
 use crate::model::lang::program::{ActionId, CellId, DecisionId, TagId};
+use crate::model::{EdgeId, branches};
 
 pub struct Machine<'a> {
     semantics: &'a Semantics,
@@ -35,6 +36,8 @@ pub struct Machine<'a> {
     /// The edge whose reads and writes are being recorded, if any are.
     watched: Option<EdgeId>,
     flow: DataFlow<'a>,
+    /// The edge whose `if`s and `?:`s are being recorded, if any are.
+    forking: Option<EdgeId>,
 }
 
 impl<'a> Machine<'a> {
@@ -51,6 +54,7 @@ impl<'a> Machine<'a> {
             resets: Vec::new(),
             work: 0,
             watched: None,
+            forking: None,
             flow: DataFlow::new(semantics),
         }
     }
@@ -93,6 +97,7 @@ impl<'a> Machine<'a> {
         self.constraints.clear();
 
         let outcome = self.run_edges(choice);
+        self.forking = None;
         if self.watched.take().is_some() {
             self.flow.end_step(&mut self.effects);
         }
@@ -126,9 +131,11 @@ impl<'a> Machine<'a> {
             self.note_cases(edge.decision, true);
         }
 
-        // The guard and the channel are evaluated once more, for what they read.
-        if self.semantics.detail.data_flow {
-            self.watched = Some(part.edge);
+        // The guard and the channel are evaluated once more, for what they read and the arms that they take.
+        let detail = self.semantics.detail;
+        if detail.data_flow || detail.arms {
+            self.watched = detail.data_flow.then_some(part.edge);
+            self.forking = detail.arms.then_some(part.edge);
             if self.semantics.has_alternatives(part.edge) {
                 self.alternatives(&edge.guard)?;
             } else {
@@ -146,6 +153,7 @@ impl<'a> Machine<'a> {
         let (model, detail) = (&*self.semantics.model, self.semantics.detail);
         let edge = &model.edges[id];
         self.watched = detail.data_flow.then_some(id);
+        self.forking = detail.arms.then_some(id);
         let mut evaluator = self.evaluator();
         evaluator.run(&edge.update)?;
         self.work += evaluator.turns();
@@ -192,16 +200,26 @@ impl<'a> Machine<'a> {
     /// Records the cases that a decision meets. It evaluates every operand, which the code itself may have cut short.
     fn note_cases(&mut self, id: DecisionId, outcome: bool) {
         let Some(decision) = self.semantics.behaviours.decisions.get(&id) else { return };
-        let watched = self.watched.take();
+        let recording = (self.watched.take(), self.forking.take());
         let mut holds = |(operand, wanted): &(Expr, bool)| self.holds(operand).is_ok_and(|value| value == *wanted);
         let operands: SmallVec<[bool; 8]> = decision.operands.iter().map(&mut holds).collect();
-        self.watched = watched;
+        (self.watched, self.forking) = recording;
 
         self.effects.push(Effect::Decision(id));
         for (position, case) in decision.cases.iter().enumerate() {
             if case.outcome == outcome && case.operands.iter().all(|&(operand, wanted)| operands[operand] == wanted) {
                 self.effects.push(Effect::Case(id, position as u32));
             }
+        }
+    }
+
+    #[inline(never)]
+    fn note_arm(&mut self, edge: EdgeId, fork: impl FnOnce(&Forks) -> Option<ForkId>, outcome: bool) {
+        let forks = &self.semantics.model.program().forks;
+        let Some(fork) = fork(forks) else { return };
+        let effect = Effect::Arm(branches::owner(forks, fork, edge), fork, outcome);
+        if !self.effects.contains(&effect) {
+            self.effects.push(effect);
         }
     }
 
@@ -239,6 +257,16 @@ impl Context for &mut Machine<'_> {
         if !self.semantics.behaviours.is_empty() {
             self.note_cases(decision, outcome);
         }
+        if let Some(edge) = self.forking {
+            self.note_arm(edge, |forks| forks.of_decision(decision), outcome);
+        }
+    }
+
+    #[inline]
+    fn choose(&mut self, conditional: &Span, outcome: bool) {
+        if let Some(edge) = self.forking {
+            self.note_arm(edge, |forks| forks.of_conditional(conditional), outcome);
+        }
     }
 
     #[inline]
@@ -266,59 +294,5 @@ impl Context for &mut Machine<'_> {
 
     fn tag(&mut self, tag: TagId) {
         self.note_tag(tag);
-    }
-}
-
-/// Guards that compare clocks in several alternatives of an `||`. A zone is convex, so each alternative is a step.
-impl Machine<'_> {
-    /// The conjunctions of clock constraints under which `condition` holds in the loaded state; none if it is false.
-    pub fn alternatives(&mut self, condition: &Expr) -> Result<Vec<Constraints>> {
-        match &condition.kind {
-            ExprKind::All(operands) => self.alternatives_of_all(operands),
-            ExprKind::Any(operands) => self.alternatives_of_any(operands),
-            ExprKind::Conditional(parts) => {
-                let [test, then, otherwise] = &**parts;
-                let chosen = if self.holds(test)? { then } else { otherwise };
-                self.alternatives(chosen)
-            }
-            _ => {
-                self.constraints.clear();
-                let holds = self.holds(condition)?;
-                Ok(Vec::from_iter(holds.then(|| Constraints::from_slice(&self.constraints))))
-            }
-        }
-    }
-
-    fn alternatives_of_all(&mut self, operands: &[Expr]) -> Result<Vec<Constraints>> {
-        let mut found = vec![Constraints::new()];
-        for operand in operands {
-            let endings = self.alternatives(operand)?;
-            if endings.is_empty() {
-                return Ok(endings);
-            }
-            if found.len() * endings.len() > limits::CLOCK_ALTERNATIVES {
-                let limit = grouped(limits::CLOCK_ALTERNATIVES);
-                let message =
-                    format!("this guard compares clocks in more than {limit} alternatives, which is the limit");
-                return Err(Error::at(&operand.span, message).with_kind(ErrorKind::Limit));
-            }
-            let continued = |beginning: &Constraints| {
-                Vec::from_iter(endings.iter().map(|ending| beginning.iter().chain(ending).copied().collect()))
-            };
-            found = found.iter().flat_map(continued).collect();
-        }
-        Ok(found)
-    }
-
-    /// The checker has put the operands without clocks first, and only those cut the evaluation short.
-    fn alternatives_of_any(&mut self, operands: &[Expr]) -> Result<Vec<Constraints>> {
-        let mut found = Vec::new();
-        for operand in operands {
-            found.extend(self.alternatives(operand)?);
-            if !found.is_empty() && !has_clocks(operand) {
-                break;
-            }
-        }
-        Ok(found)
     }
 }

@@ -5,6 +5,7 @@ use crate::base::error::Result;
 use crate::base::source::Span;
 use crate::model::lang::ast::{self, ExprKind as Syntax};
 use crate::model::lang::code::Expr;
+use crate::model::lang::forks::Open;
 use crate::model::lang::operators::Binary;
 use crate::model::lang::program::Role;
 use crate::model::lang::types::Type;
@@ -17,8 +18,13 @@ impl Checker {
         span: &Span,
     ) -> Result<Operand> {
         let [condition, then, otherwise] = parts;
+        let fork = self.program.forks.add_conditional(condition, otherwise, span);
         let condition = self.condition(condition)?;
-        match self.pair(then, otherwise, expected)? {
+        if let Some(value) = condition.as_constant() {
+            self.program.forks.all[fork].is_folded[usize::from(value != 0)] = true;
+        }
+        let open = Open::Conditional(fork, otherwise.span.clone());
+        match self.in_fork(open, |checker| checker.pair(then, otherwise, expected))? {
             (Operand::Stored(then), Operand::Stored(otherwise)) if then.ty.is_aggregate() && then.ty.is_data() => {
                 self.chosen_copy(condition, then, otherwise, span).map(Operand::Stored)
             }

@@ -60,7 +60,12 @@ impl Checker {
     pub fn declare(&mut self, declaration: &Declaration, prefix: &str) -> Result<()> {
         match declaration {
             Declaration::Type(binder) => self.declare_type(binder),
-            Declaration::Function(function) => self.declare_function(function),
+            Declaration::Function(function) => {
+                self.program.forks.function = Some(function.name.text.clone());
+                let declared = self.declare_function(function);
+                self.program.forks.function = None;
+                declared
+            }
             Declaration::Variable(variable) => self.declare_variable(variable, prefix),
         }
     }

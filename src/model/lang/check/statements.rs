@@ -6,6 +6,7 @@ use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::model::lang::ast::{self, Binder, Quantifier};
 use crate::model::lang::code::{Expr, Stmt};
+use crate::model::lang::forks::Open;
 use crate::model::lang::mentions::Mentions;
 use crate::model::lang::operators::Binary;
 use crate::model::lang::program::{Cell, CellId, Direction};
@@ -52,13 +53,27 @@ impl Checker {
     }
 
     fn if_statement(&mut self, condition: &ast::Expr, then: &ast::Stmt, otherwise: &ast::Stmt) -> Result<Vec<Stmt>> {
+        let fork = self.program.forks.add_if(condition, otherwise);
         let condition = self.condition(condition)?;
-        let (then, otherwise) = (self.body(then)?, self.body(otherwise)?);
-        Ok(match condition.as_constant() {
-            Some(0) => otherwise,
-            Some(_) => then,
-            None => vec![Stmt::If { decision: self.program.add_decision(), condition, then, otherwise }],
-        })
+        let then = self.in_fork(Open::If((fork, true)), |checker| checker.body(then))?;
+        let otherwise = self.in_fork(Open::If((fork, false)), |checker| checker.body(otherwise))?;
+        let decision = self.program.add_decision();
+        self.program.forks.add_copy(fork, decision);
+
+        let Some(value) = condition.as_constant() else {
+            return Ok(vec![Stmt::If { decision, condition, then, otherwise }]);
+        };
+        // An empty `if` stays, so that a call with a constant argument still counts as taking its branch.
+        let mut statements = vec![Stmt::If { decision, condition, then: Vec::new(), otherwise: Vec::new() }];
+        statements.extend(if value == 0 { otherwise } else { then });
+        Ok(statements)
+    }
+
+    pub(super) fn in_fork<T>(&mut self, open: Open, check: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.program.forks.open.push(open);
+        let checked = check(self);
+        self.program.forks.open.pop();
+        checked
     }
 
     /// Checks an expression that is evaluated only for its side effects.

@@ -2,6 +2,7 @@
 
 use super::{Executor, Host};
 use crate::base::limits;
+use crate::base::source::Span;
 use crate::model::lang::check::clocks::has_clocks;
 use crate::model::lang::code::{Expr, ExprKind};
 use crate::model::lang::operators::{Binary, Unary};
@@ -26,7 +27,7 @@ impl<H: Host> Executor<'_, H> {
             ExprKind::Binary(operator, left, right) => self.binary(*operator, left, right),
             ExprKind::All(operands) => self.all_are(operands, true),
             ExprKind::Any(operands) => self.any_holds(operands),
-            ExprKind::Conditional(parts) => self.conditional(parts),
+            ExprKind::Conditional(parts) => self.conditional(parts, &expr.span),
             ExprKind::Within(parts) => self.is_within(parts),
             ExprKind::Block(statements, result) => {
                 self.under(TRUE, |executor| executor.run(statements));
@@ -96,8 +97,9 @@ impl<H: Host> Executor<'_, H> {
         any
     }
 
-    fn conditional(&mut self, [condition, then, otherwise]: &[Expr; 3]) -> Term {
+    fn conditional(&mut self, [condition, then, otherwise]: &[Expr; 3], span: &Span) -> Term {
         let condition = self.value(condition);
+        self.note_arms(|forks| forks.of_conditional(span), condition);
         let denial = self.terms.not(condition);
         let then = self.under(condition, |executor| executor.value(then));
         let otherwise = self.under(denial, |executor| executor.value(otherwise));

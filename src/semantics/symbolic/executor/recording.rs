@@ -1,8 +1,9 @@
 //! Logs the effects that observers can ask about: actions, decisions and the flow of data.
 
 use super::{Executor, Host};
-use crate::model::EdgeId;
+use crate::model::lang::forks::{ForkId, Forks};
 use crate::model::lang::program::{ActionId, CellId, DecisionId, Role};
+use crate::model::{EdgeId, branches};
 use crate::semantics::effects::Effect;
 use crate::semantics::symbolic::log::{SymbolicMessage, overwrite};
 use crate::semantics::symbolic::terms::{TRUE, Term};
@@ -36,6 +37,17 @@ impl<H: Host> Executor<'_, H> {
             conditions.extend(case.operands.iter().map(|&(operand, wanted)| self.terms.is(operands[operand], wanted)));
             let when = self.terms.all(conditions);
             self.note(Effect::Case(id, position as u32), when);
+        }
+    }
+
+    /// Logs which arm of an `if` or a `?:` is taken.
+    pub(super) fn note_arms(&mut self, fork: impl FnOnce(&Forks) -> Option<ForkId>, condition: Term) {
+        let forks = &self.semantics.model.program().forks;
+        let Some(edge) = self.watched.filter(|_| self.semantics.detail.arms) else { return };
+        let Some(fork) = fork(forks) else { return };
+        for outcome in [true, false] {
+            let when = self.terms.is(condition, outcome);
+            self.note(Effect::Arm(branches::owner(forks, fork, edge), fork, outcome), when);
         }
     }
 

@@ -25,6 +25,7 @@ impl<H: Host> Executor<'_, H> {
                 Stmt::If { decision, condition, then, otherwise } => {
                     let condition = self.value(condition);
                     self.note_cases(*decision, condition);
+                    self.note_arms(|forks| forks.of_decision(*decision), condition);
                     self.branch(condition, then, otherwise);
                 }
                 Stmt::While { condition, body } => self.repeat(statement, condition, body),
