@@ -44,6 +44,14 @@ fn a_function_counts_once_and_a_call_with_a_constant_takes_its_branch() {
 }
 
 #[test]
+fn a_conditional_with_a_constant_condition_takes_only_its_live_operand() {
+    let functions = "int sign(int v) { return v == 0 ? 0 : v > 0 ? 1 : 2; }";
+    let edges = "{ input = 'go', output = 'show(sign(0))' }, { input = 'go', output = 'show(sign(3))' }";
+    let expected = [vec!["sign, v == 0", "sign, v > 0"], vec!["sign, v <= 0"]];
+    assert_eq!(branches(&model(functions, edges)), expected);
+}
+
+#[test]
 fn guards_and_loops_have_branches_too() {
     let functions = "bool fits(int v) { int i = 0; while (i < v) { if (i == 2) return false; i++; } return true; }";
     let edge = "{ name = 'e', input = 'go', guard = 'fits(n)' }";

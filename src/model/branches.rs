@@ -36,7 +36,7 @@ impl Branches {
         for (edge, id) in present {
             let fork = &forks.all[id];
             let is_a_branch =
-                |&value: &bool| !inner.contains(&(edge, (id, value))) && !fork.is_folded[usize::from(value)];
+                |&value: &bool| !inner.contains(&(edge, (id, value))) && !fork.is_untraced[usize::from(value)];
             for value in [true, false].into_iter().filter(is_a_branch) {
                 let routine = edge.map(|edge| &model.edges[edge].name).or(fork.function.as_ref());
                 let (routine, _) = branches.routines.insert_full(routine.expect("it has one or the other").clone());

@@ -30,8 +30,8 @@ pub struct Fork {
     pub conditions: [String; 2],
     /// Whether its second arm is just another fork, as in `else if`.
     pub is_chained: bool,
-    /// For each arm, whether a copy takes it by a constant condition and so leaves no trace in the code.
-    pub is_folded: [bool; 2],
+    /// For each arm, whether some copy takes it by a constant condition, and the code cannot show when.
+    pub is_untraced: [bool; 2],
 }
 
 #[derive(Clone, Debug, Default)]
@@ -46,6 +46,8 @@ pub struct Forks {
     pub(super) function: Option<String>,
     /// The forks around the code that is being checked, the innermost last.
     pub(super) open: Vec<Open>,
+    /// The arms that constant conditions have chosen in the statement that is being checked. `None` outside one.
+    pub(super) folded: Option<Vec<Arm>>,
 }
 
 #[derive(Clone, Debug)]
@@ -84,6 +86,13 @@ impl Forks {
         self.decisions.insert(decision, fork);
     }
 
+    pub(super) fn note_folded(&mut self, arm @ (fork, value): Arm) {
+        match &mut self.folded {
+            Some(folded) => folded.push(arm),
+            None => self.all[fork].is_untraced[usize::from(value)] = true,
+        }
+    }
+
     /// A function's forks are first met where it is declared, so what is open now is around this one in the text.
     fn add(&mut self, condition: &ast::Expr, is_chained: bool) -> ForkId {
         let within = self.open.last().map(|open| match open {
@@ -96,7 +105,7 @@ impl Forks {
             within,
             conditions: [false, true].map(|value| text(condition, value)),
             is_chained,
-            is_folded: [false; 2],
+            is_untraced: [false; 2],
         })
     }
 }

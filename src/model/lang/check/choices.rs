@@ -20,11 +20,16 @@ impl Checker {
         let [condition, then, otherwise] = parts;
         let fork = self.program.forks.add_conditional(condition, otherwise, span);
         let condition = self.condition(condition)?;
-        if let Some(value) = condition.as_constant() {
-            self.program.forks.all[fork].is_folded[usize::from(value != 0)] = true;
-        }
         let open = Open::Conditional(fork, otherwise.span.clone());
-        match self.in_fork(open, |checker| checker.pair(then, otherwise, expected))? {
+        let check = |checker: &mut Self| checker.in_fork(open, |checker| checker.pair(then, otherwise, expected));
+        let operands = match condition.as_constant() {
+            Some(value) => {
+                self.program.forks.note_folded((fork, value != 0));
+                self.tracing_all_but(if value == 0 { &then.span } else { &otherwise.span }, check)?
+            }
+            None => self.without_tracing(check)?,
+        };
+        match operands {
             (Operand::Stored(then), Operand::Stored(otherwise)) if then.ty.is_aggregate() && then.ty.is_data() => {
                 self.chosen_copy(condition, then, otherwise, span).map(Operand::Stored)
             }

@@ -32,6 +32,9 @@ impl Checker {
             (Syntax::Assign { target, operator, value }, _) => {
                 checker.assignment(Assignment { target, operator: *operator, value, span })
             }
+            (Syntax::All(_) | Syntax::Any(_) | Syntax::Quantified(..), _) => {
+                checker.without_tracing(|checker| checker.computed(syntax, expected)).map(Operand::Value)
+            }
             _ => checker.computed(syntax, expected).map(Operand::Value),
         })
     }

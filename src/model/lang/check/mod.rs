@@ -11,6 +11,7 @@ pub mod clocks;
 mod declarations;
 mod doubles;
 mod expressions;
+mod forks;
 mod guards;
 mod members;
 mod names;

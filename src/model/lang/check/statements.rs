@@ -17,7 +17,7 @@ impl Checker {
         self.scoped(|checker| {
             let mut checked = Vec::new();
             for statement in body {
-                checked.extend(checker.statement(statement)?);
+                checked.extend(checker.tracing_folds(|checker| checker.statement(statement))?);
             }
             Ok(checked)
         })
@@ -57,23 +57,11 @@ impl Checker {
         let condition = self.condition(condition)?;
         let then = self.in_fork(Open::If((fork, true)), |checker| checker.body(then))?;
         let otherwise = self.in_fork(Open::If((fork, false)), |checker| checker.body(otherwise))?;
-        let decision = self.program.add_decision();
-        self.program.forks.add_copy(fork, decision);
-
         let Some(value) = condition.as_constant() else {
-            return Ok(vec![Stmt::If { decision, condition, then, otherwise }]);
+            return Ok(vec![self.copy_of_fork(fork, condition, then, otherwise)]);
         };
-        // An empty `if` stays, so that a call with a constant argument still counts as taking its branch.
-        let mut statements = vec![Stmt::If { decision, condition, then: Vec::new(), otherwise: Vec::new() }];
-        statements.extend(if value == 0 { otherwise } else { then });
-        Ok(statements)
-    }
-
-    pub(super) fn in_fork<T>(&mut self, open: Open, check: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        self.program.forks.open.push(open);
-        let checked = check(self);
-        self.program.forks.open.pop();
-        checked
+        self.program.forks.note_folded((fork, value != 0));
+        Ok(if value == 0 { otherwise } else { then })
     }
 
     /// Checks an expression that is evaluated only for its side effects.
