@@ -123,6 +123,13 @@ fn else_follows_clocks_and_the_invariant_of_a_target() {
 }
 
 #[test]
+fn else_finds_the_gaps_between_many_time_windows() {
+    let model = "variables.x = 'clock'\ninputs.go = {}
+        edge = [{ input = 'go', select.n = '0..19', guard = 'x >= n && x < n + 1' }, { name = 'late', input = 'go', guard = 'else' }]";
+    Folder::with("m.toml", model).run("generate m.toml --only late -o -").exits(0).says("\"time\":20");
+}
+
+#[test]
 fn else_serves_a_refined_input_and_leaves_the_concrete_ones_alone() {
     let model = "inputs = { pin = { n = '0..99' }, digit = { d = '0..9' }, quit = {} }
         edge = [{ name = 'ok', input = 'pin', guard = 'n == 47' }, ELSE]

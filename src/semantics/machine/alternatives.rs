@@ -6,7 +6,10 @@ use crate::base::{grouped, limits};
 use crate::model::lang::check::clocks::has_clocks;
 use crate::model::lang::code::{Expr, ExprKind};
 use crate::model::lang::evaluate::Context;
-use crate::semantics::clocks::Constraints;
+use crate::semantics::clocks::{Bound, Constraint, Constraints};
+
+/// Up to this many conjunctions, the zones alone find out which can hold.
+const MOST_UNCHECKED: usize = 16;
 
 impl Machine<'_> {
     /// The conjunctions of clock constraints under which `condition` holds in the loaded state; none if it is false.
@@ -45,6 +48,10 @@ impl Machine<'_> {
                 Vec::from_iter(endings.iter().map(|ending| beginning.iter().chain(ending).copied().collect()))
             };
             found = found.iter().flat_map(continued).collect();
+            // The negation of many time windows, as in an `else`, has exponentially many conjunctions and few that hold.
+            if found.len() > MOST_UNCHECKED {
+                found.retain(|conjunction| !is_contradictory(conjunction));
+            }
         }
         Ok(found)
     }
@@ -60,4 +67,12 @@ impl Machine<'_> {
         }
         Ok(found)
     }
+}
+
+/// Whether two of the constraints bound the same difference from opposite sides, with no room between them.
+fn is_contradictory(constraints: &[Constraint]) -> bool {
+    let contradicts = |one: &Constraint, other: &Constraint| {
+        (one.left, one.right) == (other.right, other.left) && one.bound.plus(other.bound) < Bound::ZERO
+    };
+    constraints.iter().any(|one| constraints.iter().any(|other| contradicts(one, other)))
 }
