@@ -39,7 +39,7 @@
 //! | Command | In the library |
 //! |---|---|
 //! | `check` | [`Model::check`] |
-//! | `generate` | [`Coverage::generate`], [`Coverage::generate_after`], [`Coverage::generate_random`] |
+//! | `generate` | [`Coverage::generate`], [`Coverage::generate_after`], [`Coverage::generate_random`], [`Coverage::generate_complete`] |
 //! | `measure` | [`Coverage::measure`] |
 //! | `monitor` | [`Coverage::monitor`] for events within a program, [`Coverage::watch`] for a file or socket |
 //! | `run` | [`Coverage::run`], on an [`Adapter`] or on your own [`System`] |
@@ -80,6 +80,7 @@ pub use api::animate::{Animation, AnimationState, AnimationStep, ExtendedSuite};
 pub use api::authoring::FileKind;
 pub use api::authoring::{Criterion, init};
 pub use api::check::{CheckReport, UnspecifiedInput};
+pub use api::complete::CompleteOptions;
 pub use api::config::{Config, ConfigEntry};
 pub use api::coverage::Coverage;
 pub use api::generate::Suite;

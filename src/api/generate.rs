@@ -77,7 +77,7 @@ impl Coverage {
 }
 
 /// Leaves out what the `earlier` tests cover.
-fn generate(coverage: &Coverage, earlier: Vec<Outcome>) -> Result<Suite> {
+pub(super) fn generate(coverage: &Coverage, earlier: Vec<Outcome>) -> Result<Suite> {
     let (problem, options, budget) = (&coverage.problem, &coverage.options, coverage.remaining_budget());
     let observed = observed_inputs(coverage)?;
     let preamble = options.preamble.as_deref().map(|path| read_preamble(coverage, path)).transpose()?;
@@ -139,20 +139,20 @@ pub fn unused_test_names(earlier: &[Outcome]) -> impl Iterator<Item = String> {
     (1_u64..).map(|number| format!("t{number}")).filter(move |name| !taken.contains(name.as_str()))
 }
 
-struct Finished {
-    tests: Vec<Test>,
+pub(super) struct Finished {
+    pub tests: Vec<Test>,
     /// What the monitor has found in each test.
-    outcomes: Vec<Outcome>,
+    pub outcomes: Vec<Outcome>,
     /// How many of the tests lack their last observation call.
     unobserved: usize,
     /// How many of the tests lack their postamble.
-    stranded: usize,
-    cut: Option<Cut>,
+    pub stranded: usize,
+    pub cut: Option<Cut>,
 }
 
 /// Turns paths into tests: adds observation calls and postambles after their first `preamble` steps, gives the steps
 /// their times, and replays them. When time runs out, the suite ends with the last step that has been replayed.
-fn finish(
+pub(super) fn finish(
     coverage: &Coverage,
     named_paths: impl Iterator<Item = (String, Path)>,
     preamble: usize,

@@ -6,6 +6,7 @@
 pub mod animate;
 pub mod authoring;
 pub mod check;
+pub mod complete;
 pub mod config;
 pub mod coverage;
 mod digest;

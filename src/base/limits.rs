@@ -61,3 +61,10 @@ pub const UNFOLDING_LENGTH: usize = 200;
 pub const SCENARIO_POINTS: usize = 20_000;
 /// Steps in all the walks of a statistical suite.
 pub const RANDOM_STEPS: u64 = 2_000_000;
+/// States of a model that is unfolded for a complete suite.
+pub const UNFOLDED_STATES: usize = 100_000;
+pub const UNFOLDED_TRANSITIONS: usize = 1_000_000;
+/// States of that model once it is minimised.
+pub const MINIMISED_STATES: usize = 1_000;
+/// Steps in a complete suite.
+pub const COMPLETE_STEPS: u64 = 2_000_000;

@@ -1,7 +1,8 @@
 //! Generates test suites. Start at `plan`, which asks the portfolio what is feasible and has `shortest` choose the
-//! tests as walks in a `graph` of model × observer. `finish` adds their endings, and `random` draws walks from a
-//! profile.
+//! tests as walks in a `graph` of model × observer. `finish` adds their endings, `random` draws walks from a
+//! profile, and `complete` makes suites with a guarantee.
 
+pub mod complete;
 pub mod effort;
 mod exact;
 pub mod finish;

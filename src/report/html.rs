@@ -30,6 +30,7 @@ pub fn html<'a>(result: impl Into<Gated<'a>>, model: Option<&Model>) -> String {
         exhaustive => report.exhaustive,
         stopped => report.stopped.map(|cut| cut.to_string()),
         suite => Serde(report.suite),
+        guarantee => report.suite.and_then(|suite| suite.complete_up_to).map(sentences::guarantee),
         is_planned => report.is_planned(),
         troubles => report.defects().into_iter().chain(shortfalls).collect::<Value>(),
         remarks => claims.chain(unread).chain(notes).collect::<Value>(),

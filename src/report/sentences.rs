@@ -9,6 +9,15 @@ pub fn claim(claim: Claim) -> String {
     format!("a failure rate of at most {}, at a risk of {}", percent(claim.failure_rate), percent(claim.risk))
 }
 
+/// What it means to pass a suite that is complete up to so many `states`.
+pub fn guarantee(states: u64) -> String {
+    format!(
+        "a deterministic system of at most {} passes only if it behaves as the model does wherever the model says what \
+         happens",
+        counted(states, "state")
+    )
+}
+
 /// How the walks of a statistical suite fared, and what that supports.
 pub fn reliability(suite: &Reliability) -> String {
     let walks = counted(suite.walks, "random walk");

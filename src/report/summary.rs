@@ -130,6 +130,9 @@ fn suite_lines(suite: &SuiteSummary) -> Vec<String> {
     if let Some(claim) = suite.if_all_pass {
         lines.push(format!("suite:  {}, {steps}", counted(suite.tests, "random walk")));
         lines.push(format!("{INDENT}if all pass, that supports {}", sentences::claim(claim)));
+    } else if let Some(states) = suite.complete_up_to {
+        lines.push(format!("suite:  {}, {steps}, cost {}", counted(suite.tests, "test"), grouped(suite.cost)));
+        lines.push(format!("{INDENT}{}: {}", styled(GOOD, "complete"), sentences::guarantee(states)));
     } else {
         let quality = if suite.cost == suite.lower_bound {
             styled(GOOD, "the least possible")

@@ -7,13 +7,14 @@ use crate::cli::options::Invocation;
 use crate::cli::reports::Reports;
 use crate::cli::{Exit, usage};
 use crate::report::{Export, ExportOptions, SuiteFormat};
-use crate::{RandomOptions, Result};
+use crate::{CompleteOptions, RandomOptions, Result};
 
 const EXAMPLES: &str = "\
 Examples:
   obscov generate model.toml -o suite.jsonl
   obscov generate model.toml -c def-use -c edge-pairs --format text
   obscov generate model.toml --after nightly.jsonl -o missing.jsonl
+  obscov generate machine.dot --extra-states 1 -o complete.jsonl
   obscov generate model.toml --random --failure-rate 0.01 --risk 0.05 -o walks.jsonl";
 
 /// Write a short suite that covers all that is feasible
@@ -27,6 +28,8 @@ pub struct Arguments {
     /// Write only tests that add to what these traces cover
     #[arg(help_heading = TESTS, long, value_name = "TRACE", num_args = 1..)]
     after: Vec<PathBuf>,
+    #[command(flatten)]
+    complete: CompleteOptions,
     /// Write independent random walks, as many as it takes to bound the failure rate
     #[arg(help_heading = "Random walks", long)]
     random: bool,
@@ -37,11 +40,18 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, invocation: &Invocation) -> Result<Exit> {
-    let Arguments { job, export: options, after, random, walks, reports } = arguments;
+    let Arguments { job, export: options, after, complete, random, walks, reports } = arguments;
     if !random {
         invocation.refuse_without("--random", &["failure_rate", "risk", "profile"])?;
     } else if !after.is_empty() {
         return Err(usage("`--random` cannot be used with `--after`"));
+    }
+    let is_complete = complete.extra_states.is_some();
+    if is_complete && random {
+        return Err(usage("`--extra-states` cannot be used with `--random`"));
+    } else if is_complete && !after.is_empty() {
+        let reason = "the guarantee of a complete suite rests on its own tests alone";
+        return Err(usage("`--extra-states` cannot be used with `--after`").help(reason));
     }
     let mut job = Job::new(job, invocation)?;
     let template_file = options.template.iter().filter(|path| path.is_file());
@@ -56,7 +66,13 @@ pub fn run(arguments: Arguments, invocation: &Invocation) -> Result<Exit> {
     }
 
     let coverage = job.coverage()?;
-    let suite = if random { coverage.generate_random(&walks)? } else { coverage.generate_after(&after)? };
+    let suite = if random {
+        coverage.generate_random(&walks)?
+    } else if is_complete {
+        coverage.generate_complete(&complete)?
+    } else {
+        coverage.generate_after(&after)?
+    };
     job.search_bar.clear();
 
     export.write(&suite, &job.inputs)?;
