@@ -138,9 +138,11 @@ fn too_large(task: &Task, unfolding: &Unfolding, classes: &[State]) -> Error {
             shortened(&unfolding.format_state(member), LONGEST_STATE)
         };
         let (one, other) = (format(one), format(other));
+        let cause = "they answer alike the inputs that both take";
+        let remedy = "say what the other inputs do (`guard = \"else\"` in TOML)";
         error = error
-            .help(format!("no test can tell the state `{one}` from `{other}`, as they answer alike the inputs that both take"))
-            .help("each such state counts as an extra state, so say what the other inputs do (`guard = \"else\"` in TOML)");
+            .help(format!("no test can tell the state `{one}` from `{other}`, as {cause}"))
+            .help(format!("each such state counts as an extra state, so {remedy}"));
     }
     if task.most_states > task.machine.states() as u64 {
         error = error.help("each extra state multiplies the size by the number of inputs, so allow fewer");

@@ -11,9 +11,9 @@ use super::task::{Obstacle, Suite, Task};
 use crate::base::Random;
 use crate::base::budget::Cut;
 
-/// The nodes that a search may look at, which takes a second or two. One construction is finished whatever it takes.
+/// The nodes that a search may look at, which takes about a second. One construction is finished whatever it takes.
 pub const USUAL_EFFORT: u64 = 60_000_000;
-/// The search ends sooner after this many fruitless repairs for each step of the suite, so that small machines are quick.
+/// The search ends after this many fruitless repairs for each step of the suite, so that small machines are quick.
 const REPAIRS_PER_STEP: u64 = 4;
 
 /// The style of the first construction, which is the only one for a large suite.
