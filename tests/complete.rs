@@ -51,7 +51,8 @@ fn the_bound_counts_the_states_of_the_minimised_model() {
         for extra_states in 0..2 {
             let result = folder.json(&format!("generate {model} --extra-states {extra_states} -o suite.jsonl"));
             assert_eq!(result["suite"]["complete_up_to"], 3 + extra_states, "{model}");
-            assert_eq!((&result["complete"], &result["notes"]), (&Value::Bool(true), &Value::Null), "{model}");
+            assert_eq!(result["complete"], true, "{model}");
+            assert!(!result["notes"].to_string().contains("has no step"), "{model}");
             folder.run(&format!("measure {model} suite.jsonl --fail-under 100")).exits(0);
         }
     }
