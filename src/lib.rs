@@ -97,7 +97,7 @@ pub use base::error::{Error, ErrorKind, Result};
 pub use base::threads::with_deep_stack;
 pub use conform::drive::adapter::Adapter;
 pub use conform::drive::system::{System, SystemStatus, Wait};
-pub use conform::monitor::outcome::{FalseGuard, Story, StoryEvent, Verdict};
+pub use conform::monitor::outcome::{FalseGuard, Story, StoryEvent, Suspect, Verdict};
 pub use conform::monitor::progress::{Alert, CriterionProgress, LiveProgress, OnLiveProgress};
 pub use conform::purpose::audit::{Finding, Flaw};
 pub use engines::portfolio::Engine;

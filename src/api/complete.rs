@@ -78,7 +78,7 @@ fn complete_suite(coverage: &Coverage, extra_states: u32) -> Result<Suite> {
             Obstacle::Cut(cut) => cut_short(cut),
         })?;
 
-    let named_paths = unused_test_names(&[]).zip(planned.tests.iter().map(|word| unfolding.path(word)));
+    let named_paths = unused_test_names(&[]).zip(planned.tests.iter().map(|word| (unfolding.path(word), None)));
     let Finished { mut tests, outcomes, stranded, cut, .. } = generate::finish(coverage, named_paths, 0, &[], &budget)?;
     // The check gets the inputs of the tests as they have been replayed and will be written.
     let written = task::Suite { tests: tests.iter().map(|test| unfolding.word(&test.steps)).collect(), ..planned };

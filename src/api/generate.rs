@@ -17,11 +17,12 @@ use crate::conform::monitor::outcome::{Outcome, Verdict};
 use crate::conform::monitor::witness;
 use crate::criteria::replay::{Path, Replayer};
 use crate::criteria::tokens::ItemId;
+use crate::engines::faults::path::Run;
 use crate::formats::trace::write::Event;
 use crate::generate::finish::Finisher;
-use crate::generate::later_starts;
 use crate::generate::plan::Planner;
 use crate::generate::test::Test;
+use crate::generate::{faults, later_starts};
 use crate::model::lang::program::{ActionId, Direction};
 use crate::semantics::step::{self, Step};
 
@@ -81,15 +82,24 @@ pub(super) fn generate(coverage: &Coverage, earlier: Vec<Outcome>) -> Result<Sui
     let (problem, options, budget) = (&coverage.problem, &coverage.options, coverage.remaining_budget());
     let observed = observed_inputs(coverage)?;
     let preamble = options.preamble.as_deref().map(|path| read_preamble(coverage, path)).transpose()?;
-    let settled: Vec<ItemId> = earlier.iter().flat_map(|outcome| &outcome.covered).copied().collect();
+    let mut settled: Vec<ItemId> = earlier.iter().flat_map(|outcome| &outcome.covered).copied().collect();
 
-    let planner = Planner { reset_cost: options.reset_cost, optimal: options.optimal, seed: options.seed };
+    let planner = options.planner();
+    // Tests that detect faults cover most other items on their way, so they come first.
+    let for_faults = budget.part(if coverage.observer().criteria.len() > 1 { 2 } else { 1 });
+    let (findings, detecting) =
+        faults::plan(planner, problem, preamble.as_deref().unwrap_or_default(), &settled, &for_faults)?;
+    let detecting_paths = Vec::from_iter(detecting.tests.iter().map(Run::path));
+    settled.extend(later_starts::covered_by(problem, &detecting_paths)?);
+
     let plan = if later_starts::has_jumps(problem) { later_starts::plan } else { Planner::plan };
-    let (analysis, planned) = plan(planner, problem, preamble.as_deref(), &settled, &budget)?;
+    let (mut analysis, planned) = plan(planner, problem, preamble.as_deref(), &settled, &budget)?;
+    analysis.faults = findings;
 
     let preamble_length = preamble.map_or(0, |steps| steps.len());
-    let named_paths = unused_test_names(&earlier).zip(planned.tests);
-    let finished = finish(coverage, named_paths, preamble_length, &observed, &budget)?;
+    let paths = detecting_paths.into_iter().zip(detecting.tests.into_iter().map(Some));
+    let paths = paths.chain(planned.tests.into_iter().map(|path| (path, None)));
+    let finished = finish(coverage, unused_test_names(&earlier).zip(paths), preamble_length, &observed, &budget)?;
     let Finished { tests, outcomes, unobserved, stranded, cut } = finished;
 
     let follows_earlier_tests = !earlier.is_empty();
@@ -99,9 +109,13 @@ pub(super) fn generate(coverage: &Coverage, earlier: Vec<Outcome>) -> Result<Sui
     // The planner's bound is for suites that have the preamble and all feasible items. Others may be cheaper.
     let lacks_items = report.criteria.iter().any(|criterion| criterion.count(Status::Uncovered) > 0);
     let cost_of_one_test = u64::from(options.reset_cost) * tests.len().min(1) as u64;
-    let lower_bound = if lacks_items || preamble_length > 0 { cost_of_one_test } else { planned.lower_bound };
+    let lower_bound = if lacks_items || preamble_length > 0 {
+        cost_of_one_test
+    } else {
+        planned.lower_bound.max(detecting.lower_bound)
+    };
     report.suite = Some(SuiteSummary { unobserved, stranded, ..summarise(coverage, &tests, lower_bound) });
-    report.stopped = report.stopped.or(planned.cut).or(cut);
+    report.stopped = report.stopped.or(detecting.cut).or(planned.cut).or(cut);
     report.complete = report.stopped.is_none();
     if tests.iter().all(|test| test.steps.is_empty()) {
         report.notes.push(why_no_step(coverage, &report, follows_earlier_tests));
@@ -152,9 +166,10 @@ pub(super) struct Finished {
 
 /// Turns paths into tests: adds observation calls and postambles after their first `preamble` steps, gives the steps
 /// their times, and replays them. When time runs out, the suite ends with the last step that has been replayed.
+/// A path that detects faults comes with its run, whose inputs and times must stay as they are.
 pub(super) fn finish(
     coverage: &Coverage,
-    named_paths: impl Iterator<Item = (String, Path)>,
+    named_paths: impl Iterator<Item = (String, (Path, Option<Run>))>,
     preamble: usize,
     observed: &[ActionId],
     budget: &Budget,
@@ -167,7 +182,8 @@ pub(super) fn finish(
     let (mut unobserved, mut stranded) = (0, 0);
     let (mut tests, mut cut) = (Vec::new(), None);
 
-    for (name, mut path) in named_paths {
+    for (name, (mut path, run)) in named_paths {
+        finisher.preamble = if run.is_some() { path.len() } else { preamble };
         let is_observed = observed.is_empty() || finisher.observe(&mut path, observed)?;
         let is_home = !options.postamble || finisher.return_home(&mut path)?;
         let steps = finisher.replayer.steps_within(&path, &grace)?;
@@ -176,14 +192,20 @@ pub(super) fn finish(
             break;
         }
 
-        let mut test = Test::scheduled(finisher.replayer.stepper(), name, steps, options.margin)?;
-        let replayed = verifier.follow(&test.name, &test.steps, preamble + 1, &grace_to_verify)?;
+        let stepper = finisher.replayer.stepper();
+        let mut test = match run {
+            Some(run) => Test::extending(stepper, name, &run, steps, options.margin)?,
+            None => Test::scheduled(stepper, name, steps, options.margin)?,
+        };
+        let lacks_ending = test.steps.len() < path.len();
+        let replayed = verifier.follow(&test, preamble + 1, &grace_to_verify)?;
+        let is_whole = replayed == test.steps.len() && (!lacks_ending || grace.cut(0).is_none());
+        test.until.take_if(|_| replayed < test.steps.len());
         test.steps.truncate(replayed);
         tests.push(test);
 
-        let is_whole = replayed == path.len();
-        unobserved += usize::from(!is_observed || (!is_whole && !observed.is_empty()));
-        stranded += usize::from(!is_home || (!is_whole && options.postamble));
+        unobserved += usize::from(!is_observed || (replayed < path.len() && !observed.is_empty()));
+        stranded += usize::from(!is_home || (replayed < path.len() && options.postamble));
         if !is_whole {
             cut = budget.cut(0);
             break;

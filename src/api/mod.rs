@@ -9,6 +9,7 @@ pub mod check;
 pub mod complete;
 pub mod config;
 pub mod coverage;
+mod diagnosis;
 mod digest;
 mod empty_suite;
 pub mod generate;

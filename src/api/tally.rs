@@ -5,12 +5,15 @@ use std::sync::Arc;
 use index_vec::{IndexVec, index_vec};
 
 use super::coverage::Coverage;
+use super::diagnosis;
 use super::result::{Basis, CriterionReport, FORMAT, Item, ModelSummary, Report, Status, TestReport};
 use crate::base::Map;
+use crate::base::counted;
 use crate::conform::monitor::outcome::{Outcome, Verdict};
 use crate::criteria::facts::Domain;
 use crate::criteria::tokens::{ItemId, Token};
 use crate::engines::portfolio::{Analysis, Feasibility};
+use crate::model::faults::FaultId;
 
 /// The report on tests that have met only the model so far. It lacks the size of the suite, and has no verdicts.
 pub fn planned(coverage: &Coverage, analysis: &Analysis, outcomes: &[Outcome]) -> Report {
@@ -27,22 +30,30 @@ pub fn planned(coverage: &Coverage, analysis: &Analysis, outcomes: &[Outcome]) -
     for (criterion, name) in coverage.observer().unlisted_item_names().filter(|_| !exhaustive) {
         criteria[criterion].items.push(Item::new(format!("{name}{}", Item::UNLISTED), Status::Unknown));
     }
+    let (stopped, (states, has_seen_all)) = (analysis.cut.or(analysis.faults.cut), analysis.faults.states);
+    let notes = analysis.obstacle().into_iter().chain(analysis.faults.note()).chain(partly_scored(outcomes));
     Report {
         format: FORMAT,
         model: Some(ModelSummary::of(&coverage.loaded)),
         coverage: Some(Basis::Planned),
-        complete: analysis.cut.is_none(),
-        exhaustive,
-        stopped: analysis.cut,
-        states: analysis.exploration.states(),
+        complete: stopped.is_none(),
+        exhaustive: exhaustive || (has_seen_all && !coverage.observer().is_open()),
+        stopped,
+        states: analysis.exploration.states().max(states),
         criteria,
         suite: None,
         tests: None,
         reliability: Vec::new(),
         reading: Default::default(),
         errors: Vec::from_iter(coverage.filter.refuse_unmatched(exhaustive).err().map(|error| error.message().into())),
-        notes: coverage.loaded.provenance.notes.iter().cloned().chain(analysis.obstacle()).collect(),
+        notes: coverage.loaded.provenance.notes.iter().cloned().chain(notes).collect(),
     }
+}
+
+fn partly_scored(outcomes: &[Outcome]) -> Option<String> {
+    let count = outcomes.iter().filter(|outcome| outcome.is_scored_in_part).count();
+    let causes = "an argument or a time was left out, an input came before the system was done, or a limit was met";
+    (count > 0).then(|| format!("the faults were not followed to the end of {}: {causes}", counted(count, "test")))
 }
 
 fn heading(coverage: &Coverage, position: usize) -> CriterionReport {
@@ -63,8 +74,17 @@ fn items(coverage: &Coverage, analysis: &Analysis, outcomes: &[Outcome]) -> Vec<
     let mut items = IndexVec::<ItemId, _>::new();
     for id in coverage.observer().item_ids() {
         let token = coverage.observer().items.token(id.0);
-        let mut item = new_item(coverage, &token, analysis.feasibility(id), &mut texts);
-        item.cause = item.proof.and_then(|_| coverage.observer().needed_edge(id)).and_then(|edge| analysis.cause(edge));
+        let mut item = match coverage.observer().fault(id) {
+            Some(fault) => fault_item(coverage, analysis, fault),
+            None => new_item(coverage, &token, &mut texts),
+        };
+        (item.status, item.proof) = match analysis.feasibility(id) {
+            Feasibility::Feasible => (Status::Uncovered, None),
+            Feasibility::Infeasible(proof) => (Status::Infeasible, Some(proof)),
+            Feasibility::Unknown => (Status::Unknown, None),
+        };
+        let dead_edge = item.proof.and_then(|_| coverage.observer().needed_edge(id));
+        item.cause = item.cause.or(dead_edge.and_then(|edge| analysis.cause(edge)));
         items.push((token, item));
     }
     for outcome in outcomes {
@@ -80,14 +100,22 @@ fn items(coverage: &Coverage, analysis: &Analysis, outcomes: &[Outcome]) -> Vec<
     items.raw
 }
 
-fn new_item(coverage: &Coverage, token: &Token, feasibility: Feasibility, texts: &mut SharedTexts) -> Item {
+fn fault_item(coverage: &Coverage, analysis: &Analysis, id: FaultId) -> Item {
+    let fault = &coverage.problem.faults.as_ref().expect("an item stands for one of them").list[id];
+    let is_in_an_edge =
+        fault.patch.edges.first().is_some_and(|&(edge, _)| coverage.model().edges[edge].name == fault.owner);
+    Item {
+        source: Some(fault.span.to_string().into()),
+        edge: is_in_an_edge.then(|| fault.owner.as_str().into()),
+        location: fault.patch.invariant.is_some().then(|| fault.owner.as_str().into()),
+        cause: analysis.faults.of.get(id).and_then(|finding| finding.cause()).map(str::to_owned),
+        ..Item::new(fault.name.clone(), Status::Unknown)
+    }
+}
+
+fn new_item(coverage: &Coverage, token: &Token, texts: &mut SharedTexts) -> Item {
     let (observer, vocabulary) = (coverage.observer(), &coverage.observer().vocabulary);
-    let (status, proof) = match feasibility {
-        Feasibility::Feasible => (Status::Uncovered, None),
-        Feasibility::Infeasible(proof) => (Status::Infeasible, Some(proof)),
-        Feasibility::Unknown => (Status::Unknown, None),
-    };
-    let mut item = Item { proof, ..Item::new(observer.format(coverage.semantics(), token), status) };
+    let mut item = Item::new(observer.format(coverage.semantics(), token), Status::Unknown);
     for thing @ (domain, position) in observer.named_things(token) {
         let Some(span) = vocabulary.source(domain, position) else { continue };
         let (name, source) = texts
@@ -110,7 +138,8 @@ fn is_weak(coverage: &Coverage, outcome: &Outcome) -> bool {
 }
 
 /// The report on tests that have met a system, with their verdicts.
-pub fn measured(coverage: &Coverage, analysis: &Analysis, outcomes: Vec<Outcome>) -> Report {
+pub fn measured(coverage: &Coverage, analysis: &Analysis, mut outcomes: Vec<Outcome>) -> Report {
+    diagnosis::add_suspects(coverage, &mut outcomes);
     let mut report = planned(coverage, analysis, &outcomes);
     let redundant = redundant_tests(&outcomes, coverage.observer().items.count());
     let test = |(outcome, redundant): (Outcome, bool)| TestReport {

@@ -12,7 +12,6 @@ use crate::formats::trace::settings::LogSettings;
 use crate::formats::trace::write;
 use crate::generate::test::Test;
 use crate::semantics::clocks::time::Time;
-use crate::semantics::step::Step;
 
 pub struct Verifier<'a>(Monitor<'a>);
 
@@ -25,20 +24,21 @@ impl<'a> Verifier<'a> {
     }
 
     /// Replays as many steps as there is time for, but no fewer than `fewest` if there are so many. Gives their number.
-    pub fn follow(&mut self, name: &str, steps: &[Step], fewest: usize, budget: &Budget) -> Result<usize> {
+    pub fn follow(&mut self, test: &Test, fewest: usize, budget: &Budget) -> Result<usize> {
         let ((model, _), mut followed) = (self.0.model_and_settings(), 0);
-        loop {
-            // A test of no steps has a line too.
-            let next = &steps[followed..steps.len().min(followed + 1)];
-            for event in write::test_events(model, name, next) {
-                self.0.observe(&event)?;
+        self.0.begin_test(&test.name)?;
+        for step in test.steps.chunks(1) {
+            if followed >= fewest && budget.cut(0).is_some() {
+                break;
             }
-            followed += next.len();
-            if followed == steps.len() || (followed >= fewest && budget.cut(0).is_some()) {
-                self.0.end_tests()?;
-                return Ok(followed);
-            }
+            write::test_events(model, &test.name, step).try_for_each(|event| self.0.observe(&event))?;
+            followed += 1;
         }
+        if let Some(silence) = test.last_silence().filter(|_| followed == test.steps.len()) {
+            self.0.observe(&silence)?;
+        }
+        self.0.end_tests()?;
+        Ok(followed)
     }
 
     pub fn into_outcomes(self) -> Result<Vec<Outcome>> {
@@ -54,7 +54,7 @@ impl<'a> Verifier<'a> {
 pub fn replay(coverage: &Coverage, tests: &[Test]) -> Result<Vec<Outcome>> {
     let mut verifier = Verifier::new(coverage)?;
     for test in tests {
-        verifier.follow(&test.name, &test.steps, 0, &Budget::unlimited())?;
+        verifier.follow(test, 0, &Budget::unlimited())?;
     }
     verifier.into_outcomes()
 }

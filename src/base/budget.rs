@@ -95,6 +95,11 @@ impl Budget {
         Budget { deadline: None, time: Duration::MAX, memory_bytes: usize::MAX, interrupt, grace: None }
     }
 
+    /// The same limits for work that may take `time` from now on.
+    pub fn lasting(&self, time: Duration) -> Budget {
+        Budget::new(time, self.memory_bytes, self.interrupt.clone())
+    }
+
     /// The same budget after `spent` of its time has been used elsewhere.
     pub fn less(self, spent: Duration) -> Budget {
         Budget { deadline: self.deadline.and_then(|deadline| deadline.checked_sub(spent)), ..self }

@@ -39,6 +39,14 @@ pub fn reachable<T: Copy + Eq + Hash, I: IntoIterator<Item = T>>(
     reached
 }
 
+/// The nodes that lie on a cycle of `links`.
+pub fn nodes_on_cycles(links: &[(u32, u32)]) -> Set<usize> {
+    let loops = links.iter().filter(|(from, to)| from == to).map(|&(node, _)| node as usize);
+    let components = petgraph::algo::kosaraju_scc(&petgraph::graph::DiGraph::<(), ()>::from_edges(links));
+    let in_larger_cycles = components.iter().filter(|component| component.len() > 1).flatten();
+    loops.chain(in_larger_cycles.map(|node| node.index())).collect()
+}
+
 /// A count with its noun: `1 test`, `2 tests`.
 pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     match count.try_into().unwrap_or(u64::MAX) {

@@ -66,6 +66,7 @@ impl Observer {
             items: TokenTable::default(),
             filter,
             needed_edges: Vec::new(),
+            faults: 0..0,
             item_links: Vec::new(),
             live_links: Vec::new(),
         };
@@ -73,6 +74,14 @@ impl Observer {
         observer.detail.actions |= observer.has_purpose();
         observer.list_tokens();
         Ok(observer)
+    }
+
+    /// Gives the criterion with `faults = true` this many items. No token reaches them: the engine for faults tells
+    /// which tests cover them.
+    pub fn list_faults(&mut self, count: usize) {
+        let Some(location) = self.locations.position(|location| location.name == read::FAULT) else { return };
+        self.faults = self.items.listed.len()..self.items.listed.len() + count;
+        self.items.listed.extend((0..count as i64).map(|number| Token { location, arguments: [number][..].into() }));
     }
 
     /// An observer with no criteria, for code that needs only the model's steps.

@@ -29,7 +29,8 @@ pub const BUILT_IN: &[(&str, &str)] = observers![
     "mcdc",
     "multiple-conditions",
     "boundary",
-    "queries"
+    "queries",
+    "faults"
 ];
 
 /// The built-in criterion's own spelling of its name, and its text.

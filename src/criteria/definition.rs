@@ -28,6 +28,10 @@ impl Definition {
         Ok(Definition { body: Body::Document(TomlFile(file.clone()).parse()?), file })
     }
 
+    pub fn has_faults(&self) -> bool {
+        matches!(&self.body, Body::Document(document) if document.faults)
+    }
+
     /// The built-in domains over which its parameters range.
     pub fn domains(&self) -> Vec<Domain> {
         if let Body::Document(document) = &self.body { document.domains().collect() } else { Vec::new() }

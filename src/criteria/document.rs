@@ -17,6 +17,8 @@ pub struct Document {
     pub rule: Vec<Rule>,
     /// A regular expression over inputs, in place of the rules.
     pub scenario: Option<Written>,
+    /// Whether the items are the model's single faults, in place of the rules.
+    pub faults: bool,
 }
 
 /// Which tokens stay through a step.

@@ -42,6 +42,7 @@ mod twin;
 pub mod vocabulary;
 mod written;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use bitvec::vec::BitVec;
@@ -55,6 +56,7 @@ use self::rule::{Disjunct, DisjunctId, ObserverLocation};
 use self::tokens::{ItemId, LiveId, ObserverLocationId, Token, TokenTable};
 use self::vocabulary::Vocabulary;
 use crate::model::EdgeId;
+use crate::model::faults::FaultId;
 use crate::model::lang::program::{Cell, CellId};
 use crate::semantics::Semantics;
 use crate::semantics::effects::Detail;
@@ -90,6 +92,8 @@ pub struct Observer {
     filter: Filter,
     /// For each listed item, an edge that every step which covers it takes, if there is one.
     needed_edges: Vec<Option<EdgeId>>,
+    /// The numbers of the items that stand for faults.
+    faults: Range<usize>,
     /// Pairs of an item and a live token from which a rule may make it.
     item_links: Vec<(ItemId, LiveId)>,
     /// Sorted pairs of a live token and a live token from which a rule may make it.
@@ -143,6 +147,19 @@ impl Observer {
             None if location.accepting && is_kept() => self.items.number(token).map(ItemId),
             None => None,
         }
+    }
+
+    /// The fault that `item` stands for, if it stands for one.
+    pub fn fault(&self, item: ItemId) -> Option<FaultId> {
+        self.faults.contains(&item.index()).then(|| (item.index() - self.faults.start).into())
+    }
+
+    pub fn fault_item(&self, fault: FaultId) -> ItemId {
+        (self.faults.start + fault.index()).into()
+    }
+
+    pub fn fault_items(&self) -> impl Iterator<Item = ItemId> + use<> {
+        self.faults.clone().map(ItemId::from)
     }
 
     pub fn needed_edge(&self, item: ItemId) -> Option<EdgeId> {

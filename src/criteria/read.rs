@@ -23,12 +23,26 @@ use crate::model::lang::types::{Origin, Type};
 use crate::model::toml_values::{Value, Written};
 use crate::model::{syntax, toml_values as values};
 
+/// The location of the items that stand for faults. No rule leads there, and no other location has such a name.
+pub const FAULT: &str = "(fault)";
+
 /// Checks one criterion against the model, and adds its locations and rules to `automaton`.
 pub fn read(automaton: &mut Automaton, checker: &mut Checker, definition: &Definition, unfold: Unfold) -> Result<()> {
     let file = &TomlFile(definition.file.clone());
     let document = match &definition.body {
         Body::Purpose(transitions) => return label::add_purpose(automaton, transitions, &checker.program.cells),
-        Body::Document(document) => document,
+        Body::Document(document) if !document.faults => document,
+        Body::Document(document) if document.has_automaton() || document.scenario.is_some() => {
+            return Err(Error::at(
+                &definition.file.span(0..0),
+                "a criterion with `faults = true` has no other key but `description`",
+            ));
+        }
+        Body::Document(_) => {
+            let location = automaton.add_location(FAULT, vec![Type::INT]);
+            automaton.locations[location].accepting = true;
+            return Ok(());
+        }
     };
     checker.scoped(|checker| match &document.scenario {
         Some(text) if document.has_automaton() => {

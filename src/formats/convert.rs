@@ -4,9 +4,8 @@ use toml_edit::{Array, InlineTable, Key, Table, Value};
 
 use super::machine::{Machine, Variable, selected_types};
 use crate::base::{Set, printable};
-use crate::model::lang::ast::{Expr, ExprKind, Name, Stmt};
-use crate::model::lang::operators::{Binary, Unary};
-use crate::model::lang::parse::Level;
+use crate::model::lang::ast::{Name, Stmt};
+use crate::model::lang::print;
 use crate::model::lang::program::Direction;
 use crate::model::lang::types::Type;
 use crate::model::syntax::{EdgeSyntax, Template};
@@ -35,7 +34,7 @@ pub fn to_toml(machine: &Machine) -> String {
     // The format can name a location that no edge touches only if it is the initial one, and then it needs a table.
     let touched: Set<usize> = template.edges.iter().flat_map(|edge| [edge.source, edge.target]).collect();
     for (position, (name, location)) in template.locations.iter().enumerate() {
-        let invariant = location.invariant.as_ref().map(|invariant| expression(invariant, Level::Whole).into());
+        let invariant = location.invariant.as_ref().map(|invariant| print::expression(invariant).into());
         let table = table_of([("invariant", invariant), ("tags", tags(&location.tags))]);
         let is_needed = if touched.contains(&position) { !table.is_empty() } else { position == template.initial };
         if is_needed {
@@ -70,7 +69,7 @@ fn edge_table(template: &Template, edge: &EdgeSyntax) -> Table {
         ("to", Some(text(&template.locations[edge.target].name))),
         ("input", edge.input.as_ref().map(text)),
         ("select", (!selects.is_empty()).then(|| selects.into())),
-        ("guard", edge.guard.as_ref().map(|guard| expression(guard, Level::Whole).into())),
+        ("guard", edge.guard.as_ref().map(|guard| print::expression(guard).into())),
         ("update", (!update.is_empty()).then(|| statements(update).into())),
         ("output", output.map(Value::from)),
         ("tags", tags(&edge.tags)),
@@ -93,62 +92,15 @@ pub fn statements(block: &[Stmt]) -> String {
 
 fn statement(written: &Stmt) -> String {
     match written {
-        Stmt::Expr(assignment) => expression(assignment, Level::Whole) + ";",
+        Stmt::Expr(assignment) => print::expression(assignment) + ";",
         Stmt::Block(block) => format!("{{ {} }}", statements(block)),
         Stmt::If { condition, then, otherwise } => {
-            let first_branch = format!("if ({}) {}", expression(condition, Level::Whole), statement(then));
+            let first_branch = format!("if ({}) {}", print::expression(condition), statement(then));
             match &**otherwise {
                 Stmt::Block(block) if block.is_empty() => first_branch,
                 _ => format!("{first_branch} else {}", statement(otherwise)),
             }
         }
         _ => unreachable!("no reader puts other statements into a machine"),
-    }
-}
-
-/// Writes an expression, in brackets if it binds less tightly than `least`.
-fn expression(written: &Expr, least: Level) -> String {
-    let joined = |operands: &[Expr], separator, level| {
-        operands.iter().map(|operand| expression(operand, level)).collect::<Vec<_>>().join(separator)
-    };
-    let (text, level) = match &written.kind {
-        ExprKind::Number(number) => (number.to_string(), Level::Prefix),
-        ExprKind::Bool(truth) => (truth.to_string(), Level::Operand),
-        ExprKind::Name(name) => (name.clone(), Level::Operand),
-        ExprKind::Quoted(name) if name.contains('\'') => (format!("\"{name}\""), Level::Operand),
-        ExprKind::Quoted(name) => (format!("'{name}'"), Level::Operand),
-        ExprKind::Unary(Unary::Not, operand) => (format!("!{}", expression(operand, Level::Prefix)), Level::Prefix),
-        ExprKind::Unary(Unary::Negate, operand) => (format!("-{}", expression(operand, Level::Operand)), Level::Prefix),
-        ExprKind::Binary(operator, left, right) => binary(*operator, left, right),
-        ExprKind::All(operands) => (joined(operands, " && ", Level::And), Level::And),
-        ExprKind::Any(operands) => (joined(operands, " || ", Level::Or), Level::Or),
-        ExprKind::Conditional { condition, then, otherwise } => {
-            let [condition, then, otherwise] = [condition, then, otherwise].map(|part| expression(part, Level::Or));
-            (format!("{condition} ? {then} : {otherwise}"), Level::Whole)
-        }
-        ExprKind::Assign { target, operator: None, value } => {
-            let [target, value] = [target, value].map(|part| expression(part, Level::Whole));
-            (format!("{target} = {value}"), Level::Whole)
-        }
-        _ => unreachable!("no reader puts other expressions into a machine"),
-    };
-    if level < least { format!("({text})") } else { text }
-}
-
-fn binary(operator: Binary, left: &Expr, right: &Expr) -> (String, Level) {
-    let call = |function: &str| {
-        let text = format!("{function}({}, {})", expression(left, Level::Whole), expression(right, Level::Whole));
-        (text, Level::Operand)
-    };
-    let infix = |of_left, of_right| {
-        format!("{} {} {}", expression(left, of_left), operator.symbol(), expression(right, of_right))
-    };
-    match operator {
-        Binary::Min => call("min"),
-        Binary::Max => call("max"),
-        Binary::Add | Binary::Subtract => (infix(Level::Sum, Level::Product), Level::Sum),
-        Binary::Multiply | Binary::Remainder => (infix(Level::Product, Level::Prefix), Level::Product),
-        _ if operator.is_comparison() => (infix(Level::Sum, Level::Sum), Level::Order),
-        _ => unreachable!("no reader puts other operators into a machine"),
     }
 }

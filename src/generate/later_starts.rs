@@ -41,7 +41,7 @@ pub fn plan<'a>(
     let unlinked = unlinked_items(problem);
     let (left_out, first_half) = ([settled, &unlinked].concat(), budget.part(2));
     let linked = problem.with_semantics(without_jumps(problem, preamble.unwrap_or_default())?);
-    let without_jumps = portfolio::analyse(&linked, &left_out, &first_half.part(2))?;
+    let without_jumps = portfolio::analyse_observers(&linked, &left_out, &first_half.part(2))?;
     let mut suite = planner.choose_for_known(&without_jumps, &left_out, &first_half)?;
     drop(without_jumps);
     if let Some(longest) = suite.tests.iter_mut().max_by_key(|test| test.len()) {
@@ -88,7 +88,7 @@ fn extend_to_unlinked(
     Ok(())
 }
 
-fn covered_by(problem: &Problem, tests: &[Path]) -> Result<Vec<ItemId>> {
+pub fn covered_by(problem: &Problem, tests: &[Path]) -> Result<Vec<ItemId>> {
     let mut replayer = Replayer::new(&problem.semantics, &problem.observer)?;
     let mut covered = OrderedSet::default();
     for test in tests {

@@ -1,10 +1,11 @@
 //! Generates test suites. Start at `plan`, which asks the portfolio what is feasible and has `shortest` choose the
 //! tests as walks in a `graph` of model × observer. `finish` adds their endings, `random` draws walks from a
-//! profile, and `complete` makes suites with a guarantee.
+//! profile, `faults` makes tests that detect faults, and `complete` makes suites with a guarantee.
 
 pub mod complete;
 pub mod effort;
 mod exact;
+pub mod faults;
 pub mod finish;
 pub mod flow;
 #[cfg(test)]

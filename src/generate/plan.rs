@@ -34,7 +34,7 @@ impl Planner {
     ) -> Result<(Analysis<'a>, Suite)> {
         // What is feasible after a preamble takes a second analysis, which needs time too.
         let analyses = if preamble.is_some() { 2 } else { 1 };
-        let analysis = portfolio::analyse(problem, settled, &budget.part(analyses))?;
+        let analysis = portfolio::analyse_observers(problem, settled, &budget.part(analyses))?;
         let suite = match preamble {
             None => self.choose(&analysis, settled, budget)?,
             Some(steps) => self.choose_after(problem, steps, settled, budget)?,
@@ -51,7 +51,7 @@ impl Planner {
         budget: &Budget,
     ) -> Result<Suite> {
         let after = problem.with_semantics(problem.semantics.after(preamble.to_vec()));
-        self.choose(&portfolio::analyse(&after, settled, budget)?, settled, budget)
+        self.choose(&portfolio::analyse_observers(&after, settled, budget)?, settled, budget)
     }
 
     /// Tests for the items that the `analysis` has a witness of. Each begins with its problem's preamble, if any.

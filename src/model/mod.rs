@@ -6,6 +6,7 @@
 pub mod behaviours;
 pub mod branches;
 pub mod builder;
+pub mod faults;
 pub mod lang;
 pub mod passes;
 pub mod refinement;
@@ -41,6 +42,8 @@ pub struct Model {
     /// A property that must hold in every reachable state.
     pub invariant: Option<Expr>,
     pub priorities: Option<Priorities>,
+    /// The clocks that nothing compares and that a reader has left out. Their cells have the type of a double.
+    pub unused_clocks: Vec<CellId>,
     /// Whether some location stops a clock.
     pub has_stopwatches: bool,
     /// Whether the model declares no inputs and outputs, so that a channel with only one end leads to the outside.

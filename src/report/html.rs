@@ -51,7 +51,7 @@ fn story_of((test, why): (&TestReport, &Story)) -> Value {
         name => &*test.name,
         verdict => Serde(test.verdict),
         reason => &why.reason,
-        details => story::details(why).join("\n"),
+        details => [story::details(why), story::diagnosis(why)].concat().join("\n"),
     }
 }
 

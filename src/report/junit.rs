@@ -26,7 +26,11 @@ impl Case {
 
     fn of_test(test: &TestReport) -> Case {
         let reason = test.story.as_ref().map(|story| story.reason.clone()).unwrap_or_default();
-        let details = test.story.as_ref().map(|story| story::details(story).join("\n")).unwrap_or_default();
+        let details = test
+            .story
+            .as_ref()
+            .map(|why| [story::details(why), story::diagnosis(why)].concat().join("\n"))
+            .unwrap_or_default();
         let (element, kind, message) = match test.verdict {
             Verdict::Pass | Verdict::WeakPass => return Case { name: test.name.to_string(), ..Case::default() },
             Verdict::Fail => ("failure", "fail", reason),

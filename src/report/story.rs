@@ -2,8 +2,8 @@
 
 use super::{BAD, BOLD, DOUBTFUL, StyledText, styled};
 use crate::api::result::{Report, TestReport};
-use crate::base::{grouped, printable};
-use crate::conform::monitor::outcome::{Story, Verdict};
+use crate::base::{counted, grouped, printable};
+use crate::conform::monitor::outcome::{Story, Suspect, Verdict};
 
 /// The tests that did not pass, the failures first.
 pub fn troubled(report: &Report) -> Vec<(&TestReport, &Story)> {
@@ -52,4 +52,15 @@ pub fn story(test: &str, verdict: Verdict, story: &Story) -> StyledText {
     let heading =
         format!("{} {}: {}", styled(colour.bold(), verdict), styled(BOLD, printable(test)), printable(&story.reason));
     StyledText(format!("{heading}\n  {}", details(story).join("\n  ")))
+}
+
+/// The single faults that explain the test, line by line.
+pub fn diagnosis(story: &Story) -> Vec<String> {
+    let line = |(position, suspect): (usize, &Suspect)| {
+        let opening = if position == 0 { "the system behaves as if" } else { "or as if" };
+        printable(&format!("{opening} {} ({})", suspect.as_if, suspect.source))
+    };
+    let others = story.suspect_count.saturating_sub(story.suspects.len());
+    let rest = (others > 0).then(|| format!("or as if it had one of {}", counted(others, "other fault")));
+    story.suspects.iter().enumerate().map(line).chain(rest).collect()
 }

@@ -4,11 +4,12 @@ use super::{BAD, BOLD, DIM, DOUBTFUL, GOOD, Gated, StyledText, column_width, mor
 use crate::api::check::{CheckReport, UnspecifiedInput};
 use crate::api::model::Model;
 use crate::api::result::{CriterionReport, Report, Status, SuiteSummary, TestReport};
-use crate::base::{Set, counted, grouped, printable, shortened};
+use crate::base::{OrderedMap, Set, counted, grouped, printable, shortened};
 use crate::conform::monitor::outcome::{Story, Verdict};
 use crate::model::Edge;
 
 const MAX_LISTED_ENTRIES: usize = 15;
+const MAX_NAME_CHARACTERS: usize = 80;
 const MAX_STORIES: usize = 5;
 const WHERE_ALL_ARE: &str = "--json and --html list all";
 /// Aligns a line with the text after a label such as `tests:  `.
@@ -28,7 +29,8 @@ pub fn summary_with_stories<'a>(result: impl Into<Gated<'a>>) -> StyledText {
 /// A table of coverage, the first few items that are not covered, and the counts of states and tests.
 pub fn summary<'a>(result: impl Into<Gated<'a>>) -> StyledText {
     let gated @ Gated { report, .. } = result.into();
-    let mut sections = vec![table(gated)];
+    let mut sections = diagnoses(report);
+    sections.push(table(gated));
     for criterion in &report.criteria {
         for status in [Status::Uncovered, Status::Possible, Status::Unknown, Status::Infeasible] {
             sections.extend(items(criterion, status));
@@ -53,6 +55,19 @@ pub fn summary<'a>(result: impl Into<Gated<'a>>) -> StyledText {
     closing.extend(note_lines(&report.notes));
     sections.push(closing.join("\n"));
     StyledText(sections.join("\n\n"))
+}
+
+/// The faults that explain the first few failed tests. Tests with the same suspects share a section.
+fn diagnoses(report: &Report) -> Vec<String> {
+    let mut tests: OrderedMap<Vec<String>, Vec<&str>> = OrderedMap::default();
+    for (test, why) in story::troubled(report).into_iter().filter(|(_, why)| !why.suspects.is_empty()) {
+        tests.entry(story::diagnosis(why)).or_default().push(&test.name);
+    }
+    let section = |(lines, names): (Vec<String>, Vec<&str>)| {
+        let heading = format!("diagnosis of {}:", shortened(&printable(&names.join(", ")), MAX_NAME_CHARACTERS));
+        format!("{}\n  {}", styled(BOLD, heading), lines.join("\n  "))
+    };
+    tests.into_iter().take(MAX_STORIES).map(section).collect()
 }
 
 /// The parts of the traces that were not read or not checked, and so have no part in the verdicts.

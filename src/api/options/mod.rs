@@ -18,6 +18,7 @@ use crate::base::{memory, threads};
 use crate::engines::portfolio::{self, Engine};
 use crate::engines::search::Progress;
 use crate::formats::trace::settings::LogSettings;
+use crate::generate::plan::Planner;
 use crate::semantics::clocks::schedule::USUAL_MARGIN;
 use crate::semantics::clocks::time::Time;
 
@@ -143,6 +144,10 @@ impl Options {
     pub(crate) fn budget(&self, usual_time: Duration) -> Budget {
         let memory = self.memory_limit.unwrap_or_else(|| memory::available() / 2);
         Budget::new(self.time_limit.unwrap_or(usual_time), memory, self.interrupt.clone())
+    }
+
+    pub(crate) fn planner(&self) -> Planner {
+        Planner { reset_cost: self.reset_cost, optimal: self.optimal, seed: self.seed }
     }
 
     pub(crate) fn engine_settings(&self) -> portfolio::Settings {

@@ -21,9 +21,11 @@ use crate::conform::drive::system::{System, Wait};
 use crate::conform::drive::{script, shrink};
 use crate::conform::monitor::Monitor;
 use crate::conform::monitor::outcome::{Outcome, Story, Verdict};
+use crate::criteria::replay::Replayer;
 use crate::criteria::tokens::ItemId;
 use crate::engines::portfolio::{self, Analysis};
 use crate::formats::trace::reader::open_trace;
+use crate::generate::faults;
 use crate::generate::plan::Planner;
 use crate::generate::test::Test;
 use crate::semantics::clocks::time::Time;
@@ -73,6 +75,8 @@ struct Job<'a> {
     analysis: Analysis<'a>,
     /// The tests of the suite, if there is one.
     scripts: Option<Vec<Script>>,
+    /// Without a suite, the tests that detect faults.
+    detecting: faults::Suite,
     pace: Pace,
 }
 
@@ -98,10 +102,15 @@ impl<'a> Job<'a> {
             return Err(Error::input(format!("the purpose {name} is unreachable: proved {}", proof.explained())));
         }
 
+        let detecting = match scripts {
+            Some(_) => faults::Suite::default(),
+            None => faults::choose(shared.planner(), &coverage.problem, &analysis.faults, &[], &budget.lasting(time))?,
+        };
+
         let unit = shared.log.time_unit.unwrap_or(Duration::from_secs(1));
         let tolerance = shared.tolerance.or(Time::from_units(DEFAULT_TOLERANCE_TIME.div_duration_f64(unit)));
         let pace = Pace { unit, tolerance: tolerance.unwrap_or_default(), timeouts: options.timeouts() };
-        Ok(Job { coverage, options, analysis, scripts, pace })
+        Ok(Job { coverage, options, analysis, scripts, detecting, pace })
     }
 
     fn monitor(&self) -> Result<Monitor<'a>> {
@@ -132,7 +141,9 @@ impl<'a> Job<'a> {
             }
             (None, false) => {
                 let items = analysis.feasible_items();
-                Steering::new(coverage.semantics(), observer, &items, analysis, seed)?.play(session, &budget)
+                let mut steering = Steering::new(coverage.semantics(), observer, &items, analysis, seed)?;
+                let cut = steering.play_inputs(session, &self.detecting.tests, &budget)?;
+                Ok(if cut.is_some() { cut } else { steering.play(session, &budget)?.or(self.detecting.cut) })
             }
         }
     }
@@ -140,10 +151,20 @@ impl<'a> Job<'a> {
     /// In real time there is no pause to plan in, so whole tests are planned for what is uncovered, round after round.
     fn plan_and_play(&self, session: &mut Session, budget: &Budget) -> Result<Option<Cut>> {
         let Coverage { problem, options, .. } = self.coverage;
+        for (number, run) in (1..).zip(&self.detecting.tests) {
+            if session.has_failure() || budget.cut(0).is_some() {
+                break;
+            }
+            let mut replayer = Replayer::new(&problem.semantics, &problem.observer)?;
+            let steps = replayer.follow(&run.path())?.steps;
+            self.play_in_real_time(
+                session,
+                &Test::extending(replayer.stepper(), format!("t{number}"), run, steps, options.margin)?,
+            )?;
+        }
         for round in 0.. {
             let covered: Vec<ItemId> = session.monitor.covered().iter_ones().map(ItemId::from).collect();
-            let seed = options.seed.wrapping_add(round);
-            let planner = Planner { reset_cost: options.reset_cost, optimal: options.optimal, seed };
+            let planner = Planner { seed: options.seed.wrapping_add(round), ..options.planner() };
             let paths = planner.choose(&self.analysis, &covered, budget)?.tests;
             for path in &paths {
                 let played = session.monitor.progress().tests;
@@ -154,15 +175,22 @@ impl<'a> Job<'a> {
                 if let Some(cut) = budget.cut(0) {
                     return Ok(Some(cut));
                 }
-                let test = Test::along(problem, format!("t{}", played + 1), path, options.margin)?;
-                let scripts = suite_file::of_events(problem.model(), test.events(problem.model()))?;
-                real_time::play_all(session, &scripts, self.pace)?;
+                self.play_in_real_time(
+                    session,
+                    &Test::along(problem, format!("t{}", played + 1), path, options.margin)?,
+                )?;
             }
             if paths.is_empty() {
                 break;
             }
         }
-        Ok(None)
+        let is_cut = session.monitor.progress().tests < self.detecting.tests.len();
+        Ok(budget.cut(0).filter(|_| is_cut && !session.has_failure()).or(self.detecting.cut))
+    }
+
+    fn play_in_real_time(&self, session: &mut Session, test: &Test) -> Result<()> {
+        let model = self.coverage.model();
+        real_time::play_all(session, &suite_file::of_events(model, test.events(model))?, self.pace)
     }
 
     /// Waits for late outputs, shrinks the first failure, and shuts the system down.

@@ -88,6 +88,15 @@ impl Player<'_, '_, '_> {
             last_happened = Instant::now();
         }
 
+        // A test may plan a silence at its end. An output in that time is judged, and the test waits on.
+        let silences = script
+            .observations
+            .iter()
+            .filter(|planned| planned.is_timed_silence())
+            .filter_map(|planned| planned.window);
+        let end =
+            last_happened + self.pace.length(silences.map(|window| window.time.0).max().unwrap_or(0) - last_planned);
+        while Instant::now() < end && self.listen(end)?.is_some() {}
         self.await_output(Instant::now().max(self.began + self.pace.timeouts.quiet_after), LAST_OUTPUT_TIME)?;
         // A test must not pass while the system is still at work on its inputs, or hangs.
         let began_waiting = Instant::now();

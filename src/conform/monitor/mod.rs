@@ -7,7 +7,9 @@
 mod cache;
 mod diagnosis;
 mod explain;
+mod faults;
 pub mod fingerprint;
+mod history;
 pub mod limit;
 pub mod names;
 pub mod outcome;
@@ -68,7 +70,8 @@ impl<'a> Monitor<'a> {
         tolerance: Time,
         name: &str,
     ) -> Result<Self> {
-        let dispatcher = Dispatcher::new(problem.model(), settings, tolerance, TestSet::new(problem, start_states)?);
+        let dispatcher =
+            Dispatcher::new(problem.model(), settings, tolerance, TestSet::new(problem, start_states, tolerance)?);
         Ok(Monitor { problem, dispatcher, events: Stream::new(name), traces: OrderedMap::default() })
     }
 

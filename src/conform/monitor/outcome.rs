@@ -1,8 +1,11 @@
 //! The verdict of a test, and the story that explains it.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::criteria::tokens::ItemId;
+use crate::formats::trace::observation::Observation;
 
 /// How a test ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -49,6 +52,27 @@ pub struct Story {
     pub allowed: Vec<String>,
     /// The guards that stood in the event's way.
     pub guards: Vec<FalseGuard>,
+    /// The first few single faults that explain all of this test, and the tests that passed. An alert has none yet.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub suspects: Vec<Suspect>,
+    /// How many such faults there are in all.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub suspect_count: usize,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
+}
+
+/// A single fault under which a system would do what this one did.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Suspect {
+    /// Its name among the items of `faults`.
+    pub fault: String,
+    /// The words that follow "the system behaves as if".
+    pub as_if: String,
+    /// `file:line`.
+    pub source: String,
 }
 
 /// An event of a trace, for people to read.
@@ -74,7 +98,7 @@ pub struct FalseGuard {
 }
 
 /// What the monitor has found in a test that has ended.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Outcome {
     pub name: String,
     pub verdict: Verdict,
@@ -86,4 +110,8 @@ pub struct Outcome {
     /// The items that only some of them have covered.
     pub possible: Box<[ItemId]>,
     pub story: Option<Box<Story>>,
+    /// All its events, if it has passed or failed and there was room to keep them.
+    pub trace: Option<Box<[Arc<Observation>]>>,
+    /// Whether the faults could not be followed to its end.
+    pub is_scored_in_part: bool,
 }

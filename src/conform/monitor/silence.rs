@@ -1,11 +1,9 @@
 //! Quiescence: which runs can stay silent for ever, or through one instant.
 
-use petgraph::graph::DiGraph;
-
 use super::runs::{Run, Runs};
 use super::tracker::{Tracker, require_real_run};
 use crate::base::error::Result;
-use crate::base::{OrderedSet, Set};
+use crate::base::{OrderedSet, nodes_on_cycles};
 use crate::engines::animation::SymbolicStore;
 use crate::formats::trace::observation::Window;
 use crate::semantics::clocks::zone::Zone;
@@ -68,11 +66,4 @@ impl Runs {
         silent.0.retain(|run, _| !run.has_pending_output() && (is_sure || !run.precision.is_real()));
         silent
     }
-}
-
-fn nodes_on_cycles(links: &[(u32, u32)]) -> Set<usize> {
-    let loops = links.iter().filter(|(from, to)| from == to).map(|&(node, _)| node as usize);
-    let components = petgraph::algo::kosaraju_scc(&DiGraph::<(), ()>::from_edges(links));
-    let in_larger_cycles = components.iter().filter(|component| component.len() > 1).flatten();
-    loops.chain(in_larger_cycles.map(|node| node.index())).collect()
 }

@@ -1,12 +1,13 @@
 //! One test, from its first event to its verdict.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::cache::{CachedRuns, Transition, TransitionCache};
 use super::diagnosis::{Unexplained, diagnose};
 use super::explain::explain;
+use super::faults::{FaultScore, FaultScorer};
 use super::fingerprint::WalkCheck;
+use super::history::{History, Kept};
 use super::outcome::{Outcome, Story, StoryEvent, Verdict};
 use super::ports::Unordered;
 use super::progress::Tally;
@@ -17,9 +18,7 @@ use crate::base::error::{Error, Result};
 use crate::criteria::tokens::ItemId;
 use crate::formats::trace::dispatch::Entry;
 use crate::formats::trace::observation::{Observation, Sign, Window};
-
-/// How many events before a failure its story shows.
-const STORY_EVENTS: usize = 8;
+use crate::model::lang::program::Direction;
 
 const UNSAFE_INPUT: &str = "but an earlier input may have met the system in a state that does not allow it";
 const OUTPUT_UNDER_WAY: &str = "unless another output was still on its way when the test ended";
@@ -29,6 +28,8 @@ pub struct Shared<'a> {
     pub tracker: Tracker<'a>,
     pub cache: TransitionCache,
     pub tally: Tally<'a>,
+    pub faults: Option<FaultScorer<'a>>,
+    pub kept: Kept,
 }
 
 /// The verdict of a test that can no longer pass, whatever events follow.
@@ -46,8 +47,8 @@ pub struct OpenTest {
     pub current: CachedRuns,
     unordered: Option<Box<Unordered>>,
     covered: Set<ItemId>,
-    /// The last events, each with its line.
-    recent: VecDeque<(usize, Arc<Observation>)>,
+    faults: Option<Box<FaultScore>>,
+    history: History,
     events: u64,
     last_step_is_pinned: bool,
     /// Present if the test has the name of a random walk.
@@ -68,7 +69,8 @@ impl OpenTest {
             current: start.to.clone(),
             unordered: None,
             covered: Set::default(),
-            recent: VecDeque::new(),
+            faults: shared.faults.as_ref().map(|scorer| scorer.begin().into()),
+            history: History::default(),
             events: 0,
             last_step_is_pinned: true,
             had_unsafe_input: false,
@@ -93,12 +95,22 @@ impl OpenTest {
         self.gain(&transition.certain, &mut shared.tally);
     }
 
-    #[inline]
-    fn remember(&mut self, observation: Arc<Observation>, line: usize) {
-        if self.recent.len() == STORY_EVENTS {
-            self.recent.pop_front();
-        }
-        self.recent.push_back((line, observation));
+    /// Scores `seen`, which the model explains, for the faults. `before` are the runs before it.
+    #[cold]
+    fn score(&mut self, shared: &mut Shared, before: &CachedRuns, seen: &Observation) -> Result<()> {
+        let Shared { tracker, cache, faults: Some(scorer), .. } = shared else { return Ok(()) };
+        let Some(score) = self.faults.as_mut().filter(|_| self.early_verdict.is_none()) else { return Ok(()) };
+        let (has_port, is_input) = (self.unordered.is_some(), seen.direction() == Some(Direction::Input));
+        let races =
+            is_input && !has_port && !tracker.semantics.model.is_timed() && !cache.can_fall_silent(tracker, before)?;
+        scorer.observe(score, tracker, &before.runs, seen, races, has_port);
+        self.gain_faults(&mut shared.tally);
+        Ok(())
+    }
+
+    fn gain_faults(&mut self, tally: &mut Tally) {
+        let detected = self.faults.as_mut().map(|score| std::mem::take(&mut score.certain));
+        self.gain(&detected.unwrap_or_default(), tally);
     }
 
     /// Follows one line of a test that has no verdict yet. Pass any error to `give_up_at_limit`.
@@ -122,7 +134,8 @@ impl OpenTest {
     #[inline]
     fn observe(&mut self, shared: &mut Shared, seen: &Arc<Observation>, port: Option<&str>, line: usize) -> Result<()> {
         self.events += 1;
-        self.remember(seen.clone(), line);
+        self.history.push(seen.clone(), line, &mut shared.kept);
+        let before = self.faults.is_some().then(|| self.current.clone());
         if let Some(walk) = &mut self.walk {
             walk.observe(&shared.tracker.semantics.model, seen);
         }
@@ -130,6 +143,7 @@ impl OpenTest {
         let has_ports = port.is_some() || self.unordered.is_some();
         if has_ports && seen.pins.is_none() && seen.direction().is_some() {
             self.last_step_is_pinned = false;
+            self.history.keep_only_the_end(&mut shared.kept);
             let unordered = self.unordered.get_or_insert_with(|| Unordered::new((*self.current.runs).clone()).into());
             match unordered.add(&mut shared.tracker, seen, port.unwrap_or_default(), line)? {
                 Ok(certain) => self.gain(&certain, &mut shared.tally),
@@ -142,7 +156,7 @@ impl OpenTest {
                 self.reject_next(shared, seen, line)?;
             }
         }
-        Ok(())
+        before.map_or(Ok(()), |before| self.score(shared, &before, seen))
     }
 
     /// Tells whether some run explains the observation. If none does, the runs stay as they were.
@@ -196,8 +210,8 @@ impl OpenTest {
         Story {
             reason,
             file: self.file.to_string(),
-            line: self.recent.back().map_or(0, |(line, _)| *line),
-            events: self.recent.iter().map(event).collect(),
+            line: self.history.recent().next_back().map_or(0, |(line, _)| *line),
+            events: self.history.recent().map(event).collect(),
             ..Story::default()
         }
     }
@@ -226,10 +240,10 @@ impl OpenTest {
     fn last_until(&mut self, shared: &mut Shared, window: Window, line: usize) -> Result<()> {
         let end = &Observation::new(Sign::End, "end".to_owned()).at(window);
         if !self.settle_order(shared, Some(OUTPUT_UNDER_WAY))? || self.advance(shared, end)? {
-            return Ok(());
+            return self.score(shared, &self.current.clone(), end);
         }
         // An end that is explained is not remembered, because `check_ending` looks at the last real event.
-        self.remember(end.clone(), line);
+        self.history.push(end.clone(), line, &mut shared.kept);
         self.reject_next(shared, end, line)
     }
 
@@ -238,7 +252,7 @@ impl OpenTest {
         if !self.settle_order(shared, Some(OUTPUT_UNDER_WAY))? {
             return Ok(());
         }
-        let ends_in_timed_silence = self.recent.back().is_some_and(|(_, last)| last.is_timed_silence());
+        let ends_in_timed_silence = self.history.recent().next_back().is_some_and(|(_, last)| last.is_timed_silence());
         let is_whole = if self.last_step_is_pinned || ends_in_timed_silence {
             !self.current.runs.all_have_pending_output()
         } else {
@@ -249,15 +263,23 @@ impl OpenTest {
             let mut story = self.story("the test ends while the model still has an output to give".to_owned());
             explain(&mut shared.tracker, &self.current.runs, None, &mut story)?;
             self.early_verdict = Some(EarlyVerdict { verdict: Verdict::Inconclusive, story: story.into() });
+        } else if let Some((scorer, score)) = shared.faults.as_mut().zip(self.faults.as_mut()) {
+            scorer.end(score);
+            self.gain_faults(&mut shared.tally);
         }
         Ok(())
     }
 
-    pub fn into_outcome(self) -> Outcome {
-        let possible = sorted(self.current.runs.possible().filter(|item| !self.covered.contains(item)));
+    pub fn into_outcome(self, shared: &mut Shared) -> Outcome {
+        let possible_faults = self.faults.iter().flat_map(|score| &score.possible).copied();
+        let possible =
+            sorted(self.current.runs.possible().chain(possible_faults).filter(|item| !self.covered.contains(item)));
+        let verdict = self.early_verdict.as_ref().map_or(Verdict::Pass, |early| early.verdict);
         Outcome {
             name: self.name,
-            verdict: self.early_verdict.as_ref().map_or(Verdict::Pass, |early| early.verdict),
+            verdict,
+            trace: self.history.into_trace(verdict, &mut shared.kept),
+            is_scored_in_part: self.faults.is_some_and(|score| score.is_cut_short),
             events: self.events,
             is_whole_walk: self.walk.is_some_and(|walk| walk.is_whole()),
             covered: sorted(self.covered),

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::cache::{Transition, TransitionCache};
+use super::faults::FaultScorer;
 use super::outcome::{Outcome, Verdict};
 use super::progress::{Alert, Tally};
 use super::test::{EarlyVerdict, OpenTest, Shared};
@@ -13,6 +14,7 @@ use crate::base::{Map, grouped, limits};
 use crate::engines::portfolio::Problem;
 use crate::formats::trace::dispatch::{Entry, TestSink};
 use crate::formats::trace::lines::Line;
+use crate::semantics::clocks::time::Time;
 use crate::semantics::layout::State;
 
 /// How the story of a test with a malformed line begins.
@@ -30,11 +32,12 @@ pub struct TestSet<'a> {
 }
 
 impl<'a> TestSet<'a> {
-    pub fn new(problem: &'a Problem, start_states: &[State]) -> Result<Self> {
+    pub fn new(problem: &'a Problem, start_states: &[State], tolerance: Time) -> Result<Self> {
         let (mut tracker, mut cache) =
             (Tracker::new(&problem.semantics, &problem.observer), TransitionCache::default());
         let start = cache.intern(tracker.begin(start_states)?);
-        let shared = Shared { tracker, cache, tally: Tally::new(&problem.observer) };
+        let (tally, faults) = (Tally::new(&problem.observer), FaultScorer::new(problem, start_states, tolerance));
+        let shared = Shared { tracker, cache, tally, faults, kept: Default::default() };
         Ok(TestSet {
             shared,
             start,
@@ -116,7 +119,7 @@ impl TestSink for TestSet<'_> {
         self.advance(&mut test, OpenTest::check_ending)?;
         let number = test.number;
         self.open_tests -= 1;
-        self.outcomes[number] = Some(test.into_outcome());
+        self.outcomes[number] = Some(test.into_outcome(&mut self.shared));
         Ok(())
     }
 }

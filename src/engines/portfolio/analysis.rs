@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use super::causes;
 use super::elements::{Element, ElementFindings};
+use super::faults::FaultFindings;
 use super::problem::{Engine, Problem};
 use crate::base::budget::Cut;
 use crate::base::error::Result;
@@ -40,6 +41,7 @@ pub struct Analysis<'a> {
     pub(super) findings: Findings,
     /// What the solver has found about edges and locations, if the aim was the state space.
     pub(super) elements: ElementFindings,
+    pub faults: FaultFindings,
     /// The edges that an abstraction of the model never takes.
     dead_edges: Set<EdgeId>,
     /// The limit that left a question open.
@@ -50,12 +52,15 @@ pub struct Analysis<'a> {
 
 impl<'a> Analysis<'a> {
     pub(super) fn new(problem: &'a Problem, exploration: Exploration<'a>) -> Self {
-        let (findings, elements, dead_edges, causes) = Default::default();
-        Analysis { problem, exploration, findings, elements, dead_edges, cut: None, causes }
+        let (findings, elements, faults, dead_edges, causes) = Default::default();
+        Analysis { problem, exploration, findings, elements, faults, dead_edges, cut: None, causes }
     }
 
     /// Whether some run of the user's file reaches `item`.
     pub fn feasibility(&self, item: ItemId) -> Feasibility {
+        if let Some(fault) = self.problem.observer.fault(item) {
+            return self.faults.of.get(fault).map_or(Feasibility::Unknown, |finding| finding.feasibility());
+        }
         self.in_the_file(self.feasibility_in_the_model(item), self.needs_dead_edge(item))
     }
 

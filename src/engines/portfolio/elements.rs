@@ -4,13 +4,8 @@ use super::problem::Problem;
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::{Map, Set};
-use crate::criteria::definition::Definition;
 use crate::criteria::facts::Domain;
-use crate::criteria::filter::Filter;
-use crate::criteria::scenario::Unfold;
 use crate::criteria::tokens::ItemId;
-use crate::criteria::{Observer, built_in};
-use crate::engines::animation::scenario;
 use crate::engines::search::Exploration;
 use crate::engines::symbolic::induction::Proof;
 use crate::engines::symbolic::{self, Findings};
@@ -36,10 +31,7 @@ pub fn solve(
     budget: &Budget,
     findings: &mut Findings,
 ) -> Result<ElementFindings> {
-    let criteria = [Definition::parse(built_in::source("edges")?)?, Definition::parse(built_in::source("locations")?)?];
-    let behaviours = problem.semantics.behaviours.clone();
-    let unfold: Unfold = &mut |scenario| scenario::unfold(scenario, budget, &mut Vec::new());
-    let observer = Observer::compile(problem.model().clone(), behaviours, &criteria, Filter::default(), unfold)?;
+    let observer = problem.for_elements(budget)?.observer;
     let element = |item: ItemId| match observer.named_things(&observer.items.listed[item.index()]).next()? {
         (Domain::Edge, position) => Some(Element::Edge(observer.vocabulary.edges.ids[position as usize])),
         (_, position) => Some(Element::Location(LocationId::from(position as usize))),

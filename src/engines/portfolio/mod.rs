@@ -7,10 +7,12 @@
 mod analysis;
 mod causes;
 mod elements;
+mod faults;
 mod problem;
 mod schedule;
 pub mod unspecified;
 
 pub use self::analysis::{Analysis, Feasibility};
+pub use self::faults::{FaultFindings, Finding, analyse_faults, prefix};
 pub use self::problem::{Engine, Problem, Settings};
-pub use self::schedule::{all_states, analyse, explore};
+pub use self::schedule::{all_states, analyse, analyse_observers, explore};

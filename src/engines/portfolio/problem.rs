@@ -1,17 +1,19 @@
 //! A model and its criteria, prepared for the engines.
 
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use crate::base::budget::Budget;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::{OrderedSet, limits};
-use crate::criteria::Observer;
 use crate::criteria::definition::Definition;
 use crate::criteria::facts::Domain;
 use crate::criteria::filter::Filter;
 use crate::criteria::replay::Path;
 use crate::criteria::scenario::Unfold;
+use crate::criteria::{Observer, built_in};
 use crate::engines::animation::scenario;
+use crate::engines::faults::Faults;
 use crate::engines::sat::{enabling, paths};
 use crate::engines::search::Progress;
 use crate::engines::symbolic::boundary;
@@ -50,6 +52,8 @@ pub struct Settings {
 pub struct Problem {
     pub semantics: Semantics,
     pub observer: Arc<Observer>,
+    /// Present if a criterion asks for them.
+    pub faults: Option<Arc<Faults>>,
     pub provenance: Arc<Provenance>,
     pub settings: Settings,
     /// Paths that turned up while the items were being listed. They may be witnesses of some.
@@ -75,10 +79,13 @@ impl Problem {
         let (behaviours, mut known_paths) = behaviours(&plain, observers, excluded, settings.engine, budget)?;
         let behaviours = Arc::new(behaviours);
         let unfold: Unfold = &mut |scenario| scenario::unfold(scenario, budget, &mut known_paths);
-        let observer = Observer::compile(model.clone(), behaviours.clone(), observers, filter, unfold)?;
+        let faults = faults(model, observers, &filter, budget)?;
+        let mut observer = Observer::compile(model.clone(), behaviours.clone(), observers, filter, unfold)?;
+        observer.list_faults(faults.as_ref().map_or(0, |faults| faults.list.len()));
         Ok(Problem {
             semantics: plain.recording(observer.detail, behaviours),
             observer: observer.into(),
+            faults,
             provenance: provenance.clone(),
             settings,
             known_paths,
@@ -91,11 +98,29 @@ impl Problem {
         Problem {
             semantics,
             observer: self.observer.clone(),
+            faults: self.faults.clone(),
             provenance: self.provenance.clone(),
             settings: self.settings.clone(),
             known_paths: self.known_paths.clone(),
             unsampled: OnceLock::new(),
         }
+    }
+
+    /// The same model, with its edges and locations as the items.
+    pub(super) fn for_elements(&self, budget: &Budget) -> Result<Problem> {
+        let criteria =
+            [Definition::parse(built_in::source("edges")?)?, Definition::parse(built_in::source("locations")?)?];
+        let unfold: Unfold = &mut |scenario| scenario::unfold(scenario, budget, &mut Vec::new());
+        let behaviours = self.semantics.behaviours.clone();
+        let observer =
+            Observer::compile(self.model().clone(), behaviours.clone(), &criteria, Filter::default(), unfold)?;
+        let semantics = self.semantics.recording(observer.detail, behaviours);
+        Ok(Problem {
+            observer: observer.into(),
+            faults: None,
+            known_paths: Vec::new(),
+            ..self.with_semantics(semantics)
+        })
     }
 
     pub fn model(&self) -> &Arc<Model> {
@@ -105,6 +130,21 @@ impl Problem {
     /// The semantics in which each edge is tried with every value of every argument, however many there are.
     pub(super) fn unsampled(&self) -> &Semantics {
         self.unsampled.get_or_init(|| self.semantics.offering(offers::offers(self.model(), u64::MAX, |_| Vec::new())))
+    }
+}
+
+fn faults(
+    model: &Arc<Model>,
+    observers: &[Definition],
+    filter: &Filter,
+    budget: &Budget,
+) -> Result<Option<Arc<Faults>>> {
+    let keeps = |owner: &str, name: &str| filter.keeps_lazily(|| vec![owner.to_owned(), name.to_owned()]);
+    match observers.iter().filter(|observer| observer.has_faults()).count() {
+        0 => Ok(None),
+        // A short time limit is meant for the search, and must not keep the items from being listed.
+        1 => Ok(Some(Faults::new(model, &keeps, &budget.lasting(Duration::MAX))?.into())),
+        _ => Err(Error::usage("only one criterion can have `faults = true`")),
     }
 }
 

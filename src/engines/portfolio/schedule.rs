@@ -3,8 +3,8 @@
 //! The thresholds count states and steps, never seconds, so the same inputs give the same result on any machine.
 
 use super::analysis::{Analysis, Feasibility};
-use super::elements;
 use super::problem::{Engine, Problem};
+use super::{elements, faults};
 use crate::base::budget::{Budget, Cut};
 use crate::base::error::Result;
 use crate::base::{OrderedSet, Set};
@@ -13,6 +13,7 @@ use crate::criteria::tokens::ItemId;
 use crate::engines::search::{self, Bounds, Ending, Exploration, steering};
 use crate::engines::symbolic;
 use crate::engines::symbolic::induction::Proof;
+use crate::model::Model;
 use crate::model::lang::types;
 use crate::model::passes::abstraction;
 use crate::semantics::Semantics;
@@ -37,7 +38,16 @@ const MOST_ENUMERATED_STEPS: u64 = 10_000_000;
 
 /// Settles the problem's items, except those that the caller has `settled` already. Fails on a model error.
 pub fn analyse<'a>(problem: &'a Problem, settled: &[ItemId], budget: &Budget) -> Result<Analysis<'a>> {
-    Schedule::begin(problem, Aim::Items, settled, budget)?.run()
+    let has_both = problem.faults.is_some() && problem.observer.criteria.len() > 1;
+    let mut analysis = analyse_observers(problem, settled, &budget.part(if has_both { 2 } else { 1 }))?;
+    analysis.faults = faults::analyse_faults(problem, &[], settled, budget)?;
+    Ok(analysis)
+}
+
+/// Like `analyse`, but leaves the faults unknown.
+pub fn analyse_observers<'a>(problem: &'a Problem, settled: &[ItemId], budget: &Budget) -> Result<Analysis<'a>> {
+    let settled = Vec::from_iter(settled.iter().copied().chain(problem.observer.fault_items()));
+    Schedule::begin(problem, Aim::Items, &settled, budget)?.run()
 }
 
 /// Visits every state or, where there are too many, settles the edges, the locations and the absence of model errors.
@@ -74,6 +84,10 @@ fn begin_search<'a>(
         progress: problem.settings.on_progress.as_deref().map(|report| report as _),
     };
     search::begin(semantics, &problem.observer, settings, settled)
+}
+
+pub(super) fn has_counter(model: &Model) -> bool {
+    model.variables().any(|(_, cell)| cell.ty.count() >= WIDE_VARIABLE_VALUES)
 }
 
 struct Schedule<'a, 'b> {
@@ -149,12 +163,11 @@ impl<'a, 'b> Schedule<'a, 'b> {
 
     fn states_before_solver(&self) -> Option<u64> {
         let has_samples = !self.problem.semantics.precision.is_complete();
-        let has_counter = self.problem.model().variables().any(|(_, cell)| cell.ty.count() >= WIDE_VARIABLE_VALUES);
         match self.problem.settings.engine {
             Engine::Explicit => None,
             Engine::Symbolic => Some(0),
             Engine::Auto if has_samples => Some(STATES_BEFORE_SOLVER_WITH_SAMPLES),
-            Engine::Auto if has_counter => Some(STATES_BEFORE_SOLVER_WITH_COUNTER),
+            Engine::Auto if has_counter(self.problem.model()) => Some(STATES_BEFORE_SOLVER_WITH_COUNTER),
             Engine::Auto => Some(STATES_BEFORE_SOLVER),
         }
     }

@@ -99,10 +99,11 @@ fn remove_clocks(model: &mut Model, numbers: &Set<i64>) -> OrderedSet<String> {
     model.has_stopwatches = model.locations.iter().any(|location| location.stops_a_clock());
 
     let mut names = OrderedSet::default();
-    for cell in &mut model.checker.program.cells {
+    for (id, cell) in model.checker.program.cells.iter_mut_enumerated() {
         if cell.ty == Type::Clock && numbers.contains(&cell.initial) {
             // An observer that asks for it is then told that it has no value.
             cell.ty = Type::DOUBLE;
+            model.unused_clocks.push(id);
             names.insert(format!("`{}`", cell.span.text()));
         }
     }

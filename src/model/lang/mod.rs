@@ -16,6 +16,7 @@ pub mod lexer;
 pub mod mentions;
 pub mod operators;
 pub mod parse;
+pub mod print;
 pub mod program;
 pub mod types;
 

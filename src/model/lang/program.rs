@@ -6,7 +6,7 @@ use index_vec::{IndexSlice, IndexVec};
 
 use super::ast::Name;
 use super::forks::Forks;
-use super::types::{Enumeration, Type};
+use super::types::{self, Enumeration, Type};
 use crate::base::ids::index_type;
 use crate::base::source::Span;
 use crate::base::{OrderedMap, OrderedSet};
@@ -155,6 +155,11 @@ impl Program {
     pub fn add_decision(&mut self) -> DecisionId {
         self.decisions += 1;
         (self.decisions - 1).into()
+    }
+
+    /// How many different arguments `action` can have.
+    pub fn valuations(&self, action: ActionId) -> u64 {
+        types::valuation_count(&self.types_of(&self.actions[action].parameters))
     }
 
     pub fn types_of(&self, cells: &[CellId]) -> Vec<&Type> {

@@ -14,7 +14,6 @@ use crate::base::files;
 use crate::base::source::SourceFile;
 use crate::formats::Loaded;
 use crate::formats::trace::values::plain_text;
-use crate::formats::trace::write;
 use crate::generate::test::Test;
 use crate::model::Model;
 use crate::semantics::clocks::time::Time;
@@ -91,7 +90,7 @@ impl Template {
 fn test_context(loaded: &Loaded, test: &Test) -> Value {
     let model = &loaded.model;
     let mut last_time = Time::default();
-    let events = write::test_events(model, &test.name, &test.steps).map(|event| {
+    let events = test.events(model).map(|event| {
         let mut fields = super::fields(&event);
         let time = event.time.unwrap_or(last_time);
         fields.insert("wait".to_owned(), json!(Time(time.0 - std::mem::replace(&mut last_time, time).0)));

@@ -27,7 +27,8 @@ pub fn write(suite: &Suite, out: &mut dyn Write) -> io::Result<()> {
         let new_items = counted(first_covered.get(test.name.as_str()).copied().unwrap_or(0), "new item");
         writeln!(out, "{}: {}, {new_items}", printable(&test.name), counted(steps.len(), "step"))?;
 
-        let rows: Vec<Row> = (1..).zip(steps).flat_map(|(number, step)| rows(model, number, step)).collect();
+        let mut rows: Vec<Row> = (1..).zip(steps).flat_map(|(number, step)| rows(model, number, step)).collect();
+        rows.extend(test.last_silence().map(|silence| Row { action: action(&silence), ..Row::default() }));
         let width = column_width(rows.iter().map(|row| &row.action));
         for Row { number, action, edges } in rows {
             writeln!(out, "{}", format!("{number:>6} {action:width$}   {edges}").trim_end())?;
@@ -62,6 +63,7 @@ fn action(event: &Event) -> String {
     let action = match (&event.input, &event.output) {
         (Some(_), _) => format!("send    {}", event.formatted()),
         (_, Some(_)) => format!("expect  {}", event.formatted()),
+        _ if event.quiet => "expect  no output so far".to_owned(),
         _ => "(internal)".to_owned(),
     };
     match event.time {

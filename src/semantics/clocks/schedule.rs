@@ -20,23 +20,50 @@ pub const USUAL_MARGIN: Time = Time(Time::TICKS_PER_UNIT / 10);
 
 /// One time for each of `steps`, which follow the preamble; `None` if there are none. The margin shrinks where it must.
 pub fn schedule(stepper: &mut Stepper, steps: &[Step], margin: Time) -> Result<Option<Vec<Time>>> {
+    schedule_with(stepper, steps, None, margin)
+}
+
+/// After this many steps, the system must be able to stay as it is through this time.
+#[derive(Clone, Copy)]
+pub struct Pause {
+    pub after: usize,
+    pub until: Time,
+}
+
+/// Like `schedule`. A step that has a time keeps it.
+pub fn schedule_with(
+    stepper: &mut Stepper,
+    steps: &[Step],
+    pause: Option<Pause>,
+    margin: Time,
+) -> Result<Option<Vec<Time>>> {
     let semantics = stepper.semantics;
     let mut timeline = Timeline::default();
     let mut context = ClockContext::default();
     context.fill(stepper, &semantics.state_before_preamble(), ZoneMode::Reachability)?;
+    let mut moments = Vec::new();
+    let pause_after = |timeline: &mut Timeline, context: &ClockContext, taken: usize| {
+        if let Some(pause) = pause.filter(|pause| semantics.preamble.len() + pause.after == taken) {
+            timeline.wait(context);
+            timeline.fix(Time(pause.until.0 + 1));
+        }
+    };
     for step in semantics.preamble.iter().chain(steps) {
+        pause_after(&mut timeline, &context, moments.len());
         timeline.wait(&context);
         timeline.take(step);
+        moments.push(timeline.now);
         if !context.fill(stepper, &step.target, ZoneMode::Reachability)? {
             return Ok(None);
         }
         timeline.require(&context.invariant);
     }
+    pause_after(&mut timeline, &context, moments.len());
 
     let tenth = |&margin: &i64| (margin > 1).then_some((margin / 10).max(1));
     let mut margins = std::iter::successors(Some(margin.0.max(1)), tenth);
     let times = margins.find_map(|margin| solve(&timeline.system, timeline.now, margin));
-    Ok(times.map(|times| times[1 + semantics.preamble.len()..].iter().map(|&ticks| Time(ticks)).collect()))
+    Ok(times.map(|times| moments[semantics.preamble.len()..].iter().map(|&moment| Time(times[moment])).collect()))
 }
 
 /// A clock's value at the time `t` of the step at hand is `t` if it runs, plus the `factors` and `offset`.
@@ -69,7 +96,14 @@ impl Timeline {
         self.require(&context.invariant);
     }
 
+    /// Puts the current moment at `time`.
+    fn fix(&mut self, time: Time) {
+        self.add([(self.now, 1)], Bound::at_most(time.0));
+        self.add([(self.now, -1)], Bound::at_most(-time.0));
+    }
+
     fn take(&mut self, step: &Step) {
+        step.timing.at.into_iter().for_each(|time| self.fix(time));
         self.require(&step.timing.guard);
         let after = |reset: &Reset| {
             let mut reading = match reset.source {

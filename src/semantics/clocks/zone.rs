@@ -85,6 +85,28 @@ impl Zone {
         true
     }
 
+    /// Whether all of `other`, which has the same clocks, lies in this zone.
+    pub fn includes(&self, other: &Zone) -> bool {
+        other.bounds.iter().zip(&self.bounds).all(|(theirs, ours)| theirs <= ours)
+    }
+
+    /// Zones that do not overlap, and together are the part of this one that lies outside `other`.
+    pub fn without(self, other: &Zone) -> Vec<Zone> {
+        let (mut inside, mut outside) = (self.clone(), Vec::new());
+        for (left, right) in (0..self.size).flat_map(|left| (0..self.size).map(move |right| (left, right))) {
+            let bound = other.get(left, right);
+            if bound < inside.get(left, right) {
+                let mut beyond = inside.clone();
+                beyond.constrain(right, left, Bound(1 - bound.0));
+                outside.push(beyond);
+                if !inside.constrain(left, right, bound) {
+                    return vec![self];
+                }
+            }
+        }
+        outside
+    }
+
     /// Tightens `row` by the paths that reach the other row `via` within `bound`.
     #[inline(always)]
     fn tighten_row(&mut self, row: usize, via: usize, bound: Bound) {

@@ -86,7 +86,7 @@ impl<'a> Stepper<'a> {
         for &process in &self.semantics.constrained {
             let location = self.semantics.location(self.machine.state(), &model.processes[process]);
             if let Some(invariant) = &model.locations[location].invariant
-                && !self.machine.holds(invariant)?
+                && !self.machine.holds(self.patch.and_then(|patch| patch.invariant(location)).unwrap_or(invariant))?
             {
                 return Ok(Some(invariant));
             }

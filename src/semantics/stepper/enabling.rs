@@ -131,6 +131,7 @@ impl Stepper<'_> {
 
         for list in lists {
             for &id in list {
+                let Some(id) = self.patch.map_or(Some(id), |patch| patch.edge(id)) else { continue };
                 let edge = &model.edges[id];
                 match listing(id, edge) {
                     Listing::Nothing if edge.can_preempt => self.add_representatives(id, false)?,

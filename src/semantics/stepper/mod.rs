@@ -25,6 +25,7 @@ use super::layout::State;
 use super::machine::Machine;
 use super::step::{self, Part, Step};
 use crate::base::error::{Error, Result};
+use crate::model::faults::Patch;
 use crate::model::lang::program::ActionId;
 use crate::model::{Edge, EdgeId};
 
@@ -69,6 +70,8 @@ pub struct Fired<'m> {
 
 pub struct Stepper<'a> {
     pub semantics: &'a Semantics,
+    /// The fault that the steps have. The model must then be the one that was seeded with it.
+    pub patch: Option<&'a Patch>,
     pub(super) machine: Machine<'a>,
     /// The edges that begin a step: senders, and those with no channel.
     initiators: Vec<Enabled>,
@@ -83,6 +86,7 @@ impl<'a> Stepper<'a> {
     pub fn new(semantics: &'a Semantics) -> Self {
         Stepper {
             semantics,
+            patch: None,
             machine: Machine::new(semantics),
             initiators: Vec::new(),
             receivers: Vec::new(),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::names::DeclarationPoint;
 use super::{Checker, DryRun, Operand, Scope, Stored, Symbol, Typed, declared_twice, expect_arguments, mismatch};
 use crate::base::error::{Error, Result};
-use crate::base::source::Span;
+use crate::base::source::{Span, SpanKey};
 use crate::model::lang::ast::{self, Name};
 use crate::model::lang::code::{Expr, Stmt};
 use crate::model::lang::program::{Cell, Role};
@@ -28,6 +28,31 @@ struct Parameter {
     ty: Type,
     /// Writable only if the body assigns it, so that other arguments can fold.
     writable: bool,
+}
+
+/// What happens to the bodies of the functions that are called.
+#[derive(Clone, Default)]
+pub enum Inlining {
+    #[default]
+    AsWritten,
+    /// Each is added to this list, once.
+    Noted(Vec<(Name, Vec<ast::Stmt>)>),
+    /// The function whose name stands at this place has this body.
+    Replaced(SpanKey, Arc<[ast::Stmt]>),
+}
+
+impl Inlining {
+    /// The body that takes the place of the function's own, if any does.
+    fn enter(&mut self, Function { name, body, .. }: &Function) -> Option<Arc<[ast::Stmt]>> {
+        match self {
+            Inlining::Replaced(place, other) if *place == name.span.key() => return Some(other.clone()),
+            Inlining::Noted(called) if called.iter().all(|(known, _)| known.span.key() != name.span.key()) => {
+                called.push((name.clone(), body.clone()));
+            }
+            _ => {}
+        }
+        None
+    }
 }
 
 /// What the parameters stand for in one call, and the code that evaluates the arguments.
@@ -122,10 +147,11 @@ impl Checker {
         let name = format!("{}{}", function.name.text, Cell::RESULT_MARK);
         let result = self.allocate(&name, &function.result, Role::Temporary, &function.name.span)?;
 
+        let other_body = self.inlining.enter(function);
         let callers_result = self.result.replace(result.clone());
         let callers_point = std::mem::replace(&mut self.declared_at, function.declared_at);
         let body = self.with_outer_scopes(function.scopes, |checker| {
-            checker.within(parameters.into(), |checker| checker.block(&function.body))
+            checker.within(parameters.into(), |checker| checker.block(other_body.as_deref().unwrap_or(&function.body)))
         });
         (self.result, self.declared_at) = (callers_result, callers_point);
         Ok(Stored { setup: body?, writable: false, ..result })

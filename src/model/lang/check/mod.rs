@@ -23,6 +23,7 @@ mod types;
 
 use std::sync::Arc;
 
+pub use self::calls::Inlining;
 pub use self::doubles::LeftOut;
 use self::names::DeclarationPoint;
 use super::code::{Expr, Place, Stmt};
@@ -155,6 +156,7 @@ pub struct Checker {
     pub dialect: Dialect,
     /// Collects the doubles while a model that may have some is being read. If this is `None`, code cannot use doubles.
     pub left_out: Option<LeftOut>,
+    pub inlining: Inlining,
     /// The string literals. A string can only be copied and compared, so its position here stands for it.
     strings: OrderedSet<String>,
     /// Inside a function, the point of its declaration, if the dialect hides later names.
@@ -179,6 +181,7 @@ impl Default for Checker {
             extension: None,
             dialect: Dialect::Native,
             left_out: None,
+            inlining: Inlining::AsWritten,
             strings: OrderedSet::default(),
             declared_at: None,
             result: None,

@@ -104,7 +104,8 @@ impl ScriptBuilder<'_> {
             lines.iter().flat_map(|line| &line.allowed).chain(ending[0].iter().map(|transition| &transition.label));
         let longest =
             allowed.flat_map(|allowed| &allowed.window).map(Interval::longest_delay).max().unwrap_or_default();
-        let patience = Time(longest.0.max(last_step - last_event) + Time::TICKS_PER_UNIT);
+        let end = test.until.map_or(last_step, |until| until.0);
+        let patience = Time(longest.0.max(end - last_event) + Time::TICKS_PER_UNIT);
         Ok(TimedScript { name: test.name.clone(), lines, ending, patience })
     }
 

@@ -114,6 +114,10 @@ impl Terms {
         *self.nodes.get_index(term.index()).expect("the term is ours").0
     }
 
+    pub fn all_nodes(&self) -> impl Iterator<Item = Node> {
+        self.nodes.keys().copied()
+    }
+
     pub fn bounds(&self, term: Term) -> Interval {
         self.nodes[term.index()]
     }

@@ -1,0 +1,159 @@
+//! Tells which faults the tests of a trace would detect, by running the faulty systems on the same inputs.
+//!
+//! A stimulus counts only once the trace has shown that the system answered it rightly.
+
+use index_vec::{IndexVec, index_vec};
+
+use super::runs::Runs;
+use super::tracker::Tracker;
+use crate::base::Set;
+use crate::base::budget::Budget;
+use crate::criteria::tokens::ItemId;
+use crate::engines::faults::copies::Copies;
+use crate::engines::faults::simulator::{Detection, Simulator, Stimulus};
+use crate::engines::portfolio::Problem;
+use crate::formats::trace::observation::{Observation, Seen, Sign};
+use crate::model::faults::FaultId;
+use crate::model::lang::program::Direction;
+use crate::semantics::clocks::time::Time;
+use crate::semantics::layout::State;
+use crate::semantics::step::Message;
+
+/// A fault that this many tests have detected is followed no further, so that a long log costs little.
+const ENOUGH_TESTS: u8 = 10;
+/// Past this size the simulator begins anew, and the open tests are followed no further.
+const MOST_BYTES: usize = 512 << 20;
+
+/// What all tests share.
+pub struct FaultScorer<'a> {
+    problem: &'a Problem,
+    starts: Vec<State>,
+    tolerance: Time,
+    simulator: Simulator<'a>,
+    /// How often the simulator has begun anew.
+    generation: u32,
+    detecting_tests: IndexVec<FaultId, u8>,
+}
+
+/// One test's part.
+pub struct FaultScore {
+    copies: Copies,
+    generation: u32,
+    /// The last stimulus, until its answer has been seen.
+    unanswered: Option<Stimulus>,
+    /// The time of the last event.
+    now: Time,
+    /// Whether the order or the timing of the inputs is in doubt, so that no detection is certain any more.
+    is_in_doubt: bool,
+    /// Whether an input or a time was missing from the trace, or a limit was met, so that the rest is not scored.
+    pub is_cut_short: bool,
+    /// The faults that it must detect, since the caller last took them.
+    pub certain: Vec<ItemId>,
+    pub possible: Set<ItemId>,
+}
+
+impl<'a> FaultScorer<'a> {
+    /// `None` if no criterion asks for faults.
+    pub fn new(problem: &'a Problem, starts: &[State], tolerance: Time) -> Option<Self> {
+        let faults = problem.faults.as_ref()?;
+        let simulator = Simulator::for_logs(faults, &problem.semantics, starts, tolerance, &Budget::unlimited());
+        let detecting_tests = index_vec![0; faults.list.len()];
+        Some(FaultScorer { problem, starts: starts.to_vec(), tolerance, simulator, generation: 0, detecting_tests })
+    }
+
+    pub fn begin(&self) -> FaultScore {
+        FaultScore {
+            copies: Copies::default(),
+            generation: self.generation,
+            unanswered: Some(Stimulus::START),
+            now: Time::default(),
+            is_in_doubt: false,
+            is_cut_short: false,
+            certain: Vec::new(),
+            possible: Set::default(),
+        }
+    }
+
+    /// Takes an event that the model explains. `runs` are those before it. It `races` if it is an input that came
+    /// while the model could not be silent, and `has_port` if it may have come in another order.
+    pub fn observe(
+        &mut self,
+        score: &mut FaultScore,
+        tracker: &Tracker,
+        runs: &Runs,
+        seen: &Observation,
+        races: bool,
+        has_port: bool,
+    ) {
+        score.is_in_doubt |= has_port || races;
+        if self.problem.model().is_timed() {
+            self.answer(score, false);
+            score.is_cut_short |= seen.window.is_none() && seen.direction().is_some();
+            if let Some(window) = seen.window.filter(|window| window.time > score.now) {
+                self.apply(score, Stimulus::Wait(Time(window.time.0 - score.now.0)));
+                score.now = window.time;
+            }
+        }
+        match &seen.sign {
+            Sign::Message { direction: Direction::Input, action: Some(action), arguments } => {
+                self.answer(score, races);
+                let known = |seen: &Seen| if let Seen::Value(value) = seen { Some(*value) } else { None };
+                // Each run gives the opaque names slots of its own, and any one of those ways will do.
+                let of_a_run = || {
+                    runs.iter()
+                        .find_map(|run| tracker.take_input(run, *action, arguments))?
+                        .values
+                        .into_iter()
+                        .collect()
+                };
+                match arguments.iter().map(known).collect::<Option<_>>().or_else(of_a_run) {
+                    Some(arguments) => {
+                        score.unanswered =
+                            Some(self.simulator.numbered(&Stimulus::input(Message { action: *action, arguments })))
+                    }
+                    None => score.is_cut_short = true,
+                }
+            }
+            Sign::Quiet => self.answer(score, false),
+            _ => {}
+        }
+    }
+
+    /// Takes the end of a test that has passed.
+    pub fn end(&mut self, score: &mut FaultScore) {
+        self.answer(score, false);
+        if self.problem.model().is_timed() {
+            // The trace has all that happened at its last instant.
+            self.apply(score, Stimulus::Wait(Time(1)));
+        }
+    }
+
+    fn answer(&mut self, score: &mut FaultScore, races: bool) {
+        if let Some(stimulus) = score.unanswered.take() {
+            self.apply(score, if races { stimulus.racing() } else { stimulus });
+        }
+    }
+
+    fn apply(&mut self, score: &mut FaultScore, stimulus: Stimulus) {
+        if self.simulator.bytes() > MOST_BYTES
+            && let Some(fresh) = FaultScorer::new(self.problem, &self.starts, self.tolerance)
+        {
+            (self.simulator, self.generation) = (fresh.simulator, self.generation + 1);
+        }
+        score.is_cut_short |= score.generation != self.generation;
+        if score.is_cut_short {
+            return;
+        }
+        let is_wanted = |fault| self.detecting_tests[fault] < ENOUGH_TESTS;
+        for (fault, detection) in score.copies.apply(&mut self.simulator, stimulus, is_wanted) {
+            let item = self.problem.observer.fault_item(fault);
+            if detection == Detection::Certain && !score.is_in_doubt {
+                self.detecting_tests[fault] += 1;
+                score.certain.push(item);
+            } else {
+                score.possible.insert(item);
+            }
+        }
+        score.is_cut_short |= score.copies.model.is_over();
+    }
+}

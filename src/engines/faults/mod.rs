@@ -1,0 +1,91 @@
+//! Runs faulty systems beside the model, to tell which faults a test detects and which no test can.
+//!
+//! A test is a list of stimuli: inputs and, with clocks, waits. Start at `simulator`, which gives the reaction of the
+//! product of one faulty system and the model to one stimulus. It gets steps from `moves`, and has `untimed` or `timed`
+//! compare them. `copies` follows all faults along one test, `search` looks for a test for each, and `diagnosis` finds
+//! those that explain a failure.
+
+pub mod alphabet;
+mod beliefs;
+pub mod copies;
+pub mod diagnosis;
+pub mod equivalence;
+mod moves;
+pub mod path;
+pub mod search;
+pub mod simulator;
+mod timed;
+#[cfg(test)]
+mod twin;
+mod untimed;
+pub mod walks;
+mod zones;
+
+use std::sync::Arc;
+
+use index_vec::IndexVec;
+
+use crate::base::budget::Budget;
+use crate::base::error::Result;
+use crate::base::limits;
+use crate::engines::sat::enabling;
+use crate::model::faults::{self, Fault, FaultId, SeededModel};
+use crate::model::{EdgeId, LocationId, Model};
+use crate::semantics::effects::Detail;
+use crate::semantics::{Semantics, offers};
+
+/// The faults of a model, ready to run.
+pub struct Faults {
+    pub list: IndexVec<FaultId, Fault>,
+    /// The model as it is written.
+    written: Arc<Model>,
+    /// That of the seeded model, which has the steps of the model and of every faulty system.
+    seeded: Semantics,
+    /// Whether some step may take no input.
+    pub has_own_steps: bool,
+    /// The faults that change each edge, and then those that change each location's invariant.
+    by_site: Vec<Vec<FaultId>>,
+}
+
+/// A part of the model that a fault can change.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Site {
+    Edge(EdgeId),
+    Invariant(LocationId),
+}
+
+impl Faults {
+    /// The faults that `keeps` accepts, by the name of their edge, function or location and their own name.
+    pub fn new(written: &Arc<Model>, keeps: &dyn Fn(&str, &str) -> bool, budget: &Budget) -> Result<Faults> {
+        let SeededModel { model, faults: list } = faults::seed(written, keeps, budget)?;
+        let offers = offers::offers(&model, limits::NARROW_VALUATIONS, |edge| offers::near_constants(&model, edge));
+        let mut seeded = Semantics::new(model.into(), Detail::default(), Arc::default(), offers);
+        seeded.find_enabling = enabling::representatives;
+
+        let mut by_site = vec![Vec::new(); written.edges.len() + written.locations.len()];
+        for (id, Fault { patch, .. }) in list.iter_enumerated() {
+            patch.edges.iter().for_each(|(edge, _)| by_site[edge.index()].push(id));
+            patch.invariant.iter().for_each(|changed| by_site[written.edges.len() + changed.0.index()].push(id));
+        }
+        let has_own_steps = written.edges.iter().any(|edge| edge.input.is_none() && !edge.receives());
+        Ok(Faults { list, written: written.clone(), seeded, has_own_steps, by_site })
+    }
+
+    fn at(&self, site: Site) -> &[FaultId] {
+        match site {
+            // The edges that seeding adds for the environment come after the written ones, and have no faults.
+            Site::Edge(edge) if edge.index() >= self.written.edges.len() => &[],
+            Site::Edge(edge) => &self.by_site[edge.index()],
+            Site::Invariant(location) => &self.by_site[self.written.edges.len() + location.index()],
+        }
+    }
+
+    #[inline]
+    fn changes(&self, fault: FaultId, site: Site) -> bool {
+        let patch = &self.list[fault].patch;
+        match site {
+            Site::Edge(edge) => patch.edge(edge) != Some(edge),
+            Site::Invariant(location) => patch.invariant(location).is_some(),
+        }
+    }
+}

@@ -1,0 +1,303 @@
+//! Makes the faults of a model: checks each slip's syntax again, and adds the edges that come of it to one copy.
+
+use index_vec::IndexVec;
+
+use super::{Change, Fault, FaultId, Patch, SeededModel, slips};
+use crate::base::budget::Budget;
+use crate::base::error::{Error, Result};
+use crate::base::source::{Span, SpanKey};
+use crate::base::{OrderedMap, Set, grouped, limits};
+use crate::model::builder::check_edge;
+use crate::model::lang::ast::{Name, Stmt};
+use crate::model::lang::check::{Inlining, LeftOut, is_too_much_code};
+use crate::model::lang::code::{Expr, ExprKind};
+use crate::model::lang::program::{Direction, Role};
+use crate::model::lang::types::Type;
+use crate::model::lang::{Dialect, analysis};
+use crate::model::syntax::{EdgeSyntax, UniqueNames};
+use crate::model::{Edge, EdgeId, LocationId, Model, Sync};
+
+/// Lists the faults that `keeps` accepts, by the name of their edge, function or location and their own name.
+pub fn seed(written: &Model, keeps: &dyn Fn(&str, &str) -> bool, budget: &Budget) -> Result<SeededModel> {
+    let mut seeder = Seeder {
+        written,
+        model: written.clone(),
+        faults: IndexVec::new(),
+        names: UniqueNames::new('#'),
+        functions: OrderedMap::default(),
+        keeps,
+        budget,
+    };
+    seeder.restore_what_was_left_out();
+    for (edge, syntax) in edges_with_syntax(written) {
+        seeder.seed_edge(edge, syntax)?;
+    }
+    seeder.seed_functions()?;
+    written.locations.indices().try_for_each(|location| seeder.seed_invariant(location))?;
+
+    let Seeder { mut model, faults, .. } = seeder;
+    let_inputs_go_unheard(&mut model);
+    widen(&mut model);
+    Ok(SeededModel { model, faults })
+}
+
+fn edges_with_syntax(model: &Model) -> impl Iterator<Item = (EdgeId, &EdgeSyntax)> {
+    model.edges.indices().zip(model.syntax.iter().flat_map(|process| &process.template.edges))
+}
+
+/// A function's text, and the edges that run it.
+struct Callee<'a> {
+    name: Name,
+    body: Vec<Stmt>,
+    callers: Vec<(EdgeId, &'a EdgeSyntax)>,
+}
+
+struct Seeder<'a> {
+    written: &'a Model,
+    model: Model,
+    faults: IndexVec<FaultId, Fault>,
+    names: UniqueNames,
+    /// By the place of their names. All instances of a process share the text of its functions, and so their faults.
+    functions: OrderedMap<SpanKey, Callee<'a>>,
+    keeps: &'a dyn Fn(&str, &str) -> bool,
+    budget: &'a Budget,
+}
+
+impl<'a> Seeder<'a> {
+    /// UPPAAL's code may name the doubles and clocks that its reader has left out, so the checker must know them again.
+    fn restore_what_was_left_out(&mut self) {
+        let checker = &mut self.model.checker;
+        if checker.dialect == Dialect::Uppaal {
+            checker.left_out = Some(LeftOut::default());
+        }
+        for &clock in &self.written.unused_clocks {
+            checker.program.cells[clock].ty = Type::Clock;
+        }
+    }
+
+    fn seed_edge(&mut self, id: EdgeId, syntax: &'a EdgeSyntax) -> Result<()> {
+        let (written, edge) = (self.written, &self.written.edges[id]);
+        if edge.is_else {
+            self.model.edges[id].guard = self.checked(id, syntax)?.guard;
+        }
+        if written.environment.contains(&edge.process) {
+            return Ok(());
+        }
+        self.note_calls(id, syntax)?;
+        if edge.hidden {
+            return Ok(());
+        }
+
+        if let Some(guard) = &syntax.guard {
+            let unguarded = EdgeSyntax { guard: None, ..syntax.clone() };
+            self.add(&edge.name, Change::Dropped(slips::text(guard)), &guard.span, |seeder| {
+                seeder.patch(true, [(id, &unguarded)])
+            })?;
+        }
+        // A channel that a pass has built on stays as it is.
+        let syntax = &EdgeSyntax { sync: syntax.sync.clone().filter(|_| edge.added.is_none()), ..syntax.clone() };
+        let list = |syntax| slips::list(syntax, &written.checker, &written.syntax[edge.process].scope);
+        let conditions = EdgeSyntax { update: Vec::new(), branches: Vec::new(), ..syntax.clone() };
+        let in_conditions = list(&conditions).len();
+        for (position, slip) in list(syntax).into_iter().enumerate() {
+            self.add(&edge.name, slip.change.clone(), &slip.span, |seeder| {
+                seeder.patch(position < in_conditions, [(id, &slip.made_in(syntax))])
+            })?;
+        }
+
+        let process = &written.processes[edge.process];
+        let locations = (0..).zip(written.syntax[edge.process].template.locations.values());
+        for (target, location) in locations.map(|(position, location)| (process.location(position), location)) {
+            if target != edge.target && !location.hidden {
+                self.add(&edge.name, Change::Target(location.name.text.clone()), &edge.span, |seeder| {
+                    let faulty = seeder.model.edges.push(Edge { target, ..seeder.model.edges[id].clone() });
+                    Ok(Some(Patch { edges: [(id, Some(faulty))].into(), ..Patch::default() }))
+                })?;
+            }
+        }
+        self.add(&edge.name, Change::MissingEdge, &edge.span, |_| {
+            Ok(Some(Patch { edges: [(id, None)].into(), ..Patch::default() }))
+        })
+    }
+
+    /// This also shows that the edge passes the checker as it is written, so that only a slip can be refused later.
+    fn note_calls(&mut self, id: EdgeId, syntax: &'a EdgeSyntax) -> Result<()> {
+        self.model.checker.inlining = Inlining::Noted(Vec::new());
+        self.checked(id, syntax)?;
+        let Inlining::Noted(called) = std::mem::take(&mut self.model.checker.inlining) else { return Ok(()) };
+        for (name, body) in called {
+            self.functions
+                .entry(name.span.key())
+                .or_insert(Callee { name, body, callers: Vec::new() })
+                .callers
+                .push((id, syntax));
+        }
+        Ok(())
+    }
+
+    fn seed_functions(&mut self) -> Result<()> {
+        for Callee { name, body, callers } in std::mem::take(&mut self.functions).into_values() {
+            let scope = &self.written.syntax[self.written.edges[callers[0].0].process].scope;
+            let has_call =
+                |code: analysis::Node| code.find_expr(|expr| matches!(expr.kind, ExprKind::Block(..))).is_some();
+            let is_in_a_condition =
+                callers.iter().any(|&(edge, _)| self.written.edges[edge].conditions().any(has_call));
+            for slip in slips::list(&body, &self.written.checker, scope) {
+                self.add(&name.text, slip.change.clone(), &slip.span, |seeder| {
+                    seeder.model.checker.inlining = Inlining::Replaced(name.span.key(), slip.made_in(&body).into());
+                    let patch = seeder.patch(is_in_a_condition, callers.iter().copied());
+                    seeder.model.checker.inlining = Inlining::AsWritten;
+                    patch
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Moves each of the invariant's clock bounds by one.
+    fn seed_invariant(&mut self, id: LocationId) -> Result<()> {
+        let location = &self.written.locations[id];
+        let is_in_the_system = !location.hidden && !self.written.environment.contains(&location.process);
+        let Some(invariant) = location.invariant.as_ref().filter(|_| is_in_the_system) else { return Ok(()) };
+        let mut bounds: OrderedMap<SpanKey, Span> = OrderedMap::default();
+        analysis::Node::Expr(invariant).walk(&mut |node| {
+            if let analysis::Node::Expr(Expr { kind: ExprKind::ClockBound(..), span }) = node {
+                bounds.insert(span.key(), span.clone());
+            }
+        });
+
+        for (span, (amount, words)) in bounds.values().flat_map(|span| [(span, (1, "+ 1")), (span, (-1, "- 1"))]) {
+            let mut faulty = invariant.clone();
+            analysis::rewrite(&mut faulty, &mut |expr| match &mut expr.kind {
+                ExprKind::ClockBound(parts, _) if expr.span.key() == span.key() => {
+                    // A lower bound is kept as an upper bound of the negated clock.
+                    let amount = if parts[0].as_constant() == Some(0) { -amount } else { amount };
+                    parts[2] = parts[2].clone().plus(amount);
+                }
+                _ => {}
+            });
+            let change =
+                Change::Replaced { written: span.in_one_line(), faulty: format!("{} {words}", span.in_one_line()) };
+            self.add(&location.name, change, span, |_| {
+                Ok(Some(Patch { invariant: Some((id, faulty).into()), changes_conditions: true, ..Patch::default() }))
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Adds a fault, unless it is not wanted or `patch` gives none.
+    fn add(
+        &mut self,
+        owner: &str,
+        change: Change,
+        span: &Span,
+        patch: impl FnOnce(&mut Self) -> Result<Option<Patch>>,
+    ) -> Result<()> {
+        if let Some(cut) = self.budget.cut(0) {
+            return Err(Error::limit(format!("the faults could not all be listed: {cut}")));
+        }
+        let name = self.names.take(&format!("{owner}: {change}"));
+        if !(self.keeps)(owner, &name) {
+            return Ok(());
+        }
+        if self.model.edges.len() - self.written.edges.len() >= limits::FAULTS {
+            return Err(too_many(&format!("{} faulty edges", grouped(limits::FAULTS))));
+        }
+        if let Some(patch) = patch(self)? {
+            self.faults.push(Fault { name, owner: owner.to_owned(), change, span: span.clone(), patch });
+        }
+        Ok(())
+    }
+
+    /// Replaces each of the edges by one with the given syntax. `None` if that is no valid code.
+    fn patch<'s>(
+        &mut self,
+        changes_conditions: bool,
+        edges: impl IntoIterator<Item = (EdgeId, &'s EdgeSyntax)>,
+    ) -> Result<Option<Patch>> {
+        let mut patch = Patch { changes_conditions, ..Patch::default() };
+        for (id, syntax) in edges {
+            match self.checked(id, syntax) {
+                Ok(faulty) => patch.edges.push((id, Some(self.model.edges.push(faulty)))),
+                Err(error) if error.is_limit() => return Err(error),
+                Err(_) => return Ok(None),
+            }
+        }
+        Ok(Some(patch))
+    }
+
+    /// The edge `id` with the code of `syntax`, and with what the passes have added to it.
+    fn checked(&mut self, id: EdgeId, syntax: &EdgeSyntax) -> Result<Edge> {
+        let (written, checker) = (&self.written.edges[id], &mut self.model.checker);
+        if checker.program.cells.len() > self.written.cells().len().midpoint(limits::CELLS) {
+            return Err(too_many("so much faulty code"));
+        }
+        let owner = (written.process, &self.written.processes[written.process]);
+        let scope = self.written.syntax[written.process].scope.clone();
+        match checker.within(scope, |checker| check_edge(checker, owner, syntax, "", &self.written.computed_arguments))
+        {
+            Err(error) if is_too_much_code(&error) => Err(too_many("so much faulty code")),
+            own => Ok(with_added_code(own?, written)),
+        }
+    }
+}
+
+fn too_many(what: &str) -> Error {
+    Error::limit(format!("the model has too many faults: there is no room for {what}"))
+        .help("`--only` keeps those of some edges or functions")
+}
+
+/// Does to `own`, which is fresh from the checker, what the passes have done to `written`.
+fn with_added_code(own: Edge, written: &Edge) -> Edge {
+    let Some(added) = &written.added else {
+        let sync = written.sync.clone().zip(own.sync).map(|(sync, own)| Sync { channel: own.channel, ..sync });
+        return Edge { name: written.name.clone(), sync, can_preempt: written.can_preempt, ..own };
+    };
+    // The added code reads the written edge's selected values, which have other cells in the fresh one.
+    let (arguments, span) = (&written.bound[..written.argument_count], &written.span);
+    let renamed = |cell| {
+        written.selects().iter().position(|&select| select == cell).map_or(cell, |position| own.selects()[position])
+    };
+    let mut rename = |expr: &mut Expr| {
+        if let ExprKind::Cell(cell) = &mut expr.kind {
+            *cell = renamed(*cell);
+        }
+    };
+
+    let mut edge = Edge { bound: [arguments, own.selects()].concat(), ..written.clone() };
+    edge.guard =
+        Expr::all([&added.before_guard[..], std::slice::from_ref(&own.guard), &added.after_guard].concat(), span);
+    edge.update.splice(added.statements.., own.update.iter().cloned());
+    let subscripts = edge.sync.iter_mut().flat_map(|sync| &mut sync.channel.subscripts);
+    for condition in subscripts.map(|subscript| &mut subscript.index).chain([&mut edge.guard]) {
+        analysis::rewrite(condition, &mut rename);
+    }
+    analysis::rewrite_all(&mut edge.update, &mut rename);
+    edge
+}
+
+/// A faulty system may ignore an input, and its environment has then sent it all the same. So each edge on which the
+/// environment sends gets a twin without a channel, which counts as an `else` edge.
+fn let_inputs_go_unheard(model: &mut Model) {
+    let locations = model.locations.iter().filter(|location| model.environment.contains(&location.process));
+    let edges = Vec::from_iter(locations.flat_map(|location| &location.leaving).map(|&edge| &model.edges[edge]));
+    let senders =
+        edges.into_iter().filter(|edge| edge.input.is_some() && edge.sync.as_ref().is_some_and(|sync| !sync.broadcast));
+    for unheard in Vec::from_iter(senders.map(|sender| Edge { sync: None, is_else: true, ..sender.clone() })) {
+        model.locations[unheard.source].leaving.push(model.edges.push(unheard));
+    }
+}
+
+/// Gives the integer variables 32 bits, as they have in a real system. What a step takes or selects keeps its type.
+fn widen(model: &mut Model) {
+    let inputs = model.program().actions.iter().filter(|action| action.direction == Direction::Input);
+    let arguments = inputs.flat_map(|input| &input.parameters);
+    let chosen: Set<_> = model.edges.iter().flat_map(|edge| &edge.bound).chain(arguments).copied().collect();
+    for (id, cell) in model.checker.program.cells.iter_mut_enumerated() {
+        let is_variable = cell.role == Role::Variable || (cell.role == Role::Temporary && !cell.is_assertion());
+        if is_variable && matches!(cell.ty, Type::Int(_)) && !chosen.contains(&id) {
+            cell.ty = Type::INT;
+        }
+    }
+    model.invariant = None;
+}

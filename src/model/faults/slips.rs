@@ -1,0 +1,319 @@
+//! The slips that can be made in a piece of syntax.
+//!
+//! Syntax is changed, and not checked code, because the checker folds constants: `3 % 4` has four slips, and `3` has
+//! only two. Types play no part here. A slip that makes no sense is dropped when the checker refuses it.
+
+use super::Change;
+use crate::base::shortened;
+use crate::base::source::Span;
+use crate::model::lang::ast::{Declaration, Expr, ExprKind, Name, Stmt};
+use crate::model::lang::check::{Checker, Scope, Symbol};
+use crate::model::lang::operators::{Binary, Unary};
+use crate::model::lang::print;
+use crate::model::lang::program::Direction;
+use crate::model::lang::types::{Origin, Type};
+use crate::model::syntax::EdgeSyntax;
+
+/// The most characters of code in one half of a fault's name.
+const MOST_CHARACTERS: usize = 80;
+
+/// A part of some code that a slip can replace.
+pub enum Site<'a> {
+    Statement(&'a mut Stmt),
+    /// An expression that is no operand of another.
+    Whole(&'a mut Expr),
+    Operand(&'a mut Expr),
+}
+
+pub trait Code: Clone {
+    /// Visits every site, each before those within it.
+    fn visit(&mut self, visit: &mut dyn FnMut(Site));
+}
+
+impl Code for EdgeSyntax {
+    fn visit(&mut self, visit: &mut dyn FnMut(Site)) {
+        for condition in self.guard.iter_mut().chain(self.sync.as_mut().map(|sync| &mut sync.channel)) {
+            visit_whole(condition, visit);
+        }
+        self.update.visit(visit);
+        self.branches.iter_mut().for_each(|branch| branch.update.visit(visit));
+    }
+}
+
+impl Code for Vec<Stmt> {
+    fn visit(&mut self, visit: &mut dyn FnMut(Site)) {
+        self.iter_mut().for_each(|statement| visit_statement(statement, visit));
+    }
+}
+
+fn visit_statement(statement: &mut Stmt, visit: &mut dyn FnMut(Site)) {
+    visit(Site::Statement(statement));
+    match statement {
+        Stmt::Expr(expr) | Stmt::Return(Some(expr), _) => visit_whole(expr, visit),
+        Stmt::Emit(output @ Expr { kind: ExprKind::Call(..), .. }) => visit_whole(output, visit),
+        Stmt::Block(body) => body.visit(visit),
+        Stmt::Declare(declarations) => {
+            for declaration in declarations {
+                if let Declaration::Variable(variable) = declaration {
+                    variable.initial.iter_mut().for_each(|initial| visit_whole(initial, visit));
+                }
+            }
+        }
+        Stmt::If { condition, then, otherwise } => {
+            visit_whole(condition, visit);
+            visit_statement(then, visit);
+            visit_statement(otherwise, visit);
+        }
+        Stmt::While { condition, body } | Stmt::DoWhile { body, condition } => {
+            visit_whole(condition, visit);
+            visit_statement(body, visit);
+        }
+        Stmt::For(_, body) => visit_statement(body, visit),
+        Stmt::Return(None, _) | Stmt::Emit(_) | Stmt::Tag(_) => {}
+    }
+}
+
+fn visit_whole(expr: &mut Expr, visit: &mut dyn FnMut(Site)) {
+    visit(Site::Whole(expr));
+    visit_operands(expr, visit);
+}
+
+fn visit_operands(expr: &mut Expr, visit: &mut dyn FnMut(Site)) {
+    for operand in operands(expr) {
+        visit(Site::Operand(operand));
+        visit_operands(operand, visit);
+    }
+}
+
+fn operands(expr: &mut Expr) -> Vec<&mut Expr> {
+    match &mut expr.kind {
+        ExprKind::Unary(_, inner)
+        | ExprKind::Postfix { target: inner, .. }
+        | ExprKind::Member(inner, _)
+        | ExprKind::Labelled(_, inner)
+        | ExprKind::Quantified(_, _, inner) => vec![inner],
+        ExprKind::Binary(_, left, right)
+        | ExprKind::Assign { target: left, value: right, .. }
+        | ExprKind::Comma(left, right)
+        | ExprKind::Power(left, right)
+        | ExprKind::Index(left, right)
+        | ExprKind::Range(left, right)
+        | ExprKind::In(left, right) => vec![left, right],
+        ExprKind::Conditional { condition, then, otherwise } => vec![condition, then, otherwise],
+        ExprKind::All(list) | ExprKind::Any(list) | ExprKind::List(list) | ExprKind::Call(_, list) => {
+            list.iter_mut().collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+enum Replacement {
+    Statement(Stmt),
+    Expression(ExprKind),
+}
+
+pub struct Slip {
+    /// The number of its site, in the order of `Code::visit`.
+    site: usize,
+    replacement: Replacement,
+    pub change: Change,
+    pub span: Span,
+}
+
+impl Slip {
+    pub fn made_in<C: Code>(&self, code: &C) -> C {
+        let (mut faulty, mut sites) = (code.clone(), 0..);
+        faulty.visit(&mut |site| match (sites.next() == Some(self.site), site, &self.replacement) {
+            (true, Site::Statement(statement), Replacement::Statement(other)) => *statement = other.clone(),
+            (true, Site::Whole(expr) | Site::Operand(expr), Replacement::Expression(other)) => {
+                expr.kind = other.clone()
+            }
+            _ => {}
+        });
+        faulty
+    }
+}
+
+pub fn text(expr: &Expr) -> String {
+    shortened(&print::expression(expr), MOST_CHARACTERS)
+}
+
+/// The slips in `code`, which belongs to a process with this `scope`.
+pub fn list<C: Code>(code: &C, checker: &Checker, scope: &Scope) -> Vec<Slip> {
+    let mut lister = Lister { checker, scope, site: 0, slips: Vec::new() };
+    code.clone().visit(&mut |site| {
+        match site {
+            Site::Statement(statement) => lister.in_statement(statement),
+            Site::Whole(expr) => {
+                lister.other_literals(expr).into_iter().for_each(|other| lister.replace(expr, other));
+                lister.in_expression(expr);
+            }
+            Site::Operand(expr) => lister.in_expression(expr),
+        }
+        lister.site += 1;
+    });
+    lister.slips
+}
+
+struct Lister<'a> {
+    checker: &'a Checker,
+    scope: &'a Scope,
+    site: usize,
+    slips: Vec<Slip>,
+}
+
+impl Lister<'_> {
+    fn add(&mut self, replacement: Replacement, change: Change, span: &Span) {
+        self.slips.push(Slip { site: self.site, replacement, change, span: span.clone() });
+    }
+
+    fn replace(&mut self, written: &Expr, faulty: ExprKind) {
+        let faulty = Expr { kind: faulty, span: written.span.clone() };
+        let change = Change::Replaced { written: text(written), faulty: text(&faulty) };
+        self.add(Replacement::Expression(faulty.kind), change, &written.span);
+    }
+
+    fn in_statement(&mut self, statement: &Stmt) {
+        let nothing = Replacement::Statement(Stmt::Block(Vec::new()));
+        match statement {
+            Stmt::Expr(effect) => self.add(nothing, Change::Dropped(text(effect)), &effect.span),
+            Stmt::Emit(output) => {
+                let written = format!("emit {}", output_text(output));
+                self.add(nothing, Change::Dropped(written.clone()), &output.span);
+                for other in self.other_outputs(output) {
+                    let change =
+                        Change::Replaced { written: written.clone(), faulty: format!("emit {}", output_text(&other)) };
+                    self.add(Replacement::Statement(Stmt::Emit(other)), change, &output.span);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// The outputs that have no parameters, and those that can take the same arguments.
+    fn other_outputs(&self, output: &Expr) -> Vec<Expr> {
+        let Some((name, arguments)) = output.as_call() else { return Vec::new() };
+        let at = |kind| Expr { kind, span: output.span.clone() };
+        let actions = self.checker.program.actions.iter();
+        let others = actions.filter(|action| action.direction == Direction::Output && action.name != name.text);
+        let calls = others.filter_map(|other| {
+            let callee = at(ExprKind::Quoted(other.name.clone()));
+            match other.parameters.len() {
+                0 => Some(callee),
+                count => (count == arguments.len()).then(|| at(ExprKind::Call(callee.into(), arguments.to_vec()))),
+            }
+        });
+        calls.collect()
+    }
+
+    fn in_expression(&mut self, expr: &Expr) {
+        match &expr.kind {
+            ExprKind::Unary(Unary::Not, inner) => self.replace(expr, inner.kind.clone()),
+            ExprKind::Binary(operator, left, right) => {
+                if let Some(other) = neighbour(*operator) {
+                    self.replace(expr, ExprKind::Binary(other, left.clone(), right.clone()));
+                }
+            }
+            ExprKind::Assign { target, operator, value } => {
+                if let Some(other) = operator.and_then(neighbour) {
+                    self.replace(
+                        expr,
+                        ExprKind::Assign { target: target.clone(), operator: Some(other), value: value.clone() },
+                    );
+                }
+            }
+            ExprKind::Postfix { target, change } => {
+                for change in [-change, 2 * change] {
+                    self.replace(expr, ExprKind::Postfix { target: target.clone(), change });
+                }
+            }
+            ExprKind::All(operands) => self.in_junction(operands, ExprKind::All, ExprKind::Any),
+            ExprKind::Any(operands) => self.in_junction(operands, ExprKind::Any, ExprKind::All),
+            ExprKind::Comma(first, second) => {
+                for (dropped, kept) in [(first, second), (second, first)] {
+                    self.add(Replacement::Expression(kept.kind.clone()), Change::Dropped(text(dropped)), &dropped.span);
+                }
+            }
+            _ => {}
+        }
+
+        // A literal is changed as a part of the expression around it, which gives the fault a name that tells where.
+        let mut faulty = expr.clone();
+        let literals = Vec::from_iter(operands(&mut faulty).into_iter().map(|operand| self.other_literals(operand)));
+        for (position, others) in literals.into_iter().enumerate() {
+            for other in others {
+                let mut faulty = expr.clone();
+                operands(&mut faulty)[position].kind = other;
+                self.replace(expr, faulty.kind);
+            }
+        }
+    }
+
+    /// `a && b && c` has the slips of `(a && b) && c`.
+    fn in_junction(&mut self, operands: &[Expr], own: fn(Vec<Expr>) -> ExprKind, other: fn(Vec<Expr>) -> ExprKind) {
+        for position in 1..operands.len() {
+            let (right, rest) = (&operands[position], &operands[position + 1..]);
+            let span = operands[0].span.to(&right.span);
+            let at = |kind| Expr { kind, span: span.clone() };
+            let left = if position == 1 { operands[0].clone() } else { at(own(operands[..position].to_vec())) };
+            let before_rest = |first: &Expr| Replacement::Expression(own([std::slice::from_ref(first), rest].concat()));
+
+            let [written, faulty] = [own, other].map(|join| at(join(vec![left.clone(), right.clone()])));
+            self.add(before_rest(&faulty), Change::Replaced { written: text(&written), faulty: text(&faulty) }, &span);
+            self.add(before_rest(right), Change::Dropped(text(&left)), &left.span);
+            self.add(before_rest(&left), Change::Dropped(text(right)), &right.span);
+        }
+    }
+
+    /// What a number, a truth value or an enum's literal could be mistaken for. A named constant counts as its value.
+    fn other_literals(&self, expr: &Expr) -> Vec<ExprKind> {
+        let one = || Box::new(Expr { kind: ExprKind::Number(1), span: expr.span.clone() });
+        match &expr.kind {
+            ExprKind::Number(number) => [1, -1].map(|change| ExprKind::Number(number.saturating_add(change))).into(),
+            ExprKind::Bool(truth) => vec![ExprKind::Bool(!truth)],
+            ExprKind::Name(name) => match self.scope.get(name).or_else(|| self.checker.lookup(name)) {
+                Some(Symbol::Constant(_, Type::Int(_))) => [Binary::Add, Binary::Subtract]
+                    .map(|change| ExprKind::Binary(change, expr.clone().into(), one()))
+                    .into(),
+                Some(Symbol::Constant(_, Type::Bool)) => vec![ExprKind::Unary(Unary::Not, expr.clone().into())],
+                _ => self.siblings(name).map(|other| ExprKind::Name(other.to_owned())).collect(),
+            },
+            ExprKind::Quoted(name) => self.siblings(name).map(|other| ExprKind::Quoted(other.to_owned())).collect(),
+            ExprKind::Member(owner, literal) => {
+                let others = self.siblings(&literal.text).map(|other| Name::new(other, &literal.span));
+                others.map(|other| ExprKind::Member(owner.clone(), other)).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// The other literals of the enums that have `literal`, each once.
+    fn siblings<'s>(&'s self, literal: &'s str) -> impl Iterator<Item = &'s str> {
+        let enumerations = self.checker.program.enumerations.iter();
+        let owners =
+            enumerations.filter(|owner| owner.origin == Origin::Declared && owner.number_of(literal).is_some());
+        let names: crate::base::OrderedSet<&str> = owners.flat_map(|owner| owner.names()).collect();
+        names.into_iter().filter(move |&other| other != literal)
+    }
+}
+
+/// An output's name needs no quotes where nothing could be mistaken for a part of it.
+fn output_text(output: &Expr) -> String {
+    let Some((name, arguments)) = output.as_call() else { return text(output) };
+    let name = shortened(&name.text, MOST_CHARACTERS);
+    match arguments {
+        [] => name,
+        _ => format!("{name}({})", Vec::from_iter(arguments.iter().map(text)).join(", ")),
+    }
+}
+
+/// The operator that is most easily written in place of `operator`.
+fn neighbour(operator: Binary) -> Option<Binary> {
+    const PAIRS: [[Binary; 2]; 4] = [
+        [Binary::Less, Binary::LessOrEqual],
+        [Binary::Greater, Binary::GreaterOrEqual],
+        [Binary::Equal, Binary::NotEqual],
+        [Binary::Add, Binary::Subtract],
+    ];
+    PAIRS.into_iter().find(|pair| pair.contains(&operator))?.into_iter().find(|&other| other != operator)
+}
