@@ -117,3 +117,9 @@ fn the_main_commands_come_first_in_the_help() {
         help.lines().skip_while(|line| *line != "Commands:").filter_map(|line| line.split_whitespace().next());
     assert_eq!(Vec::from_iter(commands.take(4)), ["Commands:", "check", "generate", "measure"]);
 }
+
+#[test]
+fn a_way_to_generate_displaces_the_keys_that_do_not_fit_it() {
+    let folder = Folder::with("c.toml", "optimal = true\npostamble = true");
+    folder.run(&format!("{GENERATE} --random --failure-rate 0.5")).exits(0).says("random walks");
+}

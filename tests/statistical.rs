@@ -148,7 +148,7 @@ fn bad_options_and_profiles_are_refused() {
         ("--random --failure-rate NaN", "above 0 and below 1"),
         ("--random --failure-rate 1e-300", "the limit is 2,000,000 steps"),
         ("--risk 0.1", "need `--random`"),
-        ("--random --postamble", "cannot be used with `--postamble`"),
+        ("--random --postamble", "cannot be used with '--postamble'"),
     ] {
         folder.run(&format!("generate efsm/drinks.toml {options}")).exits(2).says(message);
     }

@@ -1,100 +1,142 @@
-//! The benchmark behind `docs/criteria.md`: which seeded faults each criterion's suite detects, beside random walks.
+//! The benchmark behind `docs/criteria.md`: which faults each criterion's suite detects, beside random walks, and how
+//! long suites with a guarantee take. It needs `python3`. Each argument is a Mealy machine to time a complete suite on.
 
 mod mutants;
+mod suites;
 
-use obscov::{Coverage, Event, Model, Options, RandomOptions, Suite};
+use std::time::Instant;
 
-use self::mutants::Kind;
+use obscov::{CompleteOptions, Coverage, Model, RunOptions, Status, Verdict};
+use serde::Deserialize;
 
-const MODELS: [&str; 4] =
-    ["efsm/drinks.toml", "efsm/scheduler.toml", "examples/mqtt/mqtt.toml", "templates/init/model.toml"];
-const CRITERIA: [&str; 6] = ["locations", "edges", "behaviours", "mcdc", "def-use", "edge-pairs"];
-const KINDS: [Kind; 4] = [Kind::Guard, Kind::Target, Kind::Update, Kind::Output];
-const WALK_SEEDS: u64 = 5;
+use self::suites::{CRITERIA, Test, WALK_FACTORS, as_file, options};
 
-/// The events of each step of a test.
-type Test = Vec<Vec<Event>>;
+const WALLET: &str = "examples/wallet/wallet.toml";
+const MODELS: [&str; 4] = ["templates/init/model.toml", "efsm/scheduler.toml", "examples/mqtt/mqtt.toml", WALLET];
+const KINDS: [&str; 4] = ["Single slips", "Two slips", "Wrong variable", "Bugs in Python"];
 
-/// One criterion's totals over all models.
+/// For one kind of fault: how many each suite detects, and how many can be detected.
 #[derive(Default)]
-struct Row {
-    steps: usize,
-    detected: Vec<Kind>,
-    /// Summed over the seeds.
-    detected_by_walks: usize,
+struct Column {
+    detected: [usize; CRITERIA.len() + WALK_FACTORS.len()],
+    detectable: usize,
 }
 
-/// What a tester sees of a suite: no edges and no selected values.
-fn visible_tests(suite: &Suite) -> Vec<Test> {
-    let visible = |step: &[Event]| {
-        let messages = step.iter().filter(|event| event.input.is_some() || event.output.is_some());
-        messages.map(|event| Event { edges: Vec::new(), select: Vec::new(), ..event.clone() }).collect()
-    };
-    let tests = suite.events.chunk_by(|earlier, later| earlier.test == later.test);
-    tests.map(|test| test.chunk_by(|_, later| later.edges.is_empty()).map(visible).collect()).collect()
+impl Column {
+    /// Adds a fault, with whether each suite detects it. One that none detects may be harmless, and is left out.
+    fn add(&mut self, by_suite: Vec<bool>) {
+        self.detectable += usize::from(by_suite.contains(&true));
+        self.detected.iter_mut().zip(by_suite).for_each(|(count, detects)| *count += usize::from(detects));
+    }
+}
+
+/// The criterion tells which faults can be detected, and `measure` which of them each suite detects.
+fn add_single_slips(model: &Model, suites: &[Vec<Test>], column: &mut Column) {
+    let coverage = model.coverage(&options(&["faults"])).unwrap();
+    let count =
+        |suite: &Vec<Test>, status| coverage.measure(&[as_file(suite).path()]).unwrap().criteria[0].count(status);
+    column.detected.iter_mut().zip(suites).for_each(|(detected, suite)| *detected += count(suite, Status::Covered));
+    column.detectable += count(&suites[0], Status::Covered) + count(&suites[0], Status::Uncovered);
 }
 
 /// Whether `mutant` cannot take these inputs and give these outputs, or has a model error on the way.
-fn refuses(mutant: &Coverage, test: &Test) -> bool {
+fn refuses(mutant: &Coverage, tests: &[Test]) -> bool {
     let Ok(mut monitor) = mutant.monitor() else { return true };
-    test.iter().flatten().any(|event| !matches!(monitor.observe(event), Ok(None)))
+    tests.iter().flatten().any(|event| !matches!(monitor.observe(event), Ok(None)))
 }
 
-fn detected(tests: &[Test], mutants: &[(Kind, Coverage)]) -> Vec<Kind> {
-    let caught = mutants.iter().filter(|(_, mutant)| tests.iter().any(|test| refuses(mutant, test)));
-    caught.map(|&(kind, _)| kind).collect()
+fn add_mutants(texts: Vec<String>, suites: &[Vec<Test>], column: &mut Column) {
+    let valid = texts.iter().filter_map(|text| Model::parse("mutant.toml", text).ok()?.coverage(&options(&[])).ok());
+    valid.for_each(|mutant| column.add(suites.iter().map(|suite| refuses(&mutant, suite)).collect()));
 }
 
-/// As many random walks as `tests`, each as long as its test.
-fn walks_like(model: &Model, tests: &[Test], seed: u64) -> Vec<Test> {
-    let profile = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&profile, format!("steps = {}", tests.iter().map(Vec::len).fold(1, usize::max))).unwrap();
-    let options = RandomOptions { profile: Some(profile.path().into()), ..RandomOptions::default() };
-    let coverage = model.coverage(&Options { seed, ..Options::default() }).unwrap();
-    let walks = visible_tests(&coverage.generate_random(&options).unwrap());
-    assert!(walks.len() >= tests.len());
-    walks.into_iter().zip(tests).map(|(walk, test)| walk.into_iter().take(test.len()).collect()).collect()
+#[derive(Deserialize)]
+struct Bugs {
+    bug: Vec<Bug>,
 }
 
-fn judge(text: &str) -> Option<Coverage> {
-    Model::parse("model.toml", text).ok()?.coverage(&Options { criteria: Vec::new(), ..Options::default() }).ok()
+#[derive(Deserialize)]
+struct Bug {
+    name: String,
+    right: String,
+    wrong: String,
 }
 
-/// Adds one model's results to `rows`, and gives the kind of each of its mutants.
-fn add_model(path: &str, rows: &mut [Row]) -> Vec<Kind> {
-    let text = std::fs::read_to_string(path).unwrap();
-    let model = Model::parse(path, &text).unwrap();
-    let mutants: Vec<_> =
-        mutants::all(&text).into_iter().filter_map(|(kind, text)| Some((kind, judge(&text)?))).collect();
-    let original = [(Kind::Guard, judge(&text).unwrap())];
-    for (criterion, row) in CRITERIA.iter().zip(rows) {
-        let options = Options { criteria: vec![criterion.to_string()], ..Options::default() };
-        let generated = model.coverage(&options).unwrap().generate().unwrap();
-        assert!(generated.report.complete, "a limit cut the search, so the figures would depend on the machine");
-        let tests = visible_tests(&generated);
-        assert_eq!(detected(&tests, &original), [], "the model itself must pass");
+/// Plays each suite on the service with each bug. All of these bugs can be detected.
+fn add_bugs(model: &Model, suites: &[Vec<Test>], column: &mut Column) {
+    let (service, coverage) =
+        (include_str!("../../examples/wallet/service.py"), model.coverage(&options(&[])).unwrap());
+    let files = Vec::from_iter(suites.iter().map(|suite| as_file(suite)));
+    let failing = |code: &str| {
+        let fails = |file: &tempfile::NamedTempFile| {
+            let run = RunOptions { suite: Some(file.path().into()), shrink: false, ..RunOptions::default() };
+            let report = coverage.run(&mut coverage.adapter(["python3", "-c", code], &run), &run).unwrap().report;
+            report.count(Verdict::Fail) > 0
+        };
+        Vec::from_iter(files.iter().map(fails))
+    };
+    assert!(!failing(service).contains(&true), "the service itself must pass");
 
-        row.steps += tests.iter().map(Vec::len).sum::<usize>();
-        row.detected.extend(detected(&tests, &mutants));
-        for seed in 0..WALK_SEEDS {
-            row.detected_by_walks += detected(&walks_like(&model, &tests, seed), &mutants).len();
+    let Bugs { bug: bugs } = toml::from_str(include_str!("bugs.toml")).unwrap();
+    for Bug { name, right, wrong } in &bugs {
+        assert_eq!(service.matches(right).count(), 1, "{name}");
+        let by_suite = failing(&service.replace(right, wrong));
+        if !by_suite[CRITERIA.len() - 1] {
+            println!("`faults` misses the bug: {name}");
+        }
+        column.add(by_suite);
+    }
+    column.detectable = bugs.len();
+}
+
+fn print_detection() {
+    let (mut columns, mut steps) = (KINDS.map(|_| Column::default()), Column::default().detected);
+    for path in MODELS {
+        let (model, text) = (Model::load(path).unwrap(), std::fs::read_to_string(path).unwrap().parse().unwrap());
+        let suites = suites::all(&model);
+        let own = model.coverage(&options(&[])).unwrap();
+        assert!(!suites.iter().any(|suite| refuses(&own, suite)), "the model itself must pass");
+        steps.iter_mut().zip(&suites).for_each(|(sum, suite)| *sum += suites::steps(suite));
+        add_single_slips(&model, &suites, &mut columns[0]);
+        add_mutants(mutants::two_at_once(&text), &suites, &mut columns[1]);
+        add_mutants(mutants::wrong_variables(&text), &suites, &mut columns[2]);
+        if path == WALLET {
+            add_bugs(&model, &suites, &mut columns[3]);
         }
     }
-    mutants.iter().map(|&(kind, _)| kind).collect()
+
+    let headings = KINDS.iter().zip(&columns).map(|(kind, column)| format!("{kind} ({})", column.detectable));
+    println!(
+        "\n| Suite | Inputs | {} |\n|---|{}",
+        Vec::from_iter(headings).join(" | "),
+        "--:|".repeat(KINDS.len() + 1)
+    );
+    let walks = WALK_FACTORS.map(|factor| format!("Random walks, {factor}×"));
+    for (row, name) in CRITERIA.iter().map(|(name, _)| name.to_string()).chain(walks).enumerate() {
+        // Shares are rounded down, so that 100% means all.
+        let share =
+            |column: &Column| format!("{:.1}%", (1_000 * column.detected[row] / column.detectable) as f64 / 10.0);
+        println!("| {name} | {} | {} |", steps[row], columns.each_ref().map(share).join(" | "));
+    }
+}
+
+fn print_time(what: &str, generate: impl FnOnce() -> obscov::Suite) {
+    let began = Instant::now();
+    let report = generate().report;
+    let (seconds, cost, unknown) =
+        (began.elapsed().as_secs_f64(), report.suite.unwrap().cost, report.criteria[0].count(Status::Unknown));
+    let (items, states) = (report.criteria[0].items.len(), report.states);
+    println!("{what}: {seconds:.1} s, {states} states, {items} items of which {unknown} unknown, cost {cost}");
 }
 
 fn main() {
-    let mut rows = CRITERIA.map(|_| Row::default());
-    let seeded: Vec<Kind> = MODELS.iter().flat_map(|path| add_model(path, &mut rows)).collect();
-    let count = |kinds: &[Kind], wanted: Kind| kinds.iter().filter(|&&kind| kind == wanted).count();
-
-    let headings = KINDS.map(|kind| format!("{kind:?}s ({})", count(&seeded, kind))).join(" | ");
-    println!("| Criterion | Steps | {headings} | All ({}) | Random walks |", seeded.len());
-    println!("|---|{}", "--:|".repeat(KINDS.len() + 3));
-    for (criterion, row) in CRITERIA.iter().zip(&rows) {
-        let shares = KINDS.map(|kind| format!("{}%", 100 * count(&row.detected, kind) / count(&seeded, kind)));
-        let of_suite = 100 * row.detected.len() / seeded.len();
-        let of_walks = 100 * row.detected_by_walks / (seeded.len() * WALK_SEEDS as usize);
-        println!("| `{criterion}` | {} | {} | {of_suite}% | {of_walks}% |", row.steps, shares.join(" | "));
+    let coverage = |path: &str, criterion| Model::load(path).unwrap().coverage(&options(&[criterion])).unwrap();
+    print_time("-c faults on lift.toml", || coverage("benches/faults/lift.toml", "faults").generate().unwrap());
+    for path in std::env::args().skip(1).filter(|argument| !argument.starts_with('-')) {
+        print_time(&format!("-c faults on {path}"), || coverage(&path, "faults").generate().unwrap());
+        let complete =
+            || coverage(&path, "edges").generate_complete(&CompleteOptions { extra_states: Some(1) }).unwrap();
+        print_time(&format!("--extra-states 1 on {path}"), complete);
     }
+    print_detection();
 }

@@ -1,19 +1,14 @@
-//! Copies of a model's TOML text with one fault each.
+//! Copies of a model's TOML text with faults that the criterion `faults` does not know.
 
-use indexmap::IndexSet;
+use rand::SeedableRng;
+use rand::seq::IndexedRandom;
 use regex::Regex;
 use toml::{Table, Value};
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum Kind {
-    Guard,
-    Target,
-    Update,
-    Output,
-}
+const PAIRS_PER_MODEL: usize = 300;
 
-/// Patterns in code, and what each match is replaced by. A mutant that is no valid model is dropped later.
-const SLIPS: [(&str, &str); 17] = [
+/// Patterns in code, and what each match is replaced by.
+const SLIPS: [(&str, &str); 15] = [
     (" < ", " <= "),
     (" <= ", " < "),
     (" > ", " >= "),
@@ -24,8 +19,6 @@ const SLIPS: [(&str, &str); 17] = [
     (r" \|\| ", " && "),
     (r" \+ ", " - "),
     (" - ", " + "),
-    (r" \+= ", " = "),
-    (" -= ", " += "),
     (r"\btrue\b", "false"),
     (r"\bfalse\b", "true"),
     (r"\b0\b", "1"),
@@ -33,55 +26,61 @@ const SLIPS: [(&str, &str); 17] = [
     (r"\b[\w\[\]]+ [-+]?= [^;{}]+(;|$)", ";"),
 ];
 
-pub fn all(text: &str) -> Vec<(Kind, String)> {
-    let model: Table = text.parse().unwrap();
-    let slips = SLIPS.map(|(pattern, replacement)| (Regex::new(pattern).unwrap(), replacement));
-    let mut mutants = Vec::new();
-    for (process, edges) in edge_lists(&mut model.clone()).into_iter().enumerate() {
-        for (position, edge) in edges.iter().enumerate() {
-            for (kind, key, value) in changes(edge, edges, &slips) {
-                let mut mutant = model.clone();
-                let edge = edge_lists(&mut mutant).swap_remove(process)[position].as_table_mut().unwrap();
-                match value {
-                    Some(value) => edge.insert(key.to_owned(), value.into()),
-                    None => edge.remove(key),
-                };
-                mutants.push((kind, mutant.to_string()));
-            }
+/// New text for one key of one edge.
+#[derive(Clone)]
+struct Edit {
+    edge: usize,
+    key: &'static str,
+    text: String,
+}
+
+fn edges(model: &Table) -> impl Iterator<Item = (usize, &Value)> {
+    model["edge"].as_array().unwrap().iter().enumerate()
+}
+
+/// The edits that replace one match of `pattern` in an edge's code by one of the texts that `others` gives for it.
+fn replacements(model: &Table, pattern: &str, others: impl Fn(&str) -> Vec<String>) -> Vec<Edit> {
+    let (pattern, mut edits) = (Regex::new(pattern).unwrap(), Vec::new());
+    for ((edge, table), key) in edges(model).flat_map(|edge| ["guard", "update", "output"].map(|key| (edge, key))) {
+        let code = table.get(key).and_then(Value::as_str).unwrap_or_default();
+        for found in pattern.find_iter(code) {
+            let with = |other: String| [&code[..found.start()], &other, &code[found.end()..]].concat();
+            edits.extend(others(found.as_str()).into_iter().map(|other| Edit { edge, key, text: with(other) }));
         }
     }
-    mutants
+    edits
 }
 
-/// The edges of each process.
-fn edge_lists(model: &mut Table) -> Vec<&mut Vec<Value>> {
-    if model.contains_key("edge") {
-        return vec![model["edge"].as_array_mut().unwrap()];
+fn edited<'e>(model: &Table, edits: impl IntoIterator<Item = &'e Edit>) -> String {
+    let mut mutant = model.clone();
+    for Edit { edge, key, text } in edits {
+        mutant["edge"][*edge].as_table_mut().unwrap().insert(key.to_string(), text.as_str().into());
     }
-    let processes = model["process"].as_table_mut().unwrap().iter_mut();
-    processes.map(|(_, process)| process["edge"].as_array_mut().unwrap()).collect()
+    mutant.to_string()
 }
 
-/// Each is a key of `edge` with its new value, or with `None` to drop it.
-fn changes(edge: &Value, siblings: &[Value], slips: &[(Regex, &str)]) -> Vec<(Kind, &'static str, Option<String>)> {
-    let mut changes = Vec::new();
-    for (kind, key) in [(Kind::Guard, "guard"), (Kind::Update, "update"), (Kind::Output, "output")] {
-        let Some(code) = text(edge, key) else { continue };
-        changes.push((kind, key, None));
-        for (pattern, replacement) in slips {
-            for found in pattern.find_iter(code).filter(|found| found.as_str() != code) {
-                changes.push((kind, key, Some([&code[..found.start()], replacement, &code[found.end()..]].concat())));
-            }
-        }
-    }
-    for (kind, key) in [(Kind::Target, "to"), (Kind::Output, "output")] {
-        let Some(own) = text(edge, key) else { continue };
-        let others: IndexSet<&str> = siblings.iter().filter_map(|sibling| text(sibling, key)).collect();
-        changes.extend(others.into_iter().filter(|&other| other != own).map(|other| (kind, key, Some(other.into()))));
-    }
-    changes
+/// Each use of a variable replaced by each other variable. Those that are no valid model are dropped later.
+pub fn wrong_variables(model: &Table) -> Vec<String> {
+    let names = Vec::from_iter(model["variables"].as_table().unwrap().keys().cloned());
+    let others = |own: &str| names.iter().filter(|&name| name != own).cloned().collect();
+    let edits = replacements(model, &format!(r"\b({})\b", names.join("|")), others);
+    edits.iter().map(|edit| edited(model, [edit])).collect()
 }
 
-fn text<'a>(edge: &'a Value, key: &str) -> Option<&'a str> {
-    edge.get(key)?.as_str()
+/// Random pairs of slips, in different places.
+pub fn two_at_once(model: &Table) -> Vec<String> {
+    let mut slips = Vec::new();
+    for (pattern, replacement) in SLIPS {
+        slips.extend(replacements(model, pattern, |_| vec![replacement.to_owned()]));
+    }
+    let targets: indexmap::IndexSet<&str> = edges(model).filter_map(|(_, edge)| edge.get("to")?.as_str()).collect();
+    for (edge, table) in edges(model) {
+        let others = targets.iter().filter(|&&target| table.get("to").and_then(Value::as_str) != Some(target));
+        slips.extend(others.map(|target| Edit { edge, key: "to", text: target.to_string() }));
+    }
+
+    let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(0);
+    let pairs = std::iter::repeat_with(|| [(); 2].map(|()| slips.choose(&mut random).unwrap()));
+    let apart = pairs.filter(|[first, second]| (first.edge, first.key) != (second.edge, second.key));
+    apart.take(PAIRS_PER_MODEL).map(|pair| edited(model, pair)).collect()
 }

@@ -31,6 +31,7 @@ pub struct CompleteOptions {
     ///
     /// In the library, `None` means 0.
     #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
+    #[cfg_attr(feature = "cli", arg(conflicts_with_all = ["random", "after", "optimal", "preamble", "observe"]))]
     pub extra_states: Option<u32>,
 }
 

@@ -27,7 +27,7 @@ pub fn add_suspects(coverage: &Coverage, outcomes: &mut [Outcome]) {
 
     // The criterion's own faults will not do, as `--only` may have left the right one out.
     let budget = coverage.options.budget(DENOMINATOR_TIME).lasting(DENOMINATOR_TIME);
-    let Ok(faults) = Faults::new(model, &|_, _| true, &budget) else { return };
+    let Ok(faults) = Faults::new(&coverage.loaded, &|_, _| true, &budget) else { return };
     let passed = Vec::from_iter(with_trace(Verdict::Pass).map(|(_, trace)| trace));
     let found = diagnosis::suspects(&faults, coverage.semantics(), &failed, &passed, &budget);
     for (position, suspects) in positions.into_iter().zip(found) {

@@ -28,7 +28,7 @@ use crate::semantics::step::{self, Step};
 
 /// Generated tests, and what they cover.
 pub struct Suite {
-    /// The lines of all tests, in order.
+    /// The lines of all tests, in order. This is a copy: to change it changes no export.
     pub events: Vec<Event>,
     /// The coverage, and the size of the suite.
     pub report: Report,

@@ -14,6 +14,7 @@ use crate::criteria::facts::Domain;
 use crate::criteria::tokens::{ItemId, Token};
 use crate::engines::portfolio::{Analysis, Feasibility};
 use crate::model::faults::FaultId;
+use crate::model::lang::program::Direction;
 
 /// The report on tests that have met only the model so far. It lacks the size of the suite, and has no verdicts.
 pub fn planned(coverage: &Coverage, analysis: &Analysis, outcomes: &[Outcome]) -> Report {
@@ -30,16 +31,21 @@ pub fn planned(coverage: &Coverage, analysis: &Analysis, outcomes: &[Outcome]) -
     for (criterion, name) in coverage.observer().unlisted_item_names().filter(|_| !exhaustive) {
         criteria[criterion].items.push(Item::new(format!("{name}{}", Item::UNLISTED), Status::Unknown));
     }
-    let (stopped, (states, has_seen_all)) = (analysis.cut.or(analysis.faults.cut), analysis.faults.states);
-    let notes = analysis.obstacle().into_iter().chain(analysis.faults.note()).chain(partly_scored(outcomes));
+    let (stopped, counted_states) = (analysis.cut.or(analysis.faults.cut), analysis.faults.states);
+    let notes = analysis
+        .obstacle()
+        .into_iter()
+        .chain(analysis.faults.note())
+        .chain(lack_of_outputs(coverage))
+        .chain(partly_scored(outcomes));
     Report {
         format: FORMAT,
         model: Some(ModelSummary::of(&coverage.loaded)),
         coverage: Some(Basis::Planned),
         complete: stopped.is_none(),
-        exhaustive: exhaustive || (has_seen_all && !coverage.observer().is_open()),
+        exhaustive: exhaustive || (counted_states.is_some() && !coverage.observer().is_open()),
         stopped,
-        states: analysis.exploration.states().max(states),
+        states: counted_states.unwrap_or(analysis.exploration.states()),
         criteria,
         suite: None,
         tests: None,
@@ -48,6 +54,13 @@ pub fn planned(coverage: &Coverage, analysis: &Analysis, outcomes: &[Outcome]) -
         errors: Vec::from_iter(coverage.filter.refuse_unmatched(exhaustive).err().map(|error| error.message().into())),
         notes: coverage.loaded.provenance.notes.iter().cloned().chain(notes).collect(),
     }
+}
+
+fn lack_of_outputs(coverage: &Coverage) -> Option<String> {
+    let is_mute = coverage.model().program().action_names(Direction::Output).next().is_none();
+    let note =
+        "the model has no output, so a test can see no fault but a crash; in a network, `--system` gives it some";
+    (is_mute && coverage.problem.faults.is_some()).then(|| note.to_owned())
 }
 
 fn partly_scored(outcomes: &[Outcome]) -> Option<String> {

@@ -59,8 +59,9 @@ pub const UNFOLDINGS: usize = 5_000;
 pub const UNFOLDING_LENGTH: usize = 200;
 /// Inputs and predicates in all unfoldings of a scenario. A prefix that several share counts once.
 pub const SCENARIO_POINTS: usize = 20_000;
-/// Edges that stand in place of written ones, in all faults together.
-pub const FAULTS: usize = 1_000_000;
+pub const FAULTS: usize = 4_000_000;
+/// Edges with changed code, in all faults together.
+pub const FAULTY_EDGES: usize = 2_000_000;
 /// States that a faulty system, or the model beside it, may pass in answer to one input or wait.
 pub const FAULT_RUNS: usize = 20_000;
 /// Steps in all the walks of a statistical suite.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Urgency;
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
-use crate::base::{Map, OrderedMap};
+use crate::base::{Map, OrderedMap, Set};
 use crate::model::lang::ast::{self, Name};
 use crate::model::lang::types::Type;
 
@@ -87,6 +87,8 @@ pub struct Template {
     pub locations: OrderedMap<String, LocationSyntax>,
     pub initial: usize,
     pub edges: Vec<EdgeSyntax>,
+    /// Variables that the reader has made up. A real system has no such code, and so no fault in it.
+    pub bookkeeping: Set<String>,
 }
 
 impl Template {

@@ -40,6 +40,9 @@ impl<'a> Gated<'a> {
     /// Each criterion that misses the gate, with a sentence that says so.
     pub fn shortfalls(self) -> Vec<(&'a str, String)> {
         let Some(gate) = self.fail_under else { return Vec::new() };
+        if self.report.criteria.is_empty() {
+            return vec![("coverage", format!("no criterion was measured, which misses --fail-under {gate}"))];
+        }
         let shortfall = |criterion: &'a CriterionReport| {
             let coverage = match self.percent(criterion) {
                 Some(percent) => format!("is covered to {percent}%"),

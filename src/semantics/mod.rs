@@ -9,6 +9,7 @@ pub mod expander;
 pub mod joining;
 pub mod layout;
 mod machine;
+pub mod names;
 pub mod offers;
 pub mod precision;
 pub mod step;

@@ -76,7 +76,9 @@ struct Job<'a> {
     /// The tests of the suite, if there is one.
     scripts: Option<Vec<Script>>,
     /// Without a suite, the tests that detect faults.
-    detecting: faults::Suite,
+    detecting: Vec<Test>,
+    /// The limit that has left some of those out.
+    planning_cut: Option<Cut>,
     pace: Pace,
 }
 
@@ -102,15 +104,20 @@ impl<'a> Job<'a> {
             return Err(Error::input(format!("the purpose {name} is unreachable: proved {}", proof.explained())));
         }
 
-        let detecting = match scripts {
+        let faults::Suite { tests: runs, cut: planning_cut, .. } = match scripts {
             Some(_) => faults::Suite::default(),
             None => faults::choose(shared.planner(), &coverage.problem, &analysis.faults, &[], &budget.lasting(time))?,
         };
+        let (mut replayer, mut detecting) = (Replayer::new(coverage.semantics(), coverage.observer())?, Vec::new());
+        for (number, run) in (1..).zip(&runs) {
+            let steps = replayer.follow(&run.path())?.steps;
+            detecting.push(Test::extending(replayer.stepper(), format!("t{number}"), run, steps, shared.margin)?);
+        }
 
         let unit = shared.log.time_unit.unwrap_or(Duration::from_secs(1));
         let tolerance = shared.tolerance.or(Time::from_units(DEFAULT_TOLERANCE_TIME.div_duration_f64(unit)));
         let pace = Pace { unit, tolerance: tolerance.unwrap_or_default(), timeouts: options.timeouts() };
-        Ok(Job { coverage, options, analysis, scripts, detecting, pace })
+        Ok(Job { coverage, options, analysis, scripts, detecting, planning_cut, pace })
     }
 
     fn monitor(&self) -> Result<Monitor<'a>> {
@@ -140,10 +147,13 @@ impl<'a> Job<'a> {
                 Pursuit { steering, observer, witnessed, budget }.play(session, self.options.attempts).map(|()| None)
             }
             (None, false) => {
-                let items = analysis.feasible_items();
+                let (model, items) = (coverage.model(), analysis.feasible_items());
+                let events = self.detecting.iter().flat_map(|test| test.events(model));
+                if let Some(cut) = script::send_inputs(session, &suite_file::of_events(model, events)?, &budget)? {
+                    return Ok(Some(cut));
+                }
                 let mut steering = Steering::new(coverage.semantics(), observer, &items, analysis, seed)?;
-                let cut = steering.play_inputs(session, &self.detecting.tests, &budget)?;
-                Ok(if cut.is_some() { cut } else { steering.play(session, &budget)?.or(self.detecting.cut) })
+                Ok(steering.play(session, &budget)?.or(self.planning_cut))
             }
         }
     }
@@ -151,16 +161,13 @@ impl<'a> Job<'a> {
     /// In real time there is no pause to plan in, so whole tests are planned for what is uncovered, round after round.
     fn plan_and_play(&self, session: &mut Session, budget: &Budget) -> Result<Option<Cut>> {
         let Coverage { problem, options, .. } = self.coverage;
-        for (number, run) in (1..).zip(&self.detecting.tests) {
-            if session.has_failure() || budget.cut(0).is_some() {
-                break;
+        for test in &self.detecting {
+            if session.has_failure() {
+                return Ok(None);
+            } else if let Some(cut) = budget.cut(0) {
+                return Ok(Some(cut));
             }
-            let mut replayer = Replayer::new(&problem.semantics, &problem.observer)?;
-            let steps = replayer.follow(&run.path())?.steps;
-            self.play_in_real_time(
-                session,
-                &Test::extending(replayer.stepper(), format!("t{number}"), run, steps, options.margin)?,
-            )?;
+            self.play_in_real_time(session, test)?;
         }
         for round in 0.. {
             let covered: Vec<ItemId> = session.monitor.covered().iter_ones().map(ItemId::from).collect();
@@ -184,8 +191,7 @@ impl<'a> Job<'a> {
                 break;
             }
         }
-        let is_cut = session.monitor.progress().tests < self.detecting.tests.len();
-        Ok(budget.cut(0).filter(|_| is_cut && !session.has_failure()).or(self.detecting.cut))
+        Ok(self.planning_cut)
     }
 
     fn play_in_real_time(&self, session: &mut Session, test: &Test) -> Result<()> {

@@ -2,10 +2,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use crate::cli::Exit;
 use crate::cli::job::{Job, JobArguments, TESTS};
 use crate::cli::options::Invocation;
 use crate::cli::reports::Reports;
-use crate::cli::{Exit, usage};
 use crate::report::{Export, ExportOptions, SuiteFormat};
 use crate::{CompleteOptions, RandomOptions, Result};
 
@@ -31,7 +31,7 @@ pub struct Arguments {
     #[command(flatten)]
     complete: CompleteOptions,
     /// Write independent random walks, as many as it takes to bound the failure rate
-    #[arg(help_heading = "Random walks", long)]
+    #[arg(help_heading = "Random walks", long, conflicts_with_all = ["after", "optimal", "preamble", "observe", "postamble"])]
     random: bool,
     #[command(flatten)]
     walks: RandomOptions,
@@ -43,15 +43,6 @@ pub fn run(arguments: Arguments, invocation: &Invocation) -> Result<Exit> {
     let Arguments { job, export: options, after, complete, random, walks, reports } = arguments;
     if !random {
         invocation.refuse_without("--random", &["failure_rate", "risk", "profile"])?;
-    } else if !after.is_empty() {
-        return Err(usage("`--random` cannot be used with `--after`"));
-    }
-    let is_complete = complete.extra_states.is_some();
-    if is_complete && random {
-        return Err(usage("`--extra-states` cannot be used with `--random`"));
-    } else if is_complete && !after.is_empty() {
-        let reason = "the guarantee of a complete suite rests on its own tests alone";
-        return Err(usage("`--extra-states` cannot be used with `--after`").help(reason));
     }
     let mut job = Job::new(job, invocation)?;
     let template_file = options.template.iter().filter(|path| path.is_file());
@@ -68,7 +59,7 @@ pub fn run(arguments: Arguments, invocation: &Invocation) -> Result<Exit> {
     let coverage = job.coverage()?;
     let suite = if random {
         coverage.generate_random(&walks)?
-    } else if is_complete {
+    } else if complete.extra_states.is_some() {
         coverage.generate_complete(&complete)?
     } else {
         coverage.generate_after(&after)?

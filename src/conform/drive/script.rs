@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::session::Session;
 use super::suite_file::Script;
 use crate::base::Map;
+use crate::base::budget::{Budget, Cut};
 use crate::base::error::Result;
 use crate::formats::trace::observation::{Observation, Seen, Sign};
 use crate::formats::trace::spelling::{self, LetterCase};
@@ -21,6 +22,33 @@ pub fn play_all(session: &mut Session, scripts: &[Script]) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Sends the inputs of each test whatever the system answers, until the first failure or a limit, which it gives. That
+/// suits the tests that detect faults, as they do so under all of the system's choices. Leaves the last test open.
+pub fn send_inputs(session: &mut Session, scripts: &[Script], budget: &Budget) -> Result<Option<Cut>> {
+    for script in scripts {
+        if session.has_failure() {
+            break;
+        }
+        let (mut interpreter, mut expected) = (Interpreter::new(session.model), Vec::new());
+        let mut heard = session.begin(&script.name)?;
+        for planned in script.messages() {
+            if planned.direction() == Some(Direction::Output) {
+                expected.push(planned);
+                continue;
+            } else if let Some(cut) = budget.cut(0) {
+                return Ok(Some(cut));
+            }
+            // The comparison teaches the interpreter the system's opaque names.
+            interpreter.deviation(&std::mem::take(&mut expected), &heard);
+            match interpreter.input(planned) {
+                Ok(input) if !session.is_over() && session.is_possible(&input)? => heard = session.send(input)?,
+                _ => break,
+            }
+        }
+    }
+    Ok(None)
 }
 
 /// Gives the reason if the test cannot go on as planned.

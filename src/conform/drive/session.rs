@@ -223,7 +223,9 @@ impl<'s, 'a> Session<'s, 'a> {
 
     pub fn give_up(&mut self, reason: String) {
         if self.test.is_some() && !self.is_over() {
-            self.given_up = Some(reason.clone());
+            // In a trace, a reason such as `no` or `0` would say that the test was not given up.
+            self.given_up =
+                Some(if reason.trim().contains(' ') { reason.clone() } else { format!("given up: {reason}") });
             self.monitor.give_up(reason);
         }
     }

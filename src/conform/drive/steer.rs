@@ -12,7 +12,6 @@ use crate::conform::monitor::runs::Run;
 use crate::criteria::Observer;
 use crate::criteria::follower::Position;
 use crate::criteria::tokens::ItemId;
-use crate::engines::faults::path;
 use crate::engines::portfolio::Analysis;
 use crate::formats::trace::write::{self, Event};
 use crate::generate::graph::{ArcId, Goal, Graph, NodeId};
@@ -73,29 +72,6 @@ impl<'a> Steering<'a> {
         }
         let is_unfinished = !session.has_failure() && self.wanted(session).is_some();
         Ok(budget.cut(self.graph.bytes()).filter(|_| is_unfinished))
-    }
-
-    /// Sends the inputs of each of `tests`, whatever the system answers, until the first failure or a limit. These are
-    /// tests that detect faults, and they do so under all of the system's choices.
-    pub fn play_inputs(&mut self, session: &mut Session, tests: &[path::Run], budget: &Budget) -> Result<Option<Cut>> {
-        for (number, test) in (1..).zip(tests) {
-            if session.has_failure() {
-                break;
-            }
-            session.begin(&format!("t{number}"))?;
-            for message in test.steps.iter().filter_map(|step| step::input(&self.semantics.model, &step.choice)) {
-                if let Some(cut) = budget.cut(0) {
-                    return Ok(Some(cut));
-                }
-                let Some(run) = session.runs().iter().next().filter(|_| !session.is_over()).cloned() else { break };
-                let input = self.event(session, &run, &message);
-                if !session.is_possible(&input)? {
-                    break;
-                }
-                session.send(input)?;
-            }
-        }
-        Ok(None)
     }
 
     /// Plays one test, and tells what should follow.

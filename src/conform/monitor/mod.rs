@@ -11,7 +11,6 @@ mod faults;
 pub mod fingerprint;
 mod history;
 pub mod limit;
-pub mod names;
 pub mod outcome;
 mod ports;
 pub mod progress;

@@ -7,7 +7,6 @@ use std::sync::Arc;
 
 use indexmap::map::Entry;
 
-use super::names::Names;
 use crate::base::{Hasher, OrderedMap};
 use crate::criteria::tokens::{ItemId, TokenSet};
 use crate::engines::animation::SymbolicStore;
@@ -15,6 +14,7 @@ use crate::formats::trace::observation::Window;
 use crate::semantics::clocks::Bound;
 use crate::semantics::clocks::zone::Zone;
 use crate::semantics::layout::State;
+use crate::semantics::names::Names;
 use crate::semantics::precision::Precision;
 use crate::semantics::step::Message;
 

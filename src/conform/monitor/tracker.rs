@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 use smallvec::{SmallVec, smallvec};
 
 use super::limit::{Limit, MAX_RUNS_WITH_UNKNOWNS};
-use super::names::{Holders, Names};
 use super::query::{Opening, StepQuery};
 use super::runs::{Approximation, Gains, Run, Runs};
 use super::successors::Successors;
@@ -21,6 +20,7 @@ use crate::formats::trace::observation::{Observation, Pin, Seen, Sign};
 use crate::model::lang::program::{ActionId, Direction};
 use crate::semantics::Semantics;
 use crate::semantics::layout::State;
+use crate::semantics::names::{Holders, Names};
 use crate::semantics::precision::Precision;
 
 /// An input as one run takes it.

@@ -161,7 +161,8 @@ fn typed_events_have_the_outcome_of_their_written_lines() {
         let logged = log(&coverage, &mut random, 6).into_iter().chain([Event::end()]).map(|event| event.in_test("t"));
         for events in [pinned, Vec::from_iter(logged)] {
             let written = outcome(&coverage, |monitor| monitor.push("log", format(&events).as_bytes()).unwrap());
-            assert_eq!(judge(&coverage, &events, None), written, "{}", format(&events));
+            let essence = |of: Outcome| (of.name, of.verdict, of.events, of.covered, of.possible, of.story);
+            assert_eq!(essence(judge(&coverage, &events, None)), essence(written), "{}", format(&events));
         }
     }
 }

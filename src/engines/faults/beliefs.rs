@@ -151,9 +151,11 @@ impl Beliefs {
         for &(state, _) in positions {
             let all = takers(moves, None, state, input)?;
             let taken = || all.iter().filter(|made| made.kind == Kind::Normal);
-            is_safe &= taken().next().is_some() || (is_testers_choice && all.is_empty());
+            is_safe &=
+                taken().next().is_some() || (all.is_empty() && (is_testers_choice || moves.faults.tester_chooses));
             next.extend(taken().map(|made| (made.target, made.outputs)));
         }
+        is_safe &= !next.is_empty();
         Ok((self.closure(moves, next)?, is_safe))
     }
 

@@ -29,6 +29,11 @@ impl Copies {
         }
     }
 
+    /// From here on, no fault that has diverged is sure to be detected.
+    pub fn doubt_diverged(&mut self) {
+        self.diverged.iter_mut().for_each(|(_, product)| product.has_escaped = true);
+    }
+
     /// Forgets the faults that are no longer `wanted`, so that copying this is cheap.
     pub fn retain(&mut self, wanted: impl Fn(FaultId) -> bool) {
         self.diverged.retain(|&(fault, _)| wanted(fault));

@@ -6,13 +6,13 @@ use crate::base::budget::Budget;
 use crate::base::{OrderedMap, OrderedSet};
 use crate::engines::sat::decider::Decider;
 use crate::model::faults::FaultId;
-use crate::model::lang::analysis::Node;
-use crate::model::lang::check::clocks::has_clocks;
 use crate::model::lang::code::{Expr, ExprKind};
 use crate::model::lang::operators::Binary;
 use crate::model::lang::program::CellId;
 use crate::model::{Edge, EdgeId};
-use crate::semantics::symbolic::{Executor, FALSE, Log, Meaning, STATE_EPOCH, TRUE, Term, Terms, Values};
+use crate::semantics::symbolic::{
+    Executor, FALSE, Log, Meaning, STATE_EPOCH, SymbolicMessage, TRUE, Term, Terms, Values,
+};
 
 const MOST_CONFLICTS: u64 = 2_000;
 
@@ -63,14 +63,14 @@ impl<'a> Prover<'a> {
     }
 
     pub fn prove(&mut self, fault: FaultId) -> Option<Equivalence> {
-        let (patch, edges) = (&self.faults.list[fault].patch, &self.faults.seeded.model.edges);
-        if patch.invariant.is_some() {
+        let patch = &self.faults.list[fault].patch;
+        if patch.invariant.is_some() || patch.target.is_some() || self.faults.has_headroom {
             return None;
         }
         self.decider.restart_if_bloated();
         let mut equivalence = Equivalence::Exact;
         for &(written, faulty) in &patch.edges {
-            let faulty = faulty.filter(|&faulty| edges[faulty].target == edges[written].target)?;
+            let faulty = faulty.filter(|_| !uses_clocks(&self.faults.seeded.model.edges[written]))?;
             let bound = self.unknowns(written, 0);
             let [differs, takes_more] = self.differences(written, faulty, &bound)?;
             let is_specified = self.is_specified(written, &bound);
@@ -110,16 +110,12 @@ impl<'a> Prover<'a> {
         let (ours, theirs) = (self.execute(written, bound), self.execute(faulty, bound));
         let (model, terms) = (&self.faults.seeded.model, &mut self.terms);
         let (ours_sent, theirs_sent) = (&ours.update_log.messages, &theirs.update_log.messages);
-        let shape = |run: &Execution| {
-            let actions = Vec::from_iter(run.update_log.messages.iter().map(|message| message.action));
-            (actions, run.guard_log.timing.len(), run.update_log.timing.len())
-        };
-        if shape(&ours) != shape(&theirs) || strictness(&model.edges[written]) != strictness(&model.edges[faulty]) {
+        let actions = |sent: &[SymbolicMessage]| Vec::from_iter(sent.iter().map(|message| message.action));
+        if actions(ours_sent) != actions(theirs_sent) {
             return None;
         }
 
-        let mut pairs =
-            Vec::from_iter(ours.update_log.timing.iter().copied().zip(theirs.update_log.timing.iter().copied()));
+        let mut pairs = Vec::new();
         let assigned: OrderedSet<_> = ours.assigned.keys().chain(theirs.assigned.keys()).copied().collect();
         for cell in assigned.into_iter().filter(|&cell| model.cells()[cell].is_in_state()) {
             let [first, second] =
@@ -137,9 +133,8 @@ impl<'a> Prover<'a> {
 
         // A receiver's update runs after the sender's, which may have made its guard false.
         let is_run = if model.edges[written].receives() { TRUE } else { ours.holds };
-        let timing = ours.guard_log.timing.iter().copied().zip(theirs.guard_log.timing.iter().copied());
         let is_lost = terms.not(theirs.holds);
-        let guards_differ = any_unequal(terms, timing.chain([(ours.channel, theirs.channel)]), [is_lost]);
+        let guards_differ = any_unequal(terms, [(ours.channel, theirs.channel)], [is_lost]);
         let differences = [
             terms.and(is_run, updates_differ),
             terms.and(ours.holds, guards_differ),
@@ -186,14 +181,8 @@ fn any_unequal(
     terms.any(conditions)
 }
 
-/// The shape of a guard's clock constraints, which the terms for its clocks do not tell: whether each is strict,
-/// and `None` for each `||` among them.
-fn strictness(edge: &Edge) -> Vec<Option<bool>> {
-    let mut shape = Vec::new();
-    Node::Expr(&edge.guard).walk(&mut |node| match node {
-        Node::Expr(Expr { kind: ExprKind::ClockBound(_, is_strict), .. }) => shape.push(Some(*is_strict)),
-        Node::Expr(expr @ Expr { kind: ExprKind::Any(_), .. }) if has_clocks(expr) => shape.push(None),
-        _ => {}
-    });
-    shape
+/// The terms of an execution do not tell all that it does with clocks.
+fn uses_clocks(edge: &Edge) -> bool {
+    let is_about_clocks = |expr: &Expr| matches!(expr.kind, ExprKind::ClockBound(..) | ExprKind::Reset(_));
+    edge.code().any(|code| code.find_expr(is_about_clocks).is_some())
 }

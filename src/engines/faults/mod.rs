@@ -11,7 +11,10 @@ pub mod copies;
 pub mod diagnosis;
 pub mod equivalence;
 mod moves;
+mod names;
 pub mod path;
+pub mod refinement;
+mod samples;
 pub mod search;
 pub mod simulator;
 mod timed;
@@ -29,6 +32,7 @@ use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::limits;
 use crate::engines::sat::enabling;
+use crate::formats::Loaded;
 use crate::model::faults::{self, Fault, FaultId, SeededModel};
 use crate::model::{EdgeId, LocationId, Model};
 use crate::semantics::effects::Detail;
@@ -40,9 +44,12 @@ pub struct Faults {
     /// The model as it is written.
     written: Arc<Model>,
     /// That of the seeded model, which has the steps of the model and of every faulty system.
-    seeded: Semantics,
+    pub seeded: Semantics,
     /// Whether some step may take no input.
     pub has_own_steps: bool,
+    has_headroom: bool,
+    /// Whether the tester makes the model's choices, as a walk through a GraphWalker drawing does.
+    tester_chooses: bool,
     /// The faults that change each edge, and then those that change each location's invariant.
     by_site: Vec<Vec<FaultId>>,
 }
@@ -56,8 +63,12 @@ enum Site {
 
 impl Faults {
     /// The faults that `keeps` accepts, by the name of their edge, function or location and their own name.
-    pub fn new(written: &Arc<Model>, keeps: &dyn Fn(&str, &str) -> bool, budget: &Budget) -> Result<Faults> {
-        let SeededModel { model, faults: list } = faults::seed(written, keeps, budget)?;
+    pub fn new(
+        Loaded { model: written, provenance }: &Loaded,
+        keeps: &dyn Fn(&str, &str) -> bool,
+        budget: &Budget,
+    ) -> Result<Faults> {
+        let SeededModel { model, faults: list, has_headroom } = faults::seed(written, keeps, budget)?;
         let offers = offers::offers(&model, limits::NARROW_VALUATIONS, |edge| offers::near_constants(&model, edge));
         let mut seeded = Semantics::new(model.into(), Detail::default(), Arc::default(), offers);
         seeded.find_enabling = enabling::representatives;
@@ -67,8 +78,9 @@ impl Faults {
             patch.edges.iter().for_each(|(edge, _)| by_site[edge.index()].push(id));
             patch.invariant.iter().for_each(|changed| by_site[written.edges.len() + changed.0.index()].push(id));
         }
+        let tester_chooses = !provenance.drawn_steps.is_empty();
         let has_own_steps = written.edges.iter().any(|edge| edge.input.is_none() && !edge.receives());
-        Ok(Faults { list, written: written.clone(), seeded, has_own_steps, by_site })
+        Ok(Faults { list, written: written.clone(), seeded, has_own_steps, has_headroom, tester_chooses, by_site })
     }
 
     fn at(&self, site: Site) -> &[FaultId] {
@@ -84,7 +96,7 @@ impl Faults {
     fn changes(&self, fault: FaultId, site: Site) -> bool {
         let patch = &self.list[fault].patch;
         match site {
-            Site::Edge(edge) => patch.edge(edge) != Some(edge),
+            Site::Edge(edge) => patch.changes(edge),
             Site::Invariant(location) => patch.invariant(location).is_some(),
         }
     }

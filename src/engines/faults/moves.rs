@@ -5,7 +5,7 @@
 use index_vec::IndexVec;
 use smallvec::{SmallVec, smallvec};
 
-use super::{Faults, Site};
+use super::{Faults, Site, names};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::ids::index_type;
@@ -18,6 +18,7 @@ use crate::semantics::Semantics;
 use crate::semantics::clocks::context::{ClockContext, ZoneMode};
 use crate::semantics::clocks::{Bound, Constraint, Constraints, Reset};
 use crate::semantics::layout::State;
+use crate::semantics::names::Holders;
 use crate::semantics::step::{self, Message, Part, Step};
 use crate::semantics::stepper::{Pattern, Stepper};
 
@@ -90,6 +91,8 @@ pub struct Moves<'a> {
     /// The integer variables, each with its written range.
     ranges: Vec<(CellId, Interval)>,
     pub messages: OrderedSet<Message>,
+    /// Present if some output has an opaque name.
+    pub(super) holders: Option<Holders<'a>>,
     /// Each word as its first output and the rest.
     words: OrderedSet<Option<(MessageId, Word)>>,
     clocks: OrderedSet<MoveClocks>,
@@ -112,6 +115,7 @@ impl<'a> Moves<'a> {
             drifts: IndexVec::new(),
             ranges: integers.map(|(id, cell)| (id, cell.ty.bounds())).collect(),
             messages: OrderedSet::default(),
+            holders: names::issues_names(&faults.written).then(|| Holders::new(&faults.seeded)),
             words: OrderedSet::from_iter([None]),
             clocks: OrderedSet::from_iter([MoveClocks::default()]),
             of_the_model: Map::default(),
@@ -211,10 +215,15 @@ impl<'a> Moves<'a> {
             });
             self.sites = Some(sites);
         }
-        match fault.filter(|&fault| self.any_site(state, input, |site| self.faults.changes(fault, site))) {
-            Some(fault) => self.compute(Some(&self.faults.list[fault].patch), state, input),
-            None => self.of_model(state, input),
+        let mut moves =
+            match fault.filter(|&fault| self.any_site(state, input, |site| self.faults.changes(fault, site))) {
+                Some(fault) => self.compute(Some(&self.faults.list[fault].patch), state, input)?,
+                None => self.of_model(state, input)?,
+            };
+        if self.holders.is_some() && moves.len() > 1 {
+            self.keep_first_free_slots(state, input, &mut moves);
         }
+        Ok(moves)
     }
 
     /// How time may pass in `state`. Where that meets a model error, so do the state's own moves.
@@ -268,10 +277,8 @@ impl<'a> Moves<'a> {
     /// Where others among `steps` win over `step`. Any edge wins over an `else`. And a faulty edge wins wherever its
     /// fault has made it take the input; where the written edge takes it too, the choice is still the system's.
     fn precedences(&mut self, state: &[u64], step: &Step, steps: &[Step]) -> Vec<Precedence> {
-        let (edges, mut found) = (&self.model().edges, Vec::new());
-        if !step::has_input(self.model(), &step.choice) {
-            return found;
-        }
+        let (model, mut found) = (self.model(), Vec::new());
+        let (edges, has_input) = (&model.edges, step::has_input(model, &step.choice));
         let parts = steps.iter().flat_map(|other| other.choice.iter().map(move |part| (other, part)));
         for (other, theirs) in parts.filter(|(_, theirs)| !edges[theirs.edge].is_else) {
             let is_rival =
@@ -279,6 +286,13 @@ impl<'a> Moves<'a> {
             let Some(ours) = step.choice.iter().find(is_rival) else { continue };
             let written = |part: &Part| self.stepper.patch.and_then(|patch| patch.written(part.edge));
             let except = match (written(theirs), written(ours)) {
+                // The edges of a refined input take it in a step of their own.
+                _ if !has_input
+                    && (model.observed_input(ours.edge).is_none()
+                        || model.observed_input(ours.edge) != model.observed_input(theirs.edge)) =>
+                {
+                    continue;
+                }
                 _ if edges[ours.edge].is_else => Vec::new(),
                 // Of two edges that a slip in a function has both enabled, neither wins.
                 (Some(edge), None) => {

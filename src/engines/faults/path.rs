@@ -81,10 +81,9 @@ pub fn run_of(
     Ok(None)
 }
 
-/// The states in which the model waits for the next input; none if any state will do.
+/// The states in which the model waits for the next input.
 fn settled(simulator: &Simulator, product: Product) -> Set<StateId> {
-    let states = simulator.states(product.pairs).into_iter().map(|(state, _)| state);
-    states.filter(|_| simulator.timed.is_none()).collect()
+    simulator.states(product.pairs).into_iter().map(|(state, _)| state).collect()
 }
 
 /// The part of a test up to an input, or up to its end.
@@ -126,9 +125,14 @@ impl AlongInputs<'_, '_> {
         Ok(fits.then_some(zone))
     }
 
-    fn is_settled(&mut self, point: &Point) -> bool {
-        let (settled, written) = (&self.stages[point.stage].settled, self.simulator.written);
-        settled.is_empty() || settled.contains(&self.simulator.moves.widened(written, &point.at.state))
+    /// Whether the model can stay silent at `point`: it has no step of its own, or may be on a cycle of silent ones.
+    fn is_settled(&mut self, point: &Point) -> Result<bool> {
+        let simulator = &mut *self.simulator;
+        if !simulator.faults().has_own_steps || simulator.timed.is_some() {
+            return Ok(true);
+        }
+        let state = simulator.moves.widened(simulator.written, &point.at.state);
+        Ok(self.stages[point.stage].settled.contains(&state) || simulator.moves.of_model(state, None)?.is_empty())
     }
 
     fn is_end(&mut self, point: &Point) -> Result<bool> {
@@ -136,7 +140,7 @@ impl AlongInputs<'_, '_> {
         let &Stage { ref input, time, .. } = &self.stages[point.stage];
         // Silence lasts through its instant, so the run must be able to go on for a tick more.
         let is_last = input.is_none() && point.preamble_steps == self.preamble.len();
-        Ok(is_last && self.is_settled(point) && self.delayed(point, time + 1, time + 1)?.is_some())
+        Ok(is_last && self.is_settled(point)? && self.delayed(point, time + 1, time + 1)?.is_some())
     }
 
     fn add_steps(&mut self, from: &Point, input: Option<&Message>, into: &mut Transitions<Self>) -> Result<()> {
@@ -177,7 +181,7 @@ impl TransitionSystem for AlongInputs<'_, '_> {
 
     fn successors(&mut self, from: &Point, _: &Budget, into: &mut Transitions<Self>) -> Result<Precision, Abort> {
         if let Some(input) = self.stages[from.stage].input.clone()
-            && (from.preamble_steps < self.preamble.len() || self.is_settled(from))
+            && (from.preamble_steps < self.preamble.len() || self.is_settled(from)?)
         {
             self.add_steps(from, Some(&input), into)?;
         }

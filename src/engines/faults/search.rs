@@ -133,17 +133,14 @@ impl<'a> FaultSearch<'a> {
         self.has_seen_the_model() && self.model.keys().all(|product| !matches!(product.pairs, Pairs::Many(_)))
     }
 
-    pub fn model_nodes(&self) -> usize {
-        self.model.len()
+    /// Whether every test has been tried on the fault.
+    pub fn is_finished(&self, fault: FaultId) -> bool {
+        let own = &self.progress[fault];
+        self.is_open[fault] && own.waiting.is_empty() && !own.is_partial && self.has_seen_the_model()
     }
 
     pub fn is_harmless(&self, fault: FaultId) -> bool {
-        let own = &self.progress[fault];
-        self.is_open[fault]
-            && own.witness.is_none()
-            && own.waiting.is_empty()
-            && !own.is_partial
-            && self.has_seen_the_model()
+        self.progress[fault].witness.is_none() && self.is_finished(fault)
     }
 
     pub fn close(&mut self, fault: FaultId) {
@@ -250,7 +247,7 @@ impl<'a> FaultSearch<'a> {
         let node = self.model.insert_full(product, arrival).0 as u32;
         self.waiting.push_back(node);
         self.is_expanded.push(false);
-        if self.simulator.drift(product.pairs) != Drift::Within {
+        if self.simulator.drift(product.pairs) != Drift::Within && !self.simulator.faults().has_headroom {
             self.model_error = Some(self.path(None, arrival));
         }
         Some(node)

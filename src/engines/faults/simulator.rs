@@ -13,6 +13,7 @@ use crate::model::faults::FaultId;
 use crate::semantics::Semantics;
 use crate::semantics::clocks::time::Time;
 use crate::semantics::layout::State;
+use crate::semantics::names::{Holders, Slot};
 use crate::semantics::step::{self, Message, Step};
 
 /// What a tester does. An input is a `Message` outside a simulator, and a number within one.
@@ -213,6 +214,11 @@ impl<'a> Simulator<'a> {
                 timed.sets[number as usize].iter().map(|pair| (pair.faulty.state, pair.model.state)).collect()
             }
         }
+    }
+
+    /// Whether the model holds `slot` in some state that it may be in.
+    pub fn holds(&self, holders: &Holders, pairs: Pairs, slot: Slot) -> bool {
+        self.states(pairs).into_iter().any(|(_, state)| holders.is_held(self.moves.state(state), slot))
     }
 
     /// How far the faulty system's variables have left their ranges.

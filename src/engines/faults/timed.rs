@@ -24,6 +24,8 @@ use crate::semantics::clocks::zone::Zone;
 /// A slip moves a bound by one, so zones keep clock values apart up to this far past the model's greatest constants.
 const UNITS_PAST_CONSTANTS: i64 = 2;
 
+const MOST_COUNTED_OUTPUTS: u8 = 2;
+
 /// One side of a pair.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Run {
@@ -31,11 +33,13 @@ pub struct Run {
     /// The outputs that its last step has yet to show.
     pub pending: Word,
     pub is_overdue: bool,
+    /// The outputs since the last input, up to a few. A tester can tell runs apart by these, whatever their states.
+    pub shown: u8,
 }
 
 impl Run {
     pub fn at(state: StateId) -> Run {
-        Run { state, pending: Word::EMPTY, is_overdue: false }
+        Run { state, pending: Word::EMPTY, is_overdue: false, shown: 0 }
     }
 }
 
@@ -63,7 +67,7 @@ pub fn after_move(
     (run, zone): (Run, &Zone),
     made: Move,
 ) -> Vec<(Run, Zone)> {
-    let next = Run { state: made.target, pending: made.outputs, is_overdue: false };
+    let next = Run { state: made.target, pending: made.outputs, is_overdue: false, ..run };
     let enabling = side.enabling(zone, moves.clocks(made), run.is_overdue);
     let arrived = Vec::from_iter(enabling.iter().map(|zone| side.after_resets(zone, moves.clocks(made))));
     if !run.is_overdue {
@@ -148,6 +152,7 @@ impl Timed {
     ) -> Result<Reaction> {
         let mut answer = Answer::new(moves, fault, self.model_side, 0);
         self.sets[pairs as usize].iter().try_for_each(|pair| answer.take(pair, input))?;
+        answer.reaction.escapes |= answer.reached.is_empty() && !answer.reaction.shows;
         self.finish(answer)
     }
 
@@ -176,7 +181,7 @@ impl Timed {
             members.extend(kept.into_iter().map(|zone| Pair { faulty, model, zone }));
         }
         if members.is_empty() {
-            return Ok(Reaction { next: Pairs::None, shows, ..answer.reaction });
+            return Ok(Reaction { next: Pairs::None, shows: shows || !answer.reaction.escapes, ..answer.reaction });
         }
         members.sort_unstable();
         let bytes = members.len() * (size_of::<Pair>() + size_of::<u64>() * self.greatest.len().pow(2));
@@ -272,6 +277,8 @@ impl<'r, 'a> Answer<'r, 'a> {
         self.reaction.escapes |= !without_moves(self.moves, self.model_side, sendable, &allowed, false).is_empty();
 
         let takers = self.moves.of_system(self.fault, faulty.state, Some(input))?;
+        self.note_confused_names(&takers, faulty, model);
+        let faulty = Run { shown: 0, ..faulty };
         for expected in allowed {
             for (model, zone) in after_move(self.moves, None, self.model_side, (model, zone), expected) {
                 takers.iter().try_for_each(|&made| self.follow(&Pair { faulty, model, zone: zone.clone() }, made))?;
@@ -282,6 +289,11 @@ impl<'r, 'a> Answer<'r, 'a> {
             }
         }
         Ok(())
+    }
+
+    fn note_confused_names(&mut self, options: &[Move], faulty: Run, model: Run) {
+        let confuses = |&made: &Move| self.moves.confuses_names(made, faulty.state, [model.state].into_iter());
+        self.reaction.escapes |= options.iter().any(confuses);
     }
 
     fn follow(&mut self, &Pair { faulty, model, ref zone }: &Pair, made: Move) -> Result<()> {
@@ -299,7 +311,7 @@ impl<'r, 'a> Answer<'r, 'a> {
         let due = self.moves.split(faulty.pending);
         match (due, self.moves.split(model.pending)) {
             (Some((output, rest)), expected) => {
-                let faulty = Run { pending: rest, ..faulty };
+                let faulty = Run { pending: rest, shown: (faulty.shown + 1).min(MOST_COUNTED_OUTPUTS), ..faulty };
                 self.alone.push((faulty, self.faulty_part(zone)));
                 if let Some((_, pending)) = expected.filter(|(first, _)| *first == output) {
                     self.add(Pair { faulty, model: Run { pending, ..model }, zone: zone.clone() })?;
@@ -307,6 +319,7 @@ impl<'r, 'a> Answer<'r, 'a> {
             }
             (None, _) => {
                 let own = self.moves.of_system(self.fault, faulty.state, None)?;
+                self.note_confused_names(&own, faulty, model);
                 own.iter().try_for_each(|&made| self.follow(&pair, made))?;
                 self.pass_time(&pair, &own)?;
             }

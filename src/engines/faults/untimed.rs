@@ -101,6 +101,7 @@ impl Untimed {
         let mut answer = Answer::new(moves, &mut self.beliefs, fault);
         answer.reaction.is_refused = true;
         members.into_iter().try_for_each(|pair| answer.take(pair, input))?;
+        answer.reaction.escapes |= answer.reaction.is_refused;
         let (members, reaction) = answer.finish(races)?;
         Ok(Reaction { next: self.intern(members), ..reaction })
     }
@@ -120,9 +121,11 @@ impl<'r, 'a> Answer<'r, 'a> {
         Answer { moves, beliefs, fault, pairs: OrderedSet::default(), reaction: Reaction::default() }
     }
 
-    fn take(&mut self, (faulty, belief): Pair, input: MessageId) -> Result<()> {
-        let (belief, is_safe) = self.beliefs.after_input(self.moves, belief, input)?;
-        self.reaction.escapes |= !is_safe;
+    fn take(&mut self, (faulty, before): Pair, input: MessageId) -> Result<()> {
+        let (belief, is_safe) = self.beliefs.after_input(self.moves, before, input)?;
+        let action = self.moves.messages[input.index()].action;
+        let is_testers_choice = self.moves.faults.tester_chooses || self.moves.is_sent_by_environment(action);
+        self.reaction.escapes |= !is_safe && (belief != BeliefId::EMPTY || !is_testers_choice);
         let takers = beliefs::takers(self.moves, Some(self.fault), faulty, input)?;
         if belief == BeliefId::EMPTY {
             self.reaction.is_model_error |=
@@ -131,24 +134,35 @@ impl<'r, 'a> Answer<'r, 'a> {
         }
         self.reaction.is_refused = false;
         // A right system too may ignore an input that is not safe, so that tells nothing.
-        let action = self.moves.messages[input.index()].action;
-        if takers.is_empty() && is_safe && !self.moves.is_sent_by_environment(action) {
+        if takers.is_empty()
+            && is_safe
+            && !self.moves.is_sent_by_environment(action)
+            && !self.was_not_chosen(faulty, before, input)?
+        {
             self.pairs.insert((faulty, belief));
         }
         for taken in takers.into_iter().filter(|taken| is_safe || taken.kind != Kind::Unheard) {
-            self.follow(taken, belief)?;
+            self.follow(taken, (faulty, before), belief)?;
         }
         Ok(())
     }
 
+    /// Whether `faulty` is a state that the tester could have chosen, but has not, as `input` shows.
+    fn was_not_chosen(&mut self, faulty: StateId, belief: BeliefId, input: MessageId) -> Result<bool> {
+        let is_a_choice = self.moves.faults.tester_chooses && self.beliefs.states(belief).any(|state| state == faulty);
+        Ok(is_a_choice && beliefs::takers(self.moves, None, faulty, input)?.is_empty())
+    }
+
     /// The position of the pair that `made` leads to; `None` if it shows what the model forbids.
-    fn follow(&mut self, made: Move, belief: BeliefId) -> Result<Option<u32>> {
+    fn follow(&mut self, made: Move, (faulty, before): Pair, belief: BeliefId) -> Result<Option<u32>> {
         let belief = self.beliefs.after_outputs(self.moves, belief, made.outputs)?;
         if belief == BeliefId::EMPTY || made.kind == Kind::Crash {
             self.reaction.shows = true;
             self.reaction.is_model_error |= made.kind == Kind::Crash;
             return Ok(None);
         }
+        self.reaction.escapes |= !self.beliefs.states(before).any(|state| state == faulty)
+            && self.moves.confuses_names(made, faulty, self.beliefs.states(before));
         beliefs::check_size(self.pairs.len())?;
         Ok(Some(self.pairs.insert_full((made.target, belief)).0 as u32))
     }
@@ -163,7 +177,7 @@ impl<'r, 'a> Answer<'r, 'a> {
             let own = self.moves.of_system(self.fault, faulty, None)?;
             waiting.extend(own.is_empty().then_some(node));
             for made in own {
-                let target = self.follow(made, belief)?;
+                let target = self.follow(made, (faulty, belief), belief)?;
                 showing.extend(target.is_none().then_some(node));
                 links.extend(target.map(|target| (node, target)));
                 silent_links.extend(target.filter(|_| is_silent(&made)).map(|target| (node, target)));

@@ -15,7 +15,7 @@ use crate::engines::faults::alphabet::{Alphabet, FEW_VALUATIONS};
 use crate::engines::faults::equivalence::{Equivalence, Prover};
 use crate::engines::faults::search::FaultSearch;
 use crate::engines::faults::simulator::{self, Detection, Simulator, Stimuli, Stimulus};
-use crate::engines::faults::{Faults, path, walks};
+use crate::engines::faults::{Faults, path, refinement, walks};
 use crate::engines::symbolic::induction::Proof;
 use crate::model::EdgeId;
 use crate::model::faults::FaultId;
@@ -72,8 +72,8 @@ impl Finding {
 #[derive(Default)]
 pub struct FaultFindings {
     pub of: IndexVec<FaultId, Finding>,
-    /// The states of the model that were seen, and whether that is all of them.
-    pub states: (u64, bool),
+    /// The number of the model's states, if all were seen.
+    pub states: Option<u64>,
     /// Whether the model is known to have one answer to each input.
     pub is_deterministic: bool,
     /// The limit that left a fault unknown, and for a limit on effort the reason in words.
@@ -211,6 +211,13 @@ impl<'a> Schedule<'a> {
         let edges = edges.with_semantics(edges.semantics.after(self.preamble.to_vec()));
         let analysis = schedule::analyse_observers(&edges, &[], &self.budget.part(3))?;
         self.close_dead(search, &analysis);
+        if self.problem.model().is_timed() {
+            let open = search.open.iter().copied().filter(|&fault| search.progress[fault].witness.is_none()).collect();
+            for fault in refinement::refining(&mut search.simulator, &mut search.alphabet, open, &self.budget.part(3)) {
+                self.findings.of[fault] = Finding::Harmless(Proof::Search);
+                search.close(fault);
+            }
+        }
 
         let mut replayer = Replayer::new(&edges.semantics, &edges.observer)?;
         for item in analysis.feasible_items() {
@@ -255,20 +262,21 @@ impl<'a> Schedule<'a> {
         let findings = &mut self.findings;
         findings.is_deterministic = search.is_deterministic();
         findings.cut = self.budget.cut(search.bytes());
-        findings.states = (search.model_nodes() as u64, false);
         if search.has_seen_the_model() && findings.cut.is_none() && self.preamble.is_empty() {
             // A proof is about a model with no errors. This search finds them all, and is fast.
             let edges = self.problem.for_elements(self.budget)?;
             let exploration = schedule::explore(&edges, self.budget)?.exploration;
-            findings.states = (exploration.states(), exploration.is_exhaustive());
+            findings.states = exploration.is_exhaustive().then(|| exploration.states());
         }
-        let usual = match () {
-            _ if self.problem.model().is_timed() => {
-                "no test for them was found, and few faults can be proved harmless in a model with clocks"
-            }
-            _ if search.alphabet.has_sampled => "no test for them was found among the samples of wide arguments",
-            _ if search.has_seen_the_model() => "a variable of the faulty system can grow without end, unseen",
-            _ => "no test for them was found, and the model has too many states to try all",
+        let model = self.problem.model();
+        let usual = if model.is_timed() {
+            "no test for them was found among the times that were tried"
+        } else if search.alphabet.has_sampled {
+            "no test for them was found among the samples of wide arguments"
+        } else if search.has_seen_the_model() {
+            "a variable of the faulty system can grow without end, unseen"
+        } else {
+            "no test for them was found, and the model has too many states to try all"
         };
         findings.obstacle = Some(search.simulator.obstacle.clone().unwrap_or(usual.to_owned()));
         Ok(())

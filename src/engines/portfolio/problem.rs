@@ -65,7 +65,7 @@ impl Problem {
     /// Joins the `observers` into one, with the items that `filter` keeps. Edges whose names match a pattern of
     /// `excluded` are not split into behaviours.
     pub fn new(
-        Loaded { model, provenance }: &Loaded,
+        loaded @ Loaded { model, provenance }: &Loaded,
         observers: &[Definition],
         filter: Filter,
         excluded: &[String],
@@ -79,7 +79,7 @@ impl Problem {
         let (behaviours, mut known_paths) = behaviours(&plain, observers, excluded, settings.engine, budget)?;
         let behaviours = Arc::new(behaviours);
         let unfold: Unfold = &mut |scenario| scenario::unfold(scenario, budget, &mut known_paths);
-        let faults = faults(model, observers, &filter, budget)?;
+        let faults = faults(loaded, observers, &filter, budget)?;
         let mut observer = Observer::compile(model.clone(), behaviours.clone(), observers, filter, unfold)?;
         observer.list_faults(faults.as_ref().map_or(0, |faults| faults.list.len()));
         Ok(Problem {
@@ -133,17 +133,12 @@ impl Problem {
     }
 }
 
-fn faults(
-    model: &Arc<Model>,
-    observers: &[Definition],
-    filter: &Filter,
-    budget: &Budget,
-) -> Result<Option<Arc<Faults>>> {
+fn faults(loaded: &Loaded, observers: &[Definition], filter: &Filter, budget: &Budget) -> Result<Option<Arc<Faults>>> {
     let keeps = |owner: &str, name: &str| filter.keeps_lazily(|| vec![owner.to_owned(), name.to_owned()]);
     match observers.iter().filter(|observer| observer.has_faults()).count() {
         0 => Ok(None),
         // A short time limit is meant for the search, and must not keep the items from being listed.
-        1 => Ok(Some(Faults::new(model, &keeps, &budget.lasting(Duration::MAX))?.into())),
+        1 => Ok(Some(Faults::new(loaded, &keeps, &budget.lasting(Duration::MAX))?.into())),
         _ => Err(Error::usage("only one criterion can have `faults = true`")),
     }
 }

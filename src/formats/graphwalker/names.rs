@@ -1,7 +1,7 @@
 //! GraphWalker's names may repeat, and its strings may be any text. A model's names may not.
 
 use crate::base::source::{Span, Text};
-use crate::base::{Map, OrderedMap};
+use crate::base::{Map, OrderedMap, Set};
 use crate::model::syntax::UniqueNames;
 
 /// Words with a meaning of their own in obscov's language, which a converted model must not trip over.
@@ -66,6 +66,8 @@ pub struct Identifiers {
     pub variables: OrderedMap<String, Span>,
     /// The scripts' top-level variables, by their identifiers. All others are local ones, or the reader's own.
     pub written: OrderedMap<String, ScriptVariable>,
+    /// The reader's own variables that hold no value of the scripts'.
+    pub bookkeeping: Set<String>,
     /// Each string, and its identifier.
     pub strings: OrderedMap<String, String>,
     /// Whether a string serves as its own identifier where it can. Tests then show test code the very text to set.
@@ -77,7 +79,7 @@ impl Identifiers {
         let mut unique = UniqueNames::new('_');
         RESERVED.split_whitespace().chain([STRINGS_TYPE]).for_each(|word| _ = unique.reserve(word));
         let (by_scope, variables, written, strings) = Default::default();
-        Identifiers { unique, by_scope, variables, written, strings, keeps_strings }
+        Identifiers { unique, by_scope, variables, written, bookkeeping: Set::default(), strings, keeps_strings }
     }
 
     /// An identifier that nothing has yet, as like `preferred` as it can be.
@@ -92,6 +94,13 @@ impl Identifiers {
     pub fn added(&mut self, preferred: &str, span: &Span) -> String {
         let identifier = self.fresh(preferred);
         self.variables.insert(identifier.clone(), span.clone());
+        identifier
+    }
+
+    /// Like `added`, for a variable with which the reader keeps track of a walk.
+    pub fn for_bookkeeping(&mut self, preferred: &str, span: &Span) -> String {
+        let identifier = self.added(preferred, span);
+        self.bookkeeping.insert(identifier.clone());
         identifier
     }
 

@@ -90,7 +90,8 @@ impl ReadChecker<'_> {
             let (Action::Set(_, term) | Action::If { condition: term, .. }) = &mut action;
             *term = self.with_flags(term, unset);
             if let Some(can_read) = self.can_read(term, unset) {
-                let flag = self.flags.read_unset.get_or_insert_with(|| self.names.added("read_unset", &term.span));
+                let flag =
+                    self.flags.read_unset.get_or_insert_with(|| self.names.for_bookkeeping("read_unset", &term.span));
                 let then = vec![Action::set(flag, Form::Bool(true), &term.span)];
                 checked.push(Action::If { condition: can_read.negated(), then, otherwise: Vec::new() });
             }
@@ -113,7 +114,7 @@ impl ReadChecker<'_> {
 
     fn flag(&mut self, variable: &str, span: &Span) -> String {
         let entry = self.flags.by_variable.entry(variable.to_owned());
-        entry.or_insert_with(|| self.names.added(&format!("{variable}_is_set"), span)).clone()
+        entry.or_insert_with(|| self.names.for_bookkeeping(&format!("{variable}_is_set"), span)).clone()
     }
 
     /// Replaces each test of whether a variable is set by the variable's flag.

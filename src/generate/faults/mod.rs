@@ -22,9 +22,11 @@ use crate::model::faults::{Change, FaultId};
 use crate::semantics::step::Step;
 
 /// What improving may cost, in the simulator's look-ups.
-const IMPROVING_EFFORT: u64 = 20_000_000;
+const IMPROVING_EFFORT: u64 = 5_000_000;
 /// Rounds without a gain after which improving stops.
-const MOST_STALE_ROUNDS: u32 = 1_000;
+const MOST_STALE_ROUNDS: u32 = 100;
+/// No search can prove such a suite the cheapest, so `--optimal` only tries this many times as hard.
+const EFFORT_FACTOR_FOR_OPTIMUM: u32 = 50;
 /// The first rounds start from nothing.
 const FRESH_ROUNDS: u32 = 3;
 const MOST_DROPPED_TESTS: usize = 3;
@@ -75,9 +77,11 @@ pub fn choose(
     let cut = greedy.cut;
     trim(&mut best, faults.list.len());
     let lower_bound = lower_bound(problem, findings, planner) * u64::from(!best.is_empty());
-    let most_effort = if planner.optimal { u64::MAX } else { greedy.simulator.effort() + IMPROVING_EFFORT };
+    let factor = if planner.optimal { EFFORT_FACTOR_FOR_OPTIMUM } else { 1 };
+    let most_effort = greedy.simulator.effort() + IMPROVING_EFFORT * u64::from(factor);
+    let most_stale_rounds = MOST_STALE_ROUNDS * factor;
     for round in 1.. {
-        let is_spent = greedy.simulator.effort() >= most_effort || stale_rounds >= MOST_STALE_ROUNDS;
+        let is_spent = greedy.simulator.effort() >= most_effort || stale_rounds >= most_stale_rounds;
         if is_spent || greedy.cost(&best) <= lower_bound || budget.cut(greedy.simulator.bytes()).is_some() {
             break;
         }

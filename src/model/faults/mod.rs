@@ -23,6 +23,8 @@ pub struct SeededModel {
     /// depends on the fault.
     pub model: Model,
     pub faults: IndexVec<FaultId, Fault>,
+    /// Whether counters go further here than the ranges at which a reader has made them saturate.
+    pub has_headroom: bool,
 }
 
 pub struct Fault {
@@ -40,6 +42,8 @@ pub struct Fault {
 pub struct Patch {
     /// Written edges, each with the edge that stands in its place, if any does.
     pub edges: SmallVec<[(EdgeId, Option<EdgeId>); 1]>,
+    /// Where those edges lead instead.
+    pub target: Option<LocationId>,
     pub invariant: Option<Box<(LocationId, Expr)>>,
     /// Whether it may change a guard, a channel or an invariant.
     pub changes_conditions: bool,
@@ -49,6 +53,11 @@ impl Patch {
     #[inline]
     pub fn edge(&self, written: EdgeId) -> Option<EdgeId> {
         self.edges.iter().find(|(own, _)| *own == written).map_or(Some(written), |(_, faulty)| *faulty)
+    }
+
+    #[inline]
+    pub fn changes(&self, written: EdgeId) -> bool {
+        self.edges.iter().any(|(own, _)| *own == written)
     }
 
     /// The written edge that `faulty` stands in place of.

@@ -25,6 +25,7 @@ pub fn seed(written: &Model, keeps: &dyn Fn(&str, &str) -> bool, budget: &Budget
         faults: IndexVec::new(),
         names: UniqueNames::new('#'),
         functions: OrderedMap::default(),
+        has_headroom: false,
         keeps,
         budget,
     };
@@ -35,10 +36,10 @@ pub fn seed(written: &Model, keeps: &dyn Fn(&str, &str) -> bool, budget: &Budget
     seeder.seed_functions()?;
     written.locations.indices().try_for_each(|location| seeder.seed_invariant(location))?;
 
-    let Seeder { mut model, faults, .. } = seeder;
+    let Seeder { mut model, faults, has_headroom, .. } = seeder;
     let_inputs_go_unheard(&mut model);
     widen(&mut model);
-    Ok(SeededModel { model, faults })
+    Ok(SeededModel { model, faults, has_headroom })
 }
 
 fn edges_with_syntax(model: &Model) -> impl Iterator<Item = (EdgeId, &EdgeSyntax)> {
@@ -59,6 +60,7 @@ struct Seeder<'a> {
     names: UniqueNames,
     /// By the place of their names. All instances of a process share the text of its functions, and so their faults.
     functions: OrderedMap<SpanKey, Callee<'a>>,
+    has_headroom: bool,
     keeps: &'a dyn Fn(&str, &str) -> bool,
     budget: &'a Budget,
 }
@@ -80,15 +82,21 @@ impl<'a> Seeder<'a> {
         if edge.is_else {
             self.model.edges[id].guard = self.checked(id, syntax)?.guard;
         }
+        let with_headroom = slips::with_headroom(syntax);
+        if let Some(syntax) = &with_headroom {
+            (self.model.edges[id], self.has_headroom) = (self.checked(id, syntax)?, true);
+        }
         if written.environment.contains(&edge.process) {
             return Ok(());
         }
         self.note_calls(id, syntax)?;
-        if edge.hidden {
+        // A wildcard makes an `else` edge even where the others take every input. No system has code for that one.
+        if edge.hidden || (edge.is_else && edge.written_guard().as_constant() == Some(0)) {
             return Ok(());
         }
 
-        if let Some(guard) = &syntax.guard {
+        let (syntax, process) = (with_headroom.as_ref().unwrap_or(syntax), &written.syntax[edge.process]);
+        if let Some(guard) = syntax.guard.as_ref().filter(|guard| slips::is_written(guard, process)) {
             let unguarded = EdgeSyntax { guard: None, ..syntax.clone() };
             self.add(&edge.name, Change::Dropped(slips::text(guard)), &guard.span, |seeder| {
                 seeder.patch(true, [(id, &unguarded)])
@@ -96,7 +104,7 @@ impl<'a> Seeder<'a> {
         }
         // A channel that a pass has built on stays as it is.
         let syntax = &EdgeSyntax { sync: syntax.sync.clone().filter(|_| edge.added.is_none()), ..syntax.clone() };
-        let list = |syntax| slips::list(syntax, &written.checker, &written.syntax[edge.process].scope);
+        let list = |syntax| slips::list(syntax, &written.checker, process);
         let conditions = EdgeSyntax { update: Vec::new(), branches: Vec::new(), ..syntax.clone() };
         let in_conditions = list(&conditions).len();
         for (position, slip) in list(syntax).into_iter().enumerate() {
@@ -105,14 +113,11 @@ impl<'a> Seeder<'a> {
             })?;
         }
 
-        let process = &written.processes[edge.process];
-        let locations = (0..).zip(written.syntax[edge.process].template.locations.values());
-        for (target, location) in locations.map(|(position, location)| (process.location(position), location)) {
+        for (position, location) in (0..).zip(process.template.locations.values()) {
+            let target = written.processes[edge.process].location(position);
             if target != edge.target && !location.hidden {
-                self.add(&edge.name, Change::Target(location.name.text.clone()), &edge.span, |seeder| {
-                    let faulty = seeder.model.edges.push(Edge { target, ..seeder.model.edges[id].clone() });
-                    Ok(Some(Patch { edges: [(id, Some(faulty))].into(), ..Patch::default() }))
-                })?;
+                let patch = Patch { edges: [(id, Some(id))].into(), target: Some(target), ..Patch::default() };
+                self.add(&edge.name, Change::Target(location.name.text.clone()), &edge.span, |_| Ok(Some(patch)))?;
             }
         }
         self.add(&edge.name, Change::MissingEdge, &edge.span, |_| {
@@ -137,12 +142,12 @@ impl<'a> Seeder<'a> {
 
     fn seed_functions(&mut self) -> Result<()> {
         for Callee { name, body, callers } in std::mem::take(&mut self.functions).into_values() {
-            let scope = &self.written.syntax[self.written.edges[callers[0].0].process].scope;
+            let process = &self.written.syntax[self.written.edges[callers[0].0].process];
             let has_call =
                 |code: analysis::Node| code.find_expr(|expr| matches!(expr.kind, ExprKind::Block(..))).is_some();
             let is_in_a_condition =
                 callers.iter().any(|&(edge, _)| self.written.edges[edge].conditions().any(has_call));
-            for slip in slips::list(&body, &self.written.checker, scope) {
+            for slip in slips::list(&body, &self.written.checker, process) {
                 self.add(&name.text, slip.change.clone(), &slip.span, |seeder| {
                     seeder.model.checker.inlining = Inlining::Replaced(name.span.key(), slip.made_in(&body).into());
                     let patch = seeder.patch(is_in_a_condition, callers.iter().copied());
@@ -196,12 +201,16 @@ impl<'a> Seeder<'a> {
         if let Some(cut) = self.budget.cut(0) {
             return Err(Error::limit(format!("the faults could not all be listed: {cut}")));
         }
-        let name = self.names.take(&format!("{owner}: {change}"));
+        // There are very many wrong targets, and no two have the same name.
+        let name = format!("{owner}: {change}");
+        let name = if matches!(change, Change::Target(_)) { name } else { self.names.take(&name) };
         if !(self.keeps)(owner, &name) {
             return Ok(());
         }
-        if self.model.edges.len() - self.written.edges.len() >= limits::FAULTS {
-            return Err(too_many(&format!("{} faulty edges", grouped(limits::FAULTS))));
+        if self.faults.len() >= limits::FAULTS {
+            return Err(too_many(&format!("more than {}", grouped(limits::FAULTS))));
+        } else if self.model.edges.len() - self.written.edges.len() >= limits::FAULTY_EDGES {
+            return Err(too_many(&format!("more than {} faulty edges", grouped(limits::FAULTY_EDGES))));
         }
         if let Some(patch) = patch(self)? {
             self.faults.push(Fault { name, owner: owner.to_owned(), change, span: span.clone(), patch });

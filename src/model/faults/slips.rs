@@ -4,10 +4,13 @@
 //! only two. Types play no part here. A slip that makes no sense is dropped when the checker refuses it.
 
 use super::Change;
+use crate::base::OrderedSet;
 use crate::base::shortened;
 use crate::base::source::Span;
+use crate::model::builder::ProcessSyntax;
 use crate::model::lang::ast::{Declaration, Expr, ExprKind, Name, Stmt};
-use crate::model::lang::check::{Checker, Scope, Symbol};
+use crate::model::lang::check::{Checker, Symbol};
+use crate::model::lang::mentions::Mentions;
 use crate::model::lang::operators::{Binary, Unary};
 use crate::model::lang::print;
 use crate::model::lang::program::Direction;
@@ -138,9 +141,40 @@ pub fn text(expr: &Expr) -> String {
     shortened(&print::expression(expr), MOST_CHARACTERS)
 }
 
-/// The slips in `code`, which belongs to a process with this `scope`.
-pub fn list<C: Code>(code: &C, checker: &Checker, scope: &Scope) -> Vec<Slip> {
-    let mut lister = Lister { checker, scope, site: 0, slips: Vec::new() };
+/// Whether the user has written `expr`, as far as its variables tell.
+pub fn is_written(expr: &Expr, process: &ProcessSyntax) -> bool {
+    let made_up = &process.template.bookkeeping;
+    made_up.is_empty() || !expr.mentions().iter().any(|&name| made_up.contains(name))
+}
+
+/// If `expr` is a `min` or `max` with which a reader has made a counter saturate, the value at which it does so, and the
+/// direction in which it counts.
+fn saturation(expr: &mut Expr) -> Option<(&mut i64, i64)> {
+    let ExprKind::Binary(operator @ (Binary::Min | Binary::Max), _, end) = &mut expr.kind else { return None };
+    let is_in_the_text =
+        end.span.text().trim_start_matches(['(', '-', ' ']).starts_with(|first: char| first.is_ascii_digit());
+    let ExprKind::Number(end) = &mut end.kind else { return None };
+    (!is_in_the_text).then_some((end, if *operator == Binary::Min { 1 } else { -1 }))
+}
+
+/// A counter saturates where no guard can tell its values apart, but a slip moves a guard's bound. So this lets it count
+/// further. `None` if no counter saturates in `edge`.
+pub fn with_headroom(edge: &EdgeSyntax) -> Option<EdgeSyntax> {
+    const HEADROOM: i64 = 2;
+    let (mut changed, mut saturates) = (edge.clone(), false);
+    changed.visit(&mut |site| {
+        if let Site::Operand(expr) = site
+            && let Some((end, direction)) = saturation(expr)
+        {
+            (*end, saturates) = (*end + direction * HEADROOM, true);
+        }
+    });
+    saturates.then_some(changed)
+}
+
+/// The slips in `code`, which belongs to `process`.
+pub fn list<C: Code>(code: &C, checker: &Checker, process: &ProcessSyntax) -> Vec<Slip> {
+    let mut lister = Lister { checker, process, site: 0, slips: Vec::new() };
     code.clone().visit(&mut |site| {
         match site {
             Site::Statement(statement) => lister.in_statement(statement),
@@ -157,33 +191,36 @@ pub fn list<C: Code>(code: &C, checker: &Checker, scope: &Scope) -> Vec<Slip> {
 
 struct Lister<'a> {
     checker: &'a Checker,
-    scope: &'a Scope,
+    process: &'a ProcessSyntax,
     site: usize,
     slips: Vec<Slip>,
 }
 
 impl Lister<'_> {
-    fn add(&mut self, replacement: Replacement, change: Change, span: &Span) {
-        self.slips.push(Slip { site: self.site, replacement, change, span: span.clone() });
+    /// Adds a slip that changes the code `written`.
+    fn add(&mut self, replacement: Replacement, change: Change, written: &Expr) {
+        if is_written(written, self.process) {
+            self.slips.push(Slip { site: self.site, replacement, change, span: written.span.clone() });
+        }
     }
 
     fn replace(&mut self, written: &Expr, faulty: ExprKind) {
         let faulty = Expr { kind: faulty, span: written.span.clone() };
         let change = Change::Replaced { written: text(written), faulty: text(&faulty) };
-        self.add(Replacement::Expression(faulty.kind), change, &written.span);
+        self.add(Replacement::Expression(faulty.kind), change, written);
     }
 
     fn in_statement(&mut self, statement: &Stmt) {
         let nothing = Replacement::Statement(Stmt::Block(Vec::new()));
         match statement {
-            Stmt::Expr(effect) => self.add(nothing, Change::Dropped(text(effect)), &effect.span),
+            Stmt::Expr(effect) => self.add(nothing, Change::Dropped(text(effect)), effect),
             Stmt::Emit(output) => {
                 let written = format!("emit {}", output_text(output));
-                self.add(nothing, Change::Dropped(written.clone()), &output.span);
+                self.add(nothing, Change::Dropped(written.clone()), output);
                 for other in self.other_outputs(output) {
                     let change =
                         Change::Replaced { written: written.clone(), faulty: format!("emit {}", output_text(&other)) };
-                    self.add(Replacement::Statement(Stmt::Emit(other)), change, &output.span);
+                    self.add(Replacement::Statement(Stmt::Emit(other)), change, output);
                 }
             }
             _ => {}
@@ -231,7 +268,7 @@ impl Lister<'_> {
             ExprKind::Any(operands) => self.in_junction(operands, ExprKind::Any, ExprKind::All),
             ExprKind::Comma(first, second) => {
                 for (dropped, kept) in [(first, second), (second, first)] {
-                    self.add(Replacement::Expression(kept.kind.clone()), Change::Dropped(text(dropped)), &dropped.span);
+                    self.add(Replacement::Expression(kept.kind.clone()), Change::Dropped(text(dropped)), dropped);
                 }
             }
             _ => {}
@@ -239,6 +276,9 @@ impl Lister<'_> {
 
         // A literal is changed as a part of the expression around it, which gives the fault a name that tells where.
         let mut faulty = expr.clone();
+        if saturation(&mut faulty).is_some() {
+            return;
+        }
         let literals = Vec::from_iter(operands(&mut faulty).into_iter().map(|operand| self.other_literals(operand)));
         for (position, others) in literals.into_iter().enumerate() {
             for other in others {
@@ -259,9 +299,13 @@ impl Lister<'_> {
             let before_rest = |first: &Expr| Replacement::Expression(own([std::slice::from_ref(first), rest].concat()));
 
             let [written, faulty] = [own, other].map(|join| at(join(vec![left.clone(), right.clone()])));
-            self.add(before_rest(&faulty), Change::Replaced { written: text(&written), faulty: text(&faulty) }, &span);
-            self.add(before_rest(right), Change::Dropped(text(&left)), &left.span);
-            self.add(before_rest(&left), Change::Dropped(text(right)), &right.span);
+            self.add(
+                before_rest(&faulty),
+                Change::Replaced { written: text(&written), faulty: text(&faulty) },
+                &written,
+            );
+            self.add(before_rest(right), Change::Dropped(text(&left)), &left);
+            self.add(before_rest(&left), Change::Dropped(text(right)), right);
         }
     }
 
@@ -271,7 +315,7 @@ impl Lister<'_> {
         match &expr.kind {
             ExprKind::Number(number) => [1, -1].map(|change| ExprKind::Number(number.saturating_add(change))).into(),
             ExprKind::Bool(truth) => vec![ExprKind::Bool(!truth)],
-            ExprKind::Name(name) => match self.scope.get(name).or_else(|| self.checker.lookup(name)) {
+            ExprKind::Name(name) => match self.process.scope.get(name).or_else(|| self.checker.lookup(name)) {
                 Some(Symbol::Constant(_, Type::Int(_))) => [Binary::Add, Binary::Subtract]
                     .map(|change| ExprKind::Binary(change, expr.clone().into(), one()))
                     .into(),
@@ -292,7 +336,7 @@ impl Lister<'_> {
         let enumerations = self.checker.program.enumerations.iter();
         let owners =
             enumerations.filter(|owner| owner.origin == Origin::Declared && owner.number_of(literal).is_some());
-        let names: crate::base::OrderedSet<&str> = owners.flat_map(|owner| owner.names()).collect();
+        let names: OrderedSet<&str> = owners.flat_map(|owner| owner.names()).collect();
         names.into_iter().filter(move |&other| other != literal)
     }
 }

@@ -22,8 +22,8 @@ use super::output;
 use crate::api::generate::Suite;
 use crate::api::model::Model;
 use crate::base::error::{Error, Result};
-use crate::base::files;
 use crate::base::threads::with_deep_stack;
+use crate::base::{OrderedSet, files};
 use crate::formats::trace::write::Event;
 
 /// The form of a written suite.
@@ -102,21 +102,27 @@ impl Export {
         self.path.as_deref().filter(|path| !is_per_test || output::is_standard_output(path))
     }
 
-    /// Writes `suite`, whole or not at all. In a folder it replaces an earlier suite, but keeps all other files, and
-    /// those among `inputs`.
+    /// Writes the tests of `suite`, whole or not at all. It replaces neither the model's files nor any of `inputs`. In a
+    /// folder it replaces an earlier suite, and keeps all other files.
     ///
     /// # Errors
-    /// If writing fails, or the form cannot express one of the tests.
+    /// If writing fails or would replace an input, or the form cannot express one of the tests.
     pub fn write(&self, suite: &Suite, inputs: &[PathBuf]) -> Result<()> {
         let Some(path) = &self.path else { return Ok(()) };
+        let model = suite.coverage.model();
+        let own_files: OrderedSet<_> = model.locations.iter().map(|location| location.span.file_name()).collect();
+        output::check(self.file(), &Vec::from_iter(own_files.into_iter().map(PathBuf::from).chain(inputs.to_vec())))?;
+        let events = || suite.tests.iter().flat_map(|test| test.events(model));
         let separator = if files::extension(path) == "tsv" { "\t" } else { "," };
         with_deep_stack(|| match &self.form {
             Form::Template(template) => output::write_text(path, &template.render(suite)?),
-            Form::Format(SuiteFormat::Jsonl) => output::write(path, |out| {
-                suite.events.iter().try_for_each(|event| writeln!(out, "{}", event.to_json()))
-            }),
+            Form::Format(SuiteFormat::Jsonl) => {
+                output::write(path, |out| events().try_for_each(|event| writeln!(out, "{}", event.to_json())))
+            }
             Form::Format(SuiteFormat::Text) => output::write(path, |out| text::write(suite, out)),
-            Form::Format(SuiteFormat::Csv) => output::write(path, |out| csv::write(&suite.events, separator, out)),
+            Form::Format(SuiteFormat::Csv) => {
+                output::write(path, |out| csv::write(&Vec::from_iter(events()), separator, out))
+            }
             Form::Format(SuiteFormat::Altwalker) => folders::write_steps(path, suite, inputs),
             Form::Format(SuiteFormat::Testcode) => folders::write_test_code(path, suite),
         })

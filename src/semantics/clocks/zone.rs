@@ -25,6 +25,13 @@ impl Zone {
         Zone { size: 1, bounds: vec![Bound::ZERO] }
     }
 
+    /// The zone with this many rows in which the clocks may have any values.
+    pub fn unbounded(size: usize) -> Zone {
+        let bound =
+            |position: usize| if position < size || position % (size + 1) == 0 { Bound::ZERO } else { Bound::NONE };
+        Zone { size, bounds: (0..size * size).map(bound).collect() }
+    }
+
     pub fn size(&self) -> usize {
         self.size
     }

@@ -14,6 +14,7 @@ use super::layout::Field;
 use super::step::{Message, Part, Values};
 use crate::base::error::Result;
 use crate::base::source::Span;
+use crate::model::LocationId;
 use crate::model::lang::code::Expr;
 use crate::model::lang::evaluate::{Context, Evaluator};
 use crate::model::lang::forks::{ForkId, Forks};
@@ -171,6 +172,11 @@ impl<'a> Machine<'a> {
         let edge = &model.edges[edge];
         let process = &model.processes[edge.process];
         self.fields[process.cell].set(&mut self.words, process.position(edge.target));
+    }
+
+    pub fn move_to(&mut self, location: LocationId) {
+        let process = &self.semantics.model.processes[self.semantics.model.locations[location].process];
+        self.fields[process.cell].set(&mut self.words, process.position(location));
     }
 
     fn send(&mut self, action: ActionId) {

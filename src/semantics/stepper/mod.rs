@@ -201,6 +201,11 @@ impl<'a> Stepper<'a> {
     pub fn fire(&mut self, state: &[u64], choice: &[Part]) -> Result<Fired<'_>> {
         self.machine.load(state);
         self.machine.fire(choice).map_err(|error| self.blame(error, choice))?;
+        if let Some(patch @ &Patch { target: Some(target), .. }) = self.patch
+            && choice.iter().any(|part| patch.changes(part.edge))
+        {
+            self.machine.move_to(target);
+        }
         Ok(Fired { state: self.machine.state(), effects: &self.machine.effects, resets: &self.machine.resets })
     }
 

@@ -49,7 +49,7 @@ impl Lowering {
     /// Makes the locations and steps. Their code still has JavaScript's values.
     pub fn new(name: String, mut network: Network, mut types: Types, named_external: OrderedSet<String>) -> Self {
         let external = external::detach(&mut network, &mut types, &named_external);
-        let out_of_range = network.identifiers.added("out_of_range", &network.models[0].span);
+        let out_of_range = network.identifiers.for_bookkeeping("out_of_range", &network.models[0].span);
         types.add(&out_of_range, Kind::Bool);
         let mut lowering = Lowering {
             name,
@@ -78,6 +78,7 @@ impl Lowering {
     pub fn machine(&mut self) -> Result<Machine> {
         self.make_typed()?;
         let mut machine = Machine { template: self.template.clone(), ..Machine::new(self.name.clone()) };
+        machine.template.bookkeeping = self.network.identifiers.bookkeeping.clone();
         machine.provenance.notes = self.network.notes.clone();
         machine.provenance.options = self.named_external.iter().map(|name| format!("external {name}")).collect();
         let selected = self.declare_variables(&mut machine);

@@ -29,7 +29,7 @@ impl Lowering {
 
     /// Adds a boolean or an integer of the lowering's own, and gives its identifier.
     pub(super) fn add_variable(&mut self, preferred: &str, initial: Form, span: &Span) -> String {
-        let identifier = self.network.identifiers.added(preferred, span);
+        let identifier = self.network.identifiers.for_bookkeeping(preferred, span);
         self.initialise(&identifier, initial, span);
         identifier
     }

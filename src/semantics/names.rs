@@ -6,12 +6,13 @@ use crate::model::lang::check::Symbol;
 use crate::model::lang::program::{CellId, Role};
 use crate::model::lang::types::{Enumeration, Type};
 use crate::semantics::Semantics;
+use crate::semantics::step::Message;
 
 /// One of the N values of one `id[N]` type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Slot {
-    class: usize,
-    number: i64,
+    pub class: usize,
+    pub number: i64,
 }
 
 /// The names that one run has given to slots, sorted.
@@ -107,7 +108,22 @@ impl<'a> Holders<'a> {
         Some(Slot { class: self.class(ty.as_opaque()?)?, number })
     }
 
-    fn is_held(&self, state: &[u64], slot: Slot) -> bool {
+    /// The slots that no variable holds in `state`, in order.
+    pub fn free(&self, state: &[u64]) -> Vec<Slot> {
+        let slots = |(class, slots): (usize, &Arc<Enumeration>)| {
+            (0..slots.literals.len() as i64).map(move |number| Slot { class, number })
+        };
+        self.classes.iter().enumerate().flat_map(slots).filter(|&slot| !self.is_held(state, slot)).collect()
+    }
+
+    /// The slots that are arguments of `message`.
+    pub fn slots_in(&self, message: &Message) -> impl Iterator<Item = Slot> {
+        let program = self.semantics.model.program();
+        let parameters = program.actions[message.action].parameters.iter().zip(&message.arguments);
+        parameters.filter_map(|(&cell, &value)| self.slot(&program.cells[cell].ty, value))
+    }
+
+    pub fn is_held(&self, state: &[u64], slot: Slot) -> bool {
         let semantics = self.semantics;
         self.holds.iter().any(|(cell, hold)| {
             let value = semantics.layout.get(state, *cell);
@@ -123,6 +139,10 @@ impl<'a> Holders<'a> {
 impl Names {
     pub fn name_of(&self, slot: Slot) -> Option<&Arc<str>> {
         self.0.iter().find(|(known, _)| *known == slot).map(|(_, name)| name)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.0.iter().any(|(_, known)| **known == *name)
     }
 
     fn slot_of(&self, class: usize, name: &str) -> Option<Slot> {
