@@ -12,8 +12,15 @@ use serde::Deserialize;
 use self::suites::{CRITERIA, Test, WALK_FACTORS, as_file, options};
 
 const WALLET: &str = "examples/wallet/wallet.toml";
-const MODELS: [&str; 4] = ["templates/init/model.toml", "efsm/scheduler.toml", "examples/mqtt/mqtt.toml", WALLET];
-const KINDS: [&str; 4] = ["Single slips", "Two slips", "Wrong variable", "Bugs in Python"];
+const ORDERS: &str = "benches/faults/orders/model.toml";
+const MODELS: [&str; 5] =
+    ["templates/init/model.toml", "efsm/scheduler.toml", "examples/mqtt/mqtt.toml", WALLET, ORDERS];
+/// A model, the Python service that it describes, and the bugs for that.
+const SERVICES: [[&str; 3]; 2] = [
+    [WALLET, include_str!("../../examples/wallet/service.py"), include_str!("wallet-bugs.toml")],
+    [ORDERS, include_str!("orders/service.py"), include_str!("orders/bugs.toml")],
+];
+const KINDS: [&str; 5] = ["Single slips", "Two slips", "Wrong variable", "Wallet's bugs", "Order service's bugs"];
 
 /// For one kind of fault: how many each suite detects, and how many can be detected.
 #[derive(Default)]
@@ -63,9 +70,8 @@ struct Bug {
 }
 
 /// Plays each suite on the service with each bug. All of these bugs can be detected.
-fn add_bugs(model: &Model, suites: &[Vec<Test>], column: &mut Column) {
-    let (service, coverage) =
-        (include_str!("../../examples/wallet/service.py"), model.coverage(&options(&[])).unwrap());
+fn add_bugs(model: &Model, service: &str, bugs: &str, suites: &[Vec<Test>], column: &mut Column) {
+    let coverage = model.coverage(&options(&[])).unwrap();
     let files = Vec::from_iter(suites.iter().map(|suite| as_file(suite)));
     let failing = |code: &str| {
         let fails = |file: &tempfile::NamedTempFile| {
@@ -77,7 +83,7 @@ fn add_bugs(model: &Model, suites: &[Vec<Test>], column: &mut Column) {
     };
     assert!(!failing(service).contains(&true), "the service itself must pass");
 
-    let Bugs { bug: bugs } = toml::from_str(include_str!("bugs.toml")).unwrap();
+    let Bugs { bug: bugs } = toml::from_str(bugs).unwrap();
     for Bug { name, right, wrong } in &bugs {
         assert_eq!(service.matches(right).count(), 1, "{name}");
         let by_suite = failing(&service.replace(right, wrong));
@@ -100,8 +106,10 @@ fn print_detection() {
         add_single_slips(&model, &suites, &mut columns[0]);
         add_mutants(mutants::two_at_once(&text), &suites, &mut columns[1]);
         add_mutants(mutants::wrong_variables(&text), &suites, &mut columns[2]);
-        if path == WALLET {
-            add_bugs(&model, &suites, &mut columns[3]);
+        for ([described, service, bugs], column) in SERVICES.into_iter().zip(&mut columns[3..]) {
+            if described == path {
+                add_bugs(&model, service, bugs, &suites, column);
+            }
         }
     }
 

@@ -52,7 +52,7 @@ pub fn all(model: &Model) -> Vec<Vec<Test>> {
 fn walks(model: &Model, wanted: usize) -> Vec<Test> {
     let profile = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&profile, format!("steps = {}", STEPS_OF_A_WALK.min(wanted))).unwrap();
-    let options = RandomOptions { profile: Some(profile.path().into()), failure_rate: 0.005, ..Default::default() };
+    let options = RandomOptions { profile: Some(profile.path().into()), failure_rate: 0.002, ..Default::default() };
     let mut walks = visible(&model.coverage(&Options::default()).unwrap().generate_random(&options).unwrap());
     let enough = (1..=walks.len()).find(|&count| steps(&walks[..count]) >= wanted).expect("there are enough walks");
     walks.truncate(enough);

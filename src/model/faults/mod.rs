@@ -3,6 +3,7 @@
 //! A fault is a `Patch`: it puts some of those edges in place of the written ones. `slips` lists what can go wrong in
 //! a piece of syntax, and `seeding` has the checker turn each slip into edges.
 
+mod resets;
 mod seeding;
 mod slips;
 
@@ -82,6 +83,8 @@ pub enum Change {
     /// The edge leads to the location of this name.
     Target(String),
     MissingEdge,
+    /// The edge also gives the variable of this name its initial value.
+    Reset(String),
 }
 
 impl std::fmt::Display for Change {
@@ -91,6 +94,7 @@ impl std::fmt::Display for Change {
             Change::Replaced { written, faulty } => write!(formatter, "{written} becomes {faulty}"),
             Change::Target(location) => write!(formatter, "leads to {location}"),
             Change::MissingEdge => write!(formatter, "missing"),
+            Change::Reset(variable) => write!(formatter, "also resets {variable}"),
         }
     }
 }
@@ -104,6 +108,7 @@ impl Fault {
             Change::Replaced { written, faulty } => format!("`{written}` were `{faulty}` in `{owner}`"),
             Change::Target(location) => format!("`{owner}` led to `{location}`"),
             Change::MissingEdge => format!("the edge `{owner}` were missing"),
+            Change::Reset(variable) => format!("`{owner}` also reset `{variable}`"),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use index_vec::IndexVec;
 
-use super::{Change, Fault, FaultId, Patch, SeededModel, slips};
+use super::{Change, Fault, FaultId, Patch, SeededModel, resets, slips};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::source::{Span, SpanKey};
@@ -10,8 +10,8 @@ use crate::base::{OrderedMap, Set, grouped, limits};
 use crate::model::builder::check_edge;
 use crate::model::lang::ast::{Name, Stmt};
 use crate::model::lang::check::{Inlining, LeftOut, is_too_much_code};
-use crate::model::lang::code::{Expr, ExprKind};
-use crate::model::lang::program::{Direction, Role};
+use crate::model::lang::code::{self, Expr, ExprKind};
+use crate::model::lang::program::{CellId, Direction, Role};
 use crate::model::lang::types::Type;
 use crate::model::lang::{Dialect, analysis};
 use crate::model::syntax::{EdgeSyntax, UniqueNames};
@@ -25,6 +25,7 @@ pub fn seed(written: &Model, keeps: &dyn Fn(&str, &str) -> bool, budget: &Budget
         faults: IndexVec::new(),
         names: UniqueNames::new('#'),
         functions: OrderedMap::default(),
+        resettable: resets::resettable(written),
         has_headroom: false,
         keeps,
         budget,
@@ -60,6 +61,7 @@ struct Seeder<'a> {
     names: UniqueNames,
     /// By the place of their names. All instances of a process share the text of its functions, and so their faults.
     functions: OrderedMap<SpanKey, Callee<'a>>,
+    resettable: IndexVec<EdgeId, Vec<CellId>>,
     has_headroom: bool,
     keeps: &'a dyn Fn(&str, &str) -> bool,
     budget: &'a Budget,
@@ -113,6 +115,7 @@ impl<'a> Seeder<'a> {
             })?;
         }
 
+        self.seed_resets(id)?;
         for (position, location) in (0..).zip(process.template.locations.values()) {
             let target = written.processes[edge.process].location(position);
             if target != edge.target && !location.hidden {
@@ -123,6 +126,19 @@ impl<'a> Seeder<'a> {
         self.add(&edge.name, Change::MissingEdge, &edge.span, |_| {
             Ok(Some(Patch { edges: [(id, None)].into(), ..Patch::default() }))
         })
+    }
+
+    fn seed_resets(&mut self, id: EdgeId) -> Result<()> {
+        let edge = &self.written.edges[id];
+        for variable in std::mem::take(&mut self.resettable[id]) {
+            let cell = &self.written.cells()[variable];
+            self.add(&edge.name, Change::Reset(cell.name.clone()), &edge.span, |seeder| {
+                let mut faulty = seeder.model.edges[id].clone();
+                faulty.update.push(code::Stmt::set(variable, Expr::constant(cell.initial, &edge.span), &edge.span));
+                Ok(Some(Patch { edges: [(id, Some(seeder.model.edges.push(faulty)))].into(), ..Patch::default() }))
+            })?;
+        }
+        Ok(())
     }
 
     /// This also shows that the edge passes the checker as it is written, so that only a slip can be refused later.

@@ -250,13 +250,21 @@ impl Lister<'_> {
                 if let Some(other) = neighbour(*operator) {
                     self.replace(expr, ExprKind::Binary(other, left.clone(), right.clone()));
                 }
+                if !self.is_symbolic(left) && !self.is_symbolic(right) {
+                    for &other in one_sided(*operator) {
+                        self.replace(expr, ExprKind::Binary(other, left.clone(), right.clone()));
+                    }
+                }
+                // Dropping a number is much like changing it, which is a slip already.
+                if matches!(operator, Binary::Add | Binary::Subtract) && self.other_literals(right).is_empty() {
+                    self.replace(expr, left.kind.clone());
+                }
             }
             ExprKind::Assign { target, operator, value } => {
                 if let Some(other) = operator.and_then(neighbour) {
-                    self.replace(
-                        expr,
-                        ExprKind::Assign { target: target.clone(), operator: Some(other), value: value.clone() },
-                    );
+                    for operator in [Some(other), None] {
+                        self.replace(expr, ExprKind::Assign { target: target.clone(), operator, value: value.clone() });
+                    }
                 }
             }
             ExprKind::Postfix { target, change } => {
@@ -331,6 +339,12 @@ impl Lister<'_> {
         }
     }
 
+    /// Whether `expr` is a truth value or an enum's literal, which nobody would compare by size.
+    fn is_symbolic(&self, expr: &Expr) -> bool {
+        let is_numeric = |other: &ExprKind| matches!(other, ExprKind::Number(_) | ExprKind::Binary(..));
+        !self.other_literals(expr).iter().all(is_numeric)
+    }
+
     /// The other literals of the enums that have `literal`, each once.
     fn siblings<'s>(&'s self, literal: &'s str) -> impl Iterator<Item = &'s str> {
         let enumerations = self.checker.program.enumerations.iter();
@@ -360,4 +374,13 @@ fn neighbour(operator: Binary) -> Option<Binary> {
         [Binary::Add, Binary::Subtract],
     ];
     PAIRS.into_iter().find(|pair| pair.contains(&operator))?.into_iter().find(|&other| other != operator)
+}
+
+/// The comparisons that agree with `operator` on one side of the point where its operands are equal.
+fn one_sided(operator: Binary) -> &'static [Binary] {
+    match operator {
+        Binary::Equal => &[Binary::LessOrEqual, Binary::GreaterOrEqual],
+        Binary::NotEqual => &[Binary::Less, Binary::Greater],
+        _ => &[],
+    }
 }
