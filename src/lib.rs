@@ -103,6 +103,7 @@ pub use conform::purpose::audit::{Finding, Flaw};
 pub use engines::portfolio::Engine;
 pub use engines::search::Progress;
 pub use engines::symbolic::induction::Proof;
+pub use formats::trace::rule::LogRule;
 pub use formats::trace::settings::{LogFormat, LogSettings};
 pub use formats::trace::unread::Reading;
 pub use formats::trace::write::Event;

@@ -56,9 +56,14 @@ impl Config {
     }
 
     pub(crate) fn parse(file: Arc<SourceFile>) -> Result<Config> {
-        let Config { log, .. } = TomlFile(file.clone()).parse()?;
+        let Config { mut log, .. } = TomlFile(file.clone()).parse()?;
         let mut table = DeTable::parse(&file.text).map_err(Error::internal)?.into_inner();
-        table.remove("log");
+        let written = table.remove("log");
+        let rules = written.as_ref().and_then(|log| log.get_ref().get("rule")?.get_ref().as_array());
+        for (rule, written) in log.rules.iter_mut().zip(rules.into_iter().flatten()) {
+            let keys = written.get_ref().as_table().map_or_else(Vec::new, |keys| entries(&file, keys));
+            rule.spans.extend(keys.iter().flat_map(spans_in_a_rule));
+        }
         Ok(Config { log, entries: entries(&file, &table) })
     }
 }
@@ -72,6 +77,13 @@ fn entries(file: &Arc<SourceFile>, table: &DeTable) -> Vec<ConfigEntry> {
         value_span: file.span(value.span()),
     });
     entries.collect()
+}
+
+/// The spans of a rule's key and its value, and those of each argument if the key is `args`.
+fn spans_in_a_rule(entry: &ConfigEntry) -> impl Iterator<Item = (String, [Span; 2])> {
+    let spans = |entry: &ConfigEntry| [entry.key_span.clone(), entry.value_span.clone()];
+    let members = entry.members.iter().map(move |member| (format!("{}.{}", entry.key, member.key), spans(member)));
+    members.chain([(entry.key.clone(), spans(entry))])
 }
 
 impl ConfigEntry {

@@ -68,6 +68,7 @@ impl Coverage {
 
             let mut suite = generate(self, earlier)?;
             suite.report.reading = reading;
+            suite.report.notes.extend(self.note_on_order(traces));
             if unpassed > 0 {
                 let tests = counted(unpassed, "earlier test");
                 suite.report.notes.push(format!("{tests} did not pass; `measure` tells why"));

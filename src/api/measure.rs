@@ -24,7 +24,9 @@ impl Coverage {
         with_deep_stack(|| {
             let monitor = self.follow_all(traces)?;
             let reading = monitor.reading();
-            Ok(LiveReport::new(self.measure_outcomes(monitor.into_outcomes())?, reading, None).report)
+            let mut report = self.measure_outcomes(monitor.into_outcomes())?;
+            report.notes.extend(self.note_on_order(traces));
+            Ok(LiveReport::new(report, reading, None).report)
         })
     }
 
@@ -32,7 +34,7 @@ impl Coverage {
     pub(crate) fn follow_all(&self, traces: &[impl AsRef<Path>]) -> Result<Monitor<'_>> {
         let mut monitor = monitor::start(self, "")?;
         let refuse_malformed = |alert| if let Alert::Malformed(error) = alert { Err(error) } else { Ok(()) };
-        traces.iter().try_for_each(|trace| monitor::read(&mut monitor, trace.as_ref(), refuse_malformed))?;
+        monitor::files::read(&mut monitor, traces, self.options.join, refuse_malformed)?;
         Ok(monitor)
     }
 

@@ -99,6 +99,9 @@ fn writable_target(path: &Path) -> Result<Target> {
     if path.is_dir() {
         return Err(refuse(&"it is a folder"));
     }
+    if files::extension(path) == "gz" {
+        return Err(refuse(&"gzip files are read, but not written"));
+    }
     if let Some(folder) = path.parent().filter(|folder| *folder != Path::new("") && !folder.is_dir()) {
         return Err(refuse(&format!("there is no folder {}", folder.display())));
     }

@@ -20,9 +20,10 @@ pub fn details(story: &Story) -> Vec<String> {
     }];
     if !story.events.is_empty() {
         lines.push("the last events:".to_owned());
+        let width = story.events.iter().map(|event| event.place().chars().count()).fold(6, usize::max);
         for event in &story.events {
-            let marker = if event.line == story.line { '>' } else { ' ' };
-            lines.push(format!("{marker} {:>6}  {}", event.line, event.event));
+            let marker = if event.line == story.line && event.file.is_none() { '>' } else { ' ' };
+            lines.push(format!("{marker} {:>width$}  {}", event.place(), event.event));
         }
     }
     match &story.states[..] {

@@ -1,8 +1,8 @@
-//! `monitor`: judges events and traces as they come. `watch` reads them from files and connections.
+//! `monitor`: judges events and traces as they come. `files` reads whole traces, and `watch` growing ones.
 
+pub mod files;
 mod watch;
 
-use std::io::Read;
 use std::path::Path;
 
 pub use self::watch::WatchOptions;
@@ -10,15 +10,14 @@ use super::coverage::Coverage;
 use super::options::{DENOMINATOR_TIME, SEARCH_TIME, Start};
 use super::result::Report;
 use super::tally;
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 use crate::base::threads::with_deep_stack;
-use crate::base::{files, grouped, limits};
+use crate::base::{grouped, limits};
 use crate::conform::monitor::Monitor as BorrowedMonitor;
 use crate::conform::monitor::outcome::{Outcome, Verdict};
 use crate::conform::monitor::progress::{Alert, LiveProgress};
 use crate::criteria::tokens::ItemId;
 use crate::engines::portfolio;
-use crate::formats::trace::reader::{CHUNK_BYTES, open_trace};
 use crate::formats::trace::unread::Reading;
 use crate::formats::trace::write::Event;
 use crate::semantics::layout::State;
@@ -45,9 +44,10 @@ impl Coverage {
     /// A monitor to hand events or traces to, as they come.
     ///
     /// # Errors
-    /// On a model error, or if the model does not allow [`Start::Any`].
+    /// On a model error, if the model does not allow [`Start::Any`], or if a [rule](crate::LogRule) does not fit it.
     pub fn monitor(&self) -> Result<Monitor> {
-        Ok(Monitor { inner: OwnedMonitor::try_new(self.clone(), |coverage| start(coverage, "events"))?, error: None })
+        let inner = OwnedMonitor::try_new(self.clone(), |coverage| start(coverage, "events"))?;
+        Ok(Monitor { inner, error: None, notes: Vec::new() })
     }
 
     /// Searches for the items that `outcomes` have not reached, and reports on all.
@@ -85,22 +85,6 @@ fn start_states(coverage: &Coverage) -> Result<Vec<State>> {
     })
 }
 
-/// Takes all of the trace at `path` to `monitor`.
-pub fn read(monitor: &mut BorrowedMonitor, path: &Path, mut on_alert: impl FnMut(Alert) -> Result<()>) -> Result<()> {
-    let (mut bytes, name) = open_trace(path)?;
-    let mut chunk = vec![0; CHUNK_BYTES];
-    while !monitor.tracker().interrupt.is_raised() {
-        let length = bytes.read(&mut chunk).map_err(|cause| files::cannot("read", path, cause))?;
-        monitor.push(&name, &chunk[..length])?;
-        let ending = if length == 0 { Some(monitor.end_trace(&name)?) } else { None };
-        monitor.alerts().drain(..).try_for_each(&mut on_alert)?;
-        if let Some(checked) = ending {
-            return checked;
-        }
-    }
-    Err(Error::of_kind(ErrorKind::Interrupted, format!("interrupted while reading {name}")))
-}
-
 fn no_test_was_seen() -> Error {
     Error::input("no test was seen").help("an event has an `input` or an `output`")
 }
@@ -134,6 +118,7 @@ pub struct Monitor {
     inner: OwnedMonitor,
     /// The first error that cut an event or a trace short.
     error: Option<Error>,
+    notes: Vec<String>,
 }
 
 impl Monitor {
@@ -177,7 +162,19 @@ impl Monitor {
     /// # Errors
     /// As [`end_trace`](Self::end_trace), if the file cannot be read, or if `on_alert` fails.
     pub fn read(&mut self, path: impl AsRef<Path>, on_alert: impl FnMut(Alert) -> Result<()>) -> Result<()> {
-        self.work(|monitor| read(monitor, path.as_ref(), on_alert))
+        self.read_all(&[path], on_alert)
+    }
+
+    /// Takes the files in turn, as [`read`](Self::read) does. With [`Options::join`](crate::Options::join) they are one
+    /// trace.
+    ///
+    /// # Errors
+    /// As [`read`](Self::read).
+    pub fn read_all(&mut self, paths: &[impl AsRef<Path>], on_alert: impl FnMut(Alert) -> Result<()>) -> Result<()> {
+        let coverage = self.inner.borrow_owner();
+        let join = coverage.options.join;
+        self.notes.extend(coverage.note_on_order(paths));
+        self.work(|monitor| files::read(monitor, paths, join, on_alert))
     }
 
     /// The alerts since the last call.
@@ -204,7 +201,8 @@ impl Monitor {
             if outcomes.is_empty() && reading.malformed_lines == 0 {
                 return Err(no_test_was_seen());
             }
-            let report = with_deep_stack(|| coverage.measure_outcomes(outcomes))?;
+            let mut report = with_deep_stack(|| coverage.measure_outcomes(outcomes))?;
+            report.notes.extend(self.notes);
             Ok(LiveReport::new(report, reading, self.error).report)
         })
     }

@@ -73,6 +73,9 @@ pub struct Options {
     /// Where each test of a trace begins.
     #[cfg_attr(feature = "cli", arg(help_heading = "Traces", long, value_name = "WHERE", value_enum, default_value_t))]
     pub start: Start,
+    /// Read the files as one log, in the order given, so that a test can span rotated files. The oldest comes first.
+    #[cfg_attr(feature = "cli", arg(help_heading = "Traces", long))]
+    pub join: bool,
     /// How to read logs. [`Config::log`](crate::Config::log) has these settings from a file.
     #[cfg_attr(feature = "cli", arg(skip))]
     pub log: LogSettings,
@@ -125,6 +128,7 @@ impl Default for Options {
             observe: Vec::new(),
             postamble: false,
             start: Start::Initial,
+            join: false,
             margin: USUAL_MARGIN,
             tolerance: None,
             log: LogSettings::default(),

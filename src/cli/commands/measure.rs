@@ -13,7 +13,8 @@ const EXAMPLES: &str = "\
 Examples:
   obscov measure model.toml run.jsonl
   obscov measure model.toml logs/*.csv -c def-use --html report.html --fail-under 80
-  obscov measure model.toml server.log --config log.toml";
+  obscov measure model.toml server.log --config log.toml
+  obscov measure model.toml --join access.log.2.gz access.log.1 access.log --config nginx.toml";
 
 /// After this many, the trace is probably of another format altogether.
 const MAX_MALFORMED_LINES: usize = 10;
@@ -24,7 +25,7 @@ const MAX_MALFORMED_LINES: usize = 10;
 pub struct Arguments {
     #[command(flatten)]
     job: JobArguments,
-    /// Suites or logs: JSON Lines, .csv or .tsv; `-` is standard input
+    /// Suites or logs: JSON Lines, .csv or .tsv, also as .gz; `-` is standard input
     #[arg(required = true, value_name = "TRACE")]
     files: Vec<PathBuf>,
     #[command(flatten)]
@@ -38,18 +39,16 @@ pub fn run(Arguments { job, files, reports }: Arguments, invocation: &Invocation
 
     let bad_input = |message: String| Err(Error::of_kind(ErrorKind::Input, message));
     let (mut monitor, mut malformed) = (job.coverage()?.monitor()?, 0);
-    for file in &files {
-        monitor.read(file, |alert| {
-            let Alert::Malformed(error) = alert else { return Ok(()) };
-            console::error(&error);
-            malformed += 1;
-            if malformed < MAX_MALFORMED_LINES {
-                Ok(())
-            } else {
-                bad_input(format!("giving up after {malformed} malformed lines"))
-            }
-        })?;
-    }
+    monitor.read_all(&files, |alert| {
+        let Alert::Malformed(error) = alert else { return Ok(()) };
+        console::error(&error);
+        malformed += 1;
+        if malformed < MAX_MALFORMED_LINES {
+            Ok(())
+        } else {
+            bad_input(format!("giving up after {malformed} malformed lines"))
+        }
+    })?;
     let report = monitor.finish()?;
     job.search_bar.clear();
     if malformed > 0 {

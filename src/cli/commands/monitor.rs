@@ -15,6 +15,7 @@ Examples:
 /// Judge and measure events as they happen; Ctrl-C or SIGTERM gives the reports
 #[derive(Args)]
 #[command(after_help = EXAMPLES, mut_args = taking(&[COVERAGE, TRACES, TIME, SEARCH]))]
+#[command(mut_arg("join", |join| join.hide(true)))]
 pub struct Arguments {
     #[command(flatten)]
     job: JobArguments,

@@ -12,6 +12,7 @@ pub mod fingerprint;
 mod history;
 pub mod limit;
 pub mod outcome;
+mod places;
 mod ports;
 pub mod progress;
 pub mod query;
@@ -39,6 +40,7 @@ use crate::base::OrderedMap;
 use crate::base::error::Result;
 use crate::criteria::Bits;
 use crate::engines::portfolio::{Analysis, Problem};
+use crate::formats::trace::check::rules::check_rules;
 use crate::formats::trace::dispatch::{Dispatcher, Stream};
 use crate::formats::trace::reader::Reader;
 use crate::formats::trace::settings::LogSettings;
@@ -69,6 +71,7 @@ impl<'a> Monitor<'a> {
         tolerance: Time,
         name: &str,
     ) -> Result<Self> {
+        check_rules(problem.model(), settings)?;
         let dispatcher =
             Dispatcher::new(problem.model(), settings, tolerance, TestSet::new(problem, start_states, tolerance)?);
         Ok(Monitor { problem, dispatcher, events: Stream::new(name), traces: OrderedMap::default() })

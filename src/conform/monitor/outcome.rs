@@ -80,8 +80,18 @@ pub struct Suspect {
 pub struct StoryEvent {
     /// Its line in the trace.
     pub line: usize,
+    /// Its file, if that is not the story's, as may be where files are joined.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
     /// An input ends in `?` and an output in `!`.
     pub event: String,
+}
+
+impl StoryEvent {
+    /// Its line, after its file if it has its own.
+    pub(crate) fn place(&self) -> String {
+        self.file.as_ref().map_or_else(|| self.line.to_string(), |file| format!("{file}:{}", self.line))
+    }
 }
 
 /// An edge that has the event's action, and the part of its guard that was false.

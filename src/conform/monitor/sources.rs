@@ -16,7 +16,8 @@ use same_file::Handle;
 use crate::base::budget::Interrupt;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::{counted, files, limits};
-use crate::formats::trace::reader::{CHUNK_BYTES, STANDARD_INPUT};
+use crate::formats::trace::open::{self, STANDARD_INPUT};
+use crate::formats::trace::reader::CHUNK_BYTES;
 
 pub enum Delivery {
     /// UTF-8 from the trace of that name.
@@ -77,8 +78,8 @@ fn spawn(address: Option<SocketAddr>, work: impl FnOnce(&Outlet) -> io::Result<(
 }
 
 /// Sends all of `bytes`. Fails if they cannot be read, or nobody listens any more.
-fn pump(name: &Arc<str>, bytes: impl Read, outlet: &Outlet) -> io::Result<()> {
-    let mut text = files::decoded(bytes);
+fn pump(name: &Arc<str>, bytes: impl Read + Send, outlet: &Outlet) -> io::Result<()> {
+    let mut text = open::unpacked(name, bytes)?;
     let mut part = vec![0; CHUNK_BYTES];
     loop {
         match text.read(&mut part) {
@@ -221,7 +222,11 @@ fn serve(listener: &TcpListener, outlet: &Outlet) -> io::Result<()> {
         let (outlet, connected) = (outlet.clone(), connected.clone());
         std::thread::spawn(move || {
             // A connection that breaks has ended, like one that was closed.
-            let _ = pump(&name, connection, &outlet);
+            if let Err(cause) = pump(&name, connection, &outlet)
+                && cause.kind() == io::ErrorKind::InvalidData
+            {
+                let _ = outlet.send(Delivery::Lost(files::cannot("read", Path::new(&*name), cause)));
+            }
             let _ = outlet.send(Delivery::End(name));
             connected.fetch_sub(1, Ordering::Relaxed);
         });

@@ -9,6 +9,7 @@ use super::faults::{FaultScore, FaultScorer};
 use super::fingerprint::WalkCheck;
 use super::history::{History, Kept};
 use super::outcome::{Outcome, Story, StoryEvent, Verdict};
+use super::places::Places;
 use super::ports::Unordered;
 use super::progress::Tally;
 use super::runs::Runs;
@@ -42,7 +43,8 @@ pub struct OpenTest {
     pub name: String,
     /// Its position among all tests, by when they began.
     pub number: usize,
-    file: Arc<str>,
+    /// Turns the numbers of lines into the positions that the events carry.
+    pub places: Places,
     /// The runs that explain the test. With ports, those from before the events that are still unordered.
     pub current: CachedRuns,
     unordered: Option<Box<Unordered>>,
@@ -65,7 +67,7 @@ impl OpenTest {
             walk: WalkCheck::new(&name),
             name,
             number,
-            file,
+            places: Places::new(file),
             current: start.to.clone(),
             unordered: None,
             covered: Set::default(),
@@ -116,17 +118,18 @@ impl OpenTest {
     /// Follows one line of a test that has no verdict yet. Pass any error to `give_up_at_limit`.
     #[inline]
     pub fn add(&mut self, shared: &mut Shared, Entry { observations, window, record, line }: Entry) -> Result<()> {
+        let position = self.places.position(line);
         if let Some(reason) = record.inconclusive.as_deref() {
             self.give_up(reason.to_owned(), Some(line));
         } else if let Some(window) = window.filter(|_| observations.is_empty()) {
-            self.last_until(shared, window, line)?;
+            self.last_until(shared, window, position)?;
         }
         for observation in observations {
             if self.early_verdict.is_some() {
                 break;
             }
             let timed = window.map(|window| observation.at(window));
-            self.observe(shared, timed.as_ref().unwrap_or(observation), record.port.as_deref(), line)?;
+            self.observe(shared, timed.as_ref().unwrap_or(observation), record.port.as_deref(), position)?;
         }
         Ok(())
     }
@@ -192,34 +195,33 @@ impl OpenTest {
     fn reject(&mut self, shared: &mut Shared, unexplained: Unexplained, excuse: Option<&str>) -> Result<()> {
         let excuse = if self.had_unsafe_input { Some(UNSAFE_INPUT) } else { excuse };
         let (verdict, reason) = diagnose(&mut shared.tracker, &unexplained, excuse)?;
-        let mut story = Story { line: unexplained.line, ..self.story(reason) };
+        let mut story = self.story(reason, Some(unexplained.line));
         explain(&mut shared.tracker, &unexplained.runs, Some(&unexplained.observation), &mut story)?;
         self.early_verdict = Some(EarlyVerdict { verdict, story: story.into() });
         self.set_runs(shared, unexplained.runs);
         Ok(())
     }
 
-    fn story(&self, reason: String) -> Story {
-        let event = |(line, observation): &(usize, Arc<Observation>)| {
+    /// Without a `blamed` position, the last event's is.
+    fn story(&self, reason: String, blamed: Option<usize>) -> Story {
+        let last = self.history.recent().next_back().map(|(position, _)| *position);
+        let (file, line) = self.places.locate(blamed.or(last).unwrap_or(0));
+        let event = |(position, observation): &(usize, Arc<Observation>)| {
             let event = match observation.window {
                 Some(window) => format!("{} at {}", observation.text, window.time),
                 None => observation.text.clone(),
             };
-            StoryEvent { line: *line, event }
+            let (own_file, line) = self.places.locate(*position);
+            StoryEvent { line, file: (own_file != file).then(|| own_file.to_owned()), event }
         };
-        Story {
-            reason,
-            file: self.file.to_string(),
-            line: self.history.recent().next_back().map_or(0, |(line, _)| *line),
-            events: self.history.recent().map(event).collect(),
-            ..Story::default()
-        }
+        let events = self.history.recent().map(event).collect();
+        Story { reason, file: file.to_owned(), line, events, ..Story::default() }
     }
 
     /// Ends the test as inconclusive, unless it has a verdict already. Without a `line`, the last event's is blamed.
     pub fn give_up(&mut self, reason: String, line: Option<usize>) {
-        let mut story = self.story(reason);
-        story.line = line.unwrap_or(story.line);
+        let blamed = line.map(|line| self.places.position(line));
+        let story = self.story(reason, blamed);
         self.early_verdict.get_or_insert(EarlyVerdict { verdict: Verdict::Inconclusive, story: story.into() });
     }
 
@@ -230,9 +232,9 @@ impl OpenTest {
             self.give_up(error.message().to_owned(), None);
             return Ok(());
         }
-        let story = self.story(String::new());
+        let story = self.story(String::new(), None);
         let heading = format!("This happens in test {}, at {}:{}, after:", self.name, story.file, story.line);
-        let events = story.events.iter().map(|event| format!("{:>7}  {}", event.line, event.event));
+        let events = story.events.iter().map(|event| format!("{:>7}  {}", event.place(), event.event));
         Err(error.story(std::iter::once(heading).chain(events)))
     }
 
@@ -260,7 +262,7 @@ impl OpenTest {
         };
 
         if !is_whole {
-            let mut story = self.story("the test ends while the model still has an output to give".to_owned());
+            let mut story = self.story("the test ends while the model still has an output to give".to_owned(), None);
             explain(&mut shared.tracker, &self.current.runs, None, &mut story)?;
             self.early_verdict = Some(EarlyVerdict { verdict: Verdict::Inconclusive, story: story.into() });
         } else if let Some((scorer, score)) = shared.faults.as_mut().zip(self.faults.as_mut()) {

@@ -115,6 +115,10 @@ impl TestSink for TestSet<'_> {
         Ok(())
     }
 
+    fn continue_in(&mut self, test: &mut OpenTest, file: &Arc<str>) {
+        test.places.continue_in(file.clone());
+    }
+
     fn end(&mut self, mut test: OpenTest) -> Result<()> {
         self.advance(&mut test, OpenTest::check_ending)?;
         let number = test.number;

@@ -33,6 +33,9 @@ pub trait TestSink {
     /// A line could not be read. `test` is the one that it seems to belong to.
     fn malformed(&mut self, test: Option<&mut Self::Test>, error: Error, line: usize) -> Result<()>;
 
+    /// The further lines of the open `test` come from another file.
+    fn continue_in(&mut self, _test: &mut Self::Test, _file: &Arc<str>) {}
+
     fn end(&mut self, test: Self::Test) -> Result<()>;
 }
 
@@ -89,6 +92,15 @@ impl<T> Stream<T> {
     pub fn begin(&mut self, name: &str, sink: &mut impl TestSink<Test = T>) -> Result<()> {
         let file = self.name.clone();
         self.select(Some(name), Line::new(&file, self.typed_events + 1, b""), sink).map(drop)
+    }
+
+    /// The open tests go on in the file `name`.
+    pub fn continue_in(&mut self, name: &str, sink: &mut impl TestSink<Test = T>) {
+        let left = std::mem::replace(&mut self.name, name.into());
+        for (test, clock) in self.open.values_mut() {
+            sink.continue_in(test, &self.name);
+            clock.leave(&left);
+        }
     }
 
     /// Ends all open tests.
@@ -259,6 +271,7 @@ impl<'a, S: TestSink> Dispatcher<'a, S> {
         if let Some(name) = name.or(announced.as_deref()) {
             stream.select(Some(name), line, &mut self.sink)?;
         }
+        let error = error.maybe_help(self.resolver.checker.settings.name_rule_for(line));
         self.sink.malformed(stream.current_mut(), error, line.number)
     }
 }

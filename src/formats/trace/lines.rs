@@ -99,6 +99,10 @@ impl Splitter {
         &self.unfinished
     }
 
+    pub fn unfinished_line<'a>(&'a self, file: &'a str) -> Line<'a> {
+        Line::new(file, self.lines + 1, &self.unfinished)
+    }
+
     /// Hands on a last line that has no line end.
     pub fn finish(&mut self, file: &str, each: &mut impl FnMut(Line) -> Result<()>) -> Result<()> {
         if self.unfinished.is_empty() {

@@ -1,6 +1,6 @@
 //! Reading and writing traces: suites, logs and the events of a live system.
 //!
-//! Start at `reader`, which takes the bytes of a trace through four stages:
+//! Start at `reader`, which takes the bytes that `open` gives through four stages:
 //!
 //! 1. `decode` turns each line into a `Record`, whatever the trace's format.
 //! 2. `check` refuses a line that may hold an event or an argument which would go unread, as that could let a test pass.
@@ -15,9 +15,11 @@ pub mod decode;
 pub mod dispatch;
 pub mod lines;
 pub mod observation;
+pub mod open;
 pub mod reader;
 pub mod record;
 pub mod resolve;
+pub mod rule;
 pub mod settings;
 pub mod spelling;
 pub mod timestamps;

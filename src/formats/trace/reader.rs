@@ -1,32 +1,18 @@
 //! Reads one trace as its bytes arrive: splits them into lines, decodes and checks each, and dispatches the records.
 
-use std::io::Read;
-use std::path::Path;
-
 use super::decode::array::{self, ArraySplitter, Piece};
 use super::decode::walk::WalkReader;
 use super::decode::{Decoded, Decoder};
 use super::dispatch::{Dispatcher, Stream, TestSink};
 use super::lines::{Line, Splitter};
+pub use super::open::open_trace;
 use super::record::Record;
 use super::settings::LogSettings;
 use crate::base::error::{Error, Result};
-use crate::base::files;
 use crate::formats::provenance::Provenance;
 
-/// What reports call standard input.
-pub const STANDARD_INPUT: &str = "stdin";
 /// How much of a trace is read at once.
 pub const CHUNK_BYTES: usize = 1 << 16;
-
-/// The bytes of a trace as UTF-8, and its name. `-` is standard input.
-pub fn open_trace(path: &Path) -> Result<(Box<dyn Read + Send>, String)> {
-    if path == Path::new("-") {
-        return Ok((Box::new(files::decoded(std::io::stdin())), STANDARD_INPUT.to_owned()));
-    }
-    let file = std::fs::File::open(path).map_err(|cause| files::cannot("read", path, cause))?;
-    Ok((Box::new(files::decoded(file)), path.display().to_string()))
-}
 
 pub struct Reader<'a, S: TestSink> {
     lines: Splitter,
@@ -85,14 +71,48 @@ impl<'a, S: TestSink> Reader<'a, S> {
         Ok(())
     }
 
+    /// The trace goes on in the file `name`, which starts with `beginning`. Open tests go on, and a table's header holds
+    /// unless the new file has its own. Fails if the file before is incomplete.
+    pub fn continue_in(&mut self, name: &str, beginning: &[u8], to: &mut Dispatcher<'a, S>) -> Result<()> {
+        self.check_seam(name, beginning)?;
+        self.flush(to)?;
+        // A log that has just been rotated is empty.
+        if let Some(problem) = self.problem_at_end().filter(|_| self.is_array.is_some()) {
+            return Err(self.unusable(problem));
+        }
+        (self.lines, self.items, self.is_array) = Default::default();
+        self.parser.decoder.continue_in(name, beginning);
+        self.parser.stream.continue_in(name, &mut to.sink);
+        Ok(())
+    }
+
+    /// A file's last line needs no line end. But a file may also be rotated in the middle of a line, and neither half
+    /// must then be taken for a line.
+    fn check_seam(&self, next_file: &str, beginning: &[u8]) -> Result<()> {
+        let (last, next) = (String::from_utf8_lossy(self.lines.unfinished()), String::from_utf8_lossy(beginning));
+        let next = next.split(['\n', '\r']).next().unwrap_or_default();
+        if last.is_empty() || next.is_empty() || !self.parser.decoder.are_halves(&last, next) {
+            return Ok(());
+        }
+        let line = self.lines.unfinished_line(&self.parser.stream.name);
+        let error = line.error(1, format!("this line has no line end, and seems to go on in {next_file}"));
+        Err(error.help("if it does, put the two files together with `cat`; if not, end the line"))
+    }
+
+    fn problem_at_end(&self) -> Option<&'static str> {
+        self.parser.decoder.problem_at_end().or(self.items.problem_at_end())
+    }
+
     /// Fails if a trace that ends here is incomplete, or holds no test.
     pub fn check_end(&self) -> Result<()> {
-        let Parser { stream, decoder, .. } = &self.parser;
-        let no_test = (stream.tests_begun == 0).then_some("it holds no test");
-        let Some(problem) = decoder.problem_at_end().or(self.items.problem_at_end()).or(no_test) else { return Ok(()) };
+        let has_tests = self.parser.stream.tests_begun > 0;
+        let problem = self.problem_at_end().filter(|_| self.is_array.is_some() || !has_tests);
+        problem.or((!has_tests).then_some("it holds no test")).map_or(Ok(()), |problem| Err(self.unusable(problem)))
+    }
 
-        let error = Error::input(format!("{}:1:1: cannot use this trace: {problem}", stream.name));
-        Err(error.help("an event has an `input` or an `output`; a config's `[log]` table reads logs of other shapes"))
+    fn unusable(&self, problem: &str) -> Error {
+        let error = Error::input(format!("{}:1:1: cannot use this trace: {problem}", self.parser.stream.name));
+        error.help("an event has an `input` or an `output`; a config's `[log]` table reads logs of other shapes")
     }
 }
 

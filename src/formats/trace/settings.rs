@@ -4,11 +4,15 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 use regex::{Regex, RegexSet};
+use serde::de::value::SeqAccessDeserializer;
+use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use wildmatch::WildMatch;
 
 use super::lines::Line;
+use super::open;
 use super::record::Key;
+use super::rule::LogRule;
 use super::spelling::LetterCase;
 
 /// The form of a log's lines.
@@ -53,6 +57,10 @@ pub struct LogSettings {
     #[serde(deserialize_with = "pattern")]
     #[cfg_attr(feature = "cli", schemars(with = "Option<String>"))]
     pub pattern: Option<Regex>,
+    /// For text lines of several forms: the first rule that matches a line reads it. `pattern` comes after them all.
+    #[serde(rename = "rule", deserialize_with = "rules")]
+    #[cfg_attr(feature = "cli", schemars(with = "Vec<LogRule>"))]
+    pub rules: Vec<LogRule>,
     /// Regular expressions for lines that hold no event, although they name an action.
     #[serde(deserialize_with = "patterns")]
     #[cfg_attr(feature = "cli", schemars(with = "Vec<String>"))]
@@ -79,6 +87,19 @@ impl LogSettings {
             Ok(length) if length.is_positive() => Ok(length.unsigned_abs()),
             _ => Err(format!("expected a length of time such as \"ms\" or \"0.5 s\", found \"{text}\"")),
         }
+    }
+
+    /// The form of the trace `file`, or `None` if it is text for the patterns.
+    pub(crate) fn format_of(&self, file: &str) -> Option<LogFormat> {
+        let has_patterns = self.pattern.is_some() || !self.rules.is_empty();
+        self.format.or_else(|| open::format_by_name(file)).or((!has_patterns).then_some(LogFormat::Jsonl))
+    }
+
+    /// A sentence that says which rule reads `line`, if one from a config does.
+    pub(crate) fn name_rule_for(&self, line: Line) -> Option<String> {
+        let text = line.lossy_text();
+        let rule = self.rules.iter().find(|rule| rule.pattern.is_match(&text))?;
+        self.format_of(line.file).is_none().then_some(format!("the rule at {} reads this line", rule.source()?))
     }
 
     /// Where `fields` has moved `key`.
@@ -114,31 +135,46 @@ fn deserialize_unit<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option
 }
 
 fn pattern<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Regex>, D::Error> {
-    compile(&String::deserialize(deserializer)?).map(Some).map_err(bad_pattern)
+    compile(&String::deserialize(deserializer)?).map(Some).map_err(serde::de::Error::custom)
 }
 
 fn patterns<'de, D: Deserializer<'de>>(deserializer: D) -> Result<RegexSet, D::Error> {
-    RegexSet::new(Vec::<String>::deserialize(deserializer)?).map_err(|cause| bad_pattern(last_part(cause)))
+    RegexSet::new(Vec::<String>::deserialize(deserializer)?)
+        .map_err(|cause| serde::de::Error::custom(bad_pattern(cause)))
 }
 
-fn bad_pattern<E: serde::de::Error>(cause: String) -> E {
-    E::custom(format!("bad pattern: {cause}"))
+/// Says what to write where a table `[log.rule]` stands in place of the list.
+fn rules<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<LogRule>, D::Error> {
+    struct Rules;
+    impl<'de> Visitor<'de> for Rules {
+        type Value = Vec<LogRule>;
+
+        fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+            formatter.write_str("a list of rules, each under `[[log.rule]]`")
+        }
+
+        fn visit_seq<A: SeqAccess<'de>>(self, rules: A) -> Result<Vec<LogRule>, A::Error> {
+            Vec::deserialize(SeqAccessDeserializer::new(rules))
+        }
+    }
+    deserializer.deserialize_seq(Rules)
 }
 
-/// The cause alone. The `regex` crate's message also quotes the pattern, which our errors do themselves.
-fn last_part(cause: regex::Error) -> String {
-    cause.to_string().rsplit("error: ").next().unwrap_or_default().to_owned()
+/// The `regex` crate's message also quotes the pattern, which our errors do themselves, so only its cause is kept.
+fn bad_pattern(cause: regex::Error) -> String {
+    format!("bad pattern: {}", cause.to_string().rsplit("error: ").next().unwrap_or_default())
+}
+
+pub(super) fn regex(pattern: &str) -> Result<Regex, String> {
+    Regex::new(pattern).map_err(bad_pattern)
 }
 
 fn compile(pattern: &str) -> Result<Regex, String> {
-    let regex = Regex::new(pattern).map_err(last_part)?;
-
-    let names_an_action =
-        |group| matches!(Key::named(group_field(group)), Some(Key::Input | Key::Output | Key::Action));
-    if !regex.capture_names().flatten().any(names_an_action) {
-        return Err("it needs a group called `input`, `output` or `action`, as in (?<input>\\w+)".into());
+    let rule = LogRule::of_pattern(regex(pattern)?);
+    if ![Key::Input, Key::Output, Key::Action].into_iter().any(|key| rule.has_group(key)) {
+        return Err("bad pattern: it needs a group called `input`, `output` or `action`, as in (?<input>\\w+)".into());
     }
-    Ok(regex)
+    Ok(rule.pattern)
 }
 
 /// The field that a group fills. Groups cannot share a name, so `amount__2` fills `amount` too.

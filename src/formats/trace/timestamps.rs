@@ -1,6 +1,7 @@
 //! Converts the timestamps of a log into times of the model.
 
 use std::fmt::Display;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::lines::Line;
@@ -122,12 +123,20 @@ enum Origin {
     Date(i128),
 }
 
+/// The last time that was read at a port.
+struct Latest {
+    stamp: Timestamp,
+    line: usize,
+    /// `None` for the file that is being read.
+    file: Option<Arc<str>>,
+}
+
 /// Reads the times of one test.
 #[derive(Default)]
 pub struct TestClock {
     origin: Option<Origin>,
-    /// The latest time at each port, and its line. Events with no port have the empty name.
-    latest: Map<Box<str>, (Timestamp, usize)>,
+    /// By port. Events with no port have the empty name.
+    latest: Map<Box<str>, Latest>,
 }
 
 impl TestClock {
@@ -158,19 +167,30 @@ impl TestClock {
         matches!(self.origin, Some(Origin::Date(_))).then(|| TestClock { origin: self.origin, latest: Map::default() })
     }
 
+    /// The test goes on in another file than `file`.
+    pub fn leave(&mut self, file: &Arc<str>) {
+        self.latest.values_mut().for_each(|latest| _ = latest.file.get_or_insert_with(|| file.clone()));
+    }
+
     /// Fails if the time at `port` goes back. Lines are judged in their order, so a log that is not sorted by time
     /// would be misjudged.
     fn advance(&mut self, line: Line, text: &dyn Display, stamp: Timestamp, port: &str) -> Result<()> {
         match self.latest.get_mut(port) {
-            Some((latest, number)) if stamp.is_surely_before(latest) => {
+            Some(Latest { stamp: latest, line: number, file: Some(file) }) if stamp.is_surely_before(latest) => {
+                let message = format!("the time goes backwards: `{text}` is before that of {file}:{number}");
+                return Err(line.error_about(&text.to_string(), message).help(
+                    "`--join` needs the oldest file first, as in `a.log.2.gz a.log.1 a.log`; a wildcard puts it last",
+                ));
+            }
+            Some(Latest { stamp: latest, line: number, .. }) if stamp.is_surely_before(latest) => {
                 let message = format!("the time goes backwards: `{text}` is before that of line {number}");
                 return Err(line.error_about(&text.to_string(), message).help(
                     "sort the log by time, and give each client a `port` and each test a name of its own; if this is \
                      not when the event happened, a config's `[log]` table needs `unused = [\"time\"]`",
                 ));
             }
-            Some(latest) => *latest = (stamp, line.number),
-            None => _ = self.latest.insert(port.into(), (stamp, line.number)),
+            Some(latest) => *latest = Latest { stamp, line: line.number, file: None },
+            None => _ = self.latest.insert(port.into(), Latest { stamp, line: line.number, file: None }),
         }
         Ok(())
     }
@@ -218,10 +238,14 @@ fn number(text: &str) -> Option<f64> {
     text.parse().ok().or_else(with_decimal_comma).filter(|number: &f64| number.is_finite())
 }
 
-/// A date without an offset is in UTC.
+/// Reads RFC 3339, and the Common Log Format of web servers. A date without an offset is in UTC.
 fn dated_nanoseconds(text: &str) -> Option<i128> {
     let without_offset = || jiff::tz::Offset::UTC.to_timestamp(text.parse().ok()?).ok();
-    text.parse::<jiff::Timestamp>().ok().or_else(without_offset).map(jiff::Timestamp::as_nanosecond)
+    let date = match text.as_bytes() {
+        [_, _, b'/', ..] => jiff::Timestamp::strptime("%d/%b/%Y:%H:%M:%S %z", text).ok(),
+        _ => text.parse().ok().or_else(without_offset),
+    };
+    date.map(jiff::Timestamp::as_nanosecond)
 }
 
 /// `count`, which is written as `text`, in nanoseconds. Each count is `resolution` of them.

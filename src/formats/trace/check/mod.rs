@@ -2,11 +2,12 @@
 //!
 //! Logs hold much besides events, and what a line leaves out is not checked. So a misspelt key or an incomplete pattern
 //! could make a wrong system pass. Start at [`Checker`]. `stray` finds actions and arguments in places that nothing
-//! reads, and `missing` finds values that could be what a line lacks.
+//! reads, and `missing` finds values that could be what a line lacks. `rules` checks a config before any line is read.
 
 mod actions;
 pub mod missing;
 mod nested;
+pub mod rules;
 mod stray;
 
 use std::cell::OnceCell;
@@ -118,15 +119,18 @@ impl<'a> Checker<'a> {
         self.actions.get_or_init(|| ActionNames::new(self.model, &self.settings.ignore))
     }
 
-    /// Checks a text line that the pattern does not match. If it names an action, it is probably an event in another
+    /// Checks a text line that no pattern matches. If it names an action, it is probably an event in another
     /// form.
     pub fn check_unmatched(&self, line: Line) -> Result<()> {
         let named = self.actions().among_words(&actions::without_escapes(&line.lossy_text()));
         let Some(Action { name, .. }) = named.filter(|_| !self.settings.skips(line)) else { return Ok(()) };
-        let error =
-            line.error_about(name, format!("this line names the action `{name}`, but `pattern` does not read it"));
+        let (cause, cure) = match self.settings.rules[..] {
+            [] => ("`pattern` does not read it", "widen `pattern`"),
+            _ => ("no rule reads it", "add a rule or widen one"),
+        };
+        let error = line.error_about(name, format!("this line names the action `{name}`, but {cause}"));
         Err(error
-            .help("in the config's `[log]` table, widen `pattern`, or list an expression for such lines in `skip`"))
+            .help(format!("in the config's `[log]` table, {cure}, or list an expression for such lines in `skip`")))
     }
 
     pub fn check_unread(&self, UnreadWords { names, place, help }: UnreadWords, line: Line) -> Result<()> {

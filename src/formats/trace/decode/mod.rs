@@ -4,30 +4,31 @@
 //! GraphWalker's and AltWalker's logs, which are JSON but name no inputs or outputs.
 
 pub mod array;
-mod columns;
+pub mod columns;
 pub mod json;
 mod pattern;
 pub mod table;
+mod text;
 pub mod walk;
 
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
+use serde::de::IgnoredAny;
 
 use self::json::Node;
-use self::pattern::Pattern;
 use self::table::TableReader;
+use self::text::TextReader;
 use super::lines::Line;
 use super::record::{Key, Record};
 use super::settings::{LogFormat, LogSettings};
 use crate::base::error::Result;
-use crate::base::files;
 
-enum Form {
+enum Form<'a> {
     Json,
     MappedJson(Node),
     Table(Box<TableReader>),
-    Text(Pattern),
+    Text(TextReader<'a>),
 }
 
 /// What a line turns out to be.
@@ -38,7 +39,7 @@ pub enum Decoded<'l> {
     Nothing,
     /// A line above a table's header.
     Title,
-    /// Text in which the pattern finds no event.
+    /// Text in which no pattern finds an event.
     Unmatched,
 }
 
@@ -52,32 +53,47 @@ pub struct UnreadWords {
 
 pub struct Decoder<'a> {
     settings: &'a LogSettings,
-    form: Form,
+    form: Form<'a>,
     /// The unread words of the last line, for the caller to take and check.
     pub unread: Option<UnreadWords>,
 }
 
 impl<'a> Decoder<'a> {
     pub fn new(file: &str, settings: &'a LogSettings) -> Self {
-        let by_name = match files::extension(file).as_str() {
-            "csv" | "tsv" => Some(LogFormat::Csv),
-            "jsonl" | "ndjson" => Some(LogFormat::Jsonl),
-            _ => None,
-        };
         let drops_a_key = settings.unused.iter().any(|name| Key::named(name).is_some());
-        let form = match (settings.format.or(by_name), &settings.pattern) {
-            (None, Some(regex)) => Form::Text(Pattern::new(regex, settings)),
-            (Some(LogFormat::Csv), _) => Form::Table(Box::default()),
+        let form = match settings.format_of(file) {
+            None => Form::Text(TextReader::new(settings)),
+            Some(LogFormat::Csv) => Form::Table(Box::default()),
             _ if settings.fields.is_empty() && !drops_a_key => Form::Json,
             _ => Form::MappedJson(Node::top(settings)),
         };
         Decoder { settings, form, unread: None }
     }
 
+    /// The lines now come from `file`, which starts with `beginning`.
+    pub fn continue_in(&mut self, file: &str, beginning: &[u8]) {
+        let next = Decoder::new(file, self.settings);
+        let keeps_header = matches!((&self.form, &next.form), (Form::Table(table), Form::Table(_))
+            if table.goes_on_with(&String::from_utf8_lossy(beginning), self.settings));
+        if !keeps_header {
+            *self = next;
+        }
+    }
+
+    /// Whether `last`, which ends one file, and `next`, which begins another, seem to be the halves of one line.
+    pub fn are_halves(&self, last: &str, next: &str) -> bool {
+        let is_json = |text: &str| serde_json::from_str::<IgnoredAny>(text).is_ok();
+        match &self.form {
+            Form::Json | Form::MappedJson(_) => !is_json(last) && is_json(&format!("{last}{next}")),
+            Form::Table(table) => table.are_halves(last, next),
+            Form::Text(patterns) => patterns.are_halves(last, next),
+        }
+    }
+
     #[inline]
     pub fn decode<'l>(&mut self, line: Line<'l>) -> Result<Decoded<'l>> {
         let text = match (line.text(), &self.form) {
-            (Err(_), Form::Text(pattern)) if pattern.is_noise(line.bytes) => return Ok(Decoded::Unmatched),
+            (Err(_), Form::Text(patterns)) if patterns.is_noise(line.bytes) => return Ok(Decoded::Unmatched),
             (text, _) => text?,
         };
         match &mut self.form {
@@ -85,7 +101,7 @@ impl<'a> Decoder<'a> {
             _ if text.trim_start().is_empty() => Ok(Decoded::Nothing),
             Form::Json => json::record(line, text).map(Decoded::Record),
             Form::MappedJson(top) => json::mapped_record(line, text, top, self.settings).map(Decoded::Record),
-            Form::Text(pattern) => pattern.read(line, text, &mut self.unread),
+            Form::Text(patterns) => patterns.read(line, text, &mut self.unread),
         }
     }
 
@@ -111,8 +127,8 @@ impl<'a> Decoder<'a> {
         if let Form::Table(table) = &self.form {
             return table.test_of_bad_row.clone();
         }
-        if let Form::Text(pattern) = &self.form
-            && let Some(test) = pattern.test_of(&line.lossy_text())
+        if let Form::Text(patterns) = &self.form
+            && let Some(test) = patterns.test_of(&line.lossy_text())
         {
             return Some(test);
         }

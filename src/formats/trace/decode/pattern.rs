@@ -1,4 +1,4 @@
-//! Decodes lines of text by a regular expression, whose named groups are read as columns are.
+//! Decodes a line of text by one rule. The named groups of its pattern are read as columns are.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -6,11 +6,10 @@ use std::sync::LazyLock;
 use regex::{Captures, Match, Regex};
 
 use super::columns::{Column, Target};
-use super::{Decoded, UnreadWords};
 use crate::base::error::Result;
-use crate::base::limits;
 use crate::formats::trace::lines::Line;
 use crate::formats::trace::record::{Key, Kind, Raw, Record};
+use crate::formats::trace::rule::{self, LogRule};
 use crate::formats::trace::settings::{LogSettings, group_field};
 
 /// Matches text before a group that makes its digits part of a longer number: more digits, a sign or a point.
@@ -28,19 +27,22 @@ static WORD_BEFORE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\w[-+_]$").e
 static WORD_AFTER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^(?:[-+./&]\w|[\p{Latin}0-9_])").expect("the pattern is valid"));
 
-pub struct Pattern {
-    regex: Regex,
+pub struct Pattern<'a> {
+    pub regex: Regex,
+    /// Whether it is like `.*`, whose match says nothing about a text.
+    pub takes_any_line: bool,
+    fixed: Vec<(Target, Raw<'static>)>,
     /// Each with its group's number.
     columns: Vec<(usize, Column)>,
     /// The positions in `columns` of the groups that must not cut a number.
     values: Vec<usize>,
     /// The positions of those that must not cut a word: the actions and arguments.
     names: Vec<usize>,
-    settings: Box<LogSettings>,
+    settings: &'a LogSettings,
 }
 
-impl Pattern {
-    pub fn new(regex: &Regex, settings: &LogSettings) -> Pattern {
+impl<'a> Pattern<'a> {
+    pub fn new(LogRule { pattern: regex, fixed, .. }: &LogRule, settings: &'a LogSettings) -> Self {
         let titled = |(number, group): (usize, Option<&str>)| Some((number, group_field(group?).to_owned()));
         let (numbers, titles): (Vec<usize>, Vec<String>) = regex.capture_names().enumerate().filter_map(titled).unzip();
         let columns: Vec<(usize, Column)> = numbers.into_iter().zip(Column::all(&titles, settings)).collect();
@@ -51,34 +53,36 @@ impl Pattern {
         };
         let is_a_name = |column: &Column| column.holds_actions() || is_an_argument(column);
         let names = (0..columns.len()).filter(|&position| is_a_name(&columns[position].1)).collect();
-        Pattern { regex: regex.clone(), columns, values, names, settings: Box::new(settings.clone()) }
+        let fixed = fixed.iter().map(|(field, value)| (Target::of_field(field), rule::raw(value))).collect();
+        Pattern { regex: regex.clone(), takes_any_line: regex.is_match("\0"), fixed, columns, values, names, settings }
     }
 
-    /// Whether a line that is not UTF-8 can be skipped, because the pattern does not match it.
-    pub fn is_noise(&self, bytes: &[u8]) -> bool {
-        bytes.len() <= limits::LINE_BYTES && !self.regex.is_match(&String::from_utf8_lossy(bytes))
+    pub fn names_tests(&self) -> bool {
+        self.columns.iter().any(|(_, column)| column.holds(Key::Test))
+            || self.fixed.iter().any(|(target, _)| *target == Target::Key(Key::Test))
     }
 
-    /// The test of a line that matches. Where no group names tests, it is the one with the empty name.
-    pub fn test_of(&self, text: &str) -> Option<String> {
-        let captures = self.regex.captures(text)?;
-        let mut groups = self.columns.iter().filter(|(_, column)| column.holds(Key::Test)).peekable();
-        if groups.peek().is_none() {
-            return Some(String::new());
-        }
-        groups.find_map(|(number, _)| Some(captures.get(*number)?.as_str().trim().to_owned()))
+    /// What a match gives `key`: the text of its groups, or its fixed value.
+    pub fn values_of(&self, key: Key, captures: &Captures) -> impl Iterator<Item = String> {
+        let groups = self.columns.iter().filter(move |(_, column)| column.holds(key));
+        let fixed = self.fixed.iter().filter(move |(target, _)| *target == Target::Key(key));
+        let captured = groups.filter_map(|(number, _)| Some(captures.get(*number)?.as_str().trim().to_owned()));
+        captured.chain(fixed.map(|(_, value)| value.text().into_owned()))
     }
 
-    pub fn read<'l>(&self, line: Line, text: &'l str, unread: &mut Option<UnreadWords>) -> Result<Decoded<'l>> {
-        let Some(captures) = self.regex.captures(text) else { return Ok(Decoded::Unmatched) };
+    /// `captures` are the pattern's first match in `text`.
+    pub fn read<'l>(&self, line: Line, text: &'l str, captures: &Captures<'l>) -> Result<Record<'l>> {
         let mut record = Record::default();
+        for (target, value) in &self.fixed {
+            target.fill(&mut record, line, "", value.clone())?;
+        }
         for (number, column) in &self.columns {
             let value = captures.get(*number).map_or("", |group| group.as_str().trim());
             column.fill(&mut record, line, Raw::Text(value.into()))?;
         }
 
-        self.refuse_partial_match(line, text, &captures, &self.values, "number", rest_of_number)?;
-        if let Err(error) = self.refuse_partial_match(line, text, &captures, &self.names, "word", rest_of_word) {
+        self.refuse_partial_match(line, text, captures, &self.values, "number", rest_of_number)?;
+        if let Err(error) = self.refuse_partial_match(line, text, captures, &self.names, "word", rest_of_word) {
             let first = [&record.input, &record.action, &record.output].into_iter().find_map(|name| name.as_deref());
             if !first.is_some_and(|name| self.settings.ignores(name, record.case)) && !self.settings.skips(line) {
                 return Err(error);
@@ -90,13 +94,11 @@ impl Pattern {
             record.add("".into(), Raw::Text(prefix.into()), Kind::Prefix);
         }
 
-        let end = captures.get_match().end();
-        let rest = text[end..].trim();
+        let rest = text[captures.get_match().end()..].trim();
         if !rest.is_empty() {
-            *unread = self.regex.captures_at(text, end).map(|again| self.actions_of_second_match(&again));
             record.add(rest.into(), Raw::Text(rest.into()), Kind::Suffix);
         }
-        Ok(Decoded::Record(record))
+        Ok(record)
     }
 
     /// Fails if a group takes only a part of a number or a word. `\d+` takes the `7` of `7.5` or `-7`, and `\w+` the
@@ -118,9 +120,9 @@ impl Pattern {
                 .any(|remainder| !self.is_intended(&remainder, text, captures))
             {
                 let message = format!("the group `{}` takes only `{}` of this {whole}", column.title, group.as_str());
-                return Err(line.error(group.start() + 1, message).help(
-                    "in `pattern` in the config's `[log]` table, widen the group, or spell out what stands beside it",
-                ));
+                return Err(line
+                    .error(group.start() + 1, message)
+                    .help("in the config's `pattern`, widen the group, or spell out what stands beside it"));
             }
         }
         Ok(())
@@ -137,15 +139,6 @@ impl Pattern {
         changed.replace_range(neighbour.clone(), &"\0".repeat(neighbour.len()));
         let spans = |captures: &Captures| Vec::from_iter(captures.iter().map(|group| Some(group?.range())));
         self.regex.captures(&changed).is_none_or(|again| spans(&again) != spans(captures))
-    }
-
-    fn actions_of_second_match(&self, captures: &Captures) -> UnreadWords {
-        let groups = self.columns.iter().filter(|(_, column)| column.holds_actions());
-        UnreadWords {
-            names: groups.filter_map(|(number, _)| Some(captures.get(*number)?.as_str().to_owned())).collect(),
-            place: "in a second match of `pattern`",
-            help: "give each event a line of its own; if this is none, end the pattern with `.*`",
-        }
     }
 }
 

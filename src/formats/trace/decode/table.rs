@@ -72,6 +72,25 @@ impl TableReader {
         Ok(if record.is_blank() { Decoded::Nothing } else { Decoded::Record(record) })
     }
 
+    /// Whether the header holds for a further file that starts with `beginning`, as that has none of its own. A row may
+    /// have a cell such as `input` by chance, so a header must have two event keys if this one has.
+    pub fn goes_on_with(&self, beginning: &str, settings: &LogSettings) -> bool {
+        let Some(own) = &self.header else { return false };
+        let is_a_header = |text: &str| {
+            let mut headers = DELIMITERS.into_iter().filter_map(|delimiter| Header::split(text, delimiter, settings));
+            headers.any(|header| header.names_events() && header.key_count() >= own.key_count().min(2))
+        };
+        !beginning.split(['\n', '\r']).filter(|text| !text.is_empty()).take(TITLE_LINES + 1).any(is_a_header)
+    }
+
+    /// Whether `last` and `next` make one row of the header's width together. Two whole rows would be wider.
+    pub fn are_halves(&self, last: &str, next: &str) -> bool {
+        let Some(header) = self.header.as_ref().filter(|header| header.columns.len() > 1) else { return false };
+        let width = |text: &str| Rows::new(header.delimiter).read(text).map(|cells| cells.len());
+        let is_a_title = next.contains(' ') && width(next) == Some(1);
+        !is_a_title && width(&format!("{last}{next}")) == Some(header.columns.len())
+    }
+
     /// What is wrong with a file that ends here.
     pub fn problem_at_end(&self) -> Option<&'static str> {
         match &self.header {
@@ -97,7 +116,7 @@ impl Header {
     /// `None` if no delimiter makes a header of the line.
     fn find(line: Line, text: &str, settings: &LogSettings) -> Result<Option<Header>> {
         let splits = DELIMITERS.into_iter().filter_map(|delimiter| Header::split(text, delimiter, settings));
-        let candidates = splits.filter(|header| header.has_any(&[Key::Input, Key::Output, Key::Action, Key::Edges]));
+        let candidates = splits.filter(Header::names_events);
         let Some(mut header) = candidates.max_by_key(|header| header.columns.len()) else { return Ok(None) };
 
         // Beside a column for inputs or outputs, `action` is a column like any other.
@@ -114,6 +133,10 @@ impl Header {
         let mut rows = Rows::new(delimiter);
         let columns = Column::all(&rows.read(text)?, settings);
         Some(Header { delimiter, rows, columns })
+    }
+
+    fn names_events(&self) -> bool {
+        self.has_any(&[Key::Input, Key::Output, Key::Action, Key::Edges])
     }
 
     fn key_count(&self) -> usize {
