@@ -14,10 +14,7 @@ pub fn troubled(report: &Report) -> Vec<(&TestReport, &Story)> {
 
 /// What the story tells besides its reason, line by line.
 pub fn details(story: &Story) -> Vec<String> {
-    let mut lines = vec![match story.line {
-        0 => format!("in {}, before any event", story.file),
-        line => format!("at {}:{line}", story.file),
-    }];
+    let mut lines = vec![story.place()];
     if !story.events.is_empty() {
         lines.push("the last events:".to_owned());
         let width = story.events.iter().map(|event| event.place().chars().count()).fold(6, usize::max);

@@ -122,7 +122,7 @@ impl<'a> Job<'a> {
 
     fn monitor(&self) -> Result<Monitor<'a>> {
         let Coverage { problem, options, .. } = self.coverage;
-        let name = self.options.record.as_ref().map_or("the run".to_owned(), |path| path.display().to_string());
+        let name = self.options.record.as_ref().map(|path| path.display().to_string()).unwrap_or_default();
         let start = [problem.semantics.initial_state()];
         let mut monitor = Monitor::new(problem, &start, &options.log, self.pace.tolerance, &name)?;
         monitor.tracker().interrupt = options.interrupt.clone();

@@ -1,5 +1,8 @@
 //! Checks the outputs of a live system. They are read as a log's are, but may leave no argument out.
 
+use std::iter::Chain;
+use std::option::IntoIter;
+
 use crate::base::OrderedSet;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::formats::trace::arguments::Arguments;
@@ -15,13 +18,15 @@ use crate::model::Model;
 /// A note names at most this many keys.
 const MAX_UNCHECKED_KEYS: usize = 10;
 /// A system is judged by what it does, and not by the times or the edges that it claims.
-const UNTRUSTED_KEYS: [Key; 7] =
-    [Key::Test, Key::Edges, Key::Select, Key::Time, Key::End, Key::Reset, Key::Inconclusive];
+const UNTRUSTED_KEYS: [Key; 8] =
+    [Key::Test, Key::Edges, Key::Select, Key::Time, Key::End, Key::Reset, Key::Inconclusive, Key::Redrawn];
 
-const PROTOCOL: &str =
-    r#"it may write {"output":"name","args":{...}} and {"quiet":true}; all else belongs on its standard error"#;
+const PROTOCOL: &str = r#"it may write {"output":"name","args":{...}}, {"quiet":true} and {"crash":"message"}; all else belongs on its standard error"#;
+
+type Outputs = Chain<IntoIter<Event>, IntoIter<Event>>;
 
 pub enum Reply {
+    /// An output, or a crash.
     Output(Box<Event>),
     Quiet,
 }
@@ -38,32 +43,34 @@ impl<'m> OutputChecker<'m> {
         OutputChecker { resolver: Resolver::new(model, settings), source, unchecked_keys: OrderedSet::default() }
     }
 
-    /// The replies in a line of an adapter: an output, `quiet`, or both in that order.
+    /// The replies in a line of an adapter: an output, a crash and `quiet`, in that order, or some of these.
     pub fn check_line(&mut self, line: Line) -> Result<impl Iterator<Item = Reply> + use<>> {
         let refusal = || line.error(1, "the adapter wrote a line that is neither an output nor `quiet`").help(PROTOCOL);
         let mut record = json::record(line, line.text()?).map_err(|cause| refusal().help(cause.message()))?;
-        let output = self.check(&mut record, line, refusal)?.map(|output| Reply::Output(output.into()));
-        Ok(output.into_iter().chain(record.quiet.then_some(Reply::Quiet)))
+        let outputs = self.check(&mut record, line, refusal)?.map(|output| Reply::Output(output.into()));
+        Ok(outputs.chain(record.quiet.then_some(Reply::Quiet)))
     }
 
     /// Checks the `number`th event that a system has given.
-    pub fn check_event(&mut self, event: &Event, number: usize) -> Result<Option<Event>> {
+    pub fn check_event(&mut self, event: &Event, number: usize) -> Result<Outputs> {
         let line = Line::of_event("the system's outputs", number, event);
         let refusal = || line.error(1, "the system gave an event that is no output");
         self.check(&mut Record::of_event(line, event)?, line, refusal)
             .map_err(|error| error.with_kind(ErrorKind::System))
     }
 
-    /// The record's output, with its arguments under the model's names. `None` if it has none, or the config ignores it.
-    fn check(&mut self, record: &mut Record, line: Line, refusal: impl Fn() -> Error) -> Result<Option<Event>> {
-        if record.input.is_some() || (record.output.is_none() && !record.quiet) {
+    /// The record's output, with its arguments under the model's names, unless the config ignores it. Then its crash.
+    fn check(&mut self, record: &mut Record, line: Line, refusal: impl Fn() -> Error) -> Result<Outputs> {
+        if record.input.is_some() || (record.output.is_none() && !record.quiet && record.crash.is_none()) {
             return Err(refusal());
         }
         self.resolver.checker.check_record(record, line)?;
         let mut arguments = Arguments::of_record(self.resolver.checker.model, record, line)?;
-        let mut output = None;
+        let (mut output, crash) = (None, record.crash.as_deref().map(Event::crash));
         if let Some(name) = record.output.as_deref() {
-            let Some(checked) = self.with_arguments(name, &mut arguments, line)? else { return Ok(None) };
+            let Some(checked) = self.with_arguments(name, &mut arguments, line)? else {
+                return Ok(None.into_iter().chain(crash));
+            };
             output = Some(Event { port: record.port.as_deref().map(String::from), ..checked });
         }
 
@@ -72,7 +79,7 @@ impl<'m> OutputChecker<'m> {
         let top_level = record.extras.iter().filter(|extra| extra.kind == Kind::TopLevel);
         keys.extend(arguments.unclaimed().iter().chain(top_level).map(|extra| extra.name.to_string()));
         keys.truncate(MAX_UNCHECKED_KEYS);
-        Ok(output)
+        Ok(output.into_iter().chain(crash))
     }
 
     fn with_arguments(&mut self, name: &str, given: &mut Arguments, line: Line) -> Result<Option<Event>> {

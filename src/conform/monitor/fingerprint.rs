@@ -89,6 +89,16 @@ impl WalkCheck {
         self.has_matched |= self.so_far.whole.0 == self.drawn;
     }
 
+    /// The fingerprint of the events so far.
+    pub fn so_far(&self) -> String {
+        format!("{:08x}", self.so_far.whole.0)
+    }
+
+    /// The system chose otherwise than the walk planned, so `run` drew the rest again, and this is what it played.
+    pub fn take_as_redrawn(&mut self, fingerprint: &str) {
+        self.has_matched = self.so_far() == fingerprint;
+    }
+
     pub fn is_whole(&self) -> bool {
         self.has_matched && !self.has_unchecked_part
     }

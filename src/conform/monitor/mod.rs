@@ -166,8 +166,11 @@ impl Monitor<'_> {
         self.dispatcher.event(&mut self.events, event)
     }
 
-    /// Begins a test before its first event.
+    /// Begins a test before its first event. If the events have no name, their numbers begin again too.
     pub fn begin_test(&mut self, name: &str) -> Result<()> {
+        if self.events.name.is_empty() {
+            self.events.typed_events = 0;
+        }
         self.events.begin(name, &mut self.dispatcher.sink)
     }
 

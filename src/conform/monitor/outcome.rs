@@ -38,7 +38,7 @@ impl std::fmt::Display for Verdict {
 pub struct Story {
     /// One sentence.
     pub reason: String,
-    /// The trace.
+    /// The trace. It is empty for a run that was not recorded, and lines then count the events of the test.
     pub file: String,
     /// The line of the event that the model does not explain.
     pub line: usize,
@@ -58,6 +58,18 @@ pub struct Story {
     /// How many such faults there are in all.
     #[serde(skip_serializing_if = "is_zero")]
     pub suspect_count: usize,
+}
+
+impl Story {
+    /// Where it happened: `at night.jsonl:5`.
+    pub(crate) fn place(&self) -> String {
+        match (self.file.as_str(), self.line) {
+            ("", 0) => "before any event".to_owned(),
+            ("", number) => format!("at event {number} of the test"),
+            (file, 0) => format!("in {file}, before any event"),
+            (file, line) => format!("at {file}:{line}"),
+        }
+    }
 }
 
 fn is_zero(count: &usize) -> bool {

@@ -14,8 +14,8 @@ use super::ports::Unordered;
 use super::progress::Tally;
 use super::runs::Runs;
 use super::tracker::Tracker;
-use crate::base::Set;
 use crate::base::error::{Error, Result};
+use crate::base::{Set, shortened};
 use crate::criteria::tokens::ItemId;
 use crate::formats::trace::dispatch::Entry;
 use crate::formats::trace::observation::{Observation, Sign, Window};
@@ -23,6 +23,10 @@ use crate::model::lang::program::Direction;
 
 const UNSAFE_INPUT: &str = "but an earlier input may have met the system in a state that does not allow it";
 const OUTPUT_UNDER_WAY: &str = "unless another output was still on its way when the test ended";
+/// How a story lists a crash among the events.
+const CRASH: &str = "crash";
+/// Enough for a stack trace.
+const MAX_CRASH_CHARACTERS: usize = 2_000;
 
 /// What all tests share.
 pub struct Shared<'a> {
@@ -48,13 +52,13 @@ pub struct OpenTest {
     /// The runs that explain the test. With ports, those from before the events that are still unordered.
     pub current: CachedRuns,
     unordered: Option<Box<Unordered>>,
-    covered: Set<ItemId>,
+    pub covered: Set<ItemId>,
     faults: Option<Box<FaultScore>>,
     history: History,
     events: u64,
     last_step_is_pinned: bool,
     /// Present if the test has the name of a random walk.
-    walk: Option<Box<WalkCheck>>,
+    pub(super) walk: Option<Box<WalkCheck>>,
     /// Whether an input was sent that the model allows in only some of the possible states. The model promises nothing
     /// in the others, so the test can no longer fail.
     pub had_unsafe_input: bool,
@@ -121,7 +125,7 @@ impl OpenTest {
         let position = self.places.position(line);
         if let Some(reason) = record.inconclusive.as_deref() {
             self.give_up(reason.to_owned(), Some(line));
-        } else if let Some(window) = window.filter(|_| observations.is_empty()) {
+        } else if let Some(window) = window.filter(|_| observations.is_empty() && record.crash.is_none()) {
             self.last_until(shared, window, position)?;
         }
         for observation in observations {
@@ -131,6 +135,34 @@ impl OpenTest {
             let timed = window.map(|window| observation.at(window));
             self.observe(shared, timed.as_ref().unwrap_or(observation), record.port.as_deref(), position)?;
         }
+        if let Some((walk, fingerprint)) = self.walk.as_mut().zip(record.redrawn.as_deref()) {
+            walk.take_as_redrawn(fingerprint);
+        }
+        match record.crash.as_deref().filter(|_| self.early_verdict.is_none()) {
+            Some(message) => self.crash(shared, message, window, position),
+            None => Ok(()),
+        }
+    }
+
+    /// No model allows a crash. To the story and the diagnosis, it is an output that the model does not have.
+    #[cold]
+    fn crash(&mut self, shared: &mut Shared, message: &str, window: Option<Window>, line: usize) -> Result<()> {
+        let sign = Sign::Message { direction: Direction::Output, action: None, arguments: Vec::new() };
+        self.events += 1;
+        let crash = Observation { window, ..Observation::new(sign, CRASH.to_owned()) };
+        self.history.push(crash.into(), line, &mut shared.kept);
+
+        let reason = format!("the system crashed: {}", shortened(message.trim(), MAX_CRASH_CHARACTERS));
+        let (verdict, reason) = match self.had_unsafe_input {
+            true => (Verdict::Inconclusive, format!("{reason}, {UNSAFE_INPUT}")),
+            false => (Verdict::Fail, reason),
+        };
+        let mut story = self.story(reason, None);
+        // With ports, the runs are those from before the events that are still unordered.
+        if self.unordered.is_none() {
+            explain(&mut shared.tracker, &self.current.runs, None, &mut story)?;
+        }
+        self.early_verdict = Some(EarlyVerdict { verdict, story: story.into() });
         Ok(())
     }
 
@@ -233,7 +265,7 @@ impl OpenTest {
             return Ok(());
         }
         let story = self.story(String::new(), None);
-        let heading = format!("This happens in test {}, at {}:{}, after:", self.name, story.file, story.line);
+        let heading = format!("This happens in test {}, {}, after:", self.name, story.place());
         let events = story.events.iter().map(|event| format!("{:>7}  {}", event.place(), event.event));
         Err(error.story(std::iter::once(heading).chain(events)))
     }

@@ -62,7 +62,7 @@ pub struct Stream<T> {
     pub tests_begun: usize,
     pub malformed_lines: usize,
     /// Typed events are numbered as if they were lines.
-    typed_events: usize,
+    pub typed_events: usize,
 }
 
 impl<T> Stream<T> {
@@ -198,7 +198,7 @@ impl<'a, S: TestSink> Dispatcher<'a, S> {
         }
         // A bare `end` closes the test before it, and begins none.
         let is_an_end = record.end && (record.test.is_some() || stream.current.is_some());
-        if record.is_event() || is_an_end || record.inconclusive.is_some() {
+        if record.is_event() || is_an_end || record.gives_verdict() {
             return self.add(stream, record, line);
         }
         // A line that only names a test does not begin it, so a log of such lines holds no test that could pass.
@@ -227,14 +227,14 @@ impl<'a, S: TestSink> Dispatcher<'a, S> {
 
     #[inline]
     fn add(&mut self, stream: &mut Stream<S::Test>, record: &Record, line: Line) -> Result<()> {
-        let is_bare_end = !record.is_event() && record.test.is_none() && record.inconclusive.is_none();
+        let is_bare_end = !record.is_event() && record.test.is_none() && !record.gives_verdict();
         let announced = if is_bare_end { None } else { stream.announced.take() };
         let name = record.test.as_deref().or(announced.as_deref());
         let resolved = match self.resolver.resolve(record, line) {
             Ok(resolved) => resolved,
             Err(error) => return self.malformed(stream, name, error, line),
         };
-        if resolved.observations.is_empty() && !record.end && record.inconclusive.is_none() {
+        if resolved.observations.is_empty() && !record.end && !record.gives_verdict() {
             self.unread.ignored_lines += 1;
             stream.announced = name.map(str::to_owned);
             return Ok(());

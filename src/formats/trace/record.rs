@@ -10,6 +10,10 @@ use super::values;
 use super::write::Event;
 use crate::base::error::{Error, Result};
 
+const GIVEN_UP: &str = "the log says that the test was given up";
+/// Stands for the message of a crash that has none.
+pub const NO_MESSAGE: &str = "no cause was given";
+
 pub type Field<'a> = Option<Cow<'a, str>>;
 
 #[derive(Clone, Debug, Default)]
@@ -32,6 +36,10 @@ pub struct Record<'a> {
     pub reset: bool,
     /// Why the test was given up.
     pub inconclusive: Field<'a>,
+    /// What the system said as it crashed.
+    pub crash: Field<'a>,
+    /// The fingerprint of a random walk whose rest was drawn again.
+    pub redrawn: Field<'a>,
     /// Everything else that the line holds.
     pub extras: Vec<Extra<'a>>,
     /// Whether case matters in names and values. It does not in tables, as spreadsheets change it.
@@ -59,14 +67,16 @@ pub enum Key {
     End,
     Reset,
     Inconclusive,
+    Crash,
+    Redrawn,
 }
 
 impl Key {
-    pub const ALL: [Key; 13] = {
+    pub const ALL: [Key; 15] = {
         use Key::*;
-        [Test, Input, Output, Action, Args, Edges, Select, Time, Port, Quiet, End, Reset, Inconclusive]
+        [Test, Input, Output, Action, Args, Edges, Select, Time, Port, Quiet, End, Reset, Inconclusive, Crash, Redrawn]
     };
-    const NAMES: [&str; 13] = [
+    const NAMES: [&str; 15] = [
         "test",
         "input",
         "output",
@@ -80,6 +90,8 @@ impl Key {
         "end",
         "reset",
         "inconclusive",
+        "crash",
+        "redrawn",
     ];
 
     pub fn name(self) -> &'static str {
@@ -204,10 +216,12 @@ impl Extra<'_> {
 impl<'a> Record<'a> {
     /// The record that the JSON line of `event` would be decoded to.
     pub fn of_event(line: Line, event: &'a Event) -> Result<Self> {
-        let Event { test, time, input, output, args: _, edges, select, port, quiet, end, inconclusive } = event;
+        let Event { test, time, input, output, args: _, edges, select, port, quiet, end, inconclusive, crash, redrawn } =
+            event;
         let mut record = Record { typed: Some(event), quiet: *quiet, end: *end, ..Record::default() };
         let names = [(Key::Test, test), (Key::Input, input), (Key::Output, output), (Key::Port, port)];
-        for (key, text) in names.into_iter().chain([(Key::Inconclusive, inconclusive)]) {
+        let endings = [(Key::Inconclusive, inconclusive), (Key::Crash, crash), (Key::Redrawn, redrawn)];
+        for (key, text) in names.into_iter().chain(endings) {
             record.set(line, key, Raw::Text(text.as_deref().unwrap_or_default().into()))?;
         }
         let lists = [(Key::Edges, !edges.is_empty()), (Key::Select, !select.is_empty())];
@@ -229,7 +243,12 @@ impl<'a> Record<'a> {
 
     /// Whether the record has an event, or bears on how a test ends.
     pub fn says_something(&self) -> bool {
-        self.is_event() || self.end || self.reset || self.inconclusive.is_some()
+        self.is_event() || self.end || self.reset || self.gives_verdict()
+    }
+
+    /// Whether the record says that its test was given up, or that the system crashed.
+    pub fn gives_verdict(&self) -> bool {
+        self.inconclusive.is_some() || self.crash.is_some()
     }
 
     pub fn has(&self, key: Key) -> bool {
@@ -249,6 +268,8 @@ impl<'a> Record<'a> {
             Key::Time => self.time.as_deref(),
             Key::Port => self.port.as_deref(),
             Key::Inconclusive => self.inconclusive.as_deref(),
+            Key::Crash => self.crash.as_deref(),
+            Key::Redrawn => self.redrawn.as_deref(),
             Key::Quiet => digit(self.quiet),
             Key::End => digit(self.end),
             Key::Reset => digit(self.reset),
@@ -275,9 +296,14 @@ impl<'a> Record<'a> {
             Key::Time => (&mut self.time, value.into_text()),
             Key::Edges => (&mut self.edges, edge_list(value.into_text())),
             Key::Inconclusive => {
-                let Some(reason) = reason_to_give_up(value.into_text()) else { return Ok(()) };
+                let Some(reason) = reason(value.into_text(), GIVEN_UP) else { return Ok(()) };
                 (&mut self.inconclusive, reason)
             }
+            Key::Crash => {
+                let Some(message) = reason(value.into_text(), NO_MESSAGE) else { return Ok(()) };
+                (&mut self.crash, message)
+            }
+            Key::Redrawn => (&mut self.redrawn, value.into_text()),
             Key::Quiet => return set_flag(line, key, &mut self.quiet, &value.text(), is_again),
             Key::End => return set_flag(line, key, &mut self.end, &value.text(), is_again),
             Key::Reset => return set_flag(line, key, &mut self.reset, &value.text(), is_again),
@@ -335,11 +361,11 @@ fn set_flag(line: Line, key: Key, flag: &mut bool, text: &str, is_again: bool) -
     Ok(())
 }
 
-/// A log may have a flag in place of a reason.
+/// A log may have a flag in place of a reason. If the flag is set, the reason is the `usual` one.
 #[cold]
-fn reason_to_give_up(text: Cow<str>) -> Option<Cow<str>> {
+fn reason<'a>(text: Cow<'a, str>, usual: &'static str) -> Option<Cow<'a, str>> {
     match values::truth(&text) {
-        Some(is_given_up) => is_given_up.then_some("the log says that the test was given up".into()),
+        Some(is_set) => is_set.then_some(usual.into()),
         None => Some(text),
     }
 }

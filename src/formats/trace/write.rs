@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use super::record::NO_MESSAGE;
 use super::{spelling, values};
 use crate::model::Model;
 use crate::model::lang::program::{CellId, Direction};
@@ -48,6 +49,12 @@ pub struct Event {
     /// Why the test was given up. It is inconclusive from this line on, unless it has failed before.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub inconclusive: Option<String>,
+    /// The system crashed, with this message. That fails the test.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub crash: Option<String>,
+    /// On the last line of a random walk whose rest `run` drew again: the fingerprint of the walk as it was played.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub redrawn: Option<String>,
 }
 
 impl Event {
@@ -64,6 +71,18 @@ impl Event {
     /// The system was seen to stay silent.
     pub fn quiet() -> Event {
         Event { quiet: true, ..Event::default() }
+    }
+
+    /// The system crashed. A [`System`](crate::System) gives this in place of an output, and so fails the current test.
+    pub fn crash(message: impl Into<String>) -> Event {
+        let message = message.into();
+        // In a trace, a message such as `false` or `0` would say that there was no crash.
+        let message = match values::truth(&message) {
+            _ if message.trim().is_empty() => NO_MESSAGE.to_owned(),
+            Some(_) => format!("`{message}`"),
+            None => message,
+        };
+        Event { crash: Some(message), ..Event::default() }
     }
 
     /// The line that closes a test.

@@ -28,7 +28,10 @@ const MAX_CACHED_NAMES: usize = 4096;
 const MAX_CACHED_NAME_BYTES: usize = 256;
 
 /// Words that logs use on purpose, although they are one letter away from an event key.
-const ORDINARY_WORDS: [&str; 10] = ["text", "best", "dest", "part", "post", "sort", "sport", "send", "tile", "preset"];
+const ORDINARY_WORDS: [&str; 14] = [
+    "cash", "clash", "trash", "redraw", "text", "best", "dest", "part", "post", "sort", "sport", "send", "tile",
+    "preset",
+];
 
 /// What the name of a key or a column says about it.
 #[derive(Clone, Copy)]
