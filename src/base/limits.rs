@@ -16,7 +16,8 @@ pub const FUNCTION_NODES: usize = 1_000_000;
 pub const REFUSAL_NODES: usize = 2_000_000;
 /// Pairs of a location and an input that `check` examines for being unspecified.
 pub const UNSPECIFIED_INPUTS: usize = 100_000;
-pub const SET_MEMBERS: u64 = 64;
+/// Values of the type of a set's members.
+pub const SET_MEMBERS: u64 = 65_536;
 /// The `N` of `id[N]`.
 pub const OPAQUE_NAMES: i64 = 4096;
 /// Iterations of all loops in one guard or update.

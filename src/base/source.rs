@@ -92,6 +92,11 @@ impl Span {
     }
 
     #[inline]
+    /// The empty span at which this one begins.
+    pub fn start(&self) -> Span {
+        Span { end: self.start, ..self.clone() }
+    }
+
     pub fn key(&self) -> SpanKey {
         SpanKey(Arc::as_ptr(self.file()).addr(), self.start, self.end)
     }

@@ -5,7 +5,7 @@ use super::vocabulary::Vocabulary;
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::model::lang::ast::{self, Name};
-use crate::model::lang::check::{Checker, Extension, Symbol, Typed, expect_arguments};
+use crate::model::lang::check::{Checker, Extension, Operand, Symbol, Typed, expect_arguments};
 use crate::model::lang::code::{Expr, ExprKind};
 use crate::model::lang::program::{ActionId, CellId, Direction};
 use crate::model::lang::types::Type;
@@ -65,17 +65,17 @@ impl Vocabulary {
 
     fn parameter(&self, action: ActionId, name: &str) -> Option<CellId> {
         let program = self.model.program();
-        program.actions[action].parameters.iter().copied().find(|&cell| program.cells[cell].name == name)
+        program.actions[action].declared.iter().copied().find(|&cell| program.cells[cell].name == name)
     }
 
     /// Checks `money.amount`, where `actions` are the input and the output of that name.
-    fn named_argument(&self, actions: &[ActionId], member: &Name) -> Result<Typed> {
+    fn named_argument(&self, actions: &[ActionId], member: &Name) -> Result<Operand> {
         let program = self.model.program();
         let cells: Vec<CellId> = actions.iter().filter_map(|&action| self.parameter(action, &member.text)).collect();
         match cells[..] {
-            [cell] => Ok(Typed { expr: Expr::cell(cell, &member.span), ty: program.cells[cell].ty.clone() }),
+            [cell] => Ok(Operand::Stored(self.model.checker.read_only(cell))),
             [] => {
-                let parameters = actions.iter().flat_map(|&action| &program.actions[action].parameters);
+                let parameters = actions.iter().flat_map(|&action| &program.actions[action].declared);
                 let known = parameters.map(|&cell| program.cells[cell].name.as_str());
                 Err(Error::unknown(&member.span, "parameter", &member.text, known))
             }
@@ -84,11 +84,17 @@ impl Vocabulary {
     }
 
     /// Checks `A.amount`, where the observer's parameter `A`, whose cell is `chooser`, ranges over `actions`.
-    fn chosen_argument(&self, chooser: CellId, actions: &[ActionId], member: &Name) -> Result<Typed> {
+    fn chosen_argument(&self, chooser: CellId, actions: &[ActionId], member: &Name) -> Result<Operand> {
         let (cells, span) = (self.model.cells(), &member.span);
         let parameters = actions.iter().map(|&action| self.parameter(action, &member.text));
         let Some(first) = parameters.clone().flatten().next() else { return self.named_argument(actions, member) };
         let ty = cells[first].ty.clone();
+        if ty.is_aggregate() {
+            return Err(Error::at(
+                span,
+                format!("`{}` is {}, so its action must be named", member.text, ty.described()),
+            ));
+        }
 
         let mut expr = Predicate::Absent.call(&[], span);
         for (position, parameter) in (0..).zip(parameters) {
@@ -99,7 +105,7 @@ impl Vocabulary {
             let is_chosen = Expr::cell(chooser, span).equals(position);
             expr = Expr::conditional(is_chosen, Expr::cell(cell, span), expr, span);
         }
-        Ok(Typed { expr, ty })
+        Ok(Operand::Value(Typed { expr, ty }))
     }
 }
 
@@ -113,7 +119,7 @@ impl Extension for Vocabulary {
         }
     }
 
-    fn member(&self, checker: &Checker, owner: &str, member: &Name) -> Option<Result<Typed>> {
+    fn member(&self, checker: &Checker, owner: &str, member: &Name) -> Option<Result<Operand>> {
         if let Some(Symbol::Stored(stored)) = checker.lookup(owner)
             && let Some(domain @ (Domain::Input | Domain::Output)) = self.domain_of(&stored.ty)
         {

@@ -114,7 +114,13 @@ impl Reader<'_, '_> {
                 return Err(Error::unknown(&syntax.span, "type", word, domains));
             }
         }
-        self.checker.scalar_type(&syntax)
+        match self.checker.data_type(&syntax)? {
+            ty if ty.is_scalar() => Ok(ty),
+            ty => Err(Error::at(
+                &syntax.span,
+                format!("expected a range, an enum, a small set or `bool`, found {}", ty.described()),
+            )),
+        }
     }
 
     fn declare_locations(&mut self, observer: &WrittenObserver) -> Result<()> {

@@ -7,6 +7,7 @@ use super::{Edge, Location, Model, Priorities, Process, ProcessId, Sync, refusal
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::base::{Map, grouped, limits};
+use crate::model::lang::Dialect;
 use crate::model::lang::analysis::Node;
 use crate::model::lang::ast::{self, Name};
 use crate::model::lang::check::clocks::{self, alternatives_in};
@@ -72,9 +73,10 @@ pub struct ProcessSyntax {
 
 impl Builder {
     pub fn add_action(&mut self, name: &Name, direction: Direction, parameters: &[(Name, Type)]) -> Result<()> {
-        let cells = parameters.iter().map(|(name, ty)| self.checker.temporary(&name.text, ty, &name.span));
-        let parameters = cells.collect::<Result<_>>()?;
-        let action = Action { name: name.text.clone(), direction, parameters, span: name.span.clone() };
+        let declared: Vec<CellId> =
+            parameters.iter().map(|(name, ty)| self.checker.bindable(name, ty)).collect::<Result<_>>()?;
+        let parameters = declared.iter().flat_map(|&cell| self.checker.program.scalars_of(cell)).collect();
+        let action = Action { name: name.text.clone(), direction, declared, parameters, span: name.span.clone() };
         self.checker.program.add_action(action);
         Ok(())
     }
@@ -218,7 +220,6 @@ pub(super) fn check_edge(
         let mut bound = input.map_or(Ok(Vec::new()), |input| argument_cells(checker, input, syntax, computed))?;
         let argument_count = bound.len();
         bound.extend(selected_cells(checker, &syntax.selects)?);
-        checker.expose_all(&bound[argument_count..])?;
 
         let guard = syntax.guard.as_ref().map(|guard| checker.timed_guard(guard)).transpose()?;
         let sync = syntax.sync.as_ref().map(|sync| check_sync(checker, sync)).transpose()?;
@@ -263,15 +264,14 @@ fn argument_cells(
         shown.try_for_each(|(name, variable)| checker.define(name, Symbol::Stored(variable.clone())))?;
         return Ok(Vec::new());
     }
-    let cells = checker.program.actions[input].parameters.clone();
-    let shown = cells.iter().copied().filter(|&cell| is_in_scope(&checker.program.cells[cell].name));
+    let Action { declared, parameters: cells, .. } = checker.program.actions[input].clone();
+    let shown = declared.iter().copied().filter(|&cell| is_in_scope(&checker.program.cells[cell].name));
     checker.expose_all(&Vec::from_iter(shown))?;
     Ok(cells)
 }
 
 fn add_branch(checker: &mut Checker, edge: &mut Edge, branch: &Branch) -> Result<()> {
     let selected = selected_cells(checker, &branch.selects)?;
-    checker.expose_all(&selected)?;
     edge.update.extend(checker.update(&branch.update)?);
 
     // A test tells the selected values of a step by their names.
@@ -285,16 +285,21 @@ fn add_branch(checker: &mut Checker, edge: &mut Edge, branch: &Branch) -> Result
     Ok(())
 }
 
+/// Brings the selected values into scope, and gives the cells that a step sets to them.
 fn selected_cells(checker: &mut Checker, selects: &[(Name, Domain)]) -> Result<Vec<CellId>> {
     let mut cells = Vec::new();
     for (name, domain) in selects {
         let ty = match domain {
             Domain::Resolved(ty) => ty.clone(),
-            Domain::Written(syntax) => checker.scalar_type(syntax)?,
+            Domain::Written(syntax) => checker.data_type(syntax)?,
         };
-        cells.push(checker.temporary(&name.text, &ty, &name.span)?);
+        if ty.is_aggregate() && checker.dialect == Dialect::Uppaal {
+            return Err(Error::at(&name.span, format!("expected a range to select from, found {}", ty.described())));
+        }
+        cells.push(checker.bindable(name, &ty)?);
     }
-    Ok(cells)
+    checker.expose_all(&cells)?;
+    Ok(cells.into_iter().flat_map(|cell| checker.program.scalars_of(cell)).collect())
 }
 
 pub(super) fn refuse_misplaced_clocks(edge: &Edge) -> Result<()> {

@@ -24,7 +24,7 @@ use crate::model::lang::analysis::{Accesses, Node};
 use crate::model::lang::ast;
 use crate::model::lang::check::{Checker, clocks};
 use crate::model::lang::code::{Expr, Place, Stmt};
-use crate::model::lang::program::{ActionId, Cell, CellId, Cells, DecisionId, Program, Role, TagId};
+use crate::model::lang::program::{ActionId, Cell, CellId, Cells, DecisionId, Program, Role, TagId, Whole};
 use crate::model::lang::types::Type;
 
 index_type!(ProcessId);
@@ -235,6 +235,19 @@ impl Model {
         self.cells().iter_enumerated().filter(|(_, cell)| cell.role == Role::Variable)
     }
 
+    /// `name=value` for each variable. Some scalars may not be `known`, and `text` writes any one of them.
+    pub fn format_variables(
+        &self,
+        known: &dyn Fn(CellId) -> Option<i64>,
+        text: &dyn Fn(CellId, &Type) -> String,
+    ) -> Vec<String> {
+        let scalars = Vec::from_iter(self.variables().map(|(cell, _)| cell));
+        let named = |Whole { name, ty, at, .. }| {
+            format!("{name}={}", ty.format_with(at.start, &|at| known(scalars[at]), &|at, ty| text(scalars[at], ty)))
+        };
+        self.program().wholes(&scalars).map(named).collect()
+    }
+
     /// For each location, the edges that end there.
     pub fn entering_edges(&self) -> IndexVec<LocationId, Vec<EdgeId>> {
         let mut entering: IndexVec<LocationId, _> = index_vec![Vec::new(); self.locations.len()];
@@ -271,8 +284,9 @@ impl Model {
         if arguments.is_empty() {
             return action.name.clone();
         }
-        let types = self.program().types_of(&action.parameters);
-        let values: Vec<String> = types.iter().zip(arguments).map(|(ty, &value)| ty.format(value)).collect();
+        let values = Vec::from_iter(
+            self.program().format_wholes(&action.parameters, arguments).into_iter().map(|(_, text)| text),
+        );
         format!("{}({})", action.name, values.join(", "))
     }
 }

@@ -10,10 +10,10 @@ use crate::base::OrderedSet;
 use crate::base::error::{Error, Result};
 use crate::base::spanned::Spanned;
 use crate::base::toml_file::TomlFile;
-use crate::model::lang::ast::{Expr, ExprKind, Name};
-use crate::model::lang::check::Checker;
+use crate::model::lang::ast::{Expr, ExprKind, Name, number_too_large};
+use crate::model::lang::check::{Checker, type_hint};
 use crate::model::lang::parse;
-use crate::model::lang::types::{Enumeration, Origin, Type};
+use crate::model::lang::types::{Enumeration, Interval, Origin, Type};
 use crate::model::syntax::Domain;
 
 pub type Written = Spanned<String>;
@@ -95,7 +95,16 @@ pub fn domain(
     origin: Origin,
 ) -> Result<Domain> {
     match value.get_ref() {
-        Value::Text(text) => Ok(Domain::Written(parse::type_expression(&file.text_at(text, value.span()))?)),
+        Value::Text(text) => {
+            let syntax = parse::type_expression(&file.text_at(text, value.span()));
+            Ok(Domain::Written(syntax.map_err(|error| error.maybe_help(type_hint(text)))?))
+        }
+        Value::List(listed) if matches!(listed.first().map(|first| first.get_ref()), Some(Value::Integer(_))) => {
+            // Lists of the same integers are one type, whatever they are called.
+            let list = Enumeration::new("integers", integers(file, listed)?, Origin::Numbers);
+            checker.program.number_lists.push(list.numbers());
+            Ok(Domain::Resolved(Type::Enum(list)))
+        }
         Value::List(listed) if !listed.is_empty() => {
             let mut enumeration = Enumeration::new(name, literals(file, listed)?, origin);
             if origin == Origin::Declared {
@@ -103,16 +112,35 @@ pub fn domain(
             }
             Ok(Domain::Resolved(Type::Enum(enumeration)))
         }
-        _ => Err(Error::at(&file.span(value), "expected a type: a string such as \"0..9\", or a list of names")),
+        _ => Err(Error::at(
+            &file.span(value),
+            "expected a type: a string such as \"0..9\", or a list of names or integers",
+        )),
     }
+}
+
+fn integers(file: &TomlFile, listed: &[Spanned<Value>]) -> Result<OrderedSet<String>> {
+    let mut literals = OrderedSet::default();
+    for literal in listed {
+        match literal.get_ref() {
+            Value::Integer(number) if !Interval::INT.contains(*number) => {
+                return Err(number_too_large(&file.span(literal)));
+            }
+            Value::Integer(number) if literals.insert(number.to_string()) => {}
+            Value::Integer(number) => {
+                return Err(Error::at(&file.span(literal), format!("`{number}` is listed twice")));
+            }
+            _ => return Err(Error::at(&file.span(literal), "expected an integer, as the list begins with one")),
+        }
+    }
+    Ok(literals)
 }
 
 fn literals(file: &TomlFile, listed: &[Spanned<Value>]) -> Result<OrderedSet<String>> {
     let mut literals = OrderedSet::default();
     for literal in listed {
         let Value::Text(text) = literal.get_ref() else {
-            let error = Error::at(&file.span(literal), "expected a name in quotes");
-            return Err(error.help("a range of integers is a string: \"0..9\""));
+            return Err(Error::at(&file.span(literal), "expected a name in quotes"));
         };
         if !literals.insert(text.trim().to_owned()) {
             return Err(Error::at(&file.span(literal), format!("`{text}` is listed twice")));
@@ -124,16 +152,33 @@ fn literals(file: &TomlFile, listed: &[Spanned<Value>]) -> Result<OrderedSet<Str
 /// A constant or an initial value of type `ty`: a TOML value, or an expression in a string.
 pub fn initial(file: &TomlFile, value: &Spanned<Value>, ty: &Type) -> Result<Expr> {
     let span = file.span(value);
-    let kind = match (value.get_ref(), ty) {
+    let each = |items: &[_], part| items.iter().map(|item| initial(file, item, part)).collect::<Result<Vec<_>>>();
+    let kind = match (value.get_ref(), ty.without_optional()) {
         (Value::Integer(number), _) => ExprKind::Number(*number),
         (Value::Bool(truth), _) => ExprKind::Bool(*truth),
-        (Value::Text(text), Type::Enum(enumeration)) if enumeration.number_of(text).is_some() => {
+        (Value::Text(text), Type::Enum(enumeration))
+            if enumeration.origin != Origin::Numbers && enumeration.number_of(text).is_some() =>
+        {
             ExprKind::Quoted(text.clone())
         }
         (Value::Text(_), Type::Array { element, .. }) => return initial(file, value, element),
         (Value::Text(text), _) => return parse::expression(&file.text_at(text, value.span())),
-        (Value::List(items), Type::Array { element: part, .. } | Type::Set(part)) => {
-            ExprKind::List(items.iter().map(|item| initial(file, item, part)).collect::<Result<_>>()?)
+        (Value::List(items), Type::Set(part) | Type::WideSet(part)) => ExprKind::List(each(items, part)?),
+        (Value::List(items), Type::Array { element, .. }) if !element.is_padded() => {
+            ExprKind::List(each(items, element)?)
+        }
+        (Value::List(items), Type::Array { element, .. } | Type::List { element, .. }) => {
+            ExprKind::Sequence(each(items, element)?)
+        }
+        (Value::Table(entries), Type::Struct(fields)) => {
+            let labelled = |(key, entry): (&Written, &Spanned<Value>)| {
+                let key = name(file, key)?;
+                let unknown =
+                    || Error::unknown(&key.span, "field", &key.text, fields.iter().map(|(own, _)| own.as_str()));
+                let (_, ty) = fields.iter().find(|(own, _)| *own == key.text).ok_or_else(unknown)?;
+                Ok(Expr { kind: ExprKind::Labelled(key, initial(file, entry, ty)?.into()), span: file.span(entry) })
+            };
+            ExprKind::List(entries.iter().map(labelled).collect::<Result<_>>()?)
         }
         _ => return Err(Error::at(&span, format!("expected {}", ty.described()))),
     };

@@ -178,10 +178,10 @@ impl Semantics {
                 parts.push(model.locations[self.location(state, process)].name.clone());
             }
         }
-        for (id, cell) in model.variables() {
-            let value = if is_unknown(id) { "_".to_owned() } else { cell.ty.format(self.layout.get(state, id)) };
-            parts.push(format!("{}={value}", cell.name));
-        }
+        let known = |cell| (!is_unknown(cell)).then(|| self.layout.get(state, cell));
+        parts.extend(
+            model.format_variables(&known, &|cell, ty| known(cell).map_or("_".to_owned(), |value| ty.format(value))),
+        );
         if parts.is_empty() { model.locations[0].name.clone() } else { parts.join(", ") }
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::model::lang::check::Symbol;
-use crate::model::lang::program::{CellId, Role};
+use crate::model::lang::program::{CellId, Role, Whole};
 use crate::model::lang::types::{Enumeration, Type};
 use crate::semantics::Semantics;
 use crate::semantics::step::Message;
@@ -32,12 +32,15 @@ enum Holding {
     Index(Slot),
 }
 
+/// A cell lies in the slot of this number, of the list or optional value whose length is in this cell.
+type Slotted = (CellId, i64);
+
 /// Knows which variables can hold a slot.
 pub struct Holders<'a> {
     semantics: &'a Semantics,
     /// The model's `id[N]` types.
     classes: Vec<Arc<Enumeration>>,
-    holds: Vec<(CellId, Holding)>,
+    holds: Vec<(CellId, Holding, Option<Slotted>)>,
 }
 
 impl<'a> Holders<'a> {
@@ -51,7 +54,7 @@ impl<'a> Holders<'a> {
             if let Symbol::Stored(stored) = symbol
                 && model.cells()[stored.place.base].role == Role::Variable
             {
-                holders.add(&stored.ty, stored.place.base.index());
+                holders.add(&stored.ty, stored.place.base.index(), None);
             }
         }
         holders
@@ -71,35 +74,21 @@ impl<'a> Holders<'a> {
     }
 
     /// Records which slots a variable of type `ty` can hold. Its cells begin at `first`.
-    fn add(&mut self, ty: &Type, first: usize) {
-        match ty {
-            Type::Array { index, element } => self.add_array(index, element, first),
-            Type::Struct(fields) => {
-                let mut start = first;
-                for (_, field) in fields.iter() {
-                    self.add(field, start);
-                    start += field.size();
-                }
-            }
-            _ => {
-                let holding = match ty {
-                    Type::Set(member) => self.register(member).map(|class| Holding::Members { class }),
-                    _ => self.register(ty).map(|class| Holding::Value { class }),
-                };
-                self.holds.extend(holding.map(|holding| (first.into(), holding)));
-            }
-        }
-    }
+    fn add(&mut self, ty: &Type, first: usize, within: Option<Slotted>) {
+        let holding = match ty {
+            Type::Set(member) => self.register(member).map(|class| Holding::Members { class }),
+            _ => self.register(ty).map(|class| Holding::Value { class }),
+        };
+        self.holds.extend(holding.map(|holding| (first.into(), holding, within)));
 
-    fn add_array(&mut self, index: &Type, element: &Type, first: usize) {
-        let class = self.register(index);
-        for (position, number) in index.values().enumerate() {
-            let start = first + position * element.size();
+        let class = if let Type::Array { index, .. } = ty { self.register(index) } else { None };
+        for (number, (offset, part)) in (0..).zip(ty.parts()) {
+            let start = first + offset;
             if let Some(class) = class {
-                let cells = (start..start + element.size()).map(CellId::from);
-                self.holds.extend(cells.map(|cell| (cell, Holding::Index(Slot { class, number }))));
+                let cells = (start..start + part.size()).map(CellId::from);
+                self.holds.extend(cells.map(|cell| (cell, Holding::Index(Slot { class, number }), within)));
             }
-            self.add(element, start);
+            self.add(part, start, ty.slots().map(|_| (first.into(), number)).or(within));
         }
     }
 
@@ -119,13 +108,19 @@ impl<'a> Holders<'a> {
     /// The slots that are arguments of `message`.
     pub fn slots_in(&self, message: &Message) -> impl Iterator<Item = Slot> {
         let program = self.semantics.model.program();
-        let parameters = program.actions[message.action].parameters.iter().zip(&message.arguments);
-        parameters.filter_map(|(&cell, &value)| self.slot(&program.cells[cell].ty, value))
+        let parameters = &program.actions[message.action].parameters;
+        let used = program.wholes(parameters).flat_map(|Whole { ty, at, .. }| {
+            ty.used_scalars(&message.arguments[at.clone()]).into_iter().map(move |offset| at.start + offset)
+        });
+        used.filter_map(|at| self.slot(&program.cells[parameters[at]].ty, message.arguments[at]))
     }
 
     pub fn is_held(&self, state: &[u64], slot: Slot) -> bool {
         let semantics = self.semantics;
-        self.holds.iter().any(|(cell, hold)| {
+        self.holds.iter().any(|(cell, hold, within)| {
+            if within.is_some_and(|(length, number)| semantics.layout.get(state, length) <= number) {
+                return false;
+            }
             let value = semantics.layout.get(state, *cell);
             match *hold {
                 Holding::Value { class } => class == slot.class && value == slot.number,

@@ -6,6 +6,7 @@ use super::precision::Precision;
 use super::step::Values;
 use crate::base::OrderedSet;
 use crate::model::lang::analysis::Node;
+use crate::model::lang::program::Whole;
 use crate::model::lang::types::{self, Type};
 use crate::model::{EdgeId, Model};
 
@@ -13,7 +14,7 @@ pub type Offers = IndexVec<EdgeId, Offer>;
 
 #[derive(Clone, Debug)]
 pub enum Offer {
-    /// Every valuation, of which there are this many. A count of 0 removes the edge from the search.
+    /// Every canonical valuation, of which there are this many. A count of 0 removes the edge from the search.
     All(u64),
     /// A sample of a range that is too wide to enumerate. A search on it can cover items, but proves nothing.
     Sample(Vec<Values>),
@@ -37,6 +38,13 @@ impl Offer {
         }
         let cells = &model.edges[edge].bound;
         let mut values = Values::from_elem(0, cells.len());
+        if model.program().wholes(cells).any(|whole| whole.ty.is_aggregate()) {
+            for Whole { ty, at, .. } in Vec::from_iter(model.program().wholes(cells)).into_iter().rev() {
+                values[at].copy_from_slice(&ty.nth_canonical(number % ty.cardinality()));
+                number /= ty.cardinality();
+            }
+            return values;
+        }
         for (value, &cell) in values.iter_mut().zip(cells).rev() {
             let ty = &model.cells()[cell].ty;
             *value = ty.nth(number % ty.count());
@@ -49,7 +57,9 @@ impl Offer {
 /// Enumerates each edge that has at most `most` valuations, and takes a `sample` of the others.
 pub fn offers(model: &Model, most: u64, mut sample: impl FnMut(EdgeId) -> Vec<Values>) -> Offers {
     let mut offer = |edge: EdgeId| match types::valuation_count(&model.bound_types(edge)) {
-        count if count <= most => Offer::All(count),
+        count if count <= most => {
+            Offer::All(model.program().wholes(&model.edges[edge].bound).map(|whole| whole.ty.cardinality()).product())
+        }
         _ => Offer::Sample(sample(edge)),
     };
     model.edges.iter_enumerated().map(|(edge, _)| offer(edge)).collect()

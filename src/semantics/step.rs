@@ -74,11 +74,8 @@ pub fn format_edges(model: &Model, choice: &[Part]) -> String {
 
 fn format_part(model: &Model, part: &Part) -> String {
     let edge = &model.edges[part.edge];
-    let mut selected = Vec::new();
-    for (&cell, &value) in edge.selects().iter().zip(&part.values[edge.argument_count..]) {
-        let cell = &model.cells()[cell];
-        selected.push(format!("{}={}", cell.name, cell.ty.format(value)));
-    }
+    let named = model.program().format_wholes(edge.selects(), &part.values[edge.argument_count..]);
+    let selected = Vec::from_iter(named.into_iter().map(|(name, text)| format!("{name}={text}")));
     if selected.is_empty() { edge.name.clone() } else { format!("{}[{}]", edge.name, selected.join(", ")) }
 }
 

@@ -10,7 +10,7 @@ use crate::model::lang::ast::Expr;
 use crate::model::lang::check::expect_arguments;
 use crate::model::lang::evaluate::out_of_range;
 use crate::model::lang::parse;
-use crate::model::lang::program::{Cell, Direction};
+use crate::model::lang::program::{CellId, Direction};
 use crate::model::{EdgeId, Model};
 
 const UNKNOWN: &str = "_";
@@ -61,24 +61,29 @@ fn filter_for_call(model: &Model, call: &Expr) -> Result<StepFilter> {
         let known = program.action_names(Direction::Input).chain(model.edges.iter().map(|edge| edge.name.as_str()));
         return Err(Error::unknown(&name.span, "input or edge", &name.text, OrderedSet::from_iter(known)));
     };
-    let parameters = &program.actions[input].parameters;
+    let parameters = &program.actions[input].declared;
     expect_arguments(&name.text, parameters.len(), arguments.len(), &call.span)?;
 
     let mut values = Vec::new();
     for (argument, &parameter) in arguments.iter().zip(parameters) {
         if argument.as_name() != Some(UNKNOWN) {
-            values.push((parameter, value_of(model, argument, &program.cells[parameter])?));
+            values.extend(program.scalars_of(parameter).zip(scalars_of(model, argument, parameter)?));
         }
     }
     Ok(StepFilter { input: Some(Some(input)), edges: None, values })
 }
 
-fn value_of(model: &Model, argument: &Expr, parameter: &Cell) -> Result<i64> {
-    if let (Some(slots), Some(name)) = (parameter.ty.as_opaque(), argument.as_name())
+fn scalars_of(model: &Model, argument: &Expr, parameter: CellId) -> Result<Vec<i64>> {
+    let ty = &model.cells()[parameter].ty;
+    if let (Some(slots), Some(name)) = (ty.as_opaque(), argument.as_name())
         && let Some(slot) = slots.number_of(name)
     {
-        return Ok(slot);
+        return Ok(vec![slot]);
     }
-    let value = model.checker.clone().constant(argument, &parameter.ty)?;
-    if parameter.ty.contains(value) { Ok(value) } else { Err(out_of_range(parameter, value, &argument.span)) }
+    let values = model.checker.clone().initial_values(argument, ty)?;
+    let cells = model.program().scalars_of(parameter).map(|cell| &model.cells()[cell]);
+    match cells.zip(&values).find(|(cell, value)| !cell.ty.contains(**value)) {
+        Some((cell, &value)) => Err(out_of_range(cell, value, &argument.span)),
+        None => Ok(values),
+    }
 }

@@ -85,8 +85,10 @@ impl<'a> Session<'a> {
     fn event(&self, action: ActionId, values: &[Term]) -> String {
         let program = self.coverage.model().program();
         let action = &program.actions[action];
-        let typed = values.iter().zip(program.types_of(&action.parameters));
-        let arguments: Vec<String> = typed.map(|(&value, ty)| self.format(value, ty, ARGUMENT_CHARACTERS)).collect();
+        let known = |at: usize| self.animator.terms.as_constant(values[at]);
+        let text = |at: usize, ty: &Type| self.format(values[at], ty, ARGUMENT_CHARACTERS);
+        let wholes = program.wholes(&action.parameters);
+        let arguments = Vec::from_iter(wholes.map(|whole| whole.ty.format_with(whole.at.start, &known, &text)));
         let list = if arguments.is_empty() { String::new() } else { format!("({})", arguments.join(", ")) };
         format!("{}{list}{}", action.name, action.direction.mark())
     }
@@ -111,13 +113,13 @@ impl<'a> Session<'a> {
         let Branch { state, store, .. } = &**self.last();
         let (semantics, model) = (self.coverage.semantics(), self.coverage.model());
         let mut parts: Vec<String> = semantics.locations(state).map(|at| model.locations[at].name.clone()).collect();
-        for (id, cell) in model.variables() {
-            let value = match store.cells.iter().find(|(open, _)| *open == id) {
-                Some(&(_, term)) => self.format(term, &cell.ty, VALUE_CHARACTERS),
-                None => cell.ty.format(semantics.layout.get(state, id)),
-            };
-            parts.push(format!("{}={value}", cell.name));
-        }
+        let term = |cell| store.cells.iter().find(|(open, _)| *open == cell).map(|&(_, term)| term);
+        let known = |cell| term(cell).is_none().then(|| semantics.layout.get(state, cell));
+        let text = |cell, ty: &Type| match term(cell) {
+            Some(term) => self.format(term, ty, VALUE_CHARACTERS),
+            None => ty.format(semantics.layout.get(state, cell)),
+        };
+        parts.extend(model.format_variables(&known, &text));
         parts
     }
 

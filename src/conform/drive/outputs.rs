@@ -90,9 +90,9 @@ impl<'m> OutputChecker<'m> {
         let Sign::Message { action: Some(action), .. } = observation.sign else { return Ok(Some(output)) };
 
         let action = &model.program().actions[action];
-        for &cell in &action.parameters {
+        for &cell in &action.declared {
             let name = &model.cells()[cell].name;
-            let Some(value) = given.claim(cell, &action.parameters)? else {
+            let Some(value) = given.claim(cell, &action.declared)? else {
                 let message = format!("the {}'s output `{}` lacks the argument `{name}`", self.source, action.name);
                 let help = format!(r#"write {{"output":"{}","args":{{"{name}":...}}}}"#, action.name);
                 return Err(line.error(1, message).help(help));

@@ -10,9 +10,11 @@ use crate::base::error::Result;
 use crate::formats::trace::observation::{Observation, Seen, Sign};
 use crate::formats::trace::spelling::{self, LetterCase};
 use crate::formats::trace::values;
+use crate::formats::trace::wholes::{self, Scalar};
 use crate::formats::trace::write::Event;
 use crate::model::Model;
-use crate::model::lang::program::{Cell, Direction};
+use crate::model::lang::program::{Direction, Whole};
+use crate::model::lang::types::Type;
 
 /// Leaves the last test open.
 pub fn play_all(session: &mut Session, scripts: &[Script]) -> Result<()> {
@@ -105,23 +107,27 @@ impl<'m> Interpreter<'m> {
         let action = &model.program().actions[*action];
         let is_the_action = |name: &str| spelling::is_same(name, &action.name, LetterCase::Matters);
 
-        let mut parameters = action.parameters.iter().map(|&cell| &model.cells()[cell]).zip(arguments);
+        let mut parameters = model.program().wholes(&action.parameters);
         output.output.as_deref().is_some_and(is_the_action)
-            && parameters.all(|(parameter, planned)| self.argument_fits(parameter, planned, output))
+            && parameters.all(|parameter| self.argument_fits(&parameter, &arguments[parameter.at.clone()], output))
     }
 
     /// Any opaque name fits, and is remembered. The monitor judges whether the system uses its names consistently.
-    fn argument_fits(&mut self, parameter: &Cell, planned: &Seen, output: &Event) -> bool {
-        let Some(given) = output.args.get(&parameter.name) else { return *planned != Seen::Foreign };
-        let suites_name = match planned {
-            Seen::Name(name) => name.to_string(),
-            Seen::Value(slot) if parameter.ty.as_opaque().is_some() => parameter.ty.format(*slot),
-            Seen::Value(value) => return values::from_json(&parameter.ty, given, LetterCase::Matters) == Some(*value),
-            Seen::Unknown => return true,
-            Seen::Foreign => return false,
+    fn argument_fits(&mut self, parameter: &Whole, planned: &[Seen], output: &Event) -> bool {
+        let Some(given) = output.args.get(parameter.name) else { return planned[0] != Seen::Foreign };
+        let Some(given) = wholes::from_json(parameter.ty, given, LetterCase::Matters) else {
+            return planned[0] == Seen::Unknown;
         };
-        self.names.insert(suites_name, given.clone());
-        true
+        planned.iter().zip(given).zip(parameter.ty.scalar_types()).all(|((planned, given), ty)| {
+            let (suites_name, systems_name) = match (planned, given) {
+                (Seen::Name(name), Scalar::Name(own)) => (name.to_string(), own),
+                (Seen::Value(slot), Scalar::Name(own)) => (ty.format(*slot), own),
+                (Seen::Value(value), Scalar::Value(own)) => return *value == own,
+                _ => return *planned == Seen::Unknown,
+            };
+            self.names.insert(suites_name, systems_name);
+            true
+        })
     }
 
     /// The event to send for a planned input, or the reason to give up.
@@ -131,21 +137,24 @@ impl<'m> Interpreter<'m> {
         let action = &self.model.program().actions[*action];
 
         let mut event = Event::input(&action.name);
-        for (&cell, seen) in action.parameters.iter().zip(arguments) {
-            let parameter = &self.model.cells()[cell];
-            let value = match seen {
-                Seen::Unknown => continue,
+        let values =
+            Vec::from_iter(arguments.iter().map(|seen| if let Seen::Value(value) = seen { *value } else { 0 }));
+        let scalar = |at: usize, ty: &Type| match &arguments[at] {
+            Seen::Name(name) => self.translated(ty, Value::from(&**name)),
+            _ => self.translated(ty, values::to_json(ty, values[at])),
+        };
+        for Whole { name, ty, at, .. } in self.model.program().wholes(&action.parameters) {
+            match arguments[at.start] {
+                Seen::Unknown => {}
                 Seen::Foreign => return Err(refusal()),
-                Seen::Value(value) => values::to_json(&parameter.ty, *value),
-                Seen::Name(name) => Value::from(&**name),
-            };
-            event = event.arg(&parameter.name, self.translated(parameter, value));
+                _ => event = event.arg(name, wholes::to_json_with(ty, &values, at.start, &scalar)),
+            }
         }
         Ok(event)
     }
 
-    fn translated(&self, parameter: &Cell, value: Value) -> Value {
-        let name = value.as_str().filter(|_| parameter.ty.as_opaque().is_some());
+    fn translated(&self, ty: &Type, value: Value) -> Value {
+        let name = value.as_str().filter(|_| ty.as_opaque().is_some());
         name.and_then(|name| self.names.get(name)).cloned().unwrap_or(value)
     }
 }

@@ -78,8 +78,8 @@ fn diagnose_event(program: &Program, unexplained: &Unexplained) -> Diagnosis {
 }
 
 fn foreign_argument(program: &Program, action: ActionId, arguments: &[Seen]) -> Option<String> {
-    let position = arguments.iter().position(|argument| *argument == Seen::Foreign)?;
-    let parameter = &program.cells[program.actions[action].parameters[position]];
+    let mut parameters = program.wholes(&program.actions[action].parameters);
+    let parameter = parameters.find(|whole| arguments[whole.at.start] == Seen::Foreign)?;
     Some(format!("`{}` is not in {}", parameter.name, parameter.ty))
 }
 

@@ -12,7 +12,7 @@ use crate::model::EdgeId;
 use crate::model::lang::analysis::{Accesses, Node};
 use crate::model::lang::check::clocks::has_clocks;
 use crate::model::lang::code::Expr;
-use crate::model::lang::program::{Direction, Role};
+use crate::model::lang::program::Direction;
 use crate::model::lang::types::Type;
 use crate::semantics::Semantics;
 use crate::semantics::clocks::time::Time;
@@ -105,12 +105,14 @@ fn next_messages(tracker: &mut Tracker, run: &Run) -> Vec<Message> {
 fn format(tracker: &Tracker, run: &Run, message: &Message) -> String {
     let program = tracker.semantics.model.program();
     let action = &program.actions[message.action];
-    let argument = |(ty, &value): (&Type, &i64)| match tracker.holders.slot(ty, value) {
+    let values = &message.arguments;
+    let scalar = |at: usize, ty: &Type| match tracker.holders.slot(ty, values[at]) {
         Some(slot) => run.names.name_of(slot).map_or("a new name", |name| name).to_owned(),
-        None => ty.format(value),
+        None => ty.format(values[at]),
     };
-    let types = program.types_of(&action.parameters);
-    let arguments: Vec<String> = types.into_iter().zip(&message.arguments).map(argument).collect();
+    let wholes = program.wholes(&action.parameters);
+    let arguments =
+        Vec::from_iter(wholes.map(|whole| whole.ty.format_with(whole.at.start, &|at| Some(values[at]), &scalar)));
     spelling::call(&action.name, &arguments) + action.direction.mark()
 }
 
@@ -193,16 +195,17 @@ fn false_condition(tracker: &mut Tracker, run: &Run, id: EdgeId, seen: &[Seen]) 
 /// `credit=1, amount=2`, for the variables and the values of `part` that `condition` reads.
 fn format_reads(semantics: &Semantics, run: &Run, part: &Part, condition: &Expr) -> String {
     let model = &*semantics.model;
-    let mut values = Vec::new();
-    for cell in Accesses::of([Node::Expr(condition)], model.cells()).reads {
-        let declared = &model.cells()[cell];
-        let value = match model.edges[part.edge].bound.iter().position(|&bound| bound == cell) {
-            Some(position) => part.values[position],
-            None if declared.role == Role::Variable => semantics.layout.get(&run.state, cell),
-            None => continue,
-        };
-        values.push(format!("{}={}", declared.name, declared.ty.format(value)));
-    }
+    let (reads, bound) = (Accesses::of([Node::Expr(condition)], model.cells()).reads, &model.edges[part.edge].bound);
+    let variables = model.variables().map(|(cell, _)| (cell, semantics.layout.get(&run.state, cell)));
+    let (cells, known): (Vec<_>, Vec<_>) =
+        variables.chain(bound.iter().copied().zip(part.values.iter().copied())).unzip();
+    let mut read = Vec::from_iter(
+        model.program().wholes(&cells).filter(|whole| cells[whole.at.clone()].iter().any(|cell| reads.contains(cell))),
+    );
+    read.sort_by_key(|whole| whole.id);
+    let values = Vec::from_iter(
+        read.into_iter().map(|whole| format!("{}={}", whole.name, whole.ty.format_whole(&known[whole.at]))),
+    );
     shortened(&values.join(", "), MAX_VALUES_CHARS)
 }
 

@@ -232,7 +232,9 @@ fn forbidden_event(model: &Model, state: &WrittenState, branch: &Branch, allowed
     for number in 0..count.min(limits::PATTERN_VALUES) {
         let output = Message { action: pattern.action, arguments: combination(&choices, number) };
         let takes_it = state.branch_for(Some(&output)).is_some_and(|own| std::ptr::eq(own, branch));
-        if takes_it && !allowed.contains(&Some(&output)) {
+        let program = model.program();
+        let exists = program.is_canonical(&program.actions[output.action].parameters, &output.arguments);
+        if takes_it && exists && !allowed.contains(&Some(&output)) {
             return Ok(Some(Label::Output(output)));
         }
     }

@@ -86,7 +86,12 @@ impl Alphabet {
                 return None;
             }
             let message = |values: Vec<i64>| simulator.moves.message_id(Message { action, arguments: values.into() });
-            self.enumerated[action] = Some(types::valuations(&types).map(message).collect());
+            self.enumerated[action] = Some(
+                types::valuations(&types)
+                    .filter(|values| program.is_canonical(&program.actions[action].parameters, values))
+                    .map(message)
+                    .collect(),
+            );
         }
         self.enumerated[action].as_deref()
     }

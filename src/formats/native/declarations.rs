@@ -52,12 +52,23 @@ impl<'a> Declarations<'a> {
         self.definitions.resolve(checker, domain)
     }
 
-    pub fn parameters(&mut self, checker: &mut Checker, written: &Parameters) -> Result<Vec<(Name, Type)>> {
+    /// The parameters of an action or, if they must be `scalar`, of a process.
+    pub fn parameters(
+        &mut self,
+        checker: &mut Checker,
+        written: &Parameters,
+        scalar: bool,
+    ) -> Result<Vec<(Name, Type)>> {
         let mut parameters = Vec::new();
         for (name, value) in written {
             let ty = self.ty(checker, name.get_ref(), value)?;
-            if !ty.is_scalar() {
-                return Err(Error::at(&self.file.span(value), "a parameter is a range, an enum, a set or `bool`"));
+            if !ty.is_data() {
+                return Err(Error::at(&self.file.span(value), "a parameter cannot be a clock or a channel"));
+            } else if scalar && !ty.is_scalar() {
+                return Err(Error::at(
+                    &self.file.span(value),
+                    "`for` ranges over a range, an enum, a small set or `bool`",
+                ));
             }
             parameters.push((values::name(self.file, name)?, ty));
         }

@@ -96,7 +96,7 @@ pub fn is_else(file: &TomlFile, checker: &Checker, process: &Process, edge: &Edg
         Some(Names::One(input)) => program.action_named(Direction::Input, input.trim()),
         _ => None,
     };
-    let parameters = input.iter().flat_map(|&input| &program.actions[input].parameters);
+    let parameters = input.iter().flat_map(|&input| &program.actions[input].declared);
     let functions = process.functions.as_ref().map(|text| parse::declarations(&file.text(text))).transpose()?;
     let keys = [&process.variables, &process.instances, &edge.select].into_iter().flat_map(|table| table.keys());
 
@@ -240,7 +240,7 @@ fn narrowest_refusals<'a>(
 fn shared_parameters(extent: &Extent, program: &Program) -> Arc<[String]> {
     let inputs = extent.inputs.iter().flatten().filter_map(|input| program.action_named(Direction::Input, &input.text));
     let names = |input: ActionId| {
-        program.actions[input].parameters.iter().map(|&cell| program.cells[cell].name.clone()).collect()
+        program.actions[input].declared.iter().map(|&cell| program.cells[cell].name.clone()).collect()
     };
     let shared = inputs.map(|input: ActionId| -> Vec<String> { names(input) }).reduce(|mut shared, own| {
         shared.retain(|name| own.contains(name));

@@ -44,7 +44,7 @@ fn declare_globals(file: &TomlFile, builder: &mut Builder, document: &Document) 
     let mut declarations = Declarations::global(file, &mut builder.checker, document)?;
     for (direction, actions) in document.actions() {
         for (name, parameters) in actions {
-            let parameters = declarations.parameters(&mut builder.checker, parameters)?;
+            let parameters = declarations.parameters(&mut builder.checker, parameters, false)?;
             builder.add_action(&values::name(file, name)?, direction, &parameters)?;
         }
     }
@@ -97,7 +97,7 @@ fn add_instances(
 ) -> Result<()> {
     let template =
         Arc::new(template::read(file, &mut builder.checker, name, process, &every_input(document, process))?);
-    let parameters = Declarations::local(file, None, "")?.parameters(&mut builder.checker, &process.instances)?;
+    let parameters = Declarations::local(file, None, "")?.parameters(&mut builder.checker, &process.instances, true)?;
     let (names, types): (Vec<Name>, Vec<Type>) = parameters.into_iter().unzip();
 
     let span = &names.first().unwrap_or(name).span;

@@ -55,6 +55,11 @@ fn variables_from(program: &Program, first_cell: usize) -> Vec<CellId> {
 fn arguments(program: &Program, input: ActionId, scope: &Scope, name: &Name) -> Result<Vec<(Name, Stored)>> {
     let argument = |&parameter: &CellId| {
         let parameter = &program.cells[parameter];
+        if !parameter.ty.is_scalar() {
+            let message =
+                format!("a refinement cannot compute `{}`, which is {}", parameter.name, parameter.ty.described());
+            return Err(Error::at(&name.span, message));
+        }
         let Some(Symbol::Stored(variable)) = scope.get(&parameter.name) else {
             let message = format!("this refinement has no variable `{}` to compute that argument in", parameter.name);
             return Err(Error::at(&name.span, message));
@@ -66,7 +71,7 @@ fn arguments(program: &Program, input: ActionId, scope: &Scope, name: &Name) -> 
         let name = Name { text: parameter.name.clone(), span: parameter.span.clone() };
         Ok((name, Stored { writable: false, ..variable.clone() }))
     };
-    program.actions[input].parameters.iter().map(argument).collect()
+    program.actions[input].declared.iter().map(argument).collect()
 }
 
 /// The machine as it is written. Each set holds positions of its locations.

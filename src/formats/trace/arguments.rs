@@ -13,6 +13,7 @@ use crate::base::error::Result;
 use crate::base::json_file::cause_of;
 use crate::model::Model;
 use crate::model::lang::program::{Cell, CellId};
+use crate::model::lang::types::Type;
 
 /// The named values of a line that may be arguments. Each parameter claims its own.
 pub struct Arguments<'r> {
@@ -32,6 +33,16 @@ struct Candidate<'r> {
 enum Given<'r> {
     Raw(Raw<'r>),
     Typed(&'r Value),
+}
+
+impl Given<'_> {
+    /// `null` is a value of an optional parameter. For any other it means that the argument was left out.
+    fn is_null(&self) -> bool {
+        match self {
+            Given::Raw(raw) => raw.is_null(),
+            Given::Typed(value) => value.is_null(),
+        }
+    }
 }
 
 /// How well a candidate's name and position fit a parameter. The lowest rank fits best.
@@ -58,12 +69,12 @@ impl<'r> Arguments<'r> {
         let object = object.unwrap_or("{}");
         let members =
             json::members(object).map_err(|cause| line.error_about(object, format!("{rule}: {}", cause_of(&cause))))?;
-        let given = members.into_iter().filter(|(_, json)| *json != "null");
-        Ok(Arguments::new(model, given.map(|(name, json)| (name, Given::Raw(Raw::Json(json.into())))), line))
+        let given = members.into_iter().map(|(name, json)| (name, Given::Raw(Raw::Json(json.into()))));
+        Ok(Arguments::new(model, given, line))
     }
 
     pub fn of_map(model: &'r Model, map: Option<&'r Map<String, Value>>, line: Line<'r>) -> Self {
-        let given = map.into_iter().flatten().filter(|(_, value)| !value.is_null());
+        let given = map.into_iter().flatten();
         Arguments::new(model, given.map(|(name, value)| (name.into(), Given::Typed(value))), line)
     }
 
@@ -76,6 +87,7 @@ impl<'r> Arguments<'r> {
     pub fn claim(&mut self, parameter: CellId, parameters: &[CellId]) -> Result<Option<Value>> {
         let Cell { name, ty, .. } = &self.model.cells()[parameter];
         let mut ranked: Vec<(Rank, usize)> = (self.candidates.iter().enumerate())
+            .filter(|(_, candidate)| matches!(ty, Type::Optional(_)) || !candidate.value.is_null())
             .filter_map(|(position, candidate)| Some((self.rank(candidate, name, parameters)?, position)))
             .collect();
         ranked.sort_unstable();
@@ -124,7 +136,9 @@ impl<'r> Arguments<'r> {
     pub fn unclaimed(&self) -> Vec<Extra<'static>> {
         let unclaimed = self.candidates.iter().filter_map(|Candidate { name, value, kind, is_claimed }| {
             let value = match value {
-                _ if *is_claimed || (*kind == Kind::Mapped && is_parameter(self.model, name)) => return None,
+                _ if *is_claimed || value.is_null() || (*kind == Kind::Mapped && is_parameter(self.model, name)) => {
+                    return None;
+                }
                 Given::Raw(raw) => raw.to_static(),
                 Given::Typed(value) => Raw::Json(value.to_string().into()),
             };
@@ -137,7 +151,7 @@ impl<'r> Arguments<'r> {
 /// The names of the parameters of all actions.
 pub fn parameter_names(model: &Model) -> impl Iterator<Item = &str> {
     let program = model.program();
-    program.actions.iter().flat_map(|action| &action.parameters).map(|&cell| program.cells[cell].name.as_str())
+    program.actions.iter().flat_map(|action| &action.declared).map(|&cell| program.cells[cell].name.as_str())
 }
 
 fn is_parameter(model: &Model, name: &str) -> bool {

@@ -25,4 +25,5 @@ pub mod spelling;
 pub mod timestamps;
 pub mod unread;
 pub mod values;
+pub mod wholes;
 pub mod write;

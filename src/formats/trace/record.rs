@@ -124,6 +124,10 @@ impl<'a> Raw<'a> {
         }
     }
 
+    pub fn is_null(&self) -> bool {
+        matches!(self, Raw::Json(json) if json == "null")
+    }
+
     /// Whether it is a JSON object or array.
     pub fn is_nested(&self) -> bool {
         matches!(self, Raw::Json(json) if json.starts_with(['{', '[']))
@@ -317,8 +321,9 @@ impl<'a> Record<'a> {
 
     #[inline]
     pub fn add(&mut self, name: Cow<'a, str>, value: Raw<'a>, kind: Kind) {
-        if !value.is_blank() {
-            self.extras.push(Extra { name, value, kind });
+        let extra = Extra { name, value, kind };
+        if !extra.value.is_blank() || (extra.value.is_null() && extra.may_be_argument()) {
+            self.extras.push(extra);
         }
     }
 }

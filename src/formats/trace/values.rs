@@ -1,13 +1,15 @@
-//! Converts a model's values to JSON and back.
+//! Converts a model's scalars to JSON and back.
 
 use serde_json::Value;
 
 use super::spelling::{self, LetterCase};
-use crate::model::lang::types::Type;
+use super::wholes;
+use crate::model::lang::types::{Origin, Type};
 
 pub fn to_json(ty: &Type, value: i64) -> Value {
     match ty {
         Type::Bool => Value::Bool(value != 0),
+        Type::Enum(list) if list.origin == Origin::Numbers => list.numbers()[value as usize].into(),
         Type::Enum(_) => Value::String(ty.format(value)),
         Type::Set(member) => member.members(value).map(|value| to_json(member, value)).collect(),
         _ => value.into(),
@@ -24,6 +26,9 @@ pub fn plain_text(json: &Value) -> String {
 pub fn from_json(ty: &Type, json: &Value, case: LetterCase) -> Option<i64> {
     let value = match (ty, json) {
         (Type::Set(member), _) => set(member, json, case)?,
+        (Type::Enum(list), _) if list.origin == Origin::Numbers => {
+            list.number_of(&from_json(&Type::INT, json, case)?.to_string())?
+        }
         (Type::Bool, Value::Bool(truth)) => i64::from(*truth),
         (Type::Bool, Value::String(text)) => i64::from(truth(text.trim())?),
         (Type::Bool | Type::Int(_), Value::Number(number)) => number.as_i64().or_else(|| whole(number.as_f64()?))?,
@@ -37,12 +42,12 @@ pub fn from_json(ty: &Type, json: &Value, case: LetterCase) -> Option<i64> {
 
 /// Whether `json` is a value of `ty`. Any JSON can be an opaque name.
 pub fn fits(ty: &Type, json: &Value) -> bool {
-    ty.as_opaque().is_some() || from_json(ty, json, LetterCase::Ignored).is_some()
+    wholes::from_json(ty, json, LetterCase::Ignored).is_some()
 }
 
 /// Whether the two spell one value, as `2` and `"2.0"` do.
 pub fn agree(ty: &Type, one: &Value, other: &Value) -> bool {
-    let meaning = |json| from_json(ty, json, LetterCase::Ignored).filter(|_| ty.as_opaque().is_none());
+    let meaning = |json| wholes::from_json(ty, json, LetterCase::Ignored);
     plain_text(one) == plain_text(other) || (meaning(one).is_some() && meaning(one) == meaning(other))
 }
 
@@ -60,23 +65,25 @@ pub fn is_rounded(value: &Value, json: &str) -> bool {
     has_float(value) && json.bytes().filter(u8::is_ascii_digit).count() > DIGITS_OF_A_FLOAT && !is_kept()
 }
 
-/// Reads a set from an array, from text that lists the members, or from a single member.
 fn set(member_type: &Type, json: &Value, case: LetterCase) -> Option<i64> {
-    const PUNCTUATION: [char; 7] = [',', ';', '{', '}', '[', ']', '"'];
-    let members: Vec<Value> = match json {
-        Value::Array(members) => members.clone(),
-        Value::String(text) => {
-            text.split(PUNCTUATION).map(str::trim).filter(|member| !member.is_empty()).map(Value::from).collect()
-        }
-        Value::Null | Value::Object(_) => return None,
-        lone => vec![lone.clone()],
-    };
-
     let mut bits = 0;
-    for member in &members {
+    for member in &items(json)? {
         bits |= 1 << (from_json(member_type, member, case)? - member_type.set_base());
     }
     Some(bits)
+}
+
+/// The items of an array, those that a text lists, or a single item.
+pub(super) fn items(json: &Value) -> Option<Vec<Value>> {
+    const PUNCTUATION: [char; 7] = [',', ';', '{', '}', '[', ']', '"'];
+    match json {
+        Value::Array(items) => Some(items.clone()),
+        Value::String(text) => {
+            Some(text.split(PUNCTUATION).map(str::trim).filter(|item| !item.is_empty()).map(Value::from).collect())
+        }
+        Value::Null | Value::Object(_) => None,
+        lone => Some(vec![lone.clone()]),
+    }
 }
 
 pub fn truth(text: &str) -> Option<bool> {

@@ -4,9 +4,9 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::record::NO_MESSAGE;
-use super::{spelling, values};
+use super::{spelling, values, wholes};
 use crate::model::Model;
-use crate::model::lang::program::{CellId, Direction};
+use crate::model::lang::program::{CellId, Direction, Whole};
 use crate::semantics::clocks::time::Time;
 use crate::semantics::step::{Message, Step};
 
@@ -120,8 +120,8 @@ impl Event {
 }
 
 fn named_values(model: &Model, cells: &[CellId], values: &[i64]) -> Map<String, Value> {
-    let cells = cells.iter().map(|&cell| &model.cells()[cell]);
-    cells.zip(values).map(|(cell, &value)| (cell.name.clone(), values::to_json(&cell.ty, value))).collect()
+    let named = |whole: Whole| (whole.name.to_owned(), wholes::to_json(whole.ty, &values[whole.at]));
+    model.program().wholes(cells).map(named).collect()
 }
 
 pub fn message_event(model: &Model, message: &Message) -> Event {

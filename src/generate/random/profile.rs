@@ -99,7 +99,7 @@ fn class(file: &TomlFile, model: &Model, checker: &mut Checker, written: &Writte
     let input = input(file, model, &written.input)?;
     let syntax = values::expression(file, written.when.as_ref())?;
     let when = checker.scoped(|checker| {
-        model.program().actions[input].parameters.iter().try_for_each(|&cell| checker.expose(cell))?;
+        checker.expose_all(&model.program().actions[input].declared)?;
         syntax.map(|syntax| checker.guard(&syntax)).transpose()
     })?;
     let weight = written.weight.as_ref().map_or(Ok(1.0), |written| weight(file, written))?;

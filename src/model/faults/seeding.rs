@@ -134,7 +134,9 @@ impl<'a> Seeder<'a> {
             let cell = &self.written.cells()[variable];
             self.add(&edge.name, Change::Reset(cell.name.clone()), &edge.span, |seeder| {
                 let mut faulty = seeder.model.edges[id].clone();
-                faulty.update.push(code::Stmt::set(variable, Expr::constant(cell.initial, &edge.span), &edge.span));
+                let (program, span) = (seeder.written.program(), &edge.span);
+                let reset = |own| code::Stmt::set(own, Expr::constant(program.cells[own].initial, span), span);
+                faulty.update.extend(program.scalars_of(variable).map(reset));
                 Ok(Some(Patch { edges: [(id, Some(seeder.model.edges.push(faulty)))].into(), ..Patch::default() }))
             })?;
         }

@@ -67,12 +67,17 @@ fn visit_statement(statement: &mut Stmt, visit: &mut dyn FnMut(Site)) {
             visit_statement(then, visit);
             visit_statement(otherwise, visit);
         }
-        Stmt::While { condition, body } | Stmt::DoWhile { body, condition } => {
+        Stmt::While { condition, body, next } => {
+            visit_whole(condition, visit);
+            visit_statement(body, visit);
+            visit_statement(next, visit);
+        }
+        Stmt::DoWhile { body, condition } => {
             visit_whole(condition, visit);
             visit_statement(body, visit);
         }
         Stmt::For(_, body) => visit_statement(body, visit),
-        Stmt::Return(None, _) | Stmt::Emit(_) | Stmt::Tag(_) => {}
+        Stmt::Return(None, _) | Stmt::Emit(_) | Stmt::Tag(_) | Stmt::Jump(..) => {}
     }
 }
 
@@ -103,9 +108,11 @@ fn operands(expr: &mut Expr) -> Vec<&mut Expr> {
         | ExprKind::Range(left, right)
         | ExprKind::In(left, right) => vec![left, right],
         ExprKind::Conditional { condition, then, otherwise } => vec![condition, then, otherwise],
-        ExprKind::All(list) | ExprKind::Any(list) | ExprKind::List(list) | ExprKind::Call(_, list) => {
-            list.iter_mut().collect()
-        }
+        ExprKind::All(list)
+        | ExprKind::Any(list)
+        | ExprKind::List(list)
+        | ExprKind::Sequence(list)
+        | ExprKind::Call(_, list) => list.iter_mut().collect(),
         _ => Vec::new(),
     }
 }
@@ -214,6 +221,10 @@ impl Lister<'_> {
         let nothing = Replacement::Statement(Stmt::Block(Vec::new()));
         match statement {
             Stmt::Expr(effect) => self.add(nothing, Change::Dropped(text(effect)), effect),
+            Stmt::Jump(_, span) => {
+                let word = Expr { kind: ExprKind::Name(span.text().to_owned()), span: span.clone() };
+                self.add(nothing, Change::Dropped(text(&word)), &word);
+            }
             Stmt::Emit(output) => {
                 let written = format!("emit {}", output_text(output));
                 self.add(nothing, Change::Dropped(written.clone()), output);
@@ -235,7 +246,7 @@ impl Lister<'_> {
         let others = actions.filter(|action| action.direction == Direction::Output && action.name != name.text);
         let calls = others.filter_map(|other| {
             let callee = at(ExprKind::Quoted(other.name.clone()));
-            match other.parameters.len() {
+            match other.declared.len() {
                 0 => Some(callee),
                 count => (count == arguments.len()).then(|| at(ExprKind::Call(callee.into(), arguments.to_vec()))),
             }
@@ -321,7 +332,12 @@ impl Lister<'_> {
     fn other_literals(&self, expr: &Expr) -> Vec<ExprKind> {
         let one = || Box::new(Expr { kind: ExprKind::Number(1), span: expr.span.clone() });
         match &expr.kind {
-            ExprKind::Number(number) => [1, -1].map(|change| ExprKind::Number(number.saturating_add(change))).into(),
+            ExprKind::Number(number) => {
+                let lists = self.checker.program.number_lists.iter().filter(|list| list.contains(number));
+                let beside = [1, -1].map(|change| number.saturating_add(change));
+                let others: OrderedSet<i64> = beside.into_iter().chain(lists.flat_map(|list| list.to_vec())).collect();
+                others.into_iter().filter(|other| other != number).map(ExprKind::Number).collect()
+            }
             ExprKind::Bool(truth) => vec![ExprKind::Bool(!truth)],
             ExprKind::Name(name) => match self.process.scope.get(name).or_else(|| self.checker.lookup(name)) {
                 Some(Symbol::Constant(_, Type::Int(_))) => [Binary::Add, Binary::Subtract]

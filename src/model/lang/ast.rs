@@ -71,6 +71,8 @@ pub enum ExprKind {
     Call(Box<Expr>, Vec<Expr>),
     /// A set, or the initial value of an array or a struct.
     List(Vec<Expr>),
+    /// `[a, b]`: a list, or an array.
+    Sequence(Vec<Expr>),
     /// `field: value`, in the initial value of a struct.
     Labelled(Name, Box<Expr>),
     /// `first, second`, whose value is the second's.
@@ -146,6 +148,8 @@ pub enum Stmt {
     While {
         condition: Expr,
         body: Box<Stmt>,
+        /// The last part of a `for`, which runs after a `continue` too.
+        next: Box<Stmt>,
     },
     DoWhile {
         body: Box<Stmt>,
@@ -156,6 +160,13 @@ pub enum Stmt {
     /// A call-like expression that names an output.
     Emit(Expr),
     Tag(Name),
+    Jump(Jump, Span),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Jump {
+    Break,
+    Continue,
 }
 
 #[derive(Clone, Debug)]
@@ -178,6 +189,11 @@ pub enum TypeKind {
         element: Box<TypeExpr>,
     },
     Set(Box<TypeExpr>),
+    List {
+        capacity: Box<Expr>,
+        element: Box<TypeExpr>,
+    },
+    Optional(Box<TypeExpr>),
     /// `id[N]`.
     Opaque(Box<Expr>),
     Struct(Vec<Binder>),

@@ -254,7 +254,7 @@ fn model_error(span: &Span, message: impl Into<String>) -> Error {
 #[cold]
 pub fn out_of_range(cell: &Cell, value: i64, span: &Span) -> Error {
     if cell.is_assertion() {
-        return model_error(span, "this assertion fails");
+        return model_error(span, &cell.name[Cell::ASSERTION_MARK.len()..]);
     }
     let message = format!("`{}` would be {}, which is out of its range: {}", cell.name, cell.ty.format(value), cell.ty);
     model_error(span, message)

@@ -37,7 +37,10 @@ impl Mentions for Expr {
             | ExprKind::Range(left, right)
             | ExprKind::In(left, right) => add_each([&**left, right], names),
             ExprKind::Conditional { condition, then, otherwise } => add_each([&**condition, then, otherwise], names),
-            ExprKind::All(operands) | ExprKind::Any(operands) | ExprKind::List(operands) => add_each(operands, names),
+            ExprKind::All(operands)
+            | ExprKind::Any(operands)
+            | ExprKind::List(operands)
+            | ExprKind::Sequence(operands) => add_each(operands, names),
             ExprKind::Call(callee, arguments) => {
                 callee.add_mentions(names);
                 add_each(arguments, names);
@@ -56,11 +59,16 @@ impl Mentions for TypeExpr {
             TypeKind::Void | TypeKind::Bool | TypeKind::Int | TypeKind::Channel | TypeKind::HybridClock => {}
             TypeKind::Range(low, high) => add_each([&**low, high], names),
             TypeKind::Expr(expr) | TypeKind::Opaque(expr) | TypeKind::Scalar(expr) => expr.add_mentions(names),
-            TypeKind::Set(inner) | TypeKind::Constant(inner) | TypeKind::Prefixed { channel: inner, .. } => {
-                inner.add_mentions(names)
-            }
+            TypeKind::Set(inner)
+            | TypeKind::Optional(inner)
+            | TypeKind::Constant(inner)
+            | TypeKind::Prefixed { channel: inner, .. } => inner.add_mentions(names),
             TypeKind::Array { index, element } => {
                 index.add_mentions(names);
+                element.add_mentions(names);
+            }
+            TypeKind::List { capacity, element } => {
+                capacity.add_mentions(names);
                 element.add_mentions(names);
             }
             TypeKind::Struct(fields) => {

@@ -8,6 +8,7 @@ pub mod ast;
 mod bounds;
 pub mod check;
 pub mod code;
+pub mod composite;
 pub mod cursor;
 pub mod evaluate;
 pub mod forks;

@@ -47,6 +47,7 @@ fn operand(written: &Expr, least: Level) -> String {
             (format!("{}({})", tight(callee), joined(arguments, ", ", Level::Whole)), Level::Operand)
         }
         ExprKind::List(members) => (format!("{{{}}}", joined(members, ", ", Level::Whole)), Level::Operand),
+        ExprKind::Sequence(items) => (format!("[{}]", joined(items, ", ", Level::Whole)), Level::Operand),
         ExprKind::Labelled(field, value) => (format!("{}: {}", field.text, expression(value)), Level::Whole),
         ExprKind::Comma(first, second) => (infix(first, Level::Whole, ", ", second, Level::Whole), Level::Whole),
         ExprKind::Range(low, high) => (infix(low, Level::Extreme, "..", high, Level::Extreme), Level::Range),

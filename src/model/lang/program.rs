@@ -6,7 +6,7 @@ use index_vec::{IndexSlice, IndexVec};
 
 use super::ast::Name;
 use super::forks::Forks;
-use super::types::{self, Enumeration, Type};
+use super::types::{self, Enumeration, Interval, Type};
 use crate::base::ids::index_type;
 use crate::base::source::Span;
 use crate::base::{OrderedMap, OrderedSet};
@@ -47,15 +47,23 @@ pub struct Cell {
 impl Cell {
     /// The cell for a function's result has the function's name with this suffix.
     pub const RESULT_MARK: &str = "()";
-    /// The name of a cell whose only value is 1, so that storing a false condition in it is a model error.
-    pub const ASSERTION: &str = "an assertion";
+    /// A cell whose only value is 1, so that storing a false condition in it is a model error, has a name of this mark
+    /// and the error's message.
+    pub const ASSERTION_MARK: &str = "!";
+
+    /// A cell that takes no room. It gives the name and the type of the whole value in the cells after it.
+    pub fn heading(name: &str, ty: &Type, span: &Span) -> Cell {
+        Cell { name: name.to_owned(), ty: ty.clone(), role: Role::Fixed, initial: 0, span: span.clone() }
+    }
 
     pub fn is_result(&self) -> bool {
         self.role == Role::Temporary && self.name.ends_with(Cell::RESULT_MARK)
     }
 
     pub fn is_assertion(&self) -> bool {
-        self.role == Role::Temporary && self.name == Cell::ASSERTION
+        self.role == Role::Temporary
+            && self.name.starts_with(Cell::ASSERTION_MARK)
+            && self.ty == Type::Int(Interval::point(1))
     }
 
     pub fn is_in_state(&self) -> bool {
@@ -91,9 +99,19 @@ impl Direction {
 pub struct Action {
     pub name: String,
     pub direction: Direction,
-    /// Temporary cells, which hold the arguments while a step runs.
+    /// For each parameter as it is declared, the cell with its name and type.
+    pub declared: Vec<CellId>,
+    /// Temporary cells, which hold the scalars of the arguments while a step runs.
     pub parameters: Vec<CellId>,
     pub span: Span,
+}
+
+/// A parameter, a selected value or a variable, and where its scalars lie in a list of cells.
+pub struct Whole<'a> {
+    pub id: CellId,
+    pub name: &'a str,
+    pub ty: &'a Type,
+    pub at: std::ops::Range<usize>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -105,6 +123,8 @@ pub struct Program {
     /// Each tag, and where it first stands.
     pub tags: OrderedMap<String, Span>,
     pub enumerations: Vec<Arc<Enumeration>>,
+    /// The integers of each type that lists some.
+    pub number_lists: Vec<Arc<[i64]>>,
     /// The number of clocks. A clock is a fixed cell whose value is its number, from 1.
     pub clocks: u32,
     pub forks: Forks,
@@ -160,6 +180,40 @@ impl Program {
     /// How many different arguments `action` can have.
     pub fn valuations(&self, action: ActionId) -> u64 {
         types::valuation_count(&self.types_of(&self.actions[action].parameters))
+    }
+
+    /// `cell` itself or, if it is a heading, the cells of its value.
+    pub fn scalars_of(&self, cell: CellId) -> impl Iterator<Item = CellId> + use<> {
+        let ty = &self.cells[cell].ty;
+        (0..ty.size()).map({
+            let first = cell.index() + usize::from(ty.is_aggregate());
+            move |offset| CellId::from(first + offset)
+        })
+    }
+
+    /// Groups `scalars`, such as an action's parameters, into the values that were declared.
+    pub fn wholes<'a>(&'a self, scalars: &'a [CellId]) -> impl Iterator<Item = Whole<'a>> {
+        let mut next = 0;
+        std::iter::from_fn(move || {
+            let first = *scalars.get(next)?;
+            let heading =
+                first.index().checked_sub(1).map(CellId::from).filter(|&cell| self.cells[cell].ty.is_aggregate());
+            let id = heading.unwrap_or(first);
+            let (start, Cell { name, ty, .. }) = (next, &self.cells[id]);
+            next += ty.size();
+            Some(Whole { id, name, ty, at: start..next })
+        })
+    }
+
+    /// The name and the text of each whole value among `scalars`, which have these `values`.
+    pub fn format_wholes(&self, scalars: &[CellId], values: &[i64]) -> Vec<(&str, String)> {
+        let named = |whole: Whole| (self.cells[whole.id].name.as_str(), whole.ty.format_whole(&values[whole.at]));
+        self.wholes(scalars).map(named).collect()
+    }
+
+    /// Whether `values` has only the default in its padding.
+    pub fn is_canonical(&self, scalars: &[CellId], values: &[i64]) -> bool {
+        self.wholes(scalars).all(|whole| !whole.ty.is_padded() || whole.ty.is_canonical(&values[whole.at]))
     }
 
     pub fn types_of(&self, cells: &[CellId]) -> Vec<&Type> {

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::composite::WORD_BITS;
 pub use super::interval::Interval;
 use crate::base::OrderedSet;
 
@@ -31,6 +32,8 @@ pub enum Origin {
     NameList,
     /// The slots of `id[N]`. Code cannot name or order them.
     Opaque,
+    /// A list of integers, each spelt as a literal.
+    Numbers,
 }
 
 impl Enumeration {
@@ -40,6 +43,11 @@ impl Enumeration {
 
     pub fn number_of(&self, literal: &str) -> Option<i64> {
         self.literals.get_index_of(literal).map(|index| index as i64)
+    }
+
+    /// The integers that the literals spell.
+    pub fn numbers(&self) -> Arc<[i64]> {
+        self.names().filter_map(|literal| literal.parse().ok()).collect()
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
@@ -66,6 +74,13 @@ pub enum Type {
         element: Arc<Type>,
     },
     Struct(Arc<[(String, Type)]>),
+    List {
+        capacity: usize,
+        element: Arc<Type>,
+    },
+    Optional(Arc<Type>),
+    /// A set that is no single scalar.
+    WideSet(Arc<Type>),
 }
 
 impl Type {
@@ -106,14 +121,35 @@ impl Type {
     /// Whether the type, or that of an element or field at any depth, is `wanted`.
     pub fn has_leaf(&self, wanted: fn(&Type) -> bool) -> bool {
         match self {
-            Type::Array { element, .. } => element.has_leaf(wanted),
+            Type::Array { element, .. } | Type::List { element, .. } => element.has_leaf(wanted),
+            Type::Optional(inner) => **inner != Type::Void && inner.has_leaf(wanted),
+            Type::WideSet(_) => wanted(&Type::word()),
             Type::Struct(fields) => fields.iter().any(|(_, field)| field.has_leaf(wanted)),
             _ => wanted(self),
         }
     }
 
     pub fn is_aggregate(&self) -> bool {
-        matches!(self, Type::Array { .. } | Type::Struct(_))
+        matches!(self, Type::Array { .. } | Type::Struct(_) | Type::List { .. } | Type::Optional(_) | Type::WideSet(_))
+    }
+
+    pub fn is_set(&self) -> bool {
+        matches!(self, Type::Set(_) | Type::WideSet(_))
+    }
+
+    /// Whether an `id[N]` occurs in it in any way.
+    pub fn mentions_names(&self) -> bool {
+        self.has_leaf(|leaf| leaf.as_opaque().is_some()) || self.has_names_as_index_or_members()
+    }
+
+    pub fn has_names_as_index_or_members(&self) -> bool {
+        match self {
+            Type::Set(member) => member.as_opaque().is_some(),
+            Type::Array { index, element } => index.as_opaque().is_some() || element.has_names_as_index_or_members(),
+            Type::List { element: inner, .. } | Type::Optional(inner) => inner.has_names_as_index_or_members(),
+            Type::Struct(fields) => fields.iter().any(|(_, field)| field.has_names_as_index_or_members()),
+            _ => false,
+        }
     }
 
     /// An interval that holds all values of a scalar type.
@@ -188,6 +224,9 @@ impl Type {
             Type::Void => 0,
             Type::Array { index, element } => (index.count() as usize).saturating_mul(element.size()),
             Type::Struct(fields) => fields.iter().fold(0, |size, (_, field)| size.saturating_add(field.size())),
+            Type::List { capacity, element } => capacity.saturating_mul(element.size()).saturating_add(1),
+            Type::Optional(inner) => inner.size().saturating_add(1),
+            Type::WideSet(member) => member.positions().div_ceil(WORD_BITS as u64) as usize,
             _ => 1,
         }
     }
@@ -195,7 +234,8 @@ impl Type {
     /// How many levels of arrays and structs it has.
     pub fn depth(&self) -> usize {
         match self {
-            Type::Array { element, .. } => 1 + element.depth(),
+            Type::Array { element: inner, .. } | Type::List { element: inner, .. } => 1 + inner.depth(),
+            Type::Optional(inner) | Type::WideSet(inner) => 1 + inner.depth(),
             Type::Struct(fields) => 1 + fields.iter().map(|(_, field)| field.depth()).max().unwrap_or(0),
             _ => 0,
         }
@@ -210,6 +250,20 @@ impl Type {
             }
             Type::Struct(fields) => {
                 fields.iter().flat_map(|(field, ty)| ty.leaves(&format!("{name}.{field}"))).collect()
+            }
+            Type::List { capacity, element } => {
+                let length = (format!("{name}.length"), Type::Int(Interval::new(0, *capacity as i64)));
+                [length]
+                    .into_iter()
+                    .chain((0..*capacity).flat_map(|at| element.leaves(&format!("{name}[{at}]"))))
+                    .collect()
+            }
+            Type::Optional(inner) => [(format!("{name}?"), Type::Bool)].into_iter().chain(inner.leaves(name)).collect(),
+            Type::WideSet(member) => {
+                let bits = |word| WORD_BITS.min(member.positions() as i64 - word * WORD_BITS);
+                let word =
+                    |word| (format!("{name}#{word}"), Type::Set(Type::Int(Interval::new(0, bits(word) - 1)).into()));
+                (0..self.size() as i64).map(word).collect()
             }
             _ => vec![(name.to_owned(), self.clone())],
         }
@@ -240,6 +294,10 @@ impl Type {
                 let mut pairs = ours.iter().zip(theirs.iter());
                 ours.len() == theirs.len() && pairs.all(|((_, ours), (_, theirs))| ours.accepts(theirs))
             }
+            (Type::List { capacity, element }, Type::List { capacity: their_capacity, element: theirs }) => {
+                capacity == their_capacity && element.accepts(theirs)
+            }
+            (Type::Optional(ours), Type::Optional(theirs)) => ours.accepts(theirs),
             (Type::Channel { .. }, Type::Channel { .. }) | (Type::Double(_), Type::Double(_)) => true,
             _ => (self.is_number() && other.is_number()) || self == other,
         }
@@ -255,6 +313,11 @@ impl Type {
                 let mut pairs = ours.iter().zip(theirs.iter());
                 pairs.all(|((name, ty), (their_name, their_type))| name == their_name && ty.has_shape_of(their_type))
             }
+            (Type::List { element: ours, .. }, Type::List { element: theirs, .. })
+            | (Type::Optional(ours), Type::Optional(theirs)) => {
+                // Padding has the default, so the two must agree on that too.
+                ours.has_shape_of(theirs) && ours.defaults() == theirs.defaults()
+            }
             _ => true,
         }
     }
@@ -269,6 +332,7 @@ impl Type {
             Type::Double(_) => "a double".into(),
             Type::Channel { .. } => "a channel".into(),
             Type::Struct(_) => "a struct".into(),
+            _ if *self == Type::null() => "`null`".into(),
             _ => format!("a value of type `{self}`"),
         }
     }
@@ -280,12 +344,19 @@ impl fmt::Display for Type {
             Type::Void => write!(formatter, "void"),
             Type::Bool => write!(formatter, "bool"),
             Type::Int(interval) => write!(formatter, "{}..{}", interval.low, interval.high),
+            Type::Enum(list) if list.origin == Origin::Numbers => write!(formatter, "{:?}", list.numbers()),
             Type::Enum(enumeration) => write!(formatter, "{}", enumeration.name),
-            Type::Set(member) => write!(formatter, "set of {member}"),
+            Type::List { capacity, element } => write!(formatter, "list[{capacity}] of {element}"),
+            Type::Optional(inner) => write!(formatter, "optional {inner}"),
+            Type::Set(member) | Type::WideSet(member) => write!(formatter, "set of {member}"),
             Type::Clock => write!(formatter, "clock"),
             Type::Double(_) => write!(formatter, "double"),
             Type::Channel { .. } => write!(formatter, "chan"),
             Type::Array { index, element } => write!(formatter, "array[{index}] of {element}"),
+            Type::Struct(fields) if self.depth() < 4 && fields.len() < 10 => {
+                let fields = Vec::from_iter(fields.iter().map(|(name, ty)| format!("{name}: {ty}")));
+                write!(formatter, "{{{}}}", fields.join(", "))
+            }
             Type::Struct(_) => write!(formatter, "struct"),
         }
     }

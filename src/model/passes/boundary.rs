@@ -167,6 +167,7 @@ fn make_action(model: &mut Model, crossing: &Crossing) -> Result<()> {
     let action = model.checker.program.add_action(Action {
         name: group.name.clone(),
         direction,
+        declared: parameters.clone(),
         parameters: parameters.clone(),
         span,
     });

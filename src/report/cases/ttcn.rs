@@ -8,7 +8,7 @@ use crate::conform::monitor::outcome::Verdict;
 use crate::conform::purpose::case::{CaseState, Label, TestCase};
 use crate::model::Model;
 use crate::model::lang::program::{ActionId, Direction};
-use crate::model::lang::types::Type;
+use crate::model::lang::types::{Origin, Type};
 use crate::report::{in_ascii, template_environment};
 use crate::semantics::step::Message;
 
@@ -82,7 +82,7 @@ fn braced(parts: impl Iterator<Item = String>) -> String {
 fn type_name(ty: &Type) -> String {
     match ty {
         Type::Bool => "boolean".to_owned(),
-        Type::Enum(_) => "universal charstring".to_owned(),
+        Type::Enum(list) if list.origin != Origin::Numbers => "universal charstring".to_owned(),
         Type::Set(member) => format!("set of {}", type_name(member)),
         _ => "integer".to_owned(),
     }
@@ -91,9 +91,9 @@ fn type_name(ty: &Type) -> String {
 fn literal(ty: &Type, value: i64) -> String {
     match ty {
         Type::Bool => (value != 0).to_string(),
-        Type::Enum(_) => string(&ty.format(value)),
+        Type::Enum(list) if list.origin != Origin::Numbers => string(&ty.format(value)),
         Type::Set(member) => braced(member.members(value).map(|value| literal(member, value))),
-        _ => value.to_string(),
+        _ => ty.format(value),
     }
 }
 

@@ -236,11 +236,11 @@ impl Reader<'_> {
 
         let mut pattern = Pattern::any(self.model, action);
         let parameters = &program.actions[action].parameters;
-        let names = || parameters.iter().map(|&cell| program.cells[cell].name.as_str());
         for (name, value) in &written.args {
-            let position = names().position(|own| own == name);
-            let position = position.ok_or_else(|| Error::unknown(span, "parameter", name, names()))?;
-            pattern.arguments[position] = Some(label::argument(self.model, parameters[position], value, span)?);
+            let unknown =
+                || Error::unknown(span, "parameter", name, program.wholes(parameters).map(|whole| whole.name));
+            let parameter = program.wholes(parameters).find(|whole| whole.name == name).ok_or_else(unknown)?;
+            pattern.arguments.splice(parameter.at.clone(), label::argument(&parameter, value, span)?);
         }
         self.trigger(pattern, span)
     }

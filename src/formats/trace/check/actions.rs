@@ -110,7 +110,7 @@ pub fn reported<'a>(suffix: &str, model: &Model, actions: &ActionNames<'a>, own:
         let action = actions.called(word.as_str())?;
         let (before, after) = (suffix[..word.start()].trim_end(), &suffix[word.end()..]);
         let word_before = before.rsplit(|next: char| !next.is_alphabetic()).next().unwrap_or_default().to_lowercase();
-        let is_its_parameter = |name: &str| action.parameters.iter().any(|&cell| model.cells()[cell].name == name);
+        let is_its_parameter = |name: &str| action.declared.iter().any(|&cell| model.cells()[cell].name == name);
         let has_arguments = after.starts_with('(')
             || ASSIGNMENT
                 .captures(after)

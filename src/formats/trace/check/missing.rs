@@ -10,7 +10,7 @@ use crate::formats::trace::settings::LogSettings;
 use crate::formats::trace::spelling::{self, LetterCase};
 use crate::formats::trace::{timestamps, values};
 use crate::model::lang::program::Cell;
-use crate::model::lang::types::{Enumeration, Type};
+use crate::model::lang::types::{Enumeration, Origin, Type};
 
 const MAX_SHOWN_CHARS: usize = 60;
 
@@ -154,6 +154,9 @@ fn could_be_argument(parameter: &str, ty: &Type, extra: &Extra) -> bool {
         Type::Set(member) => {
             values::fits(ty, &extra.value.to_json().unwrap_or_default()) || could_be_argument(parameter, member, extra)
         }
+        Type::Optional(inner) => could_be_argument(parameter, inner, extra),
+        _ if ty.is_aggregate() => is_nested || text.starts_with(['[', '{']) || values::fits(ty, &text.as_ref().into()),
+        Type::Enum(list) if list.origin == Origin::Numbers => could_be_argument(parameter, &Type::INT, extra),
         Type::Int(_) if is_nested || extra.kind == Kind::Suffix => has_digit(&text),
         _ if is_nested => nested::parts(extra)
             .iter()

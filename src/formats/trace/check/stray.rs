@@ -64,7 +64,7 @@ impl<'r> StrayCheck<'r> {
         if !nested::is_compound(&extra.value) {
             return self.check_part(extra, extra);
         }
-        let parameters = self.own_output().map_or(&[][..], |output| &output.parameters);
+        let parameters = self.own_output().map_or(&[][..], |output| &output.declared);
         let is_wanted = |word: &str| {
             self.actions.called(word).is_some() || parameters.iter().any(|&cell| self.is_called(cell, word))
         };
@@ -87,13 +87,15 @@ impl<'r> StrayCheck<'r> {
 
         let Some(output) = self.own_output() else { return Ok(()) };
         let is_renamed = |cell| !nested::is_compound(&whole.value) && self.is_renamed(output, cell, part, &text);
-        let named = output.parameters.iter().find(|&&cell| self.is_called(cell, part.key()));
-        let Some(&cell) = named.or_else(|| output.parameters.iter().find(|&&cell| is_renamed(cell))) else {
+        let named = output.declared.iter().find(|&&cell| self.is_called(cell, part.key()));
+        let Some(&cell) = named.or_else(|| output.declared.iter().find(|&&cell| is_renamed(cell))) else {
             return Ok(());
         };
         let Cell { name, ty, .. } = &self.model.cells()[cell];
         // The items of a set are parts too, but no values of it.
-        let is_an_item = matches!(ty, Type::Set(_)) && !part.value.is_nested() && nested::is_compound(&whole.value);
+        let is_an_item = (ty.is_set() || ty.without_optional().is_aggregate())
+            && !part.value.is_nested()
+            && nested::is_compound(&whole.value);
         let second = part.value.to_json().unwrap_or_default();
         if !is_an_item
             && (self.is_shared_with_input(name) || values::fits(ty, &second))
@@ -111,7 +113,7 @@ impl<'r> StrayCheck<'r> {
     /// Whether the line's input and output both have `parameter`. They then share one argument, so a second value is
     /// probably meant for the output.
     fn is_shared_with_input(&self, parameter: &str) -> bool {
-        let has_it = |action: &&Action| action.parameters.iter().any(|&cell| self.is_called(cell, parameter));
+        let has_it = |action: &&Action| action.declared.iter().any(|&cell| self.is_called(cell, parameter));
         self.own_actions().filter(has_it).count() > 1
     }
 
@@ -172,7 +174,7 @@ impl<'r> StrayCheck<'r> {
 
     /// Whether the line's argument for `cell` of `action` differs from `second`.
     fn differs(&self, action: &Action, cell: CellId, second: &Value) -> Result<bool> {
-        let first = Arguments::of_record(self.model, self.record, self.line)?.claim(cell, &action.parameters)?;
+        let first = Arguments::of_record(self.model, self.record, self.line)?.claim(cell, &action.declared)?;
         Ok(first.is_some_and(|first| !values::agree(&self.model.cells()[cell].ty, &first, second)))
     }
 
@@ -203,7 +205,7 @@ impl<'r> StrayCheck<'r> {
             let is_a_call =
                 position + 1 == own.len() && self.line.lossy_text().contains(&(action.name.clone() + suffix));
             let mut listed = actions::listed_values(suffix).filter(|_| is_a_call).into_iter().flatten();
-            for &cell in &action.parameters {
+            for &cell in &action.declared {
                 let Cell { name, ty, .. } = &self.model.cells()[cell];
                 let mut seconds = actions::assigned_values(suffix, name);
                 seconds.extend(listed.next().map(|item| (item, true)));

@@ -13,7 +13,8 @@ use crate::formats::trace::record::{self, Record};
 use crate::formats::trace::settings::LogSettings;
 use crate::formats::trace::spelling::{self, LetterCase};
 use crate::formats::trace::values;
-use crate::model::lang::program::{ActionId, Cell, CellId, Direction};
+use crate::formats::trace::wholes::{self, Scalar};
+use crate::model::lang::program::{ActionId, CellId, Direction};
 use crate::model::lang::types::Type;
 use crate::model::{EdgeId, Model};
 
@@ -94,7 +95,7 @@ impl Lookup<'_> {
             self.refuse_call(direction, name)?;
         }
         let parameters = action.map_or(&[][..], |action| &self.model.program().actions[action].parameters);
-        let (arguments, formatted): (Vec<Seen>, Vec<String>) = self.values(parameters, given)?.into_iter().unzip();
+        let (arguments, formatted) = self.values(parameters, given)?;
 
         let text = shortened(&spelling::call(name, &formatted), MAX_EVENT_CHARS) + direction.mark();
         Ok(Observation::new(Sign::Message { direction, action, arguments }, text))
@@ -103,7 +104,7 @@ impl Lookup<'_> {
     /// `money(2)` is how reports write an event, so people type it too.
     fn refuse_call(&self, direction: Direction, name: &str) -> Result<()> {
         let called = name.split_once('(').and_then(|(head, _)| self.action(direction, head));
-        let Some(&first) = called.and_then(|action| self.model.program().actions[action].parameters.first()) else {
+        let Some(&first) = called.and_then(|action| self.model.program().actions[action].declared.first()) else {
             return Ok(());
         };
         let parameter = &self.model.cells()[first].name;
@@ -111,27 +112,40 @@ impl Lookup<'_> {
         Err(error.help(format!("give `{parameter}` in `args`, or in a column of its own")))
     }
 
-    /// The argument for each of `cells`, with its text as the trace spells it.
-    fn values(&self, cells: &[CellId], given: &mut Arguments) -> Result<Vec<(Seen, String)>> {
-        cells.iter().map(|&cell| self.value(&self.model.cells()[cell], given.claim(cell, cells)?)).collect()
+    /// The value of each of the `scalars`, and the text of each whole argument as the trace spells it.
+    fn values(&self, scalars: &[CellId], given: &mut Arguments) -> Result<(Vec<Seen>, Vec<String>)> {
+        let program = self.model.program();
+        let declared = Vec::from_iter(program.wholes(scalars).map(|whole| whole.id));
+        let (mut seen, mut texts) = (Vec::new(), Vec::new());
+        for whole in program.wholes(scalars) {
+            let json = given.claim(whole.id, &declared)?;
+            texts.push(json.as_ref().map_or("_".to_owned(), values::plain_text));
+            match json {
+                Some(json) => seen.extend(self.value(whole.ty, &json)?),
+                None => seen.extend(whole.at.map(|_| Seen::Unknown)),
+            }
+        }
+        Ok((seen, texts))
     }
 
-    fn value(&self, Cell { ty, .. }: &Cell, given: Option<serde_json::Value>) -> Result<(Seen, String)> {
-        let Some(json) = &given else { return Ok((Seen::Unknown, "_".to_owned())) };
-
-        let text = values::plain_text(json);
-        if matches!(ty, Type::Int(_)) && json.is_string() && values::is_grouped(&text) {
-            return Err(record::ambiguous_separator(self.line, &text));
+    fn value(&self, ty: &Type, json: &serde_json::Value) -> Result<Vec<Seen>> {
+        if let (Type::Int(_), Some(text)) = (ty.without_optional(), json.as_str())
+            && values::is_grouped(text)
+        {
+            return Err(record::ambiguous_separator(self.line, text.trim()));
         }
+        let case = self.record.case;
+        let Some(scalars) = wholes::from_json(ty, json, case) else { return Ok(vec![Seen::Foreign; ty.size()]) };
 
         // A pinned line comes from the model, so it names the slots of `id[N]`. A log has the system's own names.
-        let is_opaque = ty.as_opaque().is_some();
-        let seen = match values::from_json(ty, json, self.record.case) {
-            Some(value) if !is_opaque || self.record.is_pinned() => Seen::Value(value),
-            _ if is_opaque => Seen::Name(text.as_str().into()),
-            _ => Seen::Foreign,
+        let seen = |(scalar, ty): (Scalar, Type)| match scalar {
+            Scalar::Value(value) => Seen::Value(value),
+            Scalar::Name(name) => match values::from_json(&ty, &name, case) {
+                Some(slot) if self.record.is_pinned() => Seen::Value(slot),
+                _ => Seen::Name(values::plain_text(&name).as_str().into()),
+            },
         };
-        Ok((seen, text))
+        Ok(scalars.into_iter().zip(ty.scalar_types()).map(seen).collect())
     }
 
     fn pins(&self) -> Result<Vec<Pin>> {
@@ -152,9 +166,9 @@ impl Lookup<'_> {
 
     fn pin(&self, edge: EdgeId, mut selected: Arguments) -> Result<Pin> {
         let cells = self.model.edges[edge].selects();
-        let selects: Vec<Seen> = self.values(cells, &mut selected)?.into_iter().map(|(seen, _)| seen).collect();
-        for (&cell, _) in cells.iter().zip(&selects).filter(|(_, seen)| **seen == Seen::Unknown) {
-            missing::refuse_typo(self.line, &selected.unclaimed(), &self.model.cells()[cell].name)?;
+        let (selects, _) = self.values(cells, &mut selected)?;
+        for whole in self.model.program().wholes(cells).filter(|whole| selects[whole.at.start] == Seen::Unknown) {
+            missing::refuse_typo(self.line, &selected.unclaimed(), whole.name)?;
         }
         Ok(Pin { edge, selects })
     }

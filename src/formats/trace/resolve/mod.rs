@@ -135,6 +135,6 @@ impl<'a> Resolver<'a> {
 /// The parameters of the observation's action that it has no argument for.
 fn missing(model: &Model, observation: &Observation) -> Vec<(ActionId, CellId)> {
     let Sign::Message { action: Some(action), arguments, .. } = &observation.sign else { return Vec::new() };
-    let parameters = model.program().actions[*action].parameters.iter().zip(arguments);
-    parameters.filter(|(_, seen)| **seen == Seen::Unknown).map(|(&cell, _)| (*action, cell)).collect()
+    let parameters = model.program().wholes(&model.program().actions[*action].parameters);
+    parameters.filter(|whole| arguments[whole.at.start] == Seen::Unknown).map(|whole| (*action, whole.id)).collect()
 }

@@ -10,7 +10,7 @@ use crate::model::lang::operators::Binary;
 use crate::model::lang::types::Type;
 
 impl Checker {
-    fn target(&mut self, syntax: &ast::Expr) -> Result<Stored> {
+    pub(super) fn target(&mut self, syntax: &ast::Expr) -> Result<Stored> {
         let stored = match self.place_or_value(syntax)? {
             Operand::Stored(stored) if stored.writable && !matches!(stored.ty, Type::Channel { .. }) => stored,
             _ => {
@@ -60,7 +60,8 @@ impl Checker {
         Ok(Operand::Stored(Stored { setup: vec![Stmt::Expr(code.expr)], ..stored }))
     }
 
-    fn assign_to(&mut self, mut stored: Stored, Assignment { operator, value, span, .. }: Assignment) -> Result<Typed> {
+    fn assign_to(&mut self, mut stored: Stored, assignment: Assignment) -> Result<Typed> {
+        let Assignment { target, operator, value, span } = assignment;
         if stored.ty.is_aggregate() && !stored.ty.is_data() {
             let has_channels = stored.ty.has_leaf(|leaf| matches!(leaf, Type::Channel { .. }));
             if self.is_uppaal() && operator.is_none() && !has_channels {
@@ -68,7 +69,17 @@ impl Checker {
             }
             return Err(Error::at(span, "an array or struct of clocks or channels cannot be assigned as a whole"));
         }
+        if operator.is_some() {
+            stored = self.present(stored, &target.span)?;
+        }
         let value = match operator {
+            Some(operator) if stored.ty.is_padded() => {
+                self.pin(&mut stored)?;
+                let operands = (Operand::Stored(stored.part(0, &stored.ty)), self.operand(value, Some(&stored.ty))?);
+                let result = self.combine(operator, operands, [&target.span, &value.span], span)?;
+                let values = self.converted(result, &stored.ty, span)?.in_order();
+                return Ok(Typed::void([stored.setup, self.assignments(&stored.place, values)].concat(), span));
+            }
             None if stored.ty.is_aggregate() => return self.assign_aggregate(stored, value, span),
             None => self.value_of(value, &stored.ty)?,
             Some(operator) => {
@@ -118,7 +129,7 @@ impl Checker {
         self.pin(&mut stored)?;
         let mut values = self.leaves(value, &stored.ty)?;
         let mut statements = stored.setup;
-        if matches!(value.kind, Syntax::List(_)) {
+        if matches!(value.kind, Syntax::List(_) | Syntax::Sequence(_)) {
             // In `pair = {pair[1], pair[0]}`, every read comes before the first write.
             values = self.evaluate_each_once(values, &mut statements)?;
         }
@@ -169,17 +180,24 @@ impl Checker {
         let parts: Vec<&Type> = match ty {
             Type::Array { index, element } => vec![element; index.count() as usize],
             Type::Struct(fields) => fields.iter().map(|(_, field)| field).collect(),
+            _ if ty.is_padded() => return self.padded_leaves(syntax, ty),
             _ => return Ok(vec![self.value_of(syntax, ty)?]),
         };
         self.count_nodes(ty.size(), span)?;
 
-        if let Syntax::List(items) = &syntax.kind
-            && !is_one_set(items, parts[0])
-        {
-            return self.listed_leaves(items, ty, &parts, span);
+        match (&syntax.kind, ty) {
+            (Syntax::List(items), _) if !is_one_set(items, ty, parts[0]) => {
+                return self.listed_leaves(items, ty, &parts, span);
+            }
+            (Syntax::Sequence(items), Type::Array { .. }) if !is_one_list(items, parts[0]) => {
+                return self.listed_leaves(items, ty, &parts, span);
+            }
+            _ => {}
         }
-        if let Some(whole) = self.whole_value(syntax, ty, parts[0])? {
-            return self.contents(whole, span);
+        match self.whole_value(syntax, ty, parts[0])? {
+            Some(whole) if ty.accepts(&whole.ty) && !ty.is_padded() => return self.contents(whole, span),
+            Some(whole) => return Ok(self.converted(Operand::Stored(whole), ty, span)?.in_order()),
+            None => {}
         }
         if matches!(ty, Type::Struct(_)) {
             return Err(Error::at(span, "expected a struct, or its fields in braces"));
@@ -197,7 +215,7 @@ impl Checker {
         Ok(leaves)
     }
 
-    fn evaluate_each_once(&mut self, values: Vec<Expr>, setup: &mut Vec<Stmt>) -> Result<Vec<Expr>> {
+    pub(super) fn evaluate_each_once(&mut self, values: Vec<Expr>, setup: &mut Vec<Stmt>) -> Result<Vec<Expr>> {
         values.into_iter().map(|value| self.evaluate_once(value, setup)).collect()
     }
 
@@ -221,8 +239,15 @@ impl Checker {
         if self.needs_context(syntax) {
             return Ok(None);
         }
-        match self.operand(syntax, Some(first_part))? {
+        let is_struct = matches!(ty, Type::Struct(_));
+        let is_one_part =
+            |own: &Type| !is_struct && own.is_padded() && !matches!(own.without_optional(), Type::Array { .. });
+        match self.operand(syntax, Some(if is_struct { ty } else { first_part }))? {
             Operand::Stored(stored) if ty.accepts(&stored.ty) => Ok(Some(stored)),
+            Operand::Stored(stored) if is_one_part(&stored.ty) => Ok(None),
+            Operand::Stored(stored) if stored.ty.is_padded() || (ty.is_padded() && stored.ty.is_aggregate()) => {
+                Ok(Some(stored))
+            }
             Operand::Stored(stored) if stored.ty.is_aggregate() => {
                 Err(mismatch(&syntax.span, &ty.described(), &stored.ty))
             }
@@ -232,8 +257,14 @@ impl Checker {
 }
 
 /// Whether a list is a single set. Where the parts are sets, `{a, b}` is one of them, and `{{a}, {b}}` is a list.
-fn is_one_set(items: &[ast::Expr], part: &Type) -> bool {
-    matches!(part, Type::Set(_)) && !items.iter().any(|item| matches!(item.kind, Syntax::List(_)))
+fn is_one_set(items: &[ast::Expr], whole: &Type, part: &Type) -> bool {
+    let is_array = matches!(whole, Type::Array { .. });
+    is_array && part.without_optional().is_set() && !items.iter().any(|item| matches!(item.kind, Syntax::List(_)))
+}
+
+/// Likewise, `[]` fills an array of lists, and `[[], [a]]` lists them.
+fn is_one_list(items: &[ast::Expr], part: &Type) -> bool {
+    items.is_empty() && matches!(part.without_optional(), Type::List { .. })
 }
 
 /// The entries of a struct's initial value in the order of its `fields`. One with no name is for the field after the

@@ -1,5 +1,6 @@
 //! The functions that every model has, and `**`.
 
+use super::hints::function_hint;
 use super::{Checker, Symbol, Typed, expect_arguments, mismatch};
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
@@ -7,10 +8,9 @@ use crate::base::suggest;
 use crate::model::lang::ast::{self, Name};
 use crate::model::lang::code::{Expr, Stmt};
 use crate::model::lang::operators::{Binary, Unary};
-use crate::model::lang::program::Cell;
 use crate::model::lang::types::{Interval, Type};
 
-const NAMES: [&str; 5] = ["min", "max", "abs", "card", "assert"];
+const NAMES: [&str; 8] = ["min", "max", "abs", "card", "assert", "len", "push", "remove"];
 
 impl Checker {
     pub(super) fn call_built_in(&mut self, name: &Name, arguments: &[ast::Expr], span: &Span) -> Result<Typed> {
@@ -21,6 +21,8 @@ impl Checker {
             "abs" => self.arithmetic_unary(Unary::Abs, only_argument()?, span),
             "card" => self.cardinality(only_argument()?, span),
             "assert" => self.assertion(only_argument()?, span),
+            "len" if !self.is_uppaal() => self.length(only_argument()?),
+            "push" | "remove" if !self.is_uppaal() => self.change_list(name, arguments, span),
             _ => self.call_on_doubles(name, arguments, span)?.ok_or_else(|| self.unknown_function(name)),
         }
     }
@@ -33,19 +35,21 @@ impl Checker {
     }
 
     fn cardinality(&mut self, argument: &ast::Expr, span: &Span) -> Result<Typed> {
-        let set = self.value(argument, None)?;
+        let set = self.operand(argument, None)?;
+        if matches!(set.ty().without_optional(), Type::WideSet(_)) {
+            return self.wide_cardinality(set, span).map(Typed::integer);
+        }
+        let help = set.ty().slots().and_then(|_| function_hint("len"));
+        let set = self.load(set, &argument.span).map_err(|error| error.maybe_help(help))?;
         if !matches!(set.ty, Type::Set(_)) {
             return Err(mismatch(&argument.span, "a set", &set.ty));
         }
         Ok(Typed::integer(Expr::unary(Unary::Card, set.expr, span)))
     }
 
-    /// Stores the condition in a cell whose only value is 1. A false one is then a range error, which every engine
-    /// knows.
     fn assertion(&mut self, condition: &ast::Expr, span: &Span) -> Result<Typed> {
         let condition = self.condition(condition)?;
-        let only_true = self.temporary(Cell::ASSERTION, &Type::Int(Interval::point(1)), span)?;
-        Ok(Typed::void(vec![Stmt::set(only_true, condition, span)], span))
+        Ok(Typed::void(Vec::from_iter(self.require(condition, "this assertion fails", span)?), span))
     }
 
     /// `base ** exponent`, by repeated squaring. A negative exponent is a model error.
@@ -109,7 +113,9 @@ impl Checker {
         let error = Error::at(&name.span, format!("unknown function `{}`", name.text));
         let declared = self.visible_names(|symbol| matches!(symbol, Symbol::Function(_)));
         let added = self.extension.iter().flat_map(|extension| extension.function_names());
+        let hint = function_hint(&name.text).filter(|_| !self.is_uppaal());
         match suggest::nearest(&name.text, declared.chain(added).chain(NAMES)) {
+            None if hint.is_some() => error.maybe_help(hint),
             Some(near) => error.help(format!("did you mean `{near}`?")),
             None if self.result.is_some() => {
                 error.help("a function can call only those declared before it: there is no recursion")

@@ -149,11 +149,12 @@ impl Checker {
 
         let other_body = self.inlining.enter(function);
         let callers_result = self.result.replace(result.clone());
+        let callers_jumps = std::mem::take(&mut self.jumps);
         let callers_point = std::mem::replace(&mut self.declared_at, function.declared_at);
         let body = self.with_outer_scopes(function.scopes, |checker| {
             checker.within(parameters.into(), |checker| checker.block(other_body.as_deref().unwrap_or(&function.body)))
         });
-        (self.result, self.declared_at) = (callers_result, callers_point);
+        (self.result, self.declared_at, self.jumps) = (callers_result, callers_point, callers_jumps);
         Ok(Stored { setup: body?, writable: false, ..result })
     }
 
@@ -211,7 +212,9 @@ impl Checker {
     fn call_member(&mut self, owner: &ast::Expr, name: &Name, arguments: &[ast::Expr], span: &Span) -> Result<Operand> {
         let process = owner.as_call().filter(|(template, _)| self.processes.contains_key(&template.text));
         let Some((template, instance_arguments)) = process else {
-            return Err(Error::at(&owner.span, "expected a process"));
+            return Err(
+                Error::at(&owner.span, "expected a process").maybe_help(super::hints::function_hint(&name.text))
+            );
         };
         let [instance] = &self.instances(&template, instance_arguments)?[..] else {
             return Err(Error::at(&owner.span, "a process whose function is called must be named by constants"));

@@ -1,5 +1,6 @@
 //! `condition ? then : otherwise`, which may choose between values, between whole arrays or structs, or between places.
 
+use super::conversion::joint_type;
 use super::{Checker, Operand, Stored, Typed, mismatch};
 use crate::base::error::Result;
 use crate::base::source::Span;
@@ -30,6 +31,9 @@ impl Checker {
             None => self.without_tracing(check)?,
         };
         match operands {
+            (then, otherwise) if then.ty().is_padded() || otherwise.ty().is_padded() => {
+                self.chosen_padded(condition, [then, otherwise], span).map(Operand::Stored)
+            }
             (Operand::Stored(then), Operand::Stored(otherwise)) if then.ty.is_aggregate() && then.ty.is_data() => {
                 self.chosen_copy(condition, then, otherwise, span).map(Operand::Stored)
             }
@@ -103,20 +107,5 @@ impl Checker {
         } else {
             None
         }
-    }
-}
-
-/// A type with the shape of `ours`, and with room for the values of both.
-fn joint_type(ours: &Type, theirs: &Type) -> Type {
-    match (ours, theirs) {
-        (Type::Array { index, element }, Type::Array { element: their_element, .. }) => {
-            Type::Array { index: index.clone(), element: joint_type(element, their_element).into() }
-        }
-        (Type::Struct(ours), Type::Struct(theirs)) => {
-            let pairs = ours.iter().zip(theirs.iter());
-            Type::Struct(pairs.map(|((name, ours), (_, theirs))| (name.clone(), joint_type(ours, theirs))).collect())
-        }
-        _ if ours.is_number() && ours != theirs => Type::Int(ours.bounds().hull(theirs.bounds())),
-        _ => ours.clone(),
     }
 }

@@ -19,6 +19,9 @@ impl Checker {
             return Err(too_many_cells(span));
         }
 
+        if role == Role::Variable && ty.is_padded() {
+            cells.push(Cell::heading(name, ty, span));
+        }
         let base = CellId::from(cells.len());
         for (name, ty) in ty.leaves(name) {
             let mut cell = Cell { name, initial: ty.default_value(), role, ty, span: span.clone() };
@@ -41,6 +44,22 @@ impl Checker {
         Ok(self.allocate(name, ty, Role::Temporary, span)?.place.base)
     }
 
+    /// Makes the cells of a parameter or a selected value, and gives the one that has its name and type.
+    pub fn bindable(&mut self, name: &Name, ty: &Type) -> Result<CellId> {
+        if ty.is_aggregate() && ty.has_names_as_index_or_members() {
+            return Err(Error::at(&name.span, "within a parameter, opaque names cannot index an array or fill a set"));
+        }
+        let heading = ty.is_aggregate().then(|| self.program.cells.push(Cell::heading(&name.text, ty, &name.span)));
+        let first = self.temporary(&name.text, ty, &name.span)?;
+        Ok(heading.unwrap_or(first))
+    }
+
+    /// The value that `cell` holds or heads.
+    pub fn read_only(&self, cell: CellId) -> Stored {
+        let first = self.program.scalars_of(cell).next().expect("every value has a scalar");
+        Stored { setup: Vec::new(), place: Place::of(first), ty: self.program.cells[cell].ty.clone(), writable: false }
+    }
+
     /// Lets code read, but not assign, `cell` by its name.
     pub fn expose(&mut self, cell: CellId) -> Result<()> {
         let Cell { name, span, .. } = self.program.cells[cell].clone();
@@ -52,8 +71,7 @@ impl Checker {
     }
 
     pub fn expose_as(&mut self, name: &Name, cell: CellId) -> Result<()> {
-        let ty = self.program.cells[cell].ty.clone();
-        self.define(name, Symbol::Stored(Stored { setup: Vec::new(), place: Place::of(cell), ty, writable: false }))
+        self.define(name, Symbol::Stored(self.read_only(cell)))
     }
 
     /// Adds a declaration that is outside any function. The names of its cells begin with `prefix`.

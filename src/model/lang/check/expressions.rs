@@ -1,5 +1,6 @@
 //! Expressions, and how the type that is expected guides them.
 
+use super::conversion::loosened;
 use super::{Assignment, Checker, Operand, Stored, Typed, doubles, mismatch};
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
@@ -13,7 +14,24 @@ impl Checker {
     /// Checks an expression. `expected` only helps to resolve literals: the caller checks the type that comes back.
     pub(super) fn operand(&mut self, syntax: &ast::Expr, expected: Option<&Type>) -> Result<Operand> {
         let span = &syntax.span;
+        let (whole, expected) = (expected, expected.map(Type::without_optional).filter(|ty| **ty != Type::Void));
         self.nested(span, |checker| match (&syntax.kind, expected) {
+            (Syntax::Name(_), _) if checker.is_null(syntax, whole) => {
+                checker.holding(vec![Expr::constant(0, span)], &Type::null(), span).map(Operand::Stored)
+            }
+            (Syntax::List(members), Some(Type::WideSet(member))) => {
+                checker.wide_set_literal(members, member, span).map(Operand::Stored)
+            }
+            (Syntax::List(_), Some(ty @ (Type::Array { .. } | Type::Struct(_))))
+            | (Syntax::Sequence(_), Some(ty @ Type::Array { .. }))
+                if !checker.is_uppaal() =>
+            {
+                let ty = loosened(ty);
+                let values = checker.leaves(syntax, &ty)?;
+                checker.holding(values, &ty, span).map(Operand::Stored)
+            }
+            (Syntax::Sequence(items), _) => checker.list_literal(items, expected, span).map(Operand::Stored),
+            (Syntax::Binary(operator, left, right), _) => checker.binary(*operator, left, right, expected, span),
             (Syntax::Name(name), _) if checker.is_implicit_cost(name) => {
                 checker.implicit_cost(span).map(Operand::Stored)
             }
@@ -27,7 +45,7 @@ impl Checker {
             (Syntax::Member(owner, member), _) => checker.member(owner, member, span),
             (Syntax::Call(callee, arguments), _) => checker.call(callee, arguments, span),
             (Syntax::Conditional { condition, then, otherwise }, _) => {
-                checker.conditional([condition, then, otherwise], expected, span)
+                checker.conditional([condition, then, otherwise], whole, span)
             }
             (Syntax::Assign { target, operator, value }, _) => {
                 checker.assignment(Assignment { target, operator: *operator, value, span })
@@ -59,7 +77,7 @@ impl Checker {
         }
     }
 
-    pub(super) fn convert(&self, value: Typed, ty: &Type) -> Result<Expr> {
+    pub(super) fn convert(&mut self, value: Typed, ty: &Type) -> Result<Expr> {
         match (&value.ty, ty) {
             (Type::Int(_), Type::Bool) if self.is_uppaal() => Ok(value.expr.nonzero()),
             (Type::Int(_) | Type::Bool, Type::Double(_)) => {
@@ -71,6 +89,9 @@ impl Checker {
                 Ok(Expr::constant(i64::from(value.known() != Some(0.0)), &value.expr.span))
             }
             (Type::Double(_), Type::Int(_) | Type::Bool) => Err(doubles::no_integer(&value.expr.span)),
+            (Type::Int(_), Type::Enum(numbers)) if numbers.origin == Origin::Numbers => {
+                self.listed(value.expr, numbers)
+            }
             _ if ty.accepts(&value.ty) => Ok(value.expr),
             (Type::Enum(list), Type::Enum(wanted)) if list.origin == Origin::NameList => {
                 by_name(value.expr, list, wanted)
@@ -97,7 +118,6 @@ impl Checker {
                 Typed::boolean(Expr::unary(Unary::Not, self.condition(operand)?, span))
             }
             Syntax::Unary(operator, operand) => self.arithmetic_unary(*operator, operand, span)?,
-            Syntax::Binary(operator, left, right) => self.binary(*operator, left, right, expected, span)?,
             Syntax::Power(base, exponent) => self.power(base, exponent, span)?,
             Syntax::All(operands) => Typed::boolean(Expr::all(self.conditions(operands)?, span)),
             Syntax::Any(operands) => Typed::boolean(Expr::any(self.conditions(operands)?, span)),
@@ -117,6 +137,8 @@ impl Checker {
             Syntax::Range(..) => return Err(Error::at(span, "a range can only follow `in`")),
             Syntax::Name(_)
             | Syntax::Quoted(_)
+            | Syntax::Sequence(_)
+            | Syntax::Binary(..)
             | Syntax::Index(..)
             | Syntax::Member(..)
             | Syntax::Call(..)
@@ -150,7 +172,7 @@ impl Checker {
             return Ok((left, right));
         }
         let left = self.operand(left, expected)?;
-        let right = self.operand(right, Some(left.ty()))?;
+        let right = self.operand(right, if *left.ty() == Type::null() { expected } else { Some(left.ty()) })?;
         Ok((left, right))
     }
 
@@ -161,34 +183,59 @@ impl Checker {
         right: &ast::Expr,
         expected: Option<&Type>,
         span: &Span,
-    ) -> Result<Typed> {
+    ) -> Result<Operand> {
         if operator.is_comparison()
             && let Some(either) = self.compare_either_clock(operator, left, right, span)
         {
-            return self.load(either?, span);
+            return self.load(either?, span).map(Operand::Value);
         }
         if operator.is_comparison() && (self.sums_clocks(left) || self.sums_clocks(right)) {
-            return self.clock_comparison(operator, left, right, span).map(Typed::boolean);
+            return Ok(Operand::Value(Typed::boolean(self.clock_comparison(operator, left, right, span)?)));
         }
-        // Only the operators on sets have operands of the result's type.
-        let of_operands = expected.filter(|ty| matches!(ty, Type::Set(_)));
-        let are_alike = |ours: &Stored, theirs: &Stored| ours.ty.is_aggregate() && ours.ty.accepts(&theirs.ty);
+        // Only the operators on sets and lists have operands of the result's type.
+        let of_operands = expected.filter(|ty| ty.is_set() || matches!(ty, Type::List { .. }));
+        let operands = self.pair(left, right, of_operands)?;
+        self.combine(operator, operands, [&left.span, &right.span], span)
+    }
 
-        match self.pair(left, right, of_operands)? {
+    /// Applies `operator` to operands that have been checked from the text at `spans`.
+    pub(super) fn combine(
+        &mut self,
+        operator: Binary,
+        operands: (Operand, Operand),
+        [left, right]: [&Span; 2],
+        span: &Span,
+    ) -> Result<Operand> {
+        let are_alike = |ours: &Stored, theirs: &Stored| ours.ty.is_aggregate() && ours.ty.accepts(&theirs.ty);
+        let types = [operands.0.ty(), operands.1.ty()];
+        let is_padded = types.iter().any(|ty| ty.is_padded());
+        let has_list = types.iter().any(|ty| matches!(ty.without_optional(), Type::List { .. }));
+        let is_wide_set = matches!(types[0].without_optional(), Type::WideSet(_));
+
+        let value = match operands {
+            (ours, theirs) if is_padded && operator.is_equality() => {
+                let equal = self.equal(ours, theirs, span)?;
+                Ok(Typed::boolean(if operator == Binary::Equal { equal } else { equal.negated() }))
+            }
+            (ours, theirs) if has_list && operator == Binary::Add => {
+                return self.concatenation(ours, theirs, span).map(Operand::Stored);
+            }
+            (ours, theirs) if is_wide_set => return self.wide_set_operation(operator, [ours, theirs], span),
             (Operand::Stored(ours), Operand::Stored(theirs)) if operator.is_equality() && are_alike(&ours, &theirs) => {
                 self.count_nodes(ours.ty.size(), span)?;
                 let is_known = ours.ty.is_data() && !ours.ty.has_leaf(Type::is_double);
-                let mut equal = all_equal(self.contents(ours, &left.span)?, self.contents(theirs, &right.span)?, span);
+                let mut equal = all_equal(self.contents(ours, left)?, self.contents(theirs, right)?, span);
                 if !is_known && self.is_uppaal() {
                     equal = self.unknown(vec![equal], span)?;
                 }
                 Ok(Typed::boolean(if operator == Binary::Equal { equal } else { equal.negated() }))
             }
             (ours, theirs) => {
-                let (ours, theirs) = (self.load(ours, &left.span)?, self.load(theirs, &right.span)?);
+                let (ours, theirs) = (self.load(ours, left)?, self.load(theirs, right)?);
                 self.apply(operator, ours, theirs, span)
             }
-        }
+        };
+        value.map(Operand::Value)
     }
 
     pub(super) fn apply(&mut self, operator: Binary, left: Typed, right: Typed, span: &Span) -> Result<Typed> {

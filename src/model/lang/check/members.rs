@@ -48,7 +48,7 @@ impl Checker {
             Some(Symbol::Type(Type::Enum(enumeration))) => {
                 return Ok(Some(Operand::Value(literal(enumeration, &member.text, span)?)));
             }
-            Some(Symbol::Stored(stored)) if matches!(stored.ty, Type::Struct(_)) => return Ok(None),
+            Some(Symbol::Stored(stored)) if matches!(stored.ty.without_optional(), Type::Struct(_)) => return Ok(None),
             Some(Symbol::Function(_)) => return Ok(None),
             other => other.is_some(),
         };
@@ -58,7 +58,7 @@ impl Checker {
         if let Some(extension) = &self.extension
             && let Some(found) = extension.member(self, &owner.text, member)
         {
-            return Ok(Some(Operand::Value(found?)));
+            return found.map(Some);
         }
 
         let processes = || self.processes.keys().map(String::as_str);

@@ -8,11 +8,16 @@ mod built_in;
 mod calls;
 mod choices;
 pub mod clocks;
+mod conversion;
 mod declarations;
 mod doubles;
 mod expressions;
 mod forks;
 mod guards;
+mod hints;
+mod jumps;
+mod lists;
+mod loops;
 mod members;
 mod names;
 mod places;
@@ -20,11 +25,13 @@ mod sets;
 mod slicing;
 mod statements;
 mod types;
+mod wide_sets;
 
 use std::sync::Arc;
 
 pub use self::calls::Inlining;
 pub use self::doubles::LeftOut;
+pub use self::hints::type_hint;
 use self::names::DeclarationPoint;
 use super::code::{Expr, Place, Stmt};
 use super::operators::Binary;
@@ -132,7 +139,7 @@ pub trait Extension: Send + Sync {
     ) -> Option<Result<Typed>>;
 
     /// The meaning of `owner.member`, or `None` if the owner is not the extension's.
-    fn member(&self, checker: &Checker, owner: &str, member: &ast::Name) -> Option<Result<Typed>>;
+    fn member(&self, checker: &Checker, owner: &str, member: &ast::Name) -> Option<Result<Operand>>;
 
     fn function_names(&self) -> Vec<&str>;
 }
@@ -163,6 +170,8 @@ pub struct Checker {
     declared_at: Option<DeclarationPoint>,
     /// Where `return` puts its value, inside a function.
     result: Option<Stored>,
+    /// Of the innermost loop that has a `break` or a `continue`.
+    jumps: jumps::Jumps,
     /// Present while a function is being declared.
     dry_run: Option<DryRun>,
     depth: usize,
@@ -185,6 +194,7 @@ impl Default for Checker {
             strings: OrderedSet::default(),
             declared_at: None,
             result: None,
+            jumps: jumps::Jumps::default(),
             dry_run: None,
             depth: 0,
             nodes: 0,

@@ -62,7 +62,7 @@ impl Checker {
     /// Whether `name`, where a value of `enumeration` is expected, is meant as one of its literals.
     fn means_a_literal(&self, name: &str, enumeration: &Arc<Enumeration>) -> bool {
         match enumeration.origin {
-            Origin::Opaque => false,
+            Origin::Opaque | Origin::Numbers => false,
             _ if self.is_value_of(name, enumeration) => false,
             Origin::ModelNames => true,
             Origin::Declared | Origin::NameList => enumeration.number_of(name).is_some() || self.lookup(name).is_none(),
@@ -89,7 +89,7 @@ impl Checker {
     fn is_value_of(&self, name: &str, enumeration: &Arc<Enumeration>) -> bool {
         let ty = match self.lookup(name) {
             Some(Symbol::Constant(_, ty)) => ty,
-            Some(Symbol::Stored(stored)) => &stored.ty,
+            Some(Symbol::Stored(stored)) => stored.ty.without_optional(),
             _ => return false,
         };
         matches!(ty, Type::Enum(own) if Arc::ptr_eq(own, enumeration) || own.origin == Origin::NameList)
@@ -116,13 +116,14 @@ impl Checker {
     /// Whether the expression's type can only be inferred from the type that is expected of it.
     pub(super) fn needs_context(&self, syntax: &ast::Expr) -> bool {
         match &syntax.kind {
+            ast::ExprKind::Name(_) if self.is_null(syntax, None) => true,
             ast::ExprKind::Name(name) => match self.lookup(name) {
                 Some(Symbol::Stored(stored)) => matches!(&stored.ty, Type::Enum(own) if own.origin == Origin::NameList),
                 Some(Symbol::Constant(..)) => false,
                 _ => self.extension.is_some() || self.types_with_literal(name).next().is_some(),
             },
-            ast::ExprKind::Quoted(_) | ast::ExprKind::List(_) => true,
-            ast::ExprKind::Binary(Binary::BitOr | Binary::BitAnd | Binary::Subtract, left, right) => {
+            ast::ExprKind::Quoted(_) | ast::ExprKind::List(_) | ast::ExprKind::Sequence(_) => true,
+            ast::ExprKind::Binary(Binary::BitOr | Binary::BitAnd | Binary::Subtract | Binary::Add, left, right) => {
                 self.needs_context(left) && self.needs_context(right)
             }
             _ => false,

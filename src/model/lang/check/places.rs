@@ -1,5 +1,6 @@
 //! Variables, elements and fields: finding them and reading them.
 
+use super::conversion::as_number;
 use super::{Checker, Operand, Stored, Typed, doubles, mismatch};
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
@@ -18,7 +19,11 @@ impl Checker {
     }
 
     pub(super) fn element(&mut self, array: &ast::Expr, index: &ast::Expr) -> Result<Stored> {
-        let mut stored = self.stored(array, "an array")?;
+        let stored = self.stored(array, "an array")?;
+        let mut stored = self.present(stored, &array.span)?;
+        if matches!(stored.ty, Type::List { .. }) {
+            return self.list_element(stored, index, &array.span);
+        }
         let Type::Array { index: index_type, element } = stored.ty.clone() else {
             return Err(mismatch(&array.span, "an array", &stored.ty));
         };
@@ -35,8 +40,10 @@ impl Checker {
 
     pub(super) fn field(&mut self, owner: &ast::Expr, name: &Name) -> Result<Stored> {
         let stored = self.stored(owner, "a struct or a process")?;
+        let stored = self.present(stored, &owner.span)?;
         let Type::Struct(fields) = stored.ty.clone() else {
-            return Err(mismatch(&owner.span, "a struct or a process", &stored.ty));
+            let help = super::hints::function_hint(&name.text).filter(|_| !self.is_uppaal());
+            return Err(mismatch(&owner.span, "a struct or a process", &stored.ty).maybe_help(help));
         };
         let Some(position) = fields.iter().position(|(field, _)| *field == name.text) else {
             let known = fields.iter().map(|(field, _)| field.as_str());
@@ -56,16 +63,20 @@ impl Checker {
         }
     }
 
-    pub(super) fn load(&self, operand: Operand, span: &Span) -> Result<Typed> {
+    pub(super) fn load(&mut self, operand: Operand, span: &Span) -> Result<Typed> {
         match operand {
             _ if operand.ty().is_double() && self.left_out.is_none() => Err(doubles::left_out(span)),
-            Operand::Value(value) => Ok(value),
+            Operand::Value(value) => Ok(as_number(value)),
+            Operand::Stored(stored @ Stored { ty: Type::Optional(_), .. }) => {
+                let value = self.present(stored, span)?;
+                self.load(Operand::Stored(value), span)
+            }
             Operand::Stored(stored) if self.clock_as_double(stored.ty.clone()).is_double() => {
                 let value = stored.place.fixed().and_then(|cell| self.double_in(cell));
                 Ok(Typed::double(value, vec![self.read(stored.place, span).after(stored.setup)], span))
             }
             Operand::Stored(stored) if stored.ty.is_scalar() => {
-                Ok(Typed { expr: self.read(stored.place, span).after(stored.setup), ty: stored.ty })
+                Ok(as_number(Typed { expr: self.read(stored.place, span).after(stored.setup), ty: stored.ty }))
             }
             Operand::Stored(Stored { ty: Type::Clock, .. }) => Err(Error::at(span, "a clock has no integer value")
                 .help("it can be compared in a guard or an invariant, and reset in an update")),

@@ -1,23 +1,25 @@
 //! Sets and `in`.
 
-use super::{Checker, Typed, mismatch};
+use super::{Checker, Operand, Typed, mismatch};
 use crate::base::error::{Error, Result};
-use crate::base::limits;
 use crate::base::source::Span;
 use crate::model::lang::ast;
 use crate::model::lang::code::{Expr, ExprKind};
 use crate::model::lang::operators::{Binary, Unary};
-use crate::model::lang::types::{Interval, Type};
+use crate::model::lang::types::{Interval, Origin, Type};
 
 impl Checker {
     pub(super) fn set_literal(&mut self, members: &[ast::Expr], expected: Option<&Type>, span: &Span) -> Result<Typed> {
         let member_type = match (expected, members.first()) {
             (Some(Type::Set(member)), _) => (**member).clone(),
-            (Some(other), _) => return Err(Error::at(span, format!("expected {}, found a set", other.described()))),
+            (Some(other), _) => {
+                let help = matches!(other, Type::List { .. }).then(|| "a list stands in brackets: `[a, b]`".to_owned());
+                return Err(Error::at(span, format!("expected {}, found a set", other.described())).maybe_help(help));
+            }
             (None, None) => return Err(Error::at(span, "nothing here tells the type of this empty set")),
             (None, Some(first)) => match self.value(first, None)?.ty {
                 Type::Int(_) => Type::Int(Interval::SET_BITS),
-                ty if ty.is_ordinal() && ty.count() <= limits::SET_MEMBERS => ty,
+                ty if fits_a_word(&ty) => ty,
                 ty => return Err(mismatch(&first.span, "a member of a set", &ty)),
             },
         };
@@ -29,7 +31,7 @@ impl Checker {
         Ok(Typed { expr: Expr::joined(Binary::BitOr, singletons, 0, span), ty: Type::Set(member_type.into()) })
     }
 
-    pub(super) fn set_operation(&self, operator: Binary, left: Typed, right: Typed, span: &Span) -> Result<Typed> {
+    pub(super) fn set_operation(&mut self, operator: Binary, left: Typed, right: Typed, span: &Span) -> Result<Typed> {
         let Typed { expr: left, ty } = left;
         let right = self.convert(right, &ty)?;
         let expr = match operator {
@@ -60,8 +62,17 @@ impl Checker {
                 Ok(Expr::all(vec![from_below, from_above], span))
             }
             ast::ExprKind::Range(low, high) => self.in_range(member, low, high, span),
-            ast::ExprKind::List(candidates) => self.in_list(member, candidates, span),
-            _ => self.in_set(member, collection, span),
+            ast::ExprKind::List(candidates) | ast::ExprKind::Sequence(candidates) => {
+                self.among(member, candidates, span)
+            }
+            _ => {
+                let operand = self.operand(collection, None)?;
+                match operand.ty().without_optional().clone() {
+                    Type::List { .. } => self.in_list(member, operand, span),
+                    Type::WideSet(ty) => self.in_wide_set(member, operand, &ty, span),
+                    _ => self.in_set(member, operand, &collection.span, span),
+                }
+            }
         }
     }
 
@@ -75,9 +86,17 @@ impl Checker {
     }
 
     /// Compares the member with each candidate. Unlike a bit mask, that works for values of any size.
-    fn in_list(&mut self, member: &ast::Expr, candidates: &[ast::Expr], span: &Span) -> Result<Expr> {
-        let Typed { mut expr, ty } = self.value(member, None)?;
-        let mut setup = Vec::new();
+    fn among(&mut self, member: &ast::Expr, candidates: &[ast::Expr], span: &Span) -> Result<Expr> {
+        let (sought, mut setup) = (self.operand(member, None)?, Vec::new());
+        if sought.ty().is_aggregate() {
+            let (sought, mut matches) = (self.placed(sought, &mut setup, span)?, Vec::new());
+            for candidate in candidates {
+                let candidate = self.operand(candidate, Some(&sought.ty))?;
+                matches.push(self.equal(Operand::Stored(sought.clone()), candidate, span)?);
+            }
+            return Ok(Expr::joined(Binary::BitOr, matches, 0, span).after(setup));
+        }
+        let Typed { mut expr, ty } = self.load(sought, &member.span)?;
         if !matches!(expr.kind, ExprKind::Cell(_)) {
             expr = self.evaluate_once(expr, &mut setup)?;
         }
@@ -88,11 +107,23 @@ impl Checker {
         Ok(Expr::joined(Binary::BitOr, matches, 0, span).after(setup))
     }
 
-    fn in_set(&mut self, member: &ast::Expr, collection: &ast::Expr, span: &Span) -> Result<Expr> {
-        let set = self.value(collection, None)?;
-        let Type::Set(member_type) = &set.ty else {
-            return Err(mismatch(&collection.span, "a set or a range", &set.ty));
+    fn in_set(&mut self, member: &ast::Expr, set: Operand, of_set: &Span, span: &Span) -> Result<Expr> {
+        let Type::Set(member_type) = set.ty().without_optional().clone() else {
+            return Err(mismatch(of_set, "a set, a list or a range", set.ty()));
         };
-        Ok(Expr::binary(Binary::MemberOf, self.bit_of(member, member_type)?, set.expr, span))
+        let (set, mut setup) = (self.load(set, of_set)?, Vec::new());
+        let bit = match &*member_type {
+            Type::Enum(list) if list.origin == Origin::Numbers => {
+                let value = self.value_of(member, &Type::INT)?;
+                self.position_among(value, &list.numbers(), &mut setup)?
+            }
+            _ => self.bit_of(member, &member_type)?,
+        };
+        Ok(Expr::binary(Binary::MemberOf, bit, set.expr, span).after(setup))
     }
+}
+
+/// Whether a set of such members is one scalar.
+pub(super) fn fits_a_word(member: &Type) -> bool {
+    member.is_ordinal() && member.count() <= Interval::SET_BITS.count()
 }

@@ -1,6 +1,7 @@
 //! From a type as it is written to the type that it means.
 
-use super::{Checker, Symbol, declared_twice, mismatch};
+use super::sets::fits_a_word;
+use super::{Checker, Symbol, declared_twice, mismatch, type_hint};
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::base::{Set, grouped, limits};
@@ -42,6 +43,11 @@ impl Checker {
                 Type::Array { index, element: with_values(self.resolve_with(element, plain_int)?, element)?.into() }
             }
             TypeKind::Set(member) => self.set_type(member, span)?,
+            TypeKind::List { capacity, element } => match self.constant(capacity, &Type::INT)? {
+                ..=0 => return Err(Error::at(&capacity.span, "a list needs room for at least one value")),
+                capacity => Type::List { capacity: capacity as usize, element: self.data_type(element)?.into() },
+            },
+            TypeKind::Optional(inner) => self.optional_type(inner)?,
             TypeKind::Opaque(count) => self.opaque_type(count, span)?,
             TypeKind::Struct(fields) => self.struct_type(fields, plain_int, span)?,
         };
@@ -66,7 +72,8 @@ impl Checker {
     fn named_type(&self, syntax: &ast::Expr) -> Result<Type> {
         let span = &syntax.span;
         let Some(name) = syntax.as_name() else {
-            return Err(Error::at(span, "expected a type, such as `bool`, `0..9` or a type's name"));
+            let error = Error::at(span, "expected a type, such as `bool`, `0..9` or a type's name");
+            return Err(error.maybe_help(self.type_hint(span)));
         };
         match (self.lookup(name), name) {
             (Some(Symbol::Type(ty) | Symbol::ConstantType(ty)), _) => Ok(ty.clone()),
@@ -74,7 +81,9 @@ impl Checker {
             (None, "clock") => Ok(Type::Clock),
             (None, "double") if self.left_out.is_some() => Ok(Type::DOUBLE),
             (None, "string") if self.is_uppaal() => Ok(Type::INT),
-            (None, "double" | "string") => Err(Error::at(span, format!("the type `{name}` is not supported"))),
+            (None, _) if name == "double" || self.type_hint(span).is_some() => {
+                Err(Error::at(span, format!("the type `{name}` is not supported")).maybe_help(self.type_hint(span)))
+            }
             (None, _) => {
                 let declared = self.visible_names(|symbol| matches!(symbol, Symbol::Type(_)));
                 Err(Error::unknown(span, "type", name, declared.chain(["bool", "clock"])))
@@ -82,13 +91,40 @@ impl Checker {
         }
     }
 
+    fn type_hint(&self, span: &Span) -> Option<String> {
+        type_hint(span.text()).filter(|_| !self.is_uppaal())
+    }
+
     fn set_type(&mut self, member: &TypeExpr, span: &Span) -> Result<Type> {
-        let member = self.ordinal_type(member)?;
-        if member.count() > limits::SET_MEMBERS {
-            let message = format!("the type of a set's members may have at most {} values", limits::SET_MEMBERS);
-            return Err(Error::at(span, message));
+        let member = self.data_type(member)?;
+        if fits_a_word(&member) {
+            Ok(Type::Set(member.into()))
+        } else if member.positions() > limits::SET_MEMBERS {
+            let limit = grouped(limits::SET_MEMBERS);
+            Err(Error::at(span, format!("the type of a set's members may have at most {limit} values"))
+                .help("a `list[N] of T` can hold a few values of any type"))
+        } else if member.mentions_names() {
+            Err(Error::at(span, "a set can hold opaque names only by themselves, and at most 64")
+                .help("an array may have them as its index"))
+        } else {
+            Ok(Type::WideSet(member.into()))
         }
-        Ok(Type::Set(member.into()))
+    }
+
+    fn optional_type(&mut self, syntax: &TypeExpr) -> Result<Type> {
+        match self.data_type(syntax)? {
+            Type::Optional(_) => Err(Error::at(&syntax.span, "this is optional already")),
+            Type::Enum(own) if own.number_of("null").is_some() => {
+                Err(Error::at(&syntax.span, "this has a literal `null`, which could not be told from no value"))
+            }
+            inner => Ok(Type::Optional(inner.into())),
+        }
+    }
+
+    /// Resolves a type that has no clock and no channel in it.
+    pub fn data_type(&mut self, syntax: &TypeExpr) -> Result<Type> {
+        let ty = self.stored_type(syntax)?;
+        if ty.has_leaf(|leaf| !leaf.is_scalar()) { Err(mismatch(&syntax.span, "a type of data", &ty)) } else { Ok(ty) }
     }
 
     fn opaque_type(&mut self, count: &ast::Expr, span: &Span) -> Result<Type> {
@@ -139,15 +175,6 @@ impl Checker {
     pub(super) fn ordinal_type(&mut self, syntax: &TypeExpr) -> Result<Type> {
         let ty = self.resolve(syntax)?;
         if ty.is_ordinal() { Ok(ty) } else { Err(mismatch(&syntax.span, "a range, an enum or `bool`", &ty)) }
-    }
-
-    pub fn scalar_type(&mut self, syntax: &TypeExpr) -> Result<Type> {
-        let ty = self.resolve(syntax)?;
-        if ty.is_scalar() {
-            not_empty(ty, &syntax.span)
-        } else {
-            Err(mismatch(&syntax.span, "a range, an enum, a set or `bool`", &ty))
-        }
     }
 
     /// Resolves what stands between an array's brackets: a type or a length.

@@ -6,6 +6,7 @@ use crate::base::error::Result;
 use crate::model::lang::ast::{
     Binder, Declaration, Expr, ExprKind, Function, Name, Parameter, TypeExpr, TypeKind, Variable,
 };
+use crate::model::lang::lexer::Kind;
 
 impl Parser<'_> {
     pub(super) fn at_declaration(&self) -> bool {
@@ -110,7 +111,11 @@ impl Parser<'_> {
             _ if self.is_uppaal() => false,
             "scalar" => self.peek(1) == "[" && self.is_word(self.after_brackets(1)),
             "set" => self.peek(1) == "of",
-            "array" => self.peek(1) == "[" && self.peek(self.after_brackets(1)) == "of",
+            "optional" => {
+                let begins_a_type = matches!(self.kind(1), Kind::Word | Kind::Number) || self.peek(1) == "-";
+                begins_a_type && !matches!(self.peek(2), ";" | "=" | ",")
+            }
+            "array" | "list" => self.peek(1) == "[" && self.peek(self.after_brackets(1)) == "of",
             _ => false,
         }
     }
@@ -177,6 +182,13 @@ impl Parser<'_> {
             "set" => {
                 self.expect("of")?;
                 TypeKind::Set(self.type_expression()?.into())
+            }
+            "optional" => TypeKind::Optional(self.type_expression()?.into()),
+            "list" => {
+                self.expect("[")?;
+                let capacity = self.expression_before("]")?.into();
+                self.expect("of")?;
+                TypeKind::List { capacity, element: self.type_expression()?.into() }
             }
             "array" => {
                 let index = self.dimension()?.into();

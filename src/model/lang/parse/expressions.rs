@@ -258,13 +258,17 @@ impl Parser<'_> {
                 self.advance();
                 ExprKind::List(self.listed("}", Parser::list_entry)?)
             }
+            (_, "[") if !self.is_uppaal() => {
+                self.advance();
+                ExprKind::Sequence(self.listed("]", Parser::expression)?)
+            }
             _ => return Err(self.unexpected("an expression")),
         };
         Ok(self.finish(&start, kind))
     }
 
     fn list_entry(&mut self) -> Result<Expr> {
-        if !self.is_uppaal() || self.peek(1) != ":" {
+        if self.peek(1) != ":" {
             return self.expression();
         }
         let field = self.name()?;

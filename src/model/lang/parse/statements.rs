@@ -3,7 +3,7 @@
 use super::Parser;
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
-use crate::model::lang::ast::{Expr, ExprKind, Stmt};
+use crate::model::lang::ast::{Expr, ExprKind, Jump, Stmt};
 use crate::model::lang::lexer::Kind;
 
 impl Parser<'_> {
@@ -16,10 +16,20 @@ impl Parser<'_> {
             "do" => parser.do_statement(),
             "for" => parser.for_statement(),
             "return" => parser.return_statement(),
-            "break" | "continue" if matches!(parser.peek(1), ";" | "}" | "") => Err(unsupported(&parser.span())),
+            "break" | "continue" if matches!(parser.peek(1), ";" | "}" | "" | "else") => parser.jump(),
             _ if !parser.at_keyword_statement() && parser.at_declaration() => Ok(Stmt::Declare(parser.declaration()?)),
             _ => parser.simple_statement_line(),
         })
+    }
+
+    fn jump(&mut self) -> Result<Stmt> {
+        let span = self.span();
+        if self.is_uppaal() {
+            return Err(unsupported(&span));
+        }
+        let jump = if self.advance() == "break" { Jump::Break } else { Jump::Continue };
+        self.end_of_statement()?;
+        Ok(Stmt::Jump(jump, span))
     }
 
     fn simple_statement_line(&mut self) -> Result<Stmt> {
@@ -100,7 +110,7 @@ impl Parser<'_> {
 
     fn while_statement(&mut self) -> Result<Stmt> {
         let condition = self.condition_after("while")?;
-        Ok(Stmt::While { condition, body: self.statement()?.into() })
+        Ok(Stmt::While { condition, body: self.statement()?.into(), next: Stmt::Block(Vec::new()).into() })
     }
 
     fn do_statement(&mut self) -> Result<Stmt> {
@@ -125,8 +135,7 @@ impl Parser<'_> {
         self.expect(";")?;
         let next = if self.at(")") { Stmt::Block(Vec::new()) } else { self.simple_statements()? };
         self.expect(")")?;
-        let body = Stmt::Block(vec![self.statement()?, next]).into();
-        Ok(Stmt::Block(vec![start, Stmt::While { condition, body }]))
+        Ok(Stmt::Block(vec![start, Stmt::While { condition, body: self.statement()?.into(), next: next.into() }]))
     }
 
     fn return_statement(&mut self) -> Result<Stmt> {
@@ -139,7 +148,7 @@ impl Parser<'_> {
     }
 }
 
-/// The error for `break`, `continue` and `switch`, which UPPAAL itself does not accept either.
+/// The error for `switch` and, in UPPAAL, for `break` and `continue`, which UPPAAL itself does not accept either.
 fn unsupported(keyword: &Span) -> Error {
     Error::at(keyword, format!("`{}` is not supported", keyword.text())).help("use `if`, or `return` from a function")
 }
