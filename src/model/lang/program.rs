@@ -191,13 +191,17 @@ impl Program {
         })
     }
 
-    /// Groups `scalars`, such as an action's parameters, into the values that were declared.
+    /// Groups `scalars`, such as an action's parameters, into the values that were declared. If some of a value's are
+    /// missing, each of the others stands alone.
     pub fn wholes<'a>(&'a self, scalars: &'a [CellId]) -> impl Iterator<Item = Whole<'a>> {
         let mut next = 0;
         std::iter::from_fn(move || {
             let first = *scalars.get(next)?;
-            let heading =
-                first.index().checked_sub(1).map(CellId::from).filter(|&cell| self.cells[cell].ty.is_aggregate());
+            let heads_all = |&cell: &CellId| {
+                let ty = &self.cells[cell].ty;
+                ty.is_aggregate() && scalars.get(next + ty.size() - 1) == Some(&(cell.index() + ty.size()).into())
+            };
+            let heading = first.index().checked_sub(1).map(CellId::from).filter(heads_all);
             let id = heading.unwrap_or(first);
             let (start, Cell { name, ty, .. }) = (next, &self.cells[id]);
             next += ty.size();
