@@ -10,10 +10,11 @@ use serde_json::Value;
 
 const DECLARATIONS: &str = r#"
 types.Small = "0..2"
-inputs = { put = { n = "0..3" }, poke = {} }
+inputs = { put = { n = "0..3" }, poke = {}, load = { more = "optional list[1] of Small" } }
 outputs.show = { v = "0..3" }
 channels = { pair = {}, all = { broadcast = true } }
-variables = { a = "0..3", b = "-2..2", far = "0..50", flag = "bool", row = "array[Small] of Small", seen = "set of Small" }
+variables = { a = "0..3", b = "-2..2", far = "0..50", flag = "bool", row = "array[Small] of Small", seen = "set of Small", q = "list[2] of Small", o = "optional Small", code = [4, 9], pairs = "set of Pair" }
+types.Pair = "struct { Small x; bool y; }"
 "#;
 
 const CRITERIA: [&str; 9] =
@@ -58,7 +59,15 @@ impl Writer {
             6 => format!("({} ? {} : {})", self.condition(below), self.integer(below), self.integer(0)),
             7 if !self.is_in_function => format!("pure({})", self.integer(below)),
             8 => format!("(sum (k : Small) {})", self.with_name("k", |writer| writer.integer(below))),
-            9 => "card(seen)".to_owned(),
+            9 => self.pick(&["card(seen)", "len(q)", "code", "card(pairs)", "(sum (k : q) k)"]).to_owned(),
+            10 => {
+                let (is_there, value) = *[("o != null", "o"), ("q != []", "q[0]")].choose(&mut self.random).unwrap();
+                if self.random.random_bool(self.recklessness) {
+                    value.into()
+                } else {
+                    format!("({is_there} ? {value} : 1)")
+                }
+            }
             _ => self.integer(0),
         }
     }
@@ -71,7 +80,7 @@ impl Writer {
                 let quantifier = self.pick(&["forall", "exists"]);
                 format!("({quantifier} (k : Small) {})", self.with_name("k", |writer| writer.condition(below)))
             }
-            3 => self.pick(&["flag", "!flag"]).to_owned(),
+            3 => self.pick(&["flag", "!flag", "(q == [1])", "(o == a)", "(a in q)", "({a, flag} in pairs)"]).to_owned(),
             4 => format!("({} in seen)", self.within(0, 2, 0)),
             _ => format!("({} {} {})", self.integer(depth), self.pick(&["==", "!=", "<", ">="]), self.integer(0)),
         }
@@ -79,7 +88,7 @@ impl Writer {
 
     fn statement(&mut self, depth: u32) -> String {
         let below = depth.saturating_sub(1);
-        match self.random.random_range(if depth == 0 { 4 } else { 0 }..13) {
+        match self.random.random_range(if depth == 0 { 4 } else { 0 }..16) {
             0 | 1 => {
                 format!("if ({}) {{ {} }} else {{ {} }}", self.condition(1), self.statement(below), self.statement(0))
             }
@@ -92,6 +101,11 @@ impl Writer {
             9 => format!("row[{}] = {};", self.within(0, 2, 1), self.within(0, 2, 1)),
             10 => format!("seen = seen {} {{{}}};", self.pick(&["|", "-"]), self.within(0, 2, 0)),
             11 => format!("bump(row[{}]);", self.within(0, 2, 0)),
+            12 => {
+                format!("if (len(q) < 2) push(q, {}); else remove(q, {});", self.within(0, 2, 1), self.within(0, 1, 0))
+            }
+            13 => format!("o = {} ? null : {}; code = flag ? 9 : 4;", self.condition(0), self.within(0, 2, 0)),
+            14 => self.pick(&["pairs = {{row[0], flag}};", "for (k : q) { if (k == a) break; o = k; }"]).to_owned(),
             _ => format!("emit show({});", self.within(0, 3, 1)),
         }
     }
@@ -117,7 +131,7 @@ impl Writer {
             _ => (self.pick(&["p", "q"]), self.pick(&["p", "q"])),
         };
         let trigger = if number < 2 || self.random.random_bool(0.4) {
-            self.pick(&["input = 'put'", "select.n = '0..3'", "input = 'poke'"])
+            self.pick(&["input = 'put'", "select.n = '0..3'", "input = 'poke'", "input = 'load'"])
         } else {
             self.pick(&["sync = 'pair!'", "sync = 'pair?'", "sync = 'all!'", "sync = 'all?'"])
         };
@@ -125,7 +139,8 @@ impl Writer {
         let code = self.with_name(if has_argument { "n" } else { "a" }, |writer| {
             let guard =
                 if number > 0 && writer.random.random_bool(0.6) { writer.condition(2) } else { "true".to_owned() };
-            format!("guard = '{guard}'\nupdate = '{} {}'", writer.statement(2), writer.statement(0))
+            let load = if trigger.ends_with("'load'") { "q = more == null ? [] : more + [1];" } else { "" };
+            format!("guard = '{guard}'\nupdate = '{load}{} {}'", writer.statement(2), writer.statement(0))
         });
         format!("from = '{from}'\nto = '{to}'\n{trigger}\n{code}")
     }

@@ -32,10 +32,19 @@ const PADDING: &str = "padding = \"array[0..2] of 0..2000000000\"\n";
 const LATER_VARIABLES: &str = r#"y = "-1..1"
 flags = "array[0..1] of bool"
 seen = "set of Small"
+queue = "list[2] of bool"
+last = "optional 0..1"
 "#;
 
-const GUARDS: &[&str] =
-    &["x < 2", "x != y", "y <= 0 || flags[0]", "!flags[x % 2]", "!(x in seen)", "card(seen) < 2 && y >= 0"];
+const GUARDS: &[&str] = &[
+    "x < 2",
+    "x != y",
+    "y <= 0 || flags[0]",
+    "!flags[x % 2]",
+    "!(x in seen)",
+    "card(seen) < 2 && y >= 0",
+    "queue != [true] && last != x",
+];
 
 const UPDATES: &[&str] = &[
     "x = next(x)",
@@ -46,6 +55,8 @@ const UPDATES: &[&str] = &[
     "seen = seen | {x}",
     "if (flags[1] || x == 1) { y = 1; tag high; } else emit show(x);",
     "for (i : Small) if (i in seen) x = i;",
+    "if (len(queue) < 2) push(queue, x > 0); else remove(queue, 0);",
+    "last = queue == [] ? null : x % 2; for (own : queue) { if (!own) break; y = 0; }",
 ];
 
 const TRIGGERS: &[&str] = &["input = 'poke'", "input = 'put'", "select = { n = '0..1' }", "output = 'show(x)'"];

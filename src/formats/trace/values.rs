@@ -21,6 +21,18 @@ pub fn plain_text(json: &Value) -> String {
     json.as_str().map_or_else(|| json.to_string(), |text| text.trim().to_owned())
 }
 
+/// `json` as the model's language would have it, with no quotes: `{kind: tea, sizes: [1, 2]}`.
+pub fn readable(json: &Value) -> String {
+    match json {
+        Value::Array(items) => format!("[{}]", Vec::from_iter(items.iter().map(readable)).join(", ")),
+        Value::Object(members) => {
+            let fields = members.iter().map(|(name, value)| format!("{name}: {}", readable(value)));
+            format!("{{{}}}", Vec::from_iter(fields).join(", "))
+        }
+        _ => plain_text(json),
+    }
+}
+
 /// `None` if `json` is no value of `ty`. A string may spell a number or a Boolean, as tables and text logs have only
 /// strings.
 pub fn from_json(ty: &Type, json: &Value, case: LetterCase) -> Option<i64> {

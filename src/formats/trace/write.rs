@@ -109,7 +109,7 @@ impl Event {
     /// The input or output, for people: `money(2)`.
     pub(crate) fn formatted(&self) -> String {
         let name = self.input.as_deref().or(self.output.as_deref()).unwrap_or_default();
-        let arguments: Vec<String> = self.args.values().map(values::plain_text).collect();
+        let arguments: Vec<String> = self.args.values().map(values::readable).collect();
         spelling::call(name, &arguments)
     }
 

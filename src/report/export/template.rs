@@ -16,6 +16,8 @@ use crate::formats::Loaded;
 use crate::formats::trace::values::plain_text;
 use crate::generate::test::Test;
 use crate::model::Model;
+use crate::model::lang::program::Direction;
+use crate::model::lang::types::Type;
 use crate::semantics::clocks::time::Time;
 
 /// Each name, with the templates for models without clocks and with them.
@@ -72,8 +74,7 @@ impl Template {
         let tests: Vec<Value> = tests.iter().map(|test| test_context(&coverage.loaded, test)).collect();
         let mut environment = environment();
         environment.set_fuel(Some(BASE_INSTRUCTIONS + INSTRUCTIONS_PER_EVENT * (events + choices) as u64));
-        let context =
-            json!({ "model": model.name, "tests": tests, "scripts": scripts, "timed_scripts": timed_scripts });
+        let context = json!({ "model": model.name, "shapes": shapes(model), "tests": tests, "scripts": scripts, "timed_scripts": timed_scripts });
         environment.render_str(&self.0.text, Serde(&context)).map_err(|cause| self.error(&cause))
     }
 
@@ -85,6 +86,26 @@ impl Template {
             (kind, None) => Error::at(&span, kind.to_string()),
         }
     }
+}
+
+/// For each output, its parameters that are no single number or name. JSON alone cannot tell a set from a list.
+fn shapes(model: &Model) -> Value {
+    fn shape(ty: &Type) -> Value {
+        match ty.without_optional() {
+            Type::Set(member) | Type::WideSet(member) => json!(["set", shape(member)]),
+            Type::List { element, .. } | Type::Array { element, .. } => json!(["list", shape(element)]),
+            Type::Struct(fields) => {
+                json!(["struct", Value::from_iter(fields.iter().map(|(name, ty)| (name, shape(ty))))])
+            }
+            _ => Value::Null,
+        }
+    }
+    let outputs = model.program().actions.iter().filter(|action| action.direction == Direction::Output);
+    let shapes = outputs.map(|output| {
+        let own = model.program().wholes(&output.parameters).map(|whole| (whole.name, shape(whole.ty)));
+        (&output.name, Value::from_iter(own.filter(|(_, shape)| !shape.is_null())))
+    });
+    shapes.filter(|(_, own)| *own != json!({})).collect()
 }
 
 fn test_context(loaded: &Loaded, test: &Test) -> Value {

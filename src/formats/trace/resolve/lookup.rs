@@ -119,7 +119,7 @@ impl Lookup<'_> {
         let (mut seen, mut texts) = (Vec::new(), Vec::new());
         for whole in program.wholes(scalars) {
             let json = given.claim(whole.id, &declared)?;
-            texts.push(json.as_ref().map_or("_".to_owned(), values::plain_text));
+            texts.push(json.as_ref().map_or("_".to_owned(), values::readable));
             match json {
                 Some(json) => seen.extend(self.value(whole.ty, &json)?),
                 None => seen.extend(whole.at.map(|_| Seen::Unknown)),
