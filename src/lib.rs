@@ -85,7 +85,7 @@ pub use api::config::{Config, ConfigEntry};
 pub use api::coverage::Coverage;
 pub use api::generate::Suite;
 pub use api::model::{LoadOptions, Model, convert};
-pub use api::monitor::{LiveReport, Monitor, WatchOptions};
+pub use api::monitor::{InterimReport, LiveReport, Monitor, WatchOptions};
 pub use api::options::{Options, Start};
 pub use api::random::RandomOptions;
 pub use api::reliability::{Claim, Reliability};

@@ -134,3 +134,45 @@ edge = [{ input = "ask", update = "next = (next + 1) % 5", output = "ticket(c, n
     let result = terminate(monitor).exits(2).json();
     assert!(result["errors"][0].as_str().unwrap().contains("before it had read all"), "{}", result["errors"]);
 }
+
+/// Waits until the page has `part`. Whenever it is there, it is whole.
+fn await_page(folder: &Folder, part: &str) -> String {
+    let pages = std::iter::repeat_with(|| {
+        std::thread::sleep(std::time::Duration::from_millis(10));
+        std::fs::read_to_string(folder.path("page.html"))
+    });
+    let mut whole = pages.take(12_000).flatten().inspect(|page| assert!(page.ends_with("</html>\n")));
+    whole.find(|page| page.contains(part)).expect("the page is refreshed")
+}
+
+fn reloads(page: &str) -> [bool; 2] {
+    ["location.reload", "http-equiv=\"refresh\""].map(|means| page.contains(means))
+}
+
+#[test]
+fn the_page_follows_a_source_that_has_fallen_idle_and_reloads_until_the_end() {
+    let folder = Folder::new();
+    let monitor = monitor(&folder, "--html page.html");
+    await_page(&folder, "0 passed");
+    write!(monitor.stdin.as_ref().unwrap(), "{TEA}{TOO_CHEAP}").unwrap();
+    let page = await_page(&folder, "1 failed");
+    assert!(page.contains("0 passed") && page.contains("1 still open") && page.contains("credit &gt;= PRICE"));
+    assert!(page.contains("<td class=\"covered\">covered<td>edge(serve)"));
+    assert_eq!(reloads(&page), [true; 2]);
+
+    Ran::from(monitor.wait_with_output().unwrap()).exits(1);
+    let page = folder.read("page.html");
+    assert!(page.contains("1 passed") && !page.contains("still open"));
+    assert_eq!(reloads(&page), [false; 2]);
+}
+
+#[test]
+fn the_page_of_a_monitor_that_ends_with_no_report_says_why_and_stops_reloading() {
+    let folder = Folder::new();
+    let monitor = monitor(&folder, "--html page.html");
+    await_page(&folder, "The monitor is running");
+    Ran::from(monitor.wait_with_output().unwrap()).exits(2);
+    let page = folder.read("page.html");
+    assert!(page.contains("no test was seen"));
+    assert_eq!(reloads(&page), [false; 2]);
+}

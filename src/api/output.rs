@@ -15,6 +15,11 @@ pub fn is_standard_output(path: &Path) -> bool {
     path == Path::new("-") || matches!(Target::of(path), Ok(Target::Descriptor(1))) || leads_to(path, Handle::stdout())
 }
 
+/// Whether [`write()`] replaces what is at `path`, instead of adding to it, so that it can be written again and again.
+pub fn is_replaceable(path: &Path) -> bool {
+    matches!(Target::of(path), Ok(Target::File(_))) && !is_standard_output(path) && !leads_to(path, Handle::stderr())
+}
+
 /// Whether `path` is the file or pipe that `stream` writes to. Devices do not count: much may go to `/dev/null`.
 #[cfg(unix)]
 fn leads_to(path: &Path, stream: io::Result<Handle>) -> bool {

@@ -7,6 +7,7 @@ mod commands;
 mod console;
 mod dashboard;
 mod job;
+mod live_page;
 mod options;
 mod reports;
 mod signals;

@@ -16,6 +16,8 @@ use crate::base::source::SourceFile;
 use crate::base::threads::with_deep_stack;
 use crate::conform::drive::suite_file;
 use crate::conform::monitor::Monitor;
+use crate::formats::trace::check::rules::check_rules;
+use crate::formats::trace::open;
 use crate::formats::trace::settings::LogSettings;
 use crate::formats::{self, ReadOptions};
 use crate::generate::random::profile::Profile;
@@ -29,6 +31,10 @@ static DOOR: LazyLock<Coverage> = LazyLock::new(|| shipped("door.json", include_
 static TEXT_LOG: LazyLock<LogSettings> = LazyLock::new(|| log_settings(include_str!("../../configs/text-log.toml")));
 static NESTED_LOG: LazyLock<LogSettings> =
     LazyLock::new(|| log_settings(include_str!("../../configs/nested-json.toml")));
+
+static RESOURCE: LazyLock<Coverage> =
+    LazyLock::new(|| shipped("resource.toml", include_str!("../../efsm/resource.toml")));
+static ACCESS_LOG: LazyLock<LogSettings> = LazyLock::new(|| log_settings(include_str!("../../configs/nginx.toml")));
 
 fn log_settings(config: &str) -> LogSettings {
     Config::parse(SourceFile::new("config.toml", config)).expect("a shipped config is valid").log
@@ -71,9 +77,12 @@ fn use_file(name: &str, bytes: &[u8]) -> Result<()> {
         "log" => follow_log(&DRINKS, name, bytes, &LogSettings::default()),
         "text-log" => follow_log(&DRINKS, name, bytes, &TEXT_LOG),
         "nested-log" => follow_log(&DRINKS, name, bytes, &NESTED_LOG),
+        "access-log" => follow_log(&RESOURCE, name, bytes, &ACCESS_LOG),
+        "joined-log" => follow_joined_log(name, bytes),
+        "packed-log" => follow_packed_log(name, bytes),
         "timed-log" => follow_log(&LAMP, name, bytes, &LogSettings::default()),
         "walk" => follow_log(&DOOR, name, bytes, &LogSettings::default()),
-        "config" => Config::parse(file()?).map(drop),
+        "config" => check_rules(DRINKS.model(), &Config::parse(file()?)?.log),
         "profile" => Profile::read(DRINKS.model(), &file()?).map(drop),
         "case" => synthesize::audit(&Model(DRINKS.loaded.clone()), &brief_options(), &file()?).map(drop),
         "result" => use_result(&file()?),
@@ -106,6 +115,25 @@ fn follow_log(coverage: &Coverage, name: &str, bytes: &[u8], settings: &LogSetti
 
     // This fails on any malformed line.
     suite_file::read(&coverage.loaded, bytes, name, settings).map(drop)
+}
+
+/// A form feed stands where one file ends and the next begins.
+fn follow_joined_log(name: &str, bytes: &[u8]) -> Result<()> {
+    let start = [DRINKS.semantics().initial_state()];
+    let mut monitor = Monitor::new(&DRINKS.problem, &start, &TEXT_LOG, Default::default(), "")?;
+    for part in bytes.split(|&byte| byte == b'\x0c') {
+        let (reader, dispatcher) = monitor.trace(name);
+        reader.continue_in(name, part, dispatcher)?;
+        reader.push(part, dispatcher)?;
+    }
+    monitor.end_trace(name)?
+}
+
+fn follow_packed_log(name: &str, bytes: &[u8]) -> Result<()> {
+    let mut text = Vec::new();
+    let read = open::unpacked(name, bytes).and_then(|mut unpacked| unpacked.read_to_end(&mut text));
+    read.map_err(|cause| files::cannot("read", name.as_ref(), cause))?;
+    follow_log(&DRINKS, name, &text, &LogSettings::default())
 }
 
 fn use_result(file: &Arc<SourceFile>) -> Result<()> {

@@ -5,6 +5,7 @@ use minijinja::{Value, context};
 
 use super::{DrawingFormat, Gated, draw, sentences, story};
 use crate::api::model::Model;
+use crate::api::monitor::InterimReport;
 use crate::api::result::{CriterionReport, Item, Status, TestReport};
 use crate::base::grouped;
 use crate::conform::monitor::outcome::{Story, Verdict};
@@ -14,7 +15,16 @@ const MAX_DRAWN_EDGES: usize = 20_000;
 
 /// The result as one page that needs no other file. With the `model`, it has a picture that is coloured by coverage.
 pub fn html<'a>(result: impl Into<Gated<'a>>, model: Option<&Model>) -> String {
-    let gated @ Gated { report, .. } = result.into();
+    page(result.into(), model, None)
+}
+
+/// The same page for a watch that is still going on. A browser reloads it every few seconds.
+pub fn live_html(interim: &InterimReport, model: Option<&Model>) -> String {
+    page((&interim.report).into(), model, Some(interim.open_tests))
+}
+
+/// Only a live page has a number of `open_tests`.
+fn page(gated @ Gated { report, .. }: Gated, model: Option<&Model>, open_tests: Option<usize>) -> String {
     let shortfalls = gated.shortfalls().into_iter().map(|(_, sentence)| sentence);
     let claims = report.reliability.iter().map(sentences::reliability);
     let unread = sentences::unchecked(&report.reading).into_iter().chain(sentences::passed_over(&report.reading));
@@ -24,6 +34,8 @@ pub fn html<'a>(result: impl Into<Gated<'a>>, model: Option<&Model>) -> String {
         title => report.model.as_ref().map_or("coverage", |model| &model.file),
         style => Value::from_safe_string(include_str!("report.css").to_owned()),
         script => Value::from_safe_string(include_str!("report.js").to_owned()),
+        live_script => open_tests.map(|_| Value::from_safe_string(include_str!("live.js").to_owned())),
+        open_tests,
         picture => drawn.map(|model| Value::from_safe_string(draw(model, DrawingFormat::Svg))),
         is_too_large => model.is_some(),
         states => grouped(report.states),

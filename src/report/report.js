@@ -120,6 +120,7 @@ function setUpPicture() {
     filterRows();
     byId("more").parentElement.scrollIntoView({ block: "nearest" });
   };
+  return { zoom, scale: () => scale };
 }
 
 all("[name=criterion]").forEach((button) => (button.onchange = chooseCriterion));
@@ -130,4 +131,4 @@ byId("filter").oninput = () => {
 };
 byId("more").onclick = () => filterRows(4 * mostShown);
 if (tables.length > 0) chooseCriterion();
-if (picture) setUpPicture();
+const view = picture && setUpPicture();

@@ -1,10 +1,12 @@
 //! `monitor`: judges events and traces as they come. `files` reads whole traces, and `watch` growing ones.
 
 pub mod files;
+mod interim;
 mod watch;
 
 use std::path::Path;
 
+pub use self::interim::InterimReport;
 pub use self::watch::WatchOptions;
 use super::coverage::Coverage;
 use super::options::{DENOMINATOR_TIME, SEARCH_TIME, Start};

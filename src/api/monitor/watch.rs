@@ -2,12 +2,14 @@
 
 use std::path::PathBuf;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use serde::de::IgnoredAny;
 
 use super::LiveReport;
+use super::interim::{InterimReport, Reporter, Snapshots};
 use crate::api::coverage::Coverage;
 use crate::api::options::DENOMINATOR_TIME;
 use crate::api::tally;
@@ -52,11 +54,26 @@ impl Coverage {
     /// If the source cannot be opened, if no test was seen, or if the search meets a model error. Any other error is
     /// part of the result.
     pub fn watch(&self, options: &WatchOptions) -> Result<LiveReport> {
-        with_deep_stack(|| watch(self, options))
+        with_deep_stack(|| watch(self, options, None))
+    }
+
+    /// Like [`watch`](Self::watch), and hands the results so far to `on_report` after they have changed: at most once a
+    /// second, and less often if that is slow. It is called on another thread, and never after the watch has ended.
+    ///
+    /// # Errors
+    /// As [`watch`](Self::watch).
+    pub fn watch_with_reports(
+        &self,
+        options: &WatchOptions,
+        mut on_report: impl FnMut(InterimReport) + Send,
+    ) -> Result<LiveReport> {
+        with_deep_stack(|| watch(self, options, Some(&mut on_report)))
     }
 }
 
-fn watch(coverage: &Coverage, options: &WatchOptions) -> Result<LiveReport> {
+type OnReport<'f> = &'f mut (dyn FnMut(InterimReport) + Send);
+
+fn watch(coverage: &Coverage, options: &WatchOptions, on_report: Option<OnReport>) -> Result<LiveReport> {
     let (source, mut monitor) = (open(options)?, super::start(coverage, "")?);
     let (interrupt, overdue) = (&coverage.options.interrupt, Interrupt::default());
     let mut budget = coverage.options.budget(DENOMINATOR_TIME);
@@ -67,7 +84,7 @@ fn watch(coverage: &Coverage, options: &WatchOptions) -> Result<LiveReport> {
     }
 
     let mut watch = Watch { monitor, options, interrupt, overdue: &overdue, notes: Vec::new(), loss: None };
-    let analysis = OnceLock::new();
+    let (analysis, is_wanted) = (OnceLock::new(), &AtomicBool::new(false));
     let ended = std::thread::scope(|scope| {
         let (watching, all_done) = mpsc::channel();
         let (searching, overdue, analysis) = (watching.clone(), &overdue, &analysis);
@@ -77,7 +94,13 @@ fn watch(coverage: &Coverage, options: &WatchOptions) -> Result<LiveReport> {
             analysis.get_or_init(|| with_deep_stack(|| portfolio::analyse(&coverage.problem, &[], &budget)));
             drop(searching);
         });
-        let ended = watch.read(source, analysis).and_then(|()| watch.read_last_lines()).and(watch.monitor.end_tests());
+        let (sender, snapshots) = mpsc::channel();
+        if let Some(on_report) = on_report {
+            let reporter = Reporter { coverage, analysis, snapshots, is_wanted };
+            scope.spawn(move || with_deep_stack(|| reporter.run(on_report)));
+        }
+        let read = watch.read(source, analysis, Snapshots { sender, is_wanted, has_news: true });
+        let ended = read.and_then(|()| watch.read_last_lines()).and(watch.monitor.end_tests());
         watch.monitor.report_progress(options.on_live_progress.as_ref());
         if interrupt.is_raised() {
             overdue.raise();
@@ -128,7 +151,7 @@ struct Watch<'w, 'a> {
 }
 
 impl Watch<'_, '_> {
-    fn read(&mut self, source: Source, analysis: &OnceLock<Result<Analysis>>) -> Result<()> {
+    fn read(&mut self, source: Source, analysis: &OnceLock<Result<Analysis>>, mut snapshots: Snapshots) -> Result<()> {
         let mut draining_since: Option<Instant> = None;
         // A source that has filled a whole chunk has more, though its thread may be slow to hand that on.
         let mut may_have_more = true;
@@ -146,14 +169,16 @@ impl Watch<'_, '_> {
                 Ok(delivery) => {
                     may_have_more = !matches!(&delivery, Delivery::Bytes(_, bytes) if bytes.len() < CHUNK_BYTES);
                     self.take(delivery)?;
+                    snapshots.has_news = true;
                 }
                 Err(RecvTimeoutError::Timeout) if draining_since.is_none() => {}
                 Err(_) => return Ok(()),
             }
             if !has_totals && let Some(analysis) = analysis.get() {
                 self.monitor.take_totals_from(analysis.as_ref().map_err(Error::clone)?);
-                has_totals = true;
+                (has_totals, snapshots.has_news) = (true, true);
             }
+            snapshots.offer(&mut self.monitor);
             self.monitor.report_progress(self.options.on_live_progress.as_ref());
             if self.overdue.is_raised() {
                 let message = "the watch was stopped before it had read all that was written";

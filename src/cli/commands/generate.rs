@@ -44,6 +44,9 @@ pub fn run(arguments: Arguments, invocation: &Invocation) -> Result<Exit> {
     if !random {
         invocation.refuse_without("--random", &["failure_rate", "risk", "profile"])?;
     }
+    if after.is_empty() {
+        invocation.refuse_without("--after", &["join"])?;
+    }
     let mut job = Job::new(job, invocation)?;
     let template_file = options.template.iter().filter(|path| path.is_file());
     job.inputs.extend(after.iter().chain(&walks.profile).chain(template_file).cloned());

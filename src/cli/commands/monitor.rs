@@ -1,6 +1,7 @@
 use clap::Args;
 
 use crate::cli::job::{COVERAGE, Job, JobArguments, SEARCH, TIME, TRACES, taking};
+use crate::cli::live_page::LivePage;
 use crate::cli::options::Invocation;
 use crate::cli::reports::Reports;
 use crate::cli::{Exit, dashboard, signals};
@@ -34,8 +35,16 @@ pub fn run(Arguments { job, options, reports }: Arguments, invocation: &Invocati
     reports.tells_stories = false;
 
     let coverage = job.coverage()?;
-    let watched =
-        coverage.watch(&WatchOptions { on_live_progress: Some(dashboard::show(job.search_bar)), ..options })?;
+    let options = WatchOptions { on_live_progress: Some(dashboard::show(job.search_bar)), ..options };
+    let watched = match reports.html.as_deref().and_then(|path| LivePage::new(path, &job.model)) {
+        Some(mut page) => {
+            let watched = coverage.watch_with_reports(&options, |interim| page.refresh(interim));
+            watched.inspect_err(|error| page.abandon(error))?
+        }
+        None => coverage.watch(&options)?,
+    };
+    // The bars go with the callback.
+    drop(options);
     signals::begin_delivery();
     reports.conclude(watched.report, watched.error, Some(&job.model))
 }

@@ -126,6 +126,21 @@ impl<'a> Monitor<'a> {
         std::mem::take(&mut self.dispatcher.sink.outcomes).into_iter().flatten().collect()
     }
 
+    /// The outcomes of the tests that have a verdict, and those of the traces' other tests as they stand. Both are in the
+    /// order in which the tests began, and have no traces.
+    pub fn outcomes_so_far(&mut self) -> (Vec<Outcome>, Vec<Outcome>) {
+        let ended = self.dispatcher.sink.outcomes.iter().map(|outcome| outcome.as_ref().map(Outcome::without_trace));
+        let mut all = Vec::from_iter(ended.map(|outcome| (outcome, true)));
+        for test in self.traces.values_mut().flat_map(|trace| trace.stream().open_tests()) {
+            all[test.number] = (Some(test.outcome_so_far()), test.early_verdict.is_some());
+        }
+        let (mut decided, mut open) = (Vec::new(), Vec::new());
+        for (outcome, has_verdict) in all {
+            if has_verdict { decided.extend(outcome) } else { open.extend(outcome) }
+        }
+        (decided, open)
+    }
+
     pub fn into_outcomes(mut self) -> Vec<Outcome> {
         self.take_outcomes()
     }

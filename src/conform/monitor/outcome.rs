@@ -137,3 +137,10 @@ pub struct Outcome {
     /// Whether the faults could not be followed to its end.
     pub is_scored_in_part: bool,
 }
+
+impl Outcome {
+    pub fn without_trace(&self) -> Outcome {
+        let (name, story) = (self.name.clone(), self.story.clone());
+        Outcome { name, story, covered: self.covered.clone(), possible: self.possible.clone(), trace: None, ..*self }
+    }
+}

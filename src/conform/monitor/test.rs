@@ -305,20 +305,25 @@ impl OpenTest {
     }
 
     pub fn into_outcome(self, shared: &mut Shared) -> Outcome {
+        let outcome = self.outcome_so_far();
+        Outcome { trace: self.history.into_trace(outcome.verdict, &mut shared.kept), ..outcome }
+    }
+
+    /// It has no trace, and its verdict is `pass` while the test can still pass.
+    pub fn outcome_so_far(&self) -> Outcome {
         let possible_faults = self.faults.iter().flat_map(|score| &score.possible).copied();
         let possible =
             sorted(self.current.runs.possible().chain(possible_faults).filter(|item| !self.covered.contains(item)));
-        let verdict = self.early_verdict.as_ref().map_or(Verdict::Pass, |early| early.verdict);
         Outcome {
-            name: self.name,
-            verdict,
-            trace: self.history.into_trace(verdict, &mut shared.kept),
-            is_scored_in_part: self.faults.is_some_and(|score| score.is_cut_short),
+            name: self.name.clone(),
+            verdict: self.early_verdict.as_ref().map_or(Verdict::Pass, |early| early.verdict),
+            trace: None,
+            is_scored_in_part: self.faults.as_ref().is_some_and(|score| score.is_cut_short),
             events: self.events,
-            is_whole_walk: self.walk.is_some_and(|walk| walk.is_whole()),
-            covered: sorted(self.covered),
+            is_whole_walk: self.walk.as_ref().is_some_and(|walk| walk.is_whole()),
+            covered: sorted(self.covered.iter().copied()),
             possible,
-            story: self.early_verdict.map(|early| early.story),
+            story: self.early_verdict.as_ref().map(|early| early.story.clone()),
         }
     }
 }

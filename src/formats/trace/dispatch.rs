@@ -88,6 +88,10 @@ impl<T> Stream<T> {
         Some(&mut self.open[self.current?].0)
     }
 
+    pub fn open_tests(&self) -> impl Iterator<Item = &T> {
+        self.open.values().map(|(test, _)| test)
+    }
+
     /// Begins a test before its first event.
     pub fn begin(&mut self, name: &str, sink: &mut impl TestSink<Test = T>) -> Result<()> {
         let file = self.name.clone();

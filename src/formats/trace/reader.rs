@@ -89,9 +89,8 @@ impl<'a, S: TestSink> Reader<'a, S> {
     /// A file's last line needs no line end. But a file may also be rotated in the middle of a line, and neither half
     /// must then be taken for a line.
     fn check_seam(&self, next_file: &str, beginning: &[u8]) -> Result<()> {
-        let (last, next) = (String::from_utf8_lossy(self.lines.unfinished()), String::from_utf8_lossy(beginning));
-        let next = next.split(['\n', '\r']).next().unwrap_or_default();
-        if last.is_empty() || next.is_empty() || !self.parser.decoder.are_halves(&last, next) {
+        let last = String::from_utf8_lossy(self.lines.unfinished());
+        if last.is_empty() || !self.parser.decoder.is_torn(&last, &String::from_utf8_lossy(beginning)) {
             return Ok(());
         }
         let line = self.lines.unfinished_line(&self.parser.stream.name);

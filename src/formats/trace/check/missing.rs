@@ -87,7 +87,7 @@ impl MissingCheck<'_> {
         let error = self.line.error_about(&marked, format!("{lack}, and {shown} is left over"));
         if likeliest.kind == Kind::Suffix {
             return error.help(format!(
-                "if it is there, `pattern` in the config's `[log]` table needs a group `{}` for it; \
+                "if it is there, the config's `pattern` needs a group `{}` for it; \
                  if not, end the pattern with `.*`",
                 field.trim_matches('"')
             ));

@@ -15,6 +15,8 @@ use crate::model::Model;
 use crate::model::lang::program::{Action, Direction};
 
 const ACTION_KEYS: [Key; 3] = [Key::Input, Key::Action, Key::Output];
+/// In TOML, a key that is added to the end of a config becomes a part of its last rule.
+const LOG_KEYS: [&str; 6] = ["fields", "format", "ignore", "skip", "time_unit", "unused"];
 
 pub fn check_rules(model: &Model, settings: &LogSettings) -> Result<()> {
     settings.rules.iter().try_for_each(|rule| RuleCheck { model, settings, rule }.check())
@@ -77,7 +79,10 @@ impl<'r> RuleCheck<'r> {
         if named().next().is_none() {
             let known = parameters().map(|own| own.name.as_str()).chain(Key::ALL.map(Key::name));
             let message = format!("`{name}` is neither an event key nor an argument of this rule's actions");
-            return Err(self.rule.error_at_key(field, message).maybe_help(suggest::hint(name, known)));
+            let misplaced =
+                LOG_KEYS.contains(&name).then(|| format!("`{name}` belongs in `[log]`, above the first rule"));
+            let help = misplaced.or_else(|| suggest::hint(name, known));
+            return Err(self.rule.error_at_key(field, message).maybe_help(help));
         }
         if !named()
             .any(|own| own.ty.as_opaque().is_some() || values::from_json(&own.ty, value, LetterCase::Matters).is_some())

@@ -18,7 +18,7 @@ use crate::model::lang::types::Type;
 /// A key with one of these words may repeat the test's name, even if an action has that name too.
 const WORDS_FOR_A_TEST: [&str; 6] = ["name", "title", "test", "case", "scenario", "description"];
 
-const SUFFIX_HELP: &str = "in the config's `[log]` table, widen `pattern` to read it; if it means nothing, \
+const SUFFIX_HELP: &str = "in the config, widen `pattern` to read it; if it means nothing, \
                                end the pattern with `.*`, or list an expression for such lines in `skip`";
 
 pub struct StrayCheck<'r> {
@@ -185,7 +185,7 @@ impl<'r> StrayCheck<'r> {
         };
         let message = format!("this line has the action `{name}` before the match of `pattern`, where it is not read");
         Err(self.line.error_about(name, message).help(
-            "give each event a line of its own; if this is none, begin `pattern` in the config's `[log]` table \
+            "give each event a line of its own; if this is none, begin the config's `pattern` \
              with `^.*?`, or list an expression for such lines in `skip`",
         ))
     }

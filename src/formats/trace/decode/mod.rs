@@ -80,12 +80,13 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    /// Whether `last`, which ends one file, and `next`, which begins another, seem to be the halves of one line.
-    pub fn are_halves(&self, last: &str, next: &str) -> bool {
+    /// Whether `last`, which ends one file, seems to go on in the `beginning` of the next.
+    pub fn is_torn(&self, last: &str, beginning: &str) -> bool {
+        let Some(next) = beginning.split(['\n', '\r']).next().filter(|next| !next.is_empty()) else { return false };
         let is_json = |text: &str| serde_json::from_str::<IgnoredAny>(text).is_ok();
         match &self.form {
             Form::Json | Form::MappedJson(_) => !is_json(last) && is_json(&format!("{last}{next}")),
-            Form::Table(table) => table.are_halves(last, next),
+            Form::Table(table) => table.goes_on_with(beginning, self.settings) && table.are_halves(last, next),
             Form::Text(patterns) => patterns.are_halves(last, next),
         }
     }

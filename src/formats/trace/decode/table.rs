@@ -86,9 +86,9 @@ impl TableReader {
     /// Whether `last` and `next` make one row of the header's width together. Two whole rows would be wider.
     pub fn are_halves(&self, last: &str, next: &str) -> bool {
         let Some(header) = self.header.as_ref().filter(|header| header.columns.len() > 1) else { return false };
-        let width = |text: &str| Rows::new(header.delimiter).read(text).map(|cells| cells.len());
-        let is_a_title = next.contains(' ') && width(next) == Some(1);
-        !is_a_title && width(&format!("{last}{next}")) == Some(header.columns.len())
+        Rows::new(header.delimiter)
+            .read(&format!("{last}{next}"))
+            .is_some_and(|cells| cells.len() == header.columns.len())
     }
 
     /// What is wrong with a file that ends here.
