@@ -70,8 +70,8 @@ fn nothing_goes_unread_beside_a_rule() {
         ("a POST 200.5", "takes only `200`"),
         ("a POST 200 a POST 200", "`login` in a second match"),
         ("a POST 200, a DELETE denied", "`logout` in a second match"),
-        ("a DELETE 401, a POST 200", "web.log:2"),
-        ("a POST 200 panic", "`reply` in a second match"),
+        ("a DELETE 401, a POST 200", "`logout` in a second match"),
+        ("a POST 200 panic", "`login` in a second match"),
         ("a POST 200 crash", "the action `crash` after the match"),
         ("crash a POST 200", "the action `crash` before the match"),
         ("a DELETE denied status=200", "a second value for `status`"),
@@ -81,6 +81,12 @@ fn nothing_goes_unread_beside_a_rule() {
     }
     let lacking = "[[log.rule]]\npattern = 'DELETE'\ninput = 'logout'\noutput = 'reply'";
     by_rules(lacking, "DELETE 200").exits(2).says("lacks its argument `status`").says("the rule at c.toml:2 reads");
+
+    let crashing = format!(
+        "{RULES}[[log.rule]]\npattern = 'abort'\ncrash = true\n[[log.rule]]\npattern = 'ERROR'\noutput = 'crash'"
+    );
+    by_rules(&crashing, "a POST 200 abort").exits(2).says("a crash in a second match");
+    assert_eq!(by_rules(&crashing, "a POST 200\nabort\nb POST 200\nERROR panic").verdicts(), ["fail", "fail"]);
 
     // A rule for all other lines finds no second event in the rest of a line, and `skip` lets a line be.
     by_rules(&format!("{RULES}[[log.rule]]\npattern = '.'\noutput = 'crash'"), "at 9 a POST 200 in time").exits(0);
@@ -111,8 +117,8 @@ fn a_mistake_in_a_rule_is_shown_at_its_place() {
     assert_eq!(by_rules(&ignoring, "a POST 200\na GET").exits(0).json()["ignored_lines"], 1);
 
     let schema = Folder::new().run("schema config").exits(0).json();
-    assert_eq!(schema["$defs"]["LogSettings"]["properties"]["rule"]["items"]["$ref"], "#/$defs/LogRule");
-    assert_eq!(schema["$defs"]["LogRule"]["required"], json!(["pattern"]));
+    let rule = &schema["definitions"]["LogRule"];
+    assert_eq!((&rule["required"], &rule["properties"]["end"]["type"]), (&json!(["pattern"]), &json!(["boolean"])));
 }
 
 #[test]
@@ -268,6 +274,6 @@ fn the_dates_of_an_access_log_are_times_of_a_model_with_clocks() {
             format!("time,input,output,level\n31/Dec/2026:23:59:59 +0000,press,light,dim\n{second},press,light,bright");
         Folder::with("t.csv", log).run("measure efsm/lamp.toml t.csv --time-unit 1s")
     };
-    measure("01/Jan/2027:01:00:01 +0100").exits(0);
-    measure("01/Jan/2027:01:00:02 +0100").exits(1);
+    measure("01/Jan/2027:01:00:01 +0100").says("light(bright)! at 2").says("0 passed, 1 inconclusive");
+    measure("01/Jan/2027:01:00:02 +0100").says("light(bright)! at 3").says("0 passed, 1 failed");
 }

@@ -76,6 +76,8 @@ impl Key {
         use Key::*;
         [Test, Input, Output, Action, Args, Edges, Select, Time, Port, Quiet, End, Reset, Inconclusive, Crash, Redrawn]
     };
+    /// The keys that name actions, in the order of a line's events.
+    pub const ACTIONS: [Key; 3] = [Key::Input, Key::Action, Key::Output];
     const NAMES: [&str; 15] = [
         "test",
         "input",

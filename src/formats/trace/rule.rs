@@ -19,9 +19,9 @@ use crate::base::source::Span;
 const PATTERN: &str = "pattern";
 
 /// A line needs one of these to say anything. With `test` alone it is a heading.
-const TELLING_KEYS: [Key; 9] = {
+const TELLING_KEYS: [Key; 10] = {
     use Key::*;
-    [Input, Output, Action, Edges, Quiet, End, Reset, Inconclusive, Test]
+    [Input, Output, Action, Edges, Quiet, End, Reset, Inconclusive, Crash, Test]
 };
 
 /// Reads the lines of text that its pattern matches.
@@ -127,7 +127,9 @@ fn fields(key: &str, value: Value) -> Result<Vec<(String, Value)>, String> {
         }
         (Some(Key::Args), _) => "a table",
         (Some(Key::Quiet | Key::End | Key::Reset), value) if !value.is_boolean() => "true or false",
-        (Some(Key::Inconclusive), value) if !value.is_boolean() && !value.is_string() => "a reason, or true",
+        (Some(Key::Inconclusive | Key::Crash), value) if !value.is_boolean() && !value.is_string() => {
+            "a reason, or true"
+        }
         (Some(key), value) if Record::default().set(Line::new("", 1, b""), key, raw(&value)).is_err() => "a name",
         (_, value) => return Ok(vec![(key.to_owned(), value)]),
     };
@@ -217,6 +219,7 @@ impl schemars::JsonSchema for LogRule {
                 "end": key(flag, "The line closes its test."),
                 "reset": key(flag, "The system was reset, so a new test begins."),
                 "inconclusive": key(&["string", "boolean"], "Why the test was given up."),
+                "crash": key(&["string", "boolean"], "The system crashed, which fails the test."),
             },
         })
     }

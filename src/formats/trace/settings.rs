@@ -171,7 +171,7 @@ pub(super) fn regex(pattern: &str) -> Result<Regex, String> {
 
 fn compile(pattern: &str) -> Result<Regex, String> {
     let rule = LogRule::of_pattern(regex(pattern)?);
-    if ![Key::Input, Key::Output, Key::Action].into_iter().any(|key| rule.has_group(key)) {
+    if !Key::ACTIONS.into_iter().any(|key| rule.has_group(key)) {
         return Err("bad pattern: it needs a group called `input`, `output` or `action`, as in (?<input>\\w+)".into());
     }
     Ok(rule.pattern)

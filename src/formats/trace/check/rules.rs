@@ -14,7 +14,6 @@ use crate::formats::trace::values;
 use crate::model::Model;
 use crate::model::lang::program::{Action, Direction};
 
-const ACTION_KEYS: [Key; 3] = [Key::Input, Key::Action, Key::Output];
 /// In TOML, a key that is added to the end of a config becomes a part of its last rule.
 const LOG_KEYS: [&str; 6] = ["fields", "format", "ignore", "skip", "time_unit", "unused"];
 
@@ -31,7 +30,7 @@ struct RuleCheck<'r> {
 impl<'r> RuleCheck<'r> {
     fn check(&self) -> Result<()> {
         let mut actions = Vec::new();
-        for key in ACTION_KEYS {
+        for key in Key::ACTIONS {
             if let Some((field, value)) = self.rule.fixed_key(key) {
                 let name = values::plain_text(value);
                 // The rest of a line with an ignored action is not read.

@@ -66,7 +66,7 @@ impl Column {
     }
 
     pub fn holds_actions(&self) -> bool {
-        [Key::Input, Key::Output, Key::Action].into_iter().any(|key| self.holds(key))
+        Key::ACTIONS.into_iter().any(|key| self.holds(key))
     }
 
     pub fn fill<'a>(&self, record: &mut Record<'a>, line: Line, value: Raw<'a>) -> Result<()> {

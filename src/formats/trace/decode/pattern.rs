@@ -30,7 +30,7 @@ static WORD_AFTER: LazyLock<Regex> =
 pub struct Pattern<'a> {
     pub regex: Regex,
     /// Whether it is like `.*`, whose match says nothing about a text.
-    pub takes_any_line: bool,
+    takes_any_line: bool,
     fixed: Vec<(Target, Raw<'static>)>,
     /// Each with its group's number.
     columns: Vec<(usize, Column)>,
@@ -60,6 +60,15 @@ impl<'a> Pattern<'a> {
     pub fn names_tests(&self) -> bool {
         self.columns.iter().any(|(_, column)| column.holds(Key::Test))
             || self.fixed.iter().any(|(target, _)| *target == Target::Key(Key::Test))
+    }
+
+    /// Whether a match of this pattern, on a line that `other` reads, is no further event. That is so if it matches
+    /// anything, or has only fixed values that `other` has too, as two signs of one error may.
+    pub fn adds_nothing_to(&self, other: &Pattern) -> bool {
+        let is_shared = |(target, value): &(Target, Raw)| {
+            other.fixed.iter().any(|(theirs, their_value)| theirs == target && their_value.raw() == value.raw())
+        };
+        self.takes_any_line || (self.names.is_empty() && self.fixed.iter().all(is_shared))
     }
 
     /// What a match gives `key`: the text of its groups, or its fixed value.

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use regex::Captures;
+
 use super::pattern::Pattern;
 use super::{Decoded, UnreadWords};
 use crate::base::error::Result;
@@ -14,12 +16,14 @@ use crate::formats::trace::settings::LogSettings;
 pub struct TextReader<'a> {
     /// Those of the rules, and then that of `[log] pattern`.
     patterns: Vec<Pattern<'a>>,
+    settings: &'a LogSettings,
 }
 
 impl<'a> TextReader<'a> {
     pub fn new(settings: &'a LogSettings) -> Self {
         let last = settings.pattern.clone().map(LogRule::of_pattern);
-        TextReader { patterns: settings.rules.iter().chain(&last).map(|rule| Pattern::new(rule, settings)).collect() }
+        let patterns = settings.rules.iter().chain(&last).map(|rule| Pattern::new(rule, settings)).collect();
+        TextReader { patterns, settings }
     }
 
     fn first_for(&self, text: &str) -> Option<&Pattern<'a>> {
@@ -44,34 +48,49 @@ impl<'a> TextReader<'a> {
         let first = self.patterns.iter().find_map(|pattern| Some((pattern, pattern.regex.captures(text)?)));
         let Some((pattern, captures)) = first else { return Ok(Decoded::Unmatched) };
         let record = pattern.read(line, text, &captures)?;
-        *unread = self.actions_beside(text, captures.get_match().range(), record.output.as_deref());
-        Ok(Decoded::Record(record))
-    }
-
-    /// The actions of further matches after the one that is `read`, and the outputs other than its own before it. A
-    /// match that overlaps it is only another reading of the same event.
-    fn actions_beside(&self, text: &str, read: Range<usize>, own_output: Option<&str>) -> Option<UnreadWords> {
-        let has_prefix = self.patterns.len() > 1 && read.start > 0;
-        let has_suffix = !text[read.end..].trim().is_empty();
         let mut names = Vec::new();
-        for pattern in self.patterns.iter().filter(|pattern| !pattern.takes_any_line) {
-            if has_suffix && let Some(later) = pattern.regex.captures_at(text, read.end) {
-                names.extend(
-                    [Key::Input, Key::Action, Key::Output].iter().flat_map(|&key| pattern.values_of(key, &later)),
-                );
-            }
-            if has_prefix
-                && pattern.regex.find(text).is_some_and(|earlier| earlier.end() <= read.start)
-                && let Some(earlier) = pattern.regex.captures(text)
+        for (other, further) in self.further_matches(text, pattern, captures.get_match().range()) {
+            if record.crash.is_none()
+                && other.values_of(Key::Crash, &further).next().is_some()
+                && !self.settings.skips(line)
             {
-                names.extend(pattern.values_of(Key::Output, &earlier).filter(|name| own_output != Some(name)));
+                let message = "this line has a crash in a second match of `pattern`, where it is not read";
+                return Err(line
+                    .error(further.get_match().start() + 1, message)
+                    .help("put the rule for crashes first"));
             }
+            names.extend(Key::ACTIONS.into_iter().flat_map(|key| other.values_of(key, &further)));
         }
-        (!names.is_empty()).then_some(UnreadWords {
+        *unread = (!names.is_empty()).then_some(UnreadWords {
             names,
             place: "in a second match of `pattern`",
             help: "give each event a line of its own; if this is none, let the pattern take the whole line with `.*`",
-        })
+        });
+        Ok(Decoded::Record(record))
+    }
+
+    /// The matches before and after the one that `reader` has `read`. A match that overlaps it is only another reading
+    /// of the same event.
+    fn further_matches<'t>(
+        &self,
+        text: &'t str,
+        reader: &Pattern,
+        read: Range<usize>,
+    ) -> Vec<(&Pattern<'a>, Captures<'t>)> {
+        let has_suffix = !text[read.end..].trim().is_empty();
+        let mut matches = Vec::new();
+        for pattern in &self.patterns {
+            let is_another = !std::ptr::eq(pattern, reader);
+            let may_be_earlier = is_another && read.start > 0;
+            if !(has_suffix || may_be_earlier) || (is_another && pattern.adds_nothing_to(reader)) {
+                continue;
+            }
+            let first = may_be_earlier.then(|| pattern.regex.captures(text)).flatten();
+            let earlier = first.filter(|first| first.get_match().end() <= read.start);
+            let later = has_suffix.then(|| pattern.regex.captures_at(text, read.end)).flatten();
+            matches.extend(earlier.into_iter().chain(later).map(|further| (pattern, further)));
+        }
+        matches
     }
 
     /// Whether `last` and `next` seem to be the halves of one line: `next` is no event, but changes that of `last`.
