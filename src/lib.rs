@@ -39,7 +39,7 @@
 //! | Command | In the library |
 //! |---|---|
 //! | `check` | [`Model::check`] |
-//! | `generate` | [`Coverage::generate`], [`Coverage::generate_after`], [`Coverage::generate_random`], [`Coverage::generate_complete`] |
+//! | `generate` | [`Coverage::generate`], [`Coverage::generate_after`], [`Coverage::update`], [`Coverage::generate_random`], [`Coverage::generate_complete`] |
 //! | `measure` | [`Coverage::measure`] |
 //! | `monitor` | [`Coverage::monitor`] for events within a program, [`Coverage::watch`] for a file or socket |
 //! | `run` | [`Coverage::run`], on an [`Adapter`] or on your own [`System`] |
@@ -92,6 +92,7 @@ pub use api::reliability::{Claim, Reliability};
 pub use api::result::{Basis, CriterionReport, Item, ModelSummary, Report, Status, SuiteSummary, TestReport};
 pub use api::run::RunOptions;
 pub use api::synthesize::{Audit, Reachability, Synthesis, SynthesisOptions, TestCase};
+pub use api::update::{StaleTest, UpdateSummary, UpdatedSuite};
 pub use base::budget::{Cut, Interrupt};
 pub use base::error::{Error, ErrorKind, Result};
 pub use base::threads::with_deep_stack;

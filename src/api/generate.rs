@@ -1,6 +1,7 @@
 //! `generate`: finds what is feasible, chooses tests for it, and replays them.
 
 use std::path::Path as FilePath;
+use std::sync::Arc;
 
 use super::coverage::Coverage;
 use super::empty_suite::why_no_step;
@@ -80,7 +81,17 @@ impl Coverage {
 
 /// Leaves out what the `earlier` tests cover.
 pub(super) fn generate(coverage: &Coverage, earlier: Vec<Outcome>) -> Result<Suite> {
-    let (problem, options, budget) = (&coverage.problem, &coverage.options, coverage.remaining_budget());
+    generate_within(coverage, earlier, None, &coverage.remaining_budget())
+}
+
+/// If the tests will stand in one suite with the `earlier` ones, their names count on from `first_number`.
+pub(super) fn generate_within(
+    coverage: &Coverage,
+    earlier: Vec<Outcome>,
+    first_number: Option<u64>,
+    budget: &Budget,
+) -> Result<Suite> {
+    let (problem, options) = (&coverage.problem, &coverage.options);
     let observed = observed_inputs(coverage)?;
     let preamble = options.preamble.as_deref().map(|path| read_preamble(coverage, path)).transpose()?;
     let mut settled: Vec<ItemId> = earlier.iter().flat_map(|outcome| &outcome.covered).copied().collect();
@@ -94,13 +105,18 @@ pub(super) fn generate(coverage: &Coverage, earlier: Vec<Outcome>) -> Result<Sui
     settled.extend(later_starts::covered_by(problem, &detecting_paths)?);
 
     let plan = if later_starts::has_jumps(problem) { later_starts::plan } else { Planner::plan };
-    let (mut analysis, planned) = plan(planner, problem, preamble.as_deref(), &settled, &budget)?;
+    let (mut analysis, planned) = plan(planner, problem, preamble.as_deref(), &settled, budget)?;
     analysis.faults = findings;
 
     let preamble_length = preamble.map_or(0, |steps| steps.len());
     let paths = detecting_paths.into_iter().zip(detecting.tests.into_iter().map(Some));
     let paths = paths.chain(planned.tests.into_iter().map(|path| (path, None)));
-    let finished = finish(coverage, unused_test_names(&earlier).zip(paths), preamble_length, &observed, &budget)?;
+    let names = || unused_test_names_from(first_number.unwrap_or(1), &earlier);
+    let mut finished = finish(coverage, names().zip(paths), preamble_length, &observed, budget)?;
+    let extends_a_suite = first_number.is_some() && !earlier.is_empty();
+    if extends_a_suite {
+        finished.keep_only_gains(&earlier, names());
+    }
     let Finished { tests, outcomes, unobserved, stranded, cut } = finished;
 
     let follows_earlier_tests = !earlier.is_empty();
@@ -118,14 +134,14 @@ pub(super) fn generate(coverage: &Coverage, earlier: Vec<Outcome>) -> Result<Sui
     report.suite = Some(SuiteSummary { unobserved, stranded, ..summarise(coverage, &tests, lower_bound) });
     report.stopped = report.stopped.or(detecting.cut).or(planned.cut).or(cut);
     report.complete = report.stopped.is_none();
-    if tests.iter().all(|test| test.steps.is_empty()) {
+    if !extends_a_suite && tests.iter().all(|test| test.steps.is_empty()) {
         report.notes.push(why_no_step(coverage, &report, follows_earlier_tests));
     }
-    report.notes.extend(super::check::unspecified_note(&analysis, &budget));
+    report.notes.extend(super::check::unspecified_note(&analysis, budget));
     Ok(Suite::new(coverage, tests, report))
 }
 
-fn observed_inputs(coverage: &Coverage) -> Result<Vec<ActionId>> {
+pub(super) fn observed_inputs(coverage: &Coverage) -> Result<Vec<ActionId>> {
     let program = coverage.model().program();
     let input = |name: &String| {
         program.action_named(Direction::Input, name).ok_or_else(|| {
@@ -137,12 +153,18 @@ fn observed_inputs(coverage: &Coverage) -> Result<Vec<ActionId>> {
 }
 
 /// The steps of a run that explains the one test in the trace at `path`.
-fn read_preamble(coverage: &Coverage, path: &FilePath) -> Result<Vec<Step>> {
+pub(super) fn read_preamble(coverage: &Coverage, path: &FilePath) -> Result<Vec<Step>> {
     let (bytes, name) = open_trace(path)?;
     let [script] = &suite_file::read(&coverage.loaded, bytes, &name, &coverage.options.log)?[..] else {
         return Err(Error::input(format!("{name}:1:1: a preamble is one test, but this trace has several")));
     };
-    witness::explaining_run(coverage.semantics(), coverage.observer(), &script.observations)?.map_err(|unexplained| {
+    // Pins that name what the model has lost say nothing about its steps, so the events alone then count.
+    let mut observations = script.observations.clone();
+    if observations.iter().any(|observation| observation.outdated.is_some()) {
+        observations.retain(|observation| observation.direction().is_some());
+        observations.iter_mut().for_each(|observation| Arc::make_mut(observation).pins = None);
+    }
+    witness::explaining_run(coverage.semantics(), coverage.observer(), &observations)?.map_err(|unexplained| {
         Error::input(format!("{name}: the model does not allow the preamble's {unexplained}"))
             .help("`obscov measure` tells why")
     })
@@ -150,8 +172,12 @@ fn read_preamble(coverage: &Coverage, path: &FilePath) -> Result<Vec<Step>> {
 
 /// `t1`, `t2` and so on, without the names that the `earlier` tests have.
 pub fn unused_test_names(earlier: &[Outcome]) -> impl Iterator<Item = String> {
+    unused_test_names_from(1, earlier)
+}
+
+fn unused_test_names_from(first_number: u64, earlier: &[Outcome]) -> impl Iterator<Item = String> {
     let taken: Set<&str> = earlier.iter().map(|outcome| outcome.name.as_str()).collect();
-    (1_u64..).map(|number| format!("t{number}")).filter(move |name| !taken.contains(name.as_str()))
+    (first_number..).map(|number| format!("t{number}")).filter(move |name| !taken.contains(name.as_str()))
 }
 
 pub(super) struct Finished {
@@ -163,6 +189,26 @@ pub(super) struct Finished {
     /// How many of the tests lack their postamble.
     pub stranded: usize,
     pub cut: Option<Cut>,
+}
+
+impl Finished {
+    /// Drops the tests that reach nothing more surely than those before them, and gives the others these `names`. A fault
+    /// that no test is sure to detect is never settled, so it would otherwise get another test in each update.
+    fn keep_only_gains(&mut self, earlier: &[Outcome], names: impl Iterator<Item = String>) {
+        let mut covered: Set<ItemId> = earlier.iter().flat_map(|outcome| &outcome.covered).copied().collect();
+        let mut possible: Set<ItemId> = earlier.iter().flat_map(|outcome| &outcome.possible).copied().collect();
+        let gains = |(_, outcome): &(Test, Outcome)| {
+            let known = (covered.len(), possible.len());
+            covered.extend(&outcome.covered);
+            possible.extend(outcome.possible.iter().filter(|item| !covered.contains(item)));
+            known != (covered.len(), possible.len())
+        };
+        let tests = std::mem::take(&mut self.tests).into_iter().zip(std::mem::take(&mut self.outcomes));
+        for ((test, outcome), name) in tests.filter(gains).zip(names) {
+            self.tests.push(Test { name: name.clone(), ..test });
+            self.outcomes.push(Outcome { name, ..outcome });
+        }
+    }
 }
 
 /// Turns paths into tests: adds observation calls and postambles after their first `preamble` steps, gives the steps

@@ -23,6 +23,8 @@ pub mod random;
 pub mod reliability;
 pub mod result;
 pub mod run;
+mod stale;
 pub mod synthesize;
 pub mod tally;
+pub mod update;
 mod verify;

@@ -63,7 +63,7 @@ impl WalkSeries {
     }
 
     /// The series and the walk's number. A walk that was run again has a count after its name.
-    fn of_test(name: &str) -> Option<(WalkSeries, u64)> {
+    pub(super) fn of_test(name: &str) -> Option<(WalkSeries, u64)> {
         static NAME: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r"^walk(\d+)of(\d+)-seed(\d+)-risk([.\d]+(?:e-\d+)?)(?:-[0-9a-f]{8})?(?: \(\d+\))*$")
                 .expect("the pattern is valid")

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use index_vec::{IndexVec, index_vec};
 
 use super::coverage::Coverage;
-use super::diagnosis;
 use super::result::{Basis, CriterionReport, FORMAT, Item, ModelSummary, Report, Status, TestReport};
+use super::{diagnosis, stale};
 use crate::base::Map;
 use crate::base::counted;
 use crate::conform::monitor::outcome::{Outcome, Verdict};
@@ -48,6 +48,7 @@ pub fn planned(coverage: &Coverage, analysis: &Analysis, outcomes: &[Outcome]) -
         states: counted_states.unwrap_or(analysis.exploration.states()),
         criteria,
         suite: None,
+        update: None,
         tests: None,
         reliability: Vec::new(),
         reading: Default::default(),
@@ -154,6 +155,7 @@ fn is_weak(coverage: &Coverage, outcome: &Outcome) -> bool {
 pub fn measured(coverage: &Coverage, analysis: &Analysis, mut outcomes: Vec<Outcome>) -> Report {
     diagnosis::add_suspects(coverage, &mut outcomes);
     let mut report = planned(coverage, analysis, &outcomes);
+    report.notes.extend(stale::notes(report.model.as_ref().map_or("MODEL", |model| &model.file), &outcomes));
     let redundant = redundant_tests(&outcomes, coverage.observer().items.count());
     let test = |(outcome, redundant): (Outcome, bool)| TestReport {
         verdict: if is_weak(coverage, &outcome) { Verdict::WeakPass } else { outcome.verdict },

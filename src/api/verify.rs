@@ -4,6 +4,7 @@
 use std::sync::LazyLock;
 
 use super::coverage::Coverage;
+use super::stale::monitor_for_suites;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::conform::monitor::Monitor;
@@ -11,16 +12,14 @@ use crate::conform::monitor::outcome::{Outcome, Verdict};
 use crate::formats::trace::settings::LogSettings;
 use crate::formats::trace::write;
 use crate::generate::test::Test;
-use crate::semantics::clocks::time::Time;
 
 pub struct Verifier<'a>(Monitor<'a>);
 
 impl<'a> Verifier<'a> {
-    /// The options for reading logs do not apply: a suite must replay in the initial state, and with no tolerance.
+    /// The options for reading logs do not apply.
     pub fn new(coverage: &'a Coverage) -> Result<Self> {
         static PLAIN: LazyLock<LogSettings> = LazyLock::new(LogSettings::default);
-        let start = [coverage.semantics().initial_state()];
-        Monitor::new(&coverage.problem, &start, &PLAIN, Time::default(), "the suite").map(Verifier)
+        monitor_for_suites(coverage, &PLAIN).map(Verifier)
     }
 
     /// Replays as many steps as there is time for, but no fewer than `fewest` if there are so many. Gives their number.

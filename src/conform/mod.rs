@@ -3,3 +3,4 @@
 pub mod drive;
 pub mod monitor;
 pub mod purpose;
+pub mod repair;

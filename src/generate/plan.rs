@@ -135,7 +135,7 @@ fn keep_to_real_times(
 }
 
 /// How many steps of `path` have real times.
-fn real_length(replayer: &mut Replayer, path: &Path) -> usize {
+pub fn real_length(replayer: &mut Replayer, path: &Path) -> usize {
     let lengths: Vec<usize> = (1..=path.len()).collect();
     lengths.partition_point(|&length| matches!(replayer.replay(&path[..length]), Ok(Some(_))))
 }

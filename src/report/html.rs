@@ -43,6 +43,7 @@ fn page(gated @ Gated { report, .. }: Gated, model: Option<&Model>, open_tests: 
         stopped => report.stopped.map(|cut| cut.to_string()),
         suite => Serde(report.suite),
         guarantee => report.suite.and_then(|suite| suite.complete_up_to).map(sentences::guarantee),
+        update => report.update.as_ref().map(super::update::counts),
         is_planned => report.is_planned(),
         troubles => report.defects().into_iter().chain(shortfalls).collect::<Value>(),
         remarks => claims.chain(unread).chain(notes).collect::<Value>(),
@@ -61,7 +62,7 @@ fn page(gated @ Gated { report, .. }: Gated, model: Option<&Model>, open_tests: 
 fn story_of((test, why): (&TestReport, &Story)) -> Value {
     context! {
         name => &*test.name,
-        verdict => Serde(test.verdict),
+        verdict => story::verdict_word(test.verdict, why),
         reason => &why.reason,
         details => [story::details(why), story::diagnosis(why)].concat().join("\n"),
     }

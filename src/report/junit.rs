@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::{Gated, story};
 use crate::api::generate::Suite;
 use crate::api::result::{CriterionReport, TestReport};
+use crate::api::update::UpdateSummary;
 use crate::conform::monitor::outcome::Verdict;
 
 #[derive(Default, Serialize)]
@@ -35,6 +36,9 @@ impl Case {
             Verdict::Pass | Verdict::WeakPass => return Case { name: test.name.to_string(), ..Case::default() },
             Verdict::Fail => ("failure", "fail", reason),
             Verdict::Inconclusive if test.retried => ("skipped", "", format!("retried: {reason}")),
+            Verdict::Inconclusive if test.story.as_ref().is_some_and(|why| why.stale) => {
+                ("error", "stale", format!("{reason}; `obscov generate --update` repairs the test"))
+            }
             Verdict::Inconclusive => ("error", "inconclusive", reason),
         };
         Case { name: test.name.to_string(), element, kind, message, details }
@@ -45,8 +49,9 @@ impl Case {
 pub fn junit<'a>(result: impl Into<Gated<'a>>, planned: Option<&Suite>) -> String {
     let gated @ Gated { report, .. } = result.into();
     let mut cases: Vec<Case> = report.tests().iter().map(Case::of_test).collect();
-    for test in planned.iter().flat_map(|suite| &suite.tests) {
-        cases.push(Case::marked(&test.name, "skipped", "", "planned, and not run".to_owned()));
+    let generated = planned.iter().flat_map(|suite| &suite.tests).map(|test| &test.name);
+    for name in generated.chain(report.update.iter().flat_map(UpdateSummary::tests)) {
+        cases.push(Case::marked(name, "skipped", "", "planned, and not run".to_owned()));
     }
     let defects = report.defects();
     if !defects.is_empty() {

@@ -18,6 +18,7 @@ mod junit;
 mod sentences;
 mod story;
 mod summary;
+mod update;
 
 use std::fmt;
 

@@ -44,9 +44,15 @@ pub fn details(story: &Story) -> Vec<String> {
     lines.iter().map(|line| printable(line)).collect()
 }
 
+/// A stale test is inconclusive, but people are told what it is.
+pub fn verdict_word(verdict: Verdict, story: &Story) -> String {
+    if story.stale { "stale".to_owned() } else { verdict.to_string() }
+}
+
 /// Why the test called `test` got its `verdict`.
 pub fn story(test: &str, verdict: Verdict, story: &Story) -> StyledText {
     let colour = if verdict == Verdict::Fail { BAD } else { DOUBTFUL };
+    let verdict = verdict_word(verdict, story);
     let heading =
         format!("{} {}: {}", styled(colour.bold(), verdict), styled(BOLD, printable(test)), printable(&story.reason));
     StyledText(format!("{heading}\n  {}", details(story).join("\n  ")))

@@ -1,9 +1,10 @@
 //! The summaries of a coverage result and of `check`, for a terminal.
 
-use super::{BAD, BOLD, DIM, DOUBTFUL, GOOD, Gated, StyledText, column_width, more, sentences, story, styled};
+use super::{BAD, BOLD, DIM, DOUBTFUL, GOOD, Gated, StyledText, column_width, more, sentences, story, styled, update};
 use crate::api::check::{CheckReport, UnspecifiedInput};
 use crate::api::model::Model;
 use crate::api::result::{CriterionReport, Report, Status, SuiteSummary, TestReport};
+use crate::api::update::UpdateSummary;
 use crate::base::{OrderedMap, Set, counted, grouped, printable, shortened};
 use crate::conform::monitor::outcome::{Story, Verdict};
 use crate::model::Edge;
@@ -39,9 +40,11 @@ pub fn summary<'a>(result: impl Into<Gated<'a>>) -> StyledText {
         sections.extend(list(&format!("skipped in {}", printable(&criterion.name)), criterion.skipped.len(), skipped));
     }
 
+    sections.extend(report.update.iter().flat_map(changed_tests));
+
     let mut closing = vec![search_line(report)];
     if let Some(suite) = &report.suite {
-        closing.extend(suite_lines(suite));
+        closing.extend(suite_lines(suite, report.update.as_ref()));
     } else if report.is_planned() {
         closing.push(format!("tests:  {}", styled(DOUBTFUL, "none were run, so this coverage is planned")));
     }
@@ -139,10 +142,22 @@ fn search_line(report: &Report) -> String {
     }
 }
 
-fn suite_lines(suite: &SuiteSummary) -> Vec<String> {
+/// The tests that an update has repaired, dropped and added.
+fn changed_tests(summary: &UpdateSummary) -> Vec<String> {
+    let stale = [("repaired", &summary.repaired), ("dropped", &summary.dropped)].map(|(heading, tests)| {
+        list(heading, tests.len(), tests.iter().map(|test| (test.name.as_str(), update::cause(test))))
+    });
+    let added = list("added", summary.added.len(), summary.added.iter().map(|name| (name.as_str(), String::new())));
+    stale.into_iter().chain([added]).flatten().collect()
+}
+
+fn suite_lines(suite: &SuiteSummary, updated: Option<&UpdateSummary>) -> Vec<String> {
     let mut lines = Vec::new();
     let steps = counted(suite.steps, "step");
-    if let Some(claim) = suite.if_all_pass {
+    if let Some(updated) = updated {
+        lines.push(format!("suite:  {}, {steps}, cost {}", counted(suite.tests, "test"), grouped(suite.cost)));
+        lines.push(format!("update: {}", update::counts(updated)));
+    } else if let Some(claim) = suite.if_all_pass {
         lines.push(format!("suite:  {}, {steps}", counted(suite.tests, "random walk")));
         lines.push(format!("{INDENT}if all pass, that supports {}", sentences::claim(claim)));
     } else if let Some(states) = suite.complete_up_to {
@@ -171,18 +186,19 @@ fn suite_lines(suite: &SuiteSummary) -> Vec<String> {
 }
 
 fn verdict_line(report: &Report) -> String {
-    let mut counts = Vec::new();
+    let (mut counts, stale) = (Vec::new(), report.stale_count());
     for (verdict, word, style) in [
         (Verdict::Pass, "passed", GOOD),
         (Verdict::WeakPass, "passed weakly", DOUBTFUL),
         (Verdict::Fail, "failed", BAD),
         (Verdict::Inconclusive, "inconclusive", DOUBTFUL),
     ] {
-        let count = report.count(verdict);
+        let count = report.count(verdict).saturating_sub(if verdict == Verdict::Inconclusive { stale } else { 0 });
         if count > 0 || verdict == Verdict::Pass {
             counts.push(styled(style, format!("{} {word}", grouped(count))));
         }
     }
+    counts.extend((stale > 0).then(|| styled(DOUBTFUL, format!("{} stale", grouped(stale)))));
     format!("tests:  {}", counts.join(", "))
 }
 

@@ -11,9 +11,7 @@ use crate::engines::animation::{Animator, Branch, Origin};
 use crate::engines::search::runs_along;
 use crate::generate::test::Test;
 use crate::semantics::clocks::values::ClockValues;
-use crate::semantics::step::Part;
 use crate::semantics::stepper::Source;
-use crate::semantics::symbolic::Term;
 use crate::semantics::zone_graph::ZoneGraph;
 
 pub struct Session<'a> {
@@ -94,18 +92,8 @@ impl<'a> Session<'a> {
     /// The run with the simplest values that its constraints allow.
     fn simplest_path(&mut self) -> Result<Path> {
         let constraints = self.last().store.constraints.clone();
-        let solution = self.animator.solve(&constraints).map_err(with_advice)?.ok_or_else(no_run)?;
-
-        let steps = &self.history[1..];
-        let parts = steps.iter().flat_map(|branch| &branch.parts);
-        let unknowns: Vec<Term> = parts.flat_map(|(_, values)| values.clone()).collect();
-        let Animator { terms, decider, .. } = &mut self.animator;
-        let mut solution = decider.simplify(terms, &constraints, &unknowns, solution);
-
-        let mut part = |(edge, values): &(_, Vec<Term>)| {
-            Part::new(*edge, values.iter().map(|&value| solution.value(terms, value)).collect())
-        };
-        Ok(steps.iter().map(|branch| branch.parts.iter().map(&mut part).collect()).collect())
+        let steps = Vec::from_iter(self.history[1..].iter().map(Arc::as_ref));
+        self.animator.simplest_path(&constraints, &steps).map_err(with_advice)?.ok_or_else(no_run)
     }
 
     pub fn simplest_test(&mut self, name: String) -> Result<Test> {

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use self::items::is_zero;
 pub use self::items::{CriterionReport, Item, Status};
 use super::reliability::{Claim, Reliability};
+use super::update::UpdateSummary;
 use crate::base::budget::Cut;
 use crate::base::counted;
 use crate::base::error::Error;
@@ -44,6 +45,9 @@ pub struct Report {
     /// The size of a generated suite.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub suite: Option<SuiteSummary>,
+    /// What `generate --update` has done to the suite.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub update: Option<UpdateSummary>,
     /// The verdicts of measured tests, in the order in which they began.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tests: Option<Vec<TestReport>>,
@@ -141,6 +145,11 @@ impl Report {
     /// How many measured tests have `verdict`.
     pub fn count(&self, verdict: Verdict) -> usize {
         self.tests().iter().filter(|test| test.verdict == verdict).count()
+    }
+
+    /// How many of the inconclusive tests are [stale](Story::stale).
+    pub fn stale_count(&self) -> usize {
+        self.tests().iter().filter(|test| test.story.as_ref().is_some_and(|story| story.stale)).count()
     }
 
     /// Whether no system was measured, so that `covered` says what a suite would reach.

@@ -8,7 +8,7 @@ use crate::api::coverage::Coverage;
 use crate::api::monitor::LiveReport;
 use crate::api::options::{DENOMINATOR_TIME, SEARCH_TIME};
 use crate::api::result::Report;
-use crate::api::{output, tally};
+use crate::api::{output, stale, tally};
 use crate::base::budget::{Budget, Cut};
 use crate::base::error::{Error, Result};
 use crate::base::threads::with_deep_stack;
@@ -24,7 +24,6 @@ use crate::conform::monitor::outcome::{Outcome, Story, Verdict};
 use crate::criteria::replay::Replayer;
 use crate::criteria::tokens::ItemId;
 use crate::engines::portfolio::{self, Analysis};
-use crate::formats::trace::reader::open_trace;
 use crate::generate::faults;
 use crate::generate::plan::Planner;
 use crate::generate::test::Test;
@@ -92,8 +91,7 @@ impl<'a> Job<'a> {
             output::check([&**path], options.suite.as_slice())?;
         }
         let shared = &coverage.options;
-        let read = |(bytes, name): (_, String)| suite_file::read(&coverage.loaded, bytes, &name, &shared.log);
-        let scripts = options.suite.as_deref().map(|path| read(open_trace(path)?)).transpose()?;
+        let scripts = options.suite.as_deref().map(|path| stale::read_scripts(coverage, path)).transpose()?;
 
         // The time limit is the run's, so the search before it takes only a part of a long one.
         let time = shared.time_limit.map_or(DENOMINATOR_TIME, |limit| limit.min(DENOMINATOR_TIME.max(limit / 4)));
@@ -201,6 +199,10 @@ impl<'a> Job<'a> {
 
     /// Waits for late outputs, shrinks the first failure, and shuts the system down.
     fn conclude(&self, session: &mut Session<'_, 'a>) -> Result<()> {
+        // Then the system was never reset, and there is nothing to wait for.
+        if self.scripts.as_ref().is_some_and(|scripts| scripts.iter().all(|script| script.stale.is_some())) {
+            return Ok(());
+        }
         let late = session.system.outputs(Wait::Briefly)?;
         session.note_late(late)?;
         if session.has_failure() {

@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 
@@ -14,6 +14,7 @@ Examples:
   obscov generate model.toml -o suite.jsonl
   obscov generate model.toml -c def-use -c edge-pairs --format text
   obscov generate model.toml --after nightly.jsonl -o missing.jsonl
+  obscov generate model.toml --update suite.jsonl
   obscov generate machine.dot --extra-states 1 -o complete.jsonl
   obscov generate model.toml --random --failure-rate 0.01 --risk 0.05 -o walks.jsonl";
 
@@ -28,6 +29,9 @@ pub struct Arguments {
     /// Write only tests that add to what these traces cover
     #[arg(help_heading = TESTS, long, value_name = "TRACE", num_args = 1..)]
     after: Vec<PathBuf>,
+    /// Bring this stored suite in step with the model: keep its valid tests, repair the stale ones, add what is missing
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["output", "format", "template", "after", "random", "extra_states"])]
+    update: Option<PathBuf>,
     #[command(flatten)]
     complete: CompleteOptions,
     /// Write independent random walks, as many as it takes to bound the failure rate
@@ -40,7 +44,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, invocation: &Invocation) -> Result<Exit> {
-    let Arguments { job, export: options, after, complete, random, walks, reports } = arguments;
+    let Arguments { job, export: options, after, update, complete, random, walks, reports } = arguments;
     if !random {
         invocation.refuse_without("--random", &["failure_rate", "risk", "profile"])?;
     }
@@ -48,6 +52,9 @@ pub fn run(arguments: Arguments, invocation: &Invocation) -> Result<Exit> {
         invocation.refuse_without("--after", &["join"])?;
     }
     let mut job = Job::new(job, invocation)?;
+    if let Some(path) = update {
+        return run_update(job, &path, reports);
+    }
     let template_file = options.template.iter().filter(|path| path.is_file());
     job.inputs.extend(after.iter().chain(&walks.profile).chain(template_file).cloned());
 
@@ -72,4 +79,12 @@ pub fn run(arguments: Arguments, invocation: &Invocation) -> Result<Exit> {
     export.write(&suite, &job.inputs)?;
     reports.write_files(&suite.report, Some(&suite), Some(&job.model))?;
     reports.print(&suite.report)
+}
+
+fn run_update(job: Job, path: &Path, reports: Reports) -> Result<Exit> {
+    let reports = Reports::new(reports, Some(path), &job.inputs)?;
+    let updated = job.coverage()?.update(path)?;
+    job.search_bar.clear();
+    updated.write()?;
+    reports.deliver(&updated.report, Some(&job.model))
 }

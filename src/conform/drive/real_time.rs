@@ -38,6 +38,10 @@ impl Pace {
 /// Leaves the last test open.
 pub fn play_all(session: &mut Session, scripts: &[Script], pace: Pace) -> Result<()> {
     for script in scripts {
+        if let Some(story) = &script.stale {
+            session.add_stale(&script.name, story)?;
+            continue;
+        }
         session.open(&script.name)?;
         let early = session.system.reset()?;
         let (early, interpreter) = (session.checked(early)?, Interpreter::new(session.model));

@@ -7,6 +7,7 @@ use super::suite_file::Script;
 use crate::base::Map;
 use crate::base::budget::{Budget, Cut};
 use crate::base::error::Result;
+use crate::conform::monitor::stale;
 use crate::formats::trace::observation::{Observation, Seen, Sign};
 use crate::formats::trace::spelling::{self, LetterCase};
 use crate::formats::trace::values;
@@ -19,7 +20,9 @@ use crate::model::lang::types::Type;
 /// Leaves the last test open.
 pub fn play_all(session: &mut Session, scripts: &[Script]) -> Result<()> {
     for script in scripts {
-        if let Some(reason) = play(session, script)? {
+        if let Some(story) = &script.stale {
+            session.add_stale(&script.name, story)?;
+        } else if let Some(reason) = play(session, script)? {
             session.give_up(reason);
         }
     }
@@ -134,6 +137,9 @@ impl<'m> Interpreter<'m> {
     pub fn input(&self, planned: &Observation) -> Result<Event, String> {
         let refusal = || format!("the suite's input {} is not one of the model's", planned.text);
         let Sign::Message { action: Some(action), arguments, .. } = &planned.sign else { return Err(refusal()) };
+        if let Some(lack) = stale::missing_argument(self.model, planned) {
+            return Err(format!("the test is stale, as {lack}; `obscov generate --update` gives it one"));
+        }
         let action = &self.model.program().actions[*action];
 
         let mut event = Event::input(&action.name);
@@ -145,8 +151,7 @@ impl<'m> Interpreter<'m> {
         };
         for Whole { name, ty, at, .. } in self.model.program().wholes(&action.parameters) {
             match arguments[at.start] {
-                Seen::Unknown => {}
-                Seen::Foreign => return Err(refusal()),
+                Seen::Unknown | Seen::Foreign => return Err(refusal()),
                 _ => event = event.arg(name, wholes::to_json_with(ty, &values, at.start, &scalar)),
             }
         }

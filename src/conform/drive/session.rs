@@ -8,7 +8,7 @@ use super::system::{self, System, SystemStatus, Wait};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::grouped;
 use crate::conform::monitor::Monitor;
-use crate::conform::monitor::outcome::Verdict;
+use crate::conform::monitor::outcome::{Story, Verdict};
 use crate::conform::monitor::progress::OnLiveProgress;
 use crate::conform::monitor::runs::Runs;
 use crate::formats::trace::write::Event;
@@ -253,6 +253,14 @@ impl<'s, 'a> Session<'s, 'a> {
         self.open(name)?;
         self.give_up(reason.to_owned());
         self.record_end()
+    }
+
+    /// Adds a test that is not played because it no longer fits the model.
+    pub fn add_stale(&mut self, name: &str, story: &Story) -> Result<()> {
+        self.open(name)?;
+        self.given_up = Some(format!("the test was stale, and so was not played: {}", story.reason));
+        self.monitor.give_up_with(story.clone().into());
+        self.end()
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::base::error::{Error, Result};
 use crate::base::files;
+use crate::conform::monitor::outcome::Story;
 use crate::formats::Loaded;
 use crate::formats::trace::dispatch::{Dispatcher, Entry, Stream, TestSink};
 use crate::formats::trace::lines::Line;
@@ -19,6 +20,8 @@ use crate::semantics::clocks::time::Time;
 pub struct Script {
     pub name: String,
     pub observations: Vec<Arc<Observation>>,
+    /// Why it no longer fits the model, if that has been found. It must then not be played.
+    pub stale: Option<Box<Story>>,
 }
 
 impl Script {
@@ -55,7 +58,7 @@ impl TestSink for Vec<Script> {
 
     fn begin(&mut self, name: &str, _: &Arc<str>, _: Line) -> Result<usize> {
         let name = if name.is_empty() { format!("t{}", self.len() + 1) } else { name.to_owned() };
-        self.push(Script { name, observations: Vec::new() });
+        self.push(Script { name, observations: Vec::new(), stale: None });
         Ok(self.len() - 1)
     }
 
@@ -63,6 +66,10 @@ impl TestSink for Vec<Script> {
         let timed = observations.iter().map(|untimed| window.map_or_else(|| untimed.clone(), |at| untimed.at(at)));
         self[*test].observations.extend(timed);
         Ok(())
+    }
+
+    fn is_plan(&self, test: &usize) -> bool {
+        self[*test].observations.first().is_some_and(|first| first.pins.is_some())
     }
 
     fn malformed(&mut self, _: Option<&mut usize>, error: Error, _: usize) -> Result<()> {

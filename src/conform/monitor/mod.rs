@@ -19,6 +19,7 @@ pub mod query;
 pub mod runs;
 mod silence;
 pub mod sources;
+pub mod stale;
 pub mod successors;
 mod test;
 mod test_set;
@@ -29,10 +30,10 @@ pub mod witness;
 
 use std::sync::Arc;
 
-use self::outcome::{Outcome, Verdict};
+use self::outcome::{Outcome, Story, Verdict};
 use self::progress::{Alert, LiveProgress, OnLiveProgress};
 use self::runs::Runs;
-use self::test::OpenTest;
+use self::test::{EarlyVerdict, OpenTest};
 pub use self::test_set::MALFORMED;
 use self::test_set::TestSet;
 use self::tracker::Tracker;
@@ -42,6 +43,7 @@ use crate::criteria::Bits;
 use crate::engines::portfolio::{Analysis, Problem};
 use crate::formats::trace::check::rules::check_rules;
 use crate::formats::trace::dispatch::{Dispatcher, Stream};
+use crate::formats::trace::observation::Observation;
 use crate::formats::trace::reader::Reader;
 use crate::formats::trace::settings::LogSettings;
 use crate::formats::trace::unread::Reading;
@@ -83,6 +85,16 @@ impl<'a> Monitor<'a> {
 
     pub fn tracker(&mut self) -> &mut Tracker<'a> {
         &mut self.dispatcher.sink.shared.tracker
+    }
+
+    /// Saves the time of scoring the faults. Call it before the first test.
+    pub fn leave_out_faults(&mut self) {
+        self.dispatcher.sink.shared.faults = None;
+    }
+
+    /// Calls every test stale that an update should repair, whether it is pinned or not.
+    pub fn judge_for_update(&mut self) {
+        self.dispatcher.sink.shared.is_for_update = true;
     }
 
     /// The items that some test has covered.
@@ -217,12 +229,24 @@ impl Monitor<'_> {
         self.dispatcher.sink.alert_on_verdict(test);
     }
 
+    /// Makes the current test inconclusive with a `story` that was found elsewhere.
+    pub fn give_up_with(&mut self, story: Box<Story>) {
+        let Some(test) = self.events.current_mut().filter(|test| test.early_verdict.is_none()) else { return };
+        test.early_verdict = Some(EarlyVerdict { verdict: Verdict::Inconclusive, story });
+        self.dispatcher.sink.alert_on_verdict(test);
+    }
+
     /// Whether the current test could go on with silence. A limit or a model error counts as yes: it is met again, and
     /// reported, when the silence is observed.
     pub fn allows_silence(&mut self) -> bool {
         let shared = &mut self.dispatcher.sink.shared;
         let test = self.events.current().filter(|test| test.early_verdict.is_none());
         test.is_none_or(|test| shared.cache.can_fall_silent(&mut shared.tracker, &test.current).unwrap_or(true))
+    }
+
+    /// The first observation that `event` would give. It is added to no test.
+    pub fn preview(&mut self, event: &Event) -> Result<Option<Arc<Observation>>> {
+        self.dispatcher.preview(event)
     }
 
     /// Whether some of `runs` would explain `event`. At a limit, the answer is no.

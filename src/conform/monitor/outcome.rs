@@ -38,6 +38,10 @@ impl std::fmt::Display for Verdict {
 pub struct Story {
     /// One sentence.
     pub reason: String,
+    /// It is a generated test that no longer fits the model, so it says nothing about a system.
+    /// [`Coverage::update`](crate::Coverage::update) repairs it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub stale: bool,
     /// The trace. It is empty for a run that was not recorded, and lines then count the events of the test.
     pub file: String,
     /// The line of the event that the model does not explain.

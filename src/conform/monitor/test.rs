@@ -13,12 +13,14 @@ use super::places::Places;
 use super::ports::Unordered;
 use super::progress::Tally;
 use super::runs::Runs;
+use super::stale;
 use super::tracker::Tracker;
 use crate::base::error::{Error, Result};
 use crate::base::{Set, shortened};
 use crate::criteria::tokens::ItemId;
 use crate::formats::trace::dispatch::Entry;
 use crate::formats::trace::observation::{Observation, Sign, Window};
+use crate::formats::trace::record::Record;
 use crate::model::lang::program::Direction;
 
 const UNSAFE_INPUT: &str = "but an earlier input may have met the system in a state that does not allow it";
@@ -35,6 +37,8 @@ pub struct Shared<'a> {
     pub tally: Tally<'a>,
     pub faults: Option<FaultScorer<'a>>,
     pub kept: Kept,
+    /// Whether the tests are those of a suite that is to be updated, so that none is a log.
+    pub is_for_update: bool,
 }
 
 /// The verdict of a test that can no longer pass, whatever events follow.
@@ -57,6 +61,8 @@ pub struct OpenTest {
     history: History,
     events: u64,
     last_step_is_pinned: bool,
+    /// Whether it has lines, and all are planned. It is then stale where a log would fail.
+    pub is_plan: bool,
     /// Present if the test has the name of a random walk.
     pub(super) walk: Option<Box<WalkCheck>>,
     /// Whether an input was sent that the model allows in only some of the possible states. The model promises nothing
@@ -79,6 +85,7 @@ impl OpenTest {
             history: History::default(),
             events: 0,
             last_step_is_pinned: true,
+            is_plan: false,
             had_unsafe_input: false,
             early_verdict: None,
         };
@@ -119,6 +126,12 @@ impl OpenTest {
         self.gain(&detected.unwrap_or_default(), tally);
     }
 
+    /// Takes a line with an event before it is [added](Self::add), and also once the test has a verdict.
+    #[inline]
+    pub fn note_line(&mut self, record: &Record) {
+        self.is_plan = (self.is_plan || self.events == 0) && record.is_planned(|| self.is_plan);
+    }
+
     /// Follows one line of a test that has no verdict yet. Pass any error to `give_up_at_limit`.
     #[inline]
     pub fn add(&mut self, shared: &mut Shared, Entry { observations, window, record, line }: Entry) -> Result<()> {
@@ -133,7 +146,11 @@ impl OpenTest {
                 break;
             }
             let timed = window.map(|window| observation.at(window));
-            self.observe(shared, timed.as_ref().unwrap_or(observation), record.port.as_deref(), position)?;
+            let seen = timed.as_ref().unwrap_or(observation);
+            let is_planned = record.is_planned(|| self.is_plan);
+            if !(is_planned || shared.is_for_update) || self.fits(shared, seen, is_planned, position) {
+                self.observe(shared, seen, record.port.as_deref(), position)?;
+            }
         }
         if let Some((walk, fingerprint)) = self.walk.as_mut().zip(record.redrawn.as_deref()) {
             walk.take_as_redrawn(fingerprint);
@@ -164,6 +181,20 @@ impl OpenTest {
         }
         self.early_verdict = Some(EarlyVerdict { verdict, story: story.into() });
         Ok(())
+    }
+
+    /// Ends the test as stale if `seen` lacks something, or names what the model lacks.
+    fn fits(&mut self, shared: &mut Shared, seen: &Arc<Observation>, is_planned: bool, line: usize) -> bool {
+        let (model, runs) = (&*shared.tracker.semantics.model, &*self.current.runs);
+        let misfit = is_planned.then(|| stale::misfit(model, runs, seen)).flatten();
+        let gap = || shared.is_for_update.then(|| stale::gap(model, runs, seen, self.is_plan)).flatten();
+        let Some(reason) = misfit.or_else(gap) else { return true };
+
+        self.events += 1;
+        self.history.push(seen.clone(), line, &mut shared.kept);
+        let story = Story { stale: true, ..self.story(reason, None) };
+        self.early_verdict = Some(EarlyVerdict { verdict: Verdict::Inconclusive, story: story.into() });
+        false
     }
 
     #[inline]
@@ -226,8 +257,13 @@ impl OpenTest {
     /// Gives the verdict for an unexplained event. With an `excuse`, that is inconclusive instead of fail.
     fn reject(&mut self, shared: &mut Shared, unexplained: Unexplained, excuse: Option<&str>) -> Result<()> {
         let excuse = if self.had_unsafe_input { Some(UNSAFE_INPUT) } else { excuse };
-        let (verdict, reason) = diagnose(&mut shared.tracker, &unexplained, excuse)?;
-        let mut story = self.story(reason, Some(unexplained.line));
+        let (mut verdict, mut reason) = diagnose(&mut shared.tracker, &unexplained, excuse)?;
+        let stale = (self.is_plan || shared.is_for_update) && unexplained.runs.why_incomplete().is_none();
+        if stale {
+            verdict = Verdict::Inconclusive;
+            reason = stale::reworded(&shared.tracker.semantics.model, &unexplained, reason);
+        }
+        let mut story = Story { stale, ..self.story(reason, Some(unexplained.line)) };
         explain(&mut shared.tracker, &unexplained.runs, Some(&unexplained.observation), &mut story)?;
         self.early_verdict = Some(EarlyVerdict { verdict, story: story.into() });
         self.set_runs(shared, unexplained.runs);
@@ -295,6 +331,7 @@ impl OpenTest {
 
         if !is_whole {
             let mut story = self.story("the test ends while the model still has an output to give".to_owned(), None);
+            story.stale = self.is_plan || shared.is_for_update;
             explain(&mut shared.tracker, &self.current.runs, None, &mut story)?;
             self.early_verdict = Some(EarlyVerdict { verdict: Verdict::Inconclusive, story: story.into() });
         } else if let Some((scorer, score)) = shared.faults.as_mut().zip(self.faults.as_mut()) {

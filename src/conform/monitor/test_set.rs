@@ -37,7 +37,7 @@ impl<'a> TestSet<'a> {
             (Tracker::new(&problem.semantics, &problem.observer), TransitionCache::default());
         let start = cache.intern(tracker.begin(start_states)?);
         let (tally, faults) = (Tally::new(&problem.observer), FaultScorer::new(problem, start_states, tolerance));
-        let shared = Shared { tracker, cache, tally, faults, kept: Default::default() };
+        let shared = Shared { tracker, cache, tally, faults, kept: Default::default(), is_for_update: false };
         Ok(TestSet {
             shared,
             start,
@@ -104,7 +104,14 @@ impl TestSink for TestSet<'_> {
     #[inline]
     fn add(&mut self, test: &mut OpenTest, entry: Entry) -> Result<()> {
         self.shared.tally.progress.events += entry.observations.len() as u64;
+        if !entry.observations.is_empty() {
+            test.note_line(entry.record);
+        }
         self.advance(test, |test, shared| test.add(shared, entry))
+    }
+
+    fn is_plan(&self, test: &OpenTest) -> bool {
+        test.is_plan
     }
 
     fn malformed(&mut self, test: Option<&mut OpenTest>, error: Error, line: usize) -> Result<()> {

@@ -24,6 +24,7 @@ use crate::engines::sat::decider::{Answer, Decider};
 use crate::model::lang::operators::Binary;
 use crate::model::lang::program::CellId;
 use crate::semantics::Semantics;
+use crate::semantics::step::{Choice, Part};
 use crate::semantics::stepper::Stepper;
 pub use crate::semantics::symbolic::StepFilter;
 use crate::semantics::symbolic::{Assignment, FALSE, Node, TRUE, Term, Terms};
@@ -102,6 +103,20 @@ impl<'a> Animator<'a> {
             Answer::No => Ok(None),
             Answer::Unknown => Err(too_hard()),
         }
+    }
+
+    /// The path along `steps` with the simplest values that `constraints` allow, if they allow any.
+    pub fn simplest_path(&mut self, constraints: &[Term], steps: &[&Branch]) -> Result<Option<Vec<Choice>>> {
+        let Some(solution) = self.solve(constraints)? else { return Ok(None) };
+        let parts = steps.iter().flat_map(|branch| &branch.parts);
+        let unknowns: Vec<Term> = parts.flat_map(|(_, values)| values.clone()).collect();
+        let Animator { terms, decider, .. } = self;
+        let mut solution = decider.simplify(terms, constraints, &unknowns, solution);
+
+        let mut part = |(edge, values): &(_, Vec<Term>)| {
+            Part::new(*edge, values.iter().map(|&value| solution.value(terms, value)).collect())
+        };
+        Ok(Some(steps.iter().map(|branch| branch.parts.iter().map(&mut part).collect()).collect()))
     }
 
     /// Adds the constraint that `term` has `value`, and tells whether the store is still satisfiable.

@@ -30,6 +30,9 @@ pub trait TestSink {
 
     fn add(&mut self, test: &mut Self::Test, entry: Entry) -> Result<()>;
 
+    /// Whether all lines of `test` so far are [planned](Record::is_planned).
+    fn is_plan(&self, test: &Self::Test) -> bool;
+
     /// A line could not be read. `test` is the one that it seems to belong to.
     fn malformed(&mut self, test: Option<&mut Self::Test>, error: Error, line: usize) -> Result<()>;
 
@@ -234,7 +237,8 @@ impl<'a, S: TestSink> Dispatcher<'a, S> {
         let is_bare_end = !record.is_event() && record.test.is_none() && !record.gives_verdict();
         let announced = if is_bare_end { None } else { stream.announced.take() };
         let name = record.test.as_deref().or(announced.as_deref());
-        let resolved = match self.resolver.resolve(record, line) {
+        let follows_a_plan = || stream.find(name).is_some_and(|position| self.sink.is_plan(&stream.open[position].0));
+        let resolved = match self.resolver.resolve_in_test(record, line, || record.is_planned(follows_a_plan)) {
             Ok(resolved) => resolved,
             Err(error) => return self.malformed(stream, name, error, line),
         };

@@ -11,6 +11,7 @@
 
 pub mod arguments;
 pub mod check;
+pub mod csv;
 pub mod decode;
 pub mod dispatch;
 pub mod lines;
@@ -22,6 +23,7 @@ pub mod resolve;
 pub mod rule;
 pub mod settings;
 pub mod spelling;
+pub mod stored;
 pub mod timestamps;
 pub mod unread;
 pub mod values;

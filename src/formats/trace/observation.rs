@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::model::EdgeId;
 use crate::model::lang::program::{ActionId, Direction};
+use crate::model::lang::types::Type;
 use crate::semantics::clocks::time::Time;
 
 /// An argument as the trace shows it.
@@ -15,6 +16,17 @@ pub enum Seen {
     Name(Arc<str>),
     /// A value that the parameter's type does not have.
     Foreign,
+}
+
+impl Seen {
+    /// The value in a plan, where an opaque name is that of a slot of `ty`.
+    pub fn planned_value(&self, ty: &Type) -> Option<i64> {
+        match self {
+            Seen::Value(value) => Some(*value),
+            Seen::Name(name) => ty.as_opaque()?.number_of(name),
+            Seen::Unknown | Seen::Foreign => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -47,6 +59,8 @@ pub struct Observation {
     pub pins: Option<Vec<Pin>>,
     /// In a model with clocks, when it happened.
     pub window: Option<Window>,
+    /// Why the line cannot be part of a plan: it names an edge, an argument or a selected value that the model lacks.
+    pub outdated: Option<Arc<str>>,
     /// For people: `money(2)?`.
     pub text: String,
 }
@@ -71,7 +85,7 @@ impl Window {
 impl Observation {
     /// An observation with no pins and no time.
     pub fn new(sign: Sign, text: String) -> Self {
-        Observation { serial: 0, sign, pins: None, window: None, text }
+        Observation { serial: 0, sign, pins: None, window: None, outdated: None, text }
     }
 
     /// The same observation at the time of `window`.

@@ -247,6 +247,12 @@ impl<'a> Record<'a> {
         self.edges.is_some() || self.has(Key::Edges)
     }
 
+    /// Whether `generate` may have written the record: it is pinned, or it is no input and `follows_a_plan`. The pins
+    /// that a reader works out for a walk do not count.
+    pub fn is_planned(&self, follows_a_plan: impl FnOnce() -> bool) -> bool {
+        self.has(Key::Edges) || (self.input.is_none() && self.action.is_none() && follows_a_plan())
+    }
+
     /// Whether the record has an event, or bears on how a test ends.
     pub fn says_something(&self) -> bool {
         self.is_event() || self.end || self.reset || self.gives_verdict()

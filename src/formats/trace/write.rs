@@ -113,6 +113,14 @@ impl Event {
         spelling::call(name, &arguments)
     }
 
+    /// The keys of the event's line in a suite. All exports start from these, so a key that events gain reaches them all.
+    pub(crate) fn fields(&self) -> Map<String, Value> {
+        match serde_json::to_value(self) {
+            Ok(Value::Object(fields)) => fields,
+            _ => unreachable!("an event is an object with string keys"),
+        }
+    }
+
     /// The event as a line of JSON, without a line end.
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).expect("an event has only string keys")

@@ -107,7 +107,7 @@ fn data(selected: &Map<String, Value>, external_values: &ExternalValues) -> Map<
 fn event_step(class: &str, event: &Event) -> Value {
     let name = event.input.as_deref().or(event.output.as_deref()).unwrap_or_default();
     let mut step = Map::from_iter([("modelName".to_owned(), class.into()), ("name".to_owned(), name.into())]);
-    step.extend(super::fields(event));
+    step.extend(event.fields());
     step.into()
 }
 

@@ -4,7 +4,6 @@
 //! may do in each test. Templates and steps files are written from those scripts.
 
 mod altwalker;
-mod csv;
 mod ending;
 mod folders;
 mod script;
@@ -15,8 +14,6 @@ mod timed;
 
 use std::path::{Path, PathBuf};
 
-use serde_json::{Map, Value};
-
 use self::template::Template;
 use super::output;
 use crate::api::generate::Suite;
@@ -24,7 +21,7 @@ use crate::api::model::Model;
 use crate::base::error::{Error, Result};
 use crate::base::threads::with_deep_stack;
 use crate::base::{OrderedSet, files};
-use crate::formats::trace::write::Event;
+use crate::formats::trace::csv;
 
 /// The form of a written suite.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -126,14 +123,6 @@ impl Export {
             Form::Format(SuiteFormat::Altwalker) => folders::write_steps(path, suite, inputs),
             Form::Format(SuiteFormat::Testcode) => folders::write_test_code(path, suite),
         })
-    }
-}
-
-/// The keys of the event's line in a suite. All exports start from these, so a key that events gain reaches them all.
-fn fields(event: &Event) -> Map<String, Value> {
-    match serde_json::to_value(event) {
-        Ok(Value::Object(fields)) => fields,
-        _ => unreachable!("an event is an object with string keys"),
     }
 }
 

@@ -112,7 +112,7 @@ fn test_context(loaded: &Loaded, test: &Test) -> Value {
     let model = &loaded.model;
     let mut last_time = Time::default();
     let events = test.events(model).map(|event| {
-        let mut fields = super::fields(&event);
+        let mut fields = event.fields();
         let time = event.time.unwrap_or(last_time);
         fields.insert("wait".to_owned(), json!(Time(time.0 - std::mem::replace(&mut last_time, time).0)));
         fields.entry("args").or_insert(json!({}));

@@ -114,13 +114,6 @@ pub fn config_hint(field: &str, place: &str, names: &[String]) -> String {
     )
 }
 
-/// Fails if one of `unclaimed` is a misspelling of `name`, which has no value.
-pub fn refuse_typo(line: Line, unclaimed: &[Extra], name: &str) -> Result<()> {
-    let Some(typo) = unclaimed.iter().find(|extra| spelling::is_typo(&extra.name, name)) else { return Ok(()) };
-    let error = line.error_about(&typo.name, format!("unknown argument `{}`", typo.name));
-    Err(error.help(format!("did you mean `{name}`?")))
-}
-
 /// Keys under which logs say where a line comes from, or comment on it.
 const METADATA_KEYS: [&str; 16] = [
     "logger",

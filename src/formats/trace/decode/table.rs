@@ -101,6 +101,11 @@ impl TableReader {
     }
 }
 
+/// The delimiter and the columns, if `text` is a header.
+pub fn header(line: Line, text: &str, settings: &LogSettings) -> Option<(u8, Vec<Column>)> {
+    Header::find(line, text, settings).ok()?.map(|header| (header.delimiter, header.columns))
+}
+
 /// The cells of `text`, whatever its separator.
 pub fn loose_cells(text: &str) -> impl Iterator<Item = &str> {
     text.split(DELIMITERS.map(char::from)).map(|cell| cell.trim_matches([' ', '"'])).filter(|cell| !cell.is_empty())

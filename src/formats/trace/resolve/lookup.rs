@@ -4,9 +4,8 @@ use serde_json::value::RawValue;
 
 use crate::base::error::Result;
 use crate::base::json_file::cause_of;
-use crate::base::{Map, shortened, suggest};
+use crate::base::{Map, shortened};
 use crate::formats::trace::arguments::Arguments;
-use crate::formats::trace::check::missing;
 use crate::formats::trace::lines::Line;
 use crate::formats::trace::observation::{Observation, Pin, Seen, Sign};
 use crate::formats::trace::record::{self, Record};
@@ -29,10 +28,17 @@ pub struct Lookup<'r> {
     pub line: Line<'r>,
 }
 
+/// The edges that a line names.
+struct Pinning {
+    names: Vec<String>,
+    /// Or else, what the model lacks.
+    pins: Result<Vec<Pin>, String>,
+}
+
 impl Lookup<'_> {
     pub fn observations(&self, arguments: &mut Arguments) -> Result<Vec<Observation>> {
         let record = self.record;
-        let pins = self.pins()?;
+        let Pinning { names, pins } = self.pinning()?;
 
         let mut observations = Vec::new();
         for (name, direction) in
@@ -48,16 +54,17 @@ impl Lookup<'_> {
                 observations.push(self.message(direction, name, arguments)?);
             }
         }
-        if observations.is_empty() && !pins.is_empty() {
-            let names: Vec<&str> = pins.iter().map(|pin| self.model.edges[pin.edge].name.as_str()).collect();
+        if observations.is_empty() && !names.is_empty() {
             observations.push(Observation::new(Sign::Step, names.join(" + ")));
         }
         if record.quiet {
             observations.push(Observation::new(Sign::Quiet, "quiet".to_owned()));
         }
 
-        if !pins.is_empty() {
-            observations[0].pins = Some(pins);
+        if !names.is_empty() {
+            observations[0].outdated = pins.as_ref().err().map(|reason| reason.as_str().into());
+            // Pins that name no edge fit no step.
+            observations[0].pins = Some(pins.unwrap_or_default());
         }
         Ok(observations)
     }
@@ -148,38 +155,37 @@ impl Lookup<'_> {
         Ok(scalars.into_iter().zip(ty.scalar_types()).map(seen).collect())
     }
 
-    fn pins(&self) -> Result<Vec<Pin>> {
+    fn pinning(&self) -> Result<Pinning> {
         const SELECT_RULE: &str = "`select` must be a list of objects";
-        let (model, line) = (self.model, self.line);
-        if let Some(event) = self.record.typed {
-            let selected = |position: usize| Arguments::of_map(model, event.select.get(position), line);
-            let edges = event.edges.iter().enumerate();
-            return edges.map(|(position, name)| self.pin(self.edge(name)?, selected(position))).collect();
-        }
-        let names: Vec<String> = self.parse(self.record.edges.as_deref(), "`edges` must be a list of names")?;
+        let (model, line, typed) = (self.model, self.line, self.record.typed);
+        let names: Vec<String> = match typed {
+            Some(event) => event.edges.clone(),
+            None => self.parse(self.record.edges.as_deref(), "`edges` must be a list of names")?,
+        };
         let select = self.record.select.as_deref().filter(|_| !names.is_empty());
         let objects: Vec<Box<RawValue>> = self.parse(select, SELECT_RULE)?;
-        let object = |position: usize| objects.get(position).map(|object| object.get());
-        let selected = |position| Arguments::of_object(model, object(position), SELECT_RULE, line);
-        names.iter().enumerate().map(|(position, name)| self.pin(self.edge(name)?, selected(position)?)).collect()
+        let selected = |position: usize| match typed {
+            Some(event) => Ok(Arguments::of_map(model, event.select.get(position), line)),
+            None => Arguments::of_object(model, objects.get(position).map(|object| object.get()), SELECT_RULE, line),
+        };
+        let pins = names.iter().enumerate().map(|(position, name)| self.pin(name, selected(position)?));
+        Ok(Pinning { pins: pins.collect::<Result<_>>()?, names })
     }
 
-    fn pin(&self, edge: EdgeId, mut selected: Arguments) -> Result<Pin> {
+    /// The inner error says what the model lacks.
+    fn pin(&self, name: &str, mut selected: Arguments) -> Result<Result<Pin, String>> {
+        let Some(edge) = self.edge(name) else { return Ok(Err(format!("the model has no edge `{name}`"))) };
         let cells = self.model.edges[edge].selects();
         let (selects, _) = self.values(cells, &mut selected)?;
-        for whole in self.model.program().wholes(cells).filter(|whole| selects[whole.at.start] == Seen::Unknown) {
-            missing::refuse_typo(self.line, &selected.unclaimed(), whole.name)?;
-        }
-        Ok(Pin { edge, selects })
+        Ok(match selected.unclaimed().first() {
+            Some(surplus) => Err(format!("the edge `{name}` selects no `{}`", surplus.name)),
+            None => Ok(Pin { edge, selects }),
+        })
     }
 
-    fn edge(&self, name: &str) -> Result<EdgeId> {
-        let known = || self.model.edges.iter().map(|edge| edge.name.as_str());
-        let spelt_otherwise = || spelling::find(known(), name, LetterCase::Matters).map(EdgeId::from);
-        self.edges.get(name).copied().or_else(spelt_otherwise).ok_or_else(|| {
-            let error = self.line.error_about(name, format!("the model has no edge `{name}`"));
-            error.maybe_help(suggest::hint(name, known()))
-        })
+    fn edge(&self, name: &str) -> Option<EdgeId> {
+        let known = self.model.edges.iter().map(|edge| edge.name.as_str());
+        self.edges.get(name).copied().or_else(|| spelling::find(known, name, LetterCase::Matters).map(EdgeId::from))
     }
 
     /// Parses a JSON field, which is empty if it is left out. `rule` begins the error.

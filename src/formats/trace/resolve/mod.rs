@@ -57,16 +57,22 @@ impl<'a> Resolver<'a> {
     /// `record` must have passed [`Checker::check_record`].
     #[inline]
     pub fn resolve(&mut self, record: &Record, line: Line) -> Result<&Resolved> {
+        self.resolve_in_test(record, line, || false)
+    }
+
+    /// A line that `is_planned` is not refused for what it lacks or has too much, as that makes its test stale.
+    #[inline]
+    pub fn resolve_in_test(&mut self, record: &Record, line: Line, is_planned: impl Fn() -> bool) -> Result<&Resolved> {
         self.make_key(record);
         let position = match self.cache.get_index_of(&self.key[..]) {
             Some(position) => position,
-            None => self.resolve_uncached(record, line)?,
+            None => self.resolve_uncached(record, line, &is_planned)?,
         };
         let resolved = &self.cache[position];
 
         // These checks read extras that are no part of the key, so their result cannot be cached.
         let lacks_time = self.is_timed && !record.has(Key::Time) && (record.end || !resolved.observations.is_empty());
-        if lacks_time || !resolved.missing.is_empty() {
+        if (lacks_time || !resolved.missing.is_empty()) && !is_planned() {
             let Checker { model, settings, .. } = self.checker;
             let check = MissingCheck { record, unclaimed: &resolved.unclaimed, settings, line };
             for &(action, cell) in &resolved.missing {
@@ -104,7 +110,7 @@ impl<'a> Resolver<'a> {
     }
 
     /// Gives the position of the result in the cache.
-    fn resolve_uncached(&mut self, record: &Record, line: Line) -> Result<usize> {
+    fn resolve_uncached(&mut self, record: &Record, line: Line, is_planned: &dyn Fn() -> bool) -> Result<usize> {
         let Checker { model, settings, .. } = self.checker;
         let mut arguments = Arguments::of_record(model, record, line)?;
         let lookup = Lookup { model, settings, edges: &self.edges, record, line };
@@ -113,21 +119,29 @@ impl<'a> Resolver<'a> {
             self.last_serial += 1;
             observation.serial = self.last_serial;
         }
+        let unclaimed = if observations.is_empty() { Vec::new() } else { arguments.unclaimed() };
+        let in_args = || unclaimed.iter().filter(|extra| extra.kind == Kind::InArgs);
+        if let Some(surplus) = in_args().find(|extra| !settings.is_unused(&extra.name))
+            && let Observation { sign: Sign::Message { action: Some(action), .. }, outdated, .. } = &mut observations[0]
+        {
+            let action = &model.program().actions[*action].name;
+            outdated.get_or_insert(format!("`{action}` has no parameter `{}`", surplus.name).into());
+        }
+        // An output may hide among the arguments. Looking for it here costs nothing when the record comes again.
+        let stray = in_args().find_map(|extra| self.checker.check_stray(record, line, extra).err());
+        let may_be_cached = stray.is_none() && self.key.len() <= MAX_CACHED_KEY_BYTES;
+        stray.filter(|_| !is_planned()).map_or(Ok(()), Err)?;
         let resolved = Resolved {
             missing: observations.iter().flat_map(|observation| missing(model, observation)).collect(),
-            unclaimed: if observations.is_empty() { Vec::new() } else { arguments.unclaimed() },
+            unclaimed,
             observations: observations.into_iter().map(Arc::new).collect(),
         };
-        // An output may hide among the arguments. Looking for it here costs nothing when the record comes again.
-        for extra in resolved.unclaimed.iter().filter(|extra| extra.kind == Kind::InArgs) {
-            self.checker.check_stray(record, line, extra)?;
-        }
 
         if self.cache.len() >= MAX_CACHED_RECORDS {
             self.cache.clear();
         }
-        // A record with too long a key is stored under the empty one, which no look-up finds.
-        let key = if self.key.len() <= MAX_CACHED_KEY_BYTES { &self.key[..] } else { &[] };
+        // Any other record is stored under the empty key, which no look-up finds.
+        let key = if may_be_cached { &self.key[..] } else { &[] };
         Ok(self.cache.insert_full(key.into(), resolved).0)
     }
 }

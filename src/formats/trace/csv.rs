@@ -22,8 +22,8 @@ pub fn write(events: &[Event], separator: &str, out: &mut dyn Write) -> io::Resu
 }
 
 /// Each argument has a column of its own. Edges are joined as reports join them, unless that would be ambiguous.
-fn cells(event: &Event) -> Map<String, Value> {
-    let mut cells = super::fields(event);
+pub fn cells(event: &Event) -> Map<String, Value> {
+    let mut cells = event.fields();
     cells.shift_remove("args");
     cells.extend(event.args.iter().map(|(name, value)| (format!("args.{name}"), value.clone())));
     let is_plain = |edge: &String| !edge.contains('+') && !edge.starts_with(['[', '\'']);
@@ -33,7 +33,7 @@ fn cells(event: &Event) -> Map<String, Value> {
     cells
 }
 
-fn cell(value: &Value) -> String {
+pub fn cell(value: &Value) -> String {
     match value {
         Value::Number(number) => number.to_string(),
         Value::String(text) => escaped(text),
