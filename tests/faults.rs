@@ -331,3 +331,64 @@ fn the_criterion_is_a_file_like_any_other() {
     folder.run(&format!("generate {DOOR} -c mine.toml -c faults")).exits(2).says("only one criterion");
     folder.run(&format!("generate {DOOR} -c mixed.toml")).exits(2).says("mixed.toml:1:1");
 }
+
+/// The suspects of the one failing test in `log`.
+fn suspects(model: &str, log: &str) -> Vec<String> {
+    let result =
+        Folder::with_files(&[("m.toml", model), ("l.jsonl", log)]).run("measure m.toml l.jsonl --json").exits(1).json();
+    let named = result["tests"][0]["story"]["suspects"].as_array().into_iter().flatten();
+    named.map(|suspect| suspect["fault"].as_str().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn a_diagnosis_follows_opaque_names() {
+    let found = suspects(SESSIONS, &log("login? token!a logout?a ok! use?x denied! use?a ok!", |_| "t"));
+    assert!(found.contains(&"out: live = live - {t} dropped".to_owned()), "{found:?}");
+    let found = suspects(SESSIONS, &log("login? token!a use?x ok!", |_| "t"));
+    assert!(found.contains(&"use: t in live dropped".to_owned()), "{found:?}");
+}
+
+#[test]
+fn a_value_outside_its_type_is_explained_only_by_that_value() {
+    let model = "variables.n = '0..2'\ninputs.up = {}\noutputs.show.v = '0..2'
+        edge = [{ name = 'up', input = 'up', update = 'if (n < 2) n++', output = 'show(n)' }]";
+    assert_eq!(suspects(model, &log("up? show!-1", |_| "v")), ["up: n++ becomes n--"]);
+    assert!(suspects(model, &log("up? show!77", |_| "v")).is_empty());
+}
+
+#[test]
+fn a_constant_of_the_code_has_slips_too() {
+    let result = generated(
+        "functions = 'const int LIMIT = 5;'\ninputs.put.n = '0..9'\noutputs = { yes = {}, no = {} }
+        edge = [{ name = 'y', input = 'put', guard = 'n <= LIMIT', output = 'yes' }, { input = 'put', guard = 'else', output = 'no' }]",
+    );
+    expect(&result, &[("y: n <= LIMIT becomes n <= LIMIT + 1", "covered")]);
+}
+
+#[test]
+fn a_wrong_update_may_need_a_refusal_too() {
+    let result = generated(
+        "variables.n = '0..1'\ninputs = { pay = {}, ride = {} }\noutputs.go = {}
+        edge = [{ input = 'pay', update = 'n = 1' }, { name = 'r', input = 'ride', guard = 'n == 1', update = 'n = 0', output = 'go' }]",
+    );
+    assert!(item(&result, "r: n = 0 dropped")["cause"].as_str().unwrap().contains("unspecified"));
+}
+
+const BUTTON: &str = "variables.x = 'clock'\ninputs.press = {}\noutputs = { quick = {}, slow = {} }
+    edge = [{ name = 'q', input = 'press', guard = 'x < 99', output = 'quick' }, { input = 'press', guard = 'else', output = 'slow' }]";
+
+#[test]
+fn a_test_waits_only_where_it_must() {
+    let folder = Folder::with("m.toml", BUTTON);
+    folder.run("generate m.toml -c faults --only 'q: emit quick dropped' -o -").exits(0).says(r#""time":0,"input""#);
+}
+
+#[test]
+fn a_tolerance_hides_a_slip_that_is_smaller() {
+    let folder =
+        Folder::with_files(&[("m.toml", BUTTON), ("l.jsonl", r#"{"time":99,"input":"press","output":"slow"}"#)]);
+    for (tolerance, is_covered) in [(0.0, true), (0.1, false)] {
+        let result = folder.json(&format!("measure m.toml l.jsonl -c faults --tolerance {tolerance}"));
+        assert_eq!(item(&result, "q: x < 99 becomes x <= 99")["status"] == "covered", is_covered);
+    }
+}

@@ -45,7 +45,7 @@ pub fn planned(coverage: &Coverage, analysis: &Analysis, outcomes: &[Outcome]) -
         complete: stopped.is_none(),
         exhaustive: exhaustive || (counted_states.is_some() && !coverage.observer().is_open()),
         stopped,
-        states: counted_states.unwrap_or(analysis.exploration.states()),
+        states: counted_states.unwrap_or(analysis.exploration.states().max(analysis.faults.seen_states)),
         criteria,
         suite: None,
         update: None,

@@ -114,6 +114,12 @@ impl Budget {
         }
     }
 
+    /// A budget for one stage of the work, which leaves the time that is left divided by `parts` for the later ones.
+    pub fn all_but_part(&self, parts: u32) -> Budget {
+        let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        self.clone().less(left.unwrap_or_default() / parts)
+    }
+
     /// A budget for one stage of delivering a result, which may go on for a grace period after the time is up.
     pub fn with_grace(&self) -> Budget {
         self.with_part_of_grace(1)

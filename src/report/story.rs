@@ -65,6 +65,6 @@ pub fn diagnosis(story: &Story) -> Vec<String> {
         printable(&format!("{opening} {} ({})", suspect.as_if, suspect.source))
     };
     let others = story.suspect_count.saturating_sub(story.suspects.len());
-    let rest = (others > 0).then(|| format!("or as if it had one of {}", counted(others, "other fault")));
+    let rest = (others > 0).then(|| format!("{} would explain it too", counted(others, "other fault")));
     story.suspects.iter().enumerate().map(line).chain(rest).collect()
 }

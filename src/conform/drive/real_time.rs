@@ -198,6 +198,14 @@ impl Player<'_, '_, '_> {
             }
         };
 
+        // The answer to the last input must not be taken for one to this. Waiting longer would spoil the test's timing.
+        let patience = Instant::now() + self.pace.length(self.pace.tolerance.0).max(CHECK_TIME);
+        while self.is_busy() && !self.session.is_over() && Instant::now() < patience {
+            if let Some(output) = self.listen(Instant::now() + POLL_TIME)? {
+                return Ok(Some(output));
+            }
+        }
+
         let mut when = if delay > 0 { self.with_margin(&input, due)? } else { due };
         loop {
             if let Some(output) = self.listen(when)? {

@@ -12,10 +12,11 @@ use crate::base::error::{Error, Result};
 use crate::base::{OrderedMap, OrderedSet};
 use crate::formats::trace::observation::{Observation, Seen, Sign};
 use crate::model::faults::{Change, FaultId};
-use crate::model::lang::program::{ActionId, Direction};
+use crate::model::lang::program::{ActionId, Direction, Whole};
 use crate::model::lang::types::{self, Type};
 use crate::semantics::Semantics;
 use crate::semantics::clocks::zone::Zone;
+use crate::semantics::names::{Holders, Names};
 use crate::semantics::step::Message;
 
 /// The events of one test.
@@ -26,21 +27,27 @@ const MOST_OPEN_VALUATIONS: u64 = 256;
 /// After this effort no further fault is tried.
 const MOST_EFFORT: u64 = 20_000_000;
 
+/// A run, the opaque names that it has given to slots, and its zone.
+type Member = (Run, Names, Zone);
+
 /// The runs of a system that show a trace. Without clocks, each has the one zone of the timer.
 #[derive(Clone, Default, PartialEq)]
 struct Runs {
-    zones: OrderedMap<Run, Vec<Zone>>,
+    zones: OrderedMap<(Run, Names), Vec<Zone>>,
     /// Some run has met a model error since the last event but one. A crash explains one odd event, and no more.
     has_crashed: bool,
 }
 
 impl Runs {
-    fn add(&mut self, run: Run, zone: Zone) -> bool {
-        timed::keep_if_new(self.zones.entry(run).or_default(), zone)
+    fn add(&mut self, run: Run, names: &Names, zone: Zone) -> bool {
+        timed::keep_if_new(self.zones.entry((run, names.clone())).or_default(), zone)
     }
 
-    fn list(&self) -> Vec<(Run, Zone)> {
-        self.zones.iter().flat_map(|(run, zones)| zones.iter().map(|zone| (*run, zone.clone()))).collect()
+    fn list(&self) -> Vec<Member> {
+        let each = |((run, names), zones): (&(Run, Names), &Vec<Zone>)| {
+            Vec::from_iter(zones.iter().map(|zone| (*run, names.clone(), zone.clone())))
+        };
+        self.zones.iter().flat_map(each).collect()
     }
 }
 
@@ -62,9 +69,10 @@ pub fn suspects(
     let mut start = Runs::default();
     start.add(
         Run::at(moves.widened(written, &written.state_before_preamble())),
+        &Names::default(),
         zones::zero(written.model.program().clocks),
     );
-    let mut replayer = Replayer { moves, start, budget };
+    let mut replayer = Replayer { moves, holders: Holders::new(&faults.seeded), start, budget };
 
     let mut found = Vec::from_iter(failed.iter().map(|trace| replayer.explanations(trace, None).unwrap_or_default()));
     for trace in passed {
@@ -94,6 +102,7 @@ pub fn suspects(
 
 struct Replayer<'a> {
     moves: Moves<'a>,
+    holders: Holders<'a>,
     start: Runs,
     budget: &'a Budget,
 }
@@ -177,19 +186,19 @@ impl Replayer<'_> {
 
         let is_input = event.direction() == Some(Direction::Input);
         let mut next = Runs { has_crashed: reached.has_crashed && !is_input, ..Runs::default() };
-        for (run, zone) in reached.list() {
+        for (run, names, zone) in reached.list() {
             let Some(zone) = zones::from(zone, earliest) else { continue };
             match &event.sign {
                 Sign::Message { action: None, .. } => {}
                 Sign::Message { action: Some(action), arguments, .. } if is_input => {
-                    self.take(fault, (run, zone), *action, arguments, &mut next)?
+                    self.take(fault, (run, names, zone), *action, arguments, &mut next)?
                 }
                 Sign::Message { action: Some(action), arguments, .. } => {
-                    self.show(fault, (run, zone), *action, arguments, &mut next)?
+                    self.show(fault, (run, names, zone), (*action, arguments, &event.text), &mut next)?
                 }
                 Sign::Quiet if run.pending != Word::EMPTY => {}
                 Sign::Quiet if !is_timed && !self.moves.of_system(fault, run.state, None)?.is_empty() => {}
-                Sign::Quiet | Sign::Step | Sign::End => _ = next.add(run, zone),
+                Sign::Quiet | Sign::Step | Sign::End => _ = next.add(run, &names, zone),
             }
         }
         Ok(next)
@@ -198,7 +207,7 @@ impl Replayer<'_> {
     /// `runs` after silent steps, and after delays until the time `horizon`.
     fn closure(&mut self, fault: Option<FaultId>, runs: &Runs, horizon: i64) -> Result<Runs> {
         let (mut reached, mut waiting, mut count) = (runs.clone(), runs.list(), 0);
-        while let Some((run, zone)) = waiting.pop() {
+        while let Some((run, names, zone)) = waiting.pop() {
             count += 1;
             check_size(count)?;
             if run.pending != Word::EMPTY {
@@ -214,7 +223,8 @@ impl Replayer<'_> {
                     timed::stuck(&self.moves, side, &zone, &own, horizon).into_iter().filter(|_| fault.is_some());
                 next.extend(stuck.map(|zone| (Run { is_overdue: true, ..run }, zone)));
             }
-            waiting.extend(next.into_iter().filter(|(run, zone)| reached.add(*run, zone.clone())));
+            let new = next.into_iter().filter(|(run, zone)| reached.add(*run, &names, zone.clone()));
+            waiting.extend(new.map(|(run, zone)| (run, names.clone(), zone)));
         }
         Ok(reached)
     }
@@ -241,32 +251,46 @@ impl Replayer<'_> {
     fn take(
         &mut self,
         fault: Option<FaultId>,
-        (run, zone): (Run, Zone),
+        (run, mut names, zone): Member,
         action: ActionId,
         seen: &[Seen],
         next: &mut Runs,
     ) -> Result<()> {
-        if run.pending != Word::EMPTY {
+        let (program, state) = (self.moves.model().program(), self.moves.state(run.state));
+        let with_slot = |(seen, ty): (&Seen, &Type)| match seen {
+            Seen::Name(name) => names.take_slot(&self.holders, state, ty, name).map(Seen::Value),
+            other => Some(other.clone()),
+        };
+        let seen = seen.iter().zip(program.types_of(&program.actions[action].parameters)).map(with_slot);
+        let Some(seen) = seen.collect::<Option<Vec<Seen>>>().filter(|_| run.pending == Word::EMPTY) else {
             return Ok(());
-        }
-        for input in self.inputs(action, seen)? {
+        };
+        for input in self.inputs(action, &seen)? {
             let takers = self.moves.of_system(fault, run.state, Some(input))?;
             for (run, zone) in self.after_moves(fault, (run, &zone), &takers, &mut next.has_crashed) {
-                next.add(run, zone);
+                self.admit((run, names.clone(), zone), next);
             }
             // A faulty system ignores what no edge takes, once it has nothing else to do.
             let is_waiting = self.moves.model().is_timed() || self.moves.of_system(fault, run.state, None)?.is_empty();
             if fault.is_some() && is_waiting {
                 for zone in timed::without_moves(&self.moves, Side::FAULTY, vec![zone.clone()], &takers, run.is_overdue)
                 {
-                    next.add(run, zone);
+                    self.admit((run, names.clone(), zone), next);
                 }
             }
         }
         Ok(())
     }
 
-    /// The inputs that a line may stand for. An opaque name may be any value.
+    /// Once a step has shown all its outputs, the names that no variable holds are free again.
+    fn admit(&self, (run, mut names, zone): Member, next: &mut Runs) {
+        if run.pending == Word::EMPTY {
+            names.release(&self.holders, self.moves.state(run.state));
+        }
+        next.add(run, &names, zone);
+    }
+
+    /// The inputs that a line may stand for.
     fn inputs(&mut self, action: ActionId, seen: &[Seen]) -> Result<Vec<MessageId>> {
         let program = self.moves.model().program();
         let parameters = program.types_of(&program.actions[action].parameters).into_iter().zip(seen);
@@ -287,12 +311,13 @@ impl Replayer<'_> {
     fn show(
         &mut self,
         fault: Option<FaultId>,
-        (run, zone): (Run, Zone),
-        action: ActionId,
-        seen: &[Seen],
+        (run, names, zone): Member,
+        (action, seen, text): (ActionId, &[Seen], &str),
         next: &mut Runs,
     ) -> Result<()> {
         let inside = match run.pending {
+            // A system that is stuck at a deadline explains a silence, but no late output.
+            Word::EMPTY if run.is_overdue => Vec::new(),
             Word::EMPTY => {
                 let own = self.moves.of_system(fault, run.state, None)?;
                 self.after_moves(fault, (run, &zone), &own, &mut next.has_crashed)
@@ -300,17 +325,26 @@ impl Replayer<'_> {
             _ => vec![(run, zone)],
         };
         let written = self.moves.faults.written.program();
-        let types = written.types_of(&written.actions[action].parameters);
+        let parameters = &written.actions[action].parameters;
+        // Only the event's text still has a value that lies outside its type.
+        let numbers =
+            || text.split(|next: char| next != '-' && !next.is_ascii_digit()).filter_map(|word| word.parse().ok());
         for (run, zone) in inside {
             let Some((first, pending)) = self.moves.split(run.pending) else { continue };
-            let output = &self.moves.messages[first.index()];
-            let fits = |((seen, &value), ty): ((&Seen, &i64), &&Type)| match seen {
-                Seen::Value(seen) => *seen == value,
-                Seen::Foreign => !ty.contains(value),
-                Seen::Unknown | Seen::Name(_) => true,
+            let (output, mut names) = (&self.moves.messages[first.index()], names.clone());
+            let mut fits = |whole: Whole| {
+                let typed = || whole.at.clone().map(|at| (at, output.arguments[at], &written.cells[parameters[at]].ty));
+                if seen[whole.at.start] == Seen::Foreign {
+                    return typed().any(|(_, value, ty)| !ty.contains(value) && numbers().any(|own: i64| own == value));
+                }
+                typed().all(|(at, value, ty)| match &seen[at] {
+                    Seen::Value(seen) => *seen == value,
+                    Seen::Name(name) => self.holders.slot(ty, value).is_some_and(|slot| names.tie(slot, name)),
+                    Seen::Unknown | Seen::Foreign => true,
+                })
             };
-            if output.action == action && seen.iter().zip(&output.arguments).zip(&types).all(fits) {
-                next.add(Run { pending, ..run }, zone);
+            if output.action == action && written.wholes(parameters).all(&mut fits) {
+                self.admit((Run { pending, ..run }, names, zone), next);
             }
         }
         Ok(())

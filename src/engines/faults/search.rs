@@ -129,6 +129,10 @@ impl<'a> FaultSearch<'a> {
         self.waiting.iter().all(|&node| self.is_expanded[node as usize])
     }
 
+    pub fn expanded_states(&self) -> u64 {
+        self.expanded as u64
+    }
+
     pub fn is_deterministic(&self) -> bool {
         self.has_seen_the_model() && self.model.keys().all(|product| !matches!(product.pairs, Pairs::Many(_)))
     }
@@ -301,7 +305,11 @@ impl<'a> FaultSearch<'a> {
         self.progress[fault].expanded += 1;
         for stimulus in self.alphabet.at(&mut self.simulator, product.pairs, true) {
             let reaction = self.simulator.react(Some(fault), product.pairs, stimulus);
-            self.progress[fault].is_partial |= reaction.is_unknown;
+            let own = &mut self.progress[fault];
+            own.is_partial |= reaction.is_unknown;
+            if reaction.is_refused && !own.takes_unspecified_input {
+                own.takes_unspecified_input = self.simulator.takes(fault, product.pairs, stimulus);
+            }
             self.reach(fault, product.after(reaction), Arrival::FromOwn(node, stimulus), rank + 1);
             if !self.is_open[fault] || self.progress[fault].is_on_its_own != was_on_its_own {
                 return;

@@ -40,6 +40,10 @@ impl<M> Stimulus<M> {
         Stimulus::Input { message, races: false }
     }
 
+    pub fn delay(&self) -> Time {
+        if let Stimulus::Wait(time) = self { *time } else { Time::default() }
+    }
+
     pub fn races(&self) -> bool {
         matches!(self, Stimulus::Start { races: true } | Stimulus::Input { races: true, .. })
     }

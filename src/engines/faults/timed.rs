@@ -121,7 +121,8 @@ pub fn stuck(
 }
 
 impl Timed {
-    /// A log's times may be off by `tolerance`, which widens each of the model's bounds by twice as much.
+    /// A log's times may be off by `tolerance`, which widens each bound by twice as much. That holds for the faulty system
+    /// too, since it may have seen an input on the other side of a bound.
     pub fn new(written: &Semantics, tolerance: Time) -> Timed {
         let (clocks, bounds) = (written.model.program().clocks, &written.clock_bounds);
         let model_side = Side::model(clocks, 2 * tolerance.0);
@@ -297,7 +298,7 @@ impl<'r, 'a> Answer<'r, 'a> {
     }
 
     fn follow(&mut self, &Pair { faulty, model, ref zone }: &Pair, made: Move) -> Result<()> {
-        for (faulty, zone) in after_move(self.moves, self.fault, Side::FAULTY, (faulty, zone), made) {
+        for (faulty, zone) in after_move(self.moves, self.fault, self.model_side.of_faulty(), (faulty, zone), made) {
             match made.kind {
                 Kind::Crash => (self.reaction.shows, self.reaction.is_model_error) = (true, true),
                 _ => self.add(Pair { faulty, model, zone })?,
@@ -340,7 +341,7 @@ impl<'r, 'a> Answer<'r, 'a> {
         if self.horizon == 0 {
             return Ok(());
         }
-        let of_faulty = (Side::FAULTY, &context(self.moves, self.fault, faulty));
+        let of_faulty = (self.model_side.of_faulty(), &context(self.moves, self.fault, faulty));
         self.alone.extend(delayed(&self.faulty_part(zone), &[of_faulty], self.horizon).map(|later| (faulty, later)));
         for zone in stuck(self.moves, of_faulty, zone, own, self.horizon) {
             self.add(Pair { faulty: Run { is_overdue: true, ..faulty }, model, zone })?;

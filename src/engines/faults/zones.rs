@@ -26,6 +26,11 @@ impl Side {
         Side { first_row: Side::FAULTY.first_row + clocks as usize, slack }
     }
 
+    /// The faulty system's side, with the slack of this one.
+    pub fn of_faulty(self) -> Side {
+        Side { slack: self.slack, ..Side::FAULTY }
+    }
+
     pub fn row(self, clock: Clock) -> usize {
         if clock == 0 { 0 } else { self.first_row + clock as usize - 1 }
     }

@@ -74,6 +74,7 @@ pub struct FaultFindings {
     pub of: IndexVec<FaultId, Finding>,
     /// The number of the model's states, if all were seen.
     pub states: Option<u64>,
+    pub seen_states: u64,
     /// Whether the model is known to have one answer to each input.
     pub is_deterministic: bool,
     /// The limit that left a fault unknown, and for a limit on effort the reason in words.
@@ -260,6 +261,7 @@ impl<'a> Schedule<'a> {
 
     fn conclude(&mut self, search: &FaultSearch) -> Result<()> {
         let findings = &mut self.findings;
+        findings.seen_states = search.expanded_states();
         findings.is_deterministic = search.is_deterministic();
         findings.cut = self.budget.cut(search.bytes());
         if search.has_seen_the_model() && findings.cut.is_none() && self.preamble.is_empty() {

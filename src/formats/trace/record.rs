@@ -330,7 +330,8 @@ impl<'a> Record<'a> {
     #[inline]
     pub fn add(&mut self, name: Cow<'a, str>, value: Raw<'a>, kind: Kind) {
         let extra = Extra { name, value, kind };
-        if !extra.value.is_blank() || (extra.value.is_null() && extra.may_be_argument()) {
+        // `null` may be an optional argument. Whether a key beside the event keys is an argument is found out later.
+        if !extra.value.is_blank() || (extra.value.is_null() && (extra.may_be_argument() || kind == Kind::TopLevel)) {
             self.extras.push(extra);
         }
     }

@@ -200,7 +200,8 @@ impl<'a> Greedy<'a> {
             for (fault, length) in detections {
                 worth +=
                     self.goals[fault].as_ref().map_or(0.0, |goal| (goal.witness.len() as f64).powi(self.depth_power));
-                let gain = noise * worth / (before + steps(&path[..length]) as u64).max(1) as f64;
+                let steps = (before + steps(&path[..length]) as u64).max(1) as f64;
+                let gain = noise * worth / (steps + waiting(&path[..length]));
                 if best.as_ref().is_none_or(|(other, _)| gain > *other) {
                     best = Some((gain, path[..length].into()));
                 }
@@ -279,6 +280,7 @@ impl<'a> Greedy<'a> {
             let (product, _) = tree.node(node).filter(|_| self.simulator.effort() < most_effort)?;
             let mut stimuli = self.alphabet.at(&mut self.simulator, product.pairs, false);
             stimuli.shuffle(&mut self.random);
+            stimuli.sort_by_key(|stimulus| stimulus.delay().0);
             for stimulus in stimuli {
                 let reaction = self.simulator.react(Some(fault), product.pairs, stimulus);
                 match product.after(reaction) {
@@ -297,6 +299,12 @@ impl<'a> Greedy<'a> {
 /// Only an input is sure to be a step.
 fn steps(stimuli: &[Stimulus]) -> usize {
     stimuli.iter().filter(|stimulus| matches!(stimulus, Stimulus::Input { .. })).count()
+}
+
+/// Waits are free in a suite's cost, but not to the tester. So they count as a part of a step, and long ones more.
+fn waiting(stimuli: &[Stimulus]) -> f64 {
+    let units = stimuli.iter().map(|stimulus| stimulus.delay().units());
+    units.sum::<f64>().ln_1p() / 3.0
 }
 
 /// A breadth-first tree of products: each with its depth, and with its parent and the stimulus from there.

@@ -48,8 +48,8 @@ pub fn plan(
     budget: &Budget,
 ) -> Result<(FaultFindings, Suite)> {
     // The last part of the time is for the tests. What can be detected after a preamble takes an analysis of its own.
-    let findings =
-        portfolio::analyse_faults(problem, &[], settled, &budget.part(if preamble.is_empty() { 2 } else { 3 }))?;
+    let for_analysis = if preamble.is_empty() { budget.all_but_part(5) } else { budget.part(3) };
+    let findings = portfolio::analyse_faults(problem, &[], settled, &for_analysis)?;
     let suite = match preamble {
         [] => choose(planner, problem, &findings, preamble, budget)?,
         _ => {
@@ -91,7 +91,7 @@ pub fn choose(
         trim(&mut tests, faults.list.len());
         stale_rounds = if greedy.cost(&tests) < greedy.cost(&best) { 0 } else { stale_rounds + 1 };
         // Accepting equal costs lets the rounds cross plateaus.
-        if greedy.cut.is_none() && greedy.cost(&tests) <= greedy.cost(&best) {
+        if greedy.cut.is_none() && (greedy.cost(&tests), duration(&tests)) <= (greedy.cost(&best), duration(&best)) {
             best = tests;
         }
     }
@@ -123,6 +123,11 @@ fn lower_bound(problem: &Problem, findings: &FaultFindings, planner: Planner) ->
         }
     }
     u64::from(planner.reset_cost) + needed.len() as u64
+}
+
+fn duration(tests: &[Test]) -> i64 {
+    let stimuli = tests.iter().flat_map(|test| &test.stimuli);
+    stimuli.map(|stimulus| stimulus.delay().0).sum()
 }
 
 /// Drops some whole tests, and cuts the end or a loop out of another, which is put last.

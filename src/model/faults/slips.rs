@@ -13,7 +13,7 @@ use crate::model::lang::check::{Checker, Symbol};
 use crate::model::lang::mentions::Mentions;
 use crate::model::lang::operators::{Binary, Unary};
 use crate::model::lang::print;
-use crate::model::lang::program::Direction;
+use crate::model::lang::program::{Direction, Role};
 use crate::model::lang::types::{Origin, Type};
 use crate::model::syntax::EdgeSyntax;
 
@@ -339,11 +339,11 @@ impl Lister<'_> {
                 others.into_iter().filter(|other| other != number).map(ExprKind::Number).collect()
             }
             ExprKind::Bool(truth) => vec![ExprKind::Bool(!truth)],
-            ExprKind::Name(name) => match self.process.scope.get(name).or_else(|| self.checker.lookup(name)) {
-                Some(Symbol::Constant(_, Type::Int(_))) => [Binary::Add, Binary::Subtract]
+            ExprKind::Name(name) => match self.constant_type(name) {
+                Some(Type::Int(_)) => [Binary::Add, Binary::Subtract]
                     .map(|change| ExprKind::Binary(change, expr.clone().into(), one()))
                     .into(),
-                Some(Symbol::Constant(_, Type::Bool)) => vec![ExprKind::Unary(Unary::Not, expr.clone().into())],
+                Some(Type::Bool) => vec![ExprKind::Unary(Unary::Not, expr.clone().into())],
                 _ => self.siblings(name).map(|other| ExprKind::Name(other.to_owned())).collect(),
             },
             ExprKind::Quoted(name) => self.siblings(name).map(|other| ExprKind::Quoted(other.to_owned())).collect(),
@@ -352,6 +352,16 @@ impl Lister<'_> {
                 others.map(|other| ExprKind::Member(owner.clone(), other)).collect()
             }
             _ => Vec::new(),
+        }
+    }
+
+    fn constant_type(&self, name: &str) -> Option<&Type> {
+        match self.process.scope.get(name).or_else(|| self.checker.lookup(name))? {
+            Symbol::Constant(_, ty) => Some(ty),
+            Symbol::Stored(stored) => {
+                (self.checker.program.cells[stored.place.base].role == Role::Fixed).then_some(&stored.ty)
+            }
+            _ => None,
         }
     }
 

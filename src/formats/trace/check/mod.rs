@@ -64,6 +64,9 @@ impl<'a> Checker<'a> {
             return Ok(());
         }
         let mut extras = std::mem::take(&mut record.extras);
+        extras.retain(|extra| {
+            !extra.value.is_null() || extra.kind != Kind::TopLevel || matches!(self.role(&extra.name), Role::Parameter)
+        });
         for extra in
             extras.iter_mut().filter(|extra| matches!(extra.kind, Kind::TopLevel | Kind::Mapped | Kind::Nested))
         {
