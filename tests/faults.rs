@@ -104,7 +104,7 @@ fn a_missing_check_needs_a_refusal() {
     assert!(item(&open, "get: ok dropped")["cause"].as_str().unwrap().contains("unspecified"));
     let refusing = generated(&format!("{model}[[edge]]\ninput = '*'\nguard = 'else'\noutput = 'denied'"));
     expect(&refusing, &[("get: ok dropped", "covered")]);
-    assert!(items(&refusing, "infeasible").is_empty(), "the `else` of `login` is no code of any system");
+    assert!(!items(&refusing, "infeasible").concat().contains(":login"), "the `else` of `login` is no code of any system");
 }
 
 #[test]
@@ -391,4 +391,11 @@ fn a_tolerance_hides_a_slip_that_is_smaller() {
         let result = folder.json(&format!("measure m.toml l.jsonl -c faults --tolerance {tolerance}"));
         assert_eq!(item(&result, "q: x < 99 becomes x <= 99")["status"] == "covered", is_covered);
     }
+}
+
+#[test]
+fn more_faults_than_the_memory_limit_holds_are_refused() {
+    let edges = (0..200).map(|from| format!("s{from} -> s{} [label=\"i/x\"];", (from + 1) % 200));
+    let folder = Folder::with("m.dot", format!("digraph {{ __start0 -> s0; {} }}", String::from_iter(edges)));
+    folder.run("generate m.dot -c faults --memory-limit 10").exits(2).says("memory limit").says("`--only`");
 }

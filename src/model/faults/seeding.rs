@@ -17,6 +17,11 @@ use crate::model::lang::{Dialect, analysis};
 use crate::model::syntax::{EdgeSyntax, UniqueNames};
 use crate::model::{Edge, EdgeId, LocationId, Model, Sync};
 
+/// Estimates of the memory that a job needs for each fault, and for each edge with changed code.
+const FAULT_BYTES: usize = 700;
+const FAULTY_EDGE_BYTES: usize = 1_000;
+const KEEP_FEWER: &str = "`--only` keeps those of some edges or functions";
+
 /// Lists the faults that `keeps` accepts, by the name of their edge, function or location and their own name.
 pub fn seed(written: &Model, keeps: &dyn Fn(&str, &str) -> bool, budget: &Budget) -> Result<SeededModel> {
     let mut seeder = Seeder {
@@ -216,8 +221,9 @@ impl<'a> Seeder<'a> {
         span: &Span,
         patch: impl FnOnce(&mut Self) -> Result<Option<Patch>>,
     ) -> Result<()> {
-        if let Some(cut) = self.budget.cut(0) {
-            return Err(Error::limit(format!("the faults could not all be listed: {cut}")));
+        let faulty_edges = self.model.edges.len() - self.written.edges.len();
+        if let Some(cut) = self.budget.cut(self.faults.len() * FAULT_BYTES + faulty_edges * FAULTY_EDGE_BYTES) {
+            return Err(Error::limit(format!("the faults could not all be listed: {cut}")).help(KEEP_FEWER));
         }
         // There are very many wrong targets, and no two have the same name.
         let name = format!("{owner}: {change}");
@@ -227,7 +233,7 @@ impl<'a> Seeder<'a> {
         }
         if self.faults.len() >= limits::FAULTS {
             return Err(too_many(&format!("more than {}", grouped(limits::FAULTS))));
-        } else if self.model.edges.len() - self.written.edges.len() >= limits::FAULTY_EDGES {
+        } else if faulty_edges >= limits::FAULTY_EDGES {
             return Err(too_many(&format!("more than {} faulty edges", grouped(limits::FAULTY_EDGES))));
         }
         if let Some(patch) = patch(self)? {
@@ -271,7 +277,7 @@ impl<'a> Seeder<'a> {
 
 fn too_many(what: &str) -> Error {
     Error::limit(format!("the model has too many faults: there is no room for {what}"))
-        .help("`--only` keeps those of some edges or functions")
+        .help(KEEP_FEWER)
 }
 
 /// Does to `own`, which is fresh from the checker, what the passes have done to `written`.
