@@ -64,6 +64,21 @@ fn rules_can_name_end_and_give_up_tests_and_the_pattern_comes_last() {
 }
 
 #[test]
+fn a_fixed_value_may_have_any_type() {
+    let model = "inputs.ask = {}\noutputs.page = { rows = 'list[2] of 0..3', next = 'optional 0..3', status = [200, 404] }\n\
+        edge = [{ input = 'ask', output = 'page([1, 2], null, 200)' }]";
+    let measure = |values: &str| {
+        let config = format!("[[log.rule]]\npattern = 'GET'\ninput = 'ask'\noutput = 'page'\nstatus = 200\n{values}");
+        Folder::with_files(&[("m.toml", model), ("c.toml", &config), ("l", "GET")])
+            .run("measure m.toml l --config c.toml")
+    };
+    assert!(!measure("rows = [1, 2]\nnext = 'null'").exits(0).stdout.contains("unchecked"));
+    measure("rows = [2, 1]\nnext = 'null'").exits(1);
+    measure("rows = [1, 2]\nnext = 0").exits(1);
+    measure("rows = [1, 2, 3]").exits(2).says("c.toml:6:8");
+}
+
+#[test]
 fn nothing_goes_unread_beside_a_rule() {
     for (line, complaint) in [
         ("a login 200", "names the action `login`, but no rule reads it"),

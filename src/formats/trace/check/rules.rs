@@ -10,7 +10,7 @@ use crate::formats::trace::record::Key;
 use crate::formats::trace::rule::LogRule;
 use crate::formats::trace::settings::LogSettings;
 use crate::formats::trace::spelling::{self, LetterCase};
-use crate::formats::trace::values;
+use crate::formats::trace::{values, wholes};
 use crate::model::Model;
 use crate::model::lang::program::{Action, Direction};
 
@@ -73,7 +73,7 @@ impl<'r> RuleCheck<'r> {
 
     /// `actions` are those that the rule's lines may have.
     fn check_argument(&self, actions: &[&Action], field: &str, name: &str, value: &Value) -> Result<()> {
-        let parameters = || actions.iter().flat_map(|action| &action.parameters).map(|&cell| &self.model.cells()[cell]);
+        let parameters = || actions.iter().flat_map(|action| &action.declared).map(|&cell| &self.model.cells()[cell]);
         let named = || parameters().filter(|own| spelling::normalised(&own.name) == spelling::normalised(name));
         if named().next().is_none() {
             let known = parameters().map(|own| own.name.as_str()).chain(Key::ALL.map(Key::name));
@@ -83,9 +83,7 @@ impl<'r> RuleCheck<'r> {
             let help = misplaced.or_else(|| suggest::hint(name, known));
             return Err(self.rule.error_at_key(field, message).maybe_help(help));
         }
-        if !named()
-            .any(|own| own.ty.as_opaque().is_some() || values::from_json(&own.ty, value, LetterCase::Matters).is_some())
-        {
+        if !named().any(|own| wholes::from_json(&own.ty, value, LetterCase::Matters).is_some()) {
             let message = format!("`{}` is no value of the argument `{name}`", values::plain_text(value));
             return Err(self.rule.error_at_value(field, message));
         }
