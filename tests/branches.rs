@@ -78,3 +78,26 @@ fn a_choice_between_clock_guards_has_branches() {
     let result = Folder::with("m.toml", text).json("generate m.toml -c branches");
     assert_eq!(items(&result, "covered"), ["branch(e, b at line 3)", "branch(e, !b at line 3)"]);
 }
+
+#[test]
+fn the_branches_of_a_guard_with_a_select_count_in_the_steps_of_else() {
+    let refused = |functions: &str, guard: &str| {
+        let edge = format!("{{ name = 'e', input = 'go', select.s = '0..1', guard = '{guard}' }}");
+        branches(&model(functions, &format!("{edge}, {{ input = 'go', guard = 'else', output = 'show(0)' }}")))
+    };
+    let ok = "bool ok(int v) { if (v == 1) return true; return false; }";
+    // `b` is never true, so with it only `else` is taken.
+    for guard in ["ok(n + s)", "ok(n + s) && b"] {
+        assert_eq!(refused(ok, guard), [vec!["ok, v == 1", "ok, v != 1"], vec![]], "{guard}");
+    }
+    assert_eq!(refused("", "s == 0 ? n == 1 : b"), [vec!["e, s == 0", "e, s != 0"], vec![]]);
+    assert_eq!(refused("", "n == 0 ? true : b"), [vec!["e, n == 0", "e, n != 0"], vec![]]);
+}
+
+#[test]
+fn a_choice_between_clock_guards_counts_in_the_steps_of_else() {
+    let text = "variables.x = 'clock'\ninputs.go = { b = 'bool' }\n\
+        edge = [{ name = 'e', input = 'go', guard = 'b ? x < 0 : x > 2' }, { input = 'go', guard = 'else' }]";
+    let result = Folder::with("m.toml", text).json("generate m.toml -c branches");
+    assert_eq!(items(&result, "covered"), ["branch(e, b at line 3)", "branch(e, !b at line 3)"]);
+}

@@ -68,13 +68,8 @@ fn forks_in_code(model: &Model) -> Vec<(Option<EdgeId>, ForkId)> {
     for (id, edge) in model.edges.iter_enumerated().filter(|_| !forks.all.is_empty()) {
         for code in edge.code() {
             code.walk(&mut |node| {
-                let fork = match node {
-                    Node::Stmt(Stmt::If { decision, .. }) => forks.of_decision(*decision),
-                    Node::Expr(Expr { kind: ExprKind::Conditional(_), span }) => forks.of_conditional(span),
-                    _ => None,
-                };
-                let owned = fork.map(|fork| (owner(forks, fork, id), fork));
-                found.extend(owned.filter(|(owner, _)| owner.is_none() || !edge.hidden));
+                let owned = fork_at(forks, node).map(|fork| (owner(model, fork, id), fork));
+                found.extend(owned.filter(|(owner, _)| owner.is_none_or(|owner| !model.edges[owner].hidden)));
             });
         }
     }
@@ -83,9 +78,27 @@ fn forks_in_code(model: &Model) -> Vec<(Option<EdgeId>, ForkId)> {
     found
 }
 
-/// The edge that `fork` belongs to when `edge` runs it: none if it is in a function.
-pub fn owner(forks: &Forks, fork: ForkId, edge: EdgeId) -> Option<EdgeId> {
-    forks.all[fork].function.is_none().then_some(edge)
+fn fork_at(forks: &Forks, node: Node) -> Option<ForkId> {
+    match node {
+        Node::Stmt(Stmt::If { decision, .. }) => forks.of_decision(*decision),
+        Node::Expr(Expr { kind: ExprKind::Conditional(_), span }) => forks.of_conditional(span),
+        _ => None,
+    }
+}
+
+/// The edge that `fork` belongs to when `edge` runs it: none if it is in a function. An `else` edge also runs the forks
+/// in the guards of its rivals.
+pub fn owner(model: &Model, fork: ForkId, edge: EdgeId) -> Option<EdgeId> {
+    let forks = &model.program().forks;
+    if forks.all[fork].function.is_some() {
+        return None;
+    }
+    let has_it = |&rival: &EdgeId| {
+        let guard = Node::Expr(model.edges[rival].written_guard());
+        guard.find_map(&|node| fork_at(forks, node).filter(|&found| found == fork)).is_some()
+    };
+    let rival = model.edges[edge].is_else.then(|| model.rivals(edge).find(has_it)).flatten();
+    Some(rival.unwrap_or(edge))
 }
 
 /// Names a path by its conditions and the line of the last. The `else` of an `else if` goes without saying.

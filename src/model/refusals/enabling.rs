@@ -78,18 +78,20 @@ impl<'a> Enabling<'a> {
             quantifier::split(edge.written_guard(), edge.selects(), &self.checker.program.cells);
         // The channel of a refined input only leads to its machine, which is no part of the abstract step.
         let sync = edge.sync.as_ref().filter(|_| edge.input.is_some());
-        rest.push(match sync {
+        let mut is_completed = match sync {
             Some(sync) if !(sync.sends && sync.broadcast) => self.has_partner(edge, sync, is_uncommitted)?,
             _ => self.completes(&[edge], sync, is_uncommitted)?,
-        });
-
-        let mut rest = exists(edge.selects(), all(rest, &edge.span), &self.checker.program.cells)?;
-        analysis::rewrite(&mut rest, &mut |expr| match &mut expr.kind {
+        };
+        // The edge's own guard keeps its forks, as they count in the steps of an `else` edge.
+        analysis::rewrite(&mut is_completed, &mut |expr| match &mut expr.kind {
             ExprKind::Block(statements, _) => silence(statements, self.decision),
             // A `?:` is known by its span.
             ExprKind::Conditional(_) => expr.span = edge.span.clone(),
             _ => {}
         });
+        rest.push(is_completed);
+
+        let rest = exists(edge.selects(), all(rest, &edge.span), &self.checker.program.cells)?;
         // Criteria split a condition into parts that they name by their text. These parts have none, so they stay one.
         conjuncts.push(if rest.as_constant().is_some() || has_clocks(&rest) {
             rest

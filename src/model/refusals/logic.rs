@@ -46,7 +46,9 @@ pub fn negation(guard: &Expr, cells: &Cells, span: &Span) -> Expr {
         }
         ExprKind::Any(operands) => all(operands.iter().map(negated).collect(), span),
         ExprKind::Conditional(parts) => {
-            Expr::conditional(parts[0].clone(), negated(&parts[1]), negated(&parts[2]), span)
+            // A `?:` is known by its span, so an `||` of one operand carries the new one.
+            let parts = [parts[0].clone(), negated(&parts[1]), negated(&parts[2])];
+            Expr::new(ExprKind::Any(vec![Expr::new(ExprKind::Conditional(parts.into()), &guard.span)]), span)
         }
         ExprKind::All(_) => {
             // An operand with clocks does not cut an `||` short, so what it asks of the data must be asked again before
@@ -68,9 +70,13 @@ fn without_clocks(guard: &Expr) -> Expr {
     rewritten(guard, |expr| matches!(expr.kind, ExprKind::ClockBound(..)).then(|| Expr::constant(1, &expr.span)))
 }
 
-/// `expr` with `value` in place of each read of `cell`.
+/// `expr` with `value` in place of each read of `cell`. A `?:` stays even if its condition becomes constant, so that a
+/// step still shows which branch it takes.
 pub fn substituted(expr: &Expr, cell: CellId, value: &Expr) -> Expr {
-    rewritten(expr, |inner| is_cell(inner, cell).then(|| value.clone()))
+    rewritten(expr, |inner| match inner.kind {
+        ExprKind::Conditional(_) => Some(inner.clone()),
+        _ => is_cell(inner, cell).then(|| value.clone()),
+    })
 }
 
 pub fn is_cell(expr: &Expr, cell: CellId) -> bool {

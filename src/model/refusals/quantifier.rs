@@ -5,6 +5,7 @@ use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::base::{grouped, limits};
 use crate::model::lang::analysis::{Accesses, Node};
+use crate::model::lang::check::clocks::has_clocks;
 use crate::model::lang::code::{Expr, ExprKind};
 use crate::model::lang::program::{CellId, Cells};
 use crate::model::lang::types::{Interval, Type};
@@ -20,10 +21,14 @@ pub fn exists(selects: &[CellId], body: Expr, cells: &Cells) -> Result<Expr> {
 
 /// The conjuncts of `body` that can be evaluated first and without the `selects`, and the others.
 pub fn split(body: &Expr, selects: &[CellId], cells: &Cells) -> (Vec<Expr>, Vec<Expr>) {
-    let (mut outside, mut inside) = (Vec::new(), Vec::new());
+    let (mut outside, mut inside, mut has_forked) = (Vec::new(), Vec::new(), false);
     for conjunct in body.conjuncts() {
         let is_free = !selects.iter().any(|&select| reads(conjunct, select));
-        let can_go_first = is_free && (inside.is_empty() || !conjunct.may_fault(cells));
+        let may_fork = conjunct.find(|expr| matches!(expr.kind, ExprKind::Block(..) | ExprKind::Conditional(_)));
+        // Another order must not change which branches are taken.
+        let keeps_branches = may_fork.is_none() && (!has_forked || has_clocks(conjunct));
+        let can_go_first = is_free && (inside.is_empty() || (keeps_branches && !conjunct.may_fault(cells)));
+        has_forked |= !can_go_first && may_fork.is_some();
         if can_go_first { &mut outside } else { &mut inside }.push(conjunct.clone());
     }
     (outside, inside)

@@ -223,7 +223,7 @@ impl<'a> Machine<'a> {
     fn note_arm(&mut self, edge: EdgeId, fork: impl FnOnce(&Forks) -> Option<ForkId>, outcome: bool) {
         let forks = &self.semantics.model.program().forks;
         let Some(fork) = fork(forks) else { return };
-        let effect = Effect::Arm(branches::owner(forks, fork, edge), fork, outcome);
+        let effect = Effect::Arm(branches::owner(&self.semantics.model, fork, edge), fork, outcome);
         if !self.effects.contains(&effect) {
             self.effects.push(effect);
         }

@@ -47,7 +47,7 @@ impl<H: Host> Executor<'_, H> {
         let Some(fork) = fork(forks) else { return };
         for outcome in [true, false] {
             let when = self.terms.is(condition, outcome);
-            self.note(Effect::Arm(branches::owner(forks, fork, edge), fork, outcome), when);
+            self.note(Effect::Arm(branches::owner(&self.semantics.model, fork, edge), fork, outcome), when);
         }
     }
 
