@@ -139,7 +139,9 @@ fn models_without_a_guarantee_are_refused_with_the_cause_and_its_place() {
             "{ input = 'go', output = 'yes' }, { name = 'b', input = 'go', output = 'no' }",
             "on `go` the system may choose",
         ),
-        ("{ name = 'tick', output = 'yes' }", "the step `tick` has no input"),
+        ("{ name = 'tick', output = 'yes' }", "the step `tick` has no input, and the system takes more than 100"),
+        ("{ name = 'tick', to = 'next' }, { input = 'go' }", "the step `tick` has no input, and `go` races it"),
+        ("{ to = 'next', output = 'yes' }, { name = 'b', to = 'next' }", "the system may choose `b` instead"),
         ("{ name = 'wide', input = 'set' }", "`wide` have more than 4,096 combinations"),
         ("{ input = 'open' }", "`open` has an opaque name"),
     ] {
@@ -153,7 +155,13 @@ fn models_without_a_guarantee_are_refused_with_the_cause_and_its_place() {
 #[test]
 fn what_is_too_large_is_refused() {
     let folder = Folder::with_files(&[("mealy.dot", MEALY), ("partial.toml", &counter(12))]);
-    folder.run("generate mealy.dot --extra-states 4294967295").exits(2).says("the limit is 2,000,000 steps");
+    folder.run("generate mealy.dot --extra-states 40").exits(2).says("the limit is 2,000,000 steps");
+    folder
+        .run("generate mealy.dot --extra-states 4294967295")
+        .exits(2)
+        .says("more than 1,000 inputs after one transition");
+    let drawn = folder.run("generate examples/door/door.json --extra-states 9").exits(2).says("in a GraphWalker model");
+    assert!(!drawn.stderr.contains("else"));
     folder.run("generate partial.toml --extra-states 0").exits(2).says("no test can tell the state `n=0` from `n=1`");
 
     let shown = "variables.n = '0..1500'\ninputs.up = {}\noutputs.at = { n = '0..1500' }\n\
@@ -170,7 +178,11 @@ fn options_that_would_void_the_guarantee_are_refused() {
     let folder = Folder::with_files(&[("mealy.dot", MEALY), ("old.jsonl", "{\"input\":\"x\"}")]);
     for option in ["--optimal", "--random", "--observe x", "--preamble old.jsonl", "--after old.jsonl"] {
         let name = option.split(' ').next().unwrap();
-        folder.run(&format!("generate mealy.dot --extra-states 0 {option}")).exits(2).says(&format!("with `{name}`"));
+        folder
+            .run(&format!("generate mealy.dot --extra-states 0 {option}"))
+            .exits(2)
+            .says("cannot be used with")
+            .says(name);
     }
 }
 
@@ -191,4 +203,23 @@ fn a_limit_before_there_is_a_suite_is_an_error() {
 fn a_model_that_takes_no_input_needs_no_test() {
     let folder = Folder::with("model.toml", "inputs.go = {}\nedge = [{ input = 'go', guard = 'false' }]");
     assert_eq!(folder.json("generate model.toml --extra-states 4294967295")["suite"]["steps"], 0);
+}
+
+#[test]
+fn the_steps_that_the_system_takes_by_itself_belong_to_the_answer() {
+    let alternating =
+        "des (0,6,6)\n(0,\"hello!\",1)\n(1,\"a?\",2)\n(2,\"x!\",3)\n(3,\"a?\",4)\n(4,\"x!\",5)\n(5,\"y!\",1)";
+    let refined = "inputs = { pin = { n = '0..3' }, bit = { b = '0..1' } }\noutputs = { yes = {}, no = {} }
+        edge = [{ input = 'pin', guard = 'n == 2', output = 'yes' }, { input = 'pin', guard = 'else', output = 'no' }]
+        refine.pin = { final = 'f', variables.n = '0..3', edge = [
+            { to = 'u', input = 'bit', update = 'n = b' }, { from = 'u', to = 'f', input = 'bit', update = 'n = 2 * n + b' }] }";
+    let folder =
+        Folder::with_files(&[("m.aut", alternating), ("m.toml", refined), ("once.aut", "des (0,1,2)\n(0,\"x!\",1)")]);
+    for (model, states) in [("m.toml", 4), ("once.aut", 2), ("m.aut", 3)] {
+        let result = folder.json(&format!("generate {model} --extra-states 1 --postamble -o suite.jsonl"));
+        assert_eq!(result["suite"]["complete_up_to"], states, "{model}");
+        folder.run(&format!("measure {model} suite.jsonl --fail-under 100")).exits(0);
+    }
+    // A system with one more state can first go wrong at the fourth input.
+    assert!(folder.read("suite.jsonl").matches(r#""output":"y""#).count() >= 2);
 }

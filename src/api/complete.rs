@@ -12,10 +12,11 @@ use crate::base::budget::{Budget, Cut};
 use crate::base::error::{Error, Result};
 use crate::base::threads::with_deep_stack;
 use crate::base::{counted, grouped, limits, shortened};
+use crate::formats::provenance::Provenance;
 use crate::generate::complete::check::{check, is_minimised};
 use crate::generate::complete::machine::State;
 use crate::generate::complete::shorten::{self, USUAL_EFFORT};
-use crate::generate::complete::task::{self, Obstacle, Task};
+use crate::generate::complete::task::{self, LONGEST_TRAVERSAL, Obstacle, Task};
 use crate::generate::complete::unfold::{Unfolding, cut_short};
 
 /// An estimate of the memory that a step takes in all its forms, its state aside.
@@ -42,7 +43,7 @@ impl Coverage {
     /// If a limit cuts the suite short, that field is `None`.
     ///
     /// # Errors
-    /// On a model error. If the model has clocks, a choice of the system's, a step without an input, or wide or opaque
+    /// On a model error. If the model has clocks, a choice of the system's, an input that races its own steps, or wide or opaque
     /// arguments. If the model or the suite is too large, or a limit is reached before there is a suite. With the
     /// option `optimal`, `preamble` or `observe`.
     pub fn generate_complete(&self, options: &CompleteOptions) -> Result<Suite> {
@@ -70,16 +71,20 @@ fn complete_suite(coverage: &Coverage, extra_states: u32) -> Result<Suite> {
     let unfolding = Unfolding::new(&coverage.problem, &budget)?;
     let (minimal, classes) = unfolding.minimised(&budget)?;
 
-    let step_bytes = STEP_BYTES + size_of::<u64>() * coverage.semantics().layout.state_words;
+    let step_bytes =
+        (STEP_BYTES + size_of::<u64>() * coverage.semantics().layout.state_words) * unfolding.longest_path();
     let most_steps = limits::COMPLETE_STEPS.min((budget.memory_bytes / step_bytes) as u64);
     let task = Task::new(&minimal, extra_states, options.reset_cost, most_steps, &budget).map_err(cut_short)?;
     let (planned, search_cut) =
         shorten::shortest(&task, options.seed, USUAL_EFFORT).map_err(|obstacle| match obstacle {
-            Obstacle::TooLarge => too_large(&task, &unfolding, &classes),
             Obstacle::Cut(cut) => cut_short(cut),
+            _ => too_large(obstacle, &task, &unfolding, &classes, &coverage.problem.provenance),
         })?;
 
-    let named_paths = unused_test_names(&[]).zip(planned.tests.iter().map(|word| (unfolding.path(word), None)));
+    // A model that takes no input may still begin with outputs.
+    let opening = Some(unfolding.path(&[])).filter(|path| planned.tests.is_empty() && !path.is_empty());
+    let paths = planned.tests.iter().map(|word| unfolding.path(word)).chain(opening);
+    let named_paths = unused_test_names(&[]).zip(paths.map(|path| (path, None)));
     let Finished { mut tests, outcomes, stranded, cut, .. } = generate::finish(coverage, named_paths, 0, &[], &budget)?;
     // The check gets the inputs of the tests as they have been replayed and will be written.
     let written = task::Suite { tests: tests.iter().map(|test| unfolding.word(&test.steps)).collect(), ..planned };
@@ -128,11 +133,25 @@ fn with_time_left(coverage: &Coverage, budget: &Budget) -> Coverage {
     copy
 }
 
-fn too_large(task: &Task, unfolding: &Unfolding, classes: &[State]) -> Error {
+fn too_large(
+    obstacle: Obstacle,
+    task: &Task,
+    unfolding: &Unfolding,
+    classes: &[State],
+    provenance: &Provenance,
+) -> Error {
     let (states, steps) = (counted(task.most_states, "state"), grouped(task.most_steps));
-    let limit = if task.most_steps < limits::COMPLETE_STEPS { "the memory limit allows" } else { "the limit is" };
-    let mut error =
-        Error::limit(format!("a complete suite for systems of {states} is too large: {limit} {steps} steps"));
+    let limit = match obstacle {
+        Obstacle::TooDeep => {
+            format!(
+                "state counting asks for more than {} inputs after one transition, which is the limit",
+                grouped(LONGEST_TRAVERSAL)
+            )
+        }
+        _ if task.most_steps < limits::COMPLETE_STEPS => format!("the memory limit allows {steps} steps"),
+        _ => format!("the limit is {steps} steps"),
+    };
+    let mut error = Error::limit(format!("a complete suite for systems of {states} is too large: {limit}"));
     if let Some((one, other)) = task.separation.compatible_pair() {
         let format = |class: State| {
             let member = classes.iter().position(|&own| own == class).expect("no class is empty");
@@ -140,10 +159,16 @@ fn too_large(task: &Task, unfolding: &Unfolding, classes: &[State]) -> Error {
         };
         let (one, other) = (format(one), format(other));
         let cause = "they answer alike the inputs that both take";
-        let remedy = "say what the other inputs do (`guard = \"else\"` in TOML)";
+        let remedy = if provenance.has_else {
+            ", so say what the other inputs do, with `guard = \"else\"`"
+        } else if provenance.drawn_steps.is_empty() {
+            ", so add edges that say what the other inputs do"
+        } else {
+            ", and in a GraphWalker model, whose edges are its inputs, most states are such"
+        };
         error = error
             .help(format!("no test can tell the state `{one}` from `{other}`, as {cause}"))
-            .help(format!("each such state counts as an extra state, so {remedy}"));
+            .help(format!("each such state counts as an extra state{remedy}"));
     }
     if task.most_states > task.machine.states() as u64 {
         error = error.help("each extra state multiplies the size by the number of inputs, so allow fewer");

@@ -1,6 +1,7 @@
 //! State counting: how far tests must go on after a transition before a system has no states left to hide a fault in.
 
 use super::machine::{Machine, State};
+use super::task::Obstacle;
 
 /// Counts the visits of one word to each clique of separable states.
 #[derive(Clone)]
@@ -36,19 +37,17 @@ impl Counter {
         self.memberships[state].iter().for_each(|&clique| self.counts[clique] -= 1);
     }
 
-    /// How many words, prefixes included, must follow a transition into `state`. `None` if they are more than `most`,
-    /// or one is longer than `longest`.
-    pub fn words(&mut self, machine: &Machine, state: State, most: u64, longest: usize) -> Option<u64> {
-        let mut words = Some(1).filter(|&one| one <= most);
-        if self.enter(state) {
-            for transition in machine.leaving(state) {
-                let (Some(so_far), Some(longest)) = (words, longest.checked_sub(1)) else {
-                    words = None;
-                    break;
-                };
-                words = self.words(machine, transition.target, most - so_far, longest).map(|more| so_far + more);
-            }
+    /// How many words, prefixes included, must follow a transition into `state`. Fails if they are more than `most`, or
+    /// one is longer than `longest`.
+    pub fn words(&mut self, machine: &Machine, state: State, most: u64, longest: usize) -> Result<u64, Obstacle> {
+        if most == 0 {
+            return Err(Obstacle::TooLarge);
         }
+        let leaving = if self.enter(state) { machine.leaving(state) } else { &[] };
+        let words = leaving.iter().try_fold(1, |so_far, transition| {
+            let longest = longest.checked_sub(1).ok_or(Obstacle::TooDeep)?;
+            Ok(so_far + self.words(machine, transition.target, most - so_far, longest)?)
+        });
         self.leave(state);
         words
     }

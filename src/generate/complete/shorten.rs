@@ -36,9 +36,7 @@ struct Search<'a> {
 pub fn shortest(task: &Task, seed: u64, effort: u64) -> Result<(Suite, Option<Cut>), Obstacle> {
     let mut search = Search { task, stock: Vec::new(), random: Random::seed_from_u64(seed), work: 0 };
     let draft = empty_draft(task.machine, &mut search.random);
-    if !task.is_within_reach(&draft.spanning) {
-        return Err(Obstacle::TooLarge);
-    }
+    task.check_reach(&draft.spanning)?;
     search.fill_stock(&draft.spanning, effort / 5)?;
     let (mut best, mut style) = (search.complete(draft, USUAL_STYLE, u64::MAX)?, USUAL_STYLE);
 
@@ -62,7 +60,7 @@ pub fn shortest(task: &Task, seed: u64, effort: u64) -> Result<(Suite, Option<Cu
         };
         match found {
             Ok(suite) => best = suite,
-            Err(Obstacle::TooLarge) => {}
+            Err(Obstacle::TooLarge | Obstacle::TooDeep) => {}
             Err(Obstacle::Cut(cut)) => return Ok((best, Some(cut))),
         }
         fruitless = if is_fresh || task.cost_of(&best) < cost { 0 } else { fruitless + 1 };

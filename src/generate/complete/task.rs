@@ -8,7 +8,7 @@ use super::tree::Tree;
 use crate::base::budget::{Budget, Cut};
 
 /// The longest word that state counting may ask for after a transition. The work grows with its square.
-const LONGEST_TRAVERSAL: usize = 1_000;
+pub const LONGEST_TRAVERSAL: usize = 1_000;
 /// A greater reset cost changes no choice, since no route between two states is so long.
 const GREATEST_RESET_COST: u32 = 10_000;
 
@@ -16,6 +16,8 @@ const GREATEST_RESET_COST: u32 = 10_000;
 #[derive(Clone, Copy, Debug)]
 pub enum Obstacle {
     TooLarge,
+    /// State counting asks for a word that is longer than `LONGEST_TRAVERSAL`.
+    TooDeep,
     Cut(Cut),
 }
 
@@ -64,9 +66,9 @@ impl<'a> Task<'a> {
         Counter::new(self.machine, &self.cliques, self.most_states)
     }
 
-    /// Whether the words that state counting asks for are within the limits. This takes a moment, where a construction
+    /// Fails unless the words that state counting asks for are within the limits. This takes a moment, where a construction
     /// would take long to reach them.
-    pub fn is_within_reach(&self, spanning: &[(State, Input)]) -> bool {
+    pub fn check_reach(&self, spanning: &[(State, Input)]) -> Result<(), Obstacle> {
         let mut entering = vec![0_u64; self.machine.states()];
         for transition in (0..entering.len()).flat_map(|state| self.machine.leaving(state)) {
             entering[transition.target] += 1;
@@ -76,9 +78,9 @@ impl<'a> Task<'a> {
         let (mut counter, mut targets) =
             (self.counter(), entering.into_iter().enumerate().filter(|&(_, count)| count > 0));
         let left = targets.try_fold(self.most_steps, |left, (state, count)| {
-            Some(left - count * counter.words(self.machine, state, left / count, LONGEST_TRAVERSAL)?)
+            Ok(left - count * counter.words(self.machine, state, left / count, LONGEST_TRAVERSAL)?)
         });
-        left.is_some()
+        left.map(|_| ())
     }
 
     pub fn cost(&self, steps: u64, tests: usize) -> u64 {

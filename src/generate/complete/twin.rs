@@ -101,7 +101,7 @@ fn no_wrong_machine_passes_a_suite_that_the_check_accepts() {
         let task = Task::new(&minimal, extra_states, random.random_range(0..4), 400, &budget).unwrap();
         let mut suite = match shortest(&task, random.random(), 5_000) {
             Ok((suite, _)) => suite,
-            Err(Obstacle::TooLarge) => continue,
+            Err(Obstacle::TooLarge | Obstacle::TooDeep) => continue,
             Err(Obstacle::Cut(cut)) => panic!("{cut}"),
         };
         assert_eq!(check(&task, &suite, &budget), Ok(true), "{machine:?} {suite:?}");

@@ -1,8 +1,7 @@
 //! Unfolds a model into a Mealy machine, or says why it is none.
 //!
-//! An input symbol is an input with its arguments, and an output symbol is the list of a step's outputs.
-
-use std::collections::hash_map::Entry;
+//! An input symbol is an input with its arguments, and an output symbol is the list of the outputs that answer it:
+//! those of its step, and of the steps that the system then takes by itself.
 
 use super::machine::{INITIAL, Input, Machine, State, Transition, Word};
 use crate::base::budget::{Budget, Cut};
@@ -14,19 +13,23 @@ use crate::engines::search::sequential::Search;
 use crate::model::lang::check::clocks::has_clocks;
 use crate::model::{Edge, LocationId, Model};
 use crate::semantics::step::{self, Choice, Message, Step};
-use crate::semantics::zone_graph::ZoneGraph;
+use crate::semantics::zone_graph::{ZoneGraph, ZoneState};
 use crate::semantics::{Semantics, story};
 
 /// An estimate of the memory that an unfolded transition takes.
 const TRANSITION_BYTES: usize = 160;
+/// The steps that the system may take by itself in a row.
+const MOST_OWN_STEPS: usize = 100;
 
 pub struct Unfolding<'a> {
     pub machine: Machine,
     semantics: &'a Semantics,
-    search: Search<ZoneGraph<'a>, Choice>,
+    search: Search<ZoneGraph<'a>, Path>,
+    /// The steps that the system takes by itself before the first input.
+    opening: Path,
     inputs: OrderedSet<Message>,
-    /// A step for each transition. Where several steps do the same, it is the first.
-    choices: Map<(State, Input), Choice>,
+    /// The steps of each transition. Where several steps do the same, the first stands for all.
+    paths: Map<(State, Input), Path>,
 }
 
 /// The error for a limit that is reached before there is any suite. A part of a complete suite is worth nothing.
@@ -52,43 +55,45 @@ impl<'a> Unfolding<'a> {
             return Err(Error::usage(format!("there can be no complete suite: {reason}")));
         }
         let sampled = semantics.sampled_edges().map(|edge| &semantics.model.edges[edge]);
-        let wide: Map<LocationId, &Edge> = sampled.map(|edge| (edge.source, edge)).collect();
+        let wide = sampled.map(|edge| (edge.source, edge)).collect();
+        let mut unfolder = Unfolder { graph: ZoneGraph::reachability(semantics), wide };
+        let traced = |error, path: &[Choice]| story::with_trace(error, semantics, "a shortest trace", path);
 
-        let mut zone_graph = ZoneGraph::reachability(semantics);
-        let mut search: Search<ZoneGraph, Choice> = Search::new(zone_graph.first()?, budget, u64::MAX);
+        let (first, mut opening) = (unfolder.graph.first()?, Path::new());
+        let first = unfolder.settle(first, &mut opening, &mut Vec::new()).map_err(|error| traced(error, &opening))?;
+        let mut search: Search<ZoneGraph, Path> = Search::new(first, budget, u64::MAX);
         let (mut inputs, mut outputs) = (OrderedSet::default(), OrderedSet::default());
-        let (mut rows, mut choices) = (Vec::new(), Map::default());
+        let (mut rows, mut paths) = (Vec::new(), Map::default());
         while let Some(node) = search.next_node() {
-            let state = search.state(node).state.clone();
-            let steps = match semantics.locations(&state).find_map(|location| wide.get(&location)) {
-                Some(edge) => return Err(too_wide(edge)),
-                None => zone_graph.check_invariant(&state).and_then(|()| search.expand(&mut zone_graph, node)),
-            };
-            let steps = steps.and_then(|steps| {
-                refuse_other_than_mealy(&semantics.model, steps.iter().map(|(step, _)| step)).map(|()| steps)
-            });
-            let traced = |error| story::with_trace(error, semantics, "a shortest trace", &search.path_to(node));
+            let way_here = |search: &Search<_, Path>| [opening.clone(), search.path_to(node).concat()].concat();
+            let steps =
+                unfolder.check_state(search.state(node)).and_then(|()| search.expand(&mut unfolder.graph, node));
+            let steps = steps.and_then(|steps| refuse_choices(&semantics.model, &steps).map(|()| steps));
 
             let mut row = Vec::new();
-            for (step, target) in steps.map_err(traced)? {
+            for (step, target) in steps.map_err(|error| traced(error, &way_here(&search)))? {
                 let input = inputs.insert_full(step.messages[0].clone()).0 as Input;
-                if let Entry::Vacant(choice) = choices.entry((node, input)) {
-                    let output = outputs.insert_full(step.messages[1..].to_vec()).0 as u32;
-                    row.push(Transition { input, output, target: search.reach(node, step.choice.clone(), target) });
-                    choice.insert(step.choice);
+                if paths.contains_key(&(node, input)) {
+                    continue;
                 }
+                let (mut path, mut answer) = (vec![step.choice], step.messages[1..].to_vec());
+                let target = unfolder.settle(target, &mut path, &mut answer);
+                let target = target.map_err(|error| traced(error, &[way_here(&search), path.clone()].concat()))?;
+                let output = outputs.insert_full(answer).0 as u32;
+                row.push(Transition { input, output, target: search.reach(node, path.clone(), target) });
+                search.bytes += path.len() * TRANSITION_BYTES;
+                paths.insert((node, input), path);
             }
-            search.bytes += row.len() * TRANSITION_BYTES;
             rows.push(row);
             if search.states().len() > limits::UNFOLDED_STATES {
                 return Err(too_large("states", limits::UNFOLDED_STATES));
-            } else if choices.len() > limits::UNFOLDED_TRANSITIONS {
+            } else if paths.len() > limits::UNFOLDED_TRANSITIONS {
                 return Err(too_large("transitions", limits::UNFOLDED_TRANSITIONS));
             }
         }
         match search.cut {
             Some(cut) => Err(cut_short(cut)),
-            None => Ok(Unfolding { machine: Machine::new(rows), semantics, search, inputs, choices }),
+            None => Ok(Unfolding { machine: Machine::new(rows), semantics, search, opening, inputs, paths }),
         }
     }
 
@@ -105,20 +110,78 @@ impl<'a> Unfolding<'a> {
         self.semantics.format_state(&self.search.state(state).state)
     }
 
-    /// The steps that the inputs of `word` make.
-    pub fn path(&self, word: &[Input]) -> Path {
-        let mut state = INITIAL;
-        let take = |&input: &Input| {
-            let choice = self.choices[&(state, input)].clone();
-            state = self.machine.after(state, input);
-            choice
-        };
-        word.iter().map(take).collect()
+    /// The most steps that one input brings into a test.
+    pub fn longest_path(&self) -> usize {
+        self.opening.len() + self.paths.values().map(Vec::len).max().unwrap_or(1)
     }
 
-    /// The inputs of `steps`, which must be a run of the model.
+    /// The steps of a test with the inputs of `word`.
+    pub fn path(&self, word: &[Input]) -> Path {
+        let (mut state, mut path) = (INITIAL, self.opening.clone());
+        for &input in word {
+            path.extend_from_slice(&self.paths[&(state, input)]);
+            state = self.machine.after(state, input);
+        }
+        path
+    }
+
+    /// The inputs whose whole answers are in `steps`, which must be a run of the model.
     pub fn word(&self, steps: &[Step]) -> Word {
-        steps.iter().map_while(|step| Some(self.inputs.get_index_of(step.messages.first()?)? as Input)).collect()
+        let (mut state, mut length) = (INITIAL, self.opening.len());
+        let next_input = || {
+            let input = self.inputs.get_index_of(steps.get(length)?.messages.first()?)? as Input;
+            length += self.paths.get(&(state, input))?.len();
+            state = self.machine.after(state, input);
+            (length <= steps.len()).then_some(input)
+        };
+        std::iter::from_fn(next_input).collect()
+    }
+}
+
+struct Unfolder<'a> {
+    graph: ZoneGraph<'a>,
+    /// For each location that has one, an edge with too many valuations to try.
+    wide: Map<LocationId, &'a Edge>,
+}
+
+impl Unfolder<'_> {
+    fn check_state(&mut self, at: &ZoneState) -> Result<()> {
+        match self.graph.stepper.semantics.locations(&at.state).find_map(|location| self.wide.get(&location)) {
+            Some(edge) => Err(too_wide(edge)),
+            None => self.graph.check_invariant(&at.state),
+        }
+    }
+
+    /// Follows the system's own steps to the state in which it waits for an input, and adds them to `path` and their
+    /// outputs to `answer`. They belong to an answer only if the system has no choice in them and takes no input meanwhile.
+    fn settle(&mut self, mut at: ZoneState, path: &mut Path, answer: &mut Vec<Message>) -> Result<ZoneState> {
+        let (model, length) = (&*self.graph.stepper.semantics.model, path.len());
+        while let Some(own) = self.graph.stepper.steps_with_input(&at.state, |input| input.is_none())?.first() {
+            let refused = |cause: String| {
+                let name = step::format_edges(model, &own.choice);
+                refusal(&model.edges[own.choice[0].edge], &format!("the step `{name}` has no input, and {cause}"))
+            };
+            if path.len() - length == MOST_OWN_STEPS {
+                path.truncate(length);
+                return Err(refused(format!("the system takes more than {MOST_OWN_STEPS} such steps in a row")));
+            }
+            self.check_state(&at)?;
+            for other in self.graph.stepper.steps(&at.state)? {
+                if let Some(input) = step::input(model, &other.choice) {
+                    return Err(refused(format!("`{}` races it", model.format_action(input.action, &input.arguments))));
+                } else if (&other.messages, &other.target) != (&own.messages, &own.target) {
+                    return Err(refused(format!(
+                        "the system may choose `{}` instead",
+                        step::format_edges(model, &other.choice)
+                    )));
+                }
+            }
+            refuse_opaque_names(model, own)?;
+            path.push(own.choice.clone());
+            answer.extend(own.messages.iter().cloned());
+            at.state = own.target.clone();
+        }
+        Ok(at)
     }
 }
 
@@ -140,28 +203,33 @@ fn too_wide(edge: &Edge) -> Error {
         .help("a complete suite tries each of them: narrow their ranges, or use `-c faults`")
 }
 
-/// Fails unless each of the `steps` from one state has an input, which decides its outputs and its target.
-fn refuse_other_than_mealy<'a>(model: &Model, steps: impl Iterator<Item = &'a Step>) -> Result<()> {
-    let mut first_steps: Map<&Message, &Step> = Map::default();
-    for step in steps {
-        let (edge, edges) = (&model.edges[step.choice[0].edge], || step::format_edges(model, &step.choice));
-        if !step::has_input(model, &step.choice) {
-            return Err(refusal(edge, &format!("the step `{}` has no input", edges())));
-        }
-        for message in &step.messages {
-            let action = &model.program().actions[message.action];
-            // The system chooses such names, so different slots need not look different in a test.
-            if action.parameters.iter().any(|&cell| model.cells()[cell].ty.as_opaque().is_some()) {
-                return Err(refusal(edge, &format!("`{}` has an opaque name as an argument", action.name)));
-            }
-        }
+/// The system chooses opaque names, so different slots need not look different in a test.
+fn refuse_opaque_names(model: &Model, step: &Step) -> Result<()> {
+    let mut actions = step.messages.iter().map(|message| &model.program().actions[message.action]);
+    match actions.find(|action| action.parameters.iter().any(|&cell| model.cells()[cell].ty.as_opaque().is_some())) {
+        Some(action) => Err(refusal(
+            &model.edges[step.choice[0].edge],
+            &format!("`{}` has an opaque name as an argument", action.name),
+        )),
+        None => Ok(()),
+    }
+}
 
+/// Fails unless the input of each of the `steps`, from a state in which the system waits, decides its outputs and target.
+fn refuse_choices(model: &Model, steps: &[(Step, ZoneState)]) -> Result<()> {
+    let mut first_steps: Map<&Message, &Step> = Map::default();
+    for (step, _) in steps {
+        refuse_opaque_names(model, step)?;
         let input = &step.messages[0];
         let first = *first_steps.entry(input).or_insert(step);
         if (&first.messages, &first.target) != (&step.messages, &step.target) {
-            let (input, other) =
-                (model.format_action(input.action, &input.arguments), step::format_edges(model, &first.choice));
-            return Err(refusal(edge, &format!("on `{input}` the system may choose `{other}` or `{}`", edges())));
+            let edge = &model.edges[step.choice[0].edge];
+            let [one, other] = [first, step].map(|step| step::format_edges(model, &step.choice));
+            let input = model.format_action(input.action, &input.arguments);
+            let is_in_refinement = model.refinements.iter().any(|refinement| refinement.process == edge.process);
+            let help = "the concrete inputs of a refinement must decide its arguments, and where it is complete";
+            return Err(refusal(edge, &format!("on `{input}` the system may choose `{one}` or `{other}`"))
+                .maybe_help(is_in_refinement.then(|| help.to_owned())));
         }
     }
     Ok(())
