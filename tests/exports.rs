@@ -160,6 +160,10 @@ fn a_script_allows_for_the_systems_choices() {
 fn what_test_code_cannot_express_is_refused() {
     let ticket = r#"{ from = "idle", input = "ask", select = { id = "id[2]" }, output = "ticket(id)" }"#;
     scripts(&ASKING.replace("MORE", ticket), AS_SCRIPT).exits(2).says("the system picks the `id`");
+    let racing = r#"{ from = "asked", input = "ask", output = "no" }"#;
+    scripts(&ASKING.replace("MORE", racing), "--template pytest -o -")
+        .exits(2)
+        .says("the input ask races the output yes");
 
     let folder = Folder::with("waits.jinja", "{{ tests[0].events | map(attribute='wait') | max }}");
     folder.write("untimed.jinja", "{{ scripts }}");

@@ -123,8 +123,6 @@ pub(super) fn refuse_fresh_output_names(model: &Model, test: &Test) -> Result<()
 
 /// An input or output, or `None` for quiescence.
 type Label = Option<Message>;
-/// The runs that explain the events so far, and the outputs that the test did not wait for before its last inputs.
-type EndingState = (Runs, Vec<Label>);
 
 struct ScriptBuilder<'a> {
     model: &'a Model,
@@ -147,21 +145,21 @@ impl ScriptBuilder<'_> {
         refuse_fresh_output_names(self.model, test)?;
 
         let mut runs = self.tracker.begin(&[self.tracker.semantics.initial_state()])?;
-        // Outputs that the test does not wait for before an input. The system may have given one all the same.
-        let mut unawaited = OrderedSet::default();
         for message in messages {
             let planned = Some(message.clone());
             let allowed = self.out_set(&runs)?;
             if self.direction(message) == Direction::Output {
-                script.lines.push(self.expectation(&planned, allowed, &mut unawaited)?);
+                script.lines.push(self.expectation(&planned, &allowed));
             } else {
                 // The test waits for quiescence first, if the input is still allowed after that.
                 let silent = self.after(&runs, &None)?;
                 if !self.after(&silent, &planned)?.is_empty() {
-                    script.lines.push(self.expectation(&None, allowed, &mut unawaited)?);
+                    script.lines.push(self.expectation(&None, &allowed));
                     runs = silent;
-                } else {
-                    unawaited.extend(allowed.into_iter().filter(Option::is_some));
+                } else if let Some(due) = allowed.iter().find(|label| label.is_some()) {
+                    // A system that answers at once always wins this race, and then gets an input that it may not take.
+                    let [input, output] = [&planned, due].map(|label| self.event(label).formatted());
+                    return Err(Error::usage(format!("the input {input} races the output {output}")));
                 }
                 self.refuse_unsafe_input(&runs, &planned)?;
                 script.lines.push(self.line(&planned, []));
@@ -169,8 +167,7 @@ impl ScriptBuilder<'_> {
             runs = self.after(&runs, &planned)?;
         }
 
-        let ending =
-            ending::explore((runs, Vec::from_iter(unawaited)), |(runs, unawaited)| self.transitions(runs, unawaited))?;
+        let ending = ending::explore(runs, |runs| self.transitions(runs))?;
         let is_a_line = ending.iter().all(|choices| choices.len() == 1);
         if is_a_line && ending.last().is_some_and(|last| last[0].label.quiet) {
             script
@@ -183,22 +180,9 @@ impl ScriptBuilder<'_> {
         Ok(script)
     }
 
-    /// The line that expects `planned`, and tolerates the other outputs that are `allowed` or `unawaited`.
-    fn expectation(
-        &self,
-        planned: &Label,
-        allowed: OrderedSet<Label>,
-        unawaited: &mut OrderedSet<Label>,
-    ) -> Result<Line> {
-        if unawaited.contains(planned) {
-            let output = self.event(planned).formatted();
-            return Err(Error::usage(format!(
-                "test code cannot tell whether {output} came before an input or after it"
-            )));
-        }
-        let mut others = allowed;
-        others.extend(unawaited.drain(..));
-        Ok(self.line(planned, others.iter().filter(|other| *other != planned)))
+    /// The line that expects `planned`, and tolerates the other outputs that are `allowed`.
+    fn expectation(&self, planned: &Label, allowed: &OrderedSet<Label>) -> Line {
+        self.line(planned, allowed.iter().filter(|other| *other != planned))
     }
 
     /// The outputs, and the quiescence, that the model allows after `runs`: `out` in ioco theory.
@@ -224,15 +208,15 @@ impl ScriptBuilder<'_> {
         if out_set.len() > MAX_CHOICES { Err(too_many_choices()) } else { Ok(out_set) }
     }
 
-    /// The transitions of a state of the ending. After an unawaited output, the test cannot tell the model's state.
-    fn transitions(&mut self, runs: &Runs, unawaited: &[Label]) -> Result<Vec<(Event, Option<EndingState>)>> {
-        let mut transitions: Vec<_> = unawaited.iter().map(|output| (self.event(output), None)).collect();
-        for label in self.out_set(runs)?.iter().filter(|label| !unawaited.contains(label)) {
+    /// The transitions of a state of the ending.
+    fn transitions(&mut self, runs: &Runs) -> Result<Vec<(Event, Option<Runs>)>> {
+        let mut transitions = Vec::new();
+        for label in &self.out_set(runs)? {
             let mut next = self.after(runs, label)?;
             // States that differ only in coverage, or in the order of their runs, must compare equal.
             next.0.values_mut().for_each(|gains| *gains = Gains::default());
             next.sort();
-            transitions.push((self.event(label), label.is_some().then_some((next, Vec::new()))));
+            transitions.push((self.event(label), label.is_some().then_some(next)));
         }
         Ok(transitions)
     }
