@@ -23,7 +23,7 @@ use crate::formats::trace::write::Event;
 use crate::generate::finish::Finisher;
 use crate::generate::plan::Planner;
 use crate::generate::test::Test;
-use crate::generate::{faults, later_starts};
+use crate::generate::{faults, later_starts, observation};
 use crate::model::lang::program::{ActionId, Direction};
 use crate::semantics::step::{self, Step};
 
@@ -223,8 +223,11 @@ pub(super) fn finish(
 ) -> Result<Finished> {
     // Replaying has a grace period of its own, as one long test may use up the other before any of it is replayed.
     let (grace, grace_to_verify) = (budget.with_grace(), budget.with_grace());
-    let (options, replayer) = (&coverage.options, Replayer::new(coverage.semantics(), coverage.observer())?);
-    let mut finisher = Finisher { replayer, preamble, budget: &grace };
+    // So has finishing, which must not leave a test without the time for its steps.
+    let grace_to_finish = budget.with_part_of_grace(2);
+    let narrowed = if observed.is_empty() { None } else { observation::narrowed(coverage.semantics()) };
+    let replayer = Replayer::new(narrowed.as_ref().unwrap_or(coverage.semantics()), coverage.observer())?;
+    let (options, mut finisher) = (&coverage.options, Finisher { replayer, preamble, budget: &grace_to_finish });
     let mut verifier = Verifier::new(coverage)?;
     let (mut unobserved, mut stranded) = (0, 0);
     let (mut tests, mut cut) = (Vec::new(), None);
@@ -233,6 +236,9 @@ pub(super) fn finish(
         finisher.preamble = if run.is_some() { path.len() } else { preamble };
         let is_observed = observed.is_empty() || finisher.observe(&mut path, observed)?;
         let is_home = !options.postamble || finisher.return_home(&mut path)?;
+        if options.postamble || !observed.is_empty() {
+            cut = cut.or(grace_to_finish.cut(0));
+        }
         let steps = finisher.replayer.steps_within(&path, &grace)?;
         if steps.len() < path.len() && steps.len() <= preamble {
             cut = budget.cut(0);

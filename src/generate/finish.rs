@@ -14,6 +14,10 @@ use crate::semantics::step::{self, Choice, Message, Step};
 
 /// The steps that a search for an observation or a way back may compute.
 const MOST_SEARCHED_STEPS: u64 = 300_000;
+/// The states in which a call is looked for when the search has met none.
+const MOST_WAITS: usize = 32;
+/// The ways to take one call that are replayed, to find one that the clocks allow.
+const MOST_WAYS: usize = 8;
 
 /// Finishes tests. The first `preamble` steps of each stay as they are.
 pub struct Finisher<'a> {
@@ -26,6 +30,9 @@ impl<'a> Finisher<'a> {
     /// Calls each of `inputs` after every step that covers something new, where that leaves the state and the coverage
     /// as they are, and at the end. Tells whether all the calls at the end could be made.
     pub fn observe(&mut self, test: &mut Path, inputs: &[ActionId]) -> Result<bool> {
+        if self.budget.cut(0).is_some() {
+            return Ok(false);
+        }
         let body = self.replayer.follow(test)?;
         let last_observed = self.observe_on_the_way(test, &body, inputs)?;
 
@@ -35,18 +42,37 @@ impl<'a> Finisher<'a> {
         let mut made_all = true;
         for &input in inputs {
             let is_spontaneous = |step: &Step| !step::has_input(model, &step.choice);
-            if !self.extend(test, |step| takes_input(model, step, input), is_spontaneous)? {
-                made_all = false;
-                continue;
+            let is_called = self.extend(test, |step| takes_input(model, step, input), is_spontaneous)?;
+            // The search misses a call that needs other arguments than the samples, or several concrete inputs.
+            let beginnings = if is_called { vec![test[..test.len() - 1].to_vec()] } else { self.waits(test)? };
+            let mut is_revealed = false;
+            for mut ready in beginnings {
+                let Some(Replay { end, .. }) = self.replayer.replay(&ready)? else { continue };
+                let (now, last_input) = (&end.state.state, last_input(model, &body.steps));
+                if self.call_at_the_end(&mut ready, input, &Change { now, earlier: earlier.to_vec(), last_input })? {
+                    (*test, is_revealed) = (ready, true);
+                    break;
+                }
             }
-            let mut ready = test[..test.len() - 1].to_vec();
-            let now = self.replayer.follow(&ready)?.end.state.state;
-            let change = Change { now: &now, earlier: earlier.to_vec(), last_input: last_input(model, &body.steps) };
-            if self.call_at_the_end(&mut ready, input, &change)? {
-                *test = ready;
-            }
+            made_all &= is_called || is_revealed;
         }
         Ok(made_all)
+    }
+
+    /// The test itself, and then with more and more of the system's own steps after it.
+    fn waits(&mut self, test: &Path) -> Result<Vec<Path>> {
+        let (model, mut waits) = (&*self.replayer.semantics.model, Vec::new());
+        let mut search: Search<_, Choice> =
+            Search::new(self.replayer.follow(test)?.end.state, self.budget, MOST_SEARCHED_STEPS);
+        while let Some(node) = search.next_node().filter(|_| waits.len() < MOST_WAITS) {
+            waits.push([test.clone(), search.path_to(node)].concat());
+            for (step, target) in search.expand(&mut self.replayer.product.system, node)? {
+                if !step::has_input(model, &step.choice) {
+                    search.reach(node, step.choice, target);
+                }
+            }
+        }
+        Ok(waits)
     }
 
     /// Gives the number of the steps of `body` that come before the last of the calls.
@@ -59,7 +85,7 @@ impl<'a> Finisher<'a> {
         let (mut observed, mut last_observed) = (test[..self.preamble].to_vec(), self.preamble);
         for (length, step) in (1..).zip(&body.steps).skip(self.preamble) {
             observed.push(step.choice.clone());
-            if covering_lengths.contains(&length) && length < test.len() {
+            if covering_lengths.contains(&length) && length < test.len() && self.budget.cut(0).is_none() {
                 let earlier = [length - 1, last_observed].map(|length| &body.positions[length].state).to_vec();
                 let change =
                     Change { now: &step.target, earlier, last_input: last_input(model, &body.steps[..length]) };
@@ -98,15 +124,14 @@ impl<'a> Finisher<'a> {
     fn call_at_the_end(&mut self, test: &mut Path, input: ActionId, change: &Change) -> Result<bool> {
         let (length, mut state) = (test.len(), change.now.clone());
         for chosen in self.caller(input).choose(change, |_| true)? {
-            let ways = if state == *change.now {
-                vec![chosen]
-            } else {
-                self.caller(input).each_of(&state, [&chosen.arguments].into_iter())
-            };
-            let Some(call) = ways.into_iter().next() else { continue };
-            let longer = [test.clone(), call.path].concat();
-            if self.replayer.replay(&longer)?.is_some() {
-                (*test, state) = (longer, call.target);
+            let mut ways = self.caller(input).each_of(&state, [&chosen.arguments].into_iter());
+            ways.sort_by_key(|way| way.answer != chosen.answer);
+            for call in (state == *change.now).then_some(chosen).into_iter().chain(ways).take(MOST_WAYS) {
+                let longer = [test.clone(), call.path].concat();
+                if self.replayer.replay(&longer)?.is_some() {
+                    (*test, state) = (longer, call.target);
+                    break;
+                }
             }
         }
         Ok(test.len() > length)

@@ -14,7 +14,7 @@ pub mod graph;
 pub mod greedy;
 pub mod later_starts;
 mod network;
-mod observation;
+pub mod observation;
 pub mod plan;
 mod postman;
 pub mod random;
