@@ -196,3 +196,19 @@ fn check_finds_one_unspecified_value_among_many_and_says_what_it_could_not_decid
     let sampled = Folder::with("m.toml", wide).json("check m.toml --engine explicit");
     assert_eq!(unspecified(&sampled, "maybe_unspecified"), ["main pay"]);
 }
+
+#[test]
+fn with_priorities_check_is_in_doubt_only_where_a_step_may_outrank_the_input() {
+    let model = "chan a, b, o; chan priority a < b < o; int x;
+        process S() { state s0, s1, s2; init s0; trans
+            s0 -> s1 { sync a?; }, s0 -> s0 { guard x == 0; sync b?; assign x = 1; }, s1 -> s2 { sync o!; },
+            s2 -> s0 { guard x == 1; sync o!; }, s2 -> s2 { sync b?; }; }
+        system S;";
+    let folder = Folder::with("m.xta", model);
+    let result = folder.json("check m.xta --system S");
+    assert_eq!(unspecified(&result, "unspecified"), ["S.s0 b", "S.s1 a", "S.s1 b", "S.s2 a"]);
+    assert_eq!(unspecified(&result, "maybe_unspecified"), ["S.s2 b"]);
+    folder
+        .run("check m.xta --system S")
+        .says("may be unspecified where a step of higher priority is enabled:\n  S.s2  b");
+}

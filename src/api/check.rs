@@ -71,7 +71,7 @@ pub struct CheckReport {
     pub unknown_edges: Vec<String>,
     /// The inputs that some reachable state does not take, with some arguments.
     pub unspecified: Vec<UnspecifiedInput>,
-    /// The inputs for which no such state was found, though not every state or value could be tried.
+    /// The inputs for which no such state was found, though none is ruled out.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub maybe_unspecified: Vec<UnspecifiedInput>,
     /// How the model's `invariant` was proved, if it has one and it was.
@@ -92,12 +92,15 @@ pub struct UnspecifiedInput {
     pub location: String,
     /// The input's name.
     pub input: String,
+    /// If it only may be unspecified: where, as in `in states or on values not seen`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub doubt: Option<&'static str>,
 }
 
 impl UnspecifiedInput {
     fn new(model: &model::Model, (location, input): (LocationId, ActionId)) -> Self {
         let (location, input) = (&model.locations[location], &model.program().actions[input]);
-        UnspecifiedInput { location: location.name.clone(), input: input.name.clone() }
+        UnspecifiedInput { location: location.name.clone(), input: input.name.clone(), doubt: None }
     }
 }
 
@@ -105,7 +108,7 @@ impl UnspecifiedInput {
 /// `else` gets one: in the others, a missing edge is the usual way to say that an input cannot occur.
 pub(super) fn unspecified_note(analysis: &Analysis, budget: &Budget) -> Option<String> {
     let example = analysis.problem.provenance.has_else.then(|| unspecified::example(analysis, budget))??;
-    let UnspecifiedInput { location, input } = UnspecifiedInput::new(analysis.problem.model(), example);
+    let UnspecifiedInput { location, input, .. } = UnspecifiedInput::new(analysis.problem.model(), example);
     Some(format!("unspecified inputs go untested, such as `{input}` in `{location}`; `check` lists them"))
 }
 
@@ -128,7 +131,7 @@ fn report(analysis: &Analysis, unspecified: &Unspecified) -> CheckReport {
         let limit = grouped(limits::UNSPECIFIED_INPUTS);
         notes.push(format!("more inputs may be unspecified: the limit is {limit} pairs of a location and an input"));
     }
-    let named = |pairs: &[_]| pairs.iter().map(|&pair| UnspecifiedInput::new(model, pair)).collect();
+    let doubtful = |&(pair, doubt): &_| UnspecifiedInput { doubt: Some(doubt), ..UnspecifiedInput::new(model, pair) };
     CheckReport {
         format: FORMAT,
         complete: cut.is_none(),
@@ -142,8 +145,8 @@ fn report(analysis: &Analysis, unspecified: &Unspecified) -> CheckReport {
         dead_edges: dead_edges.into_iter().map(name).collect(),
         dead_locations: dead_locations.map(|(location, _)| model.locations[location].name.clone()).collect(),
         unknown_edges: unknown_edges.map(|(edge, _)| name(edge)).collect(),
-        unspecified: named(&unspecified.found),
-        maybe_unspecified: named(&unspecified.undecided),
+        unspecified: unspecified.found.iter().map(|&pair| UnspecifiedInput::new(model, pair)).collect(),
+        maybe_unspecified: unspecified.undecided.iter().map(doubtful).collect(),
         invariant_proof: analysis.invariant_proof().filter(|_| model.invariant.is_some()),
         errors_proof: analysis.errors_proof(),
         notes,

@@ -5,7 +5,7 @@ use crate::api::check::{CheckReport, UnspecifiedInput};
 use crate::api::model::Model;
 use crate::api::result::{CriterionReport, Report, Status, SuiteSummary, TestReport};
 use crate::api::update::UpdateSummary;
-use crate::base::{OrderedMap, Set, counted, grouped, printable, shortened};
+use crate::base::{OrderedMap, OrderedSet, Set, counted, grouped, printable, shortened};
 use crate::conform::monitor::outcome::{Story, Verdict};
 use crate::model::Edge;
 
@@ -44,7 +44,7 @@ pub fn summary<'a>(result: impl Into<Gated<'a>>) -> StyledText {
 
     let mut closing = vec![search_line(report)];
     if let Some(suite) = &report.suite {
-        closing.extend(suite_lines(suite, report.update.as_ref()));
+        closing.extend(suite_lines(suite, report.update.as_ref(), report.stopped.is_some()));
     } else if report.is_planned() {
         closing.push(format!("tests:  {}", styled(DOUBTFUL, "none were run, so this coverage is planned")));
     }
@@ -151,7 +151,7 @@ fn changed_tests(summary: &UpdateSummary) -> Vec<String> {
     stale.into_iter().chain([added]).flatten().collect()
 }
 
-fn suite_lines(suite: &SuiteSummary, updated: Option<&UpdateSummary>) -> Vec<String> {
+fn suite_lines(suite: &SuiteSummary, updated: Option<&UpdateSummary>, is_cut: bool) -> Vec<String> {
     let mut lines = Vec::new();
     let steps = counted(suite.steps, "step");
     if let Some(updated) = updated {
@@ -164,10 +164,12 @@ fn suite_lines(suite: &SuiteSummary, updated: Option<&UpdateSummary>) -> Vec<Str
         lines.push(format!("suite:  {}, {steps}, cost {}", counted(suite.tests, "test"), grouped(suite.cost)));
         lines.push(format!("{INDENT}{}: {}", styled(GOOD, "complete"), sentences::guarantee(states)));
     } else {
-        let quality = if suite.cost == suite.lower_bound {
-            styled(GOOD, "the least possible")
-        } else {
+        let quality = if suite.cost != suite.lower_bound {
             format!("no suite costs less than {}", grouped(suite.lower_bound))
+        } else if is_cut {
+            styled(DOUBTFUL, "cut short by a limit")
+        } else {
+            styled(GOOD, "the least possible")
         };
         let tests = counted(suite.tests, "test");
         lines.push(format!("suite:  {tests}, {steps}, cost {} ({quality})", grouped(suite.cost)));
@@ -237,10 +239,10 @@ pub fn check_summary(report: &CheckReport, model: &Model) -> StyledText {
     // In a GraphWalker model each edge is an input of its own, so nearly all of them are unspecified everywhere.
     if provenance.drawn_steps.is_empty() {
         sections.extend(by_location("unspecified inputs", &report.unspecified));
-        sections.extend(by_location(
-            "inputs that may be unspecified in states or on values not seen",
-            &report.maybe_unspecified,
-        ));
+        for doubt in OrderedSet::from_iter(report.maybe_unspecified.iter().filter_map(|input| input.doubt)) {
+            let inputs = report.maybe_unspecified.iter().filter(|input| input.doubt == Some(doubt)).cloned();
+            sections.extend(by_location(&format!("inputs that may be unspecified {doubt}"), &Vec::from_iter(inputs)));
+        }
     }
     sections.push(proofs(report, model.invariant.is_some()));
     StyledText(sections.join("\n\n"))

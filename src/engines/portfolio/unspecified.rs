@@ -32,8 +32,8 @@ use crate::semantics::zone_graph::ZoneGraph;
 pub struct Unspecified {
     /// Some reachable state at the location does not take the input.
     pub found: Vec<(LocationId, ActionId)>,
-    /// No such state was found, and none is ruled out.
-    pub undecided: Vec<(LocationId, ActionId)>,
+    /// No such state was found, and none is ruled out. Each comes with the words that say where there may be one.
+    pub undecided: Vec<((LocationId, ActionId), &'static str)>,
     /// Whether there were too many to ask about each.
     pub is_cut: bool,
 }
@@ -55,17 +55,27 @@ pub fn all(analysis: &Analysis, budget: &Budget) -> Unspecified {
 
     let mut unspecified = Unspecified { is_cut, ..Unspecified::default() };
     for probe in &probes {
-        let feasibility = match probe.refusal {
-            Refusal::Always => is_reached(probe),
-            Refusal::On(edge) if !open.contains(&edge) => continue,
-            Refusal::On(edge) => settled.get(&edge).copied().unwrap_or(Feasibility::Unknown),
-            Refusal::Unclear => Feasibility::Unknown,
+        let (pair, feasibility) = (
+            (probe.location, probe.input),
+            match probe.refusal {
+                Refusal::Always => Some(is_reached(probe)),
+                Refusal::On(edge) if open.contains(&edge) => {
+                    Some(settled.get(&edge).copied().unwrap_or(Feasibility::Unknown))
+                }
+                Refusal::On(_) | Refusal::Never | Refusal::Unclear => None,
+            },
+        );
+        let doubt = match feasibility {
+            Some(Feasibility::Feasible) => {
+                unspecified.found.push(pair);
+                continue;
+            }
+            Some(Feasibility::Unknown) => "in states or on values not seen",
+            _ if probe.refusal == Refusal::Unclear => "where no guard can say exactly whether an edge is enabled",
+            _ if probe.may_be_preempted => "where a step of higher priority is enabled",
+            _ => continue,
         };
-        match feasibility {
-            Feasibility::Feasible => unspecified.found.push((probe.location, probe.input)),
-            Feasibility::Unknown => unspecified.undecided.push((probe.location, probe.input)),
-            Feasibility::Infeasible(_) => {}
-        }
+        unspecified.undecided.push((pair, doubt));
     }
     unspecified
 }

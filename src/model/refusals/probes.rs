@@ -8,19 +8,22 @@ use super::logic::{self, all, is_at};
 use crate::base::{Map, OrderedMap, OrderedSet, Set, limits};
 use crate::model::lang::code::Expr;
 use crate::model::lang::program::{ActionId, Direction};
-use crate::model::{Edge, EdgeId, LocationId, Model, ProcessId, Urgency};
+use crate::model::{Edge, EdgeId, LocationId, Model, Priorities, ProcessId, Urgency};
 
 #[derive(Clone, Copy)]
 pub struct Probe {
     pub location: LocationId,
     pub input: ActionId,
     pub refusal: Refusal,
+    /// Whether a step of higher priority may rule the input out in further states, of which `refusal` says nothing.
+    pub may_be_preempted: bool,
 }
 
 /// When the input is not taken at the location.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Refusal {
     Always,
+    Never,
     /// Where this edge of the copy is enabled.
     On(EdgeId),
     /// No guard can say so exactly.
@@ -43,7 +46,12 @@ pub fn probed(model: &Model) -> Probed {
     let mut locations = model.locations.iter_enumerated().filter(|(_, location)| !location.hidden);
     while let Some((location, at)) = locations.next().filter(|_| probes.len() <= limits::UNSPECIFIED_INPUTS) {
         for input in prober.inputs[at.process].clone() {
-            probes.extend(prober.refusal(location, input).map(|refusal| Probe { location, input, refusal }));
+            let rivals = prober.rivals(location, input);
+            let refusal = prober.refusal(location, input, &rivals);
+            let may_be_preempted = may_be_preempted(model, location, &rivals);
+            if refusal != Refusal::Never || may_be_preempted {
+                probes.push(Probe { location, input, refusal, may_be_preempted });
+            }
         }
     }
     let is_cut = probes.len() > limits::UNSPECIFIED_INPUTS;
@@ -94,9 +102,9 @@ impl<'a> Prober<'a> {
         Prober { model, enabling, inputs, takers, added: Vec::new() }
     }
 
-    /// `None` if the input is always taken there.
-    fn refusal(&mut self, location: LocationId, input: ActionId) -> Option<Refusal> {
-        let (model, at) = (self.model, &self.model.locations[location]);
+    /// The edges that may take the input while a process is at the location.
+    fn rivals(&self, location: LocationId, input: ActionId) -> Vec<EdgeId> {
+        let at = &self.model.locations[location];
         let mut rivals: Vec<EdgeId> = Vec::new();
         for (&process, by_source) in self.takers.get(&input).into_iter().flatten() {
             if process == at.process {
@@ -106,17 +114,19 @@ impl<'a> Prober<'a> {
                 rivals.extend(by_source.values().flatten());
             }
         }
+        rivals
+    }
+
+    fn refusal(&mut self, location: LocationId, input: ActionId, rivals: &[EdgeId]) -> Refusal {
+        let (model, at) = (self.model, &self.model.locations[location]);
         if rivals.is_empty() && model.processes.len() == 1 {
-            return Some(Refusal::Always);
-        }
-        if model.priorities.is_some() {
-            return Some(Refusal::Unclear);
+            return Refusal::Always;
         }
 
         let mut probe = self.probe(location, input);
         let is_uncommitted = Expr::constant((at.urgency != Urgency::Committed).into(), &at.span);
-        let Ok(mut guard) = self.enabling.none_of(&rivals, &probe, &is_uncommitted) else {
-            return Some(Refusal::Unclear);
+        let Ok(mut guard) = self.enabling.none_of(rivals, &probe, &is_uncommitted) else {
+            return Refusal::Unclear;
         };
         // A refined input is asked about between inputs, on its own parameters.
         let mut conditions = Vec::new();
@@ -131,13 +141,13 @@ impl<'a> Prober<'a> {
         conditions.push(guard);
         probe.guard = all(conditions, &at.span);
         if probe.guard.as_constant() == Some(0) {
-            return None;
+            return Refusal::Never;
         }
 
         // An argument that the guard does not read would only multiply the steps.
         probe.bound.retain(|&parameter| logic::reads(&probe.guard, parameter));
         self.added.push(probe);
-        Some(Refusal::On((model.edges.len() + self.added.len() - 1).into()))
+        Refusal::On((model.edges.len() + self.added.len() - 1).into())
     }
 
     /// A loop that selects the input's arguments. It has no guard yet.
@@ -163,6 +173,33 @@ impl<'a> Prober<'a> {
             span: at.span.clone(),
         }
     }
+}
+
+/// Whether the text allows a step of higher priority than one of the `rivals` while a process is at `location`.
+fn may_be_preempted(model: &Model, location: LocationId, rivals: &[EdgeId]) -> bool {
+    let Some(Priorities { channels, default, processes }) = &model.priorities else { return false };
+    let of_channels = |edge: &Edge| match &edge.sync {
+        Some(sync) => Vec::from_iter(
+            sync.channel.candidates(model.cells()).iter().map(|own| *channels.get(own).unwrap_or(default)),
+        ),
+        None => vec![*default],
+    };
+    // A partner may raise the rank of a step, but never lowers it.
+    let lowest = |edge: &Edge| (of_channels(edge).into_iter().min(), processes.get(edge.process));
+    let highest = |edge: &Edge| {
+        (
+            of_channels(edge).into_iter().max(),
+            if edge.sync.is_some() { processes.iter().max() } else { processes.get(edge.process) },
+        )
+    };
+    let Some(lowest) = rivals.iter().map(|&rival| lowest(&model.edges[rival])).min() else { return false };
+
+    // The sender that `--system` adds has a hidden location, and rules out no other step.
+    let process = model.locations[location].process;
+    let sources =
+        model.locations.iter_enumerated().filter(|&(id, at)| !at.hidden && (id == location || at.process != process));
+    let edges = sources.flat_map(|(_, at)| &at.leaving).map(|&edge| &model.edges[edge]);
+    edges.filter(|edge| !edge.receives()).any(|edge| highest(edge) > lowest)
 }
 
 /// The processes of the system that get the input of `edge`: its own, or else those that listen to the environment.

@@ -5,9 +5,15 @@ use crate::base::error::Result;
 use crate::model::{Model, Priorities};
 use crate::semantics::clocks::Constraints;
 use crate::semantics::clocks::values::ClockValues;
+use crate::semantics::step::Part;
 
 /// The priority of a step's channel counts first, and then the highest of its processes'.
 type Rank = (u32, u32);
+
+/// Every edge of a model with priorities has a rank. A probe, which only asks about a state, has none.
+fn is_ranked(model: &Model, part: &Part) -> bool {
+    model.edges[part.edge].can_preempt
+}
 
 /// For each rank, the clock guards under which a state has a step of at least that rank.
 pub struct PriorityFilter<'a> {
@@ -28,7 +34,8 @@ impl<'a> PriorityFilter<'a> {
         let mut filter = PriorityFilter { model, priorities, guards: Vec::new() };
         // The environment that `--system` adds may send at any time but need not, so its steps rule out no other.
         let is_added = |initiator: &&Enabled| model.locations[model.edges[initiator.part.edge].source].hidden;
-        for initiator in initiators.iter().filter(|initiator| !is_added(initiator)) {
+        for initiator in initiators.iter().filter(|initiator| !is_added(initiator) && is_ranked(model, &initiator.part))
+        {
             filter.add_steps_of(initiator, receivers, is_committed);
         }
         filter.guards.sort_unstable();
@@ -73,6 +80,10 @@ impl<'a> PriorityFilter<'a> {
         // A step without a clock guard preempts all of lower rank, so those need no comparing in pairs.
         let floor = self.guards.iter().rfind(|(_, guard)| guard.is_empty()).map(|&(rank, _)| rank);
         for step in std::mem::take(steps) {
+            if !is_ranked(self.model, &step.choice[0]) {
+                steps.push(step);
+                continue;
+            }
             let rank = self.rank(&step);
             if Some(rank) < floor {
                 continue;
