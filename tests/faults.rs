@@ -104,7 +104,10 @@ fn a_missing_check_needs_a_refusal() {
     assert!(item(&open, "get: ok dropped")["cause"].as_str().unwrap().contains("unspecified"));
     let refusing = generated(&format!("{model}[[edge]]\ninput = '*'\nguard = 'else'\noutput = 'denied'"));
     expect(&refusing, &[("get: ok dropped", "covered")]);
-    assert!(!items(&refusing, "infeasible").concat().contains(":login"), "the `else` of `login` is no code of any system");
+    assert!(
+        !items(&refusing, "infeasible").concat().contains(":login"),
+        "the `else` of `login` is no code of any system"
+    );
 }
 
 #[test]

@@ -10,6 +10,8 @@ mod difference;
 mod inputs;
 mod lines;
 mod times;
+#[cfg(test)]
+mod twin;
 
 use self::align::{Aligner, Alignment};
 use self::candidates::Candidates;

@@ -276,8 +276,7 @@ impl<'a> Seeder<'a> {
 }
 
 fn too_many(what: &str) -> Error {
-    Error::limit(format!("the model has too many faults: there is no room for {what}"))
-        .help(KEEP_FEWER)
+    Error::limit(format!("the model has too many faults: there is no room for {what}")).help(KEEP_FEWER)
 }
 
 /// Does to `own`, which is fresh from the checker, what the passes have done to `written`.
