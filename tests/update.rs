@@ -210,14 +210,38 @@ fn a_network_without_inputs_keeps_its_steps_and_gains_those_it_needs() {
 }
 
 #[test]
-fn faults_that_no_test_is_sure_to_detect_get_no_further_tests() {
-    let folder = Folder::new();
-    folder.run("generate efsm/drinks.toml -c faults -o s.jsonl").exits(0);
-    assert_eq!(update(&folder, "efsm/drinks.toml", "s.jsonl", "-c faults")["added"], json!([]));
+fn faults_get_tests_only_where_the_suite_lacks_them() {
+    let folder = Folder::with_files(&[("m.toml", SAFE), ("s.jsonl", SUITE)]);
+    assert_ne!(update(&folder, "m.toml", "s.jsonl", "-c faults --fail-under 100")["added"], json!([]));
 
-    folder.write("m.toml", with(&folder.read("efsm/drinks.toml"), &[("PRICE = 2", "PRICE = 3")]));
-    assert_ne!(update(&folder, "m.toml", "s.jsonl", "-c faults")["repaired"], json!([]));
-    assert_eq!(folder.run("measure m.toml s.jsonl -c faults --json").items("uncovered"), [""; 0]);
+    // No test is sure to see `heads`, so none is sure to detect that it is gone.
+    let coin = "inputs.toss = {}\noutputs = { heads = {}, tails = {} }
+        edge = [{ name = 'h', input = 'toss', output = 'heads' }, { name = 't', input = 'toss', output = 'tails' }]";
+    folder.write("m.toml", coin).write("s.jsonl", r#"{"test":"t1","input":"toss","output":"heads","edges":["h"]}"#);
+    assert_eq!(update(&folder, "m.toml", "s.jsonl", "-c faults")["added"], json!([]));
+    assert!(!folder.run("measure m.toml s.jsonl -c faults --json").items("possible").is_empty());
+}
+
+#[test]
+fn drawn_and_learned_models_are_followed_too() {
+    let graph = r#"{"models":[{"name":"M","startElementId":"a",
+        "vertices":[{"id":"a","name":"v_Shut"},{"id":"b","name":"v_Ajar"}],
+        "edges":[{"id":"1","name":"e_Push","sourceVertexId":"a","targetVertexId":"b"},
+            {"id":"2","name":"e_Pull","sourceVertexId":"b","targetVertexId":"a"}]}]}"#;
+    let mealy = r#"digraph { __start0 -> a; a -> b [label="push/creak"]; b -> a [label="pull/bang"]; }"#;
+    let lts = "des (0, 3, 3)\n(0, \"push?\", 1)\n(1, i, 2)\n(2, \"creak!\", 0)\n";
+    for (file, model, edit) in [
+        ("m.json", graph, ("e_Push", "e_Shove")),
+        ("m.json", graph, ("v_Shut", "v_Closed")),
+        ("m.dot", mealy, ("push", "shove")),
+        ("m.aut", lts, ("creak", "squeak")),
+    ] {
+        let folder = Folder::with(file, model);
+        folder.run(&format!("generate {file} -o s.csv")).exits(0);
+        let suite = folder.read("s.csv");
+        update(folder.write(file, with(model, &[edit])), file, "s.csv", "");
+        assert_eq!(folder.read("s.csv"), with(&suite, &[edit]));
+    }
 }
 
 #[test]

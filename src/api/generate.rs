@@ -95,12 +95,15 @@ pub(super) fn generate_within(
     let observed = observed_inputs(coverage)?;
     let preamble = options.preamble.as_deref().map(|path| read_preamble(coverage, path)).transpose()?;
     let mut settled: Vec<ItemId> = earlier.iter().flat_map(|outcome| &outcome.covered).copied().collect();
+    let extends_a_suite = first_number.is_some() && !earlier.is_empty();
+    let of_the_suite = earlier.iter().filter(|_| extends_a_suite);
+    let possible = Vec::from_iter(of_the_suite.flat_map(|outcome| &outcome.possible).copied());
 
     let planner = options.planner();
     // Tests that detect faults cover most other items on their way, so they come first.
     let for_faults = budget.part(if coverage.observer().criteria.len() > 1 { 2 } else { 1 });
     let (findings, detecting) =
-        faults::plan(planner, problem, preamble.as_deref().unwrap_or_default(), &settled, &for_faults)?;
+        faults::plan(planner, problem, preamble.as_deref().unwrap_or_default(), &settled, &possible, &for_faults)?;
     let detecting_paths = Vec::from_iter(detecting.tests.iter().map(Run::path));
     settled.extend(later_starts::covered_by(problem, &detecting_paths)?);
 
@@ -113,7 +116,6 @@ pub(super) fn generate_within(
     let paths = paths.chain(planned.tests.into_iter().map(|path| (path, None)));
     let names = || unused_test_names_from(first_number.unwrap_or(1), &earlier);
     let mut finished = finish(coverage, names().zip(paths), preamble_length, &observed, budget)?;
-    let extends_a_suite = first_number.is_some() && !earlier.is_empty();
     if extends_a_suite {
         finished.keep_only_gains(&earlier, names());
     }
@@ -192,8 +194,8 @@ pub(super) struct Finished {
 }
 
 impl Finished {
-    /// Drops the tests that reach nothing more surely than those before them, and gives the others these `names`. A fault
-    /// that no test is sure to detect is never settled, so it would otherwise get another test in each update.
+    /// Drops the tests that reach nothing more surely than those before them, and gives the others these `names`.
+    /// The planner may expect more of a test than the monitor grants, and each update would then add it again.
     fn keep_only_gains(&mut self, earlier: &[Outcome], names: impl Iterator<Item = String>) {
         let mut covered: Set<ItemId> = earlier.iter().flat_map(|outcome| &outcome.covered).copied().collect();
         let mut possible: Set<ItemId> = earlier.iter().flat_map(|outcome| &outcome.possible).copied().collect();

@@ -18,8 +18,9 @@ use crate::base::error::{Error, Result};
 use crate::base::{OrderedMap, Set};
 use crate::conform::monitor::query::{Opening, StepQuery};
 use crate::criteria::replay::Path;
-use crate::formats::trace::stored::Planned;
-use crate::semantics::step::Choice;
+use crate::formats::trace::stored::{Planned, StoredLine};
+use crate::model::lang::program::Direction;
+use crate::semantics::step::{Choice, Step};
 use crate::semantics::zone_graph::ZoneState;
 
 /// How many states of each layer are expanded at first.
@@ -64,7 +65,6 @@ struct Beam<'t> {
     /// The layers that lie ahead, by the position of their observation.
     layers: BTreeMap<usize, Layer>,
     expanded: Vec<Arrival>,
-    lost_inputs: usize,
     /// Whether a state was passed over for lack of room.
     is_narrowed: bool,
 }
@@ -101,7 +101,7 @@ impl Aligner<'_> {
             (_, start) = taken.ok_or_else(|| Error::internal("the preamble is no path of the model"))?;
         }
         let layers = BTreeMap::from([(0, Layer::from_iter([(start, Arrival::default())]))]);
-        let mut beam = Beam { planned, width, layers, expanded: Vec::new(), lost_inputs: 0, is_narrowed: false };
+        let mut beam = Beam { planned, width, layers, expanded: Vec::new(), is_narrowed: false };
         loop {
             let (position, layer) = beam.layers.pop_first().expect("each layer leads to a later one");
             if position == planned.len() {
@@ -121,7 +121,7 @@ impl Aligner<'_> {
         input: Option<&WantedInput>,
     ) -> Result<()> {
         let (model, planned) = (&**self.candidates.problem.model(), beam.planned[position]);
-        let opening = input.and_then(|input| Some(Opening::Input(input.action?, &input.values)));
+        let is_known_input = input.is_some_and(|input| !input.is_guess && !input.meanings.is_empty());
         let mut queue = BinaryHeap::from_iter(layer.values().zip(0..).map(|(arrival, at)| Reverse((arrival.cost, at))));
         let least = queue.peek().map_or(0, |Reverse((cost, _))| *cost);
         let (mut is_taken, mut left_out) = (false, Vec::new());
@@ -129,7 +129,7 @@ impl Aligner<'_> {
         while let Some(Reverse((cost, at))) = queue.pop() {
             let (state, arrival) =
                 layer.get_index(at).map(|(state, own)| (state.clone(), own.clone())).expect("it was queued");
-            let is_seeking = opening.is_some() && !is_taken;
+            let is_seeking = is_known_input && !is_taken;
             if arrival.cost < cost {
                 continue;
             } else if !is_seeking && cost > least + SLACK {
@@ -145,9 +145,8 @@ impl Aligner<'_> {
             left_out.push((state.clone(), Arrival { cost: cost + difference::of_losing(planned), parent, step: None }));
 
             let own_steps = self.candidates.from(&state, StepQuery::SILENT_STEP, planned.line)?;
-            let replacing = match opening {
-                Some(opening) => self.candidates.from(&state, StepQuery { opening, pins: None }, planned.line)?,
-                None if input.is_some() => Vec::new(),
+            let replacing = match input {
+                Some(input) => self.steps_taking(&state, input, planned.line)?,
                 None => own_steps.clone(),
             };
             for (step, target) in replacing {
@@ -165,13 +164,29 @@ impl Aligner<'_> {
             }
         }
 
-        if input.is_none() || !is_taken {
-            beam.lost_inputs += usize::from(input.is_some());
+        if !is_known_input || !is_taken {
             for (state, arrival) in left_out {
                 offer(beam.layers.entry(position + 1).or_default(), state, arrival);
             }
         }
         Ok(())
+    }
+
+    fn steps_taking(
+        &mut self,
+        from: &ZoneState,
+        input: &WantedInput,
+        line: &StoredLine,
+    ) -> Result<Vec<(Step, ZoneState)>> {
+        let semantics = &self.candidates.problem.semantics;
+        let leaving = semantics.locations(&from.state).flat_map(|at| &semantics.model.locations[at].leaving);
+        let offered: Set<_> = leaving.filter_map(|&edge| semantics.model.edges[edge].input).collect();
+        let mut steps = Vec::new();
+        for (action, values) in input.meanings.iter().filter(|(action, _)| offered.contains(action)) {
+            let query = StepQuery { opening: Opening::Input(*action, values), pins: None };
+            steps.extend(self.candidates.from(from, query, line)?);
+        }
+        Ok(steps)
     }
 }
 
@@ -183,12 +198,19 @@ fn offer(layer: &mut Layer, state: ZoneState, arrival: Arrival) -> Option<usize>
     }
 }
 
+/// How many inputs of `planned` are none of the `origins`.
+pub fn lost_inputs(planned: &[Planned], origins: &[Origins]) -> usize {
+    let is_input = |planned: &&Planned| planned.observation.direction() == Some(Direction::Input);
+    let kept = origins.iter().flatten().flatten().map(|&origin| &planned[origin]);
+    planned.iter().filter(is_input).count() - kept.filter(is_input).count()
+}
+
 impl Beam<'_> {
     fn alignment(&self, prefix: &[Choice], last: &Arrival) -> Alignment {
         let arrivals = std::iter::successors(Some(last), |arrival| Some(&self.expanded[arrival.parent?]));
         let mut steps = Vec::from_iter(arrivals.filter_map(|arrival| arrival.step.clone()));
         steps.extend(prefix.iter().rev().map(|choice| (choice.clone(), Vec::new())));
-        let (path, origins) = steps.into_iter().rev().unzip();
-        Alignment { path, origins, lost_inputs: self.lost_inputs, cost: last.cost }
+        let (path, origins): (Path, Vec<Origins>) = steps.into_iter().rev().unzip();
+        Alignment { path, lost_inputs: lost_inputs(self.planned, &origins), origins, cost: last.cost }
     }
 }

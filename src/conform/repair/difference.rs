@@ -79,7 +79,7 @@ fn origin_of(outputs: &[Message], rest: &[Planned]) -> Option<usize> {
     }
 }
 
-fn action_of(observation: &Observation) -> Option<ActionId> {
+pub fn action_of(observation: &Observation) -> Option<ActionId> {
     if let Sign::Message { action, .. } = observation.sign { action } else { None }
 }
 

@@ -15,6 +15,7 @@ mod twin;
 
 use self::align::{Aligner, Alignment};
 use self::candidates::Candidates;
+use self::difference::Origins;
 use self::inputs::WantedInput;
 use self::lines::Placed;
 use super::monitor::Monitor;
@@ -57,6 +58,7 @@ pub struct Repairer<'a> {
     finisher: Finisher<'a>,
     /// Resolves inputs under new names, and tells whether a test's silences still hold.
     monitor: Monitor<'a>,
+    new_inputs: Vec<ActionId>,
     settings: Settings<'a>,
 }
 
@@ -74,35 +76,31 @@ impl<'a> Repairer<'a> {
         let aligner = Aligner { candidates: Candidates::new(problem), named_edges, budget };
         let finisher =
             Finisher { replayer: Replayer::new(&problem.semantics, &problem.observer)?, preamble: 0, budget };
-        Ok(Repairer { aligner, finisher, monitor, settings })
+        Ok(Repairer { aligner, finisher, monitor, new_inputs: inputs::new_inputs(problem.model(), suite), settings })
     }
 
     /// An error of the kind `Limit` says that the budget is spent.
     pub fn repair(&mut self, stored: &StoredTest) -> Result<Repair> {
         let model = &*self.finisher.replayer.semantics.model;
         let planned: Vec<Planned> = stored.planned().collect();
-        let inputs = Vec::from_iter(planned.iter().map(|&planned| inputs::wanted(&mut self.monitor, planned)));
-        let Alignment { mut path, origins, .. } = self.align(&planned, &inputs)?;
+        let inputs = planned.iter().map(|&planned| inputs::wanted(&mut self.monitor, planned, &self.new_inputs));
+        let inputs = Vec::from_iter(inputs);
+        let Alignment { mut path, mut origins, .. } = self.align(&planned, &inputs)?;
         if !self.finisher.replayer.semantics.precision.is_real() {
             path.truncate(real_length(&mut self.finisher.replayer, &path));
+            origins.truncate(path.len());
         }
 
-        let input_count = inputs.iter().flatten().count();
-        let kept = Vec::from_iter(origins.iter().take(path.len()).flatten().flatten());
-        let kept_inputs = kept.iter().filter(|&&&origin| inputs[origin].is_some()).count();
-        if kept.is_empty() || (kept_inputs == 0 && input_count > 0) {
-            return Ok(Repair { edits: lines::edits(stored, Vec::new()), lost_inputs: input_count });
+        let lost_inputs = align::lost_inputs(&planned, &origins);
+        let has_lost_all_inputs = lost_inputs > 0 && lost_inputs == inputs.iter().flatten().count();
+        if has_lost_all_inputs || origins.iter().all(Vec::is_empty) {
+            return Ok(Repair { edits: lines::edits(stored, Vec::new()), lost_inputs });
         }
-        let own_steps = path.len();
-        self.finish(&mut path, kept_inputs < input_count)?;
+        self.finish(&mut path, lost_inputs > 0)?;
 
-        let mut origins = Vec::from_iter(
-            origins
-                .iter()
-                .take(own_steps)
-                .map(|of_step| Vec::from_iter(of_step.iter().map(|origin| origin.map(|position| planned[position])))),
-        );
         origins.resize(path.len(), Vec::new());
+        let looked_up = |of_step: &Origins| Vec::from_iter(of_step.iter().map(|origin| origin.map(|at| planned[at])));
+        let origins = Vec::from_iter(origins.iter().map(looked_up));
         let mut steps = self.finisher.replayer.follow(&path)?.steps;
         let (stepper, margin) = (self.finisher.replayer.stepper(), self.settings.margin);
         if model.is_timed() {
@@ -115,7 +113,7 @@ impl<'a> Repairer<'a> {
         if placed.iter().any(Placed::is_silence) && !self.passes(&placed)? {
             placed = lines::placed(model, stored, &test, &origins, false);
         }
-        Ok(Repair { edits: lines::edits(stored, placed), lost_inputs: input_count - kept_inputs })
+        Ok(Repair { edits: lines::edits(stored, placed), lost_inputs })
     }
 
     /// A test that was stored without the preamble gets it if that saves some of its inputs.

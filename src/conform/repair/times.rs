@@ -12,7 +12,7 @@ const MOST_EFFORT: usize = 1_000_000;
 /// Gives each of `steps` its `stored` time if the whole path still has times then. A range of steps that cannot all keep
 /// theirs is halved.
 pub fn keep(stepper: &mut Stepper, steps: &mut [Step], stored: &[Option<Time>], margin: Time) -> Result<()> {
-    let mut ranges = Vec::from([0..steps.len()]);
+    let mut ranges = Vec::from_iter(std::iter::once(0..steps.len()));
     for _ in 0..=MOST_EFFORT / steps.len().max(1) {
         let Some(range) = ranges.pop() else { break };
         range.clone().for_each(|position| steps[position].timing.at = stored[position]);

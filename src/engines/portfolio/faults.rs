@@ -69,7 +69,7 @@ impl Finding {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct FaultFindings {
     pub of: IndexVec<FaultId, Finding>,
     /// The number of the model's states, if all were seen.

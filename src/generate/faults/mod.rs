@@ -16,7 +16,7 @@ use crate::base::budget::{Budget, Cut};
 use crate::base::error::Result;
 use crate::criteria::tokens::ItemId;
 use crate::engines::faults::path::{self, Run};
-use crate::engines::faults::simulator::Simulator;
+use crate::engines::faults::simulator::{Detection, Simulator};
 use crate::engines::portfolio::{self, FaultFindings, Finding, Problem};
 use crate::model::faults::{Change, FaultId};
 use crate::semantics::step::Step;
@@ -40,23 +40,28 @@ pub struct Suite {
 }
 
 /// Settles the problem's faults, and chooses tests that begin with the `preamble` for those that are not `settled`.
+/// Nor does a fault get a test if other tests make it `possible` already, and no test is sure to detect it.
 pub fn plan(
     planner: Planner,
     problem: &Problem,
     preamble: &[Step],
     settled: &[ItemId],
+    possible: &[ItemId],
     budget: &Budget,
 ) -> Result<(FaultFindings, Suite)> {
     // The last part of the time is for the tests. What can be detected after a preamble takes an analysis of its own.
     let for_analysis = if preamble.is_empty() { budget.all_but_part(5) } else { budget.part(3) };
     let findings = portfolio::analyse_faults(problem, &[], settled, &for_analysis)?;
-    let suite = match preamble {
-        [] => choose(planner, problem, &findings, preamble, budget)?,
-        _ => {
-            let after = portfolio::analyse_faults(problem, preamble, settled, &budget.part(2))?;
-            choose(planner, problem, &after, preamble, budget)?
-        }
+    let mut sought = match preamble {
+        [] => findings.clone(),
+        _ => portfolio::analyse_faults(problem, preamble, settled, &budget.part(2))?,
     };
+    for fault in possible.iter().filter_map(|&item| problem.observer.fault(item)) {
+        if matches!(sought.of[fault], Finding::Detectable(Detection::Possible, _)) {
+            sought.of[fault] = Finding::Unknown;
+        }
+    }
+    let suite = choose(planner, problem, &sought, preamble, budget)?;
     Ok((findings, suite))
 }
 
