@@ -42,7 +42,7 @@
 //! | `generate` | [`Coverage::generate`], [`Coverage::generate_after`], [`Coverage::update`], [`Coverage::generate_random`], [`Coverage::generate_complete`] |
 //! | `measure` | [`Coverage::measure`] |
 //! | `monitor` | [`Coverage::monitor`] for events within a program, [`Coverage::watch`] for a file or socket |
-//! | `run` | [`Coverage::run`], on an [`Adapter`] or on your own [`System`] |
+//! | `run` | [`Coverage::run`], on an [`Adapter`] or on your own [`System`]; [`Coverage::run_jobs`] on several |
 //! | `animate` | [`Model::animate`] |
 //! | `synthesize`, `audit` | [`Coverage::synthesize`], [`Model::audit`] |
 //! | `merge` | [`Report::read`], [`Report::merge`] |
@@ -90,7 +90,7 @@ pub use api::options::{Options, Start};
 pub use api::random::RandomOptions;
 pub use api::reliability::{Claim, Reliability};
 pub use api::result::{Basis, CriterionReport, Item, ModelSummary, Report, Status, SuiteSummary, TestReport};
-pub use api::run::RunOptions;
+pub use api::run::{RunOptions, Shard};
 pub use api::synthesize::{Audit, Reachability, Synthesis, SynthesisOptions, TestCase};
 pub use api::update::{StaleTest, UpdateSummary, UpdatedSuite};
 pub use base::budget::{Cut, Interrupt};

@@ -87,9 +87,13 @@ fn a_failing_test_is_shrunk_and_never_recorded_over_its_suite() {
     let options = RunOptions { suite: Some(suite.clone()), ..RunOptions::default() };
 
     let report = run_counter(|count| value(count.min(2)), options.clone()).report;
-    assert_eq!(verdicts(&report), [("t1", Verdict::Fail), ("t1 shrunk", Verdict::Fail)]);
-    let shrunk = report.tests()[1].story.as_ref().unwrap().events.iter().map(|event| &*event.event);
+    assert_eq!(verdicts(&report), [("t1", Verdict::Fail)]);
+    let shrunk = report.tests()[0].shrunk.as_ref().unwrap().events.iter().map(|event| &*event.event);
     assert_eq!(Vec::from_iter(shrunk.filter(|&event| event != "quiet")), ["up?", "up?", "up?", "read?", "value(2)!"]);
+
+    let again = RunOptions { replay: report.tests()[0].replay.clone(), ..RunOptions::default() };
+    assert_eq!(verdicts(&run_counter(|count| value(count.min(2)), again.clone()).report), [("replay", Verdict::Fail)]);
+    assert_eq!(verdicts(&run_counter(value, again).report), [("replay", Verdict::Pass)]);
 
     let over_the_suite = RunOptions { record: Some(suite), ..options };
     let refused = coverage(COUNTER, &Options::default()).run(&mut Counter(0, value), &over_the_suite);
@@ -111,6 +115,17 @@ fn outputs_get_the_checks_of_an_adapters_lines() {
     let wordy = run_counter(|count| Ok(value(count)?.arg("unit", "m").in_test("mine")), RunOptions::default()).report;
     assert!(wordy.passed());
     assert_eq!(wordy.notes, ["not checked in the system's outputs: `test`, `unit`"]);
+}
+
+#[test]
+fn a_crash_fails_one_test_and_jobs_go_on_with_the_others() {
+    let suite = tempfile::Builder::new().suffix(".csv").tempfile().unwrap();
+    write!(&suite, "test,input\na,read\nb,up\nb,down\nb,up\nb,read\nc,up\n").unwrap();
+    let options = RunOptions { suite: Some(suite.path().into()), jobs: 2, ..RunOptions::default() };
+    let fragile = |_job| Ok(Counter(0, |count| if count == 1 { Ok(Event::crash("no")) } else { value(count) }));
+    let report = coverage(COUNTER, &Options::default()).run_jobs(fragile, &options).unwrap().report;
+    assert_eq!(verdicts(&report), [("a", Verdict::Pass), ("b", Verdict::Fail), ("c", Verdict::Pass)]);
+    assert_eq!(report.tests()[1].replay.as_deref(), Some(r#"{"input":"up"} {"input":"read"}"#));
 }
 
 #[test]

@@ -62,9 +62,9 @@ fn a_failure_is_shrunk() {
             })
             .concat(),
     );
-    drive(&folder, "long.jsonl --record t.jsonl", "sticks").exits(1);
-    let record = folder.read("t.jsonl");
-    assert_eq!(record.lines().filter(|line| line.contains("shrunk") && line.contains("input")).count(), 4);
+    let ran = drive(&folder, "long.jsonl", "sticks").exits(1);
+    assert_eq!(ran.verdicts(), ["fail"]);
+    assert_eq!(ran.json()["tests"][0]["replay"].as_str().unwrap().matches("input").count(), 4);
 }
 
 #[test]

@@ -37,11 +37,20 @@ pub fn of_observer(file: &SourceFile) -> Option<String> {
     (!is_built_in).then_some(own)
 }
 
+/// A short digest of a usage profile, for the names of the walks that are drawn from it.
+pub fn of_profile(file: &SourceFile) -> u32 {
+    (hash(&file.text) >> u32::BITS) as u32
+}
+
+fn digest(text: &str) -> String {
+    format!("{:016x}", hash(text))
+}
+
 /// FNV-1a of all but the white space. Stored results must keep matching, so this is not the hash maps' function, which
 /// may be replaced.
-fn digest(text: &str) -> String {
+fn hash(text: &str) -> u64 {
     const OFFSET_BASIS: u64 = 0xCBF2_9CE4_8422_2325;
     const PRIME: u64 = 0x0100_0000_01B3;
     let bytes = text.bytes().filter(|byte| !byte.is_ascii_whitespace());
-    format!("{:016x}", bytes.fold(OFFSET_BASIS, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(PRIME)))
+    bytes.fold(OFFSET_BASIS, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(PRIME))
 }

@@ -30,6 +30,7 @@ pub fn parse(file: &Arc<SourceFile>) -> Result<Report> {
     let mut report: Report = serde_json::from_str(&file.text).map_err(refuse)?;
     report.upgrade();
     report.judge_reliability();
+    report.number_causes();
     Ok(report)
 }
 
@@ -94,7 +95,11 @@ impl Report {
         if let Some(tests) = other.tests {
             self.tests.get_or_insert_default().extend(tests);
         }
+        self.shards.extend(other.shards);
+        self.shards.sort_unstable();
+        self.shards.dedup();
         self.judge_reliability();
+        self.number_causes();
         Ok(())
     }
 

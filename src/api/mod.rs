@@ -5,6 +5,7 @@
 
 pub mod animate;
 pub mod authoring;
+mod causes;
 pub mod check;
 pub mod complete;
 pub mod config;

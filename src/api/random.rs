@@ -9,7 +9,7 @@ use super::generate::{Suite, summarise};
 use super::options::Options;
 use super::reliability::{Claim, WalkSeries};
 use super::result::{Basis, SuiteSummary};
-use super::verify;
+use super::{digest, verify};
 use crate::base::budget::Cut;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::threads::with_deep_stack;
@@ -59,17 +59,20 @@ impl Coverage {
 
 fn draw_suite(coverage: &Coverage, claim: Claim, profile: Option<&Path>) -> Result<Suite> {
     let (model, options, budget) = (coverage.model(), &coverage.options, coverage.remaining_budget());
-    let profile = match profile {
-        Some(path) => Profile::read(model, &files::read(path)?)?,
-        None => Profile::usual(model),
-    };
+    let file = profile.map(files::read).transpose()?;
+    let profile = file.as_ref().map_or_else(|| Ok(Profile::usual(model)), |file| Profile::read(model, file))?;
     if !coverage.semantics().precision.is_real() {
         return Err(Error::usage("`--random` is for models that stop no clock"));
     }
-    let series = WalkSeries { seed: options.seed, walks: claim.walks_needed(), risk: claim.risk };
+    let series = WalkSeries {
+        seed: options.seed,
+        walks: claim.walks_needed(),
+        risk: claim.risk,
+        profile: file.as_deref().map(digest::of_profile),
+    };
     refuse_too_many_steps(series.walks, profile.steps)?;
 
-    let distribution = Distribution::new(coverage.semantics(), &profile, &budget)?;
+    let distribution = Distribution::new(coverage.semantics(), profile, &budget)?;
     let (mut tests, mut steps, mut cut) = (Vec::new(), 0, None);
     for number in 1..=series.walks {
         // With a stream for each walk, a longer suite begins with the walks of a shorter one.

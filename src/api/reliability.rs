@@ -47,32 +47,37 @@ impl Claim {
     }
 }
 
-/// The walks of one call of `generate --random`. Each walk's name holds these three figures.
+/// The walks of one call of `generate --random`. Each walk's name holds these figures.
 #[derive(Clone, Copy)]
 pub struct WalkSeries {
     pub seed: u64,
     pub walks: u64,
     pub risk: f64,
+    /// The digest of their profile, unless it is the usual one.
+    pub profile: Option<u32>,
 }
 
 impl WalkSeries {
     /// The name of the walk with this number, without its fingerprint.
     pub fn name_stem(self, number: u64) -> String {
-        let WalkSeries { seed, walks, risk } = self;
-        format!("{WALK}{number}of{walks}-seed{seed}-risk{risk:?}")
+        let WalkSeries { seed, walks, risk, profile } = self;
+        let profile = profile.map(|digest| format!("-profile{digest:08x}")).unwrap_or_default();
+        format!("{WALK}{number}of{walks}-seed{seed}-risk{risk:?}{profile}")
     }
 
     /// The series and the walk's number. A walk that was run again has a count after its name.
     pub(super) fn of_test(name: &str) -> Option<(WalkSeries, u64)> {
         static NAME: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"^walk(\d+)of(\d+)-seed(\d+)-risk([.\d]+(?:e-\d+)?)(?:-[0-9a-f]{8})?(?: \(\d+\))*$")
+            Regex::new(r"^walk(\d+)of(\d+)-seed(\d+)-risk([.\d]+(?:e-\d+)?)(-profile[0-9a-f]{8}|)(?:-[0-9a-f]{8})?(?: \(\d+\))*$")
                 .expect("the pattern is valid")
         });
         if !name.starts_with(WALK) {
             return None;
         }
-        let (_, [number, walks, seed, risk]) = NAME.captures(name)?.extract();
-        let series = WalkSeries { seed: seed.parse().ok()?, walks: walks.parse().ok()?, risk: risk.parse().ok()? };
+        let (_, [number, walks, seed, risk, profile]) = NAME.captures(name)?.extract();
+        let profile = profile.strip_prefix("-profile").and_then(|digest| u32::from_str_radix(digest, 16).ok());
+        let series =
+            WalkSeries { seed: seed.parse().ok()?, walks: walks.parse().ok()?, risk: risk.parse().ok()?, profile };
         let number = number.parse().ok().filter(|number| (1..=series.walks).contains(number))?;
         (series.risk > 0.0 && series.risk < 1.0).then_some((series, number))
     }
@@ -117,17 +122,22 @@ impl WalkResult {
     }
 }
 
+/// A [`WalkSeries`], with the bits of its risk.
+type SeriesKey = (u64, u64, u64, Option<u32>);
+
 impl Reliability {
     /// One for each statistical suite that has a walk among `tests`.
     pub(crate) fn of(tests: &[TestReport]) -> Vec<Reliability> {
-        let mut suites: OrderedMap<(u64, u64, u64), Map<u64, WalkResult>> = OrderedMap::default();
+        let mut suites: OrderedMap<SeriesKey, Map<u64, WalkResult>> = OrderedMap::default();
         for test in tests {
-            let Some((WalkSeries { seed, walks, risk }, number)) = WalkSeries::of_test(&test.name) else { continue };
-            let worst =
-                suites.entry((seed, walks, risk.to_bits())).or_default().entry(number).or_insert(WalkResult::Passed);
+            let Some((WalkSeries { seed, walks, risk, profile }, number)) = WalkSeries::of_test(&test.name) else {
+                continue;
+            };
+            let results = suites.entry((seed, walks, risk.to_bits(), profile)).or_default();
+            let worst = results.entry(number).or_insert(WalkResult::Passed);
             *worst = WalkResult::of(test).max(*worst);
         }
-        let judge = |((seed, walks, risk), results): ((u64, u64, u64), Map<u64, WalkResult>)| {
+        let judge = |((seed, walks, risk, _), results): (SeriesKey, Map<u64, WalkResult>)| {
             let count = |wanted| results.values().filter(|&&result| result == wanted).count() as u64;
             let (passed, failed, altered) =
                 (count(WalkResult::Passed), count(WalkResult::Failed), count(WalkResult::Altered));

@@ -51,6 +51,7 @@ pub fn planned(coverage: &Coverage, analysis: &Analysis, outcomes: &[Outcome]) -
         update: None,
         tests: None,
         reliability: Vec::new(),
+        shards: Vec::new(),
         reading: Default::default(),
         errors: Vec::from_iter(coverage.filter.refuse_unmatched(exhaustive).err().map(|error| error.message().into())),
         notes: coverage.loaded.provenance.notes.iter().cloned().chain(notes).collect(),
@@ -165,10 +166,15 @@ pub fn measured(coverage: &Coverage, analysis: &Analysis, mut outcomes: Vec<Outc
         retried: false,
         whole_walk: outcome.is_whole_walk,
         story: outcome.story,
+        cause: None,
+        shrunk: outcome.shrunk.and_then(|shrunk| shrunk.story),
+        replay: None,
+        command: None,
     };
     let tests: Vec<TestReport> = outcomes.into_iter().zip(redundant).map(test).collect();
     (report.coverage, report.tests) = (Some(Basis::Achieved), Some(tests));
     report.judge_reliability();
+    report.number_causes();
     report
 }
 

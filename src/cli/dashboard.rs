@@ -1,25 +1,42 @@
 //! What `monitor` and `run` show while they work: a bar for each criterion, and each alert as it comes.
 
-use std::sync::{Arc, OnceLock};
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use indicatif::ProgressBar;
 
 use super::console::{self, BARS, SearchBar};
 use crate::report::{self, counted, grouped, printable};
-use crate::{Alert, LiveProgress, OnLiveProgress};
+use crate::{Alert, LiveProgress, OnLiveProgress, Story, Verdict};
 
 const REDRAW_TIME: Duration = Duration::from_millis(100);
 
 /// The bars replace `search_bar` at the first call, and go when the callback is dropped.
 pub fn show(search_bar: SearchBar) -> OnLiveProgress {
+    show_with(search_bar, print)
+}
+
+/// Like `show`, but a failure that looks like an earlier one gets a single line. The summary has all causes.
+pub fn show_each_symptom_once(search_bar: SearchBar) -> OnLiveProgress {
+    let symptoms = Mutex::new(HashSet::new());
+    let is_new = move |story: &Story| symptoms.lock().is_ok_and(|mut symptoms| symptoms.insert(story.symptom()));
+    show_with(search_bar, move |alert| match alert {
+        Alert::Verdict { test, verdict: Verdict::Fail, story } if !is_new(story) => console::remark(
+            format!("{:#}", report::story(test, Verdict::Fail, story)).lines().next().unwrap_or_default(),
+        ),
+        _ => print(alert),
+    })
+}
+
+fn show_with(search_bar: SearchBar, print: impl Fn(&Alert) + Send + Sync + 'static) -> OnLiveProgress {
     let bars = OnceLock::new();
     Arc::new(move |progress, alerts| {
         let bars = bars.get_or_init(|| {
             search_bar.clear();
             Bars::new(progress)
         });
-        alerts.iter().for_each(print);
+        alerts.iter().for_each(&print);
         if !bars.totals.is_hidden() {
             bars.draw(progress);
         }

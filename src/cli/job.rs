@@ -49,7 +49,7 @@ impl ModelArguments {
 #[derive(Args)]
 pub struct JobArguments {
     #[command(flatten)]
-    model: ModelArguments,
+    pub model: ModelArguments,
     #[command(flatten)]
     options: Options,
     /// The form of traces whose name does not tell. The default is jsonl

@@ -9,6 +9,7 @@ mod dashboard;
 mod job;
 mod live_page;
 mod options;
+mod replay;
 mod reports;
 mod signals;
 

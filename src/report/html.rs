@@ -3,12 +3,12 @@
 use minijinja::value::Serde;
 use minijinja::{Value, context};
 
-use super::{DrawingFormat, Gated, draw, sentences, story};
+use super::{DrawingFormat, Gated, draw, failures, sentences, story};
 use crate::api::model::Model;
 use crate::api::monitor::InterimReport;
 use crate::api::result::{CriterionReport, Item, Status, TestReport};
 use crate::base::grouped;
-use crate::conform::monitor::outcome::{Story, Verdict};
+use crate::conform::monitor::outcome::Verdict;
 
 /// A model with more edges would make a picture that no browser shows in reasonable time.
 const MAX_DRAWN_EDGES: usize = 20_000;
@@ -46,26 +46,31 @@ fn page(gated @ Gated { report, .. }: Gated, model: Option<&Model>, open_tests: 
         update => report.update.as_ref().map(super::update::counts),
         is_planned => report.is_planned(),
         troubles => report.defects().into_iter().chain(shortfalls).collect::<Value>(),
-        remarks => claims.chain(unread).chain(notes).collect::<Value>(),
+        remarks => claims.chain(sentences::shards(&report.shards)).chain(unread).chain(notes).collect::<Value>(),
         is_measured => report.tests.is_some(),
         passed => report.count(Verdict::Pass) + report.count(Verdict::WeakPass),
         failed => report.count(Verdict::Fail),
         inconclusive => report.count(Verdict::Inconclusive),
         redundant => Value::from_iter(report.redundant_tests()),
-        stories => story::troubled(report).into_iter().map(story_of).collect::<Value>(),
+        stories => story::groups(report).iter().filter_map(|tests| story_of(tests)).collect::<Value>(),
         statuses => Status::ALL.map(Status::name),
         criteria => report.criteria.iter().map(|own| criterion(own, gated)).collect::<Value>(),
     };
     super::render_markup(include_str!("report.html"), values)
 }
 
-fn story_of((test, why): (&TestReport, &Story)) -> Value {
-    context! {
-        name => &*test.name,
+/// One entry for all `tests`, which have one cause.
+fn story_of(tests: &[&TestReport]) -> Option<Value> {
+    let test = failures::clearest(tests);
+    let why = test.story.as_ref()?;
+    let all = Vec::from_iter(tests.iter().map(|test| &*test.name));
+    let others = (tests.len() > 1).then(|| format!("this is {}; the same cause fails {}", test.name, all.join(", ")));
+    Some(context! {
+        name => failures::names(tests),
         verdict => story::verdict_word(test.verdict, why),
         reason => &why.reason,
-        details => [story::details(why), story::diagnosis(why)].concat().join("\n"),
-    }
+        details => failures::whole_story(test).into_iter().chain(others).collect::<Vec<_>>().join("\n"),
+    })
 }
 
 fn criterion(criterion: &CriterionReport, gated: Gated) -> Value {

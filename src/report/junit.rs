@@ -4,10 +4,11 @@ use minijinja::value::Serde;
 use minijinja::{Value, context};
 use serde::Serialize;
 
-use super::{Gated, story};
+use super::{Gated, failures};
 use crate::api::generate::Suite;
 use crate::api::result::{CriterionReport, TestReport};
 use crate::api::update::UpdateSummary;
+use crate::base::Map;
 use crate::conform::monitor::outcome::Verdict;
 
 #[derive(Default, Serialize)]
@@ -27,11 +28,7 @@ impl Case {
 
     fn of_test(test: &TestReport) -> Case {
         let reason = test.story.as_ref().map(|story| story.reason.clone()).unwrap_or_default();
-        let details = test
-            .story
-            .as_ref()
-            .map(|why| [story::details(why), story::diagnosis(why)].concat().join("\n"))
-            .unwrap_or_default();
+        let details = failures::whole_story(test).join("\n");
         let (element, kind, message) = match test.verdict {
             Verdict::Pass | Verdict::WeakPass => return Case { name: test.name.to_string(), ..Case::default() },
             Verdict::Fail => ("failure", "fail", reason),
@@ -49,6 +46,11 @@ impl Case {
 pub fn junit<'a>(result: impl Into<Gated<'a>>, planned: Option<&Suite>) -> String {
     let gated @ Gated { report, .. } = result.into();
     let mut cases: Vec<Case> = report.tests().iter().map(Case::of_test).collect();
+    let causes = report.failures_by_cause().into_iter().filter(|tests| tests.len() > 1);
+    let names: Map<_, _> = causes.map(|tests| (tests[0].cause, failures::names(&tests))).collect();
+    for (case, test) in cases.iter_mut().zip(report.tests()) {
+        case.details.extend(names.get(&test.cause).map(|names| format!("\nthe same cause fails {names}")));
+    }
     let generated = planned.iter().flat_map(|suite| &suite.tests).map(|test| &test.name);
     for name in generated.chain(report.update.iter().flat_map(UpdateSummary::tests)) {
         cases.push(Case::marked(name, "skipped", "", "planned, and not run".to_owned()));

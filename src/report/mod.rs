@@ -12,6 +12,7 @@
 mod cases;
 mod drawing;
 mod export;
+mod failures;
 mod gated;
 mod html;
 mod junit;

@@ -5,11 +5,10 @@ use crate::api::result::{Report, TestReport};
 use crate::base::{counted, grouped, printable};
 use crate::conform::monitor::outcome::{Story, Suspect, Verdict};
 
-/// The tests that did not pass, the failures first.
-pub fn troubled(report: &Report) -> Vec<(&TestReport, &Story)> {
-    let mut troubled: Vec<_> = report.tests().iter().filter_map(|test| Some((test, test.story.as_deref()?))).collect();
-    troubled.sort_by_key(|(test, _)| test.verdict != Verdict::Fail);
-    troubled
+/// The tests that did not pass: first the failures, in one list for each cause, and then each other test alone.
+pub fn groups(report: &Report) -> Vec<Vec<&TestReport>> {
+    let others = report.tests().iter().filter(|test| test.verdict != Verdict::Fail && test.story.is_some());
+    report.failures_by_cause().into_iter().chain(others.map(|test| vec![test])).collect()
 }
 
 /// What the story tells besides its reason, line by line.
@@ -23,6 +22,12 @@ pub fn details(story: &Story) -> Vec<String> {
             lines.push(format!("{marker} {:>width$}  {}", event.place(), event.event));
         }
     }
+    lines.iter().map(|line| printable(line)).chain(of_the_model(story)).collect()
+}
+
+/// Where the model was, and what it allowed there.
+pub fn of_the_model(story: &Story) -> Vec<String> {
+    let mut lines = Vec::new();
     match &story.states[..] {
         [] => {}
         [only] if story.state_count == 1 => lines.push(format!("the model was in: {only}")),

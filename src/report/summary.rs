@@ -1,16 +1,17 @@
 //! The summaries of a coverage result and of `check`, for a terminal.
 
-use super::{BAD, BOLD, DIM, DOUBTFUL, GOOD, Gated, StyledText, column_width, more, sentences, story, styled, update};
+use super::{
+    BAD, BOLD, DIM, DOUBTFUL, GOOD, Gated, StyledText, column_width, failures, more, sentences, story, styled, update,
+};
 use crate::api::check::{CheckReport, UnspecifiedInput};
 use crate::api::model::Model;
 use crate::api::result::{CriterionReport, Report, Status, SuiteSummary, TestReport};
 use crate::api::update::UpdateSummary;
-use crate::base::{OrderedMap, OrderedSet, Set, counted, grouped, printable, shortened};
-use crate::conform::monitor::outcome::{Story, Verdict};
+use crate::base::{OrderedSet, Set, counted, grouped, printable, shortened};
+use crate::conform::monitor::outcome::Verdict;
 use crate::model::Edge;
 
 const MAX_LISTED_ENTRIES: usize = 15;
-const MAX_NAME_CHARACTERS: usize = 80;
 const MAX_STORIES: usize = 5;
 const WHERE_ALL_ARE: &str = "--json and --html list all";
 /// Aligns a line with the text after a label such as `tests:  `.
@@ -19,10 +20,17 @@ const INDENT: &str = "        ";
 /// The [`summary`], after the stories of the first few tests that did not pass.
 pub fn summary_with_stories<'a>(result: impl Into<Gated<'a>>) -> StyledText {
     let gated = result.into();
-    let troubled = story::troubled(gated.report);
-    let tell = |(test, why): &(&TestReport, &Story)| story(&test.name, test.verdict, why).0;
-    let mut sections: Vec<String> = troubled.iter().take(MAX_STORIES).map(tell).collect();
-    sections.extend(more(troubled.len(), MAX_STORIES, WHERE_ALL_ARE));
+    let groups = story::groups(gated.report);
+    let tell = |tests: &Vec<&TestReport>| {
+        // The summary has a section of its own for what failed in a run.
+        let test = Some(failures::clearest(tests)).filter(|test| test.replay.is_none())?;
+        let others = Vec::from_iter(tests.iter().copied().filter(|other| !std::ptr::eq(*other, test)));
+        let others = (!others.is_empty()).then(|| format!("\n  the same cause fails {}", failures::names(&others)));
+        Some(story(&test.name, test.verdict, test.story.as_ref()?).0 + &others.unwrap_or_default())
+    };
+    let stories = Vec::from_iter(groups.iter().filter_map(tell));
+    let mut sections = stories[..stories.len().min(MAX_STORIES)].to_vec();
+    sections.extend(more(stories.len(), MAX_STORIES, WHERE_ALL_ARE));
     sections.push(summary(gated).0);
     StyledText(sections.join("\n\n"))
 }
@@ -30,7 +38,7 @@ pub fn summary_with_stories<'a>(result: impl Into<Gated<'a>>) -> StyledText {
 /// A table of coverage, the first few items that are not covered, and the counts of states and tests.
 pub fn summary<'a>(result: impl Into<Gated<'a>>) -> StyledText {
     let gated @ Gated { report, .. } = result.into();
-    let mut sections = diagnoses(report);
+    let mut sections = causes(report);
     sections.push(table(gated));
     for criterion in &report.criteria {
         for status in [Status::Uncovered, Status::Possible, Status::Unknown, Status::Infeasible] {
@@ -54,23 +62,26 @@ pub fn summary<'a>(result: impl Into<Gated<'a>>) -> StyledText {
         closing.extend(redundancy_line(report));
     }
     closing.extend(report.reliability.iter().map(|suite| format!("{INDENT}{}", sentences::reliability(suite))));
+    closing.extend(sentences::shards(&report.shards).map(|line| format!("{INDENT}{}", styled(DOUBTFUL, line))));
     closing.extend(input_lines(report));
     closing.extend(note_lines(&report.notes));
     sections.push(closing.join("\n"));
     StyledText(sections.join("\n\n"))
 }
 
-/// The faults that explain the first few failed tests. Tests with the same suspects share a section.
-fn diagnoses(report: &Report) -> Vec<String> {
-    let mut tests: OrderedMap<Vec<String>, Vec<&str>> = OrderedMap::default();
-    for (test, why) in story::troubled(report).into_iter().filter(|(_, why)| !why.suspects.is_empty()) {
-        tests.entry(story::diagnosis(why)).or_default().push(&test.name);
-    }
-    let section = |(lines, names): (Vec<String>, Vec<&str>)| {
-        let heading = format!("diagnosis of {}:", shortened(&printable(&names.join(", ")), MAX_NAME_CHARACTERS));
-        format!("{}\n  {}", styled(BOLD, heading), lines.join("\n  "))
+/// For each of the first few causes of failures: the shortest test and its command if a run has them, and the diagnosis.
+fn causes(report: &Report) -> Vec<String> {
+    let diagnosis = |tests: &[&TestReport]| {
+        let stories = [failures::clearest(tests)].into_iter().chain(tests.iter().copied()).flat_map(|test| &test.story);
+        let lines = stories.map(|why| story::diagnosis(why)).find(|lines| !lines.is_empty())?;
+        let heading = format!("diagnosis of {}:", failures::names(tests));
+        Some(format!("{}\n  {}", styled(BOLD, heading), lines.join("\n  ")))
     };
-    tests.into_iter().take(MAX_STORIES).map(section).collect()
+    let tell = |tests: &Vec<&TestReport>| Vec::from_iter(failures::section(tests).into_iter().chain(diagnosis(tests)));
+    let told = Vec::from_iter(report.failures_by_cause().iter().map(tell).filter(|sections| !sections.is_empty()));
+    let mut sections = told[..told.len().min(MAX_STORIES)].concat();
+    sections.extend(more(told.len(), MAX_STORIES, WHERE_ALL_ARE));
+    sections
 }
 
 /// The parts of the traces that were not read or not checked, and so have no part in the verdicts.
@@ -201,7 +212,10 @@ fn verdict_line(report: &Report) -> String {
         }
     }
     counts.extend((stale > 0).then(|| styled(DOUBTFUL, format!("{} stale", grouped(stale)))));
-    format!("tests:  {}", counts.join(", "))
+    let causes = report.failures_by_cause().len();
+    let shared =
+        (causes < report.count(Verdict::Fail)).then(|| format!("; the failures have {}", counted(causes, "cause")));
+    format!("tests:  {}{}", counts.join(", "), shared.unwrap_or_default())
 }
 
 /// Warns of tests with no event. A harness that logs only the ends of its tests would get a pass for each.
@@ -219,8 +233,9 @@ fn redundancy_line(report: &Report) -> Option<String> {
     }
     let names = printable(&redundant[..redundant.len().min(MAX_LISTED_ENTRIES)].join(", "));
     let ending = if redundant.len() > MAX_LISTED_ENTRIES { ", ..." } else { "" };
+    let criteria = printable(&Vec::from_iter(report.criteria.iter().map(|own| own.name.as_str())).join(" or "));
     let verb = if redundant.len() == 1 { "adds" } else { "add" };
-    Some(format!("{INDENT}{} {verb} no coverage: {names}{ending}", counted(redundant.len(), "test")))
+    Some(format!("{INDENT}{} {verb} no coverage of {criteria}: {names}{ending}", counted(redundant.len(), "test")))
 }
 
 /// What [`Model::check`] has found in `model`, with the place of each dead edge and location.

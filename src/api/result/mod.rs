@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use self::items::is_zero;
 pub use self::items::{CriterionReport, Item, Status};
 use super::reliability::{Claim, Reliability};
+use super::run::Shard;
 use super::update::UpdateSummary;
 use crate::base::budget::Cut;
 use crate::base::counted;
@@ -54,6 +55,9 @@ pub struct Report {
     /// For each suite of `generate --random` among the measured tests, what its verdicts support.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub reliability: Vec<Reliability>,
+    /// The parts of a suite that were run, if it was run in parts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shards: Vec<Shard>,
     /// What could not be read or checked in the measured traces.
     #[serde(flatten)]
     pub reading: Reading,
@@ -134,6 +138,20 @@ pub struct TestReport {
     /// Why it did not pass.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub story: Option<Box<Story>>,
+    /// For a failed test, the number of its cause, from 1. Tests share one if a single fault explains them, or if they
+    /// have no diagnosis and the same [symptom](Story::symptom).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<usize>,
+    /// The story of the shortest failing test that a run has found by shrinking this one, with all of its events.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shrunk: Option<Box<Story>>,
+    /// For a test that failed in a run, what [`RunOptions::replay`](crate::RunOptions::replay) takes to play it again,
+    /// shrunk if it was.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replay: Option<String>,
+    /// The shell command that does so. Only `obscov run` knows one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
 }
 
 impl Report {

@@ -1,20 +1,25 @@
 //! One run, from the search before it to its report.
 
+use std::fs::File;
 use std::io::{self, BufWriter, Seek, Write};
+use std::path::Path;
 use std::time::Duration;
 
-use super::RunOptions;
+use super::walks::Walks;
+use super::{RunOptions, failures};
 use crate::api::coverage::Coverage;
 use crate::api::monitor::LiveReport;
 use crate::api::options::{DENOMINATOR_TIME, SEARCH_TIME};
 use crate::api::result::Report;
 use crate::api::{output, stale, tally};
 use crate::base::budget::{Budget, Cut};
+use crate::base::counted;
 use crate::base::error::{Error, Result};
 use crate::base::threads::with_deep_stack;
+use crate::conform::drive::follow::Following;
 use crate::conform::drive::pursue::Pursuit;
 use crate::conform::drive::real_time::{self, Pace};
-use crate::conform::drive::session::{Session, cannot_record};
+use crate::conform::drive::session::{Failure, Session, cannot_record};
 use crate::conform::drive::steer::Steering;
 use crate::conform::drive::suite_file::{self, Script};
 use crate::conform::drive::system::{System, Wait};
@@ -27,53 +32,49 @@ use crate::engines::portfolio::{self, Analysis};
 use crate::generate::faults;
 use crate::generate::plan::Planner;
 use crate::generate::test::Test;
+use crate::model::lang::program::Direction;
 use crate::semantics::clocks::time::Time;
 
 /// What pipes and a busy machine may add to the time of an event.
 const DEFAULT_TOLERANCE_TIME: Duration = Duration::from_millis(50);
 /// The tests begin again at most this often. An adapter's habit can be misjudged only twice.
-const MAX_RESTARTS: usize = 2;
+pub const MAX_RESTARTS: usize = 2;
+pub const NOT_PLAYED: &str = "the run ended before this test was played";
+const MAX_NAMED_TESTS: usize = 5;
 
-pub fn run(coverage: &Coverage, system: &mut dyn System, options: &RunOptions) -> Result<LiveReport> {
-    let job = with_deep_stack(|| Job::new(coverage, options))?;
-    let mut restarts = 0;
-    loop {
-        // The record goes to a temporary file first, so that a run with no result leaves an earlier one whole.
-        let trace = options.record.as_ref().map(|_| tempfile::tempfile().map(BufWriter::new));
-        let mut trace = trace.transpose().map_err(cannot_record)?;
-        let mut session = Session::new(system, job.monitor()?);
-        session.trace = trace.as_mut().map(|trace| trace as &mut dyn Write);
-        session.on_progress = options.on_live_progress.clone();
-        session.monitor.take_totals_from(&job.analysis);
-        session.monitor.report_progress(options.on_live_progress.as_ref());
+/// The record goes to a temporary file first, so that a run with no result leaves an earlier one whole.
+pub struct Record<'a>(Option<(&'a Path, BufWriter<File>)>);
 
-        let played = job.play(&mut session);
-        let cut = played.as_ref().ok().copied().flatten();
-        let error = played.and_then(|_| job.conclude(&mut session)).err();
-        if error.is_some() && session.must_start_over() && restarts < MAX_RESTARTS {
-            restarts += 1;
-            continue;
+impl<'a> Record<'a> {
+    pub fn new(options: &'a RunOptions) -> Result<Self> {
+        let open = |path| tempfile::tempfile().map(|file| (path, BufWriter::new(file))).map_err(cannot_record);
+        options.record.as_deref().map(open).transpose().map(Record)
+    }
+
+    pub fn writer<'w>(&'w mut self) -> Option<&'w mut (dyn Write + 'w)> {
+        self.0.as_mut().map(|(_, trace)| trace as &mut dyn Write)
+    }
+
+    /// Puts the record in its place. If that fails, the error becomes part of the result.
+    pub fn deliver(self, mut live: LiveReport) -> LiveReport {
+        let Some((path, mut trace)) = self.0 else { return live };
+        let copied = trace.rewind().map_err(cannot_record);
+        let copied = copied.and_then(|()| output::write(path, |out| io::copy(trace.get_mut(), out).map(drop)));
+        if let (Err(error), None) = (copied, &live.error) {
+            live.report.add_error(&error);
+            live.error = Some(error);
         }
-
-        // The user's Ctrl-C may have reached the adapter too, so what goes wrong after it is no error.
-        let mut error = error.filter(|_| !coverage.options.interrupt.is_raised());
-        let mut report = job.report(&mut session, error.as_ref())?;
-        report.notes.extend(cut.map(|cut| format!("the run ended with items still to cover: {cut}")));
-        let reading = session.monitor.reading();
-        if let Some((path, mut trace)) = options.record.as_ref().zip(trace) {
-            trace.rewind().map_err(cannot_record)?;
-            error = error.or(output::write(path, |out| io::copy(trace.get_mut(), out).map(drop)).err());
-        }
-        return Ok(LiveReport::new(report, reading, error));
+        live
     }
 }
 
-struct Job<'a> {
-    coverage: &'a Coverage,
-    options: &'a RunOptions,
-    analysis: Analysis<'a>,
-    /// The tests of the suite, if there is one.
-    scripts: Option<Vec<Script>>,
+pub struct Job<'a> {
+    pub coverage: &'a Coverage,
+    pub options: &'a RunOptions,
+    pub analysis: Analysis<'a>,
+    /// The tests of the suite or of its shard, if there is one.
+    pub scripts: Option<Vec<Script>>,
+    walks: Walks<'a>,
     /// Without a suite, the tests that detect faults.
     detecting: Vec<Test>,
     /// The limit that has left some of those out.
@@ -82,16 +83,21 @@ struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
-    fn new(coverage: &'a Coverage, options: &'a RunOptions) -> Result<Self> {
-        if options.pursue && (options.suite.is_some() || !coverage.observer().has_purpose()) {
-            return Err(Error::usage("only a run with a test purpose and no suite can pursue a purpose"));
-        }
+    pub fn new(coverage: &'a Coverage, options: &'a RunOptions) -> Result<Self> {
+        let shared = &coverage.options;
+        let unit = shared.log.time_unit.unwrap_or(Duration::from_secs(1));
+        let tolerance = shared.tolerance.or(Time::from_units(DEFAULT_TOLERANCE_TIME.div_duration_f64(unit)));
+        let pace = Pace { unit, tolerance: tolerance.unwrap_or_default(), timeouts: options.timeouts() };
+
         if let Some(path) = &options.record {
             output::check_json_lines(path)?;
-            output::check([&**path], options.suite.as_slice())?;
+            output::check([&**path], &Vec::from_iter(options.suite.iter().chain(&options.profile).cloned()))?;
         }
-        let shared = &coverage.options;
-        let scripts = options.suite.as_deref().map(|path| stale::read_scripts(coverage, path)).transpose()?;
+        let scripts = scripts(coverage, options, pace)?;
+        if options.pursue && (scripts.is_some() || !coverage.observer().has_purpose()) {
+            return Err(Error::usage("only a run with a test purpose and no suite can pursue a purpose"));
+        }
+        let walks = Walks::new(coverage, options.profile.as_deref(), scripts.as_deref().unwrap_or_default())?;
 
         // The time limit is the run's, so the search before it takes only a part of a long one.
         let time = shared.time_limit.map_or(DENOMINATOR_TIME, |limit| limit.min(DENOMINATOR_TIME.max(limit / 4)));
@@ -112,19 +118,75 @@ impl<'a> Job<'a> {
             detecting.push(Test::extending(replayer.stepper(), format!("t{number}"), run, steps, shared.margin)?);
         }
 
-        let unit = shared.log.time_unit.unwrap_or(Duration::from_secs(1));
-        let tolerance = shared.tolerance.or(Time::from_units(DEFAULT_TOLERANCE_TIME.div_duration_f64(unit)));
-        let pace = Pace { unit, tolerance: tolerance.unwrap_or_default(), timeouts: options.timeouts() };
-        Ok(Job { coverage, options, analysis, scripts, detecting, planning_cut, pace })
+        Ok(Job { coverage, options, analysis, scripts, walks, detecting, planning_cut, pace })
     }
 
-    fn monitor(&self) -> Result<Monitor<'a>> {
+    /// Plays all tests on `system`.
+    pub fn run(&self, system: &mut dyn System) -> Result<LiveReport> {
+        let mut restarts = 0;
+        let show_progress = |monitor: &mut Monitor| monitor.report_progress(self.options.on_live_progress.as_ref());
+        loop {
+            let mut record = Record::new(self.options)?;
+            let mut session = Session::new(system, self.monitor(self.options.record.as_deref())?);
+            session.trace = record.writer();
+            session.on_progress = Some(&show_progress);
+            session.monitor.take_totals_from(&self.analysis);
+            show_progress(&mut session.monitor);
+
+            let played = self.play(&mut session);
+            let cut = played.as_ref().ok().copied().flatten();
+            let error = played.and_then(|_| self.conclude(&mut session, self.shrinks())).err();
+            if error.is_some() && session.must_start_over() && restarts < MAX_RESTARTS {
+                restarts += 1;
+                continue;
+            }
+
+            let error = self.end_last_test(&mut session, error)?;
+            // A system that never started has given no result that should replace an earlier one.
+            if let Some(error) = error.as_ref().filter(|_| !session.has_started()) {
+                return Err(error.clone());
+            }
+            show_progress(&mut session.monitor);
+            session.on_progress = None;
+            for script in self.scripts.iter().flatten().skip(session.monitor.progress().tests) {
+                session.add_unplayed(&script.name, NOT_PLAYED)?;
+            }
+            let mut live = self.report(&mut session, error)?;
+            live.report.notes.extend(session.notes());
+            live.report.notes.extend(cut.map(|cut| format!("the run ended with items still to cover: {cut}")));
+            return Ok(record.deliver(live));
+        }
+    }
+
+    /// Its stories name the lines of the `record`, or else count the events of each test.
+    pub fn monitor(&self, record: Option<&Path>) -> Result<Monitor<'a>> {
         let Coverage { problem, options, .. } = self.coverage;
-        let name = self.options.record.as_ref().map(|path| path.display().to_string()).unwrap_or_default();
+        let name = record.map(|path| path.display().to_string()).unwrap_or_default();
         let start = [problem.semantics.initial_state()];
         let mut monitor = Monitor::new(problem, &start, &options.log, self.pace.tolerance, &name)?;
         monitor.tracker().interrupt = options.interrupt.clone();
         Ok(monitor)
+    }
+
+    /// A monitor for tests that add no coverage.
+    fn scratch_monitor(&self) -> Result<Monitor<'a>> {
+        let mut monitor = self.monitor(None)?;
+        monitor.leave_out_faults();
+        Ok(monitor)
+    }
+
+    pub fn cost(&self, script: &Script) -> u64 {
+        cost(self.coverage, script, self.pace)
+    }
+
+    /// Plays one test of the suite, and leaves it open.
+    pub fn play_script(&self, session: &mut Session, script: &Script) -> Result<()> {
+        let following = Following { attempts: self.options.attempts, walks: &|test| self.walks.redraw(test) };
+        match &script.stale {
+            Some(story) => session.add_stale(&script.name, story),
+            None if self.coverage.model().is_timed() => real_time::play(session, script, self.pace, following),
+            None => script::play(session, script, following),
+        }
     }
 
     /// Plays the tests, and leaves the last one open. Gives the limit that ended a run on the fly, if one did.
@@ -133,8 +195,9 @@ impl<'a> Job<'a> {
         let (observer, seed, budget) =
             (coverage.observer(), coverage.options.seed, coverage.options.budget(SEARCH_TIME));
         match (&self.scripts, coverage.model().is_timed()) {
-            (Some(scripts), true) => real_time::play_all(session, scripts, self.pace).map(|()| None),
-            (Some(scripts), false) => script::play_all(session, scripts).map(|()| None),
+            (Some(scripts), _) => {
+                scripts.iter().try_for_each(|script| self.play_script(session, script)).map(|()| None)
+            }
             (None, true) => self.plan_and_play(session, &budget),
             (None, false) if self.options.pursue => {
                 let mut items: Vec<ItemId> = observer.item_ids().collect();
@@ -192,23 +255,34 @@ impl<'a> Job<'a> {
         Ok(self.planning_cut)
     }
 
+    /// The test takes no detours, as the next round plans for what it has missed.
     fn play_in_real_time(&self, session: &mut Session, test: &Test) -> Result<()> {
-        let model = self.coverage.model();
-        real_time::play_all(session, &suite_file::of_events(model, test.events(model))?, self.pace)
+        let (model, following) = (self.coverage.model(), Following { attempts: 0, walks: &|_| Ok(None) });
+        for script in suite_file::of_events(model, test.events(model))? {
+            real_time::play(session, &script, self.pace, following)?;
+        }
+        Ok(())
     }
 
-    /// Waits for late outputs, shrinks the first failure, and shuts the system down.
-    fn conclude(&self, session: &mut Session<'_, 'a>) -> Result<()> {
-        // Then the system was never reset, and there is nothing to wait for.
-        if self.scripts.as_ref().is_some_and(|scripts| scripts.iter().all(|script| script.stale.is_some())) {
+    pub fn shrinks(&self) -> bool {
+        self.options.shrink && !self.coverage.model().is_timed()
+    }
+
+    pub fn shrink(&self, system: &mut dyn System, failures: &mut [Failure]) -> Result<()> {
+        shrink::shrink(system, self.scratch_monitor()?, failures)
+    }
+
+    /// Waits for late outputs, shrinks the failures if it is asked to, and shuts the system down.
+    pub fn conclude(&self, session: &mut Session, shrinks: bool) -> Result<()> {
+        if !session.has_reset {
             return Ok(());
         }
         let late = session.system.outputs(Wait::Briefly)?;
         session.note_late(late)?;
         if session.has_failure() {
             session.end()?;
-            if self.options.shrink && !self.coverage.model().is_timed() {
-                shrink::add_shrunk_test(session, self.monitor()?)?;
+            if shrinks {
+                self.shrink(session.system, &mut session.failures)?;
             }
         }
         // A failure stands however the system ends, unless it never showed that it had started.
@@ -217,15 +291,14 @@ impl<'a> Job<'a> {
         if is_settled { Ok(()) } else { session.note_late(last?) }
     }
 
-    /// Ends the session, in which the tests that were cut short or not played are inconclusive.
-    fn report(&self, session: &mut Session, error: Option<&Error>) -> Result<Report> {
-        // A system that never started has given no result that should replace an earlier one.
-        if let Some(error) = error.filter(|_| !session.has_started()) {
-            return Err(error.clone());
-        }
+    /// Ends the last test, which is inconclusive if it was cut short. Gives the `error` back if it counts.
+    pub fn end_last_test(&self, session: &mut Session, error: Option<Error>) -> Result<Option<Error>> {
+        // The user's Ctrl-C may have reached the adapter too, so what goes wrong after it is no error.
+        let is_interrupted = self.coverage.options.interrupt.is_raised();
+        let error = error.filter(|_| !is_interrupted);
         let tested_nothing = self.scripts.is_none() && !self.options.pursue && !session.has_tested;
-        let cause = (error.map(Error::message))
-            .or(self.coverage.options.interrupt.is_raised().then_some("the run was interrupted"))
+        let cause = (error.as_ref().map(Error::message))
+            .or(is_interrupted.then_some("the run was interrupted"))
             .or(tested_nothing.then_some("the run ended before any input or output, so it has tested nothing"));
         if let Some(cause) = cause {
             session.give_up(cause.to_owned());
@@ -234,18 +307,41 @@ impl<'a> Job<'a> {
             }
         }
         session.end()?;
-        session.monitor.report_progress(session.on_progress.take().as_ref());
-        for script in self.scripts.iter().flatten().skip(session.monitor.progress().tests) {
-            session.add_unplayed(&script.name, "the run ended before this test was played")?;
-        }
+        Ok(error)
+    }
 
-        let outcomes = session.monitor.take_outcomes();
+    /// The result of a `session` whose tests have all ended.
+    pub fn report(&self, session: &mut Session, error: Option<Error>) -> Result<LiveReport> {
+        let mut outcomes = session.monitor.take_outcomes();
+        for Failure { number, shrunk, .. } in &session.failures {
+            let Some(shrunk) = shrunk else { continue };
+            outcomes[*number].shrunk = failures::judged(shrunk, self.scratch_monitor()?)?.map(Box::new);
+        }
         let mut report = with_deep_stack(|| match self.options.pursue {
             true => self.report_attempts(outcomes),
             false => Ok(tally::measured(self.coverage, &self.analysis, outcomes)),
         })?;
-        report.notes.extend(session.notes());
-        Ok(report)
+
+        let tests = report.tests.get_or_insert_default();
+        for failure in &session.failures {
+            tests[failure.number].replay = Some(failures::replay_of(failure));
+        }
+        if self.scripts.is_some() {
+            // The suite may be for other criteria, or only a shard of it was seen, so no test must look as if it could go.
+            tests.iter_mut().for_each(|test| test.redundant = false);
+            report.notes.extend(incomplete_note(&session.incomplete_tests));
+        }
+        if report
+            .tests()
+            .iter()
+            .any(|test| test.story.is_none() && !test.whole_walk && self.walks.lacks_profile(&test.name))
+        {
+            report
+                .notes
+                .push("to go on as drawn where the system has choices, these walks need their `--profile`".into());
+        }
+        report.shards.extend(self.options.shard);
+        Ok(LiveReport::new(report, session.monitor.reading(), error))
     }
 
     /// An attempt passes only by reaching the purpose, and only the last one counts.
@@ -266,4 +362,35 @@ impl<'a> Job<'a> {
         }
         Ok(report)
     }
+}
+
+/// The tests that the options ask for, unless the run is to make its own.
+fn scripts(coverage: &Coverage, options: &RunOptions, pace: Pace) -> Result<Option<Vec<Script>>> {
+    match (&options.suite, &options.replay, options.shard) {
+        (None, None, None) => Ok(None),
+        (None, Some(events), None) => Ok(Some(vec![failures::script_of(coverage, events)?])),
+        (Some(path), None, None) => stale::read_scripts(coverage, path).map(Some),
+        (Some(path), None, Some(shard)) if shard.exists() => {
+            let all = stale::read_scripts(coverage, path)?;
+            let is_member = shard.members(&Vec::from_iter(all.iter().map(|script| cost(coverage, script, pace))));
+            Ok(Some(all.into_iter().zip(is_member).filter_map(|(script, is_own)| is_own.then_some(script)).collect()))
+        }
+        (Some(_), None, Some(shard)) => Err(Error::usage(format!("there is no shard {shard}"))),
+        (None, _, Some(_)) => Err(Error::usage("to use `--shard`, you need a suite")),
+        (Some(_), Some(_), _) => Err(Error::usage("`--replay` cannot be used with a suite")),
+    }
+}
+
+/// How long a test is likely to take: in milliseconds with clocks, and otherwise in inputs, with one for its reset.
+fn cost(coverage: &Coverage, script: &Script, pace: Pace) -> u64 {
+    match coverage.model().is_timed() {
+        true => pace.length(script.last_time()).max(pace.timeouts.quiet_after).as_millis() as u64,
+        false => 1 + script.messages().filter(|planned| planned.direction() == Some(Direction::Input)).count() as u64,
+    }
+}
+
+fn incomplete_note(tests: &[String]) -> Option<String> {
+    let names = tests[..tests.len().min(MAX_NAMED_TESTS)].join(", ");
+    let (count, ending) = (counted(tests.len(), "test"), if tests.len() > MAX_NAMED_TESTS { ", ..." } else { "" });
+    (!tests.is_empty()).then(|| format!("the system's choices kept {count} from some planned steps: {names}{ending}"))
 }

@@ -1,16 +1,23 @@
 //! `run`: drives a system by a suite, towards a test purpose, or on the fly. `job` has the steps of a run.
 
+mod failures;
 mod job;
+mod parallel;
+mod shard;
+mod walks;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use self::job::Job;
+pub use self::shard::Shard;
 use super::coverage::Coverage;
 use super::monitor::LiveReport;
 #[cfg(feature = "cli")]
 use super::options::values;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
+use crate::base::threads::with_deep_stack;
 use crate::conform::drive::adapter::Adapter;
 use crate::conform::drive::system::{MAX_WAIT_TIME, System, Timeouts};
 use crate::conform::monitor::progress::OnLiveProgress;
@@ -18,6 +25,8 @@ use crate::conform::monitor::progress::OnLiveProgress;
 const DEFAULT_QUIET_TIME: Duration = Duration::from_secs(1);
 const DEFAULT_OUTPUT_DUE_TIME: Duration = Duration::from_secs(5);
 const DEFAULT_HANG_TIME: Duration = Duration::from_secs(30);
+/// Each job has threads and open files of its own.
+const MAX_JOBS: usize = 256;
 
 /// How to [run](Coverage::run) tests. The default is on the fly, with shrinking.
 #[derive(Clone)]
@@ -25,10 +34,24 @@ const DEFAULT_HANG_TIME: Duration = Duration::from_secs(30);
 pub struct RunOptions {
     /// The tests to run. Without it, steer towards what is uncovered.
     pub suite: Option<PathBuf>,
+    /// Play this one test, which is events in JSON. A run prints them for each test that fails.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "EVENTS", conflicts_with_all = ["suite", "shard"]))]
+    pub replay: Option<String>,
+    /// Play the suite on this many adapters at once. Each finds its number, from 1, in OBSCOV_JOB.
+    ///
+    /// Only [`Coverage::run_jobs`] heeds this.
+    #[cfg_attr(feature = "cli", arg(short, long, value_name = "N", value_parser = values::count, default_value_t = 1))]
+    pub jobs: usize,
+    /// Play only the Kth of N parts of the suite, which cost about the same. `merge` unites their results.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "K/N"))]
+    pub shard: Option<Shard>,
+    /// The profile that the suite's random walks were drawn from. A walk needs it where the system has choices.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
+    pub profile: Option<PathBuf>,
     /// Steer towards the purpose of [`Coverage::for_purpose`], and begin again after an inconclusive attempt.
     #[cfg_attr(feature = "cli", arg(skip))]
     pub pursue: bool,
-    /// How often to try for the purpose.
+    /// How often to try for the purpose, or for a choice of the system that a test of the suite plans.
     #[cfg_attr(feature = "cli", arg(long, value_name = "N", value_parser = values::count))]
     #[cfg_attr(feature = "cli", arg(default_value_t = RunOptions::default().attempts))]
     pub attempts: usize,
@@ -58,6 +81,10 @@ impl Default for RunOptions {
     fn default() -> Self {
         RunOptions {
             suite: None,
+            replay: None,
+            jobs: 1,
+            shard: None,
+            profile: None,
             pursue: false,
             attempts: 20,
             quiet_after: None,
@@ -128,7 +155,43 @@ impl Coverage {
     /// If the options do not fit, the suite cannot be read, the purpose is unreachable, the search meets a model error,
     /// or the system never started. Any later error is part of the result.
     pub fn run(&self, system: &mut dyn System, options: &RunOptions) -> Result<LiveReport> {
-        job::run(self, system, options)
+        with_deep_stack(|| Job::new(self, options))?.run(system)
+    }
+
+    /// Like [`run`](Self::run), but plays a suite on as many systems at once as [`RunOptions::jobs`] says. The report and
+    /// the record are the same as with one.
+    ///
+    /// Each job calls `make_system` on its own thread, with its number from 1. If tests fail, it is called once more with
+    /// 1 when all jobs have ended, for a system to shrink them on. Without a suite there is one job.
+    ///
+    /// ```no_run
+    /// use obscov::{Model, Options, RunOptions};
+    ///
+    /// let coverage = Model::load("model.toml")?.coverage(&Options::default())?;
+    /// let options = RunOptions { suite: Some("suite.jsonl".into()), jobs: 4, ..RunOptions::default() };
+    /// let adapter = |job| Ok(coverage.adapter(["python3", "adapter.py"], &options).for_job(job));
+    /// assert!(coverage.run_jobs(adapter, &options)?.report.passed());
+    /// # Ok::<(), obscov::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`run`](Self::run), or if there are more than 256 jobs.
+    pub fn run_jobs<S: System>(
+        &self,
+        make_system: impl Fn(usize) -> Result<S> + Sync,
+        options: &RunOptions,
+    ) -> Result<LiveReport> {
+        if !(1..=MAX_JOBS).contains(&options.jobs) {
+            return Err(Error::usage(format!("`--jobs` must be from 1 to {MAX_JOBS}, not {}", options.jobs)));
+        }
+        let job = with_deep_stack(|| Job::new(self, options))?;
+        match job.scripts.as_deref().filter(|scripts| scripts.len().min(options.jobs) > 1) {
+            Some(scripts) => {
+                let boxed = |number| make_system(number).map(|system| Box::new(system) as Box<dyn System>);
+                parallel::run(&job, scripts, scripts.len().min(options.jobs), &boxed)
+            }
+            None => job.run(&mut make_system(1)?),
+        }
     }
 
     /// A system that is the program `command`, with its arguments. `options` say how long to wait for it.

@@ -6,14 +6,15 @@ use clap::Args;
 use crate::cli::job::{COVERAGE, Job, JobArguments, SEARCH, TIME, taking};
 use crate::cli::options::Invocation;
 use crate::cli::reports::Reports;
-use crate::cli::{Exit, adapter_files, dashboard, signals};
+use crate::cli::{Exit, adapter_files, dashboard, replay, signals};
 use crate::{Coverage, Result, RunOptions};
 
 const EXAMPLES: &str = "\
 Examples:
   obscov run model.toml -- python3 adapter.py
   obscov run model.toml --purpose purpose.toml -- python3 adapter.py
-  obscov run model.toml suite.jsonl --junit results.xml -- ./adapter --port 8080";
+  obscov run model.toml suite.jsonl --junit results.xml -- ./adapter --port 8080
+  obscov run model.toml suite.jsonl --jobs 4 --shard 1/2 --json -- ./adapter > part1.json";
 
 /// Drive a system through an adapter: a suite, or on the fly
 #[derive(Args)]
@@ -22,7 +23,7 @@ pub struct Arguments {
     #[command(flatten)]
     job: JobArguments,
     /// Steer towards this test purpose, and begin again after an inconclusive attempt
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["suite", "criteria"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["suite", "criteria", "replay"])]
     purpose: Option<PathBuf>,
     #[command(flatten)]
     options: RunOptions,
@@ -36,11 +37,15 @@ pub struct Arguments {
 pub fn run(Arguments { job, purpose, options, command, reports }: Arguments, invocation: &Invocation) -> Result<Exit> {
     // A signal that comes while the model is loading must leave reports too.
     signals::interrupt();
-    if purpose.is_none() {
+    if options.suite.is_none() {
+        invocation.refuse_without("SUITE", &["jobs", "profile"])?;
+    }
+    if purpose.is_none() && options.suite.is_none() && options.replay.is_none() {
         invocation.refuse_without("--purpose", &["attempts"])?;
     }
+    let model_path = job.model.path.clone();
     let mut job = Job::new(job, invocation)?;
-    job.inputs.extend(options.suite.iter().chain(&purpose).cloned());
+    job.inputs.extend(options.suite.iter().chain(&options.profile).chain(&purpose).cloned());
     job.inputs.extend(adapter_files::files_named_by(&command));
     let mut reports = Reports::new(reports, options.record.as_deref(), &job.inputs)?;
     reports.tells_stories = false;
@@ -49,9 +54,10 @@ pub fn run(Arguments { job, purpose, options, command, reports }: Arguments, inv
         None => job.coverage()?,
     };
 
-    let on_live_progress = Some(dashboard::show(job.search_bar));
+    let on_live_progress = Some(dashboard::show_each_symptom_once(job.search_bar));
     let options = RunOptions { pursue: purpose.is_some(), on_live_progress, ..options };
-    let ran = coverage.run(&mut coverage.adapter(command, &options), &options)?;
+    let mut ran = coverage.run_jobs(|job| Ok(coverage.adapter(&command, &options).for_job(job)), &options)?;
+    replay::add_commands(&mut ran.report, invocation, &model_path, &command);
     drop(options);
     signals::begin_delivery();
     reports.conclude(ran.report, ran.error, Some(&job.model))

@@ -7,7 +7,7 @@
 mod keys;
 mod overlay;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, ArgMatches, Command, Parser, value_parser};
@@ -26,9 +26,26 @@ pub struct Invocation {
     /// The config's `[log]` table.
     pub log: LogSettings,
     typed: ArgMatches,
+    /// The command's options, each with whether the config sets it.
+    options: Vec<(Arg, bool)>,
 }
 
 impl Invocation {
+    /// The words that give another call the same values for the options that are `wanted`, and the defaults for all others.
+    pub fn repeated(&self, wanted: impl Fn(&Arg) -> bool) -> Vec<OsString> {
+        let valued = |name: &str, value: &OsStr| [format!("--{name}=").as_ref(), value].into_iter().collect();
+        let mut words = Vec::from_iter(self.config_file.iter().map(|file| valued(CONFIG, file.as_ref())));
+        for (option, is_configured) in &self.options {
+            let (id, name) = (option.get_id().as_str(), option.get_long().expect("an option has a name"));
+            if wanted(option) && is_typed(&self.typed, id) {
+                words.extend(self.typed.get_raw(id).into_iter().flatten().map(|value| valued(name, value)));
+            } else if *is_configured && (!wanted(option) || is_typed(&self.typed, &negation_id(option))) {
+                words.push(format!("--{}", opposite(name)).into());
+            }
+        }
+        words
+    }
+
     /// To be called when the option `needed` is absent. Fails if one of the options with these `ids` was typed. A
     /// config may have them all the same, as it serves many calls.
     pub fn refuse_without(&self, needed: &str, ids: &[&str]) -> Result<()> {
@@ -58,7 +75,11 @@ fn with_config_values(root: Command, words: &[OsString]) -> Result<(ArgMatches, 
         None => option,
     };
     let full = root.mut_subcommand(&name, |own| with_negations(with_config(own.mut_args(with_defaults))));
-    Ok((full.get_matches_from(words), Invocation { config_file, log: config.log, typed }))
+    let own_table = config.entries.iter().filter(|entry| entry.key == name).flat_map(|table| &table.members);
+    let keys = Vec::from_iter(config.entries.iter().chain(own_table).map(|entry| entry.key.as_str()));
+    let options = visible.find_subcommand(&name).into_iter().flat_map(options_of);
+    let options = options.map(|option| (option.clone(), keys.iter().any(|key| keys::is_named(option, key)))).collect();
+    Ok((full.get_matches_from(words), Invocation { config_file, log: config.log, typed, options }))
 }
 
 /// The commands as users see them. A command hides the fields of a shared options type that it does not take. Here
@@ -88,13 +109,16 @@ fn with_config(command: Command) -> Command {
 /// Adds a hidden `--no-NAME` for each option. Of the two, the one that is typed last counts.
 fn with_negations(command: Command) -> Command {
     let negation = |option: &Arg| {
-        let opposite = |name: &str| name.strip_prefix("no-").map_or_else(|| format!("no-{name}"), String::from);
         let mut names = keys::names(option).map(opposite);
         let negation = Arg::new(negation_id(option)).long(names.next().expect("an option has a name")).aliases(names);
         negation.action(ArgAction::SetTrue).overrides_with(option.get_id()).hide(true)
     };
     let negations: Vec<Arg> = options_of(&command).map(negation).collect();
     command.args(negations)
+}
+
+fn opposite(name: &str) -> String {
+    name.strip_prefix("no-").map_or_else(|| format!("no-{name}"), String::from)
 }
 
 #[cfg(test)]
@@ -113,6 +137,7 @@ mod tests {
             (Kind::Number, _) => return (Some("0.25".into()), "0.25".into()),
             (Kind::String, Some(choice)) => choice.get_name().to_owned(),
             (Kind::String, None) if keys::value_name(option) == "LENGTH" => "5ms".into(),
+            (Kind::String, None) if keys::value_name(option) == "K/N" => "2/3".into(),
             (Kind::String, None) => "-".into(),
         };
         (Some(text.clone()), format!("'{text}'"))

@@ -41,12 +41,24 @@ enum Habit {
     SometimesQuiet,
 }
 
+/// How far the adapter is from the system's last crash.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Health {
+    Sound,
+    /// It has reported a crash, which ends its answer.
+    Crashed,
+    /// It has been sent the reset after a crash. It is free to exit instead of answering.
+    Recovering,
+}
+
 /// A [`System`] that is another program, which speaks the line protocol of `obscov run`.
 ///
 /// [`Coverage::adapter`](crate::Coverage::adapter) makes one, which serves one run. The program starts with the first
 /// test. Dropping the adapter ends it and, on Unix, all that it has started.
 pub struct Adapter<'m> {
     command: Vec<OsString>,
+    /// The number of its job, from 1.
+    job: usize,
     interrupt: Interrupt,
     process: Option<Process>,
     checker: OutputChecker<'m>,
@@ -55,6 +67,7 @@ pub struct Adapter<'m> {
     /// A line that cannot be read is an error in its turn, after those before it have been judged.
     unread: VecDeque<Result<Reply>>,
     habit: Habit,
+    health: Health,
     lines_sent: usize,
     has_spoken: bool,
     /// When it was sent the first line since it last wrote anything.
@@ -68,15 +81,26 @@ pub struct Adapter<'m> {
 impl System for Adapter<'_> {
     fn reset(&mut self) -> Result<Vec<Event>> {
         self.disruption = None;
-        if self.is_timed { self.reset_and_wait() } else { self.send_reset().map(|()| Vec::new()) }
+        // What the system still says about the test before is no part of this one.
+        if self.is_timed {
+            self.settle()?;
+            self.outputs_for(Duration::ZERO)?;
+        }
+        if self.health == Health::Crashed {
+            self.recover()?;
+        }
+        self.send_reset()?;
+        if self.is_timed { self.await_reset() } else { Ok(Vec::new()) }
     }
 
     fn input(&mut self, input: &Event) -> Result<Vec<Event>> {
+        self.health = Health::Sound;
         self.send(input.to_json()).map(|()| Vec::new())
     }
 
     fn outputs(&mut self, wait: Wait) -> Result<Vec<Event>> {
         match wait {
+            _ if self.health == Health::Crashed => Ok(Vec::new()),
             Wait::Never => self.outputs_for(Duration::ZERO),
             Wait::Answer { is_output_due } => self.next_of_answer(self.timeout(is_output_due)).map(Vec::from_iter),
             Wait::AtMost(time) => self.output_within(time).map(Vec::from_iter),
@@ -92,7 +116,7 @@ impl System for Adapter<'_> {
         match self.disruption {
             Some(status) => status,
             None if !self.has_spoken => SystemStatus::Starting,
-            None if self.owes_quiet() => SystemStatus::Busy,
+            None if self.is_answering() => SystemStatus::Busy,
             None => SystemStatus::Idle,
         }
     }
@@ -112,6 +136,11 @@ impl System for Adapter<'_> {
     }
 
     fn finish(&mut self) -> Result<Vec<Event>> {
+        // An adapter whose system has crashed may end as it likes.
+        if self.health == Health::Crashed {
+            self.process = None;
+            return Ok(Vec::new());
+        }
         // If the last lines got no word in reply, only the adapter's exit shows that it has dealt with them.
         let must_exit = self.unanswered_since.is_some();
         let timeout = self.time_until_hang().max(RESPONSE_TIME);
@@ -132,6 +161,7 @@ impl System for Adapter<'_> {
             }
         }
         match status {
+            _ if outputs.iter().any(|output| output.crash.is_some()) => {}
             Some(status) if !status.success() => {
                 let error = system::error(format!("the adapter failed at the end of the run ({status})"));
                 return Err(error.help("at the end of its input, it must exit with status 0"));
@@ -168,6 +198,7 @@ impl<'m> Adapter<'m> {
     ) -> Self {
         Adapter {
             command,
+            job: 1,
             interrupt,
             process: None,
             checker: OutputChecker::new(model, settings, "adapter"),
@@ -175,6 +206,7 @@ impl<'m> Adapter<'m> {
             timeouts,
             unread: VecDeque::new(),
             habit: Habit::Unknown,
+            health: Health::Sound,
             lines_sent: 0,
             has_spoken: false,
             unanswered_since: None,
@@ -183,10 +215,16 @@ impl<'m> Adapter<'m> {
         }
     }
 
+    /// The same adapter, for the job with this `number` in [`Coverage::run_jobs`](crate::Coverage::run_jobs). The
+    /// program finds the number in its environment, as `OBSCOV_JOB`. Without this call it is 1.
+    pub fn for_job(self, number: usize) -> Self {
+        Adapter { job: number, ..self }
+    }
+
     fn process(&mut self) -> Result<&mut Process> {
         match &mut self.process {
             Some(process) => Ok(process),
-            unstarted => Ok(unstarted.insert(Process::start(&self.command, self.interrupt.clone())?)),
+            unstarted => Ok(unstarted.insert(Process::start(&self.command, self.job, self.interrupt.clone())?)),
         }
     }
 
@@ -196,6 +234,38 @@ impl<'m> Adapter<'m> {
 
     fn owes_quiet(&self) -> bool {
         matches!(self.habit, Habit::AlwaysQuiet { owed: 1.. })
+    }
+
+    fn is_answering(&self) -> bool {
+        self.owes_quiet() && self.health != Health::Crashed
+    }
+
+    /// Drops the rest of the answer that reported a crash. An adapter that does not finish it is started again.
+    fn recover(&mut self) -> Result<()> {
+        let mut has_finished = self.habit == Habit::AlwaysQuiet { owed: 0 };
+        for _ in 0..MAX_REPLIES_AT_ONCE {
+            match self.next_reply(if has_finished { Duration::ZERO } else { self.timeouts.quiet_after }) {
+                Ok(Some(Reply::Quiet)) => has_finished = !self.owes_quiet(),
+                Ok(Some(Reply::Output(_))) => {}
+                Ok(None) if !self.owes_quiet() => {
+                    self.health = Health::Recovering;
+                    return Ok(());
+                }
+                Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error),
+                Ok(None) | Err(_) => break,
+            }
+        }
+        self.end_process();
+        Ok(())
+    }
+
+    /// The next line starts a new process, which is taken to have the same habit.
+    fn end_process(&mut self) {
+        (self.process, self.health, self.lines_sent, self.unanswered_since) = (None, Health::Sound, 0, None);
+        self.unread.clear();
+        if self.always_says_quiet() {
+            self.habit = Habit::AlwaysQuiet { owed: 0 };
+        }
     }
 
     fn send_reset(&mut self) -> Result<()> {
@@ -212,14 +282,9 @@ impl<'m> Adapter<'m> {
     }
 
     /// With clocks, a test's time begins only when the adapter has answered its reset.
-    fn reset_and_wait(&mut self) -> Result<Vec<Event>> {
-        // What the system still says about the test before is no part of this one.
-        self.settle()?;
-        self.outputs_for(Duration::ZERO)?;
-        self.send_reset()?;
-
+    fn await_reset(&mut self) -> Result<Vec<Event>> {
         let mut outputs = Vec::new();
-        while outputs.len() < MAX_REPLIES_AT_ONCE {
+        while outputs.len() < MAX_REPLIES_AT_ONCE && self.health != Health::Crashed {
             let timeout = if self.habit == Habit::Unknown { self.timeouts.output_due } else { self.timeout(false) };
             let Some(output) = self.next_of_answer(timeout)? else { break };
             outputs.push(output);
@@ -293,7 +358,7 @@ impl<'m> Adapter<'m> {
     /// Drops outputs until no `quiet` is owed, and tells whether that was in time.
     fn catch_up(&mut self) -> Result<bool> {
         let mut left = self.time_until_hang();
-        while self.owes_quiet() {
+        while self.is_answering() {
             let began = Instant::now();
             left = match self.next_reply(left)? {
                 Some(Reply::Quiet) => self.timeouts.hang_after,
@@ -337,7 +402,15 @@ impl<'m> Adapter<'m> {
     fn next_reply(&mut self, timeout: Duration) -> Result<Option<Reply>> {
         let began = Instant::now();
         while self.unread.is_empty() {
-            let Some(lines) = self.process()?.read(timeout.saturating_sub(began.elapsed()))? else { break };
+            let lines = match self.process()?.read(timeout.saturating_sub(began.elapsed())) {
+                Err(error) if self.health == Health::Recovering && error.kind() == ErrorKind::System => {
+                    self.end_process();
+                    self.send_reset()?;
+                    return self.next_reply(timeout);
+                }
+                read => read?,
+            };
+            let Some(lines) = lines else { break };
             self.parse(&lines);
             // A stream of outputs that the config ignores must not put off silence for ever.
             if began.elapsed() > timeout {
@@ -360,6 +433,11 @@ impl<'m> Adapter<'m> {
         let Some(reply) = self.unread.pop_front() else { return Ok(None) };
         self.has_spoken = true;
         self.unanswered_since = None;
+        if matches!(&reply, Ok(Reply::Output(output)) if output.crash.is_some()) {
+            self.health = Health::Crashed;
+        } else if self.health == Health::Recovering {
+            self.health = Health::Sound;
+        }
         if let Ok(Reply::Quiet) = reply {
             self.count_quiet()?;
         }

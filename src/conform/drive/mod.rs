@@ -1,14 +1,21 @@
 //! Drives a system under test, while the monitor judges what it does.
 //!
 //! Start at `system`, which has the trait that a system implements, and `session`, which exchanges events with one.
-//! `script` and `real_time` play a suite, `steer` and `pursue` test on the fly, and `shrink` shortens a failing test.
-//! They all know only the trait. `adapter` implements it for a program that speaks the line protocol.
+//! `follow` plays a test of a suite through a `player`, which is `real_time` for a model with clocks. `steer` and
+//! `pursue` test on the fly, and `shrink` shortens a failing test. They all know only the trait. `adapter` implements it
+//! for a program that speaks the line protocol.
 
 pub mod adapter;
+mod detour;
+pub mod follow;
+mod knowledge;
 mod outputs;
+mod player;
 mod process;
 pub mod pursue;
 pub mod real_time;
+pub mod redraw;
+mod route;
 pub mod script;
 pub mod session;
 pub mod shrink;

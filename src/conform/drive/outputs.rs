@@ -1,7 +1,10 @@
 //! Checks the outputs of a live system. They are read as a log's are, but may leave no argument out.
 
+use std::borrow::Cow;
 use std::iter::Chain;
 use std::option::IntoIter;
+
+use serde_json::Value;
 
 use crate::base::OrderedSet;
 use crate::base::error::{Error, ErrorKind, Result};
@@ -47,6 +50,12 @@ impl<'m> OutputChecker<'m> {
     pub fn check_line(&mut self, line: Line) -> Result<impl Iterator<Item = Reply> + use<>> {
         let refusal = || line.error(1, "the adapter wrote a line that is neither an output nor `quiet`").help(PROTOCOL);
         let mut record = json::record(line, line.text()?).map_err(|cause| refusal().help(cause.message()))?;
+        // The text of an exception may be empty or `0`. In a log that says that there was no crash, but here it can say
+        // nothing else.
+        if !record.says_something() {
+            let whole = serde_json::from_str::<Value>(line.text()?).unwrap_or_default();
+            record.crash = whole["crash"].as_str().and_then(|text| Event::crash(text).crash).map(Cow::Owned);
+        }
         let outputs = self.check(&mut record, line, refusal)?.map(|output| Reply::Output(output.into()));
         Ok(outputs.chain(record.quiet.then_some(Reply::Quiet)))
     }

@@ -15,6 +15,8 @@ use crate::formats::trace::lines::{Line, Splitter};
 use crate::formats::trace::reader::CHUNK_BYTES;
 
 pub const OUTPUT_NAME: &str = "the adapter's output";
+/// Tells an adapter the number of its job.
+const JOB_VARIABLE: &str = "OBSCOV_JOB";
 /// How long a child may take to exit once its input has ended.
 const EXIT_TIME: Duration = Duration::from_secs(1);
 /// How often a wait checks whether the child has died, or the run was interrupted.
@@ -41,10 +43,10 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn start(command: &[OsString], interrupt: Interrupt) -> Result<Self> {
+    pub fn start(command: &[OsString], job: usize, interrupt: Interrupt) -> Result<Self> {
         let [program, arguments @ ..] = command else { return Err(Error::usage("the adapter's command is missing")) };
         let mut command = Command::new(program);
-        command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped());
+        command.args(arguments).env(JOB_VARIABLE, job.to_string()).stdin(Stdio::piped()).stdout(Stdio::piped());
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
         let mut child = command
@@ -127,7 +129,9 @@ impl Process {
 
     fn error_for_exit(&mut self) -> Error {
         match self.wait_briefly() {
-            Some(status) => system::error(format!("the adapter ended in the middle of the run ({status})")),
+            Some(status) => system::error(format!("the adapter ended in the middle of the run ({status})")).help(
+                r#"if the system crashed, write {"crash":"message"} first: that fails the test, and the run goes on"#,
+            ),
             None => system::error("the adapter closed its output in the middle of the run"),
         }
     }

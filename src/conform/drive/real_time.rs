@@ -3,14 +3,15 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use super::follow::{self, Following};
+use super::player::{Course, Exchange, Player, exchanges};
 use super::script::Interpreter;
 use super::session::Session;
 use super::suite_file::Script;
 use super::system::{MAX_WAIT_TIME, SystemStatus, Timeouts, Wait};
 use crate::base::error::Result;
-use crate::formats::trace::observation::Observation;
 use crate::formats::trace::write::Event;
-use crate::model::lang::program::Direction;
+use crate::model::EdgeId;
 use crate::semantics::clocks::time::Time;
 
 /// How often the silence so far is checked against the model while nothing happens.
@@ -19,6 +20,8 @@ const CHECK_TIME: Duration = Duration::from_millis(20);
 const LAST_OUTPUT_TIME: Duration = Duration::from_secs(5);
 /// How often a system that does not wait by itself is asked for outputs.
 const POLL_TIME: Duration = Duration::from_millis(1);
+/// A test that follows the system takes no further detour once it has lasted twice its planned time, and this.
+const DETOUR_TIME: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy)]
 pub struct Pace {
@@ -29,77 +32,131 @@ pub struct Pace {
 }
 
 impl Pace {
-    fn length(self, ticks: i64) -> Duration {
+    pub fn length(self, ticks: i64) -> Duration {
         let seconds = self.unit.as_secs_f64() * Time(ticks.max(0)).units();
         Duration::try_from_secs_f64(seconds).map_or(MAX_WAIT_TIME, |length| length.min(MAX_WAIT_TIME))
     }
 }
 
-/// Leaves the last test open.
-pub fn play_all(session: &mut Session, scripts: &[Script], pace: Pace) -> Result<()> {
-    for script in scripts {
-        if let Some(story) = &script.stale {
-            session.add_stale(&script.name, story)?;
-            continue;
-        }
-        session.open(&script.name)?;
-        let early = session.system.reset()?;
-        let (early, interpreter) = (session.checked(early)?, Interpreter::new(session.model));
-        Player { session, interpreter, pace, began: Instant::now(), pending: VecDeque::new() }.play(script, early)?;
+/// Leaves the test open.
+pub fn play(session: &mut Session, script: &Script, pace: Pace, following: Following) -> Result<()> {
+    let early = session.reset(&script.name)?;
+    let (early, mut interpreter) = (session.checked(early)?, Interpreter::new(session.model));
+    // The outputs of the reset count as at time 0.
+    for output in &early {
+        session.note(output.clone().at(Time::default()))?;
     }
-    Ok(())
+
+    let (began, exchanges) = (Instant::now(), exchanges(script));
+    let last_detour = began + MAX_WAIT_TIME.min(2 * pace.length(script.last_time())) + DETOUR_TIME;
+    let mut player = RealTime { session, pace, began, last_happened: began, last_detour, pending: VecDeque::new() };
+    let opening = player.hear(&exchanges[0], 0, early, &mut interpreter)?;
+    follow::play(&mut player, script, &exchanges, opening, interpreter, following)?;
+    if player.session.is_over() { Ok(()) } else { player.end(script) }
 }
 
 /// Plays one test.
-struct Player<'p, 's, 'a> {
+struct RealTime<'p, 's, 'a> {
     session: &'p mut Session<'s, 'a>,
-    interpreter: Interpreter<'a>,
     pace: Pace,
     began: Instant,
+    /// Delays count from the last event as it really happened, as the system may be slower than the plan.
+    last_happened: Instant,
+    /// No move that the test did not plan begins after this.
+    last_detour: Instant,
     /// Outputs that the system has given and the test has not come to yet.
     pending: VecDeque<Event>,
 }
 
-impl Player<'_, '_, '_> {
-    /// `early` are the outputs of the reset. They count as at time 0.
-    fn play(&mut self, script: &Script, early: Vec<Event>) -> Result<()> {
-        for output in &early {
-            self.session.note(output.clone().at(Time::default()))?;
+impl<'s, 'a> Player<'s, 'a> for RealTime<'_, 's, 'a> {
+    fn session(&mut self) -> &mut Session<'s, 'a> {
+        self.session
+    }
+
+    fn exchange(
+        &mut self,
+        input: Event,
+        planned: &Exchange,
+        interpreter: &mut Interpreter,
+        insists: bool,
+    ) -> Result<Course> {
+        let time = planned.input.and_then(|input| input.window).map_or(planned.since, |window| window.time.0);
+        let due = self.last_happened + self.pace.length(time - planned.since);
+        let when = if time > planned.since { self.with_margin(&input, &[], due)? } else { due };
+        match self.send(&input, &[], when, due.max(Instant::now()) + self.pace.timeouts.quiet_after, insists)? {
+            Course::AsPlanned => self.hear(planned, time, Vec::new(), interpreter),
+            unsent => Ok(unsent),
         }
-        let mut early = early.into_iter();
+    }
 
-        // Delays count from the last event as it really happened, as the system may be slower than the plan.
-        let mut last_planned = 0;
-        let mut last_happened = self.began;
-        for planned in script.messages() {
-            let delay = planned.window.map_or(0, |window| window.time.0 - last_planned);
-            let due = last_happened + self.pace.length(delay);
-            let is_input = planned.direction() == Some(Direction::Input);
-            let heard = match early.next() {
-                Some(output) => Some(output),
-                None if is_input => self.send(planned, due, delay)?,
-                None => self.await_planned_output(due)?,
-            };
-
-            let expected = if is_input { None } else { Some(planned) };
-            if let Some(reason) = self.interpreter.deviation(expected.as_slice(), heard.as_slice()) {
-                self.session.give_up(reason);
+    fn send_along(&mut self, input: Event, edges: &[EdgeId]) -> Result<bool> {
+        let limit = Instant::now() + self.pace.timeouts.hang_after;
+        let mut when = Instant::now();
+        while !self.can_take(&input, edges, when)? {
+            when += CHECK_TIME;
+            if when > limit || self.listen(when)?.is_some() || self.session.is_over() {
+                return self.settle().map(|()| false);
             }
-            if self.session.is_over() {
-                return Ok(());
-            }
-            last_planned += delay;
-            last_happened = Instant::now();
         }
+        // The monitor allows a step one tolerance before its time.
+        for _ in 0..2 {
+            when = self.with_margin(&input, edges, when)?;
+        }
+        let course = self.send(&input, edges, when, when, false)?;
+        self.settle().map(|()| course == Course::AsPlanned)
+    }
 
+    fn await_any_output(&mut self) -> Result<bool> {
+        let output = self.await_planned_output(Instant::now())?;
+        self.last_happened = Instant::now();
+        self.settle().map(|()| output.is_some())
+    }
+
+    fn settle(&mut self) -> Result<()> {
+        let (began, until) = (Instant::now(), Instant::now() + self.pace.length(self.pace.tolerance.0));
+        while Instant::now() < until && self.listen(until)?.is_some() {}
+        while self.await_answer(began)?.is_some() {}
+        while self.session.runs().all_have_pending_output() && self.await_planned_output(began)?.is_some() {}
+        self.note_silence_so_far()
+    }
+
+    fn is_late(&self) -> bool {
+        Instant::now() > self.last_detour
+    }
+}
+
+impl RealTime<'_, '_, '_> {
+    /// Waits for the outputs of `planned` beyond those `heard`. The message before them was planned for the time `since`.
+    fn hear(
+        &mut self,
+        planned: &Exchange,
+        mut since: i64,
+        mut heard: Vec<Event>,
+        interpreter: &mut Interpreter,
+    ) -> Result<Course> {
+        for (position, &output) in planned.outputs.iter().enumerate() {
+            let time = output.window.map_or(since, |window| window.time.0);
+            if position == heard.len() {
+                heard.extend(self.await_planned_output(self.last_happened + self.pace.length(time - since))?);
+            }
+            (since, self.last_happened) = (time, Instant::now());
+            if !interpreter.agrees(&[output], heard.get(position..=position).unwrap_or_default()) {
+                return Ok(Course::Otherwise);
+            }
+        }
+        Ok(if heard.len() > planned.outputs.len() { Course::Otherwise } else { Course::AsPlanned })
+    }
+
+    /// Rules out the runs in which the system would have spoken by now.
+    fn note_silence_so_far(&mut self) -> Result<()> {
+        let silence = self.stamped(&Event::quiet(), Instant::now());
+        if self.session.is_possible(&silence)? { self.session.note(silence) } else { Ok(()) }
+    }
+
+    fn end(&mut self, script: &Script) -> Result<()> {
         // A test may plan a silence at its end. An output in that time is judged, and the test waits on.
-        let silences = script
-            .observations
-            .iter()
-            .filter(|planned| planned.is_timed_silence())
-            .filter_map(|planned| planned.window);
-        let end =
-            last_happened + self.pace.length(silences.map(|window| window.time.0).max().unwrap_or(0) - last_planned);
+        let last_planned = script.messages().filter_map(|planned| planned.window).last().map_or(0, |last| last.time.0);
+        let end = self.last_happened + self.pace.length(script.last_time() - last_planned);
         while Instant::now() < end && self.listen(end)?.is_some() {}
         self.await_output(Instant::now().max(self.began + self.pace.timeouts.quiet_after), LAST_OUTPUT_TIME)?;
         // A test must not pass while the system is still at work on its inputs, or hangs.
@@ -187,52 +244,63 @@ impl Player<'_, '_, '_> {
         Ok(None)
     }
 
-    /// Sends the input at `due`, which is `delay` ticks after the last event, or as soon after as the model allows.
-    /// Gives the output that came first, if one did.
-    fn send(&mut self, planned: &Observation, due: Instant, delay: i64) -> Result<Option<Event>> {
-        let input = match self.interpreter.input(planned) {
-            Ok(input) => input,
-            Err(reason) => {
-                self.session.give_up(reason);
-                return Ok(None);
-            }
-        };
-
+    /// Sends `input` at `when`, or as soon after as `edges` can take it, but no later than `limit`. `AsPlanned` says only
+    /// that it was sent.
+    fn send(
+        &mut self,
+        input: &Event,
+        edges: &[EdgeId],
+        mut when: Instant,
+        limit: Instant,
+        insists: bool,
+    ) -> Result<Course> {
         // The answer to the last input must not be taken for one to this. Waiting longer would spoil the test's timing.
         let patience = Instant::now() + self.pace.length(self.pace.tolerance.0).max(CHECK_TIME);
         while self.is_busy() && !self.session.is_over() && Instant::now() < patience {
-            if let Some(output) = self.listen(Instant::now() + POLL_TIME)? {
-                return Ok(Some(output));
+            if self.listen(Instant::now() + POLL_TIME)?.is_some() {
+                return Ok(Course::Forestalled);
             }
         }
 
-        let mut when = if delay > 0 { self.with_margin(&input, due)? } else { due };
-        loop {
-            if let Some(output) = self.listen(when)? {
-                return Ok(Some(output));
+        let now = loop {
+            if self.listen(when)?.is_some() {
+                return Ok(Course::Forestalled);
             }
             let now = Instant::now();
-            let is_overdue = when > due + self.pace.timeouts.quiet_after;
-            if self.session.is_over() || self.is_possible(&input, now)? || is_overdue {
-                self.session.note(self.stamped(&input, now))?;
-                break;
+            if self.session.is_over() || self.can_take(input, edges, now)? || when > limit {
+                break now;
             }
             when += CHECK_TIME;
-        }
+        };
 
+        let mut stamped = self.stamped(input, now);
+        if !insists && !self.session.is_safe(&stamped)? {
+            self.note_silence_so_far()?;
+            stamped = self.stamped(input, Instant::now());
+            if !self.session.is_safe(&stamped)? {
+                return Ok(Course::NotSent);
+            }
+        }
+        self.session.note(stamped)?;
+        self.last_happened = Instant::now();
         if !self.session.is_over() {
-            let events = self.session.system.input(&input)?;
+            let events = self.session.system.input(input)?;
             self.pending.extend(self.session.checked(events)?);
         }
-        Ok(None)
+        Ok(Course::AsPlanned)
+    }
+
+    fn can_take(&mut self, input: &Event, edges: &[EdgeId], instant: Instant) -> Result<bool> {
+        let stamped = self.stamped(input, instant);
+        self.session.can_take(&stamped, edges)
     }
 
     /// A test is as early as can be, so the system's own clock may be just short of a bound that ours has reached.
     /// Where the model leaves room, the input therefore comes one tolerance later.
-    fn with_margin(&mut self, input: &Event, due: Instant) -> Result<Instant> {
+    fn with_margin(&mut self, input: &Event, edges: &[EdgeId], due: Instant) -> Result<Instant> {
         let tolerance = self.pace.length(self.pace.tolerance.0);
         // One tolerance is the margin, one is for the system's clock, and one is what the monitor forgives anyway.
-        let has_room = self.is_possible(input, due + 3 * tolerance)?;
+        let has_room = self.can_take(input, edges, due + 3 * tolerance)?;
         Ok(if has_room { due + tolerance } else { due })
     }
 }

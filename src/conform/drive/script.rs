@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use super::follow::{self, Following};
+use super::player::{Untimed, exchanges};
 use super::session::Session;
 use super::suite_file::Script;
 use crate::base::Map;
@@ -17,16 +19,11 @@ use crate::model::Model;
 use crate::model::lang::program::{Direction, Whole};
 use crate::model::lang::types::Type;
 
-/// Leaves the last test open.
-pub fn play_all(session: &mut Session, scripts: &[Script]) -> Result<()> {
-    for script in scripts {
-        if let Some(story) = &script.stale {
-            session.add_stale(&script.name, story)?;
-        } else if let Some(reason) = play(session, script)? {
-            session.give_up(reason);
-        }
-    }
-    Ok(())
+/// Leaves the test open.
+pub fn play(session: &mut Session, script: &Script, following: Following) -> Result<()> {
+    let (exchanges, mut interpreter) = (exchanges(script), Interpreter::new(session.model));
+    let opening = exchanges[0].course(&session.begin(&script.name)?, &mut interpreter);
+    follow::play(&mut Untimed(session), script, &exchanges, opening, interpreter, following)
 }
 
 /// Sends the inputs of each test whatever the system answers, until the first failure or a limit, which it gives. That
@@ -46,37 +43,12 @@ pub fn send_inputs(session: &mut Session, scripts: &[Script], budget: &Budget) -
                 return Ok(Some(cut));
             }
             // The comparison teaches the interpreter the system's opaque names.
-            interpreter.deviation(&std::mem::take(&mut expected), &heard);
+            interpreter.agrees(&std::mem::take(&mut expected), &heard);
             match interpreter.input(planned) {
                 Ok(input) if !session.is_over() && session.is_possible(&input)? => heard = session.send(input)?,
                 _ => break,
             }
         }
-    }
-    Ok(None)
-}
-
-/// Gives the reason if the test cannot go on as planned.
-fn play(session: &mut Session, script: &Script) -> Result<Option<String>> {
-    let mut interpreter = Interpreter::new(session.model);
-    let planned: Vec<&Observation> = script.messages().collect();
-    let mut rest = &planned[..];
-    let mut heard = session.begin(&script.name)?;
-    while !session.is_over() {
-        let next_input = rest.iter().position(|message| message.direction() == Some(Direction::Input));
-        let Some(position) = next_input else {
-            // What the system says after the test's last line is judged, but the test had no plan for it.
-            heard.truncate(rest.len());
-            return Ok(interpreter.deviation(rest, &heard));
-        };
-        if let Some(reason) = interpreter.deviation(&rest[..position], &heard) {
-            return Ok(Some(reason));
-        }
-        match interpreter.input(rest[position]) {
-            Ok(input) => heard = session.send(input)?,
-            Err(reason) => return Ok(Some(reason)),
-        }
-        rest = &rest[position + 1..];
     }
     Ok(None)
 }
@@ -93,15 +65,9 @@ impl<'m> Interpreter<'m> {
         Interpreter { model, names: Map::default() }
     }
 
-    /// How the outputs `heard` differ from those `expected`, if they do.
-    pub fn deviation(&mut self, expected: &[&Observation], heard: &[Event]) -> Option<String> {
-        let agreeing = expected.iter().zip(heard).take_while(|(planned, output)| self.fits(planned, output)).count();
-        if agreeing == expected.len().max(heard.len()) {
-            return None;
-        }
-        let planned = expected.get(agreeing).map_or("an input", |planned| planned.text.trim_end_matches('!'));
-        let chosen = heard.get(agreeing).map_or("silence".to_owned(), Event::formatted);
-        Some(format!("the system chose {chosen}, which the model allows, where the test planned {planned}"))
+    /// Whether the outputs `heard` are those `expected`. It learns names from all that are, up to the first that is not.
+    pub fn agrees(&mut self, expected: &[&Observation], heard: &[Event]) -> bool {
+        expected.iter().zip(heard).all(|(planned, output)| self.fits(planned, output)) && expected.len() == heard.len()
     }
 
     fn fits(&mut self, planned: &Observation, output: &Event) -> bool {

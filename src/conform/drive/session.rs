@@ -9,7 +9,6 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::grouped;
 use crate::conform::monitor::Monitor;
 use crate::conform::monitor::outcome::{Story, Verdict};
-use crate::conform::monitor::progress::OnLiveProgress;
 use crate::conform::monitor::runs::Runs;
 use crate::formats::trace::write::Event;
 use crate::model::Model;
@@ -17,23 +16,69 @@ use crate::model::Model;
 /// More outputs than this in one answer are an error, even if the model allows each.
 const MAX_OUTPUTS: usize = 10_000;
 
+/// All that another monitor needs to come to the same verdict on a test.
+#[derive(Clone, Default)]
+pub struct PlayedTest {
+    pub name: String,
+    /// Up to its verdict.
+    pub events: Vec<Event>,
+    /// The position of the first input that the model allowed in only some of the possible states.
+    first_unsafe_input: Option<usize>,
+    /// Why it was given up. Its last line must say so, or the recorded test would pass.
+    given_up: Option<String>,
+    /// Whether it is a random walk whose rest was drawn again.
+    pub is_redrawn: bool,
+    /// Whether the system's choices kept it from some of its planned steps.
+    pub has_missed_steps: bool,
+}
+
+pub struct Failure {
+    /// The test's position among those of its session.
+    pub number: usize,
+    pub test: PlayedTest,
+    pub symptom: String,
+    /// The shortest failing test that shrinking has found, if it was tried.
+    pub shrunk: Option<PlayedTest>,
+}
+
+/// The system of a session that only [adopts](Session::adopt) tests.
+pub struct Absent;
+
+impl System for Absent {
+    fn reset(&mut self) -> Result<Vec<Event>> {
+        Err(Error::internal("there is no system to play on"))
+    }
+
+    fn input(&mut self, _: &Event) -> Result<Vec<Event>> {
+        self.reset()
+    }
+}
+
 pub struct Session<'s, 'a> {
     pub system: &'s mut dyn System,
     pub monitor: Monitor<'a>,
     pub model: &'a Model,
     /// Where each event is written as a line.
     pub trace: Option<&'s mut dyn Write>,
-    pub on_progress: Option<OnLiveProgress>,
+    /// Takes the monitor's alerts, and shows its progress.
+    pub on_progress: Option<&'s dyn Fn(&mut Monitor)>,
     checker: OutputChecker<'a>,
     outputs_checked: usize,
-    /// The name of the current test.
-    test: Option<String>,
-    /// Why the current test was given up. Its last line must say so, or the recorded test would pass.
-    given_up: Option<String>,
-    /// The events of the current test, or else of the last one.
-    pub events: Vec<Event>,
-    /// The name and the events of the first test that failed.
-    pub first_failure: Option<(String, Vec<Event>)>,
+    /// The current test, or else the last one.
+    pub test: PlayedTest,
+    is_open: bool,
+    /// The runs before each event of that test.
+    pub(super) runs_before: Vec<Arc<Runs>>,
+    /// How many opaque names have been made up.
+    pub(super) names_invented: u64,
+    /// The tests that have ended, if they are to be kept.
+    pub kept: Option<Vec<PlayedTest>>,
+    pub failures: Vec<Failure>,
+    /// The names of the tests that have missed planned steps.
+    pub incomplete_tests: Vec<String>,
+    pub has_failed: bool,
+    /// Whether the system has been asked to do anything.
+    pub has_reset: bool,
     /// Whether any test has had an input or an output.
     pub has_tested: bool,
 }
@@ -49,35 +94,65 @@ impl<'s, 'a> Session<'s, 'a> {
             on_progress: None,
             checker: OutputChecker::new(model, settings, "system"),
             outputs_checked: 0,
-            test: None,
-            given_up: None,
-            events: Vec::new(),
-            first_failure: None,
+            test: PlayedTest::default(),
+            is_open: false,
+            runs_before: Vec::new(),
+            names_invented: 0,
+            kept: None,
+            failures: Vec::new(),
+            incomplete_tests: Vec::new(),
+            has_failed: false,
+            has_reset: false,
             has_tested: false,
         }
     }
 
     /// Begins a test by resetting the system, and gives the outputs up to the first silence.
     pub fn begin(&mut self, name: &str) -> Result<Vec<Event>> {
-        self.open(name)?;
-        let outputs = self.system.reset()?;
+        let outputs = self.reset(name)?;
         self.listen(outputs)
     }
 
+    /// Begins a test by resetting the system, and gives the outputs that came at once. They are not judged yet.
+    pub fn reset(&mut self, name: &str) -> Result<Vec<Event>> {
+        self.open(name)?;
+        self.has_reset = true;
+        self.system.reset()
+    }
+
     /// Ends the current test and begins another, without resetting the system.
-    pub fn open(&mut self, name: &str) -> Result<()> {
+    fn open(&mut self, name: &str) -> Result<()> {
         self.note_stray_outputs()?;
         self.end()?;
-        self.test = Some(name.to_owned());
-        self.events.clear();
+        (self.test, self.is_open) = (PlayedTest { name: name.to_owned(), ..PlayedTest::default() }, true);
+        self.runs_before.clear();
         self.monitor.begin_test(name)
+    }
+
+    /// Adds a test that another session has played.
+    pub fn adopt(&mut self, test: PlayedTest) -> Result<()> {
+        self.open(&test.name)?;
+        for (position, event) in test.events.into_iter().enumerate() {
+            if test.first_unsafe_input == Some(position) {
+                self.note_unsafe_input();
+            }
+            self.note(event)?;
+        }
+        (self.test.is_redrawn, self.test.has_missed_steps) = (test.is_redrawn, test.has_missed_steps);
+        test.given_up.into_iter().for_each(|reason| self.give_up(reason));
+        self.end()
+    }
+
+    fn note_unsafe_input(&mut self) {
+        self.test.first_unsafe_input.get_or_insert(self.test.events.len());
+        self.monitor.note_unsafe_input();
     }
 
     /// Sends an input unless the model forbids it, and gives the outputs up to the next silence.
     pub fn send(&mut self, input: Event) -> Result<Vec<Event>> {
         self.note_stray_outputs()?;
         if !self.is_safe(&input)? {
-            self.monitor.note_unsafe_input();
+            self.note_unsafe_input();
         }
         self.note(input.clone())?;
         if self.is_over() {
@@ -135,7 +210,7 @@ impl<'s, 'a> Session<'s, 'a> {
 
     fn note_silence(&mut self) -> Result<()> {
         // Confirming takes time, so it is done only for what could be the first failure.
-        if self.first_failure.is_none() && !self.monitor.allows_silence() {
+        if !self.has_failed && !self.monitor.allows_silence() {
             self.system.confirm_silence()?;
         }
         self.note(Event::quiet())?;
@@ -159,14 +234,14 @@ impl<'s, 'a> Session<'s, 'a> {
 
     /// Outputs that came after the end of an answer belong to the step before, and not to the next input.
     fn note_stray_outputs(&mut self) -> Result<()> {
-        let outputs = if self.test.is_some() { self.system.outputs(Wait::Never)? } else { Vec::new() };
+        let outputs = if self.is_open { self.system.outputs(Wait::Never)? } else { Vec::new() };
         self.note_late(outputs)
     }
 
     /// Judges outputs that came after the last silence. With clocks they do not count: a test ends at a time, and the
     /// system is free to go on after it.
     pub fn note_late(&mut self, events: Vec<Event>) -> Result<()> {
-        if events.is_empty() || self.model.is_timed() || self.test.is_none() {
+        if events.is_empty() || self.model.is_timed() || !self.is_open {
             return Ok(());
         }
         self.checked(events)?.into_iter().try_for_each(|output| self.note(output))
@@ -174,27 +249,30 @@ impl<'s, 'a> Session<'s, 'a> {
 
     /// While the system may still be starting, its verdicts may be withdrawn, so they are not shown.
     fn show_progress(&mut self) {
-        if self.has_started() {
-            self.monitor.report_progress(self.on_progress.as_ref());
+        if let Some(show) = self.on_progress.filter(|_| self.has_started()) {
+            show(&mut self.monitor);
         }
     }
 
     pub fn notes(&self) -> impl Iterator<Item = String> + use<> {
-        self.checker.note("the system's outputs").into_iter().chain(self.system.notes())
+        let own = if self.has_reset { self.system.notes() } else { Vec::new() };
+        self.checker.note("the system's outputs").into_iter().chain(own)
     }
 
     /// Judges and records an event of the current test. Once that has a verdict, further events are dropped.
     pub fn note(&mut self, event: Event) -> Result<()> {
         if !self.is_over() {
             self.has_tested |= event.input.is_some() || event.output.is_some();
+            let before = self.runs();
             self.record(event.clone())?;
-            self.events.push(event);
+            self.runs_before.push(before);
+            self.test.events.push(event);
         }
         Ok(())
     }
 
     fn record(&mut self, event: Event) -> Result<()> {
-        let mut named = Event { test: self.test.clone(), ..event };
+        let mut named = Event { test: Some(self.test.name.clone()), ..event };
         let judged = self.monitor.observe(&named);
         if let Some(trace) = &mut self.trace {
             named.inconclusive = self.monitor.excuse().map(str::to_owned).or(named.inconclusive);
@@ -218,32 +296,45 @@ impl<'s, 'a> Session<'s, 'a> {
     }
 
     pub fn has_failure(&self) -> bool {
-        self.first_failure.is_some() || self.early_verdict() == Some(Verdict::Fail)
+        self.has_failed || self.early_verdict() == Some(Verdict::Fail)
+    }
+
+    /// How the current test has failed, if it has.
+    pub fn symptom(&self) -> Option<String> {
+        self.monitor.story().filter(|_| self.early_verdict() == Some(Verdict::Fail)).map(Story::symptom)
     }
 
     pub fn give_up(&mut self, reason: String) {
-        if self.test.is_some() && !self.is_over() {
-            // In a trace, a reason such as `no` or `0` would say that the test was not given up.
-            self.given_up =
-                Some(if reason.trim().contains(' ') { reason.clone() } else { format!("given up: {reason}") });
+        if self.is_open && !self.is_over() {
+            self.test.given_up = Some(reason.clone());
             self.monitor.give_up(reason);
         }
     }
 
     pub fn end(&mut self) -> Result<()> {
-        let Some(name) = self.test.clone() else { return Ok(()) };
-        if self.early_verdict() == Some(Verdict::Fail) {
-            self.first_failure.get_or_insert_with(|| (name, self.events.clone()));
+        if self.is_open {
+            self.record_end()?;
+            self.show_progress();
         }
-        self.record_end()?;
-        self.show_progress();
         Ok(())
     }
 
     fn record_end(&mut self) -> Result<()> {
-        let inconclusive = self.given_up.take();
-        self.record(Event { inconclusive, ..Event::end() })?;
-        self.test = None;
+        if let Some(symptom) = self.symptom() {
+            let number = self.monitor.progress().tests - 1;
+            self.failures.push(Failure { number, test: self.test.clone(), symptom, shrunk: None });
+            self.has_failed = true;
+        } else if self.test.has_missed_steps {
+            self.incomplete_tests.push(self.test.name.clone());
+        }
+        self.kept.iter_mut().for_each(|kept| kept.push(self.test.clone()));
+
+        // In a trace, a reason such as `no` or `0` would say that the test was not given up.
+        let wordy = |why: &String| if why.trim().contains(' ') { why.clone() } else { format!("given up: {why}") };
+        let inconclusive = self.test.given_up.as_ref().map(wordy);
+        let redrawn = self.monitor.walk_fingerprint().filter(|_| self.test.is_redrawn);
+        self.record(Event { inconclusive, redrawn, ..Event::end() })?;
+        self.is_open = false;
         Ok(())
     }
 
@@ -258,7 +349,7 @@ impl<'s, 'a> Session<'s, 'a> {
     /// Adds a test that is not played because it no longer fits the model.
     pub fn add_stale(&mut self, name: &str, story: &Story) -> Result<()> {
         self.open(name)?;
-        self.given_up = Some(format!("the test was stale, and so was not played: {}", story.reason));
+        self.test.given_up = Some(format!("the test was stale, and so was not played: {}", story.reason));
         self.monitor.give_up_with(story.clone().into());
         self.end()
     }

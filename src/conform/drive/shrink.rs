@@ -1,58 +1,86 @@
-//! Shrinks a failing test by delta debugging: plays it again with inputs left out, and keeps each shorter test that
+//! Shrinks failing tests by delta debugging: plays each again with inputs left out, and keeps each shorter test that
 //! fails.
 
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use super::session::Session;
+use super::player::exchanges;
+use super::script::Interpreter;
+use super::session::{Failure, PlayedTest, Session};
+use super::suite_file::Script;
+use super::system::System;
 use crate::base::error::Result;
+use crate::base::{Map, Set};
 use crate::conform::monitor::Monitor;
-use crate::conform::monitor::outcome::Verdict;
 use crate::formats::trace::write::Event;
 
+/// For all tests together.
 const MAX_SHRINK_TIME: Duration = Duration::from_secs(20);
+/// One failure of each symptom is shrunk, up to this many. If there are fewer than `USUAL_TESTS`, more are.
+const MAX_TESTS: usize = 10;
+const USUAL_TESTS: usize = 3;
 /// Stretches of up to this many inputs are left out at every length and position. Longer ones go by halves.
 const MAX_EXHAUSTIVE_INPUTS: usize = 16;
 
-/// If a test has failed and a shorter one does too, adds that one to the session. The trials are judged by the monitor
-/// `scratch`, so they add no verdict and no coverage.
-pub fn add_shrunk_test<'a>(session: &mut Session<'_, 'a>, scratch: Monitor<'a>) -> Result<()> {
-    let Some((name, events)) = session.first_failure.clone() else { return Ok(()) };
-    let input_count = inputs(&events).len();
-
-    let mut trials = Session::new(session.system, scratch);
+/// Gives some of `failures` their shortest failing test. What was found counts even if the system breaks on the way. The
+/// trials are judged by the monitor `scratch`, so they add no verdict and no coverage.
+pub fn shrink(system: &mut dyn System, scratch: Monitor, failures: &mut [Failure]) -> Result<()> {
+    let symptoms: Set<String> = failures.iter().map(|failure| failure.symptom.clone()).collect();
+    let mut trials = Session::new(system, scratch);
     // A silence has been confirmed at the first failure if need be, so the trials are spared that.
-    trials.first_failure = Some((name.clone(), events.clone()));
-    let mut shrinker = Shrinker { trials, began: Instant::now(), best: events };
+    trials.has_failed = true;
 
-    // What was found counts even if the system breaks on the way.
-    let shrinking = shrinker.shrink();
-    let best = shrinker.best;
-    if inputs(&best).len() < input_count {
-        session.open(&format!("{name} shrunk"))?;
-        for event in best {
-            session.note(event)?;
+    let end = Instant::now() + MAX_SHRINK_TIME;
+    let chosen = one_of_each_symptom_first(failures).into_iter().take(symptoms.len().clamp(USUAL_TESTS, MAX_TESTS));
+    for (rank, position) in chosen.enumerate() {
+        let (now, Failure { test, symptom, shrunk, .. }) = (Instant::now(), &mut failures[position]);
+        let Some(left) = end.checked_duration_since(now) else { break };
+        let share = left / symptoms.len().min(MAX_TESTS).saturating_sub(rank).max(1) as u32;
+        let (trials, best) = (&mut trials, shrunk.insert(test.clone()));
+        let mut shrinker = Shrinker { trials, end: now + share, symptom, symptoms: &symptoms, best };
+        match shrinker.shrink() {
+            // An adapter that has just started may have been misread, and then so were the trials.
+            Err(_) if shrinker.trials.must_start_over() => {
+                shrinker.best.clone_from(test);
+                shrinker.shrink()?;
+            }
+            shrinking => shrinking?,
         }
-        session.end()?;
     }
-    shrinking
+    Ok(())
 }
 
-fn inputs(events: &[Event]) -> Vec<Event> {
-    events.iter().filter(|event| event.input.is_some()).cloned().collect()
+fn one_of_each_symptom_first(failures: &[Failure]) -> Vec<usize> {
+    let mut counts: Map<&str, usize> = Map::default();
+    let rank = |(position, failure): (usize, &'_ Failure)| {
+        let count = counts.entry(&failures[position].symptom).or_default();
+        *count += 1;
+        (*count, failure.number, position)
+    };
+    let mut ranked = Vec::from_iter(failures.iter().enumerate().map(rank));
+    ranked.sort_unstable();
+    ranked.into_iter().map(|(.., position)| position).collect()
 }
 
-struct Shrinker<'s, 'a> {
-    trials: Session<'s, 'a>,
-    began: Instant,
-    /// The events of the shortest failing test so far.
-    best: Vec<Event>,
+struct Shrinker<'r, 's, 'a> {
+    trials: &'r mut Session<'s, 'a>,
+    end: Instant,
+    /// That of this failure, and those of all.
+    symptom: &'r str,
+    symptoms: &'r Set<String>,
+    /// The shortest failing test so far.
+    best: &'r mut PlayedTest,
 }
 
-impl Shrinker<'_, '_> {
+impl Shrinker<'_, '_, '_> {
+    fn input_count(&self) -> usize {
+        self.best.events.iter().filter(|event| event.input.is_some()).count()
+    }
+
     /// Leaves out stretches of inputs, long ones first, until none can go.
     fn shrink(&mut self) -> Result<()> {
         loop {
-            let before = inputs(&self.best).len();
+            let before = self.input_count();
             let mut length = before.saturating_sub(1);
             while length > MAX_EXHAUSTIVE_INPUTS {
                 self.leave_out_stretches(length, length / 4)?;
@@ -61,7 +89,7 @@ impl Shrinker<'_, '_> {
             for length in (1..=length).rev() {
                 self.leave_out_stretches(length, 1)?;
             }
-            if inputs(&self.best).len() == before {
+            if self.input_count() == before {
                 return Ok(());
             }
         }
@@ -69,15 +97,10 @@ impl Shrinker<'_, '_> {
 
     fn leave_out_stretches(&mut self, length: usize, stride: usize) -> Result<()> {
         let mut start = 0;
-        while self.began.elapsed() < MAX_SHRINK_TIME {
-            let mut candidate = inputs(&self.best);
-            // The last input is the one that the failure answers.
-            if start + length >= candidate.len() {
-                break;
-            }
-            candidate.drain(start..start + length);
-            if self.fails(candidate)? {
-                self.best = self.trials.events.clone();
+        // The last input is the one that the failure answers.
+        while start + length < self.input_count() && Instant::now() < self.end {
+            if self.fails_without(start..start + length)? {
+                self.best.clone_from(&self.trials.test);
             } else {
                 start += stride;
             }
@@ -85,18 +108,33 @@ impl Shrinker<'_, '_> {
         Ok(())
     }
 
-    /// Plays `inputs`, and tells whether the test fails. An input that the model no longer allows at its place is left
-    /// out too.
-    fn fails(&mut self, inputs: Vec<Event>) -> Result<bool> {
-        self.trials.begin("trial")?;
-        for input in inputs {
-            if self.began.elapsed() >= MAX_SHRINK_TIME {
+    /// Plays the best test without the inputs at these positions, and tells whether it fails. An input that the model no
+    /// longer allows at its place is left out too.
+    fn fails_without(&mut self, left_out: Range<usize>) -> Result<bool> {
+        let mut script = Script::default();
+        for event in &self.best.events {
+            script.observations.extend(self.trials.monitor.preview(event)?);
+        }
+        let exchanges = exchanges(&script);
+
+        // An opaque name stays as it was, unless the system issues another in its place.
+        let mut interpreter = Interpreter::new(self.trials.model);
+        let outputs: Vec<Event> = self.best.events.iter().filter(|event| event.output.is_some()).cloned().collect();
+        interpreter.agrees(&Vec::from_iter(exchanges.iter().flat_map(|own| &own.outputs).copied()), &outputs);
+
+        exchanges[0].course(&self.trials.begin("trial")?, &mut interpreter);
+        self.trials.failures.clear();
+        for (_, exchange) in exchanges[1..].iter().enumerate().filter(|(position, _)| !left_out.contains(position)) {
+            if self.trials.is_over() || Instant::now() >= self.end {
                 break;
             }
-            if !self.trials.is_over() && self.trials.is_safe(&input)? {
-                self.trials.send(input)?;
+            if let Some(Ok(input)) = exchange.input.map(|planned| interpreter.input(planned))
+                && self.trials.is_safe(&input)?
+            {
+                exchange.course(&self.trials.send(input)?, &mut interpreter);
             }
         }
-        Ok(self.trials.early_verdict() == Some(Verdict::Fail))
+        // If a test turned into another of the run's failures, its own would be lost from sight.
+        Ok(self.trials.symptom().is_some_and(|own| own == self.symptom || !self.symptoms.contains(&own)))
     }
 }

@@ -13,10 +13,9 @@ use crate::criteria::Observer;
 use crate::criteria::follower::Position;
 use crate::criteria::tokens::ItemId;
 use crate::engines::portfolio::Analysis;
-use crate::formats::trace::write::{self, Event};
 use crate::generate::graph::{ArcId, Goal, Graph, NodeId};
 use crate::semantics::Semantics;
-use crate::semantics::step::{self, Message};
+use crate::semantics::step;
 use crate::semantics::zone_graph::ZoneState;
 
 /// A test ends after about this many inputs, so that a failure has a history of a size that can be shrunk.
@@ -31,7 +30,6 @@ pub struct Steering<'a> {
     /// How often each goal was aimed at and missed. The least missed are tried first.
     pub(super) misses: IndexVec<Goal, u32>,
     random: Random,
-    names_invented: u64,
 }
 
 pub(super) struct Plan {
@@ -55,7 +53,7 @@ impl<'a> Steering<'a> {
     ) -> Result<Self> {
         let graph = Graph::new(semantics, observer, items, &Budget::unlimited())?;
         let misses: IndexVec<Goal, _> = index_vec![0; graph.network.goal_count];
-        Ok(Steering { semantics, graph, analysis, misses, random: Random::seed_from_u64(seed), names_invented: 0 })
+        Ok(Steering { semantics, graph, analysis, misses, random: Random::seed_from_u64(seed) })
     }
 
     /// Plays tests until full coverage, the first failure or a limit, which it gives. The last test is left open.
@@ -176,7 +174,7 @@ impl<'a> Steering<'a> {
             let from = self.graph.network.arcs[arc].from;
             let possible_nodes = self.possible_nodes(session);
             let Some((_, run)) = possible_nodes.iter().find(|(node, _)| *node == from) else { break };
-            let input = self.event(session, run, &message);
+            let input = session.event_for(run, &message);
             // An input that only some of the possible states allow is a last resort.
             let takes_risks = self.misses[plan.goal] > 0;
             if session.is_over() || !(takes_risks || session.is_safe(&input)?) {
@@ -186,23 +184,5 @@ impl<'a> Steering<'a> {
             sent += 1;
         }
         Ok(sent)
-    }
-
-    /// The event for `message`. An opaque argument gets the name that the run has for its slot, or a new one.
-    fn event(&mut self, session: &mut Session, run: &Run, message: &Message) -> Event {
-        let model = &self.semantics.model;
-        let holders = &session.monitor.tracker().holders;
-        let mut event = write::message_event(model, message);
-        let mut names = run.names.clone();
-        for (&cell, &value) in model.program().actions[message.action].parameters.iter().zip(&message.arguments) {
-            let parameter = &model.cells()[cell];
-            let Some(slot) = holders.slot(&parameter.ty, value) else { continue };
-            if names.name_of(slot).is_none() {
-                self.names_invented += 1;
-                names.tie(slot, &format!("name{}", self.names_invented).into());
-            }
-            event = event.arg(&parameter.name, names.name_of(slot).map(|name| name.to_string()));
-        }
-        event
     }
 }

@@ -17,6 +17,7 @@ use crate::model::Model;
 use crate::semantics::clocks::time::Time;
 
 /// One test, as it is planned.
+#[derive(Default)]
 pub struct Script {
     pub name: String,
     pub observations: Vec<Arc<Observation>>,
@@ -25,6 +26,11 @@ pub struct Script {
 }
 
 impl Script {
+    /// The time of its last line, in ticks. It is 0 without clocks.
+    pub fn last_time(&self) -> i64 {
+        self.observations.iter().filter_map(|planned| Some(planned.window?.time.0)).max().unwrap_or(0)
+    }
+
     /// Its inputs and outputs.
     pub fn messages(&self) -> impl Iterator<Item = &Observation> {
         self.observations.iter().map(Arc::as_ref).filter(|observation| observation.direction().is_some())

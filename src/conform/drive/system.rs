@@ -12,7 +12,8 @@ use crate::formats::trace::write::Event;
 /// can fail, as an [`Adapter`](crate::Adapter) is.
 ///
 /// Each output must have all the arguments that the model declares. An error from any method ends the run, and makes the
-/// current test inconclusive.
+/// current test inconclusive. A system that has crashed gives [`Event::crash`] as its last output instead. That fails the
+/// test, and the run goes on with a reset.
 pub trait System {
     /// Puts the system into its initial state, and gives the outputs that it starts with.
     fn reset(&mut self) -> Result<Vec<Event>>;

@@ -9,6 +9,7 @@ mod diagnosis;
 mod explain;
 mod faults;
 pub mod fingerprint;
+pub mod forecast;
 mod history;
 pub mod limit;
 pub mod outcome;
@@ -40,6 +41,7 @@ use self::tracker::Tracker;
 use crate::base::OrderedMap;
 use crate::base::error::Result;
 use crate::criteria::Bits;
+use crate::criteria::tokens::ItemId;
 use crate::engines::portfolio::{Analysis, Problem};
 use crate::formats::trace::check::rules::check_rules;
 use crate::formats::trace::dispatch::{Dispatcher, Stream};
@@ -209,6 +211,20 @@ impl Monitor<'_> {
     /// The verdict of the current test, once it can no longer pass.
     pub fn verdict(&self) -> Option<Verdict> {
         Some(self.events.current()?.early_verdict.as_ref()?.verdict)
+    }
+
+    /// The story of that verdict.
+    pub fn story(&self) -> Option<&Story> {
+        Some(&self.events.current()?.early_verdict.as_ref()?.story)
+    }
+
+    pub fn has_test_covered(&self, item: ItemId) -> bool {
+        self.events.current().is_some_and(|test| test.covered.contains(&item))
+    }
+
+    /// The fingerprint of the current test's events, if it is a random walk.
+    pub fn walk_fingerprint(&self) -> Option<String> {
+        Some(self.events.current()?.walk.as_ref()?.so_far())
     }
 
     /// Why the current test is inconclusive, if it had an unsafe input. Its events alone might make it fail.

@@ -1,5 +1,6 @@
 //! The verdict of a test, and the story that explains it.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -65,6 +66,20 @@ pub struct Story {
 }
 
 impl Story {
+    /// What went wrong, apart from the values and the times: the last input, the event that the model forbids, and those
+    /// that it allowed. Failures with equal symptoms probably have one cause.
+    pub fn symptom(&self) -> String {
+        let wrong = self.events.iter().rposition(|event| event.line == self.line);
+        let mut events = self.events[..wrong.map_or(0, |wrong| wrong + 1)].iter().rev().map(|own| untimed(&own.event));
+        let wrong = events.next().unwrap_or_default();
+        let input = events.find(|event| event.ends_with('?')).unwrap_or_default();
+        let details = match wrong {
+            CRASH => self.reason.replace(|next: char| next.is_ascii_digit(), ""),
+            _ => Vec::from_iter(BTreeSet::from_iter(self.allowed.iter().map(|event| action(event)))).join(", "),
+        };
+        format!("{}: {} ({details})", action(input), action(wrong))
+    }
+
     /// Where it happened: `at night.jsonl:5`.
     pub(crate) fn place(&self) -> String {
         match (self.file.as_str(), self.line) {
@@ -74,6 +89,17 @@ impl Story {
             (file, line) => format!("at {file}:{line}"),
         }
     }
+}
+
+/// How a story lists a crash among the events.
+pub const CRASH: &str = "crash";
+
+fn untimed(event: &str) -> &str {
+    event.rsplit_once(" at ").filter(|(_, time)| time.parse::<f64>().is_ok()).map_or(event, |(event, _)| event)
+}
+
+fn action(event: &str) -> &str {
+    event.split_once('(').map_or(event.trim_end_matches(['?', '!']), |(action, _)| action)
 }
 
 fn is_zero(count: &usize) -> bool {
@@ -140,11 +166,21 @@ pub struct Outcome {
     pub trace: Option<Box<[Arc<Observation>]>>,
     /// Whether the faults could not be followed to its end.
     pub is_scored_in_part: bool,
+    /// The outcome of the shortest failing test that a run has found by shrinking this one.
+    pub shrunk: Option<Box<Outcome>>,
 }
 
 impl Outcome {
     pub fn without_trace(&self) -> Outcome {
         let (name, story) = (self.name.clone(), self.story.clone());
-        Outcome { name, story, covered: self.covered.clone(), possible: self.possible.clone(), trace: None, ..*self }
+        Outcome {
+            name,
+            story,
+            covered: self.covered.clone(),
+            possible: self.possible.clone(),
+            trace: None,
+            shrunk: None,
+            ..*self
+        }
     }
 }

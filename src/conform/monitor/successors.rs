@@ -138,6 +138,15 @@ impl<'a> Successors<'a> {
         Ok(moved)
     }
 
+    /// Every step from `run`, with the run just after it. Wide values are only sampled.
+    pub fn offered_moves(&mut self, run: &Run) -> Result<Vec<(Step, Run)>> {
+        let mut moved = Vec::new();
+        for step in self.zone_graph.ask(&run.state, &run.zone, |stepper, from| stepper.steps(from))? {
+            moved.extend(self.enter(run, &step)?.map(|next| (step, next)));
+        }
+        Ok(moved)
+    }
+
     /// `run`, narrowed to the values for which every step needs an input. `None` if there are no such values.
     pub fn waiting(&mut self, run: &Run) -> Result<Option<Run>> {
         // With clocks, an output that nothing forces may be put off for ever.

@@ -8,7 +8,7 @@ use super::explain::explain;
 use super::faults::{FaultScore, FaultScorer};
 use super::fingerprint::WalkCheck;
 use super::history::{History, Kept};
-use super::outcome::{Outcome, Story, StoryEvent, Verdict};
+use super::outcome::{CRASH, Outcome, Story, StoryEvent, Verdict};
 use super::places::Places;
 use super::ports::Unordered;
 use super::progress::Tally;
@@ -25,8 +25,6 @@ use crate::model::lang::program::Direction;
 
 const UNSAFE_INPUT: &str = "but an earlier input may have met the system in a state that does not allow it";
 const OUTPUT_UNDER_WAY: &str = "unless another output was still on its way when the test ended";
-/// How a story lists a crash among the events.
-const CRASH: &str = "crash";
 /// Enough for a stack trace.
 const MAX_CRASH_CHARACTERS: usize = 2_000;
 
@@ -357,6 +355,7 @@ impl OpenTest {
             trace: None,
             is_scored_in_part: self.faults.as_ref().is_some_and(|score| score.is_cut_short),
             events: self.events,
+            shrunk: None,
             is_whole_walk: self.walk.as_ref().is_some_and(|walk| walk.is_whole()),
             covered: sorted(self.covered.iter().copied()),
             possible,

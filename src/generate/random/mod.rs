@@ -19,6 +19,7 @@ use crate::criteria::replay::Path;
 use crate::criteria::tokens::TokenSet;
 use crate::engines::animation::{Animator, Origin, StepFilter, SymbolicStore};
 use crate::model::lang::program::ActionId;
+use crate::semantics::clocks::context::ZoneMode;
 use crate::semantics::effects::Detail;
 use crate::semantics::step::{self, Choice, Step};
 use crate::semantics::symbolic::{Executor, FALSE, FIRST_EPOCH, Frame, InputOf, Meaning, TRUE, Term, Terms, frame};
@@ -32,8 +33,8 @@ const MOST_HIDDEN_STEPS: usize = 100;
 const RETRIES: usize = 20;
 
 /// What a walk draws from.
-pub struct Distribution<'a> {
-    profile: &'a Profile,
+pub struct Distribution {
+    profile: Profile,
     /// Semantics that record the behaviours of the wide edges.
     semantics: Semantics,
     empty_observer: Observer,
@@ -42,11 +43,11 @@ pub struct Distribution<'a> {
     inputs: Vec<Group>,
 }
 
-impl<'a> Distribution<'a> {
-    pub fn new(semantics: &Semantics, profile: &'a Profile, budget: &Budget) -> Result<Self> {
+impl Distribution {
+    pub fn new(semantics: &Semantics, profile: Profile, budget: &Budget) -> Result<Self> {
         let behaviours = Arc::new(classes::wide_behaviours(semantics, budget));
         let semantics = semantics.recording(Detail::default(), behaviours);
-        let (own, inputs) = classes::groups(&semantics, profile);
+        let (own, inputs) = classes::groups(&semantics, &profile);
         let empty_observer = Observer::blind(&semantics);
         Ok(Distribution { profile, semantics, empty_observer, own, inputs })
     }
@@ -64,10 +65,24 @@ impl<'a> Distribution<'a> {
         }
         Ok(walk.path)
     }
+
+    /// The length of a walk.
+    pub fn steps(&self) -> usize {
+        self.profile.steps as usize
+    }
+
+    /// Hidden steps and one that counts, for a walk that a monitor has followed to `at`, where the system has been heard
+    /// out. It is empty if no step can be drawn.
+    pub fn next_steps(&self, at: ZoneState, random: &mut Random) -> Result<Path> {
+        let (zone_graph, budget) = (ZoneGraph::new(&self.semantics, ZoneMode::Monitoring), &Budget::unlimited());
+        let own_in_a_row = MOST_AWAITED_STEPS;
+        let mut walk = Walk { distribution: self, zone_graph, at, path: Path::new(), own_in_a_row, random, budget };
+        Ok(if walk.add_counted_step()? { walk.path } else { Path::new() })
+    }
 }
 
 struct Walk<'a> {
-    distribution: &'a Distribution<'a>,
+    distribution: &'a Distribution,
     zone_graph: ZoneGraph<'a>,
     at: ZoneState,
     path: Path,

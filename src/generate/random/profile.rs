@@ -36,6 +36,7 @@ struct WrittenClass {
     weight: Option<Spanned<f64>>,
 }
 
+#[derive(Clone)]
 pub struct Profile {
     pub steps: u32,
     /// The weights of those inputs that the profile names.
@@ -45,6 +46,7 @@ pub struct Profile {
     pub cells: IndexVec<CellId, Cell>,
 }
 
+#[derive(Clone)]
 pub struct ArgumentClass {
     pub input: ActionId,
     pub when: Option<Expr>,

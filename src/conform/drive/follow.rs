@@ -1,0 +1,77 @@
+//! Plays one test of a suite, and follows the system where it makes a choice that the test did not plan.
+//!
+//! While the system keeps to the plan, the model is not searched at all. After that, `detour` goes on towards what the
+//! test was for, and `redraw` draws the rest of a random walk.
+
+use super::detour::Detour;
+use super::player::{Course, Exchange, Player};
+use super::redraw::Redraw;
+use super::script::Interpreter;
+use super::suite_file::Script;
+use crate::base::error::Result;
+
+/// How the tests of a suite follow the system.
+#[derive(Clone, Copy)]
+pub struct Following<'f> {
+    /// How often the system is given the chance to make one choice.
+    pub attempts: usize,
+    /// For the name of a random walk whose profile is known, what to draw its rest from.
+    pub walks: &'f dyn Fn(&str) -> Result<Option<Redraw<'f>>>,
+}
+
+/// The first exchange that did not go as planned.
+#[derive(Clone, Copy)]
+pub struct Deviation {
+    pub exchange: usize,
+    pub was_sent: bool,
+}
+
+/// Plays `exchanges`, which are those of `script`. The first of them has taken the course `opening` already.
+pub fn play<'a>(
+    player: &mut dyn Player<'_, 'a>,
+    script: &Script,
+    exchanges: &[Exchange],
+    opening: Course,
+    mut interpreter: Interpreter<'a>,
+    following: Following,
+) -> Result<()> {
+    let mut deviation = (opening != Course::AsPlanned).then_some(Deviation { exchange: 0, was_sent: true });
+    for (position, exchange) in exchanges.iter().enumerate() {
+        let (Some(planned), session) = (exchange.input, player.session()) else { continue };
+        if deviation.is_some() || session.is_over() {
+            break;
+        }
+        let input = match interpreter.input(planned) {
+            Ok(input) => input,
+            Err(reason) => {
+                session.give_up(reason);
+                break;
+            }
+        };
+        // A walk that could not fail after a risky input would count neither for nor against the system.
+        let is_risky = session.runs().len() > 1 && session.is_possible(&input)? && !session.is_safe(&input)?;
+        let course = match is_risky && (following.walks)(&script.name)?.is_some() {
+            true => Course::NotSent,
+            false => player.exchange(input, exchange, &mut interpreter, false)?,
+        };
+        if course != Course::AsPlanned {
+            deviation = Some(Deviation { exchange: position, was_sent: course == Course::Otherwise });
+        }
+    }
+
+    let Some(deviation) = deviation else { return Ok(()) };
+    // The names must not depend on what the job has played before.
+    player.session().names_invented = 0;
+    player.settle()?;
+    if player.session().is_over() {
+        return Ok(());
+    }
+    match (following.walks)(&script.name)? {
+        Some(redraw) => {
+            let exchange = &exchanges[deviation.exchange];
+            let played = exchange.position + usize::from(deviation.was_sent && exchange.input.is_some());
+            redraw.play(player, &script.observations[..played])
+        }
+        None => Detour::new(player, script, exchanges, interpreter, following.attempts)?.play(deviation),
+    }
+}

@@ -1,0 +1,73 @@
+//! Draws the rest of a random walk, once the system has made a choice that the walk did not plan.
+//!
+//! Each planned input was drawn from the profile in the state that the system was then in, and without regard to what it
+//! would do. So is each input that is drawn here. A walk is thus a fair sample of the uses of this very system. The steps
+//! that the system adds by itself are not counted, which can only make a walk longer, and so likelier to fail.
+
+use std::sync::Arc;
+
+use rand::seq::IndexedRandom;
+
+use super::player::Player;
+use crate::base::Random;
+use crate::base::error::Result;
+use crate::formats::trace::observation::{Observation, Pin};
+use crate::generate::random::Distribution;
+use crate::semantics::step;
+use crate::semantics::zone_graph::ZoneState;
+
+/// A walk ends where this many draws in a row give no input that is safe to send.
+const MOST_DRAWS: usize = 100;
+
+pub struct Redraw<'d> {
+    pub distribution: &'d Distribution,
+    pub random: Random,
+}
+
+impl Redraw<'_> {
+    /// Plays the steps that the profile asks for beyond those that were `played` as planned.
+    pub fn play(mut self, player: &mut dyn Player, played: &[Arc<Observation>]) -> Result<()> {
+        let model = player.session().model;
+        let counts = |pins: &&Vec<Pin>| pins.iter().any(|pin| !model.edges[pin.edge].hidden);
+        let mut steps = played.iter().filter_map(|planned| planned.pins.as_ref()).filter(counts).count();
+
+        let mut draws = 0;
+        while steps < self.distribution.steps() && draws < MOST_DRAWS && !player.session().is_over() {
+            let session = player.session();
+            let runs = session.concrete_runs()?;
+            let Some(run) = runs.choose(&mut self.random) else {
+                session
+                    .give_up("the rest of the walk cannot be drawn, as some of the model's values are unknown".into());
+                break;
+            };
+            let from = ZoneState { state: run.state.clone(), zone: run.zone.clone() };
+            let path = self.distribution.next_steps(from, &mut self.random)?;
+
+            let mut has_moved = !path.is_empty();
+            for choice in &path {
+                let session = player.session();
+                has_moved = match step::input(model, choice) {
+                    Some(message) => {
+                        let (input, edges) = (session.input_for(run, &message), choice.iter().map(|part| part.edge));
+                        session.is_safe(&input)? && player.send_along(input, &Vec::from_iter(edges))?
+                    }
+                    // Whether the system takes a step of its own is up to it.
+                    None if model.is_timed() && step::cost(model, choice) > 0 => {
+                        player.await_any_output()?;
+                        continue;
+                    }
+                    None => continue,
+                };
+                if !has_moved {
+                    break;
+                }
+            }
+            (steps, draws) = if has_moved { (steps + 1, 0) } else { (steps, draws + 1) };
+            if !has_moved && player.is_late() {
+                player.session().give_up("the rest of the walk could not be played in time".into());
+            }
+        }
+        player.session().test.is_redrawn = true;
+        Ok(())
+    }
+}
