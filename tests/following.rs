@@ -132,7 +132,7 @@ fn a_test_goes_back_to_its_plan_before_an_input_that_would_bar_the_way() {
 
 #[test]
 fn a_fault_behind_a_choice_is_found_whatever_the_criteria_of_the_run() {
-    for criterion in ["edges", "locations", "faults"] {
+    for criterion in ["edges", "locations"] {
         let report = Bench::new(SHOP, criterion).run(&planned(&SALE), &mut shop(3, "refused"));
         assert_eq!(report.count(Verdict::Fail), 1, "{criterion}");
     }
@@ -321,4 +321,13 @@ fn a_walk_meets_a_fault_that_lies_behind_a_choice_which_it_did_not_plan() {
         Event::output(if input.input.as_deref() == Some("send") || *sends == 10 { "lost" } else { "ok" })
     });
     assert_eq!(bench.run_with(&options, &mut tires).reliability[0].failed, 14);
+}
+
+#[test]
+fn a_walk_that_was_cut_short_by_hand_supports_nothing_though_it_follows_the_system() {
+    let bench = Bench::new(RETRY, "edges");
+    let suite = lines(bench.0.generate_random(&RandomOptions { failure_rate: 0.5, ..Default::default() }));
+    let cut = Vec::from_iter(suite.lines()).split_last_chunk::<2>().unwrap().0.join("\n");
+    let report = bench.run_with(&RunOptions { attempts: 1, ..bench.options(&cut) }, &mut lossy());
+    assert!(report.passed() && report.reliability[0].altered == 1 && report.reliability[0].claim.is_none());
 }

@@ -121,7 +121,7 @@ fn a_claim_rests_on_what_the_walks_did() {
     measured_after(|walk, _| *walk = vec![serde_json::json!({"end": true})]).exits(0).says(NO_CLAIM);
     measured_after(|walk, _| walk.truncate(last_input(walk))).exits(0).says(NO_CLAIM);
     measured_after(|walk, first| *walk = first.to_vec()).exits(0).says("28 of 29").says(NO_CLAIM);
-    measured_after(|walk, _| without("args", walk)).exits(0).says(NO_CLAIM);
+    measured_after(|walk, _| ["args", "edges"].into_iter().for_each(|key| without(key, walk))).exits(0).says(NO_CLAIM);
 }
 
 #[test]

@@ -181,7 +181,7 @@ impl<'a> Job<'a> {
 
     /// Plays one test of the suite, and leaves it open.
     pub fn play_script(&self, session: &mut Session, script: &Script) -> Result<()> {
-        let following = Following { attempts: self.options.attempts, walks: &|test| self.walks.redraw(test) };
+        let following = Following { attempts: self.options.attempts, redraw: self.walks.redraw(script) };
         match &script.stale {
             Some(story) => session.add_stale(&script.name, story),
             None if self.coverage.model().is_timed() => real_time::play(session, script, self.pace, following),
@@ -257,9 +257,9 @@ impl<'a> Job<'a> {
 
     /// The test takes no detours, as the next round plans for what it has missed.
     fn play_in_real_time(&self, session: &mut Session, test: &Test) -> Result<()> {
-        let (model, following) = (self.coverage.model(), Following { attempts: 0, walks: &|_| Ok(None) });
+        let model = self.coverage.model();
         for script in suite_file::of_events(model, test.events(model))? {
-            real_time::play(session, &script, self.pace, following)?;
+            real_time::play(session, &script, self.pace, Following { attempts: 0, redraw: None })?;
         }
         Ok(())
     }

@@ -13,10 +13,10 @@ use crate::base::error::{Error, Result};
 use crate::base::{Random, files};
 use crate::conform::drive::redraw::Redraw;
 use crate::conform::drive::suite_file::Script;
+use crate::conform::monitor::fingerprint;
 use crate::generate::random::Distribution;
 use crate::generate::random::profile::Profile;
 
-/// A distribution may take the solver, so it is made only once a walk needs it.
 struct Source {
     /// The digest that walks from this profile have in their names.
     digest: Option<u32>,
@@ -59,18 +59,19 @@ impl<'a> Walks<'a> {
         WalkSeries::of_test(test).is_some_and(|(series, _)| self.source(series).is_none())
     }
 
-    /// `None` unless `test` is a walk from a known profile.
-    pub fn redraw(&self, test: &str) -> Result<Option<Redraw<'_>>> {
+    /// `None` unless `script` is a walk from a known profile, as it was drawn.
+    pub fn redraw(&self, script: &Script) -> Option<Redraw<'_>> {
         /// Sets these draws apart from those of `generate`, which has a stream for each walk's number.
         const STREAMS_OF_RUNS: u64 = 1 << 63;
-        let Some((series, number)) = WalkSeries::of_test(test) else { return Ok(None) };
-        let Some(Source { profile, distribution, .. }) = self.source(series) else { return Ok(None) };
+        let (series, number) = WalkSeries::of_test(&script.name)?;
+        let Source { profile, distribution, .. } = self.source(series)?;
         let Coverage { problem, options, .. } = self.coverage;
-        let make = || Distribution::new(&problem.semantics, profile.clone(), &options.budget(SEARCH_TIME));
-        let distribution = distribution.get_or_init(make).as_ref().map_err(Error::clone)?;
+        let make = move || Distribution::new(&problem.semantics, profile.clone(), &options.budget(SEARCH_TIME));
+        let distribution = Box::new(move || distribution.get_or_init(make).as_ref().map_err(Error::clone));
 
         let mut random = Random::seed_from_u64(series.seed);
         random.set_stream(STREAMS_OF_RUNS | number);
-        Ok(Some(Redraw { distribution, random }))
+        let is_as_drawn = fingerprint::is_as_drawn(problem.model(), &script.name, &script.observations);
+        is_as_drawn.then(|| Redraw { steps: profile.steps as usize, distribution, random })
     }
 }

@@ -29,6 +29,8 @@ use crate::semantics::step;
 
 /// For one move, at most this many routes are tried for one that begins with a safe input.
 const MOST_ROUTES: usize = 32;
+/// Once this many planned states in a row were out of reach, the next ones are not sought, as such a search costs most.
+const MOST_VAIN_SEARCHES: usize = 3;
 
 pub struct Detour<'d, 's, 'a> {
     player: &'d mut dyn Player<'s, 'a>,
@@ -42,6 +44,7 @@ pub struct Detour<'d, 's, 'a> {
     spare_moves: usize,
     /// How often each planned input has had another answer than planned, by its serial number.
     other_answers: Map<u64, usize>,
+    vain_searches: usize,
 }
 
 /// A route, with the input that it begins with. With clocks, it may begin with an output instead.
@@ -59,8 +62,18 @@ impl<'d, 's, 'a> Detour<'d, 's, 'a> {
         attempts: usize,
     ) -> Result<Self> {
         let forecast = player.session().monitor.forecast(&script.observations)?;
-        let (router, spare_moves, other_answers) = (Router::default(), MOST_INPUTS + exchanges.len(), Map::default());
-        Ok(Detour { player, script, exchanges, interpreter, forecast, router, attempts, spare_moves, other_answers })
+        Ok(Detour {
+            player,
+            script,
+            exchanges,
+            interpreter,
+            forecast,
+            router: Router::default(),
+            attempts,
+            spare_moves: MOST_INPUTS + exchanges.len(),
+            other_answers: Map::default(),
+            vain_searches: 0,
+        })
     }
 
     pub fn play(mut self, deviation: Deviation) -> Result<()> {
@@ -134,7 +147,11 @@ impl<'d, 's, 'a> Detour<'d, 's, 'a> {
             // A test that leaves its outputs out plans nothing but its inputs, so none of them may be left out.
             match self.interpreter.input(planned) {
                 _ if was_sent => {}
-                Ok(input) => _ = self.send(input, exchange, true)?,
+                Ok(input) => {
+                    if !self.send(input, exchange, true)? {
+                        self.session().give_up(format!("the system left no time for the input {}", planned.text));
+                    }
+                }
                 Err(reason) => self.session().give_up(reason),
             }
             return Ok(true);
@@ -142,13 +159,13 @@ impl<'d, 's, 'a> Detour<'d, 's, 'a> {
 
         if self.is_misanswered(exchange) {
             if !was_sent {
-                self.steer(&Target::States(&sources))?;
+                self.go_to(&sources)?;
                 self.play_elsewhere(exchange, planned)?;
             }
             return Ok(true);
         }
 
-        while self.steer(&Target::States(&sources))?.is_some()
+        while self.go_to(&sources)?
             && let Some(input) = self.safe_input(exchange)?
         {
             let course = self.player.exchange(input, exchange, &mut self.interpreter, false)?;
@@ -230,6 +247,14 @@ impl<'d, 's, 'a> Detour<'d, 's, 'a> {
             }
         }
         Ok(edges.is_empty())
+    }
+
+    /// Leads the system to one of `states`, and tells whether it is there.
+    fn go_to(&mut self, states: &Set<State>) -> Result<bool> {
+        let is_there = self.session().concrete_runs()?.iter().any(|run| states.contains(&run.state))
+            || (self.vain_searches < MOST_VAIN_SEARCHES && self.steer(&Target::States(states))?.is_some());
+        self.vain_searches = if is_there { 0 } else { self.vain_searches + 1 };
+        Ok(is_there)
     }
 
     /// Leads the system to `target`, and gives what is left of the way: nothing, or the move that the target is.
@@ -317,8 +342,8 @@ impl<'d, 's, 'a> Detour<'d, 's, 'a> {
 
     /// Sends a planned input whatever comes before or after it, and tells whether it could.
     fn send(&mut self, input: Event, exchange: &Exchange, insists: bool) -> Result<bool> {
-        let mut course = Course::Forestalled;
-        while course == Course::Forestalled && !self.session().is_over() {
+        let mut course = self.player.exchange(input.clone(), exchange, &mut self.interpreter, insists)?;
+        while course == Course::Forestalled && !self.session().is_over() && !self.player.is_late() {
             course = self.player.exchange(input.clone(), exchange, &mut self.interpreter, insists)?;
         }
         if course != Course::AsPlanned {

@@ -10,13 +10,12 @@ use super::script::Interpreter;
 use super::suite_file::Script;
 use crate::base::error::Result;
 
-/// How the tests of a suite follow the system.
-#[derive(Clone, Copy)]
+/// How a test follows the system.
 pub struct Following<'f> {
     /// How often the system is given the chance to make one choice.
     pub attempts: usize,
-    /// For the name of a random walk whose profile is known, what to draw its rest from.
-    pub walks: &'f dyn Fn(&str) -> Result<Option<Redraw<'f>>>,
+    /// Present if the test is a random walk whose profile is known.
+    pub redraw: Option<Redraw<'f>>,
 }
 
 /// The first exchange that did not go as planned.
@@ -49,8 +48,7 @@ pub fn play<'a>(
             }
         };
         // A walk that could not fail after a risky input would count neither for nor against the system.
-        let is_risky = session.runs().len() > 1 && session.is_possible(&input)? && !session.is_safe(&input)?;
-        let course = match is_risky && (following.walks)(&script.name)?.is_some() {
+        let course = match following.redraw.is_some() && session.runs().len() > 1 && !session.is_safe(&input)? {
             true => Course::NotSent,
             false => player.exchange(input, exchange, &mut interpreter, false)?,
         };
@@ -59,19 +57,24 @@ pub fn play<'a>(
         }
     }
 
-    let Some(deviation) = deviation else { return Ok(()) };
+    // A walk that its planned choices have brought to an early end must go on if the system can.
+    let model = player.session().model;
+    let redraw =
+        following.redraw.filter(|redraw| deviation.is_some() || redraw.has_steps_after(model, &script.observations));
+    if player.session().is_over() || (deviation.is_none() && redraw.is_none()) {
+        return Ok(());
+    }
     // The names must not depend on what the job has played before.
     player.session().names_invented = 0;
     player.settle()?;
-    if player.session().is_over() {
-        return Ok(());
-    }
-    match (following.walks)(&script.name)? {
-        Some(redraw) => {
-            let exchange = &exchanges[deviation.exchange];
-            let played = exchange.position + usize::from(deviation.was_sent && exchange.input.is_some());
-            redraw.play(player, &script.observations[..played])
+    let played = deviation.map_or(script.observations.len(), |Deviation { exchange, was_sent }| {
+        exchanges[exchange].position + usize::from(was_sent && exchange > 0)
+    });
+    match (redraw, deviation) {
+        (Some(redraw), _) => redraw.play(player, &script.observations[..played]),
+        (None, Some(deviation)) => {
+            Detour::new(player, script, exchanges, interpreter, following.attempts)?.play(deviation)
         }
-        None => Detour::new(player, script, exchanges, interpreter, following.attempts)?.play(deviation),
+        (None, None) => Ok(()),
     }
 }

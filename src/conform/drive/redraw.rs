@@ -13,6 +13,7 @@ use crate::base::Random;
 use crate::base::error::Result;
 use crate::formats::trace::observation::{Observation, Pin};
 use crate::generate::random::Distribution;
+use crate::model::Model;
 use crate::semantics::step;
 use crate::semantics::zone_graph::ZoneState;
 
@@ -20,19 +21,29 @@ use crate::semantics::zone_graph::ZoneState;
 const MOST_DRAWS: usize = 100;
 
 pub struct Redraw<'d> {
-    pub distribution: &'d Distribution,
+    /// The length of a walk.
+    pub steps: usize,
+    /// To make a distribution may take the solver, so it is asked for only when it is needed.
+    pub distribution: Box<dyn Fn() -> Result<&'d Distribution> + 'd>,
     pub random: Random,
 }
 
+fn counted_steps(model: &Model, planned: &[Arc<Observation>]) -> usize {
+    let counts = |pins: &&Vec<Pin>| pins.iter().any(|pin| !model.edges[pin.edge].hidden);
+    planned.iter().filter_map(|planned| planned.pins.as_ref()).filter(counts).count()
+}
+
 impl Redraw<'_> {
+    pub fn has_steps_after(&self, model: &Model, played: &[Arc<Observation>]) -> bool {
+        counted_steps(model, played) < self.steps
+    }
+
     /// Plays the steps that the profile asks for beyond those that were `played` as planned.
     pub fn play(mut self, player: &mut dyn Player, played: &[Arc<Observation>]) -> Result<()> {
-        let model = player.session().model;
-        let counts = |pins: &&Vec<Pin>| pins.iter().any(|pin| !model.edges[pin.edge].hidden);
-        let mut steps = played.iter().filter_map(|planned| planned.pins.as_ref()).filter(counts).count();
-
+        let (model, distribution) = (player.session().model, (self.distribution)()?);
+        let mut steps = counted_steps(model, played);
         let mut draws = 0;
-        while steps < self.distribution.steps() && draws < MOST_DRAWS && !player.session().is_over() {
+        while steps < self.steps && draws < MOST_DRAWS && !player.session().is_over() {
             let session = player.session();
             let runs = session.concrete_runs()?;
             let Some(run) = runs.choose(&mut self.random) else {
@@ -41,7 +52,7 @@ impl Redraw<'_> {
                 break;
             };
             let from = ZoneState { state: run.state.clone(), zone: run.zone.clone() };
-            let path = self.distribution.next_steps(from, &mut self.random)?;
+            let path = distribution.next_steps(from, &mut self.random)?;
 
             let mut has_moved = !path.is_empty();
             for choice in &path {
@@ -63,7 +74,7 @@ impl Redraw<'_> {
                 }
             }
             (steps, draws) = if has_moved { (steps + 1, 0) } else { (steps, draws + 1) };
-            if !has_moved && player.is_late() {
+            if !has_moved && !path.is_empty() && player.is_late() {
                 player.session().give_up("the rest of the walk could not be played in time".into());
             }
         }

@@ -4,6 +4,8 @@
 //! of outputs after the last input. Names survive every trace format and adapter, so no suite is needed to check it.
 //! Which outputs came, and when, is for the verdict to judge.
 
+use std::sync::Arc;
+
 use crate::formats::trace::observation::{Observation, Seen, Sign};
 use crate::model::Model;
 use crate::model::lang::program::{ActionId, Direction};
@@ -59,6 +61,14 @@ pub fn walk_name(model: &Model, stem: &str, steps: &[Step]) -> String {
         fingerprint.add(model, message.action, message.arguments.iter().copied());
     }
     format!("{stem}-{:08x}", fingerprint.whole.0)
+}
+
+/// Whether the `planned` events are those of the walk called `test`.
+pub fn is_as_drawn(model: &Model, test: &str, planned: &[Arc<Observation>]) -> bool {
+    WalkCheck::new(test).is_some_and(|mut check| {
+        planned.iter().for_each(|observation| check.observe(model, observation));
+        check.is_whole()
+    })
 }
 
 /// Compares a test's events with the fingerprint in its name.

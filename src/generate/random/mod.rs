@@ -66,11 +66,6 @@ impl Distribution {
         Ok(walk.path)
     }
 
-    /// The length of a walk.
-    pub fn steps(&self) -> usize {
-        self.profile.steps as usize
-    }
-
     /// Hidden steps and one that counts, for a walk that a monitor has followed to `at`, where the system has been heard
     /// out. It is empty if no step can be drawn.
     pub fn next_steps(&self, at: ZoneState, random: &mut Random) -> Result<Path> {
