@@ -211,6 +211,14 @@ fn a_fair_coin_passes_each_suite_with_all_the_items_that_it_plans() {
 }
 
 #[test]
+fn an_input_that_relies_on_a_hidden_choice_is_held_back() {
+    let bench = Bench::new(&SHOP.replace(r#"output = "declined""#, r#"to = "closed", output = "ok""#), "edges");
+    let report = bench.run(&planned(&SALE), &mut shop(0, "refused"));
+    assert!(report.passed() && report.notes.iter().any(|note| note.contains("some planned steps")));
+    assert_eq!(bench.recorded_inputs(), ["pay"]);
+}
+
+#[test]
 fn a_test_without_outputs_has_each_input_sent_once() {
     let bench = Bench::new(SHOP, "edges");
     let inputs = |names: &[&str]| String::from_iter(names.iter().map(|name| Event::input(name).to_json() + "\n"));

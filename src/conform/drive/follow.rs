@@ -47,8 +47,9 @@ pub fn play<'a>(
                 break;
             }
         };
-        // A walk that could not fail after a risky input would count neither for nor against the system.
-        let course = match following.redraw.is_some() && session.runs().len() > 1 && !session.is_safe(&input)? {
+        // A generated test may plan a choice that does not show. The system is free to have made another, and to do anything
+        // on an input that the model then does not allow. An input that somebody wrote by hand is sent all the same.
+        let course = match planned.pins.is_some() && session.runs().len() > 1 && !session.is_safe(&input)? {
             true => Course::NotSent,
             false => player.exchange(input, exchange, &mut interpreter, false)?,
         };
