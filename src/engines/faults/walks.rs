@@ -7,7 +7,7 @@ use super::copies::{self, Copies};
 use super::search::FaultSearch;
 use super::simulator::{Pairs, Stimulus};
 use crate::base::budget::Budget;
-use crate::base::{OrderedMap, Random};
+use crate::base::{OrderedMap, OrderedSet, Random};
 use crate::model::faults::FaultId;
 
 const SHORTEST_WALK: usize = 16;
@@ -26,6 +26,9 @@ pub fn walk(search: &mut FaultSearch, effort: u64, seed: u64, budget: &Budget) {
         let length = SHORTEST_WALK << random.random_range(0..=MOST_DOUBLINGS);
         let (test, found) = one_walk(search, length, &mut random, |search| is_on(search, most_effort));
         for fault in found {
+            if budget.cut(search.bytes()).is_some() {
+                return;
+            }
             let shorter = shrunk(search, fault, &test);
             search.try_test(fault, &shorter);
             most_effort = search.simulator.effort() + effort;
@@ -42,8 +45,8 @@ fn one_walk(
     length: usize,
     random: &mut Random,
     mut is_on: impl FnMut(&FaultSearch) -> bool,
-) -> (Vec<Stimulus>, Vec<FaultId>) {
-    let (mut copies, mut test, mut found) = (Copies::default(), Vec::new(), Vec::new());
+) -> (Vec<Stimulus>, OrderedSet<FaultId>) {
+    let (mut copies, mut test, mut found) = (Copies::default(), Vec::new(), OrderedSet::default());
     // Each walk favours some inputs, as a counter only grows in one that seldom resets it.
     let mut weights = OrderedMap::default();
     while test.len() < search.prefix.len() + length && is_on(search) {
@@ -57,7 +60,7 @@ fn one_walk(
         test.push(stimulus);
         for (fault, detection) in copies.apply(&mut search.simulator, stimulus, |fault| search.is_open[fault]) {
             let known = search.progress[fault].witness.as_ref().map(|(known, _)| *known);
-            found.extend((Some(detection) > known && !found.contains(&fault)).then_some(fault));
+            found.extend((Some(detection) > known).then_some(fault));
         }
     }
     (test, found)
