@@ -172,9 +172,14 @@ fn logs_spell_values_in_several_ways() {
             .verdicts()
             .concat()
     };
-    for (answer, expected) in
-        [("[1,0]", "pass"), ("\"1, 0\"", "pass"), ("[0,1]", "fail"), ("[1]", "fail"), ("[1,0,0,0]", "fail")]
-    {
+    for (answer, expected) in [
+        ("[1,0]", "pass"),
+        ("\"1, 0\"", "pass"),
+        ("1", "fail"),
+        ("[0,1]", "fail"),
+        ("[1]", "fail"),
+        ("[1,0,0,0]", "fail"),
+    ] {
         let log = format!(
             "{{\"input\":\"load\",\"batch\":[1,0]}}\n{{\"input\":\"show\",\"output\":\"all\",\"jobs\":{answer}}}"
         );
@@ -188,7 +193,7 @@ fn logs_spell_values_in_several_ways() {
     }
     for (job, expected) in [("1", "pass"), ("", "pass"), ("null", "fail"), ("None", "fail")] {
         assert_eq!(
-            verdict("l.csv", &format!("input,output,batch,job\nload,,[1],\ntake,got,,{job}\n")),
+            verdict("l.csv", &format!("input,output,batch,job\nload,,1,\ntake,got,,{job}\n")),
             expected,
             "{job}"
         );
@@ -240,13 +245,53 @@ fn only_the_names_in_a_list_hold_their_slots() {
     }
 }
 
+#[test]
+fn names_in_lists_keep_their_digits_and_their_spelling() {
+    let model = "types.Id = 'id[2]'\ninputs.put.all = 'list[1] of Id'\noutputs.got.one = 'optional Id'
+        edge = [{ input = 'put', guard = 'all != []', output = 'got(all[0])' }]";
+    let long = "12345678901234567890123";
+    for (given, answer, verdict) in
+        [(long, long, "pass"), (long, "12345678901234567890124", "fail"), ("\"nil\"", "\"nil\"", "pass")]
+    {
+        let log = format!(r#"{{"input":"put","output":"got","args":{{"all":[{given}],"one":{answer}}}}}"#);
+        let folder = Folder::with_files(&[("m.toml", model), ("l.jsonl", &log)]);
+        assert_eq!(folder.run("measure m.toml l.jsonl --json").verdicts(), [verdict], "{answer}");
+    }
+}
+
+#[test]
+fn a_struct_with_a_doubtful_field_is_wrong() {
+    let model = "outputs.got.it = 'struct { bool a; optional bool quantity; }'\nedge = [{ to = 'end', output = 'got({true, null})' }]";
+    for (fields, verdict) in
+        [(r#""A":true,"id":7"#, "pass"), (r#""a":true,"A":false"#, "fail"), (r#""a":true,"quantiyt":true"#, "fail")]
+    {
+        let folder =
+            Folder::with_files(&[("m.toml", model), ("l.jsonl", &format!(r#"{{"output":"got","it":{{{fields}}}}}"#))]);
+        assert_eq!(folder.run("measure m.toml l.jsonl --json").verdicts(), [verdict], "{fields}");
+    }
+}
+
+#[test]
+fn padding_is_no_part_of_a_boundary_a_value_or_a_walk() {
+    let model = "variables.kept = 'optional 1..2'\ninputs = { put.all = 'list[2] of -9..-5', ask.code = [500, 200, 404], give.n = 'optional 0..999999' }
+        edge = [{ input = 'put' }, { input = 'ask', guard = 'code >= 300' }, { input = 'give' }]";
+    let folder = Folder::with("m.toml", model);
+    let suite = folder.run("generate m.toml -c boundary --format text").exits(0);
+    suite.says("put([-9, -9])").says("put([])").says("ask(404)").says("ask(500)").says("give(999999)");
+    assert_eq!(items(&folder.json("generate m.toml -c values"), "covered"), ["value(kept?, false)"]);
+    folder.run("generate m.toml --random --failure-rate 0.1 -o walks.jsonl").exits(0);
+    assert!(folder.json("measure m.toml walks.jsonl")["reliability"][0]["claim"]["failure_rate"].is_number());
+}
+
 /// The result of `check` on a model with this one update.
 fn checked(update: &str) -> common::Ran {
     let model = format!(
         "types = {{ Status = [200, 404], Pair = 'struct {{ bool a; int[0, 9] b; }}' }}
         functions = \"\"\"int find(list[2] of 0..9 all, int it) {{
             for (int i = 0; i < 9; i++) {{ if (i >= len(all)) break; while (true) {{ if (all[i] != it) break; return i; }} }}
-            return -1; }}\"\"\"
+            return -1; }}
+            int pop(list[2] of 0..9 &all) {{ int first = all[0]; remove(all, 0); return first; }}
+            void after_pop(list[2] of 0..9 &all, int[0, 9] &it) {{ pop(all); it = 1; }}\"\"\"
         edge = [{{ to = 'end', update = '{update}' }}]
         [variables]
         q = {{ type = 'list[2] of 0..9', init = [7] }}\no = 'optional 0..9'\ns = 'Status'\nbig = 'set of 0..4999'
@@ -263,6 +308,7 @@ fn expressions_have_their_values() {
         "assert(s == 200); s = s + 204; by[s] = [true]; assert(by[404] == [true] && by[200] == [] && s >= 400)",
         "big = {31, 32, 4999} - {32}; assert(card(big) == 2 && 4999 in big && !(5000 in big) && {31} <= big)",
         "sets = {{}, {1, 2}}; assert({1, 2} in sets && !({2} in sets) && (sum (own : sets) card(own)) == 2)",
+        "assert(q == [pop(q)]); int row[2] = q == [] ? [1, 2] : {3, 4}; assert(row == [1, 2])",
         "push(q, 4); assert(find(q, 4) == 1 && find(q, 5) == -1 && find([], 0) == -1)",
         "int n = 0; for (int i = 0; i < 5; i++) { if (i == 1) continue; if (i == 3) break; n += 10 + i; } assert(n == 22)",
         "int n = 0; do { n++; if (n < 3) continue; break; } while (n < 9); for (i : 0..9) if (i > 1) break; else n++; assert(n == 5)",
@@ -285,6 +331,8 @@ fn misuse_is_a_model_error_or_refused() {
         ("push(q, o)", "`o` is null"),
         ("s = 500", "`500` is not in [200, 404]"),
         ("s++", "is not in [200, 404]"),
+        ("q[0] = pop(q)", "has no value at the index"),
+        ("after_pop(q, q[0])", "has no value at the index"),
         ("big = {q[0] * 1000}", "cannot be a member"),
         ("s = null", "`null` is no value here"),
         ("q = {1}", "a list stands in brackets"),

@@ -402,3 +402,10 @@ fn more_faults_than_the_memory_limit_holds_are_refused() {
     let folder = Folder::with("m.dot", format!("digraph {{ __start0 -> s0; {} }}", String::from_iter(edges)));
     folder.run("generate m.dot -c faults --memory-limit 10").exits(2).says("memory limit").says("`--only`");
 }
+
+#[test]
+fn a_wide_select_does_not_hold_up_a_diagnosis() {
+    let model = "inputs.go = {}\noutputs = { yes = {}, no = {} }
+        edge = [{ name = 'e', input = 'go', select.n = '0..49999', guard = 'n == 7', output = 'yes' }]";
+    assert_eq!(suspects(model, &log("go? no!", |_| "")), ["e: emit yes becomes emit no"]);
+}

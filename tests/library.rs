@@ -142,6 +142,23 @@ fn results_are_stored_merged_gated_and_reported() {
 }
 
 #[test]
+fn a_result_without_criteria_misses_a_gate() {
+    let mut result = edges(&drinks()).generate().unwrap().report;
+    result.criteria.clear();
+    assert!(!Gated { report: &result, fail_under: Some(1.0) }.passed());
+}
+
+#[test]
+fn an_export_never_replaces_the_model() {
+    let (scratch, text) = (Scratch::new(), fs::read_to_string("efsm/drinks.toml").unwrap());
+    let path = scratch.file("m.toml", &text);
+    let model = Model::load(&path).unwrap();
+    let options = ExportOptions { output: Some(path.clone()), format: Some(SuiteFormat::Text), ..Default::default() };
+    let written = Export::new(&model, &options).and_then(|export| export.write(&edges(&model).generate()?, &[]));
+    assert!(written.is_err() && fs::read_to_string(path).unwrap() == text);
+}
+
+#[test]
 fn a_log_is_read_as_a_config_says_and_its_failure_is_told() {
     let scratch = Scratch::new();
     let options = Options { log: Config::read("configs/text-log.toml").unwrap().log, ..Options::default() };

@@ -11,7 +11,7 @@ use crate::base::{Map, OrderedMap, OrderedSet};
 use crate::model::behaviours::Behaviours;
 use crate::model::branches::Branches;
 use crate::model::lang::code::Expr;
-use crate::model::lang::program::{ActionId, CellId, Direction};
+use crate::model::lang::program::{ActionId, Cell, CellId, Direction};
 use crate::model::lang::types::{Enumeration, Origin, Type};
 use crate::model::{EdgeId, LocationId, Model};
 use crate::semantics::Semantics;
@@ -287,7 +287,9 @@ fn observed_actions(model: &Model, direction: Direction) -> Numbering<ActionId> 
 
 /// The types of the small variables, each with its variable's position.
 fn small_types(model: &Model) -> impl Iterator<Item = (usize, &Type)> {
-    model.variables().map(|(_, cell)| &cell.ty).enumerate().filter(|(_, ty)| ty.count() <= MAX_SMALL_VALUES)
+    // A slot that is not in use has no value, whatever its cell holds.
+    let is_small = |(_, cell): &(usize, &Cell)| cell.ty.count() <= MAX_SMALL_VALUES && cell.slot.is_none();
+    model.variables().map(|(_, cell)| cell).enumerate().filter(is_small).map(|(position, cell)| (position, &cell.ty))
 }
 
 /// The domain `value`: the integers in order, and then all else.

@@ -9,7 +9,7 @@ use crate::model::lang::analysis::{Accesses, Node};
 use crate::model::lang::check::clocks::has_clocks;
 use crate::model::lang::code::{Expr, Stmt};
 use crate::model::lang::program::{CellId, DecisionId};
-use crate::model::lang::types::Type;
+use crate::model::lang::types::{Origin, Type};
 
 /// A guard, or an `if` that is in no `while` loop.
 #[derive(Clone)]
@@ -55,16 +55,19 @@ pub struct Extreme {
     pub text: String,
 }
 
-/// The sum of some integers and sizes of sets.
+/// The sum of some integers and sizes of sets, without those that are padding.
 pub fn sum(model: &Model, cells: &[CellId], value: impl Fn(CellId) -> i64) -> i64 {
-    let size = |&cell: &CellId| {
-        if matches!(model.cells()[cell].ty, Type::Set(_)) { i64::from(value(cell).count_ones()) } else { value(cell) }
-    };
-    cells.iter().map(size).sum()
+    let used = cells.iter().filter(|&&cell| !model.program().is_padding(cell, &value));
+    used.map(|&cell| match &model.cells()[cell].ty {
+        Type::Set(_) => i64::from(value(cell).count_ones()),
+        Type::Enum(list) => list.numbers()[value(cell) as usize],
+        _ => value(cell),
+    })
+    .sum()
 }
 
 pub fn is_summed(ty: &Type) -> bool {
-    matches!(ty, Type::Int(_) | Type::Set(_))
+    matches!(ty, Type::Int(_) | Type::Set(_)) || matches!(ty, Type::Enum(list) if list.origin == Origin::Numbers)
 }
 
 impl Extreme {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::model::lang::check::Symbol;
-use crate::model::lang::program::{CellId, Role, Whole};
+use crate::model::lang::program::{CellId, Role};
 use crate::model::lang::types::{Enumeration, Type};
 use crate::semantics::Semantics;
 use crate::semantics::step::Message;
@@ -32,15 +32,12 @@ enum Holding {
     Index(Slot),
 }
 
-/// A cell lies in the slot of this number, of the list or optional value whose length is in this cell.
-type Slotted = (CellId, i64);
-
 /// Knows which variables can hold a slot.
 pub struct Holders<'a> {
     semantics: &'a Semantics,
     /// The model's `id[N]` types.
     classes: Vec<Arc<Enumeration>>,
-    holds: Vec<(CellId, Holding, Option<Slotted>)>,
+    holds: Vec<(CellId, Holding)>,
 }
 
 impl<'a> Holders<'a> {
@@ -54,7 +51,7 @@ impl<'a> Holders<'a> {
             if let Symbol::Stored(stored) = symbol
                 && model.cells()[stored.place.base].role == Role::Variable
             {
-                holders.add(&stored.ty, stored.place.base.index(), None);
+                holders.add(&stored.ty, stored.place.base.index());
             }
         }
         holders
@@ -74,21 +71,21 @@ impl<'a> Holders<'a> {
     }
 
     /// Records which slots a variable of type `ty` can hold. Its cells begin at `first`.
-    fn add(&mut self, ty: &Type, first: usize, within: Option<Slotted>) {
+    fn add(&mut self, ty: &Type, first: usize) {
         let holding = match ty {
             Type::Set(member) => self.register(member).map(|class| Holding::Members { class }),
             _ => self.register(ty).map(|class| Holding::Value { class }),
         };
-        self.holds.extend(holding.map(|holding| (first.into(), holding, within)));
+        self.holds.extend(holding.map(|holding| (first.into(), holding)));
 
         let class = if let Type::Array { index, .. } = ty { self.register(index) } else { None };
         for (number, (offset, part)) in (0..).zip(ty.parts()) {
             let start = first + offset;
             if let Some(class) = class {
                 let cells = (start..start + part.size()).map(CellId::from);
-                self.holds.extend(cells.map(|cell| (cell, Holding::Index(Slot { class, number }), within)));
+                self.holds.extend(cells.map(|cell| (cell, Holding::Index(Slot { class, number }))));
             }
-            self.add(part, start, ty.slots().map(|_| (first.into(), number)).or(within));
+            self.add(part, start);
         }
     }
 
@@ -108,17 +105,14 @@ impl<'a> Holders<'a> {
     /// The slots that are arguments of `message`.
     pub fn slots_in(&self, message: &Message) -> impl Iterator<Item = Slot> {
         let program = self.semantics.model.program();
-        let parameters = &program.actions[message.action].parameters;
-        let used = program.wholes(parameters).flat_map(|Whole { ty, at, .. }| {
-            ty.used_scalars(&message.arguments[at.clone()]).into_iter().map(move |offset| at.start + offset)
-        });
-        used.filter_map(|at| self.slot(&program.cells[parameters[at]].ty, message.arguments[at]))
+        let arguments = program.used(&program.actions[message.action].parameters, &message.arguments);
+        arguments.filter_map(|(cell, value)| self.slot(&cell.ty, value))
     }
 
     pub fn is_held(&self, state: &[u64], slot: Slot) -> bool {
         let semantics = self.semantics;
-        self.holds.iter().any(|(cell, hold, within)| {
-            if within.is_some_and(|(length, number)| semantics.layout.get(state, length) <= number) {
+        self.holds.iter().any(|(cell, hold)| {
+            if semantics.model.program().is_padding(*cell, |length| semantics.layout.get(state, length)) {
                 return false;
             }
             let value = semantics.layout.get(state, *cell);

@@ -46,7 +46,11 @@ impl Fingerprint {
             self.whole = self.whole.and("");
             return;
         }
-        let typed = action.parameters.iter().map(|&cell| &model.cells()[cell].ty).zip(arguments);
+        let arguments = Vec::from_iter(arguments);
+        let typed = model
+            .program()
+            .used(&action.parameters[..arguments.len()], &arguments)
+            .map(|(cell, value)| (&cell.ty, value));
         // The system has its own words for opaque names.
         let formatted = typed.filter(|(ty, _)| ty.as_opaque().is_none()).map(|(ty, value)| ty.format(value));
         self.whole = formatted.fold(self.up_to_last_input.and(&action.name), |hash, value| hash.and(&value));

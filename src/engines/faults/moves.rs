@@ -263,29 +263,35 @@ impl<'a> Moves<'a> {
             };
         self.effort += EFFORT_PER_STEP * (1 + steps.len() as u64);
 
+        // A wide `select` gives very many steps of the same edges, which must not each be compared with all others.
+        const MOST_COMPARED_MOVES: usize = 64;
+        let same_edges = |one: &Step, other: &Step| {
+            one.choice.iter().map(|part| part.edge).eq(other.choice.iter().map(|part| part.edge))
+        };
+        let groups: SmallVec<[&[Step]; 4]> = steps.chunk_by(same_edges).collect();
         let mut moves = MoveList::new();
         for step in &steps {
-            let yields_to = if steps.len() > 1 { self.precedences(&state, step, &steps) } else { Vec::new() };
-            if !yields_to.iter().any(|other| other.guard.is_empty() && other.except.is_empty()) {
+            if let Some(yields_to) = self.precedences(&state, step, &groups) {
                 let made = self.move_of(step, yields_to);
-                moves.extend((!moves.contains(&made)).then_some(made));
+                moves.extend((!moves.iter().take(MOST_COMPARED_MOVES).any(|known| *known == made)).then_some(made));
             }
         }
         Ok(moves)
     }
 
-    /// Where others among `steps` win over `step`. Any edge wins over an `else`. And a faulty edge wins wherever its
-    /// fault has made it take the input; where the written edge takes it too, the choice is still the system's.
-    fn precedences(&mut self, state: &[u64], step: &Step, steps: &[Step]) -> Vec<Precedence> {
+    /// Where other steps win over `step`, or `None` if one always does. Any edge wins over an `else`. And a faulty edge wins
+    /// wherever its fault has made it take the input; where the written edge takes it too, the choice is still the
+    /// system's. The steps of each of the `groups` have the same edges.
+    fn precedences(&mut self, state: &[u64], step: &Step, groups: &[&[Step]]) -> Option<Vec<Precedence>> {
         let (model, mut found) = (self.model(), Vec::new());
         let (edges, has_input) = (&model.edges, step::has_input(model, &step.choice));
-        let parts = steps.iter().flat_map(|other| other.choice.iter().map(move |part| (other, part)));
-        for (other, theirs) in parts.filter(|(_, theirs)| !edges[theirs.edge].is_else) {
+        let parts = groups.iter().flat_map(|group| group[0].choice.iter().enumerate().map(move |part| (group, part)));
+        for (group, (position, theirs)) in parts.filter(|(_, (_, theirs))| !edges[theirs.edge].is_else) {
             let is_rival =
                 |ours: &&Part| edges[ours.edge].process == edges[theirs.edge].process && ours.edge != theirs.edge;
             let Some(ours) = step.choice.iter().find(is_rival) else { continue };
             let written = |part: &Part| self.stepper.patch.and_then(|patch| patch.written(part.edge));
-            let except = match (written(theirs), written(ours)) {
+            let unless_enabled = match (written(theirs), written(ours)) {
                 // The edges of a refined input take it in a step of their own.
                 _ if !has_input
                     && (model.observed_input(ours.edge).is_none()
@@ -293,20 +299,27 @@ impl<'a> Moves<'a> {
                 {
                     continue;
                 }
-                _ if edges[ours.edge].is_else => Vec::new(),
+                _ if edges[ours.edge].is_else => None,
                 // Of two edges that a slip in a function has both enabled, neither wins.
-                (Some(edge), None) => {
-                    self.stepper.clock_guards(state, &Part::new(edge, theirs.values.clone())).unwrap_or_default()
-                }
+                (Some(edge), None) => Some(edge),
                 _ => continue,
             };
-            if !except.iter().any(|guard| guard.is_empty()) {
-                let mut guard = Constraints::from_slice(&other.timing.guard);
-                guard.extend(self.arrival(other));
-                found.push(Precedence { guard, except });
+            for other in *group {
+                self.effort += 1;
+                let as_written = unless_enabled.map(|edge| Part::new(edge, other.choice[position].values.clone()));
+                let except =
+                    as_written.and_then(|part| self.stepper.clock_guards(state, &part).ok()).unwrap_or_default();
+                if !except.iter().any(|guard| guard.is_empty()) {
+                    let mut guard = Constraints::from_slice(&other.timing.guard);
+                    guard.extend(self.arrival(other));
+                    if guard.is_empty() && except.is_empty() {
+                        return None;
+                    }
+                    found.push(Precedence { guard, except });
+                }
             }
         }
-        found
+        Some(found)
     }
 
     fn arrival(&mut self, step: &Step) -> Constraints {

@@ -8,7 +8,7 @@ use super::decode::json;
 use super::lines::Line;
 use super::record::{self, Extra, Kind, Raw, Record};
 use super::spelling::{self, LetterCase};
-use super::values;
+use super::{values, wholes};
 use crate::base::error::Result;
 use crate::base::json_file::cause_of;
 use crate::model::Model;
@@ -42,6 +42,10 @@ impl Given<'_> {
             Given::Raw(raw) => raw.is_null(),
             Given::Typed(value) => value.is_null(),
         }
+    }
+
+    fn is_null_of(&self, ty: &Type) -> bool {
+        self.is_null() || matches!(self, Given::Raw(Raw::Text(text)) if wholes::spells_null(ty, text))
     }
 }
 
@@ -87,16 +91,16 @@ impl<'r> Arguments<'r> {
     pub fn claim(&mut self, parameter: CellId, parameters: &[CellId]) -> Result<Option<Value>> {
         let Cell { name, ty, .. } = &self.model.cells()[parameter];
         let mut ranked: Vec<(Rank, usize)> = (self.candidates.iter().enumerate())
-            .filter(|(_, candidate)| matches!(ty, Type::Optional(_)) || !candidate.value.is_null())
+            .filter(|(_, candidate)| matches!(ty, Type::Optional(_)) || !candidate.value.is_null_of(ty))
             .filter_map(|(position, candidate)| Some((self.rank(candidate, name, parameters)?, position)))
             .collect();
         ranked.sort_unstable();
         let [(best, first), rivals @ ..] = &ranked[..] else { return Ok(None) };
-        let (value, is_mapped) = (self.value(*first, name)?, self.candidates[*first].kind == Kind::Mapped);
+        let (value, is_mapped) = (self.value(*first, name, ty)?, self.candidates[*first].kind == Kind::Mapped);
         self.candidates[*first].is_claimed = true;
 
         for (rank, position) in rivals {
-            let second = self.value(*position, name).unwrap_or_default();
+            let second = self.value(*position, name, ty).unwrap_or_default();
             let rival = &mut self.candidates[*position];
             // A log may have a `level` or a `code` of its own. That is no second argument if it does not fit the type.
             let is_an_argument = values::fits(ty, &second) || (self.is_a_row && !rank.is_spelt_otherwise);
@@ -111,8 +115,9 @@ impl<'r> Arguments<'r> {
         Ok(Some(value))
     }
 
-    fn value(&self, position: usize, parameter: &str) -> Result<Value> {
+    fn value(&self, position: usize, parameter: &str, ty: &Type) -> Result<Value> {
         match &self.candidates[position].value {
+            given if given.is_null_of(ty) => Ok(Value::Null),
             Given::Typed(value) => Ok(Value::clone(value)),
             Given::Raw(raw) => raw.to_json().map_err(|cause| {
                 self.line.error_about(raw.raw(), format!("`{parameter}` cannot be read: {}", cause_of(&cause)))

@@ -1,5 +1,8 @@
 //! Converts values of any type to JSON and back. Lists, arrays and sets are arrays, and structs are objects.
 
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 use serde_json::{Map, Value};
 
 use super::spelling::{self, LetterCase};
@@ -49,17 +52,24 @@ pub fn from_own_json(ty: &Type, json: &Value) -> Option<Vec<i64>> {
     from_json(ty, json, LetterCase::Matters)?.into_iter().zip(ty.scalar_types()).map(value).collect()
 }
 
-/// A cell or a text log has a value of several scalars as the text of its JSON. Python spells `null` as `None`.
+/// A cell or a text log has a value of several scalars as the text of its JSON. So has a line of JSON if the value has a
+/// number that no float can hold. That can only be an opaque name, so it is put in quotes and keeps its digits.
 fn parsed(ty: &Type, json: &Value) -> Value {
-    let text = json.as_str().map(str::trim).filter(|_| ty.is_aggregate());
-    let is_a_literal = || values::from_json(ty.without_optional(), json, LetterCase::Ignored).is_some();
-    match text {
-        Some("null" | "NULL" | "None" | "nil") if !is_a_literal() => Value::Null,
-        Some(text) if ty.without_optional().is_aggregate() => {
-            serde_json::from_str(text).unwrap_or_else(|_| json.clone())
-        }
-        _ => json.clone(),
-    }
+    static STRING_OR_LONG_NUMBER: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|(-?[0-9][0-9.]{15,})"#).expect("it is valid"));
+    let Some(text) = json.as_str().filter(|_| ty.without_optional().is_aggregate()) else { return json.clone() };
+    let quoted =
+        |found: &Captures| found.get(1).map_or(found[0].to_owned(), |digits| format!("\"{}\"", digits.as_str()));
+    let parsed = serde_json::from_str(&STRING_OR_LONG_NUMBER.replace_all(text, quoted)).ok();
+    parsed.filter(|value: &Value| value.is_array() || value.is_object()).unwrap_or_else(|| json.clone())
+}
+
+/// Whether a cell or a text log means `null` by `text`, where a value of `ty` is expected.
+pub fn spells_null(ty: &Type, text: &str) -> bool {
+    let inner = ty.without_optional();
+    let is_a_literal =
+        || inner.as_opaque().is_none() && values::from_json(inner, &text.into(), LetterCase::Ignored).is_some();
+    ty.is_aggregate() && matches!(text.trim(), "null" | "NULL" | "None" | "nil") && !is_a_literal()
 }
 
 fn read(ty: &Type, json: &Value, case: LetterCase, scalars: &mut Vec<Scalar>) -> Option<()> {
@@ -68,7 +78,7 @@ fn read(ty: &Type, json: &Value, case: LetterCase, scalars: &mut Vec<Scalar>) ->
         Type::List { element, .. } | Type::Array { element, .. } => items(element, json)?,
         Type::Struct(fields) => {
             let members = json.as_object()?;
-            fields.iter().map(|(name, ty)| field(members, name, ty)).collect::<Option<_>>()?
+            fields.iter().map(|(name, ty)| field(members, fields, name, ty)).collect::<Option<_>>()?
         }
         Type::WideSet(member) => {
             let members =
@@ -104,15 +114,19 @@ fn from_plain(ty: &Type, json: &Value, case: LetterCase) -> Option<Vec<i64>> {
     from_json(ty, json, case)?.into_iter().map(value).collect()
 }
 
-/// Text may list plain values without JSON's quotes. A system that gives one value for a list of one is wrong, though.
+/// Text may list plain values without JSON's brackets and quotes.
 fn items(element: &Type, json: &Value) -> Option<Vec<Value>> {
-    let is_listed = json.as_str().is_some_and(|text| element.is_ordinal() && text.contains([',', ';', '[', '{']));
-    (json.is_array() || is_listed).then(|| values::items(json))?
+    (json.is_array() || (json.is_string() && element.is_ordinal())).then(|| values::items(json))?
 }
 
-/// A field is found as an argument is. One that is optional may be left out, as many systems write no `null`.
-fn field(members: &Map<String, Value>, name: &str, ty: &Type) -> Option<Value> {
-    let is_alike = |(key, _): &(&String, _)| spelling::normalised(key) == spelling::normalised(name);
-    let given = members.get(name).or_else(|| members.iter().find(is_alike).map(|(_, value)| value));
-    given.cloned().or(matches!(ty, Type::Optional(_)).then_some(Value::Null))
+/// A field is found as an argument is. One that is optional may be left out, as many systems write no `null`, unless a
+/// misspelt key may have been meant for it.
+fn field(members: &Map<String, Value>, fields: &[(String, Type)], name: &str, ty: &Type) -> Option<Value> {
+    let others = || members.iter().filter(|(key, _)| *key == name || fields.iter().all(|(own, _)| own != *key));
+    let mut given = others().filter(|(key, _)| spelling::normalised(key) == spelling::normalised(name));
+    match given.next() {
+        Some((_, value)) => given.all(|(_, second)| second == value).then(|| value.clone()),
+        None => (matches!(ty, Type::Optional(_)) && !others().any(|(key, _)| spelling::is_typo(key, name)))
+            .then_some(Value::Null),
+    }
 }

@@ -4,6 +4,8 @@
 //! padding, and a value is *canonical* if all its padding has the default. A wide set is a row of words with one bit for
 //! each position of its members' type. Relations and functions are then sets of structs, and sequences are lists.
 
+use std::ops::Range;
+
 use super::types::{Interval, Type};
 
 /// The members that one word of a wide set stands for.
@@ -64,15 +66,15 @@ impl Type {
         parts
     }
 
-    /// The offsets of the scalars that are no padding.
-    pub fn used_scalars(&self, values: &[i64]) -> Vec<usize> {
-        if !self.is_padded() || matches!(self, Type::WideSet(_)) {
-            return (0..self.size()).collect();
+    /// Calls `visit` for each slot, the outer ones first: with the offsets of its scalars and of its list's length, and
+    /// with its number. The value begins at the offset `first`.
+    pub fn visit_slots(&self, first: usize, visit: &mut impl FnMut(Range<usize>, usize, i64)) {
+        for (number, (offset, part)) in (0..).zip(if self.is_padded() { self.parts() } else { Vec::new() }) {
+            if self.slots().is_some() {
+                visit(first + offset..first + offset + part.size(), first, number);
+            }
+            part.visit_slots(first + offset, visit);
         }
-        let within = |(offset, part): (usize, &Type)| {
-            part.used_scalars(&values[offset..]).into_iter().map(move |scalar| offset + scalar)
-        };
-        self.slots().map(|_| 0).into_iter().chain(self.used_parts(values).into_iter().flat_map(within)).collect()
     }
 
     pub fn scalar_types(&self) -> Vec<Type> {

@@ -41,6 +41,8 @@ pub struct Cell {
     pub ty: Type,
     pub role: Role,
     pub initial: i64,
+    /// If it lies in a list or an optional value, the cell with the innermost one's length, and the number of its slot.
+    pub slot: Option<(CellId, i64)>,
     pub span: Span,
 }
 
@@ -53,7 +55,7 @@ impl Cell {
 
     /// A cell that takes no room. It gives the name and the type of the whole value in the cells after it.
     pub fn heading(name: &str, ty: &Type, span: &Span) -> Cell {
-        Cell { name: name.to_owned(), ty: ty.clone(), role: Role::Fixed, initial: 0, span: span.clone() }
+        Cell { name: name.to_owned(), ty: ty.clone(), role: Role::Fixed, initial: 0, slot: None, span: span.clone() }
     }
 
     pub fn is_result(&self) -> bool {
@@ -213,6 +215,23 @@ impl Program {
     pub fn format_wholes(&self, scalars: &[CellId], values: &[i64]) -> Vec<(&str, String)> {
         let named = |whole: Whole| (self.cells[whole.id].name.as_str(), whole.ty.format_whole(&values[whole.at]));
         self.wholes(scalars).map(named).collect()
+    }
+
+    /// The `slot` of `cell`, and those around it.
+    pub fn slots_around(&self, cell: CellId) -> impl Iterator<Item = (CellId, i64)> {
+        std::iter::successors(self.cells[cell].slot, |&(length, _)| self.cells[length].slot)
+    }
+
+    pub fn is_padding(&self, cell: CellId, value: impl Fn(CellId) -> i64) -> bool {
+        self.slots_around(cell).any(|(length, number)| value(length) <= number)
+    }
+
+    /// Those of the `scalars` that are no padding, each with its value. They must be whole values.
+    pub fn used<'a>(&'a self, scalars: &'a [CellId], values: &'a [i64]) -> impl Iterator<Item = (&'a Cell, i64)> {
+        let is_used = |&(at, &cell): &(usize, &CellId)| {
+            !self.is_padding(cell, |length| values[at - (cell.index() - length.index())])
+        };
+        scalars.iter().enumerate().filter(is_used).map(|(at, &cell)| (&self.cells[cell], values[at]))
     }
 
     /// Whether `values` has only the default in its padding.

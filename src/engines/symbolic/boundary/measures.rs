@@ -50,14 +50,18 @@ pub fn summed_arguments(model: &Model, edge: EdgeId) -> Vec<CellId> {
 
 /// What the types allow the sum of the edge's arguments to be.
 pub fn bounds_of_arguments(model: &Model, edge: EdgeId) -> Interval {
-    let cells = summed_arguments(model, edge);
-    let end = |of_set: fn(&Type) -> i64, of_range: fn(Interval) -> i64| {
-        behaviours::sum(model, &cells, |cell| match &model.cells()[cell].ty {
-            Type::Set(member) => of_set(member),
-            other => of_range(other.bounds()),
-        })
-    };
-    Interval::new(end(|_| 0, |range| range.low), end(Type::full_set, |range| range.high))
+    let bounds = summed_arguments(model, edge).into_iter().map(|cell| {
+        let cell = &model.cells()[cell];
+        let own = match &cell.ty {
+            Type::Set(member) => Interval::new(0, member.count() as i64),
+            Type::Enum(list) => {
+                list.numbers().iter().copied().map(Interval::point).reduce(Interval::hull).expect("it lists some")
+            }
+            other => other.bounds(),
+        };
+        if cell.slot.is_some() { own.hull(Interval::point(0)) } else { own }
+    });
+    bounds.fold(Interval::point(0), |sum, own| Interval::new(sum.low + own.low, sum.high + own.high))
 }
 
 pub struct SymbolicMeasure {
@@ -74,13 +78,13 @@ pub fn of_frame(terms: &mut Terms, semantics: &Semantics, frame: &Frame, behavio
     let model = &*semantics.model;
     let takes_it = frame.shows(terms, &effects::signs(&semantics.behaviours, behaviour));
 
-    let arguments = &candidate.bound[..model.edges[behaviour.edge].argument_count];
-    let typed = arguments.iter().copied().zip(model.bound_types(behaviour.edge));
-    let arguments = terms.sum(typed.filter(|(_, ty)| behaviours::is_summed(ty)));
+    let bound = &model.edges[behaviour.edge].bound;
+    let argument = |cell| bound.iter().position(|&own| own == cell).map_or(FALSE, |position| candidate.bound[position]);
+    let arguments = terms.sum(model.program(), &summed_arguments(model, behaviour.edge), argument);
     let variables = sum_of_variables(terms, model, &frame.before, behaviour);
     SymbolicMeasure { is_taken: terms.all([frame.is_step, candidate.fires, takes_it]), variables, arguments }
 }
 
 pub fn sum_of_variables(terms: &mut Terms, model: &Model, values: &Values, behaviour: &Behaviour) -> Term {
-    terms.sum(behaviour.measured.iter().map(|&cell| (values[cell], &model.cells()[cell].ty)))
+    terms.sum(model.program(), &behaviour.measured, |cell| values[cell])
 }

@@ -148,7 +148,12 @@ fn could_be_argument(parameter: &str, ty: &Type, extra: &Extra) -> bool {
             values::fits(ty, &extra.value.to_json().unwrap_or_default()) || could_be_argument(parameter, member, extra)
         }
         Type::Optional(inner) => could_be_argument(parameter, inner, extra),
-        _ if ty.is_aggregate() => is_nested || text.starts_with(['[', '{']) || values::fits(ty, &text.as_ref().into()),
+        _ if ty.is_aggregate() => {
+            is_nested
+                || text.contains(['[', '{'])
+                || values::fits(ty, &text.as_ref().into())
+                || extra.kind == Kind::Suffix && has_digit(&text)
+        }
         Type::Enum(list) if list.origin == Origin::Numbers => could_be_argument(parameter, &Type::INT, extra),
         Type::Int(_) if is_nested || extra.kind == Kind::Suffix => has_digit(&text),
         _ if is_nested => nested::parts(extra)

@@ -89,6 +89,13 @@ impl Checker {
                 self.convert(result, &stored.ty)?
             }
         };
+        let checks = self.checks_in(&stored.setup);
+        let mut value = value;
+        if !checks.is_empty() && !value.is_pure() {
+            // In `q[0] = pop(q)`, the slot may be gone by the time that it is assigned.
+            value = self.evaluate_once(value, &mut stored.setup)?;
+            stored.setup.extend(checks);
+        }
         let expr = self.store(stored.place, value, span);
         Ok(Typed { expr: expr.after(stored.setup), ty: stored.ty })
     }
@@ -128,11 +135,12 @@ impl Checker {
     fn assign_aggregate(&mut self, mut stored: Stored, value: &ast::Expr, span: &Span) -> Result<Typed> {
         self.pin(&mut stored)?;
         let mut values = self.leaves(value, &stored.ty)?;
-        let mut statements = stored.setup;
-        if matches!(value.kind, Syntax::List(_) | Syntax::Sequence(_)) {
+        let (checks, mut statements) = (self.checks_in(&stored.setup), stored.setup);
+        if matches!(value.kind, Syntax::List(_) | Syntax::Sequence(_)) || !checks.is_empty() {
             // In `pair = {pair[1], pair[0]}`, every read comes before the first write.
             values = self.evaluate_each_once(values, &mut statements)?;
         }
+        statements.extend(checks);
         statements.extend(self.assignments(&stored.place, values));
         Ok(Typed::void(statements, span))
     }
@@ -242,7 +250,9 @@ impl Checker {
         let is_struct = matches!(ty, Type::Struct(_));
         let is_one_part =
             |own: &Type| !is_struct && own.is_padded() && !matches!(own.without_optional(), Type::Array { .. });
-        match self.operand(syntax, Some(if is_struct { ty } else { first_part }))? {
+        match self
+            .operand(syntax, Some(if is_struct || chooses_arrays(syntax, ty, first_part) { ty } else { first_part }))?
+        {
             Operand::Stored(stored) if ty.accepts(&stored.ty) => Ok(Some(stored)),
             Operand::Stored(stored) if is_one_part(&stored.ty) => Ok(None),
             Operand::Stored(stored) if stored.ty.is_padded() || (ty.is_padded() && stored.ty.is_aggregate()) => {
@@ -265,6 +275,16 @@ fn is_one_set(items: &[ast::Expr], whole: &Type, part: &Type) -> bool {
 /// Likewise, `[]` fills an array of lists, and `[[], [a]]` lists them.
 fn is_one_list(items: &[ast::Expr], part: &Type) -> bool {
     items.is_empty() && matches!(part.without_optional(), Type::List { .. })
+}
+
+/// Whether `syntax` is a `?:` that has a literal of the whole array among its alternatives.
+fn chooses_arrays(syntax: &ast::Expr, whole: &Type, part: &Type) -> bool {
+    let Syntax::Conditional { then, otherwise, .. } = &syntax.kind else { return false };
+    [then, otherwise].into_iter().any(|own| match &own.kind {
+        Syntax::List(items) => !is_one_set(items, whole, part),
+        Syntax::Sequence(items) => !is_one_list(items, part),
+        _ => chooses_arrays(own, whole, part),
+    })
 }
 
 /// The entries of a struct's initial value in the order of its `fields`. One with no name is for the field after the

@@ -259,7 +259,9 @@ impl Checker {
         if *writable && !stored.writable {
             return Err(Error::at(&argument.span, "the function assigns this argument, so it must be a variable"));
         }
-        let setup = std::mem::take(&mut stored.setup);
+        // The function may shorten the list that the argument lies in, so each use checks that again.
+        let checks = self.checks_in(&stored.setup);
+        let setup = std::mem::replace(&mut stored.setup, checks);
         Ok((Symbol::Stored(stored), setup))
     }
 

@@ -5,6 +5,7 @@
 use super::{Checker, Operand, Stored, Typed, mismatch};
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
+use crate::model::lang::analysis::{Accesses, Node};
 use crate::model::lang::ast::{self, ExprKind as Syntax};
 use crate::model::lang::code::{Expr, ExprKind, Stmt};
 use crate::model::lang::operators::Binary;
@@ -46,6 +47,15 @@ impl Checker {
         }
         let name = format!("{}{failure}", Cell::ASSERTION_MARK);
         Ok(Some(Stmt::set(self.temporary(&name, &Type::Int(Interval::point(1)), span)?, condition, span)))
+    }
+
+    /// The statements of a place's `setup` that check that its slot is in use. They can be run again.
+    pub(super) fn checks_in(&self, setup: &[Stmt]) -> Vec<Stmt> {
+        let is_a_check = |statement: &&Stmt| match statement {
+            Stmt::Expr(Expr { kind: ExprKind::Assign(place, _), .. }) => self.program.cells[place.base].is_assertion(),
+            _ => false,
+        };
+        setup.iter().filter(is_a_check).cloned().collect()
     }
 
     /// `null` is no keyword, so a model may have a variable or a literal of that name.
@@ -179,7 +189,18 @@ impl Checker {
     /// Whether two values are the same. To the criteria on conditions this is one condition.
     pub(super) fn equal(&mut self, ours: Operand, theirs: Operand, span: &Span) -> Result<Expr> {
         let mut setup = Vec::new();
-        let (ours, theirs) = (self.placed(ours, &mut setup, span)?, self.placed(theirs, &mut setup, span)?);
+        let (mut ours, mut later) = (self.placed(ours, &mut setup, span)?, Vec::new());
+        let theirs = self.placed(theirs, &mut later, span)?;
+        let writes = Accesses::of(later.iter().map(Node::Stmt), &self.program.cells).writes;
+        let is_changed =
+            |offset| ours.place.offset(offset).candidates(&self.program.cells).iter().any(|cell| writes.contains(cell));
+        if !writes.is_empty() && (0..ours.ty.size()).any(is_changed) {
+            // Operands are evaluated from left to right, so the first is copied before the second changes it.
+            let values = self.contents(ours.clone(), span)?;
+            ours = self.holding(values, &ours.ty, span)?;
+            setup.append(&mut ours.setup);
+        }
+        setup.extend(later);
         for (value, other) in [(&ours, &theirs), (&theirs, &ours)] {
             if other.ty == Type::null() {
                 if !matches!(value.ty, Type::Optional(_)) {
@@ -212,7 +233,7 @@ impl Checker {
     /// The position of the integer `value` among the listed `numbers`. One that is not listed is an error.
     pub(super) fn listed(&mut self, value: Expr, numbers: &Enumeration) -> Result<Expr> {
         let (table, span) = (numbers.numbers(), &value.span.clone());
-        let failure = format!("`{}` is not in {table:?}", span.in_one_line());
+        let failure = format!("`{}` gives an integer that is not in {table:?}", span.in_one_line());
         match value.kind {
             ExprKind::Lookup(own, position) if own == table => return Ok(*position),
             ExprKind::Conditional(parts) => {
@@ -226,7 +247,7 @@ impl Checker {
             }
             // A constant that has been computed may lie in a branch that is never taken.
             ExprKind::Constant(number) if !table.contains(&number) && span.text().parse::<i64>().is_ok() => {
-                return Err(Error::at(span, failure));
+                return Err(Error::at(span, format!("`{number}` is not in {table:?}")));
             }
             _ => {}
         }

@@ -24,7 +24,7 @@ impl Checker {
         }
         let base = CellId::from(cells.len());
         for (name, ty) in ty.leaves(name) {
-            let mut cell = Cell { name, initial: ty.default_value(), role, ty, span: span.clone() };
+            let mut cell = Cell { name, initial: ty.default_value(), role, ty, slot: None, span: span.clone() };
             if !cell.ty.is_scalar() {
                 cell.role = Role::Fixed;
             }
@@ -34,6 +34,9 @@ impl Checker {
             }
             cells.push(cell);
         }
+        ty.visit_slots(base.index(), &mut |scalars, length, number| {
+            cells.raw[scalars].iter_mut().for_each(|cell| cell.slot = Some((length.into(), number)));
+        });
         if *clocks > limits::CLOCKS {
             return Err(Error::at(span, format!("too many clocks: the limit is {}", grouped(limits::CLOCKS))));
         }

@@ -92,7 +92,7 @@ impl Builder<'_> {
         for (position, extreme) in self.semantics.behaviours.extremes_of(edge) {
             let mut is_met = TRUE;
             for (cells, wanted) in &extreme.sums {
-                let sum = self.terms.sum(cells.iter().map(|&cell| (value(cell), &model.cells()[cell].ty)));
+                let sum = self.terms.sum(model.program(), cells, value);
                 let has_sum = self.terms.equals(sum, *wanted);
                 is_met = self.terms.and(is_met, has_sum);
             }

@@ -14,7 +14,7 @@ use crate::base::OrderedMap;
 use crate::base::ids::index_type;
 use crate::model::EdgeId;
 use crate::model::lang::operators::{Binary, Unary};
-use crate::model::lang::program::CellId;
+use crate::model::lang::program::{CellId, Program};
 use crate::model::lang::types::{Interval, Type};
 
 index_type!(Term);
@@ -291,10 +291,21 @@ impl Terms {
         self.and(above, below)
     }
 
-    /// The sum of integers and of the sizes of sets.
-    pub fn sum<'t>(&mut self, values: impl IntoIterator<Item = (Term, &'t Type)>) -> Term {
-        values.into_iter().fold(FALSE, |sum, (value, ty)| {
-            let size = if matches!(ty, Type::Set(_)) { self.unary(Unary::Card, value) } else { value };
+    /// The sum of some integers and sizes of sets, without those that are padding.
+    pub fn sum(&mut self, program: &Program, cells: &[CellId], value: impl Fn(CellId) -> Term) -> Term {
+        cells.iter().fold(FALSE, |sum, &cell| {
+            let mut size = match &program.cells[cell].ty {
+                Type::Set(_) => self.unary(Unary::Card, value(cell)),
+                Type::Enum(list) => (0..).zip(&*list.numbers()).fold(FALSE, |otherwise, (position, &number)| {
+                    let (is_it, number) = (self.equals(value(cell), position), self.constant(number));
+                    self.choice(is_it, number, otherwise)
+                }),
+                _ => value(cell),
+            };
+            for (length, number) in program.slots_around(cell) {
+                let is_used = self.compare(Binary::Greater, value(length), number);
+                size = self.choice(is_used, size, FALSE);
+            }
             self.binary(Binary::Add, sum, size)
         })
     }
