@@ -33,7 +33,7 @@ fn xml_entities_are_refused_before_they_expand() {
 fn declarations_past_their_limits_are_refused() {
     for (declaration, limit) in [
         ("variables.a = 'array[0..99999] of array[0..99999] of bool'", "1,000,000"),
-        ("variables.s = 'set of 0..64'", "64"),
+        ("variables.s = 'set of 0..65536'", "65,536"),
         ("variables.k = 'id[5000]'", "4096"),
         ("variables.c = 'array[0..2000] of clock'", "2,000"),
     ] {

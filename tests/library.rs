@@ -96,7 +96,7 @@ fn the_starter_files_and_every_built_in_criterion_can_be_used() {
 
     let criteria = Vec::from_iter(Criterion::built_in().into_iter().map(|criterion| criterion.name));
     let coverage = Model::load(model).unwrap().coverage(&Options { criteria, ..Options::default() }).unwrap();
-    assert_eq!(coverage.generate().unwrap().report.criteria.len(), 17);
+    assert_eq!(coverage.generate().unwrap().report.criteria.len(), 18);
 }
 
 #[test]

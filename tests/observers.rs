@@ -43,7 +43,8 @@ fn a_copy_of_each_built_in_gives_the_same_suite_which_covers_it() {
     let model = r#"
 variables = { a = "0..2", b = "0..2" }
 inputs = { set = { n = "0..2" }, copy = {} }
-edge = [{ input = "set", update = "a = n > 0 ? n : 0" }, { input = "copy", guard = "a != b", update = "b = a", tags = ["R1"] }]"#;
+outputs.done = {}
+edge = [{ input = "set", update = "a = n > 0 ? n : 0" }, { input = "copy", guard = "a != b", update = "b = a; emit done", tags = ["R1"] }]"#;
     let folder = Folder::with("m.toml", model);
     for criterion in folder.run("criteria --json").json().as_array().unwrap() {
         let name = criterion["name"].as_str().unwrap();
