@@ -103,7 +103,7 @@ impl<'a> Holders<'a> {
     }
 
     /// The slots that are arguments of `message`.
-    pub fn slots_in(&self, message: &Message) -> impl Iterator<Item = Slot> {
+    pub fn slots_in<'s>(&'s self, message: &'s Message) -> impl Iterator<Item = Slot> + use<'s, 'a> {
         let program = self.semantics.model.program();
         let arguments = program.used(&program.actions[message.action].parameters, &message.arguments);
         arguments.filter_map(|(cell, value)| self.slot(&cell.ty, value))

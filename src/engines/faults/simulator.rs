@@ -33,6 +33,9 @@ pub enum Stimulus<M = MessageId> {
 /// A test without its expected outputs.
 pub type Stimuli = Vec<Stimulus<Message>>;
 
+/// A reaction without a fault, and the sites that it depends on. The faults at all other sites share it.
+type SharedReaction = (Reaction, Arc<[Site]>);
+
 impl<M> Stimulus<M> {
     pub const START: Self = Stimulus::Start { races: false };
 
@@ -146,8 +149,7 @@ pub struct Simulator<'a> {
     pub(super) is_reactive: bool,
     untimed: Untimed,
     pub(super) timed: Option<Timed>,
-    /// The reactions without a fault, each with the sites that it depends on. All other faults share it.
-    shared: Map<(Pairs, Stimulus), (Reaction, Arc<[Site]>)>,
+    shared: Map<(Pairs, Stimulus), SharedReaction>,
     /// The reactions that `remembered` has worked out.
     own: Map<(FaultId, Pairs, Stimulus), Reaction>,
     /// The first limit that left a reaction unknown.
