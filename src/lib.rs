@@ -3,7 +3,9 @@
 //! This library does every job of the `obscov` command. With `default-features = false` it is built without that
 //! command and its dependencies.
 //!
-//! Load a [`Model`], and join it with the criteria of some [`Options`] into a [`Coverage`]. That generates suites, and
+//! To test a Rust type against a model, implement [`Implementation`] and call [`assert_conforms`] in a `#[test]`.
+//!
+//! For anything else, load a [`Model`], and join it with the criteria of some [`Options`] into a [`Coverage`]. That generates suites, and
 //! judges and measures what a system did:
 //!
 //! ```
@@ -69,6 +71,7 @@ mod formats;
 #[doc(hidden)]
 pub mod fuzzing;
 mod generate;
+mod harness;
 mod model;
 pub mod report;
 mod semantics;
@@ -90,14 +93,14 @@ pub use api::options::{Options, Start};
 pub use api::random::RandomOptions;
 pub use api::reliability::{Claim, Reliability};
 pub use api::result::{Basis, CriterionReport, Item, ModelSummary, Report, Status, SuiteSummary, TestReport};
-pub use api::run::{RunOptions, Shard};
+pub use api::run::{PlannedTest, RunOptions, Shard};
 pub use api::synthesize::{Audit, Reachability, Synthesis, SynthesisOptions, TestCase};
 pub use api::update::{StaleTest, UpdateSummary, UpdatedSuite};
 pub use base::budget::{Cut, Interrupt};
 pub use base::error::{Error, ErrorKind, Result};
 pub use base::threads::with_deep_stack;
 pub use conform::drive::adapter::Adapter;
-pub use conform::drive::system::{System, SystemStatus, Wait};
+pub use conform::drive::system::{ClockReading, System, SystemStatus, Wait};
 pub use conform::monitor::outcome::{FalseGuard, Story, StoryEvent, Suspect, Verdict};
 pub use conform::monitor::progress::{Alert, CriterionProgress, LiveProgress, OnLiveProgress};
 pub use conform::purpose::audit::{Finding, Flaw};
@@ -108,4 +111,5 @@ pub use formats::trace::rule::LogRule;
 pub use formats::trace::settings::{LogFormat, LogSettings};
 pub use formats::trace::unread::Reading;
 pub use formats::trace::write::Event;
+pub use harness::{Implementation, InProcess, assert_conforms};
 pub use semantics::clocks::time::Time;

@@ -7,5 +7,5 @@ mod cli;
 use obscov::*;
 
 fn main() -> std::process::ExitCode {
-    cli::main()
+    cli::main(&Vec::from_iter(std::env::args_os())).into()
 }

@@ -2,6 +2,7 @@
 
 mod common;
 
+use std::path::PathBuf;
 use std::process::Command;
 
 use common::{Folder, Ran};
@@ -24,25 +25,31 @@ impl Drop for System {
     }
 }
 
-impl System {
-    pub fn now(&self) -> f64 { self.clock }
-    pub fn tolerance(&self) -> f64 { std::env::var("TOLERANCE").map_or(0.0, |text| text.parse().unwrap()) }
+impl super::Implementation for System {
+    type Input = String;
+    type Output = String;
 
-    pub fn send(&mut self, name: &str, _: &[(&str, &str)]) {
+    fn now(&self) -> Option<f64> { Some(self.clock) }
+    fn tolerance(&self) -> f64 { std::env::var("TOLERANCE").map_or(0.0, |text| text.parse().unwrap()) }
+
+    fn step(&mut self, name: String) -> Vec<String> {
         self.script.pop_if(|next| next == "?");
-        self.note("input", name);
+        self.note("input", &name);
+        Vec::new()
     }
 
-    pub fn receive(&mut self, timeout: f64) -> Option<(String, Vec<(String, String)>)> {
+    fn receive(&mut self, timeout: f64) -> Option<String> {
         self.clock += timeout;
         let (name, delay) = self.script.last()?.split_once('@')?;
         let (name, due) = (name.to_owned(), self.last_event + delay.parse::<f64>().unwrap());
         self.script.pop_if(|_| due <= self.clock)?;
         self.clock = due;
         self.note("output", &name);
-        Some((name, Vec::new()))
+        Some(name)
     }
+}
 
+impl System {
     fn note(&mut self, kind: &str, name: &str) {
         self.last_event = self.clock;
         eprintln!("{{\"time\":{:.7},\"{kind}\":\"{name}\"}}", self.clock);
@@ -58,6 +65,14 @@ impl Suite {
         folder.run(&format!("generate {arguments} --template rust -o suite.rs")).exits(0);
         let mut rustc = Command::new("rustc");
         rustc.args(["--edition", "2021", "--test", "-D", "warnings", "--out-dir"]).arg(folder.path("."));
+        let libraries = std::env::current_exe().unwrap().with_file_name("");
+        let is_serde_json = |path: &PathBuf| {
+            let name = path.file_name().unwrap().to_string_lossy();
+            name.starts_with("libserde_json-") && name.ends_with(".rlib")
+        };
+        let builds = libraries.read_dir().unwrap().map(|entry| entry.unwrap().path()).filter(is_serde_json);
+        let newest = builds.max_by_key(|path| path.metadata().unwrap().modified().unwrap()).unwrap();
+        rustc.arg("-L").arg(libraries).arg(format!("--extern=serde_json={}", newest.display()));
         Ran::from(rustc.arg(folder.path("suite.rs")).output().unwrap()).exits(0);
         Suite(folder)
     }
@@ -146,13 +161,7 @@ fn beating(guard: &str) -> Suite {
             {{ from = "busy", output = "beat", {guard} }},
         ]"#
     );
-    let untimed =
-        "pub fn receive(&mut self) -> Option<(String, Vec<(String, String)>)> { self.within(0.0) }\n fn within";
-    Suite::new(
-        &model,
-        "m.toml --only ask",
-        &format!("#![allow(dead_code)]{}", PUPPET.replace("pub fn receive", untimed)),
-    )
+    Suite::new(&model, "m.toml --only ask", PUPPET)
 }
 
 #[test]
@@ -168,4 +177,25 @@ fn an_ending_is_checked_to_its_end_or_the_test_says_that_it_was_not() {
     let suite = beating(r#"guard = "true""#);
     assert_eq!(suite.verdict(&beats(50)), "fail");
     suite.run(&[("OUTPUTS", &beats(200))]).exits(0).says("the model's outputs never end");
+}
+
+#[test]
+fn the_members_of_a_set_may_come_in_any_order_but_those_of_a_list_may_not() {
+    let model = "inputs.ask = { keys = 'list[2] of 1..2' }\noutputs.found = { all = 'set of 0..3', row = 'list[2] of 0..3' }\n\
+        edge = [{ input = 'ask', guard = 'keys == [2, 1]', output = 'found({1, 2}, keys)' }]";
+    let system = r#"
+        #[derive(Default)]
+        pub struct System;
+        impl super::Implementation for System {
+            type Input = serde_json::Value;
+            type Output = serde_json::Value;
+            fn step(&mut self, input: Self::Input) -> Vec<Self::Output> {
+                assert_eq!(input.to_string(), "{\"ask\":{\"keys\":[2,1]}}");
+                vec![serde_json::from_str(&std::env::var("OUTPUTS").unwrap()).unwrap()]
+            }
+        }"#;
+    let suite = Suite::new(model, "m.toml", system);
+    let verdict = |(all, row)| suite.verdict(&format!(r#"{{"found":{{"row":{row},"all":{all}}}}}"#));
+    let answers = [("[1,2]", "[2,1]"), ("[2,1]", "[2,1]"), ("[1,2]", "[1,2]"), ("[1]", "[2,1]")];
+    assert_eq!(answers.map(verdict), ["pass", "pass", "fail", "fail"]);
 }

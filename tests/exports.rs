@@ -83,10 +83,7 @@ fn shipped_templates_escape_names_and_values() {
     assert!(python.contains(r#"send("=say \"hi\", \\n", {"n": -2, "test": True, "word": "@home"})"#), "{python}");
     assert!(python.contains(r#"expect(system, ("-ok\nnext", {}))"#), "{python}");
     let rust = folder.run("generate odd-names.toml --template rust -o -").exits(0).stdout;
-    assert!(
-        rust.contains(r#"send("=say \"hi\", \\n", &[("n", "-2"), ("test", "true"), ("word", "@home")]);"#),
-        "{rust}"
-    );
+    assert!(rust.contains(r#"send("=say \"hi\", \\n", "{\"n\":-2,\"test\":true,\"word\":\"@home\"}");"#), "{rust}");
 }
 
 #[test]

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-const LAYERS: [&str; 10] =
-    ["base", "model", "semantics", "formats", "criteria", "engines", "generate", "conform", "api", "report"];
+const LAYERS: [&str; 11] =
+    ["base", "model", "semantics", "formats", "criteria", "engines", "generate", "conform", "api", "report", "harness"];
 
 static NOT_PRODUCT: LazyLock<Regex> =
     LazyLock::new(|| regex(r"(?m)^ *//.*|^#\[cfg\(test\)\]\n(pub )?(use [^;]*;|mod \w+;|mod \w+ \{(?s:.*?)^\})"));

@@ -11,7 +11,9 @@ fn the_command_that_init_suggests_covers_everything() {
     let printed = folder.run("init 'new/odd place; $x'").exits(0).stdout;
     let (_, next) = printed.split_once("next: obscov ").unwrap();
     let ran = folder.run(&format!("{} --json", next.trim())).exits(0);
-    assert!(ran.items("covered").contains(&"unlock: misses = 0 dropped".to_owned()) && ran.items("uncovered").is_empty());
+    assert!(
+        ran.items("covered").contains(&"unlock: misses = 0 dropped".to_owned()) && ran.items("uncovered").is_empty()
+    );
     assert_eq!(ran.json()["criteria"][2]["name"], "retry");
 }
 

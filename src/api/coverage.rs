@@ -88,6 +88,11 @@ impl Coverage {
         Ok(())
     }
 
+    /// How long one unit of the model's time lasts in a run.
+    pub fn time_unit(&self) -> Duration {
+        self.options.log.time_unit.unwrap_or(Duration::from_secs(1))
+    }
+
     pub(crate) fn model(&self) -> &Arc<model::Model> {
         &self.loaded.model
     }

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::coverage::Coverage;
 use super::model::Model;
 use super::result::{Basis, CriterionReport, FORMAT, Item, ModelSummary, Report, Status};
 use crate::base::error::{Error, Result};
@@ -101,6 +102,23 @@ impl Report {
         self.judge_reliability();
         self.number_causes();
         Ok(())
+    }
+
+    /// The result before any test has run: the same items and proofs, with nothing covered. Merge results into it.
+    pub fn without_tests(mut self) -> Report {
+        let notes = std::mem::take(&mut self.notes);
+        self.discount_plans(|_| true);
+        let (tests, reading) = (Some(Vec::new()), Default::default());
+        let (reliability, shards) = Default::default();
+        let coverage = Some(Basis::Achieved);
+        Report { coverage, suite: None, update: None, tests, reliability, shards, reading, notes, ..self }
+    }
+
+    /// Whether the result is about the model and the criteria of `coverage`.
+    pub fn has_the_items_of(&self, coverage: &Coverage) -> bool {
+        let theirs = coverage.observer().criteria.iter().map(|own| &own.name).zip(&*coverage.observer_digests);
+        self.criteria.iter().map(|own| (&own.name, &own.digest)).eq(theirs)
+            && self.model.as_ref().is_some_and(|own| own.digest == ModelSummary::of(&coverage.loaded).digest)
     }
 
     /// Adds what a result of version 0.1.0 does not record, but its tests show: its basis and its malformed lines.

@@ -7,6 +7,7 @@ use crate::base::files;
 use crate::base::source::SourceFile;
 use crate::base::threads::with_deep_stack;
 use crate::formats::{self, Loaded, ReadOptions};
+use crate::model::lang::program::Direction;
 
 /// What a model's own file does not say.
 #[derive(Clone, Debug, Default)]
@@ -86,6 +87,18 @@ impl Model {
     /// If the text is no valid model.
     pub fn parse(name: &str, text: &str) -> Result<Model> {
         with_deep_stack(|| Ok(Model(formats::read(&SourceFile::new(name, text), &ReadOptions::default())?)))
+    }
+
+    /// The name of each input, with the names of its parameters.
+    pub fn inputs(&self) -> Vec<(&str, Vec<&str>)> {
+        let program = self.0.model.program();
+        let inputs = program.actions.iter().filter(|action| action.direction == Direction::Input);
+        inputs.map(|input| (&*input.name, program.wholes(&input.parameters).map(|own| own.name).collect())).collect()
+    }
+
+    /// Whether it has clocks.
+    pub fn is_timed(&self) -> bool {
+        self.0.model.is_timed()
     }
 }
 

@@ -7,8 +7,7 @@ use index_vec::{IndexVec, index_vec};
 use super::coverage::Coverage;
 use super::result::{Basis, CriterionReport, FORMAT, Item, ModelSummary, Report, Status, TestReport};
 use super::{diagnosis, stale};
-use crate::base::Map;
-use crate::base::counted;
+use crate::base::{Map, OrderedMap, counted};
 use crate::conform::monitor::outcome::{Outcome, Verdict};
 use crate::criteria::facts::Domain;
 use crate::criteria::tokens::{ItemId, Token};
@@ -89,16 +88,15 @@ fn items(coverage: &Coverage, analysis: &Analysis, outcomes: &[Outcome]) -> Vec<
     let mut items = IndexVec::<ItemId, _>::new();
     for id in coverage.observer().item_ids() {
         let token = coverage.observer().items.token(id.0);
-        let mut item = match coverage.observer().fault(id) {
-            Some(fault) => fault_item(coverage, analysis, fault),
-            None => new_item(coverage, &token, &mut texts),
-        };
+        let mut item = bare_item(coverage, id, &token, &mut texts);
         (item.status, item.proof) = match analysis.feasibility(id) {
             Feasibility::Feasible => (Status::Uncovered, None),
             Feasibility::Infeasible(proof) => (Status::Infeasible, Some(proof)),
             Feasibility::Unknown => (Status::Unknown, None),
         };
         let dead_edge = item.proof.and_then(|_| coverage.observer().needed_edge(id));
+        let finding = coverage.observer().fault(id).and_then(|fault| analysis.faults.of.get(fault));
+        item.cause = finding.and_then(|finding| finding.cause()).map(str::to_owned);
         item.cause = item.cause.or(dead_edge.and_then(|edge| analysis.cause(edge)));
         items.push((token, item));
     }
@@ -115,7 +113,15 @@ fn items(coverage: &Coverage, analysis: &Analysis, outcomes: &[Outcome]) -> Vec<
     items.raw
 }
 
-fn fault_item(coverage: &Coverage, analysis: &Analysis, id: FaultId) -> Item {
+/// An item with its name and its place, and no status yet.
+fn bare_item(coverage: &Coverage, id: ItemId, token: &Token, texts: &mut SharedTexts) -> Item {
+    match coverage.observer().fault(id) {
+        Some(fault) => fault_item(coverage, fault),
+        None => new_item(coverage, token, texts),
+    }
+}
+
+fn fault_item(coverage: &Coverage, id: FaultId) -> Item {
     let fault = &coverage.problem.faults.as_ref().expect("an item stands for one of them").list[id];
     let is_in_an_edge =
         fault.patch.edges.first().is_some_and(|&(edge, _)| coverage.model().edges[edge].name == fault.owner);
@@ -123,7 +129,6 @@ fn fault_item(coverage: &Coverage, analysis: &Analysis, id: FaultId) -> Item {
         source: Some(fault.span.to_string().into()),
         edge: is_in_an_edge.then(|| fault.owner.as_str().into()),
         location: fault.patch.invariant.is_some().then(|| fault.owner.as_str().into()),
-        cause: analysis.faults.of.get(id).and_then(|finding| finding.cause()).map(str::to_owned),
         ..Item::new(fault.name.clone(), Status::Unknown)
     }
 }
@@ -153,9 +158,41 @@ fn is_weak(coverage: &Coverage, outcome: &Outcome) -> bool {
 }
 
 /// The report on tests that have met a system, with their verdicts.
-pub fn measured(coverage: &Coverage, analysis: &Analysis, mut outcomes: Vec<Outcome>) -> Report {
+pub fn measured(coverage: &Coverage, analysis: &Analysis, outcomes: Vec<Outcome>) -> Report {
+    with_verdicts(coverage, planned(coverage, analysis, &outcomes), outcomes)
+}
+
+/// The same, with the items of an `earlier` report in place of a search. Items that it lacks are added if a test has
+/// reached them.
+pub fn measured_like(coverage: &Coverage, earlier: &Report, outcomes: Vec<Outcome>) -> Report {
+    let (observer, mut report) = (coverage.observer(), earlier.clone().without_tests());
+    let by_name = |criterion: &mut CriterionReport| {
+        OrderedMap::from_iter(std::mem::take(&mut criterion.items).into_iter().map(|item| (item.name.clone(), item)))
+    };
+    let mut lists = Vec::from_iter(report.criteria.iter_mut().map(by_name));
+    let (mut positions, mut texts) = (Map::default(), SharedTexts::default());
+    for outcome in &outcomes {
+        let test: Arc<str> = outcome.name.as_str().into();
+        for (status, reached) in [(Status::Covered, &outcome.covered), (Status::Possible, &outcome.possible)] {
+            for &id in reached.iter() {
+                let list = &mut lists[observer.criterion_of(id)];
+                let position = *positions.entry(id).or_insert_with(|| {
+                    let item = bare_item(coverage, id, &observer.items.token(id.0), &mut texts);
+                    list.insert_full(item.name.clone(), item).0
+                });
+                list[position].credit(status, &test);
+            }
+        }
+    }
+    for (criterion, list) in report.criteria.iter_mut().zip(lists) {
+        criterion.items = list.into_values().collect();
+    }
+    report.notes.extend(partly_scored(&outcomes));
+    with_verdicts(coverage, report, outcomes)
+}
+
+fn with_verdicts(coverage: &Coverage, mut report: Report, mut outcomes: Vec<Outcome>) -> Report {
     diagnosis::add_suspects(coverage, &mut outcomes);
-    let mut report = planned(coverage, analysis, &outcomes);
     report.notes.extend(stale::notes(report.model.as_ref().map_or("MODEL", |model| &model.file), &outcomes));
     let redundant = redundant_tests(&outcomes, coverage.observer().items.count());
     let test = |(outcome, redundant): (Outcome, bool)| TestReport {

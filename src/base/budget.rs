@@ -46,6 +46,11 @@ impl Interrupt {
         self.0.swap(true, Ordering::Relaxed)
     }
 
+    /// Withdraws the request, so that a model's coverage can serve further jobs.
+    pub fn lower(&self) {
+        self.0.store(false, Ordering::Relaxed);
+    }
+
     /// Whether a stop was asked for.
     pub fn is_raised(&self) -> bool {
         self.0.load(Ordering::Relaxed)
@@ -103,6 +108,10 @@ impl Budget {
     /// The same budget after `spent` of its time has been used elsewhere.
     pub fn less(self, spent: Duration) -> Budget {
         Budget { deadline: self.deadline.and_then(|deadline| deadline.checked_sub(spent)), ..self }
+    }
+
+    pub fn time_left(&self) -> Duration {
+        self.deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()))
     }
 
     /// A budget for one stage of the work, whose time is what is left divided by `parts`.

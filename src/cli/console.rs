@@ -69,6 +69,7 @@ pub fn bar_style(template: &str) -> ProgressStyle {
 }
 
 /// A bar for searches, which appears once one has run for a moment and goes when this is dropped.
+#[derive(Clone)]
 pub struct SearchBar(ProgressBar);
 
 impl SearchBar {

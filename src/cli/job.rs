@@ -1,6 +1,6 @@
 //! The arguments that several commands have, and setting a job up from them.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{Arg, Args};
@@ -51,7 +51,7 @@ pub struct JobArguments {
     #[command(flatten)]
     pub model: ModelArguments,
     #[command(flatten)]
-    options: Options,
+    pub options: Options,
     /// The form of traces whose name does not tell. The default is jsonl
     #[arg(help_heading = TRACES, long, value_name = "FORMAT")]
     log_format: Option<LogFormat>,
@@ -60,7 +60,16 @@ pub struct JobArguments {
     time_unit: Option<Duration>,
 }
 
+impl JobArguments {
+    /// The files that the job reads. No output may replace them.
+    pub fn files(&self, invocation: &Invocation) -> Vec<PathBuf> {
+        let observers = self.options.criteria.iter().filter(|name| !Criterion::is_built_in(name)).map(PathBuf::from);
+        self.model.files(invocation).into_iter().chain(observers).chain(self.options.preamble.clone()).collect()
+    }
+}
+
 /// A loaded model, with the options of a command.
+#[derive(Clone)]
 pub struct Job {
     pub model: Model,
     pub options: Options,
@@ -73,24 +82,26 @@ impl Job {
     /// From here on, a signal asks the job for what it has found so far.
     pub fn new(arguments: JobArguments, invocation: &Invocation) -> Result<Job> {
         let mut job = Job::without_signals(arguments, invocation)?;
-        job.options.interrupt = signals::interrupt();
+        job.options.interrupt = invocation.host_interrupt.clone().unwrap_or_else(signals::interrupt);
         Ok(job)
     }
 
     /// Signals go on ending the process.
     pub fn without_signals(arguments: JobArguments, invocation: &Invocation) -> Result<Job> {
+        let inputs = arguments.files(invocation);
         let JobArguments { model, mut options, log_format, time_unit } = arguments;
-        let mut inputs = model.files(invocation);
-        inputs.extend(options.criteria.iter().filter(|name| !Criterion::is_built_in(name)).map(PathBuf::from));
-        inputs.extend(options.preamble.clone());
-
         let (model, search_bar, log) = (model.load()?, SearchBar::new(), invocation.log.clone());
         options.log = LogSettings { format: log_format.or(log.format), time_unit: time_unit.or(log.time_unit), ..log };
-        options.on_progress = Some(search_bar.reporter());
+        options.on_progress = invocation.host_interrupt.is_none().then(|| search_bar.reporter());
         Ok(Job { model, options, inputs, search_bar })
     }
 
     pub fn coverage(&self) -> Result<Coverage> {
         self.model.coverage(&self.options)
+    }
+
+    /// A test `purpose` stands in place of the criteria.
+    pub fn coverage_or_purpose(&self, purpose: Option<&Path>) -> Result<Coverage> {
+        purpose.map_or_else(|| self.coverage(), |purpose| Coverage::for_purpose(&self.model, &self.options, purpose))
     }
 }

@@ -20,7 +20,7 @@ pub fn add_commands(report: &mut Report, invocation: &Invocation, model: &Path, 
         OPTIONS_OF_A_TEST.contains(&option.get_id().as_str())
             || loading.get_arguments().any(|own| own.get_id() == option.get_id())
     };
-    let program = std::env::args_os().next().unwrap_or_else(|| "obscov".into());
+    let program = invocation.program.clone();
     let before = line([program, "run".into(), model.into()].iter().chain(&invocation.repeated(matters)));
     let after = line(adapter);
     for test in report.tests.iter_mut().flatten() {

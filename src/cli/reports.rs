@@ -22,7 +22,7 @@ pub struct Reports {
     junit: Option<PathBuf>,
     /// Exit with 1 if any criterion is covered less
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
-    fail_under: Option<f64>,
+    pub fail_under: Option<f64>,
     /// Whether the summary says why tests did not pass. A live command has said so already.
     #[arg(skip = true)]
     pub tells_stories: bool,

@@ -2,7 +2,7 @@
 //!
 //! | For | Use |
 //! |---|---|
-//! | A coverage result | [`summary`], [`summary_with_stories`], [`html`], [`live_html`], [`junit`]; [`Gated`] adds a least coverage |
+//! | A coverage result | [`summary`], [`summary_with_stories`], [`objections`], [`html`], [`live_html`], [`junit`]; [`Gated`] adds a least coverage |
 //! | A generated suite | [`Export`] |
 //! | A model | [`draw`], [`check_summary`] |
 //! | A branching test case | [`test_case()`], [`synthesis_summary`], [`audit_summary`] |
@@ -33,7 +33,7 @@ pub use self::gated::Gated;
 pub use self::html::{html, live_html};
 pub use self::junit::junit;
 pub use self::story::story;
-pub use self::summary::{check_summary, summary, summary_with_stories};
+pub use self::summary::{check_summary, coverage_summary, objections, summary, summary_with_stories};
 pub use crate::api::output;
 pub use crate::base::{counted, grouped, printable};
 

@@ -20,7 +20,38 @@ const INDENT: &str = "        ";
 /// The [`summary`], after the stories of the first few tests that did not pass.
 pub fn summary_with_stories<'a>(result: impl Into<Gated<'a>>) -> StyledText {
     let gated = result.into();
-    let groups = story::groups(gated.report);
+    StyledText([stories(gated.report), vec![summary(gated).0]].concat().join("\n\n"))
+}
+
+/// All that kept a result from passing, and no more of its coverage than a missed gate needs. It suits an assertion.
+pub fn objections<'a>(result: impl Into<Gated<'a>>) -> StyledText {
+    let gated @ Gated { report, .. } = result.into();
+    let mut sections = [stories(report), causes(report)].concat();
+    sections.extend(gated.fail_under.into_iter().flat_map(|gate| report.below(gate)).flat_map(missed_items));
+    let mut closing = Vec::from_iter(gated.shortfalls().into_iter().map(|(_, sentence)| printable(&sentence)));
+    closing.extend(report.tests.is_some().then(|| verdict_line(report)));
+    closing.extend(input_lines(report).chain(note_lines(&report.notes)));
+    sections.push(closing.join("\n"));
+    StyledText(sections.join("\n\n"))
+}
+
+/// The table of coverage and the first few items that tests have missed, for a test framework that shows verdicts itself.
+pub fn coverage_summary<'a>(result: impl Into<Gated<'a>>) -> StyledText {
+    let gated @ Gated { report, .. } = result.into();
+    let mut sections = vec![table(gated)];
+    sections.extend(report.criteria.iter().flat_map(missed_items));
+    let mut closing = Vec::from_iter(report.stopped.map(|_| search_line(report)));
+    closing.extend(report.reliability.iter().map(sentences::reliability).chain(note_lines(&report.notes)));
+    sections.extend((!closing.is_empty()).then(|| closing.join("\n")));
+    StyledText(sections.join("\n\n"))
+}
+
+fn missed_items(criterion: &CriterionReport) -> impl Iterator<Item = String> {
+    [Status::Uncovered, Status::Possible, Status::Unknown].into_iter().filter_map(|status| items(criterion, status))
+}
+
+fn stories(report: &Report) -> Vec<String> {
+    let groups = story::groups(report);
     let tell = |tests: &Vec<&TestReport>| {
         // The summary has a section of its own for what failed in a run.
         let test = Some(failures::clearest(tests)).filter(|test| test.replay.is_none())?;
@@ -31,8 +62,7 @@ pub fn summary_with_stories<'a>(result: impl Into<Gated<'a>>) -> StyledText {
     let stories = Vec::from_iter(groups.iter().filter_map(tell));
     let mut sections = stories[..stories.len().min(MAX_STORIES)].to_vec();
     sections.extend(more(stories.len(), MAX_STORIES, WHERE_ALL_ARE));
-    sections.push(summary(gated).0);
-    StyledText(sections.join("\n\n"))
+    sections
 }
 
 /// A table of coverage, the first few items that are not covered, and the counts of states and tests.

@@ -22,7 +22,7 @@ class Lamp:
             self.level = level
             self.outputs.append(("light", {"level": level}))
 
-    def send(self, name, args):
+    def press(self):
         if self.level == "dim":
             self.light("bright" if self.clock - self.pressed <= 2 else "dark")
         elif self.level == "dark":

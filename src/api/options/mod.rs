@@ -144,6 +144,11 @@ pub const SEARCH_TIME: Duration = Duration::from_secs(60);
 pub const DENOMINATOR_TIME: Duration = Duration::from_secs(5);
 
 impl Options {
+    /// The defaults, but with the criteria `edges` and `faults`.
+    pub fn for_finding_bugs() -> Options {
+        Options { criteria: vec!["edges".to_owned(), "faults".to_owned()], ..Options::default() }
+    }
+
     /// The limits of work that begins now.
     pub(crate) fn budget(&self, usual_time: Duration) -> Budget {
         let memory = self.memory_limit.unwrap_or_else(|| memory::available() / 2);

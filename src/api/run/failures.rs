@@ -54,3 +54,9 @@ pub fn script_of(coverage: &Coverage, events: &str) -> Result<Script> {
     }
     Ok(Script { name: "replay".to_owned(), ..scripts.pop().unwrap_or_default() })
 }
+
+pub fn leak_note(failure: &Failure) -> String {
+    let causes =
+        "the fault comes at random, or some state outlives a test, and then a shrunk test may not fail by itself";
+    format!("played again, {} failed at a step that it had passed: {causes}", failure.test.name)
+}

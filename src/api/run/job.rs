@@ -3,35 +3,30 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Seek, Write};
 use std::path::Path;
+use std::sync::OnceLock;
 use std::time::Duration;
 
+use super::on_the_fly::Search;
 use super::walks::Walks;
 use super::{RunOptions, failures};
 use crate::api::coverage::Coverage;
 use crate::api::monitor::LiveReport;
-use crate::api::options::{DENOMINATOR_TIME, SEARCH_TIME};
 use crate::api::result::Report;
 use crate::api::{output, stale, tally};
-use crate::base::budget::{Budget, Cut};
+use crate::base::budget::Cut;
 use crate::base::counted;
 use crate::base::error::{Error, Result};
 use crate::base::threads::with_deep_stack;
+use crate::conform::drive::clock::Pace;
 use crate::conform::drive::follow::Following;
-use crate::conform::drive::pursue::Pursuit;
-use crate::conform::drive::real_time::{self, Pace};
+use crate::conform::drive::real_time;
 use crate::conform::drive::session::{Failure, Session, cannot_record};
-use crate::conform::drive::steer::Steering;
-use crate::conform::drive::suite_file::{self, Script};
+use crate::conform::drive::suite_file::Script;
 use crate::conform::drive::system::{System, Wait};
 use crate::conform::drive::{script, shrink};
 use crate::conform::monitor::Monitor;
 use crate::conform::monitor::outcome::{Outcome, Story, Verdict};
-use crate::criteria::replay::Replayer;
-use crate::criteria::tokens::ItemId;
-use crate::engines::portfolio::{self, Analysis};
-use crate::generate::faults;
-use crate::generate::plan::Planner;
-use crate::generate::test::Test;
+use crate::engines::portfolio::Analysis;
 use crate::model::lang::program::Direction;
 use crate::semantics::clocks::time::Time;
 
@@ -71,23 +66,27 @@ impl<'a> Record<'a> {
 pub struct Job<'a> {
     pub coverage: &'a Coverage,
     pub options: &'a RunOptions,
-    pub analysis: Analysis<'a>,
+    pub knowledge: Knowledge<'a>,
     /// The tests of the suite or of its shard, if there is one.
     pub scripts: Option<Vec<Script>>,
     walks: Walks<'a>,
-    /// Without a suite, the tests that detect faults.
-    detecting: Vec<Test>,
-    /// The limit that has left some of those out.
-    planning_cut: Option<Cut>,
-    pace: Pace,
+    real_pace: Pace,
+    /// Set once a system turns out to have a clock of its own.
+    own_pace: OnceLock<Pace>,
+}
+
+/// What a run knows of the items before it begins.
+pub enum Knowledge<'a> {
+    Searched(Box<Search<'a>>),
+    Earlier(&'a Report),
 }
 
 impl<'a> Job<'a> {
     pub fn new(coverage: &'a Coverage, options: &'a RunOptions) -> Result<Self> {
-        let shared = &coverage.options;
-        let unit = shared.log.time_unit.unwrap_or(Duration::from_secs(1));
+        let (shared, unit) = (&coverage.options, coverage.time_unit());
         let tolerance = shared.tolerance.or(Time::from_units(DEFAULT_TOLERANCE_TIME.div_duration_f64(unit)));
-        let pace = Pace { unit, tolerance: tolerance.unwrap_or_default(), timeouts: options.timeouts() };
+        let pace =
+            Pace { unit, tolerance: tolerance.unwrap_or_default(), timeouts: options.timeouts(), is_simulated: false };
 
         if let Some(path) = &options.record {
             output::check_json_lines(path)?;
@@ -98,31 +97,35 @@ impl<'a> Job<'a> {
             return Err(Error::usage("only a run with a test purpose and no suite can pursue a purpose"));
         }
         let walks = Walks::new(coverage, options.profile.as_deref(), scripts.as_deref().unwrap_or_default())?;
-
-        // The time limit is the run's, so the search before it takes only a part of a long one.
-        let time = shared.time_limit.map_or(DENOMINATOR_TIME, |limit| limit.min(DENOMINATOR_TIME.max(limit / 4)));
-        let budget = Budget::new(time, shared.budget(time).memory_bytes, shared.interrupt.clone());
-        let analysis = portfolio::analyse(&coverage.problem, &[], &budget)?;
-        if let Some(proof) = options.pursue.then(|| analysis.refutation()).flatten() {
-            let name = &coverage.observer().criteria[0].name;
-            return Err(Error::input(format!("the purpose {name} is unreachable: proved {}", proof.explained())));
-        }
-
-        let faults::Suite { tests: runs, cut: planning_cut, .. } = match scripts {
-            Some(_) => faults::Suite::default(),
-            None => faults::choose(shared.planner(), &coverage.problem, &analysis.faults, &[], &budget.lasting(time))?,
+        let knowledge = match options.known.as_deref().filter(|_| scripts.is_some()) {
+            Some(known) if known.has_the_items_of(coverage) => Knowledge::Earlier(known),
+            Some(_) => return Err(Error::usage("the `known` result is for another model, or for other criteria")),
+            None => Knowledge::Searched(Search::new(coverage, options, scripts.is_none())?.into()),
         };
-        let (mut replayer, mut detecting) = (Replayer::new(coverage.semantics(), coverage.observer())?, Vec::new());
-        for (number, run) in (1..).zip(&runs) {
-            let steps = replayer.follow(&run.path())?.steps;
-            detecting.push(Test::extending(replayer.stepper(), format!("t{number}"), run, steps, shared.margin)?);
-        }
+        Ok(Job { coverage, options, knowledge, scripts, walks, real_pace: pace, own_pace: OnceLock::new() })
+    }
 
-        Ok(Job { coverage, options, analysis, scripts, walks, detecting, planning_cut, pace })
+    pub fn analysis(&self) -> Option<&Analysis<'a>> {
+        if let Knowledge::Searched(search) = &self.knowledge { Some(&search.analysis) } else { None }
+    }
+
+    pub fn pace(&self) -> Pace {
+        self.own_pace.get().copied().unwrap_or(self.real_pace)
+    }
+
+    /// Takes on the clock of `system`, if it has one. Monitors need its tolerance, so this comes before the first of them.
+    pub fn adopt_clock(&self, system: &mut dyn System) -> Result<()> {
+        if self.coverage.model().is_timed()
+            && let Some(reading) = system.clock()?
+        {
+            _ = self.own_pace.set(self.real_pace.of_clock(reading, self.coverage.options.tolerance)?);
+        }
+        Ok(())
     }
 
     /// Plays all tests on `system`.
     pub fn run(&self, system: &mut dyn System) -> Result<LiveReport> {
+        self.adopt_clock(system)?;
         let mut restarts = 0;
         let show_progress = |monitor: &mut Monitor| monitor.report_progress(self.options.on_live_progress.as_ref());
         loop {
@@ -130,7 +133,7 @@ impl<'a> Job<'a> {
             let mut session = Session::new(system, self.monitor(self.options.record.as_deref())?);
             session.trace = record.writer();
             session.on_progress = Some(&show_progress);
-            session.monitor.take_totals_from(&self.analysis);
+            self.analysis().into_iter().for_each(|analysis| session.monitor.take_totals_from(analysis));
             show_progress(&mut session.monitor);
 
             let played = self.play(&mut session);
@@ -163,7 +166,7 @@ impl<'a> Job<'a> {
         let Coverage { problem, options, .. } = self.coverage;
         let name = record.map(|path| path.display().to_string()).unwrap_or_default();
         let start = [problem.semantics.initial_state()];
-        let mut monitor = Monitor::new(problem, &start, &options.log, self.pace.tolerance, &name)?;
+        let mut monitor = Monitor::new(problem, &start, &options.log, self.pace().tolerance, &name)?;
         monitor.tracker().interrupt = options.interrupt.clone();
         Ok(monitor)
     }
@@ -176,7 +179,7 @@ impl<'a> Job<'a> {
     }
 
     pub fn cost(&self, script: &Script) -> u64 {
-        cost(self.coverage, script, self.pace)
+        cost(self.coverage, script, self.pace())
     }
 
     /// Plays one test of the suite, and leaves it open.
@@ -184,84 +187,19 @@ impl<'a> Job<'a> {
         let following = Following { attempts: self.options.attempts, redraw: self.walks.redraw(script) };
         match &script.stale {
             Some(story) => session.add_stale(&script.name, story),
-            None if self.coverage.model().is_timed() => real_time::play(session, script, self.pace, following),
+            None if self.coverage.model().is_timed() => real_time::play(session, script, self.pace(), following),
             None => script::play(session, script, following),
         }
     }
 
     /// Plays the tests, and leaves the last one open. Gives the limit that ended a run on the fly, if one did.
     fn play(&self, session: &mut Session) -> Result<Option<Cut>> {
-        let (coverage, analysis) = (self.coverage, &self.analysis);
-        let (observer, seed, budget) =
-            (coverage.observer(), coverage.options.seed, coverage.options.budget(SEARCH_TIME));
-        match (&self.scripts, coverage.model().is_timed()) {
-            (Some(scripts), _) => {
-                scripts.iter().try_for_each(|script| self.play_script(session, script)).map(|()| None)
-            }
-            (None, true) => self.plan_and_play(session, &budget),
-            (None, false) if self.options.pursue => {
-                let mut items: Vec<ItemId> = observer.item_ids().collect();
-                items.retain(|&item| !analysis.feasibility(item).is_infeasible());
-                let semantics = analysis.semantics_with_witness_values();
-                let steering = Steering::new(&semantics, observer, &items, analysis, seed)?;
-                let witnessed = analysis.feasible_items().first().copied();
-                Pursuit { steering, observer, witnessed, budget }.play(session, self.options.attempts).map(|()| None)
-            }
-            (None, false) => {
-                let (model, items) = (coverage.model(), analysis.feasible_items());
-                let events = self.detecting.iter().flat_map(|test| test.events(model));
-                if let Some(cut) = script::send_inputs(session, &suite_file::of_events(model, events)?, &budget)? {
-                    return Ok(Some(cut));
-                }
-                let mut steering = Steering::new(coverage.semantics(), observer, &items, analysis, seed)?;
-                Ok(steering.play(session, &budget)?.or(self.planning_cut))
+        match (&self.scripts, &self.knowledge) {
+            (None, Knowledge::Searched(search)) => search.play(self, session),
+            (scripts, _) => {
+                scripts.iter().flatten().try_for_each(|script| self.play_script(session, script)).map(|()| None)
             }
         }
-    }
-
-    /// In real time there is no pause to plan in, so whole tests are planned for what is uncovered, round after round.
-    fn plan_and_play(&self, session: &mut Session, budget: &Budget) -> Result<Option<Cut>> {
-        let Coverage { problem, options, .. } = self.coverage;
-        for test in &self.detecting {
-            if session.has_failure() {
-                return Ok(None);
-            } else if let Some(cut) = budget.cut(0) {
-                return Ok(Some(cut));
-            }
-            self.play_in_real_time(session, test)?;
-        }
-        for round in 0.. {
-            let covered: Vec<ItemId> = session.monitor.covered().iter_ones().map(ItemId::from).collect();
-            let planner = Planner { seed: options.seed.wrapping_add(round), ..options.planner() };
-            let paths = planner.choose(&self.analysis, &covered, budget)?.tests;
-            for path in &paths {
-                let played = session.monitor.progress().tests;
-                let ends_pursuit = played >= self.options.attempts || session.monitor.covered().any();
-                if session.has_failure() || (self.options.pursue && ends_pursuit) {
-                    return Ok(None);
-                }
-                if let Some(cut) = budget.cut(0) {
-                    return Ok(Some(cut));
-                }
-                self.play_in_real_time(
-                    session,
-                    &Test::along(problem, format!("t{}", played + 1), path, options.margin)?,
-                )?;
-            }
-            if paths.is_empty() {
-                break;
-            }
-        }
-        Ok(self.planning_cut)
-    }
-
-    /// The test takes no detours, as the next round plans for what it has missed.
-    fn play_in_real_time(&self, session: &mut Session, test: &Test) -> Result<()> {
-        let model = self.coverage.model();
-        for script in suite_file::of_events(model, test.events(model))? {
-            real_time::play(session, &script, self.pace, Following { attempts: 0, redraw: None })?;
-        }
-        Ok(())
     }
 
     pub fn shrinks(&self) -> bool {
@@ -319,7 +257,7 @@ impl<'a> Job<'a> {
         }
         let mut report = with_deep_stack(|| match self.options.pursue {
             true => self.report_attempts(outcomes),
-            false => Ok(tally::measured(self.coverage, &self.analysis, outcomes)),
+            false => Ok(self.tally(outcomes)),
         })?;
 
         let tests = report.tests.get_or_insert_default();
@@ -340,8 +278,16 @@ impl<'a> Job<'a> {
                 .notes
                 .push("to go on as drawn where the system has choices, these walks need their `--profile`".into());
         }
+        report.notes.extend(session.failures.iter().find(|own| own.fails_sooner_again).map(failures::leak_note));
         report.shards.extend(self.options.shard);
         Ok(LiveReport::new(report, session.monitor.reading(), error))
+    }
+
+    fn tally(&self, outcomes: Vec<Outcome>) -> Report {
+        match &self.knowledge {
+            Knowledge::Searched(search) => tally::measured(self.coverage, &search.analysis, outcomes),
+            Knowledge::Earlier(known) => tally::measured_like(self.coverage, known, outcomes),
+        }
     }
 
     /// An attempt passes only by reaching the purpose, and only the last one counts.
@@ -356,7 +302,7 @@ impl<'a> Job<'a> {
                 outcome.story = Some(Story { reason, ..Story::default() }.into());
             }
         }
-        let mut report = tally::measured(self.coverage, &self.analysis, outcomes);
+        let mut report = self.tally(outcomes);
         for test in report.tests.iter_mut().flatten().take(last) {
             test.retried = test.verdict == Verdict::Inconclusive;
         }
@@ -366,19 +312,21 @@ impl<'a> Job<'a> {
 
 /// The tests that the options ask for, unless the run is to make its own.
 fn scripts(coverage: &Coverage, options: &RunOptions, pace: Pace) -> Result<Option<Vec<Script>>> {
-    match (&options.suite, &options.replay, options.shard) {
-        (None, None, None) => Ok(None),
-        (None, Some(events), None) => Ok(Some(vec![failures::script_of(coverage, events)?])),
-        (Some(path), None, None) => stale::read_scripts(coverage, path).map(Some),
-        (Some(path), None, Some(shard)) if shard.exists() => {
-            let all = stale::read_scripts(coverage, path)?;
-            let is_member = shard.members(&Vec::from_iter(all.iter().map(|script| cost(coverage, script, pace))));
-            Ok(Some(all.into_iter().zip(is_member).filter_map(|(script, is_own)| is_own.then_some(script)).collect()))
-        }
-        (Some(_), None, Some(shard)) => Err(Error::usage(format!("there is no shard {shard}"))),
-        (None, _, Some(_)) => Err(Error::usage("to use `--shard`, you need a suite")),
-        (Some(_), Some(_), _) => Err(Error::usage("`--replay` cannot be used with a suite")),
+    let all = match (&options.suite, &options.tests, &options.replay) {
+        (None, None, _) if options.shard.is_some() => return Err(Error::usage("to use `--shard`, you need a suite")),
+        (None, None, None) => return Ok(None),
+        (None, None, Some(events)) => vec![failures::script_of(coverage, events)?],
+        (Some(path), None, None) => stale::read_scripts(coverage, path)?,
+        (None, Some(tests), None) => tests.iter().map(|test| test.script_for(coverage)).collect::<Result<_>>()?,
+        (.., Some(_)) => return Err(Error::usage("`--replay` cannot be used with a suite")),
+        (Some(_), Some(_), None) => return Err(Error::usage("a run has a `suite` or `tests`, but not both")),
+    };
+    let Some(shard) = options.shard else { return Ok(Some(all)) };
+    if !shard.exists() {
+        return Err(Error::usage(format!("there is no shard {shard}")));
     }
+    let is_member = shard.members(&Vec::from_iter(all.iter().map(|script| cost(coverage, script, pace))));
+    Ok(Some(all.into_iter().zip(is_member).filter_map(|(script, is_own)| is_own.then_some(script)).collect()))
 }
 
 /// How long a test is likely to take: in milliseconds with clocks, and otherwise in inputs, with one for its reset.

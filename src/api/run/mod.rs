@@ -2,20 +2,25 @@
 
 mod failures;
 mod job;
+mod on_the_fly;
 mod parallel;
+mod planned;
 mod shard;
 mod walks;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use self::job::Job;
+pub use self::planned::PlannedTest;
 pub use self::shard::Shard;
 use super::coverage::Coverage;
 use super::monitor::LiveReport;
 #[cfg(feature = "cli")]
 use super::options::values;
+use super::result::Report;
 use crate::base::error::{Error, Result};
 use crate::base::threads::with_deep_stack;
 use crate::conform::drive::adapter::Adapter;
@@ -34,6 +39,13 @@ const MAX_JOBS: usize = 256;
 pub struct RunOptions {
     /// The tests to run. Without it, steer towards what is uncovered.
     pub suite: Option<PathBuf>,
+    /// The tests to run, in place of a file.
+    #[cfg_attr(feature = "cli", arg(skip))]
+    pub tests: Option<Vec<PlannedTest>>,
+    /// An earlier result for the same model and criteria, such as a suite's. A run of given tests then needs no search: it
+    /// takes the items, and which of them are feasible, from this. What the earlier tests covered does not count.
+    #[cfg_attr(feature = "cli", arg(skip))]
+    pub known: Option<Arc<Report>>,
     /// Play this one test, which is events in JSON. A run prints them for each test that fails.
     #[cfg_attr(feature = "cli", arg(long, value_name = "EVENTS", conflicts_with_all = ["suite", "shard"]))]
     pub replay: Option<String>,
@@ -81,6 +93,8 @@ impl Default for RunOptions {
     fn default() -> Self {
         RunOptions {
             suite: None,
+            tests: None,
+            known: None,
             replay: None,
             jobs: 1,
             shard: None,
@@ -113,7 +127,8 @@ impl Coverage {
     /// model with very deeply nested expressions may need [`with_deep_stack`](crate::with_deep_stack).
     ///
     /// Each test begins in the initial state. With clocks, tests are played in real time: one unit of the model's time
-    /// lasts [`LogSettings::time_unit`](crate::LogSettings::time_unit) or 1 s, and the default tolerance is 50 ms.
+    /// lasts [`LogSettings::time_unit`](crate::LogSettings::time_unit) or 1 s, and the default tolerance is 50 ms. A system
+    /// may also have [a clock of its own](System::clock).
     ///
     /// ```
     /// use obscov::{Event, Model, Options, Result, RunOptions, System};

@@ -44,7 +44,7 @@ struct Team<'t, 'a> {
 
 pub fn run(job: &Job, scripts: &[Script], count: usize, make_system: MakeSystem) -> Result<LiveReport> {
     let mut tally = Tally::new(job.coverage.observer());
-    tally.take_totals_from(&job.analysis);
+    job.analysis().into_iter().for_each(|analysis| tally.take_totals_from(analysis));
     let progress = Mutex::new((tally, vec![LiveProgress::default(); count]));
     let queue = dearest_first(&Vec::from_iter(scripts.iter().map(|script| job.cost(script))));
     let team = Team { job, scripts, queue, next: AtomicUsize::new(0), progress };
@@ -71,6 +71,7 @@ impl<'a> Team<'_, 'a> {
     }
 
     fn play(&self, number: usize, system: &mut dyn System) -> Result<Share> {
+        self.job.adopt_clock(system)?;
         let (mut taken, mut restarts) = (Vec::new(), 0);
         let show_progress = |monitor: &mut Monitor| self.show_progress(number, monitor);
         loop {

@@ -1,4 +1,4 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 
@@ -7,7 +7,7 @@ use crate::cli::job::{Job, JobArguments, TESTS};
 use crate::cli::options::Invocation;
 use crate::cli::reports::Reports;
 use crate::report::{Export, ExportOptions, SuiteFormat};
-use crate::{CompleteOptions, RandomOptions, Result};
+use crate::{CompleteOptions, Coverage, RandomOptions, Report, Result, Suite};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -23,7 +23,7 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
     #[command(flatten)]
-    job: JobArguments,
+    pub job: JobArguments,
     #[command(flatten)]
     export: ExportOptions,
     /// Write only tests that add to what these traces cover
@@ -38,12 +38,41 @@ pub struct Arguments {
     #[arg(help_heading = "Random walks", long, conflicts_with_all = ["after", "optimal", "preamble", "observe", "postamble"])]
     random: bool,
     #[command(flatten)]
-    walks: RandomOptions,
+    pub walks: RandomOptions,
     #[command(flatten)]
     reports: Reports,
 }
 
+/// A suite that has been written, with its report files. The Python package goes on from here to play it.
+#[allow(dead_code)]
+pub struct Written {
+    pub job: Job,
+    pub coverage: Coverage,
+    pub outcome: Outcome,
+    pub reports: Reports,
+}
+
+#[allow(dead_code)]
+pub enum Outcome {
+    Generated(Box<Suite>),
+    Updated(PathBuf, Box<Report>),
+}
+
+impl Outcome {
+    pub fn report(&self) -> &Report {
+        match self {
+            Outcome::Generated(suite) => &suite.report,
+            Outcome::Updated(_, report) => report,
+        }
+    }
+}
+
 pub fn run(arguments: Arguments, invocation: &Invocation) -> Result<Exit> {
+    let Written { outcome, reports, .. } = write(arguments, invocation)?;
+    reports.print(outcome.report())
+}
+
+pub fn write(arguments: Arguments, invocation: &Invocation) -> Result<Written> {
     let Arguments { job, export: options, after, update, complete, random, walks, reports } = arguments;
     if !random {
         invocation.refuse_without("--random", &["failure_rate", "risk", "profile"])?;
@@ -53,7 +82,7 @@ pub fn run(arguments: Arguments, invocation: &Invocation) -> Result<Exit> {
     }
     let mut job = Job::new(job, invocation)?;
     if let Some(path) = update {
-        return run_update(job, &path, reports);
+        return write_update(job, path, reports, invocation);
     }
     let template_file = options.template.iter().filter(|path| path.is_file());
     job.inputs.extend(after.iter().chain(&walks.profile).chain(template_file).cloned());
@@ -76,15 +105,20 @@ pub fn run(arguments: Arguments, invocation: &Invocation) -> Result<Exit> {
     };
     job.search_bar.clear();
 
+    invocation.heed_host()?;
     export.write(&suite, &job.inputs)?;
     reports.write_files(&suite.report, Some(&suite), Some(&job.model))?;
-    reports.print(&suite.report)
+    Ok(Written { job, coverage, outcome: Outcome::Generated(suite.into()), reports })
 }
 
-fn run_update(job: Job, path: &Path, reports: Reports) -> Result<Exit> {
-    let reports = Reports::new(reports, Some(path), &job.inputs)?;
-    let updated = job.coverage()?.update(path)?;
+fn write_update(job: Job, path: PathBuf, reports: Reports, invocation: &Invocation) -> Result<Written> {
+    let reports = Reports::new(reports, Some(&path), &job.inputs)?;
+    let coverage = job.coverage()?;
+    let updated = coverage.update(&path)?;
     job.search_bar.clear();
+
+    invocation.heed_host()?;
     updated.write()?;
-    reports.deliver(&updated.report, Some(&job.model))
+    reports.write_files(&updated.report, None, Some(&job.model))?;
+    Ok(Written { job, coverage, outcome: Outcome::Updated(path, updated.report.into()), reports })
 }

@@ -24,12 +24,12 @@ const MAX_MALFORMED_LINES: usize = 10;
 #[command(after_help = EXAMPLES, mut_args = taking(&[COVERAGE, TRACES, TIME, SEARCH]))]
 pub struct Arguments {
     #[command(flatten)]
-    job: JobArguments,
+    pub job: JobArguments,
     /// Suites or logs: JSON Lines, .csv or .tsv, also as .gz; `-` is standard input
     #[arg(required = true, value_name = "TRACE")]
-    files: Vec<PathBuf>,
+    pub files: Vec<PathBuf>,
     #[command(flatten)]
-    reports: Reports,
+    pub reports: Reports,
 }
 
 pub fn run(Arguments { job, files, reports }: Arguments, invocation: &Invocation) -> Result<Exit> {

@@ -2,12 +2,12 @@
 
 mod animate;
 mod cases;
-mod generate;
-mod measure;
+pub mod generate;
+pub mod measure;
 mod merge;
-mod models;
-mod monitor;
-mod run;
+pub mod models;
+pub mod monitor;
+pub mod run;
 mod setup;
 
 use clap::Parser;

@@ -17,7 +17,7 @@ use crate::report::{self, DrawingFormat, output};
 #[command(mut_args = taking(&[SEARCH]))]
 pub struct Check {
     #[command(flatten)]
-    job: JobArguments,
+    pub job: JobArguments,
     #[command(flatten)]
     printer: Printer,
 }

@@ -19,11 +19,11 @@ Examples:
 #[command(mut_arg("join", |join| join.hide(true)))]
 pub struct Arguments {
     #[command(flatten)]
-    job: JobArguments,
+    pub job: JobArguments,
     #[command(flatten)]
-    options: WatchOptions,
+    pub options: WatchOptions,
     #[command(flatten)]
-    reports: Reports,
+    pub reports: Reports,
 }
 
 pub fn run(Arguments { job, options, reports }: Arguments, invocation: &Invocation) -> Result<Exit> {

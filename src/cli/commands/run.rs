@@ -7,7 +7,7 @@ use crate::cli::job::{COVERAGE, Job, JobArguments, SEARCH, TIME, taking};
 use crate::cli::options::Invocation;
 use crate::cli::reports::Reports;
 use crate::cli::{Exit, adapter_files, dashboard, replay, signals};
-use crate::{Coverage, Result, RunOptions};
+use crate::{Result, RunOptions};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -21,17 +21,17 @@ Examples:
 #[command(after_help = EXAMPLES, mut_args = taking(&[COVERAGE, TIME, SEARCH]))]
 pub struct Arguments {
     #[command(flatten)]
-    job: JobArguments,
+    pub job: JobArguments,
     /// Steer towards this test purpose, and begin again after an inconclusive attempt
     #[arg(long, value_name = "FILE", conflicts_with_all = ["suite", "criteria", "replay"])]
-    purpose: Option<PathBuf>,
+    pub purpose: Option<PathBuf>,
     #[command(flatten)]
-    options: RunOptions,
+    pub options: RunOptions,
     /// The adapter: it reads inputs and writes outputs, as JSON Lines
     #[arg(last = true, required = true, value_name = "COMMAND")]
     command: Vec<OsString>,
     #[command(flatten)]
-    reports: Reports,
+    pub reports: Reports,
 }
 
 pub fn run(Arguments { job, purpose, options, command, reports }: Arguments, invocation: &Invocation) -> Result<Exit> {
@@ -49,10 +49,7 @@ pub fn run(Arguments { job, purpose, options, command, reports }: Arguments, inv
     job.inputs.extend(adapter_files::files_named_by(&command));
     let mut reports = Reports::new(reports, options.record.as_deref(), &job.inputs)?;
     reports.tells_stories = false;
-    let coverage = match &purpose {
-        Some(purpose) => Coverage::for_purpose(&job.model, &job.options, purpose)?,
-        None => job.coverage()?,
-    };
+    let coverage = job.coverage_or_purpose(purpose.as_deref())?;
 
     let on_live_progress = Some(dashboard::show_each_symptom_once(job.search_bar));
     let options = RunOptions { pursue: purpose.is_some(), on_live_progress, ..options };

@@ -4,24 +4,28 @@
 //! then become the defaults of the command's arguments, and the second pass fills the options types. So a command never
 //! sees a config, and a new option needs no code here.
 
-mod keys;
-mod overlay;
+pub mod keys;
+pub mod overlay;
 
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
-use clap::{Arg, ArgAction, ArgMatches, Command, Parser, value_parser};
+use clap::{Arg, ArgAction, ArgMatches, Command, FromArgMatches, value_parser};
 
 pub use self::keys::config_schema;
 use self::keys::options_of;
 use self::overlay::{is_typed, negation_id};
 use super::usage;
-use crate::{Config, LogSettings, Result};
+use crate::{Config, Error, ErrorKind, Interrupt, LogSettings, Result};
 
 const CONFIG: &str = "config";
 
 /// What a command needs to know about its call, besides the values of its options.
 pub struct Invocation {
+    /// The first word.
+    pub program: OsString,
+    /// Is set by a host, such as Python, that has signals and a terminal of its own.
+    pub host_interrupt: Option<Interrupt>,
     pub config_file: Option<PathBuf>,
     /// The config's `[log]` table.
     pub log: LogSettings,
@@ -46,6 +50,12 @@ impl Invocation {
         words
     }
 
+    /// Fails if the host has interrupted the job. It shows no summary then, so no partial result may replace a file.
+    pub fn heed_host(&self) -> Result<()> {
+        let is_raised = self.host_interrupt.as_ref().is_some_and(Interrupt::is_raised);
+        if is_raised { Err(Error::of_kind(ErrorKind::Interrupted, "interrupted")) } else { Ok(()) }
+    }
+
     /// To be called when the option `needed` is absent. Fails if one of the options with these `ids` was typed. A
     /// config may have them all the same, as it serves many calls.
     pub fn refuse_without(&self, needed: &str, ids: &[&str]) -> Result<()> {
@@ -54,15 +64,18 @@ impl Invocation {
     }
 }
 
-/// Reads the process's arguments and the config that they name. Bad arguments, and `--help`, end the process.
-pub fn parse<T: Parser>() -> Result<(T, Invocation)> {
-    let (matches, invocation) = with_config_values(T::command(), &Vec::from_iter(std::env::args_os()))?;
-    Ok((T::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()), invocation))
+/// Says what becomes of bad arguments, and of `--help`.
+type Refuse = fn(clap::Error) -> Error;
+
+/// Reads `words` as a call of `root`, and the config that they name.
+pub fn parse<T: FromArgMatches>(root: Command, words: &[OsString], refuse: Refuse) -> Result<(T, Invocation)> {
+    let (matches, invocation) = with_config_values(root, words, refuse)?;
+    Ok((T::from_arg_matches(&matches).map_err(refuse)?, invocation))
 }
 
-fn with_config_values(root: Command, words: &[OsString]) -> Result<(ArgMatches, Invocation)> {
+fn with_config_values(root: Command, words: &[OsString], refuse: Refuse) -> Result<(ArgMatches, Invocation)> {
     let visible = visible(root.clone());
-    let mut matches = visible.clone().mut_subcommands(with_negations).get_matches_from(words);
+    let mut matches = visible.clone().mut_subcommands(with_negations).try_get_matches_from(words).map_err(refuse)?;
     let (name, typed) = matches.remove_subcommand().expect("a command is required");
 
     let config_file = typed.try_get_one::<PathBuf>(CONFIG).ok().flatten().cloned();
@@ -79,7 +92,9 @@ fn with_config_values(root: Command, words: &[OsString]) -> Result<(ArgMatches, 
     let keys = Vec::from_iter(config.entries.iter().chain(own_table).map(|entry| entry.key.as_str()));
     let options = visible.find_subcommand(&name).into_iter().flat_map(options_of);
     let options = options.map(|option| (option.clone(), keys.iter().any(|key| keys::is_named(option, key)))).collect();
-    Ok((full.get_matches_from(words), Invocation { config_file, log: config.log, typed, options }))
+    let (program, log) = (words[0].clone(), config.log);
+    let invocation = Invocation { program, host_interrupt: None, config_file, log, typed, options };
+    Ok((full.try_get_matches_from(words).map_err(refuse)?, invocation))
 }
 
 /// The commands as users see them. A command hides the fields of a shared options type that it does not take. Here
@@ -117,7 +132,7 @@ fn with_negations(command: Command) -> Command {
     command.args(negations)
 }
 
-fn opposite(name: &str) -> String {
+pub fn opposite(name: &str) -> String {
     name.strip_prefix("no-").map_or_else(|| format!("no-{name}"), String::from)
 }
 
@@ -156,7 +171,8 @@ mod tests {
                 for operand in command.get_positionals().filter(|operand| operand.is_required_set()) {
                     words.extend(operand.is_last_set().then_some("--").into_iter().chain(["x"]).map(OsString::from));
                 }
-                let (matches, _) = with_config_values(CommandLine::command(), &words).unwrap();
+                let (matches, _) =
+                    with_config_values(CommandLine::command(), &words, |refusal| panic!("{refusal}")).unwrap();
                 let values = matches.subcommand_matches(name).unwrap().get_raw(option.get_id().as_str());
                 Vec::from_iter(values.into_iter().flatten().map(OsString::from))
             };

@@ -113,7 +113,7 @@ fn values(entry: &ConfigEntry, option: &Arg, folder: &Path) -> Result<Vec<OsStri
             ArgAction::SetFalse => values.extend((text == "true").then(|| "false".into())),
             _ => {
                 check(entry, option, &text)?;
-                values.push(anchored(option, text, folder));
+                values.push(anchored(option, text.into(), folder));
             }
         }
     }
@@ -133,13 +133,13 @@ fn check(entry: &ConfigEntry, option: &Arg, text: &str) -> Result<()> {
 }
 
 /// Makes a path relative to the config's `folder`, so that the config means the same from anywhere.
-fn anchored(option: &Arg, text: String, folder: &Path) -> OsString {
+pub fn anchored(option: &Arg, text: OsString, folder: &Path) -> OsString {
     let path = folder.join(&text);
     let is_path = if keys::value_name(option) == "CRITERION" {
         // Anything else is a misspelt name, which is best reported as it was written.
-        !Criterion::is_built_in(&text) && (path.extension().is_some() || path.is_file())
+        !text.to_str().is_some_and(Criterion::is_built_in) && (path.extension().is_some() || path.is_file())
     } else {
         option.get_value_parser().type_id() == TypeId::of::<PathBuf>() && text != "-"
     };
-    if is_path { path.into() } else { text.into() }
+    if is_path { path.into() } else { text }
 }

@@ -1,8 +1,10 @@
-//! Plays the tests of a model with clocks, in real time. An answer has no end here, as outputs may come at any time.
+//! Plays the tests of a model with clocks, in real time or on the system's clock. An answer has no end here, as outputs
+//! may come at any time.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use super::clock::{Clock, POLL_TIME, Pace};
 use super::follow::{self, Following};
 use super::player::{Course, Exchange, Player, exchanges};
 use super::script::Interpreter;
@@ -18,25 +20,10 @@ use crate::semantics::clocks::time::Time;
 const CHECK_TIME: Duration = Duration::from_millis(20);
 /// After a test's last event, an output that falls due within this time is waited for.
 const LAST_OUTPUT_TIME: Duration = Duration::from_secs(5);
-/// How often a system that does not wait by itself is asked for outputs.
-const POLL_TIME: Duration = Duration::from_millis(1);
+/// On a simulated clock, an output is waited for if it falls due within this time, which is some months.
+const SIMULATED_PATIENCE: Duration = Duration::from_secs(10_000_000);
 /// A test that follows the system takes no further detour once it has lasted twice its planned time, and this.
 const DETOUR_TIME: Duration = Duration::from_secs(30);
-
-#[derive(Clone, Copy)]
-pub struct Pace {
-    /// One unit of the model's time.
-    pub unit: Duration,
-    pub tolerance: Time,
-    pub timeouts: Timeouts,
-}
-
-impl Pace {
-    pub fn length(self, ticks: i64) -> Duration {
-        let seconds = self.unit.as_secs_f64() * Time(ticks.max(0)).units();
-        Duration::try_from_secs_f64(seconds).map_or(MAX_WAIT_TIME, |length| length.min(MAX_WAIT_TIME))
-    }
-}
 
 /// Leaves the test open.
 pub fn play(session: &mut Session, script: &Script, pace: Pace, following: Following) -> Result<()> {
@@ -47,9 +34,10 @@ pub fn play(session: &mut Session, script: &Script, pace: Pace, following: Follo
         session.note(output.clone().at(Time::default()))?;
     }
 
-    let (began, exchanges) = (Instant::now(), exchanges(script));
+    let clock = Clock::start(session.system, pace)?;
+    let (began, exchanges) = (clock.began, exchanges(script));
     let last_detour = began + MAX_WAIT_TIME.min(2 * pace.length(script.last_time())) + DETOUR_TIME;
-    let mut player = RealTime { session, pace, began, last_happened: began, last_detour, pending: VecDeque::new() };
+    let mut player = RealTime { session, pace, clock, last_happened: began, last_detour, pending: VecDeque::new() };
     let opening = player.hear(&exchanges[0], 0, early, &mut interpreter)?;
     follow::play(&mut player, script, &exchanges, opening, interpreter, following)?;
     if player.session.is_over() { Ok(()) } else { player.end(script) }
@@ -59,7 +47,7 @@ pub fn play(session: &mut Session, script: &Script, pace: Pace, following: Follo
 struct RealTime<'p, 's, 'a> {
     session: &'p mut Session<'s, 'a>,
     pace: Pace,
-    began: Instant,
+    clock: Clock,
     /// Delays count from the last event as it really happened, as the system may be slower than the plan.
     last_happened: Instant,
     /// No move that the test did not plan begins after this.
@@ -83,15 +71,15 @@ impl<'s, 'a> Player<'s, 'a> for RealTime<'_, 's, 'a> {
         let time = planned.input.and_then(|input| input.window).map_or(planned.since, |window| window.time.0);
         let due = self.last_happened + self.pace.length(time - planned.since);
         let when = if time > planned.since { self.with_margin(&input, &[], due)? } else { due };
-        match self.send(&input, &[], when, due.max(Instant::now()) + self.pace.timeouts.quiet_after, insists)? {
+        match self.send(&input, &[], when, due.max(self.clock.now()) + self.pace.timeouts.quiet_after, insists)? {
             Course::AsPlanned => self.hear(planned, time, Vec::new(), interpreter),
             unsent => Ok(unsent),
         }
     }
 
     fn send_along(&mut self, input: Event, edges: &[EdgeId]) -> Result<bool> {
-        let limit = Instant::now() + self.pace.timeouts.hang_after;
-        let mut when = Instant::now();
+        let limit = self.clock.now() + self.pace.timeouts.hang_after;
+        let mut when = self.clock.now();
         while !self.can_take(&input, edges, when)? {
             when += CHECK_TIME;
             if when > limit || self.listen(when)?.is_some() || self.session.is_over() {
@@ -107,21 +95,21 @@ impl<'s, 'a> Player<'s, 'a> for RealTime<'_, 's, 'a> {
     }
 
     fn await_any_output(&mut self) -> Result<bool> {
-        let output = self.await_planned_output(Instant::now())?;
-        self.last_happened = Instant::now();
+        let output = self.await_planned_output(self.clock.now())?;
+        self.last_happened = self.clock.now();
         self.settle().map(|()| output.is_some())
     }
 
     fn settle(&mut self) -> Result<()> {
-        let (began, until) = (Instant::now(), Instant::now() + self.pace.length(self.pace.tolerance.0));
-        while Instant::now() < until && self.listen(until)?.is_some() {}
+        let (began, until) = (self.clock.now(), self.clock.now() + self.pace.length(self.pace.tolerance.0));
+        while self.clock.now() < until && self.listen(until)?.is_some() {}
         while self.await_answer(began)?.is_some() {}
         while self.session.runs().all_have_pending_output() && self.await_planned_output(began)?.is_some() {}
         self.note_silence_so_far()
     }
 
     fn is_late(&self) -> bool {
-        Instant::now() > self.last_detour
+        self.clock.now() > self.last_detour
     }
 }
 
@@ -139,7 +127,7 @@ impl RealTime<'_, '_, '_> {
             if position == heard.len() {
                 heard.extend(self.await_planned_output(self.last_happened + self.pace.length(time - since))?);
             }
-            (since, self.last_happened) = (time, Instant::now());
+            (since, self.last_happened) = (time, self.clock.now());
             if !interpreter.agrees(&[output], heard.get(position..=position).unwrap_or_default()) {
                 return Ok(Course::Otherwise);
             }
@@ -149,7 +137,7 @@ impl RealTime<'_, '_, '_> {
 
     /// Rules out the runs in which the system would have spoken by now.
     fn note_silence_so_far(&mut self) -> Result<()> {
-        let silence = self.stamped(&Event::quiet(), Instant::now());
+        let silence = self.stamped(&Event::quiet(), self.clock.now());
         if self.session.is_possible(&silence)? { self.session.note(silence) } else { Ok(()) }
     }
 
@@ -157,12 +145,12 @@ impl RealTime<'_, '_, '_> {
         // A test may plan a silence at its end. An output in that time is judged, and the test waits on.
         let last_planned = script.messages().filter_map(|planned| planned.window).last().map_or(0, |last| last.time.0);
         let end = self.last_happened + self.pace.length(script.last_time() - last_planned);
-        while Instant::now() < end && self.listen(end)?.is_some() {}
-        self.await_output(Instant::now().max(self.began + self.pace.timeouts.quiet_after), LAST_OUTPUT_TIME)?;
+        while self.clock.now() < end && self.listen(end)?.is_some() {}
+        self.await_output(self.clock.now().max(self.clock.began + self.pace.timeouts.quiet_after), LAST_OUTPUT_TIME)?;
         // A test must not pass while the system is still at work on its inputs, or hangs.
-        let began_waiting = Instant::now();
+        let began_waiting = self.clock.now();
         while self.await_answer(began_waiting)?.is_some() {}
-        let silence = self.stamped(&Event::quiet(), Instant::now());
+        let silence = self.stamped(&Event::quiet(), self.clock.now());
         if self.is_busy() {
             self.session.system.confirm_silence()?;
         }
@@ -175,18 +163,23 @@ impl RealTime<'_, '_, '_> {
 
     fn next_output(&mut self, timeout: Duration) -> Result<Option<Event>> {
         if self.pending.is_empty() {
-            let began = Instant::now();
+            let (began, timeout) = (self.clock.now(), self.clock.timeout(timeout));
             let events = self.session.system.outputs(Wait::AtMost(timeout))?;
-            self.pending.extend(self.session.checked(events)?);
+            self.take(events)?;
             if self.pending.is_empty() {
-                std::thread::sleep(timeout.saturating_sub(began.elapsed()).min(POLL_TIME));
+                self.clock.finish_wait(began, timeout)?;
             }
         }
         Ok(self.pending.pop_front())
     }
 
+    fn take(&mut self, events: Vec<Event>) -> Result<()> {
+        self.pending.extend(self.session.checked(events)?);
+        self.clock.read(self.session.system)
+    }
+
     fn stamped(&self, event: &Event, instant: Instant) -> Event {
-        let units = instant.duration_since(self.began).div_duration_f64(self.pace.unit);
+        let units = instant.duration_since(self.clock.began).div_duration_f64(self.pace.unit);
         event.clone().at(Time::from_units(units).unwrap_or_default())
     }
 
@@ -198,16 +191,19 @@ impl RealTime<'_, '_, '_> {
     /// The next output, if one comes before `until`. A silence that the model forbids ends the test.
     fn listen(&mut self, until: Instant) -> Result<Option<Event>> {
         while !self.session.is_over() {
-            if let Some(output) = self.next_output(until.saturating_duration_since(Instant::now()).min(CHECK_TIME))? {
-                self.session.note(self.stamped(&output, Instant::now()))?;
+            // On a simulated clock the waits double, so that an hour takes few of them.
+            let now = self.clock.now();
+            let longest = if self.pace.is_simulated { CHECK_TIME.max(now - self.clock.began) } else { CHECK_TIME };
+            if let Some(output) = self.next_output(until.saturating_duration_since(now).min(longest))? {
+                self.session.note(self.stamped(&output, self.clock.now()))?;
                 return Ok(Some(output));
             }
 
-            let silence = self.stamped(&Event::quiet(), Instant::now());
+            let silence = self.stamped(&Event::quiet(), self.clock.now());
             if !self.session.is_possible(&silence)? {
                 self.session.system.confirm_silence()?;
                 self.session.note(silence)?;
-            } else if Instant::now() >= until {
+            } else if self.clock.now() >= until {
                 break;
             }
         }
@@ -216,7 +212,8 @@ impl RealTime<'_, '_, '_> {
 
     /// Waits until `limit`, and up to `extension` longer if the model sets the output a deadline within that time.
     fn await_output(&mut self, limit: Instant, extension: Duration) -> Result<Option<Event>> {
-        let may_stay_silent = self.is_possible(&Event::quiet(), limit.max(Instant::now()) + extension)?;
+        let extension = if self.pace.is_simulated { SIMULATED_PATIENCE } else { extension };
+        let may_stay_silent = self.is_possible(&Event::quiet(), limit.max(self.clock.now()) + extension)?;
         self.listen(if may_stay_silent { limit } else { limit + extension })
     }
 
@@ -236,8 +233,8 @@ impl RealTime<'_, '_, '_> {
     /// The next output that comes while the system is busy. The wait ends `hang_after` from `since`.
     fn await_answer(&mut self, since: Instant) -> Result<Option<Event>> {
         let limit = since + self.pace.timeouts.hang_after;
-        while self.is_busy() && !self.session.is_over() && Instant::now() < limit {
-            if let Some(output) = self.listen(Instant::now() + CHECK_TIME)? {
+        while self.is_busy() && !self.session.is_over() && self.clock.now() < limit {
+            if let Some(output) = self.listen(self.clock.now() + CHECK_TIME)? {
                 return Ok(Some(output));
             }
         }
@@ -255,9 +252,9 @@ impl RealTime<'_, '_, '_> {
         insists: bool,
     ) -> Result<Course> {
         // The answer to the last input must not be taken for one to this. Waiting longer would spoil the test's timing.
-        let patience = Instant::now() + self.pace.length(self.pace.tolerance.0).max(CHECK_TIME);
-        while self.is_busy() && !self.session.is_over() && Instant::now() < patience {
-            if self.listen(Instant::now() + POLL_TIME)?.is_some() {
+        let patience = self.clock.now() + self.pace.length(self.pace.tolerance.0).max(CHECK_TIME);
+        while self.is_busy() && !self.session.is_over() && self.clock.now() < patience {
+            if self.listen(self.clock.now() + POLL_TIME)?.is_some() {
                 return Ok(Course::Forestalled);
             }
         }
@@ -266,7 +263,7 @@ impl RealTime<'_, '_, '_> {
             if self.listen(when)?.is_some() {
                 return Ok(Course::Forestalled);
             }
-            let now = Instant::now();
+            let now = self.clock.now();
             if self.session.is_over() || self.can_take(input, edges, now)? || when > limit {
                 break now;
             }
@@ -276,16 +273,16 @@ impl RealTime<'_, '_, '_> {
         let mut stamped = self.stamped(input, now);
         if !insists && !self.session.is_safe(&stamped)? {
             self.note_silence_so_far()?;
-            stamped = self.stamped(input, Instant::now());
+            stamped = self.stamped(input, self.clock.now());
             if !self.session.is_safe(&stamped)? {
                 return Ok(Course::NotSent);
             }
         }
         self.session.note(stamped)?;
-        self.last_happened = Instant::now();
+        self.last_happened = self.clock.now();
         if !self.session.is_over() {
             let events = self.session.system.input(input)?;
-            self.pending.extend(self.session.checked(events)?);
+            self.take(events)?;
         }
         Ok(Course::AsPlanned)
     }

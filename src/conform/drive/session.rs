@@ -32,6 +32,12 @@ pub struct PlayedTest {
     pub has_missed_steps: bool,
 }
 
+impl PlayedTest {
+    pub fn input_count(&self) -> usize {
+        self.events.iter().filter(|event| event.input.is_some()).count()
+    }
+}
+
 pub struct Failure {
     /// The test's position among those of its session.
     pub number: usize,
@@ -39,6 +45,8 @@ pub struct Failure {
     pub symptom: String,
     /// The shortest failing test that shrinking has found, if it was tried.
     pub shrunk: Option<PlayedTest>,
+    /// Whether the test, played again, failed at a step that it had passed.
+    pub fails_sooner_again: bool,
 }
 
 /// The system of a session that only [adopts](Session::adopt) tests.
@@ -322,7 +330,13 @@ impl<'s, 'a> Session<'s, 'a> {
     fn record_end(&mut self) -> Result<()> {
         if let Some(symptom) = self.symptom() {
             let number = self.monitor.progress().tests - 1;
-            self.failures.push(Failure { number, test: self.test.clone(), symptom, shrunk: None });
+            self.failures.push(Failure {
+                number,
+                test: self.test.clone(),
+                symptom,
+                shrunk: None,
+                fails_sooner_again: false,
+            });
             self.has_failed = true;
         } else if self.test.has_missed_steps {
             self.incomplete_tests.push(self.test.name.clone());

@@ -33,12 +33,14 @@ pub fn shrink(system: &mut dyn System, scratch: Monitor, failures: &mut [Failure
     let end = Instant::now() + MAX_SHRINK_TIME;
     let chosen = one_of_each_symptom_first(failures).into_iter().take(symptoms.len().clamp(USUAL_TESTS, MAX_TESTS));
     for (rank, position) in chosen.enumerate() {
-        let (now, Failure { test, symptom, shrunk, .. }) = (Instant::now(), &mut failures[position]);
+        let (now, Failure { test, symptom, shrunk, fails_sooner_again, .. }) =
+            (Instant::now(), &mut failures[position]);
         let Some(left) = end.checked_duration_since(now) else { break };
         let share = left / symptoms.len().min(MAX_TESTS).saturating_sub(rank).max(1) as u32;
         let (trials, best) = (&mut trials, shrunk.insert(test.clone()));
         let mut shrinker = Shrinker { trials, end: now + share, symptom, symptoms: &symptoms, best };
-        match shrinker.shrink() {
+        let shrinking = shrinker.fails_sooner().map(|sooner| *fails_sooner_again = sooner);
+        match shrinking.and_then(|()| shrinker.shrink()) {
             // An adapter that has just started may have been misread, and then so were the trials.
             Err(_) if shrinker.trials.must_start_over() => {
                 shrinker.best.clone_from(test);
@@ -74,7 +76,15 @@ struct Shrinker<'r, 's, 'a> {
 
 impl Shrinker<'_, '_, '_> {
     fn input_count(&self) -> usize {
-        self.best.events.iter().filter(|event| event.input.is_some()).count()
+        self.best.input_count()
+    }
+
+    /// Plays the whole test again. If it then fails at an input that it had passed, state may survive a reset.
+    fn fails_sooner(&mut self) -> Result<bool> {
+        self.fails_without(0..0)?;
+        let (again, before) = (&self.trials.test.events, &self.best.events);
+        let is_same_so_far = again.split_last().is_some_and(|(_, start)| before.starts_with(start));
+        Ok(self.trials.symptom().is_some() && is_same_so_far && self.trials.test.input_count() < self.input_count())
     }
 
     /// Leaves out stretches of inputs, long ones first, until none can go.

@@ -17,7 +17,7 @@ use crate::model::Model;
 use crate::semantics::clocks::time::Time;
 
 /// One test, as it is planned.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Script {
     pub name: String,
     pub observations: Vec<Arc<Observation>>,

@@ -26,6 +26,12 @@ pub trait System {
         Ok(Vec::new())
     }
 
+    /// Reads the system's own clock, if it has one. Tests of a model with clocks then go by it, and not by the real time.
+    /// It is first read before the first reset.
+    fn clock(&mut self) -> Result<Option<ClockReading>> {
+        Ok(None)
+    }
+
     /// Tells whether the system has started, and whether it is still at work.
     fn status(&self) -> SystemStatus {
         SystemStatus::Idle
@@ -45,6 +51,15 @@ pub trait System {
     fn notes(&self) -> Vec<String> {
         Vec::new()
     }
+}
+
+/// What the clock of a [`System`] shows, in the model's units.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ClockReading {
+    /// The time. Only differences within one test count.
+    pub now: f64,
+    /// How far off a measured time may be. With 0 the clock is a simulated one, which [`Wait::AtMost`] moves on.
+    pub tolerance: f64,
 }
 
 /// How long [`System::outputs`] should wait, if there is no output yet.

@@ -30,6 +30,14 @@ const SHIPPED: [(&str, &str, &str); 2] = [
     ("rust", include_str!("../../../templates/rust.rs.jinja"), include_str!("../../../templates/rust-timed.rs.jinja")),
 ];
 
+/// What the shipped templates include. It connects a test to the same systems that the library and the Python package take.
+const PARTS: [(&str, &str); 2] = [
+    ("pytest-system", include_str!("../../../templates/pytest-system.py.jinja")),
+    ("rust-system", include_str!("../../../templates/rust-system.rs.jinja")),
+];
+const PYTHON_DRIVER: &str = include_str!("../../../python/obscov/_driver.py");
+const RUST_INTERFACE: &str = include_str!("../../harness/implementation.rs");
+
 /// Instructions that a template may run, and more for each event, so that only a runaway loop meets the limit.
 const BASE_INSTRUCTIONS: u64 = 1_000_000;
 const INSTRUCTIONS_PER_EVENT: u64 = 10_000;
@@ -74,7 +82,17 @@ impl Template {
         let tests: Vec<Value> = tests.iter().map(|test| test_context(&coverage.loaded, test)).collect();
         let mut environment = environment();
         environment.set_fuel(Some(BASE_INSTRUCTIONS + INSTRUCTIONS_PER_EVENT * (events + choices) as u64));
-        let context = json!({ "model": model.name, "shapes": shapes(model), "tests": tests, "scripts": scripts, "timed_scripts": timed_scripts });
+        let (_, python_driver) = PYTHON_DRIVER.split_once("\nimport").expect("its imports follow its docstring");
+        let context = json!({
+            "model": model.name,
+            "inputs": Value::from_iter(crate::api::model::Model(coverage.loaded.clone()).inputs()),
+            "shapes": shapes(model),
+            "tests": tests,
+            "scripts": scripts,
+            "timed_scripts": timed_scripts,
+            "python_driver": format!("import{python_driver}"),
+            "rust_interface": RUST_INTERFACE,
+        });
         environment.render_str(&self.0.text, Serde(&context)).map_err(|cause| self.error(&cause))
     }
 
@@ -127,6 +145,9 @@ fn environment<'a>() -> Environment<'a> {
     environment.set_auto_escape_callback(|_| AutoEscape::None);
     // A misspelt name may be tested, but not printed or looped over as if it were empty.
     environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);
+    for (name, text) in PARTS {
+        environment.add_template(name, text).expect("the shipped templates are valid");
+    }
     environment.add_filter("python", |Serde(value): Serde<Value>| python(&value));
     environment.add_filter("rust", |Serde(value): Serde<Value>| format!("{:?}", plain_text(&value)));
     environment.add_filter("identifier", |text: &str| super::identifier(text));

@@ -27,8 +27,9 @@ impl Zone {
 
     /// The zone with this many rows in which the clocks may have any values.
     pub fn unbounded(size: usize) -> Zone {
-        let bound =
-            |position: usize| if position < size || position.is_multiple_of(size + 1) { Bound::ZERO } else { Bound::NONE };
+        let bound = |position: usize| {
+            if position < size || position.is_multiple_of(size + 1) { Bound::ZERO } else { Bound::NONE }
+        };
         Zone { size, bounds: (0..size * size).map(bound).collect() }
     }
 

@@ -16,25 +16,25 @@ impl Default for System {
     }
 }
 
-impl System {
-    pub fn now(&self) -> f64 {
-        self.clock
+impl super::Implementation for System {
+    type Input = String;
+    type Output = serde_json::Value;
+
+    fn now(&self) -> Option<f64> {
+        Some(self.clock)
     }
 
-    pub fn tolerance(&self) -> f64 {
-        0.0
-    }
-
-    pub fn send(&mut self, _name: &str, _args: &[(&str, &str)]) {
+    fn step(&mut self, _press: String) -> Vec<Self::Output> {
         self.level = match self.level {
             "dark" => "dim",
             "dim" if self.clock - self.pressed > 2.0 => "dark",
             _ => "bright",
         };
         self.pressed = self.clock;
+        Vec::new()
     }
 
-    pub fn receive(&mut self, timeout: f64) -> Option<(String, Vec<(String, String)>)> {
+    fn receive(&mut self, timeout: f64) -> Option<Self::Output> {
         if self.level == self.reported {
             self.clock += timeout;
             if self.level == "dark" || self.clock < self.pressed + self.timeout {
@@ -43,6 +43,6 @@ impl System {
             (self.clock, self.level) = (self.pressed + self.timeout, "dark");
         }
         self.reported = self.level;
-        Some(("light".into(), vec![("level".into(), self.level.into())]))
+        Some(serde_json::json!({ "light": { "level": self.level } }))
     }
 }

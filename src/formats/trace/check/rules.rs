@@ -13,6 +13,7 @@ use crate::formats::trace::spelling::{self, LetterCase};
 use crate::formats::trace::{values, wholes};
 use crate::model::Model;
 use crate::model::lang::program::{Action, Direction};
+use crate::model::lang::types::Type;
 
 /// In TOML, a key that is added to the end of a config becomes a part of its last rule.
 const LOG_KEYS: [&str; 6] = ["fields", "format", "ignore", "skip", "time_unit", "unused"];
@@ -83,7 +84,10 @@ impl<'r> RuleCheck<'r> {
             let help = misplaced.or_else(|| suggest::hint(name, known));
             return Err(self.rule.error_at_key(field, message).maybe_help(help));
         }
-        if !named().any(|own| wholes::from_json(&own.ty, value, LetterCase::Matters).is_some()) {
+        // TOML has no `null`, so a rule spells it as a log does.
+        let is_null =
+            |ty| matches!(ty, &Type::Optional(_)) && value.as_str().is_some_and(|text| wholes::spells_null(ty, text));
+        if !named().any(|own| is_null(&own.ty) || wholes::from_json(&own.ty, value, LetterCase::Matters).is_some()) {
             let message = format!("`{}` is no value of the argument `{name}`", values::plain_text(value));
             return Err(self.rule.error_at_value(field, message));
         }

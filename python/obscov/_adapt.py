@@ -1,0 +1,100 @@
+"""Outputs, and the mapping of an existing class's return values and exceptions to them."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ._driver import AdapterError
+
+
+class Output(NamedTuple):
+    """What a system answers. A plain tuple of the same form will do too."""
+
+    name: str
+    args: dict[str, Any]
+
+
+def output(name: str, /, **args: Any) -> Output:
+    """The model's output `name`, with its arguments."""
+    return Output(name, args)
+
+
+Rule = str | Mapping[Any, str | Output | None] | Callable[[Any], object] | Output | None
+
+_FORM = re.compile(r"(.+?)\(([\w\s,]*)\)")
+
+
+@dataclass(frozen=True)
+class Adapted:
+    """A system, with the mapping that `adapt` was given."""
+
+    system: Any
+    returns: Mapping[str, Rule]
+    raises: Mapping[type[Exception], Rule]
+    inputs: Mapping[str, str | Callable[..., object]]
+
+    @property
+    def exceptions(self) -> tuple[type[Exception], ...]:
+        return tuple(self.raises)
+
+    def outputs_of_value(self, name: str, value: object) -> object:
+        if name not in self.returns and "*" not in self.returns:
+            return value
+        rule = self.returns[name if name in self.returns else "*"]
+        # A default that dropped a value would leave it unchecked, and nobody would have asked for that.
+        if name not in self.returns and value is not None and isinstance(rule, str) and not _FORM.fullmatch(rule):
+            return value
+        return _apply(rule, value)
+
+    def outputs_of_exception(self, error: Exception) -> object:
+        rule = next(self.raises[kind] for kind in type(error).__mro__ if kind in self.raises)
+        return _apply(rule, error)
+
+
+def adapt(
+    system: Any,
+    *,
+    returns: Mapping[str, Rule] | None = None,
+    raises: Mapping[type[Exception], Rule] | None = None,
+    inputs: Mapping[str, str | Callable[..., object]] | None = None,
+) -> Adapted:
+    """Makes a system of an existing class, or of a function that makes its instances.
+
+    `returns` says, for each input, which output its method's value stands for; `"*"` is for the other methods.
+    `raises` says the same for each type of exception. A rule is a form such as `"total(amount)"`, a dict from values
+    to outputs, a function of the value, or `None` for no output. `inputs` has the method for an input of another
+    name: that method's name, or a function of the instance and the arguments.
+    """
+    return Adapted(system, returns or {}, raises or {}, inputs or {})
+
+
+def _apply(rule: Rule, value: object) -> object:
+    if isinstance(rule, Mapping):
+        for key, mapped in rule.items():
+            if key == value:
+                return mapped
+        # The model has no such output, so the test fails and shows the value.
+        return output(f"unmapped value {value!r}")
+    if callable(rule):
+        return rule(value)
+    form = _FORM.fullmatch(rule) if isinstance(rule, str) else None
+    return Output(form[1], _arguments(re.findall(r"\w+", form[2]), value)) if form else rule
+
+
+def _arguments(names: list[str], value: object) -> dict[str, object]:
+    """One name stands for the whole value, and several for its parts. An exception always has parts."""
+    if isinstance(value, BaseException):
+        has_all = all(hasattr(value, name) for name in names)
+        parts = [getattr(value, name) for name in names] if has_all else list(value.args[: len(names)])
+    elif len(names) <= 1:
+        parts = [value] * len(names)
+    elif isinstance(value, Mapping):
+        parts = [value[name] for name in names]
+    elif isinstance(value, (tuple, list)) and not all(name in getattr(value, "_fields", ()) for name in names):
+        parts = list(value)
+    else:
+        parts = [getattr(value, name) for name in names]
+    if len(parts) != len(names):
+        raise AdapterError(f"{value!r} has no value for each of {', '.join(names)}")
+    return dict(zip(names, parts, strict=True))

@@ -1,0 +1,45 @@
+"""The pytest plugin. `items` makes an item of each generated test, and `coverage` reports on them all."""
+
+import pytest
+
+from .coverage import Coverage
+from .items import (
+    model_test,
+    pytest_collection_modifyitems,
+    pytest_configure_node,
+    pytest_generate_tests,
+    pytest_runtest_call,
+    pytest_runtest_makereport,
+)
+
+__all__ = [
+    "model_test",
+    "pytest_addoption",
+    "pytest_collection_modifyitems",
+    "pytest_configure",
+    "pytest_configure_node",
+    "pytest_generate_tests",
+    "pytest_runtest_call",
+    "pytest_runtest_makereport",
+]
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("obscov", "model-based tests")
+    group.addoption("--obscov-fail-under", metavar="PERCENT", type=percent, help="fail if any criterion is covered less")
+    group.addoption("--obscov-html", metavar="FILE", help="write the coverage as a self-contained page")
+
+
+def percent(text: str) -> float:
+    value = float(text.removesuffix("%"))
+    if not 0 <= value <= 100:
+        raise ValueError(text)
+    return value
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    help_text = "obscov(model, suite=None, **options): play each test of the model through the fixture `model_test`"
+    config.addinivalue_line("markers", help_text)
+    # Under pytest-xdist the workers play the tests, and only their controller reports.
+    if not hasattr(config, "workerinput"):
+        config.pluginmanager.register(Coverage(config), "obscov-coverage")

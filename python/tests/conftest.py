@@ -1,0 +1,16 @@
+from pathlib import Path
+
+import pytest
+
+pytest_plugins = ["pytester"]
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    """The working folder, with the door of `obscov init` as door.toml and a lamp with clocks as lamp.toml."""
+    (tmp_path / "door.toml").write_text((ROOT / "templates/init/model.toml").read_text())
+    (tmp_path / "lamp.toml").write_text((ROOT / "efsm/lamp.toml").read_text())
+    monkeypatch.chdir(tmp_path)
+    return tmp_path

@@ -1,0 +1,52 @@
+"""The command, the GIL and Ctrl-C."""
+
+import json
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import obscov
+import pytest
+
+COMMAND = Path(sys.executable).with_name("obscov")
+ENDLESS = """
+variables = { a = "0..4000", b = "0..4000", c = "0..4000" }
+edge = [{ guard = "a < 4000", update = "a++" }, { guard = "b < 4000", update = "b++" }, { guard = "c < 4000", update = "c++" }]
+"""
+
+
+def test_the_command_is_installed():
+    def run(*words):
+        return subprocess.run([COMMAND, *words], capture_output=True, text=True, check=False)
+
+    assert json.loads(run("check", "door.toml", "--json").stdout)["states"] == 5
+    assert run("--version").stdout.split() == ["obscov", obscov.__version__]
+    assert [run("check", "none.toml").returncode, run("chek").returncode] == [2, 2]
+
+
+def test_other_threads_run_during_a_search_and_a_signal_ends_it():
+    def interrupt_after_some_work():
+        sum(range(5_000_000))
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    Path("m.toml").write_text(ENDLESS)
+    Path("suite.jsonl").write_text("an earlier suite")
+    threading.Timer(0.2, interrupt_after_some_work).start()
+    with pytest.raises(KeyboardInterrupt):
+        obscov.generate("m.toml", criteria="states", engine="explicit", time_limit=3600, output="suite.jsonl")
+    assert Path("suite.jsonl").read_text() == "an earlier suite"
+
+
+def test_ctrl_c_in_a_system_is_no_failure_and_the_suite_stays_usable():
+    from doors import Door
+
+    class Interrupted(Door):
+        def shut(self):
+            signal.raise_signal(signal.SIGINT)
+
+    suite = obscov.generate("door.toml")
+    with pytest.raises(KeyboardInterrupt):
+        suite.run(Interrupted)
+    assert suite.run(Door)

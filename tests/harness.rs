@@ -1,0 +1,170 @@
+//! Testing a Rust type in process: `assert_conforms`, and what it is built on.
+
+use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use obscov::{ErrorKind, Implementation, Model, Options, RunOptions, Status, assert_conforms};
+use serde::{Deserialize, Serialize};
+
+#[path = "../examples/lamp/rust/system/mod.rs"]
+mod lamp;
+
+const DOOR: &str = "templates/init/model.toml";
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Input {
+    Enter { code: u8 },
+    Shut,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Output {
+    Click,
+    Buzz { tries_left: u8 },
+    Beep,
+}
+
+#[derive(Default)]
+struct Door {
+    is_open: bool,
+    misses: u8,
+    keeps_misses: bool,
+    is_jammed: bool,
+}
+
+impl Implementation for Door {
+    type Input = Input;
+    type Output = Output;
+
+    fn step(&mut self, input: Input) -> Vec<Output> {
+        match (input, self.is_open) {
+            (Input::Enter { code: 7 }, false) if self.misses < 3 => {
+                (self.is_open, self.misses) = (true, if self.keeps_misses { self.misses } else { 0 });
+                vec![Output::Click]
+            }
+            (Input::Enter { .. }, false) => {
+                self.misses = 3.min(self.misses + 1);
+                vec![Output::Buzz { tries_left: 3 - self.misses }]
+            }
+            (Input::Shut, true) => {
+                assert!(!self.is_jammed, "the bolt is stuck");
+                self.is_open = false;
+                Vec::new()
+            }
+            _ => vec![Output::Beep],
+        }
+    }
+}
+
+fn panic_of<T>(work: impl FnOnce() -> T) -> String {
+    *catch_unwind(AssertUnwindSafe(work)).err().expect("it must panic").downcast().unwrap()
+}
+
+#[test]
+fn a_right_system_passes_with_what_a_search_would_report() {
+    let report = assert_conforms(DOOR, Door::default);
+    let coverage = Model::load(DOOR).unwrap().coverage(&Options::for_finding_bugs()).unwrap();
+    let tests = Some(coverage.generate().unwrap().planned_tests().unwrap());
+    let options = RunOptions { tests, ..RunOptions::default() };
+    let searched = coverage.run(&mut coverage.in_process(Door::default), &options).unwrap().report;
+    assert_eq!(serde_json::json!(report.criteria), serde_json::json!(searched.criteria));
+    assert!(report.criteria.iter().all(|criterion| criterion.percent() == Some(100)) && !report.is_planned());
+}
+
+#[test]
+fn the_panic_shows_the_shrunk_test_and_the_diagnosis() {
+    let message = panic_of(|| assert_conforms(DOOR, || Door { keeps_misses: true, ..Door::default() }));
+    assert!(message.contains("has 4 inputs") && message.contains("as if `misses = 0` were missing"), "{message}");
+
+    let message = panic_of(|| assert_conforms(DOOR, || Door { is_jammed: true, ..Door::default() }));
+    assert!(message.contains("panicked at tests/harness.rs") && message.contains("the bolt is stuck"), "{message}");
+    assert!(message.contains("has 2 inputs"), "{message}");
+}
+
+#[test]
+fn what_is_no_failure_of_the_system_has_a_message_of_its_own() {
+    assert!(panic_of(|| assert_conforms("none.toml", Door::default)).contains("cannot read none.toml"));
+    assert!(panic_of(|| assert_conforms("efsm/drinks.toml", Door::default)).contains("unknown variant `money`"));
+    let mute = Model::parse("m.toml", "edge = [{}]").unwrap().coverage(&Options::default()).unwrap();
+    assert!(panic_of(|| mute.assert_conforms(Door::default)).contains("would test nothing"));
+}
+
+#[test]
+fn state_that_outlives_a_test_is_pointed_out() {
+    let made = Cell::new(0);
+    let leaky = || Door { keeps_misses: true, misses: made.replace(1), ..Door::default() };
+    let options = Options { only: vec!["unlock: misses = 0 dropped".into()], ..Options::for_finding_bugs() };
+    let coverage = Model::load(DOOR).unwrap().coverage(&options).unwrap();
+    assert!(panic_of(|| coverage.assert_conforms(leaky)).contains("some state outlives a test"));
+}
+
+#[test]
+fn only_what_is_played_counts_and_only_for_its_own_model() {
+    let coverage = |options| Model::load(DOOR).unwrap().coverage(options).unwrap();
+    let (faults, edges) = (Options::for_finding_bugs(), Options::default());
+    let own = coverage(&faults);
+    let options = RunOptions::default().playing(&own.generate().unwrap()).unwrap();
+    let nothing = RunOptions { tests: Some(Vec::new()), ..options.clone() };
+    let report = own.run(&mut own.in_process(Door::default), &nothing).unwrap().report;
+    assert!(report.criteria.iter().all(|own| own.count(Status::Covered) == 0 && own.count(Status::Uncovered) > 0));
+
+    for (other, options) in [(coverage(&faults), &options), (coverage(&edges), &nothing)] {
+        let refusal = other.run(&mut other.in_process(Door::default), options).err().unwrap();
+        assert_eq!(refusal.kind(), ErrorKind::Usage);
+    }
+}
+
+/// Rings once, `delay` after it is set.
+struct Alarm {
+    delay: f64,
+    clock: f64,
+    due: Option<f64>,
+    speed: f64,
+}
+
+impl Implementation for Alarm {
+    type Input = String;
+    type Output = &'static str;
+
+    fn step(&mut self, _set: String) -> Vec<&'static str> {
+        self.due = Some(self.clock + self.delay);
+        Vec::new()
+    }
+
+    fn receive(&mut self, timeout: f64) -> Option<&'static str> {
+        self.clock += timeout * self.speed;
+        self.clock = self.due.take_if(|due| *due <= self.clock)?;
+        Some("ring")
+    }
+
+    fn now(&self) -> Option<f64> {
+        Some(self.clock)
+    }
+}
+
+#[test]
+fn a_simulated_clock_tests_an_hour_to_the_tick() {
+    let model = r#"
+initial = "off"
+variables.x = "clock"
+inputs.set = {}
+outputs.ring = {}
+location.on.invariant = "x <= 3600"
+edge = [{ from = "off", to = "on", input = "set", update = "x = 0" }, { from = "on", to = "off", guard = "x >= 1800", output = "ring" }]"#;
+    let coverage = Model::parse("alarm.toml", model).unwrap().coverage(&Options::default()).unwrap();
+    let alarm = |delay, speed| move || Alarm { delay, clock: 1000.1, due: None, speed };
+    for delay in [1800.0, 3600.0] {
+        assert_eq!(coverage.assert_conforms(alarm(delay, 1.0)).criteria[0].percent(), Some(100));
+    }
+    for delay in [1799.999, 3600.001, f64::INFINITY] {
+        assert!(panic_of(|| coverage.assert_conforms(alarm(delay, 1.0))).contains("1 failed"), "{delay}");
+    }
+    assert!(panic_of(|| coverage.assert_conforms(alarm(1800.0, 0.0))).contains("clock stands still"));
+}
+
+#[test]
+fn the_system_of_an_exported_test_serves_here_too() {
+    assert_eq!(assert_conforms("efsm/lamp.toml", lamp::System::default).criteria[0].percent(), Some(100));
+}
