@@ -181,7 +181,41 @@ fn merged_shards_have_each_test_once() {
             folder.run(&format!("merge {files}")).says("3 failed; the failures have 1 cause").says("--replay");
         assert!(!summary.stdout.contains("only part"));
     }
-    folder.run("merge 1.json 3.json").says("only part of the suite was run: shards 1/7, 3/7");
+}
+
+#[test]
+fn a_merge_passes_only_with_all_shards_of_one_suite() {
+    let folder = folder();
+    let shard =
+        |name: &str, part: &str| _ = folder.write(name, run(&folder, &format!("--json --shard {part}"), "").stdout);
+    shard("a1.json", "1/2");
+    shard("a2.json", "2/2");
+    folder.write("s.csv", folder.read("s.csv") + "t6,read\n");
+    shard("b2.json", "2/2");
+
+    folder.run("merge a1.json b2.json").exits(2).says("and of another suite or split");
+    let partial =
+        folder.run("merge a1.json --json --junit r.xml").exits(2).says("only part of the suite was run: shard 1/2");
+    assert!(folder.read("r.xml").contains("only part of the suite"));
+    folder.write("partial.json", partial.stdout).run("merge partial.json a2.json").exits(0);
+}
+
+#[test]
+fn a_note_says_if_a_failure_does_not_come_again() {
+    let only_once = "[ $n = 3 ] && [ -z $seen ] && { seen=yes; n=2; }";
+    run(&folder(), "", only_once).exits(1).says("played again, t1 passed");
+    assert!(!run(&folder(), "", STICKS).stdout.contains("played again"));
+}
+
+#[test]
+fn a_replay_gives_the_system_its_chances_at_a_last_choice() {
+    let coin = "inputs.up = {}\noutputs.heads = {}\nedge = [{ input = 'up' }, { input = 'up', output = 'heads' }]";
+    let folder = Folder::with_files(&[("m.toml", coin), ("a.sh", ADAPTER)]);
+    let replay = |fault: &str| -> Ran {
+        folder.command(r#"run m.toml --replay '{"input":"up"}' -- sh a.sh"#).arg(fault).output().unwrap().into()
+    };
+    replay("ups=$((ups+n)); [ $ups$n = 31 ] && crash third").exits(1).says("2 passed, 1 failed");
+    replay("").exits(0).says("20 passed");
 }
 
 #[test]

@@ -339,3 +339,40 @@ fn a_walk_that_was_cut_short_by_hand_supports_nothing_though_it_follows_the_syst
     let report = bench.run_with(&RunOptions { attempts: 1, ..bench.options(&cut) }, &mut lossy());
     assert!(report.passed() && report.reliability[0].altered == 1 && report.reliability[0].claim.is_none());
 }
+
+#[test]
+fn a_wrong_name_stays_wrong_after_a_detour() {
+    let model = r#"
+types.Key = "id[2]"
+variables.session = "optional Key"
+inputs = { login = {}, logout = { key = "Key" } }
+outputs = { token = { key = "Key" }, done = {}, refused = {}, busy = {} }
+edge = [
+    { name = "login", input = "login", guard = "session == null", select = { new = "Key" }, update = "session = new", output = "token(new)" },
+    { name = "busy", input = "login", guard = "session == null", output = "busy" },
+    { name = "logout", input = "logout", guard = "session != null && session == key", update = "session = null", output = "done" },
+    { name = "refuse", input = "*", guard = "else", output = "refused" },
+]"#;
+    let suite = r#"{"input":"login","edges":["login"],"select":[{"new":"id0"}]}
+{"output":"token","args":{"key":"id0"}}
+{"input":"login","edges":["refuse:login"]}
+{"output":"refused"}
+{"input":"logout","args":{"key":"id1"},"edges":["refuse:logout"]}
+{"output":"refused"}"#;
+    let server = |checks_the_key: bool| {
+        machine(move |(logins, session): &mut (u32, Option<String>), input: &Event| {
+            *logins += u32::from(input.args.is_empty());
+            match (input.args.get("key"), session.clone()) {
+                (None, None) if *logins == 1 => Event::output("busy"),
+                (None, None) => Event::output("token").arg("key", session.insert(format!("key{logins}")).clone()),
+                (Some(key), Some(own)) if *key == own || !checks_the_key => {
+                    *session = None;
+                    Event::output("done")
+                }
+                _ => Event::output("refused"),
+            }
+        })
+    };
+    let bench = Bench::new(model, "edges");
+    assert_eq!([true, false].map(|checks| bench.run(suite, &mut server(checks)).passed()), [true, false]);
+}

@@ -168,3 +168,63 @@ edge = [{ from = "off", to = "on", input = "set", update = "x = 0" }, { from = "
 fn the_system_of_an_exported_test_serves_here_too() {
     assert_eq!(assert_conforms("efsm/lamp.toml", lamp::System::default).criteria[0].percent(), Some(100));
 }
+
+/// Answers `latency` after an input, where the model answers at once.
+struct Echo {
+    latency: f64,
+    alarm: Alarm,
+}
+
+impl Implementation for Echo {
+    type Input = String;
+    type Output = &'static str;
+
+    fn step(&mut self, set: String) -> Vec<&'static str> {
+        self.alarm.delay = self.latency;
+        self.alarm.step(set)
+    }
+
+    fn receive(&mut self, timeout: f64) -> Option<&'static str> {
+        self.alarm.receive(timeout)
+    }
+
+    fn now(&self) -> Option<f64> {
+        self.alarm.now()
+    }
+
+    fn tolerance(&self) -> f64 {
+        0.5
+    }
+}
+
+#[test]
+fn an_answer_that_is_due_at_once_has_the_whole_tolerance() {
+    let model = "variables.x = 'clock'\ninputs.set = {}\noutputs.ring = {}\nedge = [{ input = 'set', output = 'ring', update = 'x = 0' }]";
+    let coverage = Model::parse("echo.toml", model).unwrap().coverage(&Options::default()).unwrap();
+    let echo = |latency| move || Echo { latency, alarm: Alarm { delay: 0.0, clock: 0.0, due: None, speed: 1.0 } };
+    coverage.assert_conforms(echo(0.4));
+    assert!(panic_of(|| coverage.assert_conforms(echo(1.1))).contains("1 failed"));
+
+    let replay = Some(r#"{"time":0,"input":"set"} {"time":0.01,"quiet":true}"#.to_owned());
+    let options = RunOptions { replay, ..RunOptions::default() };
+    assert!(coverage.run(&mut coverage.in_process(echo(0.4)), &options).unwrap().report.passed());
+}
+
+#[test]
+fn a_run_on_the_fly_does_not_wait_past_its_time_limit() {
+    struct Mute;
+    impl Implementation for Mute {
+        type Input = String;
+        type Output = String;
+        fn step(&mut self, _: String) -> Vec<String> {
+            Vec::new()
+        }
+    }
+    let model = "variables.x = 'clock'\ninputs.set = {}\n\
+        edge = [{ name = 'soon', input = 'set', to = 'on' }, { name = 'late', from = 'on', input = 'set', guard = 'x > 1000000' }]";
+    let coverage = Model::parse("slow.toml", model).unwrap().coverage(&Options::default()).unwrap();
+    let options = RunOptions { quiet_after: Some(std::time::Duration::from_millis(1)), ..RunOptions::default() };
+    let report = coverage.run(&mut coverage.in_process(|| Mute), &options).unwrap().report;
+    assert_eq!(report.criteria[0].percent(), Some(50));
+    assert!(report.notes.iter().any(|note| note.contains("time limit")));
+}

@@ -1,10 +1,10 @@
 """Model-based testing: short suites that detect every single slip that any test could.
 
-    class Door:                       # made anew for each test
-        def enter(self, code):        # one method for each of the model's inputs
-            return obscov.output("click") if code == 7 else obscov.output("buzz", tries_left=2)
+class Door:                       # made anew for each test
+    def enter(self, code):        # one method for each of the model's inputs
+        return obscov.output("click") if code == 7 else obscov.output("buzz", tries_left=2)
 
-    obscov.run("door.toml", Door)     # raises Failure, with the shortest failing test found
+obscov.run("door.toml", Door)     # raises Failure, with the shortest failing test found
 """
 
 from ._adapt import Adapted, Output, adapt, output

@@ -13,7 +13,8 @@ import numbers
 import re
 import reprlib
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Set as AbstractSet
 from concurrent.futures import Future
 from typing import Any
 
@@ -57,7 +58,7 @@ class Values:
             return self.plain(value._asdict())
         elif isinstance(value, Mapping):
             return {str(self.plain(key)): self.plain(part) for key, part in value.items()}
-        elif isinstance(value, (list, tuple, deque, Set, range)):
+        elif isinstance(value, (list, tuple, deque, AbstractSet, range)):
             return [self.plain(part) for part in value]
         return self.name_of(value)
 

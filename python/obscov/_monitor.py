@@ -114,7 +114,10 @@ class _Watched:
     def __getattr__(self, attribute: str) -> Any:
         trace, mapping, methods = self._obscov
         value = getattr(mapping.system, attribute)
-        return _recording(value, *methods[attribute], trace, mapping) if attribute in methods else value
+        if attribute not in methods:
+            return value
+        name, parameters = methods[attribute]
+        return _recording(value, name, parameters, trace, mapping)
 
     def __setattr__(self, attribute: str, value: object) -> None:
         setattr(self._obscov[1].system, attribute, value)

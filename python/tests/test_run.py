@@ -261,7 +261,9 @@ def test_an_object_that_stands_for_an_opaque_name_comes_back():
 
 
 def test_any_input_can_go_through_send_and_any_output_through_receive():
-    Path("m.dot").write_text('digraph { __start0 -> a; a -> b [label="SYN(1) / ACK+RST"]; b -> a [label="SYN(1) / -"] }')
+    Path("m.dot").write_text(
+        'digraph { __start0 -> a; a -> b [label="SYN(1) / ACK+RST"]; b -> a [label="SYN(1) / -"] }'
+    )
 
     class Peer:
         def __init__(self):

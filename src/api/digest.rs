@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use super::result::ModelSummary;
 use crate::base::Map;
 use crate::base::source::SourceFile;
+use crate::conform::drive::suite_file::Script;
 use crate::criteria::built_in::BUILT_IN;
 use crate::formats::Loaded;
 
@@ -40,6 +41,13 @@ pub fn of_observer(file: &SourceFile) -> Option<String> {
 /// A short digest of a usage profile, for the names of the walks that are drawn from it.
 pub fn of_profile(file: &SourceFile) -> u32 {
     (hash(&file.text) >> u32::BITS) as u32
+}
+
+/// A short digest of a suite's tests, so that only its own shards count as its parts.
+pub fn of_suite(scripts: &[Script]) -> u32 {
+    let lines =
+        scripts.iter().flat_map(|own| own.observations.iter().map(|line| line.text.as_str()).chain([&*own.name]));
+    (hash(&Vec::from_iter(lines).join(";")) >> u32::BITS) as u32
 }
 
 fn digest(text: &str) -> String {

@@ -46,7 +46,7 @@ fn page(gated @ Gated { report, .. }: Gated, model: Option<&Model>, open_tests: 
         update => report.update.as_ref().map(super::update::counts),
         is_planned => report.is_planned(),
         troubles => report.defects().into_iter().chain(shortfalls).collect::<Value>(),
-        remarks => claims.chain(sentences::shards(&report.shards)).chain(unread).chain(notes).collect::<Value>(),
+        remarks => claims.chain(report.missing_shards()).chain(unread).chain(notes).collect::<Value>(),
         is_measured => report.tests.is_some(),
         passed => report.count(Verdict::Pass) + report.count(Verdict::WeakPass),
         failed => report.count(Verdict::Fail),

@@ -1,7 +1,6 @@
 //! Sentences that both the summary and the page have: what random walks support, and what went unread.
 
 use crate::api::reliability::{Claim, Reliability};
-use crate::api::run::Shard;
 use crate::base::{counted, grouped};
 use crate::formats::trace::unread::Reading;
 
@@ -44,13 +43,6 @@ pub fn reliability(suite: &Reliability) -> String {
         ),
         None => format!("none of {walks} passed, so no failure rate is supported"),
     }
-}
-
-/// Says so if the `shards` that were run are not all of their suite.
-pub fn shards(shards: &[Shard]) -> Option<String> {
-    let partial = shards.chunk_by(|one, next| one.of == next.of).find(|parts| parts.len() < parts[0].of)?;
-    let parts = Vec::from_iter(partial.iter().map(Shard::to_string)).join(", ");
-    Some(format!("only part of the suite was run: {} {parts}", if partial.len() == 1 { "shard" } else { "shards" }))
 }
 
 /// Three significant digits, rounded up so that a bound stays true.

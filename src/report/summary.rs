@@ -92,7 +92,7 @@ pub fn summary<'a>(result: impl Into<Gated<'a>>) -> StyledText {
         closing.extend(redundancy_line(report));
     }
     closing.extend(report.reliability.iter().map(|suite| format!("{INDENT}{}", sentences::reliability(suite))));
-    closing.extend(sentences::shards(&report.shards).map(|line| format!("{INDENT}{}", styled(DOUBTFUL, line))));
+    closing.extend(report.missing_shards().map(|line| format!("{INDENT}{}", styled(DOUBTFUL, line))));
     closing.extend(input_lines(report));
     closing.extend(note_lines(&report.notes));
     sections.push(closing.join("\n"));

@@ -26,7 +26,9 @@ __all__ = [
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("obscov", "model-based tests")
-    group.addoption("--obscov-fail-under", metavar="PERCENT", type=percent, help="fail if any criterion is covered less")
+    group.addoption(
+        "--obscov-fail-under", metavar="PERCENT", type=percent, help="fail if any criterion is covered less"
+    )
     group.addoption("--obscov-html", metavar="FILE", help="write the coverage as a self-contained page")
 
 

@@ -20,7 +20,11 @@ __tracebackhide__ = True
 
 _MAX_ID_CHARACTERS = 60
 # These concern a whole run, and pytest plays one test at a time.
-_REFUSED = {"jobs": "pytest-xdist", "shard": "pytest-xdist", **dict.fromkeys(["record", "replay", "purpose"], "`obscov.run`")}
+_REFUSED = {
+    "jobs": "pytest-xdist",
+    "shard": "pytest-xdist",
+    **dict.fromkeys(["record", "replay", "purpose"], "`obscov.run`"),
+}
 
 
 class Source(TypedDict):
@@ -99,7 +103,9 @@ def _suite(metafunc: pytest.Metafunc, model: StrPath, /, suite: StrPath | None =
     folder = metafunc.definition.path.parent
     folder = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
     start = "" if folder == Path() else str(folder)
-    source = Source(function=metafunc.definition.nodeid, model=os.fspath(model), options=as_plain(options), folder=start)
+    source = Source(
+        function=metafunc.definition.nodeid, model=os.fspath(model), options=as_plain(options), folder=start
+    )
     stored = None if suite is None else Path(suite)
     return _Suite(source, call(model, source["options"], start).plan(stored, _cache_folder(metafunc.config)))
 

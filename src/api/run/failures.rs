@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::api::coverage::Coverage;
 use crate::base::error::{Error, Result};
 use crate::base::json_file::cause_of;
-use crate::conform::drive::session::{Absent, Failure, PlayedTest, Session};
+use crate::conform::drive::session::{Absent, Failure, PlayedTest, Repetition, Session};
 use crate::conform::drive::suite_file::{self, Script};
 use crate::conform::monitor::Monitor;
 use crate::conform::monitor::outcome::{Outcome, StoryEvent};
@@ -55,8 +55,11 @@ pub fn script_of(coverage: &Coverage, events: &str) -> Result<Script> {
     Ok(Script { name: "replay".to_owned(), ..scripts.pop().unwrap_or_default() })
 }
 
-pub fn leak_note(failure: &Failure) -> String {
-    let causes =
-        "the fault comes at random, or some state outlives a test, and then a shrunk test may not fail by itself";
-    format!("played again, {} failed at a step that it had passed: {causes}", failure.test.name)
+pub fn note_on_repeating(failure: &Failure) -> Option<String> {
+    let outcome = match failure.repetition? {
+        Repetition::FailedSooner => "failed at a step that it had passed",
+        Repetition::Passed => "passed",
+    };
+    let causes = "the fault comes at random, or some state outlives a test";
+    Some(format!("played again, {} {outcome}: {causes}, so a replay may pass", failure.test.name))
 }

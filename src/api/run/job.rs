@@ -8,11 +8,11 @@ use std::time::Duration;
 
 use super::on_the_fly::Search;
 use super::walks::Walks;
-use super::{RunOptions, failures};
+use super::{RunOptions, Shard, failures};
 use crate::api::coverage::Coverage;
 use crate::api::monitor::LiveReport;
 use crate::api::result::Report;
-use crate::api::{output, stale, tally};
+use crate::api::{digest, output, stale, tally};
 use crate::base::budget::Cut;
 use crate::base::counted;
 use crate::base::error::{Error, Result};
@@ -69,6 +69,8 @@ pub struct Job<'a> {
     pub knowledge: Knowledge<'a>,
     /// The tests of the suite or of its shard, if there is one.
     pub scripts: Option<Vec<Script>>,
+    /// Of all tests, those of other shards too.
+    suite_digest: u32,
     walks: Walks<'a>,
     real_pace: Pace,
     /// Set once a system turns out to have a clock of its own.
@@ -92,7 +94,9 @@ impl<'a> Job<'a> {
             output::check_json_lines(path)?;
             output::check([&**path], &Vec::from_iter(options.suite.iter().chain(&options.profile).cloned()))?;
         }
-        let scripts = scripts(coverage, options, pace)?;
+        let all = scripts(coverage, options)?;
+        let suite_digest = options.shard.and(all.as_deref()).map_or(0, digest::of_suite);
+        let scripts = all.map(|all| own_share(coverage, all, options.shard, pace)).transpose()?;
         if options.pursue && (scripts.is_some() || !coverage.observer().has_purpose()) {
             return Err(Error::usage("only a run with a test purpose and no suite can pursue a purpose"));
         }
@@ -102,7 +106,16 @@ impl<'a> Job<'a> {
             Some(_) => return Err(Error::usage("the `known` result is for another model, or for other criteria")),
             None => Knowledge::Searched(Search::new(coverage, options, scripts.is_none())?.into()),
         };
-        Ok(Job { coverage, options, knowledge, scripts, walks, real_pace: pace, own_pace: OnceLock::new() })
+        Ok(Job {
+            coverage,
+            options,
+            knowledge,
+            scripts,
+            suite_digest,
+            walks,
+            real_pace: pace,
+            own_pace: OnceLock::new(),
+        })
     }
 
     pub fn analysis(&self) -> Option<&Analysis<'a>> {
@@ -196,10 +209,23 @@ impl<'a> Job<'a> {
     fn play(&self, session: &mut Session) -> Result<Option<Cut>> {
         match (&self.scripts, &self.knowledge) {
             (None, Knowledge::Searched(search)) => search.play(self, session),
+            (Some(scripts), _) if self.options.replay.is_some() => self.replay(session, &scripts[0]).map(|()| None),
             (scripts, _) => {
                 scripts.iter().flatten().try_for_each(|script| self.play_script(session, script)).map(|()| None)
             }
         }
+    }
+
+    /// The failure may lie behind one of several answers to the last input, so the system gets its chances at that choice.
+    fn replay(&self, session: &mut Session, script: &Script) -> Result<()> {
+        self.play_script(session, script)?;
+        for attempt in 2..=self.options.attempts {
+            if session.is_over() || !session.last_input_left_a_choice() || self.coverage.model().is_timed() {
+                break;
+            }
+            self.play_script(session, &Script { name: format!("{} {attempt}", script.name), ..script.clone() })?;
+        }
+        Ok(())
     }
 
     pub fn shrinks(&self) -> bool {
@@ -278,8 +304,12 @@ impl<'a> Job<'a> {
                 .notes
                 .push("to go on as drawn where the system has choices, these walks need their `--profile`".into());
         }
-        report.notes.extend(session.failures.iter().find(|own| own.fails_sooner_again).map(failures::leak_note));
-        report.shards.extend(self.options.shard);
+        report.notes.extend(session.failures.iter().find_map(failures::note_on_repeating));
+        if let Some(path) = self.options.record.as_ref().filter(|_| self.coverage.model().is_timed()) {
+            let (path, tolerance) = (path.display(), self.pace().tolerance);
+            report.notes.push(format!("for the same verdicts, measure {path} with `--tolerance {tolerance}`"));
+        }
+        report.shards.extend(self.options.shard.map(|shard| Shard { suite: self.suite_digest, ..shard }));
         Ok(LiveReport::new(report, session.monitor.reading(), error))
     }
 
@@ -311,7 +341,7 @@ impl<'a> Job<'a> {
 }
 
 /// The tests that the options ask for, unless the run is to make its own.
-fn scripts(coverage: &Coverage, options: &RunOptions, pace: Pace) -> Result<Option<Vec<Script>>> {
+fn scripts(coverage: &Coverage, options: &RunOptions) -> Result<Option<Vec<Script>>> {
     let all = match (&options.suite, &options.tests, &options.replay) {
         (None, None, _) if options.shard.is_some() => return Err(Error::usage("to use `--shard`, you need a suite")),
         (None, None, None) => return Ok(None),
@@ -321,12 +351,16 @@ fn scripts(coverage: &Coverage, options: &RunOptions, pace: Pace) -> Result<Opti
         (.., Some(_)) => return Err(Error::usage("`--replay` cannot be used with a suite")),
         (Some(_), Some(_), None) => return Err(Error::usage("a run has a `suite` or `tests`, but not both")),
     };
-    let Some(shard) = options.shard else { return Ok(Some(all)) };
+    Ok(Some(all))
+}
+
+fn own_share(coverage: &Coverage, all: Vec<Script>, shard: Option<Shard>, pace: Pace) -> Result<Vec<Script>> {
+    let Some(shard) = shard else { return Ok(all) };
     if !shard.exists() {
         return Err(Error::usage(format!("there is no shard {shard}")));
     }
     let is_member = shard.members(&Vec::from_iter(all.iter().map(|script| cost(coverage, script, pace))));
-    Ok(Some(all.into_iter().zip(is_member).filter_map(|(script, is_own)| is_own.then_some(script)).collect()))
+    Ok(all.into_iter().zip(is_member).filter_map(|(script, is_own)| is_own.then_some(script)).collect())
 }
 
 /// How long a test is likely to take: in milliseconds with clocks, and otherwise in inputs, with one for its reset.

@@ -7,10 +7,14 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::api::result::Report;
+
 /// One of the parts of a suite, written `2/4`. The parts depend on nothing but the suite and the options, and each test
 /// is in exactly one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Shard {
+    /// In a result, a digest of the whole suite. An option leaves it at 0.
+    pub suite: u32,
     /// How many parts there are.
     pub of: usize,
     /// Which one this is, from 1.
@@ -36,6 +40,19 @@ impl Shard {
     }
 }
 
+impl Report {
+    /// A sentence that says so if the result has only some of a suite's shards.
+    pub fn missing_shards(&self) -> Option<String> {
+        let splits = Vec::from_iter(self.shards.chunk_by(|one, next| (one.suite, one.of) == (next.suite, next.of)));
+        let partial = splits.iter().filter(|parts| parts.len() < parts[0].of).map(|parts| {
+            let names = Vec::from_iter(parts.iter().map(Shard::to_string)).join(", ");
+            format!("{} {names}", if parts.len() == 1 { "shard" } else { "shards" })
+        });
+        let partial = Vec::from_iter(partial).join("; and of another suite or split, ");
+        (!partial.is_empty()).then(|| format!("only part of the suite was run: {partial}"))
+    }
+}
+
 /// The positions of `costs`. Equal ones stay in their order.
 pub(super) fn dearest_first(costs: &[u64]) -> Vec<usize> {
     let mut positions = Vec::from_iter(0..costs.len());
@@ -48,7 +65,7 @@ impl FromStr for Shard {
 
     fn from_str(text: &str) -> Result<Shard, Self::Err> {
         let numbers = text.split_once('/').and_then(|(part, of)| part.trim().parse().ok().zip(of.trim().parse().ok()));
-        let shard = numbers.map(|(part, of)| Shard { part, of }).filter(|shard| shard.exists());
+        let shard = numbers.map(|(part, of)| Shard { part, of, suite: 0 }).filter(|shard| shard.exists());
         shard.ok_or("expected K/N with K from 1 to N, such as 2/4")
     }
 }
@@ -72,7 +89,7 @@ mod tests {
         for _ in 0..200 {
             let costs = Vec::from_iter((0..random.random_range(0..30)).map(|_| random.random_range(1..100_u64)));
             let of = random.random_range(1..8);
-            let parts = Vec::from_iter((1..=of).map(|part| Shard { part, of }.members(&costs)));
+            let parts = Vec::from_iter((1..=of).map(|part| Shard { part, of, suite: 0 }.members(&costs)));
             assert!((0..costs.len()).all(|test| parts.iter().filter(|members| members[test]).count() == 1));
 
             let cost = |members: &Vec<bool>| costs.iter().zip(members).map(|(cost, &is)| cost * u64::from(is)).sum();

@@ -5,7 +5,7 @@ use clap::Args;
 use crate::cli::options::Invocation;
 use crate::cli::reports::Reports;
 use crate::cli::{Exit, usage};
-use crate::{LoadOptions, Model, Report, Result};
+use crate::{Error, ErrorKind, LoadOptions, Model, Report, Result};
 
 /// Unite JSON results, such as those of the jobs of a CI matrix
 #[derive(Args)]
@@ -42,5 +42,10 @@ pub fn run(Arguments { results, model, loading, reports }: Arguments, invocation
         // Results are often merged where their model is not. The page then says that it has no picture.
         None => named.filter(|path| reports.html.is_some() && path.is_file()).and_then(|path| load(path).ok()),
     };
-    reports.conclude(merged, None, model.as_ref())
+    let Some(gap) = merged.missing_shards() else { return reports.conclude(merged, None, model.as_ref()) };
+    // The printed result does not record this error, so that the other shards can still be merged into it.
+    reports.print(&merged)?;
+    merged.errors.push(gap.clone());
+    reports.write_files(&merged, None, model.as_ref())?;
+    Err(Error::of_kind(ErrorKind::Input, gap))
 }

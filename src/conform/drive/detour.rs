@@ -336,7 +336,15 @@ impl<'d, 's, 'a> Detour<'d, 's, 'a> {
         let Some(planned) = exchange.input.filter(|_| !session.is_over()) else { return Ok(None) };
         let Ok(input) = self.interpreter.input(planned) else { return Ok(None) };
         // The system may have issued other opaque names on a detour, which the interpreter has not seen.
-        let input = session.with_current_names(planned).unwrap_or(input);
+        let (nowhere, edges) = (Set::default(), edges_of(planned));
+        let sources = self.forecast.sources.get(exchange.position).unwrap_or(&nowhere);
+        let mut input = session.with_current_names(planned, sources, false).unwrap_or(input);
+        // A name that was to be unknown to the system may be in use by now.
+        if let Some(invented) = session.with_current_names(planned, sources, true)
+            && !session.can_take(&input, &edges)?
+        {
+            input = invented;
+        }
         Ok(session.is_safe(&input)?.then_some(input))
     }
 

@@ -3,6 +3,7 @@
 use serde_json::{Number, Value};
 
 use super::session::Session;
+use crate::base::Set;
 use crate::base::error::Result;
 use crate::conform::monitor::runs::{Run, Runs};
 use crate::formats::trace::observation::{Observation, Pin, Seen, Sign};
@@ -11,6 +12,7 @@ use crate::formats::trace::{values, wholes};
 use crate::model::EdgeId;
 use crate::model::lang::program::ActionId;
 use crate::model::lang::types::Type;
+use crate::semantics::layout::State;
 use crate::semantics::step::Message;
 
 impl Session<'_, '_> {
@@ -92,14 +94,25 @@ impl Session<'_, '_> {
         input
     }
 
-    /// The event for a `planned` input with opaque arguments, if the system has a name for each of them now.
-    pub fn with_current_names(&mut self, planned: &Observation) -> Option<Event> {
+    /// The event for a `planned` input with opaque arguments, under the names that the system has for them now. Which slot
+    /// holds a name is the monitor's guess, so only the runs in one of the planned `sources` count, if there are any.
+    /// A slot with no name gets a new one if it `invents`, and otherwise there is no event.
+    pub fn with_current_names(&mut self, planned: &Observation, sources: &Set<State>, invents: bool) -> Option<Event> {
         let Sign::Message { action: Some(action), arguments, .. } = &planned.sign else { return None };
         let value = |seen: &Seen| if let Seen::Value(value) = seen { Some(*value) } else { None };
         let message = Message { action: *action, arguments: arguments.iter().map(value).collect::<Option<_>>()? };
-        let (runs, slots) = (self.runs(), Vec::from_iter(self.monitor.tracker().holders.slots_in(&message)));
-        let has_names = |run: &&Run| !slots.is_empty() && slots.iter().all(|&slot| run.names.name_of(slot).is_some());
-        runs.iter().find(has_names).map(|run| self.input_for(run, &message))
+        let slots = Vec::from_iter(self.monitor.tracker().holders.slots_in(&message));
+        let runs = Some(&slots).filter(|slots| !slots.is_empty()).and_then(|_| self.concrete_runs().ok())?;
+        let is_off_plan = !invents && !runs.iter().any(|run| sources.contains(&run.state));
+        let has_names = |run: &Run| slots.iter().all(|&slot| run.names.name_of(slot).is_some());
+        let fits = |run: &&Run| (is_off_plan || sources.contains(&run.state)) && (invents || has_names(run));
+        runs.iter().find(fits).map(|run| self.input_for(run, &message))
+    }
+
+    /// Whether the model had more than one way to answer the last input.
+    pub fn last_input_left_a_choice(&self) -> bool {
+        let position = self.test.events.iter().rposition(|event| event.input.is_some());
+        position.and_then(|position| self.runs_before.get(position + 1)).is_some_and(|runs| runs.len() > 1)
     }
 }
 

@@ -189,7 +189,7 @@ impl RealTime<'_, '_, '_> {
     }
 
     /// The next output, if one comes before `until`. A silence that the model forbids ends the test.
-    fn listen(&mut self, until: Instant) -> Result<Option<Event>> {
+    fn listen(&mut self, mut until: Instant) -> Result<Option<Event>> {
         while !self.session.is_over() {
             // On a simulated clock the waits double, so that an hour takes few of them.
             let now = self.clock.now();
@@ -201,6 +201,12 @@ impl RealTime<'_, '_, '_> {
 
             let silence = self.stamped(&Event::quiet(), self.clock.now());
             if !self.session.is_possible(&silence)? {
+                // An output that belongs to the last step is still in time while both may lie at one moment.
+                let due = self.last_happened + 2 * self.pace.length(self.pace.tolerance.0);
+                if self.clock.now() < due && self.session.runs().all_have_pending_output() {
+                    until = until.max(due);
+                    continue;
+                }
                 self.session.system.confirm_silence()?;
                 self.session.note(silence)?;
             } else if self.clock.now() >= until {

@@ -45,8 +45,16 @@ pub struct Failure {
     pub symptom: String,
     /// The shortest failing test that shrinking has found, if it was tried.
     pub shrunk: Option<PlayedTest>,
-    /// Whether the test, played again, failed at a step that it had passed.
-    pub fails_sooner_again: bool,
+    pub repetition: Option<Repetition>,
+}
+
+/// How a failed test went when it was played again, if that was not as before.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Repetition {
+    /// It failed at a step that it had passed.
+    FailedSooner,
+    /// The system answered as before, but for the failure.
+    Passed,
 }
 
 /// The system of a session that only [adopts](Session::adopt) tests.
@@ -330,13 +338,7 @@ impl<'s, 'a> Session<'s, 'a> {
     fn record_end(&mut self) -> Result<()> {
         if let Some(symptom) = self.symptom() {
             let number = self.monitor.progress().tests - 1;
-            self.failures.push(Failure {
-                number,
-                test: self.test.clone(),
-                symptom,
-                shrunk: None,
-                fails_sooner_again: false,
-            });
+            self.failures.push(Failure { number, test: self.test.clone(), symptom, shrunk: None, repetition: None });
             self.has_failed = true;
         } else if self.test.has_missed_steps {
             self.incomplete_tests.push(self.test.name.clone());

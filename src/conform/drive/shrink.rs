@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::player::exchanges;
 use super::script::Interpreter;
-use super::session::{Failure, PlayedTest, Session};
+use super::session::{Failure, PlayedTest, Repetition, Session};
 use super::suite_file::Script;
 use super::system::System;
 use crate::base::error::Result;
@@ -33,13 +33,12 @@ pub fn shrink(system: &mut dyn System, scratch: Monitor, failures: &mut [Failure
     let end = Instant::now() + MAX_SHRINK_TIME;
     let chosen = one_of_each_symptom_first(failures).into_iter().take(symptoms.len().clamp(USUAL_TESTS, MAX_TESTS));
     for (rank, position) in chosen.enumerate() {
-        let (now, Failure { test, symptom, shrunk, fails_sooner_again, .. }) =
-            (Instant::now(), &mut failures[position]);
+        let (now, Failure { test, symptom, shrunk, repetition, .. }) = (Instant::now(), &mut failures[position]);
         let Some(left) = end.checked_duration_since(now) else { break };
         let share = left / symptoms.len().min(MAX_TESTS).saturating_sub(rank).max(1) as u32;
         let (trials, best) = (&mut trials, shrunk.insert(test.clone()));
         let mut shrinker = Shrinker { trials, end: now + share, symptom, symptoms: &symptoms, best };
-        let shrinking = shrinker.fails_sooner().map(|sooner| *fails_sooner_again = sooner);
+        let shrinking = shrinker.repeat().map(|outcome| *repetition = outcome);
         match shrinking.and_then(|()| shrinker.shrink()) {
             // An adapter that has just started may have been misread, and then so were the trials.
             Err(_) if shrinker.trials.must_start_over() => {
@@ -79,12 +78,20 @@ impl Shrinker<'_, '_, '_> {
         self.best.input_count()
     }
 
-    /// Plays the whole test again. If it then fails at an input that it had passed, state may survive a reset.
-    fn fails_sooner(&mut self) -> Result<bool> {
+    /// Plays the whole test again. If it then goes otherwise, though by no choice of the model's, state may survive a reset.
+    fn repeat(&mut self) -> Result<Option<Repetition>> {
         self.fails_without(0..0)?;
-        let (again, before) = (&self.trials.test.events, &self.best.events);
-        let is_same_so_far = again.split_last().is_some_and(|(_, start)| before.starts_with(start));
-        Ok(self.trials.symptom().is_some() && is_same_so_far && self.trials.test.input_count() < self.input_count())
+        let start = |test: &PlayedTest| test.events[..test.events.len().saturating_sub(1)].to_vec();
+        let (again, before) = (&self.trials.test, &*self.best);
+        Ok(match self.trials.symptom() {
+            Some(_) if again.input_count() < before.input_count() && before.events.starts_with(&start(again)) => {
+                Some(Repetition::FailedSooner)
+            }
+            None if again.events.starts_with(&start(before)) && !self.trials.last_input_left_a_choice() => {
+                Some(Repetition::Passed).filter(|_| Instant::now() < self.end)
+            }
+            _ => None,
+        })
     }
 
     /// Leaves out stretches of inputs, long ones first, until none can go.

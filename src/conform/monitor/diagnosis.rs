@@ -100,7 +100,11 @@ fn diagnose_time(tracker: &mut Tracker, reached: &Runs, window: Window, is_pinne
         let reason = format!("the model needs an input by time {deadline} or cannot go on, but it is {time}");
         return Ok((Inconclusive, reason));
     }
-    Ok((Fail, format!("the model must act by time {deadline}, but nothing happened until {time}")))
+    if time <= deadline && reached.all_have_pending_output() {
+        return Ok((Fail, "the model gives an output at once here, but the system was silent".to_owned()));
+    }
+    let slack = if window.tolerance > Time::default() { ", with the tolerance" } else { "" };
+    Ok((Fail, format!("the model must act by time {deadline}{slack}, but nothing happened until {time}")))
 }
 
 /// Whether the system could have ended the wait. Silent steps count only before a pinned line: otherwise `reached` has
