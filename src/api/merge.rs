@@ -85,7 +85,7 @@ impl Report {
         self.exhaustive |= other.exhaustive;
         self.stopped = self.stopped.or(other.stopped);
         self.states = self.states.max(other.states);
-        self.suite = None;
+        (self.suite, self.details) = (None, None);
         for theirs in other.criteria {
             match self.criteria.iter_mut().find(|ours| ours.name == theirs.name) {
                 Some(ours) => merge_items(ours, theirs.items),

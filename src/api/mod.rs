@@ -10,6 +10,7 @@ pub mod check;
 pub mod complete;
 pub mod config;
 pub mod coverage;
+pub mod details;
 mod diagnosis;
 mod digest;
 mod empty_suite;

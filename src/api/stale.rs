@@ -33,7 +33,11 @@ pub(super) fn read_scripts(coverage: &Coverage, path: &Path) -> Result<Vec<Scrip
 /// A suite must replay from the initial state, and with no tolerance.
 pub(super) fn monitor_for_suites<'a>(coverage: &'a Coverage, settings: &'a LogSettings) -> Result<Monitor<'a>> {
     let start = [coverage.semantics().initial_state()];
-    Monitor::new(&coverage.problem, &start, settings, Time::default(), "the suite")
+    let mut monitor = Monitor::new(&coverage.problem, &start, settings, Time::default(), "the suite")?;
+    if coverage.options.details {
+        monitor.keep_journals();
+    }
+    Ok(monitor)
 }
 
 /// Takes the whole suite `name` to `monitor`. Any malformed line is an error, but it may hold no test.

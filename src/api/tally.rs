@@ -5,6 +5,7 @@ use std::sync::Arc;
 use index_vec::{IndexVec, index_vec};
 
 use super::coverage::Coverage;
+use super::details::Details;
 use super::result::{Basis, CriterionReport, FORMAT, Item, ModelSummary, Report, Status, TestReport};
 use super::{diagnosis, stale};
 use crate::base::{Map, OrderedMap, counted};
@@ -37,7 +38,7 @@ pub fn planned(coverage: &Coverage, analysis: &Analysis, outcomes: &[Outcome]) -
         .chain(analysis.faults.note())
         .chain(lack_of_outputs(coverage))
         .chain(partly_scored(outcomes));
-    Report {
+    let mut report = Report {
         format: FORMAT,
         model: Some(ModelSummary::of(&coverage.loaded)),
         coverage: Some(Basis::Planned),
@@ -54,7 +55,22 @@ pub fn planned(coverage: &Coverage, analysis: &Analysis, outcomes: &[Outcome]) -
         reading: Default::default(),
         errors: Vec::from_iter(coverage.filter.refuse_unmatched(exhaustive).err().map(|error| error.message().into())),
         notes: coverage.loaded.provenance.notes.iter().cloned().chain(notes).collect(),
-    }
+        details: None,
+    };
+    report.details = coverage.options.details.then(|| Details::gather(coverage, analysis, outcomes, &report));
+    report
+}
+
+/// Each item that is known so far, by its criterion's name and its own.
+pub fn item_names(coverage: &Coverage) -> impl Iterator<Item = ((&str, String), ItemId)> {
+    let observer = coverage.observer();
+    observer.item_ids().map(move |id| {
+        let name = match observer.fault(id).zip(coverage.problem.faults.as_ref()) {
+            Some((fault, faults)) => faults.list[fault].name.clone(),
+            None => observer.format(coverage.semantics(), &observer.items.token(id.0)),
+        };
+        ((observer.criteria[observer.criterion_of(id)].name.as_str(), name), id)
+    })
 }
 
 fn lack_of_outputs(coverage: &Coverage) -> Option<String> {
@@ -98,7 +114,7 @@ fn items(coverage: &Coverage, analysis: &Analysis, outcomes: &[Outcome]) -> Vec<
         let finding = coverage.observer().fault(id).and_then(|fault| analysis.faults.of.get(fault));
         item.cause = finding.and_then(|finding| finding.cause()).map(str::to_owned);
         item.cause = item.cause.or(dead_edge.and_then(|edge| analysis.cause(edge)));
-        items.push((token, item));
+        items.push((token, Item { id: Some(id), ..item }));
     }
     for outcome in outcomes {
         let test: Arc<str> = outcome.name.as_str().into();

@@ -151,6 +151,10 @@ impl Span {
         self.line_index() + self.file().first_line
     }
 
+    pub fn last_line(&self) -> usize {
+        Span { start: self.end.saturating_sub(1).max(self.start), ..self.clone() }.line()
+    }
+
     /// The line on which the span starts, and the part of it that the span covers.
     pub fn first_line(&self) -> (&str, Range<usize>) {
         let file = self.file();

@@ -250,11 +250,14 @@ impl Vocabulary {
 
     pub fn format(&self, semantics: &Semantics, ty: &Type, value: i64) -> String {
         match ty {
-            Type::Enum(states) if states.literals.is_empty() => {
-                semantics.format_state(&self.states.lock().expect("no holder panics")[value as usize])
-            }
+            Type::Enum(states) if states.literals.is_empty() => semantics.format_state(&self.state(value)),
             _ => ty.format(value),
         }
+    }
+
+    /// The state with this position in the domain `state`.
+    pub fn state(&self, position: i64) -> State {
+        self.states.lock().expect("no holder panics")[position as usize].clone()
     }
 
     /// Where the model declares the thing.

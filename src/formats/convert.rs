@@ -70,7 +70,7 @@ fn edge_table(template: &Template, edge: &EdgeSyntax) -> Table {
         ("input", edge.input.as_ref().map(text)),
         ("select", (!selects.is_empty()).then(|| selects.into())),
         ("guard", edge.guard.as_ref().map(|guard| print::expression(guard).into())),
-        ("update", (!update.is_empty()).then(|| statements(update).into())),
+        ("update", (!update.is_empty()).then(|| print::statements(update).into())),
         ("output", output.map(Value::from)),
         ("tags", tags(&edge.tags)),
         ("hidden", edge.hidden.then(|| true.into())),
@@ -84,23 +84,4 @@ fn declaration(Variable { ty, initial, .. }: &Variable) -> InlineTable {
         _ => ty.format(*initial).into(),
     };
     InlineTable::from_iter([("type", ty.to_string().into()), ("init", initial)])
-}
-
-pub fn statements(block: &[Stmt]) -> String {
-    block.iter().map(statement).collect::<Vec<_>>().join(" ")
-}
-
-fn statement(written: &Stmt) -> String {
-    match written {
-        Stmt::Expr(assignment) => print::expression(assignment) + ";",
-        Stmt::Block(block) => format!("{{ {} }}", statements(block)),
-        Stmt::If { condition, then, otherwise } => {
-            let first_branch = format!("if ({}) {}", print::expression(condition), statement(then));
-            match &**otherwise {
-                Stmt::Block(block) if block.is_empty() => first_branch,
-                _ => format!("{first_branch} else {}", statement(otherwise)),
-            }
-        }
-        _ => unreachable!("no reader puts other statements into a machine"),
-    }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use roxmltree::{Document, Node, ParsingOptions};
 
+use super::provenance::sketch::{self, Position};
 use crate::base::error::{Error, Result};
 use crate::base::limits;
 use crate::base::source::{Escape, SourceFile, Text};
@@ -118,4 +119,9 @@ fn refuse_deep_nesting(file: &Arc<SourceFile>) -> Result<()> {
 
 pub fn children<'a, 'input>(parent: Node<'a, 'input>, tag: &'static str) -> impl Iterator<Item = Node<'a, 'input>> {
     parent.children().filter(move |child| child.has_tag_name(tag))
+}
+
+/// The attributes `x` and `y`.
+pub fn position(element: Node) -> Option<Position> {
+    sketch::position(element.attribute("x"), element.attribute("y"))
 }

@@ -38,9 +38,14 @@ pub fn section(tests: &[&TestReport]) -> Option<String> {
 /// All that is known of why `test` did not pass, line by line.
 pub fn whole_story(test: &TestReport) -> Vec<String> {
     let Some(why) = &test.story else { return Vec::new() };
-    let other_reason = test.shrunk.iter().filter(|shrunk| shrunk.reason != why.reason);
+    [story::details(why), story::diagnosis(why), repetition(test)].concat()
+}
+
+/// What a run has found out about repeating the failure of `test`, line by line.
+pub fn repetition(test: &TestReport) -> Vec<String> {
+    let other_reason = test.shrunk.iter().filter(|shrunk| test.story.iter().any(|why| shrunk.reason != why.reason));
     let other_reason = other_reason.map(|shrunk| printable(&format!("when it is shrunk, {}", shrunk.reason)));
-    [story::details(why), story::diagnosis(why), other_reason.collect(), way_to_repeat(test)].concat()
+    other_reason.chain(way_to_repeat(test)).collect()
 }
 
 /// The shrunk test, and the command.

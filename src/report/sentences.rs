@@ -1,4 +1,4 @@
-//! Sentences that both the summary and the page have: what random walks support, and what went unread.
+//! The longer sentences of the `statements`: what random walks support, and what went unread.
 
 use crate::api::reliability::{Claim, Reliability};
 use crate::base::{counted, grouped};

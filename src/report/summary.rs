@@ -1,21 +1,16 @@
 //! The summaries of a coverage result and of `check`, for a terminal.
 
-use super::{
-    BAD, BOLD, DIM, DOUBTFUL, GOOD, Gated, StyledText, column_width, failures, more, sentences, story, styled, update,
-};
+use super::statements::{self, Listing, Statement, Tone};
+use super::{BAD, BOLD, DIM, DOUBTFUL, GOOD, Gated, StyledText, column_width, failures, more, sentences, story, styled};
 use crate::api::check::{CheckReport, UnspecifiedInput};
 use crate::api::model::Model;
-use crate::api::result::{CriterionReport, Report, Status, SuiteSummary, TestReport};
-use crate::api::update::UpdateSummary;
-use crate::base::{OrderedSet, Set, counted, grouped, printable, shortened};
-use crate::conform::monitor::outcome::Verdict;
+use crate::api::result::{CriterionReport, Report, Status, TestReport};
+use crate::base::{OrderedSet, Set, grouped, printable, shortened};
 use crate::model::Edge;
 
 const MAX_LISTED_ENTRIES: usize = 15;
 const MAX_STORIES: usize = 5;
 const WHERE_ALL_ARE: &str = "--json and --html list all";
-/// Aligns a line with the text after a label such as `tests:  `.
-const INDENT: &str = "        ";
 
 /// The [`summary`], after the stories of the first few tests that did not pass.
 pub fn summary_with_stories<'a>(result: impl Into<Gated<'a>>) -> StyledText {
@@ -29,8 +24,7 @@ pub fn objections<'a>(result: impl Into<Gated<'a>>) -> StyledText {
     let mut sections = [stories(report), causes(report)].concat();
     sections.extend(gated.fail_under.into_iter().flat_map(|gate| report.below(gate)).flat_map(missed_items));
     let mut closing = Vec::from_iter(gated.shortfalls().into_iter().map(|(_, sentence)| printable(&sentence)));
-    closing.extend(report.tests.is_some().then(|| verdict_line(report)));
-    closing.extend(input_lines(report).chain(note_lines(&report.notes)));
+    closing.extend(statements::of_verdicts(report).map(line));
     sections.push(closing.join("\n"));
     StyledText(sections.join("\n\n"))
 }
@@ -40,8 +34,9 @@ pub fn coverage_summary<'a>(result: impl Into<Gated<'a>>) -> StyledText {
     let gated @ Gated { report, .. } = result.into();
     let mut sections = vec![table(gated)];
     sections.extend(report.criteria.iter().flat_map(missed_items));
-    let mut closing = Vec::from_iter(report.stopped.map(|_| search_line(report)));
-    closing.extend(report.reliability.iter().map(sentences::reliability).chain(note_lines(&report.notes)));
+    let mut closing = Vec::from_iter(report.stopped.map(|_| line(statements::search(report))));
+    closing.extend(report.reliability.iter().map(sentences::reliability));
+    closing.extend(statements::notes(&report.notes).map(line));
     sections.extend((!closing.is_empty()).then(|| closing.join("\n")));
     StyledText(sections.join("\n\n"))
 }
@@ -74,28 +69,10 @@ pub fn summary<'a>(result: impl Into<Gated<'a>>) -> StyledText {
         for status in [Status::Uncovered, Status::Possible, Status::Unknown, Status::Infeasible] {
             sections.extend(items(criterion, status));
         }
-        let skipped = criterion.skipped.iter().map(|(query, reason)| (query.as_str(), reason.clone()));
-        sections.extend(list(&format!("skipped in {}", printable(&criterion.name)), criterion.skipped.len(), skipped));
+        sections.extend(listing(statements::skipped(criterion)));
     }
-
-    sections.extend(report.update.iter().flat_map(changed_tests));
-
-    let mut closing = vec![search_line(report)];
-    if let Some(suite) = &report.suite {
-        closing.extend(suite_lines(suite, report.update.as_ref(), report.stopped.is_some()));
-    } else if report.is_planned() {
-        closing.push(format!("tests:  {}", styled(DOUBTFUL, "none were run, so this coverage is planned")));
-    }
-    if report.tests.is_some() {
-        closing.push(verdict_line(report));
-        closing.extend(empty_tests_line(report));
-        closing.extend(redundancy_line(report));
-    }
-    closing.extend(report.reliability.iter().map(|suite| format!("{INDENT}{}", sentences::reliability(suite))));
-    closing.extend(report.missing_shards().map(|line| format!("{INDENT}{}", styled(DOUBTFUL, line))));
-    closing.extend(input_lines(report));
-    closing.extend(note_lines(&report.notes));
-    sections.push(closing.join("\n"));
+    sections.extend(report.update.iter().flat_map(statements::changed_tests).filter_map(listing));
+    sections.push(Vec::from_iter(statements::of(report).into_iter().map(line)).join("\n"));
     StyledText(sections.join("\n\n"))
 }
 
@@ -114,16 +91,23 @@ fn causes(report: &Report) -> Vec<String> {
     sections
 }
 
-/// The parts of the traces that were not read or not checked, and so have no part in the verdicts.
-fn input_lines(report: &Report) -> impl Iterator<Item = String> {
-    let defects = report.defects().into_iter().map(|defect| styled(BAD, printable(&defect)));
-    let unchecked = sentences::unchecked(&report.reading).map(|sentence| styled(DOUBTFUL, printable(&sentence)));
-    let lines = defects.chain(unchecked).chain(sentences::passed_over(&report.reading));
-    lines.enumerate().map(|(position, line)| format!("{}{line}", if position == 0 { "input:  " } else { INDENT }))
+fn line(Statement { topic, phrases }: Statement) -> String {
+    /// The statements begin in one column, after topics such as `search: `.
+    const TOPIC_WIDTH: usize = 8;
+    let label = if topic.is_empty() { String::new() } else { format!("{topic}:") };
+    let padding = " ".repeat(TOPIC_WIDTH - label.len());
+    let phrase = |(tone, text): (Tone, String)| match tone {
+        Tone::Plain => printable(&text),
+        Tone::Good => styled(GOOD, printable(&text)),
+        Tone::Doubtful => styled(DOUBTFUL, printable(&text)),
+        Tone::Bad => styled(BAD, printable(&text)),
+    };
+    let label = if topic == "note" { styled(DOUBTFUL, label) } else { label };
+    [label, padding].into_iter().chain(phrases.into_iter().map(phrase)).collect()
 }
 
-fn note_lines(notes: &[String]) -> impl Iterator<Item = String> {
-    notes.iter().map(|note| format!("{}   {}", styled(DOUBTFUL, "note:"), printable(note)))
+fn listing(Listing { heading, entries }: Listing) -> Option<String> {
+    list(&printable(&heading), entries.len(), entries.iter().map(|(name, note)| (name.as_str(), note.clone())))
 }
 
 fn table(gated: Gated) -> String {
@@ -171,101 +155,6 @@ fn list<'a>(heading: &str, total: usize, entries: impl Iterator<Item = (&'a str,
     }
     lines.extend(more(total, MAX_LISTED_ENTRIES, WHERE_ALL_ARE));
     Some(lines.join("\n  "))
-}
-
-fn search_line(report: &Report) -> String {
-    let states = counted(report.states, "state");
-    match (report.stopped, report.exhaustive) {
-        (Some(cut), true) => format!("search: {states}, which is all of them; then {}", styled(DOUBTFUL, cut)),
-        (Some(cut), false) => format!("search: {} after {states}", styled(DOUBTFUL, cut)),
-        (None, true) => format!("search: {states}, which is all of them"),
-        (None, false) => format!("search: {states}; the model may have more"),
-    }
-}
-
-/// The tests that an update has repaired, dropped and added.
-fn changed_tests(summary: &UpdateSummary) -> Vec<String> {
-    let stale = [("repaired", &summary.repaired), ("dropped", &summary.dropped)].map(|(heading, tests)| {
-        list(heading, tests.len(), tests.iter().map(|test| (test.name.as_str(), update::cause(test))))
-    });
-    let added = list("added", summary.added.len(), summary.added.iter().map(|name| (name.as_str(), String::new())));
-    stale.into_iter().chain([added]).flatten().collect()
-}
-
-fn suite_lines(suite: &SuiteSummary, updated: Option<&UpdateSummary>, is_cut: bool) -> Vec<String> {
-    let mut lines = Vec::new();
-    let steps = counted(suite.steps, "step");
-    if let Some(updated) = updated {
-        lines.push(format!("suite:  {}, {steps}, cost {}", counted(suite.tests, "test"), grouped(suite.cost)));
-        lines.push(format!("update: {}", update::counts(updated)));
-    } else if let Some(claim) = suite.if_all_pass {
-        lines.push(format!("suite:  {}, {steps}", counted(suite.tests, "random walk")));
-        lines.push(format!("{INDENT}if all pass, that supports {}", sentences::claim(claim)));
-    } else if let Some(states) = suite.complete_up_to {
-        lines.push(format!("suite:  {}, {steps}, cost {}", counted(suite.tests, "test"), grouped(suite.cost)));
-        lines.push(format!("{INDENT}{}: {}", styled(GOOD, "complete"), sentences::guarantee(states)));
-    } else {
-        let quality = if suite.cost != suite.lower_bound {
-            format!("no suite costs less than {}", grouped(suite.lower_bound))
-        } else if is_cut {
-            styled(DOUBTFUL, "cut short by a limit")
-        } else {
-            styled(GOOD, "the least possible")
-        };
-        let tests = counted(suite.tests, "test");
-        lines.push(format!("suite:  {tests}, {steps}, cost {} ({quality})", grouped(suite.cost)));
-    }
-
-    if let Some(margin) = suite.margin {
-        lines.push(format!("times:  the earliest, and up to {margin} past a strict bound"));
-    }
-    for (count, lack) in [(suite.unobserved, "the observation at its end"), (suite.stranded, "a postamble")] {
-        if count > 0 {
-            let warning = format!("{} without {lack}: none was found", counted(count, "test"));
-            lines.push(format!("{INDENT}{}", styled(DOUBTFUL, warning)));
-        }
-    }
-    lines
-}
-
-fn verdict_line(report: &Report) -> String {
-    let (mut counts, stale) = (Vec::new(), report.stale_count());
-    for (verdict, word, style) in [
-        (Verdict::Pass, "passed", GOOD),
-        (Verdict::WeakPass, "passed weakly", DOUBTFUL),
-        (Verdict::Fail, "failed", BAD),
-        (Verdict::Inconclusive, "inconclusive", DOUBTFUL),
-    ] {
-        let count = report.count(verdict).saturating_sub(if verdict == Verdict::Inconclusive { stale } else { 0 });
-        if count > 0 || verdict == Verdict::Pass {
-            counts.push(styled(style, format!("{} {word}", grouped(count))));
-        }
-    }
-    counts.extend((stale > 0).then(|| styled(DOUBTFUL, format!("{} stale", grouped(stale)))));
-    let causes = report.failures_by_cause().len();
-    let shared =
-        (causes < report.count(Verdict::Fail)).then(|| format!("; the failures have {}", counted(causes, "cause")));
-    format!("tests:  {}{}", counts.join(", "), shared.unwrap_or_default())
-}
-
-/// Warns of tests with no event. A harness that logs only the ends of its tests would get a pass for each.
-fn empty_tests_line(report: &Report) -> Option<String> {
-    let empty = report.tests().iter().filter(|test| test.verdict == Verdict::Pass && test.events == 0).count();
-    (empty > 0)
-        .then(|| format!("{INDENT}{}", styled(DOUBTFUL, format!("{} passed with no event", counted(empty, "test")))))
-}
-
-fn redundancy_line(report: &Report) -> Option<String> {
-    let redundant = report.redundant_tests();
-    // A random walk is there for the statistics, so it must not look as if it could go.
-    if redundant.is_empty() || !report.reliability.is_empty() {
-        return None;
-    }
-    let names = printable(&redundant[..redundant.len().min(MAX_LISTED_ENTRIES)].join(", "));
-    let ending = if redundant.len() > MAX_LISTED_ENTRIES { ", ..." } else { "" };
-    let criteria = printable(&Vec::from_iter(report.criteria.iter().map(|own| own.name.as_str())).join(" or "));
-    let verb = if redundant.len() == 1 { "adds" } else { "add" };
-    Some(format!("{INDENT}{} {verb} no coverage of {criteria}: {names}{ending}", counted(redundant.len(), "test")))
 }
 
 /// What [`Model::check`] has found in `model`, with the place of each dead edge and location.
@@ -347,6 +236,6 @@ fn proofs(report: &CheckReport, has_invariant: bool) -> String {
         Some(proof) => format!("{}: proved {}", styled(GOOD, "no model errors"), proof.explained()),
         None => format!("no model error was found, but their absence is {}", styled(DOUBTFUL, "not proved")),
     });
-    lines.extend(note_lines(&report.notes));
+    lines.extend(statements::notes(&report.notes).map(line));
     lines.join("\n")
 }

@@ -70,10 +70,13 @@ pub fn start<'a>(coverage: &'a Coverage, name: &str) -> Result<BorrowedMonitor<'
     let tolerance = options.tolerance.unwrap_or_default();
     let mut monitor = BorrowedMonitor::new(&coverage.problem, &states, &options.log, tolerance, name)?;
     monitor.tracker().interrupt = options.interrupt.clone();
+    if options.details {
+        monitor.keep_journals();
+    }
     Ok(monitor)
 }
 
-fn start_states(coverage: &Coverage) -> Result<Vec<State>> {
+pub fn start_states(coverage: &Coverage) -> Result<Vec<State>> {
     if coverage.options.start == Start::Initial {
         return Ok(vec![coverage.semantics().initial_state()]);
     }

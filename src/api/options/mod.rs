@@ -103,6 +103,10 @@ pub struct Options {
     #[cfg_attr(feature = "cli", arg(help_heading = "Search", long, value_name = "NAME", value_enum, default_value_t))]
     pub engine: Engine,
 
+    /// Whether results keep what only [`report::html`](crate::report::html) shows: the steps of tests, and a test for
+    /// each missed item. That takes some time and memory. It is on by default, and in a command only under `--html`.
+    #[cfg_attr(feature = "cli", arg(skip))]
+    pub details: bool,
     /// Lets another thread end a search early.
     #[cfg_attr(feature = "cli", arg(skip))]
     pub interrupt: Interrupt,
@@ -132,6 +136,7 @@ impl Default for Options {
             margin: USUAL_MARGIN,
             tolerance: None,
             log: LogSettings::default(),
+            details: true,
             interrupt: Interrupt::default(),
             on_progress: None,
         }

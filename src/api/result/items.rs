@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::criteria::tokens::ItemId;
 use crate::engines::symbolic::induction::Proof;
 
 /// The items of one criterion.
@@ -120,6 +121,9 @@ pub struct Item {
     /// The last location that it names.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub location: Option<Arc<str>>,
+    /// Its number in the observer of the report's details.
+    #[serde(skip)]
+    pub(crate) id: Option<ItemId>,
 }
 
 pub(super) fn is_zero(count: &usize) -> bool {
@@ -143,6 +147,7 @@ impl Item {
             source: None,
             edge: None,
             location: None,
+            id: None,
         }
     }
 

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use self::items::is_zero;
 pub use self::items::{CriterionReport, Item, Status};
+use super::details::Details;
 use super::reliability::{Claim, Reliability};
 use super::run::Shard;
 use super::update::UpdateSummary;
@@ -67,6 +68,8 @@ pub struct Report {
     /// What else the user should know, such as a part of the model that was left out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    #[serde(skip)]
+    pub(crate) details: Option<Arc<Details>>,
 }
 
 /// What it means for an item to be covered.

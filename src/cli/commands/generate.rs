@@ -81,6 +81,7 @@ pub fn write(arguments: Arguments, invocation: &Invocation) -> Result<Written> {
         invocation.refuse_without("--after", &["join"])?;
     }
     let mut job = Job::new(job, invocation)?;
+    job.options.details = reports.html.is_some();
     if let Some(path) = update {
         return write_update(job, path, reports, invocation);
     }

@@ -34,6 +34,7 @@ pub struct Arguments {
 
 pub fn run(Arguments { job, files, reports }: Arguments, invocation: &Invocation) -> Result<Exit> {
     let mut job = Job::new(job, invocation)?;
+    job.options.details = reports.html.is_some();
     job.inputs.extend(files.iter().cloned());
     let reports = Reports::new(reports, None, &job.inputs)?;
 

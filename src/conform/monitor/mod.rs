@@ -11,12 +11,14 @@ mod faults;
 pub mod fingerprint;
 pub mod forecast;
 mod history;
+pub mod journal;
 pub mod limit;
 pub mod outcome;
 mod places;
 mod ports;
 pub mod progress;
 pub mod query;
+pub mod retrace;
 pub mod runs;
 mod silence;
 pub mod sources;
@@ -92,6 +94,11 @@ impl<'a> Monitor<'a> {
     /// Saves the time of scoring the faults. Call it before the first test.
     pub fn leave_out_faults(&mut self) {
         self.dispatcher.sink.shared.faults = None;
+    }
+
+    /// Gives the outcome of each test a journal. Call it before the first test.
+    pub fn keep_journals(&mut self) {
+        self.dispatcher.sink.shared.journals = Some(Default::default());
     }
 
     /// Calls every test stale that an update should repair, whether it is pinned or not.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::journal::Journal;
 use crate::criteria::tokens::ItemId;
 use crate::formats::trace::observation::Observation;
 
@@ -164,6 +165,8 @@ pub struct Outcome {
     pub story: Option<Box<Story>>,
     /// All its events, if it has passed or failed and there was room to keep them.
     pub trace: Option<Box<[Arc<Observation>]>>,
+    /// Present if the monitor [keeps journals](super::Monitor::keep_journals).
+    pub journal: Option<Arc<Journal>>,
     /// Whether the faults could not be followed to its end.
     pub is_scored_in_part: bool,
     /// The outcome of the shortest failing test that a run has found by shrinking this one.
@@ -179,6 +182,7 @@ impl Outcome {
             covered: self.covered.clone(),
             possible: self.possible.clone(),
             trace: None,
+            journal: self.journal.clone(),
             shrunk: None,
             ..*self
         }

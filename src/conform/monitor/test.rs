@@ -8,6 +8,7 @@ use super::explain::explain;
 use super::faults::{FaultScore, FaultScorer};
 use super::fingerprint::WalkCheck;
 use super::history::{History, Kept};
+use super::journal::{Journal, JournalSizes, LoggedEvent};
 use super::outcome::{CRASH, Outcome, Story, StoryEvent, Verdict};
 use super::places::Places;
 use super::ports::Unordered;
@@ -35,6 +36,8 @@ pub struct Shared<'a> {
     pub tally: Tally<'a>,
     pub faults: Option<FaultScorer<'a>>,
     pub kept: Kept,
+    /// Present if each test gets a journal.
+    pub journals: Option<JournalSizes>,
     /// Whether the tests are those of a suite that is to be updated, so that none is a log.
     pub is_for_update: bool,
 }
@@ -57,6 +60,7 @@ pub struct OpenTest {
     pub covered: Set<ItemId>,
     faults: Option<Box<FaultScore>>,
     history: History,
+    journal: Option<Box<Journal>>,
     events: u64,
     last_step_is_pinned: bool,
     /// Whether it has lines, and all are planned. It is then stale where a log would fail.
@@ -81,6 +85,7 @@ impl OpenTest {
             covered: Set::default(),
             faults: shared.faults.as_ref().map(|scorer| scorer.begin().into()),
             history: History::default(),
+            journal: shared.journals.as_ref().map(|_| Box::default()),
             events: 0,
             last_step_is_pinned: true,
             is_plan: false,
@@ -96,8 +101,19 @@ impl OpenTest {
         for &item in items {
             if self.covered.insert(item) {
                 tally.cover(item);
+                self.journal.iter_mut().for_each(|journal| journal.gain(item));
             }
         }
+    }
+
+    #[inline]
+    fn remember(&mut self, shared: &mut Shared, observation: Arc<Observation>, port: Option<&str>, position: usize) {
+        if let Some((journal, sizes)) = self.journal.as_mut().zip(shared.journals.as_mut()) {
+            let (_, line) = self.places.locate(position);
+            let event = LoggedEvent { observation: observation.clone(), port: port.map(Into::into), line };
+            journal.add(&shared.tracker.semantics.model, event, sizes);
+        }
+        self.history.push(observation, position, &mut shared.kept);
     }
 
     fn set_runs(&mut self, shared: &mut Shared, runs: Runs) {
@@ -165,7 +181,7 @@ impl OpenTest {
         let sign = Sign::Message { direction: Direction::Output, action: None, arguments: Vec::new() };
         self.events += 1;
         let crash = Observation { window, ..Observation::new(sign, CRASH.to_owned()) };
-        self.history.push(crash.into(), line, &mut shared.kept);
+        self.remember(shared, crash.into(), None, line);
 
         let reason = format!("the system crashed: {}", shortened(message.trim(), MAX_CRASH_CHARACTERS));
         let (verdict, reason) = match self.had_unsafe_input {
@@ -189,7 +205,7 @@ impl OpenTest {
         let Some(reason) = misfit.or_else(gap) else { return true };
 
         self.events += 1;
-        self.history.push(seen.clone(), line, &mut shared.kept);
+        self.remember(shared, seen.clone(), None, line);
         let story = Story { stale: true, ..self.story(reason, None) };
         self.early_verdict = Some(EarlyVerdict { verdict: Verdict::Inconclusive, story: story.into() });
         false
@@ -198,7 +214,7 @@ impl OpenTest {
     #[inline]
     fn observe(&mut self, shared: &mut Shared, seen: &Arc<Observation>, port: Option<&str>, line: usize) -> Result<()> {
         self.events += 1;
-        self.history.push(seen.clone(), line, &mut shared.kept);
+        self.remember(shared, seen.clone(), port, line);
         let before = self.faults.is_some().then(|| self.current.clone());
         if let Some(walk) = &mut self.walk {
             walk.observe(&shared.tracker.semantics.model, seen);
@@ -311,7 +327,7 @@ impl OpenTest {
             return self.score(shared, &self.current.clone(), end);
         }
         // An end that is explained is not remembered, because `check_ending` looks at the last real event.
-        self.history.push(end.clone(), line, &mut shared.kept);
+        self.remember(shared, end.clone(), None, line);
         self.reject_next(shared, end, line)
     }
 
@@ -339,8 +355,13 @@ impl OpenTest {
         Ok(())
     }
 
-    pub fn into_outcome(self, shared: &mut Shared) -> Outcome {
-        let outcome = self.outcome_so_far();
+    pub fn into_outcome(mut self, shared: &mut Shared) -> Outcome {
+        let journal = self.journal.take();
+        let mut outcome = self.outcome_so_far();
+        if let Some((mut journal, sizes)) = journal.zip(shared.journals.as_mut()) {
+            journal.close(outcome.verdict, sizes);
+            outcome.journal = Some(journal.into());
+        }
         Outcome { trace: self.history.into_trace(outcome.verdict, &mut shared.kept), ..outcome }
     }
 
@@ -353,6 +374,7 @@ impl OpenTest {
             name: self.name.clone(),
             verdict: self.early_verdict.as_ref().map_or(Verdict::Pass, |early| early.verdict),
             trace: None,
+            journal: self.journal.clone().map(Arc::from),
             is_scored_in_part: self.faults.as_ref().is_some_and(|score| score.is_cut_short),
             events: self.events,
             shrunk: None,

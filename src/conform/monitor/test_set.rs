@@ -37,7 +37,8 @@ impl<'a> TestSet<'a> {
             (Tracker::new(&problem.semantics, &problem.observer), TransitionCache::default());
         let start = cache.intern(tracker.begin(start_states)?);
         let (tally, faults) = (Tally::new(&problem.observer), FaultScorer::new(problem, start_states, tolerance));
-        let shared = Shared { tracker, cache, tally, faults, kept: Default::default(), is_for_update: false };
+        let shared =
+            Shared { tracker, cache, tally, faults, kept: Default::default(), journals: None, is_for_update: false };
         Ok(TestSet {
             shared,
             start,

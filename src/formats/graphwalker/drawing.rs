@@ -1,6 +1,7 @@
 //! One GraphWalker model as its file has it, whichever the format.
 
 use crate::base::source::{Span, Text};
+use crate::formats::provenance::sketch::Position;
 use crate::model::lang::ast::Name;
 
 /// Stands in a script for each byte of a comment that GraphWalker drops from a yEd label, so that every place stays.
@@ -37,6 +38,10 @@ pub struct Element {
     pub actions: Vec<Text>,
     pub requirements: Vec<Name>,
     pub is_blocked: bool,
+    /// Where a vertex is drawn, or the node from which a start edge comes.
+    pub position: Option<Position>,
+    /// The points that an edge passes.
+    pub bends: Vec<Position>,
 }
 
 pub struct Vertex {

@@ -9,6 +9,7 @@ use super::label::{Fields, Label, Owner};
 use crate::base::error::{Error, Result};
 use crate::base::source::SourceFile;
 use crate::base::{OrderedMap, Set, counted};
+use crate::formats::provenance::sketch::{self, Position};
 use crate::formats::xml::{self, children};
 use crate::model::lang::ast::Name;
 
@@ -92,8 +93,9 @@ impl<'a, 'input> Reader<'a, 'input> {
 
         let mut fields = label_of(self.file, node, "EdgeLabel").fields(Owner::Edge)?;
         let guard = fields.guard.take();
-        let element = element(self.file, node, fields);
+        let mut element = element(self.file, node, fields);
         if source.is_none() {
+            element.position = self.starts.last().and_then(|(_, &start)| centre(start));
             self.drawing.start = Some(Name { text: element.id.clone(), span: element.span.clone() });
         }
         self.drawing.edges.push(Edge { element, source: source.map(Into::into), target: Some(target.into()), guard });
@@ -129,5 +131,14 @@ fn element(file: &Arc<SourceFile>, node: Node, fields: Fields) -> Element {
         actions: fields.script.into_iter().collect(),
         requirements: fields.requirements,
         is_blocked: fields.is_blocked,
+        position: centre(node),
+        bends: node.descendants().filter(|point| point.has_tag_name("Point")).filter_map(xml::position).collect(),
     }
+}
+
+fn centre(node: Node) -> Option<Position> {
+    let geometry = node.descendants().find(|inner| inner.has_tag_name("Geometry"))?;
+    let [left, top] = xml::position(geometry)?;
+    let [width, height] = sketch::position(geometry.attribute("width"), geometry.attribute("height"))?;
+    Some([left + width / 2.0, top + height / 2.0])
 }

@@ -1,4 +1,4 @@
-//! GraphWalker's JSON. Keys that only steer its editor or its random walks are passed over.
+//! GraphWalker's JSON. Keys that only steer its random walks are passed over.
 
 use std::sync::Arc;
 
@@ -6,6 +6,7 @@ use super::drawing::{Drawing, Edge, Element, Vertex};
 use super::gson::{self, Json, Value};
 use crate::base::error::{Error, Result};
 use crate::base::source::{SourceFile, Span, Text};
+use crate::formats::provenance::sketch;
 use crate::model::lang::ast::Name;
 
 pub fn read(file: &Arc<SourceFile>) -> Result<Vec<Drawing>> {
@@ -46,7 +47,7 @@ fn edge(object: &Object) -> Result<Edge> {
 
 fn element(object: &Object) -> Result<Element> {
     let properties = object.get("properties").map(Object::of_map).transpose()?;
-    let blocked = properties.and_then(|properties| properties.get("blocked"));
+    let property = |key| Some(text(properties.as_ref()?.get(key)?).ok()?.value.as_str());
     let name = object.text("name")?.and_then(Name::trimmed);
     Ok(Element {
         id: object.word("id")?.unwrap_or_default(),
@@ -54,7 +55,9 @@ fn element(object: &Object) -> Result<Element> {
         name: name.map(|name| name.text).unwrap_or_default(),
         actions: object.texts("actions")?,
         requirements: object.texts("requirements")?.into_iter().filter_map(Name::trimmed).collect(),
-        is_blocked: blocked.is_some_and(|blocked| text(blocked).is_ok_and(|text| text.value == "true")),
+        is_blocked: property("blocked") == Some("true"),
+        position: sketch::position(property("x"), property("y")),
+        bends: Vec::new(),
     })
 }
 

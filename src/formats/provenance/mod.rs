@@ -2,11 +2,13 @@
 //! cloned and transformed without it.
 
 pub mod drawn_step;
+pub mod sketch;
 pub mod test_code;
 
 use index_vec::IndexVec;
 
 use self::drawn_step::DrawnStep;
+use self::sketch::Sketch;
 use self::test_code::TestCode;
 use crate::base::{Map, Set};
 use crate::model::EdgeId;
@@ -26,6 +28,7 @@ pub struct Provenance {
     /// One for each edge of a model that was read from GraphWalker's files; otherwise none.
     pub drawn_steps: IndexVec<EdgeId, DrawnStep>,
     pub test_code: TestCode,
+    pub sketch: Sketch,
     /// Whether the format has `else`, so that an unspecified input is something that its author can mend.
     pub has_else: bool,
     /// Why the model may lack runs that its file has. No engine's proof about such a model holds for the file.

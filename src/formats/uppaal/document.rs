@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::base::source::{Span, Text};
+use crate::formats::provenance::sketch::Sketch;
 use crate::model::lang::ast::{self, Declaration, Name, Parameter};
 use crate::model::syntax;
 
@@ -12,6 +13,7 @@ pub struct Document {
     pub queries: Vec<Text>,
     /// The text whose comments may hold the beginning and the end of test code.
     pub system_text: Option<Text>,
+    pub sketch: Sketch,
 }
 
 pub enum Statement {

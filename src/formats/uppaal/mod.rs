@@ -40,11 +40,11 @@ pub fn read(file: &Arc<SourceFile>) -> Result<(Model, Provenance)> {
     let notes = Vec::from_iter(left_out::finish(&mut model)?);
     let skipped_queries = queries::attach(&mut model, &document.queries);
     let test_code = test_code::read(&mut model, document.system_text.as_ref(), &processes);
-    Ok((model, Provenance { notes, skipped_queries, test_code, ..Provenance::default() }))
+    Ok((model, Provenance { notes, skipped_queries, test_code, sketch: document.sketch, ..Provenance::default() }))
 }
 
 fn text_file(file: &Arc<SourceFile>) -> Result<Document> {
     let text = Text::verbatim(file.span(0..file.text.len()));
     let statements = parse::whole_in(Dialect::Uppaal, &text, grammar::statements)?;
-    Ok(Document { statements, queries: Vec::new(), system_text: Some(text) })
+    Ok(Document { statements, system_text: Some(text), ..Document::default() })
 }

@@ -7,9 +7,10 @@ use roxmltree::Node;
 use super::document::{ChannelLevels, Document, EdgeCode, LocationCode, Statement, Template};
 use super::drawing::{Drawing, Transition};
 use super::grammar;
-use crate::base::Set;
 use crate::base::error::{Error, Result};
 use crate::base::source::{SourceFile, Text};
+use crate::base::{Map, Set};
+use crate::formats::provenance::sketch::Sketch;
 use crate::formats::xml::{self, children};
 use crate::model::Urgency;
 use crate::model::lang::Dialect;
@@ -45,7 +46,11 @@ impl Reader<'_> {
                         document.system_text = Some(text);
                     }
                 }
-                "template" => document.statements.push(Statement::Template(self.template(element)?.into())),
+                "template" => {
+                    let template = self.template(element)?;
+                    self.add_positions(element, &template, &mut document.sketch);
+                    document.statements.push(Statement::Template(template.into()));
+                }
                 "queries" => {
                     let formulas = element.descendants().filter(|node| node.has_tag_name("formula"));
                     document.queries.extend(formulas.map(|formula| xml::text(self.file, formula)));
@@ -75,6 +80,21 @@ impl Reader<'_> {
         }
         let graph = drawing.finish(&self.reference(element, "init")?)?;
         Ok(Template { name, parameters, declarations, channel_priorities, graph })
+    }
+
+    /// An edge out of a branch point stands for the whole way through it, so the point is its first bend.
+    fn add_positions(&self, element: Node, template: &Template, sketch: &mut Sketch) {
+        for (node, location) in children(element, "location").zip(template.graph.syntax.locations.values()) {
+            sketch.add_location(&location.name.span, &template.name.text, xml::position(node));
+        }
+        let branch_points: Map<_, _> =
+            children(element, "branchpoint").map(|point| (point.attribute("id"), point)).collect();
+        for transition in children(element, "transition") {
+            let source =
+                children(transition, "source").filter_map(|source| branch_points.get(&source.attribute("ref")));
+            let bends = source.copied().chain(children(transition, "nail")).filter_map(xml::position);
+            sketch.add_edge(&self.file.span(transition.range()), bends.collect());
+        }
     }
 
     fn declarations(&self, template: Node, name: &Name) -> Result<(Vec<Declaration>, Vec<ChannelLevels>)> {

@@ -1,11 +1,50 @@
-//! Writes expressions as text, with no more brackets than they need. The layout of the original plays no part.
+//! Writes code as text, with no more brackets than they need. The layout of the original plays no part.
 
-use super::ast::{Expr, ExprKind};
+use super::ast::{Declaration, Expr, ExprKind, Stmt};
 use super::operators::{Binary, Unary};
 use super::parse::Level;
 
 pub fn expression(written: &Expr) -> String {
     operand(written, Level::Whole)
+}
+
+pub fn statements(block: &[Stmt]) -> String {
+    block.iter().map(statement).collect::<Vec<_>>().join(" ")
+}
+
+pub fn statement(written: &Stmt) -> String {
+    let is_empty = |part: &Stmt| matches!(part, Stmt::Block(block) if block.is_empty());
+    match written {
+        Stmt::Expr(effect) => expression(effect) + ";",
+        Stmt::Block(block) => format!("{{ {} }}", statements(block)),
+        Stmt::Declare(declarations) => declarations.iter().map(declaration).collect::<Vec<_>>().join(" "),
+        Stmt::If { condition, then, otherwise } => {
+            let first_branch = format!("if ({}) {}", expression(condition), statement(then));
+            if is_empty(otherwise) { first_branch } else { format!("{first_branch} else {}", statement(otherwise)) }
+        }
+        Stmt::While { condition, body, next } if is_empty(next) => {
+            format!("while ({}) {}", expression(condition), statement(body))
+        }
+        Stmt::While { condition, body, next } => {
+            format!("for (; {}; {}) {}", expression(condition), statement(next).trim_end_matches(';'), statement(body))
+        }
+        Stmt::DoWhile { body, condition } => format!("do {} while ({});", statement(body), expression(condition)),
+        Stmt::For(binder, body) => {
+            format!("for ({} : {}) {}", binder.name.text, binder.domain.span.in_one_line(), statement(body))
+        }
+        Stmt::Return(None, _) => "return;".to_owned(),
+        Stmt::Return(Some(result), _) => format!("return {};", expression(result)),
+        Stmt::Emit(output) => format!("emit {};", expression(output)),
+        Stmt::Tag(tag) => format!("tag \"{}\";", tag.text),
+        Stmt::Jump(_, word) => format!("{};", word.text()),
+    }
+}
+
+/// A type or a function is only named.
+fn declaration(written: &Declaration) -> String {
+    let Declaration::Variable(variable) = written else { return format!("/* {} */", written.name().text) };
+    let initial = variable.initial.as_ref().map(|initial| format!(" = {}", expression(initial)));
+    format!("{} {}{};", variable.ty.span.in_one_line(), variable.name.text, initial.unwrap_or_default())
 }
 
 /// Writes an expression, in brackets if it binds less tightly than `least`.

@@ -1,8 +1,9 @@
 //! What drawings call a model's locations and edges.
 
+use super::parts::Part;
 use crate::base::OrderedSet;
 use crate::model::lang::program::ActionId;
-use crate::model::{Edge, Location, Model, ProcessId};
+use crate::model::{Edge, EdgeId, Location, Model, ProcessId};
 
 /// A name without its process.
 fn own_name<'a>(model: &Model, process: ProcessId, name: &'a str) -> &'a str {
@@ -18,6 +19,16 @@ pub fn of_location(model: &Model, location: &Location) -> String {
 /// Whether an edge is worth a line. An `else` edge that another one always preempts is not.
 pub fn is_drawn(edge: &Edge) -> bool {
     !edge.is_else || edge.written_guard().as_constant() != Some(0)
+}
+
+/// The name that the author has given to an edge of `part`. One that says nothing but its ends is none.
+pub fn given_name<'a>(model: &'a Model, id: EdgeId, part: &Part) -> Option<&'a str> {
+    let edge = &model.edges[id];
+    let name = part.own_name(&edge.name);
+    let name = if edge.is_else { name.split('@').next().unwrap_or(name) } else { name };
+    let [from, to] = [edge.source, edge.target].map(|end| &model.locations[end].name);
+    let ends = [to.as_str(), part.own_name(to)].map(|to| format!("{}->{to}", part.own_name(from)));
+    (!ends.iter().any(|ends| name.starts_with(ends)) && !name.starts_with("else:")).then_some(name)
 }
 
 /// An edge's name or, where that says nothing but its ends, what it does.

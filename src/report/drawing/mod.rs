@@ -1,16 +1,30 @@
-//! A model as a picture: `dot` leaves the layout to Graphviz, and `svg` draws the one that `layout` makes.
+//! A model as a picture. `dot` leaves the layout to Graphviz.
+//!
+//! For SVG, start at `sheets`. Each template or GraphWalker model among the `parts` becomes a `sheet`, which gets its
+//! `authored` layout if the file has one, and otherwise a `layered` one.
 
+mod authored;
+mod clutter;
 pub mod dot;
-mod labels;
-mod layout;
-mod svg;
+pub mod edge_text;
+mod geometry;
+pub mod labels;
+mod layered;
+pub mod parts;
+pub mod sheet;
+pub mod svg;
 
 use std::path::Path;
 
+use self::edge_text::EdgeTexts;
+use self::parts::Parts;
+use self::sheet::Sheet;
 use crate::api::model::Model;
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::base::threads::with_deep_stack;
+use crate::formats::Loaded;
+use crate::model::{self, LocationId};
 
 /// The form of a drawing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,6 +54,27 @@ impl DrawingFormat {
 pub fn draw(model: &Model, format: DrawingFormat) -> String {
     with_deep_stack(|| match format {
         DrawingFormat::Dot => dot::draw(&model.0.model),
-        DrawingFormat::Svg => svg::draw(&model.0.model),
+        DrawingFormat::Svg => {
+            let mut sheets = sheets(&model.0, &Parts::of(&model.0));
+            sheets.iter_mut().for_each(arrange);
+            svg::draw(&model.0.model, &sheets, svg::STYLE)
+        }
     })
+}
+
+/// The sheets of a model, before they are [arranged](arrange).
+pub(super) fn sheets(loaded: &Loaded, parts: &Parts) -> Vec<Sheet> {
+    let texts = EdgeTexts::new(loaded);
+    parts.groups(loaded).into_iter().map(|group| Sheet::new(loaded, parts, &texts, group)).collect()
+}
+
+pub(super) fn arrange(sheet: &mut Sheet) {
+    if !authored::arrange(sheet) && !layered::arrange(sheet) {
+        authored::arrange_in_columns(sheet);
+    }
+}
+
+/// Edges and locations together are a model's elements. An edge's number is its own, and the locations come after them.
+pub(super) fn element_number(model: &model::Model, location: LocationId) -> usize {
+    model.edges.len() + location.index()
 }

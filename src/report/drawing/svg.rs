@@ -1,132 +1,161 @@
-//! A model as an SVG picture.
+//! Sheets as one SVG picture.
+//!
+//! Each edge and location has `data-elements`: the [numbers](super::element_number) of what it stands for, one for each
+//! instance. The page finds them by that.
 
-use super::layout::{Arrow, Diagram, LINE_HEIGHT, Node, Rectangle};
-use crate::model::{Model, Urgency};
+use super::geometry::{Point, Rectangle};
+use super::sheet::{self, Arrow, Entry, GUTTER, LABEL_PADDING, LINE_HEIGHT, Node, Sheet};
+use crate::base::grouped;
+use crate::model::Model;
 use crate::report::escaped;
 
-const TITLE_HEIGHT: f64 = 26.0;
-/// Processes are set side by side up to this width.
-const PAGE_WIDTH: f64 = 1300.0;
-const LOCATION_RADIUS: u32 = 14;
-const LABEL_RADIUS: u32 = 3;
+const MARGIN: f64 = 18.0;
+const TITLE_HEIGHT: f64 = 24.0;
+const GAP: f64 = 14.0;
+/// Sheets are set side by side, so that all of them together have about this shape.
+const WIDTH_TO_HEIGHT: f64 = 1.9;
+/// From the top of a line of text to its baseline.
+const ASCENT: f64 = 11.5;
 
-/// Draws `model`. Edges and locations have their names in `data-edge` and `data-location`, so a page can colour them.
-pub fn draw(model: &Model) -> String {
-    let mut body = String::new();
-    let (mut left, mut top) = (0.0, 0.0);
-    let (mut width, mut height) = (0.0_f64, 0.0_f64);
-    for (id, process) in model.processes.iter_enumerated() {
-        let diagram = Diagram::of(model, id);
-        if left > 0.0 && left + diagram.width > PAGE_WIDTH {
-            (left, top) = (0.0, height);
-        }
-        let below_title = if process.name.is_empty() { top } else { top + TITLE_HEIGHT };
-        body += &format!("<g transform=\"translate({left:.0} {below_title:.0})\">\n");
-        if !process.name.is_empty() {
-            body += &format!("<text class=\"process\" x=\"8\" y=\"-4\">{}</text>\n", escaped(&process.name));
-        }
-        body += &process_body(model, &diagram);
-        body += "</g>\n";
+pub const STYLE: &str = include_str!("model.css");
 
-        left += diagram.width;
-        width = width.max(left);
-        height = height.max(below_title + diagram.height);
+/// The picture has the `style` within it, if that is not empty.
+pub fn draw(model: &Model, sheets: &[Sheet], style: &str) -> String {
+    let has_frames = sheets.len() > 1 || sheets.iter().any(|sheet| sheet.parts.len() > 1);
+    let title_height = if has_frames { TITLE_HEIGHT } else { 0.0 };
+    let contents = Vec::from_iter(sheets.iter().map(|sheet| sheet.bounds().grown(MARGIN)));
+    let size = |(sheet, content): (&Sheet, &Rectangle)| {
+        let title_width =
+            if has_frames { 1.2 * sheet::width_of(std::slice::from_ref(&sheet.title)) + 2.0 * MARGIN } else { 0.0 };
+        Point::new(content.size.x.max(title_width), content.size.y + title_height)
+    };
+    let sizes = Vec::from_iter(sheets.iter().zip(&contents).map(size));
+    let (corners, whole) = packed(&sizes);
+
+    let mut lines = Vec::from_iter((!style.is_empty()).then(|| format!("<style>\n{style}</style>")));
+    for (number, sheet) in sheets.iter().enumerate() {
+        let frame =
+            Rectangle { centre: contents[number].centre - Point::new(0.0, title_height / 2.0), size: sizes[number] };
+        let shift = corners[number] - frame.top_left();
+        lines.push(format!(r#"<g class="sheet" data-sheet="{number}" transform="translate({})">"#, pair(shift)));
+        if has_frames {
+            lines.push(rectangle("frame", frame, 10.0));
+            lines.push(text("title", frame.top_left() + Point::new(12.0, 21.0), &sheet.title));
+        }
+        // All lines go below all labels, so an arrow is two groups, which share a number.
+        lines.extend(sheet.arrows.iter().enumerate().map(|(own, arrow)| line(model, arrow, own, sheet.rounding)));
+        lines.extend(sheet.arrows.iter().enumerate().filter_map(|(own, arrow)| label(model, arrow, own)));
+        lines.extend(sheet.nodes.iter().map(|node| location(model, node)));
+        lines.push("</g>".to_owned());
     }
-    let size = format!(r#"viewBox="0 0 {width:.0} {height:.0}" width="{width:.0}" height="{height:.0}""#);
-    let opening = format!(r#"<svg xmlns="http://www.w3.org/2000/svg" class="model" role="img" {size}>"#);
-    format!("{opening}\n<style>\n{}</style>\n{body}</svg>\n", include_str!("model.css"))
+    let size = format!(r#"viewBox="0 0 {}" width="{:.0}" height="{:.0}""#, pair(whole), whole.x, whole.y);
+    format!("<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"model\" {size}>\n{}\n</svg>\n", lines.join("\n"))
 }
 
-/// All lines go below all labels, so an arrow is two groups, which share an id.
-fn process_body(model: &Model, diagram: &Diagram) -> String {
-    let mut groups: Vec<String> = diagram.arrows.iter().map(|arrow| lines(model, diagram, arrow)).collect();
-    groups.extend(diagram.arrows.iter().map(|arrow| label(model, arrow)));
-    groups.extend(diagram.nodes.iter().map(|node| location(model, node)));
-    groups.push(initial_mark(diagram.nodes[0].outline));
-    groups.join("\n") + "\n"
+/// The top left corner of each box, and the size of all. Of a few widths for the rows, the best is taken.
+fn packed(sizes: &[Point]) -> (Vec<Point>, Point) {
+    let in_rows = |most_width: f64| {
+        let (mut corners, mut next, mut whole) = (Vec::new(), Point::new(GAP, GAP), Point::default());
+        for &size in sizes {
+            if next.x > GAP && next.x + size.x > most_width {
+                next = Point::new(GAP, whole.y);
+            }
+            corners.push(next);
+            next.x += size.x + GAP;
+            whole = Point::new(whole.x.max(next.x), whole.y.max(next.y + size.y + GAP));
+        }
+        (corners, whole)
+    };
+    let ideal = (WIDTH_TO_HEIGHT * sizes.iter().map(|size| size.x * size.y).sum::<f64>()).sqrt();
+    let extent = |(_, whole): &(Vec<Point>, Point)| whole.x.max(whole.y * WIDTH_TO_HEIGHT);
+    let packings = [0.9, 1.05, 1.2, 1.4, 1.7].into_iter().map(|factor| in_rows(factor * ideal));
+    packings.min_by(|one, other| extent(one).total_cmp(&extent(other))).unwrap_or_default()
 }
 
-fn arrow_id(arrow: &Arrow) -> String {
-    let (first_edge, _) = arrow.edges[0];
-    format!("arrow{}", first_edge.index())
-}
+fn line(model: &Model, arrow: &Arrow, number: usize, rounding: f64) -> String {
+    const HEAD_LENGTH: f64 = 9.0;
+    const HEAD_WIDTH: f64 = 4.0;
+    let [first, ref bends @ .., tip] = arrow.route[..] else { return String::new() };
+    let mut path = format!("M{}", pair(first));
+    for points in arrow.route.windows(3) {
+        let towards =
+            |other: Point| points[1] + (other - points[1]).unit() * rounding.min((other - points[1]).length() / 2.0);
+        path += &format!("L{}Q{} {}", pair(towards(points[0])), pair(points[1]), pair(towards(points[2])));
+    }
+    let direction = (tip - bends.last().copied().unwrap_or(first)).unit();
+    let (base, wing) = (tip - direction * HEAD_LENGTH, direction.normal() * HEAD_WIDTH);
+    path += &format!("L{}", pair(tip - direction * (HEAD_LENGTH / 2.0)));
+    let head = format!("M{}L{} {}z", pair(tip), pair(base + wing), pair(base - wing));
 
-/// From the source to the label and on to the target.
-fn lines(model: &Model, diagram: &Diagram, arrow: &Arrow) -> String {
-    let to_label = Curve::between(diagram.nodes[arrow.source].outline, arrow.label);
-    let to_target = Curve::between(arrow.label, diagram.nodes[arrow.target].outline);
-    let path = format!(r#"<path d="{}{}"/>"#, to_label.commands(), to_target.commands());
-
-    let is_hidden = arrow.edges.iter().all(|&(edge, _)| model.edges[edge].hidden);
+    let mut edges = arrow.entries.iter().flat_map(|entry| &entry.edges).peekable();
+    let is_hidden = edges.peek().is_some() && edges.all(|&edge| model.edges[edge].hidden);
     let class = if is_hidden { "arrow hidden-edge" } else { "arrow" };
-    format!(r#"<g class="{class}" id="{}">{path}{}</g>"#, arrow_id(arrow), head(to_target.end, to_target.direction))
+    let paths =
+        format!(r#"<path class="reach" d="{path}"/><path class="line" d="{path}"/><path class="head" d="{head}"/>"#);
+    format!(r#"<g class="{class}" data-arrow="{number}">{paths}</g>"#)
 }
 
-fn label(model: &Model, arrow: &Arrow) -> String {
-    const DESCENT: f64 = 1.5;
-    let mut group = format!(r#"<g class="label" data-arrow="{}">"#, arrow_id(arrow));
-    group += &rectangle(arrow.label, LABEL_RADIUS);
-    for (line, (id, text)) in (1..).zip(&arrow.edges) {
-        let edge = &model.edges[*id];
-        let (x, y) = (arrow.label.x, arrow.label.top() + f64::from(line) * LINE_HEIGHT - DESCENT);
-        let name = escaped(&edge.name);
-        let title = format!("<title>{name} ({})</title>", escaped(&edge.span.to_string()));
-        group += &format!(r#"<text x="{x:.0}" y="{y:.0}" data-edge="{name}">{title}{}</text>"#, escaped(text));
-    }
-    group + "</g>"
-}
-
-fn location(model: &Model, node: &Node) -> String {
-    const BASELINE: f64 = 4.0;
-    let location = &model.locations[node.location];
-    let class = if location.urgency == Urgency::Normal { "location" } else { "location urgent" };
-    let name = escaped(&location.name);
-    let outline = rectangle(node.outline, LOCATION_RADIUS);
-    let (x, y) = (node.outline.x, node.outline.y + BASELINE);
-    let text = format!(r#"<text x="{x:.0}" y="{y:.0}">{}</text>"#, escaped(&node.text));
-    format!(r#"<g class="{class}" data-location="{name}"><title>{name}</title>{outline}{text}</g>"#)
-}
-
-fn initial_mark(initial: Rectangle) -> String {
-    const LENGTH: f64 = 18.0;
-    let (x, y) = (initial.left(), initial.y);
-    format!(r#"<g class="arrow"><path d="M{:.0} {y:.0}H{x:.0}"/>{}</g>"#, x - LENGTH, head((x, y), 1.0))
-}
-
-fn rectangle(at: Rectangle, radius: u32) -> String {
-    let (left, top) = (at.left(), at.top());
-    format!(r#"<rect x="{left:.0}" y="{top:.0}" width="{:.0}" height="{:.0}" rx="{radius}"/>"#, at.width, at.height)
-}
-
-type Point = (f64, f64);
-
-fn head((x, y): Point, direction: f64) -> String {
-    format!(r#"<path class="head" d="M{x:.0} {y:.0}l{:.0} -3.5v7z"/>"#, -8.0 * direction)
-}
-
-struct Curve {
-    start: Point,
-    end: Point,
-    /// 1 to the right, and -1 to the left.
-    direction: f64,
-}
-
-impl Curve {
-    /// A curve between the sides of two boxes that face each other.
-    fn between(from: Rectangle, to: Rectangle) -> Curve {
-        let direction = (to.x - from.x).signum();
-        // Arrows to the right run a little above those to the left, so that the two halves of a loop stay apart.
-        let lift = 4.0 * direction;
-        Curve {
-            start: (from.x + direction * from.width / 2.0, from.y - lift),
-            end: (to.x - direction * to.width / 2.0, to.y - lift),
-            direction,
+fn label(model: &Model, arrow: &Arrow, number: usize) -> Option<String> {
+    let mut corner = arrow.label.top_left();
+    let entry = |Entry { edges, lines, name_lines }: &Entry| {
+        let size = Point::new(arrow.label.size.x, sheet::height_of(lines) + LABEL_PADDING);
+        let baseline =
+            |line: usize| corner + Point::new(GUTTER, LABEL_PADDING / 2.0 + ASCENT + line as f64 * LINE_HEIGHT);
+        let mut body = rectangle("", Rectangle { centre: corner + size * 0.5, size }, 4.0);
+        body += &text("mark", baseline(0) - Point::new(GUTTER / 2.0, 0.0), "›");
+        for (position, own) in lines.iter().enumerate() {
+            let class = if position < *name_lines {
+                "name"
+            } else if *name_lines > 0 {
+                "detail"
+            } else {
+                ""
+            };
+            body += &text(class, baseline(position), own);
         }
-    }
+        corner.y += size.y;
+        let numbers = edges.iter().map(|edge| edge.index());
+        element("edge", numbers, &model.edges[edges[0]].name, &body)
+    };
+    let entries = String::from_iter(arrow.entries.iter().map(entry));
+    (!entries.is_empty()).then(|| format!(r#"<g class="label" data-arrow="{number}">{entries}</g>"#))
+}
 
-    fn commands(&self) -> String {
-        let ((start_x, start_y), (end_x, end_y)) = (self.start, self.end);
-        let middle = (start_x + end_x) / 2.0;
-        format!("M{start_x:.0} {start_y:.0}C{middle:.0} {start_y:.0} {middle:.0} {end_y:.0} {end_x:.0} {end_y:.0}")
+fn location(model: &Model, Node { locations, lines, outline, .. }: &Node) -> String {
+    if lines.is_empty() {
+        return rectangle("start", *outline, outline.size.x / 2.0);
     }
+    let first_baseline = outline.centre + Point::new(0.0, ASCENT - sheet::height_of(lines) / 2.0);
+    let mut body = rectangle("", *outline, 10.0);
+    for (position, line) in lines.iter().enumerate() {
+        let baseline = first_baseline + Point::new(0.0, position as f64 * LINE_HEIGHT);
+        body += &text(if position == 0 { "name" } else { "detail" }, baseline, line);
+    }
+    body += &text("mark", outline.top_left() + Point::new(outline.size.x - 2.0, 6.0), "");
+    let numbers = locations.iter().map(|&location| super::element_number(model, location));
+    element("location", numbers, &model.locations[locations[0]].name, &body)
+}
+
+fn element(class: &str, numbers: impl Iterator<Item = usize>, first_name: &str, body: &str) -> String {
+    let numbers = Vec::from_iter(numbers.map(|number| number.to_string()));
+    let others = if numbers.len() > 1 { format!(" and {} more", grouped(numbers.len() - 1)) } else { String::new() };
+    let title = format!("<title>{}{others}</title>", escaped(first_name));
+    format!(r#"<g class="{class}" data-elements="{}">{title}{body}</g>"#, numbers.join(" "))
+}
+
+fn text(class: &str, Point { x, y }: Point, text: &str) -> String {
+    format!(r#"<text{} x="{x:.0}" y="{y:.0}">{}</text>"#, class_attribute(class), escaped(text))
+}
+
+fn rectangle(class: &str, at: Rectangle, radius: f64) -> String {
+    let (class, Point { x, y }, size) = (class_attribute(class), at.top_left(), at.size);
+    format!(r#"<rect{class} x="{x:.0}" y="{y:.0}" width="{:.0}" height="{:.0}" rx="{radius}"/>"#, size.x, size.y)
+}
+
+fn class_attribute(class: &str) -> String {
+    if class.is_empty() { String::new() } else { format!(r#" class="{class}""#) }
+}
+
+fn pair(Point { x, y }: Point) -> String {
+    format!("{x:.0} {y:.0}")
 }

@@ -12,13 +12,14 @@ mod variables;
 use super::code::Action;
 use super::external;
 use super::kind::Kind;
-use super::network::Network;
+use super::network::{Element, Network};
 use super::step::{Step, StepKind};
 use super::typing::Types;
 use crate::base::error::Result;
 use crate::base::source::Span;
 use crate::base::{OrderedSet, Set};
 use crate::formats::machine::Machine;
+use crate::formats::provenance::sketch::Sketch;
 use crate::model::lang::ast::Name;
 use crate::model::syntax::{Template, UniqueNames};
 
@@ -81,9 +82,21 @@ impl Lowering {
         machine.template.bookkeeping = self.network.identifiers.bookkeeping.clone();
         machine.provenance.notes = self.network.notes.clone();
         machine.provenance.options = self.named_external.iter().map(|name| format!("external {name}")).collect();
+        machine.provenance.sketch = self.sketch();
         let selected = self.declare_variables(&mut machine);
         self.add_edges(&selected, &mut machine);
         Ok(machine)
+    }
+
+    /// A start edge is filed as a location too, as the hidden location that it leaves has its span.
+    fn sketch(&self) -> Sketch {
+        let Network { models, vertices, edges, .. } = &self.network;
+        let (mut sketch, of_edges) = (Sketch::default(), edges.iter().map(|edge| &edge.element));
+        for Element { model, drawn, .. } in vertices.iter().map(|vertex| &vertex.element).chain(of_edges) {
+            sketch.add_location(&drawn.span, &models[*model].name, drawn.position);
+            sketch.add_edge(&drawn.span, drawn.bends.clone());
+        }
+        sketch
     }
 
     fn add_location(&mut self, model: usize, name: &str, span: Span) -> usize {
