@@ -73,7 +73,9 @@ fn failures_with_one_cause_are_told_once_with_the_whole_shrunk_test() {
 
     assert!(folder.read("r.xml").contains(r#"tests="5" failures="3""#));
     assert_eq!(folder.read("r.xml").matches("--replay").count(), 3);
-    assert_eq!(folder.read("r.html").matches("<details").count(), 1);
+    let page = common::page_data(&folder.read("r.html"));
+    assert_eq!(page["causes"], serde_json::json!([[0, 2, 4]]));
+    assert!(page["tests"][0]["shrunk"].is_string());
     let measured = folder.run("measure m.toml t.jsonl --json");
     assert_eq!(measured.verdicts(), ["fail", "pass", "fail", "pass", "fail"]);
     folder.run("measure m.toml t.jsonl").says("the same cause fails t3, t5");

@@ -157,7 +157,8 @@ fn the_page_follows_a_source_that_has_fallen_idle_and_reloads_until_the_end() {
     write!(monitor.stdin.as_ref().unwrap(), "{TEA}{TOO_CHEAP}").unwrap();
     let page = await_page(&folder, "1 failed");
     assert!(page.contains("0 passed") && page.contains("1 still open") && page.contains("credit &gt;= PRICE"));
-    assert!(page.contains("<td class=\"covered\">covered<td>edge(serve)"));
+    let items = &common::page_data(&page)["items"];
+    assert_eq!((&items["names"][4], &items["statuses"][4]), (&"edge(serve)".into(), &0.into()));
     assert_eq!(reloads(&page), [true; 2]);
 
     Ran::from(monitor.wait_with_output().unwrap()).exits(1);

@@ -13,7 +13,11 @@ pub fn groups(report: &Report) -> Vec<Vec<&TestReport>> {
 
 /// What the story tells besides its reason, line by line.
 pub fn details(story: &Story) -> Vec<String> {
-    let mut lines = vec![story.place()];
+    [vec![printable(&story.place())], last_events(story), of_the_model(story)].concat()
+}
+
+pub fn last_events(story: &Story) -> Vec<String> {
+    let mut lines = Vec::new();
     if !story.events.is_empty() {
         lines.push("the last events:".to_owned());
         let width = story.events.iter().map(|event| event.place().chars().count()).fold(6, usize::max);
@@ -22,7 +26,7 @@ pub fn details(story: &Story) -> Vec<String> {
             lines.push(format!("{marker} {:>width$}  {}", event.place(), event.event));
         }
     }
-    lines.iter().map(|line| printable(line)).chain(of_the_model(story)).collect()
+    lines.iter().map(|line| printable(line)).collect()
 }
 
 /// Where the model was, and what it allowed there.

@@ -138,6 +138,12 @@ pub fn items<'a>(result: &'a Value, status: &str) -> Vec<&'a str> {
 }
 
 /// Logs for `efsm/drinks.toml`.
+/// The data that an HTML page holds for its script.
+pub fn page_data(page: &str) -> Value {
+    let (_, rest) = page.split_once(r#"<script id="data" type="application/json">"#).expect("the page has data");
+    serde_json::from_str(rest.split_once("</script>").unwrap().0).unwrap()
+}
+
 pub const TEA: &str = r#"{"test":"tea","input":"money","args":{"amount":2},"output":"prompt"}
 {"test":"tea","input":"choose","args":{"kind":"tea"},"output":"drink"}
 "#;

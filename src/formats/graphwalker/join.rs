@@ -114,6 +114,7 @@ impl ModelReader<'_> {
         }
 
         let position = self.parts.edges.len();
+        let written_guard = guard.as_ref().map(|text| text.value.clone());
         // An edge with no source can only be a start edge, whose guard is never evaluated.
         let guard = match guard.filter(|_| source.is_some()) {
             Some(text) => self.scripts.guard(&text, &owner)?,
@@ -127,7 +128,7 @@ impl ModelReader<'_> {
         }
 
         let element = self.element(drawn, Start::Edge(position), &owner)?;
-        self.parts.edges.push(Edge { element, source, target, guard: guard.condition });
+        self.parts.edges.push(Edge { element, source, target, guard: guard.condition, written_guard });
         Ok(())
     }
 

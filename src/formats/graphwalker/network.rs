@@ -49,6 +49,7 @@ pub struct Edge {
     pub source: Option<usize>,
     pub target: usize,
     pub guard: Option<Term>,
+    pub written_guard: Option<String>,
 }
 
 /// All that the scripts of one model, vertex or edge may evaluate.

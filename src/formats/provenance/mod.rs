@@ -34,3 +34,9 @@ pub struct Provenance {
     /// Why the model may lack runs that its file has. No engine's proof about such a model holds for the file.
     pub under_approximation: Option<String>,
 }
+
+impl Provenance {
+    pub fn is_graphwalker(&self) -> bool {
+        !self.drawn_steps.is_empty()
+    }
+}

@@ -1,4 +1,4 @@
-//! Where a model's author has put its locations and edges, in a file that an editor has saved.
+//! A model as its author has drawn it in an editor: where its locations and edges are, and what is written on them.
 //!
 //! Everything is filed under the span of its location or edge. So the instances of a template share their entries, and
 //! no pass has to keep them in step.
@@ -17,6 +17,15 @@ pub struct Sketch {
     pub bends: Map<SpanKey, Vec<Position>>,
     /// For each location, the name of its UPPAAL template or its GraphWalker model.
     pub owners: Map<SpanKey, String>,
+    /// For GraphWalker's vertices and edges that have any.
+    pub scripts: Map<SpanKey, Scripts>,
+}
+
+/// JavaScript as it is written, with each script on one line.
+#[derive(Clone, Default)]
+pub struct Scripts {
+    pub guard: String,
+    pub actions: Vec<String>,
 }
 
 impl Sketch {

@@ -8,7 +8,7 @@ use std::f64::consts::FRAC_PI_4;
 use super::clutter::Clutter;
 use super::geometry::{self, Point, Rectangle};
 use super::sheet::{Arrow, Node, Sheet};
-use crate::base::{OrderedMap, Set};
+use crate::base::Set;
 
 const SCALES: [f64; 9] = [0.8, 1.0, 1.2, 1.4, 1.65, 1.9, 2.2, 2.6, 3.2];
 /// A sheet with more arrows is tried at one scale only, and its labels stand at the middles of their arrows.
@@ -45,27 +45,16 @@ pub fn arrange(sheet: &mut Sheet) -> bool {
     sheet.is_authored
 }
 
-/// Sets the nodes in columns, by their distance from the first arrow's source. The time grows with the sheet's size.
+/// Sets the nodes in columns, by their distance from the initial one. The time grows with the sheet's size.
 pub fn arrange_in_columns(sheet: &mut Sheet) {
     const GAP: f64 = 70.0;
-    let mut targets = vec![Vec::new(); sheet.nodes.len()];
-    sheet.arrows.iter().for_each(|arrow| targets[arrow.source].push(arrow.target));
-    let (mut columns, mut done) = (OrderedMap::default(), 0);
-    for root in sheet.arrows.first().map(|arrow| arrow.source).into_iter().chain(0..sheet.nodes.len()) {
-        columns.entry(root).or_insert(0);
-        while let Some((&node, &column)) = columns.get_index(done) {
-            done += 1;
-            targets[node].iter().for_each(|&target| _ = columns.entry(target).or_insert(column + 1));
-        }
-    }
-
     let largest = |boxes: &mut dyn Iterator<Item = Rectangle>| {
         Rectangle::around(boxes.flat_map(|own| own.at(Point::default()).corners())).size
     };
     let node = largest(&mut sheet.nodes.iter().map(|node| node.outline));
     let label = largest(&mut sheet.arrows.iter().map(|arrow| arrow.label));
     let mut rows = vec![0.0; sheet.nodes.len()];
-    for (position, column) in columns {
+    for (position, column) in sheet.distances() {
         sheet.nodes[position].outline.centre = Point::new(column as f64 * (node.x + label.x + GAP), rows[column]);
         rows[column] += node.y + GAP;
     }
@@ -172,7 +161,9 @@ fn place_labels(arrows: &mut [Arrow], mut clutter: Clutter) -> usize {
     const FRACTIONS: [f64; 9] = [0.5, 0.42, 0.58, 0.34, 0.66, 0.26, 0.74, 0.18, 0.82];
     /// The costs are in cells of another arrow's line that a label hides.
     const COST_OF_A_BOX: f64 = 25.0;
-    const COST_OF_STANDING_BESIDE: f64 = 2.0;
+    const COST_OF_STANDING_BESIDE: f64 = 5.0;
+    /// Beside a slanting line, only a corner of a label is near it.
+    const COST_OF_A_SLANT: f64 = 50.0;
     const COST_OF_LEAVING_THE_MIDDLE: f64 = 14.0;
     for arrow in arrows.iter() {
         clutter.add_route(&arrow.route, 1);
@@ -196,8 +187,8 @@ fn place_labels(arrows: &mut [Arrow], mut clutter: Clutter) -> usize {
                 arrow.label.at(point + direction.normal() * (side * (arrow.label.reach(direction.normal()) + 2.0)));
             let hidden = clutter.under(label);
             let cost = f64::from(hidden.boxes) * COST_OF_A_BOX + f64::from(hidden.lines);
-            let awkwardness =
-                side.abs() * COST_OF_STANDING_BESIDE + (fraction - 0.5).abs() * COST_OF_LEAVING_THE_MIDDLE;
+            let beside = COST_OF_STANDING_BESIDE + (direction.x * direction.y).abs() * COST_OF_A_SLANT;
+            let awkwardness = side.abs() * beside + (fraction - 0.5).abs() * COST_OF_LEAVING_THE_MIDDLE;
             (cost + awkwardness, label, hidden.boxes > 0)
         };
         let places =

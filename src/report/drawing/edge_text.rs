@@ -4,11 +4,12 @@ use index_vec::{IndexVec, index_vec};
 
 use crate::base::OrderedSet;
 use crate::formats::Loaded;
-use crate::model::lang::ast::{Expr, ExprKind, Stmt};
-use crate::model::lang::mentions::Mentions;
+use crate::formats::provenance::Provenance;
+use crate::formats::provenance::sketch::Scripts;
+use crate::model::lang::ast::Stmt;
 use crate::model::lang::print;
 use crate::model::lang::program::ActionId;
-use crate::model::syntax::{EdgeSyntax, Template};
+use crate::model::syntax::EdgeSyntax;
 use crate::model::{Edge, EdgeId, Model, ProcessId};
 
 /// A part that the edge lacks is empty.
@@ -24,46 +25,64 @@ pub struct EdgeText {
     pub outputs: Vec<String>,
 }
 
+impl EdgeText {
+    /// What the edge does, in the order in which it happens.
+    pub fn phrases(self) -> Vec<String> {
+        let EdgeText { input, sync, select, guard, mut update, outputs } = self;
+        if let Some(last) = update.last_mut().filter(|_| outputs.is_empty()) {
+            last.truncate(last.trim_end_matches(';').len());
+        }
+        let marked = |text: String, before, after| (!text.is_empty()).then(|| format!("{before}{text}{after}"));
+        let opening = [marked(input, "", "?"), marked(select, "", ","), marked(sync, "", ""), marked(guard, "[", "]")];
+        let outputs = outputs.into_iter().map(|output| output + "!");
+        opening.into_iter().flatten().chain(update).chain(outputs).collect()
+    }
+}
+
 pub struct EdgeTexts<'a> {
     model: &'a Model,
+    provenance: &'a Provenance,
     first_edges: IndexVec<ProcessId, usize>,
 }
 
 impl<'a> EdgeTexts<'a> {
-    pub fn new(Loaded { model, .. }: &'a Loaded) -> Self {
+    pub fn new(Loaded { model, provenance }: &'a Loaded) -> Self {
         let mut first_edges = index_vec![0; model.processes.len()];
         for (position, edge) in model.edges.iter().enumerate().rev() {
             first_edges[edge.process] = position;
         }
-        EdgeTexts { model, first_edges }
+        EdgeTexts { model, provenance, first_edges }
     }
 
-    /// `None` for an edge that a pass has added.
-    pub fn syntax(&self, id: EdgeId) -> Option<(&'a EdgeSyntax, &'a Template)> {
+    /// `None` for an edge that a pass has added, and for GraphWalker's, whose syntax is a translation.
+    pub fn syntax(&self, id: EdgeId) -> Option<&'a EdgeSyntax> {
         let process = self.model.edges[id].process;
-        let template = &*self.model.syntax.get(process)?.template;
-        Some((template.edges.get(id.index() - self.first_edges[process])?, template))
+        let template = &self.model.syntax.get(process).filter(|_| !self.provenance.is_graphwalker())?.template;
+        template.edges.get(id.index() - self.first_edges[process])
     }
 
     pub fn of(&self, id: EdgeId) -> EdgeText {
         let edge = &self.model.edges[id];
-        let Some((syntax, template)) = self.syntax(id) else { return EdgeText::default() };
-        let of_branches = syntax.branches.iter().flat_map(|branch| &branch.update);
-        let is_shown = |own: &&Stmt| !matches!(own, Stmt::Expr(effect) if !is_written(effect, template));
-        let mut update = Vec::from_iter(syntax.update.iter().chain(of_branches).filter(is_shown));
+        let Some(syntax) = self.syntax(id) else {
+            let scripts = self.provenance.sketch.scripts.get(&edge.span.key()).filter(|_| !edge.hidden);
+            let Scripts { guard, actions } = scripts.cloned().unwrap_or_default();
+            return EdgeText { guard, update: actions, ..EdgeText::default() };
+        };
+        let mut update = statements(&syntax.update);
+        update.extend(syntax.branches.iter().flat_map(|branch| statements(&branch.update)));
         let mut outputs = Vec::new();
         while let Some(Stmt::Emit(output)) = update.last() {
             outputs.insert(0, output.as_name().map_or_else(|| print::expression(output), str::to_owned));
             update.pop();
         }
-        let sync = syntax.sync.as_ref();
+        let (sync, guard) = (syntax.sync.as_ref(), syntax.guard.as_ref().map(print::expression));
         EdgeText {
             input: edge.input.filter(|_| syntax.input.is_some()).map(|input| self.signature(input)).unwrap_or_default(),
             sync: sync
                 .map(|own| print::expression(&own.channel) + if own.sends { "!" } else { "?" })
                 .unwrap_or_default(),
             select: self.selects(edge),
-            guard: if edge.is_else { "else".to_owned() } else { guard(syntax, template) },
+            guard: if edge.is_else { "else".to_owned() } else { guard.unwrap_or_default() },
             update: update.into_iter().map(print::statement).collect(),
             outputs,
         }
@@ -83,17 +102,7 @@ impl<'a> EdgeTexts<'a> {
     }
 }
 
-fn guard(syntax: &EdgeSyntax, template: &Template) -> String {
-    let Some(guard) = &syntax.guard else { return String::new() };
-    let conjuncts = if let ExprKind::All(operands) = &guard.kind { &operands[..] } else { std::slice::from_ref(guard) };
-    match Vec::from_iter(conjuncts.iter().filter(|own| is_written(own, template)).cloned()) {
-        written if written.len() > 1 => print::expression(&Expr { kind: ExprKind::All(written), ..guard.clone() }),
-        written => written.first().map(print::expression).unwrap_or_default(),
-    }
-}
-
-/// Code that names only a reader's own variables is the reader's too.
-fn is_written(code: &Expr, template: &Template) -> bool {
-    let names = code.mentions();
-    names.is_empty() || !names.iter().all(|name| template.bookkeeping.contains(*name))
+/// The statements of `block`, without the braces around any of them.
+pub fn statements(block: &[Stmt]) -> Vec<&Stmt> {
+    block.iter().flat_map(|own| if let Stmt::Block(inner) = own { statements(inner) } else { vec![own] }).collect()
 }

@@ -22,7 +22,7 @@ pub struct Part {
 
 impl Parts {
     pub fn of(Loaded { model, provenance }: &Loaded) -> Parts {
-        let is_graphwalker = !provenance.drawn_steps.is_empty();
+        let is_graphwalker = provenance.is_graphwalker();
         let name = |location: &Location| match provenance.sketch.owners.get(&location.span.key()) {
             Some(owner) if is_graphwalker => owner,
             _ => &model.processes[location.process].name,
@@ -43,7 +43,7 @@ impl Parts {
         let mut groups: OrderedMap<_, Vec<usize>> = OrderedMap::default();
         for (position, part) in self.all.iter().enumerate() {
             let Some(syntax) = model.syntax.get(model.locations[part.locations[0]].process) else { continue };
-            let graphwalker_model = (!provenance.drawn_steps.is_empty()).then_some(position);
+            let graphwalker_model = provenance.is_graphwalker().then_some(position);
             groups.entry((Arc::as_ptr(&syntax.template), graphwalker_model)).or_default().push(position);
         }
         groups.into_values().collect()

@@ -1,6 +1,6 @@
 //! What is drawn of one template or one GraphWalker model: its nodes and arrows, with their texts and sizes.
 
-use super::edge_text::{EdgeText, EdgeTexts};
+use super::edge_text::EdgeTexts;
 use super::geometry::{Point, Rectangle};
 use super::labels;
 use super::parts::{Part, Parts};
@@ -21,9 +21,9 @@ const DOT_SIZE: f64 = 10.0;
 
 /// Up to this many edges, a label has all that its edge does. Beyond, an edge with a name has only that.
 const MOST_DETAILED_EDGES: usize = 40;
-const LINE_CHARACTERS: usize = 30;
-/// A word, such as the name of an action, may make a line this long before it is broken.
-const WORD_CHARACTERS: usize = 56;
+const LINE_CHARACTERS: usize = 26;
+/// The length of a line where edges have only one or two, and of one that a long word has stretched.
+const LONG_LINE_CHARACTERS: usize = 56;
 const MOST_LINES_OF_AN_EDGE: usize = 8;
 const MOST_ENTRIES: usize = 60;
 
@@ -88,6 +88,23 @@ impl Sheet {
         Sheet { title: drafter.title(), parts: group, nodes, arrows, is_authored: false, rounding: 0.0 }
     }
 
+    /// Each node with its distance from the initial one, in the order of a breadth-first walk. A node that the walk does
+    /// not reach begins a new one.
+    pub fn distances(&self) -> OrderedMap<usize, usize> {
+        let mut targets = vec![Vec::new(); self.nodes.len()];
+        self.arrows.iter().for_each(|arrow| targets[arrow.source].push(arrow.target));
+        let (mut distances, mut done) = (OrderedMap::default(), 0);
+        let dots = (0..self.nodes.len()).filter(|&node| self.nodes[node].is_dot());
+        for root in dots.chain(0..self.nodes.len()) {
+            distances.entry(root).or_insert(0);
+            while let Some((&node, &distance)) = distances.get_index(done) {
+                done += 1;
+                targets[node].iter().for_each(|&target| _ = distances.entry(target).or_insert(distance + 1));
+            }
+        }
+        distances
+    }
+
     pub fn bounds(&self) -> Rectangle {
         let labels = self.arrows.iter().filter(|arrow| !arrow.entries.is_empty()).map(|arrow| arrow.label);
         let boxes = self.nodes.iter().map(|node| node.outline).chain(labels);
@@ -143,12 +160,12 @@ impl Drafter<'_> {
     }
 
     fn location_lines(&self, id: LocationId) -> Vec<String> {
-        let (model, is_graphwalker) = (&self.loaded.model, self.is_graphwalker());
+        let (model, is_graphwalker) = (&self.loaded.model, self.loaded.provenance.is_graphwalker());
         let location = &model.locations[id];
-        let mut lines = vec![shortened(self.instances[0].own_name(&location.name), WORD_CHARACTERS)];
+        let mut lines = vec![shortened(self.instances[0].own_name(&location.name), LONG_LINE_CHARACTERS)];
         lines.extend((location.urgency != Urgency::Normal).then(|| format!("{:?}", location.urgency).to_lowercase()));
         let invariant = location.invariant.as_ref().filter(|_| !is_graphwalker);
-        lines.extend(wrapped(invariant.map(|invariant| invariant.span.in_one_line()), 3));
+        lines.extend(wrapped(invariant.map(|invariant| invariant.span.in_one_line()), LINE_CHARACTERS, 3));
 
         // A jump to another model is told here, as an arrow for each would hide the model's own edges.
         let jumps = location.leaving.iter().filter(|&&edge| {
@@ -162,10 +179,6 @@ impl Drafter<'_> {
             count => Some(format!("⇄ {count} models")),
         });
         lines
-    }
-
-    fn is_graphwalker(&self) -> bool {
-        !self.loaded.provenance.drawn_steps.is_empty()
     }
 
     /// The edges between two locations share an arrow, unless the author has given them ways of their own.
@@ -184,8 +197,11 @@ impl Drafter<'_> {
                 if !edges.iter().any(|&edge| labels::is_drawn(&model.edges[edge])) {
                     continue;
                 }
-                let bends =
-                    provenance.sketch.bends.get(&edge.span.key()).filter(|_| !(edge.hidden && self.is_graphwalker()));
+                let bends = provenance
+                    .sketch
+                    .bends
+                    .get(&edge.span.key())
+                    .filter(|_| !(edge.hidden && self.loaded.provenance.is_graphwalker()));
                 let new = || Arrow {
                     source,
                     target,
@@ -193,7 +209,7 @@ impl Drafter<'_> {
                     ..Arrow::default()
                 };
                 let arrow = arrows.entry((source, target, bends.map(|_| edge.span.key()))).or_insert_with(new);
-                if !(edge.hidden && self.is_graphwalker()) {
+                if !(edge.hidden && self.loaded.provenance.is_graphwalker()) {
                     arrow.entries.push(self.entry(edges, is_detailed));
                 }
             }
@@ -203,26 +219,17 @@ impl Drafter<'_> {
 
     fn entry(&self, edges: Vec<EdgeId>, is_detailed: bool) -> Entry {
         let name = labels::given_name(&self.loaded.model, edges[0], self.instances[0]);
-        let mut lines = wrapped(name.map(str::to_owned), 2);
+        let width = if is_detailed { LINE_CHARACTERS } else { LONG_LINE_CHARACTERS };
+        let mut lines = wrapped(name.map(str::to_owned), width, 2);
         let name_lines = lines.len();
         if is_detailed || name.is_none() {
-            lines.extend(wrapped(phrases(self.texts.of(edges[0]), self.is_graphwalker()), MOST_LINES_OF_AN_EDGE));
+            lines.extend(wrapped(self.texts.of(edges[0]).phrases(), width, MOST_LINES_OF_AN_EDGE));
         }
         if lines.is_empty() {
             lines.push(String::new());
         }
         Entry { edges, lines, name_lines }
     }
-}
-
-/// What an edge does, in the order in which it happens. In GraphWalker, its actions only repeat the names in the drawing.
-pub fn phrases(text: EdgeText, is_graphwalker: bool) -> Vec<String> {
-    let EdgeText { input, sync, select, guard, update, outputs } = text;
-    let marked = |text: String, before, after| (!text.is_empty()).then(|| format!("{before}{text}{after}"));
-    let action = |name, mark| marked(name, "", mark).filter(|_| !is_graphwalker);
-    let opening = [action(input, "?"), marked(select, "", ","), marked(sync, "", ""), marked(guard, "[", "]")];
-    let outputs = outputs.into_iter().filter_map(|output| action(output, "!"));
-    opening.into_iter().flatten().chain(update).chain(outputs).collect()
 }
 
 fn with_label(mut arrow: Arrow) -> Arrow {
@@ -237,7 +244,7 @@ fn with_label(mut arrow: Arrow) -> Arrow {
     }
     let width = arrow.entries.iter().map(|entry| width_of(&entry.lines)).fold(0.0, f64::max);
     let height: f64 = arrow.entries.iter().map(|entry| height_of(&entry.lines) + LABEL_PADDING).sum();
-    arrow.label = Rectangle::of_size(GUTTER + width + LABEL_PADDING, height);
+    arrow.label = Rectangle::of_size(GUTTER + width + 2.0 * LABEL_PADDING, height);
     arrow
 }
 
@@ -256,16 +263,16 @@ pub fn height_of(lines: &[String]) -> f64 {
 }
 
 /// Sets `phrases` in at most `most` lines. A phrase is broken only if no line can hold it, and then between its words.
-fn wrapped(phrases: impl IntoIterator<Item = String>, most: usize) -> Vec<String> {
+fn wrapped(phrases: impl IntoIterator<Item = String>, width: usize, most: usize) -> Vec<String> {
     let length = |text: &str| text.chars().count();
     let mut lines: Vec<String> = Vec::new();
     for phrase in phrases {
-        let pieces = if length(&phrase) > LINE_CHARACTERS { phrase.split(' ').collect() } else { vec![&phrase[..]] };
+        let pieces = if length(&phrase) > width { phrase.split(' ').collect() } else { vec![&phrase[..]] };
         for (position, piece) in pieces.iter().enumerate() {
             let may_join = position > 0 || pieces.len() == 1;
-            match lines.last_mut().filter(|line| may_join && length(line) + length(piece) < LINE_CHARACTERS) {
+            match lines.last_mut().filter(|line| may_join && length(line) + length(piece) < width) {
                 Some(line) => *line += &format!(" {piece}"),
-                None => lines.extend(Vec::from_iter(piece.chars()).chunks(WORD_CHARACTERS).map(String::from_iter)),
+                None => lines.extend(Vec::from_iter(piece.chars()).chunks(LONG_LINE_CHARACTERS).map(String::from_iter)),
             }
         }
     }

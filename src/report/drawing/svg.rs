@@ -13,7 +13,7 @@ const MARGIN: f64 = 18.0;
 const TITLE_HEIGHT: f64 = 24.0;
 const GAP: f64 = 14.0;
 /// Sheets are set side by side, so that all of them together have about this shape.
-const WIDTH_TO_HEIGHT: f64 = 1.9;
+const WIDTH_TO_HEIGHT: f64 = 2.1;
 /// From the top of a line of text to its baseline.
 const ASCENT: f64 = 11.5;
 
@@ -52,23 +52,31 @@ pub fn draw(model: &Model, sheets: &[Sheet], style: &str) -> String {
     format!("<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"model\" {size}>\n{}\n</svg>\n", lines.join("\n"))
 }
 
-/// The top left corner of each box, and the size of all. Of a few widths for the rows, the best is taken.
+/// The top left corner of each box, and the size of all. The tallest go first, each to the highest place that is free.
+/// Of a few widths for the whole, the best is taken.
 fn packed(sizes: &[Point]) -> (Vec<Point>, Point) {
-    let in_rows = |most_width: f64| {
-        let (mut corners, mut next, mut whole) = (Vec::new(), Point::new(GAP, GAP), Point::default());
-        for &size in sizes {
-            if next.x > GAP && next.x + size.x > most_width {
-                next = Point::new(GAP, whole.y);
-            }
-            corners.push(next);
-            next.x += size.x + GAP;
-            whole = Point::new(whole.x.max(next.x), whole.y.max(next.y + size.y + GAP));
+    const COLUMNS: usize = 120;
+    let mut tallest_first = Vec::from_iter(0..sizes.len());
+    tallest_first.sort_by(|&one, &other| sizes[other].y.total_cmp(&sizes[one].y));
+    let widest = sizes.iter().map(|size| size.x + GAP).fold(0.0, f64::max);
+
+    let within = |width: f64| {
+        let column_width = width.max(widest) / COLUMNS as f64;
+        let (mut corners, mut depths, mut whole) = (sizes.to_vec(), [GAP; COLUMNS], Point::default());
+        for &position in &tallest_first {
+            let size = sizes[position] + Point::new(GAP, GAP);
+            let columns = ((size.x / column_width).ceil() as usize).clamp(1, COLUMNS);
+            let tops = depths.windows(columns).map(|under| under.iter().copied().fold(0.0, f64::max));
+            let (first, top) = tops.enumerate().min_by(|one, other| one.1.total_cmp(&other.1)).unwrap_or_default();
+            depths[first..first + columns].fill(top + size.y);
+            corners[position] = Point::new(GAP + first as f64 * column_width, top);
+            whole = Point::new(whole.x.max(corners[position].x + size.x), whole.y.max(top + size.y));
         }
         (corners, whole)
     };
     let ideal = (WIDTH_TO_HEIGHT * sizes.iter().map(|size| size.x * size.y).sum::<f64>()).sqrt();
     let extent = |(_, whole): &(Vec<Point>, Point)| whole.x.max(whole.y * WIDTH_TO_HEIGHT);
-    let packings = [0.9, 1.05, 1.2, 1.4, 1.7].into_iter().map(|factor| in_rows(factor * ideal));
+    let packings = [0.9, 1.0, 1.1, 1.2, 1.3, 1.45, 1.7].into_iter().map(|factor| within(factor * ideal));
     packings.min_by(|one, other| extent(one).total_cmp(&extent(other))).unwrap_or_default()
 }
 
@@ -118,7 +126,8 @@ fn label(model: &Model, arrow: &Arrow, number: usize) -> Option<String> {
         element("edge", numbers, &model.edges[edges[0]].name, &body)
     };
     let entries = String::from_iter(arrow.entries.iter().map(entry));
-    (!entries.is_empty()).then(|| format!(r#"<g class="label" data-arrow="{number}">{entries}</g>"#))
+    let backdrop = rectangle("backdrop", arrow.label, 4.0);
+    (!entries.is_empty()).then(|| format!(r#"<g class="label" data-arrow="{number}">{backdrop}{entries}</g>"#))
 }
 
 fn location(model: &Model, Node { locations, lines, outline, .. }: &Node) -> String {

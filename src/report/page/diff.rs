@@ -19,13 +19,30 @@ pub fn of(model: &Model, fault: &Fault) -> [String; 4] {
     let [from, to] = ends.unwrap_or_default();
     match &fault.change {
         Change::Dropped(written) => in_its_line(&fault.span, written, ""),
-        Change::Replaced { written, faulty } => in_its_line(&fault.span, written, faulty),
+        Change::Replaced { written, faulty } => narrowed(in_its_line(&fault.span, written, faulty)),
         Change::Target(other) => [format!("{from} → "), to, other.clone(), String::new()],
         Change::MissingEdge => [String::new(), format!("{from} → {to}"), String::new(), String::new()],
         Change::Reset(variable) => {
             [format!("{from} → {to} "), String::new(), format!("reset {variable}"), String::new()]
         }
     }
+}
+
+/// Moves the words with which both versions begin and end out of the change.
+fn narrowed([before, removed, added, after]: [String; 4]) -> [String; 4] {
+    let [old, new] = [&removed, &added].map(|code| tokens(code));
+    let opening = old.iter().zip(&new).take_while(|(one, other)| one == other).count();
+    let ending =
+        old[opening..].iter().rev().zip(new[opening..].iter().rev()).take_while(|(one, other)| one == other).count();
+    let [removed, added] = [&old, &new].map(|own| own[opening..own.len() - ending].concat());
+    [before + &old[..opening].concat(), removed, added, old[old.len() - ending..].concat() + &after]
+}
+
+/// Words, operators, and each other character alone.
+fn tokens(code: &str) -> Vec<String> {
+    let kinds: [fn(&char) -> bool; 2] = [|own| own.is_alphanumeric() || *own == '_', |own| "<>=!&|+-".contains(*own)];
+    let characters = Vec::from_iter(code.chars());
+    characters.chunk_by(|one, next| kinds.iter().any(|is| is(one) && is(next))).map(String::from_iter).collect()
 }
 
 /// The line is shown only where the file has the very code, which it lacks if a reader has translated it.

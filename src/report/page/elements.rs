@@ -8,13 +8,14 @@ use super::tables::Tables;
 use crate::base::OrderedMap;
 use crate::base::source::{SourceFile, Span};
 use crate::formats::Loaded;
+use crate::formats::provenance::Provenance;
 use crate::model::lang::ast::Stmt;
 use crate::model::lang::program::TagId;
 use crate::model::syntax::EdgeSyntax;
 use crate::model::{Edge, EdgeId, Location, Model, Urgency};
-use crate::report::drawing::edge_text::EdgeTexts;
+use crate::report::drawing::edge_text::{self, EdgeTexts};
 use crate::report::drawing::parts::Parts;
-use crate::report::drawing::sheet::{self, Sheet};
+use crate::report::drawing::sheet::Sheet;
 use crate::report::drawing::{self, element_number, labels, svg};
 
 /// With more entries in its labels, a model is not drawn as a whole. The page still draws neighbourhoods.
@@ -92,9 +93,8 @@ pub fn of(loaded: &Loaded, tables: &mut Tables) -> (Elements, Option<String>) {
     for (number, sheet) in sheets.iter().enumerate() {
         sheet.parts.iter().for_each(|&part| shown[part].sheet = Some(number));
     }
-    let is_graphwalker = !loaded.provenance.drawn_steps.is_empty();
-    let mut lister =
-        Lister { model, is_graphwalker, parts: &parts, texts: EdgeTexts::new(loaded), files: &files, tables };
+    let provenance = &loaded.provenance;
+    let mut lister = Lister { model, provenance, parts: &parts, texts: EdgeTexts::new(loaded), files: &files, tables };
     let mut elements = Vec::from_iter(model.edges.iter_enumerated().map(|(id, edge)| lister.edge(id, edge)));
     elements.extend(model.locations.iter().zip(&parts.of_location).map(|(own, &part)| lister.location(own, part)));
 
@@ -107,7 +107,7 @@ pub fn of(loaded: &Loaded, tables: &mut Tables) -> (Elements, Option<String>) {
         edge_count: model.edges.len(),
         initial: model.processes.iter().map(|process| element_number(model, process.initial)).collect(),
         parts: shown,
-        is_graphwalker,
+        is_graphwalker: provenance.is_graphwalker(),
         is_large: picture.is_none() || sheets.iter().any(|sheet| sheet.arrows.len() > most_readable(sheet)),
         files: files.values().map(file).collect(),
     };
@@ -116,7 +116,7 @@ pub fn of(loaded: &Loaded, tables: &mut Tables) -> (Elements, Option<String>) {
 
 struct Lister<'a> {
     model: &'a Model,
-    is_graphwalker: bool,
+    provenance: &'a Provenance,
     parts: &'a Parts,
     texts: EdgeTexts<'a>,
     files: &'a OrderedMap<&'a str, &'a Arc<SourceFile>>,
@@ -136,26 +136,25 @@ impl Lister<'_> {
             ("tags", self.tags(&edge.tags)),
         ];
         let label = match labels::given_name(self.model, id, &self.parts.all[part]) {
-            _ if edge.hidden && self.is_graphwalker => "⇄".to_owned(),
+            _ if edge.hidden && self.provenance.is_graphwalker() => "⇄".to_owned(),
             Some(name) => name.to_owned(),
-            None => sheet::phrases(text, self.is_graphwalker).join(" "),
+            None => text.phrases().join(" "),
         };
-        // The code of a GraphWalker edge includes that of its target, which stands elsewhere in the file.
-        let code = self.texts.syntax(id).filter(|_| !self.is_graphwalker).map(|(syntax, _)| spans_of(syntax));
         Element {
             name: edge.name.clone(),
             part,
             ends: Some([edge.source, edge.target].map(|end| element_number(self.model, end))),
             label: self.tables.text(label),
             facts: self.facts(facts),
-            place: self.place(&edge.span, code.unwrap_or_default()),
+            place: self.place(&edge.span, self.texts.syntax(id).map(spans_of).unwrap_or_default()),
             hidden: edge.hidden,
             spare: !labels::is_drawn(edge),
         }
     }
 
     fn location(&mut self, location: &Location, part: usize) -> Element {
-        let invariant = location.invariant.as_ref().filter(|_| !self.is_graphwalker);
+        let invariant = location.invariant.as_ref().filter(|_| !self.provenance.is_graphwalker());
+        let scripts = self.provenance.sketch.scripts.get(&location.span.key()).filter(|_| !location.hidden);
         let urgency = match location.urgency {
             Urgency::Normal => "",
             Urgency::Urgent => "urgent: no time passes here",
@@ -163,6 +162,7 @@ impl Lister<'_> {
         };
         let facts = [
             ("invariant", invariant.map(|invariant| invariant.span.in_one_line()).unwrap_or_default()),
+            ("actions", scripts.map(|scripts| scripts.actions.join("\n")).unwrap_or_default()),
             ("urgency", urgency.to_owned()),
             ("tags", self.tags(&location.tags)),
         ];
@@ -198,7 +198,7 @@ impl Lister<'_> {
 }
 
 fn spans_of(edge: &EdgeSyntax) -> Vec<&Span> {
-    let code = edge.update.iter().filter_map(|statement| match statement {
+    let code = edge_text::statements(&edge.update).into_iter().filter_map(|statement| match statement {
         Stmt::Expr(code) | Stmt::Emit(code) | Stmt::If { condition: code, .. } => Some(code),
         _ => None,
     });

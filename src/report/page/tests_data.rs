@@ -57,7 +57,11 @@ struct Test {
 #[derive(Default, Serialize)]
 struct Told {
     reason: usize,
-    details: usize,
+    place: usize,
+    /// The last events, for where the page lacks the steps.
+    events: usize,
+    /// Where the model was, and what it allowed.
+    model: usize,
     /// Each line of the diagnosis, with the source of its fault.
     diagnosis: Vec<[usize; 2]>,
     repeat: usize,
@@ -208,7 +212,9 @@ fn told(why: &Story, test: Option<&TestReport>, in_full: bool, tables: &mut Tabl
     Told {
         reason,
         diagnosis: diagnosis.collect(),
-        details: tables.text(story::details(why).join("\n")),
+        place: tables.text(why.place()),
+        events: tables.text(story::last_events(why).join("\n")),
+        model: tables.text(story::of_the_model(why).join("\n")),
         repeat: tables.text(test.map(failures::repetition).unwrap_or_default().join("\n")),
     }
 }

@@ -19,7 +19,7 @@ use crate::base::error::Result;
 use crate::base::source::Span;
 use crate::base::{OrderedSet, Set};
 use crate::formats::machine::Machine;
-use crate::formats::provenance::sketch::Sketch;
+use crate::formats::provenance::sketch::{Scripts, Sketch};
 use crate::model::lang::ast::Name;
 use crate::model::syntax::{Template, UniqueNames};
 
@@ -91,8 +91,15 @@ impl Lowering {
     /// A start edge is filed as a location too, as the hidden location that it leaves has its span.
     fn sketch(&self) -> Sketch {
         let Network { models, vertices, edges, .. } = &self.network;
-        let (mut sketch, of_edges) = (Sketch::default(), edges.iter().map(|edge| &edge.element));
-        for Element { model, drawn, .. } in vertices.iter().map(|vertex| &vertex.element).chain(of_edges) {
+        let on_one_line = |script: &str| Vec::from_iter(script.split_whitespace()).join(" ");
+        let (mut sketch, of_vertices) = (Sketch::default(), vertices.iter().map(|vertex| (&vertex.element, None)));
+        let of_edges = edges.iter().map(|edge| (&edge.element, edge.written_guard.as_deref()));
+        for (Element { model, drawn, .. }, guard) in of_vertices.chain(of_edges) {
+            let actions = Vec::from_iter(drawn.actions.iter().map(|script| on_one_line(&script.value)));
+            if guard.is_some() || !actions.is_empty() {
+                let guard = guard.map(on_one_line).unwrap_or_default();
+                sketch.scripts.insert(drawn.span.key(), Scripts { guard, actions });
+            }
             sketch.add_location(&drawn.span, &models[*model].name, drawn.position);
             sketch.add_edge(&drawn.span, drawn.bends.clone());
         }

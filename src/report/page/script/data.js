@@ -6,7 +6,8 @@
 /** @typedef {{name: string, description: string, first: number, count: number, feasible: number | null}} Criterion */
 /** @typedef {[file: number, first: number, last: number]} Place */
 /** @typedef {{topic: string, phrases: [tone: string, text: string][]}} Statement */
-/** @typedef {{reason: TextId, details: TextId, diagnosis: [line: TextId, source: TextId][], repeat: TextId}} Story */
+/** @typedef {Record<StoryText, TextId> & {diagnosis: [line: TextId, source: TextId][]}} Story */
+/** @typedef {"reason" | "place" | "events" | "model" | "repeat"} StoryText */
 /** @typedef {{covers: number[], mayCover: number[], lines: ListId, trace: string}} Offer */
 /** @typedef {[along: number, covered: number, test: number, events: number]} CurvePoint */
 /**

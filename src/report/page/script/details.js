@@ -151,7 +151,7 @@ function criterionDetails({ criterion }) {
   const missed = itemsOf(criterion).filter(isMissed);
   const infeasible = itemsOf(criterion).filter((item) => statusOf(item) === "infeasible");
   const withProof = (/** @type {number} */ item) => [itemLink(item), html("span.note", {}, " ", withCode(TEXTS[ITEMS.notes[item]]))];
-  const nothing = criterion.feasible ? "Nothing: every item that can be covered is." : "It has no item that can be covered.";
+  const nothing = criterion.feasible ? "Nothing. All that can be covered is covered." : "It has no item that can be covered.";
   return [
     detailsHeading("criterion", criterion.name, html("span.note", {}, criterion.description)),
     html(

@@ -119,7 +119,7 @@ function showLegend({ criterion }, trace) {
   const tones = ["covered", "partial", "uncovered", "unknown", "infeasible"].filter((tone) => present.has(tone));
   if (trace) fill(byId("legend"), key("current", "▶ this step"), key("walked", "so far"), key("ahead", "still to come"));
   else if (!tones.length) fill(byId("legend"), `No item of ${criterion.name || "a criterion"} is about an edge or a location here.`);
-  else fill(byId("legend"), `The items of ${criterion.name} about it are`, tones.map((tone) => key(tone, `${MARKS[tone]} ${tone === "partial" ? "partly covered" : tone}`)));
+  else fill(byId("legend"), html("b", {}, criterion.name), tones.map((tone) => key(tone, `${MARKS[tone]} ${tone === "partial" ? "partly covered" : tone}`)));
 }
 
 /**
@@ -148,12 +148,13 @@ function showDrawing(scene) {
   const isNear = !WHOLE || (scene.view.scope ? scene.view.scope === "near" : MODEL.isLarge);
   byId("scope-near").ariaPressed = String(isNear);
   byId("scope-whole").ariaPressed = String(!isNear);
+  byId("enlarge").ariaPressed = String(Boolean(scene.view.enlarged));
   inputById("part").value = scene.part < 0 ? "" : MODEL.parts[scene.part].name;
 
   const [centre, hadFocus] = [centreOf(scene), viewport.frame.contains(document.activeElement)];
   // A neighbourhood may have left out the chosen edge.
   const lacksChoice = isNear && scene.elements.length > 0 && !shapes.some(({ elements }) => elements.length === 1 && elements[0] === scene.elements[0]);
-  const isNew = hasPictureChanged(isNear ? centre : -1) || lacksChoice;
+  const isNew = hasPictureChanged(isNear ? centre : -1, Boolean(scene.view.enlarged)) || lacksChoice;
   if (isNew) {
     const picture = isNear || !WHOLE ? neighbourhood(centre, scene.elements) : WHOLE;
     shapes = shapesOf(picture);
@@ -245,6 +246,7 @@ function setUpDrawing() {
   byId("scope").hidden = !WHOLE;
   byId("scope-whole").addEventListener("click", () => go({ scope: "whole" }));
   byId("scope-near").addEventListener("click", () => go({ scope: "near" }));
+  byId("enlarge").addEventListener("click", () => go({ enlarged: view.enlarged ? "" : "yes" }));
   byId("zoom-in").addEventListener("click", () => viewport.zoom(viewport.scale * 1.3));
   byId("zoom-out").addEventListener("click", () => viewport.zoom(viewport.scale / 1.3));
   byId("zoom-fit").addEventListener("click", () => viewport.fit());

@@ -22,6 +22,7 @@ function render() {
     const isShown = tab === scene.tab;
     Object.assign(byId(`${tab}-tab`), { ariaSelected: String(isShown), tabIndex: isShown ? 0 : -1, hidden: tab === "steps" && !scene.walk });
   }
+  byId("browser").parentElement?.classList.toggle("enlarged", Boolean(view.enlarged && DATA.model));
   PANELS[scene.tab].show(scene);
   showDrawing(scene);
   showFound(scene);

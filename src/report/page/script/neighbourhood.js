@@ -73,7 +73,8 @@ function nearLabel({ entries, width }, arrow, left, middle) {
       svg("text", { x: left + NEAR.gutter, y: top + 13 }, text),
     );
   });
-  return svg("g.label", { "data-arrow": arrow }, lines);
+  const height = entries.length * NEAR.line;
+  return svg("g.label", { "data-arrow": arrow }, svg("rect.backdrop", { x: left, y: middle - height / 2, width, height, rx: 4 }), lines);
 }
 
 /** @type {(arrow: number, path: string, head: string) => SVGElement} */

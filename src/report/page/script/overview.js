@@ -22,7 +22,8 @@ function cause([test, ...others]) {
     `div.card.${verdictOf(test)}`,
     {},
     html("p", {}, chip(verdictOf(test)), " ", link(toTest(test), html("b", {}, TESTS[test].name)), ": ", TEXTS[story.reason]),
-    diagnosis(story),
+    diagnosis({ ...story, diagnosis: story.diagnosis.slice(0, 1) }),
+    story.diagnosis.length > 1 && html("p", {}, link(toTest(test), "Other faults would explain it too")),
     others.length > 0 && html("p.note", {}, "the same cause fails ", names, others.length > 8 && ` and ${grouped(others.length - 8)} more`),
   );
 }

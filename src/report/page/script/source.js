@@ -67,7 +67,7 @@ function excerpt(criterion, place) {
   if (!place || place[1] > linesOf(place[0]).length) return null;
   const [file, first, last] = place;
   const lines = range(first, clamped(Math.min(last, linesOf(file).length) - first + 1, 1, MOST_LINES));
-  const where = link({ tab: "source" }, `${MODEL.files[file].name}:${first}`);
+  const where = link({ tab: "source", enlarged: "" }, `${MODEL.files[file].name}:${first}`);
   return html("section.full", {}, html("h3", {}, "Source ", where), html("div.excerpt", {}, lines.map((line) => sourceLine(criterion, file, line))));
 }
 

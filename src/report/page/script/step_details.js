@@ -34,14 +34,16 @@ function stateSection(trace, step) {
 }
 
 /** @type {(walk: Walk, story: Story) => HTMLElement} */
-function storySection({ verdict, isShrunk }, story) {
+function storySection({ verdict, isShrunk, trace, test }, story) {
+  const lacksEvents = !trace || trace.events.length < TESTS[test].events;
+  const lines = (/** @type {TextId} */ text) => text > 0 && html("pre", {}, TEXTS[text]);
   return html(
     `section.full.card.${verdict}`,
     { id: "story" },
-    html("p", {}, chip(verdict), " ", html("b", {}, TEXTS[story.reason])),
+    html("p", {}, chip(verdict), " ", html("b", {}, TEXTS[story.reason]), !isShrunk && html("span.note", {}, ` ${TEXTS[story.place]}`)),
+    !isShrunk && [lacksEvents && lines(story.events), lines(story.model)],
     diagnosis(story),
-    story.details > 0 && !isShrunk && html("pre", {}, TEXTS[story.details]),
-    story.repeat > 0 && html("pre", {}, TEXTS[story.repeat]),
+    lines(story.repeat),
   );
 }
 

@@ -11,6 +11,7 @@
  * @property {string} [tests] The filter of the tests.
  * @property {string} [find]
  * @property {string} [scope] `whole` or `near`.
+ * @property {string} [enlarged]
  * @property {string} [edge] The choice is one of this and the next three.
  * @property {string} [location]
  * @property {string} [item]

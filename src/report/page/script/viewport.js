@@ -1,6 +1,6 @@
 // Zooming and panning a picture. The frame scrolls as any other, so the wheel and a finger work by themselves.
 
-const SCALES = { least: 0.02, readable: 0.6, natural: 1.25, most: 3 };
+const SCALES = { least: 0.02, readable: 0.55, natural: 1.15, most: 3 };
 /** A pointer that moves farther than this while it is down drags, and does not click. */
 const DRAG_PIXELS = 4;
 
@@ -49,7 +49,7 @@ class Viewport {
     this.frame.replaceChildren(picture);
     const fitting = this.fittingScale(picture.viewBox.baseVal);
     const byWidth = this.fittingScale({ width: picture.viewBox.baseVal.width, height: 1 });
-    this.zoom(fitting >= SCALES.readable ? fitting : clamped(byWidth, SCALES.readable, 0.9));
+    this.zoom(fitting >= SCALES.readable ? fitting : clamped(byWidth, 0.7, 0.9));
   }
 
   /** @param {{width: number, height: number}} size */
