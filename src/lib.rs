@@ -86,6 +86,7 @@ pub use api::check::{CheckReport, UnspecifiedInput};
 pub use api::complete::CompleteOptions;
 pub use api::config::{Config, ConfigEntry};
 pub use api::coverage::Coverage;
+pub use api::details::journals::Journals;
 pub use api::generate::Suite;
 pub use api::model::{LoadOptions, Model, convert};
 pub use api::monitor::{InterimReport, LiveReport, Monitor, WatchOptions};

@@ -44,7 +44,7 @@ async def run_async(
 
 def _host(model: StrPath, system: System, suite: StrPath | None, options: Mapping[str, Option]) -> Host:
     _refuse_instance(system)
-    plan = call(model, options).plan(None if suite is None else Path(suite), None)
+    plan = call(model, options).plan(None if suite is None else Path(suite), None, is_for_a_page=False)
     return Host(plan, system, _replayer(model, system, options))
 
 

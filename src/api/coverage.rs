@@ -30,7 +30,7 @@ pub struct Coverage {
     /// One for each of the observer's criteria.
     pub(super) observer_digests: Arc<[Option<String>]>,
     /// How long it took to list the items.
-    preparation: Duration,
+    pub(super) preparation: Duration,
 }
 
 impl Model {

@@ -57,7 +57,7 @@ pub fn planned(coverage: &Coverage, analysis: &Analysis, outcomes: &[Outcome]) -
         notes: coverage.loaded.provenance.notes.iter().cloned().chain(notes).collect(),
         details: None,
     };
-    report.details = coverage.options.details.then(|| Details::gather(coverage, analysis, outcomes, &report));
+    report.details = Details::gather(coverage, Some(analysis), outcomes, &report);
     report
 }
 
@@ -114,7 +114,7 @@ fn items(coverage: &Coverage, analysis: &Analysis, outcomes: &[Outcome]) -> Vec<
         let finding = coverage.observer().fault(id).and_then(|fault| analysis.faults.of.get(fault));
         item.cause = finding.and_then(|finding| finding.cause()).map(str::to_owned);
         item.cause = item.cause.or(dead_edge.and_then(|edge| analysis.cause(edge)));
-        items.push((token, Item { id: Some(id), ..item }));
+        items.push((token, item));
     }
     for outcome in outcomes {
         let test: Arc<str> = outcome.name.as_str().into();
@@ -131,10 +131,11 @@ fn items(coverage: &Coverage, analysis: &Analysis, outcomes: &[Outcome]) -> Vec<
 
 /// An item with its name and its place, and no status yet.
 fn bare_item(coverage: &Coverage, id: ItemId, token: &Token, texts: &mut SharedTexts) -> Item {
-    match coverage.observer().fault(id) {
+    let item = match coverage.observer().fault(id) {
         Some(fault) => fault_item(coverage, fault),
         None => new_item(coverage, token, texts),
-    }
+    };
+    Item { id: Some(id), ..item }
 }
 
 fn fault_item(coverage: &Coverage, id: FaultId) -> Item {
@@ -204,6 +205,7 @@ pub fn measured_like(coverage: &Coverage, earlier: &Report, outcomes: Vec<Outcom
         criterion.items = list.into_values().collect();
     }
     report.notes.extend(partly_scored(&outcomes));
+    report.details = Details::gather(coverage, None, &outcomes, &report);
     with_verdicts(coverage, report, outcomes)
 }
 

@@ -7,6 +7,7 @@ use clap::{Arg, Args};
 
 use super::console::SearchBar;
 use super::options::Invocation;
+use super::reports::Reports;
 use super::signals;
 use crate::{Coverage, Criterion, LoadOptions, LogFormat, LogSettings, Model, Options, Result};
 
@@ -94,6 +95,12 @@ impl Job {
         options.log = LogSettings { format: log_format.or(log.format), time_unit: time_unit.or(log.time_unit), ..log };
         options.on_progress = invocation.host_interrupt.is_none().then(|| search_bar.reporter());
         Ok(Job { model, options, inputs, search_bar })
+    }
+
+    /// Checks the report files against the job's inputs. The job then keeps details only if a page is to show them.
+    pub fn reports(&mut self, reports: Reports, own_output: Option<&Path>) -> Result<Reports> {
+        self.options.details = reports.html.is_some();
+        Reports::new(reports, own_output, &self.inputs)
     }
 
     pub fn coverage(&self) -> Result<Coverage> {

@@ -48,7 +48,7 @@ impl Call {
             };
             let mut job = Job::new(arguments.job, &invocation)?;
             job.inputs.extend(arguments.files.iter().cloned());
-            let reports = Reports::new(arguments.reports, None, &job.inputs)?;
+            let reports = job.reports(arguments.reports, None)?;
             let report = job.coverage()?.measure(&arguments.files)?;
             invocation.heed_host()?;
             deliver(report, &reports, &job)
@@ -60,27 +60,33 @@ impl Call {
             let (CommandLine::Monitor(arguments), invocation) = self.parse("monitor", &[], false, interrupt)? else {
                 unreachable!("that command was parsed")
             };
-            let job = Job::new(arguments.job, &invocation)?;
-            Monitor::new(Reports::new(arguments.reports, None, &job.inputs)?, job)
+            let mut job = Job::new(arguments.job, &invocation)?;
+            Monitor::new(job.reports(arguments.reports, None)?, job)
         })
     }
 
     /// The tests of the file `suite`, or else generated ones. `cache` is a folder that keeps the search's results.
-    fn plan(&self, py: Python, suite: Option<PathBuf>, cache: Option<PathBuf>) -> PyResult<Plan> {
+    /// A plan that `is_for_a_page` keeps the steps of its tests, even if it writes no page itself.
+    fn plan(&self, py: Python, suite: Option<PathBuf>, cache: Option<PathBuf>, is_for_a_page: bool) -> PyResult<Plan> {
         let mut options = options_of("run");
         if suite.is_none() && !["purpose", "replay"].iter().any(|keyword| self.keywords.contains_key(*keyword)) {
             let is_for_a_run = |option: &Arg| !NOT_FOR_A_RUN.iter().any(|keyword| sets(keyword, option));
             options.extend(options_of("generate").into_iter().filter(is_for_a_run));
         }
-        self.start(py, &options, |interrupt| Plan::new(self, suite, cache.as_deref(), interrupt))
+        let plan = self.start(py, &options, |interrupt| Plan::new(self, suite, cache.as_deref(), interrupt))?;
+        Ok(if is_for_a_page { plan.with_details() } else { plan })
     }
 
     /// Unites the JSON results of a plan's tests with its baseline, and writes the report files.
     fn conclude(&self, py: Python, parts: Vec<String>) -> PyResult<Outcome> {
         self.start(py, &[options_of("run"), options_of("generate")].concat(), |interrupt| {
             let (arguments, invocation) = self.parse_run(None, interrupt)?;
-            let job = Job::new(arguments.job, &invocation)?;
-            deliver(results::unite(&parts)?, &Reports::new(arguments.reports, None, &job.inputs)?, &job)
+            let mut job = Job::new(arguments.job, &invocation)?;
+            let (reports, mut united) = (job.reports(arguments.reports, None)?, results::unite(&parts)?);
+            if job.options.details {
+                united.add_journals(&job.coverage()?, &results::journals(&parts)?)?;
+            }
+            deliver(united, &reports, &job)
         })
     }
 }

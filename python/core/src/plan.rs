@@ -79,7 +79,7 @@ impl Plan {
         let run::Arguments { job, purpose, mut options, reports, .. } = arguments;
         let mut job = Job::new(job, &invocation)?;
         job.inputs.extend(options.suite.iter().chain(&options.profile).chain(&purpose).cloned());
-        let reports = Reports::new(reports, options.record.as_deref(), &job.inputs)?;
+        let reports = job.reports(reports, options.record.as_deref())?;
         let coverage = job.coverage_or_purpose(purpose.as_deref())?;
         options.pursue = purpose.is_some();
         if options.pursue || options.replay.is_some() {
@@ -116,7 +116,12 @@ impl Plan {
             }
         };
         let reports = Reports::new(reports, options.record.as_deref(), &job.inputs)?;
-        Ok(Plan { job: job.clone(), coverage: coverage.clone(), options, reports, outline: None })
+        let plan = Plan { job: job.clone(), coverage: coverage.clone(), options, reports, outline: None };
+        Ok(if plan.reports.html.is_some() { plan.with_details() } else { plan })
+    }
+
+    pub fn with_details(self) -> Plan {
+        Plan { coverage: self.coverage.with_details(), ..self }
     }
 
     fn planned_tests(&self) -> &[PlannedTest] {

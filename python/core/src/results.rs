@@ -1,8 +1,9 @@
 //! A coverage result with its gate, in the forms that the package shows.
 
-use obscov::Report;
 use obscov::report::{self, Gated, StyledText};
+use obscov::{Journals, Report};
 use pyo3::prelude::*;
+use serde::de::DeserializeOwned;
 
 #[pyclass(frozen)]
 pub struct Outcome {
@@ -24,6 +25,13 @@ pub fn json(value: &impl serde::Serialize) -> String {
 impl Outcome {
     fn json(&self) -> String {
         json(&self.report)
+    }
+
+    /// The JSON for `Call.conclude`. It has the steps of the tests too, if they were kept.
+    fn part(&self) -> String {
+        let mut part = serde_json::json!(self.report);
+        part["journals"] = serde_json::json!(self.report.journals());
+        part.to_string()
     }
 
     fn passed(&self) -> bool {
@@ -72,10 +80,22 @@ impl Outcome {
 /// Merges by halves, so that the many small results of single tests do not each cost as much as the whole.
 pub fn unite(parts: &[String]) -> obscov::Result<Report> {
     if let [only] = parts {
-        return serde_json::from_str(only).map_err(|cause| crate::cli::usage(format!("this is no result: {cause}")));
+        return parse(only);
     }
     let (first, second) = parts.split_at(parts.len() / 2);
     let mut united = unite(first)?;
     united.merge(unite(second)?)?;
     Ok(united)
+}
+
+pub fn journals(parts: &[String]) -> obscov::Result<Vec<Journals>> {
+    #[derive(serde::Deserialize)]
+    struct Part {
+        journals: Option<Journals>,
+    }
+    parts.iter().map(|part| Ok(parse::<Part>(part)?.journals.unwrap_or_default())).collect()
+}
+
+fn parse<T: DeserializeOwned>(part: &str) -> obscov::Result<T> {
+    serde_json::from_str(part).map_err(|cause| crate::cli::usage(format!("this is no result: {cause}")))
 }

@@ -107,7 +107,8 @@ def _suite(metafunc: pytest.Metafunc, model: StrPath, /, suite: StrPath | None =
         function=metafunc.definition.nodeid, model=os.fspath(model), options=as_plain(options), folder=start
     )
     stored = None if suite is None else Path(suite)
-    return _Suite(source, call(model, source["options"], start).plan(stored, _cache_folder(metafunc.config)))
+    cache, is_for_a_page = _cache_folder(metafunc.config), bool(metafunc.config.getoption("obscov_html"))
+    return _Suite(source, call(model, source["options"], start).plan(stored, cache, is_for_a_page))
 
 
 def _title(name: str, subjects: list[str]) -> str:
@@ -171,7 +172,7 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
     if report.when == "call" and _TEST in item.stash:
         case, test = item.stash[_TEST]
         baseline = None if case.suite.is_baseline_sent else case.suite.plan.baseline()
-        results = [outcome.json() for outcome in test._outcomes]
+        results = [outcome.part() for outcome in test._outcomes]
         vars(report)["obscov"] = Played(source=case.suite.source, results=results, baseline=baseline)
         case.suite.is_baseline_sent = True
     return report

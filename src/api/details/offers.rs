@@ -81,7 +81,7 @@ impl Details {
     /// Items with the same witness share an offer. A witness that gives no test, or meets a limit, is left out.
     pub fn offers(&self) -> Result<Vec<Offer>> {
         let mut items: OrderedMap<&Witness, Vec<ItemId>> = OrderedMap::default();
-        self.witnesses.iter().for_each(|(item, witness)| items.entry(witness).or_default().push(*item));
+        self.witnesses.iter().flatten().for_each(|(item, witness)| items.entry(witness).or_default().push(*item));
         if items.is_empty() {
             return Ok(Vec::new());
         }

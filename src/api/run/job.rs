@@ -181,6 +181,9 @@ impl<'a> Job<'a> {
         let start = [problem.semantics.initial_state()];
         let mut monitor = Monitor::new(problem, &start, &options.log, self.pace().tolerance, &name)?;
         monitor.tracker().interrupt = options.interrupt.clone();
+        if options.details {
+            monitor.keep_journals();
+        }
         Ok(monitor)
     }
 

@@ -81,7 +81,6 @@ pub fn write(arguments: Arguments, invocation: &Invocation) -> Result<Written> {
         invocation.refuse_without("--after", &["join"])?;
     }
     let mut job = Job::new(job, invocation)?;
-    job.options.details = reports.html.is_some();
     if let Some(path) = update {
         return write_update(job, path, reports, invocation);
     }
@@ -89,7 +88,7 @@ pub fn write(arguments: Arguments, invocation: &Invocation) -> Result<Written> {
     job.inputs.extend(after.iter().chain(&walks.profile).chain(template_file).cloned());
 
     let mut export = Export::new(&job.model, &options)?;
-    let reports = Reports::new(reports, export.file(), &job.inputs)?;
+    let reports = job.reports(reports, export.file())?;
     // Text is there to be read, so with nowhere else to go it stands above the summary.
     let has_summary = !reports.printer.json && !reports.printer.is_displaced;
     if has_summary && options.output.is_none() && options.format == Some(SuiteFormat::Text) {
@@ -112,8 +111,8 @@ pub fn write(arguments: Arguments, invocation: &Invocation) -> Result<Written> {
     Ok(Written { job, coverage, outcome: Outcome::Generated(suite.into()), reports })
 }
 
-fn write_update(job: Job, path: PathBuf, reports: Reports, invocation: &Invocation) -> Result<Written> {
-    let reports = Reports::new(reports, Some(&path), &job.inputs)?;
+fn write_update(mut job: Job, path: PathBuf, reports: Reports, invocation: &Invocation) -> Result<Written> {
+    let reports = job.reports(reports, Some(&path))?;
     let coverage = job.coverage()?;
     let updated = coverage.update(&path)?;
     job.search_bar.clear();

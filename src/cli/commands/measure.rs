@@ -34,9 +34,8 @@ pub struct Arguments {
 
 pub fn run(Arguments { job, files, reports }: Arguments, invocation: &Invocation) -> Result<Exit> {
     let mut job = Job::new(job, invocation)?;
-    job.options.details = reports.html.is_some();
     job.inputs.extend(files.iter().cloned());
-    let reports = Reports::new(reports, None, &job.inputs)?;
+    let reports = job.reports(reports, None)?;
 
     let bad_input = |message: String| Err(Error::of_kind(ErrorKind::Input, message));
     let (mut monitor, mut malformed) = (job.coverage()?.monitor()?, 0);

@@ -4,7 +4,7 @@ use clap::Args;
 
 use crate::cli::options::Invocation;
 use crate::cli::reports::Reports;
-use crate::cli::{Exit, console, usage};
+use crate::cli::{Exit, usage};
 use crate::{Error, ErrorKind, LoadOptions, Model, Report, Result};
 
 /// Unite JSON results, such as those of the jobs of a CI matrix
@@ -42,10 +42,6 @@ pub fn run(Arguments { results, model, loading, reports }: Arguments, invocation
         // Results are often merged where their model is not. The page then says that it has no picture.
         None => named.filter(|path| reports.html.is_some() && path.is_file()).and_then(|path| load(path).ok()),
     };
-    if let Some(model) = model.as_ref().filter(|_| reports.html.is_some()) {
-        // The verdicts do not depend on the details, so a page without them is better than none.
-        merged.restore_details(model).unwrap_or_else(|error| console::error(&error));
-    }
     let Some(gap) = merged.missing_shards() else { return reports.conclude(merged, None, model.as_ref()) };
     // The printed result does not record this error, so that the other shards can still be merged into it.
     reports.print(&merged)?;

@@ -30,9 +30,8 @@ pub fn run(Arguments { job, options, reports }: Arguments, invocation: &Invocati
     // A signal that comes while the model is loading must leave reports too.
     signals::interrupt();
     let mut job = Job::new(job, invocation)?;
-    job.options.details = reports.html.is_some();
     job.inputs.push(options.follow.clone().unwrap_or_else(|| "-".into()));
-    let mut reports = Reports::new(reports, None, &job.inputs)?;
+    let mut reports = job.reports(reports, None)?;
     reports.tells_stories = false;
 
     let coverage = job.coverage()?;

@@ -45,10 +45,9 @@ pub fn run(Arguments { job, purpose, options, command, reports }: Arguments, inv
     }
     let model_path = job.model.path.clone();
     let mut job = Job::new(job, invocation)?;
-    job.options.details = reports.html.is_some();
     job.inputs.extend(options.suite.iter().chain(&options.profile).chain(&purpose).cloned());
     job.inputs.extend(adapter_files::files_named_by(&command));
-    let mut reports = Reports::new(reports, options.record.as_deref(), &job.inputs)?;
+    let mut reports = job.reports(reports, options.record.as_deref())?;
     reports.tells_stories = false;
     let coverage = job.coverage_or_purpose(purpose.as_deref())?;
 

@@ -3,6 +3,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::outcome::Verdict;
 use crate::criteria::tokens::ItemId;
 use crate::formats::trace::observation::Observation;
@@ -20,7 +22,7 @@ pub struct JournalSizes {
     others: usize,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Journal {
     pub events: Vec<LoggedEvent>,
     /// The covered items, in the order in which they were covered.
@@ -29,7 +31,7 @@ pub struct Journal {
     pub length: Length,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LoggedEvent {
     pub observation: Arc<Observation>,
     pub port: Option<Box<str>>,
@@ -37,7 +39,7 @@ pub struct LoggedEvent {
 }
 
 /// The length of a test, or of its beginning.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Length {
     pub events: u64,
     /// The pinned steps, as a suite counts them. A log has none.
@@ -63,9 +65,13 @@ impl Journal {
         self.events.len() as u64 == self.length.events
     }
 
-    /// Keeps as many events of a test that has ended as there is room for.
     pub fn close(&mut self, verdict: Verdict, sizes: &mut JournalSizes) {
         sizes.open -= self.events.len();
+        self.trim(verdict, sizes);
+    }
+
+    /// Keeps as many events of a test that has ended as there is room for.
+    pub fn trim(&mut self, verdict: Verdict, sizes: &mut JournalSizes) {
         let ended = if verdict == Verdict::Pass { &mut sizes.passed } else { &mut sizes.others };
         self.events.truncate(MOST_EVENTS - *ended);
         self.events.shrink_to_fit();

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::model::EdgeId;
 use crate::model::lang::program::{ActionId, Direction};
 use crate::model::lang::types::Type;
 use crate::semantics::clocks::time::Time;
 
 /// An argument as the trace shows it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Seen {
     Unknown,
     Value(i64),
@@ -29,7 +31,7 @@ impl Seen {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Sign {
     /// `action` is `None` if the model has none of that name.
     Message {
@@ -45,13 +47,13 @@ pub enum Sign {
 }
 
 /// An edge that the trace names for a step, with the values that the edge selects.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Pin {
     pub edge: EdgeId,
     pub selects: Vec<Seen>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Observation {
     /// Observations with the same serial number are equal except for their time, so it can be a cache key.
     pub serial: u64,
@@ -66,11 +68,18 @@ pub struct Observation {
 }
 
 /// The times at which an event may have happened. `earliest` and `latest` give its ends in ticks.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Window {
+    #[serde(with = "Ticks")]
     pub time: Time,
+    #[serde(with = "Ticks")]
     pub tolerance: Time,
 }
+
+/// A time is otherwise written in units, as a floating-point number that may round it.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Time")]
+struct Ticks(i64);
 
 impl Window {
     pub fn earliest(self) -> i64 {

@@ -13,6 +13,8 @@ mod tables;
 mod tests_data;
 mod trace;
 
+use std::borrow::Cow;
+
 use minijinja::value::Serde;
 use minijinja::{Value, context};
 use serde::Serialize;
@@ -49,6 +51,9 @@ const LIVE_SCRIPT: &str = include_str!("script/live.js");
 const MOST_ELEMENTS: usize = 50_000;
 
 /// The result as one page that needs no other file. With the `model`, it has that model's drawing and source too.
+///
+/// Only a result that was made with [`Options::details`](crate::Options::details) has the steps of its tests. For any
+/// other, this may search for a few seconds, to offer tests for the missed items.
 pub fn html<'a>(result: impl Into<Gated<'a>>, model: Option<&Model>) -> String {
     let gated = result.into();
     with_deep_stack(|| page(gated, model, None))
@@ -75,9 +80,10 @@ struct Data {
 }
 
 /// Only a live page has a number of `open_tests`.
-fn page(gated @ Gated { report, .. }: Gated, model: Option<&Model>, open_tests: Option<usize>) -> String {
+fn page(gated: Gated, model: Option<&Model>, open_tests: Option<usize>) -> String {
     let is_small = |model: &&Model| model.0.model.edges.len().max(model.0.model.locations.len()) <= MOST_ELEMENTS;
-    let given = model.filter(is_small).filter(|model| report.is_about(model));
+    let given = model.filter(is_small).filter(|model| gated.report.is_about(model));
+    let report = &*given.map_or(Cow::Borrowed(gated.report), |model| gated.report.detailed(model));
     // The details number the edges and locations of their own copy of the model.
     let loaded = given.map(|model| report.details.as_ref().map_or(&model.0, |details| &details.coverage.loaded));
     let mut tables = Tables::default();

@@ -129,12 +129,12 @@ pub fn of(report: &Report, has_model: bool, tables: &mut Tables) -> Tests {
 fn known_tests(report: &Report) -> Vec<Known<'_>> {
     let detailed = report.details.as_ref().map_or(&[][..], |details| &details.tests);
     let by_name: Map<&str, &TestDetails> = detailed.iter().map(|test| (&*test.name, test)).collect();
-    let reported = report.tests().iter().map(|test| Known {
+    let reported = report.tests().iter().enumerate().map(|(position, test)| Known {
         name: &test.name,
         verdict: test.verdict,
         story: test.story.as_deref(),
         reported: Some(test),
-        details: by_name.get(&*test.name).copied(),
+        details: detailed.get(position).filter(|own| own.name == test.name).or(by_name.get(&*test.name).copied()),
     });
     let others = detailed.iter().skip(report.tests().len()).map(|test| Known {
         name: &test.name,
