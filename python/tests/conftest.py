@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -14,3 +15,14 @@ def folder(tmp_path, monkeypatch):
     (tmp_path / "lamp.toml").write_text((ROOT / "efsm/lamp.toml").read_text())
     monkeypatch.chdir(tmp_path)
     return tmp_path
+
+
+@pytest.fixture
+def page_data():
+    """Reads the data of an HTML page."""
+
+    def read(path):
+        _, after = Path(path).read_text().split('<script id="data" type="application/json">')
+        return json.loads(after.split("</script>")[0])
+
+    return read

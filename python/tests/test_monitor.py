@@ -1,5 +1,4 @@
 import asyncio
-from pathlib import Path
 
 import obscov
 import pytest
@@ -16,7 +15,7 @@ def test_events_are_judged_as_they_come():
     assert monitor.report.verdicts == {"first": "pass", "second": "fail"}
 
 
-def test_a_watched_instance_behaves_as_before_and_feeds_the_monitor():
+def test_a_watched_instance_behaves_as_before_and_feeds_the_monitor(page_data):
     with obscov.Monitor("door.toml", criteria="faults", html="report.html") as monitor:
         lock = monitor.watch(Lock(), **MAPPING)
         with pytest.raises(WrongCodeError):
@@ -25,7 +24,7 @@ def test_a_watched_instance_behaves_as_before_and_feeds_the_monitor():
         monitor.watch(Lock(), **MAPPING).try_code(7)
     assert list(monitor.report.verdicts.values()) == ["pass", "pass"]
     assert "unlock: misses = 0 dropped" in monitor.report.criteria["faults"].having("uncovered")
-    assert Path("report.html").exists()
+    assert all("trace" in test for test in page_data("report.html")["tests"])
 
 
 def test_a_wrong_answer_a_missing_one_and_a_crash_fail_at_once():

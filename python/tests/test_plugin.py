@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -41,6 +42,17 @@ def test_each_test_is_an_item_and_the_summary_has_the_coverage(project):
     result.stdout.fnmatch_lines(["*test_door[[]t1-*unlock*[]] PASSED*", "*coverage of door.toml*", "page: *page.html"])
     assert [row[-1] for row in table(result)] == ["100%", "100%"]
     assert "unlock" in (project.tests.parent / "page.html").read_text()
+
+
+@pytest.mark.parametrize(("more", "options"), [(["-n", "2", "--obscov-html=p.html"], ""), ([], "html='../p.html'")])
+def test_the_page_has_the_steps_of_each_item_and_offers_what_was_left_out(project, page_data, more, options):
+    project("-k", "t1- or t2-", *more, options="criteria='states', extra_states=0, " + options)
+    data = page_data(project.tests.parent / "p.html")
+    assert [test["name"] for test in data["tests"]] == ["t1", "t2"] and data["offers"]
+    for test in data["tests"]:
+        trace = json.loads(test["trace"])
+        assert len(trace["events"]) == test["events"] > 0 and all(trace["steps"])
+        assert min(json.loads(test["items"])) >= 0
 
 
 @pytest.mark.parametrize("more", [[], ["-p", "no:cacheprovider"]])

@@ -90,17 +90,6 @@ const firstVisits = remembered((/** @type {Trace} */ trace) => {
   return visits;
 });
 
-/** @type {(element: number) => Map<number, () => number | undefined>} */
-function testsPassing(element) {
-  const tests = new Map();
-  for (const test of TESTS.keys()) {
-    const trace = traceOf(test);
-    const step = trace ? firstVisits(trace).get(element) : undefined;
-    if (step !== undefined) tests.set(test, () => step);
-  }
-  return tests;
-}
-
 /**
  * The step that a test is at after so many events, if the page has that.
  * @param {number} test

@@ -167,10 +167,14 @@ function relatedItems({ criterion, element, item, file, line, walk, step }) {
  */
 function relatedTests(scene) {
   const { element, item, line } = scene;
-  if (element >= 0 && TESTS.some((test) => test.trace)) return testsPassing(element);
   const items = item >= 0 || element >= 0 || line ? relatedItems(scene).filter((own) => ITEMS.testCounts[own]) : [];
   const tests = new Map();
-  for (const test of items.length ? TESTS.keys() : []) {
+  for (const test of element >= 0 || items.length ? TESTS.keys() : []) {
+    const trace = element >= 0 ? traceOf(test) : null;
+    const step = trace ? firstVisits(trace).get(element) : undefined;
+    if (step !== undefined) tests.set(test, () => step);
+    // Where the page lacks some of a test's steps, the test's items still tell where it has been.
+    if (step !== undefined || (trace && trace.events.length >= TESTS[test].events)) continue;
     const gains = gainsOf(test);
     const covered = items.find((own) => gains.has(own));
     if (covered !== undefined) tests.set(test, () => stepAfter(test, gains.get(covered) ?? -1));
