@@ -25,8 +25,15 @@ def write_inputs(folder: Path) -> None:
     """A Mealy machine of 1,500 edges, a log of 100,000 events for it, and a counter with 100,000 states."""
     draw = random.Random(1)
     # Most edges lead to a state nearby, as they do in a protocol.
-    targets = [[(state + 1 if number == 0 else max(0, state + draw.randint(-12, 4))) % 150 for number in range(10)] for state in range(150)]
-    edges = [f's{state} -> s{target} [label="in{number}/out{target % 9}"]' for state, row in enumerate(targets) for number, target in enumerate(row)]
+    targets = [
+        [(state + 1 if number == 0 else max(0, state + draw.randint(-12, 4))) % 150 for number in range(10)]
+        for state in range(150)
+    ]
+    edges = [
+        f's{state} -> s{target} [label="in{number}/out{target % 9}"]'
+        for state, row in enumerate(targets)
+        for number, target in enumerate(row)
+    ]
     (folder / "machine.dot").write_text("digraph {\n__start0 -> s0\n" + "\n".join(edges) + "\n}")
 
     lines = []

@@ -111,7 +111,18 @@ impl Report {
         let (tests, reading) = (Some(Vec::new()), Default::default());
         let (reliability, shards) = Default::default();
         let coverage = Some(Basis::Achieved);
-        Report { coverage, suite: None, update: None, tests, reliability, shards, reading, notes, details: None, ..self }
+        Report {
+            coverage,
+            suite: None,
+            update: None,
+            tests,
+            reliability,
+            shards,
+            reading,
+            notes,
+            details: None,
+            ..self
+        }
     }
 
     /// Whether the result is about the model and the criteria of `coverage`.

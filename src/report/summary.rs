@@ -1,7 +1,9 @@
 //! The summaries of a coverage result and of `check`, for a terminal.
 
 use super::statements::{self, Listing, Statement, Tone};
-use super::{BAD, BOLD, DIM, DOUBTFUL, GOOD, Gated, StyledText, column_width, failures, more, sentences, story, styled};
+use super::{
+    BAD, BOLD, DIM, DOUBTFUL, GOOD, Gated, StyledText, column_width, failures, more, sentences, story, styled,
+};
 use crate::api::check::{CheckReport, UnspecifiedInput};
 use crate::api::model::Model;
 use crate::api::result::{CriterionReport, Report, Status, TestReport};

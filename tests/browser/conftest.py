@@ -18,14 +18,21 @@ class Workshop:
     def __init__(self, folder):
         self.folder = folder
         self.binary = OBSCOV
-        for shipped in [ROOT / "efsm", ROOT / "examples/uppaal", ROOT / "tests/results-0.1.0", ROOT / "tests/browser/models"]:
+        for shipped in [
+            ROOT / "efsm",
+            ROOT / "examples/uppaal",
+            ROOT / "tests/results-0.1.0",
+            ROOT / "tests/browser/models",
+        ]:
             shutil.copytree(shipped, folder / shipped.name)
 
     def write(self, name, text):
         (self.folder / name).write_text(text, encoding="utf-8")
 
     def run(self, *arguments):
-        ran = subprocess.run([OBSCOV, *arguments], cwd=self.folder, capture_output=True, text=True, timeout=300, check=False)
+        ran = subprocess.run(
+            [OBSCOV, *arguments], cwd=self.folder, capture_output=True, text=True, timeout=300, check=False
+        )
         assert ran.returncode in (0, 1), ran.stderr
         return ran.stdout
 
@@ -73,10 +80,13 @@ def browser():
 
 @pytest.fixture
 def visit(browser):
-    """Opens a URL. The test fails if the page has an error, opens a dialogue, or asks for anything but itself."""
+    """Opens a URL. The test fails if the page has an error, opens a dialogue, or asks for anything but itself.
+
+    The timers of a page that `is_paused` stand still until `page.clock.resume()`.
+    """
     contexts, faults = [], []
 
-    def opened(url, width=1400, height=900, **options):
+    def opened(url, width=1400, height=900, is_paused=False, **options):
         contexts.append(browser.new_context(viewport={"width": width, "height": height}, **options))
         page = contexts[-1].new_page()
         page.set_default_timeout(15_000)
@@ -84,6 +94,9 @@ def visit(browser):
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
         page.on("request", lambda request: request.url.split("#")[0] == url.split("#")[0] or faults.append(request.url))
+        if is_paused:
+            page.clock.install(time=0)
+            page.clock.pause_at(3_600)
         page.goto(url)
         return page
 

@@ -75,7 +75,9 @@ def test_a_templates_instances_share_a_drawing_and_each_has_its_figure(visit, wo
     workshop.write("log.jsonl", '{"edges":["Train(2).far->crossing","Gate.free->taken"]}')
     page = visit(workshop.page("measure models/crossing-Gate.toml log.jsonl"))
     expect(page.locator("#picture .title")).to_have_text(["Train × 3", "Gate"])
-    expect(page.locator("#parts .part")).to_have_text(["Train(0)0 of 20%", "Train(1)0 of 30%", "Train(2)1 of 250%", "Gate1 of 250%"])
+    expect(page.locator("#parts .part")).to_have_text(
+        ["Train(0)0 of 20%", "Train(1)0 of 30%", "Train(2)1 of 250%", "Gate1 of 250%"]
+    )
     expect(shape(page, "Train(0).far->crossing")).to_have_class(has_class("partial"))
 
     page.locator("#parts").get_by_role("link", name="Train(2)").click()

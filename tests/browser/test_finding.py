@@ -16,7 +16,11 @@ def test_the_find_box_takes_keys_and_lets_the_keyboard_go(visit, drinks):
 def test_matches_are_counted_and_singled_out_in_a_shared_label(visit, drinks):
     page = visit(drinks)
     type_into(page, "#find", "serve")
-    for key, count, name in [("Enter", "1 of 2", "serve"), ("Shift+Enter", "2 of 2", "serve_free"), ("End", "1 of 2", "serve")]:
+    for key, count, name in [
+        ("Enter", "1 of 2", "serve"),
+        ("Shift+Enter", "2 of 2", "serve_free"),
+        ("End", "1 of 2", "serve"),
+    ]:
         expect(page.locator("#found")).to_have_text(count)
         expect(page.locator("#picture .edge.chosen .name")).to_have_text([name])
         page.keyboard.press(key)
@@ -64,7 +68,9 @@ def test_the_filter_does_not_match_the_files_name(visit, workshop):
 
 
 def test_every_test_of_an_item_can_be_found(visit, workshop):
-    lines = [f'{{"test":"t{number}","input":"money","args":{{"amount":1}},"output":"more_money"}}' for number in range(1, 62)]
+    lines = [
+        f'{{"test":"t{number}","input":"money","args":{{"amount":1}},"output":"more_money"}}' for number in range(1, 62)
+    ]
     workshop.write("many.jsonl", "\n".join(lines))
     page = visit(workshop.page("measure efsm/drinks.toml many.jsonl") + "#tab=items")
     type_into(page, "#filter", "t61")

@@ -12,7 +12,9 @@ def test_an_edge_shows_its_code_items_tests_and_source(visit, drinks):
     page = visit(drinks)
     shape(page, "pay").click()
     details = page.locator("#details")
-    expect(details.locator("dd")).to_have_text(["idle → counting", "money(amount)", "credit + amount <= 5", "credit += amount;"])
+    expect(details.locator("dd")).to_have_text(
+        ["idle → counting", "money(amount)", "credit + amount <= 5", "credit += amount;"]
+    )
     for name in ["edge(pay)", "t1", "t10", "cheap", "efsm/drinks.toml:25"]:
         expect(details.get_by_role("link", name=name, exact=True)).to_be_visible()
 
@@ -89,7 +91,7 @@ def test_back_and_forward_restore_the_controls_and_the_content(visit, drinks):
 
     page.go_back()
     expect(page.locator("#picture .chosen")).to_have_count(0)
-    expect(item_names(page)).to_have_text(["at(idle)"])
+    expect(item_names(page)).to_have_text(["location(idle)"])
     page.go_back()
     expect(page.get_by_role("radio", name="edges")).to_be_checked()
     expect(page.locator("#filter")).to_have_value("")
@@ -117,6 +119,12 @@ def test_a_copied_url_gives_the_same_view(visit, drinks):
 
 
 def test_a_url_that_names_nothing_here_gives_the_overview(visit, drinks):
-    page = visit(drinks + "#criterion=gone&tab=steps&test=gone&step=-3&edge=%&item=x&line=NaN&part=__proto__&offer=x&file=y")
+    page = visit(
+        drinks + "#criterion=gone&tab=steps&test=gone&step=-3&edge=%&item=x&line=NaN&part=__proto__&offer=x&file=y"
+    )
     expect(page.locator("#statements")).to_be_visible()
     expect(page.locator("#details h2")).to_have_text("criterion edges")
+
+
+def test_an_item_of_an_unnamed_edge_says_what_that_does(visit, automaton):
+    expect(rows(visit(automaton + "#tab=items"), "items").first).to_contain_text("edge(s0->s1) in0? out0!")

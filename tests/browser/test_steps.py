@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from helpers import has_class, middle, rows, shape, tab
 from playwright.sync_api import expect
 
@@ -48,10 +49,18 @@ def test_a_failing_test_opens_at_its_failure_with_the_diagnosis(visit, drinks):
 
 
 def test_a_timed_log_has_its_times_and_clocks(visit, workshop):
-    workshop.write("log.jsonl", '{"input":"press","output":"light","time":1}\n{"input":"press","output":"light","time":2.5}')
+    workshop.write(
+        "log.jsonl", '{"input":"press","output":"light","time":1}\n{"input":"press","output":"light","time":2.5}'
+    )
     page = visit(workshop.page("measure efsm/lamp.toml log.jsonl") + "#test=log.jsonl&step=2")
     expect(rows(page, "steps").last).to_have_text(re.compile("brighten.*at 2.5"))
     expect(state(page)).to_have_text(["bright was dim", "0"])
+
+
+def test_a_step_with_no_action_names_its_edges_once(visit, workshop):
+    workshop.write("log.jsonl", '{"edges":["Train(2).far->crossing","Gate.free->taken"]}')
+    page = visit(workshop.page("measure models/crossing-Gate.toml log.jsonl") + "#test=log.jsonl")
+    expect(page.locator("#steps .text").last).to_have_text("Train(2).far->crossing + Gate.free->taken")
 
 
 def test_a_test_with_ports_is_a_sequence_diagram(visit, workshop):
@@ -74,11 +83,14 @@ def test_a_test_with_ports_is_a_sequence_diagram(visit, workshop):
     expect(rows(page, "sequence").last.locator(".blamed")).to_have_text("✗ value(0)!")
 
 
-def test_a_run_has_its_shrunk_test(visit, workshop):
-    workshop.write("s.csv", "test,input,new\n" + "".join(f"t,{call}\n" for call in ["read,", "write,1", "write,4", "read,"]))
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_run_has_its_shrunk_test(visit, workshop, jobs):
+    workshop.write(
+        "s.csv", "test,input,new\n" + "".join(f"t,{call}\n" for call in ["read,", "write,1", "write,4", "read,"])
+    )
     answers = """*read*) echo '{"output":"value","args":{"held":0}}';; *write*) echo '{"output":"ok"}';;"""
     workshop.write("a.sh", f"""while read -r line; do case $line in {answers} esac; echo '{{"quiet":true}}'; done""")
-    page = visit(workshop.page("run models/register.toml s.csv", "--", "sh", "a.sh") + "#test=t")
+    page = visit(workshop.page(f"run models/register.toml s.csv --jobs {jobs}", "--", "sh", "a.sh") + "#test=t")
     expect(page.locator("#steps .input")).to_have_count(4)
     page.get_by_role("link", name="Shrunk").click()
     expect(page.locator("#steps .input")).to_have_count(2)

@@ -33,10 +33,10 @@ def test_the_page_states_all_that_the_terminal_does(visit, workshop, command, wa
 
 def test_skipped_queries_are_listed(visit, workshop):
     workshop.write("m.xta", "process P() { state a; init a; }\nsystem P;")
-    workshop.write("m.q", "E<> P.a\nA[] not deadlock\n")
+    workshop.write("m.q", "E<> P.a\nE<> deadlock\n")
     overview = visit(workshop.page("generate m.xta -c queries")).locator("#overview-panel")
     expect(overview).to_contain_text("skipped in queries")
-    expect(overview).to_contain_text("A[] not deadlock")
+    expect(overview).to_contain_text("E<> deadlock")
 
 
 def test_random_walks_are_not_said_to_add_no_coverage(visit, workshop):
@@ -79,7 +79,11 @@ def test_users_text_stays_text(visit, workshop):
     edges = [{"name": f"e{number}{markup}", "sourceVertexId": "a", "targetVertexId": "a"} for number in [1, 2]]
     model = {"name": markup, "startElementId": "a", "vertices": vertices, "edges": edges}
     workshop.write("<img>.json", json.dumps({"models": [model]}))
-    events = [{"input": f"v{markup}", "port": "p"}, {"input": f"e1{markup}", "port": markup}, {"output": markup, "port": markup}]
+    events = [
+        {"input": f"v{markup}", "port": "p"},
+        {"input": f"e1{markup}", "port": markup},
+        {"output": markup, "port": markup},
+    ]
     workshop.write("log.jsonl", "\n".join(json.dumps({"test": markup, **event}) for event in events))
     url = workshop.page("measure <img>.json log.jsonl")
 
@@ -102,7 +106,10 @@ def test_users_text_stays_text(visit, workshop):
 
 
 def test_long_lists_have_elements_only_for_what_is_in_view(visit, workshop):
-    workshop.write("m.toml", "variables.n = '0..99999'\ninputs.up = {}\nedge = [{ name = 'up', input = 'up', guard = 'n < 99999', update = 'n++' }]")
+    workshop.write(
+        "m.toml",
+        "variables.n = '0..99999'\ninputs.up = {}\nedge = [{ name = 'up', input = 'up', guard = 'n < 99999', update = 'n++' }]",
+    )
     workshop.write("log.jsonl", '{"input":"up"}\n' * 30_000)
     page = visit(workshop.page("measure m.toml log.jsonl -c states --time-limit 120") + "#tab=items")
     expect(page.locator("#shown")).to_have_text("100,000 of 100,000 items")
@@ -114,8 +121,21 @@ def test_long_lists_have_elements_only_for_what_is_in_view(visit, workshop):
     assert page.locator("*").count() < 1_500
 
 
+def test_a_test_whose_steps_have_no_room_is_still_linked_to_its_edges(visit, workshop):
+    workshop.write(
+        "m.toml", "inputs = { a = {}, b = {} }\nedge = [{ name = 'a', input = 'a' }, { name = 'b', input = 'b' }]"
+    )
+    workshop.write("log.jsonl", '{"input":"a"}\n' * 100_000 + '{"input":"b"}')
+    page = visit(workshop.page("measure m.toml log.jsonl") + "#edge=b")
+    page.locator("#details").get_by_role("link", name="log.jsonl").click()
+    expect(page.locator("#steps-tools")).to_contain_text("room for only the first 100,000 events")
+
+
 def test_a_merged_result_has_all_but_the_steps(visit, workshop):
-    workshop.write("r.json", workshop.run("measure", "efsm/drinks.toml", "models/drinks.jsonl", "-c", "edges", "-c", "actions", "--json"))
+    workshop.write(
+        "r.json",
+        workshop.run("measure", "efsm/drinks.toml", "models/drinks.jsonl", "-c", "edges", "-c", "actions", "--json"),
+    )
     page = visit(workshop.page("merge r.json") + "#criterion=actions")
     expect(shape(page, "run_out")).to_have_class(has_class("uncovered"))
     page.locator("#details").get_by_role("link", name="output(sold_out)").click()
@@ -142,12 +162,15 @@ def test_without_scripts_the_page_has_the_summary(visit, drinks):
 def test_the_page_of_a_monitor_follows_it_and_keeps_the_view(visit, workshop):
     path = workshop.folder / "live.html"
     command = [workshop.binary, "monitor", "efsm/drinks.toml", "--html", path]
-    with subprocess.Popen(command, cwd=workshop.folder, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True) as monitor:
+    with subprocess.Popen(
+        command, cwd=workshop.folder, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True
+    ) as monitor:
         while not path.exists():
             assert monitor.poll() is None
             time.sleep(0.05)
-        page = visit(path.as_uri() + "#tab=items")
+        page = visit(path.as_uri() + "#tab=items", is_paused=True)
         type_into(page, "#filter", "short")
+        page.clock.resume()
         expect(rows(page, "items")).to_contain_text("uncovered", timeout=30_000)
 
         print('{"test":"t","input":"money","args":{"amount":1},"output":"more_money"}', file=monitor.stdin, flush=True)

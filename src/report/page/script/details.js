@@ -8,8 +8,22 @@ const MEANINGS = {
   unknown: "No test covers it, and neither a way to it nor a proof against one was found.",
 };
 
-/** @param {number} item */
-const itemLink = (item) => [mark(statusOf(item)), link(toItem(item), ITEMS.diffs[item] && isMissed(item) ? diffOf(item) : html("code", {}, ITEMS.names[item]))];
+/** @type {Record<string, string>} */
+const MEANINGS_FOR_FAULTS = {
+  ...MEANINGS,
+  possible: "A test has a chance to show this fault, but a system that has it may also pass.",
+  uncovered: "A test could show this fault, and none does.",
+};
+
+/**
+ * A missed fault is told by its diff, after the name of its edge or location.
+ * @param {number} item
+ */
+function itemLink(item) {
+  if (!ITEMS.diffs[item] || !isMissed(item)) return [mark(statusOf(item)), link(toItem(item), html("code", {}, ITEMS.names[item])), actionNote(item)];
+  const owner = ELEMENTS[elementsOf(item)[0]];
+  return [mark(statusOf(item)), owner && html("code.note", {}, `${owner.name}: `), link(toItem(item), diffOf(item))];
+}
 
 /** @type {(criterion: Criterion, element: number, text?: string) => Child} */
 function elementLink(criterion, element, text = ELEMENTS[element].name) {
@@ -55,8 +69,7 @@ function elementDetails(scene) {
   if (hidden) facts.push(["hidden", "no item names it"]);
 
   const edgeList = (/** @type {string} */ title, /** @type {number[]} */ edges) => {
-    const remark = (/** @type {number} */ edge) => !ELEMENTS[edge].name.endsWith(TEXTS[ELEMENTS[edge].label]) && html("span.note", {}, ` ${TEXTS[ELEMENTS[edge].label]}`);
-    return edges.length > 0 && section(title, foldedList(edges, (edge) => [elementLink(criterion, edge), remark(edge)]));
+    return edges.length > 0 && section(title, foldedList(edges, (edge) => [elementLink(criterion, edge), labelNote(edge)]));
   };
   const instance = (/** @type {number} */ own) => elementLink(criterion, own, MODEL.parts[ELEMENTS[own].part].name);
   return [
@@ -110,7 +123,7 @@ function suiteLines(offer) {
 function itemDetails(scene) {
   const { criterion, item, elements, place } = scene;
   const [status, note] = [statusOf(item), TEXTS[ITEMS.notes[item]]];
-  const meaning = status === "infeasible" ? `${MEANINGS[status]}: ${note}.` : [MEANINGS[status], note && `${note[0].toUpperCase()}${note.slice(1)}.`].filter(Boolean).join(" ");
+  const meaning = status === "infeasible" ? `${MEANINGS[status]}: ${note}.` : [(ITEMS.diffs[item] ? MEANINGS_FOR_FAULTS : MEANINGS)[status], note && `${note[0].toUpperCase()}${note.slice(1)}.`].filter(Boolean).join(" ");
   const about = elements.length === 1 ? [elementLink(criterion, elements[0]), factList(codeFacts(elements[0]))] : foldedList(elements, (element) => elementLink(criterion, element));
   return [
     detailsHeading("item", ITEMS.names[item], chip(status), closer()),
@@ -136,7 +149,7 @@ function lineDetails(scene) {
       "div.columns",
       {},
       itemSection(scene),
-      testSection(scene, "Tests that cover them"),
+      testSection(scene, relatedItems(scene).some((item) => statusOf(item) === "possible") ? "Tests that cover them, or may" : "Tests that cover them"),
       elements.length > 0 && section("In the model", foldedList(elements, (element) => elementLink(criterion, element))),
       excerpt(criterion, place),
     ),
@@ -159,7 +172,7 @@ function criterionDetails({ criterion }) {
       {},
       section("What is missing", missed.length ? foldedList(missed, itemLink, 8) : html("p", {}, nothing)),
       infeasible.length > 0 && section("What no test can cover", foldedList(infeasible, withProof, 8)),
-      html("p.note.full", {}, "Choose an edge, a location, an item or a line of the source to see the others that go with it. Choose a test to step through it."),
+      html("p.note.full", {}, "Choose an edge, a location, an item or a line to see what goes with it, or a test to step through it."),
     ),
   ];
 }

@@ -27,6 +27,24 @@ function diffOf(item) {
 }
 
 /**
+ * What an edge does, if it has no name of its own.
+ * @param {number} edge
+ */
+function labelNote(edge) {
+  const { name, label } = ELEMENTS[edge];
+  return !name.endsWith(TEXTS[label]) && html("span.note", {}, ` ${TEXTS[label]}`);
+}
+
+/**
+ * The same for an item that is about one edge, as `edge(s5->s5#7)` says little.
+ * @param {number} item
+ */
+function actionNote(item) {
+  const [element, other] = elementsOf(item);
+  return other === undefined && ELEMENTS[element]?.ends && ITEMS.names[item].includes(ELEMENTS[element].name) && labelNote(element);
+}
+
+/**
  * What a row says beside an item's name.
  * @param {number} item
  */
@@ -68,8 +86,8 @@ function showItems(scene) {
   const hasDiffs = ITEMS.diffs[criterion.first] > 0;
   const makeRow = (/** @type {number} */ row) => {
     const item = shownItems[row];
-    const name = html("span.text", {}, html("code", {}, ITEMS.names[item]), hasDiffs && diffOf(item));
-    return html("div.item", selection(item === chosen, related.has(item)), mark(statusOf(item)), name, html("span.note", {}, itemNote(item)));
+    const name = html("span.text", {}, html("code", {}, ITEMS.names[item]), hasDiffs ? diffOf(item) : actionNote(item));
+    return html(hasDiffs ? "div.item.with-diff" : "div.item", selection(item === chosen, related.has(item)), mark(statusOf(item)), name, html("span.note", {}, itemNote(item)));
   };
   itemRows.cursor = chosen >= 0 ? shownItems.indexOf(chosen) : isNewList ? -1 : itemRows.cursor;
   itemRows.show(shownItems.length, makeRow, hasDiffs ? 44 : 26);

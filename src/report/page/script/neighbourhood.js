@@ -100,7 +100,8 @@ function neighbourhood(centre, chosen) {
     labels.push(nearLabel(loop, 0, -loop.width / 2, loopTop + (loop.entries.length * NEAR.line) / 2));
     Object.assign(bounds, { left: -Math.max(half, loop.width / 2), right: Math.max(half, loop.width / 2) });
   }
-  const inner = Math.max(half + NEAR.fan, bounds.right + NEAR.reach);
+  // The arrows fan out only once they are past the label of the loops.
+  const [stem, inner] = [bounds.right, bounds.right + NEAR.fan];
 
   for (const side of [-1, 1]) {
     const edges = (side < 0 ? entering : leaving).filter((edge) => !isLoop(edge));
@@ -110,8 +111,8 @@ function neighbourhood(centre, chosen) {
     bounds.top = Math.min(bounds.top, top);
     for (const spoke of spokes) {
       const [y, name, arrow] = [top + spoke.height / 2, nearName(spoke.neighbour, centre), arrows.length];
-      const [width, bend] = [widthOf(name) + 26, side * (half + inner) / 2];
-      const path = `M${side * half} 0C${bend} 0 ${bend} ${y} ${side * inner} ${y}H${side * outer}`;
+      const [width, bend] = [widthOf(name) + 26, side * (stem + inner) / 2];
+      const path = `M${side * half} 0H${side * stem}C${bend} 0 ${bend} ${y} ${side * inner} ${y}H${side * outer}`;
       arrows.push(nearArrow(arrow, path, `M${side < 0 ? `${-half} 0` : `${outer} ${y}`}l-9 -4v8z`));
       labels.push(nearLabel(spoke, arrow, side < 0 ? -inner - spoke.width : inner, y));
       nodes.push(nearLocation(spoke.neighbour, name, side * (outer + width / 2), y));

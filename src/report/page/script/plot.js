@@ -15,8 +15,8 @@ function tickDistance(most) {
 
 /** @param {Criterion} criterion */
 function plot(criterion) {
-  const points = DATA.curves?.points[DATA.criteria.indexOf(criterion)];
-  if (!DATA.curves || !points?.length) return null;
+  const points = DATA.curves?.points[DATA.criteria.indexOf(criterion)] ?? [];
+  if (!DATA.curves || !points.length) return null;
   const { unit, ends } = DATA.curves;
   const [total, reached] = [Math.max(1, ends[ends.length - 1]), points[points.length - 1][1]];
   const most = criterion.feasible ?? reached;

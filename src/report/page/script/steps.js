@@ -37,8 +37,9 @@ function eventText(trace, event) {
  */
 function stepText(trace, step) {
   const [events, edges] = [trace.eventsOfSteps[step], TEXTS[trace.steps[step][0] ?? 0]];
-  // In GraphWalker, the events have the names of the edge and its target already.
-  const remark = step === 0 ? "start" : MODEL.isGraphwalker && events.length ? "" : edges;
+  // GraphWalker's events, and the line of a step with no action, have the names of the edges already.
+  const areNamed = events.some((event) => MODEL.isGraphwalker || trace.events[event].text === edges);
+  const remark = step === 0 ? "start" : areNamed ? "" : edges;
   return [events.map((event) => [eventText(trace, event), " "]), html("span.note", {}, remark)];
 }
 
