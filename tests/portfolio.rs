@@ -26,3 +26,20 @@ fn the_explicit_engine_says_that_it_has_only_sampled_a_very_wide_argument() {
     let ran = Folder::with("wide.toml", model).run("generate wide.toml --engine explicit");
     ran.exits(0).says("`--engine explicit` does not ask the solver");
 }
+
+/// The search pauses for the solver at a number of zones, which this model passes while it has far fewer states.
+#[test]
+fn check_goes_on_after_a_pause_in_a_model_with_many_zones_for_each_state() {
+    let model = r#"
+        initial = "start"
+        variables = { n = "0..65535", x = "clock", y = "clock" }
+        inputs.high = { value = "0..129" }
+        inputs.low = { value = "0..199", delay = "0..3" }
+        edge = [
+            { from = "start", to = "half", input = "high", update = "n = 200 * value" },
+            { from = "half", to = "picked", input = "low", guard = "x == delay", update = "n += value; y = 0" },
+            { from = "picked", to = "done", guard = "x == 9 && y == 7", update = "n = 0" },
+        ]"#;
+    let result = Folder::with("zones.toml", model).json("check zones.toml --time-limit 600");
+    assert_eq!((&result["exhaustive"], &result["states"]), (&true.into(), &26_132.into()));
+}

@@ -126,7 +126,7 @@ impl<'a, 'b> Schedule<'a, 'b> {
         let exploration = &mut self.analysis.exploration;
         exploration.run_within(Bounds { held: for_solver, expected: for_walks })?;
 
-        let is_solvers_turn = for_solver.is_some_and(|most| exploration.states() > most);
+        let is_solvers_turn = for_solver.is_some_and(|most| exploration.held() > most);
         if exploration.ending == Ending::Paused && !is_solvers_turn {
             if self.walk()? {
                 return Ok(());

@@ -123,6 +123,11 @@ impl Exploration<'_> {
         self.levels.states()
     }
 
+    /// What its [`Bounds`] count. A state may be held with several zones.
+    pub fn held(&self) -> u64 {
+        self.levels.nodes()
+    }
+
     pub fn transitions(&self) -> u64 {
         self.levels.tally().counts.transitions
     }

@@ -56,6 +56,8 @@ pub trait AnyLevels: Send + Sync {
 
     fn states(&self) -> u64;
 
+    fn nodes(&self) -> u64;
+
     fn tally(&self) -> &Tally;
 
     fn taken_edges(&self) -> Bits;
@@ -112,8 +114,7 @@ impl<'a, W: Worker<'a>> Levels<'a, W> {
 
     /// Why the next level is not to be expanded, if it is not.
     fn ending(&self, bounds: Bounds, unsettled_items: usize) -> Option<Ending> {
-        let nodes: u64 = self.shards.iter().map(Shard::nodes).sum();
-        let level = self.visits.len() as u64;
+        let (nodes, level) = (self.nodes(), self.visits.len() as u64);
         let expected = nodes + level * level / self.last_level.max(1);
         let is_all_covered = unsettled_items == 0 && !self.observer.is_open();
 
@@ -317,6 +318,10 @@ impl<'a, W: Worker<'a>> AnyLevels for Levels<'a, W> {
 
     fn states(&self) -> u64 {
         self.shards.iter().map(Shard::states).sum()
+    }
+
+    fn nodes(&self) -> u64 {
+        self.shards.iter().map(Shard::nodes).sum()
     }
 
     fn tally(&self) -> &Tally {
