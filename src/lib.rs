@@ -99,7 +99,7 @@ pub use api::synthesize::{Audit, Reachability, Synthesis, SynthesisOptions, Test
 pub use api::update::{StaleTest, UpdateSummary, UpdatedSuite};
 pub use base::budget::{Cut, Interrupt};
 pub use base::error::{Error, ErrorKind, Result};
-pub use base::threads::with_deep_stack;
+pub use base::threads::{with_deep_stack, with_polling};
 pub use conform::drive::adapter::Adapter;
 pub use conform::drive::system::{ClockReading, System, SystemStatus, Wait};
 pub use conform::monitor::outcome::{FalseGuard, Story, StoryEvent, Suspect, Verdict};

@@ -12,6 +12,7 @@ import keyword
 import numbers
 import re
 import reprlib
+import types
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from collections.abc import Set as AbstractSet
@@ -21,11 +22,14 @@ from typing import Any
 Arguments = dict[str, Any]
 Outputs = list[tuple[str, Arguments]]
 
+WHOLE_NUMBERS = range(-(2**63), 2**64)
+
 
 class AdapterError(TypeError):
     """The system's class does not fit the model. This says nothing about how the system behaves."""
 
 
+@functools.cache
 def identifier(name: str) -> str:
     """The Python name of an input or a parameter."""
     plain = re.sub(r"\W|^(?=\d)", "_", name)
@@ -43,6 +47,12 @@ class Values:
         self.objects: dict[str, object] = {}
 
     def plain(self, value: Any) -> Any:
+        # The commonest types come first, as each test for an abstract class takes longer than a whole step of a model.
+        kind = type(value)
+        if kind is str or (kind is int and value in WHOLE_NUMBERS):
+            return value
+        if kind is dict:
+            return self.plain_fields(value)
         if isinstance(value, enum.Enum):
             return value.value if isinstance(value, (int, str)) or isinstance(value.value, str) else value.name
         if value is None or isinstance(value, (bool, str)):
@@ -50,17 +60,23 @@ class Values:
         if isinstance(value, numbers.Number):
             with contextlib.suppress(TypeError, ValueError, ArithmeticError):
                 whole = int(value)  # type: ignore[call-overload]
-                if whole == value and -(2**63) <= whole < 2**64:
+                if whole == value and whole in WHOLE_NUMBERS:
                     return whole
         elif dataclasses.is_dataclass(value) and not isinstance(value, type):
             return {field.name: self.plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
         elif isinstance(value, tuple) and hasattr(value, "_asdict"):
             return self.plain(value._asdict())
         elif isinstance(value, Mapping):
-            return {str(self.plain(key)): self.plain(part) for key, part in value.items()}
+            return self.plain_fields(value)
         elif isinstance(value, (list, tuple, deque, AbstractSet, range)):
             return [self.plain(part) for part in value]
         return self.name_of(value)
+
+    def plain_fields(self, fields: Mapping[Any, Any]) -> Arguments:
+        plain = {}
+        for key, part in fields.items():
+            plain[key if type(key) is str else str(self.plain(key))] = self.plain(part)
+        return plain
 
     def name_of(self, value: object) -> str:
         for name, known in self.objects.items():
@@ -78,6 +94,8 @@ class Values:
         return self.objects.get(value, value) if isinstance(value, str) else value
 
     def outputs(self, returned: object, source: str) -> Outputs:
+        if type(returned) is tuple and len(returned) == 2 and type(returned[0]) is str and type(returned[1]) is dict:
+            return [(returned[0], self.plain_fields(returned[1]))]
         match returned:
             case None:
                 return []
@@ -149,20 +167,33 @@ class Task:
             self.loop.close()
 
 
+def signature_of(method: Callable[..., Any]) -> inspect.Signature:
+    """Each test has a new instance, so what can be known of a method from its class is worked out only once."""
+    return method_signature(method.__func__) if inspect.ismethod(method) else inspect.signature(method)
+
+
+@functools.lru_cache(maxsize=1024)
+def method_signature(function: Callable[..., Any]) -> inspect.Signature:
+    return inspect.signature(types.MethodType(function, object))
+
+
 def caller(method: Callable[..., Any], name: str, parameters: Sequence[str]) -> Callable[[Arguments], Any]:
     """Passes an input's arguments by name if `method` has those names, and otherwise in the model's order."""
     names = [identifier(parameter) for parameter in parameters]
 
     def in_order(args: Arguments) -> Any:
-        return method(*(args[parameter] for parameter in parameters))
+        return method(*[args[parameter] for parameter in parameters])
+
+    def by_name(args: Arguments) -> Any:
+        return method(**{own: args[parameter] for own, parameter in zip(names, parameters, strict=True)})
 
     try:
-        signature = inspect.signature(method)
+        signature = signature_of(method)
     except ValueError:  # Some built-in methods have none.
         return in_order
     with contextlib.suppress(TypeError):
         signature.bind(**dict.fromkeys(names))
-        return lambda args: method(**{own: args[parameter] for own, parameter in zip(names, parameters, strict=True)})
+        return (lambda args: method(**args)) if names == list(parameters) else by_name
     with contextlib.suppress(TypeError):
         bound = signature.bind(*names).arguments
         if all(own == given for own, given in bound.items() if own in names):
@@ -189,7 +220,7 @@ class Driver:
         if self.task:
             return self.task.run(lambda: function(*args))
         result = function(*args)
-        if not inspect.isawaitable(result):
+        if type(result) is tuple or not inspect.isawaitable(result):
             return result
         self.task = Task()
         return self.task.run(lambda: result)
@@ -286,6 +317,6 @@ def has_coroutines(cls: type) -> bool:
 
 def takes_any_input(send: Callable[..., Any]) -> bool:
     try:
-        return list(inspect.signature(send).parameters) == ["name", "args"]
+        return list(signature_of(send).parameters) == ["name", "args"]
     except ValueError:
         return False

@@ -1,7 +1,6 @@
 """Python's side of a run: it makes the systems that the extension drives, and keeps their exceptions."""
 
 import contextvars
-import json
 import threading
 import traceback
 from collections.abc import Callable, Mapping
@@ -10,7 +9,7 @@ from typing import Any, TypeVar
 
 from . import _core
 from ._adapt import Adapted
-from ._driver import AdapterError, Driver, Outputs, is_factory
+from ._driver import AdapterError, Arguments, Driver, Outputs, is_factory
 from ._errors import Failure, cancellation, raise_if_cancelled
 from ._results import Report
 
@@ -18,7 +17,7 @@ from ._results import Report
 __tracebackhide__ = True
 
 T = TypeVar("T")
-Answer = tuple[str, str | None, bool]
+Answer = tuple[Outputs, str | None, bool]
 
 _MAX_MESSAGE_CHARACTERS = 1_000
 _MAX_TRACEBACKS = 5
@@ -121,9 +120,9 @@ class Link:
 
             self.thread = ThreadPoolExecutor(1)
 
-    def _on_own_thread(self, work: Callable[[], T]) -> T:
+    def _on_own_thread(self, work: Callable[..., T], args: tuple[object, ...] = ()) -> T:
         raise_if_cancelled()
-        return self.thread.submit(work).result() if self.thread else work()
+        return self.thread.submit(work, *args).result() if self.thread else work(*args)
 
     def _renew(self) -> None:
         self._close()
@@ -140,19 +139,18 @@ class Link:
             if not self.has_crashed:
                 raise
 
-    def _answer(self, work: Callable[[Driver], Outputs]) -> Answer:
-        driver = self.driver
-        assert driver
+    def _answer(self, method: Callable[..., Outputs], args: tuple[object, ...] = ()) -> Answer:
+        assert self.driver
         try:
-            outputs = self._on_own_thread(lambda: work(driver))
+            outputs = self._on_own_thread(method, (self.driver, *args))
         except AdapterError:
             raise
         except (Exception, SystemExit) as error:  # noqa: BLE001 - Any exception of the system fails the test.
             raise_if_cancelled()
             self.has_crashed, message = True, crash_message(error)
             self.host.crashes[message] = _without_own_frames(error)
-            return "[]", message, False
-        return json.dumps(outputs), None, driver.receiver is not None
+            return [], message, False
+        return outputs, None, self.driver.receiver is not None
 
     def reset(self) -> Answer:
         if not self.is_fresh:
@@ -160,11 +158,11 @@ class Link:
         self.is_fresh = False
         return self._answer(lambda _: [])
 
-    def send(self, name: str, args: str) -> Answer:
-        return self._answer(lambda driver: driver.send(name, json.loads(args)))
+    def send(self, name: str, args: Arguments) -> Answer:
+        return self._answer(Driver.send, (name, args))
 
     def receive(self, timeout: float | None) -> Answer:
-        return self._answer(lambda driver: driver.receive() if timeout is None else driver.receive(timeout))
+        return self._answer(Driver.receive, () if timeout is None else (timeout,))
 
     def clock(self) -> tuple[float, float] | None:
         if not self.driver:

@@ -46,7 +46,7 @@ def test_each_test_is_an_item_and_the_summary_has_the_coverage(project):
 
 @pytest.mark.parametrize(("more", "options"), [(["-n", "2", "--obscov-html=p.html"], ""), ([], "html='../p.html'")])
 def test_the_page_has_the_steps_of_each_item_and_offers_what_was_left_out(project, page_data, more, options):
-    project("-k", "t1- or t2-", *more, options="criteria='states', extra_states=0, " + options)
+    project("-k", "t1- or t2-", *more, options="criteria='edge-pairs', extra_states=0, " + options)
     data = page_data(project.tests.parent / "p.html")
     assert [test["name"] for test in data["tests"]] == ["t1", "t2"] and data["offers"]
     for test in data["tests"]:

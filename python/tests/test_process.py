@@ -50,3 +50,33 @@ def test_ctrl_c_in_a_system_is_no_failure_and_the_suite_stays_usable():
     with pytest.raises(KeyboardInterrupt):
         suite.run(Interrupted)
     assert suite.run(Door)
+
+
+def test_a_signal_ends_a_timed_test_that_only_waits():
+    class Mute:
+        def press(self):
+            threading.Timer(0.1, signal.pthread_kill, (threading.main_thread().ident, signal.SIGINT)).start()
+
+    Path("m.toml").write_text("""
+        variables.x = "clock"
+        inputs.press = {}
+        edge = [{ from = "a", to = "b", input = "press" }, { from = "b", to = "c", input = "press", guard = "x > 3600" }]
+        initial = "a"
+    """)
+    with pytest.raises(KeyboardInterrupt):
+        obscov.run("m.toml", Mute, criteria="edges")
+
+
+@pytest.mark.parametrize("values", ["0..3", "0..2000000000"])
+def test_the_most_deeply_nested_model_runs_on_the_callers_stack(values):
+    class Echo:
+        def put(self, x):
+            return obscov.output("got", y=x)
+
+    nested = "x" + " + 0" * 900
+    Path("m.toml").write_text(f"""
+        inputs.put = {{ x = "{values}" }}
+        outputs.got = {{ y = "{values}" }}
+        edge = [{{ input = "put", guard = "{"!" * 900}(x > 1)", output = "got({nested})" }}]
+    """)
+    assert obscov.run("m.toml", Echo, criteria="edges")

@@ -1,13 +1,22 @@
 //! Running work on other threads.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 use std::sync::Mutex;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::{self, Builder};
+use std::time::Duration;
 
 /// Enough for the deepest nesting that the limits allow, in a debug build too.
 const STACK_BYTES: usize = 128 << 20;
+const POLL_TIME: Duration = Duration::from_millis(20);
 
-thread_local!(static HAS_DEEP_STACK: Cell<bool> = const { Cell::new(false) });
+type Poll = Option<Rc<dyn Fn()>>;
+
+thread_local! {
+    static HAS_DEEP_STACK: Cell<bool> = const { Cell::new(false) };
+    static POLL: RefCell<Poll> = const { RefCell::new(None) };
+}
 
 /// Runs `work` on a stack so deep that recursion over the most deeply nested model cannot overflow it.
 ///
@@ -21,13 +30,36 @@ pub fn with_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     result.expect("the work has run")
 }
 
+/// Runs `work` on this thread, and calls `poll` here every 20 ms while that waits for [`with_deep_stack`].
+///
+/// It is for a host that hears of Ctrl-C only on this thread, and must then raise an [`Interrupt`](crate::Interrupt).
+pub fn with_polling<T>(poll: impl Fn() + 'static, work: impl FnOnce() -> T) -> T {
+    struct Outer(Poll);
+
+    impl Drop for Outer {
+        fn drop(&mut self) {
+            POLL.set(self.0.take());
+        }
+    }
+
+    let _outer = Outer(POLL.replace(Some(Rc::new(poll))));
+    work()
+}
+
 /// This takes `dyn` so that the code that starts a thread is compiled once, and not for each caller.
 fn run_on_new_thread(work: &mut (dyn FnMut() + Send)) {
+    let (running, end) = mpsc::channel::<()>();
     thread::scope(|scope| {
         let thread = Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || {
+            let _running = running;
             HAS_DEEP_STACK.set(true);
             work();
         });
+        if let Some(poll) = POLL.with_borrow(Poll::clone) {
+            while end.recv_timeout(POLL_TIME) == Err(RecvTimeoutError::Timeout) {
+                poll();
+            }
+        }
         thread.expect("a thread can be started").join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
     });
 }
@@ -54,4 +86,18 @@ pub fn share<W: Send, J: Send>(workers: &mut [W], jobs: impl Iterator<Item = J>,
 pub fn count(asked: Option<usize>) -> usize {
     let cores = || thread::available_parallelism().map_or(1, usize::from);
     asked.unwrap_or_else(cores).clamp(1, super::limits::THREADS)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_waiting_thread_polls_until_the_work_ends_and_never_after_it() {
+        let (sender, polls) = mpsc::channel();
+        let poll = move || _ = sender.send(thread::current().id());
+        let poller = with_polling(poll, || with_deep_stack(move || polls.recv()));
+        assert_eq!(poller, Ok(thread::current().id()));
+        assert!(POLL.with_borrow(Option::is_none));
+    }
 }

@@ -101,7 +101,7 @@ impl Call {
     ) -> PyResult<T> {
         self.refuse_others(py, options)?;
         let interrupt = Interrupt::default();
-        wait(py, &interrupt, |_| job(&interrupt))
+        wait(py, &interrupt, || job(&interrupt))
     }
 
     pub fn write_suite(&self, is_for_a_run: bool, interrupt: &Interrupt) -> Result<Written> {
@@ -140,6 +140,6 @@ impl Generated {
         };
         options.retain(is_own);
         call.refuse_others(py, &options)?;
-        wait(py, &self.0.job.options.interrupt, |_| Plan::of_generated(call, &self.0))
+        wait(py, &self.0.job.options.interrupt, || Plan::of_generated(call, &self.0))
     }
 }

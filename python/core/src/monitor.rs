@@ -61,7 +61,7 @@ impl Monitor {
 
     fn finish(&self, py: Python) -> PyResult<Outcome> {
         let interrupt = &self.job.options.interrupt;
-        wait(py, interrupt, |_| {
+        wait(py, interrupt, || {
             let report =
                 self.inner.lock().ok().and_then(|mut inner| inner.take()).ok_or_else(has_finished)?.finish()?;
             match interrupt.is_raised() {

@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use obscov::{Coverage, ErrorKind, Event, Interrupt, PlannedTest, Report, Result, RunOptions, Status, System};
+use obscov::{
+    Coverage, ErrorKind, Event, Interrupt, PlannedTest, Report, Result, RunOptions, Status, System, with_deep_stack,
+};
 use pyo3::prelude::*;
 
 use crate::cache::Entry;
@@ -17,7 +19,7 @@ use crate::cli::usage;
 use crate::jobs::deliver;
 use crate::results::{Outcome, json};
 use crate::system::PythonSystem;
-use crate::waiting::wait;
+use crate::waiting::{on_this_thread, wait};
 
 /// The options of `generate` that a run switches off, as a config may have them.
 pub const NOT_FOR_A_RUN: [&str; 8] = ["output", "format", "template", "update", "after", "html", "junit", "fail-under"];
@@ -176,20 +178,21 @@ impl Plan {
             Some(test) => self.options_for(test, shrink),
             None => RunOptions { shrink, ..self.options.clone() },
         };
-        let (host, raised, interrupt) = (Arc::new(host), Mutex::new(None), &self.job.options.interrupt);
-        let played = wait(py, interrupt, |caller| {
-            let system = |_| PythonSystem::new(&host, caller, &self.job, &self.coverage, options.jobs > 1, &raised);
+        let (raised, interrupt, is_parallel) = (Mutex::new(None), &self.job.options.interrupt, options.jobs > 1);
+        let play = || {
+            let system = |_| PythonSystem::new(&host, &self.job, &self.coverage, is_parallel, &raised);
             let mut ran = self.coverage.run_jobs(system, &options)?;
             for test in ran.report.tests.iter_mut().flatten() {
-                let (host, Some(events)) = (host.clone(), test.replay.clone()) else { continue };
-                test.command = caller.call(move |py| host.call_method1(py, "replay", (events,)).ok()?.extract(py).ok());
+                let Some(events) = &test.replay else { continue };
+                test.command = Python::attach(|py| host.call_method1(py, "replay", (events,)).ok()?.extract(py).ok());
             }
             let outcome = match position {
-                None if !interrupt.is_raised() => deliver(ran.report, &self.reports, &self.job)?,
+                None if !interrupt.is_raised() => with_deep_stack(|| deliver(ran.report, &self.reports, &self.job))?,
                 _ => Outcome { report: ran.report, fail_under: None },
             };
             Ok((outcome, ran.error))
-        });
+        };
+        let played = if is_parallel { wait(py, interrupt, play) } else { on_this_thread(py, interrupt, play) };
         let raised = raised.into_inner().ok().flatten();
         Ok(match played {
             Ok((outcome, error)) => (Some(outcome), raised.or(error.map(crate::exception))),

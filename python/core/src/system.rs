@@ -1,24 +1,20 @@
 //! The `System` that a Python class stands for. `obscov/_host.py` has the other side.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use obscov::{ClockReading, Coverage, Error, ErrorKind, Event, Interrupt, Result, System, Wait};
 use pyo3::exceptions::PyException;
+use pyo3::intern;
 use pyo3::prelude::*;
-use serde_json::{Map, Value};
+use pyo3::types::PyDict;
+use pythonize::{depythonize, pythonize};
 
 use crate::cli::job::Job;
-use crate::results::json;
-use crate::waiting::Caller;
-
-/// The outputs as JSON, a crash's message, and whether the system has `receive`.
-type Answer = (String, Option<String>, bool);
+use crate::waiting::check_for_a_stop;
 
 pub struct PythonSystem<'s> {
-    link: Arc<Py<PyAny>>,
-    /// Without it, this is one of several jobs, whose links each have a thread of their own.
-    caller: Option<&'s Caller>,
+    link: Py<PyAny>,
     /// The first exception that was no crash of the system.
     raised: &'s Mutex<Option<PyErr>>,
     interrupt: &'s Interrupt,
@@ -29,75 +25,86 @@ pub struct PythonSystem<'s> {
 
 impl<'s> PythonSystem<'s> {
     pub fn new(
-        host: &Arc<Py<PyAny>>,
-        caller: &'s Caller,
+        host: &Py<PyAny>,
         job: &'s Job,
         coverage: &Coverage,
         is_parallel: bool,
         raised: &'s Mutex<Option<PyErr>>,
     ) -> Result<Self> {
         let mut system = PythonSystem {
-            link: host.clone(),
-            caller: (!is_parallel).then_some(caller),
+            link: Python::attach(|py| host.clone_ref(py)),
             raised,
             interrupt: &job.options.interrupt,
             time_unit: job.model.is_timed().then(|| coverage.time_unit()),
             has_later_outputs: false,
         };
-        system.link = system.call(move |host| Ok(host.call_method1("link", (is_parallel,))?.unbind()))?.into();
+        system.link = system.call(|host| Ok(host.call_method1("link", (is_parallel,))?.unbind()))?;
         Ok(system)
     }
 
-    fn call<T: Send + 'static>(&self, work: impl FnOnce(&Bound<PyAny>) -> PyResult<T> + Send + 'static) -> Result<T> {
-        let (link, interrupt) = (self.link.clone(), self.interrupt.clone());
-        let work = move |py: Python| {
-            work(link.bind(py)).map_err(|error| {
+    fn call<T>(&self, work: impl FnOnce(&Bound<PyAny>) -> PyResult<T>) -> Result<T> {
+        Python::attach(|py| {
+            work(self.link.bind(py)).map_err(|error| {
                 // After Ctrl-C nobody waits for a diagnosis.
                 if !error.is_instance_of::<PyException>(py) {
-                    interrupt.raise();
+                    self.interrupt.raise();
                 }
-                (error.to_string(), error)
+                let message = error.to_string();
+                if let Ok(mut raised) = self.raised.lock() {
+                    raised.get_or_insert(error);
+                }
+                Error::of_kind(ErrorKind::System, message)
             })
-        };
-        let result = if let Some(caller) = self.caller { caller.call(work) } else { Python::attach(work) };
-        result.map_err(|(message, error)| {
-            if let Ok(mut raised) = self.raised.lock() {
-                raised.get_or_insert(error);
-            }
-            Error::of_kind(ErrorKind::System, message)
         })
     }
 
-    fn events(&mut self, (outputs, crash, has_later_outputs): Answer) -> Result<Vec<Event>> {
-        self.has_later_outputs = has_later_outputs;
+    /// Makes a call that gives an answer.
+    fn ask(
+        &mut self,
+        question: impl for<'py> FnOnce(&Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>>,
+    ) -> Result<Vec<Event>> {
+        let answer = self.call(|link| question(link).map(|answer| read(&answer).map_err(|cause| cause.to_string())))?;
         let unreadable = |cause| Error::of_kind(ErrorKind::System, format!("an output cannot be read: {cause}"));
-        let outputs: Vec<(String, Map<String, Value>)> = serde_json::from_str(&outputs).map_err(unreadable)?;
-        let outputs = outputs.into_iter().map(|(name, args)| Event { args, ..Event::output(&name) });
-        Ok(outputs.chain(crash.map(Event::crash)).collect())
+        let (events, has_later_outputs) = answer.map_err(unreadable)?;
+        self.has_later_outputs = has_later_outputs;
+        Ok(events)
     }
+}
+
+/// The events of an answer, and whether the system has `receive`.
+fn read(answer: &Bound<PyAny>) -> PyResult<(Vec<Event>, bool)> {
+    let (outputs, crash, has_later_outputs): (Vec<(String, Bound<PyDict>)>, Option<String>, bool) = answer.extract()?;
+    let mut events = Vec::with_capacity(outputs.len());
+    for (name, args) in outputs {
+        let args = args.iter().map(|(name, value)| Ok((name.extract()?, depythonize(&value)?)));
+        events.push(Event { output: Some(name), args: args.collect::<PyResult<_>>()?, ..Event::default() });
+    }
+    events.extend(crash.map(Event::crash));
+    Ok((events, has_later_outputs))
 }
 
 impl System for PythonSystem<'_> {
     fn reset(&mut self) -> Result<Vec<Event>> {
-        let answer = self.call(|link| link.call_method0("reset")?.extract())?;
-        self.events(answer)
+        self.ask(|link| link.call_method0("reset"))
     }
 
     fn input(&mut self, input: &Event) -> Result<Vec<Event>> {
-        let arguments = (input.input.clone(), json(&input.args));
-        let answer = self.call(|link| link.call_method1("send", arguments)?.extract())?;
-        self.events(answer)
+        let Event { input: name, args, .. } = input;
+        self.ask(|link| link.call_method1(intern!(link.py(), "send"), (name, pythonize(link.py(), args)?)))
     }
 
     fn outputs(&mut self, wait: Wait) -> Result<Vec<Event>> {
+        if !self.has_later_outputs && self.time_unit.is_some() {
+            // The run sleeps between these calls, and no Python code would see Ctrl-C.
+            return self.call(|link| check_for_a_stop(link.py()).map(|()| Vec::new()));
+        }
         // Without clocks, a `receive` that waits has done so for the last answer already.
         if !self.has_later_outputs || (self.time_unit.is_none() && wait == Wait::Never) {
             return Ok(Vec::new());
         }
         let time = if let Wait::AtMost(time) = wait { time } else { Duration::ZERO };
         let timeout = self.time_unit.map(|unit| time.div_duration_f64(unit));
-        let answer = self.call(move |link| link.call_method1("receive", (timeout,))?.extract())?;
-        self.events(answer)
+        self.ask(|link| link.call_method1("receive", (timeout,)))
     }
 
     fn clock(&mut self) -> Result<Option<ClockReading>> {

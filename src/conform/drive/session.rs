@@ -180,7 +180,11 @@ impl<'s, 'a> Session<'s, 'a> {
 
     /// Whether the model allows `input` in every state that the system could be in.
     pub fn is_safe(&mut self, input: &Event) -> Result<bool> {
-        for alone in self.runs().each_alone() {
+        let runs = self.runs();
+        if runs.len() == 1 {
+            return self.is_possible(input);
+        }
+        for alone in runs.each_alone() {
             if !self.monitor.explains(&alone, input)? {
                 return Ok(false);
             }
@@ -190,7 +194,7 @@ impl<'s, 'a> Session<'s, 'a> {
 
     /// Whether `event` could come next without ending the test.
     pub fn is_possible(&mut self, event: &Event) -> Result<bool> {
-        self.monitor.explains(&self.runs(), event)
+        self.monitor.explains_next(event)
     }
 
     /// The outputs among the system's `events` that the config does not ignore. Fails on one that lacks an argument.
@@ -280,21 +284,22 @@ impl<'s, 'a> Session<'s, 'a> {
         if !self.is_over() {
             self.has_tested |= event.input.is_some() || event.output.is_some();
             let before = self.runs();
-            self.record(event.clone())?;
+            let event = self.record(event)?;
             self.runs_before.push(before);
             self.test.events.push(event);
         }
         Ok(())
     }
 
-    fn record(&mut self, event: Event) -> Result<()> {
-        let mut named = Event { test: Some(self.test.name.clone()), ..event };
+    /// Gives the event back.
+    fn record(&mut self, event: Event) -> Result<Event> {
+        let named = Event { test: Some(self.test.name.clone()), ..event };
         let judged = self.monitor.observe(&named);
         if let Some(trace) = &mut self.trace {
-            named.inconclusive = self.monitor.excuse().map(str::to_owned).or(named.inconclusive);
-            writeln!(trace, "{}", named.to_json()).map_err(cannot_record)?;
+            let inconclusive = self.monitor.excuse().or(named.inconclusive.as_deref()).map(str::to_owned);
+            writeln!(trace, "{}", Event { inconclusive, ..named.clone() }.to_json()).map_err(cannot_record)?;
         }
-        judged
+        judged.map(|()| Event { test: None, ..named })
     }
 
     pub fn runs(&self) -> Arc<Runs> {

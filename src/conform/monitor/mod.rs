@@ -272,6 +272,16 @@ impl Monitor<'_> {
         self.dispatcher.preview(event)
     }
 
+    /// Whether the current test could go on with `event`. At a limit, the answer is no.
+    pub fn explains_next(&mut self, event: &Event) -> Result<bool> {
+        let Some(observation) = self.dispatcher.preview(event)? else { return Ok(true) };
+        let (Some(test), shared) = (self.events.current(), &mut self.dispatcher.sink.shared) else { return Ok(false) };
+        match shared.cache.after(&mut shared.tracker, &test.current, &observation) {
+            Err(error) if error.is_limit() => Ok(false),
+            next => Ok(!next?.to.runs.is_empty()),
+        }
+    }
+
     /// Whether some of `runs` would explain `event`. At a limit, the answer is no.
     pub fn explains(&mut self, runs: &Runs, event: &Event) -> Result<bool> {
         let Some(observation) = self.dispatcher.preview(event)? else { return Ok(true) };
