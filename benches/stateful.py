@@ -21,6 +21,10 @@ from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_a
 FOLDER = Path(__file__).parent / "faults" / "orders"
 MODEL = FOLDER / "model.toml"
 SEEDS = range(5)
+SUITES: dict[str, dict[str, Any]] = {
+    "its default tests": {"criteria": ["edges", "faults"]},
+    "99 random walks": {"random": True, "failure_rate": 0.03, "risk": 0.05, "profile": FOLDER / "walks.toml"},
+}
 
 steps = 0
 
@@ -115,14 +119,17 @@ def show(title: str, runs: list[Figures]) -> None:
     print(f"| {title} | {found} | {count:,.0f} | {seconds:.3g} | {count / seconds:,.0f} |", flush=True)
 
 
-def measure_obscov(number: int) -> tuple[Figures, Figures]:
-    suite = obscov.generate(MODEL, criteria=["edges", "faults"], seed=number)
+def measure_obscov(options: dict[str, Any], number: int) -> tuple[Figures, Figures]:
+    """The figures with the making of the suite, and those with the suite at hand."""
+    suite = obscov.generate(MODEL, seed=number, **options)
 
     def passes_suite(tested: Any) -> bool:
         return suite.run(system_of(tested), check=False).passed
 
-    with_search = measure(lambda tested: obscov.run(MODEL, system_of(tested), seed=number).passed, passes_suite)
-    return with_search, measure(passes_suite)
+    def passes_new_suite(tested: Any) -> bool:
+        return obscov.generate(MODEL, seed=number, **options).run(system_of(tested)).passed
+
+    return measure(passes_new_suite, passes_suite), measure(passes_suite)
 
 
 def measure_hypothesis(examples: int, number: int) -> Figures:
@@ -131,7 +138,8 @@ def measure_hypothesis(examples: int, number: int) -> Figures:
 
 if __name__ == "__main__":
     print(f"| Tool | Bugs found, of {len(BUGS)} | Steps | Seconds | Steps a second |\n|---|--:|--:|--:|--:|")
-    with_search, without = zip(*map(measure_obscov, SEEDS), strict=True)
-    show("obscov, with its search", list(with_search))
-    show("obscov, with a suite at hand", list(without))
+    for title, options in SUITES.items():
+        with_making, at_hand = zip(*(measure_obscov(options, number) for number in SEEDS), strict=True)
+        show(f"obscov, {title}", list(at_hand))
+        show("The same, with making them", list(with_making))
     show("Hypothesis, its default of 100 examples", [measure_hypothesis(100, number) for number in SEEDS])
