@@ -78,7 +78,7 @@ fn a_model_is_checked_drawn_and_animated() {
     assert!(summary.to_string().contains("dead edges:\n  serve_free") && !summary.to_string().contains('\x1b'));
     assert!(format!("{summary:#}").contains('\x1b'));
     assert!(report::draw(&model, DrawingFormat::Dot).starts_with("digraph"));
-    assert!(report::draw(&model, DrawingFormat::Svg).contains(r#"data-edge="serve_free""#));
+    assert!(report::draw(&model, DrawingFormat::Svg).contains("<title>serve_free"));
 
     let mut animation = model.animate(&Options::default()).unwrap();
     let step = animation.enabled(Some("money(2)")).unwrap().remove(0);

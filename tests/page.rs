@@ -105,7 +105,8 @@ fn a_log_that_may_start_anywhere_is_shown_from_a_state_that_fits() {
 
 #[test]
 fn each_uncovered_item_has_an_offer_that_covers_it() {
-    let folder = Folder::with("log.jsonl", r#"{"input":"press","output":"light","time":0}"#);
+    let log = [r#"{"input":"press","output":"light","time":0}"#, r#"{"quiet":true,"time":1}"#];
+    let folder = Folder::with("log.jsonl", log.join("\n"));
     let criteria = "-c edges -c edge-pairs -c faults --time-limit 100";
     let data = page(&folder, &format!("measure efsm/lamp.toml log.jsonl {criteria}"));
     let mut suite = String::new();
@@ -115,10 +116,9 @@ fn each_uncovered_item_has_an_offer_that_covers_it() {
         }
     }
     folder.write("offers.jsonl", suite);
-    let uncovered =
-        |logs| folder.run(&format!("measure efsm/lamp.toml {logs} {criteria} --json")).exits(0).items("uncovered");
-    assert!(uncovered("log.jsonl").len() > 30);
-    assert_eq!(uncovered("log.jsonl offers.jsonl"), [""; 0]);
+    let measured = |logs| folder.json(&format!("measure efsm/lamp.toml {logs} {criteria}"));
+    assert!(common::items(&measured("log.jsonl"), "uncovered").len() > 60);
+    assert_eq!(common::items(&measured("log.jsonl offers.jsonl"), "uncovered"), [""; 0]);
 }
 
 #[test]

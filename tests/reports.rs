@@ -88,7 +88,7 @@ fn destinations_that_cannot_work_are_refused() {
 fn a_drawing_has_every_edge() {
     let svg = Folder::new().run("draw efsm/drinks.toml --format svg").exits(0).stdout;
     let svg = roxmltree::Document::parse(&svg).unwrap();
-    assert_eq!(svg.descendants().filter(|node| node.has_attribute("data-edge")).count(), 7);
+    assert_eq!(svg.descendants().filter(|node| node.attribute("class") == Some("edge")).count(), 7);
 }
 
 #[test]
