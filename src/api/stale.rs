@@ -21,7 +21,7 @@ pub(super) fn read_scripts(coverage: &Coverage, path: &Path) -> Result<Vec<Scrip
     let settings = &coverage.options.log;
     let mut scripts = suite_file::read(&coverage.loaded, &bytes[..], &name, settings)?;
 
-    let mut monitor = monitor_for_suites(coverage, settings)?;
+    let mut monitor = monitor_for_suites(coverage, settings, Time::default())?;
     monitor.leave_out_faults();
     follow(&mut monitor, &name, &bytes)?;
     for (script, outcome) in scripts.iter_mut().zip(monitor.into_outcomes()) {
@@ -30,10 +30,14 @@ pub(super) fn read_scripts(coverage: &Coverage, path: &Path) -> Result<Vec<Scrip
     Ok(scripts)
 }
 
-/// A suite must replay from the initial state, and with no tolerance.
-pub(super) fn monitor_for_suites<'a>(coverage: &'a Coverage, settings: &'a LogSettings) -> Result<Monitor<'a>> {
+/// A suite must replay from the initial state, wherever logs may begin.
+pub(super) fn monitor_for_suites<'a>(
+    coverage: &'a Coverage,
+    settings: &'a LogSettings,
+    tolerance: Time,
+) -> Result<Monitor<'a>> {
     let start = [coverage.semantics().initial_state()];
-    let mut monitor = Monitor::new(&coverage.problem, &start, settings, Time::default(), "the suite")?;
+    let mut monitor = Monitor::new(&coverage.problem, &start, settings, tolerance, "the suite")?;
     if coverage.options.details {
         monitor.keep_journals();
     }

@@ -73,6 +73,11 @@ pub fn item_names(coverage: &Coverage) -> impl Iterator<Item = ((&str, String), 
     })
 }
 
+/// The `file:line` of an item.
+pub fn source(coverage: &Coverage, id: ItemId) -> Option<Arc<str>> {
+    bare_item(coverage, id, &coverage.observer().items.token(id.0), &mut SharedTexts::default()).source
+}
+
 fn lack_of_outputs(coverage: &Coverage) -> Option<String> {
     let is_mute = coverage.model().program().action_names(Direction::Output).next().is_none();
     let note =

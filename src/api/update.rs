@@ -180,7 +180,7 @@ impl Job<'_> {
     }
 
     fn monitor(&self) -> Result<Monitor<'_>> {
-        stale::monitor_for_suites(self.coverage, &self.settings)
+        stale::monitor_for_suites(self.coverage, &self.settings, Default::default())
     }
 
     fn outcomes(&self, mut monitor: Monitor, content: &str) -> Result<Vec<Outcome>> {

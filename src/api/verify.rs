@@ -12,14 +12,19 @@ use crate::conform::monitor::outcome::{Outcome, Verdict};
 use crate::formats::trace::settings::LogSettings;
 use crate::formats::trace::write;
 use crate::generate::test::Test;
+use crate::semantics::clocks::time::Time;
 
 pub struct Verifier<'a>(Monitor<'a>);
 
 impl<'a> Verifier<'a> {
     /// The options for reading logs do not apply.
     pub fn new(coverage: &'a Coverage) -> Result<Self> {
+        Verifier::with_tolerance(coverage, Time::default())
+    }
+
+    pub fn with_tolerance(coverage: &'a Coverage, tolerance: Time) -> Result<Self> {
         static PLAIN: LazyLock<LogSettings> = LazyLock::new(LogSettings::default);
-        monitor_for_suites(coverage, &PLAIN).map(Verifier)
+        monitor_for_suites(coverage, &PLAIN, tolerance).map(Verifier)
     }
 
     /// Replays as many steps as there is time for, but no fewer than `fewest` if there are so many. Gives their number.
@@ -40,8 +45,13 @@ impl<'a> Verifier<'a> {
         Ok(followed)
     }
 
+    /// Under a tolerance, a test that was planned for exact times need not pass.
+    pub fn into_any_outcomes(self) -> Vec<Outcome> {
+        self.0.into_outcomes()
+    }
+
     pub fn into_outcomes(self) -> Result<Vec<Outcome>> {
-        let outcomes = self.0.into_outcomes();
+        let outcomes = self.into_any_outcomes();
         if let Some(Outcome { name, story, .. }) = outcomes.iter().find(|outcome| outcome.verdict != Verdict::Pass) {
             let reason = story.as_ref().map_or("", |story| &story.reason);
             return Err(Error::internal(format!("the generated test {name} does not replay: {reason}")));

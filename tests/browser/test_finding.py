@@ -91,3 +91,18 @@ def test_statuses_can_be_hidden(visit, drinks):
     page.locator("#status-covered").press("Space")
     expect(item_names(page)).to_have_text(["edge(run_out)", "edge(serve_free)"])
     expect(page.locator("#shown")).to_have_text("2 of 7 items")
+
+
+def test_code_is_found_whatever_its_spaces_and_a_miss_chooses_nothing(visit, drinks):
+    page = visit(drinks)
+    type_into(page, "#find", "credit>=PRICE")
+    expect(page.locator("#details h2")).to_have_text("edge enough")
+    page.keyboard.type("S")
+    expect(page.locator("#found")).to_have_text("none found")
+    expect(page.locator("#details h2")).to_have_text("criterion edges")
+
+
+def test_a_requirements_number_does_not_match_those_below_it(visit, workshop):
+    workshop.write("m.toml", 'edge = [{ name = "a", tags = ["REQ-1"] }, { name = "b", tags = ["REQ-1.2"] }]')
+    page = visit(workshop.page("generate m.toml") + "#tab=items&filter=REQ-1")
+    expect(item_names(page)).to_have_text(["edge(a)"])

@@ -72,9 +72,11 @@ def test_a_missed_item_offers_a_test_that_covers_it(visit, drinks, workshop, cri
     page = visit(f"{drinks}#tab=items&criterion={criterion}")
     item_names(page).get_by_text(item, exact=True).click()
     page.get_by_text("As lines of a suite").click()
-    workshop.write("offer.jsonl", page.locator("#offer pre").text_content())
+    earlier_test = '{"test":"t1","input":"money","args":{"amount":1},"output":"more_money"}\n'
+    workshop.write("offer.jsonl", earlier_test + page.locator("#offer pre").text_content())
     result = json.loads(workshop.run("measure", "efsm/drinks.toml", "offer.jsonl", "-c", criterion, "--json"))
     assert [own["status"] for own in result["criteria"][0]["items"] if own["name"] == item] == ["covered"]
+    assert [test["verdict"] for test in result["tests"]] == ["pass", "pass"]
 
     steps = page.locator("#offer li").count()
     assert criterion != "edges" or steps == 4
@@ -128,3 +130,41 @@ def test_a_url_that_names_nothing_here_gives_the_overview(visit, drinks):
 
 def test_an_item_of_an_unnamed_edge_says_what_that_does(visit, automaton):
     expect(rows(visit(automaton + "#tab=items"), "items").first).to_contain_text("edge(s0->s1) in0? out0!")
+
+
+def test_items_of_one_name_each_have_their_own_offer(visit, workshop):
+    for edge in ["short", "run_out"]:
+        rule = f'{{ from = "start", to = "done", when = "edge({edge})" }}'
+        workshop.write(f"{edge}.toml", f'accepting = ["done"]\nrule = [{rule}]')
+    workshop.write("log.jsonl", '{"test":"t","end":true}')
+    url = workshop.page("measure efsm/drinks.toml log.jsonl -c short.toml -c run_out.toml")
+    for edge in ["short", "run_out"]:
+        page = visit(f"{url}#criterion={edge}&item=done")
+        page.get_by_role("link", name="Step through it").click()
+        expect(rows(page, "steps").last).to_contain_text(edge)
+
+
+def test_an_offer_is_judged_with_the_tolerance_of_the_log(visit, workshop):
+    edge = '{ name = "go", to = "b", input = "go", guard = "x > 1", output = "ok" }'
+    workshop.write(
+        "m.toml", f'initial = "a"\nvariables.x = "clock"\ninputs.go = {{}}\noutputs.ok = {{}}\nedge = [{edge}]'
+    )
+    workshop.write("log.jsonl", '{"test":"t","end":true}')
+    for tolerance, heading in [("0", "The shortest test found"), ("0.5", "has a chance")]:
+        url = workshop.page(f"measure m.toml log.jsonl -c faults --tolerance {tolerance}")
+        expect(visit(url + "#item=go: x > 1 becomes x > 2").locator("#offer h3")).to_contain_text(heading)
+
+
+def test_a_branch_marks_only_the_line_of_its_condition(visit, workshop):
+    update = 'update = """\nif (n == 0)\n    n = 1;\nelse\n    n = 0;\n"""'
+    workshop.write("m.toml", f'variables.n = "0..1"\ninputs.go = {{}}\n[[edge]]\ninput = "go"\n{update}')
+    workshop.write("log.jsonl", '{"input":"go"}')
+    page = visit(workshop.page("measure m.toml log.jsonl -c branches") + "#tab=source")
+    expect(page.locator("#source .line.partial code")).to_have_text(["if (n == 0)"])
+
+
+def test_a_merged_result_has_the_lines_of_the_file_that_the_page_shows(visit, workshop):
+    workshop.write("result.json", workshop.run("measure", "efsm/drinks.toml", "models/drinks.jsonl", "--json"))
+    workshop.write("efsm/drinks.toml", "\n" * 9 + (workshop.folder / "efsm/drinks.toml").read_text())
+    page = visit(workshop.page("merge result.json") + "#item=edge(run_out)")
+    expect(page.locator("#details .excerpt")).to_contain_text('name = "run_out"')

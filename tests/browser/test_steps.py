@@ -105,3 +105,30 @@ def test_the_plot_leads_to_the_step_that_gained(visit, drinks):
     expect(page.locator("figure")).to_contain_text("33% after 2 of 12 events, in t1")
     page.keyboard.press("Enter")
     expect(page.locator("#details h2")).to_have_text("step 2 of 2 in t1")
+
+
+def test_a_clock_is_followed_past_the_numbers_that_it_is_compared_with(visit, workshop):
+    edges = [
+        '{ to = "b", input = "go", guard = "y >= 2", update = "x = 0" }',
+        '{ from = "b", to = "c", guard = "x >= 1", update = "x = 0" }',
+        '{ from = "c", to = "d", guard = "x == 2 && y >= 3", output = "ok" }',
+        '{ from = "d", input = "go", guard = "y > 1 && x > 1" }',
+    ]
+    declarations = 'initial = "a"\nvariables = { x = "clock", y = "clock" }\ninputs.go = {}\noutputs.ok = {}'
+    workshop.write("m.toml", f"{declarations}\nedge = [{', '.join(edges)}]")
+    workshop.write("log.jsonl", '{"input":"go","time":500}\n{"output":"ok","time":505}\n{"input":"go","time":600}')
+    page = visit(workshop.page("measure m.toml log.jsonl") + "#test=log.jsonl&step=4")
+    expect(state(page)).to_have_text(["d", "97 was 2", "600 was 505"])
+
+
+def test_with_ports_no_item_is_credited_to_a_step_that_did_not_cover_it(visit, workshop):
+    url = workshop.page("measure models/register.toml models/clients.jsonl")
+    for step in [1, 2]:
+        details = visit(f"{url}#test=race&step={step}").locator("#details")
+        expect(details).to_contain_text("What happens")
+        expect(details).not_to_contain_text("First covered here")
+
+
+def test_the_tests_of_a_log_are_not_called_planned_in_the_suite_after_it(visit, workshop):
+    page = visit(workshop.page("generate efsm/drinks.toml --after models/drinks.jsonl") + "#tab=tests&tests=planned")
+    expect(rows(page, "tests")).to_have_count(1)

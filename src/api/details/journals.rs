@@ -61,7 +61,9 @@ impl Report {
                 }
             };
             let tests = self.tests().iter().zip(journals).map(test).collect();
-            self.details = Some(Details { coverage: coverage.clone(), tests, witnesses: Some(witnesses) }.into());
+            let tolerance = coverage.options.tolerance.unwrap_or_default();
+            self.details =
+                Some(Details { coverage: coverage.clone(), tests, witnesses: Some(witnesses), tolerance }.into());
             Ok(())
         })
     }

@@ -22,6 +22,7 @@ use crate::conform::monitor::outcome::{Outcome, Story, Verdict};
 use crate::criteria::built_in;
 use crate::criteria::tokens::ItemId;
 use crate::engines::portfolio::{self, Analysis};
+use crate::semantics::clocks::time::Time;
 
 pub struct Details {
     /// The `id` of each of the report's items is one of this observer's.
@@ -30,6 +31,8 @@ pub struct Details {
     pub tests: Vec<TestDetails>,
     /// `None` if no search has looked for them yet.
     pub witnesses: Option<Vec<(ItemId, Witness)>>,
+    /// That with which the tests were judged.
+    pub tolerance: Time,
 }
 
 #[derive(Clone)]
@@ -65,7 +68,9 @@ impl Details {
         };
         coverage.options.details.then(|| {
             let witnesses = analysis.map(|analysis| offers::witnesses(coverage, analysis, report));
-            Arc::new(Details { coverage: coverage.clone(), tests: outcomes.iter().map(test).collect(), witnesses })
+            let (tests, tolerance) =
+                (outcomes.iter().map(test).collect(), coverage.options.tolerance.unwrap_or_default());
+            Arc::new(Details { coverage: coverage.clone(), tests, witnesses, tolerance })
         })
     }
 }
@@ -101,10 +106,11 @@ impl Report {
             }
         };
         let witnesses = Some(self.find_items(&coverage)?);
-        Ok(Details { coverage, tests, witnesses })
+        let tolerance = self.details.as_ref().map(|details| details.tolerance).unwrap_or_default();
+        Ok(Details { coverage, tests, witnesses, tolerance })
     }
 
-    /// Gives each item its number in `coverage`, and finds ways to the missed ones.
+    /// Gives each item its number and its line in `coverage`, and finds ways to the missed ones.
     fn find_items(&mut self, coverage: &Coverage) -> Result<Vec<(ItemId, Witness)>> {
         let mut items = self.criteria.iter().flat_map(|criterion| &criterion.items);
         let needs_search = coverage.observer().is_open() || items.any(is_missed);
@@ -115,6 +121,7 @@ impl Report {
         for criterion in &mut self.criteria {
             for item in &mut criterion.items {
                 item.id = ids.get(&(criterion.name.as_str(), item.name.clone())).copied();
+                item.source = item.id.map_or(item.source.take(), |id| tally::source(coverage, id));
             }
         }
         Ok(analysis.map(|analysis| offers::witnesses(coverage, &analysis, self)).unwrap_or_default())

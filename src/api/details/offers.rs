@@ -11,6 +11,7 @@ use crate::base::OrderedMap;
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::conform::monitor::journal::{Journal, MOST_EVENTS};
+use crate::conform::monitor::outcome::Verdict;
 use crate::criteria::replay::{Path, Replayer};
 use crate::criteria::tokens::ItemId;
 use crate::engines::faults::path::run_of;
@@ -90,7 +91,7 @@ impl Details {
         let faults = coverage.problem.faults.as_deref();
         let mut simulator = faults.map(|faults| Simulator::new(faults, coverage.semantics(), &budget));
         let mut replayer = Replayer::new(coverage.semantics(), coverage.observer())?;
-        let (mut verifier, mut tests) = (Verifier::new(coverage)?, Vec::new());
+        let (mut verifier, mut tests) = (Verifier::with_tolerance(coverage, self.tolerance)?, Vec::new());
         for (witness, items) in items.into_iter().take_while(|_| budget.cut(0).is_none()) {
             let made = test_of(witness, coverage, &mut replayer, simulator.as_mut(), &budget);
             let Ok(Some(test)) = made.map(|test| test.map(|test| Test { name: format!("t{}", tests.len()), ..test }))
@@ -102,12 +103,12 @@ impl Details {
         }
 
         let mut offers = Vec::new();
-        for ((test, items), outcome) in tests.into_iter().zip(verifier.into_outcomes()?) {
+        for ((test, items), outcome) in tests.into_iter().zip(verifier.into_any_outcomes()) {
             let reached = [(&outcome.covered, Certainty::Sure), (&outcome.possible, Certainty::Chance)];
             let certainty = |item| reached.iter().find(|(items, _)| items.binary_search(&item).is_ok());
             let items = Vec::from_iter(items.into_iter().filter_map(|item| Some((item, certainty(item)?.1))));
             let events = test.events(coverage.model()).map(|event| Event { test: None, ..event }).collect();
-            if !items.is_empty() {
+            if outcome.verdict == Verdict::Pass && !items.is_empty() {
                 offers.push(Offer { items, events, journal: outcome.journal.unwrap_or_default() });
             }
         }

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Seek, Write};
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::on_the_fly::Search;
@@ -289,6 +289,9 @@ impl<'a> Job<'a> {
             false => Ok(self.tally(outcomes)),
         })?;
 
+        if let Some(details) = report.details.as_mut().and_then(Arc::get_mut) {
+            details.tolerance = self.pace().tolerance;
+        }
         let tests = report.tests.get_or_insert_default();
         for failure in &session.failures {
             tests[failure.number].replay = Some(failures::replay_of(failure));

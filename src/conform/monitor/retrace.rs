@@ -178,7 +178,7 @@ impl AlongJournal<'_, '_> {
 
     /// `run` at any time up to that of `observation`.
     fn waiting_for(&mut self, run: &Run, observation: &Observation) -> Result<Runs> {
-        let (horizon, mut waited) = (observation.window.map(|window| window.latest() + 1), Runs::default());
+        let (horizon, mut waited) = (observation.window.map(|window| window.latest()), Runs::default());
         for later in self.tracker.successors.wait(run.clone(), horizon)? {
             if later.precision.is_real() {
                 waited.add(later, Gains::default());

@@ -34,7 +34,7 @@ struct Columns {
     links: Vec<usize>,
     /// Texts: `file:line`.
     sources: Vec<usize>,
-    /// Lists: the position of the file, and the line.
+    /// Lists: the position of the file, the line, and 1 if the item is about that line and not about all of an element.
     places: Vec<usize>,
     /// Texts: the cause, or the proof.
     notes: Vec<usize>,
@@ -62,17 +62,17 @@ pub fn of(report: &Report, loaded: Option<&Loaded>, tables: &mut Tables) -> Item
     let coverage = report.details.as_ref().map(|details| &details.coverage);
     let linker = loaded.map(|loaded| Linker::new(&loaded.model, coverage));
     let files = loaded.map(|loaded| elements::files(&loaded.model)).unwrap_or_default();
-    // A merged result may have been made in another folder, so its name for the model's file is good too.
-    let place = |source: &str| {
-        let (name, line) = source.rsplit_once(':')?;
-        let is_first = !files.is_empty() && report.model.as_ref().is_some_and(|model| model.file == name);
-        Some([files.get_index_of(name).or(is_first.then_some(0))?, line.parse().ok()?])
-    };
-    let diff = |item: &Item| {
+    let fault = |item: &Item| {
         let (coverage, id) = coverage.zip(item.id)?;
-        let fault = &coverage.problem.faults.as_ref()?.list[coverage.observer().fault(id)?];
-        Some(diff::of(coverage.model(), fault))
+        Some(&coverage.problem.faults.as_ref()?.list[coverage.observer().fault(id)?])
     };
+    // An item of a stored result has no number unless its line was looked up anew, and the file may have moved its lines.
+    let place = |item: &Item| {
+        let (name, line) = item.id.and(item.source.as_deref())?.rsplit_once(':')?;
+        let is_own = fault(item).is_some() || (item.edge.is_none() && item.location.is_none());
+        Some([files.get_index_of(name)?, line.parse().ok()?, usize::from(is_own)])
+    };
+    let diff = |item: &Item| Some(diff::of(coverage?.model(), fault(item)?));
 
     let mut columns = Columns::default();
     for item in all(report) {
@@ -80,7 +80,7 @@ pub fn of(report: &Report, loaded: Option<&Loaded>, tables: &mut Tables) -> Item
         columns.statuses.extend(Status::ALL.iter().position(|&status| status == item.status));
         columns.links.push(tables.list(linker.iter().flat_map(|linker| linker.elements(item))));
         columns.sources.push(tables.text(item.source.as_deref().unwrap_or_default()));
-        columns.places.push(tables.list(item.source.as_deref().and_then(place).into_iter().flatten()));
+        columns.places.push(tables.list(place(item).into_iter().flatten()));
         columns
             .notes
             .push(tables.text(item.cause.as_deref().or(item.proof.map(|proof| proof.explained())).unwrap_or_default()));

@@ -4,6 +4,7 @@
 //! make elements only for what is in view, and give them users' text only as text. `script/data.js` has the same types as
 //! the modules here, and `script/main.js` is the place to start reading.
 
+mod clocks;
 mod curves;
 mod diff;
 mod elements;

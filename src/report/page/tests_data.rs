@@ -157,7 +157,10 @@ fn verdict_word(report: &Report, test: &Known) -> String {
     match (test.story, test.reported) {
         (Some(story), _) => story::verdict_word(test.verdict, story),
         (None, Some(_)) => test.verdict.to_string(),
-        (None, None) => if report.is_planned() { "planned" } else { "open" }.to_owned(),
+        (None, None) if !report.is_planned() => "open".to_owned(),
+        // A suite may follow the tests of a log, which have events and no pinned steps.
+        (None, None) if length(test).steps == 0 && length(test).events > 0 => test.verdict.to_string(),
+        (None, None) => "planned".to_owned(),
     }
 }
 

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::clocks::ClockReader;
 use super::tables::Tables;
 use crate::api::coverage::Coverage;
 use crate::api::details::offers;
@@ -17,8 +18,7 @@ use crate::model::lang::program::{CellId, Whole};
 use crate::model::lang::types::Type;
 use crate::report::drawing::element_number;
 use crate::semantics::Semantics;
-use crate::semantics::clocks::time::Time;
-use crate::semantics::clocks::{Bound, Clock};
+use crate::semantics::clocks::Clock;
 use crate::semantics::layout::State;
 use crate::semantics::step;
 
@@ -99,9 +99,11 @@ impl<'a> Retracer<'a> {
 
         let (mut trace, mut steps_of_events) = (Trace::default(), vec![None; events.len()]);
         let mut last = (self.starts[0].clone(), self.initial[self.initial.len() - self.clocks.len()..].to_vec());
+        let mut reader = ClockReader::new(self.clocks.iter().map(|&(_, clock)| clock));
         for own in &run.moves {
             if !own.continues {
-                trace.steps.push(self.step(own, &mut last, tables));
+                let clocks = reader.values_after(own, &mut self.tracker.successors.zone_graph);
+                trace.steps.push(self.step(own, clocks, &mut last, tables));
             }
             own.event.into_iter().for_each(|event| steps_of_events[event] = Some(trace.steps.len() - 1));
         }
@@ -142,14 +144,14 @@ impl<'a> Retracer<'a> {
     }
 
     /// `last` has the state before the move and the texts of its clocks, and is brought up to date.
-    fn step(&mut self, own: &Move, last: &mut (State, Vec<usize>), tables: &mut Tables) -> Vec<usize> {
+    fn step(&self, own: &Move, clocks: Vec<String>, last: &mut (State, Vec<usize>), tables: &mut Tables) -> Vec<usize> {
         let model = &*self.tracker.semantics.model;
         let choice = own.step.as_ref().map_or(&[][..], |step| &step.choice);
         let edges = choice.iter().map(|part| part.edge.index());
         let mut row = vec![tables.text(step::format_edges(model, choice)), tables.list(edges)];
         row.extend(self.changed_values(Some(&last.0), &own.state, tables).into_iter().flat_map(<[usize; 2]>::from));
 
-        let clocks = Vec::from_iter(self.clock_values(own).into_iter().map(|text| tables.text(text)));
+        let clocks = Vec::from_iter(clocks.into_iter().map(|text| tables.text(text)));
         let first_slot = model.processes.len() + self.variables.len();
         let changed = (first_slot..).zip(clocks.iter().zip(&last.1)).filter(|(_, (now, before))| now != before);
         row.extend(changed.flat_map(|(slot, (&now, _))| [slot, now]));
@@ -173,25 +175,5 @@ impl<'a> Retracer<'a> {
             }
         }
         changes
-    }
-
-    /// A zone does not follow a clock past the greatest number that it is compared with, nor while nothing can read it.
-    fn clock_values(&mut self, Move { state, zone, .. }: &Move) -> Vec<String> {
-        if self.clocks.is_empty() {
-            return Vec::new();
-        }
-        let context = self.tracker.successors.zone_graph.known_context(state).ok();
-        let value = |&(_, clock): &(String, Clock)| {
-            let Some(row) = context.as_ref().and_then(|context| context.row(clock)) else {
-                return "not in use".to_owned();
-            };
-            let least = Time(-zone.get(0, row).value());
-            match zone.get(row, 0) {
-                Bound::NONE => format!("{least} or more"),
-                greatest if greatest.value() == least.0 => least.to_string(),
-                greatest => format!("{least} to {}", Time(greatest.value())),
-            }
-        };
-        self.clocks.iter().map(value).collect()
     }
 }

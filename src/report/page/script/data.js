@@ -156,16 +156,16 @@ const figuresOf = remembered((/** @type {Criterion} */ { first, count }) => {
 });
 
 /**
- * The lines that an item is about: all of its edge's, unless it is a fault or has a line of its own.
+ * The lines that an item is about: its own, or else all of its edge's or location's.
  * @param {number} item
  * @returns {Place | null}
  */
 function placeOf(item) {
-  const [file, line] = LISTS[ITEMS.places[item]];
+  const [file, line, isOwn] = LISTS[ITEMS.places[item]];
   const places = elementsOf(item).map((element) => ELEMENTS[element].place);
   if (file === undefined) return places.length === 1 ? places[0] : null;
   const whole = places.find((place) => place && place[0] === file && place[1] <= line && line <= place[2]);
-  return whole && !ITEMS.diffs[item] ? whole : [file, line, line];
+  return whole && !isOwn ? whole : [file, line, line];
 }
 
 const linesOf = remembered((/** @type {number} */ file) => MODEL.files[file]?.text?.replace(/\n$/, "").split("\n") ?? []);

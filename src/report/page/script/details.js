@@ -92,10 +92,10 @@ function offerSection(item) {
   const offer = offerFor(item);
   if (!offer) {
     const remark = "The page has no test for it. `obscov generate --after` writes tests for all that a log has missed.";
-    return !DATA.isPlanned && !ITEMS.notes[item] && statusOf(item) === "uncovered" && section("A test for it", html("p.note", {}, withCode(remark)));
+    return !DATA.isPlanned && statusOf(item) === "uncovered" && section("A test for it", html("p.note", {}, withCode(remark)));
   }
   const trace = traceFrom(offer.trace);
-  const toOffer = (/** @type {number} */ step) => ({ ...NO_WALK, ...toStep(step), offer: ITEMS.names[item] });
+  const toOffer = (/** @type {number} */ step) => ({ ...NO_WALK, ...toStep(step), offer: ITEMS.names[item], of: criterionOf(item).name });
   const step = (/** @type {number} */ own) => [link(toOffer(own), `${own}.`), " ", stepText(trace, own), timeOf(trace, own) && html("span.note", {}, ` at ${timeOf(trace, own)}`)];
   return html(
     "section",
@@ -103,13 +103,17 @@ function offerSection(item) {
     html("h3", {}, offer.covers.includes(item) ? "The shortest test found for it" : "A test that has a chance to show it"),
     foldedList(range(1, trace.steps.length - 1), step),
     html("p", {}, link(toOffer(0), "Step through it")),
-    suiteLines(offer),
+    suiteLines(offer, item),
   );
 }
 
-/** @param {Offer} offer */
-function suiteLines(offer) {
-  const lines = html("pre", {}, LISTS[offer.lines].map((line) => `${TEXTS[line]}\n`).join(""));
+/**
+ * The test is named for its item, so that it does not continue the one that it is pasted after.
+ * @type {(offer: Offer, item: number) => HTMLElement}
+ */
+function suiteLines(offer, item) {
+  const name = JSON.stringify(`${criterionOf(item).name}: ${ITEMS.names[item]}`);
+  const lines = html("pre", {}, LISTS[offer.lines].map((line) => `{"test":${name},${TEXTS[line].slice(1)}\n`).join(""));
   /** The text is selected too, for a browser that keeps a local file from the clipboard. */
   function click() {
     getSelection()?.selectAllChildren(lines);
@@ -183,7 +187,7 @@ const haveDetailsChanged = changeDetector();
 function showDetails(scene) {
   const { criterion, element, item, file, line, tab, walk, step } = scene;
   const stepping = tab === "steps" && !hasChoice(scene) ? walk : null;
-  if (!haveDetailsChanged(criterion, element, item, file, line, stepping?.title, stepping && step)) return;
+  if (!haveDetailsChanged(criterion, element, item, file, line, stepping?.title, stepping?.item, stepping && step)) return;
 
   const frame = byId("details");
   const focused = frame.contains(document.activeElement) ? document.activeElement : null;

@@ -115,7 +115,7 @@ function paint(scene) {
 /** @type {(scene: Scene, trace: Trace | null) => void} */
 function showLegend({ criterion }, trace) {
   const key = (/** @type {string} */ tone, /** @type {string} */ text) => html(`span.key.${tone}`, {}, text);
-  const present = new Set(shapes.map(({ node }) => node.classList[1]));
+  const present = new Set(shapes.flatMap(({ node, arrow }) => [...node.classList, ...(arrow?.classList ?? [])]));
   const tones = ["covered", "partial", "uncovered", "unknown", "infeasible"].filter((tone) => present.has(tone));
   if (trace) fill(byId("legend"), key("current", "▶ this step"), key("walked", "so far"), key("ahead", "still to come"));
   else if (!tones.length) fill(byId("legend"), `No item of ${criterion.name || "a criterion"} is about an edge or a location here.`);

@@ -1,4 +1,5 @@
-// What the filters of items and tests match. A term matches whole words, so `t1` is not found in `t10`.
+// What the filters of items and tests match. A term matches whole words, so `t1` is not found in `t10`, nor `REQ-1` in
+// `REQ-1.2`.
 
 /**
  * @param {string} term `*` in it stands for any characters.
@@ -8,7 +9,7 @@ function patternOf(term, isWhole) {
   const inner = term.split("*").filter(Boolean).map((piece) => piece.replace(/[\\^$.|?+()[\]{}]/g, "\\$&"));
   const word = "[\\p{L}\\p{N}_]";
   const before = isWhole && new RegExp(`^${word}`, "u").test(term) ? `(?<!${word})` : "";
-  const after = isWhole && new RegExp(`${word}$`, "u").test(term) ? `(?!${word})` : "";
+  const after = isWhole && new RegExp(`${word}$`, "u").test(term) ? `(?!${word}|(?<=\\d)\\.\\d)` : "";
   // The pieces are sought one after the other, as one expression for all could take exponential time.
   const pieces = inner.map((piece, at) => new RegExp((at ? "" : before) + piece + (at === inner.length - 1 ? after : ""), "giu"));
   /** @param {string} text */

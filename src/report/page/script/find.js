@@ -1,10 +1,10 @@
 // Finding an edge or a location by its name, by the name of an item about it, or by what it does.
 
-/** Each element's texts in lower case: its name, its name without its part's, and all that it says. */
+/** Each element's texts in lower case: its name, its name without its part's, and all that it says, without spaces. */
 const searchTexts = remembered((/** @type {void} */ _) =>
   ELEMENTS.map(({ name, part, label }, element) => {
     const ownName = name.slice(MODEL.parts[part].name && name.startsWith(`${MODEL.parts[part].name}.`) ? MODEL.parts[part].name.length + 1 : 0);
-    return [name, ownName, [TEXTS[label], ...factsOf(element).map(([, fact]) => fact)].join("\n")].map((text) => text.toLowerCase());
+    return [name, ownName, [TEXTS[label], ...factsOf(element).map(([, fact]) => fact)].join("\n").replaceAll(" ", "")].map((text) => text.toLowerCase());
   }),
 );
 
@@ -28,7 +28,7 @@ const matchesOf = remembered((typed) => {
     if (ELEMENTS[element].hidden && MODEL.isGraphwalker) return -1;
     if (inner && kindOf(element) !== kind) return -1;
     if (inner && closing && isExact.includes(true)) return 0;
-    return [...isExact, own.startsWith(lower) || full.startsWith(lower), full.includes(lower), says.includes(lower)].indexOf(true);
+    return [...isExact, own.startsWith(lower) || full.startsWith(lower), full.includes(lower), says.includes(lower.replaceAll(" ", ""))].indexOf(true);
   };
   const ranked = ELEMENTS.map((_, element) => ({ element, rank: rankOf(element) })).filter(({ element, rank }) => rank >= 0 && !ELEMENTS[element].spare);
   // Among equals a location comes first, as the names of unnamed edges begin with their locations'.
@@ -48,7 +48,7 @@ function setUpFind() {
   const box = inputById("find");
   box.addEventListener("input", () => {
     const [first] = matchesOf(box.value);
-    adjust({ find: box.value, ...(first === undefined ? {} : toElement(first)) });
+    adjust({ find: box.value, ...(first !== undefined ? toElement(first) : box.value.trim() ? NO_CHOICE : {}) });
   });
   box.addEventListener("keydown", ({ key, shiftKey }) => {
     const matches = matchesOf(box.value);

@@ -5,12 +5,13 @@ const PLOT = { width: 480, height: 190, left: 46, right: 14, top: 10, bottom: 34
 const MOST_SEPARATED_TESTS = 60;
 
 /**
- * A round distance between at most six ticks up to `most`.
+ * At most six round, whole numbers from 0 up to `most`.
  * @param {number} most
  */
-function tickDistance(most) {
+function ticksUpTo(most) {
   const power = 10 ** Math.max(0, Math.floor(Math.log10(Math.max(1, most) / 5)));
-  return [1, 2, 5, 10].map((factor) => factor * power).find((distance) => most / distance <= 5) ?? most;
+  const distance = [1, 2, 5, 10].map((factor) => factor * power).find((own) => most / own <= 5) ?? most;
+  return range(0, Math.floor(most / distance) + 1).map((tick) => tick * distance);
 }
 
 /** @param {Criterion} criterion */
@@ -26,7 +27,7 @@ function plot(criterion) {
   const amount = (/** @type {number} */ covered) => (criterion.feasible ? `${Math.floor((100 * covered) / most)}%` : grouped(Math.round(covered)));
 
   const curve = `M${x(0)} ${bottom}${points.map(([along, covered]) => `H${x(along).toFixed(1)}V${y(covered).toFixed(1)}`).join("")}H${right}`;
-  const ticks = range(0, Math.floor(total / tickDistance(total)) + 1).map((tick) => tick * tickDistance(total));
+  const [ticks, levels] = [ticksUpTo(total), criterion.feasible ? [0, 0.25, 0.5, 0.75, 1].map((share) => share * most) : ticksUpTo(most)];
   const dot = svg("circle.dot", { r: 4.5 });
   const caption = html("p.note", { role: "status" });
   let current = points.length - 1;
@@ -56,9 +57,9 @@ function plot(criterion) {
   const picture = svg(
     "svg.plot",
     { viewBox: `0 0 ${PLOT.width} ${PLOT.height}`, tabindex: 0, role: "img", "aria-label": label, ...events },
-    [0, 0.25, 0.5, 0.75, 1].map((share) => [
-      svg("path.grid", { d: `M${PLOT.left} ${y(share * most)}H${right}` }),
-      svg("text", { x: PLOT.left - 7, y: y(share * most) + 4, "text-anchor": "end" }, amount(share * most)),
+    levels.map((level) => [
+      svg("path.grid", { d: `M${PLOT.left} ${y(level)}H${right}` }),
+      svg("text", { x: PLOT.left - 7, y: y(level) + 4, "text-anchor": "end" }, amount(level)),
     ]),
     ends.length <= MOST_SEPARATED_TESTS && ends.slice(0, -1).map((end) => svg("path.reset", { d: `M${x(end)} ${PLOT.top}V${bottom}` })),
     ticks.map((tick) => svg("text", { x: x(tick), y: bottom + 15, "text-anchor": x(tick) > right - 12 ? "end" : "middle" }, grouped(tick))),

@@ -79,7 +79,7 @@ function stepDetails(scene, walk) {
       stateSection(trace, step),
       step > 0 && section(events.length ? "What happens" : "What happens unseen", foldedList(events, event), elements.map(edge)),
       gained.length > 0 && section("First covered here", foldedList(gained, itemLink, 8)),
-      step === 0 && (offer ? html("section", {}, suiteLines(offer)) : !walk.isShrunk && coveredByTest(scene, test)),
+      step === 0 && (offer ? html("section", {}, suiteLines(offer, walk.item ?? -1)) : !walk.isShrunk && coveredByTest(scene, test)),
       excerpt(criterion, place),
     ),
   ];

@@ -20,6 +20,7 @@
  * @property {boolean} isShrunk
  * @property {Story} [story]
  * @property {Offer} [offer]
+ * @property {number} [item] The one that the offer is for.
  */
 
 /** @type {(json: string) => Trace} */
@@ -38,10 +39,9 @@ const traceOf = (test) => (TESTS[test].trace ? traceFrom(TESTS[test].trace) : nu
 
 /** @returns {Walk | null} */
 function currentWalk() {
-  if (view.offer) {
-    const offer = DATA.offers.find(({ covers, mayCover }) => [...covers, ...mayCover].some((item) => ITEMS.names[item] === view.offer));
-    if (offer) return { title: `A test for ${view.offer}`, verdict: "planned", trace: traceFrom(offer.trace), test: -1, isShrunk: false, offer };
-  }
+  const item = itemNamed(DATA.criteria.find(({ name }) => name === view.of) ?? NO_CRITERION, view.offer);
+  const offer = item >= 0 && offerFor(item);
+  if (offer) return { title: `A test for ${view.offer}`, verdict: "planned", trace: traceFrom(offer.trace), test: -1, isShrunk: false, offer, item };
   const test = view.test ? TESTS.findIndex(({ name }) => name === view.test) : -1;
   if (test < 0) return null;
   const { name, story, shrunk } = TESTS[test];
@@ -91,11 +91,16 @@ const firstVisits = remembered((/** @type {Trace} */ trace) => {
 });
 
 /**
- * The step that a test is at after so many events, if the page has that.
+ * The step that a test is at after so many events, if the page has that. Events with ports may overtake each other, and
+ * their items count only once the order is settled, so their number tells no step.
  * @param {number} test
  * @param {number} events
  */
-const stepAfter = (test, events) => (events === 0 ? 0 : traceOf(test)?.events[events - 1]?.step);
+function stepAfter(test, events) {
+  if (events === 0) return 0;
+  const trace = traceOf(test);
+  return trace?.ports.some(Boolean) ? undefined : trace?.events[events - 1]?.step;
+}
 
 /**
  * The items that a walk covers for its first time at this step. An offer has its own at its end.

@@ -20,6 +20,7 @@
  * @property {string} [test] What is stepped through is one of this and the next two.
  * @property {string} [shrunk]
  * @property {string} [offer] The name of a missed item.
+ * @property {string} [of] That item's criterion.
  * @property {string} [step]
  * @property {string} [as] `list` or `sequence`.
  */
@@ -41,7 +42,7 @@
  */
 
 const NO_CHOICE = { edge: "", location: "", item: "", line: "" };
-const NO_WALK = { test: "", shrunk: "", offer: "", step: "", as: "" };
+const NO_WALK = { test: "", shrunk: "", offer: "", of: "", step: "", as: "" };
 /** A browser ignores a page that changes its URL more often, as holding down an arrow key would. */
 const LEAST_MS_BETWEEN_URLS = 120;
 
