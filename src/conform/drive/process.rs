@@ -90,7 +90,7 @@ impl Process {
         let began = Instant::now();
         loop {
             if self.interrupt.is_raised() {
-                return Err(Error::of_kind(ErrorKind::Interrupted, "the run was interrupted"));
+                return Err(system::interrupted());
             }
             let wait = timeout.saturating_sub(began.elapsed()).min(POLL_TIME);
             match self.replies.recv_timeout(wait) {

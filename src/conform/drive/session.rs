@@ -133,7 +133,13 @@ impl<'s, 'a> Session<'s, 'a> {
     pub fn reset(&mut self, name: &str) -> Result<Vec<Event>> {
         self.open(name)?;
         self.has_reset = true;
+        self.heed_interrupt()?;
         self.system.reset()
+    }
+
+    /// A system in this process does not see an interrupt, as an adapter does while it waits.
+    fn heed_interrupt(&mut self) -> Result<()> {
+        if self.monitor.tracker().interrupt.is_raised() { Err(system::interrupted()) } else { Ok(()) }
     }
 
     /// Ends the current test and begins another, without resetting the system.
@@ -166,6 +172,7 @@ impl<'s, 'a> Session<'s, 'a> {
 
     /// Sends an input unless the model forbids it, and gives the outputs up to the next silence.
     pub fn send(&mut self, input: Event) -> Result<Vec<Event>> {
+        self.heed_interrupt()?;
         self.note_stray_outputs()?;
         if !self.is_safe(&input)? {
             self.note_unsafe_input();

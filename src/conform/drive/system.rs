@@ -114,3 +114,7 @@ pub const MAX_WAIT_TIME: Duration = Duration::from_secs(1 << 30);
 pub fn error(message: impl Into<String>) -> Error {
     Error::of_kind(ErrorKind::System, message)
 }
+
+pub fn interrupted() -> Error {
+    Error::of_kind(ErrorKind::Interrupted, "the run was interrupted")
+}
