@@ -171,6 +171,7 @@ fn merged_shards_have_each_test_once() {
         for part in 1..=count {
             let ran = run(&folder, &format!("--json --shard {part}/{count}"), STICKS);
             assert_ne!(ran.status, Some(2), "{ran:?}");
+            assert_eq!(ran.stdout.contains("is empty"), part > TESTS.len());
             folder.write(&format!("{part}.json"), ran.stdout);
         }
         let files = Vec::from_iter((1..=count).map(|part| format!("{part}.json"))).join(" ");
@@ -218,6 +219,16 @@ fn a_replay_gives_the_system_its_chances_at_a_last_choice() {
     };
     replay("ups=$((ups+n)); [ $ups$n = 31 ] && crash third").exits(1).says("2 passed, 1 failed");
     replay("").exits(0).says("20 passed");
+}
+
+#[test]
+fn an_empty_replay_is_refused_and_a_failure_at_the_reset_has_one() {
+    let folder = folder();
+    folder.run("run m.toml --replay ' ' -- sh a.sh").exits(2).says("would test nothing");
+    let result = run(&folder, "--json", "crash early").json();
+    assert_eq!(result["tests"][0]["replay"], r#"{"reset":true}"#);
+    let mut replay = folder.command(r#"run m.toml --replay '{"reset":true}' -- sh a.sh 'crash early'"#);
+    Ran::from(replay.output().unwrap()).exits(1).says("early");
 }
 
 #[test]

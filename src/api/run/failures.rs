@@ -12,6 +12,9 @@ use crate::conform::monitor::outcome::{Outcome, StoryEvent};
 use crate::formats::trace::settings::LogSettings;
 use crate::formats::trace::write::Event;
 
+/// The replay of a system that fails as soon as it is reset. An empty text is more likely a variable that was never set.
+const ONLY_A_RESET: &str = r#"{"reset":true}"#;
+
 /// The outcome of a `shrunk` test, as the monitor `scratch` finds it. Its story has all of its events.
 pub fn judged(shrunk: &PlayedTest, scratch: Monitor) -> Result<Option<Outcome>> {
     let mut system = Absent;
@@ -31,10 +34,11 @@ pub fn judged(shrunk: &PlayedTest, scratch: Monitor) -> Result<Option<Outcome>> 
 /// wrong one, so it is left out, but with clocks the replay waits until its time.
 pub fn replay_of(failure: &Failure) -> String {
     let events = &failure.shrunk.as_ref().unwrap_or(&failure.test).events;
-    let Some((wrong, earlier)) = events.split_last() else { return String::new() };
+    let Some((wrong, earlier)) = events.split_last() else { return ONLY_A_RESET.to_owned() };
     let wait = wrong.time.map(|time| Event::quiet().at(time));
     let kept = earlier.iter().filter(|event| !event.quiet).chain(&wait);
-    kept.map(Event::to_json).collect::<Vec<_>>().join(" ")
+    let lines = Vec::from_iter(kept.map(Event::to_json));
+    if lines.is_empty() { ONLY_A_RESET.to_owned() } else { lines.join(" ") }
 }
 
 /// The one test that `events` make up.
@@ -44,9 +48,9 @@ pub fn script_of(coverage: &Coverage, events: &str) -> Result<Script> {
         let refusal = |cause| Error::usage(format!("`--replay` takes events in JSON: {}", cause_of(&cause)));
         lines += &format!("{}\n", event.map_err(refusal)?);
     }
-    let mut scripts = match lines.as_str() {
-        // A system may fail as soon as it is reset.
-        "" => Vec::new(),
+    let mut scripts = match lines.trim_end() {
+        "" => return Err(Error::usage("`--replay` has no events, so it would test nothing")),
+        ONLY_A_RESET => Vec::new(),
         _ => suite_file::read(&coverage.loaded, lines.as_bytes(), "--replay", &LogSettings::default())?,
     };
     if scripts.len() > 1 {

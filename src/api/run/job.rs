@@ -315,6 +315,9 @@ impl<'a> Job<'a> {
             let (path, tolerance) = (path.display(), self.pace().tolerance);
             report.notes.push(format!("for the same verdicts, measure {path} with `--tolerance {tolerance}`"));
         }
+        if let Some(shard) = self.options.shard.filter(|_| self.scripts.as_ref().is_some_and(Vec::is_empty)) {
+            report.notes.push(format!("the shard {shard} is empty, as the suite has fewer tests than shards"));
+        }
         report.shards.extend(self.options.shard.map(|shard| Shard { suite: self.suite_digest, ..shard }));
         Ok(LiveReport::new(report, session.monitor.reading(), error))
     }
