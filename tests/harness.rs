@@ -228,3 +228,80 @@ fn a_run_on_the_fly_does_not_wait_past_its_time_limit() {
     assert_eq!(report.criteria[0].percent(), Some(50));
     assert!(report.notes.iter().any(|note| note.contains("time limit")));
 }
+
+struct Leaky(Door);
+
+impl Implementation for Leaky {
+    type Input = Input;
+    type Output = Output;
+
+    fn step(&mut self, input: Input) -> Vec<Output> {
+        self.0.step(input)
+    }
+}
+
+impl Drop for Leaky {
+    fn drop(&mut self) {
+        panic!("a file is still open");
+    }
+}
+
+#[test]
+fn a_panic_in_dropping_or_making_a_system_hides_no_failure() {
+    let forgetful = || Door { keeps_misses: true, ..Door::default() };
+    let message = panic_of(|| assert_conforms(DOOR, || Leaky(forgetful())));
+    assert!(message.contains("does not allow the output") && message.contains("still open"), "{message}");
+    assert!(panic_of(|| assert_conforms(DOOR, || Leaky(Door::default()))).contains("still open"));
+
+    let mut only = Some(forgetful());
+    let message = panic_of(|| assert_conforms(DOOR, || only.take().expect("no device is free")));
+    assert!(message.contains("does not allow the output") && message.contains("no device"), "{message}");
+}
+
+/// Gives the same output for each input.
+struct Constant(serde_json::Value);
+
+impl Implementation for Constant {
+    type Input = String;
+    type Output = serde_json::Value;
+
+    fn step(&mut self, _: String) -> Vec<serde_json::Value> {
+        vec![self.0.clone()]
+    }
+}
+
+#[test]
+fn a_string_for_an_input_with_parameters_has_a_hint_of_its_own() {
+    let message = panic_of(|| assert_conforms(DOOR, || Constant("beep".into())));
+    assert!(message.contains("named fields") && !message.contains("rename_all"), "{message}");
+    assert!(panic_of(|| assert_conforms("efsm/drinks.toml", Door::default)).contains("rename_all"));
+}
+
+#[test]
+fn a_value_of_the_wrong_type_fails() {
+    use serde_json::json;
+    let model = "inputs.get = {}\noutputs.got = { n = '0..3', all = 'list[2] of bool' }\n\
+        edge = [{ input = 'get', output = 'got(2, [true])' }]";
+    let coverage = Model::parse("m.toml", model).unwrap().coverage(&Options::default()).unwrap();
+    let giving = |n, all| move || Constant(json!({ "got": { "n": n, "all": all } }));
+    coverage.assert_conforms(giving(json!(2), json!([true])));
+    for (n, all) in [(json!("2"), json!([true])), (json!(null), json!([true])), (json!(2), json!([1]))] {
+        assert!(panic_of(|| coverage.assert_conforms(giving(n, all))).contains("of the wrong type"));
+    }
+}
+
+#[test]
+fn no_system_is_made_after_an_interrupt() {
+    let options = Options { criteria: vec!["edge-pairs".into()], reset_cost: 0, ..Options::default() };
+    let coverage = Model::load(DOOR).unwrap().coverage(&options).unwrap();
+    let playing = RunOptions::default().playing(&coverage.generate().unwrap()).unwrap();
+    let made = Cell::new(0);
+    let make = || {
+        options.interrupt.raise();
+        made.set(made.get() + 1);
+        Door::default()
+    };
+    let report = coverage.run(&mut coverage.in_process(make), &playing).unwrap().report;
+    assert!(report.tests().len() > 1 && !report.passed());
+    assert_eq!(made.get(), 1);
+}

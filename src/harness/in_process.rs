@@ -1,14 +1,12 @@
 //! The [`System`] that an [`Implementation`] stands for.
 
-use std::time::Duration;
-
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::implementation::{Implementation, action, variant};
-use super::panics;
+use super::implementation::{Implementation, variant};
+use super::{outputs, panics};
 use crate::api::coverage::Coverage;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::conform::drive::system::{self, ClockReading, System, Wait};
 use crate::formats::trace::write::Event;
 
@@ -19,41 +17,67 @@ pub struct InProcess<S, F> {
     current: Option<S>,
     /// Whether no test has begun on the current one. Its clock is read before the first test.
     is_fresh: bool,
-    time_unit: Duration,
+    coverage: Coverage,
     last_reading: Option<ClockReading>,
 }
 
 impl Coverage {
     /// A system for [`run`](Self::run), which calls `make` for each test.
     pub fn in_process<S: Implementation, F: FnMut() -> S>(&self, make: F) -> InProcess<S, F> {
-        InProcess { make, current: None, is_fresh: false, time_unit: self.time_unit(), last_reading: None }
+        InProcess { make, current: None, is_fresh: false, coverage: self.clone(), last_reading: None }
+    }
+}
+
+/// A panic outside a step ends the run with an error, so that the failures before it are still reported.
+fn outside_a_step<T>(what: &str, work: impl FnOnce() -> T) -> Result<T> {
+    panics::catch(work).map_err(|message| system::error(format!("{what}, {message}")))
+}
+
+impl<S, F> InProcess<S, F> {
+    fn drop_current(&mut self) -> Result<()> {
+        outside_a_step("as the system was dropped", || drop(self.current.take()))
+    }
+}
+
+impl<S, F> Drop for InProcess<S, F> {
+    /// A system is left only if an error has ended the run, and that error is the one to show.
+    fn drop(&mut self) {
+        _ = self.drop_current();
     }
 }
 
 impl<S: Implementation<Output: Serialize>, F: FnMut() -> S> InProcess<S, F> {
-    fn renew(&mut self) {
+    fn renew(&mut self) -> Result<()> {
         // The old one goes first, as it may hold a port or a file that the new one needs.
-        self.current = None;
-        self.current = Some((self.make)());
+        self.drop_current()?;
+        self.current = Some(outside_a_step("as the system was made", &mut self.make)?);
+        Ok(())
     }
 
     fn call(&mut self, method: impl FnOnce(&mut S) -> Vec<S::Output>) -> Result<Vec<Event>> {
         let Some(current) = &mut self.current else { return Ok(Vec::new()) };
         match panics::catch(|| method(current)) {
-            Ok(outputs) => outputs.iter().map(event).collect(),
+            Ok(given) => given.iter().map(|output| outputs::event(self.coverage.model(), output)).collect(),
             Err(message) => {
                 // Whatever goes wrong in dropping it follows from that panic.
-                _ = panics::catch(|| self.current = None);
+                _ = self.drop_current();
                 Ok(vec![Event::crash(message)])
             }
         }
     }
 }
 
-fn event(output: &impl Serialize) -> Result<Event> {
-    let variant = serde_json::to_value(output).map_err(|cause| format!("an output cannot be serialised: {cause}"));
-    let (name, args) = variant.and_then(action).map_err(system::error)?;
-    Ok(Event { args, ..Event::output(&name) })
+/// Why `input` is no `I`.
+fn misfit<I: DeserializeOwned>(input: &Event, cause: &serde_json::Error) -> Error {
+    let takes_the_bare_name = serde_json::from_value::<I>(input.input.clone().into()).is_ok();
+    let help = if takes_the_bare_name {
+        Some("an input with parameters needs an enum's variant with named fields, or `serde_json::Value`")
+    } else {
+        let is_misnamed = cause.to_string().starts_with("unknown variant");
+        is_misnamed.then_some(r#"variants need the model's names, as from `#[serde(rename_all = "snake_case")]`"#)
+    };
+    let message = format!("the input {} is no `{}`: {cause}", input.formatted(), std::any::type_name::<I>());
+    system::error(message).maybe_help(help.map(String::from))
 }
 
 impl<S, F> System for InProcess<S, F>
@@ -63,40 +87,36 @@ where
 {
     fn reset(&mut self) -> Result<Vec<Event>> {
         if !std::mem::take(&mut self.is_fresh) {
-            self.renew();
+            self.renew()?;
         }
         Ok(Vec::new())
     }
 
     fn input(&mut self, input: &Event) -> Result<Vec<Event>> {
         let variant = variant(input.input.as_deref().unwrap_or_default(), input.args.clone());
-        let typed = serde_json::from_value(variant).map_err(|cause| {
-            let message =
-                format!("the input {} is no `{}`: {cause}", input.formatted(), std::any::type_name::<S::Input>());
-            system::error(message)
-                .help(r#"variants need the model's names, as from `#[serde(rename_all = "snake_case")]`"#)
-        })?;
+        let typed = serde_json::from_value(variant).map_err(|cause| misfit::<S::Input>(input, &cause))?;
         self.call(|current| current.step(typed))
     }
 
     fn outputs(&mut self, wait: Wait) -> Result<Vec<Event>> {
-        let timeout = if let Wait::AtMost(time) = wait { time.div_duration_f64(self.time_unit) } else { 0.0 };
+        let unit = self.coverage.time_unit();
+        let timeout = if let Wait::AtMost(time) = wait { time.div_duration_f64(unit) } else { 0.0 };
         self.call(|current| Vec::from_iter(current.receive(timeout)))
     }
 
     fn clock(&mut self) -> Result<Option<ClockReading>> {
         if self.current.is_none() && self.last_reading.is_none() {
-            self.renew();
+            self.renew()?;
             self.is_fresh = true;
         }
         if let Some(current) = &self.current {
-            self.last_reading = current.now().map(|now| ClockReading { now, tolerance: current.tolerance() });
+            let read = || current.now().map(|now| ClockReading { now, tolerance: current.tolerance() });
+            self.last_reading = outside_a_step("as the system's clock was read", read)?;
         }
         Ok(self.last_reading)
     }
 
     fn finish(&mut self) -> Result<Vec<Event>> {
-        self.current = None;
-        Ok(Vec::new())
+        self.drop_current().map(|()| Vec::new())
     }
 }

@@ -2,6 +2,7 @@
 
 mod implementation;
 mod in_process;
+mod outputs;
 mod panics;
 
 use std::path::Path;
