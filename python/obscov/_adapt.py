@@ -1,7 +1,7 @@
 """Outputs, and the mapping of an existing class's return values and exceptions to them."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -38,14 +38,23 @@ class Adapted:
     def exceptions(self) -> tuple[type[Exception], ...]:
         return tuple(self.raises)
 
-    def outputs_of_value(self, name: str, value: object) -> object:
-        if name not in self.returns and "*" not in self.returns:
-            return value
-        rule = self.returns[name if name in self.returns else "*"]
+    def refuse_other_names(self, inputs: Collection[str]) -> None:
+        for keyword, names in [("returns", self.returns.keys() - {"*"}), ("inputs", self.inputs.keys())]:
+            for name in names:
+                if name not in inputs:
+                    raise AdapterError(f"`{keyword}` names {name!r}, but the model's inputs are {', '.join(inputs)}")
+
+    def has_rule_for(self, name: str, value: object) -> bool:
+        if name in self.returns or "*" not in self.returns:
+            return name in self.returns
         # A default that dropped a value would leave it unchecked, and nobody would have asked for that.
-        if name not in self.returns and value is not None and isinstance(rule, str) and not _FORM.fullmatch(rule):
+        rule = self.returns["*"]
+        return value is None or not isinstance(rule, str) or bool(_FORM.fullmatch(rule))
+
+    def outputs_of_value(self, name: str, value: object) -> object:
+        if not self.has_rule_for(name, value):
             return value
-        return _apply(rule, value)
+        return _apply(self.returns[name if name in self.returns else "*"], value)
 
     def outputs_of_exception(self, error: Exception) -> object:
         rule = next(self.raises[kind] for kind in type(error).__mro__ if kind in self.raises)

@@ -21,7 +21,13 @@ from typing import Any
 
 Arguments = dict[str, Any]
 Outputs = list[tuple[str, Arguments]]
+# A kind, such as "list", and what it is made of.
+Type = Sequence[Any]
+Parameters = Mapping[str, Type]
+# The model's "inputs" and "outputs", by their names.
+Signatures = Mapping[str, Mapping[str, Parameters]]
 
+MAX_OUTPUTS = 10_000
 WHOLE_NUMBERS = range(-(2**63), 2**64)
 
 
@@ -40,75 +46,155 @@ def is_factory(system: object) -> bool:
     return inspect.isclass(system) or inspect.isroutine(system) or isinstance(system, functools.partial)
 
 
+class WrongType(Exception):
+    """A value has none of the forms of its type in the model."""
+
+
 class Values:
-    """Turns Python's values into JSON's. Any other object gets a name, and comes back wherever that name does."""
+    """Turns Python's values into JSON's, by their types in the model. An `id` gets a name, and comes back for that name."""
 
-    def __init__(self) -> None:
+    def __init__(self, signatures: Signatures) -> None:
+        self.inputs, self.parameters_of_outputs = signatures["inputs"], signatures["outputs"]
         self.objects: dict[str, object] = {}
+        self.names: dict[object, str | int] = {}
+        self.unhashable: list[tuple[object, str | int]] = []
 
-    def plain(self, value: Any) -> Any:
-        # The commonest types come first, as each test for an abstract class takes longer than a whole step of a model.
-        kind = type(value)
-        if kind is str or (kind is int and value in WHOLE_NUMBERS):
-            return value
-        if kind is dict:
-            return self.plain_fields(value)
-        if isinstance(value, enum.Enum):
-            return value.value if isinstance(value, (int, str)) or isinstance(value.value, str) else value.name
-        if value is None or isinstance(value, (bool, str)):
-            return value
-        if isinstance(value, numbers.Number):
-            with contextlib.suppress(TypeError, ValueError, ArithmeticError):
-                whole = int(value)  # type: ignore[call-overload]
-                if whole == value and whole in WHOLE_NUMBERS:
-                    return whole
-        elif dataclasses.is_dataclass(value) and not isinstance(value, type):
-            return {field.name: self.plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
-        elif isinstance(value, tuple) and hasattr(value, "_asdict"):
-            return self.plain(value._asdict())
-        elif isinstance(value, Mapping):
-            return self.plain_fields(value)
-        elif isinstance(value, (list, tuple, deque, AbstractSet, range)):
-            return [self.plain(part) for part in value]
-        return self.name_of(value)
+    def plain(self, value: Any, of_type: Type) -> Any:
+        # The commonest forms come first, as each test for an abstract class takes longer than a whole step of a model.
+        kind, parts = of_type
+        if kind == "int":
+            if type(value) is int and value in WHOLE_NUMBERS:
+                return value
+            if isinstance(value, numbers.Number) and not isinstance(value, bool):
+                with contextlib.suppress(TypeError, ValueError, ArithmeticError):
+                    whole = int(value)  # type: ignore[call-overload]
+                    if whole == value and whole in WHOLE_NUMBERS:
+                        return whole
+        elif kind == "enum":
+            if (text := value if type(value) is str else literal(value)) in parts:
+                return text
+        elif kind == "bool":
+            if type(value) is bool:
+                return value
+        elif kind == "optional":
+            return None if value is None else self.plain(value, parts)
+        elif kind == "id":
+            if value is not None:
+                return self.name_of(value)
+        elif kind == "struct":
+            if (fields := fields_of(value)) is not None:
+                return {name: self.plain(fields.get(spelling(name, fields)), own) for name, own in parts.items()}
+        elif isinstance(value, (list, tuple, deque, AbstractSet)):
+            return [self.plain(part, parts) for part in value]
+        raise WrongType(f"{reprlib.repr(value)} is no {'value of the enum' if kind == 'enum' else kind}")
 
-    def plain_fields(self, fields: Mapping[Any, Any]) -> Arguments:
+    def action(self, name: str, args: Mapping[Any, Any], parameters: Parameters) -> tuple[str, Arguments]:
+        """With a value of the wrong type it gets a name that no model has, so that its test does not pass and shows why."""
         plain = {}
-        for key, part in fields.items():
-            plain[key if type(key) is str else str(self.plain(key))] = self.plain(part)
-        return plain
+        for key, value in args.items():
+            if key not in parameters:
+                key = next((own for own in parameters if key == identifier(own)), literal(key) or str(key))
+            try:
+                plain[key] = self.plain(value, parameters[key]) if key in parameters else unchecked(value)
+            except WrongType as error:
+                return f"{name} with a wrong `{key}` ({error})", {}
+        return name, plain
 
-    def name_of(self, value: object) -> str:
-        for name, known in self.objects.items():
-            if known is value or (type(known) is type(value) and (known == value) is True):
-                return name
-        name = f"{reprlib.repr(value)}#{len(self.objects) + 1}"
-        self.objects[name] = value
+    def output(self, name: str, args: Mapping[Any, Any]) -> tuple[str, Arguments]:
+        parameters = self.parameters_of_outputs.get(name)
+        if parameters is None:
+            # A log may have spaces around a name, and a system may not.
+            return self.action(name if name == name.strip() else repr(name), args, {})
+        given, plain = self.action(name, args, parameters)
+        if given is name and not plain.keys() >= parameters.keys():
+            return f"{name} without `{next(key for key in parameters if key not in plain)}`", {}
+        return given, plain
+
+    def name_of(self, value: object) -> str | int:
+        """Equal values have one name, and others never do. Where it can, a string or a number is its own name."""
+        try:
+            name = self.names.get(value)
+            if name is None:
+                name = self.names[value] = self.new_name(value)
+        except TypeError:
+            name = next((own for known, own in self.unhashable if known is value or (known == value) is True), None)
+            if name is None:
+                name = self.new_name(value)
+                self.unhashable.append((value, name))
+        self.objects[str(name)] = value
         return name
 
-    def restored(self, value: Any) -> Any:
-        if isinstance(value, list):
-            return [self.restored(part) for part in value]
-        if isinstance(value, dict):
-            return {key: self.restored(part) for key, part in value.items()}
-        return self.objects.get(value, value) if isinstance(value, str) else value
+    def new_name(self, value: object) -> str | int:
+        name: str | int
+        if type(value) is int and value in WHOLE_NUMBERS:
+            name = value
+        elif isinstance(value, str) and value and value.isprintable() and value == value.strip():
+            name = str.__str__(value)
+        else:
+            name = f"{reprlib.repr(value).strip()}#{len(self.objects) + 1}"
+        while str(name) in self.objects:
+            name = f"{name}#{len(self.objects) + 1}"
+        return name
 
-    def outputs(self, returned: object, source: str) -> Outputs:
+    def restored(self, value: Any, of_type: Type) -> Any:
+        kind, parts = of_type
+        if kind == "id":
+            return self.objects.get(str(value), value)
+        if kind == "struct":
+            return {name: self.restored(part, parts[name]) for name, part in value.items()}
+        if kind == "optional":
+            return None if value is None else self.restored(value, parts)
+        return [self.restored(part, parts) for part in value] if kind in ("list", "set") else value
+
+    def outputs(self, returned: Any, source: str) -> Outputs:
         if type(returned) is tuple and len(returned) == 2 and type(returned[0]) is str and type(returned[1]) is dict:
-            return [(returned[0], self.plain_fields(returned[1]))]
+            return [self.output(*returned)]
         match returned:
             case None:
                 return []
             case str() | enum.Enum():
-                return [(str(self.plain(returned)), {})]
+                return [self.output(returned if type(returned) is str else str(literal(returned)), {})]
             case tuple((str() | enum.Enum() as name, Mapping() as args)):
-                return [(str(self.plain(name)), self.plain(args))]
+                return [self.output(name if type(name) is str else str(literal(name)), args)]
             case list() | tuple() | Iterator():
-                return [output for part in returned for output in self.outputs(part, source)]
+                outputs: Outputs = []
+                for count, part in enumerate(returned, 1):
+                    outputs += self.outputs(part, source)
+                    refuse_babbling(max(count, len(outputs)), source)
+                return outputs
         raise AdapterError(
             f"`{source}` returned {reprlib.repr(returned)}, which is no output: "
             "return a name, a name with a dict of arguments, a list of those, or None"
         )
+
+
+def refuse_babbling(count: int, source: str) -> None:
+    if count > MAX_OUTPUTS:
+        raise AdapterError(f"`{source}` gives more than {MAX_OUTPUTS:,} outputs in one answer")
+
+
+def literal(value: object) -> str | None:
+    """The text that a string or an `Enum` stands for."""
+    if isinstance(value, enum.Enum):
+        return str(value.value) if isinstance(value, int) or isinstance(value.value, str) else value.name
+    return str.__str__(value) if isinstance(value, str) else None
+
+
+def fields_of(value: Any) -> Mapping[Any, Any] | None:
+    if isinstance(value, (dict, Mapping)):
+        return {key if type(key) is str else literal(key): part for key, part in value.items()}
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return value._asdict() if isinstance(value, tuple) and hasattr(value, "_asdict") else None
+
+
+def spelling(name: str, fields: Mapping[Any, Any]) -> str:
+    return name if name in fields else identifier(name)
+
+
+def unchecked(value: object) -> object:
+    """An argument that the model lacks is only ever shown."""
+    return None if value is None else reprlib.repr(value)
 
 
 class Task:
@@ -202,13 +288,13 @@ def caller(method: Callable[..., Any], name: str, parameters: Sequence[str]) -> 
 
 
 class Driver:
-    """One system, from its making to its clean-up. `inputs` has the parameters of each of the model's inputs."""
+    """One system, from its making to its clean-up."""
 
-    def __init__(self, system: Any, inputs: Mapping[str, Sequence[str]], loop: Any = None) -> None:
+    def __init__(self, system: Any, signatures: Signatures, loop: Any = None) -> None:
         # This is what `obscov.adapt` gives.
         self.mapping = system if hasattr(type(system), "outputs_of_exception") else None
         self.system = self.mapping.system if self.mapping else system
-        self.inputs, self.values = inputs, Values()
+        self.inputs, self.values = signatures["inputs"], Values(signatures)
         self.callers: dict[str, Callable[[Arguments], Any]] = {}
         self.leave: Callable[..., Any] | None = None
         self.general: Callable[..., Any] | None = None
@@ -232,7 +318,12 @@ class Driver:
             self.system = self.enter(self.call(self.system))
         if self.system is None:
             raise AdapterError("the function that makes the system returned None")
-        if not self.mapping:
+        self.find_methods()
+
+    def find_methods(self) -> None:
+        if self.mapping:
+            self.mapping.refuse_other_names(self.inputs)
+        else:
             send = getattr(self.system, "send", None)
             if callable(send) and (takes_any_input(send) or not all(map(self.method_for, self.inputs))):
                 self.general = send if "send" not in self.inputs or takes_any_input(send) else None
@@ -267,12 +358,12 @@ class Driver:
         twins = [other for other in self.inputs if other != name and identifier(other) == identifier(name)]
         if twins and not (self.mapping and name in self.mapping.inputs):
             raise AdapterError(f"the inputs {name} and {twins[0]} would share a method, so write `send(name, args)`")
-        return caller(method, name, self.inputs[name])
+        return caller(method, name, list(self.inputs[name]))
 
     def send(self, name: str, args: Arguments) -> Outputs:
         if name not in self.callers:
             self.callers[name] = self.caller_for(name)
-        args = self.values.restored(args) if self.values.objects else args
+        args = self.values.restored(args, ("struct", self.inputs[name])) if self.values.objects else args
         if not self.mapping:
             returned = self.call(self.callers[name], args)
         else:

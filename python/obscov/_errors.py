@@ -47,3 +47,11 @@ def raise_if_cancelled() -> None:
     event = cancellation.get()
     if event and event.is_set():
         raise CancelledError
+
+
+def is_a_stop(error: BaseException) -> bool:
+    """Whether the user wants the job to end at once. Any other exception, even pytest's skip, gives way to a failure."""
+    import asyncio
+
+    event = cancellation.get()
+    return isinstance(error, (KeyboardInterrupt, asyncio.CancelledError)) or bool(event and event.is_set())

@@ -1,16 +1,18 @@
 """Python's side of a run: it makes the systems that the extension drives, and keeps their exceptions."""
 
 import contextvars
+import functools
+import json
 import threading
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import Executor
 from typing import Any, TypeVar
 
 from . import _core
 from ._adapt import Adapted
-from ._driver import AdapterError, Arguments, Driver, Outputs, is_factory
-from ._errors import Failure, cancellation, raise_if_cancelled
+from ._driver import AdapterError, Arguments, Driver, Outputs, Signatures, is_factory
+from ._errors import Failure, cancellation, is_a_stop, raise_if_cancelled
 from ._results import Report
 
 # pytest then leaves this module's frames out of a traceback.
@@ -32,15 +34,24 @@ def crash_message(error: BaseException) -> str:
     return text.encode(errors="backslashreplace").decode()[:_MAX_MESSAGE_CHARACTERS].strip()
 
 
+@functools.lru_cache(maxsize=16)
+def _signatures(types: str) -> Signatures:
+    """Each test of a model may have a host of its own."""
+    signatures: Signatures = json.loads(types)
+    return signatures
+
+
 class Host:
     """`replay` gives the code that plays the events of a failed test again."""
 
     def __init__(self, plan: _core.Plan, system: object, replay: Callable[[str], str | None]) -> None:
         self.plan, self.system, self.replay = plan, system, replay
         self.loop: Any = None
-        self.inputs: Mapping[str, list[str]] = dict(plan.inputs())
+        self.signatures = _signatures(plan.types())
         self.links: list[Link] = []
         self.crashes: dict[str, BaseException] = {}
+        # What has ended the run after a test had failed.
+        self.later_error: BaseException | None = None
 
     def link(self, is_parallel: bool) -> "Link":
         self.links.append(Link(self, is_parallel))
@@ -53,8 +64,9 @@ class Host:
         finally:
             for link in self.links:
                 link.end()
-        if error and not (outcome and outcome.has_failed_test() and isinstance(error, Exception)):
+        if error and (not outcome or not outcome.has_failed_test() or is_a_stop(error)):
             raise error
+        self.later_error = error
         assert outcome
         return outcome
 
@@ -64,7 +76,9 @@ class Host:
             return
         messages = (reason.partition(": ")[2] for reason in outcome.reasons())
         crashes = [self.crashes[message] for message in messages if message in self.crashes][:_MAX_TRACEBACKS]
-        others = ["".join(traceback.format_exception(error)).rstrip() for error in crashes[1:]]
+        others = [_formatted(error) for error in crashes[1:]]
+        if self.later_error:
+            others.append("after that, the run was ended by:\n" + _formatted(_without_own_frames(self.later_error)))
         failure = Failure("\n\n".join([outcome.objections(), *others]), Report(outcome))
         raise failure from next(iter(crashes), None)
 
@@ -93,6 +107,10 @@ async def in_this_loop(make_host: Callable[[], Host], play: Callable[[Host], T])
         # The clean-up needs this loop.
         await asyncio.gather(running, return_exceptions=True)
         raise
+
+
+def _formatted(error: BaseException) -> str:
+    return "".join(traceback.format_exception(error)).rstrip()
 
 
 def _without_own_frames(error: BaseException) -> BaseException:
@@ -126,7 +144,7 @@ class Link:
 
     def _renew(self) -> None:
         self._close()
-        self.driver, self.has_crashed = Driver(self.host.system, self.host.inputs, self.host.loop), False
+        self.driver, self.has_crashed = Driver(self.host.system, self.host.signatures, self.host.loop), False
         self.driver.open()
 
     def _close(self) -> None:
@@ -134,9 +152,9 @@ class Link:
         try:
             if driver:
                 driver.close()
-        except Exception:
+        except BaseException as error:
             # What goes wrong after a crash follows from it.
-            if not self.has_crashed:
+            if not self.has_crashed or is_a_stop(error):
                 raise
 
     def _answer(self, method: Callable[..., Outputs], args: tuple[object, ...] = ()) -> Answer:

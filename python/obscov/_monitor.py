@@ -1,20 +1,19 @@
 """A monitor that existing tests feed."""
 
-import inspect
 import itertools
 import json
 import os
 from collections import Counter
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Mapping
 from types import TracebackType
 from typing import Any, TypeVar, cast
 
-from ._adapt import Adapted, Rule, adapt
-from ._driver import AdapterError, Arguments, Values, identifier
+from ._adapt import Rule, adapt
+from ._driver import Arguments, Driver, Signatures, Values, literal
 from ._errors import Failure
-from ._host import crash_message
 from ._options import Option, StrPath, call
 from ._results import Report, checked
+from ._watch import Recorder, stand_in
 
 __tracebackhide__ = True
 
@@ -31,6 +30,7 @@ class Monitor:
 
     def __init__(self, model: StrPath, /, *, check: bool = True, **options: Option) -> None:
         self._inner, self._check = call(model, options).monitor(), check
+        self._signatures: Signatures = json.loads(self._inner.types())
         self._names: Counter[str] = Counter()
         self._numbers = itertools.count(1)
         self.report: Report | None = None
@@ -53,7 +53,9 @@ class Monitor:
     ) -> T:
         """Begins a test, and gives a stand-in for `instance` that feeds it each call for an input. See `adapt`."""
         mapping = adapt(instance, returns=returns, raises=raises, inputs=inputs)
-        return cast(T, _Watched(self.test(name), mapping, dict(self._inner.inputs())))
+        driver = Driver(mapping if returns or raises or inputs else instance, self._signatures)
+        driver.find_methods()
+        return cast(T, stand_in(Recorder(driver, mapping, self.test(name)._push)))
 
     def finish(self) -> Report:
         """Ends all tests, and writes the report files. Unless `check` was false, a result that did not pass raises."""
@@ -78,7 +80,7 @@ class Trace:
     __module__ = "obscov"
 
     def __init__(self, monitor: Monitor, name: str) -> None:
-        self._monitor, self._values, self.name = monitor, Values(), name
+        self._monitor, self._values, self.name = monitor, Values(monitor._signatures), name
 
     def input(self, name: str, /, **args: Any) -> None:
         """The system was given this input."""
@@ -98,81 +100,17 @@ class Trace:
 
     def event(self, *, time: float | None = None, **keys: Any) -> None:
         """Any line of a trace, by its keys, such as `port`."""
-        line = {"test": self.name, **self._values.plain(keys)} | ({} if time is None else {"time": time})
-        stories = self._monitor._inner.push(json.dumps(line) + "\n")
+        keys = {key: literal(value) or value for key, value in keys.items()}
+        named = [key for key in ("input", "action", "output") if key in keys]
+        if named and isinstance(keys.get("args"), Mapping):
+            # An input and its output may share a line, and with it their arguments.
+            inputs, outputs = self._monitor._signatures["inputs"], self._monitor._signatures["outputs"]
+            action = keys.get("action", "")
+            parameters = {**inputs.get(keys.get("input", action), {}), **outputs.get(keys.get("output", action), {})}
+            keys[named[-1]], keys["args"] = self._values.action(keys[named[-1]], keys["args"], parameters)
+        self._push(keys | ({} if time is None else {"time": time}))
+
+    def _push(self, keys: Arguments) -> None:
+        stories = self._monitor._inner.push(json.dumps({"test": self.name} | keys, default=str) + "\n")
         if stories and self._monitor._check:
             raise Failure("\n\n".join(stories))
-
-
-class _Watched:
-    """Passes every use of an attribute on to the instance."""
-
-    def __init__(self, trace: Trace, mapping: Adapted, inputs: Mapping[str, Sequence[str]]) -> None:
-        methods = {mapping.inputs.get(name, identifier(name)): (name, inputs[name]) for name in inputs}
-        object.__setattr__(self, "_obscov", (trace, mapping, methods))
-
-    def __getattr__(self, attribute: str) -> Any:
-        trace, mapping, methods = self._obscov
-        value = getattr(mapping.system, attribute)
-        if attribute not in methods:
-            return value
-        name, parameters = methods[attribute]
-        return _recording(value, name, parameters, trace, mapping)
-
-    def __setattr__(self, attribute: str, value: object) -> None:
-        setattr(self._obscov[1].system, attribute, value)
-
-
-def _recording(
-    method: Callable[..., Any], name: str, parameters: Sequence[str], trace: Trace, mapping: Adapted
-) -> Callable[..., Any]:
-    def answer(returned: object) -> None:
-        for output, args in trace._values.outputs(returned, name):
-            trace.event(output=output, args=args)
-        trace.quiet()
-
-    def answer_exception(error: Exception) -> None:
-        if isinstance(error, mapping.exceptions):
-            answer(mapping.outputs_of_exception(error))
-        else:
-            trace.event(crash=crash_message(error))
-
-    async def answer_later(awaitable: Awaitable[Any]) -> Any:
-        try:
-            value = await awaitable
-        except Exception as error:
-            answer_exception(error)
-            raise
-        answer(mapping.outputs_of_value(name, value))
-        return value
-
-    def recorded(*args: Any, **keywords: Any) -> Any:
-        trace.event(input=name, args=_arguments(method, name, parameters, args, keywords))
-        try:
-            value = method(*args, **keywords)
-        except Exception as error:
-            answer_exception(error)
-            raise
-        if inspect.isawaitable(value):
-            return answer_later(value)
-        answer(mapping.outputs_of_value(name, value))
-        return value
-
-    return recorded
-
-
-def _arguments(
-    method: Callable[..., Any], name: str, parameters: Sequence[str], args: Sequence[Any], keywords: Arguments
-) -> Arguments:
-    """Finds an input's arguments in a call: by name if the method has the model's names, and otherwise in order."""
-    try:
-        bound = inspect.signature(method).bind(*args, **keywords)
-        bound.apply_defaults()
-        named, ordered = keywords | bound.arguments, bound.args
-    except ValueError:  # Some built-in methods have no signature.
-        named, ordered = keywords, tuple(args)
-    if all(identifier(parameter) in named for parameter in parameters):
-        return {parameter: named[identifier(parameter)] for parameter in parameters}
-    if len(ordered) < len(parameters):
-        raise AdapterError(f"the call for `{name}` has no value for each of {', '.join(parameters)}")
-    return dict(zip(parameters, ordered, strict=False))

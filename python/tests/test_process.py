@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import obscov
@@ -80,3 +81,30 @@ def test_the_most_deeply_nested_model_runs_on_the_callers_stack(values):
         edge = [{{ input = "put", guard = "{"!" * 900}(x > 1)", output = "got({nested})" }}]
     """)
     assert obscov.run("m.toml", Echo, criteria="edges")
+
+
+def test_ctrl_c_stops_each_job_after_its_call_and_leaves_only_the_record():
+    from doors import Door
+
+    calls, is_handled = [], threading.Event()
+
+    def handle(*_):
+        is_handled.set()
+        raise KeyboardInterrupt
+
+    class Slow(Door):
+        def enter(self, code):
+            calls.append(self)
+            if calls[0] is self and not is_handled.is_set():
+                signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            is_handled.wait()
+            time.sleep(0.2)
+            return super().enter(code)
+
+    earlier = signal.signal(signal.SIGINT, handle)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            obscov.run("door.toml", Slow, criteria="edges", extra_states=0, jobs=2, record="r.jsonl", html="r.html")
+    finally:
+        signal.signal(signal.SIGINT, earlier)
+    assert len(calls) <= 2 and "enter" in Path("r.jsonl").read_text() and not Path("r.html").exists()

@@ -6,6 +6,7 @@ import enum
 import functools
 import itertools
 import json
+import pickle
 import runpy
 import threading
 import uuid
@@ -82,6 +83,8 @@ def test_bad_keywords_are_refused(options, kind, words):
 def test_nothing_passes_without_being_tested():
     with pytest.raises(obscov.Error, match="would test nothing"):
         obscov.run(model("edge = [{ from = 'main', to = 'main' }]"), Door)
+    with pytest.raises(obscov.Error, match="would test nothing"):
+        obscov.run("door.toml", Door, replay="")
     with pytest.raises(TypeError, match="a new system"):
         obscov.run("door.toml", Door())
     with pytest.raises(obscov.Error, match="m.toml:2:10") as caught:
@@ -95,6 +98,8 @@ def test_nothing_passes_without_being_tested():
         ({"shut": None}, "no method `shut`"),
         ({"enter": lambda self: None}, "but the model gives it"),
         ({"enter": lambda self, code: 3}, "returned 3, which is no output"),
+        ({"enter": lambda self, code: itertools.repeat("click")}, "more than 10,000 outputs"),
+        ({"enter": lambda self, code: [itertools.repeat(None)]}, "more than 10,000 outputs"),
     ],
 )
 def test_a_class_that_does_not_fit_is_no_failure_of_the_system(members, words):
@@ -103,7 +108,7 @@ def test_a_class_that_does_not_fit_is_no_failure_of_the_system(members, words):
 
 
 def test_an_output_needs_its_arguments():
-    with pytest.raises(obscov.Error, match="lacks the argument `tries_left`"):
+    with pytest.raises(obscov.Failure, match="buzz without `tries_left`"):
         obscov.run("door.toml", type("Terse", (Door,), {"enter": lambda self, code: "buzz"}), only="miss")
 
 
@@ -308,3 +313,58 @@ def test_a_generated_suite_can_be_stored_updated_and_played_many_times():
         obscov.run("door.toml", Door, "suite.jsonl")
     assert obscov.generate("door.toml", criteria="faults", update="suite.jsonl").run(Door)
     assert obscov.check("door.toml")["states"] == 5
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.parametrize("place", ["making", "method", "clean-up"])
+def test_a_skip_hides_no_failure_that_was_found(place, jobs):
+    has_failed = []
+
+    def skip_in(own):
+        if has_failed and own == place:
+            pytest.skip("no device is free")
+
+    class Broken(Door):
+        def enter(self, code):
+            skip_in("method")
+            has_failed.append(True)
+            return "beep"
+
+    def make():
+        skip_in("making")
+        yield Broken()
+        skip_in("clean-up")
+
+    with pytest.raises((obscov.Failure, pytest.skip.Exception), match="no device is free") as caught:
+        obscov.run("door.toml", make, extra_states=0, criteria="edges", jobs=jobs)
+    assert caught.type is obscov.Failure
+    with pytest.raises(pytest.skip.Exception):
+        obscov.run("door.toml", lambda: pytest.skip("no device is free"), criteria="edges", jobs=jobs)
+
+
+def test_an_error_in_cleaning_up_after_a_failure_has_its_traceback():
+    def leaky():
+        yield Forgetful()
+        raise OSError("a file is still open")
+
+    with pytest.raises(obscov.Failure, match=r"(?s)does not allow.*Traceback.*in leaky.*still open"):
+        obscov.run("door.toml", leaky)
+
+
+@pytest.mark.parametrize("mapping", [{"returns": {"entr": "click"}}, {"inputs": {"entr": "enter"}}])
+def test_a_mapping_may_name_only_inputs(mapping):
+    with pytest.raises(obscov.AdapterError, match="names 'entr'"):
+        obscov.run("door.toml", obscov.adapt(Door, **mapping), criteria="edges")
+    with pytest.raises(obscov.AdapterError, match="names 'entr'"):
+        obscov.Monitor("door.toml").watch(Door(), **mapping)
+
+
+def test_failures_and_errors_can_be_pickled():
+    with pytest.raises(obscov.Failure) as caught:
+        obscov.run("door.toml", Forgetful, fail_under=100)
+    copy = pickle.loads(pickle.dumps(caught.value))
+    assert (str(copy), str(copy.report)) == (str(caught.value), str(caught.value.report)) and not copy.report.passed
+    with pytest.raises(obscov.Error) as refused:
+        obscov.check("none.toml")
+    copy = pickle.loads(pickle.dumps(refused.value))
+    assert (str(copy), copy.kind) == (str(refused.value), refused.value.kind)

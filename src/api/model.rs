@@ -2,12 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use serde_json::{Value, json};
+
 use crate::base::error::Result;
 use crate::base::files;
 use crate::base::source::SourceFile;
 use crate::base::threads::with_deep_stack;
 use crate::formats::{self, Loaded, ReadOptions};
 use crate::model::lang::program::Direction;
+use crate::model::lang::types::{Origin, Type};
 
 /// What a model's own file does not say.
 #[derive(Clone, Debug, Default)]
@@ -96,9 +99,39 @@ impl Model {
         inputs.map(|input| (&*input.name, program.wholes(&input.parameters).map(|own| own.name).collect())).collect()
     }
 
+    /// Its `inputs` and its `outputs`, each with the type of each parameter. A type is a pair: `"int"`, `"bool"` or `"id"`
+    /// with `null`, `"enum"` with its literals, `"struct"` with its fields' types, or `"optional"`, `"list"` or `"set"`
+    /// with the type of what it holds.
+    pub fn types(&self) -> Value {
+        let program = self.0.model.program();
+        let actions = |direction| {
+            let own = program.actions.iter().filter(|action| action.direction == direction);
+            Value::from_iter(own.map(|action| {
+                let parameters = program.wholes(&action.parameters).map(|own| (own.name, described(own.ty)));
+                (&action.name, Value::from_iter(parameters))
+            }))
+        };
+        json!({ "inputs": actions(Direction::Input), "outputs": actions(Direction::Output) })
+    }
+
     /// Whether it has clocks.
     pub fn is_timed(&self) -> bool {
         self.0.model.is_timed()
+    }
+}
+
+fn described(ty: &Type) -> Value {
+    match ty {
+        Type::Bool => json!(["bool", null]),
+        Type::Enum(list) if list.origin == Origin::Opaque => json!(["id", null]),
+        Type::Enum(list) if list.origin != Origin::Numbers => json!(["enum", Value::from_iter(list.names())]),
+        Type::Optional(inner) => json!(["optional", described(inner)]),
+        Type::List { element, .. } | Type::Array { element, .. } => json!(["list", described(element)]),
+        Type::Set(member) | Type::WideSet(member) => json!(["set", described(member)]),
+        Type::Struct(fields) => {
+            json!(["struct", Value::from_iter(fields.iter().map(|(name, ty)| (name, described(ty))))])
+        }
+        _ => json!(["int", null]),
     }
 }
 

@@ -19,7 +19,7 @@ pub struct Reports {
     pub html: Option<PathBuf>,
     /// Write the verdicts as JUnit XML
     #[arg(long, value_name = "FILE")]
-    junit: Option<PathBuf>,
+    pub junit: Option<PathBuf>,
     /// Exit with 1 if any criterion is covered less
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
     pub fail_under: Option<f64>,

@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use obscov::{Alert, Result, Verdict, report};
+use obscov::{Alert, Coverage, ErrorKind, Report, Result, Verdict, report};
 use pyo3::prelude::*;
 
 use crate::cli::job::Job;
@@ -10,6 +10,7 @@ use crate::cli::reports::Reports;
 use crate::cli::usage;
 use crate::exception;
 use crate::jobs::deliver;
+use crate::plan::search;
 use crate::results::Outcome;
 use crate::waiting::wait;
 
@@ -20,6 +21,7 @@ const TRACE: &str = "events.jsonl";
 pub struct Monitor {
     /// There is none once it has finished.
     inner: Mutex<Option<obscov::Monitor>>,
+    coverage: Coverage,
     job: Job,
     reports: Reports,
 }
@@ -30,7 +32,22 @@ fn has_finished() -> obscov::Error {
 
 impl Monitor {
     pub fn new(reports: Reports, job: Job) -> Result<Monitor> {
-        Ok(Monitor { inner: Mutex::new(Some(job.coverage()?.monitor()?)), job, reports })
+        let coverage = job.coverage()?;
+        Ok(Monitor { inner: Mutex::new(Some(coverage.monitor()?)), coverage, job, reports })
+    }
+
+    /// An empty log is an error. But the tests that a user has selected need not send any input, so here only a gate objects.
+    fn report(&self) -> Result<Report> {
+        let monitor = self.inner.lock().ok().and_then(|mut inner| inner.take()).ok_or_else(has_finished)?;
+        let is_empty = monitor.progress().tests == 0;
+        match monitor.finish() {
+            Err(error) if is_empty && error.kind() == ErrorKind::Input => {
+                let mut report = search(&self.coverage)?;
+                report.notes.push(error.message().to_owned());
+                Ok(report)
+            }
+            finished => finished,
+        }
     }
 
     fn stories_after(&self, lines: &str) -> Result<Vec<String>> {
@@ -50,8 +67,9 @@ impl Monitor {
 
 #[pymethods]
 impl Monitor {
-    fn inputs(&self) -> Vec<(&str, Vec<&str>)> {
-        self.job.model.inputs()
+    /// The JSON of the actions' parameters.
+    fn types(&self) -> String {
+        self.job.model.types().to_string()
     }
 
     /// Gives the story of each test that these lines fail.
@@ -62,8 +80,7 @@ impl Monitor {
     fn finish(&self, py: Python) -> PyResult<Outcome> {
         let interrupt = &self.job.options.interrupt;
         wait(py, interrupt, || {
-            let report =
-                self.inner.lock().ok().and_then(|mut inner| inner.take()).ok_or_else(has_finished)?.finish()?;
+            let report = self.report()?;
             match interrupt.is_raised() {
                 true => Ok(Outcome { report, fail_under: None }),
                 false => deliver(report, &self.reports, &self.job),

@@ -71,7 +71,7 @@ impl System for Nobody {
 }
 
 /// The items, and which of them are feasible.
-fn search(coverage: &Coverage) -> Result<Report> {
+pub fn search(coverage: &Coverage) -> Result<Report> {
     Ok(coverage.run(&mut Nobody, &RunOptions { tests: Some(Vec::new()), ..RunOptions::default() })?.report)
 }
 
@@ -143,8 +143,14 @@ fn outline(known: &Report) -> Arc<Report> {
 
 #[pymethods]
 impl Plan {
-    fn inputs(&self) -> Vec<(&str, Vec<&str>)> {
-        self.job.model.inputs()
+    /// The JSON of the actions' parameters.
+    fn types(&self) -> String {
+        self.job.model.types().to_string()
+    }
+
+    /// The files that its reports go to.
+    fn report_files(&self) -> Vec<&PathBuf> {
+        self.reports.html.iter().chain(&self.reports.junit).collect()
     }
 
     /// Each test's name, what it is the first to cover, and the edges that it takes.

@@ -5,7 +5,7 @@ use obscov::{Journals, Report};
 use pyo3::prelude::*;
 use serde::de::DeserializeOwned;
 
-#[pyclass(frozen)]
+#[pyclass(frozen, module = "obscov._core")]
 pub struct Outcome {
     pub report: Report,
     pub fail_under: Option<f64>,
@@ -23,6 +23,16 @@ pub fn json(value: &impl serde::Serialize) -> String {
 
 #[pymethods]
 impl Outcome {
+    /// This and `__getnewargs__` are for `pickle`.
+    #[new]
+    fn new(report: &str, fail_under: Option<f64>) -> PyResult<Self> {
+        Ok(Outcome { report: parse(report).map_err(crate::exception)?, fail_under })
+    }
+
+    fn __getnewargs__(&self) -> (String, Option<f64>) {
+        (self.json(), self.fail_under)
+    }
+
     fn json(&self) -> String {
         json(&self.report)
     }

@@ -4,14 +4,13 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use obscov::{ClockReading, Coverage, Error, ErrorKind, Event, Interrupt, Result, System, Wait};
-use pyo3::exceptions::PyException;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use pythonize::{depythonize, pythonize};
 
 use crate::cli::job::Job;
-use crate::waiting::check_for_a_stop;
+use crate::waiting::{check_for_a_stop, is_a_stop};
 
 pub struct PythonSystem<'s> {
     link: Py<PyAny>,
@@ -43,10 +42,14 @@ impl<'s> PythonSystem<'s> {
     }
 
     fn call<T>(&self, work: impl FnOnce(&Bound<PyAny>) -> PyResult<T>) -> Result<T> {
+        // Of several jobs, none is on the thread that hears of Ctrl-C.
+        if self.interrupt.is_raised() {
+            return Err(Error::of_kind(ErrorKind::Interrupted, "the run was interrupted"));
+        }
         Python::attach(|py| {
             work(self.link.bind(py)).map_err(|error| {
                 // After Ctrl-C nobody waits for a diagnosis.
-                if !error.is_instance_of::<PyException>(py) {
+                if is_a_stop(py, &error) {
                     self.interrupt.raise();
                 }
                 let message = error.to_string();

@@ -40,3 +40,10 @@ pub fn check_for_a_stop(py: Python) -> PyResult<()> {
     py.check_signals()?;
     py.import("obscov._errors")?.call_method0("raise_if_cancelled").map(drop)
 }
+
+/// Whether `error` stands for Ctrl-C or a cancellation.
+pub fn is_a_stop(py: Python, error: &PyErr) -> bool {
+    let answer = || py.import("obscov._errors")?.call_method1("is_a_stop", (error.value(py),))?.is_truthy();
+    // Only a further signal can keep that function from answering.
+    answer().unwrap_or(true)
+}

@@ -83,9 +83,11 @@ impl Template {
         let mut environment = environment();
         environment.set_fuel(Some(BASE_INSTRUCTIONS + INSTRUCTIONS_PER_EVENT * (events + choices) as u64));
         let (_, python_driver) = PYTHON_DRIVER.split_once("\nimport").expect("its imports follow its docstring");
+        let public = crate::api::model::Model(coverage.loaded.clone());
         let context = json!({
             "model": model.name,
-            "inputs": Value::from_iter(crate::api::model::Model(coverage.loaded.clone()).inputs()),
+            "inputs": Value::from_iter(public.inputs()),
+            "types": public.types(),
             "shapes": shapes(model),
             "tests": tests,
             "scripts": scripts,
