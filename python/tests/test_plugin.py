@@ -105,6 +105,7 @@ def test_the_suite_is_cached_until_the_model_changes(project):
         (TEST.replace("@pytest.mark.obscov", "#"), "needs `@pytest.mark.obscov"),
         (TEST.replace("door.toml", "none.toml"), "none.toml"),
         (TEST.replace("{options}", "jobs=2"), "use pytest-xdist"),
+        (TEST.replace("def test_door", "@pytest.mark.obscov('door.toml')\ndef test_door"), "several `obscov` markers"),
     ],
 )
 def test_a_test_that_would_check_nothing_does_not_pass(project, text, words):
@@ -125,3 +126,34 @@ def test_exported_tests_take_the_same_systems(project, pytester, system, status)
     fixture = f"import pytest\nfrom doors import *\n@pytest.fixture\ndef system():\n    return {system}"
     (project.tests / "conftest.py").write_text(fixture)
     assert pytester.runpytest_subprocess("-p", "no:obscov").ret == status
+
+
+OTHER = """
+@pytest.mark.obscov("door.toml", {options})
+def test_other(model_test):
+    model_test.run(Door)
+"""
+
+
+@pytest.mark.parametrize("more", [[], ["-n", "2"]])
+@pytest.mark.parametrize("marker", ["", "@pytest.mark.skip\n"])
+def test_a_function_that_is_skipped_misses_its_gate_and_one_that_is_deselected_does_not(project, marker, more):
+    def run(gate, *arguments):
+        text = TEST.replace("def test_door", marker + "def test_door").replace("{options}", gate) + OTHER
+        return project(*arguments, *more, text=text, system="pytest.skip('no door')")
+
+    for result in [run("fail_under=100"), run("", "--obscov-fail-under=100")]:
+        assert result.ret == 1 and result.parseoutcomes()["skipped"]
+        result.stdout.fnmatch_lines(["*::test_door: edges is covered to 0%*"])
+    assert run("").ret == run("fail_under=100", "-k", "other").ret == 0
+
+
+def test_no_report_replaces_another_or_a_test(project):
+    assert project("--obscov-html=all.html", options="html='own.html'").ret == 0
+    assert (project.tests / "own.html").exists() and (project.tests.parent / "all.html").exists()
+    for options in ["html='r.html'", "junit='r.xml'"]:
+        result = project(text=TEST + OTHER, options=options)
+        assert result.ret != 0 and "test_door writes" in result.stdout.str()
+    for arguments, options in [(["--obscov-html", "tests/test_door.py"], ""), ([], "junit='test_door.py'")]:
+        assert project(*arguments, options=options).ret != 0
+        assert "def test_door" in (project.tests / "test_door.py").read_text()

@@ -1,5 +1,7 @@
 """The pytest plugin. `items` makes an item of each generated test, and `coverage` reports on them all."""
 
+import argparse
+
 import pytest
 
 from .coverage import Coverage
@@ -29,7 +31,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--obscov-fail-under", metavar="PERCENT", type=percent, help="fail if any criterion is covered less"
     )
-    group.addoption("--obscov-html", metavar="FILE", help="write the coverage as a self-contained page")
+    group.addoption("--obscov-html", metavar="FILE", type=page, help="write the coverage as a self-contained page")
 
 
 def percent(text: str) -> float:
@@ -37,6 +39,13 @@ def percent(text: str) -> float:
     if not 0 <= value <= 100:
         raise ValueError(text)
     return value
+
+
+def page(text: str) -> str:
+    """If the file's name is forgotten, the option takes the next word, which is most often a test's file."""
+    if not text.lower().endswith((".html", ".htm")):
+        raise argparse.ArgumentTypeError(f"the page's name must end in .html, and {text} does not")
+    return text
 
 
 def pytest_configure(config: pytest.Config) -> None:

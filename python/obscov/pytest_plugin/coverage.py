@@ -18,6 +18,7 @@ from .items import Played, Source
 @dataclass
 class _Results:
     source: Source
+    has_own_files: bool
     baseline: str | None = None
     by_item: dict[str, list[str]] = field(default_factory=dict)
 
@@ -43,7 +44,8 @@ class Coverage:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         played: Played | None = vars(report).pop("obscov", None)
         if played:
-            results = self.results.setdefault(played["source"]["function"], _Results(played["source"]))
+            source = played["source"]
+            results = self.results.setdefault(source["function"], _Results(source, played["has_own_files"]))
             results.baseline = results.baseline or played["baseline"]
             results.by_item[report.nodeid] = played["results"]
 
@@ -65,13 +67,16 @@ class Coverage:
     def conclude(self, results: _Results) -> None:
         source, page = results.source, self.page_of(results.source)
         options: dict[str, Option] = dict(source["options"])
-        if page:
-            options["html"] = page.absolute()
         if (gate := self.config.getoption("obscov_fail_under")) is not None:
             options["fail_under"] = gate
         # The order in which workers end must not show in the reports.
         in_order = sorted(results.by_item, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(9), name))
         parts = [results.baseline or "", *(result for name in in_order for result in results.by_item[name])]
+        # A call writes only one page, and the marker or its config may ask for another.
+        if page and results.has_own_files:
+            call(source["model"], options, source["folder"]).conclude(parts)
+        if page:
+            options["html"] = page.absolute()
         outcome = call(source["model"], options, source["folder"]).conclude(parts)
         self.outcomes.append((source, outcome, page))
         self.objections += [f"{source['function']}: {sentence}" for sentence in outcome.shortfalls()]

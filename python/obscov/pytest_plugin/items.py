@@ -40,6 +40,7 @@ class Played(TypedDict):
     """What an item's report carries to `Coverage`. A process sends each baseline once."""
 
     source: Source
+    has_own_files: bool
     results: list[str]
     baseline: str | None
 
@@ -60,7 +61,9 @@ class _Case:
 
 
 _CACHE = pytest.StashKey[Path]()
-_TEST = pytest.StashKey[tuple[_Case, ModelTest]]()
+_TEST = pytest.StashKey[ModelTest]()
+# The function that writes each report file.
+_WRITERS = pytest.StashKey[dict[Path, str]]()
 
 
 def _cache_folder(config: pytest.Config) -> Path:
@@ -108,7 +111,19 @@ def _suite(metafunc: pytest.Metafunc, model: StrPath, /, suite: StrPath | None =
     )
     stored = None if suite is None else Path(suite)
     cache, is_for_a_page = _cache_folder(metafunc.config), bool(metafunc.config.getoption("obscov_html"))
-    return _Suite(source, call(model, source["options"], start).plan(stored, cache, is_for_a_page))
+    plan = call(model, source["options"], start).plan(stored, cache, is_for_a_page)
+    for path in plan.report_files():
+        _claim(metafunc.config, path, source["function"])
+    return _Suite(source, plan)
+
+
+def _claim(config: pytest.Config, path: Path, function: str) -> None:
+    """One function's report must not replace another's, which may have failures, nor the code of a test."""
+    if path.suffix == ".py":
+        raise Error(f"{path} is Python code, and writing a report to it would lose it")
+    writer = config.stash.setdefault(_WRITERS, {}).setdefault(path.resolve(), function)
+    if writer != function:
+        raise Error(f"{writer} writes {path} too: give each function a file of its own")
 
 
 def _title(name: str, subjects: list[str]) -> str:
@@ -131,6 +146,10 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         return
     if not marker:
         pytest.fail(f"{metafunc.definition.name} takes `model_test`, so it needs `@pytest.mark.obscov(model)`", False)
+    # A function's marker overrides that of its class, but of two in one place neither is the obvious one.
+    places = [node for node, _ in metafunc.definition.iter_markers_with_node("obscov")]
+    if places.count(places[0]) > 1:
+        pytest.fail(f"{metafunc.definition.name} has several `obscov` markers: write a function for each", False)
     try:
         suite = _suite(metafunc, *marker.args, **marker.kwargs)
     except (Error, TypeError) as error:
@@ -141,38 +160,49 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     metafunc.parametrize("model_test", cases, indirect=True, ids=ids)
 
 
+def _case_of(item: pytest.Item) -> _Case | None:
+    case = getattr(getattr(item, "callspec", None), "params", {}).get("model_test")
+    return case if isinstance(case, _Case) else None
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     """Lets `-k` find a test by any edge that it takes."""
     for item in items:
-        case = getattr(getattr(item, "callspec", None), "params", {}).get("model_test")
-        if isinstance(case, _Case):
+        if case := _case_of(item):
             item.extra_keyword_matches.update(case.edges)
 
 
 @pytest.fixture
 def model_test(request: pytest.FixtureRequest) -> ModelTest:
     """One test of the model that `@pytest.mark.obscov` names. Call its `run` with your system."""
+    if any(marker.name == "obscov" for marker in request.node.callspec.marks):
+        pytest.fail("the marker `obscov` belongs on a function, and not on one of its parameters", pytrace=False)
     case: _Case = request.param
     test = ModelTest(case.suite.plan, case.position, case.name)
-    request.node.stash[_TEST] = (case, test)
+    request.node.stash[_TEST] = test
     return test
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     yield
-    if _TEST in item.stash and not item.stash[_TEST][1]._outcomes:
+    if _TEST in item.stash and not item.stash[_TEST]._outcomes:
         pytest.fail("the test did not call `model_test.run`, so it has checked nothing", pytrace=False)
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
-    if report.when == "call" and _TEST in item.stash:
-        case, test = item.stash[_TEST]
-        baseline = None if case.suite.is_baseline_sent else case.suite.plan.baseline()
-        results = [outcome.part() for outcome in test._outcomes]
-        vars(report)["obscov"] = Played(source=case.suite.source, results=results, baseline=baseline)
-        case.suite.is_baseline_sent = True
+    # An item that ends in its setup has covered nothing, and its function's gate must hear of that.
+    is_last = report.when == "call" or (report.when == "setup" and not report.passed)
+    if is_last and (case := _case_of(item)):
+        suite, outcomes = case.suite, item.stash[_TEST]._outcomes if _TEST in item.stash else []
+        vars(report)["obscov"] = Played(
+            source=suite.source,
+            has_own_files=bool(suite.plan.report_files()),
+            results=[outcome.part() for outcome in outcomes],
+            baseline=None if suite.is_baseline_sent else suite.plan.baseline(),
+        )
+        suite.is_baseline_sent = True
     return report
