@@ -292,14 +292,16 @@ fn a_value_of_the_wrong_type_fails() {
 
 #[test]
 fn no_system_is_made_after_an_interrupt() {
-    let options = Options { criteria: vec!["edge-pairs".into()], reset_cost: 0, ..Options::default() };
-    let coverage = Model::load(DOOR).unwrap().coverage(&options).unwrap();
+    let model = "inputs = { left = {}, right = {} }\noutputs.ok = {}\ninitial = 'a'\n\
+        edge = [{ from = 'a', to = 'b', input = ['left', 'right'], output = 'ok' }]";
+    let options = Options::default();
+    let coverage = Model::parse("m.toml", model).unwrap().coverage(&options).unwrap();
     let playing = RunOptions::default().playing(&coverage.generate().unwrap()).unwrap();
     let made = Cell::new(0);
     let make = || {
         options.interrupt.raise();
         made.set(made.get() + 1);
-        Door::default()
+        Constant("ok".into())
     };
     let report = coverage.run(&mut coverage.in_process(make), &playing).unwrap().report;
     assert!(report.tests().len() > 1 && !report.passed());

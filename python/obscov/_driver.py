@@ -147,7 +147,12 @@ class Values:
         return [self.restored(part, parts) for part in value] if kind in ("list", "set") else value
 
     def outputs(self, returned: Any, source: str) -> Outputs:
-        if type(returned) is tuple and len(returned) == 2 and type(returned[0]) is str and type(returned[1]) is dict:
+        if (
+            isinstance(returned, tuple)
+            and len(returned) == 2
+            and type(returned[0]) is str
+            and type(returned[1]) is dict
+        ):
             return [self.output(*returned)]
         match returned:
             case None:
