@@ -74,9 +74,12 @@ impl<'s> PythonSystem<'s> {
     }
 }
 
+/// An output's name and arguments.
+type Output<'py> = (String, Bound<'py, PyDict>);
+
 /// The events of an answer, and whether the system has `receive`.
 fn read(answer: &Bound<PyAny>) -> PyResult<(Vec<Event>, bool)> {
-    let (outputs, crash, has_later_outputs): (Vec<(String, Bound<PyDict>)>, Option<String>, bool) = answer.extract()?;
+    let (outputs, crash, has_later_outputs): (Vec<Output>, Option<String>, bool) = answer.extract()?;
     let mut events = Vec::with_capacity(outputs.len());
     for (name, args) in outputs {
         let args = args.iter().map(|(name, value)| Ok((name.extract()?, depythonize(&value)?)));
