@@ -126,6 +126,7 @@ fn report(analysis: &Analysis, unspecified: &Unspecified) -> CheckReport {
     if !problem.semantics.precision.is_real() {
         notes.push("zones overrate stopwatches, so a state or an edge that is counted may have no real run".to_owned());
     }
+    notes.extend(provenance.proviso.iter().map(|proviso| format!("counts and proofs are {proviso}")));
     notes.extend(provenance.under_approximation.clone());
     if unspecified.is_cut {
         let limit = grouped(limits::UNSPECIFIED_INPUTS);

@@ -22,6 +22,9 @@ pub struct LoadOptions {
     /// The vertex or edge at which a GraphWalker model starts, or the initial node of a DOT graph.
     #[cfg_attr(feature = "cli", arg(long, value_name = "NAME"))]
     pub start_at: Option<String>,
+    /// The node of a Lustre program to read, in place of its main node.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME"))]
+    pub node: Option<String>,
     /// Variables of a GraphWalker model that test code sets.
     #[cfg_attr(feature = "cli", arg(long, value_name = "NAME"))]
     pub external: Vec<String>,
@@ -40,6 +43,7 @@ impl LoadOptions {
         Ok(ReadOptions {
             files: self.with.iter().map(|path| files::read(path)).collect::<Result<_>>()?,
             start_at: self.start_at.clone(),
+            node: self.node.clone(),
             external: self.external.clone(),
             outputs: self.outputs.clone(),
             system: self.system.iter().flat_map(|list| split_names(list)).collect(),

@@ -119,6 +119,9 @@ fn items(coverage: &Coverage, analysis: &Analysis, outcomes: &[Outcome]) -> Vec<
         let finding = coverage.observer().fault(id).and_then(|fault| analysis.faults.of.get(fault));
         item.cause = finding.and_then(|finding| finding.cause()).map(str::to_owned);
         item.cause = item.cause.or(dead_edge.and_then(|edge| analysis.cause(edge)));
+        if let Some((proof, proviso)) = item.proof.zip(coverage.loaded.provenance.proviso.as_ref()) {
+            item.cause = Some(format!("{}, {proviso}", item.cause.as_deref().unwrap_or(proof.explained())));
+        }
         items.push((token, item));
     }
     for outcome in outcomes {

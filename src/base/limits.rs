@@ -14,6 +14,10 @@ pub const EXPRESSION_NODES: usize = 10_000_000;
 pub const FUNCTION_NODES: usize = 1_000_000;
 /// The same for the guards of all `else` edges together.
 pub const REFUSAL_NODES: usize = 2_000_000;
+/// The same for the text of a Lustre program, with the copies that its tuples and arrays make.
+pub const LUSTRE_NODES: usize = 2_000_000;
+/// Scalars in all instances of a Lustre program's nodes.
+pub const LUSTRE_VARIABLES: usize = 200_000;
 /// Pairs of a location and an input that `check` examines for being unspecified.
 pub const UNSPECIFIED_INPUTS: usize = 100_000;
 /// Values of the type of a set's members.

@@ -26,7 +26,7 @@ pub fn taking(headings: &'static [&str]) -> impl Fn(Arg) -> Arg {
 
 #[derive(Args)]
 pub struct ModelArguments {
-    /// The model: .toml, .dot, .aut, UPPAAL's .xml, .xta or .ta, or GraphWalker's .json or .graphml
+    /// The model: .toml, .dot, .aut, Lustre's .lus, UPPAAL's .xml, .xta or .ta, or GraphWalker's .json or .graphml
     #[arg(value_name = "MODEL")]
     pub path: PathBuf,
     #[command(flatten)]

@@ -17,6 +17,7 @@ mod convert;
 mod dot;
 mod graphwalker;
 mod lts;
+mod lustre;
 mod machine;
 pub mod native;
 pub mod provenance;
@@ -39,6 +40,8 @@ pub struct ReadOptions {
     pub files: Vec<Arc<SourceFile>>,
     /// The name or id of the element at which walks begin.
     pub start_at: Option<String>,
+    /// The main node of a Lustre program.
+    pub node: Option<String>,
     /// Variables of a GraphWalker model that test code sets.
     pub external: Vec<String>,
     /// Patterns for the unmarked labels of an Aldebaran or DOT file that are outputs.
@@ -82,6 +85,7 @@ static FORMATS: &[Format] = &[
         read: |file, _| uppaal::read(file),
         convert: None,
     },
+    Format { name: "Lustre", extensions: &["lus"], options: &["--node"], read: lustre::read, convert: None },
     Format {
         name: "GraphWalker",
         extensions: &["json", "graphml"],
@@ -111,6 +115,7 @@ impl ReadOptions {
         let options = [
             ("--with", !self.files.is_empty()),
             ("--start-at", self.start_at.is_some()),
+            ("--node", self.node.is_some()),
             ("--external", !self.external.is_empty()),
             ("--outputs", !self.outputs.is_empty()),
         ];

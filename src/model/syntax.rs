@@ -87,8 +87,11 @@ pub struct Template {
     pub locations: OrderedMap<String, LocationSyntax>,
     pub initial: usize,
     pub edges: Vec<EdgeSyntax>,
-    /// Variables that the reader has made up. A real system has no such code, and so no fault in it.
+    /// Variables and functions that the reader has made up. A real system has no such code, and so no fault in it.
     pub bookkeeping: Set<String>,
+    /// Whether its functions stand for equations, which its edges only call. A system then has no code for the edges,
+    /// and cannot leave a statement out. A guard is an assumption, which a faulty system does not check.
+    pub is_equational: bool,
 }
 
 impl Template {

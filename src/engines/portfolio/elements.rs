@@ -3,12 +3,13 @@
 use super::problem::Problem;
 use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::base::{Map, Set};
+use crate::base::{Map, OrderedSet, Set};
+use crate::criteria::Observer;
 use crate::criteria::facts::Domain;
 use crate::criteria::tokens::ItemId;
 use crate::engines::search::Exploration;
+use crate::engines::symbolic::Findings;
 use crate::engines::symbolic::induction::Proof;
-use crate::engines::symbolic::{self, Findings};
 use crate::model::{EdgeId, LocationId};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -23,14 +24,16 @@ pub struct ElementFindings {
     pub proofs: Map<Element, Proof>,
 }
 
-/// The solver works on items, so the elements become those of the criteria `edges` and `locations`. What it proves
-/// about model errors stays in `findings`.
+/// An `engine` works on items, so the elements that are still open become those of the criteria `edges` and
+/// `locations`. What it proves about model errors stays in `findings`.
 pub fn solve(
     problem: &Problem,
     exploration: &Exploration,
     budget: &Budget,
     findings: &mut Findings,
-) -> Result<ElementFindings> {
+    elements: &mut ElementFindings,
+    engine: impl FnOnce(&Observer, OrderedSet<ItemId>, &mut Findings) -> Result<()>,
+) -> Result<()> {
     let observer = problem.for_elements(budget)?.observer;
     let element = |item: ItemId| match observer.named_things(&observer.items.listed[item.index()]).next()? {
         (Domain::Edge, position) => Some(Element::Edge(observer.vocabulary.edges.ids[position as usize])),
@@ -42,10 +45,10 @@ pub fn solve(
         Element::Edge(edge) => !taken[edge.index()],
         Element::Location(location) => !visited[location.index()],
     };
-    let open = observer.listed_items().filter(|&item| element(item).is_some_and(is_unreached)).collect();
-    symbolic::settle(&problem.semantics, &observer, open, &[], budget, findings)?;
-    Ok(ElementFindings {
-        reached: findings.paths.drain(..).filter_map(|(item, _)| element(item)).collect(),
-        proofs: findings.proofs.drain().filter_map(|(item, proof)| Some((element(item)?, proof))).collect(),
-    })
+    let is_open = |own| is_unreached(own) && !elements.reached.contains(&own) && !elements.proofs.contains_key(&own);
+    let open = observer.listed_items().filter(|&item| element(item).is_some_and(is_open)).collect();
+    engine(&observer, open, findings)?;
+    elements.reached.extend(findings.paths.drain(..).filter_map(|(item, _)| element(item)));
+    elements.proofs.extend(findings.proofs.drain().filter_map(|(item, proof)| Some((element(item)?, proof))));
+    Ok(())
 }

@@ -6,6 +6,7 @@
 
 mod analysis;
 mod causes;
+mod cost;
 mod elements;
 mod faults;
 mod problem;

@@ -3,6 +3,7 @@
 //! The thresholds count states and steps, never seconds, so the same inputs give the same result on any machine.
 
 use super::analysis::{Analysis, Feasibility};
+use super::cost::Cost;
 use super::problem::{Engine, Problem};
 use super::{elements, faults};
 use crate::base::budget::{Budget, Cut};
@@ -11,8 +12,8 @@ use crate::base::{OrderedSet, Set};
 use crate::criteria::replay::{Path, Replayer};
 use crate::criteria::tokens::ItemId;
 use crate::engines::search::{self, Bounds, Ending, Exploration, steering};
-use crate::engines::symbolic;
 use crate::engines::symbolic::induction::Proof;
+use crate::engines::symbolic::{self, Goals};
 use crate::model::Model;
 use crate::model::lang::types;
 use crate::model::passes::abstraction;
@@ -35,6 +36,11 @@ const TIMED_WORK_BEFORE_WALKS: u64 = 2_000_000;
 const FEWEST_COUNTED_PROCESSES: usize = 5;
 /// Sampled arguments are enumerated after all if that takes no more steps than this.
 const MOST_ENUMERATED_STEPS: u64 = 10_000_000;
+/// Before k-induction has its turn, the search goes on to this many states, or until it has run this much code.
+const STATES_BEFORE_K_INDUCTION: u64 = 4_000_000;
+const CODE_BEFORE_K_INDUCTION: u64 = 200_000_000;
+/// If the steps from a state are costly, the search pauses for the solver once it has run this much code.
+const CODE_BEFORE_SOLVER: u64 = 100_000_000;
 
 /// Settles the problem's items, except those that the caller has `settled` already. Fails on a model error.
 pub fn analyse<'a>(problem: &'a Problem, settled: &[ItemId], budget: &Budget) -> Result<Analysis<'a>> {
@@ -97,6 +103,7 @@ struct Schedule<'a, 'b> {
     budget: &'b Budget,
     analysis: Analysis<'a>,
     has_run_solver: bool,
+    cost: Cost,
 }
 
 impl<'a, 'b> Schedule<'a, 'b> {
@@ -110,6 +117,7 @@ impl<'a, 'b> Schedule<'a, 'b> {
             budget,
             analysis,
             has_run_solver: false,
+            cost: Cost::of(&problem.semantics),
         })
     }
 
@@ -143,9 +151,15 @@ impl<'a, 'b> Schedule<'a, 'b> {
         }
         self.solve()?;
         self.abstract_counters();
-        if self.aim == Aim::StateSpace || self.problem.observer.is_open() || !self.open_items().is_empty() {
-            self.resume_search()?;
-            self.enumerate_for_open_items()?;
+
+        // What a little more searching settles does not have to wait for k-induction.
+        let quick_steps = MOST_ENUMERATED_STEPS.min(CODE_BEFORE_K_INDUCTION / self.cost.of_step);
+        self.search_on(STATES_BEFORE_K_INDUCTION.min(CODE_BEFORE_K_INDUCTION / self.cost.of_state))?;
+        let has_enumerated = self.enumerate_for_open_items(quick_steps)?;
+        self.prove_by_k_induction()?;
+        self.search_on(u64::MAX)?;
+        if !has_enumerated {
+            self.enumerate_for_open_items(MOST_ENUMERATED_STEPS)?;
         }
         Ok(())
     }
@@ -156,6 +170,10 @@ impl<'a, 'b> Schedule<'a, 'b> {
         if self.aim == Aim::StateSpace || settings.engine == Engine::Symbolic || observer.is_open() {
             return None;
         }
+        // A walk computes all steps from each of its states, as the search does.
+        if settings.engine == Engine::Auto && self.cost.is_heavy {
+            return None;
+        }
         let model = self.problem.model();
         let work = if model.is_timed() { TIMED_WORK_BEFORE_WALKS } else { WORK_BEFORE_WALKS };
         Some(work / model.processes.len().max(FEWEST_COUNTED_PROCESSES) as u64)
@@ -163,13 +181,15 @@ impl<'a, 'b> Schedule<'a, 'b> {
 
     fn states_before_solver(&self) -> Option<u64> {
         let has_samples = !self.problem.semantics.precision.is_complete();
-        match self.problem.settings.engine {
-            Engine::Explicit => None,
-            Engine::Symbolic => Some(0),
-            Engine::Auto if has_samples => Some(STATES_BEFORE_SOLVER_WITH_SAMPLES),
-            Engine::Auto if has_counter(self.problem.model()) => Some(STATES_BEFORE_SOLVER_WITH_COUNTER),
-            Engine::Auto => Some(STATES_BEFORE_SOLVER),
-        }
+        let states = match self.problem.settings.engine {
+            Engine::Explicit => return None,
+            Engine::Symbolic => 0,
+            Engine::Auto if has_samples => STATES_BEFORE_SOLVER_WITH_SAMPLES,
+            Engine::Auto if has_counter(self.problem.model()) => STATES_BEFORE_SOLVER_WITH_COUNTER,
+            Engine::Auto => STATES_BEFORE_SOLVER,
+        };
+        let is_costly = self.aim == Aim::Items && self.cost.is_heavy;
+        Some(if is_costly { states.min(CODE_BEFORE_SOLVER / self.cost.of_state) } else { states })
     }
 
     fn needs_solver(&self) -> bool {
@@ -196,8 +216,14 @@ impl<'a, 'b> Schedule<'a, 'b> {
         self.has_run_solver = true;
         if self.aim == Aim::StateSpace {
             let Analysis { exploration, findings, elements, .. } = &mut self.analysis;
-            *elements = elements::solve(self.problem, exploration, self.budget, findings)?;
-            return Ok(());
+            return elements::solve(
+                self.problem,
+                exploration,
+                self.budget,
+                findings,
+                elements,
+                |observer, open, findings| symbolic::settle(semantics, observer, open, &[], self.budget, findings),
+            );
         }
 
         let mut open = self.open_items();
@@ -209,6 +235,29 @@ impl<'a, 'b> Schedule<'a, 'b> {
         }
         let prefixes = self.deepest_witnesses()?;
         symbolic::settle(semantics, observer, open, &prefixes, self.budget, &mut self.analysis.findings)
+    }
+
+    fn prove_by_k_induction(&mut self) -> Result<()> {
+        let (Problem { semantics, observer, provenance, .. }, budget) = (self.problem, self.budget);
+        if provenance.under_approximation.is_some() || budget.cut(0).is_some() || !self.has_open_question() {
+            return Ok(());
+        }
+        if self.aim == Aim::StateSpace {
+            let Analysis { exploration, findings, elements, .. } = &mut self.analysis;
+            return elements::solve(
+                self.problem,
+                exploration,
+                budget,
+                findings,
+                elements,
+                |observer, open, findings| {
+                    let goals = Goals { items: open, has_errors: true };
+                    symbolic::prove_by_k_induction(semantics, observer, goals, &[], budget, findings)
+                },
+            );
+        }
+        let (goals, known) = (Goals { items: self.open_items(), has_errors: false }, self.deepest_witnesses()?);
+        symbolic::prove_by_k_induction(semantics, observer, goals, &known, budget, &mut self.analysis.findings)
     }
 
     /// The solver unrolls only a few steps, so it starts from the ends of these paths. The deepest comes last.
@@ -232,25 +281,33 @@ impl<'a, 'b> Schedule<'a, 'b> {
         }
     }
 
-    fn resume_search(&mut self) -> Result<()> {
+    /// Resumes the search, if anything is left for it, until it holds more than `most_states`.
+    fn search_on(&mut self, most_states: u64) -> Result<()> {
+        if self.aim == Aim::Items && !self.problem.observer.is_open() && self.open_items().is_empty() {
+            return Ok(());
+        }
         let Analysis { exploration, findings, .. } = &mut self.analysis;
         exploration.settle(findings.settled());
         if self.problem.settings.engine == Engine::Symbolic || exploration.ending != Ending::Paused {
             return Ok(());
         }
-        exploration.run((!exploration.precision().is_complete()).then_some(MOST_SAMPLED_STATES))
+        exploration.run(Some(if exploration.precision().is_complete() {
+            most_states
+        } else {
+            most_states.min(MOST_SAMPLED_STATES)
+        }))
     }
 
     /// After a search on samples has come to its end, searches again with every value of every argument. `None` if
     /// that could not even afford the states that the samples have led to.
-    fn search_unsampled(&mut self) -> Result<Option<Exploration<'a>>> {
+    fn search_unsampled(&mut self, most_steps: u64) -> Result<Option<Exploration<'a>>> {
         let (problem, sampled) = (self.problem, &self.analysis.exploration);
         if problem.settings.engine != Engine::Auto || sampled.ending != Ending::Exhausted || sampled.is_exhaustive() {
             return Ok(None);
         }
         let valuations = |edge| types::valuation_count(&problem.model().bound_types(edge));
         let steps_per_state = problem.semantics.sampled_edges().map(valuations).fold(1, u64::saturating_add);
-        let most_states = MOST_ENUMERATED_STEPS / steps_per_state;
+        let most_states = most_steps / steps_per_state;
         if sampled.states() > most_states {
             return Ok(None);
         }
@@ -262,17 +319,20 @@ impl<'a, 'b> Schedule<'a, 'b> {
 
     /// Tells whether every state could be visited after all.
     fn enumerate_state_space(&mut self) -> Result<bool> {
-        let Some(whole) = self.search_unsampled()?.filter(Exploration::is_exhaustive) else { return Ok(false) };
+        let Some(whole) = self.search_unsampled(MOST_ENUMERATED_STEPS)?.filter(Exploration::is_exhaustive) else {
+            return Ok(false);
+        };
         self.analysis.exploration = whole;
         Ok(true)
     }
 
-    fn enumerate_for_open_items(&mut self) -> Result<()> {
+    /// Tells whether it has searched as far as it ever would.
+    fn enumerate_for_open_items(&mut self, most_steps: u64) -> Result<bool> {
         let open = self.open_items();
         if open.is_empty() {
-            return Ok(());
+            return Ok(true);
         }
-        let Some(unsampled) = self.search_unsampled()? else { return Ok(()) };
+        let Some(unsampled) = self.search_unsampled(most_steps)? else { return Ok(false) };
         let (findings, grace) = (&mut self.analysis.findings, self.budget.with_grace());
         for item in open {
             if unsampled.refutes(item) {
@@ -281,7 +341,7 @@ impl<'a, 'b> Schedule<'a, 'b> {
                 findings.paths.insert(item, unsampled.witness(item)?);
             }
         }
-        Ok(())
+        Ok(most_steps == MOST_ENUMERATED_STEPS)
     }
 
     /// The items that neither the caller nor an engine has settled.

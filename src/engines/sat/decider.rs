@@ -147,6 +147,12 @@ impl Decider {
         }
     }
 
+    /// Makes `condition` a part of all later queries.
+    pub fn require(&mut self, terms: &Terms, condition: Term) {
+        let holds = self.bit(terms, condition);
+        self.circuit.require(&[holds]);
+    }
+
     /// Looks for a solution of all the conditions.
     pub fn solve(&mut self, terms: &Terms, all: &[Term]) -> Answer {
         self.solve_with(terms, all, None)

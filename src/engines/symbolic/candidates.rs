@@ -27,6 +27,8 @@ const MAX_ATOMS: usize = 2_000;
 const MAX_PAIRED_ATOMS: usize = 160;
 /// An integer with at most this many values has an atom for each.
 const MAX_ENUMERATED_VALUES: u64 = 8;
+/// Only so many wide variables are compared with each other.
+const MAX_ORDERED_VARIABLES: usize = 24;
 
 const MAX_POSITIONS: usize = 1_500;
 const MAX_POSITIONS_PER_PATH: usize = MAX_POSITIONS / 4;
@@ -110,13 +112,60 @@ impl Generator<'_> {
 
     /// The comparisons in the model's code and invariant that depend on the state alone.
     fn conditions_of_the_model(&mut self) -> Vec<Term> {
+        let roots = self.roots();
+        self.comparisons_of_state(roots)
+    }
+
+    /// Atoms that are worth their cost only where the others have not been enough. Code that compares a value and also
+    /// stores it says something about that variable; and two wide variables may keep their order.
+    pub fn further_atoms(&mut self) -> Vec<Term> {
+        let (frame, model) = (self.frame, &self.semantics.model);
+        let mut stored = Map::default();
+        for (cell, _) in model.variables() {
+            let mut value = frame.after[cell];
+            while let Node::Choice(fires, then, _) = self.terms.node(value)
+                && matches!(self.terms.node(fires), Node::Unknown(Meaning::Fires(_), _))
+            {
+                value = then;
+            }
+            if self.terms.bounds(value).count() > 2 && self.terms.node(value).as_state_cell().is_none() {
+                stored.insert(value, frame.before[cell]);
+            }
+        }
+        let roots = self.roots();
+        let mut comparisons = self.terms.subterms(roots, |_| false);
+        comparisons.retain(|&term| is_comparison(self.terms.node(term)));
+        let of_stored = Vec::from_iter(comparisons.into_iter().map(|term| self.terms.substitute(term, &mut stored)));
+        let mut atoms = self.comparisons_of_state(of_stored);
+
+        let is_wide = |cell: &Cell| matches!(cell.ty, Type::Int(_)) && cell.ty.count() > MAX_ENUMERATED_VALUES;
+        let wide = Vec::from_iter(model.variables().filter(|(_, cell)| is_wide(cell)).take(MAX_ORDERED_VARIABLES));
+        for (position, &(first, _)) in wide.iter().enumerate() {
+            for &(second, _) in &wide[..position] {
+                let orders = [Binary::Less, Binary::Greater]
+                    .map(|order| self.terms.binary(order, frame.before[first], frame.before[second]));
+                // An order that the samples break would only take the place of a better atom.
+                let truths = self.truths(&orders);
+                atoms.extend(
+                    orders.into_iter().zip(truths).filter(|(_, truth)| truth.not_any()).map(|(order, _)| order),
+                );
+            }
+        }
+        self.made_total(atoms)
+    }
+
+    /// The terms that hold all of the model's code.
+    fn roots(&mut self) -> Vec<Term> {
         let frame = self.frame;
         let mut roots = vec![frame.is_step, frame::check_invariant(self.terms, self.semantics, &frame.before).holds];
         roots.extend(&frame.after);
         // Extremes are left out: they are many, costly to decide, and no help in other proofs.
         let effects = frame.log.effects.iter().filter(|(effect, _)| !matches!(effect, Effect::Extreme(_)));
         roots.extend(effects.map(|(_, &when)| when));
+        roots
+    }
 
+    fn comparisons_of_state(&self, roots: Vec<Term>) -> Vec<Term> {
         let mut of_state = Set::default();
         let mut comparisons = Vec::new();
         for term in self.terms.subterms(roots, |_| false) {
@@ -129,7 +178,7 @@ impl Generator<'_> {
                 continue;
             }
             of_state.insert(term);
-            if matches!(node, Node::Binary(Binary::Equal | Binary::Less | Binary::MemberOf, ..)) {
+            if is_comparison(node) {
                 comparisons.push(term);
             }
         }
@@ -213,6 +262,10 @@ impl Generator<'_> {
         }
         truths
     }
+}
+
+fn is_comparison(node: Node) -> bool {
+    matches!(node, Node::Binary(Binary::Equal | Binary::Less | Binary::MemberOf, ..))
 }
 
 /// Samples by simulation: the initial position, those along `paths`, and those on random walks from any of these.

@@ -24,7 +24,7 @@ pub enum Proof {
     Search,
     /// No state that the types allow has a step that covers it.
     Unsatisfiable,
-    /// No state that keeps the proved invariants has one.
+    /// No state that keeps the proved invariants has one, or none does after some steps that miss it.
     Induction,
     /// Not even a finite machine that can do all that the model can reaches it.
     Abstraction,
@@ -57,7 +57,7 @@ pub struct Prover<'a> {
     decider: Decider,
     pub invariants: Vec<Term>,
     /// Whether no loop can exceed the unwinding bound. Otherwise the frame lacks steps, and induction would be unsound.
-    is_exact: bool,
+    pub is_exact: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -88,6 +88,13 @@ impl<'a> Prover<'a> {
         let mut decider = Decider::new(budget);
         let is_exact = decider.solve(&terms, &[frame.is_allowed, frame.log.overrun]).is_no();
         Prover { semantics, budget, terms, frame, covers, tokens, primed, decider, invariants: Vec::new(), is_exact }
+    }
+
+    /// Proves invariants from more candidates than `find_invariants` tries by itself.
+    pub fn find_more_invariants(&mut self, samples: &[Position]) {
+        let (terms, semantics, frame) = (&mut self.terms, self.semantics, &self.frame);
+        let hints = Generator { terms, semantics, frame, tokens: Vec::new(), samples }.further_atoms();
+        self.find_invariants(samples, &hints);
     }
 
     /// Proves further invariants. `samples` are reachable and begin with the initial position; `hints` are extra atoms.

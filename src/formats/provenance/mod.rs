@@ -31,6 +31,8 @@ pub struct Provenance {
     pub sketch: Sketch,
     /// Whether the format has `else`, so that an unspecified input is something that its author can mend.
     pub has_else: bool,
+    /// The runs that a proof is about, if the format leaves others out: "for runs that ...".
+    pub proviso: Option<String>,
     /// Why the model may lack runs that its file has. No engine's proof about such a model holds for the file.
     pub under_approximation: Option<String>,
 }

@@ -7,7 +7,7 @@ use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::source::{Span, SpanKey};
 use crate::base::{OrderedMap, Set, grouped, limits};
-use crate::model::builder::check_edge;
+use crate::model::builder::{ProcessSyntax, check_edge};
 use crate::model::lang::ast::{Name, Stmt};
 use crate::model::lang::check::{Inlining, LeftOut, is_too_much_code};
 use crate::model::lang::code::{self, Expr, ExprKind};
@@ -97,6 +97,9 @@ impl<'a> Seeder<'a> {
             return Ok(());
         }
         self.note_calls(id, syntax)?;
+        if written.syntax[edge.process].template.is_equational {
+            return Ok(());
+        }
         // A wildcard makes an `else` edge even where the others take every input. No system has code for that one.
         if edge.hidden || (edge.is_else && edge.written_guard().as_constant() == Some(0)) {
             return Ok(());
@@ -105,7 +108,7 @@ impl<'a> Seeder<'a> {
         let (syntax, process) = (with_headroom.as_ref().unwrap_or(syntax), &written.syntax[edge.process]);
         if let Some(guard) = syntax.guard.as_ref().filter(|guard| slips::is_written(guard, process)) {
             let unguarded = EdgeSyntax { guard: None, ..syntax.clone() };
-            self.add(&edge.name, Change::Dropped(slips::text(guard)), &guard.span, |seeder| {
+            self.add(&edge.name, Change::Dropped(slips::text(guard, &written.checker)), &guard.span, |seeder| {
                 seeder.patch(true, [(id, &unguarded)])
             })?;
         }
@@ -153,7 +156,8 @@ impl<'a> Seeder<'a> {
         self.model.checker.inlining = Inlining::Noted(Vec::new());
         self.checked(id, syntax)?;
         let Inlining::Noted(called) = std::mem::take(&mut self.model.checker.inlining) else { return Ok(()) };
-        for (name, body) in called {
+        let made_up = &self.written.syntax[self.written.edges[id].process].template.bookkeeping;
+        for (name, body) in called.into_iter().filter(|(name, _)| !made_up.contains(&name.text)) {
             self.functions
                 .entry(name.span.key())
                 .or_insert(Callee { name, body, callers: Vec::new() })
@@ -266,7 +270,9 @@ impl<'a> Seeder<'a> {
             return Err(too_many("so much faulty code"));
         }
         let owner = (written.process, &self.written.processes[written.process]);
-        let scope = self.written.syntax[written.process].scope.clone();
+        let ProcessSyntax { template, scope } = self.written.syntax[written.process].clone();
+        let unguarded = template.is_equational.then(|| EdgeSyntax { guard: None, ..syntax.clone() });
+        let syntax = unguarded.as_ref().unwrap_or(syntax);
         match checker.within(scope, |checker| check_edge(checker, owner, syntax, "", &self.written.computed_arguments))
         {
             Err(error) if is_too_much_code(&error) => Err(too_many("so much faulty code")),

@@ -12,7 +12,6 @@ use crate::model::lang::ast::{Declaration, Expr, ExprKind, Name, Stmt};
 use crate::model::lang::check::{Checker, Symbol};
 use crate::model::lang::mentions::Mentions;
 use crate::model::lang::operators::{Binary, Unary};
-use crate::model::lang::print;
 use crate::model::lang::program::{Direction, Role};
 use crate::model::lang::types::{Origin, Type};
 use crate::model::syntax::EdgeSyntax;
@@ -104,6 +103,7 @@ fn operands(expr: &mut Expr) -> Vec<&mut Expr> {
         | ExprKind::Assign { target: left, value: right, .. }
         | ExprKind::Comma(left, right)
         | ExprKind::Power(left, right)
+        | ExprKind::Euclidean(_, left, right)
         | ExprKind::Index(left, right)
         | ExprKind::Range(left, right)
         | ExprKind::In(left, right) => vec![left, right],
@@ -144,8 +144,8 @@ impl Slip {
     }
 }
 
-pub fn text(expr: &Expr) -> String {
-    shortened(&print::expression(expr), MOST_CHARACTERS)
+pub fn text(expr: &Expr, checker: &Checker) -> String {
+    shortened(&(checker.program.notation.expression)(expr), MOST_CHARACTERS)
 }
 
 /// Whether the user has written `expr`, as far as its variables tell.
@@ -184,6 +184,7 @@ pub fn list<C: Code>(code: &C, checker: &Checker, process: &ProcessSyntax) -> Ve
     let mut lister = Lister { checker, process, site: 0, slips: Vec::new() };
     code.clone().visit(&mut |site| {
         match site {
+            Site::Statement(_) if process.template.is_equational => {}
             Site::Statement(statement) => lister.in_statement(statement),
             Site::Whole(expr) => {
                 lister.other_literals(expr).into_iter().for_each(|other| lister.replace(expr, other));
@@ -204,6 +205,10 @@ struct Lister<'a> {
 }
 
 impl Lister<'_> {
+    fn text(&self, expr: &Expr) -> String {
+        text(expr, self.checker)
+    }
+
     /// Adds a slip that changes the code `written`.
     fn add(&mut self, replacement: Replacement, change: Change, written: &Expr) {
         if is_written(written, self.process) {
@@ -213,24 +218,26 @@ impl Lister<'_> {
 
     fn replace(&mut self, written: &Expr, faulty: ExprKind) {
         let faulty = Expr { kind: faulty, span: written.span.clone() };
-        let change = Change::Replaced { written: text(written), faulty: text(&faulty) };
+        let change = Change::Replaced { written: self.text(written), faulty: self.text(&faulty) };
         self.add(Replacement::Expression(faulty.kind), change, written);
     }
 
     fn in_statement(&mut self, statement: &Stmt) {
         let nothing = Replacement::Statement(Stmt::Block(Vec::new()));
         match statement {
-            Stmt::Expr(effect) => self.add(nothing, Change::Dropped(text(effect)), effect),
+            Stmt::Expr(effect) => self.add(nothing, Change::Dropped(self.text(effect)), effect),
             Stmt::Jump(_, span) => {
                 let word = Expr { kind: ExprKind::Name(span.text().to_owned()), span: span.clone() };
-                self.add(nothing, Change::Dropped(text(&word)), &word);
+                self.add(nothing, Change::Dropped(self.text(&word)), &word);
             }
             Stmt::Emit(output) => {
-                let written = format!("emit {}", output_text(output));
+                let written = format!("emit {}", self.output_text(output));
                 self.add(nothing, Change::Dropped(written.clone()), output);
                 for other in self.other_outputs(output) {
-                    let change =
-                        Change::Replaced { written: written.clone(), faulty: format!("emit {}", output_text(&other)) };
+                    let change = Change::Replaced {
+                        written: written.clone(),
+                        faulty: format!("emit {}", self.output_text(&other)),
+                    };
                     self.add(Replacement::Statement(Stmt::Emit(other)), change, output);
                 }
             }
@@ -285,9 +292,9 @@ impl Lister<'_> {
             }
             ExprKind::All(operands) => self.in_junction(operands, ExprKind::All, ExprKind::Any),
             ExprKind::Any(operands) => self.in_junction(operands, ExprKind::Any, ExprKind::All),
-            ExprKind::Comma(first, second) => {
+            ExprKind::Comma(first, second) if !self.process.template.is_equational => {
                 for (dropped, kept) in [(first, second), (second, first)] {
-                    self.add(Replacement::Expression(kept.kind.clone()), Change::Dropped(text(dropped)), dropped);
+                    self.add(Replacement::Expression(kept.kind.clone()), Change::Dropped(self.text(dropped)), dropped);
                 }
             }
             _ => {}
@@ -320,11 +327,11 @@ impl Lister<'_> {
             let [written, faulty] = [own, other].map(|join| at(join(vec![left.clone(), right.clone()])));
             self.add(
                 before_rest(&faulty),
-                Change::Replaced { written: text(&written), faulty: text(&faulty) },
+                Change::Replaced { written: self.text(&written), faulty: self.text(&faulty) },
                 &written,
             );
-            self.add(before_rest(right), Change::Dropped(text(&left)), &left);
-            self.add(before_rest(&left), Change::Dropped(text(right)), right);
+            self.add(before_rest(right), Change::Dropped(self.text(&left)), &left);
+            self.add(before_rest(&left), Change::Dropped(self.text(right)), right);
         }
     }
 
@@ -379,15 +386,15 @@ impl Lister<'_> {
         let names: OrderedSet<&str> = owners.flat_map(|owner| owner.names()).collect();
         names.into_iter().filter(move |&other| other != literal)
     }
-}
 
-/// An output's name needs no quotes where nothing could be mistaken for a part of it.
-fn output_text(output: &Expr) -> String {
-    let Some((name, arguments)) = output.as_call() else { return text(output) };
-    let name = shortened(&name.text, MOST_CHARACTERS);
-    match arguments {
-        [] => name,
-        _ => format!("{name}({})", Vec::from_iter(arguments.iter().map(text)).join(", ")),
+    /// An output's name needs no quotes where nothing could be mistaken for a part of it.
+    fn output_text(&self, output: &Expr) -> String {
+        let Some((name, arguments)) = output.as_call() else { return self.text(output) };
+        let name = shortened(&name.text, MOST_CHARACTERS);
+        match arguments {
+            [] => name,
+            _ => format!("{name}({})", Vec::from_iter(arguments.iter().map(|argument| self.text(argument))).join(", ")),
+        }
     }
 }
 

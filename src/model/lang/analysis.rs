@@ -42,7 +42,10 @@ impl<'a> Node<'a> {
             Node::Expr(expr) => match &expr.kind {
                 ExprKind::Constant(_) | ExprKind::Cell(_) => Vec::new(),
                 ExprKind::Element(place) => indices(place).collect(),
-                ExprKind::Unary(_, inner) | ExprKind::Lookup(_, inner) | ExprKind::Old(inner) => {
+                ExprKind::Unary(_, inner)
+                | ExprKind::Lookup(_, inner)
+                | ExprKind::Old(inner)
+                | ExprKind::Attempt(inner) => {
                     vec![Node::Expr(inner)]
                 }
                 ExprKind::Binary(_, left, right) => vec![Node::Expr(left), Node::Expr(right)],
@@ -86,6 +89,7 @@ impl Expr {
             ExprKind::Unary(_, inner)
             | ExprKind::Lookup(_, inner)
             | ExprKind::Old(inner)
+            | ExprKind::Attempt(inner)
             | ExprKind::Block(_, inner) => {
                 vec![inner]
             }

@@ -48,6 +48,10 @@ pub enum ExprKind {
     Binary(Binary, Box<Expr>, Box<Expr>),
     /// `base ** exponent`.
     Power(Box<Expr>, Box<Expr>),
+    /// A division whose remainder is never negative. The operator is `Divide` or `Remainder`.
+    Euclidean(Binary, Box<Expr>, Box<Expr>),
+    /// See `code::ExprKind::Attempt`.
+    Attempt(Box<Expr>),
     All(Vec<Expr>),
     Any(Vec<Expr>),
     Conditional {

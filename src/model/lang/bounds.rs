@@ -104,6 +104,7 @@ impl Expr {
             ExprKind::All(_)
             | ExprKind::Any(_)
             | ExprKind::Within(_)
+            | ExprKind::Attempt(_)
             | ExprKind::ClockBound(..)
             | ExprKind::Rate(_) => Interval::BOOL,
             ExprKind::Reset(parts) => {

@@ -1,6 +1,7 @@
 //! Runs checked code. A `Context` holds the values of the cells, and is told of everything else that the code does.
 
 use super::code::{Expr, ExprKind, Place, Stmt};
+use super::operators::Fault;
 use super::program::{ActionId, Cell, CellId, Cells, DecisionId, TagId};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::source::Span;
@@ -47,6 +48,8 @@ pub struct Evaluator<'a, C> {
     cells: &'a Cells,
     pub context: C,
     loop_steps_left: u32,
+    /// Whether evaluation is within an `ExprKind::Attempt`.
+    is_attempting: bool,
 }
 
 #[derive(PartialEq)]
@@ -57,7 +60,7 @@ enum Flow {
 
 impl<'a, C: Context> Evaluator<'a, C> {
     pub fn new(cells: &'a Cells, context: C) -> Self {
-        Evaluator { cells, context, loop_steps_left: limits::LOOP_STEPS }
+        Evaluator { cells, context, loop_steps_left: limits::LOOP_STEPS, is_attempting: false }
     }
 
     /// The number of iterations of all loops so far.
@@ -94,7 +97,7 @@ impl<'a, C: Context> Evaluator<'a, C> {
             }
             ExprKind::Binary(operator, left, right) => {
                 let (left, right) = (self.value(left)?, self.value(right)?);
-                operator.apply(left, right).map_err(|fault| model_error(&expr.span, fault.message()))
+                operator.apply(left, right).or_else(|fault| self.failed(fault, &expr.span))
             }
             ExprKind::All(operands) => Ok(i64::from(!self.some_is(false, operands)?)),
             ExprKind::Any(operands) => Ok(i64::from(self.some_is(true, operands)?)),
@@ -114,6 +117,7 @@ impl<'a, C: Context> Evaluator<'a, C> {
                 self.flow(statements)?;
                 self.value(result)
             }
+            ExprKind::Attempt(condition) => Ok(self.attempt(condition)),
             ExprKind::Lookup(table, index) => Ok(table[self.value(index)? as usize]),
             ExprKind::Query(query, arguments) => self.ask(*query, arguments),
             ExprKind::ClockBound(parts, is_strict) => {
@@ -126,6 +130,23 @@ impl<'a, C: Context> Evaluator<'a, C> {
             ExprKind::Reset(parts) => self.reset(parts, &expr.span),
             ExprKind::Old(inner) => self.old_value(inner),
         }
+    }
+
+    #[cold]
+    fn failed(&self, fault: Fault, span: &Span) -> Result<i64> {
+        if self.is_attempting && fault == Fault::DivisionByZero {
+            Ok(0)
+        } else {
+            Err(model_error(span, fault.message()))
+        }
+    }
+
+    #[inline(never)]
+    fn attempt(&mut self, condition: &Expr) -> i64 {
+        let was_attempting = std::mem::replace(&mut self.is_attempting, true);
+        let value = self.value(condition).unwrap_or(0);
+        self.is_attempting = was_attempting;
+        value
     }
 
     fn set_rate(&mut self, [clock, rate]: &[Expr; 2], span: &Span) -> Result<i64> {

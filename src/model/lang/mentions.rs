@@ -28,11 +28,13 @@ impl Mentions for Expr {
             | ExprKind::Postfix { target: inner, .. }
             | ExprKind::Member(inner, _)
             | ExprKind::Labelled(_, inner)
+            | ExprKind::Attempt(inner)
             | ExprKind::Rate(inner) => inner.add_mentions(names),
             ExprKind::Binary(_, left, right)
             | ExprKind::Assign { target: left, value: right, .. }
             | ExprKind::Comma(left, right)
             | ExprKind::Power(left, right)
+            | ExprKind::Euclidean(_, left, right)
             | ExprKind::Index(left, right)
             | ExprKind::Range(left, right)
             | ExprKind::In(left, right) => add_each([&**left, right], names),

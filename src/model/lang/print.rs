@@ -4,6 +4,20 @@ use super::ast::{Declaration, Expr, ExprKind, Stmt};
 use super::operators::{Binary, Unary};
 use super::parse::Level;
 
+/// How the names of items spell code. A reader can supply that of its own language.
+#[derive(Clone, Copy, Debug)]
+pub struct Notation {
+    pub expression: fn(&Expr) -> String,
+    /// Respells conditions that were taken from the model's text, and joined or negated with C's operators.
+    pub conditions: fn(&str) -> String,
+}
+
+impl Default for Notation {
+    fn default() -> Self {
+        Notation { expression, conditions: str::to_owned }
+    }
+}
+
 pub fn expression(written: &Expr) -> String {
     operand(written, Level::Whole)
 }
@@ -95,9 +109,12 @@ fn operand(written: &Expr, least: Level) -> String {
             let (word, domain) = (format!("{quantifier:?}").to_lowercase(), binder.domain.span.in_one_line());
             (format!("{word} ({} : {domain}) {}", binder.name.text, expression(body)), Level::Whole)
         }
-        ExprKind::Decimal(_) | ExprKind::String(_) | ExprKind::Rate(_) | ExprKind::Unary(..) => {
-            (written.span.in_one_line(), Level::Operand)
-        }
+        ExprKind::Decimal(_)
+        | ExprKind::String(_)
+        | ExprKind::Rate(_)
+        | ExprKind::Unary(..)
+        | ExprKind::Euclidean(..)
+        | ExprKind::Attempt(_) => (written.span.in_one_line(), Level::Operand),
     };
     if level < least { format!("({text})") } else { text }
 }

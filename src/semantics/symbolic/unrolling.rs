@@ -17,7 +17,11 @@ pub struct Unrolling {
 
 impl Unrolling {
     pub fn new(terms: &mut Terms, semantics: &Semantics, state: &[u64]) -> Self {
-        Unrolling { end: frame::known_values(terms, semantics, state), steps: Vec::new() }
+        Unrolling::from_values(frame::known_values(terms, semantics, state))
+    }
+
+    pub fn from_values(start: Values) -> Self {
+        Unrolling { end: start, steps: Vec::new() }
     }
 
     pub fn frames(&self) -> impl Iterator<Item = &Frame> {

@@ -52,6 +52,30 @@ impl Checker {
         Ok(Typed::void(Vec::from_iter(self.require(condition, "this assertion fails", span)?), span))
     }
 
+    /// Corrects C's quotient or remainder where that remainder is negative.
+    pub(super) fn euclidean(
+        &mut self,
+        operator: Binary,
+        left: &ast::Expr,
+        right: &ast::Expr,
+        span: &Span,
+    ) -> Result<Typed> {
+        let (left, right) = (self.value_of(left, &Type::INT)?, self.value_of(right, &Type::INT)?);
+        let mut setup = Vec::new();
+        let (left, right) = (self.evaluate_once(left, &mut setup)?, self.evaluate_once(right, &mut setup)?);
+
+        let of_both = |operator| Expr::binary(operator, left.clone(), right.clone(), span);
+        let moved = |direction, amount: &Expr| Expr::binary(direction, of_both(operator), amount.clone(), span);
+        let (if_positive, if_negative) = match operator {
+            Binary::Divide => (of_both(operator).plus(-1), of_both(operator).plus(1)),
+            _ => (moved(Binary::Add, &right), moved(Binary::Subtract, &right)),
+        };
+        let corrected =
+            Expr::conditional(right.clone().with_constant(Binary::Greater, 0), if_positive, if_negative, span);
+        let is_negative = of_both(Binary::Remainder).with_constant(Binary::Less, 0);
+        Ok(Typed::integer(Expr::conditional(is_negative, corrected, of_both(operator), span).after(setup)))
+    }
+
     /// `base ** exponent`, by repeated squaring. A negative exponent is a model error.
     pub(super) fn power(&mut self, base: &ast::Expr, exponent: &ast::Expr, span: &Span) -> Result<Typed> {
         let (base, exponent) = (self.value(base, Some(&Type::INT))?, self.value(exponent, Some(&Type::INT))?);

@@ -63,7 +63,7 @@ struct Arguments {
 }
 
 impl Checker {
-    pub(super) fn declare_function(&mut self, syntax: &ast::Function) -> Result<()> {
+    pub(super) fn declare_function(&mut self, name: &Name, syntax: &ast::Function) -> Result<()> {
         let mut parameters = Vec::new();
         for parameter in &syntax.parameters {
             let (mut syntax, mut ty) = self.parameter(parameter)?;
@@ -86,7 +86,7 @@ impl Checker {
         self.check_on_placeholders(&mut function)?;
         self.program.cells.truncate(cells_before);
         self.program.clocks = clocks_before;
-        self.define(&syntax.name, Symbol::Function(Arc::new(function)))
+        self.define(name, Symbol::Function(Arc::new(function)))
     }
 
     /// Checks the body on placeholder arguments, so that its errors are reported even if nothing calls the function.

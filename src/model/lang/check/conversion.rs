@@ -277,7 +277,7 @@ pub(super) fn as_number(value: Typed) -> Typed {
 }
 
 /// `ty` with 32 bits for each integer. A value on its way to a variable is checked only when it arrives.
-pub(super) fn loosened(ty: &Type) -> Type {
+pub fn loosened(ty: &Type) -> Type {
     match ty {
         Type::Int(_) => Type::INT,
         Type::Array { index, element } => Type::Array { index: index.clone(), element: loosened(element).into() },

@@ -81,14 +81,17 @@ impl Checker {
     pub fn declare(&mut self, declaration: &Declaration, prefix: &str) -> Result<()> {
         match declaration {
             Declaration::Type(binder) => self.declare_type(binder),
-            Declaration::Function(function) => {
-                self.program.forks.function = Some(function.name.text.clone());
-                let declared = self.declare_function(function);
-                self.program.forks.function = None;
-                declared
-            }
+            Declaration::Function(function) => self.declare_function_as(&function.name, function),
             Declaration::Variable(variable) => self.declare_variable(variable, prefix),
         }
+    }
+
+    /// Adds a function that code calls by `name`. Items give it its own name, which several functions may share.
+    pub fn declare_function_as(&mut self, name: &Name, function: &ast::Function) -> Result<()> {
+        self.program.forks.function = Some(function.name.text.clone());
+        let declared = self.declare_function(name, function);
+        self.program.forks.function = None;
+        declared
     }
 
     fn declare_variable(&mut self, variable: &ast::Variable, prefix: &str) -> Result<()> {

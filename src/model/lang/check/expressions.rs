@@ -6,7 +6,7 @@ use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::base::suggest;
 use crate::model::lang::ast::{self, ExprKind as Syntax};
-use crate::model::lang::code::Expr;
+use crate::model::lang::code::{Expr, ExprKind};
 use crate::model::lang::operators::{Binary, Unary};
 use crate::model::lang::types::{Enumeration, Interval, Origin, Type};
 
@@ -119,6 +119,8 @@ impl Checker {
             }
             Syntax::Unary(operator, operand) => self.arithmetic_unary(*operator, operand, span)?,
             Syntax::Power(base, exponent) => self.power(base, exponent, span)?,
+            Syntax::Euclidean(operator, left, right) => self.euclidean(*operator, left, right, span)?,
+            Syntax::Attempt(inner) => Typed::boolean(Expr::new(ExprKind::Attempt(self.condition(inner)?.into()), span)),
             Syntax::All(operands) => Typed::boolean(Expr::all(self.conditions(operands)?, span)),
             Syntax::Any(operands) => Typed::boolean(Expr::any(self.conditions(operands)?, span)),
             Syntax::Comma(first, second) => {

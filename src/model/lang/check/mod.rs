@@ -30,6 +30,7 @@ mod wide_sets;
 use std::sync::Arc;
 
 pub use self::calls::Inlining;
+pub use self::conversion::loosened;
 pub use self::doubles::LeftOut;
 pub use self::hints::type_hint;
 use self::names::DeclarationPoint;

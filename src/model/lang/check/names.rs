@@ -153,6 +153,10 @@ impl Checker {
         })
     }
 
+    pub fn global_count(&self) -> usize {
+        self.scopes[0].len()
+    }
+
     pub fn constant_names(&self) -> impl Iterator<Item = &str> {
         self.scopes[0]
             .iter()

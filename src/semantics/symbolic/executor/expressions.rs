@@ -33,6 +33,7 @@ impl<H: Host> Executor<'_, H> {
                 self.under(TRUE, |executor| executor.run(statements));
                 self.value(result)
             }
+            ExprKind::Attempt(condition) => self.attempt(condition),
             ExprKind::Lookup(table, index) => self.look_up(table, index),
             ExprKind::Query(query, arguments) => self.ask_host(*query, arguments),
             ExprKind::Old(inner) => self.old_value(inner),
@@ -128,6 +129,13 @@ impl<H: Host> Executor<'_, H> {
         self.hosted(answer)
     }
 
+    fn attempt(&mut self, condition: &Expr) -> Term {
+        let was_attempting = std::mem::replace(&mut self.is_attempting, true);
+        let holds = self.holds_purely(condition, true);
+        self.is_attempting = was_attempting;
+        holds
+    }
+
     fn old_value(&mut self, expr: &Expr) -> Term {
         let looked_back = std::mem::replace(&mut self.looks_back, true);
         let value = self.value(expr);
@@ -148,7 +156,11 @@ impl<H: Host> Executor<'_, H> {
     fn binary(&mut self, operator: Binary, left: &Expr, right: &Expr) -> Term {
         let left = self.value(left);
         let mut right = self.value(right);
+        let mut has_result = TRUE;
         match operator {
+            Binary::Divide | Binary::Remainder if self.is_attempting => {
+                has_result = self.terms.compare(Binary::NotEqual, right, 0);
+            }
             Binary::Divide | Binary::Remainder => {
                 let is_nonzero = self.terms.compare(Binary::NotEqual, right, 0);
                 self.require(is_nonzero);
@@ -158,6 +170,7 @@ impl<H: Host> Executor<'_, H> {
         }
 
         let result = self.terms.binary(operator, left, right);
+        let result = self.terms.choice(has_result, result, FALSE);
         if operator.can_overflow() { self.require_within(result, Interval::INT) } else { result }
     }
 }

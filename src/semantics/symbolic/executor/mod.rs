@@ -49,6 +49,8 @@ pub struct Executor<'a, H> {
     pub lacking: Term,
     /// Whether execution is inside `old(..)`.
     looks_back: bool,
+    /// Whether it is inside an `ExprKind::Attempt`.
+    is_attempting: bool,
     /// For each read so far, the variables on whose values before the step it depends, and under what condition.
     trail: Vec<(CellId, Term)>,
 }
@@ -66,6 +68,7 @@ impl<'a, H: Host> Executor<'a, H> {
             watched: None,
             lacking: FALSE,
             looks_back: false,
+            is_attempting: false,
             trail: Vec::new(),
         }
     }

@@ -57,7 +57,9 @@ pub struct Frame {
 impl Frame {
     /// A frame for any step from `before`. Its unknowns carry `epoch`, which must differ from the epochs in `before`.
     pub fn new(terms: &mut Terms, semantics: &Semantics, before: &Values, epoch: u32) -> Frame {
-        builder::build(terms, semantics, before, epoch, &|_| None, &[])
+        // If it is known which edge fires, constants fold from one frame to the next.
+        let only = only_edge(terms, semantics, before);
+        builder::build(terms, semantics, before, epoch, &|edge| only.map(|only| edge == only), &[])
     }
 
     pub fn candidate(&self, edge: EdgeId) -> Option<&Candidate> {
@@ -101,6 +103,14 @@ impl Frame {
             signs.iter().map(|(effect, wanted)| terms.is(self.log.when(effect), *wanted)).collect();
         terms.all(conditions)
     }
+}
+
+/// The one edge that a step from `before` can take, if the model has one process and its location tells.
+fn only_edge(terms: &Terms, semantics: &Semantics, before: &Values) -> Option<EdgeId> {
+    let [process] = &semantics.model.processes.raw[..] else { return None };
+    let location = process.location(terms.as_constant(before[process.cell])?);
+    let [edge] = semantics.model.locations[location].leaving[..] else { return None };
+    Some(edge)
 }
 
 pub fn known_values(terms: &mut Terms, semantics: &Semantics, state: &[u64]) -> Values {

@@ -1,0 +1,116 @@
+//! Builds the model's own expressions.
+//!
+//! Its language can select from an array or a record, and compare two, only where they are stored. So such a value is
+//! here a place, a literal whose parts are places or literals, a `?:` of such values, or one after a `Comma` with the
+//! code that fills its places.
+
+use crate::base::source::Span;
+use crate::model::lang::ast::{Expr, ExprKind, Stmt};
+use crate::model::lang::operators::Unary;
+
+pub fn at(span: &Span, kind: ExprKind) -> Expr {
+    Expr { kind, span: span.clone() }
+}
+
+pub fn name(text: &str, span: &Span) -> Expr {
+    at(span, ExprKind::Name(text.to_owned()))
+}
+
+pub fn not(condition: Expr) -> Expr {
+    Expr { span: condition.span.clone(), kind: ExprKind::Unary(Unary::Not, condition.into()) }
+}
+
+pub fn conditional(span: &Span, condition: Expr, then: Expr, otherwise: Expr) -> Expr {
+    at(span, ExprKind::Conditional { condition: condition.into(), then: then.into(), otherwise: otherwise.into() })
+}
+
+/// Runs the `effects`, and then gives `value`. The tree has the least depth.
+pub fn after(mut effects: Vec<Expr>, value: Expr) -> Expr {
+    if effects.is_empty() {
+        return value;
+    }
+    let later = effects.split_off(effects.len().div_ceil(2));
+    let last_of_earlier = effects.remove(effects.len() - 1);
+    let span = value.span.clone();
+    at(&span, ExprKind::Comma(after(effects, last_of_earlier).into(), after(later, value).into()))
+}
+
+/// Undoes `after`: moves what `value` runs first to `effects`.
+pub fn without_effects(mut value: Expr, effects: &mut Vec<Expr>) -> Expr {
+    while let ExprKind::Comma(first, rest) = value.kind {
+        effects.push(*first);
+        value = *rest;
+    }
+    value
+}
+
+/// A condition that runs `effect`, and holds.
+pub fn as_condition(effect: Expr) -> Expr {
+    let truth = at(&effect.span, ExprKind::Bool(true));
+    after(vec![effect], truth)
+}
+
+/// Runs `effect` if `condition` holds. Unlike an `if`, this is no branch that criteria would count.
+pub fn only_if(condition: Expr, effect: Expr) -> Expr {
+    Expr { span: effect.span.clone(), kind: ExprKind::All(vec![condition, as_condition(effect)]) }
+}
+
+pub fn assignment(target: &Expr, value: Expr) -> Expr {
+    let span = value.span.clone();
+    match value.kind {
+        ExprKind::Conditional { condition, then, otherwise } => {
+            conditional(&span, *condition, assignment(target, *then), assignment(target, *otherwise))
+        }
+        ExprKind::Comma(first, rest) => at(&span, ExprKind::Comma(first, assignment(target, *rest).into())),
+        _ => at(&span, ExprKind::Assign { target: target.clone().into(), operator: None, value: value.into() }),
+    }
+}
+
+/// An assignment whose outermost choices are `if`s, which the criteria on conditions split into cases.
+pub fn equation(target: &Expr, value: Expr) -> Stmt {
+    match value.kind {
+        ExprKind::Conditional { condition, then, otherwise } => {
+            let [then, otherwise] = [then, otherwise].map(|arm| equation(target, *arm).into());
+            Stmt::If { condition: *condition, then, otherwise }
+        }
+        _ => Stmt::Expr(assignment(target, value)),
+    }
+}
+
+/// The expressions directly within one that stands for a Lustre expression.
+pub fn operands(expr: &Expr) -> Vec<&Expr> {
+    match &expr.kind {
+        ExprKind::Unary(_, inner) | ExprKind::Member(inner, _) => vec![inner],
+        ExprKind::Binary(_, left, right)
+        | ExprKind::Euclidean(_, left, right)
+        | ExprKind::Assign { target: left, value: right, .. }
+        | ExprKind::Comma(left, right)
+        | ExprKind::Index(left, right) => vec![left, right],
+        ExprKind::Conditional { condition, then, otherwise } => vec![condition, then, otherwise],
+        ExprKind::All(list) | ExprKind::Any(list) | ExprKind::List(list) | ExprKind::Sequence(list) => {
+            list.iter().collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// The number of operators and operands.
+pub fn size(expr: &Expr) -> usize {
+    1 + operands(expr).into_iter().map(size).sum::<usize>()
+}
+
+/// Whether `expr` or an expression within it is `wanted`.
+pub fn has(expr: &Expr, wanted: fn(&ExprKind) -> bool) -> bool {
+    wanted(&expr.kind) || operands(expr).into_iter().any(|operand| has(operand, wanted))
+}
+
+pub fn is_arithmetic(kind: &ExprKind) -> bool {
+    match kind {
+        ExprKind::Binary(operator, ..) => !operator.is_comparison(),
+        _ => matches!(kind, ExprKind::Euclidean(..) | ExprKind::Unary(Unary::Negate, _)),
+    }
+}
+
+pub fn has_computed_index(kind: &ExprKind) -> bool {
+    matches!(kind, ExprKind::Index(_, index) if !matches!(index.kind, ExprKind::Number(_)))
+}

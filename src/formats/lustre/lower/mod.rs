@@ -1,0 +1,157 @@
+//! Builds the model of a network: one edge for a step and, where nil matters, a hidden one before it that chooses nil.
+//!
+//! A step that breaks an assertion, overflows or leaves an array does not exist. So the guard tries out the equations
+//! that can tell, and the update then runs them all.
+
+mod equations;
+mod storage;
+
+use self::equations::{Computation, Equations, on_clock};
+use self::storage::Storage;
+use super::code::{self, at};
+use super::network::{FlowId, Network, Source};
+use super::nil::Nil;
+use super::node::{OF_ASSERTION, OF_PROPERTY};
+use super::notation::LUSTRE;
+use crate::base::error::Result;
+use crate::base::source::{SourceFile, Span};
+use crate::base::{Map, reachable};
+use crate::model::builder::{Builder, ProcessName};
+use crate::model::lang::ast::{Expr, ExprKind, Name, Stmt};
+use crate::model::lang::check::Checker;
+use crate::model::lang::program::{Direction, Role};
+use crate::model::syntax::{Domain, EdgeSyntax, Template};
+use crate::model::{Model, Urgency};
+
+const INPUT: &str = "cycle";
+const OUTPUT: &str = "result";
+
+pub fn model(mut builder: Builder, network: &Network, main: &Name) -> Result<Model> {
+    builder.checker.program.notation = LUSTRE;
+    declare_actions(&mut builder, network, &main.span)?;
+    let (checker, nil) = (&mut builder.checker, &Nil::of(network));
+    let storage = &Storage::new(checker, network, nil)?;
+    let computations = Equations { checker, network, nil, storage, functions: Map::default() }.computations()?;
+
+    let lowering = Lowering { network, storage, span: &main.span };
+    let bookkeeping = [OF_ASSERTION, OF_PROPERTY].into_iter().map(str::to_owned).collect();
+    let mut template = Template { bookkeeping, is_equational: true, ..Template::default() };
+    let running = template.location(main.clone());
+    template.edges.push(EdgeSyntax {
+        name: Some(Name::new(INPUT, &main.span)),
+        input: Some(Name::new(INPUT, &main.span)),
+        guard: lowering.guard(&computations),
+        update: lowering.update(computations, checker)?,
+        ..EdgeSyntax::plain(running, running, main.span.clone())
+    });
+    if !nil.visible.is_empty() {
+        lowering.begin_with_nil(&mut template, nil, running);
+    }
+
+    builder.add_process(ProcessName::single(""), template.into(), Default::default())?;
+    let mut model = builder.finish(main.text.clone(), None)?;
+    model.queries = storage.verdicts.iter().map(|(name, held)| (name.clone(), code::not(held.clone()))).collect();
+    Ok(model)
+}
+
+fn declare_actions(builder: &mut Builder, network: &Network, span: &Span) -> Result<()> {
+    let node = &network.main().node;
+    for (name, direction, variables) in
+        [(INPUT, Direction::Input, &node.inputs), (OUTPUT, Direction::Output, &node.outputs)]
+    {
+        let parameters =
+            variables.iter().map(|&own| (node.variables[own].name.clone(), node.variables[own].ty.clone()));
+        if direction == Direction::Input || !variables.is_empty() {
+            builder.add_action(&Name::new(name, span), direction, &Vec::from_iter(parameters))?;
+        }
+    }
+    Ok(())
+}
+
+struct Lowering<'a> {
+    network: &'a Network,
+    storage: &'a Storage,
+    /// That of the main node's name.
+    span: &'a Span,
+}
+
+impl Lowering<'_> {
+    fn place(&self, flow: FlowId) -> Expr {
+        self.storage.places[flow].clone()
+    }
+
+    /// The condition that `flow` is true, or that its node makes no step.
+    fn holds(&self, flow: FlowId) -> Expr {
+        let holds = self.place(flow);
+        let Some(ticks) = self.network.flows[flow].clock else { return holds };
+        Expr { span: holds.span.clone(), kind: ExprKind::Any(vec![code::not(self.place(ticks)), holds]) }
+    }
+
+    fn guard(&self, computations: &[Computation]) -> Option<Expr> {
+        let network = self.network;
+        let can_fail = |kind: &ExprKind| code::is_arithmetic(kind) || code::has_computed_index(kind);
+        let partial = Vec::from_iter(network.flows.indices().filter(|&flow| network.computes(flow, can_fail)));
+        let tried = reachable(partial.iter().chain(&network.assertions).copied(), |flow| network.reads(flow));
+        if tried.is_empty() {
+            return None;
+        }
+
+        let trials = computations.iter().filter(|own| tried.contains(&own.flow));
+        let trials = at(self.span, ExprKind::All(trials.map(|own| code::as_condition(own.trial.clone())).collect()));
+        // Stories and items quote a guard, and no text stands for this part of it.
+        let words = if partial.is_empty() { "" } else { "values within bounds" };
+        let quoted = SourceFile::excerpt(self.span.file_name(), words, self.span.line()).span(0..words.len());
+        let assertions = network.assertions.iter().map(|&flow| self.holds(flow));
+        let conditions = [at(&quoted, ExprKind::Attempt(trials.into()))].into_iter().chain(assertions);
+        Some(at(&self.span.start(), ExprKind::All(conditions.collect())))
+    }
+
+    fn update(&self, computations: Vec<Computation>, checker: &mut Checker) -> Result<Vec<Stmt>> {
+        let (main, mut update) = (self.network.main(), Vec::new());
+        update.extend(computations.into_iter().map(|own| Stmt::Expr(own.checked)));
+        if !main.node.outputs.is_empty() {
+            let outputs = main.node.outputs.iter().map(|&output| self.place(main.flow(output))).collect();
+            update.push(Stmt::Emit(at(self.span, ExprKind::Call(code::name(OUTPUT, self.span).into(), outputs))));
+        }
+        let verdicts = self.storage.verdicts.iter().zip(&self.network.properties);
+        update.extend(verdicts.map(|((_, held), (_, flow))| Stmt::Expr(code::assignment(held, self.holds(*flow)))));
+        update.extend(self.advance(checker)?.into_iter().map(Stmt::Expr));
+        Ok(update)
+    }
+
+    /// Fills the memories for the next step.
+    fn advance(&self, checker: &mut Checker) -> Result<Vec<Expr>> {
+        let (flows, mut reads, mut writes) = (&self.network.flows, Vec::new(), Vec::new());
+        for &(memory, source) in &self.storage.memories {
+            let mut value = self.place(source);
+            // In `pre pre x`, one memory is read before it is written.
+            if matches!(flows[source].source, Source::Pre(_)) {
+                let copy = storage::allocate(checker, &flows[source].name, &flows[source].ty, Role::Temporary)?;
+                reads.push(code::assignment(&copy, std::mem::replace(&mut value, copy.clone())));
+            }
+            writes.push(on_clock(self.storage, flows[memory].clock, code::assignment(&self.place(memory), value)));
+        }
+        for &first in &self.storage.firsts {
+            let is_past = code::assignment(&self.place(first), at(self.span, ExprKind::Bool(false)));
+            writes.push(on_clock(self.storage, flows[first].clock, is_past));
+        }
+        reads.append(&mut writes);
+        Ok(reads)
+    }
+
+    fn begin_with_nil(&self, template: &mut Template, nil: &Nil, running: usize) {
+        template.initial = template.location(Name::new("before the first step", self.span));
+        let start = &mut template.locations[template.initial];
+        (start.hidden, start.urgency) = (true, Urgency::Committed);
+
+        let mut edge = EdgeSyntax::plain(template.initial, running, self.span.clone());
+        (edge.name, edge.hidden) = (Some(Name::new("nil", self.span)), true);
+        for &memory in &nil.visible {
+            let flow = &self.network.flows[memory];
+            let chosen = Name::new(&format!("nil {} of {}", edge.selects.len() + 1, flow.name.text), &flow.name.span);
+            edge.update.push(Stmt::Expr(code::assignment(&self.place(memory), code::name(&chosen.text, &chosen.span))));
+            edge.selects.push((chosen, Domain::Resolved(flow.ty.clone())));
+        }
+        template.edges.push(edge);
+    }
+}
