@@ -22,8 +22,13 @@ pub fn cases(usual_count: u64) -> impl Iterator<Item = Random> {
 
 /// `criterion` is a built-in one's name, or an observer's text.
 pub fn coverage(model: &str, criterion: &str, options: &Options) -> Coverage {
+    coverage_of("random.toml", model, criterion, options)
+}
+
+/// The same for a model in the format that its `name` tells.
+pub fn coverage_of(name: &str, model: &str, criterion: &str, options: &Options) -> Coverage {
     println!("{model}\n{criterion}");
-    let model = crate::Model::parse("random.toml", model).unwrap_or_else(|error| panic!("{error}"));
+    let model = crate::Model::parse(name, model).unwrap_or_else(|error| panic!("{error}"));
     let observer = if criterion.contains('\n') {
         SourceFile::new("custom.toml", criterion)
     } else {
