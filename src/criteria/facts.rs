@@ -68,7 +68,7 @@ pub enum Domain {
     /// The edges and functions that have branches.
     Routine,
     Branch,
-    /// The reachability queries of an UPPAAL file.
+    /// The reachability queries of an UPPAAL file, or the violations of a Lustre program's properties.
     Query,
 }
 

@@ -1,0 +1,170 @@
+//! Lustre programs: their properties, their items, their logs, and what is refused.
+
+mod common;
+
+use common::{Folder, Ran, items};
+
+const OVERSPEED: &str = "efsm/overspeed.lus";
+
+fn run(program: &str, command: &str) -> Ran {
+    Folder::with("m.lus", program).run(&command.replace("{}", "m.lus"))
+}
+
+fn node(locals: &str, body: &str) -> String {
+    format!("node main(x : int; c : bool) returns (y : int);\n{locals}\nlet\n{body}\ntel\n")
+}
+
+/// The status of each property's violation, in the order of the text.
+fn statuses(program: &str) -> Vec<String> {
+    let result = run(program, "generate {} -c queries --json").exits(0).json();
+    let items = result["criteria"][0]["items"].as_array().unwrap();
+    items.iter().map(|item| item["status"].as_str().unwrap().to_owned()).collect()
+}
+
+/// The verdict on a test whose steps have these values of `x`, `c` and `y`.
+fn verdict(program: &str, steps: &[(i64, bool, i64)]) -> String {
+    let step = |(x, c, y): &(i64, bool, i64)| {
+        format!("{{\"input\":\"cycle\",\"args\":{{\"x\":{x},\"c\":{c}}}}}\n{{\"output\":\"result\",\"args\":{{\"y\":{y}}}}}\n")
+    };
+    let folder = Folder::with_files(&[("m.lus", program), ("l.jsonl", &String::from_iter(steps.iter().map(step)))]);
+    folder.run("measure m.lus l.jsonl --json").verdicts().remove(0)
+}
+
+#[test]
+fn the_example_has_two_true_properties_and_a_false_one() {
+    let result = Folder::new().json(&format!("generate {OVERSPEED} -c queries"));
+    assert_eq!(items(&result, "covered"), ["query(brakes only when too fast)"]);
+    assert_eq!(items(&result, "infeasible").len(), 2);
+    assert_eq!(result["suite"]["steps"], 4);
+}
+
+#[test]
+fn each_kind_of_criterion_gives_a_suite_that_its_program_passes() {
+    let folder = Folder::new();
+    for criterion in ["branches", "mcdc", "def-use", "faults"] {
+        let planned = folder.json(&format!("generate {OVERSPEED} -c {criterion} --time-limit 5 -o suite.jsonl"));
+        let measured = folder.json(&format!("measure {OVERSPEED} suite.jsonl -c {criterion} --time-limit 1"));
+        assert!(!items(&planned, "covered").is_empty(), "{criterion}");
+        assert_eq!(items(&measured, "covered"), items(&planned, "covered"), "{criterion}");
+    }
+}
+
+#[test]
+fn items_are_named_in_lustre() {
+    let program = node("", "y = if c and x <> 3 then 0 -> pre y else x mod 2;");
+    let branches = run(&program, "generate {} -c branches --json").exits(0).items("covered");
+    assert_eq!(branches, ["BRANCHES"]);
+    run(&program, "generate {} -c faults --json --time-limit 2").exits(0).says("main: x <> 3 becomes x = 3");
+}
+
+#[test]
+fn nil_is_any_value_of_its_type() {
+    let program = "node main(s : subrange [2, 4] of int) returns (); let
+        --%PROPERTY pre s >= 2;
+        --%PROPERTY pre s <> 3 -> true;
+        tel";
+    assert_eq!(statuses(program), ["infeasible", "covered"]);
+
+    let program = node("", "y = pre x;");
+    assert_eq!(verdict(&program, &[(1, true, -77), (2, true, 1)]), "pass");
+    assert_eq!(verdict(&program, &[(1, true, -77), (2, true, 2)]), "fail");
+}
+
+#[test]
+fn a_step_that_breaks_an_assertion_does_not_exist() {
+    let positive = "node positive(n : int) returns (); let assert n > 0; tel\n";
+    let program = positive.to_owned() + &node("", "y = x; () = condact(c, positive(x));\ncheck c => y > 0; check y > 0;");
+    assert_eq!(statuses(&program), ["infeasible", "covered"]);
+    assert_eq!(verdict(&program, &[(0, true, 0)]), "inconclusive");
+}
+
+#[test]
+fn an_integer_is_never_clipped() {
+    let program = node("", "y = x + 1; check y > x;");
+    run(&program, "generate {} -c queries").exits(0).says("for runs within 32 bits");
+    run(&program, "check {}").exits(0).says("for runs within 32 bits");
+    assert_eq!(verdict(&program, &[(i32::MAX.into(), true, 1 << 30)]), "inconclusive");
+    run(&node("", "y = 2147483648;"), "check {}").exits(2).says("m.lus:4:5");
+}
+
+#[test]
+fn leaving_a_subrange_or_dividing_by_zero_is_a_model_error() {
+    let counting = node("var n : subrange [0, 2] of int;", "n = 0 -> pre n + 1; y = n;");
+    run(&counting, "check {}").exits(2).says("m.lus:4:1").says("3 steps");
+    run(&node("", "y = 6 div x;"), "check {}").exits(2).says("m.lus:4:5").says("division by zero");
+    run(&node("", "y = 6 div x; assert x <> 0;"), "check {}").exits(0);
+}
+
+#[test]
+fn a_property_that_needs_several_steps_of_induction_is_proved() {
+    let program = node("var a, b, d : int;", "a = 1 -> pre b; b = 20 -> pre d; d = 300 -> pre a; y = x; check a <> 7;");
+    assert_eq!(statuses(&program), ["infeasible"]);
+}
+
+#[test]
+fn k_induction_serves_other_formats_too() {
+    let model = "variables = { a = 'int', b = 'int', c = 'int' }\ninputs.put.n = '0..1000000'\nedge = [
+        { input = 'put', update = 'c = b; b = a; a = n * 3' },
+        { name = 'never', guard = 'c > 3000000 || c + 1 == 2' }]";
+    let result = Folder::with("m.toml", model).json("generate m.toml");
+    assert_eq!(items(&result, "infeasible"), ["edge(never)"]);
+}
+
+#[test]
+fn the_main_node_is_the_named_the_marked_or_the_last() {
+    let with = |mark| format!("node a() returns (p : bool); let p = true; {mark} tel\nnode b() returns (q : int); let q = 7; tel");
+    let suite = |program: &str, option| run(program, &format!("generate {{}} --format text -o - {option}"));
+    suite(&with(""), "").says("result(7)");
+    suite(&with("--%MAIN\n"), "").says("result(true)");
+    suite(&with("--%MAIN;"), "--node b").says("result(7)");
+    suite(&with(""), "--node c").exits(2).says("has no node `c`");
+    suite(&with("check p;"), "").says("never calls `a`");
+}
+
+#[test]
+fn what_is_not_read_is_refused_by_name_and_line() {
+    for (locals, body, part, line) in [
+        ("var r : real;", "y = x;", "reals", 2),
+        ("", "y = if 1.5 > 2.0 then 1 else 0;", "reals", 4),
+        ("", "y = x / 2;", "reals", 4),
+        ("", "y = x when c;", "clocks", 4),
+        ("var z : int when c;", "y = x;", "clocks", 2),
+        ("", "y = current x;", "clocks", 4),
+        ("", "y = current(x);", "clocks", 4),
+        ("", "y = merge(c; x when c; 0 when not c);", "clocks", 4),
+        ("(*@contract guarantee y > 0; *)", "y = x;", "contracts", 2),
+        ("--@guarantee y > 0;", "y = x;", "contracts", 2),
+        ("var z : uint8;", "y = x;", "machine integers", 2),
+        ("", "y = main(x, c);", "recursive nodes", 4),
+    ] {
+        let refusal = format!("{part} are not supported");
+        run(&node(locals, body), "check {}").exits(2).says(&refusal).says(&format!("m.lus:{line}:"));
+    }
+}
+
+#[test]
+fn a_wrong_program_is_refused_in_its_own_terms() {
+    for (locals, body, message) in [
+        ("", "y = c;", "expected `int`, found `bool`"),
+        ("", "y = (1, 2);", "expected 1 value, found 2"),
+        ("var z : int;", "y = x;", "`z` has no equation"),
+        ("", "y = x; y = 0;", "`y` has an equation already"),
+        ("", "y = 0; x = 0;", "`x` is an input"),
+        ("var z : int;", "y = z + 1; z = 0 -> y;", "`y` depends on itself within a step, through `z`"),
+        ("", "y = [1, 2][2];", "the index 2 is outside 0..1"),
+        ("", "y = x; --% property c;", "unknown annotation"),
+        ("", "y = x; (* c", "never closed"),
+    ] {
+        run(&node(locals, body), "check {}").exits(2).says(message);
+    }
+}
+
+#[test]
+fn a_program_past_a_limit_is_refused() {
+    let deep = format!("y = {}x;", "pre ".repeat(5_000));
+    run(&node("", &deep), "check {}").exits(2).says("nested too deeply");
+    run(&node("", "y = (x^2000^2000)[0][0];"), "check {}").exits(2).says("2,000,000");
+    let level = |n| format!("node n{}(x : int) returns (y : int); let y = n{n}(x) + n{n}(x); tel\n", n + 1);
+    let doubling = "node n0(x : int) returns (y : int); let y = x; tel\n".to_owned() + &String::from_iter((0..40).map(level));
+    run(&doubling, "check {}").exits(2).says("200,000");
+}
