@@ -24,7 +24,9 @@ fn statuses(program: &str) -> Vec<String> {
 /// The verdict on a test whose steps have these values of `x`, `c` and `y`.
 fn verdict(program: &str, steps: &[(i64, bool, i64)]) -> String {
     let step = |(x, c, y): &(i64, bool, i64)| {
-        format!("{{\"input\":\"cycle\",\"args\":{{\"x\":{x},\"c\":{c}}}}}\n{{\"output\":\"result\",\"args\":{{\"y\":{y}}}}}\n")
+        format!(
+            "{{\"input\":\"cycle\",\"args\":{{\"x\":{x},\"c\":{c}}}}}\n{{\"output\":\"result\",\"args\":{{\"y\":{y}}}}}\n"
+        )
     };
     let folder = Folder::with_files(&[("m.lus", program), ("l.jsonl", &String::from_iter(steps.iter().map(step)))]);
     folder.run("measure m.lus l.jsonl --json").verdicts().remove(0)
@@ -53,7 +55,11 @@ fn each_kind_of_criterion_gives_a_suite_that_its_program_passes() {
 fn items_are_named_in_lustre() {
     let program = node("", "y = if c and x <> 3 then 0 -> pre y else x mod 2;");
     let branches = run(&program, "generate {} -c branches --json").exits(0).items("covered");
-    assert_eq!(branches, ["BRANCHES"]);
+    assert_eq!(
+        branches,
+        ["c and x <> 3 and first step", "c and x <> 3 and later step", "not (c and x <> 3)"]
+            .map(|path| format!("branch(main, {path} at line 4)"))
+    );
     run(&program, "generate {} -c faults --json --time-limit 2").exits(0).says("main: x <> 3 becomes x = 3");
 }
 
@@ -73,7 +79,8 @@ fn nil_is_any_value_of_its_type() {
 #[test]
 fn a_step_that_breaks_an_assertion_does_not_exist() {
     let positive = "node positive(n : int) returns (); let assert n > 0; tel\n";
-    let program = positive.to_owned() + &node("", "y = x; () = condact(c, positive(x));\ncheck c => y > 0; check y > 0;");
+    let program =
+        positive.to_owned() + &node("", "y = x; () = condact(c, positive(x));\ncheck c => y > 0; check y > 0;");
     assert_eq!(statuses(&program), ["infeasible", "covered"]);
     assert_eq!(verdict(&program, &[(0, true, 0)]), "inconclusive");
 }
@@ -112,7 +119,9 @@ fn k_induction_serves_other_formats_too() {
 
 #[test]
 fn the_main_node_is_the_named_the_marked_or_the_last() {
-    let with = |mark| format!("node a() returns (p : bool); let p = true; {mark} tel\nnode b() returns (q : int); let q = 7; tel");
+    let with = |mark| {
+        format!("node a() returns (p : bool); let p = true; {mark} tel\nnode b() returns (q : int); let q = 7; tel")
+    };
     let suite = |program: &str, option| run(program, &format!("generate {{}} --format text -o - {option}"));
     suite(&with(""), "").says("result(7)");
     suite(&with("--%MAIN\n"), "").says("result(true)");
@@ -165,6 +174,7 @@ fn a_program_past_a_limit_is_refused() {
     run(&node("", &deep), "check {}").exits(2).says("nested too deeply");
     run(&node("", "y = (x^2000^2000)[0][0];"), "check {}").exits(2).says("2,000,000");
     let level = |n| format!("node n{}(x : int) returns (y : int); let y = n{n}(x) + n{n}(x); tel\n", n + 1);
-    let doubling = "node n0(x : int) returns (y : int); let y = x; tel\n".to_owned() + &String::from_iter((0..40).map(level));
+    let doubling =
+        "node n0(x : int) returns (y : int); let y = x; tel\n".to_owned() + &String::from_iter((0..40).map(level));
     run(&doubling, "check {}").exits(2).says("200,000");
 }

@@ -2,8 +2,9 @@
 
 use crate::semantics::Semantics;
 
-/// A model is heavy if it has one edge, whose step and whose steps from one state cost at least this much.
-const HEAVY_STEP: u64 = 64;
+/// A model of one edge is a circuit if its step costs at least this much.
+const CIRCUIT_STEP: u64 = 32;
+/// A circuit is heavy if the steps from one state do.
 const HEAVY_STATE: u64 = 2_000;
 
 pub struct Cost {
@@ -11,8 +12,9 @@ pub struct Cost {
     pub of_step: u64,
     /// That of the costliest edge, with all valuations that the search tries.
     pub of_state: u64,
-    /// Whether a step is like that of a circuit, which computes much from many inputs. The solver is then the quicker
-    /// engine long before the search has many states.
+    /// Whether the model has only one step, which computes much, as a synchronous program does.
+    pub is_circuit: bool,
+    /// Whether it also has many inputs. The solver is then the quicker engine long before the search has many states.
     pub is_heavy: bool,
 }
 
@@ -27,6 +29,7 @@ impl Cost {
             of_state = of_state.max(semantics.offers[id].count().saturating_mul(size));
         }
         let is_one_step = model.visible_edges().nth(1).is_none() && !model.is_timed();
-        Cost { of_step, of_state, is_heavy: is_one_step && of_step >= HEAVY_STEP && of_state >= HEAVY_STATE }
+        let is_circuit = is_one_step && of_step >= CIRCUIT_STEP;
+        Cost { of_step, of_state, is_circuit, is_heavy: is_circuit && of_state >= HEAVY_STATE }
     }
 }

@@ -149,6 +149,11 @@ impl<'a, 'b> Schedule<'a, 'b> {
         if self.aim == Aim::StateSpace && self.enumerate_state_space()? {
             return Ok(());
         }
+        self.has_run_solver = true;
+        // Each step of a circuit does all that it can do, so its goals are few steps deep and k-induction suits them.
+        if self.cost.is_circuit {
+            self.prove_by_k_induction()?;
+        }
         self.solve()?;
         self.abstract_counters();
 
@@ -156,7 +161,9 @@ impl<'a, 'b> Schedule<'a, 'b> {
         let quick_steps = MOST_ENUMERATED_STEPS.min(CODE_BEFORE_K_INDUCTION / self.cost.of_step);
         self.search_on(STATES_BEFORE_K_INDUCTION.min(CODE_BEFORE_K_INDUCTION / self.cost.of_state))?;
         let has_enumerated = self.enumerate_for_open_items(quick_steps)?;
-        self.prove_by_k_induction()?;
+        if !self.cost.is_circuit {
+            self.prove_by_k_induction()?;
+        }
         self.search_on(u64::MAX)?;
         if !has_enumerated {
             self.enumerate_for_open_items(MOST_ENUMERATED_STEPS)?;
@@ -213,7 +220,6 @@ impl<'a, 'b> Schedule<'a, 'b> {
     /// Asks the solver for a witness or a proof of whatever is still open, and for model errors.
     fn solve(&mut self) -> Result<()> {
         let Problem { semantics, observer, known_paths, .. } = self.problem;
-        self.has_run_solver = true;
         if self.aim == Aim::StateSpace {
             let Analysis { exploration, findings, elements, .. } = &mut self.analysis;
             return elements::solve(

@@ -1,6 +1,6 @@
 //! The Tseitin encoding of gates into the SAT solver's clauses, with structural hashing and constant folding.
 
-use batsat::{Callbacks, ClauseKind, Solver, SolverInterface, SolverOpts, lbool};
+use batsat::{Callbacks, ClauseKind, Solver, SolverInterface, SolverOpts, TheoryArg, lbool};
 
 use crate::base::Map;
 use crate::base::budget::Budget;
@@ -16,7 +16,7 @@ struct QueryLimit {
 
 impl Callbacks for QueryLimit {
     fn on_new_clause(&mut self, _clause: &[Bit], kind: ClauseKind) {
-        if kind == ClauseKind::Learnt {
+        if kind != ClauseKind::Axiom {
             self.conflicts_left = self.conflicts_left.saturating_sub(1);
             self.is_cut = self.budget.cut(0).is_some();
         }
@@ -24,6 +24,49 @@ impl Callbacks for QueryLimit {
 
     fn stop(&self) -> bool {
         self.conflicts_left == 0 || self.is_cut
+    }
+}
+
+/// Gives some bits a meaning beyond the clauses, and follows the SAT solver's decisions.
+pub trait Theory {
+    /// `assigned` are all bits that hold, in order. The error has some of them that cannot hold together.
+    fn check(&mut self, assigned: &[Bit]) -> Result<(), Vec<Bit>>;
+
+    /// The number of decisions.
+    fn level(&self) -> usize;
+
+    fn push_level(&mut self);
+
+    fn backtrack(&mut self, level: usize);
+}
+
+struct Attached<'a, T>(&'a mut T);
+
+impl<T: Theory> batsat::Theory for Attached<'_, T> {
+    fn partial_check(&mut self, solver: &mut TheoryArg) {
+        if let Err(conflict) = self.0.check(solver.model()) {
+            solver.raise_conflict(&Vec::from_iter(conflict.into_iter().map(|bit| !bit)), false);
+        }
+    }
+
+    fn final_check(&mut self, solver: &mut TheoryArg) {
+        self.partial_check(solver);
+    }
+
+    fn n_levels(&self) -> usize {
+        self.0.level()
+    }
+
+    fn create_level(&mut self) {
+        self.0.push_level();
+    }
+
+    fn pop_levels(&mut self, count: usize) {
+        self.0.backtrack(self.0.level() - count);
+    }
+
+    fn explain_propagation(&mut self, _bit: Bit) -> &[Bit] {
+        unreachable!("a theory sets no bit")
     }
 }
 
@@ -83,8 +126,17 @@ impl Circuit {
 
     /// Solves under the assumptions. `None` if that takes more than `conflicts`.
     pub fn is_satisfiable(&mut self, assumed: &[Bit], conflicts: u64) -> Option<bool> {
+        self.solve(&mut batsat::EmptyTheory::new(), assumed, conflicts)
+    }
+
+    /// The same for solutions that the `theory` accepts.
+    pub fn is_satisfiable_in(&mut self, theory: &mut impl Theory, assumed: &[Bit], conflicts: u64) -> Option<bool> {
+        self.solve(&mut Attached(theory), assumed, conflicts)
+    }
+
+    fn solve(&mut self, theory: &mut impl batsat::Theory, assumed: &[Bit], conflicts: u64) -> Option<bool> {
         self.solver.cb_mut().conflicts_left = conflicts;
-        let answer = self.solver.solve_limited(assumed);
+        let answer = self.solver.solve_limited_th(theory, assumed);
         (answer != lbool::UNDEF).then_some(answer == lbool::TRUE)
     }
 

@@ -4,6 +4,7 @@ use crate::base::Map;
 use crate::base::budget::Budget;
 use crate::engines::sat::bits::{self, Word};
 use crate::engines::sat::circuit::{Bit, Circuit};
+use crate::engines::sat::linear;
 use crate::model::lang::operators::{Binary, Unary};
 use crate::model::lang::types::Interval;
 use crate::semantics::symbolic::{Assignment, FALSE, Node, Term, Terms};
@@ -71,8 +72,25 @@ pub struct Optimum {
     pub limit: i64,
 }
 
+/// How numbers are encoded.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Arithmetic {
+    /// As circuits, which have every operator.
+    Bits,
+    /// As sums, which are far quicker for wide numbers. Other operators leave a query without a solution.
+    Linear,
+}
+
+impl Arithmetic {
+    pub fn can_encode(self, terms: &Terms) -> bool {
+        self == Arithmetic::Bits || terms.all_nodes().all(|node| linear::is_linear(terms, node))
+    }
+}
+
 pub struct Decider {
     circuit: Circuit,
+    /// If this is there, `words` and `unknowns` stay empty.
+    linear: Option<linear::Encoding>,
     budget: Budget,
     words: Map<Term, Word>,
     unknowns: Vec<Term>,
@@ -86,6 +104,7 @@ impl Decider {
     pub fn new(budget: &Budget) -> Self {
         Decider {
             circuit: Circuit::new(budget),
+            linear: None,
             budget: budget.clone(),
             words: Map::default(),
             unknowns: Vec::new(),
@@ -100,8 +119,12 @@ impl Decider {
         Decider { conflict_limit, ..self }
     }
 
+    pub fn with_arithmetic(self, arithmetic: Arithmetic) -> Self {
+        Decider { linear: (arithmetic == Arithmetic::Linear).then(Default::default), ..self }
+    }
+
     pub fn effort(&self) -> u64 {
-        self.earlier_effort + self.circuit.effort()
+        self.earlier_effort + self.circuit.effort() + self.linear.as_ref().map_or(0, |own| own.integers.effort())
     }
 
     pub fn bytes(&self) -> usize {
@@ -116,11 +139,15 @@ impl Decider {
         const SLACK_GATES: usize = 1_000;
         if self.first_size.is_some_and(|size| self.circuit.size() > 2 * size + SLACK_GATES) {
             let fresh = Decider::new(&self.budget).with_conflict_limit(self.conflict_limit);
-            *self = Decider { earlier_effort: self.effort(), ..fresh };
+            let linear = self.linear.as_ref().map(|_| Default::default());
+            *self = Decider { earlier_effort: self.effort(), linear, ..fresh };
         }
     }
 
     fn bit(&mut self, terms: &Terms, condition: Term) -> Bit {
+        if let Some(linear) = &mut self.linear {
+            return linear.bit(&mut self.circuit, terms, condition);
+        }
         if !self.words.contains_key(&condition) {
             for term in terms.subterms([condition], |term| self.words.contains_key(&term)) {
                 let word = self.encode(terms, term);
@@ -181,14 +208,23 @@ impl Decider {
 
         let assumed: Vec<Bit> = all.iter().map(|&condition| self.bit(terms, condition)).chain(switch).collect();
         self.first_size.get_or_insert(self.circuit.size());
-        match self.circuit.is_satisfiable(&assumed, self.conflict_limit) {
-            Some(true) => {
-                let with_value = |&unknown: &Term| (unknown, self.circuit.word_value(&self.words[&unknown]));
-                Answer::Yes(Assignment(self.unknowns.iter().map(with_value).collect()))
-            }
+        let is_satisfiable = match &mut self.linear {
+            Some(linear) => linear.integers.is_satisfiable(&mut self.circuit, &assumed, self.conflict_limit),
+            None => self.circuit.is_satisfiable(&assumed, self.conflict_limit),
+        };
+        match is_satisfiable {
+            Some(true) => Answer::Yes(self.solution()),
             Some(false) => Answer::No,
             None => Answer::Unknown,
         }
+    }
+
+    fn solution(&self) -> Assignment {
+        if let Some(linear) = &self.linear {
+            return linear.solution(&self.circuit);
+        }
+        let with_value = |&unknown: &Term| (unknown, self.circuit.word_value(&self.words[&unknown]));
+        Assignment(self.unknowns.iter().map(with_value).collect())
     }
 
     /// One solution of `all` for each combination of values that `watched` can take. `None` if there are more than

@@ -43,6 +43,8 @@ pub struct Generator<'a> {
     pub frame: &'a Frame,
     pub tokens: Vec<Term>,
     pub samples: &'a [Position],
+    /// Whether atoms may ask if a number is odd, which linear arithmetic seldom decides.
+    pub has_parities: bool,
 }
 
 /// An atom or its negation.
@@ -216,7 +218,7 @@ impl Generator<'_> {
             self.terms.equals(value, initial),
         ];
         let last_bit = self.terms.compare(Binary::BitAnd, value, 1);
-        if seen.count() > 1 {
+        if self.has_parities && seen.count() > 1 {
             atoms.push(self.terms.equals(last_bit, 1));
         }
         atoms

@@ -40,6 +40,33 @@ impl Findings {
         }
     }
 
+    /// Like `add_path` for one that the solver has found, which may be spurious. Gives it minimised, if it covers any.
+    pub(super) fn add_witness(
+        &mut self,
+        replayer: &mut Replayer,
+        path: Path,
+        open: &mut OrderedSet<ItemId>,
+    ) -> Result<Option<Path>> {
+        let replay = match replayer.replay(&path) {
+            Ok(Some(replay)) => replay,
+            Ok(None) => return Ok(None),
+            Err(error) => {
+                let shortened = minimise(replayer, path, |replay| replay.is_err());
+                return Err(replayer.replay(&shortened).err().unwrap_or(error));
+            }
+        };
+        let gained: Vec<ItemId> =
+            replay.items.iter().map(|&(item, _)| item).filter(|item| open.contains(item)).collect();
+        if gained.is_empty() {
+            return Ok(None);
+        }
+
+        let covers_all = |replay: &Replay| gained.iter().all(|&item| replay.covers(item));
+        let path = minimise(replayer, path, |replay| matches!(replay, Ok(Some(replay)) if covers_all(&replay)));
+        self.add_path(&path, &replayer.follow(&path)?, open);
+        Ok(Some(path))
+    }
+
     fn excludes_errors(&self) -> bool {
         self.invariant_is_proved && self.faults_are_excluded
     }
@@ -131,23 +158,6 @@ impl Objective for Unsettled<'_> {
     }
 
     fn accept(&mut self, replayer: &mut Replayer, path: Path) -> Result<Option<Path>> {
-        let replay = match replayer.replay(&path) {
-            Ok(Some(replay)) => replay,
-            Ok(None) => return Ok(None),
-            Err(error) => {
-                let shortened = minimise(replayer, path, |replay| replay.is_err());
-                return Err(replayer.replay(&shortened).err().unwrap_or(error));
-            }
-        };
-        let gained: Vec<ItemId> =
-            replay.items.iter().map(|&(item, _)| item).filter(|item| self.open.contains(item)).collect();
-        if gained.is_empty() {
-            return Ok(None);
-        }
-
-        let covers_all = |replay: &Replay| gained.iter().all(|&item| replay.covers(item));
-        let path = minimise(replayer, path, |replay| matches!(replay, Ok(Some(replay)) if covers_all(&replay)));
-        self.findings.add_path(&path, &replayer.follow(&path)?, &mut self.open);
-        Ok(Some(path))
+        self.findings.add_witness(replayer, path, &mut self.open)
     }
 }

@@ -11,7 +11,7 @@ use crate::base::{Map, Set};
 use crate::criteria::replay::Position;
 use crate::criteria::symbolic::{After, Covers, SymbolicObserver, Tokens};
 use crate::criteria::tokens::ItemId;
-use crate::engines::sat::decider::{Answer, Decider};
+use crate::engines::sat::decider::{Answer, Arithmetic, Decider};
 use crate::engines::symbolic::candidates::Generator;
 use crate::semantics::Semantics;
 use crate::semantics::symbolic::{FALSE, FIRST_EPOCH, Frame, Term, Terms, frame};
@@ -55,6 +55,7 @@ pub struct Prover<'a> {
     /// Maps terms about the state before the step to the same terms about the state after it.
     primed: Map<Term, Term>,
     decider: Decider,
+    pub arithmetic: Arithmetic,
     pub invariants: Vec<Term>,
     /// Whether no loop can exceed the unwinding bound. Otherwise the frame lacks steps, and induction would be unsound.
     pub is_exact: bool,
@@ -87,14 +88,20 @@ impl<'a> Prover<'a> {
 
         let mut decider = Decider::new(budget);
         let is_exact = decider.solve(&terms, &[frame.is_allowed, frame.log.overrun]).is_no();
-        Prover { semantics, budget, terms, frame, covers, tokens, primed, decider, invariants: Vec::new(), is_exact }
+        let (arithmetic, invariants) = (Arithmetic::Bits, Vec::new());
+        Prover { semantics, budget, terms, frame, covers, tokens, primed, decider, arithmetic, invariants, is_exact }
     }
 
     /// Proves invariants from more candidates than `find_invariants` tries by itself.
     pub fn find_more_invariants(&mut self, samples: &[Position]) {
-        let (terms, semantics, frame) = (&mut self.terms, self.semantics, &self.frame);
-        let hints = Generator { terms, semantics, frame, tokens: Vec::new(), samples }.further_atoms();
+        let hints = self.generator(samples).further_atoms();
         self.find_invariants(samples, &hints);
+    }
+
+    fn generator<'g>(&'g mut self, samples: &'g [Position]) -> Generator<'g> {
+        let Prover { terms, semantics, frame, tokens, arithmetic, .. } = self;
+        let (tokens, has_parities) = (tokens.values().copied().collect(), *arithmetic == Arithmetic::Bits);
+        Generator { terms, semantics, frame, tokens, samples, has_parities }
     }
 
     /// Proves further invariants. `samples` are reachable and begin with the initial position; `hints` are extra atoms.
@@ -102,13 +109,10 @@ impl<'a> Prover<'a> {
         if !self.is_exact || self.budget.cut(0).is_some() {
             return;
         }
-        let (terms, tokens) = (&mut self.terms, self.tokens.values().copied().collect());
         let mut candidates = Vec::new();
-        for holds in
-            (Generator { terms, semantics: self.semantics, frame: &self.frame, tokens, samples }).candidates(hints)
-        {
-            let holds_after = terms.substitute(holds, &mut self.primed);
-            candidates.push(Candidate { holds, is_broken: terms.not(holds_after) });
+        for holds in self.generator(samples).candidates(hints) {
+            let holds_after = self.terms.substitute(holds, &mut self.primed);
+            candidates.push(Candidate { holds, is_broken: self.terms.not(holds_after) });
         }
 
         // Single literals are few and imply most pairs, so they go first.
@@ -126,7 +130,7 @@ impl<'a> Prover<'a> {
 
     /// Adds an inductive subset of `candidates` to the invariants, or nothing if the effort runs out.
     fn houdini(&mut self, mut candidates: Vec<Candidate>) {
-        let mut decider = Decider::new(self.budget);
+        let mut decider = Decider::new(self.budget).with_arithmetic(self.arithmetic);
         // Dropping a candidate weakens the hypothesis of the others, so the checking then begins again.
         let mut checked = 0;
         // A query that is too hard is repeated with half as many candidates, until the hard one is found and dropped.

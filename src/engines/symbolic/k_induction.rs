@@ -4,6 +4,8 @@
 //! twice, and it keeps the proved invariants. If it is longer than k steps, then its last k + 1 are a solution of the
 //! inductive step, and otherwise it is one of the base case. So where neither has a solution, no goal ever fails.
 //! The goals are proved together, and each is a hypothesis for the others.
+//!
+//! Where a model has plain integers and only adds and compares them, the queries are in linear arithmetic.
 
 use crate::base::budget::Budget;
 use crate::base::error::Result;
@@ -12,11 +14,13 @@ use crate::criteria::Observer;
 use crate::criteria::replay::{Path, Replayer};
 use crate::criteria::symbolic::{After, SymbolicObserver, Tokens};
 use crate::criteria::tokens::ItemId;
-use crate::engines::sat::decider::{Answer, Decider};
+use crate::engines::sat::decider::{Answer, Arithmetic, Decider};
 use crate::engines::symbolic::candidates::reachable_positions;
 use crate::engines::symbolic::induction::{Proof, Prover};
 use crate::engines::symbolic::{Findings, is_encodable};
+use crate::model::Model;
 use crate::model::lang::operators::Binary;
+use crate::model::lang::types::Type;
 use crate::semantics::Semantics;
 use crate::semantics::symbolic::{Assignment, FALSE, Term, Terms, Unrolling, frame};
 
@@ -28,8 +32,8 @@ struct Effort {
 }
 
 /// Most proofs need only a few steps, and no invariants, which cost more than those steps.
-const WITHOUT_INVARIANTS: Effort = Effort { depth: 4, propagations: 10_000_000 };
-const WITH_INVARIANTS: Effort = Effort { depth: 40, propagations: 40_000_000 };
+const WITHOUT_INVARIANTS: Effort = Effort { depth: 8, propagations: 3_000_000 };
+const WITH_INVARIANTS: Effort = Effort { depth: 40, propagations: 30_000_000 };
 const CONFLICTS_PER_QUERY: u64 = 10_000;
 /// What building a frame is charged.
 const PROPAGATIONS_PER_TERM: u64 = 10;
@@ -48,7 +52,13 @@ enum Failure {
     Faults,
 }
 
-/// Adds to `findings` a proof for as many of the `goals` as the effort allows, and any witness that turns up. `known`
+impl Failure {
+    fn item(self) -> Option<ItemId> {
+        if let Failure::Covers(item) = self { Some(item) } else { None }
+    }
+}
+
+/// Adds to `findings` a proof for as many of the `goals` as the effort allows, and a witness for each that fails its base case. `known`
 /// are paths of the model.
 pub fn prove_by_k_induction(
     semantics: &Semantics,
@@ -71,21 +81,31 @@ pub fn prove_by_k_induction(
         return Ok(());
     }
 
+    if has_plain_integers(&semantics.model) && Arithmetic::Linear.can_encode(&prover.terms) {
+        prover.arithmetic = Arithmetic::Linear;
+    }
+
     let mut replayer = Replayer::new(semantics, observer)?;
     replayer.stepper().check_invariant(&semantics.initial_state())?;
     let mut base_terms = Terms::default();
     let start = Unrolling::new(&mut base_terms, semantics, &replayer.start.state);
-    let base = Chain::new(semantics, &symbolic, start, symbolic.known_tokens(&replayer.start.tokens), budget);
+    let tokens = symbolic.known_tokens(&replayer.start.tokens);
+    let base = Chain::new(semantics, &symbolic, start, tokens, prover.arithmetic, budget);
     let excluded =
         observer.listed_items().filter(|item| findings.proofs.contains_key(item)).map(Failure::Covers).collect();
-    let mut induction = Induction { replayer, base, base_terms, open, excluded, budget, findings };
+    let mut induction = Induction { replayer, base, base_terms, checked_steps: 0, open, excluded, budget, findings };
 
     induction.attempt(&mut prover, WITHOUT_INVARIANTS)?;
-    if !induction.open.is_empty() {
+    if !induction.open.is_empty() && budget.cut(0).is_none() {
         prover.find_more_invariants(&reachable_positions(&mut induction.replayer, known, budget)?);
         induction.attempt(&mut prover, WITH_INVARIANTS)?;
     }
     Ok(())
+}
+
+fn has_plain_integers(model: &Model) -> bool {
+    let arguments = model.edges.indices().flat_map(|edge| model.bound_types(edge));
+    model.variables().map(|(_, cell)| &cell.ty).chain(arguments).any(|ty| *ty == Type::INT)
 }
 
 /// Steps in a row, of the model and its observer.
@@ -112,19 +132,30 @@ impl Link {
     }
 }
 
+enum Found {
+    Nothing,
+    Solution(Assignment),
+    TooHard(Failure),
+}
+
 impl<'a> Chain<'a> {
     fn new(
         semantics: &'a Semantics,
         observer: &'a SymbolicObserver,
         unrolling: Unrolling,
         tokens: Tokens,
+        arithmetic: Arithmetic,
         budget: &Budget,
     ) -> Self {
-        let decider = Decider::new(budget).with_conflict_limit(CONFLICTS_PER_QUERY);
+        let decider = Decider::new(budget).with_arithmetic(arithmetic).with_conflict_limit(CONFLICTS_PER_QUERY);
         Chain { semantics, observer, unrolling, tokens, links: Vec::new(), decider }
     }
 
+    /// Adds a link, which need not be a step. All earlier ones are.
     fn deepen(&mut self, terms: &mut Terms) {
+        if let Some(last) = self.links.last() {
+            self.decider.require(terms, last.is_step);
+        }
         let frame = self.unrolling.deepen(terms, self.semantics);
         let After { tokens, covers } = self.observer.advance(terms, self.semantics, frame, &self.tokens);
         let mut failures: Map<_, _> = covers
@@ -143,6 +174,27 @@ impl<'a> Chain<'a> {
     fn avoids(&self, terms: &mut Terms, failures: &[Failure], steps: usize) -> Vec<Term> {
         let conditions = self.links[..steps].iter().flat_map(|link| failures.iter().map(|&failure| link.has(failure)));
         conditions.filter(|&fails| fails != FALSE).map(|fails| terms.not(fails)).collect()
+    }
+
+    fn last(&self) -> &Link {
+        self.links.last().expect("it has been deepened")
+    }
+
+    /// Asks whether the last step can have one of the `failures`. A query that is too hard is halved.
+    fn find(&mut self, terms: &Terms, assumed: &[Term], failures: &[Failure]) -> Found {
+        let asked = Vec::from_iter(failures.iter().map(|&failure| self.last().has(failure)));
+        match (self.decider.solve_any(terms, assumed, &asked), failures) {
+            (Answer::No, _) | (_, []) => Found::Nothing,
+            (Answer::Yes(solution), _) => Found::Solution(solution),
+            (Answer::Unknown, &[only]) => Found::TooHard(only),
+            (Answer::Unknown, _) => {
+                let (first, second) = failures.split_at(failures.len() / 2);
+                match self.find(terms, assumed, first) {
+                    Found::Nothing => self.find(terms, assumed, second),
+                    found => found,
+                }
+            }
+        }
     }
 
     /// The variables and the tokens before each step.
@@ -181,6 +233,8 @@ struct Induction<'a, 'f> {
     /// The steps from the initial position.
     base: Chain<'a>,
     base_terms: Terms,
+    /// No run has an open failure in so many steps.
+    checked_steps: usize,
     open: Vec<Failure>,
     /// The failures that are proved never to happen.
     excluded: Vec<Failure>,
@@ -190,25 +244,23 @@ struct Induction<'a, 'f> {
 
 impl Induction<'_, '_> {
     fn attempt(&mut self, prover: &mut Prover, effort: Effort) -> Result<()> {
-        let (Prover { terms, invariants, .. }, Chain { semantics, observer, .. }) = (prover, &self.base);
+        let (Prover { terms, invariants, arithmetic, .. }, Chain { semantics, observer, .. }) = (prover, &self.base);
         let anywhere = Unrolling::from_values(frame::unknown_values(terms, semantics));
-        let mut chain = Chain::new(semantics, observer, anywhere, observer.unknown_tokens(terms), self.budget);
+        let tokens = observer.unknown_tokens(terms);
+        let mut chain = Chain::new(semantics, observer, anywhere, tokens, *arithmetic, self.budget);
         invariants.iter().for_each(|&invariant| chain.decider.require(terms, invariant));
         let limit = chain.effort(terms) + self.base.effort(&self.base_terms) + effort.propagations;
 
         for k in 0..=effort.depth {
-            if self.open.is_empty() || self.is_spent(&chain, terms, limit) {
+            // The base case is a step further than it needs to be, which rids the hypothesis of false goals early.
+            while self.checked_steps <= k && !self.open.is_empty() && !self.is_spent(&chain, terms, limit) {
+                self.check_base_case()?;
+            }
+            if self.checked_steps <= k || self.open.is_empty() {
                 break;
             }
-            if let Some(last) = chain.links.last() {
-                chain.decider.require(terms, last.is_step);
-            }
             chain.deepen(terms);
-            // A goal that fails its base case was a false hypothesis for the others, which must then be tried again.
-            let mut inductive = self.inductive(&mut chain, terms, limit);
-            while !self.holds_at_first(&inductive, k, limit.saturating_sub(chain.effort(terms)))? {
-                inductive = self.inductive(&mut chain, terms, limit);
-            }
+            let Some(inductive) = self.inductive(&mut chain, terms, limit) else { break };
             self.record(&inductive);
         }
         Ok(())
@@ -219,66 +271,46 @@ impl Induction<'_, '_> {
         chain.effort(terms) + self.base.effort(&self.base_terms) > limit || self.budget.cut(bytes).is_some()
     }
 
-    /// Open failures of which the last step of `chain` has none, if the earlier ones have none.
-    fn inductive(&self, chain: &mut Chain, terms: &mut Terms, limit: u64) -> Vec<Failure> {
-        let k = chain.links.len() - 1;
-        let mut failures = self.open.clone();
-        // As in Houdini, dropping a goal weakens the hypothesis of the others, and a query that is too hard is halved.
-        let (mut checked, mut batch) = (0, usize::MAX);
-        while checked < failures.len() {
-            if self.is_spent(chain, terms, limit) {
-                return Vec::new();
-            }
+    /// Open failures of which the last step of `chain` has none, if the earlier ones have none. `None` if the effort
+    /// runs out.
+    fn inductive(&self, chain: &mut Chain, terms: &mut Terms, limit: u64) -> Option<Vec<Failure>> {
+        let (k, mut failures) = (chain.links.len() - 1, self.open.clone());
+        // As in Houdini, dropping a goal weakens the hypothesis of the others.
+        while !self.is_spent(chain, terms, limit) {
             let assumed = [chain.avoids(terms, &self.excluded, k + 1), chain.avoids(terms, &failures, k)].concat();
-            let asked = Vec::from_iter(failures[checked..].iter().take(batch).map(|&own| chain.links[k].has(own)));
-            match chain.decider.solve_any(terms, &assumed, &asked) {
-                Answer::No => checked += asked.len(),
-                Answer::Yes(mut solution) => {
+            match chain.find(terms, &assumed, &failures) {
+                Found::Nothing => return Some(failures),
+                Found::TooHard(failure) => failures.retain(|&own| own != failure),
+                Found::Solution(mut solution) => {
                     if !chain.forbid_loops(terms, &mut solution) {
-                        failures.retain(|&own| !solution.holds(terms, chain.links[k].has(own)));
-                        checked = 0;
+                        failures.retain(|&own| !solution.holds(terms, chain.last().has(own)));
                     }
                 }
-                Answer::Unknown if asked.len() > 1 => batch = asked.len() / 2,
-                Answer::Unknown => {
-                    failures.remove(checked);
-                    checked = 0;
-                }
             }
         }
-        failures
+        None
     }
 
-    /// Whether no run has one of the `failures` in its first `steps`. If that is not shown, one of them is given up.
-    fn holds_at_first(&mut self, failures: &[Failure], steps: usize, limit: u64) -> Result<bool> {
+    /// Shows that the next step from the initial position has no open failure, or else gives up at least one.
+    fn check_base_case(&mut self) -> Result<()> {
         let (base, terms) = (&mut self.base, &mut self.base_terms);
-        for (depth, &failure) in (0..steps).flat_map(|depth| failures.iter().map(move |failure| (depth, failure))) {
-            if base.links.len() == depth {
-                base.deepen(terms);
-            }
-            let mut conditions = Vec::from_iter(base.links[..depth].iter().map(|link| link.is_step));
-            conditions.push(base.links[depth].has(failure));
-            let answer =
-                if base.effort(terms) > limit { Answer::Unknown } else { base.decider.solve(terms, &conditions) };
-            if answer.is_no() {
-                continue;
-            }
-            self.open.retain(|&own| own != failure);
-            if let Some(mut solution) = answer.solution() {
-                let path = Vec::from_iter(base.unrolling.path(terms, base.semantics, &mut solution).take(depth + 1));
-                self.note_witness(failure, path)?;
-            }
-            return Ok(false);
+        if base.links.len() == self.checked_steps {
+            base.deepen(terms);
         }
-        Ok(true)
-    }
-
-    fn note_witness(&mut self, failure: Failure, path: Path) -> Result<()> {
-        // A solution for a fault need not end in a step, and bounded model checking has looked for those.
-        if let Failure::Covers(item) = failure
-            && let Some(replay) = self.replayer.replay(&path)?
-        {
-            self.findings.add_path(&path, &replay, &mut OrderedSet::from_iter([item]));
+        match base.find(terms, &[], &self.open) {
+            Found::Nothing => self.checked_steps += 1,
+            Found::TooHard(failure) => self.open.retain(|&own| own != failure),
+            Found::Solution(mut solution) => {
+                // Bounded model checking reports a fault in a guard, whose solution is no path.
+                if solution.holds(terms, base.last().is_step) {
+                    let path = base.unrolling.path(terms, base.semantics, &mut solution).collect();
+                    let mut items = self.open.iter().filter_map(|failure| failure.item()).collect();
+                    self.findings.add_witness(&mut self.replayer, path, &mut items)?;
+                }
+                let has_path =
+                    |failure: Failure| failure.item().is_some_and(|own| self.findings.paths.contains_key(&own));
+                self.open.retain(|&own| !has_path(own) && !solution.holds(terms, base.last().has(own)));
+            }
         }
         Ok(())
     }

@@ -5,20 +5,21 @@ use rand::seq::IndexedRandom;
 
 use super::{Findings, Goals, prove_by_k_induction};
 use crate::api::coverage::Coverage;
-use crate::api::options::{Engine, Options};
+use crate::api::options::Options;
 use crate::base::Random;
 use crate::base::budget::Budget;
-use crate::engines::portfolio::{self, Feasibility};
+use crate::base::error::Result;
+use crate::engines::portfolio::{self, Engine, Feasibility};
 use crate::testing::{cases, coverage, models};
 
 fn exhaustive() -> Options {
     Options { engine: Engine::Explicit, threads: Some(1), ..Options::default() }
 }
 
-fn findings(coverage: &Coverage, goals: Goals) -> Findings {
+fn findings(coverage: &Coverage, goals: Goals) -> Result<Findings> {
     let (mut findings, budget) = (Findings::default(), Budget::unlimited());
-    prove_by_k_induction(coverage.semantics(), coverage.observer(), goals, &[], &budget, &mut findings).unwrap();
-    findings
+    prove_by_k_induction(coverage.semantics(), coverage.observer(), goals, &[], &budget, &mut findings)?;
+    Ok(findings)
 }
 
 /// Gives the number of proofs. The goals include the feasible items, which are false hypotheses for the others.
@@ -26,7 +27,7 @@ fn assert_agrees_with_the_search(coverage: &Coverage) -> usize {
     let searched = portfolio::analyse(&coverage.problem, &[], &Budget::unlimited()).unwrap();
     let is_covered_at_once = |item| searched.feasibility(item) == Feasibility::Feasible && searched.depth(item) == 0;
     let items = coverage.observer().listed_items().filter(|&item| !is_covered_at_once(item)).collect();
-    let findings = findings(coverage, Goals { items, has_errors: false });
+    let findings = findings(coverage, Goals { items, has_errors: false }).unwrap();
     for &item in findings.proofs.keys() {
         assert!(matches!(searched.feasibility(item), Feasibility::Infeasible(_)), "{item:?} has a wrong proof");
     }
@@ -39,7 +40,9 @@ fn assert_agrees_with_the_search(coverage: &Coverage) -> usize {
 /// Values pass along a chain of variables, so that what holds at its start shows at its end only some steps later.
 fn pipeline(random: &mut Random, invariant: &str, last_range: &str) -> String {
     let mut text = format!("invariant = '{invariant}'\ninputs.put.n = '0..2'\n");
-    text += &format!("variables = {{ a = '0..15', b = '0..15', c = '0..15', d = '{last_range}' }}\n");
+    // With a plain integer, the queries are in linear arithmetic unless they have a square.
+    let first_range = if random.random() { "int" } else { "0..15" };
+    text += &format!("variables = {{ a = '{first_range}', b = '0..15', c = '0..15', d = '{last_range}' }}\n");
     let mut pick = |choices: &[&'static str]| *choices.choose(random).unwrap();
     let (d, c) = (pick(&["c", "(c + b) % 16", "c / 2"]), pick(&["b", "b * 3 % 16", "15 - b"]));
     let (b, a) = (pick(&["a", "a * a % 16", "(a + 5) % 16"]), pick(&["n * 5", "(a + 3 * n) % 15", "(d + 1) % 16"]));
@@ -75,7 +78,8 @@ fn errors_are_proved_absent_only_where_the_search_finds_none() {
         let coverage = coverage(&pipeline(&mut random, &invariant, last_range), "locations", &exhaustive());
         let has_error = portfolio::explore(&coverage.problem, &Budget::unlimited()).is_err();
         let findings = findings(&coverage, Goals { items: Default::default(), has_errors: true });
-        let is_proved = findings.invariant_is_proved && findings.faults_are_excluded;
+        assert!(has_error || findings.is_ok());
+        let is_proved = findings.is_ok_and(|found| found.invariant_is_proved && found.faults_are_excluded);
         assert!(!(is_proved && has_error));
         proved += usize::from(is_proved);
         faulty += usize::from(has_error);

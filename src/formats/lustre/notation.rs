@@ -8,6 +8,8 @@ use crate::model::lang::print::Notation;
 use crate::model::lang::types::Type;
 
 pub const LUSTRE: Notation = Notation { expression, conditions };
+/// The condition that a step neither overflows nor leaves an array. It is a part of every item, so names omit it.
+pub const WITHIN_BOUNDS: &str = "values within bounds";
 
 fn expression(expr: &Expr) -> String {
     operand(expr, Level::Arrow)
@@ -65,7 +67,7 @@ fn conditions(text: &str) -> String {
         "!->" | "!fby" => "later step".to_owned(),
         _ => condition.replace("!=", "<>").replace("==", "=").replace('!', "not "),
     };
-    Vec::from_iter(text.split(" && ").map(respelt)).join(" and ")
+    Vec::from_iter(text.split(" && ").filter(|&own| own != WITHIN_BOUNDS).map(respelt)).join(" and ")
 }
 
 /// A type for messages, without its ranges.

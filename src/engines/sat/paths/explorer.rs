@@ -65,15 +65,15 @@ impl<'a> Explorer<'a> {
         Run { edge: id, bound, is_taken: self.terms.and_not(guard.holds, log.fault), log }
     }
 
-    /// All paths through the edge, or `None` if they are more than `limits::PATHS`.
-    pub fn paths(&mut self, run: &Run, split: Split) -> Option<Vec<Path>> {
+    /// All paths through the edge, or `None` if they are more than `limits::PATHS` or take over `most_effort`.
+    pub fn paths(&mut self, run: &Run, split: Split, most_effort: u64) -> Option<Vec<Path>> {
         let decisions: Vec<DecisionId> = self.semantics.behaviours.decisions_of(run.edge).collect();
         let mut finished = Vec::new();
         let mut unfinished = vec![Path::default()];
         while let Some(prefix) = unfinished.pop() {
             if prefix.decided == decisions.len() {
                 finished.push(prefix);
-            } else if finished.len() + unfinished.len() > limits::PATHS {
+            } else if finished.len() + unfinished.len() > limits::PATHS || self.decider.effort() > most_effort {
                 return None;
             } else {
                 self.decider.restart_if_bloated();

@@ -3,9 +3,10 @@
 
 mod explorer;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use self::explorer::{Explorer, Path};
+use self::explorer::{Explorer, Path, Run};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::{Map, OrderedSet};
@@ -21,6 +22,10 @@ use crate::semantics::symbolic::Term;
 
 /// Boundary values are computed for only so many paths of an edge.
 const MAX_PATHS: usize = 32;
+/// What listing those paths may cost.
+const PROPAGATIONS_FOR_PATHS: u64 = 1_500_000;
+/// An edge that only so many valuations can take is tried with each.
+const FEW_VALUATIONS: usize = 32;
 /// A value that is harder to find is left to the constraint engine.
 const CONFLICTS_PER_QUERY: u64 = 1_000;
 
@@ -36,7 +41,7 @@ pub fn behaviours(model: &Arc<Model>, edges: &[EdgeId], splits: &[Split], budget
     for &edge in edges {
         let run = explorer.run(edge);
         for &split in splits {
-            let paths = explorer.paths(&run, split).ok_or_else(|| behaviours::too_many_paths(model, edge))?;
+            let paths = explorer.paths(&run, split, u64::MAX).ok_or_else(|| behaviours::too_many_paths(model, edge))?;
             let mut uses = Map::default();
             for path in paths {
                 let text = made_unique(describe(model, &found, &path.cases), &mut uses);
@@ -82,8 +87,8 @@ pub fn boundary_values(model: &Arc<Model>, edge: EdgeId, budget: &Budget) -> Vec
     let mut explorer = Explorer::new(&semantics, Decider::new(budget).with_conflict_limit(CONFLICTS_PER_QUERY));
 
     let run = explorer.run(edge);
-    // Past the limit on paths, the whole edge counts as one.
-    let paths = explorer.paths(&run, Split::Paths).unwrap_or_else(|| vec![Path::default()]);
+    // Past a limit, the whole edge counts as one.
+    let paths = explorer.paths(&run, Split::Paths, PROPAGATIONS_FOR_PATHS).unwrap_or_else(|| vec![Path::default()]);
     let mut simple = OrderedSet::default();
     let mut extreme = Vec::new();
     for path in paths.iter().take(MAX_PATHS) {
@@ -111,5 +116,13 @@ pub fn boundary_values(model: &Arc<Model>, edge: EdgeId, budget: &Budget) -> Vec
         simple.insert(values);
     }
     simple.extend(extreme);
+    simple.extend(all_values_if_few(&mut explorer, &run));
     simple.into_iter().collect()
+}
+
+/// All values that can take the edge in some state, if its guard leaves only a few of a wide range.
+fn all_values_if_few(Explorer { terms, decider, .. }: &mut Explorer, run: &Run) -> BTreeSet<Values> {
+    decider.restart_if_bloated();
+    let solutions = decider.cases(terms, &[run.is_taken], &run.bound, FEW_VALUATIONS).into_iter().flatten();
+    solutions.map(|mut solution| run.bound.iter().map(|&value| solution.value(terms, value)).collect()).collect()
 }

@@ -10,8 +10,8 @@ use crate::base::{Map, OrderedSet};
 use crate::formats::lustre::code::{self, at};
 use crate::formats::lustre::network::{Clock, Flow, FlowId, Instance, Network, Source};
 use crate::formats::lustre::nil::Nil;
-use crate::formats::lustre::node::{Equation, Variable, VariableId};
-use crate::model::lang::ast::{Expr, ExprKind, Function, Name, Parameter, TypeExpr, TypeKind};
+use crate::formats::lustre::node::{Equation, OF_ASSERTION, OF_PROPERTY, Variable, VariableId};
+use crate::model::lang::ast::{Expr, ExprKind, Function, Name, Parameter, Stmt, TypeExpr, TypeKind};
 use crate::model::lang::check::{Checker, Symbol, loosened};
 use crate::model::lang::program::Role;
 
@@ -119,11 +119,16 @@ impl<'a> Equations<'a> {
         // Functions are told apart by the places of their names, and the parts of a tuple have only one place in the text.
         let Name { text: target, span } = &variables[0].name;
         let own_place = SourceFile::excerpt(span.file_name(), routine, span.line()).span(0..routine.len());
+        // The choices within an assertion or a property would multiply the behaviours, and they are not the system's.
+        let (target, value) = (code::name(target, span), value.clone());
+        let is_condition = [OF_ASSERTION, OF_PROPERTY].contains(&routine.as_str());
+        let body =
+            if is_condition { Stmt::Expr(code::assignment(&target, value)) } else { code::equation(&target, value) };
         let function = Function {
             name: Name::new(routine, &own_place),
             result: TypeExpr { kind: TypeKind::Void, span: span.clone() },
             parameters,
-            body: vec![code::equation(&code::name(target, span), value.clone())],
+            body: vec![body],
         };
         let callee = storage::fresh_name(self.checker, &variables[0].name);
         self.checker.declare_function_as(&callee, &function)?;

@@ -12,7 +12,7 @@ use super::code::{self, at};
 use super::network::{FlowId, Network, Source};
 use super::nil::Nil;
 use super::node::{OF_ASSERTION, OF_PROPERTY};
-use super::notation::LUSTRE;
+use super::notation::{LUSTRE, WITHIN_BOUNDS};
 use crate::base::error::Result;
 use crate::base::source::{SourceFile, Span};
 use crate::base::{Map, reachable};
@@ -20,7 +20,7 @@ use crate::model::builder::{Builder, ProcessName};
 use crate::model::lang::ast::{Expr, ExprKind, Name, Stmt};
 use crate::model::lang::check::Checker;
 use crate::model::lang::program::{Direction, Role};
-use crate::model::syntax::{Domain, EdgeSyntax, Template};
+use crate::model::syntax::{Domain, EdgeSyntax, Template, UniqueNames};
 use crate::model::{Model, Urgency};
 
 const INPUT: &str = "cycle";
@@ -99,7 +99,7 @@ impl Lowering<'_> {
         let trials = computations.iter().filter(|own| tried.contains(&own.flow));
         let trials = at(self.span, ExprKind::All(trials.map(|own| code::as_condition(own.trial.clone())).collect()));
         // Stories and items quote a guard, and no text stands for this part of it.
-        let words = if partial.is_empty() { "" } else { "values within bounds" };
+        let words = if partial.is_empty() { "" } else { WITHIN_BOUNDS };
         let quoted = SourceFile::excerpt(self.span.file_name(), words, self.span.line()).span(0..words.len());
         let assertions = network.assertions.iter().map(|&flow| self.holds(flow));
         let conditions = [at(&quoted, ExprKind::Attempt(trials.into()))].into_iter().chain(assertions);
@@ -146,9 +146,10 @@ impl Lowering<'_> {
 
         let mut edge = EdgeSyntax::plain(template.initial, running, self.span.clone());
         (edge.name, edge.hidden) = (Some(Name::new("nil", self.span)), true);
+        let mut names = UniqueNames::new('#');
         for &memory in &nil.visible {
             let flow = &self.network.flows[memory];
-            let chosen = Name::new(&format!("nil {} of {}", edge.selects.len() + 1, flow.name.text), &flow.name.span);
+            let chosen = Name::new(&names.take(&flow.name.text), &flow.name.span);
             edge.update.push(Stmt::Expr(code::assignment(&self.place(memory), code::name(&chosen.text, &chosen.span))));
             edge.selects.push((chosen, Domain::Resolved(flow.ty.clone())));
         }

@@ -7,9 +7,10 @@ use rand::Rng;
 
 use self::programs::{INPUTS, Node};
 use self::streams::{Streams, Value};
-use crate::api::options::{Engine, Options};
+use crate::api::options::Options;
 use crate::base::{Random, Set};
 use crate::criteria::replay::{Path, Replayer};
+use crate::engines::portfolio::Engine;
 use crate::model::{EdgeId, Model};
 use crate::semantics::step::Part;
 use crate::testing::{cases, coverage_of};

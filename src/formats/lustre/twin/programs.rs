@@ -209,7 +209,8 @@ impl Node {
             }
             Expr::Infix(operator, parts) => {
                 let (own, goes_right) = (priority(operator), usize::from(["->", "=>", "fby"].contains(operator)));
-                let (left, right) = (self.text(&parts[0], own + goes_right), self.text(&parts[1], own + 1 - goes_right));
+                let (left, right) =
+                    (self.text(&parts[0], own + goes_right), self.text(&parts[1], own + 1 - goes_right));
                 (format!("{left} {operator} {right}"), own)
             }
             Expr::If(parts) => {
