@@ -178,3 +178,22 @@ fn a_program_past_a_limit_is_refused() {
         "node n0(x : int) returns (y : int); let y = x; tel\n".to_owned() + &String::from_iter((0..40).map(level));
     run(&doubling, "check {}").exits(2).says("200,000");
 }
+
+#[test]
+fn a_property_of_sums_is_proved_however_wide_they_are() {
+    let total = "node total(n : int) returns (sum : int); let sum = n + (0 -> pre sum); tel\n";
+    let body = "y = condact(c, total(x), 0) + condact(not c, total(x), 0); check y = total(x);";
+    assert_eq!(statuses(&(total.to_owned() + &node("", body))), ["infeasible"]);
+}
+
+#[test]
+fn the_search_tries_each_value_that_an_assertion_leaves() {
+    let body = "assert x > 10 and x < 20; y = 0 -> pre y + 1 div (1 + (x - 14) * (x - 14)); check y < 120;";
+    assert_eq!(statuses(&node("", body)), ["covered"]);
+}
+
+#[test]
+fn the_choices_in_a_property_make_no_behaviours() {
+    let program = node("", "y = if c then 1 else 2; check true -> y > 0;");
+    assert_eq!(run(&program, "generate {} -c behaviours --json").exits(0).items("covered").len(), 2);
+}
