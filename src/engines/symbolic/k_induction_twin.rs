@@ -40,12 +40,13 @@ fn assert_agrees_with_the_search(coverage: &Coverage) -> usize {
 /// Values pass along a chain of variables, so that what holds at its start shows at its end only some steps later.
 fn pipeline(random: &mut Random, invariant: &str, last_range: &str) -> String {
     let mut text = format!("invariant = '{invariant}'\ninputs.put.n = '0..2'\n");
-    // With a plain integer, the queries are in linear arithmetic unless they have a square.
+    // With a plain integer, the queries are in linear arithmetic.
     let first_range = if random.random() { "int" } else { "0..15" };
     text += &format!("variables = {{ a = '{first_range}', b = '0..15', c = '0..15', d = '{last_range}' }}\n");
     let mut pick = |choices: &[&'static str]| *choices.choose(random).unwrap();
-    let (d, c) = (pick(&["c", "(c + b) % 16", "c / 2"]), pick(&["b", "b * 3 % 16", "15 - b"]));
-    let (b, a) = (pick(&["a", "a * a % 16", "(a + 5) % 16"]), pick(&["n * 5", "(a + 3 * n) % 15", "(d + 1) % 16"]));
+    let (d, c) = (pick(&["c", "min(c + b, 15)", "c / 2"]), pick(&["b", "b > 5 ? b - 6 : b * 3", "15 - b"]));
+    let (b, a) =
+        (pick(&["a", "15 - a", "abs(a - 5)"]), pick(&["n * 5", "a > 8 ? 0 : a + 3 * n", "d < 15 ? d + 1 : 0"]));
     text += &format!("[[edge]]\ninput = 'put'\nupdate = 'd = {d}; c = {c}; b = {b}; a = {a}'\n");
     for _ in 0..4 {
         text += &format!("[[edge]]\nguard = 'd == {}'\n", random.random_range(0..14));
