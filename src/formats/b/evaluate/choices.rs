@@ -1,0 +1,175 @@
+//! What `ANY`, `CHOICE` and their like choose, and the guards that they add.
+
+use super::binders::{definition, pattern};
+use super::{Cause, Connective, Evaluator, Fork, Logic};
+use crate::base::error::Result;
+use crate::base::limits::NARROW_VALUATIONS;
+use crate::base::source::Span;
+use crate::formats::b::bounds::Bound;
+use crate::formats::b::layout::Layout;
+use crate::formats::b::operators::Op;
+use crate::formats::b::syntax::{Node, SymbolId, unsupported, worded};
+use crate::formats::b::terms::{FALSE, TRUE, Term};
+use crate::formats::b::typing::types::Ty;
+use crate::formats::b::values::Value;
+use crate::model::lang::ast::Name;
+use crate::model::lang::types::Interval;
+
+/// A value that the machine selects for itself.
+pub struct Choice {
+    pub name: Name,
+    /// `None` for the number of a branch, or of a set's member.
+    pub symbol: Option<SymbolId>,
+    pub layout: Layout,
+    pub cells: Vec<Term>,
+}
+
+impl Evaluator<'_> {
+    /// Gives the `names` any values that satisfy `predicate`, and makes that a guard.
+    pub fn choose(&mut self, names: &[SymbolId], predicate: &Node) -> Result<()> {
+        let (conjuncts, mut open) = (predicate.conjuncts(), names.to_vec());
+        // The equations that have given names their values, and so hold, each with whether it is well-defined.
+        let mut used = vec![None; conjuncts.len()];
+        while !open.is_empty() {
+            let before = open.len();
+            for (conjunct, used) in conjuncts.iter().zip(&mut used).filter(|(_, used)| used.is_none()) {
+                self.spend(1, &conjunct.span)?;
+                let Some([names, value]) = definition(conjunct, &open) else { continue };
+                let ((value, is_defined), (bound, is_pure)) = (self.leniently(|own| own.value(value))?, pattern(names, &open));
+                self.bind_pattern(names, &value, &open);
+                open.retain(|symbol| !bound.contains(symbol));
+                *used = is_pure.then_some(is_defined);
+            }
+            if open.len() == before {
+                let chosen = self.choose_one(&open, &conjuncts)?;
+                open.retain(|symbol| !chosen.contains(symbol));
+            }
+        }
+        let mut used = used.into_iter();
+        let holds = self.as_guard(|own| {
+            own.junction(true, conjuncts, &predicate.span, |own, conjunct| match used.next().flatten() {
+                Some(is_defined) => Ok(Logic::unwritten(is_defined, &conjunct.span)),
+                None => own.logic(conjunct),
+            })
+        })?;
+        self.require(holds);
+        Ok(())
+    }
+
+    /// Makes a choice that binds some of the `open` names, and gives those.
+    fn choose_one(&mut self, open: &[SymbolId], conjuncts: &[&Node]) -> Result<Vec<SymbolId>> {
+        let is_equated = |symbol: SymbolId| {
+            let equates = |own: &Node, other: &Node| own.as_symbol() == Some(symbol) && other.as_symbol().is_none() && !other.mentions(&[symbol]);
+            conjuncts.iter().any(|own| own.is(Op::Equal) && (equates(&own.parts[0], &own.parts[1]) || equates(&own.parts[1], &own.parts[0])))
+        };
+        let at = open.iter().position(|&symbol| !is_equated(symbol)).unwrap_or(0);
+        let (symbol, bound) = (open[at], self.narrow(open, conjuncts)?.swap_remove(at).0);
+        let name = &self.system.symbols[symbol].name;
+        let pinned = self.pinned_choices.get(self.choices.len()).filter(|(own, _)| *own == symbol);
+        if pinned.is_none()
+            && bound.count() > NARROW_VALUATIONS
+            && let Some(source) = self.leniently(|own| own.source(open, conjuncts))?.0
+            && source.count <= NARROW_VALUATIONS / 4
+        {
+            // The members of a small set are chosen by their numbers, however wide their values are.
+            let (listing, _) = self.leniently(|own| own.listing(&source.set, &name.span))?;
+            let names = pattern(&source.pattern, open).0;
+            let label = Name::new(&format!("{} number", self.system.symbols[names[0]].name.text), &name.span);
+            let index = self.choose_number(&label, listing.entries.len().max(1))?;
+            let (members, conditions): (Vec<_>, Vec<_>) = listing.entries.iter().map(|(member, present)| (member, *present)).unzip();
+            let member = self.pick(index, &members, &name.span)?;
+            self.bind_pattern(&source.pattern, &member, open);
+            let present = if members.is_empty() { FALSE } else { self.terms.pick(index, &conditions) };
+            self.require(Logic::unwritten(present, &name.span));
+            return Ok(names);
+        }
+        let layout = pinned.map_or_else(|| self.open_layout(symbol, &bound), |(_, layout)| Ok(layout.clone()))?;
+        let value = self.select(name, Some(symbol), layout)?;
+        self.bind(symbol, value);
+        Ok(vec![symbol])
+    }
+
+    /// The layout of a parameter or a chosen name. No list of strings can stand for all of them.
+    pub fn open_layout(&mut self, symbol: SymbolId, bound: &Bound) -> Result<Layout> {
+        fn has_any_string(ty: &Ty, bound: &Bound) -> bool {
+            match ty {
+                Ty::Text => bound.count() == u64::MAX,
+                Ty::Set(member) => has_any_string(member, &bound.as_set().member),
+                _ => ty.parts().iter().enumerate().any(|(at, part)| has_any_string(part, bound.part(at))),
+            }
+        }
+        let own = &self.system.symbols[symbol];
+        if has_any_string(&own.ty, bound) {
+            return Err(unsupported(&own.name.span, "a name that may be any `STRING` is"));
+        }
+        self.layout(bound, &own.ty, &own.name.span)
+    }
+
+    /// Chooses a number below `count`.
+    pub fn choose_number(&mut self, name: &Name, count: usize) -> Result<Term> {
+        if count == 1 {
+            return Ok(Term::Known(0));
+        }
+        let layout = self.layout(&Bound::Scalar(Interval::new(1, count as i64)), &Ty::Integer, &name.span)?;
+        let number = self.select(name, None, layout)?.term();
+        Ok(self.terms.plus(number, -1))
+    }
+
+    fn select(&mut self, name: &Name, symbol: Option<SymbolId>, layout: Layout) -> Result<Value> {
+        let (value, cells) = self.unknown(&layout, &name.span)?;
+        // Where the choice is not reached, it has one value, so that it makes no further steps.
+        let defaults = cells.iter().zip(&*layout.scalars).map(|(&cell, ty)| self.terms.equal(cell, Term::Known(ty.default_value())));
+        let defaults = Vec::from_iter(defaults);
+        let is_default = self.terms.all(defaults);
+        let is_needed = self.terms.any([self.path, is_default]);
+        self.guard.push(Logic::unwritten(is_needed, &name.span));
+        self.choices.push(Choice { name: name.clone(), symbol, layout, cells });
+        Ok(value)
+    }
+
+    /// Evaluates a guard, which is false where it is ill-defined. Its failures are checked before it.
+    pub fn as_guard(&mut self, evaluate: impl FnOnce(&mut Self) -> Result<Logic>) -> Result<Logic> {
+        let first = self.traps.len();
+        let (logic, is_defined) = self.leniently(evaluate)?;
+        for trap in self.traps.split_off(first) {
+            debug_assert!(trap.cause == Cause::Failure);
+            self.guard.push(Logic { truth: self.terms.not(trap.when), connective: Connective::Check(trap.message), span: trap.span });
+        }
+        let (truth, span) = (self.terms.all([logic.truth, is_defined]), logic.span.clone());
+        Ok(match is_defined {
+            TRUE => logic,
+            _ => Logic { truth, connective: Connective::All(vec![logic, Logic::unwritten(is_defined, &span)]), span },
+        })
+    }
+
+    /// The operation is enabled only if `condition` holds, or the text at hand is not reached.
+    pub fn require(&mut self, condition: Logic) {
+        if self.path == TRUE {
+            return self.guard.push(condition);
+        }
+        let is_met = self.terms.implies(self.path, condition.truth);
+        self.guard.push(Logic::unwritten(is_met, &condition.span));
+        self.note_alternatives(condition);
+    }
+
+    /// Lets the criteria split a guard within a branch, as they do that of the whole operation.
+    pub(super) fn note_alternatives(&mut self, condition: Logic) {
+        if condition.has_alternatives(true) {
+            self.forks.push(Fork { condition, branches: None, arms: Default::default() });
+        }
+    }
+
+    pub fn whole_guard(&mut self, span: &Span) -> Logic {
+        let parts = std::mem::take(&mut self.guard);
+        let mut written = parts.iter().filter(|part| !part.span.text().is_empty() && !matches!(part.connective, Connective::Check(_)));
+        let span = match (written.next(), written.clone().next()) {
+            (None, _) => span.start(),
+            (Some(only), None) => only.span.clone(),
+            (Some(first), Some(_)) => {
+                let texts = Vec::from_iter([first].into_iter().chain(written).map(|part| part.span.in_one_line()));
+                worded(&texts.join(" & "), &first.span)
+            }
+        };
+        Logic { truth: self.terms.all(parts.iter().map(|part| part.truth)), connective: Connective::All(parts), span }
+    }
+}
