@@ -24,6 +24,7 @@ impl ModelSummary {
             parts.extend(initial.leaving.iter().map(|&edge| format!("first {}", model.edges[edge].name)));
         }
         parts.extend(model.environment.iter().map(|&process| format!("outside {}", model.processes[process].name)));
+        parts.extend(provenance.files.iter().map(|file| digest(&file.text)));
         parts.extend(provenance.options.iter().cloned());
 
         let file = model.locations[0].span.file_name().to_owned();

@@ -6,7 +6,7 @@ use crate::base::error::Result;
 use crate::base::files;
 use crate::base::source::SourceFile;
 use crate::base::threads::with_deep_stack;
-use crate::formats::{self, Loaded, ReadOptions};
+use crate::formats::{self, Loaded, ReadOptions, b};
 use crate::model::lang::program::Direction;
 
 /// What a model's own file does not say.
@@ -30,6 +30,18 @@ pub struct LoadOptions {
     /// An entry may have wildcards, and may list several with commas: `A,B(0,1)` names two.
     #[cfg_attr(feature = "cli", arg(long, value_name = "PROCESS"))]
     pub system: Vec<String>,
+    /// The members of a B machine's deferred set, as in USER=3. A number alone is for all of them. The default is 2.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "[SET=]N"))]
+    pub set_size: Vec<String>,
+    /// A B machine's MAXINT, at which NAT and INT end. The default is 3.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "INT", allow_negative_numbers = true))]
+    pub maxint: Option<i32>,
+    /// A B machine's MININT, at which INT begins. The default is -1.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "INT", allow_negative_numbers = true))]
+    pub minint: Option<i32>,
+    /// The most members of a set or a sequence that a B machine does not bound. The default is 16.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
+    pub max_members: Option<u16>,
 }
 
 impl LoadOptions {
@@ -40,6 +52,12 @@ impl LoadOptions {
             external: self.external.clone(),
             outputs: self.outputs.clone(),
             system: self.system.iter().flat_map(|list| split_names(list)).collect(),
+            sizes: b::Options {
+                set_sizes: self.set_size.iter().map(|size| size.parse()).collect::<Result<_>>()?,
+                maxint: self.maxint,
+                minint: self.minint,
+                max_members: self.max_members,
+            },
         })
     }
 }
@@ -94,6 +112,11 @@ impl Model {
         let program = self.0.model.program();
         let inputs = program.actions.iter().filter(|action| action.direction == Direction::Input);
         inputs.map(|input| (&*input.name, program.wholes(&input.parameters).map(|own| own.name).collect())).collect()
+    }
+
+    /// The other files that the model's own refers to, such as the machines that a B machine includes.
+    pub fn referred_files(&self) -> Vec<PathBuf> {
+        self.0.provenance.files.iter().map(|file| PathBuf::from(&file.name)).collect()
     }
 
     /// Whether it has clocks.

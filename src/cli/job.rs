@@ -26,7 +26,7 @@ pub fn taking(headings: &'static [&str]) -> impl Fn(Arg) -> Arg {
 
 #[derive(Args)]
 pub struct ModelArguments {
-    /// The model: .toml, .dot, .aut, UPPAAL's .xml, .xta or .ta, or GraphWalker's .json or .graphml
+    /// The model: .toml, .dot, .aut, B's .mch, UPPAAL's .xml, .xta or .ta, or GraphWalker's .json or .graphml
     #[arg(value_name = "MODEL")]
     pub path: PathBuf,
     #[command(flatten)]
@@ -89,9 +89,10 @@ impl Job {
 
     /// Signals go on ending the process.
     pub fn without_signals(arguments: JobArguments, invocation: &Invocation) -> Result<Job> {
-        let inputs = arguments.files(invocation);
+        let mut inputs = arguments.files(invocation);
         let JobArguments { model, mut options, log_format, time_unit } = arguments;
         let (model, search_bar, log) = (model.load()?, SearchBar::new(), invocation.log.clone());
+        inputs.extend(model.referred_files());
         options.log = LogSettings { format: log_format.or(log.format), time_unit: time_unit.or(log.time_unit), ..log };
         options.on_progress = invocation.host_interrupt.is_none().then(|| search_bar.reporter());
         Ok(Job { model, options, inputs, search_bar })

@@ -13,6 +13,7 @@ macro_rules! regex {
 }
 
 pub mod aut;
+pub mod b;
 mod convert;
 mod dot;
 mod graphwalker;
@@ -45,6 +46,7 @@ pub struct ReadOptions {
     pub outputs: Vec<String>,
     /// Patterns for the processes that are the system under test. The others are its environment.
     pub system: Vec<String>,
+    pub sizes: b::Options,
 }
 
 /// A model that has been read, with its provenance. Clones share both.
@@ -103,6 +105,7 @@ static FORMATS: &[Format] = &[
         read: |file, additions| dot::read(file, additions)?.into_model(),
         convert: Some(dot::read),
     },
+    Format { name: "B", extensions: &["mch"], options: &b::Options::NAMES, read: b::read, convert: None },
 ];
 
 impl ReadOptions {
@@ -114,7 +117,8 @@ impl ReadOptions {
             ("--external", !self.external.is_empty()),
             ("--outputs", !self.outputs.is_empty()),
         ];
-        options.into_iter().filter_map(|(option, is_given)| is_given.then_some(option))
+        let options = options.into_iter().chain(b::Options::NAMES.into_iter().zip(self.sizes.given()));
+        options.filter_map(|(option, is_given)| is_given.then_some(option))
     }
 }
 

@@ -176,7 +176,7 @@ impl Condition<'_> {
                     decision.cases.push(Case {
                         split,
                         outcome,
-                        text: conjunction.text(),
+                        text: (model.program().notation.conditions)(&conjunction.text()),
                         operands: conjunction.operands,
                     });
                 }

@@ -9,6 +9,7 @@ use crate::base::{Map, OrderedMap, OrderedSet, Set};
 use crate::model::lang::analysis::Node;
 use crate::model::lang::code::{Expr, ExprKind, Stmt};
 use crate::model::lang::forks::{Arm, ForkId, Forks};
+use crate::model::lang::program::Program;
 
 /// An arm, with its edge unless it is in a function.
 type Key = (Option<EdgeId>, Arm);
@@ -41,7 +42,7 @@ impl Branches {
                 let routine = edge.map(|edge| &model.edges[edge].name).or(fork.function.as_ref());
                 let (routine, _) = branches.routines.insert_full(routine.expect("it has one or the other").clone());
 
-                let mut name = describe(forks, (id, value));
+                let mut name = describe(model.program(), (id, value));
                 let count = uses.entry((routine, name.clone())).and_modify(|count| *count += 1).or_insert(1);
                 name.extend((*count > 1).then(|| format!(" #{count}")));
                 let (name, _) = branches.names.insert_full(name, fork.span.clone());
@@ -102,7 +103,7 @@ pub fn owner(model: &Model, fork: ForkId, edge: EdgeId) -> Option<EdgeId> {
 }
 
 /// Names a path by its conditions and the line of the last. The `else` of an `else if` goes without saying.
-fn describe(forks: &Forks, last: Arm) -> String {
+fn describe(Program { forks, notation, .. }: &Program, last: Arm) -> String {
     const MOST_CONDITIONS: usize = 6;
     let path = std::iter::successors(Some(last), |&(fork, _)| forks.all[fork].within);
     let told = path.filter(|&arm @ (fork, value)| arm == last || value || !forks.all[fork].is_chained);
@@ -114,5 +115,5 @@ fn describe(forks: &Forks, last: Arm) -> String {
         *outermost = "...";
     }
     conditions.reverse();
-    format!("{} at line {}", conditions.join(" && "), forks.all[last.0].span.line())
+    format!("{} at line {}", (notation.conditions)(&conditions.join(" && ")), forks.all[last.0].span.line())
 }

@@ -246,6 +246,9 @@ pub(super) fn check_edge(
     for branch in &syntax.branches {
         checker.scoped(|checker| add_branch(checker, &mut edge, branch))?;
     }
+    if let Some(code) = &syntax.foreign {
+        code.lower(checker, &mut edge)?;
+    }
     refuse_misplaced_clocks(&edge)?;
     Ok(edge)
 }

@@ -7,6 +7,7 @@ pub mod behaviours;
 pub mod branches;
 pub mod builder;
 pub mod faults;
+pub mod foreign;
 pub mod lang;
 pub mod passes;
 pub mod refinement;
@@ -57,6 +58,10 @@ pub struct Model {
     pub refinements: Vec<refinement::Refinement>,
     /// The syntax of each process that a reader has handed over. Those that passes add come later, and have none.
     pub syntax: IndexVec<ProcessId, builder::ProcessSyntax>,
+    /// A hidden initial location, whose edges choose the state that a run begins in. No count includes it or them.
+    pub setup: Option<LocationId>,
+    /// Writes the variables as the model's own language does, if that is not obscov's.
+    pub spelling: Option<std::sync::Arc<dyn foreign::Spelling>>,
     computed_arguments: builder::ComputedArguments,
 }
 
@@ -241,6 +246,9 @@ impl Model {
         known: &dyn Fn(CellId) -> Option<i64>,
         text: &dyn Fn(CellId, &Type) -> String,
     ) -> Vec<String> {
+        if let Some(spelt) = self.spelling.as_ref().and_then(|spelling| spelling.variables(known)) {
+            return spelt;
+        }
         let scalars = Vec::from_iter(self.variables().map(|(cell, _)| cell));
         let named = |Whole { name, ty, at, .. }| {
             format!("{name}={}", ty.format_with(at.start, &|at| known(scalars[at]), &|at, ty| text(scalars[at], ty)))

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Urgency;
+use super::foreign::ForeignCode;
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::base::{Map, OrderedMap, Set};
@@ -41,6 +42,8 @@ pub struct EdgeSyntax {
     pub update: Vec<ast::Stmt>,
     /// Further updates that follow `update` within the same step.
     pub branches: Vec<Branch>,
+    /// Code that stands in place of the selected values, the guard and the update.
+    pub foreign: Option<Arc<dyn ForeignCode>>,
     pub tags: Vec<Name>,
     pub hidden: bool,
     pub span: Span,
@@ -60,6 +63,7 @@ impl EdgeSyntax {
             is_else: false,
             update: Vec::new(),
             branches: Vec::new(),
+            foreign: None,
             tags: Vec::new(),
             hidden: false,
             span,

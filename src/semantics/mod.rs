@@ -173,7 +173,7 @@ impl Semantics {
         let model = &self.model;
         let mut parts = Vec::new();
         for process in &model.processes {
-            let has_several_locations = model.cells()[process.cell].ty.count() > 1;
+            let has_several_locations = model.cells()[process.cell].ty.count() > 1 + u64::from(model.setup.is_some());
             if has_several_locations {
                 parts.push(model.locations[self.location(state, process)].name.clone());
             }

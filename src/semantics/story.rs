@@ -23,6 +23,8 @@ pub fn with_trace(error: Error, semantics: &Semantics, title: &str, path: &[Choi
     /// Of a longer trace, this many steps at each end are shown.
     const ENDS: usize = 100;
     const LONGEST_STATE: usize = 2_000;
+    let is_setup = |choice: &Choice| Some(semantics.model.edges[choice[0].edge].source) == semantics.model.setup;
+    let (setup, path) = path.split_at(path.first().is_some_and(is_setup).into());
     let mut lines = match path.len() {
         0 => vec!["This happens in the initial state.".to_owned()],
         steps => vec![format!("This happens after {title} of {}:", counted(steps, "step"))],
@@ -30,6 +32,11 @@ pub fn with_trace(error: Error, semantics: &Semantics, title: &str, path: &[Choi
 
     let mut zone_graph = ZoneGraph::reachability(semantics);
     let Ok(mut zone_state) = zone_graph.first() else { return error.story(lines) };
+    if let Some(Ok(Some((_, arrived)))) = setup.first().map(|choice| zone_graph.take(&zone_state, choice)) {
+        zone_state = arrived;
+        let state = shortened(&semantics.format_state(&zone_state.state), LONGEST_STATE);
+        lines.extend((!path.is_empty()).then(|| format!("       from {state}")));
+    }
     for (position, choice) in path.iter().enumerate() {
         let Ok(Some((step, arrived))) = zone_graph.take(&zone_state, choice) else { break };
         if position < ENDS || position + ENDS >= path.len() {

@@ -61,6 +61,7 @@ pub fn value_name(option: &Arg) -> &str {
 pub enum Kind {
     Boolean,
     Integer,
+    Signed,
     Number,
     String,
 }
@@ -71,6 +72,7 @@ impl Kind {
         match value_name(option) {
             _ if !option.get_action().takes_values() => Kind::Boolean,
             "N" | "MIB" => Kind::Integer,
+            "INT" => Kind::Signed,
             "SECONDS" | "UNITS" | "PERCENT" | "E" | "A" => Kind::Number,
             _ => Kind::String,
         }
@@ -81,6 +83,7 @@ impl Kind {
         match self {
             Kind::Boolean => value.as_bool().map(|value| value.to_string()).ok_or("true or false"),
             Kind::Integer => value.as_u64().map(|value| value.to_string()).ok_or("a whole number, 0 or more"),
+            Kind::Signed => value.as_i64().map(|value| value.to_string()).ok_or("a whole number"),
             Kind::Number => value.as_f64().map(|value| value.to_string()).ok_or("a number"),
             Kind::String => value.as_str().map(String::from).ok_or("a string"),
         }
@@ -123,6 +126,7 @@ fn property(option: &Arg) -> Value {
     let one = match Kind::of(option) {
         Kind::Boolean => json!({ "type": "boolean" }),
         Kind::Integer => json!({ "type": "integer", "minimum": 0 }),
+        Kind::Signed => json!({ "type": "integer" }),
         Kind::Number => json!({ "type": "number", "minimum": 0 }),
         Kind::String if choices.is_empty() => json!({ "type": "string" }),
         Kind::String => json!({ "type": "string", "enum": choices }),

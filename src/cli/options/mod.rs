@@ -148,7 +148,7 @@ mod tests {
     fn sample(option: &Arg) -> (Option<String>, String) {
         let text = match (Kind::of(option), option.get_possible_values().last()) {
             (Kind::Boolean, _) => return (None, "true".into()),
-            (Kind::Integer, _) => return (Some("7".into()), "7".into()),
+            (Kind::Integer | Kind::Signed, _) => return (Some("7".into()), "7".into()),
             (Kind::Number, _) => return (Some("0.25".into()), "0.25".into()),
             (Kind::String, Some(choice)) => choice.get_name().to_owned(),
             (Kind::String, None) if keys::value_name(option) == "LENGTH" => "5ms".into(),

@@ -71,6 +71,10 @@ impl<'a> Prover<'a> {
         let mut equivalence = Equivalence::Exact;
         for &(written, faulty) in &patch.edges {
             let faulty = faulty.filter(|_| !uses_clocks(&self.faults.seeded.model.edges[written]))?;
+            // A slip in a B machine can change what an edge selects.
+            if self.faults.seeded.model.bound_types(written) != self.faults.seeded.model.bound_types(faulty) {
+                return None;
+            }
             let bound = self.unknowns(written, 0);
             let [differs, takes_more] = self.differences(written, faulty, &bound)?;
             let is_specified = self.is_specified(written, &bound);

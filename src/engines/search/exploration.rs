@@ -14,6 +14,7 @@ use crate::criteria::{Bits, Observer};
 use crate::semantics::layout::State;
 use crate::semantics::precision::Precision;
 use crate::semantics::step::Choice;
+use crate::semantics::stepper::Stepper;
 use crate::semantics::zone_graph::ZoneGraph;
 use crate::semantics::{Semantics, story};
 
@@ -120,7 +121,14 @@ impl Exploration<'_> {
     }
 
     pub fn states(&self) -> u64 {
-        self.levels.states()
+        self.levels.states().saturating_sub(self.state_in_setup().is_some().into())
+    }
+
+    /// The first state, if it comes before the model's own initial states.
+    fn state_in_setup(&self) -> Option<State> {
+        let (first, setup) = (self.semantics.initial_state(), self.semantics.model.setup?);
+        let is_in_setup = self.semantics.locations(&first).any(|location| location == setup);
+        is_in_setup.then_some(first)
     }
 
     /// What its [`Bounds`] count. A state may be held with several zones.
@@ -129,7 +137,8 @@ impl Exploration<'_> {
     }
 
     pub fn transitions(&self) -> u64 {
-        self.levels.tally().counts.transitions
+        let of_setup = self.state_in_setup().and_then(|first| Stepper::new(self.semantics).offered(&first).ok());
+        self.levels.tally().counts.transitions.saturating_sub(of_setup.map_or(0, |steps| steps.len() as u64))
     }
 
     /// The number of states without a step. `None` if steps were sampled, as such a state may then have some.

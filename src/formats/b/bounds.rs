@@ -158,17 +158,6 @@ impl Bound {
             _ => Bound::Anything,
         }
     }
-
-    /// The same without the knowledge that a set is a function, unless it is a sequence.
-    pub fn without_functions(&self) -> Bound {
-        match self {
-            Bound::Tuple(parts) => Bound::Tuple(parts.iter().map(Bound::without_functions).collect()),
-            Bound::Set(set) => {
-                SetBound { member: set.member.without_functions(), is_function: set.is_sequence, ..**set }.into()
-            }
-            _ => self.clone(),
-        }
-    }
 }
 
 /// The bound of the members of a described set.

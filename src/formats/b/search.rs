@@ -5,65 +5,81 @@
 
 use super::limits;
 use super::terms::{Operator, Term, Terms, range_of};
+use crate::base::OrderedSet;
 use crate::model::lang::types::Interval;
 
-struct Search<'a> {
+pub struct Search<'a> {
     terms: &'a Terms,
     goal: Term,
+    wanted: &'a [Term],
     /// The nodes of the goal and of the wanted terms, without the unknowns.
     cones: [Vec<usize>; 2],
     unknowns: Vec<usize>,
     ranges: Vec<Interval>,
     effort: u64,
+    /// The values of the wanted terms in the solutions so far.
+    pub found: OrderedSet<Vec<i64>>,
 }
 
-/// For each solution of `goal`, the values of the `wanted` terms. `None` if they are too many, or too hard to find.
-pub fn solutions(terms: &Terms, goal: Term, wanted: &[Term]) -> Option<Vec<Vec<i64>>> {
-    let is_unknown = |node: &usize| matches!(terms.form(*node).0, Operator::Unknown(_));
-    let computed = |roots: &[Term]| Vec::from_iter(terms.cone(roots).into_iter().filter(|node| !is_unknown(node)));
-    let mut search = Search {
-        terms,
-        goal,
-        cones: [computed(&[goal]), computed(wanted)],
-        unknowns: terms.cone(&[&[goal], wanted].concat()).into_iter().filter(is_unknown).collect(),
-        ranges: (0..terms.count()).map(|node| terms.facts(node).range).collect(),
-        effort: 0,
-    };
-    let mut found = Vec::new();
-    // Each entry has an unknown that was halved, its range before that, and the half that is still to be tried.
-    let mut trail: Vec<(usize, Interval, Option<Interval>)> = Vec::new();
-    loop {
-        search.evaluate(0)?;
-        let truth = search.range(goal);
-        if truth.low == 1 && search.valuations().saturating_add(found.len() as u64) > limits::INITIAL_STATES as u64 {
-            return None;
+impl<'a> Search<'a> {
+    pub fn new(terms: &'a Terms, goal: Term, wanted: &'a [Term]) -> Self {
+        let is_unknown = |node: &usize| matches!(terms.form(*node).0, Operator::Unknown(_));
+        let computed = |roots: &[Term]| Vec::from_iter(terms.cone(roots).into_iter().filter(|node| !is_unknown(node)));
+        Search {
+            terms,
+            goal,
+            wanted,
+            cones: [computed(&[goal]), computed(wanted)],
+            unknowns: terms.cone(&[&[goal], wanted].concat()).into_iter().filter(is_unknown).collect(),
+            ranges: (0..terms.count()).map(|node| terms.facts(node).range).collect(),
+            effort: 0,
+            found: OrderedSet::default(),
         }
-        match search.next_unknown() {
-            _ if truth.high == 0 => {}
-            Some(unknown) => {
-                let whole = search.ranges[unknown];
-                let middle = whole.low + (whole.high - whole.low) / 2;
-                search.ranges[unknown].high = middle;
-                trail.push((unknown, whole, Some(Interval::new(middle + 1, whole.high))));
-                continue;
-            }
-            None => {
-                search.evaluate(1)?;
-                found.push(wanted.iter().map(|&term| search.range(term).low).collect());
-            }
+    }
+
+    /// Adds the solutions in which the `given` unknowns have these `values`. `None` if they are too many, or too hard
+    /// to find, and then the search is of no further use.
+    pub fn run(&mut self, given: &[Term], values: &[i64]) -> Option<()> {
+        for (node, &value) in given.iter().zip(values).filter_map(|(term, value)| Some((term.node()?, value))) {
+            self.ranges[node] = Interval::point(value);
         }
+        // Each entry has an unknown that was halved, its range before that, and the half that is still to be tried.
+        let mut trail: Vec<(usize, Interval, Option<Interval>)> = Vec::new();
+        let mut are_too_many = false;
         loop {
-            let Some((unknown, whole, untried)) = trail.pop() else { return Some(found) };
-            search.ranges[unknown] = untried.unwrap_or(whole);
-            if untried.is_some() {
-                trail.push((unknown, whole, None));
-                break;
+            self.evaluate(0)?;
+            let truth = self.range(self.goal);
+            let expected = self.valuations().saturating_add(self.found.len() as u64);
+            are_too_many |= truth.low == 1 && expected > limits::INITIAL_STATES as u64;
+            match self.next_unknown() {
+                _ if truth.high == 0 => {}
+                Some(unknown) => {
+                    let whole = self.ranges[unknown];
+                    let middle = whole.low + (whole.high - whole.low) / 2;
+                    self.ranges[unknown].high = middle;
+                    trail.push((unknown, whole, Some(Interval::new(middle + 1, whole.high))));
+                    continue;
+                }
+                None => {
+                    self.evaluate(1)?;
+                    self.effort += self.wanted.len() as u64;
+                    self.found.insert(self.wanted.iter().map(|&term| self.range(term).low).collect());
+                    if are_too_many {
+                        return None;
+                    }
+                }
+            }
+            loop {
+                let Some((unknown, whole, untried)) = trail.pop() else { return Some(()) };
+                self.ranges[unknown] = untried.unwrap_or(whole);
+                if untried.is_some() {
+                    trail.push((unknown, whole, None));
+                    break;
+                }
             }
         }
     }
-}
 
-impl Search<'_> {
     fn range(&self, term: Term) -> Interval {
         term.node().map_or_else(|| self.terms.range(term), |node| self.ranges[node])
     }
@@ -78,6 +94,7 @@ impl Search<'_> {
             self.ranges[node] = range_of(operator, operands, |operand| self.range(operand));
             self.effort += operands.len() as u64;
         }
+        self.effort += self.unknowns.len() as u64 + 1;
         (self.effort < limits::SEARCH_EFFORT).then_some(())
     }
 

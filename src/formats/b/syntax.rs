@@ -202,4 +202,6 @@ pub struct Operation {
     pub results: Node,
     pub parameters: Node,
     pub body: Node,
+    /// Its whole text.
+    pub span: Span,
 }

@@ -20,7 +20,7 @@ pub fn resettable(model: &Model) -> IndexVec<EdgeId, Vec<CellId>> {
     let mut assigned: OrderedSet<(ProcessId, CellId)> = OrderedSet::default();
     let mut readers: OrderedMap<CellId, Vec<LocationId>> = OrderedMap::default();
     let entering = model.entering_edges();
-    for (edge, uses) in model.edges.iter().zip(&uses) {
+    for (edge, uses) in model.edges.iter().zip(&uses).filter(|(edge, _)| Some(edge.source) != model.setup) {
         let own = uses.writes.iter().filter(|&&cell| is_users_variable(model, edge.process, cell));
         assigned.extend(own.map(|&cell| (edge.process, cell)));
         uses.reads.iter().for_each(|&cell| readers.entry(cell).or_default().push(edge.source));

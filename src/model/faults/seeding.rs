@@ -93,6 +93,11 @@ impl<'a> Seeder<'a> {
         if let Some(syntax) = &with_headroom {
             (self.model.edges[id], self.has_headroom) = (self.checked(id, syntax)?, true);
         }
+        let with_code = |code| EdgeSyntax { foreign: Some(code), ..syntax.clone() };
+        let widened = syntax.foreign.as_ref().filter(|_| !edge.hidden).map(|code| code.widened());
+        if let Some(code) = &widened {
+            self.model.edges[id] = self.checked(id, &with_code(code.clone()))?;
+        }
         if written.environment.contains(&edge.process) {
             return Ok(());
         }
@@ -118,6 +123,10 @@ impl<'a> Seeder<'a> {
             self.add(&edge.name, slip.change.clone(), &slip.span, |seeder| {
                 seeder.patch(position < in_conditions, [(id, &slip.made_in(syntax))])
             })?;
+        }
+
+        for (change, span, code) in widened.iter().flat_map(|code| code.slips()) {
+            self.add(&edge.name, change, &span, |seeder| seeder.patch(true, [(id, &with_code(code))]))?;
         }
 
         self.seed_resets(id)?;

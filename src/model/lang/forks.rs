@@ -82,7 +82,7 @@ impl Forks {
         fork
     }
 
-    pub(super) fn add_copy(&mut self, fork: ForkId, decision: DecisionId) {
+    pub fn add_copy(&mut self, fork: ForkId, decision: DecisionId) {
         self.decisions.insert(decision, fork);
     }
 

@@ -4,6 +4,20 @@ use super::ast::{Declaration, Expr, ExprKind, Stmt};
 use super::operators::{Binary, Unary};
 use super::parse::Level;
 
+/// How the names of items spell code. A reader can supply that of its own language.
+#[derive(Clone, Copy, Debug)]
+pub struct Notation {
+    pub expression: fn(&Expr) -> String,
+    /// Respells conditions that were taken from the model's text, and joined or negated with C's operators.
+    pub conditions: fn(&str) -> String,
+}
+
+impl Default for Notation {
+    fn default() -> Self {
+        Notation { expression, conditions: str::to_owned }
+    }
+}
+
 pub fn expression(written: &Expr) -> String {
     operand(written, Level::Whole)
 }

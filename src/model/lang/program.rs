@@ -6,6 +6,7 @@ use index_vec::{IndexSlice, IndexVec};
 
 use super::ast::Name;
 use super::forks::Forks;
+use super::print::Notation;
 use super::types::{self, Enumeration, Interval, Type};
 use crate::base::ids::index_type;
 use crate::base::source::Span;
@@ -130,6 +131,7 @@ pub struct Program {
     /// The number of clocks. A clock is a fixed cell whose value is its number, from 1.
     pub clocks: u32,
     pub forks: Forks,
+    pub notation: Notation,
     decisions: usize,
     /// The names of `actions`, in the same order.
     action_names: OrderedSet<(Direction, String)>,

@@ -52,7 +52,7 @@ impl<'a> Evaluator<'a> {
             Binder::Comprehension | Binder::Lambda => {
                 let mut taken = OrderedSet::default();
                 node.walk(&mut |inner| taken.extend(inner.as_symbol()));
-                let with_value = |symbol| Some((symbol, self.slots[symbol].as_ref()?.value.clone()));
+                let with_value = |symbol: SymbolId| Some((symbol, self.slots[symbol].as_ref()?.value.clone()));
                 let taken = taken.into_iter().filter(|symbol| !names.contains(symbol)).filter_map(with_value);
                 Ok(Description::Abstraction(node.clone(), taken.collect()).into())
             }

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use super::Evaluator;
+use super::{Cause, Evaluator, MORE_MEMBERS};
+use crate::model::lang::ast::Name;
 use crate::base::error::Result;
 use crate::base::source::Span;
 use crate::formats::b::layout::{Form, Layout, Universe};
 use crate::formats::b::limits;
 use crate::formats::b::operators::Op;
+use crate::formats::b::syntax::SymbolId;
 use crate::formats::b::terms::{FALSE, TRUE, Term};
 use crate::formats::b::values::{Description, Sequence, Value};
 use crate::model::lang::composite::WORD_BITS;
@@ -15,7 +17,13 @@ use crate::model::lang::operators::{Binary, Unary};
 use crate::model::lang::types::Interval;
 
 impl Evaluator<'_> {
-    /// Any value of `layout`, and the unknowns that are its cells.
+    /// Gives `symbol` any value of `layout`. Gives that too, and the unknowns that are its cells.
+    pub fn bind_unknown(&mut self, symbol: SymbolId, layout: &Layout) -> Result<(Value, Vec<Term>)> {
+        let (value, cells) = self.unknown(layout, &self.system.symbols[symbol].name.span)?;
+        self.bind(symbol, value.clone());
+        Ok((value, cells))
+    }
+
     pub fn unknown(&mut self, layout: &Layout, span: &Span) -> Result<(Value, Vec<Term>)> {
         let cells = Vec::from_iter(layout.ranges().into_iter().map(|range| self.terms.unknown(range)));
         Ok((self.decode(layout, &cells, span)?, cells))
@@ -102,6 +110,21 @@ impl Evaluator<'_> {
             }
         }
         Ok((cells, self.terms.all(fits)))
+    }
+
+    /// The cells of a value that must fit `layout`, as nothing but a limit keeps it within that.
+    pub fn cells_of(&mut self, layout: &Layout, value: &Value, name: &Name) -> Result<Vec<Term>> {
+        let (cells, fits) = self.encode(layout, value, &name.span)?;
+        self.demand_room(fits, layout, name);
+        Ok(cells)
+    }
+
+    pub fn demand_room(&mut self, fits: Term, layout: &Layout, Name { text, span }: &Name) {
+        let message = match layout.is_capped {
+            true => format!("`{text}` would have over {} members; {MORE_MEMBERS}", self.system.most_members),
+            false => format!("overflow: there is no room for this value of `{text}`"),
+        };
+        self.demand(fits, Cause::Failure, &message, span);
     }
 
     /// Adds the cells of a part, which are padding unless it `is_used`. Gives whether they stand for it.

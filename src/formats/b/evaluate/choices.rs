@@ -1,7 +1,7 @@
 //! What `ANY`, `CHOICE` and their like choose, and the guards that they add.
 
 use super::binders::{definition, pattern};
-use super::{Cause, Connective, Evaluator, Fork, Logic};
+use super::{Cause, Connective, Evaluator, Fork, Logic, Trap};
 use crate::base::error::Result;
 use crate::base::limits::NARROW_VALUATIONS;
 use crate::base::source::Span;
@@ -18,32 +18,21 @@ use crate::model::lang::types::Interval;
 /// A value that the machine selects for itself.
 pub struct Choice {
     pub name: Name,
-    /// `None` for the number of a branch, or of a set's member.
-    pub symbol: Option<SymbolId>,
     pub layout: Layout,
     pub cells: Vec<Term>,
 }
 
 impl Evaluator<'_> {
-    /// Gives the `names` any values that satisfy `predicate`, and makes that a guard.
-    pub fn choose(&mut self, names: &[SymbolId], predicate: &Node) -> Result<()> {
-        let (conjuncts, mut open) = (predicate.conjuncts(), names.to_vec());
-        // The equations that have given names their values, and so hold, each with whether it is well-defined.
+    /// Gives the `names` any values that satisfy `predicate`, and makes that a guard. Tells which of them were chosen:
+    /// equations give the others.
+    pub fn choose(&mut self, names: &[SymbolId], predicate: &Node) -> Result<Vec<SymbolId>> {
+        let (conjuncts, mut open, mut chosen) = (predicate.conjuncts(), names.to_vec(), Vec::new());
         let mut used = vec![None; conjuncts.len()];
+        self.equate(&mut open, &conjuncts, &mut used)?;
         while !open.is_empty() {
-            let before = open.len();
-            for (conjunct, used) in conjuncts.iter().zip(&mut used).filter(|(_, used)| used.is_none()) {
-                self.spend(1, &conjunct.span)?;
-                let Some([names, value]) = definition(conjunct, &open) else { continue };
-                let ((value, is_defined), (bound, is_pure)) = (self.leniently(|own| own.value(value))?, pattern(names, &open));
-                self.bind_pattern(names, &value, &open);
-                open.retain(|symbol| !bound.contains(symbol));
-                *used = is_pure.then_some(is_defined);
-            }
-            if open.len() == before {
-                let chosen = self.choose_one(&open, &conjuncts)?;
-                open.retain(|symbol| !chosen.contains(symbol));
-            }
+            chosen.extend(self.choose_one(&open, &conjuncts)?);
+            open.retain(|symbol| !chosen.contains(symbol));
+            self.equate(&mut open, &conjuncts, &mut used)?;
         }
         let mut used = used.into_iter();
         let holds = self.as_guard(|own| {
@@ -53,7 +42,22 @@ impl Evaluator<'_> {
             })
         })?;
         self.require(holds);
-        Ok(())
+        Ok(chosen)
+    }
+
+    /// Binds those `open` names that equations among the `conjuncts` give their values. For each equation that then
+    /// holds, `used` gets the condition under which it is well-defined.
+    pub fn equate(&mut self, open: &mut Vec<SymbolId>, conjuncts: &[&Node], used: &mut [Option<Term>]) -> Result<()> {
+        let before = open.len();
+        for (conjunct, used) in conjuncts.iter().zip(&mut *used).filter(|(_, used)| used.is_none()) {
+            self.spend(1, &conjunct.span)?;
+            let Some([names, value]) = definition(conjunct, open) else { continue };
+            let ((value, is_defined), (bound, is_pure)) = (self.leniently(|own| own.value(value))?, pattern(names, open));
+            self.bind_pattern(names, &value, open);
+            open.retain(|symbol| !bound.contains(symbol));
+            *used = is_pure.then_some(is_defined);
+        }
+        if open.len() < before { self.equate(open, conjuncts, used) } else { Ok(()) }
     }
 
     /// Makes a choice that binds some of the `open` names, and gives those.
@@ -65,9 +69,7 @@ impl Evaluator<'_> {
         let at = open.iter().position(|&symbol| !is_equated(symbol)).unwrap_or(0);
         let (symbol, bound) = (open[at], self.narrow(open, conjuncts)?.swap_remove(at).0);
         let name = &self.system.symbols[symbol].name;
-        let pinned = self.pinned_choices.get(self.choices.len()).filter(|(own, _)| *own == symbol);
-        if pinned.is_none()
-            && bound.count() > NARROW_VALUATIONS
+        if bound.count() > NARROW_VALUATIONS
             && let Some(source) = self.leniently(|own| own.source(open, conjuncts))?.0
             && source.count <= NARROW_VALUATIONS / 4
         {
@@ -83,8 +85,8 @@ impl Evaluator<'_> {
             self.require(Logic::unwritten(present, &name.span));
             return Ok(names);
         }
-        let layout = pinned.map_or_else(|| self.open_layout(symbol, &bound), |(_, layout)| Ok(layout.clone()))?;
-        let value = self.select(name, Some(symbol), layout)?;
+        let layout = self.open_layout(symbol, &bound)?;
+        let value = self.select(name, layout)?;
         self.bind(symbol, value);
         Ok(vec![symbol])
     }
@@ -111,11 +113,11 @@ impl Evaluator<'_> {
             return Ok(Term::Known(0));
         }
         let layout = self.layout(&Bound::Scalar(Interval::new(1, count as i64)), &Ty::Integer, &name.span)?;
-        let number = self.select(name, None, layout)?.term();
+        let number = self.select(name, layout)?.term();
         Ok(self.terms.plus(number, -1))
     }
 
-    fn select(&mut self, name: &Name, symbol: Option<SymbolId>, layout: Layout) -> Result<Value> {
+    fn select(&mut self, name: &Name, layout: Layout) -> Result<Value> {
         let (value, cells) = self.unknown(&layout, &name.span)?;
         // Where the choice is not reached, it has one value, so that it makes no further steps.
         let defaults = cells.iter().zip(&*layout.scalars).map(|(&cell, ty)| self.terms.equal(cell, Term::Known(ty.default_value())));
@@ -123,7 +125,7 @@ impl Evaluator<'_> {
         let is_default = self.terms.all(defaults);
         let is_needed = self.terms.any([self.path, is_default]);
         self.guard.push(Logic::unwritten(is_needed, &name.span));
-        self.choices.push(Choice { name: name.clone(), symbol, layout, cells });
+        self.choices.push(Choice { name: name.clone(), layout, cells });
         Ok(value)
     }
 
@@ -157,6 +159,20 @@ impl Evaluator<'_> {
         if condition.has_alternatives(true) {
             self.forks.push(Fork { condition, branches: None, arms: Default::default() });
         }
+    }
+
+    /// Takes the guard and the traps. Gives when a step is taken or fails, and each way in which it fails.
+    pub fn outcomes(&mut self) -> (Term, Vec<Trap>) {
+        let (mut holds, mut failures) = (TRUE, Vec::new());
+        for Logic { truth, connective, span } in std::mem::take(&mut self.guard) {
+            if let Connective::Check(message) = connective {
+                failures.push(Trap { when: self.terms.unless(holds, truth), cause: Cause::Failure, message, span });
+            }
+            holds = self.terms.all([holds, truth]);
+        }
+        let happens = self.terms.any([holds].into_iter().chain(failures.iter().map(|trap| trap.when)));
+        failures.append(&mut self.traps);
+        (happens, failures)
     }
 
     pub fn whole_guard(&mut self, span: &Span) -> Logic {

@@ -125,7 +125,9 @@ impl Evaluator<'_> {
             _ => return self.power(left, right, span),
         };
         let result = self.terms.binary(operator, left, right);
-        if matches!(result, Term::Known(i64::MIN | i64::MAX)) {
+        let Interval { low, high } = self.terms.range(result);
+        let is_large = |operand: Term| operand.known().is_some_and(|number| !Interval::INT.contains(number));
+        if (low == i64::MIN || high == i64::MAX) && (low == high || is_large(left) || is_large(right)) {
             return Err(Error::at(span, "overflow: the result does not fit in 64 bits"));
         }
         self.terms.place(result, span);

@@ -152,7 +152,7 @@ impl Evaluator<'_> {
         match whole.count() {
             count if distance.known().is_some() && count > 2 * longest => (low, longest),
             count if distance.known().is_some() || count <= limits::OPEN_RANGE => (Term::Known(whole.low), count),
-            _ => (low, if longest <= limits::OPEN_RANGE { longest } else { self.reach }),
+            _ => (low, if longest <= limits::OPEN_RANGE { longest } else { self.system.most_members }),
         }
     }
 
@@ -220,7 +220,7 @@ impl Evaluator<'_> {
             (_, None) => 0,
             (_, Some(&Description::Range(Some(low), Some(high)))) => match self.stretch(low, high).1 {
                 // One that may be cut short is the last resort.
-                count if count == self.reach && self.terms.range(high).count() > limits::OPEN_RANGE => limits::LISTED,
+                count if count == self.system.most_members && self.terms.range(high).count() > limits::OPEN_RANGE => limits::LISTED,
                 count => count,
             },
             (_, Some(Description::Tuples(sets))) => sets.iter().map(|set| self.estimate(set)).fold(1, u64::saturating_mul),

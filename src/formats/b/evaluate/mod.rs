@@ -20,7 +20,6 @@ use index_vec::{IndexVec, index_vec};
 pub use self::choices::Choice;
 pub use self::predicates::{Connective, Logic};
 pub use self::substitutions::Fork;
-use super::layout::Layout;
 use super::limits;
 use super::syntax::SymbolId;
 use super::terms::{FALSE, TRUE, Term, Terms};
@@ -40,11 +39,7 @@ pub struct Evaluator<'a> {
     /// The conditions that the operation needs in order to be enabled.
     pub guard: Vec<Logic>,
     pub choices: Vec<Choice>,
-    /// Layouts that choices are to have, in their order, so that the same values stand for the same step.
-    pub pinned_choices: &'a [(SymbolId, Layout)],
     pub forks: Vec<Fork>,
-    /// The most integers that are listed of a range whose ends are far apart in some states.
-    pub reach: u64,
     effort: u64,
 }
 
@@ -84,15 +79,17 @@ impl<'a> Evaluator<'a> {
             traps: Vec::new(),
             guard: Vec::new(),
             choices: Vec::new(),
-            pinned_choices: &[],
             forks: Vec::new(),
-            reach: system.most_members,
             effort: 0,
         }
     }
 
     pub fn bind(&mut self, symbol: SymbolId, value: Value) {
         self.slots[symbol] = Some(Slot { value, is_set: TRUE });
+    }
+
+    pub fn has_value(&self, symbol: SymbolId) -> bool {
+        self.slots[symbol].is_some()
     }
 
     /// The value of a name that is not a set or a set's member. It is `lacking` where it has none.
@@ -154,12 +151,13 @@ impl<'a> Evaluator<'a> {
         Ok((value, self.terms.not(is_undefined)))
     }
 
-    /// Runs `evaluate` only to look at its result, which is `None` if it fails. It leaves no trap.
+    /// Runs `evaluate` only to look at its result, which is `None` if it may fail. It leaves no trap.
     fn tentatively<T>(&mut self, evaluate: impl FnOnce(&mut Self) -> Result<T>) -> Option<T> {
-        let first = self.traps.len();
+        let (path, first) = (std::mem::replace(&mut self.path, TRUE), self.traps.len());
         let evaluated = evaluate(self);
-        self.traps.truncate(first);
-        evaluated.ok()
+        self.path = path;
+        let may_fail = self.traps.drain(first..).any(|trap| trap.cause == Cause::Failure);
+        evaluated.ok().filter(|_| !may_fail)
     }
 
     fn spend(&mut self, steps: usize, span: &Span) -> Result<()> {

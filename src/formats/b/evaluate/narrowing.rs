@@ -81,7 +81,7 @@ impl Evaluator<'_> {
     }
 
     /// A comprehension tells nothing about its members until it is listed.
-    fn with_abstractions_listed(&mut self, value: &Value) -> Value {
+    pub fn with_abstractions_listed(&mut self, value: &Value) -> Value {
         let mut listed = |inner: &Value| self.with_abstractions_listed(inner);
         match value.description() {
             Some(Description::Tuples(sets)) => Description::Tuples(sets.iter().map(listed).collect()).into(),

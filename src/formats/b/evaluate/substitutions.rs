@@ -61,7 +61,7 @@ impl Evaluator<'_> {
                 self.alternatives(&alternatives)
             }
             (Do::Any, [names, predicate, body]) => {
-                self.scoped(&names.symbols(), |own| own.choose(&names.symbols(), predicate).and_then(|()| own.run_unless_blocked(body)))
+                self.scoped(&names.symbols(), |own| own.choose(&names.symbols(), predicate).and_then(|_| own.run_unless_blocked(body)))
             }
             (Do::Var, [names, body]) => self.scoped(&names.symbols(), |own| own.run(body)),
             (Do::While, [condition, body, ..]) => {

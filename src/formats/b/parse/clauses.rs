@@ -111,6 +111,7 @@ impl Parser<'_> {
             self.expect(")")?;
         }
         self.expect("=")?;
-        Ok(Operation { name, results, parameters, body: self.parallel()? })
+        let body = self.parallel()?;
+        Ok(Operation { span: self.since(&results.span), name, results, parameters, body })
     }
 }

@@ -94,7 +94,10 @@ impl Typer {
     fn overload(&mut self, operator: Node, types: [Ty; 3]) -> Result<()> {
         let known = types.iter().map(|ty| self.unifier.head(ty)).find(|ty| !matches!(ty, Ty::Unknown(_)));
         let signature = match known {
-            Some(Ty::Set(_)) if operator.is(Op::Subtract) => return Ok(()),
+            Some(Ty::Set(_)) if operator.is(Op::Subtract) => {
+                self.differences.insert(operator.span.key());
+                return Ok(());
+            }
             Some(Ty::Set(_)) => "Pa Pb Rab",
             Some(_) => "Z Z Z",
             None => {

@@ -232,7 +232,7 @@ impl Linker<'_> {
 
     fn finish(mut self, name: Name, main: Instance, options: &Options) -> Result<System> {
         let operations = self.operations(main)?;
-        let Typer { mut symbols, mut unifier, sets, strings, .. } = std::mem::take(&mut self.typer);
+        let Typer { mut symbols, mut unifier, sets, strings, differences, .. } = std::mem::take(&mut self.typer);
         for symbol in &mut symbols {
             symbol.ty = unifier.resolved(&symbol.ty, &symbol.name.span)?;
             if symbol.role != Role::Local && matches!(symbol.ty, Ty::Unknown(_)) {
@@ -247,8 +247,7 @@ impl Linker<'_> {
         let properties = Node::op(Op::And, self.properties, &name.span);
         let mut sizes = Sizes::new(options, &self.preferences, &properties, &symbols);
         let (sets, implementable) = (sizes.sets(&sets)?, sizes.implementable()?);
-        let mut notes = vec![sizes.note(implementable)];
-        notes.extend(self.has_assertions.then(|| "ASSERTIONS are not checked".to_owned()));
+        let sizes = sizes.stated(implementable);
         Ok(System {
             sets,
             strings: Enumeration::new("STRING", strings, Origin::Declared),
@@ -256,11 +255,13 @@ impl Linker<'_> {
             variables: with_role(|role| matches!(role, Role::Variable(_))),
             invariant: Node::op(Op::And, self.invariants, &name.span),
             initialisation: Node::action(Do::Sequence, self.initialisations, &name.span),
-            most_members: options.max_members.unwrap_or(limits::MEMBERS),
+            most_members: options.max_members.map_or(limits::MEMBERS, |most| most.max(1).into()),
             properties,
             operations,
             implementable,
-            notes,
+            sizes,
+            has_assertions: self.has_assertions,
+            differences,
             symbols,
             name,
         })

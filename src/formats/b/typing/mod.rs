@@ -16,8 +16,8 @@ pub use self::machines::system;
 use self::types::{Ty, Unifier};
 use super::syntax::{Kind, Node, Operation, SymbolId};
 use crate::base::error::{Error, Result};
-use crate::base::source::Span;
-use crate::base::{OrderedMap, OrderedSet};
+use crate::base::source::{Span, SpanKey};
+use crate::base::{OrderedMap, OrderedSet, Set};
 use crate::model::lang::ast::Name;
 use crate::model::lang::check::declared_twice;
 use crate::model::lang::types::{Enumeration, Interval};
@@ -39,7 +39,11 @@ pub struct System {
     pub implementable: Interval,
     /// The most members of a set or a sequence that nothing bounds.
     pub most_members: u64,
-    pub notes: Vec<String>,
+    /// The sizes that the machine is read with, such as `card(USER) = 2`.
+    pub sizes: Vec<String>,
+    pub has_assertions: bool,
+    /// The places at which `-` is the difference of sets.
+    pub differences: Set<SpanKey>,
 }
 
 pub struct Symbol {
@@ -80,6 +84,7 @@ struct Typer {
     instance: usize,
     /// The uses of `*` and `-` that may still be on numbers or on sets: the types of the operands and the result.
     overloads: Vec<(Node, [Ty; 3])>,
+    differences: Set<SpanKey>,
     inlined_nodes: usize,
 }
 

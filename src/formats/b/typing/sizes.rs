@@ -45,8 +45,8 @@ impl<'a> Sizes<'a> {
         Ok(Interval::new(low, end(self.options.maxint, "SET_PREF_MAXINT", IMPLEMENTABLE.high)?))
     }
 
-    pub fn note(&self, Interval { low, high }: Interval) -> String {
-        format!("read with {}", [&self.chosen[..], &[format!("MININT = {low}, MAXINT = {high}")]].concat().join(", "))
+    pub fn stated(self, Interval { low, high }: Interval) -> Vec<String> {
+        [self.chosen, vec![format!("MININT = {low}"), format!("MAXINT = {high}")]].concat()
     }
 
     pub fn sets(&mut self, sets: &[(Name, Vec<Name>)]) -> Result<Vec<Arc<Enumeration>>> {

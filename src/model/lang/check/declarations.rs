@@ -47,6 +47,12 @@ impl Checker {
         Ok(self.allocate(name, ty, Role::Temporary, span)?.place.base)
     }
 
+    /// The one temporary of this `name`, which all code shares so that thousands of faulty edges need few cells.
+    pub fn scratch(&mut self, name: String, ty: &Type, span: &Span) -> Result<CellId> {
+        let cell = self.scratch.get(&name).copied().map_or_else(|| self.temporary(&name, ty, span), Ok)?;
+        Ok(*self.scratch.entry(name).or_insert(cell))
+    }
+
     /// Makes the cells of a parameter or a selected value, and gives the one that has its name and type.
     pub fn bindable(&mut self, name: &Name, ty: &Type) -> Result<CellId> {
         if ty.is_aggregate() && ty.has_names_as_index_or_members() {

@@ -179,6 +179,8 @@ pub struct Checker {
     nodes: usize,
     /// How many copies of the current code the unrolled loops around it make.
     copies: u64,
+    /// The temporaries that any code may use, by their names.
+    scratch: OrderedMap<String, CellId>,
 }
 
 impl Default for Checker {
@@ -199,6 +201,7 @@ impl Default for Checker {
             depth: 0,
             nodes: 0,
             copies: 1,
+            scratch: OrderedMap::default(),
         }
     }
 }
@@ -226,7 +229,7 @@ impl Checker {
         checked
     }
 
-    fn count_nodes(&mut self, nodes: usize, span: &Span) -> Result<()> {
+    pub fn count_nodes(&mut self, nodes: usize, span: &Span) -> Result<()> {
         if let Some(dry_run) = &mut self.dry_run {
             dry_run.nodes += nodes;
             if dry_run.nodes > limits::FUNCTION_NODES {

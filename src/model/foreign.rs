@@ -1,0 +1,33 @@
+//! What a reader supplies if its language is too unlike obscov's to be translated line by line.
+//!
+//! Such a reader makes checked code itself, so the engines see no difference. Only what is about the text stays with
+//! it: the slips that its author could have made, and how values are written.
+
+use std::sync::Arc;
+
+use super::Edge;
+use super::faults::Change;
+use super::lang::check::Checker;
+use super::lang::program::CellId;
+use crate::base::error::Result;
+use crate::base::source::Span;
+
+/// The code of one edge.
+pub trait ForeignCode: Send + Sync {
+    /// Gives `edge`, which has its arguments, its selected values, its guard and its update.
+    fn lower(&self, checker: &mut Checker, edge: &mut Edge) -> Result<()>;
+
+    /// The same code in a faulty system, where variables may have left their ranges.
+    fn widened(&self) -> Arc<dyn ForeignCode>;
+
+    /// Each single slip, with its place and the code that has it.
+    fn slips(&self) -> Vec<(Change, Span, Arc<dyn ForeignCode>)>;
+
+    /// The code as it is written, for drawings.
+    fn text(&self) -> String;
+}
+
+pub trait Spelling: Send + Sync {
+    /// `name=value` for each variable, or `None` unless all scalars are `known`.
+    fn variables(&self, known: &dyn Fn(CellId) -> Option<i64>) -> Option<Vec<String>>;
+}
