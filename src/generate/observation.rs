@@ -28,7 +28,7 @@ const MOST_TRIED: u64 = 1 << 16;
 pub fn narrowed(semantics: &Semantics) -> Option<Semantics> {
     semantics.offers.iter().any(|offer| offer.count() > MOST_TRIED).then(|| {
         semantics.offering(offers::offers(&semantics.model, MOST_TRIED, |edge| match &semantics.offers[edge] {
-            Offer::Sample(sample) => sample.clone(),
+            Offer::Sample(sample) | Offer::Computed(sample) => sample.clone(),
             Offer::All(_) => offers::near_constants(&semantics.model, edge),
         }))
     })

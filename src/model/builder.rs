@@ -231,6 +231,7 @@ pub(super) fn check_edge(
             input,
             bound,
             argument_count,
+            candidates: None,
             can_preempt: sync.as_ref().is_some_and(|sync| sync.broadcast && !sync.sends),
             sync,
             guard: guard.unwrap_or_else(|| Expr::constant(1, &syntax.span)),

@@ -121,6 +121,8 @@ pub struct Edge {
     pub bound: Vec<CellId>,
     /// How many of `bound` are the input's parameters.
     pub argument_count: usize,
+    /// Present if the state leaves only a few of many arguments that can enable the edge.
+    pub candidates: Option<Box<Candidates>>,
     pub sync: Option<Sync>,
     pub guard: Expr,
     /// Whether it is written with `guard = "else"`. Its guard then holds where no other edge takes its input.
@@ -134,6 +136,15 @@ pub struct Edge {
     /// Whether it can change a step that does not take it: as a receiver of a broadcast, or by its priority.
     pub can_preempt: bool,
     pub span: Span,
+}
+
+/// Works out arguments from the state. All that enable the edge there are among them.
+#[derive(Clone)]
+pub struct Candidates {
+    /// The code runs once for each valuation of these cells.
+    pub indices: Vec<CellId>,
+    /// Where it is true, it has put a candidate in the cells of the arguments.
+    pub code: Expr,
 }
 
 /// The code that passes have put around an edge's own.

@@ -18,22 +18,24 @@ pub enum Offer {
     All(u64),
     /// A sample of a range that is too wide to enumerate. A search on it can cover items, but proves nothing.
     Sample(Vec<Values>),
+    /// The stepper tries the edge's `Candidates`, which miss no step. The sample serves where there is no state.
+    Computed(Vec<Values>),
 }
 
 impl Offer {
     pub fn precision(&self) -> Precision {
-        if matches!(self, Offer::All(_)) { Precision::Exact } else { Precision::Fewer }
+        if matches!(self, Offer::Sample(_)) { Precision::Fewer } else { Precision::Exact }
     }
 
     pub fn count(&self) -> u64 {
         match self {
             Offer::All(count) => *count,
-            Offer::Sample(sample) => sample.len() as u64,
+            Offer::Sample(sample) | Offer::Computed(sample) => sample.len() as u64,
         }
     }
 
     pub fn valuation(&self, model: &Model, edge: EdgeId, mut number: u64) -> Values {
-        if let Offer::Sample(sample) = self {
+        if let Offer::Sample(sample) | Offer::Computed(sample) = self {
             return sample[number as usize].clone();
         }
         let cells = &model.edges[edge].bound;
@@ -57,6 +59,7 @@ impl Offer {
 /// Enumerates each edge that has at most `most` valuations, and takes a `sample` of the others.
 pub fn offers(model: &Model, most: u64, mut sample: impl FnMut(EdgeId) -> Vec<Values>) -> Offers {
     let mut offer = |edge: EdgeId| match types::valuation_count(&model.bound_types(edge)) {
+        _ if model.edges[edge].candidates.is_some() => Offer::Computed(near_constants(model, edge)),
         count if count <= most => {
             Offer::All(model.program().wholes(&model.edges[edge].bound).map(|whole| whole.ty.cardinality()).product())
         }

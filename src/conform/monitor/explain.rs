@@ -17,6 +17,7 @@ use crate::model::lang::types::Type;
 use crate::semantics::Semantics;
 use crate::semantics::clocks::time::Time;
 use crate::semantics::clocks::{Bound, Clock};
+use crate::semantics::offers::Offer;
 use crate::semantics::step::{Message, Part};
 
 const MAX_STATES: usize = 5;
@@ -169,7 +170,7 @@ fn false_condition(tracker: &mut Tracker, run: &Run, id: EdgeId, seen: &[Seen]) 
     let semantics = tracker.semantics;
     let (model, offer) = (&*semantics.model, &semantics.offers[id]);
     // A guard that is false for all sampled values may still be true for others.
-    if !offer.precision().is_complete() && !model.edges[id].selects().is_empty() {
+    if !matches!(offer, Offer::All(_)) && !model.edges[id].selects().is_empty() {
         return None;
     }
     let known = match model.edges[id].input {

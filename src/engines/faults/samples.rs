@@ -45,7 +45,8 @@ pub fn samples(simulator: &mut Simulator, state: StateId, action: ActionId) -> O
 
     // The solver has found these for the comparisons that no state is needed for.
     let offers = edges.iter().filter_map(|&edge| simulator.written.offers.get(edge.index()));
-    let offered = offers.flat_map(|offer| if let Offer::Sample(sample) = offer { &sample[..] } else { &[] });
+    let offered = offers
+        .flat_map(|offer| if let Offer::Sample(sample) | Offer::Computed(sample) = offer { &sample[..] } else { &[] });
     points.into_iter().chain(offered.take(MOST_SAMPLES).map(|values| values[..types.len()].into())).collect()
 }
 

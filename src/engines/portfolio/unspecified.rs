@@ -9,7 +9,7 @@ use super::problem::{Problem, Settings};
 use super::schedule::analyse;
 use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::base::{Map, Set};
+use crate::base::{Map, OrderedSet, Set};
 use crate::criteria::built_in;
 use crate::criteria::definition::Definition;
 use crate::criteria::filter::Filter;
@@ -50,6 +50,9 @@ pub fn all(analysis: &Analysis, budget: &Budget) -> Unspecified {
 
     let model = Arc::new(model);
     let open = satisfiable(&model, probe_edges(&probes), budget);
+    // Most probes are taken within a few steps, which saves a second search of a large model.
+    let taken = near_the_start(&analysis.problem.semantics, model.clone(), &open, open.len(), budget);
+    let open: Set<EdgeId> = open.into_iter().filter(|probe| !taken.contains(probe)).collect();
     // A limit or a model error beyond what the analysis has seen only leaves these questions open.
     let settled = settle(analysis.problem, model, &open, budget).unwrap_or_default();
 
@@ -59,6 +62,7 @@ pub fn all(analysis: &Analysis, budget: &Budget) -> Unspecified {
             (probe.location, probe.input),
             match probe.refusal {
                 Refusal::Always => Some(is_reached(probe)),
+                Refusal::On(edge) if taken.contains(&edge) => Some(Feasibility::Feasible),
                 Refusal::On(edge) if open.contains(&edge) => {
                     Some(settled.get(&edge).copied().unwrap_or(Feasibility::Unknown))
                 }
@@ -135,8 +139,6 @@ fn settle(
 
 /// One unspecified input, if the locations that `analysis` has visited or a short search show one.
 pub fn example(analysis: &Analysis, budget: &Budget) -> Option<(LocationId, ActionId)> {
-    const MOST_STEPS: u64 = 5_000;
-    const MOST_VALUATIONS: u64 = 256;
     let known = &analysis.problem.semantics;
     if !has_inputs(&known.model) || !known.precision.is_real() {
         return None;
@@ -147,22 +149,38 @@ pub fn example(analysis: &Analysis, budget: &Budget) -> Option<(LocationId, Acti
     {
         return Some((probe.location, probe.input));
     }
-    probe_edges(&probes).next()?;
+    let edge = *near_the_start(known, model.into(), &probe_edges(&probes).collect(), 1, budget).first()?;
+    probes.iter().find(|probe| probe.refusal == Refusal::On(edge)).map(|probe| (probe.location, probe.input))
+}
 
-    let offers = offers::offers(&model, MOST_VALUATIONS, |edge| offers::near_constants(&model, edge));
-    let mut semantics = Semantics::new(model.into(), Detail::default(), Arc::default(), offers);
+/// The `wanted` probes of the `probed` model that a short search takes. It ends once it has `enough` of them.
+fn near_the_start(
+    known: &Semantics,
+    probed: Arc<Model>,
+    wanted: &Set<EdgeId>,
+    enough: usize,
+    budget: &Budget,
+) -> OrderedSet<EdgeId> {
+    const MOST_STEPS: u64 = 5_000;
+    const MOST_VALUATIONS: u64 = 256;
+    let mut taken = OrderedSet::default();
+    if wanted.is_empty() || !known.precision.is_real() {
+        return taken;
+    }
+    let offers = offers::offers(&probed, MOST_VALUATIONS, |edge| offers::near_constants(&probed, edge));
+    let mut semantics = Semantics::new(probed, Detail::default(), Arc::default(), offers);
     semantics.find_enabling = known.find_enabling;
     let mut zone_graph = ZoneGraph::reachability(&semantics);
-    let mut search: Search<_, ()> = Search::new(zone_graph.first().ok()?, budget, MOST_STEPS);
-    while let Some(node) = search.next_node() {
-        for (step, target) in search.expand(&mut zone_graph, node).ok()? {
-            let edge = step.choice[0].edge;
-            if edge.index() >= known.model.edges.len() {
-                let probe = probes.iter().find(|probe| probe.refusal == Refusal::On(edge))?;
-                return Some((probe.location, probe.input));
+    let Ok(first) = zone_graph.first() else { return taken };
+    let mut search: Search<_, ()> = Search::new(first, budget, MOST_STEPS);
+    while let Some(node) = search.next_node().filter(|_| taken.len() < enough) {
+        let Ok(steps) = search.expand(&mut zone_graph, node) else { break };
+        for (step, target) in steps {
+            match step.choice[0].edge {
+                edge if edge.index() < known.model.edges.len() => _ = search.reach(node, (), target),
+                probe => taken.extend(wanted.get(&probe).copied()),
             }
-            search.reach(node, (), target);
         }
     }
-    None
+    taken
 }

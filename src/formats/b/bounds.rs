@@ -179,7 +179,9 @@ fn members(description: &Description, terms: &Terms) -> Bound {
         Description::Subsets { of: whole, .. } => SetBound { least: 0, is_sequence: false, ..of(whole) }.into(),
         Description::Relations(from, to, arrow) => {
             let least = match from.description() {
-                Some(Description::Tuples(parts)) => parts.iter().map(|part| of(part).least).fold(1, u64::saturating_mul),
+                Some(Description::Tuples(parts)) => {
+                    parts.iter().map(|part| of(part).least).fold(1, u64::saturating_mul)
+                }
                 _ => of(from).least,
             };
             let (from, to) = (of(from), of(to));

@@ -32,10 +32,20 @@ pub enum Form {
     /// A set with a bit for each possible member.
     Bits(Arc<Universe>),
     /// A function with a slot for each possible key. Unless it is total, the slot is optional.
-    Table { keys: Arc<Universe>, value: Box<Layout>, is_total: bool },
-    Sequence { capacity: usize, item: Box<Layout> },
+    Table {
+        keys: Arc<Universe>,
+        value: Box<Layout>,
+        is_total: bool,
+    },
+    Sequence {
+        capacity: usize,
+        item: Box<Layout>,
+    },
     /// A set as a list of its members, in ascending order.
-    Sorted { capacity: usize, member: Box<Layout> },
+    Sorted {
+        capacity: usize,
+        member: Box<Layout>,
+    },
 }
 
 /// All the values of a layout, each with its number.
@@ -57,9 +67,9 @@ impl Layout {
             Form::Scalar(_) => false,
             Form::Tuple(parts) => parts.iter().any(|part| part.is_capped),
             Form::Bits(universe) => universe.layout.is_capped,
-            Form::Table { value: inner, .. } | Form::Sequence { item: inner, .. } | Form::Sorted { member: inner, .. } => {
-                inner.is_capped
-            }
+            Form::Table { value: inner, .. }
+            | Form::Sequence { item: inner, .. }
+            | Form::Sorted { member: inner, .. } => inner.is_capped,
         };
         Ok(Layout { scalars: ty.scalar_types().into(), ty, form, is_capped })
     }
@@ -70,9 +80,9 @@ impl Layout {
         match &mut wide.form {
             Form::Scalar(range) if matches!(self.ty, Type::Int(_)) => *range = Interval::INT,
             Form::Tuple(parts) => parts.iter_mut().for_each(|part| *part = part.widened()),
-            Form::Table { value: inner, .. } | Form::Sequence { item: inner, .. } | Form::Sorted { member: inner, .. } => {
-                **inner = inner.widened()
-            }
+            Form::Table { value: inner, .. }
+            | Form::Sequence { item: inner, .. }
+            | Form::Sorted { member: inner, .. } => **inner = inner.widened(),
             _ => {}
         }
         wide
@@ -86,7 +96,9 @@ impl Layout {
             Form::Tuple(parts) => parts.iter().flat_map(Layout::ranges).collect(),
             Form::Bits(_) => self.scalars.iter().map(Type::bounds).collect(),
             Form::Table { keys, value, is_total: true } => slots(keys.members.len(), value),
-            Form::Table { keys, value, .. } => [vec![Interval::BOOL], value.ranges()].concat().repeat(keys.members.len()),
+            Form::Table { keys, value, .. } => {
+                [vec![Interval::BOOL], value.ranges()].concat().repeat(keys.members.len())
+            }
             Form::Sequence { capacity, item: inner } | Form::Sorted { capacity, member: inner } => {
                 [vec![self.scalars[0].bounds()], slots(*capacity, inner)].concat()
             }
@@ -143,7 +155,8 @@ impl Evaluator<'_> {
     fn table(&mut self, key: &Layout, value: &Layout, bound: &SetBound, span: &Span) -> Result<Layout> {
         let keys = self.universe(key.clone(), bound.member.part(0), 0, span)?;
         let is_total = bound.least >= keys.members.len() as u64;
-        let index = if key.ty.is_ordinal() { key.ty.clone() } else { Type::Int(Interval::counting(keys.members.len())) };
+        let index =
+            if key.ty.is_ordinal() { key.ty.clone() } else { Type::Int(Interval::counting(keys.members.len())) };
         let slot = if is_total { value.ty.clone() } else { Type::Optional(value.ty.clone().into()) };
         let ty = Type::Array { index: index.into(), element: slot.into() };
         Layout::new(ty, Form::Table { keys, value: value.clone().into(), is_total }, span)

@@ -63,7 +63,8 @@ impl FromStr for SetSize {
 
     fn from_str(text: &str) -> Result<Self> {
         let (set, size) = text.split_once('=').map_or((None, text), |(set, size)| (Some(set.trim().to_owned()), size));
-        let refusal = |_| Error::usage(format!("--set-size takes a number, or a set and one as in USER=3, not `{text}`"));
+        let refusal =
+            |_| Error::usage(format!("--set-size takes a number, or a set and one as in USER=3, not `{text}`"));
         Ok(SetSize { set, size: size.trim().parse().map_err(refusal)? })
     }
 }
@@ -82,7 +83,8 @@ impl Files {
             if !path.is_file() {
                 return Err(Error::at(mention, format!("there is no file {}", path.display())));
             }
-            let placed = |error: Error| if error.kind() == ErrorKind::Io { Error::at(mention, error.message()) } else { error };
+            let placed =
+                |error: Error| if error.kind() == ErrorKind::Io { Error::at(mention, error.message()) } else { error };
             self.0.insert(path.clone(), files::read(&path).map_err(placed)?);
         }
         Ok(self.0[&path].clone())

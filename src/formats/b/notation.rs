@@ -14,7 +14,8 @@ pub const B: Notation = Notation { expression: print::expression, conditions };
 fn conditions(text: &str) -> String {
     let respelt = |condition: &str| {
         let own = condition.trim_start_matches("only (");
-        let (before, is_quantifier) = (&condition[..condition.len() - own.len()], regex!(r"^!\s*(\([\w\s,]+\)|[\w\s,]+)\.\s*\(").is_match(own));
+        let (before, is_quantifier) =
+            (&condition[..condition.len() - own.len()], regex!(r"^!\s*(\([\w\s,]+\)|[\w\s,]+)\.\s*\(").is_match(own));
         match own.strip_prefix('!').filter(|_| !is_quantifier) {
             Some(negated) if negated.contains(' ') => format!("{before}not{negated}"),
             Some(negated) if !negated.is_empty() => format!("{before}not({negated})"),
@@ -42,7 +43,9 @@ fn operand(node: &Node, least: u8, system: &System) -> String {
         Kind::Do(Do::Assign) => return format!("{} := {}", part(0, 0), part(1, 0)),
         _ => return node.span.in_one_line(),
     };
-    if let Some((symbol, (_, priority))) = INFIXES.split(' ').find_map(|own| Some((own, operators::infix(own).filter(|found| found.0 == op)?))) {
+    if let Some((symbol, (_, priority))) =
+        INFIXES.split(' ').find_map(|own| Some((own, operators::infix(own).filter(|found| found.0 == op)?)))
+    {
         let parts = Vec::from_iter((0..node.parts.len()).map(|at| part(at, priority + u8::from(at > 0))));
         let text = parts.join(&if op == Op::Range { symbol.to_owned() } else { format!(" {symbol} ") });
         return if priority < least.max(operators::UNBRACKETED) { format!("({text})") } else { text };
@@ -74,16 +77,22 @@ pub fn value(layout: &Layout, cells: &[i64]) -> String {
             if fields.iter().map(|(name, _)| name).eq(["first", "second"]) {
                 return format!("({})", values.join("|->"));
             }
-            format!("rec({})", joined(&mut fields.iter().zip(values).map(|((name, _), value)| format!("{name}: {value}"))))
+            format!(
+                "rec({})",
+                joined(&mut fields.iter().zip(values).map(|((name, _), value)| format!("{name}: {value}")))
+            )
         }
         (Form::Bits(universe), _) => {
             let numbers = universe.members.iter().map(|(number, _)| number);
-            let present = numbers.filter(|&number| cells[(number / WORD_BITS) as usize] >> (number % WORD_BITS) & 1 == 1);
+            let present =
+                numbers.filter(|&number| cells[(number / WORD_BITS) as usize] >> (number % WORD_BITS) & 1 == 1);
             format!("{{{}}}", joined(&mut present.map(|number| member(&universe.layout, number - universe.first))))
         }
         (Form::Table { keys, value: inner, is_total }, _) => {
             let slots = keys.members.iter().zip(used()).filter(|(_, slot)| *is_total || slot[0] == 1);
-            let mut pairs = slots.map(|((key, _), slot)| format!("{}|->{}", member(&keys.layout, *key), value(inner, &slot[usize::from(!is_total)..])));
+            let mut pairs = slots.map(|((key, _), slot)| {
+                format!("{}|->{}", member(&keys.layout, *key), value(inner, &slot[usize::from(!is_total)..]))
+            });
             format!("{{{}}}", joined(&mut pairs))
         }
         (Form::Sequence { item, .. }, _) => format!("[{}]", joined(&mut used().map(|own| value(item, own)))),

@@ -12,7 +12,10 @@ pub enum Op {
     NotEqual,
     Member,
     NotMember,
-    Subset { is_strict: bool, is_negated: bool },
+    Subset {
+        is_strict: bool,
+        is_negated: bool,
+    },
     Less,
     LessOrEqual,
     Greater,
@@ -43,7 +46,9 @@ pub enum Op {
     Numbers(Numbers),
     Booleans,
     Strings,
-    Subsets { is_nonempty: bool },
+    Subsets {
+        is_nonempty: bool,
+    },
     Union,
     Intersection,
     UnionOfAll,
@@ -62,7 +67,10 @@ pub enum Op {
     ParallelProduct,
     Override,
     /// The side that is restricted, and whether members of the set are kept.
-    Restriction { side: usize, keeps: bool },
+    Restriction {
+        side: usize,
+        keeps: bool,
+    },
     Closure,
     TransitiveClosure,
     Iterate,
@@ -70,7 +78,10 @@ pub enum Op {
     ToRelation,
 
     Sequence,
-    Sequences { is_nonempty: bool, is_injective: bool },
+    Sequences {
+        is_nonempty: bool,
+        is_injective: bool,
+    },
     Permutations,
     Size,
     First,

@@ -107,7 +107,9 @@ impl<'a> Search<'a> {
         loop {
             let next = match self.terms.form(node) {
                 (Operator::Unknown(_), _) => return Some(node),
-                (Operator::If, operands) if !is_open(&operands[0]) => operands[2 - self.range(operands[0]).low as usize],
+                (Operator::If, operands) if !is_open(&operands[0]) => {
+                    operands[2 - self.range(operands[0]).low as usize]
+                }
                 (Operator::Pick, operands) if !is_open(&operands[0]) => {
                     operands[1 + Interval::counting(operands.len() - 1).clamp(self.range(operands[0]).low) as usize]
                 }

@@ -45,9 +45,11 @@ impl Edit {
             }
             Edit::Remove(position) => drop(node.parts.remove(position)),
             Edit::Rejoin(position) => {
-                let (mut parts, other) = (Vec::from_iter(node.parts.drain(..=position)), if node.is(Op::And) { Op::Or } else { Op::And });
+                let (mut parts, other) =
+                    (Vec::from_iter(node.parts.drain(..=position)), if node.is(Op::And) { Op::Or } else { Op::And });
                 let right = parts.split_off(position);
-                let left = if position == 1 { parts.remove(0) } else { Node::new(node.kind.clone(), parts, &node.span) };
+                let left =
+                    if position == 1 { parts.remove(0) } else { Node::new(node.kind.clone(), parts, &node.span) };
                 node.parts.insert(0, Node::op(other, [vec![left], right].concat(), &node.span));
             }
         }
@@ -129,7 +131,10 @@ impl Lister<'_> {
             }
             (Do::Assign, [targets, values]) => {
                 for (position, (target, value)) in targets.parts.iter().zip(&values.parts).enumerate() {
-                    self.drop_part(Edit::Remove(position), &Node::action(Do::Assign, vec![target.clone(), value.clone()], &node.span));
+                    self.drop_part(
+                        Edit::Remove(position),
+                        &Node::action(Do::Assign, vec![target.clone(), value.clone()], &node.span),
+                    );
                 }
             }
             (Do::Call, _) => self.drop_part(Edit::Replace(Node::action(Do::Skip, Vec::new(), &node.span)), node),
@@ -149,25 +154,35 @@ impl Lister<'_> {
         for other in self.other_literals(node) {
             let faulty = replaced(around, node, &other);
             let is_told = self.text(&faulty) != self.text(around);
-            self.add(Edit::Replace(other.clone()), if is_told { around } else { node }, if is_told { &faulty } else { &other });
+            self.add(
+                Edit::Replace(other.clone()),
+                if is_told { around } else { node },
+                if is_told { &faulty } else { &other },
+            );
         }
         match node.kind {
             Kind::Op(Op::And | Op::Or) => self.junction(node),
             Kind::Op(Op::Not) => self.change(Edit::Keep(0), node),
             Kind::Op(Op::Implies) if around.kind != Kind::Binder(Binder::ForAll) => self.change(Edit::Keep(1), node),
-            Kind::Op(_) if self.is_declaration(node) => self.undeclared.retain(|&name| !node.parts[0].mentions(&[name])),
+            Kind::Op(_) if self.is_declaration(node) => {
+                self.undeclared.retain(|&name| !node.parts[0].mentions(&[name]))
+            }
             Kind::Op(op) => self.operator(op, node),
             Kind::Binder(_) => self.undeclared.extend(node.parts[0].symbols()),
             _ => {}
         }
-        let tells_where = !matches!(node.kind, Kind::List | Kind::Op(Op::Extension | Op::Sequence | Op::Pair | Op::Range | Op::Negate));
+        let tells_where = !matches!(
+            node.kind,
+            Kind::List | Kind::Op(Op::Extension | Op::Sequence | Op::Pair | Op::Range | Op::Negate)
+        );
         for (position, part) in node.parts.iter().enumerate() {
             self.within(position, |own| own.formula(part, if tells_where { node } else { around }));
         }
     }
 
     fn is_declaration(&self, node: &Node) -> bool {
-        matches!(node.kind, Kind::Op(Op::Member | Op::Equal | Op::Subset { .. })) && node.parts[0].mentions(&self.undeclared)
+        matches!(node.kind, Kind::Op(Op::Member | Op::Equal | Op::Subset { .. }))
+            && node.parts[0].mentions(&self.undeclared)
     }
 
     fn junction(&mut self, node: &Node) {
@@ -177,8 +192,13 @@ impl Lister<'_> {
                 self.drop_part(Edit::Remove(position), part);
             }
             if position > 0 && !declares {
-                let [written, faulty] = [node.is(Op::And), node.is(Op::Or)]
-                    .map(|is_and| Node::op(if is_and { Op::And } else { Op::Or }, node.parts[position - 1..=position].to_vec(), &part.span));
+                let [written, faulty] = [node.is(Op::And), node.is(Op::Or)].map(|is_and| {
+                    Node::op(
+                        if is_and { Op::And } else { Op::Or },
+                        node.parts[position - 1..=position].to_vec(),
+                        &part.span,
+                    )
+                });
                 self.add(Edit::Rejoin(position), &written, &faulty);
             }
         }
@@ -234,11 +254,12 @@ impl Lister<'_> {
         match (&node.kind, node.as_symbol().map(|symbol| &self.system.symbols[symbol])) {
             (Kind::Number(number), _) => [1, -1].map(|change| leaf(Kind::Number(number.saturating_add(change)))).into(),
             (Kind::Op(Op::Boolean(truth)), _) => vec![leaf(Kind::Op(Op::Boolean(!truth)))],
-            (_, Some(own)) if own.role == Role::Constant && own.ty == Ty::Integer => {
-                [Op::Add, Op::Subtract].map(|op| Node::op(op, vec![node.clone(), leaf(Kind::Number(1))], &node.span)).into()
-            }
+            (_, Some(own)) if own.role == Role::Constant && own.ty == Ty::Integer => [Op::Add, Op::Subtract]
+                .map(|op| Node::op(op, vec![node.clone(), leaf(Kind::Number(1))], &node.span))
+                .into(),
             (_, Some(own)) if matches!(own.role, Role::Member(_)) => {
-                let members = self.system.symbols.iter_enumerated().filter(|(_, other)| matches!(other.role, Role::Member(_)));
+                let members =
+                    self.system.symbols.iter_enumerated().filter(|(_, other)| matches!(other.role, Role::Member(_)));
                 let siblings = members.filter(|(_, other)| other.ty == own.ty && other.role != own.role);
                 siblings.take(MOST_SIBLINGS).map(|(symbol, _)| leaf(Kind::Symbol(symbol))).collect()
             }

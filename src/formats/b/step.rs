@@ -3,6 +3,7 @@
 use super::bounds::Bound;
 use super::evaluate::{Cause, Choice, Connective, Evaluator, Fork, Logic, Trap};
 use super::layout::{Form, Layout};
+use super::operators::Op;
 use super::state::{Held, Store, Unknown};
 use super::syntax::{Kind, Node, Operation, Substitution as Do, SymbolId};
 use super::terms::{FALSE, Operator, TRUE, Term, Terms};
@@ -85,9 +86,15 @@ impl Step {
 
 impl Store {
     /// The step of `operation`. Unless it has a `given` signature, it gets the tightest one.
-    pub fn step(&self, operation: &Operation, given: Option<&Signature>, overflow: Overflow) -> Result<(Step, Signature)> {
+    pub fn step(
+        &self,
+        operation: &Operation,
+        given: Option<&Signature>,
+        overflow: Overflow,
+    ) -> Result<(Step, Signature)> {
         let (mut evaluator, state) = self.in_any_state(|_, held| overflow.layout(held))?;
-        let parameters = given.map_or_else(|| parameters(&mut evaluator, operation), |given| Ok(given.parameters.clone()))?;
+        let parameters =
+            given.map_or_else(|| parameters(&mut evaluator, operation), |given| Ok(given.parameters.clone()))?;
         let mut arguments = Vec::new();
         for (symbol, (_, layout)) in operation.parameters.symbols().into_iter().zip(&parameters) {
             arguments.extend(evaluator.bind_unknown(symbol, layout)?.1);
@@ -111,8 +118,30 @@ impl Store {
         Ok((Step { arguments, results, ..Step::new(evaluator, state, writes, &operation.name.span) }, signature))
     }
 
+    /// A step that chooses arguments which the guards of `operation` allow, and has them as its results. `None` if the
+    /// choice could meet a limit.
+    pub fn candidates(&self, operation: &Operation, signature: &Signature) -> Option<Step> {
+        let (mut evaluator, state) = self.in_any_state(|_, held| held.layout.clone()).ok()?;
+        let (symbols, span) = (operation.parameters.symbols(), &operation.name.span);
+        evaluator.choose(&symbols, &Node::op(Op::And, guards(operation).into_iter().cloned().collect(), span)).ok()?;
+        let mut results = Vec::new();
+        for (symbol, (_, layout)) in symbols.into_iter().zip(&signature.parameters) {
+            let value = evaluator.read(symbol, "has no value", span);
+            let (cells, fits) = evaluator.encode(layout, &value, span).ok()?;
+            evaluator.require(Logic::unwritten(fits, span));
+            results.extend(cells);
+        }
+        Some(Step { results, ..Step::new(evaluator, state, Vec::new(), span) })
+            .filter(|step| step.failures().next().is_none())
+    }
+
     /// What differs from the state `before`. With no such state, all that is held is written.
-    pub(super) fn writes(&self, evaluator: &mut Evaluator, before: &[Unknown], overflow: Overflow) -> Result<Vec<Write>> {
+    pub(super) fn writes(
+        &self,
+        evaluator: &mut Evaluator,
+        before: &[Unknown],
+        overflow: Overflow,
+    ) -> Result<Vec<Write>> {
         let mut writes = Vec::new();
         for (position, held) in self.held.iter().enumerate() {
             let (span, old) = (&held.name.span, before.get(position));
@@ -138,7 +167,13 @@ impl Store {
 }
 
 /// The cells of `value`, and the condition under which they do not stand for it.
-fn new_cells(evaluator: &mut Evaluator, held: &Held, layout: &Layout, value: &Value, overflow: Overflow) -> Result<(Vec<Term>, Term)> {
+fn new_cells(
+    evaluator: &mut Evaluator,
+    held: &Held,
+    layout: &Layout,
+    value: &Value,
+    overflow: Overflow,
+) -> Result<(Vec<Term>, Term)> {
     if held.is_integer {
         let fits = value.term().known().is_none_or(|number| Interval::INT.contains(number));
         evaluator.demand(fits.into(), Cause::Failure, "overflow: this would not fit in 32 bits", &held.name.span);
@@ -150,7 +185,8 @@ fn new_cells(evaluator: &mut Evaluator, held: &Held, layout: &Layout, value: &Va
     let outgrows = evaluator.terms.not(fits);
     if outgrows != FALSE && layout.is_capped {
         // A value that the invariant allows lacks only room.
-        let allowed = |own: &mut Evaluator| held.grounds.iter().map(|conjunct| own.truth(conjunct)).collect::<Result<Vec<_>>>();
+        let allowed =
+            |own: &mut Evaluator| held.grounds.iter().map(|conjunct| own.truth(conjunct)).collect::<Result<Vec<_>>>();
         let (allowed, _) = evaluator.under(outgrows, |own| own.leniently(allowed))?;
         let is_allowed = evaluator.terms.all(allowed);
         let has_room = evaluator.terms.implies(is_allowed, fits);
@@ -165,7 +201,9 @@ const MOST_CASES: u32 = 12;
 /// An assignment of `value` that is left out in the branches where that is one of the `same` terms as before. The
 /// criteria on data flow would otherwise see a use and a definition there.
 fn changing(terms: &mut Terms, value: Term, same: [Term; 2], levels: u32) -> Assignment {
-    let Some(&[condition, then, otherwise]) = terms.operands(value, Operator::If).filter(|_| levels > 0 && !same.contains(&value)) else {
+    let Some(&[condition, then, otherwise]) =
+        terms.operands(value, Operator::If).filter(|_| levels > 0 && !same.contains(&value))
+    else {
         return Assignment { when: (!same.contains(&value)).into(), value };
     };
     let [then, otherwise] = [then, otherwise].map(|arm| changing(terms, arm, same, levels - 1));
@@ -182,23 +220,33 @@ fn changing(terms: &mut Terms, value: Term, same: [Term; 2], levels: u32) -> Ass
     }
 }
 
-/// The layouts of the parameters, from the guards that every run of the operation meets.
+/// The layouts of the parameters, from the guards.
 fn parameters(evaluator: &mut Evaluator, operation: &Operation) -> Result<Vec<(Name, Layout)>> {
-    let (symbols, mut guards) = (operation.parameters.symbols(), Vec::new());
-    add_guards(&operation.body, true, &mut guards);
-    let bounds = evaluator.narrow(&symbols, &guards)?;
-    let named = |(symbol, (bound, _)): (SymbolId, _)| Ok((evaluator.system.symbols[symbol].name.clone(), evaluator.open_layout(symbol, &bound)?));
+    let symbols = operation.parameters.symbols();
+    let bounds = evaluator.narrow(&symbols, &guards(operation))?;
+    let named = |(symbol, (bound, _)): (SymbolId, _)| {
+        Ok((evaluator.system.symbols[symbol].name.clone(), evaluator.open_layout(symbol, &bound)?))
+    };
     symbols.into_iter().zip(bounds).map(named).collect()
 }
 
-fn add_guards<'n>(node: &'n Node, is_outermost: bool, guards: &mut Vec<&'n Node>) {
-    match (&node.kind, &node.parts[..]) {
-        (Kind::Do(Do::Pre), [_, _]) if !is_outermost => {}
-        (Kind::Do(Do::Pre | Do::Select), [guard, body]) | (Kind::Do(Do::Any), [_, guard, body]) => {
-            guards.extend(guard.conjuncts());
-            add_guards(body, false, guards);
+/// The conjuncts on the state and the parameters that every step of `operation` satisfies.
+fn guards(operation: &Operation) -> Vec<&Node> {
+    fn within(node: &Node) -> Vec<&Node> {
+        match (&node.kind, &node.parts[..]) {
+            (Kind::Do(Do::Select), [guard, body]) => [guard.conjuncts(), within(body)].concat(),
+            (Kind::Do(Do::Any), [names, guard, body]) => guard
+                .conjuncts()
+                .into_iter()
+                .chain(within(body))
+                .filter(|own| !own.mentions(&names.symbols()))
+                .collect(),
+            (Kind::Do(Do::Parallel), sides) => sides.iter().flat_map(within).collect(),
+            _ => Vec::new(),
         }
-        (Kind::Do(Do::Parallel), sides) => sides.iter().for_each(|side| add_guards(side, false, guards)),
-        _ => {}
+    }
+    match (&operation.body.kind, &operation.body.parts[..]) {
+        (Kind::Do(Do::Pre), [guard, body]) => [guard.conjuncts(), within(body)].concat(),
+        _ => within(&operation.body),
     }
 }

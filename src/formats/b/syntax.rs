@@ -134,7 +134,8 @@ impl Node {
     }
 
     pub fn mentions(&self, symbols: &[SymbolId]) -> bool {
-        self.as_symbol().is_some_and(|own| symbols.contains(&own)) || self.parts.iter().any(|part| part.mentions(symbols))
+        self.as_symbol().is_some_and(|own| symbols.contains(&own))
+            || self.parts.iter().any(|part| part.mentions(symbols))
     }
 
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Node)) {

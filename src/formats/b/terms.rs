@@ -155,7 +155,13 @@ impl Terms {
         self.any([negated, conclusion])
     }
 
-    fn junction(&mut self, operator: Operator, neutral: Term, deciding: Term, all: impl IntoIterator<Item = Term>) -> Term {
+    fn junction(
+        &mut self,
+        operator: Operator,
+        neutral: Term,
+        deciding: Term,
+        all: impl IntoIterator<Item = Term>,
+    ) -> Term {
         /// Longer junctions stay whole within others, so that a growing chain is not copied again and again.
         const MOST_MERGED: usize = 4;
         let mut kept = OrderedSet::default();
@@ -220,12 +226,49 @@ impl Terms {
             _ if left == right => TRUE,
             (truth, TRUE) if self.range(truth) == Interval::BOOL => truth,
             (truth, FALSE) if self.range(truth) == Interval::BOOL => self.not(truth),
-            (left, right) => self.binary(Binary::Equal, left, right),
+            (left, right) => self.compared(Binary::Equal, left, right),
         }
     }
 
     pub fn less(&mut self, left: Term, right: Term) -> Term {
-        if left == right { FALSE } else { self.binary(Binary::Less, left, right) }
+        if left == right { FALSE } else { self.compared(Binary::Less, left, right) }
+    }
+
+    /// B's integers have no end, so `balance + amount <= MAXINT` must not overflow. This moves operands of sums to the
+    /// other side, if that avoids it.
+    fn compared(&mut self, operator: Binary, left: Term, right: Term) -> Term {
+        const MOST_OPERANDS: usize = 5;
+        let may_overflow = |terms: &Terms, term: Term| term.node().is_some_and(|node| terms.facts[node].may_overflow);
+        // These are the operands of `left - right`, each with whether it is added.
+        let mut operands = vec![(left, true), (right, false)];
+        while let Some(at) = operands.iter().position(|&(term, _)| may_overflow(self, term)) {
+            let (term, is_added) = operands.remove(at);
+            match self.form(term.node().expect("a known term does not overflow")) {
+                (Operator::Binary(own @ (Binary::Add | Binary::Subtract)), &[first, second])
+                    if operands.len() < MOST_OPERANDS - 1 =>
+                {
+                    operands.extend([(first, is_added), (second, is_added == (own == Binary::Add))]);
+                }
+                _ => return self.binary(operator, left, right),
+            }
+        }
+        for on_right in (0..1 << operands.len()).filter(|_| operands.len() > 2) {
+            let mut sides = [Term::Known(0); 2];
+            // On each side, what is added comes first.
+            for wanted in [true, false] {
+                for (at, &(term, is_added)) in operands.iter().enumerate() {
+                    let side = on_right >> at & 1;
+                    if (is_added == (side == 0)) == wanted {
+                        sides[side] =
+                            self.binary(if wanted { Binary::Add } else { Binary::Subtract }, sides[side], term);
+                    }
+                }
+            }
+            if !sides.iter().any(|&side| may_overflow(self, side)) {
+                return self.binary(operator, sides[0], sides[1]);
+            }
+        }
+        self.binary(operator, left, right)
     }
 
     pub fn at_most(&mut self, left: Term, right: Term) -> Term {
@@ -318,7 +361,8 @@ pub fn range_of(operator: Operator, operands: &[Term], of: impl Fn(Term) -> Inte
             _ => hull(&[then, otherwise]),
         },
         (Operator::Pick, [index, options @ ..]) => {
-            let [first, last] = [of(*index).low, of(*index).high].map(|end| Interval::counting(options.len()).clamp(end));
+            let [first, last] =
+                [of(*index).low, of(*index).high].map(|end| Interval::counting(options.len()).clamp(end));
             hull(&options[first as usize..=last as usize])
         }
         (Operator::Unary(operator), &[operand]) => Some(unary_range(operator, of(operand))),

@@ -48,7 +48,10 @@ pub enum Description {
     Strings,
     /// A Cartesian product, or a set of records.
     Tuples(Vec<Value>),
-    Subsets { of: Value, is_nonempty: bool },
+    Subsets {
+        of: Value,
+        is_nonempty: bool,
+    },
     Relations(Value, Value, Arrow),
     /// `Op::Sequences` or `Op::Permutations` of a set.
     Sequences(Op, Value),

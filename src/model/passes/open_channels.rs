@@ -86,6 +86,7 @@ fn sending_edge(model: &mut Model, channel: CellId, process: ProcessId, location
         input: None,
         bound: Vec::new(),
         argument_count: 0,
+        candidates: None,
         sync: Some(Sync { channel: Place::of(channel), sends: true, broadcast, urgent: false }),
         guard: Expr::constant(1, &cell.span),
         is_else: false,

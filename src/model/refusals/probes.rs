@@ -161,6 +161,7 @@ impl<'a> Prober<'a> {
             input: None,
             bound: self.model.program().actions[input].parameters.clone(),
             argument_count: 0,
+            candidates: None,
             sync: None,
             guard: Expr::constant(1, &at.span),
             is_else: false,

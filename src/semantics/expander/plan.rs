@@ -11,6 +11,10 @@ use crate::semantics::layout::Field;
 /// An edge with more valuations would push everything else out of the cache.
 const MOST_VALUATIONS: u64 = 4096;
 
+/// An edge with so many valuations and so wide a footprint is seldom found in the cache. The stepper's sieve is faster.
+const MANY_VALUATIONS: u64 = 32;
+const WIDE_FOOTPRINT_BITS: u32 = 32;
+
 /// An edge with one valuation.
 pub(super) struct Move {
     pub footprint: Footprint,
@@ -70,11 +74,14 @@ impl MovePlan {
         // Partners, the invariants of locations and priorities all make a step depend on bits outside its footprint.
         let acts_alone =
             model.edges[edge].sync.is_none() && semantics.constrained.is_empty() && model.priorities.is_none();
-        if !acts_alone || valuations > MOST_VALUATIONS {
+        if !acts_alone || valuations > MOST_VALUATIONS || model.edges[edge].candidates.is_some() {
             return false;
         }
         let touched = Touched::by(semantics, edge);
         let Some(footprint) = Footprint::new(&touched) else { return false };
+        if valuations >= MANY_VALUATIONS && footprint.bits() >= WIDE_FOOTPRINT_BITS {
+            return false;
+        }
 
         // A committed location holds back moves that do not read it.
         let access = if semantics.may_commit.is_empty() { AccessMask::new(&touched) } else { AccessMask::EVERYTHING };
@@ -143,6 +150,10 @@ impl Footprint {
             pieces.push(Piece { word: same_word[0].word, rotation, mask });
         }
         Some(Footprint(pieces))
+    }
+
+    fn bits(&self) -> u32 {
+        self.0.iter().map(|piece| piece.mask.count_ones()).sum()
     }
 
     /// The whole footprint, if a state is one word.

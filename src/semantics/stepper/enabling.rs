@@ -3,16 +3,18 @@
 use smallvec::SmallVec;
 
 use super::watch::words_of;
-use super::{Listing, Source, Stepper};
+use super::{Listing, Pattern, Source, Stepper};
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::{grouped, limits};
+use crate::base::{OrderedSet, grouped, limits};
+use crate::model::lang::evaluate::Context;
 use crate::model::lang::types;
-use crate::model::{Edge, EdgeId};
+use crate::model::{Candidates, Edge, EdgeId};
 use crate::semantics::Semantics;
 use crate::semantics::clocks::Constraints;
 use crate::semantics::clocks::values::ClockValues;
 use crate::semantics::joining::priorities::PriorityFilter;
 use crate::semantics::joining::{self, Enabled, Joined};
+use crate::semantics::offers::Offer;
 use crate::semantics::step::{Part, Values};
 
 impl Stepper<'_> {
@@ -163,8 +165,34 @@ impl Stepper<'_> {
         if model.edges[edge].bound.is_empty() && offer.count() == 1 {
             return self.try_part(Part::new(edge, Values::new()), true);
         }
+        if let (Offer::Computed(_), Some(candidates)) = (offer, &model.edges[edge].candidates) {
+            return self.try_candidates(edge, candidates);
+        }
+        if let Some(sieve) = self.sieves.of(self.semantics, edge) {
+            self.check_budget(sieve.len(), 0)?;
+            for mesh in sieve.iter() {
+                if mesh.lets_pass(self.machine.state()) {
+                    self.try_part(Part::new(edge, mesh.values.clone()), true)?;
+                }
+            }
+            return Ok(());
+        }
         let part = |number| Part::new(edge, offer.valuation(model, edge, number));
         (0..offer.count()).try_for_each(|number| self.try_part(part(number), true))
+    }
+
+    fn try_candidates(&mut self, id: EdgeId, Candidates { indices, code }: &Candidates) -> Result<()> {
+        let (model, edge) = (&*self.semantics.model, &self.semantics.model.edges[id]);
+        let mut patterns = OrderedSet::default();
+        for values in types::valuations(&model.program().types_of(indices)) {
+            let mut machine = &mut self.machine;
+            indices.iter().zip(values).for_each(|(&cell, value)| machine.write(cell, value, 0));
+            if machine.holds(code)? {
+                let arguments = edge.bound[..edge.argument_count].iter().map(|&cell| Some(machine.read(cell)));
+                patterns.insert(Pattern::from_iter(arguments.chain(edge.selects().iter().map(|_| None))));
+            }
+        }
+        patterns.iter().try_for_each(|pattern| self.try_pattern(id, pattern))
     }
 
     fn try_pattern(&mut self, edge: EdgeId, pattern: &[Option<i64>]) -> Result<()> {

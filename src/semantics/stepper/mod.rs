@@ -7,6 +7,7 @@
 mod conditions;
 mod enabling;
 mod representatives;
+mod sieve;
 mod watch;
 
 use std::sync::Arc;
@@ -79,6 +80,7 @@ pub struct Stepper<'a> {
     /// A list that a caller has recycled, to be filled again without an allocation.
     spare: Vec<Joined>,
     known: representatives::Cache,
+    sieves: sieve::Sieves,
     watch: Option<Watch>,
 }
 
@@ -92,6 +94,7 @@ impl<'a> Stepper<'a> {
             receivers: Vec::new(),
             spare: Vec::new(),
             known: Default::default(),
+            sieves: Default::default(),
             watch: None,
         }
     }

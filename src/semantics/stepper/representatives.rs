@@ -33,7 +33,7 @@ impl Stepper<'_> {
             return self.try_part(Part::new(id, Values::new()), is_wanted);
         }
         let offered = (0..offer.count()).map(|number| offer.valuation(model, id, number));
-        if !self.add_new_classes(id, offered, is_wanted)? && matches!(offer, Offer::Sample(_)) {
+        if !self.add_new_classes(id, offered, is_wanted)? && !matches!(offer, Offer::All(_)) {
             let representatives = self.representatives(id)?;
             self.add_new_classes(id, representatives.iter().cloned(), is_wanted)?;
         }

@@ -39,7 +39,7 @@ pub fn behaviours(model: &Arc<Model>, edges: &[EdgeId], splits: &[Split], budget
             let paths = explorer.paths(&run, split).ok_or_else(|| behaviours::too_many_paths(model, edge))?;
             let mut uses = Map::default();
             for path in paths {
-                let text = made_unique(describe(&found, &path.cases), &mut uses);
+                let text = made_unique(describe(model, &found, &path.cases), &mut uses);
                 found.all.push(Behaviour { edge, split, measured: explorer.measured(&path), cases: path.cases, text });
             }
         }
@@ -48,7 +48,7 @@ pub fn behaviours(model: &Arc<Model>, edges: &[EdgeId], splits: &[Split], budget
 }
 
 /// Names a path by its conditions and the line of the last. An `else` that the next condition implies is left out.
-fn describe(known: &Behaviours, cases: &[(DecisionId, u32)]) -> String {
+fn describe(model: &Model, known: &Behaviours, cases: &[(DecisionId, u32)]) -> String {
     let mut texts = Vec::new();
     for (position, (id, case)) in cases.iter().enumerate() {
         let decision = &known.decisions[id];
@@ -60,7 +60,8 @@ fn describe(known: &Behaviours, cases: &[(DecisionId, u32)]) -> String {
         }
     }
 
-    let conditions = if texts.is_empty() { "always".to_owned() } else { texts.join(" && ") };
+    let conditions =
+        if texts.is_empty() { "always".to_owned() } else { (model.program().notation.conditions)(&texts.join(" && ")) };
     let line = cases.last().map_or(0, |(id, _)| known.decisions[id].span.line());
     format!("{conditions} at line {line}")
 }

@@ -1,7 +1,7 @@
 //! Quantifiers, comprehensions, lambdas and the like, which are unrolled over the values that their predicates allow.
 
-use super::listing::{all_within, too_large};
 use super::Evaluator;
+use super::listing::{all_within, too_large};
 use crate::base::OrderedSet;
 use crate::base::error::Result;
 use crate::formats::b::limits;
@@ -56,7 +56,9 @@ impl<'a> Evaluator<'a> {
                 let taken = taken.into_iter().filter(|symbol| !names.contains(symbol)).filter_map(with_value);
                 Ok(Description::Abstraction(node.clone(), taken.collect()).into())
             }
-            Binder::ForAll | Binder::Exists => self.quantified(binder == Binder::ForAll, &names, predicate).map(Value::from),
+            Binder::ForAll | Binder::Exists => {
+                self.quantified(binder == Binder::ForAll, &names, predicate).map(Value::from)
+            }
             _ => {
                 let (mut keys, mut values) = (Vec::new(), Vec::new());
                 self.solve(&names, &predicate.conjuncts(), &mut |own, present| {
@@ -70,11 +72,12 @@ impl<'a> Evaluator<'a> {
     }
 
     fn quantified(&mut self, is_universal: bool, names: &[SymbolId], predicate: &Node) -> Result<Term> {
-        let (premises, conclusion) = match &predicate.parts[..] {
-            _ if !is_universal => (predicate.conjuncts(), None),
-            [premise, conclusion] if predicate.is(Op::Implies) => (premise.conjuncts(), Some(conclusion)),
-            _ => (Vec::new(), Some(predicate)),
-        };
+        let (mut premises, mut conclusion) =
+            if is_universal { (Vec::new(), Some(predicate)) } else { (predicate.conjuncts(), None) };
+        while let Some(implication) = conclusion.filter(|own| own.is(Op::Implies)) {
+            premises.extend(implication.parts[0].conjuncts());
+            conclusion = Some(&implication.parts[1]);
+        }
         let mut witnesses = Vec::new();
         self.solve(names, &premises, &mut |own, present| {
             let holds = conclusion.map_or(Ok(FALSE), |conclusion| own.truth(conclusion))?;
@@ -107,11 +110,20 @@ impl<'a> Evaluator<'a> {
     }
 
     fn tuple_of(&mut self, names: &[SymbolId], node: &Node) -> Value {
-        names.iter().map(|&name| self.read(name, "has no value", &node.span)).reduce(Value::pair).expect("there is a name")
+        names
+            .iter()
+            .map(|&name| self.read(name, "has no value", &node.span))
+            .reduce(Value::pair)
+            .expect("there is a name")
     }
 
     /// Runs `evaluate` with the values that an abstraction has `taken` from around it.
-    fn inside<T>(&mut self, node: &Node, taken: &[(SymbolId, Value)], evaluate: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    fn inside<T>(
+        &mut self,
+        node: &Node,
+        taken: &[(SymbolId, Value)],
+        evaluate: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         let symbols = Vec::from_iter(taken.iter().map(|(symbol, _)| *symbol).chain(node.parts[0].symbols()));
         self.scoped(&symbols, |own| {
             taken.iter().for_each(|(symbol, value)| own.bind(*symbol, value.clone()));
@@ -123,7 +135,8 @@ impl<'a> Evaluator<'a> {
         let (names, mut entries) = (node.parts[0].symbols(), Vec::new());
         self.inside(node, taken, |own| {
             own.solve(&names, &node.parts[1].conjuncts(), &mut |own, present| {
-                let (key, image) = (own.tuple_of(&names, node), node.parts.get(2).map(|body| own.value(body)).transpose()?);
+                let (key, image) =
+                    (own.tuple_of(&names, node), node.parts.get(2).map(|body| own.value(body)).transpose()?);
                 entries.push((image.into_iter().fold(key, Value::pair), present));
                 if entries.len() as u64 > limits::LISTED { Err(too_large(&node.span)) } else { Ok(true) }
             })
@@ -164,7 +177,13 @@ impl<'a> Evaluator<'a> {
         self.scoped(names, |own| own.solve_rest(names, conjuncts, TRUE, found).map(drop))
     }
 
-    fn solve_rest(&mut self, open: &[SymbolId], conjuncts: &[&Node], mut so_far: Term, found: Found<'_, 'a>) -> Result<bool> {
+    fn solve_rest(
+        &mut self,
+        open: &[SymbolId],
+        conjuncts: &[&Node],
+        mut so_far: Term,
+        found: Found<'_, 'a>,
+    ) -> Result<bool> {
         let mut waiting = Vec::new();
         for &conjunct in conjuncts {
             if conjunct.mentions(open) {
@@ -187,6 +206,13 @@ impl<'a> Evaluator<'a> {
 
         let span = waiting.first().map_or(&self.system.symbols[first].name.span, |conjunct| &conjunct.span);
         let source = self.under(so_far, |own| own.any_source(open, &waiting))?;
+        let witnessed = waiting.iter().position(|conjunct| conjunct.kind == Kind::Binder(Binder::Exists));
+        if let Some(position) = witnessed.filter(|_| source.is_none()) {
+            // In `{y | #x.(x : S & y = f(x))}`, only the witnesses lead to the values.
+            let (inner, conjuncts) = (waiting[position].parts[0].symbols(), waiting[position].parts[1].conjuncts());
+            waiting.splice(position..=position, conjuncts);
+            return self.scoped(&inner, |own| own.solve_rest(&[open, &inner].concat(), &waiting, so_far, found));
+        }
         let Source { pattern: names, set, exact, .. } = source.ok_or_else(|| too_large(span))?;
         let (listing, is_defined) = self.under(so_far, |own| own.leniently(|own| own.listing(&set, span)))?;
         if let Some(position) = exact.filter(|_| is_defined == TRUE) {
@@ -224,8 +250,9 @@ impl<'a> Evaluator<'a> {
 
     /// The smallest set in which some conjunct, or some comparisons together, put some of the `open` names.
     pub(super) fn source(&mut self, open: &[SymbolId], conjuncts: &[&Node]) -> Result<Option<Source>> {
+        const MOST_PAIRS: usize = 16;
         let mut sources = Vec::new();
-        let mut ends = vec![[None; 2]; open.len()];
+        let mut ends = vec![[Vec::new(), Vec::new()]; open.len()];
         for (position, conjunct) in conjuncts.iter().enumerate() {
             let (Kind::Op(op), [left, right]) = (&conjunct.kind, &conjunct.parts[..]) else { continue };
             let is_swapped = !left.mentions(open) && !matches!(op, Op::Member | Op::Subset { .. });
@@ -247,24 +274,35 @@ impl<'a> Evaluator<'a> {
                 _ => {
                     let is_upper = matches!(op, Op::Less | Op::LessOrEqual) != is_swapped;
                     let step = i64::from(matches!(op, Op::Less | Op::Greater)) * if is_upper { -1 } else { 1 };
-                    let end = self.terms.plus(value.term(), step);
-                    self.tighten(own_ends, is_upper, Some(end));
+                    own_ends[usize::from(is_upper)].push(self.terms.plus(value.term(), step));
                     continue;
                 }
             };
             if let Some(&Description::Range(low, high)) = set.description().filter(|_| names.as_symbol().is_some()) {
-                self.tighten(own_ends, false, low);
-                self.tighten(own_ends, true, high);
+                own_ends[0].extend(low);
+                own_ends[1].extend(high);
             }
             let is_exact = is_pure && is_defined == TRUE && !matches!(op, Op::Subset { is_strict: true, .. });
-            let source = Source { pattern: names.clone(), count: self.estimate(&set), set, exact: is_exact.then_some(position) };
+            let source =
+                Source { pattern: names.clone(), count: self.estimate(&set), set, exact: is_exact.then_some(position) };
             if source.count <= 1 {
                 return Ok(Some(source));
             }
             sources.push(source);
         }
-        for (&symbol, [low, high]) in open.iter().zip(ends) {
-            sources.push(self.source_of(symbol, Description::Range(low, high).into()));
+        for (&symbol, [lows, highs]) in
+            open.iter().zip(ends).filter(|(_, ends)| ends.iter().all(|side| !side.is_empty()))
+        {
+            // Two ends at a known distance may be closer than the tightest ones can be shown to be.
+            let tightest = (self.terms.joined(Binary::Max, &lows, 0), self.terms.joined(Binary::Min, &highs, 0));
+            for (low, high) in lows
+                .iter()
+                .flat_map(|&low| highs.iter().map(move |&high| (low, high)))
+                .take(MOST_PAIRS)
+                .chain([tightest])
+            {
+                sources.push(self.source_of(symbol, Description::Range(Some(low), Some(high)).into()));
+            }
         }
         Ok(sources.into_iter().min_by_key(|source| source.count))
     }
@@ -272,11 +310,5 @@ impl<'a> Evaluator<'a> {
     /// The set of just `value`, which may stay unlisted as it is only ever taken out again.
     fn singleton(&self, value: Value) -> Value {
         Value::Listed(Listing::new(vec![(value, TRUE)]).into())
-    }
-
-    fn tighten(&mut self, ends: &mut [Option<Term>; 2], is_upper: bool, end: Option<Term>) {
-        let operator = if is_upper { Binary::Min } else { Binary::Max };
-        let own = &mut ends[usize::from(is_upper)];
-        *own = own.iter().copied().chain(end).reduce(|one, other| self.terms.binary(operator, one, other));
     }
 }

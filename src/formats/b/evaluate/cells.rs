@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::{Cause, Evaluator, MORE_MEMBERS};
-use crate::model::lang::ast::Name;
 use crate::base::error::Result;
 use crate::base::source::Span;
 use crate::formats::b::layout::{Form, Layout, Universe};
@@ -12,6 +11,7 @@ use crate::formats::b::operators::Op;
 use crate::formats::b::syntax::SymbolId;
 use crate::formats::b::terms::{FALSE, TRUE, Term};
 use crate::formats::b::values::{Description, Sequence, Value};
+use crate::model::lang::ast::Name;
 use crate::model::lang::composite::WORD_BITS;
 use crate::model::lang::operators::{Binary, Unary};
 use crate::model::lang::types::Interval;
@@ -35,12 +35,21 @@ impl Evaluator<'_> {
             Form::Scalar(_) => Ok(cells[0].into()),
             Form::Tuple(parts) => {
                 let placed = parts.iter().zip(layout.ty.parts());
-                placed.map(|(part, (at, _))| self.decode(part, &cells[at..][..part.scalars.len()], span)).collect::<Result<_>>().map(Value::Tuple)
+                placed
+                    .map(|(part, (at, _))| self.decode(part, &cells[at..][..part.scalars.len()], span))
+                    .collect::<Result<_>>()
+                    .map(Value::Tuple)
             }
             Form::Bits(universe) => {
                 let mut masks = vec![0; cells.len()];
-                universe.members.iter().for_each(|(number, _)| masks[(number / WORD_BITS) as usize] |= 1 << (number % WORD_BITS));
-                let words = cells.iter().zip(masks).map(|(&cell, mask)| self.terms.binary(Binary::BitAnd, cell, Term::Known(mask)));
+                universe
+                    .members
+                    .iter()
+                    .for_each(|(number, _)| masks[(number / WORD_BITS) as usize] |= 1 << (number % WORD_BITS));
+                let words = cells
+                    .iter()
+                    .zip(masks)
+                    .map(|(&cell, mask)| self.terms.binary(Binary::BitAnd, cell, Term::Known(mask)));
                 Ok(Description::Bits(universe.clone(), words.collect()).into())
             }
             Form::Table { keys, value, is_total } => {
@@ -57,7 +66,8 @@ impl Evaluator<'_> {
                 if matches!(layout.form, Form::Sequence { .. }) {
                     return Ok(Sequence { length, items }.into());
                 }
-                let entries = (0..).zip(items).map(|(at, member)| (member, self.terms.less(Term::Known(at), length))).collect();
+                let entries =
+                    (0..).zip(items).map(|(at, member)| (member, self.terms.less(Term::Known(at), length))).collect();
                 self.listed(entries, span)
             }
         }
@@ -70,7 +80,9 @@ impl Evaluator<'_> {
         match &layout.form {
             Form::Scalar(range) => {
                 // What is computed in a step cannot pass 32 bits without a model error of its own.
-                let is_open = |end: i64| value.term().known().is_none() && !Interval::INT.contains(end.saturating_add(end.signum()));
+                let is_open = |end: i64| {
+                    value.term().known().is_none() && !Interval::INT.contains(end.saturating_add(end.signum()))
+                };
                 let own = self.terms.range(value.term());
                 let low = if is_open(range.low) { own.low.min(range.low) } else { range.low };
                 let high = if is_open(range.high) { own.high.max(range.high) } else { range.high };
@@ -91,8 +103,15 @@ impl Evaluator<'_> {
                 fits.push(self.each_is(&listing.entries, |own, pair| Ok(own.number_in(keys, pair.part(0), span)?.1))?);
                 for (_, key) in &keys.members {
                     let (image, is_mapped, is_alone) = self.look_up(&Value::Listed(listing.clone()), key, span)?;
-                    if *is_total { fits.push(is_mapped) } else { cells.push(is_mapped) }
-                    fits.extend([is_alone, self.fill(&mut cells, inner, &image, if *is_total { TRUE } else { is_mapped }, span)?]);
+                    if *is_total {
+                        fits.push(is_mapped)
+                    } else {
+                        cells.push(is_mapped)
+                    }
+                    fits.extend([
+                        is_alone,
+                        self.fill(&mut cells, inner, &image, if *is_total { TRUE } else { is_mapped }, span)?,
+                    ]);
                 }
             }
             Form::Sequence { capacity, item: inner } | Form::Sorted { capacity, member: inner } => {
@@ -128,7 +147,14 @@ impl Evaluator<'_> {
     }
 
     /// Adds the cells of a part, which are padding unless it `is_used`. Gives whether they stand for it.
-    fn fill(&mut self, cells: &mut Vec<Term>, layout: &Layout, value: &Value, is_used: Term, span: &Span) -> Result<Term> {
+    fn fill(
+        &mut self,
+        cells: &mut Vec<Term>,
+        layout: &Layout,
+        value: &Value,
+        is_used: Term,
+        span: &Span,
+    ) -> Result<Term> {
         let (own, fits) = self.under(is_used, |own| own.encode(layout, value, span))?;
         let padded = own.into_iter().zip(&*layout.scalars);
         cells.extend(padded.map(|(cell, ty)| self.terms.choose(is_used, cell, Term::Known(ty.default_value()))));
@@ -158,7 +184,8 @@ impl Evaluator<'_> {
             let rank = self.terms.joined(Binary::Add, &before, 0);
             for (at, slot) in (0..).zip(&mut slots) {
                 let is_there = self.terms.equal(rank, Term::Known(at));
-                let is_there = if std::ptr::eq(cells, &entries[0].0) { TRUE } else { self.terms.all([*present, is_there]) };
+                let is_there =
+                    if std::ptr::eq(cells, &entries[0].0) { TRUE } else { self.terms.all([*present, is_there]) };
                 slot.iter_mut().zip(cells).for_each(|(own, &cell)| *own = self.terms.choose(is_there, cell, *own));
             }
         }
@@ -207,7 +234,8 @@ impl Evaluator<'_> {
             let Some(Description::Bits(universe, _)) = side.description() else { continue };
             let is_bounded = op == Op::Intersection || (op == Op::Subtract && at == 0);
             let other = sides[1 - at];
-            if is_bounded || (self.estimate(other) <= limits::UNIVERSE && self.strays(other, universe, span)? == FALSE) {
+            if is_bounded || (self.estimate(other) <= limits::UNIVERSE && self.strays(other, universe, span)? == FALSE)
+            {
                 return Ok(Some(universe.clone()));
             }
         }
@@ -254,7 +282,8 @@ impl Evaluator<'_> {
             Some(_) => {
                 for (number, member) in &universe.members {
                     // A comprehension need not be well-defined for a value that nobody asks about.
-                    let ((present, is_defined), number) = (self.leniently(|own| own.contains(set, member, span))?, *number);
+                    let ((present, is_defined), number) =
+                        (self.leniently(|own| own.contains(set, member, span))?, *number);
                     bits.push((Term::Known(number), self.terms.all([is_defined, present])));
                 }
             }

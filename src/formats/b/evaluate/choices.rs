@@ -15,6 +15,9 @@ use crate::formats::b::values::Value;
 use crate::model::lang::ast::Name;
 use crate::model::lang::types::Interval;
 
+/// A name with more values is chosen by its number in a set, if that is much smaller.
+const MOST_BY_VALUE: u64 = 256;
+
 /// A value that the machine selects for itself.
 pub struct Choice {
     pub name: Name,
@@ -52,7 +55,8 @@ impl Evaluator<'_> {
         for (conjunct, used) in conjuncts.iter().zip(&mut *used).filter(|(_, used)| used.is_none()) {
             self.spend(1, &conjunct.span)?;
             let Some([names, value]) = definition(conjunct, open) else { continue };
-            let ((value, is_defined), (bound, is_pure)) = (self.leniently(|own| own.value(value))?, pattern(names, open));
+            let ((value, is_defined), (bound, is_pure)) =
+                (self.leniently(|own| own.value(value))?, pattern(names, open));
             self.bind_pattern(names, &value, open);
             open.retain(|symbol| !bound.contains(symbol));
             *used = is_pure.then_some(is_defined);
@@ -63,30 +67,36 @@ impl Evaluator<'_> {
     /// Makes a choice that binds some of the `open` names, and gives those.
     fn choose_one(&mut self, open: &[SymbolId], conjuncts: &[&Node]) -> Result<Vec<SymbolId>> {
         let is_equated = |symbol: SymbolId| {
-            let equates = |own: &Node, other: &Node| own.as_symbol() == Some(symbol) && other.as_symbol().is_none() && !other.mentions(&[symbol]);
-            conjuncts.iter().any(|own| own.is(Op::Equal) && (equates(&own.parts[0], &own.parts[1]) || equates(&own.parts[1], &own.parts[0])))
+            let equates = |own: &Node, other: &Node| {
+                own.as_symbol() == Some(symbol) && other.as_symbol().is_none() && !other.mentions(&[symbol])
+            };
+            conjuncts.iter().any(|own| {
+                own.is(Op::Equal) && (equates(&own.parts[0], &own.parts[1]) || equates(&own.parts[1], &own.parts[0]))
+            })
         };
         let at = open.iter().position(|&symbol| !is_equated(symbol)).unwrap_or(0);
         let (symbol, bound) = (open[at], self.narrow(open, conjuncts)?.swap_remove(at).0);
         let name = &self.system.symbols[symbol].name;
-        if bound.count() > NARROW_VALUATIONS
+        let layout = self.open_layout(symbol, &bound);
+        let valuations = layout.as_ref().map_or(u64::MAX, |layout| layout.ty.positions());
+        if valuations > MOST_BY_VALUE
             && let Some(source) = self.leniently(|own| own.source(open, conjuncts))?.0
-            && source.count <= NARROW_VALUATIONS / 4
+            && source.count <= (valuations / 4).min(NARROW_VALUATIONS)
         {
             // The members of a small set are chosen by their numbers, however wide their values are.
             let (listing, _) = self.leniently(|own| own.listing(&source.set, &name.span))?;
             let names = pattern(&source.pattern, open).0;
             let label = Name::new(&format!("{} number", self.system.symbols[names[0]].name.text), &name.span);
             let index = self.choose_number(&label, listing.entries.len().max(1))?;
-            let (members, conditions): (Vec<_>, Vec<_>) = listing.entries.iter().map(|(member, present)| (member, *present)).unzip();
+            let (members, conditions): (Vec<_>, Vec<_>) =
+                listing.entries.iter().map(|(member, present)| (member, *present)).unzip();
             let member = self.pick(index, &members, &name.span)?;
             self.bind_pattern(&source.pattern, &member, open);
             let present = if members.is_empty() { FALSE } else { self.terms.pick(index, &conditions) };
             self.require(Logic::unwritten(present, &name.span));
             return Ok(names);
         }
-        let layout = self.open_layout(symbol, &bound)?;
-        let value = self.select(name, layout)?;
+        let value = self.select(name, layout?)?;
         self.bind(symbol, value);
         Ok(vec![symbol])
     }
@@ -120,10 +130,20 @@ impl Evaluator<'_> {
     fn select(&mut self, name: &Name, layout: Layout) -> Result<Value> {
         let (value, cells) = self.unknown(&layout, &name.span)?;
         // Where the choice is not reached, it has one value, so that it makes no further steps.
-        let defaults = cells.iter().zip(&*layout.scalars).map(|(&cell, ty)| self.terms.equal(cell, Term::Known(ty.default_value())));
+        let defaults = cells
+            .iter()
+            .zip(&*layout.scalars)
+            .map(|(&cell, ty)| self.terms.equal(cell, Term::Known(ty.default_value())));
         let defaults = Vec::from_iter(defaults);
-        let is_default = self.terms.all(defaults);
-        let is_needed = self.terms.any([self.path, is_default]);
+        let is_default = self.terms.all(defaults.iter().copied());
+        let mut conditions = vec![self.terms.any([self.path, is_default])];
+        // Likewise, its padding has one value.
+        layout.ty.visit_slots(0, &mut |slot, length, number| {
+            let (is_used, is_blank) =
+                (self.terms.less(Term::Known(number), cells[length]), self.terms.all(defaults[slot].to_vec()));
+            conditions.push(self.terms.any([is_used, is_blank]));
+        });
+        let is_needed = self.terms.all(conditions);
         self.guard.push(Logic::unwritten(is_needed, &name.span));
         self.choices.push(Choice { name: name.clone(), layout, cells });
         Ok(value)
@@ -133,15 +153,19 @@ impl Evaluator<'_> {
     pub fn as_guard(&mut self, evaluate: impl FnOnce(&mut Self) -> Result<Logic>) -> Result<Logic> {
         let first = self.traps.len();
         let (logic, is_defined) = self.leniently(evaluate)?;
-        for trap in self.traps.split_off(first) {
-            debug_assert!(trap.cause == Cause::Failure);
-            self.guard.push(Logic { truth: self.terms.not(trap.when), connective: Connective::Check(trap.message), span: trap.span });
-        }
+        self.check_traps(first);
         let (truth, span) = (self.terms.all([logic.truth, is_defined]), logic.span.clone());
         Ok(match is_defined {
             TRUE => logic,
             _ => Logic { truth, connective: Connective::All(vec![logic, Logic::unwritten(is_defined, &span)]), span },
         })
+    }
+
+    /// Moves the traps from the `first` on into the guard, so that they are sprung whether or not the rest of it holds.
+    pub fn check_traps(&mut self, first: usize) {
+        for Trap { when, message, span, .. } in self.traps.split_off(first) {
+            self.guard.push(Logic { truth: self.terms.not(when), connective: Connective::Check(message), span });
+        }
     }
 
     /// The operation is enabled only if `condition` holds, or the text at hand is not reached.
@@ -177,7 +201,9 @@ impl Evaluator<'_> {
 
     pub fn whole_guard(&mut self, span: &Span) -> Logic {
         let parts = std::mem::take(&mut self.guard);
-        let mut written = parts.iter().filter(|part| !part.span.text().is_empty() && !matches!(part.connective, Connective::Check(_)));
+        let mut written = parts
+            .iter()
+            .filter(|part| !part.span.text().is_empty() && !matches!(part.connective, Connective::Check(_)));
         let span = match (written.next(), written.clone().next()) {
             (None, _) => span.start(),
             (Some(only), None) => only.span.clone(),

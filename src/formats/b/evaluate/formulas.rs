@@ -84,7 +84,9 @@ impl Evaluator<'_> {
             (Op::Extension, _) => self.listed(operands.into_iter().map(|member| (member, TRUE)).collect(), span)?,
             (Op::Sequence, _) => Sequence { length: Term::Known(operands.len() as i64), items: operands }.into(),
             (Op::Range, [low, high]) => Description::Range(Some(low.term()), Some(high.term())).into(),
-            (Op::Numbers(Numbers { least, is_implementable: true }), _) => Value::range(least.unwrap_or(minint), maxint),
+            (Op::Numbers(Numbers { least, is_implementable: true }), _) => {
+                Value::range(least.unwrap_or(minint), maxint)
+            }
             (Op::Numbers(Numbers { least, .. }), _) => Description::Range(least.map(Term::Known), None).into(),
             (Op::Booleans, _) => Value::range(0, 1),
             (Op::Strings, _) => Description::Strings.into(),
@@ -169,7 +171,9 @@ impl Evaluator<'_> {
                 let ranges = entries.iter().map(|(member, _)| self.terms.range(member.term()));
                 let hull = ranges.reduce(Interval::hull).unwrap_or(Interval::point(0)).in_32_bits();
                 let (operator, neutral) = if is_least { (Binary::Min, hull.high) } else { (Binary::Max, hull.low) };
-                let or_neutral = |(member, present): &(Value, Term)| self.terms.choose(*present, member.term(), Term::Known(neutral));
+                let or_neutral = |(member, present): &(Value, Term)| {
+                    self.terms.choose(*present, member.term(), Term::Known(neutral))
+                };
                 let members = Vec::from_iter(entries.iter().map(or_neutral));
                 (Some(self.terms.joined(operator, &members, 0)), self.terms.any(entries.iter().map(|entry| entry.1)))
             }

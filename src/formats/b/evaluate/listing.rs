@@ -108,11 +108,14 @@ impl Evaluator<'_> {
                 let is_swapped = *op == Op::Intersection && self.estimate(right) < self.estimate(left);
                 let (listed, tested) = if is_swapped { (right, left) } else { (left, right) };
                 let entries = &self.listing(listed, span)?.entries;
-                return self.filtered(entries, *op == Op::Intersection, |own, member| own.contains(tested, member, span));
+                return self
+                    .filtered(entries, *op == Op::Intersection, |own, member| own.contains(tested, member, span));
             }
             Description::Subsets { of, .. } => self.subsets(of, span)?,
             Description::Relations(from, to, arrow) if arrow.is_function => self.functions(from, to, *arrow, span)?,
-            Description::Relations(from, to, _) => self.subsets(&Description::Tuples(vec![from.clone(), to.clone()]).into(), span)?,
+            Description::Relations(from, to, _) => {
+                self.subsets(&Description::Tuples(vec![from.clone(), to.clone()]).into(), span)?
+            }
             Description::Sequences(Op::Sequences { is_injective: false, .. }, _) => return Err(too_large(span)),
             Description::Sequences(_, of) => {
                 let arrow = Arrow { is_function: true, is_total: true, is_injective: true, is_surjective: false };
@@ -139,7 +142,10 @@ impl Evaluator<'_> {
     ) -> Result<Vec<Entry>> {
         let kept = |(member, present): &Entry| {
             let holds = self.under(*present, |own| holds(own, member))?;
-            Ok((member.clone(), if wanted { self.terms.all([*present, holds]) } else { self.terms.unless(*present, holds) }))
+            Ok((
+                member.clone(),
+                if wanted { self.terms.all([*present, holds]) } else { self.terms.unless(*present, holds) },
+            ))
         };
         entries.iter().map(kept).collect()
     }
@@ -195,7 +201,9 @@ impl Evaluator<'_> {
     fn subsets(&mut self, of: &Value, span: &Span) -> Result<Vec<Row>> {
         let entries = &self.listing(of, span)?.entries;
         room_for(2u64.saturating_pow(entries.len() as u32), span)?;
-        entries.chunks(1).try_fold(vec![(Vec::new(), TRUE)], |rows, entry| self.extended(rows, entry, true, |_, _| true, span))
+        entries
+            .chunks(1)
+            .try_fold(vec![(Vec::new(), TRUE)], |rows, entry| self.extended(rows, entry, true, |_, _| true, span))
     }
 
     /// At least the functions that `arrow` allows.
@@ -220,10 +228,14 @@ impl Evaluator<'_> {
             (_, None) => 0,
             (_, Some(&Description::Range(Some(low), Some(high)))) => match self.stretch(low, high).1 {
                 // One that may be cut short is the last resort.
-                count if count == self.system.most_members && self.terms.range(high).count() > limits::OPEN_RANGE => limits::LISTED,
+                count if count == self.system.most_members && self.terms.range(high).count() > limits::OPEN_RANGE => {
+                    limits::LISTED
+                }
                 count => count,
             },
-            (_, Some(Description::Tuples(sets))) => sets.iter().map(|set| self.estimate(set)).fold(1, u64::saturating_mul),
+            (_, Some(Description::Tuples(sets))) => {
+                sets.iter().map(|set| self.estimate(set)).fold(1, u64::saturating_mul)
+            }
             (_, Some(Description::Subsets { of, .. })) => power(2, self.estimate(of)),
             (_, Some(Description::Relations(from, to, arrow))) => match (self.estimate(from), self.estimate(to)) {
                 (from, to) if arrow.is_injective && arrow.is_total && from == to => factorial(to),
@@ -233,14 +245,18 @@ impl Evaluator<'_> {
             (_, Some(Description::Sequences(Op::Permutations | Op::Sequences { is_injective: true, .. }, of))) => {
                 factorial(self.estimate(of)).saturating_mul(3)
             }
-            (_, Some(Description::Combination(Op::Union, left, right))) => self.estimate(left).saturating_add(self.estimate(right)),
-            (_, Some(Description::Combination(Op::Intersection, left, right))) => self.estimate(left).min(self.estimate(right)),
+            (_, Some(Description::Combination(Op::Union, left, right))) => {
+                self.estimate(left).saturating_add(self.estimate(right))
+            }
+            (_, Some(Description::Combination(Op::Intersection, left, right))) => {
+                self.estimate(left).min(self.estimate(right))
+            }
             (_, Some(Description::Combination(_, of, _) | Description::Identity(of))) => self.estimate(of),
             (_, Some(Description::Bits(universe, _))) => universe.members.len() as u64,
             (_, Some(Description::Sequence(own))) => own.items.len() as u64,
-            (_, Some(Description::Abstraction(node, _))) => {
-                self.tentatively(|own| own.listing(set, &node.span)).map_or(u64::MAX, |listing| listing.entries.len() as u64)
-            }
+            (_, Some(Description::Abstraction(node, _))) => self
+                .tentatively(|own| own.listing(set, &node.span))
+                .map_or(u64::MAX, |listing| listing.entries.len() as u64),
             _ => u64::MAX,
         }
     }

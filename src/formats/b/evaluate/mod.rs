@@ -94,7 +94,8 @@ impl<'a> Evaluator<'a> {
 
     /// The value of a name that is not a set or a set's member. It is `lacking` where it has none.
     pub fn read(&mut self, symbol: SymbolId, lacking: &str, span: &Span) -> Value {
-        let Slot { value, is_set } = self.slots[symbol].clone().unwrap_or(Slot { value: Value::Nothing, is_set: FALSE });
+        let Slot { value, is_set } =
+            self.slots[symbol].clone().unwrap_or(Slot { value: Value::Nothing, is_set: FALSE });
         if is_set != TRUE {
             let message = format!("`{}` {lacking}", self.system.symbols[symbol].name.text);
             self.demand(is_set, Cause::Failure, &message, span);

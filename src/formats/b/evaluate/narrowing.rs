@@ -42,20 +42,21 @@ impl Evaluator<'_> {
                 let sides = Vec::from_iter(parts.iter().map(|part| self.implied(part, open, found)));
                 for &(at, _) in &sides[0] {
                     let of_side = |side: &Vec<(usize, Bound)>| {
-                        side.iter().filter(|(own, _)| *own == at).fold(Bound::Anything, |so_far, (_, next)| so_far.meet(next))
+                        side.iter()
+                            .filter(|(own, _)| *own == at)
+                            .fold(Bound::Anything, |so_far, (_, next)| so_far.meet(next))
                     };
-                    implied.push((at, sides.iter().map(of_side).fold(Bound::Nothing, |so_far, next| so_far.join(&next))));
+                    implied
+                        .push((at, sides.iter().map(of_side).fold(Bound::Nothing, |so_far, next| so_far.join(&next))));
                 }
             }
             (Kind::Op(op), [left, right]) => {
                 for (subject, other, is_swapped) in [(left, right, false), (right, left, true)] {
-                    let mut names = Vec::new();
-                    spread(subject, Bound::Anything, open, &mut names);
-                    if !names.is_empty()
-                        && is_bounding(*op, is_swapped)
+                    if is_bounding(*op, is_swapped)
+                        && can_pass_on(subject, open)
                         && let Some(bound) = self.tentatively(|own| own.bound_of(other, open, found))
                     {
-                        spread(subject, related(*op, is_swapped, bound), open, &mut implied);
+                        self.pass_on(subject, related(*op, is_swapped, bound), open, found, &mut implied);
                     }
                 }
             }
@@ -64,10 +65,41 @@ impl Evaluator<'_> {
         implied
     }
 
+    /// Like `spread`, but also into the operands of a sum.
+    fn pass_on(
+        &mut self,
+        subject: &Node,
+        bound: Bound,
+        open: &[SymbolId],
+        found: &[(Bound, Vec<usize>)],
+        implied: &mut Vec<(usize, Bound)>,
+    ) {
+        let (Kind::Op(Op::Add), &Bound::Scalar(sum)) = (&subject.kind, &bound) else {
+            return spread(subject, bound, open, implied);
+        };
+        for [own, other] in [[0, 1], [1, 0]].map(|sides| sides.map(|side| &subject.parts[side])) {
+            if can_pass_on(own, open)
+                && let Some(Bound::Scalar(rest)) = self.tentatively(|this| this.bound_of(other, open, found))
+            {
+                // An end at the limit of 32 bits stands for no end, and the other operand may lie beyond it.
+                let end = |sum: i64, rest: i64, none: i64| match sum == none
+                    || rest.unsigned_abs() >= Interval::INT.high as u64
+                {
+                    true => none,
+                    false => sum.saturating_sub(rest),
+                };
+                let range = Interval::new(end(sum.low, rest.high, i64::MIN), end(sum.high, rest.low, i64::MAX));
+                self.pass_on(own, Bound::Scalar(range), open, found, implied);
+            }
+        }
+    }
+
     /// The bound of an expression, whatever values the `open` names have within theirs.
     fn bound_of(&mut self, node: &Node, open: &[SymbolId], found: &[(Bound, Vec<usize>)]) -> Result<Bound> {
         let mut mentioned = Vec::new();
-        node.walk(&mut |inner| mentioned.extend(inner.as_symbol().and_then(|own| open.iter().position(|&symbol| symbol == own))));
+        node.walk(&mut |inner| {
+            mentioned.extend(inner.as_symbol().and_then(|own| open.iter().position(|&symbol| symbol == own)))
+        });
         for at in mentioned {
             if self.slots[open[at]].is_none() {
                 let layout = self.layout(&found[at].0, &self.system.symbols[open[at]].ty, &node.span)?;
@@ -85,16 +117,29 @@ impl Evaluator<'_> {
         let mut listed = |inner: &Value| self.with_abstractions_listed(inner);
         match value.description() {
             Some(Description::Tuples(sets)) => Description::Tuples(sets.iter().map(listed).collect()).into(),
-            Some(Description::Subsets { of, is_nonempty }) => Description::Subsets { of: listed(of), is_nonempty: *is_nonempty }.into(),
-            Some(Description::Relations(from, to, arrow)) => Description::Relations(listed(from), listed(to), *arrow).into(),
+            Some(Description::Subsets { of, is_nonempty }) => {
+                Description::Subsets { of: listed(of), is_nonempty: *is_nonempty }.into()
+            }
+            Some(Description::Relations(from, to, arrow)) => {
+                Description::Relations(listed(from), listed(to), *arrow).into()
+            }
             Some(Description::Sequences(op, of)) => Description::Sequences(*op, listed(of)).into(),
-            Some(Description::Combination(op, left, right)) => Description::Combination(*op, listed(left), listed(right)).into(),
+            Some(Description::Combination(op, left, right)) => {
+                Description::Combination(*op, listed(left), listed(right)).into()
+            }
             Some(Description::Abstraction(node, _)) => {
                 self.tentatively(|own| own.settled(value, &node.span)).unwrap_or_else(|| value.clone())
             }
             _ => value.clone(),
         }
     }
+}
+
+/// Whether a bound of `subject` tells something about one of the `open` names.
+fn can_pass_on(subject: &Node, open: &[SymbolId]) -> bool {
+    let mut names = Vec::new();
+    spread(subject, Bound::Anything, open, &mut names);
+    !names.is_empty() || (subject.is(Op::Add) && subject.parts.iter().any(|part| can_pass_on(part, open)))
 }
 
 fn is_bounding(op: Op, is_swapped: bool) -> bool {
@@ -127,12 +172,21 @@ fn spread(subject: &Node, bound: Bound, open: &[SymbolId], implied: &mut Vec<(us
     let any_set = SetBound::of(Bound::Anything);
     let of_pairs = |first, second| SetBound::of(Bound::Tuple(vec![first, second]));
     let inner = match (&subject.kind, &bound) {
-        (Kind::Symbol(symbol), _) => return implied.extend(open.iter().position(|own| own == symbol).map(|at| (at, bound))),
+        (Kind::Symbol(symbol), _) => {
+            return implied.extend(open.iter().position(|own| own == symbol).map(|at| (at, bound)));
+        }
         (Kind::Op(Op::Pair) | Kind::Record(_), _) => {
-            return subject.parts.iter().enumerate().for_each(|(at, part)| spread(part, bound.part(at).clone(), open, implied));
+            return subject
+                .parts
+                .iter()
+                .enumerate()
+                .for_each(|(at, part)| spread(part, bound.part(at).clone(), open, implied));
         }
         (Kind::Op(Op::Union), _) => {
-            return subject.parts.iter().for_each(|part| spread(part, SetBound::of(bound.as_set().member).into(), open, implied));
+            return subject
+                .parts
+                .iter()
+                .for_each(|part| spread(part, SetBound::of(bound.as_set().member).into(), open, implied));
         }
         (Kind::Op(Op::Card | Op::Size), Bound::Scalar(range)) => SetBound { most: range.high.max(0) as u64, ..any_set },
         (Kind::Op(Op::Card | Op::Size), _) => any_set,

@@ -19,18 +19,30 @@ impl Evaluator<'_> {
             (Op::Codomain, [relation]) => return self.mapped(relation, |own| own.part(1).clone(), span),
             (Op::Inverse, [relation]) => return self.mapped(relation, |own| pair(own.part(1), own.part(0)), span),
             (Op::Projection(side), _) => {
-                return self.mapped(&Description::Tuples(operands.to_vec()).into(), |own| pair(own, own.part(side)), span);
+                return self.mapped(
+                    &Description::Tuples(operands.to_vec()).into(),
+                    |own| pair(own, own.part(side)),
+                    span,
+                );
             }
             (Op::Image, [relation, set]) => {
-                let restricted = self.on_relations(Op::Restriction { side: 0, keeps: true }, &[set.clone(), relation.clone()], span)?;
+                let restricted = self.on_relations(
+                    Op::Restriction { side: 0, keeps: true },
+                    &[set.clone(), relation.clone()],
+                    span,
+                )?;
                 return self.on_relations(Op::Codomain, &[restricted], span);
             }
-            (Op::Restriction { side, keeps }, _) => self.restricted(&operands[1 - side], side, &operands[side], keeps, span)?,
+            (Op::Restriction { side, keeps }, _) => {
+                self.restricted(&operands[1 - side], side, &operands[side], keeps, span)?
+            }
             (Op::Override, [old, new]) => {
                 let keys = self.on_relations(Op::Domain, std::slice::from_ref(new), span)?;
                 [self.restricted(old, 0, &keys, false, span)?, self.listing(new, span)?.entries.clone()].concat()
             }
-            (Op::Composition, [first, second]) => self.joined(first, 1, second, |own, end| pair(own.part(0), end), span)?,
+            (Op::Composition, [first, second]) => {
+                self.joined(first, 1, second, |own, end| pair(own.part(0), end), span)?
+            }
             (Op::DirectProduct, [first, second]) => {
                 self.joined(first, 0, second, |own, other| pair(own.part(0), &pair(own.part(1), other)), span)?
             }
@@ -47,7 +59,9 @@ impl Evaluator<'_> {
             (Op::Iterate, [relation, count, all]) => return self.iterate(relation, count.term(), all, span),
             (Op::ToFunction, [relation]) => {
                 let mut entries = Vec::new();
-                for (key, present) in &self.on_relations(Op::Domain, operands, span).and_then(|keys| self.listing(&keys, span))?.entries {
+                for (key, present) in
+                    &self.on_relations(Op::Domain, operands, span).and_then(|keys| self.listing(&keys, span))?.entries
+                {
                     let images = self.images(relation, key, span)?;
                     entries.push((pair(key, &self.listed(images, span)?), *present));
                 }
@@ -68,18 +82,36 @@ impl Evaluator<'_> {
     }
 
     fn mapped(&mut self, set: &Value, change: impl Fn(&Value) -> Value, span: &Span) -> Result<Value> {
-        let entries = self.listing(set, span)?.entries.iter().map(|(member, present)| (change(member), *present)).collect();
+        let entries =
+            self.listing(set, span)?.entries.iter().map(|(member, present)| (change(member), *present)).collect();
         self.listed(entries, span)
     }
 
     /// The pairs of `relation` whose part at `side` is in `set` or, unless it `keeps` those, is not.
-    fn restricted(&mut self, relation: &Value, side: usize, set: &Value, keeps: bool, span: &Span) -> Result<Vec<Entry>> {
+    fn restricted(
+        &mut self,
+        relation: &Value,
+        side: usize,
+        set: &Value,
+        keeps: bool,
+        span: &Span,
+    ) -> Result<Vec<Entry>> {
         // Going through the set is the only way if the relation is infinite.
-        if side == 0 && keeps && self.estimate(set) < self.estimate(relation) && !matches!(relation, Value::Listed(own) if !own.is_known) {
+        if side == 0
+            && keeps
+            && self.estimate(set) < self.estimate(relation)
+            && !matches!(relation, Value::Listed(own) if !own.is_known)
+        {
             let (keys, is_known) = (self.listing(set, span)?, relation.is_known());
             if keys.is_fixed || !is_known {
                 let identity = self.mapped(&Value::Listed(keys), |key| Value::pair(key.clone(), key.clone()), span)?;
-                return self.joined(&identity, 0, relation, |own, end| Value::pair(own.part(0).clone(), end.clone()), span);
+                return self.joined(
+                    &identity,
+                    0,
+                    relation,
+                    |own, end| Value::pair(own.part(0).clone(), end.clone()),
+                    span,
+                );
             }
         }
         let entries = &self.listing(relation, span)?.entries;
@@ -87,7 +119,14 @@ impl Evaluator<'_> {
     }
 
     /// What `join` makes of each pair of `first` and each image under `second` of that pair's part at `side`.
-    fn joined(&mut self, first: &Value, side: usize, second: &Value, join: impl Fn(&Value, &Value) -> Value, span: &Span) -> Result<Vec<Entry>> {
+    fn joined(
+        &mut self,
+        first: &Value,
+        side: usize,
+        second: &Value,
+        join: impl Fn(&Value, &Value) -> Value,
+        span: &Span,
+    ) -> Result<Vec<Entry>> {
         let mut entries = Vec::new();
         for (pair, is_there) in &self.listing(first, span)?.entries {
             for (image, present) in self.under(*is_there, |own| own.images(second, pair.part(side), span))? {
@@ -101,9 +140,13 @@ impl Evaluator<'_> {
     pub(super) fn images(&mut self, relation: &Value, key: &Value, span: &Span) -> Result<Vec<Entry>> {
         self.spend(1, span)?;
         let entry = match relation.description() {
-            Some(Description::Shift(amount)) => (self.arithmetic(Op::Add, key.term(), Term::Known(*amount), span)?.into(), TRUE),
+            Some(Description::Shift(amount)) => {
+                (self.arithmetic(Op::Add, key.term(), Term::Known(*amount), span)?.into(), TRUE)
+            }
             Some(Description::Identity(of)) => (key.clone(), self.contains(of, key, span)?),
-            Some(Description::Abstraction(node, taken)) if node.kind == Kind::Binder(Binder::Lambda) => self.call(node, taken, key)?,
+            Some(Description::Abstraction(node, taken)) if node.kind == Kind::Binder(Binder::Lambda) => {
+                self.call(node, taken, key)?
+            }
             Some(Description::Sequence(own)) => self.item(own, key.term(), span)?,
             Some(Description::Combination(Op::Union, left, right)) => {
                 return Ok([self.images(left, key, span)?, self.images(right, key, span)?].concat());
@@ -151,7 +194,8 @@ impl Evaluator<'_> {
         }
         self.spend(entries.len(), span)?;
         entries.iter().for_each(|(member, _)| _ = key_of(member).flatten(&mut keys));
-        let hull = |at| keys.iter().skip(at).step_by(wanted.len()).map(|&own| self.terms.range(own)).reduce(Interval::hull);
+        let hull =
+            |at| keys.iter().skip(at).step_by(wanted.len()).map(|&own| self.terms.range(own)).reduce(Interval::hull);
         let sides = Vec::from_iter((0..wanted.len()).filter_map(hull));
         let count = sides.iter().map(|side| side.count()).fold(1, u64::saturating_mul);
         if count > MOST_SLOTS_PER_ENTRY * entries.len() as u64 {
@@ -172,7 +216,10 @@ impl Evaluator<'_> {
         let (mut number, mut conditions) = (Term::Known(0), Vec::new());
         for (&digit, &side) in digits.iter().zip(sides) {
             let (digit, is_within) = self.terms.clamp(digit, side);
-            let (scaled, digit) = (self.terms.binary(Binary::Multiply, number, Term::Known(side.count() as i64)), self.terms.plus(digit, -side.low));
+            let (scaled, digit) = (
+                self.terms.binary(Binary::Multiply, number, Term::Known(side.count() as i64)),
+                self.terms.plus(digit, -side.low),
+            );
             number = self.terms.binary(Binary::Add, scaled, digit);
             conditions.push(is_within);
         }
@@ -232,7 +279,9 @@ impl Evaluator<'_> {
         let listing = self.listing(relation, span)?;
         let mut conditions = Vec::new();
         for (at, (pair, present)) in listing.entries.iter().enumerate() {
-            for (other, is_there) in listing.near(pair.part(0)).into_iter().filter(|&own| own < at).map(|own| &listing.entries[own]) {
+            for (other, is_there) in
+                listing.near(pair.part(0)).into_iter().filter(|&own| own < at).map(|own| &listing.entries[own])
+            {
                 let is_same_key = self.equal(pair.part(0), other.part(0), span)?;
                 let is_same_value = self.equal(pair.part(1), other.part(1), span)?;
                 let collide = self.terms.all([*present, *is_there, is_same_key]);
@@ -243,8 +292,15 @@ impl Evaluator<'_> {
     }
 
     /// The conditions under which `relation` is in the set that `arrow` makes of two `sets`.
-    pub(super) fn relation_laws(&mut self, relation: &Value, sets: [&Value; 2], arrow: Arrow, span: &Span) -> Result<Vec<Term>> {
-        let mut laws = vec![self.is_subset(relation, &Description::Tuples(sets.map(Value::clone).into()).into(), span)?];
+    pub(super) fn relation_laws(
+        &mut self,
+        relation: &Value,
+        sets: [&Value; 2],
+        arrow: Arrow,
+        span: &Span,
+    ) -> Result<Vec<Term>> {
+        let mut laws =
+            vec![self.is_subset(relation, &Description::Tuples(sets.map(Value::clone).into()).into(), span)?];
         if arrow.is_function {
             laws.push(self.is_function(relation, span)?);
         }
@@ -252,7 +308,8 @@ impl Evaluator<'_> {
             let inverse = self.on_relations(Op::Inverse, std::slice::from_ref(relation), span)?;
             laws.push(self.is_function(&inverse, span)?);
         }
-        for (side, _) in [arrow.is_total, arrow.is_surjective].into_iter().enumerate().filter(|(_, is_whole)| *is_whole) {
+        for (side, _) in [arrow.is_total, arrow.is_surjective].into_iter().enumerate().filter(|(_, is_whole)| *is_whole)
+        {
             let reached = self.mapped(relation, |pair| pair.part(side).clone(), span)?;
             laws.push(self.is_subset(sets[side], &reached, span)?);
         }
@@ -266,7 +323,9 @@ impl Evaluator<'_> {
         for (middle, _) in &self.listing(&keys, span)?.entries {
             let only = self.listed(vec![(middle.clone(), TRUE)], span)?;
             let arriving = self.restricted(&closure, 1, &only, true, span)?;
-            let arriving = arriving.into_iter().map(|(pair, present)| (Value::pair(pair.part(0).clone(), middle.clone()), present));
+            let arriving = arriving
+                .into_iter()
+                .map(|(pair, present)| (Value::pair(pair.part(0).clone(), middle.clone()), present));
             let arriving = self.listed(arriving.collect(), span)?;
             let through = self.on_relations(Op::Composition, &[arriving, closure.clone()], span)?;
             closure = self.combine(Op::Union, &closure, &through, span)?;
@@ -280,7 +339,11 @@ impl Evaluator<'_> {
         let (mut power, mut found) = (Value::from(Description::Identity(all.clone())), Value::Nothing);
         for turns in 0..=self.terms.range(count).high {
             if turns > 0 {
-                power = if turns == 1 { relation.clone() } else { self.on_relations(Op::Composition, &[power, relation.clone()], span)? };
+                power = if turns == 1 {
+                    relation.clone()
+                } else {
+                    self.on_relations(Op::Composition, &[power, relation.clone()], span)?
+                };
             }
             let is_it = self.terms.equal(count, Term::Known(turns));
             found = self.merge(is_it, &power, &found, span)?;

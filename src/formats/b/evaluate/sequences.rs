@@ -19,13 +19,16 @@ impl Evaluator<'_> {
         let highest = listing.entries.iter().map(|(pair, _)| self.terms.range(pair.part(0).term()).high).max();
         let (mut items, mut used, mut laws) = (Vec::new(), Vec::new(), Vec::new());
         for at in 1..=highest.unwrap_or(0).min(listing.entries.len() as i64) {
-            let (item, is_mapped, is_alone) = self.look_up(&Value::Listed(listing.clone()), &Value::number(at), span)?;
+            let (item, is_mapped, is_alone) =
+                self.look_up(&Value::Listed(listing.clone()), &Value::number(at), span)?;
             items.push(item);
             used.push(is_mapped);
             laws.push(is_alone);
         }
         let length = self.terms.joined(Binary::Add, &used, 0);
-        laws.push(self.each_is(&listing.entries, |own, pair| Ok(own.terms.within(pair.part(0).term(), Term::Known(1), length)))?);
+        laws.push(self.each_is(&listing.entries, |own, pair| {
+            Ok(own.terms.within(pair.part(0).term(), Term::Known(1), length))
+        })?);
         Ok((Sequence { length, items }, self.terms.all(laws)))
     }
 
@@ -49,9 +52,17 @@ impl Evaluator<'_> {
     }
 
     /// The sequence of `length` items, but at most `most`, in which `item` gives the one with each number.
-    fn built(&mut self, length: Term, most: usize, mut item: impl FnMut(&mut Self, i64) -> Result<Value>) -> Result<Sequence> {
+    fn built(
+        &mut self,
+        length: Term,
+        most: usize,
+        mut item: impl FnMut(&mut Self, i64) -> Result<Value>,
+    ) -> Result<Sequence> {
         let (length, _) = self.terms.clamp(length, Interval::new(0, most as i64));
-        Ok(Sequence { length, items: (1..=self.terms.range(length).high).map(|at| item(self, at)).collect::<Result<_>>()? })
+        Ok(Sequence {
+            length,
+            items: (1..=self.terms.range(length).high).map(|at| item(self, at)).collect::<Result<_>>()?,
+        })
     }
 
     pub(super) fn on_sequences(&mut self, op: Op, operands: &[Value], span: &Span) -> Result<Value> {
@@ -68,13 +79,16 @@ impl Evaluator<'_> {
         let single = |item: &Value| Sequence { length: one, items: vec![item.clone()] };
         let sequence = match op {
             Op::Size => return Ok(own.length.into()),
-            Op::First | Op::Last => return Ok(self.item(&own, if op == Op::First { one } else { own.length }, span)?.0),
+            Op::First | Op::Last => {
+                return Ok(self.item(&own, if op == Op::First { one } else { own.length }, span)?.0);
+            }
             Op::Front | Op::Take => {
                 let length = if op == Op::Take { operands[1].term() } else { self.terms.plus(own.length, -1) };
                 self.built(length, most, |_, at| Ok(own.items[at as usize - 1].clone()))?
             }
             Op::Tail | Op::Drop => {
-                let (count, _) = self.terms.clamp(operands.get(1).map_or(one, Value::term), Interval::new(0, most as i64));
+                let (count, _) =
+                    self.terms.clamp(operands.get(1).map_or(one, Value::term), Interval::new(0, most as i64));
                 let length = self.terms.binary(Binary::Subtract, own.length, count);
                 self.built(length, most, |this, at| {
                     let number = this.terms.plus(count, at);
@@ -87,7 +101,9 @@ impl Evaluator<'_> {
             })?,
             Op::Prepend => self.concatenated(&single(&operands[0]), &own, span)?,
             Op::Append => self.concatenated(&own, &single(&operands[1]), span)?,
-            Op::Concatenate => self.as_sequence(&operands[1], span).and_then(|other| self.concatenated(&own, &other, span))?,
+            Op::Concatenate => {
+                self.as_sequence(&operands[1], span).and_then(|other| self.concatenated(&own, &other, span))?
+            }
             _ => {
                 let mut whole = Sequence { length: Term::Known(0), items: Vec::new() };
                 for (at, item) in (0..).zip(&own.items) {

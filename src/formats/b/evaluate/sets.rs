@@ -18,11 +18,16 @@ impl Evaluator<'_> {
                 high.map_or(TRUE, |high| self.terms.at_most(member.term(), high)),
             ],
             Some(Description::Strings) => Vec::new(),
-            Some(Description::Tuples(sets)) => {
-                sets.iter().enumerate().map(|(at, set)| self.contains(set, member.part(at), span)).collect::<Result<_>>()?
-            }
+            Some(Description::Tuples(sets)) => sets
+                .iter()
+                .enumerate()
+                .map(|(at, set)| self.contains(set, member.part(at), span))
+                .collect::<Result<_>>()?,
             Some(Description::Subsets { of, is_nonempty }) => {
-                vec![self.is_subset(member, of, span)?, if *is_nonempty { self.has_members(member, span)? } else { TRUE }]
+                vec![
+                    self.is_subset(member, of, span)?,
+                    if *is_nonempty { self.has_members(member, span)? } else { TRUE },
+                ]
             }
             Some(Description::Relations(from, to, arrow)) => self.relation_laws(member, [from, to], *arrow, span)?,
             Some(Description::Sequences(op, of)) => self.sequence_laws(member, *op, of, span)?,
@@ -93,11 +98,14 @@ impl Evaluator<'_> {
                 let mut in_order = |lower: Option<Term>, upper: Option<Term>, limit: Option<Term>| {
                     lower.zip(upper).map_or(limit.is_none().into(), |(lower, upper)| self.terms.at_most(lower, upper))
                 };
-                let (ends, has_members) = ([in_order(least, low, least), in_order(high, most, most)], in_order(low, high, None));
+                let (ends, has_members) =
+                    ([in_order(least, low, least), in_order(high, most, most)], in_order(low, high, None));
                 let is_within = self.terms.all(ends);
                 return Ok(self.terms.implies(has_members, is_within));
             }
-            (Some(Description::Range(None, _) | Description::Range(_, None) | Description::Strings), None) => return Ok(FALSE),
+            (Some(Description::Range(None, _) | Description::Range(_, None) | Description::Strings), None) => {
+                return Ok(FALSE);
+            }
             (Some(Description::Sequence(own)), None) if self.listing(whole, span)?.entries.is_empty() => {
                 return Ok(self.terms.equal(own.length, Term::Known(0)));
             }
@@ -108,7 +116,11 @@ impl Evaluator<'_> {
     }
 
     /// Whether `holds` is true of each of the `entries` that is present.
-    pub(super) fn each_is(&mut self, entries: &[Entry], mut holds: impl FnMut(&mut Self, &Value) -> Result<Term>) -> Result<Term> {
+    pub(super) fn each_is(
+        &mut self,
+        entries: &[Entry],
+        mut holds: impl FnMut(&mut Self, &Value) -> Result<Term>,
+    ) -> Result<Term> {
         let mut conditions = Vec::new();
         for (member, present) in entries {
             let holds = self.under(*present, |own| holds(own, member))?;
@@ -127,13 +139,16 @@ impl Evaluator<'_> {
             (Value::Nothing, ..) | (_, Value::Nothing, _) => return Ok(FALSE),
             _ if left == right => return Ok(TRUE),
             _ if left.is_known() && right.is_known() => return Ok(FALSE),
-            (Value::Tuple(left), Value::Tuple(right), _) => {
-                left.iter().zip(right.iter()).map(|(left, right)| self.equal(left, right, span)).collect::<Result<_>>()?
-            }
+            (Value::Tuple(left), Value::Tuple(right), _) => left
+                .iter()
+                .zip(right.iter())
+                .map(|(left, right)| self.equal(left, right, span))
+                .collect::<Result<_>>()?,
             (.., Some((Description::Sequence(left), Description::Sequence(right)))) => {
                 let mut conditions = vec![self.terms.equal(left.length, right.length)];
                 for (at, (ours, theirs)) in (0..).zip(left.items.iter().zip(&right.items)) {
-                    let (is_used, is_equal) = (self.terms.less(Term::Known(at), left.length), self.equal(ours, theirs, span)?);
+                    let (is_used, is_equal) =
+                        (self.terms.less(Term::Known(at), left.length), self.equal(ours, theirs, span)?);
                     conditions.push(self.terms.implies(is_used, is_equal));
                 }
                 conditions
@@ -154,7 +169,9 @@ impl Evaluator<'_> {
                 vec![self.terms.binary(Binary::Max, distance, Term::Known(-1)), Term::Known(1)]
             }
             (_, Some(Description::Tuples(sets))) => {
-                let times = |so_far, set| self.card(set, span).and_then(|card| self.arithmetic(Op::Multiply, so_far, card, span));
+                let times = |so_far, set| {
+                    self.card(set, span).and_then(|card| self.arithmetic(Op::Multiply, so_far, card, span))
+                };
                 vec![sets.iter().try_fold(Term::Known(1), times)?]
             }
             _ => self.distinct(set, span)?.into_iter().map(|(_, present)| present).collect(),
@@ -168,7 +185,9 @@ impl Evaluator<'_> {
         let mut entries = listing.entries.clone();
         for (at, (member, present)) in entries.iter_mut().enumerate().filter(|_| !listing.is_fixed) {
             let mut repeats = Vec::new();
-            for (earlier, is_there) in listing.near(member.part(0)).into_iter().filter(|&own| own < at).map(|own| &listing.entries[own]) {
+            for (earlier, is_there) in
+                listing.near(member.part(0)).into_iter().filter(|&own| own < at).map(|own| &listing.entries[own])
+            {
                 let is_equal = self.equal(earlier, member, span)?;
                 repeats.push(self.terms.all([*is_there, is_equal]));
             }
@@ -197,7 +216,8 @@ impl Evaluator<'_> {
         let mut entries = Vec::new();
         for (set, is_there) in sets {
             for (member, present) in &self.under(*is_there, |own| own.listing(set, span))?.entries {
-                let is_in_all = if is_union { TRUE } else { self.each_is(sets, |own, set| own.contains(set, member, span))? };
+                let is_in_all =
+                    if is_union { TRUE } else { self.each_is(sets, |own, set| own.contains(set, member, span))? };
                 entries.push((member.clone(), self.terms.all([*is_there, *present, is_in_all])));
             }
         }
@@ -216,7 +236,9 @@ impl Evaluator<'_> {
             _ if condition == TRUE || then == otherwise => then.clone(),
             (Value::Nothing, only) | (only, Value::Nothing) => only.clone(),
             (Value::Scalar(then), Value::Scalar(otherwise)) => self.terms.choose(condition, *then, *otherwise).into(),
-            (Value::Tuple(then), Value::Tuple(otherwise)) => Value::Tuple(self.merge_each(condition, then, otherwise, span)?.into()),
+            (Value::Tuple(then), Value::Tuple(otherwise)) => {
+                Value::Tuple(self.merge_each(condition, then, otherwise, span)?.into())
+            }
             _ => self.merge_sets(condition, then, otherwise, span)?,
         })
     }

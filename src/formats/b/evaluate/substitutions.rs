@@ -37,7 +37,9 @@ impl Evaluator<'_> {
         self.spend(1, span)?;
         match (kind, &parts[..]) {
             (Do::Skip, _) => Ok(()),
-            (Do::Assign, [targets, values]) => self.values(&values.parts).and_then(|values| self.assign(targets, values)),
+            (Do::Assign, [targets, values]) => {
+                self.values(&values.parts).and_then(|values| self.assign(targets, values))
+            }
             (Do::Sequence, _) => parts.iter().try_for_each(|part| self.run(part)),
             (Do::Parallel, _) => self.parallel(parts, span),
             (Do::Pre | Do::Assert, [condition, body]) => {
@@ -48,7 +50,10 @@ impl Evaluator<'_> {
             }
             (Do::If, [condition, then, otherwise]) => {
                 let (text, is_chained) = (condition.span.in_one_line(), otherwise.kind == Kind::Do(Do::If));
-                let names = [format!("not({text})"), if condition.is(Op::Or) || condition.is(Op::Implies) { format!("({text})") } else { text }];
+                let names = [
+                    format!("not({text})"),
+                    if condition.is(Op::Or) || condition.is(Op::Implies) { format!("({text})") } else { text },
+                ];
                 let condition = self.logic(condition)?;
                 self.branch(condition, (names, is_chained), then, |own| own.run(otherwise))
             }
@@ -56,13 +61,15 @@ impl Evaluator<'_> {
             (Do::Choice, _) => {
                 let number = self.choose_number(&Name::new("CHOICE", span), parts.len())?;
                 let named = |at, body: &Node| worded(&format!("choice {}", at + 1), &body.span);
-                let alternatives = (0..).zip(parts).map(|(at, body)| (self.terms.equal(number, Term::Known(at)), named(at, body), body));
+                let alternatives = (0..)
+                    .zip(parts)
+                    .map(|(at, body)| (self.terms.equal(number, Term::Known(at)), named(at, body), body));
                 let alternatives = Vec::from_iter(alternatives);
                 self.alternatives(&alternatives)
             }
-            (Do::Any, [names, predicate, body]) => {
-                self.scoped(&names.symbols(), |own| own.choose(&names.symbols(), predicate).and_then(|_| own.run_unless_blocked(body)))
-            }
+            (Do::Any, [names, predicate, body]) => self.scoped(&names.symbols(), |own| {
+                own.choose(&names.symbols(), predicate).and_then(|_| own.run_unless_blocked(body))
+            }),
             (Do::Var, [names, body]) => self.scoped(&names.symbols(), |own| own.run(body)),
             (Do::While, [condition, body, ..]) => {
                 let forks = std::mem::take(&mut self.forks);
@@ -89,7 +96,12 @@ impl Evaluator<'_> {
     }
 
     pub fn results(&mut self, names: &Node) -> Vec<Value> {
-        names.symbols().into_iter().zip(&names.parts).map(|(symbol, name)| self.read(symbol, "is given no value", &name.span)).collect()
+        names
+            .symbols()
+            .into_iter()
+            .zip(&names.parts)
+            .map(|(symbol, name)| self.read(symbol, "is given no value", &name.span))
+            .collect()
     }
 
     fn assign(&mut self, targets: &Node, values: Vec<Value>) -> Result<()> {
@@ -142,11 +154,15 @@ impl Evaluator<'_> {
         let mut alternatives = Vec::new();
         for (at, (guard, branch)) in (0..).zip(guards.iter().zip(parts.chunks_exact(2))) {
             let is_chosen = self.terms.equal(number, Term::Known(at));
-            let name = worded(&format!("{} {}", if at == 0 { "SELECT" } else { "WHEN" }, guard.span.in_one_line()), &guard.span);
+            let name = worded(
+                &format!("{} {}", if at == 0 { "SELECT" } else { "WHEN" }, guard.span.in_one_line()),
+                &guard.span,
+            );
             alternatives.push((self.terms.all([is_chosen, guard.truth]), name, &branch[1]));
         }
         if let [otherwise] = parts.chunks_exact(2).remainder() {
-            let (is_first, has_branch) = (self.terms.equal(number, Term::Known(0)), self.terms.any(guards.iter().map(|own| own.truth)));
+            let (is_first, has_branch) =
+                (self.terms.equal(number, Term::Known(0)), self.terms.any(guards.iter().map(|own| own.truth)));
             alternatives.push((self.terms.unless(is_first, has_branch), worded("ELSE", &otherwise.span), otherwise));
         }
         let is_enabled = self.terms.any(alternatives.iter().map(|(is_taken, ..)| *is_taken));
@@ -167,7 +183,13 @@ impl Evaluator<'_> {
         }
     }
 
-    fn branch(&mut self, condition: Logic, names: ([String; 2], bool), then: &Node, otherwise: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+    fn branch(
+        &mut self,
+        condition: Logic,
+        names: ([String; 2], bool),
+        then: &Node,
+        otherwise: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
         let (outer, before, truth) = (std::mem::take(&mut self.forks), self.slots.clone(), condition.truth);
         if truth != FALSE {
             self.under(truth, |own| own.run(then))?;
@@ -191,7 +213,8 @@ impl Evaluator<'_> {
                 let unset = || Slot { value: Value::Nothing, is_set: FALSE };
                 let (theirs, ours) = (theirs.unwrap_or_else(unset), self.slots[symbol].take().unwrap_or_else(unset));
                 let value = self.merge(condition, &theirs.value, &ours.value, span)?;
-                self.slots[symbol] = Some(Slot { value, is_set: self.terms.choose(condition, theirs.is_set, ours.is_set) });
+                self.slots[symbol] =
+                    Some(Slot { value, is_set: self.terms.choose(condition, theirs.is_set, ours.is_set) });
             }
         }
         Ok(())
@@ -207,7 +230,12 @@ impl Evaluator<'_> {
             if goes_on == FALSE {
                 break;
             } else if exits.len() as u64 == most {
-                self.demand(ends, Cause::Failure, &format!("this loop takes over {most} turns; {MORE_MEMBERS}"), &condition.span);
+                self.demand(
+                    ends,
+                    Cause::Failure,
+                    &format!("this loop takes over {most} turns; {MORE_MEMBERS}"),
+                    &condition.span,
+                );
                 break;
             } else if turn == limits::KNOWN_TURNS {
                 let limit = grouped(limits::KNOWN_TURNS);

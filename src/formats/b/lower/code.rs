@@ -61,7 +61,9 @@ impl<'a> Coder<'a> {
         (self.to_keep, self.kept, self.temporaries, self.span) = (Map::default(), Map::default(), 0, span.clone());
         for node in cone {
             let facts = self.terms.facts(node);
-            if let Some(&(dominator, true)) = dominators.get(&node).filter(|_| !facts.may_overflow || facts.size > MOST_REPEATED) {
+            if let Some(&(dominator, true)) =
+                dominators.get(&node).filter(|_| !facts.may_overflow || facts.size > MOST_REPEATED)
+            {
                 self.to_keep.entry(dominator).or_default().push(node);
             }
         }
@@ -106,7 +108,9 @@ impl<'a> Coder<'a> {
         let span = &terms.facts(node).span.clone().unwrap_or_else(|| self.span.clone());
         let expr = match terms.form(node) {
             (Operator::Unary(operator), &[operand]) => unary(operator, self.expr(operand)?, span),
-            (Operator::Binary(operator), &[left, right]) => Expr::binary(operator, self.expr(left)?, self.expr(right)?, span),
+            (Operator::Binary(operator), &[left, right]) => {
+                Expr::binary(operator, self.expr(left)?, self.expr(right)?, span)
+            }
             (Operator::All, operands) => Expr::all(self.each(operands)?, span),
             (Operator::Any, operands) => Expr::any(self.each(operands)?, span),
             (Operator::If, &[condition, then, otherwise]) => {
@@ -126,7 +130,10 @@ impl<'a> Coder<'a> {
         let (position, bounds) = (self.expr(index)?, Interval::counting(options.len()));
         if let Some(table) = options.iter().map(|option| option.known()).collect() {
             // The solver may run code in states that break the invariant, which the index's range rests on.
-            return Ok(Expr::lookup(table, position.with_constant(Binary::Min, bounds.high).with_constant(Binary::Max, 0)));
+            return Ok(Expr::lookup(
+                table,
+                position.with_constant(Binary::Min, bounds.high).with_constant(Binary::Max, 0),
+            ));
         }
         let cells = Vec::from_iter(options.iter().filter_map(|option| option.node()).map(|node| self.cells[&node]));
         let stride = cells[1].0.wrapping_sub(cells[0].0);
@@ -181,7 +188,14 @@ impl<'a> Coder<'a> {
             let (decision, forks) = (self.checker.program.add_decision(), &mut self.checker.program.forks);
             let fork = branches.clone().map(|(conditions, is_chained)| {
                 let span = condition.span.clone();
-                forks.all.push(forks::Fork { span, function: None, within, conditions, is_chained, is_untraced: [false; 2] })
+                forks.all.push(forks::Fork {
+                    span,
+                    function: None,
+                    within,
+                    conditions,
+                    is_chained,
+                    is_untraced: [false; 2],
+                })
             });
             fork.into_iter().for_each(|fork| forks.add_copy(fork, decision));
             statements.push(Stmt::If {

@@ -12,15 +12,15 @@ use crate::formats::b::slips::{self, Slip};
 use crate::formats::b::step::{Assignment, Overflow, Signature, Step};
 use crate::formats::b::syntax::Operation;
 use crate::formats::b::terms::{FALSE, TRUE, Term};
-use crate::model::Edge;
 use crate::model::faults::Change;
 use crate::model::foreign::ForeignCode;
 use crate::model::lang::ast::Name;
 use crate::model::lang::check::Checker;
 use crate::model::lang::code::{Expr, ExprKind, Place, Stmt};
 use crate::model::lang::program::{ActionId, CellId, Direction};
-use crate::model::lang::types::{Interval, Type};
+use crate::model::lang::types::{self, Interval, Type};
 use crate::model::syntax::UniqueNames;
+use crate::model::{Candidates, Edge};
 
 #[derive(Clone)]
 pub struct OperationCode {
@@ -51,11 +51,35 @@ impl OperationCode {
         self.step(Overflow::Wide).map(outline).ok() == self.step(Overflow::Narrow).map(outline).ok()
     }
 
+    /// Code for the arguments that can enable `edge`, if they are few in each state and too many over all states.
+    fn candidates(&self, checker: &mut Checker, edge: &Edge) -> Result<Option<Box<Candidates>>> {
+        let count = |checker: &Checker, cells: &[CellId]| types::valuation_count(&checker.program.types_of(cells));
+        let is_wide = count(checker, &edge.bound) > limits::NARROW_VALUATIONS;
+        let Some(step) = is_wide.then(|| self.cells.store.candidates(self.operation(), &self.signature)).flatten()
+        else {
+            return Ok(None);
+        };
+        let tries = step.choices.iter().map(|choice| choice.layout.ty.positions());
+        if tries.fold(count(checker, edge.selects()), u64::saturating_mul) > limits::NARROW_VALUATIONS {
+            return Ok(None);
+        }
+        let (mut coder, indices, holds) = self.cells.coder(checker, &step, &[], &edge.span)?;
+        let mut statements = coder.begin(&step.results, &edge.span)?;
+        for (&cell, &argument) in edge.bound.iter().zip(&step.results) {
+            statements.push(Stmt::set(cell, coder.expr(argument)?, &edge.span));
+        }
+        let code = Expr::all(vec![holds, Expr::constant(1, &edge.span).after(statements)], &edge.span);
+        Ok(Some(Candidates { indices, code }.into()))
+    }
+
     /// The conditions under which the variables that the operation mentions lie within their layouts.
     fn range_checks(&self, coder: &mut Coder, span: &Span) -> Result<Vec<Expr>> {
         let (store, mut checks) = (&self.cells.store, Vec::new());
-        for (position, held) in store.held.iter().enumerate().filter(|(_, held)| self.operation().body.mentions(&[held.symbol])) {
-            let integers = self.cells.of(position).zip(&*held.layout.scalars).filter(|(_, ty)| matches!(ty, Type::Int(_)));
+        for (position, held) in
+            store.held.iter().enumerate().filter(|(_, held)| self.operation().body.mentions(&[held.symbol]))
+        {
+            let integers =
+                self.cells.of(position).zip(&*held.layout.scalars).filter(|(_, ty)| matches!(ty, Type::Int(_)));
             for (cell, Interval { low, high }) in integers.map(|(cell, ty)| (cell, ty.bounds())) {
                 let parts = [Expr::cell(cell, span), Expr::constant(low, span), Expr::constant(high, span)];
                 let is_within = Expr::new(ExprKind::Within(parts.into()), span);
@@ -70,7 +94,9 @@ impl ForeignCode for OperationCode {
     fn lower(&self, checker: &mut Checker, edge: &mut Edge) -> Result<()> {
         let step = self.step(self.overflow)?;
         let output = checker.program.action_named(Direction::Output, &self.operation().name.text);
-        let mut coder = self.cells.coder(checker, &step, edge)?;
+        let (mut coder, selects, guard) = self.cells.coder(checker, &step, &edge.bound, &edge.span)?;
+        edge.bound.extend(selects);
+        edge.guard = guard;
         if self.overflow == Overflow::Noted {
             edge.update = coder.decisions(&step.forks, None)?;
         } else if self.overflow == Overflow::Narrow {
@@ -78,6 +104,9 @@ impl ForeignCode for OperationCode {
             edge.guard = Expr::all([checks, vec![edge.guard.clone()]].concat(), &edge.guard.span);
         }
         edge.update.extend(self.cells.update(&mut coder, &step, output, &edge.span)?);
+        if self.overflow == Overflow::Noted {
+            edge.candidates = self.candidates(checker, edge)?;
+        }
         Ok(())
     }
 
@@ -128,12 +157,14 @@ impl ForeignCode for SetupCode {
             SetupCode::Listed(first, columns) => {
                 let numbers = Interval::new(*first as i64, (first + columns[0].1.len() - 1) as i64);
                 let number = checker.bindable(&Name::new("state", span), &Type::Int(numbers))?;
-                let entry = |table: &Arc<[i64]>| Expr::lookup(table.clone(), Expr::cell(number, span).plus(-numbers.low));
+                let entry =
+                    |table: &Arc<[i64]>| Expr::lookup(table.clone(), Expr::cell(number, span).plus(-numbers.low));
                 edge.bound.push(number);
                 edge.update = columns.iter().map(|(cell, table)| Stmt::set(*cell, entry(table), span)).collect();
             }
             SetupCode::Chosen(cells, step) => {
-                let mut coder = cells.coder(checker, step, edge)?;
+                let (mut coder, selects, guard) = cells.coder(checker, step, &[], span)?;
+                (edge.bound, edge.guard) = (selects, guard);
                 edge.update = cells.update(&mut coder, step, None, span)?;
             }
         }
@@ -154,21 +185,29 @@ impl ForeignCode for SetupCode {
 }
 
 impl Cells {
-    /// Gives `edge` the selected values and the guard of `step`, and gives a coder for the rest.
-    fn coder<'a>(&self, checker: &'a mut Checker, step: &'a Step, edge: &mut Edge) -> Result<Coder<'a>> {
-        let mut coder = Coder::new(checker, &step.terms, &edge.span);
+    /// A coder for `step`, the cells of the values that it selects, and its guard.
+    fn coder<'a>(
+        &self,
+        checker: &'a mut Checker,
+        step: &'a Step,
+        arguments: &[CellId],
+        span: &Span,
+    ) -> Result<(Coder<'a>, Vec<CellId>, Expr)> {
+        let (mut coder, mut selects) = (Coder::new(checker, &step.terms, span), Vec::new());
         step.state.iter().enumerate().for_each(|(position, unknowns)| coder.place(unknowns, self.of(position)));
-        coder.place(&step.arguments, edge.bound.iter().copied());
+        coder.place(&step.arguments, arguments.iter().copied());
         // A test tells the selected values of a step by their names.
         let mut names = UniqueNames::new('#');
         for choice in &step.choices {
-            let whole = coder.checker.bindable(&Name::new(&names.take(&choice.name.text), &choice.name.span), &choice.layout.ty)?;
+            let whole = coder
+                .checker
+                .bindable(&Name::new(&names.take(&choice.name.text), &choice.name.span), &choice.layout.ty)?;
             let cells = Vec::from_iter(coder.checker.program.scalars_of(whole));
             coder.place(&choice.cells, cells.iter().copied());
-            edge.bound.extend(cells);
+            selects.extend(cells);
         }
-        edge.guard = coder.logic(&step.guard)?;
-        Ok(coder)
+        let guard = coder.logic(&step.guard)?;
+        Ok((coder, selects, guard))
     }
 
     fn update(&self, coder: &mut Coder, step: &Step, output: Option<ActionId>, span: &Span) -> Result<Vec<Stmt>> {
@@ -190,7 +229,9 @@ impl Cells {
             statements.push(Stmt::Expr(coder.check(is_safe, &trap.message, &trap.span)?));
         }
         if let Some(output) = output {
-            for (cell, &result) in coder.checker.program.actions[output].parameters.clone().into_iter().zip(&step.results) {
+            for (cell, &result) in
+                coder.checker.program.actions[output].parameters.clone().into_iter().zip(&step.results)
+            {
                 statements.push(Stmt::set(cell, coder.expr(result)?, span));
             }
             statements.push(Stmt::Emit(output));

@@ -16,9 +16,9 @@ use super::syntax::worded;
 use super::terms::FALSE;
 use super::typing::System;
 use super::typing::types::Ty;
-use crate::base::{OrderedSet, counted};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::source::Span;
+use crate::base::{OrderedSet, counted};
 use crate::formats::provenance::Provenance;
 use crate::model::builder::{Builder, ProcessName};
 use crate::model::foreign::{ForeignCode, Spelling};
@@ -79,7 +79,8 @@ impl Needs {
 
 pub fn model(system: System) -> Result<(Model, Provenance)> {
     let (store, constants) = Store::new(system)?;
-    let choices = (constants.are_all && !store.system.constants.is_empty()).then(|| counted(constants.rows.len(), "choice"));
+    let choices = (constants.are_all && store.system.properties.parts.len() + store.system.constants.len() > 0)
+        .then(|| counted(constants.rows.len(), "choice"));
     let start = store.start(constants)?;
     let states = start.states.are_all.then(|| counted(start.states.rows.len(), "initial state"));
     let beginnings = choices.zip(states).map(|(choices, states)| format!("{choices} of the constants, and {states}"));
@@ -116,8 +117,10 @@ fn declare_names(store: &Store, checker: &mut Checker) -> Result<()> {
     for set in system.sets.iter().chain([&system.strings]) {
         checker.program.add_enumeration(set.clone());
     }
-    let sets = system.sets.iter().map(|set| (Name::new(&set.name, &system.name.span), Symbol::Type(Type::Enum(set.clone()))));
-    let truths = [("FALSE", 0), ("TRUE", 1)].map(|(word, truth)| (Name::new(word, &system.name.span), Symbol::Constant(truth, Type::Bool)));
+    let sets =
+        system.sets.iter().map(|set| (Name::new(&set.name, &system.name.span), Symbol::Type(Type::Enum(set.clone()))));
+    let truths = [("FALSE", 0), ("TRUE", 1)]
+        .map(|(word, truth)| (Name::new(word, &system.name.span), Symbol::Constant(truth, Type::Bool)));
     let constants = store.known.iter().filter_map(|(symbol, value)| {
         let ty = match system.symbols[*symbol].ty {
             Ty::Integer => Type::INT,
@@ -135,16 +138,33 @@ fn declare(checker: &mut Checker, name: &Name, symbol: Symbol) -> Result<()> {
     if checker.lookup(&name.text).is_some() { Ok(()) } else { checker.define(name, symbol) }
 }
 
-fn operation_edge(cells: &Arc<Cells>, number: usize, signature: Signature, builder: &mut Builder) -> Result<EdgeSyntax> {
+fn operation_edge(
+    cells: &Arc<Cells>,
+    number: usize,
+    signature: Signature,
+    builder: &mut Builder,
+) -> Result<EdgeSyntax> {
     let operation = &cells.store.system.operations[number];
-    let typed = |list: &[(Name, Layout)]| Vec::from_iter(list.iter().map(|(name, layout)| (name.clone(), layout.ty.clone())));
+    let typed =
+        |list: &[(Name, Layout)]| Vec::from_iter(list.iter().map(|(name, layout)| (name.clone(), layout.ty.clone())));
     builder.add_action(&operation.name, Direction::Input, &typed(&signature.parameters))?;
     if !signature.results.is_empty() {
         builder.add_action(&operation.name, Direction::Output, &typed(&signature.results))?;
     }
-    let code = OperationCode { cells: cells.clone(), number, signature: signature.into(), overflow: Overflow::Noted, slip: None };
+    let code = OperationCode {
+        cells: cells.clone(),
+        number,
+        signature: signature.into(),
+        overflow: Overflow::Noted,
+        slip: None,
+    };
     let name = Some(operation.name.clone());
-    Ok(EdgeSyntax { input: name.clone(), name, foreign: Some(Arc::new(code)), ..EdgeSyntax::plain(0, 0, operation.span.clone()) })
+    Ok(EdgeSyntax {
+        input: name.clone(),
+        name,
+        foreign: Some(Arc::new(code)),
+        ..EdgeSyntax::plain(0, 0, operation.span.clone())
+    })
 }
 
 /// Gives the cells the values of the first initial state. If there are others, adds a location from which hidden edges
@@ -155,7 +175,9 @@ fn add_start(cells: &Arc<Cells>, start: Start, template: &mut Template, checker:
         for (column, id) in cells.columns() {
             let cell = &mut checker.program.cells[id];
             if !cell.ty.contains(state[column]) {
-                return Err(Error::at(&cell.span, "overflow: this would not fit in 32 bits").with_kind(ErrorKind::Model));
+                return Err(
+                    Error::at(&cell.span, "overflow: this would not fit in 32 bits").with_kind(ErrorKind::Model)
+                );
             } else if position == 0 {
                 cell.initial = state[column];
             }
@@ -168,11 +190,17 @@ fn add_start(cells: &Arc<Cells>, start: Start, template: &mut Template, checker:
     };
     let name = Name::new("INITIALISATION", &cells.store.system.name.span);
     template.initial = template.location(name.clone());
-    template.locations[template.initial] = LocationSyntax { hidden: true, urgency: Urgency::Committed, ..LocationSyntax::plain(name.clone()) };
+    template.locations[template.initial] =
+        LocationSyntax { hidden: true, urgency: Urgency::Committed, ..LocationSyntax::plain(name.clone()) };
     for (number, code) in (1..).zip(codes) {
         let text = if number == 1 { name.text.clone() } else { format!("{}#{number}", name.text) };
         let (own, foreign) = (Some(Name::new(&text, &name.span)), Some(Arc::new(code) as Arc<dyn ForeignCode>));
-        template.edges.push(EdgeSyntax { name: own, foreign, hidden: true, ..EdgeSyntax::plain(template.initial, 0, name.span.clone()) });
+        template.edges.push(EdgeSyntax {
+            name: own,
+            foreign,
+            hidden: true,
+            ..EdgeSyntax::plain(template.initial, 0, name.span.clone())
+        });
     }
     Ok(true)
 }
@@ -199,7 +227,8 @@ impl Cells {
             layouts.push(layout);
             declare(checker, name, Symbol::Stored(stored))?;
             // Like a location, a mark is a part of the state that no criterion takes for a variable.
-            let mark = needs.may_outgrow[position].then(|| checker.allocate(&name.text, &Type::Bool, Role::Location, &name.span));
+            let mark = needs.may_outgrow[position]
+                .then(|| checker.allocate(&name.text, &Type::Bool, Role::Location, &name.span));
             marks.push(mark.transpose()?.map(|stored| stored.place.base));
         }
         Ok(Cells { store, firsts, layouts, marks })
@@ -220,9 +249,11 @@ impl Cells {
     fn invariant(&self, model: &mut Model, has_example: bool) -> Result<Option<Expr>> {
         let system = &self.store.system;
         let Some(span) = system.invariant.parts.last().map(|last| &last.span) else { return Ok(None) };
-        let (mut evaluator, state): (Evaluator, _) = self.store.in_any_state(|position, _| self.layouts[position].clone())?;
+        let (mut evaluator, state): (Evaluator, _) =
+            self.store.in_any_state(|position, _| self.layouts[position].clone())?;
         for conjunct in system.invariant.conjuncts() {
-            let holds = evaluator.as_guard(|own| own.logic(conjunct))?;
+            let holds = evaluator.logic(conjunct)?;
+            evaluator.check_traps(0);
             evaluator.guard.push(holds);
         }
 
@@ -235,7 +266,8 @@ impl Cells {
         }
         if !has_example {
             let is_in_setup = Expr::cell(model.processes.raw[0].cell, span).nonzero();
-            conjuncts = conjuncts.into_iter().map(|own| Expr::any(vec![is_in_setup.clone(), own.clone()], &own.span)).collect();
+            conjuncts =
+                conjuncts.into_iter().map(|own| Expr::any(vec![is_in_setup.clone(), own.clone()], &own.span)).collect();
         }
         Ok(Some(Expr::all(conjuncts, span)))
     }
@@ -245,7 +277,9 @@ impl Cells {
 fn grounds(held: &Held) -> Span {
     match &held.grounds[..] {
         [only] => only.span.clone(),
-        several => worded(&Vec::from_iter(several.iter().map(|own| own.span.in_one_line())).join(" & "), &several[0].span),
+        several => {
+            worded(&Vec::from_iter(several.iter().map(|own| own.span.in_one_line())).join(" & "), &several[0].span)
+        }
     }
 }
 
@@ -253,7 +287,9 @@ impl Spelling for Cells {
     fn variables(&self, known: &dyn Fn(CellId) -> Option<i64>) -> Option<Vec<String>> {
         let spelt = |(position, held): (usize, &Held)| {
             let value = match self.marks[position].map_or(Some(0), known)? {
-                0 => notation::value(&self.layouts[position], &self.of(position).map(known).collect::<Option<Vec<_>>>()?),
+                0 => {
+                    notation::value(&self.layouts[position], &self.of(position).map(known).collect::<Option<Vec<_>>>()?)
+                }
                 _ => "(a value outside its set)".to_owned(),
             };
             Some(format!("{}={value}", held.name.text))

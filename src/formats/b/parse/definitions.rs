@@ -116,7 +116,10 @@ impl Parser<'_> {
     /// Takes the arguments of the definition `name`, and has `parse` read its body.
     pub(super) fn expand(&mut self, name: &str, at: &Span, parse: fn(&mut Self) -> Result<Node>) -> Result<Node> {
         let Definition { parameters, body } = &self.definitions.by_name[name];
-        if self.expanding.iter().any(|outer| outer == name) {
+        let is_external = |kind: &&str| self.definitions.has(&format!("EXTERNAL_{kind}_{name}"));
+        if ["FUNCTION", "PREDICATE", "SUBSTITUTION"].iter().any(is_external) {
+            return Err(unsupported(at, "ProB's external functions are"));
+        } else if self.expanding.iter().any(|outer| outer == name) {
             return Err(Error::at(at, format!("the definition `{name}` uses itself")));
         }
         let arguments = if !parameters.is_empty() && self.take("(") { self.bracketed(")")? } else { Vec::new() };

@@ -91,7 +91,8 @@ impl Parser<'_> {
         })?;
         let otherwise = self.otherwise(&subject.span)?;
         self.expect("END")?;
-        let chained = |rest, [condition, body]: [Node; 2]| Node::action(Do::If, vec![condition, body, rest], &subject.span);
+        let chained =
+            |rest, [condition, body]: [Node; 2]| Node::action(Do::If, vec![condition, body, rest], &subject.span);
         Ok(branches.into_iter().rfold(otherwise, chained))
     }
 

@@ -48,8 +48,13 @@ impl Choices {
         }
         let span = guard.iter().find_map(false_part).or(guard.last().map(|last| &last.span));
         let help = match self.capped.first() {
-            Some(name) => format!("`{}` was tried with at most {} members; --max-members allows more", name.text, system.most_members),
-            None => format!("it is read with {}; --set-size, --maxint and --minint change that", system.sizes.join(", ")),
+            Some(name) => format!(
+                "`{}` was tried with at most {} members; --max-members allows more",
+                name.text, system.most_members
+            ),
+            None => {
+                format!("it is read with {}; --set-size, --maxint and --minint change that", system.sizes.join(", "))
+            }
         };
         Err(Error::at(span.unwrap_or(&system.name.span), message).help(help))
     }
@@ -83,21 +88,28 @@ impl Store {
             self.held.extend(chosen.into_iter().map(|(symbol, layout)| Held::new(symbol, layout, Vec::new(), system)));
         }
         let (mut evaluator, _) = self.with_constants()?;
-        let values = self.system.constants.iter().map(|&symbol| (symbol, evaluator.read(symbol, "", &self.system.name.span)));
+        let values =
+            self.system.constants.iter().map(|&symbol| (symbol, evaluator.read(symbol, "", &self.system.name.span)));
         let is_held = |symbol: &SymbolId| self.held.iter().any(|held| held.symbol == *symbol);
         self.known = values.filter(|(symbol, value)| value.is_constant() && !is_held(symbol)).collect();
         Ok(choices)
     }
 
     /// Gives each chosen constant just the room that its values in `rows` need, and gives those rows in their new form.
-    fn hold_tightly(&mut self, chosen: Vec<(SymbolId, Layout)>, rows: &OrderedSet<Vec<i64>>) -> Result<OrderedSet<Vec<i64>>> {
+    fn hold_tightly(
+        &mut self,
+        chosen: Vec<(SymbolId, Layout)>,
+        rows: &OrderedSet<Vec<i64>>,
+    ) -> Result<OrderedSet<Vec<i64>>> {
         let (mut tight_rows, mut first) = (vec![Vec::new(); rows.len()], 0);
         for (symbol, loose) in chosen {
             let (own, mut evaluator) = (&self.system.symbols[symbol], Evaluator::new(&self.system));
             let (span, columns) = (&own.name.span, first..first + loose.scalars.len());
             first = columns.end;
             let distinct = OrderedSet::from_iter(rows.iter().map(|row| &row[columns.clone()]));
-            let decoded = |cells: &&[i64]| evaluator.decode(&loose, &Vec::from_iter(cells.iter().copied().map(Term::Known)), span);
+            let decoded = |cells: &&[i64]| {
+                evaluator.decode(&loose, &Vec::from_iter(cells.iter().copied().map(Term::Known)), span)
+            };
             let values = distinct.iter().map(decoded).collect::<Result<Vec<Value>>>()?;
             if let [only] = &values[..] {
                 self.known.push((symbol, evaluator.settled(only, span)?));
@@ -107,7 +119,8 @@ impl Store {
             let bounds = values.iter().map(|value| Bound::of_value(value, &evaluator.terms));
             let bound = bounds.fold(Bound::Nothing, |so_far, next| so_far.join(&next));
             let layout = evaluator.layout(&bound, &own.ty, span)?;
-            let encoded = values.iter().map(|value| evaluator.encode(&layout, value, span)).collect::<Result<Vec<_>>>()?;
+            let encoded =
+                values.iter().map(|value| evaluator.encode(&layout, value, span)).collect::<Result<Vec<_>>>()?;
             for (tight, row) in tight_rows.iter_mut().zip(rows) {
                 let (cells, _) = &encoded[distinct.get_index_of(&row[columns.clone()]).expect("it was listed")];
                 tight.extend(cells.iter().map(|cell| cell.known().expect("a known value has known cells")));

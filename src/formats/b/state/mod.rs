@@ -11,12 +11,13 @@ pub use self::constants::Choices;
 pub use self::start::Start;
 use super::evaluate::Evaluator;
 use super::layout::Layout;
-use super::syntax::{Node, SymbolId};
+use super::operators::Op;
+use super::syntax::{Node, SymbolId, unsupported};
 use super::terms::Term;
 use super::typing::types::Ty;
 use super::typing::{Role, System};
 use super::values::Value;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::model::lang::ast::Name;
 
 pub struct Store {
@@ -46,14 +47,21 @@ impl Held {
     fn new(symbol: SymbolId, layout: Layout, grounds: Vec<Node>, system: &System) -> Held {
         let own = &system.symbols[symbol];
         let is_variable = own.role != Role::Constant;
-        Held { symbol, name: own.name.clone(), layout, is_variable, is_integer: is_variable && own.ty == Ty::Integer, grounds }
+        Held {
+            symbol,
+            name: own.name.clone(),
+            layout,
+            is_variable,
+            is_integer: is_variable && own.ty == Ty::Integer,
+            grounds,
+        }
     }
 }
 
 impl Store {
     pub fn new(system: System) -> Result<(Store, Choices)> {
         let mut store = Store { system, known: Vec::new(), held: Vec::new() };
-        let choices = store.find_constants()?;
+        let choices = store.find_constants().map_err(|error| recursion(&store.system).unwrap_or(error))?;
         let variables = store.lay_out_variables()?;
         store.held.extend(variables);
         Ok((store, choices))
@@ -109,4 +117,18 @@ impl Store {
         }
         Ok((evaluator, unknowns))
     }
+}
+
+/// The refusal of a function or a set that is defined by itself, if there is one. A search can find only a small one.
+fn recursion(system: &System) -> Option<Error> {
+    let is_recursive = |property: &&Node| match &property.parts[..] {
+        [name, value] if property.is(Op::Equal) => name.as_symbol().is_some_and(|symbol| value.mentions(&[symbol])),
+        _ => false,
+    };
+    system
+        .properties
+        .conjuncts()
+        .into_iter()
+        .find(is_recursive)
+        .map(|found| unsupported(&found.span, "a recursive definition is"))
 }

@@ -23,32 +23,129 @@ use crate::testing::cases;
 /// For each kind of phrase: its leaves, the forms that are always well-defined, and the others. A capital letter after
 /// `@` stands for a phrase, and a small one for a phrase that is always well-defined.
 const GRAMMAR: [(char, [&[&str]; 3]); 6] = [
-    ('I', [
-        &["n", "p", "0", "1", "2"],
-        &["@I + @I", "@I - @I", "@I * @I", "card(@S)", "card(@R)", "size(@Q)", "SIGMA(x).(x : @s | x + @i)", "IF @P THEN @I ELSE @I END"],
-        &["@R(@I)", "f(@I)", "@Q(@I)", "@I / @I", "@I mod @I", "min(@S)", "max(@S)", "first(@Q)", "last(@Q)"],
-    ]),
-    ('S', [
-        &["s", "w", "{p}", "1..n", "{0, 2}"],
-        &["@S \\/ @S", "@S /\\ @S", "@S - @S", "{@I, @I}", "dom(@R)", "ran(@R)", "ran(@Q)", "@R[@S]", "{x | x : @s & x >= @i}", "UNION(x).(x : @s | {x, @i})"],
-        &[],
-    ]),
-    ('R', [
-        &["f", "r", "q", "{p |-> n}"],
-        &["@R <+ @R", "@R \\/ @R", "@R - @R", "@S <| @R", "@S <<| @R", "@R |> @S", "@R |>> @S", "@R~", "@R ; @R", "@S * @S", "id(@S)", "closure1(r)", "{@I |-> @I}", "%x.(x : @s | x + @i)"],
-        &[],
-    ]),
-    ('Q', [&["q", "[p]"], &["@Q <- @I", "@I -> @Q", "@Q ^ @Q", "rev(@Q)"], &["tail(@Q)", "front(@Q)", "@Q /|\\ @I", "@Q \\|/ @I", "rev(f)"]]),
-    ('P', [
-        &["n < 2", "p : s", "p = n"],
-        &["@I < @I", "@I = @I", "@I : @S", "@I /: @S", "@S <: @S", "@S <<: @S", "@S = @S", "@R = @R", "@Q /= @Q", "@I |-> @I : @R", "@P & @P", "@P or @P", "@P => @P", "@P <=> @P", "not(@P)", "@R : @s +-> @s", "@R : @s >->> @s", "!x.(x : @s => x >= @i)", "#x.(x : @s & x /: @s)"],
-        &[],
-    ]),
-    ('D', [
-        &["n := @I", "s := @S", "w := @S", "f := @R", "f(@I) := @I", "r := @R", "q := @Q", "skip", "n := @I || s := @S", "w := @S || q := @Q"],
-        &["@D ; @D", "IF @P THEN @D ELSE @D END", "CHOICE @D OR @D END", "SELECT @P THEN @D WHEN @P THEN @D END", "SELECT @P THEN @D WHEN @P THEN @D ELSE @D END", "ANY y WHERE y : @s & y /= @i THEN n := y END", "n :: @s", "WHILE n < 3 & @p DO n := n + 1 ; s := s \\/ {n} INVARIANT 1 = 1 VARIANT 3 - n END"],
-        &[],
-    ]),
+    (
+        'I',
+        [
+            &["n", "p", "0", "1", "2"],
+            &[
+                "@I + @I",
+                "@I - @I",
+                "@I * @I",
+                "card(@S)",
+                "card(@R)",
+                "size(@Q)",
+                "SIGMA(x).(x : @s | x + @i)",
+                "IF @P THEN @I ELSE @I END",
+            ],
+            &["@R(@I)", "f(@I)", "@Q(@I)", "@I / @I", "@I mod @I", "min(@S)", "max(@S)", "first(@Q)", "last(@Q)"],
+        ],
+    ),
+    (
+        'S',
+        [
+            &["s", "w", "{p}", "1..n", "{0, 2}"],
+            &[
+                "@S \\/ @S",
+                "@S /\\ @S",
+                "@S - @S",
+                "{@I, @I}",
+                "dom(@R)",
+                "ran(@R)",
+                "ran(@Q)",
+                "@R[@S]",
+                "{x | x : @s & x >= @i}",
+                "UNION(x).(x : @s | {x, @i})",
+            ],
+            &[],
+        ],
+    ),
+    (
+        'R',
+        [
+            &["f", "r", "q", "{p |-> n}"],
+            &[
+                "@R <+ @R",
+                "@R \\/ @R",
+                "@R - @R",
+                "@S <| @R",
+                "@S <<| @R",
+                "@R |> @S",
+                "@R |>> @S",
+                "@R~",
+                "@R ; @R",
+                "@S * @S",
+                "id(@S)",
+                "closure1(r)",
+                "{@I |-> @I}",
+                "%x.(x : @s | x + @i)",
+            ],
+            &[],
+        ],
+    ),
+    (
+        'Q',
+        [
+            &["q", "[p]"],
+            &["@Q <- @I", "@I -> @Q", "@Q ^ @Q", "rev(@Q)"],
+            &["tail(@Q)", "front(@Q)", "@Q /|\\ @I", "@Q \\|/ @I", "rev(f)"],
+        ],
+    ),
+    (
+        'P',
+        [
+            &["n < 2", "p : s", "p = n"],
+            &[
+                "@I < @I",
+                "@I = @I",
+                "@I : @S",
+                "@I /: @S",
+                "@S <: @S",
+                "@S <<: @S",
+                "@S = @S",
+                "@R = @R",
+                "@Q /= @Q",
+                "@I |-> @I : @R",
+                "@P & @P",
+                "@P or @P",
+                "@P => @P",
+                "@P <=> @P",
+                "not(@P)",
+                "@R : @s +-> @s",
+                "@R : @s >->> @s",
+                "!x.(x : @s => x >= @i)",
+                "#x.(x : @s & x /: @s)",
+            ],
+            &[],
+        ],
+    ),
+    (
+        'D',
+        [
+            &[
+                "n := @I",
+                "s := @S",
+                "w := @S",
+                "f := @R",
+                "f(@I) := @I",
+                "r := @R",
+                "q := @Q",
+                "skip",
+                "n := @I || s := @S",
+                "w := @S || q := @Q",
+            ],
+            &[
+                "@D ; @D",
+                "IF @P THEN @D ELSE @D END",
+                "CHOICE @D OR @D END",
+                "SELECT @P THEN @D WHEN @P THEN @D END",
+                "SELECT @P THEN @D WHEN @P THEN @D ELSE @D END",
+                "ANY y WHERE y : @s & y /= @i THEN n := y END",
+                "n :: @s",
+                "WHILE n < 3 & @p DO n := n + 1 ; s := s \\/ {n} INVARIANT 1 = 1 VARIANT 3 - n END",
+            ],
+            &[],
+        ],
+    ),
 ];
 
 fn phrase(kind: char, depth: u32, random: &mut Random) -> String {
@@ -64,7 +161,8 @@ fn phrase(kind: char, depth: u32, random: &mut Random) -> String {
     for piece in pieces {
         let inner = piece.chars().next().unwrap();
         let depth = if kind == 'D' && inner != 'D' { 2 } else { depth.saturating_sub(1) };
-        text += &(phrase(if kind.is_lowercase() { inner.to_ascii_lowercase() } else { inner }, depth, random) + &piece[1..]);
+        text += &(phrase(if kind.is_lowercase() { inner.to_ascii_lowercase() } else { inner }, depth, random)
+            + &piece[1..]);
     }
     if kind == 'D' { format!("BEGIN {text} END") } else { format!("({text})") }
 }
@@ -90,12 +188,20 @@ fn machine(random: &mut Random) -> String {
 type Digest = Option<Vec<Vec<i64>>>;
 
 fn plain_digest(system: &System, names: &Names) -> Digest {
-    let (conjuncts, values) = (system.invariant.conjuncts(), Vec::from_iter(system.variables.iter().map(|name| &names[name])));
+    let (conjuncts, values) =
+        (system.invariant.conjuncts(), Vec::from_iter(system.variables.iter().map(|name| &names[name])));
     // `size(q)` is ill-defined unless the last conjunct holds.
     conjuncts[..conjuncts.len() - 1].iter().all(|conjunct| plain::holds(conjunct, names) == Some(true)).then(|| {
         let members = |at: usize| values[at].members().iter().map(Plain::number).collect();
         let pairs = |at: usize| values[at].pairs().flatten().map(Plain::number).collect();
-        vec![vec![values[0].number()], members(1), members(2), pairs(3), pairs(4), values[5].pairs().map(|own| own[1].number()).collect()]
+        vec![
+            vec![values[0].number()],
+            members(1),
+            members(2),
+            pairs(3),
+            pairs(4),
+            values[5].pairs().map(|own| own[1].number()).collect(),
+        ]
     })
 }
 
@@ -112,7 +218,8 @@ fn operations_do_what_a_plain_interpreter_does() {
     for mut random in cases(60) {
         let text = machine(&mut random);
         println!("{text}");
-        let system = typing::system(&SourceFile::new("m.mch", &text), &mut Files::default(), &Options::default()).unwrap();
+        let system =
+            typing::system(&SourceFile::new("m.mch", &text), &mut Files::default(), &Options::default()).unwrap();
         let model = crate::Model::parse("m.mch", &text).unwrap_or_else(|error| panic!("{error}")).0.model;
         let offers = offers::offers(&model, u64::MAX, |_| Vec::new());
         if offers.iter().any(|offer| offer.count() > 5_000) {
@@ -121,29 +228,51 @@ fn operations_do_what_a_plain_interpreter_does() {
         let semantics = Semantics::new(model, Default::default(), Default::default(), offers);
         let mut stepper = Stepper::new(&semantics);
 
-        let first = system.initialisation.parts[0].parts.iter().flat_map(|side| plain::run(side, &Names::new())).flatten();
-        let (mut waiting, mut seen) = (vec![(semantics.initial_state(), first.flatten().collect::<Names>())], OrderedSet::default());
+        let first =
+            system.initialisation.parts[0].parts.iter().flat_map(|side| plain::run(side, &Names::new())).flatten();
+        let (mut waiting, mut seen) =
+            (vec![(semantics.initial_state(), first.flatten().collect::<Names>())], OrderedSet::default());
         while let Some((state, names)) = waiting.pop().filter(|_| seen.len() < MOST_STATES) {
             if !seen.insert(state.clone()) {
                 continue;
             }
             for (number, operation) in system.operations.iter().enumerate() {
-                let with = |p| (p, names.clone().into_iter().chain([(operation.parameters.symbols()[0], Plain::Number(p))]).collect());
-                let outcomes = (0..=2).map(with).flat_map(|(p, names)| plain::run(&operation.body, &names).into_iter().map(move |own| Some((p, own?))));
+                let with = |p| {
+                    (
+                        p,
+                        names
+                            .clone()
+                            .into_iter()
+                            .chain([(operation.parameters.symbols()[0], Plain::Number(p))])
+                            .collect(),
+                    )
+                };
+                let outcomes = (0..=2).map(with).flat_map(|(p, names)| {
+                    plain::run(&operation.body, &names).into_iter().map(move |own| Some((p, own?)))
+                });
                 let (outcomes, input) = (outcomes.collect::<Option<Vec<_>>>(), semantics.model.edges[number].input);
-                let (steps, place) = (stepper.steps_with_input(&state, |own| own == input), semantics.format_state(&state));
+                let (steps, place) =
+                    (stepper.steps_with_input(&state, |own| own == input), semantics.format_state(&state));
                 // What is ill-defined is no error if a later guard disables the step, which the twin does not look for.
                 let Some(outcomes) = outcomes else {
                     assert!(steps.is_err() || regex!("SELECT|ANY|::").is_match(&text), "no error in {place}");
                     continue;
                 };
                 let steps = steps.unwrap_or_else(|error| panic!("{error} in {place}"));
-                let ours = Vec::from_iter(steps.iter().map(|step| (step.choice[0].values[0], digest(&mut stepper, &step.target))));
+                let ours = Vec::from_iter(
+                    steps.iter().map(|step| (step.choice[0].values[0], digest(&mut stepper, &step.target))),
+                );
                 let theirs = Vec::from_iter(outcomes.iter().map(|(p, names)| (*p, plain_digest(&system, names))));
-                assert_eq!(BTreeSet::from_iter(&ours), BTreeSet::from_iter(&theirs), "{} in {place}", operation.name.text);
+                assert_eq!(
+                    BTreeSet::from_iter(&ours),
+                    BTreeSet::from_iter(&theirs),
+                    "{} in {place}",
+                    operation.name.text
+                );
                 compared += ours.len();
                 for (step, own) in steps.into_iter().zip(&ours).filter(|(_, own)| own.1.is_some()) {
-                    waiting.push((step.target, outcomes[theirs.iter().position(|other| other == own).unwrap()].1.clone()));
+                    waiting
+                        .push((step.target, outcomes[theirs.iter().position(|other| other == own).unwrap()].1.clone()));
                 }
             }
         }
@@ -158,11 +287,13 @@ fn the_search_finds_what_trying_every_value_does() {
     for random in cases(200) {
         // Terms fold constants, so the same steps on known values give the goal's truth.
         let goal = |terms: &mut Terms, leaves: &[Term]| {
-            let (mut random, mut numbers, mut truths) = (random.clone(), [leaves, &[Term::Known(2)]].concat(), Vec::new());
+            let (mut random, mut numbers, mut truths) =
+                (random.clone(), [leaves, &[Term::Known(2)]].concat(), Vec::new());
             for _ in 0..6 {
                 let [left, right] = [(); 2].map(|()| *numbers.choose(&mut random).unwrap());
                 let truth = if random.random() { terms.less(left, right) } else { terms.equal(left, right) };
-                let computed = terms.binary(*[Add, Subtract, Multiply, Min, Max].choose(&mut random).unwrap(), left, right);
+                let computed =
+                    terms.binary(*[Add, Subtract, Multiply, Min, Max].choose(&mut random).unwrap(), left, right);
                 numbers.extend([computed, terms.choose(truth, left, computed)]);
                 truths.push(truth);
             }
@@ -172,7 +303,9 @@ fn the_search_finds_what_trying_every_value_does() {
         let mut terms = Terms::default();
         let unknowns = [(); 3].map(|()| terms.unknown(range));
         let all = range.values().flat_map(|a| range.values().flat_map(move |b| range.values().map(move |c| [a, b, c])));
-        let expected = BTreeSet::from_iter(all.filter(|row| goal(&mut terms, &row.map(Term::Known)) == true.into()).map(Vec::from));
+        let expected = BTreeSet::from_iter(
+            all.filter(|row| goal(&mut terms, &row.map(Term::Known)) == true.into()).map(Vec::from),
+        );
 
         let open_goal = goal(&mut terms, &unknowns);
         let mut search = Search::new(&terms, open_goal, &unknowns);

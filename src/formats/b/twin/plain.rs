@@ -51,7 +51,10 @@ impl Plain {
     }
 
     fn restricted(&self, side: usize, to: &Plain, keeps: bool) -> Plain {
-        set(self.pairs().filter(|parts| to.members().contains(parts[side]) == keeps).map(|[key, image]| pair(key, image)))
+        set(self
+            .pairs()
+            .filter(|parts| to.members().contains(parts[side]) == keeps)
+            .map(|[key, image]| pair(key, image)))
     }
 
     fn union(&self, other: &Plain) -> Plain {
@@ -63,7 +66,9 @@ impl Plain {
     }
 
     fn composed(&self, next: &Plain) -> Plain {
-        set(self.pairs().flat_map(|[start, middle]| next.pairs().filter(move |own| own[0] == middle).map(|[_, end]| pair(start, end))))
+        set(self.pairs().flat_map(|[start, middle]| {
+            next.pairs().filter(move |own| own[0] == middle).map(|[_, end]| pair(start, end))
+        }))
     }
 }
 
@@ -82,7 +87,9 @@ fn value(node: &Node, names: &Names) -> Option<Plain> {
         Kind::Op(Op::And) => (0..node.parts.len()).try_fold(true, |so_far, at| Some(so_far && part(at)?))?,
         Kind::Op(Op::Or) => (0..node.parts.len()).try_fold(false, |so_far, at| Some(so_far || part(at)?))?,
         Kind::Op(Op::Implies) => !part(0)? || part(1)?,
-        Kind::Op(Op::Member) if node.parts[1].parts.len() == 2 && matches!(node.parts[1].kind, Kind::Op(Op::Relations(_))) => {
+        Kind::Op(Op::Member)
+            if node.parts[1].parts.len() == 2 && matches!(node.parts[1].kind, Kind::Op(Op::Relations(_))) =>
+        {
             let Kind::Op(Op::Relations(arrow)) = node.parts[1].kind else { unreachable!() };
             let (own, sets) = (value(&node.parts[0], names)?, values(&node.parts[1], names)?);
             let laws = [(0, arrow.is_function, arrow.is_total), (1, arrow.is_injective, arrow.is_surjective)];
@@ -131,7 +138,9 @@ fn operation(op: Op, operands: &[Plain]) -> Option<Plain> {
         (Op::Union, [left, right]) => left.union(right),
         (Op::Intersection, [left, right]) => Plain::Set(left.members() & right.members()),
         (Op::Subtract, [left, right]) => Plain::Set(left.members() - right.members()),
-        (Op::Multiply, [left, right]) => set(left.members().iter().flat_map(|one| right.members().iter().map(|other| pair(one, other)))),
+        (Op::Multiply, [left, right]) => {
+            set(left.members().iter().flat_map(|one| right.members().iter().map(|other| pair(one, other))))
+        }
         (Op::Domain, [own]) => own.side(0),
         (Op::Codomain, [own]) => own.side(1),
         (Op::Inverse, [own]) => set(own.pairs().map(|[key, image]| pair(image, key))),
@@ -144,7 +153,9 @@ fn operation(op: Op, operands: &[Plain]) -> Option<Plain> {
         (Op::Restriction { side, keeps }, _) => operands[1 - side].restricted(side, &operands[side], keeps),
         (Op::Override, [old, new]) => old.overridden(new),
         (Op::Composition, [first, second]) => first.composed(second),
-        (Op::TransitiveClosure, [own]) => own.members().iter().fold(own.clone(), |so_far, _| so_far.union(&so_far.composed(own))),
+        (Op::TransitiveClosure, [own]) => {
+            own.members().iter().fold(own.clone(), |so_far, _| so_far.union(&so_far.composed(own)))
+        }
         (Op::Size, [own]) => Number(own.items()?.len() as i64),
         (Op::First, [own]) => own.items()?.first()?.clone(),
         (Op::Last, [own]) => own.items()?.last()?.clone(),
@@ -163,13 +174,15 @@ fn operation(op: Op, operands: &[Plain]) -> Option<Plain> {
 /// The scopes in which the one bound name satisfies `predicate`, whose first conjunct gives its set.
 fn solutions(name: SymbolId, predicate: &Node, names: &Names) -> Option<Vec<Names>> {
     let candidates = value(&predicate.conjuncts()[0].parts[1], names)?;
-    let scopes = candidates.members().iter().map(|member| names.clone().into_iter().chain([(name, member.clone())]).collect());
+    let scopes =
+        candidates.members().iter().map(|member| names.clone().into_iter().chain([(name, member.clone())]).collect());
     Some(scopes.filter(|scope| holds(predicate, scope) == Some(true)).collect())
 }
 
 fn bound(binder: Binder, node: &Node, names: &Names) -> Option<Plain> {
     let (name, last) = (node.parts[0].symbols()[0], &node.parts[node.parts.len() - 1]);
-    let (predicate, body) = if binder == Binder::ForAll { (&last.parts[0], &last.parts[1]) } else { (&node.parts[1], last) };
+    let (predicate, body) =
+        if binder == Binder::ForAll { (&last.parts[0], &last.parts[1]) } else { (&node.parts[1], last) };
     let scopes = solutions(name, predicate, names)?;
     let bodies = scopes.iter().map(|scope| value(body, scope)).collect::<Option<Vec<_>>>()?;
     Some(match binder {
@@ -197,17 +210,25 @@ pub fn run(node: &Node, names: &Names) -> Vec<Option<Names>> {
             let changed = || ours.clone().into_iter().filter(|(name, value)| names.get(name) != Some(value));
             then(run(right, names), &|theirs| vec![Some(theirs.into_iter().chain(changed()).collect())])
         }),
-        (Do::If, [condition, yes, no]) => holds(condition, names).map_or(vec![None], |truth| run(if truth { yes } else { no }, names)),
+        (Do::If, [condition, yes, no]) => {
+            holds(condition, names).map_or(vec![None], |truth| run(if truth { yes } else { no }, names))
+        }
         (Do::Choice, branches) => branches.iter().flat_map(|branch| run(branch, names)).collect(),
         (Do::Pre | Do::Select, parts) => {
-            let open = Vec::from_iter(parts.chunks_exact(2).filter(|branch| holds(&branch[0], names) == Some(true)).map(|branch| &branch[1]));
+            let open = Vec::from_iter(
+                parts.chunks_exact(2).filter(|branch| holds(&branch[0], names) == Some(true)).map(|branch| &branch[1]),
+            );
             let otherwise = parts.chunks_exact(2).remainder().iter().filter(|_| open.is_empty());
             open.iter().copied().chain(otherwise).flat_map(|body| run(body, names)).collect()
         }
-        (Do::Any, [name, predicate, body]) => {
-            solutions(name.symbols()[0], predicate, names).into_iter().flatten().flat_map(|scope| run(body, &scope)).collect()
+        (Do::Any, [name, predicate, body]) => solutions(name.symbols()[0], predicate, names)
+            .into_iter()
+            .flatten()
+            .flat_map(|scope| run(body, &scope))
+            .collect(),
+        (Do::While, [condition, body, ..]) if holds(condition, names) == Some(true) => {
+            then(run(body, names), &|next| run(node, &next))
         }
-        (Do::While, [condition, body, ..]) if holds(condition, names) == Some(true) => then(run(body, names), &|next| run(node, &next)),
         (Do::While, _) => vec![Some(names.clone())],
         _ => panic!("{kind:?} has no twin"),
     }
@@ -215,7 +236,9 @@ pub fn run(node: &Node, names: &Names) -> Vec<Option<Names>> {
 
 fn assigned(target: &Node, new: &Node, names: &Names) -> Option<Names> {
     let (name, new) = match &target.parts[..] {
-        [function, key] => (function, value(function, names)?.overridden(&set([pair(&value(key, names)?, &value(new, names)?)]))),
+        [function, key] => {
+            (function, value(function, names)?.overridden(&set([pair(&value(key, names)?, &value(new, names)?)])))
+        }
         _ => (target, value(new, names)?),
     };
     Some(names.clone().into_iter().chain([(name.as_symbol()?, new)]).collect())

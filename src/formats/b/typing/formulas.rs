@@ -41,7 +41,10 @@ impl Typer {
             }
             Kind::Struct(names) => {
                 let members = Vec::from_iter(parts.iter().map(|_| self.unifier.unknown()));
-                parts.iter_mut().zip(&members).try_for_each(|(part, member)| self.check(part, &member.clone().set()))?;
+                parts
+                    .iter_mut()
+                    .zip(&members)
+                    .try_for_each(|(part, member)| self.check(part, &member.clone().set()))?;
                 Ok(Ty::Tuple(names[..].into(), members.into()).set())
             }
             Kind::Field(name, position) => {

@@ -111,7 +111,12 @@ impl Linker<'_> {
     }
 
     /// Brings the names and operations of the `other` machine into scope.
-    fn take_in(&mut self, Reference { link, name, .. }: &Reference, other: &Instance, own: &mut Instance) -> Result<()> {
+    fn take_in(
+        &mut self,
+        Reference { link, name, .. }: &Reference,
+        other: &Instance,
+        own: &mut Instance,
+    ) -> Result<()> {
         let prefix = &name.text[..name.text.rfind('.').map_or(0, |dot| dot + 1)];
         for (text, &symbol) in &other.names {
             let is_renamed = matches!(self.typer.symbols[symbol].role, Role::Variable(_));
@@ -222,7 +227,10 @@ impl Linker<'_> {
         for (prefix, instance) in [("", &main)].into_iter().chain(prefixed) {
             for (text, operation) in &instance.operations {
                 let name = Name::new(&format!("{prefix}{text}"), &operation.name.span);
-                if operations.insert(name.text.clone(), Operation { name: name.clone(), ..(**operation).clone() }).is_some() {
+                if operations
+                    .insert(name.text.clone(), Operation { name: name.clone(), ..(**operation).clone() })
+                    .is_some()
+                {
                     return Err(declared_twice(&name));
                 }
             }
@@ -244,7 +252,8 @@ impl Linker<'_> {
         let with_role = |wanted: fn(Role) -> bool| {
             Vec::from_iter(symbols.iter_enumerated().filter(|(_, own)| wanted(own.role)).map(|(symbol, _)| symbol))
         };
-        let properties = Node::op(Op::And, self.properties, &name.span);
+        let span = self.properties.last().map_or(&name.span, |last| &last.span).clone();
+        let properties = Node::op(Op::And, self.properties, &span);
         let mut sizes = Sizes::new(options, &self.preferences, &properties, &symbols);
         let (sets, implementable) = (sizes.sets(&sets)?, sizes.implementable()?);
         let sizes = sizes.stated(implementable);

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use index_vec::IndexSlice;
 
+use super::types::Ty;
 use super::{Role, Symbol};
 use crate::base::error::{Error, Result};
-use crate::base::{grouped, suggest};
+use crate::base::{Set, grouped, suggest};
 use crate::formats::b::operators::Op;
 use crate::formats::b::syntax::{Kind, Node, SymbolId};
 use crate::formats::b::{Options, limits};
@@ -74,13 +75,36 @@ impl<'a> Sizes<'a> {
         let stated = option(Some(&name.text)).or(self.preference(&format!("scope_{}", name.text))?);
         let default = option(None).or(self.preference("SET_PREF_DEFAULT_SETSIZE")?).unwrap_or(SET_SIZE);
         let allowed = self.properties.iter().filter_map(|property| self.sizes_allowed_by(property, set));
-        let allowed = allowed.fold(Interval::ALL, Interval::meet);
+        let allowed = allowed.fold(Interval::new(self.distinct_constants(set), i64::MAX), Interval::meet);
         let size = stated.unwrap_or(default.min(allowed.high).max(allowed.low));
         if (1..=limits::LISTED as i64).contains(&size) {
             return Ok(size);
         }
         let message = format!("`{}` cannot have {size} members: a set has 1 to {}", name.text, grouped(limits::LISTED));
         Err(Error::at(&name.span, message))
+    }
+
+    /// The size of some group of constants in `set` of which the properties say that each two differ.
+    fn distinct_constants(&self, set: usize) -> i64 {
+        let sides = |property: &&Node| match &property.parts[..] {
+            [inner] if property.is(Op::Not) && inner.is(Op::Equal) => {
+                inner.parts[0].as_symbol().zip(inner.parts[1].as_symbol())
+            }
+            [left, right] if property.is(Op::NotEqual) => left.as_symbol().zip(right.as_symbol()),
+            _ => None,
+        };
+        let differing = Set::from_iter(
+            self.properties.iter().filter_map(sides).flat_map(|(one, other)| [(one, other), (other, one)]),
+        );
+        let mut group = Vec::new();
+        for (symbol, _) in
+            self.symbols.iter_enumerated().filter(|(_, own)| own.role == Role::Constant && own.ty == Ty::Given(set))
+        {
+            if group.iter().all(|&earlier| differing.contains(&(earlier, symbol))) {
+                group.push(symbol);
+            }
+        }
+        group.len() as i64
     }
 
     /// What a property such as `card(S) > 2` or `S = {a, b}` says about the size of `set`.
@@ -92,6 +116,8 @@ impl<'a> Sizes<'a> {
         match op {
             Op::Equal if is_the_set(left) && right.is(Op::Extension) => Some(Interval::point(right.parts.len() as i64)),
             Op::Equal if is_its_size(right) => self.number(left, 2).map(Interval::point),
+            Op::Less if is_its_size(right) => at_least(self.number(left, 2)?.saturating_add(1)),
+            Op::LessOrEqual if is_its_size(right) => at_least(self.number(left, 2)?),
             _ if !is_its_size(left) => None,
             Op::Equal => self.number(right, 2).map(Interval::point),
             Op::Greater => at_least(self.number(right, 2)?.saturating_add(1)),
@@ -118,13 +144,15 @@ impl<'a> Sizes<'a> {
         let part = |position: usize| self.number(&node.parts[position], hops);
         match node.kind {
             Kind::Number(number) => Some(number),
+            Kind::Op(Op::MaxInt) if hops > 0 => Some(self.implementable().ok()?.high),
             Kind::Op(Op::Negate) => part(0)?.checked_neg(),
             Kind::Op(Op::Add) => part(0)?.checked_add(part(1)?),
             Kind::Op(Op::Subtract) => part(0)?.checked_sub(part(1)?),
             Kind::Op(Op::Multiply) => part(0)?.checked_mul(part(1)?),
             Kind::Op(Op::Power) => part(0)?.checked_pow(part(1)?.try_into().ok()?),
             Kind::Symbol(_) => {
-                let equation = self.properties.iter().find(|own| own.is(Op::Equal) && own.parts[0].kind == node.kind)?;
+                let equation =
+                    self.properties.iter().find(|own| own.is(Op::Equal) && own.parts[0].kind == node.kind)?;
                 self.number(&equation.parts[1], hops.checked_sub(1)?)
             }
             _ => None,
