@@ -1,4 +1,4 @@
-//! The limits of the B reader. `docs/limits.md` states each of them.
+//! The limits of the B reader. `docs/limits.md` states those that a user can meet.
 
 /// Tokens of a machine once its definitions are expanded, and nodes once its calls are inlined.
 pub const NODES: usize = 2_000_000;

@@ -58,6 +58,8 @@ pub enum Description {
     /// The union, intersection or difference of two sets.
     Combination(Op, Value, Value),
     Identity(Value),
+    /// `prj1` or `prj2` on a product.
+    Projection(usize, Value),
     /// `succ` and `pred`.
     Shift(i64),
     /// A comprehension or a lambda, with the values of the names that it takes from around it.
@@ -157,7 +159,7 @@ impl Value {
             }
             (_, Some(Description::Range(low, high))) => (low.iter().chain(high).copied().collect(), Vec::new()),
             (_, Some(Description::Tuples(parts))) => (Vec::new(), parts.iter().collect()),
-            (_, Some(Description::Subsets { of, .. } | Description::Sequences(_, of) | Description::Identity(of))) => {
+            (_, Some(Description::Subsets { of, .. } | Description::Sequences(_, of) | Description::Identity(of) | Description::Projection(_, of))) => {
                 (Vec::new(), vec![of])
             }
             (_, Some(Description::Relations(one, other, _) | Description::Combination(_, one, other))) => {

@@ -97,6 +97,10 @@ impl Evaluator<'_> {
                 }
                 return Ok(rows.into_iter().map(|(parts, present)| (Value::Tuple(parts.into()), present)).collect());
             }
+            Description::Projection(side, of) => {
+                let with_part = |(pair, present): &Entry| (Value::pair(pair.clone(), pair.part(*side).clone()), *present);
+                return Ok(self.listing(of, span)?.entries.iter().map(with_part).collect());
+            }
             Description::Identity(of) => {
                 let twice = |(member, present): &Entry| (Value::pair(member.clone(), member.clone()), *present);
                 return Ok(self.listing(of, span)?.entries.iter().map(twice).collect());
@@ -237,10 +241,10 @@ impl Evaluator<'_> {
                 sets.iter().map(|set| self.estimate(set)).fold(1, u64::saturating_mul)
             }
             (_, Some(Description::Subsets { of, .. })) => power(2, self.estimate(of)),
-            (_, Some(Description::Relations(from, to, arrow))) => match (self.estimate(from), self.estimate(to)) {
-                (from, to) if arrow.is_injective && arrow.is_total && from == to => factorial(to),
-                (from, to) if arrow.is_function => power(to.saturating_add((!arrow.is_total).into()), from),
-                (from, to) => power(2, from.saturating_mul(to)),
+            (_, Some(Description::Relations(from, to, arrow))) => match (self.estimate(from), self.estimate(to), arrow.is_total && from.is_constant()) {
+ (from, to, true) if arrow.is_injective && from == to => factorial(to),
+ (from, to, has_all) if arrow.is_function => power(to.saturating_add((!has_all).into()), from),
+ (from, to, _) => power(2, from.saturating_mul(to)),
             },
             (_, Some(Description::Sequences(Op::Permutations | Op::Sequences { is_injective: true, .. }, of))) => {
                 factorial(self.estimate(of)).saturating_mul(3)
@@ -251,7 +255,7 @@ impl Evaluator<'_> {
             (_, Some(Description::Combination(Op::Intersection, left, right))) => {
                 self.estimate(left).min(self.estimate(right))
             }
-            (_, Some(Description::Combination(_, of, _) | Description::Identity(of))) => self.estimate(of),
+            (_, Some(Description::Combination(_, of, _) | Description::Identity(of) | Description::Projection(_, of))) => self.estimate(of),
             (_, Some(Description::Bits(universe, _))) => universe.members.len() as u64,
             (_, Some(Description::Sequence(own))) => own.items.len() as u64,
             (_, Some(Description::Abstraction(node, _))) => self

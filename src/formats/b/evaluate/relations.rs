@@ -19,11 +19,7 @@ impl Evaluator<'_> {
             (Op::Codomain, [relation]) => return self.mapped(relation, |own| own.part(1).clone(), span),
             (Op::Inverse, [relation]) => return self.mapped(relation, |own| pair(own.part(1), own.part(0)), span),
             (Op::Projection(side), _) => {
-                return self.mapped(
-                    &Description::Tuples(operands.to_vec()).into(),
-                    |own| pair(own, own.part(side)),
-                    span,
-                );
+                return Ok(Description::Projection(side, Description::Tuples(operands.to_vec()).into()).into());
             }
             (Op::Image, [relation, set]) => {
                 let restricted = self.on_relations(
@@ -143,6 +139,7 @@ impl Evaluator<'_> {
             Some(Description::Shift(amount)) => {
                 (self.arithmetic(Op::Add, key.term(), Term::Known(*amount), span)?.into(), TRUE)
             }
+            Some(Description::Projection(side, of)) => (key.part(*side).clone(), self.contains(of, key, span)?),
             Some(Description::Identity(of)) => (key.clone(), self.contains(of, key, span)?),
             Some(Description::Abstraction(node, taken)) if node.kind == Kind::Binder(Binder::Lambda) => {
                 self.call(node, taken, key)?

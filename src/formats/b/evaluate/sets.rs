@@ -38,6 +38,9 @@ impl Evaluator<'_> {
             Some(Description::Identity(of)) => {
                 vec![self.contains(of, member.part(0), span)?, self.equal(member.part(0), member.part(1), span)?]
             }
+            Some(Description::Projection(side, of)) => {
+                vec![self.contains(of, member.part(0), span)?, self.equal(member.part(0).part(*side), member.part(1), span)?]
+            }
             Some(Description::Shift(amount)) => {
                 let shifted = self.terms.plus(member.part(0).term(), *amount);
                 vec![self.terms.equal(shifted, member.part(1).term())]

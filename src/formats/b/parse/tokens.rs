@@ -23,7 +23,7 @@ pub enum Class {
     Text,
     #[regex(r"[-+*/\\^~=<>:;,.|&!#%'(){}\[\]]|\*\*|\.\.|==|=>|<=>|/=|<=|>=|/:|/?<<?:|::|:=|<--|\|\||\\/|/\\|<>")]
     #[regex(r"<<?->>?|[-+]->>?|>[-+]>>?|<\+|><|<<?\||\|>>?|->|<-|/\|\\|\\\|/|\|->")]
-    #[regex("[∈∉⊆⊈⊂⊄∪∩∧∨¬⇒⇔∀∃≠≤≥↦→⇸↔↣⤔↠⤀⤖◁⩤▷⩥×∅÷−‥·≔←]")]
+    #[regex("[∈∉⊆⊈⊂⊄∪∩∧∨¬⇒⇔∀∃≠≤≥↦→⇸↔↣⤔↠⤀⤖◁⩤▷⩥×∅÷−‥·≔←⋃⋂]")]
     Symbol,
     #[token("/*", |lexer| if pass(lexer, "*/") { FilterResult::Skip } else { FilterResult::<(), ()>::Error(()) })]
     #[token("//", |lexer| { lexer.bump(lexer.remainder().find('\n').unwrap_or(lexer.remainder().len())); logos::Skip })]
@@ -37,7 +37,7 @@ fn pass(lexer: &mut Lexer<Class>, closer: &str) -> bool {
 
 const UNICODE: &str = r"∈ : ∉ /: ⊆ <: ⊈ /<: ⊂ <<: ⊄ /<<: ∪ \/ ∩ /\ ∧ & ∨ or ¬ not ⇒ => ⇔ <=> ∀ ! ∃ # ≠ /= ≤ <= ≥ >=
     ↦ |-> → --> ⇸ +-> ↔ <-> ↣ >-> ⤔ >+> ↠ -->> ⤀ +->> ⤖ >->> ◁ <| ⩤ <<| ▷ |> ⩥ |>> × * ∅ <> ÷ / − - ‥ .. · . ≔ := ← <--
-    ℕ NATURAL ℕ1 NATURAL1 ℤ INTEGER ℙ POW ℙ1 POW1 λ %";
+    ℕ NATURAL ℕ1 NATURAL1 ℤ INTEGER ℙ POW ℙ1 POW1 λ % ⋃ UNION ⋂ INTER";
 
 pub const CLAUSES: &[&str] = &[
     "CONSTRAINTS",

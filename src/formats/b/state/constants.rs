@@ -5,7 +5,7 @@ use crate::base::OrderedSet;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::source::Span;
 use crate::formats::b::bounds::Bound;
-use crate::formats::b::evaluate::{Connective, Evaluator, Logic};
+use crate::formats::b::evaluate::{Connective, Evaluator, Logic, MORE_MEMBERS};
 use crate::formats::b::layout::Layout;
 use crate::formats::b::search::Search;
 use crate::formats::b::syntax::SymbolId;
@@ -46,17 +46,17 @@ impl Choices {
         if !self.are_all || !self.rows.is_empty() {
             return Ok(());
         }
-        let span = guard.iter().find_map(false_part).or(guard.last().map(|last| &last.span));
+        let span = guard.iter().find_map(false_part).or(guard.last().map(|last| &last.span)).unwrap_or(&system.name.span);
         let help = match self.capped.first() {
-            Some(name) => format!(
-                "`{}` was tried with at most {} members; --max-members allows more",
-                name.text, system.most_members
-            ),
+            Some(name) => {
+                let message = format!("{message}, if `{}` has at most {} members", name.text, system.most_members);
+                return Err(Error::at(span, message).help(MORE_MEMBERS));
+            }
             None => {
                 format!("it is read with {}; --set-size, --maxint and --minint change that", system.sizes.join(", "))
             }
         };
-        Err(Error::at(span.unwrap_or(&system.name.span), message).help(help))
+        Err(Error::at(span, message).help(help))
     }
 }
 

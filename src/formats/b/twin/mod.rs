@@ -16,6 +16,7 @@ use crate::base::source::SourceFile;
 use crate::base::{OrderedSet, Random};
 use crate::model::lang::operators::Binary;
 use crate::model::lang::types::Interval;
+use crate::semantics::step::Part;
 use crate::semantics::stepper::Stepper;
 use crate::semantics::{Semantics, offers};
 use crate::testing::cases;
@@ -312,4 +313,53 @@ fn the_search_finds_what_trying_every_value_does() {
         search.run(&[], &[]).unwrap();
         assert_eq!(BTreeSet::from_iter(search.found), expected);
     }
+}
+
+#[test]
+fn sums_are_compared_as_if_integers_had_no_end() {
+    let ends = [i32::MIN, i32::MIN + 1, -1, 0, 1, i32::MAX - 1, i32::MAX].map(i64::from);
+    type Meaning = fn(i64, i64, i64) -> bool;
+    let conditions: [(&str, Meaning); 5] = [
+        ("a + b < c", |a, b, c| a + b < c),
+        ("a - b >= c", |a, b, c| a - b >= c),
+        ("c < a - b", |a, b, c| c < a - b),
+        ("c = a + b", |a, b, c| c == a + b),
+        ("a + 1 <= c", |a, _, c| a < c),
+    ];
+    for ((condition, meaning), set) in conditions.into_iter().flat_map(|own| [(own, "INTEGER"), (own, "NATURAL")]) {
+        let text = format!("MACHINE m OPERATIONS r <-- ask(a, b, c) = PRE a : {set} & b : {set} & c : {set} THEN r := bool({condition}) END END");
+        let model = crate::Model::parse("m.mch", &text).unwrap().0.model;
+        let offers = offers::offers(&model, 0, |_| Vec::new());
+        let semantics = Semantics::new(model, Default::default(), Default::default(), offers);
+        let values = || ends.into_iter().filter(|&value| value >= 0 || set == "INTEGER");
+        for [a, b, c] in values().flat_map(|a| values().flat_map(move |b| values().map(move |c| [a, b, c]))) {
+            let choice = [Part::new(0.into(), [a, b, c][..].into())];
+            let step = Stepper::new(&semantics).take(&semantics.initial_state(), &choice).unwrap().unwrap();
+            assert_eq!(step.messages[1].arguments[0], i64::from(meaning(a, b, c)), "{condition} for {a}, {b}, {c}");
+        }
+    }
+}
+
+#[test]
+fn computed_arguments_give_the_steps_that_trying_every_value_does() {
+    let mut compared = 0;
+    for mut random in cases(20) {
+        let guard = format!("p : 0..4999 & {} & {}", ["p : w", "p = n + 1", "p : ran(q)", "p : n..n + 2"].choose(&mut random).unwrap(), phrase('P', 1, &mut random));
+        let text = machine(&mut random).replace("other(p) =", &format!("wide(p) = PRE {guard} THEN skip END; other(p) ="));
+        let text = text.replace("n : 0..3", "n : 0..4997");
+        let Ok(model) = crate::Model::parse("m.mch", &text).map(|own| own.0.model) else { continue };
+        let mut offers = offers::offers(&model, 0, |_| Vec::new());
+        let computed = Semantics::new(model.clone(), Default::default(), Default::default(), offers.clone());
+        offers[1] = offers::Offer::All(model.program().valuations(model.edges[1].input.unwrap()));
+        let plain = Semantics::new(model.clone(), Default::default(), Default::default(), offers);
+        let arguments = |semantics| {
+            let steps = Stepper::new(semantics).offered_with(&computed.initial_state(), |edge, _| edge.index() == 1).unwrap();
+            BTreeSet::from_iter(steps.iter().map(|step| step.choice[0].values[0]))
+        };
+        if model.edges[1].candidates.is_some() {
+            assert_eq!(arguments(&computed), arguments(&plain), "{guard}");
+            compared += 1;
+        }
+    }
+    assert!(compared > 0);
 }

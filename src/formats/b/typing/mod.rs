@@ -46,6 +46,13 @@ pub struct System {
     pub differences: Set<SpanKey>,
 }
 
+impl System {
+    /// Whether it has constants or properties.
+    pub fn has_context(&self) -> bool {
+        !self.constants.is_empty() || !self.properties.parts.is_empty()
+    }
+}
+
 pub struct Symbol {
     pub name: Name,
     pub ty: Ty,

@@ -3,6 +3,11 @@
 //! A term has a value in every state, even where the formula that it came from is ill-defined. Terms fold constants, so
 //! the evaluator that builds them also serves as an interpreter.
 
+mod comparisons;
+mod ranges;
+
+pub use self::ranges::range_of;
+use self::ranges::{binary_range, bits};
 use crate::base::OrderedSet;
 use crate::base::source::Span;
 use crate::model::lang::operators::{Binary, Unary};
@@ -234,43 +239,6 @@ impl Terms {
         if left == right { FALSE } else { self.compared(Binary::Less, left, right) }
     }
 
-    /// B's integers have no end, so `balance + amount <= MAXINT` must not overflow. This moves operands of sums to the
-    /// other side, if that avoids it.
-    fn compared(&mut self, operator: Binary, left: Term, right: Term) -> Term {
-        const MOST_OPERANDS: usize = 5;
-        let may_overflow = |terms: &Terms, term: Term| term.node().is_some_and(|node| terms.facts[node].may_overflow);
-        // These are the operands of `left - right`, each with whether it is added.
-        let mut operands = vec![(left, true), (right, false)];
-        while let Some(at) = operands.iter().position(|&(term, _)| may_overflow(self, term)) {
-            let (term, is_added) = operands.remove(at);
-            match self.form(term.node().expect("a known term does not overflow")) {
-                (Operator::Binary(own @ (Binary::Add | Binary::Subtract)), &[first, second])
-                    if operands.len() < MOST_OPERANDS - 1 =>
-                {
-                    operands.extend([(first, is_added), (second, is_added == (own == Binary::Add))]);
-                }
-                _ => return self.binary(operator, left, right),
-            }
-        }
-        for on_right in (0..1 << operands.len()).filter(|_| operands.len() > 2) {
-            let mut sides = [Term::Known(0); 2];
-            // On each side, what is added comes first.
-            for wanted in [true, false] {
-                for (at, &(term, is_added)) in operands.iter().enumerate() {
-                    let side = on_right >> at & 1;
-                    if (is_added == (side == 0)) == wanted {
-                        sides[side] =
-                            self.binary(if wanted { Binary::Add } else { Binary::Subtract }, sides[side], term);
-                    }
-                }
-            }
-            if !sides.iter().any(|&side| may_overflow(self, side)) {
-                return self.binary(operator, sides[0], sides[1]);
-            }
-        }
-        self.binary(operator, left, right)
-    }
-
     pub fn at_most(&mut self, left: Term, right: Term) -> Term {
         let is_greater = self.less(right, left);
         self.not(is_greater)
@@ -338,64 +306,5 @@ impl Terms {
         let mut cone = Vec::from_iter(crate::base::reachable(nodes(roots), |node| nodes(self.form(node).1)));
         cone.sort_unstable();
         cone
-    }
-}
-
-/// The bits that every number in `range` has, and those that some may have. The numbers are not negative.
-fn bits(range: Interval) -> (i64, i64) {
-    let open = u64::MAX.checked_shr((range.low ^ range.high).leading_zeros()).unwrap_or(0) as i64;
-    (range.low & !open, range.low | open)
-}
-
-/// The values that `operator` can give if each operand lies in the range that `of` gives. It is exact on single values.
-pub fn range_of(operator: Operator, operands: &[Term], of: impl Fn(Term) -> Interval) -> Interval {
-    let ranges = || operands.iter().map(|&operand| of(operand));
-    let joined = |operator: Binary| ranges().reduce(|one, other| operator.bounds(one, other));
-    let hull = |options: &[Term]| options.iter().map(|&option| of(option)).reduce(Interval::hull);
-    let range = match (operator, operands) {
-        (Operator::All, _) => joined(Binary::Min),
-        (Operator::Any, _) => joined(Binary::Max),
-        (Operator::If, &[condition, then, otherwise]) => match of(condition) {
-            Interval { low: 1, .. } => Some(of(then)),
-            Interval { high: 0, .. } => Some(of(otherwise)),
-            _ => hull(&[then, otherwise]),
-        },
-        (Operator::Pick, [index, options @ ..]) => {
-            let [first, last] =
-                [of(*index).low, of(*index).high].map(|end| Interval::counting(options.len()).clamp(end));
-            hull(&options[first as usize..=last as usize])
-        }
-        (Operator::Unary(operator), &[operand]) => Some(unary_range(operator, of(operand))),
-        (Operator::Binary(operator), &[left, right]) => Some(binary_range(operator, of(left), of(right))),
-        _ => None,
-    };
-    range.expect("an operator has its operands")
-}
-
-fn unary_range(operator: Unary, operand: Interval) -> Interval {
-    let (least, most) = bits(operand);
-    match operator {
-        Unary::Not => Interval::new(1 - operand.high, 1 - operand.low),
-        Unary::Card => Interval::new(least.count_ones().into(), most.count_ones().into()),
-        Unary::Singleton => Interval::new(operator.unchecked(operand.low), operator.unchecked(operand.high)),
-        _ => operator.bounds(operand),
-    }
-}
-
-fn binary_range(operator: Binary, left: Interval, right: Interval) -> Interval {
-    let ((our_least, our_most), (their_least, their_most)) = (bits(left), bits(right));
-    let are_single = left.count() == 1 && right.count() == 1;
-    match operator {
-        Binary::Add | Binary::Subtract | Binary::Multiply => operator.bounds(left, right),
-        _ if are_single => Interval::point(operator.unchecked(left.low, right.low)),
-        Binary::Equal => Interval::new(0, left.overlaps(right).into()),
-        Binary::Less => Interval::new((left.high < right.low).into(), (left.low < right.high).into()),
-        Binary::BitAnd => Interval::new(our_least & their_least, our_most & their_most),
-        Binary::BitOr => Interval::new(our_least | their_least, our_most | their_most),
-        Binary::Without => Interval::new(our_least & !their_most, our_most & !their_least),
-        Binary::MemberOf if left.count() == 1 => {
-            Interval::new(operator.unchecked(left.low, their_least), operator.unchecked(left.low, their_most))
-        }
-        _ => operator.bounds(left, right),
     }
 }

@@ -1,0 +1,219 @@
+//! Machines in classical B, through the binary.
+
+mod common;
+
+use common::{Folder, items};
+use serde_json::{Value, json};
+
+fn folder(clauses: &str) -> Folder {
+    Folder::with("m.mch", format!("MACHINE m\n{clauses}\nEND\n"))
+}
+
+#[track_caller]
+fn states(folder: &Folder, options: &str) -> Value {
+    let report = folder.json(&format!("check m.mch {options}"));
+    assert_eq!(report["exhaustive"], true, "{report}");
+    report["states"].clone()
+}
+
+const SUBSETS: &str = "SETS S; T VARIABLES s, n INVARIANT s <: S & n : INT INITIALISATION s := {} || n :: INT
+    OPERATIONS add(x) = PRE x : S THEN s := s \\/ {x} END";
+
+#[test]
+fn the_purse_has_the_figures_of_its_toml_twin() {
+    let folder = Folder::new();
+    let [ours, theirs] = ["mch", "toml"].map(|format| folder.json(&format!("generate efsm/purse.{format} -c mcdc -c boundary -o s.jsonl")));
+    let stored = items(&ours, "covered").into_iter().filter(|name| name.starts_with("mcdc(store_data"));
+    assert_eq!(stored.count(), 8);
+
+    let outline = |result, status| {
+        let without_conditions = |name: &str| (name.split(',').next().unwrap().to_owned(), name.split_once("; ").map(|parts| parts.1.to_owned()));
+        Vec::from_iter(items(result, status).into_iter().map(without_conditions))
+    };
+    for status in ["covered", "infeasible", "unknown"] {
+        assert_eq!(outline(&ours, status), outline(&theirs, status));
+    }
+}
+
+#[test]
+fn every_operator_has_its_meaning() {
+    let laws = [
+        "7 / -2 = -3 & 7 mod 3 = 1 & 2 ** 3 ** 2 = 512 & succ(1) = pred(3) & NAT1 = 1..3 & MININT = -1",
+        "(1 = 2 & 1 = 2 or 1 = 1) & not(1 = 1 or 1 = 1 & 1 = 2) & bool(1 > 2) = FALSE",
+        "card(POW1(1..3)) = 7 & union({{1}, {2}}) = 1..2 & inter({1..3, 2..4}) = {2, 3} & {1} <<: NATURAL",
+        "card(1..2 --> 1..3) = 9 & card(1..2 >-> 1..3) = 6 & card(1..3 -->> 1..2) = 6 & card(perm(1..3)) = 6",
+        "({1 |-> 2} ; {2 |-> 3}) = {1 |-> 3} & {1 |-> 2} >< {1 |-> 3} = {1 |-> (2 |-> 3)}",
+        "({1 |-> 2} || {3 |-> 4}) = {(1 |-> 3) |-> (2 |-> 4)} & prj2(INTEGER, INTEGER)(5, 6) = 6",
+        "closure({1 |-> 2, 2 |-> 3})[{1}] = 1..3 & iterate({1 |-> 2, 2 |-> 3}, 2) = {1 |-> 3}",
+        "fnc({1 |-> 2, 1 |-> 3}) = {1 |-> {2, 3}} & rel({1 |-> {2}}) = {1 |-> 2}",
+        "conc([[1], [], [2, 3]]) = rev([3, 2, 1]) & [4, 5] = {1 |-> 4, 2 |-> 5} & <> = [1] \\|/ 1",
+        "PI(x).(x : 1..4 | x) = 24 & INTER(x).(x : 1..2 | x..3) = 2..3 & %x.(x : NATURAL | x + 1)(99) = 100",
+        "{y | #x.(x : 1..2 & y = x * x)} = {1, 4} & !x.(x : INTEGER => (x : 1..2 => x < 3))",
+        "rec(a : 1, b : TRUE)'a = 1 & card(struct(a : 1..2, b : BOOL)) = 4 & \"a\" /= \"b\" & 1 ∈ ℕ - {0}",
+    ];
+    for law in laws {
+        assert_eq!(states(&folder(&format!("INVARIANT {law}")), ""), 1, "{law}");
+        folder(&format!("INVARIANT not({law})")).run("check m.mch").exits(2).says("the invariant is broken");
+    }
+}
+
+#[test]
+fn sizes_come_from_options_then_from_the_machine_and_then_from_the_defaults() {
+    let plain = folder(SUBSETS);
+    assert_eq!(states(&plain, ""), 4 * 5);
+    plain.run("check m.mch").says("read with card(S) = 2, card(T) = 2, MININT = -1, MAXINT = 3");
+    assert_eq!(states(&plain, "--set-size 3 --minint -2"), 8 * 6);
+    plain.run("check m.mch --set-size U=3").exits(2).says("no deferred set");
+    plain.run("check efsm/lamp.toml --maxint 3").exits(2).says("--maxint is for B models");
+    plain.write("sizes.toml", "set-size = ['S=1']\nminint = -3\nmaxint = 0\n");
+    assert_eq!(states(&plain, "--config sizes.toml"), 2 * 4);
+
+    let stated = folder(&format!("DEFINITIONS scope_S == 1..4; SET_PREF_MAXINT == 1 {SUBSETS}"));
+    assert_eq!(states(&stated, ""), 16 * 3);
+    assert_eq!(states(&stated, "--set-size S=1 --maxint 0"), 2 * 2);
+    assert_eq!(states(&folder("SETS S CONSTANTS a, b, c PROPERTIES a : S & a /= b & b /= c & a /= c"), ""), 6);
+}
+
+#[test]
+fn constants_and_the_initialisation_are_chosen_before_anything_is_counted() {
+    let clauses = "CONSTANTS top PROPERTIES top : 1..2 VARIABLES n INVARIANT n : 0..top INITIALISATION n :: 0..1
+        OPERATIONS up = SELECT n < top THEN n := n + 1 END";
+    let report = folder(clauses).json("check m.mch");
+    assert_eq!([&report["states"], &report["transitions"], &report["deadlocks"]], [5, 3, 2]);
+
+    let broken = folder(&clauses.replace("n < top", "n <= top")).run("check m.mch").exits(2);
+    broken.says("m.mch:2:").says("a shortest trace of 1 step:").says("from top=1, n=1").says("there: top=1, n=2");
+    folder("CONSTANTS c PROPERTIES c : NAT & c = 9").run("check m.mch").exits(2).says("no values of the constants");
+}
+
+#[test]
+fn the_invariant_disables_nothing() {
+    let function = "VARIABLES f INVARIANT\nf : BOOL +-> 0..1\nINITIALISATION f := {}
+        OPERATIONS add(x, y) = PRE x : BOOL & y : 0..1 THEN f := f \\/ {x |-> y} END";
+    for engine in ["auto", "symbolic"] {
+        let ran = folder(function).run(&format!("check m.mch --engine {engine}")).exits(2);
+        ran.says("the invariant is broken").says("m.mch:3:1").says("f=(a value outside its set)");
+    }
+}
+
+#[test]
+fn nothing_is_clipped_in_silence() {
+    let counter = "VARIABLES n INVARIANT n : NATURAL INITIALISATION n := 1 OPERATIONS grow = SELECT n < 100 THEN n := 2 * n END";
+    assert_eq!(states(&folder(counter), ""), 8);
+    folder(&counter.replace("n < 100", "n > 0")).run("check m.mch").exits(2).says("overflow");
+
+    let queue = folder("VARIABLES q INVARIANT q : seq({1}) INITIALISATION q := [] OPERATIONS put = IF size(q) < 20 THEN q := q <- 1 END");
+    queue.run("check m.mch").exits(2).says("`q` would have over 16 members; --max-members allows more");
+    assert_eq!(states(&queue, "--max-members 20"), 21);
+
+    let open = folder("OPERATIONS long(q) = PRE q : seq(BOOL) & not(size(q) <= 17) THEN skip END");
+    let result = open.run("generate m.mch -o s.jsonl --json").says("only values of at most 16 members are tried for `q`");
+    assert_eq!(result.items("infeasible"), [""; 0]);
+}
+
+#[test]
+fn wide_parameters_go_to_the_solver_unless_the_state_gives_them() {
+    let account = folder(
+        "VARIABLES sum INVARIANT sum : NAT INITIALISATION sum := 0
+         OPERATIONS pay(x) = PRE x : NAT1 & sum + x <= MAXINT THEN sum := sum + x END;
+             prize = SELECT sum = 1234567 THEN skip END",
+    );
+    assert_eq!(items(&account.json("generate m.mch --maxint 2147483647 -o s.jsonl"), "covered").len(), 2);
+
+    let ticket = "VARIABLES n INVARIANT n : NATURAL INITIALISATION n := 0 OPERATIONS next(x) = PRE x = n + 7 & n < 70 THEN n := x END";
+    assert_eq!(states(&folder(ticket), ""), 11);
+}
+
+#[test]
+fn machines_are_seen_included_and_renamed() {
+    let folder = folder(
+        "SEES Colours INCLUDES left.Lamp(1), right.Lamp(2) PROMOTES left.press
+         OPERATIONS both = SELECT left.presses = 0 & right.presses < 2 THEN left.press || right.press END",
+    );
+    folder.write("Colours.mch", "MACHINE Colours SETS COLOUR = {red, green} END");
+    folder.write("limits.def", "DEFINITIONS below(n) == n < most");
+    let lamp = "MACHINE Lamp(most) CONSTRAINTS most : NAT1 SEES Colours DEFINITIONS \"limits.def\" VARIABLES presses
+        INVARIANT presses : 0..most INITIALISATION presses := 0
+        OPERATIONS press = PRE below(presses) THEN presses := presses + 1 END END";
+    folder.write("Lamp.mch", lamp);
+    assert_eq!(states(&folder, ""), 3);
+    assert_eq!(items(&folder.json("generate m.mch -o s.jsonl"), "covered"), ["edge(left.press)", "edge(both)"]);
+
+    folder.run("generate m.mch -o s.jsonl --report Lamp.mch").exits(2);
+    assert_eq!(folder.read("Lamp.mch"), lamp);
+    folder.write("Colours.mch", "MACHINE Colours SEES m END").run("check m.mch").exits(2).says("refers to itself");
+}
+
+const STACK: &str = "SETS ANSWER = {done, full} VARIABLES s INVARIANT s : seq(0..1) & size(s) <= 2 INITIALISATION s := []
+OPERATIONS
+r <-- push(x) = PRE x : 0..1 THEN IF size(s) < 2 THEN s := s <- x || r := done ELSE r := full END END;
+r <-- pop = PRE s /= [] THEN r := last(s) || s := front(s) END";
+
+#[test]
+fn items_and_faults_are_named_in_b() {
+    let result = folder(STACK).json("generate m.mch -c branches -c faults -o s.jsonl");
+    let covered = items(&result, "covered");
+    let expected = [
+        "branch(push, not(size(s) < 2) at line 4)",
+        "push: size(s) < 2 becomes size(s) <= 2",
+        "push: r := done becomes r := full",
+        "pop: last(s) becomes first(s)",
+        "pop: s := front(s) dropped",
+    ];
+    for name in expected {
+        assert!(covered.contains(&name), "no {name} in {covered:#?}");
+    }
+    assert_eq!(items(&result, "unknown"), [""; 0]);
+}
+
+#[test]
+fn the_monitor_checks_results_and_follows_any_choice_of_constants() {
+    let log = |events: &[Value]| Vec::from_iter(events.iter().map(Value::to_string)).join("\n");
+    let push = [json!({"input": "push", "args": {"x": 1}}), json!({"output": "push", "args": {"r": "done"}})];
+    let pop = |r| [json!({"input": "pop"}), json!({"output": "pop", "args": {"r": r}})];
+    let stack = folder(STACK);
+    stack.write("good.jsonl", log(&[push.clone(), pop(1)].concat())).write("bad.jsonl", log(&[push, pop(0)].concat()));
+    stack.run("measure m.mch good.jsonl").exits(0);
+    stack.run("measure m.mch bad.jsonl").exits(1).says("s=[1]");
+
+    let secret = folder("CONSTANTS c PROPERTIES c : 0..1 OPERATIONS r <-- pop = r := c");
+    secret.write("good.jsonl", log(&[pop(1), pop(1)].concat())).write("bad.jsonl", log(&[pop(1), pop(0)].concat()));
+    secret.run("measure m.mch good.jsonl").exits(0);
+    secret.run("measure m.mch bad.jsonl").exits(1);
+}
+
+#[test]
+fn what_is_wrong_or_lies_outside_is_named_with_its_line() {
+    let cases = [
+        ("REFINES other", "`REFINES` is not supported"),
+        ("CONSTANTS c PROPERTIES c = 1.5", "real numbers are not supported"),
+        ("DEFINITIONS \"LibraryMath.def\"", "external functions are not supported"),
+        ("DEFINITIONS EXTERNAL_FUNCTION_F == INTEGER; F == 0 INVARIANT F = 0", "external functions are not supported"),
+        ("CONSTANTS f PROPERTIES f = %x.(x : NATURAL | f(x) + 1)", "a recursive definition is not supported"),
+        ("DEFINITIONS A == A INVARIANT A", "uses itself"),
+        ("SEES Absent", "there is no file Absent.mch"),
+        ("VARIABLES x INVARIANT x : BOOL INITIALISATION x := 1", "expected BOOL, found INTEGER"),
+        ("VARIABLES x INVARIANT x : BOOL", "`x` is not initialised"),
+        ("INVARIANT !x.(x : NATURAL => x * x >= x)", "each member of a set that is infinite"),
+        ("INVARIANT {1 |-> 2}(3) = 2", "outside the function's domain"),
+        ("OPERATIONS go = ASSERT 1 = 2 THEN skip END", "this assertion is false"),
+    ];
+    for (clauses, message) in cases {
+        folder(clauses).run("check m.mch").exits(2).says(message).says("m.mch:2:");
+    }
+}
+
+#[test]
+fn input_past_the_limits_is_refused() {
+    let doubling = (1..40).map(|level| format!("D{level} == D{0} + D{0};", level - 1));
+    let cases = [
+        (format!("INVARIANT {}1{} = 1", "(".repeat(5_000), ")".repeat(5_000)), "nested too deeply"),
+        (format!("INVARIANT {}1 = 1", "1 + ".repeat(5_000)), "nested too deeply"),
+        (format!("DEFINITIONS {} D0 == 1 INVARIANT D39 = 0", String::from_iter(doubling)), "too large"),
+        ("INVARIANT card(POW(1..40) - {{}}) > 0".to_owned(), "over 200,000 members"),
+        ("OPERATIONS go = WHILE 1 = 1 DO skip INVARIANT 1 = 1 VARIANT 0 END".to_owned(), "still running"),
+    ];
+    for (clauses, message) in cases {
+        folder(&clauses).run("check m.mch").exits(2).says(message);
+    }
+}

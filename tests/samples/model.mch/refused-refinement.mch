@@ -1,0 +1,1 @@
+REFINEMENT Fine REFINES Coarse END
