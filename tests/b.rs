@@ -22,12 +22,15 @@ const SUBSETS: &str = "SETS S; T VARIABLES s, n INVARIANT s <: S & n : INT INITI
 #[test]
 fn the_purse_has_the_figures_of_its_toml_twin() {
     let folder = Folder::new();
-    let [ours, theirs] = ["mch", "toml"].map(|format| folder.json(&format!("generate efsm/purse.{format} -c mcdc -c boundary -o s.jsonl")));
+    let [ours, theirs] = ["mch", "toml"]
+        .map(|format| folder.json(&format!("generate efsm/purse.{format} -c mcdc -c boundary -o s.jsonl")));
     let stored = items(&ours, "covered").into_iter().filter(|name| name.starts_with("mcdc(store_data"));
     assert_eq!(stored.count(), 8);
 
     let outline = |result, status| {
-        let without_conditions = |name: &str| (name.split(',').next().unwrap().to_owned(), name.split_once("; ").map(|parts| parts.1.to_owned()));
+        let without_conditions = |name: &str| {
+            (name.split(',').next().unwrap().to_owned(), name.split_once("; ").map(|parts| parts.1.to_owned()))
+        };
         Vec::from_iter(items(result, status).into_iter().map(without_conditions))
     };
     for status in ["covered", "infeasible", "unknown"] {
@@ -98,16 +101,20 @@ fn the_invariant_disables_nothing() {
 
 #[test]
 fn nothing_is_clipped_in_silence() {
-    let counter = "VARIABLES n INVARIANT n : NATURAL INITIALISATION n := 1 OPERATIONS grow = SELECT n < 100 THEN n := 2 * n END";
+    let counter =
+        "VARIABLES n INVARIANT n : NATURAL INITIALISATION n := 1 OPERATIONS grow = SELECT n < 100 THEN n := 2 * n END";
     assert_eq!(states(&folder(counter), ""), 8);
     folder(&counter.replace("n < 100", "n > 0")).run("check m.mch").exits(2).says("overflow");
 
-    let queue = folder("VARIABLES q INVARIANT q : seq({1}) INITIALISATION q := [] OPERATIONS put = IF size(q) < 20 THEN q := q <- 1 END");
+    let queue = folder(
+        "VARIABLES q INVARIANT q : seq({1}) INITIALISATION q := [] OPERATIONS put = IF size(q) < 20 THEN q := q <- 1 END",
+    );
     queue.run("check m.mch").exits(2).says("`q` would have over 16 members; --max-members allows more");
     assert_eq!(states(&queue, "--max-members 20"), 21);
 
     let open = folder("OPERATIONS long(q) = PRE q : seq(BOOL) & not(size(q) <= 17) THEN skip END");
-    let result = open.run("generate m.mch -o s.jsonl --json").says("only values of at most 16 members are tried for `q`");
+    let result =
+        open.run("generate m.mch -o s.jsonl --json").says("only values of at most 16 members are tried for `q`");
     assert_eq!(result.items("infeasible"), [""; 0]);
 }
 
@@ -144,7 +151,8 @@ fn machines_are_seen_included_and_renamed() {
     folder.write("Colours.mch", "MACHINE Colours SEES m END").run("check m.mch").exits(2).says("refers to itself");
 }
 
-const STACK: &str = "SETS ANSWER = {done, full} VARIABLES s INVARIANT s : seq(0..1) & size(s) <= 2 INITIALISATION s := []
+const STACK: &str =
+    "SETS ANSWER = {done, full} VARIABLES s INVARIANT s : seq(0..1) & size(s) <= 2 INITIALISATION s := []
 OPERATIONS
 r <-- push(x) = PRE x : 0..1 THEN IF size(s) < 2 THEN s := s <- x || r := done ELSE r := full END END;
 r <-- pop = PRE s /= [] THEN r := last(s) || s := front(s) END";

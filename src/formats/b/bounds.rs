@@ -205,7 +205,9 @@ fn members(description: &Description, terms: &Terms) -> Bound {
             _ => of(left).member,
         },
         Description::Identity(set) => Bound::Tuple(vec![of(set).member; 2]),
-        Description::Projection(side, pairs) => Bound::Tuple(vec![of(pairs).member, of(pairs).member.part(*side).clone()]),
+        Description::Projection(side, pairs) => {
+            Bound::Tuple(vec![of(pairs).member, of(pairs).member.part(*side).clone()])
+        }
         Description::Bits(universe, _) => universe.bound.clone(),
         Description::Strings | Description::Shift(_) | Description::Abstraction(..) | Description::Sequence(_) => {
             Bound::Anything

@@ -159,9 +159,15 @@ impl Value {
             }
             (_, Some(Description::Range(low, high))) => (low.iter().chain(high).copied().collect(), Vec::new()),
             (_, Some(Description::Tuples(parts))) => (Vec::new(), parts.iter().collect()),
-            (_, Some(Description::Subsets { of, .. } | Description::Sequences(_, of) | Description::Identity(of) | Description::Projection(_, of))) => {
-                (Vec::new(), vec![of])
-            }
+            (
+                _,
+                Some(
+                    Description::Subsets { of, .. }
+                    | Description::Sequences(_, of)
+                    | Description::Identity(of)
+                    | Description::Projection(_, of),
+                ),
+            ) => (Vec::new(), vec![of]),
             (_, Some(Description::Relations(one, other, _) | Description::Combination(_, one, other))) => {
                 (Vec::new(), vec![one, other])
             }

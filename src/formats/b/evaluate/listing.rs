@@ -98,7 +98,8 @@ impl Evaluator<'_> {
                 return Ok(rows.into_iter().map(|(parts, present)| (Value::Tuple(parts.into()), present)).collect());
             }
             Description::Projection(side, of) => {
-                let with_part = |(pair, present): &Entry| (Value::pair(pair.clone(), pair.part(*side).clone()), *present);
+                let with_part =
+                    |(pair, present): &Entry| (Value::pair(pair.clone(), pair.part(*side).clone()), *present);
                 return Ok(self.listing(of, span)?.entries.iter().map(with_part).collect());
             }
             Description::Identity(of) => {
@@ -241,11 +242,13 @@ impl Evaluator<'_> {
                 sets.iter().map(|set| self.estimate(set)).fold(1, u64::saturating_mul)
             }
             (_, Some(Description::Subsets { of, .. })) => power(2, self.estimate(of)),
-            (_, Some(Description::Relations(from, to, arrow))) => match (self.estimate(from), self.estimate(to), arrow.is_total && from.is_constant()) {
- (from, to, true) if arrow.is_injective && from == to => factorial(to),
- (from, to, has_all) if arrow.is_function => power(to.saturating_add((!has_all).into()), from),
- (from, to, _) => power(2, from.saturating_mul(to)),
-            },
+            (_, Some(Description::Relations(from, to, arrow))) => {
+                match (self.estimate(from), self.estimate(to), arrow.is_total && from.is_constant()) {
+                    (from, to, true) if arrow.is_injective && from == to => factorial(to),
+                    (from, to, has_all) if arrow.is_function => power(to.saturating_add((!has_all).into()), from),
+                    (from, to, _) => power(2, from.saturating_mul(to)),
+                }
+            }
             (_, Some(Description::Sequences(Op::Permutations | Op::Sequences { is_injective: true, .. }, of))) => {
                 factorial(self.estimate(of)).saturating_mul(3)
             }
@@ -255,7 +258,10 @@ impl Evaluator<'_> {
             (_, Some(Description::Combination(Op::Intersection, left, right))) => {
                 self.estimate(left).min(self.estimate(right))
             }
-            (_, Some(Description::Combination(_, of, _) | Description::Identity(of) | Description::Projection(_, of))) => self.estimate(of),
+            (
+                _,
+                Some(Description::Combination(_, of, _) | Description::Identity(of) | Description::Projection(_, of)),
+            ) => self.estimate(of),
             (_, Some(Description::Bits(universe, _))) => universe.members.len() as u64,
             (_, Some(Description::Sequence(own))) => own.items.len() as u64,
             (_, Some(Description::Abstraction(node, _))) => self

@@ -39,7 +39,10 @@ impl Evaluator<'_> {
                 vec![self.contains(of, member.part(0), span)?, self.equal(member.part(0), member.part(1), span)?]
             }
             Some(Description::Projection(side, of)) => {
-                vec![self.contains(of, member.part(0), span)?, self.equal(member.part(0).part(*side), member.part(1), span)?]
+                vec![
+                    self.contains(of, member.part(0), span)?,
+                    self.equal(member.part(0).part(*side), member.part(1), span)?,
+                ]
             }
             Some(Description::Shift(amount)) => {
                 let shifted = self.terms.plus(member.part(0).term(), *amount);

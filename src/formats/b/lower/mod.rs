@@ -79,8 +79,7 @@ impl Needs {
 
 pub fn model(system: System) -> Result<(Model, Provenance)> {
     let (store, constants) = Store::new(system)?;
-    let choices = (constants.are_all && store.system.has_context())
-        .then(|| counted(constants.rows.len(), "choice"));
+    let choices = (constants.are_all && store.system.has_context()).then(|| counted(constants.rows.len(), "choice"));
     let start = store.start(constants)?;
     let states = start.states.are_all.then(|| counted(start.states.rows.len(), "initial state"));
     let beginnings = choices.zip(states).map(|(choices, states)| format!("{choices} of the constants, and {states}"));

@@ -46,7 +46,8 @@ impl Choices {
         if !self.are_all || !self.rows.is_empty() {
             return Ok(());
         }
-        let span = guard.iter().find_map(false_part).or(guard.last().map(|last| &last.span)).unwrap_or(&system.name.span);
+        let span =
+            guard.iter().find_map(false_part).or(guard.last().map(|last| &last.span)).unwrap_or(&system.name.span);
         let help = match self.capped.first() {
             Some(name) => {
                 let message = format!("{message}, if `{}` has at most {} members", name.text, system.most_members);

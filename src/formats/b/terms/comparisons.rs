@@ -13,7 +13,8 @@ impl Terms {
     /// `operator` is `Less` or `Equal`.
     pub(super) fn compared(&mut self, operator: Binary, left: Term, right: Term) -> Term {
         let operands = self.operands_of_difference(left, right).filter(|operands| operands.len() > 2);
-        let safe = operands.and_then(|own| self.rearranged(operator, &own).or_else(|| self.saturated(operator, left, right)));
+        let safe =
+            operands.and_then(|own| self.rearranged(operator, &own).or_else(|| self.saturated(operator, left, right)));
         safe.unwrap_or_else(|| self.binary(operator, left, right))
     }
 
@@ -34,7 +35,9 @@ impl Terms {
 
     fn as_sum(&self, term: Term) -> Option<(Binary, [Term; 2])> {
         match self.form(term.node()?) {
-            (Operator::Binary(operator @ (Binary::Add | Binary::Subtract)), &[first, second]) => Some((operator, [first, second])),
+            (Operator::Binary(operator @ (Binary::Add | Binary::Subtract)), &[first, second]) => {
+                Some((operator, [first, second]))
+            }
             _ => None,
         }
     }
@@ -60,7 +63,10 @@ impl Terms {
         let is_on_left = self.may_overflow(left);
         let (sum, other) = if is_on_left { (left, right) } else { (right, left) };
         let (step, [first, second]) = self.as_sum(sum)?;
-        if [first, second, other].iter().any(|&term| self.may_overflow(term) || !Interval::INT.includes(self.range(term))) {
+        if [first, second, other]
+            .iter()
+            .any(|&term| self.may_overflow(term) || !Interval::INT.includes(self.range(term)))
+        {
             return None;
         }
         // Each end of 32 bits is moved towards zero by the part of `second` that could carry `first` past it.
@@ -72,7 +78,8 @@ impl Terms {
             let carrying = self.binary(part, second, Term::Known(0));
             self.binary(back, Term::Known(end), carrying)
         });
-        let (is_above, is_below) = (self.binary(Binary::Less, highest, first), self.binary(Binary::Less, first, lowest));
+        let (is_above, is_below) =
+            (self.binary(Binary::Less, highest, first), self.binary(Binary::Less, first, lowest));
         let beyond = |is_less: bool| if operator == Binary::Less { is_less.into() } else { FALSE };
         let within = self.binary(operator, left, right);
         let unless_above = self.choose(is_below, beyond(is_on_left), within);

@@ -327,7 +327,9 @@ fn sums_are_compared_as_if_integers_had_no_end() {
         ("a + 1 <= c", |a, _, c| a < c),
     ];
     for ((condition, meaning), set) in conditions.into_iter().flat_map(|own| [(own, "INTEGER"), (own, "NATURAL")]) {
-        let text = format!("MACHINE m OPERATIONS r <-- ask(a, b, c) = PRE a : {set} & b : {set} & c : {set} THEN r := bool({condition}) END END");
+        let text = format!(
+            "MACHINE m OPERATIONS r <-- ask(a, b, c) = PRE a : {set} & b : {set} & c : {set} THEN r := bool({condition}) END END"
+        );
         let model = crate::Model::parse("m.mch", &text).unwrap().0.model;
         let offers = offers::offers(&model, 0, |_| Vec::new());
         let semantics = Semantics::new(model, Default::default(), Default::default(), offers);
@@ -344,8 +346,13 @@ fn sums_are_compared_as_if_integers_had_no_end() {
 fn computed_arguments_give_the_steps_that_trying_every_value_does() {
     let mut compared = 0;
     for mut random in cases(20) {
-        let guard = format!("p : 0..4999 & {} & {}", ["p : w", "p = n + 1", "p : ran(q)", "p : n..n + 2"].choose(&mut random).unwrap(), phrase('P', 1, &mut random));
-        let text = machine(&mut random).replace("other(p) =", &format!("wide(p) = PRE {guard} THEN skip END; other(p) ="));
+        let guard = format!(
+            "p : 0..4999 & {} & {}",
+            ["p : w", "p = n + 1", "p : ran(q)", "p : n..n + 2"].choose(&mut random).unwrap(),
+            phrase('P', 1, &mut random)
+        );
+        let text =
+            machine(&mut random).replace("other(p) =", &format!("wide(p) = PRE {guard} THEN skip END; other(p) ="));
         let text = text.replace("n : 0..3", "n : 0..4997");
         let Ok(model) = crate::Model::parse("m.mch", &text).map(|own| own.0.model) else { continue };
         let mut offers = offers::offers(&model, 0, |_| Vec::new());
@@ -353,7 +360,8 @@ fn computed_arguments_give_the_steps_that_trying_every_value_does() {
         offers[1] = offers::Offer::All(model.program().valuations(model.edges[1].input.unwrap()));
         let plain = Semantics::new(model.clone(), Default::default(), Default::default(), offers);
         let arguments = |semantics| {
-            let steps = Stepper::new(semantics).offered_with(&computed.initial_state(), |edge, _| edge.index() == 1).unwrap();
+            let steps =
+                Stepper::new(semantics).offered_with(&computed.initial_state(), |edge, _| edge.index() == 1).unwrap();
             BTreeSet::from_iter(steps.iter().map(|step| step.choice[0].values[0]))
         };
         if model.edges[1].candidates.is_some() {
