@@ -27,10 +27,11 @@ fn the_purse_has_the_figures_of_its_toml_twin() {
     let stored = items(&ours, "covered").into_iter().filter(|name| name.starts_with("mcdc(store_data"));
     assert_eq!(stored.count(), 8);
 
+    // In TOML, the range check of `holder_tries--` adds that variable to some sums of `verify_pin`.
+    let sums =
+        |name: &str| name.split_once("; ").filter(|_| !name.contains("verify_pin")).map(|parts| parts.1.to_owned());
     let outline = |result, status| {
-        let without_conditions = |name: &str| {
-            (name.split(',').next().unwrap().to_owned(), name.split_once("; ").map(|parts| parts.1.to_owned()))
-        };
+        let without_conditions = |name: &str| (name.split(',').next().unwrap().to_owned(), sums(name));
         Vec::from_iter(items(result, status).into_iter().map(without_conditions))
     };
     for status in ["covered", "infeasible", "unknown"] {
@@ -83,6 +84,8 @@ fn constants_and_the_initialisation_are_chosen_before_anything_is_counted() {
         OPERATIONS up = SELECT n < top THEN n := n + 1 END";
     let report = folder(clauses).json("check m.mch");
     assert_eq!([&report["states"], &report["transitions"], &report["deadlocks"]], [5, 3, 2]);
+
+    assert_eq!(items(&folder(clauses).json("generate m.mch -c states -o s.jsonl"), "covered").len(), 5);
 
     let broken = folder(&clauses.replace("n < top", "n <= top")).run("check m.mch").exits(2);
     broken.says("m.mch:2:").says("a shortest trace of 1 step:").says("from top=1, n=1").says("there: top=1, n=2");
@@ -182,7 +185,7 @@ fn the_monitor_checks_results_and_follows_any_choice_of_constants() {
     let stack = folder(STACK);
     stack.write("good.jsonl", log(&[push.clone(), pop(1)].concat())).write("bad.jsonl", log(&[push, pop(0)].concat()));
     stack.run("measure m.mch good.jsonl").exits(0);
-    stack.run("measure m.mch bad.jsonl").exits(1).says("s=[1]");
+    stack.run("measure m.mch bad.jsonl").exits(1).says("it allowed: pop(1)!");
 
     let secret = folder("CONSTANTS c PROPERTIES c : 0..1 OPERATIONS r <-- pop = r := c");
     secret.write("good.jsonl", log(&[pop(1), pop(1)].concat())).write("bad.jsonl", log(&[pop(1), pop(0)].concat()));

@@ -28,6 +28,6 @@ pub trait ForeignCode: Send + Sync {
 }
 
 pub trait Spelling: Send + Sync {
-    /// `name=value` for each variable, or `None` unless all scalars are `known`.
-    fn variables(&self, known: &dyn Fn(CellId) -> Option<i64>) -> Option<Vec<String>>;
+    /// `name=value` for each variable that has a `wanted` scalar, or `None` unless all their scalars are `known`.
+    fn variables(&self, known: &dyn Fn(CellId) -> Option<i64>, wanted: &dyn Fn(CellId) -> bool) -> Option<Vec<String>>;
 }

@@ -257,7 +257,7 @@ impl Model {
         known: &dyn Fn(CellId) -> Option<i64>,
         text: &dyn Fn(CellId, &Type) -> String,
     ) -> Vec<String> {
-        if let Some(spelt) = self.spelling.as_ref().and_then(|spelling| spelling.variables(known)) {
+        if let Some(spelt) = self.spelling.as_ref().and_then(|spelling| spelling.variables(known, &|_| true)) {
             return spelt;
         }
         let scalars = Vec::from_iter(self.variables().map(|(cell, _)| cell));

@@ -149,6 +149,11 @@ impl Semantics {
         self.model.processes.iter().map(move |process| self.location(state, process))
     }
 
+    /// Whether the state comes before the model's own initial states.
+    pub fn is_in_setup(&self, state: &[u64]) -> bool {
+        self.model.setup.is_some_and(|setup| self.locations(state).any(|location| location == setup))
+    }
+
     /// Whether some process is in a committed location.
     #[inline(always)]
     pub fn is_committed(&self, state: &[u64]) -> bool {
@@ -171,6 +176,9 @@ impl Semantics {
     /// Like `format_state`, with `_` for the value of each unknown variable.
     pub fn format_partly_known_state(&self, state: &[u64], is_unknown: impl Fn(CellId) -> bool) -> String {
         let model = &self.model;
+        if self.is_in_setup(state) {
+            return "(not yet initialised)".to_owned();
+        }
         let mut parts = Vec::new();
         for process in &model.processes {
             let has_several_locations = model.cells()[process.cell].ty.count() > 1 + u64::from(model.setup.is_some());

@@ -189,7 +189,8 @@ fn false_condition(tracker: &mut Tracker, run: &Run, id: EdgeId, seen: &[Seen]) 
         first.get_or_insert((condition, part));
     }
 
-    let (condition, part) = first?;
+    // A condition that a reader has made up has no text to show.
+    let (condition, part) = first.filter(|(condition, _)| !condition.span.text().is_empty())?;
     Some(FalseGuard::new(&model.edges[id].name, condition, format_reads(semantics, run, &part, condition)))
 }
 
@@ -197,7 +198,10 @@ fn false_condition(tracker: &mut Tracker, run: &Run, id: EdgeId, seen: &[Seen]) 
 fn format_reads(semantics: &Semantics, run: &Run, part: &Part, condition: &Expr) -> String {
     let model = &*semantics.model;
     let (reads, bound) = (Accesses::of([Node::Expr(condition)], model.cells()).reads, &model.edges[part.edge].bound);
-    let variables = model.variables().map(|(cell, _)| (cell, semantics.layout.get(&run.state, cell)));
+    let value = |cell| Some(semantics.layout.get(&run.state, cell));
+    let spelt = model.spelling.as_ref().and_then(|spelling| spelling.variables(&value, &|cell| reads.contains(&cell)));
+    let variables =
+        model.variables().filter(|_| spelt.is_none()).map(|(cell, _)| (cell, semantics.layout.get(&run.state, cell)));
     let (cells, known): (Vec<_>, Vec<_>) =
         variables.chain(bound.iter().copied().zip(part.values.iter().copied())).unzip();
     let mut read = Vec::from_iter(
@@ -207,7 +211,7 @@ fn format_reads(semantics: &Semantics, run: &Run, part: &Part, condition: &Expr)
     let values = Vec::from_iter(
         read.into_iter().map(|whole| format!("{}={}", whole.name, whole.ty.format_whole(&known[whole.at]))),
     );
-    shortened(&values.join(", "), MAX_VALUES_CHARS)
+    shortened(&[spelt.unwrap_or_default(), values].concat().join(", "), MAX_VALUES_CHARS)
 }
 
 /// The edge's guard, if the clocks make it false for every valuation.

@@ -126,9 +126,7 @@ impl Exploration<'_> {
 
     /// The first state, if it comes before the model's own initial states.
     fn state_in_setup(&self) -> Option<State> {
-        let (first, setup) = (self.semantics.initial_state(), self.semantics.model.setup?);
-        let is_in_setup = self.semantics.locations(&first).any(|location| location == setup);
-        is_in_setup.then_some(first)
+        Some(self.semantics.initial_state()).filter(|first| self.semantics.is_in_setup(first))
     }
 
     /// What its [`Bounds`] count. A state may be held with several zones.

@@ -28,7 +28,7 @@ pub type Cells = IndexSlice<CellId, [Cell]>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Variable,
-    /// The number of the location that a process is in.
+    /// The number of the location that a process is in, or other state that is no variable of the user's.
     Location,
     /// An element of a constant array or struct, a channel or a clock: it has a number but takes no room.
     Fixed,

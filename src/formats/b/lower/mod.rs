@@ -94,7 +94,7 @@ pub fn model(system: System) -> Result<(Model, Provenance)> {
     builder.checker.program.notation = notation::B;
     declare_names(&store, &mut builder.checker)?;
     let cells = Arc::new(Cells::allocate(store, &needs, &mut builder.checker)?);
-    let (system, has_example) = (&cells.store.system, !start.states.rows.is_empty());
+    let system = &cells.store.system;
     let mut template = Template::default();
     template.location(system.name.clone());
     for (number, signature) in signatures.into_iter().enumerate() {
@@ -105,7 +105,7 @@ pub fn model(system: System) -> Result<(Model, Provenance)> {
     builder.add_process(ProcessName::single(""), template.into(), Arc::default())?;
     let mut model = builder.finish(system.name.text.clone(), None)?;
     model.setup = has_setup.then(|| model.processes.raw[0].initial);
-    model.invariant = cells.invariant(&mut model, has_example)?;
+    model.invariant = cells.invariant(&mut model)?;
     model.spelling = Some(cells.clone());
     Ok((model, provenance(system, &needs, beginnings)))
 }
@@ -244,8 +244,8 @@ impl Cells {
         all.enumerate().filter_map(|(column, cell)| Some((column, cell?)))
     }
 
-    /// Before the setup, the cells hold an initial state if the search has found an example, and else mean nothing.
-    fn invariant(&self, model: &mut Model, has_example: bool) -> Result<Option<Expr>> {
+    /// It says nothing about the state before the setup.
+    fn invariant(&self, model: &mut Model) -> Result<Option<Expr>> {
         let system = &self.store.system;
         let Some(span) = system.invariant.parts.last().map(|last| &last.span) else { return Ok(None) };
         let (mut evaluator, state): (Evaluator, _) =
@@ -263,7 +263,7 @@ impl Cells {
         for logic in &evaluator.guard {
             conjuncts.push(Expr { span: logic.span.clone(), ..coder.logic(logic)? });
         }
-        if !has_example {
+        if model.setup.is_some() {
             let is_in_setup = Expr::cell(model.processes.raw[0].cell, span).nonzero();
             conjuncts =
                 conjuncts.into_iter().map(|own| Expr::any(vec![is_in_setup.clone(), own.clone()], &own.span)).collect();
@@ -283,7 +283,7 @@ fn grounds(held: &Held) -> Span {
 }
 
 impl Spelling for Cells {
-    fn variables(&self, known: &dyn Fn(CellId) -> Option<i64>) -> Option<Vec<String>> {
+    fn variables(&self, known: &dyn Fn(CellId) -> Option<i64>, wanted: &dyn Fn(CellId) -> bool) -> Option<Vec<String>> {
         let spelt = |(position, held): (usize, &Held)| {
             let value = match self.marks[position].map_or(Some(0), known)? {
                 0 => {
@@ -293,7 +293,7 @@ impl Spelling for Cells {
             };
             Some(format!("{}={value}", held.name.text))
         };
-        self.store.held.iter().enumerate().map(spelt).collect()
+        self.store.held.iter().enumerate().filter(|&(position, _)| self.of(position).any(wanted)).map(spelt).collect()
     }
 }
 

@@ -13,6 +13,7 @@ use super::terms::{Term, Terms};
 use super::typing::{self, System};
 use super::{Files, Options};
 use crate::base::source::SourceFile;
+use crate::base::threads::with_deep_stack;
 use crate::base::{OrderedSet, Random};
 use crate::model::lang::operators::Binary;
 use crate::model::lang::types::Interval;
@@ -214,6 +215,10 @@ fn digest(stepper: &mut Stepper, state: &[u64]) -> Digest {
 
 #[test]
 fn operations_do_what_a_plain_interpreter_does() {
+    with_deep_stack(compare_operations);
+}
+
+fn compare_operations() {
     const MOST_STATES: usize = 12;
     let mut compared = 0;
     for mut random in cases(60) {

@@ -2,7 +2,7 @@
 
 use super::rules::Rules;
 use super::{Candidate, Frame, is_at};
-use crate::model::lang::program::{CellId, Role};
+use crate::model::lang::program::CellId;
 use crate::model::{EdgeId, Model};
 use crate::semantics::Semantics;
 use crate::semantics::effects::Effect;
@@ -128,7 +128,7 @@ impl Builder<'_> {
 
         let Executor { assigned, log, .. } = executor;
         for (cell, value) in assigned {
-            if self.model.cells()[cell].role == Role::Variable {
+            if self.model.cells()[cell].is_in_state() {
                 self.frame.after[cell] = self.terms.choice(fires, value, self.frame.after[cell]);
                 self.frame.log.adopt_sources(self.terms, &log, cell, fires);
             }
