@@ -21,8 +21,20 @@ System = Callable[[], object] | Adapted
 """A class, or a function that makes a system."""
 
 # These bear on how one test goes. A replay leaves the others out, so that it writes no file.
-_OPTIONS_OF_A_TEST = ("with_", "start_at", "external", "outputs", "system", "time_unit", "tolerance", "quiet_after")
-_OPTIONS_OF_A_TEST += ("set_size", "maxint", "minint", "max_members")
+_OPTIONS_OF_A_TEST = (
+    "with_",
+    "start_at",
+    "external",
+    "outputs",
+    "system",
+    "time_unit",
+    "tolerance",
+    "quiet_after",
+    "set_size",
+    "maxint",
+    "minint",
+    "max_members",
+)
 
 
 def run(

@@ -246,9 +246,9 @@ pub fn constant(word: &str) -> Option<Op> {
 }
 
 impl Op {
-    /// The types of the operands and then of the result, in prefix form. `?` is a predicate, `Z` an integer, `B` a truth
-    /// value and `T` a string. `P` makes a set, `*` a pair, `R` a relation and `Q` a sequence. Small letters stand for any
-    /// type, and `...` repeats the operand.
+    /// The types of the operands and then of the result, in prefix form. `?` is a predicate, `Z` an integer, `B` a
+    /// truth value and `T` a string. `P` makes a set, `*` a pair, `R` a relation and `Q` a sequence. Small letters
+    /// stand for any type, and `...` repeats the operand.
     pub fn signature(self) -> &'static str {
         match self {
             Op::Implies | Op::Equivalent => "? ? ?",

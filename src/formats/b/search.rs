@@ -1,7 +1,7 @@
 //! Lists all values of some unknowns that make a term true. It finds the constants and the initial states.
 //!
-//! It halves the range of one unknown at a time, and gives up a half as soon as interval arithmetic shows the term to be
-//! false there. So `f : S --> NATURAL & f(a) = 1` costs some 31 halvings, and no function space is ever listed.
+//! It halves the range of one unknown at a time, and gives up a half as soon as interval arithmetic shows the term to
+//! be false there. So `f : S --> NATURAL & f(a) = 1` costs some 31 halvings, and no function space is ever listed.
 
 use super::limits;
 use super::terms::{Operator, Term, Terms, range_of};

@@ -1,7 +1,7 @@
 //! Evaluates B on values whose scalars are terms. What is known folds away, and what remains is an operation's code.
 //!
-//! Each file adds methods to `Evaluator`; start at `formulas` and `substitutions`. Both sides of a branch are evaluated,
-//! each under its `path`. Where something would go wrong on that path, a `Trap` records when.
+//! Each file adds methods to `Evaluator`; start at `formulas` and `substitutions`. Both sides of a branch are
+//! evaluated, each under its `path`. Where something would go wrong on that path, a `Trap` records when.
 
 mod binders;
 mod cells;

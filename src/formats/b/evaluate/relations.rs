@@ -173,8 +173,8 @@ impl Evaluator<'_> {
         Ok(images)
     }
 
-    /// Finds `key` among `entries` by arithmetic, if their keys are known, distinct and close together. Gives whether it
-    /// is present, its index, and the member at each index.
+    /// Finds `key` among `entries` by arithmetic, if their keys are known, distinct and close together. Gives whether
+    /// it is present, its index, and the member at each index.
     #[expect(clippy::type_complexity)]
     pub(super) fn indexed<'e>(
         &mut self,
@@ -208,7 +208,8 @@ impl Evaluator<'_> {
         Ok(Some((self.terms.all([is_within, present]), (index, members))))
     }
 
-    /// The number of `digits` among all that lie within `sides`, the last varying fastest, and whether they do lie there.
+    /// The number of `digits` among all that lie within `sides`, the last varying fastest, and whether they do lie
+    /// there.
     pub(super) fn position(&mut self, digits: &[Term], sides: &[Interval]) -> (Term, Term) {
         let (mut number, mut conditions) = (Term::Known(0), Vec::new());
         for (&digit, &side) in digits.iter().zip(sides) {

@@ -203,7 +203,8 @@ impl Evaluator<'_> {
         Ok(entries)
     }
 
-    /// The union, intersection or difference of two sets. It stays unlisted if one of them may be too large, or has bits.
+    /// The union, intersection or difference of two sets. It stays unlisted if one of them may be too large, or has
+    /// bits.
     pub(super) fn combine(&mut self, op: Op, left: &Value, right: &Value, span: &Span) -> Result<Value> {
         let is_listed = |set: &Value| matches!(set.description(), None | Some(Description::Sequence(_)));
         let combination = Value::from(Description::Combination(op, left.clone(), right.clone()));

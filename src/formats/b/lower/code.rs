@@ -147,8 +147,8 @@ impl<'a> Coder<'a> {
         Ok(bisected(&position, 0, &cells).after(setup))
     }
 
-    /// A condition with its connectives as they are written. The criteria evaluate its parts one by one, so each atom is
-    /// a piece of its own.
+    /// A condition with its connectives as they are written. The criteria evaluate its parts one by one, so each atom
+    /// is a piece of its own.
     pub fn logic(&mut self, Logic { truth, connective, span }: &Logic) -> Result<Expr> {
         let mut each = |parts: &[Logic]| parts.iter().map(|part| self.logic(part)).collect::<Result<Vec<_>>>();
         match connective {

@@ -1,8 +1,8 @@
 //! What a state is made of: the variables, and those constants that can have several values.
 //!
 //! The invariant gives each variable its layout, and an operation's code may assume that the variable lies within it.
-//! That is sound, as no step leaves a state that breaks the invariant. A step may lead to one, and `lower` keeps room to
-//! show that.
+//! That is sound, as no step leaves a state that breaks the invariant. A step may lead to one, and `lower` keeps room
+//! to show that.
 
 mod constants;
 mod start;
