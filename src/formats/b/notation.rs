@@ -54,6 +54,7 @@ fn operand(node: &Node, least: u8, system: &System) -> String {
         (Op::Closure | Op::Iterate, _) => node.span.in_one_line(),
         (_, Some(word)) => format!("{word}({})", listed()),
         (Op::Boolean(truth), _) => truth.to_string().to_uppercase(),
+        (Op::Negate, _) if node.parts[0].kind == Kind::Number(0) => "0".to_owned(),
         (Op::Negate, _) => format!("-{}", part(0, PREFIX)),
         (Op::Extension, _) => format!("{{{}}}", listed()),
         (Op::Sequence, _) => format!("[{}]", listed()),

@@ -130,10 +130,10 @@ pub const POWER: u8 = 200;
 pub const PREFIX: u8 = 210;
 
 /// One spelling of each operator that `infix` and `function` know.
-pub const INFIXES: &str = "; || => & or <=> = /= : /: <: <<: /<: /<<: < <= > >= <-> <<-> <->> <<->> +-> --> >+> >-> +->> \
-                           -->> >+>> >->> \\/ /\\ <+ >< <| <<| |> |>> ^ -> <- /|\\ \\|/ |-> .. + - * / mod **";
-pub const FUNCTIONS: &str = "not bool min max card POW POW1 union inter dom ran id prj1 prj2 closure closure1 iterate fnc \
-                             rel seq seq1 iseq iseq1 perm size first last front tail rev conc";
+pub const INFIXES: &str = "; || => & or <=> = /= : /: <: <<: /<: /<<: < <= > >= <-> <<-> <->> <<->> +-> --> >+> >-> \
+    +->> -->> >+>> >->> \\/ /\\ <+ >< <| <<| |> |>> ^ -> <- /|\\ \\|/ |-> .. + - * / mod **";
+pub const FUNCTIONS: &str = "not bool min max card POW POW1 union inter dom ran id prj1 prj2 closure closure1 iterate \
+    fnc rel seq seq1 iseq iseq1 perm size first last front tail rev conc";
 
 /// The operator that `text` spells between two operands, with its priority. A higher one binds more tightly.
 pub fn infix(text: &str) -> Option<(Op, u8)> {

@@ -143,7 +143,8 @@ impl Lister<'_> {
     }
 
     fn guard(&mut self, node: &Node) {
-        if !node.is(Op::Truth(true)) && !(node.is(Op::And) && node.parts.is_empty()) {
+        let is_always_true = node.is(Op::Truth(true)) || (node.is(Op::And) && node.parts.is_empty());
+        if !is_always_true {
             self.drop_part(Edit::Replace(Node::op(Op::Truth(true), Vec::new(), &node.span)), node);
         }
         self.formula(node, node);

@@ -58,14 +58,16 @@ impl Mesh {
     }
 }
 
-/// The sieves of one stepper.
+type Sieve = Arc<[Mesh]>;
+
+/// The sieves of one stepper, each after the number of states in which its edge has been tried.
 #[derive(Default)]
-pub struct Sieves(Map<EdgeId, (u32, Option<Arc<[Mesh]>>)>);
+pub struct Sieves(Map<EdgeId, (u32, Option<Sieve>)>);
 
 impl Sieves {
     /// Notes that `id` is being tried, and gives a mesh for each of its offered valuations if that is worth it.
     #[inline]
-    pub fn of(&mut self, semantics: &Semantics, id: EdgeId) -> Option<Arc<[Mesh]>> {
+    pub fn of(&mut self, semantics: &Semantics, id: EdgeId) -> Option<Sieve> {
         let (model, offer) = (&*semantics.model, &semantics.offers[id]);
         if !(FEWEST_VALUATIONS..=NARROW_VALUATIONS).contains(&offer.count()) {
             return None;

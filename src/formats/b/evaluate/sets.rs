@@ -279,6 +279,7 @@ impl Evaluator<'_> {
         let otherwise = self.under(negated, |own| own.listing(otherwise, span))?;
         // Two functions stay one, with a pair for each key. Other sets have an entry for each member.
         let are_tables = then.is_table() && otherwise.is_table() && !(then.is_fixed && otherwise.is_fixed);
+        #[expect(clippy::mutable_key_type, reason = "a value's cached listing plays no part in its order")]
         let mut sides = std::collections::BTreeMap::new();
         for (side, listing) in [&then, &otherwise].into_iter().enumerate() {
             for (member, present) in &listing.entries {

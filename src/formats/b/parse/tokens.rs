@@ -72,8 +72,8 @@ pub const CLAUSES: &[&str] = &[
     "FREETYPES",
 ];
 
-const KEYWORDS: &str = "MACHINE END BEGIN PRE THEN ASSERT IF ELSIF ELSE SELECT WHEN CASE OF EITHER OR CHOICE ANY WHERE LET BE \
-                        IN VAR WHILE DO VARIANT skip or mod SIGMA PI UNION INTER rec struct";
+const KEYWORDS: &str = "MACHINE END BEGIN PRE THEN ASSERT IF ELSIF ELSE SELECT WHEN CASE OF EITHER OR CHOICE ANY WHERE LET \
+                        BE IN VAR WHILE DO VARIANT skip or mod SIGMA PI UNION INTER rec struct";
 
 #[derive(Clone)]
 pub struct Token {
