@@ -75,7 +75,10 @@ fn sizes_come_from_options_then_from_the_machine_and_then_from_the_defaults() {
     let stated = folder(&format!("DEFINITIONS scope_S == 1..4; SET_PREF_MAXINT == 1 {SUBSETS}"));
     assert_eq!(states(&stated, ""), 16 * 3);
     assert_eq!(states(&stated, "--set-size S=1 --maxint 0"), 2 * 2);
-    assert_eq!(states(&folder("SETS S CONSTANTS a, b, c PROPERTIES a : S & a /= b & b /= c & a /= c"), ""), 6);
+    assert_eq!(
+        states(&folder("SETS S CONSTANTS d, a, b, c PROPERTIES a : S & a /= b & b /= c & a /= c & a /= d"), ""),
+        12
+    );
 }
 
 #[test]

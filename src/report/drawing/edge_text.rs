@@ -75,13 +75,13 @@ impl<'a> EdgeTexts<'a> {
             outputs.insert(0, output.as_name().map_or_else(|| print::expression(output), str::to_owned));
             update.pop();
         }
-        let (sync, guard) = (syntax.sync.as_ref(), syntax.guard.as_ref().map(self.model.program().notation.expression));
+        let (sync, guard) = (syntax.sync.as_ref(), syntax.guard.as_ref().map(print::expression));
         let mut update = Vec::from_iter(update.into_iter().map(print::statement));
         update.extend(syntax.foreign.as_ref().map(|code| code.text()));
         EdgeText {
             input: edge.input.filter(|_| syntax.input.is_some()).map(|input| self.signature(input)).unwrap_or_default(),
             sync: sync
-                .map(|own| print::expression(&own.channel) + if own.sends { "!" } else { "?" })
+                .map(|own| (self.model.program().notation.expression)(&own.channel) + if own.sends { "!" } else { "?" })
                 .unwrap_or_default(),
             select: self.selects(edge),
             guard: if edge.is_else { "else".to_owned() } else { guard.unwrap_or_default() },

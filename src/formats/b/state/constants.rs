@@ -54,7 +54,10 @@ impl Choices {
                 return Err(Error::at(span, message).help(MORE_MEMBERS));
             }
             None => {
-                format!("it is read with {}; --set-size, --maxint and --minint change that", system.sizes.join(", "))
+                format!(
+                    "it is read with {} and integers of 32 bits; see --set-size, --maxint and --minint",
+                    system.sizes.join(", ")
+                )
             }
         };
         Err(Error::at(span, message).help(help))

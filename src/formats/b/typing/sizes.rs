@@ -96,10 +96,12 @@ impl<'a> Sizes<'a> {
         let differing = Set::from_iter(
             self.properties.iter().filter_map(sides).flat_map(|(one, other)| [(one, other), (other, one)]),
         );
-        let mut group = Vec::new();
-        for (symbol, _) in
-            self.symbols.iter_enumerated().filter(|(_, own)| own.role == Role::Constant && own.ty == Ty::Given(set))
-        {
+        let members =
+            self.symbols.iter_enumerated().filter(|(_, own)| own.role == Role::Constant && own.ty == Ty::Given(set));
+        let (mut members, mut group) = (Vec::from_iter(members.map(|(symbol, _)| symbol)), Vec::new());
+        // Those that differ from the most others are the likeliest to be in a large group.
+        members.sort_by_cached_key(|&own| std::cmp::Reverse(differing.iter().filter(|pair| pair.0 == own).count()));
+        for symbol in members {
             if group.iter().all(|&earlier| differing.contains(&(earlier, symbol))) {
                 group.push(symbol);
             }
