@@ -31,6 +31,10 @@ _OPTIONS_OF_A_TEST = (
     "time_unit",
     "tolerance",
     "quiet_after",
+    "set_size",
+    "maxint",
+    "minint",
+    "max_members",
 )
 
 

@@ -7,6 +7,7 @@ pub mod behaviours;
 pub mod branches;
 pub mod builder;
 pub mod faults;
+pub mod foreign;
 pub mod lang;
 pub mod passes;
 pub mod refinement;
@@ -57,6 +58,10 @@ pub struct Model {
     pub refinements: Vec<refinement::Refinement>,
     /// The syntax of each process that a reader has handed over. Those that passes add come later, and have none.
     pub syntax: IndexVec<ProcessId, builder::ProcessSyntax>,
+    /// A hidden initial location, whose edges choose the state that a run begins in. No count includes it or them.
+    pub setup: Option<LocationId>,
+    /// Writes the variables as the model's own language does, if that is not obscov's.
+    pub spelling: Option<std::sync::Arc<dyn foreign::Spelling>>,
     computed_arguments: builder::ComputedArguments,
 }
 
@@ -116,6 +121,8 @@ pub struct Edge {
     pub bound: Vec<CellId>,
     /// How many of `bound` are the input's parameters.
     pub argument_count: usize,
+    /// Present if the state leaves only a few of many arguments that can enable the edge.
+    pub candidates: Option<Box<Candidates>>,
     pub sync: Option<Sync>,
     pub guard: Expr,
     /// Whether it is written with `guard = "else"`. Its guard then holds where no other edge takes its input.
@@ -129,6 +136,15 @@ pub struct Edge {
     /// Whether it can change a step that does not take it: as a receiver of a broadcast, or by its priority.
     pub can_preempt: bool,
     pub span: Span,
+}
+
+/// Works out arguments from the state. All that enable the edge there are among them.
+#[derive(Clone)]
+pub struct Candidates {
+    /// The code runs once for each valuation of these cells.
+    pub indices: Vec<CellId>,
+    /// Where it is true, it has put a candidate in the cells of the arguments.
+    pub code: Expr,
 }
 
 /// The code that passes have put around an edge's own.
@@ -241,6 +257,9 @@ impl Model {
         known: &dyn Fn(CellId) -> Option<i64>,
         text: &dyn Fn(CellId, &Type) -> String,
     ) -> Vec<String> {
+        if let Some(spelt) = self.spelling.as_ref().and_then(|spelling| spelling.variables(known, &|_| true)) {
+            return spelt;
+        }
         let scalars = Vec::from_iter(self.variables().map(|(cell, _)| cell));
         let named = |Whole { name, ty, at, .. }| {
             format!("{name}={}", ty.format_with(at.start, &|at| known(scalars[at]), &|at, ty| text(scalars[at], ty)))
