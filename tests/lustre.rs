@@ -197,3 +197,10 @@ fn the_choices_in_a_property_make_no_behaviours() {
     let program = node("", "y = if c then 1 else 2; check true -> y > 0;");
     assert_eq!(run(&program, "generate {} -c behaviours --json").exits(0).items("covered").len(), 2);
 }
+
+#[test]
+fn a_behaviour_is_named_by_its_false_conditions_too() {
+    let program = "node m(a: bool) returns (y, z: int); let\ny = if a then 1 else 0;\nz = if a then 1 else 0;\ntel";
+    let infeasible = Folder::with("m.lus", program).run("generate m.lus -c behaviours --json").items("infeasible");
+    assert_eq!(infeasible, ["behaviour(cycle, a and not a at line 3)", "behaviour(cycle, not a and a at line 3)"]);
+}

@@ -8,7 +8,7 @@ use crate::model::lang::composite::WORD_BITS;
 use crate::model::lang::print::{self, Notation};
 use crate::model::lang::types::Type;
 
-pub const B: Notation = Notation { expression: print::expression, conditions };
+pub const B: Notation = Notation { expression: print::expression, conditions, omits_each_else: false };
 
 /// B has no `&&`, so each of these was added to its text. A condition that the reader has made up has no text.
 fn conditions(text: &str) -> String {

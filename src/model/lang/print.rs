@@ -10,11 +10,14 @@ pub struct Notation {
     pub expression: fn(&Expr) -> String,
     /// Respells conditions that were taken from the model's text, and joined or negated with C's operators.
     pub conditions: fn(&str) -> String,
+    /// Whether a behaviour's name leaves out each `else` before its last condition, and not only that of an `else if`.
+    /// Stored results of the older formats have such names.
+    pub omits_each_else: bool,
 }
 
 impl Default for Notation {
     fn default() -> Self {
-        Notation { expression, conditions: str::to_owned }
+        Notation { expression, conditions: str::to_owned, omits_each_else: true }
     }
 }
 

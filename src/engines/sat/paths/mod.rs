@@ -12,7 +12,7 @@ use crate::base::error::Result;
 use crate::base::{Map, OrderedSet};
 use crate::engines::sat::decider::{Decider, Towards};
 use crate::model::behaviours::{self, Behaviour, Behaviours, Split};
-use crate::model::lang::program::DecisionId;
+use crate::model::lang::program::{DecisionId, Program};
 use crate::model::{EdgeId, Model};
 use crate::semantics::Semantics;
 use crate::semantics::effects::Detail;
@@ -54,19 +54,19 @@ pub fn behaviours(model: &Arc<Model>, edges: &[EdgeId], splits: &[Split], budget
 
 /// Names a path by its conditions and the line of the last. An `else` that the next condition implies is left out.
 fn describe(model: &Model, known: &Behaviours, cases: &[(DecisionId, u32)]) -> String {
-    let mut texts = Vec::new();
+    let (Program { forks, notation, .. }, mut texts) = (model.program(), Vec::new());
+    let is_chained = |id| forks.of_decision(id).is_some_and(|fork| forks.all[fork].is_chained);
     for (position, (id, case)) in cases.iter().enumerate() {
         let decision = &known.decisions[id];
         let case = &decision.cases[*case as usize];
         let alike = decision.cases.iter().filter(|other| (other.split, other.outcome) == (case.split, case.outcome));
         let is_implied = !case.outcome && position + 1 < cases.len() && alike.count() == 1;
-        if !is_implied && !case.text.is_empty() {
+        if !(is_implied && (notation.omits_each_else || is_chained(*id))) && !case.text.is_empty() {
             texts.push(case.text.as_str());
         }
     }
 
-    let conditions =
-        if texts.is_empty() { "always".to_owned() } else { (model.program().notation.conditions)(&texts.join(" && ")) };
+    let conditions = if texts.is_empty() { "always".to_owned() } else { (notation.conditions)(&texts.join(" && ")) };
     let line = cases.last().map_or(0, |(id, _)| known.decisions[id].span.line());
     format!("{conditions} at line {line}")
 }
