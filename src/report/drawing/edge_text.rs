@@ -81,7 +81,7 @@ impl<'a> EdgeTexts<'a> {
         EdgeText {
             input: edge.input.filter(|_| syntax.input.is_some()).map(|input| self.signature(input)).unwrap_or_default(),
             sync: sync
-                .map(|own| (self.model.program().notation.expression)(&own.channel) + if own.sends { "!" } else { "?" })
+                .map(|own| print::expression(&own.channel) + if own.sends { "!" } else { "?" })
                 .unwrap_or_default(),
             select: self.selects(edge),
             guard: if edge.is_else { "else".to_owned() } else { guard.unwrap_or_default() },
