@@ -231,3 +231,40 @@ fn input_past_the_limits_is_refused() {
         folder(&clauses).run("check m.mch").exits(2).says(message);
     }
 }
+
+/// A machine in which `x` is 0 and `q` is empty, with this operation.
+fn at_zero(operation: &str) -> Folder {
+    folder(&format!(
+        "VARIABLES x, q INVARIANT x : 0..3 & q : seq(0..3) & size(q) <= 1 INITIALISATION x := 0 || q := []
+         OPERATIONS {operation}"
+    ))
+}
+
+#[test]
+fn a_guard_hides_no_failure_before_it_or_beside_it() {
+    let failing = [
+        "o = ASSERT x > 0 THEN x :: 1..x END",
+        "o = ASSERT x > 0 THEN SELECT x = 1 THEN skip END END",
+        "o = BEGIN ASSERT x > 0 THEN skip END; ANY y WHERE y : ran(q) THEN x := y END END",
+        "o = BEGIN ASSERT x > 0 THEN skip END; BEGIN q := [] || x :: 1..x END END",
+        "o = ASSERT x > 0 THEN skip END || x :: 1..x",
+        "o = x :: 1..x || ASSERT x > 0 THEN skip END",
+        "o(p) = PRE p : 0..5 THEN SELECT p < 3 THEN skip END || ASSERT p < 5 THEN skip END END",
+    ];
+    for operation in failing {
+        for engine in ["auto", "symbolic"] {
+            at_zero(operation).run(&format!("check m.mch --engine {engine}")).exits(2).says("this assertion is false");
+        }
+    }
+    for operation in [
+        "o = SELECT x > 0 THEN ASSERT x > 0 THEN x :: 1..x END END",
+        "o = SELECT x > 0 THEN ASSERT x > 0 THEN skip END END || q :: {[]}",
+    ] {
+        at_zero(operation).run("check m.mch").exits(0).says("no model errors: proved");
+    }
+
+    let client = folder("INCLUDES Pool OPERATIONS get = take");
+    let pool = "MACHINE Pool VARIABLES free INVARIANT free <: 1..2 INITIALISATION free := 1..2
+        OPERATIONS take = PRE free /= {} THEN ANY y WHERE y : free THEN free := free - {y} END END END";
+    client.write("Pool.mch", pool).run("check m.mch").exits(2).says("this precondition is false");
+}

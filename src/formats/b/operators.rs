@@ -246,6 +246,13 @@ pub fn constant(word: &str) -> Option<Op> {
 }
 
 impl Op {
+    /// Whether it is ill-defined for some operands, as an operator on sequences is for any other relation.
+    pub fn is_partial(self) -> bool {
+        use Op::{Apply, Divide, IntersectionOfAll, Iterate, Max, Min, Modulo, Power};
+        matches!(self, Apply | Divide | IntersectionOfAll | Iterate | Max | Min | Modulo | Power)
+            || self.signature().split(' ').rev().skip(1).any(|operand| operand.starts_with('Q'))
+    }
+
     /// The types of the operands and then of the result, in prefix form. `?` is a predicate, `Z` an integer, `B` a
     /// truth value and `T` a string. `P` makes a set, `*` a pair, `R` a relation and `Q` a sequence. Small letters
     /// stand for any type, and `...` repeats the operand.

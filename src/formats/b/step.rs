@@ -5,7 +5,7 @@ use super::evaluate::{Cause, Choice, Connective, Evaluator, Fork, Logic, Trap};
 use super::layout::{Form, Layout};
 use super::operators::Op;
 use super::state::{Held, Store, Unknown};
-use super::syntax::{Kind, Node, Operation, Substitution as Do, SymbolId};
+use super::syntax::{Binder, Kind, Node, Operation, Substitution as Do, SymbolId};
 use super::terms::{FALSE, Operator, TRUE, Term, Terms};
 use super::values::Value;
 use crate::base::error::Result;
@@ -230,7 +230,7 @@ fn parameters(evaluator: &mut Evaluator, operation: &Operation) -> Result<Vec<(N
     symbols.into_iter().zip(bounds).map(named).collect()
 }
 
-/// The conjuncts on the state and the parameters that every step of `operation` satisfies.
+/// The conjuncts on the state and the parameters that every step of `operation` satisfies, even one that fails.
 fn guards(operation: &Operation) -> Vec<&Node> {
     fn within(node: &Node) -> Vec<&Node> {
         match (&node.kind, &node.parts[..]) {
@@ -241,7 +241,11 @@ fn guards(operation: &Operation) -> Vec<&Node> {
                 .chain(within(body))
                 .filter(|own| !own.mentions(&names.symbols()))
                 .collect(),
-            (Kind::Do(Do::Parallel), sides) => sides.iter().flat_map(within).collect(),
+            (Kind::Do(Do::Parallel), sides) => match Vec::from_iter(sides.iter().filter(|side| may_fail(side)))[..] {
+                [] => sides.iter().flat_map(within).collect(),
+                [only] => within(only),
+                _ => Vec::new(),
+            },
             _ => Vec::new(),
         }
     }
@@ -249,4 +253,17 @@ fn guards(operation: &Operation) -> Vec<&Node> {
         (Kind::Do(Do::Pre), [guard, body]) => [guard.conjuncts(), within(body)].concat(),
         _ => within(&operation.body),
     }
+}
+
+/// Whether `node` has an assertion, or an operator that is not defined everywhere.
+fn may_fail(node: &Node) -> bool {
+    let mut is_found = false;
+    node.walk(&mut |inner| {
+        is_found |= match inner.kind {
+            Kind::Do(Do::Pre | Do::Assert) | Kind::Binder(Binder::Intersection) => true,
+            Kind::Op(op) => op.is_partial(),
+            _ => false,
+        }
+    });
+    is_found
 }

@@ -168,6 +168,42 @@ impl Evaluator<'_> {
         }
     }
 
+    /// Adds the guard and the traps of each side of a `||`. A side fails whether or not the others are enabled.
+    pub(super) fn side_by_side(&mut self, mut sides: Vec<(Vec<Logic>, Vec<Trap>)>) {
+        let guarded = sides.iter().filter(|(guard, _)| !guard.is_empty()).count();
+        for (guard, traps) in &mut sides {
+            let is_another_guarded = guarded > usize::from(!guard.is_empty());
+            if is_another_guarded {
+                let (holds, failures) = self.failed_checks(guard);
+                self.traps.extend(failures);
+                for trap in traps.drain(..) {
+                    self.traps.push(Trap { when: self.terms.all([holds, trap.when]), ..trap });
+                }
+                guard.retain(|part| !matches!(part.connective, Connective::Check(_)));
+            }
+        }
+        if guarded > 0 {
+            self.check_traps(0);
+        }
+        for (guard, traps) in sides {
+            self.guard.extend(guard);
+            self.traps.extend(traps);
+        }
+    }
+
+    /// When all of `guard` holds, and each way in which one of its checks is reached and fails.
+    fn failed_checks(&mut self, guard: &[Logic]) -> (Term, Vec<Trap>) {
+        let (mut holds, mut failures) = (TRUE, Vec::new());
+        for Logic { truth, connective, span } in guard {
+            if let Connective::Check(message) = connective {
+                let when = self.terms.unless(holds, *truth);
+                failures.push(Trap { when, cause: Cause::Failure, message: message.clone(), span: span.clone() });
+            }
+            holds = self.terms.all([holds, *truth]);
+        }
+        (holds, failures)
+    }
+
     /// The operation is enabled only if `condition` holds, or the text at hand is not reached.
     pub fn require(&mut self, condition: Logic) {
         if self.path == TRUE {
@@ -187,13 +223,8 @@ impl Evaluator<'_> {
 
     /// Takes the guard and the traps. Gives when a step is taken or fails, and each way in which it fails.
     pub fn outcomes(&mut self) -> (Term, Vec<Trap>) {
-        let (mut holds, mut failures) = (TRUE, Vec::new());
-        for Logic { truth, connective, span } in std::mem::take(&mut self.guard) {
-            if let Connective::Check(message) = connective {
-                failures.push(Trap { when: self.terms.unless(holds, truth), cause: Cause::Failure, message, span });
-            }
-            holds = self.terms.all([holds, truth]);
-        }
+        let guard = std::mem::take(&mut self.guard);
+        let (holds, mut failures) = self.failed_checks(&guard);
         let happens = self.terms.any([holds].into_iter().chain(failures.iter().map(|trap| trap.when)));
         failures.append(&mut self.traps);
         (happens, failures)

@@ -68,6 +68,7 @@ impl Evaluator<'_> {
                 self.alternatives(&alternatives)
             }
             (Do::Any, [names, predicate, body]) => self.scoped(&names.symbols(), |own| {
+                own.check_traps(0);
                 own.choose(&names.symbols(), predicate).and_then(|_| own.run_unless_blocked(body))
             }),
             (Do::Var, [names, body]) => self.scoped(&names.symbols(), |own| own.run(body)),
@@ -129,21 +130,25 @@ impl Evaluator<'_> {
     }
 
     fn parallel(&mut self, sides: &[Node], span: &Span) -> Result<()> {
-        let mut after = self.slots.clone();
+        let (mut after, mut conditions) = (self.slots.clone(), Vec::new());
+        let outer = (std::mem::take(&mut self.guard), std::mem::take(&mut self.traps));
         for side in sides {
             self.spend(self.slots.len() / 16, span)?;
             let before = self.slots.clone();
             self.run(side)?;
+            conditions.push((std::mem::take(&mut self.guard), std::mem::take(&mut self.traps)));
             let own = std::mem::replace(&mut self.slots, before);
             for (symbol, slot) in own.into_iter_enumerated().filter(|(symbol, slot)| *slot != self.slots[*symbol]) {
                 after[symbol] = slot;
             }
         }
-        self.slots = after;
+        (self.slots, (self.guard, self.traps)) = (after, outer);
+        self.side_by_side(conditions);
         Ok(())
     }
 
     fn select_branch(&mut self, parts: &[Node], span: &Span) -> Result<()> {
+        self.check_traps(0);
         let guards = parts.chunks_exact(2).map(|branch| self.as_guard(|own| own.logic(&branch[0])));
         let mut guards = guards.collect::<Result<Vec<_>>>()?;
         if let [_, body] = parts {

@@ -259,9 +259,8 @@ fn compare_operations() {
                 let (outcomes, input) = (outcomes.collect::<Option<Vec<_>>>(), semantics.model.edges[number].input);
                 let (steps, place) =
                     (stepper.steps_with_input(&state, |own| own == input), semantics.format_state(&state));
-                // What is ill-defined is no error if a later guard disables the step, which the twin does not look for.
                 let Some(outcomes) = outcomes else {
-                    assert!(steps.is_err() || regex!("SELECT|ANY|::").is_match(&text), "no error in {place}");
+                    assert!(steps.is_err(), "no error in {place}");
                     continue;
                 };
                 let steps = steps.unwrap_or_else(|error| panic!("{error} in {place}"));
