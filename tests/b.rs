@@ -268,3 +268,29 @@ fn a_guard_hides_no_failure_before_it_or_beside_it() {
         OPERATIONS take = PRE free /= {} THEN ANY y WHERE y : free THEN free := free - {y} END END END";
     client.write("Pool.mch", pool).run("check m.mch").exits(2).says("this precondition is false");
 }
+
+#[test]
+fn what_is_ill_defined_outside_a_guard_is_a_model_error() {
+    let failing = [
+        "r <-- o = LET y BE y = first(q) IN r := y END",
+        "o = LET y, z BE y = x & z = 1 / y IN x := z END",
+        "o = x :: {1 / x}",
+        "o = x :: {y | y : 0..3 & y = 1 / x}",
+        "r <-- o = r :: {y | y : 0..999 & y = 1 / x}",
+        "o(p) = PRE p : 1..2 THEN x :: {1 |-> {0}}(p) END",
+        "o = IF 1 / x = 1 THEN SELECT x = 1 THEN skip END ELSE SELECT x = 2 THEN skip END END",
+        "o(p) = PRE p : 0..2 THEN LET y BE y = 2 / p IN SELECT p > 0 THEN x := y END END END",
+    ];
+    for operation in failing {
+        at_zero(operation).run("check m.mch").exits(2).says("this is ill-defined");
+    }
+    for operation in [
+        "o = ANY y WHERE y = first(q) THEN x := y END",
+        "o = x : (x = 1 / x$0)",
+        "o = IF x > 0 THEN LET y BE y = 1 / x IN x :: {y / x} END END",
+    ] {
+        at_zero(operation).run("check m.mch").exits(0).says("no model errors: proved");
+    }
+    let nested = at_zero("o = IF x = 0 THEN SELECT x = 1 THEN skip END END");
+    nested.run("check m.mch").exits(0).says("the guard is false, and no edge changes `x`");
+}

@@ -133,6 +133,9 @@ impl<'a> Finder<'a> {
         names.extend((reads.len() > MOST_NAMED).then(|| "the others".to_owned()));
         let who =
             if reads.iter().any(|cell| self.is_changed.contains_key(cell)) { "no feasible edge" } else { "no edge" };
-        Some(format!("`{}` is false, and {who} changes {}", condition.span.in_one_line(), names.join(" or ")))
+        // A condition that a reader has made up has no text.
+        let text = condition.span.in_one_line();
+        let what = if text.is_empty() { "the guard".to_owned() } else { format!("`{text}`") };
+        Some(format!("{what} is false, and {who} changes {}", names.join(" or ")))
     }
 }

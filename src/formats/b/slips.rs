@@ -107,7 +107,7 @@ impl Lister<'_> {
 
     fn substitution(&mut self, node: &Node) {
         let Kind::Do(kind) = node.kind else { return };
-        if kind == Do::Any {
+        if matches!(kind, Do::Any | Do::Let) {
             self.undeclared.extend(node.parts[0].symbols());
         }
         for (position, part) in node.parts.iter().enumerate() {
@@ -116,7 +116,7 @@ impl Lister<'_> {
                 _ if matches!(part.kind, Kind::Do(_)) => own.substitution(part),
                 (Do::Pre, _) if is_outermost => own.guard(part),
                 (Do::Select, _) => own.guard(part),
-                (Do::If | Do::While, 0) | (Do::Any, 1) => own.formula(part, part),
+                (Do::If | Do::While, 0) | (Do::Any | Do::Let, 1) => own.formula(part, part),
                 (Do::Assign, _) => own.formula(part, node),
                 (Do::Call, 1) => own.formula(part, part),
                 _ => {}

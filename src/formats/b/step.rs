@@ -235,7 +235,8 @@ fn guards(operation: &Operation) -> Vec<&Node> {
     fn within(node: &Node) -> Vec<&Node> {
         match (&node.kind, &node.parts[..]) {
             (Kind::Do(Do::Select), [guard, body]) => [guard.conjuncts(), within(body)].concat(),
-            (Kind::Do(Do::Any), [names, guard, body]) => guard
+            (Kind::Do(Do::Let), [_, definitions, _]) if may_fail(definitions) => Vec::new(),
+            (Kind::Do(Do::Any | Do::Let), [names, guard, body]) => guard
                 .conjuncts()
                 .into_iter()
                 .chain(within(body))

@@ -57,7 +57,7 @@ pub enum Substitution {
     Skip,
     /// A list of targets, and one of values.
     Assign,
-    /// A list of names, and a set. Typing makes an `Any` of it.
+    /// A list of names, and a set. Typing makes a `Let` of it.
     BecomesMember,
     /// A list of names, and a predicate. Typing makes an `Any` of it.
     BecomesSuch,
@@ -71,8 +71,10 @@ pub enum Substitution {
     /// Predicates and bodies in turn, and then perhaps the body of `ELSE`.
     Select,
     Choice,
-    /// A list of names, a predicate and a body. `LET` is one too.
+    /// A list of names, a predicate and a body.
     Any,
+    /// `LET` and `::`. It is like `Any`, but its predicate must be well-defined.
+    Let,
     /// A list of names and a body.
     Var,
     /// A condition, a body, an invariant and a variant.
@@ -83,6 +85,12 @@ pub enum Substitution {
 }
 
 impl Node {
+    /// Whether it has a comprehension or a lambda in it.
+    pub fn has_abstraction(&self) -> bool {
+        matches!(self.kind, Kind::Binder(Binder::Comprehension | Binder::Lambda))
+            || self.parts.iter().any(Node::has_abstraction)
+    }
+
     pub fn new(kind: Kind, parts: Vec<Node>, span: &Span) -> Node {
         Node { kind, parts, span: span.clone() }
     }

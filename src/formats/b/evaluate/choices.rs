@@ -29,14 +29,9 @@ impl Evaluator<'_> {
     /// Gives the `names` any values that satisfy `predicate`, and makes that a guard. Tells which of them were chosen:
     /// equations give the others.
     pub fn choose(&mut self, names: &[SymbolId], predicate: &Node) -> Result<Vec<SymbolId>> {
-        let (conjuncts, mut open, mut chosen) = (predicate.conjuncts(), names.to_vec(), Vec::new());
+        let conjuncts = predicate.conjuncts();
         let mut used = vec![None; conjuncts.len()];
-        self.equate(&mut open, &conjuncts, &mut used)?;
-        while !open.is_empty() {
-            chosen.extend(self.choose_one(&open, &conjuncts)?);
-            open.retain(|symbol| !chosen.contains(symbol));
-            self.equate(&mut open, &conjuncts, &mut used)?;
-        }
+        let chosen = self.bind_all(names, &conjuncts, &mut used)?;
         let mut used = used.into_iter();
         let holds = self.as_guard(|own| {
             own.junction(true, conjuncts, &predicate.span, |own, conjunct| match used.next().flatten() {
@@ -45,6 +40,46 @@ impl Evaluator<'_> {
             })
         })?;
         self.require(holds);
+        Ok(chosen)
+    }
+
+    /// The same for `LET` and `::`, where what is ill-defined is a model error, and does not just disable the operation.
+    pub(super) fn choose_strictly(&mut self, names: &[SymbolId], predicate: &Node) -> Result<Vec<SymbolId>> {
+        // The set comes first, as an ill-defined one may leave nothing to choose.
+        if predicate.is(Op::Member) && !predicate.parts[1].mentions(names) {
+            let set = self.value(&predicate.parts[1])?;
+            if predicate.parts[1].has_abstraction() && self.estimate(&set) <= NARROW_VALUATIONS {
+                self.listing(&set, &predicate.span)?;
+            }
+            self.check_traps(0);
+        }
+        let conjuncts = predicate.conjuncts();
+        let mut used = vec![None; conjuncts.len()];
+        let chosen = self.bind_all(names, &conjuncts, &mut used)?;
+        let (mut used, first) = (used.into_iter(), self.traps.len());
+        let holds = self.junction(true, conjuncts, &predicate.span, |own, conjunct| match used.next().flatten() {
+            Some(_) => own.values(&conjunct.parts).map(|_| Logic::unwritten(TRUE, &conjunct.span)),
+            None => own.logic(conjunct),
+        })?;
+        self.check_traps(first);
+        self.require(holds);
+        Ok(chosen)
+    }
+
+    /// Binds each of the `names` by an equation or else by a choice, and gives the chosen ones. `equate` tells of `used`.
+    fn bind_all(
+        &mut self,
+        names: &[SymbolId],
+        conjuncts: &[&Node],
+        used: &mut [Option<Term>],
+    ) -> Result<Vec<SymbolId>> {
+        let (mut open, mut chosen) = (names.to_vec(), Vec::new());
+        self.equate(&mut open, conjuncts, used)?;
+        while !open.is_empty() {
+            chosen.extend(self.choose_one(&open, conjuncts)?);
+            open.retain(|symbol| !chosen.contains(symbol));
+            self.equate(&mut open, conjuncts, used)?;
+        }
         Ok(chosen)
     }
 

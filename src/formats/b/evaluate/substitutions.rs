@@ -67,9 +67,13 @@ impl Evaluator<'_> {
                 let alternatives = Vec::from_iter(alternatives);
                 self.alternatives(&alternatives)
             }
-            (Do::Any, [names, predicate, body]) => self.scoped(&names.symbols(), |own| {
+            (Do::Any | Do::Let, [names, predicate, body]) => self.scoped(&names.symbols(), |own| {
                 own.check_traps(0);
-                own.choose(&names.symbols(), predicate).and_then(|_| own.run_unless_blocked(body))
+                match kind {
+                    Do::Any => own.choose(&names.symbols(), predicate)?,
+                    _ => own.choose_strictly(&names.symbols(), predicate)?,
+                };
+                own.run_unless_blocked(body)
             }),
             (Do::Var, [names, body]) => self.scoped(&names.symbols(), |own| own.run(body)),
             (Do::While, [condition, body, ..]) => {

@@ -1,4 +1,4 @@
-//! Substitutions. `CASE` becomes a chain of `IF`s here, and `LET` an `ANY`.
+//! Substitutions. `CASE` becomes a chain of `IF`s here.
 
 use super::Parser;
 use crate::base::error::{Error, Result};
@@ -46,7 +46,7 @@ impl Parser<'_> {
             }
             "CHOICE" => (Do::Choice, self.separated("OR", Self::substitution)?),
             "ANY" => (Do::Any, vec![self.names()?, self.after("WHERE")?, self.body("THEN")?]),
-            "LET" => (Do::Any, vec![self.names()?, self.after("BE")?, self.body("IN")?]),
+            "LET" => (Do::Let, vec![self.names()?, self.after("BE")?, self.body("IN")?]),
             "VAR" => (Do::Var, vec![self.names()?, self.body("IN")?]),
             "WHILE" => {
                 (Do::While, vec![self.formula()?, self.body("DO")?, self.after("INVARIANT")?, self.after("VARIANT")?])

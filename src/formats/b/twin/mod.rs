@@ -142,7 +142,7 @@ const GRAMMAR: [(char, [&[&str]; 3]); 6] = [
                 "SELECT @P THEN @D WHEN @P THEN @D END",
                 "SELECT @P THEN @D WHEN @P THEN @D ELSE @D END",
                 "ANY y WHERE y : @s & y /= @i THEN n := y END",
-                "n :: @s",
+                "n :: @S",
                 "WHILE n < 3 & @p DO n := n + 1 ; s := s \\/ {n} INVARIANT 1 = 1 VARIANT 3 - n END",
             ],
             &[],

@@ -221,7 +221,8 @@ pub fn run(node: &Node, names: &Names) -> Vec<Option<Names>> {
             let otherwise = parts.chunks_exact(2).remainder().iter().filter(|_| open.is_empty());
             open.iter().copied().chain(otherwise).flat_map(|body| run(body, names)).collect()
         }
-        (Do::Any, [name, predicate, body]) => solutions(name.symbols()[0], predicate, names)
+        (Do::Let, [name, predicate, _]) if solutions(name.symbols()[0], predicate, names).is_none() => vec![None],
+        (Do::Any | Do::Let, [name, predicate, body]) => solutions(name.symbols()[0], predicate, names)
             .into_iter()
             .flatten()
             .flat_map(|scope| run(body, &scope))

@@ -1,4 +1,4 @@
-//! Checks substitutions. `x :: S` and `x : (P)` become `ANY` here, and a call gets the body of its operation.
+//! Checks substitutions. `x :: S` becomes a `LET` here, `x : (P)` an `ANY`, and a call gets the body of its operation.
 
 use super::types::Ty;
 use super::{Role, Typer};
@@ -47,7 +47,7 @@ impl Typer {
                 self.targets(targets)
             }
             (Do::BecomesMember | Do::BecomesSuch, _) => self.becomes(kind, node),
-            (Do::Any | Do::Var, [names, rest @ ..]) => {
+            (Do::Any | Do::Let | Do::Var, [names, rest @ ..]) => {
                 let role = if kind == Do::Var { Role::Local } else { Role::Bound };
                 self.binding(names, role, |typer| typer.each(rest)).map(|assigned| assigned.concat())
             }
@@ -118,7 +118,8 @@ impl Typer {
             formula = Node::op(Op::Member, vec![Node::tuple(chosen.parts.clone()), formula], &span);
         }
         let assignment = Node::action(Do::Assign, vec![targets, chosen.clone()], &span);
-        *node = Node::action(Do::Any, vec![chosen, formula, assignment], &span);
+        let kind = if kind == Do::BecomesMember { Do::Let } else { Do::Any };
+        *node = Node::action(kind, vec![chosen, formula, assignment], &span);
         Ok(assigned)
     }
 
