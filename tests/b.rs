@@ -294,3 +294,32 @@ fn what_is_ill_defined_outside_a_guard_is_a_model_error() {
     let nested = at_zero("o = IF x = 0 THEN SELECT x = 1 THEN skip END END");
     nested.run("check m.mch").exits(0).says("the guard is false, and no edge changes `x`");
 }
+
+#[test]
+fn values_beyond_max_members_leave_proofs_and_verdicts_open() {
+    const NOTE: &str = "only values of at most 2 members are tried for `s`; --max-members allows more";
+    for guard in ["s : seq(0..1) & size(s) > 2", "s <: NATURAL & card(s) > 2"] {
+        let machine = at_zero(&format!("o(s) = PRE {guard} THEN x := 4 END"));
+        for engine in ["auto", "symbolic"] {
+            let report = machine.json(&format!("check m.mch --max-members 2 --engine {engine}"));
+            assert_eq!(report["exhaustive"], false);
+            assert_eq!([&report["invariant_proof"], &report["errors_proof"], &report["deadlocks"]], [&Value::Null; 3]);
+        }
+        machine.run("check m.mch --max-members 3").exits(2).says("the invariant is broken");
+    }
+    let initial = folder("VARIABLES s INVARIANT s : seq(0..0) INITIALISATION s :: seq(0..0)");
+    initial.run("generate m.mch -c states --max-members 2 -o s.jsonl").says("the model may have more").says(NOTE);
+
+    let machine = folder(
+        "OPERATIONS s <-- any = s :: seq(0..1); n <-- length = ANY s WHERE s : seq(0..1) THEN n := size(s) END;
+             n <-- zero(s) = PRE s : seq(0..1) THEN n := 0 END",
+    );
+    let measure = |name: &str, arguments: Value, results: Value| {
+        let [input, output] = [json!({"input": name, "args": arguments}), json!({"output": name, "args": results})];
+        machine.write("log.jsonl", format!("{input}\n{output}\n")).run("measure m.mch log.jsonl --max-members 2")
+    };
+    measure("any", json!({}), json!({"s": [1, 1, 1]})).says("1 inconclusive").says(&format!("but {NOTE}"));
+    measure("length", json!({}), json!({"n": 3})).says("1 inconclusive").says(&format!("but {NOTE}"));
+    measure("zero", json!({"s": [1, 1, 1]}), json!({"n": 0})).says("1 inconclusive").says(&format!("but {NOTE}"));
+    measure("zero", json!({"s": [1]}), json!({"n": 1})).exits(1).says("1 failed");
+}

@@ -56,7 +56,7 @@ pub struct CheckReport {
     pub states: u64,
     /// Steps, each argument and selected value apart. `None` for a timed model.
     pub transitions: Option<u64>,
-    /// States with no step. `None` for a timed model, and where wide arguments were only sampled.
+    /// States with no step. `None` for a timed model, and where not all values were tried.
     pub deadlocks: Option<u64>,
     /// Edges that are not hidden.
     pub edges: usize,
@@ -136,11 +136,11 @@ fn report(analysis: &Analysis, unspecified: &Unspecified) -> CheckReport {
     CheckReport {
         format: FORMAT,
         complete: cut.is_none(),
-        exhaustive: exploration.is_exhaustive(),
+        exhaustive: analysis.is_exhaustive(),
         stopped: *cut,
         states: exploration.states(),
         transitions: (!model.is_timed()).then_some(exploration.transitions()),
-        deadlocks: exploration.deadlocks().filter(|_| !model.is_timed()),
+        deadlocks: exploration.deadlocks().filter(|_| !model.is_timed() && analysis.has_all_runs()),
         edges: model.visible_edges().count(),
         causes: dead_edges.iter().filter_map(|&edge| Some((name(edge), analysis.cause(edge)?))).collect(),
         dead_edges: dead_edges.into_iter().map(name).collect(),

@@ -18,7 +18,7 @@ use crate::model::lang::program::Direction;
 
 /// The report on tests that have met only the model so far. It lacks the size of the suite, and has no verdicts.
 pub fn planned(coverage: &Coverage, analysis: &Analysis, outcomes: &[Outcome]) -> Report {
-    let exhaustive = analysis.exploration.is_exhaustive();
+    let exhaustive = analysis.is_exhaustive();
     let mut criteria: Vec<CriterionReport> =
         (0..coverage.observer().criteria.len()).map(|own| heading(coverage, own)).collect();
     for (token, item) in items(coverage, analysis, outcomes) {
@@ -34,6 +34,7 @@ pub fn planned(coverage: &Coverage, analysis: &Analysis, outcomes: &[Outcome]) -
     let (stopped, counted_states) = (analysis.cut.or(analysis.faults.cut), analysis.faults.states);
     let notes = analysis
         .obstacle()
+        .or_else(|| coverage.loaded.provenance.under_approximation.clone())
         .into_iter()
         .chain(analysis.faults.note())
         .chain(lack_of_outputs(coverage))
@@ -43,7 +44,8 @@ pub fn planned(coverage: &Coverage, analysis: &Analysis, outcomes: &[Outcome]) -
         model: Some(ModelSummary::of(&coverage.loaded)),
         coverage: Some(Basis::Planned),
         complete: stopped.is_none(),
-        exhaustive: exhaustive || (counted_states.is_some() && !coverage.observer().is_open()),
+        exhaustive: exhaustive
+            || (counted_states.is_some() && analysis.has_all_runs() && !coverage.observer().is_open()),
         stopped,
         states: counted_states.unwrap_or(analysis.exploration.states().max(analysis.faults.seen_states)),
         criteria,

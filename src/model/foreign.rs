@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::Edge;
 use super::faults::Change;
 use super::lang::check::Checker;
-use super::lang::program::CellId;
+use super::lang::program::{ActionId, CellId};
 use crate::base::error::Result;
 use crate::base::source::Span;
 
@@ -30,4 +30,16 @@ pub trait ForeignCode: Send + Sync {
 pub trait Spelling: Send + Sync {
     /// `name=value` for each variable that has a `wanted` scalar, or `None` unless all their scalars are `known`.
     fn variables(&self, known: &dyn Fn(CellId) -> Option<i64>, wanted: &dyn Fn(CellId) -> bool) -> Option<Vec<String>>;
+}
+
+/// Where the file allows values that the model has no room for. A system that has used one must not fail for it.
+#[derive(Clone)]
+pub struct Shortfall {
+    pub reason: String,
+    /// Whether the initial state may have been chosen with such a value.
+    pub is_in_setup: bool,
+    /// The inputs on which the system may choose one.
+    pub in_choices: Vec<ActionId>,
+    /// The inputs that may have one as an argument.
+    pub in_arguments: Vec<ActionId>,
 }

@@ -62,6 +62,8 @@ pub struct Model {
     pub setup: Option<LocationId>,
     /// Writes the variables as the model's own language does, if that is not obscov's.
     pub spelling: Option<std::sync::Arc<dyn foreign::Spelling>>,
+    /// The values that the reader had no room for, if there are any.
+    pub shortfall: Option<foreign::Shortfall>,
     computed_arguments: builder::ComputedArguments,
 }
 

@@ -59,7 +59,7 @@ impl Coverage {
         reached.sort_unstable();
         reached.dedup();
         let analysis = portfolio::analyse(&self.problem, &reached, &self.options.budget(DENOMINATOR_TIME))?;
-        self.filter.refuse_unmatched(analysis.exploration.is_exhaustive())?;
+        self.filter.refuse_unmatched(analysis.is_exhaustive())?;
         Ok(tally::measured(self, &analysis, outcomes))
     }
 }

@@ -90,7 +90,7 @@ impl<'a> Tally<'a> {
 
     /// The items of an open criterion turn up during the search, so only an exhaustive one has counted them.
     pub fn take_totals_from(&mut self, analysis: &Analysis) {
-        let is_exhaustive = analysis.exploration.is_exhaustive();
+        let is_exhaustive = analysis.is_exhaustive();
         for (position, total) in analysis.denominators().into_iter().enumerate() {
             let is_counted = is_exhaustive || !self.observer.criteria[position].open;
             self.progress.criteria[position].total = is_counted.then_some(total);

@@ -20,8 +20,9 @@ use crate::base::error::{Error, Result};
 use crate::base::{Set, shortened};
 use crate::criteria::tokens::ItemId;
 use crate::formats::trace::dispatch::Entry;
-use crate::formats::trace::observation::{Observation, Sign, Window};
+use crate::formats::trace::observation::{Observation, Seen, Sign, Window};
 use crate::formats::trace::record::Record;
+use crate::model::foreign::Shortfall;
 use crate::model::lang::program::Direction;
 
 const UNSAFE_INPUT: &str = "but an earlier input may have met the system in a state that does not allow it";
@@ -70,6 +71,8 @@ pub struct OpenTest {
     /// Whether an input was sent that the model allows in only some of the possible states. The model promises nothing
     /// in the others, so the test can no longer fail.
     pub had_unsafe_input: bool,
+    /// Whether the system may have used a value that the model has no room for. Then no event is known to be wrong.
+    may_have_outgrown: bool,
     pub early_verdict: Option<EarlyVerdict>,
 }
 
@@ -90,6 +93,7 @@ impl OpenTest {
             last_step_is_pinned: true,
             is_plan: false,
             had_unsafe_input: false,
+            may_have_outgrown: shared.tracker.semantics.model.shortfall.as_ref().is_some_and(|own| own.is_in_setup),
             early_verdict: None,
         };
         test.gain(&start.certain, &mut shared.tally);
@@ -220,6 +224,10 @@ impl OpenTest {
             walk.observe(&shared.tracker.semantics.model, seen);
         }
 
+        if let Some(shortfall) = &shared.tracker.semantics.model.shortfall {
+            self.may_have_outgrown |= may_outgrow(shortfall, seen);
+        }
+
         let has_ports = port.is_some() || self.unordered.is_some();
         if has_ports && seen.pins.is_none() && seen.direction().is_some() {
             self.last_step_is_pinned = false;
@@ -272,6 +280,9 @@ impl OpenTest {
     fn reject(&mut self, shared: &mut Shared, unexplained: Unexplained, excuse: Option<&str>) -> Result<()> {
         let excuse = if self.had_unsafe_input { Some(UNSAFE_INPUT) } else { excuse };
         let (mut verdict, mut reason) = diagnose(&mut shared.tracker, &unexplained, excuse)?;
+        if let Some(shortfall) = shared.tracker.semantics.model.shortfall.as_ref().filter(|_| self.may_have_outgrown) {
+            (verdict, reason) = (Verdict::Inconclusive, format!("{reason}, but {}", shortfall.reason));
+        }
         let stale = (self.is_plan || shared.is_for_update) && unexplained.runs.why_incomplete().is_none();
         if stale {
             verdict = Verdict::Inconclusive;
@@ -384,6 +395,13 @@ impl OpenTest {
             story: self.early_verdict.as_ref().map(|early| early.story.clone()),
         }
     }
+}
+
+/// Whether the event may bring in a value that the model has no room for.
+fn may_outgrow(shortfall: &Shortfall, seen: &Observation) -> bool {
+    let Sign::Message { action: Some(action), arguments, .. } = &seen.sign else { return false };
+    let are_all_known = arguments.iter().all(|argument| matches!(argument, Seen::Value(_)));
+    shortfall.in_choices.contains(action) || (shortfall.in_arguments.contains(action) && !are_all_known)
 }
 
 fn sorted(items: impl IntoIterator<Item = ItemId>) -> Box<[ItemId]> {

@@ -66,7 +66,7 @@ impl<'a> Analysis<'a> {
 
     /// Where the model under-approximates its file, only the dead edges that its reader knows of count as proved.
     fn in_the_file(&self, in_the_model: Feasibility, is_dead_in_abstraction: bool) -> Feasibility {
-        if self.problem.provenance.under_approximation.is_none() || !in_the_model.is_infeasible() {
+        if self.has_all_runs() || !in_the_model.is_infeasible() {
             in_the_model
         } else if is_dead_in_abstraction {
             Feasibility::Infeasible(Proof::Abstraction)
@@ -142,9 +142,20 @@ impl<'a> Analysis<'a> {
         self.in_the_file(in_the_model, is_dead_in_abstraction)
     }
 
+    /// Whether the model has every run that the user's file has.
+    pub fn has_all_runs(&self) -> bool {
+        self.problem.provenance.under_approximation.is_none()
+    }
+
+    /// Whether the search has seen every state of the user's file.
+    pub fn is_exhaustive(&self) -> bool {
+        self.exploration.is_exhaustive() && self.has_all_runs()
+    }
+
     /// How the model's `invariant` was proved to hold in every reachable state, if it was.
     pub fn invariant_proof(&self) -> Option<Proof> {
-        self.proof_by_search().or(self.findings.invariant_is_proved.then_some(Proof::Induction))
+        let is_inductive = self.findings.invariant_is_proved && self.has_all_runs();
+        self.proof_by_search().or(is_inductive.then_some(Proof::Induction))
     }
 
     /// How the model was proved to have no model error, if it was.
@@ -152,8 +163,13 @@ impl<'a> Analysis<'a> {
         self.invariant_proof().filter(|&proof| proof == Proof::Search || self.findings.faults_are_excluded)
     }
 
+    /// Whether no model error is left to look for, though the file may have runs that the model lacks.
+    pub(super) fn has_settled_errors(&self) -> bool {
+        self.exploration.is_exhaustive() || (self.findings.invariant_is_proved && self.findings.faults_are_excluded)
+    }
+
     fn proof_by_search(&self) -> Option<Proof> {
-        self.exploration.is_exhaustive().then_some(Proof::Search)
+        self.is_exhaustive().then_some(Proof::Search)
     }
 
     /// The proof that no run reaches any item, if there is one.

@@ -372,7 +372,7 @@ impl<'a, 'b> Schedule<'a, 'b> {
             // The search alone has done its job once it has no step left to try, and otherwise it tells its own limit.
             Aim::StateSpace if !self.has_run_solver => false,
             Aim::StateSpace => {
-                analysis.errors_proof().is_none() || analysis.edges().any(|(_, edge)| edge == Feasibility::Unknown)
+                !analysis.has_settled_errors() || analysis.edges().any(|(_, edge)| edge == Feasibility::Unknown)
             }
         }
     }

@@ -21,7 +21,7 @@ use crate::base::source::Span;
 use crate::base::{OrderedSet, counted};
 use crate::formats::provenance::Provenance;
 use crate::model::builder::{Builder, ProcessName};
-use crate::model::foreign::{ForeignCode, Spelling};
+use crate::model::foreign::{ForeignCode, Shortfall, Spelling};
 use crate::model::lang::ast::Name;
 use crate::model::lang::check::{Checker, Symbol};
 use crate::model::lang::code::Expr;
@@ -84,8 +84,11 @@ pub fn model(system: System) -> Result<(Model, Provenance)> {
     let states = start.states.are_all.then(|| counted(start.states.rows.len(), "initial state"));
     let beginnings = choices.zip(states).map(|(choices, states)| format!("{choices} of the constants, and {states}"));
     let (mut needs, mut signatures) = (Needs::new(&store, &start), Vec::new());
-    for operation in &store.system.operations {
+    let (is_in_setup, mut capped_choices, mut capped_arguments) = (!needs.capped.is_empty(), Vec::new(), Vec::new());
+    for (number, operation) in store.system.operations.iter().enumerate() {
         let (step, signature) = store.step(operation, None, Overflow::Noted)?;
+        capped_choices.extend(step.choices.iter().any(|choice| choice.layout.is_capped).then_some(number));
+        capped_arguments.extend(signature.parameters.iter().any(|(_, layout)| layout.is_capped).then_some(number));
         needs.add(&step, &signature);
         signatures.push(signature);
     }
@@ -107,7 +110,18 @@ pub fn model(system: System) -> Result<(Model, Provenance)> {
     model.setup = has_setup.then(|| model.processes.raw[0].initial);
     model.invariant = cells.invariant(&mut model)?;
     model.spelling = Some(cells.clone());
-    Ok((model, provenance(system, &needs, beginnings)))
+
+    let provenance = provenance(system, &needs, beginnings);
+    let input = |number: usize| model.program().action_named(Direction::Input, &system.operations[number].name.text);
+    let [in_choices, in_arguments] =
+        [capped_choices, capped_arguments].map(|numbers| numbers.into_iter().filter_map(input).collect());
+    model.shortfall = provenance.under_approximation.clone().map(|reason| Shortfall {
+        reason,
+        is_in_setup,
+        in_choices,
+        in_arguments,
+    });
+    Ok((model, provenance))
 }
 
 /// Lets observers and scenarios name the sets, their members and the known constants.
