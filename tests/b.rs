@@ -323,3 +323,17 @@ fn values_beyond_max_members_leave_proofs_and_verdicts_open() {
     measure("zero", json!({"s": [1, 1, 1]}), json!({"n": 0})).says("1 inconclusive").says(&format!("but {NOTE}"));
     measure("zero", json!({"s": [1]}), json!({"n": 1})).exits(1).says("1 failed");
 }
+
+#[test]
+fn unicode_operators_mean_what_their_ascii_forms_do() {
+    let laws = [
+        "∅ ⊂ 1..2 ∧ ∅ ≠ {TRUE} ∧ [1] ≠ ∅ ∧ 0 ∉ ℕ₁ ∧ 9 ∈ ℕ₁ ∧ card(ℙ₁(1..2)) = 3",
+        "{1 ↦ 2}∼ = {2 ↦ 1} ∧ {1 ↦ 2}⁻¹ = {2 ↦ 1} ∧ {2 ↦ TRUE} ∘ {1 ↦ 2} = {1 ↦ TRUE}",
+        "{1 ↦ 2} ⊗ {1 ↦ 3} = {1 ↦ (2 ↦ 3)} ∧ {x ∣ x ∈ 1..2} ∖ {1} = {1 ∗ 2}",
+    ];
+    for law in laws {
+        assert_eq!(states(&folder(&format!("INVARIANT {law}")), ""), 1, "{law}");
+    }
+    let clauses = "SETS A VARIABLES s, a INVARIANT s ⊆ A ∧ a ∈ A INITIALISATION s ≔ ∅ ∥ a :∈ A";
+    assert_eq!(states(&folder(clauses), ""), 2);
+}

@@ -129,6 +129,9 @@ pub const UNBRACKETED: u8 = 30;
 pub const POWER: u8 = 200;
 pub const PREFIX: u8 = 210;
 
+/// `g ∘ f` is `(f ; g)`. It has no spelling in ASCII.
+pub const BACKWARD_COMPOSITION: &str = "∘";
+
 /// One spelling of each operator that `infix` and `function` know.
 pub const INFIXES: &str = "; || => & or <=> = /= : /: <: <<: /<: /<<: < <= > >= <-> <<-> <->> <<->> +-> --> >+> >-> \
     +->> -->> >+>> >->> \\/ /\\ <+ >< <| <<| |> |>> ^ -> <- /|\\ \\|/ |-> .. + - * / mod **";
@@ -169,6 +172,7 @@ pub fn infix(text: &str) -> Option<(Op, u8)> {
         ">->>" => (arrow(b"ftis"), 125),
         "\\/" => (Op::Union, 160),
         "/\\" => (Op::Intersection, 160),
+        BACKWARD_COMPOSITION => (Op::Composition, 160),
         "<+" => (Op::Override, 160),
         "><" => (Op::DirectProduct, 160),
         "<|" | "<<|" => (Op::Restriction { side: 0, keeps: text == "<|" }, 160),

@@ -30,14 +30,15 @@ impl Parser<'_> {
             let start = parser.peek().span.clone();
             let (mut left, mut last) = (parser.operand()?, None);
             while let Some((op, priority)) = operators::infix(parser.peek().text()).filter(|(_, own)| *own >= least) {
-                parser.advance();
+                let is_backward = parser.advance().is(operators::BACKWARD_COMPOSITION);
                 let right = parser.binding(if priority == POWER { POWER } else { priority + 1 })?;
                 if last == Some(op) && matches!(op, Op::And | Op::Or) {
                     left.parts.push(right);
                     left.span = parser.since(&start);
                 } else {
                     parser.deepen(1)?;
-                    left = Node::op(op, vec![left, right], &parser.since(&start));
+                    let operands = if is_backward { vec![right, left] } else { vec![left, right] };
+                    left = Node::op(op, operands, &parser.since(&start));
                 }
                 last = Some(op);
             }
@@ -80,6 +81,7 @@ impl Parser<'_> {
             (Class::Number, _) => (Kind::Number(number(&token)?), Vec::new()),
             (Class::Text, _) => (Kind::Text(token.unquoted().to_owned()), Vec::new()),
             (_, "(") => return self.tuple(")"),
+            (_, "{}") => (Kind::Op(Op::Extension), Vec::new()),
             (_, "<>") => (Kind::Op(Op::Sequence), Vec::new()),
             (_, "[") => (Kind::Op(Op::Sequence), if self.take("]") { Vec::new() } else { self.bracketed("]")? }),
             (_, "{") => self.braced()?,

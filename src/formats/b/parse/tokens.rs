@@ -13,6 +13,7 @@ use crate::formats::b::syntax::unsupported;
 #[logos(skip r"[\s\u{feff}]+")]
 pub enum Class {
     #[regex(r"(\p{L}|_)(\p{L}|[0-9_])*(\$0)?")]
+    #[regex("[ℕℙ]₁")]
     Word,
     #[regex("[0-9]+|0x[0-9a-fA-F]+")]
     Number,
@@ -23,7 +24,7 @@ pub enum Class {
     Text,
     #[regex(r"[-+*/\\^~=<>:;,.|&!#%'(){}\[\]]|\*\*|\.\.|==|=>|<=>|/=|<=|>=|/:|/?<<?:|::|:=|<--|\|\||\\/|/\\|<>")]
     #[regex(r"<<?->>?|[-+]->>?|>[-+]>>?|<\+|><|<<?\||\|>>?|->|<-|/\|\\|\\\|/|\|->")]
-    #[regex("[∈∉⊆⊈⊂⊄∪∩∧∨¬⇒⇔∀∃≠≤≥↦→⇸↔↣⤔↠⤀⤖◁⩤▷⩥×∅÷−‥·≔←⋃⋂]")]
+    #[regex("[∈∉⊆⊈⊂⊄∪∩∧∨¬⇒⇔∀∃≠≤≥↦→⇸↔↣⤔↠⤀⤖◁⩤▷⩥×∅÷−‥·≔←⋃⋂∼∘⊗∥∖∗∣]|⁻¹|:∈")]
     Symbol,
     #[token("/*", |lexer| if pass(lexer, "*/") { FilterResult::Skip } else { FilterResult::<(), ()>::Error(()) })]
     #[token("//", |lexer| { lexer.bump(lexer.remainder().find('\n').unwrap_or(lexer.remainder().len())); logos::Skip })]
@@ -36,8 +37,9 @@ fn pass(lexer: &mut Lexer<Class>, closer: &str) -> bool {
 }
 
 const UNICODE: &str = r"∈ : ∉ /: ⊆ <: ⊈ /<: ⊂ <<: ⊄ /<<: ∪ \/ ∩ /\ ∧ & ∨ or ¬ not ⇒ => ⇔ <=> ∀ ! ∃ # ≠ /= ≤ <= ≥ >=
-    ↦ |-> → --> ⇸ +-> ↔ <-> ↣ >-> ⤔ >+> ↠ -->> ⤀ +->> ⤖ >->> ◁ <| ⩤ <<| ▷ |> ⩥ |>> × * ∅ <> ÷ / − - ‥ .. · . ≔ := ← <--
-    ℕ NATURAL ℕ1 NATURAL1 ℤ INTEGER ℙ POW ℙ1 POW1 λ % ⋃ UNION ⋂ INTER";
+    ↦ |-> → --> ⇸ +-> ↔ <-> ↣ >-> ⤔ >+> ↠ -->> ⤀ +->> ⤖ >->> ◁ <| ⩤ <<| ▷ |> ⩥ |>> × * ∅ {} ÷ / − - ‥ .. · . ≔ := ← <--
+    ℕ NATURAL ℕ1 NATURAL1 ℤ INTEGER ℙ POW ℙ1 POW1 λ % ⋃ UNION ⋂ INTER
+    ℕ₁ NATURAL1 ℙ₁ POW1 ∼ ~ ⁻¹ ~ ⊗ >< ∥ || ∖ - ∗ * ∣ | :∈ ::";
 
 pub const CLAUSES: &[&str] = &[
     "CONSTRAINTS",
