@@ -337,3 +337,14 @@ fn unicode_operators_mean_what_their_ascii_forms_do() {
     let clauses = "SETS A VARIABLES s, a INVARIANT s ⊆ A ∧ a ∈ A INITIALISATION s ≔ ∅ ∥ a :∈ A";
     assert_eq!(states(&folder(clauses), ""), 2);
 }
+
+#[test]
+fn no_infinite_set_is_in_fin() {
+    let law = "NATURAL /: FIN(NATURAL) & INTEGER /: FIN1(INTEGER) & NATURAL : POW(NATURAL) & STRING /: FIN(STRING)
+        & 1..1000000 : FIN(NATURAL) & {y | y : 1..3} : FIN1(INTEGER) & {} /: FIN1(NATURAL) & card(FIN(1..2)) = 4";
+    assert_eq!(states(&folder(&format!("INVARIANT {law}")), ""), 1);
+    folder("INVARIANT NATURAL : FIN(NATURAL)").run("check m.mch").exits(2).says("the invariant is broken");
+    for set in ["{y | y > 0}", "NATURAL - {1}"] {
+        folder(&format!("INVARIANT {set} : FIN(INTEGER)")).run("check m.mch").exits(2).says("a set that is infinite");
+    }
+}

@@ -48,6 +48,7 @@ pub enum Op {
     Strings,
     Subsets {
         is_nonempty: bool,
+        is_finite: bool,
     },
     Union,
     Intersection,
@@ -136,7 +137,7 @@ pub const BACKWARD_COMPOSITION: &str = "∘";
 pub const INFIXES: &str = "; || => & or <=> = /= : /: <: <<: /<: /<<: < <= > >= <-> <<-> <->> <<->> +-> --> >+> >-> \
     +->> -->> >+>> >->> \\/ /\\ <+ >< <| <<| |> |>> ^ -> <- /|\\ \\|/ |-> .. + - * / mod **";
 pub const FUNCTIONS: &str = "not bool min max card POW POW1 union inter dom ran id prj1 prj2 closure closure1 iterate \
-    fnc rel seq seq1 iseq iseq1 perm size first last front tail rev conc";
+    FIN FIN1 fnc rel seq seq1 iseq iseq1 perm size first last front tail rev conc";
 
 /// The operator that `text` spells between two operands, with its priority. A higher one binds more tightly.
 pub fn infix(text: &str) -> Option<(Op, u8)> {
@@ -202,7 +203,9 @@ pub fn function(word: &str) -> Option<Op> {
         "min" => Op::Min,
         "max" => Op::Max,
         "card" => Op::Card,
-        "POW" | "FIN" | "POW1" | "FIN1" => Op::Subsets { is_nonempty: word.ends_with('1') },
+        "POW" | "FIN" | "POW1" | "FIN1" => {
+            Op::Subsets { is_nonempty: word.ends_with('1'), is_finite: word.starts_with('F') }
+        }
         "union" => Op::UnionOfAll,
         "inter" => Op::IntersectionOfAll,
         "dom" => Op::Domain,

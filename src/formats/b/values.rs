@@ -51,6 +51,7 @@ pub enum Description {
     Subsets {
         of: Value,
         is_nonempty: bool,
+        is_finite: bool,
     },
     Relations(Value, Value, Arrow),
     /// `Op::Sequences` or `Op::Permutations` of a set.

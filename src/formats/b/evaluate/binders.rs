@@ -270,7 +270,9 @@ impl<'a> Evaluator<'a> {
             let set = match (op, is_swapped) {
                 (Op::Equal, _) => self.singleton(value),
                 (Op::Member, _) => value,
-                (Op::Subset { .. }, _) => Description::Subsets { of: value, is_nonempty: false }.into(),
+                (Op::Subset { .. }, _) => {
+                    Description::Subsets { of: value, is_nonempty: false, is_finite: false }.into()
+                }
                 _ => {
                     let is_upper = matches!(op, Op::Less | Op::LessOrEqual) != is_swapped;
                     let step = i64::from(matches!(op, Op::Less | Op::Greater)) * if is_upper { -1 } else { 1 };

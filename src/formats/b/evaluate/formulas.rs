@@ -93,7 +93,9 @@ impl Evaluator<'_> {
             (Op::Successor, _) => Description::Shift(1).into(),
             (Op::Predecessor, _) => Description::Shift(-1).into(),
             (Op::Identity, [set]) => Description::Identity(set.clone()).into(),
-            (Op::Subsets { is_nonempty }, [of]) => Description::Subsets { of: of.clone(), is_nonempty }.into(),
+            (Op::Subsets { is_nonempty, is_finite }, [of]) => {
+                Description::Subsets { of: of.clone(), is_nonempty, is_finite }.into()
+            }
             (Op::Relations(arrow), [from, to]) => Description::Relations(from.clone(), to.clone(), arrow).into(),
             (Op::Sequences { .. } | Op::Permutations, [of]) => Description::Sequences(op, of.clone()).into(),
             (Op::Union | Op::Intersection, [left, right]) => self.combine(op, left, right, span)?,

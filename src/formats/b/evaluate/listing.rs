@@ -295,6 +295,8 @@ pub(super) fn all_within(bound: &Bound) -> Value {
             let arrow = Arrow { is_function: true, is_total: false, is_injective: false, is_surjective: false };
             Description::Relations(all_within(&keys), all_within(set.member.part(1)), arrow).into()
         }
-        Bound::Set(set) => Description::Subsets { of: all_within(&set.member), is_nonempty: false }.into(),
+        Bound::Set(set) => {
+            Description::Subsets { of: all_within(&set.member), is_nonempty: false, is_finite: false }.into()
+        }
     }
 }

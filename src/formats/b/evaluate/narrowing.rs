@@ -117,8 +117,8 @@ impl Evaluator<'_> {
         let mut listed = |inner: &Value| self.with_abstractions_listed(inner);
         match value.description() {
             Some(Description::Tuples(sets)) => Description::Tuples(sets.iter().map(listed).collect()).into(),
-            Some(Description::Subsets { of, is_nonempty }) => {
-                Description::Subsets { of: listed(of), is_nonempty: *is_nonempty }.into()
+            Some(&Description::Subsets { ref of, is_nonempty, is_finite }) => {
+                Description::Subsets { of: listed(of), is_nonempty, is_finite }.into()
             }
             Some(Description::Relations(from, to, arrow)) => {
                 Description::Relations(listed(from), listed(to), *arrow).into()

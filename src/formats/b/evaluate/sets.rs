@@ -23,7 +23,8 @@ impl Evaluator<'_> {
                 .enumerate()
                 .map(|(at, set)| self.contains(set, member.part(at), span))
                 .collect::<Result<_>>()?,
-            Some(Description::Subsets { of, is_nonempty }) => {
+            Some(Description::Subsets { is_finite: true, .. }) if !self.is_finite(member, span)? => vec![FALSE],
+            Some(Description::Subsets { of, is_nonempty, .. }) => {
                 vec![
                     self.is_subset(member, of, span)?,
                     if *is_nonempty { self.has_members(member, span)? } else { TRUE },
@@ -56,6 +57,16 @@ impl Evaluator<'_> {
             }
         };
         Ok(self.terms.all(conditions))
+    }
+
+    /// A set whose form does not tell is listed, and so refused if it is infinite.
+    fn is_finite(&mut self, set: &Value, span: &Span) -> Result<bool> {
+        match set.description() {
+            Some(Description::Range(low, high)) => Ok(low.is_some() && high.is_some()),
+            Some(Description::Strings | Description::Shift(_)) => Ok(false),
+            Some(Description::Bits(..) | Description::Sequence(_)) | None => Ok(true),
+            Some(_) => self.listing(set, span).map(|_| true),
+        }
     }
 
     fn combined_truth(&mut self, op: Op, in_left: Term, in_right: Term) -> Term {
