@@ -348,3 +348,9 @@ fn no_infinite_set_is_in_fin() {
         folder(&format!("INVARIANT {set} : FIN(INTEGER)")).run("check m.mch").exits(2).says("a set that is infinite");
     }
 }
+
+#[test]
+fn the_slots_of_a_chosen_sequence_are_not_tried_together() {
+    let report = folder("OPERATIONS r <-- any = r :: seq(0..1)").json("check m.mch --engine explicit");
+    assert_eq!([&report["unspecified"], &report["maybe_unspecified"]], [&json!([]), &Value::Null]);
+}

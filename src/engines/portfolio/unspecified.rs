@@ -43,7 +43,7 @@ pub fn all(analysis: &Analysis, budget: &Budget) -> Unspecified {
     if !has_inputs(analysis.problem.model()) {
         return Unspecified::default();
     }
-    let Probed { model, probes, is_cut } = probes::probed(analysis.problem.model());
+    let Probed { model, probes, is_cut } = probes::probed(analysis.problem.model(), budget);
     let is_reached: Vec<Feasibility> = analysis.locations().map(|(_, found)| found).collect();
     let is_reached = |probe: &Probe| is_reached[probe.location.index()];
     let probes = Vec::from_iter(probes.into_iter().filter(|probe| !is_reached(probe).is_infeasible()));
@@ -143,7 +143,7 @@ pub fn example(analysis: &Analysis, budget: &Budget) -> Option<(LocationId, Acti
     if !has_inputs(&known.model) || !known.precision.is_real() {
         return None;
     }
-    let Probed { model, probes, .. } = probes::probed(&known.model);
+    let Probed { model, probes, .. } = probes::probed(&known.model, budget);
     let visited = analysis.exploration.visited_locations();
     if let Some(probe) = probes.iter().find(|probe| probe.refusal == Refusal::Always && visited[probe.location.index()])
     {

@@ -3,6 +3,7 @@
 use super::arrival::Invariants;
 use super::logic::{self, all, any, is_at, label};
 use super::quantifier::{self, exists};
+use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::base::{Map, OrderedSet, limits};
@@ -24,10 +25,11 @@ pub struct Enabling<'a> {
     /// The number of each `if` in code that is only tried, such as a partner's guard. No criterion may count those.
     decision: DecisionId,
     nodes: usize,
+    budget: Budget,
 }
 
 impl<'a> Enabling<'a> {
-    pub fn new(model: &'a Model, checker: &'a mut Checker) -> Self {
+    pub fn new(model: &'a Model, checker: &'a mut Checker, budget: Budget) -> Self {
         let mut partners: Map<_, Vec<EdgeId>> = Map::default();
         // A step with two inputs is a model error, whatever `else` makes of it.
         for (id, edge) in model.edges.iter_enumerated().filter(|(_, edge)| edge.input.is_none()) {
@@ -37,7 +39,7 @@ impl<'a> Enabling<'a> {
             }
         }
         let (invariants, decision) = (Invariants::new(model, &checker.program.cells), checker.program.add_decision());
-        Enabling { model, checker, invariants, partners, decision, nodes: 0 }
+        Enabling { model, checker, invariants, partners, decision, nodes: 0, budget }
     }
 
     /// The condition that no process is in a committed location.
@@ -91,7 +93,7 @@ impl<'a> Enabling<'a> {
         });
         rest.push(is_completed);
 
-        let rest = exists(edge.selects(), all(rest, &edge.span), &self.checker.program.cells)?;
+        let rest = exists(edge.selects(), all(rest, &edge.span), &self.checker.program.cells, &self.budget)?;
         // Criteria split a condition into parts that they name by their text. These parts have none, so they stay one.
         conjuncts.push(if rest.as_constant().is_some() || has_clocks(&rest) {
             rest
@@ -119,7 +121,7 @@ impl<'a> Enabling<'a> {
             let completes = self.completes(&step, Some(sync), is_uncommitted)?;
 
             let is_ready = all(vec![partner.written_guard().clone(), is_same_channel, completes], span);
-            let is_ready = exists(&partner.bound, is_ready, &self.checker.program.cells)?;
+            let is_ready = exists(&partner.bound, is_ready, &self.checker.program.cells, &self.budget)?;
             self.spend(logic::size(&is_ready), span)?;
             ways.push(all(vec![is_at(self.model, partner.source, span), is_ready], span));
         }

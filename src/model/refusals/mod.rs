@@ -16,6 +16,7 @@ use self::enabling::Enabling;
 use super::builder::refuse_misplaced_clocks;
 use super::{EdgeId, Model, Urgency};
 use crate::base::Map;
+use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::model::lang::code::Expr;
 
@@ -30,7 +31,7 @@ pub(super) fn compile(model: &mut Model) -> Result<()> {
     }
 
     let mut checker = std::mem::take(&mut model.checker);
-    let mut enabling = Enabling::new(model, &mut checker);
+    let mut enabling = Enabling::new(model, &mut checker, Budget::unlimited());
     let mut guards = Vec::new();
     for (id, edge) in model.edges.iter_enumerated().filter(|(_, edge)| edge.is_else) {
         // A committed location elsewhere holds back an `else` edge just as it does the rivals, unless the edge has a

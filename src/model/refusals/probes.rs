@@ -5,6 +5,7 @@ use index_vec::{IndexVec, index_vec};
 
 use super::enabling::Enabling;
 use super::logic::{self, all, is_at};
+use crate::base::budget::Budget;
 use crate::base::{Map, OrderedMap, OrderedSet, Set, limits};
 use crate::model::lang::code::Expr;
 use crate::model::lang::program::{ActionId, Direction};
@@ -26,7 +27,7 @@ pub enum Refusal {
     Never,
     /// Where this edge of the copy is enabled.
     On(EdgeId),
-    /// No guard can say so exactly.
+    /// No guard can say so exactly, or none was found within the budget.
     Unclear,
 }
 
@@ -39,9 +40,9 @@ pub struct Probed {
     pub is_cut: bool,
 }
 
-pub fn probed(model: &Model) -> Probed {
+pub fn probed(model: &Model, budget: &Budget) -> Probed {
     let mut checker = model.checker.clone();
-    let mut prober = Prober::new(model, Enabling::new(model, &mut checker));
+    let mut prober = Prober::new(model, Enabling::new(model, &mut checker, budget.clone()));
     let mut probes = Vec::new();
     let mut locations = model.locations.iter_enumerated().filter(|(_, location)| !location.hidden);
     while let Some((location, at)) = locations.next().filter(|_| probes.len() <= limits::UNSPECIFIED_INPUTS) {

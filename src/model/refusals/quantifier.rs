@@ -1,6 +1,7 @@
 //! Eliminates a selected value from a condition: "for some value of it" becomes a disjunction.
 
 use super::logic::{self, all, any, is_cell, reads, substituted};
+use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::base::{grouped, limits};
@@ -10,9 +11,12 @@ use crate::model::lang::code::{Expr, ExprKind};
 use crate::model::lang::program::{CellId, Cells};
 use crate::model::lang::types::{Interval, Type};
 
-/// The condition that `body` holds for some values of the `selects`.
-pub fn exists(selects: &[CellId], body: Expr, cells: &Cells) -> Result<Expr> {
+/// The condition that `body` holds for some values of the `selects`. Each of them may multiply its size.
+pub fn exists(selects: &[CellId], body: Expr, cells: &Cells, budget: &Budget) -> Result<Expr> {
     selects.iter().rev().try_fold(body, |body, &select| {
+        if let Some(cut) = budget.cut(0) {
+            return Err(Error::limit(cut.to_string()));
+        }
         let (mut outside, inside) = split(&body, &[select], cells);
         outside.push(eliminated(select, &all(inside, &body.span), cells)?);
         Ok(all(outside, &body.span))

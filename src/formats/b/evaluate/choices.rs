@@ -172,14 +172,14 @@ impl Evaluator<'_> {
         let defaults = Vec::from_iter(defaults);
         let is_default = self.terms.all(defaults.iter().copied());
         let mut conditions = vec![self.terms.any([self.path, is_default])];
-        // Likewise, its padding has one value.
+        // Likewise, its padding has one value. Each slot has a conjunct of its own, so that asking whether there is any
+        // choice need not try all slots together.
         layout.ty.visit_slots(0, &mut |slot, length, number| {
             let (is_used, is_blank) =
                 (self.terms.less(Term::Known(number), cells[length]), self.terms.all(defaults[slot].to_vec()));
             conditions.push(self.terms.any([is_used, is_blank]));
         });
-        let is_needed = self.terms.all(conditions);
-        self.guard.push(Logic::unwritten(is_needed, &name.span));
+        self.guard.extend(conditions.into_iter().map(|condition| Logic::unwritten(condition, &name.span)));
         self.choices.push(Choice { name: name.clone(), layout, cells });
         Ok(value)
     }
