@@ -354,3 +354,10 @@ fn the_slots_of_a_chosen_sequence_are_not_tried_together() {
     let report = folder("OPERATIONS r <-- any = r :: seq(0..1)").json("check m.mch --engine explicit");
     assert_eq!([&report["unspecified"], &report["maybe_unspecified"]], [&json!([]), &Value::Null]);
 }
+
+#[test]
+fn the_name_of_a_fault_tells_an_old_value_from_the_new_one() {
+    let result =
+        at_zero("o = x : (x : 0..3 & x = x$0 / 2 + 2); r <-- get = r := x").json("generate m.mch -c faults -o s.jsonl");
+    assert!(items(&result, "covered").contains(&"o: x$0 / 2 + 2 becomes x$0 / 2 + 3"), "{result}");
+}

@@ -38,7 +38,10 @@ fn operand(node: &Node, least: u8, system: &System) -> String {
     let op = match &node.kind {
         Kind::Op(op) => *op,
         Kind::Number(number) => return number.to_string(),
-        Kind::Symbol(symbol) => return system.symbols[*symbol].name.text.clone(),
+        Kind::Symbol(symbol) => {
+            let mark = if node.span.text().ends_with("$0") { "$0" } else { "" };
+            return format!("{}{mark}", system.symbols[*symbol].name.text);
+        }
         Kind::List => return listed(),
         Kind::Do(Do::Assign) => return format!("{} := {}", part(0, 0), part(1, 0)),
         _ => return node.span.in_one_line(),
