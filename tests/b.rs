@@ -361,3 +361,9 @@ fn the_name_of_a_fault_tells_an_old_value_from_the_new_one() {
         at_zero("o = x : (x : 0..3 & x = x$0 / 2 + 2); r <-- get = r := x").json("generate m.mch -c faults -o s.jsonl");
     assert!(items(&result, "covered").contains(&"o: x$0 / 2 + 2 becomes x$0 / 2 + 3"), "{result}");
 }
+
+#[test]
+fn a_broken_invariant_is_shown_in_its_own_line() {
+    let line = "VARIABLES s INVARIANT s:seq(0..0)&size(s)<=2 INITIALISATION s := [] OPERATIONS o = s := s <- 0";
+    folder(line).run("check m.mch").exits(2).says("m.mch:2:23").says(line);
+}

@@ -12,7 +12,6 @@ use super::layout::{Form, Layout};
 use super::notation;
 use super::state::{Held, Start, Store};
 use super::step::{Overflow, Signature, Step};
-use super::syntax::worded;
 use super::terms::FALSE;
 use super::typing::System;
 use super::typing::types::Ty;
@@ -288,12 +287,7 @@ impl Cells {
 
 /// The part of the invariant that is broken if `held` has outgrown its cells.
 fn grounds(held: &Held) -> Span {
-    match &held.grounds[..] {
-        [only] => only.span.clone(),
-        several => {
-            worded(&Vec::from_iter(several.iter().map(|own| own.span.in_one_line())).join(" & "), &several[0].span)
-        }
-    }
+    held.grounds.iter().fold(held.grounds[0].span.clone(), |so_far, next| so_far.to(&next.span))
 }
 
 impl Spelling for Cells {
