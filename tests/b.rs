@@ -367,3 +367,14 @@ fn a_broken_invariant_is_shown_in_its_own_line() {
     let line = "VARIABLES s INVARIANT s:seq(0..0)&size(s)<=2 INITIALISATION s := [] OPERATIONS o = s := s <- 0";
     folder(line).run("check m.mch").exits(2).says("m.mch:2:23").says(line);
 }
+
+#[test]
+fn a_seen_machine_is_only_read() {
+    let counter = "MACHINE Counter VARIABLES n INVARIANT n : 0..2 INITIALISATION n := 0
+        OPERATIONS up = PRE n < 2 THEN n := n + 1 END; r <-- get = r := n END";
+    let check = |clauses| folder(clauses).write("Counter.mch", counter).run("check m.mch");
+    check("SEES Counter OPERATIONS r <-- ask = r <-- get").exits(0);
+    check("SEES Counter OPERATIONS go = IF n < 2 THEN up END")
+        .exits(2)
+        .says("it changes `n`, whose machine is only seen");
+}

@@ -72,6 +72,7 @@ impl Linker<'_> {
         self.count += 1;
         (self.typer.instance, self.typer.scopes) = (self.count, vec![Scope::default()]);
         self.typer.callable.clear();
+        self.typer.seen_operations.clear();
         let mut own = Instance::default();
         for (reference, other) in machine.references.iter().zip(&referred) {
             self.take_in(reference, other, &mut own)?;
@@ -127,6 +128,7 @@ impl Linker<'_> {
         for (text, operation) in &other.operations {
             let named = (format!("{prefix}{text}"), operation.clone());
             own.operations.extend((*link == Link::Extends).then(|| named.clone()));
+            self.typer.seen_operations.extend((*link == Link::Sees).then(|| named.0.clone()));
             self.typer.callable.extend([named]);
         }
         Ok(())

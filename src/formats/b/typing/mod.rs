@@ -87,6 +87,8 @@ struct Typer {
     scopes: Vec<Scope>,
     /// The operations that can be called from here.
     callable: OrderedMap<String, Arc<Operation>>,
+    /// The names of those whose machines are only seen.
+    seen_operations: Vec<String>,
     /// The number of the instance whose text this is.
     instance: usize,
     /// The uses of `*` and `-` that may still be on numbers or on sets: the types of the operands and the result.

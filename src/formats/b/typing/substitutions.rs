@@ -153,12 +153,20 @@ impl Typer {
             return Err(Error::at(span, format!("the calls are too large: the limit is {limits}")));
         }
         let mut assigned = self.targets(&parts[0])?;
+        let own_targets = assigned.len();
         body.walk(&mut |node| {
             let targets = node.parts.iter().take(1).filter(|_| matches!(node.kind, Kind::Do(Do::Assign | Do::Call)));
             let variables = targets.flat_map(|list| &list.parts).filter_map(root);
             let own = variables.filter(|&symbol| matches!(self.symbols[symbol].role, Role::Variable(_)));
             assigned.extend(own.map(|symbol| (symbol, span.clone())));
         });
+        if let Some((symbol, _)) =
+            assigned.get(own_targets).filter(|_| self.seen_operations.iter().any(|own| own == name))
+        {
+            let variable = &self.symbols[*symbol].name.text;
+            let message = format!("`{name}` cannot be called: it changes `{variable}`, whose machine is only seen");
+            return Err(Error::at(span, message).help("`INCLUDES` allows that"));
+        }
         parts.extend([results, parameters, body]);
         Ok(assigned)
     }
