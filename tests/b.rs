@@ -378,3 +378,13 @@ fn a_seen_machine_is_only_read() {
         .exits(2)
         .says("it changes `n`, whose machine is only seen");
 }
+
+#[test]
+fn results_for_other_sizes_are_refused_by_those_sizes() {
+    let folder = folder(SUBSETS);
+    for size in [1, 2] {
+        let result = folder.json(&format!("generate m.mch --set-size S={size} -o s.jsonl"));
+        folder.write(&format!("{size}.json"), result.to_string());
+    }
+    folder.run("merge 1.json 2.json").exits(2).says("card(S) = 1").says("card(S) = 2");
+}

@@ -11,6 +11,7 @@ use crate::base::json_file::{cause_of, place_of};
 use crate::base::source::SourceFile;
 use crate::base::{OrderedMap, Set, files};
 use crate::conform::monitor::MALFORMED;
+use crate::formats::provenance::READ_WITH;
 
 const PLANS_DO_NOT_COUNT: &str = "what a generated suite only plans to cover counts as uncovered beside measured tests";
 
@@ -65,9 +66,12 @@ impl Report {
             (Some(ours), Some(theirs)) if ours.digest != theirs.digest => {
                 let message =
                     format!("results for different models cannot be merged: {} and {}", ours.file, theirs.file);
-                return Err(
-                    Error::usage(message).help("the model has been edited in between, or was read with other options")
-                );
+                let sizes = |report: &Report| report.notes.iter().find(|note| note.starts_with(READ_WITH)).cloned();
+                let help = match sizes(self).zip(sizes(&other)).filter(|(ours, theirs)| ours != theirs) {
+                    Some((ours, theirs)) => format!("one was {ours}. The other was {theirs}"),
+                    None => "the model has been edited in between, or was read with other options".to_owned(),
+                };
+                return Err(Error::usage(message).help(help));
             }
             (None, theirs) => self.model = theirs,
             _ => {}

@@ -13,6 +13,9 @@ use self::test_code::TestCode;
 use crate::base::{Map, Set};
 use crate::model::EdgeId;
 
+/// Begins the note that states the sizes with which a model was read.
+pub const READ_WITH: &str = "read with";
+
 #[derive(Default)]
 pub struct Provenance {
     /// Sentences that every summary shows, such as what the reader has left out.

@@ -18,7 +18,7 @@ use super::typing::types::Ty;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::source::Span;
 use crate::base::{OrderedSet, counted};
-use crate::formats::provenance::Provenance;
+use crate::formats::provenance::{Provenance, READ_WITH};
 use crate::model::builder::{Builder, ProcessName};
 use crate::model::foreign::{ForeignCode, Shortfall, Spelling};
 use crate::model::lang::ast::Name;
@@ -218,7 +218,7 @@ fn add_start(cells: &Arc<Cells>, start: Start, template: &mut Template, checker:
 }
 
 fn provenance(system: &System, needs: &Needs, beginnings: Option<String>) -> Provenance {
-    let mut notes = vec![format!("read with {}; NATURAL and INTEGER have 32 bits", system.sizes.join(", "))];
+    let mut notes = vec![format!("{READ_WITH} {}; NATURAL and INTEGER have 32 bits", system.sizes.join(", "))];
     notes.extend(beginnings);
     notes.extend(system.has_assertions.then(|| "ASSERTIONS are not checked".to_owned()));
     let under_approximation = (!needs.capped.is_empty()).then(|| {
