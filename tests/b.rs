@@ -388,3 +388,19 @@ fn results_for_other_sizes_are_refused_by_those_sizes() {
     }
     folder.run("merge 1.json 2.json").exits(2).says("card(S) = 1").says("card(S) = 2");
 }
+
+#[test]
+fn a_comprehension_must_be_well_defined_for_the_members_that_are_looked_up() {
+    let bodies = [
+        "s := s /\\ {y | 2 / y > 0}",
+        "s := {y | 2 / y > 0} /\\ s",
+        "s := s - {y | 2 / y > 0}",
+        "IF s <: {y | 2 / y > 0} THEN skip END",
+    ];
+    for body in bodies {
+        let with =
+            |set| folder(&format!("VARIABLES s INVARIANT s <: 0..3 INITIALISATION s := {set} OPERATIONS o = {body}"));
+        with("{0, 1}").run("check m.mch").exits(2).says("division by zero");
+        with("{1}").run("check m.mch").exits(0).says("no model errors: proved");
+    }
+}

@@ -260,6 +260,17 @@ impl Evaluator<'_> {
 
     /// The bits of those members of `set` that lie in `universe`.
     pub(super) fn words(&mut self, set: &Value, universe: &Universe, span: &Span) -> Result<Vec<Term>> {
+        self.words_among(set, universe, None, span)
+    }
+
+    /// The same, where the set must be well-defined for the members whose bits are `asked`.
+    pub(super) fn words_among(
+        &mut self,
+        set: &Value,
+        universe: &Universe,
+        asked: Option<&[Term]>,
+        span: &Span,
+    ) -> Result<Vec<Term>> {
         let count = (universe.first as u64 + universe.layout.ty.positions()).div_ceil(WORD_BITS as u64) as usize;
         let mut bits = Vec::new();
         match set.description() {
@@ -270,7 +281,14 @@ impl Evaluator<'_> {
                     Op::Intersection => Binary::BitAnd,
                     _ => Binary::Without,
                 };
-                let both = self.words(left, universe, span)?.into_iter().zip(self.words(right, universe, span)?);
+                // The members of a side that has bits are looked up in the other side.
+                let bits_of_side = [left, right].into_iter().find_map(|side| match side.description() {
+                    Some(Description::Bits(own, words)) if own.layout.ty == universe.layout.ty => Some(&words[..]),
+                    _ => None,
+                });
+                let asked = asked.or(bits_of_side);
+                let left = self.words_among(left, universe, asked, span)?;
+                let both = left.into_iter().zip(self.words_among(right, universe, asked, span)?);
                 return Ok(both.map(|(left, right)| self.terms.binary(operator, left, right)).collect());
             }
             None | Some(Description::Sequence(_)) => {
@@ -284,6 +302,10 @@ impl Evaluator<'_> {
                     // A comprehension need not be well-defined for a value that nobody asks about.
                     let ((present, is_defined), number) =
                         (self.leniently(|own| own.contains(set, member, span))?, *number);
+                    if let Some(asked) = asked.filter(|_| is_defined != TRUE) {
+                        let is_asked = self.bit(asked, Term::Known(number));
+                        self.under(is_asked, |own| own.contains(set, member, span))?;
+                    }
                     bits.push((Term::Known(number), self.terms.all([is_defined, present])));
                 }
             }

@@ -101,7 +101,8 @@ impl Evaluator<'_> {
 
     pub(super) fn is_subset(&mut self, part: &Value, whole: &Value, span: &Span) -> Result<Term> {
         if let Some(universe) = self.universe_of(part, span)? {
-            let (ours, theirs) = (self.words(part, &universe, span)?, self.words(whole, &universe, span)?);
+            let ours = self.words(part, &universe, span)?;
+            let theirs = self.words_among(whole, &universe, Some(&ours), span)?;
             let is_within = |(ours, theirs)| {
                 let outside = self.terms.binary(Binary::Without, ours, theirs);
                 self.terms.equal(outside, Term::Known(0))
