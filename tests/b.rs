@@ -231,3 +231,176 @@ fn input_past_the_limits_is_refused() {
         folder(&clauses).run("check m.mch").exits(2).says(message);
     }
 }
+
+/// A machine in which `x` is 0 and `q` is empty, with this operation.
+fn at_zero(operation: &str) -> Folder {
+    folder(&format!(
+        "VARIABLES x, q INVARIANT x : 0..3 & q : seq(0..3) & size(q) <= 1 INITIALISATION x := 0 || q := []
+         OPERATIONS {operation}"
+    ))
+}
+
+#[test]
+fn a_guard_hides_no_failure_before_it_or_beside_it() {
+    let failing = [
+        "o = ASSERT x > 0 THEN x :: 1..x END",
+        "o = ASSERT x > 0 THEN SELECT x = 1 THEN skip END END",
+        "o = BEGIN ASSERT x > 0 THEN skip END; ANY y WHERE y : ran(q) THEN x := y END END",
+        "o = BEGIN ASSERT x > 0 THEN skip END; BEGIN q := [] || x :: 1..x END END",
+        "o = ASSERT x > 0 THEN skip END || x :: 1..x",
+        "o = x :: 1..x || ASSERT x > 0 THEN skip END",
+        "o(p) = PRE p : 0..5 THEN SELECT p < 3 THEN skip END || ASSERT p < 5 THEN skip END END",
+    ];
+    for operation in failing {
+        for engine in ["auto", "symbolic"] {
+            at_zero(operation).run(&format!("check m.mch --engine {engine}")).exits(2).says("this assertion is false");
+        }
+    }
+    for operation in [
+        "o = SELECT x > 0 THEN ASSERT x > 0 THEN x :: 1..x END END",
+        "o = SELECT x > 0 THEN ASSERT x > 0 THEN skip END END || q :: {[]}",
+    ] {
+        at_zero(operation).run("check m.mch").exits(0).says("no model errors: proved");
+    }
+
+    let client = folder("INCLUDES Pool OPERATIONS get = take");
+    let pool = "MACHINE Pool VARIABLES free INVARIANT free <: 1..2 INITIALISATION free := 1..2
+        OPERATIONS take = PRE free /= {} THEN ANY y WHERE y : free THEN free := free - {y} END END END";
+    client.write("Pool.mch", pool).run("check m.mch").exits(2).says("this precondition is false");
+}
+
+#[test]
+fn what_is_ill_defined_outside_a_guard_is_a_model_error() {
+    let failing = [
+        "r <-- o = LET y BE y = first(q) IN r := y END",
+        "o = LET y, z BE y = x & z = 1 / y IN x := z END",
+        "o = x :: {1 / x}",
+        "o = x :: {y | y : 0..3 & y = 1 / x}",
+        "r <-- o = r :: {y | y : 0..999 & y = 1 / x}",
+        "o(p) = PRE p : 1..2 THEN x :: {1 |-> {0}}(p) END",
+        "o = IF 1 / x = 1 THEN SELECT x = 1 THEN skip END ELSE SELECT x = 2 THEN skip END END",
+        "o(p) = PRE p : 0..2 THEN LET y BE y = 2 / p IN SELECT p > 0 THEN x := y END END END",
+    ];
+    for operation in failing {
+        at_zero(operation).run("check m.mch").exits(2).says("this is ill-defined");
+    }
+    for operation in [
+        "o = ANY y WHERE y = first(q) THEN x := y END",
+        "o = x : (x = 1 / x$0)",
+        "o = IF x > 0 THEN LET y BE y = 1 / x IN x :: {y / x} END END",
+    ] {
+        at_zero(operation).run("check m.mch").exits(0).says("no model errors: proved");
+    }
+    let nested = at_zero("o = IF x = 0 THEN SELECT x = 1 THEN skip END END");
+    nested.run("check m.mch").exits(0).says("the guard is false, and no edge changes `x`");
+}
+
+#[test]
+fn values_beyond_max_members_leave_proofs_and_verdicts_open() {
+    const NOTE: &str = "only values of at most 2 members are tried for `s`; --max-members allows more";
+    for guard in ["s : seq(0..1) & size(s) > 2", "s <: NATURAL & card(s) > 2"] {
+        let machine = at_zero(&format!("o(s) = PRE {guard} THEN x := 4 END"));
+        for engine in ["auto", "symbolic"] {
+            let report = machine.json(&format!("check m.mch --max-members 2 --engine {engine}"));
+            assert_eq!(report["exhaustive"], false);
+            assert_eq!([&report["invariant_proof"], &report["errors_proof"], &report["deadlocks"]], [&Value::Null; 3]);
+        }
+        machine.run("check m.mch --max-members 3").exits(2).says("the invariant is broken");
+    }
+    let initial = folder("VARIABLES s INVARIANT s : seq(0..0) INITIALISATION s :: seq(0..0)");
+    initial.run("generate m.mch -c states --max-members 2 -o s.jsonl").says("the model may have more").says(NOTE);
+
+    let machine = folder(
+        "OPERATIONS s <-- any = s :: seq(0..1); n <-- length = ANY s WHERE s : seq(0..1) THEN n := size(s) END;
+             n <-- zero(s) = PRE s : seq(0..1) THEN n := 0 END",
+    );
+    let measure = |name: &str, arguments: Value, results: Value| {
+        let [input, output] = [json!({"input": name, "args": arguments}), json!({"output": name, "args": results})];
+        machine.write("log.jsonl", format!("{input}\n{output}\n")).run("measure m.mch log.jsonl --max-members 2")
+    };
+    measure("any", json!({}), json!({"s": [1, 1, 1]})).says("1 inconclusive").says(&format!("but {NOTE}"));
+    measure("length", json!({}), json!({"n": 3})).says("1 inconclusive").says(&format!("but {NOTE}"));
+    measure("zero", json!({"s": [1, 1, 1]}), json!({"n": 0})).says("1 inconclusive").says(&format!("but {NOTE}"));
+    measure("zero", json!({"s": [1]}), json!({"n": 1})).exits(1).says("1 failed");
+}
+
+#[test]
+fn unicode_operators_mean_what_their_ascii_forms_do() {
+    let laws = [
+        "∅ ⊂ 1..2 ∧ ∅ ≠ {TRUE} ∧ [1] ≠ ∅ ∧ 0 ∉ ℕ₁ ∧ 9 ∈ ℕ₁ ∧ card(ℙ₁(1..2)) = 3",
+        "{1 ↦ 2}∼ = {2 ↦ 1} ∧ {1 ↦ 2}⁻¹ = {2 ↦ 1} ∧ {2 ↦ TRUE} ∘ {1 ↦ 2} = {1 ↦ TRUE}",
+        "{1 ↦ 2} ⊗ {1 ↦ 3} = {1 ↦ (2 ↦ 3)} ∧ {x ∣ x ∈ 1..2} ∖ {1} = {1 ∗ 2}",
+    ];
+    for law in laws {
+        assert_eq!(states(&folder(&format!("INVARIANT {law}")), ""), 1, "{law}");
+    }
+    let clauses = "SETS A VARIABLES s, a INVARIANT s ⊆ A ∧ a ∈ A INITIALISATION s ≔ ∅ ∥ a :∈ A";
+    assert_eq!(states(&folder(clauses), ""), 2);
+}
+
+#[test]
+fn no_infinite_set_is_in_fin() {
+    let law = "NATURAL /: FIN(NATURAL) & INTEGER /: FIN1(INTEGER) & NATURAL : POW(NATURAL) & STRING /: FIN(STRING)
+        & 1..1000000 : FIN(NATURAL) & {y | y : 1..3} : FIN1(INTEGER) & {} /: FIN1(NATURAL) & card(FIN(1..2)) = 4";
+    assert_eq!(states(&folder(&format!("INVARIANT {law}")), ""), 1);
+    folder("INVARIANT NATURAL : FIN(NATURAL)").run("check m.mch").exits(2).says("the invariant is broken");
+    for set in ["{y | y > 0}", "NATURAL - {1}"] {
+        folder(&format!("INVARIANT {set} : FIN(INTEGER)")).run("check m.mch").exits(2).says("a set that is infinite");
+    }
+}
+
+#[test]
+fn the_slots_of_a_chosen_sequence_are_not_tried_together() {
+    let report = folder("OPERATIONS r <-- any = r :: seq(0..1)").json("check m.mch --engine explicit");
+    assert_eq!([&report["unspecified"], &report["maybe_unspecified"]], [&json!([]), &Value::Null]);
+}
+
+#[test]
+fn the_name_of_a_fault_tells_an_old_value_from_the_new_one() {
+    let result =
+        at_zero("o = x : (x : 0..3 & x = x$0 / 2 + 2); r <-- get = r := x").json("generate m.mch -c faults -o s.jsonl");
+    assert!(items(&result, "covered").contains(&"o: x$0 / 2 + 2 becomes x$0 / 2 + 3"), "{result}");
+}
+
+#[test]
+fn a_broken_invariant_is_shown_in_its_own_line() {
+    let line = "VARIABLES s INVARIANT s:seq(0..0)&size(s)<=2 INITIALISATION s := [] OPERATIONS o = s := s <- 0";
+    folder(line).run("check m.mch").exits(2).says("m.mch:2:23").says(line);
+}
+
+#[test]
+fn a_seen_machine_is_only_read() {
+    let counter = "MACHINE Counter VARIABLES n INVARIANT n : 0..2 INITIALISATION n := 0
+        OPERATIONS up = PRE n < 2 THEN n := n + 1 END; r <-- get = r := n END";
+    let check = |clauses| folder(clauses).write("Counter.mch", counter).run("check m.mch");
+    check("SEES Counter OPERATIONS r <-- ask = r <-- get").exits(0);
+    check("SEES Counter OPERATIONS go = IF n < 2 THEN up END")
+        .exits(2)
+        .says("it changes `n`, whose machine is only seen");
+}
+
+#[test]
+fn results_for_other_sizes_are_refused_by_those_sizes() {
+    let folder = folder(SUBSETS);
+    for size in [1, 2] {
+        let result = folder.json(&format!("generate m.mch --set-size S={size} -o s.jsonl"));
+        folder.write(&format!("{size}.json"), result.to_string());
+    }
+    folder.run("merge 1.json 2.json").exits(2).says("card(S) = 1").says("card(S) = 2");
+}
+
+#[test]
+fn a_comprehension_must_be_well_defined_for_the_members_that_are_looked_up() {
+    let bodies = [
+        "s := s /\\ {y | 2 / y > 0}",
+        "s := {y | 2 / y > 0} /\\ s",
+        "s := s - {y | 2 / y > 0}",
+        "IF s <: {y | 2 / y > 0} THEN skip END",
+    ];
+    for body in bodies {
+        let with =
+            |set| folder(&format!("VARIABLES s INVARIANT s <: 0..3 INITIALISATION s := {set} OPERATIONS o = {body}"));
+        with("{0, 1}").run("check m.mch").exits(2).says("division by zero");
+        with("{1}").run("check m.mch").exits(0).says("no model errors: proved");
+    }
+}

@@ -48,6 +48,7 @@ pub enum Op {
     Strings,
     Subsets {
         is_nonempty: bool,
+        is_finite: bool,
     },
     Union,
     Intersection,
@@ -129,11 +130,14 @@ pub const UNBRACKETED: u8 = 30;
 pub const POWER: u8 = 200;
 pub const PREFIX: u8 = 210;
 
+/// `g ∘ f` is `(f ; g)`. It has no spelling in ASCII.
+pub const BACKWARD_COMPOSITION: &str = "∘";
+
 /// One spelling of each operator that `infix` and `function` know.
 pub const INFIXES: &str = "; || => & or <=> = /= : /: <: <<: /<: /<<: < <= > >= <-> <<-> <->> <<->> +-> --> >+> >-> \
     +->> -->> >+>> >->> \\/ /\\ <+ >< <| <<| |> |>> ^ -> <- /|\\ \\|/ |-> .. + - * / mod **";
 pub const FUNCTIONS: &str = "not bool min max card POW POW1 union inter dom ran id prj1 prj2 closure closure1 iterate \
-    fnc rel seq seq1 iseq iseq1 perm size first last front tail rev conc";
+    FIN FIN1 fnc rel seq seq1 iseq iseq1 perm size first last front tail rev conc";
 
 /// The operator that `text` spells between two operands, with its priority. A higher one binds more tightly.
 pub fn infix(text: &str) -> Option<(Op, u8)> {
@@ -169,6 +173,7 @@ pub fn infix(text: &str) -> Option<(Op, u8)> {
         ">->>" => (arrow(b"ftis"), 125),
         "\\/" => (Op::Union, 160),
         "/\\" => (Op::Intersection, 160),
+        BACKWARD_COMPOSITION => (Op::Composition, 160),
         "<+" => (Op::Override, 160),
         "><" => (Op::DirectProduct, 160),
         "<|" | "<<|" => (Op::Restriction { side: 0, keeps: text == "<|" }, 160),
@@ -198,7 +203,9 @@ pub fn function(word: &str) -> Option<Op> {
         "min" => Op::Min,
         "max" => Op::Max,
         "card" => Op::Card,
-        "POW" | "FIN" | "POW1" | "FIN1" => Op::Subsets { is_nonempty: word.ends_with('1') },
+        "POW" | "FIN" | "POW1" | "FIN1" => {
+            Op::Subsets { is_nonempty: word.ends_with('1'), is_finite: word.starts_with('F') }
+        }
         "union" => Op::UnionOfAll,
         "inter" => Op::IntersectionOfAll,
         "dom" => Op::Domain,
@@ -246,6 +253,13 @@ pub fn constant(word: &str) -> Option<Op> {
 }
 
 impl Op {
+    /// Whether it is ill-defined for some operands, as an operator on sequences is for any other relation.
+    pub fn is_partial(self) -> bool {
+        use Op::{Apply, Divide, IntersectionOfAll, Iterate, Max, Min, Modulo, Power};
+        matches!(self, Apply | Divide | IntersectionOfAll | Iterate | Max | Min | Modulo | Power)
+            || self.signature().split(' ').rev().skip(1).any(|operand| operand.starts_with('Q'))
+    }
+
     /// The types of the operands and then of the result, in prefix form. `?` is a predicate, `Z` an integer, `B` a
     /// truth value and `T` a string. `P` makes a set, `*` a pair, `R` a relation and `Q` a sequence. Small letters
     /// stand for any type, and `...` repeats the operand.

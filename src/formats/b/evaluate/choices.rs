@@ -29,14 +29,9 @@ impl Evaluator<'_> {
     /// Gives the `names` any values that satisfy `predicate`, and makes that a guard. Tells which of them were chosen:
     /// equations give the others.
     pub fn choose(&mut self, names: &[SymbolId], predicate: &Node) -> Result<Vec<SymbolId>> {
-        let (conjuncts, mut open, mut chosen) = (predicate.conjuncts(), names.to_vec(), Vec::new());
+        let conjuncts = predicate.conjuncts();
         let mut used = vec![None; conjuncts.len()];
-        self.equate(&mut open, &conjuncts, &mut used)?;
-        while !open.is_empty() {
-            chosen.extend(self.choose_one(&open, &conjuncts)?);
-            open.retain(|symbol| !chosen.contains(symbol));
-            self.equate(&mut open, &conjuncts, &mut used)?;
-        }
+        let chosen = self.bind_all(names, &conjuncts, &mut used)?;
         let mut used = used.into_iter();
         let holds = self.as_guard(|own| {
             own.junction(true, conjuncts, &predicate.span, |own, conjunct| match used.next().flatten() {
@@ -45,6 +40,46 @@ impl Evaluator<'_> {
             })
         })?;
         self.require(holds);
+        Ok(chosen)
+    }
+
+    /// The same for `LET` and `::`, where what is ill-defined is a model error, and does not just disable the operation.
+    pub(super) fn choose_strictly(&mut self, names: &[SymbolId], predicate: &Node) -> Result<Vec<SymbolId>> {
+        // The set comes first, as an ill-defined one may leave nothing to choose.
+        if predicate.is(Op::Member) && !predicate.parts[1].mentions(names) {
+            let set = self.value(&predicate.parts[1])?;
+            if predicate.parts[1].has_abstraction() && self.estimate(&set) <= NARROW_VALUATIONS {
+                self.listing(&set, &predicate.span)?;
+            }
+            self.check_traps(0);
+        }
+        let conjuncts = predicate.conjuncts();
+        let mut used = vec![None; conjuncts.len()];
+        let chosen = self.bind_all(names, &conjuncts, &mut used)?;
+        let (mut used, first) = (used.into_iter(), self.traps.len());
+        let holds = self.junction(true, conjuncts, &predicate.span, |own, conjunct| match used.next().flatten() {
+            Some(_) => own.values(&conjunct.parts).map(|_| Logic::unwritten(TRUE, &conjunct.span)),
+            None => own.logic(conjunct),
+        })?;
+        self.check_traps(first);
+        self.require(holds);
+        Ok(chosen)
+    }
+
+    /// Binds each of the `names` by an equation or else by a choice, and gives the chosen ones. `equate` tells of `used`.
+    fn bind_all(
+        &mut self,
+        names: &[SymbolId],
+        conjuncts: &[&Node],
+        used: &mut [Option<Term>],
+    ) -> Result<Vec<SymbolId>> {
+        let (mut open, mut chosen) = (names.to_vec(), Vec::new());
+        self.equate(&mut open, conjuncts, used)?;
+        while !open.is_empty() {
+            chosen.extend(self.choose_one(&open, conjuncts)?);
+            open.retain(|symbol| !chosen.contains(symbol));
+            self.equate(&mut open, conjuncts, used)?;
+        }
         Ok(chosen)
     }
 
@@ -137,14 +172,14 @@ impl Evaluator<'_> {
         let defaults = Vec::from_iter(defaults);
         let is_default = self.terms.all(defaults.iter().copied());
         let mut conditions = vec![self.terms.any([self.path, is_default])];
-        // Likewise, its padding has one value.
+        // Likewise, its padding has one value. Each slot has a conjunct of its own, so that asking whether there is any
+        // choice need not try all slots together.
         layout.ty.visit_slots(0, &mut |slot, length, number| {
             let (is_used, is_blank) =
                 (self.terms.less(Term::Known(number), cells[length]), self.terms.all(defaults[slot].to_vec()));
             conditions.push(self.terms.any([is_used, is_blank]));
         });
-        let is_needed = self.terms.all(conditions);
-        self.guard.push(Logic::unwritten(is_needed, &name.span));
+        self.guard.extend(conditions.into_iter().map(|condition| Logic::unwritten(condition, &name.span)));
         self.choices.push(Choice { name: name.clone(), layout, cells });
         Ok(value)
     }
@@ -168,6 +203,42 @@ impl Evaluator<'_> {
         }
     }
 
+    /// Adds the guard and the traps of each side of a `||`. A side fails whether or not the others are enabled.
+    pub(super) fn side_by_side(&mut self, mut sides: Vec<(Vec<Logic>, Vec<Trap>)>) {
+        let guarded = sides.iter().filter(|(guard, _)| !guard.is_empty()).count();
+        for (guard, traps) in &mut sides {
+            let is_another_guarded = guarded > usize::from(!guard.is_empty());
+            if is_another_guarded {
+                let (holds, failures) = self.failed_checks(guard);
+                self.traps.extend(failures);
+                for trap in traps.drain(..) {
+                    self.traps.push(Trap { when: self.terms.all([holds, trap.when]), ..trap });
+                }
+                guard.retain(|part| !matches!(part.connective, Connective::Check(_)));
+            }
+        }
+        if guarded > 0 {
+            self.check_traps(0);
+        }
+        for (guard, traps) in sides {
+            self.guard.extend(guard);
+            self.traps.extend(traps);
+        }
+    }
+
+    /// When all of `guard` holds, and each way in which one of its checks is reached and fails.
+    fn failed_checks(&mut self, guard: &[Logic]) -> (Term, Vec<Trap>) {
+        let (mut holds, mut failures) = (TRUE, Vec::new());
+        for Logic { truth, connective, span } in guard {
+            if let Connective::Check(message) = connective {
+                let when = self.terms.unless(holds, *truth);
+                failures.push(Trap { when, cause: Cause::Failure, message: message.clone(), span: span.clone() });
+            }
+            holds = self.terms.all([holds, *truth]);
+        }
+        (holds, failures)
+    }
+
     /// The operation is enabled only if `condition` holds, or the text at hand is not reached.
     pub fn require(&mut self, condition: Logic) {
         if self.path == TRUE {
@@ -187,13 +258,8 @@ impl Evaluator<'_> {
 
     /// Takes the guard and the traps. Gives when a step is taken or fails, and each way in which it fails.
     pub fn outcomes(&mut self) -> (Term, Vec<Trap>) {
-        let (mut holds, mut failures) = (TRUE, Vec::new());
-        for Logic { truth, connective, span } in std::mem::take(&mut self.guard) {
-            if let Connective::Check(message) = connective {
-                failures.push(Trap { when: self.terms.unless(holds, truth), cause: Cause::Failure, message, span });
-            }
-            holds = self.terms.all([holds, truth]);
-        }
+        let guard = std::mem::take(&mut self.guard);
+        let (holds, mut failures) = self.failed_checks(&guard);
         let happens = self.terms.any([holds].into_iter().chain(failures.iter().map(|trap| trap.when)));
         failures.append(&mut self.traps);
         (happens, failures)

@@ -12,16 +12,15 @@ use super::layout::{Form, Layout};
 use super::notation;
 use super::state::{Held, Start, Store};
 use super::step::{Overflow, Signature, Step};
-use super::syntax::worded;
 use super::terms::FALSE;
 use super::typing::System;
 use super::typing::types::Ty;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::source::Span;
 use crate::base::{OrderedSet, counted};
-use crate::formats::provenance::Provenance;
+use crate::formats::provenance::{Provenance, READ_WITH};
 use crate::model::builder::{Builder, ProcessName};
-use crate::model::foreign::{ForeignCode, Spelling};
+use crate::model::foreign::{ForeignCode, Shortfall, Spelling};
 use crate::model::lang::ast::Name;
 use crate::model::lang::check::{Checker, Symbol};
 use crate::model::lang::code::Expr;
@@ -84,8 +83,11 @@ pub fn model(system: System) -> Result<(Model, Provenance)> {
     let states = start.states.are_all.then(|| counted(start.states.rows.len(), "initial state"));
     let beginnings = choices.zip(states).map(|(choices, states)| format!("{choices} of the constants, and {states}"));
     let (mut needs, mut signatures) = (Needs::new(&store, &start), Vec::new());
-    for operation in &store.system.operations {
+    let (is_in_setup, mut capped_choices, mut capped_arguments) = (!needs.capped.is_empty(), Vec::new(), Vec::new());
+    for (number, operation) in store.system.operations.iter().enumerate() {
         let (step, signature) = store.step(operation, None, Overflow::Noted)?;
+        capped_choices.extend(step.choices.iter().any(|choice| choice.layout.is_capped).then_some(number));
+        capped_arguments.extend(signature.parameters.iter().any(|(_, layout)| layout.is_capped).then_some(number));
         needs.add(&step, &signature);
         signatures.push(signature);
     }
@@ -107,7 +109,18 @@ pub fn model(system: System) -> Result<(Model, Provenance)> {
     model.setup = has_setup.then(|| model.processes.raw[0].initial);
     model.invariant = cells.invariant(&mut model)?;
     model.spelling = Some(cells.clone());
-    Ok((model, provenance(system, &needs, beginnings)))
+
+    let provenance = provenance(system, &needs, beginnings);
+    let input = |number: usize| model.program().action_named(Direction::Input, &system.operations[number].name.text);
+    let [in_choices, in_arguments] =
+        [capped_choices, capped_arguments].map(|numbers| numbers.into_iter().filter_map(input).collect());
+    model.shortfall = provenance.under_approximation.clone().map(|reason| Shortfall {
+        reason,
+        is_in_setup,
+        in_choices,
+        in_arguments,
+    });
+    Ok((model, provenance))
 }
 
 /// Lets observers and scenarios name the sets, their members and the known constants.
@@ -205,7 +218,7 @@ fn add_start(cells: &Arc<Cells>, start: Start, template: &mut Template, checker:
 }
 
 fn provenance(system: &System, needs: &Needs, beginnings: Option<String>) -> Provenance {
-    let mut notes = vec![format!("read with {}; NATURAL and INTEGER have 32 bits", system.sizes.join(", "))];
+    let mut notes = vec![format!("{READ_WITH} {}; NATURAL and INTEGER have 32 bits", system.sizes.join(", "))];
     notes.extend(beginnings);
     notes.extend(system.has_assertions.then(|| "ASSERTIONS are not checked".to_owned()));
     let under_approximation = (!needs.capped.is_empty()).then(|| {
@@ -274,12 +287,7 @@ impl Cells {
 
 /// The part of the invariant that is broken if `held` has outgrown its cells.
 fn grounds(held: &Held) -> Span {
-    match &held.grounds[..] {
-        [only] => only.span.clone(),
-        several => {
-            worded(&Vec::from_iter(several.iter().map(|own| own.span.in_one_line())).join(" & "), &several[0].span)
-        }
-    }
+    held.grounds.iter().fold(held.grounds[0].span.clone(), |so_far, next| so_far.to(&next.span))
 }
 
 impl Spelling for Cells {
