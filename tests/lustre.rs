@@ -204,3 +204,76 @@ fn a_behaviour_is_named_by_its_false_conditions_too() {
     let infeasible = Folder::with("m.lus", program).run("generate m.lus -c behaviours --json").items("infeasible");
     assert_eq!(infeasible, ["behaviour(cycle, a and not a at line 3)", "behaviour(cycle, not a and a at line 3)"]);
 }
+
+#[test]
+fn a_property_never_restricts_the_runs() {
+    let sign = "check x > 0 => x * 1000000 > 0;";
+    let program = node("", &format!("y = x; check x < 5000; {sign}"));
+    assert_eq!(statuses(&program), ["covered", "infeasible"]);
+    assert_eq!(verdict(&program, &[(5000, true, 5000)]), "pass");
+    assert_eq!(verdict(&program, &[(5000, true, 1)]), "fail");
+    run(&program, "generate {} -c queries").says("for runs within 32 bits, which `x * 1000000` may leave");
+
+    let program = node("", &format!("y = if x > 5000 then 1 else 0; {sign}"));
+    assert_eq!(run(&program, "generate {} -c branches --json").exits(0).items("covered").len(), 2);
+
+    let same = "node same(n : int) returns (m : int); let m = n; tel\n";
+    for property in ["true -> pre (x * 1000000) <> 1", "condact(x * 1000000 > 0, same(x), 1) > 0"] {
+        let program = same.to_owned() + &node("", &format!("y = x; check {property};"));
+        assert_eq!(verdict(&program, &[(5000, true, 5000), (1, true, 1)]), "pass", "{property}");
+        assert!(!statuses(&program).contains(&"covered".to_owned()), "{property}");
+    }
+}
+
+#[test]
+fn a_value_that_is_not_used_cuts_no_run() {
+    for (body, y) in [
+        ("v = [1, 2, 3][x]; y = if 0 <= x and x < 3 then v else -1;", -1),
+        ("v = [1, 2, 3][x := 0][0]; y = 1 + (if x <> 0 then 0 else v);", 1),
+        ("v = [1, 2, 3][x]; y = 0 -> if pre x = 1 then pre v else 0;", 0),
+        ("v = [0, 0][x]; y = 0;", 0),
+        ("v = x * 1000000; y = if x < 10 and x > 0 then v else 0;", 0),
+    ] {
+        let program = node("var v : int;", &format!("{body} check x < 5000;"));
+        assert_eq!(statuses(&program), ["covered"], "{body}");
+        assert_eq!(verdict(&program, &[(5000, true, y), (5000, true, y)]), "pass", "{body}");
+        assert_eq!(verdict(&program, &[(5000, true, 77)]), "fail", "{body}");
+    }
+    let doubling = node("var v : int;", "y = 0 -> pre y + 1; v = 1 -> 2 * pre v; check y < 40;");
+    assert_eq!(statuses(&doubling), ["covered"]);
+}
+
+#[test]
+fn an_equation_that_may_be_undefined_keeps_its_items() {
+    let program = node("var v, w : int;", "v = x * 1000000; w = if c then v else 1; y = if x = 2 then w else 0;");
+    for (criterion, count) in [("branches", 4), ("behaviours", 4)] {
+        let result = run(&program, &format!("generate {{}} -c {criterion} --json")).exits(0).json();
+        assert!(items(&result, "covered").len() >= count, "{result}");
+        assert!(items(&result, "infeasible").is_empty(), "{result}");
+    }
+}
+
+#[test]
+fn an_index_outside_its_array_supports_no_proof() {
+    let program = node("var v : int;", "v = [1, 2, 3][x]; y = if c then v else 0; check c => x < 3;");
+    assert_eq!(statuses(&program), ["unknown"]);
+    run(&program, "generate {} -c queries").says("the index in `[1, 2, 3][x]` at line 4 may leave its array");
+    assert_eq!(verdict(&program, &[(3, true, 0)]), "inconclusive");
+
+    for body in [
+        "y = [1, 2, 3][x mod 3];",
+        "y = if 0 <= x and x < 3 then [1, 2, 3][x] else 1;",
+        "y = [1, 2, 3][x - 1]; assert x > 0 and 3 >= x;",
+    ] {
+        assert_eq!(statuses(&node("", &format!("{body} check y > 0;"))), ["infeasible"], "{body}");
+    }
+}
+
+#[test]
+fn a_proof_is_qualified_only_if_a_run_can_be_cut() {
+    let program = "node m(c : bool; s : subrange [0, 9] of int) returns (y : int); var unused : int;
+        let y = if c then s + 1 else 2; unused = 1 -> 2 * pre unused; check y > 0; tel";
+    let result = run(program, "generate {} -c queries --json").exits(0).json();
+    assert_eq!(items(&result, "infeasible").len(), 1);
+    assert!(!result.to_string().contains("32 bits"), "{result}");
+}

@@ -7,7 +7,7 @@ use crate::base::source::Span;
 use crate::base::{OrderedMap, grouped, limits};
 use crate::model::lang::analysis::{Accesses, Node};
 use crate::model::lang::check::clocks::has_clocks;
-use crate::model::lang::code::{Expr, Stmt};
+use crate::model::lang::code::{Expr, ExprKind, Stmt};
 use crate::model::lang::program::{CellId, DecisionId};
 use crate::model::lang::types::{Origin, Type};
 
@@ -186,11 +186,11 @@ impl Condition<'_> {
     }
 }
 
-/// Adds the `if`s that are decisions. Those within a condition's function calls or within a `while` loop are not, and
-/// neither is the empty one that is left of a constant condition.
+/// Adds the `if`s that are decisions. Those within a condition's function calls, an attempt or a `while` loop are not,
+/// and neither is the empty one that is left of a constant condition.
 fn find_ifs<'a>(node: Node<'a>, found: &mut Vec<Condition<'a>>) {
     let inner = match node {
-        Node::Stmt(Stmt::While { .. }) => return,
+        Node::Stmt(Stmt::While { .. }) | Node::Expr(Expr { kind: ExprKind::Attempt(_), .. }) => return,
         Node::Stmt(Stmt::If { condition, then, otherwise, .. })
             if condition.as_constant().is_some() && then.is_empty() && otherwise.is_empty() =>
         {

@@ -94,6 +94,22 @@ pub fn operands(expr: &Expr) -> Vec<&Expr> {
     }
 }
 
+fn operands_mut(expr: &mut Expr) -> Vec<&mut Expr> {
+    match &mut expr.kind {
+        ExprKind::Unary(_, inner) | ExprKind::Member(inner, _) => vec![inner],
+        ExprKind::Binary(_, left, right)
+        | ExprKind::Euclidean(_, left, right)
+        | ExprKind::Assign { target: left, value: right, .. }
+        | ExprKind::Comma(left, right)
+        | ExprKind::Index(left, right) => vec![left, right],
+        ExprKind::Conditional { condition, then, otherwise } => vec![condition, then, otherwise],
+        ExprKind::All(list) | ExprKind::Any(list) | ExprKind::List(list) | ExprKind::Sequence(list) => {
+            list.iter_mut().collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
 /// The number of operators and operands.
 pub fn size(expr: &Expr) -> usize {
     1 + operands(expr).into_iter().map(size).sum::<usize>()
@@ -104,13 +120,31 @@ pub fn has(expr: &Expr, wanted: fn(&ExprKind) -> bool) -> bool {
     wanted(&expr.kind) || operands(expr).into_iter().any(|operand| has(operand, wanted))
 }
 
-pub fn is_arithmetic(kind: &ExprKind) -> bool {
-    match kind {
-        ExprKind::Binary(operator, ..) => !operator.is_comparison(),
-        _ => matches!(kind, ExprKind::Euclidean(..) | ExprKind::Unary(Unary::Negate, _)),
+/// How many of the `operands` are evaluated whenever the expression is.
+fn eager_operands(kind: &ExprKind) -> usize {
+    if matches!(kind, ExprKind::Conditional { .. } | ExprKind::All(_) | ExprKind::Any(_)) { 1 } else { usize::MAX }
+}
+
+/// The names that `expr` reads whichever way its conditions go.
+pub fn always_read(expr: &Expr) -> Vec<&str> {
+    match &expr.kind {
+        ExprKind::Name(name) => vec![name],
+        kind => operands(expr).into_iter().take(eager_operands(kind)).flat_map(always_read).collect(),
     }
 }
 
-pub fn has_computed_index(kind: &ExprKind) -> bool {
-    matches!(kind, ExprKind::Index(_, index) if !matches!(index.kind, ExprKind::Number(_)))
+/// Makes `expr` run the `check` of each name that it is about to read. Its outermost choices stay outermost.
+pub fn check_reads(expr: &mut Expr, check: &impl Fn(&str) -> Option<Expr>) {
+    fn in_lazy_operands(expr: &mut Expr, check: &impl Fn(&str) -> Option<Expr>) {
+        let eager = eager_operands(&expr.kind);
+        for (position, operand) in operands_mut(expr).into_iter().enumerate() {
+            if position < eager { in_lazy_operands(operand, check) } else { check_reads(operand, check) }
+        }
+    }
+    if matches!(expr.kind, ExprKind::Conditional { .. }) {
+        return operands_mut(expr).into_iter().for_each(|operand| check_reads(operand, check));
+    }
+    let checks = always_read(expr).into_iter().filter_map(check).collect();
+    in_lazy_operands(expr, check);
+    *expr = after(checks, std::mem::replace(expr, at(&expr.span.clone(), ExprKind::Bool(true))));
 }

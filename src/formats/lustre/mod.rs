@@ -2,7 +2,8 @@
 //!
 //! `parse` gives the `syntax`. `typing` checks a node, and splits it into equations of one variable each, whose right
 //! sides are the model's own `code`. `network` makes a copy of those for each call, and sorts them. `nil` finds where
-//! the first value of a `pre` matters, and `lower` builds the model.
+//! the first value of a `pre` matters. `ranges` finds what may overflow or leave an array, `undefined` decides what
+//! follows from that, and `lower` builds the model.
 
 mod code;
 mod lower;
@@ -11,16 +12,20 @@ mod nil;
 mod node;
 mod notation;
 mod parse;
+mod ranges;
 mod syntax;
 #[cfg(test)]
 mod twin;
 mod typing;
+mod undefined;
 
 use std::sync::Arc;
 
 use self::network::Network;
+use self::nil::Nil;
 use self::syntax::{Node, Program};
 use self::typing::Globals;
+use self::undefined::Undefined;
 use super::ReadOptions;
 use super::provenance::Provenance;
 use crate::base::error::{Error, Result};
@@ -36,13 +41,17 @@ pub fn read(file: &Arc<SourceFile>, options: &ReadOptions) -> Result<(Model, Pro
     };
     let mut globals = Globals::new(&program)?;
     let network = Network::new(&mut globals, main)?;
+    let nil = Nil::of(&network);
+    let undefined = Undefined::of(&network, &nil, &globals.builder.checker);
+    let model = lower::model(globals.builder, &network, &nil, &undefined, &main.name)?;
     let provenance = Provenance {
         notes: Vec::from_iter(unchecked_properties(&program, &network)),
         options: vec![format!("node {}", main.name.text)],
-        proviso: network.proviso(),
+        proviso: undefined.proviso,
+        under_approximation: undefined.under_approximation,
         ..Provenance::default()
     };
-    Ok((lower::model(globals.builder, &network, &main.name)?, provenance))
+    Ok((model, provenance))
 }
 
 fn named_node<'a>(program: &'a Program, name: &str, file: &SourceFile) -> Result<&'a Node> {

@@ -82,6 +82,11 @@ impl Instance {
         FlowId(self.start.0 + variable.0)
     }
 
+    /// `None` for the name of a constant.
+    pub fn flow_named(&self, name: &str) -> Option<FlowId> {
+        self.node.by_name.get(name).map(|&variable| self.flow(variable))
+    }
+
     pub fn flows(&self, variables: &[VariableId]) -> Vec<FlowId> {
         variables.iter().map(|&variable| self.flow(variable)).collect()
     }
@@ -284,16 +289,5 @@ impl Network {
     pub fn computes(&self, flow: FlowId, wanted: fn(&ExprKind) -> bool) -> bool {
         let Source::Equation(instance, variable) = self.flows[flow].source else { return false };
         code::has(&self.instances[instance].equation(variable).value, wanted)
-    }
-
-    /// Which runs the model has, if the program may have others.
-    pub fn proviso(&self) -> Option<String> {
-        let any_computes = |wanted| self.flows.indices().any(|flow| self.computes(flow, wanted));
-        let has_integers = self.flows.iter().any(|flow| flow.ty.has_leaf(|leaf| *leaf == Type::INT));
-        let integers = (has_integers || any_computes(code::is_arithmetic)).then_some("32 bits");
-        let limits = Vec::from_iter(
-            integers.into_iter().chain(any_computes(code::has_computed_index).then_some("array bounds")),
-        );
-        (!limits.is_empty()).then(|| format!("for runs within {}", limits.join(" and ")))
     }
 }

@@ -81,7 +81,7 @@ fn evaluate(expr: &Expr, instance: &Instance, starts: &Starts, reads: &mut Vec<F
     match &expr.kind {
         ExprKind::Bool(truth) => Some(*truth),
         ExprKind::Name(name) => {
-            let flow = instance.flow(*instance.node.by_name.get(name)?);
+            let flow = instance.flow_named(name)?;
             reads.push(flow);
             starts[flow].truth
         }

@@ -16,6 +16,8 @@ pub const FIRST: &str = "first step";
 /// What items call the equations that only serve an assertion, and those that only serve a property.
 pub const OF_ASSERTION: &str = "assert";
 pub const OF_PROPERTY: &str = "--%PROPERTY";
+/// The name of the copies of equations that only try them out. Those have no faults.
+pub const OF_TRIAL: &str = "(trial)";
 
 #[derive(Default)]
 pub struct Node {
@@ -48,6 +50,7 @@ pub enum Definition {
     Scratch,
 }
 
+#[derive(Clone)]
 pub struct Equation {
     /// The node's name, `OF_ASSERTION` or `OF_PROPERTY`.
     pub routine: String,

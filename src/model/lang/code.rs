@@ -32,7 +32,8 @@ pub enum ExprKind {
     /// Runs the statements up to a `Return`, and then gives the expression's value.
     Block(Vec<Stmt>, Box<Expr>),
     /// The value of a condition, or false where that overflows or leaves an array. Within it, a division by zero gives
-    /// 0. So a guard can try out the code of its update, and leave only that model error to it.
+    /// 0. So a guard can try out the code of its update, and leave only that model error to it. The choices
+    /// within it are no branches that the step takes.
     Attempt(Box<Expr>),
     /// The entry of a table, whose index is always in bounds.
     Lookup(Arc<[i64]>, Box<Expr>),

@@ -104,7 +104,9 @@ impl<'a, C: Context> Evaluator<'a, C> {
             ExprKind::Conditional(parts) => {
                 let [condition, then, otherwise] = &**parts;
                 let outcome = self.holds(condition)?;
-                self.context.choose(&expr.span, outcome);
+                if !self.is_attempting {
+                    self.context.choose(&expr.span, outcome);
+                }
                 self.value(if outcome { then } else { otherwise })
             }
             ExprKind::Within(parts) => {
@@ -230,7 +232,9 @@ impl<'a, C: Context> Evaluator<'a, C> {
                 Stmt::Expr(expr) => self.compute(expr).map(|_| Flow::Continues)?,
                 Stmt::If { decision, condition, then, otherwise } => {
                     let outcome = self.holds(condition)?;
-                    self.context.decide(*decision, outcome);
+                    if !self.is_attempting {
+                        self.context.decide(*decision, outcome);
+                    }
                     self.flow(if outcome { then } else { otherwise })?
                 }
                 Stmt::While { condition, body } => self.repeat(condition, body)?,

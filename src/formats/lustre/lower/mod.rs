@@ -1,18 +1,21 @@
 //! Builds the model of a network: one edge for a step and, where nil matters, a hidden one before it that chooses nil.
 //!
-//! A step that breaks an assertion, overflows or leaves an array does not exist. So the guard tries out the equations
+//! A step that breaks an assertion, or needs an `undefined` flow, does not exist. So the guard tries out the equations
 //! that can tell, and the update then runs them all.
 
 mod equations;
+mod flags;
 mod storage;
 
 use self::equations::{Computation, Equations, on_clock};
+use self::flags::Flags;
 use self::storage::Storage;
 use super::code::{self, at};
 use super::network::{FlowId, Network, Source};
 use super::nil::Nil;
-use super::node::{OF_ASSERTION, OF_PROPERTY};
+use super::node::{OF_ASSERTION, OF_PROPERTY, OF_TRIAL};
 use super::notation::{LUSTRE, WITHIN_BOUNDS};
+use super::undefined::Undefined;
 use crate::base::error::Result;
 use crate::base::source::{SourceFile, Span};
 use crate::base::{Map, reachable};
@@ -26,21 +29,23 @@ use crate::model::{Model, Urgency};
 const INPUT: &str = "cycle";
 const OUTPUT: &str = "result";
 
-pub fn model(mut builder: Builder, network: &Network, main: &Name) -> Result<Model> {
+pub fn model(mut builder: Builder, network: &Network, nil: &Nil, undefined: &Undefined, main: &Name) -> Result<Model> {
     builder.checker.program.notation = LUSTRE;
     declare_actions(&mut builder, network, &main.span)?;
-    let (checker, nil) = (&mut builder.checker, &Nil::of(network));
-    let storage = &Storage::new(checker, network, nil)?;
-    let computations = Equations { checker, network, nil, storage, functions: Map::default() }.computations()?;
+    let checker = &mut builder.checker;
+    let mut storage = Storage::new(checker, network, nil)?;
+    let flags = &Flags::new(checker, &mut storage, network, undefined)?;
+    let (storage, functions) = (&storage, Map::default());
+    let computations = Equations { checker, network, nil, storage, flags, functions }.computations()?;
 
-    let lowering = Lowering { network, storage, span: &main.span };
-    let bookkeeping = [OF_ASSERTION, OF_PROPERTY].into_iter().map(str::to_owned).collect();
+    let lowering = Lowering { network, storage, flags, span: &main.span };
+    let bookkeeping = [OF_ASSERTION, OF_PROPERTY, OF_TRIAL].into_iter().map(str::to_owned).collect();
     let mut template = Template { bookkeeping, is_equational: true, ..Template::default() };
     let running = template.location(main.clone());
     template.edges.push(EdgeSyntax {
         name: Some(Name::new(INPUT, &main.span)),
         input: Some(Name::new(INPUT, &main.span)),
-        guard: lowering.guard(&computations),
+        guard: lowering.guard(&computations, &undefined.cutting),
         update: lowering.update(computations, checker)?,
         ..EdgeSyntax::plain(running, running, main.span.clone())
     });
@@ -71,6 +76,7 @@ fn declare_actions(builder: &mut Builder, network: &Network, span: &Span) -> Res
 struct Lowering<'a> {
     network: &'a Network,
     storage: &'a Storage,
+    flags: &'a Flags,
     /// That of the main node's name.
     span: &'a Span,
 }
@@ -80,18 +86,20 @@ impl Lowering<'_> {
         self.storage.places[flow].clone()
     }
 
-    /// The condition that `flow` is true, or that its node makes no step.
+    /// The condition that `flow` is true or undefined, or that its node makes no step.
     fn holds(&self, flow: FlowId) -> Expr {
         let holds = self.place(flow);
-        let Some(ticks) = self.network.flows[flow].clock else { return holds };
-        Expr { span: holds.span.clone(), kind: ExprKind::Any(vec![code::not(self.place(ticks)), holds]) }
+        let is_idle = self.network.flows[flow].clock.map(|ticks| code::not(self.place(ticks)));
+        let excuses = Vec::from_iter(is_idle.into_iter().chain(self.flags.of.get(&flow).cloned()));
+        if excuses.is_empty() {
+            return holds;
+        }
+        Expr { span: holds.span.clone(), kind: ExprKind::Any(excuses.into_iter().chain([holds]).collect()) }
     }
 
-    fn guard(&self, computations: &[Computation]) -> Option<Expr> {
+    fn guard(&self, computations: &[Computation], cutting: &[FlowId]) -> Option<Expr> {
         let network = self.network;
-        let can_fail = |kind: &ExprKind| code::is_arithmetic(kind) || code::has_computed_index(kind);
-        let partial = Vec::from_iter(network.flows.indices().filter(|&flow| network.computes(flow, can_fail)));
-        let tried = reachable(partial.iter().chain(&network.assertions).copied(), |flow| network.reads(flow));
+        let tried = reachable(cutting.iter().chain(&network.assertions).copied(), |flow| network.reads(flow));
         if tried.is_empty() {
             return None;
         }
@@ -99,7 +107,7 @@ impl Lowering<'_> {
         let trials = computations.iter().filter(|own| tried.contains(&own.flow));
         let trials = at(self.span, ExprKind::All(trials.map(|own| code::as_condition(own.trial.clone())).collect()));
         // Stories and items quote a guard, and no text stands for this part of it.
-        let words = if partial.is_empty() { "" } else { WITHIN_BOUNDS };
+        let words = if cutting.is_empty() { "" } else { WITHIN_BOUNDS };
         let quoted = SourceFile::excerpt(self.span.file_name(), words, self.span.line()).span(0..words.len());
         let assertions = network.assertions.iter().map(|&flow| self.holds(flow));
         let conditions = [at(&quoted, ExprKind::Attempt(trials.into()))].into_iter().chain(assertions);
@@ -130,6 +138,15 @@ impl Lowering<'_> {
                 reads.push(code::assignment(&copy, std::mem::replace(&mut value, copy.clone())));
             }
             writes.push(on_clock(self.storage, flows[memory].clock, code::assignment(&self.place(memory), value)));
+        }
+        for (&flow, flag) in &self.flags.of {
+            let Source::Pre(source) = flows[flow].source else { continue };
+            let copy = storage::allocate(checker, &flows[flow].name, &flags::FLAG, Role::Temporary)?;
+            reads.push(code::assignment(&copy, self.flags.of[&source].clone()));
+            writes.push(on_clock(self.storage, flows[flow].clock, code::assignment(flag, copy)));
+        }
+        for (clock, earlier) in &self.flags.earlier {
+            writes.push(code::assignment(earlier, self.flags.of[clock].clone()));
         }
         for &first in &self.storage.firsts {
             let is_past = code::assignment(&self.place(first), at(self.span, ExprKind::Bool(false)));

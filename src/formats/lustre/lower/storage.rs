@@ -75,8 +75,7 @@ impl Storage {
                 }
                 (_, Source::Pre(source)) => {
                     self.memories.push((id, *source));
-                    let stored = self.variable(checker, name, ty)?;
-                    define(checker, Symbol::Stored(stored), name)?
+                    self.state(checker, name, ty)?
                 }
                 // A guard computes flows too, and a value outside its subrange is an error only in a step that exists.
                 _ => allocate(checker, name, &loosened(ty), Role::Temporary)?,
@@ -93,6 +92,12 @@ impl Storage {
         let stored = checker.allocate(&name.text, ty, Role::Variable, &name.span)?;
         checker.define(&name, Symbol::Stored(stored.clone()))?;
         Ok(stored)
+    }
+
+    /// What reads or assigns a new `variable`.
+    pub fn state(&mut self, checker: &mut Checker, name: &Name, ty: &Type) -> Result<Expr> {
+        let stored = self.variable(checker, name, ty)?;
+        define(checker, Symbol::Stored(stored), name)
     }
 
     /// A variable that is true at first.

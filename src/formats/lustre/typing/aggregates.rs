@@ -126,7 +126,7 @@ impl Typing<'_, '_> {
         Ok(Value { code: at(span, kind), ty: ty.clone() })
     }
 
-    /// A constant index outside its array would leave out every run, so that anything could be proved.
+    /// A constant index outside its array never gives a value, so it is a slip.
     fn refuse_outside(&self, index: &ast::Expr, bounds: Interval) -> Result<()> {
         let Some(position) = self.constant_value(index).filter(|&position| !bounds.contains(position)) else {
             return Ok(());

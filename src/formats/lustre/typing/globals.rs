@@ -212,6 +212,6 @@ impl<'a> Globals<'a> {
     }
 }
 
-pub(super) fn array_of(element: Type, length: usize) -> Type {
+pub fn array_of(element: Type, length: usize) -> Type {
     Type::Array { index: Type::Int(Interval::counting(length)).into(), element: element.into() }
 }

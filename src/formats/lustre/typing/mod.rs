@@ -5,7 +5,7 @@ mod expressions;
 mod globals;
 mod streams;
 
-pub use self::globals::Globals;
+pub use self::globals::{Globals, array_of};
 use super::node::{Definition, Equation, Node, OF_ASSERTION, OF_PROPERTY, Variable, VariableId};
 use super::notation::type_name;
 use super::syntax::{self, Declared};
