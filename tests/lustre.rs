@@ -145,6 +145,16 @@ fn what_is_not_read_is_refused_by_name_and_line() {
         ("--@guarantee y > 0;", "y = x;", "contracts", 2),
         ("var z : uint8;", "y = x;", "machine integers", 2),
         ("", "y = main(x, c);", "recursive nodes", 4),
+        ("", "y = x; (*%PROPERTY y <> 5; *)", "annotations in block comments", 4),
+        ("", "y = x; /*%MAIN*/", "annotations in block comments", 4),
+        ("(*@guarantee y > 0; *)", "y = x;", "contracts", 2),
+        ("con guarantee y > 0; noc", "y = x;", "contracts", 2),
+        ("var z : int | z > 0;", "y = x;", "refinement types", 2),
+        ("var z : subtype { n : int | n > 0 };", "y = x;", "refinement types", 2),
+        ("var z : subrange [0, *] of int;", "y = x;", "subranges with an open end", 2),
+        ("", "y = fby(x; 1; 0);", "calls of `fby` with a delay", 4),
+        ("", "y = f<<3>>(x);", "static parameters", 4),
+        ("", "y = int(x);", "type conversions", 4),
     ] {
         let refusal = format!("{part} are not supported");
         run(&node(locals, body), "check {}").exits(2).says(&refusal).says(&format!("m.lus:{line}:"));

@@ -3,7 +3,7 @@
 use super::Parser;
 use crate::base::OrderedMap;
 use crate::base::error::{Error, Result};
-use crate::formats::lustre::syntax::{Constant, Declared, Equation, Node, Program, Property, TypeExpr, TypeKind};
+use crate::formats::lustre::syntax::{Constant, Declared, Equation, Expr, Node, Program, Property, TypeExpr, TypeKind};
 use crate::formats::lustre::unsupported;
 use crate::model::lang::ast::Name;
 use crate::model::lang::check::declared_twice;
@@ -74,6 +74,8 @@ impl Parser<'_> {
                     parser.primary()?
                 } else if parser.accept("[") {
                     parser.expression_before("]")?
+                } else if parser.at("|") {
+                    return Err(unsupported(&parser.span(), "refinement types"));
                 } else {
                     return Ok(ty);
                 };
@@ -90,7 +92,7 @@ impl Parser<'_> {
             Ok(TypeKind::Int)
         } else if self.accept("subrange") {
             self.require("[")?;
-            let (low, high) = (self.expression_before(",")?, self.expression_before("]")?);
+            let (low, high) = (self.bound_before(",")?, self.bound_before("]")?);
             self.expect_each(&["of", "int"])?;
             Ok(TypeKind::Subrange(low, high))
         } else if self.accept("enum") {
@@ -101,11 +103,20 @@ impl Parser<'_> {
             Ok(TypeKind::Record(self.fields(Self::group)?.concat()))
         } else if self.at("[") {
             Err(unsupported(&self.span(), "tuple types"))
+        } else if self.at("subtype") && self.peek(1) == "{" {
+            Err(self.refusal("a type"))
         } else if self.is_name(0) {
             self.identifier().map(TypeKind::Named)
         } else {
             Err(self.refusal("a type"))
         }
+    }
+
+    fn bound_before(&mut self, close: &str) -> Result<Expr> {
+        if self.at("*") {
+            return Err(unsupported(&self.span(), "subranges with an open end").help("use `int` and an `assert`"));
+        }
+        self.expression_before(close)
     }
 
     /// `a, b : type`.

@@ -192,6 +192,10 @@ impl Parser<'_> {
             self.condact()?
         } else if self.is_name(0) {
             self.named()?
+        } else if self.at("fby") && self.peek(1) == "(" {
+            return Err(unsupported(&start, "calls of `fby` with a delay").help("write `first fby later`"));
+        } else if self.at("int") || self.at("bool") {
+            return Err(unsupported(&start, "type conversions"));
         } else {
             return Err(self.refusal("an expression"));
         };
@@ -205,6 +209,9 @@ impl Parser<'_> {
             ["(", "{"].contains(&self.peek(1)) && self.is_name(2) && [":", ";"].contains(&self.peek(3));
         if is_before_operand || is_before_binder || (self.peek(1), self.peek(2)) == ("<", "<") {
             self.refuse_unsupported()?;
+        }
+        if (self.peek(1), self.peek(2)) == ("<", "<") {
+            return Err(unsupported(&self.span(), "static parameters"));
         }
         if self.peek(1) == "(" {
             return self.call().map(ExprKind::Call);

@@ -36,7 +36,7 @@ pub fn unsupported_part(token: &str) -> Option<&'static str> {
     Some(match token {
         "real" | "floor" => "reals",
         "when" | "current" | "merge" | "activate" | "restart" | "every" => "clocks",
-        "contract" => "contracts",
+        "contract" | "con" => "contracts",
         "automaton" => "automata",
         "forall" | "exists" => "quantifiers",
         "any" | "choose" => "nondeterministic choices",
@@ -46,6 +46,7 @@ pub fn unsupported_part(token: &str) -> Option<&'static str> {
         "map" | "red" | "fill" | "fillred" | "boolred" => "array iterators",
         ".." | "|" => "slices and concatenations of arrays",
         "#" | "nor" => "the operators `#` and `nor`",
+        "subtype" => "refinement types",
         "frame" => "frame blocks",
         "reachable" | "provided" => "reachability and conditional properties",
         _ if regex!(r"^u?int(8|16|32|64)$").is_match(token) => "machine integers",

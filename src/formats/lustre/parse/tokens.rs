@@ -23,9 +23,9 @@ enum Lexeme {
     Symbol,
     #[token("--", annotation_or_comment)]
     Annotation,
-    #[token("(*", |lexer| contract_or_comment(lexer, "*)"))]
-    #[token("/*", |lexer| contract_or_comment(lexer, "*/"))]
-    Contract,
+    #[token("(*", |lexer| block_annotation_or_comment(lexer, "*)"))]
+    #[token("/*", |lexer| block_annotation_or_comment(lexer, "*/"))]
+    BlockAnnotation,
 }
 
 fn annotation_or_comment(lexer: &mut Lexer<Lexeme>) -> FilterResult<(), ()> {
@@ -37,9 +37,12 @@ fn annotation_or_comment(lexer: &mut Lexer<Lexeme>) -> FilterResult<(), ()> {
     if found.is_some() { FilterResult::Emit(()) } else { FilterResult::Skip }
 }
 
-fn contract_or_comment(lexer: &mut Lexer<Lexeme>, end: &str) -> FilterResult<(), ()> {
+fn block_annotation_or_comment(lexer: &mut Lexer<Lexeme>, end: &str) -> FilterResult<(), ()> {
     let rest = lexer.remainder();
-    if regex!(r"^@\s*contract\b").is_match(rest) {
+    if let Some(found) =
+        regex!(r"^(@\s*(contract|assume|guarantee|require|ensure|mode)|[%!]\s*(?i:property|main))\b").find(rest)
+    {
+        lexer.bump(found.end());
         return FilterResult::Emit(());
     }
     let Some(length) = rest.find(end) else { return FilterResult::Error(()) };
@@ -57,7 +60,11 @@ pub fn tokens(text: &Text) -> Result<Vec<Token>> {
             Ok(Lexeme::Number) => Kind::Number,
             Ok(Lexeme::Quoted) => Kind::Quoted,
             Ok(Lexeme::Decimal) => return Err(unsupported(&span(), "reals")),
-            Ok(Lexeme::Contract) => return Err(unsupported(&span(), "contracts")),
+            Ok(Lexeme::BlockAnnotation) if !lexer.slice().contains('@') => {
+                let error = unsupported(&span(), "annotations in block comments");
+                return Err(error.help("write `--%PROPERTY` or `--%MAIN`"));
+            }
+            Ok(Lexeme::BlockAnnotation) => return Err(unsupported(&span(), "contracts")),
             Ok(Lexeme::Annotation) if lexer.slice().starts_with("--@") => {
                 return Err(unsupported(&span(), "contracts"));
             }
