@@ -118,7 +118,7 @@ impl<'a> Walk<'a> {
             ExprKind::Index(array, position) => return self.element(array, position, &expr.span),
             ExprKind::Member(record, field) => {
                 let Type::Struct(fields) = self.type_of(record)? else { return None };
-                return fields.into_iter().find(|(name, _)| *name == field.text).map(|(_, ty)| ty);
+                return fields.iter().find(|(name, _)| *name == field.text).map(|(_, ty)| ty.clone());
             }
             kind => {
                 let last = code::operands(expr).into_iter().fold(None, |_, operand| self.type_of(operand));
