@@ -287,3 +287,11 @@ fn a_proof_is_qualified_only_if_a_run_can_be_cut() {
     assert_eq!(items(&result, "infeasible").len(), 1);
     assert!(!result.to_string().contains("32 bits"), "{result}");
 }
+
+#[test]
+fn the_summary_says_when_proofs_may_be_empty() {
+    let summary = |body| run(&node("", body), "generate {} -c queries").exits(0);
+    summary("y = x; assert false; check y <> 5;").says("the assertion at line 4 is false at the first step");
+    summary("y = x; check y = x;").says("each property is proved; assertions that allow no step would prove any");
+    run(&node("", "y = x; assert x > 0 and x < 0;"), "check {}").says("dead edges");
+}

@@ -19,6 +19,12 @@ pub(super) fn why_no_step(coverage: &Coverage, report: &Report, follows_earlier_
         )
     } else if count(Status::Covered) > 0 {
         ("all that is feasible is covered before the first step", "`obscov check` says why edges cannot be taken")
+    } else if count(Status::Infeasible) > 0 && coverage.model().syntax.iter().any(|own| own.template.is_equational) {
+        (
+            "every item is infeasible",
+            "for `queries`, each property is proved; assertions that allow no step would prove any, and `obscov check` \
+             then calls `cycle` dead",
+        )
     } else if count(Status::Infeasible) > 0 {
         ("every item is infeasible", advice_on_dead_edges(coverage))
     } else if coverage.model().visible_edges().next().is_none() {

@@ -45,7 +45,7 @@ pub fn read(file: &Arc<SourceFile>, options: &ReadOptions) -> Result<(Model, Pro
     let undefined = Undefined::of(&network, &nil, &globals.builder.checker);
     let model = lower::model(globals.builder, &network, &nil, &undefined, &main.name)?;
     let provenance = Provenance {
-        notes: Vec::from_iter(unchecked_properties(&program, &network)),
+        notes: unchecked_properties(&program, &network).into_iter().chain(no_run(&network, &nil)).collect(),
         options: vec![format!("node {}", main.name.text)],
         proviso: undefined.proviso,
         under_approximation: undefined.under_approximation,
@@ -81,6 +81,13 @@ fn unchecked_properties(program: &Program, network: &Network) -> Option<String> 
     let left_out = program.nodes.iter().filter(|(name, node)| !node.properties.is_empty() && !network.has_node(name));
     let names = shortened(&Vec::from_iter(left_out.map(|(name, _)| format!("`{name}`"))).join(", "), MOST_CHARACTERS);
     (!names.is_empty()).then(|| format!("the main node never calls {names}, whose properties `--node` can check"))
+}
+
+fn no_run(network: &Network, nil: &Nil) -> Option<String> {
+    let line = network.flows[nil.false_assertion?].name.span.line();
+    Some(format!(
+        "the assertion at line {line} is false at the first step, so there is no run and every proof is empty"
+    ))
 }
 
 /// Refuses a part of Lustre that lies outside what is read. `what` is a plural.

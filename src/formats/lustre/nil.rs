@@ -16,6 +16,8 @@ pub struct Nil {
     pub visible: OrderedSet<FlowId>,
     /// The flows that depend on another nil at their first step, when nothing needs them.
     pub is_skipped: IndexVec<FlowId, bool>,
+    /// An assertion that the text shows to be false at the first step, so that the program has no run.
+    pub false_assertion: Option<FlowId>,
 }
 
 /// What a flow does at the first step of its clock.
@@ -42,7 +44,9 @@ impl Nil {
             let is_nil = |&read: &FlowId| is_skipped[read] || (is_memory(read) && !needed.contains(&read));
             is_skipped[flow] = starts[flow].reads.iter().any(is_nil);
         }
-        Nil { visible: needed.into_iter().filter(|&flow| is_memory(flow)).collect(), is_skipped }
+        let is_false = |&flow: &FlowId| network.flows[flow].clock.is_none() && starts[flow].truth == Some(false);
+        let false_assertion = network.assertions.iter().copied().find(is_false);
+        Nil { visible: needed.into_iter().filter(|&flow| is_memory(flow)).collect(), is_skipped, false_assertion }
     }
 }
 
