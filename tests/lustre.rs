@@ -295,3 +295,9 @@ fn the_summary_says_when_proofs_may_be_empty() {
     summary("y = x; check y = x;").says("each property is proved; assertions that allow no step would prove any");
     run(&node("", "y = x; assert x > 0 and x < 0;"), "check {}").says("dead edges");
 }
+
+#[test]
+fn an_unguarded_pre_is_named_where_it_leaves_faults_unknown() {
+    let program = node("", "y = x - pre x; assert x >= 0 and x <= 100;");
+    run(&program, "generate {} -c faults").says("`pre x` may have any value at the first step, unless a `->`");
+}
