@@ -301,3 +301,10 @@ fn an_unguarded_pre_is_named_where_it_leaves_faults_unknown() {
     let program = node("", "y = x - pre x; assert x >= 0 and x <= 100;");
     run(&program, "generate {} -c faults").says("`pre x` may have any value at the first step, unless a `->`");
 }
+
+#[test]
+fn each_pre_of_one_part_has_the_same_first_value() {
+    let program = "type T = struct { a : bool; b : bool[2] };\nnode m(r : T) returns (); let
+        check pre r.a = pre r.a; check pre r.b[1] = pre r.b[1]; check pre r.b[0] = pre r.b[1] -> true; tel";
+    assert_eq!(statuses(program), ["infeasible", "infeasible", "covered"]);
+}

@@ -31,6 +31,8 @@ struct Typing<'g, 'a> {
     made_up: UniqueNames,
     /// For a variable, the one that is `pre` of it.
     memories: Map<VariableId, VariableId>,
+    /// By the text of a fixed part of a variable, such as `r.a[0]`, the variable that has its value.
+    parts: Map<String, VariableId>,
 }
 
 fn check_node(globals: &mut Globals, written: &syntax::Node) -> Result<Node> {
@@ -73,6 +75,7 @@ impl<'g, 'a> Typing<'g, 'a> {
             routine: None,
             made_up: UniqueNames::new('#'),
             memories: Map::default(),
+            parts: Map::default(),
         }
     }
 

@@ -9,15 +9,34 @@ use crate::formats::lustre::syntax::{self, Declared, Expr};
 use crate::model::lang::ast;
 use crate::model::lang::types::Type;
 
+/// The text of a name with the fields and the literal indices after it.
+fn fixed_place(code: &ast::Expr) -> Option<String> {
+    match &code.kind {
+        ast::ExprKind::Name(name) => Some(name.clone()),
+        ast::ExprKind::Member(record, field) => Some(format!("{}.{}", fixed_place(record)?, field.text)),
+        ast::ExprKind::Index(array, index) => {
+            let ast::ExprKind::Number(position) = index.kind else { return None };
+            Some(format!("{}[{position}]", fixed_place(array)?))
+        }
+        _ => None,
+    }
+}
+
 impl Typing<'_, '_> {
     fn refuse_in_constant(&self, span: &Span) -> Result<()> {
         if self.routine.is_some() { Ok(()) } else { Err(Error::at(span, "a constant can have no `pre`, `->` or call")) }
     }
 
-    /// The variable that `value` is, or else a new one that has it.
+    /// The variable that `value` is, or else one that has it. Each `pre r.a` thus has the same first value.
     fn as_variable(&mut self, value: Value) -> VariableId {
         let known = value.code.as_name().and_then(|name| self.node.by_name.get(name)).copied();
-        known.unwrap_or_else(|| self.name_value(value))
+        let part = fixed_place(&value.code);
+        if let Some(known) = known.or_else(|| self.parts.get(part.as_ref()?).copied()) {
+            return known;
+        }
+        let variable = self.name_value(value);
+        self.parts.extend(part.map(|part| (part, variable)));
+        variable
     }
 
     pub(super) fn is_first(&mut self, operator: &Span) -> Result<ast::Expr> {
