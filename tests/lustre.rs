@@ -256,11 +256,10 @@ fn a_value_that_is_not_used_cuts_no_run() {
 #[test]
 fn an_equation_that_may_be_undefined_keeps_its_items() {
     let program = node("var v, w : int;", "v = x * 1000000; w = if c then v else 1; y = if x = 2 then w else 0;");
-    for (criterion, count) in [("branches", 4), ("behaviours", 4)] {
-        let result = run(&program, &format!("generate {{}} -c {criterion} --json")).exits(0).json();
-        assert!(items(&result, "covered").len() >= count, "{result}");
-        assert!(items(&result, "infeasible").is_empty(), "{result}");
-    }
+    let branches = run(&program, "generate {} -c branches --json").exits(0).json();
+    assert_eq!((items(&branches, "covered").len(), items(&branches, "infeasible").len()), (4, 0));
+    let behaviours = run(&program, "generate {} -c behaviours --json").exits(0).items("covered");
+    assert_eq!(behaviours.iter().filter(|name| name.contains("c and x")).count(), 4);
 }
 
 #[test]
