@@ -145,6 +145,16 @@ fn what_is_not_read_is_refused_by_name_and_line() {
         ("--@guarantee y > 0;", "y = x;", "contracts", 2),
         ("var z : uint8;", "y = x;", "machine integers", 2),
         ("", "y = main(x, c);", "recursive nodes", 4),
+        ("", "y = x; (*%PROPERTY y <> 5; *)", "annotations in block comments", 4),
+        ("", "y = x; /*%MAIN*/", "annotations in block comments", 4),
+        ("(*@guarantee y > 0; *)", "y = x;", "contracts", 2),
+        ("con guarantee y > 0; noc", "y = x;", "contracts", 2),
+        ("var z : int | z > 0;", "y = x;", "refinement types", 2),
+        ("var z : subtype { n : int | n > 0 };", "y = x;", "refinement types", 2),
+        ("var z : subrange [0, *] of int;", "y = x;", "subranges with an open end", 2),
+        ("", "y = fby(x; 1; 0);", "calls of `fby` with a delay", 4),
+        ("", "y = f<<3>>(x);", "static parameters", 4),
+        ("", "y = int(x);", "type conversions", 4),
     ] {
         let refusal = format!("{part} are not supported");
         run(&node(locals, body), "check {}").exits(2).says(&refusal).says(&format!("m.lus:{line}:"));
@@ -203,4 +213,97 @@ fn a_behaviour_is_named_by_its_false_conditions_too() {
     let program = "node m(a: bool) returns (y, z: int); let\ny = if a then 1 else 0;\nz = if a then 1 else 0;\ntel";
     let infeasible = Folder::with("m.lus", program).run("generate m.lus -c behaviours --json").items("infeasible");
     assert_eq!(infeasible, ["behaviour(cycle, a and not a at line 3)", "behaviour(cycle, not a and a at line 3)"]);
+}
+
+#[test]
+fn a_property_never_restricts_the_runs() {
+    let sign = "check x > 0 => x * 1000000 > 0;";
+    let program = node("", &format!("y = x; check x < 5000; {sign}"));
+    assert_eq!(statuses(&program), ["covered", "infeasible"]);
+    assert_eq!(verdict(&program, &[(5000, true, 5000)]), "pass");
+    assert_eq!(verdict(&program, &[(5000, true, 1)]), "fail");
+    run(&program, "generate {} -c queries").says("for runs within 32 bits, which `x * 1000000` may leave");
+
+    let program = node("", &format!("y = if x > 5000 then 1 else 0; {sign}"));
+    assert_eq!(run(&program, "generate {} -c branches --json").exits(0).items("covered").len(), 2);
+
+    let same = "node same(n : int) returns (m : int); let m = n; tel\n";
+    for property in ["true -> pre (x * 1000000) <> 1", "condact(x * 1000000 > 0, same(x), 1) > 0"] {
+        let program = same.to_owned() + &node("", &format!("y = x; check {property};"));
+        assert_eq!(verdict(&program, &[(5000, true, 5000), (1, true, 1)]), "pass", "{property}");
+        assert!(!statuses(&program).contains(&"covered".to_owned()), "{property}");
+    }
+}
+
+#[test]
+fn a_value_that_is_not_used_cuts_no_run() {
+    for (body, y) in [
+        ("v = [1, 2, 3][x]; y = if 0 <= x and x < 3 then v else -1;", -1),
+        ("v = [1, 2, 3][x := 0][0]; y = 1 + (if x <> 0 then 0 else v);", 1),
+        ("v = [1, 2, 3][x]; y = 0 -> if pre x = 1 then pre v else 0;", 0),
+        ("v = [0, 0][x]; y = 0;", 0),
+        ("v = x * 1000000; y = if x < 10 and x > 0 then v else 0;", 0),
+    ] {
+        let program = node("var v : int;", &format!("{body} check x < 5000;"));
+        assert_eq!(statuses(&program), ["covered"], "{body}");
+        assert_eq!(verdict(&program, &[(5000, true, y), (5000, true, y)]), "pass", "{body}");
+        assert_eq!(verdict(&program, &[(5000, true, 77)]), "fail", "{body}");
+    }
+    let doubling = node("var v : int;", "y = 0 -> pre y + 1; v = 1 -> 2 * pre v; check y < 40;");
+    assert_eq!(statuses(&doubling), ["covered"]);
+}
+
+#[test]
+fn an_equation_that_may_be_undefined_keeps_its_items() {
+    let program = node("var v, w : int;", "v = x * 1000000; w = if c then v else 1; y = if x = 2 then w else 0;");
+    let branches = run(&program, "generate {} -c branches --json").exits(0).json();
+    assert_eq!((items(&branches, "covered").len(), items(&branches, "infeasible").len()), (4, 0));
+    let behaviours = run(&program, "generate {} -c behaviours --json").exits(0).items("covered");
+    assert_eq!(behaviours.iter().filter(|name| name.contains("c and x")).count(), 4);
+}
+
+#[test]
+fn an_index_outside_its_array_supports_no_proof() {
+    let program = node("var v : int;", "v = [1, 2, 3][x]; y = if c then v else 0; check c => x < 3;");
+    assert_eq!(statuses(&program), ["unknown"]);
+    run(&program, "generate {} -c queries").says("the index in `[1, 2, 3][x]` at line 4 may leave its array");
+    assert_eq!(verdict(&program, &[(3, true, 0)]), "inconclusive");
+
+    for body in [
+        "y = [1, 2, 3][x mod 3];",
+        "y = if 0 <= x and x < 3 then [1, 2, 3][x] else 1;",
+        "y = [1, 2, 3][x - 1]; assert x > 0 and 3 >= x;",
+    ] {
+        assert_eq!(statuses(&node("", &format!("{body} check y > 0;"))), ["infeasible"], "{body}");
+    }
+}
+
+#[test]
+fn a_proof_is_qualified_only_if_a_run_can_be_cut() {
+    let program = "node m(c : bool; s : subrange [0, 9] of int) returns (y : int); var unused : int;
+        let y = if c then s + 1 else 2; unused = 1 -> 2 * pre unused; check y > 0; tel";
+    let result = run(program, "generate {} -c queries --json").exits(0).json();
+    assert_eq!(items(&result, "infeasible").len(), 1);
+    assert!(!result.to_string().contains("32 bits"), "{result}");
+}
+
+#[test]
+fn the_summary_says_when_proofs_may_be_empty() {
+    let summary = |body| run(&node("", body), "generate {} -c queries").exits(0);
+    summary("y = x; assert false; check y <> 5;").says("the assertion at line 4 is false at the first step");
+    summary("y = x; check y = x;").says("each property is proved; assertions that allow no step would prove any");
+    run(&node("", "y = x; assert x > 0 and x < 0;"), "check {}").says("dead edges");
+}
+
+#[test]
+fn an_unguarded_pre_is_named_where_it_leaves_faults_unknown() {
+    let program = node("", "y = x - pre x; assert x >= 0 and x <= 100;");
+    run(&program, "generate {} -c faults").says("`pre x` may have any value at the first step, unless a `->`");
+}
+
+#[test]
+fn each_pre_of_one_part_has_the_same_first_value() {
+    let program = "type T = struct { a : bool; b : bool[2] };\nnode m(r : T) returns (); let
+        check pre r.a = pre r.a; check pre r.b[1] = pre r.b[1]; check pre r.b[0] = pre r.b[1] -> true; tel";
+    assert_eq!(statuses(program), ["infeasible", "infeasible", "covered"]);
 }
