@@ -22,8 +22,9 @@ const SUBSETS: &str = "SETS S; T VARIABLES s, n INVARIANT s <: S & n : INT INITI
 #[test]
 fn the_purse_has_the_figures_of_its_toml_twin() {
     let folder = Folder::new();
-    let [ours, theirs] = ["mch", "toml"]
-        .map(|format| folder.json(&format!("generate efsm/purse.{format} -c mcdc -c boundary -o s.jsonl")));
+    let [ours, theirs] = ["mch", "toml"].map(|format| {
+        folder.json(&format!("generate efsm/purse.{format} -c mcdc -c boundary --time-limit 600 -o s.jsonl"))
+    });
     let stored = items(&ours, "covered").into_iter().filter(|name| name.starts_with("mcdc(store_data"));
     assert_eq!(stored.count(), 8);
 
