@@ -44,7 +44,7 @@ pub struct Arguments {
 }
 
 /// A suite that has been written, with its report files. The Python package goes on from here to play it.
-#[allow(dead_code)]
+#[allow(dead_code, reason = "only the Python package, which compiles this module too, reads all of it")]
 pub struct Written {
     pub job: Job,
     pub coverage: Coverage,
@@ -52,7 +52,7 @@ pub struct Written {
     pub reports: Reports,
 }
 
-#[allow(dead_code)]
+#[allow(dead_code, reason = "only the Python package, which compiles this module too, reads all of it")]
 pub enum Outcome {
     Generated(Box<Suite>),
     Updated(PathBuf, Box<Report>),

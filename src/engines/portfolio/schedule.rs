@@ -244,8 +244,8 @@ impl<'a, 'b> Schedule<'a, 'b> {
     }
 
     fn prove_by_k_induction(&mut self) -> Result<()> {
-        let (Problem { semantics, observer, provenance, .. }, budget) = (self.problem, self.budget);
-        if provenance.under_approximation.is_some() || budget.cut(0).is_some() || !self.has_open_question() {
+        let (Problem { semantics, observer, .. }, budget) = (self.problem, self.budget);
+        if !self.analysis.has_all_runs() || budget.cut(0).is_some() || !self.has_open_question() {
             return Ok(());
         }
         if self.aim == Aim::StateSpace {
@@ -280,8 +280,8 @@ impl<'a, 'b> Schedule<'a, 'b> {
     /// For what the solver has left, tries a search in which the large values of each variable are merged. That can
     /// only prove edges dead.
     fn abstract_counters(&mut self) {
-        let Problem { settings, provenance, semantics, .. } = self.problem;
-        let may_prove = settings.engine == Engine::Auto && provenance.under_approximation.is_none();
+        let Problem { settings, semantics, .. } = self.problem;
+        let may_prove = settings.engine == Engine::Auto && self.analysis.has_all_runs();
         if may_prove && symbolic::is_encodable(semantics) && self.budget.cut(0).is_none() && self.has_open_question() {
             self.analysis.add_dead_edges(abstraction::dead_edges(&semantics.model));
         }
