@@ -18,6 +18,10 @@ use crate::engines::portfolio::Problem;
 use crate::formats::Loaded;
 use crate::model;
 use crate::semantics::Semantics;
+use crate::semantics::clocks::time::Time;
+
+/// What pipes and a busy machine may add to the time of an event.
+const DEFAULT_TOLERANCE_TIME: Duration = Duration::from_millis(50);
 
 /// A model with its criteria, ready to generate, measure, monitor or run tests. Clones share it.
 #[derive(Clone)]
@@ -91,6 +95,12 @@ impl Coverage {
     /// How long one unit of the model's time lasts in a run.
     pub fn time_unit(&self) -> Duration {
         self.options.log.time_unit.unwrap_or(Duration::from_secs(1))
+    }
+
+    /// How far an event may be from the time at which a tester sees it, in real time.
+    pub(crate) fn live_tolerance(&self) -> Time {
+        let usual = Time::from_units(DEFAULT_TOLERANCE_TIME.div_duration_f64(self.time_unit()));
+        self.options.tolerance.or(usual).unwrap_or_default()
     }
 
     pub(crate) fn model(&self) -> &Arc<model::Model> {

@@ -92,6 +92,12 @@ pub(super) fn generate_within(
     budget: &Budget,
 ) -> Result<Suite> {
     let (problem, options) = (&coverage.problem, &coverage.options);
+    if let Some(criterion) = coverage.observer().criteria_with_silence().next() {
+        let name = &coverage.observer().criteria[criterion].name;
+        let error =
+            Error::usage(format!("the purpose {name} names silence, which the tests of a suite do not wait for"));
+        return Err(error.help("`synthesize`, `run --purpose`, `measure` and `monitor` take it"));
+    }
     let observed = observed_inputs(coverage)?;
     let preamble = options.preamble.as_deref().map(|path| read_preamble(coverage, path)).transpose()?;
     let mut settled: Vec<ItemId> = earlier.iter().flat_map(|outcome| &outcome.covered).copied().collect();

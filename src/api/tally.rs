@@ -229,6 +229,7 @@ fn with_verdicts(coverage: &Coverage, mut report: Report, mut outcomes: Vec<Outc
         events: outcome.events,
         redundant,
         retried: false,
+        provisional: false,
         whole_walk: outcome.is_whole_walk,
         story: outcome.story,
         cause: None,

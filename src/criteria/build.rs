@@ -72,6 +72,7 @@ impl Observer {
         };
         // A purpose takes a turn for each action, even if it asks about none.
         observer.detail.actions |= observer.has_purpose();
+        observer.refuse_silence_outside_purposes()?;
         observer.list_tokens();
         Ok(observer)
     }

@@ -40,6 +40,8 @@ predicates! {
     At = "at" (Location),
     Has = "has" (Variable, Value),
     State = "state" (State),
+    /// Holds in the turn that a test purpose takes for an observed silence.
+    Quiet = "quiet" (),
     /// A function rather than a condition: the value of a variable.
     Value = "value" (Variable),
     /// Stands for an argument that the step does not have. Users cannot write it.

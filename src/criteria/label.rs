@@ -9,7 +9,6 @@ use crate::base::source::Span;
 use crate::model::lang::code::Expr;
 use crate::model::lang::program::{ActionId, Cells};
 use crate::model::{EdgeId, Model};
-use crate::semantics::step::Message;
 
 /// The name of such a purpose's accepting location.
 pub const ACCEPT: &str = "accept";
@@ -25,18 +24,14 @@ impl Pattern {
     pub fn any(model: &Model, action: ActionId) -> Pattern {
         Pattern { action, arguments: vec![None; model.program().actions[action].parameters.len()] }
     }
-
-    pub fn fits(&self, message: &Message) -> bool {
-        let mut pairs = self.arguments.iter().zip(&message.arguments);
-        self.action == message.action && pairs.all(|(wanted, value)| wanted.is_none_or(|wanted| wanted == *value))
-    }
 }
 
-/// Something that a step can do. It must be visible to observers.
+/// Silence, or something that a step can do. That must be visible to observers.
 #[derive(Clone)]
 pub enum Label {
     Action(Pattern),
     Edge(EdgeId),
+    Quiet,
 }
 
 /// A transition between two locations, which are known by name. The purpose begins at `START`.
@@ -74,6 +69,7 @@ pub(super) fn add_purpose(automaton: &mut Automaton, transitions: &[Transition],
 
 fn condition(vocabulary: &Vocabulary, label: &Label, span: &Span) -> Expr {
     match label {
+        Label::Quiet => Predicate::Quiet.call(&[], span),
         Label::Edge(edge) => Predicate::Edge.call(&[vocabulary.edge(*edge).expect("the edge is visible")], span),
         Label::Action(Pattern { action, arguments }) => {
             let known = vocabulary.model.program().actions[*action].parameters.iter().zip(arguments);

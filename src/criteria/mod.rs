@@ -31,6 +31,7 @@ mod read;
 pub mod replay;
 mod rule;
 pub mod scenario;
+mod silence;
 mod static_facts;
 mod static_tokens;
 mod step_view;

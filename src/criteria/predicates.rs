@@ -26,7 +26,7 @@ impl Vocabulary {
             values.push(checker.value_of(syntax, &self.ty(domain))?);
         }
 
-        let ty = match (predicate, values[0].as_constant()) {
+        let ty = match (predicate, values.first().and_then(Expr::as_constant)) {
             (Predicate::Value, Some(position)) => {
                 let cell = self.variables.ids[position as usize];
                 return Ok(Typed { expr: Expr::cell(cell, span), ty: checker.program.cells[cell].ty.clone() });
@@ -114,9 +114,14 @@ impl Extension for Vocabulary {
         match name.text.as_str() {
             "query" => Some(self.satisfies(checker, arguments, span)),
             "process" => Some(self.owner(checker, arguments, span)),
+            "quiet" if matches!(checker.lookup("quiet"), Some(Symbol::Function(_))) => None,
             "old" => Some(old(checker, arguments, span)),
             word => Some(self.query(checker, Predicate::named(word, arguments.len())?, word, arguments, span)),
         }
+    }
+
+    fn word(&self, name: &str, span: &Span) -> Option<Typed> {
+        (name == "quiet").then(|| Typed { expr: Predicate::Quiet.call(&[], span), ty: Type::Bool })
     }
 
     fn member(&self, checker: &Checker, owner: &str, member: &Name) -> Option<Result<Operand>> {

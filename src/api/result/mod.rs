@@ -135,6 +135,9 @@ pub struct TestReport {
     /// It was an inconclusive attempt at a test purpose, and a later attempt counts in its place.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub retried: bool,
+    /// It reached the test purpose, but not the end of its postamble.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub provisional: bool,
     /// It is a random walk, and its events were all that the walk was drawn to do.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub whole_walk: bool,

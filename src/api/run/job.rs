@@ -3,15 +3,16 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Seek, Write};
 use std::path::Path;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
 use super::on_the_fly::Search;
 use super::walks::Walks;
 use super::{RunOptions, Shard, failures};
 use crate::api::coverage::Coverage;
 use crate::api::monitor::LiveReport;
-use crate::api::result::Report;
+use crate::api::result::{Report, TestReport};
 use crate::api::{digest, output, stale, tally};
 use crate::base::budget::Cut;
 use crate::base::counted;
@@ -19,6 +20,7 @@ use crate::base::error::{Error, Result};
 use crate::base::threads::with_deep_stack;
 use crate::conform::drive::clock::Pace;
 use crate::conform::drive::follow::Following;
+use crate::conform::drive::pursue::NOT_REACHED;
 use crate::conform::drive::real_time;
 use crate::conform::drive::session::{Failure, Session, cannot_record};
 use crate::conform::drive::suite_file::Script;
@@ -28,10 +30,7 @@ use crate::conform::monitor::Monitor;
 use crate::conform::monitor::outcome::{Outcome, Story, Verdict};
 use crate::engines::portfolio::Analysis;
 use crate::model::lang::program::Direction;
-use crate::semantics::clocks::time::Time;
 
-/// What pipes and a busy machine may add to the time of an event.
-const DEFAULT_TOLERANCE_TIME: Duration = Duration::from_millis(50);
 /// The tests begin again at most this often. An adapter's habit can be misjudged only twice.
 pub const MAX_RESTARTS: usize = 2;
 pub const NOT_PLAYED: &str = "the run ended before this test was played";
@@ -75,6 +74,8 @@ pub struct Job<'a> {
     real_pace: Pace,
     /// Set once a system turns out to have a clock of its own.
     own_pace: OnceLock<Pace>,
+    /// Whether the last attempt at a purpose lacks the end of its postamble.
+    pub is_stranded: AtomicBool,
 }
 
 /// What a run knows of the items before it begins.
@@ -85,10 +86,8 @@ pub enum Knowledge<'a> {
 
 impl<'a> Job<'a> {
     pub fn new(coverage: &'a Coverage, options: &'a RunOptions) -> Result<Self> {
-        let (shared, unit) = (&coverage.options, coverage.time_unit());
-        let tolerance = shared.tolerance.or(Time::from_units(DEFAULT_TOLERANCE_TIME.div_duration_f64(unit)));
-        let pace =
-            Pace { unit, tolerance: tolerance.unwrap_or_default(), timeouts: options.timeouts(), is_simulated: false };
+        let (unit, tolerance) = (coverage.time_unit(), coverage.live_tolerance());
+        let pace = Pace { unit, tolerance, timeouts: options.timeouts(), is_simulated: false };
 
         if let Some(path) = &options.record {
             output::check_json_lines(path)?;
@@ -115,6 +114,7 @@ impl<'a> Job<'a> {
             walks,
             real_pace: pace,
             own_pace: OnceLock::new(),
+            is_stranded: AtomicBool::new(false),
         })
     }
 
@@ -336,7 +336,7 @@ impl<'a> Job<'a> {
         };
         for outcome in &mut outcomes {
             if outcome.verdict == Verdict::Pass && outcome.covered.is_empty() && outcome.possible.is_empty() {
-                let reason = "the test ended without reaching the purpose".to_owned();
+                let reason = NOT_REACHED.to_owned();
                 outcome.verdict = Verdict::Inconclusive;
                 outcome.story = Some(Story { reason, ..Story::default() }.into());
             }
@@ -344,6 +344,13 @@ impl<'a> Job<'a> {
         let mut report = self.tally(outcomes);
         for test in report.tests.iter_mut().flatten().take(last) {
             test.retried = test.verdict == Verdict::Inconclusive;
+        }
+        let passes = |test: &&mut TestReport| matches!(test.verdict, Verdict::Pass | Verdict::WeakPass);
+        if let Some(test) =
+            report.tests.iter_mut().flatten().last().filter(passes).filter(|_| self.is_stranded.load(Relaxed))
+        {
+            test.provisional = true;
+            report.notes.push("the pass is provisional, as no postamble led back to the initial state".to_owned());
         }
         Ok(report)
     }

@@ -1,5 +1,7 @@
 //! The search before a run, and the tests that a run without a suite makes from it.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::RunOptions;
 use super::job::Job;
 use crate::api::coverage::Coverage;
@@ -11,6 +13,7 @@ use crate::conform::drive::pursue::Pursuit;
 use crate::conform::drive::session::Session;
 use crate::conform::drive::steer::Steering;
 use crate::conform::drive::{real_time, script, suite_file};
+use crate::conform::purpose::view::View;
 use crate::criteria::replay::Replayer;
 use crate::criteria::tokens::ItemId;
 use crate::engines::portfolio::{self, Analysis};
@@ -64,9 +67,11 @@ impl<'a> Search<'a> {
             let semantics = analysis.semantics_with_witness_values();
             let steering = Steering::new(&semantics, observer, &items, analysis, seed)?;
             let witnessed = analysis.feasible_items().first().copied();
-            return Pursuit { steering, observer, witnessed, budget }
-                .play(session, job.options.attempts)
-                .map(|()| None);
+            let (view, has_postamble) =
+                (View::new(&semantics, observer, coverage.options.margin), coverage.options.postamble);
+            let mut pursuit = Pursuit { steering, observer, witnessed, view, has_postamble, budget };
+            job.is_stranded.store(pursuit.play(session, job.options.attempts)?.is_stranded, Relaxed);
+            return Ok(None);
         }
 
         let events = self.detecting.iter().flat_map(|test| test.events(model));

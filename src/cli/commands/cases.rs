@@ -6,7 +6,7 @@ use clap::Args;
 
 use crate::cli::Exit;
 use crate::cli::console::Printer;
-use crate::cli::job::{Job, JobArguments, SEARCH, taking};
+use crate::cli::job::{Job, JobArguments, SEARCH, TIME, taking};
 use crate::cli::options::Invocation;
 use crate::report::{self, CaseFormat, CaseOptions, output};
 use crate::{Coverage, Reachability, Result, SynthesisOptions, TestCase};
@@ -18,7 +18,9 @@ Examples:
 
 /// Turn a test purpose into a branching test case
 #[derive(Args)]
-#[command(after_help = SYNTHESIZE_EXAMPLES, mut_args = taking(&[SEARCH]))]
+#[command(after_help = SYNTHESIZE_EXAMPLES, mut_args = taking(&[TIME, SEARCH]))]
+#[command(mut_arg("margin", |own| own.hide(false).help("How far into its window an input is sent, in the model's units")))]
+#[command(mut_arg("postamble", |own| own.hide(false).help("After the verdict, lead the system back to its initial state")))]
 pub struct Synthesize {
     #[command(flatten)]
     job: JobArguments,
@@ -48,7 +50,8 @@ pub fn synthesize(arguments: Synthesize, invocation: &Invocation) -> Result<Exit
 /// Find where a branching test case misjudges a system, and correct it
 #[derive(Args)]
 #[command(after_help = "Example:\n  obscov audit model.toml case.json -o corrected.json")]
-#[command(mut_args = taking(&[SEARCH]))]
+#[command(mut_args = taking(&[TIME, SEARCH]))]
+#[command(mut_arg("postamble", |own| own.hide(false).help("Report each test that ends outside the initial state")))]
 pub struct Audit {
     #[command(flatten)]
     job: JobArguments,

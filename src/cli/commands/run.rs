@@ -19,6 +19,7 @@ Examples:
 /// Drive a system through an adapter: a suite, or on the fly
 #[derive(Args)]
 #[command(after_help = EXAMPLES, mut_args = taking(&[COVERAGE, TIME, SEARCH]))]
+#[command(mut_arg("postamble", |own| own.hide(false).help("After the purpose, lead the system back to its initial state")))]
 pub struct Arguments {
     #[command(flatten)]
     pub job: JobArguments,
@@ -42,6 +43,9 @@ pub fn run(Arguments { job, purpose, options, command, reports }: Arguments, inv
     }
     if purpose.is_none() && options.suite.is_none() && options.replay.is_none() {
         invocation.refuse_without("--purpose", &["attempts"])?;
+    }
+    if purpose.is_none() {
+        invocation.refuse_without("--purpose", &["postamble"])?;
     }
     let model_path = job.model.path.clone();
     let mut job = Job::new(job, invocation)?;

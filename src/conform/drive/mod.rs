@@ -9,6 +9,7 @@ pub mod adapter;
 pub mod clock;
 mod detour;
 pub mod follow;
+mod guide;
 mod knowledge;
 mod outputs;
 mod player;

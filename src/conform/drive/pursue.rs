@@ -2,11 +2,14 @@
 
 use index_vec::{IndexVec, index_vec};
 
+use super::guide;
 use super::session::Session;
 use super::steer::{MOST_INPUTS, Plan, Steering};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::conform::monitor::outcome::Verdict;
+use crate::conform::purpose::select::Aim;
+use crate::conform::purpose::view::View;
 use crate::criteria::replay::Position;
 use crate::criteria::tokens::ItemId;
 use crate::criteria::{Observer, purpose};
@@ -15,6 +18,7 @@ use crate::generate::graph::{ArcId, Goal};
 
 /// How many of the states that the system may be in are put to the solver.
 const MOST_SOLVED_STATES: usize = 4;
+pub const NOT_REACHED: &str = "the test ended without reaching the purpose";
 
 pub struct Pursuit<'a> {
     pub steering: Steering<'a>,
@@ -22,6 +26,9 @@ pub struct Pursuit<'a> {
     pub observer: &'a Observer,
     /// An item of the purpose of which the analysis has a witness.
     pub witnessed: Option<ItemId>,
+    /// Finds the ways that `steering` cannot: by silence, and back to the initial state.
+    pub view: View<'a>,
+    pub has_postamble: bool,
     pub budget: Budget,
 }
 
@@ -32,20 +39,50 @@ enum Reach {
     Unknown,
 }
 
-impl Pursuit<'_> {
-    /// Plays up to `attempts` tests, and stops at the first that is not inconclusive. The last one is left open.
-    pub fn play(&mut self, session: &mut Session, attempts: usize) -> Result<()> {
-        for number in 1..=attempts {
-            session.begin(&format!("t{number}"))?;
-            if let Some(reason) = self.attempt(session)? {
-                session.give_up(reason);
-            }
-            let is_settled = session.early_verdict() != Some(Verdict::Inconclusive) || is_covered(session);
-            if is_settled || self.budget.cut(0).is_some() {
-                break;
-            }
+/// How one test for the purpose has ended, unless the monitor has a verdict of its own.
+#[derive(Default)]
+pub struct Attempt {
+    /// Why it has not reached the purpose.
+    pub given_up: Option<String>,
+    /// Whether it lacks the end of its postamble.
+    pub is_stranded: bool,
+}
+
+/// Has `play` play up to `attempts` tests by their names, and stops at the first that is not inconclusive. The last one is
+/// left open.
+pub fn repeat(
+    session: &mut Session,
+    attempts: usize,
+    budget: &Budget,
+    mut play: impl FnMut(&mut Session, &str) -> Result<Attempt>,
+) -> Result<Attempt> {
+    let mut last = Attempt::default();
+    for number in 1..=attempts {
+        last = play(session, &format!("t{number}"))?;
+        if !may_be_covered(session) {
+            session.give_up(last.given_up.clone().unwrap_or_else(|| NOT_REACHED.to_owned()));
         }
-        Ok(())
+        let is_settled = session.early_verdict() != Some(Verdict::Inconclusive) || is_covered(session);
+        if is_settled || budget.cut(0).is_some() {
+            break;
+        }
+    }
+    Ok(last)
+}
+
+impl Pursuit<'_> {
+    /// Plays up to `attempts` tests, as [`repeat`] does.
+    pub fn play(&mut self, session: &mut Session, attempts: usize) -> Result<Attempt> {
+        repeat(session, attempts, &self.budget.clone(), |session, name| {
+            session.begin(name)?;
+            let given_up = match self.observer.names_silence() {
+                true => guide::lead(session, &mut self.view, Aim::Purpose, &self.budget)?,
+                false => self.attempt(session)?,
+            };
+            let is_stranded =
+                self.has_postamble && guide::lead(session, &mut self.view, Aim::Home, &self.budget)?.is_some();
+            Ok(Attempt { given_up, is_stranded })
+        })
     }
 
     /// Plays one test, and gives the reason if it has to give up.

@@ -5,7 +5,7 @@
 //! and `cache` remembers. When no run is left, `diagnosis` gives the verdict and `explain` tells the story.
 
 mod cache;
-mod diagnosis;
+pub mod diagnosis;
 mod explain;
 mod faults;
 pub mod fingerprint;

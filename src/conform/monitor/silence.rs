@@ -41,6 +41,25 @@ impl Tracker<'_> {
         Ok(silent)
     }
 
+    /// The `silent` runs after the turn that test purposes take for silence. With clocks, a run that still owes an output
+    /// has only paused, and gets no turn.
+    pub fn show_silence(&mut self, silent: Runs) -> Result<Runs> {
+        let (semantics, observer) = (self.semantics, self.successors.observer);
+        if !observer.names_silence() {
+            return Ok(silent);
+        }
+        let mut shown = Runs::default();
+        for (run, gains) in silent.0 {
+            if semantics.model.is_timed() && !self.can_fall_silent(&Runs::single(run.clone(), gains.clone()))? {
+                shown.add(run, gains);
+                continue;
+            }
+            let advanced = observer.after_silence(semantics, &run.tokens, &run.state, !run.store.cells.is_empty())?;
+            shown.add(Run { tokens: advanced.tokens, ..run }, gains.with(&advanced.items));
+        }
+        Ok(shown)
+    }
+
     /// The silent steps of `runs`, each as the positions of its two ends in `nodes`.
     fn silent_links(&mut self, runs: &Runs, nodes: &OrderedSet<Node>) -> Result<Vec<(u32, u32)>> {
         let node = |run: &Run| nodes.get_index_of(&node_of(run)).map(|position| position as u32);

@@ -26,7 +26,7 @@ const MAX_CACHED_STEPS: usize = 20_000;
 
 pub struct Successors<'a> {
     semantics: &'a Semantics,
-    observer: &'a Observer,
+    pub observer: &'a Observer,
     pub zone_graph: ZoneGraph<'a>,
     pub follower: Follower<'a>,
     /// The steps that need no input, by state.
@@ -120,6 +120,14 @@ impl<'a> Successors<'a> {
             }
         }
         Ok(moved)
+    }
+
+    /// Steps that have every clock guard and reset that a wanted step from `run` can have.
+    pub fn timings(&mut self, run: &Run, wanted: StepQuery) -> Result<Vec<Step>> {
+        Ok(match self.branches_if_wide(run, wanted)? {
+            Some(branches) => branches.into_iter().flat_map(|branch| branch.variants).collect(),
+            None => self.steps(run, wanted)?.to_vec(),
+        })
     }
 
     /// Like `moves`, with the steps themselves. Wide values that are left open are only sampled.

@@ -127,7 +127,7 @@ impl<'a> Tracker<'a> {
 
     /// Adds `run` to `runs`, and gives the positions that have changed. The items of its step count once no output is
     /// pending.
-    pub(super) fn admit(&mut self, runs: &mut Runs, mut run: Run, gains: &Gains) -> Result<SmallVec<[usize; 2]>> {
+    pub fn admit(&mut self, runs: &mut Runs, mut run: Run, gains: &Gains) -> Result<SmallVec<[usize; 2]>> {
         self.check_interrupt()?;
         if !run.store.is_empty() && runs.len() >= MAX_RUNS_WITH_UNKNOWNS {
             return Err(Limit::RunsWithUnknowns.error());
@@ -152,7 +152,7 @@ impl<'a> Tracker<'a> {
 
     /// Normalises a run whose step is complete. If its constraints have grown too large, it is replaced by two
     /// approximations.
-    pub(super) fn completed(&mut self, mut run: Run) -> Result<SmallVec<[Run; 1]>> {
+    pub fn completed(&mut self, mut run: Run) -> Result<SmallVec<[Run; 1]>> {
         self.normalise(&mut run)?;
         if run.store.is_empty() || !self.successors.animator().is_oversized(&run.store) {
             return Ok(smallvec![run]);
@@ -189,8 +189,11 @@ impl<'a> Tracker<'a> {
         let (pins, window) = (observation.pins.as_deref(), observation.window);
         let reached = self.before(runs, observation)?;
         require_real_run(match (&observation.sign, window) {
-            (Sign::Quiet, None) => self.silent_ones(reached)?,
-            (Sign::Quiet, Some(window)) => reached.silent_through(window),
+            (Sign::Quiet, None) => {
+                let silent = self.silent_ones(reached)?;
+                self.show_silence(silent)?
+            }
+            (Sign::Quiet, Some(window)) => self.show_silence(reached.silent_through(window))?,
             (Sign::End, _) => reached.within(window),
             (Sign::Step, _) => self.after_pinned_step(&reached.within(window), pins)?,
             (Sign::Message { action: None, .. }, _) => Runs::default(),
@@ -262,7 +265,7 @@ impl<'a> Tracker<'a> {
     }
 
     /// `run` after its next message, if that can have the arguments `seen`.
-    pub(super) fn show(&mut self, mut run: Run, seen: &[Seen]) -> Result<Option<Run>> {
+    pub fn show(&mut self, mut run: Run, seen: &[Seen]) -> Result<Option<Run>> {
         let program = self.semantics.model.program();
         let message = run.pending.pop().expect("the run is inside a step");
         let terms = run.store.pending.pop();

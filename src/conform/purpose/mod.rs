@@ -3,6 +3,12 @@
 
 pub mod audit;
 pub mod case;
+pub mod formula;
+mod product;
+mod routes;
 pub mod select;
-mod view;
+#[cfg(test)]
+mod twin;
+pub mod view;
+pub mod window;
 pub mod written;

@@ -43,6 +43,7 @@ struct OpenStep<'a> {
     frame: &'a Frame,
     edges: &'a [EdgeId],
     constraints: &'a [Term],
+    variables: &'a [Term],
     after: After,
 }
 
@@ -82,7 +83,8 @@ impl Animator<'_> {
             let frame = Frame::filtered(&mut self.terms, semantics, &before, epoch, step_filter);
             let known_tokens = self.observer.known_tokens(origin.tokens);
             let after = self.observer.advance(&mut self.terms, semantics, &frame, &known_tokens);
-            let step = OpenStep { frame: &frame, edges: &edges, constraints, after };
+            let step =
+                OpenStep { frame: &frame, edges: &edges, constraints, variables: &origin.store.variables, after };
             branches.extend(self.split(&step, origin)?);
         }
         Ok(branches)
@@ -232,7 +234,7 @@ impl Animator<'_> {
 
         let candidates = step.edges.iter().filter_map(|&edge| frame.candidate(edge));
         let parts = candidates.map(|own| (own.edge, own.bound.clone())).collect();
-        let store = SymbolicStore { cells, pending: Vec::new(), constraints };
+        let store = SymbolicStore { cells, pending: Vec::new(), constraints, variables: step.variables.to_vec() };
         Branch { parts, messages, state, store, tokens, items, variants }
     }
 }

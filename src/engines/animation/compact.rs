@@ -111,7 +111,7 @@ impl Animator<'_> {
     }
 
     /// Keeps the constraints that are linked to the unknowns in `reached`, directly or through other constraints.
-    fn keep_connected(&self, constraints: &mut Vec<Term>, mut reached: Set<Term>) {
+    pub(super) fn keep_connected(&self, constraints: &mut Vec<Term>, mut reached: Set<Term>) {
         let mut unreached: Vec<(Term, Vec<Term>)> =
             constraints.iter().map(|&constraint| (constraint, self.terms.unknowns([constraint]))).collect();
         while let Some(next) =

@@ -17,17 +17,28 @@ impl Animator<'_> {
     /// A term without `unknowns` that, wherever `given` holds, is true exactly if `condition` holds for some values of
     /// them.
     pub(super) fn exists(&mut self, unknowns: &[Term], condition: Term, given: &[Term]) -> Result<Term> {
+        self.exists_within(MAX_ROUNDS, unknowns, condition, given)?.ok_or_else(too_hard)
+    }
+
+    /// Like `exists`, but `None` if that takes more than so many `rounds`.
+    pub(super) fn exists_within(
+        &mut self,
+        rounds: usize,
+        unknowns: &[Term],
+        condition: Term,
+        given: &[Term],
+    ) -> Result<Option<Term>> {
         if unknowns.is_empty() {
-            return Ok(condition);
+            return Ok(Some(condition));
         }
         let mut found = FALSE;
-        for _ in 0..=MAX_ROUNDS {
+        for _ in 0..=rounds {
             let is_missed = self.terms.and_not(condition, found);
-            let Some(solution) = self.solve(&[given, &[is_missed]].concat())? else { return Ok(found) };
+            let Some(solution) = self.solve(&[given, &[is_missed]].concat())? else { return Ok(Some(found)) };
             let instances = self.for_likely_values(condition, unknowns, solution);
             found = self.terms.or(found, instances);
         }
-        Err(too_hard())
+        Ok(None)
     }
 
     /// An under-approximation of `exists`: the disjunction of `condition` for the values of `solution`, for the ends of
@@ -62,16 +73,24 @@ impl Animator<'_> {
             let bounds = self.terms.bounds(unknown);
             values.extend([bounds.low, bounds.high].map(|end| (unknown, self.terms.constant(end))));
         }
+        for (unknown, value) in self.compared_values(condition, unknowns) {
+            values.push((unknown, self.within_bounds(value, self.terms.bounds(unknown))));
+        }
+        values
+    }
+
+    /// Pairs of an unknown and a term at which one of the comparisons in `condition` changes its outcome.
+    pub(super) fn compared_values(&mut self, condition: Term, unknowns: &[Term]) -> Vec<(Term, Term)> {
+        let mut values = Vec::new();
         for term in self.terms.subterms([condition], |_| false) {
             let Node::Binary(operator @ (Binary::Equal | Binary::Less), left, right) = self.terms.node(term) else {
                 continue;
             };
             for (side, other, beside) in [(left, right, -1), (right, left, 1)] {
                 let Some((unknown, value)) = self.isolate(side, other, unknowns) else { continue };
-                values.push((unknown, self.within_bounds(value, self.terms.bounds(unknown))));
+                values.push((unknown, value));
                 if operator == Binary::Less {
-                    let beside = self.terms.compare(Binary::Add, value, beside);
-                    values.push((unknown, self.within_bounds(beside, self.terms.bounds(unknown))));
+                    values.push((unknown, self.terms.compare(Binary::Add, value, beside)));
                 }
             }
         }
@@ -79,7 +98,7 @@ impl Animator<'_> {
     }
 
     /// Solves `side == other` for the one of `unknowns` in `side`, if only sums and differences are in the way.
-    fn isolate(&mut self, mut side: Term, mut other: Term, unknowns: &[Term]) -> Option<(Term, Term)> {
+    pub(super) fn isolate(&mut self, mut side: Term, mut other: Term, unknowns: &[Term]) -> Option<(Term, Term)> {
         let terms = &mut self.terms;
         while !unknowns.contains(&side) {
             let has_one = |term| terms.unknowns([term]).iter().any(|inner| unknowns.contains(inner));

@@ -12,6 +12,7 @@ mod exists;
 pub mod format;
 mod merged;
 pub mod scenario;
+mod variables;
 
 pub use self::branch::{Branch, Origin};
 use crate::base::Set;
@@ -36,14 +37,21 @@ pub struct SymbolicStore {
     /// The arguments of the outputs that the run has yet to show, with the next one last.
     pub pending: Vec<Vec<Term>>,
     pub constraints: Vec<Term>,
+    /// The variables of a test case: unknowns whose constraints are kept even if no cell holds them.
+    pub variables: Vec<Term>,
 }
 
 impl SymbolicStore {
     pub fn is_empty(&self) -> bool {
-        self.cells.is_empty() && self.pending.is_empty()
+        self.cells.is_empty() && self.pending.is_empty() && self.variables.is_empty()
     }
 
     fn values(&self) -> impl Iterator<Item = Term> {
+        self.held().chain(self.variables.iter().copied())
+    }
+
+    /// The values that the system holds or is about to show.
+    fn held(&self) -> impl Iterator<Item = Term> {
         self.cells.iter().map(|&(_, value)| value).chain(self.pending.iter().flatten().copied())
     }
 }
@@ -125,7 +133,7 @@ impl<'a> Animator<'a> {
         self.constrain(store, equality)
     }
 
-    fn constrain(&mut self, store: &mut SymbolicStore, condition: Term) -> Result<bool> {
+    pub fn constrain(&mut self, store: &mut SymbolicStore, condition: Term) -> Result<bool> {
         if condition == TRUE || condition == FALSE {
             return Ok(condition == TRUE);
         }

@@ -61,7 +61,13 @@ impl<'a> Analysis<'a> {
         if let Some(fault) = self.problem.observer.fault(item) {
             return self.faults.of.get(fault).map_or(Feasibility::Unknown, |finding| finding.feasibility());
         }
-        self.in_the_file(self.feasibility_in_the_model(item), self.needs_dead_edge(item))
+        let observer = &self.problem.observer;
+        let needs_silence = || observer.criteria_with_silence().any(|own| own == observer.criterion_of(item));
+        match self.in_the_file(self.feasibility_in_the_model(item), self.needs_dead_edge(item)) {
+            // The engines follow steps, and so miss what a purpose reaches by silence.
+            Feasibility::Infeasible(_) if observer.is_purpose_item(item) && needs_silence() => Feasibility::Unknown,
+            feasibility => feasibility,
+        }
     }
 
     /// Where the model under-approximates its file, only the dead edges that its reader knows of count as proved.
@@ -176,7 +182,8 @@ impl<'a> Analysis<'a> {
     pub fn refutation(&self) -> Option<Proof> {
         let observer = &self.problem.observer;
         if observer.is_open() {
-            return self.proof_by_search().filter(|_| observer.item_ids().all(|item| self.exploration.refutes(item)));
+            let refutes_all = || observer.item_ids().all(|item| self.exploration.refutes(item));
+            return self.proof_by_search().filter(|_| !observer.names_silence() && refutes_all());
         }
         // An observer with no item at all is ruled out by the model's text.
         let mut last_proof = Proof::Abstraction;

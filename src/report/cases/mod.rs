@@ -17,9 +17,13 @@ use crate::api::synthesize::{Audit, Reachability, Synthesis, TestCase};
 use crate::base::error::{Error, Result};
 use crate::base::{OrderedMap, files, printable};
 use crate::conform::monitor::outcome::Verdict;
-use crate::conform::purpose::case::{Label, Quiescence};
+use crate::conform::purpose::case::{self, Argument, Label, Quiescence, Standing};
+use crate::conform::purpose::window::Window;
 use crate::conform::purpose::written::verdict_mark;
+use crate::formats::trace::wholes;
 use crate::formats::trace::write::Event;
+use crate::model::Model;
+use crate::semantics::clocks::time::Time;
 
 /// The form of a written test case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,7 +66,7 @@ pub struct CaseOptions {
     /// The test case's form. The default is json, or what the extension of `--output` names.
     #[cfg_attr(feature = "cli", arg(long, value_name = "NAME"))]
     pub format: Option<CaseFormat>,
-    /// In TTCN-3, take silence for this long as quiescence. The default is 1 s.
+    /// In TTCN-3 for a model without clocks, take silence for this long as quiescence. The default is 1 s.
     #[cfg_attr(feature = "cli", arg(long, value_name = "SECONDS", value_parser = values::seconds))]
     pub quiet_after: Option<Duration>,
 }
@@ -74,11 +78,11 @@ pub fn test_case(case: &TestCase, options: &CaseOptions) -> String {
         Some(CaseFormat::Json) | None => json_text(case),
         Some(CaseFormat::Dot) => dot(case),
         Some(CaseFormat::Aut) => aut(case),
-        Some(CaseFormat::Ttcn3) => ttcn::render(&case.model, &case.graph, quiet_after),
+        Some(CaseFormat::Ttcn3) => ttcn::render(case, quiet_after),
     }
 }
 
-/// The test case's JSON, with three more keys.
+/// The test case's JSON, with four more keys.
 impl Serialize for Synthesis {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut result = json(&self.case);
@@ -90,45 +94,89 @@ impl Serialize for Synthesis {
         });
         result["complete"] = self.complete.into();
         result["sampled"] = self.sampled.into();
+        result["exact"] = self.exact.into();
         result.serialize(serializer)
     }
 }
 
 impl Serialize for Audit {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Audit { findings, corrected, complete } = self;
-        json!({ "format": FORMAT, "complete": complete, "findings": findings, "corrected": json(corrected) })
+        let Audit { findings, corrected, complete, exact } = self;
+        json!({ "format": FORMAT, "complete": complete, "exact": exact, "findings": findings, "corrected": json(corrected) })
             .serialize(serializer)
     }
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 struct JsonTransition<'a> {
     from: usize,
     #[serde(flatten)]
     event: Event,
+    #[serde(skip_serializing_if = "OrderedMap::is_empty")]
+    bind: OrderedMap<&'a str, String>,
+    #[serde(skip_serializing_if = "OrderedMap::is_empty")]
+    compute: OrderedMap<&'a str, String>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     quiescence: &'a [Quiescence],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    at: Option<Time>,
+    #[serde(rename = "in", skip_serializing_if = "Option::is_none")]
+    window: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    keep: bool,
+    #[serde(rename = "if", skip_serializing_if = "Option::is_none")]
+    condition: Option<String>,
     to: usize,
 }
 
-fn json(TestCase { graph: case, model }: &TestCase) -> Value {
-    let plain = |verdict| if verdict == Verdict::WeakPass { Verdict::Pass } else { verdict };
-    let verdicts: OrderedMap<usize, Verdict> =
-        case.verdicts().map(|(state, verdict)| (state, plain(verdict))).collect();
-    let weak = case.verdicts().filter(|&(_, verdict)| verdict == Verdict::WeakPass).map(|(state, _)| state);
-    let transitions = case.transitions().map(|(from, label, to)| {
-        let quiescence = if let Label::Quiet(kinds) = label { &kinds[..] } else { &[] };
-        JsonTransition { from, event: label.event(model), quiescence, to }
-    });
-    json!({
-        "format": FORMAT,
-        "name": case.name,
-        "initial": 0,
-        "verdicts": verdicts,
-        "weak": weak.collect::<Vec<_>>(),
-        "transitions": transitions.collect::<Vec<_>>(),
-    })
+fn json_transition<'a>(model: &'a Model, (from, label, to): (usize, &'a Label, usize)) -> JsonTransition<'a> {
+    let has_window = label.window != Window::ALWAYS && !label.window.is_instant();
+    let mut written = JsonTransition {
+        from,
+        at: label.window.is_instant().then(|| label.time()),
+        window: has_window.then(|| label.window.to_string()),
+        keep: label.keeps_timer,
+        condition: label.condition.as_ref().map(ToString::to_string),
+        to,
+        ..JsonTransition::default()
+    };
+    let template = match &label.event {
+        case::Event::Quiet(quiescence) => return JsonTransition { event: Event::quiet(), quiescence, ..written },
+        case::Event::Input(template) | case::Event::Output(template) => template,
+    };
+    let (action, values) = (&model.program().actions[template.action], template.values());
+    written.event = if label.is_input() { Event::input(&action.name) } else { Event::output(&action.name) };
+    for whole in model.program().wholes(&action.parameters) {
+        match &template.arguments[whole.at.start] {
+            Argument::Value(_) => {
+                written.event = written.event.arg(whole.name, wholes::to_json(whole.ty, &values[whole.at]))
+            }
+            Argument::Any => {}
+            Argument::Bound(variable) => written.bind.extend([(whole.name, variable.to_string())]),
+            Argument::Computed(formula) => written.compute.extend([(whole.name, formula.to_string())]),
+        }
+    }
+    written
+}
+
+fn json(TestCase { graph: case, model, .. }: &TestCase) -> Value {
+    let (mut verdicts, mut provisional, mut weak) = (OrderedMap::default(), OrderedMap::default(), Vec::new());
+    for (state, standing) in case.standings() {
+        match standing {
+            Standing::Final(Verdict::WeakPass) => {
+                verdicts.insert(state, Verdict::Pass);
+                weak.push(state);
+            }
+            Standing::Final(verdict) => verdicts.extend([(state, verdict)]),
+            _ => provisional.extend(standing.verdict().map(|verdict| (state, verdict))),
+        }
+    }
+    let mut written = json!({ "format": FORMAT, "name": case.name, "initial": 0, "verdicts": verdicts, "weak": weak });
+    if !provisional.is_empty() {
+        written["provisional"] = json!(provisional);
+    }
+    written["transitions"] = json!(Vec::from_iter(case.transitions().map(|own| json_transition(model, own))));
+    written
 }
 
 /// The JSON form with one transition to a line, for editing by hand.
@@ -146,23 +194,28 @@ fn json_text(case: &TestCase) -> String {
     format!("{{\n{}\n}}\n", members.join(",\n"))
 }
 
-fn aut(TestCase { graph: case, model }: &TestCase) -> String {
+fn aut(TestCase { graph: case, model, .. }: &TestCase) -> String {
     let events = case.transitions().map(|(from, label, to)| (from, printable(&label.format(model)), to));
-    let marks = case.verdicts().map(|(state, verdict)| (state, verdict_mark(verdict), state));
+    let marks = case.standings().map(|(state, standing)| (state, verdict_mark(standing), state));
     let lines: Vec<String> =
         events.chain(marks).map(|(from, label, to)| format!("({from}, \"{label}\", {to})\n")).collect();
     format!("des (0, {}, {})\n{}", lines.len(), case.states.len(), lines.concat())
 }
 
-fn dot(TestCase { graph: case, model }: &TestCase) -> String {
+fn dot(TestCase { graph: case, model, .. }: &TestCase) -> String {
     let mut lines = vec![format!("digraph {} {{", quoted(&case.name))];
     lines.push("  node [shape=circle];\n  __start0 [label=\"\", shape=none];\n  __start0 -> 0;".to_owned());
-    for (state, verdict) in case.verdicts() {
-        let colour = if verdict == Verdict::Inconclusive { "darkorange" } else { "darkgreen" };
-        lines.push(format!("  {state} [label=\"{verdict}\", shape=box, color={colour}];"));
+    for (state, standing) in case.standings() {
+        let colour = match standing.verdict() {
+            Some(Verdict::Inconclusive) => "darkorange",
+            Some(Verdict::Fail) => "red",
+            _ => "darkgreen",
+        };
+        let name = standing.name().unwrap_or_default();
+        lines.push(format!("  {state} [label=\"{name}\", shape=box, color={colour}];"));
     }
     for (from, label, to) in case.transitions() {
-        let style = if label.message().is_none() { ", style=dashed" } else { "" };
+        let style = if label.is_quiet() { ", style=dashed" } else { "" };
         lines.push(format!("  {from} -> {to} [label={}{style}];", quoted(&label.format(model))));
     }
     lines.join("\n") + "\n}\n"

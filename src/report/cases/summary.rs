@@ -4,6 +4,7 @@ use crate::api::synthesize::{Audit, Reachability, Synthesis, TestCase};
 use crate::base::{counted, grouped, printable};
 use crate::conform::monitor::outcome::Verdict;
 use crate::conform::purpose::audit::Flaw;
+use crate::conform::purpose::case::{CaseState, Standing};
 use crate::report::{BAD, BOLD, DIM, DOUBTFUL, GOOD, StyledText, column_width, more, styled};
 
 /// How many transitions or findings a summary shows.
@@ -19,10 +20,22 @@ pub fn synthesis_summary(synthesis: &Synthesis, lists_transitions: bool) -> Styl
         let cause = synthesis.stopped.map_or("stopped at the limit on transitions".to_owned(), |cut| cut.to_string());
         lines.push(format!("{}; what was not explored is inconclusive", styled(DOUBTFUL, cause)));
     }
+    lines.extend(remarks(&synthesis.case, synthesis.exact));
     if synthesis.sampled {
         lines.push("wide arguments were tried on some of their values".to_owned());
     }
     StyledText(lines.join("\n"))
+}
+
+/// What keeps a test case from being all that it might.
+fn remarks(case: &TestCase, is_exact: bool) -> impl Iterator<Item = String> {
+    let is_stranded =
+        |state: &CaseState| matches!(state.standing, Standing::Provisional(_)) && state.transitions.is_empty();
+    let lost =
+        "the test case cannot keep all that outputs tell by their times or values, so it accepts some that are wrong";
+    let no_way = "after some events no postamble was found, so the verdict stays provisional";
+    let inexact = (!is_exact).then(|| format!("{}: {lost}", styled(DOUBTFUL, "not exact")));
+    inexact.into_iter().chain(case.graph.states.iter().any(is_stranded).then(|| no_way.to_owned()))
 }
 
 fn heading(Synthesis { purpose, case, .. }: &Synthesis) -> String {
@@ -43,15 +56,21 @@ fn size(case: &TestCase) -> String {
     format!("{}, {}", counted(case.state_count(), "state"), counted(case.transition_count(), "transition"))
 }
 
-fn listing(TestCase { graph: case, model }: &TestCase) -> Vec<String> {
+fn listing(TestCase { graph: case, model, .. }: &TestCase) -> Vec<String> {
     let shown = || case.transitions().take(MAX_LINES);
     let labels: Vec<String> = shown().map(|(_, label, _)| printable(&label.format(model))).collect();
     let width = column_width(labels.iter());
     let mut lines = Vec::new();
     for ((from, _, to), label) in shown().zip(&labels) {
-        let target = match case.states[to].verdict {
-            Some(Verdict::Inconclusive) => styled(DOUBTFUL, Verdict::Inconclusive),
-            Some(verdict) => styled(GOOD, verdict),
+        let CaseState { standing, transitions } = &case.states[to];
+        let style = match standing.verdict() {
+            Some(Verdict::Inconclusive) => DOUBTFUL,
+            Some(Verdict::Fail) => BAD,
+            _ => GOOD,
+        };
+        let target = match standing.name().map(|name| styled(style, name)) {
+            Some(name) if transitions.is_empty() => name,
+            Some(name) => format!("{to} {name}"),
             None => to.to_string(),
         };
         lines.push(format!("{from:>4}  {label:width$}  -> {target}"));
@@ -74,11 +93,12 @@ pub fn audit_summary(audit: &Audit) -> StyledText {
     let count = |kind| grouped(audit.findings.iter().filter(|finding| finding.kind == kind).count());
     let name = styled(BOLD, printable(&audit.corrected.graph.name));
     lines.push(if audit.passed() {
-        format!("{name} is {}", styled(GOOD, "sound and strict"))
+        format!("{name} is {}", styled(GOOD, if audit.exact { "sound and strict" } else { "sound" }))
     } else {
         let (unsound, lax) = (count(Flaw::Unsound), count(Flaw::Lax));
         format!("{name}: {unsound} unsound, {lax} lax; the corrected case has {}", size(&audit.corrected))
     });
+    lines.extend(remarks(&audit.corrected, audit.exact));
     if !audit.complete {
         lines.push(styled(DOUBTFUL, "the audit stopped early; what was not explored is inconclusive"));
     }

@@ -1,4 +1,5 @@
-//! Resolves an `.aut` label such as `money(2)?`, `!drink(_)` or `prompt` to an input or output of the model.
+//! Resolves an `.aut` label such as `money(2)?`, `!drink(_)` or `prompt` to an input or output of the model, and
+//! reads its window.
 
 use std::sync::LazyLock;
 
@@ -8,12 +9,16 @@ use serde_json::Value;
 use crate::base::counted;
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
+use crate::conform::purpose::window::{End, Window};
 use crate::criteria::label::Pattern;
 use crate::formats::aut::Transition;
 use crate::formats::trace::{values, wholes};
 use crate::model::Model;
 use crate::model::lang::program::{ActionId, Direction, Whole};
 use crate::model::lang::types::Type;
+use crate::semantics::clocks::time::Time;
+
+pub const QUIET: &str = "quiet";
 
 /// The label without its `?` or `!`, and the directions that it can have.
 pub fn unmarked(label: &str) -> (&str, &'static [Direction]) {
@@ -25,19 +30,57 @@ pub fn unmarked(label: &str) -> (&str, &'static [Direction]) {
     }
 }
 
-/// The actions that `label` names: none, one, or an input and an output of the same name.
-pub fn patterns(model: &Model, label: &str, span: &Span) -> Result<Vec<Pattern>> {
-    let (text, directions) = unmarked(label);
-    let named = |name: &str| -> Vec<ActionId> {
-        directions.iter().filter_map(|&direction| model.program().action_named(direction, name)).collect()
-    };
+/// The actions whose whole name is `label`: none, one, or an input and an output.
+pub fn actions_named(model: &Model, label: &str) -> Vec<ActionId> {
+    let (name, directions) = unmarked(label);
+    directions.iter().filter_map(|&direction| model.program().action_named(direction, name)).collect()
+}
+
+/// The actions that `label` names, each with the text for each of its parameters.
+pub fn calls<'l>(model: &Model, label: &'l str, span: &Span) -> Result<Vec<(ActionId, Vec<&'l str>)>> {
+    let (actions, (text, directions)) = (&model.program().actions, unmarked(label));
     // Names from DOT and `.aut` models are kept whole, brackets and all.
-    let whole = named(text);
-    match text.strip_suffix(')').and_then(|text| text.split_once('(')) {
-        Some((name, list)) if whole.is_empty() => {
-            named(name.trim()).into_iter().map(|action| with_arguments(model, action, list, span)).collect()
+    let whole = actions_named(model, label);
+    let Some((name, list)) = text.strip_suffix(')').and_then(|text| text.split_once('(')).filter(|_| whole.is_empty())
+    else {
+        return Ok(whole.into_iter().map(|action| (action, vec!["_"; actions[action].declared.len()])).collect());
+    };
+    let (written, mut calls) = (split_arguments(list), Vec::new());
+    for action in directions.iter().filter_map(|&direction| model.program().action_named(direction, name.trim())) {
+        let own = &actions[action];
+        if written.len() != own.declared.len() {
+            let expected = counted(own.declared.len(), "argument");
+            return Err(Error::at(span, format!("`{}` has {expected}", own.name)).help("`_` stands for any value"));
         }
-        _ => Ok(whole.into_iter().map(|action| Pattern::any(model, action)).collect()),
+        calls.push((action, written.clone()));
+    }
+    Ok(calls)
+}
+
+/// Like `calls`, where each argument is a value or is left open.
+pub fn patterns(model: &Model, label: &str, span: &Span) -> Result<Vec<Pattern>> {
+    let program = model.program();
+    let pattern = |(action, written): (ActionId, Vec<&str>)| {
+        let wholes = program.wholes(&program.actions[action].parameters).zip(written);
+        let wholes = wholes.map(|(parameter, text)| scalars(&parameter, text, span)).collect::<Result<Vec<_>>>()?;
+        Ok(Pattern { action, arguments: wholes.concat() })
+    };
+    calls(model, label, span)?.into_iter().map(pattern).collect()
+}
+
+/// Reads `3`, `[1, 2)` or `(2, inf)`.
+pub fn window(text: &str, span: &Span) -> Result<Window> {
+    let (text, time) = (text.trim(), |text: &str| Time::from_units(text.trim().parse().ok()?));
+    let interval = || {
+        let (start, end) = text.strip_prefix(['[', '('])?.strip_suffix([']', ')'])?.split_once(',')?;
+        let end = if end.trim() == "inf" { None } else { Some(End { time: time(end)?, is_open: text.ends_with(')') }) };
+        Some(Window::between(End { time: time(start)?, is_open: text.starts_with('(') }, end))
+    };
+    match time(text).map(|time| Some(Window::at(time))).or_else(interval) {
+        Some(window) => window.ok_or_else(|| Error::at(span, format!("no time lies in `{text}`"))),
+        None => {
+            Err(Error::at(span, format!("expected a time such as `3` or a window such as `[1, 2)`, found `{text}`")))
+        }
     }
 }
 
@@ -57,26 +100,17 @@ pub fn unknown(model: &Model, label: &str, span: &Span) -> Error {
     Error::unknown(span, noun, text.split('(').next().unwrap_or(text), known)
 }
 
-fn with_arguments(model: &Model, action: ActionId, list: &str, span: &Span) -> Result<Pattern> {
-    let own = &model.program().actions[action];
-    let written = split_arguments(list);
-    if written.len() != own.declared.len() {
-        let expected = counted(own.declared.len(), "argument");
-        return Err(Error::at(span, format!("`{}` has {expected}", own.name)).help("`_` stands for any value"));
+/// The scalars of one argument of a label. They are `None` if it is left open.
+pub fn scalars(parameter: &Whole, text: &str, span: &Span) -> Result<Vec<Option<i64>>> {
+    match text {
+        "_" | "*" | ".*" => Ok(vec![None; parameter.at.len()]),
+        _ => Ok(argument(parameter, &text.into(), span)?.into_iter().map(Some).collect()),
     }
-    let mut arguments = Vec::new();
-    for (parameter, text) in model.program().wholes(&own.parameters).zip(written) {
-        match text {
-            "_" | "*" | ".*" => arguments.extend(parameter.at.map(|_| None)),
-            _ => arguments.extend(argument(&parameter, &text.into(), span)?),
-        }
-    }
-    Ok(Pattern { action, arguments })
 }
 
-pub fn argument(parameter: &Whole, written: &Value, span: &Span) -> Result<Vec<Option<i64>>> {
+pub fn argument(parameter: &Whole, written: &Value, span: &Span) -> Result<Vec<i64>> {
     let scalars = wholes::from_own_json(parameter.ty, written).or_else(|| as_code(parameter.ty, written.as_str()?));
-    scalars.map(|scalars| scalars.into_iter().map(Some).collect()).ok_or_else(|| {
+    scalars.ok_or_else(|| {
         let found = values::plain_text(written);
         Error::at(span, format!("expected a value of {} for `{}`, found `{found}`", parameter.ty, parameter.name))
     })

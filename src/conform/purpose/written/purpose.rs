@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use regex::Regex;
 
-use super::label;
+use super::label::{self, QUIET};
 use crate::base::error::{Error, Result};
 use crate::base::source::{SourceFile, Span};
 use crate::base::{Map, OrderedMap, OrderedSet, files, reachable};
@@ -85,7 +85,7 @@ fn marked<'a>(automaton: &'a aut::Automaton, mark: &str) -> Result<OrderedSet<&'
     automaton.transitions.iter().filter(|transition| transition.label == mark).map(label::marked_state).collect()
 }
 
-/// A label names an action, or else an edge, or else it is a regular expression for the names of actions.
+/// A label names an action, or else an edge, or else silence, or else it is a regular expression for the names of actions.
 fn labels(model: &Model, label: &str, span: &Span) -> Result<Vec<Label>> {
     let mut patterns = label::patterns(model, label, span)?;
     if patterns.iter().any(|pattern| model.is_concrete_input(pattern.action)) {
@@ -95,6 +95,9 @@ fn labels(model: &Model, label: &str, span: &Span) -> Result<Vec<Label>> {
     if patterns.is_empty() {
         if let Some((edge, _)) = model.visible_edges().find(|(_, edge)| edge.name == label) {
             return Ok(vec![Label::Edge(edge)]);
+        }
+        if label == QUIET {
+            return Ok(vec![Label::Quiet]);
         }
         patterns = matching_actions(model, label);
     }

@@ -139,6 +139,9 @@ pub trait Extension: Send + Sync {
         span: &Span,
     ) -> Option<Result<Typed>>;
 
+    /// The meaning of a bare name that the model does not have, or `None` if it is not the extension's either.
+    fn word(&self, name: &str, span: &Span) -> Option<Typed>;
+
     /// The meaning of `owner.member`, or `None` if the owner is not the extension's.
     fn member(&self, checker: &Checker, owner: &str, member: &ast::Name) -> Option<Result<Operand>>;
 

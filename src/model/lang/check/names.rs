@@ -76,7 +76,10 @@ impl Checker {
     fn literal_of_any_type(&self, name: &str, span: &Span) -> Result<Typed> {
         let mut owners = self.types_with_literal(name);
         match (owners.next(), owners.next()) {
-            (None, _) => Err(self.unknown_name(name, span)),
+            (None, _) => {
+                let word = self.extension.as_ref().and_then(|extension| extension.word(name, span));
+                word.ok_or_else(|| self.unknown_name(name, span))
+            }
             (Some(owner), None) => literal(owner, name, span),
             (Some(first), Some(second)) => {
                 let message = format!("`{name}` is a value of both `{}` and `{}`", first.name, second.name);
