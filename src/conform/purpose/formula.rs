@@ -39,6 +39,13 @@ impl Formula {
         Writer { animator, room: MAX_OPERATIONS }.formula(term)
     }
 
+    /// The conjunction, if there is anything in it. Bounds on one variable stand together, the lower one first.
+    pub fn all(mut conjuncts: Vec<Formula>) -> Option<Formula> {
+        let is_lower = |own: &Formula| matches!(own, Formula::Binary(Binary::Greater | Binary::GreaterOrEqual, _));
+        conjuncts.sort_by_cached_key(|own| (own.variables(), !is_lower(own)));
+        conjuncts.into_iter().reduce(|left, right| Formula::And([left, right].into()))
+    }
+
     /// `None` for the operators on sets.
     pub fn unary(operator: Unary, operand: Formula) -> Option<Formula> {
         let from = |number| Formula::binary(Binary::Subtract, Formula::Number(number), operand.clone());

@@ -7,7 +7,7 @@ use crate::base::{Map, OrderedSet, Set};
 use crate::model::lang::operators::Binary;
 use crate::model::lang::program::CellId;
 use crate::model::lang::types::Type;
-use crate::semantics::symbolic::{Meaning, Node, Term};
+use crate::semantics::symbolic::{Meaning, Node, TRUE, Term};
 
 /// No step has this epoch.
 const VARIABLE_EPOCH: u32 = u32::MAX - 1;
@@ -129,6 +129,19 @@ impl Animator<'_> {
         Ok(self.terms.all(conjuncts))
     }
 
+    /// `term` without the choices that always go the first way where `given` holds, as those that make a term total do.
+    fn without_needless_choices(&mut self, term: Term, given: &[Term]) -> Result<Term> {
+        let mut decided = Map::default();
+        for subterm in self.terms.subterms([term], |_| false) {
+            let Node::Choice(condition, ..) = self.terms.node(subterm) else { continue };
+            let fails = self.terms.not(condition);
+            if self.solve(&[given, &[fails]].concat())?.is_none() {
+                decided.insert(condition, TRUE);
+            }
+        }
+        Ok(self.terms.substitute(term, &mut decided))
+    }
+
     /// Lists of values that the tester knows, and that may meet the constraints of `store` as its `arguments`. The
     /// likeliest comes first.
     pub fn propose(&mut self, store: &SymbolicStore, arguments: &[Term]) -> Result<Vec<Vec<Term>>> {
@@ -142,7 +155,7 @@ impl Animator<'_> {
         for (position, &argument) in arguments.iter().enumerate() {
             for (_, value) in self.compared_values(condition, &[argument]) {
                 if self.terms.as_constant(value).is_none() && self.is_known_to_the_tester(value) {
-                    changes.push((position, value));
+                    changes.push((position, self.without_needless_choices(value, &store.constraints)?));
                 }
             }
         }

@@ -88,7 +88,7 @@ fn branch(label: &Label, to: usize, target: &CaseState) -> Value {
         is_at_once => start.time == Time::default(),
         start => units(start.time),
         end => units(end.time),
-        is_inside => format!("{} {after} now and now {before} {}", units(start.time), units(end.time)),
+        is_inside => format!("{} {after} heardAt and heardAt {before} {}", units(start.time), units(end.time)),
         keeps => label.keeps_timer.to_string(),
     }
 }

@@ -313,6 +313,8 @@ impl View<'_> {
         for run in closed.runs.iter().filter(|run| !run.store.variables.is_empty()) {
             let takes = self.condition_to_take(run, input)?;
             let animator = self.tracker.successors.animator();
+            let known = animator.terms.all(run.store.constraints.iter().copied());
+            let takes = animator.shortened(takes, known)?;
             if let Some(formula) = Formula::of(animator, takes).filter(|formula| !formula.variables().is_empty())
                 && self.wishes.conditions.len() < MAX_WISHED_CONDITIONS
             {

@@ -217,8 +217,9 @@ impl View<'_> {
     fn as_condition(&mut self, condition: Term, known: Term) -> Result<Option<Formula>> {
         let animator = self.animator();
         let condition = animator.shortened(condition, known)?;
+        let conjuncts = animator.terms.conjuncts(condition).into_iter().map(|conjunct| Formula::of(animator, conjunct));
         let too_long = || Error::limit("a condition of the test case is too long to write");
-        (condition != TRUE).then(|| Formula::of(animator, condition).ok_or_else(too_long)).transpose()
+        Ok(Formula::all(conjuncts.collect::<Option<_>>().ok_or_else(too_long)?))
     }
 
     /// The hinted conditions that `label` lets the tester decide for the first time.
