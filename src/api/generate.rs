@@ -252,6 +252,7 @@ pub(super) fn finish(
             Some(run) => Test::extending(stepper, name, &run, steps, options.margin)?,
             None => Test::scheduled(stepper, name, steps, options.margin)?,
         };
+        path.retain(|choice| !step::is_wait(coverage.problem.model(), choice));
         let lacks_ending = test.steps.len() < path.len();
         let replayed = verifier.follow(&test, preamble + 1, &grace_to_verify)?;
         let is_whole = replayed == test.steps.len() && (!lacks_ending || grace.cut(0).is_none());

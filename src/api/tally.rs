@@ -38,7 +38,8 @@ pub fn planned(coverage: &Coverage, analysis: &Analysis, outcomes: &[Outcome]) -
         .into_iter()
         .chain(analysis.faults.note())
         .chain(lack_of_outputs(coverage))
-        .chain(partly_scored(outcomes));
+        .chain(partly_scored(outcomes))
+        .chain(lost_tokens(outcomes));
     let mut report = Report {
         format: FORMAT,
         model: Some(ModelSummary::of(&coverage.loaded)),
@@ -91,6 +92,12 @@ fn partly_scored(outcomes: &[Outcome]) -> Option<String> {
     let count = outcomes.iter().filter(|outcome| outcome.is_scored_in_part).count();
     let causes = "an argument or a time was left out, an input came before the system was done, or a limit was met";
     (count > 0).then(|| format!("the faults were not followed to the end of {}: {causes}", counted(count, "test")))
+}
+
+fn lost_tokens(outcomes: &[Outcome]) -> Option<String> {
+    let count = outcomes.iter().filter(|outcome| outcome.has_lost_tokens).count();
+    let cause = "too many times or values were not known exactly for every rule about time to be followed";
+    (count > 0).then(|| format!("{} may have covered more than is shown: {cause}", counted(count, "test")))
 }
 
 fn heading(coverage: &Coverage, position: usize) -> CriterionReport {

@@ -34,8 +34,8 @@ impl<'a> Automaton<'a> {
 
     /// Adds a location that does not accept. It becomes live once a rule leaves it.
     pub fn add_location(&mut self, name: &str, types: Vec<Type>) -> ObserverLocationId {
-        let (name, criterion, disjuncts) = (name.to_owned(), self.criterion, Vec::new());
-        self.locations.push(ObserverLocation { name, criterion, types, accepting: false, live: false, disjuncts })
+        let (name, criterion) = (name.to_owned(), self.criterion);
+        self.locations.push(ObserverLocation { name, criterion, types, ..ObserverLocation::default() })
     }
 
     pub fn add_rule(&mut self, rule: &Rule, cells: &Cells) -> Result<()> {
@@ -54,10 +54,24 @@ impl<'a> Automaton<'a> {
         cells: &Cells,
     ) -> Result<()> {
         let (criterion, to_cells, parameters) = (self.criterion, arguments.to_vec(), arguments.to_vec());
-        self.add_rule(&Rule { criterion, from, from_cells: Vec::new(), to, to_cells, when, parameters }, cells)
+        let (from_cells, resets) = Default::default();
+        self.add_rule(&Rule { criterion, from, from_cells, to, to_cells, when, resets, parameters }, cells)
     }
 
-    /// The `start` of the criterion that is being read, if it is a test purpose and so has one of its own.
+    /// Tells whether the criterion that has just been read has to do with time. If a purpose has, so has all that its
+    /// tokens do, as whether one stays depends on all of its rules.
+    pub fn mark_time(&mut self, is_purpose: bool) -> bool {
+        let mut rules = self.disjuncts.iter().filter(|disjunct| disjunct.rule.criterion == self.criterion);
+        let compares_clocks = rules.any(|disjunct| disjunct.timing.is_some());
+        let mut is_timed = compares_clocks;
+        for location in self.locations.iter_mut().skip(1).filter(|location| location.criterion == self.criterion) {
+            location.is_timed |= is_purpose && compares_clocks;
+            is_timed |= location.is_timed;
+        }
+        is_timed
+    }
+
+    /// The `start` of the criterion that is being read, if it has one of its own.
     pub fn own_start(&self) -> Option<ObserverLocationId> {
         let is_it = |at: &ObserverLocation| at.criterion == self.criterion && at.name == START;
         self.locations.iter().rposition(is_it).filter(|&position| position > 0).map(ObserverLocationId::from)

@@ -13,7 +13,7 @@ use super::scenario::Unfold;
 use super::static_tokens::{self, StaticTokens};
 use super::tokens::{ItemId, LiveId, ObserverLocationId, Token, TokenTable};
 use super::vocabulary::Vocabulary;
-use super::{Criterion, Observer, read, static_facts};
+use super::{Criterion, Observer, read, static_facts, timed};
 use crate::base::error::{Error, Result};
 use crate::model::Model;
 use crate::model::behaviours::Behaviours;
@@ -49,11 +49,15 @@ impl Observer {
             let description =
                 if let Body::Document(file) = &definition.body { file.description.clone() } else { String::new() };
             let asks_queries = definition.domains().contains(&Domain::Query);
-            let purpose_start = automaton.own_start();
-            criteria.push(Criterion { name, description, open: false, asks_queries, purpose_start });
+            let (is_purpose, start) =
+                (definition.is_purpose(), automaton.own_start().unwrap_or(ObserverLocationId::START));
+            let is_timed = automaton.mark_time(is_purpose);
+            criteria.push(Criterion { name, description, open: false, asks_queries, is_purpose, is_timed, start });
         }
 
         let Automaton { mut locations, disjuncts, .. } = automaton;
+        let own_clocks = checker.program.clocks - model.program().clocks;
+        timed::find_active_clocks(model.program().clocks + 1, &disjuncts, &mut locations);
         let mut observer = Observer {
             detail: needed_detail(&model, &disjuncts),
             state_disjuncts: attach_disjuncts(&disjuncts, &mut locations),
@@ -62,6 +66,7 @@ impl Observer {
             criteria,
             locations,
             disjuncts,
+            timed: None,
             live: TokenTable::default(),
             items: TokenTable::default(),
             filter,
@@ -73,6 +78,7 @@ impl Observer {
         // A purpose takes a turn for each action, even if it asks about none.
         observer.detail.actions |= observer.has_purpose();
         observer.list_tokens();
+        observer.prepare_for_time(own_clocks as usize);
         Ok(observer)
     }
 
@@ -132,8 +138,10 @@ fn attach_disjuncts(
 ) -> Vec<DisjunctId> {
     let mut state_disjuncts = Vec::new();
     for (id, disjunct) in disjuncts.iter_enumerated() {
-        let (from, to) = (disjunct.rule.from, disjunct.rule.to);
-        if from == ObserverLocationId::START && !locations[to].live && !disjunct.reads_step() {
+        let from = disjunct.rule.from;
+        if disjunct.timing.is_some() || locations[from].is_timed {
+            locations[from].timed_disjuncts.push(id);
+        } else if disjunct.is_about_a_state(locations) {
             state_disjuncts.push(id);
         } else {
             locations[from].disjuncts.push(id);
@@ -144,8 +152,8 @@ fn attach_disjuncts(
 
 fn needed_detail(model: &Model, disjuncts: &IndexSlice<DisjunctId, [Disjunct]>) -> Detail {
     let mut detail = Detail::default();
-    for disjunct in disjuncts {
-        Node::Expr(&disjunct.rule.when).walk(&mut |node| {
+    for condition in disjuncts.iter().flat_map(Disjunct::conditions) {
+        Node::Expr(condition).walk(&mut |node| {
             let Node::Expr(expr) = node else { return };
             match expr.kind {
                 ExprKind::Query(query, _) => Predicate::from_query(query).require(&mut detail),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::document::Document;
+use super::document::{Document, Kind};
 use super::facts::Domain;
 use super::label::Transition;
 use crate::base::error::Result;
@@ -26,6 +26,10 @@ impl Definition {
     /// Reads an observer file.
     pub fn parse(file: Arc<SourceFile>) -> Result<Self> {
         Ok(Definition { body: Body::Document(TomlFile(file.clone()).parse()?), file })
+    }
+
+    pub fn is_purpose(&self) -> bool {
+        !matches!(&self.body, Body::Document(document) if document.kind != Kind::Purpose)
     }
 
     pub fn has_faults(&self) -> bool {

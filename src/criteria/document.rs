@@ -12,6 +12,8 @@ pub struct Document {
     pub description: String,
     pub kind: Kind,
     pub parameters: Parameters,
+    /// The observer's own clocks. Each token has its own values of them.
+    pub clocks: Vec<Written>,
     pub accepting: Vec<Written>,
     pub refusing: Vec<Written>,
     pub rule: Vec<Rule>,
@@ -45,7 +47,8 @@ impl Document {
     /// Whether it has any of what a scenario stands in place of.
     pub fn has_automaton(&self) -> bool {
         let has_locations = !self.accepting.is_empty() || !self.refusing.is_empty();
-        has_locations || !self.rule.is_empty() || !self.parameters.is_empty() || self.kind == Kind::Purpose
+        let has_declarations = !self.parameters.is_empty() || !self.clocks.is_empty();
+        has_locations || has_declarations || !self.rule.is_empty() || self.kind == Kind::Purpose
     }
 }
 
@@ -56,4 +59,7 @@ pub struct Rule {
     pub from: Written,
     pub to: Written,
     pub when: Option<Written>,
+    /// Those of the observer's clocks that the rule sets to 0, once `when` has held.
+    #[serde(default)]
+    pub reset: Vec<Written>,
 }

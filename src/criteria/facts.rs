@@ -46,6 +46,11 @@ predicates! {
     Absent = "" (),
     /// Holds in the step that begins a test. Only the rules of scenarios use it.
     Begins = "" (),
+    /// The step takes an edge that has this moment. `boundary(E, B)` stands also for this and `OnTime` together.
+    Moment = "" (Edge, Boundary),
+    OnTime = "" (Edge, Boundary),
+    /// No step can be taken, now or after a delay. Only queries ask this.
+    Deadlock = "" (),
 }
 
 /// A kind of thing in a model, over which a parameter can range.
@@ -153,7 +158,7 @@ impl Predicate {
     }
 
     pub fn reads_state(self) -> bool {
-        matches!(self, Predicate::At | Predicate::Has | Predicate::State | Predicate::Value)
+        matches!(self, Predicate::At | Predicate::Has | Predicate::State | Predicate::Value | Predicate::Deadlock)
     }
 
     pub fn is_condition(self) -> bool {

@@ -4,7 +4,8 @@
 //! A token is a location of the observer with values for its arguments, and an item is a token at an accepting
 //! location. Start at [`Observer::compile`]: `read` checks each definition's rules, `plan` turns them into query plans,
 //! and `static_tokens` lists the tokens that the model's text allows. At run time `matcher` fires rules on the facts of
-//! a step, `tracker` caches that as operations on bitvectors, and `symbolic` does the same on terms.
+//! a step, `tracker` caches that as operations on bitvectors, and `symbolic` does the same on terms. Rules about
+//! time go to `timed` instead.
 //!
 //! **To add a criterion,** write its file in `observers/` and name it in `built_in`.
 //!
@@ -35,6 +36,7 @@ mod static_facts;
 mod static_tokens;
 mod step_view;
 pub mod symbolic;
+pub mod timed;
 pub mod tokens;
 pub mod tracker;
 #[cfg(test)]
@@ -70,8 +72,11 @@ pub struct Criterion {
     /// Its items cannot be listed from the model's text, so they are discovered as runs reach them.
     pub open: bool,
     pub asks_queries: bool,
-    /// If it is a test purpose, its own `start` location.
-    pub purpose_start: Option<ObserverLocationId>,
+    pub is_purpose: bool,
+    /// Whether some of its rules compare or reset clocks.
+    pub is_timed: bool,
+    /// A test purpose has its own, and so has a criterion with clocks of its own. All others share one.
+    start: ObserverLocationId,
 }
 
 /// Any number of criteria, as one automaton on one model.
@@ -85,6 +90,7 @@ pub struct Observer {
     /// The disjuncts that lead from `start` straight to an item and read only the new state. A search tries them once
     /// for each state, not once for each step.
     state_disjuncts: Vec<DisjunctId>,
+    timed: Option<timed::Timed>,
     pub live: TokenTable,
     pub items: TokenTable,
     /// What steps must record for the rules to be answered.
@@ -108,7 +114,8 @@ impl Observer {
 
     /// Whether a coverage criterion's token at `location` stays through a step, whatever rules fire.
     fn always_stays(&self, location: ObserverLocationId) -> bool {
-        location == ObserverLocationId::START || self.locations[location].accepting
+        let at = &self.locations[location];
+        location == ObserverLocationId::START || at.accepting || location == self.criteria[at.criterion].start
     }
 
     /// The domains of the arguments of all locations, each with whether its location accepts.

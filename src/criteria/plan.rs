@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 
 use super::facts::{Domain, Predicate};
 use super::rule::{Disjunct, Operand, Operation, Reads, Rule, Subgoal};
+use super::timed::timing::{self, Timing};
 use super::vocabulary::Vocabulary;
 use crate::base::error::{Error, Result};
 use crate::base::{grouped, limits};
@@ -135,16 +136,23 @@ impl Planner<'_> {
     }
 
     fn disjunct(&self, conditions: &[&Expr]) -> Result<Disjunct> {
-        let subgoals = self.subgoals(conditions);
+        let (model, span) = (&*self.vocabulary.model, &self.rule.when.span);
+        let reads_step = conditions.iter().any(|condition| self.reads(condition).step);
+        let (on_time, conditions): (Conjunction, Conjunction) =
+            conditions.iter().partition(|condition| timing::is_about_time(model, condition));
+        let [on_time, when] =
+            [&on_time, &conditions].map(|own| Expr::all(own.iter().copied().cloned().collect(), span));
+        let subgoals = self.subgoals(&conditions, &on_time);
         self.check_effort(&subgoals)?;
 
-        let when = Expr::all(conditions.iter().copied().cloned().collect(), &self.rule.when.span);
         let denied = conditions.iter().filter_map(|condition| match &condition.kind {
             ExprKind::Unary(Unary::Not, inner) => Some(&**inner),
             _ => None,
         });
         Ok(Disjunct {
             rule: Rule { when, ..self.rule.clone() },
+            timing: on_time.as_constant().is_none().then(|| Timing::new(model, &on_time)).transpose()?,
+            reads_step,
             stateless_subgoals: subgoals.iter().take_while(|subgoal| !subgoal.reads.state).count(),
             subgoals,
             taken_edges: self.fixed_arguments(conditions.iter().copied(), Domain::Edge),
@@ -152,7 +160,7 @@ impl Planner<'_> {
         })
     }
 
-    fn subgoals(&self, conditions: &[&Expr]) -> Vec<Subgoal> {
+    fn subgoals(&self, conditions: &[&Expr], on_time: &Expr) -> Vec<Subgoal> {
         let mut bound: Bound = self.rule.from_cells.iter().copied().collect();
         let mut waiting = conditions.to_vec();
         let mut subgoals = Vec::new();
@@ -164,7 +172,11 @@ impl Planner<'_> {
             subgoals.push(subgoal);
         }
 
-        // A parameter of the target that no condition names takes every value.
+        // A parameter of the target or of a clock's bound takes every value, unless some other condition names it.
+        while let Some(cell) = self.unbound(on_time, &bound) {
+            bound.insert(cell);
+            subgoals.push(enumerate(cell));
+        }
         for &cell in &self.rule.to_cells {
             if bound.insert(cell) {
                 subgoals.push(enumerate(cell));

@@ -34,7 +34,12 @@ impl Vocabulary {
             (Predicate::Value, None) => Type::INT,
             _ => Type::Bool,
         };
-        Ok(Typed { expr: Expr::new(ExprKind::Query(predicate as u32, values), span), ty })
+        let ask = |predicate: Predicate| Expr::new(ExprKind::Query(predicate as u32, values.clone()), span);
+        if predicate == Predicate::Boundary && !self.behaviours.moments.is_empty() {
+            let at_a_moment = Expr::all(vec![ask(Predicate::Moment), ask(Predicate::OnTime)], span);
+            return Ok(Typed { expr: Expr::any(vec![ask(predicate), at_a_moment], span), ty });
+        }
+        Ok(Typed { expr: ask(predicate), ty })
     }
 
     /// Checks `process(E)` or `process(L)`. An argument that is neither is reported as an unknown edge.
@@ -57,7 +62,7 @@ impl Vocabulary {
         let chosen = checker.value_of(&arguments[0], &self.ty(Domain::Query))?;
         let mut cases = Vec::new();
         for (position, (_, condition)) in (0..).zip(&self.model.queries) {
-            let holds = checker.as_in_the_model(|checker| checker.guard(condition))?;
+            let holds = checker.as_in_the_model(|checker| query_condition(checker, condition))?;
             cases.push(Expr::all(vec![chosen.clone().equals(position), holds], span));
         }
         Ok(Typed { expr: Expr::any(cases, span), ty: Type::Bool })
@@ -135,6 +140,17 @@ impl Extension for Vocabulary {
     fn function_names(&self) -> Vec<&str> {
         Predicate::names().chain(["process", "old", "query"]).collect()
     }
+}
+
+fn query_condition(checker: &mut Checker, query: &ast::Expr) -> Result<Expr> {
+    let (span, otherwise) = (&query.span, checker.query(query, false)?);
+    if !checker.asks_about_deadlock(query) {
+        return Ok(otherwise);
+    }
+    // `deadlock` comes last, as it costs the most to tell.
+    let deadlock = Predicate::Deadlock.call(&[], span);
+    let cases = [[checker.query(query, true)?, deadlock.clone()], [otherwise, deadlock.negated()]];
+    Ok(Expr::any(cases.map(|case| Expr::all(case.into(), span)).into(), span))
 }
 
 fn old(checker: &mut Checker, arguments: &[ast::Expr], span: &Span) -> Result<Typed> {

@@ -22,18 +22,16 @@ pub struct PurposeStep {
 impl Observer {
     /// The tokens before the step that begins a test.
     pub fn first_tokens(&self) -> TokenSet {
-        let starts =
-            self.criteria.iter().filter_map(|criterion| self.live.number(&Token::bare(criterion.purpose_start?)));
+        let starts = self.criteria.iter().filter_map(|criterion| self.live.number(&Token::bare(criterion.start)));
         starts.map(LiveId).chain([LiveId::START]).collect()
     }
 
     pub fn has_purpose(&self) -> bool {
-        self.criteria.iter().any(|criterion| criterion.purpose_start.is_some())
+        self.criteria.iter().any(|criterion| criterion.is_purpose)
     }
 
     pub fn is_in_purpose(&self, location: ObserverLocationId) -> bool {
-        location != ObserverLocationId::START
-            && self.criteria[self.locations[location].criterion].purpose_start.is_some()
+        location != ObserverLocationId::START && self.criteria[self.locations[location].criterion].is_purpose
     }
 
     pub fn is_purpose_item(&self, item: ItemId) -> bool {

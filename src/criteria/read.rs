@@ -16,12 +16,14 @@ use crate::base::toml_file::TomlFile;
 use crate::base::{OrderedMap, suggest};
 use crate::model::lang::ast::{self, TypeKind};
 use crate::model::lang::check::Checker;
+use crate::model::lang::check::clocks::forbid_clocks;
 use crate::model::lang::code::Expr;
 use crate::model::lang::operators::Binary;
 use crate::model::lang::program::CellId;
 use crate::model::lang::types::{Origin, Type};
 use crate::model::toml_values::{Value, Written};
 use crate::model::{syntax, toml_values as values};
+use crate::semantics::clocks::{Clock, OwnClocks};
 
 /// The location of the items that stand for faults. No rule leads there, and no other location has such a name.
 pub const FAULT: &str = "(fault)";
@@ -46,13 +48,14 @@ pub fn read(automaton: &mut Automaton, checker: &mut Checker, definition: &Defin
     };
     checker.scoped(|checker| match &document.scenario {
         Some(text) if document.has_automaton() => {
-            let message = "a scenario stands in place of `kind`, `parameters`, `accepting`, `refusing` and rules";
+            let message =
+                "a scenario stands in place of `kind`, `parameters`, `clocks`, `accepting`, `refusing` and rules";
             Err(Error::at(&file.span(text), message))
         }
         Some(text) => scenario::read(automaton, checker, &file.text(text), unfold),
         None => {
-            let (parameters, locations) = Default::default();
-            Reader { automaton, checker, file, parameters, locations }.read(document)
+            let (parameters, clocks, locations) = Default::default();
+            Reader { automaton, checker, file, parameters, clocks, locations }.read(document)
         }
     })
 }
@@ -63,6 +66,7 @@ struct Reader<'r, 'a> {
     checker: &'r mut Checker,
     file: &'r TomlFile,
     parameters: OrderedMap<String, CellId>,
+    clocks: OrderedMap<String, Clock>,
     locations: OrderedMap<String, ObserverLocationId>,
 }
 
@@ -76,6 +80,7 @@ impl Reader<'_, '_> {
         let observer = WrittenObserver::new(self.file, document, rules)?;
 
         self.declare_parameters(document)?;
+        self.declare_clocks(document)?;
         self.declare_locations(&observer).map_err(|error| with_hint(error, vocabulary, &document.rule))?;
         for (written, rule) in observer.rules.iter().zip(&document.rule) {
             let checked = self.check_rule(written).map_err(|error| with_hint(error, vocabulary, [rule]))?;
@@ -96,6 +101,37 @@ impl Reader<'_, '_> {
             self.parameters.insert(name.text, cell);
         }
         Ok(())
+    }
+
+    fn declare_clocks(&mut self, document: &Document) -> Result<()> {
+        let model = &self.automaton.vocabulary.model;
+        for name in values::names(self.file, &document.clocks)? {
+            if !model.is_timed() {
+                let error = Error::at(&name.span, "the model has no clocks, so its steps have no times to compare");
+                return Err(error.help("give the model a clock: `x = \"clock\"` under `[variables]`"));
+            }
+            if model.checker.lookup(&name.text).is_some() {
+                let error = Error::at(&name.span, format!("the model has something called `{}` already", name.text));
+                return Err(error.help("`clocks` lists the observer's own; `when` can compare the model's as they are"));
+            }
+            let cell = self.checker.temporary(&name.text, &Type::Clock, &name.span)?;
+            self.checker.expose(cell)?;
+            self.clocks.insert(name.text, self.checker.program.cells[cell].initial as Clock);
+        }
+        Ok(())
+    }
+
+    fn resets(&self, names: &[ast::Name]) -> Result<OwnClocks> {
+        let clock = |name: &ast::Name| {
+            self.clocks.get(&name.text).copied().ok_or_else(|| {
+                let hint = suggest::hint(&name.text, self.clocks.keys().map(String::as_str));
+                let error = Error::at(&name.span, format!("`{}` is not among the observer's `clocks`", name.text));
+                error.help(
+                    hint.unwrap_or("a rule can reset only those, as an observer must not change the model".into()),
+                )
+            })
+        };
+        names.iter().map(clock).collect()
     }
 
     fn parameter_type(&mut self, name: &Written, value: &Spanned<Value>) -> Result<Type> {
@@ -125,8 +161,8 @@ impl Reader<'_, '_> {
 
     fn declare_locations(&mut self, observer: &WrittenObserver) -> Result<()> {
         for written in observer.locations()? {
-            // A purpose can leave its `start` for good, so it cannot share it with other criteria.
-            let location = if written.name == START && observer.kind != Kind::Purpose {
+            // A purpose can leave its `start` for good, and with clocks a `start` has values. Neither can be shared.
+            let location = if written.name == START && observer.kind != Kind::Purpose && self.clocks.is_empty() {
                 ObserverLocationId::START
             } else {
                 let types = (0..written.arity).map(|position| self.argument_type(&written.uses, position));
@@ -134,6 +170,7 @@ impl Reader<'_, '_> {
                 self.automaton.add_location(written.name, types)
             };
             self.automaton.locations[location].accepting = observer.accepts(written.name);
+            self.automaton.locations[location].is_timed = !self.clocks.is_empty();
             self.locations.insert(written.name.to_owned(), location);
         }
         Ok(())
@@ -177,13 +214,14 @@ impl Reader<'_, '_> {
         let (mut conditions, mut parameters) = (Vec::new(), self.parameters.values().copied().collect());
         let from_cells = self.argument_cells(&written.from, &mut conditions, &mut parameters)?;
         if let Some(when) = &written.when {
-            conditions.push(self.checker.guard(when)?);
+            conditions.push(self.checker.observed(when)?);
         }
         let to_cells = self.argument_cells(&written.to, &mut conditions, &mut parameters)?;
 
         let when = Expr::all(conditions, written.when.as_ref().map_or(&written.to.name.span, |when| &when.span));
         let [from, to] = [&written.from, &written.to].map(|end| self.locations[&end.name.text]);
-        Ok(Rule { criterion: self.automaton.criterion, from, from_cells, to, to_cells, when, parameters })
+        let (criterion, resets) = (self.automaton.criterion, self.resets(&written.resets)?);
+        Ok(Rule { criterion, from, from_cells, to, to_cells, when, resets, parameters })
     }
 
     /// The cell of each argument. One that is not a plain parameter gets a fresh parameter, and a condition that
@@ -206,6 +244,7 @@ impl Reader<'_, '_> {
             }
             let value = self.checker.value_of(argument, ty)?;
             self.checker.forbid_effects(&value)?;
+            forbid_clocks(&value)?;
 
             let span = &argument.span;
             let cell = self.checker.temporary(span.text(), ty, span)?;

@@ -1,15 +1,20 @@
 //! An observer's locations and rules, and the query plans into which rules are compiled.
 
+use index_vec::IndexSlice;
+
 use super::facts::Predicate;
+use super::timed::timing::Timing;
 use super::tokens::ObserverLocationId;
 use crate::base::ids::index_type;
 use crate::model::lang::code::Expr;
 use crate::model::lang::program::CellId;
 use crate::model::lang::types::Type;
+use crate::semantics::clocks::OwnClocks;
 
 index_type!(DisjunctId);
 
 /// A location of an observer.
+#[derive(Default)]
 pub struct ObserverLocation {
     pub name: String,
     pub criterion: usize,
@@ -20,6 +25,11 @@ pub struct ObserverLocation {
     pub live: bool,
     /// The disjuncts that leave it and must be tried at each step.
     pub disjuncts: Vec<DisjunctId>,
+    /// Those that have to do with time, which `disjuncts` lacks.
+    pub timed_disjuncts: Vec<DisjunctId>,
+    /// Whether all that its tokens do has to do with time, even to stay.
+    pub is_timed: bool,
+    pub active_clocks: OwnClocks,
 }
 
 /// A checked rule. Each argument of its two locations is a parameter's cell.
@@ -31,6 +41,7 @@ pub struct Rule {
     pub to: ObserverLocationId,
     pub to_cells: Vec<CellId>,
     pub when: Expr,
+    pub resets: OwnClocks,
     pub parameters: Vec<CellId>,
 }
 
@@ -82,8 +93,12 @@ impl Reads {
 
 /// One disjunct of a rule's condition, with the plan that finds its matches.
 pub struct Disjunct {
-    /// The rule, with only this disjunct as its `when`.
+    /// The rule, with only this disjunct as its `when`, and without the conditions on time.
     pub rule: Rule,
+    /// Those conditions. They are tried once `subgoals` have been met.
+    pub timing: Option<Timing>,
+    /// Whether some condition reads more than the state after the step.
+    pub reads_step: bool,
     pub subgoals: Vec<Subgoal>,
     /// How many of the leading subgoals do not read the state.
     pub stateless_subgoals: usize,
@@ -94,11 +109,22 @@ pub struct Disjunct {
 }
 
 impl Disjunct {
+    /// All the code that it evaluates.
+    pub fn conditions(&self) -> impl Iterator<Item = &Expr> {
+        let of_timing = self.timing.iter().flat_map(Timing::atoms).filter_map(|atom| match atom {
+            Timing::Plain(condition) => Some(condition),
+            Timing::Bound(bound) => Some(&bound.written),
+            _ => None,
+        });
+        [&self.rule.when].into_iter().chain(of_timing)
+    }
+
     pub fn reads_state(&self) -> bool {
         self.stateless_subgoals < self.subgoals.len()
     }
 
-    pub fn reads_step(&self) -> bool {
-        self.subgoals.iter().any(|subgoal| subgoal.reads.step)
+    /// Whether it leads from the shared `start` straight to an item, and reads only the new state.
+    pub fn is_about_a_state(&self, locations: &IndexSlice<ObserverLocationId, [ObserverLocation]>) -> bool {
+        self.rule.from == ObserverLocationId::START && !locations[self.rule.to].live && !self.reads_step
     }
 }

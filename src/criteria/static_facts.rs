@@ -27,7 +27,7 @@ pub fn possible_facts(vocabulary: &Vocabulary, detail: Detail) -> Option<Facts> 
         add_affects(model, &mut effects)?;
     }
 
-    let mut facts = vec![Fact::new(Predicate::Begins, &[])];
+    let mut facts = vec![Fact::new(Predicate::Begins, &[]), Fact::new(Predicate::Deadlock, &[])];
     for effect in effects {
         vocabulary.translate(effect, &mut facts);
     }

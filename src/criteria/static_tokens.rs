@@ -87,7 +87,7 @@ impl StaticTokens {
 
 /// `None` if the tokens are too many, or depend on values that only a run can tell.
 pub fn list(observer: &Observer, criterion: usize, facts: &Facts) -> Option<StaticTokens> {
-    let start = Token::bare(observer.criteria[criterion].purpose_start.unwrap_or(ObserverLocationId::START));
+    let start = Token::bare(observer.criteria[criterion].start);
     let disjuncts: Vec<&Disjunct> =
         observer.disjuncts.iter().filter(|disjunct| disjunct.rule.criterion == criterion).collect();
     let mut found =

@@ -1,11 +1,13 @@
 //! The observer's step on terms, which lets the constraint engine and the animator serve any criterion.
 
+use super::facts::Predicate;
 use super::matcher::{Matcher, Mode, unlistable};
-use super::rule::{DisjunctId, Rule};
+use super::rule::{Disjunct, DisjunctId};
 use super::step_view::StepView;
 use super::tokens::{ItemId, LiveId, TokenSet};
 use super::{Observer, static_facts};
 use crate::base::OrderedMap;
+use crate::model::lang::code::{Expr, ExprKind};
 use crate::semantics::Semantics;
 use crate::semantics::symbolic::{Frame, Meaning, STATE_EPOCH, TRUE, Term, Terms};
 
@@ -54,19 +56,37 @@ pub struct SymbolicObserver<'a> {
 }
 
 impl<'a> SymbolicObserver<'a> {
-    /// Grounds the rules that can lead to a listed item which is `wanted`. `None` if they have too many instances.
+    /// Grounds the rules that can lead to a listed item which is `wanted`. `None` if they have too many instances, or
+    /// ask about deadlock. Any condition on time may hold or not, so there may be more tokens than any run has.
     pub fn new(observer: &'a Observer, wanted: impl Fn(ItemId) -> bool) -> Option<Self> {
+        SymbolicObserver::of_rules(observer, wanted, true)
+    }
+
+    /// All rules but those that have to do with time. It has just the tokens that those rules give a run.
+    pub fn untimed(observer: &'a Observer) -> Option<Self> {
+        SymbolicObserver::of_rules(observer, |_| true, false)
+    }
+
+    fn of_rules(observer: &'a Observer, wanted: impl Fn(ItemId) -> bool, has_timed_rules: bool) -> Option<Self> {
         let useful = observer.useful_tokens(|item| !wanted(item));
+        let is_left_out =
+            |&number: &usize| !has_timed_rules && observer.locations[observer.live.listed[number].location].is_timed;
         let facts = static_facts::possible_facts(&observer.vocabulary, observer.detail)?;
         let mut values = vec![0; observer.cells.len()];
         let mut matcher = observer.matcher(&mut values, &facts, Mode::Static { possible_edges: None });
         matcher.effort = MAX_TRIED_VALUES;
 
-        let (mut instances, mut count) = (OrderedMap::<LiveId, Vec<Instance>>::default(), 0);
-        for number in useful.iter_ones() {
+        let (mut instances, mut count, mut is_encodable) = (OrderedMap::<LiveId, Vec<Instance>>::default(), 0, true);
+        for number in useful.iter_ones().filter(|number| !is_left_out(number)) {
             let (token, found) = (&observer.live.listed[number], instances.entry(number.into()).or_default());
-            let applies = |rule: &Rule| rule.from == token.location && !observer.criteria[rule.criterion].open;
-            for (id, disjunct) in observer.disjuncts.iter_enumerated().filter(|(_, disjunct)| applies(&disjunct.rule)) {
+            let applies = |Disjunct { rule, timing, .. }: &Disjunct| {
+                let is_listed = !observer.criteria[rule.criterion].open;
+                rule.from == token.location && is_listed && (has_timed_rules || timing.is_none())
+            };
+            for (id, disjunct) in observer.disjuncts.iter_enumerated().filter(|(_, disjunct)| applies(disjunct)) {
+                let is_deadlock =
+                    |expr: &Expr| matches!(expr.kind, ExprKind::Query(query, _) if query == Predicate::Deadlock as u32);
+                let asks_about_deadlock = disjunct.rule.when.find(is_deadlock).is_some();
                 let on_match = &mut |matcher: &mut Matcher| {
                     let target = matcher.target(disjunct);
                     let live = observer.live.listed.get_index_of(&target).filter(|&live| useful[live]);
@@ -77,9 +97,9 @@ impl<'a> SymbolicObserver<'a> {
                         let values =
                             disjunct.rule.parameters.iter().map(|&cell| matcher.values[cell.index()]).collect();
                         found.push(Instance { disjunct: id, values, live: live.map(LiveId::from), item });
-                        count += 1;
+                        (count, is_encodable) = (count + 1, !asks_about_deadlock);
                     }
-                    if count <= MAX_INSTANCES { Ok(true) } else { Err(unlistable()) }
+                    if count <= MAX_INSTANCES && is_encodable { Ok(true) } else { Err(unlistable()) }
                 };
                 matcher.for_each_match(disjunct, token, on_match).ok()?;
             }
@@ -132,7 +152,9 @@ impl<'a> SymbolicObserver<'a> {
                 let takes_part = terms.and(stays, happens);
                 for instance in &self.instances[&token] {
                     let fires = instance.fire(terms, &turn, takes_part, &mut after);
-                    stays = terms.and_not(stays, fires);
+                    if self.observer.disjuncts[instance.disjunct].timing.is_none() {
+                        stays = terms.and_not(stays, fires);
+                    }
                 }
                 terms.add_condition(&mut after.tokens, token, stays);
             }

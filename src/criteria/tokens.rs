@@ -84,6 +84,10 @@ impl TokenTable {
         }
     }
 
+    pub fn location(&self, number: u32) -> ObserverLocationId {
+        self.listed.get_index(number as usize).map_or_else(|| self.token(number).location, |token| token.location)
+    }
+
     pub fn count(&self) -> usize {
         self.listed.len() + self.discovered().len()
     }

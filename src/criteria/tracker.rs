@@ -217,7 +217,9 @@ impl BlockStep {
 
     fn learn(&mut self, rules: &mut Rules, id: LiveId) -> Result<()> {
         let token = rules.observer.live.token(id.0);
-        if !rules.observer.is_in_purpose(token.location) {
+        if rules.observer.locations[token.location].is_timed {
+            // All that such a token does is left to `timed`.
+        } else if !rules.observer.is_in_purpose(token.location) {
             self.learn_rules(rules, id, &token)?;
         } else if rules.observer.purpose_reads_state(token.location) {
             self.details_for(id).undecided |= id.mask();

@@ -7,16 +7,18 @@ use smallvec::{SmallVec, smallvec};
 
 use super::facts::{Domain, Fact, Facts, Predicate};
 use crate::base::source::Span;
-use crate::base::{Map, OrderedMap, OrderedSet};
-use crate::model::behaviours::Behaviours;
+use crate::base::{Map, OrderedMap, OrderedSet, Set};
+use crate::model::behaviours::{Behaviours, Extreme};
 use crate::model::branches::Branches;
 use crate::model::lang::code::Expr;
 use crate::model::lang::program::{ActionId, Cell, CellId, Direction};
 use crate::model::lang::types::{Enumeration, Origin, Type};
+use crate::model::moments::Moment;
 use crate::model::{EdgeId, LocationId, Model};
 use crate::semantics::Semantics;
 use crate::semantics::effects::{self, Effect};
 use crate::semantics::layout::State;
+use crate::semantics::stepper::Stepper;
 
 /// A variable is small, and has its values in the domain `value`, if it has no more than this many.
 const MAX_SMALL_VALUES: u64 = 64;
@@ -42,6 +44,8 @@ pub struct Vocabulary {
     pub behaviours: Arc<Behaviours>,
     branches: Branches,
     enumerations: Map<Domain, Arc<Enumeration>>,
+    /// For each text of an extreme, the first that has it.
+    first_extremes: Vec<usize>,
     pub edges: Numbering<EdgeId>,
     pub variables: Numbering<CellId>,
     pub inputs: Numbering<ActionId>,
@@ -57,7 +61,9 @@ impl Vocabulary {
         let edges = model.visible_edges().map(|(id, _)| id).collect();
         let variables = model.variables().map(|(id, _)| id).collect();
         let values = small_values(&model);
+        let (extremes, mut texts) = (&behaviours.extremes, Set::default());
         let mut vocabulary = Vocabulary {
+            first_extremes: (0..extremes.len()).filter(|&position| texts.insert(&extremes[position].text)).collect(),
             branches: Branches::of(&model),
             enumerations: Map::default(),
             edges: Numbering::new(edges, model.edges.len()),
@@ -98,7 +104,10 @@ impl Vocabulary {
             }
             Domain::Routine => self.branches.routines.iter().cloned().collect(),
             Domain::Branch => self.branches.names.keys().cloned().collect(),
-            Domain::Boundary => self.behaviours.extremes.iter().map(|extreme| extreme.text.clone()).collect(),
+            Domain::Boundary => {
+                let Behaviours { extremes, moments, .. } = &*self.behaviours;
+                extremes.iter().map(|own| &own.text).chain(moments.iter().map(|own| &own.text)).cloned().collect()
+            }
         }
     }
 
@@ -122,6 +131,18 @@ impl Vocabulary {
     /// The edge's position in its domain, or `None` if it is hidden.
     pub fn edge(&self, edge: EdgeId) -> Option<i64> {
         self.edges.positions[edge].map(i64::from)
+    }
+
+    /// The moment of `edge` with this position in the domain `boundary`, if it has that one.
+    pub fn moment(&self, edge: EdgeId, position: i64) -> Option<&Moment> {
+        let text = &self.enumerations[&Domain::Boundary].literals[position as usize];
+        self.behaviours.moments_of(edge).find(|moment| moment.text == *text)
+    }
+
+    /// The first extreme with this position in the domain `boundary`, unless that is a moment's. Those of several
+    /// edges may have the same text, and so one position.
+    pub fn extreme(&self, position: i64) -> Option<&Extreme> {
+        self.first_extremes.get(position as usize).map(|&first| &self.behaviours.extremes[first])
     }
 
     /// The fact that a step has `action`. `None` for a concrete input of a refinement, which observers do not see.
@@ -165,6 +186,9 @@ impl Vocabulary {
                 self.small_variables.get_key_value(variable).map(has).into_iter().collect()
             }
             (Predicate::Has, None) => self.small_variables.iter().map(has).collect(),
+            (Predicate::Deadlock, _) => {
+                Stepper::new(semantics).is_deadlocked(state).then(|| Fact::new(predicate, &[])).into_iter().collect()
+            }
             _ => {
                 let (number, _) = self.states.lock().expect("no holder panics").insert_full(state.into());
                 smallvec![Fact::new(predicate, &[number as i64])]
@@ -220,7 +244,8 @@ impl Vocabulary {
             signs.push((Effect::Extreme(position as u32), true));
             Some((fact(Predicate::Boundary, &extreme.text)?, signs))
         });
-        plain.chain(extreme)
+        let moments = behaviours.moments_of(edge).filter_map(move |moment| fact(Predicate::Moment, &moment.text));
+        plain.chain(extreme).chain(moments.map(|fact| (fact, Vec::new())))
     }
 
     pub fn branch_facts(&self) -> impl Iterator<Item = Fact> {

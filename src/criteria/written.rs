@@ -30,6 +30,7 @@ pub struct WrittenRule {
     pub from: LocationPattern,
     pub to: LocationPattern,
     pub when: Option<Expr>,
+    pub resets: Vec<Name>,
 }
 
 impl WrittenRule {
@@ -38,6 +39,7 @@ impl WrittenRule {
             from: LocationPattern::parse(file, &rule.from)?,
             to: LocationPattern::parse(file, &rule.to)?,
             when: values::expression(file, rule.when.as_ref())?,
+            resets: values::names(file, &rule.reset)?,
         })
     }
 }

@@ -9,8 +9,8 @@ use crate::base::budget::{Budget, Cut};
 use crate::base::error::{Error, Result};
 use crate::base::{OrderedSet, Set};
 use crate::criteria::Observer;
-use crate::criteria::follower::{Observed, Position};
-use crate::criteria::tokens::{ItemId, TokenSet};
+use crate::criteria::follower::{Aims, Observed, Position};
+use crate::criteria::tokens::ItemId;
 use crate::engines::search::sequential::Search;
 use crate::semantics::layout::State;
 use crate::semantics::step::{self, Choice};
@@ -29,8 +29,6 @@ pub struct Graph<'a> {
     /// Holds the nodes, each with the arc that first reached it.
     search: Search<Observed<'a>, ArcId>,
     goals: OrderedSet<ItemId>,
-    /// For each block, the tokens that can lead to a goal. Others would only multiply the nodes.
-    useful: Vec<u64>,
     choices: OrderedSet<Choice>,
     is_expanded: IndexVec<NodeId, bool>,
     /// The steps of the model that have been computed, each weighted by its size.
@@ -44,16 +42,15 @@ impl<'a> Graph<'a> {
         let mut product = Observed::model(semantics, observer);
         let covered = product.follower.begin()?.items;
         let goals = OrderedSet::from_iter(items.iter().copied().filter(|item| covered.binary_search(item).is_err()));
-        let mut useful = observer.useful_tokens(|item| !goals.contains(&item));
-        useful.set_uninitialized(true);
+        product.aims = Some(Aims::new(observer, goals.iter().copied().collect()));
+        let first = product.initial()?;
 
         Ok(Graph {
             network: Network::new(goals.len()),
             frontier: Frontier::default(),
-            search: Search::new(pruned(product.initial()?, useful.as_raw_slice()), budget, u64::MAX),
+            search: Search::new(product.pruned(first), budget, u64::MAX),
             product,
             goals,
-            useful: useful.into_vec(),
             choices: OrderedSet::default(),
             is_expanded: index_vec![false],
             steps_computed: 0,
@@ -88,7 +85,7 @@ impl<'a> Graph<'a> {
     /// The node for `position`, which is added if it is new. It is then reached by the next arc, `from` that node.
     pub fn node(&mut self, position: Position<ZoneState>, from: Option<NodeId>) -> NodeId {
         let arrival = from.map(|from| (from.index(), self.network.arcs.next_idx()));
-        let node = self.search.store(pruned(position, &self.useful), arrival);
+        let node = self.search.store(self.product.pruned(position), arrival);
         if node == self.network.node_count() {
             self.network.add_node();
             self.is_expanded.push(false);
@@ -189,15 +186,6 @@ impl<'a> Graph<'a> {
         let path = self.path(&self.search.path_to(node.index()));
         story::with_trace(error, self.product.system.stepper.semantics, "a trace", &path)
     }
-}
-
-/// `position` with only its `useful` tokens.
-fn pruned(position: Position<ZoneState>, useful: &[u64]) -> Position<ZoneState> {
-    let mut tokens = TokenSet::default();
-    for &(block, bits) in position.tokens.blocks() {
-        tokens.add(block, useful.get(block as usize).map_or(bits, |useful| bits & useful));
-    }
-    Position { tokens, ..position }
 }
 
 /// A step with a zone, or in a wide state, takes as long as several without.

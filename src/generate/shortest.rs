@@ -148,9 +148,12 @@ impl Optimiser<'_> {
         self.best_cost <= self.lower_bound
     }
 
-    /// A bound that holds in the graph holds for the model only if no step is missing from the graph.
+    /// A bound that holds in the graph holds for the model only if no step is missing from the graph. With timed
+    /// rules, it lacks those that serve several tokens at once by coming at a time that suits them all.
     fn raise_bound(&mut self, in_graph: u64) {
-        if self.request.semantics.precision.is_complete() || self.request.analysis.exploration.is_exhaustive() {
+        let Request { semantics, analysis, items, .. } = self.request;
+        let is_timed = items.iter().any(|&item| analysis.problem.observer.is_timed_item(item));
+        if !is_timed && (semantics.precision.is_complete() || analysis.exploration.is_exhaustive()) {
             self.lower_bound = self.lower_bound.max(in_graph);
         }
     }

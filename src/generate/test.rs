@@ -6,9 +6,11 @@ use crate::engines::faults::path::Run;
 use crate::engines::portfolio::Problem;
 use crate::formats::trace::write::{self, Event};
 use crate::model::Model;
+use crate::model::passes::WAIT;
+use crate::semantics::clocks::Demand;
 use crate::semantics::clocks::schedule::{self, Pause};
 use crate::semantics::clocks::time::Time;
-use crate::semantics::step::{Choice, Step};
+use crate::semantics::step::{self, Choice, Step};
 use crate::semantics::stepper::Stepper;
 
 pub struct Test {
@@ -16,6 +18,8 @@ pub struct Test {
     pub steps: Vec<Step>,
     /// In a model with clocks: the test waits until then after its last step, and expects no output.
     pub until: Option<Time>,
+    /// Whether it plans no internal step for that time either.
+    pub is_idle: bool,
 }
 
 impl Test {
@@ -61,13 +65,21 @@ impl Test {
                 step.timing.at = Some(time);
             }
         }
+        // Waits and demands have done their job once the steps have their times.
+        let end = steps.last().and_then(|step| step.timing.at);
+        steps.retain(|step| !step::is_wait(&stepper.semantics.model, &step.choice));
+        steps.iter_mut().for_each(|step| step.choice[0].set_demand(Demand::default()));
+
         let last_time = steps.last().and_then(|step| step.timing.at).unwrap_or_default();
-        Ok(Test { name, steps, until: pause.map(|pause| pause.until).filter(|&until| until > last_time) })
+        let until = pause.map(|pause| pause.until).or(end).filter(|&until| until > last_time);
+        Ok(Test { name, steps, until, is_idle: pause.is_none() })
     }
 
     /// The line that says how long the test waits at its end, if it does.
     pub fn last_silence(&self) -> Option<Event> {
-        self.until.map(|until| Event::quiet().at(until).in_test(&self.name))
+        let line =
+            if self.is_idle { Event { edges: vec![WAIT.to_owned()], ..Event::default() } } else { Event::quiet() };
+        self.until.map(|until| line.at(until).in_test(&self.name))
     }
 
     /// The test's lines in a suite.

@@ -1,5 +1,6 @@
 //! The paths through an edge: its decisions, the cases that a criterion splits each into, and sequences of cases.
 
+use super::moments::Moment;
 pub use super::splitting::{Conjunction, Split, Splitter};
 use super::{EdgeId, Model};
 use crate::base::error::{Error, Result};
@@ -82,6 +83,7 @@ pub struct Behaviours {
     pub decisions: OrderedMap<DecisionId, Decision>,
     pub all: Vec<Behaviour>,
     pub extremes: Vec<Extreme>,
+    pub moments: Vec<Moment>,
 }
 
 /// The entries of `edge`, with their positions, in a list that is in the order of the edges.
@@ -102,6 +104,10 @@ impl Behaviours {
 
     pub fn extremes_of(&self, edge: EdgeId) -> impl Iterator<Item = (usize, &Extreme)> {
         entries_of(&self.extremes, edge, |extreme| extreme.edge)
+    }
+
+    pub fn moments_of(&self, edge: EdgeId) -> impl Iterator<Item = &Moment> {
+        entries_of(&self.moments, edge, |moment| moment.edge).map(|(_, moment)| moment)
     }
 
     /// The edge's decisions, in the order in which they run.

@@ -9,6 +9,7 @@ pub mod builder;
 pub mod faults;
 pub mod foreign;
 pub mod lang;
+pub mod moments;
 pub mod passes;
 pub mod refinement;
 pub mod refusals;
@@ -60,6 +61,8 @@ pub struct Model {
     pub syntax: IndexVec<ProcessId, builder::ProcessSyntax>,
     /// A hidden initial location, whose edges choose the state that a run begins in. No count includes it or them.
     pub setup: Option<LocationId>,
+    /// A hidden edge that no location offers. In a planned path, it stands for waiting until some condition holds.
+    pub wait: Option<EdgeId>,
     /// Writes the variables as the model's own language does, if that is not obscov's.
     pub spelling: Option<std::sync::Arc<dyn foreign::Spelling>>,
     /// The values that the reader had no room for, if there are any.
@@ -247,6 +250,15 @@ impl Model {
 
     pub fn is_timed(&self) -> bool {
         self.program().clocks > 0
+    }
+
+    /// Whether some query may come to hold while time passes.
+    pub fn has_timed_query(&self) -> bool {
+        let mut checker = self.checker.clone();
+        let mut is_timed = |query: &ast::Expr| {
+            checker.asks_about_deadlock(query) || checker.query(query, false).is_ok_and(|own| clocks::has_clocks(&own))
+        };
+        self.is_timed() && self.queries.iter().any(|(_, query)| is_timed(query))
     }
 
     pub fn variables(&self) -> impl Iterator<Item = (CellId, &Cell)> {

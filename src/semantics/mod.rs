@@ -21,7 +21,7 @@ pub mod zone_graph;
 
 use std::sync::{Arc, OnceLock};
 
-use self::clocks::lu_bounds::ClockBounds;
+use self::clocks::lu_bounds::{ClockBounds, ObservedClocks};
 use self::effects::{Detail, Effect};
 use self::expander::MovePlan;
 use self::layout::{Layout, State};
@@ -53,7 +53,7 @@ pub struct Semantics {
     pub find_enabling: FindEnabling,
     /// Steps that every test begins with. Searches begin where they end.
     pub preamble: Vec<Step>,
-    pub clock_bounds: ClockBounds,
+    pub clock_bounds: Arc<ClockBounds>,
     move_plan: OnceLock<MovePlan>,
     has_urgent_channels: bool,
     /// Whether some edge affects steps that do not take it, by its priority or as a broadcast's receiver.
@@ -70,6 +70,17 @@ pub struct Semantics {
 
 impl Semantics {
     pub fn new(model: Arc<Model>, detail: Detail, behaviours: Arc<Behaviours>, offers: Offers) -> Self {
+        let clock_bounds = ClockBounds::new(&model, &ObservedClocks::default()).into();
+        Semantics::with_bounds(model, detail, behaviours, offers, clock_bounds)
+    }
+
+    fn with_bounds(
+        model: Arc<Model>,
+        detail: Detail,
+        behaviours: Arc<Behaviours>,
+        offers: Offers,
+        clock_bounds: Arc<ClockBounds>,
+    ) -> Self {
         let mut has_alternatives = Vec::new();
         if model.is_timed() && model.edges.iter().any(|edge| alternatives_in(&edge.guard).is_some()) {
             has_alternatives.extend(model.edges.iter().map(|edge| alternatives_in(&edge.guard).is_some()));
@@ -83,7 +94,7 @@ impl Semantics {
             behaviours,
             offers,
             find_enabling: |_, _, _| None,
-            clock_bounds: ClockBounds::new(&model),
+            clock_bounds,
             move_plan: OnceLock::new(),
             has_urgent_channels: model.edges.iter().any(|edge| edge.sync.as_ref().is_some_and(|sync| sync.urgent)),
             has_preemption: model.edges.iter().any(|edge| edge.can_preempt),
@@ -106,8 +117,13 @@ impl Semantics {
         self.rebuilt(detail, behaviours, self.offers.clone())
     }
 
+    /// The same steps, with zones that keep apart what observers ask about clocks.
+    pub fn observing(self, observed: &ObservedClocks) -> Semantics {
+        Semantics { clock_bounds: ClockBounds::new(&self.model, observed).into(), ..self }
+    }
+
     fn rebuilt(&self, detail: Detail, behaviours: Arc<Behaviours>, offers: Offers) -> Semantics {
-        let fresh = Semantics::new(self.model.clone(), detail, behaviours, offers);
+        let fresh = Semantics::with_bounds(self.model.clone(), detail, behaviours, offers, self.clock_bounds.clone());
         Semantics { preamble: self.preamble.clone(), find_enabling: self.find_enabling, ..fresh }
     }
 

@@ -1,10 +1,11 @@
 //! One step of a model.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::clocks::{Constraints, Timing};
+use super::clocks::{Constraints, Demand, Reset, Timing};
 use super::effects::Effect;
 use super::layout::State;
 use crate::base::error::Error;
@@ -18,14 +19,39 @@ pub type Values = SmallVec<[i64; 2]>;
 pub struct Part {
     pub edge: EdgeId,
     pub values: Values,
-    /// Set on a step's first part where the same edges and values make several steps: it names the one that is meant.
-    pub clock_guard: Option<Arc<Constraints>>,
+    /// Set only on a step's first part, and only in a model with clocks.
+    pub variant: Option<Arc<Variant>>,
+}
+
+/// Which of the steps with the same edges and values is meant.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Variant {
+    /// Set where the model itself makes several steps of them.
+    pub clock_guard: Option<Constraints>,
+    pub demand: Demand,
 }
 
 impl Part {
     #[inline]
     pub fn new(edge: EdgeId, values: Values) -> Self {
-        Part { edge, values, clock_guard: None }
+        Part { edge, values, variant: None }
+    }
+
+    pub fn clock_guard(&self) -> Option<&Constraints> {
+        self.variant.as_ref()?.clock_guard.as_ref()
+    }
+
+    pub fn set_clock_guard(&mut self, clock_guard: Constraints) {
+        Arc::make_mut(self.variant.get_or_insert_default()).clock_guard = Some(clock_guard);
+    }
+
+    pub fn demand(&self) -> Option<&Demand> {
+        Some(&self.variant.as_ref()?.demand).filter(|demand| **demand != Demand::default())
+    }
+
+    pub fn set_demand(&mut self, demand: Demand) {
+        let variant = Variant { clock_guard: self.clock_guard().cloned(), demand };
+        self.variant = (variant != Variant::default()).then(|| variant.into());
     }
 }
 
@@ -49,6 +75,38 @@ pub struct Step {
     pub timing: Timing,
     /// In a model with clocks, a step whose update faults is an error only if the clocks allow it.
     pub fault: Option<Error>,
+}
+
+impl Step {
+    /// The step in which nothing happens in `state` until `guard` holds. The model must have an edge for that.
+    pub fn wait(model: &Model, state: &[u64], guard: Constraints) -> Step {
+        let choice = [Part::new(model.wait.expect("a model has the edge if a criterion waits"), Values::new())].into();
+        let (messages, effects, timing) = Default::default();
+        let step = Step { choice, messages, effects, target: state.into(), timing, fault: None };
+        step.demanding(Demand { guard, ..Demand::default() })
+    }
+
+    pub fn demanding(mut self, demand: Demand) -> Step {
+        self.choice[0].set_demand(demand);
+        self
+    }
+
+    /// The model's clock guard and resets, and those of the step's demand.
+    #[inline]
+    pub fn whole_timing(&self) -> Cow<'_, Timing> {
+        let mut timing = Cow::Borrowed(&self.timing);
+        if let Some(demand) = self.choice[0].demand() {
+            timing.to_mut().guard.extend(&demand.guard);
+            timing.to_mut().resets.extend(demand.resets.iter().copied().map(Reset::to_zero));
+        }
+        timing
+    }
+}
+
+/// Whether `choice` is that of a [`Step::wait`].
+#[inline]
+pub fn is_wait(model: &Model, choice: &[Part]) -> bool {
+    model.wait.is_some_and(|wait| choice[0].edge == wait)
 }
 
 /// What a step adds to a test's length: 0 if all of its edges are hidden, otherwise 1.

@@ -4,18 +4,19 @@
 use std::sync::Arc;
 
 use super::Semantics;
+use super::clocks::alternatives::{self, Alternatives};
 use super::clocks::context::{ClockContext, Crossing, ZoneMode};
 use super::clocks::schedule::{self, USUAL_MARGIN};
 use super::clocks::zone::Zone;
 use super::joining::Joined;
 use super::layout::State;
 use super::precision::Precision;
-use super::step::{Choice, Part, Step};
+use super::step::{self, Choice, Part, Step};
 use super::stepper::{Source, Stepper, words_of};
 use super::transition_system::{Abort, TransitionSystem, Transitions};
-use crate::base::Map;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::{Map, OrderedSet};
 use crate::model::lang::program::ActionId;
 use crate::model::{Edge, EdgeId};
 
@@ -137,11 +138,11 @@ impl<'a> ZoneGraph<'a> {
 
     /// The state and zone just after `step`, before time passes. `None` if the clocks do not allow the step.
     pub fn cross(&mut self, state: &State, zone: &Zone, step: &Step) -> Result<Option<ZoneState>> {
-        let mut crossing = Crossing::default();
+        let (mut crossing, timing) = (Crossing::default(), step.whole_timing());
         let is_allowed = !self.stepper.semantics.model.is_timed()
-            || self.known_context(state)?.cross(zone, &step.timing.guard, &mut crossing, || match &step.fault {
+            || self.known_context(state)?.cross(zone, &timing.guard, &mut crossing, || match &step.fault {
                 Some(fault) => Err(fault.clone()),
-                None => Ok(self.context(&step.target)?.map(|target| (target, &step.timing.resets[..]))),
+                None => Ok(self.context(&step.target)?.map(|target| (target, &timing.resets[..]))),
             })?;
         Ok(is_allowed.then(|| ZoneState { state: step.target.clone(), zone: crossing.arrived }))
     }
@@ -212,7 +213,35 @@ impl<'a> ZoneGraph<'a> {
 
     /// The step that `choice` makes, if the guards allow it. The clocks may yet forbid it.
     pub fn step_of(&mut self, from: &ZoneState, choice: &[Part]) -> Result<Option<Step>> {
-        self.ask(&from.state, &from.zone, |stepper, from| stepper.take(from, choice))
+        let (model, demand) = (&*self.stepper.semantics.model, choice[0].demand().cloned());
+        if step::is_wait(model, choice) {
+            return Ok(Some(Step::wait(model, &from.state, demand.unwrap_or_default().guard)));
+        }
+        let step = self.ask(&from.state, &from.zone, |stepper, from| stepper.take(from, choice))?;
+        Ok(if let Some(demand) = demand { step.map(|step| step.demanding(demand)) } else { step })
+    }
+
+    /// The clock values in `state` from which some step can be taken, at once or after a delay. All others are
+    /// deadlocked. `None` if an edge there is only sampled. The model must have no stopwatches.
+    pub fn escapes(&mut self, state: &State) -> Result<Option<Alternatives>> {
+        let semantics = self.stepper.semantics;
+        let mut edges = semantics.locations(state).flat_map(|location| &semantics.model.locations[location].leaving);
+        if edges.any(|&edge| !semantics.offers[edge].precision().is_complete()) {
+            return Ok(None);
+        }
+        let (context, mut escapes) = (self.known_context(state)?, OrderedSet::default());
+        for step in self.stepper.steps(state)? {
+            let mut needed = step.timing.guard.clone();
+            if step.fault.is_none() {
+                let Some(target) = self.context(&step.target)? else { continue };
+                needed.extend(target.invariant.iter().map(|own| own.before(&step.timing.resets)));
+            }
+            let enabled = alternatives::joined(&needed, &context.invariant);
+            escapes.extend(
+                enabled.and_then(|now| if context.may_delay { alternatives::rewound(&now) } else { Some(now) }),
+            );
+        }
+        Ok(Some(Vec::from_iter(escapes)))
     }
 
     pub fn take(&mut self, from: &ZoneState, choice: &[Part]) -> Result<Option<(Step, ZoneState)>> {

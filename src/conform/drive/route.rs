@@ -112,9 +112,9 @@ impl Router {
         self.moves(tracker, node).iter().map(|made| (made.clone(), self.nodes[made.to].clone())).collect()
     }
 
-    fn node(&mut self, Run { state, tokens, zone, .. }: Run) -> usize {
-        let tokens = if self.has_tokens { tokens } else { Default::default() };
-        self.nodes.insert_full(Run { state, tokens, zone, ..Run::default() }).0
+    fn node(&mut self, run: Run) -> usize {
+        let Run { state, tokens, zone, stamps, .. } = if self.has_tokens { run } else { run.unobserved() };
+        self.nodes.insert_full(Run { state, tokens, zone, stamps, ..Run::default() }).0
     }
 
     fn moves(&mut self, tracker: &mut Tracker, node: usize) -> Rc<[Rc<Move>]> {

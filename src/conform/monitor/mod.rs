@@ -23,9 +23,11 @@ pub mod runs;
 mod silence;
 pub mod sources;
 pub mod stale;
+mod stamps;
 pub mod successors;
 mod test;
 mod test_set;
+mod timed;
 pub mod tracker;
 #[cfg(test)]
 mod twin;

@@ -169,6 +169,8 @@ pub struct Outcome {
     pub journal: Option<Arc<Journal>>,
     /// Whether the faults could not be followed to its end.
     pub is_scored_in_part: bool,
+    /// Whether some tokens of a timed criterion could not be followed.
+    pub has_lost_tokens: bool,
     /// The outcome of the shortest failing test that a run has found by shrinking this one.
     pub shrunk: Option<Box<Outcome>>,
 }

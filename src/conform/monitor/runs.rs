@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use indexmap::map::Entry;
 
+use super::stamps::Stamps;
 use crate::base::{Hasher, OrderedMap};
 use crate::criteria::tokens::{ItemId, TokenSet};
 use crate::engines::animation::SymbolicStore;
@@ -35,6 +36,8 @@ pub struct Run {
     pub store: SymbolicStore,
     /// In a model with clocks, their values at the last event.
     pub zone: Zone,
+    /// The clocks of those tokens that have some.
+    pub stamps: Stamps,
     /// How this entry relates to the real runs of the model. A run that cannot be followed exactly is replaced by an
     /// over-approximation, on which a test can fail, and an under-approximation, on which it can pass.
     pub precision: Precision,
@@ -57,29 +60,30 @@ impl Run {
         (precision != Precision::Mixed).then_some(Run { precision, approximation: Some(cause), ..self })
     }
 
+    /// The run with no tokens at all.
+    pub fn unobserved(mut self) -> Run {
+        self.stamps.drop_rows(&mut self.zone);
+        Run { tokens: TokenSet::default(), stamps: Stamps::default(), ..self }
+    }
+
     pub fn has_pending_output(&self) -> bool {
         !self.pending.is_empty()
     }
 
     /// The latest time in its test that the run can be at, in ticks.
     pub fn latest(&self) -> i64 {
-        self.zone.get(test_row(&self.zone), 0).value()
+        self.zone.get(self.stamps.test_row(&self.zone), 0).value()
     }
 
     /// Keeps the times from `ticks` on, and tells whether any are left.
     pub fn keep_from(&mut self, ticks: i64) -> bool {
-        self.zone.constrain(0, test_row(&self.zone), Bound::at_most(-ticks))
+        self.zone.constrain(0, self.stamps.test_row(&self.zone), Bound::at_most(-ticks))
     }
 
     /// Keeps the times up to `ticks`, and tells whether any are left.
     pub fn keep_until(&mut self, ticks: i64) -> bool {
-        self.zone.constrain(test_row(&self.zone), 0, Bound::at_most(ticks))
+        self.zone.constrain(self.stamps.test_row(&self.zone), 0, Bound::at_most(ticks))
     }
-}
-
-/// The test's clock has the last row of every zone.
-fn test_row(zone: &Zone) -> usize {
-    zone.size() - 1
 }
 
 /// The items that the runs of one entry have covered, beyond those that all runs of the test have.
@@ -200,6 +204,21 @@ impl Runs {
             }
         }
         narrowed
+    }
+
+    /// The runs without the tokens whose clocks are not known exactly. Such tokens are what splits runs.
+    pub fn without_vague_tokens(self) -> Runs {
+        let mut fewer = Runs::default();
+        for (mut run, gains) in self.0 {
+            run.stamps.drop_rows(&mut run.zone);
+            fewer.add(run, gains);
+        }
+        fewer
+    }
+
+    /// The runs with no tokens at all, for a question about the model alone.
+    pub fn unobserved(&self) -> Runs {
+        Runs(self.iter().map(|run| (run.clone().unobserved(), Gains::default())).collect())
     }
 
     /// The latest time that any run can be at, in ticks.

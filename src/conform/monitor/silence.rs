@@ -19,7 +19,8 @@ fn node_of(run: &Run) -> Node {
 
 impl Tracker<'_> {
     pub fn can_fall_silent(&mut self, runs: &Runs) -> Result<bool> {
-        let closed = self.closure(runs)?;
+        let is_timed = self.successors.follower.observer.is_timed();
+        let closed = if is_timed { self.closure(&runs.unobserved())? } else { self.closure(runs)? };
         Ok(!require_real_run(self.silent_ones(closed)?)?.is_empty())
     }
 

@@ -3,8 +3,11 @@
 
 use std::sync::Arc;
 
+use smallvec::{SmallVec, smallvec};
+
 use super::query::StepQuery;
 use super::runs::{Approximation, PendingOutputs, Run};
+use super::stamps::Stamps;
 use crate::base::error::Result;
 use crate::base::{Map, limits};
 use crate::criteria::Observer;
@@ -59,31 +62,28 @@ impl<'a> Successors<'a> {
         self.animator.get_or_insert_with(|| Animator::new(self.semantics, self.observer))
     }
 
-    /// `run` after any delay up to `horizon`, in ticks. Without a horizon the test's clock is freed, so that runs can
+    /// `run` after any delay up to `horizon`, in ticks, with the items that hold on the way as promised. Without a horizon the test's clock is freed, so that runs can
     /// repeat. A step takes no time, so a run inside one does not change.
     pub fn wait(&mut self, mut run: Run, horizon: Option<i64>) -> Result<Vec<Run>> {
         if !self.semantics.model.is_timed() || run.has_pending_output() {
             return Ok(vec![run]);
         }
         let mut context = self.zone_graph.known_context(&run.state)?;
-        if horizon.is_none() {
+        let times_the_delay = horizon.is_some() && self.has_moments(&run);
+        if times_the_delay {
+            run.stamps.add_row(&mut run.zone, 0.into());
+        } else if horizon.is_none() {
+            run.stamps.leave_test_clock(&mut run.zone);
             let mut without_test_clock = ClockContext::clone(&context);
             without_test_clock.forget_clock(TEST_CLOCK);
             context = without_test_clock.into();
         }
-        if context.passes_time_exactly(&run.zone) {
-            context.pass_time(&mut run.zone);
-            return Ok(self.widened(run, &context, horizon));
-        }
 
         let mut later = Vec::new();
-        if let Some(mut fewer) = run.clone().approximated(Precision::Fewer, Approximation::Stopwatch) {
-            context.pass_time_in_part(&mut fewer.zone);
-            later.extend(self.widened(fewer, &context, horizon));
-        }
-        if let Some(mut more) = run.approximated(Precision::More, Approximation::Stopwatch) {
-            context.pass_time(&mut more.zone);
-            later.extend(self.widened(more, &context, horizon));
+        for run in delayed(run, &context) {
+            for piece in if times_the_delay { self.split_by_moments(run, &context)? } else { vec![run] } {
+                later.extend(self.widened(piece, &context, horizon));
+            }
         }
         Ok(later)
     }
@@ -131,9 +131,7 @@ impl<'a> Successors<'a> {
         };
         let mut moved = Vec::new();
         for step in steps.iter().filter(|step| wanted.fits_opening(step) && wanted.fits_pins(&step.choice)) {
-            if let Some(next) = self.enter(run, step)? {
-                moved.push((step.clone(), next));
-            }
+            moved.extend(self.enter(run, step)?.into_iter().map(|next| (step.clone(), next)));
         }
         Ok(moved)
     }
@@ -142,7 +140,7 @@ impl<'a> Successors<'a> {
     pub fn offered_moves(&mut self, run: &Run) -> Result<Vec<(Step, Run)>> {
         let mut moved = Vec::new();
         for step in self.zone_graph.ask(&run.state, &run.zone, |stepper, from| stepper.steps(from))? {
-            moved.extend(self.enter(run, &step)?.map(|next| (step, next)));
+            moved.extend(self.enter(run, &step)?.into_iter().map(|next| (step.clone(), next)));
         }
         Ok(moved)
     }
@@ -219,14 +217,15 @@ impl<'a> Successors<'a> {
         Ok(self.zone_graph.ask(state, zone, |stepper, from| stepper.all_matching(from, pinned, pattern, fits))?.into())
     }
 
-    /// `None` if the clocks do not allow the step.
-    fn enter(&mut self, run: &Run, step: &Step) -> Result<Option<Run>> {
-        let Some(arrived) = self.zone_graph.cross(&run.state, &run.zone, step)? else { return Ok(None) };
+    /// No run if the clocks do not allow the step, and several if rules about time tell some of its times apart.
+    fn enter(&mut self, run: &Run, step: &Step) -> Result<SmallVec<[Run; 1]>> {
+        let Some(arrived) = self.zone_graph.cross(&run.state, &run.zone, step)? else { return Ok(SmallVec::new()) };
         self.zone_graph.stepper.check_invariant(&step.target)?;
-        let advanced = self.follower.advance(&run.tokens, &run.state, step)?;
-        Ok(Some(Run {
+        let advanced = self.follower.advance_untimed(&run.tokens, &run.state, step)?;
+        let inside = Run {
             state: arrived.state,
             zone: arrived.zone,
+            stamps: Stamps::default(),
             tokens: advanced.tokens,
             pending: PendingOutputs::new(step.messages.iter().rev().cloned()),
             promised: advanced.items,
@@ -234,7 +233,8 @@ impl<'a> Successors<'a> {
             store: SymbolicStore::default(),
             precision: run.precision,
             approximation: run.approximation,
-        }))
+        };
+        Ok(if self.observer.is_timed() { self.with_timed_rules(run, step, inside)?.into() } else { smallvec![inside] })
     }
 
     fn branches(&mut self, run: &Run, wanted: StepQuery) -> Result<Vec<Branch>> {
@@ -250,7 +250,9 @@ impl<'a> Successors<'a> {
     /// and the store has its term.
     fn enter_branch(&mut self, run: &Run, branch: Branch) -> Result<Vec<Run>> {
         let program = self.semantics.model.program();
-        let terms = &self.animator().terms;
+        let terms = &self.animator.as_ref().expect("it has made the branch").terms;
+        let mut values = branch.parts.iter().flat_map(|(_, values)| values);
+        let is_known = run.store.cells.is_empty() && values.all(|&value| terms.as_constant(value).is_some());
         let mut pending = Vec::new();
         let mut store = SymbolicStore { pending: Vec::new(), ..branch.store };
         for (action, values) in branch.messages.into_iter().rev() {
@@ -265,9 +267,37 @@ impl<'a> Successors<'a> {
 
         let mut entered = Vec::new();
         for variant in &branch.variants {
-            let arrived = self.zone_graph.cross(&run.state, &run.zone, variant)?;
-            entered.extend(arrived.map(|arrived| Run { zone: arrived.zone, ..inside.clone() }));
+            let Some(arrived) = self.zone_graph.cross(&run.state, &run.zone, variant)? else { continue };
+            let mut inside = Run { zone: arrived.zone, ..inside.clone() };
+            if !self.observer.is_timed() {
+                entered.push(inside);
+            } else if is_known || !self.observer.timed_rules_read_data() {
+                entered.extend(self.with_timed_rules(run, variant, inside)?);
+            } else {
+                // The variant has only one of the values that the step may have had, so it cannot speak for the others.
+                (inside.stamps.instances, inside.stamps.has_lost_tokens) = (Vec::new(), true);
+                inside.stamps.drop_rows(&mut inside.zone);
+                entered.push(inside);
+            }
         }
         Ok(entered)
     }
+}
+
+/// `run` after any delay. If stopwatches keep that from being one zone, it is approximated from both sides.
+fn delayed(mut run: Run, context: &ClockContext) -> SmallVec<[Run; 1]> {
+    if context.passes_time_exactly(&run.zone) {
+        context.pass_time(&mut run.zone);
+        return smallvec![run];
+    }
+    let mut later = SmallVec::new();
+    if let Some(mut fewer) = run.clone().approximated(Precision::Fewer, Approximation::Stopwatch) {
+        context.pass_time_in_part(&mut fewer.zone);
+        later.push(fewer);
+    }
+    if let Some(mut more) = run.approximated(Precision::More, Approximation::Stopwatch) {
+        context.pass_time(&mut more.zone);
+        later.push(more);
+    }
+    later
 }

@@ -387,6 +387,7 @@ impl OpenTest {
             trace: None,
             journal: self.journal.clone().map(Arc::from),
             is_scored_in_part: self.faults.as_ref().is_some_and(|score| score.is_cut_short),
+            has_lost_tokens: self.current.runs.iter().any(|run| run.stamps.has_lost_tokens),
             events: self.events,
             shrunk: None,
             is_whole_walk: self.walk.as_ref().is_some_and(|walk| walk.is_whole()),

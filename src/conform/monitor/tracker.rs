@@ -9,7 +9,8 @@ use smallvec::{SmallVec, smallvec};
 
 use super::limit::{Limit, MAX_RUNS_WITH_UNKNOWNS};
 use super::query::{Opening, StepQuery};
-use super::runs::{Approximation, Gains, Run, Runs};
+use super::runs::{Approximation, Gains, Items, Run, Runs};
+use super::stamps::Stamps;
 use super::successors::Successors;
 use crate::base::budget::Interrupt;
 use crate::base::error::Result;
@@ -22,6 +23,9 @@ use crate::semantics::Semantics;
 use crate::semantics::layout::State;
 use crate::semantics::names::{Holders, Names};
 use crate::semantics::precision::Precision;
+
+/// Tokens whose clocks are not known exactly split runs. Past this many, they are dropped so that the verdict is spared.
+const MOST_RUNS_WITH_VAGUE_TOKENS: usize = 2_000;
 
 /// An input as one run takes it.
 pub struct TakenInput {
@@ -68,7 +72,8 @@ impl<'a> Tracker<'a> {
         let mut runs = Runs::default();
         for state in states {
             let begun = self.successors.follower.begin_in(state)?;
-            let run = Run { state: state.clone(), tokens: begun.tokens, zone: zone.clone(), ..Run::default() };
+            let stamps = Stamps::at_start(self.successors.follower.observer, &begun.tokens);
+            let run = Run { state: state.clone(), tokens: begun.tokens, zone: zone.clone(), stamps, ..Run::default() };
             runs.add(run, Gains::default().with(&begun.items));
         }
         Ok(runs)
@@ -93,8 +98,10 @@ impl<'a> Tracker<'a> {
         let mut waited = Runs::default();
         for (run, gains) in &runs.0 {
             self.check_interrupt()?;
-            for later in self.successors.wait(run.clone(), horizon)? {
-                waited.add(later, gains.clone());
+            for mut later in self.successors.wait(run.clone(), horizon)? {
+                let on_the_way =
+                    if later.has_pending_output() { Items::new() } else { std::mem::take(&mut later.promised) };
+                waited.add(later, gains.with(&on_the_way));
             }
         }
         Ok(waited)
@@ -187,7 +194,9 @@ impl<'a> Tracker<'a> {
     /// The runs after `observation`. The set is empty if none explains it, and otherwise at least one of them is real.
     pub fn after(&mut self, runs: &Runs, observation: &Observation) -> Result<Runs> {
         let (pins, window) = (observation.pins.as_deref(), observation.window);
-        let reached = self.before(runs, observation)?;
+        let is_crowded = runs.len() > MOST_RUNS_WITH_VAGUE_TOKENS && runs.iter().any(|run| run.stamps.rows > 0);
+        let thinned = is_crowded.then(|| runs.clone().without_vague_tokens());
+        let reached = self.before(thinned.as_ref().unwrap_or(runs), observation)?;
         require_real_run(match (&observation.sign, window) {
             (Sign::Quiet, None) => self.silent_ones(reached)?,
             (Sign::Quiet, Some(window)) => reached.silent_through(window),

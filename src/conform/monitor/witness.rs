@@ -24,7 +24,7 @@ pub fn explaining_run(
     observer: &Observer,
     observations: &[impl AsRef<Observation>],
 ) -> Result<Result<Vec<Step>, String>> {
-    let is_shown_by_a_step = |observation: &&Observation| !matches!(observation.sign, Sign::Quiet);
+    let is_shown_by_a_step = |observation: &&Observation| !matches!(observation.sign, Sign::Quiet | Sign::End);
     let observations = Vec::from_iter(observations.iter().map(AsRef::as_ref).filter(is_shown_by_a_step));
     let tracker = Tracker::new(semantics, observer);
     let mut product = AlongTrace { tracker, observations: &observations, precision: Precision::Exact };

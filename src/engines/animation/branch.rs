@@ -171,7 +171,7 @@ impl Animator<'_> {
             && branch.store.cells.is_empty()
             && (!self.semantics.detail.arguments || arguments.all(|&term| self.terms.as_constant(term).is_some()));
         let Some(follower) = self.follower.as_mut().filter(|_| is_known) else { return Ok(branch) };
-        let advanced = follower.advance(origin.tokens, origin.source.state, &branch.variants[0])?;
+        let advanced = follower.advance_untimed(origin.tokens, origin.source.state, &branch.variants[0])?;
         Ok(Branch { tokens: advanced.tokens, items: advanced.items.into_vec(), ..branch })
     }
 

@@ -70,7 +70,7 @@ const _: () = {
 
 impl<'a> Animator<'a> {
     pub fn new(semantics: &'a Semantics, observer: &'a Observer) -> Self {
-        let symbolic = SymbolicObserver::new(observer, |_| true);
+        let symbolic = SymbolicObserver::untimed(observer);
         Animator {
             semantics,
             follower: (symbolic.is_none() || observer.is_open()).then(|| Follower::new(observer, semantics)),

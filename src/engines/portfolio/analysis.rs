@@ -96,7 +96,9 @@ impl<'a> Analysis<'a> {
     fn is_unreached_bound(&self, item: ItemId) -> bool {
         let Problem { semantics, observer, .. } = self.problem;
         let extremes = &semantics.behaviours.extremes;
-        let is_bound = |(domain, position)| domain == Domain::Boundary && extremes[position as usize].is_bound;
+        let is_bound = |(domain, position)| {
+            domain == Domain::Boundary && observer.vocabulary.extreme(position).is_some_and(|own| own.is_bound)
+        };
         !extremes.is_empty() && observer.named_things(&observer.items.token(item.0)).any(is_bound)
     }
 

@@ -20,7 +20,7 @@ use crate::engines::symbolic::boundary;
 use crate::formats::Loaded;
 use crate::formats::provenance::Provenance;
 use crate::model::behaviours::{Behaviours, Split};
-use crate::model::{EdgeId, Model};
+use crate::model::{EdgeId, Model, moments, passes};
 use crate::semantics::Semantics;
 use crate::semantics::effects::Detail;
 use crate::semantics::offers::{self, Offers};
@@ -72,6 +72,9 @@ impl Problem {
         settings: Settings,
         budget: &Budget,
     ) -> Result<Self> {
+        let asks_queries = observers.iter().any(|observer| observer.domains().contains(&Domain::Query));
+        let may_wait = asks_queries && model.has_timed_query();
+        let model = &if may_wait { passes::with_wait_edge(Model::clone(model)).into() } else { Arc::clone(model) };
         let offers = offers(model, settings.engine, budget);
         let mut plain = Semantics::new(model.clone(), Detail::default(), Arc::default(), offers);
         plain.find_enabling = enabling::representatives;
@@ -82,8 +85,9 @@ impl Problem {
         let faults = faults(loaded, observers, &filter, budget)?;
         let mut observer = Observer::compile(model.clone(), behaviours.clone(), observers, filter, unfold)?;
         observer.list_faults(faults.as_ref().map_or(0, |faults| faults.list.len()));
+        let semantics = plain.recording(observer.detail, behaviours);
         Ok(Problem {
-            semantics: plain.recording(observer.detail, behaviours),
+            semantics: if observer.is_timed() { semantics.observing(&observer.observed_clocks()) } else { semantics },
             observer: observer.into(),
             faults,
             provenance: provenance.clone(),
@@ -180,6 +184,6 @@ fn behaviours(
     }
     let semantics = plain.recording(Detail::default(), Arc::new(found.clone()));
     let boundaries = boundary::find(&semantics, engine != Engine::Explicit, &budget.part(2))?;
-    found.extremes = boundaries.extremes;
+    (found.extremes, found.moments) = (boundaries.extremes, moments::of_edges(model, &edges));
     Ok((found, boundaries.paths))
 }

@@ -5,6 +5,7 @@ use super::levels::{AnyLevels, Levels};
 use super::settings::{Bounds, Ending, Settings};
 use super::space::{Failure, Sighting};
 use super::timed::TimedWorker;
+use super::timing::timed_witnesses;
 use crate::base::budget::{Budget, Cut};
 use crate::base::error::{Error, Result};
 use crate::base::{OrderedMap, Set};
@@ -26,6 +27,7 @@ struct Found {
 
 pub struct Exploration<'a> {
     semantics: &'a Semantics,
+    observer: &'a Observer,
     levels: Box<dyn AnyLevels + 'a>,
     budget: Budget,
     /// The items that a real run is known to reach.
@@ -55,7 +57,7 @@ pub fn begin<'a>(
     levels.settle(&mut begun.items.iter().chain(settled).copied());
     let found = begun.items.iter().map(|&item| (item, Found { sighting: None, steps: 0 })).collect();
     let (unconfirmed, ending, steps) = (Set::default(), Ending::Paused, Precision::Exact);
-    Ok(Exploration { semantics, levels, budget, found, unconfirmed, ending, steps })
+    Ok(Exploration { semantics, observer, levels, budget, found, unconfirmed, ending, steps })
 }
 
 impl Exploration<'_> {
@@ -100,7 +102,12 @@ impl Exploration<'_> {
     }
 
     fn path_of(&self, item: ItemId, sighting: Sighting) -> Result<Vec<Choice>> {
-        self.levels.path(sighting.node, sighting.by_step.then_some(item))
+        if !self.observer.is_timed_item(item) {
+            return self.levels.path(sighting.node, sighting.by_step.then_some(item));
+        }
+        let (path, items) = (self.levels.path(sighting.node, None)?, [item].into_iter().collect());
+        let mut found = timed_witnesses(self.semantics, self.observer, (&path, true), items, &Budget::unlimited())?;
+        found.swap_remove(&item).ok_or_else(|| Error::internal("no times take a witness to its item"))
     }
 
     fn with_trace(&self, failure: Failure) -> Error {

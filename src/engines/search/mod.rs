@@ -18,7 +18,9 @@ mod space;
 pub mod steering;
 mod table;
 mod timed;
+mod timing;
 
 pub use self::along_path::runs_along;
 pub use self::exploration::{Exploration, begin};
 pub use self::settings::{Bounds, Ending, Progress, Settings};
+pub use self::timing::timed_witnesses;

@@ -10,6 +10,7 @@ use index_vec::{IndexVec, index_vec};
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 
+use super::timing::timed_witnesses;
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::{OrderedSet, Random};
@@ -84,12 +85,10 @@ pub fn steer(
                 Err(_) if steerer.product.system.stepper.cut().is_some() => return Ok(walks),
                 walk => walk?,
             };
-            if walk.items.is_empty() {
-                fruitless_steps += 1 + walk.path.len() as u64;
-            } else {
-                fruitless_steps = 0;
-                walks.push(walk);
-            }
+            let (length, known) = (walk.path.len() as u64, walks.len());
+            walks.extend(steerer.timed_walks(&walk.path, budget)?);
+            walks.extend((!walk.items.is_empty()).then_some(walk));
+            fruitless_steps = if walks.len() == known { fruitless_steps + 1 + length } else { 0 };
         }
         slack = next_slack(slack, fruitless_steps);
     }
@@ -203,6 +202,21 @@ impl Steerer<'_> {
             at = target;
         }
         Ok(walk)
+    }
+
+    /// Beginnings of `path`, at times that cover open items of timed criteria.
+    fn timed_walks(&mut self, path: &[Choice], budget: &Budget) -> Result<Vec<Walk>> {
+        let (semantics, mut walks) = (self.product.system.stepper.semantics, Vec::new());
+        if !self.observer.is_timed() {
+            return Ok(walks);
+        }
+        let timed = self.open.iter().copied().filter(|&item| self.observer.is_timed_item(item)).collect();
+        for (item, path) in timed_witnesses(semantics, self.observer, (path, false), timed, budget)? {
+            if self.product.system.has_real_run(&path)? && self.open.swap_remove(&item) {
+                walks.push(Walk { items: vec![(item, path.len())], path });
+            }
+        }
+        Ok(walks)
     }
 
     fn passes_waypoint(&self, choice: &Choice, guidance: &Guidance) -> bool {

@@ -7,6 +7,7 @@ use crate::criteria::Observer;
 use crate::criteria::replay::{Path, Replay, Replayer};
 use crate::criteria::symbolic::{Covers, SymbolicObserver};
 use crate::criteria::tokens::ItemId;
+use crate::engines::search::timed_witnesses;
 use crate::engines::symbolic::bmc::{BoundedChecker, Objective};
 use crate::engines::symbolic::candidates::reachable_positions;
 use crate::engines::symbolic::induction::{Proof, Prover};
@@ -55,16 +56,27 @@ impl Findings {
                 return Err(replayer.replay(&shortened).err().unwrap_or(error));
             }
         };
+        let has_timed_gain = self.add_timings(replayer, &path, open)?;
         let gained: Vec<ItemId> =
             replay.items.iter().map(|&(item, _)| item).filter(|item| open.contains(item)).collect();
         if gained.is_empty() {
-            return Ok(None);
+            return Ok(has_timed_gain.then_some(path));
         }
 
         let covers_all = |replay: &Replay| gained.iter().all(|&item| replay.covers(item));
         let path = minimise(replayer, path, |replay| matches!(replay, Ok(Some(replay)) if covers_all(&replay)));
         self.add_path(&path, &replayer.follow(&path)?, open);
         Ok(Some(path))
+    }
+
+    /// Records a witness of each item in `open` that `path` covers at the right times, and tells whether there are any.
+    fn add_timings(&mut self, replayer: &mut Replayer, path: &Path, open: &mut OrderedSet<ItemId>) -> Result<bool> {
+        let (semantics, observer, count) = (replayer.semantics, replayer.follower().observer, open.len());
+        let timed = open.iter().copied().filter(|&item| observer.is_timed_item(item)).collect();
+        for (_, timed) in timed_witnesses(semantics, observer, (path, false), timed, &Budget::unlimited())? {
+            replayer.replay(&timed)?.into_iter().for_each(|replay| self.add_path(&timed, &replay, open));
+        }
+        Ok(open.len() < count)
     }
 
     fn excludes_errors(&self) -> bool {

@@ -42,7 +42,7 @@ pub enum Sign {
     Quiet,
     /// A pinned step with no action.
     Step,
-    /// The test ended, at a known time. Unlike silence, this says nothing about that very instant.
+    /// The test ended, or only waited, until a known time. Unlike silence, this says nothing about that very instant.
     End,
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::base::error::{Error, Result};
 use crate::base::source::{SourceFile, Text};
 use crate::model::Model;
-use crate::model::lang::check::Checker;
+use crate::model::lang::check::clocks;
 use crate::model::lang::{Dialect, ast, parse};
 
 /// A `.q` file has a query on each line. A comment, or a backslash at its end, can carry a line on.
@@ -27,10 +27,9 @@ pub fn attach(model: &mut Model, queries: &[Text]) -> Vec<(String, String)> {
         if !asks_reachability || is_repeated {
             continue;
         }
-        // Checking makes cells, which the model must not keep.
-        match condition(&mut model.checker.clone(), query) {
+        match condition(model, query) {
             Ok(condition) => model.queries.push((text, condition)),
-            Err(error) => skipped.push((text, why_skipped(&error))),
+            Err(error) => skipped.push((text, error.message().to_owned())),
         }
     }
     skipped
@@ -42,19 +41,20 @@ fn in_one_line(query: &str) -> String {
     comments.replace_all(query, " ").split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-fn condition(checker: &mut Checker, query: &Text) -> Result<ast::Expr> {
+fn condition(model: &Model, query: &Text) -> Result<ast::Expr> {
     let condition = parse::whole_in(Dialect::Uppaal, query, |parser| {
         parser.expect_each(&["E", "<", ">"])?;
         parser.expression()
     })?;
-    checker.guard(&condition)?;
-    Ok(condition)
-}
-
-fn why_skipped(error: &Error) -> String {
-    match error.message() {
-        "unknown name `deadlock`" => "it asks about deadlock".to_owned(),
-        message if message.starts_with("a clock") => "it asks about clocks".to_owned(),
-        message => message.to_owned(),
+    // Checking makes cells, which the model must not keep.
+    let mut checker = model.checker.clone();
+    if model.has_stopwatches && checker.asks_about_deadlock(&condition) {
+        return Err(Error::at(&condition.span, "with stopwatches, zones cannot tell a deadlock"));
     }
+    for is_deadlocked in [false, true] {
+        if let Some(rate) = clocks::rate_in(&checker.query(&condition, is_deadlocked)?) {
+            return Err(Error::at(&rate.span, "it asks about a clock's rate"));
+        }
+    }
+    Ok(condition)
 }

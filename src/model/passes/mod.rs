@@ -8,9 +8,11 @@ pub mod abstraction;
 mod boundary;
 mod open_channels;
 mod refinement;
+mod waiting;
 
 pub use self::boundary::draw_boundary;
 pub use self::refinement::refine;
+pub use self::waiting::{WAIT, with_wait_edge};
 
 #[cfg(test)]
 mod tests {

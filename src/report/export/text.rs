@@ -7,6 +7,7 @@ use crate::api::result::{Report, Status};
 use crate::base::{Map, counted, printable};
 use crate::formats::trace::write::{self, Event};
 use crate::model::Model;
+use crate::model::passes::WAIT;
 use crate::report::column_width;
 use crate::semantics::step::{self, Step};
 
@@ -64,6 +65,7 @@ fn action(event: &Event) -> String {
         (Some(_), _) => format!("send    {}", event.formatted()),
         (_, Some(_)) => format!("expect  {}", event.formatted()),
         _ if event.quiet => "expect  no output so far".to_owned(),
+        _ if event.edges == [WAIT] => "wait".to_owned(),
         _ => "(internal)".to_owned(),
     };
     match event.time {

@@ -85,14 +85,16 @@ impl<'a> Linker<'a> {
                 Domain::Edge => named.extend([vocabulary.edges.ids[position].index()]),
                 Domain::Location => named.extend([number(LocationId::from(position))]),
                 Domain::State => named.extend(coverage.semantics().locations(&vocabulary.state(value)).map(number)),
-                Domain::Boundary => named.extend([vocabulary.behaviours.extremes[position].edge.index()]),
+                Domain::Boundary if named.is_empty() => {
+                    named.extend(vocabulary.extreme(value).map(|own| own.edge.index()))
+                }
                 Domain::Behaviour(split) => named.extend([self.behaviours[&split][position]]),
                 Domain::Routine => named.extend(self.edges.get(vocabulary.ty(domain).format(value).as_str())),
                 Domain::Input => subjects.push(Subject::Action(vocabulary.inputs.ids[position])),
                 Domain::Output => subjects.push(Subject::Action(vocabulary.outputs.ids[position])),
                 Domain::Tag => subjects.push(Subject::Tag(TagId::from(position))),
                 Domain::Variable => subjects.push(Subject::Variable(vocabulary.variables.ids[position])),
-                Domain::Process | Domain::Value | Domain::Branch | Domain::Query => {}
+                Domain::Process | Domain::Value | Domain::Branch | Domain::Query | Domain::Boundary => {}
             }
         }
         if named.is_empty() {

@@ -1,5 +1,6 @@
 //! How time passes in one state, and how a zone crosses a step from one state to the next.
 
+use std::borrow::Cow;
 use std::ops::Deref;
 
 use smallvec::SmallVec;
@@ -13,7 +14,8 @@ use crate::base::error::Result;
 use crate::model::Urgency;
 use crate::semantics::stepper::Stepper;
 
-/// The clock that a monitor adds: the time since the test began. It comes after all others.
+/// The clock that a monitor adds: the time since the test began. It has the last of a context's rows. A monitor's zone
+/// may have further rows for the observers' tokens, which run and are never reset.
 pub const TEST_CLOCK: Clock = Clock::MAX;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -42,6 +44,8 @@ pub struct ClockContext {
     /// The LU bounds of each row.
     lower: Vec<i64>,
     upper: Vec<i64>,
+    /// Both bounds of any further rows that a zone has.
+    further: i64,
     pub invariant: Vec<Constraint>,
     pub may_delay: bool,
     pub stopped: Vec<Clock>,
@@ -59,6 +63,12 @@ impl ClockContext {
 
         self.mode = mode;
         self.gathered.clone_from(&semantics.clock_bounds.everywhere);
+        for &own @ (_, lu) in &semantics.clock_bounds.of_observers {
+            match mode {
+                ZoneMode::Reachability => self.gathered.push(own),
+                ZoneMode::Monitoring => self.further = self.further.max(lu.either() * Time::TICKS_PER_UNIT),
+            }
+        }
         let mut is_urgent = false;
         for location in semantics.locations(state) {
             self.gathered.extend(&semantics.clock_bounds.by_location[location]);
@@ -174,12 +184,12 @@ impl ClockContext {
     /// Applies `resets` to the guarded zone of `source`, and tells whether any of the result meets the invariant here.
     fn arrive(&self, source: &ClockContext, crossing: &mut Crossing, resets: &[Reset]) -> bool {
         let origin = |&clock: &Clock| {
-            let reset = resets.iter().rfind(|reset| reset.clock == clock);
-            let (earlier, offset) = reset.map_or((clock, 0), |reset| (reset.source, reset.offset));
+            let Reset { source: earlier, offset, .. } = Reset::of(clock, resets);
             let row = source.row(earlier).expect("an active clock has its value from one that was active");
             Origin { row, offset: offset * self.scale() }
         };
-        let origins: SmallVec<[Origin; 32]> = self.rows.iter().map(origin).collect();
+        let mut origins: SmallVec<[Origin; 32]> = self.rows.iter().map(origin).collect();
+        origins.extend((source.rows.len()..crossing.guarded.size()).map(Origin::from));
         crossing.arrived.rebuild(&crossing.guarded, &origins);
         self.restrict(&mut crossing.arrived, &self.invariant)
     }
@@ -217,7 +227,16 @@ impl ClockContext {
     /// Widens `zone` so that only finitely many can turn up. That is sound only where no clocks are compared with each
     /// other.
     pub fn extrapolate(&self, zone: &mut Zone) {
-        zone.extrapolate(&self.lower, &self.upper);
+        zone.extrapolate(&self.for_all_rows(&self.lower, zone), &self.for_all_rows(&self.upper, zone));
+    }
+
+    #[inline]
+    fn for_all_rows<'b>(&self, bounds: &'b [i64], zone: &Zone) -> Cow<'b, [i64]> {
+        let mut bounds = Cow::Borrowed(bounds);
+        if zone.size() > bounds.len() {
+            bounds.to_mut().resize(zone.size(), self.further);
+        }
+        bounds
     }
 
     /// Like `extrapolate`, but sound for any model. `zone` is split along the diagonal constraints `differences`, and
@@ -236,7 +255,7 @@ impl ClockContext {
         for piece in &mut pieces {
             let side_of = |own: &Constraint| if self.values(piece).excludes(own) { own.negated() } else { *own };
             let sides = Vec::from_iter(differences.iter().map(side_of));
-            piece.normalise(&greatest);
+            piece.normalise(&self.for_all_rows(&greatest, piece));
             self.restrict(piece, &sides);
         }
         pieces

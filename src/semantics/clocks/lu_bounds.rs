@@ -43,8 +43,23 @@ impl LuBounds {
     }
 }
 
+/// What observers ask about clocks, which zones must keep apart too.
+#[derive(Default)]
+pub struct ObservedClocks {
+    /// Conditions on the model's clocks, each with the only location that a step can leave to meet it, if there is one.
+    pub conditions: Vec<(Option<LocationId>, Expr)>,
+    /// The observers' own cells, which the conditions may read. They come after the model's.
+    pub cells: Vec<Cell>,
+    /// The observers' own clocks, each with the greatest number that it is compared with.
+    pub own: Vec<(Clock, i64)>,
+    /// Whether an observer asks about deadlock, so that each guard matters also where it fails.
+    pub has_deadlock: bool,
+}
+
 #[derive(Default)]
 pub struct ClockBounds {
+    /// The observers' own clocks. They have the last rows of a search's zones.
+    pub of_observers: Vec<(Clock, LuBounds)>,
     pub by_location: IndexVec<LocationId, Vec<(Clock, LuBounds)>>,
     /// The clocks that are compared with each other. They are active everywhere.
     pub everywhere: Vec<(Clock, LuBounds)>,
@@ -53,12 +68,14 @@ pub struct ClockBounds {
 }
 
 impl ClockBounds {
-    pub fn new(model: &Model) -> Self {
+    pub fn new(model: &Model, observed: &ObservedClocks) -> Self {
         if !model.is_timed() {
             return ClockBounds::default();
         }
         let mut analysis = Analysis { model, cells: cells_with_constants(model), differences: Vec::new() };
+        analysis.cells.extend(observed.cells.iter().cloned());
         let mut by_location = analysis.own_bounds();
+        analysis.add_observed(observed, &mut by_location);
         let copies = analysis.copies();
         analysis.raise_sources(&copies, &mut by_location);
         propagate(model, &mut by_location);
@@ -68,6 +85,7 @@ impl ClockBounds {
         let can_split = splits <= MOST_SPLITS && !copies.iter().any(|copy| analysis.is_in_a_difference(copy.clock));
         let everywhere = analysis.compared_clocks(&by_location, can_split);
         ClockBounds {
+            of_observers: observed.own.iter().map(|&(clock, greatest)| (clock, LuBounds::both(greatest))).collect(),
             by_location: by_location.into_iter().map(Vec::from_iter).collect(),
             everywhere: Vec::from_iter(everywhere),
             differences: if can_split { analysis.splits() } else { Vec::new() },
@@ -159,6 +177,21 @@ impl Analysis<'_> {
             }
         }
         bounds
+    }
+
+    fn add_observed(&mut self, observed: &ObservedClocks, bounds: &mut IndexSlice<LocationId, [ByClock]>) {
+        let mut anywhere = ByClock::new();
+        for (location, condition) in &observed.conditions {
+            self.note(condition, Polarity::Both, location.map_or(&mut anywhere, |location| &mut bounds[location]));
+        }
+        // A state has the bounds of all its locations, so those of one process are enough.
+        let first_process = self.model.locations.iter().take_while(|location| location.process.index() == 0);
+        for own in bounds.iter_mut().take(first_process.count()) {
+            anywhere.iter().for_each(|(&clock, &lu)| _ = raise(own, clock, lu));
+        }
+        for lu in bounds.iter_mut().flat_map(ByClock::values_mut).filter(|_| observed.has_deadlock) {
+            *lu = LuBounds::both(lu.either());
+        }
     }
 
     fn note(&mut self, condition: &Expr, polarity: Polarity, bounds: &mut ByClock) {

@@ -1,6 +1,7 @@
 //! Time: constraints on clocks, zones, and concrete times for a path. Start at `context`, which moves zones along
 //! steps.
 
+pub mod alternatives;
 pub mod context;
 pub mod lu_bounds;
 pub mod schedule;
@@ -67,6 +68,23 @@ impl Constraint {
     pub fn negated(self) -> Constraint {
         Constraint { left: self.right, right: self.left, bound: Bound(1 - self.bound.0) }
     }
+
+    /// Whether it compares two clocks with each other.
+    pub fn is_diagonal(self) -> bool {
+        self.left != 0 && self.right != 0
+    }
+
+    /// Whether it holds for all values, as no clock is below zero.
+    pub fn always_holds(self) -> bool {
+        (self.left == 0 || self.left == self.right) && self.bound >= Bound::ZERO
+    }
+
+    /// What must hold before a step with these `resets` for this to hold after it.
+    pub fn before(self, resets: &[Reset]) -> Constraint {
+        let [left, right] = [self.left, self.right].map(|clock| Reset::of(clock, resets));
+        let bound = self.bound.plus(Bound::at_most(right.offset - left.offset));
+        Constraint { left: left.source, right: right.source, bound }
+    }
 }
 
 pub type Constraints = SmallVec<[Constraint; 2]>;
@@ -77,6 +95,28 @@ pub struct Reset {
     pub clock: Clock,
     pub source: Clock,
     pub offset: i64,
+}
+
+impl Reset {
+    pub fn to_zero(clock: Clock) -> Reset {
+        Reset { clock, source: 0, offset: 0 }
+    }
+
+    /// Where `clock` has its value from after a step with these `resets`.
+    #[inline]
+    pub fn of(clock: Clock, resets: &[Reset]) -> Reset {
+        resets.iter().rfind(|reset| reset.clock == clock).copied().unwrap_or(Reset { clock, source: clock, offset: 0 })
+    }
+}
+
+/// Some of the observers' own clocks, sorted. Their numbers come after those of the model's.
+pub type OwnClocks = SmallVec<[Clock; 2]>;
+
+/// What a planned step does for an observer: it comes at a time that meets `guard`, and sets these clocks to zero.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Demand {
+    pub guard: Constraints,
+    pub resets: OwnClocks,
 }
 
 /// A step's clock guard and resets.

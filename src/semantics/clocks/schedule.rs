@@ -9,7 +9,7 @@ use microlp::{ComparisonOp, OptimizationDirection, Problem};
 
 use super::context::{ClockContext, ZoneMode};
 use super::time::Time;
-use super::{Bound, Clock, Constraint, Reset};
+use super::{Bound, Clock, Constraint, Reset, Timing};
 use crate::base::Map;
 use crate::base::error::Result;
 use crate::semantics::step::Step;
@@ -51,7 +51,8 @@ pub fn schedule_with(
     for step in semantics.preamble.iter().chain(steps) {
         pause_after(&mut timeline, &context, moments.len());
         timeline.wait(&context);
-        timeline.take(step);
+        timeline.wish_for_ends(step, &context);
+        timeline.take(&step.whole_timing());
         moments.push(timeline.now);
         if !context.fill(stepper, &step.target, ZoneMode::Reachability)? {
             return Ok(None);
@@ -62,7 +63,7 @@ pub fn schedule_with(
 
     let tenth = |&margin: &i64| (margin > 1).then_some((margin / 10).max(1));
     let mut margins = std::iter::successors(Some(margin.0.max(1)), tenth);
-    let times = margins.find_map(|margin| solve(&timeline.system, timeline.now, margin));
+    let times = margins.find_map(|margin| timeline.times(margin));
     Ok(times.map(|times| moments[semantics.preamble.len()..].iter().map(|&moment| Time(times[moment])).collect()))
 }
 
@@ -80,9 +81,37 @@ struct Timeline {
     now: Moment,
     clocks: Map<Clock, Reading>,
     system: Vec<TimeConstraint>,
+    /// Positions in `system` of the strict bounds that their steps should come just before.
+    wishes: Vec<usize>,
 }
 
 impl Timeline {
+    /// The earliest times that grant all wishes or, if there are no such, the earliest of all.
+    fn times(&self, margin: i64) -> Option<Vec<i64>> {
+        let granted = |&position: &usize| {
+            let strict = &self.system[position];
+            let factors = strict.factors.iter().map(|&(moment, factor)| (moment, -factor)).collect();
+            TimeConstraint { factors, bound: Bound::at_most(-strict.limit(margin)) }
+        };
+        let with_wishes = || Vec::from_iter(self.system.iter().cloned().chain(self.wishes.iter().map(granted)));
+        let wished = (!self.wishes.is_empty()).then(|| solve(&with_wishes(), self.now, margin)).flatten();
+        wished.or_else(|| solve(&self.system, self.now, margin))
+    }
+
+    /// Zones cannot say "just before 5", so a criterion asks for the last unit before a strict bound of the model. The
+    /// step then belongs at the end of that unit. Call this before its resets.
+    fn wish_for_ends(&mut self, step: &Step, context: &ClockContext) {
+        let Some(demand) = step.choice[0].demand() else { return };
+        let of_model = || step.timing.guard.iter().chain(&context.invariant);
+        for end in of_model().filter(|end| end.left != 0 && end.bound.is_strict()) {
+            let last_unit = Constraint { bound: Bound::below(1 - end.bound.value()), ..end.negated() };
+            if demand.guard.contains(&last_unit) {
+                self.wishes.push(self.system.len());
+                self.require(&[*end]);
+            }
+        }
+    }
+
     /// Moves on to the next moment, after a delay that `context` allows.
     fn wait(&mut self, context: &ClockContext) {
         self.stop_only(&context.stopped);
@@ -102,9 +131,9 @@ impl Timeline {
         self.add([(self.now, -1)], Bound::at_most(-time.0));
     }
 
-    fn take(&mut self, step: &Step) {
-        step.timing.at.into_iter().for_each(|time| self.fix(time));
-        self.require(&step.timing.guard);
+    fn take(&mut self, timing: &Timing) {
+        timing.at.into_iter().for_each(|time| self.fix(time));
+        self.require(&timing.guard);
         let after = |reset: &Reset| {
             let mut reading = match reset.source {
                 0 => Reading { factors: vec![(self.now, -1)], ..Reading::default() },
@@ -113,7 +142,7 @@ impl Timeline {
             reading.offset += reset.offset;
             (reset.clock, reading)
         };
-        let readings: Vec<(Clock, Reading)> = step.timing.resets.iter().map(after).collect();
+        let readings: Vec<(Clock, Reading)> = timing.resets.iter().map(after).collect();
         self.clocks.extend(readings);
     }
 
@@ -165,6 +194,7 @@ impl Timeline {
 type Moment = usize;
 
 /// The sum of some moments' times, each with a factor, is within `bound`. Times are in ticks.
+#[derive(Clone)]
 struct TimeConstraint {
     /// Moment 0 is never among them, as its time is 0.
     factors: Vec<(Moment, i64)>,

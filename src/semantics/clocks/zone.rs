@@ -19,6 +19,12 @@ pub struct Origin {
     pub offset: i64,
 }
 
+impl From<usize> for Origin {
+    fn from(row: usize) -> Self {
+        Origin { row, offset: 0 }
+    }
+}
+
 impl Zone {
     /// The zone with no clock but the zero one.
     pub fn point() -> Zone {
@@ -162,6 +168,22 @@ impl Zone {
             let old_row = &old.bounds[left.row * old.size..][..old.size];
             let bound = |right: &Origin| old_row[right.row].plus(Bound::at_most(left.offset - right.offset));
             self.bounds.extend(origins.iter().map(bound));
+        }
+        self.assert_canonical();
+    }
+
+    /// The zone whose rows have these origins here.
+    pub fn with_rows(&self, origins: impl IntoIterator<Item = Origin>) -> Zone {
+        let mut zone = Zone::default();
+        zone.rebuild(self, &Vec::from_iter(origins));
+        zone
+    }
+
+    /// Lets `row` have any value, whatever the others have.
+    pub fn free(&mut self, row: usize) {
+        for other in (0..self.size).filter(|&other| other != row) {
+            self.set(row, other, Bound::NONE);
+            self.set(other, row, self.get(other, 0));
         }
         self.assert_canonical();
     }

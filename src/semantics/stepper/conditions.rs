@@ -37,9 +37,14 @@ impl<'a> Stepper<'a> {
 
     /// The clock constraints of each alternative of the guard that holds in `state`.
     pub fn clock_guards(&mut self, state: &[u64], part: &Part) -> Result<Vec<Constraints>> {
+        self.alternatives(state, part, &self.semantics.model.edges[part.edge].guard)
+    }
+
+    /// The same for any `condition` on the state and the values of `part`.
+    pub fn alternatives(&mut self, state: &[u64], part: &Part, condition: &Expr) -> Result<Vec<Constraints>> {
         self.machine.load(state);
         self.machine.bind(part);
-        self.machine.alternatives(&self.semantics.model.edges[part.edge].guard)
+        self.machine.alternatives(condition)
     }
 
     fn first_false(&mut self, condition: &'a Expr) -> Option<&'a Expr> {

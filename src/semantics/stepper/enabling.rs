@@ -278,6 +278,13 @@ impl Stepper<'_> {
         Ok(self.initiators.iter().any(can_send))
     }
 
+    /// Whether `state`, of a model without clocks, has no step. A model error counts as one.
+    pub fn is_deadlocked(&mut self, state: &[u64]) -> bool {
+        let has_samples = !self.semantics.precision.is_complete();
+        self.steps(state).is_ok_and(|steps| steps.is_empty())
+            && !(has_samples && self.has_any_step(state).unwrap_or(true))
+    }
+
     /// Whether the guards allow any step from `state`, with any values.
     pub fn has_any_step(&mut self, state: &[u64]) -> Result<bool> {
         self.find_enabled(state, leaving(self.semantics, state), |_, _| Listing::Representatives)?;

@@ -10,8 +10,6 @@ mod representatives;
 mod sieve;
 mod watch;
 
-use std::sync::Arc;
-
 use smallvec::SmallVec;
 
 pub use self::representatives::has_one_class;
@@ -146,7 +144,7 @@ impl<'a> Stepper<'a> {
     /// Runs a step whose guards hold. `None` if it ends outside a location's invariant.
     pub fn run(&mut self, state: &[u64], mut joined: Joined) -> Result<Option<Step>> {
         if self.semantics.has_variants {
-            joined.choice[0].clock_guard = Some(Arc::new(joined.clock_guard.clone()));
+            joined.choice[0].set_clock_guard(joined.clock_guard.clone());
         }
         match self.arrives(state, &joined.choice) {
             Ok(false) => Ok(None),
@@ -179,7 +177,7 @@ impl<'a> Stepper<'a> {
     /// The step that `choice` makes, if the model allows it.
     pub fn take<'s>(&mut self, from: impl Into<Source<'s>>, choice: &[Part]) -> Result<Option<Step>> {
         let Source { state, clocks } = from.into();
-        let Some(named) = choice.first().and_then(|part| part.clock_guard.as_ref()) else {
+        let Some(named) = choice.first().and_then(Part::clock_guard) else {
             let variants = self.variants(Source { state, clocks: clocks.clone() }, choice)?;
             return Ok(variants.into_iter().find(|step| clocks.meeting(&step.timing.guard).is_some()));
         };
@@ -195,7 +193,7 @@ impl<'a> Stepper<'a> {
         step.timing.guard.extend(meant);
         step.timing.guard.sort_unstable();
         step.timing.guard.dedup();
-        step.choice[0].clock_guard = Some(named.clone());
+        step.choice[0].set_clock_guard(named.clone());
         Ok(Some(step))
     }
 

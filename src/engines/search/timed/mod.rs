@@ -9,16 +9,18 @@ use self::shard::{NodeView, TimedShard};
 use super::record::{self, Format, Origin, Tokens};
 use super::space::{Listener, Stored, Visit, Worker};
 use super::table::NodeId;
+use crate::base::OrderedMap;
 use crate::base::budget::{Budget, Cut};
 use crate::base::error::{Error, Result};
 use crate::criteria::follower::{Observed, Position};
+use crate::criteria::timed::moves::{Move, Passage, TimedRules};
 use crate::criteria::tokens::{ItemId, TokenSet};
-use crate::criteria::tracker::Tracker;
+use crate::criteria::tracker::{Sink, Tracker};
 use crate::criteria::{Bits, Observer};
 use crate::semantics::Semantics;
-use crate::semantics::clocks::Reset;
 use crate::semantics::clocks::context::{ClockContext, Crossing, ZoneMode};
 use crate::semantics::clocks::zone::Zone;
+use crate::semantics::clocks::{Clock, Demand, Reset};
 use crate::semantics::effects::{LabelId, Labels};
 use crate::semantics::expander::LastMove;
 use crate::semantics::joining::Joined;
@@ -31,7 +33,9 @@ pub struct TimedWorker<'a> {
     format: Format,
     stepper: Stepper<'a>,
     labels: Labels,
+    observer: &'a Observer,
     tracker: Tracker<'a>,
+    rules: Option<Box<TimedRules<'a>>>,
     taken: Bits,
     // The rest describes the step at hand. It is kept from step to step, so that a step allocates nothing.
     source: ClockContext,
@@ -76,15 +80,76 @@ impl TimedWorker<'_> {
         let (block, _) = tokens;
         let staying = self.tracker.advance(&self.labels, label, tokens, [state, &self.target_state], listener)?;
         listener.carried.push((block, staying));
-        self.post_target(position, listener);
+        if self.rules.is_some() {
+            return self.follow_timed_rules(state, tokens, (joined, label), position, listener);
+        }
+        self.post_target(position, &[], listener);
+        Ok(())
+    }
+
+    /// Posts the target for the tokens that the listener has, and once more for each demand that a timed rule has.
+    #[inline(never)]
+    fn follow_timed_rules(
+        &mut self,
+        state: &[u64],
+        tokens: Tokens,
+        (joined, label): (&Joined, LabelId),
+        position: usize,
+        listener: &mut Listener,
+    ) -> Result<()> {
+        let (observer, rules) = (self.observer, self.rules.as_mut().expect("the observer is timed"));
+        let (effects, states) = (self.labels.effects(label), [state, &self.target_state]);
+        let passage = Passage { states, choice: &joined.choice, effects, resets: &self.resets };
+        // Tokens share a zone if they have the same demand and read the same clocks.
+        let mut groups: OrderedMap<(Demand, &[Clock]), Vec<_>> = [Default::default()].into_iter().collect();
+        for token in observer.timed_tokens(&[tokens]) {
+            for Move { demand, token, item } in rules.moves(token, passage)? {
+                let token = token.filter(|token| listener.pruning.useful(token.block(), token.mask()) != 0);
+                let item = item.filter(|&item| !listener.is_settled(item));
+                if token.is_some() || item.is_some() {
+                    let active = token.map_or(&[][..], |token| observer.active_clocks(token));
+                    groups.entry((demand, active)).or_default().push((token, item));
+                }
+            }
+        }
+
+        for ((demand, active), made) in groups {
+            if demand != Demand::default() || !active.is_empty() {
+                let guard = [&joined.clock_guard[..], &demand.guard].concat();
+                let own_resets = demand.resets.into_iter().map(Reset::to_zero);
+                let resets = Vec::from_iter(self.resets.iter().copied().chain(own_resets));
+                let fire = || Ok(Some((&self.target, &resets[..])));
+                if !self.source.cross(&self.source_zone, &guard, &mut self.crossing, fire)? {
+                    continue;
+                }
+            }
+            for (token, item) in made {
+                token.into_iter().for_each(|token| listener.carry(token.block(), token.mask()));
+                item.into_iter().for_each(|item| listener.accept(item));
+            }
+            self.post_target(position, active, listener);
+        }
+        Ok(())
+    }
+
+    /// Tells the listener of the items that hold at some time in the source's zone.
+    fn observe_moments(&mut self, state: &[u64], listener: &mut Listener) -> Result<()> {
+        let Some(rules) = self.rules.as_mut().filter(|_| self.observer.has_momentary_rules()) else { return Ok(()) };
+        for (item, guard) in rules.moments(state)? {
+            if !listener.is_settled(item) && self.source.values(&self.source_zone).meeting(&guard).is_some() {
+                listener.accept(item);
+            }
+        }
         Ok(())
     }
 
     /// Lets time pass in the target's zone, widens it, and posts it for each block of tokens that arrives there.
+    /// Those tokens read only the `active` ones of the observers' clocks.
     #[inline]
-    fn post_target(&mut self, position: usize, listener: &mut Listener) {
+    fn post_target(&mut self, position: usize, active: &[Clock], listener: &mut Listener) {
         let (target_state, target, target_zone) = (&self.target_state, &self.target, &mut self.crossing.arrived);
         target.pass_time(target_zone);
+        self.observer.free_other_clocks(target_zone, active);
         let clock_bounds = &self.stepper.semantics.clock_bounds;
         let pieces;
         let zones = if clock_bounds.compares_clocks() {
@@ -141,7 +206,9 @@ impl<'a> Worker<'a> for TimedWorker<'a> {
             format: Format::new(semantics, observer),
             stepper,
             labels: Labels::default(),
+            observer,
             tracker: Tracker::new(observer, semantics),
+            rules: TimedRules::new(observer, semantics),
             taken: Bits::repeat(false, semantics.model.edges.len()),
             source: ClockContext::default(),
             source_zone: Zone::default(),
@@ -171,14 +238,15 @@ impl<'a> Worker<'a> for TimedWorker<'a> {
         if let Err(error) = self.stepper.check_invariant(state) {
             self.confirm(error, shards, None, listener)?;
         }
+        self.source_zone.load(node.zone);
+        self.source.fill(&mut self.stepper, state, ZoneMode::Reachability)?;
         if record::has_start(tokens) {
             listener.by_step = false;
             self.tracker.observe_state(state, listener)?;
+            self.observe_moments(state, listener)?;
         }
 
         listener.by_step = true;
-        self.source_zone.load(node.zone);
-        self.source.fill(&mut self.stepper, state, ZoneMode::Reachability)?;
         let clocks = self.source.values(&self.source_zone);
         let steps = match self.stepper.offered(Source { state, clocks }) {
             Ok(steps) => steps,

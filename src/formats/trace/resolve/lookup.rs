@@ -15,6 +15,7 @@ use crate::formats::trace::values;
 use crate::formats::trace::wholes::{self, Scalar};
 use crate::model::lang::program::{ActionId, CellId, Direction};
 use crate::model::lang::types::Type;
+use crate::model::passes::WAIT;
 use crate::model::{EdgeId, Model};
 
 /// Reports shorten an event to this length.
@@ -53,6 +54,9 @@ impl Lookup<'_> {
             if direction == Direction::Input || !self.is_unobserved_broadcast(name) {
                 observations.push(self.message(direction, name, arguments)?);
             }
+        }
+        if observations.is_empty() && names == [WAIT] {
+            return Ok(vec![Observation { pins: Some(Vec::new()), ..Observation::new(Sign::End, WAIT.to_owned()) }]);
         }
         if observations.is_empty() && !names.is_empty() {
             observations.push(Observation::new(Sign::Step, names.join(" + ")));

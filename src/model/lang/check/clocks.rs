@@ -1,4 +1,4 @@
-//! Clocks. They are compared in guards and invariants, and reset in updates; nothing else can be done with one.
+//! Clocks. They are compared in guards, invariants and observers' rules, and reset in updates; nothing else can be done with one.
 
 use super::{Assignment, Checker, Symbol, Typed, doubles, mismatch};
 use crate::base::error::{Error, Result};
@@ -21,7 +21,7 @@ struct Terms {
 
 /// One clock minus another, to be compared with `bound`. The clock numbered 0 is always zero.
 #[derive(Clone)]
-pub(super) struct Difference {
+pub struct Difference {
     pub plus: Expr,
     pub minus: Expr,
     pub bound: Expr,
@@ -70,7 +70,7 @@ pub fn forbid_clocks_in(code: Node) -> Result<()> {
 }
 
 pub(super) fn misplaced(comparison: &Span) -> Error {
-    Error::at(comparison, "a clock can only be compared in a guard or in a location's invariant")
+    Error::at(comparison, "a clock can only be compared in a guard, a location's invariant or an observer's `when`")
 }
 
 pub(super) fn bad_rate(span: &Span) -> Error {
@@ -85,7 +85,7 @@ pub(super) fn bad_reset(span: &Span) -> Error {
 pub fn numbers(clock: &Expr, cells: &Cells) -> Vec<i64> {
     match &clock.kind {
         ExprKind::Element(place) => place.candidates(cells).into_iter().map(|cell| cells[cell].initial).collect(),
-        ExprKind::Block(_, inner) => numbers(inner, cells),
+        ExprKind::Block(_, inner) | ExprKind::Old(inner) => numbers(inner, cells),
         _ => clock.bounds(cells).values().collect(),
     }
 }
@@ -141,8 +141,17 @@ impl Checker {
             }
             Syntax::Unary(Unary::Negate, inner) => self.sums_clocks(inner),
             Syntax::Rate(_) => true,
-            _ => self.declared_type(syntax) == Some(&Type::Clock),
+            _ => match self.looked_back_at(syntax) {
+                Some(inner) => self.sums_clocks(inner),
+                None => self.declared_type(syntax) == Some(&Type::Clock),
+            },
         }
+    }
+
+    /// The `e` of an observer's `old(e)`.
+    fn looked_back_at<'s>(&self, syntax: &'s ast::Expr) -> Option<&'s ast::Expr> {
+        let (name, [inner]) = syntax.as_call().filter(|_| self.extension.is_some())? else { return None };
+        (name.text == "old").then_some(inner)
     }
 
     /// The number of the clock that `syntax` names.
@@ -163,6 +172,15 @@ impl Checker {
             let value = self.value(syntax, Some(&Type::INT))?;
             let value = self.as_integer_for_a_clock(value)?;
             terms.integers.push(if is_added { Expr::unary(Unary::Negate, value, &syntax.span) } else { value });
+            return Ok(());
+        }
+        if let Some(inner) = self.looked_back_at(syntax) {
+            let mut old = Terms::default();
+            self.collect_terms(inner, is_added, &mut old)?;
+            let looking_back = |term: Expr| Expr::new(ExprKind::Old(term.into()), &syntax.span);
+            terms.added.extend(old.added.into_iter().map(looking_back));
+            terms.subtracted.extend(old.subtracted.into_iter().map(looking_back));
+            terms.integers.extend(old.integers.into_iter().map(looking_back));
             return Ok(());
         }
         match &syntax.kind {

@@ -1,21 +1,47 @@
 //! Conditions without side effects: guards, invariants and observers' rules.
 
 use super::clocks::{Difference, forbid_clocks, has_clocks};
-use super::{ASSIGN_OR_COMPARE, Checker};
+use super::{ASSIGN_OR_COMPARE, Checker, Symbol};
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::model::lang::analysis::Node;
 use crate::model::lang::ast;
 use crate::model::lang::code::{Expr, ExprKind, Stmt};
+use crate::model::lang::mentions::Mentions;
 use crate::model::lang::operators::Unary;
+use crate::model::lang::types::Type;
+
+const DEADLOCK: &str = "deadlock";
 
 impl Checker {
-    /// Checks a condition that has no side effects and no clocks: the model's invariant, or an observer's `when`.
+    /// Checks a condition that has no side effects and no clocks, such as the model's invariant.
     pub fn guard(&mut self, syntax: &ast::Expr) -> Result<Expr> {
-        let condition = self.condition(syntax)?;
-        self.forbid_effects(&condition)?;
+        let condition = self.observed(syntax)?;
         forbid_clocks(&condition)?;
         Ok(condition)
+    }
+
+    /// Checks a condition that has no side effects, and may compare clocks: an observer's `when`.
+    pub fn observed(&mut self, syntax: &ast::Expr) -> Result<Expr> {
+        let condition = self.condition(syntax)?;
+        self.forbid_effects(&condition)?;
+        Ok(condition)
+    }
+
+    /// Whether a query has UPPAAL's word `deadlock`.
+    pub fn asks_about_deadlock(&self, query: &ast::Expr) -> bool {
+        self.is_uppaal() && self.lookup(DEADLOCK).is_none() && query.mentions().contains(&DEADLOCK)
+    }
+
+    /// Checks a query, for the states that are deadlocked or for those that are not.
+    pub fn query(&mut self, syntax: &ast::Expr, is_deadlocked: bool) -> Result<Expr> {
+        self.scoped(|checker| {
+            if checker.asks_about_deadlock(syntax) {
+                let truth = Symbol::Constant(is_deadlocked.into(), Type::Bool);
+                checker.define(&ast::Name::new(DEADLOCK, &syntax.span), truth)?;
+            }
+            without_negations(checker.observed(syntax)?, false)
+        })
     }
 
     /// Checks a guard or a location's invariant. In the result, no comparison of clocks is negated.
