@@ -173,10 +173,10 @@ fn what_lies_outside_is_refused_by_name() {
 }
 
 #[test]
-fn queries_are_items_and_those_on_clocks_are_skipped() {
+fn every_reachability_query_is_an_item() {
     let ran = Folder::new().run("generate examples/uppaal/kettle.xml -c queries --json -o suite.jsonl").exits(0);
-    assert_eq!((ran.items("covered").len(), ran.items("infeasible").len()), (1, 1));
-    ran.says("deadlock").says("clocks");
+    assert_eq!(ran.items("covered"), ["query(E<> Kettle.boils == 2)", "query(E<> Kettle.heating > 35)"]);
+    assert_eq!(ran.items("infeasible"), ["query(E<> Kettle.Dry)", "query(E<> deadlock)"]);
 }
 
 #[test]

@@ -26,6 +26,7 @@ pub mod label;
 mod matcher;
 mod plan;
 mod predicates;
+pub mod product;
 pub mod purpose;
 mod quoting;
 mod read;

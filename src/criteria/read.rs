@@ -124,11 +124,11 @@ impl Reader<'_, '_> {
     fn resets(&self, names: &[ast::Name]) -> Result<OwnClocks> {
         let clock = |name: &ast::Name| {
             self.clocks.get(&name.text).copied().ok_or_else(|| {
-                let hint = suggest::hint(&name.text, self.clocks.keys().map(String::as_str));
                 let error = Error::at(&name.span, format!("`{}` is not among the observer's `clocks`", name.text));
-                error.help(
-                    hint.unwrap_or("a rule can reset only those, as an observer must not change the model".into()),
-                )
+                match self.automaton.vocabulary.model.checker.lookup(&name.text) {
+                    Some(_) => error.help("a rule can reset only those, as an observer must not change the model"),
+                    None => error.maybe_help(suggest::hint(&name.text, self.clocks.keys().map(String::as_str))),
+                }
             })
         };
         names.iter().map(clock).collect()

@@ -3,8 +3,9 @@
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::criteria::Observer;
-pub use crate::criteria::follower::Position;
-use crate::criteria::follower::{Follower, Observed};
+use crate::criteria::follower::Follower;
+use crate::criteria::product::Observed;
+pub use crate::criteria::product::Position;
 use crate::criteria::tokens::ItemId;
 use crate::semantics::clocks::zone::Zone;
 use crate::semantics::step::{Choice, Step};

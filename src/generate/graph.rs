@@ -9,7 +9,7 @@ use crate::base::budget::{Budget, Cut};
 use crate::base::error::{Error, Result};
 use crate::base::{OrderedSet, Set};
 use crate::criteria::Observer;
-use crate::criteria::follower::{Aims, Observed, Position};
+use crate::criteria::product::{Aims, Observed, Position};
 use crate::criteria::tokens::ItemId;
 use crate::engines::search::sequential::Search;
 use crate::semantics::layout::State;

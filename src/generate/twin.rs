@@ -11,7 +11,7 @@ use crate::api::options::Options;
 use crate::api::result::{Report, Status};
 use crate::base::budget::Budget;
 use crate::base::{OrderedSet, Set};
-use crate::criteria::follower::Observed;
+use crate::criteria::product::Observed;
 use crate::criteria::tokens::ItemId;
 use crate::engines::search::sequential::Search;
 use crate::semantics::transition_system::TransitionSystem;

@@ -11,6 +11,7 @@ use index_vec::{IndexVec, index_vec};
 use super::lang::analysis::Node;
 use super::lang::check::clocks::Difference;
 use super::lang::code::{Expr, ExprKind};
+use super::lang::operators::{Binary, Unary};
 use super::lang::types::Type;
 use super::{Edge, EdgeId, LocationId, Model};
 use crate::base::{Map, OrderedMap};
@@ -43,6 +44,8 @@ struct End {
     is_strict: bool,
     /// Whether it is an operand of the outermost `&&`.
     always_applies: bool,
+    /// False for the beginning of a window that no bound opens.
+    is_written: bool,
 }
 
 impl End {
@@ -85,7 +88,12 @@ fn ends_in(condition: &Expr) -> Vec<End> {
             let Node::Expr(inner @ Expr { kind: ExprKind::ClockBound(parts, is_strict), span }) = node else { return };
             let [plus, minus, bound] = (**parts).clone();
             let difference = Difference { plus, minus, bound, span: span.clone() };
-            ends.push(End { difference, is_strict: *is_strict, always_applies: std::ptr::eq(inner, conjunct) });
+            ends.push(End {
+                difference,
+                is_strict: *is_strict,
+                always_applies: std::ptr::eq(inner, conjunct),
+                is_written: true,
+            });
         });
     }
     ends
@@ -105,26 +113,28 @@ impl Finder<'_> {
         let mut ends = ends_in(edge.written_guard());
         ends.extend(self.model.locations[edge.source].invariant.iter().flat_map(ends_in));
 
-        let mut all = Vec::from_iter(ends.iter().map(|end| (end.clone(), true)));
-        for clock in BTreeSet::from_iter(ends.iter().filter_map(End::clocks).filter(|&(_, minus)| minus == 0)) {
-            all.extend(self.opening(edge, clock.0, &ends).map(|end| (end, false)));
+        for (clock, _) in BTreeSet::from_iter(ends.iter().filter_map(End::clocks).filter(|&(_, minus)| minus == 0)) {
+            ends.extend(self.opening(edge, clock, &ends));
         }
 
-        let mut moments = OrderedMap::default();
-        for (end, is_written) in all.iter().filter(|(end, _)| !all.iter().any(|(other, _)| other.hides(end))) {
-            let bound = is_written.then(|| end.difference.clone().bounded(end.is_strict));
-            let (place, condition) = (self.place(end), end.condition());
-            let side = if end.opens() { "first" } else { "last" };
-            // A window of one instant has one end.
-            let moment = moments.entry(place.clone()).and_modify(|only: &mut Moment| {
-                only.text =
-                    if only.text.starts_with(side) { only.text.clone() } else { format!("only moment: {place}") }
-            });
-            moment.or_insert(Moment { edge: id, condition, bound, text: format!("{side} moment: {place}") });
+        let mut by_place: OrderedMap<String, Vec<&End>> = OrderedMap::default();
+        ends.sort_by_key(|end| !end.opens());
+        for end in ends.iter().filter(|end| !ends.iter().any(|other| other.hides(end))) {
+            by_place.entry(self.place(end)).or_default().push(end);
         }
-        let mut moments = Vec::from_iter(moments.into_values());
-        moments.sort_by_key(|moment| !moment.text.starts_with("first"));
-        moments
+        let moment = |(place, ends): (String, Vec<&End>)| {
+            let (end, last) = (ends[0], ends[ends.len() - 1]);
+            let side = if last.opens() {
+                "first"
+            } else if end.opens() {
+                "only"
+            } else {
+                "last"
+            };
+            let bound = end.is_written.then(|| end.difference.clone().bounded(end.is_strict));
+            Moment { edge: id, condition: end.condition(), bound, text: format!("{side} moment: {place}") }
+        };
+        by_place.into_iter().map(moment).collect()
     }
 
     /// Where the window of `clock` opens, if none of `ends` says so.
@@ -136,24 +146,49 @@ impl Finder<'_> {
         let least = self.arrivals.entry(clock).or_insert_with(|| least_on_arrival(model, clock))[edge.source]?;
         let [plus, minus, bound] = [0, clock, -least].map(|value| Expr::constant(value, &edge.span));
         let difference = Difference { plus, minus, bound, span: edge.span.clone() };
-        Some(End { difference, is_strict: false, always_applies: true })
+        Some(End { difference, is_strict: false, always_applies: true, is_written: false })
     }
 
-    /// `x == 2`, or `2 < x < 3`. A bound that is no constant is named by its text.
+    /// `x == 2`, or `2 < x < 3`.
     fn place(&self, end: &End) -> String {
-        let Difference { plus, minus, bound, span } =
+        let Difference { plus, minus, bound, .. } =
             if end.opens() { end.difference.clone().reversed() } else { end.difference.clone() };
-        let name = |clock: &Expr| self.names.get(&clock.as_constant()?);
-        let clocks = match minus.as_constant() {
-            Some(0) => name(&plus).map(|only| only.to_string()),
-            _ => name(&plus).zip(name(&minus)).map(|(plus, minus)| format!("{plus} - {minus}")),
+        let name = |clock: &Expr| match clock.as_constant().and_then(|number| self.names.get(&number)) {
+            Some(name) => name.to_string(),
+            None => clock.span.in_one_line(),
         };
-        match (clocks.zip(bound.as_constant()), end.is_strict, end.opens()) {
-            (None, ..) => format!("of {}", span.in_one_line()),
-            (Some((clocks, bound)), false, _) => format!("{clocks} == {bound}"),
-            (Some((clocks, bound)), true, true) => format!("{bound} < {clocks} < {}", bound + 1),
-            (Some((clocks, bound)), true, false) => format!("{} < {clocks} < {bound}", bound - 1),
+        let clocks =
+            if minus.as_constant() == Some(0) { name(&plus) } else { format!("{} - {}", name(&plus), name(&minus)) };
+        let at = |offset| self.sum_text(&bound, offset);
+        match (end.is_strict, end.opens()) {
+            (false, _) => format!("{clocks} == {}", at(0)),
+            (true, true) => format!("{} < {clocks} < {}", at(0), at(1)),
+            (true, false) => format!("{} < {clocks} < {}", at(-1), at(0)),
         }
+    }
+
+    fn sum_text(&self, bound: &Expr, offset: i64) -> String {
+        match (bound.as_constant(), offset) {
+            (Some(value), _) => (value + offset).to_string(),
+            (None, 0) => self.bound_text(bound, false),
+            (None, _) => format!("{} {} 1", self.bound_text(bound, false), if offset < 0 { '-' } else { '+' }),
+        }
+    }
+
+    /// The checker has moved the terms of a bound to one side, so only those have a text of their own.
+    fn bound_text(&self, bound: &Expr, is_negated: bool) -> String {
+        let text = match &bound.kind {
+            ExprKind::Unary(Unary::Negate, inner) => return self.bound_text(inner, !is_negated),
+            ExprKind::Binary(Binary::Add, left, right) => {
+                let [left, right] = [left, right].map(|term| self.bound_text(term, is_negated));
+                return right.strip_prefix('-').map_or(format!("{left} + {right}"), |rest| format!("{left} - {rest}"));
+            }
+            ExprKind::Constant(value) => return if is_negated { -value } else { *value }.to_string(),
+            ExprKind::Cell(cell) => self.model.cells()[*cell].name.clone(),
+            ExprKind::Binary(..) if is_negated => format!("({})", bound.span.in_one_line()),
+            _ => bound.span.in_one_line(),
+        };
+        if is_negated { format!("-{text}") } else { text }
     }
 }
 

@@ -1,7 +1,7 @@
 //! The one interface behind which a model, and every product of it, is searched.
 //!
 //! `ZoneGraph` is the model's own transition system. A product is a wrapper that takes a system and is one, such as
-//! `criteria::follower::Observed` for model × observer. `engines::search::Search` explores any of them.
+//! `criteria::product::Observed` for model × observer. `engines::search::Search` explores any of them.
 
 use std::hash::Hash;
 

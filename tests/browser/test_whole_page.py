@@ -33,10 +33,10 @@ def test_the_page_states_all_that_the_terminal_does(visit, workshop, command, wa
 
 def test_skipped_queries_are_listed(visit, workshop):
     workshop.write("m.xta", "process P() { state a; init a; }\nsystem P;")
-    workshop.write("m.q", "E<> P.a\nE<> deadlock\n")
+    workshop.write("m.q", "E<> P.a\nE<> P.gone\n")
     overview = visit(workshop.page("generate m.xta -c queries")).locator("#overview-panel")
     expect(overview).to_contain_text("skipped in queries")
-    expect(overview).to_contain_text("E<> deadlock")
+    expect(overview).to_contain_text("E<> P.gone")
 
 
 def test_random_walks_are_not_said_to_add_no_coverage(visit, workshop):

@@ -10,7 +10,7 @@ use crate::base::error::Result;
 use crate::conform::monitor::outcome::Verdict;
 use crate::conform::monitor::runs::Run;
 use crate::criteria::Observer;
-use crate::criteria::follower::Position;
+use crate::criteria::product::Position;
 use crate::criteria::tokens::ItemId;
 use crate::engines::portfolio::Analysis;
 use crate::generate::graph::{ArcId, Goal, Graph, NodeId};

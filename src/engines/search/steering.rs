@@ -16,7 +16,7 @@ use crate::base::error::Result;
 use crate::base::{OrderedSet, Random};
 use crate::criteria::Observer;
 use crate::criteria::facts::Domain;
-use crate::criteria::follower::Observed;
+use crate::criteria::product::Observed;
 use crate::criteria::tokens::ItemId;
 use crate::model::{EdgeId, LocationId, Model, ProcessId};
 use crate::semantics::joining::Joined;

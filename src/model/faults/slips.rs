@@ -273,6 +273,9 @@ impl Lister<'_> {
                         self.replace(expr, ExprKind::Binary(other, left.clone(), right.clone()));
                     }
                 }
+                if operator.is_comparison() {
+                    self.in_clock_bound(expr, *operator, [left, right]);
+                }
                 // Dropping a number is much like changing it, which is a slip already.
                 if matches!(operator, Binary::Add | Binary::Subtract) && self.other_literals(right).is_empty() {
                     self.replace(expr, left.kind.clone());
@@ -312,6 +315,39 @@ impl Lister<'_> {
                 operands(&mut faulty)[position].kind = other;
                 self.replace(expr, faulty.kind);
             }
+        }
+    }
+
+    /// Moves a bound on a clock by one, unless changing one of its numbers does that already.
+    fn in_clock_bound(&mut self, comparison: &Expr, operator: Binary, sides: [&Expr; 2]) {
+        let bound = match sides.map(|side| side.mentions().into_iter().any(|name| self.is_clock(name))) {
+            [true, _] => 1,
+            [false, true] => 0,
+            [false, false] => return,
+        };
+        if sides.iter().any(|side| self.adds_a_number(side)) {
+            return;
+        }
+        let at = |kind| Box::new(Expr { kind, span: sides[bound].span.clone() });
+        for change in [Binary::Add, Binary::Subtract] {
+            let mut faulty = sides.map(|side| Box::new(side.clone()));
+            faulty[bound] = at(ExprKind::Binary(change, sides[bound].clone().into(), at(ExprKind::Number(1))));
+            let [left, right] = faulty;
+            self.replace(comparison, ExprKind::Binary(operator, left, right));
+        }
+    }
+
+    fn is_clock(&self, name: &str) -> bool {
+        let symbol = self.process.scope.get(name).or_else(|| self.checker.lookup(name));
+        matches!(symbol, Some(Symbol::Stored(stored)) if stored.ty.has_leaf(|leaf| *leaf == Type::Clock))
+    }
+
+    fn adds_a_number(&self, sum: &Expr) -> bool {
+        match &sum.kind {
+            ExprKind::Binary(Binary::Add | Binary::Subtract, left, right) => {
+                self.adds_a_number(left) || self.adds_a_number(right)
+            }
+            _ => !self.other_literals(sum).is_empty(),
         }
     }
 

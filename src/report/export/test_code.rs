@@ -49,11 +49,7 @@ pub fn render(semantics: &Semantics, code: &TestCode, test: &Test) -> Result<Str
     let mut now = Time::default();
     for step in &test.steps {
         let at = step.timing.at.unwrap_or(now);
-        if at > now
-            && let Some(delay) = &code.delay
-        {
-            text += &delay.replace("$(D)", &Time(at.0 - now.0).to_string());
-        }
+        text += &delay(code, now, at);
         for part in &step.choice {
             text += &filled(code.on_exit.get(&model.edges[part.edge].source), state, None)?;
         }
@@ -66,5 +62,10 @@ pub fn render(semantics: &Semantics, code: &TestCode, test: &Test) -> Result<Str
         state = &step.target;
         now = at;
     }
-    Ok(text + &code.postfix)
+    Ok(text + &delay(code, now, test.until.unwrap_or(now)) + &code.postfix)
+}
+
+fn delay(code: &TestCode, now: Time, until: Time) -> String {
+    let written = code.delay.as_ref().filter(|_| until > now);
+    written.map_or(String::new(), |delay| delay.replace("$(D)", &Time(until.0 - now.0).to_string()))
 }

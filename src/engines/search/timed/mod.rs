@@ -12,7 +12,7 @@ use super::table::NodeId;
 use crate::base::OrderedMap;
 use crate::base::budget::{Budget, Cut};
 use crate::base::error::{Error, Result};
-use crate::criteria::follower::{Observed, Position};
+use crate::criteria::product::{Observed, Position};
 use crate::criteria::timed::moves::{Move, Passage, TimedRules};
 use crate::criteria::tokens::{ItemId, TokenSet};
 use crate::criteria::tracker::{Sink, Tracker};
