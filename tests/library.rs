@@ -222,7 +222,7 @@ fn an_error_has_the_kind_that_tells_who_must_act() {
         (kind(obscov::convert("efsm/drinks.toml", &LoadOptions::default())), Usage),
         (kind(Criterion::named("edgs")), Usage),
         (kind(edges(&model).synthesize(&SynthesisOptions::default())), Usage),
-        (kind(Model::load("efsm/lamp.toml").unwrap().audit(&log, &usual)), Usage),
+        (kind(model.audit(&log, &usual)), Input),
         (kind(Export::new(&model, &test_code)), Usage),
         (kind(DrawingFormat::of_path("model.png".as_ref())), Usage),
         (kind(planned(&model).merge(planned(&Model::load(DOOR).unwrap()))), Usage),

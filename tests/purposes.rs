@@ -97,7 +97,12 @@ fn a_mistaken_purpose_is_refused_with_its_place() {
         folder.write(name, text).run(&format!("synthesize m.toml {name}")).exits(2).says(message);
     }
     folder.run("synthesize m.toml observers/edges.toml").exits(2).says("not a test purpose");
-    folder.write("q.toml", sequence(&["true"])).run("synthesize efsm/lamp.toml q.toml").exits(2).says("without clocks");
+    let criterion = sequence(&["quiet"]).replace("kind = 'purpose'", "");
+    folder
+        .write("q.toml", criterion)
+        .run("measure m.toml q.toml -c q.toml")
+        .exits(2)
+        .says("only a test purpose can name");
 }
 
 #[test]
@@ -269,7 +274,7 @@ fn the_solver_answers_a_challenge_that_only_the_run_reveals() {
     let answers = [SILENCE, r#"[{"output":"challenge","args":{"n":271828}}]"#, r#"[{"output":"open"}]"#];
     assert_eq!(play(&folder, "--record t.jsonl", &answers).exits(0).verdicts(), ["pass"]);
     assert!(folder.read("t.jsonl").contains("815491"));
-    folder.run("synthesize m.toml p.toml").exits(2).says("selects among more than 256 values");
+    folder.run("synthesize m.toml p.toml").exits(0).says("answer(=v1 * 3 + 7)?");
 }
 
 #[test]
@@ -284,4 +289,254 @@ edge = [{ input = "ask", output = "pair(1, 0)" }]"#;
         { "from": "b", "output": "pair", "to": "ok" }] }"#;
     let folder = Folder::with_files(&[("m.toml", model), ("case.json", case)]);
     folder.run("audit m.toml case.json").exits(1).says("pair(1, 1)");
+}
+
+/// The transitions of a test case, with the verdicts in place of the states that have one. Both of its readable forms must
+/// pass the audit.
+fn transitions(folder: &Folder, options: &str) -> Vec<String> {
+    for file in ["case.aut", "case.json"] {
+        folder.run(&format!("synthesize m.toml p.toml -o {file} {options}")).exits(0);
+        folder.run(&format!("audit m.toml {file}")).exits(0);
+    }
+    let summary = folder.run(&format!("synthesize m.toml p.toml {options}")).stdout;
+    let lines = summary.lines().filter(|line| line.contains("->"));
+    lines.map(|line| Vec::from_iter(line.split_whitespace().skip(1)).join(" ")).collect()
+}
+
+fn findings(folder: &Folder, case: &str, options: &str) -> Vec<String> {
+    let lines: String = case.lines().map(|line| format!("({})\n", line.trim())).collect();
+    folder.write("c.aut", format!("des (0, {}, 9)\n{lines}", case.lines().count()));
+    let result = folder.run(&format!("audit m.toml c.aut -o fixed.json --json {options}")).json();
+    folder.run("audit m.toml fixed.json").exits(0);
+    let spell = |finding: &Value| ["kind", "event"].map(|key| finding[key].as_str().unwrap()).join(" ");
+    result["findings"].as_array().unwrap().iter().map(spell).collect()
+}
+
+fn lamp(purpose: &[&str]) -> Folder {
+    folder(include_str!("../efsm/lamp.toml"), &sequence(purpose))
+}
+
+const JOB: &str = r#"
+initial = "idle"
+variables = { t = "clock", u = "clock" }
+inputs.go = {}
+outputs = { ack = {}, done = {} }
+location.asked.invariant = "t <= 3"
+location.busy.invariant = "t <= 6"
+edge = [
+    { input = "go", to = "asked", update = "t = 0" },
+    { from = "asked", to = "busy", guard = "t >= 1", output = "ack", update = "u = 0" },
+    { from = "busy", to = "idle", guard = "t > 5", output = "done" },
+]"#;
+
+#[test]
+fn the_timer_runs_on_where_a_window_does_not_count_from_the_last_event() {
+    let folder = folder(JOB, &sequence(&["output(done)"]));
+    let expected = [
+        "go? at 0 -> 1",
+        "ack! in [1, 3] keep -> 2",
+        "quiet at 3 -> fail",
+        "done! in (5, 6] -> pass",
+        "quiet at 6 -> fail",
+    ];
+    assert_eq!(transitions(&folder, ""), expected);
+    assert_eq!(folder.json("synthesize m.toml p.toml --json")["exact"], true);
+    let ttcn = folder.run("synthesize m.toml p.toml --format ttcn3 --time-unit 100ms").exits(0);
+    ttcn.says("TIME_UNIT := 0.1;").says("TOLERANCE := 0.5;").says("window(5.0, 6.0, 5.0 < heardAt and heardAt <= 6.0");
+}
+
+#[test]
+fn a_window_that_one_timer_cannot_keep_is_widened_and_the_result_says_so() {
+    let folder = folder(&JOB.replace("t > 5", "t > 5 && u >= 3"), &sequence(&["output(done)"]));
+    assert!(transitions(&folder, "").contains(&"done! in [3, 5] -> pass".to_owned()));
+    assert_eq!(folder.json("synthesize m.toml p.toml --json")["exact"], false);
+    folder.run("audit m.toml case.aut").exits(0).says("not exact");
+}
+
+#[test]
+fn an_input_waits_for_a_bound_that_matters_only_later() {
+    let model = r#"
+        initial = "a"
+        variables = { t = "clock", u = "clock" }
+        inputs = { arm = {}, fire = {} }
+        edge = [{ input = "arm", to = "b", update = "u = 0" }, { from = "b", input = "fire", guard = "t >= 500 && u <= 1" }]"#;
+    assert_eq!(
+        transitions(&folder(model, &sequence(&["input(fire)"])), ""),
+        ["arm? at 499 -> 1", "fire? at 1 -> pass"]
+    );
+}
+
+#[test]
+fn a_test_case_does_not_wait_for_ever_for_an_output_that_need_not_come() {
+    let folder = folder(&JOB.replace("location.asked.invariant = \"t <= 3\"", ""), &sequence(&["output(ack)"]));
+    assert!(transitions(&folder, "").contains(&"quiet at 7 -> inconclusive".to_owned()));
+}
+
+#[test]
+fn a_purpose_can_ask_for_a_time() {
+    let lines = transitions(
+        &lamp(&["output(light) && light.level == dark && old(since_press) == 12 && !edge(switch_off)"]),
+        "",
+    );
+    assert!(lines.contains(&"light(dark)! in [10, 12) -> 0".to_owned()), "{lines:?}");
+    assert!(lines.contains(&"light(dark)! at 12 -> pass".to_owned()), "{lines:?}");
+
+    let folder = lamp(&[]);
+    let purpose = "kind = 'purpose'\nclocks = ['age']\naccepting = ['done']\nrule = [
+        { from = 'start', to = 'on', when = 'input(press)', reset = ['age'] },
+        { from = 'on', to = 'done', when = 'input(press) && age == 5' }]";
+    assert!(transitions(folder.write("p.toml", purpose), "").contains(&"press? at 5 -> 4".to_owned()));
+}
+
+#[test]
+fn an_audit_finds_windows_and_timeouts_that_are_too_narrow_or_too_wide() {
+    let folder = lamp(&[]);
+    let audit =
+        |rest: &str| findings(&folder, &format!("0, press?, 1\n1, \"light(dim)! at 0\", 2\n3, PASS, 3\n{rest}"), "");
+    assert_eq!(audit("2, \"light(dark)! in [10, 12]\", 3"), [""; 0]);
+    assert_eq!(
+        audit("2, \"light(dark)! in (10, 13]\", 3"),
+        ["lax light(dark)! in (12, 13]", "unsound light(dark)! at 10"]
+    );
+    assert_eq!(audit("2, \"light(dark)! in [10, 11]\", 3"), ["unsound quiet at 11"]);
+    assert_eq!(audit("2, \"light(dark)! in [10, 12]\", 3\n2, quiet at 12, 3"), ["lax quiet at 12"]);
+    assert_eq!(audit("2, press? at 11, 3"), ["unsound light(dark)! in [10, 11]"]);
+    assert_eq!(audit("2, \"light(dark)! in [10, 12]\", 3\n2, press? at 13, 3"), ["lax press? at 13"]);
+    assert_eq!(audit("2, \"light(dark)! in [10, inf)\", 3"), ["lax quiet", "lax light(dark)! in (12, 13]"]);
+}
+
+const TOKEN: &str = r#"
+initial = "idle"
+variables.token = "int"
+inputs = { login = {}, fetch = { key = "int" } }
+outputs = { granted = { token = "int" }, data = { owner = "int" } }
+edge = [
+    { input = "login", to = "in", select = { t = "int" }, guard = "t != 0", update = "token = t", output = "granted(t)" },
+    { from = "in", to = "idle", input = "fetch", guard = "key == token", output = "data(key)", update = "token = 0" },
+]"#;
+
+#[test]
+fn a_test_case_echoes_any_number_that_the_system_has_chosen() {
+    let folder = folder(TOKEN, &sequence(&["output(data)"]));
+    let expected =
+        ["login? -> 1", "granted(?v1)! if v1 != 0 -> 2", "fetch(=v1)? -> 3", "data(?v2)! if v2 == v1 -> pass"];
+    assert_eq!(transitions(&folder, ""), expected);
+    folder.run("synthesize m.toml p.toml --format ttcn3").exits(0).says("v1 := got0.p_token;").says("{ p_key := v1 }");
+}
+
+#[test]
+fn an_audit_checks_conditions_and_computed_inputs() {
+    let folder = folder(TOKEN, "");
+    let audit = |condition: &str, sent: &str, answer: &str| {
+        let case = format!(
+            "0, login?, 1\n1, \"granted(?t)! if {condition}\", 2\n2, \"fetch({sent})?\", 3\n3, \"{answer}\", 4\n4, PASS, 4"
+        );
+        findings(&folder, &case, "")
+    };
+    assert_eq!(audit("t != 0", "=t", "data(?u)! if u == t"), [""; 0]);
+    assert_eq!(audit("t >= 0", "=t", "data(?u)! if u == t"), ["lax granted(0)!", "unsound granted(?v1)! if v1 < 0"]);
+    assert_eq!(audit("t != 0", "7", "data(7)!"), ["unsound fetch(7)?"]);
+    assert_eq!(audit("t != 0", "=t", "data(_)!"), ["lax data(0)!"]);
+}
+
+#[test]
+fn malformed_times_and_formulas_are_refused_with_their_place() {
+    for (model, label, message) in [
+        (JOB, "quiet", "needs a time"),
+        (JOB, "ack! in [3, 1]", "no time lies in"),
+        (JOB, "ack! at -1", "expected a time"),
+        (JOB, "go? in [1, 2]", "only an output has a window"),
+        (TOKEN, "login? at 1", "the model has no clocks"),
+        (TOKEN, "fetch(=t)?", "not every way here binds it"),
+        (TOKEN, "granted(?t)! if t +", "in a formula"),
+        (TOKEN, "granted(=1)!", "not computed"),
+        (TOKEN, "login? if 1", "cannot have a condition"),
+    ] {
+        let folder = folder(model, "");
+        folder.write("c.aut", format!("des (0, 1, 2)\n(0, \"{label}\", 1)"));
+        folder.run("audit m.toml c.aut").exits(2).says(message).says("c.aut:2:");
+    }
+}
+
+const DOORBELL: &str = r#"
+initial = "idle"
+inputs = { ring = {}, hang_up = {} }
+outputs.answer = {}
+edge = [
+    { input = "ring", to = "talking", output = "answer" },
+    { input = "ring", to = "ignored" },
+    { from = ["talking", "ignored"], input = "hang_up", to = "idle" },
+]"#;
+const ANSWER: &str = r#"[{"output":"answer"}]"#;
+
+#[test]
+fn a_purpose_can_name_silence() {
+    let folder = folder(DOORBELL, &sequence(&["input(ring)", "quiet && at(ignored)"]));
+    assert!(transitions(&folder, "").contains(&"quiet -> pass".to_owned()));
+    assert_eq!(play(&folder, "", &[SILENCE, ANSWER, SILENCE, SILENCE]).exits(0).verdicts(), ["pass"]);
+    folder.run("generate m.toml -c p.toml").exits(2).says("names silence");
+
+    let status = |log: &str| {
+        folder.write("t.jsonl", log).json("measure m.toml t.jsonl -c edges -c p.toml --json")["criteria"][1]["items"][0]
+            ["status"]
+            .clone()
+    };
+    assert_eq!(status("{\"input\":\"ring\"}\n{\"quiet\":true}"), "covered");
+    assert_eq!(status("{\"input\":\"ring\"}"), "unknown");
+
+    let aut = "des (0, 4, 4)\n(0, ring, 1)\n(1, quiet, 2)\n(1, *, 3)\n(2, ACCEPT, 2)";
+    folder.write("p.aut", aut).run("synthesize m.toml p.aut").exits(0).says("-> pass").says("-> inconclusive");
+    folder
+        .write("p.toml", sequence(&["quiet && output(answer)"]))
+        .run("synthesize m.toml p.toml")
+        .exits(1)
+        .says("unreachable");
+}
+
+#[test]
+fn silence_fires_no_rule_that_does_not_name_it() {
+    let purpose = "kind = 'purpose'\naccepting = ['a']\nrule = [
+        { from = 'start', to = 'rung', when = 'input(ring)' },
+        { from = 'rung', to = 'a', when = '!input(hang_up) && !output(answer) && !input(ring)' },
+        { from = 'rung', to = 'rung', when = 'quiet' }]";
+    folder(DOORBELL, purpose).run("synthesize m.toml p.toml").exits(1).says("unreachable");
+}
+
+#[test]
+fn a_postamble_follows_a_provisional_pass() {
+    let folder = folder(DOORBELL, &sequence(&["output(answer)"]));
+    assert!(
+        transitions(&folder, "--postamble").ends_with(&["hang_up? -> pass".to_owned(), "hang_up? -> 0".to_owned()])
+    );
+    assert_eq!(folder.json("synthesize m.toml p.toml --postamble --json")["provisional"], json!({ "2": "pass" }));
+
+    let ran = play(&folder, "--postamble --record t.jsonl", &[SILENCE, ANSWER, SILENCE]).exits(0);
+    assert!(folder.read("t.jsonl").contains("hang_up") && ran.json()["tests"][0]["provisional"].is_null());
+    assert_eq!(play(&folder, "--postamble --no-shrink", &[SILENCE, ANSWER, ANSWER]).exits(1).verdicts(), ["fail"]);
+
+    let early = "0, ring?, 1\n1, answer!, 2\n1, quiet, 3\n3, hang_up?, 0\n2, PASS, 2";
+    assert_eq!(findings(&folder, early, ""), [""; 0]);
+    assert_eq!(findings(&folder, early, "--postamble"), ["lax answer!"]);
+}
+
+#[test]
+fn a_pass_stays_provisional_if_there_is_no_way_back() {
+    let folder = folder(&DOORBELL.replace("[\"talking\", \"ignored\"]", "\"ignored\""), &sequence(&["output(answer)"]));
+    assert!(transitions(&folder, "--postamble").contains(&"answer! -> (pass)".to_owned()));
+    assert_eq!(play(&folder, "--postamble", &[SILENCE, ANSWER]).exits(0).json()["tests"][0]["provisional"], true);
+}
+
+#[test]
+fn a_postamble_gets_the_wide_argument_that_it_needs() {
+    let model = r#"
+        variables.balance = "0..1000000"
+        inputs = { gift = {}, take = { amount = "1..1000000" } }
+        edge = [
+            { input = "gift", guard = "balance == 0", update = "balance = 31415" },
+            { input = "take", guard = "amount <= balance", update = "balance -= amount" },
+        ]"#;
+    assert!(
+        transitions(&folder(model, &sequence(&["input(gift)"])), "--postamble")
+            .contains(&"take(31415)? -> pass".to_owned())
+    );
 }

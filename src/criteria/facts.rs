@@ -48,6 +48,11 @@ predicates! {
     Absent = "" (),
     /// Holds in the step that begins a test. Only the rules of scenarios use it.
     Begins = "" (),
+    /// The step takes an edge that has this moment. `boundary(E, B)` stands also for this and `OnTime` together.
+    Moment = "" (Edge, Boundary),
+    OnTime = "" (Edge, Boundary),
+    /// No step can be taken, now or after a delay. Only queries ask this.
+    Deadlock = "" (),
 }
 
 /// A kind of thing in a model, over which a parameter can range.
@@ -155,7 +160,7 @@ impl Predicate {
     }
 
     pub fn reads_state(self) -> bool {
-        matches!(self, Predicate::At | Predicate::Has | Predicate::State | Predicate::Value)
+        matches!(self, Predicate::At | Predicate::Has | Predicate::State | Predicate::Value | Predicate::Deadlock)
     }
 
     pub fn is_condition(self) -> bool {
@@ -188,13 +193,15 @@ pub struct Facts {
     action_arguments: Vec<(CellId, i64)>,
     /// The same step as test purposes see it: one action at a time.
     pub turns: Vec<Facts>,
+    /// Whether it is no step but an observed silence, which only the rules that name it see.
+    pub is_silence: bool,
 }
 
 impl Facts {
     pub fn new(mut facts: Vec<Fact>, action_arguments: Vec<(CellId, i64)>) -> Self {
         facts.sort_unstable();
         facts.dedup();
-        Facts { sorted: facts, action_arguments, turns: Vec::new() }
+        Facts { sorted: facts, action_arguments, ..Facts::default() }
     }
 
     /// The facts whose first arguments are `prefix`.

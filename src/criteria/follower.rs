@@ -1,20 +1,17 @@
-//! Moves an observer's tokens along single steps, and pairs a transition system with an observer in that way. The
-//! parallel search works on one block of tokens at a time instead, with the `Tracker` itself.
+//! Moves an observer's tokens along single steps. The parallel search works on one block of tokens at a time instead,
+//! with the `Tracker` itself.
 
 use smallvec::SmallVec;
 
 use super::Observer;
+use super::timed::moves::{Move, Passage, TimedRules};
 use super::tokens::{ItemId, LiveId, TokenSet};
 use super::tracker::{Sink, Tracker};
-use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::semantics::Semantics;
+use crate::semantics::clocks::{Bound, Constraints, alternatives};
 use crate::semantics::effects::{Effect, Labels};
-use crate::semantics::layout::State;
-use crate::semantics::precision::Precision;
-use crate::semantics::step::Step;
-use crate::semantics::transition_system::{Abort, TransitionSystem, Transitions};
-use crate::semantics::zone_graph::ZoneGraph;
+use crate::semantics::step::{self, Step};
 
 /// The items that one step covers, sorted.
 pub type Items = SmallVec<[ItemId; 4]>;
@@ -24,6 +21,17 @@ pub type Items = SmallVec<[ItemId; 4]>;
 pub struct Advanced {
     pub tokens: TokenSet,
     pub items: Items,
+}
+
+impl Advanced {
+    pub fn add(&mut self, token: Option<LiveId>, item: Option<ItemId>) {
+        token.into_iter().for_each(|token| self.tokens.add(token.block(), token.mask()));
+        if let Some(item) = item
+            && let Err(position) = self.items.binary_search(&item)
+        {
+            self.items.insert(position, item);
+        }
+    }
 }
 
 impl Sink for Advanced {
@@ -41,8 +49,11 @@ impl Sink for Advanced {
 }
 
 pub struct Follower<'a> {
+    pub observer: &'a Observer,
     semantics: &'a Semantics,
     tracker: Tracker<'a>,
+    /// Present if some rule has to do with time.
+    pub timed: Option<Box<TimedRules<'a>>>,
     labels: Labels,
     first_tokens: TokenSet,
 }
@@ -50,7 +61,8 @@ pub struct Follower<'a> {
 impl<'a> Follower<'a> {
     pub fn new(observer: &'a Observer, semantics: &'a Semantics) -> Self {
         let (tracker, first_tokens) = (Tracker::new(observer, semantics), observer.first_tokens());
-        Follower { semantics, tracker, labels: Labels::default(), first_tokens }
+        let timed = TimedRules::new(observer, semantics);
+        Follower { observer, semantics, tracker, timed, labels: Labels::default(), first_tokens }
     }
 
     /// The observer at the start of every test: after it has seen the initial state, and the preamble.
@@ -69,11 +81,52 @@ impl<'a> Follower<'a> {
 
     /// The observer at the start of a test that begins in `state`.
     pub fn begin_in(&mut self, state: &[u64]) -> Result<Advanced> {
-        self.follow(&self.first_tokens.clone(), &self.semantics.entry_effects(state), [state, state])
+        let (tokens, effects) = (self.first_tokens.clone(), self.semantics.entry_effects(state));
+        let mut begun = self.follow(&tokens, &effects, [state, state])?;
+        // All clocks are at zero, so it makes no difference which of them a rule resets.
+        for made in self.moves(&tokens, Passage::staying_in(state, &effects))? {
+            if made.demand.guard.iter().all(|constraint| constraint.bound >= Bound::ZERO) {
+                begun.add(made.token, made.item);
+            }
+        }
+        Ok(begun)
     }
 
+    /// A rule about time fires only if the step's guard and demand make sure that it does. So a test that takes the step
+    /// has at least these tokens, whatever times it is given.
     pub fn advance(&mut self, tokens: &TokenSet, before: &[u64], step: &Step) -> Result<Advanced> {
+        let Some(timed) = &mut self.timed else { return self.advance_untimed(tokens, before, step) };
+        let demand = step.choice[0].demand().cloned().unwrap_or_default();
+        let known = || step.timing.guard.iter().chain(&demand.guard);
+        let is_sure = |guard: &Constraints| guard.iter().all(|own| alternatives::follows_from(own, known()));
+
+        if step::is_wait(&self.semantics.model, &step.choice) {
+            let mut waited = Advanced { tokens: tokens.clone(), ..Advanced::default() };
+            let moments = timed.moments(before)?.into_iter();
+            moments.filter(|(_, guard)| is_sure(guard)).for_each(|(item, _)| waited.add(None, Some(item)));
+            return Ok(waited);
+        }
+        let (observer, mut advanced) = (self.observer, self.advance_untimed(tokens, before, step)?);
+        for made in self.moves(tokens, Passage::of(before, step))?.iter().filter(|made| is_sure(&made.demand.guard)) {
+            // The token's clocks are those of the zone, so the step must reset just the ones that the token does.
+            let agrees = |clock| made.demand.resets.contains(clock) == demand.resets.contains(clock);
+            advanced.add(made.token.filter(|&token| observer.active_clocks(token).iter().all(agrees)), made.item);
+        }
+        Ok(advanced)
+    }
+
+    /// What the rules without time make of `tokens`.
+    pub fn advance_untimed(&mut self, tokens: &TokenSet, before: &[u64], step: &Step) -> Result<Advanced> {
         self.follow(tokens, &step.effects, [before, &step.target])
+    }
+
+    /// What the rules about time may make of `tokens`.
+    pub(super) fn moves(&mut self, tokens: &TokenSet, passage: Passage) -> Result<Vec<Move>> {
+        let (Some(timed), mut moves) = (&mut self.timed, Vec::new()) else { return Ok(Vec::new()) };
+        for token in self.observer.timed_tokens(tokens.blocks()) {
+            moves.extend(timed.moves(token, passage)?);
+        }
+        Ok(moves)
     }
 
     /// The items that being in `state` covers, whatever step led there.
@@ -100,61 +153,5 @@ impl<'a> Follower<'a> {
         advanced.items.sort_unstable();
         advanced.items.dedup();
         Ok(advanced)
-    }
-}
-
-/// A state of the model, with the observer's tokens there.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Position<S = State> {
-    pub state: S,
-    pub tokens: TokenSet,
-}
-
-/// The product of a transition system with an observer. What a step covers in it does not depend on the path before.
-pub struct Observed<'a, T = ZoneGraph<'a>> {
-    pub system: T,
-    pub follower: Follower<'a>,
-}
-
-impl<'a> Observed<'a> {
-    pub fn model(semantics: &'a Semantics, observer: &'a Observer) -> Self {
-        Observed { system: ZoneGraph::reachability(semantics), follower: Follower::new(observer, semantics) }
-    }
-}
-
-impl<S: AsRef<State>, T: TransitionSystem<State = S>> Observed<'_, T> {
-    /// Moves the observer along a `step` of the system that ends in `target`.
-    pub fn advance(&mut self, from: &Position<S>, step: &Step, target: S) -> Result<(Items, Position<S>)> {
-        let Advanced { tokens, items } = self.follower.advance(&from.tokens, from.state.as_ref(), step)?;
-        Ok((items, Position { state: target, tokens }))
-    }
-}
-
-impl<T: TransitionSystem<State: AsRef<State>, Label = Step>> TransitionSystem for Observed<'_, T> {
-    type State = Position<T::State>;
-    type Label = (Step, Items);
-
-    fn initial(&mut self) -> Result<Self::State> {
-        Ok(Position { tokens: self.follower.begin()?.tokens, state: self.system.initial()? })
-    }
-
-    fn successors(
-        &mut self,
-        from: &Self::State,
-        budget: &Budget,
-        into: &mut Transitions<Self>,
-    ) -> Result<Precision, Abort> {
-        let mut steps = Vec::new();
-        let precision = self.system.successors(&from.state, budget, &mut steps)?;
-        into.reserve(steps.len());
-        for (step, target) in steps {
-            let (items, target) = self.advance(from, &step, target)?;
-            into.push(((step, items), target));
-        }
-        Ok(precision)
-    }
-
-    fn bytes(position: &Self::State) -> usize {
-        T::bytes(&position.state) + size_of::<TokenSet>()
     }
 }

@@ -58,7 +58,7 @@ pub type OnMatch<'s, 'a> = &'s mut dyn FnMut(&mut Matcher<'a>) -> Result<bool>;
 impl<'a> Matcher<'a> {
     /// Calls `found` for each binding of the parameters with which `disjunct` fires for `token`.
     pub fn for_each_match(&mut self, disjunct: &Disjunct, token: &Token, found: OnMatch<'_, 'a>) -> Result<()> {
-        if self.bind_token(disjunct, token) {
+        if (!self.facts.is_silence || disjunct.names_silence()) && self.bind_token(disjunct, token) {
             self.satisfy(&disjunct.subgoals, found)?;
         }
         Ok(())

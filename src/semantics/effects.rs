@@ -29,6 +29,8 @@ pub enum Effect {
     Arm(Option<EdgeId>, ForkId, bool),
     /// The sums of the variables and of the arguments are those of the boundary extreme with this position.
     Extreme(u32),
+    /// Stands alone, for an observed silence.
+    Quiet,
 }
 
 /// The effects that tell a step along the behaviour `way` from others, each with whether such a step has it.

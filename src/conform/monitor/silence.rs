@@ -2,13 +2,16 @@
 
 use super::runs::{Run, Runs};
 use super::tracker::{Tracker, require_real_run};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::{OrderedSet, nodes_on_cycles};
+use crate::criteria::tokens::LiveId;
 use crate::engines::animation::SymbolicStore;
 use crate::formats::trace::observation::Window;
 use crate::semantics::clocks::zone::Zone;
+use crate::semantics::effects::Effect;
 use crate::semantics::layout::State;
 use crate::semantics::precision::Precision;
+use crate::semantics::step::Step;
 
 /// The part of a run that decides which steps it has.
 type Node = (State, SymbolicStore, Zone, Precision);
@@ -19,7 +22,8 @@ fn node_of(run: &Run) -> Node {
 
 impl Tracker<'_> {
     pub fn can_fall_silent(&mut self, runs: &Runs) -> Result<bool> {
-        let closed = self.closure(runs)?;
+        let is_timed = self.successors.follower.observer.is_timed();
+        let closed = if is_timed { self.closure(&runs.unobserved())? } else { self.closure(runs)? };
         Ok(!require_real_run(self.silent_ones(closed)?)?.is_empty())
     }
 
@@ -44,20 +48,36 @@ impl Tracker<'_> {
     /// The `silent` runs after the turn that test purposes take for silence. With clocks, a run that still owes an output
     /// has only paused, and gets no turn.
     pub fn show_silence(&mut self, silent: Runs) -> Result<Runs> {
-        let (semantics, observer) = (self.semantics, self.successors.observer);
-        if !observer.names_silence() {
+        if !self.successors.follower.observer.names_silence() {
             return Ok(silent);
         }
         let mut shown = Runs::default();
         for (run, gains) in silent.0 {
-            if semantics.model.is_timed() && !self.can_fall_silent(&Runs::single(run.clone(), gains.clone()))? {
-                shown.add(run, gains);
-                continue;
+            let has_paused =
+                self.semantics.model.is_timed() && !self.can_fall_silent(&Runs::single(run.clone(), gains.clone()))?;
+            for run in if has_paused { vec![run] } else { self.after_turn_for_silence(run)? } {
+                self.admit(&mut shown, run, &gains)?;
             }
-            let advanced = observer.after_silence(semantics, &run.tokens, &run.state, !run.store.cells.is_empty())?;
-            shown.add(Run { tokens: advanced.tokens, ..run }, gains.with(&advanced.items));
         }
         Ok(shown)
+    }
+
+    fn after_turn_for_silence(&mut self, run: Run) -> Result<Vec<Run>> {
+        let observer = self.successors.follower.observer;
+        if !run.store.cells.is_empty() && observer.silence_reads_data() {
+            return Err(Error::limit("a rule on silence reads variables, and some of those are unknown"));
+        }
+        let (choice, messages, timing) = Default::default();
+        let turn =
+            Step { choice, messages, effects: vec![Effect::Quiet], target: run.state.clone(), timing, fault: None };
+        let (moving, staying): (Vec<LiveId>, Vec<LiveId>) =
+            run.tokens.iter().partition(|&own| observer.sees_silence(own));
+        let mut advanced =
+            self.successors.follower.advance_untimed(&moving.into_iter().collect(), &run.state, &turn)?;
+        staying.into_iter().for_each(|token| advanced.add(Some(token), None));
+
+        let after = Run { tokens: advanced.tokens, promised: advanced.items, ..run.clone() };
+        if observer.is_timed() { self.successors.with_timed_rules(&run, &turn, after) } else { Ok(vec![after]) }
     }
 
     /// The silent steps of `runs`, each as the positions of its two ends in `nodes`.

@@ -221,10 +221,12 @@ fn check_all(count: u64, model: fn(&mut Random, usize) -> String, conditions: &[
     let mut outcomes = Vec::new();
     for mut random in cases(count) {
         let [first, second] = [(); 2].map(|()| conditions.choose(&mut random).unwrap());
+        let (clocks, reset) =
+            if conditions.concat().contains("age") { ("clocks = ['age']", ", reset = ['age']") } else { ("", "") };
         let rules = format!(
-            "{{ from = 'start', to = 'half', when = '{first}' }}, {{ from = 'half', to = 'done', when = '{second}' }}"
+            "{{ from = 'start', to = 'half', when = '{first}'{reset} }}, {{ from = 'half', to = 'done', when = '{second}' }}"
         );
-        let purpose = format!("kind = 'purpose'\naccepting = ['done']\nrule = [{rules}]");
+        let purpose = format!("kind = 'purpose'\n{clocks}\naccepting = ['done']\nrule = [{rules}]");
         let (moved, postamble) = (random.random_range(0..6), random.random_bool(0.3));
         outcomes.extend(check(
             &model(&mut random.clone(), usize::MAX),
@@ -302,6 +304,18 @@ fn wide_model(random: &mut Random, mut moved: usize) -> String {
 #[test]
 fn a_timed_test_case_judges_as_the_monitor_does() {
     check_all(30, timed_model, &["input(a)", "input(b)", "output(x)", "output(y)", "at(l2)", "quiet"]);
+}
+
+#[test]
+fn a_test_case_for_a_timed_purpose_judges_as_the_monitor_does() {
+    let conditions = [
+        "input(a) && c > 1",
+        "output(x) && old(c) == 2",
+        "input(b) && age == 2",
+        "output(y) && age < 2",
+        "quiet && age > 1",
+    ];
+    check_all(30, timed_model, &conditions);
 }
 
 #[test]

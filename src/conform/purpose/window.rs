@@ -40,9 +40,9 @@ impl Window {
         Window { first: 2 * start.time.0 + i64::from(start.is_open), last }.meet(Window::ALWAYS)
     }
 
-    /// The values that the timer can have in `run`. It is the last clock of the zone.
+    /// The values that the timer can have in `run`.
     pub fn of(run: &Run) -> Window {
-        let timer = run.zone.size() - 1;
+        let timer = run.stamps.test_row(&run.zone);
         Window { first: 1 - run.zone.get(0, timer).0, last: run.zone.get(timer, 0).0 - 1 }
     }
 
@@ -127,7 +127,7 @@ impl Window {
         }
         let mut part = Runs::default();
         for (run, gains) in runs.0.iter().filter(|(run, _)| self.meet(Window::of(run)).is_some()) {
-            let (mut run, timer) = (run.clone(), run.zone.size() - 1);
+            let (mut run, timer) = (run.clone(), run.stamps.test_row(&run.zone));
             run.zone.constrain(0, timer, Bound(1 - self.first));
             run.zone.constrain(timer, 0, Bound(self.last + 1));
             part.add(run, gains.clone());

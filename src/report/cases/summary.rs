@@ -31,8 +31,7 @@ pub fn synthesis_summary(synthesis: &Synthesis, lists_transitions: bool) -> Styl
 fn remarks(case: &TestCase, is_exact: bool) -> impl Iterator<Item = String> {
     let is_stranded =
         |state: &CaseState| matches!(state.standing, Standing::Provisional(_)) && state.transitions.is_empty();
-    let lost =
-        "the test case cannot keep all that outputs tell by their times or values, so it accepts some that are wrong";
+    let lost = "the test case cannot keep all that outputs tell by their times or values, so it may accept wrong ones";
     let no_way = "after some events no postamble was found, so the verdict stays provisional";
     let inexact = (!is_exact).then(|| format!("{}: {lost}", styled(DOUBTFUL, "not exact")));
     inexact.into_iter().chain(case.graph.states.iter().any(is_stranded).then(|| no_way.to_owned()))

@@ -14,8 +14,8 @@ use crate::conform::purpose::formula::Formula;
 use crate::conform::purpose::window::Window;
 use crate::model::lang::program::{ActionId, Direction};
 use crate::model::lang::types::{self, Type};
+use crate::semantics::clocks::Constraint;
 use crate::semantics::clocks::time::Time;
-use crate::semantics::clocks::{Bound, Constraint};
 use crate::semantics::step::{self, Step};
 use crate::semantics::symbolic::{FALSE, TRUE, Term};
 use crate::semantics::transition_system::Abort;
@@ -296,14 +296,7 @@ impl View<'_> {
     fn precondition(&mut self, step: &Step) -> Result<Vec<Constraint>> {
         let target =
             if step.fault.is_some() { None } else { self.tracker.successors.zone_graph.context(&step.target)? };
-        let earlier = |clock| {
-            let reset = step.timing.resets.iter().rfind(|reset| reset.clock == clock);
-            reset.map_or((clock, 0), |reset| (reset.source, reset.offset))
-        };
-        let of_target = target.iter().flat_map(|context| &context.invariant).map(|constraint| {
-            let ((left, added), (right, subtracted)) = (earlier(constraint.left), earlier(constraint.right));
-            Constraint { left, right, bound: constraint.bound.plus(Bound::at_most(subtracted - added)) }
-        });
+        let of_target = target.iter().flat_map(|context| &context.invariant).map(|own| own.before(&step.timing.resets));
         Ok(of_target.chain(step.timing.guard.iter().copied()).filter(|own| own.left != own.right).collect())
     }
 

@@ -12,13 +12,14 @@ use crate::conform::purpose::case::Label;
 use crate::conform::purpose::window::Window;
 use crate::formats::trace::observation::{self, Observation, Sign};
 use crate::semantics::Semantics;
-use crate::semantics::clocks::lu_bounds::UNLIMITED;
+use crate::semantics::clocks::lu_bounds::{ClockBounds, UNLIMITED};
 use crate::semantics::clocks::time::Time;
 use crate::semantics::clocks::zone::{Origin, Zone};
 
 /// One unit more than the greatest bound on any clock.
 pub fn patience(semantics: &Semantics) -> Time {
-    let bounds = semantics.clock_bounds.by_location.iter().flatten().chain(&semantics.clock_bounds.everywhere);
+    let ClockBounds { by_location, everywhere, of_observers, .. } = &*semantics.clock_bounds;
+    let bounds = by_location.iter().flatten().chain(everywhere).chain(of_observers);
     let greatest = bounds.flat_map(|(_, lu)| [lu.lower, lu.upper]).filter(|&bound| bound < UNLIMITED).max();
     Time((greatest.unwrap_or_default().max(0) + 1) * Time::TICKS_PER_UNIT)
 }
@@ -105,12 +106,13 @@ impl View<'_> {
     fn restarted(&mut self, runs: &Runs) -> Result<Runs> {
         let mut restarted = Runs::default();
         for (run, gains) in &runs.0 {
-            let timer = run.zone.size() - 1;
-            let origins = Vec::from_iter((0..timer).chain([0]).map(|row| Origin { row, offset: 0 }));
-            let mut zone = Zone::default();
-            zone.rebuild(&run.zone, &origins);
+            let mut run = run.clone();
+            run.stamps.leave_test_clock(&mut run.zone);
+            let timer = run.stamps.test_row(&run.zone);
+            run.zone =
+                run.zone.with_rows((0..run.zone.size()).map(|row| Origin::from(if row == timer { 0 } else { row })));
             // A wait of no length extrapolates the zone.
-            for run in self.tracker.successors.wait(Run { zone, ..run.clone() }, Some(0))? {
+            for run in self.tracker.successors.wait(run, Some(0))? {
                 restarted.add(run, gains.clone());
             }
         }
