@@ -67,6 +67,13 @@ fn too_many_vague_tokens_cost_a_note_and_not_the_verdict() {
 }
 
 #[test]
+fn a_long_dense_log_with_a_tolerance_does_not_split_into_ever_more_runs() {
+    let times = (0..400).map(|n| f64::from(n) * 0.5 + f64::from(n * n % 7) * 0.01);
+    let result = measured(BUTTON, FIVE_APART, &presses(times), "--tolerance 0.05");
+    assert_eq!((status(&result), &result["tests"][0]["verdict"]), ("possible", &"pass".into()));
+}
+
+#[test]
 fn internal_steps_that_reset_a_clock_without_end_are_followed_to_a_verdict() {
     let model =
         "variables.x = 'clock'\ninputs.press = {}\nedge = [{ input = 'press' }, { name = 'tick', update = 'x = 0' }]";
@@ -77,8 +84,8 @@ fn internal_steps_that_reset_a_clock_without_end_are_followed_to_a_verdict() {
 #[test]
 fn a_timed_criterion_leaves_other_criteria_and_the_states_alone() {
     let folder = Folder::with("o.toml", FIVE_APART);
-    let alone = folder.json("generate efsm/lamp.toml -c edge-pairs -c states -c faults");
-    let together = folder.json("generate efsm/lamp.toml -c edge-pairs -c states -c faults -c o.toml");
+    let alone = folder.json("generate efsm/lamp.toml -c edge-pairs -c states -c def-use");
+    let together = folder.json("generate efsm/lamp.toml -c edge-pairs -c states -c def-use -c o.toml");
     assert_eq!(items(&together, "infeasible"), items(&alone, "infeasible"));
     assert_eq!(items(&together, "covered"), [items(&alone, "covered"), vec!["five_apart"]].concat());
 }
@@ -153,7 +160,7 @@ edge = [{ name = 'enter', to = 'b', guard = 'x >= 3' }, { name = 'leave', from =
 fn faults_move_a_bound_that_is_a_variable() {
     let model = "variables = { x = 'clock', limit = { type = '1..9', init = 5 } }\ninputs.go = {}\noutputs.ok = {}
 edge = [{ name = 'a', input = 'go', guard = 'x <= limit', output = 'ok' }, { input = 'go', guard = 'else' }]";
-    let result = Folder::with("m.toml", model).json("generate m.toml -c faults");
+    let result = Folder::with("m.toml", model).json("generate m.toml -c faults --only '*limit ? 1'");
     for faulty in ["x <= limit + 1", "x <= limit - 1"] {
         assert!(items(&result, "covered").contains(&&*format!("a: x <= limit becomes {faulty}")), "{faulty}");
     }
@@ -163,7 +170,7 @@ edge = [{ name = 'a', input = 'go', guard = 'x <= limit', output = 'ok' }, { inp
 fn a_test_waits_for_a_query_that_only_time_brings_about() {
     let model = "clock x; process P() { state a { x <= 5 }, b; init a; trans a -> b { guard x >= 2; }; } system P;";
     let folder = Folder::with_files(&[("m.xta", model), ("m.q", "E<> P.a && x == 5\n")]);
-    folder.run("generate m.xta -c queries -c faults -o both.jsonl").exits(0);
+    folder.run("generate m.xta -c queries -c faults --exclude 'P.a->b' -o both.jsonl").exits(0);
     folder.run("generate m.xta -c queries -o suite.jsonl").exits(0);
     assert_eq!(folder.read("suite.jsonl"), "{\"test\":\"t1\",\"time\":5,\"edges\":[\"(wait)\"]}\n");
     assert_eq!(status(&folder.json("measure m.xta suite.jsonl -c queries")), "covered");

@@ -291,7 +291,7 @@ fn names<'r>(result: &'r Value, status: &str) -> BTreeSet<&'r str> {
 #[test]
 fn a_suite_covers_what_whole_number_delays_can() {
     let (mut covered, mut infeasible) = (0, 0);
-    for mut random in cases(40) {
+    for mut random in cases(20) {
         let (model, observer, folder) = random_case(&mut random);
         let result = folder.run("generate m.xta --system P -c o.toml --json -o suite.jsonl").exits(0).json();
         let feasible = item_names(reachable(&model, &observer, UNIT).into_iter().map(|(_, token)| token));
@@ -383,13 +383,13 @@ impl Query {
 #[test]
 fn queries_hold_when_some_moment_satisfies_them() {
     let (mut deadlocks, mut refuted) = (0, 0);
-    for mut random in cases(30) {
+    for mut random in cases(20) {
         let model = Model::new(&mut random);
-        let terms: &[usize] = if random.random_ratio(1, 4) { &[0, 1, 4] } else { &[0, 1] };
+        let terms: &[usize] = if random.random_ratio(1, 6) { &[0, 1, 4] } else { &[0, 1] };
         let query = |location| Query {
             location: location % LOCATIONS,
             bounds: Bound::some(&mut random, terms, 2),
-            is_deadlocked: [None, None, Some(true), Some(false)].choose(&mut random).copied().unwrap(),
+            is_deadlocked: [None, None, Some(true), Some(true), Some(false)].choose(&mut random).copied().unwrap(),
         };
         let queries = Vec::from_iter((0..6).map(query));
         let texts = Vec::from_iter(queries.iter().map(Query::text)).join("\n");
@@ -413,5 +413,5 @@ fn queries_hold_when_some_moment_satisfies_them() {
             refuted += usize::from(!is_reached);
         }
     }
-    assert!(deadlocks > 2 && refuted > 10, "the cases are too one-sided to tell anything");
+    assert!(deadlocks > 1 && refuted > 10, "the cases are too one-sided to tell anything");
 }

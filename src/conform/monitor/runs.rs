@@ -110,7 +110,7 @@ impl Gains {
     }
 
     /// Merges in the gains of other runs with the same future, and tells whether that changed anything.
-    fn merge(&mut self, other: &Gains) -> bool {
+    pub(super) fn merge(&mut self, other: &Gains) -> bool {
         let before = (self.by_all.len(), self.by_some.len());
         self.by_all.retain(|item| other.by_all.binary_search(item).is_ok());
         unite(&mut self.by_some, &other.by_some);
@@ -204,16 +204,6 @@ impl Runs {
             }
         }
         narrowed
-    }
-
-    /// The runs without the tokens whose clocks are not known exactly. Such tokens are what splits runs.
-    pub fn without_vague_tokens(self) -> Runs {
-        let mut fewer = Runs::default();
-        for (mut run, gains) in self.0 {
-            run.stamps.drop_rows(&mut run.zone);
-            fewer.add(run, gains);
-        }
-        fewer
     }
 
     /// The runs with no tokens at all, for a question about the model alone.

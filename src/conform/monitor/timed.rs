@@ -3,9 +3,10 @@
 
 use smallvec::SmallVec;
 
-use super::runs::Run;
+use super::runs::{Gains, Run, Runs};
 use super::stamps::{Instance, MOST_ROWS, MOST_ROWS_UNSEEN, Stamp, Stamps};
 use super::successors::Successors;
+use crate::base::OrderedMap;
 use crate::base::error::Result;
 use crate::criteria::Observer;
 use crate::criteria::follower::Advanced;
@@ -19,6 +20,10 @@ use crate::semantics::step::Step;
 
 /// One step or delay splits a run into at most about this many.
 const MOST_PIECES: usize = 256;
+/// Past this many, runs are joined even if they have covered different items.
+const MOST_RUNS_KEPT_APART: usize = 32;
+/// Past this many, the tokens are dropped whose clocks are not known exactly, so that the verdict is spared.
+const MOST_RUNS_WITH_VAGUE_TOKENS: usize = 256;
 
 /// A constraint on two rows of a zone, in ticks.
 type RowBound = (usize, usize, Bound);
@@ -168,6 +173,56 @@ impl Successors<'_> {
             Run { zone: zone.with_rows((0..delay_row).map(Origin::from)), promised: gained.items, ..run.clone() }
         };
         Ok(pieces.into_iter().map(of_piece).collect())
+    }
+}
+
+impl Runs {
+    /// Joins the pieces again whose tokens have come to be the same, as their number would otherwise grow exponentially.
+    /// If many are left, it gives up on some coverage: first on whether an item is more than possible, and then on the
+    /// tokens that split runs.
+    pub(super) fn rejoined(self) -> Runs {
+        let mut runs = self.with_convex_unions(false);
+        if runs.len() > MOST_RUNS_KEPT_APART {
+            runs = runs.with_convex_unions(true);
+        }
+        if runs.len() > MOST_RUNS_WITH_VAGUE_TOKENS {
+            for (mut run, gains) in std::mem::take(&mut runs.0) {
+                run.stamps.drop_rows(&mut run.zone);
+                runs.add(run, gains);
+            }
+        }
+        runs
+    }
+
+    /// Joins runs that differ only in zones whose union is a zone and, if it `may_blur` them, in their gains.
+    fn with_convex_unions(self, may_blur: bool) -> Runs {
+        if self.len() < 2 {
+            return self;
+        }
+        let mut has_lost_tokens = self.iter().any(|run| run.stamps.has_lost_tokens);
+        let mut groups: OrderedMap<Run, Vec<(Zone, Gains)>> = OrderedMap::default();
+        for (mut run, mut gains) in self.0 {
+            let mut zone = std::mem::take(&mut run.zone);
+            run.stamps.has_lost_tokens = false;
+            let group = groups.entry(run).or_default();
+            loop {
+                let mut alike = group.iter().enumerate().filter(|(_, (_, own))| may_blur || *own == gains);
+                let joinable = alike.find_map(|(position, (own, _))| Some((position, own.convex_union(&zone)?)));
+                let Some((position, union)) = joinable else { break };
+                let (_, other) = group.swap_remove(position);
+                has_lost_tokens |= other.by_all != gains.by_all;
+                gains.merge(&other);
+                zone = union;
+            }
+            group.push((zone, gains));
+        }
+
+        let mut joined = Runs::default();
+        for (mut run, group) in groups {
+            run.stamps.has_lost_tokens = has_lost_tokens;
+            group.into_iter().for_each(|(zone, gains)| _ = joined.add(Run { zone, ..run.clone() }, gains));
+        }
+        joined
     }
 }
 

@@ -24,9 +24,6 @@ use crate::semantics::layout::State;
 use crate::semantics::names::{Holders, Names};
 use crate::semantics::precision::Precision;
 
-/// Tokens whose clocks are not known exactly split runs. Past this many, they are dropped so that the verdict is spared.
-const MOST_RUNS_WITH_VAGUE_TOKENS: usize = 2_000;
-
 /// An input as one run takes it.
 pub struct TakenInput {
     /// Its arguments, as far as they are known.
@@ -194,10 +191,8 @@ impl<'a> Tracker<'a> {
     /// The runs after `observation`. The set is empty if none explains it, and otherwise at least one of them is real.
     pub fn after(&mut self, runs: &Runs, observation: &Observation) -> Result<Runs> {
         let (pins, window) = (observation.pins.as_deref(), observation.window);
-        let is_crowded = runs.len() > MOST_RUNS_WITH_VAGUE_TOKENS && runs.iter().any(|run| run.stamps.rows > 0);
-        let thinned = is_crowded.then(|| runs.clone().without_vague_tokens());
-        let reached = self.before(thinned.as_ref().unwrap_or(runs), observation)?;
-        require_real_run(match (&observation.sign, window) {
+        let reached = self.before(runs, observation)?;
+        let after = match (&observation.sign, window) {
             (Sign::Quiet, None) => self.silent_ones(reached)?,
             (Sign::Quiet, Some(window)) => reached.silent_through(window),
             (Sign::End, _) => reached.within(window),
@@ -211,7 +206,8 @@ impl<'a> Tracker<'a> {
                 }
                 next
             }
-        })
+        };
+        require_real_run(if self.successors.follower.observer.is_timed() { after.rejoined() } else { after })
     }
 
     fn after_pinned_step(&mut self, runs: &Runs, pins: Option<&[Pin]>) -> Result<Runs> {

@@ -104,6 +104,26 @@ impl Zone {
         other.bounds.iter().zip(&self.bounds).all(|(theirs, ours)| theirs <= ours)
     }
 
+    /// The union with `other`, which has the same clocks, if that is a zone.
+    pub fn convex_union(&self, other: &Zone) -> Option<Zone> {
+        let bounds = self.bounds.iter().zip(&other.bounds).map(|(&ours, &theirs)| ours.max(theirs)).collect();
+        let hull = Zone { size: self.size, bounds };
+        // For each bound that is tighter than the hull's, the part of the hull that lies beyond it.
+        let beyond = |zone: &Zone| {
+            let tighter = (0..hull.bounds.len()).filter(|&position| zone.bounds[position] < hull.bounds[position]);
+            Vec::from_iter(tighter.map(|at| (at % self.size, at / self.size, Bound(1 - zone.bounds[at].0))))
+        };
+        let (ours, theirs) = (beyond(self), beyond(other));
+        let has_gap = ours.iter().any(|&(left, right, bound)| {
+            let meets = |&(other_left, other_right, other_bound): &(usize, usize, Bound)| {
+                bound.plus(hull.get(right, other_left)).plus(other_bound).plus(hull.get(other_right, left))
+                    >= Bound::ZERO
+            };
+            theirs.iter().any(meets)
+        });
+        (!has_gap).then_some(hull)
+    }
+
     /// Zones that do not overlap, and together are the part of this one that lies outside `other`.
     pub fn without(self, other: &Zone) -> Vec<Zone> {
         let (mut inside, mut outside) = (self.clone(), Vec::new());
@@ -256,4 +276,34 @@ impl Zone {
 #[inline]
 pub fn is_within(inner: &[u64], outer: &[u64]) -> bool {
     inner.iter().zip(outer).all(|(&inner, &outer)| inner as i64 <= outer as i64)
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::Rng;
+
+    use super::*;
+    use crate::testing::cases;
+
+    #[test]
+    fn a_union_is_a_zone_if_its_hull_has_nothing_else() {
+        let mut convex = 0;
+        for mut random in cases(2_000) {
+            let mut narrowed = |mut zone: Zone, count| {
+                for _ in 0..count {
+                    let bound = Bound::new(random.random_range(-2..=3), random.random());
+                    zone.constrain(random.random_range(0..4), random.random_range(0..4), bound);
+                }
+                zone
+            };
+            let common = narrowed(Zone::unbounded(4), 4);
+            let [one, other] = [(); 2].map(|()| narrowed(common.clone(), 2));
+            let bounds = one.bounds.iter().zip(&other.bounds).map(|(&ours, &theirs)| ours.max(theirs)).collect();
+            let hull = Zone { size: 4, bounds };
+            let is_convex = hull.clone().without(&one).iter().all(|rest| other.includes(rest));
+            assert_eq!(one.convex_union(&other), is_convex.then_some(hull));
+            convex += usize::from(is_convex && !one.includes(&other) && !other.includes(&one));
+        }
+        assert!(convex > 0, "no case has two zones that complete each other");
+    }
 }
