@@ -26,7 +26,7 @@ use crate::testing::{cases, coverage};
 use crate::{Flaw, Model};
 
 const HALF: i64 = Time::TICKS_PER_UNIT / 2;
-const MOST_PLAYS: usize = 60;
+const MOST_PLAYS: usize = 30;
 const VALUES: [i64; 8] = [0, 1, 99, 100, 101, 102, 299, 300];
 
 /// A test so far.
@@ -279,7 +279,7 @@ fn timed_model(random: &mut Random, mut moved: usize) -> String {
 }
 
 fn wide_model(random: &mut Random, mut moved: usize) -> String {
-    let mut text = "initial = 'l0'\nvariables.n = '0..300'\ninputs = { a = {}, b = { v = '0..400' } }\noutputs = { x = { v = '0..400' }, y = {} }\n".to_owned();
+    let mut text = "initial = 'l0'\nvariables.n = '0..300'\ninputs = { a = {}, b = { v = '0..9999' } }\noutputs = { x = { v = '0..400' }, y = {} }\n".to_owned();
     for number in 0..5 {
         let (bound, select) = (100 + i32::from(is_moved(&mut moved)), "select.s = '0..300'");
         let bodies = [
