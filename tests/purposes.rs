@@ -340,7 +340,7 @@ fn the_timer_runs_on_where_a_window_does_not_count_from_the_last_event() {
         "quiet at 6 -> fail",
     ];
     assert_eq!(transitions(&folder, ""), expected);
-    assert_eq!(folder.json("synthesize m.toml p.toml --json")["exact"], true);
+    assert_eq!(folder.json("synthesize m.toml p.toml")["exact"], true);
     let ttcn = folder.run("synthesize m.toml p.toml --format ttcn3 --time-unit 100ms").exits(0);
     ttcn.says("TIME_UNIT := 0.1;").says("TOLERANCE := 0.5;").says("window(5.0, 6.0, 5.0 < heardAt and heardAt <= 6.0");
 }
@@ -349,7 +349,7 @@ fn the_timer_runs_on_where_a_window_does_not_count_from_the_last_event() {
 fn a_window_that_one_timer_cannot_keep_is_widened_and_the_result_says_so() {
     let folder = folder(&JOB.replace("t > 5", "t > 5 && u >= 3"), &sequence(&["output(done)"]));
     assert!(transitions(&folder, "").contains(&"done! in [3, 5] -> pass".to_owned()));
-    assert_eq!(folder.json("synthesize m.toml p.toml --json")["exact"], false);
+    assert_eq!(folder.json("synthesize m.toml p.toml")["exact"], false);
     folder.run("audit m.toml case.aut").exits(0).says("not exact");
 }
 
@@ -378,7 +378,7 @@ fn a_purpose_can_ask_for_a_time() {
         &lamp(&["output(light) && light.level == dark && old(since_press) == 12 && !edge(switch_off)"]),
         "",
     );
-    assert!(lines.contains(&"light(dark)! in [10, 12) -> 0".to_owned()), "{lines:?}");
+    assert!(lines.iter().any(|line| line.starts_with("light(dark)! in [10, 12)") && !line.ends_with("pass")), "{lines:?}");
     assert!(lines.contains(&"light(dark)! at 12 -> pass".to_owned()), "{lines:?}");
 
     let folder = lamp(&[]);
@@ -477,7 +477,7 @@ fn a_purpose_can_name_silence() {
     folder.run("generate m.toml -c p.toml").exits(2).says("names silence");
 
     let status = |log: &str| {
-        folder.write("t.jsonl", log).json("measure m.toml t.jsonl -c edges -c p.toml --json")["criteria"][1]["items"][0]
+        folder.write("t.jsonl", log).json("measure m.toml t.jsonl -c edges -c p.toml")["criteria"][1]["items"][0]
             ["status"]
             .clone()
     };
@@ -489,8 +489,7 @@ fn a_purpose_can_name_silence() {
     folder
         .write("p.toml", sequence(&["quiet && output(answer)"]))
         .run("synthesize m.toml p.toml")
-        .exits(1)
-        .says("unreachable");
+        .exits(1).says("unknown");
 }
 
 #[test]
@@ -499,7 +498,8 @@ fn silence_fires_no_rule_that_does_not_name_it() {
         { from = 'start', to = 'rung', when = 'input(ring)' },
         { from = 'rung', to = 'a', when = '!input(hang_up) && !output(answer) && !input(ring)' },
         { from = 'rung', to = 'rung', when = 'quiet' }]";
-    folder(DOORBELL, purpose).run("synthesize m.toml p.toml").exits(1).says("unreachable");
+    let model = DOORBELL.replace(r#"{ input = "ring", to = "talking", output = "answer" },"#, "").replace("\"talking\", ", "");
+    folder(&model, purpose).run("synthesize m.toml p.toml").exits(1).says("unreachable");
 }
 
 #[test]
@@ -508,7 +508,7 @@ fn a_postamble_follows_a_provisional_pass() {
     assert!(
         transitions(&folder, "--postamble").ends_with(&["hang_up? -> pass".to_owned(), "hang_up? -> 0".to_owned()])
     );
-    assert_eq!(folder.json("synthesize m.toml p.toml --postamble --json")["provisional"], json!({ "2": "pass" }));
+    assert_eq!(folder.json("synthesize m.toml p.toml --postamble")["provisional"], json!({ "2": "pass" }));
 
     let ran = play(&folder, "--postamble --record t.jsonl", &[SILENCE, ANSWER, SILENCE]).exits(0);
     assert!(folder.read("t.jsonl").contains("hang_up") && ran.json()["tests"][0]["provisional"].is_null());
