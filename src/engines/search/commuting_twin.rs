@@ -13,11 +13,13 @@ use crate::semantics::Semantics;
 use crate::semantics::zone_graph::ZoneGraph;
 use crate::testing::{cases, coverage};
 
+const CHANNELS: &str = "[channels]\nc = {}\nall = { broadcast = true }\nd = { index = '0..1' }\n";
+
 /// Three processes over four variables, so that some moves commute and others do not.
 fn model(random: &mut Random) -> String {
     let padding = if random.random_bool(0.3) { "padding = 'array[0..2] of 0..2000000000'" } else { "" };
-    let mut text =
-        format!("[channels]\nc = {{}}\n[variables]\na = '0..1'\nb = '0..1'\n{padding}\nv = 'array[0..1] of 0..1'\n");
+    let mut text = format!("{CHANNELS}[variables]\na = '0..1'\nb = '0..1'\n{padding}\nv = 'array[0..1] of 0..1'\n");
+    let share_of_syncs = *[0.1, 0.6].choose(random).unwrap();
     for process in 0..3 {
         text += &format!("[process.P{process}]\ninitial = 'l0'\n");
         let locations = random.random_range(1..=3);
@@ -25,10 +27,12 @@ fn model(random: &mut Random) -> String {
             let [read, tested, written] = [(); 3].map(|()| ["a", "b", "v[0]", "v[1]", "v[a]"].choose(random).unwrap());
             let (from, to) = (number % locations, random.random_range(0..locations));
             text += &format!("[[process.P{process}.edge]]\nfrom = 'l{from}'\nto = 'l{to}'\n");
+            let channel = ["c", "c", "all", "d[a]", "d[0]"].choose(random).unwrap();
             let optional = [
                 (0.4, format!("guard = '{tested} == {}'\n", number % 2)),
                 (0.6, format!("update = '{written} = 1 - {read}'\n")),
-                (0.1, format!("sync = 'c{}'\n", ["!", "?"][number % 2])),
+                (share_of_syncs, format!("sync = '{channel}{}'\n", ["!", "?"][number % 2])),
+                (0.2, "select = { i = '0..1' }\n".to_owned()),
             ];
             text.extend(optional.into_iter().filter(|(chance, _)| random.random_bool(*chance)).map(|(_, line)| line));
         }

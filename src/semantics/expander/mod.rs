@@ -1,39 +1,43 @@
 //! The fast stepper, for searches. It gives the targets and labels that `Stepper` gives, in another order.
 //!
-//! A move is an edge with one valuation. What it does depends only on the few bits of the state that its code can
+//! A move is an edge with one valuation, and its receivers if it has any. What it does depends only on the few bits of the state that its code can
 //! touch: its footprint. So its result for those bits is cached, and most steps cost one table look-up.
 //!
-//! Two moves that write nothing in each other's footprints commute. After one of them, the other is called redundant if
+//! Two moves that change nothing in each other's footprints commute. After one of them, the other is called redundant if
 //! its number is lower, and a breadth-first search need not store its target. The other order reaches that target no
 //! later: its second move has a higher number, and is either stored or redundant in turn, which cannot go on for ever.
 //! So every state is still found, at its true depth, whichever arrival counts as a state's last.
 
+mod footprint;
 mod plan;
 #[cfg(test)]
 mod twin;
 
 pub(super) use self::plan::MovePlan;
-use self::plan::{AccessMask, Move};
+use self::plan::{Move, Valued};
 use super::Semantics;
 use super::effects::{LabelId, Labels};
-use super::layout::{ANY_WIDTH, width};
+use super::layout::width;
 use super::step::Part;
-use super::stepper::Stepper;
+use super::stepper::{Pattern, Stepper};
 use crate::base::error::Result;
-use crate::model::EdgeId;
+use crate::model::{Edge, EdgeId};
 
 /// What a move does where its footprint holds the bits `before`.
 #[derive(Clone, Copy)]
 struct CacheEntry {
     before: u64,
     flips: u64,
-    of_move: u32,
+    /// The same bits, with the state's words folded into one.
+    changes: u64,
+    of_move: LastMove,
     label: LabelId,
 }
 
 /// In place of a label: the move cannot be taken.
 const DISABLED: LabelId = LabelId(u32::MAX);
-const NOTHING: CacheEntry = CacheEntry { before: 0, flips: 0, of_move: u32::MAX, label: DISABLED };
+const NOTHING: CacheEntry =
+    CacheEntry { before: 0, flips: 0, changes: 0, of_move: LastMove::REDUNDANT, label: DISABLED };
 const FEWEST_SLOTS: usize = 1 << 10;
 const MOST_SLOTS: usize = 1 << 17;
 /// Few locations have more moves than this.
@@ -81,18 +85,21 @@ impl<'a> Expander<'a> {
             found.make_room(move_count, state.len());
         }
 
-        let last_access = plan.accesses.get(last.0 as usize).copied().unwrap_or(AccessMask::EVERYTHING);
+        let last_number = if plan.may_commute { last.number() } else { 0 };
+        let of_last = |own: &Move| (own.footprint.folded, own.footprint.bits_of(last.changed_groups()));
+        let (last_touches, last_changes) = plan.moves.get(last_number as usize).map_or((0, 0), of_last);
         let mut count = 0;
         for position in 0..move_count {
             let number = self.listed[position];
             let before = plan.gather::<WIDTH>(number, state);
             let mut result = self.cache[self.slot(number, before)];
-            if result.of_move != number || result.before != before {
+            if result.of_move.number() != number || result.before != before {
                 result = self.compute(number, state)?;
             }
 
-            let is_redundant = (number < last.0) & plan.accesses[number as usize].commutes_with(last_access);
-            found.steps[count] = (result.label, if is_redundant { LastMove::REDUNDANT } else { LastMove(number) });
+            let clashes = (result.changes & last_touches) | (last_changes & plan.touches[number as usize]);
+            let is_redundant = (number < last_number) & (clashes == 0);
+            found.steps[count] = (result.label, if is_redundant { LastMove::REDUNDANT } else { result.of_move });
             if WIDTH == 1 {
                 found.words[count] = state[0] ^ result.flips;
             } else {
@@ -140,19 +147,38 @@ impl<'a> Expander<'a> {
     #[inline(never)]
     fn compute(&mut self, number: u32, state: &[u64]) -> Result<CacheEntry> {
         self.stepper.check_budget(state.len(), 0)?;
-        let semantics = self.stepper.semantics;
-        let Move { edge, valuation, .. } = &self.plan.moves[number as usize];
-        let part = Part::new(*edge, semantics.offers[*edge].valuation(&semantics.model, *edge, u64::from(*valuation)));
-        let before = self.plan.gather::<ANY_WIDTH>(number, state);
-
-        let mut result = CacheEntry { before, of_move: number, ..NOTHING };
-        self.stepper.machine.load(state);
-        if self.stepper.is_enabled(&part)? && self.stepper.arrives(state, &[part])? {
-            result.flips = before ^ self.plan.gather::<ANY_WIDTH>(number, self.stepper.machine.state());
+        let own @ Move { footprint, .. } = &self.plan.moves[number as usize];
+        let mut result = CacheEntry { before: footprint.gather(state), of_move: LastMove::new(number, 0), ..NOTHING };
+        if self.takes(own, state)? {
+            result.flips = result.before ^ footprint.gather(self.stepper.machine.state());
+            result.changes = footprint.changes(result.flips);
+            result.of_move = LastMove::new(number, footprint.changed_groups(result.changes));
             result.label = self.labels.intern(&self.stepper.machine.effects);
         }
         self.insert(result);
         Ok(result)
+    }
+
+    /// Tells whether the move can be taken from `state`, and if so leaves its results in the stepper's machine.
+    fn takes(&mut self, own: &Move, state: &[u64]) -> Result<bool> {
+        let Semantics { model, offers, .. } = self.stepper.semantics;
+        let part = |Valued(edge, valuation)| Part::new(edge, offers[edge].valuation(model, edge, valuation));
+        let (first, receiver) = (part(own.first), own.receiver.map(part));
+        let Some(sync) = &model.edges[first.edge].sync else {
+            self.stepper.machine.load(state);
+            return Ok(self.stepper.is_enabled(&first)? && self.stepper.arrives(state, &[first])?);
+        };
+
+        let pattern = |id, edge: &Edge| match [Some(&first), receiver.as_ref()]
+            .into_iter()
+            .flatten()
+            .find(|part| part.edge == id)
+        {
+            Some(part) => Some(part.values.iter().copied().map(Some).collect()),
+            None => (sync.broadcast && edge.receives() && edge.bound.is_empty()).then(Pattern::new),
+        };
+        let steps = self.stepper.joined_matching(state.into(), pattern)?;
+        steps.first().map_or(Ok(false), |joined| self.stepper.arrives(state, &joined.choice))
     }
 
     /// A cache that has missed often starts afresh at twice the size.
@@ -162,7 +188,7 @@ impl<'a> Expander<'a> {
             self.cache = vec![NOTHING; 2 * self.cache.len()];
             self.misses = 0;
         }
-        let slot = self.slot(result.of_move, result.before);
+        let slot = self.slot(result.of_move.number(), result.before);
         self.cache[slot] = result;
     }
 
@@ -173,7 +199,7 @@ impl<'a> Expander<'a> {
         // A committed state passes over other processes' moves, whose guards may still fault.
         let was_tried =
             |id: EdgeId| plan.is_cached[id] && (!committed || plan.departures[model.edges[id].source].is_committed);
-        let steps = self.stepper.joined(state.into(), |id, _| !was_tried(id))?;
+        let steps = self.stepper.joined(state.into(), |id, edge| edge.receives() || !was_tried(id))?;
 
         for joined in &steps {
             self.stepper.check_budget(state.len(), found.count * state.len())?;
@@ -186,15 +212,31 @@ impl<'a> Expander<'a> {
     }
 }
 
-/// The number of the move that led to a state.
+/// The move that led to a state: its number, and which groups of its fields it has changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LastMove(pub u32);
 
 impl LastMove {
+    const GROUPS: usize = 8;
+    const NUMBER_BITS: u32 = u32::BITS - LastMove::GROUPS as u32;
     /// No move has a lower number, so none is redundant after this.
     pub const UNKNOWN: LastMove = LastMove(0);
     /// In place of a move: the step is redundant.
     pub const REDUNDANT: LastMove = LastMove(u32::MAX);
+
+    fn new(number: u32, changed_groups: u32) -> Self {
+        LastMove(number << LastMove::GROUPS | changed_groups)
+    }
+
+    #[inline(always)]
+    fn number(self) -> u32 {
+        self.0 >> LastMove::GROUPS
+    }
+
+    #[inline(always)]
+    fn changed_groups(self) -> u32 {
+        self.0 & ((1 << LastMove::GROUPS) - 1)
+    }
 }
 
 /// The steps from one state. The buffer is kept from one state to the next, so that it stops allocating.

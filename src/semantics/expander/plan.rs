@@ -1,8 +1,12 @@
 //! The tables that all threads' expanders share: which edges are cached, and as which moves.
 
-use index_vec::{IndexVec, index_vec};
-use smallvec::SmallVec;
+use std::sync::Arc;
 
+use index_vec::{IndexVec, index_vec};
+
+use super::footprint::{Footprint, Touched};
+use crate::base::{Map, Set};
+use crate::model::lang::analysis::Node;
 use crate::model::lang::program::CellId;
 use crate::model::{EdgeId, LocationId, Urgency};
 use crate::semantics::Semantics;
@@ -10,16 +14,25 @@ use crate::semantics::layout::Field;
 
 /// An edge with more valuations would push everything else out of the cache.
 const MOST_VALUATIONS: u64 = 4096;
+/// A move's number must leave room beside it for what it has changed.
+const MOST_MOVES: usize = (1 << super::LastMove::NUMBER_BITS) - 1;
 
 /// An edge with so many valuations and so wide a footprint is seldom found in the cache. The stepper's sieve is faster.
 const MANY_VALUATIONS: u64 = 32;
 const WIDE_FOOTPRINT_BITS: u32 = 32;
+/// Each pair of a sender and a receiver is looked up in each state, where the stepper tries each of them once.
+const MOST_RECEIVERS: u64 = 24;
 
-/// An edge with one valuation.
+/// An edge, and the number of one of its valuations.
+#[derive(Clone, Copy)]
+pub(super) struct Valued(pub EdgeId, pub u64);
+
+/// An edge with one valuation and, if it sends on a binary channel, one receiver with one valuation. A move of one end
+/// of such a channel is never taken, and only finds the model errors in its guard.
 pub(super) struct Move {
-    pub footprint: Footprint,
-    pub edge: EdgeId,
-    pub valuation: u32,
+    pub footprint: Arc<Footprint>,
+    pub first: Valued,
+    pub receiver: Option<Valued>,
 }
 
 /// The moves that leave one location.
@@ -35,27 +48,35 @@ pub(super) struct Departures {
 #[derive(Default)]
 pub struct MovePlan {
     pub(super) moves: Vec<Move>,
-    /// For each move, its whole footprint if a state is one word.
-    first_masks: Vec<u64>,
-    pub(super) accesses: Vec<AccessMask>,
+    /// For each move, its whole footprint folded into one word. If a state is one word, that is the footprint itself.
+    pub(super) touches: Vec<u64>,
     pub(super) departures: IndexVec<LocationId, Departures>,
     /// For each process, where its location is held and its first entry in `departures`.
     pub(super) processes: Vec<(Field, u32)>,
     pub(super) is_cached: IndexVec<EdgeId, bool>,
+    /// Whether moves may commute at all. A committed location holds back moves that do not read it.
+    pub(super) may_commute: bool,
 }
 
 impl MovePlan {
     pub fn new(semantics: &Semantics) -> Self {
         let model = &*semantics.model;
-        let mut plan = MovePlan { is_cached: index_vec![false; model.edges.len()], ..MovePlan::default() };
+        let (is_cached, may_commute) = (index_vec![false; model.edges.len()], semantics.may_commit.is_empty());
+        let mut plan = MovePlan { is_cached, may_commute, ..MovePlan::default() };
         for process in &model.processes {
             plan.processes.push((semantics.layout.fields[process.cell], process.first_location.0));
         }
 
+        // The invariants of locations and priorities make a step depend on bits outside its footprint.
+        let planner = (semantics.constrained.is_empty() && model.priorities.is_none()).then(|| Planner::new(semantics));
         for location in &model.locations {
             let first = plan.moves.len() as u32;
             for &edge in &location.leaving {
-                plan.is_cached[edge] = plan.add_moves(semantics, edge);
+                let moves = planner.as_ref().and_then(|planner| planner.moves(edge));
+                let Some(moves) = moves.filter(|moves| plan.moves.len() + moves.len() <= MOST_MOVES) else { continue };
+                plan.touches.extend(moves.iter().map(|own| own.footprint.folded));
+                plan.moves.extend(moves);
+                plan.is_cached[edge] = true;
             }
             plan.departures.push(Departures {
                 first,
@@ -67,139 +88,93 @@ impl MovePlan {
         plan
     }
 
-    /// Adds a move for each valuation of the edge if its results can be cached, and tells whether they can.
-    fn add_moves(&mut self, semantics: &Semantics, edge: EdgeId) -> bool {
-        let model = &*semantics.model;
-        let valuations = semantics.offers[edge].count();
-        // Partners, the invariants of locations and priorities all make a step depend on bits outside its footprint.
-        let acts_alone =
-            model.edges[edge].sync.is_none() && semantics.constrained.is_empty() && model.priorities.is_none();
-        if !acts_alone || valuations > MOST_VALUATIONS || model.edges[edge].candidates.is_some() {
-            return false;
-        }
-        let touched = Touched::by(semantics, edge);
-        let Some(footprint) = Footprint::new(&touched) else { return false };
-        if valuations >= MANY_VALUATIONS && footprint.bits() >= WIDE_FOOTPRINT_BITS {
-            return false;
-        }
-
-        // A committed location holds back moves that do not read it.
-        let access = if semantics.may_commit.is_empty() { AccessMask::new(&touched) } else { AccessMask::EVERYTHING };
-        for valuation in 0..valuations as u32 {
-            self.first_masks.push(footprint.first_mask());
-            self.accesses.push(access);
-            self.moves.push(Move { footprint: footprint.clone(), edge, valuation });
-        }
-        true
-    }
-
     /// The bits of `state` that the move can touch, in one word.
     #[inline(always)]
     pub(super) fn gather<const WIDTH: usize>(&self, of_move: u32, state: &[u64]) -> u64 {
         if WIDTH == 1 {
-            state[0] & self.first_masks[of_move as usize]
+            state[0] & self.touches[of_move as usize]
         } else {
             self.moves[of_move as usize].footprint.gather(state)
         }
     }
 }
 
-/// The fields of the state that an edge can read, and those that it can write, its process's location among them.
-struct Touched {
-    read: Vec<Field>,
-    written: Vec<Field>,
+struct Planner<'a> {
+    semantics: &'a Semantics,
+    /// For each channel, the edges that may receive on it.
+    receivers: Map<CellId, Vec<EdgeId>>,
 }
 
-impl Touched {
-    fn by(semantics: &Semantics, edge: EdgeId) -> Touched {
-        let model = &*semantics.model;
-        let field = |cell: CellId| model.cells()[cell].is_in_state().then(|| semantics.layout.fields[cell]);
-        let mut accesses = model.accesses(edge);
-        accesses.writes.insert(model.processes[model.edges[edge].process].cell);
-        Touched {
-            read: accesses.reads.into_iter().filter_map(field).collect(),
-            written: accesses.writes.into_iter().filter_map(field).collect(),
+impl<'a> Planner<'a> {
+    fn new(semantics: &'a Semantics) -> Self {
+        let (model, mut receivers) = (&*semantics.model, Map::<_, Vec<_>>::default());
+        for (id, edge) in model.edges.iter_enumerated() {
+            let channels = edge.sync.iter().filter(|sync| !sync.sends).map(|sync| &sync.channel);
+            for channel in channels.flat_map(|channel| channel.candidates(model.cells())) {
+                receivers.entry(channel).or_default().push(id);
+            }
         }
+        Planner { semantics, receivers }
     }
-}
 
-/// The bits of one word that an edge can touch, and how far they are rotated to lie clear of the other words' bits.
-#[derive(Clone, Copy)]
-struct Piece {
-    word: u32,
-    rotation: u32,
-    mask: u64,
-}
-
-/// The bits that an edge can touch, laid side by side in one word.
-#[derive(Clone)]
-pub struct Footprint(SmallVec<[Piece; 1]>);
-
-impl Footprint {
-    /// `None` if no rotations were found that make them fit.
-    fn new(touched: &Touched) -> Option<Footprint> {
-        let mut fields: Vec<Field> = touched.read.iter().chain(&touched.written).copied().collect();
-        fields.sort_by_key(|field| field.word);
-
-        let mut pieces = SmallVec::new();
-        let mut occupied = 0;
-        for same_word in fields.chunk_by(|a, b| a.word == b.word) {
-            let mask = same_word.iter().fold(0, |mask, field| mask | field.bits());
-            let rotation = (0..u64::BITS).find(|&rotation| mask.rotate_left(rotation) & occupied == 0)?;
-            occupied |= mask.rotate_left(rotation);
-            pieces.push(Piece { word: same_word[0].word, rotation, mask });
+    /// The moves that begin with `edge`. `None` if their results cannot be cached.
+    fn moves(&self, edge: EdgeId) -> Option<Vec<Move>> {
+        let model = &*self.semantics.model;
+        let may_fault = |code: Node| matches!(code, Node::Expr(expr) if expr.may_fault(model.cells()));
+        let Some(sync) = &model.edges[edge].sync else { return self.moves_with(edge, &[], None) };
+        if !sync.sends {
+            // An index of a channel may be out of bounds.
+            let is_safe = sync.channel.fixed().is_some() && !model.edges[edge].conditions().any(may_fault);
+            return if is_safe { Some(Vec::new()) } else { self.moves_with(edge, &[], None) };
         }
-        Some(Footprint(pieces))
-    }
 
-    fn bits(&self) -> u32 {
-        self.0.iter().map(|piece| piece.mask.count_ones()).sum()
-    }
-
-    /// The whole footprint, if a state is one word.
-    fn first_mask(&self) -> u64 {
-        self.0[0].mask
-    }
-
-    #[inline(always)]
-    fn gather(&self, state: &[u64]) -> u64 {
-        self.0
-            .iter()
-            .fold(0, |bits, piece| bits | (state[piece.word as usize] & piece.mask).rotate_left(piece.rotation))
-    }
-
-    /// Flips the bits `flips` of `state`, which are laid out as by `gather`.
-    #[inline(always)]
-    pub fn flip(&self, state: &mut [u64], flips: u64) {
-        for piece in &self.0 {
-            state[piece.word as usize] ^= flips.rotate_right(piece.rotation) & piece.mask;
+        let receivers = self.receivers_of(edge)?;
+        if sync.broadcast {
+            // The step is one only if no process has a choice of how to take part.
+            let mut sources = Set::default();
+            let is_one_step = |&receiver: &EdgeId| {
+                model.edges[receiver].bound.is_empty() && sources.insert(model.edges[receiver].source)
+            };
+            return receivers.iter().all(is_one_step).then(|| self.moves_with(edge, &receivers, None))?;
         }
-    }
-}
-
-/// The bits that a move can touch and those that it can write, with all words folded into one. Folding can only make
-/// moves seem to interfere.
-#[derive(Clone, Copy)]
-pub struct AccessMask {
-    touches: u64,
-    writes: u64,
-}
-
-impl AccessMask {
-    pub const EVERYTHING: AccessMask = AccessMask { touches: u64::MAX, writes: u64::MAX };
-
-    fn new(touched: &Touched) -> AccessMask {
-        /// Odd, so that the first bits of different words, which are the most used, fall on different bits.
-        const ROTATION_PER_WORD: u32 = 23;
-        let folded = |fields: &[Field]| {
-            fields.iter().fold(0, |bits, field| bits | field.bits().rotate_left(ROTATION_PER_WORD * field.word))
-        };
-        let writes = folded(&touched.written);
-        AccessMask { touches: writes | folded(&touched.read), writes }
+        let mut moves = Vec::new();
+        for &receiver in &receivers {
+            for valuation in 0..self.semantics.offers[receiver].count() {
+                moves.extend(self.moves_with(edge, &[receiver], Some(Valued(receiver, valuation)))?);
+            }
+        }
+        if moves.is_empty() { self.moves_with(edge, &[], None) } else { Some(moves) }
     }
 
-    #[inline(always)]
-    pub fn commutes_with(self, other: AccessMask) -> bool {
-        (self.writes & other.touches) | (other.writes & self.touches) == 0
+    /// The edges of other processes that may receive what `sender` sends, unless they are too many or are sampled.
+    fn receivers_of(&self, sender: EdgeId) -> Option<Vec<EdgeId>> {
+        let (model, offers) = (&*self.semantics.model, &self.semantics.offers);
+        let channels = model.edges[sender].sync.as_ref()?.channel.candidates(model.cells());
+        let (mut receivers, mut ways) = (Vec::new(), 0_u64);
+        for &receiver in channels.iter().filter_map(|channel| self.receivers.get(channel)).flatten() {
+            if model.edges[receiver].process != model.edges[sender].process && !receivers.contains(&receiver) {
+                ways = ways.saturating_add(offers[receiver].count());
+                let is_listed =
+                    offers[receiver].precision().is_complete() && model.edges[receiver].candidates.is_none();
+                (ways <= MOST_RECEIVERS && is_listed).then(|| receivers.push(receiver))?;
+            }
+        }
+        Some(receivers)
+    }
+
+    /// A move for each valuation of `edge`, in which the edges `others` may take part.
+    fn moves_with(&self, edge: EdgeId, others: &[EdgeId], receiver: Option<Valued>) -> Option<Vec<Move>> {
+        let (model, valuations) = (&*self.semantics.model, self.semantics.offers[edge].count());
+        let most_valuations = if others.is_empty() { MOST_VALUATIONS } else { MANY_VALUATIONS };
+        if valuations > most_valuations || model.edges[edge].candidates.is_some() {
+            return None;
+        }
+        let footprint = Arc::new(Footprint::new(&Touched::by(self.semantics, [edge].iter().chain(others)))?);
+        // A synchronised step that misses the cache costs several times what it costs the stepper.
+        if (valuations >= MANY_VALUATIONS || !others.is_empty()) && footprint.bits() >= WIDE_FOOTPRINT_BITS {
+            return None;
+        }
+        let of_valuation = |valuation| Move { footprint: footprint.clone(), first: Valued(edge, valuation), receiver };
+        Some((0..valuations).map(of_valuation).collect())
     }
 }

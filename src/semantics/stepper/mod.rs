@@ -130,6 +130,16 @@ impl<'a> Stepper<'a> {
         self.run_all(state, joined, keep)
     }
 
+    /// The same, not yet run.
+    pub(super) fn joined_matching(
+        &mut self,
+        from: Source,
+        pattern: impl Fn(EdgeId, &Edge) -> Option<Pattern>,
+    ) -> Result<Vec<Joined>> {
+        let listing = |id, edge: &Edge| pattern(id, edge).map_or(Listing::Nothing, Listing::Matching);
+        self.joined_among(from, None::<std::iter::Empty<_>>, listing)
+    }
+
     fn run_all(&mut self, state: &[u64], joined: Vec<Joined>, keep: impl Fn(&[Part]) -> bool) -> Result<Vec<Step>> {
         let mut steps = Vec::new();
         for joined in joined {
