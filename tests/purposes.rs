@@ -378,7 +378,10 @@ fn a_purpose_can_ask_for_a_time() {
         &lamp(&["output(light) && light.level == dark && old(since_press) == 12 && !edge(switch_off)"]),
         "",
     );
-    assert!(lines.iter().any(|line| line.starts_with("light(dark)! in [10, 12)") && !line.ends_with("pass")), "{lines:?}");
+    assert!(
+        lines.iter().any(|line| line.starts_with("light(dark)! in [10, 12)") && !line.ends_with("pass")),
+        "{lines:?}"
+    );
     assert!(lines.contains(&"light(dark)! at 12 -> pass".to_owned()), "{lines:?}");
 
     let folder = lamp(&[]);
@@ -489,7 +492,8 @@ fn a_purpose_can_name_silence() {
     folder
         .write("p.toml", sequence(&["quiet && output(answer)"]))
         .run("synthesize m.toml p.toml")
-        .exits(1).says("unknown");
+        .exits(1)
+        .says("unknown");
 }
 
 #[test]
@@ -498,7 +502,8 @@ fn silence_fires_no_rule_that_does_not_name_it() {
         { from = 'start', to = 'rung', when = 'input(ring)' },
         { from = 'rung', to = 'a', when = '!input(hang_up) && !output(answer) && !input(ring)' },
         { from = 'rung', to = 'rung', when = 'quiet' }]";
-    let model = DOORBELL.replace(r#"{ input = "ring", to = "talking", output = "answer" },"#, "").replace("\"talking\", ", "");
+    let model =
+        DOORBELL.replace(r#"{ input = "ring", to = "talking", output = "answer" },"#, "").replace("\"talking\", ", "");
     folder(&model, purpose).run("synthesize m.toml p.toml").exits(1).says("unreachable");
 }
 

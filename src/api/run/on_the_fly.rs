@@ -6,13 +6,16 @@ use super::RunOptions;
 use super::job::Job;
 use crate::api::coverage::Coverage;
 use crate::api::options::{DENOMINATOR_TIME, SEARCH_TIME};
+use crate::api::synthesize;
 use crate::base::budget::{Budget, Cut};
 use crate::base::error::{Error, Result};
 use crate::conform::drive::follow::Following;
-use crate::conform::drive::pursue::Pursuit;
+use crate::conform::drive::pursue::{self, Pursuit};
 use crate::conform::drive::session::Session;
 use crate::conform::drive::steer::Steering;
-use crate::conform::drive::{real_time, script, suite_file};
+use crate::conform::drive::{branching, real_time, script, suite_file};
+use crate::conform::purpose::case::TestCase;
+use crate::conform::purpose::select::Shape;
 use crate::conform::purpose::view::View;
 use crate::criteria::replay::Replayer;
 use crate::criteria::tokens::ItemId;
@@ -58,7 +61,14 @@ impl<'a> Search<'a> {
         let (coverage, analysis) = (job.coverage, &self.analysis);
         let (model, observer, seed) = (coverage.model(), coverage.observer(), coverage.options.seed);
         let budget = coverage.options.budget(SEARCH_TIME);
+        if let Some(case) = self.timed_case(job, &budget)? {
+            let play = |session: &mut Session, name: &str| branching::play(session, name, &case, job.pace(), &budget);
+            let is_stranded = pursue::repeat(session, job.options.attempts, &budget, play)?.is_stranded;
+            job.is_stranded.store(is_stranded && coverage.options.postamble, Relaxed);
+            return Ok(None);
+        }
         if model.is_timed() {
+            job.is_stranded.store(coverage.options.postamble, Relaxed);
             return self.plan_and_play(job, session, &budget);
         }
         if job.options.pursue {
@@ -80,6 +90,19 @@ impl<'a> Search<'a> {
         }
         let mut steering = Steering::new(coverage.semantics(), observer, &analysis.feasible_items(), analysis, seed)?;
         Ok(steering.play(session, &budget)?.or(self.planning_cut))
+    }
+
+    /// The test case for a purpose on a model with clocks, if one is found in a part of the run's time. A test case has
+    /// slots where the system has its own names, so it cannot serve for a model with those.
+    fn timed_case(&self, job: &Job, budget: &Budget) -> Result<Option<TestCase>> {
+        let model = job.coverage.model();
+        if !job.options.pursue || !model.is_timed() || model.cells().iter().any(|cell| cell.ty.mentions_names()) {
+            return Ok(None);
+        }
+        match synthesize::select(job.coverage, &self.analysis, Shape::Controllable, &budget.part(4)) {
+            Err(error) if error.is_limit() => Ok(None),
+            selection => Ok(selection?.case),
+        }
     }
 
     /// In real time there is no pause to plan in, so whole tests are planned for what is uncovered, round after round.

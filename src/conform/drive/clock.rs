@@ -27,6 +27,15 @@ impl Pace {
         Duration::from_nanos(nanoseconds.min(MAX_WAIT_TIME.as_nanos()) as u64)
     }
 
+    pub fn ticks(self, length: Duration) -> i64 {
+        (length.as_nanos() * Time::TICKS_PER_UNIT as u128 / self.unit.as_nanos().max(1)) as i64
+    }
+
+    /// Whether waiting costs no real time.
+    pub fn is_virtual(self) -> bool {
+        self.is_simulated
+    }
+
     /// The pace of a system whose clock gives this `reading`. A `tolerance` that the user has set wins.
     pub fn of_clock(self, reading: ClockReading, tolerance: Option<Time>) -> Result<Pace> {
         let own = time_of(reading.tolerance, "tolerance")?;

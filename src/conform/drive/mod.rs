@@ -6,6 +6,7 @@
 //! for a program that speaks the line protocol.
 
 pub mod adapter;
+pub mod branching;
 pub mod clock;
 mod detour;
 pub mod follow;

@@ -72,6 +72,16 @@ pub trait Player<'s, 'a> {
         Ok(false)
     }
 
+    /// With clocks, the time since the test began, in ticks.
+    fn now(&self) -> i64 {
+        0
+    }
+
+    /// Lets time pass, and tells whether it has reached `time` with no output.
+    fn wait_until(&mut self, _time: i64) -> Result<bool> {
+        Ok(true)
+    }
+
     /// Hears the rest of an answer, so that the monitor's runs are those of this moment.
     fn settle(&mut self) -> Result<()> {
         Ok(())

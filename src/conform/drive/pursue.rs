@@ -163,6 +163,6 @@ fn is_covered(session: &Session) -> bool {
 }
 
 /// Whether at least some of the runs that explain the test have reached the purpose.
-fn may_be_covered(session: &Session) -> bool {
+pub(super) fn may_be_covered(session: &Session) -> bool {
     is_covered(session) || session.runs().possible().next().is_some()
 }

@@ -27,24 +27,32 @@ const DETOUR_TIME: Duration = Duration::from_secs(30);
 
 /// Leaves the test open.
 pub fn play(session: &mut Session, script: &Script, pace: Pace, following: Following) -> Result<()> {
-    let early = session.reset(&script.name)?;
-    let (early, mut interpreter) = (session.checked(early)?, Interpreter::new(session.model));
-    // The outputs of the reset count as at time 0.
-    for output in &early {
-        session.note(output.clone().at(Time::default()))?;
-    }
-
-    let clock = Clock::start(session.system, pace)?;
-    let (began, exchanges) = (clock.began, exchanges(script));
-    let last_detour = began + MAX_WAIT_TIME.min(2 * pace.length(script.last_time())) + DETOUR_TIME;
-    let mut player = RealTime { session, pace, clock, last_happened: began, last_detour, pending: VecDeque::new() };
+    let (exchanges, mut interpreter) = (exchanges(script), Interpreter::new(session.model));
+    let (mut player, early) = begin(session, script, pace)?;
     let opening = player.hear(&exchanges[0], 0, early, &mut interpreter)?;
     follow::play(&mut player, script, &exchanges, opening, interpreter, following)?;
     if player.session.is_over() { Ok(()) } else { player.end(script) }
 }
 
+/// Resets the system for `script`, and gives the outputs of the reset too. They count as at time 0.
+pub fn begin<'p, 's, 'a>(
+    session: &'p mut Session<'s, 'a>,
+    script: &Script,
+    pace: Pace,
+) -> Result<(RealTime<'p, 's, 'a>, Vec<Event>)> {
+    let early = session.reset(&script.name)?;
+    let early = session.checked(early)?;
+    for output in &early {
+        session.note(output.clone().at(Time::default()))?;
+    }
+
+    let clock = Clock::start(session.system, pace)?;
+    let last_detour = clock.began + MAX_WAIT_TIME.min(2 * pace.length(script.last_time())) + DETOUR_TIME;
+    Ok((RealTime { session, pace, last_happened: clock.began, clock, last_detour, pending: VecDeque::new() }, early))
+}
+
 /// Plays one test.
-struct RealTime<'p, 's, 'a> {
+pub struct RealTime<'p, 's, 'a> {
     session: &'p mut Session<'s, 'a>,
     pace: Pace,
     clock: Clock,
@@ -98,6 +106,14 @@ impl<'s, 'a> Player<'s, 'a> for RealTime<'_, 's, 'a> {
         let output = self.await_planned_output(self.clock.now())?;
         self.last_happened = self.clock.now();
         self.settle().map(|()| output.is_some())
+    }
+
+    fn now(&self) -> i64 {
+        self.pace.ticks(self.clock.now() - self.clock.began)
+    }
+
+    fn wait_until(&mut self, time: i64) -> Result<bool> {
+        Ok(self.listen(self.clock.began + self.pace.length(time))?.is_none())
     }
 
     fn settle(&mut self) -> Result<()> {

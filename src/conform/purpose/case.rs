@@ -66,6 +66,15 @@ impl Template {
         self.action == message.action && pairs.all(|(own, value)| own.value().is_none_or(|own| own == *value))
     }
 
+    /// The input that it is where the variables have these values.
+    pub fn sent(&self, of_variable: &dyn Fn(Variable) -> i64) -> Message {
+        let value = |argument: &Argument| match argument {
+            Argument::Computed(formula) => formula.value(of_variable),
+            _ => argument.value().unwrap_or_default(),
+        };
+        Message { action: self.action, arguments: self.arguments.iter().map(value).collect() }
+    }
+
     /// The values of the arguments, with 0 for each that has none.
     pub fn values(&self) -> Values {
         self.arguments.iter().map(|argument| argument.value().unwrap_or_default()).collect()
@@ -138,6 +147,14 @@ impl Label {
 
     pub fn arguments(&self) -> &[Argument] {
         self.template().map_or(&[], |template| &template.arguments)
+    }
+
+    /// The variables that it binds, each with its value in `output`.
+    pub fn bindings(&self, output: &Message) -> impl Iterator<Item = (Variable, i64)> {
+        self.arguments().iter().zip(&output.arguments).filter_map(|(argument, &value)| match argument {
+            Argument::Bound(variable) => Some((*variable, value)),
+            _ => None,
+        })
     }
 
     /// The time of an input or a silence.

@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
-use super::case::{Argument, Event, Label, Standing, TestCase};
+use super::case::{Event, Label, Standing, TestCase};
 use super::formula::Variable;
 use super::window::Window;
 use crate::api::coverage::Coverage;
@@ -73,11 +73,7 @@ impl Player<'_> {
         };
 
         self.try_outputs(play, (play.now..end).step_by(HALF as usize));
-        let value = |argument: &Argument| match argument {
-            Argument::Computed(formula) => formula.value(&|variable| play.variables[&variable]),
-            _ => argument.value().unwrap(),
-        };
-        let message = Message { action: input.action, arguments: input.arguments.iter().map(value).collect() };
+        let message = input.sent(&|variable| play.variables[&variable]);
         let ready = self.after(&play.runs, Sign::End, end);
         if ready.is_empty() {
             self.found.lax.get_or_insert(format!("{} and silence", play.story));
@@ -120,11 +116,7 @@ impl Player<'_> {
                 }
                 None => label.is_quiet(),
             };
-            for (argument, &value) in label.arguments().iter().zip(output.iter().flat_map(|own| &own.arguments)) {
-                if let Argument::Bound(variable) = argument {
-                    next.variables.insert(*variable, value);
-                }
-            }
+            next.variables.extend(output.into_iter().flat_map(|output| label.bindings(output)));
             fits && label.condition.as_ref().is_none_or(|own| own.value(&|variable| next.variables[&variable]) != 0)
         });
         let standing = taken.map_or(Standing::Final(Verdict::Fail), |&(_, target)| self.case.states[target].standing);
