@@ -206,13 +206,39 @@ impl Writer<'_, '_> {
         Some(match operator {
             Binary::BitAnd if are_conditions => Formula::And([left, right].into()),
             Binary::BitOr if are_conditions => Formula::Or([left, right].into()),
-            Binary::Less if matches!(left, Formula::Number(_)) => Formula::binary(Binary::Greater, right, left),
+            Binary::Less if matches!(left, Formula::Number(_)) => folded(Binary::Greater, right, left),
             Binary::Min | Binary::Max => {
                 let beats = if operator == Binary::Min { Binary::Less } else { Binary::Greater };
                 Formula::Choice([Formula::binary(beats, left.clone(), right.clone()), left, right].into())
             }
             Binary::Without | Binary::MemberOf => return None,
-            _ => Formula::binary(operator, left, right),
+            _ => folded(operator, left, right),
         })
     }
+}
+
+/// The operation, with a number that is added on its left moved over to a number on its right.
+fn folded(operator: Binary, left: Formula, right: Formula) -> Formula {
+    let signed = |operator, number: i64| match operator {
+        Binary::Add => Some(number),
+        Binary::Subtract => number.checked_neg(),
+        _ => None,
+    };
+    let fold = || {
+        let (Formula::Binary(inner, operands), &Formula::Number(number)) = (&left, &right) else { return None };
+        let [rest, Formula::Number(added)] = &**operands else { return None };
+        let (rest, added) = (rest.clone(), signed(*inner, *added)?);
+        if operator.is_comparison() {
+            return Some(Formula::binary(operator, rest, Formula::Number(number.checked_sub(added)?)));
+        }
+        Some(match added.checked_add(signed(operator, number)?)? {
+            0 => rest,
+            sum => Formula::binary(
+                if sum > 0 { Binary::Add } else { Binary::Subtract },
+                rest,
+                Formula::Number(sum.checked_abs()?),
+            ),
+        })
+    };
+    fold().unwrap_or_else(|| Formula::binary(operator, left, right))
 }

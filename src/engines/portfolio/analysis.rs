@@ -61,13 +61,16 @@ impl<'a> Analysis<'a> {
         if let Some(fault) = self.problem.observer.fault(item) {
             return self.faults.of.get(fault).map_or(Feasibility::Unknown, |finding| finding.feasibility());
         }
-        let observer = &self.problem.observer;
-        let needs_silence = || observer.criteria_with_silence().any(|own| own == observer.criterion_of(item));
         match self.in_the_file(self.feasibility_in_the_model(item), self.needs_dead_edge(item)) {
-            // The engines follow steps, and so miss what a purpose reaches by silence.
-            Feasibility::Infeasible(_) if observer.is_purpose_item(item) && needs_silence() => Feasibility::Unknown,
+            Feasibility::Infeasible(_) if self.may_need_silence(item) => Feasibility::Unknown,
             feasibility => feasibility,
         }
+    }
+
+    /// The engines follow steps, and so miss what a purpose reaches by silence.
+    pub(super) fn may_need_silence(&self, item: ItemId) -> bool {
+        let observer = &self.problem.observer;
+        observer.is_purpose_item(item) && observer.criteria_with_silence().any(|own| own == observer.criterion_of(item))
     }
 
     /// Where the model under-approximates its file, only the dead edges that its reader knows of count as proved.

@@ -367,7 +367,9 @@ impl<'a, 'b> Schedule<'a, 'b> {
             Aim::Items => {
                 let may_have_more_items = self.problem.observer.is_open() && !analysis.exploration.is_exhaustive();
                 may_have_more_items
-                    || self.items_to_settle().any(|item| analysis.feasibility(item) == Feasibility::Unknown)
+                    || self.items_to_settle().any(|item| {
+                        analysis.feasibility(item) == Feasibility::Unknown && !analysis.may_need_silence(item)
+                    })
             }
             // The search alone has done its job once it has no step left to try, and otherwise it tells its own limit.
             Aim::StateSpace if !self.has_run_solver => false,

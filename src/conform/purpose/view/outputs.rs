@@ -167,18 +167,17 @@ impl View<'_> {
             })));
         }
 
-        let mut watched = OrderedSet::default();
+        let (known, mut watched) = (self.knowledge(closed), OrderedSet::default());
         for run in after.iter() {
             let projected = self.animator().project_on_variables(&run.store)?;
-            let condition = self.writable(projected.condition);
-            is_exact &= projected.is_exact && condition.1;
-            watched.insert(condition.0);
+            let (condition, is_whole) = self.writable(projected.condition);
+            is_exact &= projected.is_exact && is_whole;
+            watched.insert(self.animator().shortened(condition, known)?);
         }
         let is_allowed = self.animator().terms.any(watched.iter().copied());
-        let is_alone = watched.len() == 1;
         watched.extend(self.hinted_conditions(&label, &variables));
 
-        let (known, watched) = (self.knowledge(closed), Vec::from_iter(watched));
+        let watched = Vec::from_iter(watched);
         let Animator { terms, decider, .. } = self.animator();
         let cases = decider.cases(terms, &[known, is_allowed], &watched, WIDE as usize).ok_or_else(too_many_cases)?;
         let mut cases = Vec::from_iter(
@@ -193,7 +192,7 @@ impl View<'_> {
             let terms = &mut self.animator().terms;
             let parts = Vec::from_iter(watched.iter().zip(outcomes).map(|(&part, holds)| terms.is(part, holds)));
             let condition = terms.all(parts);
-            let after = if is_alone && watched.len() == 1 { after.clone() } else { self.meeting(&after, condition)? };
+            let after = if watched.len() == 1 { after.clone() } else { self.meeting(&after, condition)? };
             let label = Label { condition: self.as_condition(condition, known)?, ..label.clone() };
             moves.extend((!after.is_empty()).then_some(Move {
                 label,
