@@ -69,6 +69,12 @@ pub const FAULTS: usize = 4_000_000;
 pub const FAULTY_EDGES: usize = 2_000_000;
 /// States that a faulty system, or the model beside it, may pass in answer to one input or wait.
 pub const FAULT_RUNS: usize = 20_000;
+/// Steps that are tried to find where the machine of a refined output cannot finish.
+pub const REFINEMENT_STEPS: u64 = 1 << 18;
+/// Steps of a larger machine, for one output, in loops that are not sure to end.
+pub const REFINEMENT_TURNS: i64 = 1_000;
+/// Outputs that one loop sends in a step, from the first refined one on.
+pub const QUEUED_OUTPUTS: usize = 32;
 /// Steps in all the walks of a statistical suite.
 pub const RANDOM_STEPS: u64 = 2_000_000;
 /// States of a model that is unfolded for a complete suite.

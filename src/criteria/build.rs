@@ -13,7 +13,7 @@ use super::scenario::Unfold;
 use super::static_tokens::{self, StaticTokens};
 use super::tokens::{ItemId, LiveId, ObserverLocationId, Token, TokenTable};
 use super::vocabulary::Vocabulary;
-use super::{Criterion, Observer, read, static_facts};
+use super::{Criterion, Observer, follow_ups, read, static_facts};
 use crate::base::error::{Error, Result};
 use crate::model::Model;
 use crate::model::behaviours::Behaviours;
@@ -53,6 +53,7 @@ impl Observer {
             criteria.push(Criterion { name, description, open: false, asks_queries, purpose_start });
         }
 
+        follow_ups::pass_over(&mut automaton, &mut checker)?;
         let Automaton { mut locations, disjuncts, .. } = automaton;
         let mut observer = Observer {
             detail: needed_detail(&model, &disjuncts),

@@ -46,6 +46,8 @@ predicates! {
     Absent = "" (),
     /// Holds in the step that begins a test. Only the rules of scenarios use it.
     Begins = "" (),
+    /// Holds in a step that only carries out an abstract one, under a refinement.
+    FollowsUp = "" (),
 }
 
 /// A kind of thing in a model, over which a parameter can range.

@@ -20,6 +20,7 @@ pub mod definition;
 pub mod document;
 pub mod facts;
 pub mod filter;
+mod follow_ups;
 pub mod follower;
 pub mod label;
 mod matcher;

@@ -39,7 +39,7 @@ impl<'a> StepView<'a> {
             }
         }
         if observer.detail.arguments {
-            for message in &frame.log.messages {
+            for message in frame.log.observed_messages() {
                 view.set_arguments(terms, message, message.when);
             }
         }
@@ -72,7 +72,7 @@ impl<'a> StepView<'a> {
 
         let mut turns = Vec::new();
         let mut is_followed = FALSE;
-        for message in frame.log.messages.iter().rev() {
+        for message in frame.log.observed_messages().rev() {
             let mut alone =
                 StepView { facts: OrderedMap::default(), arguments: Map::default(), after: &frame.before, ..self };
             alone.add_message(terms, message, TRUE);

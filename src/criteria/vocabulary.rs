@@ -55,7 +55,7 @@ pub struct Vocabulary {
 impl Vocabulary {
     pub fn new(model: Arc<Model>, behaviours: Arc<Behaviours>) -> Self {
         let edges = model.visible_edges().map(|(id, _)| id).collect();
-        let variables = model.variables().map(|(id, _)| id).collect();
+        let variables = model.written_variables().map(|(id, _)| id).collect();
         let values = small_values(&model);
         let mut vocabulary = Vocabulary {
             branches: Branches::of(&model),
@@ -82,7 +82,7 @@ impl Vocabulary {
         match domain {
             Domain::Edge => model.visible_edges().map(|(_, edge)| edge.name.clone()).collect(),
             Domain::Location => model.locations.iter().map(|location| location.name.clone()).collect(),
-            Domain::Variable => model.variables().map(|(_, cell)| cell.name.clone()).collect(),
+            Domain::Variable => model.written_variables().map(|(_, cell)| cell.name.clone()).collect(),
             Domain::Process => {
                 let name = |own: &String| if own.is_empty() { model.name.clone() } else { own.clone() };
                 model.processes.iter().map(|process| name(&process.name)).collect()
@@ -124,7 +124,7 @@ impl Vocabulary {
         self.edges.positions[edge].map(i64::from)
     }
 
-    /// The fact that a step has `action`. `None` for a concrete input of a refinement, which observers do not see.
+    /// The fact that a step has `action`. `None` for a concrete action of a refinement, which observers do not see.
     pub fn action(&self, action: ActionId) -> Option<Fact> {
         let (predicate, position) = match self.inputs.positions[action] {
             Some(input) => (Predicate::Input, input),
@@ -166,7 +166,8 @@ impl Vocabulary {
             }
             (Predicate::Has, None) => self.small_variables.iter().map(has).collect(),
             _ => {
-                let (number, _) = self.states.lock().expect("no holder panics").insert_full(state.into());
+                let (number, _) =
+                    self.states.lock().expect("no holder panics").insert_full(semantics.followed_up(state));
                 smallvec![Fact::new(predicate, &[number as i64])]
             }
         }
@@ -181,6 +182,9 @@ impl Vocabulary {
         };
         match effect {
             Effect::Edge(edge) => {
+                if self.model.edges[edge].is_follow_up() {
+                    add(Predicate::FollowsUp, &[]);
+                }
                 add(Predicate::Edge, &[self.edge(edge)]);
                 add(Predicate::Moves, &[self.edge(edge).map(|_| i64::from(self.model.edges[edge].process.0))]);
             }
@@ -283,7 +287,7 @@ fn branch_fact(positions: [usize; 2]) -> Fact {
 
 fn observed_actions(model: &Model, direction: Direction) -> Numbering<ActionId> {
     let actions = &model.program().actions;
-    let is_observed = |&id: &ActionId| actions[id].direction == direction && !model.is_concrete_input(id);
+    let is_observed = |&id: &ActionId| actions[id].direction == direction && !model.is_concrete(id);
     let ids = (0..actions.len()).map(ActionId::from).filter(is_observed);
     Numbering::new(ids.collect(), actions.len())
 }
@@ -292,7 +296,12 @@ fn observed_actions(model: &Model, direction: Direction) -> Numbering<ActionId> 
 fn small_types(model: &Model) -> impl Iterator<Item = (usize, &Type)> {
     // A slot that is not in use has no value, whatever its cell holds.
     let is_small = |(_, cell): &(usize, &Cell)| cell.ty.count() <= MAX_SMALL_VALUES && cell.slot.is_none();
-    model.variables().map(|(_, cell)| cell).enumerate().filter(is_small).map(|(position, cell)| (position, &cell.ty))
+    model
+        .written_variables()
+        .map(|(_, cell)| cell)
+        .enumerate()
+        .filter(is_small)
+        .map(|(position, cell)| (position, &cell.ty))
 }
 
 /// The domain `value`: the integers in order, and then all else.

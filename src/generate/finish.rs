@@ -33,6 +33,8 @@ impl<'a> Finisher<'a> {
         if self.budget.cut(0).is_some() {
             return Ok(false);
         }
+        let end = self.replayer.follow(test)?.end.state.state;
+        test.extend(self.replayer.stepper().follow_ups(&end)?.into_iter().map(|step| step.choice));
         let body = self.replayer.follow(test)?;
         let last_observed = self.observe_on_the_way(test, &body, inputs)?;
 
@@ -80,7 +82,9 @@ impl<'a> Finisher<'a> {
         let model = &*self.replayer.semantics.model;
         let mut covered: Set<ItemId> = Set::default();
         let new_items = body.items.iter().filter(|&&(item, _)| covered.insert(item));
-        let covering_lengths: Set<usize> = new_items.map(|&(_, length)| length).collect();
+        let is_settled = |&length: &usize| !self.replayer.semantics.needs_follow_up(&body.positions[length].state);
+        let settled = |&(_, length): &(ItemId, usize)| (length..body.positions.len()).find(is_settled);
+        let covering_lengths: Set<usize> = new_items.filter_map(settled).collect();
 
         let (mut observed, mut last_observed) = (test[..self.preamble].to_vec(), self.preamble);
         for (length, step) in (1..).zip(&body.steps).skip(self.preamble) {

@@ -136,7 +136,7 @@ impl<'a> Caller<'_, 'a> {
     }
 
     fn refinement(&self) -> Option<&'a Refinement> {
-        self.model().refinements.iter().find(|refinement| refinement.input == self.input)
+        self.model().refined_inputs.iter().find(|refinement| refinement.action == self.input)
     }
 
     /// The calls of a refined input, each by the fewest concrete inputs, as far as a short search finds them.
@@ -147,10 +147,13 @@ impl<'a> Caller<'_, 'a> {
         while let Some((state, path)) = paths.get_index(expanded).filter(|_| tried < MOST_TRIED) {
             let (state, path) = (state.clone(), path.clone());
             expanded += 1;
-            let is_part = |id, edge: &Edge| edge.process == refinement.process || model.observed_input(id) == input;
+            let is_part = |id, edge: &Edge| {
+                edge.process == refinement.process || model.observed_input(id) == input || edge.sync.is_some()
+            };
             for joined in self.graph.stepper.offered_with(&state, is_part).unwrap_or_default() {
                 let Ok(Some(step)) = self.graph.stepper.run(&state, joined) else { continue };
                 let is_complete = step.choice.iter().any(|part| model.observed_input(part.edge) == input);
+                let is_concrete = model.edges[step.choice[0].edge].process == refinement.process;
                 let path = [&path[..], &[step.choice]].concat();
                 if is_complete {
                     let arguments =
@@ -161,7 +164,7 @@ impl<'a> Caller<'_, 'a> {
                         target: step.target,
                         answer: step.messages.to_vec(),
                     }));
-                } else {
+                } else if is_concrete {
                     tried += 1;
                     paths.entry(step.target).or_insert(path);
                 }
@@ -215,14 +218,25 @@ impl<'a> Caller<'_, 'a> {
     /// If `call` has no output, the system's own steps up to one belong to it, provided that the system has no choice in
     /// them and the model no clocks.
     fn answered(&mut self, call: Call) -> Call {
+        let call = self.followed_up(call);
         let (mut longer, most_steps) = (call.clone(), call.path.len() + MOST_STEPS_TO_ANSWER);
         while longer.answer.is_empty() && longer.path.len() < most_steps && !self.model().is_timed() {
             let steps = self.graph.stepper.steps_with_input(&longer.target, |input| input.is_none());
             let Ok([next]) = <[Step; 1]>::try_from(steps.unwrap_or_default()) else { break };
             longer.path.push(next.choice);
             (longer.target, longer.answer) = (next.target, next.messages.to_vec());
+            longer = self.followed_up(longer);
         }
         if longer.answer.is_empty() { call } else { longer }
+    }
+
+    fn followed_up(&mut self, mut call: Call) -> Call {
+        for step in self.graph.stepper.follow_ups(&call.target).unwrap_or_default() {
+            call.path.push(step.choice);
+            call.answer.extend(step.messages);
+            call.target = step.target;
+        }
+        call
     }
 }
 

@@ -53,6 +53,9 @@ impl Test {
         pause: Option<Pause>,
         margin: Time,
     ) -> Result<Test> {
+        if let Some(last) = steps.last() {
+            steps.extend(stepper.follow_ups(&last.target)?);
+        }
         if stepper.semantics.model.is_timed() {
             let Some(times) = schedule::schedule_with(stepper, &steps, pause, margin)? else {
                 return Err(Error::limit(format!("the test {name} needs times with more than six decimals")));

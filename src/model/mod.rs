@@ -55,7 +55,12 @@ pub struct Model {
     pub unobserved_broadcasts: Vec<String>,
     /// Each reachability query's text and its condition, which is known to pass the type checker.
     pub queries: Vec<(String, ast::Expr)>,
-    pub refinements: Vec<refinement::Refinement>,
+    pub refined_inputs: Vec<refinement::Refinement>,
+    pub refined_outputs: Vec<refinement::Refinement>,
+    /// Present if some output is refined.
+    pub output_queue: Option<refinement::OutputQueue>,
+    /// The variables that refinement has made up.
+    pub bookkeeping: Set<CellId>,
     /// The syntax of each process that a reader has handed over. Those that passes add come later, and have none.
     pub syntax: IndexVec<ProcessId, builder::ProcessSyntax>,
     /// A hidden initial location, whose edges choose the state that a run begins in. No count includes it or them.
@@ -152,12 +157,14 @@ pub struct Candidates {
 /// The code that passes have put around an edge's own.
 #[derive(Clone, Default)]
 struct AddedCode {
-    /// The guard as it was before refinement added conditions to it, if it did.
+    /// The guard as it was before refinement, if that has added any code.
     unrefined_guard: Option<Expr>,
     before_guard: Vec<Expr>,
     after_guard: Vec<Expr>,
     /// How many statements were put before the update.
     statements: usize,
+    abstract_input: Option<ActionId>,
+    is_follow_up: bool,
 }
 
 #[derive(Clone)]
@@ -191,6 +198,35 @@ impl Location {
 }
 
 impl Edge {
+    /// An edge from `location` to itself, with no code. Its decision has yet to be numbered.
+    fn bare_loop(name: String, process: ProcessId, location: LocationId, span: &Span) -> Edge {
+        Edge {
+            name,
+            process,
+            source: location,
+            target: location,
+            input: None,
+            bound: Vec::new(),
+            argument_count: 0,
+            candidates: None,
+            sync: None,
+            guard: Expr::constant(1, span),
+            is_else: false,
+            added: None,
+            decision: DecisionId(0),
+            update: Vec::new(),
+            tags: Vec::new(),
+            hidden: false,
+            can_preempt: false,
+            span: span.clone(),
+        }
+    }
+
+    /// Whether no pass has built on its channel. Refinement leaves a written one alone.
+    fn has_written_channel(&self) -> bool {
+        self.added.as_ref().is_none_or(|added| added.unrefined_guard.is_some())
+    }
+
     /// The guard to show to users and to split into cases: it lacks the conditions that refinement has added.
     pub fn written_guard(&self) -> &Expr {
         self.added.as_ref().and_then(|added| added.unrefined_guard.as_ref()).unwrap_or(&self.guard)
@@ -207,9 +243,11 @@ impl Edge {
     /// The outputs that the edge's text can send.
     pub fn possible_outputs(&self) -> Vec<ActionId> {
         let mut outputs = Vec::new();
-        for code in self.code() {
+        // What refinement puts before an update only tells observers of an input.
+        let opening = self.added.as_ref().filter(|added| added.unrefined_guard.is_some());
+        for code in self.update[opening.map_or(0, |added| added.statements)..].iter().map(Node::Stmt) {
             code.walk(&mut |node| {
-                if let Node::Stmt(Stmt::Emit(output)) = node {
+                if let Node::Stmt(Stmt::Emit(output) | Stmt::Relay(output, _)) = node {
                     outputs.push(*output);
                 }
             });
@@ -219,9 +257,13 @@ impl Edge {
 
     /// Makes the edge announce `action`, with these values for its parameters, before its update changes anything.
     fn send_first(&mut self, action: ActionId, arguments: Vec<(CellId, Expr)>) {
-        self.added.get_or_insert_default().statements += arguments.len() + 1;
         let assignments = arguments.into_iter().map(|(parameter, value)| Stmt::set(parameter, value, &self.span));
-        self.update.splice(0..0, assignments.chain([Stmt::Emit(action)]));
+        self.run_first(assignments.chain([Stmt::Emit(action)]).collect());
+    }
+
+    fn run_first(&mut self, statements: Vec<Stmt>) {
+        self.added.get_or_insert_default().statements += statements.len();
+        self.update.splice(0..0, statements);
     }
 
     /// The guard and the channel's indices.
@@ -266,7 +308,13 @@ impl Model {
         let named = |Whole { name, ty, at, .. }| {
             format!("{name}={}", ty.format_with(at.start, &|at| known(scalars[at]), &|at, ty| text(scalars[at], ty)))
         };
-        self.program().wholes(&scalars).map(named).collect()
+        let is_idle =
+            |cell: &CellId| self.bookkeeping.contains(cell) && known(*cell) == Some(self.cells()[*cell].initial);
+        self.program()
+            .wholes(&scalars)
+            .filter(|whole| !scalars[whole.at.clone()].iter().all(is_idle))
+            .map(named)
+            .collect()
     }
 
     /// For each location, the edges that end there.

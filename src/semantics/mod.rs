@@ -6,6 +6,7 @@
 pub mod clocks;
 pub mod effects;
 pub mod expander;
+mod follow_ups;
 pub mod joining;
 pub mod layout;
 mod machine;

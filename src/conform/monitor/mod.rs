@@ -18,6 +18,7 @@ mod places;
 mod ports;
 pub mod progress;
 pub mod query;
+mod refined_outputs;
 pub mod retrace;
 pub mod runs;
 mod silence;

@@ -61,6 +61,12 @@ impl Run {
         !self.pending.is_empty()
     }
 
+    /// `items`, with those that an abstract step has promised if the run is still within its outputs.
+    pub fn promising(&self, mut items: Items) -> Items {
+        unite(&mut items, &self.promised);
+        items
+    }
+
     /// The latest time in its test that the run can be at, in ticks.
     pub fn latest(&self) -> i64 {
         self.zone.get(test_row(&self.zone), 0).value()

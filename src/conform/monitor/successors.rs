@@ -229,7 +229,7 @@ impl<'a> Successors<'a> {
             zone: arrived.zone,
             tokens: advanced.tokens,
             pending: PendingOutputs::new(step.messages.iter().rev().cloned()),
-            promised: advanced.items,
+            promised: run.promising(advanced.items),
             names: run.names.clone(),
             store: SymbolicStore::default(),
             precision: run.precision,
@@ -260,7 +260,7 @@ impl<'a> Successors<'a> {
             store.pending.push(values);
         }
         let pending = PendingOutputs::new(pending.into_iter());
-        let (state, tokens, promised) = (branch.state, branch.tokens, branch.items.into());
+        let (state, tokens, promised) = (branch.state, branch.tokens, run.promising(branch.items.into()));
         let inside = Run { state, tokens, pending, promised, store, ..run.clone() };
 
         let mut entered = Vec::new();

@@ -272,7 +272,7 @@ impl OpenTest {
 
     fn reject_next(&mut self, shared: &mut Shared, observation: &Arc<Observation>, line: usize) -> Result<()> {
         let runs = (*self.current.runs).clone();
-        let lacks_output = runs.all_have_pending_output();
+        let lacks_output = shared.tracker.all_owe_output(&runs)?;
         self.reject(shared, Unexplained { observation: observation.clone(), line, runs, lacks_output }, None)
     }
 
@@ -347,9 +347,13 @@ impl OpenTest {
         if !self.settle_order(shared, Some(OUTPUT_UNDER_WAY))? {
             return Ok(());
         }
+        if shared.tracker.semantics.model.output_queue.is_some() {
+            let completed = shared.tracker.with_outputs_completed(&self.current.runs)?;
+            self.set_runs(shared, completed);
+        }
         let ends_in_timed_silence = self.history.recent().next_back().is_some_and(|(_, last)| last.is_timed_silence());
         let is_whole = if self.last_step_is_pinned || ends_in_timed_silence {
-            !self.current.runs.all_have_pending_output()
+            !shared.tracker.all_owe_output(&self.current.runs)?
         } else {
             shared.cache.can_fall_silent(&mut shared.tracker, &self.current)?
         };

@@ -138,8 +138,9 @@ impl<'a> Tracker<'a> {
         if run.has_pending_output() {
             return Ok(runs.add(run, gains.clone()).into_iter().collect());
         }
-        let gains = gains.with(&std::mem::take(&mut run.promised));
-        let (was_open, mut changed) = (!run.store.cells.is_empty(), SmallVec::new());
+        let is_over = !self.owes_output(&run);
+        let gains = if is_over { gains.with(&std::mem::take(&mut run.promised)) } else { gains.clone() };
+        let (was_open, mut changed) = (is_over && !run.store.cells.is_empty(), SmallVec::new());
         for run in self.completed(run)? {
             // Observer rules about states could not be applied while the state had unknown values.
             let is_decided = was_open && run.store.is_empty();

@@ -6,6 +6,7 @@ use crate::base::{Map, OrderedMap, grouped};
 use crate::criteria::symbolic::After;
 use crate::criteria::tokens::{ItemId, TokenSet};
 use crate::model::EdgeId;
+use crate::model::lang::code::Audience;
 use crate::model::lang::program::{ActionId, CellId};
 use crate::semantics::layout::State;
 use crate::semantics::step::{self, Choice, Step};
@@ -181,6 +182,7 @@ impl Animator<'_> {
         let messages = &step.frame.log.messages;
         let mut watched: Vec<Term> = messages.iter().map(|message| message.when).collect();
         watched.extend(step.after.tokens.values().chain(step.after.covers.values()));
+        watched.extend(model.output_queue.iter().flat_map(|queue| &queue.marks).map(|&cell| step.frame.after[cell]));
 
         if self.follower.is_some() {
             let narrow = model.variables().filter(|(_, cell)| cell.ty.count() <= MAX_SPLIT_VALUES);
@@ -220,7 +222,7 @@ impl Animator<'_> {
 
         let mut messages = Vec::new();
         for message in &frame.log.messages {
-            let is_shown = !model.program().abstract_inputs.contains(&message.action);
+            let is_shown = message.audience != Audience::Observers;
             if is_shown && case.solution.holds(terms, message.when) {
                 messages.push((message.action, case.simplified(terms, &message.arguments)));
             }

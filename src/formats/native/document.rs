@@ -69,10 +69,10 @@ pub struct Process {
     pub edge: Vec<Spanned<Edge>>,
 }
 
-/// A machine of concrete inputs that computes the arguments of an abstract one.
+/// A machine of concrete inputs that computes the arguments of an abstract one, or of concrete outputs that spell one out.
 #[derive(Deserialize)]
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
-#[serde(deny_unknown_fields, expecting = "a table: `[refine.INPUT]`")]
+#[serde(deny_unknown_fields, expecting = "a table: `[refine.ACTION]`")]
 pub struct Refine {
     pub initial: Option<Written>,
     /// A location, or a list of them.

@@ -31,10 +31,7 @@ pub fn read(source: &Arc<SourceFile>) -> Result<Model> {
 
     declare_globals(&file, &mut builder, &document)?;
     add_processes(&file, &mut builder, &mut document)?;
-    let mut refinements = Vec::new();
-    for (input, written) in document.refine {
-        refinements.push(refine::read(&file, &mut builder, &input, written)?);
-    }
+    let refinements = refine::read_all(&file, &mut builder, document.refine)?;
 
     let invariant = values::expression(&file, document.invariant.as_ref())?;
     passes::refine(builder.finish(source.stem(), invariant.as_ref())?, refinements)

@@ -226,7 +226,7 @@ fn refuse_choices(model: &Model, steps: &[(Step, ZoneState)]) -> Result<()> {
             let edge = &model.edges[step.choice[0].edge];
             let [one, other] = [first, step].map(|step| step::format_edges(model, &step.choice));
             let input = model.format_action(input.action, &input.arguments);
-            let is_in_refinement = model.refinements.iter().any(|refinement| refinement.process == edge.process);
+            let is_in_refinement = model.refinements().any(|refinement| refinement.process == edge.process);
             let help = "the concrete inputs of a refinement must decide its arguments, and where it is complete";
             return Err(refusal(edge, &format!("on `{input}` the system may choose `{one}` or `{other}`"))
                 .maybe_help(is_in_refinement.then(|| help.to_owned())));

@@ -115,6 +115,7 @@ impl<'a> Walk<'a> {
             if self.budget.cut(0).is_some() {
                 break;
             }
+            self.follow_up()?;
             let Some((step, arrived)) = self.draw()? else { break };
 
             let counts = step::cost(model, &step.choice) > 0;
@@ -126,6 +127,15 @@ impl<'a> Walk<'a> {
             }
         }
         Ok(false)
+    }
+
+    /// Carries out the rest of the last abstract step. How it spells out a refined output is up to the system.
+    fn follow_up(&mut self) -> Result<()> {
+        for step in self.zone_graph.stepper.follow_ups(&self.at.state)? {
+            self.at = self.zone_graph.after(&self.at, &step)?.expect("these steps take no time, and read no clock");
+            self.path.push(step.choice);
+        }
+        Ok(())
     }
 
     fn draw(&mut self) -> Drawn {

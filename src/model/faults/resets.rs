@@ -87,8 +87,8 @@ impl Uses {
 
 /// No code resets a single element of an array by mistake, and none can name a slot of `id[N]`.
 fn is_users_variable(model: &Model, process: ProcessId, cell: CellId) -> bool {
-    let cell = &model.cells()[cell];
+    let (id, cell) = (cell, &model.cells()[cell]);
     let is_opaque = cell.ty.as_opaque().is_some();
-    let is_made_up = model.syntax[process].template.bookkeeping.contains(&cell.name);
+    let is_made_up = model.syntax[process].template.bookkeeping.contains(&cell.name) || model.bookkeeping.contains(&id);
     !cell.name.contains('[') && !is_opaque && !is_made_up
 }

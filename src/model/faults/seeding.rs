@@ -98,7 +98,7 @@ impl<'a> Seeder<'a> {
         if let Some(code) = &widened {
             self.model.edges[id] = self.checked(id, &with_code(code.clone()))?;
         }
-        if written.environment.contains(&edge.process) {
+        if written.environment.contains(&edge.process) || edge.is_follow_up() {
             return Ok(());
         }
         self.note_calls(id, syntax)?;
@@ -118,7 +118,7 @@ impl<'a> Seeder<'a> {
             })?;
         }
         // A channel that a pass has built on stays as it is.
-        let syntax = &EdgeSyntax { sync: syntax.sync.clone().filter(|_| edge.added.is_none()), ..syntax.clone() };
+        let syntax = &EdgeSyntax { sync: syntax.sync.clone().filter(|_| edge.has_written_channel()), ..syntax.clone() };
         let list = |syntax| slips::list(syntax, &written.checker, process);
         let conditions = EdgeSyntax { update: Vec::new(), branches: Vec::new(), ..syntax.clone() };
         let in_conditions = list(&conditions).len();
@@ -285,7 +285,11 @@ impl<'a> Seeder<'a> {
         match checker.within(scope, |checker| check_edge(checker, owner, syntax, "", &self.written.computed_arguments))
         {
             Err(error) if is_too_much_code(&error) => Err(too_many("so much faulty code")),
-            own => Ok(with_added_code(own?, written)),
+            own => {
+                let mut own = own?;
+                self.written.output_queue.iter().for_each(|queue| queue.divert(&mut own.update));
+                Ok(with_added_code(own, written))
+            }
         }
     }
 }
@@ -315,6 +319,9 @@ fn with_added_code(own: Edge, written: &Edge) -> Edge {
     edge.guard =
         Expr::all([&added.before_guard[..], std::slice::from_ref(&own.guard), &added.after_guard].concat(), span);
     edge.update.splice(added.statements.., own.update.iter().cloned());
+    if let Some((sync, own)) = edge.sync.as_mut().zip(own.sync.as_ref()).filter(|_| written.has_written_channel()) {
+        sync.channel = own.channel.clone();
+    }
     let subscripts = edge.sync.iter_mut().flat_map(|sync| &mut sync.channel.subscripts);
     for condition in subscripts.map(|subscript| &mut subscript.index).chain([&mut edge.guard]) {
         analysis::rewrite(condition, &mut rename);

@@ -249,7 +249,9 @@ impl Lister<'_> {
     fn other_outputs(&self, output: &Expr) -> Vec<Expr> {
         let Some((name, arguments)) = output.as_call() else { return Vec::new() };
         let at = |kind| Expr { kind, span: output.span.clone() };
-        let actions = self.checker.program.actions.iter();
+        let program = &self.checker.program;
+        let actions = program.actions.iter_enumerated().filter(|(id, _)| !program.concrete_actions.contains(id));
+        let actions = actions.map(|(_, action)| action);
         let others = actions.filter(|action| action.direction == Direction::Output && action.name != name.text);
         let calls = others.filter_map(|other| {
             let callee = at(ExprKind::Quoted(other.name.clone()));

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::code::{Expr, ExprKind, Place, Stmt};
-use super::program::{CellId, Cells};
+use super::program::{ActionId, CellId, Cells};
 
 #[derive(Clone, Copy)]
 pub enum Node<'a> {
@@ -66,7 +66,7 @@ impl<'a> Node<'a> {
                 Stmt::While { condition, body } => {
                     [Node::Expr(condition)].into_iter().chain(statements(body)).collect()
                 }
-                Stmt::Return | Stmt::Emit(_) | Stmt::Tag(_) => Vec::new(),
+                Stmt::Return | Stmt::Emit(_) | Stmt::Relay(..) | Stmt::Tag(_) => Vec::new(),
             },
         }
     }
@@ -124,7 +124,7 @@ pub fn rewrite_all(statements: &mut [Stmt], change: &mut impl FnMut(&mut Expr)) 
                 rewrite(condition, change);
                 rewrite_all(body, change);
             }
-            Stmt::Return | Stmt::Emit(_) | Stmt::Tag(_) => {}
+            Stmt::Return | Stmt::Emit(_) | Stmt::Relay(..) | Stmt::Tag(_) => {}
         }
     }
 }
@@ -138,6 +138,29 @@ pub fn rewrite(expr: &mut Expr, change: &mut impl FnMut(&mut Expr)) {
         rewrite(operand, change);
     }
     change(expr);
+}
+
+/// Replaces each `Emit` within `statements` for whose output `replacement` gives a statement.
+pub fn replace_emits(statements: &mut [Stmt], replacement: &impl Fn(ActionId) -> Option<Stmt>) {
+    fn outside_blocks(statements: &mut [Stmt], replacement: &impl Fn(ActionId) -> Option<Stmt>) {
+        for statement in statements {
+            match statement {
+                &mut Stmt::Emit(output) => *statement = replacement(output).unwrap_or(Stmt::Emit(output)),
+                Stmt::If { then, otherwise, .. } => {
+                    outside_blocks(then, replacement);
+                    outside_blocks(otherwise, replacement);
+                }
+                Stmt::While { body, .. } => outside_blocks(body, replacement),
+                _ => {}
+            }
+        }
+    }
+    rewrite_all(statements, &mut |expr| {
+        if let ExprKind::Block(body, _) = &mut expr.kind {
+            outside_blocks(body, replacement);
+        }
+    });
+    outside_blocks(statements, replacement);
 }
 
 /// The cells that some code may read and write.

@@ -81,7 +81,17 @@ pub enum Stmt {
     Return,
     /// Sends the output, whose arguments are in its parameters' cells.
     Emit(ActionId),
+    /// What refinement puts in place of `Emit`, as observers and the trace do not then see the same.
+    Relay(ActionId, Audience),
     Tag(TagId),
+}
+
+/// Who learns of an action.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Audience {
+    Both,
+    Observers,
+    Trace,
 }
 
 impl Subscript {

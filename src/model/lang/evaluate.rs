@@ -1,6 +1,6 @@
 //! Runs checked code. A `Context` holds the values of the cells, and is told of everything else that the code does.
 
-use super::code::{Expr, ExprKind, Place, Stmt};
+use super::code::{Audience, Expr, ExprKind, Place, Stmt};
 use super::operators::Fault;
 use super::program::{ActionId, Cell, CellId, Cells, DecisionId, TagId};
 use crate::base::error::{Error, ErrorKind, Result};
@@ -17,7 +17,7 @@ pub trait Context {
         0
     }
 
-    fn emit(&mut self, _output: ActionId) {}
+    fn emit(&mut self, _action: ActionId, _audience: Audience) {}
 
     fn tag(&mut self, _tag: TagId) {}
 
@@ -240,7 +240,11 @@ impl<'a, C: Context> Evaluator<'a, C> {
                 Stmt::While { condition, body } => self.repeat(condition, body)?,
                 Stmt::Return => Flow::Returned,
                 Stmt::Emit(output) => {
-                    self.context.emit(*output);
+                    self.context.emit(*output, Audience::Both);
+                    Flow::Continues
+                }
+                Stmt::Relay(action, audience) => {
+                    self.context.emit(*action, *audience);
                     Flow::Continues
                 }
                 Stmt::Tag(tag) => {

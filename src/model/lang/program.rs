@@ -121,8 +121,8 @@ pub struct Whole<'a> {
 pub struct Program {
     pub cells: IndexVec<CellId, Cell>,
     pub actions: IndexVec<ActionId, Action>,
-    /// The inputs that are refined. A step announces one to observers by `Emit`, but no trace shows it.
-    pub abstract_inputs: Vec<ActionId>,
+    /// The inputs and outputs that only the machines of refinements have.
+    pub concrete_actions: Vec<ActionId>,
     /// Each tag, and where it first stands.
     pub tags: OrderedMap<String, Span>,
     pub enumerations: Vec<Arc<Enumeration>>,

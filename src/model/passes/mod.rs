@@ -10,7 +10,7 @@ mod open_channels;
 mod refinement;
 
 pub use self::boundary::draw_boundary;
-pub use self::refinement::refine;
+pub use self::refinement::{QUEUE_PROCESS, refine};
 
 #[cfg(test)]
 mod tests {

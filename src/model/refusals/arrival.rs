@@ -186,7 +186,7 @@ fn may_fault(update: &[Stmt], cells: &Cells) -> bool {
 }
 
 /// `condition` on the values that `update` would give the `written` variables.
-fn after_trial(
+pub fn after_trial(
     mut condition: Expr,
     update: Vec<Stmt>,
     written: &BTreeSet<CellId>,

@@ -74,24 +74,19 @@ impl<'a> Enabling<'a> {
     }
 
     /// The condition that a step takes `edge` from its source, with the arguments that its parameters hold.
-    fn is_enabled(&mut self, edge: &Edge, is_uncommitted: &Expr) -> Result<Expr> {
+    pub fn is_enabled(&mut self, edge: &Edge, is_uncommitted: &Expr) -> Result<Expr> {
         self.spend(0, &edge.span)?;
         let (mut conjuncts, mut rest) =
             quantifier::split(edge.written_guard(), edge.selects(), &self.checker.program.cells);
         // The channel of a refined input only leads to its machine, which is no part of the abstract step.
-        let sync = edge.sync.as_ref().filter(|_| edge.input.is_some());
-        let mut is_completed = match sync {
+        let sync =
+            edge.sync.as_ref().filter(|sync| self.model.refinements().all(|own| own.channel != sync.channel.base));
+        let is_completed = match sync {
             Some(sync) if !(sync.sends && sync.broadcast) => self.has_partner(edge, sync, is_uncommitted)?,
             _ => self.completes(&[edge], sync, is_uncommitted)?,
         };
         // The edge's own guard keeps its forks, as they count in the steps of an `else` edge.
-        analysis::rewrite(&mut is_completed, &mut |expr| match &mut expr.kind {
-            ExprKind::Block(statements, _) => silence(statements, self.decision),
-            // A `?:` is known by its span.
-            ExprKind::Conditional(_) => expr.span = edge.span.clone(),
-            _ => {}
-        });
-        rest.push(is_completed);
+        rest.push(self.unobserved(is_completed, &edge.span));
 
         let rest = exists(edge.selects(), all(rest, &edge.span), &self.checker.program.cells, &self.budget)?;
         // Criteria split a condition into parts that they name by their text. These parts have none, so they stay one.
@@ -101,6 +96,17 @@ impl<'a> Enabling<'a> {
             Expr::new(ExprKind::Block(Vec::new(), rest.into()), &label(&format!("enabled({})", edge.name), &edge.span))
         });
         Ok(all(conjuncts, &edge.guard.span))
+    }
+
+    /// Copied code, without all that a criterion could count. Each `?:` gets `span`.
+    pub fn unobserved(&self, mut code: Expr, span: &Span) -> Expr {
+        analysis::rewrite(&mut code, &mut |expr| match &mut expr.kind {
+            ExprKind::Block(statements, _) => silence(statements, self.decision),
+            // A `?:` is known by its span.
+            ExprKind::Conditional(_) => expr.span = span.clone(),
+            _ => {}
+        });
+        code
     }
 
     /// The edges that may send, or else receive, on `channel` in a step of the edges `beside`.
@@ -172,7 +178,7 @@ fn number(channel: &Place, span: &Span) -> Expr {
 
 /// Takes out of copied statements all that an observer could see.
 fn silence(statements: &mut Vec<Stmt>, copied: DecisionId) {
-    statements.retain(|statement| !matches!(statement, Stmt::Emit(_) | Stmt::Tag(_)));
+    statements.retain(|statement| !matches!(statement, Stmt::Emit(_) | Stmt::Relay(..) | Stmt::Tag(_)));
     for statement in statements {
         match statement {
             Stmt::If { decision, then, otherwise, .. } => {

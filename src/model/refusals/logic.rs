@@ -79,6 +79,15 @@ pub fn substituted(expr: &Expr, cell: CellId, value: &Expr) -> Expr {
     })
 }
 
+/// A rewriting that makes code read the cells `to` in place of those `from`. Both must be whole values of one shape.
+pub fn on_other_cells<'a>(from: &'a [CellId], to: &'a [CellId]) -> impl FnMut(&mut Expr) + 'a {
+    |expr| {
+        if let ExprKind::Cell(cell) | ExprKind::Element(Place { base: cell, .. }) = &mut expr.kind {
+            *cell = from.iter().position(|own| own == cell).map_or(*cell, |position| to[position]);
+        }
+    }
+}
+
 pub fn is_cell(expr: &Expr, cell: CellId) -> bool {
     matches!(expr.kind, ExprKind::Cell(read) if read == cell)
 }

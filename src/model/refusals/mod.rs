@@ -6,7 +6,7 @@
 
 mod arrival;
 mod enabling;
-mod logic;
+pub(super) mod logic;
 pub mod probes;
 mod quantifier;
 #[cfg(test)]
@@ -14,10 +14,11 @@ mod twin;
 
 use self::enabling::Enabling;
 use super::builder::refuse_misplaced_clocks;
-use super::{EdgeId, Model, Urgency};
+use super::{EdgeId, LocationId, Model, Urgency};
 use crate::base::Map;
 use crate::base::budget::Budget;
 use crate::base::error::Result;
+use crate::model::lang::analysis::{Accesses, Node};
 use crate::model::lang::code::Expr;
 
 /// Gives each `else` edge its guard: that none of its rivals can be taken.
@@ -55,6 +56,43 @@ pub(super) fn compile(model: &mut Model) -> Result<()> {
         })?;
     }
     Ok(())
+}
+
+/// The condition that no edge which leaves `location` can be taken, whatever locations are committed.
+pub(super) fn none_can_leave(model: &mut Model, location: LocationId) -> Result<Expr> {
+    with_enabling(model, |model, enabling| {
+        let leaving = &model.locations[location].leaving;
+        let first = &model.edges[leaving[0]];
+        let condition = enabling.none_of(leaving, first, &Expr::constant(1, &first.span))?;
+        Ok(enabling.unobserved(condition, &first.span))
+    })
+}
+
+/// The condition that, after the update of `first`, the `premise` holds and a step can take one of `edges`. That update
+/// must set no clock.
+pub(super) fn can_follow(model: &mut Model, first: EdgeId, premise: &Expr, edges: &[EdgeId]) -> Result<Expr> {
+    with_enabling(model, |model, enabling| {
+        let (first, span) = (&model.edges[first], &model.edges[first].span.start());
+        let (is_uncommitted, mut ways) = (enabling.is_uncommitted(span), Vec::new());
+        for edge in edges.iter().map(|&edge| &model.edges[edge]) {
+            let is_there = logic::is_at(model, edge.source, span);
+            ways.push(logic::all(vec![is_there, enabling.is_enabled(edge, &is_uncommitted)?], span));
+        }
+        let condition = logic::all(vec![premise.clone(), logic::any(ways, span)], span);
+        let cells = &enabling.checker.program.cells;
+        let mut written = Accesses::of(first.update.iter().map(Node::Stmt), cells).writes;
+        written.retain(|&cell| cells[cell].is_in_state());
+        let condition = arrival::after_trial(condition, first.update.clone(), &written, enabling.checker)?;
+        Ok(enabling.unobserved(condition, span))
+    })
+}
+
+/// The model that `ask` gets has no checker, since that is the `Enabling`'s.
+fn with_enabling<T>(model: &mut Model, ask: impl FnOnce(&Model, &mut Enabling) -> T) -> T {
+    let mut checker = std::mem::take(&mut model.checker);
+    let answer = ask(model, &mut Enabling::new(model, &mut checker, Budget::unlimited()));
+    model.checker = checker;
+    answer
 }
 
 impl Model {

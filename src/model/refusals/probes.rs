@@ -7,6 +7,7 @@ use super::enabling::Enabling;
 use super::logic::{self, all, is_at};
 use crate::base::budget::Budget;
 use crate::base::{Map, OrderedMap, OrderedSet, Set, limits};
+use crate::model::lang::analysis::{self, Accesses, Node};
 use crate::model::lang::code::Expr;
 use crate::model::lang::program::{ActionId, Direction};
 use crate::model::{Edge, EdgeId, LocationId, Model, Priorities, ProcessId, Urgency};
@@ -95,7 +96,7 @@ impl<'a> Prober<'a> {
         let in_system: OrderedSet<ProcessId> = in_system.collect();
         let mut inputs: IndexVec<ProcessId, _> = index_vec![Vec::new(); model.processes.len()];
         for (input, action) in model.program().actions.iter_enumerated() {
-            let is_concrete = !takers.contains_key(&input) && model.is_concrete_input(input);
+            let is_concrete = !takers.contains_key(&input) && model.is_concrete(input);
             if action.direction == Direction::Input && !is_concrete {
                 concerned.get(&input).unwrap_or(&in_system).iter().for_each(|&process| inputs[process].push(input));
             }
@@ -131,12 +132,10 @@ impl<'a> Prober<'a> {
         };
         // A refined input is asked about between inputs, on its own parameters.
         let mut conditions = Vec::new();
-        for refinement in &model.refinements {
+        for refinement in &model.refined_inputs {
             conditions.push(is_at(model, model.processes[refinement.process].initial, &at.span));
-            for (&argument, &parameter) in
-                refinement.arguments.iter().zip(&probe.bound).filter(|_| refinement.input == input)
-            {
-                guard = logic::substituted(&guard, argument, &Expr::cell(parameter, &at.span));
+            if refinement.action == input {
+                analysis::rewrite(&mut guard, &mut logic::on_other_cells(&refinement.arguments, &probe.bound));
             }
         }
         conditions.push(guard);
@@ -146,7 +145,8 @@ impl<'a> Prober<'a> {
         }
 
         // An argument that the guard does not read would only multiply the steps.
-        probe.bound.retain(|&parameter| logic::reads(&probe.guard, parameter));
+        let read = Accesses::of([Node::Expr(&probe.guard)], &self.enabling.checker.program.cells).reads;
+        probe.bound.retain(|parameter| read.contains(parameter));
         self.added.push(probe);
         Refusal::On((model.edges.len() + self.added.len() - 1).into())
     }
@@ -155,24 +155,9 @@ impl<'a> Prober<'a> {
     fn probe(&mut self, location: LocationId, input: ActionId) -> Edge {
         let at = &self.model.locations[location];
         Edge {
-            name: format!("(probe {})", self.added.len()),
-            process: at.process,
-            source: location,
-            target: location,
-            input: None,
             bound: self.model.program().actions[input].parameters.clone(),
-            argument_count: 0,
-            candidates: None,
-            sync: None,
-            guard: Expr::constant(1, &at.span),
-            is_else: false,
-            added: None,
             decision: self.enabling.checker.program.add_decision(),
-            update: Vec::new(),
-            tags: Vec::new(),
-            hidden: false,
-            can_preempt: false,
-            span: at.span.clone(),
+            ..Edge::bare_loop(format!("(probe {})", self.added.len()), at.process, location, &at.span)
         }
     }
 }

@@ -48,7 +48,8 @@ pub fn of_edge(model: &Model, edge: &Edge) -> String {
     let channel = channel_name(model, edge);
     let family = channel.and_then(|channel| channel.split('[').next());
     // A channel that crosses the system's boundary is an input of the same name too, and is shown once.
-    let input = edge.input.filter(|&input| Some(&*model.program().actions[input].name) != family);
+    let input =
+        edge.input.or(edge.abstract_input()).filter(|&input| Some(&*model.program().actions[input].name) != family);
     parts.extend(input.map(|input| marked(model, input)));
     if let (Some(channel), Some(sync)) = (channel, &edge.sync) {
         parts.insert(format!("{channel}{}", if sync.sends { '!' } else { '?' }));

@@ -37,12 +37,14 @@ impl<'a> Linker<'a> {
         let mut subjects: Map<_, OrderedSet<usize>> = Map::default();
         let mut add = |subject, element| _ = subjects.entry(subject).or_default().insert(element);
         for (id, edge) in model.visible_edges() {
-            edge.input.into_iter().for_each(|input| add(Subject::Action(input), id.index()));
+            model.observed_input(id).into_iter().for_each(|input| add(Subject::Action(input), id.index()));
             edge.tags.iter().for_each(|&tag| add(Subject::Tag(tag), id.index()));
             model.accesses(id).writes.into_iter().for_each(|cell| add(Subject::Variable(cell), id.index()));
             for code in edge.code() {
                 code.walk(&mut |node| match node {
-                    Node::Stmt(Stmt::Emit(output)) => add(Subject::Action(*output), id.index()),
+                    Node::Stmt(Stmt::Emit(output) | Stmt::Relay(output, _)) => {
+                        add(Subject::Action(*output), id.index())
+                    }
                     Node::Stmt(Stmt::Tag(tag)) => add(Subject::Tag(*tag), id.index()),
                     _ => {}
                 });

@@ -62,7 +62,7 @@ impl<'a> Retracer<'a> {
     /// `plain` has no criteria, whose tokens would only slow the search down.
     pub fn new(plain: &'a Coverage, tables: &mut Tables) -> Result<Self> {
         let (semantics, model) = (plain.semantics(), &**plain.model());
-        let scalars = Vec::from_iter(model.variables().map(|(cell, _)| cell));
+        let scalars = Vec::from_iter(model.written_variables().map(|(cell, _)| cell));
         let made_up: Set<&String> = model.syntax.iter().flat_map(|syntax| &syntax.template.bookkeeping).collect();
         let variable = |Whole { name, ty, at, .. }| (name.to_owned(), ty.clone(), at);
         let variables =

@@ -15,7 +15,7 @@ use super::step::{Message, Part, Values};
 use crate::base::error::Result;
 use crate::base::source::Span;
 use crate::model::LocationId;
-use crate::model::lang::code::Expr;
+use crate::model::lang::code::{Audience, Expr};
 use crate::model::lang::evaluate::{Context, Evaluator};
 use crate::model::lang::forks::{ForkId, Forks};
 use crate::model::lang::program::{ActionId, CellId, DecisionId, TagId};
@@ -125,7 +125,7 @@ impl<'a> Machine<'a> {
         self.effects.push(Effect::Edge(part.edge));
         self.bind(part);
         if let Some(input) = edge.input {
-            self.send(input);
+            self.send(input, Audience::Both);
         }
         if !self.semantics.behaviours.is_empty() {
             self.note_extremes(part.edge);
@@ -179,17 +179,17 @@ impl<'a> Machine<'a> {
         self.fields[process.cell].set(&mut self.words, process.position(location));
     }
 
-    fn send(&mut self, action: ActionId) {
+    fn send(&mut self, action: ActionId, audience: Audience) {
         let parameters = &self.semantics.model.program().actions[action].parameters;
         let arguments: Values = parameters.iter().map(|&cell| self.fields[cell].get(&self.words)).collect();
         let detail = self.semantics.detail;
-        if detail.actions {
+        if detail.actions && audience != Audience::Trace {
             self.effects.push(Effect::Action(action));
         }
-        if detail.arguments {
+        if detail.arguments && audience != Audience::Trace {
             self.effects.extend(parameters.iter().zip(&arguments).map(|(&cell, &value)| Effect::Argument(cell, value)));
         }
-        if !self.semantics.model.program().abstract_inputs.contains(&action) {
+        if audience != Audience::Observers {
             self.messages.push(Message { action, arguments });
         }
     }
@@ -294,8 +294,8 @@ impl Context for &mut Machine<'_> {
         self.resets.push(reset);
     }
 
-    fn emit(&mut self, output: ActionId) {
-        self.send(output);
+    fn emit(&mut self, action: ActionId, audience: Audience) {
+        self.send(action, audience);
     }
 
     fn tag(&mut self, tag: TagId) {

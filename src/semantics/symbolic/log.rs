@@ -4,6 +4,7 @@ use std::hash::Hash;
 
 use crate::base::{Map, OrderedMap};
 use crate::model::EdgeId;
+use crate::model::lang::code::Audience;
 use crate::model::lang::program::{ActionId, CellId};
 use crate::semantics::effects::Effect;
 use crate::semantics::symbolic::terms::{FALSE, Term, Terms};
@@ -14,6 +15,7 @@ pub struct SymbolicMessage {
     pub when: Term,
     pub action: ActionId,
     pub arguments: Vec<Term>,
+    pub audience: Audience,
 }
 
 #[derive(Clone, Default)]
@@ -34,6 +36,10 @@ pub struct Log {
 impl Log {
     pub fn when(&self, effect: &Effect) -> Term {
         self.effects.get(effect).copied().unwrap_or(FALSE)
+    }
+
+    pub fn observed_messages(&self) -> impl DoubleEndedIterator<Item = &SymbolicMessage> {
+        self.messages.iter().filter(|message| message.audience != Audience::Trace)
     }
 
     /// Adds the log of code that runs only under `condition`. Its data flow is left to `adopt_sources`.

@@ -88,9 +88,10 @@ fn marked<'a>(automaton: &'a aut::Automaton, mark: &str) -> Result<OrderedSet<&'
 /// A label names an action, or else an edge, or else it is a regular expression for the names of actions.
 fn labels(model: &Model, label: &str, span: &Span) -> Result<Vec<Label>> {
     let mut patterns = label::patterns(model, label, span)?;
-    if patterns.iter().any(|pattern| model.is_concrete_input(pattern.action)) {
-        let error = Error::at(span, format!("a purpose does not see `{label}`, a concrete input of a refinement"));
-        return Err(error.help("name the input that it refines"));
+    if let Some(pattern) = patterns.iter().find(|pattern| model.is_concrete(pattern.action)) {
+        let noun = model.program().actions[pattern.action].direction.noun();
+        let error = Error::at(span, format!("a purpose does not see `{label}`, a concrete {noun} of a refinement"));
+        return Err(error.help(format!("name the {noun} that it refines")));
     }
     if patterns.is_empty() {
         if let Some((edge, _)) = model.visible_edges().find(|(_, edge)| edge.name == label) {
@@ -104,13 +105,13 @@ fn labels(model: &Model, label: &str, span: &Span) -> Result<Vec<Label>> {
     Ok(patterns.into_iter().map(Label::Action).collect())
 }
 
-/// Observers do not see the concrete inputs of a refinement, so no expression matches those.
+/// Observers do not see the concrete actions of a refinement, so no expression matches those.
 fn matching_actions(model: &Model, label: &str) -> Vec<Pattern> {
     let (text, directions) = label::unmarked(label);
     let Ok(regex) = Regex::new(&format!("^(?:{text})$")) else { return Vec::new() };
     let mut patterns = Vec::new();
     for (id, action) in model.program().actions.iter_enumerated() {
-        if directions.contains(&action.direction) && !model.is_concrete_input(id) && regex.is_match(&action.name) {
+        if directions.contains(&action.direction) && !model.is_concrete(id) && regex.is_match(&action.name) {
             patterns.push(Pattern::any(model, id));
         }
     }

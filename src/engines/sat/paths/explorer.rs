@@ -120,8 +120,9 @@ impl<'a> Explorer<'a> {
     /// The variables in the path's conditions. Their sum is what its boundaries minimise and maximise.
     pub fn measured(&self, path: &Path) -> Vec<CellId> {
         let is_measured = |&cell: &CellId| {
-            let cell = &self.semantics.model.cells()[cell];
-            cell.role == Role::Variable && behaviours::is_summed(&cell.ty)
+            let (is_made_up, cell) =
+                (self.semantics.model.bookkeeping.contains(&cell), &self.semantics.model.cells()[cell]);
+            cell.role == Role::Variable && !is_made_up && behaviours::is_summed(&cell.ty)
         };
         let unknowns = self.terms.unknowns(path.conditions.iter().copied());
         unknowns.into_iter().filter_map(|term| self.terms.node(term).as_state_cell()).filter(is_measured).collect()

@@ -41,7 +41,7 @@ pub(super) fn either(condition: Expr, then: Expr, otherwise: Expr, span: &Span) 
 
 impl Checker {
     /// Stores `condition` in a cell whose only value is 1. A false one is then a range error, which every engine knows.
-    pub(super) fn require(&mut self, condition: Expr, failure: &str, span: &Span) -> Result<Option<Stmt>> {
+    pub fn require(&mut self, condition: Expr, failure: &str, span: &Span) -> Result<Option<Stmt>> {
         if condition.as_constant() == Some(1) {
             return Ok(None);
         }

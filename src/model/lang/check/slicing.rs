@@ -140,7 +140,7 @@ impl<'a> Slicer<'a> {
                 Ok(returned)
             }
             Stmt::Return => Ok(control.clone()),
-            Stmt::Emit(_) | Stmt::Tag(_) => Ok(None),
+            Stmt::Emit(_) | Stmt::Relay(..) | Stmt::Tag(_) => Ok(None),
         }
     }
 

@@ -1,6 +1,7 @@
 //! Logs the effects that observers can ask about: actions, decisions and the flow of data.
 
 use super::{Executor, Host};
+use crate::model::lang::code::Audience;
 use crate::model::lang::forks::{ForkId, Forks};
 use crate::model::lang::program::{ActionId, CellId, DecisionId, Role};
 use crate::model::{EdgeId, branches};
@@ -15,10 +16,16 @@ impl<H: Host> Executor<'_, H> {
     }
 
     pub fn send(&mut self, action: ActionId) {
+        self.relay(action, Audience::Both);
+    }
+
+    pub(super) fn relay(&mut self, action: ActionId, audience: Audience) {
         let parameters = &self.semantics.model.program().actions[action].parameters;
         let arguments = parameters.iter().map(|&cell| self.read(cell, TRUE)).collect();
-        self.note(Effect::Action(action), TRUE);
-        self.log.messages.push(SymbolicMessage { when: self.live, action, arguments });
+        if audience != Audience::Trace {
+            self.note(Effect::Action(action), TRUE);
+        }
+        self.log.messages.push(SymbolicMessage { when: self.live, action, arguments, audience });
     }
 
     /// Logs which case of the decision applies. Each operand is evaluated on its own, even where the code would

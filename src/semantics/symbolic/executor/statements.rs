@@ -31,6 +31,7 @@ impl<H: Host> Executor<'_, H> {
                 Stmt::While { condition, body } => self.repeat(statement, condition, body),
                 Stmt::Return => self.live = FALSE,
                 Stmt::Emit(output) => self.send(*output),
+                Stmt::Relay(action, audience) => self.relay(*action, *audience),
                 Stmt::Tag(tag) => self.note(Effect::Tag(*tag), TRUE),
             }
         }

@@ -1,6 +1,10 @@
-//! `[refine.INPUT]`: concrete traces, and abstract coverage.
+//! `[refine.ACTION]`: concrete traces, and abstract coverage. This file has the refined inputs.
 
+#[path = "../common/mod.rs"]
 mod common;
+mod outputs;
+mod synchronised;
+mod twin;
 
 use common::{Folder, Ran};
 use rand::seq::IndexedRandom;

@@ -1,0 +1,37 @@
+//! Makes observers pass over the steps that only carry out an abstract one, such as those of its concrete outputs. So
+//! each criterion has the items that it has on the abstract model.
+
+use super::automaton::Automaton;
+use super::facts::Predicate;
+use super::rule::Rule;
+use super::tokens::ObserverLocationId;
+use crate::base::error::Result;
+use crate::model::lang::check::Checker;
+use crate::model::lang::code::Expr;
+
+/// Keeps all rules from firing in such a step, and adds those that carry each token through it.
+pub fn pass_over(automaton: &mut Automaton, checker: &mut Checker) -> Result<()> {
+    let Some(edge) = automaton.vocabulary.model.edges.iter().find(|edge| edge.is_follow_up()) else { return Ok(()) };
+    let (span, follows_up) = (&edge.span, Predicate::FollowsUp.call(&[], &edge.span));
+
+    for mut disjunct in std::mem::take(&mut automaton.disjuncts) {
+        // What `start` makes of the state alone, it has made in the abstract step already.
+        if disjunct.rule.from != ObserverLocationId::START || disjunct.reads_step() {
+            disjunct.rule.when = Expr::all(vec![follows_up.clone().negated(), disjunct.rule.when], span);
+        }
+        automaton.add_rule(&disjunct.rule, &checker.program.cells)?;
+    }
+
+    for at in automaton.locations.indices().filter(|&at| at != ObserverLocationId::START) {
+        let location = &automaton.locations[at];
+        if location.live && !location.accepting {
+            let cells = location.types.iter().map(|ty| checker.temporary("argument", ty, span));
+            let parameters = cells.collect::<Result<Vec<_>>>()?;
+            let (from_cells, to_cells, when) = (parameters.clone(), parameters.clone(), follows_up.clone());
+            let staying =
+                Rule { criterion: location.criterion, from: at, from_cells, to: at, to_cells, when, parameters };
+            automaton.add_rule(&staying, &checker.program.cells)?;
+        }
+    }
+    Ok(())
+}
