@@ -43,10 +43,11 @@ fn steps(data: &Value, trace: &Value) -> Steps {
     }
 }
 
-const MODELS: [&str; 6] = [
+const MODELS: [&str; 7] = [
     "efsm/drinks.toml",
     "efsm/lamp.toml",
     "efsm/inres.toml",
+    "efsm/drinks-change.toml",
     "efsm/drinks-coins.toml",
     "examples/door/door.json",
     "examples/uppaal/kettle.xml --system Kettle",

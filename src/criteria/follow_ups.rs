@@ -22,6 +22,9 @@ pub fn pass_over(automaton: &mut Automaton, checker: &mut Checker) -> Result<()>
         automaton.add_rule(&disjunct.rule, &checker.program.cells)?;
     }
 
+    // No process moves in such a step, so the static analysis can keep what it knows of their locations.
+    let processes =
+        Vec::from_iter(automaton.vocabulary.model.processes.indices().map(|id| Expr::constant(id.0.into(), span)));
     for at in automaton.locations.indices().filter(|&at| at != ObserverLocationId::START) {
         let location = &automaton.locations[at];
         if location.live && !location.accepting {
@@ -31,6 +34,7 @@ pub fn pass_over(automaton: &mut Automaton, checker: &mut Checker) -> Result<()>
             let staying =
                 Rule { criterion: location.criterion, from: at, from_cells, to: at, to_cells, when, parameters };
             automaton.add_rule(&staying, &checker.program.cells)?;
+            automaton.disjuncts.last_mut().expect("it has just been added").still_processes = processes.clone();
         }
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! `[refine.ACTION]`: concrete traces, and abstract coverage. This file has the refined inputs.
+//! `[refine.ACTION]`: concrete traces, and abstract coverage. This file has plain refined inputs.
 
 #[path = "../common/mod.rs"]
 mod common;
@@ -105,6 +105,38 @@ fn a_refined_suite_abstracted_again_is_a_suite_of_the_abstract_model() {
         folder.write("suite.jsonl", abstracted(&folder.read("concrete.jsonl")));
         let measured = folder.run(&format!("measure abstract.toml suite.jsonl {CRITERIA}")).exits(0);
         assert_eq!(statuses(&generated), statuses(&measured));
+    }
+}
+
+/// A log in which `coin(2)!` is an output, `pay?` an input and `-` silence. A word may end in a time, as in `pay?@3`.
+/// `parameters` has the name of each action's only parameter.
+fn log_of(words: &str, parameters: &[(&str, &str)]) -> String {
+    let line = |word: &str| {
+        let (event, time) = word.split_once('@').map_or((word, None), |(event, time)| (event, Some(time)));
+        let (call, mark) = event.split_at(event.len() - 1);
+        let (action, argument) = call.split_once('(').unwrap_or((call, ""));
+        let mut line = match mark {
+            "?" => json!({ "input": action }),
+            "!" => json!({ "output": action }),
+            _ => json!({ "quiet": true }),
+        };
+        if let Some(argument) = argument.strip_suffix(')') {
+            let (_, parameter) = parameters.iter().find(|(own, _)| *own == action).unwrap();
+            line["args"] = json!({ *parameter: serde_json::from_str::<Value>(argument).unwrap() });
+        }
+        time.inspect(|time| line["time"] = serde_json::from_str(time).unwrap());
+        format!("{line}\n")
+    };
+    words.split_whitespace().map(line).collect()
+}
+
+/// Asserts the verdict of each log on `model`.
+#[track_caller]
+fn judge(model: &str, parameters: &[(&str, &str)], cases: &[(&str, &str)]) {
+    let folder = Folder::with("m.toml", model);
+    for (words, verdict) in cases {
+        let ran = folder.write("log.jsonl", log_of(words, parameters)).run("measure m.toml log.jsonl --json");
+        assert_eq!(ran.verdicts(), [*verdict], "{words}: {}", ran.json()["tests"]);
     }
 }
 

@@ -74,7 +74,9 @@ fn random_network(random: &mut ChaCha8Rng) -> String {
             text += &format!("[[process.{process}.edge]]\nname = 'e{number}'\nfrom = 'l{from}'\nto = 'l{to}'\n");
             text += &format!("guard = '{}'\nupdate = '{update}'\n", guards.choose(random).unwrap());
             let syncs: &[&str] = if process == "C" { &["one?", "all?"] } else { &["", "one!", "one?", "all!", "all?"] };
-            for (key, value) in [("input", input), ("sync", syncs.choose(random).unwrap())] {
+            // A refinement is refused if a broadcast may leave a committed location only by who receives it.
+            let sync = syncs.choose(random).filter(|&&sync| !(sync == "all?" && is_committed && from == 1));
+            for (key, value) in [("input", input), ("sync", sync.unwrap_or(&""))] {
                 text += &if value.is_empty() { String::new() } else { format!("{key} = '{value}'\n") };
             }
         }
@@ -102,7 +104,13 @@ fn the_same_items_are_feasible_and_a_suite_covers_them() {
         for (refined, more) in [("outputs", "-c in-a-row.toml -c boundary"), ("both", "")] {
             let [ours, theirs] = [refined, "abstract"]
                 .map(|model| folder.run(&format!("generate {model}.toml {CRITERIA} {more} --json")).exits(0));
-            assert_eq!(statuses(&ours), statuses(&theirs), "{refined}");
+            let (ours, theirs) = (statuses(&ours), statuses(&theirs));
+            let differences = ours.iter().chain(&theirs).filter(|item| ours.contains(item) != theirs.contains(item));
+            assert!(
+                ours.len() == theirs.len() && differences.clone().count() == 0,
+                "{refined}: {:?}",
+                Vec::from_iter(differences)
+            );
         }
         let [ours, theirs] =
             ["outputs", "abstract"].map(|model| folder.json(&format!("generate {model}.toml -c states")));
