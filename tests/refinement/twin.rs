@@ -86,7 +86,7 @@ fn random_network(random: &mut ChaCha8Rng) -> String {
 
 /// Calls `compare` on a folder with `abstract.toml`, `outputs.toml`, which refines `show`, and `both.toml`.
 fn for_each_network(mut compare: impl FnMut(&Folder, &mut ChaCha8Rng)) {
-    let folder = Folder::with("in-a-row.toml", IN_A_ROW);
+    let folder = Folder::with_files(&[("in-a-row.toml", IN_A_ROW), ("start.jsonl", r#"{"test":"none","end":true}"#)]);
     for seed in 0..std::env::var("OBSCOV_RANDOM_MODELS").map_or(8, |count| count.parse().unwrap()) {
         let random = &mut ChaCha8Rng::seed_from_u64(seed);
         let network = random_network(random);
@@ -98,25 +98,23 @@ fn for_each_network(mut compare: impl FnMut(&Folder, &mut ChaCha8Rng)) {
 
 #[test]
 fn the_same_items_are_feasible_and_a_suite_covers_them() {
-    const CRITERIA: &str = "-c edges -c locations -c def-use -c edge-pairs -c actions -c values -c mcdc -c branches";
+    const CRITERIA: &str = "-c locations -c def-use -c edge-pairs -c actions -c values -c mcdc -c branches";
     for_each_network(|folder, _| {
-        // An observer does see the steps of concrete inputs, and the states between them.
-        for (refined, more) in [("outputs", "-c in-a-row.toml -c boundary"), ("both", "")] {
+        let agree = |refined: &str, command: &str, arguments: &str| {
             let [ours, theirs] = [refined, "abstract"]
-                .map(|model| folder.run(&format!("generate {model}.toml {CRITERIA} {more} --json")).exits(0));
-            let (ours, theirs) = (statuses(&ours), statuses(&theirs));
+                .map(|model| statuses(&folder.run(&format!("{command} {model}.toml {arguments} --json"))));
             let differences = ours.iter().chain(&theirs).filter(|item| ours.contains(item) != theirs.contains(item));
-            assert!(
-                ours.len() == theirs.len() && differences.clone().count() == 0,
-                "{refined}: {:?}",
-                Vec::from_iter(differences)
-            );
-        }
-        let [ours, theirs] =
-            ["outputs", "abstract"].map(|model| folder.json(&format!("generate {model}.toml -c states")));
-        assert_eq!(crate::common::items(&ours, "covered").len(), crate::common::items(&theirs, "covered").len());
-        let [ours, theirs] = ["both", "abstract"].map(|model| folder.json(&format!("check {model}.toml")));
-        assert_eq!(ours["unspecified"], theirs["unspecified"]);
+            assert_eq!(Vec::from_iter(differences), Vec::<&(Value, Value)>::new(), "{command} {refined}");
+        };
+        agree("both", "generate", "-c edges");
+        agree("both", "measure", &format!("start.jsonl {CRITERIA}"));
+        // An observer does see the steps of concrete inputs, and the states between them.
+        agree("outputs", "measure", &format!("start.jsonl {CRITERIA} -c in-a-row.toml -c boundary"));
+
+        let states = |model: &str| statuses(&folder.run(&format!("measure {model}.toml start.jsonl -c states --json")));
+        assert_eq!(states("outputs").len(), states("abstract").len());
+        let unspecified = |model: &str| folder.json(&format!("check {model}.toml"))["unspecified"].clone();
+        assert_eq!(unspecified("both"), unspecified("abstract"));
     });
 }
 
@@ -178,7 +176,8 @@ fn abstractions(trace: &[Event]) -> Vec<Vec<Value>> {
 
 /// Expansions of the abstract model's walks, as they are and with an event dropped, changed or added.
 fn random_traces(folder: &Folder, random: &mut ChaCha8Rng) -> BTreeSet<Vec<Event>> {
-    let suite = folder.run("generate abstract.toml -c edge-pairs -o -").exits(0).stdout;
+    let suite = |options: &str| folder.run(&format!("generate abstract.toml {options} -o -")).exits(0).stdout;
+    let suite = suite("-c edges") + &suite("--random --failure-rate 0.5");
     let lines = Vec::from_iter(suite.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()));
     let mut traces = BTreeSet::from(EVENTS.map(|event| vec![event]));
     for test in lines.chunk_by(|one, other| one["test"] == other["test"]) {

@@ -69,7 +69,7 @@ pub struct Process {
     pub edge: Vec<Spanned<Edge>>,
 }
 
-/// A machine of concrete inputs that computes the arguments of an abstract one, or of concrete outputs that spell one out.
+/// A machine of concrete inputs or outputs that stands for an abstract one.
 #[derive(Deserialize)]
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, expecting = "a table: `[refine.ACTION]`")]
