@@ -2,7 +2,7 @@
 
 use crate::base::error::Result;
 use crate::base::{OrderedSet, Set};
-use crate::model::lang::code::{Expr, Place};
+use crate::model::lang::code::Place;
 use crate::model::lang::program::{CellId, Role};
 use crate::model::lang::types::{Interval, Type};
 use crate::model::{Edge, EdgeId, Location, LocationId, Model, Process, ProcessId, Sync, Urgency};
@@ -79,23 +79,10 @@ fn sending_edge(model: &mut Model, channel: CellId, process: ProcessId, location
     let cell = model.cells()[channel].clone();
     let broadcast = matches!(cell.ty, Type::Channel { broadcast: true, .. });
     Edge {
-        name: format!("{SENDER}.{}", cell.name),
-        process,
-        source: location,
-        target: location,
-        input: None,
-        bound: Vec::new(),
-        argument_count: 0,
-        candidates: None,
         sync: Some(Sync { channel: Place::of(channel), sends: true, broadcast, urgent: false }),
-        guard: Expr::constant(1, &cell.span),
-        is_else: false,
-        added: None,
         decision: model.checker.program.add_decision(),
-        update: Vec::new(),
-        tags: Vec::new(),
         hidden: true,
         can_preempt: model.priorities.is_some(),
-        span: cell.span,
+        ..Edge::bare_loop(format!("{SENDER}.{}", cell.name), process, location, &cell.span)
     }
 }
