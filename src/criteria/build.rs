@@ -13,7 +13,7 @@ use super::scenario::Unfold;
 use super::static_tokens::{self, StaticTokens};
 use super::tokens::{ItemId, LiveId, ObserverLocationId, Token, TokenTable};
 use super::vocabulary::Vocabulary;
-use super::{Criterion, Observer, read, static_facts, timed};
+use super::{Criterion, Observer, follow_ups, read, static_facts, timed};
 use crate::base::error::{Error, Result};
 use crate::model::Model;
 use crate::model::behaviours::Behaviours;
@@ -55,6 +55,7 @@ impl Observer {
             criteria.push(Criterion { name, description, open: false, asks_queries, is_purpose, is_timed, start });
         }
 
+        follow_ups::pass_over(&mut automaton, &mut checker)?;
         let Automaton { mut locations, disjuncts, .. } = automaton;
         let own_clocks = checker.program.clocks - model.program().clocks;
         timed::find_active_clocks(model.program().clocks + 1, &disjuncts, &mut locations);
@@ -152,8 +153,8 @@ fn attach_disjuncts(
 
 fn needed_detail(model: &Model, disjuncts: &IndexSlice<DisjunctId, [Disjunct]>) -> Detail {
     let mut detail = Detail::default();
-    for condition in disjuncts.iter().flat_map(Disjunct::conditions) {
-        Node::Expr(condition).walk(&mut |node| {
+    for disjunct in disjuncts {
+        Node::Expr(&disjunct.whole_when).walk(&mut |node| {
             let Node::Expr(expr) = node else { return };
             match expr.kind {
                 ExprKind::Query(query, _) => Predicate::from_query(query).require(&mut detail),

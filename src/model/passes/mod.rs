@@ -11,8 +11,8 @@ mod refinement;
 mod waiting;
 
 pub use self::boundary::draw_boundary;
-pub use self::refinement::refine;
 pub use self::waiting::{WAIT, with_wait_edge};
+pub use self::refinement::{QUEUE_PROCESS, refine};
 
 #[cfg(test)]
 mod tests {
