@@ -53,6 +53,8 @@ predicates! {
     OnTime = "" (Edge, Boundary),
     /// No step can be taken, now or after a delay. Only queries ask this.
     Deadlock = "" (),
+    /// Holds in a step that only carries out an abstract one, under a refinement.
+    FollowsUp = "" (),
 }
 
 /// A kind of thing in a model, over which a parameter can range.

@@ -138,6 +138,7 @@ impl Planner<'_> {
     fn disjunct(&self, conditions: &[&Expr]) -> Result<Disjunct> {
         let (model, span) = (&*self.vocabulary.model, &self.rule.when.span);
         let reads_step = conditions.iter().any(|condition| self.reads(condition).step);
+        let whole_when = Expr::all(conditions.iter().copied().cloned().collect(), span);
         let (on_time, conditions): (Conjunction, Conjunction) =
             conditions.iter().partition(|condition| timing::is_about_time(model, condition));
         let [on_time, when] =
@@ -152,6 +153,7 @@ impl Planner<'_> {
         Ok(Disjunct {
             rule: Rule { when, ..self.rule.clone() },
             timing: on_time.as_constant().is_none().then(|| Timing::new(model, &on_time)).transpose()?,
+            whole_when,
             reads_step,
             stateless_subgoals: subgoals.iter().take_while(|subgoal| !subgoal.reads.state).count(),
             subgoals,

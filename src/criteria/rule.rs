@@ -97,6 +97,8 @@ pub struct Disjunct {
     pub rule: Rule,
     /// Those conditions. They are tried once `subgoals` have been met.
     pub timing: Option<Timing>,
+    /// Both together.
+    pub whole_when: Expr,
     /// Whether some condition reads more than the state after the step.
     pub reads_step: bool,
     pub subgoals: Vec<Subgoal>,
@@ -109,16 +111,6 @@ pub struct Disjunct {
 }
 
 impl Disjunct {
-    /// All the code that it evaluates.
-    pub fn conditions(&self) -> impl Iterator<Item = &Expr> {
-        let of_timing = self.timing.iter().flat_map(Timing::atoms).filter_map(|atom| match atom {
-            Timing::Plain(condition) => Some(condition),
-            Timing::Bound(bound) => Some(&bound.written),
-            _ => None,
-        });
-        [&self.rule.when].into_iter().chain(of_timing)
-    }
-
     pub fn reads_state(&self) -> bool {
         self.stateless_subgoals < self.subgoals.len()
     }

@@ -17,7 +17,7 @@ impl Disjunct {
 
     fn silence(&self) -> Option<&Expr> {
         let is_it = |expr: &Expr| matches!(expr.kind, ExprKind::Query(query, _) if query == Predicate::Quiet as u32);
-        self.conditions().find_map(|condition| Node::Expr(condition).find_expr(is_it))
+        Node::Expr(&self.whole_when).find_expr(is_it)
     }
 }
 
@@ -33,8 +33,7 @@ impl Observer {
 
     /// Whether a rule on silence reads the model's variables.
     pub fn silence_reads_data(&self) -> bool {
-        let on_silence = self.disjuncts.iter().filter(|disjunct| disjunct.names_silence());
-        on_silence.flat_map(Disjunct::conditions).any(|condition| self.reads_data(condition))
+        self.disjuncts.iter().any(|disjunct| disjunct.names_silence() && self.reads_data(&disjunct.whole_when))
     }
 
     pub fn sees_silence(&self, token: LiveId) -> bool {

@@ -211,3 +211,16 @@ fn what_cannot_be_timed_is_refused_with_its_cause() {
     let folder = Folder::with_files(&[("m.toml", untimed), ("o.toml", FIVE_APART)]);
     folder.run("generate m.toml -c o.toml").exits(2).says("the model has no clocks");
 }
+
+#[test]
+fn rules_about_time_see_a_refined_output_as_one_step() {
+    let model = r#"
+variables.x = "clock"
+inputs.press = {}
+outputs = { ring = {}, ding = {}, dong = {} }
+edge = [{ input = "press", update = "x = 0", output = "ring" }]
+refine.ring = { final = "done", edge = [{ to = "half", output = "ding" }, { from = "half", to = "done", output = "dong" }] }"#;
+    let folder = Folder::with_files(&[("m.toml", model), ("o.toml", &FIVE_APART.replace("age < 5", "false"))]);
+    assert_eq!(status(&folder.json("generate m.toml -c o.toml -o suite.jsonl")), "covered");
+    assert_eq!(times_of(&folder.read("suite.jsonl"), "press"), [0.0, 5.0]);
+}
