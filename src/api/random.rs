@@ -32,7 +32,7 @@ pub struct RandomOptions {
     /// The probability that a worse system passes all the same.
     #[cfg_attr(feature = "cli", arg(long, value_name = "A", default_value_t = RandomOptions::default().risk))]
     pub risk: f64,
-    /// A usage profile: the length of a walk, and weights for inputs and classes of arguments.
+    /// A usage profile: the length of a walk, and weights for inputs, classes of arguments and delays.
     #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
     pub profile: Option<PathBuf>,
 }
@@ -72,20 +72,20 @@ fn draw_suite(coverage: &Coverage, claim: Claim, profile: Option<&Path>) -> Resu
     };
     refuse_too_many_steps(series.walks, profile.steps)?;
 
-    let distribution = Distribution::new(coverage.semantics(), profile, &budget)?;
+    let distribution = Distribution::new(coverage.semantics(), profile, options.margin, &budget)?;
     let (mut tests, mut steps, mut cut) = (Vec::new(), 0, None);
     for number in 1..=series.walks {
         // With a stream for each walk, a longer suite begins with the walks of a shorter one.
         let mut random = Random::seed_from_u64(series.seed);
         random.set_stream(number);
-        let path = distribution.walk(&mut random, &budget)?;
-        steps += path.len();
+        let drawn = distribution.walk(&mut random, &budget)?;
+        steps += drawn.len();
         cut = budget.cut(steps * BYTES_PER_STEP);
         if cut.is_some() {
             break;
         }
-        let walk = Test::along(&coverage.problem, series.name_stem(number), &path, options.margin)?;
-        tests.push(Test { name: fingerprint::walk_name(model, &walk.name, &walk.steps), ..walk });
+        let name = fingerprint::walk_name(model, &series.name_stem(number), &drawn);
+        tests.push(Test { name, steps: drawn, until: None });
     }
     if let Some(cut) = cut.filter(|_| tests.is_empty()) {
         let kind = if cut == Cut::Interrupted { ErrorKind::Interrupted } else { ErrorKind::Limit };

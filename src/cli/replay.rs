@@ -9,7 +9,7 @@ use super::options::Invocation;
 use crate::{LoadOptions, Report};
 
 /// Besides those that say how to read the model, these options bear on how one test goes.
-const OPTIONS_OF_A_TEST: [&str; 4] = ["time_unit", "tolerance", "quiet_after", "hang_after"];
+const OPTIONS_OF_A_TEST: [&str; 5] = ["time_unit", "tolerance", "virtual_clock", "quiet_after", "hang_after"];
 /// Linux takes no longer argument.
 const MAX_ARGUMENT_BYTES: usize = 128 * 1024 - 1;
 

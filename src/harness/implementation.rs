@@ -16,12 +16,23 @@ pub trait Implementation {
         None
     }
 
-    /// For a model with clocks: the time on the system's own clock, in the model's units.
+    /// For a virtual clock: sets the time to `now` units after the system was made, and gives `Some` of the outputs that have
+    /// fallen due. A system without this method is tested in real time.
+    fn advance_to(&mut self, _now: f64) -> Option<Vec<Self::Output>> {
+        None
+    }
+
+    /// On a virtual clock: when the next timer is due. A system that does not say is polled.
+    fn next_due(&self) -> Option<f64> {
+        None
+    }
+
+    /// For a system that keeps the time itself: the time on its clock, in the model's units.
     fn now(&self) -> Option<f64> {
         None
     }
 
-    /// How far off a time on that clock may be. With 0 it is a simulated clock, which `receive` moves on.
+    /// How far off a time on that clock may be. With 0 it is a virtual clock, which `receive` moves on.
     fn tolerance(&self) -> f64 {
         0.0
     }

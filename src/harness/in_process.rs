@@ -104,6 +104,24 @@ where
         self.call(|current| Vec::from_iter(current.receive(timeout)))
     }
 
+    fn is_told_the_time(&mut self) -> Result<bool> {
+        self.renew()?;
+        // Only a method that the system has written can panic.
+        let has_method = |own: &mut S| panics::catch(|| own.advance_to(0.0).is_some()).unwrap_or(true);
+        let is_told = self.current.as_mut().is_some_and(has_method);
+        // The call may have taken outputs that belong to the first test.
+        self.is_fresh = !is_told;
+        Ok(is_told)
+    }
+
+    fn advance_to(&mut self, now: f64) -> Result<Vec<Event>> {
+        self.call(|current| current.advance_to(now).into_iter().flatten().chain(current.receive(0.0)).collect())
+    }
+
+    fn next_due(&mut self) -> Result<Option<f64>> {
+        outside_a_step("as the system's next timer was read", || self.current.as_ref().and_then(S::next_due))
+    }
+
     fn clock(&mut self) -> Result<Option<ClockReading>> {
         if self.current.is_none() && self.last_reading.is_none() {
             self.renew()?;

@@ -17,13 +17,12 @@ use crate::base::budget::Cut;
 use crate::base::counted;
 use crate::base::error::{Error, Result};
 use crate::base::threads::with_deep_stack;
-use crate::conform::drive::clock::Pace;
+use crate::conform::drive::clock::{Pace, Timekeeper};
 use crate::conform::drive::follow::Following;
-use crate::conform::drive::real_time;
 use crate::conform::drive::session::{Failure, Session, cannot_record};
 use crate::conform::drive::suite_file::Script;
 use crate::conform::drive::system::{System, Wait};
-use crate::conform::drive::{script, shrink};
+use crate::conform::drive::{script, shrink, timed};
 use crate::conform::monitor::Monitor;
 use crate::conform::monitor::outcome::{Outcome, Story, Verdict};
 use crate::engines::portfolio::Analysis;
@@ -72,8 +71,8 @@ pub struct Job<'a> {
     /// Of all tests, those of other shards too.
     suite_digest: u32,
     walks: Walks<'a>,
-    real_pace: Pace,
-    /// Set once a system turns out to have a clock of its own.
+    usual_pace: Pace,
+    /// Set once a system turns out to be told the time, or to have a clock of its own.
     own_pace: OnceLock<Pace>,
 }
 
@@ -87,8 +86,9 @@ impl<'a> Job<'a> {
     pub fn new(coverage: &'a Coverage, options: &'a RunOptions) -> Result<Self> {
         let (shared, unit) = (&coverage.options, coverage.time_unit());
         let tolerance = shared.tolerance.or(Time::from_units(DEFAULT_TOLERANCE_TIME.div_duration_f64(unit)));
-        let pace =
-            Pace { unit, tolerance: tolerance.unwrap_or_default(), timeouts: options.timeouts(), is_simulated: false };
+        let (tolerance, timeouts) = (tolerance.unwrap_or_default(), options.timeouts());
+        let pace = Pace { unit, tolerance, timeouts, timekeeper: Timekeeper::Nature };
+        let pace = if options.virtual_clock { pace.told(shared.tolerance) } else { pace };
 
         if let Some(path) = &options.record {
             output::check_json_lines(path)?;
@@ -113,7 +113,7 @@ impl<'a> Job<'a> {
             scripts,
             suite_digest,
             walks,
-            real_pace: pace,
+            usual_pace: pace,
             own_pace: OnceLock::new(),
         })
     }
@@ -123,16 +123,24 @@ impl<'a> Job<'a> {
     }
 
     pub fn pace(&self) -> Pace {
-        self.own_pace.get().copied().unwrap_or(self.real_pace)
+        self.own_pace.get().copied().unwrap_or(self.usual_pace)
     }
 
     /// Takes on the clock of `system`, if it has one. Monitors need its tolerance, so this comes before the first of them.
     pub fn adopt_clock(&self, system: &mut dyn System) -> Result<()> {
-        if self.coverage.model().is_timed()
-            && let Some(reading) = system.clock()?
-        {
-            _ = self.own_pace.set(self.real_pace.of_clock(reading, self.coverage.options.tolerance)?);
+        if !self.coverage.model().is_timed() {
+            return Ok(());
         }
+        let (usual, tolerance) = (self.usual_pace, self.coverage.options.tolerance);
+        let own = match system.is_told_the_time()? {
+            true => Some(usual.told(tolerance)),
+            false => system.clock()?.map(|reading| usual.of_clock(reading, tolerance)).transpose()?,
+        };
+        if self.options.virtual_clock && !own.is_some_and(Pace::is_virtual) {
+            let error = Error::usage("a virtual clock needs a system that can be told the time");
+            return Err(error.help("give it a method `advance_to`"));
+        }
+        own.into_iter().for_each(|pace| _ = self.own_pace.set(pace));
         Ok(())
     }
 
@@ -151,7 +159,7 @@ impl<'a> Job<'a> {
 
             let played = self.play(&mut session);
             let cut = played.as_ref().ok().copied().flatten();
-            let error = played.and_then(|_| self.conclude(&mut session, self.shrinks())).err();
+            let error = played.and_then(|_| self.conclude(&mut session, self.options.shrink)).err();
             if error.is_some() && session.must_start_over() && restarts < MAX_RESTARTS {
                 restarts += 1;
                 continue;
@@ -203,7 +211,7 @@ impl<'a> Job<'a> {
         let following = Following { attempts: self.options.attempts, redraw: self.walks.redraw(script) };
         match &script.stale {
             Some(story) => session.add_stale(&script.name, story),
-            None if self.coverage.model().is_timed() => real_time::play(session, script, self.pace(), following),
+            None if self.coverage.model().is_timed() => timed::play(session, script, self.pace(), following),
             None => script::play(session, script, following),
         }
     }
@@ -223,7 +231,7 @@ impl<'a> Job<'a> {
     fn replay(&self, session: &mut Session, script: &Script) -> Result<()> {
         self.play_script(session, script)?;
         for attempt in 2..=self.options.attempts {
-            if session.is_over() || !session.last_input_left_a_choice() || self.coverage.model().is_timed() {
+            if session.is_over() || !session.last_input_left_a_choice() || takes_real_time(self.coverage, self.pace()) {
                 break;
             }
             self.play_script(session, &Script { name: format!("{} {attempt}", script.name), ..script.clone() })?;
@@ -231,12 +239,8 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
-    pub fn shrinks(&self) -> bool {
-        self.options.shrink && !self.coverage.model().is_timed()
-    }
-
     pub fn shrink(&self, system: &mut dyn System, failures: &mut [Failure]) -> Result<()> {
-        shrink::shrink(system, self.scratch_monitor()?, failures)
+        shrink::shrink(system, self.scratch_monitor()?, self.pace(), failures)
     }
 
     /// Waits for late outputs, shrinks the failures if it is asked to, and shuts the system down.
@@ -372,9 +376,13 @@ fn own_share(coverage: &Coverage, all: Vec<Script>, shard: Option<Shard>, pace: 
     Ok(all.into_iter().zip(is_member).filter_map(|(script, is_own)| is_own.then_some(script)).collect())
 }
 
-/// How long a test is likely to take: in milliseconds with clocks, and otherwise in inputs, with one for its reset.
+fn takes_real_time(coverage: &Coverage, pace: Pace) -> bool {
+    coverage.model().is_timed() && !pace.is_virtual()
+}
+
+/// How long a test is likely to take: in milliseconds in real time, and otherwise in inputs, with one for its reset.
 fn cost(coverage: &Coverage, script: &Script, pace: Pace) -> u64 {
-    match coverage.model().is_timed() {
+    match takes_real_time(coverage, pace) {
         true => pace.length(script.last_time()).max(pace.timeouts.quiet_after).as_millis() as u64,
         false => 1 + script.messages().filter(|planned| planned.direction() == Some(Direction::Input)).count() as u64,
     }

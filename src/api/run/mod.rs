@@ -67,10 +67,15 @@ pub struct RunOptions {
     #[cfg_attr(feature = "cli", arg(long, value_name = "N", value_parser = values::count))]
     #[cfg_attr(feature = "cli", arg(default_value_t = RunOptions::default().attempts))]
     pub attempts: usize,
+    /// With clocks, wait for no real time, and tell the adapter the time with {"advance_to":T}.
+    ///
+    /// A system in this process needs no option: it is [told the time](System::is_told_the_time) if it can be.
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub virtual_clock: bool,
     /// For an adapter that never says {"quiet":true}, take this much silence as that. The default is 1 s, or 5 s where
     /// an output is due.
     ///
-    /// With clocks, each test of any system lasts at least this long.
+    /// In real time, each test of a model with clocks lasts at least this long.
     #[cfg_attr(feature = "cli", arg(long, value_name = "SECONDS", value_parser = values::seconds))]
     pub quiet_after: Option<Duration>,
     /// Call the adapter hung if it owes an answer and says nothing for this long. The default is 30 s, or --quiet-after
@@ -80,7 +85,7 @@ pub struct RunOptions {
     /// Write every event to this trace.
     #[cfg_attr(feature = "cli", arg(short = 'o', long, value_name = "FILE"))]
     pub record: Option<PathBuf>,
-    /// Whether to look for a shorter test after a failure. Tests with clocks are not shrunk.
+    /// Whether to look for a shorter test after a failure.
     #[cfg_attr(feature = "cli", arg(long = "no-shrink", action = clap::ArgAction::SetFalse))]
     #[cfg_attr(feature = "cli", arg(help = "Do not look for a shorter test after a failure"))]
     pub shrink: bool,
@@ -101,6 +106,7 @@ impl Default for RunOptions {
             profile: None,
             pursue: false,
             attempts: 20,
+            virtual_clock: false,
             quiet_after: None,
             hang_after: None,
             record: None,
@@ -128,7 +134,7 @@ impl Coverage {
     ///
     /// Each test begins in the initial state. With clocks, tests are played in real time: one unit of the model's time
     /// lasts [`LogSettings::time_unit`](crate::LogSettings::time_unit) or 1 s, and the default tolerance is 50 ms. A system
-    /// may also have [a clock of its own](System::clock).
+    /// may also be [told the time](System::is_told_the_time), or have [a clock of its own](System::clock).
     ///
     /// ```
     /// use obscov::{Event, Model, Options, Result, RunOptions, System};
@@ -209,9 +215,12 @@ impl Coverage {
         }
     }
 
-    /// A system that is the program `command`, with its arguments. `options` say how long to wait for it.
+    /// A system that is the program `command`, with its arguments. `options` say how long to wait for it, and
+    /// whether it is told the time.
     pub fn adapter(&self, command: impl IntoIterator<Item: Into<OsString>>, options: &RunOptions) -> Adapter<'_> {
         let command = command.into_iter().map(Into::into).collect();
-        Adapter::new(command, self.model(), &self.options.log, options.timeouts(), self.options.interrupt.clone())
+        let interrupt = self.options.interrupt.clone();
+        let adapter = Adapter::new(command, self.model(), &self.options.log, options.timeouts(), interrupt);
+        if options.virtual_clock { adapter.on_a_virtual_clock() } else { adapter }
     }
 }

@@ -10,7 +10,7 @@ use crate::conform::drive::follow::Following;
 use crate::conform::drive::pursue::Pursuit;
 use crate::conform::drive::session::Session;
 use crate::conform::drive::steer::Steering;
-use crate::conform::drive::{real_time, script, suite_file};
+use crate::conform::drive::{script, suite_file, timed};
 use crate::criteria::replay::Replayer;
 use crate::criteria::tokens::ItemId;
 use crate::engines::portfolio::{self, Analysis};
@@ -87,8 +87,9 @@ impl<'a> Search<'a> {
             } else if let Some(cut) = budget.cut(0) {
                 return Ok(Some(cut));
             }
-            cut = play_in_real_time(job, session, test, budget)?.or(cut);
+            cut = play_in_time(job, session, test, budget)?.or(cut);
         }
+        let mut vain_rounds = 0;
         for round in 0.. {
             let covered: Vec<ItemId> = session.monitor.covered().iter_ones().map(ItemId::from).collect();
             let planner = Planner { seed: options.seed.wrapping_add(round), ..options.planner() };
@@ -103,10 +104,13 @@ impl<'a> Search<'a> {
                     return Ok(Some(cut));
                 }
                 let test = Test::along(problem, format!("t{}", played + 1), path, options.margin)?;
-                cut = play_in_real_time(job, session, &test, budget)?.or(cut);
+                cut = play_in_time(job, session, &test, budget)?.or(cut);
             }
+            // On a virtual clock, the time limit would let a system refuse the same choice for thousands of rounds.
+            vain_rounds = if session.monitor.covered().count_ones() > covered.len() { 0 } else { vain_rounds + 1 };
+            let is_hopeless = job.pace().is_virtual() && vain_rounds >= job.options.attempts;
             // Another round would plan a test that did not fit into the time again.
-            if paths.is_empty() || cut.is_some() {
+            if paths.is_empty() || cut.is_some() || is_hopeless {
                 break;
             }
         }
@@ -116,14 +120,14 @@ impl<'a> Search<'a> {
 
 /// Plays as much of `test` as is planned within the time that is left, and tells if that is not all. The test takes no
 /// detours, as the next round plans for what it has missed.
-fn play_in_real_time(job: &Job, session: &mut Session, test: &Test, budget: &Budget) -> Result<Option<Cut>> {
+fn play_in_time(job: &Job, session: &mut Session, test: &Test, budget: &Budget) -> Result<Option<Cut>> {
     let (model, pace, mut cut) = (job.coverage.model(), job.pace(), None);
     for mut script in suite_file::of_events(model, test.events(model))? {
         let (planned, left) = (script.observations.len(), budget.time_left());
-        let is_in_time = |ticks| pace.is_simulated || pace.length(ticks) <= left;
+        let is_in_time = |ticks| pace.is_virtual() || pace.length(ticks) <= left;
         script.observations.retain(|observation| observation.window.is_none_or(|window| is_in_time(window.time.0)));
         cut = (script.observations.len() < planned).then_some(Cut::TimeLimit);
-        real_time::play(session, &script, pace, Following { attempts: 0, redraw: None })?;
+        timed::play(session, &script, pace, Following { attempts: 0, redraw: None })?;
     }
     Ok(cut)
 }

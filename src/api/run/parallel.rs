@@ -136,7 +136,7 @@ impl<'a> Team<'_, 'a> {
 
         let is_interrupted = || job.coverage.options.interrupt.is_raised();
         let error = match error {
-            None if job.shrinks() && session.has_failed && !is_interrupted() => {
+            None if job.options.shrink && session.has_failed && !is_interrupted() => {
                 let shrink = |mut system: Box<dyn System>| {
                     // A failure stands however the system ends.
                     job.shrink(&mut *system, &mut session.failures).map(|()| _ = system.finish())

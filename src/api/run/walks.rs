@@ -66,7 +66,9 @@ impl<'a> Walks<'a> {
         let (series, number) = WalkSeries::of_test(&script.name)?;
         let Source { profile, distribution, .. } = self.source(series)?;
         let Coverage { problem, options, .. } = self.coverage;
-        let make = move || Distribution::new(&problem.semantics, profile.clone(), &options.budget(SEARCH_TIME));
+        let make = move || {
+            Distribution::new(&problem.semantics, profile.clone(), options.margin, &options.budget(SEARCH_TIME))
+        };
         let distribution = Box::new(move || distribution.get_or_init(make).as_ref().map_err(Error::clone));
 
         let mut random = Random::seed_from_u64(series.seed);

@@ -41,7 +41,9 @@ impl Invocation {
         let mut words = Vec::from_iter(self.config_file.iter().map(|file| valued(CONFIG, file.as_ref())));
         for (option, is_configured) in &self.options {
             let (id, name) = (option.get_id().as_str(), option.get_long().expect("an option has a name"));
-            if wanted(option) && is_typed(&self.typed, id) {
+            if wanted(option) && is_typed(&self.typed, id) && !option.get_action().takes_values() {
+                words.push(format!("--{name}").into());
+            } else if wanted(option) && is_typed(&self.typed, id) {
                 words.extend(self.typed.get_raw(id).into_iter().flatten().map(|value| valued(name, value)));
             } else if *is_configured && (!wanted(option) || is_typed(&self.typed, &negation_id(option))) {
                 words.push(format!("--{}", opposite(name)).into());

@@ -9,7 +9,9 @@ use std::time::{Duration, Instant};
 
 use super::outputs::{OutputChecker, Reply};
 use super::process::{OUTPUT_NAME, OutputLine, Process};
+use super::session::{self, MAX_OUTPUTS};
 use super::system::{self, System, SystemStatus, Timeouts, Wait};
+use super::told::{self, Told};
 use crate::base::budget::Interrupt;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::formats::trace::lines::Line;
@@ -63,6 +65,8 @@ pub struct Adapter<'m> {
     process: Option<Process>,
     checker: OutputChecker<'m>,
     is_timed: bool,
+    /// Present on a virtual clock. Each answer must then end with `quiet`, and is read whole.
+    told: Option<Told>,
     timeouts: Timeouts,
     /// A line that cannot be read is an error in its turn, after those before it have been judged.
     unread: VecDeque<Result<Reply>>,
@@ -90,12 +94,43 @@ impl System for Adapter<'_> {
             self.recover()?;
         }
         self.send_reset()?;
-        if self.is_timed { self.await_reset() } else { Ok(Vec::new()) }
+        match &mut self.told {
+            Some(told) => {
+                told.reset();
+                self.whole_answer()
+            }
+            None if self.is_timed => self.await_reset(),
+            None => Ok(Vec::new()),
+        }
     }
 
     fn input(&mut self, input: &Event) -> Result<Vec<Event>> {
         self.health = Health::Sound;
-        self.send(input.to_json()).map(|()| Vec::new())
+        self.send(input.to_json())?;
+        if self.told.is_some() { self.whole_answer() } else { Ok(Vec::new()) }
+    }
+
+    fn is_told_the_time(&mut self) -> Result<bool> {
+        Ok(self.told.is_some())
+    }
+
+    fn advance_to(&mut self, now: f64) -> Result<Vec<Event>> {
+        let Some(told) = &mut self.told else { return Err(Error::usage("the adapter was made for the real time")) };
+        let (line, has_understood) = (told.advance_to(now), told.has_understood);
+        let answer = self.send(line).and_then(|()| self.whole_answer());
+        if has_understood {
+            return answer;
+        }
+        // An adapter that trips over the new line says nothing about its system.
+        match answer.iter().flatten().find_map(|output| output.crash.as_ref()) {
+            Some(crash) => Err(system::error(format!("the adapter crashed on its first `advance_to`: {crash}"))),
+            None => answer,
+        }
+        .map_err(told::misunderstood)
+    }
+
+    fn next_due(&mut self) -> Result<Option<f64>> {
+        Ok(self.told.as_ref().and_then(|told| told.next_due))
     }
 
     fn outputs(&mut self, wait: Wait) -> Result<Vec<Event>> {
@@ -203,6 +238,7 @@ impl<'m> Adapter<'m> {
             process: None,
             checker: OutputChecker::new(model, settings, "adapter"),
             is_timed: model.is_timed(),
+            told: None,
             timeouts,
             unread: VecDeque::new(),
             habit: Habit::Unknown,
@@ -219,6 +255,15 @@ impl<'m> Adapter<'m> {
     /// program finds the number in its environment, as `OBSCOV_JOB`. Without this call it is 1.
     pub fn for_job(self, number: usize) -> Self {
         Adapter { job: number, ..self }
+    }
+
+    /// The same adapter, which is told the time if the model has clocks.
+    pub(crate) fn on_a_virtual_clock(mut self) -> Self {
+        if self.is_timed {
+            (self.told, self.habit) = (Some(Told::default()), Habit::AlwaysQuiet { owed: 0 });
+            self.checker.keys_read_elsewhere = &told::KEYS;
+        }
+        self
     }
 
     fn process(&mut self) -> Result<&mut Process> {
@@ -292,6 +337,21 @@ impl<'m> Adapter<'m> {
         // A probe for a missing `quiet` was only another reset.
         self.disruption = None;
         Ok(outputs)
+    }
+
+    /// The outputs up to the `quiet` for the last line, or up to a crash.
+    fn whole_answer(&mut self) -> Result<Vec<Event>> {
+        let mut outputs = Vec::new();
+        while self.is_answering() {
+            match self.next_reply(self.time_until_hang())? {
+                Some(Reply::Output(_)) if outputs.len() >= MAX_OUTPUTS => return Err(session::babbling()),
+                Some(Reply::Output(output)) => outputs.push(*output),
+                Some(Reply::Quiet) => {}
+                None => return Err(self.hang("it has not finished its answer")),
+            }
+        }
+        // An output that came just after the `quiet` must not be taken for one to the next line.
+        self.outputs(Wait::Never).map(|_| outputs)
     }
 
     /// How long to wait for the next part of an answer.
@@ -422,18 +482,30 @@ impl<'m> Adapter<'m> {
 
     fn parse(&mut self, lines: &[OutputLine]) {
         for (number, bytes) in lines {
-            match self.checker.check_line(Line::new(OUTPUT_NAME, *number, bytes)) {
-                Ok(replies) => self.unread.extend(replies.map(Ok)),
+            match self.replies_in(Line::new(OUTPUT_NAME, *number, bytes)) {
+                Ok(replies) => self.unread.extend(replies.into_iter().map(Ok)),
                 Err(error) => self.unread.push_back(Err(error.with_kind(ErrorKind::System))),
             }
         }
+    }
+
+    fn replies_in(&mut self, line: Line) -> Result<Vec<Reply>> {
+        let replies = Vec::from_iter(self.checker.check_line(line)?);
+        let is_crash = |reply: &Reply| matches!(reply, Reply::Output(output) if output.crash.is_some());
+        let has_crashed = self.health == Health::Crashed || self.unread.iter().flatten().chain(&replies).any(is_crash);
+        if let Some(told) = self.told.as_mut().filter(|_| !has_crashed) {
+            told.check(line, matches!(replies.last(), Some(Reply::Quiet)))?;
+        }
+        Ok(replies)
     }
 
     fn take_reply(&mut self) -> Result<Option<Reply>> {
         let Some(reply) = self.unread.pop_front() else { return Ok(None) };
         self.has_spoken = true;
         self.unanswered_since = None;
-        if matches!(&reply, Ok(Reply::Output(output)) if output.crash.is_some()) {
+        if self.told.is_some() && reply.is_ok() && self.health == Health::Sound && !self.owes_quiet() {
+            return Err(told::out_of_turn());
+        } else if matches!(&reply, Ok(Reply::Output(output)) if output.crash.is_some()) {
             self.health = Health::Crashed;
         } else if self.health == Health::Recovering {
             self.health = Health::Sound;

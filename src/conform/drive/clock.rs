@@ -1,15 +1,17 @@
-//! The time within one test of a model with clocks: the real time, or that of the system's own clock.
+//! The pace of the tests of a model with clocks, and the time within one that is played in real time.
 
 use std::time::{Duration, Instant};
 
 use super::system::{self, ClockReading, MAX_WAIT_TIME, System, Timeouts};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::semantics::clocks::time::Time;
 
 /// How often a system that does not wait by itself is asked for outputs.
 pub const POLL_TIME: Duration = Duration::from_millis(1);
 /// A clock that has not moved in so many waits in a row never will.
-const MAX_VAIN_WAITS: u32 = 2_000;
+pub const MAX_VAIN_WAITS: u32 = 2_000;
+/// Longer than any test, and safe to add to one of its times.
+const MAX_TICKS: i64 = 1 << 56;
 
 #[derive(Clone, Copy)]
 pub struct Pace {
@@ -17,8 +19,18 @@ pub struct Pace {
     pub unit: Duration,
     pub tolerance: Time,
     pub timeouts: Timeouts,
-    /// Whether waiting costs no real time.
-    pub is_simulated: bool,
+    pub timekeeper: Timekeeper,
+}
+
+/// What makes time pass in a test.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Timekeeper {
+    /// It passes by itself, and waiting takes as long as it says.
+    Nature,
+    /// The system is told the time.
+    Tester,
+    /// The system moves its own clock on when it is asked to wait.
+    System,
 }
 
 impl Pace {
@@ -27,15 +39,37 @@ impl Pace {
         Duration::from_nanos(nanoseconds.min(MAX_WAIT_TIME.as_nanos()) as u64)
     }
 
+    /// The inverse of `length`.
+    pub fn ticks(self, length: Duration) -> i64 {
+        let ticks = length.as_nanos() * Time::TICKS_PER_UNIT as u128 / self.unit.as_nanos().max(1);
+        ticks.min(MAX_TICKS as u128) as i64
+    }
+
+    /// Whether waiting costs no real time.
+    pub fn is_virtual(self) -> bool {
+        self.timekeeper != Timekeeper::Nature
+    }
+
+    /// The pace of a system that is told the time. A `tolerance` that the user has set wins.
+    pub fn told(self, tolerance: Option<Time>) -> Pace {
+        Pace { tolerance: tolerance.unwrap_or_default(), timekeeper: Timekeeper::Tester, ..self }
+    }
+
     /// The pace of a system whose clock gives this `reading`. A `tolerance` that the user has set wins.
     pub fn of_clock(self, reading: ClockReading, tolerance: Option<Time>) -> Result<Pace> {
         let own = time_of(reading.tolerance, "tolerance")?;
-        Ok(Pace { tolerance: tolerance.unwrap_or(own), is_simulated: own == Time::default(), ..self })
+        let timekeeper = if own == Time::default() { Timekeeper::System } else { Timekeeper::Nature };
+        Ok(Pace { tolerance: tolerance.unwrap_or(own), timekeeper, ..self })
     }
 }
 
-fn time_of(units: f64, what: &str) -> Result<Time> {
+pub fn time_of(units: f64, what: &str) -> Result<Time> {
     Time::from_units(units).ok_or_else(|| system::error(format!("the system's {what} is {units}, not from 0 to 10^11")))
+}
+
+pub fn stands_still() -> Error {
+    let error = system::error("the system's clock stands still");
+    error.help("a wait that brings no output must move it on by the timeout")
 }
 
 /// Gives a system's own time as an `Instant` too, so that a player need not know which clock it goes by.
@@ -81,8 +115,7 @@ impl Clock {
         } else if !timeout.is_zero() {
             self.vain_waits += 1;
             if self.vain_waits > MAX_VAIN_WAITS {
-                let error = system::error("the system's clock stands still");
-                return Err(error.help("a wait that brings no output must move it on by the timeout"));
+                return Err(stands_still());
             }
             std::thread::sleep(POLL_TIME);
         }

@@ -6,12 +6,14 @@ use super::session::Session;
 use crate::base::Set;
 use crate::base::error::Result;
 use crate::conform::monitor::runs::{Run, Runs};
-use crate::formats::trace::observation::{Observation, Pin, Seen, Sign};
+use crate::formats::trace::observation::{Observation, Pin, Seen, Sign, Window};
 use crate::formats::trace::write::Event;
 use crate::formats::trace::{values, wholes};
 use crate::model::EdgeId;
 use crate::model::lang::program::ActionId;
 use crate::model::lang::types::Type;
+use crate::semantics::clocks::span::Span;
+use crate::semantics::clocks::time::Time;
 use crate::semantics::layout::State;
 use crate::semantics::step::Message;
 
@@ -30,6 +32,19 @@ impl Session<'_, '_> {
         }
         let Some(observation) = self.monitor.preview(input)? else { return Ok(false) };
         Ok(!self.after_edges(&self.runs(), &observation, edges)?.is_empty())
+    }
+
+    /// When, from `first` to `last` in ticks, `edges` could take `input` if no event came before. Any edges will do if
+    /// there are none.
+    pub fn chances(&mut self, input: &Event, edges: &[EdgeId], first: i64, last: i64) -> Result<Vec<Span>> {
+        let Some(untimed) = self.monitor.preview(input)? else { return Ok(Vec::new()) };
+        let half = (last - first + 1) / 2;
+        let (observation, runs) = (untimed.at(Window { time: Time(first + half), tolerance: Time(half) }), self.runs());
+        let taken = match edges {
+            [] => unless_limited(self.monitor.tracker().after(&runs, &observation))?,
+            _ => self.after_edges(&runs, &observation, edges)?,
+        };
+        Ok(taken.iter().map(|run| Span::of(&run.zone)).collect())
     }
 
     /// Whether `edges` may have made a step that begins with `action`, from the event at `since` on.

@@ -39,11 +39,13 @@ pub struct OutputChecker<'m> {
     /// What errors call the source of the outputs: `system` or `adapter`.
     source: &'static str,
     unchecked_keys: OrderedSet<String>,
+    pub keys_read_elsewhere: &'static [&'static str],
 }
 
 impl<'m> OutputChecker<'m> {
     pub fn new(model: &'m Model, settings: &'m LogSettings, source: &'static str) -> Self {
-        OutputChecker { resolver: Resolver::new(model, settings), source, unchecked_keys: OrderedSet::default() }
+        let resolver = Resolver::new(model, settings);
+        OutputChecker { resolver, source, unchecked_keys: OrderedSet::default(), keys_read_elsewhere: &[] }
     }
 
     /// The replies in a line of an adapter: an output, a crash and `quiet`, in that order, or some of these.
@@ -87,6 +89,7 @@ impl<'m> OutputChecker<'m> {
         keys.extend(UNTRUSTED_KEYS.into_iter().filter(|&key| record.has(key)).map(|key| key.name().to_owned()));
         let top_level = record.extras.iter().filter(|extra| extra.kind == Kind::TopLevel);
         keys.extend(arguments.unclaimed().iter().chain(top_level).map(|extra| extra.name.to_string()));
+        keys.retain(|key| !self.keys_read_elsewhere.contains(&key.as_str()));
         keys.truncate(MAX_UNCHECKED_KEYS);
         Ok(output.into_iter().chain(crash))
     }

@@ -72,6 +72,16 @@ pub trait Player<'s, 'a> {
         Ok(false)
     }
 
+    /// With clocks, the time since the test began, in ticks.
+    fn now(&self) -> i64 {
+        0
+    }
+
+    /// Lets time pass, and tells whether it has reached `time` with no output.
+    fn wait_until(&mut self, _time: i64) -> Result<bool> {
+        Ok(true)
+    }
+
     /// Hears the rest of an answer, so that the monitor's runs are those of this moment.
     fn settle(&mut self) -> Result<()> {
         Ok(())
@@ -101,6 +111,11 @@ impl<'s, 'a> Player<'s, 'a> for Untimed<'_, 's, 'a> {
 }
 
 impl Exchange<'_> {
+    /// With clocks, the planned time of the input, in ticks.
+    pub fn time(&self) -> i64 {
+        self.input.and_then(|input| input.window).map_or(self.since, |window| window.time.0)
+    }
+
     /// What the system says after the test's last line is judged, but the test had no plan for it.
     pub fn course(&self, heard: &[Event], interpreter: &mut Interpreter) -> Course {
         let compared = if self.is_last { &heard[..heard.len().min(self.outputs.len())] } else { heard };

@@ -1,16 +1,15 @@
-//! Plays the tests of a model with clocks, in real time or on the system's clock. An answer has no end here, as outputs
-//! may come at any time.
+//! Plays a test of a model with clocks in real time, which the system may read from a clock of its own.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use super::clock::{Clock, POLL_TIME, Pace};
-use super::follow::{self, Following};
-use super::player::{Course, Exchange, Player, exchanges};
+use super::player::{Course, Exchange, Player};
 use super::script::Interpreter;
 use super::session::Session;
 use super::suite_file::Script;
 use super::system::{MAX_WAIT_TIME, SystemStatus, Timeouts, Wait};
+use super::timed::TimedPlayer;
 use crate::base::error::Result;
 use crate::formats::trace::write::Event;
 use crate::model::EdgeId;
@@ -20,31 +19,10 @@ use crate::semantics::clocks::time::Time;
 const CHECK_TIME: Duration = Duration::from_millis(20);
 /// After a test's last event, an output that falls due within this time is waited for.
 const LAST_OUTPUT_TIME: Duration = Duration::from_secs(5);
-/// On a simulated clock, an output is waited for if it falls due within this time, which is some months.
-const SIMULATED_PATIENCE: Duration = Duration::from_secs(10_000_000);
 /// A test that follows the system takes no further detour once it has lasted twice its planned time, and this.
 const DETOUR_TIME: Duration = Duration::from_secs(30);
 
-/// Leaves the test open.
-pub fn play(session: &mut Session, script: &Script, pace: Pace, following: Following) -> Result<()> {
-    let early = session.reset(&script.name)?;
-    let (early, mut interpreter) = (session.checked(early)?, Interpreter::new(session.model));
-    // The outputs of the reset count as at time 0.
-    for output in &early {
-        session.note(output.clone().at(Time::default()))?;
-    }
-
-    let clock = Clock::start(session.system, pace)?;
-    let (began, exchanges) = (clock.began, exchanges(script));
-    let last_detour = began + MAX_WAIT_TIME.min(2 * pace.length(script.last_time())) + DETOUR_TIME;
-    let mut player = RealTime { session, pace, clock, last_happened: began, last_detour, pending: VecDeque::new() };
-    let opening = player.hear(&exchanges[0], 0, early, &mut interpreter)?;
-    follow::play(&mut player, script, &exchanges, opening, interpreter, following)?;
-    if player.session.is_over() { Ok(()) } else { player.end(script) }
-}
-
-/// Plays one test.
-struct RealTime<'p, 's, 'a> {
+pub struct RealTime<'p, 's, 'a> {
     session: &'p mut Session<'s, 'a>,
     pace: Pace,
     clock: Clock,
@@ -68,11 +46,11 @@ impl<'s, 'a> Player<'s, 'a> for RealTime<'_, 's, 'a> {
         interpreter: &mut Interpreter,
         insists: bool,
     ) -> Result<Course> {
-        let time = planned.input.and_then(|input| input.window).map_or(planned.since, |window| window.time.0);
+        let time = planned.time();
         let due = self.last_happened + self.pace.length(time - planned.since);
         let when = if time > planned.since { self.with_margin(&input, &[], due)? } else { due };
         match self.send(&input, &[], when, due.max(self.clock.now()) + self.pace.timeouts.quiet_after, insists)? {
-            Course::AsPlanned => self.hear(planned, time, Vec::new(), interpreter),
+            Course::AsPlanned => self.hear(planned, Vec::new(), interpreter),
             unsent => Ok(unsent),
         }
     }
@@ -95,9 +73,21 @@ impl<'s, 'a> Player<'s, 'a> for RealTime<'_, 's, 'a> {
     }
 
     fn await_any_output(&mut self) -> Result<bool> {
-        let output = self.await_planned_output(self.clock.now())?;
         self.last_happened = self.clock.now();
+        let output = self.await_planned(0)?;
         self.settle().map(|()| output.is_some())
+    }
+
+    fn now(&self) -> i64 {
+        self.pace.ticks(self.clock.now() - self.clock.began)
+    }
+
+    fn wait_until(&mut self, time: i64) -> Result<bool> {
+        let began = self.clock.now();
+        let output = self.listen(self.clock.began + self.pace.length(time))?;
+        // A wait that was asked for is no detour.
+        self.last_detour += self.clock.now() - began;
+        Ok(output.is_none())
     }
 
     fn settle(&mut self) -> Result<()> {
@@ -113,38 +103,15 @@ impl<'s, 'a> Player<'s, 'a> for RealTime<'_, 's, 'a> {
     }
 }
 
-impl RealTime<'_, '_, '_> {
-    /// Waits for the outputs of `planned` beyond those `heard`. The message before them was planned for the time `since`.
-    fn hear(
-        &mut self,
-        planned: &Exchange,
-        mut since: i64,
-        mut heard: Vec<Event>,
-        interpreter: &mut Interpreter,
-    ) -> Result<Course> {
-        for (position, &output) in planned.outputs.iter().enumerate() {
-            let time = output.window.map_or(since, |window| window.time.0);
-            if position == heard.len() {
-                heard.extend(self.await_planned_output(self.last_happened + self.pace.length(time - since))?);
-            }
-            (since, self.last_happened) = (time, self.clock.now());
-            if !interpreter.agrees(&[output], heard.get(position..=position).unwrap_or_default()) {
-                return Ok(Course::Otherwise);
-            }
-        }
-        Ok(if heard.len() > planned.outputs.len() { Course::Otherwise } else { Course::AsPlanned })
+impl<'s, 'a> TimedPlayer<'s, 'a> for RealTime<'_, 's, 'a> {
+    fn await_planned(&mut self, delay: i64) -> Result<Option<Event>> {
+        let output = self.await_planned_output(self.last_happened + self.pace.length(delay))?;
+        self.last_happened = self.clock.now();
+        Ok(output)
     }
 
-    /// Rules out the runs in which the system would have spoken by now.
-    fn note_silence_so_far(&mut self) -> Result<()> {
-        let silence = self.stamped(&Event::quiet(), self.clock.now());
-        if self.session.is_possible(&silence)? { self.session.note(silence) } else { Ok(()) }
-    }
-
-    fn end(&mut self, script: &Script) -> Result<()> {
-        // A test may plan a silence at its end. An output in that time is judged, and the test waits on.
-        let last_planned = script.messages().filter_map(|planned| planned.window).last().map_or(0, |last| last.time.0);
-        let end = self.last_happened + self.pace.length(script.last_time() - last_planned);
+    fn end(&mut self, delay: i64) -> Result<()> {
+        let end = self.last_happened + self.pace.length(delay);
         while self.clock.now() < end && self.listen(end)?.is_some() {}
         self.await_output(self.clock.now().max(self.clock.began + self.pace.timeouts.quiet_after), LAST_OUTPUT_TIME)?;
         // A test must not pass while the system is still at work on its inputs, or hangs.
@@ -156,6 +123,20 @@ impl RealTime<'_, '_, '_> {
         }
         self.session.note(silence)
     }
+}
+
+impl<'p, 's, 'a> RealTime<'p, 's, 'a> {
+    pub fn new(session: &'p mut Session<'s, 'a>, script: &Script, pace: Pace) -> Result<Self> {
+        let clock = Clock::start(session.system, pace)?;
+        let last_detour = clock.began + MAX_WAIT_TIME.min(2 * pace.length(script.last_time())) + DETOUR_TIME;
+        Ok(RealTime { session, pace, last_happened: clock.began, clock, last_detour, pending: VecDeque::new() })
+    }
+
+    /// Rules out the runs in which the system would have spoken by now.
+    fn note_silence_so_far(&mut self) -> Result<()> {
+        let silence = self.stamped(&Event::quiet(), self.clock.now());
+        if self.session.is_possible(&silence)? { self.session.note(silence) } else { Ok(()) }
+    }
 
     fn is_busy(&self) -> bool {
         !self.pending.is_empty() || self.session.system.status() == SystemStatus::Busy
@@ -163,6 +144,7 @@ impl RealTime<'_, '_, '_> {
 
     fn next_output(&mut self, timeout: Duration) -> Result<Option<Event>> {
         if self.pending.is_empty() {
+            self.session.heed_interrupt()?;
             let (began, timeout) = (self.clock.now(), self.clock.timeout(timeout));
             let events = self.session.system.outputs(Wait::AtMost(timeout))?;
             self.take(events)?;
@@ -191,10 +173,8 @@ impl RealTime<'_, '_, '_> {
     /// The next output, if one comes before `until`. A silence that the model forbids ends the test.
     fn listen(&mut self, mut until: Instant) -> Result<Option<Event>> {
         while !self.session.is_over() {
-            // On a simulated clock the waits double, so that an hour takes few of them.
-            let now = self.clock.now();
-            let longest = if self.pace.is_simulated { CHECK_TIME.max(now - self.clock.began) } else { CHECK_TIME };
-            if let Some(output) = self.next_output(until.saturating_duration_since(now).min(longest))? {
+            let timeout = until.saturating_duration_since(self.clock.now()).min(CHECK_TIME);
+            if let Some(output) = self.next_output(timeout)? {
                 self.session.note(self.stamped(&output, self.clock.now()))?;
                 return Ok(Some(output));
             }
@@ -218,7 +198,6 @@ impl RealTime<'_, '_, '_> {
 
     /// Waits until `limit`, and up to `extension` longer if the model sets the output a deadline within that time.
     fn await_output(&mut self, limit: Instant, extension: Duration) -> Result<Option<Event>> {
-        let extension = if self.pace.is_simulated { SIMULATED_PATIENCE } else { extension };
         let may_stay_silent = self.is_possible(&Event::quiet(), limit.max(self.clock.now()) + extension)?;
         self.listen(if may_stay_silent { limit } else { limit + extension })
     }

@@ -11,9 +11,11 @@ use rand::seq::IndexedRandom;
 use super::player::Player;
 use crate::base::Random;
 use crate::base::error::Result;
-use crate::formats::trace::observation::{Observation, Pin};
+use crate::formats::trace::observation::{Observation, Pin, Window};
+use crate::formats::trace::write::Event;
 use crate::generate::random::Distribution;
-use crate::model::Model;
+use crate::model::{EdgeId, Model};
+use crate::semantics::clocks::time::Time;
 use crate::semantics::step;
 use crate::semantics::zone_graph::ZoneState;
 
@@ -60,7 +62,10 @@ impl Redraw<'_> {
                 has_moved = match step::input(model, choice) {
                     Some(message) => {
                         let (input, edges) = (session.input_for(run, &message), choice.iter().map(|part| part.edge));
-                        session.is_safe(&input)? && player.send_along(input, &Vec::from_iter(edges))?
+                        let edges = Vec::from_iter(edges);
+                        session.is_safe(&input)?
+                            && (!model.is_timed() || self.delay(player, distribution, &input, &edges)?)
+                            && player.send_along(input, &edges)?
                     }
                     // Whether the system takes a step of its own is up to it.
                     None if model.is_timed() && step::cost(model, choice) > 0 => {
@@ -80,5 +85,22 @@ impl Redraw<'_> {
         }
         player.session().test.is_redrawn = true;
         Ok(())
+    }
+
+    /// Waits for a drawn time at which `edges` can take `input`, and tells whether the system was silent until then.
+    fn delay(&mut self, player: &mut dyn Player, from: &Distribution, input: &Event, edges: &[EdgeId]) -> Result<bool> {
+        let (now, session) = (player.now(), player.session());
+        let horizon = now + from.longest_delay();
+        let windows = session.chances(input, edges, now, horizon)?;
+        let Some(&window) = windows.choose(&mut self.random) else { return Ok(true) };
+        let deadline = match session.monitor.outlook(Window { time: Time(horizon), tolerance: Time::default() }) {
+            Err(error) if error.is_limit() => None,
+            outlook => outlook?.deadline,
+        };
+        let is_silent = player.wait_until(from.time(window, now, deadline, &mut self.random).unwrap_or(now))?;
+        if !is_silent {
+            player.settle()?;
+        }
+        Ok(is_silent)
     }
 }

@@ -14,7 +14,7 @@ use crate::formats::trace::write::Event;
 use crate::model::Model;
 
 /// More outputs than this in one answer are an error, even if the model allows each.
-const MAX_OUTPUTS: usize = 10_000;
+pub(super) const MAX_OUTPUTS: usize = 10_000;
 
 /// All that another monitor needs to come to the same verdict on a test.
 #[derive(Clone, Default)]
@@ -138,7 +138,7 @@ impl<'s, 'a> Session<'s, 'a> {
     }
 
     /// A system in this process does not see an interrupt, as an adapter does while it waits.
-    fn heed_interrupt(&mut self) -> Result<()> {
+    pub(super) fn heed_interrupt(&mut self) -> Result<()> {
         if self.monitor.tracker().interrupt.is_raised() { Err(system::interrupted()) } else { Ok(()) }
     }
 
@@ -165,7 +165,7 @@ impl<'s, 'a> Session<'s, 'a> {
         self.end()
     }
 
-    fn note_unsafe_input(&mut self) {
+    pub(super) fn note_unsafe_input(&mut self) {
         self.test.first_unsafe_input.get_or_insert(self.test.events.len());
         self.monitor.note_unsafe_input();
     }
@@ -191,12 +191,17 @@ impl<'s, 'a> Session<'s, 'a> {
         if runs.len() == 1 {
             return self.is_possible(input);
         }
+        self.is_safe_in(&runs, input)
+    }
+
+    /// Whether the model allows `input` in each of `runs`.
+    pub(super) fn is_safe_in(&mut self, runs: &Runs, input: &Event) -> Result<bool> {
         for alone in runs.each_alone() {
             if !self.monitor.explains(&alone, input)? {
                 return Ok(false);
             }
         }
-        Ok(true)
+        Ok(!runs.is_empty())
     }
 
     /// Whether `event` could come next without ending the test.
@@ -226,9 +231,9 @@ impl<'s, 'a> Session<'s, 'a> {
             if events.is_empty() {
                 break;
             } else if self.outputs_checked - checked_before >= MAX_OUTPUTS {
-                let count = grouped(MAX_OUTPUTS);
-                return Err(system::error(format!("the system babbles: {count} outputs, and it has not fallen quiet")));
+                return Err(babbling());
             }
+            self.heed_interrupt()?;
         }
         self.note_silence()?;
         self.show_progress();
@@ -381,6 +386,10 @@ impl<'s, 'a> Session<'s, 'a> {
         self.monitor.give_up_with(story.clone().into());
         self.end()
     }
+}
+
+pub(super) fn babbling() -> Error {
+    system::error(format!("the system babbles: {} outputs, and it has not fallen quiet", grouped(MAX_OUTPUTS)))
 }
 
 pub fn cannot_record(cause: std::io::Error) -> Error {

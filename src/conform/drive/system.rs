@@ -32,6 +32,24 @@ pub trait System {
         Ok(None)
     }
 
+    /// Whether the system is told the time, by [`advance_to`](Self::advance_to). Tests of a model with clocks then run on a
+    /// virtual clock. It is asked before the first reset.
+    fn is_told_the_time(&mut self) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Sets the system's clock to `now` units after its reset, and gives the outputs that have fallen due. They count as
+    /// given at that time. It is called at each moment that matters to the model, and before each input.
+    fn advance_to(&mut self, _now: f64) -> Result<Vec<Event>> {
+        Err(error("the system cannot be told the time"))
+    }
+
+    /// When the system's next timer is due, if it knows, after a call of [`advance_to`](Self::advance_to) that gave no
+    /// output. Otherwise it is polled.
+    fn next_due(&mut self) -> Result<Option<f64>> {
+        Ok(None)
+    }
+
     /// Tells whether the system has started, and whether it is still at work.
     fn status(&self) -> SystemStatus {
         SystemStatus::Idle
@@ -58,7 +76,7 @@ pub trait System {
 pub struct ClockReading {
     /// The time. Only differences within one test count.
     pub now: f64,
-    /// How far off a measured time may be. With 0 the clock is a simulated one, which [`Wait::AtMost`] moves on.
+    /// How far off a measured time may be. With 0 the clock is a virtual one, which [`Wait::AtMost`] moves on.
     pub tolerance: f64,
 }
 

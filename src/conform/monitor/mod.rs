@@ -14,6 +14,7 @@ mod history;
 pub mod journal;
 pub mod limit;
 pub mod outcome;
+pub mod outlook;
 mod places;
 mod ports;
 pub mod progress;

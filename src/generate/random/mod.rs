@@ -1,6 +1,7 @@
 //! Random walks through a model, drawn from an operational profile.
 
 mod classes;
+mod delays;
 pub mod profile;
 mod values;
 
@@ -10,6 +11,7 @@ use rand::Rng;
 use rand::seq::IndexedRandom;
 
 use self::classes::{Class, Group, Members};
+use self::delays::Moment;
 use self::profile::Profile;
 use crate::base::Random;
 use crate::base::budget::Budget;
@@ -19,7 +21,10 @@ use crate::criteria::replay::Path;
 use crate::criteria::tokens::TokenSet;
 use crate::engines::animation::{Animator, Origin, StepFilter, SymbolicStore};
 use crate::model::lang::program::ActionId;
+use crate::semantics::clocks::Bound;
 use crate::semantics::clocks::context::ZoneMode;
+use crate::semantics::clocks::span::Span;
+use crate::semantics::clocks::time::Time;
 use crate::semantics::effects::Detail;
 use crate::semantics::step::{self, Choice, Step};
 use crate::semantics::symbolic::{Executor, FALSE, FIRST_EPOCH, Frame, InputOf, Meaning, TRUE, Term, Terms, frame};
@@ -41,46 +46,67 @@ pub struct Distribution {
     /// The steps that take no input.
     own: Group,
     inputs: Vec<Group>,
+    /// How far a time keeps from a strict bound.
+    margin: Time,
 }
 
 impl Distribution {
-    pub fn new(semantics: &Semantics, profile: Profile, budget: &Budget) -> Result<Self> {
+    pub fn new(semantics: &Semantics, profile: Profile, margin: Time, budget: &Budget) -> Result<Self> {
         let behaviours = Arc::new(classes::wide_behaviours(semantics, budget));
         let semantics = semantics.recording(Detail::default(), behaviours);
         let (own, inputs) = classes::groups(&semantics, &profile);
         let empty_observer = Observer::blind(&semantics);
-        Ok(Distribution { profile, semantics, empty_observer, own, inputs })
+        Ok(Distribution { profile, semantics, empty_observer, own, inputs, margin })
     }
 
-    /// A walk from the initial state. It is shorter than the profile asks only where no step can be drawn.
-    pub fn walk(&self, random: &mut Random, budget: &Budget) -> Result<Path> {
-        let mut zone_graph = ZoneGraph::reachability(&self.semantics);
-        let at = zone_graph.first()?;
-        let mut walk = Walk { distribution: self, zone_graph, at, path: Path::new(), own_in_a_row: 0, random, budget };
+    /// A walk from the initial state. It is shorter than the profile asks only where no step can be drawn. With clocks,
+    /// each step has its time.
+    pub fn walk(&self, random: &mut Random, budget: &Budget) -> Result<Vec<Step>> {
+        let mut zone_graph = ZoneGraph::new(&self.semantics, ZoneMode::Monitoring);
+        let (at, draws_times) = (zone_graph.first()?, self.semantics.model.is_timed());
+        let steps = Vec::new();
+        let mut walk = Walk { distribution: self, zone_graph, at, steps, draws_times, own_in_a_row: 0, random, budget };
         for _ in 0..self.profile.steps {
             let goes_on = walk.add_counted_step();
-            if !goes_on.map_err(|error| story::with_trace(error, &self.semantics, "a trace", &walk.path))? {
+            if !goes_on.map_err(|error| story::with_trace(error, &self.semantics, "a trace", &path(&walk.steps)))? {
                 break;
             }
         }
-        Ok(walk.path)
+        Ok(walk.steps)
+    }
+
+    /// The time for a step within `window`, in a walk that has come to `now`. An input comes before the system's `deadline`.
+    /// All are in ticks.
+    pub fn time(&self, window: Span, now: i64, deadline: Option<i64>, random: &mut Random) -> Option<i64> {
+        let outlasting = self.semantics.clock_bounds.outlasting_delay();
+        self.profile.delays.draw(window, Moment { now, outlasting, deadline, margin: self.margin }, random)
+    }
+
+    /// The longest delay that `time` gives where nothing else bounds it.
+    pub fn longest_delay(&self) -> i64 {
+        self.profile.delays.longest.unwrap_or_default().0.max(self.semantics.clock_bounds.outlasting_delay())
     }
 
     /// Hidden steps and one that counts, for a walk that a monitor has followed to `at`, where the system has been heard
     /// out. It is empty if no step can be drawn.
     pub fn next_steps(&self, at: ZoneState, random: &mut Random) -> Result<Path> {
         let (zone_graph, budget) = (ZoneGraph::new(&self.semantics, ZoneMode::Monitoring), &Budget::unlimited());
-        let own_in_a_row = MOST_AWAITED_STEPS;
-        let mut walk = Walk { distribution: self, zone_graph, at, path: Path::new(), own_in_a_row, random, budget };
-        Ok(if walk.add_counted_step()? { walk.path } else { Path::new() })
+        let (steps, draws_times, own_in_a_row) = (Vec::new(), false, MOST_AWAITED_STEPS);
+        let mut walk = Walk { distribution: self, zone_graph, at, steps, draws_times, own_in_a_row, random, budget };
+        Ok(if walk.add_counted_step()? { path(&walk.steps) } else { Path::new() })
     }
+}
+
+fn path(steps: &[Step]) -> Path {
+    steps.iter().map(|step| step.choice.clone()).collect()
 }
 
 struct Walk<'a> {
     distribution: &'a Distribution,
     zone_graph: ZoneGraph<'a>,
     at: ZoneState,
-    path: Path,
+    steps: Vec<Step>,
+    draws_times: bool,
     /// The steps since the last input.
     own_in_a_row: usize,
     random: &'a mut Random,
@@ -93,16 +119,16 @@ impl<'a> Walk<'a> {
     /// Adds hidden steps and then one that counts, and tells whether it could. Hidden steps that lead nowhere, such as
     /// the digits of a number that no guard accepts, are taken back.
     fn add_counted_step(&mut self) -> Result<bool> {
-        let (length, at, own_in_a_row) = (self.path.len(), self.at.clone(), self.own_in_a_row);
+        let (length, at, own_in_a_row) = (self.steps.len(), self.at.clone(), self.own_in_a_row);
         for _ in 0..RETRIES {
             if self.draw_until_one_counts()? {
                 return Ok(true);
             }
-            let is_stuck = self.path.len() == length;
+            let is_stuck = self.steps.len() == length;
             if is_stuck {
                 break;
             }
-            self.path.truncate(length);
+            self.steps.truncate(length);
             self.at = at.clone();
             self.own_in_a_row = own_in_a_row;
         }
@@ -116,16 +142,36 @@ impl<'a> Walk<'a> {
                 break;
             }
             let Some((step, arrived)) = self.draw()? else { break };
+            let drawn = if self.draws_times { self.at_a_drawn_time(step)? } else { Some((step, arrived)) };
+            let Some((step, arrived)) = drawn else { continue };
 
             let counts = step::cost(model, &step.choice) > 0;
             self.own_in_a_row = if step::has_input(model, &step.choice) { 0 } else { self.own_in_a_row + 1 };
             self.at = arrived;
-            self.path.push(step.choice);
+            self.steps.push(step);
             if counts {
                 return Ok(true);
             }
         }
         Ok(false)
+    }
+
+    /// Takes `step` at one time within its window, so that the later steps have the windows that follow from that.
+    fn at_a_drawn_time(&mut self, mut step: Step) -> Drawn {
+        let Some(mut arrived) = self.zone_graph.cross(&self.at.state, &self.at.zone, &step)? else { return Ok(None) };
+        let now = self.steps.last().and_then(|last| last.timing.at).unwrap_or_default();
+        let is_input = step::has_input(&self.distribution.semantics.model, &step.choice);
+        let deadline = is_input.then(|| Span::of(&self.at.zone).last());
+        let Some(time) = self.distribution.time(Span::of(&arrived.zone), now.0, deadline, self.random) else {
+            return Ok(None);
+        };
+        step.timing.at = Some(Time(time));
+
+        let test_clock = arrived.zone.size() - 1;
+        arrived.zone.constrain(test_clock, 0, Bound::at_most(time));
+        arrived.zone.constrain(0, test_clock, Bound::at_most(-time));
+        self.zone_graph.known_context(&arrived.state)?.pass_time(&mut arrived.zone);
+        Ok(Some((step, arrived)))
     }
 
     fn draw(&mut self) -> Drawn {

@@ -1,10 +1,12 @@
-//! An operational profile: how long a use of the system is, and how often each input and kind of argument occurs.
+//! An operational profile: how long a use of the system is, and how often each input and kind of argument occurs, and
+//! after what delays.
 
 use std::sync::Arc;
 
 use index_vec::IndexVec;
 use serde::Deserialize;
 
+use super::delays::Delays;
 use crate::base::Map;
 use crate::base::error::{Error, Result};
 use crate::base::source::SourceFile;
@@ -15,6 +17,7 @@ use crate::model::lang::check::Checker;
 use crate::model::lang::code::Expr;
 use crate::model::lang::program::{ActionId, Cell, CellId, Direction};
 use crate::model::toml_values::{self as values, Table, Written};
+use crate::semantics::clocks::time::Time;
 
 const USUAL_STEPS: u32 = 20;
 /// Keeps every sum of weights finite.
@@ -26,6 +29,16 @@ struct Document {
     steps: Option<Spanned<i64>>,
     inputs: Table<Spanned<f64>>,
     class: Vec<WrittenClass>,
+    delays: WrittenDelays,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(deny_unknown_fields, expecting = "a table: `[delays]`")]
+struct WrittenDelays {
+    earliest: Option<Spanned<f64>>,
+    latest: Option<Spanned<f64>>,
+    between: Option<Spanned<f64>>,
+    longest: Option<Spanned<f64>>,
 }
 
 #[derive(Deserialize)]
@@ -42,6 +55,7 @@ pub struct Profile {
     /// The weights of those inputs that the profile names.
     pub weights: Map<ActionId, f64>,
     pub classes: Vec<ArgumentClass>,
+    pub delays: Delays,
     /// The model's cells, and after them those of the classes' conditions.
     pub cells: IndexVec<CellId, Cell>,
 }
@@ -55,7 +69,8 @@ pub struct ArgumentClass {
 
 impl Profile {
     pub fn usual(model: &Model) -> Profile {
-        Profile { steps: USUAL_STEPS, weights: Map::default(), classes: Vec::new(), cells: model.cells().to_vec() }
+        let (weights, delays) = (Map::default(), Delays::default());
+        Profile { steps: USUAL_STEPS, weights, classes: Vec::new(), delays, cells: model.cells().to_vec() }
     }
 
     pub fn read(model: &Model, source: &Arc<SourceFile>) -> Result<Profile> {
@@ -71,7 +86,7 @@ impl Profile {
         let mut checker = model.checker.clone();
         let classes = document.class.iter().map(|written| class(&file, model, &mut checker, written));
         let classes = classes.collect::<Result<_>>()?;
-        Ok(Profile { steps, weights, classes, cells: checker.program.cells })
+        Ok(Profile { steps, weights, classes, delays: delays(&file, &document.delays)?, cells: checker.program.cells })
     }
 }
 
@@ -104,6 +119,27 @@ fn class(file: &TomlFile, model: &Model, checker: &mut Checker, written: &Writte
         checker.expose_all(&model.program().actions[input].declared)?;
         syntax.map(|syntax| checker.guard(&syntax)).transpose()
     })?;
-    let weight = written.weight.as_ref().map_or(Ok(1.0), |written| weight(file, written))?;
-    Ok(ArgumentClass { input, when, weight })
+    Ok(ArgumentClass { input, when, weight: weight_or_one(file, &written.weight)? })
+}
+
+fn weight_or_one(file: &TomlFile, written: &Option<Spanned<f64>>) -> Result<f64> {
+    written.as_ref().map_or(Ok(1.0), |written| weight(file, written))
+}
+
+fn delays(file: &TomlFile, written: &WrittenDelays) -> Result<Delays> {
+    let length = |own: &Spanned<f64>| {
+        Time::from_units(*own.get_ref()).ok_or_else(|| Error::at(&file.span(own), "expected a time from 0 to 10^11"))
+    };
+    let delays = Delays {
+        earliest: weight_or_one(file, &written.earliest)?,
+        latest: weight_or_one(file, &written.latest)?,
+        between: weight_or_one(file, &written.between)?,
+        longest: written.longest.as_ref().map(length).transpose()?,
+    };
+    match written.earliest.as_ref().filter(|_| delays.earliest + delays.latest + delays.between == 0.0) {
+        Some(own) => {
+            Err(Error::at(&file.span(own), "one of `earliest`, `latest` and `between` needs a weight above 0"))
+        }
+        None => Ok(delays),
+    }
 }

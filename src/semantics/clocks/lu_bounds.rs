@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use index_vec::{IndexSlice, IndexVec, index_vec};
 
+use super::time::Time;
 use super::{Bound, Clock, Constraint};
 use crate::model::lang::analysis::{Node, may_return};
 use crate::model::lang::check::clocks;
@@ -78,6 +79,13 @@ impl ClockBounds {
     #[inline]
     pub fn compares_clocks(&self) -> bool {
         !self.everywhere.is_empty()
+    }
+
+    /// A delay in ticks that takes every clock past its last constant.
+    pub fn outlasting_delay(&self) -> i64 {
+        let constants = self.by_location.iter().flatten().chain(&self.everywhere).map(|(_, own)| own.either());
+        let greatest = constants.filter(|&constant| constant < UNLIMITED).fold(0, i64::max);
+        (greatest + 1).saturating_mul(Time::TICKS_PER_UNIT).min(Time::LONGEST_TEST.0)
     }
 }
 

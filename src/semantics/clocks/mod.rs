@@ -4,6 +4,7 @@
 pub mod context;
 pub mod lu_bounds;
 pub mod schedule;
+pub mod span;
 pub mod time;
 pub mod values;
 pub mod zone;

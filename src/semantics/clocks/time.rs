@@ -8,6 +8,8 @@ pub struct Time(pub(crate) i64);
 
 impl Time {
     pub(crate) const TICKS_PER_UNIT: i64 = 1_000_000;
+    /// A trace's first time is taken for a date if it is later, so no test waits beyond this of its own accord.
+    pub(crate) const LONGEST_TEST: Time = Time(Time::TICKS_PER_UNIT << 30);
     /// Sums of a few such times still fit a `Bound`.
     const LATEST: f64 = 1e11;
 

@@ -1,10 +1,13 @@
 //! Shrinks failing tests by delta debugging: plays each again with inputs left out, and keeps each shorter test that
-//! fails.
+//! fails. With clocks, `delays` plays the trials, and shortens their delays too.
+
+mod delays;
 
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use super::player::exchanges;
+use super::clock::Pace;
+use super::player::{Exchange, exchanges};
 use super::script::Interpreter;
 use super::session::{Failure, PlayedTest, Repetition, Session};
 use super::suite_file::Script;
@@ -24,7 +27,7 @@ const MAX_EXHAUSTIVE_INPUTS: usize = 16;
 
 /// Gives some of `failures` their shortest failing test. What was found counts even if the system breaks on the way. The
 /// trials are judged by the monitor `scratch`, so they add no verdict and no coverage.
-pub fn shrink(system: &mut dyn System, scratch: Monitor, failures: &mut [Failure]) -> Result<()> {
+pub fn shrink(system: &mut dyn System, scratch: Monitor, pace: Pace, failures: &mut [Failure]) -> Result<()> {
     let symptoms: Set<String> = failures.iter().map(|failure| failure.symptom.clone()).collect();
     let mut trials = Session::new(system, scratch);
     // A silence has been confirmed at the first failure if need be, so the trials are spared that.
@@ -37,7 +40,7 @@ pub fn shrink(system: &mut dyn System, scratch: Monitor, failures: &mut [Failure
         let Some(left) = end.checked_duration_since(now) else { break };
         let share = left / symptoms.len().min(MAX_TESTS).saturating_sub(rank).max(1) as u32;
         let (trials, best) = (&mut trials, shrunk.insert(test.clone()));
-        let mut shrinker = Shrinker { trials, end: now + share, symptom, symptoms: &symptoms, best };
+        let mut shrinker = Shrinker { trials, pace, end: now + share, symptom, symptoms: &symptoms, best };
         let shrinking = shrinker.repeat().map(|outcome| *repetition = outcome);
         match shrinking.and_then(|()| shrinker.shrink()) {
             // An adapter that has just started may have been misread, and then so were the trials.
@@ -65,6 +68,8 @@ fn one_of_each_symptom_first(failures: &[Failure]) -> Vec<usize> {
 
 struct Shrinker<'r, 's, 'a> {
     trials: &'r mut Session<'s, 'a>,
+    /// For a model with clocks.
+    pace: Pace,
     end: Instant,
     /// That of this failure, and those of all.
     symptom: &'r str,
@@ -73,13 +78,21 @@ struct Shrinker<'r, 's, 'a> {
     best: &'r mut PlayedTest,
 }
 
-impl Shrinker<'_, '_, '_> {
+impl<'a> Shrinker<'_, '_, 'a> {
     fn input_count(&self) -> usize {
         self.best.input_count()
     }
 
+    /// How many inputs may go. Without clocks, the last one is the one that the failure answers.
+    fn spare_inputs(&self) -> usize {
+        self.input_count().saturating_sub(usize::from(!self.trials.model.is_timed()))
+    }
+
     /// Plays the whole test again. If it then goes otherwise, though by no choice of the model's, state may survive a reset.
     fn repeat(&mut self) -> Result<Option<Repetition>> {
+        if self.trials.model.is_timed() && !self.has_time_to_repeat() {
+            return Ok(None);
+        }
         self.fails_without(0..0)?;
         let start = |test: &PlayedTest| test.events[..test.events.len().saturating_sub(1)].to_vec();
         let (again, before) = (&self.trials.test, &*self.best);
@@ -98,7 +111,7 @@ impl Shrinker<'_, '_, '_> {
     fn shrink(&mut self) -> Result<()> {
         loop {
             let before = self.input_count();
-            let mut length = before.saturating_sub(1);
+            let mut length = self.spare_inputs();
             while length > MAX_EXHAUSTIVE_INPUTS {
                 self.leave_out_stretches(length, length / 4)?;
                 length /= 2;
@@ -106,7 +119,8 @@ impl Shrinker<'_, '_, '_> {
             for length in (1..=length).rev() {
                 self.leave_out_stretches(length, 1)?;
             }
-            if self.input_count() == before {
+            let has_shortened = self.trials.model.is_timed() && self.shorten_delays()?;
+            if self.input_count() == before && !has_shortened {
                 return Ok(());
             }
         }
@@ -114,8 +128,7 @@ impl Shrinker<'_, '_, '_> {
 
     fn leave_out_stretches(&mut self, length: usize, stride: usize) -> Result<()> {
         let mut start = 0;
-        // The last input is the one that the failure answers.
-        while start + length < self.input_count() && Instant::now() < self.end {
+        while start + length <= self.spare_inputs() && Instant::now() < self.end {
             if self.fails_without(start..start + length)? {
                 self.best.clone_from(&self.trials.test);
             } else {
@@ -128,18 +141,13 @@ impl Shrinker<'_, '_, '_> {
     /// Plays the best test without the inputs at these positions, and tells whether it fails. An input that the model no
     /// longer allows at its place is left out too.
     fn fails_without(&mut self, left_out: Range<usize>) -> Result<bool> {
-        let mut script = Script::default();
-        for event in &self.best.events {
-            script.observations.extend(self.trials.monitor.preview(event)?);
+        if self.trials.model.is_timed() {
+            return self.fails_in_time_without(left_out);
         }
+        let script = self.script()?;
         let exchanges = exchanges(&script);
-
-        // An opaque name stays as it was, unless the system issues another in its place.
-        let mut interpreter = Interpreter::new(self.trials.model);
-        let outputs: Vec<Event> = self.best.events.iter().filter(|event| event.output.is_some()).cloned().collect();
-        interpreter.agrees(&Vec::from_iter(exchanges.iter().flat_map(|own| &own.outputs).copied()), &outputs);
-
-        exchanges[0].course(&self.trials.begin("trial")?, &mut interpreter);
+        let mut interpreter = self.interpreter(&exchanges);
+        exchanges[0].course(&self.trials.begin(&script.name)?, &mut interpreter);
         self.trials.failures.clear();
         for (_, exchange) in exchanges[1..].iter().enumerate().filter(|(position, _)| !left_out.contains(position)) {
             if self.trials.is_over() || Instant::now() >= self.end {
@@ -151,7 +159,28 @@ impl Shrinker<'_, '_, '_> {
                 exchange.course(&self.trials.send(input)?, &mut interpreter);
             }
         }
-        // If a test turned into another of the run's failures, its own would be lost from sight.
-        Ok(self.trials.symptom().is_some_and(|own| own == self.symptom || !self.symptoms.contains(&own)))
+        Ok(self.has_failed_alike())
+    }
+
+    /// The best test as a plan.
+    fn script(&mut self) -> Result<Script> {
+        let mut script = Script { name: "trial".to_owned(), ..Script::default() };
+        for event in &self.best.events {
+            script.observations.extend(self.trials.monitor.preview(event)?);
+        }
+        Ok(script)
+    }
+
+    /// In a trial, an opaque name stays as it was, unless the system issues another in its place.
+    fn interpreter(&self, exchanges: &[Exchange]) -> Interpreter<'a> {
+        let mut interpreter = Interpreter::new(self.trials.model);
+        let outputs: Vec<Event> = self.best.events.iter().filter(|event| event.output.is_some()).cloned().collect();
+        interpreter.agrees(&Vec::from_iter(exchanges.iter().flat_map(|own| &own.outputs).copied()), &outputs);
+        interpreter
+    }
+
+    /// If a test turned into another of the run's failures, its own would be lost from sight.
+    fn has_failed_alike(&self) -> bool {
+        self.trials.symptom().is_some_and(|own| own == self.symptom || !self.symptoms.contains(&own))
     }
 }

@@ -1,0 +1,179 @@
+//! The trials of a model with clocks. Each sends its inputs at their times, whatever the system says in between.
+
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use super::Shrinker;
+use crate::base::error::Result;
+use crate::conform::drive::player::{Course, Exchange, exchanges};
+use crate::conform::drive::timed::{self, TimedPlayer};
+use crate::conform::drive::virtual_time;
+use crate::semantics::clocks::time::Time;
+
+const UNIT: i64 = Time::TICKS_PER_UNIT;
+/// In real time, the failure may come this much later than before, beyond the tolerance.
+const JITTER_TIME: Duration = Duration::from_millis(50);
+
+/// The times of a trial, in ticks.
+#[derive(Clone)]
+struct Timetable {
+    /// For each input that is sent, its position in the best test, and its delay after the input before.
+    inputs: Vec<(usize, i64)>,
+    /// From the last input to the failure.
+    tail: i64,
+}
+
+impl Timetable {
+    fn length(&self) -> i64 {
+        self.inputs.iter().map(|(_, delay)| delay).sum::<i64>() + self.tail
+    }
+
+    /// The delays of those inputs go with them.
+    fn without(&self, left_out: Range<usize>) -> Timetable {
+        let mut shorter = self.clone();
+        shorter.inputs.drain(left_out);
+        shorter
+    }
+
+    /// The time that the `left_out` inputs took is waited for all the same.
+    fn idle_in(&self, left_out: Range<usize>) -> Timetable {
+        let mut shorter = self.without(left_out.clone());
+        let idle = self.length() - shorter.length();
+        *shorter.inputs.get_mut(left_out.start).map_or(&mut shorter.tail, |(_, delay)| delay) += idle;
+        shorter
+    }
+}
+
+impl Shrinker<'_, '_, '_> {
+    fn timetable(&self) -> Timetable {
+        let (mut inputs, mut last) = (Vec::new(), 0);
+        for time in self.best.events.iter().filter(|event| event.input.is_some()).filter_map(|event| event.time) {
+            inputs.push((inputs.len(), time.0 - std::mem::replace(&mut last, time.0)));
+        }
+        Timetable { inputs, tail: self.best.events.last().and_then(|event| event.time).map_or(0, |end| end.0 - last) }
+    }
+
+    pub(super) fn has_time_to_repeat(&self) -> bool {
+        self.has_time_for(&self.timetable())
+    }
+
+    fn has_time_for(&self, timetable: &Timetable) -> bool {
+        let length = if self.pace.is_virtual() { Duration::ZERO } else { self.pace.length(timetable.length()) };
+        Instant::now() + length < self.end
+    }
+
+    /// Plays the best test without the inputs at these positions: without their delays, and then with them.
+    pub(super) fn fails_in_time_without(&mut self, left_out: Range<usize>) -> Result<bool> {
+        let whole = self.timetable();
+        let (quick, slow) = (whole.without(left_out.clone()), whole.idle_in(left_out));
+        Ok(self.fails_at(&quick)? || (slow.length() > quick.length() && self.fails_at(&slow)?))
+    }
+
+    /// Makes each delay as short and as round as it can, and tells whether any has lost a unit or more.
+    pub(super) fn shorten_delays(&mut self) -> Result<bool> {
+        // In real time, a finer search would end at a delay that fails only now and then.
+        let grain = UNIT * (1 + 2 * self.pace.tolerance.0 / UNIT);
+        let (mut position, mut has_shortened) = (0, false);
+        while let Some(&(_, delay)) = self.timetable().inputs.get(position) {
+            // The least number of grains that is known to fail, and the greatest that is known not to.
+            let (mut passing, mut failing) = (-1, (delay + grain - 1) / grain);
+            while failing - passing > 1 {
+                // Most delays are not needed at all, or just as they are.
+                let is_first_guess = failing * grain >= delay && passing == 0;
+                let tried = if passing < 0 {
+                    0
+                } else if is_first_guess {
+                    failing - 1
+                } else {
+                    (passing + failing) / 2
+                };
+                match self.takes_delay(position, tried * grain)? {
+                    true => failing = tried,
+                    false => passing = tried,
+                }
+            }
+            if failing * grain > delay {
+                self.shorten_fraction(position, passing * grain, delay)?;
+            }
+            has_shortened |= delay - failing * grain >= UNIT;
+            position += 1;
+        }
+        Ok(has_shortened)
+    }
+
+    /// For a `delay` that must be longer than `whole`.
+    fn shorten_fraction(&mut self, position: usize, whole: i64, delay: i64) -> Result<()> {
+        let tenths = UNIT / 10;
+        let least = (2 * self.pace.tolerance.0 / tenths + 1) * tenths;
+        for tried in [whole + least, delay - delay % tenths] {
+            if (whole + least..delay).contains(&tried) && self.takes_delay(position, tried)? {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Keeps the test in which the input at `position` has this `delay`, if that fails.
+    fn takes_delay(&mut self, position: usize, delay: i64) -> Result<bool> {
+        let mut timetable = self.timetable();
+        let Some((_, own)) = timetable.inputs.get_mut(position) else { return Ok(false) };
+        *own = delay;
+        let fails = self.fails_at(&timetable)?;
+        if fails {
+            self.best.clone_from(&self.trials.test);
+        }
+        Ok(fails)
+    }
+
+    fn fails_at(&mut self, timetable: &Timetable) -> Result<bool> {
+        if !self.has_time_for(timetable) {
+            return Ok(false);
+        }
+        let script = self.script()?;
+        let exchanges = exchanges(&script);
+        let mut interpreter = self.interpreter(&exchanges);
+        // Without some inputs, the failure may come later after the last one.
+        let overtime = match self.pace.is_virtual() {
+            true => virtual_time::patience(self.trials, self.pace),
+            false => 2 * self.pace.tolerance.0 + self.pace.ticks(JITTER_TIME),
+        };
+
+        let (mut player, _) = timed::begin(self.trials, &script, self.pace)?;
+        player.session().failures.clear();
+        let (mut due, mut answered, mut heard_from) = (0, &exchanges[0], 0);
+        for &(position, delay) in &timetable.inputs {
+            due += delay;
+            if !waits(&mut *player, due, self.end)? {
+                break;
+            }
+            let events = &player.session().test.events;
+            let outputs = events[heard_from..].iter().filter(|event| event.output.is_some());
+            answered.course(&Vec::from_iter(outputs.cloned()), &mut interpreter);
+            (answered, heard_from) = (&exchanges[position + 1], events.len());
+
+            let Some(Ok(input)) = answered.input.map(|planned| interpreter.input(planned)) else { continue };
+            // An input that the model no longer allows at its time is left out.
+            let mut course = Course::Forestalled;
+            while course == Course::Forestalled && Instant::now() < self.end {
+                let stamped = input.clone().at(Time(player.now()));
+                course = match !player.session().is_over() && player.session().is_safe(&stamped)? {
+                    true => player.exchange(input.clone(), &Exchange::default(), &mut interpreter, false)?,
+                    false => Course::NotSent,
+                };
+            }
+        }
+        waits(&mut *player, (due + timetable.tail + overtime).min(Time::LONGEST_TEST.0), self.end)?;
+        drop(player);
+        Ok(self.has_failed_alike())
+    }
+}
+
+/// Listens until `time`, and tells whether the trial can go on. It cannot after the `end` of shrinking.
+fn waits(player: &mut dyn TimedPlayer, time: i64, end: Instant) -> Result<bool> {
+    while Instant::now() < end && !player.session().is_over() {
+        if player.wait_until(time)? {
+            return Ok(!player.session().is_over());
+        }
+    }
+    Ok(false)
+}
