@@ -33,13 +33,21 @@ class Adapted:
     returns: Mapping[str, Rule]
     raises: Mapping[type[Exception], Rule]
     inputs: Mapping[str, str | Callable[..., object]]
+    clock: str | None = None
+    advance: str | Callable[..., object] | None = None
+    tick: str | Callable[..., object] | None = None
+
+    @property
+    def keeps_time(self) -> bool:
+        return bool(self.clock or self.advance or self.tick)
 
     @property
     def exceptions(self) -> tuple[type[Exception], ...]:
         return tuple(self.raises)
 
     def refuse_other_names(self, inputs: Collection[str]) -> None:
-        for keyword, names in [("returns", self.returns.keys() - {"*"}), ("inputs", self.inputs.keys())]:
+        others = {"*", "advance_to", *(role for role in ("advance", "tick") if getattr(self, role))}
+        for keyword, names in [("returns", self.returns.keys() - others), ("inputs", self.inputs.keys())]:
             for name in names:
                 if name not in inputs:
                     raise AdapterError(f"`{keyword}` names {name!r}, but the model's inputs are {', '.join(inputs)}")
@@ -67,6 +75,9 @@ def adapt(
     returns: Mapping[str, Rule] | None = None,
     raises: Mapping[type[Exception], Rule] | None = None,
     inputs: Mapping[str, str | Callable[..., object]] | None = None,
+    clock: str | None = None,
+    advance: str | Callable[..., object] | None = None,
+    tick: str | Callable[..., object] | None = None,
 ) -> Adapted:
     """Makes a system of an existing class, or of a function that makes its instances.
 
@@ -74,8 +85,14 @@ def adapt(
     `raises` says the same for each type of exception. A rule is a form such as `"total(amount)"`, a dict from values
     to outputs, a function of the value, or `None` for no output. `inputs` has the method for an input of another
     name: that method's name, or a function of the instance and the arguments.
+
+    Each of the other keywords puts the system on a virtual clock. `clock` names the parameter of `system` that takes a
+    function for the time. `advance` is the method that takes the time that has passed, and `tick` the one to call once
+    for each unit. What they return has its rule in `returns` under "advance" or "tick".
     """
-    return Adapted(system, returns or {}, raises or {}, inputs or {})
+    if advance and tick:
+        raise TypeError("time would pass twice, so give `advance` or `tick`, but not both")
+    return Adapted(system, returns or {}, raises or {}, inputs or {}, clock, advance, tick)
 
 
 def _apply(rule: Rule, value: object) -> object:

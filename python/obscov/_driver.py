@@ -305,6 +305,8 @@ class Driver:
         self.general: Callable[..., Any] | None = None
         self.receiver: Callable[..., Any] | None = None
         self.task = Task(loop) if loop else None
+        # What the system has been told, on a virtual clock.
+        self.time: float = 0
 
     def call(self, function: Callable[..., Any], *args: Any) -> Any:
         """Once a call has been asynchronous, all later ones run within the event loop."""
@@ -320,7 +322,8 @@ class Driver:
         if is_factory(self.system):
             if not self.task and inspect.isclass(self.system) and has_coroutines(self.system):
                 self.task = Task()
-            self.system = self.enter(self.call(self.system))
+            clock = {self.mapping.clock: lambda: self.time} if self.mapping and self.mapping.clock else {}
+            self.system = self.enter(self.call(functools.partial(self.system, **clock)))
         if self.system is None:
             raise AdapterError("the function that makes the system returned None")
         self.find_methods()
@@ -384,10 +387,49 @@ class Driver:
         """What has come later, or by itself."""
         import queue
 
+        # A system that is told the time has no use for a timeout.
+        if timeout and self.receiver and self.is_told_the_time() and not signature_of(self.receiver).parameters:
+            timeout = ()
         try:
             return self.values.outputs(self.call(self.receiver, *timeout), "receive") if self.receiver else []
         except queue.Empty:
             return []
+
+    def own_method(self, name: str) -> Callable[..., Any] | None:
+        """The system's method of this name, unless it stands for an input."""
+        method = getattr(self.system, name, None)
+        return method if callable(method) and name not in self.inputs else None
+
+    def is_told_the_time(self) -> bool:
+        return bool(self.own_method("advance_to") or (self.mapping and self.mapping.keeps_time))
+
+    def advance_to(self, now: float) -> Outputs:
+        """Sets a virtual clock, and gives what has fallen due."""
+        outputs: Outputs = []
+        if self.mapping and self.mapping.tick:
+            for self.time in range(int(self.time) + 1, int(now) + 1):
+                outputs += self.pass_time("tick", self.mapping.tick)
+        before, self.time = self.time, whole_if_possible(now)
+        if self.mapping and self.mapping.advance:
+            outputs += self.pass_time("advance", self.mapping.advance, whole_if_possible(now - before))
+        elif self.own_method("advance_to"):
+            outputs += self.pass_time("advance_to", "advance_to", self.time)
+        return outputs + self.receive(0)
+
+    def pass_time(self, role: str, method: str | Callable[..., Any], *args: float) -> Outputs:
+        bound = functools.partial(method, self.system) if callable(method) else getattr(self.system, method, None)
+        if not bound:
+            raise AdapterError(f"{type(self.system).__name__} has no method `{method}`")
+        value = self.call(bound, *args)
+        has_rule = self.mapping and role in self.mapping.returns
+        return self.values.outputs(self.mapping.outputs_of_value(role, value) if has_rule else value, role)
+
+    def next_due(self) -> float | None:
+        method = self.own_method("next_due")
+        due = self.call(method) if method else None
+        if due is not None and not isinstance(due, numbers.Number):
+            raise AdapterError(f"`next_due` returned {reprlib.repr(due)}, which is neither a time nor None")
+        return None if due is None else float(due)  # type: ignore[arg-type]
 
     def clock(self) -> tuple[float, float] | None:
         """The time on the system's own clock, and its tolerance."""
@@ -405,6 +447,10 @@ class Driver:
             task, self.task = self.task, None
             if task:
                 task.close()
+
+
+def whole_if_possible(time: float) -> float:
+    return int(time) if time == int(time) else time
 
 
 def has_coroutines(cls: type) -> bool:

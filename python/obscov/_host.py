@@ -182,12 +182,26 @@ class Link:
     def receive(self, timeout: float | None) -> Answer:
         return self._answer(Driver.receive, () if timeout is None else (timeout,))
 
-    def clock(self) -> tuple[float, float] | None:
+    def advance_to(self, now: float) -> Answer:
+        return self._answer(Driver.advance_to, (now,))
+
+    def next_due(self) -> float | None:
+        return self._on_own_thread(self._current().next_due)
+
+    def _current(self) -> Driver:
         if not self.driver:
             self._on_own_thread(self._renew)
             self.is_fresh = True
-        if self.driver and not self.has_crashed:
-            self.last_reading = self._on_own_thread(self.driver.clock)
+        assert self.driver
+        return self.driver
+
+    def is_told_the_time(self) -> bool:
+        return self._on_own_thread(self._current().is_told_the_time)
+
+    def clock(self) -> tuple[float, float] | None:
+        driver = self._current()
+        if not self.has_crashed:
+            self.last_reading = self._on_own_thread(driver.clock)
         return self.last_reading
 
     def close(self) -> None:

@@ -30,6 +30,7 @@ _OPTIONS_OF_A_TEST = (
     "system",
     "time_unit",
     "tolerance",
+    "virtual_clock",
     "quiet_after",
     "set_size",
     "maxint",

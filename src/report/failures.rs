@@ -3,7 +3,7 @@
 use super::{BAD, BOLD, story, styled};
 use crate::api::result::TestReport;
 use crate::base::{counted, grouped, printable, shortened};
-use crate::conform::monitor::outcome::{Story, Verdict};
+use crate::conform::monitor::outcome::{Story, Verdict, untimed};
 
 const MAX_NAME_CHARACTERS: usize = 80;
 
@@ -59,15 +59,18 @@ fn way_to_repeat(test: &TestReport) -> Vec<String> {
     lines
 }
 
-/// One line for each input, with its answer.
+/// One line for each input, with its answer. An output has a time only if that is later than the time before it.
 fn shrunk_test(shrunk: &Story) -> Vec<String> {
     let (mut steps, last) = (vec![vec!["reset"]], shrunk.events.len().saturating_sub(1));
+    let mut time_before = "";
     for (position, event) in shrunk.events.iter().map(|event| event.event.as_str()).enumerate() {
+        let (what, time) = event.split_at(untimed(event).len());
         match steps.last_mut() {
-            _ if event == "quiet" && position < last => {}
-            Some(step) if !event.ends_with('?') => step.push(event),
+            _ if what == "quiet" && position < last => continue,
+            Some(step) if !what.ends_with('?') => step.push(if time == time_before { what } else { event }),
             _ => steps.push(vec![event]),
         }
+        time_before = time;
     }
     let inputs = steps.len() - 1;
     let mut lines = vec![format!("the shortest failing test that was found has {}:", counted(inputs, "input"))];

@@ -209,13 +209,14 @@ impl Plan {
 
 impl Plan {
     fn options_for(&self, test: &PlannedTest, shrink: bool) -> RunOptions {
-        let RunOptions { profile, attempts, quiet_after, .. } = &self.options;
+        let RunOptions { profile, attempts, virtual_clock, quiet_after, .. } = &self.options;
         let (tests, known, profile) = (Some(vec![test.clone()]), self.outline.clone(), profile.clone());
         RunOptions {
             tests,
             known,
             profile,
             attempts: *attempts,
+            virtual_clock: *virtual_clock,
             quiet_after: *quiet_after,
             shrink,
             ..Default::default()

@@ -42,10 +42,6 @@ impl<'s> PythonSystem<'s> {
     }
 
     fn call<T>(&self, work: impl FnOnce(&Bound<PyAny>) -> PyResult<T>) -> Result<T> {
-        // Of several jobs, none is on the thread that hears of Ctrl-C.
-        if self.interrupt.is_raised() {
-            return Err(Error::of_kind(ErrorKind::Interrupted, "the run was interrupted"));
-        }
         Python::attach(|py| {
             work(self.link.bind(py)).map_err(|error| {
                 // After Ctrl-C nobody waits for a diagnosis.
@@ -111,6 +107,18 @@ impl System for PythonSystem<'_> {
         let time = if let Wait::AtMost(time) = wait { time } else { Duration::ZERO };
         let timeout = self.time_unit.map(|unit| time.div_duration_f64(unit));
         self.ask(|link| link.call_method1("receive", (timeout,)))
+    }
+
+    fn is_told_the_time(&mut self) -> Result<bool> {
+        self.call(|link| link.call_method0("is_told_the_time")?.extract())
+    }
+
+    fn advance_to(&mut self, now: f64) -> Result<Vec<Event>> {
+        self.ask(|link| link.call_method1(intern!(link.py(), "advance_to"), (now,)))
+    }
+
+    fn next_due(&mut self) -> Result<Option<f64>> {
+        self.call(|link| link.call_method0(intern!(link.py(), "next_due"))?.extract())
     }
 
     fn clock(&mut self) -> Result<Option<ClockReading>> {

@@ -23,7 +23,8 @@ pub fn judged(shrunk: &PlayedTest, scratch: Monitor) -> Result<Option<Outcome>> 
     let mut outcome = session.monitor.take_outcomes().pop();
     if let Some(Outcome { story: Some(story), trace: Some(trace), .. }) = &mut outcome {
         let numbered = (1..).zip(trace.iter());
-        story.events = numbered.map(|(line, seen)| StoryEvent { line, file: None, event: seen.text.clone() }).collect();
+        story.events =
+            numbered.map(|(line, seen)| StoryEvent { line, file: None, event: seen.text_with_time() }).collect();
     }
     Ok(outcome)
 }

@@ -103,6 +103,9 @@ fn diagnose_time(tracker: &mut Tracker, reached: &Runs, window: Window, is_pinne
     if time <= deadline && reached.all_have_pending_output() {
         return Ok((Fail, "the model gives an output at once here, but the system was silent".to_owned()));
     }
+    if time == deadline {
+        return Ok((Fail, format!("the model must act by time {deadline}, but the system stayed silent")));
+    }
     let slack = if window.tolerance > Time::default() { ", with the tolerance" } else { "" };
     Ok((Fail, format!("the model must act by time {deadline}{slack}, but nothing happened until {time}")))
 }

@@ -95,7 +95,8 @@ impl Story {
 /// How a story lists a crash among the events.
 pub const CRASH: &str = "crash";
 
-fn untimed(event: &str) -> &str {
+/// The text of a story's event, without its time.
+pub fn untimed(event: &str) -> &str {
     event.rsplit_once(" at ").filter(|(_, time)| time.parse::<f64>().is_ok()).map_or(event, |(event, _)| event)
 }
 

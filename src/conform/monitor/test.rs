@@ -300,10 +300,7 @@ impl OpenTest {
         let last = self.history.recent().next_back().map(|(position, _)| *position);
         let (file, line) = self.places.locate(blamed.or(last).unwrap_or(0));
         let event = |(position, observation): &(usize, Arc<Observation>)| {
-            let event = match observation.window {
-                Some(window) => format!("{} at {}", observation.text, window.time),
-                None => observation.text.clone(),
-            };
+            let event = observation.text_with_time();
             let (own_file, line) = self.places.locate(*position);
             StoryEvent { line, file: (own_file != file).then(|| own_file.to_owned()), event }
         };

@@ -102,6 +102,11 @@ impl Observation {
         Arc::new(Observation { window: Some(window), ..self.clone() })
     }
 
+    /// For people: `money(2)? at 1.5`.
+    pub fn text_with_time(&self) -> String {
+        self.window.map_or_else(|| self.text.clone(), |window| format!("{} at {}", self.text, window.time))
+    }
+
     pub fn direction(&self) -> Option<Direction> {
         if let Sign::Message { direction, .. } = self.sign { Some(direction) } else { None }
     }
