@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use obscov::{
-    Coverage, Implementation, LogSettings, Model, Options, RandomOptions, Report, RunOptions, Suite, Time, Verdict,
+    Coverage, Implementation, LogSettings, Model, Options, RandomOptions, Report, RunOptions, Status, Suite, Time,
+    Verdict,
 };
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -181,7 +182,7 @@ fn replayed(edges: &str, events: &str, is_sound: bool) -> Report {
 }
 
 const RINGING: &str =
-    "{ from = 'on', to = 'off', guard = 'x >= 60', output = 'ring' }, { from = '*', to = 'off', input = 'stop' }]
+    "{ name = 'ring', from = 'on', to = 'off', guard = 'x >= 60', output = 'ring' }, { from = '*', to = 'off', input = 'stop' }]
 location.on.invariant = 'x <= 60'";
 
 #[test]
@@ -193,8 +194,10 @@ fn a_timer_that_was_not_stopped_is_heard_after_the_last_step() {
 
 #[test]
 fn a_timeout_comes_before_an_input_of_the_same_moment() {
-    // The timer cannot be stopped, so it would fail if it got the input first.
-    assert!(replayed(RINGING, r#"{"time":0.7,"input":"start"} {"time":60.7,"input":"stop"}"#, false).passed());
+    let report = replayed(RINGING, r#"{"time":0.7,"input":"start"} {"time":60.7,"input":"stop"}"#, true);
+    // If the input had come first, the timer would never have rung.
+    let rang = report.criteria[0].items.iter().find(|item| item.name == "edge(ring)").unwrap();
+    assert!(report.passed() && rang.status == Status::Covered);
 }
 
 #[test]

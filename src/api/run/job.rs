@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Seek, Write};
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use super::on_the_fly::Search;
@@ -11,6 +11,7 @@ use super::walks::Walks;
 use super::{RunOptions, Shard, failures};
 use crate::api::coverage::Coverage;
 use crate::api::monitor::LiveReport;
+use crate::api::options::Options;
 use crate::api::result::Report;
 use crate::api::{digest, output, stale, tally};
 use crate::base::budget::Cut;
@@ -293,9 +294,6 @@ impl<'a> Job<'a> {
             false => Ok(self.tally(outcomes)),
         })?;
 
-        if let Some(details) = report.details.as_mut().and_then(Arc::get_mut) {
-            details.tolerance = self.pace().tolerance;
-        }
         let tests = report.tests.get_or_insert_default();
         for failure in &session.failures {
             tests[failure.number].replay = Some(failures::replay_of(failure));
@@ -327,9 +325,11 @@ impl<'a> Job<'a> {
     }
 
     fn tally(&self, outcomes: Vec<Outcome>) -> Report {
+        let options = Options { tolerance: Some(self.pace().tolerance), ..Options::clone(&self.coverage.options) };
+        let as_judged = &Coverage { options: options.into(), ..self.coverage.clone() };
         match &self.knowledge {
-            Knowledge::Searched(search) => tally::measured(self.coverage, &search.analysis, outcomes),
-            Knowledge::Earlier(known) => tally::measured_like(self.coverage, known, outcomes),
+            Knowledge::Searched(search) => tally::measured(as_judged, &search.analysis, outcomes),
+            Knowledge::Earlier(known) => tally::measured_like(as_judged, known, outcomes),
         }
     }
 

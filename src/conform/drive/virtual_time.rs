@@ -12,6 +12,7 @@ use super::suite_file::Script;
 use super::timed::TimedPlayer;
 use super::virtual_clock::VirtualClock;
 use crate::base::error::Result;
+use crate::conform::monitor::Monitor;
 use crate::conform::monitor::outlook::Outlook;
 use crate::formats::trace::observation::Window;
 use crate::formats::trace::write::Event;
@@ -140,7 +141,7 @@ impl<'p, 's, 'a> VirtualTime<'p, 's, 'a> {
         Ok(VirtualTime {
             clock: VirtualClock::start(session.system, pace)?,
             last_happened: 0,
-            patience: patience(session, pace),
+            patience: patience(&session.monitor, pace),
             most_events: script.observations.len() + DETOUR_EVENTS,
             pending: VecDeque::new(),
             is_at_rest: false,
@@ -281,6 +282,6 @@ impl<'p, 's, 'a> VirtualTime<'p, 's, 'a> {
 }
 
 /// How long a test on a virtual clock waits for what the model allows but does not demand.
-pub fn patience(session: &mut Session, pace: Pace) -> i64 {
-    session.monitor.tracker().semantics.clock_bounds.outlasting_delay().max(pace.ticks(pace.timeouts.output_due))
+pub fn patience(monitor: &Monitor, pace: Pace) -> i64 {
+    monitor.outlasting_delay().max(pace.ticks(pace.timeouts.output_due))
 }

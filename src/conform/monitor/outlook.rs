@@ -29,6 +29,11 @@ impl Monitor<'_> {
         self.tracker().before(&runs, &silence(window))
     }
 
+    /// A delay in ticks that takes every clock past its last constant.
+    pub fn outlasting_delay(&self) -> i64 {
+        self.problem.semantics.clock_bounds.outlasting_delay()
+    }
+
     /// From the last event to the time of `horizon`.
     pub fn outlook(&mut self, horizon: Window) -> Result<Outlook> {
         let (reached, mut spans) = (self.runs_until(horizon)?, OrderedSet::default());

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::Shrinker;
 use crate::base::error::Result;
+use crate::conform::drive::clock::Timekeeper;
 use crate::conform::drive::player::{Course, Exchange, exchanges};
 use crate::conform::drive::timed::{self, TimedPlayer};
 use crate::conform::drive::virtual_time;
@@ -21,6 +22,8 @@ struct Timetable {
     inputs: Vec<(usize, i64)>,
     /// From the last input to the failure.
     tail: i64,
+    /// How much longer to listen. Without some inputs, the failure may come later after the last one.
+    overtime: i64,
 }
 
 impl Timetable {
@@ -50,7 +53,12 @@ impl Shrinker<'_, '_, '_> {
         for time in self.best.events.iter().filter(|event| event.input.is_some()).filter_map(|event| event.time) {
             inputs.push((inputs.len(), time.0 - std::mem::replace(&mut last, time.0)));
         }
-        Timetable { inputs, tail: self.best.events.last().and_then(|event| event.time).map_or(0, |end| end.0 - last) }
+        let tail = self.best.events.last().and_then(|event| event.time).map_or(0, |end| end.0 - last);
+        let overtime = match self.pace.is_virtual() {
+            true => virtual_time::patience(&self.trials.monitor, self.pace),
+            false => 2 * self.pace.tolerance.0 + self.pace.ticks(JITTER_TIME),
+        };
+        Timetable { inputs, tail, overtime }
     }
 
     pub(super) fn has_time_to_repeat(&self) -> bool {
@@ -58,7 +66,11 @@ impl Shrinker<'_, '_, '_> {
     }
 
     fn has_time_for(&self, timetable: &Timetable) -> bool {
-        let length = if self.pace.is_virtual() { Duration::ZERO } else { self.pace.length(timetable.length()) };
+        let length = if self.pace.is_virtual() {
+            Duration::ZERO
+        } else {
+            self.pace.length(timetable.length() + timetable.overtime)
+        };
         Instant::now() + length < self.end
     }
 
@@ -71,58 +83,59 @@ impl Shrinker<'_, '_, '_> {
 
     /// Makes each delay as short and as round as it can, and tells whether any has lost a unit or more.
     pub(super) fn shorten_delays(&mut self) -> Result<bool> {
-        // In real time, a finer search would end at a delay that fails only now and then.
-        let grain = UNIT * (1 + 2 * self.pace.tolerance.0 / UNIT);
         let (mut position, mut has_shortened) = (0, false);
         while let Some(&(_, delay)) = self.timetable().inputs.get(position) {
-            // The least number of grains that is known to fail, and the greatest that is known not to.
-            let (mut passing, mut failing) = (-1, (delay + grain - 1) / grain);
-            while failing - passing > 1 {
-                // Most delays are not needed at all, or just as they are.
-                let is_first_guess = failing * grain >= delay && passing == 0;
-                let tried = if passing < 0 {
-                    0
-                } else if is_first_guess {
-                    failing - 1
-                } else {
-                    (passing + failing) / 2
-                };
-                match self.takes_delay(position, tried * grain)? {
-                    true => failing = tried,
-                    false => passing = tried,
-                }
-            }
-            if failing * grain > delay {
-                self.shorten_fraction(position, passing * grain, delay)?;
-            }
-            has_shortened |= delay - failing * grain >= UNIT;
+            let with_delay = |timetable: &mut Timetable, tried| {
+                timetable.inputs.iter_mut().skip(position).take(1).for_each(|(_, own)| *own = tried);
+            };
+            has_shortened |= delay - self.shorten(delay, &with_delay)? >= UNIT;
             position += 1;
         }
         Ok(has_shortened)
     }
 
-    /// For a `delay` that must be longer than `whole`.
-    fn shorten_fraction(&mut self, position: usize, whole: i64, delay: i64) -> Result<()> {
-        let tenths = UNIT / 10;
-        let least = (2 * self.pace.tolerance.0 / tenths + 1) * tenths;
-        for tried in [whole + least, delay - delay % tenths] {
-            if (whole + least..delay).contains(&tried) && self.takes_delay(position, tried)? {
-                break;
-            }
+    /// A system that polls gives a wrong output when it is next told the time, which may be long after it fell due.
+    pub(super) fn shorten_the_last_wait(&mut self) -> Result<()> {
+        if self.pace.timekeeper == Timekeeper::Tester && self.best.events.last().is_some_and(|last| !last.quiet) {
+            let with_tail = |timetable: &mut Timetable, tried| (timetable.tail, timetable.overtime) = (tried, 0);
+            self.shorten(self.timetable().tail, &with_tail)?;
         }
         Ok(())
     }
 
-    /// Keeps the test in which the input at `position` has this `delay`, if that fails.
-    fn takes_delay(&mut self, position: usize, delay: i64) -> Result<bool> {
-        let mut timetable = self.timetable();
-        let Some((_, own)) = timetable.inputs.get_mut(position) else { return Ok(false) };
-        *own = delay;
-        let fails = self.fails_at(&timetable)?;
-        if fails {
-            self.best.clone_from(&self.trials.test);
+    /// Finds by halving what is left of `delay`, which `set` puts into a timetable.
+    fn shorten(&mut self, delay: i64, set: &dyn Fn(&mut Timetable, i64)) -> Result<i64> {
+        // In real time, a finer search would end at a delay that fails only now and then.
+        let coarser_than_noise = |step: i64| step * (1 + 2 * self.pace.tolerance.0 / step);
+        let (grain, fraction) = (coarser_than_noise(UNIT), coarser_than_noise(UNIT / 10));
+        let mut keeps = |tried: i64| -> Result<bool> {
+            let mut timetable = self.timetable();
+            set(&mut timetable, tried);
+            let fails = self.fails_at(&timetable)?;
+            if fails {
+                self.best.clone_from(&self.trials.test);
+            }
+            Ok(fails)
+        };
+
+        // In grains: the greatest delay that is known to pass, and the least that is known to fail.
+        let (mut passing, mut failing) = (-1, (delay + grain - 1) / grain);
+        // Most delays are needed either not at all or just as they are.
+        let mut guesses = [0, failing - 1].into_iter();
+        while failing - passing > 1 {
+            let tried = guesses.next().unwrap_or((passing + failing) / 2);
+            *if keeps(tried * grain)? { &mut failing } else { &mut passing } = tried;
         }
-        Ok(fails)
+        if failing * grain <= delay {
+            return Ok(failing * grain);
+        }
+        let least = passing * grain + fraction;
+        for tried in [least, delay - delay % fraction] {
+            if (least..delay).contains(&tried) && keeps(tried)? {
+                return Ok(tried);
+            }
+        }
+        Ok(delay)
     }
 
     fn fails_at(&mut self, timetable: &Timetable) -> Result<bool> {
@@ -132,12 +145,6 @@ impl Shrinker<'_, '_, '_> {
         let script = self.script()?;
         let exchanges = exchanges(&script);
         let mut interpreter = self.interpreter(&exchanges);
-        // Without some inputs, the failure may come later after the last one.
-        let overtime = match self.pace.is_virtual() {
-            true => virtual_time::patience(self.trials, self.pace),
-            false => 2 * self.pace.tolerance.0 + self.pace.ticks(JITTER_TIME),
-        };
-
         let (mut player, _) = timed::begin(self.trials, &script, self.pace)?;
         player.session().failures.clear();
         let (mut due, mut answered, mut heard_from) = (0, &exchanges[0], 0);
@@ -162,7 +169,7 @@ impl Shrinker<'_, '_, '_> {
                 };
             }
         }
-        waits(&mut *player, (due + timetable.tail + overtime).min(Time::LONGEST_TEST.0), self.end)?;
+        waits(&mut *player, (due + timetable.tail + timetable.overtime).min(Time::LONGEST_TEST.0), self.end)?;
         drop(player);
         Ok(self.has_failed_alike())
     }

@@ -121,7 +121,7 @@ impl<'a> Shrinker<'_, '_, 'a> {
             }
             let has_shortened = self.trials.model.is_timed() && self.shorten_delays()?;
             if self.input_count() == before && !has_shortened {
-                return Ok(());
+                return if self.trials.model.is_timed() { self.shorten_the_last_wait() } else { Ok(()) };
             }
         }
     }
