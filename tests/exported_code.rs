@@ -105,6 +105,42 @@ fn a_lamp_passes_anywhere_in_its_window_and_nowhere_else() {
     lamp("inf").exits(101).says("late or missing");
 }
 
+/// The lamp again. It polls a clock that it is told.
+const POLLING_LAMP: &str = r#"
+#[derive(Default)]
+pub struct System { now: f64, pressed: f64, level: Option<&'static str> }
+
+impl System {
+    fn light(&mut self, level: Option<&'static str>) -> Vec<serde_json::Value> {
+        let has_changed = std::mem::replace(&mut self.level, level) != level;
+        Vec::from_iter(has_changed.then(|| serde_json::json!({ "light": { "level": level.unwrap_or("dark") } })))
+    }
+}
+
+impl super::Implementation for System {
+    type Input = String;
+    type Output = serde_json::Value;
+
+    fn step(&mut self, _press: String) -> Vec<Self::Output> {
+        let is_slow = self.now - std::mem::replace(&mut self.pressed, self.now) > 2.0;
+        self.light(match self.level { None => Some("dim"), Some("dim") if is_slow => None, _ => Some("bright") })
+    }
+
+    fn advance_to(&mut self, now: f64) -> Option<Vec<Self::Output>> {
+        self.now = now;
+        let timeout: f64 = std::env::var("LAMP_TIMEOUT").unwrap().parse().unwrap();
+        Some(self.light(self.level.filter(|_| now - self.pressed < timeout)))
+    }
+}"#;
+
+#[test]
+fn a_lamp_that_is_told_the_time_is_judged_alike() {
+    let suite = Suite::new("", "efsm/lamp.toml", POLLING_LAMP);
+    let verdicts =
+        ["9.999", "10", "11.5", "12", "12.001"].map(|timeout| verdict(&suite.run(&[("LAMP_TIMEOUT", timeout)])));
+    assert_eq!(verdicts, ["fail", "pass", "pass", "pass", "fail"]);
+}
+
 #[test]
 fn a_kettle_must_whistle_in_time_and_not_after_it_is_cancelled() {
     let suite = Suite::new("", "examples/uppaal/kettle.xml --system Kettle", PUPPET);

@@ -388,7 +388,7 @@ class Driver:
         import queue
 
         # A system that is told the time has no use for a timeout.
-        if timeout and self.receiver and self.is_told_the_time() and not signature_of(self.receiver).parameters:
+        if timeout and self.receiver and self.is_told_the_time() and not self.takes_a_timeout():
             timeout = ()
         try:
             return self.values.outputs(self.call(self.receiver, *timeout), "receive") if self.receiver else []
@@ -401,7 +401,13 @@ class Driver:
         return method if callable(method) and name not in self.inputs else None
 
     def is_told_the_time(self) -> bool:
-        return bool(self.own_method("advance_to") or (self.mapping and self.mapping.keeps_time))
+        if self.mapping and self.mapping.keeps_time:
+            return True
+        # A system that keeps the time itself may have an `advance_to` for its own use.
+        return bool(self.own_method("advance_to")) and not (self.own_method("now") and self.takes_a_timeout())
+
+    def takes_a_timeout(self) -> bool:
+        return bool(self.receiver and signature_of(self.receiver).parameters)
 
     def advance_to(self, now: float) -> Outputs:
         """Sets a virtual clock, and gives what has fallen due."""

@@ -75,10 +75,19 @@ class Stepping(Session):
         return self.sweep()
 
 
+class Posting(Polling):
+    def advance_to(self, now):
+        self.time = now
+
+    def receive(self):
+        return "bye" if self.sweep() else None
+
+
 BYE = {True: "bye", False: None}
 SYSTEMS = {
     "polling": lambda timeout: lambda: Polling(timeout),
     "queued": lambda timeout: lambda: Queued(timeout),
+    "posting": lambda timeout: lambda: Posting(timeout),
     "async": lambda timeout: lambda: Awaiting(timeout),
     "clock": lambda timeout: obscov.adapt(
         lambda timer: Session(timer, timeout),

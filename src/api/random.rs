@@ -85,7 +85,7 @@ fn draw_suite(coverage: &Coverage, claim: Claim, profile: Option<&Path>) -> Resu
             break;
         }
         let name = fingerprint::walk_name(model, &series.name_stem(number), &drawn);
-        tests.push(Test { name, steps: drawn, until: None });
+        tests.push(Test { name, steps: drawn, until: None, is_idle: true });
     }
     if let Some(cut) = cut.filter(|_| tests.is_empty()) {
         let kind = if cut == Cut::Interrupted { ErrorKind::Interrupted } else { ErrorKind::Limit };

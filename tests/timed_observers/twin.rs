@@ -99,15 +99,19 @@ impl Model {
 
     /// Each edge has an input of its own, so a log leaves nothing open but its times.
     fn text(&self) -> String {
-        let location = |(number, invariant): (usize, &Vec<Bound>)| format!("l{number} {{ {} }}", Bound::text(invariant));
+        let location =
+            |(number, invariant): (usize, &Vec<Bound>)| format!("l{number} {{ {} }}", Bound::text(invariant));
         let edge = |(number, Edge { from, to, guard, resets }): (usize, &Edge)| {
-            let [x, y] = [0, 1].map(|clock| if resets[clock] { format!(", {} = 0", TERMS[clock]) } else { String::new() });
+            let [x, y] =
+                [0, 1].map(|clock| if resets[clock] { format!(", {} = 0", TERMS[clock]) } else { String::new() });
             format!("l{from} -> l{to} {{ guard {}; sync e{number}?; assign n = 0{x}{y}; }}", Bound::text(guard))
         };
         let locations = Vec::from_iter(self.invariants.iter().enumerate().map(location)).join(", ");
         let edges = Vec::from_iter(self.edges.iter().enumerate().map(edge)).join(",\n");
         let channels = Vec::from_iter((0..EDGES).map(|number| format!("e{number}"))).join(", ");
-        format!("clock x, y; bool n; chan {channels};\nprocess P() {{ state {locations}; init l0; trans\n{edges}; }}\nsystem P;")
+        format!(
+            "clock x, y; bool n; chan {channels};\nprocess P() {{ state {locations}; init l0; trans\n{edges}; }}\nsystem P;"
+        )
     }
 
     fn wait(&self, state: State, delay: i64) -> Option<State> {
@@ -172,7 +176,8 @@ impl Observer {
         text += if self.is_purpose { "kind = 'purpose'\n" } else { "" };
         for Rule { from, to, edge, bounds, resets } in &self.rules {
             let when = Bound::text(bounds) + &edge.map_or(String::new(), |edge| format!(" && input(e{edge})"));
-            let resets = Vec::from_iter([0, 1].into_iter().filter(|&clock| resets[clock]).map(|clock| TERMS[5 + clock]));
+            let resets =
+                Vec::from_iter([0, 1].into_iter().filter(|&clock| resets[clock]).map(|clock| TERMS[5 + clock]));
             let [from, to] = [from, to].map(|&place| PLACES[place]);
             text += &format!("[[rule]]\nfrom = '{from}'\nto = '{to}'\nwhen = '{when}'\nreset = {resets:?}\n");
         }
@@ -186,7 +191,8 @@ impl Observer {
                 && rule.edge.is_none_or(|own| Some(own) == edge)
                 && Bound::all_hold(&rule.bounds, &[x, y, old_x, old_y, x - y, t, u])
         };
-        let mut made = Vec::from_iter(self.rules.iter().filter(fires).map(|rule| (rule.to, zeroed([t, u], rule.resets))));
+        let mut made =
+            Vec::from_iter(self.rules.iter().filter(fires).map(|rule| (rule.to, zeroed([t, u], rule.resets))));
         let stays = if self.is_purpose { made.is_empty() } else { place == 0 };
         made.extend(stays.then_some(token));
         made
@@ -217,7 +223,8 @@ fn reachable(model: &Model, observer: &Observer, tick: i64) -> BTreeSet<(State, 
         if !seen.insert((capped(state), token)) {
             continue;
         }
-        waiting.extend(model.wait(state, tick).map(|later| (capped(later), (place, token.1.map(|value| value + tick)))));
+        waiting
+            .extend(model.wait(state, tick).map(|later| (capped(later), (place, token.1.map(|value| value + tick)))));
         for (edge, after) in (0..EDGES).filter_map(|edge| Some((edge, model.take(state, edge)?))) {
             waiting.extend(observer.step(token, Some(edge), state, after).into_iter().map(|made| (after, made)));
         }
@@ -256,7 +263,8 @@ fn random_log(model: &Model, random: &mut Random, tick: i64, length: usize) -> L
 }
 
 fn log_text(log: &Log) -> String {
-    let line = |&(edge, time): &(usize, i64)| format!("{{\"time\":{},\"input\":\"e{edge}\"}}\n", time as f64 / UNIT as f64);
+    let line =
+        |&(edge, time): &(usize, i64)| format!("{{\"time\":{},\"input\":\"e{edge}\"}}\n", time as f64 / UNIT as f64);
     if log.is_empty() { r#"{"test":"empty","end":true}"#.to_owned() } else { log.iter().map(line).collect() }
 }
 

@@ -83,7 +83,7 @@ fn a_run_on_the_fly_and_one_for_a_purpose_wait_for_no_real_time() {
 
 #[test]
 fn a_tolerance_forgives_what_lies_within_it() {
-    let folder = Folder::with("suite.jsonl", r#"{"time":0,"input":"acquire","args":{"client":1}}"#);
+    let folder = Folder::with("suite.jsonl", r#"{"time":5,"input":"acquire","args":{"client":1}}"#);
     for (term, status) in [(3598, 0), (3602, 0), (3597, 1), (3603, 1)] {
         run_lease(&folder, "suite.jsonl --virtual-clock --tolerance 1", term).exits(status);
     }

@@ -39,12 +39,13 @@ impl Session<'_, '_> {
     pub fn chances(&mut self, input: &Event, edges: &[EdgeId], first: i64, last: i64) -> Result<Vec<Span>> {
         let Some(untimed) = self.monitor.preview(input)? else { return Ok(Vec::new()) };
         let half = (last - first + 1) / 2;
-        let (observation, runs) = (untimed.at(Window { time: Time(first + half), tolerance: Time(half) }), self.runs());
+        let (observation, runs) =
+            (untimed.at(Window { time: Time(first + half), tolerance: Time(half) }), self.runs().unobserved());
         let taken = match edges {
             [] => unless_limited(self.monitor.tracker().after(&runs, &observation))?,
             _ => self.after_edges(&runs, &observation, edges)?,
         };
-        Ok(taken.iter().map(|run| Span::of(&run.zone)).collect())
+        Ok(taken.iter().map(Run::span).collect())
     }
 
     /// Whether `edges` may have made a step that begins with `action`, from the event at `since` on.

@@ -53,7 +53,7 @@ impl Redraw<'_> {
                     .give_up("the rest of the walk cannot be drawn, as some of the model's values are unknown".into());
                 break;
             };
-            let from = ZoneState { state: run.state.clone(), zone: run.zone.clone() };
+            let from = ZoneState { state: run.state.clone(), zone: run.clone().unobserved().zone };
             let path = distribution.next_steps(from, &mut self.random)?;
 
             let mut has_moved = !path.is_empty();

@@ -4,7 +4,7 @@ use super::Monitor;
 use super::diagnosis::{Unexplained, diagnose};
 use super::outcome::Verdict;
 use super::query::StepQuery;
-use super::runs::Runs;
+use super::runs::{Run, Runs};
 use crate::base::OrderedSet;
 use crate::base::error::Result;
 use crate::formats::trace::observation::{Observation, Sign, Window};
@@ -25,7 +25,7 @@ fn silence(window: Window) -> Observation {
 impl Monitor<'_> {
     /// All that the current test's runs can become up to the time of `window`, if no event comes.
     fn runs_until(&mut self, window: Window) -> Result<Runs> {
-        let runs = self.runs();
+        let runs = self.runs().unobserved();
         self.tracker().before(&runs, &silence(window))
     }
 
@@ -39,7 +39,7 @@ impl Monitor<'_> {
         let (reached, mut spans) = (self.runs_until(horizon)?, OrderedSet::default());
         for run in reached.iter().filter(|run| !run.has_pending_output()) {
             for query in [StepQuery::SILENT_STEP, StepQuery::ANY_OUTPUT] {
-                spans.extend(self.tracker().successors.moves(run, query)?.iter().map(|moved| Span::of(&moved.zone)));
+                spans.extend(self.tracker().successors.moves(run, query)?.iter().map(Run::span));
             }
         }
         let Window { time: Time(horizon), tolerance: Time(tolerance) } = horizon;

@@ -13,6 +13,7 @@ use crate::criteria::tokens::{ItemId, TokenSet};
 use crate::engines::animation::SymbolicStore;
 use crate::formats::trace::observation::Window;
 use crate::semantics::clocks::Bound;
+use crate::semantics::clocks::span::Span;
 use crate::semantics::clocks::zone::Zone;
 use crate::semantics::layout::State;
 use crate::semantics::names::Names;
@@ -73,6 +74,11 @@ impl Run {
     /// The latest time in its test that the run can be at, in ticks.
     pub fn latest(&self) -> i64 {
         self.zone.get(self.stamps.test_row(&self.zone), 0).value()
+    }
+
+    /// The times in its test that the run can be at.
+    pub fn span(&self) -> Span {
+        Span::of(&self.zone, self.stamps.test_row(&self.zone))
     }
 
     /// Keeps the times from `ticks` on, and tells whether any are left.

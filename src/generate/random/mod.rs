@@ -23,8 +23,10 @@ use crate::engines::animation::{Animator, Origin, StepFilter, SymbolicStore};
 use crate::model::lang::program::ActionId;
 use crate::semantics::clocks::Bound;
 use crate::semantics::clocks::context::ZoneMode;
+use crate::semantics::clocks::lu_bounds::{ClockBounds, ObservedClocks};
 use crate::semantics::clocks::span::Span;
 use crate::semantics::clocks::time::Time;
+use crate::semantics::clocks::zone::Zone;
 use crate::semantics::effects::Detail;
 use crate::semantics::step::{self, Choice, Step};
 use crate::semantics::symbolic::{Executor, FALSE, FIRST_EPOCH, Frame, InputOf, Meaning, TRUE, Term, Terms, frame};
@@ -48,6 +50,8 @@ pub struct Distribution {
     inputs: Vec<Group>,
     /// How far a time keeps from a strict bound.
     margin: Time,
+    /// A delay in ticks that takes every clock past its last constant.
+    outlasting: i64,
 }
 
 impl Distribution {
@@ -56,7 +60,9 @@ impl Distribution {
         let semantics = semantics.recording(Detail::default(), behaviours);
         let (own, inputs) = classes::groups(&semantics, &profile);
         let empty_observer = Observer::blind(&semantics);
-        Ok(Distribution { profile, semantics, empty_observer, own, inputs, margin })
+        // The semantics have the constants of the criteria too, which must not steer a walk.
+        let outlasting = ClockBounds::new(&semantics.model, &ObservedClocks::default()).outlasting_delay();
+        Ok(Distribution { profile, semantics, empty_observer, own, inputs, margin, outlasting })
     }
 
     /// A walk from the initial state. It is shorter than the profile asks only where no step can be drawn. With clocks,
@@ -78,13 +84,13 @@ impl Distribution {
     /// The time for a step within `window`, in a walk that has come to `now`. An input comes before the system's `deadline`.
     /// All are in ticks.
     pub fn time(&self, window: Span, now: i64, deadline: Option<i64>, random: &mut Random) -> Option<i64> {
-        let outlasting = self.semantics.clock_bounds.outlasting_delay();
-        self.profile.delays.draw(window, Moment { now, outlasting, deadline, margin: self.margin }, random)
+        let Distribution { outlasting, margin, .. } = *self;
+        self.profile.delays.draw(window, Moment { now, outlasting, deadline, margin }, random)
     }
 
     /// The longest delay that `time` gives where nothing else bounds it.
     pub fn longest_delay(&self) -> i64 {
-        self.profile.delays.longest.unwrap_or_default().0.max(self.semantics.clock_bounds.outlasting_delay())
+        self.profile.delays.longest.unwrap_or_default().0.max(self.outlasting)
     }
 
     /// Hidden steps and one that counts, for a walk that a monitor has followed to `at`, where the system has been heard
@@ -95,6 +101,15 @@ impl Distribution {
         let mut walk = Walk { distribution: self, zone_graph, at, steps, draws_times, own_in_a_row, random, budget };
         Ok(if walk.add_counted_step()? { path(&walk.steps) } else { Path::new() })
     }
+}
+
+/// The test's clock comes after all others.
+fn test_row(zone: &Zone) -> usize {
+    zone.size() - 1
+}
+
+fn times(zone: &Zone) -> Span {
+    Span::of(zone, test_row(zone))
 }
 
 fn path(steps: &[Step]) -> Path {
@@ -161,13 +176,13 @@ impl<'a> Walk<'a> {
         let Some(mut arrived) = self.zone_graph.cross(&self.at.state, &self.at.zone, &step)? else { return Ok(None) };
         let now = self.steps.last().and_then(|last| last.timing.at).unwrap_or_default();
         let is_input = step::has_input(&self.distribution.semantics.model, &step.choice);
-        let deadline = is_input.then(|| Span::of(&self.at.zone).last());
-        let Some(time) = self.distribution.time(Span::of(&arrived.zone), now.0, deadline, self.random) else {
+        let deadline = is_input.then(|| times(&self.at.zone).last());
+        let Some(time) = self.distribution.time(times(&arrived.zone), now.0, deadline, self.random) else {
             return Ok(None);
         };
         step.timing.at = Some(Time(time));
 
-        let test_clock = arrived.zone.size() - 1;
+        let test_clock = test_row(&arrived.zone);
         arrived.zone.constrain(test_clock, 0, Bound::at_most(time));
         arrived.zone.constrain(0, test_clock, Bound::at_most(-time));
         self.zone_graph.known_context(&arrived.state)?.pass_time(&mut arrived.zone);

@@ -14,9 +14,8 @@ pub struct Span {
 }
 
 impl Span {
-    /// The times of a monitor's zone, whose last row is the test's clock.
-    pub fn of(zone: &Zone) -> Span {
-        let row = zone.size() - 1;
+    /// The times of a monitor's zone, in which the test's clock has this `row`.
+    pub fn of(zone: &Zone, row: usize) -> Span {
         Span { lower: zone.get(0, row), upper: zone.get(row, 0) }
     }
 
