@@ -132,8 +132,12 @@ fn size(suite: &SuiteSummary, updated: Option<&UpdateSummary>, is_cut: bool) -> 
 }
 
 fn times_and_endings(suite: &SuiteSummary) -> impl Iterator<Item = Statement> {
-    let times =
-        |margin| Statement::about("times").plain(format!("the earliest, and up to {margin} past a strict bound"));
+    let times = |margin| {
+        Statement::about("times").plain(match suite.if_all_pass {
+            Some(_) => format!("drawn, and kept up to {margin} from a strict bound"),
+            None => format!("the earliest, and up to {margin} past a strict bound"),
+        })
+    };
     let lacks = [(suite.unobserved, "the observation at its end"), (suite.stranded, "a postamble")];
     let warnings = lacks.into_iter().filter(|&(count, _)| count > 0).map(|(count, lack)| {
         Statement::further(Tone::Doubtful, format!("{} without {lack}: none was found", counted(count, "test")))

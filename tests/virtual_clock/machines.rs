@@ -182,7 +182,7 @@ fn replayed(edges: &str, events: &str, is_sound: bool) -> Report {
 }
 
 const RINGING: &str =
-    "{ name = 'ring', from = 'on', to = 'off', guard = 'x >= 60', output = 'ring' }, { from = '*', to = 'off', input = 'stop' }]
+    "{ name = 'ring', from = 'on', to = 'off', guard = 'x >= 60', output = 'ring' }, { name = 'stop', from = '*', to = 'off', input = 'stop' }]
 location.on.invariant = 'x <= 60'";
 
 #[test]
@@ -198,6 +198,12 @@ fn a_timeout_comes_before_an_input_of_the_same_moment() {
     // If the input had come first, the timer would never have rung.
     let rang = report.criteria[0].items.iter().find(|item| item.name == "edge(ring)").unwrap();
     assert!(report.passed() && rang.status == Status::Covered);
+}
+
+#[test]
+fn a_generated_input_goes_before_the_deadline_that_it_was_planned_for() {
+    let events = r#"{"time":0,"input":"start"} {"time":60,"input":"stop","edges":["stop@on"]}"#;
+    assert_eq!(replayed(RINGING, events, false).tests()[0].story.as_ref().unwrap().events[1].event, "stop? at 59");
 }
 
 #[test]

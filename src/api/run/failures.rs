@@ -57,7 +57,7 @@ pub fn script_of(coverage: &Coverage, events: &str) -> Result<Script> {
     if scripts.len() > 1 {
         return Err(Error::usage("`--replay` takes one test").help("put several in a file, and give that as the suite"));
     }
-    Ok(Script { name: "replay".to_owned(), ..scripts.pop().unwrap_or_default() })
+    Ok(Script { name: "replay".to_owned(), is_replay: true, ..scripts.pop().unwrap_or_default() })
 }
 
 pub fn note_on_repeating(failure: &Failure) -> Option<String> {

@@ -48,6 +48,20 @@ impl Session<'_, '_> {
         Ok(taken.iter().map(Run::span).collect())
     }
 
+    pub fn runs_at_rest(&mut self, window: Window) -> Result<Runs> {
+        unless_limited(self.monitor.runs_at_rest(window))
+    }
+
+    /// Whether the system must do something at the time of `window`, after which `edges` may not take `input` any more.
+    pub fn is_overtaken(&mut self, input: &Event, edges: &[EdgeId], window: Window) -> Result<bool> {
+        let at_rest = self.runs_at_rest(window)?;
+        let Some(observation) = self.monitor.preview(input)?.filter(|_| !at_rest.is_empty()) else { return Ok(false) };
+        if !self.is_possible(&Event::quiet().at(window.time))? {
+            return self.monitor.blames_the_system(window);
+        }
+        Ok(self.after_edges(&at_rest, &observation, edges)?.is_empty())
+    }
+
     /// Whether `edges` may have made a step that begins with `action`, from the event at `since` on.
     pub fn may_have_taken(&mut self, since: usize, action: ActionId, edges: &[EdgeId]) -> Result<bool> {
         let name = Some(self.model.program().actions[action].name.as_str());

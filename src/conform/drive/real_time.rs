@@ -32,6 +32,7 @@ pub struct RealTime<'p, 's, 'a> {
     last_detour: Instant,
     /// Outputs that the system has given and the test has not come to yet.
     pending: VecDeque<Event>,
+    is_replay: bool,
 }
 
 impl<'s, 'a> Player<'s, 'a> for RealTime<'_, 's, 'a> {
@@ -48,7 +49,7 @@ impl<'s, 'a> Player<'s, 'a> for RealTime<'_, 's, 'a> {
     ) -> Result<Course> {
         let time = planned.time();
         let due = self.last_happened + self.pace.length(time - planned.since);
-        let when = if time > planned.since { self.with_margin(&input, &[], due)? } else { due };
+        let when = if time > planned.since && !self.is_replay { self.with_margin(&input, &[], due)? } else { due };
         match self.send(&input, &[], when, due.max(self.clock.now()) + self.pace.timeouts.quiet_after, insists)? {
             Course::AsPlanned => self.hear(planned, Vec::new(), interpreter),
             unsent => Ok(unsent),
@@ -129,7 +130,8 @@ impl<'p, 's, 'a> RealTime<'p, 's, 'a> {
     pub fn new(session: &'p mut Session<'s, 'a>, script: &Script, pace: Pace) -> Result<Self> {
         let clock = Clock::start(session.system, pace)?;
         let last_detour = clock.began + MAX_WAIT_TIME.min(2 * pace.length(script.last_time())) + DETOUR_TIME;
-        Ok(RealTime { session, pace, last_happened: clock.began, clock, last_detour, pending: VecDeque::new() })
+        let (last_happened, is_replay) = (clock.began, script.is_replay);
+        Ok(RealTime { session, pace, clock, last_happened, last_detour, pending: VecDeque::new(), is_replay })
     }
 
     /// Rules out the runs in which the system would have spoken by now.

@@ -23,6 +23,8 @@ pub struct Script {
     pub observations: Vec<Arc<Observation>>,
     /// Why it no longer fits the model, if that has been found. It must then not be played.
     pub stale: Option<Box<Story>>,
+    /// Whether its times are those at which a test has failed, so that no margin may be added to them.
+    pub is_replay: bool,
 }
 
 impl Script {
@@ -64,7 +66,7 @@ impl TestSink for Vec<Script> {
 
     fn begin(&mut self, name: &str, _: &Arc<str>, _: Line) -> Result<usize> {
         let name = if name.is_empty() { format!("t{}", self.len() + 1) } else { name.to_owned() };
-        self.push(Script { name, observations: Vec::new(), stale: None });
+        self.push(Script { name, ..Script::default() });
         Ok(self.len() - 1)
     }
 

@@ -71,8 +71,7 @@ impl<'s, 'a> Player<'s, 'a> for VirtualTime<'_, 's, 'a> {
         let due = self.now().max(self.last_happened + planned.time() - planned.since);
         let edges =
             Vec::from_iter(planned.input.iter().flat_map(|input| input.pins.iter().flatten()).map(|pin| pin.edge));
-        // If the system has taken its time, the planned delay may miss the planned edges.
-        let when = if edges.is_empty() { due } else { self.moment_for(&input, &edges, due)?.unwrap_or(due) };
+        let when = if edges.is_empty() { due } else { self.moment_for_planned(&input, &edges, due)? };
         match self.send(&input, when, insists)? {
             Course::AsPlanned => self.hear(planned, Vec::new(), interpreter),
             unsent => Ok(unsent),
@@ -177,6 +176,17 @@ impl<'p, 's, 'a> VirtualTime<'p, 's, 'a> {
         Ok(chances.iter().filter_map(|span| span.nearest(due)).min_by_key(|time| (time - due).abs()))
     }
 
+    /// If the system has taken its time, the planned delay may miss the planned edges. And an input that is planned for the
+    /// moment at which the system must act would come second, so it goes a unit sooner.
+    fn moment_for_planned(&mut self, input: &Event, edges: &[EdgeId], due: i64) -> Result<i64> {
+        let Some(when) = self.moment_for(input, edges, due)? else { return Ok(due) };
+        let (sooner, window) = (when - Time::TICKS_PER_UNIT, self.window(when));
+        let goes_sooner = sooner >= self.now()
+            && self.session.is_overtaken(&input.clone().at(Time(when)), edges, window)?
+            && self.session.can_take(&input.clone().at(Time(sooner)), edges)?;
+        Ok(if goes_sooner { sooner } else { when })
+    }
+
     /// Sends `input` at `when`. `AsPlanned` says only that it was sent.
     fn send(&mut self, input: &Event, when: i64, insists: bool) -> Result<Course> {
         // With a tolerance, the answer to the last input may be late.
@@ -185,10 +195,8 @@ impl<'p, 's, 'a> VirtualTime<'p, 's, 'a> {
             return Ok(Course::Forestalled);
         }
         let (stamped, window) = (input.clone().at(Time(self.now())), self.window(self.now()));
-        let is_safe = match self.session.monitor.runs_at_rest(window) {
-            Err(error) if error.is_limit() => false,
-            runs => self.session.is_safe_in(&runs?, &stamped)?,
-        };
+        let at_rest = self.session.runs_at_rest(window)?;
+        let is_safe = self.session.is_safe_in(&at_rest, &stamped)?;
         match (is_safe, insists) {
             (true, _) => {}
             (false, true) => self.session.note_unsafe_input(),

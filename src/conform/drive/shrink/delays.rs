@@ -74,15 +74,24 @@ impl Shrinker<'_, '_, '_> {
         Instant::now() + length < self.end
     }
 
-    /// Plays the best test without the inputs at these positions: without their delays, and then with them.
+    /// Goes on once no input can go together with its delay. Such trials are the quickest, so they have come first.
+    pub(super) fn shrink_in_time(&mut self) -> Result<()> {
+        while self.shorten_delays()? | self.leave_out_inputs(Self::fails_when_idle)? {
+            self.leave_out_inputs(Self::fails_without)?;
+        }
+        self.shorten_the_last_wait()
+    }
+
     pub(super) fn fails_in_time_without(&mut self, left_out: Range<usize>) -> Result<bool> {
-        let whole = self.timetable();
-        let (quick, slow) = (whole.without(left_out.clone()), whole.idle_in(left_out));
-        Ok(self.fails_at(&quick)? || (slow.length() > quick.length() && self.fails_at(&slow)?))
+        self.fails_at(&self.timetable().without(left_out))
+    }
+
+    fn fails_when_idle(&mut self, left_out: Range<usize>) -> Result<bool> {
+        self.fails_at(&self.timetable().idle_in(left_out))
     }
 
     /// Makes each delay as short and as round as it can, and tells whether any has lost a unit or more.
-    pub(super) fn shorten_delays(&mut self) -> Result<bool> {
+    fn shorten_delays(&mut self) -> Result<bool> {
         let (mut position, mut has_shortened) = (0, false);
         while let Some(&(_, delay)) = self.timetable().inputs.get(position) {
             let with_delay = |timetable: &mut Timetable, tried| {
@@ -95,7 +104,7 @@ impl Shrinker<'_, '_, '_> {
     }
 
     /// A system that polls gives a wrong output when it is next told the time, which may be long after it fell due.
-    pub(super) fn shorten_the_last_wait(&mut self) -> Result<()> {
+    fn shorten_the_last_wait(&mut self) -> Result<()> {
         if self.pace.timekeeper == Timekeeper::Tester && self.best.events.last().is_some_and(|last| !last.quiet) {
             let with_tail = |timetable: &mut Timetable, tried| (timetable.tail, timetable.overtime) = (tried, 0);
             self.shorten(self.timetable().tail, &with_tail)?;

@@ -66,6 +66,9 @@ fn one_of_each_symptom_first(failures: &[Failure]) -> Vec<usize> {
     ranked.into_iter().map(|(.., position)| position).collect()
 }
 
+/// Plays the best test without the inputs at some positions, and tells whether it fails.
+type Trial<S> = fn(&mut S, Range<usize>) -> Result<bool>;
+
 struct Shrinker<'r, 's, 'a> {
     trials: &'r mut Session<'s, 'a>,
     /// For a model with clocks.
@@ -107,29 +110,28 @@ impl<'a> Shrinker<'_, '_, 'a> {
         })
     }
 
-    /// Leaves out stretches of inputs, long ones first, until none can go.
     fn shrink(&mut self) -> Result<()> {
-        loop {
-            let before = self.input_count();
-            let mut length = self.spare_inputs();
-            while length > MAX_EXHAUSTIVE_INPUTS {
-                self.leave_out_stretches(length, length / 4)?;
-                length /= 2;
-            }
-            for length in (1..=length).rev() {
-                self.leave_out_stretches(length, 1)?;
-            }
-            let has_shortened = self.trials.model.is_timed() && self.shorten_delays()?;
-            if self.input_count() == before && !has_shortened {
-                return if self.trials.model.is_timed() { self.shorten_the_last_wait() } else { Ok(()) };
-            }
-        }
+        while self.leave_out_inputs(Self::fails_without)? {}
+        if self.trials.model.is_timed() { self.shrink_in_time() } else { Ok(()) }
     }
 
-    fn leave_out_stretches(&mut self, length: usize, stride: usize) -> Result<()> {
+    /// Leaves out stretches of inputs, long ones first, and tells whether any could go.
+    fn leave_out_inputs(&mut self, trial: Trial<Self>) -> Result<bool> {
+        let (before, mut length) = (self.input_count(), self.spare_inputs());
+        while length > MAX_EXHAUSTIVE_INPUTS {
+            self.leave_out_stretches(length, length / 4, trial)?;
+            length /= 2;
+        }
+        for length in (1..=length).rev() {
+            self.leave_out_stretches(length, 1, trial)?;
+        }
+        Ok(self.input_count() < before)
+    }
+
+    fn leave_out_stretches(&mut self, length: usize, stride: usize, trial: Trial<Self>) -> Result<()> {
         let mut start = 0;
         while start + length <= self.spare_inputs() && Instant::now() < self.end {
-            if self.fails_without(start..start + length)? {
+            if trial(self, start..start + length)? {
                 self.best.clone_from(&self.trials.test);
             } else {
                 start += stride;
