@@ -413,7 +413,8 @@ class Driver:
         """Sets a virtual clock, and gives what has fallen due."""
         outputs: Outputs = []
         if self.mapping and self.mapping.tick:
-            for self.time in range(int(self.time) + 1, int(now) + 1):
+            while self.time // 1 + 1 <= now:
+                self.time = int(self.time) + 1
                 outputs += self.pass_time("tick", self.mapping.tick)
         before, self.time = self.time, whole_if_possible(now)
         if self.mapping and self.mapping.advance:
@@ -427,8 +428,9 @@ class Driver:
         if not bound:
             raise AdapterError(f"{type(self.system).__name__} has no method `{method}`")
         value = self.call(bound, *args)
-        has_rule = self.mapping and role in self.mapping.returns
-        return self.values.outputs(self.mapping.outputs_of_value(role, value) if has_rule else value, role)
+        if self.mapping and role in self.mapping.returns:
+            value = self.mapping.outputs_of_value(role, value)
+        return self.values.outputs(value, role)
 
     def next_due(self) -> float | None:
         method = self.own_method("next_due")

@@ -23,8 +23,8 @@ edge = [
 
 
 @pytest.fixture(autouse=True)
-def model(folder):
-    (folder / "session.toml").write_text(MODEL)
+def model(tmp_path):
+    (tmp_path / "session.toml").write_text(MODEL)
 
 
 class Session:
@@ -123,8 +123,8 @@ def test_walks_have_delays_and_a_failed_one_is_replayed():
     with pytest.raises(obscov.Failure) as failure:
         walks.run(lambda: Polling(3599))
     replay = next(test["replay"] for test in failure.value.report.json["tests"] if "shrunk" in test)
-    assert not obscov.run("session.toml", lambda: Polling(3599), replay=replay, check=False).passed
-    assert obscov.run("session.toml", Polling, replay=replay).passed
+    assert not obscov.run("session.toml", lambda: Polling(3599), replay=replay, criteria="edges", check=False).passed
+    assert obscov.run("session.toml", Polling, replay=replay, criteria="edges").passed
 
 
 def test_a_system_that_cannot_keep_to_the_time_is_an_error():
@@ -141,10 +141,12 @@ def test_a_system_that_cannot_keep_to_the_time_is_an_error():
 
 
 @pytest.mark.parametrize("kind", ["Polling", "Queued"])
-@pytest.mark.parametrize(("timeout", "status"), [(3599, 1), (3600, 0), (3601, 1)])
-def test_an_exported_test_tells_the_time_too(kind, timeout, status):
+@pytest.mark.parametrize(("timeout", "message"), [(3599, "outside its windows"), (3600, "1 passed"), (3601, "is late")])
+def test_an_exported_test_tells_the_time_too(kind, timeout, message):
     obscov.generate("session.toml", template="pytest", output="test_session.py")
     fixture = f"\n@pytest.fixture\ndef system():\n    return {kind}({timeout})\n"
     Path("conftest.py").write_text(Path(__file__).read_text() + fixture)
-    ran = subprocess.run([sys.executable, "-m", "pytest", "test_session.py"], capture_output=True, text=True, check=False)
-    assert ran.returncode == status and "skipped" not in ran.stdout, ran.stdout
+    ran = subprocess.run(
+        [sys.executable, "-m", "pytest", "test_session.py"], capture_output=True, text=True, check=False
+    )
+    assert (ran.returncode == 0) == (timeout == 3600) and message in ran.stdout, ran.stdout
