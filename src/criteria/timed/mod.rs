@@ -148,9 +148,7 @@ impl Observer {
         for &id in self.locations.iter().flat_map(|location| &location.timed_disjuncts) {
             let disjunct = &self.disjuncts[id];
             self.note_uses(disjunct, &mut timed.uses);
-            let mut atoms = disjunct.timing.iter().flat_map(Timing::atoms);
-            timed.reads_data |= disjunct.conditions().any(|condition| self.reads_data(condition))
-                || atoms.any(|atom| matches!(atom, Timing::Deadlock { .. }));
+            timed.reads_data |= self.reads_data(&disjunct.whole_when);
             let may_wait = self.vocabulary.model.wait.is_some() && self.criteria[disjunct.rule.criterion].asks_queries;
             if may_wait && disjunct.is_about_a_state(&self.locations) {
                 timed.momentary.push(id);
@@ -181,7 +179,7 @@ impl Observer {
     }
 
     fn reads_data(&self, condition: &Expr) -> bool {
-        use Predicate::{At, Edge, Input, Moment, Moves, Output};
+        use Predicate::{At, Edge, FollowsUp, Input, Moment, Moves, OnTime, Output};
         let is_data = |expr: &Expr| match &expr.kind {
             ExprKind::Cell(cell) => {
                 let is_argument = self.cells[*cell].role == Role::Temporary;
@@ -189,9 +187,10 @@ impl Observer {
                     || (is_argument && cell.index() < self.vocabulary.model.cells().len())
             }
             ExprKind::Element(place) => self.cells[place.base].role != Role::Fixed,
-            ExprKind::Query(query, _) => {
-                !matches!(Predicate::from_query(*query), Edge | Moves | Input | Output | At | Moment)
-            }
+            ExprKind::Query(query, _) => !matches!(
+                Predicate::from_query(*query),
+                Edge | Moves | Input | Output | At | Moment | OnTime | FollowsUp
+            ),
             _ => false,
         };
         Node::Expr(condition).find_expr(is_data).is_some()

@@ -78,6 +78,7 @@ impl Distribution {
                 break;
             }
         }
+        walk.follow_up()?;
         Ok(walk.steps)
     }
 
@@ -156,6 +157,7 @@ impl<'a> Walk<'a> {
             if self.budget.cut(0).is_some() {
                 break;
             }
+            self.follow_up()?;
             let Some((step, arrived)) = self.draw()? else { break };
             let drawn = if self.draws_times { self.at_a_drawn_time(step)? } else { Some((step, arrived)) };
             let Some((step, arrived)) = drawn else { continue };
@@ -171,22 +173,42 @@ impl<'a> Walk<'a> {
         Ok(false)
     }
 
-    /// Takes `step` at one time within its window, so that the later steps have the windows that follow from that.
-    fn at_a_drawn_time(&mut self, mut step: Step) -> Drawn {
-        let Some(mut arrived) = self.zone_graph.cross(&self.at.state, &self.at.zone, &step)? else { return Ok(None) };
-        let now = self.steps.last().and_then(|last| last.timing.at).unwrap_or_default();
-        let is_input = step::has_input(&self.distribution.semantics.model, &step.choice);
-        let deadline = is_input.then(|| times(&self.at.zone).last());
-        let Some(time) = self.distribution.time(times(&arrived.zone), now.0, deadline, self.random) else {
-            return Ok(None);
-        };
-        step.timing.at = Some(Time(time));
+    /// Carries out the rest of the last abstract step. How it spells out a refined output is up to the system.
+    fn follow_up(&mut self) -> Result<()> {
+        const ALWAYS_ALLOWED: &str = "these steps take no time, and read no clock";
+        for mut step in self.zone_graph.stepper.follow_ups(&self.at.state)? {
+            if self.draws_times {
+                let arrived = self.zone_graph.cross(&self.at.state, &self.at.zone, &step)?.expect(ALWAYS_ALLOWED);
+                (step, self.at) = self.at_time(step, arrived, self.now())?;
+            } else {
+                self.at = self.zone_graph.after(&self.at, &step)?.expect(ALWAYS_ALLOWED);
+            }
+            self.steps.push(step);
+        }
+        Ok(())
+    }
 
+    /// The time of the last step, in ticks.
+    fn now(&self) -> i64 {
+        self.steps.last().and_then(|last| last.timing.at).unwrap_or_default().0
+    }
+
+    fn at_a_drawn_time(&mut self, step: Step) -> Drawn {
+        let Some(arrived) = self.zone_graph.cross(&self.at.state, &self.at.zone, &step)? else { return Ok(None) };
+        let is_input = step::has_input(&self.distribution.semantics.model, &step.choice);
+        let (now, deadline) = (self.now(), is_input.then(|| times(&self.at.zone).last()));
+        let time = self.distribution.time(times(&arrived.zone), now, deadline, self.random);
+        time.map(|time| self.at_time(step, arrived, time)).transpose()
+    }
+
+    /// Takes `step` at one `time` within its window, so that the later steps have the windows that follow from that.
+    fn at_time(&mut self, mut step: Step, mut arrived: ZoneState, time: i64) -> Result<(Step, ZoneState)> {
+        step.timing.at = Some(Time(time));
         let test_clock = test_row(&arrived.zone);
         arrived.zone.constrain(test_clock, 0, Bound::at_most(time));
         arrived.zone.constrain(0, test_clock, Bound::at_most(-time));
         self.zone_graph.known_context(&arrived.state)?.pass_time(&mut arrived.zone);
-        Ok(Some((step, arrived)))
+        Ok((step, arrived))
     }
 
     fn draw(&mut self) -> Drawn {

@@ -11,7 +11,7 @@ mod refinement;
 mod waiting;
 
 pub use self::boundary::draw_boundary;
-pub use self::refinement::refine;
+pub use self::refinement::{QUEUE_PROCESS, refine};
 pub use self::waiting::{WAIT, with_wait_edge};
 
 #[cfg(test)]
