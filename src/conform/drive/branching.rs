@@ -4,7 +4,7 @@
 use super::clock::Pace;
 use super::player::{Course, Exchange, Player};
 use super::pursue::{Attempt, may_be_covered};
-use super::real_time;
+use super::timed;
 use super::script::Interpreter;
 use super::session::Session;
 use super::steer::MOST_INPUTS;
@@ -26,10 +26,10 @@ const MOST_EVENTS: usize = 10 * MOST_INPUTS;
 
 /// Plays one test, and leaves it open.
 pub fn play(session: &mut Session, name: &str, case: &TestCase, pace: Pace, budget: &Budget) -> Result<Attempt> {
-    let (mut player, _) = real_time::begin(session, &Script { name: name.to_owned(), ..Script::default() }, pace)?;
+    let (mut player, _) = timed::begin(session, &Script { name: name.to_owned(), ..Script::default() }, pace)?;
     let mut walk = Walk { case, pace, budget, state: 0, zero: 0, variables: Map::default(), followed: 0, inputs: 0 };
     let reason = loop {
-        if let Some(reason) = walk.advance(&mut player)? {
+        if let Some(reason) = walk.advance(&mut *player)? {
             break reason;
         }
     };

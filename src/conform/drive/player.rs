@@ -111,6 +111,11 @@ impl<'s, 'a> Player<'s, 'a> for Untimed<'_, 's, 'a> {
 }
 
 impl Exchange<'_> {
+    /// With clocks, the planned time of the input, in ticks.
+    pub fn time(&self) -> i64 {
+        self.input.and_then(|input| input.window).map_or(self.since, |window| window.time.0)
+    }
+
     /// What the system says after the test's last line is judged, but the test had no plan for it.
     pub fn course(&self, heard: &[Event], interpreter: &mut Interpreter) -> Course {
         let compared = if self.is_last { &heard[..heard.len().min(self.outputs.len())] } else { heard };
