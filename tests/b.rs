@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{Folder, items};
+use common::{Folder, Ran, items};
 use serde_json::{Value, json};
 
 fn folder(clauses: &str) -> Folder {
@@ -28,9 +28,7 @@ fn the_purse_has_the_figures_of_its_toml_twin() {
     let stored = items(&ours, "covered").into_iter().filter(|name| name.starts_with("mcdc(store_data"));
     assert_eq!(stored.count(), 8);
 
-    // In TOML, the range check of `holder_tries--` adds that variable to some sums of `verify_pin`.
-    let sums =
-        |name: &str| name.split_once("; ").filter(|_| !name.contains("verify_pin")).map(|parts| parts.1.to_owned());
+    let sums = |name: &str| name.split_once("; ").map(|parts| parts.1.to_owned());
     let outline = |result, status| {
         let without_conditions = |name: &str| (name.split(',').next().unwrap().to_owned(), sums(name));
         Vec::from_iter(items(result, status).into_iter().map(without_conditions))
@@ -102,7 +100,7 @@ fn the_invariant_disables_nothing() {
         OPERATIONS add(x, y) = PRE x : BOOL & y : 0..1 THEN f := f \\/ {x |-> y} END";
     for engine in ["auto", "symbolic"] {
         let ran = folder(function).run(&format!("check m.mch --engine {engine}")).exits(2);
-        ran.says("the invariant is broken").says("m.mch:3:1").says("f=(a value outside its set)");
+        ran.says("the invariant is broken").says("m.mch:3:1").says("f={(");
     }
 }
 
@@ -154,6 +152,12 @@ fn machines_are_seen_included_and_renamed() {
     assert_eq!(items(&folder.json("generate m.mch -o s.jsonl"), "covered"), ["edge(left.press)", "edge(both)"]);
 
     folder.run("generate m.mch -o s.jsonl --report Lamp.mch").exits(2);
+    folder.write("r.json", folder.json("generate m.mch -o s.jsonl").to_string());
+    for command in
+        ["merge r.json --junit Lamp.mch", "merge r.json --report limits.def", "draw m.mch --format dot -o Lamp.mch"]
+    {
+        folder.run(command).exits(2).says("would overwrite");
+    }
     assert_eq!(folder.read("Lamp.mch"), lamp);
     folder.write("Colours.mch", "MACHINE Colours SEES m END").run("check m.mch").exits(2).says("refers to itself");
 }
@@ -403,5 +407,85 @@ fn a_comprehension_must_be_well_defined_for_the_members_that_are_looked_up() {
             |set| folder(&format!("VARIABLES s INVARIANT s <: 0..3 INITIALISATION s := {set} OPERATIONS o = {body}"));
         with("{0, 1}").run("check m.mch").exits(2).says("division by zero");
         with("{1}").run("check m.mch").exits(0).says("no model errors: proved");
+    }
+}
+
+#[test]
+fn no_observer_sees_the_state_before_the_initialisation() {
+    // The second machine has too many initial states to list.
+    for wide in ["{1}", "NATURAL1"] {
+        let machine = folder(&format!(
+            "VARIABLES n, big INVARIANT n : 0..2 & big : NATURAL INITIALISATION n :: 1..2 || big :: {wide}
+             OPERATIONS r <-- get = r := n"
+        ));
+        machine.write("log.jsonl", "{\"input\":\"get\"}\n{\"output\":\"get\",\"args\":{\"r\":2}}\n");
+        machine.write("o.toml", "accepting = ['low']\nrule = [{ from = 'start', to = 'low', when = 'n < 2' }]");
+        let result = machine.json("measure m.mch log.jsonl -c values -c o.toml");
+        let covered = Vec::from_iter(items(&result, "covered").into_iter().filter(|name| !name.contains("big")));
+        assert_eq!(covered, ["value(n, 2)"]);
+        assert!(items(&machine.json("generate m.mch -c values -o s.jsonl"), "infeasible").contains(&"value(n, 0)"));
+    }
+}
+
+#[test]
+fn reading_ends_at_the_time_limit() {
+    let count = "VAR i IN i := 0; WHILE i < 99999 DO i := i + 1 INVARIANT 1 = 1 VARIANT 0 END END";
+    let operations = Vec::from_iter((0..2_000).map(|number| format!("o{number} = {count}")));
+    let machine = folder(&format!("OPERATIONS {}", operations.join(";")));
+    machine.run("check m.mch --time-limit 0.001").exits(2).says("stopped at the time limit while reading m.mch");
+
+    let options = obscov::LoadOptions::default();
+    options.interrupt.raise();
+    let error = obscov::Model::load_with(machine.path("m.mch"), &options).err().unwrap();
+    assert!(error.message().starts_with("interrupted while reading"), "{error}");
+}
+
+const SHOP: &str = "SETS ITEM VARIABLES stock, queue, open
+    INVARIANT stock : ITEM +-> 0..1 & queue : seq(ITEM) & size(queue) <= 1 & open : BOOL
+    INITIALISATION stock := {} || queue := [] || open := FALSE
+    OPERATIONS
+    add(i, n) = PRE i : ITEM & n : 0..1 & i /: dom(stock) THEN stock(i) := n || open := bool(n /= 0 & queue = []) END;
+    order(i) = PRE i : dom(stock) & queue = [] THEN queue := [i] END;
+    ship = PRE queue /= [] & stock(first(queue)) > 0 THEN queue := [] END";
+
+#[test]
+fn the_parts_of_a_variable_are_named_in_b() {
+    let machine = folder(SHOP);
+    let result = machine.json("generate m.mch -c def-use -c values -o s.jsonl");
+    let expected = [
+        "du(stock(ITEM1), add, ship)",
+        "du(queue(1), order, ship)",
+        "value(size(queue), 1)",
+        "value(bool(ITEM2 : dom(stock)), TRUE)",
+        "value(open, FALSE)",
+    ];
+    for name in expected {
+        assert!(items(&result, "covered").contains(&name), "no {name} in {result}");
+    }
+    machine.write("o.toml", "accepting = ['a']\nrule = [{ from = 'start', to = 'a', when = 'def(stock[ITEM1])' }]");
+    assert_eq!(items(&machine.json("generate m.mch -c o.toml -o s.jsonl"), "covered"), ["a"]);
+
+    let steps = std::fs::File::open(machine.write("steps", "add\n").path("steps")).unwrap();
+    let animated = Ran::from(machine.command("animate m.mch").stdin(steps).output().unwrap()).exits(0);
+    animated.says("stock(ITEM1)=IF ").says("queue=[]").says("open=n#1 /= 0");
+}
+
+#[test]
+fn a_value_that_breaks_the_invariant_is_shown() {
+    let cases = [
+        (
+            "s <: 0..1",
+            "s := {0}",
+            "o(p) = PRE p : 5..6 THEN ANY k WHERE k : 1..2 & k + p = 8 THEN s := s \\/ {k * p} END END",
+            "s={0, 12}",
+        ),
+        ("s : BOOL +-> 0..1", "s := {TRUE |-> 0}", "o = s := s \\/ {TRUE |-> 1}", "s={(TRUE|->0), (TRUE|->1)}"),
+        ("s <: 0..1", "s := {1, 7}", "o = skip", "s={1, 7}"),
+        ("s <: 0..1", "ANY k WHERE k : 1..2 THEN s := {k * k} END", "o = skip", "s={4}"),
+    ];
+    for (invariant, initialisation, operation, value) in cases {
+        let clauses =
+            format!("VARIABLES s INVARIANT {invariant} INITIALISATION {initialisation} OPERATIONS {operation}");
+        folder(&clauses).run("check m.mch").exits(2).says(&format!("The state there: {value}"));
     }
 }

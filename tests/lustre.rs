@@ -42,10 +42,13 @@ fn the_example_has_two_true_properties_and_a_false_one() {
 
 #[test]
 fn each_kind_of_criterion_gives_a_suite_that_its_program_passes() {
-    let folder = Folder::new();
+    let program = "node m(up, stop : bool) returns (n : subrange [0, 3] of int; full : bool); let
+        n = 0 -> if stop then 0 else if up and pre n < 3 then pre n + 1 else pre n;
+        full = n = 3 and not stop; tel";
+    let folder = Folder::with("m.lus", program);
     for criterion in ["branches", "mcdc", "def-use", "faults"] {
-        let planned = folder.json(&format!("generate {OVERSPEED} -c {criterion} --time-limit 5 -o suite.jsonl"));
-        let measured = folder.json(&format!("measure {OVERSPEED} suite.jsonl -c {criterion} --time-limit 1"));
+        let planned = folder.json(&format!("generate m.lus -c {criterion} -o suite.jsonl"));
+        let measured = folder.json(&format!("measure m.lus suite.jsonl -c {criterion}"));
         assert!(!items(&planned, "covered").is_empty(), "{criterion}");
         assert_eq!(items(&measured, "covered"), items(&planned, "covered"), "{criterion}");
     }
@@ -60,7 +63,8 @@ fn items_are_named_in_lustre() {
         ["c and x <> 3 and first step", "c and x <> 3 and later step", "not (c and x <> 3)"]
             .map(|path| format!("branch(main, {path} at line 4)"))
     );
-    run(&program, "generate {} -c faults --json --time-limit 2").exits(0).says("main: x <> 3 becomes x = 3");
+    let narrow = program.replace("x : int", "x : subrange [0, 4] of int");
+    run(&narrow, "generate {} -c faults --json").exits(0).says("main: x <> 3 becomes x = 3");
 }
 
 #[test]
@@ -194,6 +198,8 @@ fn a_property_of_sums_is_proved_however_wide_they_are() {
     let total = "node total(n : int) returns (sum : int); let sum = n + (0 -> pre sum); tel\n";
     let body = "y = condact(c, total(x), 0) + condact(not c, total(x), 0); check y = total(x);";
     assert_eq!(statuses(&(total.to_owned() + &node("", body))), ["infeasible"]);
+    let only_in_the_property = "y = 0; check condact(c, total(x), 0) + condact(not c, total(x), 0) = total(x);";
+    assert_eq!(statuses(&(total.to_owned() + &node("", only_in_the_property))), ["infeasible"]);
 }
 
 #[test]
@@ -259,14 +265,14 @@ fn an_equation_that_may_be_undefined_keeps_its_items() {
     let branches = run(&program, "generate {} -c branches --json").exits(0).json();
     assert_eq!((items(&branches, "covered").len(), items(&branches, "infeasible").len()), (4, 0));
     let behaviours = run(&program, "generate {} -c behaviours --json").exits(0).items("covered");
-    assert_eq!(behaviours.iter().filter(|name| name.contains("c and x")).count(), 4);
+    assert!(behaviours.len() == 4 && behaviours.iter().all(|name| name.contains("c and x")), "{behaviours:?}");
 }
 
 #[test]
-fn an_index_outside_its_array_supports_no_proof() {
-    let program = node("var v : int;", "v = [1, 2, 3][x]; y = if c then v else 0; check c => x < 3;");
-    assert_eq!(statuses(&program), ["unknown"]);
-    run(&program, "generate {} -c queries").says("the index in `[1, 2, 3][x]` at line 4 may leave its array");
+fn a_proof_says_that_it_leaves_out_the_runs_in_which_an_index_leaves_its_array() {
+    let program = node("var v : int;", "v = [1, 2, 3][x]; y = if c then v else 0; check c => x < 3; check x < 3;");
+    assert_eq!(statuses(&program), ["infeasible", "covered"]);
+    run(&program, "generate {} -c queries").says("within the bounds of arrays, which `[1, 2, 3][x]` may leave");
     assert_eq!(verdict(&program, &[(3, true, 0)]), "inconclusive");
 
     for body in [
@@ -274,7 +280,8 @@ fn an_index_outside_its_array_supports_no_proof() {
         "y = if 0 <= x and x < 3 then [1, 2, 3][x] else 1;",
         "y = [1, 2, 3][x - 1]; assert x > 0 and 3 >= x;",
     ] {
-        assert_eq!(statuses(&node("", &format!("{body} check y > 0;"))), ["infeasible"], "{body}");
+        let result = run(&node("", &format!("{body} check y > 0;")), "generate {} -c queries --json").exits(0).json();
+        assert!(items(&result, "infeasible").len() == 1 && !result.to_string().contains("arrays"), "{result}");
     }
 }
 
@@ -295,10 +302,88 @@ fn the_summary_says_when_proofs_may_be_empty() {
     run(&node("", "y = x; assert x > 0 and x < 0;"), "check {}").says("dead edges");
 }
 
+/// Plays the program on a system whose `y` is the shell's arithmetic `formula`, in which `p` is `pre x`, and 42 at first.
+#[cfg(unix)]
+fn played(program: &str, options: &str, formula: &str) -> Ran {
+    let adapter = r#"while read -r line; do
+        case $line in
+        *reset*) p=42 ;;
+        *) x=${line#*\"x\":}; x=${x%%[,\}]*}; echo "{\"output\":\"result\",\"args\":{\"y\":$(($1))}}"; p=$x ;;
+        esac
+        echo '{"quiet":true}'
+    done"#;
+    let folder = Folder::with_files(&[("m.lus", program), ("a.sh", adapter)]);
+    folder.run(&format!("run m.lus {options} --json --quiet-after 60 -- sh a.sh '{formula}'"))
+}
+
+#[cfg(unix)]
 #[test]
-fn an_unguarded_pre_is_named_where_it_leaves_faults_unknown() {
+fn a_run_on_the_fly_finds_a_way_that_does_not_rest_on_nil() {
+    let ran = played(&node("", "y = pre x; check y <> 500;"), "-c queries", "p").exits(0);
+    assert_eq!((ran.items("covered").len(), ran.verdicts()), (1, vec!["pass".to_owned()]));
+}
+
+#[cfg(unix)]
+#[test]
+fn faults_are_detected_whatever_an_unguarded_pre_is_at_first() {
     let program = node("", "y = x - pre x; assert x >= 0 and x <= 100;");
-    run(&program, "generate {} -c faults").says("`pre x` may have any value at the first step, unless a `->`");
+    let planned = run(&program, "generate {} -c faults --json").exits(0);
+    assert!(planned.items("covered").contains(&"main: x - pre x becomes x + pre x".to_owned()), "{planned:?}");
+    assert!(planned.items("unknown").is_empty(), "{planned:?}");
+    assert_eq!(played(&program, "-c faults", "x - p").exits(0).items("covered"), planned.items("covered"));
+    played(&program, "-c faults", "x + p").exits(1).says("`x - pre x` were `x + pre x`");
+
+    // A first step fits some nil whatever it gives.
+    let log = r#"{"input":"cycle","args":{"x":5,"c":true}}
+        {"output":"result","args":{"y":5}}"#;
+    let folder = Folder::with_files(&[("m.lus", &program), ("l.jsonl", log)]);
+    assert_eq!(folder.run("measure m.lus l.jsonl -c faults --json").exits(0).items("covered"), [""; 0]);
+}
+
+#[test]
+fn a_fault_that_only_a_value_after_nil_could_show_is_not_called_harmless() {
+    let program = "node m(c : bool) returns (y : int); let y = if c then pre y else 1 -> pre y; tel";
+    let ran = run(&program.replace("1 -> pre y", "-pre y"), "generate {} -c faults --json").exits(0);
+    assert_eq!((ran.items("covered").len(), ran.items("infeasible").len()), (0, 0));
+    ran.says("`pre y` may have any value at the first step, unless a `->`");
+    assert!(!run(program, "generate {} -c faults --json").exits(0).items("covered").is_empty());
+}
+
+#[test]
+fn a_suite_shows_the_first_values_that_it_assumes() {
+    let program = node("", "y = pre x; check y <> 500 -> true;");
+    run(&program, "generate {} -c queries --format text -o -").exits(0).says("assume  pre x=500");
+}
+
+#[test]
+fn each_equation_has_its_own_cases_of_conditions() {
+    let program = "node m(a, b : bool; n : int) returns (p, q : bool); let\np = a and not b;\n\
+        q = if a then n > 3 or b else b;\ncheck p or q or not a; assert a or n > 0; tel";
+    let ran = run(program, "generate {} -c mcdc --json").exits(0);
+    let mut expected = [
+        "a and not b at line 2",
+        "only (not a) at line 2",
+        "only (b) at line 2",
+        "a and only (n > 3) at line 3",
+        "a and only (b) at line 3",
+        "a and n <= 3 and not b at line 3",
+        "not a at line 3",
+    ]
+    .map(|case| format!("mcdc(cycle, {case})"));
+    expected.sort();
+    assert_eq!((ran.items("covered"), ran.items("infeasible").len()), (expected.to_vec(), 0));
+    for criterion in ["behaviours", "branches"] {
+        assert_eq!(run(program, &format!("generate {{}} -c {criterion} --json")).items("covered").len(), 2);
+    }
+}
+
+#[test]
+fn an_animation_speaks_lustre() {
+    let program = node("", "y = 1 + (if c then x else 1); assert c or x <> 3;");
+    let folder = Folder::with_files(&[("m.lus", &program), ("steps", "cycle\n")]);
+    let mut animate = folder.command("animate m.lus");
+    let ran = Ran::from(animate.stdin(std::fs::File::open(folder.path("steps")).unwrap()).output().unwrap());
+    ran.exits(0).says("if c#1 then x#1 else 1").says("c#1 or (x#1 <> 3)");
 }
 
 #[test]

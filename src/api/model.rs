@@ -1,9 +1,11 @@
 //! Loading a model, and converting one to TOML.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use crate::base::budget::{Budget, Interrupt};
 use crate::base::error::Result;
 use crate::base::files;
 use crate::base::source::SourceFile;
@@ -48,9 +50,21 @@ pub struct LoadOptions {
     /// The most members of a set or a sequence that a B machine does not bound. The default is 16.
     #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     pub max_members: Option<u16>,
+    /// Reading a B machine fails if it takes longer than this and a grace period.
+    #[cfg_attr(feature = "cli", arg(skip))]
+    pub time_limit: Option<Duration>,
+    /// Lets another thread end the reading of a B machine.
+    #[cfg_attr(feature = "cli", arg(skip))]
+    pub interrupt: Interrupt,
 }
 
 impl LoadOptions {
+    /// All files of the model at `path`, such as the machines that a B machine includes. No output should replace them.
+    pub fn files(&self, path: &Path) -> Vec<PathBuf> {
+        let referred = with_deep_stack(|| formats::referred_files(path));
+        [vec![path.to_owned()], self.with.clone(), referred].concat()
+    }
+
     fn additions(&self) -> Result<ReadOptions> {
         Ok(ReadOptions {
             files: self.with.iter().map(|path| files::read(path)).collect::<Result<_>>()?,
@@ -65,6 +79,7 @@ impl LoadOptions {
                 minint: self.minint,
                 max_members: self.max_members,
             },
+            budget: Some(Budget::new(self.time_limit.unwrap_or(Duration::MAX), usize::MAX, self.interrupt.clone())),
         })
     }
 }
@@ -134,11 +149,6 @@ impl Model {
             }))
         };
         json!({ "inputs": actions(Direction::Input), "outputs": actions(Direction::Output) })
-    }
-
-    /// The other files that the model's own refers to, such as the machines that a B machine includes.
-    pub fn referred_files(&self) -> Vec<PathBuf> {
-        self.0.provenance.files.iter().map(|file| PathBuf::from(&file.name)).collect()
     }
 
     /// Whether it has clocks.

@@ -41,10 +41,7 @@ impl ModelArguments {
 
     /// The model's files and the config. No output may replace them.
     pub fn files(&self, invocation: &Invocation) -> Vec<PathBuf> {
-        // The queries of an UPPAAL model may stand in a file beside it.
-        let queries = Some(self.path.with_extension("q")).filter(|queries| queries.is_file());
-        let named = [&self.path].into_iter().chain(&self.loading.with).chain(&invocation.config_file);
-        named.cloned().chain(queries).collect()
+        self.loading.files(&self.path).into_iter().chain(invocation.config_file.clone()).collect()
     }
 }
 
@@ -90,10 +87,11 @@ impl Job {
 
     /// Signals go on ending the process.
     pub fn without_signals(arguments: JobArguments, invocation: &Invocation) -> Result<Job> {
-        let mut inputs = arguments.files(invocation);
-        let JobArguments { model, mut options, log_format, time_unit } = arguments;
+        let inputs = arguments.files(invocation);
+        let JobArguments { mut model, mut options, log_format, time_unit } = arguments;
+        model.loading.time_limit = options.time_limit;
+        model.loading.interrupt = invocation.host_interrupt.clone().unwrap_or(model.loading.interrupt);
         let (model, search_bar, log) = (model.load()?, SearchBar::new(), invocation.log.clone());
-        inputs.extend(model.referred_files());
         options.log = LogSettings { format: log_format.or(log.format), time_unit: time_unit.or(log.time_unit), ..log };
         options.on_progress = invocation.host_interrupt.is_none().then(|| search_bar.reporter());
         Ok(Job { model, options, inputs, search_bar })

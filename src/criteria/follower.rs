@@ -67,8 +67,11 @@ impl<'a> Follower<'a> {
         Ok(begun)
     }
 
-    /// The observer at the start of a test that begins in `state`.
+    /// The observer at the start of a test that begins in `state`. If the model has a setup, that step is its beginning.
     pub fn begin_in(&mut self, state: &[u64]) -> Result<Advanced> {
+        if self.semantics.is_in_setup(state) {
+            return Ok(Advanced { tokens: self.first_tokens.clone(), items: Items::new() });
+        }
         self.follow(&self.first_tokens.clone(), &self.semantics.entry_effects(state), [state, state])
     }
 

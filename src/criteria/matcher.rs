@@ -178,9 +178,6 @@ impl<'a> Matcher<'a> {
                 computed = edges.iter().map(|&edge| Fact::new(predicate, &[edge])).collect();
                 &computed
             }
-            (Mode::Concrete(states), Predicate::State) if states.semantics.is_in_setup(states.after) => {
-                return Ok(true);
-            }
             (Mode::Concrete(states), _) if predicate.reads_state() => {
                 computed = self.vocabulary.state_facts(states.semantics, states.after, predicate, &prefix);
                 &computed

@@ -121,7 +121,7 @@ impl<'a> Tracker<'a> {
     #[inline]
     pub fn observe_state(&mut self, state: &[u64], sink: &mut impl Sink) -> Result<()> {
         let observer = self.observer;
-        for &disjunct in &observer.state_disjuncts {
+        for &disjunct in observer.state_disjuncts.iter().filter(|_| !self.semantics.is_in_setup(state)) {
             let (no_facts, start) = (Facts::default(), &observer.live.listed[LiveId::START.index()]);
             let states = States { semantics: self.semantics, before: state, after: state };
             let mut rules = Rules::new(observer, &mut self.values, &no_facts, states);

@@ -11,7 +11,7 @@ use crate::base::{Map, OrderedMap, OrderedSet};
 use crate::model::behaviours::Behaviours;
 use crate::model::branches::Branches;
 use crate::model::lang::code::Expr;
-use crate::model::lang::program::{ActionId, Cell, CellId, Direction};
+use crate::model::lang::program::{ActionId, CellId, Direction};
 use crate::model::lang::types::{Enumeration, Origin, Type};
 use crate::model::{EdgeId, LocationId, Model};
 use crate::semantics::Semantics;
@@ -180,6 +180,9 @@ impl Vocabulary {
             facts.extend(arguments.map(|arguments| Fact::new(predicate, &arguments)));
         };
         match effect {
+            Effect::Edge(edge) if Some(self.model.edges[edge].source) == self.model.setup => {
+                add(Predicate::Begins, &[])
+            }
             Effect::Edge(edge) => {
                 add(Predicate::Edge, &[self.edge(edge)]);
                 add(Predicate::Moves, &[self.edge(edge).map(|_| i64::from(self.model.edges[edge].process.0))]);
@@ -213,10 +216,10 @@ impl Vocabulary {
             Some(Fact::new(predicate, &[self.edge(edge)?, self.enumerations[&predicate.domains()[1]].number_of(text)?]))
         };
         let plain = behaviours.of_edge(edge).filter_map(move |(_, behaviour)| {
-            Some((fact(Predicate::of_split(behaviour.split), &behaviour.text)?, effects::signs(behaviours, behaviour)))
+            Some((fact(Predicate::of_split(behaviour.split), &behaviour.text)?, effects::signs(behaviour)))
         });
         let extreme = behaviours.extremes_of(edge).filter_map(move |(position, extreme)| {
-            let mut signs = effects::signs(behaviours, &behaviours.all[extreme.behaviour]);
+            let mut signs = effects::signs(&behaviours.all[extreme.behaviour]);
             signs.push((Effect::Extreme(position as u32), true));
             Some((fact(Predicate::Boundary, &extreme.text)?, signs))
         });
@@ -288,26 +291,29 @@ fn observed_actions(model: &Model, direction: Direction) -> Numbering<ActionId> 
     Numbering::new(ids.collect(), actions.len())
 }
 
-/// The types of the small variables, each with its variable's position.
-fn small_types(model: &Model) -> impl Iterator<Item = (usize, &Type)> {
+/// The small variables, each with its position and its type.
+fn small_types(model: &Model) -> impl Iterator<Item = (usize, (CellId, &Type))> {
     // A slot that is not in use has no value, whatever its cell holds.
-    let is_small = |(_, cell): &(usize, &Cell)| cell.ty.count() <= MAX_SMALL_VALUES && cell.slot.is_none();
-    model.variables().map(|(_, cell)| cell).enumerate().filter(is_small).map(|(position, cell)| (position, &cell.ty))
+    let small = model
+        .variables()
+        .enumerate()
+        .filter(|(_, (_, cell))| cell.ty.count() <= MAX_SMALL_VALUES && cell.slot.is_none());
+    small.map(|(position, (id, cell))| (position, (id, &cell.ty)))
 }
 
 /// The domain `value`: the integers in order, and then all else.
 fn small_values(model: &Model) -> OrderedSet<String> {
     let mut values = Vec::new();
-    for (_, ty) in small_types(model) {
+    for (_, (cell, ty)) in small_types(model) {
         let comes_late = !matches!(ty, Type::Int(_));
-        values.extend(ty.values().map(|value| ((comes_late, value), ty.format(value))));
+        values.extend(ty.values().map(|value| ((comes_late, value), model.format_scalar(cell, value))));
     }
     values.sort();
     values.into_iter().map(|(_, text)| text).collect()
 }
 
 fn small_variables(model: &Model, values: &OrderedSet<String>) -> OrderedMap<i64, Map<i64, i64>> {
-    let numbered = |ty: &Type, value| Some((value, values.get_index_of(&ty.format(value))? as i64));
-    let numbers = |ty: &Type| ty.values().filter_map(|value| numbered(ty, value)).collect();
-    small_types(model).map(|(position, ty)| (position as i64, numbers(ty))).collect()
+    let numbered = |cell, value| Some((value, values.get_index_of(&model.format_scalar(cell, value))? as i64));
+    let numbers = |(cell, ty): (CellId, &Type)| ty.values().filter_map(|value| numbered(cell, value)).collect();
+    small_types(model).map(|(position, own)| (position as i64, numbers(own))).collect()
 }

@@ -26,10 +26,12 @@ pub mod trace;
 mod uppaal;
 mod xml;
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use self::machine::Machine;
 use self::provenance::Provenance;
+use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::base::source::SourceFile;
@@ -50,6 +52,8 @@ pub struct ReadOptions {
     /// Patterns for the processes that are the system under test. The others are its environment.
     pub system: Vec<String>,
     pub sizes: b::Options,
+    /// For a reader that may work for long.
+    pub budget: Option<Budget>,
 }
 
 /// A model that has been read, with its provenance. Clones share both.
@@ -154,6 +158,15 @@ pub fn read(file: &Arc<SourceFile>, additions: &ReadOptions) -> Result<Loaded> {
         provenance.notes.push(format!("{what}: `{names}`"));
     }
     Ok(Loaded { model: model.into(), provenance: provenance.into() })
+}
+
+/// The other files that belong to the model at `path`, as far as that can be read.
+pub fn referred_files(path: &Path) -> Vec<PathBuf> {
+    let is_machine = files::extension(path) == "mch" && path.is_file();
+    let machines = is_machine.then(|| files::read(path).ok()).flatten().map(|file| b::referred_files(&file));
+    // The queries of an UPPAAL model may stand in a file beside it.
+    let queries = Some(path.with_extension("q")).filter(|queries| queries.is_file());
+    machines.into_iter().flatten().chain(queries).collect()
 }
 
 /// Reads `file`, and gives the same model as the text of a TOML file.

@@ -1,5 +1,7 @@
 //! The paths through an edge: its decisions, the cases that a criterion splits each into, and sequences of cases.
 
+use std::sync::Arc;
+
 pub use super::splitting::{Conjunction, Split, Splitter};
 use super::{EdgeId, Model};
 use crate::base::error::{Error, Result};
@@ -11,10 +13,12 @@ use crate::model::lang::code::{Expr, ExprKind, Stmt};
 use crate::model::lang::program::{CellId, DecisionId};
 use crate::model::lang::types::{Origin, Type};
 
-/// A guard, or an `if` that is in no `while` loop.
+/// A guard, or an `if` that is in no `while` loop. In a program of equations, also a truth value that one works out.
 #[derive(Clone)]
 pub struct Decision {
     pub edge: EdgeId,
+    /// The position in the edge's update of the statement that it is in. A guard has none.
+    statement: Option<usize>,
     pub span: Span,
     /// Parts of the condition, each with the value at which it counts as holding. A part that faults does not hold.
     pub operands: Vec<(Expr, bool)>,
@@ -31,11 +35,13 @@ pub struct Case {
     pub text: String,
 }
 
-/// One path through an edge.
+/// One path through an edge, or through one of its equations.
 #[derive(Clone)]
 pub struct Behaviour {
     pub edge: EdgeId,
     pub split: Split,
+    /// The decisions that it meets or misses. It says nothing of any others.
+    pub decisions: Arc<[DecisionId]>,
     /// The decisions that it meets, each with the position of its case.
     pub cases: Vec<(DecisionId, u32)>,
     pub text: String,
@@ -110,22 +116,44 @@ impl Behaviours {
         self.decisions[first..].iter().take_while(move |(_, decision)| decision.edge == edge).map(|(&id, _)| id)
     }
 
+    /// The lists of decisions that the edge's paths under `split` lead through. That is one list of all, except where
+    /// equations are split into conditions: their cases would multiply past any use, so each has paths of its own.
+    pub fn courses(&self, model: &Model, edge: EdgeId, split: Split) -> Vec<Arc<[DecisionId]>> {
+        let has_a_case = |id: &DecisionId| self.decisions[id].cases.iter().any(|case| case.split == split);
+        let all = Vec::from_iter(self.decisions_of(edge).filter(has_a_case));
+        if split == Split::Paths || !is_equational(model, edge) || all.len() == 1 {
+            return vec![all.into()];
+        }
+        let statement = |id: &DecisionId| self.decisions[id].statement;
+        all[1..].chunk_by(|one, other| statement(one) == statement(other)).map(Arc::from).collect()
+    }
+
     /// Adds the edge's decisions, with their cases under each of `splits`.
     pub fn add_decisions(&mut self, model: &Model, id: EdgeId, splits: &[Split]) -> Result<()> {
         let edge = &model.edges[id];
-        let guard =
-            Condition { number: edge.decision, expr: edge.written_guard(), outcomes: &[true], is_else: edge.is_else };
-        let mut conditions = vec![guard];
-        for statement in &edge.update {
-            find_ifs(Node::Stmt(statement), &mut conditions);
+        let (number, expr) = (edge.decision, edge.written_guard());
+        let mut conditions =
+            vec![Condition { number, expr, statement: None, outcomes: &[true], is_else: edge.is_else }];
+        for (position, statement) in edge.update.iter().enumerate() {
+            find_ifs(Node::Stmt(statement), position, &mut conditions);
         }
 
-        for condition in conditions {
+        let of_values = Vec::from_iter(splits.iter().copied().filter(|&split| split != Split::Paths));
+        for mut condition in conditions {
+            let mut splits = splits;
+            // A truth value that an equation assigns has conditions, but it chooses no path.
+            if let (ExprKind::Assign(_, value), true) = (&condition.expr.kind, is_equational(model, id)) {
+                (condition.expr, splits) = (value, &of_values);
+            }
             let decision = condition.decision(model, id, splits).ok_or_else(|| too_many_paths(model, id))?;
-            self.decisions.insert(condition.number, decision);
+            self.decisions.extend((!splits.is_empty()).then_some((condition.number, decision)));
         }
         Ok(())
     }
+}
+
+fn is_equational(model: &Model, edge: EdgeId) -> bool {
+    model.syntax[model.edges[edge].process].template.is_equational
 }
 
 pub fn too_many_paths(model: &Model, edge: EdgeId) -> Error {
@@ -139,6 +167,7 @@ pub fn too_many_paths(model: &Model, edge: EdgeId) -> Error {
 struct Condition<'a> {
     number: DecisionId,
     expr: &'a Expr,
+    statement: Option<usize>,
     /// The outcomes that a step can have. A guard has only one, as a false guard makes no step.
     outcomes: &'static [bool],
     /// Whether it is the guard of an `else` edge, whose cases are the ways in which the other edges are disabled.
@@ -157,11 +186,20 @@ impl Condition<'_> {
             Expr::all(untimed.cloned().collect(), &self.expr.span)
         });
 
-        let mut decision = Decision { edge, span: self.expr.span.clone(), operands: Vec::new(), cases: Vec::new() };
+        // The guard of equations has their assertions, which are not the system's conditions.
+        let is_whole = changes_state || (self.statement.is_none() && is_equational(model, edge));
+
+        let mut decision = Decision {
+            edge,
+            statement: self.statement,
+            span: self.expr.span.clone(),
+            operands: Vec::new(),
+            cases: Vec::new(),
+        };
         for &split in splits {
             for &outcome in self.outcomes {
                 let mut conjunctions = Vec::new();
-                if !changes_state && split != Split::Paths {
+                if !is_whole && split != Split::Paths {
                     let mut splitter = Splitter { split, operands: &mut decision.operands };
                     let expr = on_data.as_ref().unwrap_or(self.expr);
                     conjunctions =
@@ -188,7 +226,7 @@ impl Condition<'_> {
 
 /// Adds the `if`s that are decisions. Those within a condition's function calls, an attempt or a `while` loop are not,
 /// and neither is the empty one that is left of a constant condition.
-fn find_ifs<'a>(node: Node<'a>, found: &mut Vec<Condition<'a>>) {
+fn find_ifs<'a>(node: Node<'a>, statement: usize, found: &mut Vec<Condition<'a>>) {
     let inner = match node {
         Node::Stmt(Stmt::While { .. }) | Node::Expr(Expr { kind: ExprKind::Attempt(_), .. }) => return,
         Node::Stmt(Stmt::If { condition, then, otherwise, .. })
@@ -197,12 +235,13 @@ fn find_ifs<'a>(node: Node<'a>, found: &mut Vec<Condition<'a>>) {
             return;
         }
         Node::Stmt(Stmt::If { decision, condition, then, otherwise }) => {
-            found.push(Condition { number: *decision, expr: condition, outcomes: &[true, false], is_else: false });
+            let (number, statement) = (*decision, Some(statement));
+            found.push(Condition { number, expr: condition, statement, outcomes: &[true, false], is_else: false });
             then.iter().chain(otherwise).map(Node::Stmt).collect()
         }
         _ => node.children(),
     };
     for node in inner {
-        find_ifs(node, found);
+        find_ifs(node, statement, found);
     }
 }

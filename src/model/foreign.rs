@@ -5,10 +5,10 @@
 
 use std::sync::Arc;
 
-use super::Edge;
 use super::faults::Change;
 use super::lang::check::Checker;
 use super::lang::program::{ActionId, CellId};
+use super::{Edge, EdgeId};
 use crate::base::error::Result;
 use crate::base::source::Span;
 
@@ -27,9 +27,29 @@ pub trait ForeignCode: Send + Sync {
     fn text(&self) -> String;
 }
 
+/// Gives the value of a cell, if that is known.
+pub type Known<'a> = &'a dyn Fn(CellId) -> Option<i64>;
+
+/// An edge, with its arguments and selected values, and the state that it was taken in.
+#[derive(Clone, Copy)]
+pub struct Taken<'a> {
+    pub edge: EdgeId,
+    pub values: &'a [i64],
+    pub before: &'a dyn Fn(CellId) -> i64,
+}
+
 pub trait Spelling: Send + Sync {
     /// `name=value` for each variable that has a `wanted` scalar, or `None` unless all their scalars are `known`.
-    fn variables(&self, known: &dyn Fn(CellId) -> Option<i64>, wanted: &dyn Fn(CellId) -> bool) -> Option<Vec<String>>;
+    fn variables(&self, known: Known, wanted: &dyn Fn(CellId) -> bool) -> Option<Vec<String>>;
+
+    /// The same for all variables. One with a scalar that is not `known` is given scalar by scalar, as `text` writes them.
+    fn partly_known_variables(&self, known: Known, text: &dyn Fn(CellId) -> String) -> Vec<String>;
+
+    /// The same for a state `after` a step, or else an initial one. It has the values for which the cells had no room too.
+    fn variables_after(&self, step: Option<Taken>, after: &dyn Fn(CellId) -> i64) -> Vec<String>;
+
+    /// The value of a variable that is just this one cell.
+    fn scalar(&self, cell: CellId, value: i64) -> Option<String>;
 }
 
 /// Where the file allows values that the model has no room for. A system that has used one must not fail for it.

@@ -259,14 +259,20 @@ impl Model {
         known: &dyn Fn(CellId) -> Option<i64>,
         text: &dyn Fn(CellId, &Type) -> String,
     ) -> Vec<String> {
-        if let Some(spelt) = self.spelling.as_ref().and_then(|spelling| spelling.variables(known, &|_| true)) {
-            return spelt;
+        if let Some(spelling) = &self.spelling {
+            return spelling.partly_known_variables(known, &|cell| text(cell, &self.cells()[cell].ty));
         }
         let scalars = Vec::from_iter(self.variables().map(|(cell, _)| cell));
         let named = |Whole { name, ty, at, .. }| {
             format!("{name}={}", ty.format_with(at.start, &|at| known(scalars[at]), &|at, ty| text(scalars[at], ty)))
         };
         self.program().wholes(&scalars).map(named).collect()
+    }
+
+    /// The value of a variable's `cell`, in the model's own notation.
+    pub fn format_scalar(&self, cell: CellId, value: i64) -> String {
+        let spelt = self.spelling.as_ref().and_then(|spelling| spelling.scalar(cell, value));
+        spelt.unwrap_or_else(|| self.program().notation.scalar(&self.cells()[cell].ty, value))
     }
 
     /// For each location, the edges that end there.

@@ -3,7 +3,7 @@
 use crate::base::OrderedSet;
 use crate::base::ids::index_type;
 use crate::model::EdgeId;
-use crate::model::behaviours::{Behaviour, Behaviours};
+use crate::model::behaviours::Behaviour;
 use crate::model::lang::forks::ForkId;
 use crate::model::lang::program::{ActionId, CellId, DecisionId, TagId};
 
@@ -32,12 +32,12 @@ pub enum Effect {
 }
 
 /// The effects that tell a step along the behaviour `way` from others, each with whether such a step has it.
-pub fn signs(behaviours: &Behaviours, way: &Behaviour) -> Vec<(Effect, bool)> {
+pub fn signs(way: &Behaviour) -> Vec<(Effect, bool)> {
     let sign = |decision: DecisionId| match way.cases.iter().find(|(own, _)| *own == decision) {
         Some(&(_, case)) => (Effect::Case(decision, case), true),
         None => (Effect::Decision(decision), false),
     };
-    behaviours.decisions_of(way.edge).map(sign).collect()
+    way.decisions.iter().copied().map(sign).collect()
 }
 
 /// Which effects are recorded besides edges. The fewer there are, the more steps share one label.

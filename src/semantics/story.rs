@@ -1,11 +1,13 @@
 //! Paths through a model, for people to read.
 
 use super::Semantics;
-use super::step::{self, Choice, Step};
+use super::layout::State;
+use super::step::{self, Choice, Part, Step};
 use super::zone_graph::ZoneGraph;
 use crate::base::error::Error;
 use crate::base::{counted, grouped, shortened};
 use crate::model::Model;
+use crate::model::foreign::Taken;
 
 /// A step's edges and messages: `pay: money(2)? prompt!`.
 pub fn format_step(model: &Model, step: &Step) -> String {
@@ -37,6 +39,7 @@ pub fn with_trace(error: Error, semantics: &Semantics, title: &str, path: &[Choi
         let state = shortened(&semantics.format_state(&zone_state.state), LONGEST_STATE);
         lines.extend((!path.is_empty()).then(|| format!("       from {state}")));
     }
+    let mut last = None;
     for (position, choice) in path.iter().enumerate() {
         let Ok(Some((step, arrived))) = zone_graph.take(&zone_state, choice) else { break };
         if position < ENDS || position + ENDS >= path.len() {
@@ -44,9 +47,19 @@ pub fn with_trace(error: Error, semantics: &Semantics, title: &str, path: &[Choi
         } else if position == ENDS {
             lines.push(format!("       ... {} more ...", grouped(path.len() - 2 * ENDS)));
         }
-        zone_state = arrived;
+        last = Some((std::mem::replace(&mut zone_state, arrived).state, &choice[0]));
     }
 
-    lines.push(format!("The state there: {}", shortened(&semantics.format_state(&zone_state.state), LONGEST_STATE)));
+    let state = format_arrival(semantics, last, &zone_state.state);
+    lines.push(format!("The state there: {}", shortened(&state, LONGEST_STATE)));
     error.story(lines)
+}
+
+/// `state`, which the `last` step has led to from the state beside it, or which is initial.
+fn format_arrival(semantics: &Semantics, last: Option<(State, &Part)>, state: &[u64]) -> String {
+    let spelling = semantics.model.spelling.as_ref().filter(|_| !semantics.is_in_setup(state));
+    let before = |cell| last.as_ref().map_or(0, |(before, _)| semantics.layout.get(before, cell));
+    let step = last.as_ref().map(|(_, part)| Taken { edge: part.edge, values: &part.values, before: &before });
+    let spelt = spelling.map(|own| own.variables_after(step, &|cell| semantics.layout.get(state, cell)).join(", "));
+    spelt.filter(|text| !text.is_empty()).unwrap_or_else(|| semantics.format_state(state))
 }

@@ -117,7 +117,7 @@ impl<'a> Session<'a> {
         let known = |cell| term(cell).is_none().then(|| semantics.layout.get(state, cell));
         let text = |cell, ty: &Type| match term(cell) {
             Some(term) => self.format(term, ty, VALUE_CHARACTERS),
-            None => ty.format(semantics.layout.get(state, cell)),
+            None => model.program().notation.scalar(ty, semantics.layout.get(state, cell)),
         };
         parts.extend(model.format_variables(&known, &text));
         parts

@@ -29,8 +29,9 @@ pub fn run(Arguments { results, model, loading, reports }: Arguments, invocation
         merged.merge(Report::read(path)?)?;
     }
     let named = merged.model.as_ref().map(|model| PathBuf::from(&model.file));
-    let inputs = model.iter().chain(&named).chain(&loading.with).chain(&results).chain(&invocation.config_file);
-    let reports = Reports::new(reports, None, &Vec::from_iter(inputs.cloned()))?;
+    let of_models = model.iter().chain(&named).flat_map(|path| loading.files(path));
+    let inputs = of_models.chain(results.iter().chain(&loading.with).chain(&invocation.config_file).cloned());
+    let reports = Reports::new(reports, None, &Vec::from_iter(inputs))?;
 
     let load = |path: PathBuf| {
         let message = format!("{} is not the model that these results are about", path.display());

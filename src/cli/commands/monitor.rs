@@ -26,9 +26,9 @@ pub struct Arguments {
     pub reports: Reports,
 }
 
-pub fn run(Arguments { job, options, reports }: Arguments, invocation: &Invocation) -> Result<Exit> {
+pub fn run(Arguments { mut job, options, reports }: Arguments, invocation: &Invocation) -> Result<Exit> {
     // A signal that comes while the model is loading must leave reports too.
-    signals::interrupt();
+    job.model.loading.interrupt = signals::interrupt();
     let mut job = Job::new(job, invocation)?;
     job.inputs.push(options.follow.clone().unwrap_or_else(|| "-".into()));
     let mut reports = job.reports(reports, None)?;

@@ -34,9 +34,12 @@ pub struct Arguments {
     pub reports: Reports,
 }
 
-pub fn run(Arguments { job, purpose, options, command, reports }: Arguments, invocation: &Invocation) -> Result<Exit> {
+pub fn run(
+    Arguments { mut job, purpose, options, command, reports }: Arguments,
+    invocation: &Invocation,
+) -> Result<Exit> {
     // A signal that comes while the model is loading must leave reports too.
-    signals::interrupt();
+    job.model.loading.interrupt = signals::interrupt();
     if options.suite.is_none() {
         invocation.refuse_without("SUITE", &["jobs", "profile"])?;
     }

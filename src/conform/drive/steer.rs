@@ -1,20 +1,25 @@
 //! Testing on the fly: heads for an item that is still uncovered, and plans again when the system goes another way.
 
 use index_vec::{IndexSlice, IndexVec, index_vec};
+use rand::seq::IteratorRandom;
 use rand::{Rng, SeedableRng};
 
 use super::session::Session;
-use crate::base::Random;
 use crate::base::budget::{Budget, Cut};
 use crate::base::error::Result;
+use crate::base::{Map, Random, Set};
 use crate::conform::monitor::outcome::Verdict;
 use crate::conform::monitor::runs::Run;
 use crate::criteria::Observer;
 use crate::criteria::follower::Position;
+use crate::criteria::replay;
 use crate::criteria::tokens::ItemId;
 use crate::engines::portfolio::Analysis;
+use crate::engines::symbolic;
 use crate::generate::graph::{ArcId, Goal, Graph, NodeId};
+use crate::model::lang::program::CellId;
 use crate::semantics::Semantics;
+use crate::semantics::layout::State;
 use crate::semantics::step;
 use crate::semantics::zone_graph::ZoneState;
 
@@ -22,9 +27,12 @@ use crate::semantics::zone_graph::ZoneState;
 pub(super) const MOST_INPUTS: usize = 200;
 /// Steps of the model that one plan may compute.
 const STEPS_PER_PLAN: u64 = 50_000;
+/// The misses of a goal that is aimed at no more.
+const GIVEN_UP: u32 = u32::MAX;
 
 pub struct Steering<'a> {
     pub(super) semantics: &'a Semantics,
+    observer: &'a Observer,
     pub(super) graph: Graph<'a>,
     pub(super) analysis: &'a Analysis<'a>,
     /// How often each goal was aimed at and missed. The least missed are tried first.
@@ -53,7 +61,7 @@ impl<'a> Steering<'a> {
     ) -> Result<Self> {
         let graph = Graph::new(semantics, observer, items, &Budget::unlimited())?;
         let misses: IndexVec<Goal, _> = index_vec![0; graph.network.goal_count];
-        Ok(Steering { semantics, graph, analysis, misses, random: Random::seed_from_u64(seed) })
+        Ok(Steering { semantics, observer, graph, analysis, misses, random: Random::seed_from_u64(seed) })
     }
 
     /// Plays tests until full coverage, the first failure or a limit, which it gives. The last test is left open.
@@ -64,7 +72,8 @@ impl<'a> Steering<'a> {
         }
         for number in played + 1.. {
             session.begin(&format!("t{number}"))?;
-            if self.play_test(session, budget)? == Next::Stop || session.early_verdict() == Some(Verdict::Fail) {
+            let next = self.play_test(session, budget)?;
+            if next == Next::Stop || session.early_verdict() == Some(Verdict::Fail) || self.is_cut(budget) {
                 break;
             }
         }
@@ -72,16 +81,21 @@ impl<'a> Steering<'a> {
         Ok(budget.cut(self.graph.bytes()).filter(|_| is_unfinished))
     }
 
+    fn is_cut(&self, budget: &Budget) -> bool {
+        budget.cut(self.graph.bytes()).is_some()
+    }
+
     /// Plays one test, and tells what should follow.
     fn play_test(&mut self, session: &mut Session, budget: &Budget) -> Result<Next> {
-        let mut inputs = 0;
+        // If the time has run out during the reset, one more plan keeps the test from being empty.
+        let (mut inputs, mut is_owed_a_plan) = (0, session.has_tested);
         while let Some(wanted) = self.wanted(session)
-            && budget.cut(self.graph.bytes()).is_none()
+            && (std::mem::take(&mut is_owed_a_plan) || !self.is_cut(budget))
         {
             if session.is_over() || inputs >= MOST_INPUTS {
                 return Ok(Next::AnotherTest);
             }
-            let plan = match self.plan(session, &wanted)? {
+            let plan = match self.plan_or_solve(session, &wanted, budget)? {
                 Some(plan) => plan,
                 None if inputs > 0 => return Ok(Next::AnotherTest),
                 None => self.plan_from_the_start(&wanted)?,
@@ -89,14 +103,43 @@ impl<'a> Steering<'a> {
 
             let sent = self.follow(session, &plan)?;
             inputs += sent;
-            if !self.is_covered(session, plan.goal) {
-                self.misses[plan.goal] += 1;
-                if sent == 0 {
-                    return Ok(Next::AnotherTest);
-                }
+            if self.is_covered(session, plan.goal) {
+                continue;
+            }
+            let is_empty = session.test.events.iter().all(|event| event.input.is_none() && event.output.is_none());
+            // Another test would begin just as this one has, and the second try has taken every risk.
+            let is_hopeless = is_empty && self.misses[plan.goal] > 0;
+            self.misses[plan.goal] = if is_hopeless { GIVEN_UP } else { self.misses[plan.goal] + 1 };
+            if sent == 0 && !is_empty {
+                return Ok(Next::AnotherTest);
             }
         }
         Ok(Next::Stop)
+    }
+
+    /// A missed goal's witness may need a choice that the system does not make, and the samples may have no other way
+    /// there. The solver then looks for one.
+    fn plan_or_solve(
+        &mut self,
+        session: &mut Session,
+        wanted: &IndexSlice<Goal, [bool]>,
+        budget: &Budget,
+    ) -> Result<Option<Plan>> {
+        let planned = self.plan(session, wanted)?;
+        let missed = wanted.indices().filter(|&goal| wanted[goal] && self.misses[goal] > 0);
+        let items: Set<ItemId> = missed.map(|goal| self.graph.item(goal)).collect();
+        if planned.is_some() || items.is_empty() || self.semantics.precision.is_complete() {
+            return Ok(planned);
+        }
+        let Some((node, run)) = self.possible_nodes(session).into_iter().choose(&mut self.random) else {
+            return Ok(None);
+        };
+        let start = replay::Position { state: run.state, tokens: run.tokens };
+        let path =
+            symbolic::path_to_one_of(self.semantics, self.observer, start, |item| items.contains(&item), budget)?;
+        let arcs = self.graph.add_path_from(node, &path.unwrap_or_default())?;
+        let goal = arcs.iter().flat_map(|&arc| self.graph.network.goals(arc)).copied().find(|&goal| wanted[goal]);
+        Ok(goal.map(|goal| Plan { goal, arcs }))
     }
 
     /// A plan along the analysis's witness of a wanted goal, for a goal that is too far for `plan` to find.
@@ -110,21 +153,47 @@ impl<'a> Steering<'a> {
         session.monitor.covered().get(self.graph.item(goal).index()).is_some_and(|covered| *covered)
     }
 
-    /// For each goal, whether it is among the uncovered ones that were missed least; `None` if all are covered.
+    /// For each goal, whether it is among the uncovered ones that were missed least; `None` if none is left.
     fn wanted(&self, session: &Session) -> Option<IndexVec<Goal, bool>> {
         let misses = |goal: usize| (!self.is_covered(session, goal.into())).then_some(self.misses[goal]);
-        let least = (0..self.misses.len()).filter_map(misses).min()?;
+        let least = (0..self.misses.len()).filter_map(misses).min().filter(|&least| least != GIVEN_UP)?;
         Some((0..self.misses.len()).map(|goal| misses(goal) == Some(least)).collect())
     }
 
-    /// The nodes that the system may be at, each with its run.
-    pub(super) fn possible_nodes(&mut self, session: &Session) -> Vec<(NodeId, Run)> {
+    /// The nodes that the system may be at, each with its run. A run with unknown values gives one example.
+    pub(super) fn possible_nodes(&mut self, session: &mut Session) -> Vec<(NodeId, Run)> {
+        self.nodes_like(session, None)
+    }
+
+    /// The same, where each unknown value is that of the state `like`, if there is one.
+    fn nodes_like(&mut self, session: &mut Session, like: Option<&State>) -> Vec<(NodeId, Run)> {
         let mut found = Vec::new();
         for run in session.runs().iter() {
-            let state = ZoneState { state: run.state.clone(), ..ZoneState::default() };
-            found.push((self.graph.node(Position { state, tokens: run.tokens.clone() }, None), run.clone()));
+            let Some(state) = self.example(session, run, like) else { continue };
+            let position = Position {
+                state: ZoneState { state: state.clone(), ..ZoneState::default() },
+                tokens: run.tokens.clone(),
+            };
+            found.push((self.graph.node(position, None), Run { state, ..run.clone() }));
         }
         found
+    }
+
+    /// The state of `run`, with values that its constraints allow for the unknown ones. `None` if none are found.
+    fn example(&self, session: &mut Session, run: &Run, like: Option<&State>) -> Option<State> {
+        if run.store.cells.is_empty() {
+            return Some(run.state.clone());
+        }
+        let (animator, layout) = (session.monitor.tracker().successors.animator(), &self.semantics.layout);
+        let mut conditions = run.store.constraints.clone();
+        for &(cell, term) in &run.store.cells {
+            conditions.extend(like.map(|like| animator.terms.equals(term, layout.get(like, cell))));
+        }
+        let mut solution = animator.solve(&conditions).ok()??;
+        let solved = run.store.cells.iter().map(|&(cell, term)| (cell, solution.value(&animator.terms, term)));
+        let solved: Map<CellId, i64> = solved.collect();
+        let value = |cell| solved.get(&cell).copied().unwrap_or_else(|| layout.get(&run.state, cell));
+        Some(layout.pack(self.semantics.model.cells(), value))
     }
 
     /// A shortest path to a wanted goal, if the system makes the choices that suit us.
@@ -172,7 +241,7 @@ impl<'a> Steering<'a> {
         for &arc in &plan.arcs {
             let Some(message) = step::input(&self.semantics.model, self.graph.choice(arc)) else { continue };
             let from = self.graph.network.arcs[arc].from;
-            let possible_nodes = self.possible_nodes(session);
+            let possible_nodes = self.nodes_like(session, Some(&self.graph.state(from).clone()));
             let Some((_, run)) = possible_nodes.iter().find(|(node, _)| *node == from) else { break };
             let input = session.event_for(run, &message);
             // An input that only some of the possible states allow is a last resort.

@@ -3,7 +3,7 @@
 use crate::model::Model;
 use crate::model::lang::operators::{Binary, Unary};
 use crate::model::lang::types::{Interval, Type};
-use crate::semantics::symbolic::{Meaning, Node, Term, Terms};
+use crate::semantics::symbolic::{FALSE, Meaning, Node, Term, Terms};
 
 /// Deeper subterms are elided. Terms share their subterms, so the full text can be exponentially long.
 const MAX_DEPTH: usize = 7;
@@ -28,14 +28,15 @@ impl TermFormatter<'_> {
     }
 
     fn within(&self, term: Term, ty: &Type, depth: usize) -> String {
+        let notation = &self.model.program().notation;
         let inner = |term: Term, ty: &Type| self.within(term, ty, depth + 1);
         let infix = |symbol: &str, left: Term, right: Term| {
             let ty = self.type_of(left).or(self.type_of(right)).unwrap_or(&Type::INT);
-            format!("{} {symbol} {}", inner(left, ty), inner(right, ty))
+            format!("{} {} {}", inner(left, ty), notation.word(symbol), inner(right, ty))
         };
         let is_condition = Interval::BOOL.includes(self.terms.bounds(term));
         let text = match self.terms.node(term) {
-            Node::Constant(value) => return ty.format(value),
+            Node::Constant(value) => return notation.scalar(ty, value),
             Node::Unknown(Meaning::Cell(cell), epoch) => return format!("{}#{epoch}", self.model.cells()[cell].name),
             Node::Unknown(..) => return "?".to_owned(),
             _ if depth > MAX_DEPTH => return "…".to_owned(),
@@ -44,7 +45,8 @@ impl TermFormatter<'_> {
                 Node::Binary(operator, left, right) if operator.is_comparison() => {
                     infix(operator.opposite().unwrap_or(operator).symbol(), left, right)
                 }
-                _ => return format!("!{}", inner(negated, &Type::Bool)),
+                _ if !Interval::BOOL.includes(self.terms.bounds(negated)) => infix("==", negated, FALSE),
+                _ => return format!("{}{}", notation.word("!"), inner(negated, &Type::Bool)),
             },
             Node::Unary(Unary::Negate, operand) => return format!("-{}", inner(operand, ty)),
             Node::Unary(Unary::Complement, operand) => return format!("~{}", inner(operand, ty)),
@@ -56,13 +58,14 @@ impl TermFormatter<'_> {
                 if conjuncts == [term] {
                     format!("{} is odd", inner(left, ty))
                 } else {
-                    conjuncts.into_iter().map(|part| inner(part, ty)).collect::<Vec<_>>().join(" && ")
+                    let parts = Vec::from_iter(conjuncts.into_iter().map(|part| inner(part, ty)));
+                    parts.join(&format!(" {} ", notation.word("&&")))
                 }
             }
             Node::Binary(Binary::BitOr, left, right) if is_condition => infix("||", left, right),
             Node::Binary(operator, left, right) => infix(operator.symbol(), left, right),
             Node::Choice(condition, then, otherwise) => {
-                format!("{} ? {} : {}", inner(condition, &Type::Bool), inner(then, ty), inner(otherwise, ty))
+                (notation.conditional)([inner(condition, &Type::Bool), inner(then, ty), inner(otherwise, ty)])
             }
         };
         if depth == 0 { text } else { format!("({text})") }

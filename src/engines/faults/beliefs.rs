@@ -151,8 +151,8 @@ impl Beliefs {
         for &(state, _) in positions {
             let all = takers(moves, None, state, input)?;
             let taken = || all.iter().filter(|made| made.kind == Kind::Normal);
-            is_safe &=
-                taken().next().is_some() || (all.is_empty() && (is_testers_choice || moves.faults.tester_chooses));
+            is_safe &= taken().any(|made| !made.is_in_doubt)
+                || (all.is_empty() && (is_testers_choice || moves.faults.tester_chooses));
             next.extend(taken().map(|made| (made.target, made.outputs)));
         }
         is_safe &= !next.is_empty();
@@ -167,8 +167,9 @@ impl Beliefs {
                 _ => inside.push((state, pending)),
             }
         }
-        let shown =
-            |(state, word)| moves.split(word).filter(|(first, _)| *first == output).map(|(_, rest)| (state, rest));
+        let shown = |(state, word)| {
+            moves.split(word).filter(|&(first, _)| moves.look_alike(first, output)).map(|(_, rest)| (state, rest))
+        };
         let next = inside.into_iter().filter_map(shown).collect();
         self.closure(moves, next)
     }

@@ -6,7 +6,7 @@ use super::beliefs::check_size;
 use super::moves::{Kind, MessageId, Move, Moves, Word};
 use super::timed::{self, Run};
 use super::zones::{self, Side};
-use super::{Faults, Site};
+use super::{Faults, Site, nil};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::{OrderedMap, OrderedSet};
@@ -338,7 +338,7 @@ impl Replayer<'_> {
                     return typed().any(|(_, value, ty)| !ty.contains(value) && numbers().any(|own: i64| own == value));
                 }
                 typed().all(|(at, value, ty)| match &seen[at] {
-                    Seen::Value(seen) => *seen == value,
+                    Seen::Value(seen) => *seen == value || (value == nil::ANY && self.moves.faults.wide_nil.is_some()),
                     Seen::Name(name) => self.holders.slot(ty, value).is_some_and(|slot| names.tie(slot, name)),
                     Seen::Unknown | Seen::Foreign => true,
                 })

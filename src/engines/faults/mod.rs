@@ -12,6 +12,7 @@ pub mod diagnosis;
 pub mod equivalence;
 mod moves;
 mod names;
+mod nil;
 pub mod path;
 pub mod refinement;
 mod samples;
@@ -48,6 +49,8 @@ pub struct Faults {
     /// Whether some step may take no input.
     pub has_own_steps: bool,
     has_headroom: bool,
+    /// The edge that chooses the first values of `pre`s, if those are left unknown.
+    wide_nil: Option<EdgeId>,
     /// Whether the tester makes the model's choices, as a walk through a GraphWalker drawing does.
     tester_chooses: bool,
     /// The faults that change each edge, and then those that change each location's invariant.
@@ -80,7 +83,13 @@ impl Faults {
         }
         let tester_chooses = !provenance.drawn_steps.is_empty();
         let has_own_steps = written.edges.iter().any(|edge| edge.input.is_none() && !edge.receives());
-        Ok(Faults { list, written: written.clone(), seeded, has_own_steps, has_headroom, tester_chooses, by_site })
+        let (wide_nil, written) = (nil::wide_choice(written), written.clone());
+        Ok(Faults { list, written, seeded, has_own_steps, has_headroom, wide_nil, tester_chooses, by_site })
+    }
+
+    /// Why a search may miss faults, if it leaves the first values of `pre`s unknown.
+    pub fn obstacle_of_nil(&self) -> Option<String> {
+        self.wide_nil.map(|edge| nil::obstacle(&self.written, edge))
     }
 
     fn at(&self, site: Site) -> &[FaultId] {

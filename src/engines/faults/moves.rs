@@ -2,18 +2,20 @@
 //!
 //! A faulty system has the model's steps wherever its fault is not involved, so those are computed once and shared.
 
+use std::collections::BTreeSet;
+
 use index_vec::IndexVec;
 use smallvec::{SmallVec, smallvec};
 
-use super::{Faults, Site, names};
+use super::{Faults, Site, names, nil};
 use crate::base::budget::Budget;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::ids::index_type;
 use crate::base::{Map, OrderedSet};
 use crate::model::faults::{FaultId, Patch};
 use crate::model::lang::program::{ActionId, CellId, Direction};
 use crate::model::lang::types::{Interval, Type};
-use crate::model::{Edge, Model, Urgency};
+use crate::model::{Edge, EdgeId, Model, Urgency};
 use crate::semantics::Semantics;
 use crate::semantics::clocks::context::{ClockContext, ZoneMode};
 use crate::semantics::clocks::{Bound, Constraint, Constraints, Reset};
@@ -52,6 +54,8 @@ pub struct Move {
     pub kind: Kind,
     pub outputs: Word,
     pub target: StateId,
+    /// Whether the model has it only for some of the values that are unknown.
+    pub is_in_doubt: bool,
     /// A position in `Moves::clocks`.
     clocks: u32,
 }
@@ -86,7 +90,9 @@ pub type MoveList = SmallVec<[Move; 1]>;
 pub struct Moves<'a> {
     pub faults: &'a Faults,
     pub stepper: Stepper<'a>,
+    /// One whose cells depend on nil has a further word, which is the position of those cells in `dependents`.
     states: OrderedSet<State>,
+    dependents: OrderedSet<BTreeSet<CellId>>,
     drifts: IndexVec<StateId, Drift>,
     /// The integer variables, each with its written range.
     ranges: Vec<(CellId, Interval)>,
@@ -112,6 +118,7 @@ impl<'a> Moves<'a> {
             faults,
             stepper,
             states: OrderedSet::default(),
+            dependents: OrderedSet::default(),
             drifts: IndexVec::new(),
             ranges: integers.map(|(id, cell)| (id, cell.ty.bounds())).collect(),
             messages: OrderedSet::default(),
@@ -248,20 +255,25 @@ impl<'a> Moves<'a> {
     }
 
     fn compute(&mut self, patch: Option<&'a Patch>, source: StateId, input: Option<MessageId>) -> Result<MoveList> {
-        let (model, state) = (self.model(), self.state(source).clone());
+        let (faults, model, mut state) = (self.faults, self.model(), self.state(source).clone());
+        let dependents = (state.len() > faults.seeded.layout.state_words).then(|| state.pop()).flatten();
         let input = input.map(|input| &self.messages[input.index()]);
-        let pattern = |_, edge: &Edge| pattern(edge, input);
+        let pattern = |id, edge: &Edge| faults.pattern(id, edge, input);
         let has_the_input = |choice: &[Part]| step::has_input(model, choice) == input.is_some();
         self.stepper.patch = patch;
         let steps =
             match self.stepper.all_matching((&state).into(), None::<std::iter::Empty<_>>, pattern, has_the_input) {
                 Err(error) if error.is_limit() => return Err(error),
                 Err(_) => {
-                    return Ok(smallvec![Move { kind: Kind::Crash, outputs: Word::EMPTY, target: source, clocks: 0 }]);
+                    let (kind, outputs) = (Kind::Crash, Word::EMPTY);
+                    return Ok(smallvec![Move { kind, outputs, target: source, is_in_doubt: false, clocks: 0 }]);
                 }
                 Ok(steps) => steps,
             };
         self.effort += EFFORT_PER_STEP * (1 + steps.len() as u64);
+        if dependents.is_some() || (faults.wide_nil.is_some() && faults.seeded.is_in_setup(&state)) {
+            return steps.into_iter().map(|step| self.move_after_nil(&state, dependents, step)).collect();
+        }
 
         // A wide `select` gives very many steps of the same edges, which must not each be compared with all others.
         const MOST_COMPARED_MOVES: usize = 64;
@@ -277,6 +289,27 @@ impl<'a> Moves<'a> {
             }
         }
         Ok(moves)
+    }
+
+    /// The move for a `step` from a state in which the cells at the position `dependents` depend on nil.
+    fn move_after_nil(&mut self, state: &[u64], dependents: Option<u64>, mut step: Step) -> Result<Move> {
+        const STEPS_PER_SYMBOLIC_STEP: u64 = 10;
+        self.effort += STEPS_PER_SYMBOLIC_STEP * EFFORT_PER_STEP;
+        let unknown = dependents.map(|position| self.dependents[position as usize].clone()).unwrap_or_default();
+        let depends = nil::trace(&self.faults.seeded, state, &unknown, &mut step);
+        if step.fault.is_some() && depends.error && self.stepper.patch.is_some() {
+            return Err(Error::limit(self.faults.obstacle_of_nil().unwrap_or_default()));
+        } else if !depends.cells.is_empty() {
+            step.target.push(self.dependents.insert_full(depends.cells).0 as u64);
+        }
+        Ok(Move { is_in_doubt: depends.assertions, ..self.move_of(&step, Vec::new()) })
+    }
+
+    /// Whether a tester may see no difference between the two outputs.
+    #[inline]
+    pub fn look_alike(&self, one: MessageId, other: MessageId) -> bool {
+        let message = |id: MessageId| &self.messages[id.index()];
+        one == other || (self.faults.wide_nil.is_some() && nil::may_be_equal(message(one), message(other)))
     }
 
     /// Where other steps win over `step`, or `None` if one always does. Any edge wins over an `else`. And a faulty edge wins
@@ -361,7 +394,7 @@ impl<'a> Moves<'a> {
             let timing = MoveClocks { guard, arrival: self.arrival(step), resets, yields_to };
             clocks = self.clocks.insert_full(timing).0 as u32;
         }
-        Move { kind, outputs, target: self.state_id(step.target.clone()), clocks }
+        Move { kind, outputs, target: self.state_id(step.target.clone()), is_in_doubt: false, clocks }
     }
 
     /// Whether a process of the environment sends `action`, so that it cannot come at just any moment.
@@ -372,14 +405,19 @@ impl<'a> Moves<'a> {
     }
 }
 
-/// What `input` tells of the values of `edge`; `None` if the edge is no part of a step with that input.
-pub fn pattern(edge: &Edge, input: Option<&Message>) -> Option<Pattern> {
-    let mut known = match (edge.input, input) {
-        (Some(own), Some(input)) if own == input.action => input.arguments.iter().copied().map(Some).collect(),
-        (None, None) => Pattern::new(),
-        (None, Some(_)) if edge.sync.is_some() => Pattern::new(),
-        _ => return None,
-    };
-    known.resize(edge.bound.len(), None);
-    Some(known)
+impl Faults {
+    /// What `input` tells of the values of `edge`; `None` if the edge is no part of a step with that input.
+    pub(super) fn pattern(&self, id: EdgeId, edge: &Edge, input: Option<&Message>) -> Option<Pattern> {
+        let mut known = match (edge.input, input) {
+            (Some(own), Some(input)) if own == input.action => input.arguments.iter().copied().map(Some).collect(),
+            (None, None) if self.wide_nil == Some(id) => {
+                self.written.bound_types(id).into_iter().map(|ty| Some(ty.default_value())).collect()
+            }
+            (None, None) => Pattern::new(),
+            (None, Some(_)) if edge.sync.is_some() => Pattern::new(),
+            _ => return None,
+        };
+        known.resize(edge.bound.len(), None);
+        Some(known)
+    }
 }

@@ -1,6 +1,6 @@
 //! Turns stimuli into a run of the written model, from which a test gets its edges and its expected outputs.
 
-use super::moves::{self, StateId};
+use super::moves::StateId;
 use super::simulator::{Product, Simulator, Stimulus};
 use crate::base::Set;
 use crate::base::budget::Budget;
@@ -155,7 +155,8 @@ impl AlongInputs<'_, '_> {
             };
             step::has_input(model, choice) == input.is_some() && given.is_none_or(is_given)
         };
-        let pattern = |_, edge: &Edge| moves::pattern(edge, input);
+        let faults = self.simulator.faults();
+        let pattern = |id, edge: &Edge| faults.pattern(id, edge, input);
         let steps = self.zone_graph.ask(&from.at.state, &zone, |stepper, source| {
             stepper.all_matching(source, None::<std::iter::Empty<_>>, pattern, keep)
         })?;

@@ -122,7 +122,8 @@ impl<'a> FaultSearch<'a> {
 
     /// Whether every state of the model has been tried with every stimulus.
     pub fn has_seen_the_model(&self) -> bool {
-        self.has_run_out_of_states() && !self.is_partial && !self.alphabet.has_sampled
+        let is_exact = !self.alphabet.has_sampled && self.simulator.faults().wide_nil.is_none();
+        self.has_run_out_of_states() && !self.is_partial && is_exact
     }
 
     pub fn has_run_out_of_states(&self) -> bool {

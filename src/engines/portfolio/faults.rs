@@ -280,7 +280,8 @@ impl<'a> Schedule<'a> {
         } else {
             "no test for them was found, and the model has too many states to try all"
         };
-        findings.obstacle = Some(search.simulator.obstacle.clone().unwrap_or(usual.to_owned()));
+        let obstacle = search.simulator.obstacle.clone().or_else(|| self.faults.obstacle_of_nil());
+        findings.obstacle = Some(obstacle.unwrap_or(usual.to_owned()));
         Ok(())
     }
 }

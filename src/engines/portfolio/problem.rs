@@ -174,10 +174,10 @@ fn behaviours(
         .filter(|(_, edge)| excluded.keeps(std::slice::from_ref(&edge.name)))
         .map(|(id, _)| id)
         .collect();
-    let mut found = paths::behaviours(model, &edges, &splits, budget)?;
     if !domains.contains(&Domain::Boundary) {
-        return Ok((found, Vec::new()));
+        return Ok((paths::behaviours(model, &edges, &splits, budget)?, Vec::new()));
     }
+    let mut found = paths::with_measures(model, &edges, &splits, budget)?;
     let semantics = plain.recording(Detail::default(), Arc::new(found.clone()));
     let boundaries = boundary::find(&semantics, engine != Engine::Explicit, &budget.part(2))?;
     found.extremes = boundaries.extremes;

@@ -7,6 +7,7 @@ use crate::base::error::Result;
 use crate::criteria::Observer;
 use crate::criteria::replay::{Path, Position, Replayer};
 use crate::criteria::symbolic::{Covers, SymbolicObserver};
+use crate::criteria::tokens::ItemId;
 use crate::engines::sat::decider::{Answer, Decider};
 use crate::semantics::Semantics;
 use crate::semantics::symbolic::{Frame, Term, Terms, Unrolling, frame};
@@ -46,7 +47,18 @@ pub fn path_to_item(
     start: Position,
     budget: &Budget,
 ) -> Result<Option<Path>> {
-    let symbolic = is_encodable(semantics).then(|| SymbolicObserver::new(observer, |_| true));
+    path_to_one_of(semantics, observer, start, |_| true, budget)
+}
+
+/// The same for an item that is `wanted`.
+pub fn path_to_one_of(
+    semantics: &Semantics,
+    observer: &Observer,
+    start: Position,
+    wanted: impl Fn(ItemId) -> bool,
+    budget: &Budget,
+) -> Result<Option<Path>> {
+    let symbolic = is_encodable(semantics).then(|| SymbolicObserver::new(observer, wanted));
     let Some(symbolic) = symbolic.flatten() else { return Ok(None) };
 
     let mut replayer = Replayer::new(semantics, observer)?;

@@ -1,5 +1,9 @@
 //! The limits of the B reader. `docs/limits.md` states those that a user can meet.
 
+use std::ops::Range;
+
+use crate::base::budget::Budget;
+
 /// Tokens of a machine once its definitions are expanded, and nodes once its calls are inlined.
 pub const NODES: usize = 2_000_000;
 /// Files, and instances of machines.
@@ -28,3 +32,9 @@ pub const OPEN_RANGE: u64 = 1_024;
 pub const TURNS_PER_MEMBER: u64 = 8;
 /// Levels of operations on scalars within each other.
 pub const DEPTH: usize = 2_000;
+
+/// Whether work whose count has just gone through `steps` must stop. It looks at the clock only now and then.
+pub fn is_cut(budget: &Budget, steps: Range<u64>) -> bool {
+    const STEPS_PER_LOOK: u64 = 1_024;
+    (steps.start == 0 || steps.start / STEPS_PER_LOOK != steps.end / STEPS_PER_LOOK) && budget.cut(0).is_some()
+}

@@ -25,10 +25,12 @@ mod values;
 
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
+use self::typing::System;
 use super::ReadOptions;
 use super::provenance::Provenance;
+use crate::base::budget::{Budget, Cut};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::source::{SourceFile, Span};
 use crate::base::{OrderedMap, files};
@@ -91,9 +93,33 @@ impl Files {
     }
 }
 
+/// The budget for reading, while that lasts. Work that a later job asks for, such as on faults, has that job's.
+#[derive(Default)]
+pub struct Reading(Weak<Budget>);
+
+impl Reading {
+    fn budget(&self) -> Budget {
+        self.0.upgrade().as_deref().cloned().unwrap_or_else(Budget::unlimited)
+    }
+}
+
+/// The files that the machine in `file` refers to, as far as it can be read.
+pub fn referred_files(file: &Arc<SourceFile>) -> Vec<PathBuf> {
+    let mut files = Files::default();
+    let _ = typing::system(file, &mut files, &Options::default());
+    files.0.into_keys().collect()
+}
+
 pub fn read(file: &Arc<SourceFile>, options: &ReadOptions) -> Result<(Model, Provenance)> {
+    let budget = Arc::new(options.budget.as_ref().map_or_else(Budget::unlimited, Budget::with_grace));
     let mut files = Files::default();
     let system = typing::system(file, &mut files, &options.sizes)?;
-    let (model, provenance) = lower::model(system)?;
+    let lowered = lower::model(System { reading: Reading(Arc::downgrade(&budget)), ..system });
+    // Work that was cut may have given another model, or another error.
+    if let Some(cut) = budget.cut(0) {
+        let help = (cut == Cut::TimeLimit).then(|| "raise --time-limit, or make its sets smaller".to_owned());
+        return Err(Error::limit(format!("{cut} while reading {}", file.name)).maybe_help(help));
+    }
+    let (model, provenance) = lowered?;
     Ok((model, Provenance { files: files.0.into_values().collect(), ..provenance }))
 }

@@ -3,12 +3,31 @@
 use super::layout::{Form, Layout};
 use super::operators::{self, FUNCTIONS, INFIXES, Op, PREFIX};
 use super::syntax::{Kind, Node, Substitution as Do};
+use super::terms::Term;
 use super::typing::System;
+use super::typing::types::Ty;
+use super::values::Value;
+use crate::base::OrderedSet;
 use crate::model::lang::composite::WORD_BITS;
 use crate::model::lang::print::{self, Notation};
 use crate::model::lang::types::Type;
 
-pub const B: Notation = Notation { expression: print::expression, conditions, omits_each_else: false };
+pub const B: Notation = Notation {
+    expression: print::expression,
+    conditions,
+    words: &[
+        ("==", "="),
+        ("!=", "/="),
+        ("&&", "&"),
+        ("||", "or"),
+        ("!", "not "),
+        ("%", "mod"),
+        ("true", "TRUE"),
+        ("false", "FALSE"),
+    ],
+    conditional: |[condition, then, otherwise]| format!("IF {condition} THEN {then} ELSE {otherwise} END"),
+    omits_each_else: false,
+};
 
 /// B has no `&&`, so each of these was added to its text. A condition that the reader has made up has no text.
 fn conditions(text: &str) -> String {
@@ -70,21 +89,14 @@ fn operand(node: &Node, least: u8, system: &System) -> String {
 
 /// The value whose scalars begin with `cells`.
 pub fn value(layout: &Layout, cells: &[i64]) -> String {
-    let member = |layout: &Layout, position: i64| value(layout, &layout.ty.at(position as u64));
     let used = || layout.ty.used_parts(cells).into_iter().map(|(offset, _)| &cells[offset..]);
     let joined = |parts: &mut dyn Iterator<Item = String>| Vec::from_iter(parts).join(", ");
     match (&layout.form, &layout.ty) {
-        (_, Type::Bool) => (cells[0] != 0).to_string().to_uppercase(),
+        (_, Type::Bool) => B.scalar(&Type::Bool, cells[0]),
         (_, Type::Enum(set)) if set.name == "STRING" => format!("\"{}\"", layout.ty.format(cells[0])),
         (Form::Tuple(parts), Type::Struct(fields)) => {
             let values = Vec::from_iter(parts.iter().zip(used()).map(|(part, own)| value(part, own)));
-            if fields.iter().map(|(name, _)| name).eq(["first", "second"]) {
-                return format!("({})", values.join("|->"));
-            }
-            format!(
-                "rec({})",
-                joined(&mut fields.iter().zip(values).map(|((name, _), value)| format!("{name}: {value}")))
-            )
+            tuple(fields.iter().map(|(name, _)| name).filter(|_| !is_pair(fields)), values)
         }
         (Form::Bits(universe), _) => {
             let numbers = universe.members.iter().map(|(number, _)| number);
@@ -103,4 +115,70 @@ pub fn value(layout: &Layout, cells: &[i64]) -> String {
         (Form::Sorted { member, .. }, _) => format!("{{{}}}", joined(&mut used().map(|own| value(member, own)))),
         _ => layout.ty.format(cells[0]),
     }
+}
+
+/// An expression for each scalar of the value that is called `name`.
+pub fn scalar_names(layout: &Layout, name: &str) -> Vec<String> {
+    let list = |length: String, capacity: usize, inner: &Layout, slot: &dyn Fn(usize) -> String| {
+        [length].into_iter().chain((1..=capacity).flat_map(|number| scalar_names(inner, &slot(number)))).collect()
+    };
+    match (&layout.form, &layout.ty) {
+        (Form::Tuple(parts), Type::Struct(fields)) => {
+            let part = |field: &str| match field {
+                "first" if is_pair(fields) => format!("prj1({name})"),
+                _ if is_pair(fields) => format!("prj2({name})"),
+                _ => format!("{name}'{field}"),
+            };
+            parts.iter().zip(fields.iter()).flat_map(|(own, (field, _))| scalar_names(own, &part(field))).collect()
+        }
+        (Form::Table { keys, value: inner, is_total }, _) => {
+            let slot = |(position, _): &(i64, Value)| {
+                let key = member(&keys.layout, *position);
+                let presence = (!is_total).then(|| format!("bool({key} : dom({name}))"));
+                presence.into_iter().chain(scalar_names(inner, &format!("{name}({key})")))
+            };
+            keys.members.iter().flat_map(slot).collect()
+        }
+        (Form::Sequence { capacity, item }, _) => {
+            list(format!("size({name})"), *capacity, item, &|number| format!("{name}({number})"))
+        }
+        (Form::Sorted { capacity, member }, _) => {
+            list(format!("card({name})"), *capacity, member, &|number| format!("member {number} of {name}"))
+        }
+        _ if layout.scalars.len() == 1 => vec![name.to_owned()],
+        _ => (1..=layout.scalars.len()).map(|number| format!("part {number} of {name}")).collect(),
+    }
+}
+
+/// A value whose sets are all listed, where each term is the number that `known` gives.
+pub fn listed_value(value: &Value, ty: &Ty, system: &System, known: &dyn Fn(Term) -> i64) -> String {
+    let inner = |value: &Value, ty: &Ty| listed_value(value, ty, system, known);
+    match (value, ty) {
+        (Value::Listed(listing), Ty::Set(member)) => {
+            let present = listing.entries.iter().filter(|(_, condition)| known(*condition) == 1);
+            let members = OrderedSet::from_iter(present.map(|(own, _)| inner(own, member)));
+            format!("{{{}}}", Vec::from_iter(members).join(", "))
+        }
+        (_, Ty::Tuple(fields, types)) => {
+            tuple(fields.iter(), types.iter().enumerate().map(|(at, ty)| inner(value.part(at), ty)).collect())
+        }
+        (_, Ty::Boolean) => B.scalar(&Type::Bool, known(value.term())),
+        (_, Ty::Given(set)) => Type::Enum(system.sets[*set].clone()).format(known(value.term())),
+        (_, Ty::Text) => format!("\"{}\"", Type::Enum(system.strings.clone()).format(known(value.term()))),
+        _ => known(value.term()).to_string(),
+    }
+}
+
+fn member(layout: &Layout, position: i64) -> String {
+    value(layout, &layout.ty.at(position as u64))
+}
+
+fn is_pair(fields: &[(String, Type)]) -> bool {
+    fields.iter().map(|(name, _)| name).eq(["first", "second"])
+}
+
+/// A record or, with no `fields`, a pair.
+fn tuple<'a>(fields: impl Iterator<Item = &'a String>, values: Vec<String>) -> String {
+    let named = Vec::from_iter(fields.zip(&values).map(|(field, value)| format!("{field}: {value}")));
+    if named.is_empty() { format!("({})", values.join("|->")) } else { format!("rec({})", named.join(", ")) }
 }

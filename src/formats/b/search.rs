@@ -6,6 +6,7 @@
 use super::limits;
 use super::terms::{Operator, Term, Terms, range_of};
 use crate::base::OrderedSet;
+use crate::base::budget::Budget;
 use crate::model::lang::types::Interval;
 
 pub struct Search<'a> {
@@ -17,6 +18,9 @@ pub struct Search<'a> {
     unknowns: Vec<usize>,
     ranges: Vec<Interval>,
     effort: u64,
+    /// The most solutions that are listed.
+    most: usize,
+    pub budget: Budget,
     /// The values of the wanted terms in the solutions so far.
     pub found: OrderedSet<Vec<i64>>,
 }
@@ -33,6 +37,8 @@ impl<'a> Search<'a> {
             unknowns: terms.cone(&[&[goal], wanted].concat()).into_iter().filter(is_unknown).collect(),
             ranges: (0..terms.count()).map(|node| terms.facts(node).range).collect(),
             effort: 0,
+            most: limits::INITIAL_STATES,
+            budget: Budget::unlimited(),
             found: OrderedSet::default(),
         }
     }
@@ -50,7 +56,7 @@ impl<'a> Search<'a> {
             self.evaluate(0)?;
             let truth = self.range(self.goal);
             let expected = self.valuations().saturating_add(self.found.len() as u64);
-            are_too_many |= truth.low == 1 && expected > limits::INITIAL_STATES as u64;
+            are_too_many |= truth.low == 1 && expected > self.most as u64;
             match self.next_unknown() {
                 _ if truth.high == 0 => {}
                 Some(unknown) => {
@@ -80,6 +86,13 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// The values of the wanted terms in one solution.
+    pub fn first(mut self) -> Option<Vec<i64>> {
+        self.most = 0;
+        self.run(&[], &[]);
+        self.found.pop()
+    }
+
     fn range(&self, term: Term) -> Interval {
         term.node().map_or_else(|| self.terms.range(term), |node| self.ranges[node])
     }
@@ -89,13 +102,14 @@ impl<'a> Search<'a> {
     }
 
     fn evaluate(&mut self, cone: usize) -> Option<()> {
+        let before = self.effort;
         for &node in &self.cones[cone] {
             let (operator, operands) = self.terms.form(node);
             self.ranges[node] = range_of(operator, operands, |operand| self.range(operand));
             self.effort += operands.len() as u64;
         }
         self.effort += self.unknowns.len() as u64 + 1;
-        (self.effort < limits::SEARCH_EFFORT).then_some(())
+        (self.effort < limits::SEARCH_EFFORT && !limits::is_cut(&self.budget, before..self.effort)).then_some(())
     }
 
     /// An unknown that keeps the goal open or, once that is decided, any that has several values.

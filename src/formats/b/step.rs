@@ -95,11 +95,7 @@ impl Store {
         let (mut evaluator, state) = self.in_any_state(|_, held| overflow.layout(held))?;
         let parameters =
             given.map_or_else(|| parameters(&mut evaluator, operation), |given| Ok(given.parameters.clone()))?;
-        let mut arguments = Vec::new();
-        for (symbol, (_, layout)) in operation.parameters.symbols().into_iter().zip(&parameters) {
-            arguments.extend(evaluator.bind_unknown(symbol, layout)?.1);
-        }
-        evaluator.run_body(&operation.body)?;
+        let arguments = run(&mut evaluator, operation, &parameters)?;
 
         let (mut signature, mut results) = (Signature { parameters, results: Vec::new() }, Vec::new());
         let values = evaluator.results(&operation.results);
@@ -220,8 +216,18 @@ fn changing(terms: &mut Terms, value: Term, same: [Term; 2], levels: u32) -> Ass
     }
 }
 
+/// Runs `operation` on unknown arguments, and gives their cells.
+pub fn run(evaluator: &mut Evaluator, operation: &Operation, parameters: &[(Name, Layout)]) -> Result<Vec<Term>> {
+    let mut arguments = Vec::new();
+    for (symbol, (_, layout)) in operation.parameters.symbols().into_iter().zip(parameters) {
+        arguments.extend(evaluator.bind_unknown(symbol, layout)?.1);
+    }
+    evaluator.run_body(&operation.body)?;
+    Ok(arguments)
+}
+
 /// The layouts of the parameters, from the guards.
-fn parameters(evaluator: &mut Evaluator, operation: &Operation) -> Result<Vec<(Name, Layout)>> {
+pub fn parameters(evaluator: &mut Evaluator, operation: &Operation) -> Result<Vec<(Name, Layout)>> {
     let symbols = operation.parameters.symbols();
     let bounds = evaluator.narrow(&symbols, &guards(operation))?;
     let named = |(symbol, (bound, _)): (SymbolId, _)| {

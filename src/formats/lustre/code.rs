@@ -77,50 +77,17 @@ pub fn equation(target: &Expr, value: Expr) -> Stmt {
     }
 }
 
-/// The expressions directly within one that stands for a Lustre expression.
-pub fn operands(expr: &Expr) -> Vec<&Expr> {
-    match &expr.kind {
-        ExprKind::Unary(_, inner) | ExprKind::Member(inner, _) => vec![inner],
-        ExprKind::Binary(_, left, right)
-        | ExprKind::Euclidean(_, left, right)
-        | ExprKind::Assign { target: left, value: right, .. }
-        | ExprKind::Comma(left, right)
-        | ExprKind::Index(left, right) => vec![left, right],
-        ExprKind::Conditional { condition, then, otherwise } => vec![condition, then, otherwise],
-        ExprKind::All(list) | ExprKind::Any(list) | ExprKind::List(list) | ExprKind::Sequence(list) => {
-            list.iter().collect()
-        }
-        _ => Vec::new(),
-    }
-}
-
-fn operands_mut(expr: &mut Expr) -> Vec<&mut Expr> {
-    match &mut expr.kind {
-        ExprKind::Unary(_, inner) | ExprKind::Member(inner, _) => vec![inner],
-        ExprKind::Binary(_, left, right)
-        | ExprKind::Euclidean(_, left, right)
-        | ExprKind::Assign { target: left, value: right, .. }
-        | ExprKind::Comma(left, right)
-        | ExprKind::Index(left, right) => vec![left, right],
-        ExprKind::Conditional { condition, then, otherwise } => vec![condition, then, otherwise],
-        ExprKind::All(list) | ExprKind::Any(list) | ExprKind::List(list) | ExprKind::Sequence(list) => {
-            list.iter_mut().collect()
-        }
-        _ => Vec::new(),
-    }
-}
-
 /// The number of operators and operands.
 pub fn size(expr: &Expr) -> usize {
-    1 + operands(expr).into_iter().map(size).sum::<usize>()
+    1 + expr.operands().into_iter().map(size).sum::<usize>()
 }
 
 /// Whether `expr` or an expression within it is `wanted`.
 pub fn has(expr: &Expr, wanted: fn(&ExprKind) -> bool) -> bool {
-    wanted(&expr.kind) || operands(expr).into_iter().any(|operand| has(operand, wanted))
+    wanted(&expr.kind) || expr.operands().into_iter().any(|operand| has(operand, wanted))
 }
 
-/// How many of the `operands` are evaluated whenever the expression is.
+/// How many of its operands are evaluated whenever the expression is.
 fn eager_operands(kind: &ExprKind) -> usize {
     if matches!(kind, ExprKind::Conditional { .. } | ExprKind::All(_) | ExprKind::Any(_)) { 1 } else { usize::MAX }
 }
@@ -129,7 +96,7 @@ fn eager_operands(kind: &ExprKind) -> usize {
 pub fn always_read(expr: &Expr) -> Vec<&str> {
     match &expr.kind {
         ExprKind::Name(name) => vec![name],
-        kind => operands(expr).into_iter().take(eager_operands(kind)).flat_map(always_read).collect(),
+        kind => expr.operands().into_iter().take(eager_operands(kind)).flat_map(always_read).collect(),
     }
 }
 
@@ -137,12 +104,12 @@ pub fn always_read(expr: &Expr) -> Vec<&str> {
 pub fn check_reads(expr: &mut Expr, check: &impl Fn(&str) -> Option<Expr>) {
     fn in_lazy_operands(expr: &mut Expr, check: &impl Fn(&str) -> Option<Expr>) {
         let eager = eager_operands(&expr.kind);
-        for (position, operand) in operands_mut(expr).into_iter().enumerate() {
+        for (position, operand) in expr.operands_mut().into_iter().enumerate() {
             if position < eager { in_lazy_operands(operand, check) } else { check_reads(operand, check) }
         }
     }
     if matches!(expr.kind, ExprKind::Conditional { .. }) {
-        return operands_mut(expr).into_iter().for_each(|operand| check_reads(operand, check));
+        return expr.operands_mut().into_iter().for_each(|operand| check_reads(operand, check));
     }
     let checks = always_read(expr).into_iter().filter_map(check).collect();
     in_lazy_operands(expr, check);

@@ -48,7 +48,6 @@ pub fn read(file: &Arc<SourceFile>, options: &ReadOptions) -> Result<(Model, Pro
         notes: unchecked_properties(&program, &network).into_iter().chain(no_run(&network, &nil)).collect(),
         options: vec![format!("node {}", main.name.text)],
         proviso: undefined.proviso,
-        under_approximation: undefined.under_approximation,
         ..Provenance::default()
     };
     Ok((model, provenance))

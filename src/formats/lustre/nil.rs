@@ -5,7 +5,6 @@
 
 use index_vec::{IndexVec, index_vec};
 
-use super::code;
 use super::network::{FlowId, Instance, Network, Source};
 use crate::base::{OrderedSet, reachable};
 use crate::model::lang::ast::{Expr, ExprKind};
@@ -110,7 +109,7 @@ fn evaluate(expr: &Expr, instance: &Instance, starts: &Starts, reads: &mut Vec<F
             result
         }
         _ => {
-            for operand in code::operands(expr) {
+            for operand in expr.operands() {
                 truth_of(operand);
             }
             None

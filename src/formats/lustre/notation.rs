@@ -7,7 +7,13 @@ use crate::model::lang::operators::Unary;
 use crate::model::lang::print::Notation;
 use crate::model::lang::types::Type;
 
-pub const LUSTRE: Notation = Notation { expression, conditions, omits_each_else: false };
+pub const LUSTRE: Notation = Notation {
+    expression,
+    conditions,
+    words: &[("==", "="), ("!=", "<>"), ("&&", "and"), ("||", "or"), ("!", "not ")],
+    conditional: |[condition, then, otherwise]| format!("if {condition} then {then} else {otherwise}"),
+    omits_each_else: false,
+};
 /// The condition that a step neither overflows nor leaves an array. It is a part of every item, so names omit it.
 pub const WITHIN_BOUNDS: &str = "values within bounds";
 

@@ -121,7 +121,7 @@ impl<'a> Walk<'a> {
                 return fields.iter().find(|(name, _)| *name == field.text).map(|(_, ty)| ty.clone());
             }
             kind => {
-                let last = code::operands(expr).into_iter().fold(None, |_, operand| self.type_of(operand));
+                let last = expr.operands().into_iter().fold(None, |_, operand| self.type_of(operand));
                 return last.filter(|_| matches!(kind, ExprKind::Comma(..)));
             }
         };

@@ -2,6 +2,7 @@
 //!
 //! A step does not exist if that befalls a flow which an output or an assertion needs. Any other such flow gets a flag,
 //! and what reads it while the flag is set is undefined too. So a property, or a value that goes unused, cuts no run.
+//! A property that has been undefined is not judged for the rest of that run.
 
 use index_vec::{IndexVec, index_vec};
 
@@ -23,8 +24,6 @@ pub struct Undefined {
     pub cutting: Vec<FlowId>,
     /// Which runs a proof is about, if the program may have others.
     pub proviso: Option<String>,
-    /// Why nothing can be proved.
-    pub under_approximation: Option<String>,
 }
 
 impl Undefined {
@@ -48,8 +47,7 @@ impl Undefined {
         let is_open = |&flow: &FlowId| matches!(flows[flow].source, Source::Input) || nil.visible.contains(&flow);
         let takes_integers = judged.iter().any(|flow| is_open(flow) && flows[*flow].ty.has_leaf(|ty| *ty == Type::INT));
         let hazards = Vec::from_iter(judged.iter().map(|&flow| &hazards[flow]));
-        let under_approximation = hazards.iter().flat_map(|own| &own.indices).next().map(index_may_leave);
-        Undefined { flagged, cutting, proviso: proviso(&hazards, takes_integers), under_approximation }
+        Undefined { flagged, cutting, proviso: proviso(&hazards, takes_integers) }
     }
 }
 
@@ -71,7 +69,8 @@ fn observable(network: &Network) -> Vec<FlowId> {
 /// The flows that a step cannot do without, whenever they are due.
 ///
 /// The memories that an observable flow depends on are among them, since induction needs their values. But one that
-/// depends on an index which may leave its array gets a flag, as nothing is proved of that program anyway.
+/// depends on an index which may leave its array gets a flag, as programs often look an element up a step before they
+/// ask whether its index was in range.
 fn needed(network: &Network, after_an_index: &OrderedSet<FlowId>) -> OrderedSet<FlowId> {
     let mut roots = observable(network);
     for flow in reachable(observable(network), |flow| sources(network, flow)) {
@@ -112,21 +111,18 @@ fn quoted(span: &Span) -> String {
 }
 
 fn proviso(hazards: &[&Hazards], takes_integers: bool) -> Option<String> {
-    const MOST_NAMED: usize = 3;
-    let overflows: OrderedSet<String> = hazards.iter().flat_map(|own| &own.overflows).map(quoted).collect();
-    let named = Vec::from_iter(overflows.iter().take(MOST_NAMED).cloned()).join(", ");
-    match overflows.len() {
-        0 => takes_integers.then(|| "for runs within 32 bits".to_owned()),
-        1..=MOST_NAMED => Some(format!("for runs within 32 bits, which {named} may leave")),
-        count => Some(format!("for runs within 32 bits, which {named} and {} more may leave", count - MOST_NAMED)),
-    }
+    let overflows = within("32 bits", hazards.iter().flat_map(|own| &own.overflows));
+    let integers = overflows.or_else(|| takes_integers.then(|| "within 32 bits".to_owned()));
+    let indices = within("the bounds of arrays", hazards.iter().flat_map(|own| &own.indices));
+    let conditions = Vec::from_iter(integers.into_iter().chain(indices));
+    (!conditions.is_empty()).then(|| format!("for runs {}", conditions.join(", and ")))
 }
 
-fn index_may_leave(span: &Span) -> String {
-    format!(
-        "the index in {} at line {} may leave its array, so nothing is proved; an `if` around it, an `assert` or an \
-         input's subrange can bound it",
-        quoted(span),
-        span.line()
-    )
+/// Says that runs keep within `bounds`, and names the expressions that may leave them, if there are any.
+fn within<'a>(bounds: &str, leaving: impl Iterator<Item = &'a Span>) -> Option<String> {
+    const MOST_NAMED: usize = 3;
+    let leaving: OrderedSet<String> = leaving.map(quoted).collect();
+    let mut named = Vec::from_iter(leaving.iter().take(MOST_NAMED).cloned()).join(", ");
+    named.extend((leaving.len() > MOST_NAMED).then(|| format!(" and {} more", leaving.len() - MOST_NAMED)));
+    (!leaving.is_empty()).then(|| format!("within {bounds}, which {named} may leave"))
 }

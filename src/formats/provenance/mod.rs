@@ -22,7 +22,7 @@ pub struct Provenance {
     pub notes: Vec<String>,
     /// The reader's options that change the model's meaning. Results are merged only if these are the same.
     pub options: Vec<String>,
-    /// The other files that the model's own has named. No output may replace them.
+    /// The other files that the model's own has named.
     pub files: Vec<std::sync::Arc<crate::base::source::SourceFile>>,
     /// Edges that the reader has proved unreachable, in a model that may have too many states to search.
     pub dead_edges: Set<EdgeId>,

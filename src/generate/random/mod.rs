@@ -241,7 +241,7 @@ impl<'a> Walk<'a> {
         let Distribution { semantics, profile, .. } = self.distribution;
         match &class.members {
             Members::Listed | Members::All => TRUE,
-            Members::Behaviour(position) => frame.takes(terms, semantics, &semantics.behaviours.all[*position]),
+            Members::Behaviour(position) => frame.takes(terms, &semantics.behaviours.all[*position]),
             Members::Where(condition) => {
                 let mut values = frame.before.clone();
                 values.extend(profile.cells[values.next_idx()..].iter().map(|cell| terms.constant(cell.initial)));

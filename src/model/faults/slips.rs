@@ -86,34 +86,9 @@ fn visit_whole(expr: &mut Expr, visit: &mut dyn FnMut(Site)) {
 }
 
 fn visit_operands(expr: &mut Expr, visit: &mut dyn FnMut(Site)) {
-    for operand in operands(expr) {
+    for operand in expr.operands_mut() {
         visit(Site::Operand(operand));
         visit_operands(operand, visit);
-    }
-}
-
-fn operands(expr: &mut Expr) -> Vec<&mut Expr> {
-    match &mut expr.kind {
-        ExprKind::Unary(_, inner)
-        | ExprKind::Postfix { target: inner, .. }
-        | ExprKind::Member(inner, _)
-        | ExprKind::Labelled(_, inner)
-        | ExprKind::Quantified(_, _, inner) => vec![inner],
-        ExprKind::Binary(_, left, right)
-        | ExprKind::Assign { target: left, value: right, .. }
-        | ExprKind::Comma(left, right)
-        | ExprKind::Power(left, right)
-        | ExprKind::Euclidean(_, left, right)
-        | ExprKind::Index(left, right)
-        | ExprKind::Range(left, right)
-        | ExprKind::In(left, right) => vec![left, right],
-        ExprKind::Conditional { condition, then, otherwise } => vec![condition, then, otherwise],
-        ExprKind::All(list)
-        | ExprKind::Any(list)
-        | ExprKind::List(list)
-        | ExprKind::Sequence(list)
-        | ExprKind::Call(_, list) => list.iter_mut().collect(),
-        _ => Vec::new(),
     }
 }
 
@@ -305,11 +280,11 @@ impl Lister<'_> {
         if saturation(&mut faulty).is_some() {
             return;
         }
-        let literals = Vec::from_iter(operands(&mut faulty).into_iter().map(|operand| self.other_literals(operand)));
+        let literals = Vec::from_iter(faulty.operands_mut().into_iter().map(|operand| self.other_literals(operand)));
         for (position, others) in literals.into_iter().enumerate() {
             for other in others {
                 let mut faulty = expr.clone();
-                operands(&mut faulty)[position].kind = other;
+                faulty.operands_mut()[position].kind = other;
                 self.replace(expr, faulty.kind);
             }
         }

@@ -88,7 +88,51 @@ pub enum ExprKind {
     Quantified(Quantifier, Box<Binder>, Box<Expr>),
 }
 
+/// The body of `operands` and of `operands_mut`, which differ only in how they borrow.
+macro_rules! operands {
+    ($kind:expr) => {
+        match $kind {
+            ExprKind::Number(_)
+            | ExprKind::Decimal(_)
+            | ExprKind::Bool(_)
+            | ExprKind::Name(_)
+            | ExprKind::Quoted(_)
+            | ExprKind::String(_) => Vec::new(),
+            ExprKind::Unary(_, inner)
+            | ExprKind::Postfix { target: inner, .. }
+            | ExprKind::Member(inner, _)
+            | ExprKind::Labelled(_, inner)
+            | ExprKind::Attempt(inner)
+            | ExprKind::Rate(inner)
+            | ExprKind::Quantified(_, _, inner) => vec![inner],
+            ExprKind::Binary(_, left, right)
+            | ExprKind::Assign { target: left, value: right, .. }
+            | ExprKind::Comma(left, right)
+            | ExprKind::Power(left, right)
+            | ExprKind::Euclidean(_, left, right)
+            | ExprKind::Index(left, right)
+            | ExprKind::Range(left, right)
+            | ExprKind::In(left, right) => vec![left, right],
+            ExprKind::Conditional { condition, then, otherwise } => vec![condition, then, otherwise],
+            ExprKind::All(list)
+            | ExprKind::Any(list)
+            | ExprKind::List(list)
+            | ExprKind::Sequence(list)
+            | ExprKind::Call(_, list) => Vec::from_iter(list),
+        }
+    };
+}
+
 impl Expr {
+    /// The expressions directly within this one, from left to right. What a call calls is not among them.
+    pub fn operands(&self) -> Vec<&Expr> {
+        operands!(&self.kind)
+    }
+
+    pub fn operands_mut(&mut self) -> Vec<&mut Expr> {
+        operands!(&mut self.kind)
+    }
+
     /// The name, if the expression is just a name.
     pub fn as_name(&self) -> Option<&str> {
         match &self.kind {

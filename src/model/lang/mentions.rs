@@ -22,27 +22,7 @@ fn add_each<'a>(exprs: impl IntoIterator<Item = &'a Expr>, names: &mut Vec<&'a s
 impl Mentions for Expr {
     fn add_mentions<'a>(&'a self, names: &mut Vec<&'a str>) {
         match &self.kind {
-            ExprKind::Number(_) | ExprKind::Decimal(_) | ExprKind::Bool(_) | ExprKind::String(_) => {}
             ExprKind::Name(name) | ExprKind::Quoted(name) => names.push(name),
-            ExprKind::Unary(_, inner)
-            | ExprKind::Postfix { target: inner, .. }
-            | ExprKind::Member(inner, _)
-            | ExprKind::Labelled(_, inner)
-            | ExprKind::Attempt(inner)
-            | ExprKind::Rate(inner) => inner.add_mentions(names),
-            ExprKind::Binary(_, left, right)
-            | ExprKind::Assign { target: left, value: right, .. }
-            | ExprKind::Comma(left, right)
-            | ExprKind::Power(left, right)
-            | ExprKind::Euclidean(_, left, right)
-            | ExprKind::Index(left, right)
-            | ExprKind::Range(left, right)
-            | ExprKind::In(left, right) => add_each([&**left, right], names),
-            ExprKind::Conditional { condition, then, otherwise } => add_each([&**condition, then, otherwise], names),
-            ExprKind::All(operands)
-            | ExprKind::Any(operands)
-            | ExprKind::List(operands)
-            | ExprKind::Sequence(operands) => add_each(operands, names),
             ExprKind::Call(callee, arguments) => {
                 callee.add_mentions(names);
                 add_each(arguments, names);
@@ -51,6 +31,7 @@ impl Mentions for Expr {
                 binder.domain.add_mentions(names);
                 names.extend(body.mentions().into_iter().filter(|&name| name != binder.name.text));
             }
+            _ => add_each(self.operands(), names),
         }
     }
 }

@@ -3,6 +3,7 @@
 use super::ast::{Declaration, Expr, ExprKind, Stmt};
 use super::operators::{Binary, Unary};
 use super::parse::Level;
+use super::types::Type;
 
 /// How the names of items spell code. A reader can supply that of its own language.
 #[derive(Clone, Copy, Debug)]
@@ -10,6 +11,10 @@ pub struct Notation {
     pub expression: fn(&Expr) -> String,
     /// Respells conditions that were taken from the model's text, and joined or negated with C's operators.
     pub conditions: fn(&str) -> String,
+    /// The operators and truth values that are not spelt as in C, each after C's.
+    pub words: &'static [(&'static str, &'static str)],
+    /// Writes `?:`, given its three operands.
+    pub conditional: fn([String; 3]) -> String,
     /// Whether a behaviour's name leaves out each `else` before its last condition, and not only that of an `else if`.
     /// Stored results of the older formats have such names.
     pub omits_each_else: bool,
@@ -17,7 +22,18 @@ pub struct Notation {
 
 impl Default for Notation {
     fn default() -> Self {
-        Notation { expression, conditions: str::to_owned, omits_each_else: true }
+        let conditional = |[condition, then, otherwise]: [String; 3]| format!("{condition} ? {then} : {otherwise}");
+        Notation { expression, conditions: str::to_owned, words: &[], conditional, omits_each_else: true }
+    }
+}
+
+impl Notation {
+    pub fn word<'a>(&self, in_c: &'a str) -> &'a str {
+        self.words.iter().find(|(own, _)| *own == in_c).map_or(in_c, |(_, word)| word)
+    }
+
+    pub fn scalar(&self, ty: &Type, value: i64) -> String {
+        if *ty == Type::Bool { self.word(&ty.format(value)).to_owned() } else { ty.format(value) }
     }
 }
 

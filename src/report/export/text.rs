@@ -4,10 +4,11 @@ use std::io::{self, Write};
 
 use crate::api::generate::Suite;
 use crate::api::result::{Report, Status};
-use crate::base::{Map, counted, printable};
+use crate::base::{Map, counted, printable, shortened};
 use crate::formats::trace::write::{self, Event};
 use crate::model::Model;
 use crate::report::column_width;
+use crate::semantics::Semantics;
 use crate::semantics::step::{self, Step};
 
 /// One event. Only the first of a step has the step's number and edges.
@@ -27,7 +28,9 @@ pub fn write(suite: &Suite, out: &mut dyn Write) -> io::Result<()> {
         let new_items = counted(first_covered.get(test.name.as_str()).copied().unwrap_or(0), "new item");
         writeln!(out, "{}: {}, {new_items}", printable(&test.name), counted(steps.len(), "step"))?;
 
-        let mut rows: Vec<Row> = (1..).zip(steps).flat_map(|(number, step)| rows(model, number, step)).collect();
+        let start = test.steps.first().and_then(|first| start(suite.coverage.semantics(), first));
+        let steps = (1..).zip(steps).flat_map(|(number, step)| rows(model, number, step));
+        let mut rows: Vec<Row> = start.into_iter().chain(steps).collect();
         rows.extend(test.last_silence().map(|silence| Row { action: action(&silence), ..Row::default() }));
         let width = column_width(rows.iter().map(|row| &row.action));
         for Row { number, action, edges } in rows {
@@ -47,6 +50,21 @@ fn first_covered(report: &Report) -> Map<&str, usize> {
         }
     }
     counts
+}
+
+/// The values that a test assumes the system to choose at its start, if `first` is such a choice.
+fn start(semantics: &Semantics, first: &Step) -> Option<Row> {
+    const MOST_CHARACTERS: usize = 200;
+    let (model, part) = (&*semantics.model, &first.choice[0]);
+    let edge = Some(&model.edges[part.edge]).filter(|edge| Some(edge.source) == model.setup)?;
+    let chosen = match model.spelling {
+        Some(_) => semantics.format_state(&first.target),
+        None => {
+            let values = model.program().format_wholes(edge.selects(), &part.values);
+            Vec::from_iter(values.into_iter().map(|(name, value)| format!("{name}={value}"))).join(", ")
+        }
+    };
+    Some(Row { action: printable(&format!("assume  {}", shortened(&chosen, MOST_CHARACTERS))), ..Row::default() })
 }
 
 fn rows(model: &Model, number: usize, step: &Step) -> Vec<Row> {

@@ -8,7 +8,7 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::{OrderedSet, grouped, limits};
 use crate::model::lang::evaluate::Context;
 use crate::model::lang::types;
-use crate::model::{Candidates, Edge, EdgeId, Model};
+use crate::model::{Candidates, Edge, EdgeId};
 use crate::semantics::Semantics;
 use crate::semantics::clocks::Constraints;
 use crate::semantics::clocks::values::ClockValues;
@@ -16,14 +16,6 @@ use crate::semantics::joining::priorities::PriorityFilter;
 use crate::semantics::joining::{self, Enabled, Joined};
 use crate::semantics::offers::Offer;
 use crate::semantics::step::{Part, Values};
-
-/// The hidden edge of a program of equations chooses the first value of each `pre`. This names the widest of them.
-fn unguarded_memory(model: &Model, edge: &Edge) -> Option<String> {
-    let chooses_nil = edge.hidden && model.syntax[edge.process].template.is_equational;
-    let chosen = edge.selects().iter().filter(|_| chooses_nil).map(|&cell| &model.cells()[cell]);
-    let widest = chosen.max_by_key(|cell| cell.ty.bounds().count())?;
-    Some(format!(": `{}` may have any value at the first step, unless a `->` stands before it", widest.name))
-}
 
 impl Stepper<'_> {
     /// Whether the guard holds in the machine's state.
@@ -211,8 +203,7 @@ impl Stepper<'_> {
         let types = model.bound_types(edge);
         let open: Vec<_> = types.iter().zip(pattern).filter(|(_, known)| known.is_none()).map(|(&ty, _)| ty).collect();
         if types::valuation_count(&open) > limits::RUNS as u64 {
-            let mut message = format!("the trace leaves more than {} values of this edge open", grouped(limits::RUNS));
-            message.extend(unguarded_memory(model, &model.edges[edge]));
+            let message = format!("the trace leaves more than {} values of this edge open", grouped(limits::RUNS));
             return Err(Error::at(&model.edges[edge].span, message).with_kind(ErrorKind::Limit));
         }
 

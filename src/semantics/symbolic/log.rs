@@ -23,6 +23,8 @@ pub struct Log {
     /// Two executions that agree on these terms have the same clock guards and the same resets.
     pub timing: Vec<Term>,
     pub fault: Term,
+    /// An `ExprKind::Attempt` failed.
+    pub failed_attempt: Term,
     /// A loop exceeded the unwinding bound, so effects and faults may be missing.
     pub overrun: Term,
     /// For each cell, the condition under which each edge was the last to assign it.

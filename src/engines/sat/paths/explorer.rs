@@ -2,7 +2,7 @@
 
 use crate::base::{OrderedSet, limits};
 use crate::engines::sat::decider::Decider;
-use crate::model::behaviours::{self, Split};
+use crate::model::behaviours::Split;
 use crate::model::lang::program::{CellId, DecisionId, Role};
 use crate::model::{EdgeId, Model, ProcessId};
 use crate::semantics::Semantics;
@@ -65,19 +65,19 @@ impl<'a> Explorer<'a> {
         Run { edge: id, bound, is_taken: self.terms.and_not(guard.holds, log.fault), log }
     }
 
-    /// All paths through the edge, or `None` if they are more than `limits::PATHS` or take over `most_effort`.
-    pub fn paths(&mut self, run: &Run, split: Split, most_effort: u64) -> Option<Vec<Path>> {
-        let decisions: Vec<DecisionId> = self.semantics.behaviours.decisions_of(run.edge).collect();
+    /// All paths through the `decisions` of the edge, or `None` if they are more than `limits::PATHS` or take over
+    /// `most_effort`.
+    pub fn paths(&mut self, run: &Run, decisions: &[DecisionId], split: Split, most_effort: u64) -> Option<Vec<Path>> {
         let mut finished = Vec::new();
         let mut unfinished = vec![Path::default()];
         while let Some(prefix) = unfinished.pop() {
             if prefix.decided == decisions.len() {
-                finished.push(prefix);
+                finished.extend((!prefix.cases.is_empty()).then_some(prefix));
             } else if finished.len() + unfinished.len() > limits::PATHS || self.decider.effort() > most_effort {
                 return None;
             } else {
                 self.decider.restart_if_bloated();
-                unfinished.extend(self.continuations(prefix, run, &decisions, split).into_iter().rev());
+                unfinished.extend(self.continuations(prefix, run, decisions, split).into_iter().rev());
             }
         }
         Some(finished)
@@ -86,7 +86,8 @@ impl<'a> Explorer<'a> {
     /// Extends `path` by each case of the next decision, and by missing that decision. A case that cannot follow the
     /// earlier ones ends a path of its own, so that dead code shows as an infeasible item.
     fn continuations(&mut self, mut path: Path, run: &Run, decisions: &[DecisionId], split: Split) -> Vec<Path> {
-        let (id, is_guard) = (decisions[path.decided], path.decided == 0);
+        let id = decisions[path.decided];
+        let is_guard = id == self.semantics.model.edges[run.edge].decision;
         path.decided += 1;
         let is_met = run.log.when(&Effect::Decision(id));
         let is_missed = self.terms.not(is_met);
@@ -104,7 +105,9 @@ impl<'a> Explorer<'a> {
                 continuations.push(Path { decided: if goes_on { path.decided } else { decisions.len() }, ..path });
             }
         }
-        if !is_guard && self.is_possible(&path, is_missed) {
+        // A decision that is missed only because its equation has no value makes no path.
+        let is_avoided = self.terms.and_not(is_missed, run.log.failed_attempt);
+        if !is_guard && self.is_possible(&path, is_avoided) {
             path.conditions.push(is_missed);
             continuations.push(path);
         }
@@ -115,16 +118,6 @@ impl<'a> Explorer<'a> {
     /// branch.
     fn is_possible(&mut self, path: &Path, condition: Term) -> bool {
         !self.decider.solve(&self.terms, &[&path.conditions[..], &[condition]].concat()).is_no()
-    }
-
-    /// The variables in the path's conditions. Their sum is what its boundaries minimise and maximise.
-    pub fn measured(&self, path: &Path) -> Vec<CellId> {
-        let is_measured = |&cell: &CellId| {
-            let cell = &self.semantics.model.cells()[cell];
-            cell.role == Role::Variable && behaviours::is_summed(&cell.ty)
-        };
-        let unknowns = self.terms.unknowns(path.conditions.iter().copied());
-        unknowns.into_iter().filter_map(|term| self.terms.node(term).as_state_cell()).filter(is_measured).collect()
     }
 }
 

@@ -2,11 +2,13 @@
 //! boundaries. Each edge is analysed on its own, from an arbitrary state.
 
 mod explorer;
+mod measured;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use self::explorer::{Explorer, Path, Run};
+use self::measured::Measurer;
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::{Map, OrderedSet};
@@ -31,6 +33,21 @@ const CONFLICTS_PER_QUERY: u64 = 1_000;
 
 /// The behaviours of `edges` under each of `splits`.
 pub fn behaviours(model: &Arc<Model>, edges: &[EdgeId], splits: &[Split], budget: &Budget) -> Result<Behaviours> {
+    list(model, edges, splits, None, budget)
+}
+
+/// The same, with the variables that the boundaries of each path are about.
+pub fn with_measures(model: &Arc<Model>, edges: &[EdgeId], splits: &[Split], budget: &Budget) -> Result<Behaviours> {
+    list(model, edges, splits, Some(Measurer::new(model, budget)), budget)
+}
+
+fn list(
+    model: &Arc<Model>,
+    edges: &[EdgeId],
+    splits: &[Split],
+    mut measurer: Option<Measurer>,
+    budget: &Budget,
+) -> Result<Behaviours> {
     let mut found = Behaviours::default();
     for &edge in edges {
         found.add_decisions(model, edge, splits)?;
@@ -41,11 +58,16 @@ pub fn behaviours(model: &Arc<Model>, edges: &[EdgeId], splits: &[Split], budget
     for &edge in edges {
         let run = explorer.run(edge);
         for &split in splits {
-            let paths = explorer.paths(&run, split, u64::MAX).ok_or_else(|| behaviours::too_many_paths(model, edge))?;
             let mut uses = Map::default();
-            for path in paths {
-                let text = made_unique(describe(model, &found, &path.cases), &mut uses);
-                found.all.push(Behaviour { edge, split, measured: explorer.measured(&path), cases: path.cases, text });
+            for decisions in found.courses(model, edge, split) {
+                let paths = explorer.paths(&run, &decisions, split, u64::MAX);
+                for Path { cases, conditions, .. } in paths.ok_or_else(|| behaviours::too_many_paths(model, edge))? {
+                    let text = made_unique(describe(model, &found, &cases), &mut uses);
+                    let measurer = measurer.as_mut().filter(|_| split == Split::Paths);
+                    let measured =
+                        measurer.map(|own| own.measured(&mut explorer.terms, &conditions)).unwrap_or_default();
+                    found.all.push(Behaviour { edge, split, decisions: decisions.clone(), cases, text, measured });
+                }
             }
         }
     }
@@ -88,7 +110,9 @@ pub fn boundary_values(model: &Arc<Model>, edge: EdgeId, budget: &Budget) -> Vec
 
     let run = explorer.run(edge);
     // Past a limit, the whole edge counts as one.
-    let paths = explorer.paths(&run, Split::Paths, PROPAGATIONS_FOR_PATHS).unwrap_or_else(|| vec![Path::default()]);
+    let decisions = Vec::from_iter(semantics.behaviours.decisions_of(edge));
+    let paths = explorer.paths(&run, &decisions, Split::Paths, PROPAGATIONS_FOR_PATHS);
+    let paths = paths.unwrap_or_else(|| vec![Path::default()]);
     let mut simple = OrderedSet::default();
     let mut extreme = Vec::new();
     for path in paths.iter().take(MAX_PATHS) {

@@ -24,7 +24,7 @@ pub fn of_step(semantics: &Semantics, state: &[u64], step: &Step) -> Vec<Measure
 
 fn of_part(semantics: &Semantics, state: &[u64], step: &Step, part: &Part) -> Option<Measure> {
     let is_taken = |behaviour: &Behaviour| {
-        let signs = effects::signs(&semantics.behaviours, behaviour);
+        let signs = effects::signs(behaviour);
         signs.iter().all(|(effect, wanted)| step.effects.contains(effect) == *wanted)
     };
     let (position, behaviour) = semantics
@@ -76,7 +76,7 @@ pub fn of_frame(terms: &mut Terms, semantics: &Semantics, frame: &Frame, behavio
         return SymbolicMeasure { is_taken: FALSE, variables: FALSE, arguments: FALSE };
     };
     let model = &*semantics.model;
-    let takes_it = frame.shows(terms, &effects::signs(&semantics.behaviours, behaviour));
+    let takes_it = frame.shows(terms, &effects::signs(behaviour));
 
     let bound = &model.edges[behaviour.edge].bound;
     let argument = |cell| bound.iter().position(|&own| own == cell).map_or(FALSE, |position| candidate.bound[position]);

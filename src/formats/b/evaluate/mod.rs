@@ -25,6 +25,7 @@ use super::syntax::SymbolId;
 use super::terms::{FALSE, TRUE, Term, Terms};
 use super::typing::System;
 use super::values::Value;
+use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::grouped;
 use crate::base::source::Span;
@@ -41,6 +42,7 @@ pub struct Evaluator<'a> {
     pub choices: Vec<Choice>,
     pub forks: Vec<Fork>,
     effort: u64,
+    pub budget: Budget,
 }
 
 type Slots = IndexVec<SymbolId, Option<Slot>>;
@@ -81,6 +83,7 @@ impl<'a> Evaluator<'a> {
             choices: Vec::new(),
             forks: Vec::new(),
             effort: 0,
+            budget: system.reading.budget(),
         }
     }
 
@@ -162,8 +165,13 @@ impl<'a> Evaluator<'a> {
     }
 
     fn spend(&mut self, steps: usize, span: &Span) -> Result<()> {
-        self.effort = self.effort.saturating_add(steps as u64);
-        let limit = if self.effort > limits::EFFORT {
+        let before = self.effort;
+        self.effort = before.saturating_add(steps as u64);
+        let limit = if limits::is_cut(&self.budget, before..self.effort) {
+            // Some callers go on after an error, and each must then fail at once.
+            self.effort = u64::MAX;
+            "the time".to_owned()
+        } else if self.effort > limits::EFFORT {
             format!("{} steps", grouped(limits::EFFORT))
         } else if self.terms.count() > limits::TERMS || self.traps.len() > limits::TERMS {
             format!("{} operations on single values", grouped(limits::TERMS))

@@ -2,6 +2,7 @@
 
 mod code;
 mod edges;
+mod spelling;
 
 use std::sync::Arc;
 
@@ -20,7 +21,7 @@ use crate::base::source::Span;
 use crate::base::{OrderedSet, counted};
 use crate::formats::provenance::{Provenance, READ_WITH};
 use crate::model::builder::{Builder, ProcessName};
-use crate::model::foreign::{ForeignCode, Shortfall, Spelling};
+use crate::model::foreign::{ForeignCode, Shortfall};
 use crate::model::lang::ast::Name;
 use crate::model::lang::check::{Checker, Symbol};
 use crate::model::lang::code::Expr;
@@ -235,6 +236,8 @@ impl Cells {
         for (position, Held { name, layout, is_integer, .. }) in store.held.iter().enumerate() {
             let layout = if *is_integer { Layout::of_integers(needs.ranges[position]) } else { layout.clone() };
             let stored = checker.allocate(&name.text, &layout.ty, Role::Variable, &name.span)?;
+            let cells = &mut checker.program.cells[stored.place.base..];
+            cells.iter_mut().zip(notation::scalar_names(&layout, &name.text)).for_each(|(cell, own)| cell.name = own);
             firsts.push(stored.place.base);
             layouts.push(layout);
             declare(checker, name, Symbol::Stored(stored))?;
@@ -288,21 +291,6 @@ impl Cells {
 /// The part of the invariant that is broken if `held` has outgrown its cells.
 fn grounds(held: &Held) -> Span {
     held.grounds.iter().fold(held.grounds[0].span.clone(), |so_far, next| so_far.to(&next.span))
-}
-
-impl Spelling for Cells {
-    fn variables(&self, known: &dyn Fn(CellId) -> Option<i64>, wanted: &dyn Fn(CellId) -> bool) -> Option<Vec<String>> {
-        let spelt = |(position, held): (usize, &Held)| {
-            let value = match self.marks[position].map_or(Some(0), known)? {
-                0 => {
-                    notation::value(&self.layouts[position], &self.of(position).map(known).collect::<Option<Vec<_>>>()?)
-                }
-                _ => "(a value outside its set)".to_owned(),
-            };
-            Some(format!("{}={value}", held.name.text))
-        };
-        self.store.held.iter().enumerate().filter(|&(position, _)| self.of(position).any(wanted)).map(spelt).collect()
-    }
 }
 
 impl Layout {

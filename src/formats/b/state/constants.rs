@@ -31,6 +31,7 @@ impl Choices {
         let (happens, traps) = evaluator.outcomes();
         let wanted = Vec::from_iter(traps.iter().map(|trap| trap.when).chain(wanted.iter().copied()));
         let mut search = Search::new(&evaluator.terms, happens, &wanted);
+        search.budget = evaluator.budget.clone();
         let are_all = among.iter().all(|values| search.run(given, values).is_some());
         let sprung = search.found.iter().find_map(|row| row[..traps.len()].iter().position(|&truth| truth == 1));
         if let Some(trap) = sprung.map(|position| &traps[position]) {

@@ -5,9 +5,11 @@
 //! to show that.
 
 mod constants;
+mod outgrown;
 mod start;
 
 pub use self::constants::Choices;
+pub use self::outgrown::Arrival;
 pub use self::start::Start;
 use super::evaluate::Evaluator;
 use super::layout::Layout;

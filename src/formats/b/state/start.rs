@@ -2,6 +2,7 @@
 
 use super::{Choices, Store};
 use crate::base::error::Result;
+use crate::formats::b::evaluate::Evaluator;
 use crate::formats::b::step::{Overflow, Step};
 
 pub struct Start {
@@ -18,12 +19,18 @@ impl Store {
         if states.are_all {
             return Ok(Start { states, step: None });
         }
-        let (mut evaluator, open) = self.with_known();
-        evaluator.choose(&open, &self.system.properties)?;
-        evaluator.run(&self.system.initialisation)?;
+        let mut evaluator = self.initialised()?;
         let writes = self.writes(&mut evaluator, &[], Overflow::Noted)?;
         states.capped.extend(evaluator.choices.iter().filter(|own| own.layout.is_capped).map(|own| own.name.clone()));
         Ok(Start { states, step: Some(Step::new(evaluator, Vec::new(), writes, &self.system.name.span)) })
+    }
+
+    /// An evaluator that has chosen any constants, and run `INITIALISATION`.
+    pub(super) fn initialised(&self) -> Result<Evaluator<'_>> {
+        let (mut evaluator, open) = self.with_known();
+        evaluator.choose(&open, &self.system.properties)?;
+        evaluator.run(&self.system.initialisation)?;
+        Ok(evaluator)
     }
 
     fn initial_states(&self, constants: &Choices) -> Result<Choices> {

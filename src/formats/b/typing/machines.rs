@@ -10,7 +10,7 @@ use crate::base::error::{Error, Result};
 use crate::base::source::SourceFile;
 use crate::formats::b::operators::Op;
 use crate::formats::b::syntax::{Link, Machine, Node, Operation, Reference, Substitution as Do, SymbolId};
-use crate::formats::b::{Files, Options, limits, parse};
+use crate::formats::b::{Files, Options, Reading, limits, parse};
 use crate::model::lang::ast::Name;
 use crate::model::lang::check::{declared_twice, expect_arguments};
 use crate::model::lang::types::{Enumeration, Origin};
@@ -273,6 +273,7 @@ impl Linker<'_> {
             sizes,
             has_assertions: self.has_assertions,
             differences,
+            reading: Reading::default(),
             symbols,
             name,
         })

@@ -14,6 +14,7 @@ use index_vec::IndexVec;
 
 pub use self::machines::system;
 use self::types::{Ty, Unifier};
+use super::Reading;
 use super::syntax::{Kind, Node, Operation, SymbolId};
 use crate::base::error::{Error, Result};
 use crate::base::source::{Span, SpanKey};
@@ -44,6 +45,7 @@ pub struct System {
     pub has_assertions: bool,
     /// The places at which `-` is the difference of sets.
     pub differences: Set<SpanKey>,
+    pub reading: Reading,
 }
 
 impl System {

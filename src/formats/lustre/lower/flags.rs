@@ -1,8 +1,8 @@
 //! The cells that tell whether a flow is undefined. Each is 1 if it is, and 0 otherwise.
 
 use super::storage::{self, Storage};
-use crate::base::OrderedMap;
 use crate::base::error::Result;
+use crate::base::{OrderedMap, Set};
 use crate::formats::lustre::code::{self, at};
 use crate::formats::lustre::network::{Flow, FlowId, Network, Source};
 use crate::formats::lustre::typing::array_of;
@@ -18,7 +18,8 @@ pub const FLAG: Type = Type::Int(Interval::BOOL);
 pub struct Flags {
     /// Those of memories are a part of the state.
     pub of: OrderedMap<FlowId, Expr>,
-    /// For a clock, its flag in the last step. Once it is set, nobody knows how many steps its node has made.
+    /// For a clock or a property, its flag in the last step. Such a flag stays set: nobody knows how many steps the
+    /// clock's node has made, and the run is left out for the property.
     pub earlier: OrderedMap<FlowId, Expr>,
     /// An array of one element, which a flag that is set leaves when it is the index.
     trap: Option<Expr>,
@@ -32,6 +33,7 @@ impl Flags {
         undefined: &Undefined,
     ) -> Result<Flags> {
         let mut flags = Flags::default();
+        let properties = Set::from_iter(network.properties.iter().map(|&(_, holds)| holds));
         for &flow in &undefined.flagged {
             let Flow { name, source, .. } = &network.flows[flow];
             let name = Name::new(&format!("{} undefined", name.text), &name.span);
@@ -40,7 +42,7 @@ impl Flags {
                 _ => storage::allocate(checker, &name, &FLAG, Role::Temporary)?,
             };
             flags.of.insert(flow, flag);
-            if matches!(source, Source::Clock { .. }) {
+            if matches!(source, Source::Clock { .. }) || properties.contains(&flow) {
                 flags.earlier.insert(flow, storage.state(checker, &name, &FLAG)?);
             }
             if flags.trap.is_none() {

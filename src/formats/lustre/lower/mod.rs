@@ -3,6 +3,7 @@
 //! A step that breaks an assertion, or needs an `undefined` flow, does not exist. So the guard tries out the equations
 //! that can tell, and the update then runs them all.
 
+mod decisions;
 mod equations;
 mod flags;
 mod storage;
@@ -55,6 +56,8 @@ pub fn model(mut builder: Builder, network: &Network, nil: &Nil, undefined: &Und
 
     builder.add_process(ProcessName::single(""), template.into(), Default::default())?;
     let mut model = builder.finish(main.text.clone(), None)?;
+    model.setup = (!nil.visible.is_empty()).then(|| model.processes.raw[0].initial);
+    decisions::mark(&mut model, network);
     model.queries = storage.verdicts.iter().map(|(name, held)| (name.clone(), code::not(held.clone()))).collect();
     Ok(model)
 }
@@ -121,6 +124,10 @@ impl Lowering<'_> {
             let outputs = main.node.outputs.iter().map(|&output| self.place(main.flow(output))).collect();
             update.push(Stmt::Emit(at(self.span, ExprKind::Call(code::name(OUTPUT, self.span).into(), outputs))));
         }
+        for (_, flow) in &self.network.properties {
+            let stays = |earlier: &Expr| code::only_if(earlier.clone(), flags::set(&self.flags.of[flow], true));
+            update.extend(self.flags.earlier.get(flow).map(stays).map(Stmt::Expr));
+        }
         let verdicts = self.storage.verdicts.iter().zip(&self.network.properties);
         update.extend(verdicts.map(|((_, held), (_, flow))| Stmt::Expr(code::assignment(held, self.holds(*flow)))));
         update.extend(self.advance(checker)?.into_iter().map(Stmt::Expr));
@@ -145,8 +152,8 @@ impl Lowering<'_> {
             reads.push(code::assignment(&copy, self.flags.of[&source].clone()));
             writes.push(on_clock(self.storage, flows[flow].clock, code::assignment(flag, copy)));
         }
-        for (clock, earlier) in &self.flags.earlier {
-            writes.push(code::assignment(earlier, self.flags.of[clock].clone()));
+        for (flow, earlier) in &self.flags.earlier {
+            writes.push(code::assignment(earlier, self.flags.of[flow].clone()));
         }
         for &first in &self.storage.firsts {
             let is_past = code::assignment(&self.place(first), at(self.span, ExprKind::Bool(false)));

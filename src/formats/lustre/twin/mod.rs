@@ -4,8 +4,9 @@ mod programs;
 mod streams;
 
 use rand::Rng;
+use rand::seq::IndexedRandom;
 
-use self::programs::{INPUTS, Node};
+use self::programs::{INPUTS, Node, Type};
 use self::streams::{Streams, Value};
 use crate::api::options::Options;
 use crate::base::{Random, Set};
@@ -22,6 +23,8 @@ struct Compared {
     outputs: usize,
     refused_steps: usize,
     broken_properties: usize,
+    steps_out_of_bounds: usize,
+    steps_after_leaving_bounds: usize,
 }
 
 /// The hidden step that chooses nil, if the model has one.
@@ -34,13 +37,21 @@ fn any_nil(model: &Model, random: &mut Random) -> Path {
     model.edges.iter_enumerated().filter(|(_, edge)| edge.hidden).map(|(id, _)| choose(id)).collect()
 }
 
-fn compare_a_run(nodes: &[Node], replayer: &mut Replayer, random: &mut Random, compared: &mut Compared) {
+/// Values for the inputs. Each integer is near an end of 32 bits, or near half of that, with the chance `large`.
+fn any_inputs(main: &Node, large: f64, random: &mut Random) -> Vec<Value> {
+    let mut scalar = |ty: Type| match ty == Type::Int && random.random_bool(large) {
+        true => *[i32::MIN, i32::MIN / 2, i32::MAX / 2 + 1, i32::MAX].map(i64::from).choose(random).unwrap(),
+        false => ty.value(random),
+    };
+    main.types[..INPUTS].iter().map(|ty| ty.scalars().into_iter().map(&mut scalar).map(Some).collect()).collect()
+}
+
+fn compare_a_run(nodes: &[Node], large: f64, replayer: &mut Replayer, random: &mut Random, compared: &mut Compared) {
     let (mut streams, mut path) = (Streams::new(nodes), any_nil(&replayer.semantics.model, random));
     let (mut broken, mut perhaps_broken) = (Set::default(), Set::default());
+    let (mut program_has_left_bounds, mut anything_has_left_bounds) = (false, false);
     for _ in 0..ATTEMPTED_STEPS {
-        let types = nodes.last().unwrap().types[..INPUTS].iter();
-        let inputs: Vec<Value> =
-            types.map(|ty| ty.scalars().into_iter().map(|scalar| Some(scalar.value(random))).collect()).collect();
+        let inputs = any_inputs(nodes.last().unwrap(), large, random);
         println!("{inputs:?}");
         path.push([Part::new(EdgeId(0), inputs.iter().flatten().flatten().copied().collect())].into());
         streams.inputs.push(inputs);
@@ -50,13 +61,20 @@ fn compare_a_run(nodes: &[Node], replayer: &mut Replayer, random: &mut Random, c
             return;
         }
         let Some(replay) = replayer.replay(&path).unwrap() else {
-            assert!(conditions.assertions.iter().any(|&holds| holds != Some(1)), "the model lacks a step");
-            compared.refused_steps += 1;
+            if conditions.assertions.iter().all(|&holds| holds == Some(1)) {
+                assert!(program_has_left_bounds || conditions.program_leaves_bounds, "the model lacks a step");
+                compared.steps_out_of_bounds += 1;
+            } else {
+                compared.refused_steps += 1;
+            }
             path.pop();
             streams.inputs.pop();
             continue;
         };
         assert!(!conditions.assertions.contains(&Some(0)), "the model has a step that breaks an assertion");
+        program_has_left_bounds |= conditions.program_leaves_bounds;
+        anything_has_left_bounds |= conditions.program_leaves_bounds || conditions.property_leaves_bounds;
+        compared.steps_after_leaving_bounds += usize::from(anything_has_left_bounds);
 
         let emitted = &replay.steps.last().unwrap().messages[1].arguments;
         let where_known = Vec::from_iter(outputs.iter().zip(emitted).map(|(known, &value)| known.and(Some(value))));
@@ -64,7 +82,7 @@ fn compare_a_run(nodes: &[Node], replayer: &mut Replayer, random: &mut Random, c
         compared.outputs += outputs.iter().flatten().count();
 
         for (instance, holds) in conditions.properties {
-            broken.extend((holds == Some(0)).then(|| instance.clone()));
+            broken.extend((holds == Some(0) && !anything_has_left_bounds).then(|| instance.clone()));
             perhaps_broken.extend((holds != Some(1)).then_some(instance));
         }
         let covered: Set<_> = replay.items.iter().map(|&(item, _)| item).collect();
@@ -80,10 +98,11 @@ fn the_model_has_the_steps_and_the_verdicts_of_the_streams() {
         let nodes = programs::program(&mut random);
         let coverage = coverage_of("random.lus", &programs::text(&nodes, &mut random), "queries", &options);
         let mut replayer = Replayer::new(coverage.semantics(), coverage.observer()).unwrap();
-        for _ in 0..3 {
-            compare_a_run(&nodes, &mut replayer, &mut random, &mut compared);
+        for large in [0.0, 0.0, 0.1, 0.4] {
+            compare_a_run(&nodes, large, &mut replayer, &mut random, &mut compared);
         }
     }
     println!("{compared:?}");
     assert!(compared.outputs > 0 && compared.refused_steps > 0 && compared.broken_properties > 0);
+    assert!(compared.steps_out_of_bounds > 0 && compared.steps_after_leaving_bounds > 0);
 }

@@ -131,7 +131,12 @@ impl Writer<'_> {
 
     fn operation(&mut self, ty: Type, operand: impl Fn(&mut Self, Type) -> Expr) -> Expr {
         let number = |value| Expr::Literal(Type::Int, value);
-        let index = |writer: &mut Self| Expr::Infix("mod", [operand(writer, Type::Int), number(2)].into());
+        // Now and then an index may leave its array. It then has an input in it, as a constant one would be refused.
+        let input = || Expr::Part(Type::Tuple, [Expr::Variable(0), number(0)].into());
+        let index = |writer: &mut Self| match writer.random.random_bool(0.2) {
+            true => Expr::Infix("mod", [input(), number(3)].into()),
+            false => Expr::Infix("mod", [operand(writer, Type::Int), number(2)].into()),
+        };
         let infix = |writer: &mut Self, operators: &[&'static str], ty| {
             Expr::Infix(writer.pick(operators), [operand(writer, ty), operand(writer, ty)].into())
         };

@@ -1,9 +1,11 @@
 //! An interpreter with no state: the value of a stream at a step is defined by the values of others at earlier steps.
 
-use super::programs::{Expr, INPUTS, Node};
+use super::programs::{Expr, INPUTS, Node, Type};
 use crate::base::Map;
+use crate::model::lang::types::Interval;
 
-/// The scalars of a value. `None` is one that depends on nil.
+/// The scalars of a value, which may have more than 32 bits. `None` is one that depends on nil, or on an index outside
+/// its array.
 pub type Value = Vec<Option<i64>>;
 
 /// The calls that lead from the main node to an instance, each by its address.
@@ -29,6 +31,9 @@ pub struct Conditions {
     pub properties: Vec<(Calls, Option<i64>)>,
     /// Whether nil decides if some instance makes a step.
     pub are_vague: bool,
+    /// Whether some value may leave 32 bits or some index its array: in a property's own operators, and anywhere else.
+    pub property_leaves_bounds: bool,
+    pub program_leaves_bounds: bool,
 }
 
 pub struct Streams<'a> {
@@ -57,9 +62,15 @@ impl<'a> Streams<'a> {
         conditions.assertions.extend(assertion.iter().map(|holds| self.value(at, holds, step)[0]));
         conditions.properties.extend(property.iter().map(|holds| (at.calls(), self.value(at, holds, step)[0])));
 
-        let mut unvisited = Vec::from_iter(equations.iter().chain(assertion).chain(property));
-        while let Some(expr) = unvisited.pop() {
-            unvisited.extend(operands(expr));
+        let mut unvisited = Vec::from_iter(equations.iter().chain(assertion).map(|expr| (expr, false)));
+        unvisited.extend(property.iter().map(|expr| (expr, true)));
+        while let Some((expr, is_in_property)) = unvisited.pop() {
+            let leaves_bounds = self.may_leave_bounds(at, expr, step);
+            conditions.property_leaves_bounds |= leaves_bounds && is_in_property;
+            conditions.program_leaves_bounds |= leaves_bounds && !is_in_property;
+            // The assertions of a node may need its arguments.
+            let is_in_property = is_in_property && !matches!(expr, Expr::Call(..));
+            unvisited.extend(operands(expr).iter().map(|operand| (operand, is_in_property)));
             let Expr::Call(node, operands) = expr else { continue };
             match self.activations(at, operands, step) {
                 Some(steps) if steps.last() == Some(&step) => {
@@ -69,6 +80,19 @@ impl<'a> Streams<'a> {
                 Some(_) => {}
                 None => conditions.are_vague = true,
             }
+        }
+    }
+
+    fn may_leave_bounds(&mut self, at: &Instance, expr: &Expr, step: usize) -> bool {
+        match expr {
+            Expr::Part(Type::Array, _) | Expr::Update(Type::Array, _) => {
+                self.value(at, &operands(expr)[1], step)[0].is_some_and(|index| index > 1)
+            }
+            Expr::Prefix("-", _) | Expr::Infix("+" | "-" | "*", _) => {
+                let has_large_input = self.inputs.iter().flatten().flatten().flatten().any(|input| input.abs() > 3);
+                self.value(at, expr, step)[0].map_or(has_large_input, |value| !Interval::INT.contains(value))
+            }
+            _ => false,
         }
     }
 
@@ -119,10 +143,10 @@ impl<'a> Streams<'a> {
                 now(&parts[if holds { 1 } else { 2 }])
             }
             Expr::Both(_, parts) => parts.iter().flat_map(now).collect(),
-            Expr::Part(_, parts) => vec![now(&parts[0])[now(&parts[1])[0]? as usize]],
+            Expr::Part(_, parts) => vec![*now(&parts[0]).get(now(&parts[1])[0]? as usize)?],
             Expr::Update(_, parts) => {
                 let [mut whole, position, value] = parts.each_ref().map(now);
-                whole[position[0]? as usize] = value[0];
+                *whole.get_mut(position[0]? as usize)? = value[0];
                 whole
             }
             Expr::Call(node, operands) => {

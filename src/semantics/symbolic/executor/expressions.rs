@@ -133,6 +133,8 @@ impl<H: Host> Executor<'_, H> {
         let was_attempting = std::mem::replace(&mut self.is_attempting, true);
         let holds = self.holds_purely(condition, true);
         self.is_attempting = was_attempting;
+        let fails = self.terms.and_not(self.live, holds);
+        self.log.failed_attempt = self.terms.or(self.log.failed_attempt, fails);
         holds
     }
 

@@ -91,9 +91,9 @@ impl Frame {
     }
 
     /// The condition that the step, if it is one, takes `behaviour`.
-    pub fn takes(&self, terms: &mut Terms, semantics: &Semantics, behaviour: &Behaviour) -> Term {
+    pub fn takes(&self, terms: &mut Terms, behaviour: &Behaviour) -> Term {
         let fires = self.candidate(behaviour.edge).map_or(FALSE, |candidate| candidate.fires);
-        let takes_it = self.shows(terms, &effects::signs(&semantics.behaviours, behaviour));
+        let takes_it = self.shows(terms, &effects::signs(behaviour));
         terms.and(fires, takes_it)
     }
 
