@@ -156,7 +156,7 @@ fn machines_are_seen_included_and_renamed() {
     for command in
         ["merge r.json --junit Lamp.mch", "merge r.json --report limits.def", "draw m.mch --format dot -o Lamp.mch"]
     {
-        folder.run(command).exits(2).says("would overwrite");
+        folder.run(command).exits(2).says("is an input, and writing to it would lose it");
     }
     assert_eq!(folder.read("Lamp.mch"), lamp);
     folder.write("Colours.mch", "MACHINE Colours SEES m END").run("check m.mch").exits(2).says("refers to itself");
@@ -462,12 +462,12 @@ fn the_parts_of_a_variable_are_named_in_b() {
     for name in expected {
         assert!(items(&result, "covered").contains(&name), "no {name} in {result}");
     }
-    machine.write("o.toml", "accepting = ['a']\nrule = [{ from = 'start', to = 'a', when = 'def(stock[ITEM1])' }]");
+    machine.write("o.toml", "accepting = ['a']\nrule = [{ from = 'start', to = 'a', when = \"def('size(queue)')\" }]");
     assert_eq!(items(&machine.json("generate m.mch -c o.toml -o s.jsonl"), "covered"), ["a"]);
 
     let steps = std::fs::File::open(machine.write("steps", "add\n").path("steps")).unwrap();
     let animated = Ran::from(machine.command("animate m.mch").stdin(steps).output().unwrap()).exits(0);
-    animated.says("stock(ITEM1)=IF ").says("queue=[]").says("open=n#1 /= 0");
+    animated.says("bool(ITEM1 : dom(stock))=i#1 = ITEM1").says("queue=[], open=n#1 /= 0").says("FALSE..TRUE");
 }
 
 #[test]

@@ -342,11 +342,12 @@ fn faults_are_detected_whatever_an_unguarded_pre_is_at_first() {
 
 #[test]
 fn a_fault_that_only_a_value_after_nil_could_show_is_not_called_harmless() {
-    let program = "node m(c : bool) returns (y : int); let y = if c then pre y else 1 -> pre y; tel";
-    let ran = run(&program.replace("1 -> pre y", "-pre y"), "generate {} -c faults --json").exits(0);
+    let program = "node m(c, d : bool) returns (y : int); let y = if c and d then -pre y else pre y; tel";
+    let ran = run(program, "generate {} -c faults --json").exits(0);
     assert_eq!((ran.items("covered").len(), ran.items("infeasible").len()), (0, 0));
     ran.says("`pre y` may have any value at the first step, unless a `->`");
-    assert!(!run(program, "generate {} -c faults --json").exits(0).items("covered").is_empty());
+    let after_a_reset = run(&program.replace("else pre y", "else 1"), "generate {} -c faults --json").exits(0);
+    assert!(after_a_reset.items("covered").contains(&"m: c and d becomes c or d".to_owned()), "{after_a_reset:?}");
 }
 
 #[test]
@@ -383,7 +384,7 @@ fn an_animation_speaks_lustre() {
     let folder = Folder::with_files(&[("m.lus", &program), ("steps", "cycle\n")]);
     let mut animate = folder.command("animate m.lus");
     let ran = Ran::from(animate.stdin(std::fs::File::open(folder.path("steps")).unwrap()).output().unwrap());
-    ran.exits(0).says("if c#1 then x#1 else 1").says("c#1 or (x#1 <> 3)");
+    ran.exits(0).says("if c#1 then x#1 else 1").says("not c#1 and (x#1 = 3)");
 }
 
 #[test]

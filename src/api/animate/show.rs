@@ -146,7 +146,7 @@ impl<'a> Session<'a> {
 
     /// The range of each open value as text, and the ranges of the arguments as conditions.
     fn domains(&mut self, store: &SymbolicStore) -> (Vec<String>, Vec<Term>) {
-        let open = self.open_values(store);
+        let (open, notation) = (self.open_values(store), self.coverage.model().program().notation);
         let Animator { terms, decider, .. } = &mut self.animator;
         let (mut domains, mut conditions) = (Vec::new(), Vec::new());
         let Some(solution) = decider.solve(terms, &store.constraints).solution() else { return (domains, conditions) };
@@ -154,9 +154,9 @@ impl<'a> Session<'a> {
             let extreme = |towards| decider.optimise(terms, &store.constraints, term, towards, solution.clone()).limit;
             let [low, high] = Towards::BOTH.map(extreme);
             if low == high {
-                domains.push(format!("{name} = {}", ty.format(low)));
+                domains.push(format!("{name} = {}", notation.scalar(ty, low)));
             } else {
-                domains.push(format!("{name} in {}..{}", ty.format(low), ty.format(high)));
+                domains.push(format!("{name} in {}..{}", notation.scalar(ty, low), notation.scalar(ty, high)));
             }
             if is_argument {
                 conditions.push(terms.compare(Binary::GreaterOrEqual, term, low));

@@ -7,7 +7,6 @@ use super::terms::Term;
 use super::typing::System;
 use super::typing::types::Ty;
 use super::values::Value;
-use crate::base::OrderedSet;
 use crate::model::lang::composite::WORD_BITS;
 use crate::model::lang::print::{self, Notation};
 use crate::model::lang::types::Type;
@@ -156,8 +155,11 @@ pub fn listed_value(value: &Value, ty: &Ty, system: &System, known: &dyn Fn(Term
     match (value, ty) {
         (Value::Listed(listing), Ty::Set(member)) => {
             let present = listing.entries.iter().filter(|(_, condition)| known(*condition) == 1);
-            let members = OrderedSet::from_iter(present.map(|(own, _)| inner(own, member)));
-            format!("{{{}}}", Vec::from_iter(members).join(", "))
+            let mut members = Vec::from_iter(present.map(|(own, _)| inner(own, member)));
+            // Shorter texts first puts natural numbers in order.
+            members.sort_by(|one, other| (one.len(), one).cmp(&(other.len(), other)));
+            members.dedup();
+            format!("{{{}}}", members.join(", "))
         }
         (_, Ty::Tuple(fields, types)) => {
             tuple(fields.iter(), types.iter().enumerate().map(|(at, ty)| inner(value.part(at), ty)).collect())
