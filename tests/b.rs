@@ -151,11 +151,13 @@ fn machines_are_seen_included_and_renamed() {
     assert_eq!(states(&folder, ""), 3);
     assert_eq!(items(&folder.json("generate m.mch -o s.jsonl"), "covered"), ["edge(left.press)", "edge(both)"]);
 
-    folder.run("generate m.mch -o s.jsonl --report Lamp.mch").exits(2);
     folder.write("r.json", folder.json("generate m.mch -o s.jsonl").to_string());
-    for command in
-        ["merge r.json --junit Lamp.mch", "merge r.json --report limits.def", "draw m.mch --format dot -o Lamp.mch"]
-    {
+    for command in [
+        "generate m.mch -o s.jsonl --junit Lamp.mch",
+        "merge r.json --junit Lamp.mch",
+        "merge r.json --html limits.def",
+        "draw m.mch --format dot -o Lamp.mch",
+    ] {
         folder.run(command).exits(2).says("is an input, and writing to it would lose it");
     }
     assert_eq!(folder.read("Lamp.mch"), lamp);
