@@ -4,8 +4,9 @@ use super::scan::Scan;
 use super::sides::Sides;
 use crate::api::options::Options;
 use crate::base::budget::Budget;
+use crate::engines::sat::paths;
 use crate::engines::symbolic::boundary;
-use crate::model::behaviours::Extreme;
+use crate::model::behaviours::{Extreme, Split};
 use crate::testing::{cases, coverage, networks};
 
 #[test]
@@ -31,8 +32,10 @@ fn a_scan_that_is_cut_names_no_extreme_and_a_climb_reaches_it() {
     let model = r#"
 variables = { n = "0..1000", a = "0..999" }
 edge = [{ guard = "n < 900", update = "n++" }, { update = "a = (a + 1) % 1000" }, { name = "peek", guard = "n > 0" }]"#;
-    let problem = coverage(model, "behaviours", &Options::default()).problem;
-    let (semantics, budget) = (&problem.semantics, Budget::unlimited());
+    let (plain, budget) = (&coverage(model, "edges", &Options::default()).problem.semantics, Budget::unlimited());
+    let edges = Vec::from_iter(plain.model.edges.indices());
+    let behaviours = paths::with_measures(&plain.model, &edges, &[Split::Paths], &budget).unwrap();
+    let semantics = &plain.recording(plain.detail, behaviours.into());
     let (mut sides, mut scan) = (Sides::new(semantics), Scan::new(semantics, &budget).unwrap());
     let greatest = |sides: &Sides| {
         let own = sides.extremes().into_iter().filter(|extreme| semantics.model.edges[extreme.edge].name == "peek");
