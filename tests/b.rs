@@ -491,3 +491,13 @@ fn a_value_that_breaks_the_invariant_is_shown() {
         folder(&clauses).run("check m.mch").exits(2).says(&format!("The state there: {value}"));
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn a_run_plays_no_empty_tests_for_items_that_no_input_leads_to() {
+    let machine =
+        folder("VARIABLES n INVARIANT n : 1..2 INITIALISATION n :: 1..2 OPERATIONS o = PRE n = 3 THEN skip END");
+    machine.write("a.sh", "while read -r line; do echo '{\"quiet\":true}'; done");
+    let ran = machine.run("run m.mch -c values --json --quiet-after 60 -- sh a.sh");
+    assert_eq!(ran.verdicts(), ["inconclusive"]);
+}
