@@ -5,15 +5,15 @@ use std::io::{self, BufWriter, Seek, Write};
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use super::on_the_fly::Search;
 use super::walks::Walks;
 use super::{RunOptions, Shard, failures};
 use crate::api::coverage::Coverage;
 use crate::api::monitor::LiveReport;
-use crate::api::result::{Report, TestReport};
 use crate::api::options::Options;
+use crate::api::result::{Report, TestReport};
 use crate::api::{digest, output, stale, tally};
 use crate::base::budget::Cut;
 use crate::base::counted;
