@@ -307,7 +307,7 @@ fn findings(folder: &Folder, case: &str, options: &str) -> Vec<String> {
     let lines: String = case.lines().map(|line| format!("({})\n", line.trim())).collect();
     folder.write("c.aut", format!("des (0, {}, 9)\n{lines}", case.lines().count()));
     let result = folder.run(&format!("audit m.toml c.aut -o fixed.json --json {options}")).json();
-    folder.run("audit m.toml fixed.json").exits(0);
+    folder.run(&format!("audit m.toml fixed.json {options}")).exits(0);
     let spell = |finding: &Value| ["kind", "event"].map(|key| finding[key].as_str().unwrap()).join(" ");
     result["findings"].as_array().unwrap().iter().map(spell).collect()
 }
@@ -522,6 +522,8 @@ fn a_postamble_follows_a_provisional_pass() {
     let early = "0, ring?, 1\n1, answer!, 2\n1, quiet, 3\n3, hang_up?, 0\n2, PASS, 2";
     assert_eq!(findings(&folder, early, ""), [""; 0]);
     assert_eq!(findings(&folder, early, "--postamble"), ["lax answer!"]);
+    let unforeseen = "0, ring?, 1\n1, answer!, 2\n2, hang_up?, 3\n3, PASS, 3";
+    assert_eq!(findings(&folder, unforeseen, "--postamble"), ["unsound quiet"]);
 }
 
 #[test]

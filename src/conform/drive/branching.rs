@@ -4,11 +4,11 @@
 use super::clock::Pace;
 use super::player::{Course, Exchange, Player};
 use super::pursue::{Attempt, may_be_covered};
-use super::timed;
 use super::script::Interpreter;
 use super::session::Session;
 use super::steer::MOST_INPUTS;
 use super::suite_file::Script;
+use super::timed;
 
 use crate::base::Map;
 use crate::base::budget::{Budget, Cut};

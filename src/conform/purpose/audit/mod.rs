@@ -124,6 +124,7 @@ pub fn against_model<'a>(
     let is_whole = search.states().skip(examined.len()).all(|place| matches!(place, Place::Over(_)));
     examined.resize(search.states().len(), Vec::new());
     let states = search.states().zip(examined).map(|(place, transitions)| match place {
+        Place::At(visit) if transitions.is_empty() => CaseState::new(auditor.given_up(visit), []),
         Place::Over(standing) | Place::At(Visit { standing, .. }) => CaseState::new(*standing, transitions),
     });
     let corrected = TestCase { name: written.name.clone(), states: states.collect() };
@@ -311,7 +312,7 @@ impl<'a> Auditor<'a> {
                             span,
                         );
                     }
-                    kept.push((part.label, Place::Over(visit.standing.given_up())));
+                    kept.push((part.label, Place::Over(self.given_up(visit))));
                 }
             }
         }
@@ -330,7 +331,7 @@ impl<'a> Auditor<'a> {
                 ("fails, but it is not the system that must act", branch.map_or(&written.span, |own| &own.span));
             self.report(Flaw::Unsound, visit.state, step.label.format(self.model), reason, span);
         }
-        (step.label, Place::Over(visit.standing.given_up()))
+        (step.label, Place::Over(self.given_up(visit)))
     }
 
     /// The condition under which the event of `label`, which is the model's, takes `branch`. Also tells whether it is then
@@ -378,6 +379,14 @@ impl<'a> Auditor<'a> {
             Standing::Open => Place::At(Visit { state: branch.target, runs, meanings, standing: visit.standing }),
         };
         Ok((label, place))
+    }
+
+    /// The verdict where the corrected case cannot go on. It has no postamble there, so it is final only if none is needed.
+    fn given_up(&self, visit: &Visit) -> Standing {
+        match visit.standing {
+            Standing::Open if self.needs_postamble => Standing::Provisional(Verdict::Inconclusive),
+            standing => standing.given_up(),
+        }
     }
 
     /// Whether a test that ends with `runs` after `visit` lacks the postamble that it should have.
