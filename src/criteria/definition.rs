@@ -17,7 +17,7 @@ pub struct Definition {
 
 pub enum Body {
     /// An observer file, with rules or a scenario.
-    Document(Document),
+    Document(Box<Document>),
     /// A test purpose that was read from some other format.
     Purpose(Vec<Transition>),
 }
