@@ -501,3 +501,16 @@ fn a_run_plays_no_empty_tests_for_items_that_no_input_leads_to() {
     let ran = machine.run("run m.mch -c values --json --quiet-after 60 -- sh a.sh");
     assert_eq!(ran.verdicts(), ["inconclusive"]);
 }
+
+#[cfg(unix)]
+#[test]
+fn an_input_that_the_system_may_not_be_ready_for_shows_nothing_for_sure() {
+    let machine = folder(
+        "CONSTANTS k PROPERTIES k : 1..2 VARIABLES x INVARIANT x : 0..2 INITIALISATION x := 0
+        OPERATIONS inc = PRE x < k THEN x := x + 1 END",
+    );
+    machine.write("a.sh", "while read -r line; do echo '{\"quiet\":true}'; done");
+    let ran = machine.run("run m.mch -c values --json --quiet-after 60 -- sh a.sh").exits(0);
+    assert_eq!(ran.items("covered"), ["value(x, 0)", "value(x, 1)"]);
+    assert_eq!(ran.items("possible"), ["value(k, 1)", "value(k, 2)", "value(x, 2)"]);
+}

@@ -99,6 +99,13 @@ fn an_integer_is_never_clipped() {
 }
 
 #[test]
+fn an_overflow_that_an_unguarded_pre_may_have_caused_fails_no_test() {
+    let (largest, past) = (i64::from(i32::MAX), i64::from(i32::MAX) + 1);
+    assert_eq!(verdict(&node("", "y = x + pre x;"), &[(largest, true, past)]), "inconclusive");
+    assert_eq!(verdict(&node("", "y = x;"), &[(largest, true, past)]), "fail");
+}
+
+#[test]
 fn leaving_a_subrange_or_dividing_by_zero_is_a_model_error() {
     let counting = node("var n : subrange [0, 2] of int;", "n = 0 -> pre n + 1; y = n;");
     run(&counting, "check {}").exits(2).says("m.lus:4:1").says("3 steps");

@@ -164,5 +164,5 @@ fn is_covered(session: &Session) -> bool {
 
 /// Whether at least some of the runs that explain the test have reached the purpose.
 pub(super) fn may_be_covered(session: &Session) -> bool {
-    is_covered(session) || session.runs().possible().next().is_some()
+    is_covered(session) || session.runs().possible().next().is_some() || !session.monitor.doubtful_items().is_empty()
 }

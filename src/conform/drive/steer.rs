@@ -103,6 +103,12 @@ impl<'a> Steering<'a> {
 
             let sent = self.follow(session, &plan)?;
             inputs += sent;
+            if session.test.first_unsafe_input.is_some() {
+                // The rest of this test could show nothing for sure, and another would take the same risk.
+                let is_reached = session.monitor.doubtful_items().contains(&self.graph.item(plan.goal));
+                self.misses[plan.goal] = if is_reached { GIVEN_UP } else { self.misses[plan.goal] + 1 };
+                return Ok(Next::AnotherTest);
+            }
             if self.is_covered(session, plan.goal) {
                 continue;
             }

@@ -233,6 +233,11 @@ impl Monitor<'_> {
         self.events.current().is_some_and(|test| test.covered.contains(&item))
     }
 
+    /// The items that the current test has reached if the system was ready for an unsafe input.
+    pub fn doubtful_items(&self) -> Vec<ItemId> {
+        self.events.current().map_or(Vec::new(), |test| test.doubtful.iter().copied().collect())
+    }
+
     /// The fingerprint of the current test's events, if it is a random walk.
     pub fn walk_fingerprint(&self) -> Option<String> {
         Some(self.events.current()?.walk.as_ref()?.so_far())

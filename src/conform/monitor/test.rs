@@ -22,11 +22,15 @@ use crate::criteria::tokens::ItemId;
 use crate::formats::trace::dispatch::Entry;
 use crate::formats::trace::observation::{Observation, Seen, Sign, Window};
 use crate::formats::trace::record::Record;
+use crate::model::Model;
 use crate::model::foreign::Shortfall;
 use crate::model::lang::program::Direction;
+use crate::model::lang::types::Type;
 
 const UNSAFE_INPUT: &str = "but an earlier input may have met the system in a state that does not allow it";
 const OUTPUT_UNDER_WAY: &str = "unless another output was still on its way when the test ended";
+const OVERFLOW: &str =
+    "but a value that the log leaves open may have taken it past 32 bits, and such runs are left out";
 /// Enough for a stack trace.
 const MAX_CRASH_CHARACTERS: usize = 2_000;
 
@@ -59,6 +63,8 @@ pub struct OpenTest {
     pub current: CachedRuns,
     unordered: Option<Box<Unordered>>,
     pub covered: Set<ItemId>,
+    /// The items that it has reached only if the system was ready for an unsafe input.
+    pub doubtful: Set<ItemId>,
     faults: Option<Box<FaultScore>>,
     history: History,
     journal: Option<Box<Journal>>,
@@ -69,7 +75,7 @@ pub struct OpenTest {
     /// Present if the test has the name of a random walk.
     pub(super) walk: Option<Box<WalkCheck>>,
     /// Whether an input was sent that the model allows in only some of the possible states. The model promises nothing
-    /// in the others, so the test can no longer fail.
+    /// in the others, so the test can no longer fail, nor be sure of an item.
     pub had_unsafe_input: bool,
     /// Whether the system may have used a value that the model has no room for. Then no event is known to be wrong.
     may_have_outgrown: bool,
@@ -86,6 +92,7 @@ impl OpenTest {
             current: start.to.clone(),
             unordered: None,
             covered: Set::default(),
+            doubtful: Set::default(),
             faults: shared.faults.as_ref().map(|scorer| scorer.begin().into()),
             history: History::default(),
             journal: shared.journals.as_ref().map(|_| Box::default()),
@@ -102,6 +109,9 @@ impl OpenTest {
 
     #[inline]
     fn gain(&mut self, items: &[ItemId], tally: &mut Tally) {
+        if self.had_unsafe_input {
+            return self.doubtful.extend(items);
+        }
         for &item in items {
             if self.covered.insert(item) {
                 tally.cover(item);
@@ -278,7 +288,8 @@ impl OpenTest {
 
     /// Gives the verdict for an unexplained event. With an `excuse`, that is inconclusive instead of fail.
     fn reject(&mut self, shared: &mut Shared, unexplained: Unexplained, excuse: Option<&str>) -> Result<()> {
-        let excuse = if self.had_unsafe_input { Some(UNSAFE_INPUT) } else { excuse };
+        let overflowed = may_have_overflowed(&shared.tracker.semantics.model, &unexplained).then_some(OVERFLOW);
+        let excuse = if self.had_unsafe_input { Some(UNSAFE_INPUT) } else { excuse.or(overflowed) };
         let (mut verdict, mut reason) = diagnose(&mut shared.tracker, &unexplained, excuse)?;
         if let Some(shortfall) = shared.tracker.semantics.model.shortfall.as_ref().filter(|_| self.may_have_outgrown) {
             (verdict, reason) = (Verdict::Inconclusive, format!("{reason}, but {}", shortfall.reason));
@@ -379,9 +390,8 @@ impl OpenTest {
 
     /// It has no trace, and its verdict is `pass` while the test can still pass.
     pub fn outcome_so_far(&self) -> Outcome {
-        let possible_faults = self.faults.iter().flat_map(|score| &score.possible).copied();
-        let possible =
-            sorted(self.current.runs.possible().chain(possible_faults).filter(|item| !self.covered.contains(item)));
+        let others = self.faults.iter().flat_map(|score| &score.possible).chain(&self.doubtful).copied();
+        let possible = sorted(self.current.runs.possible().chain(others).filter(|item| !self.covered.contains(item)));
         Outcome {
             name: self.name.clone(),
             verdict: self.early_verdict.as_ref().map_or(Verdict::Pass, |early| early.verdict),
@@ -404,6 +414,16 @@ fn may_outgrow(shortfall: &Shortfall, seen: &Observation) -> bool {
     let Sign::Message { action: Some(action), arguments, .. } = &seen.sign else { return false };
     let are_all_known = arguments.iter().all(|argument| matches!(argument, Seen::Value(_)));
     shortfall.in_choices.contains(action) || (shortfall.in_arguments.contains(action) && !are_all_known)
+}
+
+/// Whether a program of equations has given a number beyond 32 bits, where the model cannot tell which it should be.
+fn may_have_overflowed(model: &Model, Unexplained { observation, runs, .. }: &Unexplained) -> bool {
+    let Sign::Message { action: Some(action), arguments, .. } = &observation.sign else { return false };
+    let types = model.program().types_of(&model.program().actions[*action].parameters);
+    let is_too_large = |(seen, ty): (&Seen, &Type)| *seen == Seen::Foreign && *ty == Type::INT;
+    model.syntax.iter().any(|process| process.template.is_equational)
+        && arguments.iter().zip(types).any(is_too_large)
+        && runs.iter().any(|run| !run.store.is_empty())
 }
 
 fn sorted(items: impl IntoIterator<Item = ItemId>) -> Box<[ItemId]> {
