@@ -58,11 +58,6 @@ impl End {
         Some((self.difference.bound.as_constant()?, !self.is_strict))
     }
 
-    fn hides(&self, other: &End) -> bool {
-        let is_tighter = self.rank().zip(other.rank()).is_some_and(|(own, theirs)| own < theirs);
-        self.always_applies && self.clocks().is_some() && self.clocks() == other.clocks() && is_tighter
-    }
-
     fn opens(&self) -> bool {
         self.difference.plus.as_constant() == Some(0)
     }
@@ -119,7 +114,7 @@ impl Finder<'_> {
 
         let mut by_place: OrderedMap<String, Vec<&End>> = OrderedMap::default();
         ends.sort_by_key(|end| !end.opens());
-        for end in ends.iter().filter(|end| !ends.iter().any(|other| other.hides(end))) {
+        for end in ends.iter().filter(|end| !ends.iter().any(|other| self.hides(other, end))) {
             by_place.entry(self.place(end)).or_default().push(end);
         }
         let moment = |(place, ends): (String, Vec<&End>)| {
@@ -137,9 +132,19 @@ impl Finder<'_> {
         by_place.into_iter().map(moment).collect()
     }
 
+    /// Whether `inner` is sure to lie further in than `outer`.
+    fn hides(&self, inner: &End, outer: &End) -> bool {
+        let text = |end: &End| self.bound_text(&end.difference.bound, false);
+        let is_tighter = match inner.rank().zip(outer.rank()) {
+            Some((own, theirs)) => own < theirs,
+            None => inner.is_strict && !outer.is_strict && text(inner) == text(outer),
+        };
+        inner.always_applies && inner.clocks().is_some() && inner.clocks() == outer.clocks() && is_tighter
+    }
+
     /// Where the window of `clock` opens, if none of `ends` says so.
     fn opening(&mut self, edge: &Edge, clock: i64, ends: &[End]) -> Option<End> {
-        if ends.iter().any(|end| end.clocks() == Some((0, clock))) {
+        if ends.iter().any(|end| end.always_applies && end.clocks() == Some((0, clock))) {
             return None;
         }
         let model = self.model;

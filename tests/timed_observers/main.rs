@@ -157,6 +157,20 @@ edge = [{ name = 'enter', to = 'b', guard = 'x >= 3' }, { name = 'leave', from =
 }
 
 #[test]
+fn a_window_has_its_own_ends_and_no_others() {
+    let moments = |guard: &str| {
+        let model = format!(
+            "initial = 'a'\nvariables = {{ x = 'clock', d = {{ type = '1..9', init = 5 }} }}\ninputs.go = {{}}
+            location.a.invariant = 'x <= d'\nedge = [{{ name = 'e', to = 'b', input = 'go', guard = '{guard}' }}]"
+        );
+        let result = Folder::with("m.toml", model).json("generate m.toml -c boundary");
+        [items(&result, "covered"), items(&result, "infeasible")].concat().join(" ")
+    };
+    assert!(moments("x < d").contains("d - 1 < x < d") && !moments("x < d").contains("x == d"));
+    assert!(moments("x < 1 || x > 2").contains("first moment: x == 0"));
+}
+
+#[test]
 fn faults_move_a_bound_that_is_a_variable() {
     let model = "variables = { x = 'clock', limit = { type = '1..9', init = 5 } }\ninputs.go = {}\noutputs.ok = {}
 edge = [{ name = 'a', input = 'go', guard = 'x <= limit', output = 'ok' }, { input = 'go', guard = 'else' }]";

@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod machines;
+mod readiness;
 
 use std::path::Path;
 

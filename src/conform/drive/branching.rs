@@ -36,7 +36,8 @@ pub fn play(session: &mut Session, name: &str, case: &TestCase, pace: Pace, budg
 
     let standing = case.states[walk.state].standing;
     let passes = matches!(standing.verdict(), Some(Verdict::Pass | Verdict::WeakPass));
-    if passes || may_be_covered(player.session()) {
+    if (passes || may_be_covered(player.session())) && !player.session().is_over() {
+        player.end(0)?;
         player.settle()?;
     }
     Ok(Attempt {

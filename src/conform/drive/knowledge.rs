@@ -37,15 +37,56 @@ impl Session<'_, '_> {
     /// When, from `first` to `last` in ticks, `edges` could take `input` if no event came before. Any edges will do if
     /// there are none.
     pub fn chances(&mut self, input: &Event, edges: &[EdgeId], first: i64, last: i64) -> Result<Vec<Span>> {
-        let Some(untimed) = self.monitor.preview(input)? else { return Ok(Vec::new()) };
         let half = (last - first + 1) / 2;
-        let (observation, runs) =
-            (untimed.at(Window { time: Time(first + half), tolerance: Time(half) }), self.runs().unobserved());
+        self.chances_of(
+            &self.runs().unobserved(),
+            input,
+            edges,
+            Window { time: Time(first + half), tolerance: Time(half) },
+        )
+    }
+
+    fn chances_of(&mut self, runs: &Runs, input: &Event, edges: &[EdgeId], window: Window) -> Result<Vec<Span>> {
+        let Some(untimed) = self.monitor.preview(input)? else { return Ok(Vec::new()) };
         let taken = match edges {
-            [] => unless_limited(self.monitor.tracker().after(&runs, &observation))?,
-            _ => self.after_edges(&runs, &observation, edges)?,
+            [] => unless_limited(self.monitor.tracker().after(runs, &untimed.at(window)))?,
+            _ => self.after_edges(runs, &untimed.at(window), edges)?,
         };
         Ok(taken.iter().map(Run::span).collect())
+    }
+
+    /// The time from `first` on, and nearest to that of `window`, at which `input` is allowed without the help of the
+    /// tolerance. The monitor forgives that much, but a right system need not. `None` if that time is past.
+    pub fn clear_of_bounds(
+        &mut self,
+        input: &Event,
+        edges: &[EdgeId],
+        window: Window,
+        first: i64,
+    ) -> Result<Option<i64>> {
+        let Window { time: Time(due), tolerance: Time(tolerance) } = window;
+        if tolerance == 0 {
+            return Ok(Some(due));
+        }
+        let mut moments = vec![due];
+        for alone in self.runs().unobserved().each_alone() {
+            let since = alone.iter().next().expect("it has one run").span().first();
+            let chances = self.chances_of(&alone, input, edges, Window { tolerance: Time(3 * tolerance), ..window })?;
+            let inner = chances.iter().map(|span| span.nearest_within(due, tolerance, since));
+            match inner.filter(|&moment| moment >= first).min_by_key(|moment| (moment - due).abs()) {
+                None if !chances.is_empty() => return Ok(None),
+                moment => moments.extend(moment),
+            }
+        }
+        Ok(moments.into_iter().max_by_key(|moment| (moment - due).abs()))
+    }
+
+    /// When `input`, which is due at the time of `window`, needs no internal step that the system may put off. `None` if
+    /// that is never, or only when `edges` can no longer take it.
+    pub fn ready_from(&mut self, input: &Event, edges: &[EdgeId], window: Window) -> Result<Option<i64>> {
+        let Some(observation) = self.monitor.preview(input)? else { return Ok(Some(window.time.0)) };
+        let Some(ready) = unless_limited(self.monitor.ready_from(&observation, window))? else { return Ok(None) };
+        Ok((ready == window.time.0 || self.can_take(&input.clone().at(Time(ready)), edges)?).then_some(ready))
     }
 
     pub fn runs_at_rest(&mut self, window: Window) -> Result<Runs> {
@@ -166,6 +207,6 @@ fn restore(value: &mut Value, number: &Number) {
 }
 
 /// At a limit nothing is known, which rules no input in.
-fn unless_limited(runs: Result<Runs>) -> Result<Runs> {
-    runs.or_else(|error| if error.is_limit() { Ok(Runs::default()) } else { Err(error) })
+fn unless_limited<T: Default>(known: Result<T>) -> Result<T> {
+    known.or_else(|error| if error.is_limit() { Ok(T::default()) } else { Err(error) })
 }

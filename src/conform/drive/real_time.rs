@@ -11,6 +11,7 @@ use super::suite_file::Script;
 use super::system::{MAX_WAIT_TIME, SystemStatus, Timeouts, Wait};
 use super::timed::TimedPlayer;
 use crate::base::error::Result;
+use crate::formats::trace::observation::Window;
 use crate::formats::trace::write::Event;
 use crate::model::EdgeId;
 use crate::semantics::clocks::time::Time;
@@ -167,6 +168,10 @@ impl<'p, 's, 'a> RealTime<'p, 's, 'a> {
         event.clone().at(Time::from_units(units).unwrap_or_default())
     }
 
+    fn window(&self, instant: Instant) -> Window {
+        Window { time: Time(self.pace.ticks(instant - self.clock.began)), tolerance: self.pace.tolerance }
+    }
+
     fn is_possible(&mut self, event: &Event, instant: Instant) -> Result<bool> {
         let stamped = self.stamped(event, instant);
         self.session.is_possible(&stamped)
@@ -246,24 +251,40 @@ impl<'p, 's, 'a> RealTime<'p, 's, 'a> {
             }
         }
 
-        let now = loop {
+        let due = self.window(when.max(self.clock.now()));
+        let ready = self.session.ready_from(input, edges, due)?;
+        if let Some(later) = ready.filter(|&ready| ready > due.time.0) {
+            when = self.clock.began + self.pace.length(later);
+        }
+        loop {
             if self.listen(when)?.is_some() {
                 return Ok(Course::Forestalled);
             }
-            let now = self.clock.now();
-            if self.session.is_over() || self.can_take(input, edges, now)? || when > limit {
-                break now;
+            if self.session.is_over() || self.can_take(input, edges, self.clock.now())? || when > limit {
+                break;
             }
             when += CHECK_TIME;
-        };
+        }
+        // A real clock is always a little late, and one tolerance is for that.
+        let window = self.window(self.clock.now());
+        let clear = self.session.clear_of_bounds(input, edges, window, window.earliest())?;
+        if let Some(later) = clear.filter(|&clear| clear > window.time.0) {
+            let when = self.with_margin(input, edges, self.clock.began + self.pace.length(later))?;
+            if self.listen(when)?.is_some() {
+                return Ok(Course::Forestalled);
+            }
+        }
 
-        let mut stamped = self.stamped(input, now);
+        let mut stamped = self.stamped(input, self.clock.now());
         if !insists && !self.session.is_safe(&stamped)? {
             self.note_silence_so_far()?;
             stamped = self.stamped(input, self.clock.now());
             if !self.session.is_safe(&stamped)? {
                 return Ok(Course::NotSent);
             }
+        }
+        if ready.is_none() || clear.is_none() {
+            self.session.note_unsafe_input();
         }
         self.session.note(stamped)?;
         self.last_happened = self.clock.now();

@@ -23,7 +23,7 @@ pub struct PlayedTest {
     /// Up to its verdict.
     pub events: Vec<Event>,
     /// The position of the first input that the model allowed in only some of the possible states.
-    first_unsafe_input: Option<usize>,
+    pub(super) first_unsafe_input: Option<usize>,
     /// Why it was given up. Its last line must say so, or the recorded test would pass.
     given_up: Option<String>,
     /// Whether it is a random walk whose rest was drawn again.

@@ -72,7 +72,7 @@ impl<'s, 'a> Player<'s, 'a> for VirtualTime<'_, 's, 'a> {
         let edges =
             Vec::from_iter(planned.input.iter().flat_map(|input| input.pins.iter().flatten()).map(|pin| pin.edge));
         let when = if edges.is_empty() { due } else { self.moment_for_planned(&input, &edges, due)? };
-        match self.send(&input, when, insists)? {
+        match self.send(&input, &edges, when, insists)? {
             Course::AsPlanned => self.hear(planned, Vec::new(), interpreter),
             unsent => Ok(unsent),
         }
@@ -80,7 +80,7 @@ impl<'s, 'a> Player<'s, 'a> for VirtualTime<'_, 's, 'a> {
 
     fn send_along(&mut self, input: Event, edges: &[EdgeId]) -> Result<bool> {
         let course = match self.moment_for(&input, edges, self.now())? {
-            Some(when) => self.send(&input, when, false)?,
+            Some(when) => self.send(&input, edges, when, false)?,
             None => Course::NotSent,
         };
         self.settle().map(|()| course == Course::AsPlanned)
@@ -187,19 +187,23 @@ impl<'p, 's, 'a> VirtualTime<'p, 's, 'a> {
         Ok(if goes_sooner { sooner } else { when })
     }
 
-    /// Sends `input` at `when`. `AsPlanned` says only that it was sent.
-    fn send(&mut self, input: &Event, when: i64, insists: bool) -> Result<Course> {
+    /// Sends `input` at `when`, or once the system is sure to be ready for it. `AsPlanned` says only that it was sent.
+    fn send(&mut self, input: &Event, edges: &[EdgeId], when: i64, insists: bool) -> Result<Course> {
         // With a tolerance, the answer to the last input may be late.
         let when = if self.owes_an_output() { when.max(self.now() + 2 * self.pace.tolerance.0) } else { when };
-        if self.listen(when)?.is_some() {
+        let ready = match self.session.clear_of_bounds(input, edges, self.window(when), self.now())? {
+            Some(clear) => self.session.ready_from(input, edges, self.window(clear))?,
+            None => None,
+        };
+        if self.listen(ready.unwrap_or(when))?.is_some() {
             return Ok(Course::Forestalled);
         }
         let (stamped, window) = (input.clone().at(Time(self.now())), self.window(self.now()));
         let at_rest = self.session.runs_at_rest(window)?;
         let is_safe = self.session.is_safe_in(&at_rest, &stamped)?;
         match (is_safe, insists) {
-            (true, _) => {}
-            (false, true) => self.session.note_unsafe_input(),
+            (true, _) if ready.is_some() => {}
+            (true, _) | (false, true) => self.session.note_unsafe_input(),
             (false, false) => return Ok(Course::NotSent),
         }
         self.session.note(stamped)?;
@@ -222,7 +226,11 @@ impl<'p, 's, 'a> VirtualTime<'p, 's, 'a> {
     fn listen(&mut self, until: i64) -> Result<Option<Event>> {
         match self.pass_time(until)? {
             Heard::Output(output) => return Ok(Some(*output)),
-            Heard::TestersTurn if self.now() < until => self.session.note(Event::quiet().at(Time(until)))?,
+            Heard::TestersTurn if self.now() < until => {
+                // The system has not been told any later time, so it is not to be blamed for one.
+                let is_blamed = self.session.monitor.blames_the_system(self.window(until))?;
+                self.session.note(Event::quiet().at(Time(if is_blamed { self.now() } else { until })))?;
+            }
             Heard::TooFar(reason) => self.session.give_up(reason),
             Heard::TestersTurn | Heard::Nothing => {}
         }

@@ -36,7 +36,7 @@ pub fn diagnose(tracker: &mut Tracker, unexplained: &Unexplained, excuse: Option
         Some((window, reached))
             if observation.is_timed_silence() || reached.clone().within(Some(window)).is_empty() =>
         {
-            diagnose_time(tracker, &reached, window, observation.pins.is_some())?
+            diagnose_time(tracker, &reached, window, observation)?
         }
         _ => diagnose_event(tracker.semantics.model.program(), unexplained),
     };
@@ -85,7 +85,7 @@ fn foreign_argument(program: &Program, action: ActionId, arguments: &[Seen]) -> 
 
 /// For an event whose time no run can reach. `reached` are the runs after waiting as long as they can. The delay is the
 /// environment's fault if only the environment could act, or only it had to.
-fn diagnose_time(tracker: &mut Tracker, reached: &Runs, window: Window, is_pinned: bool) -> Result<Diagnosis> {
+fn diagnose_time(tracker: &mut Tracker, reached: &Runs, window: Window, event: &Observation) -> Result<Diagnosis> {
     let time = window.time;
     let Some(latest) = reached.latest() else {
         return Ok((Fail, format!("the time {time} lies before that of an earlier event")));
@@ -93,10 +93,12 @@ fn diagnose_time(tracker: &mut Tracker, reached: &Runs, window: Window, is_pinne
     let deadline = Time(latest.max(0));
 
     let has_environment = !tracker.semantics.model.environment.is_empty();
-    if has_environment && !is_system_late(tracker, reached, window)? {
+    // A silence lasts through its moment.
+    let waited_until = window.earliest() + i64::from(event.is_timed_silence());
+    if has_environment && !is_system_late(tracker, reached, waited_until)? {
         return Ok((Inconclusive, format!("the environment had to act by time {deadline}, but it is {time}")));
     }
-    if !can_system_act(tracker, reached, is_pinned)? {
+    if !can_system_act(tracker, reached, event.pins.is_some())? {
         let reason = format!("the model needs an input by time {deadline} or cannot go on, but it is {time}");
         return Ok((Inconclusive, reason));
     }
@@ -124,20 +126,20 @@ fn can_system_act(tracker: &mut Tracker, reached: &Runs, is_pinned: bool) -> Res
     Ok(false)
 }
 
-fn is_system_late(tracker: &mut Tracker, reached: &Runs, window: Window) -> Result<bool> {
+fn is_system_late(tracker: &mut Tracker, reached: &Runs, until: i64) -> Result<bool> {
     if tracker.after_any_output(reached)?.is_empty() {
         return Ok(false);
     }
     for run in reached.iter().filter(|run| !run.has_pending_output()) {
-        if could_system_wait(tracker, run, window)? {
+        if could_system_wait(tracker, run, until)? {
             return Ok(false);
         }
     }
     Ok(true)
 }
 
-/// Whether `run` could stay as it is until `window`, if it were not for the environment's own deadlines.
-fn could_system_wait(tracker: &mut Tracker, run: &Run, window: Window) -> Result<bool> {
+/// Whether `run` could stay as it is `until` that time, if it were not for the environment's own deadlines.
+fn could_system_wait(tracker: &mut Tracker, run: &Run, until: i64) -> Result<bool> {
     let (semantics, zone_graph) = (tracker.semantics, &mut tracker.successors.zone_graph);
     let model = &*semantics.model;
 
@@ -153,5 +155,5 @@ fn could_system_wait(tracker: &mut Tracker, run: &Run, window: Window) -> Result
 
     let mut later = run.clone();
     context.pass_time(&mut later.zone);
-    Ok(later.keep_from(window.earliest()))
+    Ok(later.keep_from(until))
 }

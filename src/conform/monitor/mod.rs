@@ -13,6 +13,7 @@ pub mod forecast;
 mod history;
 pub mod journal;
 pub mod limit;
+mod lingering;
 pub mod outcome;
 pub mod outlook;
 mod places;

@@ -24,7 +24,7 @@ fn silence(window: Window) -> Observation {
 
 impl Monitor<'_> {
     /// All that the current test's runs can become up to the time of `window`, if no event comes.
-    fn runs_until(&mut self, window: Window) -> Result<Runs> {
+    pub(super) fn runs_until(&mut self, window: Window) -> Result<Runs> {
         let runs = self.runs().unobserved();
         self.tracker().before(&runs, &silence(window))
     }

@@ -11,7 +11,7 @@ impl Tracker<'_> {
     }
 
     /// `runs`, each after the silent steps that complete its refined outputs, if there are such.
-    pub(super) fn with_outputs_completed(&mut self, runs: &Runs) -> Result<Runs> {
+    pub fn with_outputs_completed(&mut self, runs: &Runs) -> Result<Runs> {
         let mut completed = Runs::default();
         for alone in runs.each_alone() {
             let (mut reached, mut waiting) = (alone.clone(), vec![0]);

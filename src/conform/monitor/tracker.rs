@@ -235,6 +235,12 @@ impl<'a> Tracker<'a> {
         Ok(next)
     }
 
+    /// Whether the very next step of `run` can be one with the message of `observation`.
+    pub(super) fn takes_at_once(&mut self, run: &Run, observation: &Observation) -> Result<bool> {
+        let Sign::Message { direction, action: Some(action), arguments } = &observation.sign else { return Ok(false) };
+        Ok(!self.about_to_show(run, *direction, *action, arguments, None)?.is_empty())
+    }
+
     /// The successors of `run` whose next pending message has this action.
     fn about_to_show(
         &mut self,

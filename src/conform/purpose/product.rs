@@ -78,6 +78,24 @@ impl UntilVerdict<'_, '_> {
         Node::Ended(verdict, self.home.is_some().then_some(runs))
     }
 
+    /// Like `pursuing`, after an event with this `exactness`.
+    fn after_event(&mut self, runs: Runs, may_send: bool, exactness: Exactness) -> Result<Node> {
+        // The machine of a refined output may end with an internal step, which the verdict need not wait for.
+        if self.view.semantics.model.output_queue.is_some() {
+            let completed = self.view.tracker.with_outputs_completed(&runs)?;
+            if let Node::Ended(Verdict::Pass, _) = self.pursuing(completed, may_send) {
+                return Ok(Node::Ended(Verdict::Pass, self.home.is_some().then_some(runs)));
+            }
+        }
+        Ok(match self.pursuing(runs, may_send) {
+            // A loose label also stands for events that only the other runs explain.
+            Node::Ended(Verdict::WeakPass, runs) if exactness == Exactness::Loose => {
+                Node::Ended(Verdict::Inconclusive, runs)
+            }
+            node => node,
+        })
+    }
+
     pub fn returning(&self, mut runs: Runs, may_send: bool) -> Node {
         if self.home.as_ref().is_some_and(|home| view::is_home(&runs, home)) {
             return Node::Home;
@@ -103,7 +121,7 @@ impl TransitionSystem for UntilVerdict<'_, '_> {
             let may_send = !self.hears_out || step.label.is_quiet();
             let target = match (step.after, from) {
                 (Err(verdict), _) => Node::Ended(verdict, None),
-                (Ok(runs), Node::Open { .. }) => self.pursuing(runs, may_send),
+                (Ok(runs), Node::Open { .. }) => self.after_event(runs, may_send, step.exactness)?,
                 (Ok(runs), _) => self.returning(runs, may_send),
             };
             into.push((Passage { label: step.label, exactness: step.exactness, races, only_until }, target));

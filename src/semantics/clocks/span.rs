@@ -49,6 +49,14 @@ impl Span {
             .then(|| (self.opening() + inset(self.lower), self.upper.value() - inset(self.upper)))
     }
 
+    /// The time nearest to `wanted` that keeps `margin` from both ends, or the middle if there is none. An opening at
+    /// `since` is no bound, as nothing could have happened before.
+    pub fn nearest_within(self, wanted: i64, margin: i64, since: i64) -> i64 {
+        let opening_margin = if self.first() > since { margin } else { 0 };
+        let (first, last) = (self.first() + opening_margin, self.last() - margin);
+        if first <= last { wanted.clamp(first, last) } else { self.first().midpoint(self.last()) }
+    }
+
     /// The time to aim at in place of `wanted`.
     pub fn nearest(self, wanted: i64) -> Option<i64> {
         let (first, last) = self.ends(USUAL_MARGIN)?;

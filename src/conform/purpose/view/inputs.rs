@@ -221,7 +221,7 @@ impl View<'_> {
         Ok(taking)
     }
 
-    /// Whether all of `run` takes `input`, at once or after internal steps that need no time.
+    /// Whether all of `run` takes `input`, at once or after internal steps that need no time and cannot be put off.
     fn is_sure_to_take(&mut self, run: &Run, input: &Template, answers: &mut Answers, depth: usize) -> Result<bool> {
         if let Some(&answer) = answers.get(run) {
             return Ok(answer);
@@ -231,7 +231,11 @@ impl View<'_> {
         answers.insert(run.clone(), false);
         for atom in self.atoms(run, input)? {
             let mut takes = self.condition_to_take(&atom, input)?;
-            let mut silent = self.tracker.successors.moves(&atom, StepQuery::SILENT_STEP)?.into_iter();
+            let (is_timed, successors) = (self.is_timed(), &mut self.tracker.successors);
+            let mut silent = match is_timed && successors.may_linger(&atom)? {
+                true => successors.prompt_moves(&atom)?.into_iter(),
+                false => successors.moves(&atom, StepQuery::SILENT_STEP)?.into_iter(),
+            };
             while !self.always_holds(&atom, takes)? {
                 let Some(moved) = silent.next() else { return Ok(false) };
                 let mut next = Runs::default();
