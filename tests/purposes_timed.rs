@@ -97,9 +97,10 @@ fn a_run_waits_for_the_silence_that_the_purpose_names() {
 }
 
 #[test]
-fn a_late_output_in_the_postamble_fails() {
+fn a_late_output_after_the_pass_fails() {
     let bright = |stay, postamble| pursue("edge(brighten)", &[stay], postamble).0;
-    assert_eq!(verdicts(&bright(13.0, false)), [Verdict::Pass]);
+    assert_eq!(verdicts(&bright(11.0, false)), [Verdict::Pass]);
+    assert_eq!(verdicts(&bright(13.0, false)), [Verdict::Fail]);
     assert_eq!(verdicts(&bright(13.0, true)), [Verdict::Fail]);
     let report = bright(11.0, true);
     assert!(report.passed() && !report.tests()[0].provisional);
