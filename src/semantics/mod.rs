@@ -28,14 +28,17 @@ use self::layout::{Layout, State};
 use self::offers::{Offer, Offers};
 use self::precision::Precision;
 use self::step::{Step, Values};
+use crate::base::Map;
 use crate::model::behaviours::Behaviours;
 use crate::model::lang::check::clocks::{alternatives_in, has_clocks};
-use crate::model::lang::program::CellId;
+use crate::model::lang::program::{ActionId, CellId};
 use crate::model::{EdgeId, Location, LocationId, Model, Process, ProcessId, Urgency};
 
 /// Finds, without trying each, valuations that enable an edge in a state: one for each channel and clock guard that the
 /// edge can have there, or else one on which its guard faults. `None` if it cannot tell.
 pub type FindEnabling = fn(&Semantics, &[u64], EdgeId) -> Option<Vec<Values>>;
+
+type EdgesByInput = Map<(LocationId, Option<ActionId>), Vec<EdgeId>>;
 
 /// A model with the tables that running it needs. All threads share one.
 pub struct Semantics {
@@ -55,6 +58,8 @@ pub struct Semantics {
     pub preamble: Vec<Step>,
     pub clock_bounds: Arc<ClockBounds>,
     move_plan: OnceLock<MovePlan>,
+    /// `None` if no location has so many edges that looking at each is slow.
+    by_input: OnceLock<Option<EdgesByInput>>,
     has_urgent_channels: bool,
     /// Whether some edge affects steps that do not take it, by its priority or as a broadcast's receiver.
     has_preemption: bool,
@@ -96,6 +101,7 @@ impl Semantics {
             find_enabling: |_, _, _| None,
             clock_bounds,
             move_plan: OnceLock::new(),
+            by_input: OnceLock::new(),
             has_urgent_channels: model.edges.iter().any(|edge| edge.sync.as_ref().is_some_and(|sync| sync.urgent)),
             has_preemption: model.edges.iter().any(|edge| edge.can_preempt),
             has_variants: has_timed_preemption || !has_alternatives.is_empty(),
@@ -165,6 +171,13 @@ impl Semantics {
         self.model.processes.iter().map(move |process| self.location(state, process))
     }
 
+    /// The edges that leave `state` with `input` or with none. `None` if looking at all that leave it is as quick.
+    pub fn edges_taking(&self, state: &[u64], input: Option<ActionId>) -> Option<Vec<EdgeId>> {
+        let by_input = self.by_input.get_or_init(|| edges_by_input(&self.model)).as_ref()?;
+        let keys = self.locations(state).flat_map(|at| input.map(|_| (at, input)).into_iter().chain([(at, None)]));
+        Some(keys.filter_map(|key| by_input.get(&key)).flatten().copied().collect())
+    }
+
     /// Whether the state comes before the model's own initial states.
     pub fn is_in_setup(&self, state: &[u64]) -> bool {
         self.model.setup.is_some_and(|setup| self.locations(state).any(|location| location == setup))
@@ -208,6 +221,16 @@ impl Semantics {
         );
         if parts.is_empty() { model.locations[0].name.clone() } else { parts.join(", ") }
     }
+}
+
+fn edges_by_input(model: &Model) -> Option<EdgesByInput> {
+    const FEW_EDGES: usize = 64;
+    model.locations.iter().find(|location| location.leaving.len() > FEW_EDGES)?;
+    let mut by_input = EdgesByInput::default();
+    for (at, location) in model.locations.iter_enumerated() {
+        location.leaving.iter().for_each(|&edge| by_input.entry((at, model.edges[edge].input)).or_default().push(edge));
+    }
+    Some(by_input)
 }
 
 /// The processes that have a location which is `wanted`.

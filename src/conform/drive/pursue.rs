@@ -1,9 +1,7 @@
 //! Plays a test purpose: steers towards it, and begins again when the system goes where it cannot be reached.
 
-use index_vec::{IndexVec, index_vec};
-
 use super::session::Session;
-use super::steer::{MOST_INPUTS, Plan, Steering};
+use super::steer::{MOST_INPUTS, Plan, Steering, Wanted};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::conform::monitor::outcome::Verdict;
@@ -11,7 +9,7 @@ use crate::criteria::replay::Position;
 use crate::criteria::tokens::ItemId;
 use crate::criteria::{Observer, purpose};
 use crate::engines::symbolic;
-use crate::generate::graph::{ArcId, Goal};
+use crate::generate::graph::ArcId;
 
 /// How many of the states that the system may be in are put to the solver.
 const MOST_SOLVED_STATES: usize = 4;
@@ -88,8 +86,7 @@ impl Pursuit<'_> {
     /// Looks for a way to the purpose by a search on samples of wide arguments, or else by the solver.
     fn plan(&mut self, session: &mut Session) -> Result<Reach> {
         let steering = &mut self.steering;
-        let every_goal: IndexVec<Goal, _> = index_vec![true; steering.misses.len()];
-        if let Some(plan) = steering.plan(session, &every_goal)? {
+        if let Some(plan) = steering.plan(session, Wanted::Any)? {
             return Ok(Reach::Planned(plan));
         }
         if steering.graph.is_complete() && steering.semantics.precision.is_complete() {
@@ -127,5 +124,5 @@ fn is_covered(session: &Session) -> bool {
 
 /// Whether at least some of the runs that explain the test have reached the purpose.
 fn may_be_covered(session: &Session) -> bool {
-    is_covered(session) || session.runs().possible().next().is_some()
+    is_covered(session) || session.monitor.has_possible_item()
 }

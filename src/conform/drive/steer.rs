@@ -1,6 +1,6 @@
 //! Testing on the fly: heads for an item that is still uncovered, and plans again when the system goes another way.
 
-use index_vec::{IndexSlice, IndexVec, index_vec};
+use index_vec::{IndexVec, index_vec};
 use rand::{Rng, SeedableRng};
 
 use super::session::Session;
@@ -29,7 +29,19 @@ pub struct Steering<'a> {
     pub(super) analysis: &'a Analysis<'a>,
     /// How often each goal was aimed at and missed. The least missed are tried first.
     pub(super) misses: IndexVec<Goal, u32>,
+    /// The goals that were wanted when they were last listed, the first one last, and how often those had been missed.
+    round: (Vec<Goal>, u32),
+    /// For each node that a plan has passed, whether the system may give an output there.
+    speaks: IndexVec<NodeId, Option<bool>>,
     random: Random,
+}
+
+/// The goals that a plan may head for.
+#[derive(Clone, Copy)]
+pub(super) enum Wanted {
+    Any,
+    /// The uncovered ones that were missed so often.
+    Missed(u32),
 }
 
 pub(super) struct Plan {
@@ -53,7 +65,8 @@ impl<'a> Steering<'a> {
     ) -> Result<Self> {
         let graph = Graph::new(semantics, observer, items, &Budget::unlimited())?;
         let misses: IndexVec<Goal, _> = index_vec![0; graph.network.goal_count];
-        Ok(Steering { semantics, graph, analysis, misses, random: Random::seed_from_u64(seed) })
+        let (round, speaks) = Default::default();
+        Ok(Steering { semantics, graph, analysis, misses, round, speaks, random: Random::seed_from_u64(seed) })
     }
 
     /// Plays tests until full coverage, the first failure or a limit, which it gives. The last test is left open.
@@ -81,10 +94,10 @@ impl<'a> Steering<'a> {
             if session.is_over() || inputs >= MOST_INPUTS {
                 return Ok(Next::AnotherTest);
             }
-            let plan = match self.plan(session, &wanted)? {
+            let plan = match self.plan(session, wanted)? {
                 Some(plan) => plan,
                 None if inputs > 0 => return Ok(Next::AnotherTest),
-                None => self.plan_from_the_start(&wanted)?,
+                None => self.plan_from_the_start()?,
             };
 
             let sent = self.follow(session, &plan)?;
@@ -100,8 +113,8 @@ impl<'a> Steering<'a> {
     }
 
     /// A plan along the analysis's witness of a wanted goal, for a goal that is too far for `plan` to find.
-    fn plan_from_the_start(&mut self, wanted: &IndexSlice<Goal, [bool]>) -> Result<Plan> {
-        let goal = Goal::from(wanted.iter().position(|&is_wanted| is_wanted).expect("some goal is wanted"));
+    fn plan_from_the_start(&mut self) -> Result<Plan> {
+        let goal = *self.round.0.last().expect("some goal is wanted");
         let path = self.analysis.witness(self.graph.item(goal))?;
         Ok(Plan { goal, arcs: self.graph.add_path(&path)? })
     }
@@ -110,11 +123,26 @@ impl<'a> Steering<'a> {
         session.monitor.covered().get(self.graph.item(goal).index()).is_some_and(|covered| *covered)
     }
 
-    /// For each goal, whether it is among the uncovered ones that were missed least; `None` if all are covered.
-    fn wanted(&self, session: &Session) -> Option<IndexVec<Goal, bool>> {
-        let misses = |goal: usize| (!self.is_covered(session, goal.into())).then_some(self.misses[goal]);
-        let least = (0..self.misses.len()).filter_map(misses).min()?;
-        Some((0..self.misses.len()).map(|goal| misses(goal) == Some(least)).collect())
+    fn is_wanted(&self, session: &Session, goal: Goal, wanted: Wanted) -> bool {
+        match wanted {
+            Wanted::Any => true,
+            Wanted::Missed(misses) => self.misses[goal] == misses && !self.is_covered(session, goal),
+        }
+    }
+
+    /// The uncovered goals that were missed least; `None` if none is left. No goal joins them, so all goals need a look
+    /// only once each of them has been covered or missed again.
+    fn wanted(&mut self, session: &Session) -> Option<Wanted> {
+        while let Some(&first) = self.round.0.last() {
+            if self.is_wanted(session, first, Wanted::Missed(self.round.1)) {
+                return Some(Wanted::Missed(self.round.1));
+            }
+            self.round.0.pop();
+        }
+        let uncovered = || self.misses.indices().filter(|&goal| !self.is_covered(session, goal));
+        let least = uncovered().map(|goal| self.misses[goal]).min()?;
+        self.round = (uncovered().filter(|&goal| self.misses[goal] == least).rev().collect(), least);
+        Some(Wanted::Missed(least))
     }
 
     /// The nodes that the system may be at, each with its run.
@@ -128,7 +156,7 @@ impl<'a> Steering<'a> {
     }
 
     /// A shortest path to a wanted goal, if the system makes the choices that suit us.
-    pub(super) fn plan(&mut self, session: &mut Session, wanted: &IndexSlice<Goal, [bool]>) -> Result<Option<Plan>> {
+    pub(super) fn plan(&mut self, session: &mut Session, wanted: Wanted) -> Result<Option<Plan>> {
         let mut starts: Vec<NodeId> = self.possible_nodes(session).into_iter().map(|(node, _)| node).collect();
         starts.sort_by_cached_key(|_| self.random.random::<u32>());
         self.graph.frontier.restart(starts);
@@ -144,7 +172,7 @@ impl<'a> Steering<'a> {
                 if !may_wait && step::has_input(&self.semantics.model, self.graph.choice(arc)) {
                     continue;
                 }
-                if let Some(&goal) = network.goals(arc).iter().find(|&&goal| wanted[goal]) {
+                if let Some(&goal) = network.goals(arc).iter().find(|&&goal| self.is_wanted(session, goal, wanted)) {
                     return Ok(Some(Plan { goal, arcs: self.graph.frontier.path_through(network, arc) }));
                 }
                 self.graph.frontier.reach(network.arcs[arc].to, distance + 1, Some(arc));
@@ -155,7 +183,11 @@ impl<'a> Steering<'a> {
 
     /// Whether the system may give an output at `node`. Samples will do for its wide choices, as this only guides the
     /// plan.
-    fn may_speak(&self, session: &mut Session, node: NodeId) -> Result<bool> {
+    fn may_speak(&mut self, session: &mut Session, node: NodeId) -> Result<bool> {
+        self.speaks.resize(self.graph.network.node_count(), None);
+        if let Some(known) = self.speaks[node] {
+            return Ok(known);
+        }
         let successors = &mut session.monitor.tracker().successors;
         let state = self.graph.state(node);
         let steps = if self.semantics.precision.is_complete() {
@@ -163,7 +195,7 @@ impl<'a> Steering<'a> {
         } else {
             successors.zone_graph.stepper.steps_with_input(state, |input| input.is_none())?.into()
         };
-        Ok(steps.iter().any(|step| !step.messages.is_empty()))
+        Ok(*self.speaks[node].insert(steps.iter().any(|step| !step.messages.is_empty())))
     }
 
     /// Sends the plan's inputs for as long as the system stays on it, and tells how many that were.

@@ -21,6 +21,8 @@ pub struct Transition {
     pub to: CachedRuns,
     /// The items that all runs have covered by this transition.
     pub certain: Items,
+    /// Those that some run has, whatever follows. The runs no longer list them.
+    pub lasting: Items,
 }
 
 #[derive(Default)]
@@ -43,13 +45,13 @@ impl TransitionCache {
         let certain = runs::take_certain([&mut runs]);
         runs.sort();
         if let Some((runs, &serial)) = self.serials.get_key_value(&runs) {
-            return Transition { to: CachedRuns { serial, runs: runs.clone() }, certain };
+            return Transition { to: CachedRuns { serial, runs: runs.clone() }, certain, lasting: Items::new() };
         }
         self.last_serial += 1;
         self.size += runs.iter().map(weight).sum::<usize>();
         let to = CachedRuns { serial: self.last_serial, runs: Arc::new(runs) };
         self.serials.insert(to.runs.clone(), to.serial);
-        Transition { to, certain }
+        Transition { to, certain, lasting: Items::new() }
     }
 
     /// The transition leads to an empty set if no run explains the observation.
@@ -68,7 +70,9 @@ impl TransitionCache {
         if self.size > Self::MAX_SIZE {
             *self = TransitionCache { last_serial: self.last_serial, ..TransitionCache::default() };
         }
-        let transition = self.intern(tracker.after(&current.runs, observation)?);
+        let mut next = tracker.after(&current.runs, observation)?;
+        let (certain, lasting) = (runs::take_certain([&mut next]), next.take_lasting());
+        let transition = Transition { certain, lasting, ..self.intern(next) };
         self.size += 1;
         Ok(self.transitions.entry(key).insert_entry(transition).into_mut())
     }

@@ -212,6 +212,11 @@ impl Monitor<'_> {
         self.events.begin(name, &mut self.dispatcher.sink)
     }
 
+    /// Whether some runs of the current test have covered an item that others have not.
+    pub fn has_possible_item(&self) -> bool {
+        self.events.current().is_some_and(|test| !test.lasting.is_empty()) || self.runs().possible().next().is_some()
+    }
+
     /// The runs that explain the current test.
     pub fn runs(&self) -> Arc<Runs> {
         self.events.current().map(|test| test.current.runs.clone()).unwrap_or_default()

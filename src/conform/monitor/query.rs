@@ -28,7 +28,7 @@ impl<'o> StepQuery<'o> {
     pub const SILENT_STEP: Self = StepQuery { opening: Opening::Nothing, pins: None };
     pub const ANY_OUTPUT: Self = StepQuery { opening: Opening::AnyOutput, pins: None };
 
-    fn input(self) -> Option<(ActionId, &'o [Option<i64>])> {
+    pub fn input(self) -> Option<(ActionId, &'o [Option<i64>])> {
         if let Opening::Input(action, values) = self.opening { Some((action, values)) } else { None }
     }
 

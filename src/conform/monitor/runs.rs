@@ -179,6 +179,14 @@ impl Runs {
         real.flat_map(|(_, gains)| gains.by_some.iter().copied())
     }
 
+    /// Removes and gives the items that stay possible whichever entries go on. Left in, they would grow with the test.
+    pub fn take_lasting(&mut self) -> Items {
+        let mut lasting = self.0.values().next().map(|gains| gains.by_some.clone()).unwrap_or_default();
+        lasting.retain(|item| self.0.values().all(|gains| gains.by_some.binary_search(item).is_ok()));
+        self.0.values_mut().for_each(|gains| gains.by_some.retain(|item| lasting.binary_search(item).is_err()));
+        lasting
+    }
+
     /// If there are runs but none is known to be real, gives the cause. The test then cannot pass.
     pub fn why_not_real(&self) -> Option<Approximation> {
         self.iter().all(|run| !run.precision.is_real()).then(|| self.iter().next()?.approximation)?

@@ -214,7 +214,10 @@ impl<'a> Successors<'a> {
         let fits = |choice: &[Part]| wanted.fits_input(model, choice) && wanted.fits_pins(choice);
         let pattern = |id: EdgeId, edge: &Edge| wanted.pattern(id, edge);
         let pinned = wanted.pins.map(|pins| pins.iter().map(|pin| pin.edge));
-        Ok(self.zone_graph.ask(state, zone, |stepper, from| stepper.all_matching(from, pinned, pattern, fits))?.into())
+        let input = wanted.input().map(|(action, _)| action);
+        let among =
+            pinned.map(Vec::from_iter).or_else(|| self.semantics.edges_taking(state, input)).map(Vec::into_iter);
+        Ok(self.zone_graph.ask(state, zone, |stepper, from| stepper.all_matching(from, among, pattern, fits))?.into())
     }
 
     /// No run if the clocks do not allow the step, and several if rules about time tell some of its times apart.

@@ -60,6 +60,8 @@ pub struct OpenTest {
     unordered: Option<Box<Unordered>>,
     pub covered: Set<ItemId>,
     faults: Option<Box<FaultScore>>,
+    /// The items that are possible whatever follows, beside those that the runs list.
+    pub lasting: Set<ItemId>,
     history: History,
     journal: Option<Box<Journal>>,
     events: u64,
@@ -87,6 +89,7 @@ impl OpenTest {
             unordered: None,
             covered: Set::default(),
             faults: shared.faults.as_ref().map(|scorer| scorer.begin().into()),
+            lasting: Set::default(),
             history: History::default(),
             journal: shared.journals.as_ref().map(|_| Box::default()),
             events: 0,
@@ -255,6 +258,7 @@ impl OpenTest {
             return Ok(false);
         }
         self.current = transition.to.clone();
+        self.lasting.extend(transition.lasting.iter().copied());
         self.gain(&transition.certain, &mut shared.tally);
         Ok(true)
     }
@@ -381,6 +385,7 @@ impl OpenTest {
         let possible_faults = self.faults.iter().flat_map(|score| &score.possible).copied();
         let possible =
             sorted(self.current.runs.possible().chain(possible_faults).filter(|item| !self.covered.contains(item)));
+        let lasting = self.lasting.iter().copied().filter(|item| !self.covered.contains(item));
         Outcome {
             name: self.name.clone(),
             verdict: self.early_verdict.as_ref().map_or(Verdict::Pass, |early| early.verdict),
@@ -392,7 +397,7 @@ impl OpenTest {
             shrunk: None,
             is_whole_walk: self.walk.as_ref().is_some_and(|walk| walk.is_whole()),
             covered: sorted(self.covered.iter().copied()),
-            possible,
+            possible: sorted(lasting.chain(possible)),
             story: self.early_verdict.as_ref().map(|early| early.story.clone()),
         }
     }
