@@ -2,6 +2,7 @@
 //! to a goal. Nodes are expanded on demand, as the whole may be far too large.
 
 use index_vec::{IndexVec, index_vec};
+use smallvec::SmallVec;
 
 pub use super::network::{ArcId, Goal, NodeId};
 use super::network::{Frontier, Network, Outcome, ROOT};
@@ -10,7 +11,7 @@ use crate::base::error::{Error, Result};
 use crate::base::{OrderedSet, Set};
 use crate::criteria::Observer;
 use crate::criteria::product::{Aims, Observed, Position};
-use crate::criteria::tokens::ItemId;
+use crate::criteria::tokens::{ItemId, TokenSet};
 use crate::engines::search::sequential::Search;
 use crate::semantics::layout::State;
 use crate::semantics::step::{self, Choice};
@@ -82,6 +83,19 @@ impl<'a> Graph<'a> {
         &self.search.state(node.index()).state.state
     }
 
+    pub(super) fn tokens(&self, node: NodeId) -> &TokenSet {
+        &self.search.state(node.index()).tokens
+    }
+
+    /// Those of `tokens` that may lead to a goal.
+    pub(super) fn useful_part(&self, tokens: &TokenSet) -> TokenSet {
+        self.product.aims.as_ref().expect("the goals are its aims").useful_part(tokens)
+    }
+
+    pub(super) fn goals_among(&self, items: &[ItemId]) -> SmallVec<[Goal; 4]> {
+        items.iter().filter_map(|item| self.goals.get_index_of(item)).map(Goal::from).collect()
+    }
+
     /// The node for `position`, which is added if it is new. It is then reached by the next arc, `from` that node.
     pub fn node(&mut self, position: Position<ZoneState>, from: Option<NodeId>) -> NodeId {
         let arrival = from.map(|from| (from.index(), self.network.arcs.next_idx()));
@@ -98,7 +112,7 @@ impl<'a> Graph<'a> {
         Outcome {
             to: self.node(target, Some(from)),
             cost: step::cost(&self.product.system.stepper.semantics.model, choice),
-            goals: items.iter().filter_map(|item| self.goals.get_index_of(item)).map(Goal::from).collect(),
+            goals: self.goals_among(items),
         }
     }
 

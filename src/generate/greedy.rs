@@ -58,24 +58,30 @@ pub struct Greedy<'g> {
     growth: u64,
     /// The arcs looked at so far.
     pub effort: u64,
+    /// Beyond this, a tour is left incomplete.
+    pub most_effort: u64,
     budget: Budget,
     most_steps: usize,
 }
 
 /// The goals that a tour has yet to cover.
-struct Uncovered {
+pub(super) struct Uncovered {
     is_uncovered: IndexVec<Goal, bool>,
-    count: usize,
+    pub count: usize,
     /// The part of `nearest_first` outside which every goal is covered.
     window: Range<usize>,
 }
 
 impl Uncovered {
-    fn gain(&self, network: &Network, arc: ArcId) -> usize {
+    pub fn all(count: usize) -> Self {
+        Uncovered { is_uncovered: index_vec![true; count], count, window: 0..count }
+    }
+
+    pub fn gain(&self, network: &Network, arc: ArcId) -> usize {
         network.goals(arc).iter().filter(|&&goal| self.is_uncovered[goal]).count()
     }
 
-    fn cover(&mut self, network: &Network, arcs: impl Iterator<Item = ArcId>) {
+    pub fn cover(&mut self, network: &Network, arcs: impl Iterator<Item = ArcId>) {
         for &goal in arcs.flat_map(|arc| network.goals(arc)) {
             self.count -= usize::from(std::mem::take(&mut self.is_uncovered[goal]));
         }
@@ -116,7 +122,18 @@ impl<'g> Greedy<'g> {
 
         let mut nearest_first: Vec<Goal> = (0..network.goal_count).map(Goal::from).collect();
         nearest_first.sort_by_key(|&goal| known_tests[goal].cost);
-        Greedy { analysis, reset_cost, from_root, known_tests, nearest_first, growth, effort: 0, budget, most_steps }
+        Greedy {
+            analysis,
+            reset_cost,
+            from_root,
+            known_tests,
+            nearest_first,
+            growth,
+            effort: 0,
+            most_effort: u64::MAX,
+            budget,
+            most_steps,
+        }
     }
 
     /// The cost of the cheapest known test for the dearest goal, the reset aside.
@@ -134,7 +151,7 @@ impl<'g> Greedy<'g> {
         random: &mut Random,
     ) -> Result<(Tour, Option<Cut>)> {
         let count = graph.network.goal_count;
-        let mut uncovered = Uncovered { is_uncovered: index_vec![true; count], count, window: 0..count };
+        let mut uncovered = Uncovered::all(count);
         uncovered.cover(&graph.network, tour.arcs());
         let mut steps = tour.arcs().count();
         self.effort += (count + steps) as u64;
@@ -142,6 +159,7 @@ impl<'g> Greedy<'g> {
         let mut cut = None;
         while let Some(target) = uncovered.next(&self.nearest_first, order) {
             cut = self.budget.cut(0).or((steps > self.most_steps).then_some(Cut::MemoryLimit));
+            cut = cut.or((self.effort > self.most_effort).then_some(Cut::EffortLimit));
             if cut.is_some() {
                 break;
             }

@@ -13,6 +13,7 @@ mod flow_twin;
 pub mod graph;
 pub mod greedy;
 pub mod later_starts;
+mod nearest;
 mod network;
 pub mod observation;
 pub mod plan;
@@ -20,5 +21,6 @@ mod postman;
 pub mod random;
 pub mod shortest;
 pub mod test;
+mod token_graph;
 #[cfg(test)]
 mod twin;

@@ -11,6 +11,7 @@ use super::graph::Graph;
 use super::greedy::{GoalOrder, Greedy};
 use super::network::Tour;
 use super::postman::Postman;
+use super::token_graph::TokenGraph;
 use crate::base::budget::{Budget, Cut};
 use crate::base::error::Result;
 use crate::base::{Map, Random, Set};
@@ -19,6 +20,7 @@ use crate::criteria::tokens::ItemId;
 use crate::engines::portfolio::Analysis;
 use crate::model::{EdgeId, Model};
 use crate::semantics::Semantics;
+use crate::semantics::precision::Precision;
 use crate::semantics::step::Choice;
 
 /// Steps of the model that may be computed to build the whole graph; more where there are many goals.
@@ -31,6 +33,13 @@ const BUILDING_STEPS_FOR_OPTIMUM: u64 = 5_000_000;
 const GROWING_STEPS: u64 = 300_000;
 const GROWING_STEPS_IN_A_HURRY: u64 = GROWING_STEPS / 10;
 const GROWING_STEPS_TO_PROVE: u64 = GROWING_STEPS / 4;
+
+/// With more goals than this, each can grow the graph so little that a tour by single tokens is not worth a rival.
+const MOST_GOALS_TO_GROW_FOR: usize = 3_000;
+
+/// Moves of single tokens that may be computed for each goal, and in all.
+const TOKEN_MOVES_PER_GOAL: u64 = 500;
+const MOST_TOKEN_MOVES: u64 = 40_000_000;
 
 /// Arcs that the exact tour, the improvement rounds and the exact search may each look at.
 const ROUTING_ARCS: u64 = 4_000_000_000;
@@ -130,6 +139,16 @@ impl Optimiser<'_> {
             if self.graph.is_complete() {
                 self.raise_bound(reset_cost + u64::from(greedy.greatest_depth()));
             }
+            if !self.graph.is_complete()
+                && !is_hurried
+                && let Some(cut) = self.follow_single_tokens()?
+            {
+                return Ok(Some(cut));
+            }
+            if !self.graph.is_complete() && !self.best.tests.is_empty() {
+                greedy.most_effort =
+                    if self.graph.network.goal_count > MOST_GOALS_TO_GROW_FOR { 0 } else { IMPROVING_ARCS };
+            }
             if let Some(cut) = self.improve(&mut greedy)? {
                 return Ok(Some(cut));
             }
@@ -181,6 +200,24 @@ impl Optimiser<'_> {
         if covers_all {
             self.consider(route.tour);
         }
+    }
+
+    /// Makes a first suite, if it is the observer's memory that makes the graph large. Gives the limit, if one leaves
+    /// that suite without some of its goals.
+    fn follow_single_tokens(&mut self) -> Result<Option<Cut>> {
+        let Request { analysis, semantics, budget, .. } = *self.request;
+        let most_moves = MOST_TOKEN_MOVES.min(TOKEN_MOVES_PER_GOAL * self.graph.network.goal_count as u64);
+        let is_plain = semantics.precision == Precision::Exact && !semantics.model.is_timed();
+        let is_small = analysis.exploration.transitions() <= most_moves.min(BUILDING_STEPS);
+        if !(is_plain && is_small && analysis.problem.observer.has_memory()) {
+            return Ok(None);
+        }
+        let Some(tokens) = TokenGraph::new(self.request, &self.graph, most_moves)? else { return Ok(None) };
+        let Some((tour, cut)) = tokens.tour(self.request, &mut self.graph, &budget.with_grace())? else {
+            return Ok(None);
+        };
+        self.consider(tour);
+        Ok(cut)
     }
 
     /// Each round takes part of the best suite away, completes it greedily, and lets the postman reorder the result.
