@@ -32,6 +32,8 @@ pub const BROADCAST_COMBINATIONS: u64 = 1_000_000;
 pub const CLOCK_ALTERNATIVES: usize = 4_096;
 /// Tokens of one observer.
 pub const TOKENS: usize = 4_000_000;
+/// The items that a measurement discovers by default, however few its tests reach.
+pub const DENOMINATOR_ITEMS: usize = 100_000;
 /// Parameter values that one rule of an observer may try for one token.
 pub const RULE_CANDIDATES: u64 = 4_000_000;
 pub const THREADS: usize = 256;

@@ -123,14 +123,20 @@ impl<'a> ZoneGraph<'a> {
         Ok(zone_state)
     }
 
-    /// Lets time pass, and extrapolates the zone unless guards compare clocks, which would mean splitting it.
+    /// Lets time pass, and extrapolates the zone unless that would mean splitting it along a comparison of clocks.
     fn settle(&mut self, zone_state: &mut ZoneState) -> Result<()> {
         let semantics = self.stepper.semantics;
         if semantics.model.is_timed() {
             let context = self.known_context(&zone_state.state)?;
             context.pass_time(&mut zone_state.zone);
+            let (zone, differences) = (&mut zone_state.zone, &semantics.clock_bounds.differences);
             if !semantics.clock_bounds.compares_clocks() {
-                context.extrapolate(&mut zone_state.zone);
+                context.extrapolate(zone);
+            } else if differences
+                .iter()
+                .all(|own| context.values(zone).implies(own) || context.values(zone).excludes(own))
+            {
+                *zone = context.split_and_normalise(zone.clone(), differences).swap_remove(0);
             }
         }
         Ok(())

@@ -58,7 +58,10 @@ impl Coverage {
             outcomes.iter().flat_map(|outcome| outcome.covered.iter().chain(&outcome.possible)).copied().collect();
         reached.sort_unstable();
         reached.dedup();
-        let analysis = portfolio::analyse(&self.problem, &reached, &self.options.budget(DENOMINATOR_TIME))?;
+        // Where the tests reach under 1% of very many items, finding more would not change the figure.
+        let enough = self.options.time_limit.is_none().then(|| limits::DENOMINATOR_ITEMS.max(100 * reached.len()));
+        let analysis =
+            portfolio::analyse_up_to(&self.problem, &reached, enough, &self.options.budget(DENOMINATOR_TIME))?;
         self.filter.refuse_unmatched(analysis.is_exhaustive())?;
         Ok(tally::measured(self, &analysis, outcomes))
     }

@@ -13,7 +13,7 @@ use crate::criteria::Bits;
 use crate::criteria::facts::Domain;
 use crate::criteria::replay::Path;
 use crate::criteria::tokens::ItemId;
-use crate::engines::search::Exploration;
+use crate::engines::search::{Ending, Exploration, Pause};
 use crate::engines::symbolic::Findings;
 use crate::engines::symbolic::induction::Proof;
 use crate::model::{EdgeId, LocationId};
@@ -201,6 +201,8 @@ impl<'a> Analysis<'a> {
             return None;
         } else if let Some(reason) = &provenance.under_approximation {
             reason.clone()
+        } else if self.exploration.ending == Ending::Paused(Pause::Found) {
+            "the tests reach under 1% of those found so far; a `--time-limit` lets the search go on".to_owned()
         } else if self.exploration.has_unconfirmed_items() {
             "zones overrate stopwatches, and no run with real times was found".to_owned()
         } else if observer.item_ids().any(|item| self.is_unreached_bound(item)) {

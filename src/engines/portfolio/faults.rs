@@ -26,6 +26,8 @@ use crate::semantics::stepper::Stepper;
 /// Effort is counted in look-ups, of which some twenty million take a second.
 const FIRST_EFFORT: u64 = 10_000_000;
 const WALKING_EFFORT: u64 = 5_000_000;
+/// Where the search has run out of states, walks get no more than this many times its effort.
+const WALKING_FACTOR: u64 = 4;
 const LAST_EFFORT: u64 = 400_000_000;
 const MOST_PROPAGATIONS: u64 = 50_000_000;
 /// An input with up to this many valuations gets them all, where samples have left faults unsettled.
@@ -121,6 +123,11 @@ pub fn analyse_faults(
     Ok(findings)
 }
 
+fn walking_effort(search: &FaultSearch) -> u64 {
+    let most = if search.has_run_out_of_states() { WALKING_FACTOR * search.simulator.effort() } else { u64::MAX };
+    WALKING_EFFORT.min(most)
+}
+
 struct Schedule<'a> {
     problem: &'a Problem,
     faults: &'a Faults,
@@ -138,7 +145,8 @@ impl<'a> Schedule<'a> {
             self.ask_other_engines(&mut search)?;
             search.run(search.simulator.effort() + FIRST_EFFORT);
             self.harvest(&mut search, sought)?;
-            walks::walk(&mut search, WALKING_EFFORT, self.problem.settings.seed, self.budget);
+            let effort = walking_effort(&search);
+            walks::walk(&mut search, effort, self.problem.settings.seed, self.budget);
             search.close_unprovable();
             self.harvest(&mut search, sought)?;
         }

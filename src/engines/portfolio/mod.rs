@@ -16,4 +16,4 @@ pub mod unspecified;
 pub use self::analysis::{Analysis, Feasibility};
 pub use self::faults::{FaultFindings, Finding, analyse_faults, prefix};
 pub use self::problem::{Engine, Problem, Settings};
-pub use self::schedule::{all_states, analyse, analyse_observers, explore};
+pub use self::schedule::{all_states, analyse, analyse_observers, analyse_up_to, explore};

@@ -11,9 +11,9 @@ use crate::base::error::Result;
 use crate::base::{OrderedSet, Set};
 use crate::criteria::replay::{Path, Replayer};
 use crate::criteria::tokens::ItemId;
-use crate::engines::search::{self, Bounds, Ending, Exploration, steering};
+use crate::engines::search::{self, Bounds, Ending, Exploration, Pause, steering};
 use crate::engines::symbolic::induction::Proof;
-use crate::engines::symbolic::{self, Goals};
+use crate::engines::symbolic::{self, Goals, Turn};
 use crate::model::Model;
 use crate::model::lang::types;
 use crate::model::passes::abstraction;
@@ -42,18 +42,52 @@ const CODE_BEFORE_K_INDUCTION: u64 = 200_000_000;
 /// If the steps from a state are costly, the search pauses for the solver once it has run this much code.
 const CODE_BEFORE_SOLVER: u64 = 100_000_000;
 
+/// The solver has a short turn when the search has done this much work, and again each time that has grown by the factor.
+const WORK_BEFORE_FIRST_TURN: u64 = 1 << 21;
+const WORK_GROWTH: u64 = 4;
+/// Before this much work a turn is only a glance, and a small search is not interrupted at all.
+const WORK_BEFORE_BRIEF_TURN: u64 = 1 << 25;
+/// A turn has a propagation for so much of the search's work, which slows a search that wins by about a fifth.
+const WORK_PER_PROPAGATION: u64 = 128;
+const GLANCE: Turn = Turn::Glance(200_000);
+/// Where the solver is likely to win, it has this turn first, and the search then does as much as the full turn may take.
+const TURN_BEFORE_FULL_ONE: Turn = Turn::Brief(2_000_000);
+const WORK_BEFORE_FULL_TURN: u64 = 1 << 25;
+const STATES_BEFORE_FULL_TURN: u64 = 1_000_000;
+const STEPS_BEFORE_FULL_TURN: u64 = 2_000_000;
+
 /// Settles the problem's items, except those that the caller has `settled` already. Fails on a model error.
 pub fn analyse<'a>(problem: &'a Problem, settled: &[ItemId], budget: &Budget) -> Result<Analysis<'a>> {
+    analyse_up_to(problem, settled, None, budget)
+}
+
+/// Like `analyse`, but ends the search for items that are not listed once it has found `enough` of them.
+pub fn analyse_up_to<'a>(
+    problem: &'a Problem,
+    settled: &[ItemId],
+    enough: Option<usize>,
+    budget: &Budget,
+) -> Result<Analysis<'a>> {
     let has_both = problem.faults.is_some() && problem.observer.criteria.len() > 1;
-    let mut analysis = analyse_observers(problem, settled, &budget.part(if has_both { 2 } else { 1 }))?;
+    let mut analysis = settle_items(problem, settled, enough, &budget.part(if has_both { 2 } else { 1 }))?;
     analysis.faults = faults::analyse_faults(problem, &[], settled, budget)?;
     Ok(analysis)
 }
 
 /// Like `analyse`, but leaves the faults unknown.
 pub fn analyse_observers<'a>(problem: &'a Problem, settled: &[ItemId], budget: &Budget) -> Result<Analysis<'a>> {
+    settle_items(problem, settled, None, budget)
+}
+
+fn settle_items<'a>(
+    problem: &'a Problem,
+    settled: &[ItemId],
+    enough: Option<usize>,
+    budget: &Budget,
+) -> Result<Analysis<'a>> {
     let settled = Vec::from_iter(settled.iter().copied().chain(problem.observer.fault_items()));
-    Schedule::begin(problem, Aim::Items, &settled, budget)?.run()
+    let enough = enough.filter(|_| problem.observer.is_open());
+    Schedule { enough, ..Schedule::begin(problem, Aim::Items, &settled, budget)? }.run()
 }
 
 /// Visits every state or, where there are too many, settles the edges, the locations and the absence of model errors.
@@ -100,6 +134,8 @@ struct Schedule<'a, 'b> {
     problem: &'a Problem,
     aim: Aim,
     settled: Set<ItemId>,
+    /// The found items beyond which the caller needs no more, apart from the listed ones.
+    enough: Option<usize>,
     budget: &'b Budget,
     analysis: Analysis<'a>,
     has_run_solver: bool,
@@ -114,6 +150,7 @@ impl<'a, 'b> Schedule<'a, 'b> {
             problem,
             aim,
             settled: settled.iter().copied().collect(),
+            enough: None,
             budget,
             analysis,
             has_run_solver: false,
@@ -130,18 +167,7 @@ impl<'a, 'b> Schedule<'a, 'b> {
 
     /// The explicit search goes first, as it gives the shortest witnesses and settles most models alone.
     fn run_engines(&mut self) -> Result<()> {
-        let (for_solver, for_walks) = (self.states_before_solver(), self.states_before_walks());
-        let exploration = &mut self.analysis.exploration;
-        exploration.run_within(Bounds { held: for_solver, expected: for_walks })?;
-
-        let is_solvers_turn = for_solver.is_some_and(|most| exploration.held() > most);
-        if exploration.ending == Ending::Paused && !is_solvers_turn {
-            if self.walk()? {
-                return Ok(());
-            }
-            self.analysis.exploration.run(for_solver)?;
-        }
-        if !self.needs_solver() {
+        if self.search_in_turns()? || !self.needs_solver() {
             return Ok(());
         }
 
@@ -154,7 +180,10 @@ impl<'a, 'b> Schedule<'a, 'b> {
         if self.cost.is_circuit {
             self.prove_by_k_induction()?;
         }
-        self.solve()?;
+        if self.can_take_turns() && !self.cost.is_circuit && self.try_both_briefly()? {
+            return Ok(());
+        }
+        self.solve(Turn::Full)?;
         self.abstract_counters();
 
         // What a little more searching settles does not have to wait for k-induction.
@@ -169,6 +198,74 @@ impl<'a, 'b> Schedule<'a, 'b> {
             self.enumerate_for_open_items(MOST_ENUMERATED_STEPS)?;
         }
         Ok(())
+    }
+
+    /// Searches until it is the solver's full turn. On the way the walks have one turn and the solver has short ones,
+    /// which grow with the search. Tells whether that leaves nothing to do.
+    fn search_in_turns(&mut self) -> Result<bool> {
+        let mut bounds = Bounds {
+            held: self.states_before_solver(),
+            expected: self.states_before_walks(),
+            visits: None,
+            found: self.enough,
+        };
+        let mut work = WORK_BEFORE_FIRST_TURN;
+        loop {
+            bounds.visits = self.can_take_turns().then(|| work.div_ceil(self.cost.visiting_work));
+            self.analysis.exploration.run_within(bounds)?;
+            match self.analysis.exploration.ending {
+                Ending::Paused(Pause::Visits) => {
+                    if let Some(turn) = self.turn_after(work) {
+                        self.solve(turn)?;
+                    }
+                    work = work.saturating_mul(WORK_GROWTH);
+                }
+                Ending::Paused(Pause::Expected) => {
+                    if self.walk()? {
+                        return Ok(true);
+                    }
+                    bounds.expected = None;
+                }
+                Ending::Paused(Pause::Found) if self.open_items().is_empty() => return Ok(true),
+                Ending::Paused(Pause::Found) => bounds.found = None,
+                _ => return Ok(false),
+            }
+            self.narrow_search();
+        }
+    }
+
+    /// Tells the search what the others have settled. While it must go on anyway, it may yet find shorter witnesses.
+    fn narrow_search(&mut self) {
+        let is_all_settled = self.open_items().is_empty();
+        let Analysis { exploration, findings, .. } = &mut self.analysis;
+        exploration.settle(findings.settled().filter(|item| is_all_settled || findings.proofs.contains_key(item)));
+    }
+
+    /// The solver cannot shorten a search that has states to count or items to discover.
+    fn can_take_turns(&self) -> bool {
+        self.aim == Aim::Items && self.problem.settings.engine == Engine::Auto && !self.problem.observer.is_open()
+    }
+
+    /// The turn that the solver has earned by so much `work` of the search.
+    fn turn_after(&self, work: u64) -> Option<Turn> {
+        if work < self.cost.encoding_work {
+            None
+        } else if work >= WORK_BEFORE_BRIEF_TURN {
+            Some(Turn::Brief(work / WORK_PER_PROPAGATION))
+        } else {
+            (!self.analysis.exploration.is_small()).then_some(GLANCE)
+        }
+    }
+
+    /// A wide variable or argument does not always make many states. Tells whether the search has seen all of them.
+    fn try_both_briefly(&mut self) -> Result<bool> {
+        self.solve(TURN_BEFORE_FULL_ONE)?;
+        if self.analysis.exploration.precision().is_complete() {
+            self.search_on(STATES_BEFORE_FULL_TURN.min(WORK_BEFORE_FULL_TURN / self.cost.visiting_work))?;
+        } else {
+            self.enumerate_for_open_items(STEPS_BEFORE_FULL_TURN.min(CODE_BEFORE_SOLVER / self.cost.of_step))?;
+        }
+        Ok(self.analysis.exploration.is_exhaustive())
     }
 
     fn states_before_walks(&self) -> Option<u64> {
@@ -203,7 +300,7 @@ impl<'a, 'b> Schedule<'a, 'b> {
         let exploration = &self.analysis.exploration;
         self.problem.settings.engine != Engine::Explicit
             && exploration.cut().is_none()
-            && (exploration.ending == Ending::Paused || !exploration.precision().is_complete())
+            && (exploration.is_paused() || !exploration.precision().is_complete())
     }
 
     /// Runs guided random walks towards the open items, and tells whether that leaves nothing to do.
@@ -217,8 +314,8 @@ impl<'a, 'b> Schedule<'a, 'b> {
         Ok(self.open_items().is_empty() && self.analysis.exploration.precision().is_complete())
     }
 
-    /// Asks the solver for a witness or a proof of whatever is still open, and for model errors.
-    fn solve(&mut self) -> Result<()> {
+    /// Asks the solver for a witness or a proof of whatever is still open.
+    fn solve(&mut self, turn: Turn) -> Result<()> {
         let Problem { semantics, observer, known_paths, .. } = self.problem;
         if self.aim == Aim::StateSpace {
             let Analysis { exploration, findings, elements, .. } = &mut self.analysis;
@@ -228,19 +325,24 @@ impl<'a, 'b> Schedule<'a, 'b> {
                 self.budget,
                 findings,
                 elements,
-                |observer, open, findings| symbolic::settle(semantics, observer, open, &[], self.budget, findings),
+                |observer, open, findings| {
+                    symbolic::settle(semantics, observer, open, &[], turn, self.budget, findings)
+                },
             );
         }
 
         let mut open = self.open_items();
+        if open.is_empty() && turn != Turn::Full {
+            return Ok(());
+        }
         let mut replayer = Replayer::new(semantics, observer)?;
         for path in known_paths {
             if let Some(replay) = replayer.replay(path)? {
                 self.analysis.findings.add_path(path, &replay, &mut open);
             }
         }
-        let prefixes = self.deepest_witnesses()?;
-        symbolic::settle(semantics, observer, open, &prefixes, self.budget, &mut self.analysis.findings)
+        let prefixes = if turn == GLANCE { Vec::new() } else { self.deepest_witnesses()? };
+        symbolic::settle(semantics, observer, open, &prefixes, turn, self.budget, &mut self.analysis.findings)
     }
 
     fn prove_by_k_induction(&mut self) -> Result<()> {
@@ -289,19 +391,19 @@ impl<'a, 'b> Schedule<'a, 'b> {
 
     /// Resumes the search, if anything is left for it, until it holds more than `most_states`.
     fn search_on(&mut self, most_states: u64) -> Result<()> {
-        if self.aim == Aim::Items && !self.problem.observer.is_open() && self.open_items().is_empty() {
+        let is_all_settled = self.aim == Aim::Items && self.open_items().is_empty();
+        if is_all_settled && !self.problem.observer.is_open() {
             return Ok(());
         }
         let Analysis { exploration, findings, .. } = &mut self.analysis;
         exploration.settle(findings.settled());
-        if self.problem.settings.engine == Engine::Symbolic || exploration.ending != Ending::Paused {
+        if self.problem.settings.engine == Engine::Symbolic || !exploration.is_paused() {
             return Ok(());
         }
-        exploration.run(Some(if exploration.precision().is_complete() {
-            most_states
-        } else {
-            most_states.min(MOST_SAMPLED_STATES)
-        }))
+        let held =
+            if exploration.precision().is_complete() { most_states } else { most_states.min(MOST_SAMPLED_STATES) };
+        let found = self.enough.filter(|_| is_all_settled);
+        exploration.run_within(Bounds { held: Some(held), found, ..Bounds::default() })
     }
 
     /// After a search on samples has come to its end, searches again with every value of every argument. `None` if

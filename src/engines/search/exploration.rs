@@ -2,7 +2,7 @@
 
 use super::discrete::DiscreteWorker;
 use super::levels::{AnyLevels, Levels};
-use super::settings::{Bounds, Ending, Settings};
+use super::settings::{Bounds, Ending, Pause, Settings};
 use super::space::{Failure, Sighting};
 use super::timed::TimedWorker;
 use super::timing::timed_witnesses;
@@ -56,17 +56,17 @@ pub fn begin<'a>(
 
     levels.settle(&mut begun.items.iter().chain(settled).copied());
     let found = begun.items.iter().map(|&item| (item, Found { sighting: None, steps: 0 })).collect();
-    let (unconfirmed, ending, steps) = (Set::default(), Ending::Paused, Precision::Exact);
+    let (unconfirmed, ending, steps) = (Set::default(), Ending::Paused(Pause::Held), Precision::Exact);
     Ok(Exploration { semantics, observer, levels, budget, found, unconfirmed, ending, steps })
 }
 
 impl Exploration<'_> {
     /// Goes on, and pauses again once there are more than `most_states`. A model error comes with its trace.
     pub fn run(&mut self, most_states: Option<u64>) -> Result<()> {
-        self.run_within(Bounds { held: most_states, expected: None })
+        self.run_within(Bounds { held: most_states, ..Bounds::default() })
     }
 
-    /// Like `run`, but also pauses before a level that is expected to bring the states past `bounds.expected`.
+    /// Like `run`, but pauses at any of the `bounds`.
     pub fn run_within(&mut self, bounds: Bounds) -> Result<()> {
         // A cut drops the rest of its level. A search that went on from there could seem exhaustive, and not be.
         if self.cut().is_some() {
@@ -125,6 +125,15 @@ impl Exploration<'_> {
 
     pub fn cut(&self) -> Option<Cut> {
         if let Ending::Cut(cut) = self.ending { Some(cut) } else { None }
+    }
+
+    pub fn is_paused(&self) -> bool {
+        matches!(self.ending, Ending::Paused(_))
+    }
+
+    /// Whether it has done so little yet that it would go on even with every item settled.
+    pub fn is_small(&self) -> bool {
+        self.levels.is_small()
     }
 
     pub fn states(&self) -> u64 {

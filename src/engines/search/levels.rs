@@ -3,13 +3,16 @@
 //! Each batch of a level has two phases. First, threads read the shards and expand runs of consecutive visits, each run
 //! into an outbox. Then they fill one shard each, from the outboxes in order. No lock is taken, and each shard receives
 //! its successors in the order of the level whatever the number of threads, so the result is the same too.
+//!
+//! One level may be most of the work, so a search can also stop within it. It does so only at checkpoints, which are
+//! counted in visits and do not depend on the batches.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::pruning::Pruning;
 use super::record::{Format, Origin};
-use super::settings::{Bounds, Ending, Progress, Settings};
+use super::settings::{Bounds, Ending, Pause, Progress, Settings};
 use super::space::{Counts, Failure, Listener, Outbox, Shard, Sighting, Stored, Visit, Worker};
 use super::table::{NodeId, SHARDS};
 use crate::base::budget::{Budget, Cut};
@@ -22,8 +25,11 @@ use crate::semantics::layout::State;
 use crate::semantics::step::Choice;
 use crate::semantics::zone_graph::ZoneState;
 
-/// A search that has covered everything goes on to this many states: a small model is worth checking to its end.
+/// A search that has covered everything goes on to this many states or steps: a small model is worth checking to its end.
 const FEWEST_STATES: u64 = 100_000;
+const FEWEST_STEPS: u64 = 2_000_000;
+/// From one checkpoint to the next, the visits grow by one part in this many.
+const CHECKPOINT_PARTS: u64 = 8;
 /// The words of successors that a batch aims at, for each thread: enough to pay for starting it, few enough to stay
 /// cached.
 const BATCH_WORDS: usize = 400_000;
@@ -58,6 +64,8 @@ pub trait AnyLevels: Send + Sync {
 
     fn nodes(&self) -> u64;
 
+    fn is_small(&self) -> bool;
+
     fn tally(&self) -> &Tally;
 
     fn taken_edges(&self) -> Bits;
@@ -74,9 +82,14 @@ pub struct Levels<'a, W: Worker<'a>> {
     workers: Vec<W>,
     shards: Vec<W::Shard>,
     outboxes: Vec<Outbox>,
-    /// The next level, and its depth.
+    /// The level at hand, and its depth.
     visits: Vec<Visit>,
     depth: u32,
+    /// How many of its visits have been made, and the nodes that there were before the first.
+    made: usize,
+    nodes_before: u64,
+    /// The visits made in all levels.
+    all_made: u64,
     /// The number of visits in the level before it.
     last_level: u64,
     batch_visits: usize,
@@ -105,6 +118,9 @@ impl<'a, W: Worker<'a>> Levels<'a, W> {
             outboxes: (0..threads * RUNS_PER_THREAD).map(|_| Outbox::new()).collect(),
             visits: Vec::new(),
             depth: 0,
+            made: 0,
+            nodes_before: 0,
+            all_made: 0,
             last_level: u64::MAX,
             batch_visits: FIRST_BATCH_VISITS,
             pruning: Pruning::new(observer),
@@ -112,26 +128,45 @@ impl<'a, W: Worker<'a>> Levels<'a, W> {
         }
     }
 
-    /// Why the next level is not to be expanded, if it is not.
+    /// Why the next visit is not to be made, if it is not.
     fn ending(&self, bounds: Bounds, unsettled_items: usize) -> Option<Ending> {
-        let (nodes, level) = (self.nodes(), self.visits.len() as u64);
-        let expected = nodes + level * level / self.last_level.max(1);
         let is_all_covered = unsettled_items == 0 && !self.observer.is_open();
-
-        if level == 0 {
+        if self.visits.is_empty() {
             Some(Ending::Exhausted)
-        } else if self.settings.stops_when_covered && is_all_covered && nodes >= FEWEST_STATES {
+        } else if self.settings.stops_when_covered && is_all_covered && !self.is_small() {
             Some(Ending::AllCovered)
-        } else if bounds.held.is_some_and(|most| nodes > most) || bounds.expected.is_some_and(|most| expected > most) {
-            Some(Ending::Paused)
+        } else if self.made == 0 && bounds.held.is_some_and(|most| self.nodes() > most) {
+            Some(Ending::Paused(Pause::Held))
+        } else if self.made > 0 && bounds.expected.is_some_and(|most| self.expected_nodes() > most) {
+            Some(Ending::Paused(Pause::Expected))
+        } else if bounds.visits.is_some_and(|most| self.all_made >= most) {
+            Some(Ending::Paused(Pause::Visits))
+        } else if bounds.found.is_some_and(|most| self.tally.sightings.len() > most) {
+            Some(Ending::Paused(Pause::Found))
         } else {
             None
         }
     }
 
-    fn expand_level(&mut self) -> Result<Option<Cut>, Failure> {
+    /// The nodes after this level. Each of two guesses may be far too high: that it grows as the last one did, as when
+    /// one state has very many steps; and that all visits find as much as its first ones, which meet few known states.
+    fn expected_nodes(&self) -> u64 {
+        let (level, found) = (self.visits.len() as u64, self.nodes() - self.nodes_before);
+        self.nodes_before + (level * level / self.last_level.max(1)).min(level * found / self.made as u64)
+    }
+
+    fn begin_level(&mut self) {
+        for (number, shard) in self.shards.iter_mut().enumerate() {
+            shard.close_level(number, &mut self.visits);
+        }
+        self.nodes_before = self.nodes();
+    }
+
+    /// Expands up to `most` more visits of the level.
+    fn expand_level(&mut self, most: u64) -> Result<Option<Cut>, Failure> {
         let mut visits = std::mem::take(&mut self.visits);
-        let mut waiting = &visits[..];
+        let count = most.min((visits.len() - self.made) as u64);
+        let mut waiting = &visits[self.made..][..count as usize];
         while !waiting.is_empty() {
             if let Some(cut) = self.limit_reached(size_of_val(&visits[..])) {
                 return Ok(Some(cut));
@@ -142,10 +177,13 @@ impl<'a, W: Worker<'a>> Levels<'a, W> {
             self.report_progress();
         }
 
-        self.pruning.visits_to_wait = self.pruning.visits_to_wait.saturating_sub(visits.len());
-        self.depth += 1;
-        self.last_level = visits.len() as u64;
-        visits.clear();
+        self.made += count as usize;
+        self.all_made += count;
+        if self.made == visits.len() {
+            self.pruning.visits_to_wait = self.pruning.visits_to_wait.saturating_sub(visits.len());
+            (self.depth, self.made, self.last_level) = (self.depth + 1, 0, visits.len() as u64);
+            visits.clear();
+        }
         self.visits = visits;
         Ok(None)
     }
@@ -292,16 +330,19 @@ impl<'a, W: Worker<'a>> AnyLevels for Levels<'a, W> {
         let listed = self.observer.items.listed.len();
         let mut unsettled_items = self.pruning.settled[..listed].count_zeros();
         loop {
-            for (number, shard) in self.shards.iter_mut().enumerate() {
-                shard.close_level(number, &mut self.visits);
+            if self.made == 0 {
+                self.begin_level();
             }
             if let Some(ending) = self.ending(bounds, unsettled_items) {
                 return Ok(ending);
             }
 
-            self.pruning.update(self.observer);
+            if self.made == 0 {
+                self.pruning.update(self.observer);
+            }
             let known = self.tally.sightings.len();
-            if let Some(cut) = self.expand_level()? {
+            let to_bound = bounds.visits.map_or(u64::MAX, |most| most - self.all_made);
+            if let Some(cut) = self.expand_level(to_bound.min(1 + self.all_made / CHECKPOINT_PARTS))? {
                 return Ok(Ending::Cut(cut));
             }
             let news = &self.tally.sightings[known..];
@@ -322,6 +363,10 @@ impl<'a, W: Worker<'a>> AnyLevels for Levels<'a, W> {
 
     fn nodes(&self) -> u64 {
         self.shards.iter().map(Shard::nodes).sum()
+    }
+
+    fn is_small(&self) -> bool {
+        self.nodes() < FEWEST_STATES && self.tally.counts.transitions < FEWEST_STEPS
     }
 
     fn tally(&self) -> &Tally {

@@ -22,5 +22,5 @@ mod timing;
 
 pub use self::along_path::runs_along;
 pub use self::exploration::{Exploration, begin};
-pub use self::settings::{Bounds, Ending, Progress, Settings};
+pub use self::settings::{Bounds, Ending, Pause, Progress, Settings};
 pub use self::timing::timed_witnesses;

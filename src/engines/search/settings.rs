@@ -21,13 +21,26 @@ pub struct Settings<'a> {
     pub progress: Option<&'a (dyn Fn(Progress) + Sync)>,
 }
 
-/// A search pauses between two levels once it passes one of these numbers of states or zones.
-#[derive(Clone, Copy)]
+/// A search pauses once it passes one of these numbers.
+#[derive(Clone, Copy, Default)]
 pub struct Bounds {
-    /// A bound on those that it holds.
+    /// A bound on the states or zones that it holds between two levels.
     pub held: Option<u64>,
-    /// A bound on those that it would hold after the next level, if that grows as the last one did.
+    /// A bound on those that it would hold after the level at hand, if that goes on as it has begun.
     pub expected: Option<u64>,
+    /// A bound on its visits. It visits a state again when new tokens get there.
+    pub visits: Option<u64>,
+    /// A bound on the items that it has found.
+    pub found: Option<usize>,
+}
+
+/// The bound that a search has passed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pause {
+    Held,
+    Expected,
+    Visits,
+    Found,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +48,6 @@ pub enum Ending {
     /// No step that the search tries leads anywhere new.
     Exhausted,
     AllCovered,
-    Paused,
+    Paused(Pause),
     Cut(Cut),
 }

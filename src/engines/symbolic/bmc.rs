@@ -17,7 +17,7 @@ const MAX_INSTANCES: usize = 12;
 /// The instance at the initial state gets as much effort as this many of the others.
 const FIRST_INSTANCE_SHARE: u64 = 6;
 /// An instance whose query needs more goes a step deeper instead.
-const CONFLICTS_PER_QUERY: u64 = 6_000;
+pub const CONFLICTS_PER_QUERY: u64 = 6_000;
 /// What building a frame is charged.
 const PROPAGATIONS_PER_TERM: u64 = 10;
 /// What each query is charged, so that the search ends even if all queries fold to constants.
@@ -58,11 +58,22 @@ pub struct BoundedChecker<'a> {
     pub replayer: Replayer<'a>,
     terms: Terms,
     instances: Vec<Instance>,
+    conflicts_per_query: u64,
 }
 
 impl<'a> BoundedChecker<'a> {
     pub fn new(replayer: Replayer<'a>, observer: &'a SymbolicObserver<'a>, budget: &'a Budget) -> Result<Self> {
-        let mut checker = BoundedChecker { observer, budget, replayer, terms: Terms::default(), instances: Vec::new() };
+        BoundedChecker::within(replayer, observer, budget, CONFLICTS_PER_QUERY)
+    }
+
+    pub fn within(
+        replayer: Replayer<'a>,
+        observer: &'a SymbolicObserver<'a>,
+        budget: &'a Budget,
+        conflicts_per_query: u64,
+    ) -> Result<Self> {
+        let (terms, instances) = Default::default();
+        let mut checker = BoundedChecker { observer, budget, replayer, terms, instances, conflicts_per_query };
         checker.start_after(Vec::new())?;
         Ok(checker)
     }
@@ -79,7 +90,7 @@ impl<'a> BoundedChecker<'a> {
             self.instances.remove(costliest);
         }
 
-        let decider = Decider::new(self.budget).with_conflict_limit(CONFLICTS_PER_QUERY);
+        let decider = Decider::new(self.budget).with_conflict_limit(self.conflicts_per_query);
         let (tokens, covers) = (self.observer.known_tokens(&start.tokens), Vec::new());
         self.instances.push(Instance { prefix, start, unrolling: None, tokens, covers, decider, depth: 0, spent: 0 });
         Ok(())

@@ -8,9 +8,9 @@ use crate::criteria::replay::{Path, Replay, Replayer};
 use crate::criteria::symbolic::{Covers, SymbolicObserver};
 use crate::criteria::tokens::ItemId;
 use crate::engines::search::timed_witnesses;
-use crate::engines::symbolic::bmc::{BoundedChecker, Objective};
+use crate::engines::symbolic::bmc::{self, BoundedChecker, Objective};
 use crate::engines::symbolic::candidates::reachable_positions;
-use crate::engines::symbolic::induction::{Proof, Prover};
+use crate::engines::symbolic::induction::{self, Proof, Prover};
 use crate::engines::symbolic::is_encodable;
 use crate::engines::symbolic::minimise::minimise;
 use crate::semantics::Semantics;
@@ -21,6 +21,27 @@ use crate::semantics::symbolic::{Frame, Term, Terms, frame};
 const MAX_IDLE_PROPAGATIONS: u64 = 12_000_000;
 /// What may be spent on looking for model errors, once the items are done.
 const MAX_PROPAGATIONS_FOR_ERRORS: u64 = 3_000_000;
+
+/// How much the solver may do in one turn.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Turn {
+    /// It proves what no step from any state covers, within so many propagations.
+    Glance(u64),
+    /// It also looks for invariants and for witnesses, within so many for each.
+    Brief(u64),
+    /// It does all that it can, and looks for model errors too.
+    Full,
+}
+
+impl Turn {
+    /// The part of the `full` effort that the turn has.
+    fn share_of(self, full: u64) -> u64 {
+        match self {
+            Turn::Glance(most) | Turn::Brief(most) => full * most.min(MAX_IDLE_PROPAGATIONS) / MAX_IDLE_PROPAGATIONS,
+            Turn::Full => full,
+        }
+    }
+}
 
 /// What is known beyond the search: a witness or a proof for some items, and which model errors are proved absent.
 #[derive(Default)]
@@ -88,7 +109,7 @@ impl Findings {
     }
 }
 
-/// Adds to `findings` a proof or a replayed witness for as many of the `open` items as the effort allows. A model error
+/// Adds to `findings` a proof or a replayed witness for as many of the `open` items as the `turn` allows. A model error
 /// is returned with its trace.
 ///
 /// `known` are paths of the model, from whose ends witnesses are sought too. The most promising ones come last.
@@ -97,6 +118,7 @@ pub fn settle(
     observer: &Observer,
     mut open: OrderedSet<ItemId>,
     known: &[Path],
+    turn: Turn,
     budget: &Budget,
     findings: &mut Findings,
 ) -> Result<()> {
@@ -105,7 +127,7 @@ pub fn settle(
     }
     let observer_for = |open: &OrderedSet<ItemId>| SymbolicObserver::new(observer, |item| open.contains(&item));
     let mut proving = observer_for(&open);
-    if proving.is_none() {
+    if proving.is_none() && turn == Turn::Full {
         // The observer is too large for the solver, which can still look for errors.
         open.clear();
         proving = observer_for(&open);
@@ -114,27 +136,35 @@ pub fn settle(
 
     let mut replayer = Replayer::new(semantics, observer)?;
     replayer.stepper().check_invariant(&semantics.initial_state())?;
-    let mut prover = Prover::new(semantics, &proving, budget);
-    prove(&mut prover, &mut open, findings);
+    let mut prover = Prover::within(semantics, &proving, budget, turn.share_of(induction::MAX_PROPAGATIONS));
+    prove(&mut prover, &mut open, turn, findings);
+    if matches!(turn, Turn::Glance(_)) || (open.is_empty() && turn != Turn::Full) {
+        return Ok(());
+    }
     if !open.is_empty() || !findings.excludes_errors() {
         prover.find_invariants(&reachable_positions(&mut replayer, known, budget)?, &[]);
-        prove(&mut prover, &mut open, findings);
+        prove(&mut prover, &mut open, turn, findings);
     }
 
     let searching = observer_for(&open).unwrap_or(proving);
-    let mut checker = BoundedChecker::new(replayer, &searching, budget)?;
+    let mut checker = BoundedChecker::within(replayer, &searching, budget, turn.share_of(bmc::CONFLICTS_PER_QUERY))?;
     for path in known {
         checker.start_after(path.clone())?;
     }
     let mut objective = Unsettled { semantics, open, findings, seeks_errors: false };
-    checker.search(&mut objective, MAX_IDLE_PROPAGATIONS)?;
+    checker.search(&mut objective, turn.share_of(MAX_IDLE_PROPAGATIONS))?;
+    if turn != Turn::Full {
+        return Ok(());
+    }
     objective.seeks_errors = true;
     checker.search(&mut objective, MAX_PROPAGATIONS_FOR_ERRORS)
 }
 
-fn prove(prover: &mut Prover, open: &mut OrderedSet<ItemId>, findings: &mut Findings) {
-    findings.invariant_is_proved = findings.invariant_is_proved || prover.proves_invariant();
-    findings.faults_are_excluded = findings.faults_are_excluded || prover.excludes_faults();
+fn prove(prover: &mut Prover, open: &mut OrderedSet<ItemId>, turn: Turn, findings: &mut Findings) {
+    if turn == Turn::Full {
+        findings.invariant_is_proved = findings.invariant_is_proved || prover.proves_invariant();
+        findings.faults_are_excluded = findings.faults_are_excluded || prover.excludes_faults();
+    }
     for &item in &*open {
         if let Some(proof) = prover.refute(item) {
             findings.proofs.insert(item, proof);

@@ -43,7 +43,9 @@ impl Proof {
 }
 
 /// What each run of Houdini may spend, and what all proofs from the invariants may spend together.
-const MAX_PROPAGATIONS: u64 = 25_000_000;
+pub const MAX_PROPAGATIONS: u64 = 25_000_000;
+/// One query may have a conflict for every so many of those.
+const PROPAGATIONS_PER_CONFLICT: u64 = 1_250;
 
 pub struct Prover<'a> {
     semantics: &'a Semantics,
@@ -55,6 +57,7 @@ pub struct Prover<'a> {
     /// Maps terms about the state before the step to the same terms about the state after it.
     primed: Map<Term, Term>,
     decider: Decider,
+    max_propagations: u64,
     pub arithmetic: Arithmetic,
     pub invariants: Vec<Term>,
     /// Whether no loop can exceed the unwinding bound. Otherwise the frame lacks steps, and induction would be unsound.
@@ -69,8 +72,21 @@ struct Candidate {
     is_broken: Term,
 }
 
+fn decider_within(budget: &Budget, max_propagations: u64) -> Decider {
+    Decider::new(budget).with_conflict_limit(max_propagations / PROPAGATIONS_PER_CONFLICT)
+}
+
 impl<'a> Prover<'a> {
     pub fn new(semantics: &'a Semantics, observer: &SymbolicObserver, budget: &'a Budget) -> Self {
+        Prover::within(semantics, observer, budget, MAX_PROPAGATIONS)
+    }
+
+    pub fn within(
+        semantics: &'a Semantics,
+        observer: &SymbolicObserver,
+        budget: &'a Budget,
+        max_propagations: u64,
+    ) -> Self {
         let mut terms = Terms::default();
         let before = frame::unknown_values(&mut terms, semantics);
         let frame = Frame::new(&mut terms, semantics, &before, FIRST_EPOCH);
@@ -86,10 +102,23 @@ impl<'a> Prover<'a> {
             primed.extend(terms.unknowns([before]).into_iter().map(|unknown| (unknown, after)));
         }
 
-        let mut decider = Decider::new(budget);
+        let mut decider = decider_within(budget, max_propagations);
         let is_exact = decider.solve(&terms, &[frame.is_allowed, frame.log.overrun]).is_no();
         let (arithmetic, invariants) = (Arithmetic::Bits, Vec::new());
-        Prover { semantics, budget, terms, frame, covers, tokens, primed, decider, arithmetic, invariants, is_exact }
+        Prover {
+            semantics,
+            budget,
+            terms,
+            frame,
+            covers,
+            tokens,
+            primed,
+            decider,
+            max_propagations,
+            arithmetic,
+            invariants,
+            is_exact,
+        }
     }
 
     /// Proves invariants from more candidates than `find_invariants` tries by itself.
@@ -130,13 +159,13 @@ impl<'a> Prover<'a> {
 
     /// Adds an inductive subset of `candidates` to the invariants, or nothing if the effort runs out.
     fn houdini(&mut self, mut candidates: Vec<Candidate>) {
-        let mut decider = Decider::new(self.budget).with_arithmetic(self.arithmetic);
+        let mut decider = decider_within(self.budget, self.max_propagations).with_arithmetic(self.arithmetic);
         // Dropping a candidate weakens the hypothesis of the others, so the checking then begins again.
         let mut checked = 0;
         // A query that is too hard is repeated with half as many candidates, until the hard one is found and dropped.
         let mut batch = usize::MAX;
         while checked < candidates.len() {
-            if decider.effort() > MAX_PROPAGATIONS || self.budget.cut(decider.bytes()).is_some() {
+            if decider.effort() > self.max_propagations || self.budget.cut(decider.bytes()).is_some() {
                 return;
             }
             let mut assumed = self.invariants.clone();
@@ -171,7 +200,7 @@ impl<'a> Prover<'a> {
 
     /// Whether it is proved that no state within the types satisfies `conditions`.
     fn is_unsatisfiable(&mut self, conditions: &[Term]) -> bool {
-        self.decider.effort() <= MAX_PROPAGATIONS && self.decider.solve(&self.terms, conditions).is_no()
+        self.decider.effort() <= self.max_propagations && self.decider.solve(&self.terms, conditions).is_no()
     }
 
     /// Whether it is proved that no state which keeps the invariants satisfies `conditions`.

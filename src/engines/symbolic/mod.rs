@@ -22,7 +22,7 @@ mod minimise;
 mod planning;
 mod revealing;
 
-pub use self::feasibility::{Findings, settle};
+pub use self::feasibility::{Findings, Turn, settle};
 pub use self::k_induction::{Goals, prove_by_k_induction};
 pub use self::planning::{path_to_item, path_to_state};
 pub use self::revealing::revealing_arguments;
