@@ -43,3 +43,42 @@ fn check_goes_on_after_a_pause_in_a_model_with_many_zones_for_each_state() {
     let result = Folder::with("zones.toml", model).json("check zones.toml --time-limit 600");
     assert_eq!((&result["exhaustive"], &result["states"]), (&true.into(), &26_132.into()));
 }
+
+#[test]
+fn a_cheap_proof_does_not_wait_for_a_long_search() {
+    let model = r#"
+        variables.r = "0..3999"
+        inputs = { set = { v = "0..3999" }, get = {} }
+        edge = [{ input = "set", update = "r = v" }, { input = "get", guard = "r > 4000" }]"#;
+    let result = Folder::with("register.toml", model).json("generate register.toml --time-limit 600");
+    assert_eq!(result["criteria"][0]["items"][1]["proof"], "unsatisfiable");
+    assert_eq!((&result["complete"], &result["exhaustive"]), (&true.into(), &false.into()));
+}
+
+#[test]
+fn a_state_with_very_many_inputs_is_not_taken_for_a_large_model() {
+    let ray = |n| format!("s0 -> s{n} [label=\"go{n}/ok\"]; s{n} -> s0 [label=\"home/ok\"];\n");
+    let star = format!("digraph {{ __start0 -> s0;\n{} }}", (1..2_000).map(ray).collect::<String>());
+    let folder = Folder::with("star.dot", star);
+    let result = folder.json("generate star.dot --time-limit 600");
+    assert_eq!((&result["exhaustive"], &result["suite"]["steps"]), (&true.into(), &3_998.into()));
+
+    folder.write("log.jsonl", "{\"input\":\"go7\",\"output\":\"ok\"}\n{\"input\":\"home\",\"output\":\"ok\"}\n");
+    assert_eq!(common::items(&folder.json("measure star.dot log.jsonl --time-limit 600"), "covered").len(), 2);
+}
+
+/// The log cannot tell whether a job was done before the next one came, so the states with two jobs are only possible.
+#[test]
+fn items_stay_possible_long_after_the_runs_that_differed_have_joined() {
+    let model = r#"
+        variables = { waiting = "0..2", done = "0..20" }
+        inputs.put = {}
+        edge = [
+            { input = "put", guard = "waiting < 2 && waiting + done < 20", update = "waiting++" },
+            { guard = "waiting > 0", update = "waiting--; done++" },
+        ]"#;
+    let folder = Folder::with_files(&[("queue.toml", model), ("log.jsonl", &"{\"input\":\"put\"}\n".repeat(20))]);
+    let result = folder.json("measure queue.toml log.jsonl -c states");
+    let possible = common::items(&result, "possible");
+    assert_eq!(possible.iter().filter(|name| name.contains("waiting=2")).count(), 19, "{possible:?}");
+}

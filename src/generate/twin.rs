@@ -5,6 +5,11 @@ use std::collections::{BTreeSet, BinaryHeap};
 
 use rand::Rng;
 
+use super::graph::Graph;
+use super::greedy::Uncovered;
+use super::network::{ROOT, ShortestPaths};
+use super::shortest::Request;
+use super::token_graph::TokenGraph;
 use crate::Engine;
 use crate::api::coverage::Coverage;
 use crate::api::options::Options;
@@ -13,6 +18,7 @@ use crate::base::budget::Budget;
 use crate::base::{OrderedSet, Set};
 use crate::criteria::product::Observed;
 use crate::criteria::tokens::ItemId;
+use crate::engines::portfolio;
 use crate::engines::search::sequential::Search;
 use crate::semantics::transition_system::TransitionSystem;
 use crate::testing::{cases, coverage, models};
@@ -136,4 +142,50 @@ fn optimal_suites_cost_what_brute_force_finds_and_no_lower_bound_is_above_that()
         compared += 1;
     }
     assert!(compared >= 20, "only {compared} cases were small enough");
+}
+
+#[test]
+fn the_paths_of_single_tokens_are_the_shortest_in_the_whole_product() {
+    let (budget, mut compared) = (&Budget::unlimited(), 0);
+    for mut random in cases(30) {
+        let criterion = models::pick(&mut random, &["def-use", "edge-pairs"]);
+        let coverage = coverage(&models::model(&mut random, 6), criterion, &Options::default());
+        let analysis = &portfolio::analyse(&coverage.problem, &[], budget).unwrap();
+        let (semantics, items, reset_cost) =
+            (coverage.semantics(), &analysis.feasible_items(), random.random_range(0..3));
+        let mut graph = Graph::new(semantics, coverage.observer(), items, budget).unwrap();
+        graph.expand_all(|graph| graph.network.node_count() < 1_000).unwrap();
+        if !graph.is_complete() {
+            continue;
+        }
+        let request =
+            Request { analysis, semantics, items, reset_cost, optimal: false, seed: 0, budget, most_steps: usize::MAX };
+        let tokens = TokenGraph::new(&request, &graph, u64::MAX).unwrap().unwrap();
+        let (tour, _) = tokens.tour(&request, &mut graph, budget).unwrap().unwrap();
+
+        let (network, mut uncovered) = (&graph.network, Uncovered::all(graph.network.goal_count));
+        let least_steps = |from, uncovered: &Uncovered| {
+            let frontier = ShortestPaths::new(network, [from]).frontier;
+            let gainful = network.arcs.indices().filter(|&arc| uncovered.gain(network, arc) > 0);
+            gainful.map(|arc| u64::from(frontier.distance(network.arcs[arc].from)) + 1).min().unwrap()
+        };
+        let (mut last_gain, mut steps) = (ROOT, 0);
+        for test in &tour.tests {
+            for &arc in test {
+                steps += 1;
+                if uncovered.gain(network, arc) > 0 {
+                    assert_eq!(
+                        steps,
+                        least_steps(last_gain, &uncovered).min(reset_cost + least_steps(ROOT, &uncovered))
+                    );
+                    uncovered.cover(network, [arc].into_iter());
+                    (last_gain, steps) = (network.arcs[arc].to, 0);
+                    compared += 1;
+                }
+            }
+            steps += reset_cost;
+        }
+        assert_eq!(uncovered.count, 0);
+    }
+    assert!(compared >= 100, "only {compared} paths were compared");
 }

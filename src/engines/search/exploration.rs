@@ -145,11 +145,6 @@ impl Exploration<'_> {
         Some(self.semantics.initial_state()).filter(|first| self.semantics.is_in_setup(first))
     }
 
-    /// What its [`Bounds`] count. A state may be held with several zones.
-    pub fn held(&self) -> u64 {
-        self.levels.nodes()
-    }
-
     pub fn transitions(&self) -> u64 {
         let of_setup = self.state_in_setup().and_then(|first| Stepper::new(self.semantics).offered(&first).ok());
         self.levels.tally().counts.transitions.saturating_sub(of_setup.map_or(0, |steps| steps.len() as u64))
@@ -213,5 +208,34 @@ impl Exploration<'_> {
 
     pub fn stored_states(&self) -> Vec<State> {
         self.levels.stored_states()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::Rng;
+
+    use super::*;
+    use crate::testing::{cases, coverage, models};
+
+    #[test]
+    fn a_search_that_pauses_within_its_levels_finds_what_one_without_pauses_does() {
+        for mut random in cases(20) {
+            let coverage =
+                coverage(&models::model(&mut random, 6), models::criterion(&mut random), &Default::default());
+            let found_with = |stride: u64| {
+                let settings =
+                    Settings { threads: 1, budget: Budget::unlimited(), stops_when_covered: false, progress: None };
+                let (mut search, mut visits) =
+                    (begin(coverage.semantics(), coverage.observer(), settings, &[]).unwrap(), 0);
+                while search.is_paused() {
+                    visits += stride;
+                    search.run_within(Bounds { visits: Some(visits), ..Bounds::default() }).unwrap();
+                }
+                let witnesses = Vec::from_iter(search.found_items().map(|item| (item, search.witness(item).unwrap())));
+                (search.ending, search.states(), search.transitions(), witnesses)
+            };
+            assert_eq!(found_with(random.random_range(1..20)), found_with(u64::MAX));
+        }
     }
 }
