@@ -40,6 +40,8 @@ predicates! {
     At = "at" (Location),
     Has = "has" (Variable, Value),
     State = "state" (State),
+    /// Holds in the turn that a test purpose takes for an observed silence.
+    Quiet = "quiet" (),
     /// A function rather than a condition: the value of a variable.
     Value = "value" (Variable),
     /// Stands for an argument that the step does not have. Users cannot write it.
@@ -51,6 +53,8 @@ predicates! {
     OnTime = "" (Edge, Boundary),
     /// No step can be taken, now or after a delay. Only queries ask this.
     Deadlock = "" (),
+    /// Holds in a step that only carries out an abstract one, under a refinement.
+    FollowsUp = "" (),
 }
 
 /// A kind of thing in a model, over which a parameter can range.
@@ -191,13 +195,15 @@ pub struct Facts {
     action_arguments: Vec<(CellId, i64)>,
     /// The same step as test purposes see it: one action at a time.
     pub turns: Vec<Facts>,
+    /// Whether it is no step but an observed silence, which only the rules that name it see.
+    pub is_silence: bool,
 }
 
 impl Facts {
     pub fn new(mut facts: Vec<Fact>, action_arguments: Vec<(CellId, i64)>) -> Self {
         facts.sort_unstable();
         facts.dedup();
-        Facts { sorted: facts, action_arguments, turns: Vec::new() }
+        Facts { sorted: facts, action_arguments, ..Facts::default() }
     }
 
     /// The facts whose first arguments are `prefix`.

@@ -58,7 +58,7 @@ pub type OnMatch<'s, 'a> = &'s mut dyn FnMut(&mut Matcher<'a>) -> Result<bool>;
 impl<'a> Matcher<'a> {
     /// Calls `found` for each binding of the parameters with which `disjunct` fires for `token`.
     pub fn for_each_match(&mut self, disjunct: &Disjunct, token: &Token, found: OnMatch<'_, 'a>) -> Result<()> {
-        if self.bind_token(disjunct, token) {
+        if (!self.facts.is_silence || disjunct.names_silence()) && self.bind_token(disjunct, token) {
             self.satisfy(&disjunct.subgoals, found)?;
         }
         Ok(())
@@ -177,9 +177,6 @@ impl<'a> Matcher<'a> {
             (Mode::Static { possible_edges: Some(edges) }, Predicate::Edge) => {
                 computed = edges.iter().map(|&edge| Fact::new(predicate, &[edge])).collect();
                 &computed
-            }
-            (Mode::Concrete(states), Predicate::State) if states.semantics.is_in_setup(states.after) => {
-                return Ok(true);
             }
             (Mode::Concrete(states), _) if predicate.reads_state() => {
                 computed = self.vocabulary.state_facts(states.semantics, states.after, predicate, &prefix);

@@ -27,7 +27,8 @@ pub fn possible_facts(vocabulary: &Vocabulary, detail: Detail) -> Option<Facts> 
         add_affects(model, &mut effects)?;
     }
 
-    let mut facts = vec![Fact::new(Predicate::Begins, &[]), Fact::new(Predicate::Deadlock, &[])];
+    let mut facts =
+        Vec::from([Predicate::Begins, Predicate::Deadlock, Predicate::Quiet].map(|own| Fact::new(own, &[])));
     for effect in effects {
         vocabulary.translate(effect, &mut facts);
     }

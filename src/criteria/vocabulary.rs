@@ -11,7 +11,7 @@ use crate::base::{Map, OrderedMap, OrderedSet, Set};
 use crate::model::behaviours::{Behaviours, Extreme};
 use crate::model::branches::Branches;
 use crate::model::lang::code::Expr;
-use crate::model::lang::program::{ActionId, Cell, CellId, Direction};
+use crate::model::lang::program::{ActionId, CellId, Direction};
 use crate::model::lang::types::{Enumeration, Origin, Type};
 use crate::model::moments::Moment;
 use crate::model::{EdgeId, LocationId, Model};
@@ -59,7 +59,7 @@ pub struct Vocabulary {
 impl Vocabulary {
     pub fn new(model: Arc<Model>, behaviours: Arc<Behaviours>) -> Self {
         let edges = model.visible_edges().map(|(id, _)| id).collect();
-        let variables = model.variables().map(|(id, _)| id).collect();
+        let variables = model.written_variables().map(|(id, _)| id).collect();
         let values = small_values(&model);
         let (extremes, mut texts) = (&behaviours.extremes, Set::default());
         let mut vocabulary = Vocabulary {
@@ -88,7 +88,7 @@ impl Vocabulary {
         match domain {
             Domain::Edge => model.visible_edges().map(|(_, edge)| edge.name.clone()).collect(),
             Domain::Location => model.locations.iter().map(|location| location.name.clone()).collect(),
-            Domain::Variable => model.variables().map(|(_, cell)| cell.name.clone()).collect(),
+            Domain::Variable => model.written_variables().map(|(_, cell)| cell.name.clone()).collect(),
             Domain::Process => {
                 let name = |own: &String| if own.is_empty() { model.name.clone() } else { own.clone() };
                 model.processes.iter().map(|process| name(&process.name)).collect()
@@ -145,7 +145,7 @@ impl Vocabulary {
         self.first_extremes.get(position as usize).map(|&first| &self.behaviours.extremes[first])
     }
 
-    /// The fact that a step has `action`. `None` for a concrete input of a refinement, which observers do not see.
+    /// The fact that a step has `action`. `None` for a concrete action of a refinement, which observers do not see.
     pub fn action(&self, action: ActionId) -> Option<Fact> {
         let (predicate, position) = match self.inputs.positions[action] {
             Some(input) => (Predicate::Input, input),
@@ -190,7 +190,8 @@ impl Vocabulary {
                 Stepper::new(semantics).is_deadlocked(state).then(|| Fact::new(predicate, &[])).into_iter().collect()
             }
             _ => {
-                let (number, _) = self.states.lock().expect("no holder panics").insert_full(state.into());
+                let (number, _) =
+                    self.states.lock().expect("no holder panics").insert_full(semantics.followed_up(state));
                 smallvec![Fact::new(predicate, &[number as i64])]
             }
         }
@@ -204,7 +205,13 @@ impl Vocabulary {
             facts.extend(arguments.map(|arguments| Fact::new(predicate, &arguments)));
         };
         match effect {
+            Effect::Edge(edge) if Some(self.model.edges[edge].source) == self.model.setup => {
+                add(Predicate::Begins, &[])
+            }
             Effect::Edge(edge) => {
+                if self.model.edges[edge].is_follow_up() {
+                    add(Predicate::FollowsUp, &[]);
+                }
                 add(Predicate::Edge, &[self.edge(edge)]);
                 add(Predicate::Moves, &[self.edge(edge).map(|_| i64::from(self.model.edges[edge].process.0))]);
             }
@@ -213,6 +220,7 @@ impl Vocabulary {
             Effect::Arm(edge, fork, outcome) => {
                 facts.extend(self.branches.ending_in(edge, (fork, outcome)).map(branch_fact))
             }
+            Effect::Quiet => add(Predicate::Quiet, &[]),
             Effect::Tag(tag) => add(Predicate::Tag, &[Some(i64::from(tag.0))]),
             Effect::Def(cell, edge) => {
                 add(Predicate::Def, &[variable(cell)]);
@@ -237,10 +245,10 @@ impl Vocabulary {
             Some(Fact::new(predicate, &[self.edge(edge)?, self.enumerations[&predicate.domains()[1]].number_of(text)?]))
         };
         let plain = behaviours.of_edge(edge).filter_map(move |(_, behaviour)| {
-            Some((fact(Predicate::of_split(behaviour.split), &behaviour.text)?, effects::signs(behaviours, behaviour)))
+            Some((fact(Predicate::of_split(behaviour.split), &behaviour.text)?, effects::signs(behaviour)))
         });
         let extreme = behaviours.extremes_of(edge).filter_map(move |(position, extreme)| {
-            let mut signs = effects::signs(behaviours, &behaviours.all[extreme.behaviour]);
+            let mut signs = effects::signs(&behaviours.all[extreme.behaviour]);
             signs.push((Effect::Extreme(position as u32), true));
             Some((fact(Predicate::Boundary, &extreme.text)?, signs))
         });
@@ -270,7 +278,9 @@ impl Vocabulary {
         if !effects.iter().any(|effect| matches!(effect, Effect::Edge(_))) {
             facts.push(Fact::new(Predicate::Begins, &[]));
         }
-        Facts::new(facts, arguments)
+        let mut facts = Facts::new(facts, arguments);
+        facts.is_silence = effects == [Effect::Quiet];
+        facts
     }
 
     pub fn format(&self, semantics: &Semantics, ty: &Type, value: i64) -> String {
@@ -308,31 +318,34 @@ fn branch_fact(positions: [usize; 2]) -> Fact {
 
 fn observed_actions(model: &Model, direction: Direction) -> Numbering<ActionId> {
     let actions = &model.program().actions;
-    let is_observed = |&id: &ActionId| actions[id].direction == direction && !model.is_concrete_input(id);
+    let is_observed = |&id: &ActionId| actions[id].direction == direction && !model.is_concrete(id);
     let ids = (0..actions.len()).map(ActionId::from).filter(is_observed);
     Numbering::new(ids.collect(), actions.len())
 }
 
-/// The types of the small variables, each with its variable's position.
-fn small_types(model: &Model) -> impl Iterator<Item = (usize, &Type)> {
+/// The small variables, each with its position and its type.
+fn small_types(model: &Model) -> impl Iterator<Item = (usize, (CellId, &Type))> {
     // A slot that is not in use has no value, whatever its cell holds.
-    let is_small = |(_, cell): &(usize, &Cell)| cell.ty.count() <= MAX_SMALL_VALUES && cell.slot.is_none();
-    model.variables().map(|(_, cell)| cell).enumerate().filter(is_small).map(|(position, cell)| (position, &cell.ty))
+    let small = model
+        .written_variables()
+        .enumerate()
+        .filter(|(_, (_, cell))| cell.ty.count() <= MAX_SMALL_VALUES && cell.slot.is_none());
+    small.map(|(position, (id, cell))| (position, (id, &cell.ty)))
 }
 
 /// The domain `value`: the integers in order, and then all else.
 fn small_values(model: &Model) -> OrderedSet<String> {
     let mut values = Vec::new();
-    for (_, ty) in small_types(model) {
+    for (_, (cell, ty)) in small_types(model) {
         let comes_late = !matches!(ty, Type::Int(_));
-        values.extend(ty.values().map(|value| ((comes_late, value), ty.format(value))));
+        values.extend(ty.values().map(|value| ((comes_late, value), model.format_scalar(cell, value))));
     }
     values.sort();
     values.into_iter().map(|(_, text)| text).collect()
 }
 
 fn small_variables(model: &Model, values: &OrderedSet<String>) -> OrderedMap<i64, Map<i64, i64>> {
-    let numbered = |ty: &Type, value| Some((value, values.get_index_of(&ty.format(value))? as i64));
-    let numbers = |ty: &Type| ty.values().filter_map(|value| numbered(ty, value)).collect();
-    small_types(model).map(|(position, ty)| (position as i64, numbers(ty))).collect()
+    let numbered = |cell, value| Some((value, values.get_index_of(&model.format_scalar(cell, value))? as i64));
+    let numbers = |(cell, ty): (CellId, &Type)| ty.values().filter_map(|value| numbered(cell, value)).collect();
+    small_types(model).map(|(position, own)| (position as i64, numbers(own))).collect()
 }

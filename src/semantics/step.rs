@@ -95,7 +95,7 @@ impl Step {
     #[inline]
     pub fn whole_timing(&self) -> Cow<'_, Timing> {
         let mut timing = Cow::Borrowed(&self.timing);
-        if let Some(demand) = self.choice[0].demand() {
+        if let Some(demand) = self.choice.first().and_then(Part::demand) {
             timing.to_mut().guard.extend(&demand.guard);
             timing.to_mut().resets.extend(demand.resets.iter().copied().map(Reset::to_zero));
         }

@@ -23,7 +23,8 @@ pub fn judged(shrunk: &PlayedTest, scratch: Monitor) -> Result<Option<Outcome>> 
     let mut outcome = session.monitor.take_outcomes().pop();
     if let Some(Outcome { story: Some(story), trace: Some(trace), .. }) = &mut outcome {
         let numbered = (1..).zip(trace.iter());
-        story.events = numbered.map(|(line, seen)| StoryEvent { line, file: None, event: seen.text.clone() }).collect();
+        story.events =
+            numbered.map(|(line, seen)| StoryEvent { line, file: None, event: seen.text_with_time() }).collect();
     }
     Ok(outcome)
 }
@@ -56,7 +57,7 @@ pub fn script_of(coverage: &Coverage, events: &str) -> Result<Script> {
     if scripts.len() > 1 {
         return Err(Error::usage("`--replay` takes one test").help("put several in a file, and give that as the suite"));
     }
-    Ok(Script { name: "replay".to_owned(), ..scripts.pop().unwrap_or_default() })
+    Ok(Script { name: "replay".to_owned(), is_replay: true, ..scripts.pop().unwrap_or_default() })
 }
 
 pub fn note_on_repeating(failure: &Failure) -> Option<String> {

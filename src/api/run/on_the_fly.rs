@@ -1,22 +1,29 @@
 //! The search before a run, and the tests that a run without a suite makes from it.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::RunOptions;
 use super::job::Job;
 use crate::api::coverage::Coverage;
 use crate::api::options::{DENOMINATOR_TIME, SEARCH_TIME};
+use crate::api::synthesize;
 use crate::base::budget::{Budget, Cut};
 use crate::base::error::{Error, Result};
 use crate::conform::drive::follow::Following;
-use crate::conform::drive::pursue::Pursuit;
+use crate::conform::drive::pursue::{self, Pursuit};
 use crate::conform::drive::session::Session;
 use crate::conform::drive::steer::Steering;
-use crate::conform::drive::{real_time, script, suite_file};
+use crate::conform::drive::{branching, script, suite_file, timed};
+use crate::conform::purpose::case::TestCase;
+use crate::conform::purpose::select::Shape;
+use crate::conform::purpose::view::View;
 use crate::criteria::replay::Replayer;
 use crate::criteria::tokens::ItemId;
 use crate::engines::portfolio::{self, Analysis};
 use crate::generate::faults;
 use crate::generate::plan::Planner;
 use crate::generate::test::Test;
+use crate::semantics::clocks::time::Time;
 
 pub struct Search<'a> {
     pub analysis: Analysis<'a>,
@@ -55,7 +62,14 @@ impl<'a> Search<'a> {
         let (coverage, analysis) = (job.coverage, &self.analysis);
         let (model, observer, seed) = (coverage.model(), coverage.observer(), coverage.options.seed);
         let budget = coverage.options.budget(SEARCH_TIME);
+        if let Some(case) = self.timed_case(job, &budget)? {
+            let play = |session: &mut Session, name: &str| branching::play(session, name, &case, job.pace(), &budget);
+            let is_stranded = pursue::repeat(session, job.options.attempts, &budget, play)?.is_stranded;
+            job.is_stranded.store(is_stranded && coverage.options.postamble, Relaxed);
+            return Ok(None);
+        }
         if model.is_timed() {
+            job.is_stranded.store(coverage.options.postamble, Relaxed);
             return self.plan_and_play(job, session, &budget);
         }
         if job.options.pursue {
@@ -64,9 +78,11 @@ impl<'a> Search<'a> {
             let semantics = analysis.semantics_with_witness_values();
             let steering = Steering::new(&semantics, observer, &items, analysis, seed)?;
             let witnessed = analysis.feasible_items().first().copied();
-            return Pursuit { steering, observer, witnessed, budget }
-                .play(session, job.options.attempts)
-                .map(|()| None);
+            let (view, has_postamble) =
+                (View::new(&semantics, observer, coverage.options.margin), coverage.options.postamble);
+            let mut pursuit = Pursuit { steering, observer, witnessed, view, has_postamble, budget };
+            job.is_stranded.store(pursuit.play(session, job.options.attempts)?.is_stranded, Relaxed);
+            return Ok(None);
         }
 
         let events = self.detecting.iter().flat_map(|test| test.events(model));
@@ -75,6 +91,19 @@ impl<'a> Search<'a> {
         }
         let mut steering = Steering::new(coverage.semantics(), observer, &analysis.feasible_items(), analysis, seed)?;
         Ok(steering.play(session, &budget)?.or(self.planning_cut))
+    }
+
+    /// The test case for a purpose on a model with clocks, if one is found in a part of the run's time. A test case has
+    /// slots where the system has its own names, so it cannot serve for a model with those.
+    fn timed_case(&self, job: &Job, budget: &Budget) -> Result<Option<TestCase>> {
+        let model = job.coverage.model();
+        if !job.options.pursue || !model.is_timed() || model.cells().iter().any(|cell| cell.ty.mentions_names()) {
+            return Ok(None);
+        }
+        match synthesize::select(job.coverage, &self.analysis, Shape::Controllable, &budget.part(4)) {
+            Err(error) if error.is_limit() => Ok(None),
+            selection => Ok(selection?.case),
+        }
     }
 
     /// In real time there is no pause to plan in, so whole tests are planned for what is uncovered, round after round.
@@ -87,12 +116,14 @@ impl<'a> Search<'a> {
             } else if let Some(cut) = budget.cut(0) {
                 return Ok(Some(cut));
             }
-            cut = play_in_real_time(job, session, test, budget)?.or(cut);
+            cut = play_in_time(job, session, test, budget)?.or(cut);
         }
+        // Under a tolerance no test is sure of an exact time, so such an item is not tried again once it is possible.
+        let (mut vain_rounds, mut vaguely_timed) = (0, Vec::new());
         for round in 0.. {
             let covered: Vec<ItemId> = session.monitor.covered().iter_ones().map(ItemId::from).collect();
             let planner = Planner { seed: options.seed.wrapping_add(round), ..options.planner() };
-            let paths = planner.choose(&self.analysis, &covered, budget)?.tests;
+            let paths = planner.choose(&self.analysis, &[&covered[..], &vaguely_timed].concat(), budget)?.tests;
             for path in &paths {
                 let played = session.monitor.progress().tests;
                 let ends_pursuit = played >= job.options.attempts || session.monitor.covered().any();
@@ -103,10 +134,17 @@ impl<'a> Search<'a> {
                     return Ok(Some(cut));
                 }
                 let test = Test::along(problem, format!("t{}", played + 1), path, options.margin)?;
-                cut = play_in_real_time(job, session, &test, budget)?.or(cut);
+                cut = play_in_time(job, session, &test, budget)?.or(cut);
+                if job.pace().tolerance > Time::default() && !job.options.pursue {
+                    vaguely_timed
+                        .extend(session.runs().possible().filter(|&item| problem.observer.is_timed_item(item)));
+                }
             }
+            // On a virtual clock, the time limit would let a system refuse the same choice for thousands of rounds.
+            vain_rounds = if session.monitor.covered().count_ones() > covered.len() { 0 } else { vain_rounds + 1 };
+            let is_hopeless = job.pace().is_virtual() && vain_rounds >= job.options.attempts;
             // Another round would plan a test that did not fit into the time again.
-            if paths.is_empty() || cut.is_some() {
+            if paths.is_empty() || cut.is_some() || is_hopeless {
                 break;
             }
         }
@@ -116,14 +154,14 @@ impl<'a> Search<'a> {
 
 /// Plays as much of `test` as is planned within the time that is left, and tells if that is not all. The test takes no
 /// detours, as the next round plans for what it has missed.
-fn play_in_real_time(job: &Job, session: &mut Session, test: &Test, budget: &Budget) -> Result<Option<Cut>> {
+fn play_in_time(job: &Job, session: &mut Session, test: &Test, budget: &Budget) -> Result<Option<Cut>> {
     let (model, pace, mut cut) = (job.coverage.model(), job.pace(), None);
     for mut script in suite_file::of_events(model, test.events(model))? {
         let (planned, left) = (script.observations.len(), budget.time_left());
-        let is_in_time = |ticks| pace.is_simulated || pace.length(ticks) <= left;
+        let is_in_time = |ticks| pace.is_virtual() || pace.length(ticks) <= left;
         script.observations.retain(|observation| observation.window.is_none_or(|window| is_in_time(window.time.0)));
         cut = (script.observations.len() < planned).then_some(Cut::TimeLimit);
-        real_time::play(session, &script, pace, Following { attempts: 0, redraw: None })?;
+        timed::play(session, &script, pace, Following { attempts: 0, redraw: None })?;
     }
     Ok(cut)
 }

@@ -19,6 +19,7 @@ Examples:
 /// Drive a system through an adapter: a suite, or on the fly
 #[derive(Args)]
 #[command(after_help = EXAMPLES, mut_args = taking(&[COVERAGE, TIME, SEARCH]))]
+#[command(mut_arg("postamble", |own| own.hide(false).help("After the purpose, lead the system back to its initial state")))]
 pub struct Arguments {
     #[command(flatten)]
     pub job: JobArguments,
@@ -34,14 +35,20 @@ pub struct Arguments {
     pub reports: Reports,
 }
 
-pub fn run(Arguments { job, purpose, options, command, reports }: Arguments, invocation: &Invocation) -> Result<Exit> {
+pub fn run(
+    Arguments { mut job, purpose, options, command, reports }: Arguments,
+    invocation: &Invocation,
+) -> Result<Exit> {
     // A signal that comes while the model is loading must leave reports too.
-    signals::interrupt();
+    job.model.loading.interrupt = signals::interrupt();
     if options.suite.is_none() {
         invocation.refuse_without("SUITE", &["jobs", "profile"])?;
     }
     if purpose.is_none() && options.suite.is_none() && options.replay.is_none() {
         invocation.refuse_without("--purpose", &["attempts"])?;
+    }
+    if purpose.is_none() {
+        invocation.refuse_without("--purpose", &["postamble"])?;
     }
     let model_path = job.model.path.clone();
     let mut job = Job::new(job, invocation)?;

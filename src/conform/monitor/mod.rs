@@ -5,7 +5,7 @@
 //! and `cache` remembers. When no run is left, `diagnosis` gives the verdict and `explain` tells the story.
 
 mod cache;
-mod diagnosis;
+pub mod diagnosis;
 mod explain;
 mod faults;
 pub mod fingerprint;
@@ -14,10 +14,12 @@ mod history;
 pub mod journal;
 pub mod limit;
 pub mod outcome;
+pub mod outlook;
 mod places;
 mod ports;
 pub mod progress;
 pub mod query;
+mod refined_outputs;
 pub mod retrace;
 pub mod runs;
 mod silence;

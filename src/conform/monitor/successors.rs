@@ -122,6 +122,14 @@ impl<'a> Successors<'a> {
         Ok(moved)
     }
 
+    /// Steps that have every clock guard and reset that a wanted step from `run` can have.
+    pub fn timings(&mut self, run: &Run, wanted: StepQuery) -> Result<Vec<Step>> {
+        Ok(match self.branches_if_wide(run, wanted)? {
+            Some(branches) => branches.into_iter().flat_map(|branch| branch.variants).collect(),
+            None => self.steps(run, wanted)?.to_vec(),
+        })
+    }
+
     /// Like `moves`, with the steps themselves. Wide values that are left open are only sampled.
     pub fn concrete_moves(&mut self, run: &Run, wanted: StepQuery) -> Result<Vec<(Step, Run)>> {
         let steps = if self.is_wide(run, wanted) {
@@ -231,7 +239,7 @@ impl<'a> Successors<'a> {
             stamps: Stamps::default(),
             tokens: advanced.tokens,
             pending: PendingOutputs::new(step.messages.iter().rev().cloned()),
-            promised: advanced.items,
+            promised: run.promising(advanced.items),
             names: run.names.clone(),
             store: SymbolicStore::default(),
             precision: run.precision,
@@ -265,7 +273,7 @@ impl<'a> Successors<'a> {
             store.pending.push(values);
         }
         let pending = PendingOutputs::new(pending.into_iter());
-        let (state, tokens, promised) = (branch.state, branch.tokens, branch.items.into());
+        let (state, tokens, promised) = (branch.state, branch.tokens, run.promising(branch.items.into()));
         let inside = Run { state, tokens, pending, promised, store, ..run.clone() };
 
         let mut entered = Vec::new();

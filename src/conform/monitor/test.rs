@@ -276,7 +276,7 @@ impl OpenTest {
 
     fn reject_next(&mut self, shared: &mut Shared, observation: &Arc<Observation>, line: usize) -> Result<()> {
         let runs = (*self.current.runs).clone();
-        let lacks_output = runs.all_have_pending_output();
+        let lacks_output = shared.tracker.all_owe_output(&runs)?;
         self.reject(shared, Unexplained { observation: observation.clone(), line, runs, lacks_output }, None)
     }
 
@@ -304,10 +304,7 @@ impl OpenTest {
         let last = self.history.recent().next_back().map(|(position, _)| *position);
         let (file, line) = self.places.locate(blamed.or(last).unwrap_or(0));
         let event = |(position, observation): &(usize, Arc<Observation>)| {
-            let event = match observation.window {
-                Some(window) => format!("{} at {}", observation.text, window.time),
-                None => observation.text.clone(),
-            };
+            let event = observation.text_with_time();
             let (own_file, line) = self.places.locate(*position);
             StoryEvent { line, file: (own_file != file).then(|| own_file.to_owned()), event }
         };
@@ -351,9 +348,13 @@ impl OpenTest {
         if !self.settle_order(shared, Some(OUTPUT_UNDER_WAY))? {
             return Ok(());
         }
+        if shared.tracker.semantics.model.output_queue.is_some() {
+            let completed = shared.tracker.with_outputs_completed(&self.current.runs)?;
+            self.set_runs(shared, completed);
+        }
         let ends_in_timed_silence = self.history.recent().next_back().is_some_and(|(_, last)| last.is_timed_silence());
         let is_whole = if self.last_step_is_pinned || ends_in_timed_silence {
-            !self.current.runs.all_have_pending_output()
+            !shared.tracker.all_owe_output(&self.current.runs)?
         } else {
             shared.cache.can_fall_silent(&mut shared.tracker, &self.current)?
         };

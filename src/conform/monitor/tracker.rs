@@ -97,7 +97,7 @@ impl<'a> Tracker<'a> {
             self.check_interrupt()?;
             for mut later in self.successors.wait(run.clone(), horizon)? {
                 let on_the_way =
-                    if later.has_pending_output() { Items::new() } else { std::mem::take(&mut later.promised) };
+                    if self.owes_output(&later) { Items::new() } else { std::mem::take(&mut later.promised) };
                 waited.add(later, gains.with(&on_the_way));
             }
         }
@@ -131,7 +131,7 @@ impl<'a> Tracker<'a> {
 
     /// Adds `run` to `runs`, and gives the positions that have changed. The items of its step count once no output is
     /// pending.
-    pub(super) fn admit(&mut self, runs: &mut Runs, mut run: Run, gains: &Gains) -> Result<SmallVec<[usize; 2]>> {
+    pub fn admit(&mut self, runs: &mut Runs, mut run: Run, gains: &Gains) -> Result<SmallVec<[usize; 2]>> {
         self.check_interrupt()?;
         if !run.store.is_empty() && runs.len() >= MAX_RUNS_WITH_UNKNOWNS {
             return Err(Limit::RunsWithUnknowns.error());
@@ -142,8 +142,9 @@ impl<'a> Tracker<'a> {
         if run.has_pending_output() {
             return Ok(runs.add(run, gains.clone()).into_iter().collect());
         }
-        let gains = gains.with(&std::mem::take(&mut run.promised));
-        let (was_open, mut changed) = (!run.store.cells.is_empty(), SmallVec::new());
+        let is_over = !self.owes_output(&run);
+        let gains = if is_over { gains.with(&std::mem::take(&mut run.promised)) } else { gains.clone() };
+        let (was_open, mut changed) = (is_over && !run.store.cells.is_empty(), SmallVec::new());
         for run in self.completed(run)? {
             // Observer rules about states could not be applied while the state had unknown values.
             let is_decided = was_open && run.store.is_empty();
@@ -156,7 +157,7 @@ impl<'a> Tracker<'a> {
 
     /// Normalises a run whose step is complete. If its constraints have grown too large, it is replaced by two
     /// approximations.
-    pub(super) fn completed(&mut self, mut run: Run) -> Result<SmallVec<[Run; 1]>> {
+    pub fn completed(&mut self, mut run: Run) -> Result<SmallVec<[Run; 1]>> {
         self.normalise(&mut run)?;
         if run.store.is_empty() || !self.successors.animator().is_oversized(&run.store) {
             return Ok(smallvec![run]);
@@ -193,8 +194,8 @@ impl<'a> Tracker<'a> {
         let (pins, window) = (observation.pins.as_deref(), observation.window);
         let reached = self.before(runs, observation)?;
         let after = match (&observation.sign, window) {
-            (Sign::Quiet, None) => self.silent_ones(reached)?,
-            (Sign::Quiet, Some(window)) => reached.silent_through(window),
+            (Sign::Quiet, None) => self.silent_ones(reached).and_then(|silent| self.show_silence(silent))?,
+            (Sign::Quiet, Some(window)) => self.show_silence(reached.silent_through(window))?,
             (Sign::End, _) => reached.within(window),
             (Sign::Step, _) => self.after_pinned_step(&reached.within(window), pins)?,
             (Sign::Message { action: None, .. }, _) => Runs::default(),
@@ -267,7 +268,7 @@ impl<'a> Tracker<'a> {
     }
 
     /// `run` after its next message, if that can have the arguments `seen`.
-    pub(super) fn show(&mut self, mut run: Run, seen: &[Seen]) -> Result<Option<Run>> {
+    pub fn show(&mut self, mut run: Run, seen: &[Seen]) -> Result<Option<Run>> {
         let program = self.semantics.model.program();
         let message = run.pending.pop().expect("the run is inside a step");
         let terms = run.store.pending.pop();

@@ -92,6 +92,9 @@ impl<'a> TimedRules<'a> {
         if observer.is_in_purpose(location) && observer.locations[location].is_timed {
             return self.moves_of_purpose(way, &facts, passage);
         }
+        if facts.is_silence && !observer.is_in_purpose(location) {
+            return Ok(vec![self.finished(way, true, false)]);
+        }
         let ways = self.fired(&observer.locations[location].timed_disjuncts, &way, &facts, passage)?;
         let mut moves = Vec::from_iter(ways.into_iter().map(|made| self.finished(made, true, true)));
         if observer.locations[location].is_timed && observer.always_stays(location) {
