@@ -3,9 +3,9 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Seek, Write};
 use std::path::Path;
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::OnceLock;
 
 use super::on_the_fly::Search;
 use super::walks::Walks;

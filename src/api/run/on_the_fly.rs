@@ -136,8 +136,13 @@ impl<'a> Search<'a> {
                 let test = Test::along(problem, format!("t{}", played + 1), path, options.margin)?;
                 cut = play_in_time(job, session, &test, budget)?.or(cut);
                 if job.pace().tolerance > Time::default() && !job.options.pursue {
-                    vaguely_timed
-                        .extend(session.runs().possible().filter(|&item| problem.observer.is_timed_item(item)));
+                    vaguely_timed.extend(
+                        session
+                            .monitor
+                            .possible_items()
+                            .into_iter()
+                            .filter(|&item| problem.observer.is_timed_item(item)),
+                    );
                 }
             }
             // On a virtual clock, the time limit would let a system refuse the same choice for thousands of rounds.

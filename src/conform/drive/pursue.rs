@@ -161,5 +161,5 @@ fn is_covered(session: &Session) -> bool {
 
 /// Whether at least some of the runs that explain the test have reached the purpose.
 pub(super) fn may_be_covered(session: &Session) -> bool {
-    is_covered(session) || session.monitor.has_possible_item()
+    is_covered(session) || !session.monitor.possible_items().is_empty()
 }

@@ -214,9 +214,10 @@ impl Monitor<'_> {
         self.events.begin(name, &mut self.dispatcher.sink)
     }
 
-    /// Whether some runs of the current test have covered an item that others have not.
-    pub fn has_possible_item(&self) -> bool {
-        self.events.current().is_some_and(|test| !test.lasting.is_empty()) || self.runs().possible().next().is_some()
+    /// Items that some runs of the current test have covered. With those that all have, they are all that any has.
+    pub fn possible_items(&self) -> Vec<ItemId> {
+        let of_test = |test: &OpenTest| test.current.runs.possible().chain(test.lasting.iter().copied()).collect();
+        self.events.current().map(of_test).unwrap_or_default()
     }
 
     /// The runs that explain the current test.
