@@ -215,6 +215,12 @@ impl Monitor<'_> {
         self.events.begin(name, &mut self.dispatcher.sink)
     }
 
+    /// Items that some runs of the current test have covered. With those that all have, they are all that any has.
+    pub fn possible_items(&self) -> Vec<ItemId> {
+        let of_test = |test: &OpenTest| test.current.runs.possible().chain(test.lasting.iter().copied()).collect();
+        self.events.current().map(of_test).unwrap_or_default()
+    }
+
     /// The runs that explain the current test.
     pub fn runs(&self) -> Arc<Runs> {
         self.events.current().map(|test| test.current.runs.clone()).unwrap_or_default()

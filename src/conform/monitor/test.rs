@@ -66,6 +66,8 @@ pub struct OpenTest {
     /// The items that it has reached only if the system was ready for an unsafe input.
     pub doubtful: Set<ItemId>,
     faults: Option<Box<FaultScore>>,
+    /// The items that are possible whatever follows, beside those that the runs list.
+    pub lasting: Set<ItemId>,
     history: History,
     journal: Option<Box<Journal>>,
     events: u64,
@@ -94,6 +96,7 @@ impl OpenTest {
             covered: Set::default(),
             doubtful: Set::default(),
             faults: shared.faults.as_ref().map(|scorer| scorer.begin().into()),
+            lasting: Set::default(),
             history: History::default(),
             journal: shared.journals.as_ref().map(|_| Box::default()),
             events: 0,
@@ -265,6 +268,7 @@ impl OpenTest {
             return Ok(false);
         }
         self.current = transition.to.clone();
+        self.lasting.extend(transition.lasting.iter().copied());
         self.gain(&transition.certain, &mut shared.tally);
         Ok(true)
     }
@@ -390,8 +394,10 @@ impl OpenTest {
 
     /// It has no trace, and its verdict is `pass` while the test can still pass.
     pub fn outcome_so_far(&self) -> Outcome {
-        let others = self.faults.iter().flat_map(|score| &score.possible).chain(&self.doubtful).copied();
-        let possible = sorted(self.current.runs.possible().chain(others).filter(|item| !self.covered.contains(item)));
+        let possible_faults = self.faults.iter().flat_map(|score| &score.possible).copied();
+        let possible =
+            sorted(self.current.runs.possible().chain(possible_faults).filter(|item| !self.covered.contains(item)));
+        let lasting = self.lasting.union(&self.doubtful).copied().filter(|item| !self.covered.contains(item));
         Outcome {
             name: self.name.clone(),
             verdict: self.early_verdict.as_ref().map_or(Verdict::Pass, |early| early.verdict),
@@ -403,7 +409,7 @@ impl OpenTest {
             shrunk: None,
             is_whole_walk: self.walk.as_ref().is_some_and(|walk| walk.is_whole()),
             covered: sorted(self.covered.iter().copied()),
-            possible,
+            possible: sorted(lasting.chain(possible)),
             story: self.early_verdict.as_ref().map(|early| early.story.clone()),
         }
     }

@@ -2,7 +2,7 @@
 
 use super::discrete::DiscreteWorker;
 use super::levels::{AnyLevels, Levels};
-use super::settings::{Bounds, Ending, Settings};
+use super::settings::{Bounds, Ending, Pause, Settings};
 use super::space::{Failure, Sighting};
 use super::timed::TimedWorker;
 use super::timing::timed_witnesses;
@@ -56,17 +56,17 @@ pub fn begin<'a>(
 
     levels.settle(&mut begun.items.iter().chain(settled).copied());
     let found = begun.items.iter().map(|&item| (item, Found { sighting: None, steps: 0 })).collect();
-    let (unconfirmed, ending, steps) = (Set::default(), Ending::Paused, Precision::Exact);
+    let (unconfirmed, ending, steps) = (Set::default(), Ending::Paused(Pause::Held), Precision::Exact);
     Ok(Exploration { semantics, observer, levels, budget, found, unconfirmed, ending, steps })
 }
 
 impl Exploration<'_> {
     /// Goes on, and pauses again once there are more than `most_states`. A model error comes with its trace.
     pub fn run(&mut self, most_states: Option<u64>) -> Result<()> {
-        self.run_within(Bounds { held: most_states, expected: None })
+        self.run_within(Bounds { held: most_states, ..Bounds::default() })
     }
 
-    /// Like `run`, but also pauses before a level that is expected to bring the states past `bounds.expected`.
+    /// Like `run`, but pauses at any of the `bounds`.
     pub fn run_within(&mut self, bounds: Bounds) -> Result<()> {
         // A cut drops the rest of its level. A search that went on from there could seem exhaustive, and not be.
         if self.cut().is_some() {
@@ -127,6 +127,15 @@ impl Exploration<'_> {
         if let Ending::Cut(cut) = self.ending { Some(cut) } else { None }
     }
 
+    pub fn is_paused(&self) -> bool {
+        matches!(self.ending, Ending::Paused(_))
+    }
+
+    /// Whether it has done so little yet that it would go on even with every item settled.
+    pub fn is_small(&self) -> bool {
+        self.levels.is_small()
+    }
+
     pub fn states(&self) -> u64 {
         self.levels.states().saturating_sub(self.state_in_setup().is_some().into())
     }
@@ -134,11 +143,6 @@ impl Exploration<'_> {
     /// The first state, if it comes before the model's own initial states.
     fn state_in_setup(&self) -> Option<State> {
         Some(self.semantics.initial_state()).filter(|first| self.semantics.is_in_setup(first))
-    }
-
-    /// What its [`Bounds`] count. A state may be held with several zones.
-    pub fn held(&self) -> u64 {
-        self.levels.nodes()
     }
 
     pub fn transitions(&self) -> u64 {
@@ -204,5 +208,34 @@ impl Exploration<'_> {
 
     pub fn stored_states(&self) -> Vec<State> {
         self.levels.stored_states()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::Rng;
+
+    use super::*;
+    use crate::testing::{cases, coverage, models};
+
+    #[test]
+    fn a_search_that_pauses_within_its_levels_finds_what_one_without_pauses_does() {
+        for mut random in cases(20) {
+            let coverage =
+                coverage(&models::model(&mut random, 6), models::criterion(&mut random), &Default::default());
+            let found_with = |stride: u64| {
+                let settings =
+                    Settings { threads: 1, budget: Budget::unlimited(), stops_when_covered: false, progress: None };
+                let (mut search, mut visits) =
+                    (begin(coverage.semantics(), coverage.observer(), settings, &[]).unwrap(), 0);
+                while search.is_paused() {
+                    visits += stride;
+                    search.run_within(Bounds { visits: Some(visits), ..Bounds::default() }).unwrap();
+                }
+                let witnesses = Vec::from_iter(search.found_items().map(|item| (item, search.witness(item).unwrap())));
+                (search.ending, search.states(), search.transitions(), witnesses)
+            };
+            assert_eq!(found_with(random.random_range(1..20)), found_with(u64::MAX));
+        }
     }
 }
