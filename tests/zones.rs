@@ -107,9 +107,9 @@ const FAULTY_GUARD: &str = ", unreal -> done { guard 1 / n == 1; }";
 fn an_error_that_only_zones_reach_is_not_reported() {
     for model in [with_stopwatches("n = 2", ""), with_stopwatches("n = 0", FAULTY_GUARD)] {
         let folder = Folder::with("m.xta", model);
-        for options in ["", "--engine symbolic", "-c boundary"] {
+        for (options, covered) in [("", 2), ("--engine symbolic", 2), ("-c boundary", 3)] {
             let ran = folder.run(&format!("generate m.xta --json {options}")).exits(0);
-            assert_eq!(ran.items("covered").len(), 2, "{options}");
+            assert_eq!(ran.items("covered").len(), covered, "{options}");
         }
     }
 }
