@@ -241,9 +241,12 @@ impl<'a, 'b> Schedule<'a, 'b> {
         exploration.settle(findings.settled().filter(|item| is_all_settled || findings.proofs.contains_key(item)));
     }
 
-    /// The solver cannot shorten a search that has states to count or items to discover.
+    /// The solver cannot shorten a search that has states to count or items to discover. With clocks, `Cost` does not
+    /// tell what a turn takes, and on a large network one takes seconds from the search.
     fn can_take_turns(&self) -> bool {
-        self.aim == Aim::Items && self.problem.settings.engine == Engine::Auto && !self.problem.observer.is_open()
+        let Problem { settings, observer, .. } = self.problem;
+        let has_known_items = self.aim == Aim::Items && !observer.is_open();
+        has_known_items && settings.engine == Engine::Auto && !self.problem.model().is_timed()
     }
 
     /// The turn that the solver has earned by so much `work` of the search.
