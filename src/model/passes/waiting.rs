@@ -11,24 +11,10 @@ pub fn with_wait_edge(mut model: Model) -> Model {
     let (process, location) = (model.processes.last_idx(), model.processes[model.processes.last_idx()].initial);
     let span = model.locations[location].span.clone();
     model.wait = Some(model.edges.push(Edge {
-        name: WAIT.to_owned(),
-        process,
-        source: location,
-        target: location,
-        input: None,
-        bound: Vec::new(),
-        argument_count: 0,
-        candidates: None,
-        sync: None,
         guard: Expr::constant(0, &span),
-        is_else: false,
-        added: None,
         decision: model.checker.program.add_decision(),
-        update: Vec::new(),
-        tags: Vec::new(),
         hidden: true,
-        can_preempt: false,
-        span,
+        ..Edge::bare_loop(WAIT.to_owned(), process, location, &span)
     }));
     model
 }
