@@ -47,6 +47,10 @@ pub const OPEN_TESTS: usize = 1_000_000;
 pub const RUNS: usize = 250_000;
 /// Events of a test with ports that may wait at once for their place in the order.
 pub const UNORDERED_EVENTS: usize = 128;
+/// Calls of one test that wait for an answer at once.
+pub const OPEN_CALLS: usize = 1_024;
+/// Answers for which the search for an order of calls can go back.
+pub const STAGES_OF_CALLS: usize = 2_048;
 /// Connections that `monitor --listen` serves at once.
 pub const CLIENTS: usize = 1_000;
 /// Transitions that `synthesize` explores for one test case.

@@ -17,6 +17,7 @@ pub enum Limit {
     RunsWithUnknowns,
     Guesses,
     UnorderedEvents,
+    Orders,
     Interrupted,
     /// Only runs that may not be real are left.
     Approximated(Approximation),
@@ -30,6 +31,9 @@ impl fmt::Display for Limit {
             Limit::Guesses => (MAX_GUESSES, "guesses are needed to order the events of the ports"),
             Limit::UnorderedEvents | Limit::Approximated(Approximation::Order) => {
                 (limits::UNORDERED_EVENTS, "events with ports wait for their place in the order")
+            }
+            Limit::Orders | Limit::Approximated(Approximation::Calls) => {
+                return formatter.write_str("the events of the ports have too many orders, which is a limit");
             }
             Limit::Interrupted => return formatter.write_str("obscov was stopped before it had judged the test"),
             Limit::Approximated(Approximation::Unknowns) => {

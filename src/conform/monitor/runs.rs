@@ -51,6 +51,8 @@ pub enum Approximation {
     Stopwatch,
     /// Some orders of events with ports were dropped. This has no over-approximation to go with it.
     Order,
+    /// The same for orders of calls.
+    Calls,
 }
 
 impl Run {
@@ -107,6 +109,25 @@ impl Gains {
         unite(&mut gains.by_all, items);
         unite(&mut gains.by_some, items);
         gains
+    }
+
+    /// The gains of these runs when they go on in ways that gain `more`.
+    pub fn then(&self, more: &Gains) -> Gains {
+        let mut gains = self.clone();
+        unite(&mut gains.by_all, &more.by_all);
+        unite(&mut gains.by_some, &more.by_some);
+        gains
+    }
+
+    pub fn retain(&mut self, is_kept: impl Fn(&ItemId) -> bool) {
+        self.by_all.retain(|item| is_kept(item));
+        self.by_some.retain(|item| is_kept(item));
+    }
+
+    /// Whether merging `other` in would change nothing.
+    pub fn includes(&self, other: &Gains) -> bool {
+        let is_subset = |part: &Items, whole: &Items| part.iter().all(|item| whole.binary_search(item).is_ok());
+        is_subset(&self.by_all, &other.by_all) && is_subset(&other.by_some, &self.by_some)
     }
 
     /// Merges in the gains of other runs with the same future, and tells whether that changed anything.
@@ -187,7 +208,8 @@ impl Runs {
     /// If runs that explain the test may be missing, gives the cause. The test then cannot fail.
     pub fn why_incomplete(&self) -> Option<Approximation> {
         let is_lacking = !self.is_empty() && self.iter().all(|run| !run.precision.is_complete());
-        is_lacking.then_some(Approximation::Order)
+        let has_calls = || self.iter().any(|run| run.approximation == Some(Approximation::Calls));
+        is_lacking.then(|| if has_calls() { Approximation::Calls } else { Approximation::Order })
     }
 
     pub fn all_have_pending_output(&self) -> bool {
@@ -227,13 +249,16 @@ pub fn take_certain<'a>(sets: impl IntoIterator<Item = &'a mut Runs>) -> Items {
     if !is_complete {
         return Items::new();
     }
-    let mut certain = all.first().map(|gains| gains.by_all.clone()).unwrap_or_default();
-    certain.retain(|item| all.iter().all(|gains| gains.by_all.binary_search(item).is_ok()));
-    for gains in &mut all {
-        gains.by_all.retain(|item| certain.binary_search(item).is_err());
-        gains.by_some.retain(|item| certain.binary_search(item).is_err());
-    }
+    let certain = common_items(all.iter().map(|gains| &**gains));
+    all.iter_mut().for_each(|gains| gains.retain(|item| certain.binary_search(item).is_err()));
     certain
+}
+
+/// The items that all runs of `all` have covered.
+pub fn common_items<'a>(mut all: impl Iterator<Item = &'a Gains>) -> Items {
+    let mut common = all.next().map(|gains| gains.by_all.clone()).unwrap_or_default();
+    all.for_each(|gains| common.retain(|item| gains.by_all.binary_search(item).is_ok()));
+    common
 }
 
 /// The messages of a step that the trace has not shown yet, as a stack with the next one last.

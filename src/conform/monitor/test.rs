@@ -11,7 +11,8 @@ use super::history::{History, Kept};
 use super::journal::{Journal, JournalSizes, LoggedEvent};
 use super::outcome::{CRASH, Outcome, Story, StoryEvent, Verdict};
 use super::places::Places;
-use super::ports::Unordered;
+use super::ports::nodes::Nodes;
+use super::ports::{Tools, Unordered};
 use super::progress::Tally;
 use super::runs::Runs;
 use super::stale;
@@ -34,6 +35,7 @@ const MAX_CRASH_CHARACTERS: usize = 2_000;
 pub struct Shared<'a> {
     pub tracker: Tracker<'a>,
     pub cache: TransitionCache,
+    pub nodes: Nodes,
     pub tally: Tally<'a>,
     pub faults: Option<FaultScorer<'a>>,
     pub kept: Kept,
@@ -41,6 +43,12 @@ pub struct Shared<'a> {
     pub journals: Option<JournalSizes>,
     /// Whether the tests are those of a suite that is to be updated, so that none is a log.
     pub is_for_update: bool,
+}
+
+impl<'a> Shared<'a> {
+    fn tools(&mut self) -> Tools<'_, 'a> {
+        Tools { tracker: &mut self.tracker, nodes: &mut self.nodes }
+    }
 }
 
 /// The verdict of a test that can no longer pass, whatever events follow.
@@ -59,6 +67,8 @@ pub struct OpenTest {
     pub current: CachedRuns,
     unordered: Option<Box<Unordered>>,
     pub covered: Set<ItemId>,
+    /// The items that some order of its calls has covered, if it has no runs that say so.
+    possible: Box<[ItemId]>,
     faults: Option<Box<FaultScore>>,
     history: History,
     journal: Option<Box<Journal>>,
@@ -86,6 +96,7 @@ impl OpenTest {
             current: start.to.clone(),
             unordered: None,
             covered: Set::default(),
+            possible: Box::default(),
             faults: shared.faults.as_ref().map(|scorer| scorer.begin().into()),
             history: History::default(),
             journal: shared.journals.as_ref().map(|_| Box::default()),
@@ -232,12 +243,8 @@ impl OpenTest {
         if has_ports && seen.pins.is_none() && seen.direction().is_some() {
             self.last_step_is_pinned = false;
             self.history.keep_only_the_end(&mut shared.kept);
-            let unordered = self.unordered.get_or_insert_with(|| Unordered::new((*self.current.runs).clone()).into());
-            match unordered.add(&mut shared.tracker, seen, port.unwrap_or_default(), line)? {
-                Ok(certain) => self.gain(&certain, &mut shared.tally),
-                Err(unexplained) => self.reject(shared, unexplained, None)?,
-            }
-        } else if self.unordered.is_none() || self.settle_order(shared, None)? {
+            self.add_unordered(shared, seen, port.unwrap_or_default(), line)?;
+        } else if self.unordered.is_none() || self.settle_order(shared, false)? {
             let continues_a_step = self.last_step_is_pinned && self.current.runs.all_have_pending_output();
             self.last_step_is_pinned = seen.pins.is_some() || continues_a_step;
             if !self.advance(shared, seen)? {
@@ -259,15 +266,43 @@ impl OpenTest {
         Ok(true)
     }
 
+    fn add_unordered(&mut self, shared: &mut Shared, seen: &Arc<Observation>, port: &str, line: usize) -> Result<()> {
+        let unordered = match &mut self.unordered {
+            Some(unordered) => unordered,
+            none => none.insert(Unordered::new(&mut shared.tools(), &self.current.runs)?.into()),
+        };
+        let unexplained = unordered.add(&mut shared.tools(), seen, port, line)?;
+        let certain = unordered.take_certain();
+        self.gain(&certain, &mut shared.tally);
+        unexplained.map_or(Ok(()), |unexplained| self.reject(shared, unexplained, None))
+    }
+
     /// Fixes the order of the events with ports, as no later event can come before them. Tells whether some order
-    /// explains them.
-    fn settle_order(&mut self, shared: &mut Shared, excuse: Option<&str>) -> Result<bool> {
-        match self.unordered.take().map(|unordered| unordered.settled()) {
-            None => {}
-            Some(Ok(runs)) => self.set_runs(shared, runs),
-            Some(Err(unexplained)) => self.reject(shared, unexplained, excuse)?,
+    /// explains them. Where the test `ends`, an output may still have been on its way.
+    fn settle_order(&mut self, shared: &mut Shared, ends: bool) -> Result<bool> {
+        let Some(unordered) = &mut self.unordered else { return Ok(self.early_verdict.is_none()) };
+        let settled = unordered.settle(&mut shared.tools(), ends)?;
+        self.finish_order(shared)?;
+        match settled {
+            Ok(runs) => {
+                // The runs carry their own items, and later events may rule some of them out.
+                if runs.why_incomplete().is_none() && runs.possible().next().is_some() {
+                    self.possible = Box::default();
+                }
+                self.set_runs(shared, runs);
+            }
+            Err(unexplained) => self.reject(shared, unexplained, ends.then_some(OUTPUT_UNDER_WAY))?,
         }
         Ok(self.early_verdict.is_none())
+    }
+
+    /// Takes the last items from the events with ports, whose order is then no longer followed.
+    pub fn finish_order(&mut self, shared: &mut Shared) -> Result<()> {
+        if let Some(mut unordered) = self.unordered.take() {
+            self.possible = sorted(unordered.finish(&mut shared.tools())?);
+            self.gain(&unordered.take_certain(), &mut shared.tally);
+        }
+        Ok(())
     }
 
     fn reject_next(&mut self, shared: &mut Shared, observation: &Arc<Observation>, line: usize) -> Result<()> {
@@ -334,7 +369,7 @@ impl OpenTest {
     /// The test went on until `window` with no more events, so it fails if it missed a deadline on the way.
     fn last_until(&mut self, shared: &mut Shared, window: Window, line: usize) -> Result<()> {
         let end = &Observation::new(Sign::End, "end".to_owned()).at(window);
-        if !self.settle_order(shared, Some(OUTPUT_UNDER_WAY))? || self.advance(shared, end)? {
+        if !self.settle_order(shared, true)? || self.advance(shared, end)? {
             return self.score(shared, &self.current.clone(), end);
         }
         // An end that is explained is not remembered, because `check_ending` looks at the last real event.
@@ -344,7 +379,7 @@ impl OpenTest {
 
     /// Call this after the last event. A test that ends while an output is due may have lost it, so it does not pass.
     pub fn check_ending(&mut self, shared: &mut Shared) -> Result<()> {
-        if !self.settle_order(shared, Some(OUTPUT_UNDER_WAY))? {
+        if !self.settle_order(shared, true)? {
             return Ok(());
         }
         let ends_in_timed_silence = self.history.recent().next_back().is_some_and(|(_, last)| last.is_timed_silence());
@@ -379,8 +414,8 @@ impl OpenTest {
     /// It has no trace, and its verdict is `pass` while the test can still pass.
     pub fn outcome_so_far(&self) -> Outcome {
         let possible_faults = self.faults.iter().flat_map(|score| &score.possible).copied();
-        let possible =
-            sorted(self.current.runs.possible().chain(possible_faults).filter(|item| !self.covered.contains(item)));
+        let possible = self.current.runs.possible().chain(possible_faults).chain(self.possible.iter().copied());
+        let possible = sorted(possible.filter(|item| !self.covered.contains(item)));
         Outcome {
             name: self.name.clone(),
             verdict: self.early_verdict.as_ref().map_or(Verdict::Pass, |early| early.verdict),

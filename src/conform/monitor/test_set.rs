@@ -37,8 +37,16 @@ impl<'a> TestSet<'a> {
             (Tracker::new(&problem.semantics, &problem.observer), TransitionCache::default());
         let start = cache.intern(tracker.begin(start_states)?);
         let (tally, faults) = (Tally::new(&problem.observer), FaultScorer::new(problem, start_states, tolerance));
-        let shared =
-            Shared { tracker, cache, tally, faults, kept: Default::default(), journals: None, is_for_update: false };
+        let shared = Shared {
+            tracker,
+            cache,
+            nodes: Default::default(),
+            tally,
+            faults,
+            kept: Default::default(),
+            journals: None,
+            is_for_update: false,
+        };
         Ok(TestSet {
             shared,
             start,
@@ -129,6 +137,7 @@ impl TestSink for TestSet<'_> {
 
     fn end(&mut self, mut test: OpenTest) -> Result<()> {
         self.advance(&mut test, OpenTest::check_ending)?;
+        test.finish_order(&mut self.shared).or_else(|error| test.give_up_at_limit(error))?;
         let number = test.number;
         self.open_tests -= 1;
         self.outcomes[number] = Some(test.into_outcome(&mut self.shared));

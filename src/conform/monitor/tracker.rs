@@ -55,7 +55,7 @@ impl<'a> Tracker<'a> {
 
     /// Fails a short while after an interrupt. Most events take next to no time, so those that have been read are still
     /// judged.
-    fn check_interrupt(&mut self) -> Result<()> {
+    pub(super) fn check_interrupt(&mut self) -> Result<()> {
         const GRACE_TIME: Duration = Duration::from_secs(1);
         if self.interrupt.is_raised() && self.interrupted.get_or_insert_with(Instant::now).elapsed() > GRACE_TIME {
             return Err(Limit::Interrupted.error());

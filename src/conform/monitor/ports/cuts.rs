@@ -1,4 +1,4 @@
-//! Follows a test whose events have ports, and so may have happened in another order than the log's.
+//! Follows every order of a test's events, whichever port each output is on.
 //!
 //! The log fixes only a partial order: events with the same port and direction keep their order, and an output comes
 //! before the inputs that are logged after it. A *cut* is a downward-closed set of the recent events. For each cut, the
@@ -7,14 +7,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::diagnosis::Unexplained;
-use super::limit::{Limit, MAX_GUESSES};
-use super::runs::{self, Approximation, Items, Runs};
-use super::tracker::Tracker;
 use crate::base::error::Result;
 use crate::base::{OrderedMap, limits};
+use crate::conform::monitor::diagnosis::Unexplained;
+use crate::conform::monitor::limit::{Limit, MAX_GUESSES};
+use crate::conform::monitor::runs::{self, Approximation, Items, Runs};
+use crate::conform::monitor::tracker::Tracker;
 use crate::formats::trace::observation::Observation;
-use crate::formats::trace::spelling;
 use crate::model::lang::program::Direction;
 use crate::semantics::precision::Precision;
 
@@ -71,16 +70,16 @@ impl UnplacedEvent {
 #[derive(Default)]
 struct Guesses(Vec<Events>);
 
-pub struct Unordered {
+pub struct EveryOrder {
     /// The events that some cut lacks, in the log's order.
     waiting: Vec<UnplacedEvent>,
     /// Never empty.
     cuts: Cuts,
 }
 
-impl Unordered {
+impl EveryOrder {
     pub fn new(runs: Runs) -> Self {
-        Unordered { waiting: Vec::new(), cuts: Cuts::from_iter([(Events::NONE, runs)]) }
+        EveryOrder { waiting: Vec::new(), cuts: Cuts::from_iter([(Events::NONE, runs)]) }
     }
 
     fn those(&self, is_wanted: impl Fn(&UnplacedEvent) -> bool) -> Events {
@@ -107,7 +106,7 @@ impl Unordered {
             self.fix_oldest()?;
         }
 
-        let (port, direction) = (spelling::composed(port).into_owned(), observation.direction());
+        let (port, direction) = (port.to_owned(), observation.direction());
         let is_input = direction == Some(Direction::Input);
         let after = self.those(|earlier| {
             let is_in_line = earlier.port == port && earlier.observation.direction() == direction;
