@@ -80,8 +80,17 @@ fn ports_free_the_order_but_lose_no_output() {
 }
 
 #[test]
+fn many_calls_at_once_find_their_order() {
+    assert_eq!(tickets(16, 16).verdicts(), ["pass"]);
+}
+
+#[test]
 fn too_many_orders_reach_a_limit_instead_of_hanging() {
-    assert_eq!(tickets(16, 16).says("50,000 guesses").verdicts(), ["inconclusive"]);
+    let model = "inputs.say.c = '0..15'\noutputs.hear.c = '0..15'\nedge = [{ input = 'say', output = 'hear(c)' }]";
+    let said = String::from_iter((0..16).map(|c| format!("{c},say,,{c}\n")));
+    let heard = String::from_iter((0..16).rev().map(|c| format!("listener,,hear,{c}\n")));
+    let folder = Folder::with_files(&[("m.toml", model), ("log.csv", &format!("port,input,output,c\n{said}{heard}"))]);
+    assert_eq!(folder.run("measure m.toml log.csv --json").says("50,000 guesses").verdicts(), ["inconclusive"]);
 }
 
 #[test]

@@ -89,6 +89,10 @@ impl<'a> Holders<'a> {
         }
     }
 
+    pub fn has_names(&self) -> bool {
+        !self.classes.is_empty()
+    }
+
     /// `None` unless `ty` is an opaque type.
     pub fn slot(&self, ty: &Type, number: i64) -> Option<Slot> {
         Some(Slot { class: self.class(ty.as_opaque()?)?, number })

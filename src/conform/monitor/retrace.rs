@@ -43,6 +43,12 @@ pub struct Retraced {
     pub had_choice: bool,
 }
 
+impl Retraced {
+    fn events(&self) -> impl Iterator<Item = usize> {
+        self.moves.iter().filter_map(|own| own.event)
+    }
+}
+
 /// The run from one of `starts` that explains the most of `events`.
 pub fn retrace(
     tracker: &mut Tracker,
@@ -51,7 +57,23 @@ pub fn retrace(
     has_passed: bool,
     budget: &Budget,
 ) -> Retraced {
-    let mut product = AlongJournal { tracker, starts, events };
+    let mut along = |are_calls| farthest_run(AlongJournal { tracker, starts, events, are_calls }, has_passed, budget);
+    if events.iter().all(|event| event.port.is_none()) {
+        return along(false);
+    }
+    // A run in which each client gets the answer to its own call is preferred, as it is in the verdict.
+    let calls = along(true);
+    let is_output = |&position: &usize| events[position].observation.direction() == Some(Direction::Output);
+    let outputs = (0..events.len() - usize::from(!has_passed)).filter(is_output).count();
+    if calls.events().filter(is_output).count() >= outputs {
+        return calls;
+    }
+    let any = along(false);
+    if any.events().count() > calls.events().count() { any } else { calls }
+}
+
+fn farthest_run(mut product: AlongJournal, has_passed: bool, budget: &Budget) -> Retraced {
+    let events = product.events;
     let mut search: Search<AlongJournal, Move, usize> = Search::new(Point::default(), budget, u64::MAX);
     let (mut farthest, mut fruitless, mut had_choice) = (START, 0, false);
     while let Some(node) = search.next_node() {
@@ -84,6 +106,8 @@ struct Point {
     next: usize,
     /// The later events that it has shown, in rising order. Only events with ports can overtake.
     overtakers: SmallVec<[usize; 4]>,
+    /// The position of the input whose outputs are pending, if these must be on its port.
+    call: Option<usize>,
 }
 
 impl Point {
@@ -99,7 +123,7 @@ impl Point {
             overtakers.remove(0);
             next += 1;
         }
-        Point { run: Some(run), next, overtakers }
+        Point { run: Some(run), next, overtakers, call: None }
     }
 }
 
@@ -108,6 +132,8 @@ struct AlongJournal<'r, 'a> {
     tracker: &'r mut Tracker<'a>,
     starts: &'r [State],
     events: &'r [LoggedEvent],
+    /// Whether the outputs of an input's step must be on the input's port.
+    are_calls: bool,
 }
 
 impl TransitionSystem for AlongJournal<'_, '_> {
@@ -120,16 +146,20 @@ impl TransitionSystem for AlongJournal<'_, '_> {
 
     fn successors(&mut self, from: &Point, _: &Budget, into: &mut Transitions<Self>) -> Result<Precision, Abort> {
         let continues = from.run.as_ref().is_some_and(Run::has_pending_output);
-        let mut add = |step, event, run: Run| {
+        let (events, are_calls) = (self.events, self.are_calls);
+        let is_call = |&event: &usize| are_calls && events[event].observation.direction() == Some(Direction::Input);
+        let mut add = |step, event: Option<usize>, run: Run| {
+            let call = from.call.or(event.filter(is_call)).filter(|_| run.has_pending_output());
             let label = Move { step, event, continues, state: run.state.clone(), zone: run.zone.clone() };
-            into.push((label, from.after(run, event)));
+            into.push((label, Point { call, ..from.after(run, event) }));
         };
         let Some(run) = &from.run else {
             self.tracker.begin(self.starts)?.0.into_keys().for_each(|run| add(None, None, run));
             return Ok(Precision::Exact);
         };
 
-        for position in self.due(from) {
+        let is_in_turn = |&event: &usize| from.call.is_none_or(|call| events[call].port == events[event].port);
+        for position in self.due(from).into_iter().filter(is_in_turn) {
             let observation = &*self.events[position].observation;
             for (step, run) in self.showing(run, observation)? {
                 add(step, Some(position), run);

@@ -283,14 +283,12 @@ impl OpenTest {
         let Some(unordered) = &mut self.unordered else { return Ok(self.early_verdict.is_none()) };
         let settled = unordered.settle(&mut shared.tools(), ends)?;
         self.finish_order(shared)?;
+        if settled.is_ok() && !ends {
+            // The runs carry their own items from here on, as later events may rule some of them out.
+            self.possible = Box::default();
+        }
         match settled {
-            Ok(runs) => {
-                // The runs carry their own items, and later events may rule some of them out.
-                if runs.why_incomplete().is_none() && runs.possible().next().is_some() {
-                    self.possible = Box::default();
-                }
-                self.set_runs(shared, runs);
-            }
+            Ok(runs) => self.set_runs(shared, runs),
             Err(unexplained) => self.reject(shared, unexplained, ends.then_some(OUTPUT_UNDER_WAY))?,
         }
         Ok(self.early_verdict.is_none())

@@ -15,7 +15,7 @@ use crate::semantics::zone_graph::ZoneGraph;
 use crate::testing::{cases, networks};
 
 /// Up to `length` random steps from the initial state, with their times.
-fn walk(coverage: &Coverage, random: &mut Random, length: usize) -> Vec<Step> {
+pub(super) fn walk(coverage: &Coverage, random: &mut Random, length: usize) -> Vec<Step> {
     let (model, mut zone_graph) = (coverage.model(), ZoneGraph::reachability(coverage.semantics()));
     let (mut at, mut steps) = (zone_graph.first().unwrap(), Vec::new());
     while steps.len() < length
@@ -61,7 +61,7 @@ fn outcome(coverage: &Coverage, feed: impl FnOnce(&mut Monitor)) -> Outcome {
     monitor.into_outcomes().remove(0)
 }
 
-fn judge(coverage: &Coverage, events: &[Event], max_enumerated: Option<u64>) -> Outcome {
+pub(super) fn judge(coverage: &Coverage, events: &[Event], max_enumerated: Option<u64>) -> Outcome {
     outcome(coverage, |monitor| {
         monitor.tracker().successors.max_enumerated = max_enumerated;
         monitor.begin_test("t").unwrap();
@@ -69,7 +69,7 @@ fn judge(coverage: &Coverage, events: &[Event], max_enumerated: Option<u64>) -> 
     })
 }
 
-fn format(events: &[Event]) -> String {
+pub(super) fn format(events: &[Event]) -> String {
     events.iter().map(|event| event.to_json() + "\n").collect()
 }
 

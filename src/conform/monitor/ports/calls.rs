@@ -5,7 +5,8 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::coverage::{ItemSearch, runs_of};
-use super::log::{Goal, InputNumber, Log, Logged, PortId};
+use super::kinds::{Call, Kinds};
+use super::log::{Goal, InputNumber, Log, Logged, NO_INPUT, PortId};
 use super::moves::{Aim, Context};
 use super::nodes::{Node, Nodes, without_items};
 use super::prefix::Prefix;
@@ -44,6 +45,9 @@ pub struct Calls {
     log: Log,
     verdict: Search,
     items: ItemSearch,
+    kinds: Kinds,
+    /// The call that the last output has answered, until an order is known to explain it.
+    answered: Option<Call>,
     allowance: u64,
     allowance_for_sweeps: u64,
     /// The inputs since the last output of their ports, oldest first.
@@ -71,6 +75,8 @@ impl Calls {
                 plain.push(start(without_items(run.clone()), Gains::default())?);
             }
         }
+        let has_names = tools.tracker.holders.has_names();
+        let kinds = Kinds::new(observed.iter().map(|start| start.node.clone()).collect(), !is_incomplete && !has_names);
         let is_irregular = plain.iter().any(|start| start.node.speaks);
         let (mut verdict, mut items) = (Search::new(Aim::Verdict, plain), ItemSearch::new(observed));
         (verdict.mover.is_incomplete, verdict.mover.is_irregular) = (is_incomplete, is_irregular);
@@ -79,6 +85,8 @@ impl Calls {
             log: Log::default(),
             verdict,
             items,
+            kinds,
+            answered: None,
             allowance: MAX_WORK,
             allowance_for_sweeps: MAX_WORK_ON_SWEEPS,
             open: VecDeque::new(),
@@ -111,9 +119,13 @@ impl Calls {
         self.verdict.expect_event(&self.log, port);
         self.items.expect_event(&self.log, port);
         if observation.direction() == Some(Direction::Input) {
+            self.kinds.add_input(observation);
             self.open.push_back((port, self.log.add_input(port, observation.clone(), line)));
         } else {
-            self.has_stray_output |= self.log.port(port).unanswered == 0;
+            let own = self.log.port(port);
+            self.has_stray_output |= own.unanswered == 0;
+            let input = own.last_input().filter(|_| own.unanswered == 1);
+            self.answered = input.map(|input| (own.input(input).observation.clone(), Some(observation.clone())));
             self.open.retain(|&(own, _)| own != port);
             self.log.add_output(port, observation.clone(), line);
         }
@@ -142,8 +154,20 @@ impl Calls {
             self.verdict.forget_oldest();
         }
         self.items.follow(&mut tools.on(&self.log), false)?;
+        if let Some(call) = self.answered.take() {
+            self.kinds.add_taken(call);
+            if self.log.end().is_multiple_of(limits::STAGES_OF_CALLS) {
+                self.find_items_by_kinds(tools);
+            }
+        }
         self.forget_old_events()?;
         Ok(None)
+    }
+
+    fn find_items_by_kinds(&mut self, tools: &mut Tools) {
+        if !self.items.is_exact() && self.is_regular() {
+            self.items.certain.extend(self.kinds.certain_items(tools));
+        }
     }
 
     fn forget_old_events(&mut self) -> Result<()> {
@@ -158,10 +182,12 @@ impl Calls {
         for (port, input) in choices.map(|choice| (choice.port, choice.next)).chain(self.open.iter().copied()) {
             waiting.entry(port).and_modify(|first| *first = input.min(*first)).or_insert(input);
         }
-        for search in searches() {
-            search.mover.relied_on.keys().for_each(|&port| _ = waiting.entry(port).or_insert(InputNumber::MAX));
+        let old_ports = waiting.len();
+        for search in [&mut self.verdict, &mut self.items.search] {
+            search.forget_ports_except(|port| waiting.contains_key(&port));
+            search.mover.relied_on.keys().for_each(|&port| _ = waiting.entry(port).or_insert(NO_INPUT));
         }
-        if self.log.forget_before(stage, &waiting) + waiting.len() > MAX_OLD_CALLS + 4 * limits::STAGES_OF_CALLS {
+        if self.log.forget_before(stage, &waiting) + old_ports > MAX_OLD_CALLS {
             return Err(Limit::Orders.error());
         }
         Ok(())
@@ -186,6 +212,7 @@ impl Calls {
     /// Follows the items as far as the log is explained. Gives those of some order, and leaves the others to be taken.
     pub fn finish_items(&mut self, tools: &mut Tools) -> Result<Items> {
         self.items.follow(&mut tools.on(&self.log), true)?;
+        self.find_items_by_kinds(tools);
         Ok(self.items.possible())
     }
 
@@ -280,6 +307,7 @@ impl Calls {
                 }
             }
         }
+        self.kinds.note_all_taken();
         self.whole_runs(tools, ends).map(Ok)
     }
 

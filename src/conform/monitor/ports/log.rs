@@ -155,7 +155,7 @@ impl Log {
     }
 
     /// Forgets the stages before `stage` with their events, except the inputs from those in `waiting` on. Gives the number
-    /// of inputs that are left.
+    /// of those.
     pub fn forget_before(&mut self, stage: usize, waiting: &Map<PortId, InputNumber>) -> usize {
         self.stages.drain(..stage - self.first_stage);
         self.first_stage = stage;
@@ -175,6 +175,6 @@ impl Log {
             }
             is_in_use
         });
-        ports.iter().map(|port| port.inputs.len()).sum()
+        ports.iter().map(|port| port.inputs.partition_point(|input| input.stage < stage)).sum()
     }
 }

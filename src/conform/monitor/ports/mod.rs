@@ -7,6 +7,7 @@
 mod calls;
 mod coverage;
 mod cuts;
+mod kinds;
 mod log;
 mod moves;
 pub mod nodes;

@@ -137,6 +137,13 @@ impl Search {
         self.swept = self.swept.max(self.first_stage);
     }
 
+    /// Once orders are missing anyway, there is no need to know which ports they relied on, unless these are still open.
+    pub fn forget_ports_except(&mut self, is_open: impl Fn(PortId) -> bool) {
+        if self.mover.is_incomplete {
+            self.mover.relied_on.retain(|&port, stage| *stage >= self.first_stage || is_open(port));
+        }
+    }
+
     /// Tells whether some order explains the whole log. The work that it takes comes out of `allowance`.
     pub fn explain(&mut self, cx: &mut Context, allowance: &mut u64) -> Result<bool> {
         let (mut farthest, mut fruitless) = (self.last_stage(), 0);
@@ -264,7 +271,7 @@ impl Search {
         let (level, mover) = (&mut self.levels[stage - self.first_stage], &mut self.mover);
         let rivals = level.by_node.entry(prefix.node.serial).or_default();
         let size = prefix.choices.len() + prefix.gains.by_some.len();
-        mover.work += WORK_OF_A_PREFIX + (size + rivals.len()) as u64;
+        mover.work += WORK_OF_A_PREFIX + (size + rivals.len() * (1 + size / 8)) as u64;
 
         let keeps_gains = mover.aim == Aim::AllItems;
         let stands_for = |ours: &Prefix, theirs: &Prefix| {
