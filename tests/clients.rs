@@ -113,7 +113,7 @@ fn calls_that_cross_get_the_names_that_the_system_issues() {
     let model = "variables.open = 'set of Token'\ntypes.Token = 'id[2]'\n\
                  inputs = { login = {}, logout.n = 'Token' }\noutputs = { token.n = 'Token', ok = {}, no = {} }\n\
                  edge = [{ input = 'login', select = { t = 'Token' }, guard = '!(t in open)', \
-                           update = 'open += {t}', output = 'token(t)' },\n\
+                           update = 'open |= {t}', output = 'token(t)' },\n\
                          { input = 'logout', guard = 'n in open', update = 'open -= {n}', output = 'ok' },\n\
                          { input = 'logout', guard = '!(n in open)', output = 'no' }]";
     let log = |second| format!("a,login,, b,login,, b,,token,x b,logout,,x a,,token,y c,logout,,x b,,ok, c,,{second},");
