@@ -21,6 +21,8 @@ const ARCS_PER_LATE_SEARCH: u64 = 10_000;
 const GROWTH_SHARES: u64 = 4;
 /// Recovering one step of a witness takes about as long as looking at this many arcs.
 const ARCS_PER_WITNESS_STEP: u64 = 100;
+/// A goal is shallow if a test reaches it within so many steps, or within as many as there are goals.
+const SHALLOW_COST: usize = 200;
 
 /// Which uncovered goal a new test heads for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,6 +30,9 @@ pub enum GoalOrder {
     Nearest,
     /// The farthest from the root, as many near ones lie on the way there.
     Farthest,
+    /// The same, but only when all shallow ones are covered. If time runs out, it is then the long tests that are lost,
+    /// so the short ones are kept even where the long ones cover the same.
+    FarthestOfShallowFirst,
 }
 
 /// The cheapest known test that covers a goal.
@@ -88,12 +93,19 @@ impl Uncovered {
     }
 
     /// The uncovered goal that is nearest to the root, or farthest from it.
-    fn next(&mut self, nearest_first: &[Goal], order: GoalOrder) -> Option<Goal> {
+    fn next(&mut self, nearest_first: &[Goal], shallow_count: usize, order: GoalOrder) -> Option<Goal> {
         let is_uncovered = |position: &usize| self.is_uncovered[nearest_first[*position]];
         let first = self.window.clone().find(is_uncovered)?;
         let last = self.window.clone().rfind(is_uncovered)?;
         self.window = first..last + 1;
-        Some(nearest_first[if order == GoalOrder::Nearest { first } else { last }])
+        let position = match order {
+            GoalOrder::Nearest => first,
+            GoalOrder::Farthest => last,
+            GoalOrder::FarthestOfShallowFirst => {
+                (first..shallow_count.min(last + 1)).rfind(is_uncovered).unwrap_or(last)
+            }
+        };
+        Some(nearest_first[position])
     }
 }
 
@@ -141,6 +153,15 @@ impl<'g> Greedy<'g> {
         self.nearest_first.last().map_or(0, |&goal| self.known_tests[goal].cost)
     }
 
+    fn shallow_count(&self) -> usize {
+        let most = SHALLOW_COST.max(self.nearest_first.len());
+        self.nearest_first.partition_point(|&goal| self.known_tests[goal].cost as usize <= most)
+    }
+
+    pub fn has_deep_goals(&self) -> bool {
+        self.shallow_count() < self.nearest_first.len()
+    }
+
     /// Extends the last test of `tour`, and adds more, until every goal is covered. Also gives the limit, if one stops
     /// it.
     pub fn complete(
@@ -157,7 +178,8 @@ impl<'g> Greedy<'g> {
         self.effort += (count + steps) as u64;
 
         let mut cut = None;
-        while let Some(target) = uncovered.next(&self.nearest_first, order) {
+        let shallow_count = self.shallow_count();
+        while let Some(target) = uncovered.next(&self.nearest_first, shallow_count, order) {
             cut = self.budget.cut(0).or((steps > self.most_steps).then_some(Cut::MemoryLimit));
             cut = cut.or((self.effort > self.most_effort).then_some(Cut::EffortLimit));
             if cut.is_some() {
@@ -176,14 +198,16 @@ impl<'g> Greedy<'g> {
 
             let nearest = match order {
                 GoalOrder::Nearest => self.path_to_new_goal(graph, ROOT, &uncovered, new_test_cost, random)?,
-                GoalOrder::Farthest => None,
+                GoalOrder::Farthest | GoalOrder::FarthestOfShallowFirst => None,
             };
             let test = nearest.map_or_else(|| self.known_test(graph, target), Ok)?;
             uncovered.cover(&graph.network, test.iter().copied());
             steps += test.len();
             tour.tests.push(test);
         }
-        tour.trim(&graph.network);
+        if order != GoalOrder::FarthestOfShallowFirst {
+            tour.trim(&graph.network);
+        }
         Ok((tour, cut))
     }
 

@@ -44,6 +44,8 @@ const MOST_TOKEN_MOVES: u64 = 40_000_000;
 /// Arcs that the exact tour, the improvement rounds and the exact search may each look at.
 const ROUTING_ARCS: u64 = 4_000_000_000;
 const IMPROVING_ARCS: u64 = 40_000_000;
+/// In a graph that is not whole, the postman seldom finds a better way between the arcs of a tour.
+const REORDERING_ARCS_IN_A_PART: u64 = IMPROVING_ARCS / 5;
 const PROVING_ARCS: u64 = 40_000_000;
 const ESTIMATING_ARCS_FOR_OPTIMUM: u64 = 50 * PROVING_ARCS;
 
@@ -122,8 +124,7 @@ impl Optimiser<'_> {
     /// Goes from cheap methods to dear ones, until the best suite meets the lower bound.
     fn plan(&mut self) -> Result<Option<Cut>> {
         let Request { analysis, budget, reset_cost, optimal, most_steps, .. } = *self.request;
-        // After a search that a limit cut, the user is waiting: the witnesses, lightly joined, will do.
-        let is_hurried = budget.cut(0).is_some();
+        let is_hurried = self.is_hurried();
 
         let building = BUILDING_STEPS.max(BUILDING_STEPS_PER_GOAL * self.graph.network.goal_count as u64);
         if analysis.exploration.transitions() <= building && !is_hurried {
@@ -136,6 +137,12 @@ impl Optimiser<'_> {
         if !self.is_proved() {
             let growth = if is_hurried { GROWING_STEPS_IN_A_HURRY } else { GROWING_STEPS };
             let mut greedy = Greedy::new(&self.graph, analysis, reset_cost, growth, budget.with_grace(), most_steps);
+            if is_hurried && greedy.has_deep_goals() {
+                let (order, random) = (GoalOrder::FarthestOfShallowFirst, &mut self.random);
+                let cut;
+                (self.best, cut) = greedy.complete(&mut self.graph, Tour::default(), order, random)?;
+                return Ok(cut.or(budget.cut(0)).or(analysis.cut));
+            }
             if self.graph.is_complete() {
                 self.raise_bound(reset_cost + u64::from(greedy.greatest_depth()));
             }
@@ -161,6 +168,11 @@ impl Optimiser<'_> {
             return self.search_to_the_end();
         }
         Ok(budget.cut(0).or(self.graph.cut()).filter(|_| !self.is_proved()))
+    }
+
+    /// After a search that a limit cut, the user is waiting: the witnesses, lightly joined, will do.
+    fn is_hurried(&self) -> bool {
+        self.request.budget.cut(0).is_some() || self.request.analysis.cut == Some(Cut::TimeLimit)
     }
 
     fn is_proved(&self) -> bool {
@@ -223,7 +235,8 @@ impl Optimiser<'_> {
     /// Each round takes part of the best suite away, completes it greedily, and lets the postman reorder the result.
     /// Gives the limit, if one leaves the best suite without some of its goals.
     fn improve(&mut self, greedy: &mut Greedy) -> Result<Option<Cut>> {
-        let mut reordering = Effort::uninterrupted(IMPROVING_ARCS);
+        let reordering_arcs = if self.graph.is_complete() { IMPROVING_ARCS } else { REORDERING_ARCS_IN_A_PART };
+        let mut reordering = Effort::uninterrupted(reordering_arcs);
         let mut stale_rounds = 0;
         for round in 0.. {
             let cost_before = self.best_cost;
@@ -245,7 +258,7 @@ impl Optimiser<'_> {
 
             stale_rounds = if self.best_cost < cost_before { 0 } else { stale_rounds + 1 };
             let is_spent = stale_rounds > MOST_STALE_ROUNDS || greedy.effort > IMPROVING_ARCS;
-            if self.is_proved() || is_spent || self.request.budget.cut(0).is_some() {
+            if self.is_proved() || is_spent || self.is_hurried() {
                 break;
             }
         }

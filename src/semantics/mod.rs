@@ -20,9 +20,10 @@ pub mod symbolic;
 pub mod transition_system;
 pub mod zone_graph;
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
-use self::clocks::lu_bounds::{ClockBounds, ObservedClocks};
+use self::clocks::lu_bounds::{ClockBounds, ObservedClocks, Side};
 use self::effects::{Detail, Effect};
 use self::expander::MovePlan;
 use self::layout::{Layout, State};
@@ -127,6 +128,11 @@ impl Semantics {
     /// The same steps, with zones that keep apart what observers ask about clocks.
     pub fn observing(self, observed: &ObservedClocks) -> Semantics {
         Semantics { clock_bounds: ClockBounds::new(&self.model, observed).into(), ..self }
+    }
+
+    /// A copy whose zones know only the `kept` sides of the clocks. It has every step of the model, and more.
+    pub fn keeping(&self, kept: &BTreeSet<Side>) -> Semantics {
+        Semantics { clock_bounds: self.clock_bounds.keeping(kept).into(), ..self.offering(self.offers.clone()) }
     }
 
     fn rebuilt(&self, detail: Detail, behaviours: Arc<Behaviours>, offers: Offers) -> Semantics {

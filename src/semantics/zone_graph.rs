@@ -192,6 +192,16 @@ impl<'a> ZoneGraph<'a> {
         Ok(self.unless_spurious(arrived)?.map(|arrived| (step, arrived)))
     }
 
+    /// Like `after`, but the zone is not widened. That saves most of the time, for a caller that never compares zones.
+    pub fn exactly_after(&mut self, from: &ZoneState, step: &Step) -> Result<Option<ZoneState>> {
+        let arrived = self.cross(&from.state, &from.zone, step);
+        let Some(mut arrived) = self.unless_spurious(arrived)? else { return Ok(None) };
+        if self.stepper.semantics.model.is_timed() {
+            self.known_context(&arrived.state)?.pass_time(&mut arrived.zone);
+        }
+        Ok(Some(arrived))
+    }
+
     /// The offered steps that take one of `inputs` in `state`, at any clock values.
     pub fn calls(&mut self, state: &State, inputs: &[ActionId]) -> Result<Vec<Step>> {
         let steps = self.stepper.steps_with_input(state, |input| input.is_some_and(|input| inputs.contains(&input)));
@@ -300,5 +310,26 @@ impl TransitionSystem for ZoneGraph<'_> {
     fn bytes(state: &ZoneState) -> usize {
         const NODE_BYTES: usize = 160;
         NODE_BYTES + size_of::<u64>() * state.words()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::coverage;
+
+    #[test]
+    fn a_loop_has_few_zones_though_clocks_are_compared() {
+        let model = "variables = { x = 'clock', y = 'clock' }\n\
+                     edge = [{ guard = 'y == 1', update = 'y = 0' }, { guard = 'x - y > 3' }]";
+        let coverage = coverage(model, "edges", &Default::default());
+        let mut graph = ZoneGraph::reachability(coverage.semantics());
+        let mut zones = vec![graph.first().unwrap()];
+        for _ in 0..10 {
+            let (_, next) = graph.steps(zones.last().unwrap()).unwrap().swap_remove(0);
+            zones.push(next);
+        }
+        assert_ne!(zones[3], zones[4]);
+        assert_eq!(zones[9], zones[10]);
     }
 }

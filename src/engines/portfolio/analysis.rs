@@ -19,6 +19,7 @@ use crate::engines::symbolic::induction::Proof;
 use crate::model::{EdgeId, LocationId};
 use crate::semantics::Semantics;
 use crate::semantics::offers::Offer;
+use crate::semantics::step::Choice;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Feasibility {
@@ -251,7 +252,7 @@ impl<'a> Analysis<'a> {
 
     /// The shortest known path that covers a feasible item.
     pub fn witness(&self, item: ItemId) -> Result<Path> {
-        self.found_path(item).map_or_else(|| self.exploration.witness(item), |path| Ok(path.clone()))
+        self.found_path(item).map_or_else(|| self.exploration.witness(item), |path| Ok(path.to_vec()))
     }
 
     /// The number of steps in the item's witness.
@@ -260,9 +261,13 @@ impl<'a> Analysis<'a> {
     }
 
     /// The path that the solver or a guided walk has found, unless the search has a shorter one.
-    fn found_path(&self, item: ItemId) -> Option<&Path> {
+    fn found_path(&self, item: ItemId) -> Option<&[Choice]> {
         let searched = self.exploration.depth(item);
-        self.findings.paths.get(&item).filter(|path| searched.is_none_or(|depth| path.len() <= depth as usize))
+        self.findings
+            .paths
+            .get(&item)
+            .map(|path| &path[..])
+            .filter(|path| searched.is_none_or(|depth| path.len() <= depth as usize))
     }
 
     /// A lower bound on the cost of any test that covers the deepest of `items`. The search's depths give one only if
@@ -280,7 +285,8 @@ impl<'a> Analysis<'a> {
     pub fn semantics_with_witness_values(&self) -> Semantics {
         const MOST_SAMPLES: usize = 96;
         let mut offers = self.problem.semantics.offers.clone();
-        for part in self.findings.paths.values().flatten().flatten() {
+        let has_samples = self.problem.semantics.sampled_edges().next().is_some();
+        for part in self.findings.paths.values().filter(|_| has_samples).flat_map(|path| path.iter().flatten()) {
             if let Offer::Sample(sample) = &mut offers[part.edge]
                 && sample.len() < MOST_SAMPLES
                 && !sample.contains(&part.values)

@@ -9,6 +9,7 @@ mod causes;
 mod cost;
 mod elements;
 mod faults;
+mod few_clocks;
 mod problem;
 mod schedule;
 pub mod unspecified;

@@ -1,9 +1,12 @@
 //! A search as its callers see it: begun, run in stages, and asked what it has found.
 
+use std::time::Duration;
+
 use super::discrete::DiscreteWorker;
 use super::levels::{AnyLevels, Levels};
 use super::settings::{Bounds, Ending, Pause, Settings};
 use super::space::{Failure, Sighting};
+use super::table::NodeId;
 use super::timed::TimedWorker;
 use super::timing::timed_witnesses;
 use crate::base::budget::{Budget, Cut};
@@ -36,6 +39,7 @@ pub struct Exploration<'a> {
     unconfirmed: Set<ItemId>,
     pub ending: Ending,
     steps: Precision,
+    failed_at: Option<NodeId>,
 }
 
 /// A search that is paused at the initial state. The `settled` items are known to be feasible, or not to be.
@@ -57,7 +61,7 @@ pub fn begin<'a>(
     levels.settle(&mut begun.items.iter().chain(settled).copied());
     let found = begun.items.iter().map(|&item| (item, Found { sighting: None, steps: 0 })).collect();
     let (unconfirmed, ending, steps) = (Set::default(), Ending::Paused(Pause::Held), Precision::Exact);
-    Ok(Exploration { semantics, observer, levels, budget, found, unconfirmed, ending, steps })
+    Ok(Exploration { semantics, observer, levels, budget, found, unconfirmed, ending, steps, failed_at: None })
 }
 
 impl Exploration<'_> {
@@ -78,6 +82,7 @@ impl Exploration<'_> {
         if self.semantics.sampled_edges().any(|edge| visited[edges[edge].source.index()]) {
             self.steps = Precision::Fewer;
         }
+        self.failed_at = outcome.as_ref().err().map(|failure| failure.node);
         self.ending = outcome.map_err(|failure| self.with_trace(failure))?;
 
         let grace = self.budget.with_grace();
@@ -118,9 +123,19 @@ impl Exploration<'_> {
         }
     }
 
+    /// A shortest path to the state in which the search has met a model error, if it has.
+    pub fn path_to_error(&self) -> Option<Vec<Choice>> {
+        self.levels.path(self.failed_at?, None).ok()
+    }
+
     /// Stops looking for `items`, so that the tokens which lead only to them can be pruned.
     pub fn settle(&mut self, mut items: impl Iterator<Item = ItemId>) {
         self.levels.settle(&mut items);
+    }
+
+    /// Brings its time limit forward.
+    pub fn end_sooner(&mut self, by: Duration) {
+        self.levels.end_sooner(by);
     }
 
     pub fn cut(&self) -> Option<Cut> {
@@ -134,6 +149,11 @@ impl Exploration<'_> {
     /// Whether it has done so little yet that it would go on even with every item settled.
     pub fn is_small(&self) -> bool {
         self.levels.is_small()
+    }
+
+    /// The work so far, if a visit takes so much.
+    pub fn work(&self, per_visit: u64) -> u64 {
+        self.levels.work(per_visit)
     }
 
     pub fn states(&self) -> u64 {
@@ -230,7 +250,8 @@ mod tests {
                     (begin(coverage.semantics(), coverage.observer(), settings, &[]).unwrap(), 0);
                 while search.is_paused() {
                     visits += stride;
-                    search.run_within(Bounds { visits: Some(visits), ..Bounds::default() }).unwrap();
+                    let work = Some(crate::engines::search::Work { most: visits, per_visit: 1 });
+                    search.run_within(Bounds { work, ..Bounds::default() }).unwrap();
                 }
                 let witnesses = Vec::from_iter(search.found_items().map(|item| (item, search.witness(item).unwrap())));
                 (search.ending, search.states(), search.transitions(), witnesses)

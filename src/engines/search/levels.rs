@@ -9,10 +9,11 @@
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use super::pruning::Pruning;
 use super::record::{Format, Origin};
-use super::settings::{Bounds, Ending, Pause, Progress, Settings};
+use super::settings::{Bounds, Ending, Pause, Progress, Settings, Work};
 use super::space::{Counts, Failure, Listener, Outbox, Shard, Sighting, Stored, Visit, Worker};
 use super::table::{NodeId, SHARDS};
 use crate::base::budget::{Budget, Cut};
@@ -60,11 +61,15 @@ pub trait AnyLevels: Send + Sync {
 
     fn settle(&mut self, items: &mut dyn Iterator<Item = ItemId>);
 
+    fn end_sooner(&mut self, by: Duration);
+
     fn states(&self) -> u64;
 
     fn nodes(&self) -> u64;
 
     fn is_small(&self) -> bool;
+
+    fn work(&self, per_visit: u64) -> u64;
 
     fn tally(&self) -> &Tally;
 
@@ -139,13 +144,18 @@ impl<'a, W: Worker<'a>> Levels<'a, W> {
             Some(Ending::Paused(Pause::Held))
         } else if self.made > 0 && bounds.expected.is_some_and(|most| self.expected_nodes() > most) {
             Some(Ending::Paused(Pause::Expected))
-        } else if bounds.visits.is_some_and(|most| self.all_made >= most) {
-            Some(Ending::Paused(Pause::Visits))
+        } else if bounds.work.is_some_and(|work| self.visits_within(work) == 0) {
+            Some(Ending::Paused(Pause::Work))
         } else if bounds.found.is_some_and(|most| self.tally.sightings.len() > most) {
             Some(Ending::Paused(Pause::Found))
         } else {
             None
         }
+    }
+
+    /// The most visits that the bound still allows.
+    fn visits_within(&self, work: Work) -> u64 {
+        work.most.saturating_sub(self.work(work.per_visit)).div_ceil(work.per_visit)
     }
 
     /// The nodes after this level. Each of two guesses may be far too high: that it grows as the last one did, as when
@@ -341,7 +351,7 @@ impl<'a, W: Worker<'a>> AnyLevels for Levels<'a, W> {
                 self.pruning.update(self.observer);
             }
             let known = self.tally.sightings.len();
-            let to_bound = bounds.visits.map_or(u64::MAX, |most| most - self.all_made);
+            let to_bound = bounds.work.map_or(u64::MAX, |work| self.visits_within(work));
             if let Some(cut) = self.expand_level(to_bound.min(1 + self.all_made / CHECKPOINT_PARTS))? {
                 return Ok(Ending::Cut(cut));
             }
@@ -357,6 +367,10 @@ impl<'a, W: Worker<'a>> AnyLevels for Levels<'a, W> {
         self.pruning.visits_to_wait = 0;
     }
 
+    fn end_sooner(&mut self, by: Duration) {
+        self.settings.budget = self.settings.budget.clone().less(by);
+    }
+
     fn states(&self) -> u64 {
         self.shards.iter().map(Shard::states).sum()
     }
@@ -367,6 +381,10 @@ impl<'a, W: Worker<'a>> AnyLevels for Levels<'a, W> {
 
     fn is_small(&self) -> bool {
         self.nodes() < FEWEST_STATES && self.tally.counts.transitions < FEWEST_STEPS
+    }
+
+    fn work(&self, per_visit: u64) -> u64 {
+        self.all_made.saturating_mul(per_visit).saturating_add(self.shards.iter().map(Shard::work).sum())
     }
 
     fn tally(&self) -> &Tally {

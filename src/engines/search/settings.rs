@@ -28,10 +28,17 @@ pub struct Bounds {
     pub held: Option<u64>,
     /// A bound on those that it would hold after the level at hand, if that goes on as it has begun.
     pub expected: Option<u64>,
-    /// A bound on its visits. It visits a state again when new tokens get there.
-    pub visits: Option<u64>,
+    pub work: Option<Work>,
     /// A bound on the items that it has found.
     pub found: Option<usize>,
+}
+
+/// A bound on work, in units of some 10 ns.
+#[derive(Clone, Copy)]
+pub struct Work {
+    pub most: u64,
+    /// What a visit takes, besides storing its targets. A search visits a state again when new tokens get there.
+    pub per_visit: u64,
 }
 
 /// The bound that a search has passed.
@@ -39,7 +46,7 @@ pub struct Bounds {
 pub enum Pause {
     Held,
     Expected,
-    Visits,
+    Work,
     Found,
 }
 

@@ -149,6 +149,9 @@ pub trait Shard: Send + Sync {
 
     fn bytes(&self) -> usize;
 
+    /// The work on the records that it has been sent, in units of some 10 ns.
+    fn work(&self) -> u64;
+
     /// The states of a model without clocks; none for one with clocks.
     fn stored_states(&self) -> Vec<State> {
         Vec::new()

@@ -1,5 +1,7 @@
 //! An open-addressed set of packed states. It stores whole states: a colliding fingerprint would be a false proof.
 
+use std::hint::select_unpredictable;
+
 use crate::semantics::layout::width;
 
 /// A power of two, and the same for any number of threads, so that states are numbered the same way too.
@@ -94,10 +96,15 @@ impl Table {
         (hash << SHARD_BITS >> u32::BITS) as u32 & !INDEX_MASK
     }
 
-    /// The index of the key in the first slot that `hash` would be looked for in; 0 if the slot is empty.
+    /// The index of the first key with the tag of `hash` in the first few slots that it would be looked for in. It is 0
+    /// if there is none, so that a new key costs no look at an old one.
     #[inline(always)]
     pub fn likeliest(&self, hash: u64) -> usize {
-        (self.slots[self.home(hash)] & INDEX_MASK).saturating_sub(1) as usize
+        const SLOTS_AT_ONCE: usize = 2;
+        let (home, tag) = (self.home(hash), Table::tag(hash));
+        let slots = (0..SLOTS_AT_ONCE).rev().map(|offset| self.slots[(home + offset) & (self.slots.len() - 1)]);
+        let first = slots.fold(0, |later, slot| select_unpredictable(slot & !INDEX_MASK == tag, slot, later));
+        (first & INDEX_MASK).saturating_sub(1) as usize
     }
 
     /// Finds or adds `key`. Gives its index, and whether it is new.

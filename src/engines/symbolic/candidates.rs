@@ -7,7 +7,7 @@
 //! their source would raise an error, and thus sampling and the SAT encoding agree.
 
 use rand::SeedableRng;
-use rand::seq::IndexedRandom;
+use rand::seq::{IndexedRandom, SliceRandom};
 
 use crate::base::budget::Budget;
 use crate::base::error::Result;
@@ -19,8 +19,11 @@ use crate::model::lang::operators::Binary;
 use crate::model::lang::program::{Cell, CellId, Role};
 use crate::model::lang::types::{Interval, Type};
 use crate::semantics::Semantics;
+use crate::semantics::clocks::zone::Zone;
 use crate::semantics::effects::Effect;
+use crate::semantics::step::Step;
 use crate::semantics::symbolic::{Assignment, Frame, Meaning, Node, Term, Terms, frame};
+use crate::semantics::zone_graph::ZoneState;
 
 const MAX_ATOMS: usize = 2_000;
 /// Only so many of the first atoms are combined in pairs.
@@ -273,30 +276,38 @@ fn is_comparison(node: Node) -> bool {
 /// Samples by simulation: the initial position, those along `paths`, and those on random walks from any of these.
 pub fn reachable_positions(replayer: &mut Replayer, paths: &[Path], budget: &Budget) -> Result<Vec<Position>> {
     let mut seen = OrderedSet::from_iter([replayer.start.clone()]);
+    let mut ends = vec![replayer.follow(&[])?.end];
     for path in paths {
         if let Some(replay) = replayer.replay(path)? {
             seen.extend(replay.positions.into_iter().take(MAX_POSITIONS_PER_PATH));
+            ends.push(replay.end);
         }
     }
 
-    let starts = Vec::from_iter(seen.iter().cloned());
+    // Without its zone, a state may have a step for each subset of a broadcast's receivers.
+    let with_no_zone =
+        |Position { state, tokens }| Position { state: ZoneState { state, zone: Zone::default() }, tokens };
+    let starts =
+        if replayer.semantics.model.is_timed() { ends } else { seen.iter().cloned().map(with_no_zone).collect() };
     let (mut random, mut computed) = (Random::seed_from_u64(0), 0);
     while computed < MAX_COMPUTED_STEPS && seen.len() < MAX_POSITIONS && budget.cut(0).is_none() {
         let mut position = starts.choose(&mut random).expect("the initial position is there").clone();
         for _ in 0..STEPS_PER_WALK {
-            let stepper = replayer.stepper();
-            stepper.watch(budget);
+            let system = &mut replayer.product.system;
+            system.stepper.watch(budget);
             // A model error ends the walk. Bounded model checking reports it later, with a trace.
-            let mut steps = stepper.steps(&position.state).unwrap_or_default();
-            computed += if stepper.unwatch().is_some() { MAX_COMPUTED_STEPS } else { 1 + steps.len() };
-            if steps.iter().any(|step| step.target != position.state) {
-                steps.retain(|step| step.target != position.state);
-            }
+            let mut offered = system.offered(&position.state, |_, _| true).unwrap_or_default();
+            computed += 1 + offered.len();
+            offered.shuffle(&mut random);
+            let moves = |(step, _): &(Step, ZoneState)| step.target != position.state.state;
+            let mut allowed = offered.into_iter().filter_map(|joined| system.follow(&position.state, joined).ok()?);
+            let taken =
+                allowed.next().map(|first| if moves(&first) { first } else { allowed.find(moves).unwrap_or(first) });
+            computed += if system.stepper.unwatch().is_some() { MAX_COMPUTED_STEPS } else { 0 };
 
-            let Some(step) = steps.choose(&mut random) else { break };
-            let tokens = replayer.follower().advance(&position.tokens, &position.state, step)?.tokens;
-            position = Position { state: step.target.clone(), tokens };
-            seen.insert(position.clone());
+            let Some((step, arrived)) = taken else { break };
+            (_, position) = replayer.product.advance(&position, &step, arrived)?;
+            seen.insert(Position { state: step.target, tokens: position.tokens.clone() });
         }
     }
     Ok(seen.into_iter().collect())

@@ -1,5 +1,8 @@
 //! Settles the items that a search has left open, and looks for the model errors that it could have missed.
 
+use std::ops::Deref;
+use std::sync::Arc;
+
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::{Map, OrderedMap, OrderedSet};
@@ -27,7 +30,9 @@ const MAX_PROPAGATIONS_FOR_ERRORS: u64 = 3_000_000;
 pub enum Turn {
     /// It proves what no step from any state covers, within so many propagations.
     Glance(u64),
-    /// It also looks for invariants and for witnesses, within so many for each.
+    /// It also looks for invariants, and proves what they rule out.
+    Proofs(u64),
+    /// It also looks for witnesses.
     Brief(u64),
     /// It does all that it can, and looks for model errors too.
     Full,
@@ -37,16 +42,32 @@ impl Turn {
     /// The part of the `full` effort that the turn has.
     fn share_of(self, full: u64) -> u64 {
         match self {
-            Turn::Glance(most) | Turn::Brief(most) => full * most.min(MAX_IDLE_PROPAGATIONS) / MAX_IDLE_PROPAGATIONS,
+            Turn::Glance(most) | Turn::Proofs(most) | Turn::Brief(most) => {
+                full * most.min(MAX_IDLE_PROPAGATIONS) / MAX_IDLE_PROPAGATIONS
+            }
             Turn::Full => full,
         }
+    }
+}
+
+/// The first steps of a path. One long walk may be the witness of thousands of items.
+pub struct Beginning {
+    path: Arc<[Choice]>,
+    steps: usize,
+}
+
+impl Deref for Beginning {
+    type Target = [Choice];
+
+    fn deref(&self) -> &[Choice] {
+        &self.path[..self.steps]
     }
 }
 
 /// What is known beyond the search: a witness or a proof for some items, and which model errors are proved absent.
 #[derive(Default)]
 pub struct Findings {
-    pub paths: OrderedMap<ItemId, Path>,
+    pub paths: OrderedMap<ItemId, Beginning>,
     pub proofs: Map<ItemId, Proof>,
     pub invariant_is_proved: bool,
     pub faults_are_excluded: bool,
@@ -55,10 +76,15 @@ pub struct Findings {
 impl Findings {
     /// Records a prefix of `path` as the witness of each item in `open` that it covers, and removes those items.
     pub fn add_path(&mut self, path: &[Choice], replay: &Replay, open: &mut OrderedSet<ItemId>) {
-        for &(item, steps) in &replay.items {
-            if open.swap_remove(&item) {
-                self.paths.insert(item, path[..steps].to_vec());
-            }
+        self.add_beginnings(path, replay.items.iter().copied().filter(|(item, _)| open.swap_remove(item)));
+    }
+
+    /// Records as the witness of each of the `items` so many steps of `path`.
+    pub fn add_beginnings(&mut self, path: &[Choice], items: impl IntoIterator<Item = (ItemId, usize)>) {
+        let mut shared = None;
+        for (item, steps) in items {
+            let path = Arc::clone(shared.get_or_insert_with(|| path.into()));
+            self.paths.insert(item, Beginning { path, steps });
         }
     }
 
@@ -144,6 +170,10 @@ pub fn settle(
     if !open.is_empty() || !findings.excludes_errors() {
         prover.find_invariants(&reachable_positions(&mut replayer, known, budget)?, &[]);
         prove(&mut prover, &mut open, turn, findings);
+    }
+
+    if matches!(turn, Turn::Proofs(_)) {
+        return Ok(());
     }
 
     let searching = observer_for(&open).unwrap_or(proving);

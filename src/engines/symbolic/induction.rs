@@ -37,7 +37,7 @@ impl Proof {
             Proof::Search => "by exhaustive search",
             Proof::Unsatisfiable => "its condition is unsatisfiable",
             Proof::Induction => "by induction",
-            Proof::Abstraction => "by a search with large values merged",
+            Proof::Abstraction => "by a search of a looser model",
         }
     }
 }

@@ -110,6 +110,11 @@ impl ClockContext {
         }
     }
 
+    /// For each clock that a guard may wait for, its greatest value in `zone`, up to the last that is waited for.
+    pub fn progress<'c>(&'c self, zone: &'c Zone) -> impl Iterator<Item = (Clock, i64)> + 'c {
+        (1..self.rows.len()).map(|row| (self.rows[row], zone.get(row, 0).value().min(self.lower[row])))
+    }
+
     /// Whether time can pass here without end.
     pub fn is_endless(&self) -> bool {
         let limits_delay = |constraint: &Constraint| {

@@ -57,7 +57,14 @@ pub struct ObservedClocks {
     pub has_deadlock: bool,
 }
 
-#[derive(Default)]
+/// One of a clock's two bounds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Side {
+    Lower(Clock),
+    Upper(Clock),
+}
+
+#[derive(Clone, Default)]
 pub struct ClockBounds {
     /// The observers' own clocks. They have the last rows of a search's zones.
     pub of_observers: Vec<(Clock, LuBounds)>,
@@ -91,6 +98,23 @@ impl ClockBounds {
             everywhere: Vec::from_iter(everywhere),
             differences: if can_split { analysis.splits() } else { Vec::new() },
         }
+    }
+
+    /// The sides from which some location compares a clock.
+    pub fn sides(&self) -> BTreeSet<Side> {
+        let sides = |&(clock, lu): &(Clock, LuBounds)| [(Side::Lower(clock), lu.lower), (Side::Upper(clock), lu.upper)];
+        let all = self.by_location.iter().flatten().flat_map(sides);
+        all.filter(|&(_, bound)| bound != UNUSED).map(|(side, _)| side).collect()
+    }
+
+    /// Bounds under which zones forget all but the `kept` sides, and so allow more steps than the model has.
+    pub fn keeping(&self, kept: &BTreeSet<Side>) -> ClockBounds {
+        let mut bounds = self.clone();
+        for (clock, lu) in bounds.by_location.iter_mut().flatten() {
+            lu.lower = if kept.contains(&Side::Lower(*clock)) { lu.lower } else { UNUSED };
+            lu.upper = if kept.contains(&Side::Upper(*clock)) { lu.upper } else { UNUSED };
+        }
+        bounds
     }
 
     /// Whether the model compares clocks with each other.

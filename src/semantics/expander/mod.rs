@@ -13,6 +13,8 @@ mod plan;
 #[cfg(test)]
 mod twin;
 
+use std::ops::Range;
+
 pub(super) use self::plan::MovePlan;
 use self::plan::{Move, Valued};
 use super::Semantics;
@@ -25,6 +27,7 @@ use crate::model::{Edge, EdgeId};
 
 /// What a move does where its footprint holds the bits `before`.
 #[derive(Clone, Copy)]
+#[repr(align(32))]
 struct CacheEntry {
     before: u64,
     flips: u64,
@@ -51,8 +54,9 @@ pub struct Expander<'a> {
     /// The misses since the cache last grew.
     misses: usize,
     plan: &'a MovePlan,
-    /// Scratch: the moves that leave the state at hand.
+    /// Scratch: the moves that leave the state at hand, and the results of those that are enabled.
     listed: Vec<u32>,
+    results: Vec<CacheEntry>,
 }
 
 impl<'a> Expander<'a> {
@@ -64,6 +68,7 @@ impl<'a> Expander<'a> {
             misses: 0,
             plan: semantics.move_plan(),
             listed: vec![0; semantics.move_plan().moves.len() + LISTED_AT_ONCE],
+            results: Vec::new(),
         }
     }
 
@@ -72,8 +77,7 @@ impl<'a> Expander<'a> {
         self.cache.fill(NOTHING);
     }
 
-    /// Fills `found` with the steps from `state`, which was reached by the move `last`. Whether a move is enabled
-    /// cannot be predicted, so it is no branch here: each result is written regardless, and counted only if it is.
+    /// Fills `found` with the steps from `state`, which was reached by the move `last`.
     #[inline(always)]
     pub fn expand<const WIDTH: usize>(&mut self, state: &[u64], last: LastMove, found: &mut Successors) -> Result<()> {
         let state = &state[..width::<WIDTH>(state.len())];
@@ -85,33 +89,65 @@ impl<'a> Expander<'a> {
             found.make_room(move_count, state.len());
         }
 
+        if self.results.len() < move_count {
+            self.results.resize(move_count, NOTHING);
+        }
+        let (mut tried, mut count) = (0, 0);
+        loop {
+            (tried, count) = self.look_up::<WIDTH>(state, tried..move_count, count);
+            if tried == move_count {
+                break;
+            }
+            self.results[count] = self.compute(self.listed[tried], state)?;
+            (tried, count) = (tried + 1, count + usize::from(self.results[count].label != DISABLED));
+        }
+
         let last_number = if plan.may_commute { last.number() } else { 0 };
         let of_last = |own: &Move| (own.footprint.folded, own.footprint.bits_of(last.changed_groups()));
         let (last_touches, last_changes) = plan.moves.get(last_number as usize).map_or((0, 0), of_last);
-        let mut count = 0;
-        for position in 0..move_count {
-            let number = self.listed[position];
-            let before = plan.gather::<WIDTH>(number, state);
-            let mut result = self.cache[self.slot(number, before)];
-            if result.of_move.number() != number || result.before != before {
-                result = self.compute(number, state)?;
-            }
-
+        let targets = found.words.chunks_exact_mut(state.len());
+        for ((result, step), target) in self.results[..count].iter().zip(&mut found.steps).zip(targets) {
+            let number = result.of_move.number();
             let clashes = (result.changes & last_touches) | (last_changes & plan.touches[number as usize]);
             let is_redundant = (number < last_number) & (clashes == 0);
-            found.steps[count] = (result.label, if is_redundant { LastMove::REDUNDANT } else { result.of_move });
+            *step = (result.label, if is_redundant { LastMove::REDUNDANT } else { result.of_move });
             if WIDTH == 1 {
-                found.words[count] = state[0] ^ result.flips;
+                target[0] = state[0] ^ result.flips;
             } else {
-                let target = &mut found.words[count * state.len()..][..state.len()];
                 target.copy_from_slice(state);
                 plan.moves[number as usize].footprint.flip(target, result.flips);
             }
-            count += usize::from(result.label != DISABLED);
         }
         found.count = count;
 
         if has_others || committed { self.expand_others(state, committed, found) } else { Ok(()) }
+    }
+
+    /// Adds to the `count` results those of the listed moves at `positions`, up to the first that is not cached. Gives its
+    /// position and the new count. Whether a move is enabled cannot be predicted, so it is no branch here: each result is
+    /// written regardless, and counted only if it is.
+    #[inline(always)]
+    fn look_up<const WIDTH: usize>(
+        &mut self,
+        state: &[u64],
+        positions: Range<usize>,
+        mut count: usize,
+    ) -> (usize, usize) {
+        let (plan, cache, results) = (self.plan, &self.cache[..], &mut self.results[..]);
+        let touches = &plan.touches[..];
+        for (&number, position) in self.listed[positions.clone()].iter().zip(positions.start..) {
+            let before = match WIDTH {
+                1 => state[0] & touches[number as usize],
+                _ => plan.moves[number as usize].footprint.gather(state),
+            };
+            let result = &cache[slot(number, before, cache.len())];
+            if result.of_move.number() != number || result.before != before {
+                return (position, count);
+            }
+            results[count] = *result;
+            count += usize::from(result.label != DISABLED);
+        }
+        (positions.end, count)
     }
 
     /// Lists the moves that leave `state`. Gives their number, and whether it has edges that are not among them.
@@ -135,13 +171,6 @@ impl<'a> Expander<'a> {
             count += own;
         }
         (count, has_others)
-    }
-
-    #[inline(always)]
-    fn slot(&self, of_move: u32, before: u64) -> usize {
-        let mixed =
-            (before ^ u64::from(of_move).wrapping_mul(0xD6E8_FEB8_6659_FD93)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-        (mixed >> (u64::BITS - MOST_SLOTS.ilog2())) as usize & (self.cache.len() - 1)
     }
 
     #[inline(never)]
@@ -188,7 +217,7 @@ impl<'a> Expander<'a> {
             self.cache = vec![NOTHING; 2 * self.cache.len()];
             self.misses = 0;
         }
-        let slot = self.slot(result.of_move.number(), result.before);
+        let slot = slot(result.of_move.number(), result.before, self.cache.len());
         self.cache[slot] = result;
     }
 
@@ -210,6 +239,13 @@ impl<'a> Expander<'a> {
         self.stepper.recycle(steps);
         Ok(())
     }
+}
+
+/// The number of `slots` is a power of two.
+#[inline(always)]
+fn slot(of_move: u32, before: u64, slots: usize) -> usize {
+    let mixed = (before ^ u64::from(of_move).wrapping_mul(0xD6E8_FEB8_6659_FD93)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    (mixed >> (u64::BITS - MOST_SLOTS.ilog2())) as usize & (slots - 1)
 }
 
 /// The move that led to a state: its number, and which groups of its fields it has changed.

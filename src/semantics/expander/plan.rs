@@ -87,16 +87,6 @@ impl MovePlan {
         }
         plan
     }
-
-    /// The bits of `state` that the move can touch, in one word.
-    #[inline(always)]
-    pub(super) fn gather<const WIDTH: usize>(&self, of_move: u32, state: &[u64]) -> u64 {
-        if WIDTH == 1 {
-            state[0] & self.touches[of_move as usize]
-        } else {
-            self.moves[of_move as usize].footprint.gather(state)
-        }
-    }
 }
 
 struct Planner<'a> {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::Stepper;
 use crate::base::error::{Error, Result};
-use crate::base::{Map, grouped, limits};
+use crate::base::{Map, Set, grouped, limits};
 use crate::model::lang::analysis::Accesses;
 use crate::model::lang::check::clocks::has_clocks;
 use crate::model::lang::program::CellId;
@@ -49,23 +49,21 @@ impl Stepper<'_> {
     ) -> Result<bool> {
         let edge = &self.semantics.model.edges[id];
         let has_one_class = has_one_class(edge);
-        let first = self.list_of(edge).iter().rposition(|enabled| enabled.part.edge != id).map_or(0, |other| other + 1);
+        let class = |enabled: &Enabled| (enabled.channel, enabled.clock_guard.clone());
+        let listed = self.list_of(edge).iter().rev().take_while(|enabled| enabled.part.edge == id);
+        let mut classes: Set<_> = listed.map(class).collect();
         for values in valuations {
-            let known = self.list_of(edge).len();
-            if has_one_class && known > first {
+            if has_one_class && !classes.is_empty() {
                 break;
             }
+            let (known, known_classes) = (self.list_of(edge).len(), classes.len());
             self.try_part(Part::new(id, values), is_wanted)?;
-
-            let list = self.list_of(edge);
-            let is_known = |new: &Enabled| {
-                list[first..known].iter().any(|old| old.channel == new.channel && old.clock_guard == new.clock_guard)
-            };
-            if list[known..].iter().all(is_known) {
-                list.truncate(known);
+            classes.extend(self.list_of(edge)[known..].iter().map(class));
+            if classes.len() == known_classes {
+                self.list_of(edge).truncate(known);
             }
         }
-        Ok(has_one_class && self.list_of(edge).len() > first)
+        Ok(has_one_class && !classes.is_empty())
     }
 
     fn representatives(&mut self, id: EdgeId) -> Result<Arc<[Values]>> {

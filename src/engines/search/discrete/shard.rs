@@ -15,6 +15,7 @@ struct Arrival {
     earlier: u32,
 }
 
+const WORDS_PER_WORK: u64 = 2;
 const NO_ARRIVAL: u32 = u32::MAX;
 /// Enough records for their cache misses to overlap, and few enough for what they load to stay cached.
 const RECORDS_PER_GROUP: usize = 128;
@@ -38,6 +39,7 @@ pub struct DiscreteShard {
     /// Nodes of earlier levels that have an arrival in this one.
     revisited: Vec<u32>,
     states: u64,
+    inserted_words: u64,
 }
 
 impl DiscreteShard {
@@ -165,6 +167,7 @@ impl Shard for DiscreteShard {
     }
 
     fn insert(&mut self, records: &[u64]) {
+        self.inserted_words += records.len() as u64;
         match (self.format.key_words(), self.format.has_tokens) {
             (1, false) => self.insert_records::<1, false>(records),
             (1, true) => self.insert_records::<1, true>(records),
@@ -197,6 +200,10 @@ impl Shard for DiscreteShard {
 
     fn states(&self) -> u64 {
         self.states
+    }
+
+    fn work(&self) -> u64 {
+        self.inserted_words / WORDS_PER_WORK
     }
 
     fn stored_states(&self) -> Vec<State> {

@@ -10,6 +10,11 @@ use crate::semantics::expander::LastMove;
 use crate::semantics::layout::ANY_WIDTH;
 
 const NO_NODE: u32 = u32::MAX;
+/// The work on a step besides its zone, and on one comparison of zones.
+const WORK_PER_STEP: usize = 20;
+const WORK_PER_COMPARISON: u64 = 2;
+/// Widening a zone costs the cube of its rows, divided by this.
+const CUBES_PER_WORK: usize = 32;
 
 struct Node {
     key: u32,
@@ -84,6 +89,7 @@ pub struct TimedShard {
     /// The number of nodes from before this level.
     closed_nodes: usize,
     states: u64,
+    work: u64,
 }
 
 impl TimedShard {
@@ -99,6 +105,8 @@ impl TimedShard {
             self.first_nodes.push(NO_NODE);
             self.states += u64::from(block == 0);
         }
+        let bounds = record.zone.len();
+        self.work += (WORK_PER_STEP + bounds + bounds * bounds.isqrt() / CUBES_PER_WORK) as u64;
         let tokens = self.fresh_tokens(key, record.zone, record.tokens);
         if tokens == 0 {
             return;
@@ -120,9 +128,10 @@ impl TimedShard {
 
     /// Those of `tokens` that no node of `key` has with a zone that includes `zone`.
     #[inline]
-    fn fresh_tokens(&self, key: usize, zone: &[u64], mut tokens: u64) -> u64 {
+    fn fresh_tokens(&mut self, key: usize, zone: &[u64], mut tokens: u64) -> u64 {
         let mut position = self.first_nodes[key];
         while let Some(node) = self.nodes.get(position as usize) {
+            self.work += WORK_PER_COMPARISON;
             if node.tokens & tokens != 0 && zone::is_within(zone, self.zone(node)) {
                 tokens &= !node.tokens;
                 if tokens == 0 {
@@ -183,6 +192,10 @@ impl Shard for TimedShard {
 
     fn nodes(&self) -> u64 {
         self.nodes.len() as u64
+    }
+
+    fn work(&self) -> u64 {
+        self.work
     }
 
     fn bytes(&self) -> usize {

@@ -2,6 +2,8 @@
 //!
 //! The thresholds count states and steps, never seconds, so the same inputs give the same result on any machine.
 
+mod turns;
+
 use super::analysis::{Analysis, Feasibility};
 use super::cost::Cost;
 use super::problem::{Engine, Problem};
@@ -11,7 +13,7 @@ use crate::base::error::Result;
 use crate::base::{OrderedSet, Set};
 use crate::criteria::replay::{Path, Replayer};
 use crate::criteria::tokens::ItemId;
-use crate::engines::search::{self, Bounds, Ending, Exploration, Pause, steering};
+use crate::engines::search::{self, Bounds, Ending, Exploration};
 use crate::engines::symbolic::induction::Proof;
 use crate::engines::symbolic::{self, Goals, Turn};
 use crate::model::Model;
@@ -29,11 +31,6 @@ const STATES_BEFORE_SOLVER: u64 = 12_000_000;
 const WIDE_VARIABLE_VALUES: u64 = 1 << 16;
 /// A search that samples arguments gives up after this many states.
 const MOST_SAMPLED_STATES: u64 = 100_000;
-/// Guided walks get their turn when the search is heading for more than this many states times processes.
-const WORK_BEFORE_WALKS: u64 = 10_000_000;
-const TIMED_WORK_BEFORE_WALKS: u64 = 2_000_000;
-/// A state of fewer processes costs as much as one of this many.
-const FEWEST_COUNTED_PROCESSES: usize = 5;
 /// Sampled arguments are enumerated after all if that takes no more steps than this.
 const MOST_ENUMERATED_STEPS: u64 = 10_000_000;
 /// Before k-induction has its turn, the search goes on to this many states, or until it has run this much code.
@@ -42,14 +39,13 @@ const CODE_BEFORE_K_INDUCTION: u64 = 200_000_000;
 /// If the steps from a state are costly, the search pauses for the solver once it has run this much code.
 const CODE_BEFORE_SOLVER: u64 = 100_000_000;
 
-/// The solver has a short turn when the search has done this much work, and again each time that has grown by the factor.
-const WORK_BEFORE_FIRST_TURN: u64 = 1 << 21;
-const WORK_GROWTH: u64 = 4;
-/// Before this much work a turn is only a glance, and a small search is not interrupted at all.
-const WORK_BEFORE_BRIEF_TURN: u64 = 1 << 25;
-/// A turn has a propagation for so much of the search's work, which slows a search that wins by about a fifth.
-const WORK_PER_PROPAGATION: u64 = 128;
-const GLANCE: Turn = Turn::Glance(200_000);
+/// The work that long walks may do without finding an item, for what lies too deep for the solver.
+const ROAMING_BEFORE_FULL_TURN: u64 = 1 << 23;
+
+/// The witnesses that the solver goes on from, and those that are enough to give it samples of states.
+const EXTENDED_WITNESSES: usize = 40;
+const SAMPLED_WITNESSES: usize = 4;
+
 /// Where the solver is likely to win, it has this turn first, and the search then does as much as the full turn may take.
 const TURN_BEFORE_FULL_ONE: Turn = Turn::Brief(2_000_000);
 const WORK_BEFORE_FULL_TURN: u64 = 1 << 25;
@@ -130,20 +126,21 @@ pub(super) fn has_counter(model: &Model) -> bool {
     model.variables().any(|(_, cell)| cell.ty.count() >= WIDE_VARIABLE_VALUES)
 }
 
-struct Schedule<'a, 'b> {
+struct Schedule<'a> {
     problem: &'a Problem,
     aim: Aim,
     settled: Set<ItemId>,
     /// The found items beyond which the caller needs no more, apart from the listed ones.
     enough: Option<usize>,
-    budget: &'b Budget,
+    budget: Budget,
     analysis: Analysis<'a>,
     has_run_solver: bool,
     cost: Cost,
+    others: turns::Others<'a>,
 }
 
-impl<'a, 'b> Schedule<'a, 'b> {
-    fn begin(problem: &'a Problem, aim: Aim, settled: &[ItemId], budget: &'b Budget) -> Result<Self> {
+impl<'a> Schedule<'a> {
+    fn begin(problem: &'a Problem, aim: Aim, settled: &[ItemId], budget: &Budget) -> Result<Self> {
         let mut analysis = Analysis::new(problem, begin_search(problem, &problem.semantics, aim, settled, budget)?);
         analysis.add_dead_edges(problem.provenance.dead_edges.clone());
         Ok(Schedule {
@@ -151,10 +148,11 @@ impl<'a, 'b> Schedule<'a, 'b> {
             aim,
             settled: settled.iter().copied().collect(),
             enough: None,
-            budget,
+            budget: budget.clone(),
             analysis,
             has_run_solver: false,
             cost: Cost::of(&problem.semantics),
+            others: Default::default(),
         })
     }
 
@@ -180,9 +178,14 @@ impl<'a, 'b> Schedule<'a, 'b> {
         if self.cost.is_circuit {
             self.prove_by_k_induction()?;
         }
-        if self.can_take_turns() && !self.cost.is_circuit && self.try_both_briefly()? {
+        if self.can_take_turns()
+            && !self.problem.model().is_timed()
+            && !self.cost.is_circuit
+            && self.try_both_briefly()?
+        {
             return Ok(());
         }
+        self.roam(ROAMING_BEFORE_FULL_TURN)?;
         self.solve(Turn::Full)?;
         self.abstract_counters();
 
@@ -200,66 +203,6 @@ impl<'a, 'b> Schedule<'a, 'b> {
         Ok(())
     }
 
-    /// Searches until it is the solver's full turn. On the way the walks have one turn and the solver has short ones,
-    /// which grow with the search. Tells whether that leaves nothing to do.
-    fn search_in_turns(&mut self) -> Result<bool> {
-        let mut bounds = Bounds {
-            held: self.states_before_solver(),
-            expected: self.states_before_walks(),
-            visits: None,
-            found: self.enough,
-        };
-        let mut work = WORK_BEFORE_FIRST_TURN;
-        loop {
-            bounds.visits = self.can_take_turns().then(|| work.div_ceil(self.cost.visiting_work));
-            self.analysis.exploration.run_within(bounds)?;
-            match self.analysis.exploration.ending {
-                Ending::Paused(Pause::Visits) => {
-                    if let Some(turn) = self.turn_after(work) {
-                        self.solve(turn)?;
-                    }
-                    work = work.saturating_mul(WORK_GROWTH);
-                }
-                Ending::Paused(Pause::Expected) => {
-                    if self.walk()? {
-                        return Ok(true);
-                    }
-                    bounds.expected = None;
-                }
-                Ending::Paused(Pause::Found) if self.open_items().is_empty() => return Ok(true),
-                Ending::Paused(Pause::Found) => bounds.found = None,
-                _ => return Ok(false),
-            }
-            self.narrow_search();
-        }
-    }
-
-    /// Tells the search what the others have settled. While it must go on anyway, it may yet find shorter witnesses.
-    fn narrow_search(&mut self) {
-        let is_all_settled = self.open_items().is_empty();
-        let Analysis { exploration, findings, .. } = &mut self.analysis;
-        exploration.settle(findings.settled().filter(|item| is_all_settled || findings.proofs.contains_key(item)));
-    }
-
-    /// The solver cannot shorten a search that has states to count or items to discover. With clocks, `Cost` does not
-    /// tell what a turn takes, and on a large network one takes seconds from the search.
-    fn can_take_turns(&self) -> bool {
-        let Problem { settings, observer, .. } = self.problem;
-        let has_known_items = self.aim == Aim::Items && !observer.is_open();
-        has_known_items && settings.engine == Engine::Auto && !self.problem.model().is_timed()
-    }
-
-    /// The turn that the solver has earned by so much `work` of the search.
-    fn turn_after(&self, work: u64) -> Option<Turn> {
-        if work < self.cost.encoding_work {
-            None
-        } else if work >= WORK_BEFORE_BRIEF_TURN {
-            Some(Turn::Brief(work / WORK_PER_PROPAGATION))
-        } else {
-            (!self.analysis.exploration.is_small()).then_some(GLANCE)
-        }
-    }
-
     /// A wide variable or argument does not always make many states. Tells whether the search has seen all of them.
     fn try_both_briefly(&mut self) -> Result<bool> {
         self.solve(TURN_BEFORE_FULL_ONE)?;
@@ -271,27 +214,14 @@ impl<'a, 'b> Schedule<'a, 'b> {
         Ok(self.analysis.exploration.is_exhaustive())
     }
 
-    fn states_before_walks(&self) -> Option<u64> {
-        let Problem { settings, observer, .. } = self.problem;
-        // Walks can only find items, so they never complete a count or a criterion whose items are not known yet.
-        if self.aim == Aim::StateSpace || settings.engine == Engine::Symbolic || observer.is_open() {
-            return None;
-        }
-        // A walk computes all steps from each of its states, as the search does.
-        if settings.engine == Engine::Auto && self.cost.is_heavy {
-            return None;
-        }
-        let model = self.problem.model();
-        let work = if model.is_timed() { TIMED_WORK_BEFORE_WALKS } else { WORK_BEFORE_WALKS };
-        Some(work / model.processes.len().max(FEWEST_COUNTED_PROCESSES) as u64)
-    }
-
     fn states_before_solver(&self) -> Option<u64> {
         let has_samples = !self.problem.semantics.precision.is_complete();
         let states = match self.problem.settings.engine {
             Engine::Explicit => return None,
             Engine::Symbolic => 0,
             Engine::Auto if has_samples => STATES_BEFORE_SOLVER_WITH_SAMPLES,
+            // Most integers of timed models are wide only as nobody has declared their ranges.
+            Engine::Auto if self.can_take_turns() && self.problem.model().is_timed() => STATES_BEFORE_SOLVER,
             Engine::Auto if has_counter(self.problem.model()) => STATES_BEFORE_SOLVER_WITH_COUNTER,
             Engine::Auto => STATES_BEFORE_SOLVER,
         };
@@ -306,17 +236,6 @@ impl<'a, 'b> Schedule<'a, 'b> {
             && (exploration.is_paused() || !exploration.precision().is_complete())
     }
 
-    /// Runs guided random walks towards the open items, and tells whether that leaves nothing to do.
-    fn walk(&mut self) -> Result<bool> {
-        let Problem { semantics, observer, settings, .. } = self.problem;
-        for walk in steering::steer(semantics, observer, self.open_items(), settings.seed, &self.budget.part(2))? {
-            for (item, steps) in walk.items {
-                self.analysis.findings.paths.insert(item, walk.path[..steps].to_vec());
-            }
-        }
-        Ok(self.open_items().is_empty() && self.analysis.exploration.precision().is_complete())
-    }
-
     /// Asks the solver for a witness or a proof of whatever is still open.
     fn solve(&mut self, turn: Turn) -> Result<()> {
         let Problem { semantics, observer, known_paths, .. } = self.problem;
@@ -325,11 +244,11 @@ impl<'a, 'b> Schedule<'a, 'b> {
             return elements::solve(
                 self.problem,
                 exploration,
-                self.budget,
+                &self.budget,
                 findings,
                 elements,
                 |observer, open, findings| {
-                    symbolic::settle(semantics, observer, open, &[], turn, self.budget, findings)
+                    symbolic::settle(semantics, observer, open, &[], turn, &self.budget, findings)
                 },
             );
         }
@@ -344,12 +263,16 @@ impl<'a, 'b> Schedule<'a, 'b> {
                 self.analysis.findings.add_path(path, &replay, &mut open);
             }
         }
-        let prefixes = if turn == GLANCE { Vec::new() } else { self.deepest_witnesses()? };
-        symbolic::settle(semantics, observer, open, &prefixes, turn, self.budget, &mut self.analysis.findings)
+        let prefixes = match turn {
+            Turn::Glance(_) => Vec::new(),
+            Turn::Proofs(_) => self.deepest_witnesses(SAMPLED_WITNESSES)?,
+            Turn::Brief(_) | Turn::Full => self.deepest_witnesses(EXTENDED_WITNESSES)?,
+        };
+        symbolic::settle(semantics, observer, open, &prefixes, turn, &self.budget, &mut self.analysis.findings)
     }
 
     fn prove_by_k_induction(&mut self) -> Result<()> {
-        let (Problem { semantics, observer, .. }, budget) = (self.problem, self.budget);
+        let (Problem { semantics, observer, .. }, budget) = (self.problem, &self.budget);
         if !self.analysis.has_all_runs() || budget.cut(0).is_some() || !self.has_open_question() {
             return Ok(());
         }
@@ -367,19 +290,19 @@ impl<'a, 'b> Schedule<'a, 'b> {
                 },
             );
         }
-        let (goals, known) = (Goals { items: self.open_items(), has_errors: false }, self.deepest_witnesses()?);
+        let (goals, known) =
+            (Goals { items: self.open_items(), has_errors: false }, self.deepest_witnesses(EXTENDED_WITNESSES)?);
         symbolic::prove_by_k_induction(semantics, observer, goals, &known, budget, &mut self.analysis.findings)
     }
 
     /// The solver unrolls only a few steps, so it starts from the ends of these paths. The deepest comes last.
-    fn deepest_witnesses(&self) -> Result<Vec<Path>> {
-        const MOST_PATHS: usize = 40;
+    fn deepest_witnesses(&self, most: usize) -> Result<Vec<Path>> {
         const MOST_STEPS: u32 = 200;
         let analysis = &self.analysis;
         let mut items = analysis.feasible_items();
         items.retain(|&item| analysis.depth(item) <= MOST_STEPS);
         items.sort_by_key(|&item| analysis.depth(item));
-        items[items.len().saturating_sub(MOST_PATHS)..].iter().map(|&item| analysis.witness(item)).collect()
+        items[items.len().saturating_sub(most)..].iter().map(|&item| analysis.witness(item)).collect()
     }
 
     /// For what the solver has left, tries a search in which the large values of each variable are merged. That can
@@ -422,7 +345,7 @@ impl<'a, 'b> Schedule<'a, 'b> {
         if sampled.states() > most_states {
             return Ok(None);
         }
-        let mut unsampled = begin_search(problem, problem.unsampled(), self.aim, &[], self.budget)?;
+        let mut unsampled = begin_search(problem, problem.unsampled(), self.aim, &[], &self.budget)?;
         unsampled.run(Some(most_states))?;
         self.analysis.cut = unsampled.cut();
         Ok(Some(unsampled))
@@ -449,7 +372,8 @@ impl<'a, 'b> Schedule<'a, 'b> {
             if unsampled.refutes(item) {
                 findings.proofs.insert(item, Proof::Search);
             } else if unsampled.depth(item).is_some() && grace.cut(0).is_none() {
-                findings.paths.insert(item, unsampled.witness(item)?);
+                let path = unsampled.witness(item)?;
+                findings.add_beginnings(&path, [(item, path.len())]);
             }
         }
         Ok(most_steps == MOST_ENUMERATED_STEPS)
