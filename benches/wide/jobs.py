@@ -1,0 +1,112 @@
+"""The jobs. Each is a command line, which the library's side and Python's read too, and names files of `inputs.py`."""
+
+ON_THE_SHOP = ["locations", "edges", "edge-pairs", "all-defs", "actions", "tags", "values"]
+ON_CONDITIONS = ["branches", "behaviours", "conditions", "mcdc", "multiple-conditions", "boundary"]
+ON_THE_KIOSK = ["states", "def-use", "affect-pairs", "faults"]
+WALKS = "fixed.toml --random --failure-rate={rate}"
+FORMATS = {
+    "network": "plant.toml",
+    "clocks": "timed.toml",
+    "refinement": "refined.toml",
+    "wide-data": "bank.toml",
+    "dot": "device.dot",
+    "aut": "device.aut",
+    "graphwalker": "app.json",
+    "graphml": "app.graphml",
+    "uppaal-xml": "control.xml",
+    "uppaal-xta": "control.xta",
+    "b": "Approval.mch",
+    "lustre": "alarms.lus",
+}
+
+# A job's name begins with its command. What follows `--` is the table of a system, and `<` gives standard input.
+JOBS = {
+    "check toml": "mall.toml",
+    **{f"check {name}": file for name, file in FORMATS.items()},
+    **{f"generate {name}": file for name, file in FORMATS.items()},
+    **{f"generate {name}": f"shop.toml --criterion={name}" for name in ON_THE_SHOP + ON_CONDITIONS},
+    **{f"generate {name}": f"kiosk.toml --criterion={name}" for name in ON_THE_KIOSK},
+    "generate queries": "control.xml --criterion=queries",
+    "generate lustre queries": "alarms.lus --criterion=queries",
+    "generate lustre mcdc": "alarms.lus --criterion=mcdc",
+    "generate b faults": "Short.mch --criterion=faults",
+    "generate dot faults": "sensor.dot --criterion=faults",
+    "generate clocks boundary": "timed.toml --criterion=boundary",
+    "generate wide-data mcdc": "bank.toml --criterion=mcdc",
+    "generate wide-data boundary": "bank.toml --criterion=boundary",
+    "generate observer": "shop.toml --criterion=retry.toml",
+    "generate timed observer": "timed.toml --criterion=slow.toml",
+    "generate scenario": "shop.toml --criterion=scenario.toml",
+    "generate complete": "sensor.dot --extra-states=1 --output=out.jsonl",
+    "generate random": f"{WALKS} --output=out.jsonl",
+    "generate update": "changed.toml --update=suite.jsonl",
+    "generate after": "fixed.toml --after=log.jsonl --criterion=def-use",
+    "generate page": "shop.toml --html=out.html",
+    **{f"generate export {name}": f"{WALKS} --output=out.{name}" for name in ["csv", "txt"]},
+    **{f"generate export {name}": f"{WALKS} --template={name} --output=out" for name in ["pytest", "rust"]},
+    "generate export altwalker": "app.json --format=altwalker --output=out",
+    "generate export testcode": "control.xml --format=testcode --output=out",
+    "generate export timed": "timed.toml --template=pytest --output=out",
+    **{f"measure {name}": f"fixed.toml log.jsonl --criterion={name}" for name in ON_THE_SHOP + ON_CONDITIONS},
+    **{f"measure {name}": f"fixed.toml log.jsonl --criterion={name}" for name in ON_THE_KIOSK},
+    "measure csv": "fixed.toml log.csv",
+    "measure gzip": "fixed.toml log.jsonl.gz",
+    "measure join": "fixed.toml log.jsonl.1 rest.jsonl --join",
+    "measure text": "fixed.toml app.log --config=text.toml",
+    "measure nested": "fixed.toml nested.jsonl --config=nested.toml",
+    "measure nginx": "resource.toml access.log --config=nginx.toml",
+    "measure ports": "queue.toml ports.jsonl",
+    "measure timed observer": "timed.toml timed-log.jsonl --criterion=slow.toml",
+    "measure page junit": "fixed.toml log.jsonl --html=out.html --junit=out.xml",
+    "measure failing": "slipped.toml log.jsonl",
+    "measure hidden queue": "queue.toml queue.jsonl --criterion=states",
+    "measure two lines": "mall.toml two.jsonl",
+    "measure two lines network": "factory.toml load.jsonl",
+    "measure two lines states": "factory.toml load.jsonl --criterion=states",
+    "monitor events": "fixed.toml < log.jsonl",
+    "run suite": "sensor.dot sensor.jsonl -- sensor.table",
+    "run jobs": "sensor.dot sensor.jsonl --jobs=2 -- sensor.table",
+    "run on the fly": "sensor.dot -- sensor.table",
+    "run failing": "sensor.dot sensor.jsonl -- faulty.table",
+    "run purpose": "device.dot --purpose=reach.toml -- device.table",
+    "run virtual clock": "timed.toml timed.jsonl --virtual-clock -- timed.table",
+    "synthesize case": "shop.toml buy.toml --format=ttcn3 --output=out",
+    "synthesize graph": "shop.toml buy.toml --complete --format=dot --output=out",
+    "synthesize clocks": "timed.toml expire.toml --postamble --format=json --output=out",
+    "audit case": "shop.toml case.json",
+    "animate steps": "shop.toml < typed.txt",
+    "merge results": "result.json other.json",
+    "draw svg": "shop.toml --output=out.svg",
+    "draw dot": "mall.toml --output=out.dot",
+    "convert dot": "device.dot --output=out.toml",
+    # These have no input that could grow.
+    "criteria list": "",
+    "init folder": "",
+    "schema model": "model",
+    "completions bash": "bash",
+}
+
+# What a job that has done its work prints. Any other must only write its files, and exit with 0.
+PASSED = r"tests: +[\d,]+ passed$"
+PROOFS = {
+    "check": r"no model error|'errors_proof'",
+    "generate": r"suite: +[1-9]",
+    "measure": PASSED,
+    "monitor": PASSED,
+    "run": PASSED,
+    "merge": PASSED,
+    "synthesize": r"\d transitions",
+    "audit": "sound and strict",
+    "animate": r"page\(1\)",
+    "criteria": "def-use",
+    "init": "model.toml",
+    "schema": "properties",
+    "completions": "generate",
+    "failing": r"diagnosis of(?s:.*)^tests: .* failed",
+}
+# The jobs that an interface has no function for, by the start of their names.
+LACKS = {
+    "command": (),
+    "library": ("schema", "completions"),
+    "python": ("synthesize", "audit", "animate", "merge", "draw", "convert", "criteria", "init", "schema", "compl"),
+}
