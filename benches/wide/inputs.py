@@ -204,7 +204,7 @@ RECIPES: dict[str, str | Callable[[Inputs], str | bytes]] = {
     "access.log": access_log,
     "nginx.toml": (ROOT / "configs/nginx.toml").read_text(),
     "queue.jsonl": lambda i: lines(queue_log(i, 1000, ports=False)),
-    "ports.jsonl": lambda i: lines(queue_log(i, 100, ports=True)),
+    "ports.jsonl": lambda i: lines(queue_log(i, 20, ports=True)),
     "two.jsonl": '{"input":"next"}\n{"output":"page","args":{"n":1}}\n',
     "load.jsonl": '{"input":"load"}\n{"input":"load"}\n',
     "typed.txt": lambda i: "next\n" * 100 * i.size,

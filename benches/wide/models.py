@@ -16,7 +16,7 @@ outputs = { page = { n = "int" }, denied = { left = "0..2" }, total = { sum = "0
 # Each page of the shop has some of these: an input, a guard, an update and an output.
 FORMS = [
     ("login", "pin == {a} && tries < 2", "member = true; tries = 0", "page({b})"),
-    ("login", "pin != {a} || member", "if (tries < 2) tries++; member = false", "denied(2 - tries)"),
+    ("login", "pin != {a} || tries == 2", "if (tries < 2) tries++; member = false", "denied(2 - tries)"),
     ("add", "len(basket) < 2", "push(basket, item); due += member ? 1 : {a}", "total(due)"),
     ("pay", "amount <= due && (member || amount >= {a})", "due -= amount; if (due == 0) basket = []", "total(due)"),
 ]
@@ -50,11 +50,11 @@ def shop(random: Random, pages: int, forms: int = 1) -> str:
     """A web shop's workflow, with small data, requirements and refusals."""
     text = SHOP
     for n in range(pages):
-        here, after, home = f"page{n}", (n + 1) % pages, random.randint(0, n)
+        here, after, home, a = f"page{n}", (n + 1) % pages, random.randint(0, n), random.randint(1, 3)
         text += edge(here, f"page{after}", input="next", output=f"page({after})")
         text += edge(here, f"page{home}", input="back", guard="due == 0 || tries == 2", output=f"page({home})")
         for k in range(n * forms, (n + 1) * forms):
-            form = [part.format(a=random.randint(1, 3), b=n) for part in FORMS[k % len(FORMS)]]
+            form = [part.format(a=a, b=n) for part in FORMS[k % len(FORMS)]]
             text += edge(here, here, input=form[0], guard=form[1], update=form[2], output=form[3], tags=[f"REQ-{k}"])
     return text + edge("*", "", input="*", guard="else", output="refused")
 
