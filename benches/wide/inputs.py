@@ -44,7 +44,7 @@ class Inputs:
 
     def words(self, line: str, folder: Path) -> list[str]:
         """Splits a command line, and puts the files that it names into the folder."""
-        line = line.format(rate=0.02 / self.size)
+        line = line.format(rate=0.05 / self.size)
         for name in RECIPES.keys() & re.split("[ =]", line):
             if self.path(name).parent != folder:
                 shutil.copy(self.path(name), folder)
@@ -158,7 +158,7 @@ RECIPES: dict[str, str | Callable[[Inputs], str | bytes]] = {
     "queue.toml": models.QUEUE,
     "timed.toml": lambda i: models.timed(i.device(8), models.timeouts(i.random, i.device(8))),
     "device.dot": lambda i: models.dot(i.device(100)),
-    "sensor.dot": lambda i: models.dot(i.device(10)),
+    "sensor.dot": lambda i: models.dot(i.device(6)),
     "device.aut": lambda i: models.aut(i.device(100)),
     "app.json": lambda i: models.graphwalker(i.device(30)),
     "app.graphml": lambda i: models.graphml(i.device(100)),
@@ -169,8 +169,8 @@ RECIPES: dict[str, str | Callable[[Inputs], str | bytes]] = {
     "alarms.lus": lambda i: models.lustre(i.random, 2 * i.size),
     "resource.toml": (ROOT / "efsm/resource.toml").read_text(),
     "device.table": lambda i: system(i, 100),
-    "sensor.table": lambda i: system(i, 10),
-    "faulty.table": lambda i: system(i, 10, has_bug=True),
+    "sensor.table": lambda i: system(i, 6),
+    "faulty.table": lambda i: system(i, 6, has_bug=True),
     "timed.table": lambda i: system(i, 8, is_timed=True),
     "buy.toml": lambda i: rules("input(add)", f"at(page{8 * i.size - 1})", "input(pay) && due == 0", head=PURPOSE),
     "expire.toml": lambda i: rules(f"at(s{8 * i.size - 1})", "output(expired)", head=PURPOSE),
@@ -204,7 +204,7 @@ RECIPES: dict[str, str | Callable[[Inputs], str | bytes]] = {
     "access.log": access_log,
     "nginx.toml": (ROOT / "configs/nginx.toml").read_text(),
     "queue.jsonl": lambda i: lines(queue_log(i, 1000, ports=False)),
-    "ports.jsonl": lambda i: lines(queue_log(i, 20, ports=True)),
+    "ports.jsonl": lambda i: lines(queue_log(i, 10, ports=True)),
     "two.jsonl": '{"input":"next"}\n{"output":"page","args":{"n":1}}\n',
     "load.jsonl": '{"input":"load"}\n{"input":"load"}\n',
     "typed.txt": lambda i: "next\n" * 100 * i.size,

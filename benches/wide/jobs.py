@@ -89,7 +89,7 @@ JOBS = {
 # What a job that has done its work prints. Any other must only write its files, and exit with 0.
 PASSED = r"tests: +[\d,]+ passed$"
 PROOFS = {
-    "check": r"no model error|'errors_proof'",
+    "check": r"no model error|'transitions'",
     "generate": r"suite: +[1-9]",
     "measure": PASSED,
     "monitor": PASSED,
@@ -97,7 +97,7 @@ PROOFS = {
     "merge": PASSED,
     "synthesize": r"\d transitions",
     "audit": "sound and strict",
-    "animate": r"page\(1\)",
+    "animate": "page7",
     "criteria": "def-use",
     "init": "model.toml",
     "schema": "properties",
