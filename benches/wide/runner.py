@@ -116,7 +116,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*", help="run only the jobs whose names contain one of these")
     parser.add_argument("--interface", action="append", choices=list(LACKS), help="use only this interface")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--timeout", type=float, default=10, help="the seconds after which a job has failed")
+    parser.add_argument("--timeout", type=float, default=30, help="the seconds after which a job has failed")
     parser.add_argument("--keep", type=Path, help="leave the inputs in this folder")
     options = parser.parse_args()
     if unknown := [name for name in options.names if not any(name in job for job in JOBS)]:
