@@ -192,3 +192,18 @@ fn a_script_for_animate_ends_at_its_first_error() {
     animate(&folder, "putt(1)\n").exits(2).says("did you mean `put`?");
     animate(&folder, "7\n").exits(2).says("no entry 7");
 }
+
+#[test]
+fn many_guarded_sums_are_proved_to_stay_in_range() {
+    let mut model = "variables.balance = '0..1000000'\ninputs.pay.cents = '0..500000'\n".to_owned();
+    for fee in (1..=12).map(|number| 37 * number) {
+        model += &format!(
+            "[[edge]]\ninput = 'pay'\nguard = 'cents + {fee} <= balance'\nupdate = 'balance -= cents + {fee}'\n"
+        );
+        model += &format!(
+            "[[edge]]\ninput = 'pay'\nguard = 'balance + cents + {fee} <= 1000000'\nupdate = 'balance += cents'\n"
+        );
+    }
+    let ran = Folder::with("m.toml", model).run("check m.toml --engine symbolic").exits(0);
+    assert!(!ran.stdout.contains("is not proved"), "{}", ran.stdout);
+}

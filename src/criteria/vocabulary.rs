@@ -262,7 +262,8 @@ impl Vocabulary {
 
     /// The facts of a step that has just these `effects`.
     pub fn facts(&self, effects: &[Effect]) -> Facts {
-        let is_as_wanted = |(effect, is_wanted): &(Effect, bool)| effects.contains(effect) == *is_wanted;
+        let present: Set<&Effect> = effects.iter().filter(|_| !self.behaviours.all.is_empty()).collect();
+        let is_as_wanted = |(effect, is_wanted): &(Effect, bool)| present.contains(effect) == *is_wanted;
         let (mut facts, mut arguments) = (Vec::new(), Vec::new());
         for &effect in effects {
             self.translate(effect, &mut facts);

@@ -151,13 +151,13 @@ impl TokenGraph {
 
     /// The step by which the tokens at `nodes` together cover most new goals, if any step covers one.
     fn most_gainful_step(&self, nodes: &[NodeId], uncovered: &Uncovered) -> Option<u32> {
-        let mut gains: OrderedMap<u32, usize> = OrderedMap::default();
+        // The tokens share their state, so their steps have consecutive positions.
+        let (state, _) = self.pairs[nodes.first()?.index() - 1];
+        let steps = self.state(state).1.clone()?;
+        let mut gains = vec![0; steps.len()];
         for &arc in nodes.iter().flat_map(|&node| self.network.leaving(node)) {
-            let gain = uncovered.gain(&self.network, arc);
-            if gain > 0 {
-                *gains.entry(self.network.arcs[arc].choice).or_default() += gain;
-            }
+            gains[self.network.arcs[arc].choice as usize - steps.start] += uncovered.gain(&self.network, arc);
         }
-        gains.into_iter().max_by_key(|&(_, gain)| gain).map(|(step, _)| step)
+        steps.zip(gains).filter(|&(_, gain)| gain > 0).max_by_key(|&(_, gain)| gain).map(|(step, _)| step as u32)
     }
 }

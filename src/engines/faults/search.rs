@@ -4,11 +4,15 @@
 //! such a step, a search of its own product begins, and goes on until that has rejoined the model. This takes each fault
 //! to be dormant in every state of the model, which is more than it is. So a proof holds, but a test must be tried out.
 //! A fault whose test fails that trial gets a search of its whole product.
+//!
+//! A system with choices may be in any subset of its states. Only whole sets tell which tests are sure to detect a fault,
+//! but a proof needs each member only once. So a search for proofs takes the sets apart.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
 use index_vec::IndexVec;
+use smallvec::SmallVec;
 
 use super::alphabet::Alphabet;
 use super::copies::{self, Copies};
@@ -75,6 +79,9 @@ pub struct FaultSearch<'a> {
     pub open: OrderedSet<FaultId>,
     pub is_open: IndexVec<FaultId, bool>,
     own_nodes: usize,
+    pub takes_sets_apart: bool,
+    /// Whether the model has been found in a set of states.
+    has_choices: bool,
 }
 
 impl<'a> FaultSearch<'a> {
@@ -102,6 +109,8 @@ impl<'a> FaultSearch<'a> {
             is_partial: false,
             model_error: None,
             own_nodes: 0,
+            takes_sets_apart: false,
+            has_choices: false,
         };
         open.iter().for_each(|&fault| search.is_open[fault] = true);
 
@@ -135,7 +144,11 @@ impl<'a> FaultSearch<'a> {
     }
 
     pub fn is_deterministic(&self) -> bool {
-        self.has_seen_the_model() && self.model.keys().all(|product| !matches!(product.pairs, Pairs::Many(_)))
+        self.has_seen_the_model() && !self.has_choices
+    }
+
+    pub fn has_choices(&self) -> bool {
+        self.has_choices
     }
 
     /// Whether every test has been tried on the fault.
@@ -250,6 +263,7 @@ impl<'a> FaultSearch<'a> {
             return Some(node as u32);
         }
         let node = self.model.insert_full(product, arrival).0 as u32;
+        self.has_choices |= matches!(product.pairs, Pairs::Many(_));
         self.waiting.push_back(node);
         self.is_expanded.push(false);
         if self.simulator.drift(product.pairs) != Drift::Within && !self.simulator.faults().has_headroom {
@@ -274,7 +288,8 @@ impl<'a> FaultSearch<'a> {
             }
             // With clocks nothing is proved here, so only the states that a safe test reaches are worth the effort.
             if !usual.escapes || self.simulator.timed.is_none() {
-                self.add_to_model(product.after(usual).0, arrival);
+                self.has_choices |= matches!(usual.next, Pairs::Many(_));
+                self.parts_of(product.after(usual).0).into_iter().for_each(|part| _ = self.add_to_model(part, arrival));
             }
 
             involved.clear();
@@ -292,6 +307,15 @@ impl<'a> FaultSearch<'a> {
                     self.reach(fault, product.after(reaction), arrival, rank);
                 }
             }
+        }
+    }
+
+    fn parts_of(&mut self, product: Product) -> SmallVec<[Product; 1]> {
+        match product.pairs {
+            Pairs::Many(_) if self.takes_sets_apart => {
+                self.simulator.apart(product.pairs).into_iter().map(|pairs| Product { pairs, ..product }).collect()
+            }
+            _ => [product].into(),
         }
     }
 
@@ -337,9 +361,18 @@ impl<'a> FaultSearch<'a> {
             if self.try_test(fault, &test) < detection && self.is_open[fault] && !self.progress[fault].is_on_its_own {
                 return self.go_it_alone(fault);
             }
+            // A part has shown the fault, even if the whole set is too large to confirm that.
+            self.progress[fault].is_partial |= self.takes_sets_apart;
         }
-        let is_useless = product.is_over() || (product.has_escaped && known.is_some());
-        if is_useless || !self.is_open[fault] || (!self.progress[fault].is_on_its_own && self.has_rejoined(product)) {
+        if product.is_over() || (product.has_escaped && known.is_some()) || !self.is_open[fault] {
+            return;
+        }
+        let parts = if self.progress[fault].witness.is_none() { self.parts_of(product) } else { [product].into() };
+        parts.into_iter().for_each(|part| self.add_own(fault, part, arrival, rank));
+    }
+
+    fn add_own(&mut self, fault: FaultId, product: Product, arrival: Arrival, rank: u32) {
+        if !self.progress[fault].is_on_its_own && self.has_rejoined(product) {
             return;
         }
 

@@ -222,6 +222,14 @@ impl<'a> Simulator<'a> {
         }
     }
 
+    /// Parts of `pairs`, one of which can show whatever the whole can. With clocks, the whole is the only part.
+    pub(super) fn apart(&mut self, pairs: Pairs) -> Vec<Pairs> {
+        match (pairs, &self.timed) {
+            (Pairs::Many(number), None) => self.untimed.apart(number),
+            _ => vec![pairs],
+        }
+    }
+
     /// Whether the model holds `slot` in some state that it may be in.
     pub fn holds(&self, holders: &Holders, pairs: Pairs, slot: Slot) -> bool {
         self.states(pairs).into_iter().any(|(_, state)| holders.is_held(self.moves.state(state), slot))

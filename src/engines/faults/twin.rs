@@ -291,3 +291,42 @@ fn a_covered_fault_fails_the_test_and_a_harmless_one_passes() {
 fn with_clocks_too_a_covered_fault_fails_the_test_and_a_harmless_one_passes() {
     compare_with_the_monitor(true, 3);
 }
+
+#[test]
+fn a_search_that_takes_sets_apart_proves_harmless_only_what_no_test_detects() {
+    let mut proofs = 0;
+    for mut random in cases(6) {
+        let coverage = coverage(&model(&mut random, false), "faults", &Options::default());
+        let (simulator, budget) = (simulator(&coverage), Budget::unlimited());
+        let (all, alphabet) =
+            (Vec::from_iter(simulator.faults().list.indices()), Alphabet::new(&simulator, FEW_VALUATIONS));
+        let mut search = FaultSearch::new(simulator, alphabet, Vec::new(), &all, &budget);
+        search.takes_sets_apart = true;
+        search.run(100_000);
+        for fault in all {
+            if search.is_harmless(fault)
+                && let Ok(best) = best_detection(&mut search.simulator, fault)
+            {
+                assert_eq!(best, None, "{}", search.simulator.faults().list[fault].name);
+                proofs += usize::from(search.has_choices());
+            }
+        }
+    }
+    assert!(proofs > 0);
+}
+
+#[test]
+fn a_harmless_fault_is_proved_so_though_the_system_may_be_in_any_subset_of_its_states() {
+    let model = "variables = { bits = '0..63', spare = 'bool' }\ninputs = { a = {}, b = {} }\noutputs = { zero = {}, one = {} }\n\
+                 edge = [{ input = 'a', update = 'bits = bits * 2 % 64; spare = true', output = 'zero' },\n\
+                         { input = 'a', update = 'bits = (bits * 2 + 1) % 64', output = 'one' },\n\
+                         { input = 'b', update = 'bits = (bits + 5) % 64', output = 'zero' }]";
+    let coverage = coverage(model, "faults", &Options::default());
+    let (simulator, budget) = (simulator(&coverage), Budget::unlimited());
+    let (faults, alphabet) = (simulator.faults(), Alphabet::new(&simulator, FEW_VALUATIONS));
+    let hidden = faults.list.position(|fault| fault.name.contains("spare")).unwrap();
+    let mut search = FaultSearch::new(simulator, alphabet, Vec::new(), &[hidden], &budget);
+    search.takes_sets_apart = true;
+    search.run(1_000_000);
+    assert!(search.is_harmless(hidden));
+}

@@ -57,6 +57,11 @@ impl Untimed {
         self.sets[number as usize].iter().flat_map(each)
     }
 
+    /// Each member of the set, on its own.
+    pub fn apart(&mut self, number: u32) -> Vec<Pairs> {
+        self.members(Pairs::Many(number)).into_iter().map(|member| self.intern(vec![member])).collect()
+    }
+
     fn intern(&mut self, mut members: Vec<Pair>) -> Pairs {
         members.sort_unstable();
         members.dedup();

@@ -158,8 +158,10 @@ impl<'a> Schedule<'a> {
         // A long search is for proofs, so it is made only where it can come to an end.
         let is_finite = search.has_run_out_of_states() || !schedule::has_counter(model);
         if !open.is_empty() && is_finite && most_valuations <= MOST_VALUATIONS && !model.is_timed() {
-            if search.alphabet.has_sampled {
-                search = self.begin(&open, MOST_VALUATIONS)?;
+            if search.alphabet.has_sampled || search.has_choices() {
+                search =
+                    self.begin(&open, if search.alphabet.has_sampled { MOST_VALUATIONS } else { FEW_VALUATIONS })?;
+                search.takes_sets_apart = true;
             }
             search.run(search.simulator.effort() + LAST_EFFORT);
             self.harvest(&mut search, &open)?;

@@ -236,6 +236,17 @@ impl<'a> Prover<'a> {
     /// Whether it is proved that no reachable step has a fault.
     pub fn excludes_faults(&mut self) -> bool {
         let may_fault = self.terms.or(self.frame.has_error, self.frame.condition_overruns);
-        self.is_exact && self.is_unreachable(&[may_fault])
+        if !self.is_exact || self.decider.effort() > self.max_propagations {
+            return false;
+        }
+        let answer = self.decider.solve(&self.terms, &[&self.invariants[..], &[may_fault]].concat());
+        if !matches!(answer, Answer::Unknown) {
+            return answer.is_no();
+        }
+        // The sums of many edges are too much for one query, so each edge gets its own.
+        let mut cases = Vec::from_iter(self.frame.candidates.iter().map(|candidate| candidate.fires));
+        let some_edge_fires = self.terms.any(cases.iter().copied());
+        cases.push(self.terms.not(some_edge_fires));
+        cases.into_iter().all(|case| self.is_unreachable(&[may_fault, case]))
     }
 }

@@ -1,4 +1,4 @@
-//! Takes the detours out of a walk. It drops a stretch, long ones first, and then every later step that is no longer
+//! Takes needless steps out of a walk. It drops a stretch, long ones first, and then every later step that is no longer
 //! allowed. The result is kept if it still covers the walk's items.
 
 use super::work_of_step;
