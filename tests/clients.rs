@@ -132,3 +132,59 @@ fn calls_that_cross_get_the_names_that_the_system_issues() {
     assert_eq!(measure(model, &log("no")).verdicts(), ["pass"]);
     assert_eq!(measure(model, &log("ok")).verdicts(), ["fail"]);
 }
+
+#[test]
+fn no_test_fails_after_an_input_that_some_order_does_not_allow() {
+    let model = "variables.full = 'bool'\ninputs = { put = {}, take = {} }\noutputs = { ok = {}, item = {}, error = {} }\n\
+                 edge = [{ input = 'put', update = 'full = true', output = 'ok' },\n\
+                         { input = 'take', guard = 'full', update = 'full = false', output = 'item' }]";
+    let ran = measure(model, "b,take,, a,put,, a,,ok, b,,error,");
+    assert_eq!(ran.says("in some order").verdicts(), ["inconclusive"]);
+    assert_eq!(measure(model, "a,put,, a,,ok, b,take,, b,,error,").verdicts(), ["fail"]);
+
+    let timed = "initial = 'idle'\nvariables.x = 'clock'\ninputs.ask = {}\noutputs.tell = {}\nlocation.busy.invariant = 'x <= 2'\n\
+                 edge = [{ to = 'busy', input = 'ask', update = 'x = 0' }, { from = 'busy', to = 'idle', output = 'tell' }]";
+    let verdicts = |rows: &str| {
+        let log = format!("port,input,output,time\n{}\n", rows.replace(' ', "\n"));
+        Folder::with("m.toml", timed).write("log.csv", log).run("measure m.toml log.csv --json").verdicts()
+    };
+    assert_eq!(verdicts("a,ask,,0 b,ask,,0.5 a,,tell,1 b,,tell,2.5"), ["inconclusive"]);
+    assert_eq!(verdicts("a,ask,,0 a,,tell,1 b,ask,,1.5 b,,tell,4"), ["fail"]);
+}
+
+#[test]
+fn a_name_may_be_used_before_the_answer_that_issues_it_is_logged() {
+    let model = "types.Key = 'id[2]'\nvariables.held = 'optional Key'\n\
+                 inputs = { open = {}, use.n = 'Key' }\noutputs = { key.n = 'Key', ok = {}, no = {} }\n\
+                 edge = [{ input = 'open', select = { k = 'Key' }, update = 'held = k', output = 'key(k)' },\n\
+                         { input = 'use', guard = 'held != null && held == n', output = 'ok' },\n\
+                         { input = 'use', guard = 'else', output = 'no' }]";
+    let early_use = "a,open,, b,use,,x b,,ok,";
+    assert_eq!(measure(model, &format!("{early_use} a,,key,x")).verdicts(), ["pass"]);
+    assert_eq!(measure(model, &format!("{early_use} a,,key,y")).verdicts(), ["fail"]);
+    assert_eq!(measure(model, early_use).says("has issued a name").verdicts(), ["inconclusive"]);
+}
+
+#[test]
+fn an_open_call_without_a_port_fails_no_test() {
+    let ran = measure(REGISTER, ",read,, b,write,,1 b,,ok, ,,value,1");
+    assert_eq!(ran.says("without a port").verdicts(), ["inconclusive"]);
+}
+
+#[test]
+fn a_burst_of_calls_passes_and_a_wrong_answer_among_many_fails() {
+    let calls = String::from_iter((0..300).map(|port| format!("{port},write,,1 ")));
+    let answers = String::from_iter((0..300).map(|port| format!("{port},,ok, ")));
+    assert_eq!(measure(REGISTER, &format!("{calls}{answers}")).verdicts(), ["pass"]);
+
+    let reads = String::from_iter((0..100).map(|port| format!("{port},read,, ")));
+    let answers = String::from_iter((0..100).map(|port| format!("{port},,value,{} ", u8::from(port == 3))));
+    let ran = measure(REGISTER, &format!("{reads}{answers}"));
+    assert_eq!((ran.verdicts(), &ran.json()["tests"][0]["story"]["line"]), (vec!["fail".into()], &105.into()));
+}
+
+#[test]
+fn an_input_that_only_waits_for_a_missing_output_is_not_blamed() {
+    let ran = measure(REGISTER, "a,write,,1 b,read,, c,read,, a,,value,0");
+    assert!(ran.verdicts() == ["inconclusive"] && !ran.stdout.contains("does not allow the input"), "{}", ran.stdout);
+}

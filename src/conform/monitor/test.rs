@@ -31,6 +31,7 @@ use crate::model::lang::types::Type;
 const UNSAFE_INPUT: &str = "but an earlier input may have met the system in a state that does not allow it";
 const OUTPUT_UNDER_WAY: &str = "unless another output was still on its way when the test ended";
 const CROSSED: &str = "unless it belongs to an input on another port";
+const CALL_WITHOUT_PORT: &str = "unless an earlier input without a port took effect later";
 const OVERFLOW: &str =
     "but a value that the log leaves open may have taken it past 32 bits, and such runs are left out";
 /// Enough for a stack trace.
@@ -92,6 +93,8 @@ pub struct OpenTest {
     pub had_unsafe_input: bool,
     /// Whether the system may have used a value that the model has no room for. Then no event is known to be wrong.
     may_have_outgrown: bool,
+    /// Why events with ports leave the test unable to fail.
+    excuse: Option<&'static str>,
     pub early_verdict: Option<EarlyVerdict>,
 }
 
@@ -109,6 +112,7 @@ impl OpenTest {
             possible: Box::default(),
             faults: shared.faults.as_ref().map(|scorer| scorer.begin().into()),
             lasting: Set::default(),
+            excuse: None,
             history: History::default(),
             journal: shared.journals.as_ref().map(|_| Box::default()),
             events: 0,
@@ -284,12 +288,17 @@ impl OpenTest {
     fn add_unordered(&mut self, shared: &mut Shared, seen: &Arc<Observation>, port: &str, line: usize) -> Result<()> {
         let unordered = match &mut self.unordered {
             Some(unordered) => unordered,
-            none => none.insert(Unordered::new(&mut shared.tools(), &self.current.runs)?.into()),
+            none => {
+                // The runs have taken that input already, so the orders in which it comes later are missing.
+                let has_open_call = self.current.runs.all_have_pending_output();
+                self.excuse = self.excuse.or(has_open_call.then_some(CALL_WITHOUT_PORT));
+                none.insert(Unordered::new(&mut shared.tools(), &self.current.runs)?.into())
+            }
         };
         let unexplained = unordered.add(&mut shared.tools(), seen, port, line)?;
-        let certain = unordered.take_certain();
+        let (certain, excuse) = (unordered.take_certain(), unexplained.as_ref().and_then(|_| unordered.excuse()));
         self.gain(&certain, &mut shared.tally);
-        unexplained.map_or(Ok(()), |unexplained| self.reject(shared, unexplained, None))
+        unexplained.map_or(Ok(()), |unexplained| self.reject(shared, unexplained, excuse))
     }
 
     /// Fixes the order of the events with ports, as no later event can come before them. Tells whether some order
@@ -297,7 +306,7 @@ impl OpenTest {
     fn settle_order(&mut self, shared: &mut Shared, ends: bool) -> Result<bool> {
         let Some(unordered) = &mut self.unordered else { return Ok(self.early_verdict.is_none()) };
         let settled = unordered.settle(&mut shared.tools(), ends)?;
-        let crossed = unordered.take_crossed_output();
+        let (crossed, excuse) = (unordered.take_crossed_output(), unordered.excuse());
         self.finish_order(shared)?;
         if settled.is_ok() && !ends {
             // The runs carry their own items from here on, as later events may rule some of them out.
@@ -306,8 +315,9 @@ impl OpenTest {
         match (settled, crossed) {
             (Ok(runs), None) => self.set_runs(shared, runs),
             (Ok(_), Some(output)) => self.reject(shared, output, Some(CROSSED))?,
-            (Err(unexplained), _) => self.reject(shared, unexplained, ends.then_some(OUTPUT_UNDER_WAY))?,
+            (Err(unexplained), _) => self.reject(shared, unexplained, excuse.or(ends.then_some(OUTPUT_UNDER_WAY)))?,
         }
+        self.excuse = self.excuse.or(excuse);
         Ok(self.early_verdict.is_none())
     }
 
@@ -329,7 +339,7 @@ impl OpenTest {
     /// Gives the verdict for an unexplained event. With an `excuse`, that is inconclusive instead of fail.
     fn reject(&mut self, shared: &mut Shared, unexplained: Unexplained, excuse: Option<&str>) -> Result<()> {
         let overflowed = may_have_overflowed(&shared.tracker.semantics.model, &unexplained).then_some(OVERFLOW);
-        let excuse = if self.had_unsafe_input { Some(UNSAFE_INPUT) } else { excuse.or(overflowed) };
+        let excuse = if self.had_unsafe_input { Some(UNSAFE_INPUT) } else { excuse.or(self.excuse).or(overflowed) };
         let (mut verdict, mut reason) = diagnose(&mut shared.tracker, &unexplained, excuse)?;
         if let Some(shortfall) = shared.tracker.semantics.model.shortfall.as_ref().filter(|_| self.may_have_outgrown) {
             (verdict, reason) = (Verdict::Inconclusive, format!("{reason}, but {}", shortfall.reason));

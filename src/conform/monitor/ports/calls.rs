@@ -29,6 +29,10 @@ const MAX_WORK_ON_SWEEPS: u64 = 5_000_000;
 /// The most inputs and choices that are kept from before the stages that are.
 const MAX_OLD_CALLS: usize = 16 * limits::OPEN_CALLS;
 
+/// Each answer undoes the work that has guessed it. So where many calls are open, their answers are taken in batches.
+const MANY_OPEN_CALLS: usize = 64;
+const BATCHES_OF_ANSWERS: usize = 4;
+
 /// What all tests share.
 pub struct Tools<'t, 'a> {
     pub tracker: &'t mut Tracker<'a>,
@@ -46,8 +50,11 @@ pub struct Calls {
     verdict: Search,
     items: ItemSearch,
     kinds: Kinds,
-    /// The call that the last output has answered, until an order is known to explain it.
-    answered: Option<Call>,
+    /// The stages that an order was last found for, and the calls that have been answered since.
+    explained: usize,
+    answered: Vec<Call>,
+    /// Whether the model has opaque names. An answer that is only guessed issues none.
+    has_names: bool,
     allowance: u64,
     allowance_for_sweeps: u64,
     /// The inputs since the last output of their ports, oldest first.
@@ -86,7 +93,9 @@ impl Calls {
             verdict,
             items,
             kinds,
-            answered: None,
+            explained: 0,
+            answered: Vec::new(),
+            has_names,
             allowance: MAX_WORK,
             allowance_for_sweeps: MAX_WORK_ON_SWEEPS,
             open: VecDeque::new(),
@@ -125,7 +134,7 @@ impl Calls {
             let own = self.log.port(port);
             self.has_stray_output |= own.unanswered == 0;
             let input = own.last_input().filter(|_| own.unanswered == 1);
-            self.answered = input.map(|input| (own.input(input).observation.clone(), Some(observation.clone())));
+            self.answered.extend(input.map(|input| (own.input(input).observation.clone(), Some(observation.clone()))));
             self.open.retain(|&(own, _)| own != port);
             self.log.add_output(port, observation.clone(), line);
         }
@@ -138,13 +147,33 @@ impl Calls {
         self.allowance = MAX_WORK.min(self.allowance + WORK_PER_STAGE);
     }
 
-    /// Searches for an order of the events so far. Gives the event to blame if there is none.
-    pub fn follow(&mut self, tools: &mut Tools) -> Result<Option<Unexplained>> {
+    pub fn has_unsafe_input(&self) -> bool {
+        self.verdict.mover.has_unsafe_input
+    }
+
+    /// Whether an answer that is not logged may have issued a name that the events so far have used.
+    pub fn may_lack_a_name(&self) -> bool {
+        self.has_names && self.verdict.mover.is_guessing()
+    }
+
+    /// Searches for an order of the events so far. Gives the event to blame if there is none. If further events
+    /// `may_come`, it may wait for them.
+    pub fn follow(&mut self, tools: &mut Tools, may_come: bool) -> Result<Option<Unexplained>> {
+        let unfollowed = self.log.end() - self.explained;
+        let may_wait = may_come && unfollowed < limits::STAGES_OF_CALLS;
+        if may_wait && self.open.len() > MANY_OPEN_CALLS && unfollowed < self.open.len() / BATCHES_OF_ANSWERS {
+            return Ok(None);
+        }
         if !self.verdict.explain(&mut tools.on(&self.log), &mut self.allowance)? {
+            if may_wait && self.may_lack_a_name() {
+                return Ok(None);
+            }
+            self.log.cut_off(self.log.end().min(self.explained.max(self.verdict.last_stage()) + 1));
             let unexplained = self.blame(tools)?;
             self.log.cut_off(self.log.end() - 1);
             return Ok(Some(unexplained));
         }
+        let explained_before = std::mem::replace(&mut self.explained, self.log.end());
         while self.log.end() - self.verdict.first_stage() > limits::STAGES_OF_CALLS {
             if !self.verdict.mover.is_incomplete {
                 self.allowance_for_sweeps = MAX_WORK_ON_SWEEPS.min(self.allowance_for_sweeps + WORK_PER_STAGE);
@@ -154,11 +183,9 @@ impl Calls {
             self.verdict.forget_oldest();
         }
         self.items.follow(&mut tools.on(&self.log), false)?;
-        if let Some(call) = self.answered.take() {
-            self.kinds.add_taken(call);
-            if self.log.end().is_multiple_of(limits::STAGES_OF_CALLS) {
-                self.find_items_by_kinds(tools);
-            }
+        self.answered.drain(..).for_each(|call| self.kinds.add_taken(call));
+        if self.explained / limits::STAGES_OF_CALLS > explained_before / limits::STAGES_OF_CALLS {
+            self.find_items_by_kinds(tools);
         }
         self.forget_old_events()?;
         Ok(None)
@@ -280,7 +307,7 @@ impl Calls {
 
     /// The runs that have taken every event, now that no more can be on their way. If the test `ends` here, one is enough.
     pub fn settle(&mut self, tools: &mut Tools, ends: bool) -> Result<Result<Runs, Unexplained>> {
-        if let Some(unexplained) = self.follow(tools)? {
+        if let Some(unexplained) = self.follow(tools, false)? {
             return Ok(Err(unexplained));
         }
         let (logged, is_regular) = (self.log.end(), self.is_regular());

@@ -58,6 +58,8 @@ struct UnplacedEvent {
     port: String,
     /// The waiting events that must come before it.
     after: Events,
+    /// For an input, the first runs that were between two steps and did not allow it.
+    refused_by: Option<Runs>,
 }
 
 impl UnplacedEvent {
@@ -112,7 +114,7 @@ impl EveryOrder {
             let is_in_line = earlier.port == port && earlier.observation.direction() == direction;
             is_in_line || (is_input && earlier.is_output())
         });
-        self.waiting.push(UnplacedEvent { observation: observation.clone(), line, port, after });
+        self.waiting.push(UnplacedEvent { observation: observation.clone(), line, port, after, refused_by: None });
 
         self.cuts = self.extend_cuts(tracker)?;
         let mut guesses = Guesses::default();
@@ -153,7 +155,7 @@ impl EveryOrder {
             cuts.keys().map(|&cut| ((cut.count(), cut), newest)).collect();
 
         while let Some(((_, cut), to_try)) = untried.pop_first() {
-            for position in self.due(cut).filter(|&position| to_try.has(position)) {
+            for position in Vec::from_iter(self.due(cut).filter(|&position| to_try.has(position))) {
                 let next = tracker.after(&cuts[&cut], &self.waiting[position].observation)?;
                 run_count += next.len();
                 if run_count > limits::RUNS {
@@ -163,10 +165,26 @@ impl EveryOrder {
                     let larger = cut.with(position);
                     cuts.entry(larger).or_default().add_all(next);
                     untried.insert((larger.count(), larger), Events::ALL);
+                } else {
+                    self.note_refusal(position, cut, &cuts[&cut]);
                 }
             }
         }
         Ok(cuts)
+    }
+
+    fn note_refusal(&mut self, position: usize, cut: Events, runs: &Runs) {
+        let event = &mut self.waiting[position];
+        // After later events, it may be just its time that does not fit.
+        let is_too_late = event.observation.window.is_some() && cut.0 >> position != 0;
+        if !event.is_output() && !is_too_late && !runs.all_have_pending_output() {
+            event.refused_by.get_or_insert_with(|| runs.clone());
+        }
+    }
+
+    /// Whether an input whose place is still open may have come where the model does not allow it.
+    pub fn has_unsafe_input(&self) -> bool {
+        self.waiting.iter().any(|event| event.refused_by.is_some())
     }
 
     /// Keeps only the cuts that may still explain every logged output. If there are none, keeps all and gives false.
@@ -275,14 +293,18 @@ impl EveryOrder {
         Unexplained {
             observation: event.observation.clone(),
             line: event.line,
-            runs: runs.clone(),
+            runs: event.refused_by.as_ref().unwrap_or(runs).clone(),
             lacks_output: false,
         }
     }
 
     /// The runs that have taken every event. Call this when no more events can be on their way.
     pub fn settled(&self) -> Result<Runs, Unexplained> {
-        self.cuts.get(&self.those(|_| true)).cloned().ok_or_else(|| self.first_unexplained(&Guesses::default()))
+        self.cuts.get(&self.those(|_| true)).cloned().ok_or_else(|| {
+            let unexplained = self.first_unexplained(&Guesses::default());
+            let is_input = unexplained.observation.direction() == Some(Direction::Input);
+            Unexplained { lacks_output: is_input && unexplained.runs.all_have_pending_output(), ..unexplained }
+        })
     }
 }
 

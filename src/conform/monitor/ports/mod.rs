@@ -34,6 +34,9 @@ use crate::formats::trace::observation::{Observation, Sign};
 use crate::formats::trace::spelling;
 use crate::model::lang::program::{ActionId, Direction};
 
+const UNSAFE_ORDER: &str = "but in some order of the events, an input meets a state that does not allow it";
+const MISSING_NAME: &str = "unless an answer that is not logged has issued a name";
+
 struct Event {
     observation: Arc<Observation>,
     port: Box<str>,
@@ -94,7 +97,7 @@ impl Unordered {
         };
 
         self.recent.push_back(event);
-        let unexplained = if calls.is_regular() { calls.follow(tools)? } else { None };
+        let unexplained = if calls.is_regular() { calls.follow(tools, true)? } else { None };
         if !calls.is_regular() {
             return self.leave_calls(tools, unexplained);
         }
@@ -125,6 +128,14 @@ impl Unordered {
         self.crossing = self.recent.drain(..).try_fold(Crossing::new(unexplained), |own, event| own.after(&event));
         (self.calls, self.every_order, self.is_regular, self.pause) = (None, Some(every_order), false, None);
         Ok(None)
+    }
+
+    /// Why the system may be right though no order explains its events.
+    pub fn excuse(&self) -> Option<&'static str> {
+        let calls = self.calls.as_ref().filter(|_| self.every_order.is_none());
+        let has_unsafe_input = calls.is_some_and(Calls::has_unsafe_input)
+            || self.every_order.as_ref().is_some_and(EveryOrder::has_unsafe_input);
+        has_unsafe_input.then_some(UNSAFE_ORDER).or(calls.is_some_and(Calls::may_lack_a_name).then_some(MISSING_NAME))
     }
 
     /// An output that is right only if it was meant for another port than its input's, which nothing has shown.
@@ -173,7 +184,7 @@ impl Unordered {
         events: impl IntoIterator<Item = Event>,
     ) -> Result<Option<Unexplained>> {
         let Some(every_order) = &mut self.every_order else {
-            return self.calls.as_mut().map_or(Ok(None), |calls| calls.follow(tools));
+            return self.calls.as_mut().map_or(Ok(None), |calls| calls.follow(tools, true));
         };
         for Event { observation, port, line, .. } in events {
             let undecided = match every_order.add(tools.tracker, &observation, &port, line) {
@@ -202,7 +213,7 @@ impl Unordered {
 
     /// Drops the calls unless some order of them explains the events so far.
     fn are_calls_explained(&mut self, tools: &mut Tools) -> Result<bool> {
-        match self.calls.as_mut().map(|calls| calls.follow(tools)) {
+        match self.calls.as_mut().map(|calls| calls.follow(tools, false)) {
             Some(Ok(None)) => return Ok(true),
             Some(Err(error)) if !error.is_limit() => return Err(error),
             _ => self.calls = None,

@@ -54,6 +54,10 @@ pub struct Mover {
     pub is_incomplete: bool,
     /// Whether the model has done something else than to answer an input at once with one output, or never.
     pub is_irregular: bool,
+    /// Whether some order has an input where the model does not allow it.
+    pub has_unsafe_input: bool,
+    /// The ports whose outputs have been guessed, now or earlier.
+    guessed: Set<PortId>,
     /// For each input action that has been taken, whether it had an output.
     is_answered: Vec<Option<bool>>,
     /// A run that had to give an output which the log has not shown.
@@ -66,6 +70,17 @@ impl Mover {
     pub fn is_free(&self, log: &Log, stage: usize, port: PortId) -> bool {
         let is_silent = log.port(port).silent_from <= stage && log.stage(stage).port != port;
         is_silent && self.aim != Aim::AllItems && !log.is_closed
+    }
+
+    /// Whether the work so far has guessed an output that the log has yet to show.
+    pub fn is_guessing(&self) -> bool {
+        self.relied_on.keys().any(|port| self.guessed.contains(port))
+    }
+
+    /// Call this when the log gets another event of `port`. Gives the first stage that has relied on there being none.
+    pub fn stop_relying_on(&mut self, port: PortId) -> Option<usize> {
+        self.guessed.remove(&port);
+        self.relied_on.remove(&port)
     }
 
     fn rely_on(&mut self, port: PortId, stage: usize) {
@@ -97,6 +112,7 @@ impl Mover {
             self.note_answer(input, node.speaks);
             inside.push(Effect { node: node.clone(), progress, gains: gains.clone() });
         }
+        self.has_unsafe_input |= inside.is_empty();
 
         let mut effects = Effects::new();
         while !inside.is_empty() {
@@ -111,6 +127,7 @@ impl Mover {
                 let may_guess = !cx.log.is_closed && (is_in_step || may_guess_a_step);
                 if node.speaks && output.is_none() {
                     self.rely_on(from.port, stage);
+                    self.guessed.insert(from.port);
                     self.owing = (!node.rests).then(|| node.clone()).or(self.owing.take());
                 }
                 if node.speaks && (output.is_some() || may_guess) {

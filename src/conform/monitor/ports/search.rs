@@ -98,7 +98,7 @@ impl Search {
 
     /// Call this before the log gets another event of `port`. It undoes the work that relied on there being none.
     pub fn expect_event(&mut self, log: &Log, port: PortId) {
-        let Some(stage) = self.mover.relied_on.remove(&port) else { return };
+        let Some(stage) = self.mover.stop_relying_on(port) else { return };
         if stage < self.first_stage {
             // It is too late to check the outputs that were guessed, so the prefixes with guesses must go.
             let logged = log.port(port).outputs_from(self.first_stage);
