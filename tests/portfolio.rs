@@ -82,3 +82,31 @@ fn items_stay_possible_long_after_the_runs_that_differed_have_joined() {
     let possible = common::items(&result, "possible");
     assert_eq!(possible.iter().filter(|name| name.contains("waiting=2")).count(), 19, "{possible:?}");
 }
+
+#[test]
+fn a_test_ends_before_the_last_time_that_a_trace_may_have() {
+    let model = r#"
+        variables = { n = "0..300", x = "clock" }
+        inputs = { use = {}, finish = {} }
+        edge = [
+            { name = "use", input = "use", guard = "x >= 500000000 && n < 300", update = "x = 0; n++" },
+            { name = "finish", input = "finish", guard = "n == 300" },
+        ]"#;
+    let result = Folder::with("m.toml", model).json("generate m.toml --time-limit 600");
+    assert_eq!(common::items(&result, "covered"), ["edge(use)"]);
+    assert_eq!(common::items(&result, "uncovered"), ["edge(finish)"]);
+}
+
+#[test]
+fn a_deep_edge_among_too_many_states_gets_a_test_with_no_needless_steps() {
+    let model = r#"
+        variables = { charge = { type = "0..700", init = 700 }, noise = "array[0..5] of 0..50" }
+        inputs = { use = {}, stir = { i = "0..5" } }
+        edge = [
+            { input = "use", guard = "charge > 0", update = "charge--" },
+            { input = "use", guard = "charge == 0" },
+            { input = "stir", update = "noise[i] = (noise[i] + 1) % 51" },
+        ]"#;
+    let result = Folder::with("m.toml", model).json("generate m.toml --time-limit 600 --memory-limit 8");
+    assert_eq!((common::items(&result, "covered").len(), &result["suite"]["steps"]), (3, &702.into()));
+}

@@ -30,7 +30,8 @@ impl Test {
         Test::scheduled(replayer.stepper(), name, steps, margin)
     }
 
-    /// Gives each step its earliest time. A step at a strict bound comes `margin` after it, where there is room.
+    /// Gives each step its earliest time. A step at a strict bound comes `margin` after it, where there is room. The test
+    /// ends before a time that no trace may have.
     pub fn scheduled(stepper: &mut Stepper, name: String, steps: Vec<Step>, margin: Time) -> Result<Test> {
         Test::scheduled_with(stepper, name, steps, None, margin)
     }
@@ -67,6 +68,7 @@ impl Test {
             for (step, time) in steps.iter_mut().zip(times) {
                 step.timing.at = Some(time);
             }
+            steps.retain(|step| step.timing.at.is_some_and(|time| Time::from_units(time.units()).is_some()));
         }
         // Waits and demands have done their job once the steps have their times.
         let end = steps.last().and_then(|step| step.timing.at);

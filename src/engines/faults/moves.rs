@@ -107,6 +107,8 @@ pub struct Moves<'a> {
     /// If present, collects the sites on which the moves of the faulty side have depended.
     pub sites: Option<Vec<Site>>,
     pub effort: u64,
+    /// Whether each step is one edge, which no clock and no other edge can hold back.
+    has_lone_edges: bool,
 }
 
 impl<'a> Moves<'a> {
@@ -128,6 +130,8 @@ impl<'a> Moves<'a> {
             of_the_model: Map::default(),
             sites: None,
             effort: 0,
+            has_lone_edges: !faults.written.is_timed()
+                && faults.written.edges.iter().all(|edge| edge.sync.is_none() && !edge.can_preempt),
         }
     }
 
@@ -185,10 +189,18 @@ impl<'a> Moves<'a> {
             + (self.states.len() + self.of_the_model.len() + self.messages.len()) * ENTRY_BYTES
     }
 
+    /// The edges that can be part of a step with `action`, if they are quicker to look up than to pick out.
+    fn edges_taking(&self, state: &[u64], action: Option<ActionId>) -> Option<Vec<EdgeId>> {
+        self.has_lone_edges.then(|| self.faults.seeded.edges_taking(state, action))?
+    }
+
     /// Whether `wanted` holds of some site on which the moves from `state` depend.
     #[inline]
     pub fn any_site(&self, state: StateId, input: Option<MessageId>, mut wanted: impl FnMut(Site) -> bool) -> bool {
         let (model, action) = (self.model(), input.map(|input| self.messages[input.index()].action));
+        if let Some(edges) = self.edges_taking(self.state(state), action) {
+            return edges.into_iter().any(|edge| model.edges[edge].input == action && wanted(Site::Edge(edge)));
+        }
         let matters = |edge: &Edge| edge.input == action || edge.sync.is_some() || edge.can_preempt;
         self.faults.seeded.locations(self.state(state)).any(|location| {
             let mut edges = model.locations[location].leaving.iter().map(|&id| (id, &model.edges[id]));
@@ -260,16 +272,16 @@ impl<'a> Moves<'a> {
         let input = input.map(|input| &self.messages[input.index()]);
         let pattern = |id, edge: &Edge| faults.pattern(id, edge, input);
         let has_the_input = |choice: &[Part]| step::has_input(model, choice) == input.is_some();
+        let among = self.edges_taking(&state, input.map(|input| input.action)).map(Vec::into_iter);
         self.stepper.patch = patch;
-        let steps =
-            match self.stepper.all_matching((&state).into(), None::<std::iter::Empty<_>>, pattern, has_the_input) {
-                Err(error) if error.is_limit() => return Err(error),
-                Err(_) => {
-                    let (kind, outputs) = (Kind::Crash, Word::EMPTY);
-                    return Ok(smallvec![Move { kind, outputs, target: source, is_in_doubt: false, clocks: 0 }]);
-                }
-                Ok(steps) => steps,
-            };
+        let steps = match self.stepper.all_matching((&state).into(), among, pattern, has_the_input) {
+            Err(error) if error.is_limit() => return Err(error),
+            Err(_) => {
+                let (kind, outputs) = (Kind::Crash, Word::EMPTY);
+                return Ok(smallvec![Move { kind, outputs, target: source, is_in_doubt: false, clocks: 0 }]);
+            }
+            Ok(steps) => steps,
+        };
         self.effort += EFFORT_PER_STEP * (1 + steps.len() as u64);
         if dependents.is_some() || (faults.wide_nil.is_some() && faults.seeded.is_in_setup(&state)) {
             return steps.into_iter().map(|step| self.move_after_nil(&state, dependents, step)).collect();

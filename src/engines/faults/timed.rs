@@ -226,7 +226,9 @@ impl<'r, 'a> Answer<'r, 'a> {
 
     fn add(&mut self, pair: Pair) -> Result<()> {
         let known = self.reached.entry((pair.faulty, pair.model)).or_default();
-        self.moves.effort += ((1 + known.len()) * pair.zone.size()) as u64;
+        let effort = (1 + known.len()) * pair.zone.size();
+        self.moves.effort += effort as u64;
+        self.moves.stepper.check_budget(effort, 0)?;
         if keep_if_new(known, pair.zone.clone()) {
             self.waiting.push(pair);
             self.added += 1;

@@ -25,8 +25,8 @@ use crate::semantics::transition_system::TransitionSystem;
 use crate::semantics::zone_graph::ZoneState;
 use crate::semantics::{Semantics, story};
 
-/// Steering ends after this many steps without a new item, counted so that the same seed gives the same walks.
-const MOST_FRUITLESS_STEPS: u64 = 20_000;
+/// A full turn of steering ends after this many steps without a new item, counted so that the same seed gives the same walks.
+pub const MOST_FRUITLESS_STEPS: u64 = 20_000;
 /// The steps that a walk may take beyond those it is sure to need, in the first round. Each round adds half as many.
 const FIRST_SLACK_STEPS: usize = 8;
 const MOST_EXTRA_PROCESSES: usize = 3;
@@ -56,6 +56,7 @@ pub fn steer(
     semantics: &Semantics,
     observer: &Observer,
     open: OrderedSet<ItemId>,
+    most_fruitless_steps: u64,
     seed: u64,
     budget: &Budget,
 ) -> Result<Vec<Walk>> {
@@ -74,7 +75,7 @@ pub fn steer(
     let mut fruitless_steps = 0;
     while !steerer.open.is_empty() {
         for item in steerer.open.clone() {
-            if fruitless_steps > MOST_FRUITLESS_STEPS || budget.cut(0).is_some() {
+            if fruitless_steps > most_fruitless_steps || budget.cut(0).is_some() {
                 return Ok(walks);
             }
             if !steerer.open.contains(&item) {

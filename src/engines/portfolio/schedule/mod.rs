@@ -41,6 +41,8 @@ const CODE_BEFORE_SOLVER: u64 = 100_000_000;
 
 /// The work that long walks may do without finding an item, for what lies too deep for the solver.
 const ROAMING_BEFORE_FULL_TURN: u64 = 1 << 23;
+/// The same before the search goes on without turns, or when it has run out of memory.
+const LAST_ROAMING: u64 = 1 << 26;
 
 /// The witnesses that the solver goes on from, and those that are enough to give it samples of states.
 const EXTENDED_WITNESSES: usize = 40;
@@ -165,8 +167,12 @@ impl<'a> Schedule<'a> {
 
     /// The explicit search goes first, as it gives the shortest witnesses and settles most models alone.
     fn run_engines(&mut self) -> Result<()> {
-        if self.search_in_turns()? || !self.needs_solver() {
+        if self.search_in_turns()? {
             return Ok(());
+        }
+        if !self.needs_solver() {
+            let lacks_memory = self.analysis.exploration.cut() == Some(Cut::MemoryLimit);
+            return if lacks_memory { self.roam(LAST_ROAMING) } else { Ok(()) };
         }
 
         // Only a search can count states, so for that aim every value is tried before the solver is.
@@ -195,6 +201,9 @@ impl<'a> Schedule<'a> {
         let has_enumerated = self.enumerate_for_open_items(quick_steps)?;
         if !self.cost.is_circuit {
             self.prove_by_k_induction()?;
+        }
+        if self.analysis.exploration.is_paused() && self.analysis.exploration.precision().is_complete() {
+            self.roam(LAST_ROAMING)?;
         }
         self.search_on(u64::MAX)?;
         if !has_enumerated {

@@ -32,12 +32,15 @@ const GLANCE: Turn = Turn::Glance(200_000);
 /// remembers steps and so takes far less for one than a walk does.
 const TIMED_ROAMING_PARTS: u64 = 2;
 const ROAMING_PARTS: u64 = 16;
+/// The work on a step of a steered walk, besides its guards and its zone.
+const WORK_PER_STEERED_STEP: u64 = 100;
 /// About what a step takes to be planned, given a time and replayed.
 const TIME_PER_PLANNED_STEP: Duration = Duration::from_micros(50);
 
 /// The engines that keep what they have learnt from turn to turn. Each is set up when it is first needed.
 #[derive(Default)]
 pub(super) struct Others<'a> {
+    has_steered: bool,
     roamer: Option<Roamer<'a>>,
     few_clocks: Option<FewClocks<'a>>,
 }
@@ -65,7 +68,7 @@ impl<'a> Schedule<'a> {
                     work.most = work.most.saturating_mul(WORK_GROWTH);
                 }
                 Ending::Paused(Pause::Expected) => {
-                    self.steer()?;
+                    self.steer(steering::MOST_FRUITLESS_STEPS)?;
                     if self.is_all_settled() {
                         return Ok(true);
                     }
@@ -107,11 +110,17 @@ impl<'a> Schedule<'a> {
     /// Runs long random walks until so much work has found no open item.
     pub(super) fn roam(&mut self, fruitless_work: u64) -> Result<()> {
         let Problem { semantics, observer, settings, .. } = self.problem;
-        let mut open = self.open_items();
-        open.retain(|&item| !observer.is_timed_item(item));
-        if open.is_empty() || self.cost.is_heavy || !self.can_take_turns() {
+        if self.open_items().is_empty() || self.cost.is_heavy || !self.can_take_turns() {
             return Ok(());
         }
+        // Steered walks go first, as what they find is far shorter.
+        if !self.others.has_steered {
+            let clocks = u64::from(semantics.model.program().clocks);
+            let steps = fruitless_work / (self.cost.visiting_work + WORK_PER_STEERED_STEP + clocks * clocks);
+            self.steer(steps.min(steering::MOST_FRUITLESS_STEPS))?;
+        }
+        let mut open = self.open_items();
+        open.retain(|&item| !observer.is_timed_item(item));
         let roamer = match &mut self.others.roamer {
             Some(roamer) => roamer,
             none => none.insert(Roamer::new(semantics, observer, self.cost.visiting_work, settings.seed)?),
@@ -150,9 +159,17 @@ impl<'a> Schedule<'a> {
     }
 
     /// Runs guided random walks towards the open items.
-    fn steer(&mut self) -> Result<()> {
+    fn steer(&mut self, most_fruitless_steps: u64) -> Result<()> {
         let Problem { semantics, observer, settings, .. } = self.problem;
-        let walks = steering::steer(semantics, observer, self.open_items(), settings.seed, &self.budget.part(2))?;
+        let walks = steering::steer(
+            semantics,
+            observer,
+            self.open_items(),
+            most_fruitless_steps,
+            settings.seed,
+            &self.budget.part(2),
+        )?;
+        self.others.has_steered = true;
         self.add_walks(walks);
         Ok(())
     }

@@ -15,7 +15,7 @@ use crate::semantics::layout::Field;
 use crate::semantics::step::Choice;
 use crate::semantics::zone_graph::ZoneState;
 
-/// A variable that has had this many values is a counter that leads nowhere, and further ones are no news.
+/// A variable whose end no walk can reach may be a counter that leads nowhere. So only this many of its values are news.
 const MOST_VALUES: usize = 512;
 /// One leg in this many begins in the initial state.
 const LEGS_PER_FRESH_START: u32 = 4;
@@ -99,7 +99,9 @@ impl Frontier {
             if field.get(old) != field.get(state) {
                 let values = self.values.entry(cell).or_default();
                 news.extend(
-                    (values.len() < MOST_VALUES && values.insert(field.get(state))).then_some(Quantity::Cell(cell)),
+                    ((field.mask < 2 * super::MOST_STEPS as u64 || values.len() < MOST_VALUES)
+                        && values.insert(field.get(state)))
+                    .then_some(Quantity::Cell(cell)),
                 );
             }
         }

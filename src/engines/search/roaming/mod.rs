@@ -37,6 +37,8 @@ const PATIENCE: std::ops::RangeInclusive<u32> = 3..=9;
 /// The work on a step besides its guards, and the bounds of a zone that take one more unit.
 const WORK_PER_STEP: u64 = 100;
 const BOUNDS_PER_WORK: u64 = 2;
+/// The walks of one call share as much work on shortening as it may spend in vain, and at least this much.
+const LEAST_SHORTENING_WORK: u64 = 1 << 24;
 
 pub struct Roamer<'a> {
     semantics: &'a Semantics,
@@ -81,8 +83,8 @@ impl<'a> Roamer<'a> {
             }
         }
 
-        let mut shortener = Shortener::new(&mut self.product, self.visiting_work)?;
-        let share = fruitless_work / walks.len().max(1) as u64;
+        let mut shortener = Shortener::new(&mut self.product, &self.kinds, self.visiting_work)?;
+        let share = fruitless_work.max(LEAST_SHORTENING_WORK) / walks.len().max(1) as u64;
         walks.into_iter().map(|walk| shortener.shorten(walk, share, budget)).collect()
     }
 
@@ -221,11 +223,11 @@ mod tests {
 
     #[test]
     fn a_battery_that_is_easier_to_charge_is_drained_by_a_short_walk() {
-        let model = "variables = { charge = { type = '0..200', init = 200 }, noise = '0..3' }\n\
-                     edge = [{ guard = 'charge > 0', update = 'charge--' }, { update = 'charge = 200' },\n\
+        let model = "variables = { charge = { type = '0..900', init = 900 }, noise = '0..3' }\n\
+                     edge = [{ guard = 'charge > 0', update = 'charge--' }, { update = 'charge = 900' },\n\
                              { update = 'noise = (noise + 1) % 4' }, { guard = 'charge == 0' }]";
         let (walks, left) = replayed_walks(&coverage(model, "edges", &Default::default()), 1 << 24, 0);
         assert_eq!(left, 0);
-        assert!(walks.iter().all(|walk| walk.path.len() < 220));
+        assert!(walks.iter().all(|walk| walk.path.len() < 920));
     }
 }

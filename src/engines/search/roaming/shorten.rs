@@ -1,10 +1,11 @@
-//! Takes needless steps out of a walk. It drops a stretch, long ones first, and then every later step that is no longer
-//! allowed. The result is kept if it still covers the walk's items.
+//! Takes needless steps out of a walk. It drops all steps of one kind of edge, or else a stretch, and then every later step
+//! that is no longer allowed. The result is kept if it still covers the walk's items.
 
+use super::taste::Kinds;
 use super::work_of_step;
-use crate::base::Set;
 use crate::base::budget::Budget;
 use crate::base::error::Result;
+use crate::base::{OrderedMap, Set};
 use crate::criteria::follower::Items;
 use crate::criteria::product::{Observed, Position};
 use crate::criteria::tokens::ItemId;
@@ -25,14 +26,15 @@ struct Taken {
 
 pub struct Shortener<'p, 'a> {
     product: &'p mut Observed<'a>,
+    kinds: &'p Kinds,
     start: Position<ZoneState>,
     visiting_work: u64,
     work_left: u64,
 }
 
 impl<'p, 'a> Shortener<'p, 'a> {
-    pub fn new(product: &'p mut Observed<'a>, visiting_work: u64) -> Result<Self> {
-        Ok(Shortener { start: product.initial()?, product, visiting_work, work_left: 0 })
+    pub fn new(product: &'p mut Observed<'a>, kinds: &'p Kinds, visiting_work: u64) -> Result<Self> {
+        Ok(Shortener { start: product.initial()?, product, kinds, visiting_work, work_left: 0 })
     }
 
     pub fn shorten(&mut self, walk: Walk, work: u64, budget: &Budget) -> Result<Walk> {
@@ -45,6 +47,7 @@ impl<'p, 'a> Shortener<'p, 'a> {
         let items = walk.items.iter().map(|&(item, _)| item).collect();
         let Some(mut steps) = self.replay(&self.start.clone(), walk.path.iter(), items) else { return Ok(walk) };
 
+        self.drop_kinds(&mut steps, budget);
         let mut length = steps.len() / 2;
         while length > 0 {
             let mut first = 0;
@@ -59,6 +62,28 @@ impl<'p, 'a> Shortener<'p, 'a> {
         let shorter = Walk { items, path: steps.into_iter().map(|step| step.choice).collect() };
         let is_real = self.product.system.stepper.semantics.precision.is_real();
         Ok(if is_real || self.product.system.has_real_run(&shorter.path).unwrap_or(false) { shorter } else { walk })
+    }
+
+    /// Tries the most frequent kinds first, as those are mostly loops of processes that do not matter.
+    fn drop_kinds(&mut self, steps: &mut Vec<Taken>, budget: &Budget) {
+        const MOST_KINDS: usize = 8;
+        let (kinds, mut counts) = (self.kinds, OrderedMap::<usize, usize>::default());
+        let kind_of = |step: &Taken| kinds.of_edge[step.choice[0].edge];
+        steps.iter().for_each(|step| *counts.entry(kind_of(step)).or_default() += 1);
+        counts.sort_by(|_, one, _, other| other.cmp(one));
+
+        for &kind in counts.keys().take(MOST_KINDS) {
+            if self.work_left == 0 || budget.cut(0).is_some() {
+                return;
+            }
+            let is_kept = |step: &&Taken| kind_of(step) != kind || !step.items.is_empty();
+            let items = steps.iter().flat_map(|step| &step.items).copied().collect();
+            if let Some(fewer) =
+                self.replay(&self.start.clone(), steps.iter().filter(is_kept).map(|step| &step.choice), items)
+            {
+                *steps = fewer;
+            }
+        }
     }
 
     /// Tells whether the walk can do without the stretch, and so has lost it.

@@ -17,7 +17,7 @@ const CURIOSITY: f32 = 1e6;
 
 /// The edges that one piece of text stands for are of one kind, so that the instances of a template behave alike.
 pub struct Kinds {
-    of_edge: IndexVec<EdgeId, usize>,
+    pub of_edge: IndexVec<EdgeId, usize>,
     count: usize,
     processes: usize,
 }
