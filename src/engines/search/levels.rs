@@ -40,9 +40,9 @@ const FIRST_BATCH_VISITS: usize = 16;
 /// Fewer visits than this are not worth a second thread.
 const FEWEST_SHARED_VISITS: usize = 256;
 const RUNS_PER_THREAD: usize = 8;
-/// One state may take long, so a run checks the budget after every so many visits, and first after a few.
-const VISITS_PER_CHECK: usize = 64;
-const VISITS_TO_FIRST_CHECK: usize = 8;
+/// One state may take long, so a run checks the budget after every so many groups of visits, and first after a few.
+const GROUPS_PER_CHECK: usize = 64;
+const GROUPS_TO_FIRST_CHECK: usize = 8;
 /// A run checks the size of its outbox whenever it has posted about this many more words.
 const WORDS_PER_SIZE_CHECK: usize = 1 << 16;
 /// A batch is sized by the one before it. It ends early if it turns out so many times larger than can be afforded.
@@ -311,20 +311,19 @@ fn expand_run<'a, W: Worker<'a>>(
     budget: &Budget,
     most_words: usize,
 ) -> Option<Cut> {
-    for (position, &visit) in run.iter().enumerate() {
-        if position % VISITS_PER_CHECK == VISITS_TO_FIRST_CHECK
+    for (position, visits) in run.chunks(worker.most_visits()).enumerate() {
+        if position % GROUPS_PER_CHECK == GROUPS_TO_FIRST_CHECK
             && let Some(cut) = budget.cut(0)
         {
             return Some(cut);
         }
-        listener.node = visit.node;
-        if let Err(error) = worker.expand(shards, visit, &mut listener) {
+        if let Err(error) = worker.expand(shards, visits, &mut listener) {
             if worker.cut().is_none() {
-                listener.outbox.failure = Some(Failure { node: visit.node, error });
+                listener.outbox.failure = Some(Failure { node: listener.node, error });
             }
             return worker.cut();
         }
-        listener.outbox.counts.visits = position + 1;
+        listener.outbox.counts.visits += visits.len();
         if listener.posted > WORDS_PER_SIZE_CHECK {
             listener.posted = 0;
             if listener.outbox.record_words() > most_words {

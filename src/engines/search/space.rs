@@ -167,7 +167,11 @@ pub trait Worker<'a>: Send + Sync {
     /// The limit that has made an expansion fail, if a limit has.
     fn cut(&self) -> Option<Cut>;
 
-    fn expand(&mut self, shards: &[Self::Shard], visit: Visit, listener: &mut Listener) -> Result<()>;
+    /// How many visits it takes at once.
+    fn most_visits(&self) -> usize;
+
+    /// After an error, the listener has the node that met it.
+    fn expand(&mut self, shards: &[Self::Shard], visits: &[Visit], listener: &mut Listener) -> Result<()>;
 
     /// Sets the bit of each edge that a step has taken.
     fn mark_taken_edges(&self, taken: &mut Bits);

@@ -127,7 +127,7 @@ impl Table {
         self.keys.extend_from_slice(key);
         self.count += 1;
         self.slots[position] = tag | self.count as u32;
-        if 2 * self.count > self.slots.len() {
+        if 3 * self.count > 2 * self.slots.len() {
             self.grow();
         }
         (self.count - 1, true)

@@ -8,26 +8,30 @@
 //! later: its second move has a higher number, and is either stored or redundant in turn, which cannot go on for ever.
 //! So every state is still found, at its true depth, whichever arrival counts as a state's last.
 
+mod crew;
 mod footprint;
 mod plan;
+mod successors;
 #[cfg(test)]
 mod twin;
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
+use self::crew::{Crew, Roll};
 pub(super) use self::plan::MovePlan;
 use self::plan::{Move, Valued};
+pub use self::successors::{Sources, Successor, Successors};
 use super::Semantics;
 use super::effects::{LabelId, Labels};
 use super::layout::width;
 use super::step::Part;
 use super::stepper::{Pattern, Stepper};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::model::{Edge, EdgeId};
 
 /// What a move does where its footprint holds the bits `before`.
 #[derive(Clone, Copy)]
-#[repr(align(32))]
 struct CacheEntry {
     before: u64,
     flips: u64,
@@ -45,6 +49,9 @@ const FEWEST_SLOTS: usize = 1 << 10;
 const MOST_SLOTS: usize = 1 << 17;
 /// Few locations have more moves than this.
 const LISTED_AT_ONCE: usize = 8;
+/// The most states that are expanded together, and the most moves that several may have. Their results should stay cached.
+const MOST_SOURCES: usize = 64;
+const MOST_LISTED: usize = 1 << 11;
 
 pub struct Expander<'a> {
     pub stepper: Stepper<'a>,
@@ -54,20 +61,28 @@ pub struct Expander<'a> {
     /// The misses since the cache last grew.
     misses: usize,
     plan: &'a MovePlan,
-    /// Scratch: the moves that leave the state at hand, and the results of those that are enabled.
+    /// The table of each crew.
+    rolls: Vec<Vec<Roll>>,
+    /// Scratch: the moves that leave the sources at hand, each [packed](unpacked) with its source's position.
     listed: Vec<u32>,
-    results: Vec<CacheEntry>,
+    /// Scratch: the results of those that are enabled, each with its source's position.
+    results: Vec<(CacheEntry, usize)>,
+    /// Scratch: for each source, the number of its last move, and the bits that this touches and has changed.
+    lasts: Vec<(u32, u64, u64)>,
 }
 
 impl<'a> Expander<'a> {
     pub fn new(semantics: &'a Semantics) -> Self {
+        let table = |crew: &Crew| vec![Roll::default(); crew.index.map_or(0, |index| index.count())];
         Expander {
+            rolls: semantics.move_plan().crews.iter().map(table).collect(),
             stepper: Stepper::new(semantics),
             labels: Labels::default(),
             cache: vec![NOTHING; FEWEST_SLOTS],
             misses: 0,
             plan: semantics.move_plan(),
-            listed: vec![0; semantics.move_plan().moves.len() + LISTED_AT_ONCE],
+            listed: vec![0; semantics.move_plan().most_moves.max(MOST_LISTED) + LISTED_AT_ONCE],
+            lasts: Vec::new(),
             results: Vec::new(),
         }
     }
@@ -77,100 +92,148 @@ impl<'a> Expander<'a> {
         self.cache.fill(NOTHING);
     }
 
-    /// Fills `found` with the steps from `state`, which was reached by the move `last`.
+    /// How many states may be expanded together.
+    pub fn most_sources(&self) -> usize {
+        (MOST_LISTED / self.plan.most_moves.max(1)).clamp(1, if self.plan.is_whole { MOST_SOURCES } else { 1 })
+    }
+
+    /// Fills `found` with the steps from all `sources`, in their order. An error comes with the position of its source.
+    ///
+    /// Each pass is one loop over all of them. A loop for each state would end where the processor cannot predict.
     #[inline(always)]
-    pub fn expand<const WIDTH: usize>(&mut self, state: &[u64], last: LastMove, found: &mut Successors) -> Result<()> {
-        let state = &state[..width::<WIDTH>(state.len())];
-        let plan = self.plan;
-        let committed = self.stepper.semantics.is_committed(state);
-        let (move_count, has_others) = self.list_moves(state, committed);
+    pub fn expand<const WIDTH: usize>(
+        &mut self,
+        sources: &Sources,
+        found: &mut Successors,
+    ) -> Result<(), (usize, Error)> {
+        let semantics = self.stepper.semantics;
+        let words = width::<WIDTH>(semantics.layout.state_words);
+        let state = |source: usize| &sources.words[source * words..][..words];
+        let committed = semantics.is_committed(state(0));
+        let (move_count, has_others) = self.list_moves(sources.words.chunks_exact(words), committed);
         if !found.has_room(move_count) {
-            self.stepper.check_budget_now(move_count * state.len())?;
-            found.make_room(move_count, state.len());
+            self.stepper.check_budget_now(move_count * words).map_err(|error| (0, error))?;
+            found.make_room(move_count, words);
+        }
+        if self.results.len() < move_count {
+            self.results.resize(move_count, (NOTHING, 0));
         }
 
-        if self.results.len() < move_count {
-            self.results.resize(move_count, NOTHING);
-        }
         let (mut tried, mut count) = (0, 0);
         loop {
-            (tried, count) = self.look_up::<WIDTH>(state, tried..move_count, count);
+            (tried, count) = self.look_up::<WIDTH>(&sources.words, tried..move_count, count);
             if tried == move_count {
                 break;
             }
-            self.results[count] = self.compute(self.listed[tried], state)?;
-            (tried, count) = (tried + 1, count + usize::from(self.results[count].label != DISABLED));
+            let (source, number) = unpacked(self.listed[tried]);
+            let result = self.compute(number, state(source)).map_err(|error| (source, error))?;
+            self.results[count] = (result, source);
+            (tried, count) = (tried + 1, count + usize::from(result.label != DISABLED));
         }
+        self.write_targets::<WIDTH>(sources, count, found);
 
-        let last_number = if plan.may_commute { last.number() } else { 0 };
-        let of_last = |own: &Move| (own.footprint.folded, own.footprint.bits_of(last.changed_groups()));
-        let (last_touches, last_changes) = plan.moves.get(last_number as usize).map_or((0, 0), of_last);
-        let targets = found.words.chunks_exact_mut(state.len());
-        for ((result, step), target) in self.results[..count].iter().zip(&mut found.steps).zip(targets) {
-            let number = result.of_move.number();
-            let clashes = (result.changes & last_touches) | (last_changes & plan.touches[number as usize]);
-            let is_redundant = (number < last_number) & (clashes == 0);
-            *step = (result.label, if is_redundant { LastMove::REDUNDANT } else { result.of_move });
-            if WIDTH == 1 {
-                target[0] = state[0] ^ result.flips;
-            } else {
-                target.copy_from_slice(state);
-                plan.moves[number as usize].footprint.flip(target, result.flips);
+        if has_others || committed {
+            self.expand_others(state(0), committed, found).map_err(|error| (0, error))?;
+        }
+        Ok(())
+    }
+
+    /// Lists the moves that may be enabled in the `states`. Gives their number, and whether there are edges that are not
+    /// among them.
+    #[inline(always)]
+    fn list_moves<'s>(&mut self, states: impl Iterator<Item = &'s [u64]>, committed: bool) -> (usize, bool) {
+        let (plan, mut count, mut has_others) = (self.plan, 0, false);
+        for (state, source) in states.zip(0_u32..) {
+            let source = source << LastMove::NUMBER_BITS;
+            for (position, crew) in plan.crews.iter().enumerate() {
+                if let Some(index) = crew.index.map(|index| index.of(state[0])) {
+                    if self.rolls[position][index].count.is_none() {
+                        self.rolls[position][index] = self.call_roll(crew, state).unwrap_or_default();
+                    }
+                    if let Roll { offsets, count: Some(own) } = self.rolls[position][index] {
+                        let numbers = offsets.map(|offset| (source | crew.first_move) + u32::from(offset));
+                        self.listed[count..][..LISTED_AT_ONCE].copy_from_slice(&numbers);
+                        count += usize::from(own);
+                        continue;
+                    }
+                }
+                for departures in plan.departures_of(crew, state) {
+                    has_others |= departures.has_others;
+                    if !committed || departures.is_committed {
+                        count += list(source + departures.first..source + departures.end, &mut self.listed[count..]);
+                    }
+                }
             }
         }
-        found.count = count;
+        (count, has_others)
+    }
 
-        if has_others || committed { self.expand_others(state, committed, found) } else { Ok(()) }
+    /// `None` if a move meets an error, which is then met again in its turn.
+    #[cold]
+    fn call_roll(&mut self, crew: &Crew, state: &[u64]) -> Option<Roll> {
+        let (mut offsets, mut count) = ([0; LISTED_AT_ONCE], 0);
+        for number in self.plan.departures_of(crew, state).flat_map(|own| own.first..own.end) {
+            offsets[count] = (number - crew.first_move) as u8;
+            count += usize::from(self.compute(number, state).ok()?.label != DISABLED);
+        }
+        Some(Roll { offsets, count: Some(count as u8) })
     }
 
     /// Adds to the `count` results those of the listed moves at `positions`, up to the first that is not cached. Gives its
     /// position and the new count. Whether a move is enabled cannot be predicted, so it is no branch here: each result is
     /// written regardless, and counted only if it is.
-    #[inline(always)]
+    #[inline(never)]
     fn look_up<const WIDTH: usize>(
         &mut self,
-        state: &[u64],
+        states: &[u64],
         positions: Range<usize>,
         mut count: usize,
     ) -> (usize, usize) {
         let (plan, cache, results) = (self.plan, &self.cache[..], &mut self.results[..]);
-        let touches = &plan.touches[..];
-        for (&number, position) in self.listed[positions.clone()].iter().zip(positions.start..) {
+        let (touches, words) = (&plan.touches[..], width::<WIDTH>(self.stepper.semantics.layout.state_words));
+        for (&listed, position) in self.listed[positions.clone()].iter().zip(positions.start..) {
+            let (source, number) = unpacked(listed);
             let before = match WIDTH {
-                1 => state[0] & touches[number as usize],
-                _ => plan.moves[number as usize].footprint.gather(state),
+                1 => states[source] & touches[number as usize],
+                _ => plan.moves[number as usize].footprint.gather(&states[source * words..][..words]),
             };
             let result = &cache[slot(number, before, cache.len())];
             if result.of_move.number() != number || result.before != before {
                 return (position, count);
             }
-            results[count] = *result;
+            results[count] = (*result, source);
             count += usize::from(result.label != DISABLED);
         }
         (positions.end, count)
     }
 
-    /// Lists the moves that leave `state`. Gives their number, and whether it has edges that are not among them.
-    #[inline(always)]
-    fn list_moves(&mut self, state: &[u64], committed: bool) -> (usize, bool) {
-        let (mut count, mut has_others) = (0, false);
-        for &(field, first_location) in &self.plan.processes {
-            let departures = self.plan.departures[first_location as usize + field.get(state) as usize];
-            has_others |= departures.has_others;
-            if committed && !departures.is_committed {
-                continue;
-            }
+    /// Turns the first `count` results into steps, and marks those that are redundant.
+    #[inline(never)]
+    fn write_targets<const WIDTH: usize>(&mut self, sources: &Sources, count: usize, found: &mut Successors) {
+        let (plan, words) = (self.plan, width::<WIDTH>(self.stepper.semantics.layout.state_words));
+        self.lasts.clear();
+        self.lasts.extend(sources.last_moves.iter().map(|last| {
+            let number = if plan.may_commute { last.number() } else { 0 };
+            let of_last = |own: &Move| (number, own.footprint.folded, own.footprint.bits_of(last.changed_groups()));
+            plan.moves.get(number as usize).map_or((0, 0, 0), of_last)
+        }));
 
-            // A fixed number are written, which takes no branch. The next process overwrites those that are too many.
-            let first_few: [u32; LISTED_AT_ONCE] = std::array::from_fn(|offset| departures.first + offset as u32);
-            self.listed[count..][..LISTED_AT_ONCE].copy_from_slice(&first_few);
-            let own = (departures.end - departures.first) as usize;
-            for offset in LISTED_AT_ONCE..own {
-                self.listed[count + offset] = departures.first + offset as u32;
+        let (lasts, touches, states) = (&self.lasts[..], &plan.touches[..], &sources.words[..]);
+        let targets = found.words.chunks_exact_mut(words);
+        for ((&(result, source), step), target) in self.results[..count].iter().zip(&mut found.steps).zip(targets) {
+            let (number, (last_number, last_touches, last_changes)) = (result.of_move.number(), lasts[source]);
+            let clashes = (result.changes & last_touches) | (last_changes & touches[number as usize]);
+            let is_redundant = (number < last_number) & (clashes == 0);
+            let by_move = select_unpredictable(is_redundant, LastMove::REDUNDANT, result.of_move);
+            *step = Successor { source: source as u32, label: result.label, by_move };
+            if WIDTH == 1 {
+                target[0] = states[source] ^ result.flips;
+            } else {
+                target.copy_from_slice(&states[source * words..][..words]);
+                plan.moves[number as usize].footprint.flip(target, result.flips);
             }
-            count += own;
         }
-        (count, has_others)
+        found.count = count;
     }
 
     #[inline(never)]
@@ -241,6 +304,25 @@ impl<'a> Expander<'a> {
     }
 }
 
+/// Writes the `numbers` at the start of `listed`, and gives their count.
+#[inline(always)]
+fn list(numbers: Range<u32>, listed: &mut [u32]) -> usize {
+    // A fixed number are written, which takes no branch. The next process overwrites those that are too many.
+    let first_few: [u32; LISTED_AT_ONCE] = std::array::from_fn(|offset| numbers.start + offset as u32);
+    listed[..LISTED_AT_ONCE].copy_from_slice(&first_few);
+    let count = (numbers.end - numbers.start) as usize;
+    if count > LISTED_AT_ONCE {
+        numbers.zip(listed).for_each(|(number, place)| *place = number);
+    }
+    count
+}
+
+/// The position of a source, and the number of a move.
+#[inline(always)]
+fn unpacked(listed: u32) -> (usize, u32) {
+    ((listed >> LastMove::NUMBER_BITS) as usize, listed & ((1 << LastMove::NUMBER_BITS) - 1))
+}
+
 /// The number of `slots` is a power of two.
 #[inline(always)]
 fn slot(of_move: u32, before: u64, slots: usize) -> usize {
@@ -272,47 +354,5 @@ impl LastMove {
     #[inline(always)]
     fn changed_groups(self) -> u32 {
         self.0 & ((1 << LastMove::GROUPS) - 1)
-    }
-}
-
-/// The steps from one state. The buffer is kept from one state to the next, so that it stops allocating.
-#[derive(Default)]
-pub struct Successors {
-    /// The targets, one after another. Past `count`, both lists hold leftovers.
-    words: Vec<u64>,
-    steps: Vec<(LabelId, LastMove)>,
-    count: usize,
-}
-
-impl Successors {
-    #[inline]
-    pub fn count(&self) -> usize {
-        self.count
-    }
-
-    /// Each target with its label and its move.
-    #[inline(always)]
-    pub fn iter(&self, state_words: usize) -> impl Iterator<Item = (&[u64], (LabelId, LastMove))> {
-        self.words.chunks_exact(state_words).zip(self.steps[..self.count].iter().copied())
-    }
-
-    #[inline(always)]
-    fn has_room(&self, steps: usize) -> bool {
-        steps <= self.steps.len()
-    }
-
-    #[inline(always)]
-    fn make_room(&mut self, steps: usize, state_words: usize) {
-        if !self.has_room(steps) {
-            self.steps.resize(steps, (LabelId::default(), LastMove::UNKNOWN));
-            self.words.resize(steps * state_words, 0);
-        }
-    }
-
-    fn push(&mut self, target: &[u64], label: LabelId) {
-        self.make_room(self.count + 1, target.len());
-        self.words[self.count * target.len()..][..target.len()].copy_from_slice(target);
-        self.steps[self.count] = (label, LastMove::UNKNOWN);
-        self.count += 1;
     }
 }

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use index_vec::{IndexVec, index_vec};
 
+use super::crew::{self, Crew, Member};
 use super::footprint::{Footprint, Touched};
 use crate::base::{Map, Set};
 use crate::model::lang::analysis::Node;
 use crate::model::lang::program::CellId;
-use crate::model::{EdgeId, LocationId, Urgency};
+use crate::model::{EdgeId, LocationId, Process, Urgency};
 use crate::semantics::Semantics;
 use crate::semantics::layout::Field;
 
@@ -56,6 +57,11 @@ pub struct MovePlan {
     pub(super) is_cached: IndexVec<EdgeId, bool>,
     /// Whether moves may commute at all. A committed location holds back moves that do not read it.
     pub(super) may_commute: bool,
+    /// Whether the moves of its locations are all that any state has.
+    pub(super) is_whole: bool,
+    /// The most moves that one state has.
+    pub(super) most_moves: usize,
+    pub(super) crews: Vec<Crew>,
 }
 
 impl MovePlan {
@@ -85,7 +91,28 @@ impl MovePlan {
                 is_committed: location.urgency == Urgency::Committed,
             });
         }
+
+        plan.is_whole = may_commute && !plan.departures.iter().any(|own| own.has_others);
+        let members = Vec::from_iter(model.processes.iter().map(|process| plan.member(semantics, process)));
+        plan.most_moves = members.iter().map(|member| member.most_moves as usize).sum();
+        plan.crews = crew::crews(&plan, &members, semantics.layout.state_words);
         plan
+    }
+
+    /// Those of the locations that the `crew` is in.
+    #[inline(always)]
+    pub(super) fn departures_of(&self, crew: &Crew, state: &[u64]) -> impl Iterator<Item = Departures> {
+        let processes = self.processes[crew.processes.clone()].iter();
+        processes.map(|&(field, first_location)| self.departures[first_location as usize + field.get(state) as usize])
+    }
+
+    fn member(&self, semantics: &Semantics, process: &Process) -> Member {
+        let count = semantics.model.cells()[process.cell].ty.count() as usize;
+        let departures = &self.departures.raw[process.first_location.index()..][..count];
+        let moves = departures[0].first..departures[count - 1].end;
+        let touches = &self.touches[moves.start as usize..moves.end as usize];
+        let bits = touches.iter().fold(semantics.layout.fields[process.cell].bits(), |bits, own| bits | own);
+        Member { bits, moves, most_moves: departures.iter().map(|own| own.end - own.first).fold(0, u32::max) }
     }
 }
 

@@ -4,7 +4,7 @@ use std::hash::Hash;
 
 use crate::api::options::Options;
 use crate::base::Map;
-use crate::semantics::expander::{Expander, LastMove, Successors};
+use crate::semantics::expander::{Expander, LastMove, Sources, Successors};
 use crate::semantics::layout::ANY_WIDTH;
 use crate::semantics::stepper::Stepper;
 use crate::testing::{cases, coverage, models, reachable_states};
@@ -20,25 +20,31 @@ fn counted<T: Hash + Eq>(all: impl Iterator<Item = T>) -> Map<T, usize> {
 
 #[test]
 fn the_expander_gives_the_targets_and_effects_of_the_stepper() {
-    let mut widths = std::collections::BTreeSet::new();
+    let (mut widths, mut tables) = (std::collections::BTreeSet::new(), 0);
     for mut random in cases(60) {
         let coverage = coverage(&models::model(&mut random, 10), models::criterion(&mut random), &Options::default());
         let semantics = coverage.semantics();
         let (mut stepper, mut expander) = (Stepper::new(semantics), Expander::new(semantics));
-        let mut found = Successors::default();
-        for state in reachable_states(semantics, 200) {
-            widths.insert(state.len());
-            match state.len() {
-                1 => expander.expand::<1>(&state, LastMove::UNKNOWN, &mut found).unwrap(),
-                2 => expander.expand::<2>(&state, LastMove::UNKNOWN, &mut found).unwrap(),
-                _ => expander.expand::<ANY_WIDTH>(&state, LastMove::UNKNOWN, &mut found).unwrap(),
+        let (mut sources, mut found, words) = (Sources::default(), Successors::default(), semantics.layout.state_words);
+        widths.insert(words);
+        tables += semantics.move_plan().crews.iter().filter(|crew| crew.index.is_some()).count();
+        for states in reachable_states(semantics, 200).chunks(expander.most_sources()) {
+            sources.clear();
+            states.iter().for_each(|state| sources.push(state, LastMove::UNKNOWN));
+            match words {
+                1 => expander.expand::<1>(&sources, &mut found).unwrap(),
+                2 => expander.expand::<2>(&sources, &mut found).unwrap(),
+                _ => expander.expand::<ANY_WIDTH>(&sources, &mut found).unwrap(),
             }
-            let fast =
-                counted(found.iter(state.len()).map(|(target, (label, _))| (target, expander.labels.effects(label))));
-            let steps = stepper.steps(&state).unwrap();
-            let plain = counted(steps.iter().map(|step| (&step.target[..], &step.effects[..])));
-            assert_eq!(fast, plain, "from {}", semantics.format_state(&state));
+            for (state, source) in states.iter().zip(0..) {
+                let own = found.iter(words).filter(|(_, step)| step.source == source);
+                let fast = counted(own.map(|(target, step)| (target, expander.labels.effects(step.label))));
+                let steps = stepper.steps(state).unwrap();
+                let plain = counted(steps.iter().map(|step| (&step.target[..], &step.effects[..])));
+                assert_eq!(fast, plain, "from {}", semantics.format_state(state));
+            }
         }
     }
+    assert!(tables > 0, "no case has a crew with a table");
     assert!(widths.len() > 1, "the cases must have states of one word and of several");
 }

@@ -18,7 +18,7 @@ use crate::criteria::tracker::Tracker;
 use crate::criteria::{Bits, Observer};
 use crate::model::{Edge, EdgeId};
 use crate::semantics::Semantics;
-use crate::semantics::expander::{Expander, LastMove, Successors};
+use crate::semantics::expander::{Expander, Sources, Successor, Successors};
 use crate::semantics::layout::{ANY_WIDTH, width};
 use crate::semantics::step::{Choice, Step};
 use crate::semantics::stepper::Stepper;
@@ -28,6 +28,9 @@ pub struct DiscreteWorker<'a> {
     format: Format,
     expander: Expander<'a>,
     tracker: Tracker<'a>,
+    sources: Sources,
+    /// One for each of the sources.
+    visited: Vec<Visited>,
     successors: Successors,
     /// The edges of labels that have been forgotten.
     taken: Bits,
@@ -35,55 +38,96 @@ pub struct DiscreteWorker<'a> {
     looks_at_states: bool,
 }
 
+struct Visited {
+    node: NodeId,
+    tokens: Tokens,
+    /// The tokens of that block that may lead to an item.
+    useful: u64,
+    has_step: bool,
+}
+
 impl DiscreteWorker<'_> {
     #[inline(always)]
-    fn expand_state<const WIDTH: usize>(
+    fn expand_group<const WIDTH: usize>(
         &mut self,
-        state: &[u64],
-        tokens: Tokens,
-        last_move: LastMove,
-        listener: &mut Listener,
-    ) -> Result<()> {
-        let is_first_visit = record::has_start(tokens);
-        if is_first_visit && self.looks_at_states {
-            self.expander.stepper.check_invariant(state)?;
-            listener.by_step = false;
-            self.tracker.observe_state(state, listener)?;
-        }
-
-        self.expander.expand::<WIDTH>(state, last_move, &mut self.successors)?;
-        if is_first_visit {
-            listener.outbox.counts.transitions += self.successors.count() as u64;
-            listener.outbox.counts.deadlocks += u64::from(self.successors.count() == 0);
-        }
-        self.post_successors::<WIDTH>(state, tokens, listener)
-    }
-
-    /// The observer sees every step, but the target of a redundant one is not stored.
-    #[inline(always)]
-    fn post_successors<const WIDTH: usize>(
-        &mut self,
-        state: &[u64],
-        tokens: Tokens,
+        shards: &[DiscreteShard],
+        visits: &[Visit],
         listener: &mut Listener,
     ) -> Result<()> {
         let format = Format { state_words: width::<WIDTH>(self.format.state_words), ..self.format };
-        let (block, _) = tokens;
-        let useful = listener.pruning.useful(block, u64::MAX);
+        self.sources.clear();
+        self.visited.clear();
+        for visit in visits {
+            let (state, block) = shards[visit.node.shard()].node(visit.node.index());
+            let (state, useful) = (&state[..format.state_words], listener.pruning.useful(block, u64::MAX));
+            let tokens = (block, visit.fresh & useful);
+            if tokens.1 == 0 {
+                continue;
+            }
+            if self.looks_at_states && record::has_start(tokens) {
+                (listener.node, listener.by_step) = (visit.node, false);
+                self.expander.stepper.check_invariant(state)?;
+                self.tracker.observe_state(state, listener)?;
+            }
+            self.sources.push(state, visit.last_move);
+            self.visited.push(Visited { node: visit.node, tokens, useful, has_step: false });
+        }
+        if self.visited.is_empty() {
+            return Ok(());
+        }
+
+        if let Err((source, error)) = self.expander.expand::<WIDTH>(&self.sources, &mut self.successors) {
+            listener.node = self.visited[source].node;
+            return Err(error);
+        }
         listener.by_step = true;
         listener.posted += self.successors.count() * format.state_words;
+        if format.has_tokens {
+            return self.observe_steps::<WIDTH, true>(listener);
+        }
 
-        for (target, (label, by_move)) in self.successors.iter(format.state_words) {
-            let origin = Origin { parent: listener.node, by_move };
-            let staying =
-                useful & self.tracker.advance(&self.expander.labels, label, tokens, [state, target], listener)?;
-            if staying != 0 && by_move != LastMove::REDUNDANT {
-                format.post(&mut listener.outbox.records, target, (block, staying), origin);
-            }
-            while let Some(carried) = listener.next_carried() {
-                format.post(&mut listener.outbox.records, target, carried, origin);
+        // The observer sees every step, but the target of a redundant one is not stored.
+        self.observe_steps::<WIDTH, false>(listener)?;
+        self.successors.drop_redundant(format.state_words);
+        let (format, records) =
+            (Format { has_tokens: false, has_blocks: false, ..format }, &mut listener.outbox.records);
+        for (target, Successor { source, by_move, .. }) in self.successors.iter(format.state_words) {
+            format.post(
+                records,
+                target,
+                (0, record::START),
+                Origin { parent: self.visited[source as usize].node, by_move },
+            );
+        }
+        Ok(())
+    }
+
+    /// Counts the steps and shows them to the observer. If that has `TOKENS`, this also posts the targets with those.
+    #[inline(never)]
+    fn observe_steps<const WIDTH: usize, const TOKENS: bool>(&mut self, listener: &mut Listener) -> Result<()> {
+        let format = Format { state_words: width::<WIDTH>(self.format.state_words), ..self.format };
+        let (visited, mut transitions) = (&mut self.visited[..], 0);
+        for (target, Successor { source, label, by_move }) in self.successors.iter(format.state_words) {
+            let from = &mut visited[source as usize];
+            let tokens @ (block, _) = if TOKENS { from.tokens } else { (0, record::START) };
+            (from.has_step, listener.node) = (true, from.node);
+            transitions += u64::from(record::has_start(tokens));
+
+            let states = [self.sources.state(source as usize, format.state_words), target];
+            let staying = from.useful & self.tracker.advance(&self.expander.labels, label, tokens, states, listener)?;
+            if TOKENS {
+                let origin = Origin { parent: from.node, by_move };
+                if staying != 0 {
+                    format.post(&mut listener.outbox.records, target, (block, staying), origin);
+                }
+                while let Some(carried) = listener.next_carried() {
+                    format.post(&mut listener.outbox.records, target, carried, origin);
+                }
             }
         }
+        let is_deadlock = |from: &&Visited| record::has_start(from.tokens) && !from.has_step;
+        listener.outbox.counts.transitions += transitions;
+        listener.outbox.counts.deadlocks += visited.iter().filter(is_deadlock).count() as u64;
         Ok(())
     }
 
@@ -112,10 +156,17 @@ impl<'a> Worker<'a> for DiscreteWorker<'a> {
             format: Format::new(semantics, observer),
             expander,
             tracker: Tracker::new(observer, semantics),
+            sources: Sources::default(),
+            visited: Vec::new(),
             successors: Successors::default(),
             looks_at_states: semantics.model.invariant.is_some() || observer.has_state_rules(),
             taken: Bits::repeat(false, semantics.model.edges.len()),
         }
+    }
+
+    /// What is found in a state comes before what is found in its steps. In a group, that order would depend on the threads.
+    fn most_visits(&self) -> usize {
+        if self.looks_at_states { 1 } else { self.expander.most_sources() }
     }
 
     fn cut(&self) -> Option<Cut> {
@@ -123,19 +174,14 @@ impl<'a> Worker<'a> for DiscreteWorker<'a> {
     }
 
     #[inline]
-    fn expand(&mut self, shards: &[DiscreteShard], visit: Visit, listener: &mut Listener) -> Result<()> {
+    fn expand(&mut self, shards: &[DiscreteShard], visits: &[Visit], listener: &mut Listener) -> Result<()> {
         if self.expander.labels.is_full() {
             self.forget_labels();
         }
-        let (state, block) = shards[visit.node.shard()].node(visit.node.index());
-        let bits = listener.pruning.useful(block, visit.fresh);
-        if bits == 0 {
-            return Ok(());
-        }
-        match state.len() {
-            1 => self.expand_state::<1>(state, (block, bits), visit.last_move, listener),
-            2 => self.expand_state::<2>(state, (block, bits), visit.last_move, listener),
-            _ => self.expand_state::<ANY_WIDTH>(state, (block, bits), visit.last_move, listener),
+        match self.format.state_words {
+            1 => self.expand_group::<1>(shards, visits, listener),
+            2 => self.expand_group::<2>(shards, visits, listener),
+            _ => self.expand_group::<ANY_WIDTH>(shards, visits, listener),
         }
     }
 

@@ -223,7 +223,13 @@ impl<'a> Worker<'a> for TimedWorker<'a> {
         self.stepper.cut()
     }
 
-    fn expand(&mut self, shards: &[TimedShard], visit: Visit, listener: &mut Listener) -> Result<()> {
+    fn most_visits(&self) -> usize {
+        1
+    }
+
+    fn expand(&mut self, shards: &[TimedShard], visits: &[Visit], listener: &mut Listener) -> Result<()> {
+        let visit = visits[0];
+        listener.node = visit.node;
         if self.labels.is_full() {
             self.labels = Labels::default();
             self.tracker.forget_labels();
