@@ -140,6 +140,7 @@ fn no_test_fails_after_an_input_that_some_order_does_not_allow() {
                          { input = 'take', guard = 'full', update = 'full = false', output = 'item' }]";
     let ran = measure(model, "b,take,, a,put,, a,,ok, b,,error,");
     assert_eq!(ran.says("in some order").verdicts(), ["inconclusive"]);
+    assert_eq!(measure(model, "b,take,, a,put,, a,,ok, c,,item, b,,error,").verdicts(), ["inconclusive"]);
     assert_eq!(measure(model, "a,put,, a,,ok, b,take,, b,,error,").verdicts(), ["fail"]);
 
     let timed = "initial = 'idle'\nvariables.x = 'clock'\ninputs.ask = {}\noutputs.tell = {}\nlocation.busy.invariant = 'x <= 2'\n\

@@ -2,8 +2,10 @@
 
 use std::hash::Hash;
 
+use rand::Rng;
+
 use crate::api::options::Options;
-use crate::base::Map;
+use crate::base::{Map, Random};
 use crate::semantics::expander::{Expander, LastMove, Sources, Successors};
 use crate::semantics::layout::ANY_WIDTH;
 use crate::semantics::stepper::Stepper;
@@ -18,11 +20,33 @@ fn counted<T: Hash + Eq>(all: impl Iterator<Item = T>) -> Map<T, usize> {
     counts
 }
 
+/// A line of small processes, each of which talks to the next. Some read a variable that is too wide for a table.
+fn line(random: &mut Random) -> String {
+    let mut text = "variables = { wire = '0..2', wide = '0..99999' }\nchannels.link.index = '0..7'\n".to_owned();
+    for own in 0..7 {
+        let guard = models::pick(random, &["true", "wire > 0", "held != wire", "held < 2", "wide < 3"]);
+        let update = models::pick(random, &["", "held = (held + 1) % 3", "wire = held", "wide = held"]);
+        let takes = if own == 0 { String::new() } else { format!("sync = 'link[{own}]?', ") };
+        text += &format!(
+            "[process.P{own}]\nvariables.held = '0..2'\nedge = [\n\
+             {{ from = 'main', to = 'full', {takes}update = 'held = wire' }},\n\
+             {{ from = 'full', to = 'main', sync = 'link[{}]!', update = 'wire = (held + 1) % 3' }},\n\
+             {{ from = 'full', guard = '{guard}', update = '{update}' }}]\n",
+            own + 1
+        );
+    }
+    text
+}
+
 #[test]
 fn the_expander_gives_the_targets_and_effects_of_the_stepper() {
     let (mut widths, mut tables) = (std::collections::BTreeSet::new(), 0);
     for mut random in cases(60) {
-        let coverage = coverage(&models::model(&mut random, 10), models::criterion(&mut random), &Options::default());
+        let (model, criterion) = match random.random_ratio(1, 4) {
+            true => (line(&mut random), "def-use"),
+            false => (models::model(&mut random, 10), models::criterion(&mut random)),
+        };
+        let coverage = coverage(&model, criterion, &Options::default());
         let semantics = coverage.semantics();
         let (mut stepper, mut expander) = (Stepper::new(semantics), Expander::new(semantics));
         let (mut sources, mut found, words) = (Sources::default(), Successors::default(), semantics.layout.state_words);

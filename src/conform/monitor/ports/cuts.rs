@@ -77,11 +77,13 @@ pub struct EveryOrder {
     waiting: Vec<UnplacedEvent>,
     /// Never empty.
     cuts: Cuts,
+    /// Whether some order has an input where the model does not allow it.
+    pub has_unsafe_input: bool,
 }
 
 impl EveryOrder {
     pub fn new(runs: Runs) -> Self {
-        EveryOrder { waiting: Vec::new(), cuts: Cuts::from_iter([(Events::NONE, runs)]) }
+        EveryOrder { waiting: Vec::new(), cuts: Cuts::from_iter([(Events::NONE, runs)]), has_unsafe_input: false }
     }
 
     fn those(&self, is_wanted: impl Fn(&UnplacedEvent) -> bool) -> Events {
@@ -179,12 +181,8 @@ impl EveryOrder {
         let is_too_late = event.observation.window.is_some() && cut.0 >> position != 0;
         if !event.is_output() && !is_too_late && !runs.all_have_pending_output() {
             event.refused_by.get_or_insert_with(|| runs.clone());
+            self.has_unsafe_input = true;
         }
-    }
-
-    /// Whether an input whose place is still open may have come where the model does not allow it.
-    pub fn has_unsafe_input(&self) -> bool {
-        self.waiting.iter().any(|event| event.refused_by.is_some())
     }
 
     /// Keeps only the cuts that may still explain every logged output. If there are none, keeps all and gives false.

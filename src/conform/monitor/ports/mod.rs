@@ -134,7 +134,7 @@ impl Unordered {
     pub fn excuse(&self) -> Option<&'static str> {
         let calls = self.calls.as_ref().filter(|_| self.every_order.is_none());
         let has_unsafe_input = calls.is_some_and(Calls::has_unsafe_input)
-            || self.every_order.as_ref().is_some_and(EveryOrder::has_unsafe_input);
+            || self.every_order.as_ref().is_some_and(|orders| orders.has_unsafe_input);
         has_unsafe_input.then_some(UNSAFE_ORDER).or(calls.is_some_and(Calls::may_lack_a_name).then_some(MISSING_NAME))
     }
 
