@@ -48,6 +48,9 @@ impl<'a> FewClocks<'a> {
         budget: &Budget,
         findings: &mut Findings,
     ) -> Result<()> {
+        if self.others.is_empty() {
+            return Ok(());
+        }
         self.work = work;
         let mut replayer = Replayer::new(&self.problem.semantics, &self.problem.observer)?;
         while !open.is_empty() && !self.others.is_empty() && self.work.most > 0 && budget.cut(0).is_none() {

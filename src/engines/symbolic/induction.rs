@@ -198,14 +198,22 @@ impl<'a> Prover<'a> {
         self.invariants.extend(candidates.iter().map(|candidate| candidate.holds));
     }
 
-    /// Whether it is proved that no state within the types satisfies `conditions`.
-    fn is_unsatisfiable(&mut self, conditions: &[Term]) -> bool {
-        self.decider.effort() <= self.max_propagations && self.decider.solve(&self.terms, conditions).is_no()
+    /// Looks for a state within the types that satisfies `conditions`, unless the effort is spent.
+    fn solve(&mut self, conditions: &[Term]) -> Answer {
+        if self.decider.effort() > self.max_propagations {
+            return Answer::Unknown;
+        }
+        self.decider.solve(&self.terms, conditions)
+    }
+
+    /// The same among the states that keep the invariants.
+    fn solve_within_invariants(&mut self, conditions: &[Term]) -> Answer {
+        self.solve(&[&self.invariants[..], conditions].concat())
     }
 
     /// Whether it is proved that no state which keeps the invariants satisfies `conditions`.
     fn is_unreachable(&mut self, conditions: &[Term]) -> bool {
-        self.is_unsatisfiable(&[&self.invariants[..], conditions].concat())
+        self.solve_within_invariants(conditions).is_no()
     }
 
     /// A proof that no reachable step covers `item`, if one is found.
@@ -217,7 +225,7 @@ impl<'a> Prover<'a> {
 
         if !self.is_unreachable(&[may_be_covered]) {
             None
-        } else if self.invariants.is_empty() || self.is_unsatisfiable(&[may_be_covered]) {
+        } else if self.invariants.is_empty() || self.solve(&[may_be_covered]).is_no() {
             Some(Proof::Unsatisfiable)
         } else {
             Some(Proof::Induction)
@@ -236,10 +244,10 @@ impl<'a> Prover<'a> {
     /// Whether it is proved that no reachable step has a fault.
     pub fn excludes_faults(&mut self) -> bool {
         let may_fault = self.terms.or(self.frame.has_error, self.frame.condition_overruns);
-        if !self.is_exact || self.decider.effort() > self.max_propagations {
+        if !self.is_exact {
             return false;
         }
-        let answer = self.decider.solve(&self.terms, &[&self.invariants[..], &[may_fault]].concat());
+        let answer = self.solve_within_invariants(&[may_fault]);
         if !matches!(answer, Answer::Unknown) {
             return answer.is_no();
         }

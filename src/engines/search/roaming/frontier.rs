@@ -96,13 +96,14 @@ impl Frontier {
         let mut news = Vec::new();
         let changed_words = self.cells.iter().zip(old.iter().zip(state)).filter(|(_, (old, new))| old != new);
         for &(cell, field) in changed_words.flat_map(|(cells, _)| cells) {
-            if field.get(old) != field.get(state) {
-                let values = self.values.entry(cell).or_default();
-                news.extend(
-                    ((field.mask < 2 * super::MOST_STEPS as u64 || values.len() < MOST_VALUES)
-                        && values.insert(field.get(state)))
-                    .then_some(Quantity::Cell(cell)),
-                );
+            let value = field.get(state);
+            if value == field.get(old) {
+                continue;
+            }
+            let values = self.values.entry(cell).or_default();
+            let has_end_in_reach = field.mask < 2 * super::MOST_STEPS as u64;
+            if (has_end_in_reach || values.len() < MOST_VALUES) && values.insert(value) {
+                news.push(Quantity::Cell(cell));
             }
         }
         for (clock, value) in context.iter().flat_map(|context| context.progress(zone)) {
